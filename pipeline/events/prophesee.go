@@ -1,0 +1,142 @@
+package events
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// propheseeHeader holds the "% key value" lines that start RAW and DAT files, in lower case.
+type propheseeHeader map[string]string
+
+// parsePropheseeHeader returns the header and what follows it.
+func parsePropheseeHeader(data []byte) (propheseeHeader, []byte) {
+	header := propheseeHeader{}
+	for {
+		line, rest, complete := bytes.Cut(data, []byte("\n"))
+		if !complete || !isPropheseeLine(line, rest) {
+			return header, data
+		}
+		data = rest
+		key, value, _ := strings.Cut(strings.ToLower(strings.TrimSpace(string(line[1:]))), " ")
+		if key == "end" && value == "" {
+			return header, data
+		}
+		header[key] = strings.TrimSpace(value)
+	}
+}
+
+// isPropheseeLine tells a header line from data that happens to start with "% ", which matters
+// because older headers have no end mark.
+func isPropheseeLine(line, rest []byte) bool {
+	const wordSize = 4
+	if len(line) < wordSize {
+		return bytes.HasPrefix(line, []byte("%")) && bytes.HasPrefix(rest, []byte("% "))
+	}
+	return bytes.HasPrefix(line, []byte("% ")) && isASCII(line[:wordSize]) && !slices.ContainsFunc(line, isControl)
+}
+
+func isASCII(data []byte) bool {
+	return !slices.ContainsFunc(data, func(b byte) bool { return b >= utf8.RuneSelf })
+}
+
+// isProphesee tells RAW and DAT from text files, whose comments can also start with "% ".
+func isProphesee(head []byte) bool {
+	header, body := parsePropheseeHeader(head)
+	if len(header) == 0 {
+		return false
+	}
+	if isBinary(body) {
+		return true
+	}
+	// An export to CSV may keep the header of its RAW file. The words of a RAW file cannot pass
+	// for ASCII for long, since every TIME_HIGH has its top bit set.
+	body = body[:min(len(body), 256)]
+	isRows := isASCII(body) && bytes.ContainsAny(body, "\r\n")
+	return strings.HasPrefix(header.encoding(), "evt") && !isRows
+}
+
+// encoding returns a name such as "evt3", or "" if the header gives none.
+func (h propheseeHeader) encoding() string {
+	name, _, _ := strings.Cut(h["format"], ";")
+	if name == "" && h["evt"] != "" {
+		name = "evt" + h["evt"]
+	}
+	return strings.ReplaceAll(strings.TrimSuffix(strings.TrimSpace(name), ".0"), ".", "")
+}
+
+// option returns a setting from the format line, or else from a line of its own.
+func (h propheseeHeader) option(name string) string {
+	for option := range strings.SplitSeq(h["format"], ";") {
+		if value, ok := strings.CutPrefix(strings.TrimSpace(option), name+"="); ok {
+			return value
+		}
+	}
+	return h[name]
+}
+
+// systemID returns the number of the camera's model, or 0.
+func (h propheseeHeader) systemID() int {
+	id, _ := strconv.Atoi(h["system_id"])
+	return id
+}
+
+func (h propheseeHeader) sizeHints() sizeHints {
+	hints := sizeHints{stated: cmp.Or(joinSides(h.option("width"), h.option("height")), h["geometry"])}
+	switch h.systemID() {
+	case 21, 28, 33, 34, 35, 40, 41:
+		hints.camera = Size{640, 480}
+	case 26, 30, 31, 39, 46, 48, 49, 50:
+		hints.camera = Size{1280, 720}
+	case 59, 64:
+		hints.camera = Size{320, 320}
+	}
+	return hints
+}
+
+// swapsHalves reports whether EVT2.1 words have their mask last. Where the header is silent, the
+// vendor's reader assumes so for its own cameras from before model 55.
+func (h propheseeHeader) swapsHalves() bool {
+	if order := h.option("endianness"); order != "" {
+		return order == "legacy"
+	}
+	maker := cmp.Or(h["camera_integrator_name"], h["integrator_name"], "prophesee")
+	return maker == "prophesee" && h.systemID() > 0 && h.systemID() < 55
+}
+
+func openProphesee(src source) (*recording, error) {
+	header, body := parsePropheseeHeader(src.head)
+	if !src.whole && len(body) < chunkBytes {
+		return nil, errLongHeader
+	}
+	rec := &recording{format: header.encoding(), hints: header.sizeHints()}
+	words := &wordStream{in: src.stream}
+	switch {
+	case isDAT(header, body):
+		dat, err := newDAT(header, body)
+		if err != nil {
+			return nil, err
+		}
+		rec.format, body = "dat", body[datPrefixSize:]
+		words.wordSize, words.decode = datRecordSize, dat.decode
+	case rec.format == "evt2":
+		words.wordSize, words.decode = 4, newEVT2().decode
+	case rec.format == "evt21":
+		words.wordSize, words.decode = 8, newEVT21(header.swapsHalves()).decode
+	case rec.format == "evt3":
+		words.wordSize, words.decode = 2, newEVT3().decode
+	case len(body) < datPrefixSize:
+		return nil, errCutHeader
+	case rec.format == "":
+		return nil, errors.New(`the Prophesee header names no encoding; add the line "% evt 2.0" or "% evt 3.0", whichever the camera used`)
+	default:
+		return nil, fmt.Errorf("the Prophesee encoding %s is not supported; record in EVT2, EVT2.1 or EVT3, or convert to DAT or CSV", quote(rec.format))
+	}
+	rec.decoder = words
+	return rec, src.skipTo(body)
+}

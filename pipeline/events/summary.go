@@ -1,0 +1,105 @@
+package events
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// Summary says what a recording holds. Times are as in [Event].
+type Summary struct {
+	// Format is "evt2", "evt21", "evt3", "dat", "aedat2", "aedat4", "text" or "csv".
+	Format string `json:"format"`
+	Width  int    `json:"width"`
+	Height int    `json:"height"`
+	// GeometryInFile is set if the file states a size, even one that Options overrides.
+	GeometryInFile bool `json:"geometry_in_file"`
+
+	Events   int64 `json:"events"`
+	OnEvents int64 `json:"on_events"`
+	// FirstT and LastT are the times of the first and last events in file order.
+	FirstT int64 `json:"first_t_us"`
+	LastT  int64 `json:"last_t_us"`
+	// MaxT is the latest time of any event.
+	MaxT int64 `json:"-"`
+	SumX int64 `json:"sum_x"`
+	SumY int64 `json:"sum_y"`
+	// MaxEventsPerMS counts the fullest of the 1 ms windows laid end to end from FirstT.
+	// It can fall short if time steps back by more than four seconds.
+	MaxEventsPerMS int `json:"max_events_per_ms"`
+	MaxX           int `json:"max_x"`
+	MaxY           int `json:"max_y"`
+	// BackwardSteps counts the events that are earlier than the one before.
+	BackwardSteps int64 `json:"backward_steps"`
+
+	// Bytes and SHA256 are of the whole file.
+	Bytes  int64  `json:"bytes"`
+	SHA256 string `json:"sha256"`
+
+	// SizeFrom says where Width and Height come from: "--size", "file header", "camera model" or
+	// "largest coordinates".
+	SizeFrom string `json:"-"`
+	// Warnings holds what the user should be told, such as that the file is cut short.
+	Warnings []string `json:"-"`
+}
+
+var errNoEvents = errors.New("the recording holds no events")
+
+// Summarize reads a whole recording in one pass. It fails if the recording holds no events, or any
+// outside the size that opts, the header or the camera model gives.
+func Summarize(path string, opts Options) (Summary, error) {
+	file, length, err := openRegular(path)
+	if err != nil {
+		return Summary{}, err
+	}
+	defer file.Close()
+	summary, err := summarize(file, length, opts)
+	if err != nil {
+		return Summary{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return summary, nil
+}
+
+func summarize(file io.ReaderAt, length int64, opts Options) (Summary, error) {
+	hash := sha256.New()
+	stream := io.TeeReader(io.NewSectionReader(file, 0, length), hash)
+	r, err := newReader(file, stream, length, opts)
+	if err != nil {
+		return Summary{}, err
+	}
+	var t tally
+	for r.fill() {
+		t.add(r.unread)
+		r.unread = nil
+	}
+	if !r.ended() {
+		return Summary{}, r.err
+	}
+	if cut, ok := errors.AsType[cutError](r.err); ok {
+		if t.Events == 0 {
+			return Summary{}, fmt.Errorf("%w: %w", errNoEvents, cut)
+		}
+		r.rec.warnf("%v", cut)
+	}
+	if t.Events == 0 {
+		return Summary{}, errNoEvents
+	}
+	// The hash also covers whatever follows the last event.
+	if _, err := io.Copy(io.Discard, stream); err != nil {
+		return Summary{}, err
+	}
+
+	size := r.sensor.Size
+	if r.sensor.from == fromCoordinates {
+		size = smallestSensor(uint16(t.MaxX), uint16(t.MaxY))
+	}
+	s := t.Summary
+	s.Format, s.GeometryInFile = r.rec.format, r.rec.hints.stated != ""
+	s.Width, s.Height, s.SizeFrom = size.Width, size.Height, r.sensor.from
+	s.Bytes, s.SHA256 = length, hex.EncodeToString(hash.Sum(nil))
+	s.Warnings = append(s.Warnings, r.rec.warnings...)
+	s.Warnings = append(s.Warnings, t.warnings()...)
+	return s, nil
+}

@@ -1,0 +1,3 @@
+package events
+
+func openText(source, Options) (*recording, error) { return nil, errUnknownFormat }
