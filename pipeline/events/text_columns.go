@@ -1,0 +1,155 @@
+package events
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// The roles that a column can have.
+const (
+	roleT = iota
+	roleX
+	roleY
+	roleP
+	roles // their number
+)
+
+var roleNames = [roles]string{"time", "x", "y", "polarity"}
+
+// order holds the column of each role.
+type order [roles]int
+
+func (o order) last() int { return slices.Max(o[:]) }
+
+// String spells the order as --columns takes it.
+func (o order) String() string {
+	names := slices.Repeat([]string{"_"}, o.last()+1)
+	for role, column := range o {
+		names[column] = roleNames[role][:1]
+	}
+	return strings.Join(names, ",")
+}
+
+// columnNames is what a list of names says about the columns.
+type columnNames struct {
+	order   order
+	uses    [roles]int // how many columns claim each role
+	all     []string
+	unit    timeUnit
+	hasUnit bool
+}
+
+var (
+	timeName = regexp.MustCompile(`^(?:events?[ _.-]*)?(?:time[ _-]?stamps?|times?|stamps?|ts|t)` +
+		`[ _./(\[{:-]*(?:(?:in[ _])?(` + unitPattern + `))?[ )\]}]*$`)
+	otherName = regexp.MustCompile(`^(?:events?|pixel|pos|position|coord|addr)?` +
+		`(?:([xy])(?:s|px|pix|pixels?|pos|position|coord|coordinate|addr|address)?|ps?|pol|polarity|polarities|on|onoff|sign)$`)
+	remarks = regexp.MustCompile(`[(\[].*[)\]]|[ _./-]`)
+)
+
+func parseColumnNames(names []string) columnNames {
+	c := columnNames{all: names}
+	for column, name := range names {
+		name = foldCase(strings.TrimSpace(name))
+		role := roleP
+		if match := timeName.FindStringSubmatch(name); match != nil {
+			role = roleT
+			c.unit, c.hasUnit = parseUnit(match[1])
+		} else if match := otherName.FindStringSubmatch(remarks.ReplaceAllString(name, "")); match == nil {
+			continue
+		} else if match[1] != "" {
+			role = slices.Index(roleNames[:], match[1])
+		}
+		c.order[role] = column
+		c.uses[role]++
+	}
+	return c
+}
+
+var microSigns = strings.NewReplacer("\u00b5", "u", "\u03bc", "u")
+
+// foldCase lowers the case of a name, and spells both micro signs as "u".
+func foldCase(name string) string { return microSigns.Replace(strings.ToLower(name)) }
+
+// named counts the roles that some column claims.
+func (c columnNames) named() int {
+	n := 0
+	for _, uses := range c.uses {
+		n += min(uses, 1)
+	}
+	return n
+}
+
+// validate fails unless exactly one column claims each role.
+func (c columnNames) validate() error {
+	for role, uses := range c.uses {
+		switch {
+		case uses == 0:
+			return fmt.Errorf("names no %s column", roleNames[role])
+		case uses > 1:
+			return fmt.Errorf("names %d %s columns", uses, roleNames[role])
+		}
+	}
+	return nil
+}
+
+func parseColumnsFlag(list string) (columnNames, error) {
+	c := parseColumnNames(strings.Split(list, ","))
+	if err := c.validate(); err != nil {
+		return c, fmt.Errorf("--columns %s %w; list t, x, y and p in the file's order, with _ for any other column", quote(list), err)
+	}
+	return c, nil
+}
+
+// usualOrders are those of files that do not name their columns. The first is the rule in text
+// with spaces.
+var usualOrders = []order{
+	{roleT: 0, roleX: 1, roleY: 2, roleP: 3},
+	{roleX: 0, roleY: 1, roleP: 2, roleT: 3},
+	{roleX: 0, roleY: 1, roleT: 2, roleP: 3},
+}
+
+// fittingOrders returns the usual orders that the values in rows allow.
+func fittingOrders(rows []sampleRow) []order {
+	// Rows that suit no order are left out here. They are reported, by line, when they are read.
+	sound := slices.DeleteFunc(slices.Clone(rows), func(row sampleRow) bool {
+		return !slices.ContainsFunc(usualOrders, func(o order) bool { return o.suits(row.fields) })
+	})
+	if len(sound) <= len(rows)/2 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(usualOrders), func(o order) bool { return !o.fits(sound) })
+}
+
+// fits asks of the times that they either could not be coordinates, or hardly ever fall.
+func (o order) fits(rows []sampleRow) bool {
+	var unsuited, falls, notCoordinates int
+	var last uint16
+	for _, row := range rows {
+		if !o.suits(row.fields) {
+			unsuited++
+		} else if t, ok := parseCoordinate(row.fields[o[roleT]]); !ok {
+			notCoordinates++
+		} else {
+			if t < last {
+				falls++
+			}
+			last = t
+		}
+	}
+	few := len(rows) / 20
+	return unsuited <= few && (notCoordinates > few || falls <= few)
+}
+
+func (o order) suits(fields [][]byte) bool {
+	if len(fields) <= o.last() {
+		return false
+	}
+	_, okT := parseNumber(fields[o[roleT]])
+	_, okX := parseCoordinate(fields[o[roleX]])
+	_, okY := parseCoordinate(fields[o[roleY]])
+	_, okP := parsePolarity(fields[o[roleP]])
+	return okT && okX && okY && okP
+}

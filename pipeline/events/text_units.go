@@ -1,0 +1,130 @@
+package events
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// timeUnit is the power of ten that turns a time into microseconds.
+type timeUnit int
+
+const (
+	nanoseconds  timeUnit = -3
+	microseconds timeUnit = 0
+	milliseconds timeUnit = 3
+	seconds      timeUnit = 6
+)
+
+const (
+	unitPattern = `(?:milli|micro|nano|[mun])?(?:seconds?|secs?|s)|millis|micros|nanos`
+	unitAdvice  = "give --time-unit s, ms, us or ns"
+)
+
+var unitName = regexp.MustCompile(`^(?:` + unitPattern + `)$`)
+
+func parseUnit(name string) (timeUnit, bool) {
+	switch name = foldCase(strings.Trim(name, " ()[]")); {
+	case !unitName.MatchString(name):
+		return 0, false
+	case name[0] == 's':
+		return seconds, true
+	case name[0] == 'n':
+		return nanoseconds, true
+	case name[0] == 'u' || strings.HasPrefix(name, "micro"):
+		return microseconds, true
+	}
+	return milliseconds, true
+}
+
+// timeSample describes the times in a file's first rows. It counts a run of equal times once.
+type timeSample struct {
+	whole, fractional int
+	firstFraction     sampleTime
+	firstMarked       sampleTime
+	// grouped is set if every time with a mark could be a whole number with a thousands
+	// separator, such as 12,345.
+	grouped     bool
+	first, last sampleTime
+}
+
+type sampleTime struct {
+	number
+	text []byte
+	line int64
+}
+
+func (t sampleTime) String() string {
+	return fmt.Sprintf("line %d: the time %s", t.line, quote(t.text))
+}
+
+var thousands = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
+
+func sampleTimes(rows []sampleRow, column int) timeSample {
+	var s timeSample
+	for _, row := range rows {
+		if column >= len(row.fields) || bytes.Equal(row.fields[column], s.last.text) {
+			continue
+		}
+		n, ok := parseNumber(row.fields[column])
+		if !ok {
+			continue
+		}
+		s.last = sampleTime{n, row.fields[column], row.line}
+		if s.first.line == 0 {
+			s.first = s.last
+		}
+		if n.marked && s.firstMarked.line == 0 {
+			s.firstMarked, s.grouped = s.last, true
+		}
+		s.grouped = s.grouped && (!n.marked || thousands.Match(s.last.text))
+		if n.isWhole() {
+			s.whole++
+		} else if s.fractional++; s.fractional == 1 {
+			s.firstFraction = s.last
+		}
+	}
+	return s
+}
+
+// checkGrouping refuses times such as 12,345 where they are more likely thousands than decimals.
+func (s timeSample) checkGrouping(unit timeUnit) error {
+	if s.grouped && s.fractional > 0 && unit <= microseconds {
+		return fmt.Errorf("%v seems to have a thousands separator; save the file without them", s.firstFraction)
+	}
+	return nil
+}
+
+// guessUnit takes whole numbers for microseconds and fractions for seconds, and fails where the
+// times speak against that.
+func (s timeSample) guessUnit(separator byte, warnf func(string, ...any)) (timeUnit, error) {
+	const (
+		enough   = 10   // so many events do not all fall on whole seconds by chance
+		year5000 = 1e17 // in µs of Unix time
+		longGap  = 5000 // µs; sensor noise alone gives events far more often
+	)
+	unit := microseconds
+	switch {
+	case s.fractional > 0 && s.whole > 2*s.fractional+2:
+		return 0, fmt.Errorf("%v has a fraction, but most times are whole numbers; correct it, or %s", s.firstFraction, unitAdvice)
+	case s.grouped && s.fractional > 0 && (separator == ';' || bytes.ContainsRune(s.firstFraction.text, ',')):
+		return 0, fmt.Errorf("%v could have decimals or a thousands separator; save the file without separators, or %s", s.firstFraction, unitAdvice)
+	case s.fractional > 0:
+		unit = seconds
+	case s.firstMarked.line > 0 && s.whole < enough:
+		return 0, fmt.Errorf("%v could be in seconds or microseconds; %s", s.firstMarked, unitAdvice)
+	case s.firstMarked.line > 0:
+		warnf("the times have decimals but are all whole, so they are read as microseconds; if that is wrong, %s", unitAdvice)
+	}
+
+	first, ok := s.first.scaled(int(unit))
+	if !ok || first >= year5000 {
+		return 0, fmt.Errorf("%v is too large to be in the usual unit; %s", s.first, unitAdvice)
+	}
+	last, ok := s.last.scaled(int(unit))
+	if steps := int64(s.whole + s.fractional - 1); ok && unit == seconds && steps >= enough && (last-first)/steps > longGap {
+		warnf("the times are read as seconds, which puts %d ms between events; if that is wrong, %s", (last-first)/steps/1000, unitAdvice)
+	}
+	return unit, nil
+}
