@@ -35,14 +35,14 @@ func TestAEDAT2Records(t *testing.T) {
 
 func TestAEDAT4Streams(t *testing.T) {
 	left, right := Event{1, 2, 3, true}, Event{4, 5, 6, false}
-	stereo := slices.Concat(aedat4Start(0, -1, "EVTS", "EVTS"),
+	stereo := slices.Concat(aedat4Start(0, "EVTS", "EVTS"),
 		packet(1, eventBuffer(right)), packet(0, eventBuffer()), packet(0, eventBuffer(left)))
 	wantWarning(t, wantEvents(t, stereo, Options{}, left), "2 event streams")
 }
 
 func TestAEDAT4Refusals(t *testing.T) {
 	one := func(compression int32, body []byte) []byte {
-		return append(aedat4Start(compression, -1, "EVTS"), packet(0, body)...)
+		return append(aedat4Start(compression, "EVTS"), packet(0, body)...)
 	}
 	good := eventBuffer(Event{T: 1})
 	patched := func(data []byte, at int) []byte {
@@ -52,12 +52,12 @@ func TestAEDAT4Refusals(t *testing.T) {
 	}
 	packed := compress(1, good)
 	for want, data := range map[string][]byte{
-		"type EVTS":               aedat4Start(0, -1, "FRME"),
-		"compression type 9":      aedat4Start(9, -1, "EVTS"),
+		"type EVTS":               aedat4Start(0, "FRME"),
+		"compression type 9":      aedat4Start(9, "EVTS"),
 		"binary mode":             []byte("#!AER-DAT4.0\n......"),
 		"limit of 4 MiB":          littleEndian[uint32](aedat4Magic, 0xffffffff),
 		"header is damaged":       littleEndian[uint32](aedat4Magic, 4, 0x7fffffff),
-		"claims -1 bytes":         append(aedat4Start(0, -1, "EVTS"), littleEndian[uint32]("", 0, 0xffffffff)...),
+		"claims -1 bytes":         append(aedat4Start(0, "EVTS"), littleEndian[uint32]("", 0, 0xffffffff)...),
 		"limit of 64 MiB":         one(3, compress(3, littleEndian[uint32]("", 1<<31))),
 		"more than the 0 bytes":   one(3, compress(3, make([]byte, 1<<20))),
 		"checksum":                one(1, patched(packed, len(packed)-1)),
@@ -74,7 +74,7 @@ func TestAEDAT4Refusals(t *testing.T) {
 func TestCutAEDAT4PacketYieldsItsWholeBlocks(t *testing.T) {
 	events := randomEvents(rand.New(rand.NewPCG(1, 1)), 30_000, 0, 10, false)
 	for _, compression := range []int32{0, 2, 4} {
-		data := append(aedat4Start(compression, -1, "EVTS"), packet(0, compress(compression, eventBuffer(events...)))...)
+		data := append(aedat4Start(compression, "EVTS"), packet(0, compress(compression, eventBuffer(events...)))...)
 		got, summary, err := decodeBytes(data[:len(data)*3/4], Options{})
 		check(t, err)
 		wantWarning(t, summary, "cut short")

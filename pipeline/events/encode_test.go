@@ -156,7 +156,7 @@ func lines(header string, line func(Event) string) func([]Event) []byte {
 
 func encodeAEDAT4(compression int32) func([]Event) []byte {
 	return func(events []Event) []byte {
-		data := aedat4Start(compression, -1, "EVTS")
+		data := aedat4Start(compression, "EVTS")
 		for part := range slices.Chunk(events, len(events)/3+1) {
 			data = append(data, packet(0, compress(compression, eventBuffer(part...)))...)
 		}
@@ -164,8 +164,8 @@ func encodeAEDAT4(compression int32) func([]Event) []byte {
 	}
 }
 
-// aedat4Start returns a header with one 346x260 stream of each given type, numbered from 0.
-func aedat4Start(compression int32, indexAt int64, types ...string) []byte {
+// aedat4Start returns a header with no index, and one 346x260 stream of each given type, numbered from 0.
+func aedat4Start(compression int32, types ...string) []byte {
 	description := `<dv version="2.0"><node name="outInfo">`
 	for id, kind := range types {
 		description += fmt.Sprintf(`<node name="%d"><attr key="typeIdentifier">%s</attr><node name="info">`+
@@ -174,7 +174,6 @@ func aedat4Start(compression int32, indexAt int64, types ...string) []byte {
 	b := flatbuffers.NewBuilder(0)
 	text := b.CreateString(description + `</node></dv>`)
 	b.StartObject(3)
-	b.PrependInt64Slot(1, indexAt, -1)
 	b.PrependUOffsetTSlot(2, text, 0)
 	b.PrependInt32Slot(0, compression, 0)
 	b.FinishSizePrefixedWithFileIdentifier(b.EndObject(), []byte("IOHE"))

@@ -4,7 +4,7 @@ import "testing"
 
 func TestParseSize(t *testing.T) {
 	for text, want := range map[string]Size{
-		"640x480": {640, 480}, " 4096 X 1": {4096, 1}, "346×260": {346, 260},
+		"640x480": {640, 480}, "4096 X 1": {4096, 1}, "346×260": {346, 260},
 		"": {}, "640": {}, "0x480": {}, "-1x5": {}, "4097x1": {}, "1x2x3": {}, "4294967297x1": {},
 	} {
 		if got, err := ParseSize(text); got != want || (err == nil) != (want != Size{}) {

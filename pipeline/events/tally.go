@@ -7,10 +7,10 @@ const (
 	// keptWindows is how long a window stays open to events that come out of order.
 	keptWindows = 1 << 12
 
-	// Jumps of these lengths (µs) are no jitter and no still scene: they point to a clock reset,
-	// joined recordings or damage.
+	// Jumps of these lengths (µs) point to a clock reset, joined recordings or damage. A stray
+	// EVT3 time that passes for a wrap always leaves a pause of over 8 s.
 	suspectStepBack = 100_000
-	suspectPause    = 10_000_000
+	suspectPause    = 5_000_000
 )
 
 // tally gathers the figures of a Summary that come from the events.

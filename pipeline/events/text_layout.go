@@ -29,9 +29,6 @@ func openText(src source, opts Options) (*recording, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(start.rows) == 0 {
-		return nil, start.noRows()
-	}
 	rec := &recording{format: "csv", hints: sizeHints{stated: start.statedSize()}}
 	if start.separator == blanks || start.separator == '\t' {
 		rec.format = "text"

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	maxPreambleLines = 10_000
-	maxSampleRows    = 20_000
+	maxPreamble   = 128 << 10 // bytes
+	maxSampleRows = 20_000
 )
 
 // textStart is the beginning of a text file, from which its layout is worked out.
@@ -39,7 +39,10 @@ type sampleRow struct {
 // If whole is not set, the lines stop before the file does.
 func scanStart(lines *lineScanner, whole bool) (textStart, error) {
 	var s textStart
-	for len(s.rows) < maxSampleRows && len(s.preamble) < maxPreambleLines {
+	for preambleSize := 0; len(s.rows) < maxSampleRows; {
+		if preambleSize > maxPreamble {
+			return s, s.noRows(fmt.Errorf("the first %d KiB hold no events", maxPreamble>>10))
+		}
 		if !lines.scan() {
 			if err := lines.stopped(); len(s.rows) == 0 && !isEOF(err) {
 				return s, err
@@ -62,7 +65,11 @@ func scanStart(lines *lineScanner, whole bool) (textStart, error) {
 			s.rows = append(s.rows, sampleRow{splitFields(nil, bytes.Clone(line), s.separator), lines.number})
 		default:
 			s.preamble = append(s.preamble, preambleLine{decodeLegacy(line), lines.number, isComment(line)})
+			preambleSize += len(line)
 		}
+	}
+	if len(s.rows) == 0 {
+		return s, s.noRows(errNoEvents)
 	}
 	return s, nil
 }
@@ -213,18 +220,18 @@ func (s textStart) firstRowLine(after int64, width int) int64 {
 }
 
 // noRows explains a file in which no line holds an event.
-func (s textStart) noRows() error {
+func (s textStart) noRows(finding error) error {
 	const want = "a row needs a time, x, y and polarity, set apart by commas, semicolons, tabs or spaces"
 	for _, line := range s.preamble {
 		if line.comment {
 			continue
 		}
 		if names := line.names(blanks); names.named() == roles-1 {
-			return fmt.Errorf("%w: %v %w; %s", errNoEvents, line, names.validate(), want)
+			return fmt.Errorf("%w: %v %w; %s", finding, line, names.validate(), want)
 		}
 		if text := strings.TrimLeft(line.text, " \t\"-"); text != "" && isDigit(text[0]) && !bareSizeLine.MatchString(text) {
-			return fmt.Errorf("%w: %v is not four numbers without units or thousands separators; %s", errNoEvents, line, want)
+			return fmt.Errorf("%w: %v is not four numbers without units or thousands separators; %s", finding, line, want)
 		}
 	}
-	return fmt.Errorf("%w: it is text with no rows of numbers; %s", errNoEvents, want)
+	return fmt.Errorf("%w: it is text with no rows of numbers; %s", finding, want)
 }

@@ -103,6 +103,7 @@ func TestTextFaultsNameLineAndFix(t *testing.T) {
 		{names + "1,2,3,1\n\x1b[2J\xff,2,3,1\n", "line 3", `"\x1b[2J\xff"`},
 		{names + "1,2,3,1\n" + strings.Repeat("1", 70_000), "line 3", "64 KiB"},
 		{"%geometry:4,4\n" + names + "1,4,3,1\n", "line 3", "--size"},
+		{strings.Repeat("# "+strings.Repeat("x", 60_000)+"\n", 3) + "5000,2,3,1\n", "first 128 KiB", "a row needs"},
 		{names, "no events", "a row needs"},
 	} {
 		wantError(t, []byte(tc.text), Options{}, tc.line, tc.fix)
