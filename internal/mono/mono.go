@@ -1,0 +1,34 @@
+// Package mono is the clock of every measurement: CLOCK_MONOTONIC, which all processes share
+// and which no change of the date moves.
+package mono
+
+import (
+	"time"
+	_ "unsafe" // for go:linkname
+
+	"golang.org/x/sys/unix"
+)
+
+// Package time hides the clock's origin, which processes need in order to compare readings.
+//
+//go:linkname nanotime runtime.nanotime
+func nanotime() int64
+
+// Now returns the time since boot.
+func Now() time.Duration { return time.Duration(nanotime()) }
+
+// SleepUntil blocks the calling thread in the kernel, without Go's timers and their lateness.
+func SleepUntil(t time.Duration) {
+	until := unix.NsecToTimespec(int64(t))
+	for Now() < t {
+		// A signal ends the sleep early; the loop takes it up again.
+		_ = unix.ClockNanosleep(unix.CLOCK_MONOTONIC, unix.TIMER_ABSTIME, &until, nil)
+	}
+}
+
+// ProcessCPU returns the CPU time that this process has used, without its children's.
+func ProcessCPU() time.Duration {
+	var used unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &used) // every Linux has this clock
+	return time.Duration(used.Nano())
+}
