@@ -1,0 +1,54 @@
+package pipeline
+
+import (
+	"errors"
+
+	"jetlag/cudaops"
+	"jetlag/internal/mono"
+)
+
+// An engine is a back end.
+type engine interface {
+	// process computes a frame, and fills in its result and its times from Start on.
+	// It takes device stamps if f.Stamped is set.
+	process(in Input, f *Frame) error
+	// reset returns to the start of a run.
+	reset() error
+	close() error
+}
+
+// openEngine opens the configured back end, and describes it in the setup.
+func openEngine(s *Setup) (engine, error) {
+	if s.Backend != CPU && s.Driver == nil {
+		var err error
+		s.Driver, err = cudaops.Load("")
+		if s.Backend == "" && errors.Is(err, cudaops.ErrNoDriver) {
+			s.Backend, s.NoDriver = CPU, true
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	if s.Backend == CPU {
+		s.Strategy, s.DeviceTime = Strategy{}, StampOff
+		reference, err := NewReference(s.Sensor, s.Work)
+		return cpuEngine{reference}, err
+	}
+	s.Backend = CUDA
+	return openGPU(s)
+}
+
+type cpuEngine struct{ reference *Reference }
+
+func (e cpuEngine) process(in Input, f *Frame) error {
+	f.Host.Start = mono.Now()
+	f.Digest, f.Outside, f.Flow = e.reference.compute(in)
+	f.Host.Done = mono.Now()
+	return nil
+}
+
+func (e cpuEngine) reset() error {
+	e.reference.reset()
+	return nil
+}
+
+func (cpuEngine) close() error { return nil }

@@ -1,0 +1,27 @@
+// What the kernels need of the GPU, without the CUDA toolkit's headers.
+// Nothing here is newer than PTX 4.0 and sm_32, the Jetson TK1.
+#include <__clang_cuda_builtin_vars.h>
+
+#define KERNEL extern "C" __attribute__((global))
+#define DEVICE static inline __attribute__((device, always_inline))
+#define SHARED __attribute__((shared))
+
+#define THREAD threadIdx.x
+#define THREADS blockDim.x
+#define BLOCK blockIdx.x
+#define BLOCKS gridDim.x
+
+DEVICE void sync_block(void) { __syncthreads(); }
+DEVICE void fence_device(void) { __nvvm_membar_gl(); }
+DEVICE void fence_system(void) { __nvvm_membar_sys(); }
+
+DEVICE u32 atomic_add(u32* p, u32 v) { return __nvvm_atom_add_gen_i((int*)p, v); }
+DEVICE u32 atomic_take(u32* p) { return __nvvm_atom_xchg_gen_i((int*)p, 0); }
+DEVICE u64 atomic_max(u64* p, u64 v) { return __nvvm_atom_max_gen_ull(p, v); }
+
+// The low half is enough for differences, and cannot tear as a 64-bit read does on old Jetsons.
+DEVICE u32 timer(void) {
+  u32 ticks;
+  asm volatile("mov.u32 %0, %%globaltimer_lo;" : "=r"(ticks));
+  return ticks;
+}
