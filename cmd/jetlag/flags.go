@@ -1,0 +1,74 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"jetlag/pipeline/events"
+)
+
+// parsed is a flag with a parser of its own. Its help names the default in words.
+type parsed struct {
+	kind string
+	set  func(string) error
+}
+
+func (p parsed) String() string        { return "" }
+func (p parsed) Type() string          { return p.kind }
+func (p parsed) Set(text string) error { return p.set(text) }
+
+// choiceFlag leaves the check to the package that owns the choices.
+func choiceFlag[T ~string](flags *pflag.FlagSet, value *T, name, usage string) {
+	flags.Var(parsed{"NAME", func(text string) error {
+		*value = T(strings.ToLower(text))
+		return nil
+	}}, name, usage)
+}
+
+// numberFlag reads decimal only, so that 010 is ten. A flag that is not given calls nothing.
+func numberFlag(flags *pflag.FlagSet, name string, least int64, usage string, set func(int64)) {
+	flags.Var(parsed{"N", func(text string) error {
+		n, err := strconv.ParseInt(text, 10, 64)
+		if err != nil || n < least {
+			return fmt.Errorf("give a whole number from %d up, in plain digits", least)
+		}
+		set(n)
+		return nil
+	}}, name, usage)
+}
+
+func durationFlag(flags *pflag.FlagSet, value *time.Duration, name string, least time.Duration, usage string) {
+	flags.Var(parsed{"D", func(text string) (err error) {
+		if *value, err = time.ParseDuration(text); err != nil {
+			return errors.New("give a time with its unit, such as 500us, 33.3ms, 10s or 8h")
+		} else if *value < least {
+			return fmt.Errorf("give at least %v", least)
+		}
+		return nil
+	}}, name, usage)
+}
+
+func maxMissFlag(flags *pflag.FlagSet, value **float64) {
+	flags.Var(parsed{"PERCENT", func(text string) error {
+		percent, err := strconv.ParseFloat(strings.TrimSuffix(text, "%"), 64)
+		if inRange := percent >= 0 && percent <= 100; err != nil || !inRange {
+			return errors.New("give a percentage from 0 to 100, such as 0.1")
+		}
+		*value = &percent
+		return nil
+	}}, "max-miss", "judge the miss rate: exit 0 pass, 1 fail, 3 inconclusive")
+}
+
+func recordingFlags(flags *pflag.FlagSet, options *events.Options) {
+	flags.Var(parsed{"WxH", func(text string) (err error) {
+		options.Size, err = events.ParseSize(text)
+		return err
+	}}, "size", "the recording's sensor size (default: read or inferred)")
+	flags.StringVar(&options.Columns, "columns", "", "the `ORDER` of a text file's columns, such as t,x,y,p")
+	flags.StringVar(&options.TimeUnit, "time-unit", "", "the `UNIT` of a text file's times: s, ms, us or ns")
+}

@@ -1,0 +1,75 @@
+// Command jetlag tells whether a GPU pipeline holds its frame budget.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"jetlag/internal/report"
+	"jetlag/internal/worker"
+)
+
+// exitStatus ends a command that has already said all there is to say.
+type exitStatus int
+
+const (
+	exitFailed       exitStatus = 1 // only with --max-miss
+	exitError        exitStatus = 2
+	exitInconclusive exitStatus = 3 // only with --max-miss
+)
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func main() {
+	worker.Main()
+
+	root := &cobra.Command{
+		Use:   "jetlag",
+		Short: "Tell whether a GPU pipeline holds its frame budget",
+		Long: `jetlag tells whether a GPU pipeline holds its frame budget.
+
+Exit codes: 0 done, 1 budget failed, 2 error, 3 inconclusive.
+Codes 1 and 3 occur only with --max-miss.`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, c.CommandPath())
+	})
+	root.AddCommand(runCommand(), reportCommand(), eventsCommand())
+
+	err := root.Execute()
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		os.Exit(int(status))
+	} else if err != nil {
+		fmt.Fprintln(os.Stderr, "jetlag:", report.Printable(err.Error()))
+		os.Exit(int(exitError))
+	}
+}
+
+// version is what Go derived from the checkout: a tag, or a date and a commit.
+func version() string {
+	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
+		return build.Main.Version
+	}
+	return "(devel)"
+}
+
+func warn(messages ...string) {
+	for _, message := range messages {
+		fmt.Fprintln(os.Stderr, "warning:", report.Printable(message))
+	}
+}
+
+// oneFile accepts exactly one argument.
+func oneFile(c *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("give one file: %s", c.UseLine())
+	}
+	return nil
+}

@@ -1,0 +1,73 @@
+// Package analysis computes every figure that jetlag shows, from the batches of a run.
+// Its memory does not grow with the run's length.
+package analysis
+
+import "jetlag/internal/record"
+
+// Summary is a run in figures. Counts and percentiles leave out warm-up.
+// Its JSON keys are a contract; a figure that was not measured is absent.
+type Summary struct {
+	Manifest *record.Manifest `json:"manifest,omitempty"`
+
+	Frames         int64 `json:"frames"` // those recorded and those unserved
+	Events         int64 `json:"events"`
+	Misses         int64 `json:"misses"` // unserved frames included
+	LongestMissRun int64 `json:"longest_miss_run"`
+	Unserved       int64 `json:"unserved"`
+	Starved        int64 `json:"starved"`
+	ExcessEvents   int64 `json:"excess_events"`
+	Lost           int64 `json:"lost"` // frames that ran, and whose samples are missing
+
+	Checked    int64  `json:"checked"`
+	Wrong      int64  `json:"wrong"`
+	FirstWrong *int64 `json:"first_wrong,omitempty"`
+
+	Complete    bool     `json:"complete"`
+	Problems    []string `json:"problems,omitempty"` // why it is not
+	Interrupted bool     `json:"interrupted,omitempty"`
+
+	Latency map[string]Percentiles `json:"latency_us"`
+	Warmup  *Warmup                `json:"warmup,omitempty"`
+	// StampCost is the median of what a stamped frame's work took more than that of the frame before.
+	StampCost *float64     `json:"stamp_cost_us,omitempty"`
+	Cost      *record.Cost `json:"cost,omitempty"`
+	Histogram []Bin        `json:"histogram,omitempty"`
+	Worst     []WorstFrame `json:"worst,omitempty"`
+
+	// These are set by [Summary.Judge].
+	Verdict Verdict `json:"verdict,omitempty"`
+	Gate    *Gate   `json:"gate,omitempty"`
+
+	bursts bursts
+}
+
+// Percentiles are by nearest rank, in µs, and within 0.1%. Max is exact.
+type Percentiles struct {
+	Count int64   `json:"count"`
+	P50   float64 `json:"p50"`
+	P99   float64 `json:"p99"`
+	P999  float64 `json:"p999"`
+	Max   float64 `json:"max"`
+}
+
+// Warmup is the frames before the run proper.
+type Warmup struct {
+	Frames  int64                  `json:"frames"`
+	Latency map[string]Percentiles `json:"latency_us"`
+}
+
+// Bin counts the frames whose end_to_end is above From and at most To.
+type Bin struct {
+	From   float64 `json:"from_us"`
+	To     float64 `json:"to_us"`
+	Frames int64   `json:"frames"`
+}
+
+// WorstFrame is one of the slowest frames, other than those that only queued behind a slower one.
+type WorstFrame struct {
+	Frame   int64              `json:"frame"`
+	Due     float64            `json:"due_s"`
+	Events  int64              `json:"events"`
+	Labels  []string           `json:"labels,omitempty"`
+	Latency map[string]float64 `json:"latency_us"`
+}

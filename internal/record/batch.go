@@ -1,0 +1,58 @@
+// Package record is the run file: its types, its writer and its reader.
+// docs/run-file.md is the format's definition.
+package record
+
+//go:generate go tool msgp -file . -o msgp_gen.go -io=false -tests=false
+
+// The JSON tags name the MessagePack keys too.
+//msgp:tag json
+//msgp:limit arrays:65536 maps:1024
+
+// Version is the format that this code writes. Keys and kinds are added without changing it.
+const Version = 1
+
+// The kinds of batch. Each has its content under the key of the same name.
+const (
+	KindManifest = "manifest"
+	KindFrames   = "frames"
+	KindTally    = "tally"
+	KindEnd      = "end"
+)
+
+// Batch is the unit of storage and transport. Each can be read alone.
+type Batch struct {
+	Version int    `json:"jetlag"`
+	Run     string `json:"run"`
+	Seq     uint64 `json:"seq"`
+	Kind    string `json:"kind"`
+
+	// The end batch repeats the manifest and the tally, so that no one batch is indispensable.
+	Manifest *Manifest `json:"manifest,omitempty"`
+	Frames   *Columns  `json:"frames,omitempty"`
+	Tally    *Tally    `json:"tally,omitempty"`
+	End      *End      `json:"end,omitempty"`
+}
+
+// Tally holds counts since the start of the run, without warm-up.
+type Tally struct {
+	Served     int64  `json:"served"` // frames that the loop finished, recorded or not
+	Checked    int64  `json:"checked"`
+	Wrong      int64  `json:"wrong"`
+	FirstWrong *int64 `json:"first_wrong,omitempty"`
+}
+
+// End says how a run ended.
+type End struct {
+	Interrupted bool   `json:"interrupted,omitempty"`
+	Error       string `json:"error,omitempty"`
+	// Unserved frames were past their budget, and not begun, when the run ended.
+	Unserved int64 `json:"unserved"`
+	Cost     *Cost `json:"cost,omitempty"`
+}
+
+// Cost is what the run took from the machine. CPU use is in percent of one core.
+type Cost struct {
+	LoopCPU         float64 `json:"loop_cpu_percent"`
+	ObserverCPU     float64 `json:"observer_cpu_percent"` // making input, checking results and recording
+	LoopAllocations uint64  `json:"loop_allocations"`
+}

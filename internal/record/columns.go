@@ -1,0 +1,146 @@
+package record
+
+import (
+	"errors"
+	"iter"
+	"math"
+	"time"
+)
+
+// maxBatchFrames keeps a batch far below the reader's limit.
+const maxBatchFrames = 4096
+
+// Columns holds consecutive frames, a column for each field, because like values compress best together.
+type Columns struct {
+	First  int64 `json:"first"`
+	Warmup bool  `json:"warmup"`
+	UnitNS int64 `json:"unit_ns"`
+
+	Labels []byte   `json:"labels"`
+	Events []uint64 `json:"events"`
+	Excess []uint64 `json:"excess"`
+	Due    []uint64 `json:"due"` // each after the one before; the first after the origin
+	Wake   []uint64 `json:"wake"`
+	Work   []uint64 `json:"work"`
+	Stage  []uint64 `json:"stage,omitempty"`
+	Submit []uint64 `json:"submit,omitempty"`
+
+	// These have an entry for each stamped frame.
+	CopyIn  []uint64 `json:"copy_in,omitempty"`
+	Kernels []uint64 `json:"kernels,omitempty"`
+	CopyOut []uint64 `json:"copy_out,omitempty"`
+	Running []uint64 `json:"running,omitempty"`
+
+	lastDue uint64
+}
+
+// NewColumns returns an empty batch of frames that rounds times to the unit.
+func NewColumns(unit time.Duration) *Columns { return &Columns{UnitNS: int64(unit)} }
+
+// Len returns the number of frames.
+func (c *Columns) Len() int { return len(c.Labels) }
+
+// Takes reports whether f can be the next frame. If not, it belongs in a new batch.
+func (c *Columns) Takes(f *Frame) bool {
+	return c.Len() == 0 || c.Len() < maxBatchFrames && f.Warmup == c.Warmup && f.Index == c.First+int64(c.Len())
+}
+
+// Append adds a frame that the batch takes.
+func (c *Columns) Append(f *Frame) {
+	if c.Len() == 0 {
+		c.First, c.Warmup = f.Index, f.Warmup
+	}
+	c.Labels = append(c.Labels, byte(f.Labels))
+	c.Events = append(c.Events, uint64(f.Events))
+	c.Excess = append(c.Excess, uint64(f.Excess))
+	due := max(c.round(f.Due), c.lastDue)
+	c.Due, c.lastDue = append(c.Due, due-c.lastDue), due
+
+	// Instants are rounded, not spans, so that the parts add up to the whole.
+	between := func(from, span time.Duration) uint64 { return c.round(from+span) - c.round(from) }
+	c.Wake = append(c.Wake, between(0, f.Wake))
+	c.Work = append(c.Work, between(f.Wake, f.Work))
+	if f.Split {
+		c.Stage = append(c.Stage, between(f.Wake, f.Stage))
+		c.Submit = append(c.Submit, between(f.Wake+f.Stage, f.Submit))
+	}
+	if f.Has(Stamped) {
+		c.CopyIn = append(c.CopyIn, between(0, f.CopyIn))
+		c.Kernels = append(c.Kernels, between(f.CopyIn, f.Kernels))
+		c.CopyOut = append(c.CopyOut, between(f.CopyIn+f.Kernels, f.CopyOut))
+		if f.Running >= 0 {
+			c.Running = append(c.Running, between(0, f.Running))
+		}
+	}
+}
+
+func (c *Columns) round(d time.Duration) uint64 {
+	return uint64((max(int64(d), 0) + c.UnitNS/2) / c.UnitNS)
+}
+
+// All yields the frames. Each is valid until the next.
+func (c *Columns) All() iter.Seq[*Frame] {
+	return func(yield func(*Frame) bool) {
+		span := func(units uint64) time.Duration { return time.Duration(units) * time.Duration(c.UnitNS) }
+		f := Frame{Warmup: c.Warmup, Split: len(c.Stage) > 0}
+		stamp := 0
+		for i, labels := range c.Labels {
+			f.Index, f.Labels = c.First+int64(i), Labels(labels)
+			f.Events, f.Excess = int64(c.Events[i]), int64(c.Excess[i])
+			f.Due, f.Wake, f.Work = f.Due+span(c.Due[i]), span(c.Wake[i]), span(c.Work[i])
+			if f.Split {
+				f.Stage, f.Submit = span(c.Stage[i]), span(c.Submit[i])
+			}
+			f.CopyIn, f.Kernels, f.CopyOut, f.Running = 0, 0, 0, 0
+			if f.Has(Stamped) {
+				f.CopyIn, f.Kernels, f.CopyOut, f.Running = span(c.CopyIn[stamp]), span(c.Kernels[stamp]), span(c.CopyOut[stamp]), -1
+				if len(c.Running) > 0 {
+					f.Running = span(c.Running[stamp])
+				}
+				stamp++
+			}
+			if !yield(&f) {
+				return
+			}
+		}
+	}
+}
+
+var errBadColumns = errors.New("the columns do not fit together")
+
+// check makes decoded columns safe for All, and their sums safe from overflow.
+func (c *Columns) check() error {
+	if c.UnitNS < 1 || c.First < 0 || c.First > math.MaxInt64/4 || len(c.Stage) != len(c.Submit) {
+		return errBadColumns
+	}
+	stamped := 0
+	for _, labels := range c.Labels {
+		if Labels(labels)&Stamped != 0 {
+			stamped++
+		}
+	}
+	const mostEvents = 1 << 40
+	longest := uint64(math.MaxInt64 / 8 / c.UnitNS)
+	for _, column := range []struct {
+		values   []uint64
+		length   int
+		limit    uint64
+		optional bool
+	}{
+		{c.Events, c.Len(), mostEvents, false}, {c.Excess, c.Len(), mostEvents, false},
+		{c.Due, c.Len(), longest, false}, {c.Wake, c.Len(), longest, false}, {c.Work, c.Len(), longest, false},
+		{c.Stage, c.Len(), longest, true}, {c.Submit, c.Len(), longest, true},
+		{c.CopyIn, stamped, longest, false}, {c.Kernels, stamped, longest, false},
+		{c.CopyOut, stamped, longest, false}, {c.Running, stamped, longest, true},
+	} {
+		if len(column.values) != column.length && (!column.optional || len(column.values) > 0) {
+			return errBadColumns
+		}
+		for _, value := range column.values {
+			if value > column.limit {
+				return errBadColumns
+			}
+		}
+	}
+	return nil
+}

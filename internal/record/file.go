@@ -1,0 +1,112 @@
+package record
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+)
+
+//msgp:ignore File
+
+// ReadFile passes each whole batch of a run file to add.
+func ReadFile(path string, add func(*Batch)) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	reader, err := NewReader(file)
+	for err == nil {
+		var b *Batch
+		if b, err = reader.Next(); err == nil {
+			add(b)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
+
+// File is a run file being written. It comes into being with its first batch,
+// so a run that fails to start leaves nothing behind and destroys nothing.
+type File struct {
+	path      string
+	overwrite bool
+	file      *os.File
+	writer    *Writer
+}
+
+// NewFile checks that a run may be written to path. An empty path picks a new name in the working folder.
+func NewFile(path string, overwrite bool) (*File, error) {
+	// Writing to a device or a pipe destroys nothing, unless it is a disk.
+	if info, err := os.Stat(path); err == nil && !overwrite {
+		if overwrite = info.Mode()&(fs.ModeCharDevice|fs.ModeNamedPipe|fs.ModeDir) != 0; !overwrite {
+			return nil, errExists(path)
+		}
+	}
+	return &File{path: path, overwrite: overwrite}, nil
+}
+
+func errExists(path string) error {
+	return fmt.Errorf("%s exists: give another --out, or --force to overwrite it", path)
+}
+
+// Path returns where the file is, or nothing if it has not been created.
+func (f *File) Path() string {
+	if f.file == nil {
+		return ""
+	}
+	return f.file.Name()
+}
+
+// Write appends a batch.
+func (f *File) Write(b *Batch) (err error) {
+	if f.file == nil {
+		if f.file, err = f.create(); err != nil {
+			return err
+		}
+		if f.writer, err = NewWriter(f.file); err != nil {
+			return err
+		}
+	}
+	if err := f.writer.Write(b); err != nil {
+		return fmt.Errorf("%w: free some space, or give --out on another disk", err)
+	}
+	return nil
+}
+
+func (f *File) create() (*os.File, error) {
+	flags := os.O_WRONLY | os.O_CREATE | os.O_EXCL
+	if f.overwrite && f.path != "" {
+		flags ^= os.O_EXCL | os.O_TRUNC
+	}
+	stem := time.Now().Format("run-20060102-150405")
+	for n, suffix := 2, ""; ; n, suffix = n+1, fmt.Sprintf("-%d", n) {
+		file, err := os.OpenFile(cmp.Or(f.path, stem+suffix+".jetlag"), flags, 0o666)
+		switch {
+		case err == nil:
+			return file, nil
+		case !errors.Is(err, fs.ErrExist):
+			return nil, fmt.Errorf("%w: give --out a file in a folder that you may write to", err)
+		case f.path != "":
+			return nil, errExists(f.path)
+		}
+	}
+}
+
+// Close puts the file on the disk.
+func (f *File) Close() error {
+	if f.file == nil {
+		return nil
+	}
+	var err error
+	if info, _ := f.file.Stat(); info != nil && info.Mode().IsRegular() {
+		err = f.file.Sync()
+	}
+	return errors.Join(err, f.file.Close())
+}

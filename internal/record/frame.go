@@ -1,0 +1,88 @@
+package record
+
+import "time"
+
+//msgp:ignore Frame Figure Labels
+
+// Frame is one sample. Its spans follow the table in docs/figures.md.
+type Frame struct {
+	Index          int64
+	Warmup         bool
+	Labels         Labels
+	Events, Excess int64
+
+	Due        time.Duration // since the manifest's origin
+	Wake, Work time.Duration
+
+	Split         bool // whether Work is split into Stage, Submit and the wait
+	Stage, Submit time.Duration
+
+	// These hold only in a stamped frame. Running is negative where kernels cannot time themselves.
+	CopyIn, Kernels, CopyOut, Running time.Duration
+}
+
+// Labels say what is special about a frame.
+type Labels byte
+
+// The labels.
+const (
+	Miss    Labels = 1 << iota // it ended after its budget, judged before any rounding
+	Starved                    // its events were not decoded when it was due
+	Stamped                    // the GPU stamped it, which took time
+)
+
+// AllLabels lists each label.
+var AllLabels = []Labels{Miss, Starved, Stamped}
+
+// String returns the name of a single label.
+func (l Labels) String() string {
+	return map[Labels]string{Miss: "miss", Starved: "starved", Stamped: "stamped"}[l]
+}
+
+// Has reports whether the frame has a label.
+func (f *Frame) Has(label Labels) bool { return f.Labels&label != 0 }
+
+// Figure is one of the spans that a frame may have.
+type Figure int
+
+// The figures, in the order of reports.
+const (
+	EndToEnd Figure = iota
+	Wake
+	Work
+	Stage
+	Submit
+	Wait
+	Device
+	CopyIn
+	Kernels
+	Running
+	CopyOut
+	Overhead
+	FigureCount
+)
+
+var figureNames = [FigureCount]string{
+	"end_to_end", "wake", "work", "stage", "submit", "wait",
+	"device", "copy_in", "kernels", "running", "copy_out", "overhead",
+}
+
+// String returns the figure's name in JSON and CSV.
+func (f Figure) String() string { return figureNames[f] }
+
+// Figures returns all of a frame's figures. One that was not measured is negative.
+func (f *Frame) Figures() [FigureCount]time.Duration {
+	v := [FigureCount]time.Duration{f.Wake + f.Work, f.Wake, f.Work, -1, -1, -1, -1, -1, -1, -1, -1, -1}
+	if f.Split {
+		v[Stage], v[Submit], v[Wait] = f.Stage, f.Submit, f.Work-f.Stage-f.Submit
+	}
+	if f.Has(Stamped) {
+		v[CopyIn], v[Kernels], v[Running], v[CopyOut] = f.CopyIn, f.Kernels, f.Running, f.CopyOut
+		v[Device] = f.CopyIn + f.Kernels + f.CopyOut
+		v[Overhead] = max(f.Work-f.Stage-v[Device], 0)
+	}
+	return v
+}
+
+// Microseconds converts a span to the unit of reports.
+func Microseconds(d time.Duration) float64 { return float64(d) / 1e3 }

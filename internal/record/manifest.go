@@ -1,0 +1,81 @@
+package record
+
+// Manifest says what was measured, from where to where, on what and in which state.
+type Manifest struct {
+	Command  string `json:"command"`
+	Version  string `json:"version"`
+	Boundary string `json:"boundary"`
+	// Started is the machine's date, which may be wrong. Times count from OriginNS, on CLOCK_MONOTONIC.
+	Started  string `json:"started"`
+	OriginNS int64  `json:"origin_ns"`
+
+	Backend  string    `json:"backend"`
+	Work     string    `json:"work"`
+	Strategy *Strategy `json:"strategy,omitempty"`
+	Pace     string    `json:"pace"`
+	MarginUS float64   `json:"margin_us,omitempty"`
+
+	PeriodUS      float64  `json:"period_us"`
+	BudgetUS      float64  `json:"budget_us"`
+	MaxMiss       *float64 `json:"max_miss_percent,omitempty"`
+	PlannedFrames int64    `json:"planned_frames,omitempty"`
+	ResolutionUS  float64  `json:"resolution_us"`
+	DeviceTime    string   `json:"device_time"`
+	VerifyEvery   int      `json:"verify_every"`
+
+	Input     Input  `json:"input"`
+	Requested Thread `json:"requested"`
+	Granted   Thread `json:"granted"`
+	GPU       *GPU   `json:"gpu,omitempty"`
+	Host      Host   `json:"host"`
+
+	// Notes are what a reader of the figures should know: a fallback, a denied request, a cut recording.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Strategy is how frames went through the GPU.
+type Strategy struct {
+	Memory string `json:"memory"`
+	Submit string `json:"submit"`
+	Wait   string `json:"wait"`
+	Sched  string `json:"sched"`
+}
+
+// Input is where the events came from.
+type Input struct {
+	Format string `json:"format"` // "scene", or a recording's
+	Name   string `json:"name"`   // the file, or the scene's settings
+	SHA256 string `json:"sha256"` // of the file, or of the scene's name
+	Width  int    `json:"width"`
+	Height int    `json:"height"`
+}
+
+// Thread is how the kernel was asked to treat the loop, or did.
+type Thread struct {
+	CPU        *int `json:"cpu,omitempty"`
+	Priority   int  `json:"priority"`
+	LockMemory bool `json:"lock_memory"`
+}
+
+// GPU is the device and its driver.
+type GPU struct {
+	Name            string  `json:"name"`
+	Capability      string  `json:"capability"`
+	Multiprocessors int     `json:"multiprocessors"`
+	Integrated      bool    `json:"integrated"`
+	CUDA            string  `json:"cuda"`
+	Driver          string  `json:"driver,omitempty"`
+	TimerStepNS     int64   `json:"timer_step_ns,omitempty"`
+	TimerTickNS     float64 `json:"timer_tick_ns,omitempty"`
+}
+
+// Host is the machine.
+type Host struct {
+	Name   string `json:"name,omitempty"`
+	BootID string `json:"boot_id,omitempty"`
+	OS     string `json:"os,omitempty"`
+	Kernel string `json:"kernel,omitempty"`
+	Arch   string `json:"arch"`
+	CPU    string `json:"cpu,omitempty"`
+	Cores  int    `json:"cores"`
+}

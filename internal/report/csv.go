@@ -1,0 +1,87 @@
+package report
+
+import (
+	"bufio"
+	"io"
+	"strconv"
+	"time"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/record"
+)
+
+// CSV writes one row for each frame, warm-up included. Every cell is a number,
+// or empty where the figure was not measured.
+type CSV struct {
+	out *bufio.Writer // keeps the first error, for Flush
+	row []byte
+}
+
+// NewCSV starts a table, with its header.
+func NewCSV(w io.Writer) *CSV {
+	header := "frame,warmup,due_us,events,excess_events"
+	for _, label := range record.AllLabels {
+		header += "," + label.String()
+	}
+	for figure := range record.FigureCount {
+		header += "," + figure.String() + "_us"
+	}
+	c := &CSV{out: bufio.NewWriter(w)}
+	_, _ = c.out.WriteString(header + "\n")
+	return c
+}
+
+// Add writes the frames of a batch.
+func (c *CSV) Add(b *record.Batch) {
+	if b.Frames == nil {
+		return
+	}
+	for f := range b.Frames.All() {
+		c.row = strconv.AppendInt(c.row[:0], f.Index, 10)
+		c.flag(f.Warmup)
+		c.span(f.Due)
+		c.number(f.Events)
+		c.number(f.Excess)
+		for _, label := range record.AllLabels {
+			c.flag(f.Has(label))
+		}
+		for _, value := range f.Figures() {
+			c.span(value)
+		}
+		c.row = append(c.row, '\n')
+		_, _ = c.out.Write(c.row)
+	}
+}
+
+// Flush ends the table.
+func (c *CSV) Flush() error { return c.out.Flush() }
+
+func (c *CSV) number(n int64) { c.row = strconv.AppendInt(append(c.row, ','), n, 10) }
+
+func (c *CSV) flag(set bool) {
+	if set {
+		c.number(1)
+	} else {
+		c.number(0)
+	}
+}
+
+func (c *CSV) span(d time.Duration) {
+	if c.row = append(c.row, ','); d >= 0 {
+		c.row = strconv.AppendFloat(c.row, record.Microseconds(d), 'f', -1, 64)
+	}
+}
+
+// Caveats returns what a reader of the table should know, and cannot see in it.
+func Caveats(s *analysis.Summary) (caveats []string) {
+	for _, problem := range s.Problems {
+		caveats = append(caveats, "incomplete: "+problem)
+	}
+	if s.Unserved > 0 {
+		caveats = append(caveats, counted(s.Unserved, "frame")+" never ran: they are misses, and have no rows")
+	}
+	if s.Wrong > 0 {
+		caveats = append(caveats, counted(s.Wrong, "frame")+" gave a wrong result")
+	}
+	return caveats
+}

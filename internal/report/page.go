@@ -1,0 +1,102 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const pageWidth = 79
+
+// A page is text for a terminal. All that is put on it passes through [Printable].
+type page struct{ strings.Builder }
+
+func (p *page) blank() { p.WriteByte('\n') }
+
+func (p *page) line(format string, args ...any) {
+	p.WriteString(strings.TrimRight(Printable(fmt.Sprintf(format, args...)), " "))
+	p.blank()
+}
+
+func (p *page) paragraph(format string, args ...any) { p.wrap("", "  ", fmt.Sprintf(format, args...)) }
+
+func (p *page) field(name, format string, args ...any) {
+	p.wrap(fmt.Sprintf("%-10s", name), strings.Repeat(" ", 10), fmt.Sprintf(format, args...))
+}
+
+// wrap indents every line but the first, so that a user's text cannot pose as a line of the report.
+func (p *page) wrap(line, indent, text string) {
+	for i, word := range strings.Fields(text) {
+		switch {
+		case i == 0:
+			line += word
+		case utf8.RuneCountInString(line+word) >= pageWidth:
+			p.line("%s", line)
+			line = indent + word
+		default:
+			line += " " + word
+		}
+	}
+	p.line("%s", line)
+}
+
+func (p *page) writeTo(w io.Writer) error {
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+// Printable spells out whatever a terminal would act on, other than line feeds.
+func Printable(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if r == '\n' || unicode.IsGraphic(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+	}
+	return out.String()
+}
+
+// JSON writes a value, indented.
+func JSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+// count groups digits in threes.
+func count(n int64) string {
+	digits := strconv.FormatInt(n, 10)
+	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+func counted(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return count(n) + " " + noun
+}
+
+// span gives microseconds in the unit that suits them.
+func span(us float64) string {
+	switch {
+	case us >= 1e6:
+		return fmt.Sprintf("%.6g s", us/1e6)
+	case us >= 1e3:
+		return fmt.Sprintf("%.6g ms", us/1e3)
+	}
+	return fmt.Sprintf("%.6g us", us)
+}
+
+func joinKnown(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
+}

@@ -1,0 +1,168 @@
+// Package report shows runs and recordings as text, JSON and CSV. It computes nothing of its own.
+package report
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"strings"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/record"
+)
+
+// Text writes a summary for a terminal of 80 columns, in ASCII: the answer first, then its grounds.
+// With detail, it adds the histogram and the worst frames.
+func Text(w io.Writer, s *analysis.Summary, detail bool) error {
+	var p page
+	writeAnswer(&p, s)
+	if s.Manifest != nil {
+		p.blank()
+		writeManifest(&p, s.Manifest)
+	}
+	writeCounts(&p, s)
+	if len(s.Latency) > 0 {
+		writeLatency(&p, s)
+		if detail {
+			writeHistogram(&p, s.Histogram)
+			writeWorst(&p, s.Worst)
+		}
+	}
+	return p.writeTo(w)
+}
+
+func writeAnswer(p *page, s *analysis.Summary) {
+	budget := "The budget"
+	if s.Manifest != nil {
+		budget = "The " + span(s.Manifest.BudgetUS) + " budget"
+	}
+	switch {
+	case s.Frames == 0:
+		p.paragraph("No frames were recorded.")
+	case s.Misses > 0:
+		p.paragraph("%s was missed in %s of %s (%.3g%%), at most %s in a row.",
+			budget, count(s.Misses), counted(s.Frames, "frame"), 100*float64(s.Misses)/float64(s.Frames), count(s.LongestMissRun))
+	case !s.Complete:
+		p.paragraph("%s held in the %s on record.", budget, counted(s.Frames, "frame"))
+	default:
+		p.paragraph("%s held: no miss in %s.", budget, counted(s.Frames, "frame"))
+	}
+	if s.Gate != nil {
+		p.paragraph("%s: %s.", strings.ToUpper(string(s.Verdict)), s.Gate.Reason)
+	}
+	if s.Wrong > 0 && s.FirstWrong != nil {
+		p.paragraph("WRONG RESULTS: %s, the first being frame %d.", counted(s.Wrong, "frame"), *s.FirstWrong)
+	}
+	for _, problem := range s.Problems {
+		p.paragraph("INCOMPLETE: %s.", problem)
+	}
+	if s.Interrupted {
+		p.paragraph("The run was interrupted before its planned end.")
+	}
+}
+
+func writeManifest(p *page, m *record.Manifest) {
+	if g := m.GPU; g != nil {
+		p.field("gpu", "%s, capability %s, CUDA %s", g.Name, g.Capability, g.CUDA)
+	}
+	p.field("host", "%s", joinKnown(m.Host.Name, m.Host.CPU, m.Host.Arch, m.Host.Kernel))
+	p.field("input", "%s (%s, %dx%d)", m.Input.Name, m.Input.Format, m.Input.Width, m.Input.Height)
+	if s := m.Strategy; s != nil {
+		p.field("work", "%s on %s: memory %s, submit %s, wait %s, sched %s", m.Work, m.Backend, s.Memory, s.Submit, s.Wait, s.Sched)
+	} else {
+		p.field("work", "%s on %s", m.Work, m.Backend)
+	}
+
+	loop := []string{"back to back"}
+	if m.PeriodUS > 0 {
+		loop = []string{"every " + span(m.PeriodUS), "pace " + m.Pace}
+	}
+	if m.MarginUS > 0 {
+		loop = append(loop, "margin "+span(m.MarginUS))
+	}
+	if m.Granted.Priority > 0 {
+		loop = append(loop, fmt.Sprintf("real-time priority %d", m.Granted.Priority))
+	} else {
+		loop = append(loop, "normal priority")
+	}
+	if m.Granted.CPU != nil {
+		loop = append(loop, fmt.Sprintf("cpu %d", *m.Granted.CPU))
+	}
+	if m.Granted.LockMemory {
+		loop = append(loop, "memory locked")
+	}
+	p.field("loop", "%s", joinKnown(loop...))
+	for _, note := range m.Notes {
+		p.field("note", "%s", note)
+	}
+}
+
+func writeCounts(p *page, s *analysis.Summary) {
+	p.field("results", "%s; %s checked against the CPU, %s wrong", counted(s.Events, "event"), counted(s.Checked, "frame"), count(s.Wrong))
+	if s.Unserved > 0 {
+		p.field("unserved", "%s never ran; they are misses, and are not in the percentiles", counted(s.Unserved, "frame"))
+	}
+	if s.Starved > 0 {
+		p.field("starved", "%s waited for jetlag to decode their events, which adds to wake and may have caused misses",
+			counted(s.Starved, "frame"))
+	}
+	if s.ExcessEvents > 0 {
+		p.field("excess", "%s did not fit into their frames, and were left out", counted(s.ExcessEvents, "event"))
+	}
+	if w := s.Warmup; w != nil {
+		all := w.Latency[record.EndToEnd.String()]
+		p.field("warm-up", "%s, not counted; end_to_end p50 %s, max %s", counted(w.Frames, "frame"), span(all.P50), span(all.Max))
+	}
+	if device, ok := s.Latency[record.Device.String()]; ok {
+		cost := "too few frames with and without them to tell their cost"
+		if s.StampCost != nil {
+			cost = fmt.Sprintf("they add %.1f us to such a frame's work", *s.StampCost)
+		}
+		p.field("stamps", "on %s; %s", counted(device.Count, "frame"), cost)
+	}
+	if c := s.Cost; c != nil {
+		p.field("cpu use", "the loop %.0f%% of a core; input, checks and recording %.0f%%", c.LoopCPU, c.ObserverCPU)
+	}
+}
+
+// depth indents each figure under the one that it is part of.
+var depth = [record.FigureCount]int{
+	record.Wake: 1, record.Work: 1, record.Stage: 2, record.Submit: 2, record.Wait: 2,
+	record.CopyIn: 1, record.Kernels: 1, record.Running: 2, record.CopyOut: 1,
+}
+
+func writeLatency(p *page, s *analysis.Summary) {
+	p.blank()
+	p.line("%-14s %11s %11s %11s %11s %12s", "microseconds", "p50", "p99", "p99.9", "max", "frames")
+	for figure := range record.FigureCount {
+		if l, ok := s.Latency[figure.String()]; ok {
+			name := strings.Repeat("  ", depth[figure]) + figure.String()
+			p.line("%-14s %11.1f %11.1f %11.1f %11.1f %12s", name, l.P50, l.P99, l.P999, l.Max, count(l.Count))
+		}
+	}
+}
+
+func writeHistogram(p *page, bins []analysis.Bin) {
+	const width = 44
+	var most int64
+	for _, bin := range bins {
+		most = max(most, bin.Frames)
+	}
+	p.blank()
+	p.line("%-18s %12s  %s", "end_to_end", "frames", "(log scale)")
+	for _, bin := range bins {
+		// On a linear scale the tail, which is what matters, would not show.
+		bar := int(math.Ceil(width * math.Log1p(float64(bin.Frames)) / math.Log1p(float64(most))))
+		p.line("%7s to %7s %12s  %s", span(bin.From), span(bin.To), count(bin.Frames), strings.Repeat("#", min(bar, width)))
+	}
+}
+
+func writeWorst(p *page, worst []analysis.WorstFrame) {
+	p.blank()
+	p.line("%-11s %9s %7s %11s %10s %10s", "worst frame", "due (s)", "events", "end_to_end", "wake", "work")
+	for _, f := range worst {
+		of := func(figure record.Figure) float64 { return f.Latency[figure.String()] }
+		p.line("%11d %9.3f %7d %11.1f %10.1f %10.1f  %s",
+			f.Frame, f.Due, f.Events, of(record.EndToEnd), of(record.Wake), of(record.Work), strings.Join(f.Labels, " "))
+	}
+}
