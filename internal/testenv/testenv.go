@@ -53,3 +53,12 @@ func Tool(t testing.TB, name string) string {
 	}
 	return path
 }
+
+// RealGPU skips the test unless JETLAG_GPU is set, as make gpu-check does.
+// Once it is set, a missing GPU is a failure.
+func RealGPU(t testing.TB) {
+	t.Helper()
+	if os.Getenv("JETLAG_GPU") == "" {
+		t.Skip("set JETLAG_GPU=1 to run on this machine's GPU")
+	}
+}

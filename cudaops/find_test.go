@@ -1,0 +1,34 @@
+package cudaops
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"jetlag/internal/fakecuda"
+)
+
+func TestOnlyAnAbsentDriverIsNoDriver(t *testing.T) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	dir := t.TempDir()
+	absent, broken := filepath.Join(dir, "absent.so"), filepath.Join(dir, "broken.so")
+	if err := os.WriteFile(broken, []byte("not a library"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := find([]string{"libabsent.so.1", absent}, []string{absent}); !errors.Is(err, ErrNoDriver) {
+		t.Errorf("nothing installed: %v", err)
+	}
+	if _, err := find([]string{absent, fakecuda.New(t).Path}, nil); err != nil {
+		t.Errorf("a driver in the second place: %v", err)
+	}
+	for want, paths := range map[string][2]string{"reinstall": {broken, absent}, "--runtime nvidia": {absent, dir}} {
+		_, err := find(paths[:1], paths[1:])
+		if err == nil || errors.Is(err, ErrNoDriver) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error with %q", err, want)
+		}
+	}
+}

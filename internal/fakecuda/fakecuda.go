@@ -1,0 +1,96 @@
+// Package fakecuda builds a strict fake libcuda.so.1 for tests, from the C in its folder c.
+//
+// Settings are "name=number":
+//
+//	fail.CALL=N     from its Nth use on, CALL returns the setting "code"
+//	hang.CALL=N     ... never returns
+//	crash.CALL=N    ... raises SIGSEGV
+//	slow_us.CALL=N  every use of CALL takes N µs more
+//	fail.copy_out=N from the Nth copy to the host on, a bit is flipped in silence
+//	hold_us         how long work that nobody waits for is held back
+//
+// and, to play another board: version, capability, newest_ptx, can_map_host, watchdog,
+// timer_step and timer_tick_ns.
+package fakecuda
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"jetlag/internal/testenv"
+)
+
+// Library is one copy of the fake, with state and settings of its own.
+type Library struct{ Path string }
+
+var built struct {
+	sync.Mutex
+	image []byte
+}
+
+// New writes a copy of the fake into a temporary folder.
+func New(t testing.TB, settings ...string) Library {
+	t.Helper()
+	l := Library{filepath.Join(t.TempDir(), "libcuda.so.1")}
+	built.Lock()
+	defer built.Unlock()
+	if built.image == nil {
+		built.image = build(t, l.Path)
+	}
+	for path, content := range map[string][]byte{l.Path: built.image, l.Path + ".settings": []byte(strings.Join(settings, "\n"))} {
+		if err := os.WriteFile(path, content, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return l
+}
+
+func build(t testing.TB, out string) []byte {
+	t.Helper()
+	sources, kernels := filepath.Join(testenv.Root(), "internal/fakecuda/c"), filepath.Join(testenv.Root(), "pipeline/kernels")
+	files, _ := filepath.Glob(filepath.Join(sources, "*.c"))
+	// A soname would make the loader hand out the first copy to whoever asks for libcuda.so.1.
+	args := []string{"-shared", "-fPIC", "-O2", "-Wall", "-Werror", "-fvisibility=hidden", "-pthread", "-I", sources, "-I", kernels, "-o", out}
+	if output, err := exec.Command(compiler(t), append(append(args, files...), "-ldl")...).CombinedOutput(); err != nil {
+		t.Fatalf("building the fake driver: %v\n%s", err, output)
+	}
+	image, err := os.ReadFile(out)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return image
+}
+
+// compiler prefers one that names the target, so that tests can run under qemu-user.
+func compiler(t testing.TB) string {
+	t.Helper()
+	target := map[string]string{"arm64": "aarch64-linux-gnu-gcc", "arm": "arm-linux-gnueabihf-gcc"}[runtime.GOARCH]
+	if path, err := exec.LookPath(target); err == nil {
+		return path
+	}
+	return testenv.Tool(t, "cc")
+}
+
+// Env returns the variable that makes a child process load this copy.
+func (l Library) Env() string { return "LD_LIBRARY_PATH=" + filepath.Dir(l.Path) }
+
+// Counts returns how often each call was made, and "context_flags", as of the last context's end.
+func (l Library) Counts(t testing.TB) map[string]int {
+	t.Helper()
+	text, err := os.ReadFile(l.Path + ".counts")
+	if err != nil {
+		t.Fatalf("no context was destroyed: %v", err)
+	}
+	counts := map[string]int{}
+	for line := range strings.Lines(string(text)) {
+		name, number, _ := strings.Cut(strings.TrimSpace(line), " ")
+		counts[name], _ = strconv.Atoi(number)
+	}
+	return counts
+}

@@ -1,0 +1,204 @@
+package pipeline_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"jetlag/cudaops"
+	"jetlag/pipeline"
+	"jetlag/pipeline/events"
+)
+
+func strategies() (all []pipeline.Strategy) {
+	for _, memory := range []pipeline.Memory{pipeline.Pinned, pipeline.Pageable} {
+		for _, wait := range []pipeline.Wait{pipeline.WaitStream, pipeline.WaitDevice, pipeline.WaitEvent} {
+			sched := []pipeline.Sched{pipeline.Spin, pipeline.Yield, pipeline.Block}[len(all)%3]
+			all = append(all, pipeline.Strategy{Memory: memory, Wait: wait, Sched: sched})
+		}
+	}
+	return all
+}
+
+// awkward has frames of the sizes at which a grid changes, then events on and past the borders,
+// before their frame and on either side of 2^32 µs.
+func awkward(sensor events.Size) (all inputs) {
+	for _, rate := range []int{2000, 0, 1, 255, 256, 257, 10_000, pipeline.MaxEvents, 3000, 0, 0, 5000} {
+		in := sceneFrames(rate, len(all)+1)[len(all)]
+		in.Start += 1<<32 - 5000
+		all = append(all, in)
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 4 {
+		in := pipeline.Input{Start: all[len(all)-1].Start + 1000}
+		for range 3000 {
+			x, y := (random.IntN(20)+sensor.Width-10)%(sensor.Width+2), (random.IntN(20)+sensor.Height-10)%(sensor.Height+2)
+			in.Events = append(in.Events, pipeline.NewEvent(uint16(x), uint16(y), random.IntN(2) == 0, int64(300*(x%10)-200*(y%10)+random.IntN(50))))
+		}
+		all = append(all, in)
+	}
+	return all
+}
+
+func byTile(a, b pipeline.Vector) int { return (int(a.Y)-int(b.Y))<<16 + int(a.X) - int(b.X) }
+
+func checkAgainstCPU(t *testing.T, config pipeline.Config, in inputs) {
+	t.Helper()
+	want, _ := play(t, pipeline.Config{Sensor: config.Sensor, Work: config.Work, Backend: pipeline.CPU}, in)
+	got, _ := play(t, config, in)
+	got = slices.DeleteFunc(got, func(f pipeline.Frame) bool { return f.Warmup })
+	if len(got) != len(in) {
+		t.Fatalf("%d frames of %d", len(got), len(in))
+	}
+	vectors := 0
+	for i, f := range got {
+		slices.SortFunc(f.Flow, byTile)
+		if w := want[i]; f.Digest != w.Digest || f.Outside != w.Outside || !slices.Equal(f.Flow, w.Flow) {
+			t.Fatalf("frame %d: got digest %x, %d outside, %v\nwant %x, %d, %v", i, f.Digest, f.Outside, f.Flow, w.Digest, w.Outside, w.Flow)
+		}
+		vectors += len(f.Flow)
+	}
+	if (vectors > 0) != (config.Work != pipeline.Surface) {
+		t.Errorf("%d vectors in all, with work %q", vectors, config.Work)
+	}
+}
+
+func checkStrategies(t *testing.T, driver *cudaops.Driver) {
+	in := awkward(qvga)
+	for i, strategy := range strategies() {
+		t.Run(fmt.Sprint(strategy), func(t *testing.T) {
+			config := pipeline.Config{Sensor: qvga, Driver: driver, Strategy: strategy, Warmup: 3 * time.Millisecond}
+			config.DeviceTime = []pipeline.DeviceTime{pipeline.StampAll, pipeline.StampSample}[i%2]
+			checkAgainstCPU(t, config, in)
+			config.Work, config.DeviceTime = pipeline.Surface, pipeline.StampOff
+			checkAgainstCPU(t, config, in)
+		})
+	}
+	for _, sensor := range []events.Size{{Width: 33, Height: 17}, {Width: 256, Height: 256}, {Width: 1280, Height: 720}} {
+		t.Run(sensor.String(), func(t *testing.T) {
+			checkAgainstCPU(t, pipeline.Config{Sensor: sensor, Driver: driver, DeviceTime: pipeline.StampOff}, awkward(sensor))
+		})
+	}
+}
+
+func TestKernelsAgreeWithTheCPU(t *testing.T) { checkStrategies(t, fakeDriver(t)) }
+
+func TestGPUKernelsAgreeWithTheCPU(t *testing.T) { checkStrategies(t, realDriver(t)) }
+
+// edge sweeps a 16 by 16 sensor with t = a·x + b·y, all in one frame.
+func edge(start, a, b int64) pipeline.Input {
+	in := pipeline.Input{Start: start}
+	for i := range int64(256) {
+		in.Events = append(in.Events, pipeline.NewEvent(uint16(i%16), uint16(i/16), true, a*(i%16)+b*(i/16)))
+	}
+	return in
+}
+
+func TestFlowOfExactPlanes(t *testing.T) {
+	for _, c := range []struct {
+		a, b   int64 // µs per pixel
+		vx, vy int32 // (a, b)/(a²+b²), in pixels per second
+	}{{1000, 0, 1000, 0}, {0, -500, 0, -2000}, {300, 400, 1200, 1600}, {-10_000, 10_000, -50, 50}} {
+		for _, start := range []int64{0, 1<<32 - 3000, 1_633_953_690_975_950} {
+			frames, _ := play(t, pipeline.Config{Sensor: events.Size{Width: 16, Height: 16}, Backend: pipeline.CPU}, inputs{edge(start, c.a, c.b)})
+			if len(frames[0].Flow) != 256 {
+				t.Errorf("%+v from %d: flow in %d tiles of 256", c, start, len(frames[0].Flow))
+			}
+			for _, v := range frames[0].Flow {
+				if v.VX != c.vx || v.VY != c.vy {
+					t.Fatalf("%+v from %d: got %+v", c, start, v)
+				}
+			}
+		}
+	}
+}
+
+func TestNoFlowFromAFlashOrFromAnOldSurface(t *testing.T) {
+	// One event, exactly 2^32 µs after its neighbours: 32-bit times would find a perfect plane.
+	late := edge(1<<32, 1000, 0)
+	late.Events = late.Events[8*16+8:][:1]
+	frames, _ := play(t, pipeline.Config{Sensor: qvga, Backend: pipeline.CPU}, inputs{edge(-1e6, 0, 0), edge(0, 1000, 0), late})
+	if got := [3]int{len(frames[0].Flow), len(frames[1].Flow), len(frames[2].Flow)}; got != [3]int{0, 1, 0} {
+		t.Errorf("vectors in the flash, the edge and the late event: %v", got)
+	}
+}
+
+func checkSceneFlow(t *testing.T, config pipeline.Config) {
+	for seed, rate := range []*int{nil, new(200), new(2000), new(10_000), new(50_000)} {
+		scene := must(pipeline.NewScene(pipeline.SceneConfig{Seed: uint64(seed), Rate: rate}))
+		vx, vy := scene.Velocity()
+		frames, _ := play(t, config, take(scene, 100))
+		// The length of the error vector bounds both the error of speed and that of direction.
+		var errors []float64
+		for _, f := range frames {
+			for _, v := range f.Flow {
+				errors = append(errors, 100*math.Hypot(float64(v.VX)-vx, float64(v.VY)-vy)/math.Hypot(vx, vy))
+			}
+		}
+		if len(errors) < 200 {
+			t.Fatalf("seed %d: only %d vectors", seed, len(errors))
+		}
+		slices.Sort(errors)
+		t.Logf("seed %d: %d vectors, median error %.2f%%", seed, len(errors), errors[len(errors)/2])
+		if errors[len(errors)/2] > 10 {
+			t.Errorf("seed %d: the median error is above 10%%", seed)
+		}
+	}
+}
+
+func TestSceneFlow(t *testing.T) {
+	checkSceneFlow(t, pipeline.Config{Sensor: qvga, Backend: pipeline.CPU})
+}
+
+func TestGPUSceneFlow(t *testing.T) {
+	checkSceneFlow(t, pipeline.Config{Sensor: qvga, Driver: realDriver(t)})
+}
+
+func TestDigestIgnoresOrderAndNothingElse(t *testing.T) {
+	last := func(in inputs) (digest uint32) {
+		reference := must(pipeline.NewReference(qvga, pipeline.Flow))
+		for _, frame := range in {
+			digest = reference.Digest(frame)
+		}
+		return digest
+	}
+	random := rand.New(rand.NewPCG(3, 4))
+	want := last(sceneFrames(5000, 5))
+	shuffled := sceneFrames(5000, 5)
+	for _, in := range shuffled {
+		random.Shuffle(len(in.Events), func(i, j int) { in.Events[i], in.Events[j] = in.Events[j], in.Events[i] })
+	}
+	if last(shuffled) != want {
+		t.Error("the order changed the digest")
+	}
+	for name, change := range map[string]func(in inputs){
+		"x": func(in inputs) { in[4].Events[9].X ^= 1 },
+		"y": func(in inputs) { in[4].Events[9].Y ^= 1 },
+		"time": func(in inputs) {
+			e := in[4].Events[4000]
+			in[4].Events[4000] = pipeline.NewEvent(e.X, e.Y, e.On(), e.Offset()-1)
+		},
+		"polarity": func(in inputs) {
+			e := in[4].Events[9]
+			in[4].Events[9] = pipeline.NewEvent(e.X, e.Y, !e.On(), e.Offset())
+		},
+		"a missing event":  func(in inputs) { in[4].Events = in[4].Events[1:] },
+		"an earlier frame": func(in inputs) { in[3].Events = nil },
+	} {
+		in := sceneFrames(5000, 5)
+		if change(in); last(in) == want {
+			t.Errorf("%s did not change the digest", name)
+		}
+	}
+
+	skipping := must(pipeline.NewReference(qvga, pipeline.Flow))
+	for _, in := range shuffled[:4] {
+		skipping.Skip(in)
+	}
+	if skipping.Digest(shuffled[4]) != want {
+		t.Error("skipping changed the digest")
+	}
+}
