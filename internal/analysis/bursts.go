@@ -51,10 +51,11 @@ func (b *bursts) grow(bursts, from, to float64) {
 // bounds returns one-sided 95% bounds on the expected number of misses in a run that is scale
 // times as long as this one and like it.
 //
-// This is the gamma interval of Fay and Feuer (1997) for a weighted sum of Poisson counts. The upper
-// bound allows for one more burst of the largest size. With lone misses it is the exact Poisson interval.
+// This is the gamma interval of Fay and Feuer (1997) for a weighted sum of Poisson counts. Their upper
+// bound allows for one more burst of the largest size. A few bursts seldom show how large they get,
+// so here that burst is twice as long. With lone misses the result is the exact Poisson interval.
 func (b *bursts) bounds(scale float64) (lower, upper float64) {
-	mean, variance, extra := b.misses*scale, b.squares*scale, max(b.largest, 1)
+	mean, variance, extra := b.misses*scale, b.squares*scale, max(2*b.largest-1, 1)
 	if mean > 0 {
 		lower = gammaQuantile(risk, mean, variance)
 	}

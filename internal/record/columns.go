@@ -37,6 +37,16 @@ type Columns struct {
 // NewColumns returns an empty batch of frames that rounds times to the unit.
 func NewColumns(unit time.Duration) *Columns { return &Columns{UnitNS: int64(unit)} }
 
+// Reset empties the batch, and keeps its memory.
+func (c *Columns) Reset() {
+	c.First, c.Warmup, c.Labels, c.lastDue = 0, false, c.Labels[:0], 0
+	for _, column := range [...]*[]uint64{
+		&c.Events, &c.Excess, &c.Due, &c.Wake, &c.Work, &c.Stage, &c.Submit, &c.CopyIn, &c.Kernels, &c.CopyOut, &c.Running,
+	} {
+		*column = (*column)[:0]
+	}
+}
+
 // Len returns the number of frames.
 func (c *Columns) Len() int { return len(c.Labels) }
 
@@ -140,6 +150,12 @@ func (c *Columns) check() error {
 			if value > column.limit {
 				return errBadColumns
 			}
+		}
+	}
+	var due uint64
+	for _, step := range c.Due {
+		if due += step; due > longest {
+			return errBadColumns
 		}
 	}
 	return nil

@@ -12,7 +12,7 @@ import (
 
 //msgp:ignore File
 
-// ReadFile passes each whole batch of a run file to add.
+// ReadFile passes each whole batch of a run file to add, which must not keep its frames.
 func ReadFile(path string, add func(*Batch)) error {
 	file, err := os.Open(path)
 	if err != nil {

@@ -23,6 +23,7 @@ type Reader struct {
 	err     error // of reading, other than the end
 	decoder *zstd.Decoder
 	plain   []byte
+	columns Columns
 	run     string
 	started bool
 	skipped int // bytes before the first batch
@@ -35,7 +36,7 @@ func NewReader(in io.Reader) (*Reader, error) {
 	return &Reader{in: bufio.NewReaderSize(in, maxBatchSize), decoder: decoder}, err
 }
 
-// Next returns the next whole batch, or io.EOF.
+// Next returns the next whole batch, or io.EOF. Its frames are valid until the next call.
 func (r *Reader) Next() (*Batch, error) {
 	for {
 		if err := r.seekMagic(); err != nil {
@@ -50,8 +51,8 @@ func (r *Reader) Next() (*Batch, error) {
 		if version := versionOf(r.plain); version > Version {
 			return nil, fmt.Errorf("the file has format %d, and this jetlag reads up to %d: upgrade jetlag", version, Version)
 		}
-		b := new(Batch)
-		if _, err := b.UnmarshalMsg(r.plain); err != nil || b.Version < 1 || b.Frames != nil && b.Frames.check() != nil {
+		b, ok := r.decode()
+		if !ok {
 			continue
 		}
 		if r.started && b.Run != r.run {
@@ -62,6 +63,20 @@ func (r *Reader) Next() (*Batch, error) {
 			return b, nil
 		}
 	}
+}
+
+func (r *Reader) decode() (*Batch, bool) {
+	r.columns.Reset()
+	r.columns.UnitNS = 0
+	b := &Batch{Frames: &r.columns}
+	if _, err := b.UnmarshalMsg(r.plain); err != nil || b.Version < 1 {
+		return nil, false
+	}
+	if b.Kind != KindFrames {
+		b.Frames = nil
+		return b, true
+	}
+	return b, b.Frames != nil && b.Frames.check() == nil
 }
 
 // versionOf reads the version alone, because the rest of a later format may not decode.

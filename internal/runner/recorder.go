@@ -14,14 +14,13 @@ type recorder struct {
 	err     error
 	run     string
 	seq     uint64
-	unit    time.Duration
 	columns *record.Columns
 }
 
 func newRecorder(unit time.Duration, sink func(*record.Batch) error) *recorder {
 	var id [8]byte
 	_, _ = rand.Read(id[:]) // it never fails
-	return &recorder{sink: sink, run: hex.EncodeToString(id[:]), unit: unit, columns: record.NewColumns(unit)}
+	return &recorder{sink: sink, run: hex.EncodeToString(id[:]), columns: record.NewColumns(unit)}
 }
 
 func (r *recorder) send(b record.Batch) {
@@ -42,6 +41,6 @@ func (r *recorder) add(f *record.Frame) {
 func (r *recorder) flush() {
 	if r.columns.Len() > 0 {
 		r.send(record.Batch{Kind: record.KindFrames, Frames: r.columns})
-		r.columns = record.NewColumns(r.unit)
+		r.columns.Reset()
 	}
 }

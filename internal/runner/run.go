@@ -41,8 +41,9 @@ type run struct {
 	err           error
 }
 
-// Run runs the pipeline, and passes each batch to sink. Cancelling the context ends the run
-// early, but whole. Unless the run fails to start or the sink fails, the last batch says how it ended.
+// Run runs the pipeline, and passes each batch to sink, which must not keep its frames.
+// Cancelling the context ends the run early, but whole.
+// Unless the run fails to start or the sink fails, the last batch says how it ended.
 func Run(ctx context.Context, o Options, sink func(*record.Batch) error) error {
 	plan := o.plan()
 	reference, err := pipeline.NewReference(plan.Pipeline.Sensor, plan.Pipeline.Work)

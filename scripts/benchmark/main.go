@@ -1,0 +1,70 @@
+// Command benchmark measures jetlag beside a hand-written CUDA loop, and measures its memory and
+// its files. Every figure is a ratio or a size from one sitting on one machine.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"strings"
+)
+
+type bench struct {
+	jetlag, reference string
+	rounds, frames    int
+	dir               string // for run files
+	missed            int    // targets
+}
+
+func main() {
+	log.SetFlags(0)
+	var b bench
+	flag.StringVar(&b.jetlag, "jetlag", "./jetlag", "the binary to measure")
+	flag.StringVar(&b.reference, "reference", "./reference", "the compiled reference.cu")
+	flag.IntVar(&b.rounds, "rounds", 5, "interleaved rounds")
+	flag.IntVar(&b.frames, "frames", 1000, "frames for each case in a round")
+	parts := flag.String("parts", "busy,sleep,memory,size", "what to measure; memory and size need no GPU")
+	flag.Parse()
+	if err := b.run(strings.Split(*parts, ",")); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func (b *bench) run(parts []string) (err error) {
+	if b.dir, err = os.MkdirTemp("", "jetlag-benchmark"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.dir)
+	for _, part := range parts {
+		switch part {
+		case "busy", "sleep":
+			err = b.speed(part)
+		case "memory":
+			err = b.memory()
+		case "size":
+			err = b.size()
+		default:
+			err = fmt.Errorf("unknown part %q", part)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if b.missed > 0 {
+		return fmt.Errorf("targets missed: %d", b.missed)
+	}
+	return nil
+}
+
+// against formats a figure with its target. A limit of zero is no target.
+func (b *bench) against(value, limit float64) string {
+	switch {
+	case limit == 0:
+		return fmt.Sprintf("%.2f", value)
+	case value <= limit:
+		return fmt.Sprintf("%.2f (<= %.2f)", value, limit)
+	}
+	b.missed++
+	return fmt.Sprintf("%.2f (MISSED %.2f)", value, limit)
+}
