@@ -71,6 +71,9 @@ func TestPTXSuitsTheOldestBoards(t *testing.T) {
 		if !strings.Contains(source, header) {
 			t.Errorf("no %q", header)
 		}
+		if strings.Contains(source, "ld.shared") || strings.Contains(source, "st.shared") {
+			t.Error("a shared variable is not volatile, so clang may have moved its use across a barrier")
+		}
 	}
 	if want := fmt.Sprintf("surface_param_0[%d]", unsafe.Sizeof(job{})); !strings.Contains(ptx(), want) {
 		t.Errorf("the PTX has no %s: job and Job differ", want)

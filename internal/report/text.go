@@ -32,6 +32,9 @@ func Text(w io.Writer, s *analysis.Summary, detail bool) error {
 }
 
 func writeAnswer(p *page, s *analysis.Summary) {
+	if s.Wrong > 0 && s.FirstWrong != nil {
+		p.paragraph("WRONG RESULTS: %s, the first being frame %d.", counted(s.Wrong, "frame"), *s.FirstWrong)
+	}
 	budget := "The budget"
 	if s.Manifest != nil {
 		budget = "The " + span(s.Manifest.BudgetUS) + " budget"
@@ -49,9 +52,6 @@ func writeAnswer(p *page, s *analysis.Summary) {
 	}
 	if s.Gate != nil {
 		p.paragraph("%s: %s.", strings.ToUpper(string(s.Verdict)), s.Gate.Reason)
-	}
-	if s.Wrong > 0 && s.FirstWrong != nil {
-		p.paragraph("WRONG RESULTS: %s, the first being frame %d.", counted(s.Wrong, "frame"), *s.FirstWrong)
 	}
 	for _, problem := range s.Problems {
 		p.paragraph("INCOMPLETE: %s.", problem)

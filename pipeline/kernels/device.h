@@ -4,18 +4,19 @@
 
 #define KERNEL extern "C" __attribute__((global))
 #define DEVICE static inline __attribute__((device, always_inline))
-#define SHARED __attribute__((shared))
+// Volatile, because clang 14 otherwise moves reads of shared variables across barriers.
+#define SHARED volatile __attribute__((shared))
 
 #define THREAD threadIdx.x
 #define THREADS blockDim.x
 #define BLOCK blockIdx.x
 #define BLOCKS gridDim.x
 
-DEVICE void sync_block(void) { __syncthreads(); }
-DEVICE void fence_device(void) { __nvvm_membar_gl(); }
-DEVICE void fence_system(void) { __nvvm_membar_sys(); }
+DEVICE void sync_block(void) { asm volatile("bar.sync 0;" ::: "memory"); }
+DEVICE void fence_device(void) { asm volatile("membar.gl;" ::: "memory"); }
+DEVICE void fence_system(void) { asm volatile("membar.sys;" ::: "memory"); }
 
-DEVICE u32 atomic_add(u32* p, u32 v) { return __nvvm_atom_add_gen_i((int*)p, v); }
+DEVICE u32 atomic_add(volatile u32* p, u32 v) { return __nvvm_atom_add_gen_i((int*)p, v); }
 DEVICE u32 atomic_take(u32* p) { return __nvvm_atom_xchg_gen_i((int*)p, 0); }
 DEVICE u64 atomic_max(u64* p, u64 v) { return __nvvm_atom_max_gen_ull(p, v); }
 

@@ -16,7 +16,7 @@ DEVICE void sync_block(void) {}
 DEVICE void fence_device(void) { __sync_synchronize(); }
 DEVICE void fence_system(void) { __sync_synchronize(); }
 
-DEVICE u32 atomic_add(u32* p, u32 v) { return __sync_fetch_and_add(p, v); }
+DEVICE u32 atomic_add(volatile u32* p, u32 v) { return __sync_fetch_and_add(p, v); }
 DEVICE u32 atomic_take(u32* p) { return __sync_fetch_and_and(p, 0); }
 
 DEVICE u64 atomic_max(u64* p, u64 v) {
