@@ -3,15 +3,25 @@ export CGO_ENABLED = 0
 
 CLANG ?= clang-14
 GO_BUILD = go build -trimpath
+# Go would ask for the soft-float loader, which a TK1 lacks.
+ARMV7_LOADER = -I /lib/ld-linux-armhf.so.3
 PTX = $(CLANG) -x cuda --cuda-device-only -nocudainc -nocudalib -O2 -Wall -Werror -Wno-unknown-cuda-version -S
 
-.PHONY: build test race lint generate cross gpu-check clean
+.PHONY: build test test-arm race lint generate cross gpu-check clean
 
 build:
 	$(GO_BUILD) -ldflags='-s -w' -o build/jetlag ./cmd/jetlag
 
 test:
 	go test ./...
+
+# The layouts that Go shares with the kernels and the driver, on both kinds of board.
+ARM_PACKAGES = ./cudaops ./pipeline/... ./internal/ring ./internal/record
+test-arm: cross
+	GOARCH=arm64 go test -exec 'qemu-aarch64 -L /usr/aarch64-linux-gnu' $(ARM_PACKAGES)
+	GOARCH=arm GOARM=7 go test -ldflags='$(ARMV7_LOADER)' -exec 'qemu-arm -L /usr/arm-linux-gnueabihf' $(ARM_PACKAGES)
+	readelf -d build/jetlag-armv7 | grep -q libpthread.so.0
+	qemu-arm -L /usr/arm-linux-gnueabihf build/jetlag-armv7 --version
 
 race:
 	CGO_ENABLED=1 go test -race ./...
@@ -28,10 +38,9 @@ generate:
 	$(PTX) --cuda-gpu-arch=sm_32 -m32 pipeline/kernels/kernels.cu -o pipeline/kernels/kernels32.ptx
 	go generate ./...
 
-# Go would ask for the soft-float loader on armv7, which a TK1 lacks.
 cross:
 	GOARCH=arm64 $(GO_BUILD) -ldflags='-s -w' -o build/jetlag-arm64 ./cmd/jetlag
-	GOARCH=arm GOARM=7 $(GO_BUILD) -ldflags='-s -w -I /lib/ld-linux-armhf.so.3' -o build/jetlag-armv7 ./cmd/jetlag
+	GOARCH=arm GOARM=7 $(GO_BUILD) -ldflags='-s -w $(ARMV7_LOADER)' -o build/jetlag-armv7 ./cmd/jetlag
 
 gpu-check:
 	scripts/bundle-gpu-check.sh build/gpu-check

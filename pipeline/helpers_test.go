@@ -1,6 +1,7 @@
 package pipeline_test
 
 import (
+	"errors"
 	"io"
 	"slices"
 	"testing"
@@ -46,7 +47,7 @@ func (s *inputs) Next() (pipeline.Input, error) {
 func take(source pipeline.Source, frames int) (all inputs) {
 	for range frames {
 		in, err := source.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			break
 		}
 		in = must(in, err)

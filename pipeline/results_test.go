@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"jetlag/cudaops"
+	"jetlag/internal/testenv"
 	"jetlag/pipeline"
 	"jetlag/pipeline/events"
 )
@@ -45,7 +46,8 @@ func awkward(sensor events.Size) (all inputs) {
 
 func byTile(a, b pipeline.Vector) int { return (int(a.Y)-int(b.Y))<<16 + int(a.X) - int(b.X) }
 
-func checkAgainstCPU(t *testing.T, config pipeline.Config, in inputs) {
+// checkAgainstCPU returns how many vectors it compared.
+func checkAgainstCPU(t *testing.T, config pipeline.Config, in inputs) (vectors int) {
 	t.Helper()
 	want, _ := play(t, pipeline.Config{Sensor: config.Sensor, Work: config.Work, Backend: pipeline.CPU}, in)
 	got, _ := play(t, config, in)
@@ -53,7 +55,6 @@ func checkAgainstCPU(t *testing.T, config pipeline.Config, in inputs) {
 	if len(got) != len(in) {
 		t.Fatalf("%d frames of %d", len(got), len(in))
 	}
-	vectors := 0
 	for i, f := range got {
 		slices.SortFunc(f.Flow, byTile)
 		if w := want[i]; f.Digest != w.Digest || f.Outside != w.Outside || !slices.Equal(f.Flow, w.Flow) {
@@ -61,9 +62,7 @@ func checkAgainstCPU(t *testing.T, config pipeline.Config, in inputs) {
 		}
 		vectors += len(f.Flow)
 	}
-	if (vectors > 0) != (config.Work != pipeline.Surface) {
-		t.Errorf("%d vectors in all, with work %q", vectors, config.Work)
-	}
+	return vectors
 }
 
 func checkStrategies(t *testing.T, driver *cudaops.Driver) {
@@ -72,9 +71,11 @@ func checkStrategies(t *testing.T, driver *cudaops.Driver) {
 		t.Run(fmt.Sprint(strategy), func(t *testing.T) {
 			config := pipeline.Config{Sensor: qvga, Driver: driver, Strategy: strategy, Warmup: 3 * time.Millisecond}
 			config.DeviceTime = []pipeline.DeviceTime{pipeline.StampAll, pipeline.StampSample}[i%2]
-			checkAgainstCPU(t, config, in)
+			withFlow := checkAgainstCPU(t, config, in)
 			config.Work, config.DeviceTime = pipeline.Surface, pipeline.StampOff
-			checkAgainstCPU(t, config, in)
+			if without := checkAgainstCPU(t, config, in); withFlow == 0 || without > 0 {
+				t.Errorf("%d vectors with flow, and %d without", withFlow, without)
+			}
 		})
 	}
 	for _, sensor := range []events.Size{{Width: 33, Height: 17}, {Width: 256, Height: 256}, {Width: 1280, Height: 720}} {
@@ -87,6 +88,18 @@ func checkStrategies(t *testing.T, driver *cudaops.Driver) {
 func TestKernelsAgreeWithTheCPU(t *testing.T) { checkStrategies(t, fakeDriver(t)) }
 
 func TestGPUKernelsAgreeWithTheCPU(t *testing.T) { checkStrategies(t, realDriver(t)) }
+
+func TestGPURecordingsAgreeWithTheCPU(t *testing.T) {
+	driver := realDriver(t)
+	for name := range expectedRecordings(t) {
+		t.Run(name, func(t *testing.T) {
+			r := must(pipeline.ScanRecording(testenv.Shared(t, "events/"+name), events.Options{}))
+			player := r.Play(time.Millisecond, r.Frames(time.Millisecond))
+			defer player.Close()
+			checkAgainstCPU(t, pipeline.Config{Sensor: r.Sensor(), Driver: driver, Period: time.Millisecond}, take(player, 1e6))
+		})
+	}
+}
 
 // edge sweeps a 16 by 16 sensor with t = a·x + b·y, all in one frame.
 func edge(start, a, b int64) pipeline.Input {

@@ -116,19 +116,23 @@ func TestRecordingThatShrinksIsAnError(t *testing.T) {
 	}
 }
 
-func TestRealRecordingsFillTheirFrames(t *testing.T) {
-	type figures struct {
-		Events  int64 `json:"events"`
-		On      int64 `json:"on_events"`
-		SumX    int64 `json:"sum_x"`
-		SumY    int64 `json:"sum_y"`
-		Fullest int   `json:"max_events_per_ms"`
-	}
-	var expected map[string]figures
+type figures struct {
+	Events  int64 `json:"events"`
+	On      int64 `json:"on_events"`
+	SumX    int64 `json:"sum_x"`
+	SumY    int64 `json:"sum_y"`
+	Fullest int   `json:"max_events_per_ms"`
+}
+
+func expectedRecordings(t *testing.T) (expected map[string]figures) {
 	if err := json.Unmarshal(must(os.ReadFile(testenv.Shared(t, "events/expected.json"))), &expected); err != nil || len(expected) == 0 {
 		t.Fatal(err)
 	}
-	for name, want := range expected {
+	return expected
+}
+
+func TestRealRecordingsFillTheirFrames(t *testing.T) {
+	for name, want := range expectedRecordings(t) {
 		r := must(pipeline.ScanRecording(testenv.Shared(t, "events/"+name), events.Options{}))
 		player := r.Play(time.Millisecond, r.Frames(time.Millisecond))
 		var got figures

@@ -18,23 +18,15 @@ tests() {
   return $status
 }
 
-sanitized() {
-  local tool=$1
-  shift
-  echo "-- $tool: $*"
-  compute-sanitizer --tool "$tool" --target-processes all --error-exitcode 9 "$@" 2>&1 | grep -E '^=====|^results|^jetlag:|^(PASS|FAIL)'
-}
-
+# compute-sanitizer does not follow a Go program into its child, so it gets the pipeline in one process.
 sanitize() {
-  local status=0 run=(./jetlag run --backend cuda --verify --warmup 10ms --hang-timeout 1m --out /dev/null)
-  for file in shared/events/*; do
-    case $file in *.md | *.json) continue ;; esac
-    sanitized memcheck "${run[@]}" --events "$file" || status=1
+  local status=0
+  for check in 'memcheck Kernels|Recordings' 'racecheck Recordings/gen' 'initcheck Recordings/gen' 'synccheck Recordings/gen'; do
+    echo "-- $check"
+    local tests=${check#* }
+    compute-sanitizer --tool "${check% *}" --error-exitcode 9 ./pipeline.test -test.v -test.run "TestGPU${tests//|/|TestGPU}" 2>&1 |
+      grep -E '^=====|^---|FAIL' || status=1
   done
-  for tool in racecheck initcheck synccheck; do
-    sanitized $tool "${run[@]}" --events shared/events/gen41_1280x720.evt3.raw || status=1
-  done
-  sanitized memcheck ./pipeline.test -test.run '^TestGPUKernels' || status=1
   return $status
 }
 

@@ -16,7 +16,7 @@ const longRun = "run --rate 10 --for 10m --json --out r"
 
 func checkStop(t *testing.T, u *user) {
 	p := u.start("run --rate 10 --frames 4000 --json --out r")
-	u.awaitFrames("r")
+	u.awaitFrames()
 	p.signalGroup(syscall.SIGSTOP)
 	time.Sleep(200 * time.Millisecond)
 	p.signalGroup(syscall.SIGCONT)
@@ -36,7 +36,7 @@ func TestAStoppedWorkerIsNoHungGPU(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	p := u.start(longRun + " --backend cpu --hang-timeout 1s")
-	u.awaitFrames("r")
+	u.awaitFrames()
 	_ = syscall.Kill(p.worker(), syscall.SIGSTOP)
 	time.Sleep(1500 * time.Millisecond)
 	// It cannot end by itself now, and the frames that fell due meanwhile must not vanish.
@@ -52,7 +52,7 @@ func TestAnInterruptLeavesAWholeFile(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		u := withFakeGPU(t)
 		p := u.start(longRun)
-		seen := u.awaitFrames("r")
+		seen := u.awaitFrames()
 		p.signalGroup(signal)
 		p.signalGroup(signal)
 		s := p.exits(0).summary()
@@ -65,7 +65,7 @@ func TestAnInterruptLeavesAWholeFile(t *testing.T) {
 
 func checkKill(t *testing.T, u *user) {
 	p := u.start(longRun)
-	seen := u.awaitFrames("r")
+	seen := u.awaitFrames()
 	_ = p.Process.Kill()
 	p.exits(-1).leavesNoWorker()
 	if s := u.report("r"); s.Complete || s.Frames < seen {

@@ -153,11 +153,11 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-// awaitFrames waits until a run that is going has frames in its file, and returns how many.
-func (u *user) awaitFrames(file string) (frames int64) {
+// awaitFrames waits until a run that is going has frames in its file r, and returns how many.
+func (u *user) awaitFrames() (frames int64) {
 	u.t.Helper()
-	eventually(u.t, "frames in "+file, func() bool {
-		if p := u.start("report --json", file); p.Wait() == nil {
+	eventually(u.t, "frames in the file", func() bool {
+		if p := u.start("report --json r"); p.Wait() == nil {
 			frames = p.summary().Frames
 		}
 		return frames > 0

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -52,22 +53,35 @@ func (p *page) writeTo(w io.Writer) error {
 
 // Printable spells out whatever a terminal would act on, other than line feeds.
 func Printable(text string) string {
+	return escape(text, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
+}
+
+// JSON writes a value, indented.
+func JSON(w io.Writer, value any) error {
+	text, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	// JSON leaves most of Unicode's control characters as they are.
+	_, err = fmt.Fprintln(w, escape(string(text), func(r rune) (spelt string) {
+		for _, unit := range utf16.AppendRune(nil, r) {
+			spelt += fmt.Sprintf(`\u%04x`, unit)
+		}
+		return spelt
+	}))
+	return err
+}
+
+func escape(text string, spell func(rune) string) string {
 	var out strings.Builder
 	for _, r := range text {
 		if r == '\n' || unicode.IsGraphic(r) {
 			out.WriteRune(r)
 		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+			out.WriteString(spell(r))
 		}
 	}
 	return out.String()
-}
-
-// JSON writes a value, indented.
-func JSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
 }
 
 // count groups digits in threes.
