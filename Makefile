@@ -5,6 +5,7 @@ CLANG ?= clang-14
 GO_BUILD = go build -trimpath
 # Go would ask for the soft-float loader, which a TK1 lacks.
 ARMV7_LOADER = -I /lib/ld-linux-armhf.so.3
+KERNELS = internal/kernels/cuda
 PTX = $(CLANG) -x cuda --cuda-device-only -nocudainc -nocudalib -O2 -Wall -Werror -Wno-unknown-cuda-version -S
 
 .PHONY: build test test-arm race lint generate cross gpu-check clean
@@ -34,8 +35,8 @@ lint:
 
 # The PTX and the MessagePack code are committed, so that building needs only Go.
 generate:
-	$(PTX) --cuda-gpu-arch=sm_53 pipeline/kernels/kernels.cu -o pipeline/kernels/kernels64.ptx
-	$(PTX) --cuda-gpu-arch=sm_32 -m32 pipeline/kernels/kernels.cu -o pipeline/kernels/kernels32.ptx
+	$(PTX) --cuda-gpu-arch=sm_53 $(KERNELS)/kernels.cu -o $(KERNELS)/kernels64.ptx
+	$(PTX) --cuda-gpu-arch=sm_32 -m32 $(KERNELS)/kernels.cu -o $(KERNELS)/kernels32.ptx
 	go generate ./...
 
 cross:

@@ -17,6 +17,7 @@ const (
 	cuDeviceGetAttribute
 	cuCtxCreate
 	cuCtxDestroy
+	cuCtxSetCurrent
 	cuCtxSynchronize
 	cuMemAlloc
 	cuMemFree
@@ -27,14 +28,25 @@ const (
 	cuMemcpyDtoHAsync
 	cuMemsetD8Async
 	cuStreamCreate
+	cuStreamDestroy
 	cuStreamSynchronize
+	cuStreamWaitEvent
 	cuEventCreate
+	cuEventDestroy
 	cuEventRecord
 	cuEventSynchronize
 	cuEventElapsedTime
 	cuModuleLoadDataEx
 	cuModuleGetFunction
 	cuLaunchKernel
+
+	// From here on the symbols are optional: graphs came with CUDA 10.1.
+	cuStreamBeginCapture
+	cuStreamEndCapture
+	cuGraphInstantiate
+	cuGraphLaunch
+	cuGraphDestroy
+	cuGraphExecDestroy
 	symbolCount
 )
 
@@ -48,6 +60,7 @@ var symbolNames = [symbolCount]string{
 	cuDeviceGetAttribute:      "cuDeviceGetAttribute",
 	cuCtxCreate:               "cuCtxCreate_v2",
 	cuCtxDestroy:              "cuCtxDestroy_v2",
+	cuCtxSetCurrent:           "cuCtxSetCurrent",
 	cuCtxSynchronize:          "cuCtxSynchronize",
 	cuMemAlloc:                "cuMemAlloc_v2",
 	cuMemFree:                 "cuMemFree_v2",
@@ -58,14 +71,23 @@ var symbolNames = [symbolCount]string{
 	cuMemcpyDtoHAsync:         "cuMemcpyDtoHAsync_v2",
 	cuMemsetD8Async:           "cuMemsetD8Async",
 	cuStreamCreate:            "cuStreamCreate",
+	cuStreamDestroy:           "cuStreamDestroy_v2",
+	cuStreamWaitEvent:         "cuStreamWaitEvent",
 	cuStreamSynchronize:       "cuStreamSynchronize",
 	cuEventCreate:             "cuEventCreate",
+	cuEventDestroy:            "cuEventDestroy_v2",
 	cuEventRecord:             "cuEventRecord",
 	cuEventSynchronize:        "cuEventSynchronize",
 	cuEventElapsedTime:        "cuEventElapsedTime",
 	cuModuleLoadDataEx:        "cuModuleLoadDataEx",
 	cuModuleGetFunction:       "cuModuleGetFunction",
 	cuLaunchKernel:            "cuLaunchKernel",
+	cuStreamBeginCapture:      "cuStreamBeginCapture_v2",
+	cuStreamEndCapture:        "cuStreamEndCapture",
+	cuGraphInstantiate:        "cuGraphInstantiate",
+	cuGraphLaunch:             "cuGraphLaunch",
+	cuGraphDestroy:            "cuGraphDestroy",
+	cuGraphExecDestroy:        "cuGraphExecDestroy",
 }
 
 // A caller makes driver calls for one goroutine. It lives on the heap, which does not move,

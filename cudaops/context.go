@@ -1,7 +1,9 @@
 package cudaops
 
 import (
+	"cmp"
 	"runtime"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -25,6 +27,8 @@ type Device struct {
 	Name            string
 	Capability      Version
 	Multiprocessors int
+	ClockMHz        int  // the rated clock, not the present one
+	CacheBytes      int  // L2
 	Integrated      bool // it shares the host's memory, as on a Jetson
 	Watchdog        bool // the driver ends kernels that run for seconds
 	CanMapHost      bool // kernels can use host memory in place
@@ -32,10 +36,24 @@ type Device struct {
 
 // Context is a CUDA context, current on the thread of the goroutine that created it.
 type Context struct {
+	*core
+	scoped, closed bool
+	owned          []object // by a scope
+}
+
+// core is what a context shares with its scopes.
+type core struct {
 	*caller
-	handle uintptr
-	policy WaitPolicy
-	device Device
+	handle  uintptr
+	policy  WaitPolicy
+	device  Device
+	modules map[string]*Module
+}
+
+// An object is a handle, with the call that releases it.
+type object struct {
+	release symbol
+	handle  uintptr
 }
 
 // NewContext creates a context on the GPU with the given number, counted from 0.
@@ -44,7 +62,7 @@ func (d *Driver) NewContext(ordinal int, policy WaitPolicy) (*Context, error) {
 	if policy != Spin && policy != Yield && policy != Block {
 		return nil, &Error{Call: symbolNames[cuCtxCreate], Code: invalidValue}
 	}
-	c := &Context{caller: d.newCaller(), policy: policy}
+	c := &Context{core: &core{caller: d.newCaller(), policy: policy, modules: map[string]*Module{}}}
 	device, err := c.get(cuDeviceGet, uintptr(ordinal))
 	if err != nil {
 		return nil, err
@@ -78,6 +96,8 @@ func (c *caller) describe(device uintptr) (Device, error) {
 		Name:            unix.ByteSliceToString(name),
 		Capability:      Version{Major: attribute(75), Minor: attribute(76)},
 		Multiprocessors: attribute(16),
+		ClockMHz:        attribute(13) / 1000,
+		CacheBytes:      attribute(38),
 		Watchdog:        attribute(17) != 0,
 		Integrated:      attribute(18) != 0,
 		CanMapHost:      attribute(19) != 0,
@@ -91,13 +111,42 @@ func (c *Context) Device() Device { return c.device }
 // Synchronize waits for all work in the context (cuCtxSynchronize).
 func (c *Context) Synchronize() error { return c.call(cuCtxSynchronize) }
 
-// Close destroys the context with its memory, streams, events and modules.
+// Policy returns how the context waits.
+func (c *Context) Policy() WaitPolicy { return c.policy }
+
+// Scope makes the context current, and returns a view of it for objects of a shorter life:
+// closing the view releases only what was made through it, other than modules.
+// A goroutine that has several contexts switches between them this way.
+func (c *Context) Scope() (*Context, error) {
+	if c.closed {
+		return nil, &Error{Call: symbolNames[cuCtxSetCurrent], Code: contextIsDestroyed}
+	}
+	return &Context{core: c.core, scoped: true}, c.call(cuCtxSetCurrent, c.handle)
+}
+
+// create makes a call that returns a new handle.
+func (c *Context) create(s, release symbol, args ...uintptr) (uintptr, error) {
+	handle, err := c.get(s, args...)
+	if err == nil && c.scoped {
+		c.owned = append(c.owned, object{release, handle})
+	}
+	return handle, err
+}
+
+// Close destroys the context with its memory, streams, events, graphs and modules.
+// On a scope, it waits for the context's work and releases the scope's objects.
 func (c *Context) Close() error {
-	if c.handle == 0 {
+	if c.closed {
 		return nil
 	}
-	defer runtime.UnlockOSThread()
-	handle := c.handle
-	c.handle = 0
-	return c.call(cuCtxDestroy, handle)
+	c.closed = true
+	if !c.scoped {
+		defer runtime.UnlockOSThread()
+		return c.call(cuCtxDestroy, c.handle)
+	}
+	err := cmp.Or(c.call(cuCtxSetCurrent, c.handle), c.Synchronize())
+	for _, o := range slices.Backward(c.owned) {
+		err = cmp.Or(err, c.call(o.release, o.handle))
+	}
+	return err
 }

@@ -62,8 +62,28 @@ var behaviours = map[string]func(*testing.T, *cudaops.Context){
 				t.Errorf("memory of kind %d came back changed", i)
 			}
 		}
-		check(t, c.Free(buffer), c.FreeHost(kinds[1]), c.FreeHost(mapped))
-		wantCode(t, c.Free(buffer), 1)
+	},
+	"a scope releases its own objects and no others": func(t *testing.T, c *cudaops.Context) {
+		stream, kept, scope := must(c.NewStream()), must(c.Alloc(8)), must(c.Scope())
+		gone := must(scope.Alloc(64 << 20))
+		check(t, must(scope.NewStream()).Record(must(scope.NewEvent())), stream.CopyIn(gone, must(scope.AllocPinned(8))), scope.Close())
+		wantCode(t, stream.Zero(gone), 1)
+		check(t, stream.Zero(kept), stream.Synchronize())
+	},
+	"a graph replays the work of two streams": func(t *testing.T, c *cudaops.Context) {
+		main, side, forked, joined := must(c.NewStream()), must(c.NewStream()), must(c.NewEvent()), must(c.NewEvent())
+		buffer, from, to := must(c.Alloc(1)), must(c.AllocPinned(1)), must(c.AllocPinned(1))
+		from[0], to[0] = 1, 0
+		graph := must(main.Capture(func() error {
+			return errors.Join(main.CopyIn(buffer, from), main.Record(forked), side.Await(forked),
+				side.CopyOut(to, buffer), side.Record(joined), main.Await(joined))
+		}))
+		check(t, c.Synchronize())
+		captured := to[0]
+		from[0] = 2
+		if check(t, main.LaunchGraph(graph), main.Synchronize()); captured != 0 || to[0] != 2 {
+			t.Errorf("got %d after the capture and %d after the launch", captured, to[0])
+		}
 	},
 	"a copy past the end is refused": func(t *testing.T, c *cudaops.Context) {
 		stream, buffer := must(c.NewStream()), must(c.Alloc(8))
@@ -161,6 +181,7 @@ func TestDescribesATK1(t *testing.T) {
 		t.Errorf("CUDA %s", got)
 	}
 	want := cudaops.Device{Name: "Fake GPU", Capability: cudaops.Version{Major: 3, Minor: 2}, Multiprocessors: 2,
+		ClockMHz: 1000, CacheBytes: 1 << 18,
 		Integrated: true, Watchdog: true, CanMapHost: true}
 	if got := open(t, path, cudaops.Spin).Device(); got != want {
 		t.Errorf("got %+v", got)
@@ -185,6 +206,10 @@ func TestStartUpErrorsNameTheFix(t *testing.T) {
 func TestMissingFeatureIsAReason(t *testing.T) {
 	_, _, err := open(t, fakecuda.New(t, "can_map_host=0").Path, cudaops.Spin).AllocMapped(8)
 	if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "cannot map host memory") {
+		t.Errorf("got %v", err)
+	}
+	_, err = must(open(t, fakecuda.New(t, "graphs=0").Path, cudaops.Spin).NewStream()).Capture(nil)
+	if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "CUDA 10.1") {
 		t.Errorf("got %v", err)
 	}
 }

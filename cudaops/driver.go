@@ -55,7 +55,7 @@ func Load(path string) (*Driver, error) {
 	}
 	d := new(Driver)
 	for s, name := range symbolNames {
-		if d.addresses[s], err = purego.Dlsym(library, name); err != nil {
+		if d.addresses[s], err = purego.Dlsym(library, name); err != nil && symbol(s) < cuStreamBeginCapture {
 			return nil, fmt.Errorf("libcuda lacks %s: install the driver of CUDA 6.5 or later", name)
 		}
 	}

@@ -8,7 +8,10 @@ import (
 // Code is a CUresult.
 type Code int32
 
-const invalidValue Code = 1
+const (
+	invalidValue       Code = 1
+	contextIsDestroyed Code = 709
+)
 
 // String returns the driver's name for the code.
 func (c Code) String() string {
@@ -82,5 +85,8 @@ var codes = map[Code]struct{ name, fix string }{
 	802: {"SYSTEM_NOT_READY", "start the driver's services, such as nvidia-fabricmanager"},
 	803: {"SYSTEM_DRIVER_MISMATCH", fixMismatch},
 	804: {"COMPAT_NOT_SUPPORTED_ON_DEVICE", fixMismatch},
+	900: {"STREAM_CAPTURE_UNSUPPORTED", "only enqueue work while a graph is captured"},
+	901: {"STREAM_CAPTURE_INVALIDATED", ""},
+	904: {"STREAM_CAPTURE_UNJOINED", "have the capturing stream wait for every stream that it forked"},
 	999: {"UNKNOWN", "see dmesg, and check that the user is in the video group; " + fixContainer},
 }

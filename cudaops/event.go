@@ -25,7 +25,7 @@ func (c *Context) newEvent(flags uintptr) (*Event, error) {
 		const blockingSyncFlag = 1 // without it, waiting for an event spins whatever the context's policy
 		flags |= blockingSyncFlag
 	}
-	handle, err := c.get(cuEventCreate, flags)
+	handle, err := c.create(cuEventCreate, cuEventDestroy, flags)
 	if err != nil {
 		return nil, err
 	}

@@ -29,18 +29,15 @@ func (b Buffer) From(offset int) Buffer {
 
 // Alloc allocates device memory, uninitialized.
 func (c *Context) Alloc(size int) (Buffer, error) {
-	pointer, err := c.get(cuMemAlloc, uintptr(size))
+	pointer, err := c.create(cuMemAlloc, cuMemFree, uintptr(size))
 	if err != nil {
 		return Buffer{}, err
 	}
 	return Buffer{Pointer(pointer), size}, nil
 }
 
-// Free releases what [Context.Alloc] returned, ahead of [Context.Close].
-func (c *Context) Free(b Buffer) error { return c.call(cuMemFree, uintptr(b.pointer)) }
-
 // AllocPinned allocates page-locked host memory, which the GPU can copy without the CPU's help.
-// The slice must not be used after [Context.FreeHost] or [Context.Close].
+// The slice must not be used after [Context.Close].
 //
 // On Jetsons before Xavier the CPU does not cache this memory, and atomic read-modify-write
 // operations on it are unsupported.
@@ -58,16 +55,13 @@ func (c *Context) AllocMapped(size int) ([]byte, Buffer, error) {
 	}
 	pointer, err := c.get(cuMemHostGetDevicePointer, lend(c.caller, host), 0)
 	if err != nil {
-		return nil, Buffer{}, errors.Join(err, c.FreeHost(host))
+		return nil, Buffer{}, err
 	}
 	return host, Buffer{Pointer(pointer), size}, nil
 }
 
-// FreeHost releases pinned or mapped memory, ahead of [Context.Close].
-func (c *Context) FreeHost(host []byte) error { return c.call(cuMemFreeHost, lend(c.caller, host)) }
-
 func (c *Context) allocHost(size int, flags uintptr) ([]byte, error) {
-	address, err := c.get(cuMemHostAlloc, uintptr(size), flags)
+	address, err := c.create(cuMemHostAlloc, cuMemFreeHost, uintptr(size), flags)
 	if err != nil {
 		return nil, err
 	}

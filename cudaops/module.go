@@ -22,8 +22,11 @@ type Kernel struct {
 }
 
 // LoadModule has the driver compile PTX for the context's GPU.
-// If that fails, the [*Error] holds the compiler's log.
+// If that fails, the [*Error] holds the compiler's log. A context compiles each text only once.
 func (c *Context) LoadModule(ptx string) (*Module, error) {
+	if module, ok := c.modules[ptx]; ok {
+		return module, nil
+	}
 	const errorLogBuffer, errorLogBufferSize = 5, 6 // CUjit_option
 	// Lending the request keeps all that the call needs alive and in place.
 	request := make([]struct {
@@ -47,7 +50,8 @@ func (c *Context) LoadModule(ptx string) (*Module, error) {
 		failure.Log = unix.ByteSliceToString(r.log[:])
 		return nil, failure
 	}
-	return &Module{c, handle}, nil
+	c.modules[ptx] = &Module{c, handle}
+	return c.modules[ptx], nil
 }
 
 // Kernel finds a kernel by name. Give it one pointer for each of the kernel's parameters,

@@ -12,7 +12,7 @@ type Stream struct {
 // NewStream creates a stream that does not wait for the default stream.
 func (c *Context) NewStream() (*Stream, error) {
 	const nonBlockingFlag = 1
-	handle, err := c.get(cuStreamCreate, nonBlockingFlag)
+	handle, err := c.create(cuStreamCreate, cuStreamDestroy, nonBlockingFlag)
 	if err != nil {
 		return nil, err
 	}
@@ -58,8 +58,19 @@ func (s *Stream) Launch(k *Kernel, blocks, threads int) error {
 		0, s.handle, lend(c, k.parameters), 0)
 }
 
-// Record enqueues an event, which completes when the stream reaches it.
-func (s *Stream) Record(e *Event) error { return s.context.call(cuEventRecord, e.handle, s.handle) }
+// Record enqueues an event, which completes when the stream reaches it. A nil event is skipped.
+func (s *Stream) Record(e *Event) error {
+	if e == nil {
+		return nil
+	}
+	return s.context.call(cuEventRecord, e.handle, s.handle)
+}
+
+// Await holds the stream's later work back until the event's latest record completes.
+// The host does not wait.
+func (s *Stream) Await(e *Event) error {
+	return s.context.call(cuStreamWaitEvent, s.handle, e.handle, 0)
+}
 
 // Synchronize waits for all work in the stream.
 func (s *Stream) Synchronize() error { return s.context.call(cuStreamSynchronize, s.handle) }

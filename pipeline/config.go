@@ -68,6 +68,8 @@ type Config struct {
 	Strategy Strategy
 	// Driver replaces the system's CUDA driver.
 	Driver *cudaops.Driver `json:"-"`
+	// Context, if set, is used in place of a new one. It must wait as Strategy.Sched says.
+	Context *cudaops.Context `json:"-"`
 
 	// Period is the time from one frame's being due to the next's.
 	// Zero runs back to back: a frame is due once the source has delivered it.

@@ -12,8 +12,12 @@ type engine interface {
 	// process computes a frame, and fills in its result and its times from Start on.
 	// It takes device stamps if f.Stamped is set.
 	process(in Input, f *Frame) error
-	// reset returns to the start of a run.
+	// reset returns to the start of a run, with the GPU idle.
 	reset() error
+	// tend is called while the loop waits for a frame: at first, and then after each longestNap.
+	tend() error
+	// rest leaves the GPU idle.
+	rest() error
 	close() error
 }
 
@@ -51,4 +55,6 @@ func (e cpuEngine) reset() error {
 	return nil
 }
 
+func (cpuEngine) tend() error  { return nil }
+func (cpuEngine) rest() error  { return nil }
 func (cpuEngine) close() error { return nil }

@@ -83,10 +83,12 @@ type HostTimes struct {
 	Done      time.Duration // the host can read the result
 }
 
-// DeviceTimes are taken by the GPU.
+// DeviceTimes are taken by the GPU. One that the strategy or the GPU does not have is negative.
 type DeviceTimes struct {
-	// The three spans follow each other, and include any wait for the host's next call.
+	// Span is from the first operation's start to the last one's end, with any wait for the host's next call.
+	Span time.Duration
+	// These are the parts of Span. Only work that is submitted to a stream is split.
 	CopyIn, Kernels, CopyOut time.Duration
-	// Running is how long the kernels ran by their own clock. It is negative if the GPU has none.
+	// Running is how long the kernels ran by their own clock.
 	Running time.Duration
 }

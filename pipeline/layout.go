@@ -1,51 +1,69 @@
 package pipeline
 
 import (
-	_ "embed"
 	"structs"
 	"unsafe"
 
 	"jetlag/cudaops"
 )
 
-// This file mirrors the structures of kernels/kernels.cu.
-
-//go:embed kernels/kernels64.ptx
-var ptx64 string
-
-//go:embed kernels/kernels32.ptx
-var ptx32 string
-
-func ptx() string {
-	if unsafe.Sizeof(cudaops.Pointer(0)) == 4 {
-		return ptx32
-	}
-	return ptx64
-}
+// This file mirrors internal/kernels/cuda/layout.h, which explains the fields.
 
 const (
-	threadsPerBlock = 256
-	tilesPerSide    = 16
-	maxTiles        = tilesPerSide * tilesPerSide
-	scratchSize     = 4*4 + maxTiles*3*4
+	tilesPerSide      = 16
+	maxTiles          = tilesPerSide * tilesPerSide
+	maxResidentBlocks = 64
+	scratchSize       = 8*4 + maxTiles*3*4 + maxResidentBlocks*40
+
+	bellTimed = 1 << 24
+	bellQuit  = 1 << 25
 )
+
+type header struct {
+	_                   structs.HostLayout
+	origin              uint64
+	count, frame, timed uint32
+	_                   uint32
+}
 
 type job struct {
 	_                                 structs.HostLayout
-	origin                            uint64
-	count, frame                      uint32
-	timed                             uint32
+	header                            header
 	width, height                     uint32
 	tileShift, tileColumns, tileCount uint32
-	events, surface, scratch, result  cudaops.Pointer
+	withFlow, polled                  uint32
+	chunk, firstBlock, blocks         uint32
+	blocksPerBell, lease              uint32
+	storedHeader, events, kept        cudaops.Pointer
+	surface, scratch, result          cudaops.Pointer
+	bells, receipts                   cudaops.Pointer
 }
 
 type result struct {
 	_                        structs.HostLayout
 	digest, outside, vectors uint32
 	surfaceTicks, flowTicks  uint32
-	_                        [3]uint32
+	done                     uint32
+	_                        [2]uint32
 	list                     [maxTiles]Vector
+}
+
+// A quad is three words and their seal.
+type quad [4]uint32
+
+func (q *quad) seal(frame uint32) uint32 { return mix(mix(mix(mix(frame)^q[0])^q[1]) ^ q[2]) }
+
+type bell struct {
+	_       structs.HostLayout
+	message quad
+	_       [28]uint32
+}
+
+type receipt struct {
+	_            structs.HostLayout
+	message      quad
+	began, ended uint32
+	_            [2]uint32
 }
 
 // resultSize is the size of a result that is cut after so many vectors.
@@ -59,8 +77,14 @@ func eventBytes(list []Event) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(list))), len(list)*eventSize)
 }
 
-// view lays a T over memory that is shared with the GPU.
-func view[T any](memory []byte) *T {
-	var value *T
-	return (*T)(unsafe.Pointer(&memory[:unsafe.Sizeof(*value)][0]))
+// chunkFor spreads events over blocks, in whole cache lines.
+func chunkFor(count, blocks int) int { return ceilDiv(count, 8*blocks) * 8 }
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+func word(set bool) uint32 {
+	if set {
+		return 1
+	}
+	return 0
 }

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -18,19 +19,24 @@ type pacer struct {
 // deepest idle state needs, so that naps do not keep the core awake.
 const longestNap = 250 * time.Millisecond
 
-// waitUntil returns at the given time, or early with the context's error.
-func (p pacer) waitUntil(ctx context.Context, due time.Duration) error {
-	if p.pace != Busy {
-		wake := due - p.margin
-		for now := mono.Now(); now < wake && ctx.Err() == nil; now = mono.Now() {
-			// The odd nap comes first, so that the frame follows a full one.
-			mono.SleepUntil(now + (wake-now-1)%longestNap + 1)
+// waitUntil returns at the given time, or early with an error. It calls tend before each nap.
+func (p pacer) waitUntil(ctx context.Context, due time.Duration, tend func() error) error {
+	for last := false; !last; {
+		if err := cmp.Or(ctx.Err(), tend()); err != nil {
+			return err
 		}
+		// The odd nap comes first, so that the frame follows a full one.
+		wake := due - p.margin
+		ahead := max(wake-mono.Now()-1, 0) / longestNap
+		if until := wake - ahead*longestNap; p.pace == Busy {
+			mono.SpinUntil(until)
+		} else {
+			mono.SleepUntil(until)
+		}
+		last = ahead == 0
 	}
-	for mono.Now() < due && ctx.Err() == nil {
-		continue
-	}
-	return ctx.Err()
+	mono.SpinUntil(due)
+	return nil
 }
 
 // calibrateMargin measures how late this thread wakes from sleeps like those of the run.

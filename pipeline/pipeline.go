@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -28,6 +29,13 @@ type GPU struct {
 	cudaops.Device
 	CUDA  cudaops.Version
 	Timer Timer
+}
+
+// Timer describes the clock by which kernels time themselves (%globaltimer).
+// It is zero if it was not measured, or stands still.
+type Timer struct {
+	Step time.Duration // its resolution
+	Tick float64       // nanoseconds per count: 1, except where a board feeds it the wrong clock
 }
 
 // Pipeline is a back end and a thread, ready to run frames.
@@ -107,10 +115,11 @@ func (p *Pipeline) Run(ctx context.Context, source Source, sink func(*Frame) err
 	return p.serve(ctx, source, sink, false)
 }
 
-func (p *Pipeline) serve(ctx context.Context, source Source, sink func(*Frame) error, warmup bool) error {
+func (p *Pipeline) serve(ctx context.Context, source Source, sink func(*Frame) error, warmup bool) (err error) {
 	if err := p.engine.reset(); err != nil {
 		return err
 	}
+	defer func() { err = cmp.Or(err, p.engine.rest()) }()
 	s, f := &p.setup, &p.frame
 	pacer, period := pacer{s.Pace, s.Margin}, s.Period
 	if warmup {
@@ -132,7 +141,7 @@ func (p *Pipeline) serve(ctx context.Context, source Source, sink func(*Frame) e
 			due = mono.Now() + period
 		}
 		f.Host.Due = due
-		if err := pacer.waitUntil(ctx, due); err != nil {
+		if err := pacer.waitUntil(ctx, due, p.engine.tend); err != nil {
 			return err
 		}
 		if err := p.engine.process(in, f); err != nil {

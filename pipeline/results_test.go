@@ -1,7 +1,6 @@
 package pipeline_test
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -14,12 +13,26 @@ import (
 	"jetlag/pipeline/events"
 )
 
+// strategies has every combination of memory, submit and wait, and some with other policies and more streams.
 func strategies() (all []pipeline.Strategy) {
-	for _, memory := range []pipeline.Memory{pipeline.Pinned, pipeline.Pageable} {
-		for _, wait := range []pipeline.Wait{pipeline.WaitStream, pipeline.WaitDevice, pipeline.WaitEvent} {
-			sched := []pipeline.Sched{pipeline.Spin, pipeline.Yield, pipeline.Block}[len(all)%3]
-			all = append(all, pipeline.Strategy{Memory: memory, Wait: wait, Sched: sched})
+	for i, s := range pipeline.Strategies() {
+		if s.Sched == pipeline.Spin || i%7 == 0 || s.Submit == pipeline.SubmitResident {
+			all = append(all, s)
 		}
+		if s.Sched == pipeline.Spin && s.Submit != pipeline.SubmitResident && (s.Wait == pipeline.WaitStream || s.Wait == pipeline.WaitFlag) {
+			s.Streams = 2 + len(all)%7
+			all = append(all, s)
+		}
+	}
+	return all
+}
+
+// contexts returns a context for each policy. Sharing them saves a real GPU's start-up.
+func contexts(t *testing.T, driver *cudaops.Driver) map[pipeline.Sched]*cudaops.Context {
+	all := map[pipeline.Sched]*cudaops.Context{}
+	for _, sched := range []pipeline.Sched{pipeline.Spin, pipeline.Yield, pipeline.Block} {
+		all[sched] = must(driver.NewContext(0, sched.Policy()))
+		t.Cleanup(func() { _ = all[sched].Close() })
 	}
 	return all
 }
@@ -58,7 +71,8 @@ func checkAgainstCPU(t *testing.T, config pipeline.Config, in inputs) (vectors i
 	for i, f := range got {
 		slices.SortFunc(f.Flow, byTile)
 		if w := want[i]; f.Digest != w.Digest || f.Outside != w.Outside || !slices.Equal(f.Flow, w.Flow) {
-			t.Fatalf("frame %d: got digest %x, %d outside, %v\nwant %x, %d, %v", i, f.Digest, f.Outside, f.Flow, w.Digest, w.Outside, w.Flow)
+			t.Fatalf("%v on %v, frame %d: got digest %x, %d outside, %v\nwant %x, %d, %v",
+				config.Strategy, config.Sensor, i, f.Digest, f.Outside, f.Flow, w.Digest, w.Outside, w.Flow)
 		}
 		vectors += len(f.Flow)
 	}
@@ -66,28 +80,35 @@ func checkAgainstCPU(t *testing.T, config pipeline.Config, in inputs) (vectors i
 }
 
 func checkStrategies(t *testing.T, driver *cudaops.Driver) {
-	in := awkward(qvga)
+	in, contexts := awkward(qvga), contexts(t, driver)
 	for i, strategy := range strategies() {
-		t.Run(fmt.Sprint(strategy), func(t *testing.T) {
-			config := pipeline.Config{Sensor: qvga, Driver: driver, Strategy: strategy, Warmup: 3 * time.Millisecond}
-			config.DeviceTime = []pipeline.DeviceTime{pipeline.StampAll, pipeline.StampSample}[i%2]
-			withFlow := checkAgainstCPU(t, config, in)
-			config.Work, config.DeviceTime = pipeline.Surface, pipeline.StampOff
-			if without := checkAgainstCPU(t, config, in); withFlow == 0 || without > 0 {
-				t.Errorf("%d vectors with flow, and %d without", withFlow, without)
-			}
-		})
+		config := pipeline.Config{Sensor: qvga, Driver: driver, Context: contexts[strategy.Sched], Strategy: strategy, Warmup: 3 * time.Millisecond}
+		config.DeviceTime = []pipeline.DeviceTime{pipeline.StampAll, pipeline.StampSample}[i%2]
+		withFlow := checkAgainstCPU(t, config, in)
+		config.Work, config.DeviceTime = pipeline.Surface, pipeline.StampOff
+		if without := checkAgainstCPU(t, config, in); withFlow == 0 || without > 0 {
+			t.Errorf("%v: %d vectors with flow, and %d without", strategy, withFlow, without)
+		}
 	}
 	for _, sensor := range []events.Size{{Width: 33, Height: 17}, {Width: 256, Height: 256}, {Width: 1280, Height: 720}} {
-		t.Run(sensor.String(), func(t *testing.T) {
-			checkAgainstCPU(t, pipeline.Config{Sensor: sensor, Driver: driver, DeviceTime: pipeline.StampOff}, awkward(sensor))
-		})
+		for _, submit := range []pipeline.Submit{pipeline.SubmitStream, pipeline.SubmitResident} {
+			config := pipeline.Config{Sensor: sensor, Driver: driver, Context: contexts[pipeline.Spin], Strategy: pipeline.Strategy{Submit: submit}}
+			checkAgainstCPU(t, config, awkward(sensor))
+		}
 	}
 }
 
 func TestKernelsAgreeWithTheCPU(t *testing.T) { checkStrategies(t, fakeDriver(t)) }
 
 func TestGPUKernelsAgreeWithTheCPU(t *testing.T) { checkStrategies(t, realDriver(t)) }
+
+// This one is short enough for the slowest of compute-sanitizer's tools.
+func TestGPUEachSubmitAgreesWithTheCPU(t *testing.T) {
+	driver := realDriver(t)
+	for _, submit := range []pipeline.Submit{pipeline.SubmitStream, pipeline.SubmitGraph, pipeline.SubmitResident} {
+		checkAgainstCPU(t, pipeline.Config{Sensor: qvga, Driver: driver, Strategy: pipeline.Strategy{Submit: submit}}, sceneFrames(3001, 6))
+	}
+}
 
 func TestGPURecordingsAgreeWithTheCPU(t *testing.T) {
 	driver := realDriver(t)

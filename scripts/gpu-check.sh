@@ -4,7 +4,8 @@
 #
 #   gpu-check.sh [tests] [sanitize] [benchmark]    the default is all
 #
-# sanitize needs compute-sanitizer, and benchmark needs nvcc. BENCHMARK_FLAGS go to the benchmark.
+# sanitize needs compute-sanitizer, and benchmark needs nvcc and CUPTI: the toolkit's, or that in
+# CUPTI_HOME. BENCHMARK_FLAGS go to the benchmark.
 set -uo pipefail
 cd "$(dirname "$0")" || exit 2
 # With CI set, missing test data fails a test instead of skipping it.
@@ -21,7 +22,7 @@ tests() {
 # compute-sanitizer does not follow a Go program into its child, so it gets the pipeline in one process.
 sanitize() {
   local status=0
-  for check in 'memcheck Kernels|Recordings' 'racecheck Recordings/gen' 'initcheck Recordings/gen' 'synccheck Recordings/gen'; do
+  for check in 'memcheck Kernels|Recordings' 'racecheck EachSubmit' 'initcheck EachSubmit' 'synccheck EachSubmit'; do
     echo "-- $check"
     local tests=${check#* }
     compute-sanitizer --tool "${check% *}" --error-exitcode 9 ./pipeline.test -test.v -test.run "TestGPU${tests//|/|TestGPU}" 2>&1 |
@@ -30,9 +31,18 @@ sanitize() {
   return $status
 }
 
+build_tracer() {
+  local cuda header library
+  cuda=$(dirname "$(readlink -f "$(command -v nvcc)")")/..
+  header=$(find -L "${CUPTI_HOME:-$cuda}" -name cupti.h | head -1)
+  library=$(find -L "${CUPTI_HOME:-$cuda}" -name 'libcupti.so*' | head -1)
+  cc -shared -fPIC -O2 -Wall -Werror -isystem "$(dirname "$header")" -isystem "$cuda/include" -o tracer.so tracer.c \
+    "$library" -Wl,-rpath,"$(dirname "$library")"
+}
+
 benchmark() {
   # shellcheck disable=SC2086 # the flags are several words
-  nvcc -O3 -arch=native -o reference shared/baseline/reference.cu && ./benchmark ${BENCHMARK_FLAGS:-}
+  nvcc -O3 -arch=native -o reference shared/baseline/reference.cu && build_tracer && ./benchmark ${BENCHMARK_FLAGS:-}
 }
 
 [ $# -gt 0 ] || set -- tests sanitize benchmark

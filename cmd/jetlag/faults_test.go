@@ -51,11 +51,11 @@ func TestAnInterruptLeavesAWholeFile(t *testing.T) {
 	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		u := withFakeGPU(t)
-		p := u.start(longRun)
+		p := u.start(longRun + " --budget 1m --max-miss 50")
 		seen := u.awaitFrames()
 		p.signalGroup(signal)
 		p.signalGroup(signal)
-		s := p.exits(0).summary()
+		s := p.exits(3).summary()
 		if !s.Complete || !s.Interrupted || s.Frames < seen || s.Frames > 100_000 || u.report("r").Frames != s.Frames {
 			t.Errorf("%v: %+v", signal, s)
 		}
@@ -86,7 +86,7 @@ func TestDriverFaultsKeepEveryFrameBeforeThem(t *testing.T) {
 		p := u.start(longRun+" --warmup 0 --device-time off --hang-timeout 1s --max-miss 100").exits(2, want)
 		p.leavesNoWorker()
 		for _, s := range []summary{p.summary(), u.report("r")} {
-			if s.Frames != 50 || s.Complete || s.Verdict == "pass" || !strings.Contains(fmt.Sprint(s.Problems), want) {
+			if s.Frames-s.Unserved != 50 || (s.Unserved > 900) != (fault == "hang") || s.Complete || s.Verdict == "pass" || !strings.Contains(fmt.Sprint(s.Problems), want) {
 				t.Errorf("%s: %+v", fault, s)
 			}
 		}
@@ -96,10 +96,37 @@ func TestDriverFaultsKeepEveryFrameBeforeThem(t *testing.T) {
 func TestADriverThatHangsAtEitherEnd(t *testing.T) {
 	t.Parallel()
 	withFakeGPU(t, "hang.cuInit=1").start(longRun+" --hang-timeout 100ms").exits(2, "did not start").leavesNoWorker()
-	p := withFakeGPU(t, "hang.cuCtxDestroy_v2=1").start("run --frames 5 --hang-timeout 1s --json").exits(2, "has hung")
-	if p.leavesNoWorker(); p.summary().Frames != 5 {
+	p := withFakeGPU(t, "hang.cuCtxDestroy_v2=1").start("run --frames 5 --json").exits(0)
+	if p.leavesNoWorker(); p.summary().Frames != 5 || !p.summary().Complete {
 		t.Errorf("got %+v", p.summary())
 	}
+}
+
+func TestInterruptingAHungGPUIsStillAHang(t *testing.T) {
+	t.Parallel()
+	u := withFakeGPU(t, "hang.cuStreamSynchronize=400")
+	p := u.start(longRun + " --period 0 --warmup 0 --budget 1m --hang-timeout 1h --max-miss 50")
+	u.awaitFrames()
+	eventually(t, "the hang", func() bool { return u.report("r").Frames > 380 })
+	time.Sleep(500 * time.Millisecond)
+	p.signalGroup(syscall.SIGINT)
+	if s := p.exits(2, "has hung").summary(); s.Complete || s.Verdict == "pass" {
+		t.Errorf("got %+v", s)
+	}
+	p.leavesNoWorker()
+}
+
+func TestAnInterruptEndsARunWhoseOutputIsBlocked(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	if err := unix.Mkfifo(u.path("pipe"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	p := u.start("run --backend cpu --rate 0 --for 10m --out pipe")
+	eventually(t, "the worker", func() bool { return len(p.group()) == 2 })
+	time.Sleep(time.Second)
+	p.signalGroup(syscall.SIGTERM)
+	p.exits(2).leavesNoWorker()
 }
 
 func TestAWrongResultFailsTheRun(t *testing.T) {
@@ -133,10 +160,11 @@ func TestAStalledDiskLosesSamplesButDelaysNoFrame(t *testing.T) {
 	if err := unix.Mkfifo(u.path("pipe"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	p := u.start("run --backend cpu --rate 0 --period 0 --warmup 0 --frames 60000 --resolution 1ns --json --max-miss 50 --out pipe")
-	pipe := must(os.Open(u.path("pipe")))
+	pipe := must(os.OpenFile(u.path("pipe"), os.O_RDONLY|unix.O_NONBLOCK, 0))
 	defer pipe.Close()
 	must(unix.FcntlInt(pipe.Fd(), unix.F_SETPIPE_SZ, 4096))
+	p := u.start("run --backend cpu --rate 0 --period 0 --warmup 0 --frames 60000 --resolution 1ns --json --max-miss 50 --out pipe")
+	eventually(t, "the first batch", func() bool { return must(unix.IoctlGetInt(int(pipe.Fd()), unix.TIOCINQ)) > 0 })
 	eventually(t, "the worker to finish, with nobody reading", func() bool { return len(p.group()) == 1 })
 	must(io.Copy(io.Discard, pipe))
 	if s := p.exits(3).summary(); s.Lost == 0 || s.Frames+s.Lost != 60_000 || s.Wrong != 0 {

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -41,6 +42,9 @@ func numberFlag(flags *pflag.FlagSet, name string, least int64, usage string, se
 		return nil
 	}}, name, usage)
 }
+
+// toInt saturates where int has 32 bits, so that a range check still refuses the number.
+func toInt(n int64) int { return int(min(n, math.MaxInt)) }
 
 func durationFlag(flags *pflag.FlagSet, value *time.Duration, name string, least time.Duration, usage string) {
 	flags.Var(parsed{"D", func(text string) (err error) {

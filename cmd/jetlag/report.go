@@ -2,12 +2,15 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"jetlag/internal/analysis"
+	"jetlag/internal/answers"
 	"jetlag/internal/record"
 	"jetlag/internal/report"
 )
@@ -39,33 +42,54 @@ func reportCommand() *cobra.Command {
 }
 
 func showRun(path, format string, maxMiss *float64) error {
-	var analyzer analysis.Analyzer
-	add := analyzer.Add
-	var show func(*analysis.Summary) error
-	switch format {
-	case "text":
-		show = func(s *analysis.Summary) error { return report.Text(os.Stdout, s, true) }
-	case "json":
-		show = func(s *analysis.Summary) error { return report.JSON(os.Stdout, s) }
-	case "csv":
-		table := report.NewCSV(os.Stdout)
-		add = func(b *record.Batch) {
-			analyzer.Add(b)
-			table.Add(b)
-		}
-		show = func(s *analysis.Summary) error {
-			warn(report.Caveats(s)...)
-			return table.Flush()
-		}
-	default:
+	if !slices.Contains([]string{"text", "json", "csv"}, format) {
 		return fmt.Errorf("unknown format %q: choose from text, json, csv", format)
 	}
-	if err := record.ReadFile(path, add); err != nil {
+	// Which command wrote the file is known only at its end, if its first batch is damaged.
+	var run analysis.Analyzer
+	var probe answers.Analyzer
+	table := report.NewCSV(os.Stdout)
+	err := record.ReadFile(path, func(b *record.Batch) {
+		run.Add(b)
+		probe.Add(b)
+		if format == "csv" {
+			table.Add(b)
+		}
+	})
+	switch {
+	case err != nil:
 		return err
+	case probe.IsProbe() && maxMiss != nil:
+		return errors.New("a probe has no budget to judge: leave out --max-miss")
+	case probe.IsProbe() && format == "csv":
+		warn(report.Caveats(probe.Summary().Integrity, 0)...)
+		return table.Flush()
+	case probe.IsProbe():
+		return showProbe(probe.Summary(), format == "json", true)
 	}
-	summary := analyzer.Summary()
+	summary := run.Summary()
 	judge(summary, maxMiss)
-	return cmp.Or(show(summary), gateStatus(summary, maxMiss))
+	if format == "csv" {
+		warn(report.Caveats(summary.Integrity, summary.Unserved)...)
+		err = table.Flush()
+	} else {
+		err = showSummary(summary, format == "json", true)
+	}
+	return cmp.Or(err, gateStatus(summary, maxMiss))
+}
+
+func showSummary(s *analysis.Summary, asJSON, detail bool) error {
+	if asJSON {
+		return report.JSON(os.Stdout, s)
+	}
+	return report.Text(os.Stdout, s, detail)
+}
+
+func showProbe(s *answers.Summary, asJSON, detail bool) error {
+	if asJSON {
+		return report.JSON(os.Stdout, s)
+	}
+	return report.ProbeText(os.Stdout, s, detail)
 }
 
 // judge gives a verdict against the limit on the command line, or else the one that the run had.

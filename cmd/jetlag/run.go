@@ -1,14 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math"
-	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,21 +19,16 @@ import (
 
 // runFlags is the command line of run.
 type runFlags struct {
-	runner.Options
+	measureFlags
 	scene      pipeline.SceneConfig
 	burstEvery time.Duration
 	events     string
 	recording  events.Options
-	out        string
-	force      bool
-	json       bool
 }
 
 func runCommand() *cobra.Command {
-	f := &runFlags{scene: pipeline.SceneConfig{Seed: 1}, burstEvery: time.Second, Options: runner.Options{
-		Pipeline:   pipeline.Config{Period: time.Millisecond, Warmup: 200 * time.Millisecond},
-		Resolution: 100 * time.Nanosecond, HangTimeout: 5 * time.Second, Version: version(),
-	}}
+	f := &runFlags{measureFlags: newMeasureFlags(), scene: pipeline.SceneConfig{Seed: 1}, burstEvery: time.Second}
+	f.Pipeline.Warmup = 200 * time.Millisecond
 	c := &cobra.Command{
 		Use:   "run",
 		Short: "Run the event pipeline, and say whether its budget held",
@@ -66,12 +56,10 @@ the input is a built-in scene of moving edges.`,
 	c.Flags().SortFlags = false
 	f.addInputFlags(c.Flags())
 	f.addLoopFlags(c.Flags())
-	f.addOutputFlags(c.Flags())
+	f.addCheckFlags(c.Flags())
+	f.addFlags(c.Flags())
 	return c
 }
-
-// toInt saturates where int has 32 bits, so that a range check still refuses the number.
-func toInt(n int64) int { return int(min(n, math.MaxInt)) }
 
 func (f *runFlags) addInputFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&f.events, "events", "", "play this event-camera `FILE`")
@@ -90,28 +78,18 @@ func (f *runFlags) addLoopFlags(flags *pflag.FlagSet) {
 	durationFlag(flags, &f.Budget, "budget", 1, "a frame that ends later than this misses (default: the period)")
 	durationFlag(flags, &p.Warmup, "warmup", 0, "run this long first, reported apart (default 200ms)")
 
-	choiceFlag(flags, &p.Backend, "backend", "cuda or cpu (default: cuda if a driver is installed)")
-	choiceFlag(flags, &p.Work, "work", "flow (default), or surface alone")
-	choiceFlag(flags, &p.Strategy.Memory, "memory", "pinned (default) or pageable")
-	choiceFlag(flags, &p.Strategy.Submit, "submit", "stream (default)")
-	choiceFlag(flags, &p.Strategy.Wait, "wait", "wait for the stream (default), the device or an event")
+	choiceFlag(flags, &p.Strategy.Memory, "memory", "pinned (default), pageable or mapped")
+	choiceFlag(flags, &p.Strategy.Submit, "submit", "stream (default), graph, or a resident kernel")
+	choiceFlag(flags, &p.Strategy.Wait, "wait", "wait for the stream (default), device, event or flag")
+	numberFlag(flags, "streams", 1, "cut each frame into N slices on their own streams", func(n int64) { p.Strategy.Streams = toInt(n) })
 	choiceFlag(flags, &p.Strategy.Sched, "sched", "while waiting for the GPU: spin (default), yield or block")
-
 	choiceFlag(flags, &p.Pace, "pace", "between frames: sleep (default), busy or hybrid")
-	numberFlag(flags, "cpu", 0, "pin the loop to core N", func(n int64) { p.Thread.CPU = new(toInt(n)) })
-	numberFlag(flags, "priority", 0, "real-time priority 1 to 99; 0 (default) is normal", func(n int64) { p.Thread.Priority = toInt(n) })
-	flags.BoolVar(&p.Thread.LockMemory, "lock-memory", false, "keep the loop out of swap (default with --priority)")
-	durationFlag(flags, &f.HangTimeout, "hang-timeout", 1, "give the GPU up if a frame takes this long (default 5s)")
 }
 
-func (f *runFlags) addOutputFlags(flags *pflag.FlagSet) {
+func (f *runFlags) addCheckFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.VerifyAll, "verify", false, "check every frame against the CPU, not one in 17")
 	choiceFlag(flags, &f.Pipeline.DeviceTime, "device-time", "stamp frames on the GPU: sample (default), all or off")
-	durationFlag(flags, &f.Resolution, "resolution", 1, "the unit of stored times (default 100ns)")
 	maxMissFlag(flags, &f.MaxMiss)
-	flags.StringVar(&f.out, "out", "", "the run `FILE` (default run-DATE-TIME.jetlag)")
-	flags.BoolVar(&f.force, "force", false, "overwrite the run file if it exists")
-	flags.BoolVar(&f.json, "json", false, "print the summary as JSON")
 }
 
 // check refuses flags that would have no effect, and fills in defaults that depend on others.
@@ -139,77 +117,42 @@ func (f *runFlags) check(flags *pflag.FlagSet) error {
 	case sameFile(f.events, f.out):
 		return errors.New("--out names the recording itself: give another file")
 	}
-	if !flags.Changed("lock-memory") {
-		f.Pipeline.Thread.LockMemory = f.Pipeline.Thread.Priority > 0
+	if name := first("memory", "submit", "wait", "sched", "streams", "device-time"); name != "" && f.Pipeline.Backend == pipeline.CPU {
+		warn("--" + name + " has no effect on the cpu back end")
 	}
-	if err := f.Validate(); err != nil {
+	if err := f.settle(flags); err != nil {
 		return err
 	}
 	f.scene.BurstEvery = toInt(int64(f.burstEvery / f.Window()))
 	return nil
 }
 
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
-}
-
 func (f *runFlags) run() error {
-	file, err := record.NewFile(f.out, f.force)
+	var analyzer analysis.Analyzer
+	var summary *analysis.Summary
+	err := f.record(measurement{
+		prepare: func(status *statusLine) (err error) {
+			if f.events == "" {
+				f.Input, err = runner.SceneInput(f.scene)
+				return err
+			}
+			status.show("reading the recording")
+			f.Input, err = runner.RecordingInput(f.events, f.recording, f.Window())
+			return err
+		},
+		run: func(ctx context.Context, sink func(*record.Batch) error) error {
+			return runner.Run(ctx, f.Options, sink)
+		},
+		add:      analyzer.Add,
+		progress: func() string { return report.Progress(analyzer.Summary()) },
+		show: func() error {
+			summary = analyzer.Summary()
+			judge(summary, f.MaxMiss)
+			return showSummary(summary, f.json, false)
+		},
+	})
 	if err != nil {
 		return err
 	}
-	status := newStatusLine()
-	if f.events == "" {
-		f.Input, err = runner.SceneInput(f.scene)
-	} else {
-		status.show("reading the recording")
-		f.Input, err = runner.RecordingInput(f.events, f.recording, f.Window())
-	}
-	if status.clear(); err != nil {
-		return err
-	}
-
-	// The summary is made of the batches that reached the file, so report will say the same.
-	var analyzer analysis.Analyzer
-	err = runner.Run(untilSignal(), f.Options, func(b *record.Batch) error {
-		if err := file.Write(b); err != nil {
-			return err
-		}
-		if analyzer.Add(b); b.Kind == record.KindManifest {
-			warn(b.Manifest.Notes...)
-		}
-		if status.enabled {
-			status.show(report.Progress(analyzer.Summary()))
-		}
-		return nil
-	})
-	status.clear()
-	err = cmp.Or(err, file.Close())
-	summary := analyzer.Summary()
-	if summary.Manifest == nil {
-		return err
-	}
-	judge(summary, f.MaxMiss)
-	return cmp.Or(err, f.show(summary, file.Path()), gateStatus(summary, f.MaxMiss))
-}
-
-func (f *runFlags) show(s *analysis.Summary, path string) error {
-	defer fmt.Fprintln(os.Stderr, "run file:", report.Printable(path))
-	if f.json {
-		return report.JSON(os.Stdout, s)
-	}
-	return report.Text(os.Stdout, s, false)
-}
-
-// untilSignal returns a context that Ctrl-C, kill or a lost terminal ends.
-// Further signals are absorbed: the run's end is bounded, and leaves a whole file.
-func untilSignal() context.Context {
-	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signals = append(signals, syscall.SIGHUP)
-	}
-	ctx, _ := signal.NotifyContext(context.Background(), signals...)
-	return ctx
+	return gateStatus(summary, f.MaxMiss)
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
 
 	"jetlag/cudaops"
 	"jetlag/internal/testenv"
@@ -174,6 +175,17 @@ func TestBadCommandLinesNameTheFix(t *testing.T) {
 		"run --events e.csv --out e.csv":       "the recording itself",
 		"run --backend cpu --cpu 900":          "cannot run on cpu 900",
 		"run --backend cpu --out no/such/file": "a folder that you may write to",
+		"run --out -":                          "give --out a file",
+		"run --out /dev/stdout":                "give --out a file",
+		"run --resolution 1ms --budget 50us":   "coarser than the budget",
+		"run --submit graph --memory pageable": "pinned or mapped",
+		"run --submit resident --wait event":   "wait flag",
+		"run --wait flag --sched block":        "spin or yield",
+		"run --streams 9":                      "1 to 8",
+		"probe --sections copies":              "empty, idle, copy",
+		"probe --pace hybrid":                  "sleep or busy",
+		"probe --rounds 51":                    "1 to 50",
+		"probe --period 2s":                    "100us to 1s",
 		"run --frobnicate":                     "jetlag run --help",
 		"report":                               "give one file",
 		"report e.csv":                         "not a jetlag run file",
@@ -222,4 +234,23 @@ func TestProgressShowsOnATerminal(t *testing.T) {
 		!strings.HasPrefix(lines[len(lines)-2], "run file:") {
 		t.Errorf("got %q", screen)
 	}
+}
+
+func TestAPausedTerminalHoldsNothingUp(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	p := u.command(binary, strings.Fields("run --backend cpu --rate 10 --frames 1200 --out r")...)
+	terminal, tty, err := pty.Open()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer terminal.Close()
+	defer tty.Close()
+	p.Stderr = tty
+	_ = unix.IoctlSetInt(int(tty.Fd()), unix.TCXONC, unix.TCOOFF) // as Ctrl-S does
+	p.start()
+	u.awaitFrames()
+	eventually(t, "the run to end", func() bool { return u.report("r").Complete })
+	_ = unix.IoctlSetInt(int(tty.Fd()), unix.TCXONC, unix.TCOON)
+	p.exits(0, "1,200 frames")
 }

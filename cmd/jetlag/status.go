@@ -8,19 +8,48 @@ import (
 	"golang.org/x/term"
 )
 
-// statusLine is a line on standard error that rewrites itself. It needs no escape codes,
-// and is silent unless that is a terminal.
+// statusLine is a line on standard error that rewrites itself. It needs no escape codes, and is
+// silent unless that is a terminal. A goroutine of its own writes it, so that a paused terminal
+// or a stalled connection does not hold the recording up.
 type statusLine struct {
 	enabled bool
-	length  int
+	writes  chan func()
+	done    chan struct{}
+	length  int // of what is on the screen
 }
 
-func newStatusLine() *statusLine { return &statusLine{enabled: term.IsTerminal(int(os.Stderr.Fd()))} }
+func newStatusLine() *statusLine {
+	s := &statusLine{enabled: term.IsTerminal(int(os.Stderr.Fd())), writes: make(chan func(), 8), done: make(chan struct{})}
+	go func() {
+		defer close(s.done)
+		for write := range s.writes {
+			write()
+		}
+		s.clear()
+	}()
+	return s
+}
 
+// show replaces the line, unless the terminal is behind.
 func (s *statusLine) show(text string) {
-	if !s.enabled {
-		return
+	if s.enabled && len(s.writes) < cap(s.writes)/2 {
+		s.writes <- func() { s.write(text) }
 	}
+}
+
+func (s *statusLine) warn(messages []string) {
+	s.writes <- func() {
+		s.clear()
+		warn(messages...)
+	}
+}
+
+func (s *statusLine) close() {
+	close(s.writes)
+	<-s.done
+}
+
+func (s *statusLine) write(text string) {
 	// A line that wraps cannot be rewritten.
 	if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && width > 1 {
 		text = text[:min(len(text), width-1)]
@@ -32,7 +61,7 @@ func (s *statusLine) show(text string) {
 func (s *statusLine) clear() {
 	if s.length > 0 {
 		s.length += len("^C") // the terminal's echo
-		s.show("")
+		s.write("")
 		fmt.Fprint(os.Stderr, "\r")
 	}
 }

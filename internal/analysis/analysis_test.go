@@ -149,6 +149,11 @@ func TestBoundsOfLoneMissesAreThoseOfPoisson(t *testing.T) {
 
 func TestVerdicts(t *testing.T) {
 	every := func(n int64) func(*record.Frame) { return missing(func(i int64) bool { return i%n == 0 }) }
+	starved := func(f *record.Frame) { // once, and never catches up
+		if every(1)(f); f.Index == 0 {
+			f.Labels = record.Starved
+		}
+	}
 	for name, c := range map[string]struct {
 		batches []*record.Batch
 		limit   float64
@@ -167,6 +172,10 @@ func TestVerdicts(t *testing.T) {
 		"a limit of 0, held":  {run(3000, record.End{}, clean), 0, Inconclusive, "small limit"},
 		"a limit of 0, not":   {run(3000, record.End{}, every(5000)), 0, Fail, "above the limit"},
 		"a failed run":        {run(3000, record.End{Error: "x"}, clean), 1, Inconclusive, "never passes"},
+		"interrupted":         {run(3000, record.End{Interrupted: true}, clean), 1, Inconclusive, "interrupted"},
+		"interrupted and bad": {run(3000, record.End{Interrupted: true}, every(30)), 1, Fail, "above the limit"},
+		"behind its input":    {run(3000, record.End{Unserved: 5000}, starved), 1, Inconclusive, "decode the input"},
+		"starved to its end":  {run(10, record.End{Unserved: 5000, Starved: true}, clean), 1, Inconclusive, "decode the input"},
 		"excess events":       {run(3000, record.End{}, func(f *record.Frame) { f.Excess = 1 }), 1, Inconclusive, "more events than fit"},
 		"a wrong result":      {append(run(3000, record.End{}, clean), &record.Batch{Seq: 5, Tally: &record.Tally{Wrong: 1}}), 1, Fail, "wrong"},
 	} {
@@ -201,12 +210,12 @@ func TestVerdictKeepsItsConfidenceUnderBursts(t *testing.T) {
 	for _, meanBurst := range []float64{1, 5, 50, 200} {
 		verdicts := map[Verdict]int{}
 		for range trials {
-			s := Summary{Frames: frames, Complete: true}
+			s := Summary{Frames: frames}
 			geometric := func(mean float64) int64 { return 1 + int64(math.Log(1-random.Float64())/math.Log(1-1/mean)) }
 			for frame := geometric(meanBurst * (1/rate - 1)); frame < frames; frame += geometric(meanBurst * (1/rate - 1)) {
 				size := min(geometric(meanBurst), frames-frame)
 				s.bursts.add(frame, size)
-				frame += size
+				s.charged, frame = s.bursts, frame+size
 			}
 			if lower, upper := s.missRate(frames); upper <= 100*rate {
 				verdicts[Pass]++

@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -13,12 +12,8 @@ const maxStampPairs = 4096
 
 // Analyzer takes the batches of one run, in order. The zero value is ready.
 type Analyzer struct {
-	manifest *record.Manifest
-	tally    record.Tally
-	end      *record.End
-	unit     time.Duration
-
-	batches, nextSeq uint64
+	Ledger
+	unit time.Duration
 
 	frames, events, excess, misses, starved int64
 	missRun, longestMissRun                 int64
@@ -27,23 +22,14 @@ type Analyzer struct {
 	latency, warmup latencies
 	histogram       histogram
 	worst           worstFrames
-	bursts          bursts
+	bursts, charged bursts
+	behindInput     bool // the backlog began with a starved frame, or has had one
 	stampCosts      []time.Duration
 }
 
 // Add takes the next batch.
 func (a *Analyzer) Add(b *record.Batch) {
-	a.batches, a.nextSeq = a.batches+1, b.Seq+1
-	if b.Manifest != nil {
-		a.manifest = b.Manifest
-	}
-	if b.Tally != nil {
-		a.tally = *b.Tally
-	}
-	if b.End != nil {
-		a.end = b.End
-	}
-	if b.Frames == nil {
+	if a.Ledger.Add(b); b.Frames == nil || b.Frames.Case > 0 {
 		return
 	}
 	a.unit = time.Duration(b.Frames.UnitNS)
@@ -68,7 +54,11 @@ func (a *Analyzer) addFrame(f *record.Frame, figures *[record.FigureCount]time.D
 	if !follows || !f.Has(record.Miss) {
 		a.missRun = 0
 	}
+	a.behindInput = f.Has(record.Starved) || a.behindInput && f.Has(record.Miss)
 	if f.Has(record.Miss) {
+		if !a.behindInput {
+			a.charged.add(f.Index, 1)
+		}
 		a.misses++
 		a.missRun++
 		a.longestMissRun = max(a.longestMissRun, a.missRun)
@@ -86,12 +76,11 @@ func (a *Analyzer) addFrame(f *record.Frame, figures *[record.FigureCount]time.D
 // Summary returns the figures so far.
 func (a *Analyzer) Summary() *Summary {
 	s := &Summary{
-		Manifest: a.manifest,
+		Manifest: a.Manifest,
 		Frames:   a.frames, Events: a.events, Misses: a.misses, LongestMissRun: a.longestMissRun,
 		Starved: a.starved, ExcessEvents: a.excess,
-		Checked: a.tally.Checked, Wrong: a.tally.Wrong, FirstWrong: a.tally.FirstWrong,
 		Latency: a.latency.percentiles(a.unit), Histogram: a.histogram.bins(), Worst: a.worst.list(),
-		bursts: a.bursts,
+		bursts: a.bursts, charged: a.charged,
 	}
 	if warmup := a.warmup.percentiles(a.unit); len(warmup) > 0 {
 		s.Warmup = &Warmup{warmup[record.EndToEnd.String()].Count, warmup}
@@ -101,46 +90,33 @@ func (a *Analyzer) Summary() *Summary {
 		slices.Sort(a.stampCosts)
 		s.StampCost = new(record.Microseconds(a.stampCosts[len(a.stampCosts)/2]))
 	}
-	served := a.tally.Served
+	served := a.Tally.Served
 	if a.frames > 0 {
 		served = max(served, a.previous.Index+1)
 	}
-	s.Lost = max(served-a.frames, 0)
-	if a.end != nil {
-		s.Interrupted, s.Cost = a.end.Interrupted, a.end.Cost
+	s.Integrity = a.Integrity(served - a.frames)
+	if a.End != nil {
+		s.Cost = a.End.Cost
 		a.addUnserved(s, served)
 	}
-	s.Problems = a.problems(s)
-	s.Complete = len(s.Problems) == 0
 	return s
 }
 
 func (a *Analyzer) addUnserved(s *Summary, served int64) {
-	if s.Unserved = max(a.end.Unserved, 0); s.Unserved == 0 {
+	if s.Unserved = max(a.End.Unserved, 0); s.Unserved == 0 {
 		return
 	}
 	s.Frames += s.Unserved
 	s.Misses += s.Unserved
 	s.bursts.add(served, s.Unserved)
+	if a.End.Starved {
+		s.Starved += s.Unserved
+	} else if !a.behindInput {
+		s.charged.add(served, s.Unserved)
+	}
 	run := s.Unserved
 	if served == a.previous.Index+1 {
 		run += a.missRun
 	}
 	s.LongestMissRun = max(s.LongestMissRun, run)
-}
-
-func (a *Analyzer) problems(s *Summary) (problems []string) {
-	switch {
-	case a.end == nil:
-		problems = append(problems, "the file has no end mark: the run was killed, ran out of disk or is still going, or the file was cut")
-	case a.end.Error != "":
-		problems = append(problems, "the run failed: "+a.end.Error)
-	}
-	if a.nextSeq > a.batches {
-		problems = append(problems, fmt.Sprintf("damaged or missing batches: %d", a.nextSeq-a.batches))
-	}
-	if s.Lost > 0 {
-		problems = append(problems, fmt.Sprintf("frames whose samples were lost: %d", s.Lost))
-	}
-	return problems
 }

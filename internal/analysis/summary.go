@@ -16,15 +16,7 @@ type Summary struct {
 	Unserved       int64 `json:"unserved"`
 	Starved        int64 `json:"starved"`
 	ExcessEvents   int64 `json:"excess_events"`
-	Lost           int64 `json:"lost"` // frames that ran, and whose samples are missing
-
-	Checked    int64  `json:"checked"`
-	Wrong      int64  `json:"wrong"`
-	FirstWrong *int64 `json:"first_wrong,omitempty"`
-
-	Complete    bool     `json:"complete"`
-	Problems    []string `json:"problems,omitempty"` // why it is not
-	Interrupted bool     `json:"interrupted,omitempty"`
+	Integrity
 
 	Latency map[string]Percentiles `json:"latency_us"`
 	Warmup  *Warmup                `json:"warmup,omitempty"`
@@ -39,6 +31,8 @@ type Summary struct {
 	Gate    *Gate   `json:"gate,omitempty"`
 
 	bursts bursts
+	// charged leaves out the misses that waiting for input may have caused.
+	charged bursts
 }
 
 // Percentiles are by nearest rank, in µs, and within 0.1%. Max is exact.

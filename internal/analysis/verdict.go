@@ -38,12 +38,16 @@ func (s *Summary) Judge(maxMiss float64) {
 	case lowest > maxMiss:
 		s.Verdict, g.Reason = Fail, fmt.Sprintf("the miss rate is at least %.3g%% (95%% confidence), above the limit of %g%%", lowest, maxMiss)
 	case !s.Complete:
-		g.Reason = "an incomplete run, or one with lost frames, never passes; run it again"
-		s.addFramesNeeded()
+		g.Reason = "an incomplete run, or one with lost frames, never passes"
+	case s.Interrupted:
+		g.Reason = "an interrupted run never passes; let it reach its end"
 	case s.ExcessEvents > 0:
 		g.Reason = "some frames had more events than fit, so they did less than their work; use a shorter --period"
 	case s.Frames > 0 && g.Upper <= maxMiss:
 		s.Verdict, g.Reason = Pass, fmt.Sprintf("the miss rate is at most %.3g%% (95%% confidence), within the limit of %g%%", g.Upper, maxMiss)
+	case s.charged.misses < s.bursts.misses:
+		g.Reason = "jetlag could not decode the input in time, which may have caused misses; " +
+			"use a binary recording, leave out --verify, or free a core"
 	case maxMiss == 0:
 		g.Reason = "no number of frames can show a miss rate of exactly 0; give a small limit, such as 0.01"
 	default:
@@ -56,7 +60,9 @@ func (s *Summary) Judge(maxMiss float64) {
 
 // missRate bounds the miss rate of a run like this one, with so many frames.
 func (s *Summary) missRate(frames int64) (lower, upper float64) {
-	lower, upper = s.bursts.bounds(float64(frames) / float64(max(s.Frames, 1)))
+	scale := float64(frames) / float64(max(s.Frames, 1))
+	lower, _ = s.charged.bounds(scale)
+	_, upper = s.bursts.bounds(scale)
 	return 100 * lower / float64(frames), min(100*upper/float64(frames), 100)
 }
 

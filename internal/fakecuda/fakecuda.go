@@ -8,9 +8,11 @@
 //	slow_us.CALL=N  every use of CALL takes N µs more
 //	fail.copy_out=N from the Nth copy to the host on, a bit is flipped in silence
 //	hold_us         how long work that nobody waits for is held back
+//	resident_room   how many blocks of the resident kernel run at once
+//	graphs=0        the library lacks the calls for graphs
 //
 // and, to play another board: version, capability, newest_ptx, can_map_host, watchdog,
-// timer_step and timer_tick_ns.
+// largest_allocation, clock_mhz, timer_step and timer_tick_ns. A kernel's name counts as a CALL.
 package fakecuda
 
 import (
@@ -18,6 +20,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -29,10 +32,10 @@ import (
 // Library is one copy of the fake, with state and settings of its own.
 type Library struct{ Path string }
 
-var built struct {
+var built = struct {
 	sync.Mutex
-	image []byte
-}
+	images map[string][]byte // by compiler flag
+}{images: map[string][]byte{}}
 
 // New writes a copy of the fake into a temporary folder.
 func New(t testing.TB, settings ...string) Library {
@@ -40,10 +43,14 @@ func New(t testing.TB, settings ...string) Library {
 	l := Library{filepath.Join(t.TempDir(), "libcuda.so.1")}
 	built.Lock()
 	defer built.Unlock()
-	if built.image == nil {
-		built.image = build(t, l.Path)
+	flag := "-UNO_GRAPHS"
+	if slices.Contains(settings, "graphs=0") {
+		flag = "-DNO_GRAPHS"
 	}
-	for path, content := range map[string][]byte{l.Path: built.image, l.Path + ".settings": []byte(strings.Join(settings, "\n"))} {
+	if built.images[flag] == nil {
+		built.images[flag] = build(t, flag, l.Path)
+	}
+	for path, content := range map[string][]byte{l.Path: built.images[flag], l.Path + ".settings": []byte(strings.Join(settings, "\n"))} {
 		if err := os.WriteFile(path, content, 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -51,12 +58,12 @@ func New(t testing.TB, settings ...string) Library {
 	return l
 }
 
-func build(t testing.TB, out string) []byte {
+func build(t testing.TB, flag, out string) []byte {
 	t.Helper()
-	sources, kernels := filepath.Join(testenv.Root(), "internal/fakecuda/c"), filepath.Join(testenv.Root(), "pipeline/kernels")
+	sources, kernels := filepath.Join(testenv.Root(), "internal/fakecuda/c"), filepath.Join(testenv.Root(), "internal/kernels/cuda")
 	files, _ := filepath.Glob(filepath.Join(sources, "*.c"))
 	// A soname would make the loader hand out the first copy to whoever asks for libcuda.so.1.
-	args := []string{"-shared", "-fPIC", "-O2", "-Wall", "-Werror", "-fvisibility=hidden", "-pthread", "-I", sources, "-I", kernels, "-o", out}
+	args := []string{flag, "-shared", "-fPIC", "-O2", "-Wall", "-Werror", "-Wno-psabi", "-fvisibility=hidden", "-pthread", "-I", sources, "-I", kernels, "-o", out}
 	if output, err := exec.Command(compiler(t), append(append(args, files...), "-ldl")...).CombinedOutput(); err != nil {
 		t.Fatalf("building the fake driver: %v\n%s", err, output)
 	}

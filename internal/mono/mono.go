@@ -26,6 +26,13 @@ func SleepUntil(t time.Duration) {
 	}
 }
 
+// SpinUntil waits without giving up the core.
+func SpinUntil(t time.Duration) {
+	for Now() < t {
+		continue
+	}
+}
+
 // ProcessCPU returns the CPU time that this process has used, without its children's.
 func ProcessCPU() time.Duration {
 	var used unix.Timespec

@@ -47,7 +47,9 @@ type End struct {
 	Error       string `json:"error,omitempty"`
 	// Unserved frames were past their budget, and not begun, when the run ended.
 	Unserved int64 `json:"unserved"`
-	Cost     *Cost `json:"cost,omitempty"`
+	// Starved says that the loop was waiting for its input at the end.
+	Starved bool  `json:"starved,omitempty"`
+	Cost    *Cost `json:"cost,omitempty"`
 }
 
 // Cost is what the run took from the machine. CPU use is in percent of one core.

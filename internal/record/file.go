@@ -75,6 +75,9 @@ func (f *File) Write(b *Batch) (err error) {
 		}
 	}
 	if err := f.writer.Write(b); err != nil {
+		if info, _ := os.Lstat(f.file.Name()); b.Seq == 0 && info != nil && info.Mode().IsRegular() {
+			_ = os.Remove(f.file.Name()) // it holds nothing, and would be in the way of the next try
+		}
 		return fmt.Errorf("%w: free some space, or give --out on another disk", err)
 	}
 	return nil

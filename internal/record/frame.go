@@ -17,8 +17,13 @@ type Frame struct {
 	Split         bool // whether Work is split into Stage, Submit and the wait
 	Stage, Submit time.Duration
 
-	// These hold only in a stamped frame. Running is negative where kernels cannot time themselves.
-	CopyIn, Kernels, CopyOut, Running time.Duration
+	// These hold only in a stamped frame. All but Device are negative where they were not measured.
+	Device, CopyIn, Kernels, CopyOut, Running time.Duration
+
+	// These hold only in a probe. A ClockMHz of zero was not measured.
+	Case     int
+	CPU      time.Duration
+	ClockMHz int64
 }
 
 // Labels say what is special about a frame.
@@ -26,17 +31,18 @@ type Labels byte
 
 // The labels.
 const (
-	Miss    Labels = 1 << iota // it ended after its budget, judged before any rounding
-	Starved                    // its events were not decoded when it was due
-	Stamped                    // the GPU stamped it, which took time
+	Miss      Labels = 1 << iota // it ended after its budget, judged before any rounding
+	Starved                      // its events were not decoded when it was due
+	Stamped                      // the GPU stamped it, which took time
+	Throttled                    // the GPU ran below 90% of its rated clock
 )
 
 // AllLabels lists each label.
-var AllLabels = []Labels{Miss, Starved, Stamped}
+var AllLabels = []Labels{Miss, Starved, Stamped, Throttled}
 
 // String returns the name of a single label.
 func (l Labels) String() string {
-	return map[Labels]string{Miss: "miss", Starved: "starved", Stamped: "stamped"}[l]
+	return map[Labels]string{Miss: "miss", Starved: "starved", Stamped: "stamped", Throttled: "throttled"}[l]
 }
 
 // Has reports whether the frame has a label.
@@ -78,7 +84,7 @@ func (f *Frame) Figures() [FigureCount]time.Duration {
 	}
 	if f.Has(Stamped) {
 		v[CopyIn], v[Kernels], v[Running], v[CopyOut] = f.CopyIn, f.Kernels, f.Running, f.CopyOut
-		v[Device] = f.CopyIn + f.Kernels + f.CopyOut
+		v[Device] = f.Device
 		v[Overhead] = max(f.Work-f.Stage-v[Device], 0)
 	}
 	return v

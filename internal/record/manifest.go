@@ -1,5 +1,7 @@
 package record
 
+import "fmt"
+
 // Manifest says what was measured, from where to where, on what and in which state.
 type Manifest struct {
 	Command  string `json:"command"`
@@ -29,16 +31,28 @@ type Manifest struct {
 	GPU       *GPU   `json:"gpu,omitempty"`
 	Host      Host   `json:"host"`
 
+	Probe *Probe `json:"probe,omitempty"`
+
 	// Notes are what a reader of the figures should know: a fallback, a denied request, a cut recording.
 	Notes []string `json:"notes,omitempty"`
 }
 
 // Strategy is how frames went through the GPU.
 type Strategy struct {
-	Memory string `json:"memory"`
-	Submit string `json:"submit"`
-	Wait   string `json:"wait"`
-	Sched  string `json:"sched"`
+	Memory  string `json:"memory,omitempty"`
+	Submit  string `json:"submit,omitempty"`
+	Wait    string `json:"wait,omitempty"`
+	Sched   string `json:"sched,omitempty"`
+	Streams int    `json:"streams,omitempty"` // absent for one
+}
+
+// Flags returns the flags of jetlag run that choose the strategy.
+func (s *Strategy) Flags() string {
+	flags := fmt.Sprintf("--memory %s --submit %s --wait %s --sched %s", s.Memory, s.Submit, s.Wait, s.Sched)
+	if s.Streams > 1 {
+		flags += fmt.Sprintf(" --streams %d", s.Streams)
+	}
+	return flags
 }
 
 // Input is where the events came from.
@@ -62,6 +76,7 @@ type GPU struct {
 	Name            string  `json:"name"`
 	Capability      string  `json:"capability"`
 	Multiprocessors int     `json:"multiprocessors"`
+	ClockMHz        int     `json:"clock_mhz,omitempty"` // rated
 	Integrated      bool    `json:"integrated"`
 	CUDA            string  `json:"cuda"`
 	Driver          string  `json:"driver,omitempty"`

@@ -264,38 +264,288 @@ func (z *Batch) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
-func (z *Columns) MarshalMsg(b []byte) (o []byte, err error) {
+func (z *Case) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(15)
-	var zb0001Mask uint16 /* 15 bits */
+	zb0001Len := uint32(11)
+	var zb0001Mask uint16 /* 11 bits */
 	_ = zb0001Mask
-	if z.Stage == nil {
+	if z.Group == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Role == "" {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Strategy == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.Bytes == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.Events == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.Launches == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	if z.GapUS == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x100
+	}
+	if z.HoldUS == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x200
 	}
-	if z.Submit == nil {
+	if z.WindowUS == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x400
 	}
-	if z.CopyIn == nil {
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "section"
+		o = append(o, 0xa7, 0x73, 0x65, 0x63, 0x74, 0x69, 0x6f, 0x6e)
+		o = msgp.AppendString(o, z.Section)
+		// string "name"
+		o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+		o = msgp.AppendString(o, z.Name)
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "group"
+			o = append(o, 0xa5, 0x67, 0x72, 0x6f, 0x75, 0x70)
+			o = msgp.AppendString(o, z.Group)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "role"
+			o = append(o, 0xa4, 0x72, 0x6f, 0x6c, 0x65)
+			o = msgp.AppendString(o, z.Role)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "strategy"
+			o = append(o, 0xa8, 0x73, 0x74, 0x72, 0x61, 0x74, 0x65, 0x67, 0x79)
+			if z.Strategy == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Strategy.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Strategy")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "bytes"
+			o = append(o, 0xa5, 0x62, 0x79, 0x74, 0x65, 0x73)
+			o = msgp.AppendInt64(o, z.Bytes)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "events"
+			o = append(o, 0xa6, 0x65, 0x76, 0x65, 0x6e, 0x74, 0x73)
+			o = msgp.AppendInt(o, z.Events)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "launches"
+			o = append(o, 0xa8, 0x6c, 0x61, 0x75, 0x6e, 0x63, 0x68, 0x65, 0x73)
+			o = msgp.AppendInt(o, z.Launches)
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "gap_us"
+			o = append(o, 0xa6, 0x67, 0x61, 0x70, 0x5f, 0x75, 0x73)
+			o = msgp.AppendFloat64(o, z.GapUS)
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "hold_us"
+			o = append(o, 0xa7, 0x68, 0x6f, 0x6c, 0x64, 0x5f, 0x75, 0x73)
+			o = msgp.AppendFloat64(o, z.HoldUS)
+		}
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
+			// string "window_us"
+			o = append(o, 0xa9, 0x77, 0x69, 0x6e, 0x64, 0x6f, 0x77, 0x5f, 0x75, 0x73)
+			o = msgp.AppendFloat64(o, z.WindowUS)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Case) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "section":
+			z.Section, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Section")
+				return
+			}
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "group":
+			z.Group, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Group")
+				return
+			}
+		case "role":
+			z.Role, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Role")
+				return
+			}
+		case "strategy":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Strategy = nil
+			} else {
+				if z.Strategy == nil {
+					z.Strategy = new(Strategy)
+				}
+				bts, err = z.Strategy.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Strategy")
+					return
+				}
+			}
+		case "bytes":
+			z.Bytes, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Bytes")
+				return
+			}
+		case "events":
+			z.Events, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Events")
+				return
+			}
+		case "launches":
+			z.Launches, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Launches")
+				return
+			}
+		case "gap_us":
+			z.GapUS, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GapUS")
+				return
+			}
+		case "hold_us":
+			z.HoldUS, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "HoldUS")
+				return
+			}
+		case "window_us":
+			z.WindowUS, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "WindowUS")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Case) Msgsize() (s int) {
+	s = 1 + 8 + msgp.StringPrefixSize + len(z.Section) + 5 + msgp.StringPrefixSize + len(z.Name) + 6 + msgp.StringPrefixSize + len(z.Group) + 5 + msgp.StringPrefixSize + len(z.Role) + 9
+	if z.Strategy == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Strategy.Msgsize()
+	}
+	s += 6 + msgp.Int64Size + 7 + msgp.IntSize + 9 + msgp.IntSize + 7 + msgp.Float64Size + 8 + msgp.Float64Size + 10 + msgp.Float64Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Columns) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(19)
+	var zb0001Mask uint32 /* 19 bits */
+	_ = zb0001Mask
+	if z.Case == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Stage == nil {
+		zb0001Len--
+		zb0001Mask |= 0x400
+	}
+	if z.Submit == nil {
 		zb0001Len--
 		zb0001Mask |= 0x800
 	}
-	if z.Kernels == nil {
+	if z.CPU == nil {
 		zb0001Len--
 		zb0001Mask |= 0x1000
 	}
-	if z.CopyOut == nil {
+	if z.ClockMHz == nil {
 		zb0001Len--
 		zb0001Mask |= 0x2000
 	}
-	if z.Running == nil {
+	if z.Device == nil {
 		zb0001Len--
 		zb0001Mask |= 0x4000
 	}
+	if z.CopyIn == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8000
+	}
+	if z.Kernels == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10000
+	}
+	if z.CopyOut == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20000
+	}
+	if z.Running == nil {
+		zb0001Len--
+		zb0001Mask |= 0x40000
+	}
 	// variable map header, size zb0001Len
-	o = append(o, 0x80|uint8(zb0001Len))
+	o = msgp.AppendMapHeader(o, zb0001Len)
 
 	// skip if no fields are to be emitted
 	if zb0001Len != 0 {
@@ -308,6 +558,11 @@ func (z *Columns) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "unit_ns"
 		o = append(o, 0xa7, 0x75, 0x6e, 0x69, 0x74, 0x5f, 0x6e, 0x73)
 		o = msgp.AppendInt64(o, z.UnitNS)
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "case"
+			o = append(o, 0xa4, 0x63, 0x61, 0x73, 0x65)
+			o = msgp.AppendInt(o, z.Case)
+		}
 		// string "labels"
 		o = append(o, 0xa6, 0x6c, 0x61, 0x62, 0x65, 0x6c, 0x73)
 		o = msgp.AppendBytes(o, z.Labels)
@@ -341,7 +596,7 @@ func (z *Columns) MarshalMsg(b []byte) (o []byte, err error) {
 		for za0005 := range z.Work {
 			o = msgp.AppendUint64(o, z.Work[za0005])
 		}
-		if (zb0001Mask & 0x200) == 0 { // if not omitted
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
 			// string "stage"
 			o = append(o, 0xa5, 0x73, 0x74, 0x61, 0x67, 0x65)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Stage)))
@@ -349,7 +604,7 @@ func (z *Columns) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendUint64(o, z.Stage[za0006])
 			}
 		}
-		if (zb0001Mask & 0x400) == 0 { // if not omitted
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
 			// string "submit"
 			o = append(o, 0xa6, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Submit)))
@@ -357,36 +612,60 @@ func (z *Columns) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendUint64(o, z.Submit[za0007])
 			}
 		}
-		if (zb0001Mask & 0x800) == 0 { // if not omitted
-			// string "copy_in"
-			o = append(o, 0xa7, 0x63, 0x6f, 0x70, 0x79, 0x5f, 0x69, 0x6e)
-			o = msgp.AppendArrayHeader(o, uint32(len(z.CopyIn)))
-			for za0008 := range z.CopyIn {
-				o = msgp.AppendUint64(o, z.CopyIn[za0008])
-			}
-		}
 		if (zb0001Mask & 0x1000) == 0 { // if not omitted
-			// string "kernels"
-			o = append(o, 0xa7, 0x6b, 0x65, 0x72, 0x6e, 0x65, 0x6c, 0x73)
-			o = msgp.AppendArrayHeader(o, uint32(len(z.Kernels)))
-			for za0009 := range z.Kernels {
-				o = msgp.AppendUint64(o, z.Kernels[za0009])
+			// string "cpu"
+			o = append(o, 0xa3, 0x63, 0x70, 0x75)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.CPU)))
+			for za0008 := range z.CPU {
+				o = msgp.AppendUint64(o, z.CPU[za0008])
 			}
 		}
 		if (zb0001Mask & 0x2000) == 0 { // if not omitted
-			// string "copy_out"
-			o = append(o, 0xa8, 0x63, 0x6f, 0x70, 0x79, 0x5f, 0x6f, 0x75, 0x74)
-			o = msgp.AppendArrayHeader(o, uint32(len(z.CopyOut)))
-			for za0010 := range z.CopyOut {
-				o = msgp.AppendUint64(o, z.CopyOut[za0010])
+			// string "clock_mhz"
+			o = append(o, 0xa9, 0x63, 0x6c, 0x6f, 0x63, 0x6b, 0x5f, 0x6d, 0x68, 0x7a)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.ClockMHz)))
+			for za0009 := range z.ClockMHz {
+				o = msgp.AppendUint64(o, z.ClockMHz[za0009])
 			}
 		}
 		if (zb0001Mask & 0x4000) == 0 { // if not omitted
+			// string "device"
+			o = append(o, 0xa6, 0x64, 0x65, 0x76, 0x69, 0x63, 0x65)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Device)))
+			for za0010 := range z.Device {
+				o = msgp.AppendUint64(o, z.Device[za0010])
+			}
+		}
+		if (zb0001Mask & 0x8000) == 0 { // if not omitted
+			// string "copy_in"
+			o = append(o, 0xa7, 0x63, 0x6f, 0x70, 0x79, 0x5f, 0x69, 0x6e)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.CopyIn)))
+			for za0011 := range z.CopyIn {
+				o = msgp.AppendUint64(o, z.CopyIn[za0011])
+			}
+		}
+		if (zb0001Mask & 0x10000) == 0 { // if not omitted
+			// string "kernels"
+			o = append(o, 0xa7, 0x6b, 0x65, 0x72, 0x6e, 0x65, 0x6c, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Kernels)))
+			for za0012 := range z.Kernels {
+				o = msgp.AppendUint64(o, z.Kernels[za0012])
+			}
+		}
+		if (zb0001Mask & 0x20000) == 0 { // if not omitted
+			// string "copy_out"
+			o = append(o, 0xa8, 0x63, 0x6f, 0x70, 0x79, 0x5f, 0x6f, 0x75, 0x74)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.CopyOut)))
+			for za0013 := range z.CopyOut {
+				o = msgp.AppendUint64(o, z.CopyOut[za0013])
+			}
+		}
+		if (zb0001Mask & 0x40000) == 0 { // if not omitted
 			// string "running"
 			o = append(o, 0xa7, 0x72, 0x75, 0x6e, 0x6e, 0x69, 0x6e, 0x67)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Running)))
-			for za0011 := range z.Running {
-				o = msgp.AppendUint64(o, z.Running[za0011])
+			for za0014 := range z.Running {
+				o = msgp.AppendUint64(o, z.Running[za0014])
 			}
 		}
 	}
@@ -431,6 +710,12 @@ func (z *Columns) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			z.UnitNS, bts, err = msgp.ReadInt64Bytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "UnitNS")
+				return
+			}
+		case "case":
+			z.Case, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Case")
 				return
 			}
 		case "labels":
@@ -616,95 +901,164 @@ func (z *Columns) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
-		case "copy_in":
+		case "cpu":
 			var zb0010 uint32
 			zb0010, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "CopyIn")
+				err = msgp.WrapError(err, "CPU")
 				return
 			}
 			if zb0010 > zf6ce1d47limitArrays {
 				err = msgp.ErrLimitExceeded
 				return
 			}
-			if cap(z.CopyIn) >= int(zb0010) {
-				z.CopyIn = (z.CopyIn)[:zb0010]
+			if cap(z.CPU) >= int(zb0010) {
+				z.CPU = (z.CPU)[:zb0010]
 			} else {
-				z.CopyIn = make([]uint64, zb0010)
+				z.CPU = make([]uint64, zb0010)
 			}
-			for za0008 := range z.CopyIn {
-				z.CopyIn[za0008], bts, err = msgp.ReadUint64Bytes(bts)
+			for za0008 := range z.CPU {
+				z.CPU[za0008], bts, err = msgp.ReadUint64Bytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "CopyIn", za0008)
+					err = msgp.WrapError(err, "CPU", za0008)
 					return
 				}
 			}
-		case "kernels":
+		case "clock_mhz":
 			var zb0011 uint32
 			zb0011, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "Kernels")
+				err = msgp.WrapError(err, "ClockMHz")
 				return
 			}
 			if zb0011 > zf6ce1d47limitArrays {
 				err = msgp.ErrLimitExceeded
 				return
 			}
-			if cap(z.Kernels) >= int(zb0011) {
-				z.Kernels = (z.Kernels)[:zb0011]
+			if cap(z.ClockMHz) >= int(zb0011) {
+				z.ClockMHz = (z.ClockMHz)[:zb0011]
 			} else {
-				z.Kernels = make([]uint64, zb0011)
+				z.ClockMHz = make([]uint64, zb0011)
 			}
-			for za0009 := range z.Kernels {
-				z.Kernels[za0009], bts, err = msgp.ReadUint64Bytes(bts)
+			for za0009 := range z.ClockMHz {
+				z.ClockMHz[za0009], bts, err = msgp.ReadUint64Bytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Kernels", za0009)
+					err = msgp.WrapError(err, "ClockMHz", za0009)
 					return
 				}
 			}
-		case "copy_out":
+		case "device":
 			var zb0012 uint32
 			zb0012, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "CopyOut")
+				err = msgp.WrapError(err, "Device")
 				return
 			}
 			if zb0012 > zf6ce1d47limitArrays {
 				err = msgp.ErrLimitExceeded
 				return
 			}
-			if cap(z.CopyOut) >= int(zb0012) {
-				z.CopyOut = (z.CopyOut)[:zb0012]
+			if cap(z.Device) >= int(zb0012) {
+				z.Device = (z.Device)[:zb0012]
 			} else {
-				z.CopyOut = make([]uint64, zb0012)
+				z.Device = make([]uint64, zb0012)
 			}
-			for za0010 := range z.CopyOut {
-				z.CopyOut[za0010], bts, err = msgp.ReadUint64Bytes(bts)
+			for za0010 := range z.Device {
+				z.Device[za0010], bts, err = msgp.ReadUint64Bytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "CopyOut", za0010)
+					err = msgp.WrapError(err, "Device", za0010)
 					return
 				}
 			}
-		case "running":
+		case "copy_in":
 			var zb0013 uint32
 			zb0013, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "Running")
+				err = msgp.WrapError(err, "CopyIn")
 				return
 			}
 			if zb0013 > zf6ce1d47limitArrays {
 				err = msgp.ErrLimitExceeded
 				return
 			}
-			if cap(z.Running) >= int(zb0013) {
-				z.Running = (z.Running)[:zb0013]
+			if cap(z.CopyIn) >= int(zb0013) {
+				z.CopyIn = (z.CopyIn)[:zb0013]
 			} else {
-				z.Running = make([]uint64, zb0013)
+				z.CopyIn = make([]uint64, zb0013)
 			}
-			for za0011 := range z.Running {
-				z.Running[za0011], bts, err = msgp.ReadUint64Bytes(bts)
+			for za0011 := range z.CopyIn {
+				z.CopyIn[za0011], bts, err = msgp.ReadUint64Bytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Running", za0011)
+					err = msgp.WrapError(err, "CopyIn", za0011)
+					return
+				}
+			}
+		case "kernels":
+			var zb0014 uint32
+			zb0014, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Kernels")
+				return
+			}
+			if zb0014 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Kernels) >= int(zb0014) {
+				z.Kernels = (z.Kernels)[:zb0014]
+			} else {
+				z.Kernels = make([]uint64, zb0014)
+			}
+			for za0012 := range z.Kernels {
+				z.Kernels[za0012], bts, err = msgp.ReadUint64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Kernels", za0012)
+					return
+				}
+			}
+		case "copy_out":
+			var zb0015 uint32
+			zb0015, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "CopyOut")
+				return
+			}
+			if zb0015 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.CopyOut) >= int(zb0015) {
+				z.CopyOut = (z.CopyOut)[:zb0015]
+			} else {
+				z.CopyOut = make([]uint64, zb0015)
+			}
+			for za0013 := range z.CopyOut {
+				z.CopyOut[za0013], bts, err = msgp.ReadUint64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "CopyOut", za0013)
+					return
+				}
+			}
+		case "running":
+			var zb0016 uint32
+			zb0016, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Running")
+				return
+			}
+			if zb0016 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Running) >= int(zb0016) {
+				z.Running = (z.Running)[:zb0016]
+			} else {
+				z.Running = make([]uint64, zb0016)
+			}
+			for za0014 := range z.Running {
+				z.Running[za0014], bts, err = msgp.ReadUint64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Running", za0014)
 					return
 				}
 			}
@@ -722,7 +1076,7 @@ func (z *Columns) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Columns) Msgsize() (s int) {
-	s = 1 + 6 + msgp.Int64Size + 7 + msgp.BoolSize + 8 + msgp.Int64Size + 7 + msgp.BytesPrefixSize + len(z.Labels) + 7 + msgp.ArrayHeaderSize + (len(z.Events) * (msgp.Uint64Size)) + 7 + msgp.ArrayHeaderSize + (len(z.Excess) * (msgp.Uint64Size)) + 4 + msgp.ArrayHeaderSize + (len(z.Due) * (msgp.Uint64Size)) + 5 + msgp.ArrayHeaderSize + (len(z.Wake) * (msgp.Uint64Size)) + 5 + msgp.ArrayHeaderSize + (len(z.Work) * (msgp.Uint64Size)) + 6 + msgp.ArrayHeaderSize + (len(z.Stage) * (msgp.Uint64Size)) + 7 + msgp.ArrayHeaderSize + (len(z.Submit) * (msgp.Uint64Size)) + 8 + msgp.ArrayHeaderSize + (len(z.CopyIn) * (msgp.Uint64Size)) + 8 + msgp.ArrayHeaderSize + (len(z.Kernels) * (msgp.Uint64Size)) + 9 + msgp.ArrayHeaderSize + (len(z.CopyOut) * (msgp.Uint64Size)) + 8 + msgp.ArrayHeaderSize + (len(z.Running) * (msgp.Uint64Size))
+	s = 3 + 6 + msgp.Int64Size + 7 + msgp.BoolSize + 8 + msgp.Int64Size + 5 + msgp.IntSize + 7 + msgp.BytesPrefixSize + len(z.Labels) + 7 + msgp.ArrayHeaderSize + (len(z.Events) * (msgp.Uint64Size)) + 7 + msgp.ArrayHeaderSize + (len(z.Excess) * (msgp.Uint64Size)) + 4 + msgp.ArrayHeaderSize + (len(z.Due) * (msgp.Uint64Size)) + 5 + msgp.ArrayHeaderSize + (len(z.Wake) * (msgp.Uint64Size)) + 5 + msgp.ArrayHeaderSize + (len(z.Work) * (msgp.Uint64Size)) + 6 + msgp.ArrayHeaderSize + (len(z.Stage) * (msgp.Uint64Size)) + 7 + msgp.ArrayHeaderSize + (len(z.Submit) * (msgp.Uint64Size)) + 4 + msgp.ArrayHeaderSize + (len(z.CPU) * (msgp.Uint64Size)) + 10 + msgp.ArrayHeaderSize + (len(z.ClockMHz) * (msgp.Uint64Size)) + 7 + msgp.ArrayHeaderSize + (len(z.Device) * (msgp.Uint64Size)) + 8 + msgp.ArrayHeaderSize + (len(z.CopyIn) * (msgp.Uint64Size)) + 8 + msgp.ArrayHeaderSize + (len(z.Kernels) * (msgp.Uint64Size)) + 9 + msgp.ArrayHeaderSize + (len(z.CopyOut) * (msgp.Uint64Size)) + 8 + msgp.ArrayHeaderSize + (len(z.Running) * (msgp.Uint64Size))
 	return
 }
 
@@ -804,8 +1158,8 @@ func (z Cost) Msgsize() (s int) {
 func (z *End) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(4)
-	var zb0001Mask uint8 /* 4 bits */
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
 	_ = zb0001Mask
 	if z.Interrupted == false {
 		zb0001Len--
@@ -815,9 +1169,13 @@ func (z *End) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x2
 	}
-	if z.Cost == nil {
+	if z.Starved == false {
 		zb0001Len--
 		zb0001Mask |= 0x8
+	}
+	if z.Cost == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -838,6 +1196,11 @@ func (z *End) MarshalMsg(b []byte) (o []byte, err error) {
 		o = append(o, 0xa8, 0x75, 0x6e, 0x73, 0x65, 0x72, 0x76, 0x65, 0x64)
 		o = msgp.AppendInt64(o, z.Unserved)
 		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "starved"
+			o = append(o, 0xa7, 0x73, 0x74, 0x61, 0x72, 0x76, 0x65, 0x64)
+			o = msgp.AppendBool(o, z.Starved)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
 			// string "cost"
 			o = append(o, 0xa4, 0x63, 0x6f, 0x73, 0x74)
 			if z.Cost == nil {
@@ -897,6 +1260,12 @@ func (z *End) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			z.Unserved, bts, err = msgp.ReadInt64Bytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Unserved")
+				return
+			}
+		case "starved":
+			z.Starved, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Starved")
 				return
 			}
 		case "cost":
@@ -969,7 +1338,7 @@ func (z *End) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *End) Msgsize() (s int) {
-	s = 1 + 12 + msgp.BoolSize + 6 + msgp.StringPrefixSize + len(z.Error) + 9 + msgp.Int64Size + 5
+	s = 1 + 12 + msgp.BoolSize + 6 + msgp.StringPrefixSize + len(z.Error) + 9 + msgp.Int64Size + 8 + msgp.BoolSize + 5
 	if z.Cost == nil {
 		s += msgp.NilSize
 	} else {
@@ -982,20 +1351,24 @@ func (z *End) Msgsize() (s int) {
 func (z *GPU) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(8)
-	var zb0001Mask uint8 /* 8 bits */
+	zb0001Len := uint32(9)
+	var zb0001Mask uint16 /* 9 bits */
 	_ = zb0001Mask
-	if z.Driver == "" {
+	if z.ClockMHz == 0 {
 		zb0001Len--
-		zb0001Mask |= 0x20
+		zb0001Mask |= 0x8
 	}
-	if z.TimerStepNS == 0 {
+	if z.Driver == "" {
 		zb0001Len--
 		zb0001Mask |= 0x40
 	}
-	if z.TimerTickNS == 0 {
+	if z.TimerStepNS == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x80
+	}
+	if z.TimerTickNS == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x100
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -1011,23 +1384,28 @@ func (z *GPU) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "multiprocessors"
 		o = append(o, 0xaf, 0x6d, 0x75, 0x6c, 0x74, 0x69, 0x70, 0x72, 0x6f, 0x63, 0x65, 0x73, 0x73, 0x6f, 0x72, 0x73)
 		o = msgp.AppendInt(o, z.Multiprocessors)
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "clock_mhz"
+			o = append(o, 0xa9, 0x63, 0x6c, 0x6f, 0x63, 0x6b, 0x5f, 0x6d, 0x68, 0x7a)
+			o = msgp.AppendInt(o, z.ClockMHz)
+		}
 		// string "integrated"
 		o = append(o, 0xaa, 0x69, 0x6e, 0x74, 0x65, 0x67, 0x72, 0x61, 0x74, 0x65, 0x64)
 		o = msgp.AppendBool(o, z.Integrated)
 		// string "cuda"
 		o = append(o, 0xa4, 0x63, 0x75, 0x64, 0x61)
 		o = msgp.AppendString(o, z.CUDA)
-		if (zb0001Mask & 0x20) == 0 { // if not omitted
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
 			// string "driver"
 			o = append(o, 0xa6, 0x64, 0x72, 0x69, 0x76, 0x65, 0x72)
 			o = msgp.AppendString(o, z.Driver)
 		}
-		if (zb0001Mask & 0x40) == 0 { // if not omitted
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
 			// string "timer_step_ns"
 			o = append(o, 0xad, 0x74, 0x69, 0x6d, 0x65, 0x72, 0x5f, 0x73, 0x74, 0x65, 0x70, 0x5f, 0x6e, 0x73)
 			o = msgp.AppendInt64(o, z.TimerStepNS)
 		}
-		if (zb0001Mask & 0x80) == 0 { // if not omitted
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
 			// string "timer_tick_ns"
 			o = append(o, 0xad, 0x74, 0x69, 0x6d, 0x65, 0x72, 0x5f, 0x74, 0x69, 0x63, 0x6b, 0x5f, 0x6e, 0x73)
 			o = msgp.AppendFloat64(o, z.TimerTickNS)
@@ -1076,6 +1454,12 @@ func (z *GPU) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Multiprocessors")
 				return
 			}
+		case "clock_mhz":
+			z.ClockMHz, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ClockMHz")
+				return
+			}
 		case "integrated":
 			z.Integrated, bts, err = msgp.ReadBoolBytes(bts)
 			if err != nil {
@@ -1120,7 +1504,7 @@ func (z *GPU) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *GPU) Msgsize() (s int) {
-	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 11 + msgp.StringPrefixSize + len(z.Capability) + 16 + msgp.IntSize + 11 + msgp.BoolSize + 5 + msgp.StringPrefixSize + len(z.CUDA) + 7 + msgp.StringPrefixSize + len(z.Driver) + 14 + msgp.Int64Size + 14 + msgp.Float64Size
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 11 + msgp.StringPrefixSize + len(z.Capability) + 16 + msgp.IntSize + 10 + msgp.IntSize + 11 + msgp.BoolSize + 5 + msgp.StringPrefixSize + len(z.CUDA) + 7 + msgp.StringPrefixSize + len(z.Driver) + 14 + msgp.Int64Size + 14 + msgp.Float64Size
 	return
 }
 
@@ -1369,8 +1753,8 @@ func (z *Input) Msgsize() (s int) {
 func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(23)
-	var zb0001Mask uint32 /* 23 bits */
+	zb0001Len := uint32(24)
+	var zb0001Mask uint32 /* 24 bits */
 	_ = zb0001Mask
 	if z.Strategy == nil {
 		zb0001Len--
@@ -1392,9 +1776,13 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x100000
 	}
-	if z.Notes == nil {
+	if z.Probe == nil {
 		zb0001Len--
 		zb0001Mask |= 0x400000
+	}
+	if z.Notes == nil {
+		zb0001Len--
+		zb0001Mask |= 0x800000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -1514,6 +1902,19 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 			return
 		}
 		if (zb0001Mask & 0x400000) == 0 { // if not omitted
+			// string "probe"
+			o = append(o, 0xa5, 0x70, 0x72, 0x6f, 0x62, 0x65)
+			if z.Probe == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Probe.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Probe")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x800000) == 0 { // if not omitted
 			// string "notes"
 			o = append(o, 0xa5, 0x6e, 0x6f, 0x74, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Notes)))
@@ -1712,6 +2113,23 @@ func (z *Manifest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Host")
 				return
 			}
+		case "probe":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Probe = nil
+			} else {
+				if z.Probe == nil {
+					z.Probe = new(Probe)
+				}
+				bts, err = z.Probe.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Probe")
+					return
+				}
+			}
 		case "notes":
 			var zb0002 uint32
 			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
@@ -1767,7 +2185,13 @@ func (z *Manifest) Msgsize() (s int) {
 	} else {
 		s += z.GPU.Msgsize()
 	}
-	s += 5 + z.Host.Msgsize() + 6 + msgp.ArrayHeaderSize
+	s += 5 + z.Host.Msgsize() + 6
+	if z.Probe == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Probe.Msgsize()
+	}
+	s += 6 + msgp.ArrayHeaderSize
 	for za0001 := range z.Notes {
 		s += msgp.StringPrefixSize + len(z.Notes[za0001])
 	}
@@ -1775,21 +2199,355 @@ func (z *Manifest) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *Probe) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.Skipped == nil {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "rounds"
+		o = append(o, 0xa6, 0x72, 0x6f, 0x75, 0x6e, 0x64, 0x73)
+		o = msgp.AppendInt(o, z.Rounds)
+		// string "cases"
+		o = append(o, 0xa5, 0x63, 0x61, 0x73, 0x65, 0x73)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.Cases)))
+		for za0001 := range z.Cases {
+			o, err = z.Cases[za0001].MarshalMsg(o)
+			if err != nil {
+				err = msgp.WrapError(err, "Cases", za0001)
+				return
+			}
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "skipped"
+			o = append(o, 0xa7, 0x73, 0x6b, 0x69, 0x70, 0x70, 0x65, 0x64)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Skipped)))
+			for za0002 := range z.Skipped {
+				// check for omitted fields
+				zb0002Len := uint32(3)
+				var zb0002Mask uint8 /* 3 bits */
+				_ = zb0002Mask
+				if z.Skipped[za0002].Name == "" {
+					zb0002Len--
+					zb0002Mask |= 0x2
+				}
+				// variable map header, size zb0002Len
+				o = append(o, 0x80|uint8(zb0002Len))
+
+				// skip if no fields are to be emitted
+				if zb0002Len != 0 {
+					// string "section"
+					o = append(o, 0xa7, 0x73, 0x65, 0x63, 0x74, 0x69, 0x6f, 0x6e)
+					o = msgp.AppendString(o, z.Skipped[za0002].Section)
+					if (zb0002Mask & 0x2) == 0 { // if not omitted
+						// string "name"
+						o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+						o = msgp.AppendString(o, z.Skipped[za0002].Name)
+					}
+					// string "reason"
+					o = append(o, 0xa6, 0x72, 0x65, 0x61, 0x73, 0x6f, 0x6e)
+					o = msgp.AppendString(o, z.Skipped[za0002].Reason)
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Probe) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "rounds":
+			z.Rounds, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Rounds")
+				return
+			}
+		case "cases":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Cases")
+				return
+			}
+			if zb0002 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Cases) >= int(zb0002) {
+				z.Cases = (z.Cases)[:zb0002]
+			} else {
+				z.Cases = make([]Case, zb0002)
+			}
+			for za0001 := range z.Cases {
+				bts, err = z.Cases[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Cases", za0001)
+					return
+				}
+			}
+		case "skipped":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Skipped")
+				return
+			}
+			if zb0003 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Skipped) >= int(zb0003) {
+				z.Skipped = (z.Skipped)[:zb0003]
+			} else {
+				z.Skipped = make([]Skipped, zb0003)
+			}
+			for za0002 := range z.Skipped {
+				var zb0004 uint32
+				zb0004, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Skipped", za0002)
+					return
+				}
+				if zb0004 > zf6ce1d47limitMaps {
+					err = msgp.ErrLimitExceeded
+					return
+				}
+				for zb0004 > 0 {
+					zb0004--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Skipped", za0002)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "section":
+						z.Skipped[za0002].Section, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Skipped", za0002, "Section")
+							return
+						}
+					case "name":
+						z.Skipped[za0002].Name, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Skipped", za0002, "Name")
+							return
+						}
+					case "reason":
+						z.Skipped[za0002].Reason, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Skipped", za0002, "Reason")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Skipped", za0002)
+							return
+						}
+					}
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Probe) Msgsize() (s int) {
+	s = 1 + 7 + msgp.IntSize + 6 + msgp.ArrayHeaderSize
+	for za0001 := range z.Cases {
+		s += z.Cases[za0001].Msgsize()
+	}
+	s += 8 + msgp.ArrayHeaderSize
+	for za0002 := range z.Skipped {
+		s += 1 + 8 + msgp.StringPrefixSize + len(z.Skipped[za0002].Section) + 5 + msgp.StringPrefixSize + len(z.Skipped[za0002].Name) + 7 + msgp.StringPrefixSize + len(z.Skipped[za0002].Reason)
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z Skipped) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.Name == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "section"
+		o = append(o, 0xa7, 0x73, 0x65, 0x63, 0x74, 0x69, 0x6f, 0x6e)
+		o = msgp.AppendString(o, z.Section)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "name"
+			o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+			o = msgp.AppendString(o, z.Name)
+		}
+		// string "reason"
+		o = append(o, 0xa6, 0x72, 0x65, 0x61, 0x73, 0x6f, 0x6e)
+		o = msgp.AppendString(o, z.Reason)
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Skipped) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "section":
+			z.Section, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Section")
+				return
+			}
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "reason":
+			z.Reason, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Reason")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z Skipped) Msgsize() (s int) {
+	s = 1 + 8 + msgp.StringPrefixSize + len(z.Section) + 5 + msgp.StringPrefixSize + len(z.Name) + 7 + msgp.StringPrefixSize + len(z.Reason)
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *Strategy) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
-	// map header, size 4
-	// string "memory"
-	o = append(o, 0x84, 0xa6, 0x6d, 0x65, 0x6d, 0x6f, 0x72, 0x79)
-	o = msgp.AppendString(o, z.Memory)
-	// string "submit"
-	o = append(o, 0xa6, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74)
-	o = msgp.AppendString(o, z.Submit)
-	// string "wait"
-	o = append(o, 0xa4, 0x77, 0x61, 0x69, 0x74)
-	o = msgp.AppendString(o, z.Wait)
-	// string "sched"
-	o = append(o, 0xa5, 0x73, 0x63, 0x68, 0x65, 0x64)
-	o = msgp.AppendString(o, z.Sched)
+	// check for omitted fields
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
+	_ = zb0001Mask
+	if z.Memory == "" {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Submit == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.Wait == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Sched == "" {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Streams == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "memory"
+			o = append(o, 0xa6, 0x6d, 0x65, 0x6d, 0x6f, 0x72, 0x79)
+			o = msgp.AppendString(o, z.Memory)
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "submit"
+			o = append(o, 0xa6, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74)
+			o = msgp.AppendString(o, z.Submit)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "wait"
+			o = append(o, 0xa4, 0x77, 0x61, 0x69, 0x74)
+			o = msgp.AppendString(o, z.Wait)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "sched"
+			o = append(o, 0xa5, 0x73, 0x63, 0x68, 0x65, 0x64)
+			o = msgp.AppendString(o, z.Sched)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "streams"
+			o = append(o, 0xa7, 0x73, 0x74, 0x72, 0x65, 0x61, 0x6d, 0x73)
+			o = msgp.AppendInt(o, z.Streams)
+		}
+	}
 	return
 }
 
@@ -1839,6 +2597,12 @@ func (z *Strategy) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Sched")
 				return
 			}
+		case "streams":
+			z.Streams, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Streams")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -1853,7 +2617,7 @@ func (z *Strategy) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Strategy) Msgsize() (s int) {
-	s = 1 + 7 + msgp.StringPrefixSize + len(z.Memory) + 7 + msgp.StringPrefixSize + len(z.Submit) + 5 + msgp.StringPrefixSize + len(z.Wait) + 6 + msgp.StringPrefixSize + len(z.Sched)
+	s = 1 + 7 + msgp.StringPrefixSize + len(z.Memory) + 7 + msgp.StringPrefixSize + len(z.Submit) + 5 + msgp.StringPrefixSize + len(z.Wait) + 6 + msgp.StringPrefixSize + len(z.Sched) + 8 + msgp.IntSize
 	return
 }
 

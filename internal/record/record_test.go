@@ -27,6 +27,7 @@ func randomFrame(random *rand.Rand, index int64) Frame {
 	f.Work = f.Stage + f.Submit + span()
 	if f.Has(Stamped) {
 		f.CopyIn, f.Kernels, f.CopyOut, f.Running = span(), span(), span(), span()
+		f.Device = f.CopyIn + f.Kernels + f.CopyOut
 	}
 	return f
 }

@@ -27,7 +27,7 @@ func NewCSV(w io.Writer) *CSV {
 		header += "," + figure.String() + "_us"
 	}
 	c := &CSV{out: bufio.NewWriter(w)}
-	_, _ = c.out.WriteString(header + "\n")
+	_, _ = c.out.WriteString(header + ",case,cpu_us,clock_mhz\n")
 	return c
 }
 
@@ -48,8 +48,21 @@ func (c *CSV) Add(b *record.Batch) {
 		for _, value := range f.Figures() {
 			c.span(value)
 		}
+		c.addProbe(f)
 		c.row = append(c.row, '\n')
 		_, _ = c.out.Write(c.row)
+	}
+}
+
+func (c *CSV) addProbe(f *record.Frame) {
+	if f.Case == 0 {
+		c.row = append(c.row, ",,,"...)
+		return
+	}
+	c.number(int64(f.Case))
+	c.span(f.CPU)
+	if c.row = append(c.row, ','); f.ClockMHz > 0 {
+		c.row = strconv.AppendInt(c.row, f.ClockMHz, 10)
 	}
 }
 
@@ -73,12 +86,12 @@ func (c *CSV) span(d time.Duration) {
 }
 
 // Caveats returns what a reader of the table should know, and cannot see in it.
-func Caveats(s *analysis.Summary) (caveats []string) {
+func Caveats(s analysis.Integrity, unserved int64) (caveats []string) {
 	for _, problem := range s.Problems {
 		caveats = append(caveats, "incomplete: "+problem)
 	}
-	if s.Unserved > 0 {
-		caveats = append(caveats, counted(s.Unserved, "frame")+" never ran: they are misses, and have no rows")
+	if unserved > 0 {
+		caveats = append(caveats, counted(unserved, "frame")+" never ran: they are misses, and have no rows")
 	}
 	if s.Wrong > 0 {
 		caveats = append(caveats, counted(s.Wrong, "frame")+" gave a wrong result")

@@ -46,6 +46,23 @@ func (p *page) wrap(line, indent, text string) {
 	p.line("%s", line)
 }
 
+// table aligns the first column to the left, and the others to the right.
+func (p *page) table(indent string, rows [][]string) {
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], len(cell))
+		}
+	}
+	for _, row := range rows {
+		line := fmt.Sprintf("%s%-*s", indent, widths[0], strings.ReplaceAll(row[0], "\n", " "))
+		for i, cell := range row[1:] {
+			line += fmt.Sprintf("  %*s", widths[i+1], cell)
+		}
+		p.line("%s", line)
+	}
+}
+
 func (p *page) writeTo(w io.Writer) error {
 	_, err := io.WriteString(w, p.String())
 	return err

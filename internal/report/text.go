@@ -32,9 +32,7 @@ func Text(w io.Writer, s *analysis.Summary, detail bool) error {
 }
 
 func writeAnswer(p *page, s *analysis.Summary) {
-	if s.Wrong > 0 && s.FirstWrong != nil {
-		p.paragraph("WRONG RESULTS: %s, the first being frame %d.", counted(s.Wrong, "frame"), *s.FirstWrong)
-	}
+	writeIntegrity(p, s.Integrity)
 	budget := "The budget"
 	if s.Manifest != nil {
 		budget = "The " + span(s.Manifest.BudgetUS) + " budget"
@@ -53,10 +51,20 @@ func writeAnswer(p *page, s *analysis.Summary) {
 	if s.Gate != nil {
 		p.paragraph("%s: %s.", strings.ToUpper(string(s.Verdict)), s.Gate.Reason)
 	}
-	for _, problem := range s.Problems {
+}
+
+// writeIntegrity comes first, because it qualifies all that follows.
+func writeIntegrity(p *page, i analysis.Integrity) {
+	switch {
+	case i.FirstWrong != nil:
+		p.paragraph("WRONG RESULTS: %s, the first being frame %d.", counted(i.Wrong, "frame"), *i.FirstWrong)
+	case i.Wrong > 0:
+		p.paragraph("WRONG RESULTS: %s.", counted(i.Wrong, "frame"))
+	}
+	for _, problem := range i.Problems {
 		p.paragraph("INCOMPLETE: %s.", problem)
 	}
-	if s.Interrupted {
+	if i.Interrupted {
 		p.paragraph("The run was interrupted before its planned end.")
 	}
 }
@@ -68,7 +76,7 @@ func writeManifest(p *page, m *record.Manifest) {
 	p.field("host", "%s", joinKnown(m.Host.Name, m.Host.CPU, m.Host.Arch, m.Host.Kernel))
 	p.field("input", "%s (%s, %dx%d)", m.Input.Name, m.Input.Format, m.Input.Width, m.Input.Height)
 	if s := m.Strategy; s != nil {
-		p.field("work", "%s on %s: memory %s, submit %s, wait %s, sched %s", m.Work, m.Backend, s.Memory, s.Submit, s.Wait, s.Sched)
+		p.field("work", "%s on %s: %s", m.Work, m.Backend, strings.ReplaceAll(s.Flags(), " --", ", ")[len("--"):])
 	} else {
 		p.field("work", "%s on %s", m.Work, m.Backend)
 	}

@@ -11,8 +11,8 @@ import (
 
 	"jetlag/internal/mono"
 	"jetlag/internal/record"
+	"jetlag/internal/sample"
 	"jetlag/internal/worker"
-	"jetlag/pipeline"
 )
 
 const boundary = "from the frame being due, with its events decoded in host memory, to the host being able to read the result"
@@ -37,22 +37,25 @@ func newManifest(o Options, plan worker.Plan) *record.Manifest {
 }
 
 // addSetup fills in what the worker found.
-func addSetup(m *record.Manifest, s pipeline.Setup) {
+func addSetup(m *record.Manifest, s worker.Setup) {
+	m.Probe = s.Probe
 	m.Backend, m.Work, m.Pace, m.DeviceTime = string(s.Backend), string(s.Work), string(s.Pace), string(s.DeviceTime)
 	m.MarginUS, m.Granted = record.Microseconds(s.Margin), record.Thread(s.Granted.Thread)
 	if g := s.GPU; g != nil {
-		m.Strategy = &record.Strategy{
-			Memory: string(s.Strategy.Memory), Submit: string(s.Strategy.Submit),
-			Wait: string(s.Strategy.Wait), Sched: string(s.Strategy.Sched),
+		if s.Probe == nil {
+			m.Strategy = sample.Strategy(s.Strategy)
 		}
 		m.GPU = &record.GPU{
-			Name: g.Name, Capability: g.Capability.String(), Multiprocessors: g.Multiprocessors, Integrated: g.Integrated,
+			Name: g.Name, Capability: g.Capability.String(), Multiprocessors: g.Multiprocessors, ClockMHz: g.ClockMHz, Integrated: g.Integrated,
 			CUDA: g.CUDA.String(), Driver: firstLine("/etc/nv_tegra_release", "/sys/module/nvidia/version"),
 			TimerStepNS: int64(g.Timer.Step), TimerTickNS: g.Timer.Tick,
 		}
 	}
 	if s.NoDriver {
 		m.Notes = append(m.Notes, "no NVIDIA driver is installed, so this run is on the CPU back end and says nothing about a GPU")
+	}
+	if m.Granted.Priority > 0 && m.Host.Cores == 1 {
+		m.Notes = append(m.Notes, "the real-time loop shares its only core with the rest of jetlag, which it starves if it runs late")
 	}
 	if why := s.Granted.PriorityDenied; why != "" {
 		m.Notes = append(m.Notes, "real-time priority was denied: "+why)

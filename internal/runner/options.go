@@ -43,6 +43,8 @@ func (o Options) Validate() error {
 	switch {
 	case o.Resolution < time.Nanosecond || o.Resolution > time.Millisecond:
 		return fmt.Errorf("resolution %v: give 1ns to 1ms", o.Resolution)
+	case o.Resolution > max(cmp.Or(o.Budget, o.Window()), time.Microsecond):
+		return fmt.Errorf("resolution %v is coarser than the budget, so the figures would hide the misses: give a finer one", o.Resolution)
 	case o.HangTimeout < 2*tick:
 		return fmt.Errorf("hang-timeout %v: give at least %v", o.HangTimeout, 2*tick)
 	case o.Pipeline.Period > 0 && o.Frames > int64(longestRun/o.Pipeline.Period) || o.For > longestRun:

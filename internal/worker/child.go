@@ -9,11 +9,11 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"jetlag/internal/mono"
+	"jetlag/internal/probe"
 	"jetlag/internal/record"
 	"jetlag/pipeline"
 )
@@ -46,45 +46,49 @@ func serve(orders io.Reader, messages *json.Encoder) error {
 	if err != nil {
 		return err
 	}
-	l := newLoop(o.Plan, rings)
-	p, err := pipeline.Open(o.Plan.Pipeline)
+	task, setup, err := open(o.Plan, rings)
 	if err != nil {
 		return messages.Encode(message{Ending: &Ending{Error: err.Error()}})
 	}
-	defer p.Close() // after the ending is sent, in case the driver hangs here
-	setup := p.Setup()
+	defer task.Close() // after the ending is sent, in case the driver hangs here
 	if err := messages.Encode(message{Setup: &setup}); err != nil {
 		return err
 	}
-	return messages.Encode(message{Ending: l.run(p)})
+	return messages.Encode(message{Ending: measure(stopContext{context.Background(), rings}, task)})
 }
 
-// loop is the pipeline's source and sink.
-type loop struct {
-	rings
-	plan     Plan
-	buffer   []pipeline.Event
-	served   int64
-	firstDue time.Duration
-	fedAt    time.Duration // when the current frame arrived, if the loop had to wait for it
+// A task is what a worker does.
+type task interface {
+	run(context.Context, *Ending) error
+	io.Closer
 }
 
-func newLoop(plan Plan, rings rings) *loop {
-	l := &loop{rings: rings, plan: plan, buffer: make([]pipeline.Event, pipeline.MaxEvents)}
-	clear(l.buffer) // fault its pages in
-	return l
+func open(plan Plan, rings rings) (task, Setup, error) {
+	if plan.Probe != nil {
+		p, err := probe.Open(plan.Pipeline, *plan.Probe)
+		if err != nil {
+			return nil, Setup{}, err
+		}
+		return probing{p, rings}, Setup{p.Setup(), p.Cases()}, nil
+	}
+	l := newLoop(plan, rings)
+	var err error
+	if l.Pipeline, err = pipeline.Open(plan.Pipeline); err != nil {
+		return nil, Setup{}, err
+	}
+	return l, Setup{Setup: l.Setup()}, nil
 }
 
-func (l *loop) run(p *pipeline.Pipeline) *Ending {
-	ctx, sink := context.Context(stopContext{context.Background(), l}), l.publish
+// measure runs a task, and counts what it costs.
+func measure(ctx context.Context, t task) *Ending {
+	ending := new(Ending)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	cpu, start := mono.ProcessCPU(), mono.Now()
-	err := p.Run(ctx, l, sink)
-	cpu, wall := mono.ProcessCPU()-cpu, mono.Now()-start
+	err := t.run(ctx, ending)
+	ending.CPU, ending.Wall = mono.ProcessCPU()-cpu, mono.Now()-start
 	runtime.ReadMemStats(&after)
-
-	ending := &Ending{Served: l.served, CPU: cpu, Wall: wall, Allocations: after.Mallocs - before.Mallocs}
+	ending.Allocations = after.Mallocs - before.Mallocs
 	if err != nil && !errors.Is(err, context.Canceled) {
 		ending.Error = err.Error()
 	}
@@ -94,60 +98,22 @@ func (l *loop) run(p *pipeline.Pipeline) *Ending {
 // stopContext polls the parent's flag. It has no Done channel, which would need a second goroutine.
 type stopContext struct {
 	context.Context
-	loop *loop
+	rings rings
 }
 
 func (c stopContext) Err() error {
-	if c.loop.headers.Stopped() {
+	if c.rings.headers.Stopped() {
 		return context.Canceled
 	}
 	return nil
 }
 
-// Next takes a frame out of shared memory. That happens before the frame is due, and leaves its
-// events in this core's cache, as a camera's driver would.
-func (l *loop) Next() (pipeline.Input, error) {
-	var next [1]header
-	for l.fedAt = 0; !l.over(); l.fedAt = mono.Now() {
-		if len(l.headers.Read(next[:])) == 1 {
-			h := next[0]
-			return pipeline.Input{Start: h.start, Events: l.events.Read(l.buffer[:h.count]), Excess: h.excess}, nil
-		}
-		mono.SleepUntil(mono.Now() + 50*time.Microsecond)
-	}
-	return pipeline.Input{}, io.EOF
+type probing struct {
+	*probe.Probe
+	rings rings
 }
 
-func (l *loop) over() bool {
-	cutOff := l.plan.CutOff > 0 && l.served > 0 && mono.Now() > l.firstDue+l.plan.CutOff
-	return cutOff || l.served >= l.plan.Frames || l.headers.Stopped()
-}
-
-func (l *loop) publish(f *pipeline.Frame) error {
-	h, d := f.Host, f.Device
-	s := Sample{Digest: f.Digest, Frame: record.Frame{
-		Index: f.Index, Warmup: f.Warmup, Events: int64(f.Events), Excess: int64(f.Excess),
-		Due: h.Due, Wake: h.Start - h.Due, Work: h.Done - h.Start,
-		CopyIn: d.CopyIn, Kernels: d.Kernels, CopyOut: d.CopyOut, Running: d.Running,
-	}}
-	if h.Staged != 0 {
-		s.Frame.Split, s.Frame.Stage, s.Frame.Submit = true, h.Staged-h.Start, h.Submitted-h.Staged
-	}
-	if h.Done-h.Due > l.plan.Budget {
-		s.Frame.Labels |= record.Miss
-	}
-	if l.fedAt > h.Due {
-		s.Frame.Labels |= record.Starved
-	}
-	if f.Stamped {
-		s.Frame.Labels |= record.Stamped
-	}
-	if !f.Warmup {
-		if l.served == 0 {
-			l.firstDue = h.Due
-		}
-		l.served++
-	}
-	l.samples.Write(s) // a sample that does not fit leaves a gap in the indices, which counts it
-	return nil
+func (p probing) run(ctx context.Context, ending *Ending) (err error) {
+	ending.Tally, err = p.Run(ctx, func(f *record.Frame) { p.rings.samples.Write(Sample{Frame: *f}) })
+	return err
 }

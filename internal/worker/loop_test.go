@@ -14,8 +14,8 @@ func TestOnlyAFrameThatWaitedPastItsDueTimeIsStarved(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	parent, l := &Process{rings: rings}, newLoop(Plan{Frames: 3, Budget: time.Hour}, rings)
-	defer parent.Close()
+	parent, l := &Process{rings: rings}, newLoop(Plan{Pipeline: pipeline.Config{Period: time.Millisecond}, Frames: 3, Budget: time.Hour}, rings)
+	defer func() { _ = parent.detach() }()
 	for _, c := range []struct {
 		feedAfter, dueIn time.Duration
 		want             record.Labels

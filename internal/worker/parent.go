@@ -23,10 +23,11 @@ import (
 type Process struct {
 	rings
 	command *exec.Cmd
+	gone    chan struct{}
 
 	// Setup delivers how the pipeline runs, unless it fails to open.
-	Setup <-chan pipeline.Setup
-	// Ending delivers how the worker ended, once it is gone. If it died, only Error is set.
+	Setup <-chan Setup
+	// Ending delivers how the worker ended. If it died, only Error is set.
 	Ending <-chan Ending
 }
 
@@ -44,8 +45,8 @@ func Start(plan Plan) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	setup, ending := make(chan pipeline.Setup, 1), make(chan Ending, 1)
-	p := &Process{rings: rings, Setup: setup, Ending: ending}
+	setup, ending := make(chan Setup, 1), make(chan Ending, 1)
+	p := &Process{rings: rings, gone: make(chan struct{}), Setup: setup, Ending: ending}
 	started := make(chan error)
 	go func() {
 		// The parent-death signal comes when the starting thread ends, so this one stays to the end.
@@ -54,11 +55,11 @@ func Start(plan Plan) (*Process, error) {
 		output := new(firstBytes)
 		messages, err := p.spawn(plan, output)
 		if started <- err; err == nil {
-			ending <- p.follow(messages, output, setup)
+			p.follow(messages, output, setup, ending)
 		}
 	}()
 	if err := <-started; err != nil {
-		return nil, errors.Join(fmt.Errorf("starting the worker process: %w", err), p.Close())
+		return nil, errors.Join(fmt.Errorf("starting the worker process: %w", err), p.detach())
 	}
 	return p, nil
 }
@@ -93,28 +94,28 @@ func (p *Process) spawn(plan Plan, output *firstBytes) (messages *os.File, err e
 }
 
 // follow relays the worker's messages until it is gone.
-func (p *Process) follow(messages *os.File, output *firstBytes, setup chan<- pipeline.Setup) Ending {
+func (p *Process) follow(messages *os.File, output *firstBytes, setup chan<- Setup, ending chan<- Ending) {
+	defer close(p.gone)
 	defer messages.Close()
-	var ending *Ending
-	for decoder := json.NewDecoder(messages); ending == nil; {
-		var m message
-		if decoder.Decode(&m) != nil {
-			break
-		}
-		if ending = m.Ending; m.Setup != nil {
+	var m message
+	for decoder := json.NewDecoder(messages); m.Ending == nil && decoder.Decode(&m) == nil; m.Setup = nil {
+		if m.Setup != nil {
 			setup <- *m.Setup
 		}
 	}
+	if m.Ending != nil {
+		ending <- *m.Ending
+	}
 	_ = p.command.Wait() // its state says the same
-	if ending != nil {
-		return *ending
+	if m.Ending != nil {
+		return
 	}
 	text := fmt.Sprintf("the worker process died (%v); see dmesg for a driver fault or the out-of-memory killer", p.command.ProcessState)
 	// A Go crash report begins with its cause; the stacks after the blank line are of no use to a user.
 	if cause, _, _ := strings.Cut(strings.TrimSpace(string(*output)), "\n\n"); cause != "" {
 		text += "\n" + cause
 	}
-	return Ending{Error: text}
+	ending <- Ending{Error: text}
 }
 
 // firstBytes keeps the start of what is written to it.
@@ -149,7 +150,15 @@ func (p *Process) Suspended() bool {
 	return bytes.HasPrefix(state, []byte(" T")) || bytes.HasPrefix(state, []byte(" t"))
 }
 
-// Close releases the shared memory. Nothing may feed the worker or read from it any more.
+// Close sees the worker out, and releases the shared memory. Nothing may feed the worker or read from it any more.
 func (p *Process) Close() error {
-	return errors.Join(p.headers.Detach(), p.events.Detach(), p.samples.Detach())
+	// A driver may hang while it shuts down, and a worker stuck inside the kernel outlives even a kill.
+	for range 2 {
+		select {
+		case <-p.gone:
+		case <-time.After(2 * time.Second):
+			p.Kill()
+		}
+	}
+	return p.detach()
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"jetlag/internal/probe"
 	"jetlag/internal/record"
 	"jetlag/internal/ring"
 	"jetlag/pipeline"
@@ -21,6 +22,14 @@ type Plan struct {
 	Frames   int64
 	// CutOff ends the run this long after its first frame was due, with frames unserved. Zero is never.
 	CutOff time.Duration
+	// Probe, if set, is run in place of the event pipeline.
+	Probe *probe.Plan
+}
+
+// Setup is how a worker runs.
+type Setup struct {
+	pipeline.Setup
+	Probe *record.Probe
 }
 
 // Sample is a finished frame. Its due time is on the monotonic clock.
@@ -31,7 +40,8 @@ type Sample struct {
 
 // Ending is a worker's last word.
 type Ending struct {
-	Served      int64 // frames finished, without warm-up
+	Tally       record.Tally // only a probe checks its own results
+	Starved     bool         // it was waiting for input
 	Error       string
 	CPU, Wall   time.Duration // of the whole process, while it ran frames
 	Allocations uint64
@@ -46,8 +56,8 @@ type order struct {
 // message is the JSON that a worker writes to messageFD: its setup, then its ending.
 // Standard output is no place for it, because drivers print there.
 type message struct {
-	Setup  *pipeline.Setup `json:",omitempty"`
-	Ending *Ending         `json:",omitempty"`
+	Setup  *Setup  `json:",omitempty"`
+	Ending *Ending `json:",omitempty"`
 }
 
 const messageFD = 3
@@ -91,4 +101,8 @@ func attachRings(o order) (r rings, err error) {
 	r.events, errs[1] = ring.Attach[pipeline.Event](o.Events)
 	r.samples, errs[2] = ring.Attach[Sample](o.Samples)
 	return r, errors.Join(errs[:]...)
+}
+
+func (r rings) detach() error {
+	return errors.Join(r.headers.Detach(), r.events.Detach(), r.samples.Detach())
 }

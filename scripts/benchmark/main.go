@@ -11,10 +11,10 @@ import (
 )
 
 type bench struct {
-	jetlag, reference string
-	rounds, frames    int
-	dir               string // for run files
-	missed            int    // targets
+	jetlag, reference, tracer string
+	rounds, frames            int
+	dir                       string // for run files
+	missed                    int    // targets
 }
 
 func main() {
@@ -22,9 +22,10 @@ func main() {
 	var b bench
 	flag.StringVar(&b.jetlag, "jetlag", "./jetlag", "the binary to measure")
 	flag.StringVar(&b.reference, "reference", "./reference", "the compiled reference.cu")
+	flag.StringVar(&b.tracer, "tracer", "./tracer.so", "the compiled tracer.c")
 	flag.IntVar(&b.rounds, "rounds", 5, "interleaved rounds")
 	flag.IntVar(&b.frames, "frames", 1000, "frames for each case in a round")
-	parts := flag.String("parts", "busy,sleep,memory,size", "what to measure; memory and size need no GPU")
+	parts := flag.String("parts", "busy,sleep,memory,size,verify,timer,probes", "what to measure; memory and size need no GPU")
 	flag.Parse()
 	if err := b.run(strings.Split(*parts, ",")); err != nil {
 		log.Fatal(err)
@@ -44,6 +45,12 @@ func (b *bench) run(parts []string) (err error) {
 			err = b.memory()
 		case "size":
 			err = b.size()
+		case "verify":
+			err = b.verify()
+		case "timer":
+			err = b.timer()
+		case "probes":
+			err = b.probes()
 		default:
 			err = fmt.Errorf("unknown part %q", part)
 		}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -32,13 +33,17 @@ func output(command *exec.Cmd) ([]byte, error) {
 	return text, err
 }
 
-func (b *bench) runJetlag(flags string) (*analysis.Summary, error) {
-	text, err := output(b.runCommand(flags))
+func summaryOf[T any](command *exec.Cmd) (*T, error) {
+	text, err := output(command)
 	if err != nil {
 		return nil, err
 	}
-	summary := new(analysis.Summary)
+	summary := new(T)
 	return summary, json.Unmarshal(text, summary)
+}
+
+func (b *bench) runJetlag(flags string) (*analysis.Summary, error) {
+	return summaryOf[analysis.Summary](b.runCommand(flags))
 }
 
 // runReference returns the timing of each of the reference's cases.
@@ -54,12 +59,13 @@ func (b *bench) runReference(pace string) (map[string]timing, error) {
 	if !strings.Contains(string(text), "fifo=0") {
 		return nil, fmt.Errorf("the reference did not run at normal priority:\n%s", text)
 	}
-	timings := map[string]timing{}
+	timings := map[string]timing{referenceBest: {math.Inf(1), math.Inf(1)}}
 	for line := range strings.Lines(string(text)) {
 		var name string
 		var t timing
 		if _, err := fmt.Sscan(line, &name, &t[0], &t[1]); err == nil && strings.HasPrefix(name, "frame/") {
-			timings[name] = t
+			best := timings[referenceBest]
+			timings[name], timings[referenceBest] = t, timing{min(best[0], t[0]), min(best[1], t[1])}
 		}
 	}
 	return timings, nil

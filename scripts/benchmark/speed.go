@@ -14,10 +14,25 @@ type comparison struct {
 	limit       timing // of the ratios; zero is no target
 }
 
-var comparisons = []comparison{
+// referenceBest stands for the lowest p50, and the lowest p99, of the reference's cases in a round.
+const referenceBest = "the reference's best"
+
+var pinned = []comparison{
 	{"pinned", "--work surface", "frame/pinned-stream", timing{1.10, 1.25}},
 	{"pinned, flow", "--work flow", "pinned", timing{2, 0}},
-	{"pageable", "--work surface --memory pageable --wait device", "frame/pageable", timing{}},
+}
+
+// comparisons holds those for each pace. Rows of one name share their measurement.
+var comparisons = map[string][]comparison{
+	"sleep": pinned,
+	"busy": slices.Concat(pinned, []comparison{
+		{"pageable", "--work surface --memory pageable --wait device", "frame/pageable", timing{1.10, 0}},
+		{"graph", "--work surface --submit graph", "frame/pinned-graph", timing{1.10, 0}},
+		{"mapped, flag", "--work surface --memory mapped --wait flag", "frame/mapped-flag", timing{1.10, 0}},
+		{"resident", "--work surface --submit resident", "frame/resident", timing{1.10, 0}},
+		{"resident", "", referenceBest, timing{0.60, 0.75}},
+		{"resident, flow", "--work flow --submit resident", "resident", timing{}},
+	}),
 }
 
 func (b *bench) speed(pace string) error {
@@ -28,7 +43,10 @@ func (b *bench) speed(pace string) error {
 		if err != nil {
 			return err
 		}
-		for _, c := range comparisons {
+		for _, c := range comparisons[pace] {
+			if _, measured := round[c.name]; measured {
+				continue
+			}
 			s, err := b.runJetlag(fmt.Sprintf("--backend cuda --rate 10000 --frames %d --pace %s %s", b.frames, pace, c.flags))
 			if err != nil {
 				return err
@@ -42,7 +60,7 @@ func (b *bench) speed(pace string) error {
 	fmt.Printf("\nwork in us at 10,000 events, pace %s: medians of %d rounds of %d frames\n%s\n", pace, b.rounds, b.frames, card)
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "case\tp50\tp99\tagainst\tp50\tp99\tp50 ratio\trounds\tp99 ratio\trounds")
-	for _, c := range comparisons {
+	for _, c := range comparisons[pace] {
 		var own, base, ratios [2][]float64
 		for _, round := range rounds {
 			for p := range 2 {

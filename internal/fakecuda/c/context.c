@@ -5,7 +5,6 @@ typedef struct Context {
   unsigned flags;
   int sticky;  // after a fault, every call returns it
   Object* objects;
-  struct Context* below;
 } Context;
 
 static int initialized;
@@ -24,7 +23,9 @@ int enter(const char* call) {
 
 void* create(Kind kind, size_t size) {
   Object* o = malloc(sizeof *o);
-  *o = (Object){kind, calloc(1, size), size, current->objects};
+  void* start;
+  if (posix_memalign(&start, 256, size)) abort();
+  *o = (Object){kind, memset(start, 0, size), size, current->objects};
   current->objects = o;
   return o->start;
 }
@@ -75,10 +76,12 @@ API cuDeviceGetName(char* name, int size, int device) {
 
 API cuDeviceGetAttribute(int* value, int attribute, int device) {
   switch (attribute) {
+    case 13: *value = 1000000; break;
     case 16: *value = 2; break;
     case 17: *value = (int)setting("watchdog", 0); break;
     case 18: *value = 1; break;
     case 19: *value = (int)setting("can_map_host", 1); break;
+    case 38: *value = 1 << 18; break;
     case 75: *value = (int)setting("capability", 87) / 10; break;
     case 76: *value = (int)setting("capability", 87) % 10; break;
     default: return INVALID_VALUE;
@@ -91,21 +94,30 @@ API cuCtxCreate_v2(Context** context, unsigned flags, int device) {
   int status = device ? INVALID_DEVICE : (policy & (policy - 1)) ? INVALID_VALUE : enter_driver(__func__);
   if (status) return status;
   *context = calloc(1, sizeof **context);
-  **context = (Context){.flags = flags, .below = current};
+  **context = (Context){.flags = flags};
   current = *context;
   return OK;
 }
 
 API cuCtxDestroy_v2(Context* context) {
-  if (!context || context != current) return INVALID_CONTEXT;
+  if (!context) return INVALID_CONTEXT;
+  Context* after = current == context ? NULL : current;
+  current = context;
   int status = enter_driver(__func__);
+  for (Object* o = context->objects; o; o = o->next)
+    if (o->kind != MODULE) inject("left_to_the_context");
   write_counts();
   for (Object* o = context->objects; o; o = o->next)
     if (o->kind == STREAM) end_stream((Stream*)o->start);
   while (context->objects) destroy(context->objects->kind, context->objects->start);
-  current = context->below;
+  current = after;
   free(context);
   return status;
+}
+
+API cuCtxSetCurrent(Context* context) {
+  current = context;
+  return enter_driver(__func__);
 }
 
 API cuCtxSynchronize(void) {
@@ -125,6 +137,9 @@ OTHER_ABI(cuCtxCreate)
 OTHER_ABI(cuCtxCreate_v3)
 OTHER_ABI(cuCtxDestroy)
 OTHER_ABI(cuCtxSynchronize_v2)
+OTHER_ABI(cuStreamDestroy)
+OTHER_ABI(cuEventDestroy)
+OTHER_ABI(cuStreamBeginCapture)
 OTHER_ABI(cuMemAlloc)
 OTHER_ABI(cuMemFree)
 OTHER_ABI(cuMemHostGetDevicePointer)

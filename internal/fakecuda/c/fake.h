@@ -22,6 +22,8 @@ enum {
   INVALID_HANDLE = 400,
   NOT_FOUND = 500,
   NOT_READY = 600,
+  CAPTURE_UNSUPPORTED = 900,
+  CAPTURE_UNJOINED = 904,
 };
 
 // settings.c
@@ -36,7 +38,7 @@ int64_t now_ns(void);
 
 // context.c
 
-typedef enum { DEVICE_MEMORY, PINNED_MEMORY, MAPPED_MEMORY, STREAM, EVENT, MODULE } Kind;
+typedef enum { DEVICE_MEMORY, PINNED_MEMORY, MAPPED_MEMORY, STREAM, EVENT, MODULE, GRAPH } Kind;
 
 typedef struct Object {
   Kind kind;
@@ -68,7 +70,7 @@ typedef struct Op {
   void (*run)(struct Op*);
   void* to;
   const void* from;
-  size_t size;
+  size_t size, data_size;
   int64_t enqueued;
   struct Op* next;
   uint64_t data[];
@@ -78,3 +80,15 @@ typedef struct Op {
 int enqueue(Stream* stream, Op op, const void* data, size_t data_size);
 void drain(Stream* stream);
 void end_stream(Stream* stream);
+
+// graph.c
+
+typedef struct Graph {
+  Op *first, *last;
+  int unjoined;  // streams that have work which the capturing one has not waited for
+  int executable;
+} Graph;
+
+void capture(Graph* graph, Op* op);
+// Returns the place where a stream keeps the graph that it is capturing into.
+Graph** capturing(Stream* stream);

@@ -1,11 +1,15 @@
-// Stands in for the kernels' device.h. A block has one thread, and blocks run one after another.
+// Stands in for the kernels' device.h. A block has one thread.
+#include <unistd.h>
+
 static __thread u32 block, blocks;
 static double timer_tick_ns;
+static double clock_ghz;
 static u32 timer_step;
 
 #define KERNEL static
 #define DEVICE static inline
 #define SHARED static __thread
+#define UNROLL
 
 #define THREAD 0u
 #define THREADS 1u
@@ -26,3 +30,33 @@ DEVICE u64 atomic_max(u64* p, u64 v) {
 }
 
 DEVICE u32 timer(void) { return timer_step ? (u32)((u64)(now_ns() / timer_tick_ns) / timer_step * timer_step) : 0; }
+DEVICE u32 cycles(void) { return (u32)(u64)(now_ns() * clock_ghz); }
+DEVICE void relax(void) { usleep(20); }
+
+DEVICE u64 load_fresh(const u64* p) { return *(const volatile u64*)p; }
+
+DEVICE void check_alignment(const void* p) {
+  if ((uintptr_t)p % 16) abort();
+}
+
+DEVICE void load_pair(const u64* p, u64* first, u64* second) {
+  check_alignment(p);
+  *first = load_fresh(p), *second = load_fresh(p + 1);
+}
+
+// A word at a time, with the seal read last and written first, so that a reader can see it torn.
+DEVICE Quad load_quad(const Quad* p) {
+  check_alignment(p);
+  const volatile Quad* from = p;
+  Quad q;
+  q.a = from->a, q.b = from->b, q.c = from->c, q.d = from->d;
+  __sync_synchronize();
+  return q;
+}
+
+DEVICE void store_quad(Quad* p, Quad q) {
+  check_alignment(p);
+  volatile Quad* to = p;
+  __sync_synchronize();
+  to->d = q.d, to->a = q.a, to->b = q.b, to->c = q.c;
+}

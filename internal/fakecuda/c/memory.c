@@ -3,6 +3,7 @@
 
 static int allocate(void** start, Kind kind, size_t size) {
   if (size == 0) return INVALID_VALUE;
+  if (size > setting("largest_allocation", 1e9)) return 2;
   *start = memset(create(kind, size), 0xa5, size);  // fresh memory is not zero
   return OK;
 }
@@ -50,6 +51,7 @@ API cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t size, Stream* stream
   ENTER();
   if (!holds(DEVICE_MEMORY, to, size)) return INVALID_VALUE;
   if (is_pinned(from, size)) return enqueue(stream, (Op){copy, to, from, size}, NULL, 0);
+  if (*capturing(stream)) return CAPTURE_UNSUPPORTED;
   return enqueue(stream, (Op){copy, to, NULL, size}, from, size);  // pageable memory is staged at once
 }
 

@@ -11,6 +11,7 @@ struct Stream {
   long enqueued, done, wanted;
   int ended;
   int64_t hold_ns;
+  Graph* graph;
 };
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
   Stream* stream;
   long position;
   int64_t time;
+  Graph* graph;  // set if it was last recorded during a capture
 } Event;
 
 // Work that nobody waits for is held back, so that code which forgets to wait reads stale data.
@@ -37,7 +39,8 @@ static void* serve(void* argument) {
       pthread_mutex_lock(&s->lock);
       s->first = op->next;
       free(op);
-      if (++s->done >= s->wanted) pthread_cond_broadcast(&s->changed);
+      s->done++;
+      pthread_cond_broadcast(&s->changed);
     }
   }
   pthread_mutex_unlock(&s->lock);
@@ -49,7 +52,13 @@ int enqueue(Stream* s, Op op, const void* data, size_t data_size) {
   Op* copy = malloc(sizeof op + data_size);
   *copy = op;
   copy->enqueued = now_ns();
+  copy->data_size = data_size;
+  copy->next = NULL;
   if (data_size) memcpy(copy->data, data, data_size);
+  if (s->graph) {
+    capture(s->graph, copy);
+    return OK;
+  }
   pthread_mutex_lock(&s->lock);
   if (!s->first) pthread_cond_broadcast(&s->changed);
   *(s->first ? &s->last->next : &s->first) = copy;
@@ -66,6 +75,8 @@ static void wait_for(Stream* s, long position) {
   while (s->done < position) pthread_cond_wait(&s->changed, &s->lock);
   pthread_mutex_unlock(&s->lock);
 }
+
+Graph** capturing(Stream* s) { return &s->graph; }
 
 void drain(Stream* s) { wait_for(s, s->enqueued); }
 
@@ -90,9 +101,17 @@ API cuStreamCreate(Stream** stream, unsigned flags) {
   return pthread_create(&s->thread, NULL, serve, s) ? INVALID_VALUE : OK;
 }
 
+API cuStreamDestroy_v2(Stream* stream) {
+  ENTER();
+  if (!holds(STREAM, stream, 1)) return INVALID_HANDLE;
+  end_stream(stream);
+  return destroy(STREAM, stream);
+}
+
 API cuStreamSynchronize(Stream* stream) {
   ENTER();
   if (!holds(STREAM, stream, 1)) return INVALID_HANDLE;
+  if (stream->graph) return CAPTURE_UNSUPPORTED;
   drain(stream);
   return OK;
 }
@@ -109,20 +128,46 @@ static void stamp(Op* op) { ((Event*)op->to)->time = now_ns(); }
 
 API cuEventRecord(Event* event, Stream* stream) {
   ENTER();
-  int status = holds(EVENT, event, 1) ? enqueue(stream, (Op){stamp, event}, NULL, 0) : INVALID_HANDLE;
-  if (status == OK) event->stream = stream, event->position = stream->enqueued;
-  return status;
+  if (!holds(EVENT, event, 1) || !holds(STREAM, stream, 1)) return INVALID_HANDLE;
+  if (!stream->graph) enqueue(stream, (Op){stamp, event}, NULL, 0);
+  event->stream = stream, event->position = stream->enqueued, event->graph = stream->graph;
+  return OK;
+}
+
+static void await_stream(Op* op) { wait_for(op->to, (long)op->size); }
+
+// During a capture, waiting for an event forks a stream into the graph, or joins it again.
+API cuStreamWaitEvent(Stream* stream, Event* event, unsigned flags) {
+  ENTER();
+  if (flags || !holds(EVENT, event, 1) || !holds(STREAM, stream, 1) || !event->stream) return INVALID_HANDLE;
+  if (!event->graph) return stream->graph ? CAPTURE_UNSUPPORTED : enqueue(stream, (Op){await_stream, event->stream, NULL, event->position}, NULL, 0);
+  if (stream->graph) {
+    event->stream->graph = NULL;
+    event->graph->unjoined--;
+  } else {
+    stream->graph = event->graph;
+    event->graph->unjoined++;
+  }
+  return OK;
+}
+
+API cuEventDestroy_v2(Event* event) {
+  ENTER();
+  if (!holds(EVENT, event, 1)) return INVALID_HANDLE;
+  if (event->stream && holds(STREAM, event->stream, 1)) wait_for(event->stream, event->position);
+  return destroy(EVENT, event);
 }
 
 API cuEventSynchronize(Event* event) {
   ENTER();
   if (!holds(EVENT, event, 1)) return INVALID_HANDLE;
+  if (event->graph) return CAPTURE_UNSUPPORTED;
   if (event->stream) wait_for(event->stream, event->position);
   return OK;
 }
 
 static int check_stamp(Event* event) {
-  if (!holds(EVENT, event, 1) || !event->stream || event->flags & 2) return INVALID_HANDLE;
+  if (!holds(EVENT, event, 1) || !event->stream || event->graph || event->flags & 2) return INVALID_HANDLE;
   pthread_mutex_lock(&event->stream->lock);
   int complete = event->stream->done >= event->position;
   pthread_mutex_unlock(&event->stream->lock);

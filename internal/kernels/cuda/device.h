@@ -6,9 +6,10 @@
 #define DEVICE static inline __attribute__((device, always_inline))
 // Volatile, because clang 14 otherwise moves reads of shared variables across barriers.
 #define SHARED volatile __attribute__((shared))
+#define UNROLL _Pragma("unroll")
 
 #define THREAD threadIdx.x
-#define THREADS blockDim.x
+#define THREADS 256  // in every launch, but for read_timer and idle
 #define BLOCK blockIdx.x
 #define BLOCKS gridDim.x
 
@@ -25,4 +26,41 @@ DEVICE u32 timer(void) {
   u32 ticks;
   asm volatile("mov.u32 %0, %%globaltimer_lo;" : "=r"(ticks));
   return ticks;
+}
+
+DEVICE u32 cycles(void) {
+  u32 count;
+  asm volatile("mov.u32 %0, %%clock;" : "=r"(count));
+  return count;
+}
+
+// Called in every polling loop. A GPU has nothing to yield to.
+DEVICE void relax(void) {}
+
+#if __SIZEOF_POINTER__ == 8
+#define ADDRESS "l"
+#else
+#define ADDRESS "r"
+#endif
+
+// Reads what another block wrote, past this multiprocessor's own cache.
+DEVICE u64 load_fresh(const u64* p) {
+  u64 v;
+  asm volatile("ld.cg.u64 %0, [%1];" : "=l"(v) : ADDRESS(p));
+  return v;
+}
+
+// These three move 16 aligned bytes from or to the host in one request, past every cache.
+DEVICE void load_pair(const u64* p, u64* first, u64* second) {
+  asm volatile("ld.volatile.v2.u64 {%0, %1}, [%2];" : "=l"(*first), "=l"(*second) : ADDRESS(p));
+}
+
+DEVICE Quad load_quad(const Quad* p) {
+  Quad q;
+  asm volatile("ld.volatile.v4.u32 {%0, %1, %2, %3}, [%4];" : "=r"(q.a), "=r"(q.b), "=r"(q.c), "=r"(q.d) : ADDRESS(p));
+  return q;
+}
+
+DEVICE void store_quad(Quad* p, Quad q) {
+  asm volatile("st.volatile.v4.u32 [%4], {%0, %1, %2, %3};" ::"r"(q.a), "r"(q.b), "r"(q.c), "r"(q.d), ADDRESS(p) : "memory");
 }

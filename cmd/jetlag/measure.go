@@ -1,0 +1,124 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"jetlag/internal/record"
+	"jetlag/internal/report"
+	"jetlag/internal/runner"
+	"jetlag/pipeline"
+)
+
+// measureFlags is what all commands that measure have in common.
+type measureFlags struct {
+	runner.Options
+	out         string
+	force, json bool
+}
+
+func newMeasureFlags() measureFlags {
+	return measureFlags{Options: runner.Options{
+		Pipeline:   pipeline.Config{Period: time.Millisecond},
+		Resolution: 100 * time.Nanosecond, HangTimeout: 5 * time.Second, Version: version(),
+	}}
+}
+
+func (f *measureFlags) addFlags(flags *pflag.FlagSet) {
+	p := &f.Pipeline
+	choiceFlag(flags, &p.Backend, "backend", "cuda or cpu (default: cuda if a driver is installed)")
+	choiceFlag(flags, &p.Work, "work", "flow (default), or surface alone")
+	numberFlag(flags, "cpu", 0, "pin the loop to core N", func(n int64) { p.Thread.CPU = new(toInt(n)) })
+	numberFlag(flags, "priority", 0, "real-time priority 1 to 99; 0 (default) is normal", func(n int64) { p.Thread.Priority = toInt(n) })
+	flags.BoolVar(&p.Thread.LockMemory, "lock-memory", false, "keep the loop out of swap (default with --priority)")
+	durationFlag(flags, &f.HangTimeout, "hang-timeout", 1, "give the GPU up if a frame takes this long (default 5s)")
+	durationFlag(flags, &f.Resolution, "resolution", 1, "the unit of stored times (default 100ns)")
+	flags.StringVar(&f.out, "out", "", "the run `FILE` (default run-DATE-TIME.jetlag)")
+	flags.BoolVar(&f.force, "force", false, "overwrite the run file if it exists")
+	flags.BoolVar(&f.json, "json", false, "print the summary as JSON")
+}
+
+// settle fills in defaults that depend on other flags, and checks the result.
+func (f *measureFlags) settle(flags *pflag.FlagSet) error {
+	if !flags.Changed("lock-memory") {
+		f.Pipeline.Thread.LockMemory = f.Pipeline.Thread.Priority > 0
+	}
+	if f.out == "-" || sameFile(f.out, "/dev/stdout") && !sameFile(f.out, os.DevNull) {
+		return errors.New("the summary goes to standard output, so the run file cannot: give --out a file")
+	}
+	return f.Validate()
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// A measurement is the part of a command that is its own.
+type measurement struct {
+	prepare  func(*statusLine) error // a signal still ends it at once
+	run      func(context.Context, func(*record.Batch) error) error
+	add      func(*record.Batch)
+	progress func() string
+	show     func() error
+}
+
+// record runs a measurement into its file, and shows whatever reached the file, so that report will say the same.
+func (f *measureFlags) record(m measurement) error {
+	file, err := record.NewFile(f.out, f.force)
+	if err != nil {
+		return err
+	}
+	status := newStatusLine()
+	started := false
+	if err = m.prepare(status); err == nil {
+		err = m.run(untilSignal(), func(b *record.Batch) error {
+			if err := file.Write(b); err != nil {
+				return err
+			}
+			if m.add(b); b.Kind == record.KindManifest {
+				started = true
+				status.warn(b.Manifest.Notes)
+			}
+			if status.enabled && b.Kind != record.KindFrames {
+				status.show(m.progress())
+			}
+			return nil
+		})
+	}
+	err = cmp.Or(err, file.Close())
+	if status.close(); !started {
+		return err
+	}
+	defer fmt.Fprintln(os.Stderr, "run file:", report.Printable(file.Path()))
+	return cmp.Or(err, m.show())
+}
+
+// stuckAfter is far longer than a run needs to end. Only a blocked disk, pipe or terminal reaches it.
+const stuckAfter = 10 * time.Second
+
+// untilSignal returns a context that Ctrl-C, kill or a lost terminal ends.
+// Further signals are absorbed, so that an impatient user still gets a whole file.
+func untilSignal() context.Context {
+	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, _ := signal.NotifyContext(context.Background(), signals...)
+	context.AfterFunc(ctx, func() {
+		time.Sleep(stuckAfter)
+		go fmt.Fprintln(os.Stderr, "jetlag: giving up, because the run file or the terminal does not take output")
+		time.Sleep(100 * time.Millisecond)
+		os.Exit(int(exitError))
+	})
+	return ctx
+}

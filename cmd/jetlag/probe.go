@@ -1,0 +1,61 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"jetlag/internal/answers"
+	"jetlag/internal/probe"
+	"jetlag/internal/record"
+	"jetlag/internal/report"
+	"jetlag/internal/runner"
+)
+
+func probeCommand() *cobra.Command {
+	f, plan := newMeasureFlags(), probe.Plan{Rounds: 5, Rate: 10_000}
+	c := &cobra.Command{
+		Use:   "probe",
+		Short: "Measure what launch, copy and synchronize cost here",
+		Long: `Measure what launch, copy and synchronize cost on this machine, name the best
+strategy for your frame, and end with advice. It takes about a minute, loads
+the GPU meanwhile, and changes no clock.`,
+		Example: `  jetlag probe
+  jetlag probe --sections empty,idle
+  jetlag probe --sections strategy --rate 2000 --period 5ms --rounds 20`,
+		Args: cobra.NoArgs,
+		RunE: func(c *cobra.Command, _ []string) error {
+			if err := cmp.Or(plan.Check(f.Pipeline), f.settle(c.Flags())); err != nil {
+				return err
+			}
+			var analyzer answers.Analyzer
+			return f.record(measurement{
+				prepare: func(status *statusLine) error {
+					status.show("trying each case")
+					return nil
+				},
+				run: func(ctx context.Context, sink func(*record.Batch) error) error {
+					return runner.Probe(ctx, f.Options, plan, sink)
+				},
+				add:      analyzer.Add,
+				progress: func() string { return report.ProbeProgress(&analyzer) },
+				show:     func() error { return showProbe(analyzer.Summary(), f.json, false) },
+			})
+		},
+	}
+	flags := c.Flags()
+	flags.SortFlags = false
+	flags.Var(parsed{"LIST", func(text string) error {
+		plan.Sections = append(plan.Sections, strings.Split(strings.ToLower(strings.ReplaceAll(text, " ", "")), ",")...)
+		return nil
+	}}, "sections", "some of "+strings.Join(record.Sections, ","))
+	numberFlag(flags, "rounds", 1, "visit every case N times, up to 50 (default 5)", func(n int64) { plan.Rounds = toInt(n) })
+	numberFlag(flags, "rate", 1, "events in your frame (default 10000)", func(n int64) { plan.Rate = toInt(n) })
+	durationFlag(flags, &f.Pipeline.Period, "period", 1, "time between your frames (default 1ms)")
+	choiceFlag(flags, &f.Pipeline.Pace, "pace", "between samples: sleep (default) or busy")
+	flags.BoolVar(&plan.Resident, "resident", true, "also try a resident kernel, a tenth of a second at a time")
+	f.addFlags(flags)
+	return c
+}

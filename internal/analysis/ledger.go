@@ -1,0 +1,62 @@
+package analysis
+
+import (
+	"fmt"
+
+	"jetlag/internal/record"
+)
+
+// Ledger keeps what every run file says of itself, whichever command wrote it. The zero value is ready.
+type Ledger struct {
+	Manifest *record.Manifest
+	Tally    record.Tally
+	End      *record.End
+
+	batches, nextSeq uint64
+}
+
+// Add takes the next batch.
+func (l *Ledger) Add(b *record.Batch) {
+	l.batches, l.nextSeq = l.batches+1, b.Seq+1
+	if b.Manifest != nil {
+		l.Manifest = b.Manifest
+	}
+	if b.Tally != nil {
+		l.Tally = *b.Tally
+	}
+	if b.End != nil {
+		l.End = b.End
+	}
+}
+
+// Integrity says how far a run's figures can be trusted.
+type Integrity struct {
+	Lost int64 `json:"lost"` // frames that ran, and whose samples are missing
+
+	Checked    int64  `json:"checked"`
+	Wrong      int64  `json:"wrong"`
+	FirstWrong *int64 `json:"first_wrong,omitempty"`
+
+	Complete    bool     `json:"complete"`
+	Problems    []string `json:"problems,omitempty"` // why it is not
+	Interrupted bool     `json:"interrupted,omitempty"`
+}
+
+// Integrity takes the number of frames that ran, and are not in the file.
+func (l *Ledger) Integrity(lost int64) Integrity {
+	i := Integrity{Lost: max(lost, 0), Checked: l.Tally.Checked, Wrong: l.Tally.Wrong, FirstWrong: l.Tally.FirstWrong}
+	switch {
+	case l.End == nil:
+		i.Problems = append(i.Problems, "the file has no end mark: the run was killed, ran out of disk or is still going, or the file was cut")
+	case l.End.Error != "":
+		i.Problems = append(i.Problems, "the run failed: "+l.End.Error)
+	}
+	if l.nextSeq > l.batches {
+		i.Problems = append(i.Problems, fmt.Sprintf("damaged or missing batches: %d", l.nextSeq-l.batches))
+	}
+	if lost > 0 {
+		i.Problems = append(i.Problems, fmt.Sprintf("frames whose samples were lost: %d", lost))
+	}
+	i.Complete, i.Interrupted = len(i.Problems) == 0, l.End != nil && l.End.Interrupted
+	return i
+}

@@ -1,0 +1,91 @@
+// A kernel that stays on the GPU, and serves a frame each time that its bells ring.
+//
+// Every wait ends with the kernel's lease, so it leaves by itself whatever becomes of the host.
+// A block that leaves in the middle of a frame saves its place, and the next launch goes on there.
+
+DEVICE u32 seal(u32 frame, Quad q) { return mix(mix(mix(mix(frame) ^ q.a) ^ q.b) ^ q.c); }
+
+DEVICE int has_expired(const Job* job, u32 born) { return timer() - born > job->lease; }
+
+// Fills in the header of the frame that it numbers. Returns 0 if it is time to leave.
+DEVICE int await_bell(const Job* job, u32 born, Header* header) {
+  SHARED u32 origin_low, origin_high, count;
+  sync_block();
+  if (THREAD == 0) {
+    const Quad* bell = &job->bells[BLOCK / job->blocks_per_bell].message;
+    Quad q = {0, 0, BELL_QUIT, 0};
+    while (!has_expired(job, born)) {
+      Quad read = load_quad(bell);
+      if (read.d == seal(header->frame, read)) {
+        q = read;
+        break;
+      }
+      relax();
+    }
+    origin_low = q.a, origin_high = q.b, count = q.c;
+  }
+  sync_block();
+  u32 flags = count;
+  header->origin = (u64)origin_high << 32 | origin_low;
+  header->count = flags & (BELL_TIMED - 1);
+  header->timed = flags & BELL_TIMED;
+  return !(flags & BELL_QUIT);
+}
+
+// Waits until every block has folded its slice of the frame. Returns 0 if it is time to leave.
+DEVICE int await_slices(const Job* job, u32 born, u32 frame) {
+  SHARED int complete;
+  if (THREAD == 0) {
+    const volatile u32* folded = &job->scratch->folded_slices;
+    int all;
+    while (!(all = *folded == (frame + 1) * job->blocks) && !has_expired(job, born)) relax();
+    fence_device();
+    complete = all;
+  }
+  sync_block();
+  return complete;
+}
+
+DEVICE Slice resident_slice(const Job* job, Header header) {
+  return slice_of(header, BLOCK, (header.count + 8 * job->blocks - 1) / (8 * job->blocks) * 8);
+}
+
+DEVICE void post_receipt(const Job* job, const Progress* p, u32 vectors) {
+  Receipt* receipt = &job->receipts[BLOCK];
+  if (p->header.timed) {
+    receipt->ended = timer();
+    fence_system();
+  }
+  Quad q = {p->digest, p->outside, vectors, 0};
+  q.d = seal(p->header.frame, q);
+  store_quad(&receipt->message, q);
+}
+
+KERNEL void resident(const Job job) {
+  SHARED u32 outside;
+  u32 born = timer();
+  for (Progress p = job.scratch->progress[BLOCK];; p.folded = 0, p.header.frame++) {
+    if (THREAD == 0) outside = 0;
+    if (!p.folded && await_bell(&job, born, &p.header)) {
+      if (p.header.timed && THREAD == 0) job.receipts[BLOCK].began = timer();
+      p.digest = fold(&job, resident_slice(&job, p.header), &outside);
+      if (THREAD == 0) p.outside = outside;
+      p.folded = 1;
+      if (job.with_flow) {
+        fence_device();
+        sync_block();
+        if (THREAD == 0) atomic_add(&job.scratch->folded_slices, 1);
+      }
+    }
+    if (!p.folded || (job.with_flow && !await_slices(&job, born, p.header.frame))) {
+      if (THREAD == 0) job.scratch->progress[BLOCK] = p;
+      return;
+    }
+    u32 vectors = 0;
+    if (job.with_flow) {
+      fit_slice(&job, resident_slice(&job, p.header));
+      if (is_last_block(&job)) vectors = list_tiles(&job);
+    }
+    if (THREAD == 0) post_receipt(&job, &p, vectors);
+  }
+}

@@ -1,0 +1,175 @@
+package pipeline
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"time"
+	"unsafe"
+
+	"jetlag/cudaops"
+	"jetlag/internal/kernels"
+	"jetlag/internal/mono"
+)
+
+const (
+	// lease is how long a launch of the resident kernel lives, well inside any GPU's watchdog.
+	lease = time.Second
+	// renewal is the age at which it is relaunched between frames. A nap may follow, and still end within the lease.
+	renewal = lease - 2*longestNap
+)
+
+var tuneBlocks, tunePer, tunePrime = 20, 4, 0
+
+// mailbox is the mapped memory through which the host and the resident kernel talk.
+type mailbox struct {
+	bells    [maxResidentBlocks]bell    // only the host writes these,
+	receipts [maxResidentBlocks]receipt // and, during a run, only the GPU these
+}
+
+// residentEngine serves frames with a kernel that stays on the GPU. Each bell rings as soon as
+// its slice is staged, so the GPU works while the host still copies, and each block posts a
+// receipt of its own, so no block waits for another unless there is flow to fit.
+type residentEngine struct {
+	*gpu
+	kernel   *cudaops.Kernel
+	bells    []bell
+	receipts []receipt
+	running  bool
+	launched time.Duration
+}
+
+func newResidentEngine(g *gpu) (engine, error) {
+	if g.timer.Tick == 0 {
+		return nil, fmt.Errorf("%w: this GPU's timer stands still, so a resident kernel could not bound its life", errors.ErrUnsupported)
+	}
+	memory, buffer, err := g.context.AllocMapped(int(unsafe.Sizeof(mailbox{})))
+	if err != nil {
+		return nil, err
+	}
+	_, _ = fmt.Sscan(os.Getenv("TUNE"), &tuneBlocks, &tunePer, &tunePrime)
+	// With a multiprocessor each, all blocks are sure to run at once.
+	blocks := min(max(g.context.Device().Multiprocessors, 1), tuneBlocks)
+	mail := kernels.View[mailbox](memory)
+	e := &residentEngine{gpu: g, bells: mail.bells[:ceilDiv(blocks, tunePer)], receipts: mail.receipts[:blocks]}
+	g.job.blocks, g.job.blocksPerBell, g.job.lease = uint32(blocks), uint32(tunePer), g.timer.Ticks(lease)
+	g.job.bells, g.job.receipts = buffer.Pointer(), buffer.From(int(unsafe.Offsetof(mail.receipts))).Pointer()
+	e.kernel, err = kernels.Find(g.context, "resident", &g.job)
+	return e, err
+}
+
+func (e *residentEngine) process(in Input, f *Frame) error {
+	f.Host.Start = mono.Now()
+	e.describe(in, f.Stamped)
+	h := &e.job.header
+	message := quad{uint32(h.origin), uint32(h.origin >> 32), h.count | h.timed*bellTimed}
+	message[3] = message.seal(h.frame)
+	input := eventBytes(in.Events)
+	perBell := chunkFor(len(in.Events), len(e.receipts)) * int(e.job.blocksPerBell) * eventSize
+	for i := range e.bells {
+		from := min(i*perBell, len(input))
+		copy(e.staging[from:], input[from:min(from+perBell, len(input))])
+		kernels.Fence()
+		e.bells[i].message = message
+	}
+	kernels.Fence()
+	f.Host.Staged = mono.Now()
+	f.Host.Submitted = f.Host.Staged
+
+	var sum quad
+	for i := range e.receipts {
+		got, err := e.awaitReceipt(&e.receipts[i].message)
+		if err != nil {
+			return err
+		}
+		sum = quad{sum[0] + got[0], sum[1] + got[1], sum[2] + got[2]}
+	}
+	f.Host.Done = mono.Now()
+
+	f.Digest, f.Outside, f.Flow = sum[0]+mix(h.frame), int(sum[1]), e.takeList(sum[2])
+	if f.Stamped {
+		span := e.timer.Duration(e.ticks())
+		f.Device = DeviceTimes{Span: span, Running: span, CopyIn: -1, Kernels: -1, CopyOut: -1}
+	}
+	h.frame++
+	return nil
+}
+
+func (e *residentEngine) awaitReceipt(receipt *quad) (got quad, err error) {
+	posted := func() bool {
+		for i := range got {
+			got[i] = kernels.Load(&receipt[i])
+		}
+		return got[3] == got.seal(e.job.header.frame)
+	}
+	for launches := 0; !e.poller.Until(e.launched+lease, posted); launches++ {
+		// The host was stalled past the lease, or the kernel has faulted. The bells keep ringing for a new launch.
+		if err := e.stream.Synchronize(); err != nil {
+			return got, err
+		}
+		if launches == 3 {
+			return got, errors.New("the resident kernel does not answer its doorbell: use submit stream or graph")
+		}
+		if err := e.launch(); err != nil {
+			return got, err
+		}
+	}
+	return got, nil
+}
+
+// ticks returns the time from the first block's start to the last one's end.
+func (e *residentEngine) ticks() uint32 {
+	var first, last int32
+	base := e.receipts[0].began
+	for i := range e.receipts {
+		first, last = min(first, int32(e.receipts[i].began-base)), max(last, int32(e.receipts[i].ended-base))
+	}
+	return uint32(last - first)
+}
+
+func (e *residentEngine) launch() error {
+	e.running, e.launched = true, mono.Now()
+	return e.stream.Launch(e.kernel, len(e.receipts), kernels.Threads)
+}
+
+// tend renews the kernel's lease while no frame waits for it.
+func (e *residentEngine) tend() error {
+	if tunePrime == 1 {
+		clear(e.staging[:int(e.job.header.count)*eventSize])
+	}
+	if e.running && mono.Now()-e.launched < renewal {
+		return nil
+	}
+	if err := e.rest(); err != nil {
+		return err
+	}
+	return e.launch()
+}
+
+func (e *residentEngine) rest() error {
+	if !e.running {
+		return nil
+	}
+	e.running = false
+	e.ringAll(e.job.header.frame, bellQuit)
+	err := e.stream.Synchronize()
+	e.ringAll(e.job.header.frame-1, 0) // a bell for a past frame is silent
+	return err
+}
+
+func (e *residentEngine) ringAll(frame, flags uint32) {
+	message := quad{2: flags}
+	message[3] = message.seal(frame)
+	for i := range e.bells {
+		e.bells[i].message = message
+	}
+	kernels.Fence()
+}
+
+func (e *residentEngine) reset() error {
+	e.ringAll(^uint32(0), 0)
+	for i := range e.receipts {
+		e.receipts[i].message = e.bells[0].message // sealed for a frame before the first
+	}
+	return e.gpu.reset()
+}

@@ -1,0 +1,100 @@
+package pipeline_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"jetlag/cudaops"
+	"jetlag/internal/fakecuda"
+	"jetlag/pipeline"
+)
+
+func resident(driver *cudaops.Driver) pipeline.Config {
+	return pipeline.Config{Sensor: qvga, Driver: driver, Strategy: pipeline.Strategy{Submit: pipeline.SubmitResident}}
+}
+
+// The period is longer than the kernel's life of a second.
+func checkRenewal(t *testing.T, driver *cudaops.Driver) {
+	config := resident(driver)
+	config.Period = 1100 * time.Millisecond
+	checkAgainstCPU(t, config, sceneFrames(3000, 2))
+}
+
+func TestResidentKernelIsRenewedBetweenFrames(t *testing.T) {
+	t.Parallel()
+	fake := fakecuda.New(t)
+	checkRenewal(t, must(cudaops.Load(fake.Path)))
+	if launches := fake.Counts(t)["resident"]; launches < 2 || launches > 20 {
+		t.Errorf("%d launches in 2.2 s", launches)
+	}
+}
+
+func TestGPUResidentKernelIsRenewedBetweenFrames(t *testing.T) { checkRenewal(t, realDriver(t)) }
+
+func checkAbandoned(t *testing.T, driver *cudaops.Driver) {
+	config, in := resident(driver), sceneFrames(3000, 4)
+	config.Context = must(driver.NewContext(0, cudaops.Spin))
+	defer config.Context.Close()
+	p, reference := must(pipeline.Open(config)), must(pipeline.NewReference(qvga, pipeline.Flow))
+	defer p.Close()
+	source := in
+	err := p.Run(t.Context(), &source, func(f *pipeline.Frame) error {
+		if f.Digest != reference.Digest(in[f.Index]) {
+			t.Errorf("frame %d is wrong", f.Index)
+		}
+		if f.Index != 1 {
+			return nil
+		}
+		// Nobody tells the kernel to leave, so this returns only because it leaves by itself.
+		began := time.Now()
+		defer func() { t.Logf("the kernel left after %v", time.Since(began)) }()
+		return config.Context.Synchronize()
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestResidentKernelLeavesByItself(t *testing.T) { t.Parallel(); checkAbandoned(t, fakeDriver(t)) }
+
+func TestGPUResidentKernelLeavesByItself(t *testing.T) { checkAbandoned(t, realDriver(t)) }
+
+// With room for one block at a time, the first block's lease runs out in the middle of the frame.
+func TestResidentKernelResumesAFrame(t *testing.T) {
+	t.Parallel()
+	checkAgainstCPU(t, resident(fakeDriver(t, "resident_room=1")), sceneFrames(3000, 1))
+}
+
+func TestWhatTheBoardCannotDoIsRefusedWithItsReason(t *testing.T) {
+	for setting, c := range map[string]struct {
+		strategy pipeline.Strategy
+		want     string
+	}{
+		"graphs=0":       {pipeline.Strategy{Submit: pipeline.SubmitGraph}, "CUDA 10.1"},
+		"can_map_host=0": {pipeline.Strategy{Wait: pipeline.WaitFlag}, "cannot map host memory"},
+		"timer_step=0":   {pipeline.Strategy{Submit: pipeline.SubmitResident}, "could not bound its life"},
+	} {
+		driver := fakeDriver(t, setting)
+		_, err := pipeline.Open(pipeline.Config{Sensor: qvga, Driver: driver, Strategy: c.strategy})
+		if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v", setting, err)
+		}
+		checkAgainstCPU(t, pipeline.Config{Sensor: qvga, Driver: driver}, sceneFrames(300, 2))
+	}
+}
+
+func TestAFaultWhilePollingIsAnError(t *testing.T) {
+	t.Parallel()
+	for _, strategy := range []pipeline.Strategy{{Wait: pipeline.WaitFlag}, {Submit: pipeline.SubmitResident}} {
+		// The GPU never gets to the work, and the driver says why when asked. Only a resident kernel calibrates, with 16 waits.
+		waits := map[pipeline.Submit]string{"": "2", pipeline.SubmitResident: "18"}[strategy.Submit]
+		driver := fakeDriver(t, "hold_us=1e9", "fail.cuStreamSynchronize="+waits, "code=999")
+		p, in := must(pipeline.Open(pipeline.Config{Sensor: qvga, Driver: driver, Strategy: strategy, DeviceTime: pipeline.StampOff})), sceneFrames(10, 1)
+		err := p.Run(t.Context(), &in, func(*pipeline.Frame) error { return nil })
+		if _ = p.Close(); err == nil || !strings.Contains(err.Error(), "CUDA_ERROR_UNKNOWN") {
+			t.Errorf("%+v: got %v", strategy, err)
+		}
+	}
+}

@@ -1,0 +1,128 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/answers"
+	"jetlag/internal/record"
+	"jetlag/internal/sample"
+	"jetlag/pipeline"
+)
+
+// verify checks ten minutes' worth of frames, spread over every strategy. Several runs go at once,
+// because checking takes far longer than the GPU does, and so that they also preempt each other.
+func (b *bench) verify() error {
+	strategies := pipeline.Strategies()
+	for _, s := range strategies {
+		if s.Wait == pipeline.WaitStream && s.Sched == pipeline.Spin {
+			s.Streams = 3
+			strategies = append(strategies, s)
+		}
+	}
+	frames := 600_000/len(strategies) + 1
+	summaries, errs := make([]*analysis.Summary, len(strategies)), make([]error, len(strategies))
+	var runs sync.WaitGroup
+	slots := make(chan struct{}, max(runtime.NumCPU()/2, 1))
+	for i, s := range strategies {
+		slots <- struct{}{}
+		runs.Go(func() {
+			defer func() { <-slots }()
+			flags := fmt.Sprintf("run --json --backend cuda --verify --period 0 --warmup 0 --out /dev/null --frames %d --seed %d --burst 60000 %s",
+				frames, i, sample.Strategy(s).Flags())
+			summaries[i], errs[i] = summaryOf[analysis.Summary](exec.Command(b.jetlag, strings.Fields(flags)...))
+		})
+	}
+	runs.Wait()
+	if err := errors.Join(errs...); err != nil { // a wrong result is one
+		return err
+	}
+	var checked, wrong, events int64
+	for _, s := range summaries {
+		checked, wrong, events = checked+s.Checked, wrong+s.Wrong, events+s.Events
+	}
+	fmt.Printf("\n%d strategies with flow: %d events, %d frames checked, %d wrong\n", len(strategies), events, checked, wrong)
+	if checked < 600_000 {
+		b.missed++
+	}
+	return nil
+}
+
+func (b *bench) probeCommand(flags string) *exec.Cmd {
+	return exec.Command(b.jetlag, append(strings.Fields("probe --json --force --backend cuda "+flags), "--out", b.runFile())...)
+}
+
+// timer compares the probe's times for its long kernel with CUPTI's for the same launches.
+func (b *bench) timer() error {
+	tracer, err := filepath.Abs(b.tracer)
+	if err != nil {
+		return err
+	}
+	trace := filepath.Join(b.dir, "trace")
+	command := b.probeCommand("--sections steady --pace busy")
+	command.Env = append(os.Environ(), "CUDA_INJECTION64_PATH="+tracer, "TRACER_OUT="+trace)
+	s, err := summaryOf[answers.Summary](command)
+	if err != nil {
+		return err
+	}
+	text, err := os.ReadFile(trace)
+	if err != nil {
+		return err
+	}
+	var durations []float64
+	for line := range strings.Lines(string(text)) {
+		var nanoseconds float64
+		if _, err := fmt.Sscanf(line, "scan %f", &nanoseconds); err == nil && nanoseconds >= 100_000 {
+			durations = append(durations, nanoseconds/1000)
+		}
+	}
+	long := slices.MaxFunc(s.Sections[0].Cases, func(a, b *answers.Case) int { return cmp.Compare(a.Bytes, b.Bytes) })
+	if int64(len(durations)) < long.Samples {
+		return fmt.Errorf("CUPTI saw %d kernels of 100 us or more, and the probe took %d samples of its long one", len(durations), long.Samples)
+	}
+	cupti := median(durations)
+	fmt.Printf("\na long kernel: %.1f us by CUPTI, the median of %d launches\n", cupti, len(durations))
+	for figure, limit := range []float64{record.Device: 3, record.Running: 3} {
+		if own := long.P50(record.Figure(figure)); limit > 0 {
+			fmt.Printf("%-8s %.1f us, percent apart: %s\n", record.Figure(figure), own, b.against(100*math.Abs(own/cupti-1), limit))
+		}
+	}
+	return nil
+}
+
+// probes runs two whole probes in a row. Each one's best must be the other's, or tied with it.
+func (b *bench) probes() error {
+	var best [2]*answers.Best
+	fmt.Println()
+	for i := range best {
+		s, err := summaryOf[answers.Summary](b.probeCommand(""))
+		if err != nil {
+			return err
+		}
+		best[i] = s.Best
+		fmt.Printf("probe %d: the best is %s, tied with %d others\n", i+1, s.Best.Name, len(s.Best.TiedWith))
+	}
+	admits := func(a, other *answers.Best) bool {
+		return a.Name == other.Name || slices.Contains(a.TiedWith, other.Name)
+	}
+	if !admits(best[0], best[1]) || !admits(best[1], best[0]) {
+		fmt.Println("MISSED: they disagree")
+		b.missed++
+	}
+	// The last probe is worth reading.
+	report, err := output(exec.Command(b.jetlag, "report", b.runFile()))
+	if err != nil {
+		return err
+	}
+	return os.WriteFile("probe.txt", report, 0o644)
+}
