@@ -3,7 +3,6 @@ package pipeline
 import (
 	"errors"
 	"fmt"
-	"os"
 	"time"
 	"unsafe"
 
@@ -19,7 +18,12 @@ const (
 	renewal = lease - 2*longestNap
 )
 
-var tuneBlocks, tunePer, tunePrime = 20, 4, 0
+// More blocks shorten the last slice's work, and more bells start the GPU sooner, but each receipt
+// and each bell costs the host a cache miss. docs/performance.md has the measurements.
+const (
+	residentBlocks = 20
+	blocksPerBell  = 4
+)
 
 // mailbox is the mapped memory through which the host and the resident kernel talk.
 type mailbox struct {
@@ -47,12 +51,11 @@ func newResidentEngine(g *gpu) (engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, _ = fmt.Sscan(os.Getenv("TUNE"), &tuneBlocks, &tunePer, &tunePrime)
 	// With a multiprocessor each, all blocks are sure to run at once.
-	blocks := min(max(g.context.Device().Multiprocessors, 1), tuneBlocks)
+	blocks := min(max(g.context.Device().Multiprocessors, 1), residentBlocks)
 	mail := kernels.View[mailbox](memory)
-	e := &residentEngine{gpu: g, bells: mail.bells[:ceilDiv(blocks, tunePer)], receipts: mail.receipts[:blocks]}
-	g.job.blocks, g.job.blocksPerBell, g.job.lease = uint32(blocks), uint32(tunePer), g.timer.Ticks(lease)
+	e := &residentEngine{gpu: g, bells: mail.bells[:ceilDiv(blocks, blocksPerBell)], receipts: mail.receipts[:blocks]}
+	g.job.blocks, g.job.blocksPerBell, g.job.lease = uint32(blocks), blocksPerBell, g.timer.Ticks(lease)
 	g.job.bells, g.job.receipts = buffer.Pointer(), buffer.From(int(unsafe.Offsetof(mail.receipts))).Pointer()
 	e.kernel, err = kernels.Find(g.context, "resident", &g.job)
 	return e, err
@@ -65,7 +68,7 @@ func (e *residentEngine) process(in Input, f *Frame) error {
 	message := quad{uint32(h.origin), uint32(h.origin >> 32), h.count | h.timed*bellTimed}
 	message[3] = message.seal(h.frame)
 	input := eventBytes(in.Events)
-	perBell := chunkFor(len(in.Events), len(e.receipts)) * int(e.job.blocksPerBell) * eventSize
+	perBell := chunkFor(len(in.Events), len(e.receipts)) * blocksPerBell * eventSize
 	for i := range e.bells {
 		from := min(i*perBell, len(input))
 		copy(e.staging[from:], input[from:min(from+perBell, len(input))])
@@ -134,9 +137,6 @@ func (e *residentEngine) launch() error {
 
 // tend renews the kernel's lease while no frame waits for it.
 func (e *residentEngine) tend() error {
-	if tunePrime == 1 {
-		clear(e.staging[:int(e.job.header.count)*eventSize])
-	}
 	if e.running && mono.Now()-e.launched < renewal {
 		return nil
 	}
