@@ -1,6 +1,7 @@
 package cudaops
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -11,6 +12,7 @@ type Code int32
 const (
 	invalidValue       Code = 1
 	contextIsDestroyed Code = 709
+	notSupported       Code = 801
 )
 
 // String returns the driver's name for the code.
@@ -38,6 +40,11 @@ func (e *Error) Error() string {
 		text += "\nPTX compiler log:\n" + log
 	}
 	return text
+}
+
+// Is makes the driver's "not supported" match [errors.ErrUnsupported].
+func (e *Error) Is(target error) bool {
+	return e.Code == notSupported && target == errors.ErrUnsupported
 }
 
 const (
@@ -81,7 +88,7 @@ var codes = map[Code]struct{ name, fix string }{
 	718: {"INVALID_PC", fixFault},
 	719: {"LAUNCH_FAILED", fixFault},
 	800: {"NOT_PERMITTED", ""},
-	801: {"NOT_SUPPORTED", "on a Jetson, check that the user is in the video and render groups"},
+	801: {"NOT_SUPPORTED", "this GPU or driver lacks the feature; if cuInit says so on a Jetson, add the user to the video and render groups"},
 	802: {"SYSTEM_NOT_READY", "start the driver's services, such as nvidia-fabricmanager"},
 	803: {"SYSTEM_DRIVER_MISMATCH", fixMismatch},
 	804: {"COMPAT_NOT_SUPPORTED_ON_DEVICE", fixMismatch},

@@ -87,7 +87,7 @@ type HostTimes struct {
 type DeviceTimes struct {
 	// Span is from the first operation's start to the last one's end, with any wait for the host's next call.
 	Span time.Duration
-	// These are the parts of Span. Only work that is submitted to a stream is split.
+	// These are the parts of Span. Only work that is submitted to a single stream is split.
 	CopyIn, Kernels, CopyOut time.Duration
 	// Running is how long the kernels ran by their own clock.
 	Running time.Duration

@@ -95,7 +95,10 @@ func (e *launchEngine) process(in Input, f *Frame) error {
 	f.Flow, f.Digest, f.Outside = e.takeList(e.out.vectors), e.out.digest, int(e.out.outside)
 	e.job.header.frame++
 	if f.Stamped {
-		f.Device.Running = e.timer.Duration(e.out.surfaceTicks + e.out.flowTicks)
+		// Across several streams, the kernels' own times would take in the copies between them.
+		if f.Device.Running = -1; len(e.lanes) == 1 {
+			f.Device.Running = e.timer.Duration(e.out.surfaceTicks + e.out.flowTicks)
+		}
 		return e.stamps.read(&f.Device)
 	}
 	return nil

@@ -134,6 +134,23 @@ func TestStampsNestInTheHostsTimes(t *testing.T) { checkStamps(t, fakeDriver(t))
 
 func TestGPUStampsNestInTheHostsTimes(t *testing.T) { checkStamps(t, realDriver(t)) }
 
+func TestAStrategyHasOnlyThePartsThatItCanMeasure(t *testing.T) {
+	driver := fakeDriver(t)
+	for strategy, want := range map[pipeline.Strategy][4]bool{ // copy in, kernels, copy out, running
+		{}:                                {true, true, true, true},
+		{Wait: pipeline.WaitFlag}:         {true, true, false, true},
+		{Memory: pipeline.Mapped}:         {false, true, false, true},
+		{Submit: pipeline.SubmitGraph}:    {false, false, false, true},
+		{Submit: pipeline.SubmitResident}: {false, false, false, true},
+		{Streams: 2}:                      {},
+	} {
+		frames, _ := play(t, pipeline.Config{Sensor: qvga, Driver: driver, Strategy: strategy}, sceneFrames(3000, 1))
+		if d := frames[0].Device; d.Span <= 0 || [4]bool{d.CopyIn >= 0, d.Kernels >= 0, d.CopyOut >= 0, d.Running >= 0} != want {
+			t.Errorf("%+v: got %+v", strategy, d)
+		}
+	}
+}
+
 func TestTimerIsCalibrated(t *testing.T) {
 	// A Nano: 19.2 MHz where the timer expects 31.25.
 	_, setup := play(t, pipeline.Config{Sensor: qvga, Driver: fakeDriver(t, "timer_tick_ns=1.6276", "timer_step=4000")}, nil)

@@ -55,7 +55,7 @@ the GPU meanwhile, and changes no clock.`,
 	numberFlag(flags, "rate", 1, "events in your frame (default 10000)", func(n int64) { plan.Rate = toInt(n) })
 	durationFlag(flags, &f.Pipeline.Period, "period", 1, "time between your frames (default 1ms)")
 	choiceFlag(flags, &f.Pipeline.Pace, "pace", "between samples: sleep (default) or busy")
-	flags.BoolVar(&plan.Resident, "resident", true, "also try a resident kernel, a tenth of a second at a time")
+	flags.BoolVar(&plan.Resident, "resident", true, "also try a resident kernel, which holds the GPU in short spells")
 	f.addFlags(flags)
 	return c
 }

@@ -9,12 +9,12 @@ import (
 )
 
 type probeCase struct {
-	Name      string
-	Samples   int64
-	Latency   map[string]struct{ P50 float64 } `json:"latency_us"`
-	Blocked   *bool
-	Throttled int64
-	Clock     struct{ From, To float64 } `json:"clock_mhz"`
+	Name           string
+	Samples, Wrong int64
+	Latency        map[string]struct{ P50 float64 } `json:"latency_us"`
+	Blocked        *bool
+	Throttled      int64
+	Clock          struct{ From, To float64 } `json:"clock_mhz"`
 }
 
 type probeSummary struct {
@@ -119,12 +119,29 @@ func TestAProbeSkipsWhatItCannotDo(t *testing.T) {
 		exits(0, "graphs need the driver of CUDA 10.1", "cannot map host memory", "Skipped 2 cases: --resident=false", "jetlag run --memory p")
 }
 
+func TestAProbeSkipsWhatTheDriverRefuses(t *testing.T) {
+	t.Parallel()
+	withFakeGPU(t, "fail.cuGraphInstantiate=1", "code=801").start("probe --rounds 1 --period 20ms --sections steady").
+		exits(0, "Skipped 2 cases", "NOT_SUPPORTED")
+}
+
+func TestInterruptingASlowStartIsNoHang(t *testing.T) {
+	t.Parallel()
+	p := withFakeGPU(t, "hang.cuModuleLoadDataEx=1").start("probe")
+	eventually(t, "the worker", func() bool { return len(p.group()) == 2 })
+	p.signalGroup(syscall.SIGINT)
+	p.exits(2, "interrupted before the first frame").leavesNoWorker()
+}
+
 func TestAProbeWithWrongResultsGivesNoAdvice(t *testing.T) {
 	t.Parallel()
-	s := withFakeGPU(t, "fail.copy_out=100").start("probe --rounds 1 --rate 100 --period 20ms --sections strategy --json").exits(2, "wrong result").probe()
-	if s.Wrong == 0 || s.Best != nil || len(s.Advice) > 0 {
+	u := withFakeGPU(t, "fail.copy_out=1")
+	s := u.start("probe --rounds 1 --rate 100 --period 20ms --sections strategy --json --out r").exits(2, "wrong result").probe()
+	copied, inPlace := s.find(t, "pinned, graph, event, spin"), s.find(t, "mapped, graph, event, spin")
+	if s.Wrong == 0 || s.Best != nil || len(s.Advice) > 0 || copied.Wrong != copied.Samples || inPlace.Wrong != 0 {
 		t.Errorf("got %+v", s)
 	}
+	u.start("report r").exits(0, "WRONG RESULTS", "pinned, graph, event, spin gave 5 wrong results")
 }
 
 func TestAnInterruptedProbeKeepsItsSamples(t *testing.T) {

@@ -26,7 +26,7 @@ type Section struct {
 	Skipped  []record.Skipped `json:"skipped,omitempty"`
 }
 
-// Best is the strategy to use: of those that cannot be told from the lowest p99, the one with the lowest p50.
+// Best is the strategy to use: the lowest p99, with the p50 deciding a tie.
 type Best struct {
 	Name     string           `json:"name"`
 	Strategy *record.Strategy `json:"strategy,omitempty"`
@@ -110,7 +110,14 @@ func (a *Analyzer) Summary() *Summary {
 			s.Sections = append(s.Sections, section)
 		}
 	}
-	if s.Wrong > 0 { // speed is no reason to choose what gave wrong results
+	// Speed is no reason to choose what gave wrong results, nor to prefer it to what was not measured.
+	if s.Wrong > 0 || len(a.cases) < len(a.Manifest.Probe.Cases) {
+		for _, section := range s.Sections {
+			section.Answer = ""
+			for _, c := range section.Cases {
+				c.Best = false
+			}
+		}
 		s.Best, s.Advice = nil, []string{}
 	}
 	return s

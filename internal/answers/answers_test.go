@@ -84,7 +84,7 @@ func TestACopyBlocksBehindAKernelOrByItself(t *testing.T) {
 	for _, c := range []struct {
 		group, memory string
 		alone, behind time.Duration
-	}{{"a", "pageable", 6, 2010}, {"b", "pageable", 80, 80}, {"c", "pageable", 6, 6}, {"d", "pinned", 4, 4}} {
+	}{{"out, pageable", "pageable", 6, 2010}, {"b", "pageable", 80, 80}, {"c", "pageable", 6, 6}, {"out, pinned", "pinned", 4, 4}} {
 		described := record.Case{Group: c.group, Role: record.RoleCopy, Bytes: 1 << 20, Strategy: &record.Strategy{Memory: c.memory}}
 		cases = append(cases, takes(described, c.alone, 100))
 		described.Role, described.HoldUS = record.RoleBehind, 2000
@@ -142,5 +142,37 @@ func TestProbesOfOneMachineAgreeOnTheBest(t *testing.T) {
 	best := summarize(record.SectionStrategy, 550, noisy("quick but spiky", 10, 0.3), noisy("steady", 20, 0)).Best
 	if best.Name != "steady" || len(best.TiedWith) > 0 {
 		t.Errorf("got %+v", best)
+	}
+}
+
+func TestFewSamplesNameNoSoleWinner(t *testing.T) {
+	s := summarize(record.SectionStrategy, 15, takes(record.Case{Name: "slow"}, 5, 90), takes(record.Case{Name: "fast"}, 5, 20))
+	if says(t, s, "too few samples", ""); s.Best.Name != "fast" || len(s.Best.TiedWith) != 1 || s.Sections[0].Cases[0].P99Interval != nil {
+		t.Errorf("got %+v", s.Best)
+	}
+}
+
+func TestOneOutlierDoesNotMakeABadTailTheBest(t *testing.T) {
+	tailed := func(name string, usual, tail time.Duration, count int) measured {
+		return measured{record.Case{Name: name}, func(i int) record.Frame {
+			if i < count {
+				return record.Frame{Work: tail * us}
+			}
+			return record.Frame{Work: usual * us}
+		}}
+	}
+	if best := summarize(record.SectionStrategy, 550, tailed("spiky", 10, 400, 50), tailed("steady", 20, 5000, 1)).Best; best.Name != "steady" {
+		t.Errorf("got %+v", best)
+	}
+}
+
+func TestAnUnfinishedRoundGivesNoVerdict(t *testing.T) {
+	var a Analyzer
+	columns := record.NewColumns(1)
+	columns.Append(&record.Frame{Case: 1, Work: us})
+	cases := []record.Case{{Section: record.SectionStrategy}, {Section: record.SectionStrategy}}
+	a.Add(&record.Batch{Manifest: &record.Manifest{Probe: &record.Probe{Cases: cases}}, Frames: columns})
+	if s := a.Summary(); s.Best != nil || s.Sections[0].Answer != "" || len(s.Sections[0].Cases) != 1 {
+		t.Errorf("got %+v", s)
 	}
 }

@@ -61,8 +61,8 @@ func answerIdle(summary *Summary, s *Section) {
 	// The launch call is the host's; the wait holds the GPU's waking and its clock.
 	host, gpu := worst.P50(record.Submit)-busy.P50(record.Submit), worst.P50(record.Wait)-busy.P50(record.Wait)
 	s.say("The launch call grows by %.0f us and the wait by %.0f.", host, gpu)
-	summary.advise("Measure at your real frame rate, not back to back: work of %.0f us takes %.0f us %s of idling. Before a frame that "+
-		"follows a pause, wake the GPU and the driver with an empty cudaLaunchKernel.", busy.P50(record.Work), worst.P50(record.Work), worst.Name)
+	summary.advise("Time cudaLaunchKernel and cudaStreamSynchronize at your real frame rate: work that takes %.0f us back to back "+
+		"takes %.0f us %s of idling.", busy.P50(record.Work), worst.P50(record.Work), worst.Name)
 }
 
 func answerCopy(summary *Summary, s *Section) {
@@ -87,10 +87,14 @@ func answerCopy(summary *Summary, s *Section) {
 	if judged[0]+judged[1] > 0 {
 		s.say(`The "async" call blocked in %d of %d copies with pageable memory, and in %d of %d with pinned.`, blocked[0], judged[0], blocked[1], judged[1])
 	}
-	if pin := s.find(func(c *Case) bool { return c.Role == record.RolePin && c.Bytes == 1<<20 }); example != nil && pin != nil {
+	if example == nil {
+		return
+	}
+	twin := s.withRole(strings.Replace(example.Group, "pageable", "pinned", 1), record.RoleCopy)
+	if pin := s.find(func(c *Case) bool { return c.Role == record.RolePin && c.Bytes == example.Bytes }); twin != nil && pin != nil {
 		summary.advise("Give cudaMemcpyAsync memory from cudaHostAlloc: for 1 MB, the call holds the host for %.0f us with "+
 			"ordinary memory and %.0f us with pinned. Allocate it once, since pinning 1 MB takes %.0f us.",
-			example.P50(record.Submit), s.quickestCall(example.Bytes), pin.P50(record.Submit))
+			example.P50(record.Submit), twin.P50(record.Submit), pin.P50(record.Submit))
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 type Case struct {
 	record.Case
 	Samples int64                           `json:"samples"`
+	Wrong   int64                           `json:"wrong,omitempty"`
 	Latency map[string]analysis.Percentiles `json:"latency_us"`
 	CPU     float64                         `json:"cpu_us"` // the median for a sample
 
@@ -21,7 +22,8 @@ type Case struct {
 	Blocked *bool `json:"blocked,omitempty"` // whether an "async" copy held the host
 
 	P99Interval *Range `json:"p99_interval_us,omitempty"` // of work, with 99% confidence
-	Tied        bool   `json:"tied,omitempty"`            // for the lowest p99
+	Best        bool   `json:"best,omitempty"`
+	Tied        bool   `json:"tied,omitempty"` // for the lowest p99
 
 	WorkPerEvent     *float64 `json:"work_per_event_ns,omitempty"`
 	OverheadPerEvent *float64 `json:"overhead_per_event_ns,omitempty"`
@@ -43,9 +45,9 @@ func (c *Case) P50(figure record.Figure) float64 { return c.Latency[figure.Strin
 func (c *Case) P99(figure record.Figure) float64 { return c.Latency[figure.String()].P99 }
 
 type samples struct {
-	count, throttled int64
-	figures          [record.FigureCount][]float64
-	cpu, clock       []float64
+	count, throttled, wrong int64
+	figures                 [record.FigureCount][]float64
+	cpu, clock              []float64
 }
 
 func (s *samples) add(f *record.Frame) {
@@ -62,13 +64,16 @@ func (s *samples) add(f *record.Frame) {
 	if f.ClockMHz > 0 {
 		s.clock = append(s.clock, float64(f.ClockMHz))
 	}
+	if f.Has(record.Wrong) {
+		s.wrong++
+	}
 	if f.Has(record.Throttled) {
 		s.throttled++
 	}
 }
 
 func (s *samples) summarize(described record.Case) *Case {
-	c := &Case{Case: described, Samples: s.count, Latency: map[string]analysis.Percentiles{}}
+	c := &Case{Case: described, Samples: s.count, Wrong: s.wrong, Latency: map[string]analysis.Percentiles{}}
 	for figure, values := range s.figures {
 		// Only frames of events are staged.
 		if len(values) > 0 && (record.Figure(figure) != record.Stage || c.Events > 0) {
@@ -92,7 +97,12 @@ func (s *samples) summarize(described record.Case) *Case {
 func at(sorted []float64, perMille int) float64 { return sorted[(len(sorted)*perMille+999)/1000-1] }
 
 // p99Interval takes the samples on either side of the p99's rank, which is binomial.
+// It is nil where there are too few for even their maximum to be above the p99.
 func p99Interval(sorted []float64) *Range {
+	const fewest = 528 // 0.99^528 is half a percent
+	if len(sorted) < fewest {
+		return nil
+	}
 	n := float64(len(sorted))
 	spread := 2.58 * math.Sqrt(n*0.99*0.01)
 	rank := func(r float64) float64 { return sorted[int(min(max(r, 1), n))-1] }

@@ -29,8 +29,10 @@ func answerStrategy(summary *Summary, s *Section) {
 		}
 	}
 	s.say("%s: p50 %.1f us, p99 %.1f.", best.Name, best.P50(record.Work), best.P99(record.Work))
-	if len(tied) > 1 {
-		s.say("At p99 it is a tie among %d; this one has the lowest p50 of them.", len(tied))
+	if best.Best = true; len(tied) > 1 && best.P99Interval == nil {
+		s.say("There are too few samples to rank by p99, so this is by p50: raise --rounds.")
+	} else if len(tied) > 1 {
+		s.say("At p99 it is a tie among %d, and its p50 decides.", len(tied))
 	}
 	if best.Strategy == nil {
 		return
@@ -48,11 +50,23 @@ func answerStrategy(summary *Summary, s *Section) {
 	}
 }
 
-// pick takes cases in the order of their p99. A tail is too noisy to rank by alone,
-// so all whose interval meets the first one's are tied, and the median decides among them.
+// pick takes cases in the order of their p99. A tail is too noisy to rank by alone, so all whose
+// interval meets the first one's are tied, and the median decides among those that are near it.
+// Without intervals, all are tied.
 func pick(ranked []*Case) (best *Case, tied []*Case) {
-	tied = slices.DeleteFunc(slices.Clone(ranked), func(c *Case) bool { return c.P99Interval.From > ranked[0].P99Interval.To })
-	return slices.MinFunc(tied, func(a, b *Case) int { return cmp.Compare(a.P50(record.Work), b.P50(record.Work)) }), tied
+	leader := ranked[0]
+	best = leader
+	for _, c := range ranked {
+		unknown := c.P99Interval == nil || leader.P99Interval == nil
+		if !unknown && c.P99Interval.From > leader.P99Interval.To {
+			continue
+		}
+		tied = append(tied, c)
+		if (unknown || c.P99(record.Work) <= 1.5*leader.P99(record.Work)) && c.P50(record.Work) < best.P50(record.Work) {
+			best = c
+		}
+	}
+	return best, tied
 }
 
 // calls says how to write a strategy with the CUDA runtime.
@@ -80,6 +94,9 @@ func calls(s *record.Strategy) string {
 		wait += " under " + map[string]string{
 			"spin": "cudaDeviceScheduleSpin", "yield": "cudaDeviceScheduleYield", "block": "cudaDeviceScheduleBlockingSync",
 		}[s.Sched]
+	}
+	if s.Wait == "event" && s.Sched == "block" {
+		wait += ", on an event made with cudaEventBlockingSync"
 	}
 	return strings.Join(steps, ", ") + ", and " + wait
 }

@@ -93,8 +93,8 @@ func (v *visit) serve(config pipeline.Config, rate int) error {
 	err = p.Run(v.ctx, &replay{input: in, visit: v, frames: warmup + v.samples}, func(f *pipeline.Frame) error {
 		v.frame = sample.Frame(f)
 		v.frame.CPU = v.cpuSinceMark(f.Host.Start)
-		if v.tally.Checked++; f.Digest != in.digests[f.Index] {
-			v.tally.Wrong++
+		if f.Digest != in.digests[f.Index] {
+			v.frame.Labels |= record.Wrong
 		}
 		v.emit(f.Index < int64(warmup))
 		return nil

@@ -73,7 +73,7 @@ type Probe struct {
 
 	trials  []*trial
 	skipped []record.Skipped
-	tally   record.Tally
+	served  int64
 }
 
 // Open prepares the cases, and tries each once to find those that this machine cannot do.
@@ -176,7 +176,7 @@ func (p *Probe) Cases() *record.Probe {
 
 // Run visits every case once a round, in a new order each time, so that drift falls on all alike.
 // Samples are due on the monotonic clock.
-func (p *Probe) Run(ctx context.Context, sink func(*record.Frame)) (record.Tally, error) {
+func (p *Probe) Run(ctx context.Context, sink func(*record.Frame)) (served int64, err error) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for range p.plan.Rounds {
 		for _, i := range random.Perm(len(p.trials)) {
@@ -184,11 +184,11 @@ func (p *Probe) Run(ctx context.Context, sink func(*record.Frame)) (record.Tally
 			// At a longer period a round takes fewer samples, not more time.
 			samples := max(int(time.Duration(t.samples)*time.Millisecond/max(p.config.Period, time.Millisecond)), min(t.samples, 2))
 			if err := p.visit(&visit{ctx: ctx, trial: t, number: i + 1, samples: samples, sink: sink}); err != nil {
-				return p.tally, fmt.Errorf("%s, %s: %w", t.Section, t.Name, err)
+				return p.served, fmt.Errorf("%s, %s: %w", t.Section, t.Name, err)
 			}
 		}
 	}
-	return p.tally, nil
+	return p.served, nil
 }
 
 // Close releases the GPU and the thread.

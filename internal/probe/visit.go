@@ -207,7 +207,7 @@ func (v *visit) emit(warmup bool) {
 	if warmup {
 		taken = &v.trial.taken[1]
 	} else {
-		v.tally.Served++
+		v.served++
 	}
 	v.frame.Case, v.frame.Warmup, v.frame.Index = v.number, warmup, *taken
 	*taken++

@@ -35,14 +35,15 @@ const (
 	Starved                      // its events were not decoded when it was due
 	Stamped                      // the GPU stamped it, which took time
 	Throttled                    // the GPU ran below 90% of its rated clock
+	Wrong                        // in a probe, its result differed from the CPU's; a run learns that too late for a label
 )
 
 // AllLabels lists each label.
-var AllLabels = []Labels{Miss, Starved, Stamped, Throttled}
+var AllLabels = []Labels{Miss, Starved, Stamped, Throttled, Wrong}
 
 // String returns the name of a single label.
 func (l Labels) String() string {
-	return map[Labels]string{Miss: "miss", Starved: "starved", Stamped: "stamped", Throttled: "throttled"}[l]
+	return map[Labels]string{Miss: "miss", Starved: "starved", Stamped: "stamped", Throttled: "throttled", Wrong: "wrong"}[l]
 }
 
 // Has reports whether the frame has a label.

@@ -43,7 +43,11 @@ func (c *CSV) Add(b *record.Batch) {
 		c.number(f.Events)
 		c.number(f.Excess)
 		for _, label := range record.AllLabels {
-			c.flag(f.Has(label))
+			if label == record.Wrong && (f.Case == 0 || f.Events == 0) || label == record.Throttled && f.ClockMHz == 0 {
+				c.row = append(c.row, ',') // not known for this frame
+			} else {
+				c.flag(f.Has(label))
+			}
 		}
 		for _, value := range f.Figures() {
 			c.span(value)

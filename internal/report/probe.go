@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -67,7 +68,9 @@ var (
 		record.SectionStrategy: {
 			p50("p50", record.Work), p99(record.Work),
 			optional("interval", func(c *answers.Case) *answers.Range { return c.P99Interval }, interval), cpuColumn,
-			{"", func(c *answers.Case) string { return map[bool]string{true: "tie"}[c.Tied] }},
+			{"", func(c *answers.Case) string {
+				return cmp.Or(map[bool]string{true: "best"}[c.Best], map[bool]string{true: "tie"}[c.Tied])
+			}},
 		},
 		record.SectionBatch: {
 			{"events", func(c *answers.Case) string { return count(int64(c.Events)) }}, p50("work", record.Work),
@@ -84,7 +87,7 @@ func ProbeText(w io.Writer, s *answers.Summary, detail bool) error {
 	var p page
 	writeIntegrity(&p, s.Integrity)
 	writeManifest(&p, s.Manifest)
-	p.field("samples", "%s in %s, shuffled; %s checked against the CPU, %s wrong",
+	p.field("samples", "%s, of %s planned; %s checked against the CPU, %s wrong",
 		count(s.Samples), counted(int64(s.Manifest.Probe.Rounds), "round"), counted(s.Checked, "frame"), count(s.Wrong))
 	p.field("figures", "medians in microseconds, unless a column says otherwise")
 	for _, section := range s.Sections {
@@ -92,6 +95,11 @@ func ProbeText(w io.Writer, s *answers.Summary, detail bool) error {
 		p.paragraph("%d. %s", slices.Index(record.Sections, section.Name)+1, section.Question)
 		if section.Answer != "" {
 			p.wrap("   ", "   ", section.Answer)
+		}
+		for _, c := range section.Cases {
+			if c.Wrong > 0 {
+				p.wrap("   ", "   ", fmt.Sprintf("%s gave %s.", c.Name, counted(c.Wrong, "wrong result")))
+			}
 		}
 		writeCases(&p, section, detail)
 		writeSkipped(&p, section.Skipped)
@@ -117,7 +125,7 @@ func writeCases(p *page, section *answers.Section, detail bool) {
 	for i, c := range section.Cases {
 		switch {
 		case c.Role == record.RoleBehind: // it shows as its copy's "blocked"
-		case section.Name == record.SectionStrategy && i >= leaders && !detail:
+		case section.Name == record.SectionStrategy && i >= leaders && !detail && !c.Best:
 			hidden++
 		default:
 			row := []string{c.Name}

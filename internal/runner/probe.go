@@ -9,7 +9,7 @@ import (
 	"jetlag/pipeline"
 )
 
-// Probe is like [Run], for a probe. The worker makes its own input, and checks every frame itself.
+// Probe is like [Run], for a probe. The worker makes its own input, and labels each wrong frame itself.
 func Probe(ctx context.Context, o Options, p probe.Plan, sink func(*record.Batch) error) (err error) {
 	if o.Input, err = SceneInput(pipeline.SceneConfig{Seed: 1, Rate: &p.Rate}); err != nil {
 		return err
@@ -25,12 +25,20 @@ func Probe(ctx context.Context, o Options, p probe.Plan, sink func(*record.Batch
 	}
 	defer s.worker.Close()
 	s.pause = 5*plan.Pipeline.Period + probe.LongestPause
+	var tally record.Tally
+	s.tally = func() record.Tally { return tally }
 	s.observe = func(sample *worker.Sample) {
-		if !sample.Frame.Warmup {
+		f := &sample.Frame
+		if !f.Warmup {
 			s.served++
 		}
+		if f.Events > 0 {
+			tally.Checked++
+		}
+		if f.Has(record.Wrong) {
+			tally.Wrong++
+		}
 	}
-	ending, cost := s.follow(ctx, nil)
-	s.tally = func() record.Tally { return ending.Tally }
+	_, cost := s.follow(ctx, nil)
 	return s.finish(record.End{Cost: cost})
 }

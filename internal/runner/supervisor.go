@@ -82,7 +82,7 @@ func (s *supervisor) follow(ctx context.Context, failures <-chan error) (worker.
 		}
 	}
 	s.collect()
-	s.served = max(s.served, ending.Tally.Served)
+	s.served = max(s.served, ending.Served)
 	switch {
 	case !s.setUp && ctx.Err() != nil:
 		s.fail(errors.New("interrupted before the first frame"))
@@ -111,8 +111,8 @@ func (s *supervisor) awaitEnding(ctx context.Context, failures <-chan error) wor
 			}
 			if s.stoppedAt == 0 {
 				s.checkProgress()
-			} else if s.stoppedFor += s.tick; s.stoppedFor >= grace {
-				if !s.worker.Suspended() {
+			} else if s.stoppedFor += s.tick; s.stoppedFor >= grace+min(s.pause, time.Second) {
+				if s.setUp && !s.worker.Suspended() {
 					s.fail(fmt.Errorf("the loop did not stop when asked, so %w: see dmesg", errHung))
 				}
 				s.worker.Kill()

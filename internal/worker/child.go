@@ -114,6 +114,6 @@ type probing struct {
 }
 
 func (p probing) run(ctx context.Context, ending *Ending) (err error) {
-	ending.Tally, err = p.Run(ctx, func(f *record.Frame) { p.rings.samples.Write(Sample{Frame: *f}) })
+	ending.Served, err = p.Run(ctx, func(f *record.Frame) { p.rings.samples.Write(Sample{Frame: *f}) })
 	return err
 }

@@ -31,7 +31,7 @@ func newLoop(plan Plan, rings rings) *loop {
 
 func (l *loop) run(ctx context.Context, ending *Ending) error {
 	err := l.Run(ctx, l, l.publish)
-	ending.Tally.Served, ending.Starved = l.served, l.starvedAtEnd
+	ending.Served, ending.Starved = l.served, l.starvedAtEnd
 	return err
 }
 

@@ -40,8 +40,8 @@ type Sample struct {
 
 // Ending is a worker's last word.
 type Ending struct {
-	Tally       record.Tally // only a probe checks its own results
-	Starved     bool         // it was waiting for input
+	Served      int64 // frames finished, without warm-up
+	Starved     bool  // it was waiting for input
 	Error       string
 	CPU, Wall   time.Duration // of the whole process, while it ran frames
 	Allocations uint64
