@@ -136,6 +136,14 @@ func (g *gpu) describe(in Input, stamped bool) {
 	h.origin, h.count, h.timed = surfaceTime(in.Start), uint32(len(in.Events)), word(stamped)
 }
 
+// reclaimStaging writes to the lines that the GPU's reads took from this core, so that staging the
+// next frame stays in its cache. Before Xavier, a Jetson does not cache them at all.
+func (g *gpu) reclaimStaging() {
+	if d := g.context.Device(); g.staging != nil && (!d.Integrated || d.Capability.Major >= 7) {
+		clear(g.staging[g.lead:][:int(g.job.header.count)*eventSize])
+	}
+}
+
 // takeList reads the list once, because some boards do not cache the memory that it is in.
 func (g *gpu) takeList(vectors uint32) []Vector {
 	return g.list[:copy(g.list[:], g.out.list[:min(vectors, g.job.tileCount)])]

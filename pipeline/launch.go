@@ -157,5 +157,9 @@ func (e *launchEngine) enqueue(input []byte, count int, m marks) error {
 	return err
 }
 
-func (e *launchEngine) tend() error { return nil }
+func (e *launchEngine) tend() error {
+	e.reclaimStaging()
+	return nil
+}
+
 func (e *launchEngine) rest() error { return nil }

@@ -18,11 +18,11 @@ const (
 	renewal = lease - 2*longestNap
 )
 
-// More blocks shorten the last slice's work, and more bells start the GPU sooner, but each receipt
-// and each bell costs the host a cache miss. docs/performance.md has the measurements.
+// Each bell and each receipt costs the host a cache miss, but blocks that share a bell poll it in
+// turn. docs/performance.md has the measurements.
 const (
 	residentBlocks = 20
-	blocksPerBell  = 4
+	blocksPerBell  = 2
 )
 
 // mailbox is the mapped memory through which the host and the resident kernel talk.
@@ -135,8 +135,9 @@ func (e *residentEngine) launch() error {
 	return e.stream.Launch(e.kernel, len(e.receipts), kernels.Threads)
 }
 
-// tend renews the kernel's lease while no frame waits for it.
+// tend also renews the kernel's lease, while no frame waits for it.
 func (e *residentEngine) tend() error {
+	e.reclaimStaging()
 	if e.running && mono.Now()-e.launched < renewal {
 		return nil
 	}

@@ -51,7 +51,7 @@ the GPU meanwhile, and changes no clock.`,
 		plan.Sections = append(plan.Sections, strings.Split(strings.ToLower(strings.ReplaceAll(text, " ", "")), ",")...)
 		return nil
 	}}, "sections", "some of "+strings.Join(record.Sections, ","))
-	numberFlag(flags, "rounds", 1, "visit every case N times, up to 50 (default 5)", func(n int64) { plan.Rounds = toInt(n) })
+	numberFlag(flags, "rounds", 1, "measure in N rounds, up to 50 (default 5)", func(n int64) { plan.Rounds = toInt(n) })
 	numberFlag(flags, "rate", 1, "events in your frame (default 10000)", func(n int64) { plan.Rate = toInt(n) })
 	durationFlag(flags, &f.Pipeline.Period, "period", 1, "time between your frames (default 1ms)")
 	choiceFlag(flags, &f.Pipeline.Pace, "pace", "between samples: sleep (default) or busy")

@@ -81,8 +81,7 @@ func (a *Analyzer) Add(b *record.Batch) {
 
 // Done returns the share of the probe's visits that have begun, from 0 to 1. The batches must be a probe's.
 func (a *Analyzer) Done() float64 {
-	p := a.Manifest.Probe
-	return min(float64(a.visits)/float64(max(p.Rounds*len(p.Cases), 1)), 1)
+	return min(float64(a.visits)/float64(max(a.Manifest.Probe.Visits, 1)), 1)
 }
 
 // IsProbe reports whether the batches so far are a probe's.

@@ -155,7 +155,7 @@ func TestFewSamplesNameNoSoleWinner(t *testing.T) {
 func TestOneOutlierDoesNotMakeABadTailTheBest(t *testing.T) {
 	tailed := func(name string, usual, tail time.Duration, count int) measured {
 		return measured{record.Case{Name: name}, func(i int) record.Frame {
-			if i < count {
+			if i%(550/count) == 0 {
 				return record.Frame{Work: tail * us}
 			}
 			return record.Frame{Work: usual * us}

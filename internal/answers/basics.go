@@ -98,16 +98,17 @@ func answerCopy(summary *Summary, s *Section) {
 	}
 }
 
-// copiesInTheCall reports whether a call lasts for much of its copy, and far longer than enqueueing one needs to.
+// copiesInTheCall reports whether even the quickest call lasted for much of its copy, and far longer
+// than enqueueing one needs to. A slow host lengthens many calls, but not all.
 func (s *Section) copiesInTheCall(c *Case) bool {
-	return c.P50(record.Submit) > max(c.P50(record.Device)/2, 4*s.quickestCall(c.Bytes))
+	return c.quickestCall > max(c.P50(record.Device)/2, 4*s.quickestCall(c.Bytes))
 }
 
 func (s *Section) quickestCall(bytes int64) float64 {
 	quickest := math.Inf(1)
 	for _, c := range s.Cases {
 		if c.Role == record.RoleCopy && c.Bytes == bytes && len(c.work) > 0 {
-			quickest = min(quickest, c.P50(record.Submit))
+			quickest = min(quickest, c.quickestCall)
 		}
 	}
 	return quickest

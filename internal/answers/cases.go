@@ -1,7 +1,6 @@
 package answers
 
 import (
-	"math"
 	"slices"
 
 	"jetlag/internal/analysis"
@@ -21,7 +20,7 @@ type Case struct {
 
 	Blocked *bool `json:"blocked,omitempty"` // whether an "async" copy held the host
 
-	P99Interval *Range `json:"p99_interval_us,omitempty"` // of work, with 99% confidence
+	P99Interval *Range `json:"p99_interval_us,omitempty"` // the range of work's p99 over the fifths of the probe
 	Best        bool   `json:"best,omitempty"`
 	Tied        bool   `json:"tied,omitempty"` // for the lowest p99
 
@@ -29,7 +28,9 @@ type Case struct {
 	OverheadPerEvent *float64 `json:"overhead_per_event_ns,omitempty"`
 	OldestEvent      *float64 `json:"oldest_event_us,omitempty"` // its age when the result can be read, at p50
 
-	work []float64 // sorted
+	work         []float64 // sorted
+	tails        []float64
+	quickestCall float64
 }
 
 // Range is the least and the most.
@@ -73,7 +74,7 @@ func (s *samples) add(f *record.Frame) {
 }
 
 func (s *samples) summarize(described record.Case) *Case {
-	c := &Case{Case: described, Samples: s.count, Wrong: s.wrong, Latency: map[string]analysis.Percentiles{}}
+	c := &Case{Case: described, Samples: s.count, Wrong: s.wrong, Latency: map[string]analysis.Percentiles{}, tails: tails(s.figures[record.Work])}
 	for figure, values := range s.figures {
 		// Only frames of events are staged.
 		if len(values) > 0 && (record.Figure(figure) != record.Stage || c.Events > 0) {
@@ -87,6 +88,9 @@ func (s *samples) summarize(described record.Case) *Case {
 		slices.Sort(s.cpu)
 		c.CPU = at(s.cpu, 500)
 	}
+	if calls := s.figures[record.Submit]; len(calls) > 0 {
+		c.quickestCall = calls[0]
+	}
 	if len(s.clock) > 0 {
 		c.ClockMHz, c.Throttled = &Range{slices.Min(s.clock), slices.Max(s.clock)}, new(s.throttled)
 	}
@@ -96,17 +100,15 @@ func (s *samples) summarize(described record.Case) *Case {
 // at returns a quantile by nearest rank.
 func at(sorted []float64, perMille int) float64 { return sorted[(len(sorted)*perMille+999)/1000-1] }
 
-// p99Interval takes the samples on either side of the p99's rank, which is binomial.
-// It is nil where there are too few for even their maximum to be above the p99.
-func p99Interval(sorted []float64) *Range {
-	const fewest = 528 // 0.99^528 is half a percent
-	if len(sorted) < fewest {
-		return nil
+// tails returns the p99 of each fifth of the samples, in rising order, or nil if a fifth is too short to have one.
+// Slow samples come in spells, so the fifths' spread is a fairer guide than any formula for independent ones.
+func tails(inOrder []float64) (p99s []float64) {
+	const parts, fewest = 5, 100
+	for size, i := len(inOrder)/parts, 0; size >= fewest && i < parts; i++ {
+		p99s = append(p99s, at(slices.Sorted(slices.Values(inOrder[i*size:][:size])), 990))
 	}
-	n := float64(len(sorted))
-	spread := 2.58 * math.Sqrt(n*0.99*0.01)
-	rank := func(r float64) float64 { return sorted[int(min(max(r, 1), n))-1] }
-	return &Range{rank(math.Floor(0.99*n - spread)), rank(math.Ceil(0.99*n+spread) + 1)}
+	slices.Sort(p99s)
+	return p99s
 }
 
 // find returns the first case that has host figures and matches, or nil.

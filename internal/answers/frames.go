@@ -19,7 +19,9 @@ func answerStrategy(summary *Summary, s *Section) {
 	usual := s.Cases[0] // the manifest lists the default first
 	slices.SortStableFunc(s.Cases, func(a, b *Case) int { return cmp.Compare(a.P99(record.Work), b.P99(record.Work)) })
 	for _, c := range s.Cases {
-		c.P99Interval = p99Interval(c.work)
+		if c.tails != nil {
+			c.P99Interval = &Range{c.tails[0], c.tails[len(c.tails)-1]}
+		}
 	}
 	best, tied := pick(s.Cases)
 	summary.Best = &Best{Name: best.Name, Strategy: best.Strategy, TiedWith: []string{}}
@@ -50,23 +52,19 @@ func answerStrategy(summary *Summary, s *Section) {
 	}
 }
 
-// pick takes cases in the order of their p99. A tail is too noisy to rank by alone, so all whose
-// interval meets the first one's are tied, and the median decides among those that are near it.
+// pick finds the best case. A tail is too noisy to rank by alone, so all whose interval meets the
+// leader's are tied, and the median decides among those whose usual tail is near the leader's.
 // Without intervals, all are tied.
-func pick(ranked []*Case) (best *Case, tied []*Case) {
-	leader := ranked[0]
-	best = leader
-	for _, c := range ranked {
-		unknown := c.P99Interval == nil || leader.P99Interval == nil
-		if !unknown && c.P99Interval.From > leader.P99Interval.To {
-			continue
-		}
-		tied = append(tied, c)
-		if (unknown || c.P99(record.Work) <= 1.5*leader.P99(record.Work)) && c.P50(record.Work) < best.P50(record.Work) {
-			best = c
-		}
+func pick(cases []*Case) (best *Case, tied []*Case) {
+	tied, near := cases, cases
+	if !slices.ContainsFunc(cases, func(c *Case) bool { return c.tails == nil }) {
+		usual := func(c *Case) float64 { return at(c.tails, 500) }
+		leader := slices.MinFunc(cases, func(a, b *Case) int { return cmp.Compare(usual(a), usual(b)) })
+		// Five values can fall apart by chance, so a near miss is a tie too.
+		tied = slices.DeleteFunc(slices.Clone(cases), func(c *Case) bool { return c.P99Interval.From > margin*leader.P99Interval.To })
+		near = slices.DeleteFunc(slices.Clone(tied), func(c *Case) bool { return usual(c) > 1.5*usual(leader) })
 	}
-	return best, tied
+	return slices.MinFunc(near, func(a, b *Case) int { return cmp.Compare(a.P50(record.Work), b.P50(record.Work)) }), tied
 }
 
 // calls says how to write a strategy with the CUDA runtime.

@@ -27,7 +27,7 @@ func (p *Probe) copyTrials() (trials []*trial) {
 			for _, size := range copySizes {
 				name := fmt.Sprintf("%s, %s, %s", direction, memory, size.name)
 				c := record.Case{Name: name, Group: name, Role: record.RoleCopy, Bytes: int64(size.bytes), Strategy: &record.Strategy{Memory: string(memory)}}
-				trials = append(trials, &trial{Case: c, samples: size.samples, run: func(v *visit) error {
+				trials = append(trials, &trial{Case: c, samples: size.samples, perVisit: 4, run: func(v *visit) error {
 					return v.measure(step{stampEvery: 2, submit: v.copier(direction, memory, size.bytes)})
 				}})
 
@@ -93,7 +93,7 @@ func overlapTrials() (trials []*trial) {
 		return func(s *cudaops.Stream) error { return s.CopyIn(device, host) }
 	}
 	add := func(group, role, name string, pieces ...func(*visit) piece) {
-		trials = append(trials, &trial{Case: record.Case{Name: name, Group: group, Role: role}, samples: 10, run: func(v *visit) error {
+		trials = append(trials, &trial{Case: record.Case{Name: name, Group: group, Role: role}, samples: 12, perVisit: 4, run: func(v *visit) error {
 			streams := [2]*cudaops.Stream{v.stream, v.stream}
 			if role == record.RoleTwoStreams {
 				streams[1] = keep(v, v.scope.NewStream)

@@ -16,8 +16,9 @@ import (
 // This file has the sections that run the event pipeline.
 
 const (
-	strategyFrames = 110
-	warmupFrames   = 4
+	strategyFrames = 100 // in a round
+	visitFrames    = 20
+	warmupFrames   = 3
 )
 
 func (p *Probe) strategyTrials() (trials []*trial) {
@@ -46,7 +47,7 @@ func (p *Probe) strategyTrial(name string, strategy pipeline.Strategy) *trial {
 	if len(p.contexts) > 0 {
 		c.Strategy = sample.Strategy(strategy)
 	}
-	return &trial{Case: c, sched: strategy.Sched, samples: strategyFrames, run: func(v *visit) error {
+	return &trial{Case: c, sched: strategy.Sched, samples: strategyFrames, perVisit: visitFrames, run: func(v *visit) error {
 		config := p.config
 		config.Strategy, config.DeviceTime = strategy, pipeline.StampOff
 		return v.serve(config, p.plan.Rate)
@@ -58,7 +59,7 @@ func (p *Probe) batchTrials() (trials []*trial) {
 	for _, window := range []time.Duration{time.Millisecond, 2 * time.Millisecond, 5 * time.Millisecond} {
 		rate := max(int(min(time.Duration(p.plan.Rate)*window/p.config.Period, pipeline.MaxEvents+1)), 1)
 		c := record.Case{Name: fmt.Sprintf("%d ms", window.Milliseconds()), Events: rate, WindowUS: record.Microseconds(window)}
-		trials = append(trials, &trial{Case: c, samples: 40, run: func(v *visit) error {
+		trials = append(trials, &trial{Case: c, samples: 40, perVisit: visitFrames, run: func(v *visit) error {
 			if rate > pipeline.MaxEvents {
 				return fmt.Errorf("%w: a frame would hold more than %d events", errors.ErrUnsupported, pipeline.MaxEvents)
 			}
@@ -106,7 +107,7 @@ func (v *visit) serve(config pipeline.Config, rate int) error {
 type input struct {
 	loop    [8][]pipeline.Event
 	buffer  []pipeline.Event
-	digests [warmupFrames + strategyFrames]uint32
+	digests [warmupFrames + visitFrames]uint32
 }
 
 func (p *Probe) input(rate int) (*input, error) {

@@ -50,7 +50,7 @@ func emptyTrials() (trials []*trial) {
 		strategy := &record.Strategy{Wait: string(s.Wait), Sched: string(s.Sched)}
 		trials = append(trials, &trial{
 			Case:  record.Case{Name: fmt.Sprintf("%s, %s", s.Wait, s.Sched), Strategy: strategy},
-			sched: s.Sched, samples: 60,
+			sched: s.Sched, samples: 60, perVisit: 6,
 			run: func(v *visit) error { return v.measure(emptyStep(v, s)) },
 		})
 	}
@@ -88,10 +88,10 @@ func (p *Probe) idleTrials() (trials []*trial) {
 	for _, c := range []struct {
 		gap     time.Duration
 		samples int
-	}{{0, 40}, {time.Millisecond, 40}, {5 * time.Millisecond, 20}, {33 * time.Millisecond, 6}, {LongestPause, 2}} {
+	}{{0, 40}, {time.Millisecond, 40}, {5 * time.Millisecond, 20}, {33 * time.Millisecond, 4}, {LongestPause, 2}} {
 		trials = append(trials, &trial{
 			Case:    record.Case{Name: fmt.Sprintf("after %d ms", c.gap.Milliseconds()), GapUS: record.Microseconds(c.gap)},
-			samples: c.samples,
+			samples: c.samples, perVisit: 4,
 			run: func(v *visit) error {
 				scan, data := v.scanner(), v.buffer(p.cachedSize())
 				return v.measure(step{gap: &c.gap, stampEvery: 2, scan: scan, submit: func() error { return scan.launch(data, p.cachedSize(), 1) }})
@@ -105,7 +105,7 @@ func (p *Probe) idleTrials() (trials []*trial) {
 func launchTrials() []*trial {
 	const size, parts = 2 * miB, 4
 	way := func(group, name string, prepare func(v *visit, scan *scanner, blocks int) func() error) *trial {
-		return &trial{Case: record.Case{Name: name, Group: group, Bytes: size}, samples: 40, run: func(v *visit) error {
+		return &trial{Case: record.Case{Name: name, Group: group, Bytes: size}, samples: 40, perVisit: 8, run: func(v *visit) error {
 			return v.measure(step{submit: prepare(v, v.scanner(), 8*max(v.device.Multiprocessors, 1))})
 		}}
 	}
@@ -146,8 +146,23 @@ func (p *Probe) steadyTrials() []*trial {
 		steadyTrial("alone, cold cache", size, 1, p.device.CacheBytes),
 		steadyTrial("in a graph, warm cache", size, graphLaunches, 0),
 		steadyTrial("in a graph, cold cache", size, graphLaunches, p.device.CacheBytes),
-		steadyTrial("alone, a long kernel", 16*size, 1, 0),
+		steadyTrial("long, alone", 16*size, 1, 0),
+		queuedTrial(16 * size),
 	}
+}
+
+// queuedTrial keeps the GPU busy while the kernel is enqueued, so that its span has no wait for the launch.
+func queuedTrial(size int) *trial {
+	const busy = 300 * time.Microsecond
+	c := record.Case{Name: "long, behind another", Bytes: int64(size), HoldUS: record.Microseconds(busy)}
+	return &trial{Case: c, samples: 40, perVisit: 20, run: func(v *visit) error {
+		scan, data, hold := v.scanner(), v.buffer(size), v.hold(busy)
+		return v.measure(step{
+			stampEvery: 2, scan: scan,
+			before: func() error { return hold(v.stream) },
+			submit: func() error { return scan.launch(data, size, 1) },
+		})
+	}}
 }
 
 // steadyTrial reads so many bytes in each launch. To outrun a cache, it rotates through twice that much memory.
@@ -156,7 +171,7 @@ func steadyTrial(name string, size, launches, cache int) *trial {
 	if launches > 1 {
 		c.Launches = launches
 	}
-	return &trial{Case: c, samples: 40, run: func(v *visit) error {
+	return &trial{Case: c, samples: 40, perVisit: 20, run: func(v *visit) error {
 		pieces := 1
 		if cache > 0 {
 			pieces = max(2*cache/size, 2*launches)

@@ -53,10 +53,11 @@ func (p Plan) Check(c pipeline.Config) error {
 // A trial is a case, with the way to measure it.
 type trial struct {
 	record.Case
-	sched   pipeline.Sched // empty is spin
-	samples int            // in a round, at a period of 1 ms or less
-	run     func(*visit) error
-	taken   [2]int64 // samples so far: measured, and of warm-up
+	sched    pipeline.Sched // empty is spin
+	samples  int            // in a round, at a period of 1 ms or less
+	perVisit int            // of those, how many in a row; zero is all
+	run      func(*visit) error
+	taken    [2]int64 // samples so far: measured, and of warm-up
 }
 
 // Probe is ready to measure. Only the goroutine that opened it may use it.
@@ -167,24 +168,37 @@ func (p *Probe) Setup() pipeline.Setup { return p.setup }
 
 // Cases returns what will be measured, and what will not.
 func (p *Probe) Cases() *record.Probe {
-	cases := &record.Probe{Rounds: p.plan.Rounds, Skipped: p.skipped}
+	cases := &record.Probe{Rounds: p.plan.Rounds, Visits: p.plan.Rounds * len(p.round()), Skipped: p.skipped}
 	for _, t := range p.trials {
 		cases.Cases = append(cases.Cases, t.Case)
 	}
 	return cases
 }
 
-// Run visits every case once a round, in a new order each time, so that drift falls on all alike.
+// round lists a round's visits. They are short, because a host has slow spells of a tenth of a
+// second or so, and a case that met one in a long visit would look slow itself.
+func (p *Probe) round() (visits []visit) {
+	for i, t := range p.trials {
+		// At a longer period a round takes fewer samples.
+		samples := max(int(time.Duration(t.samples)*time.Millisecond/max(p.config.Period, time.Millisecond)), min(t.samples, 2))
+		perVisit := min(cmp.Or(t.perVisit, samples), samples)
+		for range samples / perVisit {
+			visits = append(visits, visit{trial: t, number: i + 1, samples: perVisit})
+		}
+	}
+	return visits
+}
+
+// Run makes each round's visits in a new order, so that drift falls on all cases alike.
 // Samples are due on the monotonic clock.
 func (p *Probe) Run(ctx context.Context, sink func(*record.Frame)) (served int64, err error) {
-	random := rand.New(rand.NewPCG(1, 1))
+	random, visits := rand.New(rand.NewPCG(1, 1)), p.round()
 	for range p.plan.Rounds {
-		for _, i := range random.Perm(len(p.trials)) {
-			t := p.trials[i]
-			// At a longer period a round takes fewer samples, not more time.
-			samples := max(int(time.Duration(t.samples)*time.Millisecond/max(p.config.Period, time.Millisecond)), min(t.samples, 2))
-			if err := p.visit(&visit{ctx: ctx, trial: t, number: i + 1, samples: samples, sink: sink}); err != nil {
-				return p.served, fmt.Errorf("%s, %s: %w", t.Section, t.Name, err)
+		for _, i := range random.Perm(len(visits)) {
+			v := visits[i]
+			v.ctx, v.sink = ctx, sink
+			if err := p.visit(&v); err != nil {
+				return p.served, fmt.Errorf("%s, %s: %w", v.trial.Section, v.trial.Name, err)
 			}
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"jetlag/pipeline"
 )
 
-// A visit takes one round's samples of a case. With no samples it only sets the case up.
+// A visit takes some samples of a case in a row. With no samples it only sets the case up.
 type visit struct {
 	*Probe
 	ctx     context.Context

@@ -2202,12 +2202,12 @@ func (z *Manifest) Msgsize() (s int) {
 func (z *Probe) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(3)
-	var zb0001Mask uint8 /* 3 bits */
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
 	_ = zb0001Mask
 	if z.Skipped == nil {
 		zb0001Len--
-		zb0001Mask |= 0x4
+		zb0001Mask |= 0x8
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -2217,6 +2217,9 @@ func (z *Probe) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "rounds"
 		o = append(o, 0xa6, 0x72, 0x6f, 0x75, 0x6e, 0x64, 0x73)
 		o = msgp.AppendInt(o, z.Rounds)
+		// string "visits"
+		o = append(o, 0xa6, 0x76, 0x69, 0x73, 0x69, 0x74, 0x73)
+		o = msgp.AppendInt(o, z.Visits)
 		// string "cases"
 		o = append(o, 0xa5, 0x63, 0x61, 0x73, 0x65, 0x73)
 		o = msgp.AppendArrayHeader(o, uint32(len(z.Cases)))
@@ -2227,7 +2230,7 @@ func (z *Probe) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x4) == 0 { // if not omitted
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
 			// string "skipped"
 			o = append(o, 0xa7, 0x73, 0x6b, 0x69, 0x70, 0x70, 0x65, 0x64)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Skipped)))
@@ -2289,6 +2292,12 @@ func (z *Probe) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			z.Rounds, bts, err = msgp.ReadIntBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Rounds")
+				return
+			}
+		case "visits":
+			z.Visits, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Visits")
 				return
 			}
 		case "cases":
@@ -2390,7 +2399,7 @@ func (z *Probe) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Probe) Msgsize() (s int) {
-	s = 1 + 7 + msgp.IntSize + 6 + msgp.ArrayHeaderSize
+	s = 1 + 7 + msgp.IntSize + 7 + msgp.IntSize + 6 + msgp.ArrayHeaderSize
 	for za0001 := range z.Cases {
 		s += z.Cases[za0001].Msgsize()
 	}

@@ -30,6 +30,7 @@ const (
 // Probe is the part of a manifest that only a probe has.
 type Probe struct {
 	Rounds  int       `json:"rounds"`
+	Visits  int       `json:"visits"` // planned, in all rounds
 	Cases   []Case    `json:"cases"`
 	Skipped []Skipped `json:"skipped,omitempty"`
 }

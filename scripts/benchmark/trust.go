@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -86,15 +85,21 @@ func (b *bench) timer() error {
 			durations = append(durations, nanoseconds/1000)
 		}
 	}
-	long := slices.MaxFunc(s.Sections[0].Cases, func(a, b *answers.Case) int { return cmp.Compare(a.Bytes, b.Bytes) })
-	if int64(len(durations)) < long.Samples {
-		return fmt.Errorf("CUPTI saw %d kernels of 100 us or more, and the probe took %d samples of its long one", len(durations), long.Samples)
+	if len(durations) == 0 {
+		return errors.New("CUPTI saw no kernel of 100 us or more")
 	}
 	cupti := median(durations)
 	fmt.Printf("\na long kernel: %.1f us by CUPTI, the median of %d launches\n", cupti, len(durations))
-	for figure, limit := range []float64{record.Device: 3, record.Running: 3} {
-		if own := long.P50(record.Figure(figure)); limit > 0 {
-			fmt.Printf("%-8s %.1f us, percent apart: %s\n", record.Figure(figure), own, b.against(100*math.Abs(own/cupti-1), limit))
+	for _, c := range s.Sections[0].Cases {
+		if !strings.HasPrefix(c.Name, "long") {
+			continue
+		}
+		for _, figure := range []record.Figure{record.Running, record.Device} {
+			limit := 3.0
+			if figure == record.Device && c.HoldUS == 0 {
+				limit = 0 // this span includes the wait for the launch, by definition
+			}
+			fmt.Printf("%-21s %-8s %.1f us, percent apart: %s\n", c.Name, figure, c.P50(figure), b.against(100*math.Abs(c.P50(figure)/cupti-1), limit))
 		}
 	}
 	return nil
