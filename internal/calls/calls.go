@@ -1,0 +1,77 @@
+// Package calls describes what a watched program asked of the CUDA driver.
+// Package standin delivers these values, and knows nothing of frames.
+package calls
+
+import "time"
+
+// Thread is a thread of the watched program, or of one of its descendants.
+// All calls of one thread point to the same value.
+type Thread struct {
+	PID, TID int
+	// Process is what a user would call it: a ROS 2 node's name, a script's, or else the program's.
+	Process string
+	Name    string
+}
+
+// Kind is what a call does.
+type Kind uint8
+
+// The kinds of call. The last four are no driver calls.
+const (
+	Launch Kind = iota
+	GraphLaunch
+	Copy
+	Memset
+	Alloc
+	Free
+	SyncDevice
+	SyncStream
+	SyncEvent
+	Query // of a stream or an event; polls in a row are one call, from the first's start to the last's end
+
+	RangeBegin // of NVTX
+	RangeEnd
+	Mark
+	Exit // the thread has ended, and no call of it follows
+)
+
+// Flags say more about a call.
+type Flags uint16
+
+// The flags.
+const (
+	Async    Flags = 1 << iota // a copy, memset, allocation or free that is ordered on a stream
+	ToDevice                   // a copy from the host
+	ToHost                     // a copy to the host
+	Pageable                   // the host's side of a copy is not page-locked
+	Pinned                     // an allocation or free of page-locked host memory, or its registration
+	Captured                   // it went into a graph, and did not run
+	NotReady                   // a query whose work was not done
+	Failed
+)
+
+// Call is one call. Its times are on the monotonic clock, and a span that was not measured is negative.
+type Call struct {
+	Thread     *Thread
+	Kind       Kind
+	Flags      Flags
+	API        string // the driver's function, without its version or stream suffix
+	Name       string // of the kernel, range or mark; empty if unknown
+	Start, End time.Duration
+	Bytes      int64
+	// Object tells things apart within a process: a launch's kernel or graph, or the id of a range
+	// that may end on another thread. It is zero for a range that nests.
+	Object uint64
+
+	// CPU is the thread's CPU time within the call, and CPUBefore that since its previous call.
+	// They are read only around long waits and gaps.
+	CPU, CPUBefore time.Duration
+	// Device is the time that the GPU took over the call's work, in a sampled spell.
+	Device time.Duration
+
+	// Dropped counts this thread's calls that were lost just before this one.
+	Dropped int64
+}
+
+// Has reports whether the call has a flag.
+func (c *Call) Has(flag Flags) bool { return c.Flags&flag != 0 }
