@@ -35,15 +35,18 @@ func reportCommand() *cobra.Command {
 			return showRun(args[0], cmp.Or(format, "text"), maxMiss)
 		},
 	}
-	choiceFlag(c.Flags(), &format, "format", "text (default), json, or csv with a row for each frame")
+	choiceFlag(c.Flags(), &format, "format", "text (default), json, csv (a row a frame), or bench (for benchstat)")
 	c.Flags().BoolVar(&asJSON, "json", false, "the same as --format json")
 	maxMissFlag(c.Flags(), &maxMiss)
 	return c
 }
 
 func showRun(path, format string, maxMiss *float64) error {
-	if !slices.Contains([]string{"text", "json", "csv"}, format) {
-		return fmt.Errorf("unknown format %q: choose from text, json, csv", format)
+	if !slices.Contains([]string{"text", "json", "csv", "bench"}, format) {
+		return fmt.Errorf("unknown format %q: choose from text, json, csv, bench", format)
+	}
+	if format == "bench" {
+		return showBench(path, maxMiss)
 	}
 	// Which command wrote the file is known only at its end, if its first batch is damaged.
 	var run analysis.Analyzer

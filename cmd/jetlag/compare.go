@@ -1,0 +1,90 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"jetlag/internal/compare"
+	"jetlag/internal/report"
+)
+
+func compareCommand() *cobra.Command {
+	var before, after []string
+	var asJSON bool
+	margins := compare.DefaultMargins
+	c := &cobra.Command{
+		Use:   "compare OLD NEW [MORE...]",
+		Short: "Tell whether runs differ by more than chance",
+		Long: `Compare each later run with the first: faster, slower, same or inconclusive.
+The verdict rests on the p50 and p99 of end_to_end.
+
+Identical runs differ from one process to the next by more than one run shows.
+For a verdict to act on, record several of each in turn, for --old and --new.`,
+		Example: `  jetlag compare before.jetlag after.jetlag
+  jetlag compare --old a1,a2,a3 --new b1,b2,b3 --json`,
+		RunE: func(_ *cobra.Command, args []string) error {
+			sides := slices.Collect(slices.Chunk(args, 1))
+			if len(args) == 0 && len(before) > 0 && len(after) > 0 {
+				sides = [][]string{before, after}
+			} else if len(args) < 2 || len(before)+len(after) > 0 {
+				return errors.New("give two files or more, as in jetlag compare OLD NEW; or else only lists with commas, as in --old a1,a2 --new b1,b2")
+			}
+			return showComparison(sides, margins, asJSON)
+		},
+	}
+	c.Flags().StringSliceVar(&before, "old", nil, "several runs of the old setup: `FILES`, with commas")
+	c.Flags().StringSliceVar(&after, "new", nil, "several runs of the new setup: `FILES`, with commas")
+	marginFlag(c.Flags(), &margins.Median, "margin", "p50")
+	marginFlag(c.Flags(), &margins.Tail, "tail-margin", "p99")
+	c.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return c
+}
+
+func marginFlag(flags *pflag.FlagSet, margin *float64, name, percentile string) {
+	flags.Var(parsed{"PERCENT", func(text string) (err error) {
+		*margin, err = strconv.ParseFloat(strings.TrimSuffix(text, "%"), 64)
+		if inRange := *margin > 0 && *margin < 100; err != nil || !inRange {
+			return errors.New("give a percentage above 0 and below 100, such as 5")
+		}
+		return nil
+	}}, name, fmt.Sprintf("the change of %s that counts as none (default %g)", percentile, *margin))
+}
+
+func showComparison(paths [][]string, margins compare.Margins, asJSON bool) error {
+	sides := make([][]*compare.Run, len(paths))
+	for side := range paths {
+		for _, path := range paths[side] {
+			run, err := compare.Read(path)
+			if err != nil {
+				return err
+			}
+			sides[side] = append(sides[side], run)
+		}
+	}
+	result, err := compare.Sides(sides, margins)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return report.JSON(os.Stdout, result)
+	}
+	return report.CompareText(os.Stdout, result)
+}
+
+func showBench(path string, maxMiss *float64) error {
+	run, err := compare.Read(path)
+	if err != nil {
+		return err
+	}
+	judge(run.Summary, maxMiss)
+	warn(report.Caveats(run.Summary.Integrity, run.Summary.Unserved)...)
+	return cmp.Or(report.Bench(os.Stdout, run), gateStatus(run.Summary, maxMiss))
+}

@@ -1,0 +1,108 @@
+// Package compare tells whether runs differ by more than chance. docs/compare.md gives the method.
+package compare
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"jetlag/internal/record"
+)
+
+// Margins are the largest changes that count as none, in percent.
+type Margins struct {
+	Median float64 `json:"margin_percent"`
+	Tail   float64 `json:"tail_margin_percent"`
+}
+
+// DefaultMargins are about what identical runs differ by on a quiet machine.
+var DefaultMargins = Margins{Median: 5, Tail: 25}
+
+// Result holds each new side against the old one. Its JSON keys are a contract.
+type Result struct {
+	Change Change `json:"change"` // the gravest of the comparisons'
+	Margins
+	Resampled   string        `json:"resampled"`
+	Old         Side          `json:"old"`
+	Comparisons []*Comparison `json:"comparisons"`
+}
+
+// What may be resampled. Only whole runs show how one process differs from the next.
+const (
+	Blocks = "blocks"
+	Runs   = "runs"
+)
+
+// Comparison is one new side against the old one.
+type Comparison struct {
+	Change Change `json:"change"`
+	Reason string `json:"reason"`
+	// So many frames in each run, or runs on each side, would settle it if they went on like these.
+	FramesNeeded int64 `json:"frames_needed,omitempty"`
+	RunsNeeded   int   `json:"runs_needed,omitempty"`
+
+	New         Side             `json:"new"`
+	Stages      map[string]Stage `json:"stages"` // those that every run has
+	Differences []Difference     `json:"differences,omitempty"`
+	Warnings    []string         `json:"warnings,omitempty"`
+}
+
+// Stage is how one figure moved.
+type Stage struct {
+	P50  Shift `json:"p50"`
+	P99  Shift `json:"p99"`
+	P999 Shift `json:"p999"`
+}
+
+// Sides compares each later side with the first. Every side has one run, or every side has several.
+func Sides(sides [][]*Run, margins Margins) (*Result, error) {
+	if err := check(sides); err != nil {
+		return nil, err
+	}
+	r := &Result{Change: Same, Margins: margins, Resampled: Blocks, Old: newSide(sides[0])}
+	if len(sides[0]) > 1 {
+		r.Resampled = Runs
+	}
+	gravity := []Change{Same, Faster, Inconclusive, Slower}
+	for _, runs := range sides[1:] {
+		c := newComparison(r.Old, newSide(runs), margins)
+		r.Comparisons = append(r.Comparisons, c)
+		if slices.Index(gravity, c.Change) > slices.Index(gravity, r.Change) {
+			r.Change = c.Change
+		}
+	}
+	return r, nil
+}
+
+func check(sides [][]*Run) error {
+	paths := map[string]string{}
+	for _, runs := range sides {
+		if (len(runs) == 1) != (len(sides[0]) == 1) {
+			return errors.New("one run cannot show how runs vary: give several runs on each side, or one on each")
+		}
+		for _, run := range runs {
+			if path, seen := paths[run.id]; seen {
+				return fmt.Errorf("%s and %s are the same run: give each run once; to see how identical runs compare, record another", path, run.Path)
+			}
+			paths[run.id] = run.Path
+		}
+	}
+	return nil
+}
+
+func newComparison(before, after Side, margins Margins) *Comparison {
+	c := &Comparison{New: after, Stages: map[string]Stage{}, Differences: differences(before.runs, after.runs)}
+	c.Warnings = slices.Concat(unlike(c.Differences), before.flaws(), after.flaws())
+	brief := before.brief() || after.brief()
+	for figure := range record.FigureCount {
+		if from, to := samplesOf(before.runs, figure), samplesOf(after.runs, figure); from != nil && to != nil {
+			c.Stages[figure.String()] = Stage{
+				P50:  newShift(from, to, p50, margins.Median, brief),
+				P99:  newShift(from, to, p99, margins.Tail, brief),
+				P999: newShift(from, to, p999, margins.Tail, brief),
+			}
+		}
+	}
+	c.judge(before, margins)
+	return c
+}

@@ -1,0 +1,70 @@
+package compare
+
+import (
+	"fmt"
+	"math"
+
+	"jetlag/internal/record"
+)
+
+// judge sets the verdict, from the median and the tail of end_to_end.
+func (c *Comparison) judge(before Side, margins Margins) {
+	stage := c.Stages[record.EndToEnd.String()]
+	median, tail := stage.P50.Change, stage.P99.Change
+	missesRose := c.New.missLower > before.missUpper && !differ(c.Differences, "budget_us")
+	c.Change = Inconclusive
+	switch {
+	case median == Slower:
+		c.Change, c.Reason = Slower, "the median rose"
+	case tail == Slower:
+		c.Change, c.Reason = Slower, "the tail rose"
+	case median == Inconclusive:
+		c.Reason = "the median is unsettled; " + c.remedy(before, stage.P50)
+	case missesRose:
+		c.Reason = "the median did not rise, but the miss rate did"
+	case stage.P999.Change == Slower:
+		c.Reason = "the median did not rise, but p99.9 did"
+	case median == Faster:
+		c.Change, c.Reason = Faster, "the median fell"
+	case tail == Faster:
+		c.Change, c.Reason = Faster, "the median held, and the tail fell"
+	case tail == Inconclusive:
+		c.Reason = "the median held, but the tail is unsettled; " + c.remedy(before, stage.P99)
+	default:
+		c.Change, c.Reason = Same, fmt.Sprintf("the median is within %g%%, and the tail within %g%%", margins.Median, margins.Tail)
+	}
+}
+
+// remedy says what would settle a shift, and sets the frames or runs needed.
+func (c *Comparison) remedy(before Side, s Shift) string {
+	const hopeless = 100 // this takes ten thousand times the frames
+	runs := min(len(before.runs), len(c.New.runs))
+	switch {
+	case s.tooFew:
+		// A run that is too short for the median is too short for the tail, which a verdict of same needs.
+		c.FramesNeeded = fewestSamples(p99)
+		if runs == 1 {
+			c.FramesNeeded = max(c.FramesNeeded, before.fewestFrames(), c.New.fewestFrames())
+		}
+		return fmt.Sprintf("there are too few frames, and it takes at least %d in each run", c.FramesNeeded)
+	case math.IsInf(s.narrowing, 1):
+		return "rounding alone leaves it open, so record with a finer --resolution, or give another margin"
+	case s.narrowing > hopeless:
+		return "it varies too much, or is too near the margin, for longer runs to settle it"
+	case runs == 1:
+		c.FramesNeeded = roundUp(float64(max(before.Frames, c.New.Frames)) * s.narrowing * s.narrowing)
+		return fmt.Sprintf("about %d frames in each run would settle it", c.FramesNeeded)
+	}
+	width := func(runs int) float64 { return widening(runs) / math.Sqrt(float64(runs)) }
+	target := width(runs) / s.narrowing
+	for c.RunsNeeded = runs + 1; width(c.RunsNeeded) > target; {
+		c.RunsNeeded += 1 + c.RunsNeeded/10
+	}
+	return fmt.Sprintf("about %d runs on each side would settle it", c.RunsNeeded)
+}
+
+// roundUp keeps two significant digits.
+func roundUp(n float64) int64 {
+	unit := math.Pow10(int(math.Log10(n)) - 1)
+	return int64((math.Floor(n/unit) + 1) * unit)
+}

@@ -1,0 +1,102 @@
+package compare
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"jetlag/internal/record"
+)
+
+// incidental keys differ between runs of one setup.
+var incidental = []string{"started", "origin_ns", "host.boot_id", "gpu.timer_step_ns", "gpu.timer_tick_ns"}
+
+// Settings returns a manifest's values by their dotted JSON keys, less the incidental ones.
+// Each is a string, a bool or a json.Number.
+func Settings(m *record.Manifest) map[string]any {
+	text, _ := json.Marshal(m) // only a forged NaN fails, and leaves no settings
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	var tree any
+	_ = decoder.Decode(&tree)
+	settings := map[string]any{}
+	flatten(settings, "", tree)
+	return settings
+}
+
+func flatten(settings map[string]any, prefix string, tree any) {
+	key := strings.TrimSuffix(prefix, ".")
+	if tree == nil || slices.Contains(incidental, key) {
+		return
+	}
+	switch tree := tree.(type) {
+	case map[string]any:
+		for name, branch := range tree {
+			flatten(settings, prefix+name+".", branch)
+		}
+	case []any:
+		for i, branch := range tree {
+			flatten(settings, prefix+strconv.Itoa(i)+".", branch)
+		}
+	default:
+		settings[key] = tree
+	}
+}
+
+// Difference is a manifest key on which the runs do not all agree. Each side lists the values that
+// its runs have, with nil for a run that lacks the key.
+type Difference struct {
+	Key string `json:"key"`
+	Old []any  `json:"old"`
+	New []any  `json:"new"`
+}
+
+func differences(before, after []*Run) (found []Difference) {
+	keys := map[string]any{}
+	var settings []map[string]any
+	for _, run := range slices.Concat(before, after) {
+		if run.Summary.Manifest == nil {
+			return nil
+		}
+		settings = append(settings, Settings(run.Summary.Manifest))
+		maps.Copy(keys, settings[len(settings)-1])
+	}
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		if len(distinct(settings, key)) > 1 {
+			found = append(found, Difference{key, distinct(settings[:len(before)], key), distinct(settings[len(before):], key)})
+		}
+	}
+	return found
+}
+
+func distinct(settings []map[string]any, key string) (values []any) {
+	for _, s := range settings {
+		if !slices.Contains(values, s[key]) {
+			values = append(values, s[key])
+		}
+	}
+	return values
+}
+
+func differ(found []Difference, key string) bool {
+	return slices.ContainsFunc(found, func(d Difference) bool { return d.Key == key })
+}
+
+// unlike warns of the differences that change the job itself, rather than how it is done.
+func unlike(found []Difference) (warnings []string) {
+	for _, job := range []struct{ key, warning string }{
+		{"boundary", "the runs do not measure from and to the same points"},
+		{"input.sha256", "the runs differ in input, so they did not do the same job"},
+		{"period_us", "the runs differ in period, so they did not do the same job"},
+		{"work", "the runs differ in work, so they did not do the same job"},
+		{"budget_us", "the runs differ in budget, so their miss rates do not compare"},
+	} {
+		if differ(found, job.key) {
+			warnings = append(warnings, job.warning)
+		}
+	}
+	return warnings
+}

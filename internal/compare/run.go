@@ -1,0 +1,95 @@
+package compare
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/record"
+)
+
+// blocksPerRun is fixed, so blocks grow with the run, as does the slowest disturbance that it meets.
+const blocksPerRun = 10
+
+// Run is a run file, cut into blocks of consecutive frames. Its size does not grow with the run's length.
+type Run struct {
+	Path    string
+	Summary *analysis.Summary
+
+	id     string
+	unit   time.Duration // to which times were rounded
+	step   time.Duration // from one frame to the next, on average
+	blocks [record.FigureCount][]histogram
+}
+
+// Read reads a run file, and refuses one that is not a single series of frames.
+func Read(path string) (*Run, error) {
+	var r reader
+	if err := record.ReadFile(path, r.add); errors.Is(err, record.ErrNotRunFile) {
+		return nil, fmt.Errorf("%w: give a file that jetlag run --out wrote", err)
+	} else if err != nil {
+		return nil, err
+	}
+	return r.finish(path)
+}
+
+type reader struct {
+	analyzer    analysis.Analyzer
+	series      [record.FigureCount]series
+	id          string
+	unit        time.Duration
+	first, last time.Duration // when frames were due
+	hasCases    bool
+}
+
+func (r *reader) add(b *record.Batch) {
+	r.analyzer.Add(b)
+	if r.id = b.Run; b.Frames == nil || b.Frames.Warmup {
+		return
+	}
+	r.unit, r.hasCases = time.Duration(b.Frames.UnitNS), r.hasCases || b.Frames.Case > 0
+	for f := range b.Frames.All() {
+		if r.last = f.Due; r.series[record.EndToEnd].count == 0 {
+			r.first = f.Due
+		}
+		for figure, value := range f.Figures() {
+			if value >= 0 {
+				r.series[figure].add(value, r.unit)
+			}
+		}
+	}
+}
+
+func (r *reader) finish(path string) (*Run, error) {
+	frames := r.series[record.EndToEnd].count
+	switch m := r.analyzer.Manifest; {
+	case m != nil && m.Command == "sweep":
+		return nil, fmt.Errorf("%s is a sweep, whose own report compares its profiles: see jetlag report, or give files from jetlag run --profile", path)
+	case m != nil && m.Probe != nil || r.hasCases:
+		return nil, fmt.Errorf("%s is a probe, which has many cases and no one latency: see jetlag report, or give files from jetlag run", path)
+	case frames == 0:
+		return nil, fmt.Errorf("%s has no frames beyond warm-up: jetlag report says how it ended; record it again", path)
+	}
+	run := &Run{Path: path, Summary: r.analyzer.Summary(), id: r.id, unit: r.unit}
+	run.step = max((r.last-r.first)/time.Duration(max(frames-1, 1)), 1)
+	for figure := range r.series {
+		run.blocks[figure] = r.series[figure].blocks()
+	}
+	return run, nil
+}
+
+// Block is one figure over a stretch of a run.
+type Block struct {
+	Frames   int64
+	P50, P99 time.Duration
+}
+
+// Blocks returns a figure's blocks in order, or none if it was not measured.
+func (r *Run) Blocks(figure record.Figure) (blocks []Block) {
+	for _, h := range r.blocks[figure] {
+		p := newPool([]histogram{h})
+		blocks = append(blocks, Block{p.count(), p.percentile(p50), p.percentile(p99)})
+	}
+	return blocks
+}

@@ -1,0 +1,78 @@
+package compare
+
+import (
+	"math"
+
+	"jetlag/internal/record"
+)
+
+// Change is a verdict on new against old.
+type Change string
+
+// The verdicts.
+const (
+	Same         Change = "same"
+	Faster       Change = "faster"
+	Inconclusive Change = "inconclusive"
+	Slower       Change = "slower"
+)
+
+// Shift is how one percentile of one stage moved. A percentage is absent where it is infinite,
+// because the old time was rounded to zero. With too few frames, both bounds are absent.
+type Shift struct {
+	Old     float64  `json:"old_us"`
+	New     float64  `json:"new_us"`
+	Percent *float64 `json:"percent,omitempty"`
+	Low     *float64 `json:"low_percent,omitempty"`
+	High    *float64 `json:"high_percent,omitempty"`
+	Change  Change   `json:"change"`
+
+	tooFew bool
+	// narrowing is by how much chance must shrink for a verdict. It is infinite if none would bring one.
+	narrowing float64
+}
+
+// fewestSamples puts ten samples beyond a percentile.
+func fewestSamples(at perMille) int64 { return 10 * 1000 / (1000 - int64(at)) }
+
+// newShift takes the margin in percent. Runs that are too brief get no interval.
+func newShift(before, after *samples, at perMille, margin float64, brief bool) Shift {
+	from, to := before.percentile(at), after.percentile(at)
+	s := Shift{Old: record.Microseconds(from), New: record.Microseconds(to), Change: Inconclusive}
+	s.Percent = percent(math.Log(float64(to) / float64(from)))
+	if s.tooFew = brief || min(before.count(), after.count()) < fewestSamples(at); s.tooFew {
+		return s
+	}
+	i := bootstrap(before, after, at)
+	s.Low, s.High = percent(i.low()), percent(i.high())
+
+	// The estimate says which verdict is in reach, and the interval whether it is reached.
+	reach, floor, ceiling := Same, math.Log1p(-margin/100), math.Log1p(margin/100)
+	if i.estimate > ceiling {
+		reach, floor, ceiling = Slower, 0, math.Inf(1)
+	} else if i.estimate < floor {
+		reach, floor, ceiling = Faster, math.Inf(-1), 0
+	}
+	if s.narrowing = max(crowding(i.below, i.least-floor), crowding(i.above, ceiling-i.most)); s.narrowing < 1 {
+		s.Change = reach
+	}
+	return s
+}
+
+// crowding returns how many times a width exceeds its room.
+func crowding(width, room float64) float64 {
+	switch {
+	case math.IsNaN(room): // an endless bound, against no limit
+		return 0
+	case room <= 0:
+		return math.Inf(1)
+	}
+	return width / room
+}
+
+func percent(logRatio float64) *float64 {
+	if math.IsNaN(logRatio) || math.IsInf(logRatio, 1) {
+		return nil
+	}
+	return new(math.Round(1e4*math.Expm1(logRatio))/100 + 0) // adding zero turns -0 into 0
+}
