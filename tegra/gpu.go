@@ -1,0 +1,61 @@
+package tegra
+
+import (
+	"regexp"
+	"slices"
+)
+
+const thorGPU = "gpu-gpc-0"
+
+var gpuDevice = regexp.MustCompile(`\.(gpu|gp10b|gv11b|ga10b)$|^` + thorGPU + `$`)
+
+// gpuDevfreq returns the GPU's name among the devfreq devices, or "".
+func (b *Board) gpuDevfreq() string {
+	devices := b.list(devfreqDir)
+	if i := slices.IndexFunc(devices, gpuDevice.MatchString); i >= 0 {
+		return devices[i]
+	}
+	return ""
+}
+
+func (b *Board) gpuClock() *Knob {
+	if k := b.overrideClock("gpu", GPUClock, "gbus"); k != nil {
+		return k
+	}
+	if device := b.gpuDevfreq(); device != "" {
+		return b.devfreqClock("gpu", GPUClock, device)
+	}
+	return nil
+}
+
+// gpuFile returns the path of one of the GPU driver's own files, or "".
+func (b *Board) gpuFile(name string) string {
+	files := []string{"/sys/devices/gpu.0/" + name, "/sys/devices/platform/gpu.0/" + name, "/sys/devices/platform/host1x/gk20a.0/" + name}
+	if device := b.gpuDevfreq(); device != "" {
+		files = slices.Insert(files, 0, devfreqDir+"/"+device+"/device/"+name)
+	}
+	return b.first(files...)
+}
+
+func (b *Board) railGating(id Identity) *Knob {
+	if file := b.gpuFile("railgate_enable"); file != "" {
+		return b.newSwitch("gpu.railgate", RailGating, file, "1", "0")
+	}
+	// On any other machine, this PCI address is some other device.
+	const thorPower = "/sys/bus/pci/devices/0000:01:00.0/power/control"
+	if (id.Family == thor || b.gpuDevfreq() == thorGPU) && b.has(thorPower) {
+		return b.newSwitch("gpu.railgate", RailGating, thorPower, "auto", "on")
+	}
+	return nil
+}
+
+// gpuLoad disturbs, because each read restarts the timer that leads to rail gating.
+func (b *Board) gpuLoad() []Sensor {
+	file := b.gpuFile("load")
+	if file == "" {
+		return nil
+	}
+	load := b.newSensor("gpu.load", "%", file, 10)
+	load.Disturbs = true
+	return []Sensor{load}
+}

@@ -1,0 +1,71 @@
+package tegra
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+)
+
+// limits is a clock that a governor moves between two bounds: devfreq and cpufreq.
+type limits struct {
+	minFile, maxFile string
+	unit             Hertz
+}
+
+func (l limits) paths() []string { return []string{l.minFile, l.maxFile} }
+
+func (l limits) read(k *Knob) (Setting, error) {
+	low, lowErr := k.board.read.hertz(l.minFile, l.unit)
+	high, highErr := k.board.read.hertz(l.maxFile, l.unit)
+	if err := cmp.Or(lowErr, highErr); err != nil {
+		return Setting{}, err
+	}
+	// An old devfreq shows "no limit" as 0.
+	if high = cmp.Or(high, k.Highest); high == 0 {
+		return Setting{}, fmt.Errorf("%s holds 0, and the clock has no table to tell its highest rate", l.maxFile)
+	}
+	return Setting{Min: min(low, high), Max: high}, nil
+}
+
+// writes always has both limits: what reads right may be a thermal cap that hides another request.
+func (l limits) writes(k *Knob, to Setting) ([]Write, error) {
+	if to.Choice != "" || to.Min < 0 || to.Max < max(to.Min, l.unit) {
+		return nil, fmt.Errorf("%s cannot be set to %s: it takes a lower and an upper limit, in that order", k.Name, to)
+	}
+	now, err := l.read(k)
+	if err != nil {
+		return nil, err
+	}
+	writes := []Write{
+		{l.minFile, strconv.FormatInt(int64(to.Min/l.unit), 10)},
+		{l.maxFile, strconv.FormatInt(int64(to.Max/l.unit), 10)},
+	}
+	// Before Linux 5.10, limits that cross even for a moment are refused.
+	if to.Min > now.Max {
+		slices.Reverse(writes)
+	}
+	return writes, nil
+}
+
+func (l limits) set(k *Knob, to Setting) error {
+	low, high := to.Min-to.Min%l.unit, to.Max-to.Max%l.unit
+	return k.writeAndConfirm(to, func(got Setting) bool {
+		if k.roundsTo(high, got.Max) {
+			return k.roundsTo(low, got.Min)
+		}
+		return got.Max < high && k.roundsTo(min(low, got.Max), got.Min) && k.Throttled()
+	})
+}
+
+// roundsTo reports whether a kernel that took the limit may show it as got: as it was written,
+// clamped to the hardware's range, or as a step next to it.
+func (k *Knob) roundsTo(limit, got Hertz) bool {
+	if got == limit || got == k.clamp(limit) || limit == 0 && k.Lowest == 0 {
+		return true
+	}
+	above, onTable := slices.BinarySearch(k.Steps, limit)
+	return !onTable && above > 0 && above < len(k.Steps) && (got == k.Steps[above-1] || got == k.Steps[above])
+}
+
+func (k *Knob) clamp(rate Hertz) Hertz { return max(k.Lowest, min(rate, cmp.Or(k.Highest, rate))) }

@@ -1,0 +1,86 @@
+package tegra
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+)
+
+// lock is a clock that debugfs can pin: an override on a TK1 or TX1, or the BPMP firmware's lock.
+type lock struct {
+	stateFile, requestFile, rateFile string
+
+	rateFirst bool   // the rate can be staged, so that the lock never engages at a stale one
+	haltFile  string // of a memory manager that overrules the lock unless it is halted
+}
+
+// mostHolds bounds a release, should the state never fall to 0.
+const mostHolds = 256
+
+func (l lock) paths() []string { return []string{l.requestFile, l.stateFile} }
+
+func (l lock) held(k *Knob) (bool, error) {
+	state, err := k.board.read.number(l.stateFile)
+	return state != 0, err
+}
+
+func (l lock) read(k *Knob) (Setting, error) {
+	if held, err := l.held(k); !held {
+		return Setting{}, err
+	}
+	rate, err := k.board.read.hertz(l.rateFile, hertz)
+	if err == nil && rate == 0 {
+		err = fmt.Errorf("%s is locked, but %s holds 0", k.Name, l.rateFile)
+	}
+	return Setting{Min: rate, Max: rate}, err
+}
+
+// writes touches the state only to change it. An override counts its 1s, and warns of a spare 0.
+func (l lock) writes(k *Knob, to Setting) ([]Write, error) {
+	if to.Choice != "" || to.Min != to.Max || to.Min < 0 {
+		return nil, fmt.Errorf("%s cannot be set to %s: it can only be pinned to one rate, or released", k.Name, to)
+	}
+	held, err := l.held(k)
+	release := to == Setting{}
+	switch {
+	case err != nil || release && !held:
+		return nil, err
+	case release:
+		return []Write{{l.stateFile, "0"}}, nil
+	}
+	writes := []Write{{l.requestFile, strconv.FormatInt(int64(to.Max), 10)}}
+	if !held {
+		writes = append(writes, Write{l.stateFile, "1"})
+	}
+	if !l.rateFirst {
+		slices.Reverse(writes)
+	}
+	return writes, nil
+}
+
+func (l lock) set(k *Knob, to Setting) error {
+	if to == (Setting{}) {
+		return l.release(k)
+	}
+	if l.haltFile != "" && k.board.read.optional(l.haltFile) == "0" {
+		// The lock would read back well and do nothing. To leave one as it was found is no fault.
+		if now, err := l.read(k); err != nil || now == to {
+			return err
+		}
+		return fmt.Errorf("%s cannot be locked while %s is 0; turn emc.manager off first", k.Name, l.haltFile)
+	}
+	return k.writeAndConfirm(to, func(got Setting) bool { return got != Setting{} })
+}
+
+// release counts the state down, since it reads 1 however often it was raised.
+func (l lock) release(k *Knob) error {
+	for range mostHolds {
+		if err := k.write(Setting{}); err != nil {
+			return err
+		}
+		if held, err := l.held(k); !held {
+			return err
+		}
+	}
+	return fmt.Errorf("%s is still locked after %d writes of 0 to %s; reboot to release it", k.Name, mostHolds, l.stateFile)
+}
