@@ -28,6 +28,7 @@ type Work string
 const (
 	Flow    Work = "flow"    // the time surface, then optical flow (the default)
 	Surface Work = "surface" // the time surface alone
+	Empty   Work = "empty"   // one empty kernel, which leaves the cost of launching and waiting. It has no result
 )
 
 // Pace is how the loop waits for a frame to be due.
@@ -70,6 +71,8 @@ type Config struct {
 	Driver *cudaops.Driver `json:"-"`
 	// Context, if set, is used in place of a new one. It must wait as Strategy.Sched says.
 	Context *cudaops.Context `json:"-"`
+	// Timer, from an earlier [Setup] of the same GPU, saves the 50 ms that measuring it takes.
+	Timer Timer `json:"-"`
 
 	// Period is the time from one frame's being due to the next's.
 	// Zero runs back to back: a frame is due once the source has delivered it.
@@ -95,7 +98,7 @@ func (c Config) withDefaults() (Config, error) {
 	err := cmp.Or(
 		checkSensor(c.Sensor),
 		backendErr,
-		choose("work", &c.Work, Flow, Surface),
+		choose("work", &c.Work, Flow, Surface, Empty),
 		choose("pace", &c.Pace, Sleep, Busy, Hybrid),
 		choose("device-time", &c.DeviceTime, StampSample, StampAll, StampOff),
 		c.Strategy.setDefaults(),
@@ -106,6 +109,8 @@ func (c Config) withDefaults() (Config, error) {
 	case c.Period != 0 && (c.Period < minPeriod || c.Period > maxPeriod || c.Period%time.Microsecond != 0):
 		err = fmt.Errorf("period %v: give whole microseconds from %v to %v, or 0 to run back to back",
 			c.Period, minPeriod, maxPeriod)
+	case c.Work == Empty && (c.Strategy.Submit != SubmitStream || c.Strategy.Streams > 1):
+		err = errors.New("work empty is one launch, so it needs submit stream and one stream")
 	case c.Warmup < 0:
 		err = errors.New("the warm-up cannot be negative")
 	}

@@ -54,7 +54,7 @@ func (g *gpu) open(s *Setup) (_ engine, err error) {
 		return nil, err
 	}
 	resident := s.Strategy.Submit == SubmitResident
-	if resident || s.DeviceTime != StampOff {
+	if g.timer = kernels.Timer(s.Timer); g.timer.Tick == 0 && (resident || s.DeviceTime != StampOff) {
 		if g.timer, err = kernels.Calibrate(g.context, g.stream); err != nil {
 			return nil, err
 		}
@@ -66,7 +66,7 @@ func (g *gpu) open(s *Setup) (_ engine, err error) {
 	if resident {
 		return newResidentEngine(g)
 	}
-	return newLaunchEngine(g)
+	return newLaunchEngine(g, s.Work)
 }
 
 func (g *gpu) allocateState(s *Setup) error {
@@ -111,16 +111,12 @@ func (g *gpu) allocateInput() (err error) {
 
 func (g *gpu) allocateResult() (err error) {
 	size := resultSize(maxTiles)
-	switch {
-	case !g.strategy.copiesOut():
+	if !g.strategy.copiesOut() {
 		g.received, g.result, err = g.context.AllocMapped(size)
-	case g.strategy.Memory == Pinned:
-		g.received, err = g.context.AllocPinned(size)
-	default:
-		g.received = make([]byte, size)
-	}
-	if err == nil && g.strategy.copiesOut() {
-		g.result, err = g.context.Alloc(size)
+	} else if g.result, err = g.context.Alloc(size); err == nil {
+		if g.received = make([]byte, size); g.strategy.Memory == Pinned {
+			g.received, err = g.context.AllocPinned(size)
+		}
 	}
 	if err != nil {
 		return err
@@ -142,6 +138,7 @@ func (g *gpu) reclaimStaging() {
 	if d := g.context.Device(); g.staging != nil && (!d.Integrated || d.Capability.Major >= 7) {
 		clear(g.staging[g.lead:][:int(g.job.header.count)*eventSize])
 	}
+	g.job.header.count = 0
 }
 
 // takeList reads the list once, because some boards do not cache the memory that it is in.

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"cmp"
+	"unsafe"
 
 	"jetlag/cudaops"
 	"jetlag/internal/kernels"
@@ -13,6 +14,8 @@ type launchEngine struct {
 	*gpu
 	surfaceKernel, flowKernel *cudaops.Kernel
 	maxBlocks                 int
+	emptyKernel               *cudaops.Kernel // if set, it is all of a frame
+	idle                      kernels.Idle    // its parameter
 
 	lanes  []lane         // the first has the main stream
 	forked *cudaops.Event // lets the other lanes start; nil if there are none
@@ -29,13 +32,18 @@ type lane struct {
 	joined *cudaops.Event
 }
 
-func newLaunchEngine(g *gpu) (engine, error) {
+func newLaunchEngine(g *gpu, work Work) (engine, error) {
 	// Eight blocks fill a multiprocessor; beyond that, threads take several events each.
 	e := &launchEngine{gpu: g, maxBlocks: 8 * max(g.context.Device().Multiprocessors, 1), lanes: []lane{{stream: g.stream}}}
-	var errs [2]error
+	var errs [3]error
 	e.surfaceKernel, errs[0] = kernels.Find(g.context, "surface", &g.job)
 	e.flowKernel, errs[1] = kernels.Find(g.context, "flow", &g.job)
-	if err := cmp.Or(errs[0], errs[1], e.createLanes(), e.chooseWait(), e.stamps.create(g.context, g.strategy)); err != nil {
+	if work == Empty {
+		e.emptyKernel, errs[2] = kernels.Find(g.context, "idle", &e.idle)
+	}
+	// Events inside a graph keep no time, and the parts of several streams overlap.
+	e.stamps.split = work != Empty && g.strategy.Submit == SubmitStream && g.strategy.Streams == 1
+	if err := cmp.Or(cmp.Or(errs[:]...), e.createLanes(), e.chooseWait(), e.stamps.create(g.context, g.strategy)); err != nil {
 		return nil, err
 	}
 	if g.strategy.Submit == SubmitGraph {
@@ -68,6 +76,7 @@ func (e *launchEngine) chooseWait() (err error) {
 		e.done, err = e.context.NewEvent()
 		e.wait = e.done.Synchronize
 	case WaitFlag:
+		e.idle.Flag = e.result.From(int(unsafe.Offsetof(e.out.done))).Pointer()
 		e.wait = func() error { return e.poller.Flag(e.stream, &e.out.done, e.job.header.frame+1) }
 	}
 	return err
@@ -96,7 +105,7 @@ func (e *launchEngine) process(in Input, f *Frame) error {
 	e.job.header.frame++
 	if f.Stamped {
 		// Across several streams, the kernels' own times would take in the copies between them.
-		if f.Device.Running = -1; len(e.lanes) == 1 {
+		if f.Device.Running = -1; len(e.lanes) == 1 && e.emptyKernel == nil {
 			f.Device.Running = e.timer.Duration(e.out.surfaceTicks + e.out.flowTicks)
 		}
 		return e.stamps.read(&f.Device)
@@ -117,7 +126,11 @@ func (e *launchEngine) stage(in Input) []byte {
 }
 
 func (e *launchEngine) submit(input []byte, count int, m marks) error {
-	if e.graphs != nil {
+	switch {
+	case e.emptyKernel != nil:
+		e.idle.Value = e.job.header.frame + 1
+		return e.stream.Launch(e.emptyKernel, 1, 1)
+	case e.graphs != nil:
 		return e.stream.LaunchGraph(e.graphFor(count))
 	}
 	return e.enqueue(input, count, m)

@@ -13,10 +13,11 @@ const (
 	tilesPerSide      = 16
 	maxTiles          = tilesPerSide * tilesPerSide
 	maxResidentBlocks = 64
-	scratchSize       = 8*4 + maxTiles*3*4 + maxResidentBlocks*40
+	scratchSize       = 128 + maxTiles*128 + maxResidentBlocks*(128+40)
 
-	bellTimed = 1 << 24
-	bellQuit  = 1 << 25
+	bellTimed  = 1 << 24
+	bellQuit   = 1 << 25
+	bellNarrow = 1 << 26
 )
 
 type header struct {
@@ -31,9 +32,11 @@ type job struct {
 	header                            header
 	width, height                     uint32
 	tileShift, tileColumns, tileCount uint32
+	xBits, yBits                      uint32
 	withFlow, polled                  uint32
 	chunk, firstBlock, blocks         uint32
 	blocksPerBell, lease              uint32
+	launch, _                         uint32
 	storedHeader, events, kept        cudaops.Pointer
 	surface, scratch, result          cudaops.Pointer
 	bells, receipts                   cudaops.Pointer

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"errors"
 	"math/bits"
 
 	"jetlag/pipeline/events"
@@ -47,6 +48,9 @@ func NewReference(sensor events.Size, work Work) (*Reference, error) {
 	config, err := Config{Sensor: sensor, Work: work}.withDefaults()
 	if err != nil {
 		return nil, err
+	}
+	if work == Empty {
+		return nil, errors.New("work empty times a launch on a GPU, and the CPU has nothing like it: use work surface or flow")
 	}
 	return &Reference{
 		sensor:  sensor,

@@ -18,11 +18,11 @@ const (
 	renewal = lease - 2*longestNap
 )
 
-// Each bell and each receipt costs the host a cache miss, but blocks that share a bell poll it in
-// turn. docs/performance.md has the measurements.
+// Each bell and each receipt costs the host a cache miss, but more bells start the GPU sooner, and
+// more blocks fit the flow faster. docs/performance.md has the measurements.
 const (
-	residentBlocks = 20
-	blocksPerBell  = 2
+	residentBlocks = 40
+	blocksPerBell  = 4
 )
 
 // mailbox is the mapped memory through which the host and the resident kernel talk.
@@ -39,6 +39,7 @@ type residentEngine struct {
 	kernel   *cudaops.Kernel
 	bells    []bell
 	receipts []receipt
+	format   narrowFormat
 	running  bool
 	launched time.Duration
 }
@@ -56,6 +57,8 @@ func newResidentEngine(g *gpu) (engine, error) {
 	mail := kernels.View[mailbox](memory)
 	e := &residentEngine{gpu: g, bells: mail.bells[:ceilDiv(blocks, blocksPerBell)], receipts: mail.receipts[:blocks]}
 	g.job.blocks, g.job.blocksPerBell, g.job.lease = uint32(blocks), blocksPerBell, g.timer.Ticks(lease)
+	e.format = newNarrowFormat(g.job.width, g.job.height)
+	g.job.xBits, g.job.yBits = e.format.xBits, e.format.yBits
 	g.job.bells, g.job.receipts = buffer.Pointer(), buffer.From(int(unsafe.Offsetof(mail.receipts))).Pointer()
 	e.kernel, err = kernels.Find(g.context, "resident", &g.job)
 	return e, err
@@ -65,17 +68,7 @@ func (e *residentEngine) process(in Input, f *Frame) error {
 	f.Host.Start = mono.Now()
 	e.describe(in, f.Stamped)
 	h := &e.job.header
-	message := quad{uint32(h.origin), uint32(h.origin >> 32), h.count | h.timed*bellTimed}
-	message[3] = message.seal(h.frame)
-	input := eventBytes(in.Events)
-	perBell := chunkFor(len(in.Events), len(e.receipts)) * blocksPerBell * eventSize
-	for i := range e.bells {
-		from := min(i*perBell, len(input))
-		copy(e.staging[from:], input[from:min(from+perBell, len(input))])
-		kernels.Fence()
-		e.bells[i].message = message
-	}
-	kernels.Fence()
+	e.stage(in.Events)
 	f.Host.Staged = mono.Now()
 	f.Host.Submitted = f.Host.Staged
 
@@ -96,6 +89,24 @@ func (e *residentEngine) process(in Input, f *Frame) error {
 	}
 	h.frame++
 	return nil
+}
+
+// stage hands the events over, bell by bell.
+func (e *residentEngine) stage(events []Event) {
+	h, perBell, narrow := &e.job.header, chunkFor(len(events), len(e.receipts))*blocksPerBell, true
+	for i := range e.bells {
+		from := min(i*perBell, len(events))
+		to, part := e.staging[from*eventSize:], events[from:min(from+perBell, len(events))]
+		// If one slice does not fit the narrow format, the frame's later ones are unlikely to.
+		if narrow = narrow && e.format.pack(to, part); !narrow {
+			copy(to, eventBytes(part))
+		}
+		message := quad{uint32(h.origin), uint32(h.origin >> 32), h.count | h.timed*bellTimed | word(narrow)*bellNarrow}
+		message[3] = message.seal(h.frame)
+		kernels.Fence()
+		e.bells[i].message = message
+	}
+	kernels.Fence()
 }
 
 func (e *residentEngine) awaitReceipt(receipt *quad) (got quad, err error) {
@@ -132,6 +143,7 @@ func (e *residentEngine) ticks() uint32 {
 
 func (e *residentEngine) launch() error {
 	e.running, e.launched = true, mono.Now()
+	e.job.launch++
 	return e.stream.Launch(e.kernel, len(e.receipts), kernels.Threads)
 }
 
@@ -153,13 +165,11 @@ func (e *residentEngine) rest() error {
 	}
 	e.running = false
 	e.ringAll(e.job.header.frame, bellQuit)
-	err := e.stream.Synchronize()
-	e.ringAll(e.job.header.frame-1, 0) // a bell for a past frame is silent
-	return err
+	return e.stream.Synchronize()
 }
 
 func (e *residentEngine) ringAll(frame, flags uint32) {
-	message := quad{2: flags}
+	message := quad{0: e.job.launch, 2: flags}
 	message[3] = message.seal(frame)
 	for i := range e.bells {
 		e.bells[i].message = message

@@ -98,3 +98,21 @@ func TestAFaultWhilePollingIsAnError(t *testing.T) {
 		}
 	}
 }
+
+// Events are staged in 32 bits where they fit. Each frame has one that barely does or does not, under a later bell.
+func checkNarrowEvents(t *testing.T, driver *cudaops.Driver) {
+	odd := []pipeline.Event{
+		pipeline.NewEvent(511, 255, true, 1<<14-1), pipeline.NewEvent(319, 239, true, 1<<14-1), pipeline.NewEvent(5, 5, false, 1<<14),
+		pipeline.NewEvent(512, 5, false, 0), pipeline.NewEvent(5, 256, false, 0), pipeline.NewEvent(65535, 65535, true, 0),
+		pipeline.NewEvent(5, 5, false, -1),
+	}
+	in := sceneFrames(2003, 2*len(odd))
+	for i, event := range odd {
+		in[2*i].Events[1200+i], in[2*i+1].Events[2002] = event, event
+	}
+	checkAgainstCPU(t, resident(driver), in)
+}
+
+func TestNarrowEvents(t *testing.T) { checkNarrowEvents(t, fakeDriver(t, "multiprocessors=10")) }
+
+func TestGPUNarrowEvents(t *testing.T) { checkNarrowEvents(t, realDriver(t)) }

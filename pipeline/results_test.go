@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"jetlag/cudaops"
+	"jetlag/internal/fakecuda"
 	"jetlag/internal/testenv"
 	"jetlag/pipeline"
 	"jetlag/pipeline/events"
@@ -101,6 +102,26 @@ func checkStrategies(t *testing.T, driver *cudaops.Driver) {
 func TestKernelsAgreeWithTheCPU(t *testing.T) { checkStrategies(t, fakeDriver(t)) }
 
 func TestGPUKernelsAgreeWithTheCPU(t *testing.T) { checkStrategies(t, realDriver(t)) }
+
+func checkEmptyWork(t *testing.T, driver *cudaops.Driver) {
+	for _, wait := range []pipeline.Wait{pipeline.WaitStream, pipeline.WaitFlag} {
+		config := pipeline.Config{Sensor: qvga, Driver: driver, Work: pipeline.Empty, DeviceTime: pipeline.StampAll, Strategy: pipeline.Strategy{Wait: wait}}
+		frames, _ := play(t, config, sceneFrames(0, 3))
+		if f := frames[2]; f.Device.Span < 0 || f.Device.Running >= 0 || f.Device.CopyIn >= 0 || len(f.Flow) > 0 {
+			t.Errorf("wait %s: %+v", wait, f)
+		}
+	}
+}
+
+func TestEmptyWorkIsOneLaunch(t *testing.T) {
+	fake := fakecuda.New(t)
+	checkEmptyWork(t, must(cudaops.Load(fake.Path)))
+	if counts := fake.Counts(t); counts["idle"] != 6 || counts["surface"]+counts["cuMemcpyHtoDAsync_v2"] > 0 {
+		t.Error(counts)
+	}
+}
+
+func TestGPUEmptyWork(t *testing.T) { checkEmptyWork(t, realDriver(t)) }
 
 // This one is short enough for the slowest of compute-sanitizer's tools.
 func TestGPUEachSubmitAgreesWithTheCPU(t *testing.T) {

@@ -14,7 +14,7 @@ type marks struct{ start, copiedIn, computed, end *cudaops.Event }
 // because the driver's times coarsen with distance.
 type stamps struct {
 	marks marks
-	split bool // events inside a graph keep no time, and the parts of several streams overlap
+	split bool // whether the copies and the kernels are timed apart
 }
 
 func (s *stamps) create(context *cudaops.Context, strategy Strategy) (err error) {
@@ -24,7 +24,6 @@ func (s *stamps) create(context *cudaops.Context, strategy Strategy) (err error)
 		}
 		return event
 	}
-	s.split = strategy.Submit == SubmitStream && strategy.Streams == 1
 	s.marks = marks{create(true), create(s.split && strategy.copiesIn()), create(s.split && strategy.copiesOut()), create(true)}
 	return err
 }

@@ -35,7 +35,7 @@ func newMeasureFlags() measureFlags {
 func (f *measureFlags) addFlags(flags *pflag.FlagSet) {
 	p := &f.Pipeline
 	choiceFlag(flags, &p.Backend, "backend", "cuda or cpu (default: cuda if a driver is installed)")
-	choiceFlag(flags, &p.Work, "work", "flow (default), or surface alone")
+	choiceFlag(flags, &p.Work, "work", "flow (default), surface alone, or an empty kernel")
 	numberFlag(flags, "cpu", 0, "pin the loop to core N", func(n int64) { p.Thread.CPU = new(toInt(n)) })
 	numberFlag(flags, "priority", 0, "real-time priority 1 to 99; 0 (default) is normal", func(n int64) { p.Thread.Priority = toInt(n) })
 	flags.BoolVar(&p.Thread.LockMemory, "lock-memory", false, "keep the loop out of swap (default with --priority)")

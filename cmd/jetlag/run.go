@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -112,6 +113,8 @@ func (f *runFlags) check(flags *pflag.FlagSet) error {
 		return fmt.Errorf("--%s shapes the built-in scene, so it does not go with --events", sceneFlag)
 	case f.events == "" && recordingFlag != "":
 		return fmt.Errorf("--%s describes a recording: give one with --events", recordingFlag)
+	case f.Pipeline.Work == pipeline.Empty && first("events", "verify")+sceneFlag != "":
+		return fmt.Errorf("--work empty takes no events and has no result: leave out --%s", cmp.Or(sceneFlag, first("events", "verify")))
 	case flags.Changed("burst-every") && f.scene.Burst == 0:
 		return errors.New("--burst-every needs --burst")
 	case sameFile(f.events, f.out):
@@ -122,6 +125,9 @@ func (f *runFlags) check(flags *pflag.FlagSet) error {
 	}
 	if err := f.settle(flags); err != nil {
 		return err
+	}
+	if f.Pipeline.Work == pipeline.Empty {
+		f.scene.Rate = new(0)
 	}
 	f.scene.BurstEvery = toInt(int64(f.burstEvery / f.Window()))
 	return nil

@@ -11,7 +11,7 @@
 //	resident_room   how many blocks of the resident kernel run at once
 //	graphs=0        the library lacks the calls for graphs
 //
-// and, to play another board: version, capability, newest_ptx, can_map_host, watchdog,
+// and, to play another board: version, capability, multiprocessors, newest_ptx, can_map_host, watchdog,
 // largest_allocation, clock_mhz, timer_step and timer_tick_ns. A kernel's name counts as a CALL.
 package fakecuda
 

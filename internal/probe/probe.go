@@ -44,6 +44,8 @@ func (p Plan) Check(c pipeline.Config) error {
 		return fmt.Errorf("rate %d: give 1 to %d events a frame", p.Rate, pipeline.MaxEvents)
 	case c.Period < 100*time.Microsecond || c.Period > time.Second:
 		return fmt.Errorf("period %v: a probe takes 100us to 1s", c.Period)
+	case c.Work == pipeline.Empty:
+		return errors.New("a probe's work is flow or surface: for an empty kernel, give --sections empty")
 	case c.Pace == pipeline.Hybrid:
 		return errors.New("a probe's pace is sleep or busy")
 	}
@@ -93,13 +95,14 @@ func (p *Probe) open(config pipeline.Config) (err error) {
 		return err
 	}
 	config.Driver, config.Context, config.DeviceTime = p.config.Driver, p.contexts[pipeline.Spin], pipeline.StampOff
+	config.Timer = pipeline.Timer(p.timer)
 	if p.holder, err = pipeline.Open(config); err != nil {
 		return err
 	}
 	p.setup = p.holder.Setup()
 	p.config.Backend = p.setup.Backend
 	if p.setup.GPU != nil {
-		p.setup.GPU.Timer, p.setup.DeviceTime = pipeline.Timer(p.timer), pipeline.StampSample
+		p.config.Timer, p.setup.DeviceTime = config.Timer, pipeline.StampSample
 	}
 	for _, section := range record.Sections {
 		if len(p.plan.Sections) > 0 && !slices.Contains(p.plan.Sections, section) {

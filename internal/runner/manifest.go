@@ -13,6 +13,7 @@ import (
 	"jetlag/internal/record"
 	"jetlag/internal/sample"
 	"jetlag/internal/worker"
+	"jetlag/pipeline"
 )
 
 const boundary = "from the frame being due, with its events decoded in host memory, to the host being able to read the result"
@@ -30,7 +31,9 @@ func newManifest(o Options, plan worker.Plan) *record.Manifest {
 	if plan.Frames != endless {
 		m.PlannedFrames = plan.Frames
 	}
-	if o.VerifyAll {
+	if o.Pipeline.Work == pipeline.Empty {
+		m.VerifyEvery = 0
+	} else if o.VerifyAll {
 		m.VerifyEvery = 1
 	}
 	return m

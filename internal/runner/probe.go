@@ -26,7 +26,7 @@ func Probe(ctx context.Context, o Options, p probe.Plan, sink func(*record.Batch
 	defer s.worker.Close()
 	s.pause = 5*plan.Pipeline.Period + probe.LongestPause
 	var tally record.Tally
-	s.tally = func() record.Tally { return tally }
+	s.owes, s.tally = func() bool { return true }, func() record.Tally { return tally }
 	s.observe = func(sample *worker.Sample) {
 		f := &sample.Frame
 		if !f.Warmup {

@@ -23,10 +23,12 @@ type run struct {
 // Run runs the pipeline, and passes each batch to sink, which must not keep its frames.
 // Cancelling the context ends the run early, but whole.
 // Unless the run fails to start or the sink fails, the last batch says how it ended.
-func Run(ctx context.Context, o Options, sink func(*record.Batch) error) error {
+func Run(ctx context.Context, o Options, sink func(*record.Batch) error) (err error) {
 	r := &run{plan: o.plan(), verifier: newVerifier()}
-	reference, err := pipeline.NewReference(r.plan.Pipeline.Sensor, r.plan.Pipeline.Work)
-	if err != nil {
+	var reference *pipeline.Reference
+	if r.plan.Pipeline.Work == pipeline.Empty {
+		r.verifier.position.Store(endless) // there is nothing to check, so the feeder need not wait
+	} else if reference, err = pipeline.NewReference(r.plan.Pipeline.Sensor, r.plan.Pipeline.Work); err != nil {
 		return err
 	}
 	var sources [2]source
@@ -87,7 +89,7 @@ func (r *run) awaitChecks(results <-chan error) {
 func (r *run) take(s *worker.Sample) {
 	if f := &s.Frame; !f.Warmup {
 		r.served, r.firstDue = f.Index+1, f.Due-time.Duration(f.Index)*r.plan.Pipeline.Period
-		if f.Index%int64(r.manifest.VerifyEvery) == 0 {
+		if every := int64(r.manifest.VerifyEvery); every > 0 && f.Index%every == 0 {
 			r.verifier.claims <- claim{f.Index, s.Digest} // never full: the feeder keeps within maxLag
 		}
 	}

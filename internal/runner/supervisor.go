@@ -33,6 +33,7 @@ type supervisor struct {
 	// A worker that owes a sample has hung after pause and timeout together.
 	pause, timeout time.Duration
 
+	// The caller sets these.
 	owes    func() bool
 	observe func(*worker.Sample)
 	tally   func() record.Tally
@@ -63,7 +64,6 @@ func supervise(o Options, plan worker.Plan, manifest *record.Manifest, sink func
 	s := &supervisor{
 		worker: w, manifest: manifest, recorder: newRecorder(o.Resolution, sink), samples: make([]worker.Sample, 256),
 		tick: tick, pause: plan.Pipeline.Period, timeout: o.HangTimeout, cpu: mono.ProcessCPU(), startedAt: mono.Now(),
-		owes: func() bool { return true }, observe: func(*worker.Sample) {}, tally: func() record.Tally { return record.Tally{} },
 	}
 	if plan.Pipeline.Period < 20*time.Microsecond {
 		s.tick /= 10 // or the samples' ring would overflow between ticks

@@ -52,6 +52,8 @@ func (b *bench) runReference(pace string) (map[string]timing, error) {
 	runtime.LockOSThread()
 	_ = unix.Prctl(unix.PR_CAPBSET_DROP, unix.CAP_SYS_NICE, 0, 0, 0)
 	_ = unix.Setrlimit(unix.RLIMIT_RTPRIO, new(unix.Rlimit))
+	// It inherits this, and so wakes from sleep as promptly as jetlag does.
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0)
 	text, err := output(exec.Command(b.reference, "spin", strconv.Itoa(b.frames), "10000", "1000", pace))
 	if err != nil {
 		return nil, err

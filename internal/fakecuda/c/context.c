@@ -77,7 +77,7 @@ API cuDeviceGetName(char* name, int size, int device) {
 API cuDeviceGetAttribute(int* value, int attribute, int device) {
   switch (attribute) {
     case 13: *value = 1000000; break;
-    case 16: *value = 2; break;
+    case 16: *value = (int)setting("multiprocessors", 2); break;
     case 17: *value = (int)setting("watchdog", 0); break;
     case 18: *value = 1; break;
     case 19: *value = (int)setting("can_map_host", 1); break;

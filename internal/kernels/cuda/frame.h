@@ -19,11 +19,12 @@ typedef struct {
 typedef struct {
   u32 first, end;
   u64 origin;
+  const u64* narrow;  // if not null, events 2i and 2i + 1 are the halves of narrow[i]
 } Slice;
 
 DEVICE Slice slice_of(Header header, u32 block, u32 chunk) {
   u32 first = block * chunk;
-  Slice slice = {first, first + chunk < header.count ? first + chunk : header.count, header.origin};
+  Slice slice = {first, first + chunk < header.count ? first + chunk : header.count, header.origin, 0};
   return slice;
 }
 
@@ -35,6 +36,11 @@ DEVICE Event unpack(const Job* job, u64 origin, u64 bits) {
   e.pixel = ((stamp & 1) * job->height + e.y) * job->width + e.x;
   e.time = origin + (i64)(stamp >> 1);
   return e;
+}
+
+DEVICE u64 widen(const Job* job, u32 narrow) {
+  u32 x = narrow & ((1 << job->x_bits) - 1), y = (narrow >> job->x_bits) & ((1 << job->y_bits) - 1);
+  return x | y << 16 | (u64)(narrow >> (job->x_bits + job->y_bits)) << 32;
 }
 
 DEVICE int is_inside(const Job* job, Event e) { return (e.x < job->width) & (e.y < job->height); }
@@ -88,8 +94,14 @@ DEVICE u32 fold(const Job* job, Slice slice, volatile u32* outside) {
   for (u32 base = slice.first + 2 * THREAD; base < slice.end; base += EVENTS * THREADS) {
     u64 bits[EVENTS] = {0}, before[EVENTS] = {0};
     UNROLL
+    for (u32 k = 0; k < EVENTS; k += 2) {
+      u32 i = base + k * THREADS;
+      if (i < slice.end && slice.narrow) bits[k] = *(const volatile u64*)&slice.narrow[i / 2];
+      if (i < slice.end && !slice.narrow) load_pair(job->events + i, &bits[k], &bits[k + 1]);
+    }
+    UNROLL
     for (u32 k = 0; k < EVENTS; k += 2)
-      if (base + k * THREADS < slice.end) load_pair(job->events + base + k * THREADS, &bits[k], &bits[k + 1]);
+      if (slice.narrow) bits[k + 1] = widen(job, (u32)(bits[k] >> 32)), bits[k] = widen(job, (u32)bits[k]);
 
     int folded[EVENTS];
     UNROLL

@@ -1,8 +1,8 @@
 // The kernels that are launched for each frame.
 
-DEVICE Header begin(const Job* job) {
+DEVICE Header begin(const Job* job, const Header* stored) {
   Header header = job->header;
-  if (job->stored_header) header = *job->stored_header;
+  if (job->stored_header) header = *stored;
   if (header.timed && job->first_block + BLOCK == 0 && THREAD == 0) job->scratch->began = timer();
   return header;
 }
@@ -18,7 +18,7 @@ DEVICE void raise_flag(const Job* job, Header header) {
 }
 
 KERNEL void surface(const Job job) {
-  Header header = begin(&job);
+  Header header = begin(&job, job.stored_header);
   u32 digest = fold(&job, slice_of(header, job.first_block + BLOCK, job.chunk), &job.scratch->outside);
   if (THREAD == 0) atomic_add(&job.scratch->digest, digest);
   if (!is_last_block(&job) || THREAD != 0) return;
@@ -26,12 +26,13 @@ KERNEL void surface(const Job job) {
   u32 sum = atomic_take(&job.scratch->digest), outside = atomic_take(&job.scratch->outside);
   job.result->digest = sum + mix(header.frame);
   job.result->outside = outside;
+  job.scratch->header = header;
   job.result->surface_ticks = ticks_since_begin(&job, header);
   if (!job.with_flow) raise_flag(&job, header);
 }
 
 KERNEL void flow(const Job job) {
-  Header header = begin(&job);
+  Header header = begin(&job, &job.scratch->header);
   fit_slice(&job, slice_of(header, BLOCK, job.chunk));
   if (!is_last_block(&job)) return;
 

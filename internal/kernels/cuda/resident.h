@@ -7,21 +7,27 @@ DEVICE u32 seal(u32 frame, Quad q) { return mix(mix(mix(mix(frame) ^ q.a) ^ q.b)
 
 DEVICE int has_expired(const Job* job, u32 born) { return timer() - born > job->lease; }
 
+// Reads of one address in the host's memory take turns. So the first block of each bell polls it,
+// and passes the message on to the others through the GPU's memory.
+DEVICE Quad poll_bell(const Job* job, u32 born, u32 frame) {
+  u32 bell = BLOCK / job->blocks_per_bell, first = BLOCK % job->blocks_per_bell == 0;
+  Quad* relay = &job->scratch->relays[bell].message;
+  for (const Quad* source = first ? &job->bells[bell].message : relay; !has_expired(job, born); relax()) {
+    Quad q = load_quad(source);
+    if (q.d != seal(frame, q) || ((q.c & BELL_QUIT) && q.a != job->launch)) continue;
+    if (first) store_quad(relay, q);
+    return q;
+  }
+  Quad quit = {0, 0, BELL_QUIT, 0};
+  return quit;
+}
+
 // Fills in the header of the frame that it numbers. Returns 0 if it is time to leave.
 DEVICE int await_bell(const Job* job, u32 born, Header* header) {
   SHARED u32 origin_low, origin_high, count;
   sync_block();
   if (THREAD == 0) {
-    const Quad* bell = &job->bells[BLOCK / job->blocks_per_bell].message;
-    Quad q = {0, 0, BELL_QUIT, 0};
-    while (!has_expired(job, born)) {
-      Quad read = load_quad(bell);
-      if (read.d == seal(header->frame, read)) {
-        q = read;
-        break;
-      }
-      relax();
-    }
+    Quad q = poll_bell(job, born, header->frame);
     origin_low = q.a, origin_high = q.b, count = q.c;
   }
   sync_block();
@@ -29,6 +35,7 @@ DEVICE int await_bell(const Job* job, u32 born, Header* header) {
   header->origin = (u64)origin_high << 32 | origin_low;
   header->count = flags & (BELL_TIMED - 1);
   header->timed = flags & BELL_TIMED;
+  header->narrow = flags & BELL_NARROW;
   return !(flags & BELL_QUIT);
 }
 
@@ -47,7 +54,11 @@ DEVICE int await_slices(const Job* job, u32 born, u32 frame) {
 }
 
 DEVICE Slice resident_slice(const Job* job, Header header) {
-  return slice_of(header, BLOCK, (header.count + 8 * job->blocks - 1) / (8 * job->blocks) * 8);
+  u32 chunk = (header.count + 8 * job->blocks - 1) / (8 * job->blocks) * 8;
+  Slice slice = slice_of(header, BLOCK, chunk);
+  // A bell's narrow events begin where its wide ones would.
+  if (header.narrow) slice.narrow = job->events + (BLOCK - BLOCK % job->blocks_per_bell) * chunk / 2;
+  return slice;
 }
 
 DEVICE void post_receipt(const Job* job, const Progress* p, u32 vectors) {
