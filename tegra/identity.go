@@ -3,7 +3,6 @@ package tegra
 import (
 	"cmp"
 	"regexp"
-	"strings"
 )
 
 // Identity says what a board is. What is not known is empty.
@@ -17,7 +16,6 @@ type Identity struct {
 
 const (
 	tk1  = "TK1"
-	orin = "Orin"
 	thor = "Thor"
 )
 
@@ -27,7 +25,7 @@ var families = []struct {
 	model              *regexp.Regexp
 }{
 	{thor, "tegra264", "", regexp.MustCompile(`(?i)\bthor\b`)},
-	{orin, "tegra234", "", regexp.MustCompile(`(?i)\borin\b`)},
+	{"Orin", "tegra234", "", regexp.MustCompile(`(?i)\borin\b`)},
 	{"Xavier", "tegra194", "25", regexp.MustCompile(`(?i)xavier|jetson-agx$`)},
 	{"TX2", "tegra186", "24", regexp.MustCompile(`(?i)jetson.tx2|^quill$`)},
 	{"TX1/Nano", "tegra210", "33", regexp.MustCompile(`(?i)jetson.(tx1|nano)`)},
@@ -77,5 +75,5 @@ func parseRelease(text string) (l4t, jetPack string) {
 	if match == nil {
 		return "", ""
 	}
-	return strings.Join(match[1:], "."), jetPacks[match[1]]
+	return match[1] + "." + match[2], jetPacks[match[1]]
 }

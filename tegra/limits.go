@@ -33,16 +33,13 @@ func (l limits) writes(k *Knob, to Setting) ([]Write, error) {
 	if to.Choice != "" || to.Min < 0 || to.Max < max(to.Min, l.unit) {
 		return nil, fmt.Errorf("%s cannot be set to %s: it takes a lower and an upper limit, in that order", k.Name, to)
 	}
-	now, err := l.read(k)
-	if err != nil {
-		return nil, err
-	}
 	writes := []Write{
 		{l.minFile, strconv.FormatInt(int64(to.Min/l.unit), 10)},
 		{l.maxFile, strconv.FormatInt(int64(to.Max/l.unit), 10)},
 	}
-	// Before Linux 5.10, limits that cross even for a moment are refused.
-	if to.Min > now.Max {
+	// Before Linux 5.10, limits that cross even for a moment are refused. Limits that cannot be read
+	// are written all the same, since this may be an undo.
+	if now, err := l.read(k); err != nil || to.Min > now.Max {
 		slices.Reverse(writes)
 	}
 	return writes, nil

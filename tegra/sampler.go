@@ -8,7 +8,7 @@ import (
 )
 
 // Sampler reads sensors together, and does not let a stuck one hold up the rest. It reads each
-// file once a sample, normally all on one goroutine, and needs no closing.
+// file once a sample, normally all on one goroutine, and needs no closing. Take one sample at a time.
 type Sampler struct {
 	sensors []Sensor
 	files   []sensorFile

@@ -24,7 +24,7 @@ var zoneSuffix = regexp.MustCompile(`[-_](therm|thermal|tegra)$`)
 // Zones finds the thermal zones anew.
 func (b *Board) Zones() []Zone {
 	var zones []Zone
-	names, family := uniqueNames{}, b.Identity().Family
+	names := uniqueNames{}
 	for _, dir := range b.numbered(thermalDir, "thermal_zone", "") {
 		name := zoneSuffix.ReplaceAllString(strings.ToLower(b.read.optional(dir.path+"/type")), "")
 		if name == "" || name == "pmic-die" { // the PMIC's reading is a constant
@@ -32,7 +32,7 @@ func (b *Board) Zones() []Zone {
 		}
 		zone := Zone{Name: names.claim(name)}
 		zone.Sensor = b.temperature("temp."+zone.Name, dir.path+"/temp")
-		zone.Throttle, zone.Critical = b.trips(dir.path, family)
+		zone.Throttle, zone.Critical = b.trips(dir.path)
 		zones = append(zones, zone)
 	}
 	return zones
@@ -55,7 +55,7 @@ func (b *Board) boundTrips(zone string) map[int64]bool {
 }
 
 // trips goes by a trip's cooling devices, and by its type only where it shows none.
-func (b *Board) trips(zone, family string) (throttle, critical float64) {
+func (b *Board) trips(zone string) (throttle, critical float64) {
 	cutting := b.boundTrips(zone)
 	for _, trip := range b.numbered(zone, "trip_point_", "_temp") {
 		millidegrees, err := b.read.number(trip.path)
@@ -66,7 +66,7 @@ func (b *Board) trips(zone, family string) (throttle, critical float64) {
 		kind := b.read.optional(fmt.Sprintf("%s/trip_point_%d_type", zone, trip.number))
 		cuts, bound := cutting[int64(trip.number)]
 		if !bound {
-			cuts = (kind == "passive" || kind == "hot") && (family != orin || degrees != hotSurfaceTrip)
+			cuts = (kind == "passive" || kind == "hot") && degrees != hotSurfaceTrip
 		}
 		if kind == "critical" {
 			critical = lowestKnown(critical, degrees)
