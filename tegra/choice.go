@@ -56,6 +56,7 @@ func (c choice) writes(k *Knob, to Setting) ([]Write, error) {
 	return []Write{{c.file, word}}, nil
 }
 
+// set does not confirm the userspace governor's speed, which reads as the limits allow it.
 func (c choice) set(k *Knob, to Setting) error {
-	return k.writeAndConfirm(to, func(got Setting) bool { return got == to })
+	return k.writeAndConfirm(to, func(got Setting) bool { return got.Choice == to.Choice })
 }

@@ -56,15 +56,6 @@ func (b *Board) cpuClock(c cluster) *Knob {
 	return k
 }
 
-func (b *Board) governor(c cluster) *Knob {
-	file := c.dir + "/scaling_governor"
-	if !b.has(file) {
-		return nil
-	}
-	return &Knob{Name: c.name + ".governor", Kind: Governor, board: b, control: choice{file: file},
-		Choices: strings.Fields(b.read.optional(c.dir + "/scaling_available_governors"))}
-}
-
 // idleStates includes those of offline cores, which may wake at any time.
 func (b *Board) idleStates() []*Knob {
 	var knobs []*Knob

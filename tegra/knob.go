@@ -29,7 +29,8 @@ const (
 )
 
 // Setting is a knob's position. A clock with limits has Min, which may be 0, and Max. A lock has
-// Min == Max while it is locked, and the zero Setting when released. Other knobs have Choice.
+// Min == Max while it is locked, and the zero Setting when released. Other knobs have Choice;
+// the "userspace" governor also has the speed that it holds, as Min == Max.
 type Setting struct {
 	Min    Hertz  `json:"min_hz,omitempty"`
 	Max    Hertz  `json:"max_hz,omitempty"`
@@ -39,6 +40,8 @@ type Setting struct {
 // String gives the setting as "on", "released", "852MHz" or "306MHz to 1020MHz".
 func (s Setting) String() string {
 	switch {
+	case s.Choice != "" && s.Max != 0:
+		return fmt.Sprintf("%s at %s", s.Choice, s.Max)
 	case s.Choice != "":
 		return s.Choice
 	case s == Setting{}:

@@ -33,16 +33,21 @@ func (l limits) writes(k *Knob, to Setting) ([]Write, error) {
 	if to.Choice != "" || to.Min < 0 || to.Max < max(to.Min, l.unit) {
 		return nil, fmt.Errorf("%s cannot be set to %s: it takes a lower and an upper limit, in that order", k.Name, to)
 	}
-	writes := []Write{
-		{l.minFile, strconv.FormatInt(int64(to.Min/l.unit), 10)},
-		{l.maxFile, strconv.FormatInt(int64(to.Max/l.unit), 10)},
+	// Before Linux 5.10, limits that cross even for a moment are refused.
+	low, high := l.write(l.minFile, to.Min), l.write(l.maxFile, to.Max)
+	now, err := l.read(k) // limits that cannot be read are written all the same, since this may be an undo
+	switch {
+	case err == nil && to.Min <= now.Max:
+		return []Write{low, high}, nil
+	case err == nil && now.Min == now.Max && k.Throttled():
+		// The cap may hide a requested minimum above the new maximum.
+		return []Write{l.write(l.minFile, now.Min), high, low}, nil
 	}
-	// Before Linux 5.10, limits that cross even for a moment are refused. Limits that cannot be read
-	// are written all the same, since this may be an undo.
-	if now, err := l.read(k); err != nil || to.Min > now.Max {
-		slices.Reverse(writes)
-	}
-	return writes, nil
+	return []Write{high, low}, nil
+}
+
+func (l limits) write(file string, rate Hertz) Write {
+	return Write{file, strconv.FormatInt(int64(rate/l.unit), 10)}
 }
 
 func (l limits) set(k *Knob, to Setting) error {

@@ -8,20 +8,25 @@ import (
 
 // bound is a line of a power mode, such as "CPU_A57 MAX_FREQ 918000".
 type bound struct {
-	param string
-	core  int // whose cpufreq files the parameter names, or noCore
+	parameter
 	upper bool
-	value int64 // in the unit of those files
+	value int64 // in the unit of the parameter's files
 }
 
-const noCore = -1
+// parameter is what a PARAM block tells of a clock.
+type parameter struct {
+	name     string
+	isCPU    bool
+	core     int
+	hasTable bool // nvpmodel then takes the step nearest to each bound
+}
 
 var cpufreqPath = regexp.MustCompile(`/cpu(\d{1,4})/cpufreq/|/cpufreq/policy(\d{1,4})/`)
 
 // parseMode finds one mode in nvpmodel.conf, and skips the lines that it does not understand.
 func parseMode(conf string, id int) (name string, bounds []bound) {
-	cores := map[string]int{}
-	var param string // whose PARAM block this is
+	params := map[string]parameter{}
+	var block string // the name of the PARAM block that the line is in
 	var inMode bool
 	for line := range strings.Lines(trim(conf)) {
 		line, _, _ = strings.Cut(line, "#")
@@ -31,23 +36,25 @@ func parseMode(conf string, id int) (name string, bounds []bound) {
 		case len(fields) == 0:
 		case line[0] == '<':
 			number, err := strconv.Atoi(attribute(fields, "ID"))
-			param, inMode = "", fields[0] == "POWER_MODEL" && err == nil && number == id
+			block, inMode = "", fields[0] == "POWER_MODEL" && err == nil && number == id
 			if inMode {
 				name = attribute(fields, "NAME")
 			} else if fields[0] == "PARAM" {
-				param = attribute(fields, "NAME")
+				block = attribute(fields, "NAME")
 			}
-		case param != "":
+		case block != "":
+			param := params[block]
+			param.hasTable = param.hasTable || strings.HasPrefix(line, "FREQ_TABLE")
 			if match := cpufreqPath.FindStringSubmatch(line); match != nil {
-				cores[param], _ = strconv.Atoi(match[1] + match[2])
+				param.isCPU = true
+				param.core, _ = strconv.Atoi(match[1] + match[2])
 			}
+			params[block] = param
 		case inMode && len(fields) == 3 && (fields[1] == "MIN_FREQ" || fields[1] == "MAX_FREQ"):
-			core, isCPU := cores[fields[0]]
-			if !isCPU {
-				core = noCore
-			}
+			param := params[fields[0]]
+			param.name = fields[0]
 			if value, err := strconv.ParseInt(fields[2], 10, 64); err == nil {
-				bounds = append(bounds, bound{fields[0], core, fields[1] == "MAX_FREQ", value})
+				bounds = append(bounds, bound{param, fields[1] == "MAX_FREQ", value})
 			}
 		}
 	}

@@ -83,6 +83,7 @@ func TestReleaseFile(t *testing.T) {
 }
 
 const confLayout = `<PARAM TYPE=CLOCK NAME=CPU_X >
+FREQ_TABLE /table
 MAX_FREQ /sys/devices/system/cpu/cpu%d/cpufreq/scaling_max_freq
 
 # < POWER_MODEL ID=7 NAME=OLD >
@@ -105,7 +106,10 @@ func TestConfGivesOnlyTheModeAskedFor(t *testing.T) {
 			conf = fromWindows(conf)
 		}
 		name, bounds := parseMode(conf, 7)
-		return name == "15W" && slices.Equal(bounds, []bound{{"CPU_X", int(core), false, floor}, {"GPU", noCore, true, limit}})
+		return name == "15W" && slices.Equal(bounds, []bound{
+			{parameter{"CPU_X", true, int(core), true}, false, floor},
+			{parameter{name: "GPU"}, true, limit},
+		})
 	})
 }
 
@@ -125,7 +129,7 @@ func FuzzParsers(f *testing.F) {
 		if l4t, jetPack := parseRelease(text); l4t == "" && jetPack != "" {
 			t.Errorf("JetPack %s has no L4T", jetPack)
 		}
-		k := &Knob{Kind: GPUClock, Lowest: 306e6, Highest: 1020e6, cores: []int{4}}
+		k := &Knob{Kind: GPUClock, Lowest: 306e6, Highest: 1020e6, Steps: []Hertz{306e6, 1020e6}, cores: []int{4}}
 		_, bounds := parseMode(text, 7)
 		for _, bound := range bounds {
 			if rate := bound.on(k); rate != 0 && (rate < k.Lowest || rate > k.Highest) {

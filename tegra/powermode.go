@@ -1,6 +1,7 @@
 package tegra
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -9,7 +10,8 @@ import (
 
 // PowerMode is the mode that nvpmodel has set.
 //
-// Caps and Floors are by knob name, and as nvpmodel writes them, which may be between two steps.
+// Caps and Floors are by knob name, and as nvpmodel applies them: the step nearest to the figure in
+// nvpmodel.conf where that names a table, else the figure itself, which may lie between two steps.
 // An uncapped knob has its Highest. A knob of which nothing is known is absent.
 type PowerMode struct {
 	ID     int
@@ -56,9 +58,9 @@ func (b *Board) PowerMode() (PowerMode, bool) {
 func (b bound) on(k *Knob) Hertz {
 	unit := hertz
 	switch {
-	case slices.Contains(k.cores, b.core):
+	case b.isCPU && slices.Contains(k.cores, b.core):
 		unit = kilohertz
-	case b.param == "GPU" && k.Kind == GPUClock, b.param == "EMC" && k.Kind == MemoryClock:
+	case b.name == "GPU" && k.Kind == GPUClock, b.name == "EMC" && k.Kind == MemoryClock:
 	default:
 		return 0
 	}
@@ -66,7 +68,11 @@ func (b bound) on(k *Knob) Hertz {
 	if !ok || b.upper && rate == 0 { // -1 is the highest rate, and a cap of 0 is none
 		return k.Highest
 	}
-	return k.clamp(rate)
+	if rate = k.clamp(rate); b.hasTable && len(k.Steps) > 0 {
+		distance := func(step Hertz) Hertz { return max(step-rate, rate-step) }
+		return slices.MinFunc(k.Steps, func(x, y Hertz) int { return cmp.Compare(distance(x), distance(y)) })
+	}
+	return rate
 }
 
 func readModeID(read reader) (int, error) {
