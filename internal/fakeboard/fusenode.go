@@ -1,3 +1,5 @@
+//go:build !arm
+
 package fakeboard
 
 import (
@@ -10,6 +12,18 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 )
+
+// serve mounts the board's /sys on a folder, and answers until it is unmounted.
+func (b *Board) serve(dir string) error {
+	// The library marks its descriptor close-on-exec late. A child forked before that would keep it.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	// Without timeouts among the options, the kernel caches no name and no attribute.
+	_, err := fs.Mount(dir, &fuseNode{board: b, path: "/sys"}, &fs.Options{
+		MountOptions: fuse.MountOptions{DirectMountStrict: true, Name: "fakeboard", DisableXAttrs: true, DisableReadDirPlus: true},
+	})
+	return err
+}
 
 // fuseNode is a file, folder or link of a mounted board. It holds no state but its path.
 type fuseNode struct {

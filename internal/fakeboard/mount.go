@@ -5,9 +5,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/hanwen/go-fuse/v2/fs"
-	"github.com/hanwen/go-fuse/v2/fuse"
-
 	"jetlag/internal/testenv"
 )
 
@@ -22,14 +19,7 @@ func (b *Board) Mount(t testing.TB) string {
 	if err := os.Mkdir(sys, 0o755); err != nil {
 		t.Fatal(err)
 	}
-	// The library marks its descriptor close-on-exec late. A child forked before that would keep it.
-	syscall.ForkLock.RLock()
-	// Without timeouts among the options, the kernel caches no name and no attribute.
-	_, err := fs.Mount(sys, &fuseNode{board: b, path: "/sys"}, &fs.Options{
-		MountOptions: fuse.MountOptions{DirectMountStrict: true, Name: "fakeboard", DisableXAttrs: true, DisableReadDirPlus: true},
-	})
-	syscall.ForkLock.RUnlock()
-	if err != nil {
+	if err := b.serve(sys); err != nil {
 		testenv.Missing(t, "FUSE cannot be mounted: %v", err)
 	}
 	t.Cleanup(func() {

@@ -57,7 +57,7 @@ func (k *kernel) enterMode(id int) bool {
 	for _, w := range k.modes[i].writes {
 		value := max(w.value, 0)
 		if s := k.scalers[path.Dir(w.file)]; s != nil {
-			// The file's figures are often off the table, and nvpmodel takes the nearest step.
+			// The file's figures are often off the table. Logs show the nearest step, above or below.
 			if value = s.steps.nearest(value); w.value < 0 {
 				value = s.steps.top()
 			}

@@ -31,7 +31,8 @@ func (m *model) findScalers() {
 		s := &scaler{dir: path.Dir(related), cores: parseSteps(m.nodes[related].text)}
 		s.steps = parseSteps(m.nodes[s.file("available_frequencies")].text)
 		if s.steps == nil { // intel_pstate lists none, and moves by 100 MHz
-			for f := number(m.nodes[s.dir+"/cpuinfo_min_freq"].text); f <= number(m.nodes[s.dir+"/cpuinfo_max_freq"].text); f += 100_000 {
+			lowest, highest := m.nodes[s.dir+"/cpuinfo_min_freq"].text, m.nodes[s.dir+"/cpuinfo_max_freq"].text
+			for f := number(lowest); f <= number(highest); f += 100_000 {
 				s.steps = append(s.steps, f)
 			}
 		}

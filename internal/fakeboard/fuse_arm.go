@@ -1,0 +1,5 @@
+package fakeboard
+
+import "errors"
+
+func (*Board) serve(string) error { return errors.New("go-fuse does not build for 32-bit ARM") }
