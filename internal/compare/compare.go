@@ -4,6 +4,7 @@ package compare
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"jetlag/internal/record"
@@ -37,7 +38,7 @@ const (
 type Comparison struct {
 	Change Change `json:"change"`
 	Reason string `json:"reason"`
-	// So many frames in each run, or runs on each side, would settle it if they went on like these.
+	// So many frames in each run, or runs on each side, may settle it, if they go on like these.
 	FramesNeeded int64 `json:"frames_needed,omitempty"`
 	RunsNeeded   int   `json:"runs_needed,omitempty"`
 
@@ -93,6 +94,10 @@ func check(sides [][]*Run) error {
 func newComparison(before, after Side, margins Margins) *Comparison {
 	c := &Comparison{New: after, Stages: map[string]Stage{}, Differences: differences(before.runs, after.runs)}
 	c.Warnings = slices.Concat(unlike(c.Differences), before.flaws(), after.flaws())
+	// One input gives different loads to runs of different lengths.
+	if from, to := before.eventsPerFrame, after.eventsPerFrame; math.Abs(to-from) > 0.02*from {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("the runs differ in load: %.0f events a frame in the old, and %.0f in the new", from, to))
+	}
 	brief := before.brief() || after.brief()
 	for figure := range record.FigureCount {
 		if from, to := samplesOf(before.runs, figure), samplesOf(after.runs, figure); from != nil && to != nil {

@@ -2,7 +2,6 @@ package compare
 
 import (
 	"math"
-	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -18,6 +17,7 @@ const oneSidedRisk = 0.025
 // samples is one figure on one side.
 type samples struct {
 	cuts     []*pool // the same samples, cut into units in different ways
+	paired   bool    // whether a unit is drawn together with the other side's in the same place
 	rounding float64 // how far a time may be from the truth, in ns
 }
 
@@ -35,6 +35,8 @@ func samplesOf(runs []*Run, figure record.Figure) *samples {
 	if blocks := runs[0].blocks[figure]; len(runs) == 1 {
 		// Longer blocks show slower disturbances, and shorter ones are less a matter of luck.
 		s.cuts = []*pool{newPool(blocks), newPool(regroup(blocks, blocksPerRun/2))}
+		// The input's load rises and falls alike in both runs, which must not pass for chance.
+		s.paired = true
 	} else {
 		s.cuts = []*pool{newPool(wholeRuns)}
 	}
@@ -70,10 +72,13 @@ func bootstrap(before, after *samples, at perMille) interval {
 	toLeast, toMost := after.logBounds(to)
 	i := interval{estimate: after.log(to) - before.log(from), least: toLeast - fromMost, most: toMost - fromLeast}
 
-	random := rand.New(rand.NewPCG(1, 1)) // the same files always give the same answer
+	fromSeed, toSeed := uint64(1), uint64(2) // the same files always give the same answer
+	if before.paired {
+		toSeed = fromSeed
+	}
 	for cut, fromPool := range before.cuts {
 		toPool := after.cuts[cut]
-		froms, tos := fromPool.resample(at, random), toPool.resample(at, random)
+		froms, tos := fromPool.resample(at, fromSeed), toPool.resample(at, toSeed)
 		errs := make([]float64, len(froms))
 		for draw := range errs {
 			errs[draw] = after.log(tos[draw]) - before.log(froms[draw]) - i.estimate
@@ -89,6 +94,6 @@ func bootstrap(before, after *samples, at perMille) interval {
 // widening makes up for a bootstrap of few units, which understates the variance and takes it as known.
 func widening(units int) float64 {
 	n := float64(units)
-	student := distuv.StudentsT{Sigma: 1, Nu: 2 * (n - 1)}
+	student := distuv.StudentsT{Sigma: 1, Nu: n - 1}
 	return math.Sqrt(n/(n-1)) * student.Quantile(oneSidedRisk) / distuv.UnitNormal.Quantile(oneSidedRisk)
 }

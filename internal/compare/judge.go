@@ -44,7 +44,7 @@ func (c *Comparison) remedy(before Side, s Shift) string {
 		// A run that is too short for the median is too short for the tail, which a verdict of same needs.
 		c.FramesNeeded = fewestSamples(p99)
 		if runs == 1 {
-			c.FramesNeeded = max(c.FramesNeeded, before.fewestFrames(), c.New.fewestFrames())
+			c.FramesNeeded = max(c.FramesNeeded, before.runs[0].fewestFrames, c.New.runs[0].fewestFrames)
 		}
 		return fmt.Sprintf("there are too few frames, and it takes at least %d in each run", c.FramesNeeded)
 	case math.IsInf(s.narrowing, 1):
@@ -52,15 +52,16 @@ func (c *Comparison) remedy(before Side, s Shift) string {
 	case s.narrowing > hopeless:
 		return "it varies too much, or is too near the margin, for longer runs to settle it"
 	case runs == 1:
-		c.FramesNeeded = roundUp(float64(max(before.Frames, c.New.Frames)) * s.narrowing * s.narrowing)
-		return fmt.Sprintf("about %d frames in each run would settle it", c.FramesNeeded)
+		// Twice the bare estimate, which would fall short half of the time.
+		c.FramesNeeded = roundUp(2 * float64(max(before.Frames, c.New.Frames)) * s.narrowing * s.narrowing)
+		return fmt.Sprintf("about %d frames in each run may settle it", c.FramesNeeded)
 	}
 	width := func(runs int) float64 { return widening(runs) / math.Sqrt(float64(runs)) }
 	target := width(runs) / s.narrowing
 	for c.RunsNeeded = runs + 1; width(c.RunsNeeded) > target; {
 		c.RunsNeeded += 1 + c.RunsNeeded/10
 	}
-	return fmt.Sprintf("about %d runs on each side would settle it", c.RunsNeeded)
+	return fmt.Sprintf("about %d runs on each side may settle it", c.RunsNeeded)
 }
 
 // roundUp keeps two significant digits.

@@ -50,8 +50,10 @@ func (p *pool) percentile(at perMille) time.Duration {
 }
 
 // resample returns the percentile of many pools, each of as many units drawn from p with replacement.
-func (p *pool) resample(at perMille, random *rand.Rand) []time.Duration {
+// The seed alone decides which places are drawn.
+func (p *pool) resample(at perMille, seed uint64) []time.Duration {
 	const draws = 1000
+	random := rand.New(rand.NewPCG(seed, 0))
 	drawn := pool{p.values, make([][]int64, p.units())}
 	percentiles := make([]time.Duration, draws)
 	for draw := range percentiles {

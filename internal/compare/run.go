@@ -12,15 +12,18 @@ import (
 // blocksPerRun is fixed, so blocks grow with the run, as does the slowest disturbance that it meets.
 const blocksPerRun = 10
 
+// shortestRun makes each of the longer blocks last 0.1 s, as a slow spell may.
+const shortestRun = 500 * time.Millisecond
+
 // Run is a run file, cut into blocks of consecutive frames. Its size does not grow with the run's length.
 type Run struct {
 	Path    string
 	Summary *analysis.Summary
 
-	id     string
-	unit   time.Duration // to which times were rounded
-	step   time.Duration // from one frame to the next, on average
-	blocks [record.FigureCount][]histogram
+	id           string
+	unit         time.Duration // to which times were rounded
+	fewestFrames int64         // so many frames like these fill shortestRun
+	blocks       [record.FigureCount][]histogram
 }
 
 // Read reads a run file, and refuses one that is not a single series of frames.
@@ -72,7 +75,9 @@ func (r *reader) finish(path string) (*Run, error) {
 		return nil, fmt.Errorf("%s has no frames beyond warm-up: jetlag report says how it ended; record it again", path)
 	}
 	run := &Run{Path: path, Summary: r.analyzer.Summary(), id: r.id, unit: r.unit}
-	run.step = max((r.last-r.first)/time.Duration(max(frames-1, 1)), 1)
+	if step := (r.last - r.first) / time.Duration(max(frames-1, 1)); step > 0 {
+		run.fewestFrames = int64(shortestRun.Round(step) / step)
+	}
 	for figure := range r.series {
 		run.blocks[figure] = r.series[figure].blocks()
 	}

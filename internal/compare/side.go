@@ -1,12 +1,6 @@
 package compare
 
-import (
-	"fmt"
-	"time"
-)
-
-// shortestRun makes each of the longer blocks last 0.1 s, as a slow spell may.
-const shortestRun = 500 * time.Millisecond
+import "fmt"
 
 // Side is the runs of one setup.
 type Side struct {
@@ -15,17 +9,21 @@ type Side struct {
 	Misses      int64    `json:"misses"`
 	MissPercent float64  `json:"miss_percent"`
 
+	eventsPerFrame       float64
 	runs                 []*Run
 	missLower, missUpper float64 // in percent
 }
 
 func newSide(runs []*Run) Side {
 	s := Side{runs: runs}
+	var events, served int64
 	for _, run := range runs {
+		events, served = events+run.Summary.Events, served+run.Summary.Frames-run.Summary.Unserved
 		s.Files = append(s.Files, run.Path)
 		s.Frames += run.Summary.Frames
 		s.Misses += run.Summary.Misses
 	}
+	s.eventsPerFrame = float64(events) / float64(served)
 	s.MissPercent = 100 * float64(s.Misses) / float64(s.Frames)
 	for _, run := range runs {
 		judged := *run.Summary
@@ -37,12 +35,8 @@ func newSide(runs []*Run) Side {
 	return s
 }
 
-// fewestFrames is how long a lone run must be for its blocks to mean something.
-func (s Side) fewestFrames() int64 {
-	return int64(shortestRun.Round(s.runs[0].step) / s.runs[0].step)
-}
-
-func (s Side) brief() bool { return len(s.runs) == 1 && s.Frames < s.fewestFrames() }
+// brief reports whether a lone run is too short for its blocks to mean something.
+func (s Side) brief() bool { return len(s.runs) == 1 && s.Frames < s.runs[0].fewestFrames }
 
 // flaws returns what makes a side's figures less than they seem.
 func (s Side) flaws() (flaws []string) {
