@@ -1,0 +1,41 @@
+// Tells which calls go into a graph instead of running. Streams join a capture through events, so
+// the driver is asked, but only while some capture is under way.
+#include "standin.h"
+
+enum { STREAM_LEGACY = 1 };
+
+static int captures;
+
+int any_capture(void) { return LOAD(captures) > 0; }
+
+int is_captured(word stream) {
+  int status = 0;
+  return any_capture() && stream > STREAM_LEGACY && driver.cuStreamIsCapturing &&
+         !driver.cuStreamIsCapturing(stream, &status) && status;
+}
+
+static void count_out(void) {
+  ADD(captures, -1);
+  resume_brackets();
+}
+
+int begin_capture(function f, const word* a) {
+  int saved_errno = errno;
+  pause_brackets();
+  ADD(captures, 1);
+  errno = saved_errno;
+  int result = forward(f, a);
+  if (result) count_out();
+  return result;
+}
+
+// Some failures end the capture and some do not, so the result does not tell.
+int end_capture(function f, const word* a, word stream) {
+  int saved_errno = errno, was_captured = is_captured(stream);
+  errno = saved_errno;
+  int result = forward(f, a);
+  saved_errno = errno;
+  if (was_captured && !is_captured(stream)) count_out();
+  errno = saved_errno;
+  return result;
+}

@@ -1,0 +1,133 @@
+// Times work on the GPU, during a spell, with a bracket: an event before it and one after.
+// An event call can break a stream capture in any thread, and an event dies with its context. So
+// whoever begins a capture or destroys a context first pauses all use of brackets.
+#include "standin.h"
+
+enum { LONGEST_WORK = SECOND, NAP = 20 * MICROSECOND, MOST_NAPS = 10000 };
+
+// A thread owns a bracket from opening to collecting it. Its events are there while it has a context.
+static struct bracket {
+  int owned;
+  word context, events[2];
+} brackets[BRACKETS];
+static int ever_used, users, pauses, destroying;
+
+static void nap(void) {
+  struct timespec t = {0, NAP};
+  nanosleep(&t, NULL);
+}
+
+static void end_use(void) { ADD(users, -1); }
+
+static int begin_use(void) {
+  ADD(users, 1);
+  if (!LOAD(pauses)) return 1;
+  end_use();
+  return 0;
+}
+
+// This waits out a few event calls of other threads, if a spell is open.
+void pause_brackets(void) {
+  ADD(pauses, 1);
+  for (int i = 0; LOAD(users) && i < MOST_NAPS; i++) nap();
+}
+
+void resume_brackets(void) { ADD(pauses, -1); }
+
+// This needs a pause. Which context is about to go is not known, so all events do.
+void destroy_brackets(void) {
+  if (!LOAD(ever_used)) return;
+  for (int i = 0; !SWAP_IF(destroying, 0, 1) && i < MOST_NAPS; i++) nap();
+  for (struct bracket* b = brackets; b < brackets + BRACKETS; b++) {
+    if (!__sync_lock_test_and_set(&b->context, 0) || any_capture()) continue;
+    driver.cuEventDestroy_v2(b->events[0]);
+    driver.cuEventDestroy_v2(b->events[1]);
+  }
+  STORE(destroying, 0);
+}
+
+void forget_parents_brackets(void) {
+  if (ever_used) memset(brackets, 0, sizeof brackets);
+  ever_used = users = destroying = 0;
+}
+
+static int release(int bracket) {
+  STORE(brackets[bracket].owned, 0);
+  return NO_BRACKET;
+}
+
+static void create_events(struct bracket* b, word context) {
+  STORE(ever_used, 1);
+  if (driver.cuEventCreate(&b->events[0], 0)) return;
+  if (driver.cuEventCreate(&b->events[1], 0)) driver.cuEventDestroy_v2(b->events[0]);
+  else STORE(b->context, context);
+}
+
+static int take_bracket(word context) {
+  for (int i = 0; i < BRACKETS; i++) {
+    struct bracket* b = &brackets[i];
+    word its = LOAD(b->context);
+    if (LOAD(b->owned) || (its && its != context) || !SWAP_IF(b->owned, 0, 1)) continue;
+    if (!b->context) create_events(b, context);
+    return b->context == context ? i : release(i);
+  }
+  return NO_BRACKET;
+}
+
+static int may_sample(void) {
+  struct directory* directory = open_directory();
+  uint32_t until = directory ? LOAD(directory->sample_until) : 0;
+  return until && now() >> 30 < until && driver.cuCtxGetCurrent && driver.cuEventCreate && driver.cuEventRecord &&
+         driver.cuEventElapsedTime && driver.cuEventDestroy_v2;
+}
+
+int open_bracket(word stream) {
+  if (!may_sample() || !begin_use()) return NO_BRACKET;
+  word context = 0;
+  int bracket = !driver.cuCtxGetCurrent(&context) && context ? take_bracket(context) : NO_BRACKET;
+  if (bracket != NO_BRACKET && driver.cuEventRecord(brackets[bracket].events[0], stream)) bracket = release(bracket);
+  end_use();
+  return bracket;
+}
+
+int close_bracket(int bracket, word stream, int ran) {
+  if (!ran || !begin_use()) return release(bracket);
+  int closed = brackets[bracket].context && !driver.cuEventRecord(brackets[bracket].events[1], stream);
+  end_use();
+  return closed ? bracket : release(bracket);
+}
+
+// Ties a bracket to the thread's last record, or gives it up if there is no thread to tie it to.
+void await_bracket(struct thread* t, int bracket) {
+  if (!t) {
+    release(bracket);
+    return;
+  }
+  t->awaited[t->end_awaited % BRACKETS].position = t->written - 1;
+  t->awaited[t->end_awaited++ % BRACKETS].bracket = bracket;
+  if (t->end_awaited - t->first_awaited > BRACKETS / 4) collect_brackets(t);
+}
+
+void abandon_brackets(struct thread* t) {
+  while (t->first_awaited != t->end_awaited) release(t->awaited[t->first_awaited++ % BRACKETS].bracket);
+}
+
+void collect_brackets(struct thread* t) {
+  if (t->first_awaited == t->end_awaited) return;
+  if (!begin_use()) {
+    abandon_brackets(t);
+    return;
+  }
+  for (; t->first_awaited != t->end_awaited; t->first_awaited++) {
+    uint32_t position = t->awaited[t->first_awaited % BRACKETS].position;
+    struct bracket* b = &brackets[t->awaited[t->first_awaited % BRACKETS].bracket];
+    struct record* r = record_at(t, position);
+    float ms;
+    int result = b->context ? driver.cuEventElapsedTime(&ms, b->events[0], b->events[1]) : ERROR_NOT_FOUND;
+    // A kernel that never ends must not hold back the calls after it.
+    if (result == ERROR_NOT_READY && t->last_end - r->end < LONGEST_WORK && t->written - position < CAPACITY / 4) break;
+    if (!result) r->device_ms = ms;
+    release(b - brackets);
+  }
+  end_use();
+}

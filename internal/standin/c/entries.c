@@ -1,0 +1,40 @@
+// Turns the list in entries.h into wrappers, and a table that describes them.
+#include "standin.h"
+
+// jetlag looks for this in a prebuilt copy.
+EXPORT const char jetlag_standin_version[] = SOURCE_VERSION;
+
+enum {
+#define ENTRY(name, ...) ID_##name,
+#include "entries.h"
+  ENTRY_COUNT
+};
+_Static_assert((int)ENTRY_COUNT <= MOST_ENTRIES, "each entry needs a name slot");
+const int entry_count = ENTRY_COUNT;
+
+// A wrapper takes exactly its function's arguments, so that it never touches the caller's stack.
+#define LIST1(type) type a1
+#define LIST2(type) LIST1(type), type a2
+#define LIST3(type) LIST2(type), type a3
+#define LIST4(type) LIST3(type), type a4
+#define LIST5(type) LIST4(type), type a5
+#define LIST6(type) LIST5(type), type a6
+#define LIST7(type) LIST6(type), type a7
+#define LIST8(type) LIST7(type), type a8
+#define LIST9(type) LIST8(type), type a9
+#define LIST10(type) LIST9(type), type a10
+#define LIST11(type) LIST10(type), type a11
+#define LIST0(type) NONE_##type
+#define NONE_word void
+#define NONE_ 0
+
+#define ENTRY(name, n, ...)                                                             \
+  static int linked_##name(LIST##n(word)) { return intercept(2 * ID_##name, LIST##n()); }    \
+  static int spare_##name(LIST##n(word)) { return intercept(2 * ID_##name + 1, LIST##n()); } \
+  EXPORT int name(LIST##n(word)) __attribute__((alias("linked_" #name)));
+#include "entries.h"
+
+const struct entry entries[] = {
+#define ENTRY(name, ...) {#name, {(function)(void*)linked_##name, (function)(void*)spare_##name}, __VA_ARGS__},
+#include "entries.h"
+};

@@ -1,0 +1,48 @@
+// Writes a thread's records into its ring. It never waits: what does not fit is counted.
+#include "standin.h"
+
+_Static_assert(sizeof(struct record) == 64 && offsetof(struct ring, records) == 4096, "layout.go expects this");
+
+// A call may be preceded by the texts of its function and its kernel.
+enum { MOST_RECORDS_A_CALL = 1 + 2 * (LONGEST_NAME / TEXT_PART + 1) };
+
+struct record blank_record(int kind) {
+  struct record r;
+  memset(&r, 0, sizeof r);
+  r.kind = kind;
+  r.cpu = r.cpu_before = -1;
+  r.device_ms = -1;
+  return r;
+}
+
+static int has_room(const struct thread* t) { return (int32_t)(t->written - t->read) <= CAPACITY - MOST_RECORDS_A_CALL; }
+
+int room_or_drop(struct thread* t) {
+  if (!t->ring) {
+    struct directory* directory = open_directory();
+    if (directory) ADD(directory->ringless_calls, 1);
+    return 0;
+  }
+  // The reader's counter is on a cache line of its own, and is fetched only when it matters.
+  if (!has_room(t)) t->read = LOAD(t->ring->read);
+  if (has_room(t)) return 1;
+  STORE(t->ring->dropped, ++t->dropped);
+  if (t->dropped % 1024 == 0) stop_if_abandoned(t);
+  return 0;
+}
+
+void append(struct thread* t, const struct record* r) {
+  struct record* to = record_at(t, t->written++);
+  *to = *r;
+  to->dropped = t->dropped;
+  __builtin_prefetch(record_at(t, t->written), 1);
+}
+
+// A poll that may go on and a call that awaits its device time are held back, with all that follows.
+// jetlag reads them all the same if the thread ends.
+void publish(struct thread* t) {
+  if (!t->ring) return;
+  int awaiting = t->first_awaited != t->end_awaited;
+  STORE(t->ring->written, t->written);
+  STORE(t->ring->ready, awaiting ? t->awaited[t->first_awaited % BRACKETS].position : t->written - t->polling);
+}

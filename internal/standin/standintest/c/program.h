@@ -1,0 +1,13 @@
+#pragma once
+#include "step.h"
+
+extern const char* style;
+
+// linking.c
+void* driver(void);
+function driver_function(const char* name);
+function nvtx_function(const char* name);
+void probe(const char* name);
+
+// call.c. It returns the end of the statement.
+char** make_call(char** words);
