@@ -1,5 +1,6 @@
-// Prints each kernel's name and its duration in nanoseconds, as CUPTI measures it, to the file
-// that TRACER_OUT names. The driver loads it through CUDA_INJECTION64_PATH.
+// Prints a line for each kernel, copy and memset that CUPTI sees, to the file that TRACER_OUT names:
+// its name, its duration in nanoseconds, and "kernel", "copy" or "memset", with "graph-" in front
+// if a graph ran it. The driver loads it through CUDA_INJECTION64_PATH.
 #include <cupti.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,20 +13,28 @@ static void CUPTIAPI lend(uint8_t** buffer, size_t* size, size_t* most_records) 
   *most_records = 0;
 }
 
+#define PRINT(activity, name, what) \
+  fprintf(out, "%s %llu %s\n", name, (unsigned long long)(activity->end - activity->start), activity->graphId ? "graph-" what : what)
+
 static void CUPTIAPI print(CUcontext context, uint32_t stream, uint8_t* buffer, size_t size, size_t used) {
   CUpti_Activity* record = NULL;
   while (cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS) {
     const CUpti_ActivityKernel9* kernel = (const CUpti_ActivityKernel9*)record;
-    if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
-      fprintf(out, "%s %llu\n", kernel->name, (unsigned long long)(kernel->end - kernel->start));
+    const CUpti_ActivityMemcpy5* copy = (const CUpti_ActivityMemcpy5*)record;
+    const CUpti_ActivityMemset4* set = (const CUpti_ActivityMemset4*)record;
+    if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) PRINT(kernel, kernel->name, "kernel");
+    if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) PRINT(copy, "-", "copy");
+    if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET) PRINT(set, "-", "memset");
   }
   fflush(out);
   free(buffer);
 }
 
-// A Go program runs no exit handlers, so the records are fetched before each context ends.
+static void flush_all(void) { cuptiActivityFlushAll(1); }
+
+// A Go program runs no exit handlers, so the records are also fetched before each context ends.
 static void CUPTIAPI flush(void* unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* call) {
-  if (((const CUpti_CallbackData*)call)->callbackSite == CUPTI_API_ENTER) cuptiActivityFlushAll(1);
+  if (((const CUpti_CallbackData*)call)->callbackSite == CUPTI_API_ENTER) flush_all();
 }
 
 int InitializeInjection(void) {
@@ -33,5 +42,6 @@ int InitializeInjection(void) {
   out = fopen(getenv("TRACER_OUT"), "w");
   return out && !cuptiSubscribe(&subscriber, flush, NULL) &&
          !cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuCtxDestroy_v2) &&
-         !cuptiActivityRegisterCallbacks(lend, print) && !cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+         !cuptiActivityRegisterCallbacks(lend, print) && !cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) &&
+         !cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY) && !cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMSET) && !atexit(flush_all);
 }

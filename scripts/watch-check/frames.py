@@ -1,0 +1,35 @@
+"""What the Python loops share: their flags, pacing and timing, and the line of JSON that loop.cu also prints."""
+
+import argparse
+import json
+import statistics
+import time
+import zlib
+
+
+def flags(description, *switches):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--frames", type=int, default=1000)
+    parser.add_argument("--period-us", type=int, default=0)
+    for switch in ("--nvtx", *switches):
+        parser.add_argument(switch, action="store_true")
+    return parser.parse_args()
+
+
+def run(options, frame, source, result, push, pop):
+    """Runs frame(), which turns the NumPy array source into result. Every frame counts, also the first."""
+    checksum, spans, due = 0, [], time.perf_counter()
+    for i in range(options.frames):
+        if options.period_us:
+            due += options.period_us / 1e6
+            time.sleep(max(0, due - time.perf_counter()))
+        source.flat[i % source.size] = i % 7
+        start = time.perf_counter()
+        if options.nvtx:
+            push("frame")
+        frame()
+        if options.nvtx:
+            pop()
+        spans.append(time.perf_counter() - start)
+        checksum = zlib.crc32(result, checksum)
+    print(json.dumps({"checksum": f"{checksum:08x}", "frames": len(spans), "p50_us": round(statistics.median(spans) * 1e6, 2)}))

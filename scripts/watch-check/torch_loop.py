@@ -1,0 +1,38 @@
+"""A small network in PyTorch, of about half a millisecond a frame. --graph replays it as a CUDA graph."""
+
+import torch
+
+import frames
+
+options = frames.flags(__doc__, "--graph")
+torch.manual_seed(1)
+torch.set_grad_enabled(False)
+torch.backends.cudnn.deterministic = True
+
+layers = [layer for channels in (3, *[16] * 7) for layer in (torch.nn.Conv2d(channels, 16, 3), torch.nn.ReLU())]
+network = torch.nn.Sequential(*layers, torch.nn.AdaptiveAvgPool2d(1)).cuda().eval()
+source, result = torch.rand(1, 3, 64, 64).pin_memory(), torch.zeros(1, 16, 1, 1).pin_memory()
+image = source.cuda()
+stream = torch.cuda.Stream()
+torch.cuda.set_stream(stream)
+
+
+def submit():
+    image.copy_(source, non_blocking=True)
+    result.copy_(network(image), non_blocking=True)
+
+
+if options.graph:
+    submit()  # cuDNN cannot start up during a capture
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, stream=stream):
+        submit()
+    submit = graph.replay
+
+
+def frame():
+    submit()
+    stream.synchronize()
+
+
+frames.run(options, frame, source.numpy(), result.numpy(), torch.cuda.nvtx.range_push, torch.cuda.nvtx.range_pop)
