@@ -60,13 +60,15 @@ type Call struct {
 	Start, End time.Duration
 	Bytes      int64
 	// Object tells things apart within a process: a launch's kernel or graph, or the id of a range
-	// that may end on another thread. It is zero for a range that nests.
+	// that may end on another thread. It is zero for a range that nests. A range that is pushed in a
+	// named NVTX domain has an id too, because it need not nest with those of other domains.
 	Object uint64
 
 	// CPU is the thread's CPU time within the call, and CPUBefore that since its previous call.
 	// They are read only around long waits and gaps.
 	CPU, CPUBefore time.Duration
-	// Device is the time that the GPU took over the call's work, in a sampled spell.
+	// Device is the time that the GPU took over the call's work, in a sampled spell. It lies between
+	// two events, so on an idle GPU it also includes up to End - Start of waiting for the call itself.
 	Device time.Duration
 
 	// Dropped counts this thread's calls that were lost just before this one.

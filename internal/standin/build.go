@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,16 +19,12 @@ var source embed.FS
 // With -z now, no call of the program's pays for binding the C library.
 var compilerFlags = strings.Fields("-std=gnu99 -O2 -Wall -shared -fPIC -fvisibility=hidden -pthread -s -Wl,-z,nodelete,-z,now,-z,defs")
 
-func sourceFiles() []string {
-	names, _ := fs.Glob(source, "c/*") // the pattern is valid
-	return names
-}
-
 // sourceVersion changes with the source, and with how it is built.
 var sourceVersion = sync.OnceValue(func() string {
 	hash := sha256.New()
 	fmt.Fprintln(hash, compilerFlags)
-	for _, name := range sourceFiles() {
+	names, _ := fs.Glob(source, "c/*") // the pattern is valid
+	for _, name := range names {
 		text, _ := source.ReadFile(name) // it is embedded
 		fmt.Fprintf(hash, "%s %d %s", name, len(text), text)
 	}
@@ -48,12 +43,7 @@ func Build(compiler, out string, extraFlags ...string) error {
 		return err
 	}
 	args := slices.Concat(compilerFlags, extraFlags, []string{fmt.Sprintf("-DSOURCE_VERSION=%q", sourceVersion()), "-o", PrebuiltName})
-	for _, name := range sourceFiles() {
-		if path.Ext(name) != ".h" {
-			args = append(args, name)
-		}
-	}
-	command := exec.Command(compiler, append(args, "-ldl")...)
+	command := exec.Command(compiler, append(args, "c/all.c", "c/dlsym_entry.S", "-ldl")...)
 	command.Dir = dir
 	if output, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("building the stand-in with %s: %w\n%s", compiler, err, output)

@@ -45,7 +45,9 @@ func TestSizesAndDirections(t *testing.T) {
 		cuMemAllocFromPoolAsync &p 64 1 5                 => alloc 64 async
 		cuMemHostAlloc &p 64                              => alloc 64 pinned
 		cuMemHostRegister_v2 pageable 64                  => alloc 64 pinned
+		cuMemcpy device pageable 8                        => copy 8 to-device
 		cuMemHostUnregister pageable                      => free pinned
+		cuMemcpy device pageable 8                        => copy 8 to-device pageable
 		cuMemFreeAsync device 5                           => free async`)
 }
 
@@ -76,10 +78,10 @@ func TestMoreNamesThanSlots(t *testing.T) {
 	w.expect(append(append(want, want...), "exit")...)
 }
 
-func TestNoExtraCallsForEachLaunch(t *testing.T) {
+func TestTheDriverIsAskedOnlyOnce(t *testing.T) {
 	printed := plainWatch(t).run(standintest.Dlsym, `cuLaunchKernel kernel:blur 1 1 1 1 1 1 0 5 times=100; cuStreamSynchronize; extras
-		cuLaunchKernel 'asked times=100; extras`)
-	equal(t, printed, "0\n1\n")
+		cuLaunchKernel 'asked times=100; extras; cuMemcpyHtoD_v2 device pinned 8 times=100; extras`)
+	equal(t, printed, "0\n1\n2\n")
 }
 
 func TestCapture(t *testing.T) {
@@ -265,13 +267,15 @@ func BenchmarkCall(b *testing.B) {
 				must(b, err)
 				return to - from
 			}
-			var added []float64
+			var with, without []float64
 			for b.Loop() {
-				added = append(added, (burstTime(watched)-burstTime(alone))/burst)
+				with, without = append(with, burstTime(watched)), append(without, burstTime(alone))
 				w.Drain(func(*calls.Call) {})
 			}
-			slices.Sort(added)
-			b.ReportMetric(added[len(added)/2], "added-ns/call")
+			// The lower quartile leaves out the bursts that another process disturbed.
+			slices.Sort(with)
+			slices.Sort(without)
+			b.ReportMetric((with[len(with)/4]-without[len(with)/4])/burst, "added-ns/call")
 			b.ReportMetric(0, "ns/op")
 			equal(b, w.Dropped(), 0)
 		})

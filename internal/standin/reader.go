@@ -12,6 +12,7 @@ import (
 // any moment, so each value is copied before it is checked, and all of the reader's tables are fixed.
 type reader struct {
 	ring     *ring
+	paged    bool // its memory has been allocated
 	position uint32
 	thread   *calls.Thread
 	lastEnd  time.Duration
@@ -41,6 +42,7 @@ func (r *reader) drain(all bool, deliver func(*calls.Call)) {
 	if end-r.position <= capacity {
 		for ; r.position != end; r.position++ {
 			next := r.ring.records[r.position%capacity]
+			r.ring.read.Store(r.position)
 			switch {
 			case next.kind == kindText && next.name > 0 && next.name < nameSlots && next.flags < mostTextParts:
 				r.addText(&next)

@@ -3,6 +3,7 @@ package standin
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -35,6 +36,13 @@ func newSegment[T any](owner *Credentials) (segment[T], error) {
 	}
 	s.value = (*T)(unsafe.Pointer(&s.memory[0]))
 	return s, nil
+}
+
+// pageIn has the kernel allocate the memory now, so that the program's page faults are short.
+func (s segment[T]) pageIn() {
+	for offset := 0; offset < len(s.memory); offset += 4096 {
+		atomic.LoadUint32((*uint32)(unsafe.Pointer(&s.memory[offset])))
+	}
 }
 
 // deserted reports whether no other process is attached.

@@ -122,6 +122,10 @@ func (s *Session) Drain(deliver func(*calls.Call)) {
 		}
 		// This is asked first, so that a thread that has gone has written all it will.
 		r, gone := s.readers[i], segment.deserted()
+		if !gone && !r.paged {
+			r.paged = true
+			segment.pageIn()
+		}
 		r.drain(gone || s.stopped, noting)
 		s.lostInRings += r.lost
 		r.lost = 0

@@ -9,7 +9,7 @@ torch.manual_seed(1)
 torch.set_grad_enabled(False)
 torch.backends.cudnn.deterministic = True
 
-layers = [layer for channels in (3, *[16] * 7) for layer in (torch.nn.Conv2d(channels, 16, 3), torch.nn.ReLU())]
+layers = [layer for channels in (3, *[16] * 9) for layer in (torch.nn.Conv2d(channels, 16, 3), torch.nn.ReLU())]
 network = torch.nn.Sequential(*layers, torch.nn.AdaptiveAvgPool2d(1)).cuda().eval()
 source, result = torch.rand(1, 3, 64, 64).pin_memory(), torch.zeros(1, 16, 1, 1).pin_memory()
 image = source.cuda()

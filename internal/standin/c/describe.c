@@ -20,70 +20,80 @@ word stream_of(const struct entry* e, const word* a) {
   return !stream && e->per_thread ? STREAM_PER_THREAD : stream;
 }
 
-// The driver is asked, because it also page-locks memory in ways that no wrapper sees.
-static unsigned memory_type(word pointer) {
+static uint32_t memory_era = 1;
+
+void forget_memory_types(void) { ADD(memory_era, 1); }
+
+// The driver is asked, because it also page-locks memory in ways that no wrapper sees. What it
+// says of its own memory holds until something is freed.
+static unsigned memory_type(struct thread* t, word pointer) {
+  struct known_pointer* known = &t->pointers[scatter(pointer) % KNOWN_POINTERS];
+  uint32_t era = LOAD(memory_era);
+  if (known->pointer == pointer && known->era == era) return known->type;
   unsigned type = MEMORY_FOREIGN;
   int attribute = ATTRIBUTE_MEMORY_TYPE;
   void* answer = &type;
-  return driver.cuPointerGetAttributes && !driver.cuPointerGetAttributes(1, &attribute, &answer, pointer) ? type : MEMORY_UNKNOWN;
+  if (!driver.cuPointerGetAttributes || driver.cuPointerGetAttributes(1, &attribute, &answer, pointer)) return MEMORY_UNKNOWN;
+  if (type != MEMORY_FOREIGN) *known = (struct known_pointer){pointer, era, type};
+  return type;
 }
 
-static int pageable_flag(word host) {
+static int pageable_flag(struct thread* t, word host) {
   unsigned flags;
-  if (driver.cuPointerGetAttributes) return memory_type(host) == MEMORY_FOREIGN ? PAGEABLE : 0;
+  if (driver.cuPointerGetAttributes) return memory_type(t, host) == MEMORY_FOREIGN ? PAGEABLE : 0;
   return driver.cuMemHostGetFlags && driver.cuMemHostGetFlags(&flags, host) == ERROR_INVALID_VALUE ? PAGEABLE : 0;
 }
 
-static int pointer_flags(word pointer, int if_host) {
-  unsigned type = memory_type(pointer);
+static int pointer_flags(struct thread* t, word pointer, int if_host) {
+  unsigned type = memory_type(t, pointer);
   return type == MEMORY_FOREIGN ? if_host | PAGEABLE : type == MEMORY_HOST ? if_host : 0;
 }
 
-static int unified_flags(word to, word from) { return pointer_flags(to, TO_HOST) | pointer_flags(from, TO_DEVICE); }
+static int unified_flags(struct thread* t, word to, word from) { return pointer_flags(t, to, TO_HOST) | pointer_flags(t, from, TO_DEVICE); }
 
-static int place_flags(const struct place* p, int if_host) {
-  if (p->type == MEMORY_HOST) return if_host | pageable_flag(p->host);
-  return p->type == MEMORY_UNIFIED ? pointer_flags(p->device, if_host) : 0;
+static int place_flags(struct thread* t, const struct place* p, int if_host) {
+  if (p->type == MEMORY_HOST) return if_host | pageable_flag(t, p->host);
+  return p->type == MEMORY_UNIFIED ? pointer_flags(t, p->device, if_host) : 0;
 }
 
 // A batch is one call, with the bytes of all its copies and the direction of its first.
-static void describe_batch(struct record* r, const word* to, const word* from, const size_t* sizes, size_t count) {
+static void describe_batch(struct thread* t, struct record* r, const word* to, const word* from, const size_t* sizes, size_t count) {
   for (size_t i = 0; i < count; i++) r->bytes += sizes[i];
-  if (count && sizes[0]) r->flags |= unified_flags(to[0], from[0]);
+  if (count && sizes[0]) r->flags |= unified_flags(t, to[0], from[0]);
 }
 
 // Extents in an array count elements of a size that is not known here.
-static void describe_batch_3d(struct record* r, const struct batched_3d* copies, size_t count) {
+static void describe_batch_3d(struct thread* t, struct record* r, const struct batched_3d* copies, size_t count) {
   for (const struct batched_3d* c = copies; c < copies + count; c++) {
     if (c->from.type != OPERAND_POINTER || c->to.type != OPERAND_POINTER) continue;
-    if (!r->bytes) r->flags |= unified_flags(c->to.pointer, c->from.pointer);
+    if (!r->bytes) r->flags |= unified_flags(t, c->to.pointer, c->from.pointer);
     r->bytes += (int64_t)c->width * c->height * c->depth;
   }
 }
 
-void describe(struct record* r, const struct entry* e, const word* a) {
+void describe(struct thread* t, struct record* r, const struct entry* e, const word* a) {
   word mask = e->narrow ? UINT32_MAX : UINTPTR_MAX;
   r->object = a[e->object];
   r->bytes = (uint64_t)(a[e->size] & mask) * (e->rows ? a[e->rows] & mask : 1) << e->unit_shift;
   // The driver accepts any pointer for a copy of nothing.
-  if (e->host && r->bytes) r->flags |= pageable_flag(a[e->host]);
+  if (e->host && r->bytes) r->flags |= pageable_flag(t, a[e->host]);
   if (e->narrow || !a[1]) return;  // the old structures differ
   const struct copy_2d* flat = (const struct copy_2d*)a[1];
   const struct copy_3d* deep = (const struct copy_3d*)a[1];
   switch (e->shape) {
     case UNIFIED:
-      if (r->bytes) r->flags |= unified_flags(a[1], a[2]);
+      if (r->bytes) r->flags |= unified_flags(t, a[1], a[2]);
       break;
     case LAUNCH_LIST: r->object = *(const word*)a[1]; break;
     case COPY_2D:
       r->bytes = (int64_t)flat->width * flat->height;
-      if (r->bytes) r->flags |= place_flags(&flat->from.place, TO_DEVICE) | place_flags(&flat->to.place, TO_HOST);
+      if (r->bytes) r->flags |= place_flags(t, &flat->from.place, TO_DEVICE) | place_flags(t, &flat->to.place, TO_HOST);
       break;
     case COPY_3D:
       r->bytes = (int64_t)deep->width * deep->height * deep->depth;
-      if (r->bytes) r->flags |= place_flags(&deep->from.place, TO_DEVICE) | place_flags(&deep->to.place, TO_HOST);
+      if (r->bytes) r->flags |= place_flags(t, &deep->from.place, TO_DEVICE) | place_flags(t, &deep->to.place, TO_HOST);
       break;
-    case BATCH: describe_batch(r, (const word*)a[1], (const word*)a[2], (const size_t*)a[3], a[4]); break;
-    case BATCH_3D: describe_batch_3d(r, (const struct batched_3d*)a[2], a[1]); break;
+    case BATCH: describe_batch(t, r, (const word*)a[1], (const word*)a[2], (const size_t*)a[3], a[4]); break;
+    case BATCH_3D: describe_batch_3d(t, r, (const struct batched_3d*)a[2], a[1]); break;
   }
 }

@@ -6,7 +6,7 @@
 #include <link.h>
 
 static int entry_named(const char* name) {
-  if (name && name[0] == 'c' && name[1] == 'u')
+  if (name && name[0] == 'c' && name[1] == 'u' && name[2] <= 'Z')
     for (int i = 0; i < entry_count; i++)
       if (!strcmp(name, entries[i].name)) return i;
   return -1;

@@ -28,13 +28,21 @@ const int entry_count = ENTRY_COUNT;
 #define NONE_word void
 #define NONE_ 0
 
-#define ENTRY(name, n, ...)                                                             \
-  static int linked_##name(LIST##n(word)) { return intercept(2 * ID_##name, LIST##n()); }    \
-  static int spare_##name(LIST##n(word)) { return intercept(2 * ID_##name + 1, LIST##n()); } \
+#define ELEVEN(a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, ...) a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11
+#define PADDED(...) ELEVEN(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
+
+static __attribute__((noinline)) int gather(int wrapper, LIST11(word)) {
+  const word a[] = {0, LIST11()};
+  return intercept(wrapper, a);
+}
+
+#define ENTRY(name, n, ...)                                                                       \
+  static int linked_##name(LIST##n(word)) { return gather(2 * ID_##name, PADDED(LIST##n())); }    \
+  static int spare_##name(LIST##n(word)) { return gather(2 * ID_##name + 1, PADDED(LIST##n())); } \
   EXPORT int name(LIST##n(word)) __attribute__((alias("linked_" #name)));
 #include "entries.h"
 
 const struct entry entries[] = {
-#define ENTRY(name, ...) {#name, {(function)(void*)linked_##name, (function)(void*)spare_##name}, __VA_ARGS__},
+#define ENTRY(name, n, ...) {#name, {(function)(void*)linked_##name, (function)(void*)spare_##name}, __VA_ARGS__},
 #include "entries.h"
 };

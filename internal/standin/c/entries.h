@@ -1,4 +1,4 @@
-// Each wrapped function: its name, its number of arguments, and the other fields of struct entry.
+// Each wrapped function: its name, its number of arguments, and the fields of struct entry from kind on.
 // Whoever includes this defines ENTRY.
 
 // A function, and its variant for the per-thread default stream.

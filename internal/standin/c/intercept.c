@@ -1,8 +1,6 @@
 // What every wrapper does: forward the call, and record it.
 #include "standin.h"
 
-#include <stdarg.h>
-
 // A poll after a longer pause is not part of the same wait.
 enum { LONGEST_POLL_GAP = 2 * MILLISECOND };
 
@@ -34,18 +32,17 @@ static void extend_poll(struct thread* t, const struct record* r) {
 
 static void add_call(struct thread* t, struct record* r, const struct entry* e, const word* a) {
   // Only arguments that the driver has accepted are safe to follow.
-  if (!(r->flags & FAILED)) describe(r, e, a);
+  if (!(r->flags & FAILED)) describe(t, r, e, a);
   r->api = api_slot(t, e - entries);
   if (r->kind == LAUNCH && r->object) r->name = kernel_slot(t, r->object);
   append(t, r);
 }
 
 static int record_call(struct thread* t, const struct entry* e, function f, const word* a, int programs_errno) {
-  struct record r = blank_record(e->kind);
-  r.flags = e->flags;
   word stream = stream_of(e, a);
-  if ((e->stream || e->shape == LAUNCH_CONFIG) && is_captured(stream)) r.flags |= CAPTURED;
-  r.start = now();
+  int captured = (e->stream || e->shape == LAUNCH_CONFIG) && is_captured(stream);
+  struct record r;
+  start_record(&r, e->kind, e->flags | (captured ? CAPTURED : 0));
   int same_wait = e->kind == QUERY && t->polling && r.start - t->last_end < LONGEST_POLL_GAP;
   if (!same_wait) cpu_before_call(t, &r);
   int bracket = e->kind <= MEMSET && e->shape != LAUNCH_LIST && t->ring ? open_bracket(stream) : NO_BRACKET;
@@ -75,16 +72,11 @@ static int record_call(struct thread* t, const struct entry* e, function f, cons
   return result;
 }
 
-int intercept(int wrapper, ...) {
+int intercept(int wrapper, const word* a) {
   const struct entry* e = &entries[wrapper / 2];
-  word a[MOST_ARGUMENTS + 1] = {0};
-  va_list arguments;
-  va_start(arguments, wrapper);
-  for (int i = 1; i <= e->arguments; i++) a[i] = va_arg(arguments, word);
-  va_end(arguments);
-
   int programs_errno = errno;
   function f = target_of(wrapper);
+  if (e->kind == FREE || e->kind == TEAR_DOWN) forget_memory_types();
   struct thread* t = f && e->kind <= QUERY ? enter() : NULL;
   if (t) return record_call(t, e, f, a, programs_errno);
   errno = programs_errno;

@@ -8,8 +8,6 @@ static struct name* buckets[BUCKETS];
 static int name_count;
 static uint32_t kernel_era;  // a handle may mean another kernel in the next
 
-static uint32_t scatter(uint64_t key) { return key * 0x9e3779b97f4a7c15u >> 40; }
-
 // The top bit keeps it apart from any kernel's handle.
 uint64_t key_of_text(const char* text) {
   uint64_t hash = 0xcbf29ce484222325u;

@@ -66,9 +66,9 @@ static void record_event(int kind, const void* nest_in, uint64_t id, struct mess
   int saved_errno = errno;
   struct thread* t = enter();
   if (t) {
-    struct record r = blank_record(kind);
+    struct record r;
+    start_record(&r, kind, 0);
     r.object = nest_in ? id_in_domain(t, nest_in, kind) : id;
-    r.start = now();
     cpu_before_call(t, &r);
     r.end = t->last_end = r.start;
     t->polling = 0;

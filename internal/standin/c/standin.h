@@ -36,6 +36,8 @@ static inline int64_t read_clock(clockid_t clock) {
 }
 static inline int64_t now(void) { return read_clock(CLOCK_MONOTONIC); }
 
+static inline uint32_t scatter(uint64_t key) { return key * 0x9e3779b97f4a7c15u >> 40; }
+
 // entries.c: the wrapped functions.
 
 // Kinds of function that are followed, but not recorded.
@@ -46,7 +48,7 @@ enum { PLAIN, UNIFIED, LAUNCH_CONFIG, LAUNCH_LIST, COPY_2D, COPY_3D, BATCH, BATC
 struct entry {
   const char* name;
   function wrappers[2];  // the exported one, and a spare for another address of the same function
-  uint8_t arguments, kind, flags, shape;
+  uint8_t kind, flags, shape;
   uint8_t stream, object, size, rows, host;  // numbers of arguments
   uint8_t unit_shift;                        // from elements to bytes
   uint8_t per_thread;                        // stream 0 means the thread's own
@@ -58,7 +60,7 @@ extern const struct entry entries[];
 extern const int entry_count;
 
 // intercept.c. A wrapper's number is twice its entry's, plus one for the spare.
-int intercept(int wrapper, ...);
+int intercept(int wrapper, const word* a);
 
 // driver.c. Any of these may be missing.
 extern struct driver {
@@ -83,8 +85,10 @@ void* wrap(int entry, void* address);
 int get_proc_address(function f, const word* a);
 
 // describe.c
+struct thread;
 word stream_of(const struct entry* e, const word* a);
-void describe(struct record* r, const struct entry* e, const word* a);
+void forget_memory_types(void);
+void describe(struct thread* t, struct record* r, const struct entry* e, const word* a);
 
 // capture.c
 int is_captured(word stream);
@@ -93,7 +97,7 @@ int begin_capture(function f, const word* a);
 int end_capture(function f, const word* a, word stream);
 
 // thread.c
-enum { BRACKETS = 1024, DOMAINS = 16 };
+enum { BRACKETS = 1024, DOMAINS = 16, KNOWN_POINTERS = 64 };
 struct thread {
   struct ring* ring;  // NULL while it has none
   int ring_index, lingered;
@@ -105,6 +109,8 @@ struct thread {
 
   struct { uint32_t position, bracket; } awaited[BRACKETS];  // see device.c
   uint32_t first_awaited, end_awaited;
+
+  struct known_pointer { word pointer; uint32_t era, type; } pointers[KNOWN_POINTERS];  // see describe.c
 
   struct { const void* domain; uint16_t depth; } nests[DOMAINS];  // see nvtx.c
   uint64_t keys[NAME_SLOTS];                                      // of what each name slot holds
@@ -119,7 +125,13 @@ void note_unwatched(const char* name);
 static inline struct record* record_at(const struct thread* t, uint32_t position) {
   return &t->ring->records[position % CAPACITY];
 }
-struct record blank_record(int kind);
+static inline void start_record(struct record* r, int kind, int flags) {
+  r->start = now();
+  r->bytes = r->object = r->api = r->name = 0;
+  r->cpu = r->cpu_before = r->device_ms = -1;
+  r->kind = kind;
+  r->flags = flags;
+}
 int room_or_drop(struct thread* t);
 void append(struct thread* t, const struct record* r);
 void publish(struct thread* t);

@@ -6,15 +6,6 @@ _Static_assert(sizeof(struct record) == 64 && offsetof(struct ring, records) == 
 // A call may be preceded by the texts of its function and its kernel.
 enum { MOST_RECORDS_A_CALL = 1 + 2 * (LONGEST_NAME / TEXT_PART + 1) };
 
-struct record blank_record(int kind) {
-  struct record r;
-  memset(&r, 0, sizeof r);
-  r.kind = kind;
-  r.cpu = r.cpu_before = -1;
-  r.device_ms = -1;
-  return r;
-}
-
 static int has_room(const struct thread* t) { return (int32_t)(t->written - t->read) <= CAPACITY - MOST_RECORDS_A_CALL; }
 
 int room_or_drop(struct thread* t) {
@@ -31,11 +22,20 @@ int room_or_drop(struct thread* t) {
   return 0;
 }
 
+// The reader's core may still hold the line, and the driver's next lock would wait for it.
+static void prefetch_to_write(const struct record* r) {
+#ifdef __x86_64__
+  __asm__("prefetchw %0" : : "m"(*r));  // the builtin gives one for reading
+#else
+  __builtin_prefetch(r, 1);
+#endif
+}
+
 void append(struct thread* t, const struct record* r) {
   struct record* to = record_at(t, t->written++);
   *to = *r;
   to->dropped = t->dropped;
-  __builtin_prefetch(record_at(t, t->written), 1);
+  prefetch_to_write(record_at(t, t->written + 2));
 }
 
 // A poll that may go on and a call that awaits its device time are held back, with all that follows.

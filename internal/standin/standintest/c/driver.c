@@ -6,6 +6,7 @@ static __thread struct step* announced;
 static int extra_calls, era, syncs, live_events;
 static uint64_t capturing;  // a bit for each stream
 static long stream_us[64];
+static word registered;
 
 struct event { int era, syncs; long us; };
 
@@ -28,7 +29,7 @@ static int extra_call(const char* name, const word* a) {
   __sync_add_and_fetch(&extra_calls, 1);
   if (IS(cuPointerGetAttributes)) {
     if (a[3] == UNKNOWN) return 201;
-    **(unsigned**)a[2] = a[3] == PINNED ? 1 : a[3] == DEVICE ? 2 : 0;
+    **(unsigned**)a[2] = a[3] == PINNED || a[3] == registered ? 1 : a[3] == DEVICE ? 2 : 0;
   } else if (IS(cuMemHostGetFlags)) {
     return a[1] == PINNED ? 0 : a[1] == UNKNOWN ? 201 : 1;
   } else if (IS(cuFuncGetName) || IS(cuKernelGetName)) {
@@ -61,6 +62,8 @@ static void take_effect(const char* name, const word* a) {
   word stream = a[0] ? a[0] % 64 : 2;
   if (strstr(name, "Synchronize") || strstr(name, "Query")) syncs++;
   if (IS(cuStreamBeginCapture) || IS(cuStreamBeginCaptureToGraph) || (IS(cuStreamWaitEvent) && capturing)) capturing |= 1ull << stream;
+  if (IS(cuMemHostRegister)) registered = a[0];
+  if (IS(cuMemHostUnregister)) registered = 0;
   if (IS(cuStreamEndCapture)) capturing = 0;
   if (IS(cuCtxDestroy) || IS(cuDevicePrimaryCtxReset)) era++;
   if (IS(cuKernelGetFunction) && a[0]) *(word*)a[0] = a[1] + 1;
