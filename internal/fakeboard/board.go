@@ -2,6 +2,7 @@ package fakeboard
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"sync"
 	"syscall"
@@ -33,17 +34,25 @@ type Write struct {
 // New boots the board with one of the [Names].
 func New(t testing.TB, name string) *Board {
 	t.Helper()
-	load := models[name]
-	if load == nil {
-		t.Fatalf("no fake board is named %q; there are %q", name, Names())
-	}
-	m, err := load()
+	k, err := boot(name)
 	if err != nil {
 		t.Fatalf("fake board %s: %v", name, err)
 	}
-	b := &Board{t: t, kernel: kernel{model: m, visible: m.nodes}, hangs: map[string]chan struct{}{}, roots: map[string]bool{}}
-	b.kernel.boot(m.firstMode())
-	return b
+	return &Board{t: t, kernel: k, hangs: map[string]chan struct{}{}, roots: map[string]bool{}}
+}
+
+func boot(name string) (kernel, error) {
+	load := models[name]
+	if load == nil {
+		return kernel{}, fmt.Errorf("there are only %q", Names())
+	}
+	m, err := load()
+	if err != nil {
+		return kernel{}, err
+	}
+	k := kernel{model: m, visible: m.nodes}
+	k.boot(m.firstMode())
+	return k, nil
 }
 
 // Read returns a file's raw content.

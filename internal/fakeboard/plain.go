@@ -13,10 +13,19 @@ import (
 func Plain(t testing.TB, name string) string {
 	t.Helper()
 	root := t.TempDir()
-	if err := New(t, name).kernel.export(root, func(string) bool { return true }); err != nil {
+	if err := WritePlain(name, root); err != nil {
 		t.Fatal(err)
 	}
 	return root
+}
+
+// WritePlain is [Plain] for a benchmark that is no Go test.
+func WritePlain(name, root string) error {
+	k, err := boot(name)
+	if err != nil {
+		return err
+	}
+	return k.export(root, func(string) bool { return true })
 }
 
 // export writes the wanted files below root, or brings them up to date.

@@ -1,0 +1,77 @@
+// Package heat tells when a board comes near one of its thermal trips.
+package heat
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"jetlag/tegra"
+)
+
+// Interval is how often a watch should be checked. A board's temperature moves by a degree or two a second.
+const Interval = 200 * time.Millisecond
+
+const (
+	margin = 5 // °C below a trip
+
+	// These stand in where no zone shows its trips. Both are below every Jetson's.
+	assumedThrottle, assumedCritical = 85, 95
+)
+
+var (
+	// ErrHot matches the error of a board that is near a trip.
+	ErrHot = errors.New("the board is too hot")
+	// ErrBlind means that no temperature could be read.
+	ErrBlind = errors.New("no temperature can be read")
+)
+
+// Watch compares each zone with one kind of trip.
+type Watch struct {
+	kind    string
+	zones   []tegra.Zone
+	trips   []float64
+	sampler *tegra.Sampler
+}
+
+// BeforeThrottle watches the trips at which the kernel cuts clocks.
+func BeforeThrottle(board *tegra.Board) *Watch {
+	return newWatch(board, "throttle", assumedThrottle, func(z tegra.Zone) float64 { return z.Throttle })
+}
+
+// BeforeShutdown watches the critical trips.
+func BeforeShutdown(board *tegra.Board) *Watch {
+	return newWatch(board, "shutdown", assumedCritical, func(z tegra.Zone) float64 { return z.Critical })
+}
+
+func newWatch(board *tegra.Board, kind string, assumed float64, trip func(tegra.Zone) float64) *Watch {
+	w := &Watch{kind: kind, zones: board.Zones()}
+	var sensors []tegra.Sensor
+	var highest float64
+	for _, zone := range w.zones {
+		sensors, highest = append(sensors, zone.Sensor), max(highest, trip(zone))
+	}
+	for _, zone := range w.zones {
+		w.trips = append(w.trips, cmp.Or(trip(zone), highest, assumed))
+	}
+	w.sampler = tegra.NewSampler(sensors)
+	return w
+}
+
+// HasZones reports whether the board has anything to watch.
+func (w *Watch) HasZones() bool { return len(w.zones) > 0 }
+
+// Check returns an error that matches [ErrHot] or [ErrBlind], or nil if the board is known to be cool enough.
+func (w *Watch) Check() error {
+	readings := w.sampler.Sample(2 * Interval)
+	for i, zone := range w.zones {
+		if celsius, ok := readings[zone.Sensor.Name]; ok && celsius >= w.trips[i]-margin {
+			return fmt.Errorf("%w: zone %s is at %.1f C, and its %s trip is %g C", ErrHot, zone.Name, celsius, w.kind, w.trips[i])
+		}
+	}
+	if len(readings) == 0 {
+		return ErrBlind
+	}
+	return nil
+}

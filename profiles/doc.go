@@ -1,0 +1,8 @@
+// Package profiles applies named clock settings to a board, and undoes them whatever happens.
+//
+// A [Profile] says what is wanted. A [Controller] turns that into writes, within the power mode's caps.
+// The old settings reach a journal on disk before the first write, and a guard process restores them if
+// the program dies. For that, main must call [GuardMain] before anything else.
+//
+// None of this has run on a real Jetson; see docs/boards.md.
+package profiles

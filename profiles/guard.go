@@ -1,0 +1,195 @@
+package profiles
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"jetlag/internal/heat"
+	"jetlag/tegra"
+)
+
+// The guard is the same program, started again in a session of its own. It shares the board's lock, and reads a pipe.
+// If that ends without a farewell, the program has died, and the guard undoes its changes.
+// It also stays for as long as an override of jetlag's does, to release that before the board overheats.
+const (
+	guardArgument = "__clock-guard"
+	guardLockFD   = 3
+	guardReady    = "ready\n"
+	guardFarewell = "farewell\n"
+)
+
+// guardAvailable keeps a program that has not called GuardMain from starting itself without end.
+var guardAvailable bool
+
+// GuardMain guards a board's clocks and exits, if this process was started for that. Otherwise it returns.
+func GuardMain() {
+	if guardAvailable = true; len(os.Args) != 2 || os.Args[1] != guardArgument {
+		return
+	}
+	signal.Ignore(syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE)
+	terminated := make(chan os.Signal, 1)
+	signal.Notify(terminated, syscall.SIGTERM)
+	// Neither "killall -9 jetlag" nor the out-of-memory killer should take both processes.
+	_ = os.WriteFile("/proc/self/comm", []byte("clock-guard"), 0)
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("-1000"), 0)
+
+	orders := bufio.NewReader(os.Stdin)
+	var g guard
+	if line, err := orders.ReadBytes('\n'); err != nil || json.Unmarshal(line, &g.store) != nil {
+		os.Exit(2)
+	}
+	g.prepare()
+	fmt.Print(guardReady)
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		if last, _ := orders.ReadString('\n'); last != guardFarewell {
+			_, _ = g.store.undo(g.board, sessionStart) // what fails stays in the journal, for the next jetlag
+		}
+		_ = syscall.Close(guardLockFD)
+	}()
+	g.watch(ended, terminated)
+	os.Exit(0)
+}
+
+type guard struct {
+	store     store
+	board     *tegra.Board
+	overrides []*tegra.Knob
+	heat      *heat.Watch
+	blind     int // checks in a row without a temperature
+}
+
+func (g *guard) prepare() {
+	g.board = tegra.Open(tegra.Dir(g.store.Root))
+	knobs, _ := g.board.Knobs()
+	g.overrides = slices.DeleteFunc(knobs, func(k *tegra.Knob) bool { return !k.IgnoresHeat })
+	if len(g.overrides) > 0 {
+		g.heat = heat.BeforeThrottle(g.board)
+	}
+}
+
+// watch returns once the session has ended, and no override is left for this guard.
+func (g *guard) watch(ended <-chan struct{}, terminated <-chan os.Signal) {
+	if len(g.overrides) == 0 {
+		<-ended
+		return
+	}
+	for going := true; going; g.checkHeat() {
+		select {
+		case <-ended:
+			going = false
+		case <-time.After(heat.Interval):
+		}
+	}
+	if !g.needed() {
+		return
+	}
+	// One guard is enough, however many profiles were kept. An earlier one that is about to leave does so within this time.
+	post, err := lock(g.store.claimPath(), 5*heat.Interval)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		return
+	}
+	defer unlock(post)
+	for g.needed() {
+		select {
+		case <-terminated:
+			g.release("its guard was told to end")
+		case <-time.After(heat.Interval):
+			g.checkHeat()
+		}
+	}
+}
+
+// held returns the overrides that are in force, and of jetlag's making. Without a journal to tell, that is all in force.
+func (g *guard) held(j *journal) []*tegra.Knob {
+	return slices.DeleteFunc(slices.Clone(g.overrides), func(k *tegra.Knob) bool {
+		now, err := k.Read()
+		return j != nil && j.Knobs[k.Name] == nil || errors.Is(err, os.ErrNotExist) || err == nil && now == tegra.Setting{}
+	})
+}
+
+func (g *guard) needed() bool {
+	j, _ := g.store.load()
+	return len(g.held(j)) > 0
+}
+
+func (g *guard) checkHeat() {
+	const blindLimit = 10
+	err := g.heat.Check()
+	if g.blind++; !errors.Is(err, heat.ErrBlind) || !g.heat.HasZones() {
+		g.blind = 0
+	}
+	if errors.Is(err, heat.ErrHot) || g.blind >= blindLimit {
+		g.release(err.Error())
+	}
+}
+
+// release lets go first, and keeps the books after. What fails is tried again at the next check.
+func (g *guard) release(reason string) {
+	letGo := func(j *journal) (released bool) {
+		for _, k := range g.held(j) {
+			released = k.Set(tegra.Setting{}) == nil || released
+		}
+		return released
+	}
+	loaded := false
+	_ = g.store.update(func(j *journal) error {
+		if loaded = true; !letGo(j) {
+			return nil
+		}
+		j.Released = reason
+		return g.store.save(j)
+	})
+	if !loaded {
+		letGo(nil)
+	}
+}
+
+// guardLink is a session's end of the pipe to its guard.
+type guardLink struct{ pipe io.WriteCloser }
+
+// startGuard returns once the guard is on duty.
+func startGuard(s store, lock *os.File) (*guardLink, error) {
+	if !guardAvailable {
+		return nil, errors.New("no clock is changed without a guard: call profiles.GuardMain at the start of main")
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	command := exec.Command(self, guardArgument)
+	command.Args[0], command.Dir, command.ExtraFiles = "clock-guard", "/", []*os.File{lock}
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	orders, ordersErr := command.StdinPipe()
+	replies, repliesErr := command.StdoutPipe()
+	if err = errors.Join(ordersErr, repliesErr); err == nil {
+		err = command.Start()
+	}
+	if err == nil {
+		defer func() { go command.Wait() }() //nolint:errcheck // it only has to be reaped
+		if err = json.NewEncoder(orders).Encode(s); err == nil {
+			_, err = io.ReadFull(replies, make([]byte, len(guardReady)))
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the process that would restore the clocks after a crash did not start, so nothing was changed: %w", err)
+	}
+	return &guardLink{orders}, nil
+}
+
+func (l *guardLink) dismiss() {
+	if l != nil {
+		_, _ = io.WriteString(l.pipe, guardFarewell) // it fails only if the guard was killed
+		_ = l.pipe.Close()
+	}
+}

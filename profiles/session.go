@@ -1,0 +1,219 @@
+package profiles
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"jetlag/internal/heat"
+	"jetlag/tegra"
+)
+
+// Session has a board's clocks to itself. Its changes are undone when it is closed or its
+// process dies, unless they were kept. It belongs to one goroutine.
+type Session struct {
+	board   *tegra.Board
+	store   store
+	lock    *os.File
+	start   *survey
+	guarded bool
+	guard   *guardLink // nil until the first change
+	applied Profile
+	moved   []Change // by that profile
+	notes   []string
+}
+
+// Begin starts a session, which must be closed. It first undoes what an earlier one left unfinished.
+// If another is going on, the error is [ErrBusy].
+func (c Controller) Begin() (*Session, error) {
+	s, err := c.open()
+	if err != nil {
+		return nil, err
+	}
+	err = s.store.update(func(j *journal) error {
+		undone, err := s.store.undoJournal(s.board, j, sessionStart)
+		if s.notes = append(s.notes, undone.Notes...); len(undone.Changes) > 0 {
+			s.notes = append(s.notes, "an earlier jetlag died with the clocks changed, so they were restored first")
+		}
+		var notes []string
+		if s.start, notes = takeSurvey(s.board, j); err == nil && len(notes) > 0 {
+			s.notes, err = append(s.notes, notes...), s.store.save(j)
+		}
+		return err
+	})
+	if err != nil {
+		unlock(s.lock)
+		return nil, err
+	}
+	return s, nil
+}
+
+func (c Controller) open() (s *Session, err error) {
+	s = &Session{board: c.Board(), guarded: c.Files == nil}
+	if s.lock, err = lockBoard(c.Root); err != nil {
+		return nil, err
+	}
+	if s.store, err = c.findStore(); err != nil {
+		unlock(s.lock)
+		return nil, err
+	}
+	if empty, stale, _ := loadJournal(s.store.Journal, s.store.Boot); stale {
+		s.notes = append(s.notes, "the board has rebooted since jetlag changed its clocks, which reset them; the old journal was not replayed")
+		_ = s.store.save(empty) // without root it stays, and does no harm
+	}
+	return s, nil
+}
+
+// Notes returns what a user should know and has not been returned before.
+func (s *Session) Notes() []string {
+	notes := s.notes
+	s.notes = nil
+	return notes
+}
+
+// Check returns what the profile comes to, and whether this process may do that. It changes nothing.
+func (s *Session) Check(p Profile) (Plan, error) {
+	plan, err := s.start.plan(p)
+	for _, c := range plan.Changes {
+		if err == nil {
+			err = c.Knob.Writable()
+		}
+	}
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return Plan{}, fmt.Errorf("changing clocks needs root, so nothing was changed: run it with sudo (%w)", err)
+	case err != nil:
+		return Plan{}, err
+	}
+	return plan, nil
+}
+
+// ErrHot matches the error for an override that was refused, because the board is near its throttle trip.
+var ErrHot = heat.ErrHot
+
+// Apply makes the board as the session found it, plus the profile. If a write fails, all the session's changes are undone.
+func (s *Session) Apply(p Profile) (Plan, error) {
+	plan, err := s.Check(p)
+	if err == nil {
+		err = s.checkBoard(&plan)
+	}
+	if err == nil && s.guarded && s.guard == nil && len(plan.Changes) > 0 {
+		s.guard, err = startGuard(s.store, s.lock)
+	}
+	if err != nil {
+		return Plan{}, err
+	}
+	return plan, s.store.update(func(j *journal) error {
+		if err := s.record(j, plan); err != nil {
+			return err
+		}
+		err := s.move(plan)
+		if s.applied, s.moved = p, plan.Changes; err == nil {
+			return nil
+		}
+		s.applied, s.moved = Profile{}, nil
+		if _, undoErr := s.store.undoJournal(s.board, j, sessionStart); undoErr != nil {
+			return errors.Join(err, undoErr)
+		}
+		return fmt.Errorf("%w; all changes were rolled back", err)
+	})
+}
+
+// checkBoard refuses a plan that the board's present state rules out.
+func (s *Session) checkBoard(plan *Plan) error {
+	if powerMode(s.board).ID != s.start.mode.ID {
+		return errors.New("the power mode has changed meanwhile, and the caps with it: start again")
+	}
+	if !slices.ContainsFunc(plan.Changes, func(c Change) bool { return c.Knob.IgnoresHeat }) {
+		return nil
+	}
+	const danger = "an override ignores the kernel's thermal caps"
+	watch := heat.BeforeThrottle(s.board)
+	if !watch.HasZones() {
+		plan.Notes = append(plan.Notes, danger+", and this board shows no temperature, so nothing will release it if it gets hot")
+	} else if err := watch.Check(); err != nil {
+		return fmt.Errorf("%w; %s, so the board must be known to be cooler", err, danger)
+	}
+	return nil
+}
+
+// record puts the old settings on the disk.
+func (s *Session) record(j *journal, plan Plan) error {
+	known, changed := len(j.Knobs), j.Released != ""
+	for _, c := range plan.Changes {
+		k := s.start.knob(c.Knob.Name)
+		if j.Knobs[k.Name] == nil {
+			j.Knobs[k.Name] = &entry{Original: k.found, Mode: s.start.mode.ID, ModeCap: k.modeCap, Ceiling: k.ceiling}
+		}
+		if e := j.Knobs[k.Name]; e.Before == nil {
+			e.Before, changed = new(k.found), true
+		}
+	}
+	if j.Released = ""; !changed {
+		return nil
+	}
+	err := s.store.save(j)
+	if err != nil && known == 0 {
+		_ = os.Remove(j.path) // it may have been written, and not its claim
+	}
+	return err
+}
+
+// move takes back what only the previous profile changed, and then applies the plan.
+func (s *Session) move(plan Plan) error {
+	for _, old := range slices.Backward(s.moved) {
+		if !slices.ContainsFunc(plan.Changes, func(c Change) bool { return c.Knob == old.Knob }) {
+			if err := old.Knob.Set(old.From); err != nil {
+				return err
+			}
+		}
+	}
+	for _, c := range plan.Changes {
+		if err := s.start.knob(c.Knob.Name).set(c.To); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Released says why the guard has let go of an override since the last [Session.Apply], if it has.
+func (s *Session) Released() string {
+	j, err := s.store.load()
+	if err != nil {
+		return ""
+	}
+	return j.Released
+}
+
+// Keep makes the applied profile outlast the session, until [Controller.Restore] or a reboot. Only Close may follow.
+func (s *Session) Keep() error {
+	return s.store.update(func(j *journal) error {
+		if len(s.moved) == 0 {
+			return nil
+		}
+		for _, c := range s.moved {
+			e := j.Knobs[c.Knob.Name]
+			if e == nil {
+				return fmt.Errorf("the journal %s has lost %s: reboot to reset the clocks", j.path, c.Knob.Name)
+			}
+			e.Kept, e.Before = true, nil
+		}
+		j.Profiles = append(slices.DeleteFunc(j.Profiles, func(name string) bool { return name == s.applied.Name }), s.applied.Name)
+		return s.store.save(j)
+	})
+}
+
+// Close undoes what was not kept, and lets others have the clocks. See [Session.Notes] afterwards.
+func (s *Session) Close() error {
+	if s.lock == nil {
+		return nil
+	}
+	undone, err := s.store.undo(s.board, sessionStart)
+	s.notes = append(s.notes, undone.Notes...)
+	s.guard.dismiss()
+	unlock(s.lock)
+	s.lock = nil
+	return err
+}
