@@ -13,11 +13,12 @@ PTX = $(CLANG) -x cuda --cuda-device-only -nocudainc -nocudalib -O2 -Wall -Werro
 build:
 	$(GO_BUILD) -ldflags='-s -w' -o build/jetlag ./cmd/jetlag
 
+# The cache cannot see that the commands' tests build a binary.
 test:
-	go test ./...
+	go test -count=1 ./...
 
 # The layouts that Go shares with the kernels and the driver, on both kinds of board.
-ARM_PACKAGES = ./cudaops ./pipeline/... ./internal/ring ./internal/record
+ARM_PACKAGES = ./cudaops ./pipeline/... ./internal/ring ./internal/record ./tegra
 test-arm: cross
 	GOARCH=arm64 go test -exec 'qemu-aarch64 -L /usr/aarch64-linux-gnu' $(ARM_PACKAGES)
 	GOARCH=arm GOARM=7 go test -ldflags='$(ARMV7_LOADER)' -exec 'qemu-arm -L /usr/arm-linux-gnueabihf' $(ARM_PACKAGES)
@@ -25,7 +26,7 @@ test-arm: cross
 	qemu-arm -L /usr/arm-linux-gnueabihf build/jetlag-armv7 --version
 
 race:
-	CGO_ENABLED=1 go test -race ./...
+	CGO_ENABLED=1 go test -count=1 -race ./...
 
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"

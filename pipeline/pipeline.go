@@ -123,7 +123,8 @@ func (p *Pipeline) serve(ctx context.Context, source Source, sink func(*Frame) e
 	s, f := &p.setup, &p.frame
 	pacer, period := pacer{s.Pace, s.Margin}, s.Period
 	if warmup {
-		period = min(period, time.Millisecond)
+		const fewestFrames = 10
+		period = min(period, max(s.Warmup/fewestFrames, time.Millisecond))
 	}
 	var due time.Duration
 	for index := int64(0); ; index++ {

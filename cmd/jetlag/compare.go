@@ -86,5 +86,5 @@ func showBench(path string, maxMiss *float64) error {
 	}
 	judge(run.Summary, maxMiss)
 	warn(report.Caveats(run.Summary.Integrity, run.Summary.Unserved)...)
-	return cmp.Or(report.Bench(os.Stdout, run), gateStatus(run.Summary, maxMiss))
+	return cmp.Or(report.Bench(os.Stdout, run), gateStatus(run.Summary.Verdict, maxMiss))
 }

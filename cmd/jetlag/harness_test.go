@@ -55,6 +55,17 @@ type summary struct {
 	Latency        map[string]struct{ Count, P50, P99, P999, Max float64 } `json:"latency_us"`
 	Warmup         struct{ Frames int64 }
 	Cost           map[string]float64
+	Telemetry      map[string]readings
+	Clocks         map[string]clock
+	Throttled      []string
+}
+
+type readings struct{ Count, Min, Mean, Max float64 }
+
+type clock struct {
+	Requested *struct{ Min, Max float64 } `json:"requested_mhz"`
+	Achieved  *readings                   `json:"achieved_mhz"`
+	Reached   *bool
 }
 
 // user runs commands in a folder of their own.
@@ -65,7 +76,8 @@ type user struct {
 }
 
 func newUser(t *testing.T) *user {
-	return &user{t: t, dir: t.TempDir(), env: []string{"GORACE=atexit_sleep_ms=0"}}
+	dir := t.TempDir()
+	return &user{t: t, dir: dir, env: []string{"GORACE=atexit_sleep_ms=0", "JETLAG_TEST=" + dir}}
 }
 
 func withFakeGPU(t *testing.T, settings ...string) *user {
@@ -131,7 +143,12 @@ func (p *process) exits(code int, says ...string) *process {
 	return p
 }
 
-func (p *process) summary() (s summary) {
+func (p *process) summary() summary {
+	p.t.Helper()
+	return decode[summary](p)
+}
+
+func decode[T any](p *process) (s T) {
 	p.t.Helper()
 	if err := json.Unmarshal(p.stdout.Bytes(), &s); err != nil {
 		p.t.Fatalf("%v\n%s", err, &p.stdout)

@@ -11,12 +11,14 @@ import (
 
 	"jetlag/internal/report"
 	"jetlag/internal/worker"
+	"jetlag/profiles"
 )
 
 // exitStatus ends a command that has already said all there is to say.
 type exitStatus int
 
 const (
+	exitDone         exitStatus = 0
 	exitFailed       exitStatus = 1 // only with --max-miss
 	exitError        exitStatus = 2
 	exitInconclusive exitStatus = 3 // only with --max-miss
@@ -26,6 +28,7 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 
 func main() {
 	worker.Main()
+	profiles.GuardMain()
 
 	root := &cobra.Command{
 		Use:   "jetlag",
@@ -41,7 +44,7 @@ Codes 1 and 3 occur only with --max-miss.`,
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, c.CommandPath())
 	})
-	root.AddCommand(runCommand(), probeCommand(), reportCommand(), compareCommand(), eventsCommand())
+	root.AddCommand(runCommand(), probeCommand(), clocksCommand(), sweepCommand(), reportCommand(), compareCommand(), eventsCommand())
 
 	err := root.Execute()
 	if status, ok := errors.AsType[exitStatus](err); ok {

@@ -15,12 +15,15 @@ import (
 	"jetlag/internal/record"
 	"jetlag/internal/report"
 	"jetlag/internal/runner"
+	"jetlag/internal/telemetry"
 	"jetlag/pipeline"
+	"jetlag/profiles"
 )
 
 // measureFlags is what all commands that measure have in common.
 type measureFlags struct {
 	runner.Options
+	board       boardFlags
 	out         string
 	force, json bool
 }
@@ -29,6 +32,7 @@ func newMeasureFlags() measureFlags {
 	return measureFlags{Options: runner.Options{
 		Pipeline:   pipeline.Config{Period: time.Millisecond},
 		Resolution: 100 * time.Nanosecond, HangTimeout: 5 * time.Second, Version: version(),
+		Telemetry: telemetry.Options{Interval: telemetry.DefaultInterval},
 	}}
 }
 
@@ -41,9 +45,17 @@ func (f *measureFlags) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&p.Thread.LockMemory, "lock-memory", false, "keep the loop out of swap (default with --priority)")
 	durationFlag(flags, &f.HangTimeout, "hang-timeout", 1, "give the GPU up if a frame takes this long (default 5s)")
 	durationFlag(flags, &f.Resolution, "resolution", 1, "the unit of stored times (default 100ns)")
+	durationFlag(flags, &f.Telemetry.Interval, "telemetry", 0, "time between readings of the sensors; 0 is none (default 250ms)")
+	f.board.addPlaceFlags(flags)
 	flags.StringVar(&f.out, "out", "", "the run `FILE` (default run-DATE-TIME.jetlag)")
 	flags.BoolVar(&f.force, "force", false, "overwrite the run file if it exists")
 	flags.BoolVar(&f.json, "json", false, "print the summary as JSON")
+}
+
+// addProfileFlags is for the commands that measure under one profile.
+func (f *measureFlags) addProfileFlags(flags *pflag.FlagSet) {
+	listFlag(flags, &f.board.grid.Profiles, "profile", "NAME", "set these clocks meanwhile; see jetlag clocks list")
+	f.board.addOneOffFlags(flags)
 }
 
 // settle fills in defaults that depend on other flags, and checks the result.
@@ -54,6 +66,7 @@ func (f *measureFlags) settle(flags *pflag.FlagSet) error {
 	if f.out == "-" || sameFile(f.out, "/dev/stdout") && !sameFile(f.out, os.DevNull) {
 		return errors.New("the summary goes to standard output, so the run file cannot: give --out a file")
 	}
+	f.Telemetry.Board = f.board.Board()
 	return f.Validate()
 }
 
@@ -66,10 +79,42 @@ func sameFile(a, b string) bool {
 // A measurement is the part of a command that is its own.
 type measurement struct {
 	prepare  func(*statusLine) error // a signal still ends it at once
-	run      func(context.Context, func(*record.Batch) error) error
+	run      func(context.Context, *statusLine, func(*record.Batch) error) error
 	add      func(*record.Batch)
-	progress func() string
+	progress func() string // may be nil
 	show     func() error
+}
+
+// recordUnderProfile is like record, with the clocks set meanwhile as the flags say.
+func (f *measureFlags) recordUnderProfile(m measurement) error {
+	p, err := f.board.profile()
+	switch {
+	case err != nil:
+		return err
+	case f.board.dryRun:
+		return cmp.Or(f.board.showWrites(f.json, p), error(exitDone))
+	case p.IsEmpty():
+		return f.record(m)
+	}
+	run := m.run
+	m.run = func(ctx context.Context, status *statusLine, sink func(*record.Batch) error) error {
+		return f.board.inSession(status.warn, func(session *profiles.Session) error {
+			plan, err := session.Apply(p)
+			if err != nil {
+				return err
+			}
+			f.Telemetry.Profile = telemetry.Profile(p, plan)
+			return run(ctx, status, func(b *record.Batch) error {
+				if b.Kind == record.KindManifest {
+					b.Manifest.Notes = append(b.Manifest.Notes, plan.Notes...)
+				} else if b.End != nil {
+					b.End.Released = session.Released()
+				}
+				return sink(b)
+			})
+		})
+	}
+	return f.record(m)
 }
 
 // record runs a measurement into its file, and shows whatever reached the file, so that report will say the same.
@@ -81,15 +126,15 @@ func (f *measureFlags) record(m measurement) error {
 	status := newStatusLine()
 	started := false
 	if err = m.prepare(status); err == nil {
-		err = m.run(untilSignal(), func(b *record.Batch) error {
+		err = m.run(untilSignal(), status, func(b *record.Batch) error {
 			if err := file.Write(b); err != nil {
 				return err
 			}
 			if m.add(b); b.Kind == record.KindManifest {
 				started = true
-				status.warn(b.Manifest.Notes)
+				status.warn(b.Manifest.Notes...)
 			}
-			if status.enabled && b.Kind != record.KindFrames {
+			if status.enabled && m.progress != nil && b.Kind != record.KindFrames {
 				status.show(m.progress())
 			}
 			return nil

@@ -21,7 +21,7 @@ func probeCommand() *cobra.Command {
 		Short: "Measure what launch, copy and synchronize cost here",
 		Long: `Measure what launch, copy and synchronize cost on this machine, name the best
 strategy for your frame, and end with advice. It takes about a minute, loads
-the GPU meanwhile, and changes no clock.`,
+the GPU meanwhile, and changes no clock unless it is given a profile.`,
 		Example: `  jetlag probe
   jetlag probe --sections empty,idle
   jetlag probe --sections strategy --rate 2000 --period 5ms --rounds 20`,
@@ -31,12 +31,12 @@ the GPU meanwhile, and changes no clock.`,
 				return err
 			}
 			var analyzer answers.Analyzer
-			return f.record(measurement{
+			return f.recordUnderProfile(measurement{
 				prepare: func(status *statusLine) error {
 					status.show("trying each case")
 					return nil
 				},
-				run: func(ctx context.Context, sink func(*record.Batch) error) error {
+				run: func(ctx context.Context, _ *statusLine, sink func(*record.Batch) error) error {
 					return runner.Probe(ctx, f.Options, plan, sink)
 				},
 				add:      analyzer.Add,
@@ -56,6 +56,7 @@ the GPU meanwhile, and changes no clock.`,
 	durationFlag(flags, &f.Pipeline.Period, "period", 1, "time between your frames (default 1ms)")
 	choiceFlag(flags, &f.Pipeline.Pace, "pace", "between samples: sleep (default) or busy")
 	flags.BoolVar(&plan.Resident, "resident", true, "also try a resident kernel, which holds the GPU in short spells")
+	f.addProfileFlags(flags)
 	f.addFlags(flags)
 	return c
 }

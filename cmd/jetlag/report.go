@@ -11,6 +11,7 @@ import (
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/answers"
+	"jetlag/internal/ranking"
 	"jetlag/internal/record"
 	"jetlag/internal/report"
 )
@@ -51,10 +52,12 @@ func showRun(path, format string, maxMiss *float64) error {
 	// Which command wrote the file is known only at its end, if its first batch is damaged.
 	var run analysis.Analyzer
 	var probe answers.Analyzer
+	var sweep ranking.Analyzer
 	table := report.NewCSV(os.Stdout)
 	err := record.ReadFile(path, func(b *record.Batch) {
 		run.Add(b)
 		probe.Add(b)
+		sweep.Add(b)
 		if format == "csv" {
 			table.Add(b)
 		}
@@ -62,6 +65,15 @@ func showRun(path, format string, maxMiss *float64) error {
 	switch {
 	case err != nil:
 		return err
+	case sweep.IsSweep():
+		summary := summarizeSweep(&sweep, maxMiss)
+		if format == "csv" {
+			warn(report.Caveats(summary.Integrity, 0)...)
+			err = table.Flush()
+		} else {
+			err = showSweep(summary, format == "json", true)
+		}
+		return cmp.Or(err, gateStatus(summary.Verdict, maxMiss))
 	case probe.IsProbe() && maxMiss != nil:
 		return errors.New("a probe has no budget to judge: leave out --max-miss")
 	case probe.IsProbe() && format == "csv":
@@ -78,7 +90,7 @@ func showRun(path, format string, maxMiss *float64) error {
 	} else {
 		err = showSummary(summary, format == "json", true)
 	}
-	return cmp.Or(err, gateStatus(summary, maxMiss))
+	return cmp.Or(err, gateStatus(summary.Verdict, maxMiss))
 }
 
 func showSummary(s *analysis.Summary, asJSON, detail bool) error {
@@ -106,11 +118,11 @@ func judge(s *analysis.Summary, maxMiss *float64) {
 }
 
 // gateStatus turns a verdict into an exit status, if the command line asked for one.
-func gateStatus(s *analysis.Summary, maxMiss *float64) error {
+func gateStatus(verdict analysis.Verdict, maxMiss *float64) error {
 	switch {
-	case maxMiss == nil || s.Verdict == analysis.Pass:
+	case maxMiss == nil || verdict == analysis.Pass:
 		return nil
-	case s.Verdict == analysis.Fail:
+	case verdict == analysis.Fail:
 		return exitFailed
 	}
 	return exitInconclusive

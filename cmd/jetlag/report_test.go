@@ -18,13 +18,13 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the expected reports in testdata")
 
-// golden is a run on a real GPU in format 1, as is the probe beside it.
+// golden is a run on a real GPU in format 1, as is the probe beside it. The sweep is of a fake board.
 // Users have such files: never change or replace them.
 func golden() string { return must(filepath.Abs("testdata/format1.jetlag")) }
 
 func TestFormat1StillReads(t *testing.T) {
 	t.Parallel()
-	for _, path := range []string{"testdata/format1.text", "testdata/format1.json", "testdata/format1-probe.text"} {
+	for _, path := range []string{"testdata/format1.text", "testdata/format1.json", "testdata/format1-probe.text", "testdata/format1-sweep.text"} {
 		stem, format, _ := strings.Cut(path, ".")
 		got := newUser(t).start("report --format "+format, must(filepath.Abs(stem+".jetlag"))).exits(0).stdout.Bytes()
 		if *update {

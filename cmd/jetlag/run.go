@@ -27,8 +27,12 @@ type runFlags struct {
 	recording  events.Options
 }
 
+func newRunFlags() *runFlags {
+	return &runFlags{measureFlags: newMeasureFlags(), scene: pipeline.SceneConfig{Seed: 1}, burstEvery: time.Second}
+}
+
 func runCommand() *cobra.Command {
-	f := &runFlags{measureFlags: newMeasureFlags(), scene: pipeline.SceneConfig{Seed: 1}, burstEvery: time.Second}
+	f := newRunFlags()
 	f.Pipeline.Warmup = 200 * time.Millisecond
 	c := &cobra.Command{
 		Use:   "run",
@@ -40,7 +44,8 @@ the input is a built-in scene of moving edges.`,
 		Example: `  jetlag run
   jetlag run --events recording.raw --verify
   jetlag run --rate 10000 --for 1m --budget 500us --max-miss 0.1
-  sudo jetlag run --pace hybrid --cpu 3 --priority 50`,
+  sudo jetlag run --pace hybrid --cpu 3 --priority 50
+  sudo jetlag run --profile max`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return fmt.Errorf("run takes no argument: to play a recording, give --events %s", args[0])
@@ -55,11 +60,18 @@ the input is a built-in scene of moving edges.`,
 		},
 	}
 	c.Flags().SortFlags = false
-	f.addInputFlags(c.Flags())
-	f.addLoopFlags(c.Flags())
-	f.addCheckFlags(c.Flags())
-	f.addFlags(c.Flags())
+	f.addPipelineFlags(c.Flags())
+	durationFlag(c.Flags(), &f.Pipeline.Warmup, "warmup", 0, "run this long first, reported apart (default 200ms)")
+	f.addProfileFlags(c.Flags())
 	return c
+}
+
+// addPipelineFlags adds what run and sweep share.
+func (f *runFlags) addPipelineFlags(flags *pflag.FlagSet) {
+	f.addInputFlags(flags)
+	f.addLoopFlags(flags)
+	f.addCheckFlags(flags)
+	f.addFlags(flags)
 }
 
 func (f *runFlags) addInputFlags(flags *pflag.FlagSet) {
@@ -77,7 +89,6 @@ func (f *runFlags) addLoopFlags(flags *pflag.FlagSet) {
 	durationFlag(flags, &f.For, "for", 1, "run this long; frames left unserved are misses")
 	durationFlag(flags, &p.Period, "period", 0, "time between frames; 0 is back to back (default 1ms)")
 	durationFlag(flags, &f.Budget, "budget", 1, "a frame that ends later than this misses (default: the period)")
-	durationFlag(flags, &p.Warmup, "warmup", 0, "run this long first, reported apart (default 200ms)")
 
 	choiceFlag(flags, &p.Strategy.Memory, "memory", "pinned (default), pageable or mapped")
 	choiceFlag(flags, &p.Strategy.Submit, "submit", "stream (default), graph, or a resident kernel")
@@ -133,20 +144,22 @@ func (f *runFlags) check(flags *pflag.FlagSet) error {
 	return nil
 }
 
+func (f *runFlags) readInput(status *statusLine) (err error) {
+	if f.events == "" {
+		f.Input, err = runner.SceneInput(f.scene)
+		return err
+	}
+	status.show("reading the recording")
+	f.Input, err = runner.RecordingInput(f.events, f.recording, f.Window())
+	return err
+}
+
 func (f *runFlags) run() error {
 	var analyzer analysis.Analyzer
 	var summary *analysis.Summary
-	err := f.record(measurement{
-		prepare: func(status *statusLine) (err error) {
-			if f.events == "" {
-				f.Input, err = runner.SceneInput(f.scene)
-				return err
-			}
-			status.show("reading the recording")
-			f.Input, err = runner.RecordingInput(f.events, f.recording, f.Window())
-			return err
-		},
-		run: func(ctx context.Context, sink func(*record.Batch) error) error {
+	err := f.recordUnderProfile(measurement{
+		prepare: f.readInput,
+		run: func(ctx context.Context, _ *statusLine, sink func(*record.Batch) error) error {
 			return runner.Run(ctx, f.Options, sink)
 		},
 		add:      analyzer.Add,
@@ -160,5 +173,5 @@ func (f *runFlags) run() error {
 	if err != nil {
 		return err
 	}
-	return gateStatus(summary, f.MaxMiss)
+	return gateStatus(summary.Verdict, f.MaxMiss)
 }

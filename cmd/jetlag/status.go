@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"golang.org/x/term"
+
+	"jetlag/internal/report"
 )
 
 // statusLine is a line on standard error that rewrites itself. It needs no escape codes, and is
@@ -19,7 +21,7 @@ type statusLine struct {
 }
 
 func newStatusLine() *statusLine {
-	s := &statusLine{enabled: term.IsTerminal(int(os.Stderr.Fd())), writes: make(chan func(), 8), done: make(chan struct{})}
+	s := &statusLine{enabled: term.IsTerminal(int(os.Stderr.Fd())), writes: make(chan func(), 16), done: make(chan struct{})}
 	go func() {
 		defer close(s.done)
 		for write := range s.writes {
@@ -33,14 +35,22 @@ func newStatusLine() *statusLine {
 // show replaces the line, unless the terminal is behind.
 func (s *statusLine) show(text string) {
 	if s.enabled && len(s.writes) < cap(s.writes)/2 {
-		s.writes <- func() { s.write(text) }
+		s.writes <- func() { s.write(strings.ReplaceAll(report.Printable(text), "\n", " ")) }
 	}
 }
 
-func (s *statusLine) warn(messages []string) {
+func (s *statusLine) warn(messages ...string) {
 	s.writes <- func() {
 		s.clear()
 		warn(messages...)
+	}
+}
+
+// say leaves a line on standard error, also where that is no terminal.
+func (s *statusLine) say(text string) {
+	s.writes <- func() {
+		s.clear()
+		fmt.Fprintln(os.Stderr, text)
 	}
 }
 

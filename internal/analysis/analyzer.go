@@ -17,6 +17,7 @@ type Analyzer struct {
 
 	frames, events, excess, misses, starved int64
 	missRun, longestMissRun                 int64
+	firstDue                                time.Duration
 	previous                                record.Frame
 
 	latency, warmup latencies
@@ -44,7 +45,9 @@ func (a *Analyzer) Add(b *record.Batch) {
 
 func (a *Analyzer) addFrame(f *record.Frame, figures *[record.FigureCount]time.Duration) {
 	follows := a.frames > 0 && f.Index == a.previous.Index+1
-	a.frames++
+	if a.frames++; a.frames == 1 {
+		a.firstDue = f.Due
+	}
 	a.events += f.Events
 	a.excess += f.Excess
 	a.latency.add(figures)
@@ -80,6 +83,7 @@ func (a *Analyzer) Summary() *Summary {
 		Frames:   a.frames, Events: a.events, Misses: a.misses, LongestMissRun: a.longestMissRun,
 		Starved: a.starved, ExcessEvents: a.excess,
 		Latency: a.latency.percentiles(a.unit), Histogram: a.histogram.bins(), Worst: a.worst.list(),
+		Conditions: a.Conditions(), Span: record.Microseconds(a.previous.Due + endToEnd(&a.previous) - a.firstDue),
 		bursts: a.bursts, charged: a.charged,
 	}
 	if warmup := a.warmup.percentiles(a.unit); len(warmup) > 0 {

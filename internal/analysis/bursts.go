@@ -39,6 +39,11 @@ func (b *bursts) add(frame, count int64) {
 	}
 }
 
+// merge takes in the bursts of another run.
+func (b *bursts) merge(other bursts) {
+	b.misses, b.squares, b.largest = b.misses+other.misses, b.squares+other.squares, max(b.largest, other.largest)
+}
+
 // grow accounts for so many bursts growing from one size to another.
 func (b *bursts) grow(bursts, from, to float64) {
 	if bursts > 0 {

@@ -18,6 +18,8 @@ type latencies [record.FigureCount]struct {
 	max       time.Duration
 }
 
+func newHistogram() *hdrhistogram.Histogram { return hdrhistogram.New(1, int64(longestLatency), 3) }
+
 func (l *latencies) add(figures *[record.FigureCount]time.Duration) {
 	for figure, value := range figures {
 		if value < 0 {
@@ -25,7 +27,7 @@ func (l *latencies) add(figures *[record.FigureCount]time.Duration) {
 		}
 		d := &l[figure]
 		if d.histogram == nil {
-			d.histogram = hdrhistogram.New(1, int64(longestLatency), 3)
+			d.histogram = newHistogram()
 		}
 		_ = d.histogram.RecordValue(int64(min(value, longestLatency))) // it fails only out of range
 		d.max = max(d.max, value)

@@ -13,11 +13,13 @@ type Ledger struct {
 	End      *record.End
 
 	batches, nextSeq uint64
+	sensors          sensors
 }
 
 // Add takes the next batch.
 func (l *Ledger) Add(b *record.Batch) {
 	l.batches, l.nextSeq = l.batches+1, b.Seq+1
+	l.sensors.add(b)
 	if b.Manifest != nil {
 		l.Manifest = b.Manifest
 	}

@@ -25,10 +25,14 @@ type Summary struct {
 	Cost      *record.Cost `json:"cost,omitempty"`
 	Histogram []Bin        `json:"histogram,omitempty"`
 	Worst     []WorstFrame `json:"worst,omitempty"`
+	Conditions
 
 	// These are set by [Summary.Judge].
 	Verdict Verdict `json:"verdict,omitempty"`
 	Gate    *Gate   `json:"gate,omitempty"`
+
+	// Span is from the first frame being due to the end of the last, in µs.
+	Span float64 `json:"-"`
 
 	bursts bursts
 	// charged leaves out the misses that waiting for input may have caused.

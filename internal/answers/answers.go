@@ -11,6 +11,7 @@ type Summary struct {
 	Manifest *record.Manifest `json:"manifest,omitempty"`
 	Samples  int64            `json:"samples"` // without warm-up
 	analysis.Integrity
+	analysis.Conditions
 
 	Sections []*Section `json:"sections"`
 	Best     *Best      `json:"best,omitempty"`
@@ -89,7 +90,10 @@ func (a *Analyzer) IsProbe() bool { return a.Manifest != nil && a.Manifest.Probe
 
 // Summary answers the questions. The batches must be a probe's.
 func (a *Analyzer) Summary() *Summary {
-	s := &Summary{Manifest: a.Manifest, Samples: a.samples, Integrity: a.Integrity(a.Tally.Served - a.samples), Sections: []*Section{}, Advice: []string{}}
+	s := &Summary{
+		Manifest: a.Manifest, Samples: a.samples, Integrity: a.Integrity(a.Tally.Served - a.samples), Conditions: a.Conditions(),
+		Sections: []*Section{}, Advice: []string{},
+	}
 	for _, name := range record.Sections {
 		section := &Section{Name: name, Question: questions[name].text}
 		for i, c := range a.Manifest.Probe.Cases {

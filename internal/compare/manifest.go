@@ -11,8 +11,8 @@ import (
 	"jetlag/internal/record"
 )
 
-// incidental keys differ between runs of one setup.
-var incidental = []string{"started", "origin_ns", "host.boot_id", "gpu.timer_step_ns", "gpu.timer_tick_ns"}
+// incidental keys differ between runs of one setup, or repeat what "clocks" says.
+var incidental = []string{"started", "origin_ns", "host.boot_id", "gpu.timer_step_ns", "gpu.timer_tick_ns", "profile.toml", "profile.requests", "profile.knobs"}
 
 // Settings returns a manifest's values by their dotted JSON keys, less the incidental ones.
 // Each is a string, a bool or a json.Number.

@@ -7,7 +7,7 @@
 //	crash.CALL=N    ... raises SIGSEGV
 //	slow_us.CALL=N  every use of CALL takes N µs more
 //	fail.copy_out=N from the Nth copy to the host on, a bit is flipped in silence
-//	hold_us         how long work that nobody waits for is held back
+//	hold_us         how long work that nobody waits for is held back; below 0, it runs within the call
 //	resident_room   how many blocks of the resident kernel run at once
 //	graphs=0        the library lacks the calls for graphs
 //
@@ -16,6 +16,8 @@
 package fakecuda
 
 import (
+	"encoding/binary"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,6 +27,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"jetlag/internal/testenv"
 )
@@ -86,6 +89,15 @@ func compiler(t testing.TB) string {
 
 // Env returns the variable that makes a child process load this copy.
 func (l Library) Env() string { return "LD_LIBRARY_PATH=" + filepath.Dir(l.Path) }
+
+// SetSyncDelay makes cuStreamSynchronize take at least so long, from now on. Call it once before the library is loaded.
+func (l Library) SetSyncDelay(d time.Duration) error {
+	file, err := os.OpenFile(l.Path+".delay", os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	return errors.Join(binary.Write(file, binary.NativeEndian, int64(d)), file.Close())
+}
 
 // Counts returns how often each call was made, and "context_flags", as of the last context's end.
 func (l Library) Counts(t testing.TB) map[string]int {

@@ -13,10 +13,12 @@ const Version = 1
 
 // The kinds of batch. Each has its content under the key of the same name.
 const (
-	KindManifest = "manifest"
-	KindFrames   = "frames"
-	KindTally    = "tally"
-	KindEnd      = "end"
+	KindManifest  = "manifest"
+	KindFrames    = "frames"
+	KindTally     = "tally"
+	KindTelemetry = "telemetry"
+	KindRound     = "round"
+	KindEnd       = "end"
 )
 
 // Batch is the unit of storage and transport. Each can be read alone.
@@ -25,12 +27,16 @@ type Batch struct {
 	Run     string `json:"run"`
 	Seq     uint64 `json:"seq"`
 	Kind    string `json:"kind"`
+	// InRound is the place of a sweep's batch in the manifest's order, from 1.
+	InRound int `json:"in_round,omitempty"`
 
 	// The end batch repeats the manifest and the tally, so that no one batch is indispensable.
-	Manifest *Manifest `json:"manifest,omitempty"`
-	Frames   *Columns  `json:"frames,omitempty"`
-	Tally    *Tally    `json:"tally,omitempty"`
-	End      *End      `json:"end,omitempty"`
+	Manifest  *Manifest `json:"manifest,omitempty"`
+	Frames    *Columns  `json:"frames,omitempty"`
+	Tally     *Tally    `json:"tally,omitempty"`
+	Telemetry []Series  `json:"telemetry,omitempty"`
+	Round     *Round    `json:"round,omitempty"`
+	End       *End      `json:"end,omitempty"`
 }
 
 // Tally holds counts since the start of the run, without warm-up.
@@ -45,6 +51,8 @@ type Tally struct {
 type End struct {
 	Interrupted bool   `json:"interrupted,omitempty"`
 	Error       string `json:"error,omitempty"`
+	// Released says why the guard let go of a clock override during the run.
+	Released string `json:"released,omitempty"`
 	// Unserved frames were past their budget, and not begun, when the run ended.
 	Unserved int64 `json:"unserved"`
 	// Starved says that the loop was waiting for its input at the end.

@@ -31,7 +31,14 @@ type Manifest struct {
 	GPU       *GPU   `json:"gpu,omitempty"`
 	Host      Host   `json:"host"`
 
+	Board *Board `json:"board,omitempty"`
+	// Clocks holds the knobs' settings at the start, in words.
+	Clocks      map[string]string `json:"clocks,omitempty"`
+	Profile     *Profile          `json:"profile,omitempty"`
+	TelemetryUS float64           `json:"telemetry_us,omitempty"` // between samples
+
 	Probe *Probe `json:"probe,omitempty"`
+	Sweep *Sweep `json:"sweep,omitempty"`
 
 	// Notes are what a reader of the figures should know: a fallback, a denied request, a cut recording.
 	Notes []string `json:"notes,omitempty"`

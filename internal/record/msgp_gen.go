@@ -16,24 +16,36 @@ const (
 func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(8)
-	var zb0001Mask uint8 /* 8 bits */
+	zb0001Len := uint32(11)
+	var zb0001Mask uint16 /* 11 bits */
 	_ = zb0001Mask
-	if z.Manifest == nil {
+	if z.InRound == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x10
 	}
-	if z.Frames == nil {
+	if z.Manifest == nil {
 		zb0001Len--
 		zb0001Mask |= 0x20
 	}
-	if z.Tally == nil {
+	if z.Frames == nil {
 		zb0001Len--
 		zb0001Mask |= 0x40
 	}
-	if z.End == nil {
+	if z.Tally == nil {
 		zb0001Len--
 		zb0001Mask |= 0x80
+	}
+	if z.Telemetry == nil {
+		zb0001Len--
+		zb0001Mask |= 0x100
+	}
+	if z.Round == nil {
+		zb0001Len--
+		zb0001Mask |= 0x200
+	}
+	if z.End == nil {
+		zb0001Len--
+		zb0001Mask |= 0x400
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -53,6 +65,11 @@ func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 		o = append(o, 0xa4, 0x6b, 0x69, 0x6e, 0x64)
 		o = msgp.AppendString(o, z.Kind)
 		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "in_round"
+			o = append(o, 0xa8, 0x69, 0x6e, 0x5f, 0x72, 0x6f, 0x75, 0x6e, 0x64)
+			o = msgp.AppendInt(o, z.InRound)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
 			// string "manifest"
 			o = append(o, 0xa8, 0x6d, 0x61, 0x6e, 0x69, 0x66, 0x65, 0x73, 0x74)
 			if z.Manifest == nil {
@@ -65,7 +82,7 @@ func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x20) == 0 { // if not omitted
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
 			// string "frames"
 			o = append(o, 0xa6, 0x66, 0x72, 0x61, 0x6d, 0x65, 0x73)
 			if z.Frames == nil {
@@ -78,7 +95,7 @@ func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x40) == 0 { // if not omitted
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
 			// string "tally"
 			o = append(o, 0xa5, 0x74, 0x61, 0x6c, 0x6c, 0x79)
 			if z.Tally == nil {
@@ -91,7 +108,42 @@ func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x80) == 0 { // if not omitted
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "telemetry"
+			o = append(o, 0xa9, 0x74, 0x65, 0x6c, 0x65, 0x6d, 0x65, 0x74, 0x72, 0x79)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Telemetry)))
+			for za0001 := range z.Telemetry {
+				o, err = z.Telemetry[za0001].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Telemetry", za0001)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "round"
+			o = append(o, 0xa5, 0x72, 0x6f, 0x75, 0x6e, 0x64)
+			if z.Round == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				// map header, size 2
+				// string "tally"
+				o = append(o, 0x82, 0xa5, 0x74, 0x61, 0x6c, 0x6c, 0x79)
+				o, err = z.Round.Tally.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Round", "Tally")
+					return
+				}
+				// string "end"
+				o = append(o, 0xa3, 0x65, 0x6e, 0x64)
+				o, err = z.Round.End.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Round", "End")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
 			// string "end"
 			o = append(o, 0xa3, 0x65, 0x6e, 0x64)
 			if z.End == nil {
@@ -154,6 +206,12 @@ func (z *Batch) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Kind")
 				return
 			}
+		case "in_round":
+			z.InRound, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "InRound")
+				return
+			}
 		case "manifest":
 			if msgp.IsNil(bts) {
 				bts, err = msgp.ReadNilBytes(bts)
@@ -205,6 +263,79 @@ func (z *Batch) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "telemetry":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Telemetry")
+				return
+			}
+			if zb0002 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Telemetry) >= int(zb0002) {
+				z.Telemetry = (z.Telemetry)[:zb0002]
+			} else {
+				z.Telemetry = make([]Series, zb0002)
+			}
+			for za0001 := range z.Telemetry {
+				bts, err = z.Telemetry[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Telemetry", za0001)
+					return
+				}
+			}
+		case "round":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Round = nil
+			} else {
+				if z.Round == nil {
+					z.Round = new(Round)
+				}
+				var zb0003 uint32
+				zb0003, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Round")
+					return
+				}
+				if zb0003 > zf6ce1d47limitMaps {
+					err = msgp.ErrLimitExceeded
+					return
+				}
+				for zb0003 > 0 {
+					zb0003--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Round")
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "tally":
+						bts, err = z.Round.Tally.UnmarshalMsg(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Round", "Tally")
+							return
+						}
+					case "end":
+						bts, err = z.Round.End.UnmarshalMsg(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Round", "End")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Round")
+							return
+						}
+					}
+				}
+			}
 		case "end":
 			if msgp.IsNil(bts) {
 				bts, err = msgp.ReadNilBytes(bts)
@@ -236,7 +367,7 @@ func (z *Batch) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Batch) Msgsize() (s int) {
-	s = 1 + 7 + msgp.IntSize + 4 + msgp.StringPrefixSize + len(z.Run) + 4 + msgp.Uint64Size + 5 + msgp.StringPrefixSize + len(z.Kind) + 9
+	s = 1 + 7 + msgp.IntSize + 4 + msgp.StringPrefixSize + len(z.Run) + 4 + msgp.Uint64Size + 5 + msgp.StringPrefixSize + len(z.Kind) + 9 + msgp.IntSize + 9
 	if z.Manifest == nil {
 		s += msgp.NilSize
 	} else {
@@ -254,12 +385,153 @@ func (z *Batch) Msgsize() (s int) {
 	} else {
 		s += z.Tally.Msgsize()
 	}
+	s += 10 + msgp.ArrayHeaderSize
+	for za0001 := range z.Telemetry {
+		s += z.Telemetry[za0001].Msgsize()
+	}
+	s += 6
+	if z.Round == nil {
+		s += msgp.NilSize
+	} else {
+		s += 1 + 6 + z.Round.Tally.Msgsize() + 4 + z.Round.End.Msgsize()
+	}
 	s += 4
 	if z.End == nil {
 		s += msgp.NilSize
 	} else {
 		s += z.End.Msgsize()
 	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Board) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
+	_ = zb0001Mask
+	if z.Model == "" {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Family == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.L4T == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.JetPack == "" {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.PowerMode == "" {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "model"
+			o = append(o, 0xa5, 0x6d, 0x6f, 0x64, 0x65, 0x6c)
+			o = msgp.AppendString(o, z.Model)
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "family"
+			o = append(o, 0xa6, 0x66, 0x61, 0x6d, 0x69, 0x6c, 0x79)
+			o = msgp.AppendString(o, z.Family)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "l4t"
+			o = append(o, 0xa3, 0x6c, 0x34, 0x74)
+			o = msgp.AppendString(o, z.L4T)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "jetpack"
+			o = append(o, 0xa7, 0x6a, 0x65, 0x74, 0x70, 0x61, 0x63, 0x6b)
+			o = msgp.AppendString(o, z.JetPack)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "power_mode"
+			o = append(o, 0xaa, 0x70, 0x6f, 0x77, 0x65, 0x72, 0x5f, 0x6d, 0x6f, 0x64, 0x65)
+			o = msgp.AppendString(o, z.PowerMode)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Board) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "model":
+			z.Model, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Model")
+				return
+			}
+		case "family":
+			z.Family, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Family")
+				return
+			}
+		case "l4t":
+			z.L4T, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "L4T")
+				return
+			}
+		case "jetpack":
+			z.JetPack, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "JetPack")
+				return
+			}
+		case "power_mode":
+			z.PowerMode, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "PowerMode")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Board) Msgsize() (s int) {
+	s = 1 + 6 + msgp.StringPrefixSize + len(z.Model) + 7 + msgp.StringPrefixSize + len(z.Family) + 4 + msgp.StringPrefixSize + len(z.L4T) + 8 + msgp.StringPrefixSize + len(z.JetPack) + 11 + msgp.StringPrefixSize + len(z.PowerMode)
 	return
 }
 
@@ -1158,8 +1430,8 @@ func (z Cost) Msgsize() (s int) {
 func (z *End) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(5)
-	var zb0001Mask uint8 /* 5 bits */
+	zb0001Len := uint32(6)
+	var zb0001Mask uint8 /* 6 bits */
 	_ = zb0001Mask
 	if z.Interrupted == false {
 		zb0001Len--
@@ -1169,13 +1441,17 @@ func (z *End) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x2
 	}
+	if z.Released == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
 	if z.Starved == false {
 		zb0001Len--
-		zb0001Mask |= 0x8
+		zb0001Mask |= 0x10
 	}
 	if z.Cost == nil {
 		zb0001Len--
-		zb0001Mask |= 0x10
+		zb0001Mask |= 0x20
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -1192,15 +1468,20 @@ func (z *End) MarshalMsg(b []byte) (o []byte, err error) {
 			o = append(o, 0xa5, 0x65, 0x72, 0x72, 0x6f, 0x72)
 			o = msgp.AppendString(o, z.Error)
 		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "released"
+			o = append(o, 0xa8, 0x72, 0x65, 0x6c, 0x65, 0x61, 0x73, 0x65, 0x64)
+			o = msgp.AppendString(o, z.Released)
+		}
 		// string "unserved"
 		o = append(o, 0xa8, 0x75, 0x6e, 0x73, 0x65, 0x72, 0x76, 0x65, 0x64)
 		o = msgp.AppendInt64(o, z.Unserved)
-		if (zb0001Mask & 0x8) == 0 { // if not omitted
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
 			// string "starved"
 			o = append(o, 0xa7, 0x73, 0x74, 0x61, 0x72, 0x76, 0x65, 0x64)
 			o = msgp.AppendBool(o, z.Starved)
 		}
-		if (zb0001Mask & 0x10) == 0 { // if not omitted
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
 			// string "cost"
 			o = append(o, 0xa4, 0x63, 0x6f, 0x73, 0x74)
 			if z.Cost == nil {
@@ -1254,6 +1535,12 @@ func (z *End) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			z.Error, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Error")
+				return
+			}
+		case "released":
+			z.Released, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Released")
 				return
 			}
 		case "unserved":
@@ -1338,7 +1625,7 @@ func (z *End) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *End) Msgsize() (s int) {
-	s = 1 + 12 + msgp.BoolSize + 6 + msgp.StringPrefixSize + len(z.Error) + 9 + msgp.Int64Size + 8 + msgp.BoolSize + 5
+	s = 1 + 12 + msgp.BoolSize + 6 + msgp.StringPrefixSize + len(z.Error) + 9 + msgp.StringPrefixSize + len(z.Released) + 9 + msgp.Int64Size + 8 + msgp.BoolSize + 5
 	if z.Cost == nil {
 		s += msgp.NilSize
 	} else {
@@ -1753,8 +2040,8 @@ func (z *Input) Msgsize() (s int) {
 func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(24)
-	var zb0001Mask uint32 /* 24 bits */
+	zb0001Len := uint32(29)
+	var zb0001Mask uint32 /* 29 bits */
 	_ = zb0001Mask
 	if z.Strategy == nil {
 		zb0001Len--
@@ -1776,13 +2063,33 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x100000
 	}
-	if z.Probe == nil {
+	if z.Board == nil {
 		zb0001Len--
 		zb0001Mask |= 0x400000
 	}
-	if z.Notes == nil {
+	if z.Clocks == nil {
 		zb0001Len--
 		zb0001Mask |= 0x800000
+	}
+	if z.Profile == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1000000
+	}
+	if z.TelemetryUS == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x2000000
+	}
+	if z.Probe == nil {
+		zb0001Len--
+		zb0001Mask |= 0x4000000
+	}
+	if z.Sweep == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8000000
+	}
+	if z.Notes == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -1902,6 +2209,46 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 			return
 		}
 		if (zb0001Mask & 0x400000) == 0 { // if not omitted
+			// string "board"
+			o = append(o, 0xa5, 0x62, 0x6f, 0x61, 0x72, 0x64)
+			if z.Board == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Board.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Board")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x800000) == 0 { // if not omitted
+			// string "clocks"
+			o = append(o, 0xa6, 0x63, 0x6c, 0x6f, 0x63, 0x6b, 0x73)
+			o = msgp.AppendMapHeader(o, uint32(len(z.Clocks)))
+			for za0001, za0002 := range z.Clocks {
+				o = msgp.AppendString(o, za0001)
+				o = msgp.AppendString(o, za0002)
+			}
+		}
+		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
+			// string "profile"
+			o = append(o, 0xa7, 0x70, 0x72, 0x6f, 0x66, 0x69, 0x6c, 0x65)
+			if z.Profile == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Profile.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Profile")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
+			// string "telemetry_us"
+			o = append(o, 0xac, 0x74, 0x65, 0x6c, 0x65, 0x6d, 0x65, 0x74, 0x72, 0x79, 0x5f, 0x75, 0x73)
+			o = msgp.AppendFloat64(o, z.TelemetryUS)
+		}
+		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
 			// string "probe"
 			o = append(o, 0xa5, 0x70, 0x72, 0x6f, 0x62, 0x65)
 			if z.Probe == nil {
@@ -1914,12 +2261,25 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x800000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
+			// string "sweep"
+			o = append(o, 0xa5, 0x73, 0x77, 0x65, 0x65, 0x70)
+			if z.Sweep == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Sweep.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Sweep")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
 			// string "notes"
 			o = append(o, 0xa5, 0x6e, 0x6f, 0x74, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Notes)))
-			for za0001 := range z.Notes {
-				o = msgp.AppendString(o, z.Notes[za0001])
+			for za0003 := range z.Notes {
+				o = msgp.AppendString(o, z.Notes[za0003])
 			}
 		}
 	}
@@ -2113,6 +2473,78 @@ func (z *Manifest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Host")
 				return
 			}
+		case "board":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Board = nil
+			} else {
+				if z.Board == nil {
+					z.Board = new(Board)
+				}
+				bts, err = z.Board.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Board")
+					return
+				}
+			}
+		case "clocks":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Clocks")
+				return
+			}
+			if zb0002 > zf6ce1d47limitMaps {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if z.Clocks == nil {
+				z.Clocks = make(map[string]string, zb0002)
+			} else if len(z.Clocks) > 0 {
+				clear(z.Clocks)
+			}
+			for zb0002 > 0 {
+				var za0002 string
+				zb0002--
+				var za0001 string
+				za0001, bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Clocks")
+					return
+				}
+				za0002, bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Clocks", za0001)
+					return
+				}
+				z.Clocks[za0001] = za0002
+			}
+		case "profile":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Profile = nil
+			} else {
+				if z.Profile == nil {
+					z.Profile = new(Profile)
+				}
+				bts, err = z.Profile.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Profile")
+					return
+				}
+			}
+		case "telemetry_us":
+			z.TelemetryUS, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "TelemetryUS")
+				return
+			}
 		case "probe":
 			if msgp.IsNil(bts) {
 				bts, err = msgp.ReadNilBytes(bts)
@@ -2130,26 +2562,43 @@ func (z *Manifest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "sweep":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Sweep = nil
+			} else {
+				if z.Sweep == nil {
+					z.Sweep = new(Sweep)
+				}
+				bts, err = z.Sweep.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Sweep")
+					return
+				}
+			}
 		case "notes":
-			var zb0002 uint32
-			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Notes")
 				return
 			}
-			if zb0002 > zf6ce1d47limitArrays {
+			if zb0003 > zf6ce1d47limitArrays {
 				err = msgp.ErrLimitExceeded
 				return
 			}
-			if cap(z.Notes) >= int(zb0002) {
-				z.Notes = (z.Notes)[:zb0002]
+			if cap(z.Notes) >= int(zb0003) {
+				z.Notes = (z.Notes)[:zb0003]
 			} else {
-				z.Notes = make([]string, zb0002)
+				z.Notes = make([]string, zb0003)
 			}
-			for za0001 := range z.Notes {
-				z.Notes[za0001], bts, err = msgp.ReadStringBytes(bts)
+			for za0003 := range z.Notes {
+				z.Notes[za0003], bts, err = msgp.ReadStringBytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Notes", za0001)
+					err = msgp.WrapError(err, "Notes", za0003)
 					return
 				}
 			}
@@ -2186,14 +2635,39 @@ func (z *Manifest) Msgsize() (s int) {
 		s += z.GPU.Msgsize()
 	}
 	s += 5 + z.Host.Msgsize() + 6
+	if z.Board == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Board.Msgsize()
+	}
+	s += 7 + msgp.MapHeaderSize
+	if z.Clocks != nil {
+		for za0001, za0002 := range z.Clocks {
+			_ = za0002
+			s += msgp.StringPrefixSize + len(za0001) + msgp.StringPrefixSize + len(za0002)
+		}
+	}
+	s += 8
+	if z.Profile == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Profile.Msgsize()
+	}
+	s += 13 + msgp.Float64Size + 6
 	if z.Probe == nil {
 		s += msgp.NilSize
 	} else {
 		s += z.Probe.Msgsize()
 	}
+	s += 6
+	if z.Sweep == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Sweep.Msgsize()
+	}
 	s += 6 + msgp.ArrayHeaderSize
-	for za0001 := range z.Notes {
-		s += msgp.StringPrefixSize + len(z.Notes[za0001])
+	for za0003 := range z.Notes {
+		s += msgp.StringPrefixSize + len(z.Notes[za0003])
 	}
 	return
 }
@@ -2407,6 +2881,445 @@ func (z *Probe) Msgsize() (s int) {
 	for za0002 := range z.Skipped {
 		s += 1 + 8 + msgp.StringPrefixSize + len(z.Skipped[za0002].Section) + 5 + msgp.StringPrefixSize + len(z.Skipped[za0002].Name) + 7 + msgp.StringPrefixSize + len(z.Skipped[za0002].Reason)
 	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Profile) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.Requests == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "name"
+		o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+		o = msgp.AppendString(o, z.Name)
+		// string "toml"
+		o = append(o, 0xa4, 0x74, 0x6f, 0x6d, 0x6c)
+		o = msgp.AppendString(o, z.TOML)
+		// string "knobs"
+		o = append(o, 0xa5, 0x6b, 0x6e, 0x6f, 0x62, 0x73)
+		o = msgp.AppendInt(o, z.Knobs)
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "requests"
+			o = append(o, 0xa8, 0x72, 0x65, 0x71, 0x75, 0x65, 0x73, 0x74, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Requests)))
+			for za0001 := range z.Requests {
+				// map header, size 3
+				// string "clock"
+				o = append(o, 0x83, 0xa5, 0x63, 0x6c, 0x6f, 0x63, 0x6b)
+				o = msgp.AppendString(o, z.Requests[za0001].Clock)
+				// string "min_mhz"
+				o = append(o, 0xa7, 0x6d, 0x69, 0x6e, 0x5f, 0x6d, 0x68, 0x7a)
+				o = msgp.AppendFloat64(o, z.Requests[za0001].MinMHz)
+				// string "max_mhz"
+				o = append(o, 0xa7, 0x6d, 0x61, 0x78, 0x5f, 0x6d, 0x68, 0x7a)
+				o = msgp.AppendFloat64(o, z.Requests[za0001].MaxMHz)
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Profile) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "toml":
+			z.TOML, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "TOML")
+				return
+			}
+		case "knobs":
+			z.Knobs, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Knobs")
+				return
+			}
+		case "requests":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Requests")
+				return
+			}
+			if zb0002 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Requests) >= int(zb0002) {
+				z.Requests = (z.Requests)[:zb0002]
+			} else {
+				z.Requests = make([]Request, zb0002)
+			}
+			for za0001 := range z.Requests {
+				var zb0003 uint32
+				zb0003, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Requests", za0001)
+					return
+				}
+				if zb0003 > zf6ce1d47limitMaps {
+					err = msgp.ErrLimitExceeded
+					return
+				}
+				for zb0003 > 0 {
+					zb0003--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Requests", za0001)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "clock":
+						z.Requests[za0001].Clock, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Requests", za0001, "Clock")
+							return
+						}
+					case "min_mhz":
+						z.Requests[za0001].MinMHz, bts, err = msgp.ReadFloat64Bytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Requests", za0001, "MinMHz")
+							return
+						}
+					case "max_mhz":
+						z.Requests[za0001].MaxMHz, bts, err = msgp.ReadFloat64Bytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Requests", za0001, "MaxMHz")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Requests", za0001)
+							return
+						}
+					}
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Profile) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 5 + msgp.StringPrefixSize + len(z.TOML) + 6 + msgp.IntSize + 9 + msgp.ArrayHeaderSize
+	for za0001 := range z.Requests {
+		s += 1 + 6 + msgp.StringPrefixSize + len(z.Requests[za0001].Clock) + 8 + msgp.Float64Size + 8 + msgp.Float64Size
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z Request) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 3
+	// string "clock"
+	o = append(o, 0x83, 0xa5, 0x63, 0x6c, 0x6f, 0x63, 0x6b)
+	o = msgp.AppendString(o, z.Clock)
+	// string "min_mhz"
+	o = append(o, 0xa7, 0x6d, 0x69, 0x6e, 0x5f, 0x6d, 0x68, 0x7a)
+	o = msgp.AppendFloat64(o, z.MinMHz)
+	// string "max_mhz"
+	o = append(o, 0xa7, 0x6d, 0x61, 0x78, 0x5f, 0x6d, 0x68, 0x7a)
+	o = msgp.AppendFloat64(o, z.MaxMHz)
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Request) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "clock":
+			z.Clock, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Clock")
+				return
+			}
+		case "min_mhz":
+			z.MinMHz, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "MinMHz")
+				return
+			}
+		case "max_mhz":
+			z.MaxMHz, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "MaxMHz")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z Request) Msgsize() (s int) {
+	s = 1 + 6 + msgp.StringPrefixSize + len(z.Clock) + 8 + msgp.Float64Size + 8 + msgp.Float64Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Round) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 2
+	// string "tally"
+	o = append(o, 0x82, 0xa5, 0x74, 0x61, 0x6c, 0x6c, 0x79)
+	o, err = z.Tally.MarshalMsg(o)
+	if err != nil {
+		err = msgp.WrapError(err, "Tally")
+		return
+	}
+	// string "end"
+	o = append(o, 0xa3, 0x65, 0x6e, 0x64)
+	o, err = z.End.MarshalMsg(o)
+	if err != nil {
+		err = msgp.WrapError(err, "End")
+		return
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Round) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "tally":
+			bts, err = z.Tally.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Tally")
+				return
+			}
+		case "end":
+			bts, err = z.End.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "End")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Round) Msgsize() (s int) {
+	s = 1 + 6 + z.Tally.Msgsize() + 4 + z.End.Msgsize()
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Series) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 4
+	// string "name"
+	o = append(o, 0x84, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+	o = msgp.AppendString(o, z.Name)
+	// string "unit"
+	o = append(o, 0xa4, 0x75, 0x6e, 0x69, 0x74)
+	o = msgp.AppendString(o, z.Unit)
+	// string "at_us"
+	o = append(o, 0xa5, 0x61, 0x74, 0x5f, 0x75, 0x73)
+	o = msgp.AppendArrayHeader(o, uint32(len(z.AtUS)))
+	for za0001 := range z.AtUS {
+		o = msgp.AppendInt64(o, z.AtUS[za0001])
+	}
+	// string "values"
+	o = append(o, 0xa6, 0x76, 0x61, 0x6c, 0x75, 0x65, 0x73)
+	o = msgp.AppendArrayHeader(o, uint32(len(z.Values)))
+	for za0002 := range z.Values {
+		o = msgp.AppendFloat64(o, z.Values[za0002])
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Series) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "unit":
+			z.Unit, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Unit")
+				return
+			}
+		case "at_us":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "AtUS")
+				return
+			}
+			if zb0002 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.AtUS) >= int(zb0002) {
+				z.AtUS = (z.AtUS)[:zb0002]
+			} else {
+				z.AtUS = make([]int64, zb0002)
+			}
+			for za0001 := range z.AtUS {
+				z.AtUS[za0001], bts, err = msgp.ReadInt64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "AtUS", za0001)
+					return
+				}
+			}
+		case "values":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Values")
+				return
+			}
+			if zb0003 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Values) >= int(zb0003) {
+				z.Values = (z.Values)[:zb0003]
+			} else {
+				z.Values = make([]float64, zb0003)
+			}
+			for za0002 := range z.Values {
+				z.Values[za0002], bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Values", za0002)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Series) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 5 + msgp.StringPrefixSize + len(z.Unit) + 6 + msgp.ArrayHeaderSize + (len(z.AtUS) * (msgp.Int64Size)) + 7 + msgp.ArrayHeaderSize + (len(z.Values) * (msgp.Float64Size))
 	return
 }
 
@@ -2627,6 +3540,128 @@ func (z *Strategy) UnmarshalMsg(bts []byte) (o []byte, err error) {
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Strategy) Msgsize() (s int) {
 	s = 1 + 7 + msgp.StringPrefixSize + len(z.Memory) + 7 + msgp.StringPrefixSize + len(z.Submit) + 5 + msgp.StringPrefixSize + len(z.Wait) + 6 + msgp.StringPrefixSize + len(z.Sched) + 8 + msgp.IntSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Sweep) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 3
+	// string "profiles"
+	o = append(o, 0x83, 0xa8, 0x70, 0x72, 0x6f, 0x66, 0x69, 0x6c, 0x65, 0x73)
+	o = msgp.AppendArrayHeader(o, uint32(len(z.Profiles)))
+	for za0001 := range z.Profiles {
+		o, err = z.Profiles[za0001].MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Profiles", za0001)
+			return
+		}
+	}
+	// string "order"
+	o = append(o, 0xa5, 0x6f, 0x72, 0x64, 0x65, 0x72)
+	o = msgp.AppendArrayHeader(o, uint32(len(z.Order)))
+	for za0002 := range z.Order {
+		o = msgp.AppendInt(o, z.Order[za0002])
+	}
+	// string "settle_us"
+	o = append(o, 0xa9, 0x73, 0x65, 0x74, 0x74, 0x6c, 0x65, 0x5f, 0x75, 0x73)
+	o = msgp.AppendFloat64(o, z.SettleUS)
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Sweep) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "profiles":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Profiles")
+				return
+			}
+			if zb0002 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Profiles) >= int(zb0002) {
+				z.Profiles = (z.Profiles)[:zb0002]
+			} else {
+				z.Profiles = make([]Profile, zb0002)
+			}
+			for za0001 := range z.Profiles {
+				bts, err = z.Profiles[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Profiles", za0001)
+					return
+				}
+			}
+		case "order":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Order")
+				return
+			}
+			if zb0003 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Order) >= int(zb0003) {
+				z.Order = (z.Order)[:zb0003]
+			} else {
+				z.Order = make([]int, zb0003)
+			}
+			for za0002 := range z.Order {
+				z.Order[za0002], bts, err = msgp.ReadIntBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Order", za0002)
+					return
+				}
+			}
+		case "settle_us":
+			z.SettleUS, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "SettleUS")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Sweep) Msgsize() (s int) {
+	s = 1 + 9 + msgp.ArrayHeaderSize
+	for za0001 := range z.Profiles {
+		s += z.Profiles[za0001].Msgsize()
+	}
+	s += 6 + msgp.ArrayHeaderSize + (len(z.Order) * (msgp.IntSize)) + 10 + msgp.Float64Size
 	return
 }
 

@@ -27,7 +27,7 @@ func NewCSV(w io.Writer) *CSV {
 		header += "," + figure.String() + "_us"
 	}
 	c := &CSV{out: bufio.NewWriter(w)}
-	_, _ = c.out.WriteString(header + ",case,cpu_us,clock_mhz\n")
+	_, _ = c.out.WriteString(header + ",case,cpu_us,clock_mhz,round\n")
 	return c
 }
 
@@ -53,6 +53,9 @@ func (c *CSV) Add(b *record.Batch) {
 			c.span(value)
 		}
 		c.addProbe(f)
+		if c.row = append(c.row, ','); b.InRound > 0 {
+			c.row = strconv.AppendInt(c.row, int64(b.InRound), 10)
+		}
 		c.row = append(c.row, '\n')
 		_, _ = c.out.Write(c.row)
 	}

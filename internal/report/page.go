@@ -46,6 +46,14 @@ func (p *page) wrap(line, indent, text string) {
 	p.line("%s", line)
 }
 
+// A column shows one figure of each row.
+type column[Row any] struct {
+	title string
+	cell  func(Row) string
+}
+
+const notMeasured = "-"
+
 // table aligns the first column to the left, and the others to the right.
 func (p *page) table(indent string, rows [][]string) {
 	widths := make([]int, len(rows[0]))

@@ -11,16 +11,10 @@ import (
 	"jetlag/internal/record"
 )
 
-// A column shows one figure of a case, or "-" where that was not measured.
-type column struct {
-	title string
-	cell  func(*answers.Case) string
-}
+type caseColumn = column[*answers.Case]
 
-const notMeasured = "-"
-
-func figure(title string, f record.Figure, value func(*answers.Case, record.Figure) float64) column {
-	return column{title, func(c *answers.Case) string {
+func figure(title string, f record.Figure, value func(*answers.Case, record.Figure) float64) caseColumn {
+	return caseColumn{title, func(c *answers.Case) string {
 		if _, ok := c.Latency[f.String()]; !ok {
 			return notMeasured
 		}
@@ -28,11 +22,11 @@ func figure(title string, f record.Figure, value func(*answers.Case, record.Figu
 	}}
 }
 
-func p50(title string, f record.Figure) column { return figure(title, f, (*answers.Case).P50) }
-func p99(f record.Figure) column               { return figure("p99", f, (*answers.Case).P99) }
+func p50(title string, f record.Figure) caseColumn { return figure(title, f, (*answers.Case).P50) }
+func p99(f record.Figure) caseColumn               { return figure("p99", f, (*answers.Case).P99) }
 
-func optional[T any](title string, value func(*answers.Case) *T, format func(T) string) column {
-	return column{title, func(c *answers.Case) string {
+func optional[T any](title string, value func(*answers.Case) *T, format func(T) string) caseColumn {
+	return caseColumn{title, func(c *answers.Case) string {
 		if v := value(c); v != nil {
 			return format(*v)
 		}
@@ -47,9 +41,9 @@ func interval(r answers.Range) string { return fmt.Sprintf("%.0f-%.0f", r.From, 
 var (
 	cpuColumn   = figure("cpu", record.Work, func(c *answers.Case, _ record.Figure) float64 { return c.CPU })
 	clockColumn = optional("MHz", func(c *answers.Case) *answers.Range { return c.ClockMHz }, interval)
-	hostColumns = []column{p50("launch", record.Submit), p50("wait", record.Wait), p50("total", record.Work), p99(record.Work)}
+	hostColumns = []caseColumn{p50("launch", record.Submit), p50("wait", record.Wait), p50("total", record.Work), p99(record.Work)}
 
-	probeColumns = map[string][]column{
+	probeColumns = map[string][]caseColumn{
 		record.SectionEmpty:   append(slices.Clone(hostColumns), p50("device", record.Device), cpuColumn),
 		record.SectionIdle:    append(slices.Clone(hostColumns), p50("running", record.Running), clockColumn),
 		record.SectionOverlap: hostColumns,
@@ -87,6 +81,7 @@ func ProbeText(w io.Writer, s *answers.Summary, detail bool) error {
 	var p page
 	writeIntegrity(&p, s.Integrity)
 	writeManifest(&p, s.Manifest)
+	writeConditions(&p, s.Conditions)
 	p.field("samples", "%s, of %s planned; %s checked against the CPU, %s wrong",
 		count(s.Samples), counted(int64(s.Manifest.Probe.Rounds), "round"), counted(s.Checked, "frame"), count(s.Wrong))
 	p.field("figures", "medians in microseconds, unless a column says otherwise")

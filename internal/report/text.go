@@ -20,12 +20,14 @@ func Text(w io.Writer, s *analysis.Summary, detail bool) error {
 		p.blank()
 		writeManifest(&p, s.Manifest)
 	}
+	writeConditions(&p, s.Conditions)
 	writeCounts(&p, s)
 	if len(s.Latency) > 0 {
 		writeLatency(&p, s)
 		if detail {
 			writeHistogram(&p, s.Histogram)
 			writeWorst(&p, s.Worst)
+			writeTelemetry(&p, s.Telemetry)
 		}
 	}
 	return p.writeTo(w)
@@ -70,6 +72,12 @@ func writeIntegrity(p *page, i analysis.Integrity) {
 }
 
 func writeManifest(p *page, m *record.Manifest) {
+	if m.Board != nil {
+		p.field("board", "%s", boardName(m.Board))
+	}
+	if m.Profile != nil {
+		p.field("profile", "%s", m.Profile.Name)
+	}
 	if g := m.GPU; g != nil {
 		p.field("gpu", "%s, capability %s, CUDA %s", g.Name, g.Capability, g.CUDA)
 	}
@@ -106,7 +114,9 @@ func writeManifest(p *page, m *record.Manifest) {
 }
 
 func writeCounts(p *page, s *analysis.Summary) {
-	p.field("results", "%s; %s checked against the CPU, %s wrong", counted(s.Events, "event"), counted(s.Checked, "frame"), count(s.Wrong))
+	if s.Manifest == nil || s.Manifest.VerifyEvery > 0 {
+		p.field("results", "%s; %s checked against the CPU, %s wrong", counted(s.Events, "event"), counted(s.Checked, "frame"), count(s.Wrong))
+	}
 	if s.Unserved > 0 {
 		p.field("unserved", "%s never ran; they are misses, and are not in the percentiles", counted(s.Unserved, "frame"))
 	}

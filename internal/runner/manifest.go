@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"os"
 	"runtime"
 	"strings"
@@ -22,12 +23,13 @@ const boundary = "from the frame being due, with its events decoded in host memo
 func newManifest(o Options, plan worker.Plan) *record.Manifest {
 	m := &record.Manifest{
 		Command: "run", Version: o.Version, Boundary: boundary,
-		Started: time.Now().UTC().Format(time.RFC3339), OriginNS: int64(mono.Now()),
+		Started: time.Now().UTC().Format(time.RFC3339), OriginNS: int64(cmp.Or(o.Origin, mono.Now())),
 		PeriodUS: record.Microseconds(o.Pipeline.Period), BudgetUS: record.Microseconds(plan.Budget),
 		MaxMiss: o.MaxMiss, ResolutionUS: record.Microseconds(o.Resolution), VerifyEvery: verifyEvery,
 		Input: o.Input.description, Notes: append([]string(nil), o.Input.notes...),
 		Requested: record.Thread(o.Pipeline.Thread), Host: describeHost(),
 	}
+	o.Telemetry.Describe(m)
 	if plan.Frames != endless {
 		m.PlannedFrames = plan.Frames
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"jetlag/internal/record"
+	"jetlag/internal/telemetry"
 	"jetlag/internal/worker"
 	"jetlag/pipeline"
 	"jetlag/pipeline/events"
@@ -36,6 +37,10 @@ type Options struct {
 	// HangTimeout is how long a frame may take before the GPU is given up.
 	HangTimeout time.Duration
 	Version     string // of the program
+
+	Telemetry telemetry.Options
+	// Origin is the zero of the run's times, on the monotonic clock. The default is its start.
+	Origin time.Duration
 }
 
 // Validate reports the first option that is out of range. It does not need the input.
@@ -51,13 +56,18 @@ func (o Options) Validate() error {
 		return errors.New("a run lasts at most ten years: give fewer frames or a shorter time")
 	}
 	o.Pipeline.Sensor = events.Size{Width: 1, Height: 1}
-	return o.Pipeline.Validate()
+	return cmp.Or(o.Telemetry.Validate(), o.Pipeline.Validate())
 }
 
 const longestRun = 10 * 365 * 24 * time.Hour
 
 // Window returns how much of a recording goes into a frame.
 func (o Options) Window() time.Duration { return cmp.Or(o.Pipeline.Period, time.Millisecond) }
+
+// Length returns how long the frames take if they are on time, or zero if they run back to back and are counted.
+func (o Options) Length() time.Duration {
+	return cmp.Or(o.For, time.Duration(cmp.Or(o.Frames, o.Input.frames))*o.Pipeline.Period)
+}
 
 // endless is the number of frames in a run that only time ends.
 const endless = math.MaxInt64

@@ -10,6 +10,7 @@ import (
 
 	"jetlag/internal/mono"
 	"jetlag/internal/record"
+	"jetlag/internal/telemetry"
 	"jetlag/internal/worker"
 )
 
@@ -29,6 +30,7 @@ type supervisor struct {
 	worker   *worker.Process
 	manifest *record.Manifest
 	recorder *recorder
+	sensors  *telemetry.Sampler
 	tick     time.Duration
 	// A worker that owes a sample has hung after pause and timeout together.
 	pause, timeout time.Duration
@@ -63,7 +65,8 @@ func supervise(o Options, plan worker.Plan, manifest *record.Manifest, sink func
 	}
 	s := &supervisor{
 		worker: w, manifest: manifest, recorder: newRecorder(o.Resolution, sink), samples: make([]worker.Sample, 256),
-		tick: tick, pause: plan.Pipeline.Period, timeout: o.HangTimeout, cpu: mono.ProcessCPU(), startedAt: mono.Now(),
+		sensors: telemetry.Start(o.Telemetry, w.PID(), time.Duration(manifest.OriginNS)),
+		tick:    tick, pause: plan.Pipeline.Period, timeout: o.HangTimeout, cpu: mono.ProcessCPU(), startedAt: mono.Now(),
 	}
 	if plan.Pipeline.Period < 20*time.Microsecond {
 		s.tick /= 10 // or the samples' ring would overflow between ticks
@@ -81,6 +84,7 @@ func (s *supervisor) follow(ctx context.Context, failures <-chan error) (worker.
 			ObserverCPU: percent(mono.ProcessCPU()-s.cpu, mono.Now()-s.startedAt),
 		}
 	}
+	s.sensors.Stop()
 	s.collect()
 	s.served = max(s.served, ending.Served)
 	switch {
@@ -151,7 +155,7 @@ func (s *supervisor) collect() {
 	select {
 	case setup := <-s.worker.Setup:
 		addSetup(s.manifest, setup)
-		s.recorder.send(record.Batch{Kind: record.KindManifest, Manifest: s.manifest})
+		s.recorder.Send(record.Batch{Kind: record.KindManifest, Manifest: s.manifest})
 		s.setUp, s.flushedAt, s.idleFor = true, mono.Now(), 0
 	default:
 	}
@@ -166,15 +170,18 @@ func (s *supervisor) collect() {
 		}
 		more = len(samples) == len(s.samples)
 	}
-	s.fail(s.recorder.err)
+	s.fail(s.recorder.Err())
 }
 
 func (s *supervisor) flush() {
 	if s.setUp {
 		s.flushedAt = mono.Now()
 		s.recorder.flush()
-		s.recorder.send(record.Batch{Kind: record.KindTally, Tally: s.counts()})
-		s.fail(s.recorder.err)
+		if series := s.sensors.Take(); len(series) > 0 {
+			s.recorder.Send(record.Batch{Kind: record.KindTelemetry, Telemetry: series})
+		}
+		s.recorder.Send(record.Batch{Kind: record.KindTally, Tally: s.counts()})
+		s.fail(s.recorder.Err())
 	}
 }
 
@@ -193,8 +200,8 @@ func (s *supervisor) finish(end record.End) error {
 		end.Error = s.err.Error()
 	}
 	tally := s.counts()
-	s.recorder.send(record.Batch{Kind: record.KindEnd, End: &end, Tally: tally, Manifest: s.manifest})
-	if err := cmp.Or(s.err, s.recorder.err); err != nil || tally.Wrong == 0 {
+	s.recorder.Send(record.Batch{Kind: record.KindEnd, End: &end, Tally: tally, Manifest: s.manifest})
+	if err := cmp.Or(s.err, s.recorder.Err()); err != nil || tally.Wrong == 0 {
 		return err
 	}
 	wrong := fmt.Sprintf("%d of %d checked frames gave a wrong result", tally.Wrong, tally.Checked)

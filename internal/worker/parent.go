@@ -131,6 +131,9 @@ func (p *Process) Feed(in pipeline.Input) bool {
 	return p.headers.Room() > 0 && p.events.Write(in.Events...) && p.headers.Write(header{in.Start, len(in.Events), in.Excess})
 }
 
+// PID returns the worker's process id.
+func (p *Process) PID() int { return p.command.Process.Pid }
+
 // Queued returns how many frames wait for the worker.
 func (p *Process) Queued() int { return p.headers.Len() }
 

@@ -12,7 +12,7 @@ import (
 
 type bench struct {
 	jetlag, reference, tracer string
-	rounds, frames            int
+	rounds, pairs, frames     int
 	dir                       string // for run files
 	missed                    int    // targets
 }
@@ -24,8 +24,9 @@ func main() {
 	flag.StringVar(&b.reference, "reference", "./reference", "the compiled reference.cu")
 	flag.StringVar(&b.tracer, "tracer", "./tracer.so", "the compiled tracer.c")
 	flag.IntVar(&b.rounds, "rounds", 5, "interleaved rounds")
+	flag.IntVar(&b.pairs, "pairs", 40, "on/off pairs for a cost of a few percent")
 	flag.IntVar(&b.frames, "frames", 1000, "frames for each case in a round")
-	parts := flag.String("parts", "busy,sleep,memory,size,verify,timer,probes", "what to measure; memory and size need no GPU")
+	parts := flag.String("parts", "busy,sleep,memory,size,verify,timer,probes,telemetry,twins", "what to measure; memory and size need no GPU")
 	flag.Parse()
 	if err := b.run(strings.Split(*parts, ",")); err != nil {
 		log.Fatal(err)
@@ -51,6 +52,10 @@ func (b *bench) run(parts []string) (err error) {
 			err = b.timer()
 		case "probes":
 			err = b.probes()
+		case "telemetry":
+			err = b.telemetry()
+		case "twins":
+			err = b.twins()
 		default:
 			err = fmt.Errorf("unknown part %q", part)
 		}

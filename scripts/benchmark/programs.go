@@ -21,8 +21,13 @@ type timing [2]float64
 
 func (b *bench) runFile() string { return filepath.Join(b.dir, "run.jetlag") }
 
+// command takes jetlag's arguments as one line; those that may hold spaces follow it.
+func (b *bench) command(line string, more ...string) *exec.Cmd {
+	return exec.Command(b.jetlag, append(strings.Fields(line), more...)...)
+}
+
 func (b *bench) runCommand(flags string) *exec.Cmd {
-	return exec.Command(b.jetlag, append(strings.Fields("run --json --force "+flags), "--out", b.runFile())...)
+	return b.command("run --json --force "+flags, "--out", b.runFile())
 }
 
 func output(command *exec.Cmd) ([]byte, error) {

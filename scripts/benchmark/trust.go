@@ -39,7 +39,7 @@ func (b *bench) verify() error {
 			defer func() { <-slots }()
 			flags := fmt.Sprintf("run --json --backend cuda --verify --period 0 --warmup 0 --out /dev/null --frames %d --seed %d --burst 60000 %s",
 				frames, i, sample.Strategy(s).Flags())
-			summaries[i], errs[i] = summaryOf[analysis.Summary](exec.Command(b.jetlag, strings.Fields(flags)...))
+			summaries[i], errs[i] = summaryOf[analysis.Summary](b.command(flags))
 		})
 	}
 	runs.Wait()
@@ -58,7 +58,7 @@ func (b *bench) verify() error {
 }
 
 func (b *bench) probeCommand(flags string) *exec.Cmd {
-	return exec.Command(b.jetlag, append(strings.Fields("probe --json --force --backend cuda "+flags), "--out", b.runFile())...)
+	return b.command("probe --json --force --backend cuda "+flags, "--out", b.runFile())
 }
 
 // timer compares the probe's times for its long kernel with CUPTI's for the same launches.

@@ -34,6 +34,8 @@ double setting(const char* name, double fallback);
 int inject(const char* call);
 // Writes the counts of calls beside the library.
 void write_counts(void);
+// Returns the least time that a synchronize takes, which a test may change at any moment.
+int64_t sync_delay_ns(void);
 int64_t now_ns(void);
 
 // context.c

@@ -2,11 +2,13 @@
 #include "fake.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <time.h>
 #include <unistd.h>
 
 static char settings[4096] = "\n", counts_path[4096];
+static int delay_file;
 static struct {
   const char* call;
   long count;
@@ -18,6 +20,8 @@ __attribute__((constructor)) static void read_settings(void) {
   char path[4096];
   if (!dladdr(settings, &self)) abort();
   snprintf(counts_path, sizeof counts_path, "%s.counts", self.dli_fname);
+  snprintf(path, sizeof path, "%s.delay", self.dli_fname);
+  delay_file = open(path, O_RDONLY | O_CLOEXEC);
   snprintf(path, sizeof path, "%s.settings", self.dli_fname);
   FILE* file = fopen(path, "r");
   if (!file) abort();
@@ -64,6 +68,11 @@ void write_counts(void) {
   for (int i = 0; counts[i].call; i++) fprintf(file, "%s %ld\n", counts[i].call, counts[i].count);
   fprintf(file, "context_flags %u\n", context_flags());
   fclose(file);
+}
+
+int64_t sync_delay_ns(void) {
+  int64_t delay = 0;
+  return delay_file >= 0 && pread(delay_file, &delay, sizeof delay, 0) == sizeof delay ? delay : 0;
 }
 
 int64_t now_ns(void) {

@@ -59,6 +59,11 @@ int enqueue(Stream* s, Op op, const void* data, size_t data_size) {
     capture(s->graph, copy);
     return OK;
   }
+  if (s->hold_ns < 0) {
+    copy->run(copy);
+    free(copy);
+    return OK;
+  }
   pthread_mutex_lock(&s->lock);
   if (!s->first) pthread_cond_broadcast(&s->changed);
   *(s->first ? &s->last->next : &s->first) = copy;
@@ -71,7 +76,7 @@ int enqueue(Stream* s, Op op, const void* data, size_t data_size) {
 static void wait_for(Stream* s, long position) {
   pthread_mutex_lock(&s->lock);
   if (position > s->wanted) s->wanted = position;
-  pthread_cond_broadcast(&s->changed);
+  if (s->done < position || s->ended) pthread_cond_broadcast(&s->changed);
   while (s->done < position) pthread_cond_wait(&s->changed, &s->lock);
   pthread_mutex_unlock(&s->lock);
 }
@@ -112,7 +117,10 @@ API cuStreamSynchronize(Stream* stream) {
   ENTER();
   if (!holds(STREAM, stream, 1)) return INVALID_HANDLE;
   if (stream->graph) return CAPTURE_UNSUPPORTED;
+  int64_t until = now_ns();
+  until += sync_delay_ns();
   drain(stream);
+  while (now_ns() < until) continue;
   return OK;
 }
 

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"jetlag/internal/inventory"
+	"jetlag/internal/report"
+	"jetlag/profiles"
+	"jetlag/tegra"
+)
+
+type clocksFlags struct {
+	boardFlags
+	json bool
+}
+
+func clocksCommand() *cobra.Command {
+	f := new(clocksFlags)
+	show := &cobra.Command{Use: "show", Short: "Show the board's clocks and sensors", Args: cobra.NoArgs, RunE: f.show}
+	list := &cobra.Command{Use: "list", Short: "List the profiles, and each clock's steps", Args: cobra.NoArgs, RunE: f.list}
+	apply := &cobra.Command{
+		Use: "apply [PROFILE]", Short: "Set clocks until they are restored", Args: cobra.MaximumNArgs(1), RunE: f.apply,
+		Long: `Set clocks until jetlag clocks restore, or a reboot. PROFILE is a name that
+jetlag clocks list shows, or a TOML file. What it does not name is left as it is.`,
+	}
+	restore := &cobra.Command{Use: "restore", Short: "Return to the clocks before the first apply", Args: cobra.NoArgs, RunE: f.restore}
+	c := &cobra.Command{
+		Use: "clocks", Short: "Read and set the board's clocks", Args: cobra.NoArgs, RunE: f.show,
+		Example: `  jetlag clocks show
+  jetlag clocks apply max --dry-run
+  sudo jetlag clocks apply --gpu 852MHz
+  sudo jetlag clocks restore`,
+	}
+	f.addOneOffFlags(apply.Flags())
+	restore.Flags().BoolVar(&f.dryRun, "dry-run", false, "print the writes to the board, and do nothing")
+	f.addPlaceFlags(c.PersistentFlags())
+	c.PersistentFlags().BoolVar(&f.json, "json", false, "print JSON")
+	c.AddCommand(show, list, apply, restore)
+	return c
+}
+
+func (f *clocksFlags) show(*cobra.Command, []string) error {
+	inv := inventory.Take(f.Controller, version())
+	if f.json {
+		return report.JSON(os.Stdout, inv)
+	}
+	return report.Inventory(os.Stdout, inv)
+}
+
+func (f *clocksFlags) list(*cobra.Command, []string) error {
+	type entry struct {
+		Name        string `json:"name"`
+		Description string `json:"description,omitempty"`
+		TOML        string `json:"toml"`
+	}
+	var known []profiles.Profile
+	var entries []entry
+	for _, name := range profiles.Names(f.Root) {
+		if p, err := profiles.Find(f.Root, name); err != nil {
+			warn(err.Error())
+		} else {
+			known, entries = append(known, p), append(entries, entry{p.Name, p.Description, string(p.TOML())})
+		}
+	}
+	inv := inventory.Take(f.Controller, version())
+	if f.json {
+		return report.JSON(os.Stdout, map[string]any{"profiles": entries, "knobs": inv.Knobs})
+	}
+	return report.Choices(os.Stdout, known, inv)
+}
+
+func (f *clocksFlags) apply(_ *cobra.Command, args []string) error {
+	if f.grid.Profiles = args; f.grid.IsEmpty() {
+		return errors.New("give a profile or a clock, such as max or --gpu 852MHz; jetlag clocks list shows the choices")
+	}
+	p, err := f.profile()
+	if err != nil {
+		return err
+	} else if f.dryRun {
+		return f.showWrites(f.json, p)
+	}
+	done := outcome{Profile: p.Name}
+	err = f.inSession(warn, func(session *profiles.Session) (err error) {
+		if done.plan, err = session.Apply(p); err != nil {
+			return err
+		}
+		return session.Keep()
+	})
+	if err != nil {
+		return err
+	}
+	done.plan.Notes = append(done.plan.Notes, unreached(f.Board(), done.plan)...)
+	return done.show(f.json, "Applied "+p.Name+", until sudo jetlag clocks restore or a reboot.", "Profile "+p.Name+" changes nothing.")
+}
+
+// unreached names the clocks that do not run as they were just set.
+func unreached(board *tegra.Board, plan profiles.Plan) (notes []string) {
+	var sensors []tegra.Sensor
+	for _, s := range board.Sensors() {
+		if s.Unit == "MHz" && !s.Disturbs {
+			sensors = append(sensors, s)
+		}
+	}
+	running := tegra.NewSampler(sensors).Sample(time.Second)
+	for _, c := range plan.Changes {
+		if mhz, ok := running[c.Knob.Name+".clock"]; ok && (mhz < 0.995*c.To.Min.MHz() || mhz > 1.005*c.To.Max.MHz()) {
+			notes = append(notes, fmt.Sprintf("%s was set to %s, and runs at %gMHz; an idle GPU may follow only under load, which jetlag run shows",
+				c.Knob.Name, c.To, mhz))
+		}
+	}
+	return notes
+}
+
+func (f *clocksFlags) restore(*cobra.Command, []string) (err error) {
+	const nothing = "jetlag has changed no clock, so there is nothing to restore."
+	done := outcome{DryRun: f.dryRun}
+	if f.dryRun {
+		status, err := f.Status()
+		if done.plan.Changes = status.Restore; err != nil {
+			return err
+		}
+		return done.show(f.json, "Restoring would write:", nothing)
+	}
+	// With no guard to finish the job, a restore runs to its end.
+	untilSignal()
+	if done.plan, err = f.Restore(); err != nil {
+		warn(done.plan.Notes...)
+		return err
+	}
+	return done.show(f.json, "Restored the clocks.", nothing)
+}

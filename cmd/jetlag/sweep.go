@@ -1,0 +1,160 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"jetlag/internal/mono"
+	"jetlag/internal/ranking"
+	"jetlag/internal/record"
+	"jetlag/internal/report"
+	"jetlag/internal/runner"
+	"jetlag/internal/sweep"
+	"jetlag/profiles"
+)
+
+// sweepMaxMiss is what holding the budget means, in percent of frames, unless --max-miss says otherwise.
+const sweepMaxMiss = 0.1
+
+type sweepFlags struct {
+	*runFlags
+	rounds int
+	save   string
+}
+
+func sweepCommand() *cobra.Command {
+	f := &sweepFlags{runFlags: newRunFlags(), rounds: 5}
+	f.Pipeline.Warmup = time.Second
+	c := &cobra.Command{
+		Use:   "sweep",
+		Short: "Find the cheapest clocks that hold the budget",
+		Long: `Run the pipeline under each of several clock profiles, in shuffled rounds, and
+name the one that holds the budget at the least power. Holding means at most
+0.1% of frames missed, or --max-miss. The clocks are restored at the end, also
+after Ctrl-C, a lost connection or kill -9.
+
+With no list, it tries the board as it is, up to six GPU clocks, and max.`,
+		Example: `  sudo jetlag sweep --budget 500us
+  sudo jetlag sweep --profiles current,no-idle,max --work empty
+  sudo jetlag sweep --gpu all --emc 2133,3199 --save cheapest.toml
+  jetlag sweep --gpu all --dry-run`,
+		Args: cobra.NoArgs,
+		RunE: func(c *cobra.Command, _ []string) error {
+			if err := cmp.Or(f.check(c.Flags()), f.checkSweep()); err != nil {
+				return err
+			}
+			return f.sweep()
+		},
+	}
+	flags := c.Flags()
+	flags.SortFlags = false
+	listFlag(flags, &f.board.grid.Profiles, "profiles", "LIST", "names from jetlag clocks list, or TOML files")
+	f.board.addClockFlags(flags, "LIST", "all, or frequencies like 612MHz,852MHz")
+	numberFlag(flags, "rounds", 1, "rounds for each profile, up to 100 (default 5)", func(n int64) { f.rounds = toInt(n) })
+	durationFlag(flags, &f.Pipeline.Warmup, "settle", 0, "run this long before each round is measured (default 1s)")
+	flags.StringVar(&f.save, "save", "", "write the pick to this profile `FILE`")
+	f.addPipelineFlags(flags)
+	return c
+}
+
+func (f *sweepFlags) checkSweep() error {
+	_, err := os.Lstat(f.save)
+	switch {
+	case f.rounds > 100:
+		return fmt.Errorf("rounds %d: give 1 to 100", f.rounds)
+	case f.Pipeline.Period == 0:
+		return errors.New("a sweep needs the real frame rate, since clocks and power follow the load: give a --period above 0")
+	case f.save != "" && f.save == f.out:
+		return errors.New("--save and --out name one file: give two")
+	case f.save != "" && !f.force && !errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("%s exists: give another --save, or --force to overwrite it", f.save)
+	}
+	return nil
+}
+
+func (f *sweepFlags) sweep() (err error) {
+	o := sweep.Options{Rounds: f.rounds, Settle: f.Pipeline.Warmup, Telemetry: f.Telemetry, Workload: f.round}
+	if f.board.grid.IsEmpty() {
+		o.Profiles, err = sweep.Default(f.board.Controller)
+	} else {
+		o.Profiles, err = f.board.grid.Expand(f.board.Controller)
+	}
+	if err != nil {
+		return err
+	}
+	prepare := func(status *statusLine) error {
+		err := f.readInput(status)
+		if o.Length, o.Progress, f.Origin = f.Length(), status.show, mono.Now(); err == nil {
+			status.say(fmt.Sprintf("%d profiles in %d rounds each take about %v", len(o.Profiles), o.Rounds, o.Estimate().Round(time.Second)))
+		}
+		return err
+	}
+	if f.board.dryRun {
+		status := newStatusLine()
+		err := prepare(status)
+		if status.close(); err != nil {
+			return err
+		}
+		return f.board.showWrites(f.json, o.Profiles...)
+	}
+
+	var analyzer ranking.Analyzer
+	var summary *ranking.Summary
+	err = f.record(measurement{
+		prepare: prepare,
+		run: func(ctx context.Context, status *statusLine, sink func(*record.Batch) error) error {
+			return f.board.inSession(status.warn, func(session *profiles.Session) error { return sweep.Run(ctx, session, o, sink) })
+		},
+		add: analyzer.Add,
+		show: func() error {
+			summary = summarizeSweep(&analyzer, f.MaxMiss)
+			return showSweep(summary, f.json, false)
+		},
+	})
+	if err != nil {
+		return err
+	}
+	return cmp.Or(f.savePick(summary), gateStatus(summary.Verdict, f.MaxMiss))
+}
+
+func (f *sweepFlags) round(ctx context.Context, profile *record.Profile, sink func(*record.Batch) error) error {
+	o := f.Options
+	o.Telemetry.Profile = profile
+	return runner.Run(ctx, o, sink)
+}
+
+func (f *sweepFlags) savePick(s *ranking.Summary) error {
+	switch {
+	case f.save == "":
+		return nil
+	case s.Pick == nil || s.Interrupted:
+		warn(f.save + " was not written, because the sweep did not settle on a profile")
+		return nil
+	}
+	if err := os.WriteFile(f.save, []byte(s.Pick.TOML), 0o644); err != nil {
+		return fmt.Errorf("saving the pick: %w; jetlag report --json has it under pick.toml", err)
+	}
+	fmt.Fprintln(os.Stderr, "profile:", report.Printable(f.save))
+	return nil
+}
+
+func summarizeSweep(a *ranking.Analyzer, maxMiss *float64) *ranking.Summary {
+	if maxMiss == nil && a.Manifest != nil {
+		maxMiss = a.Manifest.MaxMiss
+	}
+	return a.Summary(*cmp.Or(maxMiss, new(sweepMaxMiss)))
+}
+
+func showSweep(s *ranking.Summary, asJSON, detail bool) error {
+	if asJSON {
+		return report.JSON(os.Stdout, s)
+	}
+	return report.SweepText(os.Stdout, s, detail)
+}

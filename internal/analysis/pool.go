@@ -1,0 +1,44 @@
+package analysis
+
+import (
+	"time"
+
+	"jetlag/internal/record"
+)
+
+// Pool sums up several runs of one thing, such as a profile's rounds. The zero value is ready.
+// Of the figures it keeps only end_to_end, since each takes a third of a megabyte.
+type Pool struct {
+	total   Summary
+	latency latencies
+	unit    time.Duration
+	sensors sensors
+}
+
+// Add takes a run that has ended.
+func (p *Pool) Add(a *Analyzer) {
+	s, t := a.Summary(), &p.total
+	t.Frames, t.Events, t.Misses, t.Unserved = t.Frames+s.Frames, t.Events+s.Events, t.Misses+s.Misses, t.Unserved+s.Unserved
+	t.Starved, t.ExcessEvents, t.LongestMissRun = t.Starved+s.Starved, t.ExcessEvents+s.ExcessEvents, max(t.LongestMissRun, s.LongestMissRun)
+	t.Lost, t.Checked, t.Wrong, t.Problems = t.Lost+s.Lost, t.Checked+s.Checked, t.Wrong+s.Wrong, append(t.Problems, s.Problems...)
+	t.bursts.merge(s.bursts)
+	t.charged.merge(s.charged)
+	for name, r := range a.sensors.readings {
+		p.sensors.merge(name, r)
+	}
+	p.unit = max(p.unit, a.unit)
+	if from, to := a.latency[record.EndToEnd], &p.latency[record.EndToEnd]; from.histogram != nil {
+		if to.histogram == nil {
+			to.histogram = newHistogram()
+		}
+		to.histogram.Merge(from.histogram)
+		to.max = max(to.max, from.max)
+	}
+}
+
+// Summary returns the figures of all the runs, which had this profile.
+func (p *Pool) Summary(profile *record.Profile) *Summary {
+	s := p.total
+	s.Complete, s.Latency, s.Conditions = len(s.Problems) == 0, p.latency.percentiles(p.unit), p.sensors.conditions(profile)
+	return &s
+}

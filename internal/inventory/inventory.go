@@ -1,0 +1,170 @@
+// Package inventory describes a board's clocks and sensors as they are now.
+package inventory
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"strings"
+	"sync"
+	"time"
+
+	"jetlag/profiles"
+	"jetlag/tegra"
+)
+
+// Inventory is a board at one moment. Its JSON keys are a contract; a figure that could not be read is absent.
+type Inventory struct {
+	Version   string         `json:"version"` // of jetlag
+	Board     tegra.Identity `json:"board"`
+	Kernel    string         `json:"kernel,omitempty"`
+	PowerMode string         `json:"power_mode,omitempty"`
+	Changed   *Changed       `json:"changed,omitempty"`
+	Knobs     []Knob         `json:"knobs"`
+	Sensors   []Sensor       `json:"sensors"`
+	Problems  []string       `json:"problems,omitempty"`
+	// Files is all that was read to learn this, as it was read, so that a mismatch can be traced
+	// without the board. A folder's name ends in a slash.
+	Files map[string]string `json:"files"`
+}
+
+// Changed is what jetlag has changed, and not restored.
+type Changed struct {
+	Profiles   []string                 `json:"profiles,omitempty"`
+	Unfinished bool                     `json:"unfinished,omitempty"`
+	Released   string                   `json:"released,omitempty"`
+	Originals  map[string]tegra.Setting `json:"originals"`
+	Journal    string                   `json:"journal"`
+}
+
+// Knob is one thing that can be set.
+type Knob struct {
+	Name      string         `json:"name"`
+	Kind      tegra.Kind     `json:"kind"`
+	Setting   *tegra.Setting `json:"setting,omitempty"`
+	Error     string         `json:"error,omitempty"`
+	Steps     []tegra.Hertz  `json:"steps_hz,omitempty"`
+	Lowest    tegra.Hertz    `json:"lowest_hz,omitempty"`
+	Highest   tegra.Hertz    `json:"highest_hz,omitempty"`
+	Cap       tegra.Hertz    `json:"cap_hz,omitempty"` // of the power mode
+	Choices   []string       `json:"choices,omitempty"`
+	Lock      bool           `json:"lock,omitempty"`
+	Throttled bool           `json:"throttled,omitempty"`
+	Paths     []string       `json:"paths"`
+}
+
+// Sensor is one figure. One that would disturb a measurement is not read.
+type Sensor struct {
+	Name     string   `json:"name"`
+	Unit     string   `json:"unit"`
+	Value    *float64 `json:"value,omitempty"`
+	Disturbs bool     `json:"disturbs,omitempty"`
+	Throttle float64  `json:"throttle_trip,omitempty"`
+	Critical float64  `json:"critical_trip,omitempty"`
+}
+
+// Take reads the board under the controller's root.
+func Take(c profiles.Controller, version string) *Inventory {
+	files := &witness{Files: tegra.Dir(c.Root), seen: map[string]string{}}
+	board := tegra.Open(files)
+	kernel, _ := files.Read("/proc/sys/kernel/osrelease")
+	inv := &Inventory{Version: version, Board: board.Identity(), Kernel: strings.TrimSpace(kernel), Knobs: []Knob{}, Sensors: []Sensor{}}
+	mode, ok := board.PowerMode()
+	if ok {
+		inv.PowerMode = cmp.Or(mode.Name, fmt.Sprint(mode.ID))
+	}
+	inv.addKnobs(board, mode)
+	inv.addSensors(board)
+	if status, err := c.Status(); err != nil {
+		inv.Problems = append(inv.Problems, err.Error())
+	} else if status.Journal != "" {
+		inv.Changed = &Changed{status.Profiles, status.Unfinished, status.Released, map[string]tegra.Setting{}, status.Journal}
+		for _, change := range status.Restore {
+			inv.Changed.Originals[change.Knob.Name] = change.To
+		}
+	}
+	inv.Files = files.all()
+	return inv
+}
+
+func (inv *Inventory) addKnobs(board *tegra.Board, mode tegra.PowerMode) {
+	knobs, problems := board.Knobs()
+	for _, problem := range problems {
+		inv.Problems = append(inv.Problems, problem.Error())
+	}
+	for _, k := range knobs {
+		knob := Knob{
+			Name: k.Name, Kind: k.Kind, Steps: k.Steps, Lowest: k.Lowest, Highest: k.Highest, Cap: mode.Caps[k.Name],
+			Choices: k.Choices, Lock: k.Lock, Throttled: k.Throttled(), Paths: k.Paths(),
+		}
+		if setting, err := k.Read(); err != nil {
+			knob.Error = err.Error()
+		} else {
+			knob.Setting = &setting
+		}
+		inv.Knobs = append(inv.Knobs, knob)
+	}
+}
+
+func (inv *Inventory) addSensors(board *tegra.Board) {
+	zones := map[string]tegra.Zone{}
+	for _, zone := range board.Zones() {
+		zones[zone.Sensor.Name] = zone
+	}
+	var quiet []tegra.Sensor
+	for _, s := range board.Sensors() {
+		if inv.Sensors = append(inv.Sensors, Sensor{s.Name, s.Unit, nil, s.Disturbs, zones[s.Name].Throttle, zones[s.Name].Critical}); !s.Disturbs {
+			quiet = append(quiet, s)
+		}
+	}
+	values := tegra.NewSampler(quiet).Sample(time.Second)
+	for i, s := range inv.Sensors {
+		if value, ok := values[s.Name]; ok {
+			inv.Sensors[i].Value = &value
+		}
+	}
+}
+
+// Value returns a sensor's reading, if it has one.
+func (inv *Inventory) Value(name string) (float64, bool) {
+	for _, s := range inv.Sensors {
+		if s.Name == name && s.Value != nil {
+			return *s.Value, true
+		}
+	}
+	return 0, false
+}
+
+// A witness keeps what was read.
+type witness struct {
+	tegra.Files
+	mu   sync.Mutex
+	seen map[string]string
+}
+
+func (w *witness) Read(path string) (string, error) {
+	w.note(path, "(no answer)", nil)
+	text, err := w.Files.Read(path)
+	w.note(path, text, err)
+	return text, err
+}
+
+func (w *witness) List(dir string) ([]string, error) {
+	names, err := w.Files.List(dir)
+	w.note(dir+"/", strings.Join(names, " "), err)
+	return names, err
+}
+
+func (w *witness) note(path, text string, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.seen[path] = text; err != nil {
+		w.seen[path] = "(" + err.Error() + ")"
+	}
+}
+
+func (w *witness) all() map[string]string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return maps.Clone(w.seen)
+}

@@ -1,0 +1,137 @@
+// Package ranking turns a sweep's batches into figures for each profile, and picks the cheapest that holds the budget.
+package ranking
+
+import (
+	"slices"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/record"
+)
+
+// Summary is what a sweep found. Its JSON keys are a contract; a figure that was not measured is absent.
+type Summary struct {
+	Manifest *record.Manifest `json:"manifest,omitempty"`
+	Rounds   int              `json:"rounds"` // finished, of all profiles
+	analysis.Integrity
+
+	MaxMiss float64          `json:"max_miss_percent"`
+	Verdict analysis.Verdict `json:"verdict"`
+	Pick    *Pick            `json:"pick,omitempty"`
+	// Caveats are what qualifies the pick, or the lack of one.
+	Caveats  []string   `json:"caveats,omitempty"`
+	Profiles []*Profile `json:"profiles"`
+}
+
+// Profile is the figures of one profile, over its finished rounds.
+type Profile struct {
+	Name            string           `json:"name"`
+	Frames          int64            `json:"frames"`
+	Misses          int64            `json:"misses"`
+	LongestMissRun  int64            `json:"longest_miss_run"`
+	Verdict         analysis.Verdict `json:"verdict,omitempty"`
+	Gate            *analysis.Gate   `json:"gate,omitempty"`
+	ThrottledRounds int              `json:"throttled_rounds"`
+
+	Clocks  map[string]analysis.Clock `json:"clocks,omitempty"`
+	Figures map[Figure]Estimate       `json:"figures"`
+	Rounds  []Round                   `json:"rounds"`
+
+	described *record.Profile
+}
+
+// Round is one finished round.
+type Round struct {
+	Number    int                `json:"round"` // in the whole sweep, from 1
+	Frames    int64              `json:"frames"`
+	Misses    int64              `json:"misses"`
+	Figures   map[Figure]float64 `json:"figures"`
+	Throttled []string           `json:"throttled,omitempty"`
+}
+
+// Analyzer takes the batches of one sweep, in order. The zero value is ready.
+type Analyzer struct {
+	analysis.Ledger
+	current  *analysis.Analyzer // of the round that is going on
+	inRound  int
+	received uint64 // batches of that round
+	finished map[int]*rounds
+	frames   int64 // recorded in finished rounds
+}
+
+type rounds struct {
+	pool analysis.Pool
+	list []Round
+}
+
+// IsSweep reports whether the batches so far are known to be a sweep's.
+func (a *Analyzer) IsSweep() bool {
+	return a.Manifest != nil && a.Manifest.Sweep != nil || a.inRound > 0
+}
+
+// Add takes the next batch.
+func (a *Analyzer) Add(b *record.Batch) {
+	if b.InRound == 0 {
+		a.Ledger.Add(b)
+		return
+	}
+	a.Ledger.Add(&record.Batch{Seq: b.Seq, Tally: b.Tally})
+	if b.InRound != a.inRound || a.current == nil {
+		a.current, a.inRound, a.received = new(analysis.Analyzer), b.InRound, 0
+	}
+	// A round is read as a run of its own.
+	own := record.Batch{Seq: a.received, Frames: b.Frames, Telemetry: b.Telemetry}
+	if a.received++; b.Round != nil {
+		own.Tally, own.End = &b.Round.Tally, &b.Round.End
+	}
+	if a.current.Add(&own); b.Round != nil {
+		a.finish()
+	}
+}
+
+func (a *Analyzer) finish() {
+	run := a.current
+	if a.current = nil; a.Manifest == nil || a.Manifest.Sweep == nil || a.inRound < 1 || a.inRound > len(a.Manifest.Sweep.Order) {
+		return // without the manifest, nothing tells whose round it was
+	}
+	profile := a.Manifest.Sweep.Order[a.inRound-1]
+	if a.finished == nil {
+		a.finished = map[int]*rounds{}
+	}
+	if a.finished[profile] == nil {
+		a.finished[profile] = new(rounds)
+	}
+	r, s := a.finished[profile], run.Summary()
+	r.pool.Add(run)
+	r.list = append(r.list, Round{a.inRound, s.Frames, s.Misses, figuresOf(s, a.Manifest.PeriodUS), s.Throttled})
+	a.frames += s.Frames - s.Unserved
+}
+
+// Summary returns the figures so far, judged against a limit on the miss rate, in percent.
+func (a *Analyzer) Summary(maxMiss float64) *Summary {
+	s := &Summary{Manifest: a.Manifest, Integrity: a.Integrity(a.Tally.Served - a.frames), MaxMiss: maxMiss, Profiles: []*Profile{}}
+	if a.Manifest != nil && a.Manifest.Sweep != nil {
+		for i := range a.Manifest.Sweep.Profiles {
+			p := summarize(&a.Manifest.Sweep.Profiles[i], a.finished[i], maxMiss)
+			s.Profiles, s.Rounds = append(s.Profiles, p), s.Rounds+len(p.Rounds)
+		}
+	}
+	s.choose()
+	return s
+}
+
+func summarize(described *record.Profile, r *rounds, maxMiss float64) *Profile {
+	p := &Profile{Name: described.Name, Figures: map[Figure]Estimate{}, Rounds: []Round{}, described: described}
+	if r == nil {
+		return p
+	}
+	all := r.pool.Summary(described)
+	all.Judge(maxMiss)
+	p.Frames, p.Misses, p.LongestMissRun, p.Verdict, p.Gate = all.Frames, all.Misses, all.LongestMissRun, all.Verdict, all.Gate
+	p.Clocks, p.Rounds, p.Figures = all.Clocks, slices.Clone(r.list), estimates(r.list, all)
+	for _, round := range r.list {
+		if len(round.Throttled) > 0 {
+			p.ThrottledRounds++
+		}
+	}
+	return p
+}

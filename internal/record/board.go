@@ -1,0 +1,46 @@
+package record
+
+// Board is the Jetson that a run was on.
+type Board struct {
+	Model     string `json:"model,omitempty"`
+	Family    string `json:"family,omitempty"`
+	L4T       string `json:"l4t,omitempty"`
+	JetPack   string `json:"jetpack,omitempty"`
+	PowerMode string `json:"power_mode,omitempty"`
+}
+
+// Profile is a set of clock settings that jetlag applied.
+type Profile struct {
+	Name     string    `json:"name"`
+	TOML     string    `json:"toml"`
+	Knobs    int       `json:"knobs"` // how many it sets
+	Requests []Request `json:"requests,omitempty"`
+}
+
+// Request is what a profile asked of one clock.
+type Request struct {
+	Clock  string  `json:"clock"`
+	MinMHz float64 `json:"min_mhz"`
+	MaxMHz float64 `json:"max_mhz"`
+}
+
+// Series is some readings of one sensor. A reading that failed has no entry.
+type Series struct {
+	Name   string    `json:"name"`
+	Unit   string    `json:"unit"`
+	AtUS   []int64   `json:"at_us"` // since the manifest's origin, like the frames
+	Values []float64 `json:"values"`
+}
+
+// Sweep is the part of a manifest that only a sweep has.
+type Sweep struct {
+	Profiles []Profile `json:"profiles"`
+	Order    []int     `json:"order"` // the profile of each planned round, from 0
+	SettleUS float64   `json:"settle_us"`
+}
+
+// Round ends a round of a sweep, and holds what the last batch of a run would. A round without it was cut short.
+type Round struct {
+	Tally Tally `json:"tally"`
+	End   End   `json:"end"`
+}
