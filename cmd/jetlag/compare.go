@@ -19,6 +19,7 @@ import (
 func compareCommand() *cobra.Command {
 	var before, after []string
 	var asJSON bool
+	var pipeline string
 	margins := compare.DefaultMargins
 	c := &cobra.Command{
 		Use:   "compare OLD NEW [MORE...]",
@@ -37,13 +38,14 @@ For a verdict to act on, record several of each in turn, for --old and --new.`,
 			} else if len(args) < 2 || len(before)+len(after) > 0 {
 				return errors.New("give two files or more, as in jetlag compare OLD NEW; or else only lists with commas, as in --old a1,a2 --new b1,b2")
 			}
-			return showComparison(sides, margins, asJSON)
+			return showComparison(sides, pipeline, margins, asJSON)
 		},
 	}
 	c.Flags().StringSliceVar(&before, "old", nil, "several runs of the old setup: `FILES`, with commas")
 	c.Flags().StringSliceVar(&after, "new", nil, "several runs of the new setup: `FILES`, with commas")
 	marginFlag(c.Flags(), &margins.Median, "margin", "p50")
 	marginFlag(c.Flags(), &margins.Tail, "tail-margin", "p99")
+	pipelineFlag(c.Flags(), &pipeline)
 	c.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return c
 }
@@ -58,11 +60,11 @@ func marginFlag(flags *pflag.FlagSet, margin *float64, name, percentile string) 
 	}}, name, fmt.Sprintf("the change of %s that counts as none (default %g)", percentile, *margin))
 }
 
-func showComparison(paths [][]string, margins compare.Margins, asJSON bool) error {
+func showComparison(paths [][]string, pipeline string, margins compare.Margins, asJSON bool) error {
 	sides := make([][]*compare.Run, len(paths))
 	for side := range paths {
 		for _, path := range paths[side] {
-			run, err := compare.Read(path)
+			run, err := compare.Read(path, pipeline)
 			if err != nil {
 				return err
 			}
@@ -79,8 +81,8 @@ func showComparison(paths [][]string, margins compare.Margins, asJSON bool) erro
 	return report.CompareText(os.Stdout, result)
 }
 
-func showBench(path string, maxMiss *float64) error {
-	run, err := compare.Read(path)
+func showBench(path, pipeline string, maxMiss *float64) error {
+	run, err := compare.Read(path, pipeline)
 	if err != nil {
 		return err
 	}

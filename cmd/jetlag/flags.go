@@ -76,3 +76,17 @@ func recordingFlags(flags *pflag.FlagSet, options *events.Options) {
 	flags.StringVar(&options.Columns, "columns", "", "the `ORDER` of a text file's columns, such as t,x,y,p")
 	flags.StringVar(&options.TimeUnit, "time-unit", "", "the `UNIT` of a text file's times: s, ms, us or ns")
 }
+
+func pipelineFlag(flags *pflag.FlagSet, name *string) {
+	flags.StringVar(name, "pipeline", "", "of a watched program, take only the pipeline of this `NAME`")
+}
+
+// firstGiven returns the first of the flags that is on the command line, or nothing.
+func firstGiven(flags *pflag.FlagSet, names ...string) string {
+	for _, name := range names {
+		if flags.Changed(name) {
+			return name
+		}
+	}
+	return ""
+}

@@ -26,6 +26,7 @@ type measureFlags struct {
 	board       boardFlags
 	out         string
 	force, json bool
+	file        *record.File // once the recording has begun
 }
 
 func newMeasureFlags() measureFlags {
@@ -36,6 +37,7 @@ func newMeasureFlags() measureFlags {
 	}}
 }
 
+// addFlags is for the commands that run jetlag's own loop.
 func (f *measureFlags) addFlags(flags *pflag.FlagSet) {
 	p := &f.Pipeline
 	choiceFlag(flags, &p.Backend, "backend", "cuda or cpu (default: cuda if a driver is installed)")
@@ -44,6 +46,10 @@ func (f *measureFlags) addFlags(flags *pflag.FlagSet) {
 	numberFlag(flags, "priority", 0, "real-time priority 1 to 99; 0 (default) is normal", func(n int64) { p.Thread.Priority = toInt(n) })
 	flags.BoolVar(&p.Thread.LockMemory, "lock-memory", false, "keep the loop out of swap (default with --priority)")
 	durationFlag(flags, &f.HangTimeout, "hang-timeout", 1, "give the GPU up if a frame takes this long (default 5s)")
+	f.addRecordingFlags(flags)
+}
+
+func (f *measureFlags) addRecordingFlags(flags *pflag.FlagSet) {
 	durationFlag(flags, &f.Resolution, "resolution", 1, "the unit of stored times (default 100ns)")
 	durationFlag(flags, &f.Telemetry.Interval, "telemetry", 0, "time between readings of the sensors; 0 is none (default 250ms)")
 	f.board.addPlaceFlags(flags)
@@ -63,11 +69,15 @@ func (f *measureFlags) settle(flags *pflag.FlagSet) error {
 	if !flags.Changed("lock-memory") {
 		f.Pipeline.Thread.LockMemory = f.Pipeline.Thread.Priority > 0
 	}
+	f.Telemetry.Board = f.board.Board()
+	return cmp.Or(f.checkOut(), f.Validate())
+}
+
+func (f *measureFlags) checkOut() error {
 	if f.out == "-" || sameFile(f.out, "/dev/stdout") && !sameFile(f.out, os.DevNull) {
 		return errors.New("the summary goes to standard output, so the run file cannot: give --out a file")
 	}
-	f.Telemetry.Board = f.board.Board()
-	return f.Validate()
+	return nil
 }
 
 func sameFile(a, b string) bool {
@@ -83,6 +93,10 @@ type measurement struct {
 	add      func(*record.Batch)
 	progress func() string // may be nil
 	show     func() error
+	// afterwards, if set, is called once the clocks are restored, and before anything is shown.
+	afterwards func()
+	// ownSignals leaves signals to run, whose context then never ends.
+	ownSignals bool
 }
 
 // recordUnderProfile is like record, with the clocks set meanwhile as the flags say.
@@ -123,10 +137,15 @@ func (f *measureFlags) record(m measurement) error {
 	if err != nil {
 		return err
 	}
+	f.file = file
 	status := newStatusLine()
 	started := false
 	if err = m.prepare(status); err == nil {
-		err = m.run(untilSignal(), status, func(b *record.Batch) error {
+		ctx := context.Background()
+		if !m.ownSignals {
+			ctx = untilSignal()
+		}
+		err = m.run(ctx, status, func(b *record.Batch) error {
 			if err := file.Write(b); err != nil {
 				return err
 			}
@@ -140,7 +159,9 @@ func (f *measureFlags) record(m measurement) error {
 			return nil
 		})
 	}
-	err = cmp.Or(err, file.Close())
+	if err = cmp.Or(err, file.Close()); m.afterwards != nil {
+		m.afterwards()
+	}
 	if status.close(); !started {
 		return err
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 func reportCommand() *cobra.Command {
-	var format string
+	var format, pipeline string
 	var asJSON bool
 	var maxMiss *float64
 	c := &cobra.Command{
@@ -33,21 +33,24 @@ func reportCommand() *cobra.Command {
 			} else if asJSON {
 				format = "json"
 			}
-			return showRun(args[0], cmp.Or(format, "text"), maxMiss)
+			return showRun(args[0], cmp.Or(format, "text"), pipeline, maxMiss)
 		},
 	}
 	choiceFlag(c.Flags(), &format, "format", "text (default), json, csv (a row a frame), or bench (for benchstat)")
 	c.Flags().BoolVar(&asJSON, "json", false, "the same as --format json")
 	maxMissFlag(c.Flags(), &maxMiss)
+	pipelineFlag(c.Flags(), &pipeline)
 	return c
 }
 
-func showRun(path, format string, maxMiss *float64) error {
+func showRun(path, format, pipeline string, maxMiss *float64) error {
 	if !slices.Contains([]string{"text", "json", "csv", "bench"}, format) {
 		return fmt.Errorf("unknown format %q: choose from text, json, csv, bench", format)
 	}
 	if format == "bench" {
-		return showBench(path, maxMiss)
+		return showBench(path, pipeline, maxMiss)
+	} else if format == "csv" && pipeline != "" {
+		return errors.New("a CSV has every frame: leave out --pipeline, and filter by its column")
 	}
 	// Which command wrote the file is known only at its end, if its first batch is damaged.
 	var run analysis.Analyzer
@@ -65,6 +68,8 @@ func showRun(path, format string, maxMiss *float64) error {
 	switch {
 	case err != nil:
 		return err
+	case pipeline != "" && (sweep.IsSweep() || probe.IsProbe()):
+		return errors.New("only a file of jetlag watch has pipelines: leave out --pipeline")
 	case sweep.IsSweep():
 		summary := summarizeSweep(&sweep, maxMiss)
 		if format == "csv" {
@@ -82,7 +87,12 @@ func showRun(path, format string, maxMiss *float64) error {
 	case probe.IsProbe():
 		return showProbe(probe.Summary(), format == "json", true)
 	}
-	summary := run.Summary()
+	summary, err := run.Summary().Only(pipeline)
+	if err != nil {
+		return err
+	} else if maxMiss != nil && summary.Manifest != nil && summary.Manifest.BudgetUS == 0 {
+		return errors.New("this run had no budget, so it has no misses to judge: record it with --budget")
+	}
 	judge(summary, maxMiss)
 	if format == "csv" {
 		warn(report.Caveats(summary.Integrity, summary.Unserved)...)

@@ -106,14 +106,7 @@ func (f *runFlags) addCheckFlags(flags *pflag.FlagSet) {
 
 // check refuses flags that would have no effect, and fills in defaults that depend on others.
 func (f *runFlags) check(flags *pflag.FlagSet) error {
-	first := func(names ...string) string {
-		for _, name := range names {
-			if flags.Changed(name) {
-				return name
-			}
-		}
-		return ""
-	}
+	first := func(names ...string) string { return firstGiven(flags, names...) }
 	sceneFlag, recordingFlag := first("rate", "seed", "burst", "burst-every"), first("size", "columns", "time-unit")
 	switch {
 	case flags.Changed("events") && f.events == "":

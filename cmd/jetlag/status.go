@@ -54,6 +54,13 @@ func (s *statusLine) say(text string) {
 	}
 }
 
+// mention is like say, for progress: it does not wait for a terminal that is behind.
+func (s *statusLine) mention(text string) {
+	if len(s.writes) < cap(s.writes)/2 {
+		s.say("jetlag: " + report.Printable(text))
+	}
+}
+
 func (s *statusLine) close() {
 	close(s.writes)
 	<-s.done

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"jetlag/internal/mono"
 	"jetlag/internal/ranking"
@@ -17,6 +18,7 @@ import (
 	"jetlag/internal/report"
 	"jetlag/internal/runner"
 	"jetlag/internal/sweep"
+	"jetlag/internal/watch"
 	"jetlag/profiles"
 )
 
@@ -27,27 +29,33 @@ type sweepFlags struct {
 	*runFlags
 	rounds int
 	save   string
+
+	// These are for a sweep over a program.
+	watch watch.Options
+	stop  bool
 }
 
 func sweepCommand() *cobra.Command {
 	f := &sweepFlags{runFlags: newRunFlags(), rounds: 5}
 	f.Pipeline.Warmup = time.Second
 	c := &cobra.Command{
-		Use:   "sweep",
+		Use:   "sweep [flags] [-- COMMAND [ARG...]]",
 		Short: "Find the cheapest clocks that hold the budget",
 		Long: `Run the pipeline under each of several clock profiles, in shuffled rounds, and
 name the one that holds the budget at the least power. Holding means at most
 0.1% of frames missed, or --max-miss. The clocks are restored at the end, also
 after Ctrl-C, a lost connection or kill -9.
 
-With no list, it tries the board as it is, up to six GPU clocks, and max.`,
+With no list, it tries the board as it is, up to six GPU clocks, and max.
+With a command, it starts that once and changes the clocks beneath it, measuring
+its frames as jetlag watch does. It needs --budget or --period.`,
 		Example: `  sudo jetlag sweep --budget 500us
   sudo jetlag sweep --profiles current,no-idle,max --work empty
   sudo jetlag sweep --gpu all --emc 2133,3199 --save cheapest.toml
+  sudo jetlag sweep --budget 20ms --for 30s -- ./infer
   jetlag sweep --gpu all --dry-run`,
-		Args: cobra.NoArgs,
-		RunE: func(c *cobra.Command, _ []string) error {
-			if err := cmp.Or(f.check(c.Flags()), f.checkSweep()); err != nil {
+		RunE: func(c *cobra.Command, args []string) error {
+			if err := cmp.Or(f.checkWorkload(c.Flags(), args), f.checkSweep()); err != nil {
 				return err
 			}
 			return f.sweep()
@@ -55,13 +63,45 @@ With no list, it tries the board as it is, up to six GPU clocks, and max.`,
 	}
 	flags := c.Flags()
 	flags.SortFlags = false
+	flags.SetInterspersed(false)
 	listFlag(flags, &f.board.grid.Profiles, "profiles", "LIST", "names from jetlag clocks list, or TOML files")
 	f.board.addClockFlags(flags, "LIST", "all, or frequencies like 612MHz,852MHz")
 	numberFlag(flags, "rounds", 1, "rounds for each profile, up to 100 (default 5)", func(n int64) { f.rounds = toInt(n) })
 	durationFlag(flags, &f.Pipeline.Warmup, "settle", 0, "run this long before each round is measured (default 1s)")
 	flags.StringVar(&f.save, "save", "", "write the pick to this profile `FILE`")
+	frameFlag(flags, &f.watch.Rule)
+	flags.BoolVar(&f.stop, "stop", true, "end the program after the sweep")
 	f.addPipelineFlags(flags)
 	return c
+}
+
+// programRound is how long a program's round is measured, unless --for says otherwise.
+const programRound = 10 * time.Second
+
+// checkWorkload refuses the flags of the one workload with the other.
+func (f *sweepFlags) checkWorkload(flags *pflag.FlagSet, args []string) error {
+	if len(args) == 0 {
+		if name := firstGiven(flags, "frame", "stop"); name != "" {
+			return fmt.Errorf("--%s is for a program: give one after --", name)
+		}
+		return f.check(flags)
+	}
+	name := firstGiven(flags, "events", "size", "columns", "time-unit", "rate", "seed", "burst", "burst-every", "frames", "memory", "submit",
+		"wait", "streams", "sched", "pace", "verify", "backend", "work", "cpu", "priority", "lock-memory", "hang-timeout")
+	switch {
+	case flags.ArgsLenAtDash() != 0:
+		return fmt.Errorf("unexpected %q: profiles go in --profiles, with commas, and a program after --", args[0])
+	case name != "":
+		return fmt.Errorf("--%s is for the built-in pipeline, so it does not go with a program", name)
+	case firstGiven(flags, "budget", "period") == "":
+		return errors.New("a sweep needs the program's budget: give --budget or --period")
+	case flags.Changed("period"):
+		f.watch.Period = f.Pipeline.Period
+	}
+	f.watch.Budget, f.watch.For, f.watch.Warmup = f.Budget, cmp.Or(f.For, programRound), f.Pipeline.Warmup
+	f.watch.DeviceTime = cmp.Or(string(f.Pipeline.DeviceTime), "off")
+	f.watch = f.watchOptions(f.watch, args)
+	return cmp.Or(f.checkOut(), f.watch.Validate())
 }
 
 func (f *sweepFlags) checkSweep() error {
@@ -89,9 +129,16 @@ func (f *sweepFlags) sweep() (err error) {
 	if err != nil {
 		return err
 	}
-	prepare := func(status *statusLine) error {
-		err := f.readInput(status)
-		if o.Length, o.Progress, f.Origin = f.Length(), status.show, mono.Now(); err == nil {
+	var watcher *watch.Watcher
+	prepare := func(status *statusLine) (err error) {
+		if f.watch.Args == nil {
+			err = f.readInput(status)
+			o.Length, o.Progress, f.Origin = f.Length(), status.show, mono.Now()
+		} else if watcher, err = watch.Open(f.watch); err == nil {
+			// The program shares the terminal, so no line can be rewritten.
+			o.Length, o.Progress, o.Workload = f.watch.For, status.mention, watcher.Round
+		}
+		if err == nil {
 			status.say(fmt.Sprintf("%d profiles in %d rounds each take about %v", len(o.Profiles), o.Rounds, o.Estimate().Round(time.Second)))
 		}
 		return err
@@ -111,6 +158,11 @@ func (f *sweepFlags) sweep() (err error) {
 		prepare: prepare,
 		run: func(ctx context.Context, status *statusLine, sink func(*record.Batch) error) error {
 			return f.board.inSession(status.warn, func(session *profiles.Session) error { return sweep.Run(ctx, session, o, sink) })
+		},
+		afterwards: func() {
+			if watcher != nil && watcher.Close() == nil && watcher.Program != nil && f.stop {
+				watcher.Program.Stop()
+			}
 		},
 		add: analyzer.Add,
 		show: func() error {

@@ -59,6 +59,9 @@ func (l *Ledger) Integrity(lost int64) Integrity {
 	if lost > 0 {
 		i.Problems = append(i.Problems, fmt.Sprintf("frames whose samples were lost: %d", lost))
 	}
+	if l.Tally.Dropped > 0 {
+		i.Problems = append(i.Problems, fmt.Sprintf("driver calls that came too fast to be recorded: %d", l.Tally.Dropped))
+	}
 	i.Complete, i.Interrupted = len(i.Problems) == 0, l.End != nil && l.End.Interrupted
 	return i
 }

@@ -26,6 +26,7 @@ type Summary struct {
 	Histogram []Bin        `json:"histogram,omitempty"`
 	Worst     []WorstFrame `json:"worst,omitempty"`
 	Conditions
+	*Watched // nil but for a watched program
 
 	// These are set by [Summary.Judge].
 	Verdict Verdict `json:"verdict,omitempty"`
@@ -34,9 +35,19 @@ type Summary struct {
 	// Span is from the first frame being due to the end of the last, in µs.
 	Span float64 `json:"-"`
 
-	bursts bursts
+	missing int64 // periods with no frame
+	bursts  bursts
 	// charged leaves out the misses that waiting for input may have caused.
 	charged bursts
+}
+
+// absorb adds the counts of other frames.
+func (s *Summary) absorb(other *Summary) {
+	s.Frames, s.Events, s.Misses, s.Unserved = s.Frames+other.Frames, s.Events+other.Events, s.Misses+other.Misses, s.Unserved+other.Unserved
+	s.Starved, s.ExcessEvents, s.LongestMissRun = s.Starved+other.Starved, s.ExcessEvents+other.ExcessEvents, max(s.LongestMissRun, other.LongestMissRun)
+	s.missing += other.missing
+	s.bursts.merge(other.bursts)
+	s.charged.merge(other.charged)
 }
 
 // Percentiles are by nearest rank, in µs, and within 0.1%. Max is exact.
@@ -63,9 +74,10 @@ type Bin struct {
 
 // WorstFrame is one of the slowest frames, other than those that only queued behind a slower one.
 type WorstFrame struct {
-	Frame   int64              `json:"frame"`
-	Due     float64            `json:"due_s"`
-	Events  int64              `json:"events"`
-	Labels  []string           `json:"labels,omitempty"`
-	Latency map[string]float64 `json:"latency_us"`
+	Frame    int64              `json:"frame"`
+	Due      float64            `json:"due_s"`
+	Events   int64              `json:"events"`
+	Pipeline string             `json:"pipeline,omitempty"`
+	Labels   []string           `json:"labels,omitempty"`
+	Latency  map[string]float64 `json:"latency_us"`
 }

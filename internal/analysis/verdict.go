@@ -27,11 +27,11 @@ type Gate struct {
 func (s *Summary) Judge(maxMiss float64) {
 	g := &Gate{MaxMiss: maxMiss, Upper: 100}
 	if s.Frames > 0 {
-		g.Lower, g.Upper = s.missRate(s.Frames)
+		g.Lower, g.Upper = s.missRate(s.periods())
 	}
 	s.Gate, s.Verdict = g, Inconclusive
 	// Lost frames count in the run's favour for a fail, and rule out a pass.
-	lowest := g.Lower * float64(s.Frames) / float64(max(s.Frames+s.Lost, 1))
+	lowest := g.Lower * float64(s.periods()) / float64(max(s.periods()+s.Lost, 1))
 	switch {
 	case s.Wrong > 0:
 		s.Verdict, g.Reason = Fail, fmt.Sprintf("%d of %d checked frames gave a wrong result", s.Wrong, s.Checked)
@@ -41,9 +41,11 @@ func (s *Summary) Judge(maxMiss float64) {
 		g.Reason = "an incomplete run, or one with lost frames, never passes"
 	case s.Interrupted:
 		g.Reason = "an interrupted run never passes; let it reach its end"
+	case s.Frames == 0:
+		g.Reason = "a run with no frames never passes"
 	case s.ExcessEvents > 0:
 		g.Reason = "some frames had more events than fit, so they did less than their work; use a shorter --period"
-	case s.Frames > 0 && g.Upper <= maxMiss:
+	case g.Upper <= maxMiss:
 		s.Verdict, g.Reason = Pass, fmt.Sprintf("the miss rate is at most %.3g%% (95%% confidence), within the limit of %g%%", g.Upper, maxMiss)
 	case s.charged.misses < s.bursts.misses:
 		g.Reason = "jetlag could not decode the input in time, which may have caused misses; " +
@@ -56,11 +58,17 @@ func (s *Summary) Judge(maxMiss float64) {
 			g.Reason += "; the rate is too near the limit for any run to settle it"
 		}
 	}
+	if s.Watched != nil {
+		s.judgePipelines(maxMiss)
+	}
 }
+
+// periods counts the chances to miss.
+func (s *Summary) periods() int64 { return s.Frames + s.missing }
 
 // missRate bounds the miss rate of a run like this one, with so many frames.
 func (s *Summary) missRate(frames int64) (lower, upper float64) {
-	scale := float64(frames) / float64(max(s.Frames, 1))
+	scale := float64(frames) / float64(max(s.periods(), 1))
 	lower, _ = s.charged.bounds(scale)
 	_, upper = s.bursts.bounds(scale)
 	return 100 * lower / float64(frames), min(100*upper/float64(frames), 100)
@@ -69,7 +77,7 @@ func (s *Summary) missRate(frames int64) (lower, upper float64) {
 // addFramesNeeded looks for the shortest run, no shorter than this one, that would pass or fail.
 func (s *Summary) addFramesNeeded() bool {
 	const longest = 1e13 // centuries at 1 kHz
-	for frames := max(s.Frames, 1); frames < longest; frames = nextRound(frames) {
+	for frames := max(s.periods(), 1); frames < longest; frames = nextRound(frames) {
 		if lower, upper := s.missRate(frames); upper <= s.Gate.MaxMiss || lower > s.Gate.MaxMiss {
 			s.Gate.FramesNeeded = frames
 			s.Gate.Reason += fmt.Sprintf("; about %d frames would settle it", frames)

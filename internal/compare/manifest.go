@@ -90,6 +90,7 @@ func unlike(found []Difference) (warnings []string) {
 	for _, job := range []struct{ key, warning string }{
 		{"boundary", "the runs do not measure from and to the same points"},
 		{"input.sha256", "the runs differ in input, so they did not do the same job"},
+		{"watch.frame", "the runs were cut into frames by different rules"},
 		{"period_us", "the runs differ in period, so they did not do the same job"},
 		{"work", "the runs differ in work, so they did not do the same job"},
 		{"budget_us", "the runs differ in budget, so their miss rates do not compare"},

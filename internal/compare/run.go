@@ -27,8 +27,9 @@ type Run struct {
 }
 
 // Read reads a run file, and refuses one that is not a single series of frames.
-func Read(path string) (*Run, error) {
-	var r reader
+// Of a watched program it reads the named pipeline, or with no name the only one.
+func Read(path, pipeline string) (*Run, error) {
+	r := reader{pipeline: pipeline}
 	if err := record.ReadFile(path, r.add); errors.Is(err, record.ErrNotRunFile) {
 		return nil, fmt.Errorf("%w: give a file that jetlag run --out wrote", err)
 	} else if err != nil {
@@ -44,11 +45,16 @@ type reader struct {
 	unit        time.Duration
 	first, last time.Duration // when frames were due
 	hasCases    bool
+	pipeline    string
+	pipelineID  int
 }
 
 func (r *reader) add(b *record.Batch) {
 	r.analyzer.Add(b)
-	if r.id = b.Run; b.Frames == nil || b.Frames.Warmup {
+	if b.Pipeline != nil && b.Pipeline.Name == r.pipeline {
+		r.pipelineID = b.Pipeline.ID
+	}
+	if r.id = b.Run; b.Frames == nil || b.Frames.Warmup || r.pipeline != "" && b.Frames.Pipeline != r.pipelineID {
 		return
 	}
 	r.unit, r.hasCases = time.Duration(b.Frames.UnitNS), r.hasCases || b.Frames.Case > 0
@@ -66,15 +72,20 @@ func (r *reader) add(b *record.Batch) {
 
 func (r *reader) finish(path string) (*Run, error) {
 	frames := r.series[record.EndToEnd].count
+	summary, err := r.analyzer.Summary().Only(r.pipeline)
 	switch m := r.analyzer.Manifest; {
 	case m != nil && m.Command == "sweep":
 		return nil, fmt.Errorf("%s is a sweep, whose own report compares its profiles: see jetlag report, or give files from jetlag run --profile", path)
 	case m != nil && m.Probe != nil || r.hasCases:
 		return nil, fmt.Errorf("%s is a probe, which has many cases and no one latency: see jetlag report, or give files from jetlag run", path)
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", path, err)
+	case summary.Watched != nil && len(summary.Pipelines) > 1:
+		return nil, fmt.Errorf("%s has several pipelines: give --pipeline one of %s", path, summary.PipelineNames())
 	case frames == 0:
 		return nil, fmt.Errorf("%s has no frames beyond warm-up: jetlag report says how it ended; record it again", path)
 	}
-	run := &Run{Path: path, Summary: r.analyzer.Summary(), id: r.id, unit: r.unit}
+	run := &Run{Path: path, Summary: summary, id: r.id, unit: r.unit}
 	if step := (r.last - r.first) / time.Duration(max(frames-1, 1)); step > 0 {
 		run.fewestFrames = int64(shortestRun.Round(step) / step)
 	}

@@ -17,6 +17,7 @@ const (
 	KindFrames    = "frames"
 	KindTally     = "tally"
 	KindTelemetry = "telemetry"
+	KindPipeline  = "pipeline"
 	KindRound     = "round"
 	KindEnd       = "end"
 )
@@ -35,6 +36,7 @@ type Batch struct {
 	Frames    *Columns  `json:"frames,omitempty"`
 	Tally     *Tally    `json:"tally,omitempty"`
 	Telemetry []Series  `json:"telemetry,omitempty"`
+	Pipeline  *Pipeline `json:"pipeline,omitempty"`
 	Round     *Round    `json:"round,omitempty"`
 	End       *End      `json:"end,omitempty"`
 }
@@ -45,6 +47,10 @@ type Tally struct {
 	Checked    int64  `json:"checked"`
 	Wrong      int64  `json:"wrong"`
 	FirstWrong *int64 `json:"first_wrong,omitempty"`
+
+	// These are of a watched program: its driver calls by kind, and those that were lost.
+	Calls   map[string]int64 `json:"calls,omitempty"`
+	Dropped int64            `json:"dropped,omitempty"`
 }
 
 // End says how a run ended.
@@ -56,8 +62,9 @@ type End struct {
 	// Unserved frames were past their budget, and not begun, when the run ended.
 	Unserved int64 `json:"unserved"`
 	// Starved says that the loop was waiting for its input at the end.
-	Starved bool  `json:"starved,omitempty"`
-	Cost    *Cost `json:"cost,omitempty"`
+	Starved bool     `json:"starved,omitempty"`
+	Cost    *Cost    `json:"cost,omitempty"`
+	Program *Program `json:"program,omitempty"`
 }
 
 // Cost is what the run took from the machine. CPU use is in percent of one core.

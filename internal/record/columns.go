@@ -2,6 +2,7 @@ package record
 
 import (
 	"errors"
+	"fmt"
 	"iter"
 	"math"
 	"time"
@@ -12,10 +13,11 @@ const maxBatchFrames = 4096
 
 // Columns holds consecutive frames, a column for each field, because like values compress best together.
 type Columns struct {
-	First  int64 `json:"first"`
-	Warmup bool  `json:"warmup"`
-	UnitNS int64 `json:"unit_ns"`
-	Case   int   `json:"case,omitempty"` // of a probe: its place in the manifest's cases, from 1
+	First    int64 `json:"first"`
+	Warmup   bool  `json:"warmup"`
+	UnitNS   int64 `json:"unit_ns"`
+	Case     int   `json:"case,omitempty"`     // of a probe: its place in the manifest's cases, from 1
+	Pipeline int   `json:"pipeline,omitempty"` // of a watched program, from 1
 
 	Labels   []byte   `json:"labels"`
 	Events   []uint64 `json:"events"`
@@ -28,6 +30,13 @@ type Columns struct {
 	CPU      []uint64 `json:"cpu,omitempty"`
 	ClockMHz []uint64 `json:"clock_mhz,omitempty"`
 
+	// A watched program's frames have all of these.
+	Launch  []uint64 `json:"launch,omitempty"`
+	Copy    []uint64 `json:"copy,omitempty"`
+	Alloc   []uint64 `json:"alloc,omitempty"`
+	Wait    []uint64 `json:"wait,omitempty"`
+	Missing []uint64 `json:"missing,omitempty"`
+
 	// These have an entry for each stamped frame, or none. Device is there only where it is not split into the next three.
 	Device  []uint64 `json:"device,omitempty"`
 	CopyIn  []uint64 `json:"copy_in,omitempty"`
@@ -38,14 +47,26 @@ type Columns struct {
 	lastDue uint64
 }
 
+// CheckResolution reports a unit that is out of range, or too coarse for a budget. A budget of zero is none.
+func CheckResolution(unit, budget time.Duration) error {
+	switch {
+	case unit < time.Nanosecond || unit > time.Millisecond:
+		return fmt.Errorf("resolution %v: give 1ns to 1ms", unit)
+	case budget > 0 && unit > max(budget, time.Microsecond):
+		return fmt.Errorf("resolution %v is coarser than the budget, so the figures would hide the misses: give a finer one", unit)
+	}
+	return nil
+}
+
 // NewColumns returns an empty batch of frames that rounds times to the unit.
 func NewColumns(unit time.Duration) *Columns { return &Columns{UnitNS: int64(unit)} }
 
 // Reset empties the batch, and keeps its memory.
 func (c *Columns) Reset() {
-	c.First, c.Warmup, c.Case, c.Labels, c.lastDue = 0, false, 0, c.Labels[:0], 0
+	c.First, c.Warmup, c.Case, c.Pipeline, c.Labels, c.lastDue = 0, false, 0, 0, c.Labels[:0], 0
 	for _, column := range [...]*[]uint64{
 		&c.Events, &c.Excess, &c.Due, &c.Wake, &c.Work, &c.Stage, &c.Submit, &c.CPU, &c.ClockMHz,
+		&c.Launch, &c.Copy, &c.Alloc, &c.Wait, &c.Missing,
 		&c.Device, &c.CopyIn, &c.Kernels, &c.CopyOut, &c.Running,
 	} {
 		*column = (*column)[:0]
@@ -57,13 +78,14 @@ func (c *Columns) Len() int { return len(c.Labels) }
 
 // Takes reports whether f can be the next frame. If not, it belongs in a new batch.
 func (c *Columns) Takes(f *Frame) bool {
-	return c.Len() == 0 || c.Len() < maxBatchFrames && f.Warmup == c.Warmup && f.Case == c.Case && f.Index == c.First+int64(c.Len())
+	return c.Len() == 0 || c.Len() < maxBatchFrames && f.Warmup == c.Warmup && f.Case == c.Case &&
+		f.Pipeline == c.Pipeline && f.Index == c.First+int64(c.Len())
 }
 
 // Append adds a frame that the batch takes.
 func (c *Columns) Append(f *Frame) {
 	if c.Len() == 0 {
-		c.First, c.Warmup, c.Case = f.Index, f.Warmup, f.Case
+		c.First, c.Warmup, c.Case, c.Pipeline = f.Index, f.Warmup, f.Case, f.Pipeline
 	}
 	c.Labels = append(c.Labels, byte(f.Labels))
 	c.Events = append(c.Events, uint64(f.Events))
@@ -78,6 +100,13 @@ func (c *Columns) Append(f *Frame) {
 	if f.Split {
 		c.Stage = append(c.Stage, between(f.Wake, f.Stage))
 		c.Submit = append(c.Submit, between(f.Wake+f.Stage, f.Submit))
+	}
+	if f.Pipeline > 0 {
+		c.Launch = append(c.Launch, between(f.Wake, f.Launch))
+		c.Copy = append(c.Copy, between(f.Wake+f.Launch, f.Copy))
+		c.Alloc = append(c.Alloc, between(f.Wake+f.Launch+f.Copy, f.Alloc))
+		c.Wait = append(c.Wait, between(f.Wake+f.Launch+f.Copy+f.Alloc, f.Wait))
+		c.Missing = append(c.Missing, uint64(f.Missing))
 	}
 	if f.Case > 0 {
 		c.CPU, c.ClockMHz = append(c.CPU, c.round(f.CPU)), append(c.ClockMHz, uint64(f.ClockMHz))
@@ -113,7 +142,7 @@ func (c *Columns) round(d time.Duration) uint64 {
 func (c *Columns) All() iter.Seq[*Frame] {
 	return func(yield func(*Frame) bool) {
 		span := func(units uint64) time.Duration { return time.Duration(units) * time.Duration(c.UnitNS) }
-		f := Frame{Warmup: c.Warmup, Case: c.Case, Split: len(c.Stage) > 0}
+		f := Frame{Warmup: c.Warmup, Case: c.Case, Pipeline: c.Pipeline, Split: len(c.Stage) > 0}
 		stamp := 0
 		for i, labels := range c.Labels {
 			f.Index, f.Labels = c.First+int64(i), Labels(labels)
@@ -121,6 +150,9 @@ func (c *Columns) All() iter.Seq[*Frame] {
 			f.Due, f.Wake, f.Work = f.Due+span(c.Due[i]), span(c.Wake[i]), span(c.Work[i])
 			if f.Split {
 				f.Stage, f.Submit = span(c.Stage[i]), span(c.Submit[i])
+			}
+			if c.Pipeline > 0 {
+				f.Launch, f.Copy, f.Alloc, f.Wait, f.Missing = span(c.Launch[i]), span(c.Copy[i]), span(c.Alloc[i]), span(c.Wait[i]), int64(c.Missing[i])
 			}
 			if len(c.CPU) > 0 {
 				f.CPU, f.ClockMHz = span(c.CPU[i]), int64(c.ClockMHz[i])
@@ -153,7 +185,8 @@ var errBadColumns = errors.New("the columns do not fit together")
 
 // check makes decoded columns safe for All, and their sums safe from overflow.
 func (c *Columns) check() error {
-	if c.UnitNS < 1 || c.First < 0 || c.First > math.MaxInt64/4 || c.Case < 0 || len(c.Stage) != len(c.Submit) || len(c.CPU) != len(c.ClockMHz) {
+	if c.UnitNS < 1 || c.First < 0 || c.First > math.MaxInt64/4 || c.Case < 0 || c.Pipeline < 0 || c.Pipeline > MaxPipelines ||
+		len(c.Stage) != len(c.Submit) || len(c.CPU) != len(c.ClockMHz) {
 		return errBadColumns
 	}
 	stamped := 0
@@ -174,6 +207,8 @@ func (c *Columns) check() error {
 		{c.Due, c.Len(), longest, false}, {c.Wake, c.Len(), longest, false}, {c.Work, c.Len(), longest, false},
 		{c.Stage, c.Len(), longest, true}, {c.Submit, c.Len(), longest, true},
 		{c.CPU, c.Len(), longest, true}, {c.ClockMHz, c.Len(), longest, true},
+		{c.Launch, c.Len(), longest, c.Pipeline == 0}, {c.Copy, c.Len(), longest, c.Pipeline == 0}, {c.Alloc, c.Len(), longest, c.Pipeline == 0},
+		{c.Wait, c.Len(), longest, c.Pipeline == 0}, {c.Missing, c.Len(), mostEvents, c.Pipeline == 0},
 		{c.Device, stamped, longest, len(c.Kernels) > 0}, {c.CopyIn, stamped, longest, true}, {c.Kernels, stamped, longest, true},
 		{c.CopyOut, stamped, longest, true}, {c.Running, stamped, longest, true},
 	} {

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 //msgp:ignore File
@@ -100,6 +102,19 @@ func (f *File) create() (*os.File, error) {
 			return nil, errExists(f.path)
 		}
 	}
+}
+
+// Room returns an error once the file's disk is nearly full, so that a recording can end before the machine suffers.
+func (f *File) Room() error {
+	var disk unix.Statfs_t
+	if info, err := f.file.Stat(); err != nil || !info.Mode().IsRegular() || unix.Fstatfs(int(f.file.Fd()), &disk) != nil {
+		return nil //nolint:nilerr // a write will tell
+	}
+	free, size := disk.Bavail*uint64(disk.Bsize), disk.Blocks*uint64(disk.Bsize)
+	if reserve := min(size/20, 256<<20); free < reserve {
+		return fmt.Errorf("recording stopped, because the disk of %s has only %d kB left: free some space, or give --out on another disk", f.Path(), free/1000)
+	}
+	return nil
 }
 
 // Close puts the file on the disk.

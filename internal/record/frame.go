@@ -20,6 +20,12 @@ type Frame struct {
 	// These hold only in a stamped frame. All but Device are negative where they were not measured.
 	Device, CopyIn, Kernels, CopyOut, Running time.Duration
 
+	// These hold only in a watched program's frame, whose Wake is zero unless it began late.
+	// What its calls leave of Work is host code.
+	Pipeline                  int
+	Launch, Copy, Alloc, Wait time.Duration
+	Missing                   int64 // periods with no frame, just before this one
+
 	// These hold only in a probe. A ClockMHz of zero was not measured.
 	Case     int
 	CPU      time.Duration
@@ -36,14 +42,18 @@ const (
 	Stamped                      // the GPU stamped it, which took time
 	Throttled                    // the GPU ran below 90% of its rated clock
 	Wrong                        // in a probe, its result differed from the CPU's; a run learns that too late for a label
+	Slow                         // a watched frame's own work outlasted the budget
+	Unsplit                      // a watched frame crossed threads or overlapped another, so its parts are not known
 )
 
 // AllLabels lists each label.
-var AllLabels = []Labels{Miss, Starved, Stamped, Throttled, Wrong}
+var AllLabels = []Labels{Miss, Starved, Stamped, Throttled, Wrong, Slow, Unsplit}
 
 // String returns the name of a single label.
 func (l Labels) String() string {
-	return map[Labels]string{Miss: "miss", Starved: "starved", Stamped: "stamped", Throttled: "throttled", Wrong: "wrong"}[l]
+	return map[Labels]string{
+		Miss: "miss", Starved: "starved", Stamped: "stamped", Throttled: "throttled", Wrong: "wrong", Slow: "slow", Unsplit: "unsplit",
+	}[l]
 }
 
 // Has reports whether the frame has a label.
@@ -59,6 +69,10 @@ const (
 	Work
 	Stage
 	Submit
+	HostCode
+	Launch
+	Copy
+	Alloc
 	Wait
 	Device
 	CopyIn
@@ -70,7 +84,7 @@ const (
 )
 
 var figureNames = [FigureCount]string{
-	"end_to_end", "wake", "work", "stage", "submit", "wait",
+	"end_to_end", "wake", "work", "stage", "submit", "host", "launch", "copy", "alloc", "wait",
 	"device", "copy_in", "kernels", "running", "copy_out", "overhead",
 }
 
@@ -79,7 +93,11 @@ func (f Figure) String() string { return figureNames[f] }
 
 // Figures returns all of a frame's figures. One that was not measured is negative.
 func (f *Frame) Figures() [FigureCount]time.Duration {
-	v := [FigureCount]time.Duration{f.Wake + f.Work, f.Wake, f.Work, -1, -1, -1, -1, -1, -1, -1, -1, -1}
+	v := [FigureCount]time.Duration{f.Wake + f.Work, f.Wake, f.Work, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1}
+	if f.Pipeline > 0 {
+		f.addWatched(&v)
+		return v
+	}
 	if f.Split {
 		v[Stage], v[Submit], v[Wait] = f.Stage, f.Submit, f.Work-f.Stage-f.Submit
 	}
@@ -89,6 +107,20 @@ func (f *Frame) Figures() [FigureCount]time.Duration {
 		v[Overhead] = max(f.Work-f.Stage-v[Device], 0)
 	}
 	return v
+}
+
+func (f *Frame) addWatched(v *[FigureCount]time.Duration) {
+	if f.Wake == 0 {
+		v[Wake] = -1 // only the program knows when an on-time frame was due
+	}
+	if f.Has(Unsplit) {
+		return
+	}
+	v[Launch], v[Copy], v[Alloc], v[Wait] = f.Launch, f.Copy, f.Alloc, f.Wait
+	v[HostCode] = max(f.Work-f.Launch-f.Copy-f.Alloc-f.Wait, 0)
+	if f.Has(Stamped) {
+		v[Device], v[Overhead] = f.Device, max(f.Launch+f.Copy+f.Wait-f.Device, 0)
+	}
 }
 
 // Microseconds converts a span to the unit of reports.

@@ -38,6 +38,7 @@ type Manifest struct {
 	TelemetryUS float64           `json:"telemetry_us,omitempty"` // between samples
 
 	Probe *Probe `json:"probe,omitempty"`
+	Watch *Watch `json:"watch,omitempty"`
 	Sweep *Sweep `json:"sweep,omitempty"`
 
 	// Notes are what a reader of the figures should know: a fallback, a denied request, a cut recording.
@@ -64,7 +65,7 @@ func (s *Strategy) Flags() string {
 
 // Input is where the events came from.
 type Input struct {
-	Format string `json:"format"` // "scene", or a recording's
+	Format string `json:"format"` // "scene", "command", or a recording's
 	Name   string `json:"name"`   // the file, or the scene's settings
 	SHA256 string `json:"sha256"` // of the file, or of the scene's name
 	Width  int    `json:"width"`

@@ -16,8 +16,8 @@ const (
 func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(11)
-	var zb0001Mask uint16 /* 11 bits */
+	zb0001Len := uint32(12)
+	var zb0001Mask uint16 /* 12 bits */
 	_ = zb0001Mask
 	if z.InRound == 0 {
 		zb0001Len--
@@ -39,13 +39,17 @@ func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x100
 	}
-	if z.Round == nil {
+	if z.Pipeline == nil {
 		zb0001Len--
 		zb0001Mask |= 0x200
 	}
-	if z.End == nil {
+	if z.Round == nil {
 		zb0001Len--
 		zb0001Mask |= 0x400
+	}
+	if z.End == nil {
+		zb0001Len--
+		zb0001Mask |= 0x800
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -121,6 +125,19 @@ func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "pipeline"
+			o = append(o, 0xa8, 0x70, 0x69, 0x70, 0x65, 0x6c, 0x69, 0x6e, 0x65)
+			if z.Pipeline == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Pipeline.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Pipeline")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
 			// string "round"
 			o = append(o, 0xa5, 0x72, 0x6f, 0x75, 0x6e, 0x64)
 			if z.Round == nil {
@@ -143,7 +160,7 @@ func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x400) == 0 { // if not omitted
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
 			// string "end"
 			o = append(o, 0xa3, 0x65, 0x6e, 0x64)
 			if z.End == nil {
@@ -286,6 +303,23 @@ func (z *Batch) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "pipeline":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Pipeline = nil
+			} else {
+				if z.Pipeline == nil {
+					z.Pipeline = new(Pipeline)
+				}
+				bts, err = z.Pipeline.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Pipeline")
+					return
+				}
+			}
 		case "round":
 			if msgp.IsNil(bts) {
 				bts, err = msgp.ReadNilBytes(bts)
@@ -388,6 +422,12 @@ func (z *Batch) Msgsize() (s int) {
 	s += 10 + msgp.ArrayHeaderSize
 	for za0001 := range z.Telemetry {
 		s += z.Telemetry[za0001].Msgsize()
+	}
+	s += 9
+	if z.Pipeline == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Pipeline.Msgsize()
 	}
 	s += 6
 	if z.Round == nil {
@@ -532,6 +572,154 @@ func (z *Board) UnmarshalMsg(bts []byte) (o []byte, err error) {
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Board) Msgsize() (s int) {
 	s = 1 + 6 + msgp.StringPrefixSize + len(z.Model) + 7 + msgp.StringPrefixSize + len(z.Family) + 4 + msgp.StringPrefixSize + len(z.L4T) + 8 + msgp.StringPrefixSize + len(z.JetPack) + 11 + msgp.StringPrefixSize + len(z.PowerMode)
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Call) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(6)
+	var zb0001Mask uint8 /* 6 bits */
+	_ = zb0001Mask
+	if z.Name == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.Bytes == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.DeviceUS == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "api"
+		o = append(o, 0xa3, 0x61, 0x70, 0x69)
+		o = msgp.AppendString(o, z.API)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "name"
+			o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+			o = msgp.AppendString(o, z.Name)
+		}
+		// string "at_us"
+		o = append(o, 0xa5, 0x61, 0x74, 0x5f, 0x75, 0x73)
+		o = msgp.AppendFloat64(o, z.AtUS)
+		// string "took_us"
+		o = append(o, 0xa7, 0x74, 0x6f, 0x6f, 0x6b, 0x5f, 0x75, 0x73)
+		o = msgp.AppendFloat64(o, z.TookUS)
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "bytes"
+			o = append(o, 0xa5, 0x62, 0x79, 0x74, 0x65, 0x73)
+			o = msgp.AppendInt64(o, z.Bytes)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "device_us"
+			o = append(o, 0xa9, 0x64, 0x65, 0x76, 0x69, 0x63, 0x65, 0x5f, 0x75, 0x73)
+			if z.DeviceUS == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendFloat64(o, *z.DeviceUS)
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Call) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "api":
+			z.API, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "API")
+				return
+			}
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "at_us":
+			z.AtUS, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "AtUS")
+				return
+			}
+		case "took_us":
+			z.TookUS, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "TookUS")
+				return
+			}
+		case "bytes":
+			z.Bytes, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Bytes")
+				return
+			}
+		case "device_us":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.DeviceUS = nil
+			} else {
+				if z.DeviceUS == nil {
+					z.DeviceUS = new(float64)
+				}
+				*z.DeviceUS, bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "DeviceUS")
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Call) Msgsize() (s int) {
+	s = 1 + 4 + msgp.StringPrefixSize + len(z.API) + 5 + msgp.StringPrefixSize + len(z.Name) + 6 + msgp.Float64Size + 8 + msgp.Float64Size + 6 + msgp.Int64Size + 10
+	if z.DeviceUS == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Float64Size
+	}
 	return
 }
 
@@ -773,48 +961,72 @@ func (z *Case) Msgsize() (s int) {
 func (z *Columns) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(19)
-	var zb0001Mask uint32 /* 19 bits */
+	zb0001Len := uint32(25)
+	var zb0001Mask uint32 /* 25 bits */
 	_ = zb0001Mask
 	if z.Case == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x8
 	}
-	if z.Stage == nil {
+	if z.Pipeline == 0 {
 		zb0001Len--
-		zb0001Mask |= 0x400
+		zb0001Mask |= 0x10
 	}
-	if z.Submit == nil {
+	if z.Stage == nil {
 		zb0001Len--
 		zb0001Mask |= 0x800
 	}
-	if z.CPU == nil {
+	if z.Submit == nil {
 		zb0001Len--
 		zb0001Mask |= 0x1000
 	}
-	if z.ClockMHz == nil {
+	if z.CPU == nil {
 		zb0001Len--
 		zb0001Mask |= 0x2000
 	}
-	if z.Device == nil {
+	if z.ClockMHz == nil {
 		zb0001Len--
 		zb0001Mask |= 0x4000
 	}
-	if z.CopyIn == nil {
+	if z.Launch == nil {
 		zb0001Len--
 		zb0001Mask |= 0x8000
 	}
-	if z.Kernels == nil {
+	if z.Copy == nil {
 		zb0001Len--
 		zb0001Mask |= 0x10000
 	}
-	if z.CopyOut == nil {
+	if z.Alloc == nil {
 		zb0001Len--
 		zb0001Mask |= 0x20000
 	}
-	if z.Running == nil {
+	if z.Wait == nil {
 		zb0001Len--
 		zb0001Mask |= 0x40000
+	}
+	if z.Missing == nil {
+		zb0001Len--
+		zb0001Mask |= 0x80000
+	}
+	if z.Device == nil {
+		zb0001Len--
+		zb0001Mask |= 0x100000
+	}
+	if z.CopyIn == nil {
+		zb0001Len--
+		zb0001Mask |= 0x200000
+	}
+	if z.Kernels == nil {
+		zb0001Len--
+		zb0001Mask |= 0x400000
+	}
+	if z.CopyOut == nil {
+		zb0001Len--
+		zb0001Mask |= 0x800000
+	}
+	if z.Running == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -834,6 +1046,11 @@ func (z *Columns) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "case"
 			o = append(o, 0xa4, 0x63, 0x61, 0x73, 0x65)
 			o = msgp.AppendInt(o, z.Case)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "pipeline"
+			o = append(o, 0xa8, 0x70, 0x69, 0x70, 0x65, 0x6c, 0x69, 0x6e, 0x65)
+			o = msgp.AppendInt(o, z.Pipeline)
 		}
 		// string "labels"
 		o = append(o, 0xa6, 0x6c, 0x61, 0x62, 0x65, 0x6c, 0x73)
@@ -868,7 +1085,7 @@ func (z *Columns) MarshalMsg(b []byte) (o []byte, err error) {
 		for za0005 := range z.Work {
 			o = msgp.AppendUint64(o, z.Work[za0005])
 		}
-		if (zb0001Mask & 0x400) == 0 { // if not omitted
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
 			// string "stage"
 			o = append(o, 0xa5, 0x73, 0x74, 0x61, 0x67, 0x65)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Stage)))
@@ -876,7 +1093,7 @@ func (z *Columns) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendUint64(o, z.Stage[za0006])
 			}
 		}
-		if (zb0001Mask & 0x800) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
 			// string "submit"
 			o = append(o, 0xa6, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Submit)))
@@ -884,7 +1101,7 @@ func (z *Columns) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendUint64(o, z.Submit[za0007])
 			}
 		}
-		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000) == 0 { // if not omitted
 			// string "cpu"
 			o = append(o, 0xa3, 0x63, 0x70, 0x75)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.CPU)))
@@ -892,7 +1109,7 @@ func (z *Columns) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendUint64(o, z.CPU[za0008])
 			}
 		}
-		if (zb0001Mask & 0x2000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000) == 0 { // if not omitted
 			// string "clock_mhz"
 			o = append(o, 0xa9, 0x63, 0x6c, 0x6f, 0x63, 0x6b, 0x5f, 0x6d, 0x68, 0x7a)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.ClockMHz)))
@@ -900,44 +1117,84 @@ func (z *Columns) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendUint64(o, z.ClockMHz[za0009])
 			}
 		}
-		if (zb0001Mask & 0x4000) == 0 { // if not omitted
-			// string "device"
-			o = append(o, 0xa6, 0x64, 0x65, 0x76, 0x69, 0x63, 0x65)
-			o = msgp.AppendArrayHeader(o, uint32(len(z.Device)))
-			for za0010 := range z.Device {
-				o = msgp.AppendUint64(o, z.Device[za0010])
-			}
-		}
 		if (zb0001Mask & 0x8000) == 0 { // if not omitted
-			// string "copy_in"
-			o = append(o, 0xa7, 0x63, 0x6f, 0x70, 0x79, 0x5f, 0x69, 0x6e)
-			o = msgp.AppendArrayHeader(o, uint32(len(z.CopyIn)))
-			for za0011 := range z.CopyIn {
-				o = msgp.AppendUint64(o, z.CopyIn[za0011])
+			// string "launch"
+			o = append(o, 0xa6, 0x6c, 0x61, 0x75, 0x6e, 0x63, 0x68)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Launch)))
+			for za0010 := range z.Launch {
+				o = msgp.AppendUint64(o, z.Launch[za0010])
 			}
 		}
 		if (zb0001Mask & 0x10000) == 0 { // if not omitted
-			// string "kernels"
-			o = append(o, 0xa7, 0x6b, 0x65, 0x72, 0x6e, 0x65, 0x6c, 0x73)
-			o = msgp.AppendArrayHeader(o, uint32(len(z.Kernels)))
-			for za0012 := range z.Kernels {
-				o = msgp.AppendUint64(o, z.Kernels[za0012])
+			// string "copy"
+			o = append(o, 0xa4, 0x63, 0x6f, 0x70, 0x79)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Copy)))
+			for za0011 := range z.Copy {
+				o = msgp.AppendUint64(o, z.Copy[za0011])
 			}
 		}
 		if (zb0001Mask & 0x20000) == 0 { // if not omitted
-			// string "copy_out"
-			o = append(o, 0xa8, 0x63, 0x6f, 0x70, 0x79, 0x5f, 0x6f, 0x75, 0x74)
-			o = msgp.AppendArrayHeader(o, uint32(len(z.CopyOut)))
-			for za0013 := range z.CopyOut {
-				o = msgp.AppendUint64(o, z.CopyOut[za0013])
+			// string "alloc"
+			o = append(o, 0xa5, 0x61, 0x6c, 0x6c, 0x6f, 0x63)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Alloc)))
+			for za0012 := range z.Alloc {
+				o = msgp.AppendUint64(o, z.Alloc[za0012])
 			}
 		}
 		if (zb0001Mask & 0x40000) == 0 { // if not omitted
+			// string "wait"
+			o = append(o, 0xa4, 0x77, 0x61, 0x69, 0x74)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Wait)))
+			for za0013 := range z.Wait {
+				o = msgp.AppendUint64(o, z.Wait[za0013])
+			}
+		}
+		if (zb0001Mask & 0x80000) == 0 { // if not omitted
+			// string "missing"
+			o = append(o, 0xa7, 0x6d, 0x69, 0x73, 0x73, 0x69, 0x6e, 0x67)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Missing)))
+			for za0014 := range z.Missing {
+				o = msgp.AppendUint64(o, z.Missing[za0014])
+			}
+		}
+		if (zb0001Mask & 0x100000) == 0 { // if not omitted
+			// string "device"
+			o = append(o, 0xa6, 0x64, 0x65, 0x76, 0x69, 0x63, 0x65)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Device)))
+			for za0015 := range z.Device {
+				o = msgp.AppendUint64(o, z.Device[za0015])
+			}
+		}
+		if (zb0001Mask & 0x200000) == 0 { // if not omitted
+			// string "copy_in"
+			o = append(o, 0xa7, 0x63, 0x6f, 0x70, 0x79, 0x5f, 0x69, 0x6e)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.CopyIn)))
+			for za0016 := range z.CopyIn {
+				o = msgp.AppendUint64(o, z.CopyIn[za0016])
+			}
+		}
+		if (zb0001Mask & 0x400000) == 0 { // if not omitted
+			// string "kernels"
+			o = append(o, 0xa7, 0x6b, 0x65, 0x72, 0x6e, 0x65, 0x6c, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Kernels)))
+			for za0017 := range z.Kernels {
+				o = msgp.AppendUint64(o, z.Kernels[za0017])
+			}
+		}
+		if (zb0001Mask & 0x800000) == 0 { // if not omitted
+			// string "copy_out"
+			o = append(o, 0xa8, 0x63, 0x6f, 0x70, 0x79, 0x5f, 0x6f, 0x75, 0x74)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.CopyOut)))
+			for za0018 := range z.CopyOut {
+				o = msgp.AppendUint64(o, z.CopyOut[za0018])
+			}
+		}
+		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
 			// string "running"
 			o = append(o, 0xa7, 0x72, 0x75, 0x6e, 0x6e, 0x69, 0x6e, 0x67)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Running)))
-			for za0014 := range z.Running {
-				o = msgp.AppendUint64(o, z.Running[za0014])
+			for za0019 := range z.Running {
+				o = msgp.AppendUint64(o, z.Running[za0019])
 			}
 		}
 	}
@@ -988,6 +1245,12 @@ func (z *Columns) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			z.Case, bts, err = msgp.ReadIntBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Case")
+				return
+			}
+		case "pipeline":
+			z.Pipeline, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Pipeline")
 				return
 			}
 		case "labels":
@@ -1219,118 +1482,233 @@ func (z *Columns) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
-		case "device":
+		case "launch":
 			var zb0012 uint32
 			zb0012, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "Device")
+				err = msgp.WrapError(err, "Launch")
 				return
 			}
 			if zb0012 > zf6ce1d47limitArrays {
 				err = msgp.ErrLimitExceeded
 				return
 			}
-			if cap(z.Device) >= int(zb0012) {
-				z.Device = (z.Device)[:zb0012]
+			if cap(z.Launch) >= int(zb0012) {
+				z.Launch = (z.Launch)[:zb0012]
 			} else {
-				z.Device = make([]uint64, zb0012)
+				z.Launch = make([]uint64, zb0012)
 			}
-			for za0010 := range z.Device {
-				z.Device[za0010], bts, err = msgp.ReadUint64Bytes(bts)
+			for za0010 := range z.Launch {
+				z.Launch[za0010], bts, err = msgp.ReadUint64Bytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Device", za0010)
+					err = msgp.WrapError(err, "Launch", za0010)
 					return
 				}
 			}
-		case "copy_in":
+		case "copy":
 			var zb0013 uint32
 			zb0013, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "CopyIn")
+				err = msgp.WrapError(err, "Copy")
 				return
 			}
 			if zb0013 > zf6ce1d47limitArrays {
 				err = msgp.ErrLimitExceeded
 				return
 			}
-			if cap(z.CopyIn) >= int(zb0013) {
-				z.CopyIn = (z.CopyIn)[:zb0013]
+			if cap(z.Copy) >= int(zb0013) {
+				z.Copy = (z.Copy)[:zb0013]
 			} else {
-				z.CopyIn = make([]uint64, zb0013)
+				z.Copy = make([]uint64, zb0013)
 			}
-			for za0011 := range z.CopyIn {
-				z.CopyIn[za0011], bts, err = msgp.ReadUint64Bytes(bts)
+			for za0011 := range z.Copy {
+				z.Copy[za0011], bts, err = msgp.ReadUint64Bytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "CopyIn", za0011)
+					err = msgp.WrapError(err, "Copy", za0011)
 					return
 				}
 			}
-		case "kernels":
+		case "alloc":
 			var zb0014 uint32
 			zb0014, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "Kernels")
+				err = msgp.WrapError(err, "Alloc")
 				return
 			}
 			if zb0014 > zf6ce1d47limitArrays {
 				err = msgp.ErrLimitExceeded
 				return
 			}
-			if cap(z.Kernels) >= int(zb0014) {
-				z.Kernels = (z.Kernels)[:zb0014]
+			if cap(z.Alloc) >= int(zb0014) {
+				z.Alloc = (z.Alloc)[:zb0014]
 			} else {
-				z.Kernels = make([]uint64, zb0014)
+				z.Alloc = make([]uint64, zb0014)
 			}
-			for za0012 := range z.Kernels {
-				z.Kernels[za0012], bts, err = msgp.ReadUint64Bytes(bts)
+			for za0012 := range z.Alloc {
+				z.Alloc[za0012], bts, err = msgp.ReadUint64Bytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Kernels", za0012)
+					err = msgp.WrapError(err, "Alloc", za0012)
 					return
 				}
 			}
-		case "copy_out":
+		case "wait":
 			var zb0015 uint32
 			zb0015, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "CopyOut")
+				err = msgp.WrapError(err, "Wait")
 				return
 			}
 			if zb0015 > zf6ce1d47limitArrays {
 				err = msgp.ErrLimitExceeded
 				return
 			}
-			if cap(z.CopyOut) >= int(zb0015) {
-				z.CopyOut = (z.CopyOut)[:zb0015]
+			if cap(z.Wait) >= int(zb0015) {
+				z.Wait = (z.Wait)[:zb0015]
 			} else {
-				z.CopyOut = make([]uint64, zb0015)
+				z.Wait = make([]uint64, zb0015)
 			}
-			for za0013 := range z.CopyOut {
-				z.CopyOut[za0013], bts, err = msgp.ReadUint64Bytes(bts)
+			for za0013 := range z.Wait {
+				z.Wait[za0013], bts, err = msgp.ReadUint64Bytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "CopyOut", za0013)
+					err = msgp.WrapError(err, "Wait", za0013)
 					return
 				}
 			}
-		case "running":
+		case "missing":
 			var zb0016 uint32
 			zb0016, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "Running")
+				err = msgp.WrapError(err, "Missing")
 				return
 			}
 			if zb0016 > zf6ce1d47limitArrays {
 				err = msgp.ErrLimitExceeded
 				return
 			}
-			if cap(z.Running) >= int(zb0016) {
-				z.Running = (z.Running)[:zb0016]
+			if cap(z.Missing) >= int(zb0016) {
+				z.Missing = (z.Missing)[:zb0016]
 			} else {
-				z.Running = make([]uint64, zb0016)
+				z.Missing = make([]uint64, zb0016)
 			}
-			for za0014 := range z.Running {
-				z.Running[za0014], bts, err = msgp.ReadUint64Bytes(bts)
+			for za0014 := range z.Missing {
+				z.Missing[za0014], bts, err = msgp.ReadUint64Bytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Running", za0014)
+					err = msgp.WrapError(err, "Missing", za0014)
+					return
+				}
+			}
+		case "device":
+			var zb0017 uint32
+			zb0017, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Device")
+				return
+			}
+			if zb0017 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Device) >= int(zb0017) {
+				z.Device = (z.Device)[:zb0017]
+			} else {
+				z.Device = make([]uint64, zb0017)
+			}
+			for za0015 := range z.Device {
+				z.Device[za0015], bts, err = msgp.ReadUint64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Device", za0015)
+					return
+				}
+			}
+		case "copy_in":
+			var zb0018 uint32
+			zb0018, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "CopyIn")
+				return
+			}
+			if zb0018 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.CopyIn) >= int(zb0018) {
+				z.CopyIn = (z.CopyIn)[:zb0018]
+			} else {
+				z.CopyIn = make([]uint64, zb0018)
+			}
+			for za0016 := range z.CopyIn {
+				z.CopyIn[za0016], bts, err = msgp.ReadUint64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "CopyIn", za0016)
+					return
+				}
+			}
+		case "kernels":
+			var zb0019 uint32
+			zb0019, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Kernels")
+				return
+			}
+			if zb0019 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Kernels) >= int(zb0019) {
+				z.Kernels = (z.Kernels)[:zb0019]
+			} else {
+				z.Kernels = make([]uint64, zb0019)
+			}
+			for za0017 := range z.Kernels {
+				z.Kernels[za0017], bts, err = msgp.ReadUint64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Kernels", za0017)
+					return
+				}
+			}
+		case "copy_out":
+			var zb0020 uint32
+			zb0020, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "CopyOut")
+				return
+			}
+			if zb0020 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.CopyOut) >= int(zb0020) {
+				z.CopyOut = (z.CopyOut)[:zb0020]
+			} else {
+				z.CopyOut = make([]uint64, zb0020)
+			}
+			for za0018 := range z.CopyOut {
+				z.CopyOut[za0018], bts, err = msgp.ReadUint64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "CopyOut", za0018)
+					return
+				}
+			}
+		case "running":
+			var zb0021 uint32
+			zb0021, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Running")
+				return
+			}
+			if zb0021 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Running) >= int(zb0021) {
+				z.Running = (z.Running)[:zb0021]
+			} else {
+				z.Running = make([]uint64, zb0021)
+			}
+			for za0019 := range z.Running {
+				z.Running[za0019], bts, err = msgp.ReadUint64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Running", za0019)
 					return
 				}
 			}
@@ -1348,7 +1726,7 @@ func (z *Columns) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Columns) Msgsize() (s int) {
-	s = 3 + 6 + msgp.Int64Size + 7 + msgp.BoolSize + 8 + msgp.Int64Size + 5 + msgp.IntSize + 7 + msgp.BytesPrefixSize + len(z.Labels) + 7 + msgp.ArrayHeaderSize + (len(z.Events) * (msgp.Uint64Size)) + 7 + msgp.ArrayHeaderSize + (len(z.Excess) * (msgp.Uint64Size)) + 4 + msgp.ArrayHeaderSize + (len(z.Due) * (msgp.Uint64Size)) + 5 + msgp.ArrayHeaderSize + (len(z.Wake) * (msgp.Uint64Size)) + 5 + msgp.ArrayHeaderSize + (len(z.Work) * (msgp.Uint64Size)) + 6 + msgp.ArrayHeaderSize + (len(z.Stage) * (msgp.Uint64Size)) + 7 + msgp.ArrayHeaderSize + (len(z.Submit) * (msgp.Uint64Size)) + 4 + msgp.ArrayHeaderSize + (len(z.CPU) * (msgp.Uint64Size)) + 10 + msgp.ArrayHeaderSize + (len(z.ClockMHz) * (msgp.Uint64Size)) + 7 + msgp.ArrayHeaderSize + (len(z.Device) * (msgp.Uint64Size)) + 8 + msgp.ArrayHeaderSize + (len(z.CopyIn) * (msgp.Uint64Size)) + 8 + msgp.ArrayHeaderSize + (len(z.Kernels) * (msgp.Uint64Size)) + 9 + msgp.ArrayHeaderSize + (len(z.CopyOut) * (msgp.Uint64Size)) + 8 + msgp.ArrayHeaderSize + (len(z.Running) * (msgp.Uint64Size))
+	s = 3 + 6 + msgp.Int64Size + 7 + msgp.BoolSize + 8 + msgp.Int64Size + 5 + msgp.IntSize + 9 + msgp.IntSize + 7 + msgp.BytesPrefixSize + len(z.Labels) + 7 + msgp.ArrayHeaderSize + (len(z.Events) * (msgp.Uint64Size)) + 7 + msgp.ArrayHeaderSize + (len(z.Excess) * (msgp.Uint64Size)) + 4 + msgp.ArrayHeaderSize + (len(z.Due) * (msgp.Uint64Size)) + 5 + msgp.ArrayHeaderSize + (len(z.Wake) * (msgp.Uint64Size)) + 5 + msgp.ArrayHeaderSize + (len(z.Work) * (msgp.Uint64Size)) + 6 + msgp.ArrayHeaderSize + (len(z.Stage) * (msgp.Uint64Size)) + 7 + msgp.ArrayHeaderSize + (len(z.Submit) * (msgp.Uint64Size)) + 4 + msgp.ArrayHeaderSize + (len(z.CPU) * (msgp.Uint64Size)) + 10 + msgp.ArrayHeaderSize + (len(z.ClockMHz) * (msgp.Uint64Size)) + 7 + msgp.ArrayHeaderSize + (len(z.Launch) * (msgp.Uint64Size)) + 5 + msgp.ArrayHeaderSize + (len(z.Copy) * (msgp.Uint64Size)) + 6 + msgp.ArrayHeaderSize + (len(z.Alloc) * (msgp.Uint64Size)) + 5 + msgp.ArrayHeaderSize + (len(z.Wait) * (msgp.Uint64Size)) + 8 + msgp.ArrayHeaderSize + (len(z.Missing) * (msgp.Uint64Size)) + 7 + msgp.ArrayHeaderSize + (len(z.Device) * (msgp.Uint64Size)) + 8 + msgp.ArrayHeaderSize + (len(z.CopyIn) * (msgp.Uint64Size)) + 8 + msgp.ArrayHeaderSize + (len(z.Kernels) * (msgp.Uint64Size)) + 9 + msgp.ArrayHeaderSize + (len(z.CopyOut) * (msgp.Uint64Size)) + 8 + msgp.ArrayHeaderSize + (len(z.Running) * (msgp.Uint64Size))
 	return
 }
 
@@ -1430,8 +1808,8 @@ func (z Cost) Msgsize() (s int) {
 func (z *End) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(6)
-	var zb0001Mask uint8 /* 6 bits */
+	zb0001Len := uint32(7)
+	var zb0001Mask uint8 /* 7 bits */
 	_ = zb0001Mask
 	if z.Interrupted == false {
 		zb0001Len--
@@ -1452,6 +1830,10 @@ func (z *End) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Cost == nil {
 		zb0001Len--
 		zb0001Mask |= 0x20
+	}
+	if z.Program == nil {
+		zb0001Len--
+		zb0001Mask |= 0x40
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -1497,6 +1879,19 @@ func (z *End) MarshalMsg(b []byte) (o []byte, err error) {
 				// string "loop_allocations"
 				o = append(o, 0xb0, 0x6c, 0x6f, 0x6f, 0x70, 0x5f, 0x61, 0x6c, 0x6c, 0x6f, 0x63, 0x61, 0x74, 0x69, 0x6f, 0x6e, 0x73)
 				o = msgp.AppendUint64(o, z.Cost.LoopAllocations)
+			}
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "program"
+			o = append(o, 0xa7, 0x70, 0x72, 0x6f, 0x67, 0x72, 0x61, 0x6d)
+			if z.Program == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Program.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Program")
+					return
+				}
 			}
 		}
 	}
@@ -1611,6 +2006,23 @@ func (z *End) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					}
 				}
 			}
+		case "program":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Program = nil
+			} else {
+				if z.Program == nil {
+					z.Program = new(Program)
+				}
+				bts, err = z.Program.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Program")
+					return
+				}
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -1631,6 +2043,311 @@ func (z *End) Msgsize() (s int) {
 	} else {
 		s += 1 + 17 + msgp.Float64Size + 21 + msgp.Float64Size + 17 + msgp.Uint64Size
 	}
+	s += 8
+	if z.Program == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Program.Msgsize()
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Example) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(6)
+	var zb0001Mask uint8 /* 6 bits */
+	_ = zb0001Mask
+	if z.Typical == false {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Omitted == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "typical"
+			o = append(o, 0xa7, 0x74, 0x79, 0x70, 0x69, 0x63, 0x61, 0x6c)
+			o = msgp.AppendBool(o, z.Typical)
+		}
+		// string "frame"
+		o = append(o, 0xa5, 0x66, 0x72, 0x61, 0x6d, 0x65)
+		o = msgp.AppendInt64(o, z.Frame)
+		// string "start_us"
+		o = append(o, 0xa8, 0x73, 0x74, 0x61, 0x72, 0x74, 0x5f, 0x75, 0x73)
+		o = msgp.AppendFloat64(o, z.StartUS)
+		// string "work_us"
+		o = append(o, 0xa7, 0x77, 0x6f, 0x72, 0x6b, 0x5f, 0x75, 0x73)
+		o = msgp.AppendFloat64(o, z.WorkUS)
+		// string "calls"
+		o = append(o, 0xa5, 0x63, 0x61, 0x6c, 0x6c, 0x73)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.Calls)))
+		for za0001 := range z.Calls {
+			o, err = z.Calls[za0001].MarshalMsg(o)
+			if err != nil {
+				err = msgp.WrapError(err, "Calls", za0001)
+				return
+			}
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "omitted"
+			o = append(o, 0xa7, 0x6f, 0x6d, 0x69, 0x74, 0x74, 0x65, 0x64)
+			o = msgp.AppendInt64(o, z.Omitted)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Example) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "typical":
+			z.Typical, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Typical")
+				return
+			}
+		case "frame":
+			z.Frame, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Frame")
+				return
+			}
+		case "start_us":
+			z.StartUS, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "StartUS")
+				return
+			}
+		case "work_us":
+			z.WorkUS, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "WorkUS")
+				return
+			}
+		case "calls":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Calls")
+				return
+			}
+			if zb0002 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Calls) >= int(zb0002) {
+				z.Calls = (z.Calls)[:zb0002]
+			} else {
+				z.Calls = make([]Call, zb0002)
+			}
+			for za0001 := range z.Calls {
+				bts, err = z.Calls[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Calls", za0001)
+					return
+				}
+			}
+		case "omitted":
+			z.Omitted, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Omitted")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Example) Msgsize() (s int) {
+	s = 1 + 8 + msgp.BoolSize + 6 + msgp.Int64Size + 9 + msgp.Float64Size + 8 + msgp.Float64Size + 6 + msgp.ArrayHeaderSize
+	for za0001 := range z.Calls {
+		s += z.Calls[za0001].Msgsize()
+	}
+	s += 8 + msgp.Int64Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Finding) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(9)
+	var zb0001Mask uint16 /* 9 bits */
+	_ = zb0001Mask
+	if z.Call == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Kernel == "" {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "id"
+		o = append(o, 0xa2, 0x69, 0x64)
+		o = msgp.AppendString(o, z.ID)
+		// string "title"
+		o = append(o, 0xa5, 0x74, 0x69, 0x74, 0x6c, 0x65)
+		o = msgp.AppendString(o, z.Title)
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "call"
+			o = append(o, 0xa4, 0x63, 0x61, 0x6c, 0x6c)
+			o = msgp.AppendString(o, z.Call)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "kernel"
+			o = append(o, 0xa6, 0x6b, 0x65, 0x72, 0x6e, 0x65, 0x6c)
+			o = msgp.AppendString(o, z.Kernel)
+		}
+		// string "frames_percent"
+		o = append(o, 0xae, 0x66, 0x72, 0x61, 0x6d, 0x65, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x63, 0x65, 0x6e, 0x74)
+		o = msgp.AppendFloat64(o, z.FramesPercent)
+		// string "calls"
+		o = append(o, 0xa5, 0x63, 0x61, 0x6c, 0x6c, 0x73)
+		o = msgp.AppendFloat64(o, z.Calls)
+		// string "cost_us"
+		o = append(o, 0xa7, 0x63, 0x6f, 0x73, 0x74, 0x5f, 0x75, 0x73)
+		o = msgp.AppendFloat64(o, z.CostUS)
+		// string "cost_means"
+		o = append(o, 0xaa, 0x63, 0x6f, 0x73, 0x74, 0x5f, 0x6d, 0x65, 0x61, 0x6e, 0x73)
+		o = msgp.AppendString(o, z.CostMeans)
+		// string "change"
+		o = append(o, 0xa6, 0x63, 0x68, 0x61, 0x6e, 0x67, 0x65)
+		o = msgp.AppendString(o, z.Change)
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Finding) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "id":
+			z.ID, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ID")
+				return
+			}
+		case "title":
+			z.Title, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Title")
+				return
+			}
+		case "call":
+			z.Call, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Call")
+				return
+			}
+		case "kernel":
+			z.Kernel, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Kernel")
+				return
+			}
+		case "frames_percent":
+			z.FramesPercent, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "FramesPercent")
+				return
+			}
+		case "calls":
+			z.Calls, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Calls")
+				return
+			}
+		case "cost_us":
+			z.CostUS, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "CostUS")
+				return
+			}
+		case "cost_means":
+			z.CostMeans, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "CostMeans")
+				return
+			}
+		case "change":
+			z.Change, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Change")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Finding) Msgsize() (s int) {
+	s = 1 + 3 + msgp.StringPrefixSize + len(z.ID) + 6 + msgp.StringPrefixSize + len(z.Title) + 5 + msgp.StringPrefixSize + len(z.Call) + 7 + msgp.StringPrefixSize + len(z.Kernel) + 15 + msgp.Float64Size + 6 + msgp.Float64Size + 8 + msgp.Float64Size + 11 + msgp.StringPrefixSize + len(z.CostMeans) + 7 + msgp.StringPrefixSize + len(z.Change)
 	return
 }
 
@@ -2040,8 +2757,8 @@ func (z *Input) Msgsize() (s int) {
 func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(29)
-	var zb0001Mask uint32 /* 29 bits */
+	zb0001Len := uint32(30)
+	var zb0001Mask uint32 /* 30 bits */
 	_ = zb0001Mask
 	if z.Strategy == nil {
 		zb0001Len--
@@ -2083,13 +2800,17 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x4000000
 	}
-	if z.Sweep == nil {
+	if z.Watch == nil {
 		zb0001Len--
 		zb0001Mask |= 0x8000000
 	}
-	if z.Notes == nil {
+	if z.Sweep == nil {
 		zb0001Len--
 		zb0001Mask |= 0x10000000
+	}
+	if z.Notes == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -2262,6 +2983,19 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
+			// string "watch"
+			o = append(o, 0xa5, 0x77, 0x61, 0x74, 0x63, 0x68)
+			if z.Watch == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Watch.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Watch")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
 			// string "sweep"
 			o = append(o, 0xa5, 0x73, 0x77, 0x65, 0x65, 0x70)
 			if z.Sweep == nil {
@@ -2274,7 +3008,7 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
 			// string "notes"
 			o = append(o, 0xa5, 0x6e, 0x6f, 0x74, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Notes)))
@@ -2562,6 +3296,23 @@ func (z *Manifest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "watch":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Watch = nil
+			} else {
+				if z.Watch == nil {
+					z.Watch = new(Watch)
+				}
+				bts, err = z.Watch.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Watch")
+					return
+				}
+			}
 		case "sweep":
 			if msgp.IsNil(bts) {
 				bts, err = msgp.ReadNilBytes(bts)
@@ -2660,6 +3411,12 @@ func (z *Manifest) Msgsize() (s int) {
 		s += z.Probe.Msgsize()
 	}
 	s += 6
+	if z.Watch == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Watch.Msgsize()
+	}
+	s += 6
 	if z.Sweep == nil {
 		s += msgp.NilSize
 	} else {
@@ -2668,6 +3425,261 @@ func (z *Manifest) Msgsize() (s int) {
 	s += 6 + msgp.ArrayHeaderSize
 	for za0003 := range z.Notes {
 		s += msgp.StringPrefixSize + len(z.Notes[za0003])
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Pipeline) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(10)
+	var zb0001Mask uint16 /* 10 bits */
+	_ = zb0001Mask
+	if z.Hung == false {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.MissingAtEnd == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.Notes == nil {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	if z.Findings == nil {
+		zb0001Len--
+		zb0001Mask |= 0x100
+	}
+	if z.Examples == nil {
+		zb0001Len--
+		zb0001Mask |= 0x200
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "id"
+		o = append(o, 0xa2, 0x69, 0x64)
+		o = msgp.AppendInt(o, z.ID)
+		// string "name"
+		o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+		o = msgp.AppendString(o, z.Name)
+		// string "pid"
+		o = append(o, 0xa3, 0x70, 0x69, 0x64)
+		o = msgp.AppendInt(o, z.PID)
+		// string "tid"
+		o = append(o, 0xa3, 0x74, 0x69, 0x64)
+		o = msgp.AppendInt(o, z.TID)
+		// string "cut"
+		o = append(o, 0xa3, 0x63, 0x75, 0x74)
+		o = msgp.AppendString(o, z.Cut)
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "hung"
+			o = append(o, 0xa4, 0x68, 0x75, 0x6e, 0x67)
+			o = msgp.AppendBool(o, z.Hung)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "missing_at_end"
+			o = append(o, 0xae, 0x6d, 0x69, 0x73, 0x73, 0x69, 0x6e, 0x67, 0x5f, 0x61, 0x74, 0x5f, 0x65, 0x6e, 0x64)
+			o = msgp.AppendInt64(o, z.MissingAtEnd)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "notes"
+			o = append(o, 0xa5, 0x6e, 0x6f, 0x74, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Notes)))
+			for za0001 := range z.Notes {
+				o = msgp.AppendString(o, z.Notes[za0001])
+			}
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "findings"
+			o = append(o, 0xa8, 0x66, 0x69, 0x6e, 0x64, 0x69, 0x6e, 0x67, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Findings)))
+			for za0002 := range z.Findings {
+				o, err = z.Findings[za0002].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Findings", za0002)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "examples"
+			o = append(o, 0xa8, 0x65, 0x78, 0x61, 0x6d, 0x70, 0x6c, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Examples)))
+			for za0003 := range z.Examples {
+				o, err = z.Examples[za0003].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Examples", za0003)
+					return
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Pipeline) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "id":
+			z.ID, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ID")
+				return
+			}
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "pid":
+			z.PID, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "PID")
+				return
+			}
+		case "tid":
+			z.TID, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "TID")
+				return
+			}
+		case "cut":
+			z.Cut, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Cut")
+				return
+			}
+		case "hung":
+			z.Hung, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Hung")
+				return
+			}
+		case "missing_at_end":
+			z.MissingAtEnd, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "MissingAtEnd")
+				return
+			}
+		case "notes":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Notes")
+				return
+			}
+			if zb0002 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Notes) >= int(zb0002) {
+				z.Notes = (z.Notes)[:zb0002]
+			} else {
+				z.Notes = make([]string, zb0002)
+			}
+			for za0001 := range z.Notes {
+				z.Notes[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Notes", za0001)
+					return
+				}
+			}
+		case "findings":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Findings")
+				return
+			}
+			if zb0003 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Findings) >= int(zb0003) {
+				z.Findings = (z.Findings)[:zb0003]
+			} else {
+				z.Findings = make([]Finding, zb0003)
+			}
+			for za0002 := range z.Findings {
+				bts, err = z.Findings[za0002].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Findings", za0002)
+					return
+				}
+			}
+		case "examples":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Examples")
+				return
+			}
+			if zb0004 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Examples) >= int(zb0004) {
+				z.Examples = (z.Examples)[:zb0004]
+			} else {
+				z.Examples = make([]Example, zb0004)
+			}
+			for za0003 := range z.Examples {
+				bts, err = z.Examples[za0003].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Examples", za0003)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Pipeline) Msgsize() (s int) {
+	s = 1 + 3 + msgp.IntSize + 5 + msgp.StringPrefixSize + len(z.Name) + 4 + msgp.IntSize + 4 + msgp.IntSize + 4 + msgp.StringPrefixSize + len(z.Cut) + 5 + msgp.BoolSize + 15 + msgp.Int64Size + 6 + msgp.ArrayHeaderSize
+	for za0001 := range z.Notes {
+		s += msgp.StringPrefixSize + len(z.Notes[za0001])
+	}
+	s += 9 + msgp.ArrayHeaderSize
+	for za0002 := range z.Findings {
+		s += z.Findings[za0002].Msgsize()
+	}
+	s += 9 + msgp.ArrayHeaderSize
+	for za0003 := range z.Examples {
+		s += z.Examples[za0003].Msgsize()
 	}
 	return
 }
@@ -3050,6 +4062,122 @@ func (z *Profile) Msgsize() (s int) {
 	for za0001 := range z.Requests {
 		s += 1 + 6 + msgp.StringPrefixSize + len(z.Requests[za0001].Clock) + 8 + msgp.Float64Size + 8 + msgp.Float64Size
 	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Program) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.ExitCode == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Signal == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "exit_code"
+			o = append(o, 0xa9, 0x65, 0x78, 0x69, 0x74, 0x5f, 0x63, 0x6f, 0x64, 0x65)
+			if z.ExitCode == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendInt(o, *z.ExitCode)
+			}
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "signal"
+			o = append(o, 0xa6, 0x73, 0x69, 0x67, 0x6e, 0x61, 0x6c)
+			o = msgp.AppendString(o, z.Signal)
+		}
+		// string "observer_cpu_percent"
+		o = append(o, 0xb4, 0x6f, 0x62, 0x73, 0x65, 0x72, 0x76, 0x65, 0x72, 0x5f, 0x63, 0x70, 0x75, 0x5f, 0x70, 0x65, 0x72, 0x63, 0x65, 0x6e, 0x74)
+		o = msgp.AppendFloat64(o, z.ObserverCPU)
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Program) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "exit_code":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.ExitCode = nil
+			} else {
+				if z.ExitCode == nil {
+					z.ExitCode = new(int)
+				}
+				*z.ExitCode, bts, err = msgp.ReadIntBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "ExitCode")
+					return
+				}
+			}
+		case "signal":
+			z.Signal, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Signal")
+				return
+			}
+		case "observer_cpu_percent":
+			z.ObserverCPU, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ObserverCPU")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Program) Msgsize() (s int) {
+	s = 1 + 10
+	if z.ExitCode == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.IntSize
+	}
+	s += 7 + msgp.StringPrefixSize + len(z.Signal) + 21 + msgp.Float64Size
 	return
 }
 
@@ -3669,12 +4797,20 @@ func (z *Sweep) Msgsize() (s int) {
 func (z *Tally) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(4)
-	var zb0001Mask uint8 /* 4 bits */
+	zb0001Len := uint32(6)
+	var zb0001Mask uint8 /* 6 bits */
 	_ = zb0001Mask
 	if z.FirstWrong == nil {
 		zb0001Len--
 		zb0001Mask |= 0x8
+	}
+	if z.Calls == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.Dropped == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x20
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -3698,6 +4834,20 @@ func (z *Tally) MarshalMsg(b []byte) (o []byte, err error) {
 			} else {
 				o = msgp.AppendInt64(o, *z.FirstWrong)
 			}
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "calls"
+			o = append(o, 0xa5, 0x63, 0x61, 0x6c, 0x6c, 0x73)
+			o = msgp.AppendMapHeader(o, uint32(len(z.Calls)))
+			for za0001, za0002 := range z.Calls {
+				o = msgp.AppendString(o, za0001)
+				o = msgp.AppendInt64(o, za0002)
+			}
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "dropped"
+			o = append(o, 0xa7, 0x64, 0x72, 0x6f, 0x70, 0x70, 0x65, 0x64)
+			o = msgp.AppendInt64(o, z.Dropped)
 		}
 	}
 	return
@@ -3760,6 +4910,44 @@ func (z *Tally) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "calls":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Calls")
+				return
+			}
+			if zb0002 > zf6ce1d47limitMaps {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if z.Calls == nil {
+				z.Calls = make(map[string]int64, zb0002)
+			} else if len(z.Calls) > 0 {
+				clear(z.Calls)
+			}
+			for zb0002 > 0 {
+				var za0002 int64
+				zb0002--
+				var za0001 string
+				za0001, bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Calls")
+					return
+				}
+				za0002, bts, err = msgp.ReadInt64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Calls", za0001)
+					return
+				}
+				z.Calls[za0001] = za0002
+			}
+		case "dropped":
+			z.Dropped, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Dropped")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -3780,6 +4968,14 @@ func (z *Tally) Msgsize() (s int) {
 	} else {
 		s += msgp.Int64Size
 	}
+	s += 6 + msgp.MapHeaderSize
+	if z.Calls != nil {
+		for za0001, za0002 := range z.Calls {
+			_ = za0002
+			s += msgp.StringPrefixSize + len(za0001) + msgp.Int64Size
+		}
+	}
+	s += 8 + msgp.Int64Size
 	return
 }
 
@@ -3890,5 +5086,115 @@ func (z *Thread) Msgsize() (s int) {
 		s += msgp.IntSize
 	}
 	s += 9 + msgp.IntSize + 12 + msgp.BoolSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Watch) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.User == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.ForUS == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.WarmupUS == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "frame"
+		o = append(o, 0xa5, 0x66, 0x72, 0x61, 0x6d, 0x65)
+		o = msgp.AppendString(o, z.Frame)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "user"
+			o = append(o, 0xa4, 0x75, 0x73, 0x65, 0x72)
+			o = msgp.AppendString(o, z.User)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "for_us"
+			o = append(o, 0xa6, 0x66, 0x6f, 0x72, 0x5f, 0x75, 0x73)
+			o = msgp.AppendFloat64(o, z.ForUS)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "warmup_us"
+			o = append(o, 0xa9, 0x77, 0x61, 0x72, 0x6d, 0x75, 0x70, 0x5f, 0x75, 0x73)
+			o = msgp.AppendFloat64(o, z.WarmupUS)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Watch) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "frame":
+			z.Frame, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Frame")
+				return
+			}
+		case "user":
+			z.User, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "User")
+				return
+			}
+		case "for_us":
+			z.ForUS, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ForUS")
+				return
+			}
+		case "warmup_us":
+			z.WarmupUS, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "WarmupUS")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Watch) Msgsize() (s int) {
+	s = 1 + 6 + msgp.StringPrefixSize + len(z.Frame) + 5 + msgp.StringPrefixSize + len(z.User) + 7 + msgp.Float64Size + 10 + msgp.Float64Size
 	return
 }

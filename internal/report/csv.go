@@ -27,7 +27,7 @@ func NewCSV(w io.Writer) *CSV {
 		header += "," + figure.String() + "_us"
 	}
 	c := &CSV{out: bufio.NewWriter(w)}
-	_, _ = c.out.WriteString(header + ",case,cpu_us,clock_mhz,round\n")
+	_, _ = c.out.WriteString(header + ",case,cpu_us,clock_mhz,round,pipeline,missing\n")
 	return c
 }
 
@@ -43,7 +43,8 @@ func (c *CSV) Add(b *record.Batch) {
 		c.number(f.Events)
 		c.number(f.Excess)
 		for _, label := range record.AllLabels {
-			if label == record.Wrong && (f.Case == 0 || f.Events == 0) || label == record.Throttled && f.ClockMHz == 0 {
+			if label == record.Wrong && (f.Case == 0 || f.Events == 0) || label == record.Throttled && f.ClockMHz == 0 ||
+				label&(record.Slow|record.Unsplit) != 0 && f.Pipeline == 0 {
 				c.row = append(c.row, ',') // not known for this frame
 			} else {
 				c.flag(f.Has(label))
@@ -55,6 +56,12 @@ func (c *CSV) Add(b *record.Batch) {
 		c.addProbe(f)
 		if c.row = append(c.row, ','); b.InRound > 0 {
 			c.row = strconv.AppendInt(c.row, int64(b.InRound), 10)
+		}
+		if f.Pipeline > 0 {
+			c.number(int64(f.Pipeline))
+			c.number(f.Missing)
+		} else {
+			c.row = append(c.row, ",,"...)
 		}
 		c.row = append(c.row, '\n')
 		_, _ = c.out.Write(c.row)

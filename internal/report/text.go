@@ -15,6 +15,10 @@ import (
 // With detail, it adds the histogram and the worst frames.
 func Text(w io.Writer, s *analysis.Summary, detail bool) error {
 	var p page
+	if s.Watched != nil {
+		writeWatched(&p, s, detail)
+		return p.writeTo(w)
+	}
 	writeAnswer(&p, s)
 	if s.Manifest != nil {
 		p.blank()
@@ -42,6 +46,8 @@ func writeAnswer(p *page, s *analysis.Summary) {
 	switch {
 	case s.Frames == 0:
 		p.paragraph("No frames were recorded.")
+	case s.Manifest != nil && s.Manifest.BudgetUS == 0:
+		p.paragraph("%s. There is no budget to miss: give --budget.", counted(s.Frames, "frame"))
 	case s.Misses > 0:
 		p.paragraph("%s was missed in %s of %s (%.3g%%), at most %s in a row.",
 			budget, count(s.Misses), counted(s.Frames, "frame"), 100*float64(s.Misses)/float64(s.Frames), count(s.LongestMissRun))
@@ -49,6 +55,9 @@ func writeAnswer(p *page, s *analysis.Summary) {
 		p.paragraph("%s held in the %s on record.", budget, counted(s.Frames, "frame"))
 	default:
 		p.paragraph("%s held: no miss in %s.", budget, counted(s.Frames, "frame"))
+	}
+	if s.Watched != nil && s.Late+s.Missing > 0 {
+		p.paragraph("%s slow and %s late; %s had no frame.", counted(s.Slow, "frame"), count(s.Late), counted(s.Missing, "period"))
 	}
 	if s.Gate != nil {
 		p.paragraph("%s: %s.", strings.ToUpper(string(s.Verdict)), s.Gate.Reason)
@@ -82,6 +91,17 @@ func writeManifest(p *page, m *record.Manifest) {
 		p.field("gpu", "%s, capability %s, CUDA %s", g.Name, g.Capability, g.CUDA)
 	}
 	p.field("host", "%s", joinKnown(m.Host.Name, m.Host.CPU, m.Host.Arch, m.Host.Kernel))
+	if m.Watch != nil {
+		p.field("command", "%s", m.Input.Name)
+	} else {
+		writeLoop(p, m)
+	}
+	for _, note := range m.Notes {
+		p.field("note", "%s", note)
+	}
+}
+
+func writeLoop(p *page, m *record.Manifest) {
 	p.field("input", "%s (%s, %dx%d)", m.Input.Name, m.Input.Format, m.Input.Width, m.Input.Height)
 	if s := m.Strategy; s != nil {
 		p.field("work", "%s on %s: %s", m.Work, m.Backend, strings.ReplaceAll(s.Flags(), " --", ", ")[len("--"):])
@@ -108,9 +128,6 @@ func writeManifest(p *page, m *record.Manifest) {
 		loop = append(loop, "memory locked")
 	}
 	p.field("loop", "%s", joinKnown(loop...))
-	for _, note := range m.Notes {
-		p.field("note", "%s", note)
-	}
 }
 
 func writeCounts(p *page, s *analysis.Summary) {
@@ -146,6 +163,7 @@ func writeCounts(p *page, s *analysis.Summary) {
 // depth indents each figure under the one that it is part of.
 var depth = [record.FigureCount]int{
 	record.Wake: 1, record.Work: 1, record.Stage: 2, record.Submit: 2, record.Wait: 2,
+	record.HostCode: 2, record.Launch: 2, record.Copy: 2, record.Alloc: 2,
 	record.CopyIn: 1, record.Kernels: 1, record.Running: 2, record.CopyOut: 1,
 }
 

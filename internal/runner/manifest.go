@@ -2,17 +2,12 @@ package runner
 
 import (
 	"cmp"
-	"os"
-	"runtime"
-	"strings"
-	"time"
-
-	"github.com/shirou/gopsutil/v3/cpu"
-	"github.com/shirou/gopsutil/v3/host"
+	"slices"
 
 	"jetlag/internal/mono"
 	"jetlag/internal/record"
 	"jetlag/internal/sample"
+	"jetlag/internal/telemetry"
 	"jetlag/internal/worker"
 	"jetlag/pipeline"
 )
@@ -21,15 +16,11 @@ const boundary = "from the frame being due, with its events decoded in host memo
 
 // newManifest fills in what is known before the worker starts.
 func newManifest(o Options, plan worker.Plan) *record.Manifest {
-	m := &record.Manifest{
-		Command: "run", Version: o.Version, Boundary: boundary,
-		Started: time.Now().UTC().Format(time.RFC3339), OriginNS: int64(cmp.Or(o.Origin, mono.Now())),
-		PeriodUS: record.Microseconds(o.Pipeline.Period), BudgetUS: record.Microseconds(plan.Budget),
-		MaxMiss: o.MaxMiss, ResolutionUS: record.Microseconds(o.Resolution), VerifyEvery: verifyEvery,
-		Input: o.Input.description, Notes: append([]string(nil), o.Input.notes...),
-		Requested: record.Thread(o.Pipeline.Thread), Host: describeHost(),
-	}
-	o.Telemetry.Describe(m)
+	m := telemetry.NewManifest(o.Telemetry, cmp.Or(o.Origin, mono.Now()))
+	m.Command, m.Version, m.Boundary = "run", o.Version, boundary
+	m.PeriodUS, m.BudgetUS, m.ResolutionUS = record.Microseconds(o.Pipeline.Period), record.Microseconds(plan.Budget), record.Microseconds(o.Resolution)
+	m.MaxMiss, m.VerifyEvery, m.Requested = o.MaxMiss, verifyEvery, record.Thread(o.Pipeline.Thread)
+	m.Input, m.Notes = o.Input.description, slices.Clone(o.Input.notes)
 	if plan.Frames != endless {
 		m.PlannedFrames = plan.Frames
 	}
@@ -52,7 +43,7 @@ func addSetup(m *record.Manifest, s worker.Setup) {
 		}
 		m.GPU = &record.GPU{
 			Name: g.Name, Capability: g.Capability.String(), Multiprocessors: g.Multiprocessors, ClockMHz: g.ClockMHz, Integrated: g.Integrated,
-			CUDA: g.CUDA.String(), Driver: firstLine("/etc/nv_tegra_release", "/sys/module/nvidia/version"),
+			CUDA: g.CUDA.String(), Driver: telemetry.Driver(),
 			TimerStepNS: int64(g.Timer.Step), TimerTickNS: g.Timer.Tick,
 		}
 	}
@@ -68,29 +59,4 @@ func addSetup(m *record.Manifest, s worker.Setup) {
 	if why := s.Granted.LockMemoryDenied; why != "" {
 		m.Notes = append(m.Notes, "locked memory was denied: "+why)
 	}
-}
-
-// describeHost leaves out what it cannot read.
-func describeHost() record.Host {
-	h := record.Host{Arch: runtime.GOARCH, Cores: runtime.NumCPU(), BootID: firstLine("/proc/sys/kernel/random/boot_id")}
-	h.Name, _ = os.Hostname()
-	h.Kernel, _ = host.KernelVersion()
-	if platform, _, version, err := host.PlatformInformation(); err == nil {
-		h.OS = strings.TrimSpace(platform + " " + version)
-	}
-	if cores, _ := cpu.Info(); len(cores) > 0 {
-		h.CPU = cores[0].ModelName
-	}
-	return h
-}
-
-// firstLine returns the first line of the first file that can be read.
-func firstLine(paths ...string) string {
-	for _, path := range paths {
-		if text, err := os.ReadFile(path); err == nil {
-			line, _, _ := strings.Cut(string(text), "\n")
-			return strings.Trim(line, "# ")
-		}
-	}
-	return ""
 }

@@ -46,17 +46,13 @@ type Options struct {
 // Validate reports the first option that is out of range. It does not need the input.
 func (o Options) Validate() error {
 	switch {
-	case o.Resolution < time.Nanosecond || o.Resolution > time.Millisecond:
-		return fmt.Errorf("resolution %v: give 1ns to 1ms", o.Resolution)
-	case o.Resolution > max(cmp.Or(o.Budget, o.Window()), time.Microsecond):
-		return fmt.Errorf("resolution %v is coarser than the budget, so the figures would hide the misses: give a finer one", o.Resolution)
 	case o.HangTimeout < 2*tick:
 		return fmt.Errorf("hang-timeout %v: give at least %v", o.HangTimeout, 2*tick)
 	case o.Pipeline.Period > 0 && o.Frames > int64(longestRun/o.Pipeline.Period) || o.For > longestRun:
 		return errors.New("a run lasts at most ten years: give fewer frames or a shorter time")
 	}
 	o.Pipeline.Sensor = events.Size{Width: 1, Height: 1}
-	return cmp.Or(o.Telemetry.Validate(), o.Pipeline.Validate())
+	return cmp.Or(record.CheckResolution(o.Resolution, cmp.Or(o.Budget, o.Window())), o.Telemetry.Validate(), o.Pipeline.Validate())
 }
 
 const longestRun = 10 * 365 * 24 * time.Hour

@@ -47,7 +47,7 @@ type sweep struct {
 	Options
 	session  *profiles.Session
 	plan     record.Sweep
-	start    record.Manifest // what is known of the board before any change
+	start    *record.Manifest // what is known of the board before any change
 	manifest *record.Manifest
 	out      *record.Stream
 	tally    record.Tally
@@ -86,7 +86,7 @@ func Run(ctx context.Context, session *profiles.Session, o Options, sink func(*r
 
 // prepare tries every profile on paper, so that none is refused an hour in.
 func (s *sweep) prepare() error {
-	s.Telemetry.Describe(&s.start)
+	s.start = telemetry.NewManifest(s.Telemetry, 0)
 	for _, p := range s.Profiles {
 		plan, err := s.session.Check(p)
 		if err != nil {
@@ -179,8 +179,10 @@ func (s *sweep) relay(round int, b record.Batch) {
 		s.tally.Wrong += b.Tally.Wrong
 		b.End.Released = s.session.Released()
 		s.out.Send(record.Batch{Kind: record.KindRound, InRound: round, Round: &record.Round{Tally: *b.Tally, End: *b.End}, Tally: &s.tally})
-	case b.Kind == record.KindFrames || b.Kind == record.KindTelemetry:
-		b.InRound = round
+	case b.Kind == record.KindFrames || b.Kind == record.KindTelemetry || b.Kind == record.KindPipeline:
+		if b.InRound = round; b.Pipeline != nil {
+			b.Pipeline.Findings, b.Pipeline.Examples = nil, nil // they would fill the file, round after round
+		}
 		s.out.Send(b)
 	}
 }

@@ -3,19 +3,28 @@ package telemetry
 import (
 	"cmp"
 	"fmt"
+	"os"
+	"runtime"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/shirou/gopsutil/v3/cpu"
+	"github.com/shirou/gopsutil/v3/host"
 
 	"jetlag/internal/record"
 	"jetlag/profiles"
 	"jetlag/tegra"
 )
 
-// Describe puts the board, and the state that it is in, into a manifest.
-func (o Options) Describe(m *record.Manifest) {
-	m.TelemetryUS, m.Profile = record.Microseconds(o.Interval), o.Profile
+// NewManifest starts a manifest with the machine, and the state that it is in. Times will count from origin.
+func NewManifest(o Options, origin time.Duration) *record.Manifest {
+	m := &record.Manifest{
+		Started: time.Now().UTC().Format(time.RFC3339), OriginNS: int64(origin), Host: describeHost(),
+		TelemetryUS: record.Microseconds(o.Interval), Profile: o.Profile,
+	}
 	if o.Board == nil {
-		return
+		return m
 	}
 	id := o.Board.Identity()
 	board := record.Board{Model: id.Model, Family: id.Family, L4T: id.L4T, JetPack: id.JetPack}
@@ -27,6 +36,35 @@ func (o Options) Describe(m *record.Manifest) {
 	}
 	knobs, _ := o.Board.Knobs()
 	m.Clocks = settings(knobs)
+	return m
+}
+
+// Driver returns the version of the NVIDIA driver, if that is known.
+func Driver() string { return firstLine("/etc/nv_tegra_release", "/sys/module/nvidia/version") }
+
+// describeHost leaves out what it cannot read.
+func describeHost() record.Host {
+	h := record.Host{Arch: runtime.GOARCH, Cores: runtime.NumCPU(), BootID: firstLine("/proc/sys/kernel/random/boot_id")}
+	h.Name, _ = os.Hostname()
+	h.Kernel, _ = host.KernelVersion()
+	if platform, _, version, err := host.PlatformInformation(); err == nil {
+		h.OS = strings.TrimSpace(platform + " " + version)
+	}
+	if cores, _ := cpu.Info(); len(cores) > 0 {
+		h.CPU = cores[0].ModelName
+	}
+	return h
+}
+
+// firstLine returns the first line of the first file that can be read.
+func firstLine(paths ...string) string {
+	for _, path := range paths {
+		if text, err := os.ReadFile(path); err == nil {
+			line, _, _ := strings.Cut(string(text), "\n")
+			return strings.Trim(line, "# ")
+		}
+	}
+	return ""
 }
 
 // settings gives the CPU's many knobs one key for each kind, with their distinct settings.

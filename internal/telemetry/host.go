@@ -15,8 +15,8 @@ import (
 
 const megabyte = 1e6
 
-// host reads the figures that every Linux machine has. One that cannot be read is left out.
-type host struct {
+// machine reads the figures that every Linux machine has. One that cannot be read is left out.
+type machine struct {
 	process *process.Process
 	disks   []string
 	totals  map[string]total
@@ -31,8 +31,8 @@ type total struct {
 // wholeDisk leaves out partitions and stacked devices, whose traffic would count twice.
 var wholeDisk = regexp.MustCompile(`^(mmcblk\d+|nvme\d+n\d+|(s|v|xv)d[a-z]+)$`)
 
-func newHost(pid int) *host {
-	h := &host{process: &process.Process{Pid: int32(pid)}, totals: map[string]total{}}
+func newMachine(pid int) *machine {
+	h := &machine{process: &process.Process{Pid: int32(pid)}, totals: map[string]total{}}
 	entries, _ := os.ReadDir("/sys/block")
 	for _, entry := range entries {
 		if wholeDisk.MatchString(entry.Name()) {
@@ -42,7 +42,7 @@ func newHost(pid int) *host {
 	return h
 }
 
-func (h *host) sample(add func(name, unit string, value float64)) {
+func (h *machine) sample(add func(name, unit string, value float64)) {
 	rate := func(name, unit string, value float64) {
 		now := total{mono.Now(), value}
 		last, known := h.totals[name]

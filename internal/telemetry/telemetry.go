@@ -58,7 +58,7 @@ func Start(o Options, pid int, origin time.Duration) *Sampler {
 		return s
 	}
 	s.done.Go(func() {
-		h := newHost(pid)
+		h := newMachine(pid)
 		s.every(max(o.Interval, hostInterval), func() {
 			at := mono.Now()
 			h.sample(func(name, unit string, value float64) { s.add(at, name, unit, value) })

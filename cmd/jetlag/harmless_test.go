@@ -1,0 +1,188 @@
+package main
+
+import (
+	"bufio"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/creack/pty"
+
+	"jetlag/internal/standin/standintest"
+	"jetlag/internal/testenv"
+)
+
+// This file tests that watch never harms the program.
+
+// A talker is a process whose standard input and output the test holds.
+type talker struct {
+	*process
+	in  io.WriteCloser
+	out *bufio.Scanner
+}
+
+func talk(p *process) *talker {
+	ours, theirs, _ := os.Pipe()
+	p.t.Cleanup(func() { _ = ours.Close() })
+	stdin, in, _ := os.Pipe()
+	p.Stdin, p.Stdout = stdin, theirs
+	p.start()
+	_, _ = stdin.Close(), theirs.Close()
+	p.t.Cleanup(func() { _ = in.Close() })
+	return &talker{p, in, bufio.NewScanner(ours)}
+}
+
+func (t *talker) hear(want string) {
+	t.t.Helper()
+	if !t.out.Scan() || t.out.Text() != want {
+		t.t.Fatalf("heard %q, want %q", t.out.Text(), want)
+	}
+}
+
+func (d *developer) shell(flags, script string) *process {
+	return d.command(binary, append(strings.Fields("watch --force --out r "+flags+" -- sh -c"), script)...)
+}
+
+func TestStreamsAndExitCodesPassThrough(t *testing.T) {
+	t.Parallel()
+	d := newDeveloper(t)
+	d.env = append(d.env, "LD_PRELOAD=libm.so.6")
+	p := d.shell("", `cat; echo "${LD_PRELOAD%%:*}"; echo own >&2; exit 7`)
+	p.Stdin = strings.NewReader("a\x00b\n")
+	if p.start().exits(7); p.stdout.String() != "a\x00b\nlibm.so.6\n" || !strings.HasPrefix(p.stderr.String(), "own\n") {
+		t.Errorf("got %q and %q", &p.stdout, &p.stderr)
+	}
+	d.start("watch --force --out r echo --json --help").exits(0, "--json --help")
+}
+
+func TestACrashLeavesTheLastFrames(t *testing.T) {
+	t.Parallel()
+	d := newDeveloper(t)
+	d.watch("", repeat(500, frame)+launch+"raise 9").exits(128+9, "ended by SIGKILL")
+	if s := d.recorded(); s.Frames != 500 || s.Program.Signal != "SIGKILL" || s.Calls["launch"] != 501 {
+		t.Errorf("%+v", s)
+	}
+}
+
+// counter says each signal that it gets. Its read returns for each, and ends with the input.
+const counter = `for s in INT TERM HUP QUIT USR1; do trap "echo $s; got=1" $s; done; echo ready
+	while got=; read -r line || [ "$got" ]; do [ "$line" ] && echo "$line"; done; exit 5`
+
+func TestEachSignalArrivesOnce(t *testing.T) {
+	t.Parallel()
+	p := talk(newDeveloper(t).shell("", counter))
+	p.hear("ready")
+	for name, signal := range map[string]syscall.Signal{"INT": syscall.SIGINT, "TERM": syscall.SIGTERM, "HUP": syscall.SIGHUP, "QUIT": syscall.SIGQUIT} {
+		p.signalGroup(signal)
+		p.hear(name)
+		// Signals are passed on in turn, so a second copy would come before this one.
+		eventually(t, "a new lookout", func() bool { return len(p.group()) == 3 })
+		_ = p.Process.Signal(syscall.SIGUSR1)
+		p.hear("USR1")
+		_ = p.Process.Signal(signal)
+		p.hear(name)
+	}
+	_ = p.in.Close()
+	p.exits(5, "interrupted").leavesNoWorker()
+}
+
+func TestTheProgramHasTheTerminal(t *testing.T) {
+	t.Parallel()
+	p := newDeveloper(t).shell("", `trap 'exit 6' INT; [ -t 0 ] && [ -t 1 ] && [ -t 2 ] && read -r line </dev/tty && echo "got $line"; read -r line`)
+	p.Stdout, p.Stderr, p.SysProcAttr = nil, nil, nil
+	terminal := must(pty.Start(p.Cmd))
+	defer terminal.Close()
+	screen := bufio.NewScanner(terminal)
+	_, _ = terminal.WriteString("it\n")
+	for screen.Scan() && !strings.Contains(screen.Text(), "got it") {
+		continue
+	}
+	_, _ = terminal.WriteString("\x03")
+	p.exits(6)
+}
+
+func TestTheProgramOutlivesJetlag(t *testing.T) {
+	t.Parallel()
+	d := newDeveloper(t)
+	p := talk(d.prepare("--frame sync", repeat(100, frame)+"pause;"+repeat(10_000, frame)+"fork { "+frame+"}; wait; exec { "+frame+"print done }"))
+	p.hear("paused")
+	d.awaitFrames()
+	_ = p.Process.Kill()
+	eventually(t, "jetlag to die", func() bool { return len(p.group()) == 1 })
+	_ = p.in.Close()
+	p.hear("done")
+	if s := d.recorded(); s.Complete || s.Frames < 99 {
+		t.Errorf("%+v", s)
+	}
+}
+
+func TestAFullRingCostsOnlySamples(t *testing.T) {
+	t.Parallel()
+	d := newDeveloper(t)
+	p := talk(d.prepare("--frame sync --budget 10s --max-miss 5", repeat(100, frame)+"pause;"+repeat(10_000, frame)+"print done"))
+	p.hear("paused")
+	_ = p.Process.Signal(syscall.SIGSTOP)
+	eventually(t, "jetlag to stop", func() bool {
+		return strings.Contains(string(must(os.ReadFile("/proc/"+strconv.Itoa(p.Process.Pid)+"/stat"))), ") T")
+	})
+	_ = p.in.Close()
+	p.hear("done")
+	_ = p.Process.Signal(syscall.SIGCONT)
+	p.exits(3, "too fast to be recorded")
+	if s := d.recorded(); s.Dropped == 0 || s.Dropped+s.Calls["launch"]+s.Calls["copy"]+s.Calls["sync"] != 4*10_100 {
+		t.Errorf("%+v", s)
+	}
+}
+
+func TestForEndsOnlyTheRecording(t *testing.T) {
+	t.Parallel()
+	d := newDeveloper(t)
+	p := talk(d.prepare("--for 1s", repeat(100, frame)+"pause;"+repeat(100, frame)+"exit 4"))
+	p.hear("paused")
+	eventually(t, "the recording to end", func() bool {
+		report := d.start("report --json r")
+		return report.Wait() == nil && report.summary().Complete
+	})
+	_ = p.in.Close()
+	if p.exits(4, "was still running"); d.recorded().Frames > 100 {
+		t.Error("it went on recording")
+	}
+	d.shell("--for 200ms --stop", "sleep 600; echo too late").start().exits(0).leavesNoWorker()
+}
+
+func TestTheProgramRunsOnWhenTheDiskIsFull(t *testing.T) {
+	t.Parallel()
+	d := newDeveloper(t)
+	d.watch("--out /dev/full", repeat(100, frame)+"print done; exit 4").exits(4, "done", "no space left")
+
+	disk := d.path("disk")
+	if _ = os.Mkdir(disk, 0o700); syscall.Mount("tmpfs", disk, "tmpfs", 0, "size=2m") != nil {
+		testenv.Missing(t, "mounting a small disk needs root")
+	}
+	defer syscall.Unmount(disk, syscall.MNT_DETACH) //nolint:errcheck // the folder's removal would fail too
+	p := talk(d.prepare("--frame sync --out disk/r", repeat(100, frame)+"pause; exit 4"))
+	p.hear("paused")
+	d.write("disk/filler", strings.Repeat("x", 2<<20-80<<10))
+	eventually(t, "the recording to stop", func() bool {
+		return strings.Contains(d.start("report disk/r").exits(0).stdout.String(), "recording stopped")
+	})
+	_ = p.in.Close()
+	p.exits(4, "kB left", "100 frames")
+}
+
+func TestUnderSudoTheProgramRunsAsItsUser(t *testing.T) {
+	t.Parallel()
+	if os.Geteuid() != 0 {
+		testenv.Missing(t, "changing user needs root")
+	}
+	d := newDeveloper(t)
+	d.env, d.dir = append(d.env, "SUDO_UID=65534", "SUDO_GID=65534"), standintest.PublicDir(t)
+	p := d.shell("", `id -u; id -G; "$@"`)
+	p.Args = append(append(p.Args, "sh"), d.kit.Args(standintest.Dlsym, repeat(100, frame))...)
+	if p.start().exits(0, "100 frames", "runs as nobody"); p.stdout.String() != "65534\n65534\n" {
+		t.Errorf("got %q", &p.stdout)
+	}
+}

@@ -1,0 +1,33 @@
+package watch
+
+import "time"
+
+// spells says when the GPU's time is sampled. That slows a frame, so the spells take under 1% of the time.
+type spells struct {
+	always   bool
+	launched bool          // the program has begun to work
+	interval time.Duration // from frame to frame in the slowest pipeline; zero while unknown
+
+	opens, closes time.Duration
+}
+
+func (s *spells) isOpen(now time.Duration) bool {
+	const (
+		first    = 100 * time.Millisecond // so that a short run has a sample too
+		shortest = 10 * time.Millisecond
+		longest  = 2 * time.Second
+		rest     = 120 // times the spell
+	)
+	switch {
+	case s.always || !s.launched:
+		return s.always
+	case s.opens == 0:
+		s.opens = now + first
+	case s.closes == 0 && now >= s.opens:
+		// Only a whole frame counts, and a spell may begin in the middle of one.
+		s.opens, s.closes = now, now+min(max(s.interval*5/2, shortest), longest)
+	case s.closes > 0 && now >= s.closes:
+		s.opens, s.closes = now+rest*(now-s.opens), 0
+	}
+	return s.closes > 0
+}
