@@ -11,7 +11,7 @@ flags=(-trimpath -ldflags='-s -w')
 [ "$(go env GOARCH)" != arm ] || flags=(-trimpath -ldflags='-s -w -I /lib/ld-linux-armhf.so.3')
 go build "${flags[@]}" -o "$bundle/" ./cmd/jetlag ./scripts/benchmark
 go test "${flags[@]}" -c -o "$bundle/" ./cudaops ./pipeline ./cmd/jetlag
-cp scripts/gpu-check.sh scripts/tracer.c "$bundle/"
+cp -r scripts/gpu-check.sh scripts/tracer.c scripts/watch-check "$bundle/"
 
 for folder in events baseline; do
   if [ -d "$shared/$folder" ]; then

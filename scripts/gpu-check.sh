@@ -5,7 +5,7 @@
 #   gpu-check.sh [tests] [sanitize] [benchmark]    the default is all
 #
 # sanitize needs compute-sanitizer, and benchmark needs nvcc and CUPTI: the toolkit's, or that in
-# CUPTI_HOME. BENCHMARK_FLAGS go to the benchmark.
+# CUPTI_HOME. Its parts on watch also need PyTorch and CuPy. BENCHMARK_FLAGS go to the benchmark.
 set -uo pipefail
 cd "$(dirname "$0")" || exit 2
 # With CI set, missing test data fails a test instead of skipping it.
@@ -42,7 +42,8 @@ build_tracer() {
 
 benchmark() {
   # shellcheck disable=SC2086 # the flags are several words
-  nvcc -O3 -arch=native -o reference shared/baseline/reference.cu && build_tracer && ./benchmark ${BENCHMARK_FLAGS:-}
+  nvcc -O3 -arch=native -o reference shared/baseline/reference.cu && build_tracer && watch-check/build.sh watch-check &&
+    ./benchmark ${BENCHMARK_FLAGS:-}
 }
 
 [ $# -gt 0 ] || set -- tests sanitize benchmark

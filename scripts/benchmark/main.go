@@ -24,9 +24,9 @@ func main() {
 	flag.StringVar(&b.reference, "reference", "./reference", "the compiled reference.cu")
 	flag.StringVar(&b.tracer, "tracer", "./tracer.so", "the compiled tracer.c")
 	flag.IntVar(&b.rounds, "rounds", 5, "interleaved rounds")
-	flag.IntVar(&b.pairs, "pairs", 40, "on/off pairs for a cost of a few percent")
+	flag.IntVar(&b.pairs, "pairs", 30, "on/off pairs for a cost of a few percent")
 	flag.IntVar(&b.frames, "frames", 1000, "frames for each case in a round")
-	parts := flag.String("parts", "busy,sleep,memory,size,verify,timer,probes,telemetry,twins", "what to measure; memory and size need no GPU")
+	parts := flag.String("parts", "busy,sleep,memory,size,verify,timer,probes,telemetry,twins,programs,findings,overhead", "what to measure; memory and size need no GPU")
 	flag.Parse()
 	if err := b.run(strings.Split(*parts, ",")); err != nil {
 		log.Fatal(err)
@@ -39,27 +39,14 @@ func (b *bench) run(parts []string) (err error) {
 	}
 	defer os.RemoveAll(b.dir)
 	for _, part := range parts {
-		switch part {
-		case "busy", "sleep":
-			err = b.speed(part)
-		case "memory":
-			err = b.memory()
-		case "size":
-			err = b.size()
-		case "verify":
-			err = b.verify()
-		case "timer":
-			err = b.timer()
-		case "probes":
-			err = b.probes()
-		case "telemetry":
-			err = b.telemetry()
-		case "twins":
-			err = b.twins()
-		default:
-			err = fmt.Errorf("unknown part %q", part)
-		}
-		if err != nil {
+		measure := map[string]func() error{
+			"busy": func() error { return b.speed("busy") }, "sleep": func() error { return b.speed("sleep") },
+			"memory": b.memory, "size": b.size, "verify": b.verify, "timer": b.timer, "probes": b.probes,
+			"telemetry": b.telemetry, "twins": b.twins, "programs": b.programs, "findings": b.findings, "overhead": b.overhead,
+		}[part]
+		if measure == nil {
+			return fmt.Errorf("unknown part %q", part)
+		} else if err := measure(); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"jetlag/internal/fakeboard"
@@ -17,42 +18,73 @@ import (
 // A variant is one way to run something. The first of a set is the base.
 type variant struct {
 	name  string
-	run   func() (timing, error)
-	limit timing // on the median ratio to the base; zero is no target
+	start starter
+	limit float64 // on the median ratio to the base; zero is no target
+	calls int     // in a frame; if set, the target is on the time added to each
+}
+
+// A starter gets a trial ready. A round's starters run side by side, and its trials in turn.
+type starter func() (trial, error)
+
+type trial struct {
+	measure func() (microseconds float64, err error)
+	end     func() error
+}
+
+func atOnce(measure func() (float64, error)) starter {
+	return func() (trial, error) { return trial{measure, func() error { return nil }}, nil }
 }
 
 // onOff measures small costs. Each round runs the base, the base again as a control, and each variant, in a new order.
 func (b *bench) onOff(title string, variants ...variant) error {
-	variants = slices.Insert(variants, 1, variant{name: variants[0].name + " again", run: variants[0].run})
-	timings := make([][]timing, len(variants))
+	variants = slices.Insert(variants, 1, variant{name: variants[0].name + " again", start: variants[0].start})
+	var rounds [][]float64
 	for range b.pairs {
-		for _, i := range rand.Perm(len(variants)) {
-			t, err := variants[i].run()
-			if err != nil {
-				return err
-			}
-			timings[i] = append(timings[i], t)
+		round, err := playRound(variants)
+		if rounds = append(rounds, round); err != nil {
+			return err
 		}
 	}
 	fmt.Printf("\n%s: medians of %d rounds, with the 95%% interval of each ratio to %q\n", title, b.pairs, variants[0].name)
 	for i, v := range variants {
-		fmt.Printf("%-22s", v.name)
-		for p, name := range []string{"p50", "p99"} {
-			var own, ratios []float64
-			for round, t := range timings[i] {
-				own, ratios = append(own, t[p]), append(ratios, t[p]/timings[0][round][p])
-			}
-			if fmt.Printf("  %s %8.2f us", name, median(own)); i > 0 {
-				low, high := medianInterval(ratios)
-				fmt.Printf(" x%.3f [%.3f, %.3f]", median(ratios), low, high)
-			}
-			if v.limit[p] > 0 {
-				fmt.Print(" ", b.against(median(ratios), v.limit[p]))
-			}
+		var own, ratios, added []float64
+		for _, round := range rounds {
+			own, ratios, added = append(own, round[i]), append(ratios, round[i]/round[0]), append(added, 1000*(round[i]-round[0])/float64(max(v.calls, 1)))
+		}
+		if fmt.Printf("%-12s %8.2f us", v.name, median(own)); i > 0 {
+			low, high := medianInterval(ratios)
+			fmt.Print("  ", b.check(v.limit == 0 || median(ratios) <= v.limit, "x%.3f [%.3f, %.3f]", median(ratios), low, high))
+		}
+		if v.calls > 0 {
+			low, high := medianInterval(added)
+			fmt.Print("  ", b.check(median(added) <= 250, "%.0f ns a call [%.0f, %.0f]", median(added), low, high))
 		}
 		fmt.Println()
 	}
 	return nil
+}
+
+func playRound(variants []variant) (results []float64, err error) {
+	trials, results := make([]trial, len(variants)), make([]float64, len(variants))
+	each := func(do func(i int) error) error {
+		var group errgroup.Group
+		for i := range variants {
+			group.Go(func() error { return do(i) })
+		}
+		return group.Wait()
+	}
+	if err := each(func(i int) (err error) {
+		trials[i], err = variants[i].start()
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	for _, i := range rand.Perm(len(variants)) {
+		if results[i], err = trials[i].measure(); err != nil {
+			return nil, err
+		}
+	}
+	return results, each(func(i int) error { return trials[i].end() })
 }
 
 // medianInterval is the sign test's, which a few wild rounds do not sway.
@@ -77,16 +109,16 @@ func (b *bench) telemetry() error {
 	if err := fakeboard.WritePlain("orin-nano-jp6", root); err != nil {
 		return err
 	}
-	run := func(flags string) func() (timing, error) {
-		return func() (timing, error) {
+	run := func(flags string) starter {
+		return atOnce(func() (float64, error) {
 			s, err := b.runJetlag(fmt.Sprintf("--backend cuda --rate 10000 --frames %d --pace busy --warmup 50ms --device-time off --sysroot %s %s", b.frames, root, flags))
 			if err != nil {
-				return timing{}, err
+				return 0, err
 			}
-			return timing{s.Latency["work"].P50, s.Latency["work"].P99}, nil
-		}
+			return s.Latency["work"].P99, nil
+		})
 	}
-	return b.onOff("work with telemetry", variant{name: "off", run: run("--telemetry 0")}, variant{"on", run(""), timing{0, 1.05}})
+	return b.onOff("p99 of work, with telemetry", variant{name: "off", start: run("--telemetry 0")}, variant{name: "on", start: run(""), limit: 1.05})
 }
 
 // twins shows how compare judges pairs of identical runs with the default flags.

@@ -6,7 +6,6 @@ import (
 	"math"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -63,18 +62,11 @@ func (b *bench) probeCommand(flags string) *exec.Cmd {
 
 // timer compares the probe's times for its long kernel with CUPTI's for the same launches.
 func (b *bench) timer() error {
-	tracer, err := filepath.Abs(b.tracer)
+	s, err := summaryOf[answers.Summary](b.traced(b.probeCommand("--sections steady --pace busy")))
 	if err != nil {
 		return err
 	}
-	trace := filepath.Join(b.dir, "trace")
-	command := b.probeCommand("--sections steady --pace busy")
-	command.Env = append(os.Environ(), "CUDA_INJECTION64_PATH="+tracer, "TRACER_OUT="+trace)
-	s, err := summaryOf[answers.Summary](command)
-	if err != nil {
-		return err
-	}
-	text, err := os.ReadFile(trace)
+	text, err := os.ReadFile(b.traceFile())
 	if err != nil {
 		return err
 	}

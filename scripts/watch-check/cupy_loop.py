@@ -12,7 +12,7 @@ stream = cupy.cuda.Stream(non_blocking=True)
 stream.use()
 
 
-def frame():
+def frame() -> None:
     words.set(source, stream)
     (words * words + words).max(axis=1).get(stream, out=result, blocking=False)
     stream.synchronize()

@@ -17,7 +17,7 @@ stream = torch.cuda.Stream()
 torch.cuda.set_stream(stream)
 
 
-def submit():
+def submit() -> None:
     image.copy_(source, non_blocking=True)
     result.copy_(network(image), non_blocking=True)
 
@@ -30,7 +30,7 @@ if options.graph:
     submit = graph.replay
 
 
-def frame():
+def frame() -> None:
     submit()
     stream.synchronize()
 

@@ -1,0 +1,137 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"jetlag/internal/analysis"
+)
+
+// The programs of scripts/watch-check, from the folder that the GPU check runs in.
+const (
+	loop  = "watch-check/loop-"
+	torch = "python3 watch-check/torch_loop.py "
+	cupy  = "python3 watch-check/cupy_loop.py "
+)
+
+// ownAccount is what such a program says of itself.
+type ownAccount struct {
+	Checksum string
+	Frames   int64
+	P50      float64 `json:"p50_us"`
+}
+
+func bare(program string) *exec.Cmd {
+	words := strings.Fields(program)
+	command := exec.Command(words[0], words[1:]...)
+	command.Env = append(os.Environ(), "PYTHONHASHSEED=0")
+	return command
+}
+
+func (b *bench) watching(flags, program string) *exec.Cmd {
+	return bare(fmt.Sprintf("%s watch --force --out %s %s -- %s", b.jetlag, b.runFile(), flags, program))
+}
+
+func (b *bench) traceFile() string { return filepath.Join(b.dir, "trace") }
+
+// traced has CUPTI record the command's kernels and copies.
+func (b *bench) traced(command *exec.Cmd) *exec.Cmd {
+	tracer, _ := filepath.Abs(b.tracer) // it fails only without a working folder, as would all else
+	command.Env = append(command.Environ(), "CUDA_INJECTION64_PATH="+tracer, "TRACER_OUT="+b.traceFile())
+	return command
+}
+
+func (b *bench) watch(flags, program string) (*ownAccount, *analysis.Summary, error) {
+	own, err := summaryOf[ownAccount](b.watching(flags, program))
+	if err != nil {
+		return nil, nil, err
+	}
+	s, err := summaryOf[analysis.Summary](b.command("report --json", b.runFile()))
+	return own, s, err
+}
+
+// check formats a condition, and counts it as a missed target if it does not hold.
+func (b *bench) check(holds bool, format string, args ...any) string {
+	if holds {
+		return fmt.Sprintf(format, args...)
+	}
+	b.missed++
+	return fmt.Sprintf(format+" (MISSED)", args...)
+}
+
+// programs holds watch against each program's own account of itself, and against CUPTI.
+func (b *bench) programs() error {
+	fmt.Println("\nwatch, beside the program's own figures and CUPTI's counts")
+	for _, program := range []string{
+		loop + "static stream", loop + "shared stream", loop + "driver stream", loop + "per-thread default-stream", loop + "static graph",
+		loop + "static stream --threads 3", loop + "static two-waits", loop + "static poll", loop + "static stream --period-us 1000",
+		torch, torch + "--period-us 2000", cupy,
+	} {
+		fmt.Println(program)
+		if err := b.program(program); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *bench) program(program string) error {
+	alone, err := summaryOf[ownAccount](b.traced(bare(program)))
+	if err != nil {
+		return err
+	}
+	trace, err := os.ReadFile(b.traceFile())
+	if err != nil {
+		return err
+	}
+	for _, way := range [][2]string{{"--frame auto", ""}, {"--frame nvtx:frame --device-time sample", " --nvtx"}} {
+		own, s, err := b.watch(way[0], program+way[1])
+		if err != nil {
+			return err
+		}
+		line := []string{b.check(own.Checksum == alone.Checksum, "output %s", own.Checksum[:8])}
+		for _, kind := range [][2]string{{"launch", "kernel"}, {"copy", "copy"}} {
+			seen := int64(strings.Count(string(trace), " "+kind[1]+"\n"))
+			line = append(line, b.check(s.Calls[kind[0]] == seen, "%s %d/%d", kind[0], s.Calls[kind[0]], seen))
+		}
+		apart := 100 * (s.Latency["work"].P50/own.P50 - 1)
+		line = append(line,
+			b.check(100*math.Abs(float64(s.Frames-own.Frames)) <= float64(own.Frames), "frames %d/%d", s.Frames, own.Frames),
+			b.check(math.Abs(apart) <= 5, "p50 %.1f/%.1f us %+.1f%%", s.Latency["work"].P50, own.P50, apart))
+		if device, ok := s.Latency["device"]; ok {
+			line = append(line, fmt.Sprintf("device %.1f us in %d", device.P50, device.Count))
+		}
+		fmt.Printf("  %-10s %s\n", strings.Fields(way[0])[1], strings.Join(line, ", "))
+	}
+	return nil
+}
+
+// findings runs each faulty loop and its repaired twin.
+func (b *bench) findings() error {
+	fmt.Println("\nfindings, on each fault and then on its repair")
+	for _, c := range [][2]string{
+		{"pageable", "pageable-copy"}, {"blocking-copy", "blocking-copy"}, {"blocking-memset", "blocking-copy"},
+		{"device-sync", "device-sync"}, {"alloc", "allocation"}, {"launch-bound", "launch-bound"}, {"spin", "spinning"},
+	} {
+		fmt.Printf("%-16s", c[0])
+		for _, repair := range []string{"", " --repaired"} {
+			_, s, err := b.watch("", loop+"static "+c[0]+" --frames 300"+repair)
+			if err != nil {
+				return err
+			}
+			var ids, costs []string
+			for _, f := range s.Findings {
+				ids, costs = append(ids, f.ID), append(costs, fmt.Sprintf("%s %.1f us", f.ID, f.CostUS))
+			}
+			right := s.Frames >= 297 && (repair == "" && slices.Contains(ids, c[1]) || repair != "" && len(ids) == 0)
+			fmt.Print("  ", b.check(right, "%d frames %v", s.Frames, costs))
+		}
+		fmt.Println()
+	}
+	return nil
+}
