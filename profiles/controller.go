@@ -3,6 +3,7 @@ package profiles
 import (
 	"cmp"
 	"errors"
+	"slices"
 
 	"jetlag/tegra"
 )
@@ -29,22 +30,19 @@ func (c Controller) files() tegra.Files {
 func (c Controller) Board() *tegra.Board { return tegra.Open(c.files()) }
 
 // look surveys the board without a lock, and changes nothing.
-func (c Controller) look() (*survey, *journal, error) {
-	s, err := c.findStore()
-	if err != nil {
-		return nil, nil, err
+func (c Controller) look() (s store, j *journal, found *survey, err error) {
+	if s, err = c.findStore(); err == nil {
+		j, err = s.load()
 	}
-	j, err := s.load()
-	if err != nil {
-		return nil, nil, err
+	if err == nil {
+		found, _ = takeSurvey(c.Board(), j)
 	}
-	found, _ := takeSurvey(c.Board(), j)
-	return found, j, nil
+	return s, j, found, err
 }
 
 // Plan returns what applying the profile would do now.
 func (c Controller) Plan(p Profile) (Plan, error) {
-	found, _, err := c.look()
+	_, _, found, err := c.look()
 	if err != nil {
 		return Plan{}, err
 	}
@@ -53,7 +51,7 @@ func (c Controller) Plan(p Profile) (Plan, error) {
 
 // Steps returns the frequencies that a profile may give the named clock, lowest first.
 func (c Controller) Steps(name string) ([]tegra.Hertz, error) {
-	found, _, err := c.look()
+	_, _, found, err := c.look()
 	if err != nil {
 		return nil, err
 	}
@@ -74,18 +72,26 @@ type Status struct {
 	Profiles []string // those that were kept, in order
 	// Unfinished says that a session is going on, or that it died with its guard.
 	Unfinished bool
-	Released   string   // why the guard let go of an override, if it did
+	Unguarded  bool     // an override is in force, and its guard has died
+	Released   string   // why the guard let go of the overrides, if it did
 	Restore    []Change // what [Controller.Restore] would do, in order
 	Journal    string   // its path; empty if there is none
 }
 
 // Status needs no root, but without it some knobs are hidden.
 func (c Controller) Status() (Status, error) {
-	found, j, err := c.look()
+	s, j, found, err := c.look()
 	if err != nil || len(j.Knobs) == 0 {
 		return Status{}, err
 	}
-	return Status{j.Profiles, j.unfinished(), j.Released, found.undoing(j, originals), j.path}, nil
+	status := Status{Profiles: j.Profiles, Unfinished: j.unfinished(), Released: j.Released, Restore: found.undoing(j, originals), Journal: j.path}
+	inForce := slices.DeleteFunc(found.knobs, func(k *knob) bool {
+		return !k.IgnoresHeat || j.Knobs[k.Name] == nil || k.found == tegra.Setting{}
+	})
+	if len(inForce) > 0 {
+		status.Unguarded, status.Released = s.unguarded(inForce), "" // the end of a session may have put it back
+	}
+	return status, nil
 }
 
 // Restore returns the board to its state before jetlag's first change, within the present power mode.

@@ -5,13 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"os/exec"
 	"os/signal"
 	"slices"
+	"strconv"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"jetlag/internal/heat"
 	"jetlag/tegra"
@@ -24,6 +25,7 @@ const (
 	guardArgument = "__clock-guard"
 	guardLockFD   = 3
 	guardReady    = "ready\n"
+	guardRollCall = "still there?\n"
 	guardFarewell = "farewell\n"
 )
 
@@ -41,6 +43,7 @@ func GuardMain() {
 	// Neither "killall -9 jetlag" nor the out-of-memory killer should take both processes.
 	_ = os.WriteFile("/proc/self/comm", []byte("clock-guard"), 0)
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("-1000"), 0)
+	closeInherited()
 
 	orders := bufio.NewReader(os.Stdin)
 	var g guard
@@ -52,13 +55,29 @@ func GuardMain() {
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		if last, _ := orders.ReadString('\n'); last != guardFarewell {
+		last := guardRollCall
+		for last == guardRollCall {
+			last, _ = orders.ReadString('\n')
+		}
+		if last != guardFarewell {
 			_, _ = g.store.undo(g.board, sessionStart) // what fails stays in the journal, for the next jetlag
 		}
 		_ = syscall.Close(guardLockFD)
 	}()
 	g.watch(ended, terminated)
 	os.Exit(0)
+}
+
+// closeInherited lets go of the pipes and locks that a shell left open in the program.
+// Go's own files differ from those in that they close on exec.
+func closeInherited() {
+	open, _ := os.ReadDir("/proc/self/fd")
+	for _, entry := range open {
+		fd, _ := strconv.Atoi(entry.Name())
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > guardLockFD && err == nil && flags&unix.FD_CLOEXEC == 0 {
+			_ = syscall.Close(fd)
+		}
+	}
 }
 
 type guard struct {
@@ -75,7 +94,23 @@ func (g *guard) prepare() {
 	g.overrides = slices.DeleteFunc(knobs, func(k *tegra.Knob) bool { return !k.IgnoresHeat })
 	if len(g.overrides) > 0 {
 		g.heat = heat.BeforeThrottle(g.board)
+		if fd, err := syscall.Open(g.store.dutyPath(), syscall.O_RDONLY, 0); err == nil {
+			_ = unix.Flock(fd, unix.LOCK_SH) // until the process ends
+		}
 	}
+}
+
+// dutyPath is a folder on which every guard of an override shares a lock. Only root can open it.
+func (s store) dutyPath() string { return s.Root + "/sys/kernel/debug" }
+
+// unguarded reports whether one of these overrides is in force while no guard lives.
+func (s store) unguarded(overrides []*knob) bool {
+	vacant, err := lock(s.dutyPath(), 0)
+	defer unlock(vacant)
+	return err == nil && slices.ContainsFunc(overrides, func(k *knob) bool {
+		now, err := k.Read() // anew, since a guard may just have released it and left
+		return err == nil && now != tegra.Setting{}
+	})
 }
 
 // watch returns once the session has ended, and no override is left for this guard.
@@ -100,11 +135,15 @@ func (g *guard) watch(ended <-chan struct{}, terminated <-chan os.Signal) {
 		return
 	}
 	defer unlock(post)
-	for g.needed() {
+	for told := false; g.needed(); {
 		select {
 		case <-terminated:
-			g.release("its guard was told to end")
+			told = true
 		case <-time.After(heat.Interval):
+		}
+		if told {
+			g.release("its guard was told to end")
+		} else {
 			g.checkHeat()
 		}
 	}
@@ -152,44 +191,5 @@ func (g *guard) release(reason string) {
 	})
 	if !loaded {
 		letGo(nil)
-	}
-}
-
-// guardLink is a session's end of the pipe to its guard.
-type guardLink struct{ pipe io.WriteCloser }
-
-// startGuard returns once the guard is on duty.
-func startGuard(s store, lock *os.File) (*guardLink, error) {
-	if !guardAvailable {
-		return nil, errors.New("no clock is changed without a guard: call profiles.GuardMain at the start of main")
-	}
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
-	command := exec.Command(self, guardArgument)
-	command.Args[0], command.Dir, command.ExtraFiles = "clock-guard", "/", []*os.File{lock}
-	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	orders, ordersErr := command.StdinPipe()
-	replies, repliesErr := command.StdoutPipe()
-	if err = errors.Join(ordersErr, repliesErr); err == nil {
-		err = command.Start()
-	}
-	if err == nil {
-		defer func() { go command.Wait() }() //nolint:errcheck // it only has to be reaped
-		if err = json.NewEncoder(orders).Encode(s); err == nil {
-			_, err = io.ReadFull(replies, make([]byte, len(guardReady)))
-		}
-	}
-	if err != nil {
-		return nil, fmt.Errorf("the process that would restore the clocks after a crash did not start, so nothing was changed: %w", err)
-	}
-	return &guardLink{orders}, nil
-}
-
-func (l *guardLink) dismiss() {
-	if l != nil {
-		_, _ = io.WriteString(l.pipe, guardFarewell) // it fails only if the guard was killed
-		_ = l.pipe.Close()
 	}
 }

@@ -55,7 +55,7 @@ func (e *entry) moveToMode(mode int, k *knob) {
 		}
 		if k.Lock {
 			s.Max = min(s.Max, k.top())
-		} else if s.Max > limit || s.Max >= e.ModeCap {
+		} else if s.Min = max(s.Min, k.floor); s.Max > limit || s.Max >= e.ModeCap {
 			s.Max = limit
 		}
 		s.Min = min(s.Min, s.Max, k.top())

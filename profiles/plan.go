@@ -17,6 +17,10 @@ type Plan struct {
 	Notes   []string // what the board lacks, and what held a clock down
 }
 
+func (p Plan) overrides() bool {
+	return slices.ContainsFunc(p.Changes, func(c Change) bool { return c.Knob.IgnoresHeat })
+}
+
 // Change moves one knob.
 type Change struct {
 	Knob     *tegra.Knob
@@ -61,12 +65,24 @@ func (p Profile) wishes() []wish {
 
 func (s *survey) plan(p Profile) (plan Plan, err error) {
 	wishes := p.wishes()
+	var skipped error
 	for _, k := range s.knobs {
-		if i := slices.IndexFunc(wishes, func(w wish) bool { return w.kind == k.Kind }); i >= 0 {
-			if err := s.grant(&plan, k, wishes[i]); err != nil {
-				return Plan{}, err
-			}
+		i := slices.IndexFunc(wishes, func(w wish) bool { return w.kind == k.Kind })
+		if i < 0 {
+			continue
 		}
+		switch err := s.grant(&plan, k, wishes[i]); {
+		case errors.Is(err, errNoRange) && !wishes[i].clock.isExact():
+			skipped, plan.Notes = err, append(plan.Notes, fmt.Sprintf("%s is left as it is, since %v", k.Name, errNoRange))
+			if k.Kind == tegra.MemoryClock { // a halted manager would freeze it where it happens to be
+				plan.Changes = slices.DeleteFunc(plan.Changes, func(c Change) bool { return c.Knob.Kind == tegra.MemoryManager })
+			}
+		case err != nil:
+			return Plan{}, err
+		}
+	}
+	if skipped != nil && len(plan.Changes) == 0 {
+		return Plan{}, skipped
 	}
 	var missing []string
 	for _, w := range wishes {
@@ -121,13 +137,15 @@ func (s *survey) grant(plan *Plan, k *knob, w wish) (err error) {
 	return nil
 }
 
+var errNoRange = errors.New("the kernel does not tell its range")
+
 // rate resolves a limit to a step that the knob may take.
 func (s *survey) rate(k *knob, wanted tegra.Hertz) (tegra.Hertz, error) {
 	if wanted < 0 {
 		if rate := map[tegra.Hertz]tegra.Hertz{Lowest: k.bottom(), Highest: k.top()}[wanted]; rate > 0 {
 			return rate, nil
 		}
-		return 0, fmt.Errorf("the kernel does not tell the range of %s: give a frequency", k.Name)
+		return 0, fmt.Errorf("give %s a frequency, since %w", k.Name, errNoRange)
 	}
 	switch i, onTable := slices.BinarySearch(k.Steps, wanted); {
 	case len(k.Steps) > 0 && !onTable:

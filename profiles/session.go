@@ -1,6 +1,7 @@
 package profiles
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -23,6 +24,9 @@ type Session struct {
 	applied Profile
 	moved   []Change // by that profile
 	notes   []string
+
+	spareJournal []byte // while there are changes to undo
+	oldRelease   string // what the journal said of the guard at the last Apply
 }
 
 // Begin starts a session, which must be closed. It first undoes what an earlier one left unfinished.
@@ -99,13 +103,13 @@ func (s *Session) Apply(p Profile) (Plan, error) {
 	if err == nil {
 		err = s.checkBoard(&plan)
 	}
-	if err == nil && s.guarded && s.guard == nil && len(plan.Changes) > 0 {
+	if err == nil && s.guarded && len(plan.Changes)+len(s.moved) > 0 && !s.guard.tell(guardRollCall) {
 		s.guard, err = startGuard(s.store, s.lock)
 	}
 	if err != nil {
 		return Plan{}, err
 	}
-	return plan, s.store.update(func(j *journal) error {
+	return plan, s.update(func(j *journal) error {
 		if err := s.record(j, plan); err != nil {
 			return err
 		}
@@ -113,7 +117,7 @@ func (s *Session) Apply(p Profile) (Plan, error) {
 		if s.applied, s.moved = p, plan.Changes; err == nil {
 			return nil
 		}
-		s.applied, s.moved = Profile{}, nil
+		s.applied, s.moved, s.spareJournal = Profile{}, nil, nil
 		if _, undoErr := s.store.undoJournal(s.board, j, sessionStart); undoErr != nil {
 			return errors.Join(err, undoErr)
 		}
@@ -126,7 +130,7 @@ func (s *Session) checkBoard(plan *Plan) error {
 	if powerMode(s.board).ID != s.start.mode.ID {
 		return errors.New("the power mode has changed meanwhile, and the caps with it: start again")
 	}
-	if !slices.ContainsFunc(plan.Changes, func(c Change) bool { return c.Knob.IgnoresHeat }) {
+	if !plan.overrides() {
 		return nil
 	}
 	const danger = "an override ignores the kernel's thermal caps"
@@ -139,9 +143,28 @@ func (s *Session) checkBoard(plan *Plan) error {
 	return nil
 }
 
+// update brings the journal back, if it was deleted or damaged while the session had changes in it.
+func (s *Session) update(change func(*journal) error) error {
+	defer unlock(s.store.takeTurn())
+	j, err := s.store.load()
+	if s.spareJournal != nil && (err != nil || len(j.Knobs) == 0) {
+		if j, err = parseJournal(s.spareJournal); err == nil {
+			j.path = s.store.Journal
+			_ = s.store.save(j) // an undo must go ahead without it
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return change(j)
+}
+
 // record puts the old settings on the disk.
 func (s *Session) record(j *journal, plan Plan) error {
-	known, changed := len(j.Knobs), j.Released != ""
+	known, changed := len(j.Knobs), false
+	if plan.overrides() && j.Released != "" {
+		j.Released, changed = "", true
+	}
 	for _, c := range plan.Changes {
 		k := s.start.knob(c.Knob.Name)
 		if j.Knobs[k.Name] == nil {
@@ -151,11 +174,13 @@ func (s *Session) record(j *journal, plan Plan) error {
 			e.Before, changed = new(k.found), true
 		}
 	}
-	if j.Released = ""; !changed {
+	if s.oldRelease = j.Released; !changed {
 		return nil
 	}
 	err := s.store.save(j)
-	if err != nil && known == 0 {
+	if err == nil {
+		s.spareJournal, err = json.Marshal(j)
+	} else if known == 0 {
 		_ = os.Remove(j.path) // it may have been written, and not its claim
 	}
 	return err
@@ -181,7 +206,7 @@ func (s *Session) move(plan Plan) error {
 // Released says why the guard has let go of an override since the last [Session.Apply], if it has.
 func (s *Session) Released() string {
 	j, err := s.store.load()
-	if err != nil {
+	if err != nil || j.Released == s.oldRelease {
 		return ""
 	}
 	return j.Released
@@ -189,7 +214,7 @@ func (s *Session) Released() string {
 
 // Keep makes the applied profile outlast the session, until [Controller.Restore] or a reboot. Only Close may follow.
 func (s *Session) Keep() error {
-	return s.store.update(func(j *journal) error {
+	return s.update(func(j *journal) error {
 		if len(s.moved) == 0 {
 			return nil
 		}
@@ -210,8 +235,11 @@ func (s *Session) Close() error {
 	if s.lock == nil {
 		return nil
 	}
-	undone, err := s.store.undo(s.board, sessionStart)
-	s.notes = append(s.notes, undone.Notes...)
+	err := s.update(func(j *journal) error {
+		undone, err := s.store.undoJournal(s.board, j, sessionStart)
+		s.notes = append(s.notes, undone.Notes...)
+		return err
+	})
 	s.guard.dismiss()
 	unlock(s.lock)
 	s.lock = nil

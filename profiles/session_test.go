@@ -179,6 +179,48 @@ func TestTheOwnersLockComesDownToANewCap(t *testing.T) {
 	}
 }
 
+func TestRestoreKeepsANewPowerModesFloor(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, "orin-nano-jp6")
+	must(b.keep(builtin("gpu-max")))
+	b.SetPowerMode(1)
+	b.Set("/etc/nvpmodel.conf", "< POWER_MODEL ID=1 NAME=25W >\nGPU MIN_FREQ 510000000\nGPU MAX_FREQ 918000000\n")
+	if must(b.Restore()); b.GPUClock() != 510e6 {
+		t.Errorf("the GPU is at %d", b.GPUClock())
+	}
+}
+
+func TestAClockOfUnknownRangeIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, "orin-nano-jp6")
+	for _, file := range []string{"/etc/nvpmodel.conf", "/sys/kernel/nvpmodel_clk_cap", "/sys/kernel/debug/bpmp/debug/emc", "/sys/kernel/debug/bpmp/debug/clk/emc/max_rate"} {
+		b.Remove(file)
+	}
+	_, err := b.keep(parse("emc = 'max'"))
+	says(t, err, "give emc a frequency")
+	says(t, must(b.keep(builtin("max"))).Notes, "emc is left as it is")
+	if b.GPUClock() != 612e6 || slices.ContainsFunc(b.Writes(), func(w fakeboard.Write) bool { return strings.Contains(w.Path, "bpmp") }) {
+		t.Errorf("wrote %v", b.Writes())
+	}
+}
+
+func TestASessionOutlivesItsJournal(t *testing.T) {
+	t.Parallel()
+	for name, lose := range map[string]func(b *bench) error{
+		"deleted":       func(b *bench) error { return os.RemoveAll(b.StateDir) },
+		"damaged":       func(b *bench) error { return os.Truncate(must(b.Status()).Journal, 9) },
+		"claim and all": func(b *bench) error { return errors.Join(os.RemoveAll(b.StateDir), os.Remove(b.Root+"/jetlag.claim")) },
+	} {
+		b := newBench(t, "orin-nano-jp6")
+		session := must(b.Begin())
+		must(session.Apply(builtin("max")))
+		if err := errors.Join(lose(b), session.Close()); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+		b.isAsItBegan(name)
+	}
+}
+
 func TestAnOfflineClusterIsRestoredLater(t *testing.T) {
 	t.Parallel()
 	b := newBench(t, "orin-nano-jp6")

@@ -46,14 +46,7 @@ func (c Controller) findStore() (s store, err error) {
 	}
 	s.Boot = strings.TrimSpace(s.Boot)
 
-	var claimed claim
-	if text, err := os.ReadFile(s.claimPath()); err == nil && json.Unmarshal(text, &claimed) == nil && claimed.Boot == s.Boot {
-		s.Journal = claimed.Journal
-		// The claim is made after the journal and removed before it, so look at it again.
-		if !exists(s.Journal) && exists(s.claimPath()) {
-			return s, fmt.Errorf("another jetlag has changed the clocks, and its journal %s is not here: "+
-				"restore them where it is, as in its container; if it is lost, reboot, or delete %s", s.Journal, s.claimPath())
-		}
+	if s.Journal = s.claimed(); s.Journal != "" {
 		return s, nil
 	}
 	name := "clocks.json"
@@ -77,8 +70,23 @@ func (s store) claimPath() string {
 	return filepath.Join(s.Root, "jetlag.claim")
 }
 
+// claimed returns the path of the journal that is in use, if one is.
+func (s store) claimed() string {
+	var c claim
+	if text, err := os.ReadFile(s.claimPath()); err != nil || json.Unmarshal(text, &c) != nil || c.Boot != s.Boot {
+		return ""
+	}
+	return c.Journal
+}
+
+// load does not take a journal that has gone missing for one with nothing to undo.
 func (s store) load() (*journal, error) {
 	j, _, err := loadJournal(s.Journal, s.Boot)
+	// The claim is made after the journal and removed before it, so look at the journal on both sides.
+	if !exists(s.Journal) && s.claimed() == s.Journal && !exists(s.Journal) {
+		return nil, fmt.Errorf("another jetlag has changed the clocks, and its journal %s is not here: "+
+			"restore them where it is, as in its container; if it is lost, reboot, or delete %s", s.Journal, s.claimPath())
+	}
 	return j, err
 }
 
@@ -150,11 +158,15 @@ func lockBoard(root string) (*os.File, error) {
 	return file, err
 }
 
-// update lets change work on the journal, while no guard does. It goes ahead after a while in any case,
-// because a stopped process must not keep a hot board from being released.
-func (s store) update(change func(*journal) error) error {
+// takeTurn keeps a session and the guards from working on the journal at once. It goes ahead after a while
+// in any case, because a stopped process must not keep a hot board from being released.
+func (s store) takeTurn() *os.File {
 	turn, _ := lock(filepath.Dir(s.Journal), lockPatience)
-	defer unlock(turn)
+	return turn
+}
+
+func (s store) update(change func(*journal) error) error {
+	defer unlock(s.takeTurn())
 	j, err := s.load()
 	if err != nil {
 		return err

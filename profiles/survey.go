@@ -122,7 +122,7 @@ func (k *knob) set(to tegra.Setting) error {
 	// A cap may be written as a round figure just above its step. Asking for a little less finds that step.
 	asked := min(to.Max, k.ceiling-k.ceiling/100)
 	got, err := k.pin(asked)
-	if err == nil && got == asked && asked != to.Max {
+	if err == nil && got <= asked && asked != to.Max {
 		got, err = k.pin(to.Max)
 	}
 	if err == nil && got > k.ceiling {

@@ -31,7 +31,8 @@ var (
 type Watch struct {
 	kind    string
 	zones   []tegra.Zone
-	trips   []float64
+	trips   []float64 // 0 where a zone shows none
+	assumed float64   // for those
 	sampler *tegra.Sampler
 }
 
@@ -50,12 +51,9 @@ func newWatch(board *tegra.Board, kind string, assumed float64, trip func(tegra.
 	var sensors []tegra.Sensor
 	var highest float64
 	for _, zone := range w.zones {
-		sensors, highest = append(sensors, zone.Sensor), max(highest, trip(zone))
+		sensors, w.trips, highest = append(sensors, zone.Sensor), append(w.trips, trip(zone)), max(highest, trip(zone))
 	}
-	for _, zone := range w.zones {
-		w.trips = append(w.trips, cmp.Or(trip(zone), highest, assumed))
-	}
-	w.sampler = tegra.NewSampler(sensors)
+	w.assumed, w.sampler = cmp.Or(highest, assumed), tegra.NewSampler(sensors)
 	return w
 }
 
@@ -66,8 +64,12 @@ func (w *Watch) HasZones() bool { return len(w.zones) > 0 }
 func (w *Watch) Check() error {
 	readings := w.sampler.Sample(2 * Interval)
 	for i, zone := range w.zones {
-		if celsius, ok := readings[zone.Sensor.Name]; ok && celsius >= w.trips[i]-margin {
-			return fmt.Errorf("%w: zone %s is at %.1f C, and its %s trip is %g C", ErrHot, zone.Name, celsius, w.kind, w.trips[i])
+		trip, is := w.trips[i], "is"
+		if trip == 0 {
+			trip, is = min(w.assumed, cmp.Or(zone.Critical, w.assumed)), "is taken to be"
+		}
+		if celsius, ok := readings[zone.Sensor.Name]; ok && celsius >= trip-margin {
+			return fmt.Errorf("%w: zone %s is at %.1f C, and its %s trip %s %g C", ErrHot, zone.Name, celsius, w.kind, is, trip)
 		}
 	}
 	if len(readings) == 0 {
