@@ -53,10 +53,19 @@ type Analyzer struct {
 	analysis.Ledger
 	current  *analysis.Analyzer // of the round that is going on
 	inRound  int
-	received uint64 // batches of that round
+	received uint64       // batches of that round
+	unplaced []endedRound // until a manifest tells whose they are
 	finished map[int]*rounds
 	frames   int64 // recorded in finished rounds
 }
+
+type endedRound struct {
+	number int
+	run    *analysis.Analyzer
+}
+
+// mostUnplaced bounds the memory for a file whose first batch is damaged. Its last repeats the manifest.
+const mostUnplaced = 250
 
 type rounds struct {
 	pool analysis.Pool
@@ -72,6 +81,7 @@ func (a *Analyzer) IsSweep() bool {
 func (a *Analyzer) Add(b *record.Batch) {
 	if b.InRound == 0 {
 		a.Ledger.Add(b)
+		a.place()
 		return
 	}
 	a.Ledger.Add(&record.Batch{Seq: b.Seq, Tally: b.Tally})
@@ -83,26 +93,43 @@ func (a *Analyzer) Add(b *record.Batch) {
 	if a.received++; b.Round != nil {
 		own.Tally, own.End = &b.Round.Tally, &b.Round.End
 	}
-	if a.current.Add(&own); b.Round != nil {
-		a.finish()
+	if a.current.Add(&own); b.Round == nil {
+		return
 	}
+	if len(a.unplaced) < mostUnplaced {
+		a.unplaced = append(a.unplaced, endedRound{a.inRound, a.current})
+	}
+	a.current = nil
+	a.place()
 }
 
-func (a *Analyzer) finish() {
-	run := a.current
-	if a.current = nil; a.Manifest == nil || a.Manifest.Sweep == nil || a.inRound < 1 || a.inRound > len(a.Manifest.Sweep.Order) {
-		return // without the manifest, nothing tells whose round it was
+// place gives the rounds that have ended to their profiles. The frames of one that fits none count as lost.
+func (a *Analyzer) place() {
+	if a.Manifest == nil || a.Manifest.Sweep == nil {
+		return
 	}
-	profile := a.Manifest.Sweep.Order[a.inRound-1]
+	plan := a.Manifest.Sweep
+	for _, round := range a.unplaced {
+		if round.number < 1 || round.number > len(plan.Order) {
+			continue
+		}
+		if profile := plan.Order[round.number-1]; profile >= 0 && profile < len(plan.Profiles) {
+			a.finish(profile, round)
+		}
+	}
+	a.unplaced = nil
+}
+
+func (a *Analyzer) finish(profile int, round endedRound) {
 	if a.finished == nil {
 		a.finished = map[int]*rounds{}
 	}
 	if a.finished[profile] == nil {
 		a.finished[profile] = new(rounds)
 	}
-	r, s := a.finished[profile], run.Summary()
-	r.pool.Add(run)
-	r.list = append(r.list, Round{a.inRound, s.Frames, s.Misses, figuresOf(s, a.Manifest.PeriodUS), s.Throttled})
+	r, s := a.finished[profile], round.run.Summary()
+	r.pool.Add(round.run)
+	r.list = append(r.list, Round{round.number, s.Frames, s.Misses, figuresOf(s, a.Manifest.PeriodUS), s.Throttled})
 	a.frames += s.Frames - s.Unserved
 }
 

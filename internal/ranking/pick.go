@@ -59,6 +59,12 @@ func (s *Summary) pick(best *Profile, by string, dearer []*Profile) {
 			s.Pick.TiedWith = append(s.Pick.TiedWith, p.Name)
 		}
 	}
+	for _, clock := range []string{"gpu", "emc"} {
+		known := func(p *Profile) bool { return p.Verdict == analysis.Pass && p.rate(clock) > 0 }
+		if by == "clocks" && !known(best) && slices.ContainsFunc(dearer, known) {
+			s.caveat("under %s, the %s clock was neither set nor measured, so another profile may be cheaper", best.Name, clock)
+		}
+	}
 	if best.ThrottledRounds > 0 {
 		s.caveat("%s was throttled in %d of its %d rounds, so it may not hold for long", best.Name, best.ThrottledRounds, len(best.Rounds))
 	}

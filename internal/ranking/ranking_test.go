@@ -9,6 +9,7 @@ import (
 
 	"jetlag/internal/ranking"
 	"jetlag/internal/record"
+	"jetlag/internal/report"
 )
 
 // A round is 1,000 frames of one latency, of which some miss, at one power.
@@ -19,9 +20,12 @@ type round struct {
 	watts     float64
 }
 
-func rank(rounds ...round) *ranking.Summary {
+func rank(rounds ...round) *ranking.Summary { return rankEdited(func(*record.Batch) {}, rounds...) }
+
+func rankEdited(edit func(*record.Batch), rounds ...round) *ranking.Summary {
 	var a ranking.Analyzer
 	out := record.NewStream(func(b *record.Batch) error {
+		edit(b)
 		a.Add(b)
 		return nil
 	})
@@ -44,7 +48,7 @@ func rank(rounds ...round) *ranking.Summary {
 		out.Send(record.Batch{InRound: i + 1, Telemetry: []record.Series{{Name: "power.total", AtUS: []int64{5e5, 2e6}, Values: []float64{99, r.watts}}}})
 		out.Send(record.Batch{InRound: i + 1, Round: &record.Round{Tally: record.Tally{Served: 1000}}})
 	}
-	out.Send(record.Batch{End: new(record.End), Tally: &record.Tally{Served: int64(1000 * len(rounds))}})
+	out.Send(record.Batch{End: new(record.End), Manifest: m, Tally: &record.Tally{Served: int64(1000 * len(rounds))}})
 	return a.Summary(1)
 }
 
@@ -74,5 +78,39 @@ func TestThePickIsTheCheapestThatPassed(t *testing.T) {
 	}
 	if s := rank(round{0, 1, 40, 3}, round{1, 1, 40, 4}); s.Verdict != "inconclusive" || !strings.Contains(s.Caveats[0], "1 of 3 profiles have no") {
 		t.Errorf("%+v", s)
+	}
+}
+
+func TestTheLastBatchStandsInForTheManifest(t *testing.T) {
+	s := rankEdited(func(b *record.Batch) {
+		if b.Seq == 0 {
+			b.Manifest = nil
+		}
+	}, round{2, 1, 0, 5}, round{1, 1, 0, 4}, round{0, 1, 40, 3})
+	if s.Rounds != 3 || s.Lost != 0 || s.Pick.Name != "b" || s.Profiles[0].Misses != 40 {
+		t.Errorf("%+v", s)
+	}
+}
+
+func TestARoundOfNoProfileIsLost(t *testing.T) {
+	if s := rank(round{0, 1, 0, 5}, round{3, 1, 40, 4}, round{-1, 1, 40, 3}); s.Lost != 2000 || s.Complete {
+		t.Errorf("%+v", s)
+	}
+}
+
+func TestAPickOnUnknownsSaysSo(t *testing.T) {
+	s := rankEdited(func(b *record.Batch) {
+		if b.Manifest != nil {
+			b.Manifest.Sweep.Profiles[1].Requests = []record.Request{{Clock: "gpu", MinMHz: 72, MaxMHz: 72}}
+		} else if b.InRound == 1 {
+			b.Telemetry = nil
+		}
+	}, round{0, 1, 0, 5}, round{1, 1, 0, 4})
+	var text strings.Builder
+	_ = report.SweepText(&text, s, false)
+	for _, want := range []string{"Some profiles have no power reading", "under a, the gpu clock was neither set nor measured"} {
+		if !strings.Contains(text.String(), want) {
+			t.Errorf("no %q in\n%s", want, &text)
+		}
 	}
 }

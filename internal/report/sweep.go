@@ -47,7 +47,7 @@ func SweepText(w io.Writer, s *ranking.Summary, detail bool) error {
 		}},
 	})
 	writeFlags(&p, measured)
-	if detail {
+	if detail && len(measured) > 0 {
 		writeRounds(&p, measured)
 	}
 	return p.writeTo(w)
@@ -63,7 +63,11 @@ func writePick(p *page, s *ranking.Summary) {
 	default:
 		p.paragraph("The cheapest profile that holds %s is %s.", goal, s.Pick.Name)
 		if s.Pick.By == "clocks" {
-			p.paragraph("No power was measured, so cheapest means the lowest GPU clock, and then the lowest memory clock.")
+			lack := "No power was measured"
+			if slices.ContainsFunc(s.Profiles, func(p *ranking.Profile) bool { return p.Figures[ranking.Power].Value > 0 }) {
+				lack = "Some profiles have no power reading"
+			}
+			p.paragraph("%s, so cheapest means the lowest GPU clock, and then the lowest memory clock.", lack)
 		}
 		if len(s.Pick.TiedWith) > 0 {
 			p.paragraph("There is no detectable difference in power to %s.", strings.Join(s.Pick.TiedWith, ", "))
