@@ -20,6 +20,7 @@ import (
 type boardFlags struct {
 	profiles.Controller
 	grid   sweep.Grid
+	single bool // the command takes one profile, and no lists
 	dryRun bool
 }
 
@@ -44,6 +45,7 @@ func (f *boardFlags) addClockFlags(flags *pflag.FlagSet, kind, example string) {
 }
 
 func (f *boardFlags) addOneOffFlags(flags *pflag.FlagSet) {
+	f.single = true
 	f.addClockFlags(flags, "FREQ", "852MHz, min, max, or a range like 612MHz..max")
 }
 
@@ -81,7 +83,14 @@ func (f *boardFlags) showWrites(asJSON bool, all ...profiles.Profile) error {
 		} else if err != nil {
 			return err
 		}
-		outcomes = append(outcomes, outcome{Profile: cmp.Or(p.Name, "current"), DryRun: true, plan: plan})
+		o := outcome{Profile: cmp.Or(p.Name, "current"), DryRun: true}
+		if err := o.describe(plan); err != nil {
+			return err
+		}
+		outcomes = append(outcomes, o)
+	}
+	if asJSON && !f.single {
+		return report.JSON(os.Stdout, map[string]any{"dry_run": true, "profiles": outcomes})
 	}
 	for _, o := range outcomes {
 		if err := o.show(asJSON, o.Profile+" would write:", o.Profile+" would write nothing."); err != nil {
@@ -97,12 +106,11 @@ type outcome struct {
 	DryRun  bool            `json:"dry_run,omitempty"`
 	Changes []report.Change `json:"changes"`
 	Notes   []string        `json:"notes,omitempty"`
-	plan    profiles.Plan
 }
 
-func (o outcome) show(asJSON bool, heading, ifNothing string) error {
-	o.Changes, o.Notes = []report.Change{}, o.plan.Notes
-	for _, c := range o.plan.Changes {
+func (o *outcome) describe(plan profiles.Plan) error {
+	o.Changes, o.Notes = []report.Change{}, plan.Notes
+	for _, c := range plan.Changes {
 		change := report.Change{Knob: c.Knob.Name, From: c.From, To: c.To}
 		if o.DryRun {
 			writes, err := c.Knob.Writes(c.To)
@@ -115,6 +123,10 @@ func (o outcome) show(asJSON bool, heading, ifNothing string) error {
 		}
 		o.Changes = append(o.Changes, change)
 	}
+	return nil
+}
+
+func (o *outcome) show(asJSON bool, heading, ifNothing string) error {
 	if warn(o.Notes...); asJSON {
 		return report.JSON(os.Stdout, o)
 	} else if len(o.Changes) == 0 {

@@ -25,8 +25,28 @@ type owner struct {
 func withBoard(u *user, name string) *owner {
 	board := fakeboard.New(u.t, name)
 	o := &owner{u, board, board.Mount(u.t), board.State()}
-	u.t.Cleanup(func() { eventually(u.t, "the guard to end", func() bool { return len(o.guards()) == 0 }) })
+	u.t.Cleanup(o.awaitNoGuard)
 	return o
+}
+
+// withFolder gives a board of ordinary files, and only these.
+func withFolder(u *user, files map[string]string) *owner {
+	for path, text := range files {
+		_ = os.MkdirAll(filepath.Dir(u.path("board"+path)), 0o700)
+		u.write("board"+path, text+"\n")
+	}
+	o := &owner{user: u, root: u.path("board")}
+	u.t.Cleanup(o.awaitNoGuard)
+	return o
+}
+
+func (o *owner) fileHolds(path string) string {
+	return strings.TrimSpace(string(must(os.ReadFile(o.root + path))))
+}
+
+func (o *owner) awaitNoGuard() {
+	o.t.Helper()
+	eventually(o.t, "the guard to end", func() bool { return len(o.guards()) == 0 })
 }
 
 func (o *owner) args(line string) []string {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -84,9 +85,9 @@ func (f *clocksFlags) apply(_ *cobra.Command, args []string) error {
 	} else if f.dryRun {
 		return f.showWrites(f.json, p)
 	}
-	done := outcome{Profile: p.Name}
+	var plan profiles.Plan
 	err = f.inSession(warn, func(session *profiles.Session) (err error) {
-		if done.plan, err = session.Apply(p); err != nil {
+		if plan, err = session.Apply(p); err != nil {
 			return err
 		}
 		return session.Keep()
@@ -94,7 +95,11 @@ func (f *clocksFlags) apply(_ *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	done.plan.Notes = append(done.plan.Notes, unreached(f.Board(), done.plan)...)
+	plan.Notes = append(plan.Notes, unreached(f.Board(), plan)...)
+	done := outcome{Profile: p.Name}
+	if err := done.describe(plan); err != nil {
+		return err
+	}
 	return done.show(f.json, "Applied "+p.Name+", until sudo jetlag clocks restore or a reboot.", "Profile "+p.Name+" changes nothing.")
 }
 
@@ -109,28 +114,36 @@ func unreached(board *tegra.Board, plan profiles.Plan) (notes []string) {
 	running := tegra.NewSampler(sensors).Sample(time.Second)
 	for _, c := range plan.Changes {
 		if mhz, ok := running[c.Knob.Name+".clock"]; ok && (mhz < 0.995*c.To.Min.MHz() || mhz > 1.005*c.To.Max.MHz()) {
-			notes = append(notes, fmt.Sprintf("%s was set to %s, and runs at %gMHz; an idle GPU may follow only under load, which jetlag run shows",
-				c.Knob.Name, c.To, mhz))
+			note := fmt.Sprintf("%s was set to %s, and runs at %gMHz", c.Knob.Name, c.To, mhz)
+			if c.Knob.Kind == tegra.GPUClock {
+				note += "; an idle GPU may follow only under load, which jetlag run shows"
+			}
+			notes = append(notes, note)
 		}
 	}
 	return notes
 }
 
-func (f *clocksFlags) restore(*cobra.Command, []string) (err error) {
-	const nothing = "jetlag has changed no clock, so there is nothing to restore."
-	done := outcome{DryRun: f.dryRun}
+func (f *clocksFlags) restore(*cobra.Command, []string) error {
+	restore, heading := f.Restore, "Restored the clocks."
 	if f.dryRun {
-		status, err := f.Status()
-		if done.plan.Changes = status.Restore; err != nil {
-			return err
+		heading = "Restoring would write:"
+		restore = func() (profiles.Plan, error) {
+			status, err := f.Status()
+			return profiles.Plan{Changes: status.Restore}, err
 		}
-		return done.show(f.json, "Restoring would write:", nothing)
 	}
 	// With no guard to finish the job, a restore runs to its end.
 	untilSignal()
-	if done.plan, err = f.Restore(); err != nil {
-		warn(done.plan.Notes...)
+	plan, err := restore()
+	done := outcome{DryRun: f.dryRun}
+	if err := cmp.Or(err, done.describe(plan)); err != nil {
+		warn(plan.Notes...)
 		return err
 	}
-	return done.show(f.json, "Restored the clocks.", nothing)
+	nothing := "jetlag has changed no clock, so there is nothing to restore."
+	if status, _ := f.Status(); status.Journal != "" {
+		nothing = "What jetlag has changed cannot be restored now."
+	}
+	return done.show(f.json, heading, nothing)
 }

@@ -42,23 +42,75 @@ func TestTheTK1sOverride(t *testing.T) {
 
 func TestAPlainFolderIsABoard(t *testing.T) {
 	t.Parallel()
-	u := newUser(t)
-	o := &owner{user: u, root: u.path("board")}
-	for path, text := range map[string]string{
-		gbus + "rate": "72000000\n", gbus + "state": "0\n", gbus + "../gbus/possible_rates": "72000 108000 804000 852000 (kHz)\n",
-	} {
-		_ = os.MkdirAll(filepath.Dir(filepath.Join(o.root, path)), 0o700)
-		u.write(filepath.Join("board", path), text)
+	o := withFolder(newUser(t), map[string]string{
+		gbus + "rate": "72000000", gbus + "state": "0", gbus + "../gbus/possible_rates": "72000 108000 804000 852000 (kHz)",
+		gbus + "../override.emc/rate": "204000000", gbus + "../override.emc/state": "0",
+	})
+	o.do("clocks apply max").exits(0, "nothing will release it", "emc is left as it is", "no CPU clock")
+	if o.do("clocks apply max").exits(0); o.fileHolds(gbus+"rate") != "852000000" || o.fileHolds(gbus+"state") != "1" {
+		t.Errorf("rate %s, state %s", o.fileHolds(gbus+"rate"), o.fileHolds(gbus+"state"))
 	}
-	read := func(file string) string { return strings.TrimSpace(string(must(os.ReadFile(o.root + gbus + file)))) }
-	o.do("clocks apply max").exits(0, "nothing will release it", "no memory clock")
-	if o.do("clocks apply max").exits(0); read("rate") != "852000000" || read("state") != "1" {
-		t.Errorf("rate %s, state %s", read("rate"), read("state"))
+	if o.do("clocks restore").exits(0); o.fileHolds(gbus+"state") != "0" || len(must(os.ReadDir(o.root))) != 1 {
+		t.Errorf("state %s, with %v", o.fileHolds(gbus+"state"), must(os.ReadDir(o.root)))
 	}
-	if o.do("clocks restore").exits(0); read("state") != "0" || len(must(os.ReadDir(o.root))) != 1 {
-		t.Errorf("state %s, with %v", read("state"), must(os.ReadDir(o.root)))
+}
+
+func TestAPlainNanoWithNoTable(t *testing.T) {
+	t.Parallel()
+	const emc, hwmon = "/sys/kernel/debug/clk/override.emc/", "/sys/class/hwmon/hwmon0/"
+	o := withFolder(newUser(t), map[string]string{
+		emc + "clk_state": "0", emc + "clk_update_rate": "0", emc + "clk_rate": "204000000", "/sys/kernel/nvpmodel_emc_cap/emc_iso_cap": "1600000000",
+		hwmon + "name": "soctherm_oc", hwmon + "oc1_event_cnt": "123456",
+	})
+	o.do("clocks show").exits(0, "emc released 204MHz 1600MHz", "123456 count")
+	if o.do("clocks apply --emc max").exits(0, "runs at 204MHz"); o.fileHolds(emc+"clk_update_rate") != "1600000000" {
+		t.Errorf("asked for %s", o.fileHolds(emc+"clk_update_rate"))
 	}
-	eventually(t, "the guard to end", func() bool { return len(o.guards()) == 0 })
+	o.do("clocks restore").exits(0)
+}
+
+func TestTheGuardHoldsNoneOfTheShellsFiles(t *testing.T) {
+	t.Parallel()
+	o := withBoard(newUser(t), "tk1")
+	o.command("sh", append([]string{"-c", `exec "$@" 7>held`, "sh", binary}, o.args("clocks apply gpu-max")...)...).start().exits(0)
+	for _, fd := range must(filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", o.guards()[0]))) {
+		if file, _ := os.Readlink(fd); file == o.path("held") {
+			t.Errorf("%s is the shell's", fd)
+		}
+	}
+	o.do("clocks restore").exits(0)
+}
+
+func TestTheGuardOutlivesTheJournal(t *testing.T) {
+	t.Parallel()
+	o := withBoard(newUser(t), "tk1")
+	o.do("clocks apply gpu-max").exits(0)
+	_ = os.RemoveAll(o.path("state"))
+	o.do("clocks show").exits(0, "cannot tell what it has changed", "is not here")
+	o.SetTemperature(85)
+	o.awaitRelease()
+}
+
+func TestADeadGuardIsNoticed(t *testing.T) {
+	t.Parallel()
+	o := withBoard(newUser(t), "tk1")
+	o.do("clocks apply gpu-max").exits(0)
+	if shown := o.do("clocks show").exits(0).stdout.String(); strings.Contains(shown, "UNGUARDED") {
+		t.Error(shown)
+	}
+	_ = syscall.Kill(o.guards()[0], syscall.SIGKILL)
+	eventually(t, "the warning", func() bool { return strings.Contains(o.do("clocks show").exits(0).stdout.String(), "UNGUARDED") })
+	o.do("clocks restore").exits(0)
+
+	sweep := o.do(endless)
+	o.awaitRounds(1)
+	first := o.guards()[0]
+	_ = syscall.Kill(first, syscall.SIGKILL)
+	eventually(t, "a new guard", func() bool { return slices.ContainsFunc(o.guards(), func(pid int) bool { return pid != first }) })
+	o.awaitRounds(decode[sweepSummary](o.start("report --json r").exits(0)).Rounds + 2)
+	sweep.signalGroup(syscall.SIGKILL)
+	_ = sweep.Wait()
+	o.comesBack()
 }
 
 func TestTheGuardReleasesAHotOverride(t *testing.T) {
@@ -67,7 +119,10 @@ func TestTheGuardReleasesAHotOverride(t *testing.T) {
 	o.do("clocks apply gpu-max").exits(0)
 	o.SetTemperature(85) // the trip is at 89
 	o.awaitRelease()
-	eventually(t, "the guard to end", func() bool { return len(o.guards()) == 0 })
+	o.awaitNoGuard()
+	if s := o.do("run --frames 5 --profile no-idle --json --out /dev/null" + quiet).exits(0).summary(); len(s.Throttled) > 0 {
+		t.Errorf("a release before the run counts as %v", s.Throttled)
+	}
 	o.do("clocks show").exits(0, "RELEASED", "85.0 C")
 	o.do("clocks apply gpu-max").exits(2, "too hot")
 	o.do("clocks restore").exits(0)
@@ -168,6 +223,15 @@ func TestAKillAtEachWriteIsUndone(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestRestoreOwnsUpToAnOfflineCluster(t *testing.T) {
+	t.Parallel()
+	o := withBoard(newUser(t), "orin-nano-jp6")
+	o.do("clocks apply --cpu-clock max").exits(0)
+	o.SetPowerMode(3)
+	o.do("clocks restore").exits(0, "cpu4 is offline")
+	o.do("clocks restore").exits(0, "cpu4 is offline", "cannot be restored now.")
 }
 
 func TestClocksRefusals(t *testing.T) {

@@ -173,6 +173,12 @@ func TestADrySweepSaysWhatItWouldDo(t *testing.T) {
 	t.Parallel()
 	o := withBoard(newUser(t), "thor-jp7")
 	o.do("sweep --dry-run").exits(0, "8 profiles in 5 rounds each take about 3m0s", "gpu=315MHz would write", "gpu=1386MHz would write")
+	for list, want := range map[string]int{"max": 1, "min,max": 2} {
+		s := decode[struct{ Profiles []struct{ Changes []any } }](o.do("sweep --dry-run --json --profiles " + list).exits(0))
+		if len(s.Profiles) != want || len(s.Profiles[0].Changes) == 0 {
+			t.Errorf("%s: %+v", list, s)
+		}
+	}
 	if len(o.Writes()) > 0 {
 		t.Error(o.Writes())
 	}

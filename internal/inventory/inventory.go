@@ -30,11 +30,13 @@ type Inventory struct {
 
 // Changed is what jetlag has changed, and not restored.
 type Changed struct {
+	Unknown    bool                     `json:"unknown,omitempty"` // the journal cannot be read
 	Profiles   []string                 `json:"profiles,omitempty"`
 	Unfinished bool                     `json:"unfinished,omitempty"`
+	Unguarded  bool                     `json:"unguarded,omitempty"`
 	Released   string                   `json:"released,omitempty"`
-	Originals  map[string]tegra.Setting `json:"originals"`
-	Journal    string                   `json:"journal"`
+	Originals  map[string]tegra.Setting `json:"originals,omitempty"`
+	Journal    string                   `json:"journal,omitempty"`
 }
 
 // Knob is one thing that can be set.
@@ -76,9 +78,9 @@ func Take(c profiles.Controller, version string) *Inventory {
 	inv.addKnobs(board, mode)
 	inv.addSensors(board)
 	if status, err := c.Status(); err != nil {
-		inv.Problems = append(inv.Problems, err.Error())
+		inv.Changed, inv.Problems = &Changed{Unknown: true}, append(inv.Problems, err.Error())
 	} else if status.Journal != "" {
-		inv.Changed = &Changed{status.Profiles, status.Unfinished, status.Released, map[string]tegra.Setting{}, status.Journal}
+		inv.Changed = &Changed{false, status.Profiles, status.Unfinished, status.Unguarded, status.Released, map[string]tegra.Setting{}, status.Journal}
 		for _, change := range status.Restore {
 			inv.Changed.Originals[change.Knob.Name] = change.To
 		}
@@ -96,6 +98,9 @@ func (inv *Inventory) addKnobs(board *tegra.Board, mode tegra.PowerMode) {
 		knob := Knob{
 			Name: k.Name, Kind: k.Kind, Steps: k.Steps, Lowest: k.Lowest, Highest: k.Highest, Cap: mode.Caps[k.Name],
 			Choices: k.Choices, Lock: k.Lock, Throttled: k.Throttled(), Paths: k.Paths(),
+		}
+		if knob.Cap == 0 {
+			knob.Cap, _ = k.Cap()
 		}
 		if setting, err := k.Read(); err != nil {
 			knob.Error = err.Error()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 
 	"jetlag/internal/inventory"
@@ -34,7 +35,7 @@ func Inventory(w io.Writer, inv *inventory.Inventory) error {
 		}
 		reads := "unknown"
 		if s.Value != nil {
-			reads = fmt.Sprintf("%.4g %s", *s.Value, s.Unit)
+			reads = plain(math.Round(*s.Value*100)/100) + " " + s.Unit
 		}
 		rows = append(rows, []string{s.Name, reads, trip(s.Throttle), trip(s.Critical)})
 	}
@@ -50,12 +51,17 @@ func writeChanged(p *page, c *inventory.Changed) {
 	case c == nil:
 		p.field("jetlag", "has changed nothing")
 		return
+	case c.Unknown:
+		p.field("jetlag", "cannot tell what it has changed")
 	case c.Unfinished:
 		p.field("jetlag", "is changing the clocks now, or was killed while it did; sudo jetlag clocks restore undoes that")
 	case len(c.Profiles) > 0:
 		p.field("jetlag", "has applied %s; sudo jetlag clocks restore undoes that", strings.Join(c.Profiles, ", then "))
 	default:
 		p.field("jetlag", "has settings left to restore; run sudo jetlag clocks restore")
+	}
+	if c.Unguarded {
+		p.field("UNGUARDED", "an override ignores the thermal caps, and its guard has died: restore the clocks, or apply them again")
 	}
 	if c.Released != "" {
 		p.field("RELEASED", "the guard let go of the override, because %s", c.Released)
@@ -99,11 +105,12 @@ func Choices(w io.Writer, known []profiles.Profile, inv *inventory.Inventory) er
 		p.wrap(fmt.Sprintf("%-9s ", profile.Name), strings.Repeat(" ", 10), profile.Description)
 	}
 	p.blank()
+	capped := false
 	for _, k := range inv.Knobs {
 		var words []string
 		for _, step := range k.Steps {
 			if word := plain(step.MHz()); k.Cap > 0 && step > k.Cap {
-				words = append(words, "("+word+")")
+				words, capped = append(words, "("+word+")"), true
 			} else {
 				words = append(words, word)
 			}
@@ -111,11 +118,11 @@ func Choices(w io.Writer, known []profiles.Profile, inv *inventory.Inventory) er
 		if len(words) > 0 {
 			p.field(k.Name, "%s MHz", strings.Join(words, " "))
 		} else if k.Highest > 0 {
-			p.field(k.Name, "%s to %s; the kernel lists no steps", k.Lowest, k.Highest)
+			p.field(k.Name, "%s to %s; the kernel lists no steps", k.Lowest, cmp.Or(k.Cap, k.Highest))
 		}
 	}
-	if inv.PowerMode != "" {
-		p.paragraph("Steps in brackets are above the caps of power mode %s.", inv.PowerMode)
+	if capped {
+		p.paragraph("Steps in brackets are above the caps of %s.", strings.TrimSpace("the power mode "+inv.PowerMode))
 	}
 	for _, problem := range inv.Problems {
 		p.field("problem", "%s", problem)
