@@ -139,7 +139,7 @@ func (f *sweepFlags) sweep() (err error) {
 			o.Length, o.Progress, o.Workload = f.watch.For, status.mention, watcher.Round
 		}
 		if err == nil {
-			status.say(fmt.Sprintf("%d profiles in %d rounds each take about %v", len(o.Profiles), o.Rounds, o.Estimate().Round(time.Second)))
+			status.say(fmt.Sprintf("the sweep takes about %v (profiles: %d, rounds for each: %d)", o.Estimate().Round(time.Second), len(o.Profiles), o.Rounds))
 		}
 		return err
 	}

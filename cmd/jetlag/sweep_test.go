@@ -79,7 +79,7 @@ func TestASweepPicksByPower(t *testing.T) {
 	o := withTiedGPU(t, "orin-nano-jp6", slowBelow(408))
 	o.write("both.toml", "gpu = '408MHz'\nemc = 'max'")
 	o.write("high.toml", "gpu = '510MHz'")
-	o.do("sweep --profiles max,both.toml,high.toml,current --save pick.toml"+coarse).exits(0, "4 profiles in 2 rounds each take about", "missed is high.")
+	o.do("sweep --profiles max,both.toml,high.toml,current --save pick.toml"+coarse).exits(0, "(profiles: 4, rounds for each: 2)", "missed is high.")
 	o.comesBack()
 	s := decode[sweepSummary](o.start("report r --json").exits(0))
 	// By the fake's model, the faster memory costs 0.9 W, and the faster GPU 0.4 W.
@@ -172,7 +172,7 @@ func TestASweepEndsBeforeACriticalTrip(t *testing.T) {
 func TestADrySweepSaysWhatItWouldDo(t *testing.T) {
 	t.Parallel()
 	o := withBoard(newUser(t), "thor-jp7")
-	o.do("sweep --dry-run").exits(0, "8 profiles in 5 rounds each take about 3m0s", "gpu=315MHz would write", "gpu=1386MHz would write")
+	o.do("sweep --dry-run").exits(0, "about 3m0s (profiles: 8, rounds for each: 5)", "gpu=315MHz would write", "gpu=1386MHz would write")
 	for list, want := range map[string]int{"max": 1, "min,max": 2} {
 		s := decode[struct{ Profiles []struct{ Changes []any } }](o.do("sweep --dry-run --json --profiles " + list).exits(0))
 		if len(s.Profiles) != want || len(s.Profiles[0].Changes) == 0 {

@@ -162,7 +162,7 @@ func TestVerdicts(t *testing.T) {
 	}{
 		"enough clean frames": {run(3000, record.End{}, clean), 0.1, Pass, "at most 0.0999%"},
 		"too few":             {run(100, record.End{}, clean), 0.1, Inconclusive, "about 3000 frames"},
-		"none":                {run(0, record.End{}, clean), 100, Inconclusive, "frames would settle it"},
+		"none":                {run(0, record.End{}, clean), 100, Inconclusive, "no frames never passes"},
 		"scattered misses":    {run(20_000, record.End{}, every(200)), 1, Pass, "within the limit"},
 		"as many in a burst":  {run(20_000, record.End{}, missing(func(i int64) bool { return i < 100 })), 1, Inconclusive, "frames would settle it"},
 		"too many":            {run(3000, record.End{}, every(30)), 1, Fail, "above the limit"},

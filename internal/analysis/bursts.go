@@ -25,14 +25,14 @@ type bursts struct {
 // add takes count consecutive misses, from the given frame on.
 func (b *bursts) add(frame, count int64) {
 	for count > 0 {
-		if b.size == 0 || frame-b.last > burstGap || frame-b.first >= burstSpan {
+		if b.size == 0 || frame-b.last > burstGap || uint64(frame-b.first) >= burstSpan {
 			// Whole bursts need no loop, however many there are.
 			whole := (count - 1) / burstSpan
 			b.grow(float64(whole), 0, burstSpan)
 			frame, count = frame+whole*burstSpan, count-whole*burstSpan
 			b.first, b.size = frame, 0
 		}
-		n := min(count, b.first+burstSpan-max(frame, b.first))
+		n := min(count, burstSpan-(frame-b.first))
 		b.grow(1, float64(b.size), float64(b.size+n))
 		frame, count = frame+n, count-n
 		b.size, b.last = b.size+n, frame-1

@@ -18,11 +18,8 @@ type Pool struct {
 // Add takes a run that has ended.
 func (p *Pool) Add(a *Analyzer) {
 	s, t := a.Summary(), &p.total
-	t.Frames, t.Events, t.Misses, t.Unserved = t.Frames+s.Frames, t.Events+s.Events, t.Misses+s.Misses, t.Unserved+s.Unserved
-	t.Starved, t.ExcessEvents, t.LongestMissRun = t.Starved+s.Starved, t.ExcessEvents+s.ExcessEvents, max(t.LongestMissRun, s.LongestMissRun)
+	t.absorb(s)
 	t.Lost, t.Checked, t.Wrong, t.Problems = t.Lost+s.Lost, t.Checked+s.Checked, t.Wrong+s.Wrong, append(t.Problems, s.Problems...)
-	t.bursts.merge(s.bursts)
-	t.charged.merge(s.charged)
 	for name, r := range a.sensors.readings {
 		p.sensors.merge(name, r)
 	}

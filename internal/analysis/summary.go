@@ -2,7 +2,10 @@
 // Its memory does not grow with the run's length.
 package analysis
 
-import "jetlag/internal/record"
+import (
+	"jetlag/internal/causes"
+	"jetlag/internal/record"
+)
 
 // Summary is a run in figures. Counts and percentiles leave out warm-up.
 // Its JSON keys are a contract; a figure that was not measured is absent.
@@ -21,10 +24,13 @@ type Summary struct {
 	Latency map[string]Percentiles `json:"latency_us"`
 	Warmup  *Warmup                `json:"warmup,omitempty"`
 	// StampCost is the median of what a stamped frame's work took more than that of the frame before.
-	StampCost *float64     `json:"stamp_cost_us,omitempty"`
-	Cost      *record.Cost `json:"cost,omitempty"`
-	Histogram []Bin        `json:"histogram,omitempty"`
-	Worst     []WorstFrame `json:"worst,omitempty"`
+	StampCost *float64       `json:"stamp_cost_us,omitempty"`
+	Cost      *record.Cost   `json:"cost,omitempty"`
+	Histogram []Bin          `json:"histogram,omitempty"`
+	Worst     []WorstFrame   `json:"worst,omitempty"`
+	Causes    []causes.Cause `json:"causes,omitempty"`
+	// Diagnosis has the rest of what jetlag why shows.
+	Diagnosis causes.Diagnosis `json:"-"`
 	Conditions
 	*Watched // nil but for a watched program
 

@@ -59,10 +59,7 @@ func Start(args, env []string, as *User) (*Process, error) {
 // PID returns the program's process id.
 func (p *Process) PID() int { return p.command.Process.Pid }
 
-// Done is closed once the program has ended.
-func (p *Process) Done() <-chan struct{} { return p.done }
-
-// Ended reports whether it has.
+// Ended reports whether the program has.
 func (p *Process) Ended() bool {
 	select {
 	case <-p.done:

@@ -106,6 +106,8 @@ func (b *backlog) noteGap(c *calls.Call) {
 	switch gap := c.Start - b.seen; {
 	case c.Dropped != 0: // the gap may have been full of calls
 		b.dropped = true
+	case c.CPUBefore >= 0 && gap-c.CPUBefore >= minIdle:
+		b.idle += gap - max(c.CPUBefore-b.thread.cutter.SleepCost, 0)
 	case c.CPUBefore >= 0:
 		b.idle += max(gap-c.CPUBefore, 0)
 	case gap >= longGap:

@@ -24,6 +24,9 @@ type Options struct {
 
 // Cutter cuts the calls of all threads into frames. It is not safe for concurrent use.
 type Cutter struct {
+	// SleepCost is the CPU time that falling asleep and waking take on this machine, which is no frame's work.
+	SleepCost time.Duration
+
 	options   Options
 	emit      func(*Frame)
 	threads   []*thread

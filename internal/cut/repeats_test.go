@@ -338,3 +338,22 @@ func TestWhereTheTimeWent(t *testing.T) {
 		t.Errorf("got %+v", f)
 	}
 }
+
+func TestTheCostOfSleepingIsNoHostCode(t *testing.T) {
+	p := newProgram(1)
+	for range 100 {
+		p.sleepUntil(p.now + ms)
+		p.work(20 * us)
+		p.frame(func() { p.work(30 * us); p.upload(64); p.launch(1); p.sync(20 * us) })
+	}
+	var got []interval
+	c := cut.New(cut.Options{}, func(f *cut.Frame) { got = append(got, interval{f.Start, f.End}) })
+	c.SleepCost = 20 * us
+	for i := range p.calls {
+		c.Add(&p.calls[i])
+	}
+	// Nothing tells when the first frame's host code began.
+	if c.Close(p.now); len(got) != len(p.frames) || !slices.Equal(got[1:], p.frames[1:]) {
+		t.Errorf("got %v\nwant %v", got, p.frames)
+	}
+}

@@ -34,8 +34,13 @@ func SpinUntil(t time.Duration) {
 }
 
 // ProcessCPU returns the CPU time that this process has used, without its children's.
-func ProcessCPU() time.Duration {
+func ProcessCPU() time.Duration { return cpuTime(unix.CLOCK_PROCESS_CPUTIME_ID) }
+
+// ThreadCPU returns the CPU time that the calling thread has used.
+func ThreadCPU() time.Duration { return cpuTime(unix.CLOCK_THREAD_CPUTIME_ID) }
+
+func cpuTime(clock int32) time.Duration {
 	var used unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &used) // every Linux has this clock
+	_ = unix.ClockGettime(clock, &used) // every Linux has both clocks
 	return time.Duration(used.Nano())
 }

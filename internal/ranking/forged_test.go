@@ -18,7 +18,7 @@ func TestAForgedSweepCanBeShown(t *testing.T) {
 	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		index := func() int { return oneOf(random, 0, 1, 1, 2, 2, -1, 99) }
-		count := func() int64 { return oneOf[int64](random, 0, 1, 1, -1, 1<<61, -1<<61) }
+		count := func() int64 { return oneOf[int64](random, 0, 1, 1, -1, math.MaxInt64, math.MinInt64) }
 		reading := func() float64 { return oneOf(random, 0, 5, -5, 1e17, 1e300, math.NaN(), math.Inf(1)) }
 		m := &record.Manifest{PeriodUS: 1000, Sweep: &record.Sweep{
 			Order: []int{index(), index(), index()}, Profiles: []record.Profile{{}, {Requests: []record.Request{{Clock: "gpu"}}}},

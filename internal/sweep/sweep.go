@@ -61,11 +61,10 @@ func Run(ctx context.Context, session *profiles.Session, o Options, sink func(*r
 		return err
 	}
 	watch := heat.BeforeShutdown(o.Telemetry.Board)
-	if !watch.HasZones() {
-		s.start.Notes = append(s.start.Notes, "this machine shows no temperature, so the sweep cannot stop if it gets hot")
-	}
 	if err := watch.Check(); errors.Is(err, heat.ErrHot) {
 		return fmt.Errorf("%w: let it cool first", err)
+	} else if err != nil {
+		s.start.Notes = append(s.start.Notes, "this machine shows no temperature, so the sweep cannot stop if it gets hot")
 	}
 	cool, stop := whileCool(ctx, watch)
 	defer stop()

@@ -61,6 +61,7 @@ type Watcher struct {
 	user     *child.User
 	session  *standin.Session
 	cutter   *cut.Cutter
+	naps     naps
 	spells   spells
 	origin   time.Duration
 	deadline time.Duration         // of the one recording
@@ -150,19 +151,15 @@ func (w *Watcher) Round(ctx context.Context, profile *record.Profile, sink func(
 
 // follow takes in calls until the program or the context ends, or until enough says so.
 func (w *Watcher) follow(ctx context.Context, enough func() bool) {
-	for busy := true; !enough(); {
+	for busy := true; !enough() && ctx.Err() == nil; {
 		// A thread's ring lasts 40 ms at the most calls that a driver can take.
 		pause := 25 * time.Millisecond
 		if busy {
 			pause = 5 * time.Millisecond
 		}
-		select {
-		case <-w.Program.Done():
+		if w.cutter.SleepCost = w.naps.take(pause); w.Program.Ended() {
 			w.drain()
 			return
-		case <-ctx.Done():
-			return
-		case <-time.After(pause):
 		}
 		busy = w.drain() > int(pause/(10*time.Microsecond))
 		now := mono.Now()

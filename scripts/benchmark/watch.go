@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"jetlag/internal/analysis"
@@ -67,10 +68,11 @@ func (b *bench) check(holds bool, format string, args ...any) string {
 // programs holds watch against each program's own account of itself, and against CUPTI.
 func (b *bench) programs() error {
 	fmt.Println("\nwatch, beside the program's own figures and CUPTI's counts")
+	const long = " --frames 8000" // enough for a spell of device times
 	for _, program := range []string{
-		loop + "static stream", loop + "shared stream", loop + "driver stream", loop + "per-thread default-stream", loop + "static graph",
-		loop + "static stream --threads 3", loop + "static two-waits", loop + "static poll", loop + "static stream --period-us 1000",
-		torch, torch + "--period-us 2000", cupy,
+		loop + "static stream" + long, loop + "shared stream" + long, loop + "driver stream" + long, loop + "per-thread default-stream" + long,
+		loop + "static graph" + long, loop + "static stream --threads 3" + long, loop + "static two-waits" + long, loop + "static poll" + long,
+		loop + "static stream --period-us 1000", torch, torch + "--period-us 2000", torch + "--graph", cupy + long,
 	} {
 		fmt.Println(program)
 		if err := b.program(program); err != nil {
@@ -99,16 +101,30 @@ func (b *bench) program(program string) error {
 			seen := int64(strings.Count(string(trace), " "+kind[1]+"\n"))
 			line = append(line, b.check(s.Calls[kind[0]] == seen, "%s %d/%d", kind[0], s.Calls[kind[0]], seen))
 		}
+		if graphs := s.Calls["graph_launch"]; graphs > 0 {
+			line = append(line, b.check(graphs == own.Frames, "graphs %d/%d", graphs, own.Frames))
+		}
 		apart := 100 * (s.Latency["work"].P50/own.P50 - 1)
 		line = append(line,
 			b.check(100*math.Abs(float64(s.Frames-own.Frames)) <= float64(own.Frames), "frames %d/%d", s.Frames, own.Frames),
 			b.check(math.Abs(apart) <= 5, "p50 %.1f/%.1f us %+.1f%%", s.Latency["work"].P50, own.P50, apart))
 		if device, ok := s.Latency["device"]; ok {
-			line = append(line, fmt.Sprintf("device %.1f us in %d", device.P50, device.Count))
+			line = append(line, fmt.Sprintf("device %.1f us in %d, CUPTI's %.1f", device.P50, device.Count, busy(trace)/float64(own.Frames)))
 		}
 		fmt.Printf("  %-10s %s\n", strings.Fields(way[0])[1], strings.Join(line, ", "))
 	}
 	return nil
+}
+
+// busy returns the µs of all operations in a trace.
+func busy(trace []byte) (total float64) {
+	for line := range strings.Lines(string(trace)) {
+		if words := strings.Fields(line); len(words) >= 3 {
+			nanoseconds, _ := strconv.ParseFloat(words[len(words)-2], 64)
+			total += nanoseconds / 1000
+		}
+	}
+	return total
 }
 
 // findings runs each faulty loop and its repaired twin.

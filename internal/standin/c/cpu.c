@@ -21,7 +21,8 @@ void cpu_before_call(struct thread* t, struct record* r) {
   if (!long_gap && r->start - t->anchor < OLDEST_ANCHOR) return;
   int64_t used = cpu_within(t, t->last_end, r->start);
   if (long_gap) r->cpu_before = used;
-  r->start = now();  // the reading is no part of the call
+  // The reading is no part of a call, but it does hold up a range that has begun.
+  if (r->kind != RANGE_BEGIN) r->start = now();
 }
 
 void cpu_within_call(struct thread* t, struct record* r) {
