@@ -20,32 +20,40 @@ func reportCommand() *cobra.Command {
 	var format, pipeline string
 	var asJSON bool
 	var maxMiss *float64
+	var trace traceFlags
 	c := &cobra.Command{
 		Use:   "report FILE",
 		Short: "Show a run file",
 		Example: `  jetlag report run.jetlag
   jetlag report run.jetlag --max-miss 0.1
-  jetlag report run.jetlag --format csv > frames.csv`,
+  jetlag report run.jetlag --format csv > frames.csv
+  jetlag report run.jetlag --format perfetto --miss 1 > miss.pftrace`,
 		Args: oneFile,
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(c *cobra.Command, args []string) error {
 			if asJSON && cmp.Or(format, "json") != "json" {
 				return fmt.Errorf("--json contradicts --format %s: give one of them", format)
 			} else if asJSON {
 				format = "json"
 			}
+			if format == "perfetto" {
+				return trace.export(args[0], pipeline, maxMiss)
+			} else if name := firstGiven(c.Flags(), "miss", "frame"); name != "" {
+				return fmt.Errorf("--%s cuts a trace: give --format perfetto", name)
+			}
 			return showRun(args[0], cmp.Or(format, "text"), pipeline, maxMiss)
 		},
 	}
-	choiceFlag(c.Flags(), &format, "format", "text (default), json, csv (a row a frame), or bench (for benchstat)")
+	choiceFlag(c.Flags(), &format, "format", "text (default), json, csv (a row a frame), perfetto, or bench (for benchstat)")
 	c.Flags().BoolVar(&asJSON, "json", false, "the same as --format json")
 	maxMissFlag(c.Flags(), &maxMiss)
 	pipelineFlag(c.Flags(), &pipeline)
+	trace.addFlags(c.Flags())
 	return c
 }
 
 func showRun(path, format, pipeline string, maxMiss *float64) error {
 	if !slices.Contains([]string{"text", "json", "csv", "bench"}, format) {
-		return fmt.Errorf("unknown format %q: choose from text, json, csv, bench", format)
+		return fmt.Errorf("unknown format %q: choose from text, json, csv, perfetto, bench", format)
 	}
 	if format == "bench" {
 		return showBench(path, pipeline, maxMiss)
