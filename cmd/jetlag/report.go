@@ -27,7 +27,7 @@ func reportCommand() *cobra.Command {
 		Example: `  jetlag report run.jetlag
   jetlag report run.jetlag --max-miss 0.1
   jetlag report run.jetlag --format csv > frames.csv
-  jetlag report run.jetlag --format perfetto --miss 1 > miss.pftrace`,
+  jetlag report run.jetlag --format perfetto --miss 1 > miss.json`,
 		Args: oneFile,
 		RunE: func(c *cobra.Command, args []string) error {
 			if asJSON && cmp.Or(format, "json") != "json" {
