@@ -13,13 +13,14 @@ import (
 	"github.com/spf13/pflag"
 
 	"jetlag/internal/compare"
+	"jetlag/internal/page"
 	"jetlag/internal/report"
 )
 
 func compareCommand() *cobra.Command {
 	var before, after []string
 	var asJSON bool
-	var pipeline string
+	var format, pipeline string
 	margins := compare.DefaultMargins
 	c := &cobra.Command{
 		Use:   "compare OLD NEW [MORE...]",
@@ -30,7 +31,8 @@ The verdict rests on the p50 and p99 of end_to_end.
 Identical runs differ from one process to the next by more than one run shows.
 For a verdict to act on, record several of each in turn, for --old and --new.`,
 		Example: `  jetlag compare before.jetlag after.jetlag
-  jetlag compare --old a1,a2,a3 --new b1,b2,b3 --json`,
+  jetlag compare --old a1,a2,a3 --new b1,b2,b3 --json
+  jetlag compare before.jetlag after.jetlag --format html > change.html`,
 		RunE: func(_ *cobra.Command, args []string) error {
 			sides := slices.Collect(slices.Chunk(args, 1))
 			if len(args) == 0 && len(before) > 0 && len(after) > 0 {
@@ -38,7 +40,11 @@ For a verdict to act on, record several of each in turn, for --old and --new.`,
 			} else if len(args) < 2 || len(before)+len(after) > 0 {
 				return errors.New("give two files or more, as in jetlag compare OLD NEW; or else only lists with commas, as in --old a1,a2 --new b1,b2")
 			}
-			return showComparison(sides, pipeline, margins, asJSON)
+			format, err := chosenFormat(format, asJSON)
+			if err != nil {
+				return err
+			}
+			return showComparison(sides, pipeline, margins, format)
 		},
 	}
 	c.Flags().StringSliceVar(&before, "old", nil, "several runs of the old setup: `FILES`, with commas")
@@ -46,7 +52,8 @@ For a verdict to act on, record several of each in turn, for --old and --new.`,
 	marginFlag(c.Flags(), &margins.Median, "margin", "p50")
 	marginFlag(c.Flags(), &margins.Tail, "tail-margin", "p99")
 	pipelineFlag(c.Flags(), &pipeline)
-	c.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	choiceFlag(c.Flags(), &format, "format", "text (default), json or html")
+	c.Flags().BoolVar(&asJSON, "json", false, "the same as --format json")
 	return c
 }
 
@@ -60,7 +67,10 @@ func marginFlag(flags *pflag.FlagSet, margin *float64, name, percentile string) 
 	}}, name, fmt.Sprintf("the change of %s that counts as none (default %g)", percentile, *margin))
 }
 
-func showComparison(paths [][]string, pipeline string, margins compare.Margins, asJSON bool) error {
+func showComparison(paths [][]string, pipeline string, margins compare.Margins, format string) error {
+	if !slices.Contains([]string{"text", "json", "html"}, format) {
+		return fmt.Errorf("unknown format %q: choose from text, json, html", format)
+	}
 	sides := make([][]*compare.Run, len(paths))
 	for side := range paths {
 		for _, path := range paths[side] {
@@ -75,8 +85,11 @@ func showComparison(paths [][]string, pipeline string, margins compare.Margins, 
 	if err != nil {
 		return err
 	}
-	if asJSON {
+	switch format {
+	case "json":
 		return report.JSON(os.Stdout, result)
+	case "html":
+		return page.Comparison(os.Stdout, result, sides)
 	}
 	return report.CompareText(os.Stdout, result)
 }

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/answers"
+	"jetlag/internal/page"
 	"jetlag/internal/ranking"
 	"jetlag/internal/record"
 	"jetlag/internal/report"
@@ -26,24 +28,23 @@ func reportCommand() *cobra.Command {
 		Short: "Show a run file",
 		Example: `  jetlag report run.jetlag
   jetlag report run.jetlag --max-miss 0.1
+  jetlag report run.jetlag --format html > run.html
   jetlag report run.jetlag --format csv > frames.csv
   jetlag report run.jetlag --format perfetto --miss 1 > miss.json`,
 		Args: oneFile,
 		RunE: func(c *cobra.Command, args []string) error {
-			if asJSON && cmp.Or(format, "json") != "json" {
-				return fmt.Errorf("--json contradicts --format %s: give one of them", format)
-			} else if asJSON {
-				format = "json"
-			}
-			if format == "perfetto" {
+			format, err := chosenFormat(format, asJSON)
+			if err != nil {
+				return err
+			} else if format == "perfetto" {
 				return trace.export(args[0], pipeline, maxMiss)
 			} else if name := firstGiven(c.Flags(), "miss", "frame"); name != "" {
 				return fmt.Errorf("--%s cuts a trace: give --format perfetto", name)
 			}
-			return showRun(args[0], cmp.Or(format, "text"), pipeline, maxMiss)
+			return showRun(args[0], format, pipeline, maxMiss)
 		},
 	}
-	choiceFlag(c.Flags(), &format, "format", "text (default), json, csv (a row a frame), perfetto, or bench (for benchstat)")
+	choiceFlag(c.Flags(), &format, "format", "text (default), json, html, csv (a row a frame), perfetto, or bench (for benchstat)")
 	c.Flags().BoolVar(&asJSON, "json", false, "the same as --format json")
 	maxMissFlag(c.Flags(), &maxMiss)
 	pipelineFlag(c.Flags(), &pipeline)
@@ -51,9 +52,19 @@ func reportCommand() *cobra.Command {
 	return c
 }
 
+// chosenFormat reconciles --format with --json.
+func chosenFormat(format string, asJSON bool) (string, error) {
+	if !asJSON {
+		return cmp.Or(format, "text"), nil
+	} else if cmp.Or(format, "json") != "json" {
+		return "", fmt.Errorf("--json contradicts --format %s: give one of them", format)
+	}
+	return "json", nil
+}
+
 func showRun(path, format, pipeline string, maxMiss *float64) error {
-	if !slices.Contains([]string{"text", "json", "csv", "bench"}, format) {
-		return fmt.Errorf("unknown format %q: choose from text, json, csv, perfetto, bench", format)
+	if !slices.Contains([]string{"text", "json", "html", "csv", "bench"}, format) {
+		return fmt.Errorf("unknown format %q: choose from text, json, html, csv, perfetto, bench", format)
 	}
 	if format == "bench" {
 		return showBench(path, pipeline, maxMiss)
@@ -64,13 +75,17 @@ func showRun(path, format, pipeline string, maxMiss *float64) error {
 	var run analysis.Analyzer
 	var probe answers.Analyzer
 	var sweep ranking.Analyzer
-	table := report.NewCSV(os.Stdout)
+	var timeline page.Timeline
+	table, name := report.NewCSV(os.Stdout), filepath.Base(path)
 	err := record.ReadFile(path, func(b *record.Batch) {
 		run.Add(b)
 		probe.Add(b)
 		sweep.Add(b)
-		if format == "csv" {
+		switch format {
+		case "csv":
 			table.Add(b)
+		case "html":
+			timeline.Add(b)
 		}
 	})
 	switch {
@@ -80,10 +95,13 @@ func showRun(path, format, pipeline string, maxMiss *float64) error {
 		return errors.New("only a file of jetlag watch has pipelines: leave out --pipeline")
 	case sweep.IsSweep():
 		summary := summarizeSweep(&sweep, maxMiss)
-		if format == "csv" {
+		switch format {
+		case "csv":
 			warn(report.Caveats(summary.Integrity, 0)...)
 			err = table.Flush()
-		} else {
+		case "html":
+			err = page.Sweep(os.Stdout, name, summary)
+		default:
 			err = showSweep(summary, format == "json", true)
 		}
 		return cmp.Or(err, gateStatus(summary.Verdict, maxMiss))
@@ -92,6 +110,8 @@ func showRun(path, format, pipeline string, maxMiss *float64) error {
 	case probe.IsProbe() && format == "csv":
 		warn(report.Caveats(probe.Summary().Integrity, 0)...)
 		return table.Flush()
+	case probe.IsProbe() && format == "html":
+		return page.Probe(os.Stdout, name, probe.Summary())
 	case probe.IsProbe():
 		return showProbe(probe.Summary(), format == "json", true)
 	}
@@ -102,10 +122,13 @@ func showRun(path, format, pipeline string, maxMiss *float64) error {
 		return errors.New("this run had no budget, so it has no misses to judge: record it with --budget")
 	}
 	judge(summary, maxMiss)
-	if format == "csv" {
+	switch format {
+	case "csv":
 		warn(report.Caveats(summary.Integrity, summary.Unserved)...)
 		err = table.Flush()
-	} else {
+	case "html":
+		err = page.Run(os.Stdout, name, summary, &timeline)
+	default:
 		err = showSummary(summary, format == "json", true)
 	}
 	return cmp.Or(err, gateStatus(summary.Verdict, maxMiss))

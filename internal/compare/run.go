@@ -109,3 +109,6 @@ func (r *Run) Blocks(figure record.Figure) (blocks []Block) {
 	}
 	return blocks
 }
+
+// Latencies counts the frames by their end_to_end, which is at most 0.1% high.
+func (r *Run) Latencies() map[time.Duration]int64 { return merge(r.blocks[record.EndToEnd]) }

@@ -17,12 +17,7 @@ func CompareText(w io.Writer, r *compare.Result) error {
 		writeChange(&p, r.Old, c)
 	}
 	p.blank()
-	if r.Resampled == compare.Blocks {
-		p.paragraph("With one run a side, the intervals cover only what varies within a run. Identical runs can differ " +
-			"by more, most of all under --pace sleep. Before you act, record several of each in turn, and give them as --old and --new.")
-	} else {
-		p.paragraph("The intervals cover what varies from run to run, if old and new were recorded in turn.")
-	}
+	writeReach(&p, r)
 	for _, c := range r.Comparisons {
 		p.blank()
 		writeSide(&p, "old", r.Old)
@@ -32,6 +27,16 @@ func CompareText(w io.Writer, r *compare.Result) error {
 		writeShifts(&p, c, "p99", r.Tail, func(s compare.Stage) compare.Shift { return s.P99 })
 	}
 	return p.writeTo(w)
+}
+
+// writeReach says what the intervals cover.
+func writeReach(p *page, r *compare.Result) {
+	if r.Resampled == compare.Blocks {
+		p.paragraph("With one run a side, the intervals cover only what varies within a run. Identical runs can differ " +
+			"by more, most of all under --pace sleep. Before you act, record several of each in turn, and give them as --old and --new.")
+	} else {
+		p.paragraph("The intervals cover what varies from run to run, if old and new were recorded in turn.")
+	}
 }
 
 func writeChange(p *page, old compare.Side, c *compare.Comparison) {
@@ -81,13 +86,18 @@ func writeShifts(p *page, c *compare.Comparison, name string, margin float64, pi
 		if !ok {
 			continue
 		}
-		s, interval := pick(stage), "too few frames"
-		if s.Low != nil {
-			interval = change(s.Low) + " to " + change(s.High)
-		}
-		p.line(row, strings.Repeat("  ", depth[figure])+figure.String(),
-			fmt.Sprintf("%.1f", s.Old), fmt.Sprintf("%.1f", s.New), change(s.Percent), interval, s.Change)
+		cells := ShiftCells(pick(stage))
+		p.line(row, strings.Repeat("  ", depth[figure])+figure.String(), cells[0], cells[1], cells[2], cells[3], cells[4])
 	}
+}
+
+// ShiftCells gives the old and the new time, the change, its interval and its verdict.
+func ShiftCells(s compare.Shift) []string {
+	interval := "too few frames"
+	if s.Low != nil {
+		interval = change(s.Low) + " to " + change(s.High)
+	}
+	return []string{fmt.Sprintf("%.1f", s.Old), fmt.Sprintf("%.1f", s.New), change(s.Percent), interval, string(s.Change)}
 }
 
 // change gives a large rise as a factor, which is shorter and easier to read.

@@ -15,12 +15,21 @@ import (
 const pageWidth = 79
 
 // A page is text for a terminal. All that is put on it passes through [Printable].
-type page struct{ strings.Builder }
+type page struct {
+	strings.Builder
+	blocks []Block // the same, before it was laid out
+}
 
 func (p *page) blank() { p.WriteByte('\n') }
 
 func (p *page) line(format string, args ...any) {
-	p.WriteString(strings.TrimRight(Printable(fmt.Sprintf(format, args...)), " "))
+	text := fmt.Sprintf(format, args...)
+	p.blocks = append(p.blocks, Block{Text: text})
+	p.put(text)
+}
+
+func (p *page) put(line string) {
+	p.WriteString(strings.TrimRight(Printable(line), " "))
 	p.blank()
 }
 
@@ -32,18 +41,19 @@ func (p *page) field(name, format string, args ...any) {
 
 // wrap indents every line but the first, so that a user's text cannot pose as a line of the report.
 func (p *page) wrap(line, indent, text string) {
+	p.blocks = append(p.blocks, Block{Label: strings.TrimSpace(line), Text: text})
 	for i, word := range strings.Fields(text) {
 		switch {
 		case i == 0:
 			line += word
 		case utf8.RuneCountInString(line+word) >= pageWidth:
-			p.line("%s", line)
+			p.put(line)
 			line = indent + word
 		default:
 			line += " " + word
 		}
 	}
-	p.line("%s", line)
+	p.put(line)
 }
 
 // A column shows one figure of each row.
@@ -56,6 +66,7 @@ const notMeasured = "-"
 
 // table aligns the first column to the left, and the others to the right.
 func (p *page) table(indent string, rows [][]string) {
+	p.blocks = append(p.blocks, Block{Rows: rows})
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i, cell := range row {
@@ -67,7 +78,7 @@ func (p *page) table(indent string, rows [][]string) {
 		for i, cell := range row[1:] {
 			line += fmt.Sprintf("  %*s", widths[i+1], cell)
 		}
-		p.line("%s", line)
+		p.put(line)
 	}
 }
 

@@ -80,24 +80,11 @@ var (
 func ProbeText(w io.Writer, s *answers.Summary, detail bool) error {
 	var p page
 	writeIntegrity(&p, s.Integrity)
-	writeManifest(&p, s.Manifest)
-	writeConditions(&p, s.Conditions)
-	p.field("samples", "%s, of %s planned; %s checked against the CPU, %s wrong",
-		count(s.Samples), counted(int64(s.Manifest.Probe.Rounds), "round"), counted(s.Checked, "frame"), count(s.Wrong))
-	p.field("figures", "medians in microseconds, unless a column says otherwise")
+	writeProbeSetup(&p, s)
 	for _, section := range s.Sections {
 		p.blank()
 		p.paragraph("%d. %s", slices.Index(record.Sections, section.Name)+1, section.Question)
-		if section.Answer != "" {
-			p.wrap("   ", "   ", section.Answer)
-		}
-		for _, c := range section.Cases {
-			if c.Wrong > 0 {
-				p.wrap("   ", "   ", fmt.Sprintf("%s gave %s.", c.Name, counted(c.Wrong, "wrong result")))
-			}
-		}
-		writeCases(&p, section, detail)
-		writeSkipped(&p, section.Skipped)
+		writeSection(&p, section, detail)
 	}
 	if len(s.Advice) > 0 {
 		p.blank()
@@ -107,6 +94,27 @@ func ProbeText(w io.Writer, s *answers.Summary, detail bool) error {
 		p.wrap("- ", "  ", advice)
 	}
 	return p.writeTo(w)
+}
+
+func writeProbeSetup(p *page, s *answers.Summary) {
+	writeManifest(p, s.Manifest)
+	writeConditions(p, s.Conditions)
+	p.field("samples", "%s, of %s planned; %s checked against the CPU, %s wrong",
+		count(s.Samples), counted(int64(s.Manifest.Probe.Rounds), "round"), counted(s.Checked, "frame"), count(s.Wrong))
+	p.field("figures", "medians in microseconds, unless a column says otherwise")
+}
+
+func writeSection(p *page, section *answers.Section, detail bool) {
+	if section.Answer != "" {
+		p.wrap("   ", "   ", section.Answer)
+	}
+	for _, c := range section.Cases {
+		if c.Wrong > 0 {
+			p.wrap("   ", "   ", fmt.Sprintf("%s gave %s.", c.Name, counted(c.Wrong, "wrong result")))
+		}
+	}
+	writeCases(p, section, detail)
+	writeSkipped(p, section.Skipped)
 }
 
 func writeCases(p *page, section *answers.Section, detail bool) {

@@ -11,30 +11,48 @@ import (
 	"jetlag/internal/ranking"
 )
 
+const sweepWithoutManifest = "The file is a sweep's, but its manifest is damaged, so nothing tells which profile each round had."
+
 // SweepText writes a sweep's answer, and then each profile's figures. With detail, it adds each round.
 func SweepText(w io.Writer, s *ranking.Summary, detail bool) error {
 	var p page
 	writeIntegrity(&p, s.Integrity)
 	if s.Manifest == nil || s.Manifest.Sweep == nil {
-		p.paragraph("The file is a sweep's, but its manifest is damaged, so nothing tells which profile each round had.")
+		p.paragraph(sweepWithoutManifest)
 		return p.writeTo(w)
 	}
 	writePick(&p, s)
 	p.blank()
-	writeManifest(&p, s.Manifest)
+	writeSweepSetup(&p, s)
+	measured := measuredProfiles(s)
+	writeProfiles(&p, s, measured)
+	writeFlags(&p, measured)
+	if detail && len(measured) > 0 {
+		writeRounds(&p, measured)
+	}
+	return p.writeTo(w)
+}
+
+func writeSweepSetup(p *page, s *ranking.Summary) {
+	writeManifest(p, s.Manifest)
 	p.field("rounds", "%d of %d, shuffled; each settles for %s first", s.Rounds, len(s.Manifest.Sweep.Order), span(s.Manifest.Sweep.SettleUS))
 	p.field("figures", "times are of end_to_end in microseconds, and sync is the median wait; +- is a 95%% interval from the spread of the rounds")
+}
 
-	measured := slices.DeleteFunc(slices.Clone(s.Profiles), func(p *ranking.Profile) bool { return len(p.Rounds) == 0 })
-	writeColumns(&p, measured, []profileColumn{
+func measuredProfiles(s *ranking.Summary) []*ranking.Profile {
+	return slices.DeleteFunc(slices.Clone(s.Profiles), func(p *ranking.Profile) bool { return len(p.Rounds) == 0 })
+}
+
+func writeProfiles(p *page, s *ranking.Summary, measured []*ranking.Profile) {
+	writeColumns(p, measured, []profileColumn{
 		figureColumn("sync", ranking.Sync, 1), figureColumn("p50", ranking.P50, 0), figureColumn("p99", ranking.P99, 0),
 		figureColumn("p99.9", ranking.P999, 0),
 	})
-	writeColumns(&p, measured, []profileColumn{
+	writeColumns(p, measured, []profileColumn{
 		achievedColumn("gpu"), achievedColumn("emc"),
 		figureColumn("watts", ranking.Power, 2), figureColumn("mJ/frame", ranking.Energy, 2), figureColumn("C", ranking.Temperature, 0),
 	})
-	writeColumns(&p, measured, []profileColumn{
+	writeColumns(p, measured, []profileColumn{
 		{"frames", func(p *ranking.Profile) string { return count(p.Frames) }},
 		{"misses", func(p *ranking.Profile) string { return count(p.Misses) }},
 		{"in a row", func(p *ranking.Profile) string { return count(p.LongestMissRun) }},
@@ -46,11 +64,6 @@ func SweepText(w io.Writer, s *ranking.Summary, detail bool) error {
 			return map[analysis.Verdict]string{analysis.Pass: "holds", analysis.Fail: "fails", analysis.Inconclusive: "unclear"}[p.Verdict]
 		}},
 	})
-	writeFlags(&p, measured)
-	if detail && len(measured) > 0 {
-		writeRounds(&p, measured)
-	}
-	return p.writeTo(w)
 }
 
 func writePick(p *page, s *ranking.Summary) {

@@ -1,0 +1,107 @@
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/record"
+	"jetlag/internal/report"
+)
+
+func causesSection(s *analysis.Summary) section {
+	if len(s.Causes) == 0 {
+		return section{}
+	}
+	t := &table{Head: []string{"cause", "misses", "incidents", "evidence in good frames"}, BarHead: "share of misses"}
+	// A summary may carry only the top causes.
+	all := s.Causes
+	if len(s.Diagnosis.Causes) > len(all) {
+		all = s.Diagnosis.Causes
+	}
+	for _, c := range all {
+		inGood := "-"
+		if c.InGood != nil {
+			inGood = fmt.Sprintf("%.3g%%", *c.InGood)
+		}
+		t.Rows = append(t.Rows, row{
+			Cells: []string{c.Cause, report.Count(c.Misses), report.Count(c.Incidents), inGood},
+			Bars:  []bar{newBar("miss", 0, float64(c.Misses), float64(s.Misses))},
+			Note:  sentence(c.Evidence) + " " + sentence(c.Remedy),
+		})
+	}
+	var limits []report.Block
+	if len(s.Diagnosis.RuledOut) > 0 {
+		limits = append(limits, report.Block{Label: "ruled out", Text: strings.Join(s.Diagnosis.RuledOut, ", ")})
+	}
+	for _, u := range s.Diagnosis.Unseen {
+		limits = append(limits, report.Block{Label: "not seen", Text: u.Cause + ": " + u.Reason})
+	}
+	return section{Title: "Why frames missed", Parts: append([]part{{Table: t}}, partsOf(limits)...)}
+}
+
+func incidentsSection(s *analysis.Summary) section {
+	if len(s.Diagnosis.Incidents) == 0 {
+		return section{}
+	}
+	t := &table{Head: []string{"frame", "due (s)", "end_to_end", "misses", "cause"}}
+	for _, i := range s.Diagnosis.Incidents {
+		note := sentence(i.Evidence)
+		for _, stage := range i.Stages {
+			if stage.Name == i.Grew {
+				note = fmt.Sprintf("%s took %s, against %s in a normal frame. %s", stage.Name, roughly(stage.US), roughly(stage.NormalUS), note)
+			}
+		}
+		t.Rows = append(t.Rows, row{
+			Cells: []string{fmt.Sprint(i.Frame), fmt.Sprintf("%.3f", i.Due), roughly(i.LatencyUS), report.Count(i.Misses), i.Cause},
+			Frame: &framePlace{report.Printable(i.Pipeline), i.Due}, Note: inPipeline(s, i.Pipeline, note),
+		})
+	}
+	return section{Title: "The worst incidents", Note: "An incident is a frame that missed, with the backlog behind it.", Parts: []part{{Table: t}}}
+}
+
+func worstSection(s *analysis.Summary) section {
+	if len(s.Worst) == 0 {
+		return section{}
+	}
+	t := &table{Head: []string{"frame", "due (s)", "end_to_end"}, BarHead: "stages"}
+	whole := record.EndToEnd.String()
+	for _, f := range s.Worst {
+		r := row{
+			Cells: []string{fmt.Sprint(f.Frame), fmt.Sprintf("%.3f", f.Due), roughly(f.Latency[whole])},
+			Frame: &framePlace{report.Printable(f.Pipeline), f.Due},
+		}
+		_, split := f.Latency[record.Wait.String()]
+		var at float64
+		var words []string
+		for _, stage := range stages {
+			if us, ok := f.Latency[stage.String()]; ok && (stage != record.Work || !split) {
+				r.Bars, at = append(r.Bars, newBar(stage.String(), at, at+us, s.Worst[0].Latency[whole])), at+us
+				words = append(words, stage.String()+" "+roughly(us))
+			}
+		}
+		if f.Events > 0 {
+			words = append(words, report.Count(f.Events)+" events")
+		}
+		r.Note = inPipeline(s, f.Pipeline, strings.Join(append(words, f.Labels...), " · "))
+		t.Rows = append(t.Rows, r)
+	}
+	return section{Title: "The slowest frames", Note: "Of a backlog, only the slowest frame is listed.", Parts: []part{{Table: t}}}
+}
+
+// inPipeline names the pipeline, if there are several.
+func inPipeline(s *analysis.Summary, pipeline, text string) string {
+	if s.Watched == nil || len(s.Pipelines) < 2 {
+		return text
+	}
+	return "In " + cmp.Or(pipeline, "a pipeline") + ": " + text
+}
+
+// sentence ends a text with a full stop.
+func sentence(text string) string {
+	if text == "" {
+		return ""
+	}
+	return strings.TrimSuffix(text, ".") + "."
+}

@@ -1,0 +1,138 @@
+// Package page writes a report as one HTML file that needs no network. The wording is package report's.
+package page
+
+import (
+	"crypto/sha256"
+	_ "embed" // for the template, its style and its scripts
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"io"
+	"regexp"
+	"strings"
+
+	"jetlag/internal/record"
+	"jetlag/internal/report"
+)
+
+var (
+	//go:embed page.html
+	layout string
+	//go:embed page.css
+	style string
+	//go:embed plot.js
+	plotScript string
+	//go:embed timeline.js
+	timelineScript string
+	//go:embed charts.js
+	chartsScript string
+)
+
+// A tone colours a verdict or a figure. It is a class in the style sheet.
+type tone string
+
+const (
+	good    tone = "good"
+	bad     tone = "bad"
+	unclear tone = "unclear"
+)
+
+// A document is any kind of report, ready for the template.
+type document struct {
+	Kind, Name string
+	Manifest   *record.Manifest
+
+	Badge    string
+	Tone     tone
+	Warnings []report.Block
+	Answer   []report.Block // the first is the headline
+	Steps    []step
+	Tiles    []tile
+	Sections []section
+	Charts   charts
+}
+
+// A step is something to do next.
+type step struct{ Text, Because, File, Command string }
+
+type tile struct {
+	Name, Value string
+	Tone        tone
+}
+
+type section struct {
+	Title, Note string
+	Chart       string // a key of charts
+	Parts       []part
+}
+
+// charts is the data that the scripts draw. Times are in µs, and names have passed through [report.Printable].
+type charts struct {
+	Budget   float64        `json:"budget"`
+	Timeline *timelineChart `json:"timeline,omitempty"`
+	Tail     []tailCurve    `json:"tail,omitempty"`
+	Sweep    *sweepChart    `json:"sweep,omitempty"`
+}
+
+func (d *document) add(s section) {
+	if s.Chart != "" || len(s.Parts) > 0 {
+		d.Sections = append(d.Sections, s)
+	}
+}
+
+// addSetup adds what was measured, in words and as the whole manifest.
+func (d *document) addSetup(title string, words []report.Block, m *record.Manifest) {
+	if m == nil {
+		d.add(section{Title: title, Parts: partsOf(words)})
+		return
+	}
+	var whole strings.Builder
+	if err := report.JSON(&whole, m); err != nil {
+		whole.WriteString(err.Error())
+	}
+	words = append(words, report.Block{Label: "boundary", Text: m.Boundary})
+	d.add(section{Title: title, Parts: append(partsOf(words), part{Manifest: whole.String()})})
+}
+
+func (d *document) writeTo(w io.Writer) error {
+	data, err := json.Marshal(d.Charts) // it spells out <, > and &, so no name can end the script
+	if err != nil {
+		return fmt.Errorf("the file holds a figure that cannot be drawn: %w", err)
+	}
+	script := plotScript + timelineScript + chartsScript
+	t, err := template.New("page").Funcs(template.FuncMap{
+		"prose":  prose,
+		"style":  func() template.CSS { return template.CSS(style) },
+		"script": func() template.JS { return template.JS(script) },
+		"data":   func() template.JS { return template.JS(data) },
+		"policy": func() string {
+			return fmt.Sprintf("default-src 'none'; style-src '%s'; script-src '%s'; img-src data:; base-uri 'none'; form-action 'none'", hash(style), hash(script))
+		},
+	}).Parse(layout)
+	if err != nil {
+		return err
+	}
+	var out strings.Builder
+	if err := t.Execute(&out, d); err != nil {
+		return err
+	}
+	// The page may land on a terminal, and a browser obeys the characters that reverse text.
+	_, err = io.WriteString(w, report.Printable(out.String()))
+	return err
+}
+
+func hash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return "sha256-" + base64.StdEncoding.EncodeToString(sum[:])
+}
+
+var (
+	asciiMicroseconds = regexp.MustCompile(`(\d) us\b`)
+	asciiSigns        = strings.NewReplacer(" +-", " ±", " -> ", " → ")
+)
+
+// prose gives the signs that the text report spells in ASCII.
+func prose(text string) string {
+	return asciiSigns.Replace(asciiMicroseconds.ReplaceAllString(text, "$1\u00a0µs"))
+}

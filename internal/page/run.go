@@ -1,0 +1,162 @@
+package page
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/record"
+	"jetlag/internal/report"
+)
+
+// Run writes the page of a run or a watched program, under a name such as its file's.
+// The summary and the timeline are of the same batches.
+func Run(w io.Writer, name string, s *analysis.Summary, t *Timeline) error {
+	d := &document{
+		Kind: "run", Name: name, Manifest: s.Manifest,
+		Warnings: report.Warnings(s.Integrity), Answer: report.RunAnswer(s), Steps: runSteps(s), Tiles: runTiles(s),
+	}
+	d.Badge, d.Tone = runBadge(s)
+	if s.Manifest != nil {
+		d.Charts.Budget = s.Manifest.BudgetUS
+	}
+	pipelines := []*analysis.Pipeline{{Summary: s}}
+	if s.Watched != nil {
+		d.Kind, pipelines = "watch", s.Pipelines
+	}
+	d.addCharts(t, pipelines, s.Unserved)
+	d.add(causesSection(s))
+	d.add(incidentsSection(s))
+	d.add(worstSection(s))
+	if s.Watched == nil {
+		d.add(section{Title: "Where the time went", Note: stagesNote, Parts: stageTable(s)})
+	} else {
+		for _, p := range pipelines {
+			d.add(pipelineSection(p, s.Findings))
+		}
+	}
+	d.addSetup("What was measured", report.RunSetup(s), s.Manifest)
+	d.add(section{Title: "Sensors", Parts: partsOf(report.Sensors(s.Conditions))})
+	return d.writeTo(w)
+}
+
+func runBadge(s *analysis.Summary) (string, tone) {
+	switch {
+	case s.Wrong > 0:
+		return "wrong results", bad
+	case s.Gate != nil:
+		return string(s.Verdict), verdictTones[s.Verdict]
+	case s.Misses > 0:
+		return "missed", bad
+	case !s.Complete || s.Frames == 0:
+		return "incomplete", unclear
+	case s.Watched != nil && s.Missing > 0:
+		return "frames missing", unclear
+	case s.Manifest == nil || s.Manifest.BudgetUS == 0:
+		return "no budget", ""
+	}
+	return "held", good
+}
+
+var verdictTones = map[analysis.Verdict]tone{analysis.Pass: good, analysis.Fail: bad, analysis.Inconclusive: unclear}
+
+func runSteps(s *analysis.Summary) (steps []step) {
+	if len(s.Causes) > 0 {
+		c := s.Causes[0]
+		steps = append(steps, step{Text: c.Remedy, Because: fmt.Sprintf("%s, in %s of %s misses: %s", c.Cause, report.Count(c.Misses), report.Count(s.Misses), c.Evidence)})
+	}
+	if s.Watched != nil && len(s.Findings) > 0 {
+		f := s.Findings[0]
+		steps = append(steps, step{Text: f.Change, Because: "In " + f.Pipeline + ", " + report.Finding(f.Finding)[0].Text})
+	}
+	switch badge, _ := runBadge(s); {
+	case len(steps) > 0 || s.Wrong > 0:
+	case s.Misses > 0:
+		steps = []step{{Text: "Zoom in on the worst frames below, and see which stage grew."}}
+	case badge == "incomplete" || s.Verdict == analysis.Inconclusive:
+		steps = []step{{Text: "Record a longer run, and let it reach its end."}}
+	case badge == "no budget":
+		steps = []step{{Text: "Record it again with --budget, to see which frames miss and why."}}
+	case badge == "held":
+		steps = []step{{Text: "No miss is not yet proof. Give --max-miss to see whether the run was long enough to show your limit."}}
+	case s.Verdict == analysis.Pass:
+		steps = []step{{Text: "Nothing needs fixing. To see whether cheaper clocks hold the budget too, use jetlag sweep."}}
+	}
+	return steps
+}
+
+func runTiles(s *analysis.Summary) []tile {
+	tiles := []tile{{Name: "frames", Value: report.Count(s.Frames)}}
+	var budget float64
+	if s.Manifest != nil {
+		budget = s.Manifest.BudgetUS
+	}
+	badIf := func(holds bool) tone { return map[bool]tone{true: bad}[holds] }
+	if budget > 0 || s.Misses > 0 {
+		tiles = append(tiles, tile{"misses", report.Count(s.Misses), badIf(s.Misses > 0)})
+	}
+	if l, ok := s.Latency[record.EndToEnd.String()]; ok {
+		for i, us := range []float64{l.P50, l.P99, l.P999, l.Max} {
+			tiles = append(tiles, tile{[]string{"p50", "p99", "p99.9", "max"}[i], roughly(us), badIf(budget > 0 && us > budget && s.Misses > 0)})
+		}
+	}
+	return tiles
+}
+
+func (d *document) addCharts(t *Timeline, pipelines []*analysis.Pipeline, unserved int64) {
+	chart := &timelineChart{Lanes: t.sensors.charts()}
+	for _, p := range pipelines {
+		if own := t.tracks[p.ID]; own != nil {
+			chart.Tracks, d.Charts.Tail = append(chart.Tracks, own.chart(p.Name)), append(d.Charts.Tail, own.tail.curve(p.Name))
+		}
+	}
+	if len(chart.Tracks) == 0 {
+		return
+	}
+	d.Charts.Timeline = chart
+	note, leftOut := "Each frame's end_to_end at the time it was due, without warm-up.", ""
+	if slices.ContainsFunc(chart.Tracks, func(c trackChart) bool { return len(c.Buckets) > 0 }) {
+		note += " Frames are kept singly around the worst ones. The others are shown in groups, each from its fastest frame to its slowest."
+	}
+	if unserved > 0 {
+		leftOut = " Misses that never ended have no time, and are not drawn: " + report.Count(unserved) + "."
+	}
+	d.add(section{Title: "Latency over time", Note: note + leftOut, Chart: "timeline"})
+	d.add(section{Title: "The tail", Note: tailNote + leftOut, Chart: "tail"})
+}
+
+const (
+	tailNote   = "The share of frames whose end_to_end was at least so long. Both scales are logarithmic."
+	stagesNote = "In microseconds. An indented stage is part of the one above it; percentiles do not add up."
+)
+
+func stageTable(s *analysis.Summary) []part {
+	t := &table{Head: []string{"stage", "p50", "p99", "p99.9", "max", "frames"}, BarHead: "p50 and p99"}
+	var longest float64
+	for _, l := range s.Latency {
+		longest = max(longest, l.P99)
+	}
+	for figure := range record.FigureCount {
+		if l, ok := s.Latency[figure.String()]; ok {
+			t.Rows = append(t.Rows, row{
+				Cells: []string{figure.String(), tenths(l.P50), tenths(l.P99), tenths(l.P999), tenths(l.Max), report.Count(l.Count)},
+				Depth: report.Depth(figure), Bars: spreadBars(l.P50, l.P99, longest),
+			})
+		}
+	}
+	if len(t.Rows) == 0 {
+		return nil
+	}
+	return []part{{Table: t}}
+}
+
+func pipelineSection(p *analysis.Pipeline, findings []analysis.Finding) section {
+	parts := append(partsOf(report.PipelineFacts(p)), stageTable(p.Summary)...)
+	for _, f := range findings {
+		if f.Pipeline == p.Name {
+			parts = append(parts, partsOf(report.Finding(f.Finding))...)
+		}
+	}
+	return section{Title: "Where the time went in " + p.Name, Note: stagesNote, Parts: append(parts, partsOf(report.Examples(p.Examples))...)}
+}
