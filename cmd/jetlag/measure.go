@@ -88,10 +88,11 @@ func sameFile(a, b string) bool {
 
 // A measurement is the part of a command that is its own.
 type measurement struct {
-	prepare  func(*statusLine) error // a signal still ends it at once
-	run      func(context.Context, *statusLine, func(*record.Batch) error) error
-	add      func(*record.Batch)
-	progress func() string // may be nil
+	prepare func(*statusLine) error // a signal still ends it at once
+	run     func(context.Context, *statusLine, func(*record.Batch) error) error
+	add     func(*record.Batch)
+	// progress, if set, is asked on a terminal for a function that shows each batch, after add has had it.
+	progress func(*statusLine) func(*record.Batch)
 	show     func() error
 	// afterwards, if set, is called once the clocks are restored, and before anything is shown.
 	afterwards func()
@@ -141,6 +142,10 @@ func (f *measureFlags) record(m measurement) error {
 	status := newStatusLine()
 	started := false
 	if err = m.prepare(status); err == nil {
+		showProgress := func(*record.Batch) {}
+		if status.enabled && m.progress != nil {
+			showProgress = m.progress(status)
+		}
 		ctx := context.Background()
 		if !m.ownSignals {
 			ctx = untilSignal()
@@ -153,9 +158,7 @@ func (f *measureFlags) record(m measurement) error {
 				started = true
 				status.warn(b.Manifest.Notes...)
 			}
-			if status.enabled && m.progress != nil && b.Kind != record.KindFrames {
-				status.show(m.progress())
-			}
+			showProgress(b)
 			return nil
 		})
 	}

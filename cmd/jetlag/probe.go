@@ -39,9 +39,15 @@ the GPU meanwhile, and changes no clock unless it is given a profile.`,
 				run: func(ctx context.Context, _ *statusLine, sink func(*record.Batch) error) error {
 					return runner.Probe(ctx, f.Options, plan, sink)
 				},
-				add:      analyzer.Add,
-				progress: func() string { return report.ProbeProgress(&analyzer) },
-				show:     func() error { return showProbe(analyzer.Summary(), f.json, false) },
+				add: analyzer.Add,
+				progress: func(status *statusLine) func(*record.Batch) {
+					return func(b *record.Batch) {
+						if b.Kind != record.KindFrames {
+							status.show(report.ProbeProgress(&analyzer))
+						}
+					}
+				},
+				show: func() error { return showProbe(analyzer.Summary(), f.json, false) },
 			})
 		},
 	}

@@ -12,7 +12,6 @@ import (
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
-	"jetlag/internal/report"
 	"jetlag/internal/runner"
 	"jetlag/pipeline"
 	"jetlag/pipeline/events"
@@ -25,6 +24,7 @@ type runFlags struct {
 	burstEvery time.Duration
 	events     string
 	recording  events.Options
+	live       bool
 }
 
 func newRunFlags() *runFlags {
@@ -62,6 +62,7 @@ the input is a built-in scene of moving edges.`,
 	c.Flags().SortFlags = false
 	f.addPipelineFlags(c.Flags())
 	durationFlag(c.Flags(), &f.Pipeline.Warmup, "warmup", 0, "run this long first, reported apart (default 200ms)")
+	c.Flags().BoolVar(&f.live, "live", true, "on a terminal, show the run as it goes")
 	f.addProfileFlags(c.Flags())
 	return c
 }
@@ -156,7 +157,7 @@ func (f *runFlags) run() error {
 			return runner.Run(ctx, f.Options, sink)
 		},
 		add:      analyzer.Add,
-		progress: func() string { return report.Progress(analyzer.Summary()) },
+		progress: liveProgress(f.live, &analyzer, false),
 		show: func() error {
 			summary = analyzer.Summary()
 			judge(summary, f.MaxMiss)

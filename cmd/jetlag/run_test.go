@@ -239,6 +239,7 @@ func TestProgressShowsOnATerminal(t *testing.T) {
 func TestAPausedTerminalHoldsNothingUp(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
+	u.env = append(u.env, "TERM=xterm")
 	p := u.command(binary, strings.Fields("run --backend cpu --rate 10 --frames 1200 --out r")...)
 	terminal, tty, err := pty.Open()
 	if err != nil {
@@ -247,6 +248,7 @@ func TestAPausedTerminalHoldsNothingUp(t *testing.T) {
 	defer terminal.Close()
 	defer tty.Close()
 	p.Stderr = tty
+	_ = pty.Setsize(tty, &pty.Winsize{Rows: 24, Cols: 80})
 	_ = unix.IoctlSetInt(int(tty.Fd()), unix.TCXONC, unix.TCOOFF) // as Ctrl-S does
 	p.start()
 	u.awaitFrames()

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/term"
 
+	"jetlag/internal/live"
 	"jetlag/internal/report"
 )
 
@@ -18,24 +19,44 @@ type statusLine struct {
 	writes  chan func()
 	done    chan struct{}
 	length  int // of what is on the screen
+
+	// These are for a live view, in place of the line.
+	dock    *live.Dock
+	picture live.Picture
+	resized chan os.Signal
 }
 
 func newStatusLine() *statusLine {
-	s := &statusLine{enabled: term.IsTerminal(int(os.Stderr.Fd())), writes: make(chan func(), 16), done: make(chan struct{})}
+	s := &statusLine{
+		enabled: term.IsTerminal(int(os.Stderr.Fd())),
+		writes:  make(chan func(), 16), done: make(chan struct{}), resized: make(chan os.Signal, 1),
+	}
 	go func() {
-		defer close(s.done)
-		for write := range s.writes {
-			write()
+		for {
+			select {
+			case write := <-s.writes:
+				write()
+			case <-s.resized:
+				s.draw(s.picture)
+			case <-s.done:
+				return
+			}
 		}
-		s.clear()
 	}()
 	return s
 }
 
+// offer passes a write on, unless the terminal is behind.
+func (s *statusLine) offer(write func()) {
+	if len(s.writes) < cap(s.writes)/2 {
+		s.writes <- write
+	}
+}
+
 // show replaces the line, unless the terminal is behind.
 func (s *statusLine) show(text string) {
-	if s.enabled && len(s.writes) < cap(s.writes)/2 {
-		s.writes <- func() { s.write(strings.ReplaceAll(report.Printable(text), "\n", " ")) }
+	if s.enabled {
+		s.offer(func() { s.write(strings.ReplaceAll(report.Printable(text), "\n", " ")) })
 	}
 }
 
@@ -62,8 +83,20 @@ func (s *statusLine) mention(text string) {
 }
 
 func (s *statusLine) close() {
-	close(s.writes)
+	s.writes <- func() {
+		s.clear()
+		s.draw(nil)
+		close(s.done)
+	}
 	<-s.done
+}
+
+// draw replaces the live view, and with nil takes it away.
+func (s *statusLine) draw(picture live.Picture) {
+	if s.picture != nil || picture != nil {
+		s.picture = picture
+		s.dock.Show(picture)
+	}
 }
 
 func (s *statusLine) write(text string) {

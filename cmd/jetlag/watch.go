@@ -13,6 +13,7 @@ import (
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/cut"
+	"jetlag/internal/live"
 	"jetlag/internal/record"
 	"jetlag/internal/report"
 	"jetlag/internal/watch"
@@ -20,9 +21,9 @@ import (
 
 type watchFlags struct {
 	measureFlags
-	watch    watch.Options
-	stop     bool
-	pipeline string
+	watch      watch.Options
+	stop, live bool
+	pipeline   string
 }
 
 func watchCommand() *cobra.Command {
@@ -40,11 +41,14 @@ The summary goes to standard error, or with --json to standard output. Without
   jetlag watch --period 33.3ms --budget 25ms -- ros2 launch bot all.py
   jetlag watch --frame nvtx:frame --device-time sample -- ./robot
   jetlag watch --for 8h --stop --budget 25ms --max-miss 0.1 -- ./replay.sh`,
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(c *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return errors.New("give the program to watch, as in jetlag watch --budget 25ms -- ./robot")
 			} else if f.stop && f.watch.For == 0 {
 				return errors.New("--stop ends the program when --for runs out: give --for")
+			}
+			if !c.Flags().Changed("live") {
+				f.live = leavesTheScreenAlone() && live.NewDock(os.Stderr) != nil
 			}
 			f.watch = f.watchOptions(f.watch, args)
 			if err := cmp.Or(f.checkOut(), f.watch.Validate()); err != nil {
@@ -65,6 +69,7 @@ The summary goes to standard error, or with --json to standard output. Without
 	choiceFlag(flags, &f.watch.DeviceTime, "device-time", "add the GPU's own time: off (default), sample or all")
 	maxMissFlag(flags, &f.MaxMiss)
 	pipelineFlag(flags, &f.pipeline)
+	flags.BoolVar(&f.live, "live", false, "show the run as it goes (default: if output goes to a file)")
 	f.addProfileFlags(flags)
 	f.addRecordingFlags(flags)
 	return c
@@ -105,7 +110,8 @@ func (f *watchFlags) run() error {
 				watcher.Program.Stop()
 			}
 		},
-		add: analyzer.Add,
+		add:      analyzer.Add,
+		progress: liveProgress(f.live, &analyzer, true),
 		show: func() (err error) {
 			if summary, err = analyzer.Summary().Only(f.pipeline); err != nil {
 				return err

@@ -10,19 +10,40 @@ import (
 
 // Progress returns one line on a run that is still going.
 func Progress(s *analysis.Summary) string {
-	latency, ok := s.Latency[record.EndToEnd.String()]
-	if !ok {
-		return "warming up"
+	if phase := Phase(s); phase != "" {
+		return phase
 	}
-	if m := s.Manifest; m != nil && m.VerifyEvery > 0 && s.Frames == m.PlannedFrames && s.Checked < s.Frames/int64(m.VerifyEvery) {
+	latency := s.Latency[record.EndToEnd.String()]
+	return fmt.Sprintf("%s  %s missed  p50 %.0f  p99 %.0f  max %.0f us", FramesSoFar(s), count(s.Misses), latency.P50, latency.P99, latency.Max)
+}
+
+// Phase says what a run is doing before its first frame and after its last, and is empty in between.
+func Phase(s *analysis.Summary) string {
+	_, begun := s.Latency[record.EndToEnd.String()]
+	switch m := s.Manifest; {
+	case !begun && s.Watched != nil && s.Warmup == nil:
+		return "waiting for the program's first frames"
+	case !begun:
+		return "warming up"
+	case m != nil && m.VerifyEvery > 0 && s.Frames == m.PlannedFrames && s.Checked < s.Frames/int64(m.VerifyEvery):
 		return fmt.Sprintf("checking results: %s of %s", count(s.Checked), count(s.Frames/int64(m.VerifyEvery)))
 	}
-	line := counted(s.Frames, "frame")
-	if s.Manifest != nil && s.Manifest.PlannedFrames > 0 {
-		line += fmt.Sprintf(" (%d%%)", 100*s.Frames/s.Manifest.PlannedFrames)
-	}
-	return line + fmt.Sprintf("  %s missed  p50 %.0f  p99 %.0f  max %.0f us", count(s.Misses), latency.P50, latency.P99, latency.Max)
+	return ""
 }
+
+// FramesSoFar counts the frames, also as a share of those planned.
+func FramesSoFar(s *analysis.Summary) string {
+	if s.Manifest != nil && s.Manifest.PlannedFrames > 0 {
+		return fmt.Sprintf("%s (%d%%)", counted(s.Frames, "frame"), 100*s.Frames/s.Manifest.PlannedFrames)
+	}
+	return counted(s.Frames, "frame")
+}
+
+// Count groups digits as the reports do.
+func Count(n int64) string { return count(n) }
+
+// Span gives microseconds as the reports do.
+func Span(us float64) string { return span(us) }
 
 // ProbeProgress returns one line on a probe that is still going.
 func ProbeProgress(a *answers.Analyzer) string { return fmt.Sprintf("probing: %.0f%%", 100*a.Done()) }

@@ -1,0 +1,117 @@
+package live
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/record"
+	"jetlag/internal/report"
+)
+
+// Picture is a run at one moment, to be fitted to a terminal of any size. It shares nothing with its view.
+type Picture []row
+
+// The needs of rows. A low terminal loses the last first.
+const (
+	needHeadline = iota
+	needRecent
+	needSparkline
+	needFirstCause
+	needSensors
+	needWhole
+	needMorePipelines
+	needMoreCauses
+)
+
+// Picture returns the view of the run, given the summary of the same batches.
+func (v *View) Picture(s *analysis.Summary) Picture {
+	p := Picture{{needHeadline, bold, fixed(headline(s))}}
+	if s.Watched == nil {
+		p = v.addPipeline(p, 0, "", s)
+	} else {
+		// Those that miss come first, since not all may fit.
+		for _, own := range slices.SortedStableFunc(slices.Values(s.Pipelines), func(a, b *analysis.Pipeline) int {
+			return cmp.Compare(min(b.Misses+b.Missing, 1), min(a.Misses+a.Missing, 1))
+		}) {
+			p = v.addPipeline(p, own.ID, own.Name, own.Summary)
+		}
+	}
+	for i, c := range s.Causes[:min(len(s.Causes), 3)] {
+		need, label := needFirstCause, "causes"
+		if i > 0 {
+			need, label = needMoreCauses, ""
+		}
+		p = append(p, field(need, red, label, strings.TrimSuffix(fmt.Sprintf("%s %s: %s", report.Count(c.Misses), c.Cause, c.Evidence), ": ")))
+	}
+	return append(p, v.conditions(s)...)
+}
+
+func headline(s *analysis.Summary) string {
+	if phase := report.Phase(s); phase != "" {
+		return phase
+	}
+	parts := []string{report.FramesSoFar(s)}
+	if m := s.Manifest; m != nil && m.BudgetUS == 0 {
+		parts = append(parts, "no budget")
+	} else if m != nil {
+		parts = append(parts, report.Count(s.Misses)+" missed the "+report.Span(m.BudgetUS)+" budget")
+	}
+	counted := func(n int64, what string) {
+		if n > 0 {
+			parts = append(parts, report.Count(n)+" "+what)
+		}
+	}
+	if counted(s.Wrong, "WRONG"); s.Watched != nil {
+		counted(s.Missing, "missing")
+	}
+	if counted(s.Lost, "lost"); s.Watched != nil && len(s.Pipelines) > 1 {
+		counted(int64(len(s.Pipelines)), "pipelines")
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (v *View) addPipeline(p Picture, id int, name string, s *analysis.Summary) Picture {
+	r := v.pipelines[id]
+	if r == nil || r.count == 0 {
+		return p
+	}
+	need := func(own int) int { return max(own, needMorePipelines) }
+	if len(p) == 1 {
+		need = func(own int) int { return own }
+		p = append(p, row{needRecent, plain, cells("microseconds", "p50", "p99", "max", "missed")})
+	}
+	figures := func(label string, l analysis.Percentiles, misses int64) func(int, bool) string {
+		return cells(label, fmt.Sprintf("%.1f", l.P50), fmt.Sprintf("%.1f", l.P99), fmt.Sprintf("%.1f", l.Max), report.Count(misses))
+	}
+	if name != "" {
+		p = append(p, row{need(needRecent), bold, fixed(name)})
+	}
+	latest, misses := r.percentiles()
+	p = append(p, row{need(needRecent), plain, figures("last "+report.Count(latest.Count), latest, misses)})
+	if r.count > recentFrames {
+		p = append(p, row{need(needWhole), plain, figures("whole run", s.Latency[record.EndToEnd.String()], s.Misses)})
+	}
+	seconds := sparkline(slices.Clone(r.seconds))
+	if p = append(p, row{need(needSparkline), plain, seconds.bars}); s.Misses > 0 || slices.ContainsFunc(seconds, sample.hasMissed) {
+		p = append(p, row{need(needWhole), red, seconds.marks})
+	}
+	return p
+}
+
+func (s sample) hasMissed() bool { return s.missed }
+
+// percentiles are by nearest rank, as those of the whole run.
+func (r *recent) percentiles() (_ analysis.Percentiles, misses int64) {
+	var us []float64
+	for _, s := range r.frames[:min(r.count, recentFrames)] {
+		if us = append(us, record.Microseconds(s.latency)); s.missed {
+			misses++
+		}
+	}
+	slices.Sort(us)
+	at := func(percent int) float64 { return us[(len(us)*percent+99)/100-1] }
+	return analysis.Percentiles{Count: int64(len(us)), P50: at(50), P99: at(99), Max: at(100)}, misses
+}

@@ -1,0 +1,76 @@
+// Package live shows a run that is still going, in the last rows of a terminal. docs/views.md describes it.
+package live
+
+import (
+	"time"
+
+	"jetlag/internal/record"
+)
+
+const (
+	recentFrames = 1000 // enough for a p99, at any frame rate
+	mostSeconds  = 240  // of the sparkline
+	mostSensors  = 1024
+	// A sensor that has failed sends nothing, and its last reading must not pose as the present one.
+	staleAfter = 3 * time.Second
+)
+
+// View keeps the recent past of a run, which its summary does not have. The zero value is ready.
+type View struct {
+	pipelines map[int]*recent // by id; that of jetlag run is 0
+	readings  map[string]reading
+	readAt    time.Duration // of the newest reading
+}
+
+type reading struct {
+	value float64
+	at    time.Duration
+}
+
+// recent is the last frames of one pipeline.
+type recent struct {
+	frames  [recentFrames]sample // a ring
+	count   int64
+	seconds []sample // the worst of each; a latency of zero is no frame
+	current sample
+}
+
+type sample struct {
+	latency time.Duration
+	missed  bool
+}
+
+// Add takes the next batch. A tally, which comes about once a second, ends a column of the sparkline.
+func (v *View) Add(b *record.Batch) {
+	if v.pipelines == nil {
+		v.pipelines, v.readings = map[int]*recent{}, map[string]reading{}
+	}
+	if b.Frames != nil && !b.Frames.Warmup {
+		v.addFrames(b.Frames)
+	}
+	for _, s := range b.Telemetry {
+		_, known := v.readings[s.Name]
+		if last := min(len(s.Values), len(s.AtUS)) - 1; last >= 0 && (known || len(v.readings) < mostSensors) {
+			at := time.Duration(s.AtUS[last]) * time.Microsecond
+			v.readings[s.Name], v.readAt = reading{s.Values[last], at}, max(v.readAt, at)
+		}
+	}
+	if b.Kind == record.KindTally {
+		for _, r := range v.pipelines {
+			r.seconds, r.current = append(r.seconds[max(len(r.seconds)-mostSeconds+1, 0):], r.current), sample{}
+		}
+	}
+}
+
+func (v *View) addFrames(frames *record.Columns) {
+	if v.pipelines[frames.Pipeline] == nil {
+		v.pipelines[frames.Pipeline] = &recent{}
+	}
+	r := v.pipelines[frames.Pipeline]
+	for f := range frames.All() {
+		s := sample{f.Wake + f.Work, f.Has(record.Miss)}
+		r.frames[r.count%recentFrames] = s
+		r.count++
+		r.current = sample{max(r.current.latency, s.latency, 1), r.current.missed || s.missed || f.Missing > 0}
+	}
+}
