@@ -39,9 +39,6 @@ func FramesSoFar(s *analysis.Summary) string {
 	return counted(s.Frames, "frame")
 }
 
-// Count groups digits as the reports do.
-func Count(n int64) string { return count(n) }
-
 // Span gives microseconds as the reports do.
 func Span(us float64) string { return span(us) }
 
