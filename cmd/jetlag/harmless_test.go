@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -68,25 +69,57 @@ func TestACrashLeavesTheLastFrames(t *testing.T) {
 }
 
 // counter says each signal that it gets. Its read returns for each, and ends with the input.
-const counter = `for s in INT TERM HUP QUIT USR1; do trap "echo $s; got=1" $s; done; echo ready
+const counter = `for s in INT TERM HUP QUIT USR1 ALRM ABRT; do trap "echo $s; got=1" $s; done; echo ready
 	while got=; read -r line || [ "$got" ]; do [ "$line" ] && echo "$line"; done; exit 5`
 
 func TestEachSignalArrivesOnce(t *testing.T) {
 	t.Parallel()
 	p := talk(newDeveloper(t).shell("", counter))
 	p.hear("ready")
-	for name, signal := range map[string]syscall.Signal{"INT": syscall.SIGINT, "TERM": syscall.SIGTERM, "HUP": syscall.SIGHUP, "QUIT": syscall.SIGQUIT} {
-		p.signalGroup(signal)
-		p.hear(name)
-		// Signals are passed on in turn, so a second copy would come before this one.
-		eventually(t, "a new lookout", func() bool { return len(p.group()) == 3 })
-		_ = p.Process.Signal(syscall.SIGUSR1)
-		p.hear("USR1")
+	alone := func(signal syscall.Signal, name string) {
 		_ = p.Process.Signal(signal)
 		p.hear(name)
 	}
+	for name, signal := range map[string]syscall.Signal{
+		"INT": syscall.SIGINT, "TERM": syscall.SIGTERM, "HUP": syscall.SIGHUP, "QUIT": syscall.SIGQUIT, "ALRM": syscall.SIGALRM, "ABRT": syscall.SIGABRT,
+	} {
+		p.signalGroup(signal)
+		p.hear(name)
+		// Signals are passed on in turn, so a second copy would come before this one.
+		alone(syscall.SIGUSR1, "USR1")
+		alone(signal, name)
+	}
+	// Two at once, as systemd may send. Either may be heard first.
+	p.signalGroup(syscall.SIGHUP)
+	p.signalGroup(syscall.SIGTERM)
+	_, _ = p.out.Scan(), p.out.Scan()
+	alone(syscall.SIGUSR1, "USR1")
+	alone(syscall.SIGINT, "INT")
 	_ = p.in.Close()
 	p.exits(5, "interrupted").leavesNoWorker()
+}
+
+func TestTheProgramIgnoresWhatItWouldHave(t *testing.T) {
+	t.Parallel()
+	d := newDeveloper(t)
+	for _, start := range []string{
+		`"$@"; :`, `nohup "$@"`, `"$@" & wait`,
+		`trap "" PIPE; INVOCATION_ID=1 "$@"; :`, // as systemd does
+		`INVOCATION_ID=1 "$@"; :`,               // as a desktop's terminal does
+	} {
+		ignored := func(watcher ...string) string {
+			args := slices.Concat([]string{"-c", start, "sh"}, watcher, strings.Fields("grep -E Sig(Ign|Blk) /proc/self/status"))
+			return d.command("sh", args...).start().exits(0).stdout.String()
+		}
+		if got, want := ignored(binary, "watch", "--force", "--out", "r", "--"), ignored(); got != want {
+			t.Errorf("%s: got %q, want %q", start, got, want)
+		}
+	}
+}
+
+func TestStopEndsWhatALauncherStartsMeanwhile(t *testing.T) {
+	t.Parallel()
+	newDeveloper(t).shell("--for 1s --stop", "trap : INT; while :; do sleep 600 >&- 2>&-; done").start().exits(0).leavesNoWorker()
 }
 
 func TestTheProgramHasTheTerminal(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"sync/atomic"
 	"syscall"
 )
@@ -32,17 +33,9 @@ func Start(args, env []string, as *User) (*Process, error) {
 	p := &Process{command: exec.Command(args[0], args[1:]...), done: make(chan struct{})}
 	p.command.Stdin, p.command.Stdout, p.command.Stderr, p.command.Env = os.Stdin, os.Stdout, os.Stderr, env
 	if as != nil {
-		p.command.Env, p.command.SysProcAttr = append(env, as.env...), &syscall.SysProcAttr{Credential: &as.Credential}
+		p.command.Env, p.command.SysProcAttr = slices.Concat(env, as.env), &syscall.SysProcAttr{Credential: &as.Credential}
 	}
-	signals := make(chan os.Signal, 16)
-	for _, s := range relayed {
-		if !signal.Ignored(s) { // under nohup, the program must ignore it too
-			signal.Notify(signals, s)
-		}
-	}
-	// A reader of the output that has gone must not cost the exit code.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	lookout := postLookout()
+	signals, lookout := catchSignals(), postLookout()
 	if err := p.command.Start(); err != nil {
 		signal.Stop(signals)
 		lookout.dismiss()

@@ -1,131 +1,77 @@
 package child
 
 import (
-	"io"
 	"os"
-	"os/exec"
 	"os/signal"
 	"slices"
 	"syscall"
 	"time"
-
-	"github.com/shirou/gopsutil/v3/process"
-	"golang.org/x/sys/unix"
 )
 
-var relayed = []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2}
+var (
+	interrupts = []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT}
+	relayed    = append([]syscall.Signal{syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM, syscall.SIGABRT}, interrupts...)
+)
+
+// inherited lists the signals that jetlag was started to ignore, as the program would have been.
+// Go takes over all but SIGHUP and SIGINT before it can be asked, so the others are inferred.
+var inherited = map[syscall.Signal]bool{
+	syscall.SIGHUP: signal.Ignored(syscall.SIGHUP),
+	syscall.SIGINT: signal.Ignored(syscall.SIGINT),
+	// A script's background job ignores both.
+	syscall.SIGQUIT: signal.Ignored(syscall.SIGINT),
+	// A service of systemd ignores it, and may count on that when a peer closes a socket.
+	syscall.SIGPIPE: os.Getenv("INVOCATION_ID") != "" && signalsOf(os.Getppid(), "SigIgn").has(syscall.SIGPIPE),
+}
+
+// catchSignals returns those to be relayed.
+func catchSignals() chan os.Signal {
+	signals := make(chan os.Signal, 64)
+	for _, s := range relayed {
+		signal.Notify(signals, s)
+	}
+	// A reader of the output that has gone must not cost the exit code.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	for s, ignored := range inherited {
+		if ignored {
+			signal.Ignore(s)
+		}
+	}
+	return signals
+}
+
+// spread is how long a sender may take to reach all processes. systemd signals them one by one.
+const spread = 200 * time.Millisecond
 
 // relay passes on the signals that were sent to jetlag alone. One from the terminal, or to the whole group,
 // has reached the program already, and a second Ctrl-C would cut its clean-up short.
+// It outlasts the program, which may end on a Ctrl-C before jetlag has heard of that.
 func (p *Process) relay(signals <-chan os.Signal, l *lookout) {
-	defer func() { l.dismiss() }()
-	for {
-		select {
-		case <-p.done:
-			return
-		case s := <-signals:
-			if s != syscall.SIGUSR1 && s != syscall.SIGUSR2 {
-				p.interrupted.Store(true)
-			}
-			toGroup := l.fell()
-			if toGroup {
-				l = postLookout()
-			}
-			if group, err := syscall.Getpgid(p.PID()); !toGroup || err == nil && group != syscall.Getpgrp() {
+	for first := range signals {
+		caught := p.gather(first, signals)
+		next := postLookout()
+		toGroup := l.dismiss()
+		l = next
+		group, _ := syscall.Getpgid(p.PID())
+		for _, s := range caught {
+			if !toGroup.has(s) || group != syscall.Getpgrp() {
 				_ = p.command.Process.Signal(s) // it fails only if the program has ended
 			}
 		}
 	}
 }
 
-// A lookout is an idle process in jetlag's group. Go does not say where a signal came from, but
-// one to the group kills the lookout. It ends with its pipe, and so with jetlag.
-type lookout struct {
-	pipe io.Closer
-	dead chan struct{}
-}
-
-// postLookout returns nil where there is no cat. Every signal is then passed on.
-func postLookout() *lookout {
-	cat := exec.Command("cat")
-	pipe, err := cat.StdinPipe()
-	if err != nil || cat.Start() != nil {
-		return nil
-	}
-	_ = unix.Prlimit(cat.Process.Pid, unix.RLIMIT_CORE, new(unix.Rlimit), nil) // SIGQUIT would leave a core file
-	l := &lookout{pipe, make(chan struct{})}
-	go func() {
-		_ = cat.Wait()
-		close(l.dead)
-	}()
-	return l
-}
-
-func (l *lookout) fell() bool {
-	if l == nil {
-		return false
-	}
-	select {
-	case <-l.dead:
-		return true
-	case <-time.After(200 * time.Millisecond):
-		return false
-	}
-}
-
-func (l *lookout) dismiss() {
-	if l != nil {
-		_ = l.pipe.Close()
-	}
-}
-
-var stopSignals = []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL}
-
-// stopPatience is what ros2 launch gives its own nodes.
-const stopPatience = 5 * time.Second
-
-// Stop ends the program and its descendants as Ctrl-C would, and more firmly if that does not do it.
-func (p *Process) Stop() {
-	if p.Ended() {
-		return
-	}
-	p.stopped.Store(true)
-	family := familyOf(p.command.Process)
-	for _, s := range stopSignals {
-		if signal.Ignored(s) {
-			continue // so does the program, as in a shell's background job
+// gather returns a signal, and those that come within its spread.
+func (p *Process) gather(next os.Signal, signals <-chan os.Signal) (caught []syscall.Signal) {
+	for over := time.After(spread); ; {
+		s := next.(syscall.Signal)
+		if caught = append(caught, s); slices.Contains(interrupts, s) {
+			p.interrupted.Store(true)
 		}
-		for deadline, send := time.Now().Add(stopPatience), s; time.Now().Before(deadline); send = 0 {
-			family = slices.DeleteFunc(family, func(member *os.Process) bool { return isZombie(member) || member.Signal(send) != nil })
-			if len(family) == 0 {
-				return
-			}
-			time.Sleep(20 * time.Millisecond)
+		select {
+		case next = <-signals:
+		case <-over:
+			return caught
 		}
 	}
-}
-
-// familyOf returns a process and its descendants.
-func familyOf(root *os.Process) []*os.Process {
-	all, _ := process.Processes()
-	children := map[int][]int{}
-	for _, p := range all {
-		if parent, err := p.Ppid(); err == nil {
-			children[int(parent)] = append(children[int(parent)], int(p.Pid))
-		}
-	}
-	family := []*os.Process{root}
-	for i := 0; i < len(family); i++ {
-		for _, pid := range children[family[i].Pid] {
-			if member, err := os.FindProcess(pid); err == nil {
-				family = append(family, member)
-			}
-		}
-	}
-	return family
-}
-
-func isZombie(p *os.Process) bool {
-	status, _ := (&process.Process{Pid: int32(p.Pid)}).Status()
-	return slices.Contains(status, process.Zombie)
 }
