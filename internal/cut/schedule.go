@@ -26,6 +26,7 @@ type schedule struct {
 	adrift  bool          // due is unknown, since frames may have been lost
 	early   int           // recent frames that came too soon
 	settled int
+	lead    time.Duration // the host time before the first call of the latest frame on time
 
 	previous Frame
 	held     []Frame
@@ -77,6 +78,13 @@ func (s *schedule) judge(f, previous *Frame) {
 		}
 		return
 	}
+	// Host time between two frames counts before the second. If that takes more than usual, it may have
+	// come before the sleep, and then the frame only seems early.
+	if lead := leadOf(f); delay < -period/4 && lead > s.lead {
+		delay = min(delay+lead-s.lead, 0)
+	} else {
+		s.lead = lead
+	}
 	s.resolve(delay)
 	if delay < -period/4 {
 		s.due, s.early = f.Start, s.early+2
@@ -88,6 +96,13 @@ func (s *schedule) judge(f, previous *Frame) {
 	s.locked = s.early < lockFrames
 	f.Late = 0
 	s.emit(f)
+}
+
+func leadOf(f *Frame) time.Duration {
+	if len(f.Calls) == 0 {
+		return 0
+	}
+	return f.Calls[0].Start - f.Start
 }
 
 func (s *schedule) slots(n int64) time.Duration { return time.Duration(float64(n) * s.period) }

@@ -54,6 +54,20 @@ func TestLateAndMissing(t *testing.T) {
 	}
 }
 
+func TestHostCodeAfterAFrameLeavesTheSlotsAlone(t *testing.T) {
+	for _, chore := range []time.Duration{10 * ms, 18 * ms, 28 * ms} {
+		p := newProgram(1)
+		p.loop(1000, typed, func(p *program, i int) {
+			if tensorRT(p, i); i%20 == 10 {
+				p.work(chore)
+			}
+		})
+		if late, missing := watch(cut.Options{Period: typed}, p).lateAndMissing(); late+missing > 0 {
+			t.Errorf("%v: %d late, %d missing", chore, late, missing)
+		}
+	}
+}
+
 func TestOtherRatesAreNotJudged(t *testing.T) {
 	for _, period := range []time.Duration{5 * ms, typed / 2, 40 * ms, 3 * typed} {
 		p := newProgram(1)
