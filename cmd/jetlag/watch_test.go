@@ -138,7 +138,8 @@ func TestWatchFollowsThreadsAndChildren(t *testing.T) {
 	t.Parallel()
 	d := newDeveloper(t)
 	loop := func(n int, more string) string { return repeat(n, push+frame+more+pop) }
-	script := "thread { name camera;" + loop(4000, "") + "}; fork { name lidar;" + loop(40, "sleep 110000;") + "}; wait; join; exec { " + loop(60, "") + "}"
+	// The camera's calls all fit its ring, however late that is read.
+	script := "thread { name camera;" + loop(2500, "") + "}; fork { name lidar;" + loop(40, "sleep 110000;") + "}; wait; join; exec { " + loop(60, "") + "}"
 	d.watch("--frame nvtx:frame --budget 100ms --max-miss 2", script).exits(1, "FAIL: in", "lidar")
 	var frames []int64
 	var camera string
@@ -148,13 +149,13 @@ func TestWatchFollowsThreadsAndChildren(t *testing.T) {
 			camera = p.Name
 		}
 	}
-	if slices.Sort(frames); !slices.Equal(frames, []int64{40, 60, 4000}) || s.Frames != 4100 {
+	if slices.Sort(frames); !slices.Equal(frames, []int64{40, 60, 2500}) || s.Frames != 2600 {
 		t.Fatalf("%+v", s)
 	}
 	d.start("report r --max-miss 2 --pipeline", camera).exits(0, "PASS")
 	d.start("report r --pipeline radar").exits(2, "there are", camera)
 	d.write("copy", string(must(os.ReadFile(d.path("r")))))
-	d.watch("--frame nvtx:frame", "thread { name camera;"+loop(4000, "spin 100;")+"}").exits(0)
+	d.watch("--frame nvtx:frame", "thread { name camera;"+loop(2500, "spin 100;")+"}").exits(0)
 	d.start("compare copy r").exits(2, "several pipelines", camera)
 	d.start("compare copy r --pipeline", camera).exits(0, "end_to_end")
 }
@@ -193,6 +194,26 @@ func TestWatchPassesOnlyWhatItSaw(t *testing.T) {
 	d.watch("--budget 1us --max-miss 1", repeat(300, frame+"spin 20")).exits(1, "FAIL")
 	d.watch("--frame nvtx:frame --budget 100ms --for 4s --stop", repeat(9, push+frame+pop)+push+launch+"sleep 60000000").exits(0, "HUNG", "1 of 10 frames")
 	d.watch("--frame nvtx:frame --period 200ms --for 5s --stop", repeat(12, "tick 200000;"+push+frame+pop)+"sleep 60000000").exits(0, "periods had no frame")
+}
+
+func TestANodeThatDiesBeneathItsLauncherLeavesPeriodsMissing(t *testing.T) {
+	t.Parallel()
+	d := newDeveloper(t)
+	node := "fork { " + repeat(20, "tick 200000;"+push+frame+pop) + "exit 0 };"
+	d.watch("--frame nvtx:frame --period 200ms --for 10s --stop", node+"sleep 60000000").exits(0, "made no frame in the last")
+	if s := d.recorded(); s.Frames != 20 || s.Missing < 10 || s.Missing > 30 {
+		t.Errorf("%+v", s)
+	}
+}
+
+// The file is from a real GPU. Users have such files: never change or replace it.
+func TestAWatchInFormat1StillReads(t *testing.T) {
+	t.Parallel()
+	s := decode[watchSummary](newUser(t).start("report --json", must(filepath.Abs("testdata/format1-watch.jetlag"))).exits(0))
+	if s.Frames != 1000 || s.Misses != 447 || s.Latency["end_to_end"].P50 != 97.3 || !s.Complete ||
+		len(s.Findings) != 1 || s.Findings[0].ID != "pageable-copy" {
+		t.Errorf("%+v", s)
+	}
 }
 
 func TestWatchRefusesBeforeStartingTheProgram(t *testing.T) {

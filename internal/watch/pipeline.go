@@ -94,17 +94,6 @@ func (p *pipeline) describe(origin time.Duration) *record.Pipeline {
 	return d
 }
 
-// addStall notes a pipeline that had come to a halt by the time that it, or the recording, ended.
-func (p *pipeline) addStall(d *record.Pipeline, o Options, end time.Duration, alive bool) {
-	// A program may take this long to shut down after leaving a frame, and the cutter to let a frame out.
-	const leeway = 2 * time.Second
-	open := p.source.OpenSince
-	d.Hung = o.budget() > 0 && open >= 0 && end-open > o.budget()+leeway
-	if silent := end - p.lastStart; alive && p.onPeriod && !p.source.Shared && silent > o.budget()+3*o.Period {
-		d.MissingAtEnd = int64((silent - o.budget()) / o.Period)
-	}
-}
-
 func example(f *cut.Frame, origin time.Duration, typical bool) record.Example {
 	e := record.Example{
 		Typical: typical, Frame: f.Index, StartUS: record.Microseconds(f.Start - origin), WorkUS: record.Microseconds(f.Length()),

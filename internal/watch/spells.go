@@ -29,5 +29,7 @@ func (s *spells) isOpen(now time.Duration) bool {
 	case s.closes > 0 && now >= s.closes:
 		s.opens, s.closes = now+rest*(now-s.opens), 0
 	}
-	return s.closes > 0
+	return s.sampling()
 }
+
+func (s *spells) sampling() bool { return s.closes > 0 }

@@ -67,6 +67,7 @@ type Watcher struct {
 	deadline time.Duration         // of the one recording
 	current  *recording            // nil between rounds
 	framed   bool                  // a frame has been seen
+	stirred  time.Duration         // the latest burst of calls or end of a thread, either of which can use rings up
 	gone     map[int]time.Duration // when the threads of pipelines were seen to have ended, by id
 }
 
@@ -114,6 +115,7 @@ func (w *Watcher) Record(sink func(*record.Batch) error) error {
 	w.drain()
 	r.to = min(r.to, mono.Now())
 	w.cutter.Close(r.to)
+	r.noteEarlyEnds()
 	r.manifest.Notes = append(r.manifest.Notes, w.notes()...)
 	return r.finish(nil)
 }
@@ -152,22 +154,34 @@ func (w *Watcher) Round(ctx context.Context, profile *record.Profile, sink func(
 // follow takes in calls until the program or the context ends, or until enough says so.
 func (w *Watcher) follow(ctx context.Context, enough func() bool) {
 	for busy := true; !enough() && ctx.Err() == nil; {
-		// A thread's ring lasts 40 ms at the most calls that a driver can take.
-		pause := 25 * time.Millisecond
-		if busy {
-			pause = 5 * time.Millisecond
-		}
+		pause := w.pause(busy)
 		if w.cutter.SleepCost = w.naps.take(pause); w.Program.Ended() {
 			w.drain()
 			return
 		}
-		busy = w.drain() > int(pause/(10*time.Microsecond))
-		now := mono.Now()
+		taken, now := w.drain(), mono.Now()
+		if busy = taken > int(pause/(10*time.Microsecond)); taken > burst {
+			w.stirred = now
+		}
 		w.cutter.Tick(now)
 		if w.session.SampleDevice(w.spells.isOpen(now)); w.current != nil {
 			w.current.tick(now)
 		}
 	}
+}
+
+// burst is a number of calls at once that may be the start of more than a ring holds.
+const burst = 2500
+
+// pause says how long to leave the rings alone. Waking up is most of what watching a steady program costs.
+func (w *Watcher) pause(busy bool) time.Duration {
+	switch settled := w.framed && (w.stirred == 0 || mono.Now()-w.stirred > time.Minute); {
+	case busy:
+		return 5 * time.Millisecond
+	case settled && !w.spells.sampling():
+		return 100 * time.Millisecond
+	}
+	return 25 * time.Millisecond // a ring lasts 40 ms at the most calls that a driver can take
 }
 
 func (w *Watcher) drain() (taken int) {
@@ -180,6 +194,7 @@ func (w *Watcher) drain() (taken int) {
 		case calls.Launch, calls.GraphLaunch:
 			w.spells.launched = true
 		case calls.Exit:
+			w.stirred = mono.Now()
 			for _, p := range w.cutter.Pipelines() {
 				if p.TID == c.Thread.TID {
 					w.gone[p.ID] = mono.Now()
