@@ -12,6 +12,7 @@ import (
 
 	"github.com/creack/pty"
 
+	"jetlag/internal/standin/standintest"
 	"jetlag/internal/testenv"
 )
 
@@ -120,6 +121,23 @@ func TestAWatchedProgramLosesNoOutputToTheView(t *testing.T) {
 	}
 }
 
+func TestTheLiveViewOfAWatchedProgram(t *testing.T) {
+	t.Parallel()
+	d := newDeveloper(t)
+	script := "thread { name lidar;" + repeat(30, frame) + "}; join;" + repeat(50, frame) + "pause"
+	s := newScreen(d.user)
+	s.keys("$J watch --live --frame sync --budget 10s -- '"+strings.Join(d.kit.Args(standintest.ProcAddress2, script), "' '")+"'", "Enter")
+	s.await(`paused\n+\d+ frames, 0 missed the 10 s budget, 2 pipelines\nmicroseconds.*\n(.*\n)*.*lidar\nlast \d+( +[\d.]+){4}\n`)
+	s.keys("C-z")
+	s.await(`Stopped`)
+	s.awaitClean()
+	s.keys("fg", "Enter")
+	s.await(`max a second`)
+	s.keys("Enter")
+	s.await(`run file: `)
+	s.awaitClean()
+}
+
 func TestWhereTheLiveViewShows(t *testing.T) {
 	t.Parallel()
 	const (
@@ -127,20 +145,21 @@ func TestWhereTheLiveViewShows(t *testing.T) {
 		run, watch          = "$J run --backend cpu --rate 10 --frames 5", "$J watch"
 	)
 	for command, want := range map[string]string{
-		run:                                      view,
-		run + " --live=false":                    nothing,
-		run + " --live 2>&1 | cat":               nothing,
-		"TERM=dumb " + run:                       line,
-		"TERM=vt220 " + run:                      line,
-		watch + " true":                          nothing,
-		watch + " true | cat":                    nothing,
-		watch + " true >log":                     view,
-		watch + " true >/dev/null":               view,
-		watch + " --live true":                   view,
-		watch + " --live=false true >log":        nothing,
-		"TERM=vt220 " + watch + " true >log":     nothing,
-		"TERM=vt220 " + watch + " --live true":   line,
-		"set -m; " + run + " & wait; echo ended": nothing,
+		run:                               view,
+		run + " --live=false":             nothing,
+		run + " --live 2>&1 | cat":        nothing,
+		"TERM=dumb " + run:                line,
+		"TERM=vt220 " + run:               line,
+		watch + " true":                   nothing,
+		watch + " true | cat":             nothing,
+		watch + " true >log":              view,
+		watch + " true >/dev/null":        view,
+		watch + " --live true":            view,
+		watch + " --live=false true >log": nothing,
+		"trap '' TSTP; " + watch + ` grep 'SigIgn.*[89a-f]....$' /proc/self/status >log`: view,
+		"TERM=vt220 " + watch + " true >log":                                             nothing,
+		"TERM=vt220 " + watch + " --live true":                                           line,
+		"set -m; " + run + " & wait; echo ended":                                         nothing,
 	} {
 		d := newDeveloper(t)
 		d.env = append(d.env, "TERM=xterm", "J="+binary)

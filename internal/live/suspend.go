@@ -11,6 +11,10 @@ import (
 
 // BeforeSuspend calls tidy at each Ctrl-Z from now on, and then lets that take its course.
 func BeforeSuspend(tidy func()) {
+	const ignore = 1
+	if swapSuspendAction(nil).handler == ignore {
+		return // a watched program must inherit that
+	}
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, unix.SIGTSTP)
 	go func() {
@@ -25,13 +29,20 @@ func BeforeSuspend(tidy func()) {
 // suspend returns once the process is continued. Go cannot give SIGTSTP its default action back,
 // and SIGSTOP would also stop a job that no shell is there to continue, as under ssh -t.
 func suspend() {
-	type action [8]uint64 // holds any architecture's; zero is the default
-	swap := func(next *action) (previous action) {
-		const maskSize = 8
-		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(unix.SIGTSTP), uintptr(unsafe.Pointer(next)), uintptr(unsafe.Pointer(&previous)), maskSize, 0, 0)
-		return previous
-	}
-	handler := swap(&action{})
+	caught := swapSuspendAction(&action{})
 	_ = unix.Tgkill(unix.Getpid(), unix.Gettid(), unix.SIGTSTP)
-	swap(&handler)
+	swapSuspendAction(&caught)
+}
+
+// action is the kernel's struct sigaction. Zero is the default.
+type action struct {
+	handler uintptr
+	rest    [4]uintptr
+}
+
+// swapSuspendAction only reads, if next is nil.
+func swapSuspendAction(next *action) (previous action) {
+	const maskSize = 8
+	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(unix.SIGTSTP), uintptr(unsafe.Pointer(next)), uintptr(unsafe.Pointer(&previous)), maskSize, 0, 0)
+	return previous
 }
