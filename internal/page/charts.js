@@ -1,19 +1,19 @@
 // The tail and the sweep, and the start of all drawing.
 
 function drawTail(figure, curves) {
-  const legend = html(figure, "p", "legend"), readout = html(figure, "p", "legend readout"), plot = new Plot(figure, 240, "The tail of the latency");
+  const legend = html(figure, "p", "legend"), plot = new Plot(figure, 240, "The tail of the latency"), readout = html(figure, "p", "legend readout");
   curves.forEach((c, i) => html(legend, "span", "key " + colour(i), c.name || "end_to_end"));
+  budgetKey(legend);
   const frames = c => c.points[0][1], percent = share => (100 * share).toLocaleString("en-US", { maximumSignificantDigits: 3 }) + "%";
-  const rarity = share => share > 5e-5 ? percent(share) : "1 in " + (1 / share).toLocaleString("en-US", { notation: "compact" });
+  const rarity = share => share > 5e-5 ? percent(share) : "1/" + (1 / share).toLocaleString("en-US", { notation: "compact" });
   let cursor;
   onResize(figure, () => {
     const x = latencyScale(least(curves, c => c.points[0][0]), most(curves, c => c.points.at(-1)[0]));
     plot.clear(x, logarithmic(Math.min(0.6 / most(curves, frames), 0.09), 1), duration, rarity);
     if (data.budget) {
-      const at = plot.x(data.budget), onLeft = at > plot.right - 110;
+      const at = plot.x(data.budget);
       plot.path("band beyond bad", plot.box(at, plot.top, plot.right, plot.bottom));
       plot.path("budget bad", plot.line(at, plot.top, at, plot.bottom));
-      plot.label("bad", at + (onLeft ? -6 : 6), plot.top + 14, "budget " + duration(data.budget), onLeft ? "end" : "start");
     }
     curves.forEach((c, i) => {
       // Between two latencies that occurred, the share is that of the later one.
@@ -35,8 +35,9 @@ function drawTail(figure, curves) {
 }
 
 function drawSweep(figure, { unit, profiles }) {
-  const legend = html(figure, "p", "legend"), readout = html(figure, "p", "legend readout"), plot = new Plot(figure, 330, "Latency of each profile");
+  const legend = html(figure, "p", "legend"), plot = new Plot(figure, 330, "Latency of each profile"), readout = html(figure, "p", "legend readout");
   for (const [tone, text] of [["good", "holds"], ["bad", "fails"], ["unclear", "unclear"]]) html(legend, "span", "key " + tone, text);
+  budgetKey(legend);
   const place = p => [plot.x(p.cost.value), plot.y(p.latency[1])];
 
   // A label takes the first free place beside its mark, and is left out if there is none. The pick goes first.
@@ -45,12 +46,16 @@ function drawSweep(figure, { unit, profiles }) {
     const meet = (a, b) => a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
     for (const p of profiles.filter(p => p.pick).concat(profiles.filter(p => !p.pick))) {
       const [x, y] = place(p), name = p.name.length > 28 ? p.name.slice(0, 27) + "…" : p.name;
-      const label = plot.label(p.tone, 0, 0, p.pick ? "pick: " + name : name), width = label.getComputedTextLength();
+      const label = svg(plot.root, "text", { class: "label " + p.tone }, p.pick ? "pick: " + name : name), width = label.getComputedTextLength();
       const boxes = [0, -15, 15].flatMap(dy => [x + 14, x - 14 - width].map(x => ({ x, y: y + dy - 7, width, height: 14 })));
       const fitting = boxes.filter(b => b.x >= plot.left && b.x + width <= plot.right);
       const box = fitting.find(b => !taken.some(other => meet(b, other))) ?? (p.pick && (fitting[0] ?? boxes[0]));
-      if (!box) label.remove();
-      else label.setAttribute("transform", `translate(${box.x} ${taken[taken.push(box) - 1].y + 11})`);
+      if (!box) {
+        label.remove();
+        continue;
+      }
+      label.setAttribute("transform", `translate(${box.x} ${box.y + 11})`);
+      taken.push(box);
     }
   }
 
@@ -58,7 +63,7 @@ function drawSweep(figure, { unit, profiles }) {
     const low = least(profiles, p => p.cost.value), high = most(profiles, p => p.cost.value), room = 0.12 * (high - low || high || 1);
     const y = latencyScale(least(profiles, p => p.latency[0]), most(profiles, p => p.latency[2]));
     plot.clear(linear(low - room, high + room), y, unit ? v => `${digits(v)} ${unit}` : null, duration);
-    plot.budgetAcross();
+    if (data.budget) plot.budgetAcross();
     for (const p of profiles) {
       const [x, y] = place(p), { value, low = value, high = value } = p.cost;
       plot.mark("range " + p.tone, plot.line(x, plot.y(p.latency[0]), x, plot.y(p.latency[2])) + plot.line(plot.x(low), y, plot.x(high), y));

@@ -23,6 +23,9 @@ func Comparison(w io.Writer, r *compare.Result, sides [][]*compare.Run) error {
 		names = append(names, strings.Join(c.New.Files, ", "))
 	}
 	d.Name = strings.Join(names[1:], " and ") + " against " + names[0]
+	if len(r.Comparisons) > 1 { // the badge is the gravest of their verdicts, which need not be the first
+		d.Answer = append([]report.Block{{Text: d.Name + "."}}, d.Answer...)
+	}
 	for i, runs := range sides {
 		d.Charts.Tail = append(d.Charts.Tail, pooledTail(runs).curve(map[bool]string{true: "old: ", false: "new: "}[i == 0]+names[i]))
 	}
@@ -31,10 +34,11 @@ func Comparison(w io.Writer, r *compare.Result, sides [][]*compare.Run) error {
 	for i, c := range r.Comparisons {
 		d.add(section{
 			Title: "What changed in " + names[i+1],
-			Note:  "Times are in microseconds. Each bar is a 95% interval, from a quarter of the old time on the left to four times on the right; the band is the margin.",
-			Parts: append(partsOf(report.ComparisonSides(r.Old, c)),
+			Note:  "Times are in microseconds. A bar is the 95% interval, on a scale from a quarter of the old time to four times it. The band is the margin.",
+			Parts: append([]part{
 				shiftTable(c, "p50", r.Median, func(s compare.Stage) compare.Shift { return s.P50 }),
-				shiftTable(c, "p99", r.Tail, func(s compare.Stage) compare.Shift { return s.P99 })),
+				shiftTable(c, "p99", r.Tail, func(s compare.Stage) compare.Shift { return s.P99 }),
+			}, partsOf(report.ComparisonSides(r.Old, c))...),
 		})
 	}
 	for _, runs := range sides {
@@ -67,7 +71,7 @@ func sharedBudget(sides [][]*compare.Run) float64 {
 }
 
 func shiftTable(c *compare.Comparison, name string, margin float64, pick func(compare.Stage) compare.Shift) part {
-	t := &table{Head: []string{name, "old", "new", "change", "95% interval", ""}, BarHead: "faster · slower"}
+	t := &table{Head: []string{name, "old", "new", "change", "95% interval", ""}, BarHead: "faster to the left, slower to the right"}
 	// A change is placed by its logarithm, so that halving and doubling are alike.
 	between := func(class string, low, high float64) bar {
 		place := func(percent float64) float64 { return min(max(math.Log2(1+percent/100)+2, 0.02), 3.98) }

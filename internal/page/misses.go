@@ -3,6 +3,7 @@ package page
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"jetlag/internal/analysis"
@@ -65,7 +66,7 @@ func worstSection(s *analysis.Summary) section {
 	if len(s.Worst) == 0 {
 		return section{}
 	}
-	t := &table{Head: []string{"frame", "due (s)", "end_to_end"}, BarHead: "stages"}
+	t := &table{Head: []string{"frame", "due (s)", "end_to_end"}}
 	whole := record.EndToEnd.String()
 	for _, f := range s.Worst {
 		r := row{
@@ -79,6 +80,9 @@ func worstSection(s *analysis.Summary) section {
 			if us, ok := f.Latency[stage.String()]; ok && (stage != record.Work || !split) {
 				r.Bars, at = append(r.Bars, newBar(stage.String(), at, at+us, s.Worst[0].Latency[whole])), at+us
 				words = append(words, stage.String()+" "+roughly(us))
+				if !slices.Contains(t.Keys, stage.String()) {
+					t.Keys = append(t.Keys, stage.String())
+				}
 			}
 		}
 		if f.Events > 0 {

@@ -7,9 +7,8 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"html/template"
+	"html"
 	"io"
-	"regexp"
 	"strings"
 
 	"jetlag/internal/record"
@@ -38,7 +37,7 @@ const (
 	unclear tone = "unclear"
 )
 
-// A document is any kind of report, ready for the template.
+// A document is any kind of report, ready to be laid out.
 type document struct {
 	Kind, Name string
 	Manifest   *record.Manifest
@@ -101,24 +100,15 @@ func (d *document) writeTo(w io.Writer) error {
 		return fmt.Errorf("the file holds a figure that cannot be drawn: %w", err)
 	}
 	script := plotScript + timelineScript + chartsScript
-	t, err := template.New("page").Funcs(template.FuncMap{
-		"prose":  prose,
-		"style":  func() template.CSS { return template.CSS(style) },
-		"script": func() template.JS { return template.JS(script) },
-		"data":   func() template.JS { return template.JS(data) },
-		"policy": func() string {
-			return fmt.Sprintf("default-src 'none'; style-src '%s'; script-src '%s'; img-src data:; base-uri 'none'; form-action 'none'", hash(style), hash(script))
-		},
-	}).Parse(layout)
-	if err != nil {
-		return err
-	}
-	var out strings.Builder
-	if err := t.Execute(&out, d); err != nil {
-		return err
-	}
+	var body markup
+	body.document(d)
+	// This is one pass, so a name that looks like a placeholder stays as it is.
+	whole := strings.NewReplacer(
+		"{title}", html.EscapeString(d.Name+" · jetlag "+d.Kind), "{body}", body.String(), "{data}", string(data),
+		"{style}", style, "{style hash}", hash(style), "{script}", script, "{script hash}", hash(script),
+	).Replace(layout)
 	// The page may land on a terminal, and a browser obeys the characters that reverse text.
-	_, err = io.WriteString(w, report.Printable(out.String()))
+	_, err = io.WriteString(w, report.Printable(whole))
 	return err
 }
 
@@ -127,12 +117,19 @@ func hash(text string) string {
 	return "sha256-" + base64.StdEncoding.EncodeToString(sum[:])
 }
 
-var (
-	asciiMicroseconds = regexp.MustCompile(`(\d) us\b`)
-	asciiSigns        = strings.NewReplacer(" +-", " ±", " -> ", " → ")
-)
-
 // prose gives the signs that the text report spells in ASCII.
 func prose(text string) string {
-	return asciiSigns.Replace(asciiMicroseconds.ReplaceAllString(text, "$1\u00a0µs"))
+	words := strings.Split(text, " ")
+	for i := 1; i < len(words); i++ {
+		afterNumber := strings.TrimRight(words[i-1], "0123456789") != words[i-1]
+		switch word := words[i]; {
+		case word == "->":
+			words[i] = "→"
+		case afterNumber && strings.TrimRight(word, ".,:;)") == "us":
+			words[i] = "µ" + word[1:]
+		case strings.HasPrefix(word, "+-"):
+			words[i] = "±" + word[2:]
+		}
+	}
+	return strings.Join(words, " ")
 }

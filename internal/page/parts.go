@@ -17,10 +17,14 @@ type part struct {
 }
 
 type table struct {
-	Head    []string
-	BarHead string // over the bars, which follow the first cell
-	Rows    []row
+	Head []string
+	Rows []row
+	// Bars follow the first cell, under a title or the names of their classes.
+	BarHead string
+	Keys    []string
 }
+
+func (t *table) hasBars() bool { return t.BarHead != "" || len(t.Keys) > 0 }
 
 type row struct {
 	Cells []string

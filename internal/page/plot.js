@@ -18,7 +18,7 @@ function svg(parent, tag, attributes = {}, text = "") {
 
 const digits = (x, n = 4) => String(Number(x.toPrecision(n)));
 const count = n => n.toLocaleString("en-US");
-const duration = us => us >= 1e6 ? digits(us / 1e6) + " s" : us >= 1e3 ? digits(us / 1e3) + " ms" : digits(us) + " µs";
+const duration = us => us >= 1e6 ? count(Number(digits(us / 1e6))) + " s" : us >= 1e3 ? digits(us / 1e3) + " ms" : digits(us) + " µs";
 const colour = i => "c" + i % 6;
 const least = (list, of) => list.reduce((x, item) => Math.min(x, of(item)), Infinity);
 const most = (list, of) => list.reduce((x, item) => Math.max(x, of(item)), -Infinity);
@@ -51,7 +51,7 @@ function logarithmic(low, high) {
     share: v => Math.log10(Math.max(v, low) / low) / decades,
     value: share => low * 10 ** (share * decades),
     ticks(wanted) {
-      if (decades < 0.8) return linear(low, high).ticks(wanted);
+      if (decades < 0.8) return linear(low, high).ticks(Math.min(wanted + 1, 6));
       const ticks = [], steps = 3 * decades <= wanted + 1 ? [1, 2, 5] : 2 * decades <= wanted + 1 ? [1, 3] : [1];
       for (let e = Math.ceil(Math.log10(high)); e >= Math.floor(Math.log10(low)); e -= Math.ceil(decades / (wanted + 2))) {
         ticks.push(...steps.map(m => m * 10 ** e));
@@ -80,7 +80,7 @@ class Plot {
     this.root.replaceChildren();
     this.root.setAttribute("viewBox", `0 0 ${width} ${height}`);
     let grid = "";
-    for (const v of yScale.ticks(Math.max(this.height / 42, 3))) {
+    for (const v of yScale.ticks(Math.max(this.height / 42, 4))) {
       grid += this.line(this.left, this.y(v), this.right, this.y(v));
       svg(this.root, "text", { x: this.left - 7, y: this.y(v) + 4, "text-anchor": "end" }, yFormat(v));
     }
@@ -112,17 +112,12 @@ class Plot {
   box(x0, y0, x1, y1) { return `M${this.point(x0, y0)}H${x1.toFixed(1)}V${y1.toFixed(1)}H${x0.toFixed(1)}Z`; }
   path(className, d, parent = this.root) { return svg(parent, "path", { class: className, d }); }
   mark(className, d) { return this.path(className, d, this.inside); }
+  budgetAcross() { this.path("budget bad", this.line(this.left, this.y(data.budget), this.right, this.y(data.budget))); }
+}
 
-  label(className, x, y, text, anchor = "start") {
-    return svg(this.root, "text", { class: "label " + className, x, y, "text-anchor": anchor }, text);
-  }
-
-  budgetAcross() {
-    if (!data.budget) return;
-    const y = this.y(data.budget);
-    this.path("budget bad", this.line(this.left, y, this.right, y));
-    this.label("bad", this.right - 2, y < this.top + 12 ? y + 14 : y - 5, "budget " + duration(data.budget), "end");
-  }
+// The budget is named in the legend, since a label on the chart would hide frames.
+function budgetKey(legend) {
+  if (data.budget) html(legend, "span", "key dashed bad", "budget " + duration(data.budget));
 }
 
 function onResize(figure, draw) {

@@ -117,7 +117,7 @@ func (d *document) addCharts(t *Timeline, pipelines []*analysis.Pipeline, unserv
 	d.Charts.Timeline = chart
 	note, leftOut := "Each frame's end_to_end at the time it was due, without warm-up.", ""
 	if slices.ContainsFunc(chart.Tracks, func(c trackChart) bool { return len(c.Buckets) > 0 }) {
-		note += " Frames are kept singly around the worst ones. The others are shown in groups, each from its fastest frame to its slowest."
+		note += " Frames are kept singly around the worst ones. The others, and the sensors, are shown in groups, each from its least to its most."
 	}
 	if unserved > 0 {
 		leftOut = " Misses that never ended have no time, and are not drawn: " + report.Count(unserved) + "."

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -21,16 +20,16 @@ const (
 // lanes are the charts beneath the latency. One that is for events shows only the sensors that tell of one.
 var lanes = []struct {
 	title     string
-	sensors   *regexp.Regexp
+	patterns  []string
 	forEvents bool
 }{
-	{"Clocks", regexp.MustCompile(`\.(clock|requested)$`), false},
-	{"Temperature", regexp.MustCompile(`^temp\.`), false},
-	{"Power", regexp.MustCompile(`^power\.total$`), false},
-	{"Supply", regexp.MustCompile(`^voltage\.in$`), false},
-	{"Throttling", regexp.MustCompile(`^throttle\.`), true},
-	{"Over-current", regexp.MustCompile(`^overcurrent\.`), true},
-	{"CPU use", regexp.MustCompile(`^(host|process)\.cpu$`), false},
+	{"Clocks", []string{"*.clock", "*.requested"}, false},
+	{"Temperature", []string{"temp.*"}, false},
+	{"Power", []string{"power.total"}, false},
+	{"Supply", []string{"voltage.in"}, false},
+	{"Throttling", []string{"throttle.*"}, true},
+	{"Over-current", []string{"overcurrent.*"}, true},
+	{"CPU use", []string{"host.cpu", "process.cpu"}, false},
 }
 
 type sensor struct {
@@ -64,8 +63,12 @@ func (s *sensors) find(series record.Series) *sensor {
 	if own, known := (*s)[series.Name]; known {
 		return own
 	}
+	matches := func(pattern string) bool {
+		before, after, wild := strings.Cut(pattern, "*")
+		return series.Name == pattern || wild && strings.HasPrefix(series.Name, before) && strings.HasSuffix(series.Name, after)
+	}
 	for i, lane := range lanes {
-		if lane.sensors.MatchString(series.Name) && len(*s) < mostSensors {
+		if slices.ContainsFunc(lane.patterns, matches) && len(*s) < mostSensors {
 			if *s == nil {
 				*s = sensors{}
 			}

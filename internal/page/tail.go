@@ -17,8 +17,8 @@ type tail struct {
 		count int64
 		least time.Duration
 	}
-	count int64
-	max   time.Duration
+	count, atMax int64
+	max          time.Duration
 }
 
 func (t *tail) add(latency time.Duration, count int64) {
@@ -27,7 +27,12 @@ func (t *tail) add(latency time.Duration, count int64) {
 	if b.count == 0 || latency < b.least {
 		b.least = latency
 	}
-	b.count, t.count, t.max = b.count+count, t.count+count, max(t.max, latency)
+	b.count, t.count = b.count+count, t.count+count
+	if latency > t.max {
+		t.max, t.atMax = latency, count
+	} else if latency == t.max {
+		t.atMax += count
+	}
 }
 
 type tailCurve struct {
@@ -47,7 +52,7 @@ func (t *tail) curve(name string) tailCurve {
 		}
 	}
 	if latest < t.max {
-		c.Points = append(c.Points, [2]float64{record.Microseconds(t.max), 1}) // or more, if frames tie for it
+		c.Points = append(c.Points, [2]float64{record.Microseconds(t.max), float64(t.atMax)})
 	}
 	return c
 }

@@ -22,6 +22,7 @@ function latencyLane(parent, track, height) {
   const plot = new Plot(parent, height, "Latency over time");
   let shown = [];
 
+  // Each way of drawing returns its keys for the legend.
   function drawBars(frames) {
     const half = clamp(0.4 * (plot.x(plot.xScale.low + track.period) - plot.left), 0.8, 14), tops = frames.map(() => 0);
     for (const part of track.parts) {
@@ -31,6 +32,14 @@ function latencyLane(parent, track, height) {
       }).join(""));
     }
     plot.mark("dots miss", frames.filter(f => f.misses).map(f => plot.dot(plot.x(f.at), plot.y(f.max) - 4)).join(""));
+    return track.parts.map(part => [part, part]);
+  }
+
+  function drawDots(frames) {
+    const dots = list => list.map(f => plot.dot(plot.x(f.at), plot.y(f.max))).join("");
+    plot.mark("lone c0", dots(frames.filter(f => !f.misses)));
+    plot.mark("dots miss", dots(frames.filter(f => f.misses)));
+    return [["c0", "end_to_end"]];
   }
 
   // Each column of pixels runs from its fastest frame to its slowest, so no spike is lost.
@@ -71,16 +80,17 @@ function latencyLane(parent, track, height) {
     const asBars = !groups.length && (view.high - view.low) / track.period < plot.root.clientWidth / 3;
     const top = Math.max(high, data.budget);
     plot.clear(view, asBars || !(top > 12 * low) ? linear(0, 1.08 * top) : latencyScale(low, high), xFormat, duration);
-    const keys = asBars ? track.parts.map(part => [part, part]) : drawColumns();
-    if (asBars) drawBars(frames);
+    const keys = asBars ? drawBars(frames) : !groups.length && frames.length < 2 * plot.root.clientWidth ? drawDots(frames) : drawColumns();
     const gaps = shown.filter(g => g.missing);
     plot.mark("unclear", gaps.map(g => plot.line(plot.x(g.from), plot.bottom - 8, plot.x(g.from), plot.bottom)).join(""));
-    plot.budgetAcross();
+    if (data.budget) plot.budgetAcross();
     legend.replaceChildren();
     html(legend, "b", "", track.name || "Latency");
-    if (data.budget) keys.push(["miss", "misses in view: " + count(shown.reduce((n, g) => n + g.misses, 0))]);
+    const bound = groups.some(g => g.misses && (g.from < view.low || g.to > view.high)) ? "up to " : "";
+    if (data.budget) keys.push(["miss", "misses in view: " + bound + count(shown.reduce((n, g) => n + g.misses, 0))]);
     if (gaps.length) keys.push(["unclear", "periods with no frame"]);
     for (const [className, text] of keys) html(legend, "span", "key " + className, text);
+    budgetKey(legend);
   }
 
   function describe(g) {
