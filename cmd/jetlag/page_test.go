@@ -1,0 +1,226 @@
+package main
+
+import (
+	"math"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp"
+
+	"jetlag/internal/record"
+)
+
+func testdata(name string) string { return must(filepath.Abs("testdata/" + name)) }
+
+// forge writes a run file from the batches that fill sends.
+func (u *user) forge(name string, fill func(send func(record.Batch))) {
+	file := must(record.NewFile(u.path(name), true))
+	stream := record.NewStream(file.Write)
+	fill(stream.Send)
+	if stream.Err() != nil || file.Close() != nil {
+		u.t.Fatal("cannot write", name)
+	}
+}
+
+// forgeSpike writes 200 s at 1 kHz, which is more than a page keeps singly. Frames take 100 to 196 us, but for
+// number 123,456, which takes 900 and misses. Meanwhile the GPU's clock is down from 612 to 306 MHz, for one reading.
+func (u *user) forgeSpike(name string) {
+	u.forge(name, func(send func(record.Batch)) {
+		send(record.Batch{Kind: record.KindManifest, Manifest: &record.Manifest{Command: "run", PeriodUS: 1000, BudgetUS: 500}})
+		for second := range int64(200) {
+			columns := record.NewColumns(time.Microsecond)
+			for i := second * 1000; i < (second+1)*1000; i++ {
+				f := record.Frame{Index: i, Due: time.Duration(i) * time.Millisecond, Wake: 20 * time.Microsecond, Work: time.Duration(80+i*i%97) * time.Microsecond}
+				if i == 123_456 {
+					f.Work, f.Labels = 880*time.Microsecond, record.Miss
+				}
+				columns.Append(&f)
+			}
+			reading := func(name, unit string, value float64) record.Series {
+				return record.Series{Name: name, Unit: unit, AtUS: []int64{second*1e6 + 456_000}, Values: []float64{value}}
+			}
+			send(record.Batch{Kind: record.KindFrames, Frames: columns})
+			send(record.Batch{Kind: record.KindTelemetry, Telemetry: []record.Series{
+				reading("gpu.clock", "MHz", map[bool]float64{false: 612, true: 306}[second == 123]),
+				reading("temp.gpu", "C", 40+float64(second)/10), reading("power.total", "W", 7),
+			}})
+		}
+		send(record.Batch{Kind: record.KindEnd, End: &record.End{}})
+	})
+}
+
+// forgeWatch writes a program with two pipelines, in which every name ends as given.
+func (u *user) forgeWatch(name, ending string) {
+	u.forge(name, func(send func(record.Batch)) {
+		send(record.Batch{Kind: record.KindManifest, Manifest: &record.Manifest{
+			Command: "watch", Watch: &record.Watch{}, BudgetUS: 20_000, Input: record.Input{Name: "./robot" + ending},
+			Notes: []string{"a note" + ending}, Board: &record.Board{Model: "Orin" + ending}, Profile: &record.Profile{Name: "night" + ending},
+		}})
+		for id, pipeline := range []string{"camera", "lidar"} {
+			send(record.Batch{Kind: record.KindPipeline, Pipeline: &record.Pipeline{
+				ID: id + 1, Name: pipeline + ending, Cut: "by its kernel",
+				Findings: []record.Finding{{Title: "a fault", Call: "cuMemcpy", Kernel: "detect" + ending, Change: "Pin the buffer."}},
+				Examples: []record.Example{{Calls: []record.Call{{API: "cuLaunchKernel", Name: "track" + ending}}}},
+			}})
+			columns := record.NewColumns(time.Microsecond)
+			for i := range time.Duration(600) {
+				f := record.Frame{Pipeline: id + 1, Index: int64(i), Due: i * 33 * time.Millisecond, Launch: time.Millisecond, Copy: 2 * time.Millisecond}
+				if f.Wait = (i*i%7 + time.Duration(4+4*id)) * time.Millisecond; i == 300 && id == 1 {
+					f.Wait, f.Labels = 26*time.Millisecond, record.Miss|record.Slow
+				}
+				f.Work = f.Wait + 4*time.Millisecond
+				columns.Append(&f)
+			}
+			send(record.Batch{Kind: record.KindFrames, Frames: columns})
+		}
+		send(record.Batch{Kind: record.KindTelemetry, Telemetry: []record.Series{{Name: "temp.soc" + ending, Unit: "C" + ending, AtUS: []int64{1e6, 9e6}, Values: []float64{50, 51}}}})
+		send(record.Batch{Kind: record.KindEnd, End: &record.End{}})
+	})
+}
+
+// forgeSweep copies the golden sweep with changes.
+func (u *user) forgeSweep(name string, change func(*record.Batch)) {
+	u.forge(name, func(send func(record.Batch)) {
+		if err := record.ReadFile(testdata("format1-sweep.jetlag"), func(b *record.Batch) { change(b); send(*b) }); err != nil {
+			u.t.Fatal(err)
+		}
+	})
+}
+
+// The expected figures are those of the text reports in testdata, or those that were forged.
+func TestEachKindOfPageInABrowser(t *testing.T) {
+	t.Parallel()
+	u, b := newUser(t), newBrowser(t)
+	u.forgeSpike("spike")
+	u.forgeWatch("watch", "")
+	u.forgeSweep("unpowered", func(b *record.Batch) {
+		for i := range b.Telemetry {
+			b.Telemetry[i].Name = strings.Replace(b.Telemetry[i].Name, "power.", "other.", 1)
+		}
+	})
+	u.forge("empty", func(send func(record.Batch)) { send(record.Batch{Kind: record.KindTally, Tally: &record.Tally{}}) })
+	for _, c := range []struct {
+		name   string
+		args   []string
+		drawn  []string
+		answer []string
+		rest   []string
+	}{
+		{"run", []string{"report", golden()}, []string{"#timeline .range", "#timeline .budget", "#tail .curve"}, []string{"missed in 84 of 3,000 frames", "PASS"}, []string{"copy_in", "gpu NVIDIA"}},
+		{
+			"spike", []string{"report", "spike"}, []string{"#timeline .lane:nth-of-type(5) path.c0:not(.solid)"},
+			[]string{"missed in 1 of 200,000 frames"}, []string{"Clocks (MHz)", "Temperature (C)", "Power (W)", "900 µs"},
+		},
+		{"watch", []string{"report", "watch"}, []string{"#tail .curve.c1"}, []string{"1 of 1,200 frames", "Pin the buffer."}, []string{"went in camera", "went in lidar"}},
+		{"pipeline", []string{"report", "watch", "--pipeline", "camera"}, []string{"#tail .curve"}, []string{"no miss in 600 frames"}, []string{"misses in view: 0"}},
+		{"probe", []string{"report", testdata("format1-probe.jetlag")}, []string{".bars .p50"}, []string{"jetlag run --memory"}, []string{"What does idling cost?", "108.1"}},
+		{
+			"sweep", []string{"report", testdata("format1-sweep.jetlag")}, []string{"#sweep .ring"},
+			[]string{"is gpu=510MHz", "sudo jetlag clocks apply pick.toml"}, []string{"Latency against power", "pick: gpu=510MHz", "5.56 ±0%"},
+		},
+		{"unpowered", []string{"report", "unpowered"}, []string{"#sweep .ring"}, []string{"No power was measured"}, []string{"Latency against the GPU clock"}},
+		{"comparison", []string{"compare", golden(), "spike"}, []string{"#tail .curve.c1", ".bars .interval"}, []string{"spike against", "WARNING"}, []string{"budget_us: 200 → 500"}},
+		{"empty", []string{"report", "empty"}, nil, []string{"No frames were recorded.", "INCOMPLETE"}, nil},
+	} {
+		t.Log(c.name)
+		b.open(u.start("", append(c.args, "--format", "html")...).exits(0))
+		for _, selector := range c.drawn {
+			if b.box(selector).Width < 1 {
+				t.Errorf("%s is not drawn", selector)
+			}
+		}
+		b.shows("main > :first-child", c.answer...)
+		b.shows("main", c.rest...)
+		if evaluate[bool](b, `/NaN|Infinity|undefined|%!/.test(document.querySelector("main").innerHTML)`) {
+			t.Error("the page holds what is not a number")
+		}
+		b.fitsAPhone("html, .scroll")
+		b.portray(c.name)
+	}
+}
+
+func TestThePageZoomsToSingleFrames(t *testing.T) {
+	t.Parallel()
+	u, b := newUser(t), newBrowser(t)
+	u.forgeSpike("spike")
+	b.open(u.start("report spike --format html --max-miss 0").exits(1))
+	b.shows("#timeline", "Showing 200 s", "misses in view: 1")
+
+	// The one miss is drawn above the budget, 123.456 s into the 200.
+	b.do(chromedp.ScrollIntoView("#timeline"))
+	miss, budget := b.box("#timeline .dots.miss"), b.box("#timeline .budget")
+	if share := (miss.X - budget.X) / budget.Width; miss.Y >= budget.Y || math.Abs(share-0.617) > 0.005 {
+		t.Errorf("the miss is at %+v, and the budget at %+v", miss, budget)
+	}
+	b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, miss.X, budget.Y))
+	b.shows("#timeline", "frame 123456 at 123.456 s: 900 µs, a miss", "gpu.clock 306", "temp.gpu 52.3", "power.total 7")
+
+	b.do(chromedp.DragAndDropXY(budget.X+budget.Width/10, budget.Y, budget.X+budget.Width*0.35, budget.Y, 2))
+	if b.shows("#timeline", "misses in view: 0"); !strings.Contains(b.text(".controls span"), "Showing 50") && !strings.Contains(b.text(".controls span"), "Showing 49.9") {
+		t.Errorf("after a drag across a quarter: %s", b.text(".controls span"))
+	}
+
+	b.do(chromedp.Click(`a[data-due="123.456"]`))
+	b.shows("#timeline", "Showing 80 ms", "frame 123456", "wake 20 µs", "work 880 µs")
+	if bars := evaluate[int](b, `document.querySelector("#timeline .solid.work").getAttribute("d").split("M").length - 1`); bars != 81 {
+		t.Errorf("80 ms show %d frames", bars)
+	}
+	b.portray("zoomed")
+	b.do(chromedp.Click(`button[title="Zoom out"]`))
+	b.shows("#timeline", "Showing 240 ms")
+	b.do(chromedp.Click(`button[title="Whole run"]`))
+	b.shows("#timeline", "Showing 200 s")
+
+	must(chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true}))
+	b.do(chromedp.Reload())
+	b.shows("main", "FAIL", "missed in 1 of 200,000 frames", "123456", "end_to_end", "This chart needs JavaScript")
+}
+
+func TestNamesStayTextInABrowser(t *testing.T) {
+	t.Parallel()
+	const markup = `"'><img src=x onerror=console.log(1)><!--<script>{script}%s=1+1`
+	const name, shown = "</script></title>" + markup + "\x1b[2J\u009b\u202e", "</script></title>" + markup + `\x1b[2J\u009b\u202e`
+	u, b := newUser(t), newBrowser(t)
+	u.forgeWatch(markup, name)
+	u.forgeWatch("other", name)
+	u.forgeSweep("sweep", func(b *record.Batch) {
+		for i := 0; b.Manifest != nil && i < len(b.Manifest.Sweep.Profiles); i++ {
+			b.Manifest.Sweep.Profiles[i].Name += name
+			b.Manifest.Sweep.Profiles[i].TOML += name
+		}
+	})
+	for _, c := range []struct {
+		args  []string
+		shows map[string][]string
+	}{
+		{[]string{"report", markup}, map[string][]string{
+			"header": {markup, "Orin" + shown}, "#timeline": {"lidar" + shown, "temp.soc" + shown, "C" + shown}, "#tail": {"camera" + shown},
+			".fields": {"./robot" + shown, "a note" + shown, "night" + shown, "detect" + shown}, "table": {"track</script>", "temp.soc" + shown},
+		}},
+		{[]string{"report", "sweep"}, map[string][]string{"h1": {"gpu=510MHz" + shown}, "#sweep .label": {"gpu=510MHz</script>"}, ".next": {shown}}},
+		{[]string{"compare", markup, "other", "--pipeline", "lidar" + name}, map[string][]string{"h1": {markup}, "#tail": {markup}}},
+	} {
+		p := u.start("", append(c.args, "--format", "html")...).exits(0)
+		if strings.ContainsAny(p.stdout.String(), "\x1b\u009b\u202e") {
+			t.Errorf("%v: a terminal would act on the page", c.args)
+		}
+		b.open(p)
+		for selector, parts := range c.shows {
+			b.shows(selector, parts...)
+		}
+		if elements := evaluate[int](b, `document.querySelectorAll("img, script, [onerror]").length`); elements != 2 {
+			t.Errorf("%v: %d scripts and images, want the page's own 2", c.args, elements)
+		}
+		b.fitsAPhone("html")
+	}
+}
+
+func TestCompareRefusesAnUnknownFormat(t *testing.T) {
+	t.Parallel()
+	newUser(t).start("compare a b --format csv").exits(2, "choose from text, json, html")
+	newUser(t).start("compare a b --format html --json").exits(2, "--json contradicts --format html")
+}
