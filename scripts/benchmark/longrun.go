@@ -1,0 +1,95 @@
+package main
+
+import (
+	"errors"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"jetlag/internal/record"
+)
+
+const (
+	longFrames     = 29_000_000
+	longWorstFrame = 17_654_321
+	longPeriod     = time.Millisecond // and the budget
+)
+
+// writeLongRun makes up the file of a run on an Orin, in the batches that jetlag run would write.
+func writeLongRun(path string) error {
+	file, err := record.NewFile(path, true)
+	if err != nil {
+		return err
+	}
+	manifest := &record.Manifest{
+		Command: "run", Backend: "cuda", Work: "flow", Pace: "sleep", Boundary: "made up by the benchmark",
+		PeriodUS: record.Microseconds(longPeriod), BudgetUS: record.Microseconds(longPeriod), ResolutionUS: 1, TelemetryUS: 250_000,
+	}
+	out, columns, random := record.NewStream(file.Write), record.NewColumns(time.Microsecond), rand.New(rand.NewPCG(1, 0))
+	out.Send(record.Batch{Kind: record.KindManifest, Manifest: manifest})
+	var free time.Duration // when the frame before ended
+	for index := range int64(longFrames) {
+		f := madeUpFrame(random, index, free)
+		free = f.Due + f.Wake + f.Work
+		if columns.Append(&f); columns.Len() == int(time.Second/longPeriod) {
+			out.Send(record.Batch{Kind: record.KindFrames, Frames: columns})
+			out.Send(record.Batch{Kind: record.KindTelemetry, Telemetry: madeUpTelemetry(random, f.Due.Truncate(time.Second))})
+			out.Send(record.Batch{Kind: record.KindTally, Tally: &record.Tally{Served: index + 1}})
+			columns.Reset()
+		}
+	}
+	out.Send(record.Batch{Kind: record.KindEnd, End: &record.End{}, Tally: &record.Tally{Served: longFrames}, Manifest: manifest})
+	return errors.Join(out.Err(), file.Close())
+}
+
+// madeUpFrame stalls about twice a minute, for up to 20 ms. The worst frame stalls for 80.
+func madeUpFrame(random *rand.Rand, index int64, free time.Duration) record.Frame {
+	about := func(us float64) time.Duration { return time.Duration(1e3 * us * math.Exp(0.2*random.NormFloat64())) }
+	f := record.Frame{Index: index, Due: time.Duration(index) * longPeriod, Events: 2000 + random.Int64N(6000), Split: true, Stage: about(15), Submit: about(40)}
+	f.Wake, f.Work = max(about(55), free-f.Due), f.Stage+f.Submit+about(120)
+	if index == longWorstFrame {
+		f.Work += 80 * time.Millisecond
+	} else if random.IntN(30_000) == 0 {
+		f.Work += time.Duration(math.Pow(40, random.Float64()) * float64(500*time.Microsecond))
+	}
+	if index%101 == 0 {
+		f.Labels, f.CopyIn, f.Kernels, f.Running, f.CopyOut = record.Stamped, about(15), about(50), about(20), about(10)
+	}
+	if f.Wake+f.Work > longPeriod {
+		f.Labels |= record.Miss
+	}
+	return f
+}
+
+var longSensors = []struct {
+	unit         string
+	level, noise float64
+	names        []string
+}{
+	{"MHz", 612, 0, []string{"gpu.clock", "gpu.limit"}},
+	{"MHz", 2133, 0, []string{"emc.clock"}},
+	{"MHz", 1200, 300, []string{"cpu0.requested", "cpu0.limit", "cpu4.requested", "cpu4.limit"}},
+	{"C", 55, 0.5, []string{"temp.gpu", "temp.cpu", "temp.tj", "temp.soc0", "temp.soc1", "temp.soc2"}},
+	{"W", 7, 0.4, []string{"power.total", "power.VDD_IN", "power.VDD_CPU_GPU_CV", "power.VDD_SOC"}},
+	{"V", 5, 0.02, []string{"voltage.in"}},
+	{"count", 0, 0, []string{"overcurrent.oc1", "overcurrent.oc2", "overcurrent.oc3"}},
+	{"state", 0, 0, []string{"throttle.cpufreq-cpu0", "throttle.cpufreq-cpu4", "throttle.devfreq-gpu"}},
+	{"%", 40, 5, []string{"fan.pwm"}},
+	{"cores", 0.6, 0.2, []string{"host.cpu", "host.io_wait", "process.cpu"}},
+	{"MB", 4000, 50, []string{"host.memory_available", "host.swap_used", "process.memory"}},
+}
+
+// madeUpTelemetry is one second of readings, four of each sensor. The noisy ones drift too.
+func madeUpTelemetry(random *rand.Rand, from time.Duration) (all []record.Series) {
+	for _, kind := range longSensors {
+		for i, name := range kind.names {
+			series := record.Series{Name: name, Unit: kind.unit}
+			for at := from; at < from+time.Second; at += time.Second / 4 {
+				value := kind.level + kind.noise*(random.Float64()+2*math.Sin(at.Hours()+float64(i)))
+				series.AtUS, series.Values = append(series.AtUS, at.Microseconds()), append(series.Values, math.Round(1000*value)/1000)
+			}
+			all = append(all, series)
+		}
+	}
+	return all
+}
