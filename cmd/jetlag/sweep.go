@@ -37,7 +37,7 @@ type sweepFlags struct {
 
 func sweepCommand() *cobra.Command {
 	f := &sweepFlags{runFlags: newRunFlags(), rounds: 5}
-	f.Pipeline.Warmup = time.Second
+	f.Pipeline.Warmup, f.Telemetry.NoEvidence = time.Second, true
 	c := &cobra.Command{
 		Use:   "sweep [flags] [-- COMMAND [ARG...]]",
 		Short: "Find the cheapest clocks that hold the budget",

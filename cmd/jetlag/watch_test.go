@@ -192,7 +192,9 @@ func TestWatchPassesOnlyWhatItSaw(t *testing.T) {
 	d.watch(gate+"--frame nvtx:step", repeat(300, push+frame+pop)).exits(3, "one of: frame")
 	d.watch(gate+"--frame nvtx:frame --warmup 1h", repeat(300, push+frame+pop)).exits(3, "warm-up 300 frames")
 	d.watch("--budget 1us --max-miss 1", repeat(300, frame+"spin 20")).exits(1, "FAIL")
-	d.watch("--frame nvtx:frame --budget 100ms --for 4s --stop", repeat(9, push+frame+pop)+push+launch+"sleep 60000000").exits(0, "HUNG", "1 of 10 frames")
+	d.watch("--frame nvtx:frame --budget 1s --max-miss 5 --for 5s --stop", repeat(299, push+frame+pop)+push+launch+"sleep 60000000").
+		exits(3, "HUNG", "1 of 300 frames")
+	d.watch("--frame nvtx:frame --budget 1s --max-miss 5 --for 5s --stop", repeat(300, push+frame+pop)+"sleep 60000000").exits(3, "ceased early")
 	d.watch("--frame nvtx:frame --period 200ms --for 5s --stop", repeat(12, "tick 200000;"+push+frame+pop)+"sleep 60000000").exits(0, "periods had no frame")
 }
 

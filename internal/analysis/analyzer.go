@@ -3,6 +3,7 @@ package analysis
 import (
 	"time"
 
+	"jetlag/internal/causes"
 	"jetlag/internal/record"
 )
 
@@ -12,6 +13,7 @@ type Analyzer struct {
 	// For a watched program, this has only the distribution of all its pipelines' frames.
 	series
 	pipelines map[int]*pipeline
+	causes    causes.Analyzer
 	warmup    latencies
 	unit      time.Duration
 }
@@ -21,11 +23,16 @@ func (a *Analyzer) Add(b *record.Batch) {
 	if p := b.Pipeline; p != nil && p.ID > 0 && p.ID <= record.MaxPipelines {
 		a.pipeline(p.ID).describe(p)
 	}
+	a.causes.Add(b)
 	if a.Ledger.Add(b); b.Frames == nil || b.Frames.Case > 0 {
 		return
 	}
 	a.unit = time.Duration(b.Frames.UnitNS)
+	diagnose := a.causes.Frames(b.Frames.Pipeline)
 	for f := range b.Frames.All() {
+		if !f.Warmup {
+			diagnose(f)
+		}
 		switch figures := f.Figures(); {
 		case f.Warmup:
 			a.warmup.add(&figures)
@@ -48,13 +55,37 @@ func (a *Analyzer) Summary() *Summary {
 	}
 	if len(a.pipelines) > 0 || a.Manifest != nil && a.Manifest.Watch != nil {
 		a.addPipelines(s)
-		return s
+	} else {
+		a.addEnd(s)
 	}
+	a.addCauses(s)
+	return s
+}
+
+func (a *Analyzer) addCauses(s *Summary) {
+	summaries := map[int]*Summary{0: s}
+	if s.Watched != nil {
+		clear(summaries)
+		for _, p := range s.Pipelines {
+			summaries[p.ID] = p.Summary
+		}
+	}
+	unserved := map[int]int64{}
+	for id, own := range summaries {
+		unserved[id] = own.Unserved
+	}
+	all, each := a.causes.Diagnosis(unserved)
+	for id, own := range summaries {
+		own.Diagnosis, own.Causes = each[id], each[id].Causes
+	}
+	s.Diagnosis, s.Causes = all, all.Causes
+}
+
+func (a *Analyzer) addEnd(s *Summary) {
 	served := a.served(a.Tally.Served)
 	s.Integrity = a.Integrity(served - a.frames)
 	if a.End != nil {
 		s.Cost = a.End.Cost
 		a.addUnserved(s, served, a.End.Unserved, a.End.Starved)
 	}
-	return s
 }

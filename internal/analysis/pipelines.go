@@ -37,6 +37,7 @@ type Pipeline struct {
 	Cut  string `json:"cut,omitempty"`
 	*Summary
 	Deadlines
+	Ceased   bool             `json:"ceased,omitempty"`
 	Notes    []string         `json:"notes,omitempty"`
 	Examples []record.Example `json:"examples,omitempty"`
 }
@@ -105,7 +106,7 @@ func (a *Analyzer) summarize(p *pipeline) *Pipeline {
 	for i := range s.Worst {
 		s.Worst[i].Pipeline = d.Name
 	}
-	return &Pipeline{d.ID, d.Name, d.PID, d.TID, d.Cut, s, Deadlines{frames.slow, frames.late, frames.missing}, d.Notes, d.Examples}
+	return &Pipeline{d.ID, d.Name, d.PID, d.TID, d.Cut, s, Deadlines{frames.slow, frames.late, frames.missing}, d.Ceased, d.Notes, d.Examples}
 }
 
 // judgePipelines keeps a fast pipeline's many frames from hiding a slow one's misses, and a crash from passing.
@@ -116,6 +117,8 @@ func (s *Summary) judgePipelines(maxMiss float64) {
 		case p.Verdict == Fail && len(s.Pipelines) > 1:
 			s.Verdict, s.Gate = Fail, new(*p.Gate)
 			s.Gate.Reason = "in " + p.Name + ", " + p.Gate.Reason
+		case s.Verdict == Pass && (p.Unserved > 0 || p.Ceased):
+			s.Verdict, s.Gate.Reason = Inconclusive, p.Name+" hung, or its frames ceased early, so the run never passes"
 		case rate > maxMiss && s.Verdict == Pass:
 			s.Verdict, s.Gate.Reason = Inconclusive, "in "+p.Name+", "+p.Gate.Reason
 		}

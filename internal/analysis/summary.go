@@ -28,7 +28,7 @@ type Summary struct {
 	Cost      *record.Cost   `json:"cost,omitempty"`
 	Histogram []Bin          `json:"histogram,omitempty"`
 	Worst     []WorstFrame   `json:"worst,omitempty"`
-	Causes    []causes.Cause `json:"causes,omitempty"`
+	Causes    []causes.Cause `json:"causes,omitzero"`
 	// Diagnosis has the rest of what jetlag why shows.
 	Diagnosis causes.Diagnosis `json:"-"`
 	Conditions

@@ -17,6 +17,7 @@ const (
 	KindFrames    = "frames"
 	KindTally     = "tally"
 	KindTelemetry = "telemetry"
+	KindEvidence  = "evidence"
 	KindPipeline  = "pipeline"
 	KindRound     = "round"
 	KindEnd       = "end"
@@ -32,13 +33,14 @@ type Batch struct {
 	InRound int `json:"in_round,omitempty"`
 
 	// The end batch repeats the manifest and the tally, so that no one batch is indispensable.
-	Manifest  *Manifest `json:"manifest,omitempty"`
-	Frames    *Columns  `json:"frames,omitempty"`
-	Tally     *Tally    `json:"tally,omitempty"`
-	Telemetry []Series  `json:"telemetry,omitempty"`
-	Pipeline  *Pipeline `json:"pipeline,omitempty"`
-	Round     *Round    `json:"round,omitempty"`
-	End       *End      `json:"end,omitempty"`
+	Manifest  *Manifest  `json:"manifest,omitempty"`
+	Frames    *Columns   `json:"frames,omitempty"`
+	Tally     *Tally     `json:"tally,omitempty"`
+	Telemetry []Series   `json:"telemetry,omitempty"`
+	Evidence  []Evidence `json:"evidence,omitempty"`
+	Pipeline  *Pipeline  `json:"pipeline,omitempty"`
+	Round     *Round     `json:"round,omitempty"`
+	End       *End       `json:"end,omitempty"`
 }
 
 // Tally holds counts since the start of the run, without warm-up.

@@ -11,6 +11,9 @@ import (
 // maxBatchFrames keeps a batch far below the reader's limit.
 const maxBatchFrames = 4096
 
+// mostEvents keeps sums of counts from overflowing.
+const mostEvents = 1 << 40
+
 // Columns holds consecutive frames, a column for each field, because like values compress best together.
 type Columns struct {
 	First    int64 `json:"first"`
@@ -36,6 +39,7 @@ type Columns struct {
 	Alloc   []uint64 `json:"alloc,omitempty"`
 	Wait    []uint64 `json:"wait,omitempty"`
 	Missing []uint64 `json:"missing,omitempty"`
+	Bytes   []uint64 `json:"bytes,omitempty"` // it may be absent
 
 	// These have an entry for each stamped frame, or none. Device is there only where it is not split into the next three.
 	Device  []uint64 `json:"device,omitempty"`
@@ -66,7 +70,7 @@ func (c *Columns) Reset() {
 	c.First, c.Warmup, c.Case, c.Pipeline, c.Labels, c.lastDue = 0, false, 0, 0, c.Labels[:0], 0
 	for _, column := range [...]*[]uint64{
 		&c.Events, &c.Excess, &c.Due, &c.Wake, &c.Work, &c.Stage, &c.Submit, &c.CPU, &c.ClockMHz,
-		&c.Launch, &c.Copy, &c.Alloc, &c.Wait, &c.Missing,
+		&c.Launch, &c.Copy, &c.Alloc, &c.Wait, &c.Missing, &c.Bytes,
 		&c.Device, &c.CopyIn, &c.Kernels, &c.CopyOut, &c.Running,
 	} {
 		*column = (*column)[:0]
@@ -106,7 +110,7 @@ func (c *Columns) Append(f *Frame) {
 		c.Copy = append(c.Copy, between(f.Wake+f.Launch, f.Copy))
 		c.Alloc = append(c.Alloc, between(f.Wake+f.Launch+f.Copy, f.Alloc))
 		c.Wait = append(c.Wait, between(f.Wake+f.Launch+f.Copy+f.Alloc, f.Wait))
-		c.Missing = append(c.Missing, uint64(f.Missing))
+		c.Missing, c.Bytes = append(c.Missing, uint64(f.Missing)), append(c.Bytes, uint64(min(max(f.Bytes, 0), mostEvents)))
 	}
 	if f.Case > 0 {
 		c.CPU, c.ClockMHz = append(c.CPU, c.round(f.CPU)), append(c.ClockMHz, uint64(f.ClockMHz))
@@ -154,6 +158,9 @@ func (c *Columns) All() iter.Seq[*Frame] {
 			if c.Pipeline > 0 {
 				f.Launch, f.Copy, f.Alloc, f.Wait, f.Missing = span(c.Launch[i]), span(c.Copy[i]), span(c.Alloc[i]), span(c.Wait[i]), int64(c.Missing[i])
 			}
+			if len(c.Bytes) > 0 {
+				f.Bytes = int64(c.Bytes[i])
+			}
 			if len(c.CPU) > 0 {
 				f.CPU, f.ClockMHz = span(c.CPU[i]), int64(c.ClockMHz[i])
 			}
@@ -195,7 +202,6 @@ func (c *Columns) check() error {
 			stamped++
 		}
 	}
-	const mostEvents = 1 << 40
 	longest := uint64(math.MaxInt64 / 8 / c.UnitNS)
 	for _, column := range []struct {
 		values   []uint64
@@ -208,7 +214,7 @@ func (c *Columns) check() error {
 		{c.Stage, c.Len(), longest, true}, {c.Submit, c.Len(), longest, true},
 		{c.CPU, c.Len(), longest, true}, {c.ClockMHz, c.Len(), longest, true},
 		{c.Launch, c.Len(), longest, c.Pipeline == 0}, {c.Copy, c.Len(), longest, c.Pipeline == 0}, {c.Alloc, c.Len(), longest, c.Pipeline == 0},
-		{c.Wait, c.Len(), longest, c.Pipeline == 0}, {c.Missing, c.Len(), mostEvents, c.Pipeline == 0},
+		{c.Wait, c.Len(), longest, c.Pipeline == 0}, {c.Missing, c.Len(), mostEvents, c.Pipeline == 0}, {c.Bytes, c.Len(), mostEvents, true},
 		{c.Device, stamped, longest, len(c.Kernels) > 0}, {c.CopyIn, stamped, longest, true}, {c.Kernels, stamped, longest, true},
 		{c.CopyOut, stamped, longest, true}, {c.Running, stamped, longest, true},
 	} {

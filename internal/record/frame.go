@@ -25,6 +25,7 @@ type Frame struct {
 	Pipeline                  int
 	Launch, Copy, Alloc, Wait time.Duration
 	Missing                   int64 // periods with no frame, just before this one
+	Bytes                     int64 // copied to the GPU
 
 	// These hold only in a probe. A ClockMHz of zero was not measured.
 	Case     int
@@ -44,15 +45,18 @@ const (
 	Wrong                        // in a probe, its result differed from the CPU's; a run learns that too late for a label
 	Slow                         // a watched frame's own work outlasted the budget
 	Unsplit                      // a watched frame crossed threads or overlapped another, so its parts are not known
+	// ImplicitSync says that a third of a watched frame went in calls that wait for the whole GPU.
+	ImplicitSync
 )
 
 // AllLabels lists each label.
-var AllLabels = []Labels{Miss, Starved, Stamped, Throttled, Wrong, Slow, Unsplit}
+var AllLabels = []Labels{Miss, Starved, Stamped, Throttled, Wrong, Slow, Unsplit, ImplicitSync}
 
 // String returns the name of a single label.
 func (l Labels) String() string {
 	return map[Labels]string{
 		Miss: "miss", Starved: "starved", Stamped: "stamped", Throttled: "throttled", Wrong: "wrong", Slow: "slow", Unsplit: "unsplit",
+		ImplicitSync: "implicit_sync",
 	}[l]
 }
 

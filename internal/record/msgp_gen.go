@@ -16,8 +16,8 @@ const (
 func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(12)
-	var zb0001Mask uint16 /* 12 bits */
+	zb0001Len := uint32(13)
+	var zb0001Mask uint16 /* 13 bits */
 	_ = zb0001Mask
 	if z.InRound == 0 {
 		zb0001Len--
@@ -39,17 +39,21 @@ func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x100
 	}
-	if z.Pipeline == nil {
+	if z.Evidence == nil {
 		zb0001Len--
 		zb0001Mask |= 0x200
 	}
-	if z.Round == nil {
+	if z.Pipeline == nil {
 		zb0001Len--
 		zb0001Mask |= 0x400
 	}
-	if z.End == nil {
+	if z.Round == nil {
 		zb0001Len--
 		zb0001Mask |= 0x800
+	}
+	if z.End == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1000
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -125,6 +129,18 @@ func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "evidence"
+			o = append(o, 0xa8, 0x65, 0x76, 0x69, 0x64, 0x65, 0x6e, 0x63, 0x65)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Evidence)))
+			for za0002 := range z.Evidence {
+				o, err = z.Evidence[za0002].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Evidence", za0002)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
 			// string "pipeline"
 			o = append(o, 0xa8, 0x70, 0x69, 0x70, 0x65, 0x6c, 0x69, 0x6e, 0x65)
 			if z.Pipeline == nil {
@@ -137,7 +153,7 @@ func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x400) == 0 { // if not omitted
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
 			// string "round"
 			o = append(o, 0xa5, 0x72, 0x6f, 0x75, 0x6e, 0x64)
 			if z.Round == nil {
@@ -160,7 +176,7 @@ func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x800) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
 			// string "end"
 			o = append(o, 0xa3, 0x65, 0x6e, 0x64)
 			if z.End == nil {
@@ -303,6 +319,29 @@ func (z *Batch) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "evidence":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Evidence")
+				return
+			}
+			if zb0003 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Evidence) >= int(zb0003) {
+				z.Evidence = (z.Evidence)[:zb0003]
+			} else {
+				z.Evidence = make([]Evidence, zb0003)
+			}
+			for za0002 := range z.Evidence {
+				bts, err = z.Evidence[za0002].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Evidence", za0002)
+					return
+				}
+			}
 		case "pipeline":
 			if msgp.IsNil(bts) {
 				bts, err = msgp.ReadNilBytes(bts)
@@ -331,18 +370,18 @@ func (z *Batch) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				if z.Round == nil {
 					z.Round = new(Round)
 				}
-				var zb0003 uint32
-				zb0003, bts, err = msgp.ReadMapHeaderBytes(bts)
+				var zb0004 uint32
+				zb0004, bts, err = msgp.ReadMapHeaderBytes(bts)
 				if err != nil {
 					err = msgp.WrapError(err, "Round")
 					return
 				}
-				if zb0003 > zf6ce1d47limitMaps {
+				if zb0004 > zf6ce1d47limitMaps {
 					err = msgp.ErrLimitExceeded
 					return
 				}
-				for zb0003 > 0 {
-					zb0003--
+				for zb0004 > 0 {
+					zb0004--
 					field, bts, err = msgp.ReadMapKeyZC(bts)
 					if err != nil {
 						err = msgp.WrapError(err, "Round")
@@ -422,6 +461,10 @@ func (z *Batch) Msgsize() (s int) {
 	s += 10 + msgp.ArrayHeaderSize
 	for za0001 := range z.Telemetry {
 		s += z.Telemetry[za0001].Msgsize()
+	}
+	s += 9 + msgp.ArrayHeaderSize
+	for za0002 := range z.Evidence {
+		s += z.Evidence[za0002].Msgsize()
 	}
 	s += 9
 	if z.Pipeline == nil {
@@ -961,8 +1004,8 @@ func (z *Case) Msgsize() (s int) {
 func (z *Columns) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(25)
-	var zb0001Mask uint32 /* 25 bits */
+	zb0001Len := uint32(26)
+	var zb0001Mask uint32 /* 26 bits */
 	_ = zb0001Mask
 	if z.Case == 0 {
 		zb0001Len--
@@ -1008,25 +1051,29 @@ func (z *Columns) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x80000
 	}
-	if z.Device == nil {
+	if z.Bytes == nil {
 		zb0001Len--
 		zb0001Mask |= 0x100000
 	}
-	if z.CopyIn == nil {
+	if z.Device == nil {
 		zb0001Len--
 		zb0001Mask |= 0x200000
 	}
-	if z.Kernels == nil {
+	if z.CopyIn == nil {
 		zb0001Len--
 		zb0001Mask |= 0x400000
 	}
-	if z.CopyOut == nil {
+	if z.Kernels == nil {
 		zb0001Len--
 		zb0001Mask |= 0x800000
 	}
-	if z.Running == nil {
+	if z.CopyOut == nil {
 		zb0001Len--
 		zb0001Mask |= 0x1000000
+	}
+	if z.Running == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -1158,43 +1205,51 @@ func (z *Columns) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x100000) == 0 { // if not omitted
-			// string "device"
-			o = append(o, 0xa6, 0x64, 0x65, 0x76, 0x69, 0x63, 0x65)
-			o = msgp.AppendArrayHeader(o, uint32(len(z.Device)))
-			for za0015 := range z.Device {
-				o = msgp.AppendUint64(o, z.Device[za0015])
+			// string "bytes"
+			o = append(o, 0xa5, 0x62, 0x79, 0x74, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Bytes)))
+			for za0015 := range z.Bytes {
+				o = msgp.AppendUint64(o, z.Bytes[za0015])
 			}
 		}
 		if (zb0001Mask & 0x200000) == 0 { // if not omitted
-			// string "copy_in"
-			o = append(o, 0xa7, 0x63, 0x6f, 0x70, 0x79, 0x5f, 0x69, 0x6e)
-			o = msgp.AppendArrayHeader(o, uint32(len(z.CopyIn)))
-			for za0016 := range z.CopyIn {
-				o = msgp.AppendUint64(o, z.CopyIn[za0016])
+			// string "device"
+			o = append(o, 0xa6, 0x64, 0x65, 0x76, 0x69, 0x63, 0x65)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Device)))
+			for za0016 := range z.Device {
+				o = msgp.AppendUint64(o, z.Device[za0016])
 			}
 		}
 		if (zb0001Mask & 0x400000) == 0 { // if not omitted
-			// string "kernels"
-			o = append(o, 0xa7, 0x6b, 0x65, 0x72, 0x6e, 0x65, 0x6c, 0x73)
-			o = msgp.AppendArrayHeader(o, uint32(len(z.Kernels)))
-			for za0017 := range z.Kernels {
-				o = msgp.AppendUint64(o, z.Kernels[za0017])
+			// string "copy_in"
+			o = append(o, 0xa7, 0x63, 0x6f, 0x70, 0x79, 0x5f, 0x69, 0x6e)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.CopyIn)))
+			for za0017 := range z.CopyIn {
+				o = msgp.AppendUint64(o, z.CopyIn[za0017])
 			}
 		}
 		if (zb0001Mask & 0x800000) == 0 { // if not omitted
-			// string "copy_out"
-			o = append(o, 0xa8, 0x63, 0x6f, 0x70, 0x79, 0x5f, 0x6f, 0x75, 0x74)
-			o = msgp.AppendArrayHeader(o, uint32(len(z.CopyOut)))
-			for za0018 := range z.CopyOut {
-				o = msgp.AppendUint64(o, z.CopyOut[za0018])
+			// string "kernels"
+			o = append(o, 0xa7, 0x6b, 0x65, 0x72, 0x6e, 0x65, 0x6c, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Kernels)))
+			for za0018 := range z.Kernels {
+				o = msgp.AppendUint64(o, z.Kernels[za0018])
 			}
 		}
 		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
+			// string "copy_out"
+			o = append(o, 0xa8, 0x63, 0x6f, 0x70, 0x79, 0x5f, 0x6f, 0x75, 0x74)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.CopyOut)))
+			for za0019 := range z.CopyOut {
+				o = msgp.AppendUint64(o, z.CopyOut[za0019])
+			}
+		}
+		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
 			// string "running"
 			o = append(o, 0xa7, 0x72, 0x75, 0x6e, 0x6e, 0x69, 0x6e, 0x67)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Running)))
-			for za0019 := range z.Running {
-				o = msgp.AppendUint64(o, z.Running[za0019])
+			for za0020 := range z.Running {
+				o = msgp.AppendUint64(o, z.Running[za0020])
 			}
 		}
 	}
@@ -1597,118 +1652,141 @@ func (z *Columns) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
-		case "device":
+		case "bytes":
 			var zb0017 uint32
 			zb0017, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "Device")
+				err = msgp.WrapError(err, "Bytes")
 				return
 			}
 			if zb0017 > zf6ce1d47limitArrays {
 				err = msgp.ErrLimitExceeded
 				return
 			}
-			if cap(z.Device) >= int(zb0017) {
-				z.Device = (z.Device)[:zb0017]
+			if cap(z.Bytes) >= int(zb0017) {
+				z.Bytes = (z.Bytes)[:zb0017]
 			} else {
-				z.Device = make([]uint64, zb0017)
+				z.Bytes = make([]uint64, zb0017)
 			}
-			for za0015 := range z.Device {
-				z.Device[za0015], bts, err = msgp.ReadUint64Bytes(bts)
+			for za0015 := range z.Bytes {
+				z.Bytes[za0015], bts, err = msgp.ReadUint64Bytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Device", za0015)
+					err = msgp.WrapError(err, "Bytes", za0015)
 					return
 				}
 			}
-		case "copy_in":
+		case "device":
 			var zb0018 uint32
 			zb0018, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "CopyIn")
+				err = msgp.WrapError(err, "Device")
 				return
 			}
 			if zb0018 > zf6ce1d47limitArrays {
 				err = msgp.ErrLimitExceeded
 				return
 			}
-			if cap(z.CopyIn) >= int(zb0018) {
-				z.CopyIn = (z.CopyIn)[:zb0018]
+			if cap(z.Device) >= int(zb0018) {
+				z.Device = (z.Device)[:zb0018]
 			} else {
-				z.CopyIn = make([]uint64, zb0018)
+				z.Device = make([]uint64, zb0018)
 			}
-			for za0016 := range z.CopyIn {
-				z.CopyIn[za0016], bts, err = msgp.ReadUint64Bytes(bts)
+			for za0016 := range z.Device {
+				z.Device[za0016], bts, err = msgp.ReadUint64Bytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "CopyIn", za0016)
+					err = msgp.WrapError(err, "Device", za0016)
 					return
 				}
 			}
-		case "kernels":
+		case "copy_in":
 			var zb0019 uint32
 			zb0019, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "Kernels")
+				err = msgp.WrapError(err, "CopyIn")
 				return
 			}
 			if zb0019 > zf6ce1d47limitArrays {
 				err = msgp.ErrLimitExceeded
 				return
 			}
-			if cap(z.Kernels) >= int(zb0019) {
-				z.Kernels = (z.Kernels)[:zb0019]
+			if cap(z.CopyIn) >= int(zb0019) {
+				z.CopyIn = (z.CopyIn)[:zb0019]
 			} else {
-				z.Kernels = make([]uint64, zb0019)
+				z.CopyIn = make([]uint64, zb0019)
 			}
-			for za0017 := range z.Kernels {
-				z.Kernels[za0017], bts, err = msgp.ReadUint64Bytes(bts)
+			for za0017 := range z.CopyIn {
+				z.CopyIn[za0017], bts, err = msgp.ReadUint64Bytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Kernels", za0017)
+					err = msgp.WrapError(err, "CopyIn", za0017)
 					return
 				}
 			}
-		case "copy_out":
+		case "kernels":
 			var zb0020 uint32
 			zb0020, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "CopyOut")
+				err = msgp.WrapError(err, "Kernels")
 				return
 			}
 			if zb0020 > zf6ce1d47limitArrays {
 				err = msgp.ErrLimitExceeded
 				return
 			}
-			if cap(z.CopyOut) >= int(zb0020) {
-				z.CopyOut = (z.CopyOut)[:zb0020]
+			if cap(z.Kernels) >= int(zb0020) {
+				z.Kernels = (z.Kernels)[:zb0020]
 			} else {
-				z.CopyOut = make([]uint64, zb0020)
+				z.Kernels = make([]uint64, zb0020)
 			}
-			for za0018 := range z.CopyOut {
-				z.CopyOut[za0018], bts, err = msgp.ReadUint64Bytes(bts)
+			for za0018 := range z.Kernels {
+				z.Kernels[za0018], bts, err = msgp.ReadUint64Bytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "CopyOut", za0018)
+					err = msgp.WrapError(err, "Kernels", za0018)
 					return
 				}
 			}
-		case "running":
+		case "copy_out":
 			var zb0021 uint32
 			zb0021, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "Running")
+				err = msgp.WrapError(err, "CopyOut")
 				return
 			}
 			if zb0021 > zf6ce1d47limitArrays {
 				err = msgp.ErrLimitExceeded
 				return
 			}
-			if cap(z.Running) >= int(zb0021) {
-				z.Running = (z.Running)[:zb0021]
+			if cap(z.CopyOut) >= int(zb0021) {
+				z.CopyOut = (z.CopyOut)[:zb0021]
 			} else {
-				z.Running = make([]uint64, zb0021)
+				z.CopyOut = make([]uint64, zb0021)
 			}
-			for za0019 := range z.Running {
-				z.Running[za0019], bts, err = msgp.ReadUint64Bytes(bts)
+			for za0019 := range z.CopyOut {
+				z.CopyOut[za0019], bts, err = msgp.ReadUint64Bytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Running", za0019)
+					err = msgp.WrapError(err, "CopyOut", za0019)
+					return
+				}
+			}
+		case "running":
+			var zb0022 uint32
+			zb0022, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Running")
+				return
+			}
+			if zb0022 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Running) >= int(zb0022) {
+				z.Running = (z.Running)[:zb0022]
+			} else {
+				z.Running = make([]uint64, zb0022)
+			}
+			for za0020 := range z.Running {
+				z.Running[za0020], bts, err = msgp.ReadUint64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Running", za0020)
 					return
 				}
 			}
@@ -1726,7 +1804,7 @@ func (z *Columns) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Columns) Msgsize() (s int) {
-	s = 3 + 6 + msgp.Int64Size + 7 + msgp.BoolSize + 8 + msgp.Int64Size + 5 + msgp.IntSize + 9 + msgp.IntSize + 7 + msgp.BytesPrefixSize + len(z.Labels) + 7 + msgp.ArrayHeaderSize + (len(z.Events) * (msgp.Uint64Size)) + 7 + msgp.ArrayHeaderSize + (len(z.Excess) * (msgp.Uint64Size)) + 4 + msgp.ArrayHeaderSize + (len(z.Due) * (msgp.Uint64Size)) + 5 + msgp.ArrayHeaderSize + (len(z.Wake) * (msgp.Uint64Size)) + 5 + msgp.ArrayHeaderSize + (len(z.Work) * (msgp.Uint64Size)) + 6 + msgp.ArrayHeaderSize + (len(z.Stage) * (msgp.Uint64Size)) + 7 + msgp.ArrayHeaderSize + (len(z.Submit) * (msgp.Uint64Size)) + 4 + msgp.ArrayHeaderSize + (len(z.CPU) * (msgp.Uint64Size)) + 10 + msgp.ArrayHeaderSize + (len(z.ClockMHz) * (msgp.Uint64Size)) + 7 + msgp.ArrayHeaderSize + (len(z.Launch) * (msgp.Uint64Size)) + 5 + msgp.ArrayHeaderSize + (len(z.Copy) * (msgp.Uint64Size)) + 6 + msgp.ArrayHeaderSize + (len(z.Alloc) * (msgp.Uint64Size)) + 5 + msgp.ArrayHeaderSize + (len(z.Wait) * (msgp.Uint64Size)) + 8 + msgp.ArrayHeaderSize + (len(z.Missing) * (msgp.Uint64Size)) + 7 + msgp.ArrayHeaderSize + (len(z.Device) * (msgp.Uint64Size)) + 8 + msgp.ArrayHeaderSize + (len(z.CopyIn) * (msgp.Uint64Size)) + 8 + msgp.ArrayHeaderSize + (len(z.Kernels) * (msgp.Uint64Size)) + 9 + msgp.ArrayHeaderSize + (len(z.CopyOut) * (msgp.Uint64Size)) + 8 + msgp.ArrayHeaderSize + (len(z.Running) * (msgp.Uint64Size))
+	s = 3 + 6 + msgp.Int64Size + 7 + msgp.BoolSize + 8 + msgp.Int64Size + 5 + msgp.IntSize + 9 + msgp.IntSize + 7 + msgp.BytesPrefixSize + len(z.Labels) + 7 + msgp.ArrayHeaderSize + (len(z.Events) * (msgp.Uint64Size)) + 7 + msgp.ArrayHeaderSize + (len(z.Excess) * (msgp.Uint64Size)) + 4 + msgp.ArrayHeaderSize + (len(z.Due) * (msgp.Uint64Size)) + 5 + msgp.ArrayHeaderSize + (len(z.Wake) * (msgp.Uint64Size)) + 5 + msgp.ArrayHeaderSize + (len(z.Work) * (msgp.Uint64Size)) + 6 + msgp.ArrayHeaderSize + (len(z.Stage) * (msgp.Uint64Size)) + 7 + msgp.ArrayHeaderSize + (len(z.Submit) * (msgp.Uint64Size)) + 4 + msgp.ArrayHeaderSize + (len(z.CPU) * (msgp.Uint64Size)) + 10 + msgp.ArrayHeaderSize + (len(z.ClockMHz) * (msgp.Uint64Size)) + 7 + msgp.ArrayHeaderSize + (len(z.Launch) * (msgp.Uint64Size)) + 5 + msgp.ArrayHeaderSize + (len(z.Copy) * (msgp.Uint64Size)) + 6 + msgp.ArrayHeaderSize + (len(z.Alloc) * (msgp.Uint64Size)) + 5 + msgp.ArrayHeaderSize + (len(z.Wait) * (msgp.Uint64Size)) + 8 + msgp.ArrayHeaderSize + (len(z.Missing) * (msgp.Uint64Size)) + 6 + msgp.ArrayHeaderSize + (len(z.Bytes) * (msgp.Uint64Size)) + 7 + msgp.ArrayHeaderSize + (len(z.Device) * (msgp.Uint64Size)) + 8 + msgp.ArrayHeaderSize + (len(z.CopyIn) * (msgp.Uint64Size)) + 8 + msgp.ArrayHeaderSize + (len(z.Kernels) * (msgp.Uint64Size)) + 9 + msgp.ArrayHeaderSize + (len(z.CopyOut) * (msgp.Uint64Size)) + 8 + msgp.ArrayHeaderSize + (len(z.Running) * (msgp.Uint64Size))
 	return
 }
 
@@ -2048,6 +2126,209 @@ func (z *End) Msgsize() (s int) {
 		s += msgp.NilSize
 	} else {
 		s += z.Program.Msgsize()
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Evidence) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
+	_ = zb0001Mask
+	if z.Pipeline == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Busiest == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.GPUClients == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "pipeline"
+			o = append(o, 0xa8, 0x70, 0x69, 0x70, 0x65, 0x6c, 0x69, 0x6e, 0x65)
+			o = msgp.AppendInt(o, z.Pipeline)
+		}
+		// string "frame"
+		o = append(o, 0xa5, 0x66, 0x72, 0x61, 0x6d, 0x65)
+		o = msgp.AppendInt64(o, z.Frame)
+		// string "counts"
+		o = append(o, 0xa6, 0x63, 0x6f, 0x75, 0x6e, 0x74, 0x73)
+		o = msgp.AppendMapHeader(o, uint32(len(z.Counts)))
+		for za0001, za0002 := range z.Counts {
+			o = msgp.AppendString(o, za0001)
+			o = msgp.AppendInt64(o, za0002)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "busiest"
+			o = append(o, 0xa7, 0x62, 0x75, 0x73, 0x69, 0x65, 0x73, 0x74)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Busiest)))
+			for za0003 := range z.Busiest {
+				o = msgp.AppendString(o, z.Busiest[za0003])
+			}
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "gpu_clients"
+			o = append(o, 0xab, 0x67, 0x70, 0x75, 0x5f, 0x63, 0x6c, 0x69, 0x65, 0x6e, 0x74, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.GPUClients)))
+			for za0004 := range z.GPUClients {
+				o = msgp.AppendString(o, z.GPUClients[za0004])
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Evidence) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "pipeline":
+			z.Pipeline, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Pipeline")
+				return
+			}
+		case "frame":
+			z.Frame, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Frame")
+				return
+			}
+		case "counts":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Counts")
+				return
+			}
+			if zb0002 > zf6ce1d47limitMaps {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if z.Counts == nil {
+				z.Counts = make(map[string]int64, zb0002)
+			} else if len(z.Counts) > 0 {
+				clear(z.Counts)
+			}
+			for zb0002 > 0 {
+				var za0002 int64
+				zb0002--
+				var za0001 string
+				za0001, bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Counts")
+					return
+				}
+				za0002, bts, err = msgp.ReadInt64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Counts", za0001)
+					return
+				}
+				z.Counts[za0001] = za0002
+			}
+		case "busiest":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Busiest")
+				return
+			}
+			if zb0003 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Busiest) >= int(zb0003) {
+				z.Busiest = (z.Busiest)[:zb0003]
+			} else {
+				z.Busiest = make([]string, zb0003)
+			}
+			for za0003 := range z.Busiest {
+				z.Busiest[za0003], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Busiest", za0003)
+					return
+				}
+			}
+		case "gpu_clients":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GPUClients")
+				return
+			}
+			if zb0004 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.GPUClients) >= int(zb0004) {
+				z.GPUClients = (z.GPUClients)[:zb0004]
+			} else {
+				z.GPUClients = make([]string, zb0004)
+			}
+			for za0004 := range z.GPUClients {
+				z.GPUClients[za0004], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "GPUClients", za0004)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Evidence) Msgsize() (s int) {
+	s = 1 + 9 + msgp.IntSize + 6 + msgp.Int64Size + 7 + msgp.MapHeaderSize
+	if z.Counts != nil {
+		for za0001, za0002 := range z.Counts {
+			_ = za0002
+			s += msgp.StringPrefixSize + len(za0001) + msgp.Int64Size
+		}
+	}
+	s += 8 + msgp.ArrayHeaderSize
+	for za0003 := range z.Busiest {
+		s += msgp.StringPrefixSize + len(z.Busiest[za0003])
+	}
+	s += 12 + msgp.ArrayHeaderSize
+	for za0004 := range z.GPUClients {
+		s += msgp.StringPrefixSize + len(z.GPUClients[za0004])
 	}
 	return
 }
@@ -3433,28 +3714,32 @@ func (z *Manifest) Msgsize() (s int) {
 func (z *Pipeline) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(10)
-	var zb0001Mask uint16 /* 10 bits */
+	zb0001Len := uint32(11)
+	var zb0001Mask uint16 /* 11 bits */
 	_ = zb0001Mask
 	if z.Hung == false {
 		zb0001Len--
 		zb0001Mask |= 0x20
 	}
-	if z.MissingAtEnd == 0 {
+	if z.Ceased == false {
 		zb0001Len--
 		zb0001Mask |= 0x40
 	}
-	if z.Notes == nil {
+	if z.MissingAtEnd == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x80
 	}
-	if z.Findings == nil {
+	if z.Notes == nil {
 		zb0001Len--
 		zb0001Mask |= 0x100
 	}
-	if z.Examples == nil {
+	if z.Findings == nil {
 		zb0001Len--
 		zb0001Mask |= 0x200
+	}
+	if z.Examples == nil {
+		zb0001Len--
+		zb0001Mask |= 0x400
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -3482,11 +3767,16 @@ func (z *Pipeline) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendBool(o, z.Hung)
 		}
 		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "ceased"
+			o = append(o, 0xa6, 0x63, 0x65, 0x61, 0x73, 0x65, 0x64)
+			o = msgp.AppendBool(o, z.Ceased)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
 			// string "missing_at_end"
 			o = append(o, 0xae, 0x6d, 0x69, 0x73, 0x73, 0x69, 0x6e, 0x67, 0x5f, 0x61, 0x74, 0x5f, 0x65, 0x6e, 0x64)
 			o = msgp.AppendInt64(o, z.MissingAtEnd)
 		}
-		if (zb0001Mask & 0x80) == 0 { // if not omitted
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
 			// string "notes"
 			o = append(o, 0xa5, 0x6e, 0x6f, 0x74, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Notes)))
@@ -3494,7 +3784,7 @@ func (z *Pipeline) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendString(o, z.Notes[za0001])
 			}
 		}
-		if (zb0001Mask & 0x100) == 0 { // if not omitted
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
 			// string "findings"
 			o = append(o, 0xa8, 0x66, 0x69, 0x6e, 0x64, 0x69, 0x6e, 0x67, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Findings)))
@@ -3506,7 +3796,7 @@ func (z *Pipeline) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x200) == 0 { // if not omitted
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
 			// string "examples"
 			o = append(o, 0xa8, 0x65, 0x78, 0x61, 0x6d, 0x70, 0x6c, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Examples)))
@@ -3578,6 +3868,12 @@ func (z *Pipeline) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			z.Hung, bts, err = msgp.ReadBoolBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Hung")
+				return
+			}
+		case "ceased":
+			z.Ceased, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Ceased")
 				return
 			}
 		case "missing_at_end":
@@ -3669,7 +3965,7 @@ func (z *Pipeline) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Pipeline) Msgsize() (s int) {
-	s = 1 + 3 + msgp.IntSize + 5 + msgp.StringPrefixSize + len(z.Name) + 4 + msgp.IntSize + 4 + msgp.IntSize + 4 + msgp.StringPrefixSize + len(z.Cut) + 5 + msgp.BoolSize + 15 + msgp.Int64Size + 6 + msgp.ArrayHeaderSize
+	s = 1 + 3 + msgp.IntSize + 5 + msgp.StringPrefixSize + len(z.Name) + 4 + msgp.IntSize + 4 + msgp.IntSize + 4 + msgp.StringPrefixSize + len(z.Cut) + 5 + msgp.BoolSize + 7 + msgp.BoolSize + 15 + msgp.Int64Size + 6 + msgp.ArrayHeaderSize
 	for za0001 := range z.Notes {
 		s += msgp.StringPrefixSize + len(z.Notes[za0001])
 	}

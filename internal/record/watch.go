@@ -29,6 +29,8 @@ type Pipeline struct {
 
 	// Hung says that its last frame was long past the budget, and had not ended.
 	Hung bool `json:"hung,omitempty"`
+	// Ceased says that its frames ended seconds before the recording did, and no other pipeline began since.
+	Ceased bool `json:"ceased,omitempty"`
 	// MissingAtEnd counts the periods from its last frame to the end of the recording.
 	MissingAtEnd int64     `json:"missing_at_end,omitempty"`
 	Notes        []string  `json:"notes,omitempty"`

@@ -44,7 +44,7 @@ func (c *CSV) Add(b *record.Batch) {
 		c.number(f.Excess)
 		for _, label := range record.AllLabels {
 			if label == record.Wrong && (f.Case == 0 || f.Events == 0) || label == record.Throttled && f.ClockMHz == 0 ||
-				label&(record.Slow|record.Unsplit) != 0 && f.Pipeline == 0 {
+				label&(record.Slow|record.Unsplit|record.ImplicitSync) != 0 && f.Pipeline == 0 {
 				c.row = append(c.row, ',') // not known for this frame
 			} else {
 				c.flag(f.Has(label))

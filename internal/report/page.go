@@ -130,7 +130,9 @@ func count(n int64) string {
 }
 
 func counted(n int64, noun string) string {
-	if n != 1 {
+	if n != 1 && strings.HasSuffix(noun, "s") {
+		noun += "es"
+	} else if n != 1 {
 		noun += "s"
 	}
 	return count(n) + " " + noun

@@ -38,6 +38,11 @@ func Text(w io.Writer, s *analysis.Summary, detail bool) error {
 }
 
 func writeAnswer(p *page, s *analysis.Summary) {
+	writeVerdict(p, s)
+	writeCauses(p, s.Causes)
+}
+
+func writeVerdict(p *page, s *analysis.Summary) {
 	writeIntegrity(p, s.Integrity)
 	budget := "The budget"
 	if s.Manifest != nil {

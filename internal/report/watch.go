@@ -73,7 +73,7 @@ func writePipeline(p *page, pipeline *analysis.Pipeline, oneOfSeveral bool) {
 		p.field("note", "%s", note)
 	}
 	if device, ok := pipeline.Latency[record.Device.String()]; ok {
-		p.field("stamps", "on %s, which they make slower", counted(device.Count, "frame"))
+		p.field("stamps", "on %s, which they make slower; each call's span includes its launch, so device overstates tiny kernels", counted(device.Count, "frame"))
 	}
 	if len(pipeline.Latency) > 0 {
 		writeLatency(p, pipeline.Summary)

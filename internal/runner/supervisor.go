@@ -8,6 +8,7 @@ import (
 	"math"
 	"time"
 
+	"jetlag/internal/evidence"
 	"jetlag/internal/mono"
 	"jetlag/internal/record"
 	"jetlag/internal/telemetry"
@@ -63,9 +64,12 @@ func supervise(o Options, plan worker.Plan, manifest *record.Manifest, sink func
 	if core := plan.Pipeline.Thread.CPU; core != nil {
 		leaveCore(*core)
 	}
+	origin := time.Duration(manifest.OriginNS)
+	collector := evidence.Start(o.Telemetry.WantsEvidence() && plan.Probe == nil, origin)
+	collector.Follow(w.PID(), w.PID()) // as good as always, the loop has the first thread
 	s := &supervisor{
-		worker: w, manifest: manifest, recorder: newRecorder(o.Resolution, sink), samples: make([]worker.Sample, 256),
-		sensors: telemetry.Start(o.Telemetry, w.PID(), time.Duration(manifest.OriginNS)),
+		worker: w, manifest: manifest, recorder: newRecorder(o.Resolution, collector, sink), samples: make([]worker.Sample, 256),
+		sensors: telemetry.Start(o.Telemetry, w.PID(), origin),
 		tick:    tick, pause: plan.Pipeline.Period, timeout: o.HangTimeout, cpu: mono.ProcessCPU(), startedAt: mono.Now(),
 	}
 	if plan.Pipeline.Period < 20*time.Microsecond {
@@ -84,6 +88,7 @@ func (s *supervisor) follow(ctx context.Context, failures <-chan error) (worker.
 			ObserverCPU: percent(mono.ProcessCPU()-s.cpu, mono.Now()-s.startedAt),
 		}
 	}
+	s.recorder.evidence.Stop()
 	s.sensors.Stop()
 	s.collect()
 	s.served = max(s.served, ending.Served)
@@ -155,6 +160,8 @@ func (s *supervisor) collect() {
 	select {
 	case setup := <-s.worker.Setup:
 		addSetup(s.manifest, setup)
+		s.recorder.tid = setup.TID
+		s.recorder.evidence.Follow(s.worker.PID(), setup.TID)
 		s.recorder.Send(record.Batch{Kind: record.KindManifest, Manifest: s.manifest})
 		s.setUp, s.flushedAt, s.idleFor = true, mono.Now(), 0
 	default:
@@ -177,6 +184,9 @@ func (s *supervisor) flush() {
 	if s.setUp {
 		s.flushedAt = mono.Now()
 		s.recorder.flush()
+		if found := s.recorder.evidence.Take(); len(found) > 0 {
+			s.recorder.Send(record.Batch{Kind: record.KindEvidence, Evidence: found})
+		}
 		if series := s.sensors.Take(); len(series) > 0 {
 			s.recorder.Send(record.Batch{Kind: record.KindTelemetry, Telemetry: series})
 		}

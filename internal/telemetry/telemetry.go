@@ -30,7 +30,12 @@ type Options struct {
 	Board    *tegra.Board  // nil leaves the board out
 	Interval time.Duration // zero samples nothing
 	Profile  *record.Profile
+	// NoEvidence leaves out the counters by which misses are explained.
+	NoEvidence bool
 }
+
+// WantsEvidence reports whether to gather evidence too.
+func (o Options) WantsEvidence() bool { return o.Interval > 0 && !o.NoEvidence }
 
 // Validate reports an interval that is out of range.
 func (o Options) Validate() error {

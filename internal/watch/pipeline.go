@@ -21,6 +21,8 @@ type pipeline struct {
 	lastStart, interval time.Duration
 	onPeriod            bool
 
+	ceased bool
+
 	findings    findings.Counters
 	examples    findings.Examples
 	newExamples bool
@@ -64,7 +66,7 @@ func (p *pipeline) take(f *cut.Frame, budget time.Duration) record.Frame {
 
 func (p *pipeline) describe(origin time.Duration) *record.Pipeline {
 	source := p.source
-	d := &record.Pipeline{ID: source.ID + 1, Name: source.Name, PID: source.PID, TID: source.TID, Cut: source.How}
+	d := &record.Pipeline{ID: source.ID + 1, Name: source.Name, PID: source.PID, TID: source.TID, Cut: source.How, Ceased: p.ceased}
 	if source.OffPeriod > source.Frames/10 {
 		d.Notes = append(d.Notes, fmt.Sprintf("%d frames came about every %v and not at the period, so they are not judged late or missing",
 			source.OffPeriod, source.Interval.Round(10*time.Microsecond)))

@@ -11,6 +11,7 @@ import (
 
 	"jetlag/internal/calls"
 	"jetlag/internal/cut"
+	"jetlag/internal/evidence"
 	"jetlag/internal/mono"
 	"jetlag/internal/record"
 	"jetlag/internal/telemetry"
@@ -25,6 +26,8 @@ type recording struct {
 	manifest *record.Manifest
 	sensors  telemetry.Options
 	sampler  *telemetry.Sampler
+	evidence *evidence.Collector
+	latest   *calls.Thread // calls come in bursts of one thread
 
 	// Frames that start from began to to are recorded. Those before from are warm-up; if that is zero, each pipeline has its own.
 	began, from, to time.Duration
@@ -48,6 +51,8 @@ func (w *Watcher) newRecording(sensors telemetry.Options, sink func(*record.Batc
 func (r *recording) begin(now time.Duration) {
 	r.began, r.flushedAt, r.cpu, r.current = now, now, mono.ProcessCPU(), r
 	r.sampler, r.droppedBefore, r.err = telemetry.Start(r.sensors, r.Program.PID(), r.origin), r.session.Dropped(), r.out.Err()
+	r.evidence = evidence.Start(r.sensors.WantsEvidence(), r.origin)
+	r.evidence.Follow(r.Program.PID(), r.Program.PID())
 }
 
 var callNames = [...]string{
@@ -55,8 +60,12 @@ var callNames = [...]string{
 	calls.SyncDevice: "sync", calls.SyncStream: "sync", calls.SyncEvent: "sync", calls.Query: "query",
 }
 
-// count counts the calls that did something.
+// count counts the calls that did something, and follows the threads that make them.
 func (r *recording) count(c *calls.Call) {
+	if c.Thread != r.latest && c.Kind != calls.Exit {
+		r.latest = c.Thread
+		r.evidence.Follow(c.Thread.PID, c.Thread.TID)
+	}
 	if int(c.Kind) < len(r.calls) && !c.Has(calls.Captured|calls.Failed) {
 		r.calls[c.Kind]++
 	}
@@ -77,10 +86,29 @@ func (r *recording) add(f *cut.Frame) {
 	if f.Damaged {
 		return // the gap in the indices counts it as lost
 	}
+	addCalls(&sample, f)
 	if sample.Due -= r.origin; !p.columns.Takes(&sample) {
 		r.flushFrames(p)
 	}
 	p.columns.Append(&sample)
+}
+
+// addCalls keeps what the diagnosis needs of a frame's single calls.
+func addCalls(sample *record.Frame, f *cut.Frame) {
+	var implicit time.Duration
+	for i := range f.Calls {
+		c := &f.Calls[i]
+		if c.Kind == calls.Copy && c.Has(calls.ToDevice) {
+			sample.Bytes += c.Bytes
+		}
+		mayBlock := c.Kind == calls.Copy || c.Kind == calls.Memset || c.Kind == calls.Alloc || c.Kind == calls.Free
+		if c.Kind == calls.SyncDevice || mayBlock && (!c.Has(calls.Async) || c.Has(calls.Pageable)) {
+			implicit += c.End - c.Start
+		}
+	}
+	if 3*implicit > f.Length() {
+		sample.Labels |= record.ImplicitSync
+	}
 }
 
 func (r *recording) pipelineOf(source *cut.Pipeline) *pipeline {
@@ -136,6 +164,7 @@ func (r *recording) flushFrames(p *pipeline) {
 		r.describe(p, mono.Now())
 	}
 	r.out.Send(record.Batch{Kind: record.KindFrames, Frames: p.columns})
+	r.evidence.Note(p.columns, p.source.TID)
 	p.columns.Reset()
 }
 
@@ -146,6 +175,9 @@ func (r *recording) describe(p *pipeline, now time.Duration) {
 }
 
 func (r *recording) flushSensors() {
+	if found := r.evidence.Take(); len(found) > 0 {
+		r.out.Send(record.Batch{Kind: record.KindEvidence, Evidence: found})
+	}
 	if series := r.sampler.Take(); len(series) > 0 {
 		r.out.Send(record.Batch{Kind: record.KindTelemetry, Telemetry: series})
 	}
@@ -165,6 +197,7 @@ func (r *recording) counts() *record.Tally {
 func (r *recording) finish(err error) error {
 	var end record.End
 	if r.current = nil; r.Program != nil {
+		r.evidence.Stop()
 		r.sampler.Stop()
 		r.flushPipelines()
 		r.flushSensors()
@@ -186,7 +219,7 @@ func (r *recording) flushPipelines() {
 	for _, p := range r.inOrder() {
 		r.flushFrames(p)
 		d := p.describe(r.origin)
-		if !p.passed && !r.cutShort {
+		if !r.cutShort {
 			gone, isGone := r.gone[p.source.ID]
 			p.addStall(d, r.Options, cmp.Or(gone, r.to), !isGone && !r.Program.Ended())
 		}

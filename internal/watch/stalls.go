@@ -31,7 +31,7 @@ func (r *recording) noteEarlyEnds() {
 			continue
 		}
 		r.manifest.Notes = append(r.manifest.Notes, fmt.Sprintf("%s made no frame in the last %v", p.source.Name, silent.Round(time.Second)))
-		if p.onPeriod && !r.Program.Ended() {
+		if p.ceased = true; p.onPeriod && !r.Program.Ended() {
 			delete(r.gone, p.source.ID)
 		}
 	}

@@ -69,14 +69,14 @@ func open(plan Plan, rings rings) (task, Setup, error) {
 		if err != nil {
 			return nil, Setup{}, err
 		}
-		return probing{p, rings}, Setup{p.Setup(), p.Cases()}, nil
+		return probing{p, rings}, Setup{p.Setup(), p.Cases(), unix.Gettid()}, nil
 	}
 	l := newLoop(plan, rings)
 	var err error
 	if l.Pipeline, err = pipeline.Open(plan.Pipeline); err != nil {
 		return nil, Setup{}, err
 	}
-	return l, Setup{Setup: l.Setup()}, nil
+	return l, Setup{l.Setup(), nil, unix.Gettid()}, nil
 }
 
 // measure runs a task, and counts what it costs.

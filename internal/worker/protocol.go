@@ -30,6 +30,7 @@ type Plan struct {
 type Setup struct {
 	pipeline.Setup
 	Probe *record.Probe
+	TID   int // of the loop
 }
 
 // Sample is a finished frame. Its due time is on the monotonic clock.

@@ -10,34 +10,19 @@ import (
 
 // overhead measures what watch adds to a program's own p50, with CUPTI's tracing beside it.
 func (b *bench) overhead() error {
-	const (
-		launches      = loop + "static launch-bound --frames 500"
-		callsPerFrame = 44 // a memset, two copies, forty launches and a wait
-	)
-	run := func(command func() *exec.Cmd) starter {
-		return atOnce(func() (float64, error) {
-			own, err := summaryOf[ownAccount](command())
-			if err != nil {
-				return 0, err
-			}
-			return own.P50, nil
-		})
+	const callsPerFrame = 44 // a memset, two copies, forty launches and a wait
+	compare := func(title, program string, watched variant) error {
+		watched.name, watched.start = "watch", gated(func() *exec.Cmd { return b.watching("", program) })
+		return b.onOff(title, variant{name: "alone", start: gated(func() *exec.Cmd { return bare(program) })}, watched,
+			variant{name: "CUPTI", start: gated(func() *exec.Cmd { return b.traced(bare(program)) })})
 	}
-	err := b.onOff("p50 of a C++ frame of 44 calls",
-		variant{name: "alone", start: run(func() *exec.Cmd { return bare(launches) })},
-		variant{name: "watch", start: run(func() *exec.Cmd { return b.watching("", launches) }), calls: callsPerFrame},
-		variant{name: "CUPTI", start: run(func() *exec.Cmd { return b.traced(bare(launches)) })})
-	if err != nil {
+	if err := compare("p50 of a PyTorch frame", torch+"--gated --frames 300", variant{limit: 1.02}); err != nil {
 		return err
 	}
-	const network = torch + "--gated --frames 500"
-	return b.onOff("p50 of a PyTorch frame",
-		variant{name: "alone", start: gated(func() *exec.Cmd { return bare(network) })},
-		variant{name: "watch", start: gated(func() *exec.Cmd { return b.watching("", network) }), limit: 1.02},
-		variant{name: "CUPTI", start: gated(func() *exec.Cmd { return b.traced(bare(network)) })})
+	return compare("p50 of a C++ frame of 44 calls", loop+"static launch-bound --gated --frames 500", variant{calls: callsPerFrame})
 }
 
-// gated is for a program that takes seconds to start and to end. It is quiet while others are measured.
+// gated is for a program that runs its frames once by itself, which is not measured, and again for each line of input.
 func gated(create func() *exec.Cmd) starter {
 	return func() (trial, error) {
 		command := create()

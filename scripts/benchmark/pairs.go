@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"log"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -39,13 +40,14 @@ func atOnce(measure func() (float64, error)) starter {
 func (b *bench) onOff(title string, variants ...variant) error {
 	variants = slices.Insert(variants, 1, variant{name: variants[0].name + " again", start: variants[0].start})
 	var rounds [][]float64
-	for range b.pairs {
-		round, err := playRound(variants)
-		if rounds = append(rounds, round); err != nil {
+	for len(rounds) < b.pairs {
+		more, err := playRounds(variants)
+		if rounds = append(rounds, more...); err != nil {
 			return err
 		}
+		log.Printf("%s, after %d rounds: %.2f", title, len(rounds), more)
 	}
-	fmt.Printf("\n%s: medians of %d rounds, with the 95%% interval of each ratio to %q\n", title, b.pairs, variants[0].name)
+	fmt.Printf("\n%s: medians of %d rounds, with the 95%% interval of each ratio to %q\n", title, len(rounds), variants[0].name)
 	for i, v := range variants {
 		var own, ratios, added []float64
 		for _, round := range rounds {
@@ -64,8 +66,9 @@ func (b *bench) onOff(title string, variants ...variant) error {
 	return nil
 }
 
-func playRound(variants []variant) (results []float64, err error) {
-	trials, results := make([]trial, len(variants)), make([]float64, len(variants))
+// playRounds takes three rounds from one start, since a start may take seconds.
+func playRounds(variants []variant) (rounds [][]float64, err error) {
+	trials := make([]trial, len(variants))
 	each := func(do func(i int) error) error {
 		var group errgroup.Group
 		for i := range variants {
@@ -79,12 +82,16 @@ func playRound(variants []variant) (results []float64, err error) {
 	}); err != nil {
 		return nil, err
 	}
-	for _, i := range rand.Perm(len(variants)) {
-		if results[i], err = trials[i].measure(); err != nil {
-			return nil, err
+	for range 3 {
+		round := make([]float64, len(variants))
+		for _, i := range rand.Perm(len(variants)) {
+			if round[i], err = trials[i].measure(); err != nil {
+				return nil, err
+			}
 		}
+		rounds = append(rounds, round)
 	}
-	return results, each(func(i int) error { return trials[i].end() })
+	return rounds, each(func(i int) error { return trials[i].end() })
 }
 
 // medianInterval is the sign test's, which a few wild rounds do not sway.

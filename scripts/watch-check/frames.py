@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import statistics
 import sys
 import time
@@ -16,7 +15,7 @@ def flags(description: str | None, *switches: str) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--frames", type=int, default=1000)
     parser.add_argument("--period-us", type=int, default=0)
-    parser.add_argument("--gated", action="store_true", help="start up, run on a line of input, and exit at its end")
+    parser.add_argument("--gated", action="store_true", help="run again for each line of input")
     for switch in ("--nvtx", *switches):
         parser.add_argument(switch, action="store_true")
     return parser.parse_args()
@@ -31,26 +30,26 @@ def run(
     pop: Callable[[], object],
 ) -> None:
     """Runs frame(), which turns source into result. Every frame counts, also the first."""
+
+    def measure() -> None:
+        checksum, spans, due = 0, [], time.perf_counter()
+        for i in range(options.frames):
+            if options.period_us:
+                due += options.period_us / 1e6
+                time.sleep(max(0, due - time.perf_counter()))
+            source.flat[i % source.size] = i % 7
+            start = time.perf_counter()
+            if options.nvtx:
+                push("frame")
+            frame()
+            if options.nvtx:
+                pop()
+            spans.append(time.perf_counter() - start)
+            checksum = zlib.crc32(result, checksum)
+        p50 = round(statistics.median(spans) * 1e6, 2)
+        print(json.dumps({"checksum": f"{checksum:08x}", "frames": len(spans), "p50_us": p50}), flush=True)
+
+    measure()
     if options.gated:
-        frame()  # it loads the kernels, which takes seconds
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-        print("ready", flush=True)
-        sys.stdin.readline()
-    checksum, spans, due = 0, [], time.perf_counter()
-    for i in range(options.frames):
-        if options.period_us:
-            due += options.period_us / 1e6
-            time.sleep(max(0, due - time.perf_counter()))
-        source.flat[i % source.size] = i % 7
-        start = time.perf_counter()
-        if options.nvtx:
-            push("frame")
-        frame()
-        if options.nvtx:
-            pop()
-        spans.append(time.perf_counter() - start)
-        checksum = zlib.crc32(result, checksum)
-    p50 = round(statistics.median(spans) * 1e6, 2)
-    print(json.dumps({"checksum": f"{checksum:08x}", "frames": len(spans), "p50_us": p50}), flush=True)
-    if options.gated:
-        sys.stdin.read()
+        for _ in sys.stdin:
+            measure()

@@ -1,10 +1,11 @@
 // A frame loop for checking jetlag watch. It prints a checksum of its outputs, its own count of
 // frames and their median time, as one line of JSON.
 //
-//   loop MODE [--repaired] [--nvtx] [--frames N] [--period-us N] [--threads N]
+//   loop MODE [--repaired] [--nvtx] [--frames N] [--period-us N] [--threads N] [--gated]
 //
 // A frame copies its input in, runs two kernels, copies the result out and waits for the stream.
 // Each thread runs --frames of them, back to back unless there is a period. The NVTX range is "frame".
+// With --gated, the first thread runs its frames again for each line of input.
 //
 //   stream           just that, from page-locked memory
 //   default-stream   on stream 0
@@ -42,7 +43,7 @@ using Clock = std::chrono::steady_clock;
 constexpr int WORDS = 16384, BLOCK = 256, RESULTS = 64;
 
 static std::string mode;
-static bool repaired, nvtx;
+static bool repaired, nvtx, gated;
 static int frames = 1000, period_us, threads = 1;
 
 static bool faulty(const char* name) { return mode == name && !repaired; }
@@ -69,7 +70,8 @@ class Pipeline {
   std::vector<double> frame_us;
 
   void run() {
-    set_up();
+    if (!input) set_up();
+    frame_us.clear();
     frame_us.reserve(frames);
     Clock::time_point due = Clock::now();
     for (int i = 0; i < frames; i++) {
@@ -85,7 +87,7 @@ class Pipeline {
   }
 
  private:
-  uint32_t *input, *output, *words, *results;
+  uint32_t *input = nullptr, *output, *words, *results;
   cudaStream_t stream = 0;
   cudaGraphExec_t graph = nullptr;
 
@@ -184,6 +186,7 @@ static bool parse(int argc, char** argv) {
     int* number = flag == "--frames" ? &frames : flag == "--period-us" ? &period_us : flag == "--threads" ? &threads : nullptr;
     if (flag == "--repaired") repaired = true;
     else if (flag == "--nvtx") nvtx = true;
+    else if (flag == "--gated") gated = true;
     else if (number && ++i < argc) *number = atoi(argv[i]);
     else return false;
   }
@@ -192,6 +195,17 @@ static bool parse(int argc, char** argv) {
                             "device-sync", "alloc", "launch-bound", "spin"})
     if (mode == known) return frames > 0 && threads > 0;
   return false;
+}
+
+static void print(const std::vector<Pipeline>& pipelines) {
+  uint64_t checksum = 0;
+  std::vector<double> all;
+  for (const Pipeline& p : pipelines) {
+    checksum += p.checksum;
+    all.insert(all.end(), p.frame_us.begin(), p.frame_us.end());
+  }
+  std::sort(all.begin(), all.end());
+  printf("{\"checksum\": \"%016llx\", \"frames\": %zu, \"p50_us\": %.2f}\n", (unsigned long long)checksum, all.size(), all[all.size() / 2]);
 }
 
 int main(int argc, char** argv) {
@@ -206,12 +220,9 @@ int main(int argc, char** argv) {
   pipelines[0].run();
   for (std::thread& other : others) other.join();
 
-  uint64_t checksum = 0;
-  std::vector<double> all;
-  for (const Pipeline& p : pipelines) {
-    checksum += p.checksum;
-    all.insert(all.end(), p.frame_us.begin(), p.frame_us.end());
+  print(pipelines);
+  for (fflush(stdout); gated && getchar() != EOF; fflush(stdout)) {
+    pipelines[0].run();
+    print(pipelines);
   }
-  std::sort(all.begin(), all.end());
-  printf("{\"checksum\": \"%016llx\", \"frames\": %zu, \"p50_us\": %.2f}\n", (unsigned long long)checksum, all.size(), all[all.size() / 2]);
 }

@@ -92,6 +92,16 @@ static void introduce(struct ring* ring) {
   syscall(SYS_close, file);
 }
 
+// Page faults would otherwise slow every 64th call of a ring's first lap, by several microseconds in a virtual
+// machine. A program that starts a thread for each frame must not pay for a whole ring each time.
+static void map_pages(const struct ring* ring) {
+  enum { MOST_MAPPED = 8, PAGE = 4096 };
+  static int mapped;
+  if (LOAD(mapped) >= MOST_MAPPED) return;
+  ADD(mapped, 1);
+  for (size_t at = 0; at < sizeof *ring; at += PAGE) (void)((const volatile char*)ring)[at];
+}
+
 // Attaching comes first, because jetlag frees a claimed ring that nobody is attached to.
 static void claim_ring(struct thread* t) {
   int64_t time = now();
@@ -104,6 +114,7 @@ static void claim_ring(struct thread* t) {
     if (SWAP_IF(directory->claimed[i], 0, 1)) {
       t->ring = attached[t->ring_index = i] = ring;
       introduce(ring);
+      map_pages(ring);
       return;
     }
     shmdt(ring);

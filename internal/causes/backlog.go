@@ -1,0 +1,74 @@
+package causes
+
+import (
+	"time"
+
+	"jetlag/internal/record"
+)
+
+// A Suspect is a frame whose evidence matters: one that misses are charged to, or one of a sample of good frames.
+type Suspect struct {
+	record.Frame
+	// From is when it could have begun: when it was due, or when the frame before it ended.
+	From time.Duration
+	// Gap is how long the pipeline had been idle by then. It is negative for its first frame.
+	Gap time.Duration
+}
+
+// End returns when the frame ended.
+func (s *Suspect) End() time.Duration { return s.Due + s.Wake + s.Work }
+
+// Own returns the frame's latency, less its wait for the frames before it.
+func (s *Suspect) Own() time.Duration { return s.End() - s.From }
+
+// Role is what a frame is to the diagnosis.
+type Role int
+
+// The roles.
+const (
+	Ordinary Role = iota
+	Sampled       // a good frame, which stands for the others
+	Opens         // the first miss that is charged to [Backlog.Culprit]
+	Follows       // a later one
+)
+
+// sampleEvery keeps the good frames' evidence to a fraction of a byte a frame at 1 kHz.
+const sampleEvery = 500 * time.Millisecond
+
+// Backlog follows one series of frames, and charges each miss to the stall that began it.
+// The recorder and the reader both use it, so they agree on which frames need evidence. The zero value is ready.
+type Backlog struct {
+	// Culprit is the latest frame that did not queue, or that took longer itself than it had queued.
+	Culprit Suspect
+
+	charged     bool
+	next        int64 // index
+	end, sample time.Duration
+}
+
+// Take returns the next frame's role.
+func (b *Backlog) Take(f *record.Frame) Role {
+	from, gap, end := f.Due, time.Duration(-1), f.Due+f.Wake+f.Work
+	if f.Index > 0 {
+		gap = 0 // not known after lost frames
+	}
+	if f.Index == b.next && f.Index > 0 {
+		from, gap = min(max(f.Due, b.end), f.Due+f.Wake), max(f.Due-b.end, 0)
+	}
+	b.next, b.end = f.Index+1, end
+	queued := from - f.Due
+	if end-from >= queued {
+		b.Culprit, b.charged = Suspect{*f, from, gap}, false
+	}
+	switch {
+	case f.Has(record.Miss) && b.charged:
+		return Follows
+	case f.Has(record.Miss):
+		b.charged = true
+		return Opens
+	case queued == 0 && f.Due >= b.sample && f.Index > 0:
+		b.sample = f.Due + sampleEvery
+		return Sampled
+	}
+	return Ordinary
+}

@@ -1,0 +1,93 @@
+package causes
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"jetlag/internal/record"
+)
+
+// board is the sensors at one moment, or the worst of them around a frame. A negative value is not known.
+type board struct {
+	at                  time.Duration
+	clock, limit, volts float64
+	throttle            float64 // the highest state of a cooling device
+	overCurrent         float64 // events so far; around a frame, how many were added
+}
+
+var unknownBoard = board{clock: -1, limit: -1, volts: -1, throttle: -1, overCurrent: -1}
+
+// readings are the latest ones, in order.
+type readings []board
+
+const mostReadings = 1024
+
+func (r *readings) add(all []record.Series) {
+	for _, series := range all {
+		update := updater(series.Name)
+		for i, at := range series.AtUS[:min(len(series.AtUS), len(series.Values))] {
+			if value := series.Values[i]; update != nil && value >= 0 && !math.IsInf(value, 0) {
+				update(r.at(time.Duration(at)*time.Microsecond), value)
+			}
+		}
+		*r = (*r)[max(len(*r)-mostReadings, 0):]
+	}
+}
+
+func updater(sensor string) func(*board, float64) {
+	switch kind, _, _ := strings.Cut(sensor, "."); {
+	case sensor == "gpu.clock":
+		return func(b *board, value float64) { b.clock = value }
+	case sensor == "gpu.limit":
+		return func(b *board, value float64) { b.limit = value }
+	case sensor == "voltage.in":
+		return func(b *board, value float64) { b.volts = value }
+	case kind == "throttle":
+		return func(b *board, value float64) { b.throttle = max(b.throttle, value) }
+	case kind == "overcurrent":
+		return func(b *board, value float64) { b.overCurrent = max(b.overCurrent, 0) + value }
+	}
+	return nil
+}
+
+func (r readings) search(at time.Duration) (int, bool) {
+	return slices.BinarySearchFunc(r, at, func(b board, at time.Duration) int { return cmp.Compare(b.at, at) })
+}
+
+func (r *readings) at(at time.Duration) *board {
+	i, found := r.search(at)
+	if !found {
+		*r = slices.Insert(*r, i, unknownBoard)
+		(*r)[i].at = at
+	}
+	return &(*r)[i]
+}
+
+// around takes in the last reading before a span, and the first after it.
+func (r readings) around(from, to time.Duration) board {
+	first, _ := r.search(from)
+	last, _ := r.search(to)
+	near := r[max(first-1, 0):min(max(first, last)+1, len(r))]
+	worst, fewest := unknownBoard, -1.0
+	for _, b := range near {
+		worst.clock, worst.limit, worst.volts = lowest(worst.clock, b.clock), max(worst.limit, b.limit), lowest(worst.volts, b.volts)
+		if worst.throttle = max(worst.throttle, b.throttle); b.overCurrent < 0 {
+			continue
+		} else if fewest >= 0 {
+			worst.overCurrent = max(b.overCurrent-fewest, 0)
+		} else {
+			fewest = b.overCurrent
+		}
+	}
+	return worst
+}
+
+func lowest(a, b float64) float64 {
+	if a < 0 || b < 0 {
+		return max(a, b)
+	}
+	return min(a, b)
+}

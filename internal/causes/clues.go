@@ -1,0 +1,103 @@
+package causes
+
+import (
+	"time"
+
+	"jetlag/internal/record"
+)
+
+// clues is all that is known of one frame.
+type clues struct {
+	*Suspect
+	shape
+	normal   *normal
+	manifest *record.Manifest
+	backdrop
+
+	grew record.Figure
+	// excess is the time that has to be explained: how much longer it took than a normal frame, or than the
+	// budget if that is shorter. For a good frame, it is the least that would have made it miss.
+	excess time.Duration
+	// chronic says that it is much like a normal frame, so that the fault is in all of them.
+	chronic bool
+}
+
+func newClues(s *Suspect, n *normal, m *record.Manifest, around backdrop) clues {
+	c := clues{Suspect: s, shape: shapeOf(s), normal: n, manifest: m, backdrop: around}
+	limit := time.Duration(c.limitUS() * 1000)
+	c.excess = max(max(c.own, limit)-min(n.own, limit), time.Microsecond)
+	c.chronic = c.own <= n.own*5/4 || n.own > limit && c.own <= n.own*3/2
+	most := time.Duration(-1 << 62)
+	for i, took := range c.stages {
+		growth := took - max(n.stages[i], 0)
+		if c.chronic {
+			growth = took // nothing grew, so look at the largest
+		}
+		if took >= 0 && growth > most {
+			c.grew, most = stages[i], growth
+		}
+	}
+	return c
+}
+
+// limitUS is the most that a frame can take, time after time.
+func (c *clues) limitUS() float64 {
+	if m := c.manifest; m.PeriodUS > 0 && !c.watched() {
+		return min(m.BudgetUS, m.PeriodUS) // or else a backlog builds up
+	}
+	return c.manifest.BudgetUS
+}
+
+// count returns how far a counter rose, if it was read.
+func (c *clues) count(key string) (int64, bool) {
+	if c.evidence == nil {
+		return 0, false
+	}
+	n, ok := c.evidence.Counts[key]
+	return n, ok
+}
+
+func (c *clues) counted(key string) float64 {
+	n, _ := c.count(key)
+	return float64(n)
+}
+
+func (c *clues) has(key string) bool {
+	_, ok := c.count(key)
+	return ok
+}
+
+// extra is count, less what the counter rises by in as long a time around good frames.
+func (c *clues) extra(key string) (float64, bool) {
+	n, ok := c.count(key)
+	span, _ := c.count(record.CountSpan)
+	extra := float64(n) - c.normal.rates[key]*float64(span)
+	if c.chronic {
+		// The frames beside it are like it, and have their share.
+		extra *= min(record.Microseconds(c.own+max(c.gap, 0))/float64(max(span, 1)), 1)
+	}
+	return extra, ok
+}
+
+// accounts reports whether a counter of µs rose by at least half of the excess.
+func (c *clues) accounts(key string) (enough, known bool) {
+	us, ok := c.extra(key)
+	return us >= record.Microseconds(c.excess)/2, ok
+}
+
+func (c *clues) watched() bool { return c.Pipeline > 0 }
+
+// onGPU reports whether the time went in waiting for the GPU. A program's usual blocking copy is such a wait.
+func (c *clues) onGPU() bool {
+	return c.grew == record.Wait || c.grew == record.Copy && c.normal.implicit > 0
+}
+
+// inDriver also takes in the calls that start work.
+func (c *clues) inDriver() bool {
+	return c.onGPU() || c.grew == record.Submit || c.grew == record.Launch || c.grew == record.Copy
+}
+
+// byClocks reports whether slower clocks could have done this. They do not stretch host code without limit.
+func (c *clues) byClocks() bool {
+	return c.inDriver() || c.grew != record.Wake && c.own <= 4*c.normal.own
+}

@@ -1,0 +1,115 @@
+package causes
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"jetlag/internal/record"
+)
+
+// stages are the parts of a frame that can grow. Work stands for itself only where it is not split.
+var stages = [...]record.Figure{
+	record.Wake, record.Stage, record.Submit, record.HostCode, record.Launch, record.Copy, record.Alloc, record.Wait, record.Work,
+}
+
+// A shape is a frame as far as the diagnosis goes. A stage that it does not have is negative.
+type shape struct {
+	stages         [len(stages)]time.Duration
+	own, gap, size time.Duration // size is in events, or bytes; it has this type to share the medians' code
+	implicit       time.Duration // 1 if the frame waited for the GPU by the way, else 0
+}
+
+func shapeOf(s *Suspect) shape {
+	h := shape{own: s.Own(), gap: s.Gap, size: time.Duration(s.Events + s.Bytes)}
+	figures := s.Figures()
+	if figures[record.Wake] = s.Due + s.Wake - s.From; figures[record.Wait] >= 0 {
+		figures[record.Work] = -1
+	}
+	for i, stage := range stages {
+		h.stages[i] = figures[stage]
+	}
+	if s.Has(record.ImplicitSync) {
+		h.implicit = 1
+	}
+	return h
+}
+
+// A thinned sample keeps every nth value of a run of any length.
+type thinned[T any] struct {
+	kept         []T
+	seen, stride int64
+}
+
+const mostKept = 512
+
+// wants counts a value, and reports whether to pass it to keep.
+func (t *thinned[T]) wants() bool {
+	t.seen++
+	return t.seen&t.stride == 0
+}
+
+func (t *thinned[T]) keep(value T) {
+	if t.kept = append(t.kept, value); len(t.kept) < mostKept {
+		return
+	}
+	for i := range mostKept / 2 {
+		t.kept[i] = t.kept[2*i+1]
+	}
+	t.kept, t.stride = t.kept[:mostKept/2], 2*t.stride+1
+}
+
+func median[T any, V time.Duration | float64](all []T, of func(*T) V) V {
+	values := make([]V, 0, len(all))
+	for i := range all {
+		if value := of(&all[i]); value >= 0 {
+			values = append(values, value)
+		}
+	}
+	if slices.Sort(values); len(values) == 0 {
+		return -1
+	}
+	return values[len(values)/2]
+}
+
+// normal is what a series' frames, and the machine around them, are usually like.
+type normal struct {
+	shape
+	large                    shape              // the own time and the size of the largest tenth of all frames
+	rates                    map[string]float64 // of each counter around good frames, per µs
+	clock, volts, interrupts float64            // negative if unknown
+}
+
+// A backdrop is what was around one good frame.
+type backdrop struct {
+	evidence *record.Evidence
+	board    board
+}
+
+func normalOf(frames, all []shape, around []backdrop) *normal {
+	n := &normal{rates: map[string]float64{}}
+	for i := range stages {
+		n.stages[i] = median(frames, func(h *shape) time.Duration { return h.stages[i] })
+	}
+	n.own, n.gap = median(frames, func(h *shape) time.Duration { return h.own }), median(frames, func(h *shape) time.Duration { return h.gap })
+	n.size = median(frames, func(h *shape) time.Duration { return h.size })
+	large := slices.SortedFunc(slices.Values(all), func(a, b shape) int { return cmp.Compare(a.size, b.size) })[len(all)*9/10:]
+	n.large.own, n.large.size = median(large, func(h *shape) time.Duration { return h.own }), median(large, func(h *shape) time.Duration { return h.size })
+	n.implicit = median(frames, func(h *shape) time.Duration { return h.implicit })
+	n.clock, n.volts = median(around, func(b *backdrop) float64 { return b.board.clock }), median(around, func(b *backdrop) float64 { return b.board.volts })
+	n.interrupts = median(around, func(b *backdrop) float64 {
+		if b.evidence == nil {
+			return -1
+		}
+		return float64(b.evidence.Counts[record.CountInterrupts])
+	})
+	for _, key := range []string{record.CountRunQueue, record.CountMinorFaults, record.CountThrottled, record.CountIOPressure, record.CountPreemptions} {
+		n.rates[key] = max(median(around, func(b *backdrop) float64 {
+			if b.evidence == nil {
+				return -1
+			}
+			return float64(b.evidence.Counts[key]) / float64(max(b.evidence.Counts[record.CountSpan], 1))
+		}), 0)
+	}
+	return n
+}

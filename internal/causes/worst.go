@@ -1,0 +1,41 @@
+package causes
+
+import (
+	"cmp"
+	"slices"
+
+	"jetlag/internal/record"
+)
+
+const mostIncidents = 1000
+
+// worst keeps the longest incidents.
+type worst struct {
+	list []Incident // in no order, and up to twice as many as are wanted
+	bar  float64    // the latency that an incident must pass to be among them
+}
+
+func (w *worst) add(c *clues, cause *rule, pipeline string, misses int64) {
+	latency := record.Microseconds(c.Wake + c.Work)
+	if latency <= w.bar {
+		return
+	}
+	incident := Incident{
+		Pipeline: pipeline, PipelineID: c.Pipeline, Frame: c.Index, Due: c.Due.Seconds(), Misses: misses, LatencyUS: latency,
+		Grew: c.grew.String(), Cause: cause.cause, Evidence: cause.tell(c),
+	}
+	for i, took := range c.stages {
+		if took >= 0 {
+			incident.Stages = append(incident.Stages, Stage{stages[i].String(), record.Microseconds(took), record.Microseconds(max(c.normal.stages[i], 0))})
+		}
+	}
+	if w.list = append(w.list, incident); len(w.list) >= 2*mostIncidents {
+		w.trim()
+		w.bar = w.list[len(w.list)-1].LatencyUS
+	}
+}
+
+func (w *worst) trim() {
+	slices.SortStableFunc(w.list, func(a, b Incident) int { return cmp.Compare(b.LatencyUS, a.LatencyUS) })
+	w.list = w.list[:min(len(w.list), mostIncidents)]
+}
