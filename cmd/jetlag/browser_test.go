@@ -88,6 +88,12 @@ func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.check(chromedp.Do(b.ctx, steps...))
 }
 
+// click takes the first match.
+func (b *browser) click(selector string) {
+	b.t.Helper()
+	b.do(chromedp.Click(chromedp.CSS(selector)))
+}
+
 // open shows what a command printed.
 func (b *browser) open(p *process) {
 	b.t.Helper()

@@ -3,6 +3,7 @@ package main
 import (
 	"math"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -151,7 +152,7 @@ func TestThePageZoomsToSingleFrames(t *testing.T) {
 	b.shows("#timeline", "Showing 200 s", "misses in view: 1")
 
 	// The one miss is drawn above the budget, 123.456 s into the 200.
-	b.do(chromedp.ScrollIntoView("#timeline"))
+	b.do(chromedp.ScrollIntoView(chromedp.CSS("#timeline")))
 	miss, budget := b.box("#timeline .dots.miss"), b.box("#timeline .budget")
 	if share := (miss.X - budget.X) / budget.Width; miss.Y >= budget.Y || math.Abs(share-0.617) > 0.005 {
 		t.Errorf("the miss is at %+v, and the budget at %+v", miss, budget)
@@ -160,19 +161,20 @@ func TestThePageZoomsToSingleFrames(t *testing.T) {
 	b.shows("#timeline", "frame 123456 at 123.456 s: 900 µs, a miss", "gpu.clock 306", "temp.gpu 52.3", "power.total 7")
 
 	b.do(chromedp.DragAndDropXY(budget.X+budget.Width/10, budget.Y, budget.X+budget.Width*0.35, budget.Y, 2))
-	if b.shows("#timeline", "misses in view: 0"); !strings.Contains(b.text(".controls span"), "Showing 50") && !strings.Contains(b.text(".controls span"), "Showing 49.9") {
-		t.Errorf("after a drag across a quarter: %s", b.text(".controls span"))
+	b.shows("#timeline", "misses in view: 0")
+	if seconds := must(strconv.ParseFloat(strings.Fields(b.text(".controls span"))[1], 64)); math.Abs(seconds-50) > 0.5 {
+		t.Errorf("a drag across a quarter shows %g s", seconds)
 	}
 
-	b.do(chromedp.Click(`a[data-due="123.456"]`))
+	b.click(`a[data-due="123.456"]`)
 	b.shows("#timeline", "Showing 80 ms", "frame 123456", "wake 20 µs", "work 880 µs")
 	if bars := evaluate[int](b, `document.querySelector("#timeline .solid.work").getAttribute("d").split("M").length - 1`); bars != 81 {
 		t.Errorf("80 ms show %d frames", bars)
 	}
 	b.portray("zoomed")
-	b.do(chromedp.Click(`button[title="Zoom out"]`))
+	b.click(`button[title="Zoom out"]`)
 	b.shows("#timeline", "Showing 240 ms")
-	b.do(chromedp.Click(`button[title="Whole run"]`))
+	b.click(`button[title="Whole run"]`)
 	b.shows("#timeline", "Showing 200 s")
 
 	must(chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true}))

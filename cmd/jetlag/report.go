@@ -71,16 +71,22 @@ func showRun(path, format, pipeline string, maxMiss *float64) error {
 	} else if format == "csv" && pipeline != "" {
 		return errors.New("a CSV has every frame: leave out --pipeline, and filter by its column")
 	}
-	// Which command wrote the file is known only at its end, if its first batch is damaged.
+	// Each analyzer reads until the file proves to be another's: only at its end, if its first batch is damaged.
 	var run analysis.Analyzer
 	var probe answers.Analyzer
 	var sweep ranking.Analyzer
 	var timeline page.Timeline
 	table, name := report.NewCSV(os.Stdout), filepath.Base(path)
 	err := record.ReadFile(path, func(b *record.Batch) {
-		run.Add(b)
-		probe.Add(b)
-		sweep.Add(b)
+		if !probe.IsProbe() && !sweep.IsSweep() {
+			run.Add(b)
+		}
+		if probe.Manifest == nil || probe.IsProbe() {
+			probe.Add(b)
+		}
+		if sweep.Manifest == nil || sweep.IsSweep() {
+			sweep.Add(b)
+		}
 		switch format {
 		case "csv":
 			table.Add(b)

@@ -1,12 +1,12 @@
 package page
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"jetlag/internal/analysis"
+	"jetlag/internal/causes"
 	"jetlag/internal/record"
 	"jetlag/internal/report"
 )
@@ -16,12 +16,7 @@ func causesSection(s *analysis.Summary) section {
 		return section{}
 	}
 	t := &table{Head: []string{"cause", "misses", "incidents", "evidence in good frames"}, BarHead: "share of misses"}
-	// A summary may carry only the top causes.
-	all := s.Causes
-	if len(s.Diagnosis.Causes) > len(all) {
-		all = s.Diagnosis.Causes
-	}
-	for _, c := range all {
+	for _, c := range s.Causes {
 		inGood := "-"
 		if c.InGood != nil {
 			inGood = fmt.Sprintf("%.3g%%", *c.InGood)
@@ -29,7 +24,7 @@ func causesSection(s *analysis.Summary) section {
 		t.Rows = append(t.Rows, row{
 			Cells: []string{c.Cause, report.Count(c.Misses), report.Count(c.Incidents), inGood},
 			Bars:  []bar{newBar("miss", 0, float64(c.Misses), float64(s.Misses))},
-			Note:  sentence(c.Evidence) + " " + sentence(c.Remedy),
+			Note:  inTheWorst(c) + " " + c.Remedy,
 		})
 	}
 	var limits []report.Block
@@ -42,16 +37,19 @@ func causesSection(s *analysis.Summary) section {
 	return section{Title: "Why frames missed", Parts: append([]part{{Table: t}}, partsOf(limits)...)}
 }
 
+func inTheWorst(c causes.Cause) string { return "In the worst, " + c.Evidence + "." }
+
 func incidentsSection(s *analysis.Summary) section {
 	if len(s.Diagnosis.Incidents) == 0 {
 		return section{}
 	}
 	t := &table{Head: []string{"frame", "due (s)", "end_to_end", "misses", "cause"}}
-	for _, i := range s.Diagnosis.Incidents {
-		note := sentence(i.Evidence)
+	const most = 10
+	for _, i := range s.Diagnosis.Incidents[:min(len(s.Diagnosis.Incidents), most)] {
+		note := i.Evidence
 		for _, stage := range i.Stages {
 			if stage.Name == i.Grew {
-				note = fmt.Sprintf("%s took %s, against %s in a normal frame. %s", stage.Name, roughly(stage.US), roughly(stage.NormalUS), note)
+				note = fmt.Sprintf("%s took %s, against %s in a normal frame · %s", stage.Name, roughly(stage.US), roughly(stage.NormalUS), note)
 			}
 		}
 		t.Rows = append(t.Rows, row{
@@ -99,13 +97,5 @@ func inPipeline(s *analysis.Summary, pipeline, text string) string {
 	if s.Watched == nil || len(s.Pipelines) < 2 {
 		return text
 	}
-	return "In " + cmp.Or(pipeline, "a pipeline") + ": " + text
-}
-
-// sentence ends a text with a full stop.
-func sentence(text string) string {
-	if text == "" {
-		return ""
-	}
-	return strings.TrimSuffix(text, ".") + "."
+	return "In " + pipeline + ": " + text
 }

@@ -80,7 +80,7 @@ class Plot {
     this.root.replaceChildren();
     this.root.setAttribute("viewBox", `0 0 ${width} ${height}`);
     let grid = "";
-    for (const v of yScale.ticks(Math.max(this.height / 42, 4))) {
+    for (const v of yScale.ticks(Math.max(this.height / 42, 3.5))) {
       grid += this.line(this.left, this.y(v), this.right, this.y(v));
       svg(this.root, "text", { x: this.left - 7, y: this.y(v) + 4, "text-anchor": "end" }, yFormat(v));
     }

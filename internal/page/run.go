@@ -64,7 +64,7 @@ var verdictTones = map[analysis.Verdict]tone{analysis.Pass: good, analysis.Fail:
 func runSteps(s *analysis.Summary) (steps []step) {
 	if len(s.Causes) > 0 {
 		c := s.Causes[0]
-		steps = append(steps, step{Text: c.Remedy, Because: fmt.Sprintf("%s, in %s of %s misses: %s", c.Cause, report.Count(c.Misses), report.Count(s.Misses), c.Evidence)})
+		steps = append(steps, step{Text: c.Remedy, Because: fmt.Sprintf("%s of %s misses: %s. %s", report.Count(c.Misses), report.Count(s.Misses), c.Cause, inTheWorst(c))})
 	}
 	if s.Watched != nil && len(s.Findings) > 0 {
 		f := s.Findings[0]

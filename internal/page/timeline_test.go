@@ -159,7 +159,7 @@ func TestTheTopCausesRemedyComesFirst(t *testing.T) {
 	}
 	rest := out.String()
 	for _, want := range []string{
-		"missed in 41 of 1,000", "Pin the loop.", "33 of 41 misses: &lt;rosbag2&gt; ran", "1.5%", "Do not stop it.",
+		"missed in 41 of 1,000", "Pin the loop.", "33 of 41 misses: cpu-contention", "&lt;rosbag2&gt; ran", "1.5%", "Do not stop it.",
 		"thermal", "gpu-clock: no sensor", `data-due="48.213"`, "wake took 4.2 ms, against 55 µs",
 	} {
 		var found bool
