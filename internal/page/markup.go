@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// markup writes a page's body. html/template would do, but it adds 3.5 MB to the binary,
-// and 5 MB to the memory of every command, since it keeps the linker from dropping unused methods.
+// markup writes a page's body. html/template would do, but it adds 3.4 MB to the binary and 3 MB to
+// the memory of every command, since it keeps the linker from dropping unused methods.
 type markup struct{ strings.Builder }
 
 // put escapes every value. The format is a constant, and has values only as text or in quoted attributes that hold no address.

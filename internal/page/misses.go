@@ -31,9 +31,7 @@ func causesSection(s *analysis.Summary) section {
 	if len(s.Diagnosis.RuledOut) > 0 {
 		limits = append(limits, report.Block{Label: "ruled out", Text: strings.Join(s.Diagnosis.RuledOut, ", ")})
 	}
-	for _, u := range s.Diagnosis.Unseen {
-		limits = append(limits, report.Block{Label: "not seen", Text: u.Cause + ": " + u.Reason})
-	}
+	limits = append(limits, report.Unseen(s.Diagnosis.Unseen)...)
 	return section{Title: "Why frames missed", Parts: append([]part{{Table: t}}, partsOf(limits)...)}
 }
 

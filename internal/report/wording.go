@@ -3,6 +3,7 @@ package report
 import (
 	"jetlag/internal/analysis"
 	"jetlag/internal/answers"
+	"jetlag/internal/causes"
 	"jetlag/internal/compare"
 	"jetlag/internal/ranking"
 	"jetlag/internal/record"
@@ -34,7 +35,12 @@ func Warnings(i analysis.Integrity) []Block { return blocksOf(func(p *page) { wr
 
 // RunAnswer says whether the budget held. It leaves out the [Warnings].
 func RunAnswer(s *analysis.Summary) []Block {
-	return blocksOf(func(p *page) { writeAnswer(p, s) })[len(Warnings(s.Integrity)):]
+	return blocksOf(func(p *page) { writeVerdict(p, s) })[len(Warnings(s.Integrity)):]
+}
+
+// Unseen names the causes that could be neither shown nor ruled out.
+func Unseen(unseen []causes.Unseen) []Block {
+	return blocksOf(func(p *page) { writeUnseen(p, unseen) })
 }
 
 // RunSetup says what ran, on what and in which state.
