@@ -137,8 +137,17 @@ func (a *Analyzer) judge(s *series, frames []pending, kept *worst) {
 	}
 	normal := s.normal(around.kept)
 	var c clues
+	var others lenders
 	for i := range frames {
-		c = newClues(&frames[i].Suspect, normal, &a.manifest, backdropOf(&frames[i]))
+		if p := &frames[i]; p.misses > 0 && p.evidence != nil {
+			c = newClues(&p.Suspect, normal, &a.manifest, backdrop{})
+			others = append(others, lender{c.From, c.own, c.grew, p.evidence})
+		}
+	}
+	for i := range frames {
+		if c = newClues(&frames[i].Suspect, normal, &a.manifest, backdropOf(&frames[i])); c.evidence == nil && frames[i].misses > 0 {
+			others.lend(&c)
+		}
 		if cause := s.tally.add(&c, frames[i].misses); frames[i].misses > 0 {
 			kept.add(&c, cause, s.name, frames[i].misses)
 		}

@@ -44,7 +44,7 @@ func (s scenario) run() *analysis.Summary {
 			}
 			end = f.Due + f.Wake + f.Work
 			columns.Append(&f)
-			if !s.blind && (i%500 == 1 || i == odd) {
+			if !s.blind && (i%500 == 1 && !f.Has(record.Miss) || i == odd) {
 				evidence = append(evidence, s.evidence(&f))
 			}
 		}
@@ -125,6 +125,29 @@ func TestEachCauseNeedsItsEvidence(t *testing.T) {
 		if len(s.Causes) != 1 || s.Causes[0].Cause != c.want || s.Causes[0].Misses != s.Misses || s.Misses < 11 || s.Diagnosis.Incidents[0].Frame != odd {
 			t.Errorf("case %d: want %s, got %+v in %d misses", i, c.want, s.Causes, s.Misses)
 		}
+	}
+}
+
+func TestAStallWithoutEvidenceBorrowsOnlyFromItsLike(t *testing.T) {
+	s := scenario{always: true, clients: []string{"other"}, change: func(f *record.Frame) {
+		switch f.Index {
+		case odd, odd - 100, odd + 100, odd + 1200:
+			longWait(f)
+		case odd + 200:
+			lateStart(f)
+		case odd + 300:
+			f.Work += ms
+		}
+	}}.run()
+	got := map[int64]string{}
+	for _, i := range s.Diagnosis.Incidents {
+		if i.Cause != "unexplained" {
+			got[i.Frame] = i.Evidence
+		}
+	}
+	const own, lent = "the GPU was also in use by other", " (going by the counters of a similar stall beside it)"
+	if !maps.Equal(got, map[int64]string{odd: own, odd - 100: own + lent, odd + 100: own + lent}) {
+		t.Error(got)
 	}
 }
 

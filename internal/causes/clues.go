@@ -13,6 +13,7 @@ type clues struct {
 	normal   *normal
 	manifest *record.Manifest
 	backdrop
+	borrowed bool // the evidence is another frame's
 
 	grew record.Figure
 	// excess is the time that has to be explained: how much longer it took than a normal frame, or than the

@@ -19,6 +19,13 @@ type rule struct {
 	blind  string // why it may not be seen
 }
 
+func (r *rule) evidence(c *clues) string {
+	if c.borrowed {
+		return r.tell(c) + " (going by the counters of a similar stall beside it)"
+	}
+	return r.tell(c)
+}
+
 // rules are tried in order: first those whose evidence measures the delay itself, and last those that rest on the stage alone.
 var rules = [...]rule{
 	stopped, cpuQuota, cpuContention, pageFaults, ioWait, hiddenSync, inputBurst,

@@ -40,7 +40,7 @@ func (t *tally) add(c *clues, misses int64) *rule {
 	}
 	if e := &t[found]; misses > 0 {
 		if e.misses, e.incidents = e.misses+misses, e.incidents+1; c.own > e.longest || e.evidence == "" {
-			e.longest, e.evidence = c.own, ruleAt(found).tell(c)
+			e.longest, e.evidence = c.own, ruleAt(found).evidence(c)
 		}
 	}
 	return ruleAt(found)

@@ -22,7 +22,7 @@ func (w *worst) add(c *clues, cause *rule, pipeline string, misses int64) {
 	}
 	incident := Incident{
 		Pipeline: pipeline, PipelineID: c.Pipeline, Frame: c.Index, Due: c.Due.Seconds(), Misses: misses, LatencyUS: latency,
-		Grew: c.grew.String(), Cause: cause.cause, Evidence: cause.tell(c),
+		Grew: c.grew.String(), Cause: cause.cause, Evidence: cause.evidence(c),
 	}
 	for i, took := range c.stages {
 		if took >= 0 {

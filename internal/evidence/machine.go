@@ -36,6 +36,7 @@ type surveyor struct {
 	at              time.Duration
 	interrupts      int64
 	ticks           map[int]int64
+	onGPU           []activity // in the last survey
 	buffer          []byte
 }
 
@@ -55,7 +56,20 @@ func (s *surveyor) take() survey {
 		found.interrupts = int64(float64(total-s.interrupts) / max(found.to-found.from, 1).Seconds())
 	}
 	s.at, s.interrupts = found.to, total
+	found.active = s.withLeavers(found.active)
 	return found
+}
+
+// withLeavers adds those that had the GPU at the last survey and have since closed it or ended, as they had it for part of this one.
+func (s *surveyor) withLeavers(active []activity) []activity {
+	before := s.onGPU
+	s.onGPU = slices.DeleteFunc(slices.Clone(active), func(a activity) bool { return !a.hasGPU })
+	for _, a := range before {
+		if !hasGPU(a.pid) {
+			active = append(active, activity{pid: a.pid, name: a.name, hasGPU: true})
+		}
+	}
+	return active
 }
 
 // newLogLines counts the kernel's messages, and keeps none of them.
