@@ -189,7 +189,7 @@ func TestBadCommandLinesNameTheFix(t *testing.T) {
 		"run --frobnicate":                     "jetlag run --help",
 		"report":                               "give one file",
 		"report e.csv":                         "not a jetlag run file",
-		"report e.csv --format xml":            "text, json, csv",
+		"report e.csv --format xml":            "choose from text, json",
 		"report \x1b[2J":                       `\x1b[2J`,
 	} {
 		if p := u.start(line).exits(2, want); p.stdout.Len() > 0 {

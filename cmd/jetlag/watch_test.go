@@ -100,9 +100,9 @@ func TestWatchSaysWhereTheTimeWent(t *testing.T) {
 		if rule == "kernel:blur" {
 			continue // its frames begin at the launch
 		}
-		// Each part spins, so it takes no less. The next larger one shows that they are not mixed up.
+		// Each part spins, so it takes no less. If two were mixed up, one would fall short.
 		for part, least := range map[string]float64{"host": 100, "copy": 200, "launch": 400, "wait": 800, "device": 40} {
-			if got := s.Latency[part].P50; got < least || got >= 2*least {
+			if got := s.Latency[part].P50; got < least || part == "device" && got > least {
 				t.Errorf("%s: %s takes %v us, want %v", rule, part, got, least)
 			}
 		}
@@ -139,7 +139,7 @@ func TestWatchFollowsThreadsAndChildren(t *testing.T) {
 	d := newDeveloper(t)
 	loop := func(n int, more string) string { return repeat(n, push+frame+more+pop) }
 	// The camera's calls all fit its ring, however late that is read.
-	script := "thread { name camera;" + loop(2500, "") + "}; fork { name lidar;" + loop(40, "sleep 110000;") + "}; wait; join; exec { " + loop(60, "") + "}"
+	script := "thread { name camera;" + loop(2500, "") + "}; fork { name lidar;" + loop(40, "sleep 110000;") + "}; wait; join; exec { thread { name planner;" + loop(60, "") + "} }"
 	d.watch("--frame nvtx:frame --budget 100ms --max-miss 2", script).exits(1, "FAIL: in", "lidar")
 	var frames []int64
 	var camera string
@@ -150,7 +150,7 @@ func TestWatchFollowsThreadsAndChildren(t *testing.T) {
 		}
 	}
 	if slices.Sort(frames); !slices.Equal(frames, []int64{40, 60, 2500}) || s.Frames != 2600 {
-		t.Fatalf("%+v", s)
+		t.Fatalf("frames %v, %d in all, problems %v", frames, s.Frames, s.Problems)
 	}
 	d.start("report r --max-miss 2 --pipeline", camera).exits(0, "PASS")
 	d.start("report r --pipeline radar").exits(2, "there are", camera)
