@@ -13,14 +13,14 @@ func (b *bench) long() error {
 	if err := writeLongRun(b.runFile()); err != nil {
 		return err
 	}
-	fmt.Printf("\nreading %d frames with telemetry, on one core\n", longFrames)
-	for _, line := range []string{"report", "report --format html"} {
+	fmt.Printf("\nreading %d frames with telemetry and evidence, on one core\n", longFrames)
+	for _, line := range []string{"report", "report --format html", "why"} {
 		command := b.command(line, b.runFile())
 		command.Env = append(os.Environ(), "GOMAXPROCS=1")
 		text, err := output(command)
 		if err != nil {
 			return err
-		} else if !bytes.Contains(text, fmt.Append(nil, longWorstFrame)) {
+		} else if !bytes.Contains(bytes.ReplaceAll(text, []byte(","), nil), fmt.Append(nil, longWorstFrame)) {
 			return fmt.Errorf("%s does not name the worst frame, %d", line, longWorstFrame)
 		}
 		usage, _ := command.ProcessState.SysUsage().(*syscall.Rusage)

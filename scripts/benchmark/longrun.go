@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"jetlag/internal/causes"
 	"jetlag/internal/record"
 )
 
@@ -27,12 +28,19 @@ func writeLongRun(path string) error {
 	}
 	out, columns, random := record.NewStream(file.Write), record.NewColumns(time.Microsecond), rand.New(rand.NewPCG(1, 0))
 	out.Send(record.Batch{Kind: record.KindManifest, Manifest: manifest})
+	var backlog causes.Backlog
+	var evidence []record.Evidence
 	var free time.Duration // when the frame before ended
 	for index := range int64(longFrames) {
 		f := madeUpFrame(random, index, free)
 		free = f.Due + f.Wake + f.Work
+		if role := backlog.Take(&f); role == causes.Opens || role == causes.Sampled {
+			evidence = append(evidence, madeUpEvidence(random, backlog.Culprit.Index))
+		}
 		if columns.Append(&f); columns.Len() == int(time.Second/longPeriod) {
 			out.Send(record.Batch{Kind: record.KindFrames, Frames: columns})
+			out.Send(record.Batch{Kind: record.KindEvidence, Evidence: evidence})
+			evidence = nil
 			out.Send(record.Batch{Kind: record.KindTelemetry, Telemetry: madeUpTelemetry(random, f.Due.Truncate(time.Second))})
 			out.Send(record.Batch{Kind: record.KindTally, Tally: &record.Tally{Served: index + 1}})
 			columns.Reset()
@@ -59,6 +67,17 @@ func madeUpFrame(random *rand.Rand, index int64, free time.Duration) record.Fram
 		f.Labels |= record.Miss
 	}
 	return f
+}
+
+func madeUpEvidence(random *rand.Rand, frame int64) record.Evidence {
+	e := record.Evidence{Frame: frame, Counts: map[string]int64{record.CountSpan: 20_000, record.CountStopped: 0}, Busiest: []string{"rosbag2 (40%)"}}
+	for _, key := range []string{
+		record.CountCPU, record.CountRunQueue, record.CountSleeps, record.CountPreemptions, record.CountMinorFaults, record.CountDiskBytes,
+		record.CountThrottled, record.CountCPUPressure, record.CountMemoryPressure, record.CountIOPressure, record.CountInterrupts,
+	} {
+		e.Counts[key] = random.Int64N(300)
+	}
+	return e
 }
 
 var longSensors = []struct {

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"jetlag/internal/analysis"
 	"jetlag/internal/fakeboard"
 )
 
@@ -106,11 +107,11 @@ func medianInterval(values []float64) (low, high float64) {
 	return sorted[outside], sorted[len(sorted)-1-outside]
 }
 
-// telemetry measures what sampling costs. A machine with no sensors of its own would flatter it, so it
-// reads an Orin Nano's files from a folder. That shows jetlag's own work, and not a real board's I2C bus.
-func (b *bench) telemetry() error {
-	root := filepath.Join(b.dir, "board")
-	if err := os.Mkdir(root, 0o700); err != nil {
+// telemetry measures what the sensors and the evidence together do to one percentile of work. A machine with no sensors
+// of its own would flatter that, so it reads an Orin Nano's files from a folder. That leaves out a real board's I2C bus.
+func (b *bench) telemetry(title string, percentile func(analysis.Percentiles) float64, limit float64) error {
+	root, err := os.MkdirTemp(b.dir, "board")
+	if err != nil {
 		return err
 	}
 	if err := fakeboard.WritePlain("orin-nano-jp6", root); err != nil {
@@ -122,10 +123,10 @@ func (b *bench) telemetry() error {
 			if err != nil {
 				return 0, err
 			}
-			return s.Latency["work"].P99, nil
+			return percentile(s.Latency["work"]), nil
 		})
 	}
-	return b.onOff("p99 of work, with telemetry", variant{name: "off", start: run("--telemetry 0")}, variant{name: "on", start: run(""), limit: 1.05})
+	return b.onOff(title+" of work, with telemetry and evidence", variant{name: "off", start: run("--telemetry 0")}, variant{name: "on", start: run(""), limit: limit})
 }
 
 // twins shows how compare judges pairs of identical runs with the default flags.
