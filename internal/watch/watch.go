@@ -67,7 +67,7 @@ type Watcher struct {
 	deadline time.Duration         // of the one recording
 	current  *recording            // nil between rounds
 	framed   bool                  // a frame has been seen
-	stirred  time.Duration         // the latest burst of calls or end of a thread, either of which can use rings up
+	stirred  time.Duration         // the first frame, or the latest burst of calls or end of a thread: any may herald more
 	gone     map[int]time.Duration // when the threads of pipelines were seen to have ended, by id
 }
 
@@ -175,7 +175,7 @@ const burst = 2500
 
 // pause says how long to leave the rings alone. Waking up is most of what watching a steady program costs.
 func (w *Watcher) pause(busy bool) time.Duration {
-	switch settled := w.framed && (w.stirred == 0 || mono.Now()-w.stirred > time.Minute); {
+	switch settled := w.framed && mono.Now()-w.stirred > time.Minute; {
 	case busy:
 		return 5 * time.Millisecond
 	case settled && !w.spells.sampling():
@@ -207,7 +207,10 @@ func (w *Watcher) drain() (taken int) {
 
 func (w *Watcher) takeFrame(f *cut.Frame) {
 	delete(w.gone, f.Pipeline.ID) // another thread may have taken it over
-	if w.framed = true; w.current != nil {
+	if !w.framed {
+		w.framed, w.stirred = true, mono.Now()
+	}
+	if w.current != nil {
 		w.current.add(f)
 	}
 }
