@@ -43,18 +43,6 @@ type Collector struct {
 	wanted   []wish
 }
 
-type thread struct {
-	pid      int
-	files    *threadFiles // nil once it has gone
-	now      counters
-	readings []reading
-}
-
-type reading struct {
-	at time.Duration
-	counters
-}
-
 // A wish is a frame whose evidence is to be kept, once it is in. Its times are on the monotonic clock.
 type wish struct {
 	pipeline, tid int
@@ -86,10 +74,10 @@ func (c *Collector) Follow(pid, tid int) {
 }
 
 func (c *Collector) poll() {
-	// A child's stop calls for a reading at once. SIGCONT says that this process was stopped, and the threads most likely with it.
-	signals := make(chan os.Signal, 8)
-	signal.Notify(signals, syscall.SIGCHLD, syscall.SIGCONT)
-	defer signal.Stop(signals)
+	// SIGCONT says that this process was stopped, and the threads most likely with it.
+	resumed := make(chan os.Signal, 1)
+	signal.Notify(resumed, syscall.SIGCONT)
+	defer signal.Stop(resumed)
 	pressures := [...]procFile{openProc("/proc/pressure/cpu"), openProc("/proc/pressure/memory"), openProc("/proc/pressure/io")}
 	defer closeProc(pressures[:]...)
 	ticker, buffer := time.NewTicker(pollEvery), make([]byte, 8<<10)
@@ -98,53 +86,26 @@ func (c *Collector) poll() {
 		var got os.Signal
 		select {
 		case <-ticker.C:
-		case got = <-signals:
+		case got = <-resumed:
 		case <-c.stop:
 			last = true
 		}
+		began := mono.Now()
 		var stalls [len(pressures)]int64
 		for i, file := range pressures {
 			stalls[i] = after(file.read(buffer), "total=")
 		}
 		c.mu.Lock()
+		c.noteStops(got != nil)
 		for _, t := range c.threads {
 			copy(t.now[cpuPressure:], stalls[:])
-			t.read(buffer, got == syscall.SIGCONT, last)
+			t.read(began, buffer, last)
 		}
 		maps.DeleteFunc(c.threads, func(_ int, t *thread) bool {
-			return t.files == nil && (len(t.readings) == 0 || mono.Now()-t.readings[len(t.readings)-1].at > memory)
+			return t.files == nil && (len(t.readings) == 0 || began-t.readings[len(t.readings)-1].to > memory)
 		})
 		c.stopped = last
 		c.mu.Unlock()
-	}
-}
-
-func (t *thread) read(buffer []byte, resumed, last bool) {
-	if t.files == nil {
-		return
-	}
-	if resumed {
-		t.noteStop()
-	}
-	alive := t.files.read(&t.now, buffer)
-	if now := mono.Now(); alive {
-		old := 0
-		for old < len(t.readings)-1 && now-t.readings[old+1].at > memory {
-			old++
-		}
-		t.readings = append(t.readings[old:], reading{now, t.now})
-	}
-	if !alive || last {
-		t.files.close()
-		t.files = nil
-	}
-}
-
-// noteStop puts a stop of this process into the longest of the latest gaps, since a poll may have come before the signal.
-func (t *thread) noteStop() {
-	t.now[seenStopped]++
-	if n := len(t.readings); n >= 2 && t.readings[n-1].at-t.readings[n-2].at > mono.Now()-t.readings[n-1].at {
-		t.readings[n-1].counters[seenStopped]++
 	}
 }
 
@@ -213,26 +174,6 @@ func (c *Collector) Take() (taken []record.Evidence) {
 		return true
 	})
 	return taken
-}
-
-// evidence needs a reading after the frame, and one before its end.
-func (t *thread) evidence(w wish) (record.Evidence, bool) {
-	search := func(at time.Duration) int {
-		i, _ := slices.BinarySearchFunc(t.readings, at, func(r reading, at time.Duration) int { return cmp.Compare(r.at, at) })
-		return i
-	}
-	first, last := max(search(w.from)-1, 0), search(w.to)
-	if last == len(t.readings) || first >= last {
-		return record.Evidence{}, false
-	}
-	before, after := &t.readings[first], &t.readings[last]
-	e := record.Evidence{Pipeline: w.pipeline, Frame: w.frame, Counts: map[string]int64{record.CountSpan: (after.at - before.at).Microseconds()}}
-	for i, key := range counterKeys {
-		if before.counters[i] >= 0 && after.counters[i] >= before.counters[i] {
-			e.Counts[key] = after.counters[i] - before.counters[i]
-		}
-	}
-	return e, true
 }
 
 func (s *survey) addTo(e record.Evidence, pid int) record.Evidence {

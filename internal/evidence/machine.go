@@ -96,13 +96,11 @@ func (s *surveyor) activity() (active []activity) {
 			continue
 		}
 		file := openProc("/proc/" + entry.Name() + "/stat")
-		stat := file.read(s.buffer)
+		a := activityOf(pid, file.read(s.buffer))
 		closeProc(file)
-		rest := afterName(stat)
-		ticks[pid] = field(rest, 11) + field(rest, 12)
-		if used := ticks[pid] - s.ticks[pid]; used > 0 && s.ticks != nil {
-			_, name, _ := strings.Cut(string(stat[:len(stat)-len(rest)]), "(")
-			active = append(active, activity{pid: pid, name: strings.TrimSuffix(name, ") "), ticks: used})
+		ticks[pid] = a.ticks
+		if a.ticks -= s.ticks[pid]; a.ticks > 0 && s.ticks != nil {
+			active = append(active, a)
 		}
 	}
 	s.ticks = ticks
@@ -112,6 +110,13 @@ func (s *surveyor) activity() (active []activity) {
 		active[i].hasGPU = hasGPU(active[i].pid)
 	}
 	return active
+}
+
+// activityOf has the ticks since the process began.
+func activityOf(pid int, stat []byte) activity {
+	rest := afterName(stat)
+	_, name, _ := strings.Cut(string(stat[:len(stat)-len(rest)]), "(")
+	return activity{pid: pid, name: strings.TrimSuffix(name, ") "), ticks: field(rest, 11) + field(rest, 12)}
 }
 
 // gpuDevices begin the names of a discrete GPU's device files, and of each generation of Jetson's.
