@@ -2,6 +2,7 @@ package causes
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -31,6 +32,7 @@ type series struct {
 	good, all thinned[shape]
 	around    thinned[backdrop]
 	tally     tally
+	spell     spell
 	pending   []pending // in order; the last may still gain misses
 }
 
@@ -50,16 +52,31 @@ func (a *Analyzer) Add(b *record.Batch) {
 		a.seriesOf(p.ID).name = p.Name
 	}
 	a.readings.add(b.Telemetry)
-	for i, e := range b.Evidence {
+	for _, e := range b.Evidence {
 		if s := a.series[e.Pipeline]; s != nil {
 			if at, ok := slices.BinarySearchFunc(s.pending, e.Frame, func(p pending, frame int64) int { return cmp.Compare(p.Index, frame) }); ok {
-				s.pending[at].evidence = &b.Evidence[i]
+				s.pending[at].evidence = bounded(e)
 			}
 		}
 	}
 	if b.Frames != nil && !b.Frames.Warmup && b.Frames.Case == 0 {
 		a.settle(a.seriesOf(b.Frames.Pipeline))
 	}
+}
+
+// bounded cuts evidence to what a recorder could have written, since thousands are held at once.
+func bounded(e record.Evidence) *record.Evidence {
+	const mostCounts, mostNames = 64, 3
+	short := func(names []string) (kept []string) {
+		for _, name := range names[:min(len(names), mostNames)] {
+			kept = append(kept, fmt.Sprintf("%.64s", name))
+		}
+		return kept
+	}
+	if e.Busiest, e.GPUClients = short(e.Busiest), short(e.GPUClients); len(e.Counts) > mostCounts {
+		e.Counts = nil
+	}
+	return &e
 }
 
 func (a *Analyzer) seriesOf(pipeline int) *series {
@@ -79,7 +96,7 @@ func (s *series) add(f *record.Frame) {
 	role, culprit := s.backlog.Take(f), &s.backlog.Culprit
 	switch role {
 	case Opens:
-		if last := len(s.pending) - 1; last >= 0 && s.pending[last].Index == culprit.Index {
+		if last := len(s.pending) - 1; last >= 0 && s.pending[last].Index == culprit.Index && s.pending[last].misses == 0 {
 			s.pending = s.pending[:last] // it was good itself, and sampled, but made later ones miss
 		}
 		s.pending = append(s.pending, pending{Suspect: *culprit, misses: 1})
@@ -148,6 +165,7 @@ func (a *Analyzer) judge(s *series, frames []pending, kept *worst) {
 		if c = newClues(&frames[i].Suspect, normal, &a.manifest, backdropOf(&frames[i])); c.evidence == nil && frames[i].misses > 0 {
 			others.lend(&c)
 		}
+		s.spell.follow(&c, frames[i].misses)
 		if cause := s.tally.add(&c, frames[i].misses); frames[i].misses > 0 {
 			kept.add(&c, cause, s.name, frames[i].misses)
 		}

@@ -31,9 +31,9 @@ func (r *readings) add(all []record.Series) {
 		for i, at := range series.AtUS[:min(len(series.AtUS), len(series.Values))] {
 			if value := series.Values[i]; update != nil && value >= 0 && !math.IsInf(value, 0) {
 				update(r.at(time.Duration(at)*time.Microsecond), value)
+				*r = (*r)[max(len(*r)-mostReadings, 0):]
 			}
 		}
-		*r = (*r)[max(len(*r)-mostReadings, 0):]
 	}
 }
 
@@ -90,4 +90,20 @@ func lowest(a, b float64) float64 {
 		return max(a, b)
 	}
 	return min(a, b)
+}
+
+// A spell is an unbroken run of misses. An over-current is counted once as it begins, however long the clocks then stay cut.
+type spell struct {
+	next        int64 // the frame that would prolong it
+	grew        record.Figure
+	overCurrent float64 // the rise as it began
+}
+
+func (s *spell) follow(c *clues, misses int64) {
+	if c.Index != s.next || c.grew != s.grew {
+		s.grew, s.overCurrent = c.grew, c.board.overCurrent
+	} else if misses > 0 && s.overCurrent > 0 {
+		c.board.overCurrent = max(c.board.overCurrent, s.overCurrent)
+	}
+	s.next = c.Index + misses
 }

@@ -1,12 +1,14 @@
 package causes_test
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"testing"
 	"time"
 
 	"jetlag/internal/analysis"
+	"jetlag/internal/causes"
 	"jetlag/internal/record"
 )
 
@@ -22,24 +24,29 @@ type scenario struct {
 	always  bool // the change is in every frame
 	blind   bool // there is no evidence
 	frames  int64
+
+	usual         map[string]int64 // counts around every frame
+	budget        float64          // in µs, if not the period
+	overCurrentAt int64            // the frame at which the count rises for good
 }
 
 const odd = 1500
 
 func (s scenario) run() *analysis.Summary {
 	var a analysis.Analyzer
+	budget := cmp.Or(s.budget, 1000)
 	out := record.NewStream(func(b *record.Batch) error {
 		a.Add(b)
 		return nil
 	})
-	out.Send(record.Batch{Manifest: &record.Manifest{PeriodUS: 1000, BudgetUS: 1000, Pace: "sleep", Backend: "cuda"}})
+	out.Send(record.Batch{Manifest: &record.Manifest{PeriodUS: 1000, BudgetUS: budget, Pace: "sleep", Backend: "cuda"}})
 	var end time.Duration
 	for first := int64(0); first < max(s.frames, 3000); first += 1000 {
 		columns := record.NewColumns(us)
 		var evidence []record.Evidence
 		for i := first; i < first+1000; i++ {
 			f := s.frame(i)
-			if f.Wake += max(end-f.Due, 0); f.Wake+f.Work > ms {
+			if f.Wake += max(end-f.Due, 0); record.Microseconds(f.Wake+f.Work) > budget {
 				f.Labels |= record.Miss
 			}
 			end = f.Due + f.Wake + f.Work
@@ -69,7 +76,7 @@ func (s scenario) evidence(f *record.Frame) record.Evidence {
 	e := record.Evidence{Pipeline: f.Pipeline, Frame: f.Index, Counts: map[string]int64{
 		"span_us": 20_000, "run_queue_us": 150, "minor_faults": 2, "major_faults": 0, "seen_stopped": 0, "seen_blocked": 0, "throttled_us": 0, "io_pressure_us": 0,
 	}}
-	if f.Index == odd {
+	if maps.Copy(e.Counts, s.usual); f.Index == odd {
 		maps.Copy(e.Counts, s.counts)
 		e.GPUClients = s.clients
 	}
@@ -83,6 +90,9 @@ func (s scenario) readings(first int64) (all []record.Series) {
 			value, changed := s.sensors[name]
 			if !changed || at != odd+100 && !s.always {
 				value = calm
+			}
+			if name == "overcurrent.oc1" && s.overCurrentAt > 0 && at > s.overCurrentAt {
+				value++
 			}
 			series.AtUS, series.Values = append(series.AtUS, at*1000), append(series.Values, value)
 		}
@@ -148,6 +158,31 @@ func TestAStallWithoutEvidenceBorrowsOnlyFromItsLike(t *testing.T) {
 	const own, lent = "the GPU was also in use by other", " (going by the counters of a similar stall beside it)"
 	if !maps.Equal(got, map[int64]string{odd: own, odd - 100: own + lent, odd + 100: own + lent}) {
 		t.Error(got)
+	}
+}
+
+func TestWaitsBetweenGoodFramesExcuseNoStall(t *testing.T) {
+	type counts = map[string]int64
+	for want, waited := range map[string]int64{"cpu-contention": 10_000, "late-wake": 2000} {
+		steady := counts{"run_queue_us": waited}
+		if s := (scenario{change: func(f *record.Frame) { f.Wake += 3 * ms }, usual: steady}).run(); s.Causes[0].Cause != want {
+			t.Errorf("want %s, got %+v", want, s.Causes)
+		}
+	}
+}
+
+func TestAnOverCurrentLastsAsLongAsTheMissesThatItBegan(t *testing.T) {
+	for _, c := range []struct{ first, want int64 }{{odd, 1000}, {odd - 800, 0}} {
+		s := scenario{budget: 500, always: true, overCurrentAt: odd, change: func(f *record.Frame) {
+			if f.Index >= c.first && f.Index < odd+1000 || f.Index > odd+1200 {
+				f.Work += 600 * us
+			}
+		}}.run()
+		// The readings around the rise are 250 frames apart, and those frames are its own in any case.
+		i := slices.IndexFunc(s.Causes, func(c causes.Cause) bool { return c.Cause == "over-current" })
+		if i < 0 || s.Causes[i].Misses < c.want || s.Causes[i].Misses > max(c.want, 251) {
+			t.Errorf("from frame %d: %+v", c.first, s.Causes)
+		}
 	}
 }
 

@@ -111,5 +111,7 @@ func normalOf(frames, all []shape, around []backdrop) *normal {
 			return float64(b.evidence.Counts[key]) / float64(max(b.evidence.Counts[record.CountSpan], 1))
 		}), 0)
 	}
+	// Under a steady hog a thread also waits between frames. That is no part of a normal one, and must not excuse a stall.
+	n.rates[record.CountRunQueue] = min(n.rates[record.CountRunQueue], float64(n.own)/float64(max(n.own+n.gap, 1)))
 	return n
 }

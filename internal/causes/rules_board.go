@@ -25,7 +25,7 @@ var overCurrent = rule{
 	sign:  func(c *clues) (bool, bool) { return c.board.overCurrent > 0, c.board.overCurrent >= 0 },
 	fits:  (*clues).byClocks,
 	tell: func(c *clues) string {
-		return fmt.Sprintf("the over-current count rose by %.0f between the readings around it", c.board.overCurrent)
+		return fmt.Sprintf("the over-current count rose by %.0f around it, or as its run of misses began", c.board.overCurrent)
 	},
 	remedy: "Lower the peak draw, with a lower power mode or GPU clock. jetlag sweep finds one that holds.",
 	blind:  "no over-current counter was read",
