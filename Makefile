@@ -8,7 +8,7 @@ ARMV7_LOADER = -I /lib/ld-linux-armhf.so.3
 KERNELS = internal/kernels/cuda
 PTX = $(CLANG) -x cuda --cuda-device-only -nocudainc -nocudalib -O2 -Wall -Werror -Wno-unknown-cuda-version -S
 
-.PHONY: build test test-arm race lint generate cross gpu-check clean
+.PHONY: build test test-arm race lint score generate cross gpu-check clean
 
 build:
 	$(GO_BUILD) -ldflags='-s -w' -o build/jetlag ./cmd/jetlag
@@ -27,6 +27,11 @@ test-arm: cross
 
 race:
 	CGO_ENABLED=1 go test -count=1 -race ./...
+
+# How often jetlag why names a fault that was injected. It needs root.
+SEED ?= $(shell date +%s)
+score:
+	go test -count=1 -timeout 10m ./cmd/jetlag -run '^TestScore' -v -score $(SEED)
 
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"

@@ -46,6 +46,7 @@ type fault struct {
 // A timedFrame is on the monotonic clock too.
 type timedFrame struct {
 	index    int64
+	events   int
 	due, end time.Duration
 	missed   bool
 }
@@ -58,9 +59,10 @@ func (u *user) timedFrames(file string) (frames []timedFrame) {
 	}](u.start("report --json", file).exits(0)).Manifest.Origin
 	columns := table(&u.start("report --format csv", file).exits(0).stdout)
 	index, due, latency := numbers(columns["frame"]), numbers(columns["due_us"]), numbers(columns["end_to_end_us"])
+	events := numbers(columns["events"])
 	for i := range index {
 		if at := origin + time.Duration(1e3*due[i]); columns["warmup"][i] == "0" {
-			frames = append(frames, timedFrame{int64(index[i]), at, at + time.Duration(1e3*latency[i]), columns["miss"][i] == "1"})
+			frames = append(frames, timedFrame{int64(index[i]), int(events[i]), at, at + time.Duration(1e3*latency[i]), columns["miss"][i] == "1"})
 		}
 	}
 	return frames

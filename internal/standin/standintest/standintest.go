@@ -10,6 +10,7 @@
 //	fork { … }, wait           the child ends with the block
 //	exec { … }
 //	sleep T, spin T            host code
+//	touch T, write T           page faults, or synchronous writes to the file "written"
 //	tick T                     sleeps until T after the thread's last tick was due
 //	pause                      prints "paused", and waits for a line or the end of standard input
 //	print WORD, clock, extras  prints the word, the monotonic time in ns, or how many calls the stand-in added

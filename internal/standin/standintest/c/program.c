@@ -2,9 +2,11 @@
 #include "program.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <locale.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -47,6 +49,22 @@ static void tick(long period_us) {
   sleep_until(last_tick);
 }
 
+static void touch_new_pages(long us) {
+  enum { SIZE = 1 << 20, PAGE = 4096 };
+  for (int64_t end = now() + us * 1000ll; now() < end;) {
+    volatile char* pages = mmap(NULL, SIZE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (int i = 0; i < SIZE; i += PAGE) pages[i] = 1;
+    munmap((void*)pages, SIZE);
+  }
+}
+
+static void write_to_disk(long us) {
+  static char block[64 << 10];
+  int fd = open("written", O_WRONLY | O_CREAT | O_DSYNC, 0600);
+  for (int64_t end = now() + us * 1000ll; now() < end;) REQUIRE(pwrite(fd, block, sizeof block, 0) > 0, "cannot write");
+  close(fd);
+}
+
 static void pause_for_input(void) {
   puts("paused");
   for (char c; read(0, &c, 1) == 1 && c != '\n';) continue;
@@ -77,6 +95,8 @@ static void* run(void* block) {
     else if (IS("wait")) wait_for_children();
     else if (IS("sleep")) pass_time(0, atol(*words++));
     else if (IS("spin")) pass_time(atol(*words++), 0);
+    else if (IS("touch")) touch_new_pages(atol(*words++));
+    else if (IS("write")) write_to_disk(atol(*words++));
     else if (IS("tick")) tick(atol(*words++));
     else if (IS("pause")) pause_for_input();
     else if (IS("print")) puts(*words++);
