@@ -66,21 +66,29 @@ func (r *readings) at(at time.Duration) *board {
 	return &(*r)[i]
 }
 
-// around takes in the last reading before a span, and the first after it.
-func (r readings) around(from, to time.Duration) board {
+// near takes in the last reading before a span, and the first after it.
+func (r readings) near(from, to time.Duration) readings {
 	first, _ := r.search(from)
 	last, _ := r.search(to)
-	near := r[max(first-1, 0):min(max(first, last)+1, len(r))]
+	return r[max(first-1, 0):min(max(first, last)+1, len(r))]
+}
+
+// around has the limit that went with the lowest clock.
+func (r readings) around(from, to time.Duration) board {
 	worst, fewest := unknownBoard, -1.0
-	for _, b := range near {
-		worst.clock, worst.limit, worst.volts = lowest(worst.clock, b.clock), max(worst.limit, b.limit), lowest(worst.volts, b.volts)
-		if worst.throttle = max(worst.throttle, b.throttle); b.overCurrent < 0 {
-			continue
-		} else if fewest >= 0 {
-			worst.overCurrent = max(b.overCurrent-fewest, 0)
-		} else {
-			fewest = b.overCurrent
+	for _, b := range r.near(from, to) {
+		if lowest(worst.clock, b.clock) != worst.clock {
+			worst.clock, worst.limit = b.clock, b.limit
 		}
+		worst.volts, worst.throttle = lowest(worst.volts, b.volts), max(worst.throttle, b.throttle)
+	}
+	// A reading may fall between an over-current and the first frame that it slows.
+	const lead = 100 * time.Millisecond
+	for _, b := range r.near(from-lead, to) {
+		if b.overCurrent >= 0 && fewest >= 0 {
+			worst.overCurrent = max(b.overCurrent-fewest, 0)
+		}
+		fewest = lowest(fewest, b.overCurrent)
 	}
 	return worst
 }

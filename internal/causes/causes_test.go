@@ -26,6 +26,7 @@ type scenario struct {
 	frames  int64
 
 	usual         map[string]int64 // counts around every frame
+	lacks         string           // a count that the kernel does not keep
 	budget        float64          // in µs, if not the period
 	overCurrentAt int64            // the frame at which the count rises for good
 }
@@ -39,7 +40,7 @@ func (s scenario) run() *analysis.Summary {
 		a.Add(b)
 		return nil
 	})
-	out.Send(record.Batch{Manifest: &record.Manifest{PeriodUS: 1000, BudgetUS: budget, Pace: "sleep", Backend: "cuda"}})
+	out.Send(record.Batch{Manifest: &record.Manifest{PeriodUS: 1000, BudgetUS: budget, Pace: "sleep", Backend: "cuda", Host: record.Host{Cores: 4}}})
 	var end time.Duration
 	for first := int64(0); first < max(s.frames, 3000); first += 1000 {
 		columns := record.NewColumns(us)
@@ -80,6 +81,7 @@ func (s scenario) evidence(f *record.Frame) record.Evidence {
 		maps.Copy(e.Counts, s.counts)
 		e.GPUClients = s.clients
 	}
+	delete(e.Counts, s.lacks)
 	return e
 }
 
@@ -121,11 +123,16 @@ func TestEachCauseNeedsItsEvidence(t *testing.T) {
 		{"page-faults", scenario{watched: true, change: longHost, counts: counts{"minor_faults": 8000}}},
 		{"host-code", scenario{watched: true, change: longHost, counts: counts{"minor_faults": 100, "io_pressure_us": 9000}, clients: []string{"other"}}},
 		{"io-wait", scenario{watched: true, change: longHost, counts: counts{"disk_bytes": 4096, "io_pressure_us": 9000}}},
+		{"io-wait", scenario{watched: true, change: longHost, counts: counts{"disk_bytes": 4096, "io_pressure_us": 2000}}},
+		{"host-code", scenario{watched: true, change: longHost, counts: counts{"disk_bytes": 4096}}},
+		{"unexplained", scenario{watched: true, change: longHost, counts: counts{"disk_bytes": 4096}, lacks: "io_pressure_us"}},
+		{"host-code", scenario{watched: true, change: longHost, usual: counts{"disk_bytes": 4096}, lacks: "io_pressure_us"}},
 		{"hidden-sync", scenario{watched: true, change: func(f *record.Frame) { f.Work, f.Alloc, f.Labels = f.Work+10*ms, 10*ms, record.ImplicitSync }}},
 		{"input-burst", scenario{change: func(f *record.Frame) { f.Work, f.Events = f.Work+10*ms, 100_000 }}},
 		{"unexplained", scenario{change: func(f *record.Frame) { f.Work, f.Events = f.Work+10*ms, 2000 }}},
 		{"gpu-contention", scenario{change: longWait, clients: []string{"other"}}},
 		{"gpu-clock", scenario{change: longWait, sensors: sensors{"gpu.clock": 300}}},
+		{"unexplained", scenario{change: longWait, sensors: sensors{"gpu.clock": 300, "gpu.limit": 300}}},
 		{"thermal", scenario{change: longWait, sensors: sensors{"gpu.clock": 300, "throttle.gpu": 1}}},
 		{"over-current", scenario{change: longWait, sensors: sensors{"overcurrent.oc1": 9}}},
 		{"under-voltage", scenario{change: longWait, sensors: sensors{"overcurrent.oc1": 9, "voltage.in": 16}}},
@@ -172,15 +179,15 @@ func TestWaitsBetweenGoodFramesExcuseNoStall(t *testing.T) {
 }
 
 func TestAnOverCurrentLastsAsLongAsTheMissesThatItBegan(t *testing.T) {
-	for _, c := range []struct{ first, want int64 }{{odd, 1000}, {odd - 800, 0}} {
+	for _, c := range []struct{ first, want int64 }{{odd, 1000}, {odd + 120, 880}, {odd - 800, 0}} {
 		s := scenario{budget: 500, always: true, overCurrentAt: odd, change: func(f *record.Frame) {
 			if f.Index >= c.first && f.Index < odd+1000 || f.Index > odd+1200 {
 				f.Work += 600 * us
 			}
 		}}.run()
-		// The readings around the rise are 250 frames apart, and those frames are its own in any case.
+		// The 250 frames between the readings around the rise, and the next 100, are its own in any case.
 		i := slices.IndexFunc(s.Causes, func(c causes.Cause) bool { return c.Cause == "over-current" })
-		if i < 0 || s.Causes[i].Misses < c.want || s.Causes[i].Misses > max(c.want, 251) {
+		if i < 0 || s.Causes[i].Misses < c.want || s.Causes[i].Misses > max(c.want, 351) {
 			t.Errorf("from frame %d: %+v", c.first, s.Causes)
 		}
 	}

@@ -86,6 +86,12 @@ func (c *clues) accounts(key string) (enough, known bool) {
 	return us >= record.Microseconds(c.excess)/2, ok
 }
 
+// usedDisk reports whether the thread moved over twice its usual bytes to or from a disk.
+func (c *clues) usedDisk() bool {
+	extra, _ := c.extra(record.CountDiskBytes)
+	return 2*extra > c.counted(record.CountDiskBytes)
+}
+
 func (c *clues) watched() bool { return c.Pipeline > 0 }
 
 // onGPU reports whether the time went in waiting for the GPU. A program's usual blocking copy is such a wait.

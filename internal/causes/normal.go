@@ -103,7 +103,9 @@ func normalOf(frames, all []shape, around []backdrop) *normal {
 		}
 		return float64(b.evidence.Counts[record.CountInterrupts])
 	})
-	for _, key := range []string{record.CountRunQueue, record.CountMinorFaults, record.CountThrottled, record.CountIOPressure, record.CountPreemptions} {
+	for _, key := range []string{
+		record.CountRunQueue, record.CountMinorFaults, record.CountThrottled, record.CountIOPressure, record.CountPreemptions, record.CountDiskBytes,
+	} {
 		n.rates[key] = max(median(around, func(b *backdrop) float64 {
 			if b.evidence == nil {
 				return -1

@@ -53,6 +53,9 @@ func tellUnexplained(c *clues) string {
 		return "no counters were kept for it"
 	}
 	text := "no counter rose enough to account for it"
+	if c.usedDisk() {
+		text += fmt.Sprintf("; the thread moved %.0f kB to or from a disk", c.counted(record.CountDiskBytes)/1000)
+	}
 	if lines := c.counted(record.CountKernelLog); lines > 0 {
 		text += fmt.Sprintf("; the kernel logged %.0f lines, so see dmesg", lines)
 	}

@@ -47,6 +47,8 @@ var gpuClock = rule{
 		if c.chronic || usual < 0 {
 			usual = c.board.limit
 		}
+		// A clock that followed its limit down was cut, and a higher floor would not help.
+		usual = lowest(usual, c.board.limit)
 		return c.board.clock < 0.8*usual, c.board.clock >= 0 && usual > 0
 	},
 	fits: (*clues).inDriver,

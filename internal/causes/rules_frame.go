@@ -91,6 +91,8 @@ var hostCode = rule{
 	sign: func(c *clues) (bool, bool) {
 		return c.grew == record.HostCode && !c.chronic, c.watched() && c.evidence != nil
 	},
+	// A short wait for a disk leaves no other trace on a kernel that does not time pressure.
+	fits: func(c *clues) bool { return c.has(record.CountIOPressure) || !c.usedDisk() },
 	tell: func(*clues) string {
 		return "the time went between driver calls, and not in waiting for a CPU, a page or a disk"
 	},
