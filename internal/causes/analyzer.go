@@ -40,6 +40,7 @@ type series struct {
 type pending struct {
 	Suspect
 	misses   int64
+	peak     time.Duration // the latency of the slowest of them
 	evidence *record.Evidence
 }
 
@@ -99,9 +100,10 @@ func (s *series) add(f *record.Frame) {
 		if last := len(s.pending) - 1; last >= 0 && s.pending[last].Index == culprit.Index && s.pending[last].misses == 0 {
 			s.pending = s.pending[:last] // it was good itself, and sampled, but made later ones miss
 		}
-		s.pending = append(s.pending, pending{Suspect: *culprit, misses: 1})
+		s.pending = append(s.pending, pending{Suspect: *culprit, misses: 1, peak: max(f.Wake+f.Work, culprit.Wake+culprit.Work)})
 	case Follows:
-		s.pending[len(s.pending)-1].misses++
+		open := &s.pending[len(s.pending)-1]
+		open.misses, open.peak = open.misses+1, max(open.peak, f.Wake+f.Work)
 	case Sampled:
 		s.pending = append(s.pending, pending{Suspect: *culprit})
 	}
@@ -167,7 +169,7 @@ func (a *Analyzer) judge(s *series, frames []pending, kept *worst) {
 		}
 		s.spell.follow(&c, frames[i].misses)
 		if cause := s.tally.add(&c, frames[i].misses); frames[i].misses > 0 {
-			kept.add(&c, cause, s.name, frames[i].misses)
+			kept.add(&c, cause, s.name, &frames[i])
 		}
 	}
 }

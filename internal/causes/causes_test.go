@@ -230,3 +230,16 @@ func TestEveryMissOfALongRunHasOneCause(t *testing.T) {
 		t.Errorf("%d of %d misses, %d incidents", charged, s.Misses, len(worst))
 	}
 }
+
+func TestABacklogThatGrowsRanksByItsPeak(t *testing.T) {
+	s := scenario{always: true, change: func(f *record.Frame) {
+		if f.Index == 100 {
+			lateStart(f)
+		} else if f.Index >= 1000 && f.Index < 1100 {
+			f.Work = 1500 * us
+		}
+	}}.run()
+	if worst := s.Diagnosis.Incidents[0]; worst.Frame < 1000 || worst.PeakUS != s.Latency["end_to_end"].Max || worst.LatencyUS > 5000 {
+		t.Errorf("%+v", worst)
+	}
+}

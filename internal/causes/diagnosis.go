@@ -30,6 +30,7 @@ type Incident struct {
 	Due        float64 `json:"due_s"` // since the manifest's origin
 	Misses     int64   `json:"misses"`
 	LatencyUS  float64 `json:"end_to_end_us"` // of its first frame
+	PeakUS     float64 `json:"peak_us"`       // of its slowest, which is a later one if the backlog grew
 
 	Grew     string  `json:"grew"` // the stage that grew most
 	Stages   []Stage `json:"stages"`

@@ -47,7 +47,7 @@ var cpuContention = rule{
 			text = "the thread waited " + ms(c.counted(record.CountRunQueue)) + " for a CPU"
 		}
 		if len(c.evidence.Busiest) > 0 {
-			text += "; the busiest were " + strings.Join(c.evidence.Busiest, ", ")
+			text += "; of the processes that outlasted that second, the busiest were " + strings.Join(c.evidence.Busiest, ", ")
 		}
 		return text
 	},

@@ -9,19 +9,20 @@ import (
 
 const mostIncidents = 1000
 
-// worst keeps the longest incidents.
+// worst keeps the incidents with the slowest frames.
 type worst struct {
 	list []Incident // in no order, and up to twice as many as are wanted
 	bar  float64    // the latency that an incident must pass to be among them
 }
 
-func (w *worst) add(c *clues, cause *rule, pipeline string, misses int64) {
-	latency := record.Microseconds(c.Wake + c.Work)
-	if latency <= w.bar {
+func (w *worst) add(c *clues, cause *rule, pipeline string, p *pending) {
+	peak := record.Microseconds(p.peak)
+	if peak <= w.bar {
 		return
 	}
 	incident := Incident{
-		Pipeline: pipeline, PipelineID: c.Pipeline, Frame: c.Index, Due: c.Due.Seconds(), Misses: misses, LatencyUS: latency,
+		Pipeline: pipeline, PipelineID: c.Pipeline, Frame: c.Index, Due: c.Due.Seconds(), Misses: p.misses,
+		LatencyUS: record.Microseconds(c.Wake + c.Work), PeakUS: peak,
 		Grew: c.grew.String(), Cause: cause.cause, Evidence: cause.evidence(c),
 	}
 	for i, took := range c.stages {
@@ -31,11 +32,11 @@ func (w *worst) add(c *clues, cause *rule, pipeline string, misses int64) {
 	}
 	if w.list = append(w.list, incident); len(w.list) >= 2*mostIncidents {
 		w.trim()
-		w.bar = w.list[len(w.list)-1].LatencyUS
+		w.bar = w.list[len(w.list)-1].PeakUS
 	}
 }
 
 func (w *worst) trim() {
-	slices.SortStableFunc(w.list, func(a, b Incident) int { return cmp.Compare(b.LatencyUS, a.LatencyUS) })
+	slices.SortStableFunc(w.list, func(a, b Incident) int { return cmp.Compare(b.PeakUS, a.PeakUS) })
 	w.list = w.list[:min(len(w.list), mostIncidents)]
 }

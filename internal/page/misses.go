@@ -51,7 +51,7 @@ func incidentsSection(s *analysis.Summary) section {
 			}
 		}
 		t.Rows = append(t.Rows, row{
-			Cells: []string{fmt.Sprint(i.Frame), fmt.Sprintf("%.3f", i.Due), roughly(i.LatencyUS), report.Count(i.Misses), i.Cause},
+			Cells: []string{fmt.Sprint(i.Frame), fmt.Sprintf("%.3f", i.Due), roughly(i.PeakUS), report.Count(i.Misses), i.Cause},
 			Frame: &framePlace{report.Printable(i.Pipeline), i.Due}, Note: inPipeline(s, i.Pipeline, note),
 		})
 	}

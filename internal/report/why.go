@@ -76,6 +76,9 @@ func writeIncident(p *page, number int, i causes.Incident) {
 	p.blank()
 	p.paragraph("%d. Frame %s%s, at %.3f s, took %s and cost %s: %s.", number, count(i.Frame), where, i.Due, span(i.LatencyUS),
 		counted(i.Misses, "miss"), i.Cause)
+	if i.PeakUS > i.LatencyUS {
+		p.wrap("   ", "   ", "Its backlog grew to "+span(i.PeakUS)+".")
+	}
 	p.wrap("   ", "   ", strings.ToUpper(i.Evidence[:1])+i.Evidence[1:]+".")
 	rows := [][]string{{"microseconds", "it took", "normal", ""}}
 	for _, stage := range i.Stages {
