@@ -133,6 +133,7 @@ func TestAnInterruptedSweepKeepsItsRounds(t *testing.T) {
 	o.awaitRounds(1)
 	o.Throttle(306e6, 0)
 	o.awaitRounds(decode[sweepSummary](o.start("report --json r").exits(0)).Rounds + 2)
+	eventually(t, "a throttled round", func() bool { return strings.Contains(o.start("report r").exits(0).stdout.String(), "THROTTLED") })
 	sweep.signalGroup(syscall.SIGINT)
 	s := decode[sweepSummary](sweep.exits(3))
 	var frames, throttled int64

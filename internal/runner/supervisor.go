@@ -57,6 +57,8 @@ type supervisor struct {
 }
 
 func supervise(o Options, plan worker.Plan, manifest *record.Manifest, sink func(*record.Batch) error) (*supervisor, error) {
+	origin := time.Duration(manifest.OriginNS)
+	sensors := telemetry.New(o.Telemetry, origin)
 	w, err := worker.Start(plan)
 	if err != nil {
 		return nil, err
@@ -64,12 +66,12 @@ func supervise(o Options, plan worker.Plan, manifest *record.Manifest, sink func
 	if core := plan.Pipeline.Thread.CPU; core != nil {
 		leaveCore(*core)
 	}
-	origin := time.Duration(manifest.OriginNS)
+	sensors.Start(w.PID())
 	collector := evidence.Start(o.Telemetry.WantsEvidence() && plan.Probe == nil, origin)
 	collector.Follow(w.PID(), w.PID()) // as good as always, the loop has the first thread
 	s := &supervisor{
 		worker: w, manifest: manifest, recorder: newRecorder(o.Resolution, collector, sink), samples: make([]worker.Sample, 256),
-		sensors: telemetry.Start(o.Telemetry, w.PID(), origin),
+		sensors: sensors,
 		tick:    tick, pause: plan.Pipeline.Period, timeout: o.HangTimeout, cpu: mono.ProcessCPU(), startedAt: mono.Now(),
 	}
 	if plan.Pipeline.Period < 20*time.Microsecond {

@@ -23,6 +23,8 @@ const (
 	// The kernel counts CPU time in ticks of up to 10 ms, so shorter spans would be mostly noise.
 	hostInterval = time.Second
 	longestWait  = 200 * time.Millisecond // for a sensor
+	// The last reading may be the only one of a short run. A sensor that is known to be stuck is not waited for.
+	lastWait = time.Second
 )
 
 // Options says what to sample.
@@ -48,54 +50,60 @@ func (o Options) Validate() error {
 // Sampler gathers readings in the background. The board and the host have a goroutine each, so
 // that neither can hold up the other, or the caller.
 type Sampler struct {
-	origin time.Duration
-	stop   chan struct{}
-	done   sync.WaitGroup
+	interval, origin time.Duration
+	quiet, after     []tegra.Sensor
+	stop             chan struct{}
+	done             sync.WaitGroup
 
 	mu     sync.Mutex
 	series map[string]*record.Series
 }
 
-// Start begins to sample. The process's own figures are those of pid.
-func Start(o Options, pid int, origin time.Duration) *Sampler {
-	s := &Sampler{origin: origin, stop: make(chan struct{}), series: map[string]*record.Series{}}
-	if o.Interval == 0 {
-		return s
-	}
-	s.done.Go(func() {
-		h := newMachine(pid)
-		s.every(max(o.Interval, hostInterval), func() {
-			at := mono.Now()
-			h.sample(func(name, unit string, value float64) { s.add(at, name, unit, value) })
-		})
-	})
-	if o.Board != nil {
-		s.done.Go(func() {
-			quiet, after := choose(o.Board.Sensors(), o.Profile)
-			s.every(o.Interval, s.reader(quiet, min(o.Interval, longestWait)))
-			s.reader(after, longestWait)()
-		})
+// New finds the sensors, which takes long enough to be done before any frame is due.
+func New(o Options, origin time.Duration) *Sampler {
+	s := &Sampler{interval: o.Interval, origin: origin, stop: make(chan struct{}), series: map[string]*record.Series{}}
+	if o.Interval > 0 && o.Board != nil {
+		s.quiet, s.after = choose(o.Board.Sensors(), o.Profile)
 	}
 	return s
 }
 
+// Start begins to sample. The process's own figures are those of pid.
+func (s *Sampler) Start(pid int) {
+	if s.interval == 0 {
+		return
+	}
+	s.done.Go(func() {
+		h := newMachine(pid)
+		s.every(max(s.interval, hostInterval), func(time.Duration) {
+			at := mono.Now()
+			h.sample(func(name, unit string, value float64) { s.add(at, name, unit, value) })
+		})
+	})
+	s.done.Go(func() {
+		s.every(s.interval, s.reader(s.quiet))
+		s.reader(s.after)(lastWait)
+	})
+}
+
 // every samples at once, then at each interval, and once more when stopped.
-func (s *Sampler) every(interval time.Duration, sample func()) {
+func (s *Sampler) every(interval time.Duration, sample func(patience time.Duration)) {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
-	for sample(); ; sample() {
+	for {
+		sample(min(interval, longestWait))
 		select {
 		case <-ticker.C:
 		case <-s.stop:
-			sample()
+			sample(lastWait)
 			return
 		}
 	}
 }
 
-func (s *Sampler) reader(sensors []tegra.Sensor, patience time.Duration) func() {
+func (s *Sampler) reader(sensors []tegra.Sensor) func(patience time.Duration) {
 	sampler := tegra.NewSampler(sensors)
-	return func() {
+	return func(patience time.Duration) {
 		at := mono.Now()
 		values := sampler.Sample(patience)
 		for _, sensor := range sensors {
@@ -163,6 +171,6 @@ func (s *Sampler) Stop() {
 	}()
 	select {
 	case <-ended:
-	case <-time.After(5 * longestWait):
+	case <-time.After(3 * lastWait):
 	}
 }

@@ -44,13 +44,15 @@ type recording struct {
 // newRecording sends the manifest.
 func (w *Watcher) newRecording(sensors telemetry.Options, sink func(*record.Batch) error) *recording {
 	r := &recording{Watcher: w, out: record.NewStream(sink), manifest: w.newManifest(sensors), sensors: sensors, pipelines: map[int]*pipeline{}, to: math.MaxInt64}
+	r.sampler = telemetry.New(sensors, w.origin)
 	r.out.Send(record.Batch{Kind: record.KindManifest, Manifest: r.manifest})
 	return r
 }
 
 func (r *recording) begin(now time.Duration) {
 	r.began, r.flushedAt, r.cpu, r.current = now, now, mono.ProcessCPU(), r
-	r.sampler, r.droppedBefore, r.err = telemetry.Start(r.sensors, r.Program.PID(), r.origin), r.session.Dropped(), r.out.Err()
+	r.sampler.Start(r.Program.PID())
+	r.droppedBefore, r.err = r.session.Dropped(), r.out.Err()
 	r.evidence = evidence.Start(r.sensors.WantsEvidence(), r.origin)
 	r.evidence.Follow(r.Program.PID(), r.Program.PID())
 }
