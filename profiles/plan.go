@@ -169,7 +169,7 @@ func (s *survey) whyCapped(k *knob) string {
 	case k.ceiling < k.modeCap:
 		return fmt.Sprintf("something other than jetlag has lowered its limit from the power mode's %s; nvpmodel -m sets it anew", k.modeCap)
 	case s.mode.ID != noMode:
-		return fmt.Sprintf("power mode %s caps it; nvpmodel -m chooses another", s.modeName())
+		return fmt.Sprintf("power mode %s caps it; nvpmodel -m chooses another", s.mode.Label())
 	}
 	return "that is the limit that it was found with, as a power mode sets it; nvpmodel -m chooses another"
 }

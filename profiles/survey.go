@@ -46,7 +46,7 @@ func takeSurvey(board *tegra.Board, j *journal) (s *survey, notes []string) {
 		s.knobs = append(s.knobs, found)
 	}
 	if modeChanged {
-		notes = append(notes, fmt.Sprintf("the power mode has changed to %s, so the old settings are kept within its caps", s.modeName()))
+		notes = append(notes, fmt.Sprintf("the power mode has changed to %s, so the old settings are kept within its caps", s.mode.Label()))
 	}
 	return s, notes
 }
@@ -58,8 +58,6 @@ func powerMode(board *tegra.Board) tegra.PowerMode {
 	}
 	return mode
 }
-
-func (s *survey) modeName() string { return cmp.Or(s.mode.Name, fmt.Sprint(s.mode.ID)) }
 
 func (s *survey) examine(t *tegra.Knob) *knob {
 	k := &knob{Knob: t, floor: s.mode.Floors[t.Name], modeCap: s.mode.Caps[t.Name]}

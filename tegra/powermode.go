@@ -20,6 +20,9 @@ type PowerMode struct {
 	Floors map[string]Hertz
 }
 
+// Label is what users call the mode: its name, or its number where the name is unknown.
+func (m PowerMode) Label() string { return cmp.Or(m.Name, strconv.Itoa(m.ID)) }
+
 const statusFile = "/var/lib/nvpmodel/status"
 
 var statusMode = regexp.MustCompile(`\bpmode:(\d{1,9})\b`)

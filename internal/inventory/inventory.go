@@ -2,8 +2,6 @@
 package inventory
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
 	"strings"
 	"sync"
@@ -73,7 +71,7 @@ func Take(c profiles.Controller, version string) *Inventory {
 	inv := &Inventory{Version: version, Board: board.Identity(), Kernel: strings.TrimSpace(kernel), Knobs: []Knob{}, Sensors: []Sensor{}}
 	mode, ok := board.PowerMode()
 	if ok {
-		inv.PowerMode = cmp.Or(mode.Name, fmt.Sprint(mode.ID))
+		inv.PowerMode = mode.Label()
 	}
 	inv.addKnobs(board, mode)
 	inv.addSensors(board)

@@ -2,7 +2,6 @@ package telemetry
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"runtime"
 	"slices"
@@ -29,7 +28,7 @@ func NewManifest(o Options, origin time.Duration) *record.Manifest {
 	id := o.Board.Identity()
 	board := record.Board{Model: id.Model, Family: id.Family, L4T: id.L4T, JetPack: id.JetPack}
 	if mode, ok := o.Board.PowerMode(); ok {
-		board.PowerMode = cmp.Or(mode.Name, fmt.Sprint(mode.ID))
+		board.PowerMode = mode.Label()
 	}
 	if board != (record.Board{}) {
 		m.Board = &board
