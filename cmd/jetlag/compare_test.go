@@ -37,12 +37,10 @@ func (u *user) makeRun(name string, r madeRun) {
 	if !r.cut {
 		batches = append(batches, record.Batch{Kind: record.KindEnd, End: &record.End{}})
 	}
-	writer := must(record.NewWriter(&file))
+	var packer record.Packer
 	for seq, b := range batches {
 		b.Version, b.Run, b.Seq = record.Version, name, uint64(seq)
-		if err := writer.Write(&b); err != nil {
-			u.t.Fatal(err)
-		}
+		file.Write(must(packer.Pack(&b)).Data)
 	}
 	u.write(name, file.String())
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"jetlag/internal/record"
 	"jetlag/pipeline/events"
 )
 
@@ -75,6 +76,20 @@ func recordingFlags(flags *pflag.FlagSet, options *events.Options) {
 	}}, "size", "the recording's sensor size (default: read or inferred)")
 	flags.StringVar(&options.Columns, "columns", "", "the `ORDER` of a text file's columns, such as t,x,y,p")
 	flags.StringVar(&options.TimeUnit, "time-unit", "", "the `UNIT` of a text file's times: s, ms, us or ns")
+}
+
+// labelFlag may be repeated.
+func labelFlag(flags *pflag.FlagSet, labels *map[string]string) {
+	flags.Var(parsed{"KEY=VALUE", func(text string) error {
+		key, value, found := strings.Cut(text, "=")
+		if !found {
+			return errors.New("give a key and a value, such as site=north")
+		} else if *labels == nil {
+			*labels = map[string]string{}
+		}
+		(*labels)[strings.TrimSpace(key)] = strings.TrimSpace(value)
+		return record.CheckLabels(*labels)
+	}}, "label", "a label of your own for the manifest, by which a hub groups")
 }
 
 func pipelineFlag(flags *pflag.FlagSet, name *string) {

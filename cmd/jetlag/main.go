@@ -44,7 +44,9 @@ Codes 1 and 3 occur only with --max-miss.`,
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, c.CommandPath())
 	})
-	root.AddCommand(runCommand(), probeCommand(), watchCommand(), clocksCommand(), sweepCommand(), reportCommand(), whyCommand(), compareCommand(), eventsCommand())
+	root.AddCommand(runCommand(), probeCommand(), watchCommand(), clocksCommand(), sweepCommand())
+	root.AddCommand(reportCommand(), whyCommand(), compareCommand(), eventsCommand())
+	root.AddCommand(sendCommand(), receiveCommand())
 
 	err := root.Execute()
 	if status, ok := errors.AsType[exitStatus](err); ok {

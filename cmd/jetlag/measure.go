@@ -6,12 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/spf13/pflag"
 
+	"jetlag/internal/link/outbox"
 	"jetlag/internal/record"
 	"jetlag/internal/report"
 	"jetlag/internal/runner"
@@ -24,6 +23,8 @@ import (
 type measureFlags struct {
 	runner.Options
 	board       boardFlags
+	link        linkFlags
+	labels      map[string]string
 	out         string
 	force, json bool
 	file        *record.File // once the recording has begun
@@ -56,6 +57,8 @@ func (f *measureFlags) addRecordingFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&f.out, "out", "", "the run `FILE` (default run-DATE-TIME.jetlag)")
 	flags.BoolVar(&f.force, "force", false, "overwrite the run file if it exists")
 	flags.BoolVar(&f.json, "json", false, "print the summary as JSON")
+	f.link.addFlags(flags, "also send the run as it goes")
+	labelFlag(flags, &f.labels)
 }
 
 // addProfileFlags is for the commands that measure under one profile.
@@ -90,7 +93,8 @@ func sameFile(a, b string) bool {
 type measurement struct {
 	prepare func(*statusLine) error // a signal still ends it at once
 	run     func(context.Context, *statusLine, func(*record.Batch) error) error
-	add     func(*record.Batch)
+	// stamp, if set, may add to a batch before that is written. add takes it afterwards.
+	stamp, add func(*record.Batch)
 	// progress, if set, is asked on a terminal for a function that shows each batch, after add has had it.
 	progress func(*statusLine) func(*record.Batch)
 	show     func() error
@@ -140,7 +144,8 @@ func (f *measureFlags) record(m measurement) error {
 	}
 	f.file = file
 	status := newStatusLine()
-	started := false
+	var started, interrupted bool
+	var sending *delivery
 	if err = m.prepare(status); err == nil {
 		showProgress := func(*record.Batch) {}
 		if status.enabled && m.progress != nil {
@@ -151,13 +156,26 @@ func (f *measureFlags) record(m measurement) error {
 			ctx = untilSignal()
 		}
 		err = m.run(ctx, status, func(b *record.Batch) error {
+			if b.Manifest != nil {
+				b.Manifest.Labels = f.labels
+			}
+			if m.stamp != nil {
+				m.stamp(b)
+			}
 			if err := file.Write(b); err != nil {
 				return err
+			}
+			if f.link.to != nil && sending == nil {
+				sending = f.link.deliver(outbox.Follow(file.Path()), status.mention)
+			}
+			if sending != nil {
+				sending.outbox.Add(file.Last())
 			}
 			if m.add(b); b.Kind == record.KindManifest {
 				started = true
 				status.warn(b.Manifest.Notes...)
 			}
+			interrupted = b.End != nil && b.End.Interrupted
 			showProgress(b)
 			return nil
 		})
@@ -165,29 +183,12 @@ func (f *measureFlags) record(m measurement) error {
 	if err = cmp.Or(err, file.Close()); m.afterwards != nil {
 		m.afterwards()
 	}
+	if sending != nil {
+		sending.finishAfterRun(interrupted, file.Path(), status)
+	}
 	if status.close(); !started {
 		return err
 	}
 	defer fmt.Fprintln(os.Stderr, "run file:", report.Printable(file.Path()))
 	return cmp.Or(err, m.show())
-}
-
-// stuckAfter is far longer than a run needs to end. Only a blocked disk, pipe or terminal reaches it.
-const stuckAfter = 10 * time.Second
-
-// untilSignal returns a context that Ctrl-C, kill or a lost terminal ends.
-// Further signals are absorbed, so that an impatient user still gets a whole file.
-func untilSignal() context.Context {
-	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signals = append(signals, syscall.SIGHUP)
-	}
-	ctx, _ := signal.NotifyContext(context.Background(), signals...)
-	context.AfterFunc(ctx, func() {
-		time.Sleep(stuckAfter)
-		go fmt.Fprintln(os.Stderr, "jetlag: giving up, because the run file or the terminal does not take output")
-		time.Sleep(100 * time.Millisecond)
-		os.Exit(int(exitError))
-	})
-	return ctx
 }

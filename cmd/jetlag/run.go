@@ -156,6 +156,7 @@ func (f *runFlags) run() error {
 		run: func(ctx context.Context, _ *statusLine, sink func(*record.Batch) error) error {
 			return runner.Run(ctx, f.Options, sink)
 		},
+		stamp:    analyzer.Stamp,
 		add:      analyzer.Add,
 		progress: liveProgress(f.live, &analyzer, false),
 		show: func() error {

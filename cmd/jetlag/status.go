@@ -75,6 +75,15 @@ func (s *statusLine) say(text string) {
 	}
 }
 
+// result leaves a line on standard output.
+func (s *statusLine) result(text string) {
+	s.writes <- func() {
+		s.clear()
+		s.draw(nil)
+		fmt.Fprintln(os.Stdout, report.Printable(text))
+	}
+}
+
 // mention is like say, for progress: it does not wait for a terminal that is behind.
 func (s *statusLine) mention(text string) {
 	if len(s.writes) < cap(s.writes)/2 {

@@ -110,6 +110,7 @@ func (f *watchFlags) run() error {
 				watcher.Program.Stop()
 			}
 		},
+		stamp:    analyzer.Stamp,
 		add:      analyzer.Add,
 		progress: liveProgress(f.live, &analyzer, true),
 		show: func() (err error) {

@@ -49,7 +49,7 @@ func (a *Analyzer) Add(b *record.Batch) {
 // Summary returns the figures so far.
 func (a *Analyzer) Summary() *Summary {
 	s := a.summary(a.unit)
-	s.Manifest, s.Conditions = a.Manifest, a.Conditions()
+	s.Manifest, s.Conditions, s.Notes = a.Manifest, a.Conditions(), a.notes
 	if warmup := a.warmup.percentiles(a.unit); len(warmup) > 0 {
 		s.Warmup = &Warmup{warmup[record.EndToEnd.String()].Count, warmup}
 	}
@@ -57,6 +57,9 @@ func (a *Analyzer) Summary() *Summary {
 		a.addPipelines(s)
 	} else {
 		a.addEnd(s)
+	}
+	if a.Standing != nil && a.Standing.Frames > s.Frames {
+		s.AsRecorded, s.Complete, s.Problems = a.Standing, false, append(s.Problems, describeStanding(a.Standing))
 	}
 	a.addCauses(s)
 	return s

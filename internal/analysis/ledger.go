@@ -11,7 +11,10 @@ type Ledger struct {
 	Manifest *record.Manifest
 	Tally    record.Tally
 	End      *record.End
+	Standing *record.Standing
 
+	notes            []record.Note // the latest
+	celsius          *float64
 	batches, nextSeq uint64
 	sensors          sensors
 }
@@ -28,6 +31,16 @@ func (l *Ledger) Add(b *record.Batch) {
 	}
 	if b.End != nil {
 		l.End = b.End
+	}
+	if b.Standing != nil {
+		l.Standing = b.Standing
+	}
+	if b.Note != nil {
+		const mostNotes = 100
+		l.notes = append(l.notes[max(len(l.notes)-mostNotes+1, 0):], *b.Note)
+	}
+	if b.Kind == record.KindTelemetry {
+		l.celsius = hottestLast(b.Telemetry)
 	}
 }
 

@@ -20,6 +20,7 @@ const (
 	KindEvidence  = "evidence"
 	KindPipeline  = "pipeline"
 	KindRound     = "round"
+	KindNote      = "note"
 	KindEnd       = "end"
 )
 
@@ -40,7 +41,32 @@ type Batch struct {
 	Evidence  []Evidence `json:"evidence,omitempty"`
 	Pipeline  *Pipeline  `json:"pipeline,omitempty"`
 	Round     *Round     `json:"round,omitempty"`
+	Note      *Note      `json:"note,omitempty"`
 	End       *End       `json:"end,omitempty"`
+
+	// Standing goes with each tally of run, watch and the agent, the last one too.
+	Standing *Standing `json:"standing,omitempty"`
+}
+
+// Standing is a run's summary so far, for a reader that has none of its frames. Since it counts from the
+// start, the one with the highest sequence number says all, whichever others were lost or came twice.
+type Standing struct {
+	AtUS   int64 `json:"at_us"` // since the manifest's origin
+	Frames int64 `json:"frames"`
+	Misses int64 `json:"misses"`
+	// These are of end_to_end, and are absent before the first frame.
+	P50US *float64 `json:"p50_us,omitempty"`
+	P99US *float64 `json:"p99_us,omitempty"`
+	MaxUS *float64 `json:"max_us,omitempty"`
+	Cause string   `json:"cause,omitempty"` // of the most misses
+	// Celsius is the hottest sensor's in the latest readings.
+	Celsius *float64 `json:"celsius,omitempty"`
+}
+
+// Note is something that happened during a run, such as the restart of a worker.
+type Note struct {
+	AtUS int64  `json:"at_us"`
+	Text string `json:"text"`
 }
 
 // Tally holds counts since the start of the run, without warm-up.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"time"
@@ -14,33 +13,14 @@ import (
 
 //msgp:ignore File
 
-// ReadFile passes each whole batch of a run file to add, which must not keep its frames.
-func ReadFile(path string, add func(*Batch)) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	reader, err := NewReader(file)
-	for err == nil {
-		var b *Batch
-		if b, err = reader.Next(); err == nil {
-			add(b)
-		}
-	}
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", path, err)
-}
-
 // File is a run file being written. It comes into being with its first batch,
 // so a run that fails to start leaves nothing behind and destroys nothing.
 type File struct {
 	path      string
 	overwrite bool
 	file      *os.File
-	writer    *Writer
+	packer    Packer
+	last      Packed
 }
 
 // NewFile checks that a run may be written to path. An empty path picks a new name in the working folder.
@@ -66,17 +46,18 @@ func (f *File) Path() string {
 	return f.file.Name()
 }
 
-// Write appends a batch.
+// Last returns the batch that was written last, which is valid until the next.
+func (f *File) Last() Packed { return f.last }
+
+// Write appends a batch, in one write.
 func (f *File) Write(b *Batch) (err error) {
-	if f.file == nil {
-		if f.file, err = f.create(); err != nil {
-			return err
-		}
-		if f.writer, err = NewWriter(f.file); err != nil {
-			return err
-		}
+	if f.last, err = f.packer.Pack(b); err == nil && f.file == nil {
+		f.file, err = f.create()
 	}
-	if err := f.writer.Write(b); err != nil {
+	if err != nil {
+		return err
+	}
+	if _, err := f.file.Write(f.last.Data); err != nil {
 		if info, _ := os.Lstat(f.file.Name()); b.Seq == 0 && info != nil && info.Mode().IsRegular() {
 			_ = os.Remove(f.file.Name()) // it holds nothing, and would be in the way of the next try
 		}
@@ -106,15 +87,21 @@ func (f *File) create() (*os.File, error) {
 
 // Room returns an error once the file's disk is nearly full, so that a recording can end before the machine suffers.
 func (f *File) Room() error {
-	var disk unix.Statfs_t
-	if info, err := f.file.Stat(); err != nil || !info.Mode().IsRegular() || unix.Fstatfs(int(f.file.Fd()), &disk) != nil {
-		return nil //nolint:nilerr // a write will tell
-	}
-	free, size := disk.Bavail*uint64(disk.Bsize), disk.Blocks*uint64(disk.Bsize)
-	if reserve := min(size/20, 256<<20); free < reserve {
+	if free, scarce := FreeSpace(f.file); scarce {
 		return fmt.Errorf("recording stopped, because the disk of %s has only %d kB left: free some space, or give --out on another disk", f.Path(), free/1000)
 	}
 	return nil
+}
+
+// FreeSpace returns the free bytes on the disk of a file or folder, and whether they are too few for jetlag to take more.
+// Where that cannot be known, a write will tell.
+func FreeSpace(file *os.File) (free uint64, scarce bool) {
+	var disk unix.Statfs_t
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() && !info.IsDir() || unix.Fstatfs(int(file.Fd()), &disk) != nil {
+		return 0, false
+	}
+	free, size := disk.Bavail*uint64(disk.Bsize), disk.Blocks*uint64(disk.Bsize)
+	return free, free < min(size/20, 256<<20)
 }
 
 // Close puts the file on the disk.

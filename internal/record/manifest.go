@@ -37,12 +37,29 @@ type Manifest struct {
 	Profile     *Profile          `json:"profile,omitempty"`
 	TelemetryUS float64           `json:"telemetry_us,omitempty"` // between samples
 
+	// Labels are the user's own, by which a hub groups boards.
+	Labels map[string]string `json:"labels,omitempty"`
+
 	Probe *Probe `json:"probe,omitempty"`
 	Watch *Watch `json:"watch,omitempty"`
 	Sweep *Sweep `json:"sweep,omitempty"`
 
 	// Notes are what a reader of the figures should know: a fallback, a denied request, a cut recording.
 	Notes []string `json:"notes,omitempty"`
+}
+
+// CheckLabels reports labels that are too many or too long.
+func CheckLabels(labels map[string]string) error {
+	const most, longest = 16, 100
+	for key, value := range labels {
+		if key == "" || len(key) > longest || len(value) > longest {
+			return fmt.Errorf("label %.20q: give a key of 1 to %d bytes, and a value of at most as many", key, longest)
+		}
+	}
+	if len(labels) > most {
+		return fmt.Errorf("give at most %d labels", most)
+	}
+	return nil
 }
 
 // Strategy is how frames went through the GPU.

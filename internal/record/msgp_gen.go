@@ -16,8 +16,8 @@ const (
 func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(13)
-	var zb0001Mask uint16 /* 13 bits */
+	zb0001Len := uint32(15)
+	var zb0001Mask uint16 /* 15 bits */
 	_ = zb0001Mask
 	if z.InRound == 0 {
 		zb0001Len--
@@ -51,9 +51,17 @@ func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x800
 	}
-	if z.End == nil {
+	if z.Note == nil {
 		zb0001Len--
 		zb0001Mask |= 0x1000
+	}
+	if z.End == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2000
+	}
+	if z.Standing == nil {
+		zb0001Len--
+		zb0001Mask |= 0x4000
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -177,6 +185,21 @@ func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+			// string "note"
+			o = append(o, 0xa4, 0x6e, 0x6f, 0x74, 0x65)
+			if z.Note == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				// map header, size 2
+				// string "at_us"
+				o = append(o, 0x82, 0xa5, 0x61, 0x74, 0x5f, 0x75, 0x73)
+				o = msgp.AppendInt64(o, z.Note.AtUS)
+				// string "text"
+				o = append(o, 0xa4, 0x74, 0x65, 0x78, 0x74)
+				o = msgp.AppendString(o, z.Note.Text)
+			}
+		}
+		if (zb0001Mask & 0x2000) == 0 { // if not omitted
 			// string "end"
 			o = append(o, 0xa3, 0x65, 0x6e, 0x64)
 			if z.End == nil {
@@ -185,6 +208,19 @@ func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 				o, err = z.End.MarshalMsg(o)
 				if err != nil {
 					err = msgp.WrapError(err, "End")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x4000) == 0 { // if not omitted
+			// string "standing"
+			o = append(o, 0xa8, 0x73, 0x74, 0x61, 0x6e, 0x64, 0x69, 0x6e, 0x67)
+			if z.Standing == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Standing.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Standing")
 					return
 				}
 			}
@@ -409,6 +445,56 @@ func (z *Batch) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					}
 				}
 			}
+		case "note":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Note = nil
+			} else {
+				if z.Note == nil {
+					z.Note = new(Note)
+				}
+				var zb0005 uint32
+				zb0005, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Note")
+					return
+				}
+				if zb0005 > zf6ce1d47limitMaps {
+					err = msgp.ErrLimitExceeded
+					return
+				}
+				for zb0005 > 0 {
+					zb0005--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Note")
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "at_us":
+						z.Note.AtUS, bts, err = msgp.ReadInt64Bytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Note", "AtUS")
+							return
+						}
+					case "text":
+						z.Note.Text, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Note", "Text")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Note")
+							return
+						}
+					}
+				}
+			}
 		case "end":
 			if msgp.IsNil(bts) {
 				bts, err = msgp.ReadNilBytes(bts)
@@ -423,6 +509,23 @@ func (z *Batch) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				bts, err = z.End.UnmarshalMsg(bts)
 				if err != nil {
 					err = msgp.WrapError(err, "End")
+					return
+				}
+			}
+		case "standing":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Standing = nil
+			} else {
+				if z.Standing == nil {
+					z.Standing = new(Standing)
+				}
+				bts, err = z.Standing.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Standing")
 					return
 				}
 			}
@@ -478,11 +581,23 @@ func (z *Batch) Msgsize() (s int) {
 	} else {
 		s += 1 + 6 + z.Round.Tally.Msgsize() + 4 + z.Round.End.Msgsize()
 	}
+	s += 5
+	if z.Note == nil {
+		s += msgp.NilSize
+	} else {
+		s += 1 + 6 + msgp.Int64Size + 5 + msgp.StringPrefixSize + len(z.Note.Text)
+	}
 	s += 4
 	if z.End == nil {
 		s += msgp.NilSize
 	} else {
 		s += z.End.Msgsize()
+	}
+	s += 9
+	if z.Standing == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Standing.Msgsize()
 	}
 	return
 }
@@ -3038,8 +3153,8 @@ func (z *Input) Msgsize() (s int) {
 func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(30)
-	var zb0001Mask uint32 /* 30 bits */
+	zb0001Len := uint32(31)
+	var zb0001Mask uint32 /* 31 bits */
 	_ = zb0001Mask
 	if z.Strategy == nil {
 		zb0001Len--
@@ -3077,21 +3192,25 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x2000000
 	}
-	if z.Probe == nil {
+	if z.Labels == nil {
 		zb0001Len--
 		zb0001Mask |= 0x4000000
 	}
-	if z.Watch == nil {
+	if z.Probe == nil {
 		zb0001Len--
 		zb0001Mask |= 0x8000000
 	}
-	if z.Sweep == nil {
+	if z.Watch == nil {
 		zb0001Len--
 		zb0001Mask |= 0x10000000
 	}
-	if z.Notes == nil {
+	if z.Sweep == nil {
 		zb0001Len--
 		zb0001Mask |= 0x20000000
+	}
+	if z.Notes == nil {
+		zb0001Len--
+		zb0001Mask |= 0x40000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -3251,6 +3370,15 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendFloat64(o, z.TelemetryUS)
 		}
 		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
+			// string "labels"
+			o = append(o, 0xa6, 0x6c, 0x61, 0x62, 0x65, 0x6c, 0x73)
+			o = msgp.AppendMapHeader(o, uint32(len(z.Labels)))
+			for za0003, za0004 := range z.Labels {
+				o = msgp.AppendString(o, za0003)
+				o = msgp.AppendString(o, za0004)
+			}
+		}
+		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
 			// string "probe"
 			o = append(o, 0xa5, 0x70, 0x72, 0x6f, 0x62, 0x65)
 			if z.Probe == nil {
@@ -3263,7 +3391,7 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
 			// string "watch"
 			o = append(o, 0xa5, 0x77, 0x61, 0x74, 0x63, 0x68)
 			if z.Watch == nil {
@@ -3276,7 +3404,7 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
 			// string "sweep"
 			o = append(o, 0xa5, 0x73, 0x77, 0x65, 0x65, 0x70)
 			if z.Sweep == nil {
@@ -3289,12 +3417,12 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000000) == 0 { // if not omitted
 			// string "notes"
 			o = append(o, 0xa5, 0x6e, 0x6f, 0x74, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Notes)))
-			for za0003 := range z.Notes {
-				o = msgp.AppendString(o, z.Notes[za0003])
+			for za0005 := range z.Notes {
+				o = msgp.AppendString(o, z.Notes[za0005])
 			}
 		}
 	}
@@ -3560,6 +3688,38 @@ func (z *Manifest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "TelemetryUS")
 				return
 			}
+		case "labels":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Labels")
+				return
+			}
+			if zb0003 > zf6ce1d47limitMaps {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if z.Labels == nil {
+				z.Labels = make(map[string]string, zb0003)
+			} else if len(z.Labels) > 0 {
+				clear(z.Labels)
+			}
+			for zb0003 > 0 {
+				var za0004 string
+				zb0003--
+				var za0003 string
+				za0003, bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Labels")
+					return
+				}
+				za0004, bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Labels", za0003)
+					return
+				}
+				z.Labels[za0003] = za0004
+			}
 		case "probe":
 			if msgp.IsNil(bts) {
 				bts, err = msgp.ReadNilBytes(bts)
@@ -3612,25 +3772,25 @@ func (z *Manifest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				}
 			}
 		case "notes":
-			var zb0003 uint32
-			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Notes")
 				return
 			}
-			if zb0003 > zf6ce1d47limitArrays {
+			if zb0004 > zf6ce1d47limitArrays {
 				err = msgp.ErrLimitExceeded
 				return
 			}
-			if cap(z.Notes) >= int(zb0003) {
-				z.Notes = (z.Notes)[:zb0003]
+			if cap(z.Notes) >= int(zb0004) {
+				z.Notes = (z.Notes)[:zb0004]
 			} else {
-				z.Notes = make([]string, zb0003)
+				z.Notes = make([]string, zb0004)
 			}
-			for za0003 := range z.Notes {
-				z.Notes[za0003], bts, err = msgp.ReadStringBytes(bts)
+			for za0005 := range z.Notes {
+				z.Notes[za0005], bts, err = msgp.ReadStringBytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Notes", za0003)
+					err = msgp.WrapError(err, "Notes", za0005)
 					return
 				}
 			}
@@ -3685,7 +3845,14 @@ func (z *Manifest) Msgsize() (s int) {
 	} else {
 		s += z.Profile.Msgsize()
 	}
-	s += 13 + msgp.Float64Size + 6
+	s += 13 + msgp.Float64Size + 7 + msgp.MapHeaderSize
+	if z.Labels != nil {
+		for za0003, za0004 := range z.Labels {
+			_ = za0004
+			s += msgp.StringPrefixSize + len(za0003) + msgp.StringPrefixSize + len(za0004)
+		}
+	}
+	s += 6
 	if z.Probe == nil {
 		s += msgp.NilSize
 	} else {
@@ -3704,9 +3871,74 @@ func (z *Manifest) Msgsize() (s int) {
 		s += z.Sweep.Msgsize()
 	}
 	s += 6 + msgp.ArrayHeaderSize
-	for za0003 := range z.Notes {
-		s += msgp.StringPrefixSize + len(z.Notes[za0003])
+	for za0005 := range z.Notes {
+		s += msgp.StringPrefixSize + len(z.Notes[za0005])
 	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z Note) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 2
+	// string "at_us"
+	o = append(o, 0x82, 0xa5, 0x61, 0x74, 0x5f, 0x75, 0x73)
+	o = msgp.AppendInt64(o, z.AtUS)
+	// string "text"
+	o = append(o, 0xa4, 0x74, 0x65, 0x78, 0x74)
+	o = msgp.AppendString(o, z.Text)
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Note) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "at_us":
+			z.AtUS, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "AtUS")
+				return
+			}
+		case "text":
+			z.Text, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Text")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z Note) Msgsize() (s int) {
+	s = 1 + 6 + msgp.Int64Size + 5 + msgp.StringPrefixSize + len(z.Text)
 	return
 }
 
@@ -4833,6 +5065,247 @@ func (z *Skipped) UnmarshalMsg(bts []byte) (o []byte, err error) {
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z Skipped) Msgsize() (s int) {
 	s = 1 + 8 + msgp.StringPrefixSize + len(z.Section) + 5 + msgp.StringPrefixSize + len(z.Name) + 7 + msgp.StringPrefixSize + len(z.Reason)
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Standing) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(8)
+	var zb0001Mask uint8 /* 8 bits */
+	_ = zb0001Mask
+	if z.P50US == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.P99US == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.MaxUS == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.Cause == "" {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.Celsius == nil {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "at_us"
+		o = append(o, 0xa5, 0x61, 0x74, 0x5f, 0x75, 0x73)
+		o = msgp.AppendInt64(o, z.AtUS)
+		// string "frames"
+		o = append(o, 0xa6, 0x66, 0x72, 0x61, 0x6d, 0x65, 0x73)
+		o = msgp.AppendInt64(o, z.Frames)
+		// string "misses"
+		o = append(o, 0xa6, 0x6d, 0x69, 0x73, 0x73, 0x65, 0x73)
+		o = msgp.AppendInt64(o, z.Misses)
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "p50_us"
+			o = append(o, 0xa6, 0x70, 0x35, 0x30, 0x5f, 0x75, 0x73)
+			if z.P50US == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendFloat64(o, *z.P50US)
+			}
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "p99_us"
+			o = append(o, 0xa6, 0x70, 0x39, 0x39, 0x5f, 0x75, 0x73)
+			if z.P99US == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendFloat64(o, *z.P99US)
+			}
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "max_us"
+			o = append(o, 0xa6, 0x6d, 0x61, 0x78, 0x5f, 0x75, 0x73)
+			if z.MaxUS == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendFloat64(o, *z.MaxUS)
+			}
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "cause"
+			o = append(o, 0xa5, 0x63, 0x61, 0x75, 0x73, 0x65)
+			o = msgp.AppendString(o, z.Cause)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "celsius"
+			o = append(o, 0xa7, 0x63, 0x65, 0x6c, 0x73, 0x69, 0x75, 0x73)
+			if z.Celsius == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendFloat64(o, *z.Celsius)
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Standing) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "at_us":
+			z.AtUS, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "AtUS")
+				return
+			}
+		case "frames":
+			z.Frames, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Frames")
+				return
+			}
+		case "misses":
+			z.Misses, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Misses")
+				return
+			}
+		case "p50_us":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.P50US = nil
+			} else {
+				if z.P50US == nil {
+					z.P50US = new(float64)
+				}
+				*z.P50US, bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "P50US")
+					return
+				}
+			}
+		case "p99_us":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.P99US = nil
+			} else {
+				if z.P99US == nil {
+					z.P99US = new(float64)
+				}
+				*z.P99US, bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "P99US")
+					return
+				}
+			}
+		case "max_us":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.MaxUS = nil
+			} else {
+				if z.MaxUS == nil {
+					z.MaxUS = new(float64)
+				}
+				*z.MaxUS, bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "MaxUS")
+					return
+				}
+			}
+		case "cause":
+			z.Cause, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Cause")
+				return
+			}
+		case "celsius":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Celsius = nil
+			} else {
+				if z.Celsius == nil {
+					z.Celsius = new(float64)
+				}
+				*z.Celsius, bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Celsius")
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Standing) Msgsize() (s int) {
+	s = 1 + 6 + msgp.Int64Size + 7 + msgp.Int64Size + 7 + msgp.Int64Size + 7
+	if z.P50US == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Float64Size
+	}
+	s += 7
+	if z.P99US == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Float64Size
+	}
+	s += 7
+	if z.MaxUS == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Float64Size
+	}
+	s += 6 + msgp.StringPrefixSize + len(z.Cause) + 8
+	if z.Celsius == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Float64Size
+	}
 	return
 }
 

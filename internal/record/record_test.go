@@ -35,22 +35,24 @@ func randomFrame(random *rand.Rand, index int64) Frame {
 // encode returns a file of the batches, and where each ends.
 func encode(t testing.TB, batches ...*Batch) (file []byte, ends []int) {
 	var out bytes.Buffer
-	w, err := NewWriter(&out)
+	var packer Packer
 	for _, b := range batches {
-		if err = errors.Join(err, w.Write(b)); err != nil {
+		packed, err := packer.Pack(b)
+		if err != nil {
 			t.Fatal(err)
 		}
+		out.Write(packed.Data)
 		ends = append(ends, out.Len())
 	}
 	return out.Bytes(), ends
 }
 
 func decode(in io.Reader) (batches []*Batch, err error) {
-	r, err := NewReader(in)
+	r := NewReader(in)
 	for err == nil {
 		var b *Batch
 		if b, err = r.Next(); err == nil {
-			batches, r.columns = append(batches, clone(b)), Columns{}
+			batches, r.unpacker.columns = append(batches, clone(b)), Columns{}
 		}
 	}
 	if errors.Is(err, io.EOF) {

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"jetlag/internal/link"
+	"jetlag/internal/link/inbox"
+	"jetlag/internal/transport"
+)
+
+type receiveFlags struct {
+	out  string
+	runs int64
+	live bool
+}
+
+func receiveCommand() *cobra.Command {
+	var f receiveFlags
+	c := &cobra.Command{
+		Use:   "receive URL",
+		Short: "Receive runs from a serial line",
+		Long: `Receive runs until Ctrl-C, and write each as an ordinary run file, named after
+its board and its id. Started again with the same folder, it goes on from there.`,
+		Example: `  jetlag receive 'serial:/dev/ttyUSB0?baud=115200' --out runs`,
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("give one link, as in jetlag receive serial:/dev/ttyUSB0 --out runs")
+			}
+			from, err := transport.Parse(args[0])
+			if err != nil {
+				return err
+			}
+			return f.receive(from)
+		},
+	}
+	c.Flags().StringVar(&f.out, "out", ".", "the `DIR` for the run files")
+	numberFlag(c.Flags(), "runs", 1, "end once N runs have become whole", func(n int64) { f.runs = n })
+	c.Flags().BoolVar(&f.live, "live", true, "on a terminal, show the latest run as it goes")
+	return c
+}
+
+// lastWords lets the sender learn that its last batch arrived, even if it must ask again.
+const lastWords = 2 * time.Second
+
+func (f *receiveFlags) receive(from link.Link) error {
+	ctx, stop := context.WithCancel(untilSignal())
+	defer stop()
+	status := newStatusLine()
+	defer status.close()
+	box, err := inbox.Open(f.out, func(a inbox.Arrival) {
+		if a.Batch.Seq == 0 {
+			status.mention("receiving " + a.Path)
+		}
+		if !a.Whole {
+			return
+		}
+		status.result("received " + a.Path)
+		if f.runs--; f.runs == 0 {
+			time.AfterFunc(lastWords, stop)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return errors.Join(from.Receive(ctx, link.Receiver{Inbox: box, Say: status.mention}), box.Close())
+}

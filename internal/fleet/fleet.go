@@ -1,0 +1,64 @@
+// Package fleet is what a hub knows of its boards, apart from how that is stored and how it is shown.
+// The JSON keys are those of the hub's API, and are a contract.
+package fleet
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+)
+
+// ErrUnknown means that there is no such board or run, or not any more.
+var ErrUnknown = errors.New("the hub has no such board or run")
+
+// Fleet may be called from several goroutines. Every text in it is the boards' own, and may hold anything.
+type Fleet interface {
+	// Boards returns them all, in no order, from memory.
+	Boards() []Board
+	// Runs returns a board's runs, the one last begun first.
+	Runs(ctx context.Context, board string) ([]Run, error)
+	// WriteRun writes the run file, with what has arrived and is still retained. It returns [ErrUnknown] before any write.
+	WriteRun(ctx context.Context, board, run string, to io.Writer) error
+	Health(ctx context.Context) Health
+}
+
+// Board is one sender. What is not known is absent.
+type Board struct {
+	Name        string            `json:"name"`
+	LastContact time.Time         `json:"last_contact"` // by the broker's clock, since a board's date may be wrong
+	Model       string            `json:"model,omitempty"`
+	JetPack     string            `json:"jetpack,omitempty"`
+	Labels      map[string]string `json:"labels,omitempty"`
+	Celsius     *float64          `json:"celsius,omitempty"`
+	// These count all its runs, also those no longer retained, and never fall.
+	Frames int64 `json:"frames_total"`
+	Misses int64 `json:"misses_total"`
+	// Latest is the run with frames that was heard of last.
+	Latest *Run `json:"latest,omitempty"`
+}
+
+// Run is how a run stood in its latest summary.
+type Run struct {
+	ID        string    `json:"id"`
+	Command   string    `json:"command,omitempty"`
+	Input     string    `json:"input,omitempty"` // the scene, the recording or the watched command
+	Profile   string    `json:"profile,omitempty"`
+	FirstSeen time.Time `json:"first_seen"`
+	LastSeen  time.Time `json:"last_seen"`
+	Ended     bool      `json:"ended"`
+	BudgetUS  float64   `json:"budget_us,omitempty"`
+	Frames    int64     `json:"frames"`
+	Misses    int64     `json:"misses"`
+	P99US     *float64  `json:"p99_us,omitempty"`
+	Cause     string    `json:"cause,omitempty"`
+}
+
+// Health is the state of the hub itself.
+type Health struct {
+	Connected bool `json:"connected"` // to the broker; without it, the rest is as last known
+	// Pending is the batches that the broker has, and no hub has counted yet.
+	Pending uint64 `json:"pending"`
+	// SetAside counts the batches that were malformed or too large.
+	SetAside uint64 `json:"set_aside"`
+}

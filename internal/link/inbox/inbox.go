@@ -1,0 +1,152 @@
+// Package inbox makes ordinary run files of batches that arrive in any order, and any number of times.
+package inbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"jetlag/internal/record"
+)
+
+// mostOpen bounds the runs that are kept open. Others are read again when more of them comes.
+const mostOpen = 64
+
+// Arrival is a batch that has just been stored for the first time.
+type Arrival struct {
+	Board, Path string
+	Batch       *record.Batch // its frames must not be kept
+	Whole       bool          // the file now has every batch of a run that has ended
+}
+
+// Inbox is a link.Inbox in a folder. The files are its only state.
+type Inbox struct {
+	dir     *os.File
+	arrived func(Arrival)
+
+	mu       sync.Mutex
+	unpacker record.Unpacker
+	runs     map[string]*runFile // by path
+}
+
+// Open makes the folder if need be. It calls arrived for one batch at a time.
+func Open(dir string, arrived func(Arrival)) (*Inbox, error) {
+	err := os.MkdirAll(dir, 0o777)
+	if err == nil {
+		err = unix.Access(dir, unix.W_OK)
+	}
+	var folder *os.File
+	if err == nil {
+		folder, err = os.Open(dir)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot write to %s: %w: give --out a folder that you may write to", dir, err)
+	}
+	return &Inbox{dir: folder, arrived: arrived, runs: map[string]*runFile{}}, nil
+}
+
+var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_]+`)
+
+// FileName returns the name of a run's file. Nothing that a board calls itself can make it a path, a flag or a hidden file.
+func FileName(board, run string) string {
+	name := strings.Trim(fmt.Sprintf("%.40s", unsafeInName.ReplaceAllString(board, "-")), "-")
+	if name == "" {
+		name = "board"
+	}
+	return name + "-" + run + ".jetlag"
+}
+
+func (in *Inbox) path(board, run string) string {
+	return filepath.Join(in.dir.Name(), FileName(board, run))
+}
+
+// Store returns once the batch is on the disk.
+func (in *Inbox) Store(board string, data []byte) error {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	b, err := in.unpacker.Unpack(data)
+	if err != nil {
+		return err
+	}
+	run, err := in.open(in.path(board, b.Run), os.O_CREATE)
+	if err != nil || run.held.Has(b.Seq) {
+		return err
+	} else if err := run.append(b, data); err != nil {
+		return err
+	}
+	if run.isWhole() {
+		err = run.sort(in.dir)
+	} else if run.disordered && run.sorter == nil {
+		// Sorting rewrites the file, so it may take a fiftieth of the time.
+		run.sorter = time.AfterFunc(max(2*time.Second, 50*run.sortTook), func() {
+			in.mu.Lock()
+			defer in.mu.Unlock()
+			if run.sorter = nil; in.runs[run.path] == run {
+				_ = run.sort(in.dir) // nothing is lost, and closing will tell
+			}
+		})
+	}
+	in.arrived(Arrival{board, run.path, b, run.isWhole()})
+	return err
+}
+
+// Held returns what the run's file has.
+func (in *Inbox) Held(board, run string) record.Spans {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if !record.IsRunID(run) {
+		return nil
+	}
+	file, err := in.open(in.path(board, run), 0)
+	if err != nil {
+		return nil
+	}
+	return append(record.Spans(nil), file.held...)
+}
+
+func (in *Inbox) open(path string, create int) (run *runFile, err error) {
+	if run = in.runs[path]; run != nil && run.isThere() {
+		run.usedAt = time.Now()
+		return run, nil
+	} else if run != nil { // the user has moved it away, so what comes now makes a new one
+		delete(in.runs, path)
+		_ = run.file.Close() // it is synced
+	}
+	if len(in.runs) >= mostOpen {
+		var oldest *runFile
+		for _, r := range in.runs {
+			if oldest == nil || r.usedAt.Before(oldest.usedAt) {
+				oldest = r
+			}
+		}
+		if err := in.close(oldest); err != nil {
+			return nil, err
+		}
+	}
+	if run, err = openRunFile(path, create, in.dir); err == nil {
+		in.runs[path] = run
+	}
+	return run, err
+}
+
+func (in *Inbox) close(run *runFile) error {
+	delete(in.runs, run.path)
+	return errors.Join(run.sort(in.dir), run.file.Close())
+}
+
+// Close puts every file in order.
+func (in *Inbox) Close() (err error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for _, run := range in.runs {
+		err = errors.Join(err, in.close(run))
+	}
+	return errors.Join(err, in.dir.Close())
+}

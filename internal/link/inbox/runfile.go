@@ -1,0 +1,141 @@
+package inbox
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"jetlag/internal/record"
+)
+
+// mostGaps bounds what a sender can make a run's index cost. A day of summaries alone has a tenth as many.
+const mostGaps = 1 << 20
+
+// A runFile takes batches as they come, and is sorted from time to time.
+type runFile struct {
+	path       string
+	file       *os.File
+	held       record.Spans
+	batches    uint64 // in the whole run, once its end is known
+	disordered bool
+	sorter     *time.Timer
+	sortTook   time.Duration
+	usedAt     time.Time
+}
+
+// A place is where a batch lies.
+type place struct {
+	seq          uint64
+	offset, size int64
+}
+
+const readAndAppend = os.O_RDWR | os.O_APPEND | unix.O_NOFOLLOW
+
+// openRunFile also mends what a killed receiver left: a torn batch, or some out of order.
+func openRunFile(path string, create int, dir *os.File) (*runFile, error) {
+	file, err := os.OpenFile(path, readAndAppend|create, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	r := &runFile{path: path, file: file, usedAt: time.Now()}
+	var whole int64
+	err = r.scan(func(b *record.Batch, at place) {
+		r.note(b)
+		whole += at.size
+	})
+	size, sizeErr := file.Seek(0, io.SeekEnd)
+	if r.disordered = r.disordered || size != whole; cmp.Or(err, sizeErr) == nil {
+		// What a killed receiver wrote last may not be on the disk yet.
+		err = errors.Join(r.sort(dir), r.file.Sync(), dir.Sync())
+	}
+	if err = cmp.Or(err, sizeErr); err != nil {
+		return nil, errors.Join(err, r.file.Close())
+	}
+	return r, nil
+}
+
+func (r *runFile) scan(visit func(*record.Batch, place)) error {
+	for scanner := record.NewScanner(io.NewSectionReader(r.file, 0, math.MaxInt64)); ; {
+		b, err := scanner.Next()
+		if errors.Is(err, io.EOF) || errors.Is(err, record.ErrNotRunFile) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("%s: %w", r.path, err)
+		}
+		data, offset := scanner.Last()
+		visit(b, place{b.Seq, offset, int64(len(data))})
+	}
+}
+
+func (r *runFile) note(b *record.Batch) {
+	r.disordered = r.disordered || len(r.held) > 0 && b.Seq < r.held[len(r.held)-1].To
+	if r.held.Add(b.Seq); b.Kind == record.KindEnd {
+		r.batches = b.Seq + 1
+	}
+}
+
+func (r *runFile) isWhole() bool { return len(r.held) == 1 && r.held[0] == record.Span{To: r.batches} }
+
+func (r *runFile) isThere() bool {
+	own, ownErr := r.file.Stat()
+	named, namedErr := os.Lstat(r.path)
+	return ownErr == nil && namedErr == nil && os.SameFile(own, named)
+}
+
+func (r *runFile) append(b *record.Batch, data []byte) error {
+	if len(r.held) >= mostGaps && !r.held.Has(b.Seq-1) && !r.held.Has(b.Seq+1) {
+		return fmt.Errorf("%s has too many gaps: move it away, and the rest goes to a new file", r.path)
+	} else if free, scarce := record.FreeSpace(r.file); scarce {
+		return fmt.Errorf("the disk of %s has only %d kB left: free some space", r.path, free/1000)
+	}
+	_, err := r.file.Write(data)
+	if err = cmp.Or(err, r.file.Sync()); err != nil {
+		r.disordered = true // sorting takes a torn batch out
+		return err
+	}
+	r.note(b)
+	return nil
+}
+
+// sort replaces the file, in one step, by one with the same batches in order.
+func (r *runFile) sort(dir *os.File) error {
+	if !r.disordered || !r.isThere() {
+		return nil
+	}
+	start := time.Now()
+	var places []place
+	if err := r.scan(func(_ *record.Batch, at place) { places = append(places, at) }); err != nil {
+		return err
+	}
+	slices.SortStableFunc(places, func(a, b place) int { return cmp.Compare(a.seq, b.seq) })
+	places = slices.CompactFunc(places, func(a, b place) bool { return a.seq == b.seq })
+
+	draft := filepath.Join(filepath.Dir(r.path), "."+filepath.Base(r.path)+".sorting")
+	sorted, err := os.OpenFile(draft, readAndAppend|os.O_CREATE|os.O_TRUNC, 0o666)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(sorted, 1<<16)
+	for _, at := range places {
+		_, copyErr := io.Copy(out, io.NewSectionReader(r.file, at.offset, at.size))
+		err = cmp.Or(err, copyErr)
+	}
+	if err = cmp.Or(err, out.Flush(), sorted.Sync()); err == nil {
+		err = os.Rename(draft, r.path)
+	}
+	if err != nil {
+		return errors.Join(err, sorted.Close(), os.Remove(draft))
+	}
+	old := r.file
+	r.file, r.disordered, r.sortTook = sorted, false, time.Since(start)
+	return errors.Join(dir.Sync(), old.Close())
+}

@@ -1,0 +1,172 @@
+package record
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/tinylib/msgp/msgp"
+)
+
+//msgp:ignore Class ID Packed Packer Unpacker NewerFormatError
+
+// MaxBatchSize bounds a batch, both packed and unpacked.
+const MaxBatchSize = 1 << 20
+
+// Class says which batches a slow link sends first, and a full spool keeps longest.
+type Class uint8
+
+// The classes, from the most urgent.
+const (
+	ClassSummary Class = iota // what a run is, and how it stands
+	ClassMiss                 // frames among which one missed, and the evidence on a miss
+	ClassDetail
+	ClassCount
+)
+
+// Class returns what the batch itself shows its class to be.
+func (b *Batch) Class() Class {
+	switch b.Kind {
+	case KindFrames:
+		missed := func(labels byte) bool { return Labels(labels)&Miss != 0 }
+		if f := b.Frames; !f.Warmup && (slices.ContainsFunc(f.Labels, missed) || slices.ContainsFunc(f.Missing, func(n uint64) bool { return n > 0 })) {
+			return ClassMiss
+		}
+		return ClassDetail
+	case KindEvidence:
+		return ClassMiss // that of good frames is small, and a miss is judged against it
+	case KindTelemetry:
+		return ClassDetail
+	}
+	return ClassSummary
+}
+
+// ID names a batch everywhere.
+type ID struct {
+	Run string
+	Seq uint64
+}
+
+var runID = regexp.MustCompile(`^[0-9a-f]{16}$`)
+
+// IsRunID reports whether a text is a run's id, and so is safe in a file's name or a subject.
+func IsRunID(text string) bool { return runID.MatchString(text) }
+
+// Packed is a batch as it lies in a run file, and travels unchanged: one checksummed zstd frame.
+type Packed struct {
+	ID
+	Class Class
+	Data  []byte
+}
+
+// Packed describes data, which must be this batch's.
+func (b *Batch) Packed(data []byte) Packed { return Packed{ID{b.Run, b.Seq}, b.Class(), data} }
+
+// Packer packs batches. The zero value is ready.
+type Packer struct {
+	encoder       *zstd.Encoder
+	plain, packed []byte
+}
+
+// Pack returns a batch whose data is valid until the next call.
+func (p *Packer) Pack(b *Batch) (_ Packed, err error) {
+	if p.encoder == nil {
+		p.encoder, err = zstd.NewWriter(nil, zstd.WithEncoderCRC(true), zstd.WithEncoderConcurrency(1),
+			zstd.WithWindowSize(1<<16), zstd.WithLowerEncoderMem(true))
+		if err != nil {
+			return Packed{}, err
+		}
+	}
+	if p.plain, err = b.MarshalMsg(p.plain[:0]); err != nil {
+		return Packed{}, err
+	}
+	p.packed = p.encoder.EncodeAll(p.plain, p.packed[:0])
+	return b.Packed(p.packed), nil
+}
+
+// ErrBadBatch means that bytes are no batch, and never will be.
+var ErrBadBatch = errors.New("not a whole jetlag batch")
+
+// NewerFormatError is a batch of a format that this code does not know.
+type NewerFormatError int
+
+func (e NewerFormatError) Error() string {
+	return fmt.Sprintf("the file has format %d, and this jetlag reads up to %d: upgrade jetlag", int(e), Version)
+}
+
+// Unpacker checks and decodes single batches, in bounded memory. The zero value is ready.
+type Unpacker struct {
+	decoder *zstd.Decoder
+	plain   []byte
+	columns Columns
+}
+
+// Unpack takes exactly one batch, from any sender. Its frames are valid until the next call.
+// The error is [ErrBadBatch] or a [NewerFormatError].
+func (u *Unpacker) Unpack(data []byte) (*Batch, error) {
+	if size, ok := frameSize(func(n int) []byte { return data[:min(n, len(data))] }); !ok || size != len(data) || !u.inflate(data) {
+		return nil, ErrBadBatch
+	}
+	b, err := u.decode()
+	if err == nil && !IsRunID(b.Run) {
+		return nil, ErrBadBatch
+	}
+	return b, err
+}
+
+func (u *Unpacker) inflate(data []byte) bool {
+	if u.decoder == nil {
+		u.decoder, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(MaxBatchSize)) // the options are valid
+	}
+	plain, err := u.decoder.DecodeAll(data, u.plain[:0])
+	if err == nil {
+		u.plain = plain
+	}
+	return err == nil
+}
+
+func (u *Unpacker) decode() (*Batch, error) {
+	// The version is read alone, because the rest of a later format may not decode.
+	if version, _, _ := msgp.ReadIntBytes(msgp.Locate("jetlag", u.plain)); version > Version {
+		return nil, NewerFormatError(version)
+	}
+	u.columns.Reset()
+	u.columns.UnitNS = 0
+	b := &Batch{Frames: &u.columns}
+	if rest, err := b.UnmarshalMsg(u.plain); err != nil || len(rest) > 0 || b.Version < 1 {
+		return nil, ErrBadBatch
+	}
+	if b.Kind != KindFrames {
+		b.Frames = nil
+	} else if b.Frames == nil || b.Frames.check() != nil {
+		return nil, ErrBadBatch
+	}
+	return b, nil
+}
+
+// frameSize returns the packed size of the zstd frame whose first n bytes peek gives.
+func frameSize(peek func(n int) []byte) (size int, ok bool) {
+	var header zstd.Header
+	if header.Decode(peek(zstd.HeaderMaxSize)) != nil || !header.HasCheckSum {
+		return 0, false
+	}
+	// A frame does not state its packed size, so walk its blocks (RFC 8878, 3.1.1.2).
+	const blockHeader, runLengthBlock, checksum = 3, 1, 4
+	size = header.HeaderSize
+	for last := false; !last; {
+		data := peek(size + blockHeader)
+		if len(data) < size+blockHeader {
+			return 0, false
+		}
+		bits := int(data[size]) | int(data[size+1])<<8 | int(data[size+2])<<16
+		last = bits&1 != 0
+		if size += blockHeader; bits>>1&3 == runLengthBlock {
+			size++
+		} else {
+			size += bits >> 3
+		}
+	}
+	return size + checksum, size+checksum <= MaxBatchSize
+}

@@ -1,0 +1,83 @@
+package record
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+)
+
+//msgp:ignore Scanner Reader
+
+// ErrNotRunFile means that no batch was found where the first ones should be.
+var ErrNotRunFile = errors.New("not a jetlag run file, or one that is damaged from its start")
+
+var zstdMagic = []byte{0x28, 0xb5, 0x2f, 0xfd}
+
+// Scanner finds the whole batches in a file, of any run and in any order, and passes over what is damaged.
+type Scanner struct {
+	in       *bufio.Reader
+	err      error // of reading, other than the end
+	unpacker Unpacker
+	data     []byte // of the last batch
+	offset   int64
+	started  bool
+}
+
+// NewScanner returns a scanner of in. If that grows by whole batches, it may be read on after its end.
+func NewScanner(in io.Reader) *Scanner { return &Scanner{in: bufio.NewReaderSize(in, MaxBatchSize)} }
+
+// Next returns the next whole batch, or io.EOF. Its frames are valid until the next call.
+func (s *Scanner) Next() (*Batch, error) {
+	for {
+		if err := s.seekMagic(); err != nil {
+			return nil, err
+		}
+		size, ok := frameSize(s.peek)
+		if s.data = s.peek(size); !ok || !s.unpacker.inflate(s.data) {
+			s.skip(1) // the sizes in a damaged frame cannot be trusted
+			continue
+		}
+		s.skip(size)
+		if b, err := s.unpacker.decode(); !errors.Is(err, ErrBadBatch) {
+			s.started = true
+			return b, err
+		}
+	}
+}
+
+// Last returns the bytes of the batch that Next gave, which are valid until the next call, and where they begin.
+func (s *Scanner) Last() (data []byte, offset int64) { return s.data, s.offset - int64(len(s.data)) }
+
+// peek returns the next n bytes, or fewer at the end.
+func (s *Scanner) peek(n int) []byte {
+	data, err := s.in.Peek(min(n, MaxBatchSize))
+	if err != nil && !errors.Is(err, io.EOF) {
+		s.err = err
+	}
+	return data
+}
+
+func (s *Scanner) skip(n int) {
+	_, _ = s.in.Discard(n) // these bytes were peeked
+	s.offset += int64(n)
+}
+
+func (s *Scanner) seekMagic() error {
+	for {
+		data := s.peek(4096)
+		at := bytes.Index(data, zstdMagic)
+		switch {
+		case s.err != nil:
+			return s.err
+		case !s.started && (len(data) < len(zstdMagic) || s.offset > 2*MaxBatchSize):
+			return ErrNotRunFile
+		case len(data) < len(zstdMagic):
+			return io.EOF
+		case at >= 0:
+			s.skip(at)
+			return nil
+		}
+		s.skip(len(data) - len(zstdMagic) + 1)
+	}
+}
