@@ -11,6 +11,7 @@ import (
 
 	"jetlag/internal/inventory"
 	"jetlag/internal/report"
+	"jetlag/internal/telemetry"
 	"jetlag/profiles"
 	"jetlag/tegra"
 )
@@ -113,7 +114,7 @@ func unreached(board *tegra.Board, plan profiles.Plan) (notes []string) {
 	}
 	running := tegra.NewSampler(sensors).Sample(time.Second)
 	for _, c := range plan.Changes {
-		if mhz, ok := running[c.Knob.Name+".clock"]; ok && (mhz < 0.995*c.To.Min.MHz() || mhz > 1.005*c.To.Max.MHz()) {
+		if mhz, ok := running[c.Knob.Name+".clock"]; ok && !telemetry.Request(c).Admits(mhz) {
 			note := fmt.Sprintf("%s was set to %s, and runs at %gMHz", c.Knob.Name, c.To, mhz)
 			if c.Knob.Kind == tegra.GPUClock {
 				note += "; an idle GPU may follow only under load, which jetlag run shows"

@@ -114,12 +114,7 @@ func (s *sensors) conditions(profile *record.Profile) Conditions {
 	for _, request := range profile.Requests {
 		clock := c.Clocks[request.Clock]
 		if clock.Requested = (&Range{request.MinMHz, request.MaxMHz}); clock.Achieved != nil {
-			// The kernel reports the other clocks from its own tables, but counts a CPU's cycles.
-			slack := 0.005
-			if strings.HasPrefix(request.Clock, "cpu") {
-				slack = 0.05
-			}
-			clock.Reached = new(clock.Achieved.Min >= request.MinMHz*(1-slack) && clock.Achieved.Max <= request.MaxMHz*(1+slack))
+			clock.Reached = new(request.Admits(clock.Achieved.Min) && request.Admits(clock.Achieved.Max))
 		}
 		c.Clocks[request.Clock] = clock
 	}

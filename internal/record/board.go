@@ -1,5 +1,7 @@
 package record
 
+import "strings"
+
 // Board is the Jetson that a run was on.
 type Board struct {
 	Model     string `json:"model,omitempty"`
@@ -22,6 +24,16 @@ type Request struct {
 	Clock  string  `json:"clock"`
 	MinMHz float64 `json:"min_mhz"`
 	MaxMHz float64 `json:"max_mhz"`
+}
+
+// Admits reports whether a reading of the clock is as requested.
+func (r Request) Admits(mhz float64) bool {
+	// The kernel reports the other clocks from its own tables, but counts a CPU's cycles.
+	slack := 0.005
+	if strings.HasPrefix(r.Clock, "cpu") {
+		slack = 0.05
+	}
+	return mhz >= r.MinMHz*(1-slack) && mhz <= r.MaxMHz*(1+slack)
 }
 
 // Series is some readings of one sensor. A reading that failed has no entry.

@@ -88,8 +88,13 @@ func Profile(p profiles.Profile, plan profiles.Plan) *record.Profile {
 	described := &record.Profile{Name: p.Name, TOML: string(p.TOML()), Knobs: len(plan.Changes)}
 	for _, c := range plan.Changes {
 		if c.To.Choice == "" {
-			described.Requests = append(described.Requests, record.Request{Clock: c.Knob.Name, MinMHz: c.To.Min.MHz(), MaxMHz: c.To.Max.MHz()})
+			described.Requests = append(described.Requests, Request(c))
 		}
 	}
 	return described
+}
+
+// Request returns what a change asks of its clock.
+func Request(c profiles.Change) record.Request {
+	return record.Request{Clock: c.Knob.Name, MinMHz: c.To.Min.MHz(), MaxMHz: c.To.Max.MHz()}
 }
