@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"jetlag/internal/link"
+	"jetlag/internal/link/local"
 	"jetlag/internal/link/outbox"
 	"jetlag/internal/mono"
 	"jetlag/internal/record"
@@ -22,6 +23,8 @@ import (
 type linkFlags struct {
 	to    link.Link
 	board string
+	// toAgent adds this board's agent, if one is running and takes this user's runs.
+	toAgent bool
 }
 
 func (f *linkFlags) addFlags(flags *pflag.FlagSet, usage string) {
@@ -43,9 +46,20 @@ type delivery struct {
 	refusal atomic.Pointer[string]
 }
 
-func (f *linkFlags) deliver(box *outbox.Outbox, say func(string)) *delivery {
+// follow starts the deliveries of a run file that is being written.
+func (f *linkFlags) follow(path string, status *statusLine) (all []*delivery) {
+	if f.to != nil {
+		all = append(all, f.deliver(f.to, outbox.Follow(path), status.mention))
+	}
+	if agent, err := local.Parse(""); err == nil && f.toAgent && f.to != agent && agent.IsOpen() {
+		all = append(all, f.deliver(agent, outbox.Follow(path), status.mention))
+	}
+	return all
+}
+
+func (f *linkFlags) deliver(to link.Link, box *outbox.Outbox, say func(string)) *delivery {
 	ctx, stop := context.WithCancel(context.Background())
-	d := &delivery{link: f.to, outbox: box, stop: stop, ended: make(chan struct{})}
+	d := &delivery{link: to, outbox: box, stop: stop, ended: make(chan struct{})}
 	sender := link.Sender{
 		Board: f.board, Outbox: box, Say: say,
 		Heard:   func() { d.heardAt.Store(int64(mono.Now())) },

@@ -77,7 +77,7 @@ type user struct {
 
 func newUser(t *testing.T) *user {
 	dir := t.TempDir()
-	return &user{t: t, dir: dir, env: []string{"GORACE=atexit_sleep_ms=0", "JETLAG_TEST=" + dir}}
+	return &user{t: t, dir: dir, env: []string{"GORACE=atexit_sleep_ms=0", "JETLAG_TEST=" + dir, "JETLAG_AGENT=agent.sock"}}
 }
 
 func withFakeGPU(t *testing.T, settings ...string) *user {

@@ -3,10 +3,12 @@ package main
 import (
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 	"time"
 
 	"jetlag/internal/analysis"
+	"jetlag/internal/link/inbox"
 	"jetlag/internal/live"
 	"jetlag/internal/record"
 	"jetlag/internal/report"
@@ -23,9 +25,7 @@ func liveProgress(wanted bool, analyzer *analysis.Analyzer, shared bool) func(*s
 // liveView returns a function that takes each batch after the analyzer has, and shows the run on the terminal.
 // If another program writes to that too, no line is rewritten.
 func (s *statusLine) liveView(analyzer *analysis.Analyzer, shared bool) func(*record.Batch) {
-	if s.dock = live.NewDock(os.Stderr); s.dock != nil {
-		s.followTerminal()
-	}
+	s.openDock()
 	var view live.View
 	tallies := 0
 	return func(b *record.Batch) {
@@ -35,11 +35,7 @@ func (s *statusLine) liveView(analyzer *analysis.Analyzer, shared bool) func(*re
 		const talliesToALine = 10
 		switch tallies++; {
 		case s.dock != nil:
-			picture := view.Picture(analyzer.Summary())
-			s.offer(func() {
-				s.clear()
-				s.draw(picture)
-			})
+			s.offerPicture(view.Picture(analyzer.Summary()))
 		case !shared:
 			s.show(report.Progress(analyzer.Summary()))
 		case tallies%talliesToALine == 1:
@@ -48,8 +44,37 @@ func (s *statusLine) liveView(analyzer *analysis.Analyzer, shared bool) func(*re
 	}
 }
 
-// followTerminal redraws the picture for a new size, and takes it away before a shell gets the terminal back.
-func (s *statusLine) followTerminal() {
+// arrivalsView returns a function that shows the runs that come over a link, if the terminal can.
+func (s *statusLine) arrivalsView(wanted bool) func(inbox.Arrival) {
+	if wanted && s.enabled {
+		s.openDock()
+	}
+	var view live.Arrivals
+	var shownAt time.Time
+	return func(a inbox.Arrival) {
+		if s.dock == nil {
+			return
+		}
+		// A backlog comes faster than a terminal should be redrawn.
+		if view.Add(filepath.Base(a.Path), a.Batch, a.Missing); a.Missing == 0 || time.Since(shownAt) > 100*time.Millisecond {
+			shownAt = time.Now()
+			s.offerPicture(view.Picture())
+		}
+	}
+}
+
+func (s *statusLine) offerPicture(picture live.Picture) {
+	s.offer(func() {
+		s.clear()
+		s.draw(picture)
+	})
+}
+
+// openDock redraws the picture for a new size, and takes it away before a shell gets the terminal back.
+func (s *statusLine) openDock() {
+	if s.dock = live.NewDock(os.Stderr); s.dock == nil {
+		return
+	}
 	signal.Notify(s.resized, syscall.SIGWINCH)
 	live.BeforeSuspend(func() {
 		hidden := make(chan struct{})

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"jetlag/internal/link/outbox"
 	"jetlag/internal/record"
 	"jetlag/internal/report"
 	"jetlag/internal/runner"
@@ -145,7 +144,7 @@ func (f *measureFlags) record(m measurement) error {
 	f.file = file
 	status := newStatusLine()
 	var started, interrupted bool
-	var sending *delivery
+	var deliveries []*delivery
 	if err = m.prepare(status); err == nil {
 		showProgress := func(*record.Batch) {}
 		if status.enabled && m.progress != nil {
@@ -165,11 +164,11 @@ func (f *measureFlags) record(m measurement) error {
 			if err := file.Write(b); err != nil {
 				return err
 			}
-			if f.link.to != nil && sending == nil {
-				sending = f.link.deliver(outbox.Follow(file.Path()), status.mention)
+			if b.Seq == 0 {
+				deliveries = f.link.follow(file.Path(), status)
 			}
-			if sending != nil {
-				sending.outbox.Add(file.Last())
+			for _, d := range deliveries {
+				d.outbox.Add(file.Last())
 			}
 			if m.add(b); b.Kind == record.KindManifest {
 				started = true
@@ -183,12 +182,14 @@ func (f *measureFlags) record(m measurement) error {
 	if err = cmp.Or(err, file.Close()); m.afterwards != nil {
 		m.afterwards()
 	}
-	if sending != nil {
-		sending.finishAfterRun(interrupted, file.Path(), status)
+	for _, d := range deliveries {
+		d.finishAfterRun(interrupted, file.Path(), status)
 	}
 	if status.close(); !started {
 		return err
 	}
-	defer fmt.Fprintln(os.Stderr, "run file:", report.Printable(file.Path()))
+	if file.Path() != os.DevNull {
+		defer fmt.Fprintln(os.Stderr, "run file:", report.Printable(file.Path()))
+	}
 	return cmp.Or(err, m.show())
 }

@@ -51,8 +51,9 @@ func (f *receiveFlags) receive(from link.Link) error {
 	defer stop()
 	status := newStatusLine()
 	defer status.close()
+	show := status.arrivalsView(f.live)
 	box, err := inbox.Open(f.out, func(a inbox.Arrival) {
-		if a.Batch.Seq == 0 {
+		if show(a); a.Batch.Seq == 0 {
 			status.mention("receiving " + a.Path)
 		}
 		if !a.Whole {

@@ -40,7 +40,7 @@ func (f *linkFlags) send(paths []string, patience time.Duration) error {
 		box, err := outbox.Open(path)
 		if err != nil {
 			return err
-		} else if err := f.deliver(box, status.mention).finish(ctx, patience, status); err != nil {
+		} else if err := f.deliver(f.to, box, status.mention).finish(ctx, patience, status); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 		status.result(fmt.Sprintf("sent %s, %s batches", path, report.Count(int64(box.Count().Added))))

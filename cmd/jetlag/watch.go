@@ -70,6 +70,7 @@ The summary goes to standard error, or with --json to standard output. Without
 	maxMissFlag(flags, &f.MaxMiss)
 	pipelineFlag(flags, &f.pipeline)
 	flags.BoolVar(&f.live, "live", false, "show the run as it goes (default: if output goes to a file)")
+	flags.BoolVar(&f.link.toAgent, "agent", true, "also give the run to this board's agent, if one is running")
 	f.addProfileFlags(flags)
 	f.addRecordingFlags(flags)
 	return c

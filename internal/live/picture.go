@@ -53,6 +53,10 @@ func headline(s *analysis.Summary) string {
 	if phase := report.Phase(s); phase != "" {
 		return phase
 	}
+	return strings.Join(counts(s), ", ")
+}
+
+func counts(s *analysis.Summary) []string {
 	parts := []string{report.FramesSoFar(s)}
 	if m := s.Manifest; m != nil && m.BudgetUS == 0 {
 		parts = append(parts, "no budget")
@@ -70,7 +74,13 @@ func headline(s *analysis.Summary) string {
 	if counted(s.Lost, "lost"); s.Watched != nil && len(s.Pipelines) > 1 {
 		counted(int64(len(s.Pipelines)), "pipelines")
 	}
-	return strings.Join(parts, ", ")
+	return parts
+}
+
+var heading = row{needRecent, plain, cells("microseconds", "p50", "p99", "max", "missed")}
+
+func figures(label string, l analysis.Percentiles, misses int64) func(int, bool) string {
+	return cells(label, fmt.Sprintf("%.1f", l.P50), fmt.Sprintf("%.1f", l.P99), fmt.Sprintf("%.1f", l.Max), report.Count(misses))
 }
 
 func (v *View) addPipeline(p Picture, id int, name string, s *analysis.Summary) Picture {
@@ -81,24 +91,30 @@ func (v *View) addPipeline(p Picture, id int, name string, s *analysis.Summary) 
 	need := func(own int) int { return max(own, needMorePipelines) }
 	if len(p) == 1 {
 		need = func(own int) int { return own }
-		p = append(p, row{needRecent, plain, cells("microseconds", "p50", "p99", "max", "missed")})
-	}
-	figures := func(label string, l analysis.Percentiles, misses int64) func(int, bool) string {
-		return cells(label, fmt.Sprintf("%.1f", l.P50), fmt.Sprintf("%.1f", l.P99), fmt.Sprintf("%.1f", l.Max), report.Count(misses))
+		p = append(p, heading)
 	}
 	if name != "" {
 		p = append(p, row{need(needRecent), bold, fixed(name)})
 	}
-	latest, misses := r.percentiles()
-	p = append(p, row{need(needRecent), plain, figures("last "+report.Count(latest.Count), latest, misses)})
+	p = append(p, r.latestRow(need(needRecent)))
 	if r.count > recentFrames {
 		p = append(p, row{need(needWhole), plain, figures("whole run", s.Latency[record.EndToEnd.String()], s.Misses)})
 	}
+	return append(p, r.sparkRows(need(needSparkline), need(needWhole), s.Misses > 0)...)
+}
+
+func (r *recent) latestRow(need int) row {
+	latest, misses := r.percentiles()
+	return row{need, plain, figures("last "+report.Count(latest.Count), latest, misses)}
+}
+
+func (r *recent) sparkRows(needBars, needMarks int, everMissed bool) []row {
 	seconds := sparkline(slices.Clone(r.seconds))
-	if p = append(p, row{need(needSparkline), plain, seconds.bars}); s.Misses > 0 || slices.ContainsFunc(seconds, sample.hasMissed) {
-		p = append(p, row{need(needWhole), red, seconds.marks})
+	rows := []row{{needBars, plain, seconds.bars}}
+	if everMissed || slices.ContainsFunc(seconds, sample.hasMissed) {
+		rows = append(rows, row{needMarks, red, seconds.marks})
 	}
-	return p
+	return rows
 }
 
 func (s sample) hasMissed() bool { return s.missed }

@@ -57,9 +57,13 @@ func (v *View) Add(b *record.Batch) {
 	}
 	if b.Kind == record.KindTally {
 		for _, r := range v.pipelines {
-			r.seconds, r.current = append(r.seconds[max(len(r.seconds)-mostSeconds+1, 0):], r.current), sample{}
+			r.endSecond()
 		}
 	}
+}
+
+func (r *recent) endSecond() {
+	r.seconds, r.current = append(r.seconds[max(len(r.seconds)-mostSeconds+1, 0):], r.current), sample{}
 }
 
 func (v *View) addFrames(frames *record.Columns) {

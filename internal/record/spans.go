@@ -20,6 +20,15 @@ func (s Spans) Has(seq uint64) bool {
 	return i < len(s) && s[i].From <= seq
 }
 
+// Missing returns how many numbers below the highest are not in the set.
+func (s Spans) Missing() (n uint64) {
+	var end uint64
+	for _, span := range s {
+		n, end = n+span.From-end, span.To
+	}
+	return n
+}
+
 // Add puts seq into the set. The largest number has no place in it, and no run gets there.
 func (s *Spans) Add(seq uint64) {
 	if seq == math.MaxUint64 {

@@ -23,6 +23,7 @@ const mostOpen = 64
 type Arrival struct {
 	Board, Path string
 	Batch       *record.Batch // its frames must not be kept
+	Missing     uint64        // earlier batches that the file lacks
 	Whole       bool          // the file now has every batch of a run that has ended
 }
 
@@ -93,7 +94,7 @@ func (in *Inbox) Store(board string, data []byte) error {
 			}
 		})
 	}
-	in.arrived(Arrival{board, run.path, b, run.isWhole()})
+	in.arrived(Arrival{board, run.path, b, run.held.Missing(), run.isWhole()})
 	return err
 }
 

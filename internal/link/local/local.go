@@ -50,6 +50,12 @@ func Parse(path string) (Link, error) {
 
 func (l Link) String() string { return "agent:" + string(l) }
 
+// IsOpen reports whether an agent listens, and lets this user in.
+func (l Link) IsOpen() bool {
+	conn, err := net.Dial("unix", string(l))
+	return err == nil && conn.Close() == nil
+}
+
 func write(conn net.Conn, kind byte, body []byte) error {
 	_, err := (&net.Buffers{binary.BigEndian.AppendUint32([]byte{kind}, uint32(len(body))), body}).WriteTo(conn)
 	return err

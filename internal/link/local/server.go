@@ -2,7 +2,6 @@ package local
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"net"
@@ -20,8 +19,8 @@ const mostClients = 32
 // Listen makes the socket, in place of one that nobody listens at.
 func (l Link) Listen() (net.Listener, error) {
 	path := string(l)
-	if conn, err := net.Dial("unix", path); err == nil {
-		return nil, errors.Join(fmt.Errorf("another jetlag listens at %s: stop it first", path), conn.Close())
+	if l.IsOpen() {
+		return nil, fmt.Errorf("another jetlag listens at %s: stop it first", path)
 	}
 	if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSocket != 0 {
 		_ = os.Remove(path) // listening will tell
