@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"jetlag/internal/compare"
-	"jetlag/internal/page"
+	"jetlag/internal/digest"
 	"jetlag/internal/report"
 )
 
@@ -71,27 +71,11 @@ func showComparison(paths [][]string, pipeline string, margins compare.Margins, 
 	if !slices.Contains([]string{"text", "json", "html"}, format) {
 		return fmt.Errorf("unknown format %q: choose from text, json, html", format)
 	}
-	sides := make([][]*compare.Run, len(paths))
-	for side := range paths {
-		for _, path := range paths[side] {
-			run, err := compare.Read(path, pipeline)
-			if err != nil {
-				return err
-			}
-			sides[side] = append(sides[side], run)
-		}
-	}
-	result, err := compare.Sides(sides, margins)
+	result, err := digest.Comparison(paths, func(path string) (*compare.Run, error) { return compare.Read(path, pipeline) }, margins)
 	if err != nil {
 		return err
 	}
-	switch format {
-	case "json":
-		return report.JSON(os.Stdout, result)
-	case "html":
-		return page.Comparison(os.Stdout, result, sides)
-	}
-	return report.CompareText(os.Stdout, result)
+	return result.Write(os.Stdout, format, "")
 }
 
 func showBench(path, pipeline string, maxMiss *float64) error {
@@ -99,7 +83,7 @@ func showBench(path, pipeline string, maxMiss *float64) error {
 	if err != nil {
 		return err
 	}
-	judge(run.Summary, maxMiss)
+	digest.Judge(run.Summary, maxMiss)
 	warn(report.Caveats(run.Summary.Integrity, run.Summary.Unserved)...)
 	return cmp.Or(report.Bench(os.Stdout, run), gateStatus(run.Summary.Verdict, maxMiss))
 }

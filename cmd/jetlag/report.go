@@ -12,8 +12,7 @@ import (
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/answers"
-	"jetlag/internal/page"
-	"jetlag/internal/ranking"
+	"jetlag/internal/digest"
 	"jetlag/internal/record"
 	"jetlag/internal/report"
 )
@@ -71,73 +70,25 @@ func showRun(path, format, pipeline string, maxMiss *float64) error {
 	} else if format == "csv" && pipeline != "" {
 		return errors.New("a CSV has every frame: leave out --pipeline, and filter by its column")
 	}
-	// Each analyzer reads until the file proves to be another's: only at its end, if its first batch is damaged.
-	var run analysis.Analyzer
-	var probe answers.Analyzer
-	var sweep ranking.Analyzer
-	var timeline page.Timeline
-	table, name := report.NewCSV(os.Stdout), filepath.Base(path)
+	file, table := digest.Digest{Charts: format == "html"}, report.NewCSV(os.Stdout)
 	err := record.ReadFile(path, func(b *record.Batch) {
-		if !probe.IsProbe() && !sweep.IsSweep() {
-			run.Add(b)
-		}
-		if probe.Manifest == nil || probe.IsProbe() {
-			probe.Add(b)
-		}
-		if sweep.Manifest == nil || sweep.IsSweep() {
-			sweep.Add(b)
-		}
-		switch format {
-		case "csv":
+		if file.Add(b); format == "csv" {
 			table.Add(b)
-		case "html":
-			timeline.Add(b)
 		}
 	})
-	switch {
-	case err != nil:
-		return err
-	case pipeline != "" && (sweep.IsSweep() || probe.IsProbe()):
-		return errors.New("only a file of jetlag watch has pipelines: leave out --pipeline")
-	case sweep.IsSweep():
-		summary := summarizeSweep(&sweep, maxMiss)
-		switch format {
-		case "csv":
-			warn(report.Caveats(summary.Integrity, 0)...)
-			err = table.Flush()
-		case "html":
-			err = page.Sweep(os.Stdout, name, summary)
-		default:
-			err = showSweep(summary, format == "json", true)
-		}
-		return cmp.Or(err, gateStatus(summary.Verdict, maxMiss))
-	case probe.IsProbe() && maxMiss != nil:
-		return errors.New("a probe has no budget to judge: leave out --max-miss")
-	case probe.IsProbe() && format == "csv":
-		warn(report.Caveats(probe.Summary().Integrity, 0)...)
-		return table.Flush()
-	case probe.IsProbe() && format == "html":
-		return page.Probe(os.Stdout, name, probe.Summary())
-	case probe.IsProbe():
-		return showProbe(probe.Summary(), format == "json", true)
-	}
-	summary, err := run.Summary().Only(pipeline)
 	if err != nil {
 		return err
-	} else if maxMiss != nil && summary.Manifest != nil && summary.Manifest.BudgetUS == 0 {
-		return errors.New("this run had no budget, so it has no misses to judge: record it with --budget")
 	}
-	judge(summary, maxMiss)
-	switch format {
-	case "csv":
-		warn(report.Caveats(summary.Integrity, summary.Unserved)...)
+	result, err := file.Report(pipeline, maxMiss)
+	if err != nil {
+		return err
+	} else if format == "csv" {
+		warn(result.Caveats...)
 		err = table.Flush()
-	case "html":
-		err = page.Run(os.Stdout, name, summary, &timeline)
-	default:
-		err = showSummary(summary, format == "json", true)
+	} else {
+		err = result.Write(os.Stdout, format, filepath.Base(path))
 	}
-	return cmp.Or(err, gateStatus(summary.Verdict, maxMiss))
+	return cmp.Or(err, gateStatus(result.Verdict, maxMiss))
 }
 
 func showSummary(s *analysis.Summary, asJSON, detail bool) error {
@@ -155,14 +106,7 @@ func showProbe(s *answers.Summary, asJSON, detail bool) error {
 }
 
 // judge gives a verdict against the limit on the command line, or else the one that the run had.
-func judge(s *analysis.Summary, maxMiss *float64) {
-	if maxMiss == nil && s.Manifest != nil {
-		maxMiss = s.Manifest.MaxMiss
-	}
-	if maxMiss != nil {
-		s.Judge(*maxMiss)
-	}
-}
+var judge = digest.Judge
 
 // gateStatus turns a verdict into an exit status, if the command line asked for one.
 func gateStatus(verdict analysis.Verdict, maxMiss *float64) error {

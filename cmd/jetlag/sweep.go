@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"jetlag/internal/digest"
 	"jetlag/internal/mono"
 	"jetlag/internal/ranking"
 	"jetlag/internal/record"
@@ -21,9 +22,6 @@ import (
 	"jetlag/internal/watch"
 	"jetlag/profiles"
 )
-
-// sweepMaxMiss is what holding the budget means, in percent of frames, unless --max-miss says otherwise.
-const sweepMaxMiss = 0.1
 
 type sweepFlags struct {
 	*runFlags
@@ -166,7 +164,7 @@ func (f *sweepFlags) sweep() (err error) {
 		},
 		add: analyzer.Add,
 		show: func() error {
-			summary = summarizeSweep(&analyzer, f.MaxMiss)
+			summary = digest.Sweep(&analyzer, f.MaxMiss)
 			return showSweep(summary, f.json, false)
 		},
 	})
@@ -195,13 +193,6 @@ func (f *sweepFlags) savePick(s *ranking.Summary) error {
 	}
 	fmt.Fprintln(os.Stderr, "profile:", report.Printable(f.save))
 	return nil
-}
-
-func summarizeSweep(a *ranking.Analyzer, maxMiss *float64) *ranking.Summary {
-	if maxMiss == nil && a.Manifest != nil {
-		maxMiss = a.Manifest.MaxMiss
-	}
-	return a.Summary(*cmp.Or(maxMiss, new(sweepMaxMiss)))
 }
 
 func showSweep(s *ranking.Summary, asJSON, detail bool) error {

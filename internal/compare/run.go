@@ -29,13 +29,20 @@ type Run struct {
 // Read reads a run file, and refuses one that is not a single series of frames.
 // Of a watched program it reads the named pipeline, or with no name the only one.
 func Read(path, pipeline string) (*Run, error) {
-	r := reader{pipeline: pipeline}
-	if err := record.ReadFile(path, r.add); errors.Is(err, record.ErrNotRunFile) {
+	run, err := From(path, pipeline, func(add func(*record.Batch)) error { return record.ReadFile(path, add) })
+	if errors.Is(err, record.ErrNotRunFile) {
 		return nil, fmt.Errorf("%w: give a file that jetlag run --out wrote", err)
-	} else if err != nil {
+	}
+	return run, err
+}
+
+// From is like [Read], for a run that is in no file. The name stands for its path.
+func From(name, pipeline string, batches func(add func(*record.Batch)) error) (*Run, error) {
+	r := reader{pipeline: pipeline}
+	if err := batches(r.add); err != nil {
 		return nil, err
 	}
-	return r.finish(path)
+	return r.finish(name)
 }
 
 type reader struct {
