@@ -1,0 +1,96 @@
+package fleet
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Group holds the figures of some boards' latest runs. Percentiles do not add up, so it has no p99 of its own.
+type Group struct {
+	Value   string `json:"value,omitempty"` // what its boards share; absent for those that lack it
+	Boards  int    `json:"boards"`
+	Silent  int    `json:"silent"`
+	Stopped int    `json:"stopped"`
+	// These cover the Judged boards: those whose latest run has frames and a budget.
+	Judged    int      `json:"judged"`
+	Missing   int      `json:"missing"` // boards with a miss
+	Frames    int64    `json:"frames"`
+	Misses    int64    `json:"misses"`
+	MissShare *float64 `json:"miss_share,omitempty"`
+	// Each of these is one board's p99. Of two in the middle, the higher is the median.
+	MedianP99US *float64 `json:"median_board_p99_us,omitempty"`
+	WorstP99US  *float64 `json:"worst_board_p99_us,omitempty"`
+	Cause       string   `json:"cause,omitempty"` // the top cause on most boards
+	MaxCelsius  *float64 `json:"max_celsius,omitempty"`
+}
+
+// Property returns what reads a board's model, jetpack, profile or label:NAME, or nil for any other.
+func Property(name string) func(*Board) string {
+	switch label, isLabel := strings.CutPrefix(name, "label:"); {
+	case isLabel:
+		return func(b *Board) string { return b.Labels[label] }
+	case name == "model":
+		return func(b *Board) string { return b.Model }
+	case name == "jetpack":
+		return func(b *Board) string { return b.JetPack }
+	case name == "profile":
+		return func(b *Board) string { return cmp.Or(b.Latest, &Run{}).Profile }
+	}
+	return nil
+}
+
+// Groups splits boards by a property, with the highest share of misses first.
+func Groups(boards []*Board, property func(*Board) string, now time.Time) (groups []Group) {
+	members := map[string][]*Board{}
+	for _, b := range boards {
+		members[property(b)] = append(members[property(b)], b)
+	}
+	for value := range members {
+		g := Total(members[value], now)
+		g.Value = value
+		groups = append(groups, g)
+	}
+	slices.SortFunc(groups, func(a, b Group) int {
+		return cmp.Or(highFirst(a.MissShare, b.MissShare), strings.Compare(a.Value, b.Value))
+	})
+	return groups
+}
+
+// Total takes boards as one group.
+func Total(boards []*Board, now time.Time) Group {
+	var p99s []float64
+	g, causes, states := Group{Boards: len(boards)}, map[string]int{}, map[State]int{}
+	for _, b := range boards {
+		states[b.State(now)]++
+		if highFirst(b.Celsius, g.MaxCelsius) < 0 {
+			g.MaxCelsius = b.Celsius
+		}
+		if p99 := b.Latest.p99(); p99 != nil {
+			p99s = append(p99s, *p99)
+		}
+		if r := b.Latest; r.MissShare() != nil {
+			g.Judged, g.Frames, g.Misses = g.Judged+1, g.Frames+r.Frames, g.Misses+r.Misses
+			if r.Misses > 0 {
+				g.Missing++
+				causes[r.Cause]++
+			}
+		}
+	}
+	g.Silent, g.Stopped = states[Silent], states[Stopped]
+	if g.Frames > 0 {
+		g.MissShare = new(float64(g.Misses) / float64(g.Frames))
+	}
+	if slices.Sort(p99s); len(p99s) > 0 {
+		g.MedianP99US, g.WorstP99US = &p99s[len(p99s)/2], &p99s[len(p99s)-1]
+	}
+	delete(causes, "")
+	for _, cause := range slices.Sorted(maps.Keys(causes)) {
+		if causes[cause] > causes[g.Cause] {
+			g.Cause = cause
+		}
+	}
+	return g
+}

@@ -1,0 +1,103 @@
+package fleet
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// State says whether a board is being heard.
+type State string
+
+// A board that is not heard is stopped if its latest run ended in order, and silent if not.
+const (
+	Live    State = "live"
+	Stopped State = "stopped"
+	Silent  State = "silent"
+)
+
+// SilentAfter is how long a board counts as live after its last contact.
+const SilentAfter = time.Minute
+
+// State returns how the board stands at a time.
+func (b *Board) State(now time.Time) State {
+	switch {
+	case now.Sub(b.LastContact) <= SilentAfter:
+		return Live
+	case b.Latest != nil && b.Latest.Ended:
+		return Stopped
+	}
+	return Silent
+}
+
+// MissShare returns the misses of each frame, or nil for a run with no frames or no budget.
+func (r *Run) MissShare() *float64 {
+	if r == nil || r.Frames == 0 || r.BudgetUS == 0 {
+		return nil
+	}
+	return new(float64(r.Misses) / float64(r.Frames))
+}
+
+func (r *Run) p99() *float64 {
+	if r == nil {
+		return nil
+	}
+	return r.P99US
+}
+
+// budgetUsed returns p99 as a share of the budget.
+func (r *Run) budgetUsed() *float64 {
+	if r.p99() == nil || r.BudgetUS == 0 {
+		return nil
+	}
+	return new(*r.P99US / r.BudgetUS)
+}
+
+// highFirst puts what is unknown last.
+func highFirst(a, b *float64) int {
+	switch {
+	case a != nil && b != nil:
+		return cmp.Compare(*b, *a)
+	case a != nil:
+		return -1
+	case b != nil:
+		return 1
+	}
+	return 0
+}
+
+var orders = map[string]func(a, b *Board) int{
+	"misses": func(a, b *Board) int {
+		return cmp.Or(highFirst(a.Latest.MissShare(), b.Latest.MissShare()), highFirst(a.Latest.budgetUsed(), b.Latest.budgetUsed()))
+	},
+	"p99":         func(a, b *Board) int { return highFirst(a.Latest.p99(), b.Latest.p99()) },
+	"temperature": func(a, b *Board) int { return highFirst(a.Celsius, b.Celsius) },
+	"contact":     func(a, b *Board) int { return a.LastContact.Compare(b.LastContact) },
+	"name":        func(_, _ *Board) int { return 0 },
+}
+
+// Sort puts the worst first by misses, p99, temperature or contact, or sorts by name. It reports whether it knows the order.
+func Sort(boards []*Board, by string) bool {
+	order, ok := orders[by]
+	if ok {
+		slices.SortFunc(boards, func(a, b *Board) int { return cmp.Or(order(a, b), strings.Compare(a.Name, b.Name)) })
+	}
+	return ok
+}
+
+// Matches reports whether each word, in lower case, is part of some text of the board. A label reads "name=value".
+func (b *Board) Matches(words []string) bool {
+	if len(words) == 0 {
+		return true
+	}
+	texts := []string{b.Name, b.Model, b.JetPack}
+	if r := b.Latest; r != nil {
+		texts = append(texts, r.Profile, r.Cause)
+	}
+	for name, value := range b.Labels {
+		texts = append(texts, name+"="+value)
+	}
+	all := strings.ToLower(strings.Join(texts, " "))
+	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(all, word) })
+}
