@@ -1,0 +1,187 @@
+package spool
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"jetlag/internal/record"
+)
+
+// retryAfter keeps a disk on which compaction fails from being read for each batch.
+const retryAfter = 2 * time.Second
+
+func (s *Spool) draftPath() string { return filepath.Join(s.dir.Name(), "draft") }
+
+// makeRoom compacts until so many bytes more fit.
+func (s *Spool) makeRoom(bytes int64) error {
+	// The slack is for the draft, and for states and indexes.
+	limit := s.options.Cap - 2*s.segmentSize
+	s.largest = max(s.largest, s.size())
+	free, scarce := record.FreeSpace(s.dir)
+	if scarce {
+		// It does not shrink either: what is filling the disk would only take the room.
+		limit = min(limit, s.largest-min(s.segmentSize/2, 1024))
+	}
+	var err error
+	for s.size()+bytes > limit {
+		i := s.victim(limit, scarce)
+		if i < 0 || s.options.Now() < s.compactAt {
+			err = errors.New("no room can be made")
+		} else if err = s.compact(i); err != nil {
+			s.compactAt = s.options.Now() + retryAfter
+		}
+		if err != nil && scarce {
+			return fmt.Errorf("the disk of %s has only %d kB left: free some space", s.dir.Name(), free/1000)
+		} else if err != nil {
+			return fmt.Errorf("the spool in %s is full: %w", s.dir.Name(), err)
+		}
+	}
+	return nil
+}
+
+// victim returns the segment to compact next, or -1. Detail goes first, and the oldest first; since each class is
+// sent in order, that is also what was acknowledged. But each level has a share that it need not give up,
+// so that a year of summaries cannot crowd out this hour's frames.
+func (s *Spool) victim(limit int64, scarce bool) int {
+	// What is left of a small spool on a full disk is worth more than what little it could take in.
+	const fewestOnScarceDisk = 8
+	if scarce && limit < fewestOnScarceDisk*s.segmentSize {
+		return -1
+	}
+	var sizes [levelCount]int64
+	oldest := [levelCount]int{-1, -1, -1, -1}
+	for i, segment := range slices.Backward(s.segments) {
+		if sizes[segment.Level] += segment.size; i < len(s.segments)-1 {
+			oldest[segment.Level] = i
+		}
+	}
+	switch {
+	case oldest[levelWhole] >= 0 && sizes[levelWhole] > limit/4:
+		return oldest[levelWhole]
+	case oldest[levelMisses] >= 0 && sizes[levelMisses] > limit/8*5:
+		return oldest[levelMisses]
+	}
+	for _, l := range []level{levelSummaries, levelMisses, levelWhole} {
+		if oldest[l] >= 0 {
+			return oldest[l]
+		}
+	}
+	return -1
+}
+
+// compact takes a segment to its next level, together with the one before if that is there already, and small.
+func (s *Spool) compact(last int) error {
+	to, first := s.segments[last].Level+1, last
+	if last > 0 {
+		if before := s.segments[last-1]; before.Level == to && (before.size < s.segmentSize/4 || to == levelManifests) {
+			first--
+		}
+	}
+	p, err := s.plan(first, last, to)
+	if err == nil {
+		// The latest state must be on the disk before an earlier one goes.
+		err = s.sync()
+	}
+	if err != nil {
+		return err
+	}
+	sources := slices.Clone(s.segments[first : last+1])
+	if first == last && to == levelMisses && p.bytes > sources[0].size/8*7 {
+		return s.relabel(sources[0], to) // so little is not worth writing the rest again
+	}
+	var result []*segment
+	if p.bytes > 0 {
+		merged, err := s.rewrite(sources, p, to)
+		if err != nil {
+			return err
+		}
+		result, sources = append(result, merged), sources[1:]
+	}
+	for _, source := range sources {
+		if removeErr := os.Remove(source.path); !errors.Is(removeErr, fs.ErrNotExist) {
+			err = cmp.Or(err, removeErr)
+		}
+	}
+	for class := range s.queues {
+		if q := &s.queues[class]; slices.Contains(s.segments[first:last+1], q.segment) {
+			q.leave()
+		}
+	}
+	s.segments = slices.Replace(s.segments, first, last+1, result...)
+	s.countDropped(p)
+	return err
+}
+
+func (s *Spool) countDropped(p *plan) {
+	for i := range p.headers {
+		if h := &p.headers[i]; h.isBatch() && !p.keep[i] {
+			s.usage.Dropped++
+			if q := &s.queues[h.Class]; h.Position > q.taken {
+				q.add(-1, h)
+				s.usage.DroppedUnsent++
+			}
+		}
+	}
+}
+
+// relabel appends an index with the new level.
+func (s *Spool) relabel(segment *segment, to level) error {
+	return segment.read(func(o *opened) error {
+		file, err := os.OpenFile(segment.path, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		o.Level = to
+		if err = s.extend(file, segment, o.envelope()); err == nil {
+			segment.Level = to
+		}
+		return errors.Join(err, file.Close())
+	})
+}
+
+// rewrite replaces the first source, in one step, by what the plan keeps of them all.
+func (s *Spool) rewrite(sources []*segment, p *plan, to level) (*segment, error) {
+	draft, err := create(s.draftPath())
+	if err != nil {
+		return nil, err
+	}
+	merged, x, out := &segment{path: sources[0].path}, new(index), bufio.NewWriterSize(draft, 64<<10)
+	write := func(data []byte) {
+		_, _ = out.Write(data) // flushing will tell
+		merged.size += int64(len(data))
+	}
+	for _, source := range sources {
+		scanErr := source.scan(func(e *envelope) {
+			if p.keeps(e) {
+				e.offset = merged.size
+				x.add(e)
+				s.buffer = appendEnvelope(s.buffer[:0], &e.header, e.body)
+				write(s.buffer)
+			}
+		})
+		if !errors.Is(scanErr, fs.ErrNotExist) {
+			err = cmp.Or(err, scanErr)
+		}
+	}
+	last := sources[len(sources)-1]
+	x.Level, x.Through, x.First, x.Last = to, last.Through, sources[0].First, last.Last
+	write(x.envelope())
+	if err = cmp.Or(err, out.Flush(), draft.Sync(), draft.Close()); err == nil {
+		err = os.Rename(draft.Name(), merged.path)
+	}
+	if err != nil {
+		_ = os.Remove(draft.Name()) // else the next draft replaces it
+		return nil, err
+	}
+	_ = s.dir.Sync() // not every file system can
+	merged.outline = x.outline
+	s.usage.Written += merged.size
+	return merged, nil
+}

@@ -1,0 +1,146 @@
+package spool
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"slices"
+)
+
+// These are in ms, between the moments at which batches were stored.
+const (
+	framesAround = 2500
+	// The agent stores its telemetry up to ten seconds after it was read.
+	contextAround = 20_000
+	summaryEvery  = 60_000
+)
+
+// A plan says which envelopes of some segments go on to the next level.
+type plan struct {
+	headers []header // in order of position
+	keep    []bool
+	bytes   int64
+	marks   []moment
+}
+
+func (p *plan) keeps(e *envelope) bool {
+	i, found := slices.BinarySearchFunc(p.headers, e.Position, func(h header, position uint64) int { return cmp.Compare(h.Position, position) })
+	return found && p.keep[i]
+}
+
+func (s *Spool) plan(first, last int, to level) (*plan, error) {
+	p, x := &plan{marks: s.outlinedMarks()}, new(index)
+	for _, source := range s.segments[first : last+1] {
+		err := source.scan(func(e *envelope) {
+			if mark := x.add(e); mark.Boot != 0 {
+				p.marks = append(p.marks, mark)
+			}
+			if e.Kind != kindIndex {
+				p.headers = append(p.headers, e.header)
+			}
+		})
+		if err != nil && !errors.Is(err, fs.ErrNotExist) { // somebody may have tidied up
+			return nil, err
+		}
+	}
+	slices.SortFunc(p.marks, compareMoments)
+	p.keep = make([]bool, len(p.headers))
+	if to == levelManifests {
+		p.keepManifests(s.goingOn(x, last+1))
+	} else {
+		p.keepSummaries(to)
+	}
+	p.keepBootIDs()
+	for i := range p.headers {
+		if p.keep[i] {
+			p.bytes += p.headers[i].length()
+		}
+	}
+	return p, nil
+}
+
+// outlinedMarks returns each segment's outermost marks, which are all that can be near another segment.
+func (s *Spool) outlinedMarks() (marks []moment) {
+	for i, segment := range s.segments {
+		marks = append(marks, segment.FirstMark, segment.LastMark)
+		if next := i + 1; next < len(s.segments) && s.segments[next].First.Boot != segment.Last.Boot {
+			marks = append(marks, segment.Last)
+		}
+	}
+	return marks
+}
+
+// goingOn returns those runs of an index that have batches in the segments from one on.
+func (s *Spool) goingOn(x *index, from int) map[runID]bool {
+	runs := map[runID]bool{}
+	for _, later := range s.segments[from:] {
+		_ = s.readSegment(later, func(o *opened) error { // one that cannot be read has none
+			for _, share := range o.shares {
+				if _, ok := x.places[share.Run]; ok {
+					runs[share.Run] = true
+				}
+			}
+			return nil
+		})
+	}
+	return runs
+}
+
+func compareMoments(a, b moment) int {
+	return cmp.Or(cmp.Compare(a.Boot, b.Boot), cmp.Compare(a.MS, b.MS))
+}
+
+func (p *plan) nearMark(at moment, ms int64) bool {
+	i, _ := slices.BinarySearchFunc(p.marks, moment{at.Boot, at.MS - ms}, compareMoments)
+	return i < len(p.marks) && compareMoments(p.marks[i], moment{at.Boot, at.MS + ms}) <= 0
+}
+
+func (p *plan) keepManifests(runs map[runID]bool) {
+	for i, h := range p.headers {
+		p.keep[i] = h.Kind == kindManifest && runs[h.Run]
+	}
+}
+
+func (p *plan) keepSummaries(to level) {
+	// Of a series of batches that stand for each other, the latest stays, and at first one a minute too.
+	type series struct {
+		run      runID
+		kind     kind
+		pipeline uint16
+		minute   moment
+	}
+	latest := map[series]int{}
+	for i, h := range p.headers {
+		switch {
+		case repeats(h.Kind):
+			key := series{run: h.Run, kind: h.Kind, pipeline: h.Pipeline}
+			if to == levelMisses {
+				key.minute = moment{h.Stored.Boot, h.Stored.MS / summaryEvery}
+			}
+			if before, ok := latest[key]; !ok || h.Seq > p.headers[before].Seq {
+				latest[key] = i
+			}
+		case h.Kind == kindFrames:
+			p.keep[i] = to == levelMisses && p.nearMark(h.Stored, framesAround)
+		case h.Kind == kindContext:
+			p.keep[i] = to == levelMisses && p.nearMark(h.Stored, contextAround)
+		default:
+			p.keep[i] = h.isBatch()
+		}
+	}
+	for _, i := range latest {
+		p.keep[i] = true
+	}
+}
+
+// keepBootIDs keeps the first state of each boot of which something else is kept.
+func (p *plan) keepBootIDs() {
+	states := map[uint32]int{}
+	for i, h := range p.headers {
+		if first, ok := states[h.Stored.Boot]; !ok && h.Kind == kindState {
+			states[h.Stored.Boot] = i
+		} else if ok && p.keep[i] {
+			p.keep[first] = true
+		}
+	}
+}

@@ -1,0 +1,238 @@
+// Package spool keeps batches on the disk, within a cap, until a link has delivered them and for as long after as there is room.
+//
+// It is one append-only log, in segments. Its order rests on its own count, on boots and on the
+// monotonic clock, and never on the date. docs/agent.md describes the format.
+package spool
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"sync"
+	"time"
+
+	"jetlag/internal/record"
+)
+
+// mostShares bounds the runs of a segment, so that its index fits an envelope.
+const mostShares = 2048
+
+// Spool is the one writer of a folder, and a link.Outbox. It may be called from several goroutines.
+type Spool struct {
+	options     Options
+	segmentSize int64
+	dir, lock   *os.File
+	ready       chan struct{}
+
+	mu       sync.Mutex
+	segments []*segment // oldest first
+	file     *os.File   // of the last segment, unless that is sealed
+	index    *index     // likewise
+	dirty    bool
+	closed   bool
+	position uint64
+	boot     uint32
+	state    state // as last written
+	unpacker record.Unpacker
+	buffer   []byte
+
+	largest   int64         // the size that it has had, and may keep when the disk is scarce
+	compactAt time.Duration // not before, since the last try failed
+	usage     Usage
+
+	totals, syncedTotals Totals
+	counted              map[runID]Totals // of recent runs
+
+	queues [record.ClassCount]queue
+	flying map[record.ID]header // handed out and not acknowledged; one that went ahead of its turn has no position
+	fresh  []freshSummary
+}
+
+// Usage says how a spool stands. The counts of what was written and dropped are since it was opened.
+type Usage struct {
+	Bytes         int64 `json:"bytes"`
+	Cap           int64 `json:"cap"`
+	Backlog       int64 `json:"backlog_batches"` // not acknowledged
+	BacklogBytes  int64 `json:"backlog_bytes"`
+	Written       int64 `json:"written_bytes"` // with what compaction wrote again
+	Dropped       int64 `json:"dropped_batches"`
+	DroppedUnsent int64 `json:"dropped_unsent_batches"`
+	// Totals count only what is safe from a power cut, so that they never fall.
+	Totals Totals `json:"totals"`
+}
+
+// Usage returns how the spool stands now.
+func (s *Spool) Usage() Usage {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	u := s.usage
+	u.Bytes, u.Cap, u.Totals = s.size(), s.options.Cap, s.syncedTotals
+	for _, q := range s.queues {
+		u.Backlog, u.BacklogBytes = u.Backlog+q.batches, u.BacklogBytes+q.bytes
+	}
+	for _, h := range s.flying {
+		if h.Position > 0 {
+			u.Backlog, u.BacklogBytes = u.Backlog+1, u.BacklogBytes+int64(h.Size)
+		}
+	}
+	return u
+}
+
+// Boot returns the number of this boot, as [Run] has it.
+func (s *Spool) Boot() int { return int(s.boot) }
+
+func (s *Spool) size() (bytes int64) {
+	for _, segment := range s.segments {
+		bytes += segment.size
+	}
+	return bytes
+}
+
+func (s *Spool) active() *segment { return s.segments[len(s.segments)-1] }
+
+// Store returns once a batch is safe from a crash of the process. [Spool.Sync] makes it safe from a power cut.
+// After an error of which link.IsRefusal is false, such as a full disk, it may be offered again.
+func (s *Spool) Store(data []byte) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return fs.ErrClosed
+	}
+	b, err := s.unpacker.Unpack(data)
+	if err != nil {
+		return err
+	}
+	h := header{Kind: kindOf(b), Class: b.Class(), Seq: b.Seq}
+	if h.Run, _ = parseRunID(b.Run); b.Pipeline != nil {
+		h.Pipeline = uint16(b.Pipeline.ID)
+	}
+	counted, more := s.count(&h, b.Standing)
+	h.Totals = Totals{s.totals.Frames + more.Frames, s.totals.Misses + more.Misses}
+	if err := s.makeRoom(int64(bodyFrom + len(data))); err != nil {
+		return err
+	} else if err := s.append(&h, data); err != nil {
+		return err
+	}
+	if more != (Totals{}) {
+		s.totals, s.counted[h.Run] = h.Totals, counted
+	}
+	s.offer(&h, data)
+	return nil
+}
+
+func (s *Spool) append(h *header, body []byte) error {
+	if s.file != nil && (s.active().size >= s.segmentSize || len(s.index.shares) >= mostShares) {
+		if err := s.seal(); err != nil {
+			return err
+		}
+	}
+	if s.file == nil {
+		path := segmentPath(s.dir.Name(), s.position+1)
+		file, err := create(path)
+		if err != nil {
+			return err
+		}
+		s.file, s.index, s.segments = file, new(index), append(s.segments, &segment{path: path})
+		_ = s.dir.Sync() // not every file system can
+	}
+	if s.index.stated != s.boot {
+		if err := s.writeState(); err != nil {
+			return err
+		}
+	}
+	return s.write(h, body)
+}
+
+func (s *Spool) writeState() error {
+	now := state{s.state.BootID, s.acked()}
+	err := s.write(&header{Kind: kindState, Totals: s.totals}, appendValue(nil, &now))
+	if err == nil {
+		s.state = now
+	}
+	return err
+}
+
+func (s *Spool) write(h *header, body []byte) error {
+	h.Position, h.Stored = s.position+1, moment{s.boot, s.options.Now().Milliseconds()}
+	s.buffer = appendEnvelope(s.buffer[:0], h, body)
+	offset := s.active().size
+	if err := s.extend(s.file, s.active(), s.buffer); err != nil {
+		return err
+	}
+	s.index.add(&envelope{*h, offset, body})
+	s.position, s.active().outline, s.dirty = h.Position, s.index.outline, true
+	return nil
+}
+
+// extend writes at a segment's end, all or nothing.
+func (s *Spool) extend(file *os.File, to *segment, data []byte) error {
+	if _, err := file.WriteAt(data, to.size); err != nil {
+		_ = file.Truncate(to.size) // else readers pass over it, and the next write covers it
+		return err
+	}
+	to.size += int64(len(data))
+	s.usage.Written += int64(len(data))
+	return nil
+}
+
+func (s *Spool) seal() error {
+	if err := s.extend(s.file, s.active(), s.index.envelope()); err != nil {
+		return err
+	}
+	err := errors.Join(s.flush(), s.file.Close())
+	s.file, s.index = nil, nil
+	return err
+}
+
+func (s *Spool) flush() error {
+	if err := s.file.Sync(); err != nil {
+		return err
+	}
+	s.dirty, s.syncedTotals = false, s.totals
+	return nil
+}
+
+// Sync puts all that was stored and acknowledged on the disk. It writes nothing if nothing is new.
+func (s *Spool) Sync() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.sync()
+}
+
+func (s *Spool) sync() (err error) {
+	if s.file == nil {
+		return nil
+	}
+	if s.acked() != s.state.Acked && s.size() < s.options.Cap-s.segmentSize {
+		err = s.writeState()
+	}
+	if s.dirty {
+		err = cmp.Or(s.flush(), err)
+	}
+	return err
+}
+
+// Close syncs the spool, and lets another open it.
+func (s *Spool) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := errors.Join(s.sync(), s.release()); err != nil {
+		return fmt.Errorf("closing the spool: %w", err)
+	}
+	return nil
+}
+
+func (s *Spool) release() (err error) {
+	for class := range s.queues {
+		s.queues[class].leave()
+	}
+	for _, file := range []*os.File{s.file, s.dir, s.lock} {
+		if file != nil && !s.closed {
+			err = errors.Join(err, file.Close())
+		}
+	}
+	s.file, s.closed = nil, true
+	return err
+}
