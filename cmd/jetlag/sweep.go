@@ -132,6 +132,8 @@ func (f *sweepFlags) sweep() (err error) {
 		if f.watch.Args == nil {
 			err = f.readInput(status)
 			o.Length, o.Progress, f.Origin = f.Length(), status.show, mono.Now()
+		} else if f.board.dryRun {
+			o.Length = f.watch.For
 		} else if watcher, err = watch.Open(f.watch); err == nil {
 			// The program shares the terminal, so no line can be rewritten.
 			o.Length, o.Progress, o.Workload = f.watch.For, status.mention, watcher.Round
