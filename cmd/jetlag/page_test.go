@@ -12,6 +12,7 @@ import (
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 
+	"jetlag/internal/browsertest"
 	"jetlag/internal/record"
 )
 
@@ -95,7 +96,7 @@ func (u *user) forgeSweep(name string, change func(*record.Batch)) {
 // The expected figures are those of the text reports in testdata, or those that were forged.
 func TestEachKindOfPageInABrowser(t *testing.T) {
 	t.Parallel()
-	u, b := newUser(t), newBrowser(t)
+	u, b := newUser(t), browsertest.New(t)
 	u.forgeSpike("spike")
 	u.forgeWatch("watch", "")
 	u.forgeSweep("unpowered", func(b *record.Batch) {
@@ -128,65 +129,65 @@ func TestEachKindOfPageInABrowser(t *testing.T) {
 		{"empty", []string{"report", "empty"}, nil, []string{"No frames were recorded.", "INCOMPLETE"}, nil},
 	} {
 		t.Log(c.name)
-		b.open(u.start("", append(c.args, "--format", "html")...).exits(0))
+		b.Open(u.start("", append(c.args, "--format", "html")...).exits(0).stdout.Bytes())
 		for _, selector := range c.drawn {
-			if b.box(selector).Width < 1 {
+			if b.Box(selector).Width < 1 {
 				t.Errorf("%s is not drawn", selector)
 			}
 		}
-		b.shows("main > :first-child", c.answer...)
-		b.shows("main", c.rest...)
-		if evaluate[bool](b, `/NaN|Infinity|undefined|%!/.test(document.querySelector("main").innerHTML)`) {
+		b.Shows("main > :first-child", c.answer...)
+		b.Shows("main", c.rest...)
+		if browsertest.Evaluate[bool](b, `/NaN|Infinity|undefined|%!/.test(document.querySelector("main").innerHTML)`) {
 			t.Error("the page holds what is not a number")
 		}
-		b.fitsAPhone("html, .scroll")
-		b.portray(c.name)
+		b.FitsAPhone("html, .scroll")
+		b.Portray(c.name)
 	}
 }
 
 func TestThePageZoomsToSingleFrames(t *testing.T) {
 	t.Parallel()
-	u, b := newUser(t), newBrowser(t)
+	u, b := newUser(t), browsertest.New(t)
 	u.forgeSpike("spike")
-	b.open(u.start("report spike --format html --max-miss 0").exits(1))
-	b.shows("#timeline", "Showing 200 s", "misses in view: 1")
+	b.Open(u.start("report spike --format html --max-miss 0").exits(1).stdout.Bytes())
+	b.Shows("#timeline", "Showing 200 s", "misses in view: 1")
 
 	// The one miss is drawn above the budget, 123.456 s into the 200.
-	b.do(chromedp.ScrollIntoView(chromedp.CSS("#timeline")))
-	miss, budget := b.box("#timeline .dots.miss"), b.box("#timeline .budget")
+	b.Do(chromedp.ScrollIntoView(chromedp.CSS("#timeline")))
+	miss, budget := b.Box("#timeline .dots.miss"), b.Box("#timeline .budget")
 	if share := (miss.X - budget.X) / budget.Width; miss.Y >= budget.Y || math.Abs(share-0.617) > 0.005 {
 		t.Errorf("the miss is at %+v, and the budget at %+v", miss, budget)
 	}
-	b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, miss.X, budget.Y))
-	b.shows("#timeline", "frame 123456 at 123.456 s: 900 µs, a miss", "gpu.clock 306", "temp.gpu 52.3", "power.total 7")
+	b.Do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, miss.X, budget.Y))
+	b.Shows("#timeline", "frame 123456 at 123.456 s: 900 µs, a miss", "gpu.clock 306", "temp.gpu 52.3", "power.total 7")
 
-	b.do(chromedp.DragAndDropXY(budget.X+budget.Width/10, budget.Y, budget.X+budget.Width*0.35, budget.Y, 2))
-	b.shows("#timeline", "misses in view: 0")
-	if seconds := must(strconv.ParseFloat(strings.Fields(b.text(".controls span"))[1], 64)); math.Abs(seconds-50) > 0.5 {
+	b.Do(chromedp.DragAndDropXY(budget.X+budget.Width/10, budget.Y, budget.X+budget.Width*0.35, budget.Y, 2))
+	b.Shows("#timeline", "misses in view: 0")
+	if seconds := must(strconv.ParseFloat(strings.Fields(b.Text(".controls span"))[1], 64)); math.Abs(seconds-50) > 0.5 {
 		t.Errorf("a drag across a quarter shows %g s", seconds)
 	}
 
-	b.click(`a[data-due="123.456"]`)
-	b.shows("#timeline", "Showing 80 ms", "frame 123456", "wake 20 µs", "work 880 µs")
-	if bars := evaluate[int](b, `document.querySelector("#timeline .solid.work").getAttribute("d").split("M").length - 1`); bars != 81 {
+	b.Click(`a[data-due="123.456"]`)
+	b.Shows("#timeline", "Showing 80 ms", "frame 123456", "wake 20 µs", "work 880 µs")
+	if bars := browsertest.Evaluate[int](b, `document.querySelector("#timeline .solid.work").getAttribute("d").split("M").length - 1`); bars != 81 {
 		t.Errorf("80 ms show %d frames", bars)
 	}
-	b.portray("zoomed")
-	b.click(`button[title="Zoom out"]`)
-	b.shows("#timeline", "Showing 240 ms")
-	b.click(`button[title="Whole run"]`)
-	b.shows("#timeline", "Showing 200 s")
+	b.Portray("zoomed")
+	b.Click(`button[title="Zoom out"]`)
+	b.Shows("#timeline", "Showing 240 ms")
+	b.Click(`button[title="Whole run"]`)
+	b.Shows("#timeline", "Showing 200 s")
 
-	must(chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true}))
-	b.do(chromedp.Reload())
-	b.shows("main", "FAIL", "missed in 1 of 200,000 frames", "123456", "end_to_end", "This chart needs JavaScript")
+	browsertest.Call(b, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
+	b.Do(chromedp.Reload())
+	b.Shows("main", "FAIL", "missed in 1 of 200,000 frames", "123456", "end_to_end", "This chart needs JavaScript")
 }
 
 func TestNamesStayTextInABrowser(t *testing.T) {
 	t.Parallel()
 	const markup = `"'><img src=x onerror=console.log(1)><!--<script>{script}%s=1+1`
 	const name, shown = "</script></title>" + markup + "\x1b[2J\u009b\u202e", "</script></title>" + markup + `\x1b[2J\u009b\u202e`
-	u, b := newUser(t), newBrowser(t)
+	u, b := newUser(t), browsertest.New(t)
 	u.forgeWatch(markup, name)
 	u.forgeWatch("other", name)
 	u.forgeSweep("sweep", func(b *record.Batch) {
@@ -210,14 +211,14 @@ func TestNamesStayTextInABrowser(t *testing.T) {
 		if strings.ContainsAny(p.stdout.String(), "\x1b\u009b\u202e") {
 			t.Errorf("%v: a terminal would act on the page", c.args)
 		}
-		b.open(p)
+		b.Open(p.stdout.Bytes())
 		for selector, parts := range c.shows {
-			b.shows(selector, parts...)
+			b.Shows(selector, parts...)
 		}
-		if elements := evaluate[int](b, `document.querySelectorAll("img, script, [onerror]").length`); elements != 2 {
+		if elements := browsertest.Evaluate[int](b, `document.querySelectorAll("img, script, [onerror]").length`); elements != 2 {
 			t.Errorf("%v: %d scripts and images, want the page's own 2", c.args, elements)
 		}
-		b.fitsAPhone("html")
+		b.FitsAPhone("html")
 	}
 }
 

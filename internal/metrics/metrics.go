@@ -21,7 +21,7 @@ import (
 // Boards choose their own names and labels, so these bound what they can cost Prometheus.
 const (
 	maxBoards = 10_000
-	maxLabels = 8   // of each board
+	maxLabels = 16  // of each board, which is as many as jetlag lets it have
 	maxText   = 256 // bytes in a label's value
 )
 

@@ -18,8 +18,9 @@ import (
 var (
 	//go:embed page.html
 	layout string
+	// Style is the look of a report, which the hub's page shares.
 	//go:embed page.css
-	style string
+	Style string
 	//go:embed plot.js
 	plotScript string
 	//go:embed timeline.js
@@ -105,14 +106,15 @@ func (d *document) writeTo(w io.Writer) error {
 	// This is one pass, so a name that looks like a placeholder stays as it is.
 	whole := strings.NewReplacer(
 		"{title}", html.EscapeString(d.Name+" · jetlag "+d.Kind), "{body}", body.String(), "{data}", string(data),
-		"{style}", style, "{style hash}", hash(style), "{script}", script, "{script hash}", hash(script),
+		"{style}", Style, "{style hash}", Hash(Style), "{script}", script, "{script hash}", Hash(script),
 	).Replace(layout)
 	// The page may land on a terminal, and a browser obeys the characters that reverse text.
 	_, err = io.WriteString(w, report.Printable(whole))
 	return err
 }
 
-func hash(text string) string {
+// Hash names a style or a script in a content security policy.
+func Hash(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return "sha256-" + base64.StdEncoding.EncodeToString(sum[:])
 }

@@ -14,6 +14,7 @@ import (
 
 	"jetlag/internal/fleet"
 	"jetlag/internal/metrics"
+	"jetlag/internal/report"
 )
 
 type server struct {
@@ -38,6 +39,7 @@ func Handler(f fleet.Fleet) http.Handler {
 	} {
 		mux.Handle("GET "+path, serve)
 	}
+	mux.Handle("GET /{$}", pageHandler())
 	mux.Handle("GET /metrics", metrics.Handler(f))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// A page brings the rest of its policy with it.
@@ -70,6 +72,10 @@ func (serve endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		status = own.status
 	} else if errors.Is(err, fleet.ErrUnknown) {
 		status = http.StatusNotFound
+	}
+	if strings.Contains(r.Header.Get("Accept"), "text/html") { // someone has followed a link
+		http.Error(w, report.Printable("This cannot be shown: "+err.Error()), status)
+		return
 	}
 	_ = writeJSON(w, status, map[string]string{"error": err.Error()}) // a text can always be encoded
 }

@@ -1,0 +1,63 @@
+// The view of one board, and the runs that are picked for a comparison.
+const backToFleet = () => h("p", {class: "crumb"}, h("a", {href: link({board: null})}, "← All boards"));
+
+function boardView(board) {
+  const run = board.latest, labels = Object.entries(board.labels ?? {}).map(([name, value]) => `${name}=${value}`);
+  return [
+    backToFleet(),
+    h("section", {class: `verdict ${stateTones[board.state] ?? ""}`, id: "board"}, h("p", {class: "badge"}, board.state), h("h1", {}, board.name),
+      board.state === "silent" && h("p", {class: "warning"}, "It has not been heard for over a minute, with no end of a run. The figures are as last heard."),
+      fields([
+        ["last contact", ago(board.last_contact, board.now)], ["model", known(board.model)], ["JetPack", known(board.jetpack)], ["labels", known(labels.join(", "))],
+        ["all runs", `${counted(board.frames_total, "frame")}, of which ${count(board.misses_total)} missed`],
+      ])),
+    h("dl", {class: "tiles"},
+      tile("latest run's p99", known(run?.p99_us, time), p99Tone(run)), tile("budget", known(run?.budget_us, time)),
+      tile("frames missed", isJudged(run) ? percent(run.misses / run.frames) : unknown(), run?.misses > 0 && "bad"),
+      tile("top cause", known(run?.cause)), tile("temperature", known(board.celsius, celsius))),
+    h("section", {id: "runs"}, h("h2", {}, "Runs"), board.runs ? runList(board) : h("p", {class: "warning"}, `The runs cannot be listed: ${board.runsError}.`)),
+  ];
+}
+
+function runList(board) {
+  if (board.runs.length === 0) return h("p", {}, "The hub holds no run of this board any more.");
+  const shown = board.runs.slice(0, limit), pathOf = run => `api/boards/${board.id}/runs/${encodeURIComponent(run.id)}`;
+  const pickButton = (run, side) => h("button", {
+    "data-do": "pick", "data-side": side, "data-run": `${board.id}/${run.id}`, "data-command": run.command, "data-name": `${board.name}, ${date(run.first_seen)}`,
+    "aria-pressed": String(picks.runs[`${board.id}/${run.id}`]?.side === side), title: `Compare with this as the ${side} run`,
+  }, side);
+  return [
+    note("Newest first. To compare, pick an old and a new run, of this board or of two. Several on each side give a firmer verdict."),
+    table([
+      {title: "first heard", cell: run => [date(run.first_seen), small(run.command, run.input)]},
+      {title: "last heard", cell: run => [ago(run.last_seen, board.now), small(run.ended ? "ended" : "not ended")]},
+      ...runColumns(run => run),
+      {title: "", kind: "actions", cell: run => [
+        h("a", {href: `${pathOf(run)}/report`}, "report"), h("a", {href: `${pathOf(run)}/file`, download: ""}, "file"), pickButton(run, "old"), pickButton(run, "new"),
+      ]},
+    ], shown, run => ({"data-key": run.id})),
+    showMore(shown.length, board.runs.length, "runs"),
+  ];
+}
+
+// Picks last as long as the tab, so that they outlive a visit to another board or to a report.
+const noPicks = () => ({runs: {}, pipeline: ""});
+let picks = JSON.parse(sessionStorage.getItem("picks")) ?? noPicks();
+
+function togglePick({run, side, name, command}) {
+  if (picks.runs[run]?.side === side) delete picks.runs[run];
+  else picks.runs[run] = {side, name, command};
+}
+
+function picksView() {
+  const all = Object.entries(picks.runs), on = side => all.filter(([, pick]) => pick.side === side);
+  if (all.length === 0) return null;
+  const isWatched = all.some(([, pick]) => pick.command === "watch"), [olds, news] = [on("old").length, on("new").length];
+  const query = [...all.map(([run, {side}]) => `${side}=${run}`), ...isWatched && picks.pipeline ? [`pipeline=${encodeURIComponent(picks.pipeline)}`] : []];
+  const lack = !olds || !news ? `Now pick ${olds ? "a new" : "an old"} run.` : (olds === 1) !== (news === 1) && "Pick one run on each side, or several on each.";
+  return h("section", {},
+    fields(["old", "new"].map(side => [side, known(on(side).map(([, pick]) => pick.name).join("; "))])),
+    isWatched && h("input", {id: "pipeline", value: picks.pipeline, placeholder: "pipeline, if there are several", "aria-label": "pipeline"}),
+    lack ? h("span", {class: "note"}, lack) : h("a", {id: "compare", href: `api/compare?format=html&${query.join("&")}`}, "Compare"),
+    h("button", {"data-do": "clear"}, "Clear"));
+}

@@ -1,0 +1,83 @@
+// The view of all boards.
+const orders = {
+  misses: ["share of misses", "Worst first: by the share of frames missed in each board's latest run, then by how near p99 is to the budget."],
+  p99: ["p99", "By the p99 of each board's latest run, highest first."],
+  temperature: ["temperature", "By each board's hottest sensor, as last heard, highest first."],
+  contact: ["last contact", "By last contact, the longest silence first."],
+  name: ["name", "By name."],
+};
+const properties = {model: "model", jetpack: "JetPack", profile: "profile"};
+const propertyName = key => key.startsWith("label:") ? `label ${key.slice("label:".length)}` : properties[key] ?? key;
+
+function fleetView(data) {
+  if (data.fleet.boards === 0) return data.health.connected && welcome();
+  const group = place.get("group");
+  return [fleetVerdict(data.fleet), fleetTiles(data.fleet), choices(data), group && groupList(data, group), boardList(data, group)];
+}
+
+const welcome = () => h("section", {class: "verdict", id: "welcome"},
+  h("h1", {}, "No board has been heard yet."),
+  h("p", {}, "On the hub's own machine, this sends a first run. The hub printed its NATS address when it started; this is the default."),
+  h("pre", {class: "command"}, "jetlag run --for 10s --to nats://127.0.0.1:4222"),
+  h("p", {}, "A board elsewhere needs a credential. This makes one, and prints what to run on the board:"),
+  h("pre", {class: "command"}, "jetlag-hub enrol BOARD"),
+  note("The board appears here by itself."));
+
+function fleetVerdict(all) {
+  const [tone, headline] =
+    all.missing > 0 ? ["bad", `${count(all.missing)} of ${counted(all.judged, "board")} missed the budget in the latest run.`] :
+    all.judged > 0 ? [all.silent > 0 ? "unclear" : "good", `No miss in the latest run of ${counted(all.judged, "board")}.`] :
+    ["unclear", "No board has sent frames with a budget."];
+  const unjudged = all.boards - all.judged;
+  return h("section", {class: `verdict ${tone}`, id: "verdict"}, h("h1", {}, headline),
+    all.silent > 0 && h("p", {class: "warning"}, h("a", {href: link({state: "silent", filter: null, value: null})}, `${counted(all.silent, "board")} fell silent`),
+      ": not heard for over a minute, with no end of a run. The figures are as last heard."),
+    all.judged > 0 && unjudged > 0 && note(`That leaves out ${counted(unjudged, "board")} with no frames or no budget.`));
+}
+
+const fleetTiles = all => h("dl", {class: "tiles"},
+  tile("boards", count(all.boards)), tile("live", count(all.boards - all.silent - all.stopped)), tile("silent", count(all.silent), all.silent > 0 && "bad"),
+  tile("frames missed", known(all.miss_share, percent), all.misses > 0 && "bad"),
+  tile("worst board's p99", known(all.worst_board_p99_us, time)), tile("hottest", known(all.max_celsius, celsius)));
+
+function choices(data) {
+  const menu = (name, title, options) => h("label", {}, title, h("select", {id: name},
+    options.map(([value, text]) => h("option", {value, "data-key": value, selected: value === place.get(name)}, text))));
+  const groups = new Set([...Object.keys(properties), ...data.labels.map(name => `label:${name}`), place.get("group") || "model"]);
+  return h("div", {class: "choices"},
+    h("label", {}, "Filter", h("input", {id: "filter", type: "search", placeholder: "name, model, cause, label=value", value: place.get("filter"), autocomplete: "off"})),
+    menu("state", "Show", [["", "all boards"], ...Object.keys(stateTones).map(state => [state, state])]),
+    menu("group", "Group by", [["", "nothing"], ...[...groups].map(key => [key, propertyName(key)])]),
+    menu("sort", "Sort by", Object.entries(orders).map(([key, [name]]) => [key, name])));
+}
+
+function groupList({groups = [], group_count}, property) {
+  const isChosen = g => place.get("value") === (g.value ?? "");
+  return h("section", {id: "groups"}, h("h2", {}, `By ${propertyName(property)}`),
+    note("Each board counts with its latest run, and a long run has more weight in the misses. Percentiles do not add up, so each p99 is that of one board. Choose a group to list its boards."),
+    table([
+      {title: propertyName(property), cell: g => h("a", {href: link({value: isChosen(g) ? null : g.value ?? ""})}, g.value ?? h("i", {}, "not given"))},
+      {title: "boards", cell: g => [count(g.boards), small(g.silent > 0 && `${count(g.silent)} silent`)]},
+      {title: "boards with a miss", cell: g => g.judged ? `${count(g.missing)} of ${count(g.judged)}` : unknown()},
+      {title: "misses", cell: g => known(g.miss_share, () => missShare(g))},
+      {title: "median board's p99", cell: g => known(g.median_board_p99_us, time)},
+      {title: "worst board's p99", cell: g => known(g.worst_board_p99_us, time)},
+      {title: "commonest top cause", kind: "text", cell: g => known(g.cause)},
+      {title: "hottest", cell: g => known(g.max_celsius, celsius)},
+    ], groups, g => ({"data-key": g.value ?? "", class: isChosen(g) && "chosen"})),
+    showMore(groups.length, group_count, "groups"));
+}
+
+function boardList({boards, matched, now}, property) {
+  const value = place.get("value");
+  return h("section", {id: "boards"},
+    h("h2", {}, counted(matched, "board"), value != null && (value ? ` with ${propertyName(property)} ${value}` : ` with no ${propertyName(property)}`)),
+    note(orders[place.get("sort") || "misses"][1], value != null && [" ", h("a", {href: link({value: null})}, "Show every group.")]),
+    matched === 0 ? h("p", {}, "No board matches. ", h("a", {href: link({filter: null, state: null, value: null})}, "Show all boards.")) : table([
+      {title: "board", cell: b => [h("a", {href: link({board: b.id})}, b.name || h("i", {}, "no name")), small(b.model, b.jetpack && `JetPack ${b.jetpack}`)]},
+      {title: "last contact", cell: b => [ago(b.last_contact, now), b.state !== "live" && h("div", {}, h("span", {class: `badge ${stateTones[b.state] ?? ""}`}, b.state))]},
+      ...runColumns(b => b.latest),
+      {title: "temperature", cell: b => known(b.celsius, celsius)},
+    ], boards, b => ({"data-key": b.id})),
+    showMore(boards.length, matched, "boards"));
+}
