@@ -13,6 +13,8 @@ import (
 	"jetlag/internal/record"
 )
 
+const lastWords = 8 * time.Second
+
 // Client is the station's end.
 type Client struct {
 	Caller link.Caller
@@ -103,12 +105,16 @@ func storePage(batches []byte, r request, board string, to link.Inbox) (next uin
 }
 
 // Do has the board run a command, passes its standard output and error on, and returns its exit code.
-// When interrupt is closed, the command is interrupted as by Ctrl-C.
-func (c Client) Do(ctx context.Context, interrupt <-chan struct{}, name string, options map[string]string, output [2]io.Writer) (exit int, _ error) {
-	answer, err := c.ask(ctx, request{Command: name, Options: options})
-	for next := (request{Command: askPoll, Job: answer.Job}); err == nil; answer, err = c.insist(ctx, next) {
+// When the context ends, the command is interrupted as by Ctrl-C, and has a while for its last words.
+func (c Client) Do(ctx context.Context, name string, options map[string]string, output [2]io.Writer) (exit int, _ error) {
+	lasting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastWords, giveUp) })()
+	var held [2][]byte
+	answer, err := c.ask(lasting, request{Command: name, Options: options})
+	for next := (request{Command: askPoll, Job: answer.Job}); err == nil; answer, err = c.insist(lasting, next) {
 		for i, text := range answer.Output {
-			if _, err := output[i].Write(text); err != nil {
+			if held[i], err = passOn(output[i], append(held[i], text...), answer.Exit != nil); err != nil {
 				return 0, err
 			}
 			next.Seen[i] += len(text)
@@ -116,10 +122,8 @@ func (c Client) Do(ctx context.Context, interrupt <-chan struct{}, name string, 
 		if answer.Exit != nil {
 			return *answer.Exit, nil
 		}
-		select {
-		case <-interrupt:
+		if ctx.Err() != nil {
 			next.Command = askCancel
-		default:
 		}
 	}
 	return 0, err

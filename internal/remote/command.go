@@ -15,7 +15,7 @@ type Command struct {
 	Name     string   // its words on the command line
 	Options  []string // the flags that it may be given
 	Control  bool     // it needs allow_control
-	measures bool
+	Measures bool     // it makes a run
 }
 
 // The commands that the agent carries out itself, since it must be able to undo them.
@@ -27,8 +27,8 @@ const (
 // Commands lists them all. No option names a file, a program or a link, or raises a priority.
 var Commands = []Command{
 	{Name: "doctor", Options: []string{"json"}},
-	{Name: "probe", Control: true, measures: true, Options: strings.Fields("json sections rounds rate period pace backend profile gpu emc cpu-clock")},
-	{Name: "sweep", Control: true, measures: true, Options: strings.Fields(
+	{Name: "probe", Control: true, Measures: true, Options: strings.Fields("json sections rounds rate period pace backend profile gpu emc cpu-clock")},
+	{Name: "sweep", Control: true, Measures: true, Options: strings.Fields(
 		"json profiles gpu emc cpu-clock rounds settle rate frames for period budget max-miss backend work memory submit wait sched pace dry-run")},
 	{Name: "clocks show", Control: true, Options: []string{"json"}},
 	{Name: "clocks list", Control: true, Options: []string{"json"}},

@@ -116,11 +116,11 @@ func (s *Server) findJob(id string) *job {
 func (s *Server) begin(c Command, options map[string]string) (reply, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	measuring := slices.ContainsFunc(s.jobs, func(j *job) bool { return j.command.measures && !j.hasEnded() })
+	measuring := slices.ContainsFunc(s.jobs, func(j *job) bool { return j.command.Measures && !j.hasEnded() })
 	switch {
 	case s.closed:
 		return reply{}, errors.New("the agent is stopping")
-	case measuring && (c.measures || c.Name == ClocksApply || c.Name == ClocksRestore):
+	case measuring && (c.Measures || c.Name == ClocksApply || c.Name == ClocksRestore):
 		return reply{}, errors.New("a probe or a sweep is still running: wait for it to end")
 	case c.Name == ClocksApply:
 		return s.apply(options)
@@ -138,10 +138,10 @@ func (s *Server) begin(c Command, options map[string]string) (reply, error) {
 	}
 	args := c.args(options)
 	around := func() func() { return func() {} }
-	if c.measures || c.Name == ClocksRestore {
+	if c.Measures || c.Name == ClocksRestore {
 		s.board.Note("over the link: " + strings.Join(args, " "))
 	}
-	if c.measures {
+	if c.Measures {
 		args, around = append(args, "--out", os.DevNull, "--to", s.board.Agent), s.board.Pause
 	}
 	j := startJob(c, append(args, "--sysroot", s.board.Clocks.Root, "--state-dir", s.board.Clocks.StateDir), around)
@@ -168,7 +168,7 @@ func (s *Server) hear() {
 
 func (s *Server) undo(why string) {
 	for _, j := range s.jobs {
-		if j.command.measures && !j.hasEnded() {
+		if j.command.Measures && !j.hasEnded() {
 			s.board.Note(fmt.Sprintf("interrupted the link's %s, %s", j.command.Name, why))
 			j.interrupt()
 		}

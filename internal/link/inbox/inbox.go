@@ -64,7 +64,8 @@ func FileName(board, run string) string {
 	return name + "-" + run + ".jetlag"
 }
 
-func (in *Inbox) path(board, run string) string {
+// Path returns where a run's file is, or will be.
+func (in *Inbox) Path(board, run string) string {
 	return filepath.Join(in.dir.Name(), FileName(board, run))
 }
 
@@ -76,7 +77,7 @@ func (in *Inbox) Store(board string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	run, err := in.open(in.path(board, b.Run), os.O_CREATE)
+	run, err := in.open(in.Path(board, b.Run), os.O_CREATE)
 	if err != nil || run.held.Has(b.Seq) {
 		return err
 	} else if err := run.append(b, data); err != nil {
@@ -105,7 +106,7 @@ func (in *Inbox) Held(board, run string) record.Spans {
 	if !record.IsRunID(run) {
 		return nil
 	}
-	file, err := in.open(in.path(board, run), 0)
+	file, err := in.open(in.Path(board, run), 0)
 	if err != nil {
 		return nil
 	}
