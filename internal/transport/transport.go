@@ -7,14 +7,20 @@ import (
 
 	"jetlag/internal/link"
 	"jetlag/internal/link/local"
+	"jetlag/internal/link/serial"
 )
 
 // Parse checks a URL, and opens nothing.
 func Parse(url string) (link.Link, error) {
 	scheme, rest, _ := strings.Cut(strings.TrimSpace(url), ":")
 	switch strings.ToLower(scheme) {
+	case "serial":
+		return serial.Parse(rest)
 	case "agent":
 		return local.Parse(rest)
+	}
+	if strings.HasPrefix(scheme, "/dev/") {
+		return nil, fmt.Errorf("a port needs its kind in front: give serial:%s", scheme)
 	}
 	// The rest of the text may hold a password.
 	return nil, fmt.Errorf("%.20q is no link: give serial:/dev/ttyTHS1?baud=115200, nats://host:4222, or agent", scheme)

@@ -1,0 +1,166 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+)
+
+const (
+	// leaving bounds each wait at the end: for the goodbye to be written, and for the port to close.
+	leaving = 300 * time.Millisecond
+	// While no jetlag answers, a trickle of noise is read only this often.
+	restAfterNoise = 50 * time.Millisecond
+)
+
+// A player is what an end does with a session. Only the end's own goroutine calls it.
+type player interface {
+	// forget says that the session is gone, with all that was under way.
+	forget()
+	// take is given each message. An error ends the session.
+	take(urgent bool, message []byte) error
+	// nextBatch is called when the line could begin one at once.
+	nextBatch() []byte
+	// taking reports whether batches are being stored here.
+	taking() bool
+	// alive is called for each frame, with whether they are being stored there.
+	alive(taking bool)
+}
+
+// An end is one side of a line. All its state belongs to the goroutine of run.
+type end struct {
+	port
+	part   string
+	player player
+	ready  <-chan struct{} // nextBatch may have more
+	tasks  chan func()     // from other goroutines
+	ctx    context.Context
+	busy   sync.WaitGroup
+	notes  notes
+
+	session
+	newNonce func() nonce
+	isOpen   bool
+	splitter splitter
+	listener listener
+	unsent   []byte
+	again    bool // the player has more to do at once
+}
+
+func newEnd(l Line, part string, say func(string)) *end {
+	return &end{
+		port: port{l, make(chan error), make(chan []byte), make(chan []byte)},
+		part: part, tasks: make(chan func()), notes: notes{Line: l, part: part, say: say}, newNonce: newNonce,
+	}
+}
+
+// run plays until the context ends, or the line is found hopeless.
+func (e *end) run(ctx context.Context, p player) error {
+	e.player, e.own = p, e.newNonce()
+	var stop context.CancelFunc
+	e.ctx, stop = context.WithCancel(ctx)
+	defer e.busy.Wait()
+	defer stop()
+	portCtx, closePort := context.WithCancel(context.Background())
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		e.port.run(portCtx)
+	}()
+	err := e.loop()
+	e.sayGoodbye()
+	closePort()
+	select {
+	case <-closed:
+	case <-time.After(leaving):
+	}
+	return err
+}
+
+func (e *end) loop() error {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for restUntil := (time.Time{}); ; {
+		now := time.Now()
+		in, out, ready, wake := e.port.in, e.port.out, e.ready, e.step(now)
+		if len(e.unsent) == 0 {
+			out = nil
+		}
+		if !e.talking {
+			ready = nil
+		}
+		if now.Before(restUntil) {
+			in, wake = nil, earliest(wake, restUntil)
+		}
+		timer.Reset(wake.Sub(now))
+		select {
+		case <-e.ctx.Done():
+			return nil
+		case err := <-e.changed:
+			if hopeless := (Hopeless{}); errors.As(err, &hopeless) {
+				return hopeless.Err
+			}
+			e.isOpen = err == nil
+			e.fallSilent(time.Now())
+			e.notes.portChanged(err)
+		case data := <-in:
+			if now = time.Now(); !e.hear(data, now) && !e.talking && len(data) < 1024 {
+				restUntil = now.Add(restAfterNoise)
+			}
+		case out <- e.unsent:
+			e.unsent = nil
+		case task := <-e.tasks:
+			task()
+		case <-ready:
+		case <-timer.C:
+		}
+	}
+}
+
+// hear takes bytes from the line, and reports whether they ended a greeting.
+func (e *end) hear(data []byte, now time.Time) (greeted bool) {
+	if !e.talking {
+		e.notes.count(data)
+	}
+	for _, b := range data {
+		if g, ok := e.listener.add(b); ok {
+			greeted = true
+			e.greeted(g, now)
+		}
+		if plain := e.splitter.add(b); len(plain) > 0 && e.peer != 0 {
+			if f, ok := e.theirKey.check(plain); ok {
+				e.framed(f, now)
+			}
+		}
+	}
+	return greeted
+}
+
+// aside does slow work in a goroutine of its own. What that returns is then called in the end's.
+func (e *end) aside(work func() (then func())) {
+	e.busy.Go(func() { put(e.ctx, e.tasks, work()) })
+}
+
+// sayGoodbye spares the other end from sending frames to whatever has the port next.
+func (e *end) sayGoodbye() {
+	if !e.talking {
+		return
+	}
+	timeout := time.After(leaving)
+	// The writer takes the second when it has written the first.
+	for _, data := range [][]byte{e.ownKey.appendFrame(e.unsent, e.outgoing.frame(kindGoodbye, nil)), nil} {
+		select {
+		case e.port.out <- data:
+		case <-timeout:
+			return
+		}
+	}
+}
+
+func earliest(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,155 @@
+package wire
+
+import (
+	"time"
+)
+
+const (
+	greetEvery = time.Second
+	// greetEchoEvery keeps a prompt nearly clear. A jetlag that takes the prompt's place greets first.
+	greetEchoEvery = time.Minute
+	// beat is the longest time between two statuses of a station. A board, which must be frugal, takes twice that.
+	beat = 500 * time.Millisecond
+	// silence is how long frames are sent to an end that shows no life.
+	silence = 3 * time.Second
+	// mostUrgentBytes bounds what can pile up for an end that asks, and does not listen.
+	mostUrgentBytes = 2 * longestMessage
+)
+
+// A session joins two nonces. It outlasts silence, and ends when either end takes a new nonce.
+type session struct {
+	own, peer        nonce
+	peerPart         string
+	ownKey, theirKey key
+	begun            bool // frames may have passed under these nonces
+	talking          bool // the other end has answered lately, so frames may be sent
+	peerTaking       bool
+	outgoing         outgoing
+	incoming         incoming
+
+	greetNow, statusNow          bool
+	heardAt, greetedAt, statusAt time.Time
+	polledAt                     time.Time // or settled, whichever was later
+}
+
+// renew drops the session. Its nonce goes with it, so that no chunk of it can pass in another.
+func (e *end) renew(now time.Time) {
+	e.notes.former = e.own
+	e.session = session{own: e.newNonce(), greetedAt: e.greetedAt}
+	e.fallSilent(now)
+	e.player.forget()
+}
+
+func (e *end) fallSilent(now time.Time) {
+	e.talking, e.unsent = false, nil
+	e.notes.listenFrom(now)
+}
+
+func (e *end) greeted(g greeting, now time.Time) {
+	if !e.notes.fits(g, e.own) {
+		return
+	}
+	if g.own != e.peer {
+		if e.begun {
+			e.renew(now)
+		}
+		e.peer, e.peerPart, e.ownKey, e.theirKey = g.own, g.part, newKey(e.own, g.own), newKey(g.own, e.own)
+	}
+	if g.heard != e.own {
+		e.greetNow = true
+		return
+	}
+	e.begun, e.talking, e.heardAt, e.statusNow = true, true, now, true
+}
+
+func (e *end) framed(f frame, now time.Time) {
+	e.statusNow = e.statusNow || !e.talking || f.head&flagPoll != 0
+	e.begun, e.talking, e.heardAt, e.incoming.seen = true, true, now, f.count
+	e.notes.connected(e.peerPart)
+	var err error
+	switch f.head & kindMask {
+	case kindStatus:
+		e.peerTaking, e.polledAt = f.head&flagTaking != 0, now
+		err = e.outgoing.settle(f.body)
+	case kindChunk:
+		err = e.incoming.add(f, e.player.take)
+	case kindGoodbye:
+		e.renew(now)
+		e.notes.left()
+		return
+	}
+	if err == nil && e.outgoing.urgentBytes > mostUrgentBytes {
+		err = errTooMuch
+	}
+	if err != nil {
+		e.renew(now)
+		e.notes.broke(err)
+		return
+	}
+	e.player.alive(e.peerTaking)
+}
+
+// step prepares what is due to be sent, unless the port is behind. It returns when to call it again at the latest.
+func (e *end) step(now time.Time) time.Time {
+	if !e.isOpen {
+		return now.Add(time.Hour)
+	}
+	if e.talking && now.Sub(e.heardAt) >= silence {
+		e.fallSilent(now)
+		e.notes.lost()
+	}
+	wake := e.heardAt.Add(silence)
+	if !e.talking {
+		wake = e.notes.judge(now)
+	}
+	if len(e.unsent) > 0 {
+		return wake
+	}
+	every := greetEvery
+	if e.notes.echoes {
+		every = greetEchoEvery
+	}
+	if e.greetNow || !e.talking && now.Sub(e.greetedAt) >= every {
+		e.unsent = []byte(greeting{version, e.part, e.own, e.peer}.String())
+		e.greetNow, e.greetedAt = false, now
+	}
+	if !e.talking {
+		return earliest(wake, e.greetedAt.Add(every))
+	}
+	return earliest(wake, e.talk(now))
+}
+
+func (e *end) talk(now time.Time) time.Time {
+	every := beat
+	if e.part == partBoard {
+		every = 2 * beat
+	}
+	// Only a later frame shows that the last chunk, or the answer to it, was lost.
+	patience := 100*time.Millisecond + e.timeFor(2*longestFrame)
+	overdue := len(e.outgoing.sent) > 0 && now.Sub(e.polledAt) >= patience
+	if e.statusNow || overdue || now.Sub(e.statusAt) >= every {
+		head := byte(kindStatus)
+		if e.player.taking() {
+			head |= flagTaking
+		}
+		if overdue {
+			head, e.polledAt = head|flagPoll, now
+		}
+		e.unsent = e.ownKey.appendFrame(e.unsent, e.outgoing.frame(head, e.incoming.status()))
+		e.statusNow, e.statusAt = false, now
+	}
+	for e.again = false; ; e.polledAt = now {
+		f, ok := e.outgoing.next(e.flight(), e.player.nextBatch)
+		if !ok {
+			break
+		}
+		e.unsent = e.ownKey.appendFrame(e.unsent, f)
+	}
+	switch {
+	case e.again:
+		return now
+	case len(e.outgoing.sent) > 0:
+		return earliest(e.statusAt.Add(every), e.polledAt.Add(patience))
+	}
+	return e.statusAt.Add(every)
+}
