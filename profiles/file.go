@@ -12,13 +12,12 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"jetlag/internal/tomlfile"
 )
 
 const (
 	fileVersion = 1
-	maxFileSize = 64 << 10
 	// Dir holds the user's own profiles, each as NAME.toml.
 	Dir = "/etc/jetlag/profiles"
 )
@@ -89,23 +88,9 @@ func readFile(path string) (Profile, error) {
 
 // Read parses a profile of at most 64 KiB, in UTF-8 or in UTF-16 with a byte order mark. It has no name.
 func Read(r io.Reader) (p Profile, err error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxFileSize+1))
+	values, err := tomlfile.Format{Noun: "profile", Example: `gpu = "852MHz"`, Version: fileVersion}.Read(r)
 	if err != nil {
 		return p, err
-	} else if len(text) > maxFileSize {
-		return p, errors.New("a profile is a few lines of TOML, and this is over 64 KiB")
-	}
-	var values map[string]any
-	if err := toml.Unmarshal(text, &values); err != nil {
-		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := syntax.Position()
-			err = fmt.Errorf("line %d: %w", line, err)
-		}
-		return p, fmt.Errorf(`%w; write each setting once, on a line of its own and with plain quotes, like gpu = "852MHz"`, err)
-	}
-	// A later version may have other keys, so it is judged first.
-	if version, ok := values["version"]; ok && fmt.Sprint(version) != strconv.Itoa(fileVersion) {
-		return p, fmt.Errorf("the profile has version %v, and this jetlag reads version %d: upgrade jetlag", version, fileVersion)
 	}
 	if len(values) == 0 {
 		return p, errors.New(`the profile is empty: add a line such as gpu = "max"`)

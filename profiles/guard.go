@@ -37,7 +37,8 @@ func GuardMain() {
 	if guardAvailable = true; len(os.Args) != 2 || os.Args[1] != guardArgument {
 		return
 	}
-	signal.Ignore(syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE)
+	// A watchdog of systemd sends SIGABRT to every process of its service.
+	signal.Ignore(syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE, syscall.SIGABRT)
 	terminated := make(chan os.Signal, 1)
 	signal.Notify(terminated, syscall.SIGTERM)
 	// Neither "killall -9 jetlag" nor the out-of-memory killer should take both processes.

@@ -46,7 +46,7 @@ Codes 1 and 3 occur only with --max-miss.`,
 	})
 	root.AddCommand(runCommand(), probeCommand(), watchCommand(), clocksCommand(), sweepCommand())
 	root.AddCommand(reportCommand(), whyCommand(), compareCommand(), eventsCommand())
-	root.AddCommand(sendCommand(), receiveCommand(), remoteCommand())
+	root.AddCommand(agentCommand(), sendCommand(), receiveCommand(), remoteCommand())
 
 	err := root.Execute()
 	if status, ok := errors.AsType[exitStatus](err); ok {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jetlag/internal/mono"
+	"jetlag/internal/record"
 )
 
 // DefaultCap is the size of a spool, in bytes.
@@ -24,6 +25,8 @@ type Options struct {
 	Cap    int64                // the bytes that the files never exceed together; the default is [DefaultCap]
 	BootID string               // the default is the kernel's
 	Now    func() time.Duration // the default is the monotonic clock
+	// Stored, if set, is shown each batch that has been stored. It must neither keep its frames nor call the spool.
+	Stored func(*record.Batch)
 }
 
 // Open makes the folder if need be, locks it, and mends what a power cut left.

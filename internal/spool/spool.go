@@ -118,7 +118,9 @@ func (s *Spool) Store(data []byte) error {
 	if more != (Totals{}) {
 		s.totals, s.counted[h.Run] = h.Totals, counted
 	}
-	s.offer(&h, data)
+	if s.offer(&h, data); s.options.Stored != nil {
+		s.options.Stored(b)
+	}
 	return nil
 }
 
