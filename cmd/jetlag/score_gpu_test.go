@@ -7,13 +7,19 @@ import (
 	"time"
 )
 
-// TestScoreASecondProcessOnTheGPU takes under 20 seconds. With -artifacts, it keeps its run files.
+// TestScoreASecondProcessOnTheGPU takes under 40 seconds. With -artifacts, it keeps its run files.
 func TestScoreASecondProcessOnTheGPU(t *testing.T) {
+	// At 1 kHz, frames queue behind a turn of the other process. The long period shows each wait alone.
+	for name, schedule := range map[string]string{"queued": "--period 1ms", "single": "--period 5ms --budget 300us"} {
+		t.Run(name, func(t *testing.T) { scoreASecondProcess(t, schedule) })
+	}
+}
+
+func scoreASecondProcess(t *testing.T, schedule string) {
 	random, u := dice(t), withRealGPU(t)
 	u.dir = t.ArtifactDir()
 	lastStart := time.Now().Add(12 * time.Second)
-	// The period outlasts a few turns of the other process, so that no backlog hides the single frames.
-	run := u.start("run --backend cuda --rate 2000 --period 10ms --budget 1ms --pace hybrid --for 17s --out r")
+	run := u.start("run --backend cuda --rate 2000 --pace hybrid --for 17s --out r " + schedule)
 	time.Sleep(3 * time.Second)
 	var rivals []string
 	for time.Now().Before(lastStart) {

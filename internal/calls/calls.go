@@ -58,7 +58,10 @@ type Call struct {
 	API        string // the driver's function, without its version or stream suffix
 	Name       string // of the kernel, range or mark; empty if unknown
 	Start, End time.Duration
-	Bytes      int64
+	// Held is how long the stand-in held the call up just before Start, to read the CPU time or to
+	// stamp the GPU. The program was awake for it.
+	Held  time.Duration
+	Bytes int64
 	// Object tells things apart within a process: a launch's kernel or graph, or the id of a range
 	// that may end on another thread. It is zero for a range that nests. A range that is pushed in a
 	// named NVTX domain has an id too, because it need not nest with those of other domains.

@@ -103,7 +103,7 @@ func (b *backlog) push(c *calls.Call) (finished int) {
 }
 
 func (b *backlog) noteGap(c *calls.Call) {
-	switch gap := c.Start - b.seen; {
+	switch gap := max(c.Start-max(c.Held, 0)-b.seen, 0); {
 	case c.Dropped != 0: // the gap may have been full of calls
 		b.dropped = true
 	case c.CPUBefore >= 0 && gap-c.CPUBefore >= minIdle:

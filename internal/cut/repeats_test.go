@@ -339,6 +339,18 @@ func TestWhereTheTimeWent(t *testing.T) {
 	}
 }
 
+// The watcher's own sleeps may cost more than the program's, and that must not eat into what was seen of the frame.
+func TestAFrameKeepsTheTimeThatItsFirstCallWasHeld(t *testing.T) {
+	p := newProgram(1)
+	for range 100 {
+		p.sleepUntil(p.now + ms)
+		first := len(p.calls)
+		p.frame(func() { p.upload(64); p.launch(1); p.sync(20 * us) })
+		p.calls[first].Held = p.calls[first].Start - p.frames[len(p.frames)-1].start
+	}
+	expectFramesDespiteSleepCost(t, p, 60*us)
+}
+
 func TestTheCostOfSleepingIsNoHostCode(t *testing.T) {
 	p := newProgram(1)
 	for range 100 {
@@ -346,9 +358,14 @@ func TestTheCostOfSleepingIsNoHostCode(t *testing.T) {
 		p.work(20 * us)
 		p.frame(func() { p.work(30 * us); p.upload(64); p.launch(1); p.sync(20 * us) })
 	}
+	expectFramesDespiteSleepCost(t, p, 20*us)
+}
+
+func expectFramesDespiteSleepCost(t *testing.T, p *program, cost time.Duration) {
+	t.Helper()
 	var got []interval
 	c := cut.New(cut.Options{}, func(f *cut.Frame) { got = append(got, interval{f.Start, f.End}) })
-	c.SleepCost = 20 * us
+	c.SleepCost = cost
 	for i := range p.calls {
 		c.Add(&p.calls[i])
 	}

@@ -2,6 +2,7 @@ package standin
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -192,6 +193,20 @@ func TestTimes(t *testing.T) {
 	if spun.CPU < 0 || mark.CPUBefore < 0 || spun.CPU+mark.CPUBefore == 0 || w.calls[0].CPUBefore >= 0 {
 		t.Errorf("CPU times of %+v", w.calls)
 	}
+}
+
+// The program's own clock_gettime takes a millisecond over the CPU time, which is more than a record can hold.
+func TestReadingTheCPUTimeIsNeitherInTheCallNorLost(t *testing.T) {
+	slowClock := compile(t, `#include <sys/syscall.h>
+		#include <time.h>
+		#include <unistd.h>
+		int clock_gettime(clockid_t clock, struct timespec* t) {
+			if (clock == CLOCK_THREAD_CPUTIME_ID) usleep(1000);
+			return syscall(SYS_clock_gettime, clock, t);
+		}`, "-shared")
+	w := plainWatch(t)
+	w.run(standintest.Dlsym, "cuCtxSynchronize; sleep 1000; cuLaunchKernel; sleep 1000; cuCtxSynchronize; sleep 1000; nvtxRangePushA 'r", "LD_PRELOAD="+slowClock)
+	equal(t, []time.Duration{w.calls[1].Held, w.calls[2].Held, w.calls[3].Held}, []time.Duration{math.MaxUint16, math.MaxUint16, 0})
 }
 
 func TestNVTX(t *testing.T) {

@@ -18,12 +18,13 @@ const (
 )
 
 type record struct {
-	start, end, bytes      int64
-	object                 uint64
-	cpu, cpuBefore         int64
-	deviceMS               float32
-	dropped                uint32
-	kind, flags, api, name uint16
+	start, end, bytes int64
+	object            uint64
+	cpu, cpuBefore    int64
+	deviceMS          float32
+	dropped           uint32
+	kind, flags       uint8
+	held, api, name   uint16
 }
 
 func (r *record) text() []byte { return unsafe.Slice((*byte)(unsafe.Pointer(r)), textPart) }

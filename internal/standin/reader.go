@@ -64,7 +64,7 @@ func (r *reader) addText(part *record) {
 }
 
 func (r *reader) plausible(c *record, now time.Duration) bool {
-	return c.kind < uint16(calls.Exit) && c.flags < uint16(calls.Failed)<<1 && c.api < nameSlots && c.name < nameSlots &&
+	return c.kind < uint8(calls.Exit) && c.api < nameSlots && c.name < nameSlots &&
 		int64(r.lastEnd) <= c.start && c.start <= c.end && c.end <= int64(now) && c.bytes >= 0 && c.bytes < mostBytes
 }
 
@@ -76,7 +76,7 @@ func (r *reader) decode(c *record) *calls.Call {
 	api, _, _ := strings.Cut(r.names[c.api], "_")
 	r.call = calls.Call{
 		Thread: r.thread, Kind: calls.Kind(c.kind), Flags: calls.Flags(c.flags), API: api, Name: r.names[c.name],
-		Start: start, End: end, Bytes: c.bytes, Object: c.object,
+		Start: start, End: end, Held: min(time.Duration(c.held), start-r.lastEnd), Bytes: c.bytes, Object: c.object,
 		CPU: within(c.cpu, end-start), CPUBefore: within(c.cpuBefore, start-r.lastEnd), Device: -1,
 		Dropped: r.takeDropped(c.dropped),
 	}

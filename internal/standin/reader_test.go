@@ -86,8 +86,8 @@ func TestScribbledMemory(t *testing.T) {
 func TestCountersWrap(t *testing.T) {
 	memory := new(ring)
 	r := reader{ring: memory, position: 1<<32 - 1, dropped: tally{1<<32 - 2}, droppedBeforeCall: tally{1<<32 - 2}}
-	memory.records[capacity-1] = record{start: 1, end: 2, kind: uint16(calls.Free), deviceMS: -1, dropped: 1<<32 - 2}
-	memory.records[0] = record{start: 3, end: 4, kind: uint16(calls.Alloc), deviceMS: -1, dropped: 1}
+	memory.records[capacity-1] = record{start: 1, end: 2, kind: uint8(calls.Free), deviceMS: -1, dropped: 1<<32 - 2}
+	memory.records[0] = record{start: 3, end: 4, kind: uint8(calls.Alloc), deviceMS: -1, dropped: 1}
 	memory.ready.Store(1)
 	memory.dropped.Store(1)
 	var got []string

@@ -21,8 +21,7 @@ void cpu_before_call(struct thread* t, struct record* r) {
   if (!long_gap && r->start - t->anchor < OLDEST_ANCHOR) return;
   int64_t used = cpu_within(t, t->last_end, r->start);
   if (long_gap) r->cpu_before = used;
-  // The reading is no part of a call, but it does hold up a range that has begun.
-  if (r->kind != RANGE_BEGIN) r->start = now();
+  if (r->kind != RANGE_BEGIN) restart_record(r);  // a range has begun, and so includes the reading
 }
 
 void cpu_within_call(struct thread* t, struct record* r) {

@@ -46,7 +46,7 @@ static int record_call(struct thread* t, const struct entry* e, function f, cons
   int same_wait = e->kind == QUERY && t->polling && r.start - t->last_end < LONGEST_POLL_GAP;
   if (!same_wait) cpu_before_call(t, &r);
   int bracket = e->kind <= MEMSET && e->shape != LAUNCH_LIST && t->ring ? open_bracket(stream) : NO_BRACKET;
-  if (bracket != NO_BRACKET) r.start = now();
+  if (bracket != NO_BRACKET) restart_record(&r);
 
   errno = programs_errno;
   int result = forward(f, a);

@@ -28,7 +28,9 @@ struct record {
     char text[TEXT_PART];
   };
   uint32_t dropped;  // by this thread so far
-  uint16_t kind, flags, api, name;
+  uint8_t kind, flags;
+  uint16_t held;  // nanoseconds for which the stand-in held the call up before its start
+  uint16_t api, name;
 } __attribute__((aligned(8)));
 
 // A ring belongs to one thread and is a segment of its own. A program that locks its memory thus

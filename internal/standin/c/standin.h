@@ -127,10 +127,16 @@ static inline struct record* record_at(const struct thread* t, uint32_t position
 }
 static inline void start_record(struct record* r, int kind, int flags) {
   r->start = now();
-  r->bytes = r->object = r->api = r->name = 0;
+  r->bytes = r->object = r->held = r->api = r->name = 0;
   r->cpu = r->cpu_before = r->device_ms = -1;
   r->kind = kind;
   r->flags = flags;
+}
+// What the stand-in did since the start is no part of the call, but the program waited for it.
+static inline void restart_record(struct record* r) {
+  int64_t start = now(), held = r->held + (start - r->start);
+  r->held = held < UINT16_MAX ? held : UINT16_MAX;
+  r->start = start;
 }
 int room_or_drop(struct thread* t);
 void append(struct thread* t, const struct record* r);
