@@ -7,19 +7,13 @@ import (
 	"time"
 )
 
-// TestScoreASecondProcessOnTheGPU takes under 40 seconds. With -artifacts, it keeps its run files.
+// TestScoreASecondProcessOnTheGPU takes about 45 seconds. With -artifacts, it keeps its run files.
 func TestScoreASecondProcessOnTheGPU(t *testing.T) {
-	// At 1 kHz, frames queue behind a turn of the other process. The long period shows each wait alone.
-	for name, schedule := range map[string]string{"queued": "--period 1ms", "single": "--period 5ms --budget 300us"} {
-		t.Run(name, func(t *testing.T) { scoreASecondProcess(t, schedule) })
-	}
-}
-
-func scoreASecondProcess(t *testing.T, schedule string) {
 	random, u := dice(t), withRealGPU(t)
 	u.dir = t.ArtifactDir()
-	lastStart := time.Now().Add(12 * time.Second)
-	run := u.start("run --backend cuda --rate 2000 --pace hybrid --for 17s --out r " + schedule)
+	lastStart := time.Now().Add(42 * time.Second)
+	// With a long period, a frame seldom waits long enough for its turn to miss.
+	run := u.start("run --backend cuda --rate 2000 --period 1ms --pace hybrid --for 55s --out r")
 	time.Sleep(3 * time.Second)
 	var rivals []string
 	for time.Now().Before(lastStart) {

@@ -8,8 +8,6 @@ import (
 	"log"
 	"os"
 	"strings"
-
-	"jetlag/internal/analysis"
 )
 
 type bench struct {
@@ -28,7 +26,7 @@ func main() {
 	flag.IntVar(&b.rounds, "rounds", 5, "interleaved rounds")
 	flag.IntVar(&b.pairs, "pairs", 30, "on/off pairs for a cost of a few percent")
 	flag.IntVar(&b.frames, "frames", 1000, "frames for each case in a round")
-	parts := flag.String("parts", "busy,sleep,memory,size,long,verify,timer,probes,telemetry,evidence,twins,programs,findings,overhead", "what to measure; memory, size and long need no GPU")
+	parts := flag.String("parts", "busy,sleep,memory,size,long,verify,timer,probes,telemetry,twins,programs,findings,overhead", "what to measure; memory, size and long need no GPU")
 	flag.Parse()
 	if err := b.run(strings.Split(*parts, ",")); err != nil {
 		log.Fatal(err)
@@ -44,9 +42,7 @@ func (b *bench) run(parts []string) (err error) {
 		measure := map[string]func() error{
 			"busy": func() error { return b.speed("busy") }, "sleep": func() error { return b.speed("sleep") },
 			"memory": b.memory, "size": b.size, "long": b.long, "verify": b.verify, "timer": b.timer, "probes": b.probes,
-			"telemetry": func() error { return b.telemetry("p99", func(p analysis.Percentiles) float64 { return p.P99 }, 1.05) },
-			"evidence":  func() error { return b.telemetry("p50", func(p analysis.Percentiles) float64 { return p.P50 }, 1.02) },
-			"twins":     b.twins, "programs": b.programs, "findings": b.findings, "overhead": b.overhead,
+			"telemetry": b.telemetry, "twins": b.twins, "programs": b.programs, "findings": b.findings, "overhead": b.overhead,
 		}[part]
 		if measure == nil {
 			return fmt.Errorf("unknown part %q", part)

@@ -62,7 +62,7 @@ func (b *bench) probeCommand(flags string) *exec.Cmd {
 
 // timer compares the probe's times for its long kernel with CUPTI's for the same launches.
 func (b *bench) timer() error {
-	s, err := summaryOf[answers.Summary](b.traced(b.probeCommand("--sections steady --pace busy")))
+	s, err := summaryOf[answers.Summary](b.traced(b.traceFile(), b.probeCommand("--sections steady --pace busy")))
 	if err != nil {
 		return err
 	}

@@ -34,21 +34,21 @@ func bare(program string) *exec.Cmd {
 	return command
 }
 
-func (b *bench) watching(flags, program string) *exec.Cmd {
-	return bare(fmt.Sprintf("%s watch --force --out %s %s -- %s", b.jetlag, b.runFile(), flags, program))
+func (b *bench) watching(file, flags, program string) *exec.Cmd {
+	return bare(fmt.Sprintf("%s watch --force --out %s %s -- %s", b.jetlag, file, flags, program))
 }
 
 func (b *bench) traceFile() string { return filepath.Join(b.dir, "trace") }
 
 // traced has CUPTI record the command's kernels and copies.
-func (b *bench) traced(command *exec.Cmd) *exec.Cmd {
+func (b *bench) traced(file string, command *exec.Cmd) *exec.Cmd {
 	tracer, _ := filepath.Abs(b.tracer) // it fails only without a working folder, as would all else
-	command.Env = append(command.Environ(), "CUDA_INJECTION64_PATH="+tracer, "TRACER_OUT="+b.traceFile())
+	command.Env = append(command.Environ(), "CUDA_INJECTION64_PATH="+tracer, "TRACER_OUT="+file)
 	return command
 }
 
 func (b *bench) watch(flags, program string) (*ownAccount, *analysis.Summary, error) {
-	own, err := summaryOf[ownAccount](b.watching(flags, program))
+	own, err := summaryOf[ownAccount](b.watching(b.runFile(), flags, program))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -83,7 +83,7 @@ func (b *bench) programs() error {
 }
 
 func (b *bench) program(program string) error {
-	alone, err := summaryOf[ownAccount](b.traced(bare(program)))
+	alone, err := summaryOf[ownAccount](b.traced(b.traceFile(), bare(program)))
 	if err != nil {
 		return err
 	}

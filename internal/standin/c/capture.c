@@ -4,22 +4,23 @@
 
 enum { STREAM_LEGACY = 1 };
 
-static int captures;
+static NEAR int captures;
 
 int any_capture(void) { return LOAD(captures) > 0; }
 
-int is_captured(word stream) {
+static RARE int ask_if_captured(word stream) {
   int status = 0;
-  return any_capture() && stream > STREAM_LEGACY && driver.cuStreamIsCapturing &&
-         !driver.cuStreamIsCapturing(stream, &status) && status;
+  return stream > STREAM_LEGACY && driver.cuStreamIsCapturing && !driver.cuStreamIsCapturing(stream, &status) && status;
 }
+
+int is_captured(word stream) { return SELDOM(any_capture()) && ask_if_captured(stream); }
 
 static void count_out(void) {
   ADD(captures, -1);
   resume_brackets();
 }
 
-int begin_capture(function f, const word* a) {
+RARE int begin_capture(function f, const word* a) {
   int saved_errno = errno;
   pause_brackets();
   ADD(captures, 1);
@@ -30,7 +31,7 @@ int begin_capture(function f, const word* a) {
 }
 
 // Some failures end the capture and some do not, so the result does not tell.
-int end_capture(function f, const word* a, word stream) {
+RARE int end_capture(function f, const word* a, word stream) {
   int saved_errno = errno, was_captured = is_captured(stream);
   errno = saved_errno;
   int result = forward(f, a);

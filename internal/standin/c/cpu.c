@@ -5,7 +5,7 @@
 enum { LONG_SPAN = 100 * MICROSECOND, OLDEST_ANCHOR = 2 * MILLISECOND };
 
 // Returns the CPU time within a span that has just ended, or -1 if short waits leave it in doubt.
-static int64_t cpu_within(struct thread* t, int64_t from, int64_t to) {
+static RARE int64_t cpu_within(struct thread* t, int64_t from, int64_t to) {
   int64_t cpu = read_clock(CLOCK_THREAD_CPUTIME_ID), span = to - from;
   int64_t used = cpu - t->anchor_cpu - (from - t->anchor);
   int known = t->anchor && t->maybe_asleep <= span / 8;
@@ -16,9 +16,9 @@ static int64_t cpu_within(struct thread* t, int64_t from, int64_t to) {
 }
 
 void cpu_before_call(struct thread* t, struct record* r) {
-  if (t->polling) t->maybe_asleep += t->last_end - record_at(t, t->written - 1)->start;
+  if (SELDOM(t->polling)) t->maybe_asleep += t->last_end - record_at(t, t->written - 1)->start;
   int long_gap = r->start - t->last_end >= LONG_SPAN;
-  if (!long_gap && r->start - t->anchor < OLDEST_ANCHOR) return;
+  if (!SELDOM(long_gap || r->start - t->anchor >= OLDEST_ANCHOR)) return;
   int64_t used = cpu_within(t, t->last_end, r->start);
   if (long_gap) r->cpu_before = used;
   if (r->kind != RANGE_BEGIN) restart_record(r);  // a range has begun, and so includes the reading
@@ -28,6 +28,6 @@ void cpu_within_call(struct thread* t, struct record* r) {
   t->last_end = r->end;
   if (r->flags & NOT_READY) return;  // the wait may go on
   int64_t span = r->end - r->start;
-  if (span >= LONG_SPAN) r->cpu = cpu_within(t, r->start, r->end);
+  if (SELDOM(span >= LONG_SPAN)) r->cpu = cpu_within(t, r->start, r->end);
   else if (r->kind >= SYNC_DEVICE || (r->kind == COPY && !(r->flags & ASYNC))) t->maybe_asleep += span;
 }

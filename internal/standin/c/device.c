@@ -74,15 +74,13 @@ static int take_bracket(word context) {
   return NO_BRACKET;
 }
 
-static int may_sample(void) {
-  struct directory* directory = open_directory();
-  uint32_t until = directory ? LOAD(directory->sample_until) : 0;
-  return until && now() >> 30 < until && driver.cuCtxGetCurrent && driver.cuEventCreate && driver.cuEventRecord &&
+static int may_sample(uint32_t until) {
+  return now() >> 30 < until && driver.cuCtxGetCurrent && driver.cuEventCreate && driver.cuEventRecord &&
          driver.cuEventElapsedTime && driver.cuEventDestroy_v2;
 }
 
-int open_bracket(word stream) {
-  if (!may_sample() || !begin_use()) return NO_BRACKET;
+static RARE int open_in_spell(word stream, uint32_t until) {
+  if (!may_sample(until) || !begin_use()) return NO_BRACKET;
   word context = 0;
   int bracket = !driver.cuCtxGetCurrent(&context) && context ? take_bracket(context) : NO_BRACKET;
   if (bracket != NO_BRACKET && driver.cuEventRecord(brackets[bracket].events[0], stream)) bracket = release(bracket);
@@ -90,7 +88,12 @@ int open_bracket(word stream) {
   return bracket;
 }
 
-int close_bracket(int bracket, word stream, int ran) {
+int open_bracket(word stream) {
+  uint32_t until = spell_end();
+  return SELDOM(until) ? open_in_spell(stream, until) : NO_BRACKET;
+}
+
+RARE int close_bracket(int bracket, word stream, int ran) {
   if (!ran || !begin_use()) return release(bracket);
   int closed = brackets[bracket].context && !driver.cuEventRecord(brackets[bracket].events[1], stream);
   end_use();
@@ -98,7 +101,7 @@ int close_bracket(int bracket, word stream, int ran) {
 }
 
 // Ties a bracket to the thread's last record, or gives it up if there is no thread to tie it to.
-void await_bracket(struct thread* t, int bracket) {
+RARE void await_bracket(struct thread* t, int bracket) {
   if (!t) {
     release(bracket);
     return;
@@ -112,8 +115,7 @@ void abandon_brackets(struct thread* t) {
   while (t->first_awaited != t->end_awaited) release(t->awaited[t->first_awaited++ % BRACKETS].bracket);
 }
 
-void collect_brackets(struct thread* t) {
-  if (t->first_awaited == t->end_awaited) return;
+static RARE void collect_awaited(struct thread* t) {
   if (!begin_use()) {
     abandon_brackets(t);
     return;
@@ -130,4 +132,8 @@ void collect_brackets(struct thread* t) {
     release(b - brackets);
   }
   end_use();
+}
+
+void collect_brackets(struct thread* t) {
+  if (SELDOM(t->first_awaited != t->end_awaited)) collect_awaited(t);
 }

@@ -13,7 +13,7 @@
 
 struct driver driver;
 static void* exports[MOST_ENTRIES];
-static void* targets[2 * MOST_ENTRIES];
+static NEAR void* targets[2 * MOST_ENTRIES];
 
 dlsym_function libc_dlsym(void) {
   static dlsym_function found;
@@ -49,14 +49,20 @@ void* drivers_export(int entry) {
   return exports[entry];
 }
 
-function target_of(int wrapper) {
-  if (LOAD(targets[wrapper])) return targets[wrapper];
+static RARE function find_target(int wrapper) {
+  int saved_errno = errno;
   find_driver(RTLD_NOLOAD);
   (void)SWAP_IF(targets[wrapper], NULL, libc_dlsym()(RTLD_NEXT, entries[wrapper / 2].name));
   dlerror();
   // The export may have displaced a plug-in's stub, which would now have loaded the driver.
   if (!LOAD(targets[wrapper])) find_driver(0);
+  errno = saved_errno;
   return LOAD(targets[wrapper]);
+}
+
+function target_of(int wrapper) {
+  function f = LOAD(targets[wrapper]);
+  return SELDOM(!f) ? find_target(wrapper) : f;
 }
 
 // Returns a wrapper that calls exactly this address, or else the address itself.

@@ -31,13 +31,17 @@ const int entry_count = ENTRY_COUNT;
 #define ELEVEN(a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, ...) a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11
 #define PADDED(...) ELEVEN(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
 
-static __attribute__((noinline)) int gather(int wrapper, LIST11(word)) {
+static STRAIGHT __attribute__((noinline)) int gather(int wrapper, LIST11(word)) {
   const word a[] = {0, LIST11()};
   return intercept(wrapper, a);
 }
 
+// Launches are most of a frame's calls. Each gets a copy of the path, in which its entry is a constant.
 #define ENTRY(name, n, ...)                                                                       \
-  static int linked_##name(LIST##n(word)) { return gather(2 * ID_##name, PADDED(LIST##n())); }    \
+  static STRAIGHT int linked_##name(LIST##n(word)) {                                              \
+    if (ID_##name > ID_cuLaunchKernelEx_ptsz) return gather(2 * ID_##name, PADDED(LIST##n()));    \
+    return intercept(2 * ID_##name, (const word[]){0, PADDED(LIST##n())});                        \
+  }                                                                                               \
   static int spare_##name(LIST##n(word)) { return gather(2 * ID_##name + 1, PADDED(LIST##n())); } \
   EXPORT int name(LIST##n(word)) __attribute__((alias("linked_" #name)));
 #include "entries.h"

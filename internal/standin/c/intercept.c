@@ -4,7 +4,7 @@
 // A poll after a longer pause is not part of the same wait.
 enum { LONGEST_POLL_GAP = 2 * MILLISECOND };
 
-static int tear_down(function f, const word* a) {
+static RARE int tear_down(function f, const word* a) {
   int saved_errno = errno;
   pause_brackets();
   destroy_brackets();
@@ -15,7 +15,7 @@ static int tear_down(function f, const word* a) {
   return result;
 }
 
-static int get_kernel(const struct entry* e, function f, const word* a) {
+static RARE int get_kernel(const struct entry* e, function f, const word* a) {
   int result = forward(f, a), saved_errno = errno;
   if (!result && a[1] && open_directory())
     name_kernel(*(word*)a[1], e->kind == GET_KERNEL ? (const char*)a[3] : known_name(a[2]));
@@ -38,23 +38,24 @@ static void add_call(struct thread* t, struct record* r, const struct entry* e, 
   append(t, r);
 }
 
-static int record_call(struct thread* t, const struct entry* e, function f, const word* a, int programs_errno) {
+static int record_call(struct thread* t, int64_t arrival, const struct entry* e, function f, const word* a) {
+  int *error = t->error, programs_errno = *error;
   word stream = stream_of(e, a);
   int captured = (e->stream || e->shape == LAUNCH_CONFIG) && is_captured(stream);
   struct record r;
-  start_record(&r, e->kind, e->flags | (captured ? CAPTURED : 0));
+  start_record(&r, arrival, e->kind, e->flags | (captured ? CAPTURED : 0));
   int same_wait = e->kind == QUERY && t->polling && r.start - t->last_end < LONGEST_POLL_GAP;
   if (!same_wait) cpu_before_call(t, &r);
   int bracket = e->kind <= MEMSET && e->shape != LAUNCH_LIST && t->ring ? open_bracket(stream) : NO_BRACKET;
-  if (bracket != NO_BRACKET) restart_record(&r);
+  if (SELDOM(bracket != NO_BRACKET)) restart_record(&r);
 
-  errno = programs_errno;
+  *error = programs_errno;
   int result = forward(f, a);
-  programs_errno = errno;
+  programs_errno = *error;
 
   r.end = now();
-  if (bracket != NO_BRACKET) bracket = close_bracket(bracket, stream, !result);
-  if (result) r.flags |= e->kind == QUERY && result == ERROR_NOT_READY ? NOT_READY : FAILED;
+  if (SELDOM(bracket != NO_BRACKET)) bracket = close_bracket(bracket, stream, !result);
+  if (SELDOM(result)) r.flags |= e->kind == QUERY && result == ERROR_NOT_READY ? NOT_READY : FAILED;
   int kept = same_wait && t->polling;  // a fork within the call has ended the wait
   if (kept) {
     extend_poll(t, &r);
@@ -64,23 +65,23 @@ static int record_call(struct thread* t, const struct entry* e, function f, cons
     if (kept) add_call(t, &r, e, a);
   }
   t->polling = kept && r.flags & NOT_READY;
-  if (bracket == NO_BRACKET) collect_brackets(t);
-  else await_bracket(kept ? t : NULL, bracket);
+  if (SELDOM(bracket != NO_BRACKET)) await_bracket(kept ? t : NULL, bracket);
+  else collect_brackets(t);
   publish(t);
   leave();
-  errno = programs_errno;
+  *error = programs_errno;
   return result;
 }
 
 int intercept(int wrapper, const word* a) {
   const struct entry* e = &entries[wrapper / 2];
-  int programs_errno = errno;
+  // The clock comes first. After a sleep, fetching all the rest takes long enough to miss from a short frame.
+  int64_t arrival = e->kind <= QUERY ? now() : 0;
   function f = target_of(wrapper);
   if (e->kind == FREE || e->kind == TEAR_DOWN) forget_memory_types();
-  struct thread* t = f && e->kind <= QUERY ? enter() : NULL;
-  if (t) return record_call(t, e, f, a, programs_errno);
-  errno = programs_errno;
-  if (!f) return ERROR_NOT_FOUND;
+  if (SELDOM(!f)) return ERROR_NOT_FOUND;
+  struct thread* t = e->kind <= QUERY ? enter() : NULL;
+  if (!SELDOM(!t)) return record_call(t, arrival, e, f, a);
   switch (e->kind) {
     case PROC_ADDRESS: return get_proc_address(f, a);
     case BEGIN_CAPTURE: return begin_capture(f, a);

@@ -6,7 +6,7 @@ enum { BUCKETS = 4096, MOST_NAMES = 1 << 16, PROBES = 8 };
 
 static struct name* buckets[BUCKETS];
 static int name_count;
-static uint32_t kernel_era;  // a handle may mean another kernel in the next
+static NEAR uint32_t kernel_era;  // a handle may mean another kernel in the next
 
 // The top bit keeps it apart from any kernel's handle.
 uint64_t key_of_text(const char* text) {
@@ -50,26 +50,30 @@ void name_kernel(word kernel, const char* text) {
   forget_sent_kernels();
 }
 
-static void send(struct thread* t, int slot, uint64_t key, const char* text) {
+static RARE void send(struct thread* t, int slot, uint64_t key, const char* text) {
   t->keys[slot] = key;
   size_t length = strnlen(text, LONGEST_NAME);
   for (size_t at = 0; at <= length; at += TEXT_PART) {
     struct record r = {.kind = TEXT, .name = slot, .flags = at / TEXT_PART};
     memcpy(r.text, text + at, length - at < TEXT_PART ? length - at : TEXT_PART);
-    append(t, &r);
+    *record_at(t, t->written++) = r;
   }
 }
 
-// Returns the slot that holds the key, or else the one to put it in. The first slots are the functions'.
-static int slot_for(const struct thread* t, uint64_t key) {
-  int first = 1 + MOST_ENTRIES + scatter(key) % (NAME_SLOTS - MOST_ENTRIES - PROBES);
+static RARE int probe(const struct thread* t, int first, uint64_t key) {
   for (int slot = first; slot < first + PROBES; slot++)
     if (t->keys[slot] == key || !t->keys[slot]) return slot;
   return first + scatter(t->written) % PROBES;
 }
 
+// Returns the slot that holds the key, or else the one to put it in. The first slots are the functions'.
+static int slot_for(const struct thread* t, uint64_t key) {
+  int first = 1 + MOST_ENTRIES + scatter(key) % (NAME_SLOTS - MOST_ENTRIES - PROBES);
+  return SELDOM(t->keys[first] != key) ? probe(t, first, key) : first;
+}
+
 int api_slot(struct thread* t, int entry) {
-  if (!t->keys[1 + entry]) send(t, 1 + entry, 1, entries[entry].name);
+  if (SELDOM(!t->keys[1 + entry])) send(t, 1 + entry, 1, entries[entry].name);
   return 1 + entry;
 }
 
@@ -80,7 +84,7 @@ int text_slot(struct thread* t, uint64_t key, const char* text) {
 }
 
 // A launch takes either a CUfunction or a CUkernel.
-static const char* kernels_name(word kernel) {
+static RARE const char* kernels_name(word kernel) {
   const char* text = known_name(kernel);
   if (text) return text;
   if (driver.cuFuncGetName && !driver.cuFuncGetName(&text, kernel) && text) return text;
@@ -91,6 +95,6 @@ static const char* kernels_name(word kernel) {
 int kernel_slot(struct thread* t, word kernel) {
   uint64_t key = kernel ^ (uint64_t)(LOAD(kernel_era) & 0x7fff) << 48;
   int slot = slot_for(t, key);
-  if (t->keys[slot] != key) send(t, slot, key, kernels_name(kernel));
+  if (SELDOM(t->keys[slot] != key)) send(t, slot, key, kernels_name(kernel));
   return slot;
 }

@@ -67,7 +67,7 @@ static void record_event(int kind, const void* nest_in, uint64_t id, struct mess
   struct thread* t = enter();
   if (t) {
     struct record r;
-    start_record(&r, kind, 0);
+    start_record(&r, now(), kind, 0);
     r.object = nest_in ? id_in_domain(t, nest_in, kind) : id;
     cpu_before_call(t, &r);
     r.end = t->last_end = r.start;

@@ -33,7 +33,7 @@ static void* wrap_variant(function f, const word* a, void* address) {
   return address;
 }
 
-int get_proc_address(function f, const word* a) {
+RARE int get_proc_address(function f, const word* a) {
   int result = forward(f, a), saved_errno = errno;
   void** address = (void**)a[2];
   if (!result && a[1] && address && *address) *address = wrap_variant(f, a, *address);

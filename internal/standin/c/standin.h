@@ -11,6 +11,14 @@
 #include "shared.h"
 
 #define EXPORT __attribute__((visibility("default")))
+// Between two calls, a framework such as PyTorch pushes the stand-in out of the caches and the branch
+// predictor. A call then costs by the lines that it touches and the jumps that it takes, so the usual
+// path is made one straight run of code, with all that is rare set apart.
+#define STRAIGHT __attribute__((flatten))
+#define RARE __attribute__((noinline))
+#define NEAR __attribute__((section(".data")))  // keeps a variable away from the large tables
+#define SELDOM(condition) __builtin_expect(!!(condition), 0)
+
 #define LOAD(x) __atomic_load_n(&(x), __ATOMIC_ACQUIRE)
 #define STORE(x, value) __atomic_store_n(&(x), value, __ATOMIC_RELEASE)
 #define ADD(x, n) __sync_add_and_fetch(&(x), n)
@@ -100,23 +108,24 @@ int end_capture(function f, const word* a, word stream);
 enum { BRACKETS = 1024, DOMAINS = 16, KNOWN_POINTERS = 64 };
 struct thread {
   struct ring* ring;  // NULL while it has none
-  int ring_index, lingered;
-  int64_t next_claim;
+  int* error;         // its errno, which is otherwise a call into the C library away
   uint32_t written, read, dropped;
-  int polling;  // the last record is a poll that found its work not done
-
+  int polling;                          // the last record is a poll that found its work not done
+  uint32_t first_awaited, end_awaited;  // see device.c
   int64_t last_end, anchor, anchor_cpu, maybe_asleep;  // see cpu.c
 
-  struct { uint32_t position, bracket; } awaited[BRACKETS];  // see device.c
-  uint32_t first_awaited, end_awaited;
+  int ring_index, lingered;
+  int64_t next_claim;
+  uint64_t keys[NAME_SLOTS];  // of what each name slot holds
+  struct { uint32_t position, bracket; } awaited[BRACKETS];
 
   struct known_pointer { word pointer; uint32_t era, type; } pointers[KNOWN_POINTERS];  // see describe.c
 
   struct { const void* domain; uint16_t depth; } nests[DOMAINS];  // see nvtx.c
-  uint64_t keys[NAME_SLOTS];                                      // of what each name slot holds
 };
 struct directory* open_directory(void);
 struct thread* enter(void);
+uint32_t spell_end(void);
 void leave(void);
 void stop_if_abandoned(const struct thread* t);
 void note_unwatched(const char* name);
@@ -125,8 +134,8 @@ void note_unwatched(const char* name);
 static inline struct record* record_at(const struct thread* t, uint32_t position) {
   return &t->ring->records[position % CAPACITY];
 }
-static inline void start_record(struct record* r, int kind, int flags) {
-  r->start = now();
+static inline void start_record(struct record* r, int64_t start, int kind, int flags) {
+  r->start = start;
   r->bytes = r->object = r->held = r->api = r->name = 0;
   r->cpu = r->cpu_before = r->device_ms = -1;
   r->kind = kind;

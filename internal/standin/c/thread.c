@@ -13,8 +13,8 @@ enum { CLAIM_INTERVAL = 5 * MILLISECOND };
 
 static int directory_segment = -1;
 static uint64_t token;
-static struct directory* directory;
-static int abandoned;
+static NEAR struct directory* directory;
+static NEAR int abandoned;
 static pthread_key_t exit_key;
 static struct ring* attached[RINGS];
 
@@ -74,11 +74,19 @@ static void attach_directory(void) {
   if (d && !pthread_key_create(&exit_key, end_thread) && !pthread_atfork(NULL, NULL, start_child)) STORE(directory, d);
 }
 
+static RARE struct directory* attach_directory_once(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  int saved_errno = errno;
+  pthread_once(&once, attach_directory);
+  errno = saved_errno;
+  return directory;
+}
+
 // Returns NULL if nothing is to be recorded.
 struct directory* open_directory(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  if (!LOAD(directory)) pthread_once(&once, attach_directory);
-  return directory && !LOAD(directory->stopped) && !LOAD(abandoned) ? directory : NULL;
+  struct directory* d = LOAD(directory);
+  if (SELDOM(!d)) d = attach_directory_once();
+  return SELDOM(!d) || SELDOM(LOAD(d->stopped) | LOAD(abandoned)) ? NULL : d;
 }
 
 // These are bare system calls, since the C library's would let the thread be cancelled here.
@@ -121,24 +129,34 @@ static void claim_ring(struct thread* t) {
   }
 }
 
-// Returns NULL for a call that is not to be recorded, as one within another. Otherwise leave must follow.
-struct thread* enter(void) {
-  if (self.inside || !open_directory()) return NULL;
-  self.inside = 1;
+static RARE void set_up_thread(void) {
+  int saved_errno = errno;
   if (!self.thread && (self.thread = calloc(1, sizeof *self.thread))) pthread_setspecific(exit_key, self.thread);
   if (!self.thread) {
     ADD(directory->ringless_calls, 1);
     leave();
-  } else if (!self.thread->ring) {
+  } else {
+    self.thread->error = &errno;
     claim_ring(self.thread);
   }
+  errno = saved_errno;
+}
+
+// Returns NULL for a call that is not to be recorded, as one within another. Otherwise leave must follow.
+struct thread* enter(void) {
+  if (SELDOM(self.inside || !open_directory())) return NULL;
+  self.inside = 1;
+  if (SELDOM(!self.thread || !self.thread->ring)) set_up_thread();
   return self.thread;
 }
+
+// This is for a thread that has entered.
+uint32_t spell_end(void) { return LOAD(directory->sample_until); }
 
 void leave(void) { self.inside = 0; }
 
 // Ends recording in this process if jetlag has been killed.
-void stop_if_abandoned(const struct thread* t) {
+RARE void stop_if_abandoned(const struct thread* t) {
   struct shmid_ds status;
   if (!shmctl(directory->segments[t->ring_index], IPC_STAT, &status) && status.shm_nattch == 1) STORE(abandoned, 1);
 }
