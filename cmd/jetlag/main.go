@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
+	"jetlag/internal/cli"
 	"jetlag/internal/report"
 	"jetlag/internal/worker"
 	"jetlag/profiles"
@@ -37,13 +37,8 @@ func main() {
 
 Exit codes: 0 done, 1 budget failed, 2 error, 3 inconclusive.
 Codes 1 and 3 occur only with --max-miss.`,
-		Version:       version(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
 	}
-	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see %s --help", err, c.CommandPath())
-	})
+	cli.Prepare(root)
 	root.AddCommand(runCommand(), probeCommand(), watchCommand(), clocksCommand(), sweepCommand())
 	root.AddCommand(reportCommand(), whyCommand(), compareCommand(), eventsCommand())
 	root.AddCommand(agentCommand(), sendCommand(), receiveCommand(), remoteCommand())
@@ -52,18 +47,12 @@ Codes 1 and 3 occur only with --max-miss.`,
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		os.Exit(int(status))
 	} else if err != nil {
-		fmt.Fprintln(os.Stderr, "jetlag:", report.Printable(err.Error()))
+		cli.Complain("jetlag", err)
 		os.Exit(int(exitError))
 	}
 }
 
-// version is what Go derived from the checkout: a tag, or a date and a commit.
-func version() string {
-	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
-		return build.Main.Version
-	}
-	return "(devel)"
-}
+var version = cli.Version
 
 func warn(messages ...string) {
 	for _, message := range messages {

@@ -13,25 +13,33 @@ import (
 )
 
 type receiveFlags struct {
-	out  string
-	runs int64
-	live bool
+	out     string
+	runs    int64
+	live    bool
+	gateway gatewayFlags
 }
 
 func receiveCommand() *cobra.Command {
 	var f receiveFlags
 	c := &cobra.Command{
 		Use:   "receive URL",
-		Short: "Receive runs from a serial line",
+		Short: "Receive runs from a serial line or a hub, or pass them on to a hub",
 		Long: `Receive runs until Ctrl-C, and write each as an ordinary run file, named after
-its board and its id. Started again with the same folder, it goes on from there.`,
-		Example: `  jetlag receive 'serial:/dev/ttyUSB0?baud=115200' --out runs`,
-		RunE: func(_ *cobra.Command, args []string) error {
+its board and its id. Started again with the same folder, it goes on from there.
+
+With --to it is a gateway for boards without a network: it passes each batch on
+to a hub, and writes files only if --out is given too.`,
+		Example: `  jetlag receive 'serial:/dev/ttyUSB0?baud=115200' --out runs
+  jetlag receive serial:/dev/ttyUSB0 --to nats://hub:4222
+  jetlag receive 'nats://hub:4222/robot-7?creds=ana.creds' --out runs`,
+		RunE: func(c *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return errors.New("give one link, as in jetlag receive serial:/dev/ttyUSB0 --out runs")
 			}
 			from, err := transport.Parse(args[0])
 			if err != nil {
+				return err
+			} else if err := f.gateway.check(from, c.Flags()); err != nil {
 				return err
 			}
 			return f.receive(from)
@@ -40,6 +48,7 @@ its board and its id. Started again with the same folder, it goes on from there.
 	c.Flags().StringVar(&f.out, "out", ".", "the `DIR` for the run files")
 	numberFlag(c.Flags(), "runs", 1, "end once N runs have become whole", func(n int64) { f.runs = n })
 	c.Flags().BoolVar(&f.live, "live", true, "on a terminal, show the latest run as it goes")
+	f.gateway.addFlags(c.Flags())
 	return c
 }
 
@@ -51,6 +60,12 @@ func (f *receiveFlags) receive(from link.Link) error {
 	defer stop()
 	status := newStatusLine()
 	defer status.close()
+	hub, err := f.gateway.open(ctx, status.mention)
+	if err != nil {
+		return err
+	} else if f.gateway.keepsNothing {
+		return from.Receive(ctx, link.Receiver{Inbox: hub, Say: status.mention})
+	}
 	show := status.arrivalsView(f.live)
 	box, err := inbox.Open(f.out, func(a inbox.Arrival) {
 		if show(a); a.Batch.Seq == 0 {
@@ -67,5 +82,5 @@ func (f *receiveFlags) receive(from link.Link) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(from.Receive(ctx, link.Receiver{Inbox: box, Say: status.mention}), box.Close())
+	return errors.Join(from.Receive(ctx, link.Receiver{Inbox: alsoTo(hub, box), Say: status.mention}), box.Close())
 }

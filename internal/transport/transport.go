@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"jetlag/internal/link"
+	"jetlag/internal/link/broker"
 	"jetlag/internal/link/local"
 	"jetlag/internal/link/serial"
 )
@@ -16,12 +17,15 @@ func Parse(url string) (link.Link, error) {
 	switch strings.ToLower(scheme) {
 	case "serial":
 		return serial.Parse(rest)
+	case "nats", "tls":
+		return broker.Parse(url)
 	case "agent":
 		return local.Parse(rest)
 	}
 	if strings.HasPrefix(scheme, "/dev/") {
 		return nil, fmt.Errorf("a port needs its kind in front: give serial:%s", scheme)
 	}
-	// The rest of the text may hold a password.
+	// The rest of the text may hold a password, and what is before an @ may be a token.
+	scheme = scheme[strings.LastIndex(scheme, "@")+1:]
 	return nil, fmt.Errorf("%.20q is no link: give serial:/dev/ttyTHS1?baud=115200, nats://host:4222, or agent", scheme)
 }
