@@ -12,6 +12,7 @@ PTX = $(CLANG) -x cuda --cuda-device-only -nocudainc -nocudalib -O2 -Wall -Werro
 
 build:
 	$(GO_BUILD) -ldflags='-s -w' -o build/jetlag ./cmd/jetlag
+	$(GO_BUILD) -ldflags='-s -w' -o build/jetlag-hub ./cmd/jetlag-hub
 
 # The cache cannot see that the commands' tests build a binary.
 test:

@@ -1,0 +1,104 @@
+package access
+
+import (
+	"context"
+	"crypto/subtle"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+// Guard holds the roster of a running hub.
+type Guard struct {
+	dir    string
+	roster atomic.Pointer[Roster]
+	seen   string
+}
+
+// NewGuard reads the roster in a data folder.
+func NewGuard(dir string) (*Guard, error) {
+	g := &Guard{dir: dir}
+	g.seen = g.stamp()
+	r, err := Read(dir)
+	g.roster.Store(r)
+	return g, err
+}
+
+// Roster returns the one in force, which must not be changed.
+func (g *Guard) Roster() *Roster { return g.roster.Load() }
+
+func (g *Guard) stamp() string {
+	info, err := os.Stat(filepath.Join(g.dir, RosterFile))
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(info.ModTime(), info.Size())
+}
+
+// Watch puts each change into force, until the context ends. No change takes a guard away: that needs a restart, which checks the addresses.
+func (g *Guard) Watch(ctx context.Context, apply func(*Roster) error, say func(string)) {
+	for tick := time.Tick(100 * time.Millisecond); ; {
+		select {
+		case <-tick:
+		case <-ctx.Done():
+			return
+		}
+		stamp := g.stamp()
+		if stamp == g.seen {
+			continue
+		}
+		g.seen = stamp
+		r, err := Read(g.dir)
+		if old := g.Roster(); err == nil && (old.GuardsNATS() && !r.GuardsNATS() || old.GuardsHTTP() && !r.GuardsHTTP()) {
+			err = fmt.Errorf("%s is gone, or has lost its operators: restore it, or restart the hub", RosterFile)
+		} else if err == nil {
+			g.roster.Store(r)
+			err = apply(r)
+		}
+		if err != nil {
+			say(fmt.Sprintf("the members stay as they were: %v", err))
+		} else {
+			say("the change of members is in force")
+		}
+	}
+}
+
+// HTTP lets only operators through. While there is none, the server must listen on loopback.
+func (g *Guard) HTTP(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		switch r := g.Roster(); {
+		case r.GuardsHTTP() && !r.admits(request):
+			w.Header().Set("WWW-Authenticate", `Basic realm="jetlag-hub", charset="UTF-8"`)
+			http.Error(w, "give an operator's name, and the http_password from that operator's file", http.StatusUnauthorized)
+		case !r.GuardsHTTP() && !namesLoopback(request.Host):
+			// Any web page can have its own name resolve to loopback, and would then be allowed to read.
+			http.Error(w, "this hub has no password, so it answers only to localhost: for another name, run jetlag-hub enrol --operator NAME", http.StatusForbidden)
+		default:
+			next.ServeHTTP(w, request)
+		}
+	})
+}
+
+// admits goes by the password alone, which may also be a bearer token.
+func (r *Roster) admits(request *http.Request) bool {
+	_, password, ok := request.BasicAuth()
+	if scheme, token, _ := strings.Cut(request.Header.Get("Authorization"), " "); !ok && strings.EqualFold(scheme, "Bearer") {
+		password = token
+	}
+	given := []byte(hash(strings.TrimSpace(password)))
+	return slices.ContainsFunc(r.Members, func(m Member) bool {
+		return m.Role == Operator && subtle.ConstantTimeCompare(given, []byte(m.Password)) == 1
+	})
+}
+
+func namesLoopback(host string) bool {
+	name := (&url.URL{Host: host}).Hostname()
+	return strings.EqualFold(name, "localhost") || net.ParseIP(name).IsLoopback()
+}

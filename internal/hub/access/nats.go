@@ -1,0 +1,50 @@
+package access
+
+import (
+	"fmt"
+	"strings"
+
+	"jetlag/internal/link/broker"
+)
+
+// Subjects returns all to which a member may publish and subscribe. Neither is empty, which a server would take for everything.
+func (m Member) Subjects() (publish, subscribe []string) {
+	sendFor := func(board string) {
+		publish = append(publish, broker.Batches(broker.Token(board), "*", "*", "*"))
+		subscribe = append(subscribe, broker.Acks(broker.Token(board), ">"))
+	}
+	switch m.Role {
+	case Gateway:
+		for _, board := range m.Boards {
+			sendFor(board)
+		}
+		return publish, subscribe
+	case Operator:
+		return []string{broker.Requests("*"), broker.GetMessage(broker.Stream)}, []string{broker.Answers("*", "*"), broker.Readings("*")}
+	case Hub:
+		return []string{"jetlag.hub.>", "$JS.API.>", "$JS.ACK.>"}, []string{"_INBOX.>"}
+	}
+	sendFor(m.Name)
+	return append(publish, broker.Answers(broker.Token(m.Name), "*")), append(subscribe, broker.Requests(broker.Token(m.Name)))
+}
+
+// NATSUser returns a member's entry among the users in nats-server's configuration.
+func (m Member) NATSUser() string {
+	publish, subscribe := m.Subjects()
+	return fmt.Sprintf("# %s %s\n{nkey: %s, permissions: {\n  publish: [\"%s\"]\n  subscribe: [\"%s\"]\n}}\n",
+		m.Role, broker.Token(m.Name), m.Key, strings.Join(publish, `", "`), strings.Join(subscribe, `", "`))
+}
+
+func (r *Roster) natsUsers() []byte {
+	var users strings.Builder
+	for _, m := range r.Members {
+		if m.Key != "" {
+			users.WriteString(m.NATSUser())
+		}
+	}
+	if users.Len() == 0 { // a server with no users lets everybody in
+		nobody, _ := NewKey()
+		users.WriteString(Member{Name: "nobody", Role: Board, Key: nobody}.NATSUser())
+	}
+	return []byte("# jetlag-hub enrol and revoke write this file.\nusers: [\n" + users.String() + "]\n")
+}

@@ -1,0 +1,120 @@
+// Package embedded is the NATS server inside a hub that has no cluster.
+package embedded
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nkeys"
+	"golang.org/x/sys/unix"
+
+	"jetlag/internal/hub"
+	"jetlag/internal/hub/access"
+)
+
+// syncEvery bounds what a power cut loses. A sync for each batch would take most of a disk's time.
+const syncEvery = 2 * time.Second
+
+// Options says where the server listens and stores.
+type Options struct {
+	Listen *net.TCPAddr
+	Dir    string
+	TLS    *tls.Config // or nil
+	Say    func(string)
+}
+
+// Server is a running server.
+type Server struct {
+	server    *server.Server
+	options   *server.Options
+	lock      *os.File
+	key, seed string // the hub's own, new at each start
+}
+
+// Start returns once the server listens.
+func Start(o Options, roster *access.Roster) (_ *Server, err error) {
+	s := &Server{options: &server.Options{
+		ServerName: "jetlag-hub", Host: "0.0.0.0", Port: o.Listen.Port, NoSigs: true,
+		MaxPayload: hub.MaxMessage, MaxSubs: 1000,
+		// The times are for a robot's network. The nonce lets one with credentials use a hub that asks for none.
+		TLSConfig: o.TLS, AuthTimeout: 10, TLSTimeout: 10, AlwaysEnableNonce: true,
+		// The streams have limits of their own. The default here would depend on what is free at each start.
+		JetStream: true, StoreDir: o.Dir, JetStreamMaxStore: 1 << 60, JetStreamMaxMemory: 1 << 20, SyncInterval: syncEvery,
+	}}
+	if o.Listen.IP != nil {
+		s.options.Host = o.Listen.IP.String()
+	}
+	if o.Listen.Port == 0 {
+		s.options.Port = server.RANDOM_PORT
+	}
+	s.key, s.seed = access.NewKey()
+	if s.lock, err = lock(o.Dir); err != nil {
+		return nil, err
+	} else if s.server, err = server.NewServer(s.with(roster)); err != nil {
+		return nil, errors.Join(err, s.lock.Close())
+	}
+	log := newLogger(o.Say)
+	s.server.SetLogger(log, false, false)
+	for s.server.Start(); !s.server.ReadyForConnections(100 * time.Millisecond); {
+		if len(log.fatal) > 0 {
+			break
+		}
+	}
+	if len(log.fatal) > 0 {
+		s.Stop()
+		return nil, <-log.fatal
+	}
+	return s, nil
+}
+
+func lock(dir string) (*os.File, error) {
+	file, err := os.OpenFile(filepath.Join(dir, "lock"), os.O_CREATE|os.O_RDONLY, 0o644)
+	if err == nil && unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil {
+		return nil, errors.Join(fmt.Errorf("another hub uses %s: stop it, or give another --data", dir), file.Close())
+	}
+	return file, err
+}
+
+func (s *Server) with(roster *access.Roster) *server.Options {
+	options := s.options.Clone()
+	if !roster.GuardsNATS() {
+		return options
+	}
+	for _, m := range append([]access.Member{{Role: access.Hub, Key: s.key}}, roster.Members...) {
+		if publish, subscribe := m.Subjects(); m.Key != "" {
+			options.Nkeys = append(options.Nkeys, &server.NkeyUser{Nkey: m.Key, Permissions: &server.Permissions{
+				Publish: &server.SubjectPermission{Allow: publish}, Subscribe: &server.SubjectPermission{Allow: subscribe},
+			}})
+		}
+	}
+	return options
+}
+
+// Admit puts a roster into force, and drops the connections of those who are not in it.
+func (s *Server) Admit(roster *access.Roster) error { return s.server.ReloadOptions(s.with(roster)) }
+
+// Addr returns where it listens.
+func (s *Server) Addr() *net.TCPAddr { return s.server.Addr().(*net.TCPAddr) }
+
+// Connect makes the hub's own connection, which does not leave the process.
+func (s *Server) Connect(options ...nats.Option) (*nats.Conn, error) {
+	pair, err := nkeys.FromSeed([]byte(s.seed))
+	if err != nil {
+		return nil, err
+	}
+	return nats.Connect("", append(options, nats.InProcessServer(s.server), nats.Nkey(s.key, pair.Sign))...)
+}
+
+// Stop returns once everything is on the disk.
+func (s *Server) Stop() {
+	s.server.Shutdown()
+	s.server.WaitForShutdown()
+	_ = s.lock.Close() // nothing was written to it
+}

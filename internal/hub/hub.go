@@ -1,0 +1,182 @@
+// Package hub counts a fleet's batches, and gives its runs back. JetStream holds all its state,
+// so any number of hubs can work on one broker, and each can be killed at any time. docs/fleet.md describes it.
+package hub
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"jetlag/internal/fleet"
+	"jetlag/internal/hub/ledger"
+	"jetlag/internal/link/broker"
+)
+
+// patience is for one reply of the broker.
+const patience = 5 * time.Second
+
+// Options that are zero leave the streams as they are, so that a restart without them discards nothing.
+type Options struct {
+	Replicas int
+	KeepFor  time.Duration
+	KeepSize int64
+
+	Scratch string       // a folder in which downloads are put in order
+	Say     func(string) // for trouble, and its end
+}
+
+// Hub is a fleet.Fleet.
+type Hub struct {
+	Options
+	js                  jetstream.JetStream
+	batches             jetstream.Stream
+	boards, runs, aside table
+	followed            uint64 // the revision of boards up to which known has all
+
+	mu    sync.RWMutex
+	known map[string]boardRecord // by name
+
+	health   health
+	troubles troubles
+}
+
+type boardRecord struct {
+	ledger.Board
+	revision uint64
+}
+
+// Open sets up the streams, and reads each board's record. It waits for a cluster that is still starting.
+func Open(ctx context.Context, conn *nats.Conn, options Options) (*Hub, error) {
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return nil, err
+	}
+	h := &Hub{Options: options, js: js, known: map[string]boardRecord{}}
+	h.troubles.say = options.Say
+	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(200 * time.Millisecond) {
+		attempt, cancel := context.WithTimeout(ctx, 2*time.Second)
+		err := h.setUp(attempt)
+		if cancel(); err == nil {
+			err = h.load(ctx)
+		}
+		if err == nil {
+			return h, nil
+		} else if err, passing := withFix(err); !passing || time.Now().After(deadline) || ctx.Err() != nil {
+			return nil, err
+		}
+	}
+}
+
+// load makes sure that no total is shown lower than before a restart.
+func (h *Hub) load(ctx context.Context) error {
+	state, err := h.boards.state(ctx)
+	if err == nil {
+		err = h.follow(ctx)
+	}
+	if err == nil && state.Msgs > 0 && h.followed < state.LastSeq {
+		return fmt.Errorf("a server is behind on the stream %s", boardsStream)
+	}
+	return err
+}
+
+// follow reads what any hub has written since the last time.
+func (h *Hub) follow(ctx context.Context) (err error) {
+	h.followed, err = h.boards.scan(ctx, "*", h.followed, func(key string, revision uint64, data []byte) error {
+		name, ok := broker.Name(key)
+		if !ok || h.recall(name).revision >= revision {
+			return nil
+		}
+		record := boardRecord{revision: revision}
+		err := decode(data, &record.Board)
+		if err == nil {
+			h.remember(name, record)
+		}
+		return err
+	})
+	return err
+}
+
+func (h *Hub) recall(name string) boardRecord {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	return h.known[name]
+}
+
+func (h *Hub) remember(name string, record boardRecord) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if record.revision > h.known[name].revision {
+		h.known[name] = record
+	}
+}
+
+// Run counts batches until the context ends.
+func (h *Hub) Run(ctx context.Context) {
+	var all sync.WaitGroup
+	defer all.Wait()
+	for _, name := range lanes {
+		lane := h.newLane(name)
+		all.Go(func() { h.repeat(ctx, "counting "+name, 0, lane.round) })
+	}
+	h.repeat(ctx, "reading the boards", roundTime, h.follow)
+}
+
+func (h *Hub) repeat(ctx context.Context, what string, pause time.Duration, step func(context.Context) error) {
+	for {
+		wait, err := pause, step(ctx)
+		if ctx.Err() != nil {
+			return
+		} else if h.troubles.note(what, err); err != nil {
+			wait = roundTime
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Boards returns them as last stored.
+func (h *Hub) Boards() []fleet.Board {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	boards := make([]fleet.Board, 0, len(h.known))
+	for name, record := range h.known {
+		boards = append(boards, record.View(name))
+	}
+	return boards
+}
+
+// Runs returns up to the last thousand that were heard of, also those whose batches have aged out.
+func (h *Hub) Runs(ctx context.Context, board string) ([]fleet.Run, error) {
+	const most = 1000
+	record := h.recall(board)
+	if record.revision == 0 {
+		return nil, fleet.ErrUnknown
+	}
+	var last [][]byte
+	_, err := h.runs.scan(ctx, runKey(board, "*"), 0, func(_ string, _ uint64, data []byte) error {
+		last = append(last[max(0, len(last)+1-most):], data)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	// A run that was stored anew during the scan comes twice.
+	apart, places := []ledger.Run{}, map[string]int{}
+	for _, data := range last {
+		var stored runRecord
+		if err := decode(data, &stored); err != nil {
+			return nil, err
+		} else if at, ok := places[stored.ID]; ok {
+			apart[at] = stored.Run
+			continue
+		}
+		places[stored.ID], apart = len(apart), append(apart, stored.Run)
+	}
+	return record.List(apart), nil
+}

@@ -1,0 +1,116 @@
+package ledger
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+// Board has the totals, and with them the runs that are still changing, so that one write changes both.
+// Any other run is stored apart, and comes back with [Board.Admit] if more of it arrives.
+type Board struct {
+	LastContact time.Time `json:"last_contact"`
+	Total       Counts    `json:"total"`
+	Runs        []Run     `json:"runs,omitempty"`
+	// These are the ids of the latest of some kinds of run, which stay in Runs.
+	Latest     string `json:"latest,omitempty"`
+	WithFrames string `json:"with_frames,omitempty"`
+	Agent      string `json:"agent,omitempty"`
+}
+
+// Clone returns a board that can be changed. What a run points to never is.
+func (b Board) Clone() Board {
+	b.Runs = slices.Clone(b.Runs)
+	return b
+}
+
+// Find returns a run that is in the board's record, or nil.
+func (b *Board) Find(id string) *Run {
+	if at := slices.IndexFunc(b.Runs, func(r Run) bool { return r.ID == id }); at >= 0 {
+		return &b.Runs[at]
+	}
+	return nil
+}
+
+// Admit takes a run as it was stored apart, or with only its id. The totals already have what it has counted.
+func (b *Board) Admit(r Run) { b.Runs = append(b.Runs, r) }
+
+// Contact notes that a batch came.
+func (b *Board) Contact(at time.Time) { b.LastContact = later(b.LastContact, at) }
+
+// Add counts what a batch told of a run that has been admitted.
+func (b *Board) Add(told Run) {
+	b.Contact(told.LastSeen)
+	run := b.Find(told.ID)
+	before := *run
+	*run = before.Join(told)
+	b.Total.Frames = saturate(b.Total.Frames, run.Counted.Frames-before.Counted.Frames)
+	b.Total.Misses = saturate(b.Total.Misses, run.Counted.Misses-before.Counted.Misses)
+
+	if run.Standing == before.Standing && run.About == before.About {
+		return // what is sent again is no news
+	} else if run.Standing != before.Standing && keepsPace(before.Standing, run.Standing) {
+		run.LiveAt = told.LastSeen
+	}
+	b.promote(&b.Latest, *run)
+	if run.Counted != (Counts{}) {
+		b.promote(&b.WithFrames, *run)
+	}
+	if run.About != nil && run.About.Command == "agent" {
+		b.promote(&b.Agent, *run)
+	}
+}
+
+func saturate(total, more int64) int64 { return total + min(more, math.MaxInt64-total) }
+
+func (b *Board) promote(id *string, r Run) {
+	if holder := b.Find(*id); holder == nil || b.isLater(r, *holder) {
+		*id = r.ID
+	}
+}
+
+// isLater judges without the board's date, which may be wrong, and without trusting the order of arrival.
+func (b *Board) isLater(r, than Run) bool {
+	if r.sameBoot(than) {
+		lead := r.reachedUS() - than.reachedUS()
+		// Of two that go on side by side, the one last begun keeps its place.
+		const abreastUS = 90e6
+		if !r.Ended && !than.Ended && max(lead, -lead) < abreastUS {
+			return r.About.OriginUS > than.About.OriginUS
+		}
+		return lead > 0
+	}
+	// Nothing orders two boots, but for one of them being seen to go on.
+	liveAt, _ := b.signsOfLife(r)
+	holderLiveAt, holderGoesOn := b.signsOfLife(than)
+	return liveAt.After(holderLiveAt) || r.About != nil && !holderGoesOn
+}
+
+// signsOfLife says when the boot of a run was lately seen live, and whether it has a run that may be going on.
+func (b *Board) signsOfLife(of Run) (liveAt time.Time, goesOn bool) {
+	lately := b.LastContact.Add(-5 * time.Minute)
+	for _, r := range b.Runs {
+		if r.ID != of.ID && !r.sameBoot(of) {
+			continue
+		}
+		if goesOn = goesOn || !r.Ended && r.LastSeen.After(lately); r.LiveAt.After(lately) {
+			liveAt = later(liveAt, r.LiveAt)
+		}
+	}
+	return liveAt, goesOn
+}
+
+// Retire takes out the runs that can be stored apart, which must be done before the board is stored.
+// It goes before any Add, since a run that is stored apart must have counted no more than the stored totals have.
+func (b *Board) Retire(wanted func(id string) bool) (retired []Run) {
+	const roomy = 8
+	crowded, lately := len(b.Runs) > roomy, b.LastContact.Add(-10*time.Second)
+	b.Runs = slices.DeleteFunc(b.Runs, func(r Run) bool {
+		if r.ID == b.Latest || r.ID == b.WithFrames || r.ID == b.Agent || wanted(r.ID) || !crowded && !r.Ended && r.LastSeen.After(lately) {
+			return false
+		}
+		retired = append(retired, r)
+		return true
+	})
+	return retired
+}

@@ -1,0 +1,160 @@
+// Package ledger counts a board's frames from its batches, whichever come twice, late or never.
+// Its types are what a hub stores, as JSON: keys may be added, and none may change its meaning.
+package ledger
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"jetlag/internal/record"
+)
+
+// Run is what is known of a run, or what one batch tells of it.
+type Run struct {
+	ID string `json:"id"`
+	// All instants are by the broker's clock.
+	FirstSeen time.Time `json:"first_seen,omitzero"`
+	LastSeen  time.Time `json:"last_seen,omitzero"`
+	// LiveAt is when its summaries last came at the pace at which they were made, as a backlog's do not.
+	LiveAt   time.Time `json:"live_at,omitzero"`
+	Ended    bool      `json:"ended,omitempty"`
+	About    *About    `json:"about,omitempty"`
+	Standing *Standing `json:"standing,omitempty"`
+	// Counted is what the board's totals have of this run: the most that any standing said.
+	Counted Counts `json:"counted,omitzero"`
+}
+
+// Counts are never negative.
+type Counts struct {
+	Frames int64 `json:"frames"`
+	Misses int64 `json:"misses"`
+}
+
+// About is from the manifest.
+type About struct {
+	Command  string            `json:"command,omitempty"`
+	Input    string            `json:"input,omitempty"`
+	Profile  string            `json:"profile,omitempty"`
+	BudgetUS float64           `json:"budget_us,omitempty"`
+	Boot     string            `json:"boot,omitempty"`
+	OriginUS int64             `json:"origin_us"`
+	Model    string            `json:"model,omitempty"`
+	JetPack  string            `json:"jetpack,omitempty"`
+	Labels   map[string]string `json:"labels,omitempty"`
+}
+
+// Standing is the one with the highest sequence number.
+type Standing struct {
+	Seq     uint64    `json:"seq"`
+	HeardAt time.Time `json:"heard_at"`
+	AtUS    int64     `json:"at_us"`
+	Counts
+	P99US   *float64 `json:"p99_us,omitempty"`
+	Cause   string   `json:"cause,omitempty"`
+	Celsius *float64 `json:"celsius,omitempty"`
+}
+
+// mostCounted is what 100 kHz gives in 89 years, and what a clock of microseconds shows after 9.
+const mostCounted = 1 << 48
+
+// Tell returns what a batch says of its run. The error is a [record.ErrBadBatch].
+func Tell(b *record.Batch, at time.Time) (Run, error) {
+	r := Run{ID: b.Run, FirstSeen: at, LastSeen: at, Ended: b.Kind == record.KindEnd}
+	if m := b.Manifest; m != nil {
+		r.About = &About{
+			Command: clip(m.Command), Input: clip(m.Input.Name), Boot: clip(m.Host.BootID), OriginUS: m.OriginNS / 1000,
+		}
+		if finite(&m.BudgetUS) != nil {
+			r.About.BudgetUS = m.BudgetUS
+		}
+		if record.CheckLabels(m.Labels) == nil {
+			r.About.Labels = m.Labels
+		}
+		if m.Profile != nil {
+			r.About.Profile = clip(m.Profile.Name)
+		}
+		if m.Board != nil {
+			r.About.Model, r.About.JetPack = clip(m.Board.Model), clip(m.Board.JetPack)
+		}
+	}
+	if s := b.Standing; s != nil {
+		if min(s.Frames, s.Misses) < 0 || max(s.Frames, s.Misses) > mostCounted {
+			return Run{}, fmt.Errorf("%w: no run has %d frames and %d misses", record.ErrBadBatch, s.Frames, s.Misses)
+		}
+		r.Counted = Counts{s.Frames, s.Misses}
+		r.Standing = &Standing{
+			Seq: b.Seq, HeardAt: at, AtUS: min(max(s.AtUS, 0), mostCounted), Counts: r.Counted,
+			P99US: finite(s.P99US), Cause: clip(s.Cause), Celsius: finite(s.Celsius),
+		}
+	}
+	return r, nil
+}
+
+func clip(text string) string {
+	const longest = 200
+	if len(text) > longest {
+		text = text[:longest] + "..."
+	}
+	return strings.ToValidUTF8(text, "?")
+}
+
+// finite takes for unknown what JSON cannot hold.
+func finite(x *float64) *float64 {
+	if x == nil || math.IsNaN(*x) || math.IsInf(*x, 0) {
+		return nil
+	}
+	return x
+}
+
+// Join returns what two accounts of a run say together. Neither their order nor a repetition changes that.
+func (r Run) Join(other Run) Run {
+	if r.FirstSeen.IsZero() || !other.FirstSeen.IsZero() && other.FirstSeen.Before(r.FirstSeen) {
+		r.FirstSeen = other.FirstSeen
+	}
+	r.ID, r.Ended = other.ID, r.Ended || other.Ended
+	r.LastSeen, r.LiveAt = later(r.LastSeen, other.LastSeen), later(r.LiveAt, other.LiveAt)
+	r.Counted = Counts{max(r.Counted.Frames, other.Counted.Frames), max(r.Counted.Misses, other.Counted.Misses)}
+	if r.About == nil {
+		r.About = other.About
+	}
+	if other.Standing != nil && (r.Standing == nil || other.Standing.Seq > r.Standing.Seq) {
+		r.Standing = other.Standing
+	}
+	return r
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// keepsPace reports whether two standings came about as far apart as they were made.
+func keepsPace(before, after *Standing) bool {
+	if before == nil {
+		return false
+	}
+	made := time.Duration(after.AtUS-before.AtUS) * time.Microsecond
+	return made >= 500*time.Millisecond && (after.HeardAt.Sub(before.HeardAt)-made).Abs() < min(made/2, 5*time.Second)
+}
+
+// boot is empty while it is unknown.
+func (r Run) boot() string {
+	if r.About == nil {
+		return ""
+	}
+	return r.About.Boot
+}
+
+func (r Run) sameBoot(other Run) bool { return r.boot() != "" && r.boot() == other.boot() }
+
+// reachedUS is how far it had got, on its boot's clock. It needs About.
+func (r Run) reachedUS() int64 {
+	if r.Standing == nil {
+		return r.About.OriginUS
+	}
+	return r.About.OriginUS + r.Standing.AtUS
+}

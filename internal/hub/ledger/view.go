@@ -1,0 +1,78 @@
+package ledger
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"jetlag/internal/fleet"
+)
+
+// View returns the board as it is shown. The agent's word on it counts most, and then that of the latest runs.
+func (b *Board) View(name string) fleet.Board {
+	view := fleet.Board{Name: name, LastContact: b.LastContact, Frames: b.Total.Frames, Misses: b.Total.Misses}
+	latest, withFrames, agent := b.Find(b.Latest), b.Find(b.WithFrames), b.Find(b.Agent)
+	for _, r := range []*Run{withFrames, latest, agent} {
+		if r == nil || r.About == nil {
+			continue
+		}
+		view.Model, view.JetPack = cmp.Or(r.About.Model, view.Model), cmp.Or(r.About.JetPack, view.JetPack)
+		if view.Labels == nil {
+			view.Labels = maps.Clone(r.About.Labels)
+		}
+		maps.Copy(view.Labels, r.About.Labels)
+	}
+	if withFrames != nil {
+		view.Latest = new(withFrames.view())
+	}
+	if latest == nil {
+		return view
+	} else if latest.Standing != nil {
+		view.Celsius = latest.Standing.Celsius
+	}
+	// The agent's reading stands in, or is the fresher.
+	if agent != nil && agent.Standing != nil && agent.sameBoot(*latest) && (view.Celsius == nil && !agent.Ended || agent.reachedUS() > latest.reachedUS()) {
+		view.Celsius = cmp.Or(agent.Standing.Celsius, view.Celsius)
+	}
+	return view
+}
+
+func (r Run) view() fleet.Run {
+	view := fleet.Run{ID: r.ID, FirstSeen: r.FirstSeen, LastSeen: r.LastSeen, Ended: r.Ended}
+	if a := r.About; a != nil {
+		view.Command, view.Input, view.Profile, view.BudgetUS = a.Command, a.Input, a.Profile, a.BudgetUS
+	}
+	if s := r.Standing; s != nil {
+		view.Frames, view.Misses, view.P99US, view.Cause = s.Frames, s.Misses, s.P99US, s.Cause
+	}
+	return view
+}
+
+// List returns the board's runs with those that are stored apart, the one last begun first.
+// Boots are in the order in which they were first heard of, but for the latest.
+func (b *Board) List(apart []Run) []fleet.Run {
+	runs := slices.DeleteFunc(slices.Clone(apart), func(r Run) bool { return r.FirstSeen.IsZero() || b.Find(r.ID) != nil })
+	runs = append(runs, b.Runs...)
+	bootOf := func(r Run) string { return cmp.Or(r.boot(), r.ID) }
+	heardOf := map[string]time.Time{}
+	for _, r := range runs {
+		if at, ok := heardOf[bootOf(r)]; !ok || r.FirstSeen.Before(at) {
+			heardOf[bootOf(r)] = r.FirstSeen
+		}
+	}
+	if latest := b.Find(b.Latest); latest != nil {
+		heardOf[bootOf(*latest)] = b.LastContact.Add(1)
+	}
+	slices.SortFunc(runs, func(x, y Run) int {
+		if x.sameBoot(y) {
+			return cmp.Or(cmp.Compare(y.About.OriginUS, x.About.OriginUS), y.FirstSeen.Compare(x.FirstSeen))
+		}
+		return cmp.Or(heardOf[bootOf(y)].Compare(heardOf[bootOf(x)]), cmp.Compare(bootOf(x), bootOf(y)))
+	})
+	views := make([]fleet.Run, len(runs))
+	for i, r := range runs {
+		views[i] = r.view()
+	}
+	return views
+}
