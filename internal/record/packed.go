@@ -131,6 +131,8 @@ func (u *Unpacker) decode() (*Batch, error) {
 	// The version is read alone, because the rest of a later format may not decode.
 	if version, _, _ := msgp.ReadIntBytes(msgp.Locate("jetlag", u.plain)); version > Version {
 		return nil, NewerFormatError(version)
+	} else if !isModest(u.plain) {
+		return nil, ErrBadBatch
 	}
 	u.columns.Reset()
 	u.columns.UnitNS = 0

@@ -1,0 +1,61 @@
+package record
+
+import "github.com/tinylib/msgp/msgp"
+
+//msgp:ignore shape
+
+const (
+	deepest = 32
+	// mostParts is four times what a pipeline's examples can have. One byte makes an empty map, which may decode to a hundred.
+	mostParts = 1 << 17
+)
+
+// A shape counts the parts of a batch: all its keys and values that are not plain numbers.
+type shape struct{ parts int }
+
+// isModest reports whether decoding will take little memory, which a batch's size alone does not ensure.
+func isModest(plain []byte) bool {
+	_, ok := new(shape).skip(plain, 1, deepest)
+	return ok
+}
+
+// skip passes over some values, which may nest to a depth.
+func (s *shape) skip(rest []byte, values uint64, depth int) (_ []byte, ok bool) {
+	for ; values > 0; values-- {
+		if len(rest) == 0 {
+			return nil, false
+		} else if size := int(numberSizes[rest[0]]); size > 0 && size <= len(rest) {
+			rest = rest[size:]
+			continue
+		}
+		var count uint32
+		var err error
+		each := uint64(1)
+		switch msgp.NextType(rest) {
+		case msgp.ArrayType:
+			count, rest, err = msgp.ReadArrayHeaderBytes(rest)
+		case msgp.MapType:
+			count, rest, err = msgp.ReadMapHeaderBytes(rest)
+			each = 2
+		default:
+			rest, err = msgp.Skip(rest)
+		}
+		if s.parts++; err != nil || s.parts > mostParts || depth == 0 {
+			return nil, false
+		} else if rest, ok = s.skip(rest, each*uint64(count), depth-1); !ok {
+			return nil, false
+		}
+	}
+	return rest, true
+}
+
+// numberSizes gives a number's size by its first byte. Nearly all of a run is numbers, and the library is slow to skip them.
+var numberSizes = func() (sizes [256]uint8) {
+	for first := range sizes {
+		if first < 0x80 || first >= 0xe0 {
+			sizes[first] = 1
+		}
+	}
+	copy(sizes[0xca:], []uint8{5, 9, 2, 3, 5, 9, 2, 3, 5, 9}) // floats, unsigned and signed
+	return sizes
+}()
