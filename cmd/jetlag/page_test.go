@@ -84,6 +84,73 @@ func (u *user) forgeWatch(name, ending string) {
 	})
 }
 
+// forgeAgent writes two hours of the agent's own run, which has not ended. The board warms from 40 to 76 C, and throttles for the last 10 minutes.
+func (u *user) forgeAgent(name, note string) {
+	u.forge(name, func(send func(record.Batch)) {
+		send(record.Batch{Kind: record.KindManifest, Manifest: &record.Manifest{
+			Command: "agent", Board: &record.Board{Model: "Jetson Orin Nano"}, Host: record.Host{Name: "cart-7"}, Labels: map[string]string{"site": "oslo"},
+		}})
+		for minute := range int64(121) {
+			reading := func(name, unit string, value float64) record.Series {
+				return record.Series{Name: name, Unit: unit, AtUS: []int64{minute * 60e6}, Values: []float64{value}}
+			}
+			hot := float64(minute / 111)
+			send(record.Batch{Kind: record.KindTelemetry, Telemetry: []record.Series{
+				reading("temp.gpu", "C", float64(400+3*minute)/10), reading("gpu.clock", "MHz", 612-306*hot), reading("throttle.gpu", "state", hot), reading("power.total", "W", 7),
+			}})
+		}
+		send(record.Batch{Kind: record.KindNote, Note: &record.Note{AtUS: 3600e6, Text: note}})
+	})
+}
+
+// forgePart writes a run of 10,000 frames and 3 misses, of whose frames only the first second has arrived, with 2 of the misses.
+func (u *user) forgePart(name string) {
+	u.forge(name, func(send func(record.Batch)) {
+		send(record.Batch{Kind: record.KindManifest, Manifest: &record.Manifest{Command: "run", PeriodUS: 1000, BudgetUS: 500}})
+		columns := record.NewColumns(time.Microsecond)
+		for i := range time.Duration(1000) {
+			f := record.Frame{Index: int64(i), Due: i * time.Millisecond, Work: (100 + i%7) * time.Microsecond}
+			if i%500 == 250 {
+				f.Work, f.Labels = 700*time.Microsecond, record.Miss
+			}
+			columns.Append(&f)
+		}
+		send(record.Batch{Kind: record.KindFrames, Frames: columns})
+		send(record.Batch{Kind: record.KindNote, Note: &record.Note{AtUS: 800_000, Text: "the worker was restarted"}})
+		send(record.Batch{Kind: record.KindEnd, End: &record.End{}, Tally: &record.Tally{Served: 10_000}, Standing: &record.Standing{
+			Frames: 10_000, Misses: 3, P50US: new(90.0), P99US: new(120.0), MaxUS: new(950.0), Cause: "gpu-clock",
+		}})
+	})
+}
+
+func TestTextReportsOfTheAgentAndOfPartOfARun(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.forgeAgent("agent", "the worker was restarted\x1b[2J")
+	u.forgePart("part")
+	for name, parts := range map[string][]string{
+		"agent": {
+			"the agent is still running", "read 4 sensors, up to 2h0m0s", "cooling device gpu was active", `3,600 s the worker was restarted\x1b[2J`,
+			"labels site=oslo", "gpu 306-612 MHz", "temp.gpu C 40 58 76 121",
+		},
+		"part": {
+			"INCOMPLETE", "As recorded, the 500 us budget was missed in 3 of 10,000 frames (0.03%).", "p50 90 us, p99 120 us and max 950 us", "top cause was gpu-clock",
+			"only this file's 1,000 frames, with 2 misses", "0 s the worker was restarted",
+		},
+	} {
+		text := u.start("report " + name).exits(0).stdout.String()
+		t.Log("\n" + text)
+		for _, part := range parts {
+			if !strings.Contains(strings.Join(strings.Fields(text), " "), part) {
+				t.Errorf("the report of %s lacks %q", name, part)
+			}
+		}
+		if name == "agent" && (strings.Contains(text, "budget") || strings.Contains(text, "back to back")) {
+			t.Error("the agent's own run has no budget and no loop")
+		}
+	}
+}
+
 // forgeSweep copies the golden sweep with changes.
 func (u *user) forgeSweep(name string, change func(*record.Batch)) {
 	u.forge(name, func(send func(record.Batch)) {
@@ -99,6 +166,8 @@ func TestEachKindOfPageInABrowser(t *testing.T) {
 	u, b := newUser(t), browsertest.New(t)
 	u.forgeSpike("spike")
 	u.forgeWatch("watch", "")
+	u.forgeAgent("agent", "the worker was restarted: <i>it</i> got SIGSEGV")
+	u.forgePart("part")
 	u.forgeSweep("unpowered", func(b *record.Batch) {
 		for i := range b.Telemetry {
 			b.Telemetry[i].Name = strings.Replace(b.Telemetry[i].Name, "power.", "other.", 1)
@@ -126,6 +195,12 @@ func TestEachKindOfPageInABrowser(t *testing.T) {
 		},
 		{"unpowered", []string{"report", "unpowered"}, []string{"#sweep .ring"}, []string{"No power was measured"}, []string{"Latency against the GPU clock"}},
 		{"comparison", []string{"compare", golden(), "spike"}, []string{"#tail .curve.c1", ".bars .interval"}, []string{"spike against", "WARNING"}, []string{"budget_us: 200 → 500"}},
+		{"agent", []string{"report", "agent"}, []string{"#timeline .lane:last-child path.c0"}, []string{"THROTTLED", "read 4 sensors", "cooling device gpu was active"}, []string{
+			"hottest 76.0 °C", "lowest GPU clock 306 MHz", "3,600 s the worker was restarted: <i>it</i> got SIGSEGV", "Sensors over time", "Showing 7,320 s", "Throttling",
+		}},
+		{"part", []string{"report", "part"}, nil, []string{"MISSED", "missed in 3 of 10,000 frames", "let the rest arrive"}, []string{
+			"frames 10,000 misses 3 p50 90 µs p99 120 µs max 950 µs frames in this file 1,000", "the worker was restarted", "misses in view: 2",
+		}},
 		{"empty", []string{"report", "empty"}, nil, []string{"No frames were recorded.", "INCOMPLETE"}, nil},
 	} {
 		t.Log(c.name)

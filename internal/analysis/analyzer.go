@@ -58,9 +58,7 @@ func (a *Analyzer) Summary() *Summary {
 	} else {
 		a.addEnd(s)
 	}
-	if a.Standing != nil && a.Standing.Frames > s.Frames {
-		s.AsRecorded, s.Complete, s.Problems = a.Standing, false, append(s.Problems, describeStanding(a.Standing))
-	}
+	s.addStanding(a.Standing)
 	a.addCauses(s)
 	return s
 }

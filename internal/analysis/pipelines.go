@@ -153,5 +153,6 @@ func (s *Summary) Only(name string) (*Summary, error) {
 	watched.Findings = slices.DeleteFunc(slices.Clone(s.Findings), func(f Finding) bool { return f.Pipeline != name })
 	// A batch that is missing may have been this pipeline's.
 	only.Manifest, only.Conditions, only.Watched, only.Complete, only.Problems = s.Manifest, s.Conditions, &watched, s.Complete, s.Problems
+	only.Notes = s.Notes
 	return &only, nil
 }

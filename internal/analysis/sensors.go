@@ -17,6 +17,8 @@ type Conditions struct {
 	Clocks    map[string]Clock    `json:"clocks,omitempty"`
 	// Throttled lists the signs that something cut the clocks.
 	Throttled []string `json:"throttled,omitempty"`
+	// LastReading is its time since the manifest's origin.
+	LastReading time.Duration `json:"-"`
 }
 
 // Readings sums up one sensor.
@@ -50,20 +52,24 @@ type Range struct {
 	Max float64 `json:"max"`
 }
 
-// sensors sums up the readings from the first frame on, without warm-up.
+// sensors sums up the readings from the first frame on, without warm-up. Of the agent's own run, it takes all.
 type sensors struct {
 	from     *time.Duration
+	untilUS  int64
 	readings map[string]Readings
 }
 
 func (s *sensors) add(b *record.Batch) {
 	if f := b.Frames; s.from == nil && f != nil && !f.Warmup && f.Len() > 0 {
 		s.from = new(time.Duration(f.Due[0]) * time.Duration(f.UnitNS))
+	} else if s.from == nil && isAgents(b.Manifest) {
+		s.from = new(time.Duration(0))
 	}
 	for _, series := range b.Telemetry {
 		for i, value := range series.Values[:min(len(series.Values), len(series.AtUS))] {
 			if plausible := math.Abs(value) < 1e18; plausible && s.from != nil && series.AtUS[i] >= s.from.Microseconds() {
 				s.merge(series.Name, Readings{series.Unit, 1, value, value, value})
+				s.untilUS = max(s.untilUS, series.AtUS[i])
 			}
 		}
 	}
@@ -101,7 +107,7 @@ func (l *Ledger) Conditions() Conditions {
 }
 
 func (s *sensors) conditions(profile *record.Profile) Conditions {
-	c := Conditions{Telemetry: map[string]Readings{}, Clocks: map[string]Clock{}}
+	c := Conditions{Telemetry: map[string]Readings{}, Clocks: map[string]Clock{}, LastReading: time.Duration(s.untilUS) * time.Microsecond}
 	for name, r := range s.readings {
 		r.Mean = math.Round(r.Mean*1000) / 1000
 		if c.Telemetry[name] = r; strings.HasSuffix(name, ".clock") {

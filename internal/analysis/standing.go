@@ -38,11 +38,16 @@ func hottestLast(all []record.Series) (celsius *float64) {
 	return celsius
 }
 
-// describeStanding sets the whole run beside the part of it that a file has.
-func describeStanding(s *record.Standing) string {
-	text := fmt.Sprintf("the figures below cover only the frames in this file; as recorded, the run had %d frames and %d misses", s.Frames, s.Misses)
-	if s.P50US != nil && s.P99US != nil && s.MaxUS != nil {
-		text += fmt.Sprintf(", with p50 %g, p99 %g and max %g us", *s.P50US, *s.P99US, *s.MaxUS)
+// addStanding sets the whole run beside the part of it that a file has.
+func (s *Summary) addStanding(whole *record.Standing) {
+	if whole == nil || whole.Frames <= s.Frames {
+		return
 	}
-	return text
+	s.AsRecorded, s.Complete, s.absent = whole, false, whole.Frames-s.Frames
+	s.Problems = append(s.Problems, fmt.Sprintf("the run had %d frames and %d misses, and this file lacks %d of the frames", whole.Frames, whole.Misses, s.absent))
+	if s.Watched != nil {
+		for _, p := range s.Pipelines {
+			p.absent = s.absent // any of them may have been this pipeline's
+		}
+	}
 }

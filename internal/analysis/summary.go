@@ -45,10 +45,18 @@ type Summary struct {
 	Span float64 `json:"-"`
 
 	missing int64 // periods with no frame
+	absent  int64 // frames that the standing counts, and the file lacks
 	bursts  bursts
 	// charged leaves out the misses that waiting for input may have caused.
 	charged bursts
 }
+
+// TelemetryOnly reports whether this is the agent's own run, which is not meant to have frames.
+func (s *Summary) TelemetryOnly() bool {
+	return isAgents(s.Manifest) && s.Frames == 0 && s.AsRecorded == nil
+}
+
+func isAgents(m *record.Manifest) bool { return m != nil && m.Command == "agent" }
 
 // absorb adds the counts of other frames.
 func (s *Summary) absorb(other *Summary) {

@@ -31,7 +31,7 @@ func (s *Summary) Judge(maxMiss float64) {
 	}
 	s.Gate, s.Verdict = g, Inconclusive
 	// Lost frames count in the run's favour for a fail, and rule out a pass.
-	lowest := g.Lower * float64(s.periods()) / float64(max(s.periods()+s.Lost, 1))
+	lowest := g.Lower * float64(s.periods()) / float64(max(s.periods()+max(s.Lost, s.absent), 1))
 	switch {
 	case s.Wrong > 0:
 		s.Verdict, g.Reason = Fail, fmt.Sprintf("%d of %d checked frames gave a wrong result", s.Wrong, s.Checked)

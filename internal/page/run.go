@@ -25,7 +25,11 @@ func Run(w io.Writer, name string, s *analysis.Summary, t *Timeline) error {
 	if s.Watched != nil {
 		d.Kind, pipelines = "watch", s.Pipelines
 	}
-	d.addCharts(t, pipelines, s.Unserved)
+	if s.TelemetryOnly() {
+		d.Kind, d.Tiles = "agent", sensorTiles(s.Conditions)
+	}
+	d.add(section{Title: "What happened", Note: notesNote, Parts: partsOf(report.Notes(s.Notes))})
+	d.addCharts(t, pipelines, s)
 	d.add(causesSection(s))
 	d.add(incidentsSection(s))
 	d.add(worstSection(s))
@@ -47,8 +51,12 @@ func runBadge(s *analysis.Summary) (string, tone) {
 		return "wrong results", bad
 	case s.Gate != nil:
 		return string(s.Verdict), verdictTones[s.Verdict]
-	case s.Misses > 0:
+	case s.Misses > 0 || s.AsRecorded != nil && s.AsRecorded.Misses > 0:
 		return "missed", bad
+	case s.TelemetryOnly() && len(s.Throttled) > 0:
+		return "throttled", bad
+	case s.TelemetryOnly():
+		return "telemetry", ""
 	case !s.Complete || s.Frames == 0:
 		return "incomplete", unclear
 	case s.Watched != nil && s.Missing > 0:
@@ -71,6 +79,10 @@ func runSteps(s *analysis.Summary) (steps []step) {
 		steps = append(steps, step{Text: f.Change, Because: "In " + f.Pipeline + ", " + report.Finding(f.Finding)[0].Text})
 	}
 	switch badge, _ := runBadge(s); {
+	case s.AsRecorded != nil:
+		steps = append(steps, step{Text: "For every frame, let the rest arrive, or fetch the board's own file if it still has that."})
+	case badge == "throttled":
+		steps = []step{{Text: "Find the time in the charts below, and see whether heat or the supply went with it. jetlag doctor checks both on the board."}}
 	case len(steps) > 0 || s.Wrong > 0:
 	case s.Misses > 0:
 		steps = []step{{Text: "Zoom in on the worst frames below, and see which stage grew."}}
@@ -87,46 +99,77 @@ func runSteps(s *analysis.Summary) (steps []step) {
 }
 
 func runTiles(s *analysis.Summary) []tile {
-	tiles := []tile{{Name: "frames", Value: report.Count(s.Frames)}}
+	frames, misses, times := s.Frames, s.Misses, [4]*float64{}
+	if whole := s.AsRecorded; whole != nil {
+		frames, misses, times = whole.Frames, whole.Misses, [4]*float64{whole.P50US, whole.P99US, nil, whole.MaxUS}
+	} else if l, ok := s.Latency[record.EndToEnd.String()]; ok {
+		times = [4]*float64{&l.P50, &l.P99, &l.P999, &l.Max}
+	}
 	var budget float64
 	if s.Manifest != nil {
 		budget = s.Manifest.BudgetUS
 	}
 	badIf := func(holds bool) tone { return map[bool]tone{true: bad}[holds] }
-	if budget > 0 || s.Misses > 0 {
-		tiles = append(tiles, tile{"misses", report.Count(s.Misses), badIf(s.Misses > 0)})
+	tiles := []tile{{Name: "frames", Value: report.Count(frames)}}
+	if budget > 0 || misses > 0 {
+		tiles = append(tiles, tile{"misses", report.Count(misses), badIf(misses > 0)})
 	}
-	if l, ok := s.Latency[record.EndToEnd.String()]; ok {
-		for i, us := range []float64{l.P50, l.P99, l.P999, l.Max} {
-			tiles = append(tiles, tile{[]string{"p50", "p99", "p99.9", "max"}[i], roughly(us), badIf(budget > 0 && us > budget && s.Misses > 0)})
+	for i, name := range []string{"p50", "p99", "p99.9", "max"} {
+		if us := times[i]; us != nil {
+			tiles = append(tiles, tile{name, roughly(*us), badIf(budget > 0 && *us > budget && misses > 0)})
+		}
+	}
+	if s.AsRecorded != nil {
+		tiles = append(tiles, tile{"frames in this file", report.Count(s.Frames), unclear})
+	}
+	return tiles
+}
+
+func sensorTiles(c analysis.Conditions) (tiles []tile) {
+	if celsius, ok := c.Hottest(); ok {
+		tiles = append(tiles, tile{Name: "hottest", Value: fmt.Sprintf("%.1f °C", celsius)})
+	}
+	if r, ok := c.Telemetry["power.total"]; ok {
+		tiles = append(tiles, tile{Name: "mean power", Value: fmt.Sprintf("%.2f W", r.Mean)}, tile{Name: "most power", Value: fmt.Sprintf("%.2f W", r.Max)})
+	}
+	for _, least := range []struct{ sensor, name string }{{"voltage.in", "lowest supply"}, {"gpu.clock", "lowest GPU clock"}} {
+		if r, ok := c.Telemetry[least.sensor]; ok {
+			tiles = append(tiles, tile{Name: least.name, Value: fmt.Sprintf("%.5g %s", r.Min, r.Unit)})
 		}
 	}
 	return tiles
 }
 
-func (d *document) addCharts(t *Timeline, pipelines []*analysis.Pipeline, unserved int64) {
-	chart := &timelineChart{Lanes: t.sensors.charts()}
+func (d *document) addCharts(t *Timeline, pipelines []*analysis.Pipeline, s *analysis.Summary) {
+	chart := &timelineChart{Tracks: []trackChart{}, Lanes: t.sensors.charts()}
+	for _, n := range s.Notes {
+		chart.Notes = append(chart.Notes, n.AtUS)
+	}
 	for _, p := range pipelines {
 		if own := t.tracks[p.ID]; own != nil {
 			chart.Tracks, d.Charts.Tail = append(chart.Tracks, own.chart(p.Name)), append(d.Charts.Tail, own.tail.curve(p.Name))
 		}
 	}
-	if len(chart.Tracks) == 0 {
+	if len(chart.Tracks)+len(chart.Lanes) == 0 {
 		return
 	}
-	d.Charts.Timeline = chart
+	if d.Charts.Timeline = chart; len(chart.Tracks) == 0 {
+		d.add(section{Title: "Sensors over time", Note: "Where readings are many, they are shown in groups, each from its least to its most.", Chart: "timeline"})
+		return
+	}
 	note, leftOut := "Each frame's end_to_end at the time it was due, without warm-up.", ""
 	if slices.ContainsFunc(chart.Tracks, func(c trackChart) bool { return len(c.Buckets) > 0 }) {
 		note += " Frames are kept singly around the worst ones. The others, and the sensors, are shown in groups, each from its least to its most."
 	}
-	if unserved > 0 {
-		leftOut = " Misses that never ended have no time, and are not drawn: " + report.Count(unserved) + "."
+	if s.Unserved > 0 {
+		leftOut = " Misses that never ended have no time, and are not drawn: " + report.Count(s.Unserved) + "."
 	}
 	d.add(section{Title: "Latency over time", Note: note + leftOut, Chart: "timeline"})
 	d.add(section{Title: "The tail", Note: tailNote + leftOut, Chart: "tail"})
 }
 
 const (
+	notesNote  = "What the agent noted, in seconds since the start. Dotted lines mark these times in the charts."
 	tailNote   = "The share of frames whose end_to_end was at least so long. Both scales are logarithmic."
 	stagesNote = "In microseconds. An indented stage is part of the one above it; percentiles do not add up."
 )

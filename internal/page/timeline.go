@@ -44,6 +44,7 @@ func (t *Timeline) Add(b *record.Batch) {
 type timelineChart struct {
 	Tracks []trackChart `json:"tracks"`
 	Lanes  []laneChart  `json:"lanes"`
+	Notes  []int64      `json:"notes,omitempty"` // their times
 }
 
 type trackChart struct {

@@ -150,17 +150,20 @@ function sensorLane(parent, { title, unit, sensors }) {
       key.textContent = at === null || away(r) > 1.5 * step ? name : `${name} ${value}`;
     }
   }
-  return { plot, draw, point };
+  return { plot, draw, point, series };
 }
 
 function drawTimeline(figure, chart) {
-  const tracks = chart.tracks.map(readTrack), all = tracks.flatMap(t => t.frames.concat(t.groups));
-  const period = least(tracks, t => t.period), first = least(all, g => g.from) - period, last = most(all, g => g.to) + period;
+  const tracks = chart.tracks.map(readTrack), notes = (chart.notes ?? []).map(at => ({ from: at, to: at }));
   const controls = html(figure, "div", "controls"), status = html(controls, "span");
   const lanes = [
     ...tracks.map(t => latencyLane(html(figure, "div", "lane"), t, tracks.length > 1 ? 160 : 250)),
     ...chart.lanes.map(l => sensorLane(html(figure, "div", "lane"), l)),
   ];
+  // The frames set the range. Without any, the sensors do.
+  const sources = tracks.length ? tracks.map(t => ({ step: t.period, readings: t.frames.concat(t.groups) })) : lanes.flatMap(l => l.series);
+  const all = sources.flatMap(s => s.readings).concat(notes), period = Math.max(least(sources, s => s.step), 1);
+  const first = least(all, g => g.from) - period, last = most(all, g => g.to) + period;
   let view = linear(first, last), anchor = null;
 
   function draw() {
@@ -168,8 +171,10 @@ function drawTimeline(figure, chart) {
     const seconds = us => count(Math.trunc(us / 1e6)) + (us / 1e6 % 1).toFixed(decimals).replace(/^-?\d|\.?0+$/g, "") + " s";
     lanes.forEach((lane, i) => {
       lane.draw(view, i === tracks.length - 1 || i === lanes.length - 1 ? seconds : null);
-      lane.cursor = lane.plot.mark("cursor", "");
-      lane.selection = lane.plot.mark("band c5", "");
+      const { plot } = lane;
+      plot.mark("noted", within(notes, view).map(n => plot.line(plot.x(n.from), plot.top, plot.x(n.from), plot.bottom)).join(""));
+      lane.cursor = plot.mark("cursor", "");
+      lane.selection = plot.mark("band c5", "");
     });
     status.textContent = `Showing ${duration(view.high - view.low)}. Drag across a chart to zoom.`;
   }

@@ -36,7 +36,7 @@ func (p *page) put(line string) {
 func (p *page) paragraph(format string, args ...any) { p.wrap("", "  ", fmt.Sprintf(format, args...)) }
 
 func (p *page) field(name, format string, args ...any) {
-	p.wrap(fmt.Sprintf("%-10s", name), strings.Repeat(" ", 10), fmt.Sprintf(format, args...))
+	p.wrap(fmt.Sprintf("%-9s ", name), strings.Repeat(" ", 10), fmt.Sprintf(format, args...))
 }
 
 // wrap indents every line but the first, so that a user's text cannot pose as a line of the report.

@@ -4,7 +4,9 @@ package report
 import (
 	"fmt"
 	"io"
+	"maps"
 	"math"
+	"slices"
 	"strings"
 
 	"jetlag/internal/analysis"
@@ -31,8 +33,10 @@ func Text(w io.Writer, s *analysis.Summary, detail bool) error {
 		if detail {
 			writeHistogram(&p, s.Histogram)
 			writeWorst(&p, s.Worst)
-			writeTelemetry(&p, s.Telemetry)
 		}
+	}
+	if detail {
+		writeTelemetry(&p, s.Telemetry)
 	}
 	return p.writeTo(w)
 }
@@ -40,15 +44,16 @@ func Text(w io.Writer, s *analysis.Summary, detail bool) error {
 func writeAnswer(p *page, s *analysis.Summary) {
 	writeVerdict(p, s)
 	writeCauses(p, s.Causes)
+	writeNotes(p, s.Notes)
 }
 
 func writeVerdict(p *page, s *analysis.Summary) {
 	writeIntegrity(p, s.Integrity)
-	budget := "The budget"
-	if s.Manifest != nil {
-		budget = "The " + span(s.Manifest.BudgetUS) + " budget"
-	}
-	switch {
+	switch budget := "The " + budgetName(s.Manifest); {
+	case s.AsRecorded != nil:
+		writeAsRecorded(p, s)
+	case s.TelemetryOnly():
+		writeTelemetryOnly(p, s.Conditions)
 	case s.Frames == 0:
 		p.paragraph("No frames were recorded.")
 	case s.Manifest != nil && s.Manifest.BudgetUS == 0:
@@ -67,6 +72,13 @@ func writeVerdict(p *page, s *analysis.Summary) {
 	if s.Gate != nil {
 		p.paragraph("%s: %s.", strings.ToUpper(string(s.Verdict)), s.Gate.Reason)
 	}
+}
+
+func budgetName(m *record.Manifest) string {
+	if m == nil {
+		return "budget"
+	}
+	return span(m.BudgetUS) + " budget"
 }
 
 // writeIntegrity comes first, because it qualifies all that follows.
@@ -98,8 +110,15 @@ func writeManifest(p *page, m *record.Manifest) {
 	p.field("host", "%s", joinKnown(m.Host.Name, m.Host.CPU, m.Host.Arch, m.Host.Kernel))
 	if m.Watch != nil {
 		p.field("command", "%s", m.Input.Name)
-	} else {
+	} else if m.Work != "" || m.Command != "agent" {
 		writeLoop(p, m)
+	}
+	if len(m.Labels) > 0 {
+		var labels []string
+		for _, key := range slices.Sorted(maps.Keys(m.Labels)) {
+			labels = append(labels, key+"="+m.Labels[key])
+		}
+		p.field("labels", "%s", joinKnown(labels...))
 	}
 	for _, note := range m.Notes {
 		p.field("note", "%s", note)

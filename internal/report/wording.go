@@ -38,6 +38,9 @@ func RunAnswer(s *analysis.Summary) []Block {
 	return blocksOf(func(p *page) { writeVerdict(p, s) })[len(Warnings(s.Integrity)):]
 }
 
+// Notes says what happened during a run, each under its time.
+func Notes(notes []record.Note) []Block { return blocksOf(func(p *page) { writeNotes(p, notes) }) }
+
 // Unseen names the causes that could be neither shown nor ruled out.
 func Unseen(unseen []causes.Unseen) []Block {
 	return blocksOf(func(p *page) { writeUnseen(p, unseen) })
