@@ -1,0 +1,65 @@
+// Command manpages writes a man page for a program and for each of its commands. They are made of
+// its --help, so the two cannot differ.
+package main
+
+import (
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+func main() {
+	if log.SetFlags(0); len(os.Args) != 4 {
+		log.Fatal("usage: manpages FOLDER PROGRAM SUMMARY")
+	} else if err := writePages(os.Args[1], os.Args[2], nil, os.Args[3]); err != nil {
+		log.Fatal(err)
+	}
+}
+
+var (
+	heading = regexp.MustCompile(`^(Usage|Examples|Available Commands|(Global )?Flags):$`)
+	titles  = map[string]string{"Usage:": "SYNOPSIS", "Available Commands:": "COMMANDS", "Flags:": "OPTIONS", "Global Flags:": "COMMON OPTIONS", "Examples:": "EXAMPLES"}
+	roff    = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "µ", `\[u00B5]`)
+)
+
+func writePages(dir, program string, command []string, summary string) error {
+	help, err := exec.Command(program, slices.Concat(command, []string{"--help"})...).Output()
+	if err != nil {
+		return fmt.Errorf("%s %s --help: %w", program, command, err)
+	}
+	name := strings.Join(append([]string{filepath.Base(program)}, command...), "-")
+	related := []string{filepath.Base(program)}[:min(len(command), 1)]
+	sections, title := map[string]string{}, "DESCRIPTION"
+	for line := range strings.Lines(string(help)) {
+		words := strings.Fields(line)
+		switch {
+		case heading.MatchString(strings.TrimSpace(line)):
+			title = titles[strings.TrimSpace(line)]
+			continue
+		case title == "DESCRIPTION":
+		case !strings.HasPrefix(line, " ") || len(words) == 0:
+			continue
+		case title == "COMMANDS" && words[0] != "help" && words[0] != "completion":
+			related = append(related, name+"-"+words[0])
+			if err := writePages(dir, program, slices.Concat(command, words[:1]), strings.Join(words[1:], " ")); err != nil {
+				return err
+			}
+		}
+		sections[title] += `\&` + roff.Replace(line)
+	}
+	page := fmt.Sprintf(".TH %s 1 \"\" jetlag\n.SH NAME\n%s \\- %s\n", roff.Replace(strings.ToUpper(name)), roff.Replace(name), roff.Replace(summary))
+	for _, title := range []string{"SYNOPSIS", "DESCRIPTION", "COMMANDS", "OPTIONS", "COMMON OPTIONS", "EXAMPLES"} {
+		if text := sections[title]; text != "" {
+			page += fmt.Sprintf(".SH %s\n.nf\n%s.fi\n", title, strings.TrimSuffix(text, "\\&\n"))
+		}
+	}
+	if len(related) > 0 {
+		page += ".SH SEE ALSO\n.ad l\n.nh\n" + roff.Replace(strings.Join(related, "(1), ")) + "(1)\n"
+	}
+	return os.WriteFile(filepath.Join(dir, name+".1"), []byte(page), 0o644)
+}

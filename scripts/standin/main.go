@@ -1,0 +1,17 @@
+// Command standin builds the library that jetlag watch preloads, for a package.
+package main
+
+import (
+	"log"
+	"os"
+
+	"jetlag/internal/standin"
+)
+
+func main() {
+	if log.SetFlags(0); len(os.Args) < 3 {
+		log.Fatal("usage: standin FILE COMPILER [FLAG...]")
+	} else if err := standin.Build(os.Args[2], os.Args[1], os.Args[3:]...); err != nil {
+		log.Fatal(err)
+	}
+}
