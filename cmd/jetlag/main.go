@@ -41,7 +41,7 @@ Codes 1 and 3 occur only with --max-miss.`,
 	cli.Prepare(root)
 	root.AddCommand(runCommand(), probeCommand(), watchCommand(), clocksCommand(), sweepCommand())
 	root.AddCommand(reportCommand(), whyCommand(), compareCommand(), eventsCommand())
-	root.AddCommand(agentCommand(), sendCommand(), receiveCommand(), remoteCommand())
+	root.AddCommand(agentCommand(), sendCommand(), receiveCommand(), remoteCommand(), dumpCommand())
 
 	err := root.Execute()
 	if status, ok := errors.AsType[exitStatus](err); ok {

@@ -22,19 +22,28 @@ type receiveFlags struct {
 func receiveCommand() *cobra.Command {
 	var f receiveFlags
 	c := &cobra.Command{
-		Use:   "receive URL",
-		Short: "Receive runs from a serial line or a hub, or pass them on to a hub",
+		Use:   "receive URL | LOG...",
+		Short: "Receive runs from a serial line, a hub or a terminal's log",
 		Long: `Receive runs until Ctrl-C, and write each as an ordinary run file, named after
 its board and its id. Started again with the same folder, it goes on from there.
 
 With --to it is a gateway for boards without a network: it passes each batch on
-to a hub, and writes files only if --out is given too.`,
+to a hub, and writes files only if --out is given too.
+
+Given saved terminal logs, or - for standard input, it makes run files of what
+jetlag dump printed there, and names any lines to print again.`,
 		Example: `  jetlag receive 'serial:/dev/ttyUSB0?baud=115200' --out runs
   jetlag receive serial:/dev/ttyUSB0 --to nats://hub:4222
-  jetlag receive 'nats://hub:4222/robot-7?creds=ana.creds' --out runs`,
+  jetlag receive 'nats://hub:4222/robot-7?creds=ana.creds' --out runs
+  jetlag receive putty.log --out runs`,
 		RunE: func(c *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return errors.New("give one link, as in jetlag receive serial:/dev/ttyUSB0 --out runs")
+			if len(args) > 0 && isLog(args[0]) {
+				if c.Flags().Changed("to") {
+					return errors.New("--to passes on what a link brings, not a log; make run files with --out, and use jetlag send")
+				}
+				return receiveLogs(args, f.out)
+			} else if len(args) != 1 {
+				return errors.New("give one link or some logs, as in jetlag receive serial:/dev/ttyUSB0 --out runs")
 			}
 			from, err := transport.Parse(args[0])
 			if err != nil {
