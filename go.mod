@@ -63,4 +63,7 @@ require (
 	google.golang.org/protobuf v1.36.12 // indirect
 )
 
-tool github.com/tinylib/msgp
+tool (
+	github.com/nats-io/nats-server/v2
+	github.com/tinylib/msgp
+)

@@ -4,10 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"jetlag/internal/bytesize"
 )
 
 // parseAge takes days too, which Go's own syntax lacks.
@@ -24,15 +25,9 @@ func parseAge(text string) (time.Duration, error) {
 	return age, nil
 }
 
-var sizeSyntax = regexp.MustCompile(`^(\d{1,9}(?:\.\d+)?) ?([mgt]i?)b?$`)
-
 func parseSize(text string) (int64, error) {
-	units := map[string]float64{"m": 1e6, "g": 1e9, "t": 1e12, "mi": 1 << 20, "gi": 1 << 30, "ti": 1 << 40}
-	if parts := sizeSyntax.FindStringSubmatch(strings.ToLower(text)); parts != nil {
-		number, _ := strconv.ParseFloat(parts[1], 64) // the syntax is checked
-		if size := number * units[parts[2]]; size >= 4e6 && size <= 1e16 {
-			return int64(size), nil
-		}
+	if size := bytesize.Parse(text); size >= 4e6 {
+		return size, nil
 	}
 	return 0, errors.New("give a size of at least 4MB with its unit, such as 500MB or 2TB")
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -63,7 +64,7 @@ func (o *owner) isAsItBegan() {
 	if diff := cmp.Diff(o.began, o.State()); diff != "" || len(o.Faults()) > 0 {
 		o.t.Fatalf("faults %v; the board was left changed:\n%s", o.Faults(), diff)
 	}
-	if left := must(filepath.Glob(o.path("state/*"))); len(left) > 0 {
+	if left := slices.DeleteFunc(must(filepath.Glob(o.path("state/*"))), func(path string) bool { return path == o.path("state/spool") }); len(left) > 0 {
 		o.t.Fatalf("a journal was left: %v", left)
 	}
 }

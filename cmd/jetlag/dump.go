@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"jetlag/internal/bytesize"
 	"jetlag/internal/console"
 	"jetlag/internal/console/excerpt"
 	"jetlag/internal/report"
@@ -71,15 +71,8 @@ its last seconds. 20k takes 2 seconds at 115200 baud.`,
 	return c
 }
 
-var sizeText = regexp.MustCompile(`^(\d{1,9}(?:\.\d+)?) ?([kmg]?)b?$`)
-
 func (f *dumpFlags) setMax(text string) error {
-	parts := sizeText.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
-	if parts != nil {
-		number, _ := strconv.ParseFloat(parts[1], 64) // it is digits
-		f.max, f.maxText = int64(number*map[string]float64{"": 1, "k": 1e3, "m": 1e6, "g": 1e9}[parts[2]]), parts[1]+parts[2]
-	}
-	if parts == nil || f.max == 0 {
+	if f.max, f.maxText = bytesize.Parse(text), strings.Join(strings.Fields(text), ""); f.max == 0 {
 		return errors.New("give a number of bytes, such as 20000, 20k or 1.5M")
 	}
 	return nil

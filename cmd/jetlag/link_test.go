@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"fmt"
-	"os"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -24,7 +23,7 @@ func (u *user) listening(flags string) *process {
 func (u *user) receivedOnly(file string) {
 	u.t.Helper()
 	got := must(filepath.Glob(u.path("in/*")))
-	if len(got) != 1 || !bytes.Equal(must(os.ReadFile(got[0])), must(os.ReadFile(u.path(file)))) {
+	if len(got) != 1 || !u.sameBytes("in/"+filepath.Base(got[0]), file) {
 		u.t.Errorf("%v is not just %s", got, file)
 	}
 }

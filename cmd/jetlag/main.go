@@ -4,11 +4,13 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"jetlag/internal/cli"
+	"jetlag/internal/doctor"
 	"jetlag/internal/report"
 	"jetlag/internal/worker"
 	"jetlag/profiles"
@@ -29,6 +31,7 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 func main() {
 	worker.Main()
 	profiles.GuardMain()
+	doctor.DriverMain()
 
 	root := &cobra.Command{
 		Use:   "jetlag",
@@ -37,11 +40,17 @@ func main() {
 
 Exit codes: 0 done, 1 budget failed, 2 error, 3 inconclusive.
 Codes 1 and 3 occur only with --max-miss.`,
+		Example: `  jetlag doctor
+  jetlag run --budget 500us
+  jetlag watch --budget 25ms -- ./robot
+  jetlag why run.jetlag`,
 	}
 	cli.Prepare(root)
-	root.AddCommand(runCommand(), probeCommand(), watchCommand(), clocksCommand(), sweepCommand())
-	root.AddCommand(reportCommand(), whyCommand(), compareCommand(), eventsCommand())
-	root.AddCommand(agentCommand(), sendCommand(), receiveCommand(), remoteCommand(), dumpCommand())
+	cobra.EnableCommandSorting = false
+	addGroup(root, "Measuring", runCommand(), watchCommand(), probeCommand(), sweepCommand())
+	addGroup(root, "Reading", reportCommand(), whyCommand(), compareCommand(), eventsCommand())
+	addGroup(root, "This board", doctorCommand(), clocksCommand(), selftestCommand(), agentCommand())
+	addGroup(root, "Moving runs", sendCommand(), receiveCommand(), remoteCommand(), dumpCommand())
 
 	err := root.Execute()
 	if status, ok := errors.AsType[exitStatus](err); ok {
@@ -52,7 +61,23 @@ Codes 1 and 3 occur only with --max-miss.`,
 	}
 }
 
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, c := range commands {
+		c.GroupID = title
+	}
+	root.AddCommand(commands...)
+}
+
 var version = cli.Version
+
+// printEither writes a result to standard output, as JSON or as text.
+func printEither(asJSON bool, result any, text func(io.Writer) error) error {
+	if asJSON {
+		return report.JSON(os.Stdout, result)
+	}
+	return text(os.Stdout)
+}
 
 func warn(messages ...string) {
 	for _, message := range messages {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"jetlag/internal/agent"
 	"jetlag/internal/link/inbox"
 	"jetlag/internal/remote"
 	"jetlag/internal/report"
@@ -138,17 +140,19 @@ func (f *remoteFlags) status(ctx context.Context, board remote.Client) error {
 	if err != nil {
 		return err
 	}
-	return report.JSON(os.Stdout, status)
+	var known agent.Status
+	if err := json.Unmarshal(status, &known); err != nil {
+		return fmt.Errorf("the board's status cannot be read (%w): use the same version of jetlag at both ends", err)
+	}
+	return printEither(f.json, status, known.Text)
 }
 
 func (f *remoteFlags) runs(ctx context.Context, board remote.Client) error {
 	_, runs, err := board.Runs(ctx)
 	if err != nil {
 		return err
-	} else if f.json {
-		return report.JSON(os.Stdout, runs)
 	}
-	return runs.WriteText(os.Stdout)
+	return printEither(f.json, runs, runs.WriteText)
 }
 
 func (f *remoteFlags) get(starts []string) question {

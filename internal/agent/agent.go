@@ -140,7 +140,7 @@ func (a *agent) noteLastEnding(dir string) {
 	runs, _ := spool.Runs(dir) // the spool has just been opened, and this is only a courtesy
 	var last *spool.Run
 	for i, r := range runs {
-		if r.Manifest != nil && r.Manifest.Command == Command && r.ID != a.diary.id() {
+		if r.Manifest.IsAgents() && r.ID != a.diary.id() {
 			last = &runs[i]
 		}
 	}

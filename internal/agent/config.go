@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"jetlag/internal/bytesize"
 	"jetlag/internal/link"
 	"jetlag/internal/record"
 	"jetlag/internal/report"
@@ -205,20 +205,10 @@ func (c *Config) setLink(url string) (err error) {
 	return err
 }
 
-var sizeWithUnit = regexp.MustCompile(`^(\d+(?:\.\d+)?) *([mg]i?)b?$`)
-
 func (c *Config) setSpoolSize(text string) error {
-	units := map[string]float64{"m": 1e6, "g": 1e9, "mi": 1 << 20, "gi": 1 << 30}
-	parts := sizeWithUnit.FindStringSubmatch(strings.ToLower(text))
-	if parts == nil {
-		return fmt.Errorf(`%.40q: give a size in MB or GB, such as "256MB"`, text)
+	if c.SpoolSize = bytesize.Parse(text); c.SpoolSize < 1e6 || c.SpoolSize > 8e9 { // a reader opens all segments at once
+		return fmt.Errorf(`%.40q: give from 1MB to 8GB, with the unit, such as "256MB"`, text)
 	}
-	number, _ := strconv.ParseFloat(parts[1], 64) // at worst it is infinite
-	size := number * units[parts[2]]
-	if size < 1e6 || size > 8e9 { // a reader opens all segments at once
-		return errors.New("give from 1MB to 8GB")
-	}
-	c.SpoolSize = int64(size)
 	return nil
 }
 

@@ -17,9 +17,6 @@ import (
 	"jetlag/internal/telemetry"
 )
 
-// Command is that of the agent's own runs, in their manifests.
-const Command = "agent"
-
 const (
 	// longestRun keeps a receiver's files to a handy size.
 	longestRun  = 24 * time.Hour
@@ -66,7 +63,7 @@ func newDiary(o *Options, s *spool.Spool) *diary {
 func (d *diary) begin() {
 	o, origin := telemetry.Options{Board: d.Clocks.Board(), Interval: d.Telemetry}, mono.Now()
 	r := &ownRun{manifest: telemetry.NewManifest(o, origin)}
-	r.manifest.Command, r.manifest.Version, r.manifest.Labels = Command, d.Version, d.Labels
+	r.manifest.Command, r.manifest.Version, r.manifest.Labels = record.AgentCommand, d.Version, d.Labels
 	r.Stream = record.NewStream(func(b *record.Batch) error {
 		r.id = b.Run
 		r.analyzer.Stamp(b)

@@ -62,7 +62,7 @@ type sensors struct {
 func (s *sensors) add(b *record.Batch) {
 	if f := b.Frames; s.from == nil && f != nil && !f.Warmup && f.Len() > 0 {
 		s.from = new(time.Duration(f.Due[0]) * time.Duration(f.UnitNS))
-	} else if s.from == nil && isAgents(b.Manifest) {
+	} else if s.from == nil && b.Manifest.IsAgents() {
 		s.from = new(time.Duration(0))
 	}
 	for _, series := range b.Telemetry {

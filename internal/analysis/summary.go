@@ -53,10 +53,8 @@ type Summary struct {
 
 // TelemetryOnly reports whether this is the agent's own run, which is not meant to have frames.
 func (s *Summary) TelemetryOnly() bool {
-	return isAgents(s.Manifest) && s.Frames == 0 && s.AsRecorded == nil
+	return s.Manifest.IsAgents() && s.Frames == 0 && s.AsRecorded == nil
 }
-
-func isAgents(m *record.Manifest) bool { return m != nil && m.Command == "agent" }
 
 // absorb adds the counts of other frames.
 func (s *Summary) absorb(other *Summary) {

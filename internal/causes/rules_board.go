@@ -6,11 +6,16 @@ import (
 
 // These rules rest on the board's sensors, which are read far less often than frames come.
 
+// IsUnderVoltage reports whether a reading of the supply is well below the usual one, or below what any Jetson takes.
+func IsUnderVoltage(volts, usual float64) bool {
+	const lowestSupply = 4.75
+	return volts < max(0.93*usual, lowestSupply)
+}
+
 var underVoltage = rule{
 	cause: "under-voltage",
 	sign: func(c *clues) (bool, bool) {
-		const lowestSupply = 4.75 // of any Jetson
-		return c.board.volts < max(0.93*c.normal.volts, lowestSupply), c.board.volts >= 0
+		return IsUnderVoltage(c.board.volts, c.normal.volts), c.board.volts >= 0
 	},
 	fits: (*clues).byClocks,
 	tell: func(c *clues) string {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -17,6 +18,7 @@ import (
 // Prepare gives a root command its version, and leaves its errors to [Complain].
 func Prepare(root *cobra.Command) {
 	root.Version, root.SilenceErrors, root.SilenceUsage = Version(), true, true
+	root.AddCommand(versionCommand())
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 		// pflag would quote the value, and any part of a URL may be a secret.
 		if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
@@ -26,6 +28,15 @@ func Prepare(root *cobra.Command) {
 		}
 		return fmt.Errorf("%w; see %s --help", err, c.CommandPath())
 	})
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Tell the build", Args: cobra.NoArgs,
+		Run: func(c *cobra.Command, _ []string) {
+			fmt.Printf("%s %s, built with %s for %s\n", c.Root().Name(), Version(), runtime.Version(), runtime.GOARCH)
+		},
+	}
 }
 
 var userInURL = regexp.MustCompile(`://\S*@`)

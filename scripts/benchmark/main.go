@@ -8,11 +8,14 @@ import (
 	"log"
 	"os"
 	"strings"
+	"time"
 )
 
 type bench struct {
 	jetlag, reference, tracer string
+	recording                 string
 	rounds, pairs, frames     int
+	soak                      time.Duration
 	dir                       string // for run files
 	missed                    int    // targets
 }
@@ -26,7 +29,10 @@ func main() {
 	flag.IntVar(&b.rounds, "rounds", 5, "interleaved rounds")
 	flag.IntVar(&b.pairs, "pairs", 30, "on/off pairs for a cost of a few percent")
 	flag.IntVar(&b.frames, "frames", 1000, "frames for each case in a round")
-	parts := flag.String("parts", "busy,sleep,memory,size,long,verify,timer,probes,telemetry,twins,programs,findings,overhead", "what to measure; memory, size and long need no GPU")
+	flag.StringVar(&b.recording, "recording", "cmd/jetlag/testdata/h100-1khz.jetlag", "the run that simulated boards send")
+	flag.DurationVar(&b.soak, "soak", 30*time.Minute, "how long the agents run")
+	parts := flag.String("parts", "busy,sleep,memory,size,long,verify,timer,probes,telemetry,twins,programs,findings,overhead",
+		"what to measure; memory, size and long need no GPU, nor do agent, fleet, saturation and start")
 	flag.Parse()
 	if err := b.run(strings.Split(*parts, ",")); err != nil {
 		log.Fatal(err)
@@ -43,6 +49,7 @@ func (b *bench) run(parts []string) (err error) {
 			"busy": func() error { return b.speed("busy") }, "sleep": func() error { return b.speed("sleep") },
 			"memory": b.memory, "size": b.size, "long": b.long, "verify": b.verify, "timer": b.timer, "probes": b.probes,
 			"telemetry": b.telemetry, "twins": b.twins, "programs": b.programs, "findings": b.findings, "overhead": b.overhead,
+			"agent": b.agent, "fleet": b.fleet, "saturation": b.saturation, "start": b.start,
 		}[part]
 		if measure == nil {
 			return fmt.Errorf("unknown part %q", part)

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"jetlag/internal/record"
 )
 
 // Board has the totals, and with them the runs that are still changing, so that one write changes both.
@@ -56,7 +58,7 @@ func (b *Board) Add(told Run) {
 	if run.Counted != (Counts{}) {
 		b.promote(&b.WithFrames, *run)
 	}
-	if run.About != nil && run.About.Command == "agent" {
+	if run.About != nil && run.About.Command == record.AgentCommand {
 		b.promote(&b.Agent, *run)
 	}
 }

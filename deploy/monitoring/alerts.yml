@@ -1,0 +1,53 @@
+# Prometheus's rule_files takes this file. The limits are a starting point.
+groups:
+  - name: jetlag-boards
+    rules:
+      - alert: JetlagBudgetMissed
+        expr: rate(jetlag_misses_total[10m]) / rate(jetlag_frames_total[10m]) > 0.001
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.board }} misses {{ $value | humanizePercentage }} of its frames"
+          description: The hub's page has the top cause, and each run's report.
+      - alert: JetlagBoardSilent
+        expr: time() - jetlag_last_contact_timestamp_seconds > 600 unless on (board) jetlag_run_ended == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.board }} has not been heard for {{ $value | humanizeDuration }}"
+          description: Its last run did not end in order. Once it is back, jetlag doctor says how its last boot ended.
+      - alert: JetlagBoardHot
+        expr: jetlag_temperature_celsius > 85 and on (board) time() - jetlag_last_contact_timestamp_seconds < 600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.board }} is at {{ $value }} C"
+          description: Check the fan and the airflow.
+      - alert: JetlagAgentCannotRecord
+        expr: jetlag_agent_recording == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The agent of {{ $labels.board }} cannot write to its spool"
+          description: On the board, jetlag remote agent status says why.
+  - name: jetlag-hub
+    rules:
+      - alert: JetlagHubLostBroker
+        expr: jetlag_hub_broker_connected == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The hub does not reach its broker
+          description: Boards keep their batches meanwhile. Check that most of the cluster's servers are up.
+      - alert: JetlagHubFallsBehind
+        expr: jetlag_hub_pending_batches > 10000 and deriv(jetlag_hub_pending_batches[10m]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Batches come faster than the hub counts them
+          description: Start another hub on the cluster.
+      - alert: JetlagBatchesSetAside
+        expr: increase(jetlag_hub_set_aside_batches_total[1h]) > 0
+        labels: {severity: info}
+        annotations:
+          summary: A board sends batches that the hub cannot read
+          description: The hub's log names it. If the board's jetlag is newer, upgrade the hub.

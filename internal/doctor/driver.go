@@ -1,0 +1,71 @@
+package doctor
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+
+	"jetlag/cudaops"
+)
+
+// Driver is what became of loading libcuda. It has a version or an error, or neither if none is installed.
+type Driver struct {
+	CUDA  string `json:"cuda,omitempty"`
+	Error string `json:"error,omitempty"`
+}
+
+const driverCheck = "driver-check"
+
+// DriverMain loads the driver and exits, if this process was started for that. Otherwise it returns.
+func DriverMain() {
+	if os.Args[0] != driverCheck {
+		return
+	}
+	var d Driver
+	if driver, err := cudaops.Load(""); err == nil {
+		d.CUDA = driver.Version().String()
+	} else if !errors.Is(err, cudaops.ErrNoDriver) {
+		d.Error = err.Error()
+	}
+	// The driver may print too, so the answer has a pipe of its own. Without an answer, the parent says so.
+	_ = json.NewEncoder(os.NewFile(3, "answer")).Encode(d)
+	os.Exit(0)
+}
+
+// askDriver uses a process of its own, since a sick driver crashes or hangs. It returns nil if the context ends first.
+func askDriver(ctx context.Context) *Driver {
+	answer, childsEnd, err := os.Pipe()
+	if err != nil {
+		return &Driver{Error: err.Error()}
+	}
+	defer answer.Close()
+	child := exec.CommandContext(ctx, "/proc/self/exe")
+	child.Args, child.ExtraFiles = []string{driverCheck}, []*os.File{childsEnd}
+	if err := errors.Join(child.Start(), childsEnd.Close()); err != nil {
+		return &Driver{Error: "it could not be tried: " + err.Error()}
+	}
+	var d Driver
+	switch unanswered, ended := json.NewDecoder(answer).Decode(&d), child.Wait(); {
+	case unanswered == nil:
+		return &d
+	case ctx.Err() != nil:
+		return nil
+	default:
+		return &Driver{Error: fmt.Sprintf("it crashed while it started (%v): see dmesg, and reinstall it", ended)}
+	}
+}
+
+func (r *Report) ofDriver() []Finding {
+	switch d := r.Driver; {
+	case d == nil:
+		return []Finding{{62, Fail, "The GPU driver did not start within seconds.", "See dmesg for nvgpu or Xid lines, and reboot."}}
+	case d.Error != "":
+		return []Finding{{60, Fail, "The GPU driver fails.", d.Error + "."}}
+	case d.CUDA == "" && r.Board != nil && r.Board.Board.Family != "":
+		return []Finding{{61, Warn, "This Jetson has no CUDA driver here.", "Install nvidia-l4t-cuda, or start the container with --runtime nvidia."}}
+	}
+	return nil
+}

@@ -1,0 +1,92 @@
+package selftest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"jetlag/profiles"
+	"jetlag/tegra"
+)
+
+// trials move one kind of knob at a time. None lowers the memory clock, which can stall a board.
+var trials = []profiles.Profile{
+	{Name: "gpu min", GPU: profiles.Pin(profiles.Lowest)},
+	{Name: "gpu max", GPU: profiles.Pin(profiles.Highest)},
+	{Name: "emc max", EMC: profiles.Pin(profiles.Highest)},
+	{Name: "cpu min", CPU: profiles.Pin(profiles.Lowest)},
+	{Name: "cpu max", CPU: profiles.Pin(profiles.Highest)},
+	{Name: "governor", Governor: "performance"},
+	{Name: "rail gating", RailGating: new(false)},
+	{Name: "cpu idle", CPUIdle: new(false)},
+}
+
+// NoKnobs stands for [Knobs] where that was not asked for.
+var NoKnobs = Check{areaKnob, "every knob", Skipped, "sudo jetlag selftest --knobs applies and restores each"}
+
+// Knobs applies each trial through the journal, restores it, and compares every knob with what it was.
+// The error says why it could not begin. It stops at a trial that is not undone.
+func Knobs(ctx context.Context, c profiles.Controller) (checks []Check, _ error) {
+	for _, trial := range trials {
+		if ctx.Err() != nil {
+			break
+		}
+		session, err := c.Begin()
+		if err != nil {
+			return checks, err
+		}
+		check, before := Check{Area: areaKnob, Name: trial.Name, Result: Passed}, settings(c.Board())
+		// A trial that the board cannot take is refused before any write.
+		plan, refusal := session.Check(trial)
+		if refusal == nil {
+			plan, err = session.Apply(trial)
+		}
+		notUndone := errors.Join(session.Close(), changedSince(before, c.Board()))
+		var moves []string
+		for _, change := range plan.Changes {
+			moves = append(moves, fmt.Sprintf("%s from %s to %s", change.Knob.Name, change.From, change.To))
+		}
+		switch check.Detail = strings.Join(moves, ", "); {
+		case notUndone != nil:
+			return append(checks, Check{areaKnob, trial.Name, Failed, fmt.Sprintf("%v: run sudo jetlag clocks restore, or reboot", notUndone)}), nil
+		case errors.Is(refusal, fs.ErrPermission):
+			return checks, refusal
+		case refusal != nil:
+			check.Result, check.Detail = Skipped, refusal.Error()
+		case err != nil:
+			check.Result, check.Detail = Failed, err.Error()
+		case len(moves) == 0:
+			check.Result, check.Detail = Skipped, strings.Join(append(plan.Notes, "nothing to set"), "; ")
+		}
+		checks = append(checks, check)
+	}
+	return checks, nil
+}
+
+func settings(board *tegra.Board) map[string]tegra.Setting {
+	knobs, _ := board.Knobs() // a trial tells of what is hidden
+	all := map[string]tegra.Setting{}
+	for _, k := range knobs {
+		// The kernel parks cores and throttles by itself.
+		if now, err := k.Read(); err == nil && k.Kind != tegra.CoreParking && !k.Throttled() {
+			all[k.Name] = now
+		}
+	}
+	return all
+}
+
+func changedSince(before map[string]tegra.Setting, board *tegra.Board) error {
+	var left []string
+	for name, now := range settings(board) {
+		if was, known := before[name]; known && now != was {
+			left = append(left, fmt.Sprintf("%s was %s, and is %s", name, was, now))
+		}
+	}
+	if slices.Sort(left); len(left) > 0 {
+		return errors.New(strings.Join(left, "; "))
+	}
+	return nil
+}

@@ -1,0 +1,106 @@
+package spool_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"jetlag/internal/record"
+)
+
+func TestAtTheCapDetailGoesFirstAndTheSecondsAroundMissesStay(t *testing.T) {
+	t.Parallel()
+	b := newBoard(t, 1<<20)
+	r := b.begin("")
+	var misses []time.Duration
+	for second := range 3000 {
+		if r.second(second%500 == 100); second%500 == 100 {
+			misses = append(misses, b.now)
+		}
+		if use := diskUse(b.dir); use > b.cap {
+			t.Fatalf("%d bytes after %d s", use, second)
+		}
+	}
+	r.end()
+	all, gone := held(t, b.dir), int64(0)
+	for _, g := range b.given {
+		nearMiss := slices.ContainsFunc(misses, func(at time.Duration) bool { return (g.at - at).Abs() <= 2*time.Second })
+		if all[g.ID] != nil {
+			continue
+		} else if gone++; g.kind == record.KindManifest || nearMiss && g.kind != record.KindTally || g.at > b.now-time.Minute {
+			t.Errorf("the %s of %v is gone", g.kind, g.at)
+		}
+	}
+	// The sequence numbers show the other end each gap.
+	if usage, sent := b.Usage(), b.drain(); gone < 5000 || usage.DroppedUnsent != gone || usage.Backlog != int64(len(all)) || len(sent) < len(all) {
+		t.Errorf("%d are gone, %d held and %d sent: %+v", gone, len(all), len(sent), usage)
+	}
+	if written := b.Usage().Written; written > 3000*1600 {
+		t.Errorf("compaction wears the disk: %d bytes were written", written)
+	}
+}
+
+func TestASpoolThatIsAllMissesStaysWithinItsCap(t *testing.T) {
+	t.Parallel()
+	b := newBoard(t, 1<<20)
+	for runs := range 20 {
+		r := b.begin("")
+		for range 150 {
+			r.second(true)
+		}
+		if r.end(); runs%3 == 0 {
+			b.reboot()
+		}
+		if use := diskUse(b.dir); use > b.cap {
+			t.Fatalf("%d bytes after run %d", use, runs)
+		}
+	}
+	check(t, b.Sync())
+	if totals := b.Usage().Totals; totals.Frames != 3000*framesASecond || totals.Misses != 3000 {
+		t.Errorf("%+v", totals)
+	}
+}
+
+func TestOnlyWhatIsAcknowledgedIsNotSentAgain(t *testing.T) {
+	t.Parallel()
+	b := newBoard(t, 0)
+	r := b.begin("")
+	r.seconds(2)
+	r.second(true)
+	var classes []record.Class
+	var lost record.Packed
+	for p, ok := b.Next(); ok; p, ok = b.Next() {
+		if classes = append(classes, p.Class); p.Class == record.ClassMiss {
+			lost = p
+		} else {
+			b.Ack(p.ID)
+		}
+	}
+	if want := []record.Class{0, 0, 0, 0, 1, 2, 2, 2, 2, 2}; !slices.Equal(classes, want) {
+		t.Errorf("sent in the order %v", classes)
+	}
+	b.reboot()
+	if again := b.drain(); len(again) != 1 || again[0].ID != lost.ID {
+		t.Errorf("%d were sent again", len(again))
+	}
+	b.holdsAll()
+}
+
+func TestALiveSummaryOvertakesAnHourOfBacklog(t *testing.T) {
+	t.Parallel()
+	b := newBoard(t, 0)
+	r := b.begin("")
+	r.seconds(3600)
+	for range 10 {
+		r.second(false)
+		var sent []uint64
+		for range 5 {
+			p, _ := b.Next()
+			b.Ack(p.ID)
+			sent = append(sent, p.Seq)
+		}
+		if !slices.Contains(sent, r.seq-1) {
+			t.Fatalf("%v went before the summary %d", sent, r.seq-1)
+		}
+	}
+}

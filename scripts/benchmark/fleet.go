@@ -1,0 +1,138 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"jetlag/internal/fleet"
+)
+
+// fleet has 500 boards send to one hub for five minutes.
+func (b *bench) fleet() error {
+	fmt.Println()
+	l, err := b.load(500, 300)
+	if err == nil {
+		fmt.Println(l, b.check(l.keptUp() && l.peakMB < 500, "in 500 MB"))
+	}
+	return err
+}
+
+// saturation adds boards until the hub falls behind. They share the machine with it.
+func (b *bench) saturation() error {
+	fmt.Println()
+	for boards := 1000; ; boards += 1000 {
+		l, err := b.load(boards, 30)
+		if err != nil {
+			return err
+		} else if fmt.Println(l); !l.keptUp() {
+			return nil
+		}
+	}
+}
+
+type load struct {
+	boards, seconds int
+	lags            []float64 // how many seconds' frames were made and not counted
+	cores, peakMB   float64
+	writtenMB       float64
+	miscounted      int // boards, at the end
+}
+
+func (l load) third(i int) float64 { return median(l.lags[i*len(l.lags)/3 : (i+1)*len(l.lags)/3]) }
+
+func (l load) keptUp() bool {
+	return l.miscounted == 0 && l.third(2) < 2 && l.third(2) < l.third(0)+0.5
+}
+
+func (l load) String() string {
+	return fmt.Sprintf("%d boards for %d s: %d miscounted; lag by thirds %.2f %.2f %.2f s, at most %.2f; the hub took %.2f cores and %.0f MB, and wrote %.1f MB/s",
+		l.boards, l.seconds, l.miscounted, l.third(0), l.third(1), l.third(2), slices.Max(l.lags), l.cores, l.peakMB, l.writtenMB/float64(l.seconds))
+}
+
+func (b *bench) load(boards, seconds int) (l load, err error) {
+	l.boards, l.seconds = boards, seconds
+	data := filepath.Join(b.dir, "hub")
+	defer os.RemoveAll(data)
+	hub, page, url, err := b.startHub(data)
+	if err != nil {
+		return l, err
+	}
+	defer hub.stop()
+	urls := map[string]string{}
+	for i := range boards {
+		urls[fmt.Sprint("robot-", i)] = url
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	c, err := b.play(ctx, urls, seconds)
+	if err != nil {
+		return l, err
+	}
+	for playing := true; playing; {
+		select {
+		case <-c.played:
+			playing = false
+		case <-time.After(2 * time.Second):
+		}
+		made := c.frames.Load()
+		totals, err := frameTotals(page)
+		now, usageErr := hub.usage()
+		if err := cmp.Or(err, usageErr); err != nil {
+			return l, err
+		}
+		for _, frames := range totals {
+			made -= frames
+		}
+		l.lags = append(l.lags, max(float64(made)/1000/float64(boards), 0))
+		l.cores, l.peakMB, l.writtenMB = now.cpuSeconds/float64(seconds), max(l.peakMB, now.residentMB), now.writtenMB
+	}
+	for deadline, each := time.Now().Add(time.Minute), c.frames.Load()/int64(boards); ; time.Sleep(time.Second) {
+		totals, err := frameTotals(page)
+		l.miscounted = boards - len(slices.DeleteFunc(totals, func(frames int64) bool { return frames != each }))
+		if err != nil || l.miscounted == 0 || time.Now().After(deadline) {
+			return l, err
+		}
+	}
+}
+
+func (b *bench) startHub(data string) (_ *service, page, url string, _ error) {
+	command := exec.Command(b.jetlag+"-hub", "--data", data, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0")
+	command.Stderr = os.Stderr
+	out, err := command.StdoutPipe()
+	if err != nil {
+		return nil, "", "", err
+	}
+	hub, err := startService(command)
+	for lines := bufio.NewScanner(out); err == nil && lines.Scan(); {
+		if words := strings.Fields(lines.Text()); words[0] == "page" {
+			page = words[1]
+		} else if words[0] == "boards" {
+			return hub, page, words[1], nil
+		}
+	}
+	return nil, "", "", cmp.Or(err, fmt.Errorf("%s did not start", command.Path))
+}
+
+func frameTotals(page string) (totals []int64, _ error) {
+	response, err := http.Get(page + "/api/boards")
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	var listing struct{ Boards []fleet.Board }
+	err = json.NewDecoder(response.Body).Decode(&listing)
+	for _, board := range listing.Boards {
+		totals = append(totals, board.Frames)
+	}
+	return totals, err
+}
