@@ -2,32 +2,76 @@
 export CGO_ENABLED = 0
 
 CLANG ?= clang-14
-GO_BUILD = go build -trimpath
-# Go would ask for the soft-float loader, which a TK1 lacks.
-ARMV7_LOADER = -I /lib/ld-linux-armhf.so.3
+PREFIX ?= /usr/local
+ARCH := $(patsubst arm,armv7,$(shell go env GOARCH))
 KERNELS = internal/kernels/cuda
 PTX = $(CLANG) -x cuda --cuda-device-only -nocudainc -nocudalib -O2 -Wall -Werror -Wno-unknown-cuda-version -S
 
-.PHONY: build test test-arm race lint score generate cross gpu-check clean
+# Go would ask for the soft-float loader, which a TK1 lacks.
+ARMV7_LOADER = -I /lib/ld-linux-armhf.so.3
+# No frame passes through these packages. Without inlining in them, the binary stays under 12 MB.
+COLD = crypto/... net/... vendor/... encoding/json encoding/xml encoding/gob encoding/asn1 regexp/... reflect fmt math/big text/... \
+  os/... mime/... log/... io/fs path/... internal/poll strings golang.org/x/text/... golang.org/x/crypto/... gonum.org/... storj.io/... \
+  $(addprefix github.com/,nats-io/... spf13/... pelletier/... shirou/... tklauser/... klauspost/compress/flate) \
+  jetlag/cmd/... jetlag/tegra jetlag/profiles $(addprefix jetlag/internal/,agent answers boots bundle child compare console/... \
+  digest doctor inventory link/... live page ranking remote report runner selftest spool sweep telemetry trace)
+# The first argument is amd64, arm64 or armv7.
+go_build = GOARCH=$(1:armv7=arm) GOARM=7 go build -trimpath $(COLD:%=-gcflags=%=-l) \
+  -ldflags='-s -w -funcalign=4$(if $(filter armv7,$1), $(ARMV7_LOADER))'
 
-build:
-	$(GO_BUILD) -ldflags='-s -w' -o build/jetlag ./cmd/jetlag
-	$(GO_BUILD) -ldflags='-s -w' -o build/jetlag-hub ./cmd/jetlag-hub
+.PHONY: build cross install install-hub dist test test-arm test-dist race fuzz score serial-speed lint generate gpu-check clean FORCE
+
+build: build/jetlag build/jetlag-hub
+cross: build/jetlag-arm64 build/jetlag-armv7
+
+# Go knows what is up to date.
+build/jetlag build/jetlag-hub: FORCE
+	@$(call go_build,$(ARCH)) -o $@ ./cmd/$(@F)
+build/jetlag-hub-%: FORCE
+	@$(call go_build,$*) -o $@ ./cmd/jetlag-hub
+build/jetlag-%: FORCE
+	@$(call go_build,$*) -o $@ ./cmd/jetlag
+
+build/stage/jetlag-hub-%: build/jetlag-hub-% build/jetlag-hub
+	scripts/stage.sh jetlag-hub $*
+build/stage/jetlag-%: build/jetlag-% build/jetlag
+	scripts/stage.sh jetlag $*
+.SECONDARY:
+
+install: build/stage/jetlag-$(ARCH)
+	scripts/install.sh $< "$(PREFIX)" "$(DESTDIR)"
+install-hub: build/stage/jetlag-hub-$(ARCH)
+	scripts/install.sh $< "$(PREFIX)" "$(DESTDIR)"
+
+dist: $(addprefix build/stage/jetlag-,amd64 arm64 armv7 hub-amd64 hub-arm64 hub-armv7)
+	rm -rf build/dist
+	for arch in amd64 arm64 armv7; do scripts/pack.sh jetlag $$arch && scripts/pack.sh jetlag-hub $$arch || exit; done
+	cd build/dist && sha256sum * >SHA256SUMS
 
 # The cache cannot see that the commands' tests build a binary.
 test:
-	go test -count=1 ./...
+	go test -count=1 -parallel 4 ./...
 
 # The layouts that Go shares with the kernels and the driver, on both kinds of board.
 ARM_PACKAGES = ./cudaops ./pipeline/... ./internal/ring ./internal/record ./tegra
-test-arm: cross
+test-arm:
 	GOARCH=arm64 go test -exec 'qemu-aarch64 -L /usr/aarch64-linux-gnu' $(ARM_PACKAGES)
 	GOARCH=arm GOARM=7 go test -ldflags='$(ARMV7_LOADER)' -exec 'qemu-arm -L /usr/arm-linux-gnueabihf' $(ARM_PACKAGES)
-	readelf -d build/jetlag-armv7 | grep -q libpthread.so.0
-	qemu-arm -L /usr/arm-linux-gnueabihf build/jetlag-armv7 --version
+
+# It installs the packages into folders of its own, and runs those for ARM under qemu-user.
+test-dist: dist
+	go test -count=1 ./cmd/jetlag -run '^TestDist' -dist $(CURDIR)/build/dist
 
 race:
-	CGO_ENABLED=1 go test -count=1 -race ./...
+	CGO_ENABLED=1 go test -count=1 -timeout 30m -race ./...
+
+# FUZZ is a pattern that picks targets by folder and name.
+FUZZTIME ?= 2m
+fuzz:
+	scripts/fuzz.sh $(FUZZTIME) '$(FUZZ)'
+
+serial-speed:
+	go test -count=1 ./cmd/jetlag -run '^TestSerialSpeed' -v -serial
 
 # How often jetlag why names a fault that was injected. It needs root.
 SEED ?= $(shell date +%s)
@@ -46,12 +90,8 @@ generate:
 	$(PTX) --cuda-gpu-arch=sm_32 -m32 $(KERNELS)/kernels.cu -o $(KERNELS)/kernels32.ptx
 	go generate ./...
 
-cross:
-	GOARCH=arm64 $(GO_BUILD) -ldflags='-s -w' -o build/jetlag-arm64 ./cmd/jetlag
-	GOARCH=arm GOARM=7 $(GO_BUILD) -ldflags='-s -w $(ARMV7_LOADER)' -o build/jetlag-armv7 ./cmd/jetlag
-
-gpu-check:
-	scripts/bundle-gpu-check.sh build/gpu-check
+gpu-check: build/jetlag-$(ARCH)
+	scripts/bundle-gpu-check.sh build/gpu-check $<
 
 clean:
 	rm -rf build

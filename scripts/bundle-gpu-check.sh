@@ -2,14 +2,15 @@
 # Builds a folder that checks jetlag on a machine with a GPU and no Go. Set GOARCH for a board.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-bundle=${1:?usage: bundle-gpu-check.sh FOLDER}
+bundle=${1:?usage: bundle-gpu-check.sh FOLDER JETLAG} jetlag=${2:?usage: bundle-gpu-check.sh FOLDER JETLAG}
 shared=${JETLAG_SHARED:-../shared}
 export CGO_ENABLED=0
 
 mkdir -p "$bundle"
 flags=(-trimpath -ldflags='-s -w')
 [ "$(go env GOARCH)" != arm ] || flags=(-trimpath -ldflags='-s -w -I /lib/ld-linux-armhf.so.3')
-go build "${flags[@]}" -o "$bundle/" ./cmd/jetlag ./scripts/benchmark
+go build "${flags[@]}" -o "$bundle/" ./scripts/benchmark
+install "$jetlag" "$bundle/jetlag"
 go test "${flags[@]}" -c -o "$bundle/" ./cudaops ./pipeline ./cmd/jetlag
 cp -r scripts/gpu-check.sh scripts/tracer.c scripts/watch-check "$bundle/"
 

@@ -33,7 +33,7 @@ func (h health) boardCodes() (codes []int) {
 	return codes
 }
 
-var oneScreen = regexp.MustCompile(`^([ -~]{0,79}\n){1,23}$`)
+var narrowASCII = regexp.MustCompile(`^([ -~]{0,79}\n)+$`)
 
 // doctor checks the findings, in their order, and the screen.
 func (o *owner) doctor(codes []int, says ...string) {
@@ -42,7 +42,7 @@ func (o *owner) doctor(codes []int, says ...string) {
 		o.t.Errorf("want the codes %v: %+v", codes, h.Findings)
 	}
 	screen := o.do("doctor").exits(0, says...).stdout.String()
-	if o.t.Log("\n" + screen); !oneScreen.MatchString(screen) {
+	if o.t.Log("\n" + screen); !narrowASCII.MatchString(screen) || strings.Count(screen, "\n") > 23 {
 		o.t.Error("that is not one screen of ASCII")
 	}
 }

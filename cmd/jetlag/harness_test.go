@@ -26,11 +26,15 @@ func TestMain(m *testing.M) {
 	}
 	dir := must(os.MkdirTemp("", "jetlag-test"))
 	defer os.RemoveAll(dir)
-	binary = filepath.Join(dir, "jetlag")
-	if output, err := exec.Command("go", "build", "-race="+strconv.FormatBool(testenv.Race), "-o", binary, ".").CombinedOutput(); err != nil {
+	binary = build(filepath.Join(dir, "jetlag"), ".")
+	m.Run()
+}
+
+func build(path, from string) string {
+	if output, err := exec.Command("go", "build", "-race="+strconv.FormatBool(testenv.Race), "-ldflags=-s -w", "-o", path, from).CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("%v\n%s", err, output))
 	}
-	m.Run()
+	return path
 }
 
 func must[T any](value T, err error) T {

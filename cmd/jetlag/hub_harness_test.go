@@ -9,10 +9,8 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -20,18 +18,11 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"jetlag/internal/link/broker"
-	"jetlag/internal/testenv"
 )
 
 // beside builds another program into the binary's folder, when a test first needs it.
 func beside(name, from string) func() string {
-	return sync.OnceValue(func() string {
-		path := filepath.Join(filepath.Dir(binary), name)
-		if output, err := exec.Command("go", "build", "-race="+strconv.FormatBool(testenv.Race), "-ldflags=-s -w", "-o", path, from).CombinedOutput(); err != nil {
-			panic(fmt.Sprintf("%v\n%s", err, output))
-		}
-		return path
-	})
+	return sync.OnceValue(func() string { return build(filepath.Join(filepath.Dir(binary), name), from) })
 }
 
 var (

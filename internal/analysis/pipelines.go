@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"jetlag/internal/order"
 	"jetlag/internal/record"
 )
 
@@ -89,7 +90,7 @@ func (a *Analyzer) addPipelines(s *Summary) {
 		}
 	}
 	whole := record.EndToEnd.String()
-	slices.SortStableFunc(s.Worst, func(a, b WorstFrame) int { return cmp.Compare(b.Latency[whole], a.Latency[whole]) })
+	order.Sort(s.Worst, func(a, b WorstFrame) int { return cmp.Compare(b.Latency[whole], a.Latency[whole]) })
 	s.Worst = s.Worst[:min(len(s.Worst), worstCount)]
 	s.Integrity = a.Integrity(max(lost, a.Tally.Served-recorded))
 }

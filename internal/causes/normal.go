@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"jetlag/internal/order"
 	"jetlag/internal/record"
 )
 
@@ -93,7 +94,7 @@ func normalOf(frames, all []shape, around []backdrop) *normal {
 	}
 	n.own, n.gap = median(frames, func(h *shape) time.Duration { return h.own }), median(frames, func(h *shape) time.Duration { return h.gap })
 	n.size = median(frames, func(h *shape) time.Duration { return h.size })
-	large := slices.SortedFunc(slices.Values(all), func(a, b shape) int { return cmp.Compare(a.size, b.size) })[len(all)*9/10:]
+	large := order.Sorted(slices.Values(all), func(a, b shape) int { return cmp.Compare(a.size, b.size) })[len(all)*9/10:]
 	n.large.own, n.large.size = median(large, func(h *shape) time.Duration { return h.own }), median(large, func(h *shape) time.Duration { return h.size })
 	n.implicit = median(frames, func(h *shape) time.Duration { return h.implicit })
 	n.clock, n.volts = median(around, func(b *backdrop) float64 { return b.board.clock }), median(around, func(b *backdrop) float64 { return b.board.volts })

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"jetlag/internal/order"
+
 	"storj.io/infectious"
 )
 
@@ -67,7 +69,7 @@ func (d *Dump) Wanted() Ranges {
 		}
 	}
 	gaps = gaps.joined()
-	slices.SortStableFunc(gaps, func(a, b Range) int { return cmp.Compare(b.Last-b.First, a.Last-a.First) })
+	order.Sort(gaps, func(a, b Range) int { return cmp.Compare(b.Last-b.First, a.Last-a.First) })
 	for _, gap := range gaps {
 		for number := gap.First; number <= gap.Last; number++ {
 			if group := d.layout.groupOf(number); short[group] > 0 {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"jetlag/internal/calls"
+	"jetlag/internal/order"
 )
 
 const (
@@ -95,7 +96,7 @@ func (c *Cutter) Leftovers() []Leftover {
 		t.addLeftover(all)
 	}
 	list := slices.DeleteFunc(slices.Collect(maps.Values(all)), func(l Leftover) bool { return l.Calls == 0 })
-	slices.SortFunc(list, func(a, b Leftover) int {
+	order.Sort(list, func(a, b Leftover) int {
 		return cmp.Or(cmp.Compare(b.Calls, a.Calls), cmp.Compare(a.Name, b.Name))
 	})
 	return list

@@ -2,7 +2,8 @@ package cut
 
 import (
 	"cmp"
-	"slices"
+
+	"jetlag/internal/order"
 )
 
 const (
@@ -98,7 +99,7 @@ func (l *learner) findTail(steps []step) {
 			p.inner = append(p.inner, s)
 		}
 	}
-	slices.SortFunc(p.inner, func(a, b seam) int {
+	order.Sort(p.inner, func(a, b seam) int {
 		return cmp.Or(cmp.Compare(a.before, b.before), cmp.Compare(a.after, b.after))
 	})
 	p.inner = p.inner[:min(len(p.inner), maxInner)]

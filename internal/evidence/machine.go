@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jetlag/internal/mono"
+	"jetlag/internal/order"
 )
 
 // A survey is the rest of the machine over about a second. A count that is not known is negative.
@@ -104,7 +105,7 @@ func (s *surveyor) activity() (active []activity) {
 		}
 	}
 	s.ticks = ticks
-	slices.SortFunc(active, func(a, b activity) int { return cmp.Compare(b.ticks, a.ticks) })
+	order.Sort(active, func(a, b activity) int { return cmp.Compare(b.ticks, a.ticks) })
 	active = active[:min(len(active), mostActive)]
 	for i := range active {
 		active[i].hasGPU = hasGPU(active[i].pid)

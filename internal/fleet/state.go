@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"jetlag/internal/order"
 )
 
 // State says whether a board is being heard.
@@ -79,9 +81,9 @@ var orders = map[string]func(a, b *Board) int{
 
 // Sort puts the worst first by misses, p99, temperature or contact, or sorts by name. It reports whether it knows the order.
 func Sort(boards []*Board, by string) bool {
-	order, ok := orders[by]
+	compare, ok := orders[by]
 	if ok {
-		slices.SortFunc(boards, func(a, b *Board) int { return cmp.Or(order(a, b), strings.Compare(a.Name, b.Name)) })
+		order.Sort(boards, func(a, b *Board) int { return cmp.Or(compare(a, b), strings.Compare(a.Name, b.Name)) })
 	}
 	return ok
 }

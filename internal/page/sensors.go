@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"jetlag/internal/order"
 	"jetlag/internal/record"
 	"jetlag/internal/report"
 )
@@ -93,7 +94,7 @@ type sensorChart struct {
 
 func (s sensors) charts() []laneChart {
 	charts := []laneChart{}
-	all := slices.SortedFunc(maps.Values(s), func(a, b *sensor) int {
+	all := order.Sorted(maps.Values(s), func(a, b *sensor) int {
 		return cmp.Or(cmp.Compare(b.priority(), a.priority()), cmp.Compare(b.whole.max, a.whole.max), cmp.Compare(a.name, b.name))
 	})
 	for i, lane := range lanes {

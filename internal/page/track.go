@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"jetlag/internal/order"
 	"jetlag/internal/record"
 )
 
@@ -85,6 +86,6 @@ func (t *track) singles() (frames []*record.Frame) {
 			frames = append(frames, &s.frames[i])
 		}
 	}
-	slices.SortFunc(frames, func(a, b *record.Frame) int { return cmp.Or(cmp.Compare(a.Due, b.Due), cmp.Compare(a.Index, b.Index)) })
+	order.Sort(frames, func(a, b *record.Frame) int { return cmp.Or(cmp.Compare(a.Due, b.Due), cmp.Compare(a.Index, b.Index)) })
 	return frames
 }

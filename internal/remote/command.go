@@ -37,7 +37,9 @@ var Commands = []Command{
 }
 
 // plainValue has room for numbers, times, frequencies, names and lists of them.
-var plainValue = regexp.MustCompile(`^[A-Za-z0-9µ_.,%+-]{1,200}$`)
+var plainValue = regexp.MustCompile(`^[A-Za-z0-9µ_.,%+-]+$`)
+
+const longestValue = 200
 
 // findCommand is the board's guard. The station uses it too, only to be quick about a mistake.
 func findCommand(name string, options map[string]string) (Command, error) {
@@ -49,7 +51,7 @@ func findCommand(name string, options map[string]string) (Command, error) {
 	for _, option := range slices.Sorted(maps.Keys(options)) {
 		if !slices.Contains(c.Options, option) {
 			return c, fmt.Errorf("%s takes no --%.40s over a link", name, option)
-		} else if !plainValue.MatchString(options[option]) {
+		} else if len(options[option]) > longestValue || !plainValue.MatchString(options[option]) {
 			return c, fmt.Errorf("--%s %.40q: over a link, give a plain name or number, and no path", option, options[option])
 		}
 	}

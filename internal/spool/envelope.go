@@ -87,7 +87,7 @@ const (
 )
 
 var (
-	order      = binary.LittleEndian
+	byteOrder  = binary.LittleEndian
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
 )
 
@@ -99,7 +99,7 @@ func (h *header) id() record.ID { return record.ID{Run: h.Run.String(), Seq: h.S
 func (h *header) length() int64 { return int64(bodyFrom) + int64(h.Size) }
 
 func appendValue(to []byte, value any) []byte {
-	to, _ = binary.Append(to, order, value) // the spool's types all have a fixed size
+	to, _ = binary.Append(to, byteOrder, value) // the spool's types all have a fixed size
 	return to
 }
 
@@ -107,7 +107,7 @@ func appendEnvelope(to []byte, h *header, body []byte) []byte {
 	start := len(to)
 	h.Size = uint32(len(body))
 	to = append(appendValue(append(to, magic+"sum."...), h), body...)
-	order.PutUint32(to[start+len(magic):], crc32.Checksum(to[start+summedFrom:], castagnoli))
+	byteOrder.PutUint32(to[start+len(magic):], crc32.Checksum(to[start+summedFrom:], castagnoli))
 	return to
 }
 
@@ -157,12 +157,12 @@ func (s *scanner) at(offset int64) (e envelope, ok bool) {
 	if len(data) < bodyFrom || !bytes.HasPrefix(data, []byte(magic)) {
 		return e, false
 	}
-	_, _ = binary.Decode(data[summedFrom:], order, &e.header) // there is enough
+	_, _ = binary.Decode(data[summedFrom:], byteOrder, &e.header) // there is enough
 	if e.Size > record.MaxBatchSize || e.Class >= record.ClassCount {
 		return e, false
 	}
 	length := int(e.length())
-	if data = s.peek(offset, length); len(data) < length || order.Uint32(data[len(magic):]) != crc32.Checksum(data[summedFrom:length], castagnoli) {
+	if data = s.peek(offset, length); len(data) < length || byteOrder.Uint32(data[len(magic):]) != crc32.Checksum(data[summedFrom:length], castagnoli) {
 		return e, false
 	}
 	e.offset, e.body = offset, data[bodyFrom:length]

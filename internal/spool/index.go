@@ -89,7 +89,7 @@ func (x *index) add(e *envelope) (mark moment) {
 	}
 	if e.isBatch() {
 		x.addBatch(e)
-	} else if _, err := binary.Decode(e.body, order, &x.state); err == nil {
+	} else if _, err := binary.Decode(e.body, byteOrder, &x.state); err == nil {
 		x.stated = e.Stored.Boot
 	}
 	return mark
@@ -131,7 +131,7 @@ func (x *index) find(run runID) (share, bool) {
 
 func (x *index) envelope() []byte {
 	body := appendValue(appendValue(nil, &x.outline), x.shares)
-	return appendEnvelope(nil, &header{Kind: kindIndex}, order.AppendUint32(body, uint32(bodyFrom+len(body)+4)))
+	return appendEnvelope(nil, &header{Kind: kindIndex}, byteOrder.AppendUint32(body, uint32(bodyFrom+len(body)+4)))
 }
 
 // storedIndex returns the index at the end of a segment, or nil.
@@ -140,7 +140,7 @@ func storedIndex(file io.ReaderAt, size int64) *index {
 	if size < 4 || len(in.peek(size-4, 4)) < 4 {
 		return nil
 	}
-	offset := size - int64(order.Uint32(in.window))
+	offset := size - int64(byteOrder.Uint32(in.window))
 	if offset < 0 {
 		return nil
 	}
@@ -149,12 +149,12 @@ func storedIndex(file io.ReaderAt, size int64) *index {
 		return nil
 	}
 	x := new(index)
-	used, err := binary.Decode(e.body, order, &x.outline)
+	used, err := binary.Decode(e.body, byteOrder, &x.outline)
 	if err != nil || x.Level >= levelCount {
 		return nil
 	}
 	x.shares = make([]share, (len(e.body)-used)/binary.Size(share{}))
-	_, _ = binary.Decode(e.body[used:], order, x.shares) // there is enough
+	_, _ = binary.Decode(e.body[used:], byteOrder, x.shares) // there is enough
 	return x
 }
 

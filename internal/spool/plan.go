@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+
+	"jetlag/internal/order"
 )
 
 // These are in ms, between the moments at which batches were stored.
@@ -43,7 +45,7 @@ func (s *Spool) plan(first, last int, to level) (*plan, error) {
 			return nil, err
 		}
 	}
-	slices.SortFunc(p.marks, compareMoments)
+	order.Sort(p.marks, compareMoments)
 	p.keep = make([]bool, len(p.headers))
 	if to == levelManifests {
 		p.keepManifests(s.goingOn(x, last+1))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"math"
-	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -13,6 +12,7 @@ import (
 	"jetlag/internal/cut"
 	"jetlag/internal/evidence"
 	"jetlag/internal/mono"
+	"jetlag/internal/order"
 	"jetlag/internal/record"
 	"jetlag/internal/telemetry"
 )
@@ -131,7 +131,7 @@ func (r *recording) hasPassed() bool {
 }
 
 func (r *recording) inOrder() []*pipeline {
-	return slices.SortedFunc(maps.Values(r.pipelines), func(a, b *pipeline) int { return a.source.ID - b.source.ID })
+	return order.Sorted(maps.Values(r.pipelines), func(a, b *pipeline) int { return a.source.ID - b.source.ID })
 }
 
 func (r *recording) tick(now time.Duration) {

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"golang.org/x/text/encoding/charmap"
 )
 
 const (
@@ -82,12 +80,16 @@ func (s textStart) rowsWith(column int) []sampleRow {
 	return s.rows
 }
 
-// decodeLegacy reads what is not UTF-8 as Windows-1252, for the sake of "µs".
+// decodeLegacy reads what is not UTF-8 as Latin-1, for the sake of "µs".
 func decodeLegacy(line []byte) string {
-	if !utf8.Valid(line) {
-		line, _ = charmap.Windows1252.NewDecoder().Bytes(line) // every byte has a mapping
+	if utf8.Valid(line) {
+		return string(line)
 	}
-	return string(line)
+	runes := make([]rune, len(line))
+	for i, b := range line {
+		runes[i] = rune(b)
+	}
+	return string(runes)
 }
 
 // words is the line without the marks that start a comment.

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"log"
 	"os"
@@ -22,8 +23,8 @@ func main() {
 }
 
 var (
-	heading = regexp.MustCompile(`^(Usage|Examples|Available Commands|(Global )?Flags):$`)
-	titles  = map[string]string{"Usage:": "SYNOPSIS", "Available Commands:": "COMMANDS", "Flags:": "OPTIONS", "Global Flags:": "COMMON OPTIONS", "Examples:": "EXAMPLES"}
+	heading = regexp.MustCompile(`^[A-Z]\w+( \w+)?:$`)
+	titles  = map[string]string{"Usage:": "SYNOPSIS", "Flags:": "OPTIONS", "Global Flags:": "COMMON OPTIONS", "Examples:": "EXAMPLES"}
 	roff    = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "µ", `\[u00B5]`)
 )
 
@@ -39,7 +40,7 @@ func writePages(dir, program string, command []string, summary string) error {
 		words := strings.Fields(line)
 		switch {
 		case heading.MatchString(strings.TrimSpace(line)):
-			title = titles[strings.TrimSpace(line)]
+			title = cmp.Or(titles[strings.TrimSpace(line)], "COMMANDS") // of some group
 			continue
 		case title == "DESCRIPTION":
 		case !strings.HasPrefix(line, " ") || len(words) == 0:

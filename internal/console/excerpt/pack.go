@@ -7,6 +7,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/tinylib/msgp/msgp"
 
+	"jetlag/internal/order"
 	"jetlag/internal/record"
 )
 
@@ -42,7 +43,7 @@ func appendOrdered(out, in []byte) (_, rest []byte) {
 			entries[i], rest = appendOrdered(nil, rest)
 			entries[i], rest = appendOrdered(entries[i], rest)
 		}
-		slices.SortFunc(entries, bytes.Compare)
+		order.Sort(entries, bytes.Compare)
 		return append(msgp.AppendMapHeader(out, count), slices.Concat(entries...)...), rest
 	}
 	rest, _ = msgp.Skip(in)
