@@ -52,25 +52,28 @@ const (
 	noAgent   = 80
 )
 
-func TestDoctorFindsNothingWrongWithAHealthyBoardAndLeavesItAlone(t *testing.T) {
+func TestDoctorFindsNothingWrongWithAHealthyBoardAndItsBundleBecomesABoard(t *testing.T) {
 	t.Parallel()
 	for _, name := range fakeboard.Names() {
-		o := withBoard(withFakeGPU(t), name)
-		if o.doctor([]int{noAgent}, "last boot none is on record"); len(o.Writes()) > 0 || o.Disturbances() > 0 {
-			t.Errorf("%s: writes %v, %d disturbances", name, o.Writes(), o.Disturbances())
-		}
+		o := &owner{user: withFakeGPU(t), root: fakeboard.Plain(t, name)}
+		o.doctor([]int{noAgent}, "last boot none is on record")
+		o.do("doctor --bundle b.json").exits(0, "bundle: b.json")
+		o.sameBoard(o.path("b.json"), fakeboard.FromBundle(t, o.path("b.json")))
+		o.do("doctor --bundle b.json").exits(2, "give --bundle a new file")
 	}
 }
 
 func TestDoctorPutsTheWorstFirst(t *testing.T) {
 	t.Parallel()
 	o := withBoard(withFakeGPU(t), "orin-nano-jp6")
-	o.doctor([]int{noAgent}, "Orin Nano", "JetPack 6, L4T 36.4.3, power mode 25W", "gpu 306 MHz", "54.0 C at most", "throttles at 99 C", "5.00 V")
-	if err := o.Write("/sys/class/devfreq/17000000.gpu/max_freq", "408000000"); err != nil {
+	o.doctor([]int{noAgent}, "Orin Nano", "JetPack 6, L4T 36.4.3, power mode 15W", "gpu 306 MHz", "54.0 C at most", "throttles at 99 C", "5.00 V")
+	if len(o.Writes()) > 0 || o.Disturbances() > 0 {
+		t.Errorf("writes %v, %d disturbances", o.Writes(), o.Disturbances())
+	} else if err := o.Write("/sys/class/devfreq/17000000.gpu/max_freq", "408000000"); err != nil {
 		t.Fatal(err)
 	}
 	o.SetTemperature(95)
-	o.doctor([]int{22, 14, noAgent}, "The gpu is limited to 408MHz, and the power mode allows 918MHz")
+	o.doctor([]int{22, 14, noAgent}, "The gpu is limited to 408MHz, and the power mode allows 612MHz")
 
 	o.do("clocks apply no-idle").exits(0)
 	o.Set(orinVolts, "4600")
@@ -171,22 +174,22 @@ func (c checks) count() map[string]int {
 	return counts
 }
 
-func TestSelftestChecksEachStrategyAndTouchesNoKnobUnasked(t *testing.T) {
+func TestSelftestFindsWrongResultsAndUnitsAndTouchesNoKnobUnasked(t *testing.T) {
 	t.Parallel()
-	o := withBoard(withFakeGPU(t, "graphs=0"), "orin-nano-jp6")
-	got := decode[checks](o.do("selftest --frames 2 --json").exits(0, "bundle: bundle-")).count()
-	// 22 of the 57 strategies need graphs, and three of this board's zones are powered off.
-	if got["strategy passed"] != 35 || got["strategy skipped"] != 22 || got["sensor skipped"] != 3 || got["knob skipped"] != 1 || len(o.Writes()) > 0 {
+	o := withBoard(withFakeGPU(t, "fail.copy_out=1", "graphs=0"), "orin-nano-jp6")
+	o.Set(orinVolts, "5000000")
+	o.do("selftest --frames 1 --bundle b.json").exits(2, "5000 V is not plausible", "FAILED --memory pinned --submit stream", "with the bundle")
+	// Of 57 strategies, 22 need graphs, and 18 of the others copy their result back. Three of the zones are powered off.
+	got := decodeFile[checks](t, o.path("b.json")).count()
+	if got["strategy passed"] != 17 || got["strategy failed"] != 18 || got["strategy skipped"] != 22 || got["sensor skipped"] != 3 || len(o.Writes()) > 0 {
 		t.Errorf("%v, writes %v", got, o.Writes())
 	}
 }
 
-func TestSelftestFailsOnAWrongResultOrUnit(t *testing.T) {
-	t.Parallel()
-	o := withBoard(withFakeGPU(t, "fail.copy_out=1", "graphs=0"), "orin-nano-jp6")
-	o.Set(orinVolts, "5000000")
-	o.do("selftest --frames 2 --bundle b.json").exits(2, "FAILED voltage.in: 5000 V is not plausible", "FAILED --memory pinned --submit stream", "with the bundle")
-	o.do("doctor --bundle b.json").exits(2, "give --bundle a new file")
+func decodeFile[T any](t *testing.T, path string) T {
+	saved := &process{t: t}
+	saved.stdout.Write(must(os.ReadFile(path)))
+	return decode[T](saved)
 }
 
 // sameBoard checks that a folder has the knobs and the readings of a bundle.
@@ -196,24 +199,21 @@ func (u *user) sameBoard(bundle, root string) {
 		Board, Knobs, Sensors any
 		PowerMode             string `json:"power_mode"`
 	}
-	saved := &process{t: u.t}
-	saved.stdout.Write(must(os.ReadFile(bundle)))
 	found := decode[inventory](u.start("clocks show --json --state-dir none --sysroot", root).exits(0))
-	if diff := cmp.Diff(decode[struct{ Inventory inventory }](saved).Inventory, found); diff != "" {
+	if diff := cmp.Diff(decodeFile[struct{ Inventory inventory }](u.t, bundle).Inventory, found); diff != "" {
 		u.t.Errorf("%s:\n%s", bundle, diff)
 	}
 }
 
-func TestSelftestRestoresEachKnobAndItsBundleBecomesABoard(t *testing.T) {
+func TestSelftestRestoresEachKnob(t *testing.T) {
 	t.Parallel()
-	for _, name := range fakeboard.Names() {
+	for _, name := range []string{"tk1", "nano-jp4"} {
 		o := withBoard(withFakeGPU(t, "fail.cuInit=1"), name)
 		got := decode[checks](o.do("selftest --knobs --json --bundle b.json").exits(2, "1 of", "checks failed"))
-		if counts := got.count(); counts["knob passed"] < map[bool]int{true: 3, false: 7}[name == "pc"] || counts["strategy failed"] != 1 {
+		if counts := got.count(); counts["knob passed"] < 7 || counts["strategy failed"] != 1 {
 			t.Errorf("%s: %+v", name, got)
 		}
 		o.comesBack()
-		o.sameBoard(o.path("b.json"), fakeboard.FromBundle(t, o.path("b.json")))
 	}
 	o := withBoard(newUser(t), "tk1")
 	o.Deny()

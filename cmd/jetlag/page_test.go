@@ -195,7 +195,7 @@ func TestEachKindOfPageInABrowser(t *testing.T) {
 		},
 		{"unpowered", []string{"report", "unpowered"}, []string{"#sweep .ring"}, []string{"No power was measured"}, []string{"Latency against the GPU clock"}},
 		{"comparison", []string{"compare", golden(), "spike"}, []string{"#tail .curve.c1", ".bars .interval"}, []string{"spike against", "WARNING"}, []string{"budget_us: 200 → 500"}},
-		{"agent", []string{"report", "agent"}, []string{"#timeline .lane path.c0"}, []string{"THROTTLED", "read 4 sensors", "cooling device gpu was active"}, []string{
+		{"agent", []string{"report", "agent"}, []string{"#timeline .lane:last-child path.c0:not(.range)"}, []string{"THROTTLED", "read 4 sensors", "cooling device gpu was active"}, []string{
 			"hottest 76.0 °C", "lowest GPU clock 306 MHz", "3,600 s the worker was restarted: <i>it</i> got SIGSEGV", "Sensors over time", "Showing 7,320 s", "Throttling",
 		}},
 		{"part", []string{"report", "part"}, nil, []string{"MISSED", "missed in 3 of 10,000 frames", "let the rest arrive"}, []string{

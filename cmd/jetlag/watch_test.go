@@ -160,8 +160,8 @@ func TestWatchFollowsThreadsAndChildren(t *testing.T) {
 	d.start("compare copy r --pipeline", camera).exits(0, "end_to_end")
 }
 
+// It runs alone, since a thread that is forever preempted burns no core.
 func TestEachFindingFiresOnItsFaultAlone(t *testing.T) {
-	t.Parallel()
 	d := newDeveloper(t)
 	many := "cuLaunchKernel kernel:blur spin=30 times=30;"
 	for id, twins := range map[string][2]string{

@@ -13,6 +13,7 @@ import (
 
 	"github.com/coreos/go-systemd/v22/daemon"
 
+	"jetlag/internal/boots"
 	"jetlag/internal/link/local"
 	"jetlag/internal/mono"
 	"jetlag/internal/remote"
@@ -48,7 +49,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	}
 	a := &agent{Options: o, began: mono.Now()}
 	dir := spool.Dir(o.Clocks.StateDir)
-	if a.spool, err = spool.Open(dir, spool.Options{Cap: o.SpoolSize, Stored: a.runs.add}); err != nil {
+	if a.spool, err = spool.Open(dir, spool.Options{Cap: o.SpoolSize, BootID: boots.ID(o.Clocks.Root), Stored: a.runs.add}); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, a.spool.Close()) }()

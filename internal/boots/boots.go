@@ -16,18 +16,22 @@ type History struct {
 	Dir  string
 	Runs []spool.Run
 
-	present []string // this boot's ids
+	present string // this boot's id
+}
+
+// ID returns that of this boot, from the board's /proc under root, or else this machine's. It is empty if neither has one.
+func ID(root string) string {
+	for _, root := range []string{root, "/"} {
+		if id, err := tegra.Dir(root).Read("/proc/sys/kernel/random/boot_id"); err == nil {
+			return strings.TrimSpace(id)
+		}
+	}
+	return ""
 }
 
 // Load reads the spool in a state folder. root is where the board's /proc is.
 func Load(stateDir, root string) (h History, err error) {
-	// An agent in a container may know the boot by either.
-	for _, root := range []string{root, "/"} {
-		if id, err := tegra.Dir(root).Read("/proc/sys/kernel/random/boot_id"); err == nil {
-			h.present = append(h.present, strings.TrimSpace(id))
-		}
-	}
-	h.Dir = spool.Dir(stateDir)
+	h.Dir, h.present = spool.Dir(stateDir), ID(root)
 	h.Runs, err = spool.Runs(h.Dir)
 	return h, err
 }
@@ -39,7 +43,7 @@ type Boot []spool.Run
 func (b Boot) Number() int { return b[0].Boot }
 
 // IsPresent reports whether a run is of this boot.
-func (h History) IsPresent(r spool.Run) bool { return slices.Contains(h.present, r.BootID) }
+func (h History) IsPresent(r spool.Run) bool { return h.present != "" && r.BootID == h.present }
 
 // Find takes a boot's number, or 0 for this boot, -1 for the last one on record before it, and so on.
 func (h History) Find(n int) (Boot, error) {

@@ -37,11 +37,17 @@ type Library struct{ Path string }
 
 var built = struct {
 	sync.Mutex
-	images map[string][]byte // by compiler flag
+	images map[string][]byte // by architecture and compiler flag
 }{images: map[string][]byte{}}
 
 // New writes a copy of the fake into a temporary folder.
 func New(t testing.TB, settings ...string) Library {
+	t.Helper()
+	return NewFor(t, runtime.GOARCH, settings...)
+}
+
+// NewFor is like New, for a program of any GOARCH.
+func NewFor(t testing.TB, arch string, settings ...string) Library {
 	t.Helper()
 	l := Library{filepath.Join(t.TempDir(), "libcuda.so.1")}
 	built.Lock()
@@ -50,10 +56,10 @@ func New(t testing.TB, settings ...string) Library {
 	if slices.Contains(settings, "graphs=0") {
 		flag = "-DNO_GRAPHS"
 	}
-	if built.images[flag] == nil {
-		built.images[flag] = build(t, flag, l.Path)
+	if built.images[arch+flag] == nil {
+		built.images[arch+flag] = build(t, arch, flag, l.Path)
 	}
-	for path, content := range map[string][]byte{l.Path: built.images[flag], l.Path + ".settings": []byte(strings.Join(settings, "\n"))} {
+	for path, content := range map[string][]byte{l.Path: built.images[arch+flag], l.Path + ".settings": []byte(strings.Join(settings, "\n"))} {
 		if err := os.WriteFile(path, content, 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -61,13 +67,13 @@ func New(t testing.TB, settings ...string) Library {
 	return l
 }
 
-func build(t testing.TB, flag, out string) []byte {
+func build(t testing.TB, arch, flag, out string) []byte {
 	t.Helper()
 	sources, kernels := filepath.Join(testenv.Root(), "internal/fakecuda/c"), filepath.Join(testenv.Root(), "internal/kernels/cuda")
 	files, _ := filepath.Glob(filepath.Join(sources, "*.c"))
 	// A soname would make the loader hand out the first copy to whoever asks for libcuda.so.1.
 	args := []string{flag, "-shared", "-fPIC", "-O2", "-Wall", "-Werror", "-Wno-psabi", "-fvisibility=hidden", "-pthread", "-I", sources, "-I", kernels, "-o", out}
-	if output, err := exec.Command(compiler(t), append(append(args, files...), "-ldl")...).CombinedOutput(); err != nil {
+	if output, err := exec.Command(compiler(t, arch), append(append(args, files...), "-ldl")...).CombinedOutput(); err != nil {
 		t.Fatalf("building the fake driver: %v\n%s", err, output)
 	}
 	image, err := os.ReadFile(out)
@@ -78,9 +84,9 @@ func build(t testing.TB, flag, out string) []byte {
 }
 
 // compiler prefers one that names the target, so that tests can run under qemu-user.
-func compiler(t testing.TB) string {
+func compiler(t testing.TB, arch string) string {
 	t.Helper()
-	target := map[string]string{"arm64": "aarch64-linux-gnu-gcc", "arm": "arm-linux-gnueabihf-gcc"}[runtime.GOARCH]
+	target := map[string]string{"arm64": "aarch64-linux-gnu-gcc", "arm": "arm-linux-gnueabihf-gcc"}[arch]
 	if path, err := exec.LookPath(target); err == nil {
 		return path
 	}

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -23,7 +22,7 @@ const DefaultCap = 256e6
 // Options may be left at zero.
 type Options struct {
 	Cap    int64                // the bytes that the files never exceed together; the default is [DefaultCap]
-	BootID string               // the default is the kernel's
+	BootID string               // without one, each start counts as a boot
 	Now    func() time.Duration // the default is the monotonic clock
 	// Stored, if set, is shown each batch that has been stored. It must neither keep its frames nor call the spool.
 	Stored func(*record.Batch)
@@ -33,10 +32,6 @@ type Options struct {
 func Open(dir string, o Options) (*Spool, error) {
 	if o.Now == nil {
 		o.Now = mono.Now
-	}
-	if o.BootID == "" {
-		text, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // without it, each start counts as a boot
-		o.BootID = strings.TrimSpace(string(text))
 	}
 	o.Cap = cmp.Or(o.Cap, DefaultCap)
 	s := &Spool{options: o, segmentSize: min(o.Cap/64, 16<<20), ready: make(chan struct{}, 1), counted: map[runID]Totals{}}
