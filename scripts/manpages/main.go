@@ -24,7 +24,7 @@ func main() {
 
 var (
 	heading = regexp.MustCompile(`^[A-Z]\w+( \w+)?:$`)
-	titles  = map[string]string{"Usage:": "SYNOPSIS", "Flags:": "OPTIONS", "Global Flags:": "COMMON OPTIONS", "Examples:": "EXAMPLES"}
+	titles  = map[string]string{"Usage:": "SYNOPSIS", "Flags:": "OPTIONS", "Global Flags:": "COMMON OPTIONS", "Examples:": "EXAMPLES", "Aliases:": "ALIASES"}
 	roff    = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "µ", `\[u00B5]`)
 )
 
@@ -54,7 +54,7 @@ func writePages(dir, program string, command []string, summary string) error {
 		sections[title] += `\&` + roff.Replace(line)
 	}
 	page := fmt.Sprintf(".TH %s 1 \"\" jetlag\n.SH NAME\n%s \\- %s\n", roff.Replace(strings.ToUpper(name)), roff.Replace(name), roff.Replace(summary))
-	for _, title := range []string{"SYNOPSIS", "DESCRIPTION", "COMMANDS", "OPTIONS", "COMMON OPTIONS", "EXAMPLES"} {
+	for _, title := range []string{"SYNOPSIS", "DESCRIPTION", "ALIASES", "COMMANDS", "OPTIONS", "COMMON OPTIONS", "EXAMPLES"} {
 		if text := sections[title]; text != "" {
 			page += fmt.Sprintf(".SH %s\n.nf\n%s.fi\n", title, strings.TrimSuffix(text, "\\&\n"))
 		}
