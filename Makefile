@@ -16,7 +16,7 @@ COLD = crypto/... net/... vendor/... encoding/json encoding/xml encoding/gob enc
   jetlag/cmd/... jetlag/tegra jetlag/profiles $(addprefix jetlag/internal/,agent answers boots bundle child compare console/... \
   digest doctor inventory link/... live page ranking remote report runner selftest spool sweep telemetry trace)
 # The first argument is amd64, arm64 or armv7.
-go_build = GOARCH=$(1:armv7=arm) GOARM=7 go build -trimpath $(COLD:%=-gcflags=%=-l) \
+go_build = GOARCH=$(1:armv7=arm) GOARM=7 go build -trimpath -buildvcs=auto $(COLD:%=-gcflags=%=-l) \
   -ldflags='-s -w -funcalign=4$(if $(filter armv7,$1), $(ARMV7_LOADER))'
 
 .PHONY: build cross install install-hub dist test test-arm test-dist race fuzz score serial-speed lint generate gpu-check clean FORCE

@@ -86,8 +86,7 @@ func (in *Inbox) Store(board string, data []byte) error {
 	if run.isWhole() {
 		err = run.sort(in.dir)
 	} else if run.disordered && run.sorter == nil {
-		// Sorting rewrites the file, so it may take a fiftieth of the time.
-		run.sorter = time.AfterFunc(max(2*time.Second, 50*run.sortTook), func() {
+		run.sorter = time.AfterFunc(run.sortPause(), func() {
 			in.mu.Lock()
 			defer in.mu.Unlock()
 			if run.sorter = nil; in.runs[run.path] == run {

@@ -29,7 +29,6 @@ type runFile struct {
 	batches    uint64 // in the whole run, once its end is known
 	disordered bool
 	sorter     *time.Timer
-	sortTook   time.Duration
 	usedAt     time.Time
 }
 
@@ -107,12 +106,18 @@ func (r *runFile) append(b *record.Batch, data []byte) error {
 	return nil
 }
 
+// sortPause grows with the file, since sorting rewrites all of it, and a live run is forever a little out of order.
+func (r *runFile) sortPause() time.Duration {
+	const rewrittenPerSecond = 100_000
+	size, _ := r.file.Seek(0, io.SeekEnd) // sorting will tell
+	return time.Duration(max(2, size/rewrittenPerSecond)) * time.Second
+}
+
 // sort replaces the file, in one step, by one with the same batches in order.
 func (r *runFile) sort(dir *os.File) error {
 	if !r.disordered || !r.isThere() {
 		return nil
 	}
-	start := time.Now()
 	var places []place
 	if err := r.scan(func(_ *record.Batch, at place) { places = append(places, at) }); err != nil {
 		return err
@@ -137,6 +142,6 @@ func (r *runFile) sort(dir *os.File) error {
 		return errors.Join(err, sorted.Close(), os.Remove(draft))
 	}
 	old := r.file
-	r.file, r.disordered, r.sortTook = sorted, false, time.Since(start)
+	r.file, r.disordered = sorted, false
 	return errors.Join(dir.Sync(), old.Close())
 }
