@@ -39,8 +39,8 @@ jetlag() {
   local more=()
   case "$*" in
     'receive serial:'*) "$J" "$@" & return ;;
-    sweep*' -- '*) more=(--rounds 2 --settle 0 --for 150ms --max-miss 90) ;;
-    sweep*) more=(--rounds 2 --settle 0 --frames 5 --rate 10); [[ "$*" != *empty* ]] || more=(--rounds 2 --settle 0 --frames 5) ;;
+    sweep*' -- '*) more=(--rounds 2 --settle 0 --for 400ms --max-miss 90) ;;
+    sweep*) more=(--rounds 2 --settle 0 --frames 5 --budget 1s --max-miss 90) ;;
     probe*--sections*) ;;
     probe*) more=(--sections empty) ;;
     selftest*) more=(--frames 1) ;;
@@ -81,7 +81,8 @@ func TestDistRunsTheCommandsOfTheManual(t *testing.T) {
 				t.Fatalf("a command would reach beyond the test, with %s", elsewhere)
 			}
 			d.env = append(d.env, "J="+d.unpack("amd64")+"/jetlag", "HUB="+hubBinary(), fakecuda.New(t).Env())
-			d.runs("bash", "-c", prelude+"set -x\n"+script)
+			d.write("page.sh", prelude+"set -v\n"+script)
+			d.runs("bash", "page.sh")
 		})
 	}
 }
@@ -96,9 +97,10 @@ func (d *developer) furnish(script string) string {
 	if err := fakeboard.WritePlain(map[bool]string{true: "tk1", false: "orin-nano-jp7"}[says("852MHz")], o.root); err != nil {
 		d.t.Fatal(err)
 	}
-	for _, name := range []string{"run", "old", "before", "after"} {
-		if !says("--out " + name) {
-			d.write(name+".jetlag", string(must(os.ReadFile(testdata("h100-1khz.jetlag")))))
+	h100 := testdata("h100-1khz.jetlag")
+	for name, source := range map[string]string{"run": h100, "old": golden(), "new": h100, "before": golden(), "after": h100} {
+		if !says("--out " + name + ".") {
+			d.write(name+".jetlag", string(must(os.ReadFile(source))))
 		}
 	}
 	d.write("putty.log", string(must(os.ReadFile(testdata("format1-dump.log")))))
@@ -112,9 +114,9 @@ func (d *developer) furnish(script string) string {
 	line := fakeline.New(d.t, fakeline.Faults{})
 	names := []string{
 		"./robot", program(3), "ros2 launch bot all.py", program(3), "python3 infer.py", program(3), "./infer", program(10_000), "./replay.sh", program(10_000),
-		"--for 8h", "--for 1s", "--for 1m", "--for 200ms", "--for 30s", "--for 150ms", "--warmup 10s", "--warmup 10ms", "--frames 3000", "--frames 100",
+		"--for 8h", "--for 1s", "--for 1m", "--for 200ms", "--for 30s", "--for 400ms", "--warmup 10s", "--warmup 10ms", "--frames 3000", "--frames 100",
 		"--rounds 20", "--rounds 2", "/dev/ttyUSB0", line.B, "/dev/ttyTHS1", line.A, "3f1b", "0f8a",
-		"robot.jetlag", "run.jetlag", "--pipeline detector --frame 48213", "--frame 4821", "--budget 20ms", "--budget 200ms",
+		"robot.jetlag --format perfetto --pipeline detector --frame 48213", "run.jetlag --format perfetto --frame 4821", "--budget 20ms", "--budget 200ms",
 	}
 	if says("recording.raw") {
 		names = append(names, "recording.raw", testenv.Shared(d.t, "events/gen3_640x480.evt2.raw"))
