@@ -2,6 +2,7 @@ package cudaops_test
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"jetlag/cudaops"
@@ -32,4 +33,14 @@ func Example() {
 	if err := roundTrip(); err != nil {
 		fmt.Println(err)
 	}
+}
+
+// A failed call names its likely fix, and what a board lacks can be told from a fault.
+func ExampleError() {
+	var err error = &cudaops.Error{Call: "cuMemAlloc_v2", Code: 2}
+	fmt.Println(err)
+	fmt.Println(errors.Is(err, errors.ErrUnsupported))
+	// Output:
+	// cuMemAlloc_v2: CUDA_ERROR_OUT_OF_MEMORY (2): free memory on the GPU; a Jetson's GPU shares the system's memory
+	// false
 }

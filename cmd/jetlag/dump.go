@@ -97,7 +97,8 @@ func (f *dumpFlags) dump() error {
 	sheet, err := console.NewSheet(content)
 	if err != nil {
 		return err
-	} else if f.again.ID != "" && f.again.ID != sheet.ID {
+	}
+	if f.again.ID != "" && f.again.ID != sheet.ID {
 		return fmt.Errorf("this is no longer dump %s: the command differs from the first, or the runs have lost data since. "+
 			"Check the command, or leave out --again and --lines to print a new dump", f.again.ID)
 	} else if f.lines != nil && f.again.ID == "" && len(chosen.pin.Batches) > 0 {

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -47,7 +48,10 @@ the GPU meanwhile, and changes no clock unless it is given a profile.`,
 						}
 					}
 				},
-				show: func() error { return showProbe(analyzer.Summary(), f.json, false) },
+				show: func() error {
+					s := analyzer.Summary()
+					return printEither(f.json, s, func(w io.Writer) error { return report.ProbeText(w, s, false) })
+				},
 			})
 		},
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"jetlag/internal/analysis"
-	"jetlag/internal/answers"
 	"jetlag/internal/digest"
 	"jetlag/internal/record"
 	"jetlag/internal/report"
@@ -82,7 +81,8 @@ func showRun(path, format, pipeline string, maxMiss *float64) error {
 	result, err := file.Report(pipeline, maxMiss)
 	if err != nil {
 		return err
-	} else if format == "csv" {
+	}
+	if format == "csv" {
 		warn(result.Caveats...)
 		err = table.Flush()
 	} else {
@@ -90,23 +90,6 @@ func showRun(path, format, pipeline string, maxMiss *float64) error {
 	}
 	return cmp.Or(err, gateStatus(result.Verdict, maxMiss))
 }
-
-func showSummary(s *analysis.Summary, asJSON, detail bool) error {
-	if asJSON {
-		return report.JSON(os.Stdout, s)
-	}
-	return report.Text(os.Stdout, s, detail)
-}
-
-func showProbe(s *answers.Summary, asJSON, detail bool) error {
-	if asJSON {
-		return report.JSON(os.Stdout, s)
-	}
-	return report.ProbeText(os.Stdout, s, detail)
-}
-
-// judge gives a verdict against the limit on the command line, or else the one that the run had.
-var judge = digest.Judge
 
 // gateStatus turns a verdict into an exit status, if the command line asked for one.
 func gateStatus(verdict analysis.Verdict, maxMiss *float64) error {

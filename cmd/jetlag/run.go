@@ -5,13 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"jetlag/internal/analysis"
+	"jetlag/internal/digest"
 	"jetlag/internal/record"
+	"jetlag/internal/report"
 	"jetlag/internal/runner"
 	"jetlag/pipeline"
 	"jetlag/pipeline/events"
@@ -161,8 +164,8 @@ func (f *runFlags) run() error {
 		progress: liveProgress(f.live, &analyzer, false),
 		show: func() error {
 			summary = analyzer.Summary()
-			judge(summary, f.MaxMiss)
-			return showSummary(summary, f.json, false)
+			digest.Judge(summary, f.MaxMiss)
+			return printEither(f.json, summary, func(w io.Writer) error { return report.Text(w, summary, false) })
 		},
 	})
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/cut"
+	"jetlag/internal/digest"
 	"jetlag/internal/live"
 	"jetlag/internal/record"
 	"jetlag/internal/report"
@@ -118,7 +119,7 @@ func (f *watchFlags) run() error {
 			if summary, err = analyzer.Summary().Only(f.pipeline); err != nil {
 				return err
 			}
-			if judge(summary, f.MaxMiss); f.json {
+			if digest.Judge(summary, f.MaxMiss); f.json {
 				return report.JSON(os.Stdout, summary)
 			}
 			return report.Text(os.Stderr, summary, false)

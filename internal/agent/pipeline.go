@@ -5,21 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
+
+	"jetlag/internal/child"
 )
 
 const (
 	firstRetry, longestRetry = time.Second, 5 * time.Minute
 	// healthyAfter is how long a run must last for its failure not to count as one more in a row.
 	healthyAfter = time.Minute
-	// A run that is interrupted gives itself up within ten seconds.
-	killAfter = 12 * time.Second
 )
 
 // A pipeline keeps jetlag run going, in a process of its own, so that the agent stays small and outlives any fault of the driver.
@@ -44,7 +41,7 @@ func newPipeline(o *Options, note func(string)) *pipeline {
 	for _, label := range pairs(o.Labels) {
 		args = append(args, "--label="+label)
 	}
-	return &pipeline{Pipeline: o.Pipeline, note: note, once: func(ctx context.Context) error { return runSelf(ctx, args) }}
+	return &pipeline{Pipeline: o.Pipeline, note: note, once: func(ctx context.Context) error { return runCommand(ctx, args) }}
 }
 
 func (p *pipeline) run(ctx context.Context) {
@@ -123,16 +120,10 @@ func (p *pipeline) status() PipelineStatus {
 	return s
 }
 
-// runSelf runs this binary, even if an upgrade has replaced its file. The error is in the command's own words.
-func runSelf(ctx context.Context, args []string) error {
-	runtime.LockOSThread() // the parent-death signal comes when the starting thread ends
-	defer runtime.UnlockOSThread()
+// runCommand returns an error in the command's own words.
+func runCommand(ctx context.Context, args []string) error {
 	var said lastBytes
-	process := exec.CommandContext(ctx, "/proc/self/exe", args...)
-	process.Args[0], process.Stderr = "jetlag", &said
-	process.Cancel, process.WaitDelay = func() error { return process.Process.Signal(os.Interrupt) }, killAfter
-	process.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGINT}
-	err := process.Run()
+	_, err := child.RunSelf(ctx, args, nil, &said)
 	if _, why, found := strings.Cut("\n"+string(said), "\njetlag: "); found && err != nil {
 		return errors.New(strings.Join(strings.Fields(why), " "))
 	}

@@ -118,7 +118,7 @@ func (h *Hub) ensure(ctx context.Context, fresh jetstream.StreamConfig, age time
 }
 
 // withFix adds what the user can do about an error of setting up, and says whether time may mend it.
-func withFix(err error) (_ error, passing bool) { //nolint:revive,staticcheck // the error is the result
+func withFix(err error) (_ error, passing bool) { //nolint:revive // the error is the result
 	const noStorage, noCluster, noPeers = 10047, 10074, 10005
 	var code jetstream.ErrorCode
 	if api, ok := errors.AsType[*jetstream.APIError](err); ok {

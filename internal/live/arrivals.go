@@ -44,9 +44,9 @@ func (a *Arrivals) Add(name string, b *record.Batch, toCome uint64) {
 	case b.Standing != nil && r.isNewest(record.KindTally, b.Seq):
 		r.standing = b.Standing
 	case b.Kind == record.KindTelemetry && r.isNewest(b.Kind, b.Seq):
-		r.View.Add(b)
+		r.Add(b)
 	case b.Kind == record.KindFrames && r.isNewest(b.Kind, b.Seq) && !b.Frames.Warmup:
-		r.View.Add(b)
+		r.Add(b)
 		r.pipelines[b.Frames.Pipeline].endSecond()
 	}
 }

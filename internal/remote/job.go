@@ -4,20 +4,16 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"os"
-	"os/exec"
-	"runtime"
 	"sync"
-	"syscall"
 	"time"
+
+	"jetlag/internal/child"
 )
 
 const (
 	mostOutput = 4 << 20  // of each stream; a sweep of 200 profiles prints far less
 	outputPage = 16 << 10 // two seconds of a slow line
 	longPoll   = time.Second
-	// A job that is interrupted gives itself up within ten seconds, and its guard outlives a kill.
-	killAfter = 15 * time.Second
 )
 
 // A job is a command in a process of its own, so that the agent stays small and survives it.
@@ -36,18 +32,13 @@ type job struct {
 func startJob(c Command, args []string, begin func() (end func())) *job {
 	ctx, interrupt := context.WithCancel(context.Background())
 	j := &job{id: rand.Text()[:10], command: c, interrupt: interrupt, done: make(chan struct{})}
-	process := exec.CommandContext(ctx, "/proc/self/exe", args...)
-	process.Args[0], process.Stdout, process.Stderr = "jetlag", stream{j, 0}, stream{j, 1}
-	process.Cancel, process.WaitDelay = func() error { return process.Process.Signal(os.Interrupt) }, killAfter
-	process.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGINT}
 	go func() {
-		runtime.LockOSThread() // the signal comes when the thread that started the process ends
 		defer close(j.done)
 		defer interrupt()
 		defer begin()()
-		err := process.Run()
-		if j.exit = process.ProcessState.ExitCode(); j.exit < 0 {
-			fmt.Fprintf(process.Stderr, "jetlag: %s on the board: %v\n", c.Name, err)
+		var err error
+		if j.exit, err = child.RunSelf(ctx, args, stream{j, 0}, stream{j, 1}); j.exit < 0 {
+			fmt.Fprintf(stream{j, 1}, "jetlag: %s on the board: %v\n", c.Name, err)
 			j.exit = 2
 		}
 	}()

@@ -28,11 +28,11 @@ var trials = []profiles.Profile{
 var NoKnobs = Check{areaKnob, "every knob", Skipped, "sudo jetlag selftest --knobs applies and restores each"}
 
 // Knobs applies each trial through the journal, restores it, and compares every knob with what it was.
-// The error says why it could not begin. It stops at a trial that is not undone.
+// The error says why it could not go on. It stops at a trial that is not undone.
 func Knobs(ctx context.Context, c profiles.Controller) (checks []Check, _ error) {
 	for _, trial := range trials {
 		if ctx.Err() != nil {
-			break
+			return checks, errors.New("interrupted; the clocks are as they were")
 		}
 		session, err := c.Begin()
 		if err != nil {

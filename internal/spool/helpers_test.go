@@ -95,7 +95,7 @@ type run struct {
 func (b *board) begin(date string) *run {
 	b.runs++
 	// Ids fall, so that nothing can come out right by sorting them.
-	r := &run{board: b, id: fmt.Sprintf("%016x", 1<<40-b.runs), manifest: &record.Manifest{Command: "run", Started: date}}
+	r := &run{board: b, id: fmt.Sprintf("%016x", 1<<40-int64(b.runs)), manifest: &record.Manifest{Command: "run", Started: date}}
 	r.send(record.Batch{Kind: record.KindManifest, Manifest: r.manifest})
 	return r
 }

@@ -51,7 +51,7 @@ func wishesFor(runs []*Run) (all wishes) {
 	incidents := worstOf(ranked)
 	slices.Reverse(ranked)
 	cutShort := slices.DeleteFunc(slices.Clone(ranked), func(r *Run) bool { return r.Ended })
-	ranked = append(cutShort, slices.DeleteFunc(ranked, func(r *Run) bool { return !r.Ended })...)
+	ranked = slices.Concat(cutShort, slices.DeleteFunc(ranked, func(r *Run) bool { return !r.Ended }))
 	leading := ranked[:min(len(ranked), leadingRuns)]
 	cutShort = cutShort[:min(len(cutShort), leadingRuns)]
 

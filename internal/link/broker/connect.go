@@ -158,7 +158,7 @@ func persist(ctx context.Context, say func(string), try func(works func(how stri
 			sayOnce(how)
 		})
 		if _, refused := errors.AsType[refusal](err); ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // that is how a link is ended
 		} else if !refused {
 			sayOnce(err.Error())
 		} else if refusals++; refusals == 1 {

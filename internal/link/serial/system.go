@@ -57,8 +57,8 @@ func (s *system) isConsole(d device) bool {
 }
 
 func (s *system) loginFix(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		path = real
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
 	}
 	name := filepath.Base(path)
 	switch {

@@ -83,7 +83,7 @@ func (e *end) loop() error {
 	defer timer.Stop()
 	for restUntil := (time.Time{}); ; {
 		now := time.Now()
-		in, out, ready, wake := e.port.in, e.port.out, e.ready, e.step(now)
+		in, out, ready, wake := e.in, e.out, e.ready, e.step(now)
 		if len(e.unsent) == 0 {
 			out = nil
 		}
@@ -151,7 +151,7 @@ func (e *end) sayGoodbye() {
 	// The writer takes the second when it has written the first.
 	for _, data := range [][]byte{e.ownKey.appendFrame(e.unsent, e.outgoing.frame(kindGoodbye, nil)), nil} {
 		select {
-		case e.port.out <- data:
+		case e.out <- data:
 		case <-timeout:
 			return
 		}

@@ -7,6 +7,8 @@ import (
 	"io"
 	"math/rand/v2"
 	"regexp"
+	"runtime"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -92,10 +94,35 @@ func TestABatchIsAcknowledgedOnlyOnceItIsStored(t *testing.T) {
 			}
 		})
 		in.with(func() { in.failure = nil })
-		out.add(record.Packed{ID: record.ID{Run: batches[0].Run, Seq: 99}, Data: []byte("no batch")})
-		out.await(t, func() bool { return out.acked == len(batches)+1 && out.refused == 1 })
+		out.await(t, func() bool { return out.acked == len(batches) })
 		in.hasEachOnce(t, batches)
 	})
+}
+
+// It runs alone, to count what the process allocates.
+func TestJunkAndBombsAreRefusedInBoundedMemoryAndStopNothing(t *testing.T) {
+	// RFC 8878: a frame with a checksum and a 1 MiB window, whose blocks each repeat one byte 128 KiB times. That is 1 GiB.
+	bomb := slices.Concat([]byte("\x28\xb5\x2f\xfd\x04\x50"), bytes.Repeat([]byte("\x02\x00\x10x"), 8191), []byte("\x03\x00\x10xsum!"))
+	batches := recordtest.Run(t, 2)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	synctest.Test(t, func(t *testing.T) {
+		board, station, _ := connect(t, noisy(1))
+		out, in := newDesk(), newDesk()
+		for i, data := range [][]byte{[]byte("junk"), bomb, make([]byte, 1<<20+1)} {
+			out.add(record.Packed{ID: record.ID{Run: batches[0].Run, Seq: uint64(100 + i)}, Data: data})
+		}
+		for _, p := range batches {
+			out.add(p)
+		}
+		out.send(t, board)
+		in.receive(t, station)
+		out.await(t, func() bool { return out.acked == len(batches)+3 && out.refused == 3 })
+		in.hasEachOnce(t, batches)
+	})
+	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 32<<20 {
+		t.Errorf("it allocated %d MiB", (after.TotalAlloc-before.TotalAlloc)>>20)
+	}
 }
 
 func TestUntilAJetlagAnswersOnlyCommentsAreSent(t *testing.T) {

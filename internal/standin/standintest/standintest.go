@@ -186,6 +186,3 @@ func (k Kit) Args(style Style, script string) []string {
 	}
 	return []string{filepath.Join(k.Dir, program), string(style), script}
 }
-
-// Launch returns a statement that launches a kernel on stream 0. Options may be appended.
-func Launch(kernel string) string { return "cuLaunchKernel kernel:" + kernel + " " }

@@ -1,0 +1,56 @@
+package ledger
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"jetlag/internal/record"
+)
+
+func TestTotalsAreTheSameWhateverComesLateOrTwice(t *testing.T) {
+	for seed := range uint64(50) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		var batches []*record.Batch
+		for run := range 20 {
+			for second := range int64(5) {
+				b := &record.Batch{Run: fmt.Sprint(run), Seq: uint64(second), Kind: record.KindTally, Standing: &record.Standing{Frames: 1000 * (second + 1), Misses: second}}
+				for range 1 + random.IntN(3) {
+					batches = append(batches, b)
+				}
+			}
+		}
+		random.Shuffle(len(batches), func(i, j int) { batches[i], batches[j] = batches[j], batches[i] })
+		var board Board
+		apart, now := map[string]Run{}, time.Unix(1e9, 0)
+		for _, b := range batches {
+			now = now.Add(time.Duration(random.IntN(60)) * time.Second)
+			for _, r := range board.Retire(func(id string) bool { return id == b.Run }) {
+				apart[r.ID] = r
+			}
+			if board.Find(b.Run) == nil {
+				board.Admit(apart[b.Run].Join(Run{ID: b.Run}))
+			}
+			told, _ := Tell(b, now)
+			board.Add(told)
+		}
+		if board.Total != (Counts{100_000, 80}) || len(board.Runs) > 12 {
+			t.Fatalf("seed %d: %+v, with %d runs in the record", seed, board.Total, len(board.Runs))
+		}
+	}
+}
+
+// A record that cannot be stored would be tried again without end.
+func TestNoBatchMakesARecordThatCannotBeStored(t *testing.T) {
+	told, err := Tell(&record.Batch{Manifest: &record.Manifest{BudgetUS: math.Inf(1)}, Standing: &record.Standing{P99US: new(math.NaN())}}, time.Now())
+	if _, jsonErr := json.Marshal(told); err != nil || jsonErr != nil {
+		t.Error(err, jsonErr)
+	}
+	if _, err := Tell(&record.Batch{Standing: &record.Standing{Frames: -1}}, time.Now()); !errors.Is(err, record.ErrBadBatch) {
+		t.Errorf("a count that would lower the totals: %v", err)
+	}
+}
