@@ -167,8 +167,9 @@ func (u *user) report(file string) summary {
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	// Many conditions start a process, so a long wait asks less often.
+	for start := time.Now(); !holds(); time.Sleep(20*time.Millisecond + min(time.Since(start)/10, 200*time.Millisecond)) {
+		if time.Since(start) > time.Minute {
 			t.Fatalf("waited a minute for %s", what)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 var (
 	seed  = flag.Uint64("seed", 1, "of the simulated runs")
 	pairs = flag.Int("pairs", 200, "how many to simulate from each source")
-	hard  = flag.Bool("hard", false, "add sources that show the method's limits")
+	hard  = flag.Bool("hard", false, "add longer runs, and sources that show the method's limits")
 )
 
 type trial struct {
@@ -29,14 +29,14 @@ func TestRates(t *testing.T) {
 	}
 	trials := []trial{
 		{"correlated", correlated(0.15, 0.9), 1, 3000, true},
-		{"correlated", correlated(0.15, 0.9), 1, 10_000, true},
 		{"spells", spells(0.1, 100), 1, 3000, true},
-		{"spells", spells(0.1, 100), 1, 10_000, true},
 		{"stalls", stalls, 1, 3000, true},
-		{"stalls", stalls, 1, 10_000, true},
 		{"processes 2%", perProcess(0.02), 5, 200, true},
 	}
 	if *hard {
+		for _, short := range trials[:3] {
+			trials = append(trials, trial{short.name, short.source, 1, 10_000, true})
+		}
 		for _, frames := range []int{3000, 10_000} {
 			trials = append(trials,
 				trial{"drift", drifting, 1, frames, true},

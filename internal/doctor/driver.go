@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
+	"syscall"
 
 	"jetlag/cudaops"
 )
@@ -42,8 +44,11 @@ func askDriver(ctx context.Context) *Driver {
 		return &Driver{Error: err.Error()}
 	}
 	defer answer.Close()
+	runtime.LockOSThread() // the parent-death signal comes when the starting thread ends
+	defer runtime.UnlockOSThread()
 	child := exec.CommandContext(ctx, "/proc/self/exe")
 	child.Args, child.ExtraFiles = []string{driverCheck}, []*os.File{childsEnd}
+	child.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} // the report does not wait for a kill
 	if err := errors.Join(child.Start(), childsEnd.Close()); err != nil {
 		return &Driver{Error: "it could not be tried: " + err.Error()}
 	}
@@ -63,7 +68,7 @@ func (r *Report) ofDriver() []Finding {
 	case d == nil:
 		return []Finding{{62, Fail, "The GPU driver did not start within seconds.", "See dmesg for nvgpu or Xid lines, and reboot."}}
 	case d.Error != "":
-		return []Finding{{60, Fail, "The GPU driver fails.", d.Error + "."}}
+		return []Finding{{60, Fail, "The GPU driver fails:", d.Error + "."}}
 	case d.CUDA == "" && r.Board != nil && r.Board.Board.Family != "":
 		return []Finding{{61, Warn, "This Jetson has no CUDA driver here.", "Install nvidia-l4t-cuda, or start the container with --runtime nvidia."}}
 	}

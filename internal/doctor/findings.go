@@ -162,7 +162,7 @@ func (r *Report) ofSetup() (found []Finding) {
 	switch c := r.Recorded; {
 	case c == nil:
 	case c.Error != "":
-		found = append(found, Finding{81, Warn, "The agent's record cannot be read.", c.Error + "."})
+		found = append(found, Finding{81, Warn, "The agent's record cannot be read:", c.Error + "."})
 	case c.Boot == 0 || c.AgentStopped:
 		found = append(found, Finding{80, Note, "No agent is recording, so a crash would leave no trace.", "Run sudo systemctl enable --now jetlag-agent."})
 	}
@@ -170,7 +170,7 @@ func (r *Report) ofSetup() (found []Finding) {
 		found = append(found, Finding{82, Note, "The date is wrong: " + r.Date.Format("2006-01-02") + ".", "Set it for TLS and logs; jetlag's records do not depend on it."})
 	}
 	if r.Board != nil && len(r.Board.Problems) > 0 {
-		found = append(found, Finding{83, Note, "Some clocks cannot be seen.", r.Board.Problems[0] + "."})
+		found = append(found, Finding{83, Note, "Some clocks cannot be seen:", r.Board.Problems[0] + "."})
 	}
 	return found
 }
