@@ -157,7 +157,9 @@ func TestWatchFollowsThreadsAndChildren(t *testing.T) {
 	d.write("copy", string(must(os.ReadFile(d.path("r")))))
 	d.watch("--frame nvtx:frame", "thread { name camera;"+loop(2500, "spin 100;")+"}").exits(0)
 	d.start("compare copy r").exits(2, "several pipelines", camera)
-	d.start("compare copy r --pipeline", camera).exits(0, "end_to_end")
+	if text := d.start("compare copy r --pipeline", camera).exits(0, "end_to_end", "launch").stdout.String(); strings.Contains(text, "alloc") {
+		t.Errorf("a stage that neither run has is shown:\n%s", text)
+	}
 }
 
 // It runs alone, since a thread that is forever preempted burns no core.

@@ -83,7 +83,7 @@ func writeShifts(p *page, c *compare.Comparison, name string, margin float64, pi
 	p.line(row, name+" in us", "old", "new", "change", "95% interval", fmt.Sprintf("margin %.3g%%", margin))
 	for figure := range record.FigureCount {
 		stage, ok := c.Stages[figure.String()]
-		if !ok {
+		if !ok || figure != record.EndToEnd && pick(stage).Old == 0 && pick(stage).New == 0 { // as alloc mostly is
 			continue
 		}
 		cells := ShiftCells(pick(stage))
