@@ -209,7 +209,7 @@ func TestRemoteOverASerialLine(t *testing.T) {
 	url := serialURL(line.B, 921600)
 	o.start("send r --to agent").exits(0)
 	run := decode[agentStatus](o.start("remote --json", url, "status").exits(0)).Runs[0].ID
-	o.start("remote", url, "doctor").exits(0, "Orin Nano", "power mode 15W")
+	o.start("remote", url, "doctor").exits(0, "boot 1: code", "missed 4 of 20,000 frames")
 	o.start("remote", url, "runs").exits(0, run[:8], "20,000")
 	if !o.sameBytes("r", o.fetch(url, run[:8])) {
 		t.Error("the run differs from the board's")

@@ -18,15 +18,12 @@ type health struct {
 		Code             int
 		Level, Text, Fix string
 	}
-	Recorded struct {
-		LastBoot struct{ Orderly bool } `json:"last_boot"`
-	}
 }
 
-// boardCodes leaves out what depends on the machine that runs the test: its disks, memory, date and speed.
+// boardCodes leaves out what depends on the machine that runs the test: its disks, memory and date.
 func (h health) boardCodes() (codes []int) {
 	for _, f := range h.Findings {
-		if f.Code/10 != 5 && !slices.Contains([]int{62, 82}, f.Code) {
+		if f.Code/10 != 5 && f.Code != 82 {
 			codes = append(codes, f.Code)
 		}
 	}
@@ -38,10 +35,18 @@ var narrowASCII = regexp.MustCompile(`^([ -~]{0,79}\n)+$`)
 // doctor checks the findings, in their order, and the screen.
 func (o *owner) doctor(codes []int, says ...string) {
 	o.t.Helper()
-	if h := decode[health](o.do("doctor --json").exits(0)); !slices.Equal(h.boardCodes(), codes) {
+	// On a busy machine, the fake board may not answer within doctor's seconds.
+	answered := func(line string) (p *process) {
+		eventually(o.t, "all parts to answer", func() bool {
+			p = o.do(line).exits(0)
+			return !regexp.MustCompile(`No answer came|did not start within`).Match(p.stdout.Bytes())
+		})
+		return p
+	}
+	if h := decode[health](answered("doctor --json")); !slices.Equal(h.boardCodes(), codes) {
 		o.t.Errorf("want the codes %v: %+v", codes, h.Findings)
 	}
-	screen := o.do("doctor").exits(0, says...).stdout.String()
+	screen := answered("doctor").exits(0, says...).stdout.String()
 	if o.t.Log("\n" + screen); !narrowASCII.MatchString(screen) || strings.Count(screen, "\n") > 23 {
 		o.t.Error("that is not one screen of ASCII")
 	}

@@ -135,7 +135,7 @@ func TestAnAgentAndAnOperatorOverTLS(t *testing.T) {
 	agent := o.agent(fmt.Sprintf("board = 'bot'\nallow_control = true\nto = '%s?creds=bot.creds&ca=cert.pem'", h.url))
 	o.start("send r --to agent").exits(0)
 	run, board := h.awaitBoard("bot", ended).Latest.ID, h.url+"/bot?creds=ana.creds&ca=cert.pem"
-	o.start("remote", board, "doctor").exits(0, "Tegra124")
+	o.start("remote", board, "doctor").exits(0, "missed 4 of 20,000 frames")
 	if !o.sameBytes("r", o.fetch(board, run)) {
 		t.Error("the run differs from the board's")
 	}

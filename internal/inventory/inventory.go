@@ -3,6 +3,7 @@ package inventory
 
 import (
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -138,9 +139,11 @@ func (inv *Inventory) Value(name string) (float64, bool) {
 	return 0, false
 }
 
-// A witness keeps what was read.
+// A witness keeps what was read. It lists each folder once, since finding knobs and sensors asks for the same ones many times.
 type witness struct {
 	tegra.Files
+	listed sync.Map // by folder, the function that gives its names
+
 	mu   sync.Mutex
 	seen map[string]string
 }
@@ -153,9 +156,10 @@ func (w *witness) Read(path string) (string, error) {
 }
 
 func (w *witness) List(dir string) ([]string, error) {
-	names, err := w.Files.List(dir)
+	list, _ := w.listed.LoadOrStore(dir, sync.OnceValues(func() ([]string, error) { return w.Files.List(dir) }))
+	names, err := list.(func() ([]string, error))()
 	w.note(dir+"/", strings.Join(names, " "), err)
-	return names, err
+	return slices.Clone(names), err
 }
 
 func (w *witness) note(path, text string, err error) {
