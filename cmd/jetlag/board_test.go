@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -39,6 +40,19 @@ func withFolder(u *user, files map[string]string) *owner {
 	o := &owner{user: u, root: u.path("board")}
 	u.t.Cleanup(o.awaitNoGuard)
 	return o
+}
+
+// withPlainBoard gives a whole board as ordinary files, which only set changes.
+func withPlainBoard(u *user, name string) *owner {
+	o := &owner{user: u, root: fakeboard.Plain(u.t, name)}
+	u.t.Cleanup(o.awaitNoGuard)
+	return o
+}
+
+func (o *owner) set(path, text string) {
+	if err := errors.Join(os.Chmod(o.root+path, 0o644), os.WriteFile(o.root+path, []byte(text+"\n"), 0o644)); err != nil {
+		o.t.Fatal(err)
+	}
 }
 
 func (o *owner) fileHolds(path string) string {

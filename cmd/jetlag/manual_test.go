@@ -125,7 +125,7 @@ func (d *developer) furnish(script string) string {
 		h := newUser(d.t).newHub()
 		names = append(names, "nats://hub:4222", h.url, "nats://127.0.0.1:4222", h.url)
 		if says("/bot-7") {
-			other := &owner{user: withFakeGPU(d.t), root: fakeboard.Plain(d.t, "tk1")}
+			other := withPlainBoard(withFakeGPU(d.t), "tk1")
 			other.agent(fmt.Sprintf("board = 'bot-7'\nallow_control = true\nto = '%s'", h.url))
 			h.awaitBoard("bot-7", func(listedBoard) bool { return true })
 			names = append(names, "bot-7 sweep", "bot-7 sweep --rounds 2 --settle 0 --frames 5")
