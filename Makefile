@@ -14,7 +14,7 @@ COLD = crypto/... net/... vendor/... encoding/json encoding/xml encoding/gob enc
   os/... mime/... log/... io/fs path/... internal/poll strings golang.org/x/text/... golang.org/x/crypto/... gonum.org/... storj.io/... \
   $(addprefix github.com/,nats-io/... spf13/... pelletier/... shirou/... tklauser/... klauspost/compress/flate) \
   jetlag/cmd/... jetlag/tegra jetlag/profiles $(addprefix jetlag/internal/,agent answers boots bundle child compare console/... \
-  digest doctor inventory link/... live page ranking remote report runner selftest spool sweep telemetry trace)
+  digest doctor inventory link/... live ranking remote report runner selftest spool sweep telemetry trace)
 # The first argument is amd64, arm64 or armv7.
 go_build = GOARCH=$(1:armv7=arm) GOARM=7 go build -trimpath -buildvcs=auto $(COLD:%=-gcflags=%=-l) \
   -ldflags='-s -w -funcalign=4$(if $(filter armv7,$1), $(ARMV7_LOADER))'
