@@ -15,7 +15,7 @@ import (
 func TestParse(t *testing.T) {
 	for text, want := range map[string]string{
 		"nats://hub":                      "nats://hub:4222 <nil>",
-		"NATS://a:1, nats://[::1]:2":    "nats://a:1,[::1]:2 <nil>",
+		"NATS://a:1, nats://[::1]:2":      "nats://a:1,[::1]:2 <nil>",
 		"nats://a,tls://b/bot%3F?creds=f": "tls://a:4222,b:4222/bot%3F?creds=f <nil>",
 		"nats://me:secret@hub":            "list of processes",
 		"nats://hub?password=secret":      "only creds=FILE",
