@@ -38,7 +38,8 @@ type watchSummary struct {
 // A developer has a scripted program, and a fake driver for it.
 type developer struct {
 	*user
-	kit standintest.Kit
+	kit      standintest.Kit
+	launcher []string // what starts the program, if anything
 }
 
 // prebuild puts the stand-in beside the binary, as a package does, so that no test fills a cache outside its folder.
@@ -53,13 +54,13 @@ func newDeveloper(t *testing.T) *developer {
 	if testenv.Tool(t, "cc"); prebuild() != nil {
 		t.Fatal(prebuild())
 	}
-	d := &developer{newUser(t), standintest.New(t, standintest.Options{})}
+	d := &developer{user: newUser(t), kit: standintest.New(t, standintest.Options{})}
 	d.env = append(d.env, d.kit.Env(), "SUDO_UID=")
 	return d
 }
 
 func (d *developer) prepare(flags, script string) *process {
-	return d.command(binary, slices.Concat(strings.Fields("watch --force --out r "+flags), []string{"--"}, d.kit.Args(standintest.ProcAddress2, script))...)
+	return d.command(binary, slices.Concat(strings.Fields("watch --force --out r "+flags), []string{"--"}, d.launcher, d.kit.Args(standintest.ProcAddress2, script))...)
 }
 
 func (d *developer) watch(flags, script string) *process {
@@ -162,9 +163,13 @@ func TestWatchFollowsThreadsAndChildren(t *testing.T) {
 	}
 }
 
-// It runs alone, since a thread that is forever preempted burns no core.
 func TestEachFindingFiresOnItsFaultAlone(t *testing.T) {
+	t.Parallel()
 	d := newDeveloper(t)
+	// A thread that is forever preempted burns no core.
+	if d.launcher = []string{"chrt", "--fifo", "1"}; d.command("chrt", "--fifo", "1", "true").Run() != nil {
+		testenv.Missing(t, "real-time priority needs root")
+	}
 	many := "cuLaunchKernel kernel:blur spin=30 times=30;"
 	for id, twins := range map[string][2]string{
 		"pageable-copy": {strings.Replace(frame, "pinned", "pageable", 1), frame},
