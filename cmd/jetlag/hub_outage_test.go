@@ -24,7 +24,9 @@ const liveRun = "run --backend cpu --rate 10 --for 10m --warmup 0 --out r --to a
 // finishLive ends a live run, and returns its frames. Only if the run asks for it is the file sent again.
 func (u *user) finishLive(run *process) int64 {
 	run.signalGroup(syscall.SIGINT)
-	if strings.Contains(run.exits(0).stderr.String(), "are not delivered") {
+	if said := run.exits(0).stderr.String(); strings.Contains(said, "were dropped") {
+		u.t.Fatal(said)
+	} else if strings.Contains(said, "are not delivered") {
 		u.start("send r --to agent").exits(0)
 	}
 	return u.report("r").Frames

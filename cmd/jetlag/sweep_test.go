@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"jetlag/internal/fakecuda"
+	"jetlag/internal/testenv"
 )
 
 type sweepSummary struct {
@@ -75,7 +76,9 @@ func slowBelow(threshold int64) func(int64) time.Duration {
 }
 
 func TestASweepPicksByPower(t *testing.T) {
-	t.Parallel()
+	if !testenv.Race { // which makes the fake board so slow that, beside other tests, its power may never be read in time
+		t.Parallel()
+	}
 	o := withTiedGPU(t, "orin-nano-jp6", slowBelow(408))
 	o.write("both.toml", "gpu = '408MHz'\nemc = 'max'")
 	o.write("high.toml", "gpu = '510MHz'")

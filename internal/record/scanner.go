@@ -24,7 +24,7 @@ type Scanner struct {
 	started  bool
 }
 
-// NewScanner returns a scanner of in. If that grows by whole batches, it may be read on after its end.
+// NewScanner returns a scanner of in. If that grows, it may be read on as far as its batches are whole.
 func NewScanner(in io.Reader) *Scanner { return &Scanner{in: bufio.NewReaderSize(in, MaxBatchSize)} }
 
 // Next returns the next whole batch, or io.EOF. Its frames are valid until the next call.
@@ -52,6 +52,9 @@ func (s *Scanner) Last() (data []byte, offset int64) { return s.data, s.offset -
 // peek returns the next n bytes, or fewer at the end.
 func (s *Scanner) peek(n int) []byte {
 	data, err := s.in.Peek(min(n, MaxBatchSize))
+	if errors.Is(err, io.EOF) { // the buffer may have kept that from before the file grew
+		data, err = s.in.Peek(min(n, MaxBatchSize))
+	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		s.err = err
 	}
