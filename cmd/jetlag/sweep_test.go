@@ -80,6 +80,8 @@ func TestASweepPicksByPower(t *testing.T) {
 		t.Parallel()
 	}
 	o := withTiedGPU(t, "orin-nano-jp6", slowBelow(408))
+	o.Remove("/sys/class/thermal") // so that the power is read sooner
+	o.Remove("/sys/class/hwmon")
 	o.write("both.toml", "gpu = '408MHz'\nemc = 'max'")
 	o.write("high.toml", "gpu = '510MHz'")
 	o.do("sweep --profiles max,both.toml,high.toml,current --save pick.toml"+coarse).exits(0, "(profiles: 4, rounds for each: 2)", "missed is high.")

@@ -1,4 +1,4 @@
-package record_test
+package record
 
 import (
 	"io"
@@ -7,30 +7,27 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
-
-	"jetlag/internal/record"
-	"jetlag/internal/record/recordtest"
 )
 
 // A link reads a run file back while that is written, and may find it at any length.
 func TestAFileThatGrowsIsReadOnWithoutLoss(t *testing.T) {
-	var batches []record.Packed
+	var batches []Packed
+	var whole []byte
 	for seq, size := range []int{10, 9000, 10, 9000, 9000, 10} { // below and above what the scanner looks ahead
 		noise := make([]byte, size)
 		_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-		p, err := new(record.Packer).Pack(&record.Batch{Version: 1, Seq: uint64(seq), Kind: record.KindNote, Note: &record.Note{Text: string(noise)}})
-		if batches = append(batches, p); err != nil {
+		p, err := new(Packer).Pack(&Batch{Version: 1, Seq: uint64(seq), Kind: KindNote, Note: &Note{Text: string(noise)}})
+		if batches, whole = append(batches, p), append(whole, p.Data...); err != nil {
 			t.Fatal(err)
 		}
 	}
-	whole := recordtest.File(batches...)
 	for _, ahead := range []int{0, 1, 100, 5000} {
 		file, err := os.Create(filepath.Join(t.TempDir(), "r"))
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer file.Close()
-		reader, end := record.NewReader(io.NewSectionReader(file, 0, math.MaxInt64)), 0
+		reader, end := NewReader(io.NewSectionReader(file, 0, math.MaxInt64)), 0
 		for _, want := range batches {
 			end += len(want.Data)
 			if _, err := file.WriteAt(whole[:min(end+ahead, len(whole))], 0); err != nil {
