@@ -79,7 +79,7 @@ score:
 	go test -count=1 -timeout 10m ./cmd/jetlag -run '^TestScore' -v -score $(SEED)
 
 lint:
-	test -z "$$(gofmt -l . | tee /dev/stderr)"
+	! gofmt -l . | grep .
 	go vet ./...
 	GOARCH=arm go vet ./...
 	golangci-lint run
