@@ -118,7 +118,7 @@ func (u *user) forgePart(name string) {
 		send(record.Batch{Kind: record.KindFrames, Frames: columns})
 		send(record.Batch{Kind: record.KindNote, Note: &record.Note{AtUS: 800_000, Text: "the worker was restarted"}})
 		send(record.Batch{Kind: record.KindEnd, End: &record.End{}, Tally: &record.Tally{Served: 10_000}, Standing: &record.Standing{
-			Frames: 10_000, Misses: 3, P50US: new(90.0), P99US: new(120.0), MaxUS: new(950.0), Cause: "gpu-clock",
+			Frames: 10_000, Misses: 3, Missing: 7, P50US: new(90.0), P99US: new(120.0), MaxUS: new(950.0), Cause: "gpu-clock",
 		}})
 	})
 }
@@ -135,7 +135,7 @@ func TestTextReportsOfTheAgentAndOfPartOfARun(t *testing.T) {
 		},
 		"part": {
 			"INCOMPLETE", "As recorded, the 500 us budget was missed in 3 of 10,000 frames (0.03%).", "p50 90 us, p99 120 us and max 950 us", "top cause was gpu-clock",
-			"only this file's 1,000 frames, with 2 misses", "0 s the worker was restarted",
+			"7 periods had no frame", "only this file's 1,000 frames, with 2 misses", "0 s the worker was restarted",
 		},
 	} {
 		text := u.start("report " + name).exits(0).stdout.String()

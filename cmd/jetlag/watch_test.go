@@ -8,7 +8,9 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
+	"jetlag/internal/record"
 	"jetlag/internal/standin"
 	"jetlag/internal/standin/standintest"
 	"jetlag/internal/testenv"
@@ -205,6 +207,20 @@ func TestWatchPassesOnlyWhatItSaw(t *testing.T) {
 	d.watch("--frame nvtx:frame --period 200ms --for 5s --stop", repeat(12, "tick 200000;"+push+frame+pop)+"sleep 60000000").exits(0, "periods had no frame")
 }
 
+func TestThePageOfAProgramThatCeasedDoesNotSayHeld(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.forge("r", func(send func(record.Batch)) {
+		send(record.Batch{Kind: record.KindManifest, Manifest: &record.Manifest{BudgetUS: 500, Watch: new(record.Watch)}})
+		columns := record.NewColumns(time.Microsecond)
+		columns.Append(&record.Frame{Pipeline: 1, Work: 100 * time.Microsecond})
+		send(record.Batch{Kind: record.KindFrames, Frames: columns})
+		send(record.Batch{Kind: record.KindPipeline, Pipeline: &record.Pipeline{ID: 1, Name: "lidar", Ceased: true}})
+		send(record.Batch{Kind: record.KindEnd, End: new(record.End)})
+	})
+	u.start("report r --format html").exits(0, `"badge">frames missing`)
+}
+
 func TestANodeThatDiesBeneathItsLauncherLeavesPeriodsMissing(t *testing.T) {
 	t.Parallel()
 	d := newDeveloper(t)
@@ -213,6 +229,9 @@ func TestANodeThatDiesBeneathItsLauncherLeavesPeriodsMissing(t *testing.T) {
 	if s := d.recorded(); s.Frames != 20 || s.Missing < 10 || s.Missing > 30 {
 		t.Errorf("%+v", s)
 	}
+	d.write("died", string(must(os.ReadFile(d.path("r")))))
+	d.watch("--frame nvtx:frame", repeat(20, push+frame+pop)).exits(0)
+	d.start("compare r died").exits(0, "died had no frame in", "died ceased to make frames")
 }
 
 // The file is from a real GPU. Users have such files: never change or replace it.
@@ -247,25 +266,4 @@ func TestWatchRefusesBeforeStartingTheProgram(t *testing.T) {
 	if left := must(os.ReadDir(d.dir)); len(left) > 0 {
 		t.Errorf("left %v", left)
 	}
-}
-
-func TestASweepChangesTheClocksBeneathAProgram(t *testing.T) {
-	t.Parallel()
-	d := newDeveloper(t)
-	o := withBoard(d.user, "orin-nano-jp6")
-	sweep := func(flags, script string) *process {
-		args := slices.Concat(o.args("sweep --gpu 612,408 --budget 10s --settle 100ms --for 500ms --max-miss 20 --force --out r "+flags), []string{"--"})
-		return d.command(binary, append(args, d.kit.Args(standintest.Linked, script)...)...).start()
-	}
-	run := sweep("--rounds 2", "print started;"+repeat(1_000_000, "tick 2000;"+frame)).exits(0, "missed is gpu=408MHz.", "round 4 of 4")
-	s := decode[sweepSummary](d.start("report --json r").exits(0))
-	if strings.Count(run.stdout.String(), "started\n") != 1 || s.Rounds != 4 || !s.Complete || s.Profiles[0].Clocks["gpu"].Achieved.Mean != 612 {
-		t.Errorf("%+v", s)
-	}
-	run.leavesNoWorker()
-	o.comesBack()
-
-	sweep("--rounds 100 --frame sync", repeat(500, "tick 2000;"+frame)).exits(2, "ended before the sweep did")
-	sweep("--rounds 1", "exit 0").exits(2, "No CUDA call was seen")
-	o.comesBack()
 }

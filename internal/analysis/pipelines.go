@@ -129,6 +129,11 @@ func (s *Summary) judgePipelines(maxMiss float64) {
 	}
 }
 
+// HasCeased reports whether the frames of any pipeline ended early.
+func (w *Watched) HasCeased() bool {
+	return slices.ContainsFunc(w.Pipelines, func(p *Pipeline) bool { return p.Ceased })
+}
+
 // PipelineNames lists the names, for a message.
 func (w *Watched) PipelineNames() string {
 	var names []string

@@ -1,6 +1,8 @@
 package analysis
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"jetlag/internal/record"
@@ -13,6 +15,8 @@ type Pool struct {
 	latency latencies
 	unit    time.Duration
 	sensors sensors
+	// pipelines has the counts of each of a watched program's, by id.
+	pipelines map[int]*Pipeline
 }
 
 // Add takes a run that has ended.
@@ -20,6 +24,9 @@ func (p *Pool) Add(a *Analyzer) {
 	s, t := a.Summary(), &p.total
 	t.absorb(s)
 	t.Lost, t.Checked, t.Wrong, t.Problems = t.Lost+s.Lost, t.Checked+s.Checked, t.Wrong+s.Wrong, append(t.Problems, s.Problems...)
+	if s.Watched != nil {
+		p.addPipelines(s.Pipelines)
+	}
 	for name, r := range a.sensors.readings {
 		p.sensors.merge(name, r)
 	}
@@ -33,9 +40,30 @@ func (p *Pool) Add(a *Analyzer) {
 	}
 }
 
+func (p *Pool) addPipelines(all []*Pipeline) {
+	if p.pipelines == nil {
+		p.pipelines = map[int]*Pipeline{}
+	}
+	for _, own := range all {
+		if p.pipelines[own.ID] == nil {
+			p.pipelines[own.ID] = &Pipeline{ID: own.ID, Name: own.Name, Summary: new(Summary)}
+		}
+		sum := p.pipelines[own.ID]
+		sum.absorb(own.Summary)
+		sum.Lost, sum.Missing, sum.Ceased = sum.Lost+own.Lost, sum.Missing+own.Missing, sum.Ceased || own.Ceased
+	}
+}
+
 // Summary returns the figures of all the runs, which had this profile.
 func (p *Pool) Summary(profile *record.Profile) *Summary {
 	s := p.total
 	s.Complete, s.Latency, s.Conditions = len(s.Problems) == 0, p.latency.percentiles(p.unit), p.sensors.conditions(profile)
+	if p.pipelines != nil {
+		s.Watched = &Watched{Deadlines: Deadlines{Missing: s.missing}}
+		for _, id := range slices.Sorted(maps.Keys(p.pipelines)) {
+			p.pipelines[id].Complete = s.Complete
+			s.Pipelines = append(s.Pipelines, p.pipelines[id])
+		}
+	}
 	return &s
 }

@@ -18,7 +18,8 @@ func (a *Analyzer) Stamp(b *record.Batch) {
 	after.Tally, after.End = *b.Tally, b.End
 	s := after.Summary()
 	b.Standing = &record.Standing{
-		AtUS: (mono.Now() - time.Duration(a.Manifest.OriginNS)).Microseconds(), Frames: s.Frames, Misses: s.Misses, Celsius: a.celsius,
+		AtUS: (mono.Now() - time.Duration(a.Manifest.OriginNS)).Microseconds(), Frames: s.Frames, Misses: s.Misses, Missing: s.missing,
+		Celsius: a.celsius,
 	}
 	if l, ok := s.Latency[record.EndToEnd.String()]; ok {
 		b.Standing.P50US, b.Standing.P99US, b.Standing.MaxUS = &l.P50, &l.P99, &l.Max

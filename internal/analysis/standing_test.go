@@ -46,3 +46,13 @@ func TestOnlyTheAgentsRunCountsReadingsWithoutFrames(t *testing.T) {
 		}
 	}
 }
+
+func TestAStandingCountsThePeriodsWithNoFrame(t *testing.T) {
+	var a Analyzer
+	a.Add(&record.Batch{Manifest: new(record.Manifest)})
+	a.Add(&record.Batch{Seq: 1, Pipeline: &record.Pipeline{ID: 1, MissingAtEnd: 7}})
+	b := &record.Batch{Seq: 2, Tally: new(record.Tally)}
+	if a.Stamp(b); b.Standing.Missing != 7 {
+		t.Errorf("%+v", b.Standing)
+	}
+}

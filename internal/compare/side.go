@@ -1,6 +1,8 @@
 package compare
 
-import "fmt"
+import (
+	"fmt"
+)
 
 // Side is the runs of one setup.
 type Side struct {
@@ -54,6 +56,10 @@ func (s Side) flaws() (flaws []string) {
 		note(r.Interrupted, "was interrupted before its planned end")
 		note(r.Manifest == nil, "has lost its manifest, so the runs may differ in anything")
 		note(r.Unserved > 0, "never ran %d of its frames: they are misses, and are not in the percentiles", r.Unserved)
+		if r.Watched != nil {
+			note(r.Missing > 0, "had no frame in %d of its periods, which are not in the percentiles", r.Missing)
+			note(r.HasCeased(), "ceased to make frames before its end")
+		}
 		note(r.Starved > 0, "waited for jetlag to decode the events of %d of its frames, which adds to wake", r.Starved)
 		note(r.ExcessEvents > 0, "left out %d of its events, which did not fit into their frames", r.ExcessEvents)
 	}

@@ -22,6 +22,8 @@ type Pipeline struct {
 	How      string // how its latest frames were cut, in words for the user
 	Frames   int64
 
+	// Launched is its thread's latest launch, which may be of a frame that is still held back.
+	Launched time.Duration
 	// Unfinished counts the frames that began and were not seen to end. If its thread or the run
 	// ended in one, OpenSince is when that began; otherwise it is negative.
 	Unfinished int64

@@ -26,5 +26,7 @@ func (t *thread) noteLaunch(c *calls.Call) {
 			}
 		}
 	}
-	own.launched = c.Start
+	if own.launched = c.Start; t.pipeline != nil {
+		t.pipeline.Launched = c.Start
+	}
 }

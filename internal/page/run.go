@@ -59,7 +59,7 @@ func runBadge(s *analysis.Summary) (string, tone) {
 		return "telemetry", ""
 	case !s.Complete || s.Frames == 0:
 		return "incomplete", unclear
-	case s.Watched != nil && s.Missing > 0:
+	case s.Watched != nil && (s.Missing > 0 || s.HasCeased()):
 		return "frames missing", unclear
 	case s.Manifest == nil || s.Manifest.BudgetUS == 0:
 		return "no budget", ""

@@ -27,6 +27,7 @@ type Profile struct {
 	Name            string           `json:"name"`
 	Frames          int64            `json:"frames"`
 	Misses          int64            `json:"misses"`
+	Missing         int64            `json:"missing,omitempty"` // a program's periods with no frame
 	LongestMissRun  int64            `json:"longest_miss_run"`
 	Verdict         analysis.Verdict `json:"verdict,omitempty"`
 	Gate            *analysis.Gate   `json:"gate,omitempty"`
@@ -89,7 +90,7 @@ func (a *Analyzer) Add(b *record.Batch) {
 		a.current, a.inRound, a.received = new(analysis.Analyzer), b.InRound, 0
 	}
 	// A round is read as a run of its own.
-	own := record.Batch{Seq: a.received, Frames: b.Frames, Telemetry: b.Telemetry}
+	own := record.Batch{Seq: a.received, Frames: b.Frames, Telemetry: b.Telemetry, Pipeline: b.Pipeline}
 	if a.received++; b.Round != nil {
 		own.Tally, own.End = &b.Round.Tally, &b.Round.End
 	}
@@ -155,6 +156,9 @@ func summarize(described *record.Profile, r *rounds, maxMiss float64) *Profile {
 	all.Judge(maxMiss)
 	p.Frames, p.Misses, p.LongestMissRun, p.Verdict, p.Gate = all.Frames, all.Misses, all.LongestMissRun, all.Verdict, all.Gate
 	p.Clocks, p.Rounds, p.Figures = all.Clocks, slices.Clone(r.list), estimates(r.list, all)
+	if all.Watched != nil {
+		p.Missing = all.Missing
+	}
 	for _, round := range r.list {
 		if len(round.Throttled) > 0 {
 			p.ThrottledRounds++

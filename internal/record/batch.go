@@ -54,6 +54,8 @@ type Standing struct {
 	AtUS   int64 `json:"at_us"` // since the manifest's origin
 	Frames int64 `json:"frames"`
 	Misses int64 `json:"misses"`
+	// Missing counts a watched program's periods with no frame.
+	Missing int64 `json:"missing,omitempty"`
 	// These are of end_to_end, and are absent before the first frame.
 	P50US *float64 `json:"p50_us,omitempty"`
 	P99US *float64 `json:"p99_us,omitempty"`

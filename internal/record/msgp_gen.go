@@ -5072,28 +5072,32 @@ func (z Skipped) Msgsize() (s int) {
 func (z *Standing) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(8)
-	var zb0001Mask uint8 /* 8 bits */
+	zb0001Len := uint32(9)
+	var zb0001Mask uint16 /* 9 bits */
 	_ = zb0001Mask
-	if z.P50US == nil {
+	if z.Missing == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x8
 	}
-	if z.P99US == nil {
+	if z.P50US == nil {
 		zb0001Len--
 		zb0001Mask |= 0x10
 	}
-	if z.MaxUS == nil {
+	if z.P99US == nil {
 		zb0001Len--
 		zb0001Mask |= 0x20
 	}
-	if z.Cause == "" {
+	if z.MaxUS == nil {
 		zb0001Len--
 		zb0001Mask |= 0x40
 	}
-	if z.Celsius == nil {
+	if z.Cause == "" {
 		zb0001Len--
 		zb0001Mask |= 0x80
+	}
+	if z.Celsius == nil {
+		zb0001Len--
+		zb0001Mask |= 0x100
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -5110,6 +5114,11 @@ func (z *Standing) MarshalMsg(b []byte) (o []byte, err error) {
 		o = append(o, 0xa6, 0x6d, 0x69, 0x73, 0x73, 0x65, 0x73)
 		o = msgp.AppendInt64(o, z.Misses)
 		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "missing"
+			o = append(o, 0xa7, 0x6d, 0x69, 0x73, 0x73, 0x69, 0x6e, 0x67)
+			o = msgp.AppendInt64(o, z.Missing)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
 			// string "p50_us"
 			o = append(o, 0xa6, 0x70, 0x35, 0x30, 0x5f, 0x75, 0x73)
 			if z.P50US == nil {
@@ -5118,7 +5127,7 @@ func (z *Standing) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendFloat64(o, *z.P50US)
 			}
 		}
-		if (zb0001Mask & 0x10) == 0 { // if not omitted
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
 			// string "p99_us"
 			o = append(o, 0xa6, 0x70, 0x39, 0x39, 0x5f, 0x75, 0x73)
 			if z.P99US == nil {
@@ -5127,7 +5136,7 @@ func (z *Standing) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendFloat64(o, *z.P99US)
 			}
 		}
-		if (zb0001Mask & 0x20) == 0 { // if not omitted
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
 			// string "max_us"
 			o = append(o, 0xa6, 0x6d, 0x61, 0x78, 0x5f, 0x75, 0x73)
 			if z.MaxUS == nil {
@@ -5136,12 +5145,12 @@ func (z *Standing) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendFloat64(o, *z.MaxUS)
 			}
 		}
-		if (zb0001Mask & 0x40) == 0 { // if not omitted
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
 			// string "cause"
 			o = append(o, 0xa5, 0x63, 0x61, 0x75, 0x73, 0x65)
 			o = msgp.AppendString(o, z.Cause)
 		}
-		if (zb0001Mask & 0x80) == 0 { // if not omitted
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
 			// string "celsius"
 			o = append(o, 0xa7, 0x63, 0x65, 0x6c, 0x73, 0x69, 0x75, 0x73)
 			if z.Celsius == nil {
@@ -5192,6 +5201,12 @@ func (z *Standing) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			z.Misses, bts, err = msgp.ReadInt64Bytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Misses")
+				return
+			}
+		case "missing":
+			z.Missing, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Missing")
 				return
 			}
 		case "p50_us":
@@ -5282,7 +5297,7 @@ func (z *Standing) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Standing) Msgsize() (s int) {
-	s = 1 + 6 + msgp.Int64Size + 7 + msgp.Int64Size + 7 + msgp.Int64Size + 7
+	s = 1 + 6 + msgp.Int64Size + 7 + msgp.Int64Size + 7 + msgp.Int64Size + 8 + msgp.Int64Size + 7
 	if z.P50US == nil {
 		s += msgp.NilSize
 	} else {

@@ -22,6 +22,9 @@ func writeAsRecorded(p *page, s *analysis.Summary) {
 	default:
 		p.paragraph("As recorded, the %s held in %s.", budgetName(s.Manifest), counted(whole.Frames, "frame"))
 	}
+	if whole.Missing > 0 {
+		p.paragraph("%s had no frame.", counted(whole.Missing, "period"))
+	}
 	if whole.P50US != nil && whole.P99US != nil && whole.MaxUS != nil {
 		p.paragraph("Their end_to_end had p50 %s, p99 %s and max %s.", span(*whole.P50US), span(*whole.P99US), span(*whole.MaxUS))
 	}

@@ -26,7 +26,7 @@ func SweepText(w io.Writer, s *ranking.Summary, detail bool) error {
 	writeSweepSetup(&p, s)
 	measured := measuredProfiles(s)
 	writeProfiles(&p, s, measured)
-	writeFlags(&p, measured)
+	writeFlags(&p, s, measured)
 	if detail && len(measured) > 0 {
 		writeRounds(&p, measured)
 	}
@@ -55,6 +55,12 @@ func writeProfiles(p *page, s *ranking.Summary, measured []*ranking.Profile) {
 	writeColumns(p, measured, []profileColumn{
 		{"frames", func(p *ranking.Profile) string { return count(p.Frames) }},
 		{"misses", func(p *ranking.Profile) string { return count(p.Misses) }},
+		{"missing", func(p *ranking.Profile) string {
+			if !slices.ContainsFunc(measured, func(p *ranking.Profile) bool { return p.Missing > 0 }) {
+				return notMeasured
+			}
+			return count(p.Missing)
+		}},
 		{"in a row", func(p *ranking.Profile) string { return count(p.LongestMissRun) }},
 		{"miss rate", func(p *ranking.Profile) string { return fmt.Sprintf("%.3g-%.3g%%", p.Gate.Lower, p.Gate.Upper) }},
 		{"budget", func(p *ranking.Profile) string {
@@ -144,9 +150,13 @@ func writeColumns(p *page, profiles []*ranking.Profile, columns []profileColumn)
 	}
 }
 
-func writeFlags(p *page, profiles []*ranking.Profile) {
+func writeFlags(p *page, s *ranking.Summary, profiles []*ranking.Profile) {
 	var flags []string
 	for _, profile := range profiles {
+		// The table counts all pipelines together, so it cannot show which one failed.
+		if s.Manifest.Watch != nil && profile.Verdict == analysis.Fail {
+			flags = append(flags, fmt.Sprintf("%s fails: %s.", profile.Name, profile.Gate.Reason))
+		}
 		for _, name := range profile.Unreached() {
 			flags = append(flags, fmt.Sprintf("! %s: %s.", profile.Name, describeClock(name, profile.Clocks[name])))
 		}

@@ -102,7 +102,7 @@ func SweepParts(s *ranking.Summary) Sweep {
 		Setup:  blocksOf(func(p *page) { writeSweepSetup(p, s) }),
 		Profiles: blocksOf(func(p *page) {
 			writeProfiles(p, s, measured)
-			writeFlags(p, measured)
+			writeFlags(p, s, measured)
 		}),
 		Rounds: blocksOf(func(p *page) { writeRounds(p, measured) }),
 	}

@@ -18,8 +18,8 @@ type pipeline struct {
 	from    time.Duration
 	passed  bool // its latest frame began after the recording's end
 
-	lastStart, interval time.Duration
-	onPeriod            bool
+	lastStart time.Duration
+	onPeriod  bool
 
 	ceased bool
 
@@ -46,9 +46,6 @@ func (p *pipeline) take(f *cut.Frame, budget time.Duration) record.Frame {
 	label(record.Slow, budget > 0 && s.Work > budget)
 	label(record.Stamped, f.Device >= 0)
 	label(record.Unsplit, f.Unsplit)
-	if p.lastStart > 0 {
-		p.interval += (f.Start - p.lastStart - p.interval) / time.Duration(min(p.served[0]+p.served[1], 16))
-	}
 	p.lastStart, p.onPeriod = f.Start, f.Late >= 0
 	if s.Warmup {
 		s.Index = p.served[1]

@@ -143,7 +143,7 @@ func (r *recording) tick(now time.Duration) {
 	}
 	r.flushedAt, r.spells.interval = now, 0
 	for _, p := range r.inOrder() {
-		r.spells.interval = max(r.spells.interval, p.interval)
+		r.spells.interval = max(r.spells.interval, r.pulses[p.source.ID].interval)
 		if r.flushFrames(p); now >= p.describeAt {
 			r.describe(p, now)
 		}
@@ -225,7 +225,7 @@ func (r *recording) flushPipelines() {
 			gone, isGone := r.gone[p.source.ID]
 			p.addStall(d, r.Options, cmp.Or(gone, r.to), !isGone && !r.Program.Ended())
 		}
-		if p.served[0]+p.served[1] > 0 || d.Hung || d.MissingAtEnd > 0 {
+		if p.served[0]+p.served[1] > 0 || d.Hung || d.Ceased || d.MissingAtEnd > 0 {
 			r.out.Send(record.Batch{Kind: record.KindPipeline, Pipeline: d})
 		}
 	}

@@ -1,10 +1,11 @@
 package watch
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
+	"jetlag/internal/cut"
 	"jetlag/internal/record"
 )
 
@@ -20,18 +21,39 @@ func (p *pipeline) addStall(d *record.Pipeline, o Options, end time.Duration, al
 	}
 }
 
+// A pulse is when a pipeline's frames have begun, in a recording or between two.
+type pulse struct {
+	first, last, interval time.Duration
+	frames                int64
+}
+
+func (p pulse) with(start time.Duration) pulse {
+	if p.frames > 0 {
+		p.interval += (start - p.last - p.interval) / time.Duration(min(p.frames, 16))
+	}
+	return pulse{cmp.Or(p.first, start), start, p.interval, p.frames + 1}
+}
+
+// hasCeased reports whether a pipeline was last heard of too long before an end, with no other having begun since.
+func (w *Watcher) hasCeased(source *cut.Pipeline, heard, end time.Duration) bool {
+	own := w.pulses[source.ID]
+	for _, other := range w.pulses {
+		if other.first > own.last {
+			return false
+		}
+	}
+	return own.frames > 0 && !source.Shared && end-heard > w.budget()+3*own.interval+leeway
+}
+
 // noteEarlyEnds tells of pipelines whose frames ceased, as when a node crashes beneath its launcher.
-// If the program runs on, and no other pipeline has begun since, the periods of one that died are missing too.
+// If the program runs on, the periods of one that died are missing too.
 func (r *recording) noteEarlyEnds() {
-	all := r.inOrder()
-	for _, p := range all {
-		silent := r.to - p.lastStart
-		succeeded := slices.ContainsFunc(all, func(other *pipeline) bool { return other.from-r.Warmup > p.lastStart })
-		if p.lastStart == 0 || succeeded || p.source.Shared || silent <= r.budget()+3*p.interval+leeway {
+	for _, p := range r.inOrder() {
+		if p.ceased = p.lastStart > 0 && r.hasCeased(p.source, p.lastStart, r.to); !p.ceased {
 			continue
 		}
-		r.manifest.Notes = append(r.manifest.Notes, fmt.Sprintf("%s made no frame in the last %v", p.source.Name, silent.Round(time.Second)))
-		if p.ceased = true; p.onPeriod && !r.Program.Ended() {
+		r.manifest.Notes = append(r.manifest.Notes, fmt.Sprintf("%s made no frame in the last %v", p.source.Name, (r.to-p.lastStart).Round(time.Second)))
+		if p.onPeriod && !r.Program.Ended() {
 			delete(r.gone, p.source.ID)
 		}
 	}

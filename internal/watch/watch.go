@@ -68,12 +68,13 @@ type Watcher struct {
 	current  *recording            // nil between rounds
 	framed   bool                  // a frame has been seen
 	stirred  time.Duration         // the first frame, or the latest burst of calls or end of a thread: any may herald more
+	pulses   map[int]pulse         // of the pipelines, by id
 	gone     map[int]time.Duration // when the threads of pipelines were seen to have ended, by id
 }
 
 // Open prepares the stand-in, which it may have to build.
 func Open(o Options) (w *Watcher, err error) {
-	w = &Watcher{Options: o, origin: mono.Now(), gone: map[int]time.Duration{}, spells: spells{always: o.DeviceTime == "all"}}
+	w = &Watcher{Options: o, origin: mono.Now(), pulses: map[int]pulse{}, gone: map[int]time.Duration{}, spells: spells{always: o.DeviceTime == "all"}}
 	if w.user, err = child.Invoker(); err != nil {
 		return nil, err
 	}
@@ -145,6 +146,9 @@ func (w *Watcher) Round(ctx context.Context, profile *record.Profile, sink func(
 	r.to = r.from + w.For
 	w.follow(ctx, func() bool { return r.err != nil || mono.Now() >= r.to+longestLinger || r.hasPassed() })
 	r.cutShort = ctx.Err() != nil || w.Program.Ended()
+	for _, source := range w.cutter.Pipelines() {
+		r.pipelineOf(source).ceased = w.hasCeased(source, max(source.Launched, w.pulses[source.ID].last), mono.Now())
+	}
 	if err := r.finish(nil); err != nil || !w.Program.Ended() || w.Program.Interrupted() {
 		return err
 	}
@@ -207,6 +211,7 @@ func (w *Watcher) drain() (taken int) {
 
 func (w *Watcher) takeFrame(f *cut.Frame) {
 	delete(w.gone, f.Pipeline.ID) // another thread may have taken it over
+	w.pulses[f.Pipeline.ID] = w.pulses[f.Pipeline.ID].with(f.Start)
 	if !w.framed {
 		w.framed, w.stirred = true, mono.Now()
 	}

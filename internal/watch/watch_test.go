@@ -9,7 +9,7 @@ import (
 
 // A loop that has only just begun may make 300,000 calls a second, which fill a ring in 55 ms.
 func TestTheRingsAreReadOftenAfterTheFirstFrame(t *testing.T) {
-	var w Watcher
+	w := Watcher{pulses: map[int]pulse{}}
 	if w.takeFrame(&cut.Frame{Pipeline: new(cut.Pipeline)}); w.pause(false) > 25*time.Millisecond {
 		t.Errorf("it pauses for %v", w.pause(false))
 	}
