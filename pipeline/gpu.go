@@ -113,10 +113,10 @@ func (g *gpu) allocateResult() (err error) {
 	size := resultSize(maxTiles)
 	if !g.strategy.copiesOut() {
 		g.received, g.result, err = g.context.AllocMapped(size)
-	} else if g.result, err = g.context.Alloc(size); err == nil {
-		if g.received = make([]byte, size); g.strategy.Memory == Pinned {
-			g.received, err = g.context.AllocPinned(size)
-		}
+	} else if g.result, err = g.context.Alloc(size); err == nil && g.strategy.Memory == Pinned {
+		g.received, err = g.context.AllocPinned(size)
+	} else {
+		g.received = make([]byte, size)
 	}
 	if err != nil {
 		return err

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 
+	"jetlag/internal/files"
 	"jetlag/tegra"
 )
 
@@ -114,20 +114,6 @@ func (j *journal) save() error {
 	if err != nil {
 		return err
 	}
-	return replaceFile(j.path, append(text, '\n'))
-}
-
-// replaceFile puts the content on the disk whole, or leaves the old.
-func replaceFile(path string, content []byte) error {
-	temporary, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path))
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temporary.Name())
-	_, err = temporary.Write(content)
-	if err := cmp.Or(err, temporary.Chmod(0o644), temporary.Sync(), temporary.Close()); err != nil {
-		return err
-	}
 	// The folder is not synced, because the loss of power that could lose the new name also resets the clocks.
-	return os.Rename(temporary.Name(), path)
+	return files.Replace(j.path, append(text, '\n'))
 }

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"jetlag/internal/files"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -113,7 +115,7 @@ func (s store) save(j *journal) error {
 	if old, _ := os.ReadFile(s.claimPath()); string(old) == string(text) {
 		return nil // a guard may hold a lock on this very file
 	}
-	if err := replaceFile(s.claimPath(), text); err != nil {
+	if err := files.Replace(s.claimPath(), text); err != nil {
 		return fmt.Errorf("telling other jetlags of the journal: %w; use sudo, and in a container mount the board's /run writable", err)
 	}
 	return nil

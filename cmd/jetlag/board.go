@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -133,17 +131,4 @@ func (o *outcome) show(asJSON bool, heading, ifNothing string) error {
 		heading = ifNothing
 	}
 	return report.Changes(os.Stdout, heading, o.Changes)
-}
-
-// listFlag takes commas, and may be repeated.
-func listFlag(flags *pflag.FlagSet, list *[]string, name, kind, usage string) {
-	flags.Var(parsed{kind, func(text string) error {
-		for item := range strings.SplitSeq(text, ",") {
-			*list = append(*list, strings.TrimSpace(item))
-		}
-		if slices.Contains(*list, "") {
-			return errors.New("an item is empty: separate items with single commas")
-		}
-		return nil
-	}}, name, usage)
 }

@@ -47,8 +47,8 @@ For a verdict to act on, record several of each in turn, for --old and --new.`,
 			return showComparison(sides, pipeline, margins, format)
 		},
 	}
-	c.Flags().StringSliceVar(&before, "old", nil, "several runs of the old setup: `FILES`, with commas")
-	c.Flags().StringSliceVar(&after, "new", nil, "several runs of the new setup: `FILES`, with commas")
+	listFlag(c.Flags(), &before, "old", "FILES", "several runs of the old setup, with commas")
+	listFlag(c.Flags(), &after, "new", "FILES", "several runs of the new setup, with commas")
 	marginFlag(c.Flags(), &margins.Median, "margin", "p50")
 	marginFlag(c.Flags(), &margins.Tail, "tail-margin", "p99")
 	pipelineFlag(c.Flags(), &pipeline)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -69,18 +68,11 @@ func readLog(reader *console.Reader, path string) (lines int, err error) {
 
 // eachBatch passes over the holes in a dump's content.
 func eachBatch(content []byte, visit func(*record.Batch, []byte) error) error {
-	for scanner := record.NewScanner(bytes.NewReader(bytes.TrimLeft(content, "\x00"))); ; {
-		b, err := scanner.Next()
-		if errors.Is(err, io.EOF) || errors.Is(err, record.ErrNotRunFile) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		data, _ := scanner.Last()
-		if err := visit(b, data); err != nil {
-			return err
-		}
+	err := record.Each(record.NewScanner(bytes.NewReader(bytes.TrimLeft(content, "\x00"))), visit)
+	if errors.Is(err, record.ErrNotRunFile) {
+		return nil
 	}
+	return err
 }
 
 func storeDump(content []byte, whole bool, out string) error {

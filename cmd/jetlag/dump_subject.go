@@ -2,9 +2,7 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -120,14 +118,8 @@ func readPacked(path string, visit func(*record.Batch, []byte)) error {
 		return err
 	}
 	defer file.Close()
-	for reader := record.NewReader(file); ; {
-		b, err := reader.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		data, _ := reader.Last()
+	return record.Each(record.NewReader(file), func(b *record.Batch, data []byte) error {
 		visit(b, data)
-	}
+		return nil
+	})
 }

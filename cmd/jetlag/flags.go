@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -76,6 +77,19 @@ func recordingFlags(flags *pflag.FlagSet, options *events.Options) {
 	}}, "size", "the recording's sensor size (default: read or inferred)")
 	flags.StringVar(&options.Columns, "columns", "", "the `ORDER` of a text file's columns, such as t,x,y,p")
 	flags.StringVar(&options.TimeUnit, "time-unit", "", "the `UNIT` of a text file's times: s, ms, us or ns")
+}
+
+// listFlag takes commas, and may be repeated.
+func listFlag(flags *pflag.FlagSet, list *[]string, name, kind, usage string) {
+	flags.Var(parsed{kind, func(text string) error {
+		for item := range strings.SplitSeq(text, ",") {
+			*list = append(*list, strings.TrimSpace(item))
+		}
+		if slices.Contains(*list, "") {
+			return errors.New("an item is empty: separate items with single commas")
+		}
+		return nil
+	}}, name, usage)
 }
 
 // labelFlag may be repeated.

@@ -11,7 +11,7 @@ import (
 
 // layers is the table in docs/development.md. A package imports only from its own layer, and from those before it.
 var layers = []string{
-	"mono order bytesize tomlfile ring calls child",
+	"mono order bytesize tomlfile files procstat shm ring calls child",
 	"cudaops kernels pipeline tegra heat profiles",
 	"record",
 	"causes analysis answers ranking compare",

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"time"
@@ -167,7 +168,7 @@ func (f *sweepFlags) sweep() (err error) {
 		add: analyzer.Add,
 		show: func() error {
 			summary = digest.Sweep(&analyzer, f.MaxMiss)
-			return showSweep(summary, f.json, false)
+			return printEither(f.json, summary, func(w io.Writer) error { return report.SweepText(w, summary, false) })
 		},
 	})
 	if err != nil {
@@ -195,11 +196,4 @@ func (f *sweepFlags) savePick(s *ranking.Summary) error {
 	}
 	fmt.Fprintln(os.Stderr, "profile:", report.Printable(f.save))
 	return nil
-}
-
-func showSweep(s *ranking.Summary, asJSON, detail bool) error {
-	if asJSON {
-		return report.JSON(os.Stdout, s)
-	}
-	return report.SweepText(os.Stdout, s, detail)
 }

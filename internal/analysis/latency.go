@@ -6,6 +6,7 @@ import (
 
 	"github.com/HdrHistogram/hdrhistogram-go"
 
+	"jetlag/internal/order"
 	"jetlag/internal/record"
 )
 
@@ -43,7 +44,7 @@ func (l *latencies) percentiles(unit time.Duration) map[string]Percentiles {
 		count := d.histogram.TotalCount()
 		at := func(perMille int64) float64 {
 			// The library rounds the rank to nearest, which would flatter the tail of a short run.
-			rank := (count*perMille + 999) / 1000
+			rank := order.Rank(count, perMille)
 			if rank == count {
 				return record.Microseconds(d.max)
 			}

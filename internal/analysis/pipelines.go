@@ -143,12 +143,15 @@ func (w *Watched) PipelineNames() string {
 	return cmp.Or(strings.Join(names, ", "), "none")
 }
 
+// ErrNoPipelines is for a name that was given with a file of another kind.
+var ErrNoPipelines = errors.New("only a file of jetlag watch has pipelines: leave out --pipeline")
+
 // Only returns the summary as if the program had just the named pipeline. With no name, it returns it whole.
 func (s *Summary) Only(name string) (*Summary, error) {
 	if name == "" {
 		return s, nil
 	} else if s.Watched == nil {
-		return nil, errors.New("only a file of jetlag watch has pipelines: leave out --pipeline")
+		return nil, ErrNoPipelines
 	}
 	i := slices.IndexFunc(s.Pipelines, func(p *Pipeline) bool { return p.Name == name })
 	if i < 0 {

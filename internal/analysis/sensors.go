@@ -66,10 +66,10 @@ func (s *sensors) add(b *record.Batch) {
 		s.from = new(time.Duration(0))
 	}
 	for _, series := range b.Telemetry {
-		for i, value := range series.Values[:min(len(series.Values), len(series.AtUS))] {
-			if plausible := math.Abs(value) < 1e18; plausible && s.from != nil && series.AtUS[i] >= s.from.Microseconds() {
+		for at, value := range series.All() {
+			if s.from != nil && at >= s.from.Microseconds() {
 				s.merge(series.Name, Readings{series.Unit, 1, value, value, value})
-				s.untilUS = max(s.untilUS, series.AtUS[i])
+				s.untilUS = max(s.untilUS, at)
 			}
 		}
 	}

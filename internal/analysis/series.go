@@ -77,7 +77,7 @@ func (r *series) summary(unit time.Duration) *Summary {
 	s := &Summary{
 		Frames: r.frames, Events: r.events, Misses: r.misses, LongestMissRun: r.longestMissRun, Starved: r.starved, ExcessEvents: r.excess,
 		Latency: r.latency.percentiles(unit), Histogram: r.histogram.bins(), Worst: r.worst.list(),
-		Span:   record.Microseconds(r.previous.Due + endToEnd(&r.previous) - r.firstDue),
+		Span:   record.Microseconds(r.previous.End() - r.firstDue),
 		bursts: r.bursts, charged: r.charged,
 	}
 	const fewestPairs = 5

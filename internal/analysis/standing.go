@@ -32,8 +32,8 @@ func (a *Analyzer) Stamp(b *record.Batch) {
 // hottestLast returns the highest of the temperatures' last readings, or nil.
 func hottestLast(all []record.Series) (celsius *float64) {
 	for _, s := range all {
-		if last := len(s.Values) - 1; last >= 0 && strings.HasPrefix(s.Name, "temp.") && (celsius == nil || s.Values[last] > *celsius) {
-			celsius = new(s.Values[last])
+		if _, last, ok := s.Last(); ok && strings.HasPrefix(s.Name, "temp.") && (celsius == nil || last > *celsius) {
+			celsius = &last
 		}
 	}
 	return celsius

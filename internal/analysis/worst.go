@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"slices"
-	"time"
 
 	"jetlag/internal/record"
 )
@@ -17,21 +16,19 @@ type worstFrames struct {
 	any     bool
 }
 
-func endToEnd(f *record.Frame) time.Duration { return f.Wake + f.Work }
-
 func (w *worstFrames) add(f *record.Frame, follows bool, previous *record.Frame) {
-	queued := follows && previous.Has(record.Miss) && previous.Due+endToEnd(previous) > f.Due+f.Wake/2
+	queued := follows && previous.Has(record.Miss) && previous.End() > f.Due+f.Wake/2
 	if w.any && !queued {
 		w.kept = withFrame(w.kept, &w.current)
 	}
-	if !queued || endToEnd(f) > endToEnd(&w.current) {
+	if !queued || f.Latency() > w.current.Latency() {
 		w.current, w.any = *f, true
 	}
 }
 
 func withFrame(kept []record.Frame, f *record.Frame) []record.Frame {
 	at := len(kept)
-	for at > 0 && endToEnd(&kept[at-1]) < endToEnd(f) {
+	for at > 0 && kept[at-1].Latency() < f.Latency() {
 		at--
 	}
 	if at == worstCount {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"jetlag/internal/analysis"
+	"jetlag/internal/order"
 	"jetlag/internal/record"
 )
 
@@ -80,13 +81,13 @@ func (s *samples) summarize(described record.Case) *Case {
 		if len(values) > 0 && (record.Figure(figure) != record.Stage || c.Events > 0) {
 			slices.Sort(values)
 			c.Latency[record.Figure(figure).String()] = analysis.Percentiles{
-				Count: int64(len(values)), P50: at(values, 500), P99: at(values, 990), P999: at(values, 999), Max: at(values, 1000),
+				Count: int64(len(values)), P50: order.Percentile(values, 500), P99: order.Percentile(values, 990), P999: order.Percentile(values, 999), Max: order.Percentile(values, 1000),
 			}
 		}
 	}
 	if c.work = s.figures[record.Work]; len(s.cpu) > 0 {
 		slices.Sort(s.cpu)
-		c.CPU = at(s.cpu, 500)
+		c.CPU = order.Percentile(s.cpu, 500)
 	}
 	if calls := s.figures[record.Submit]; len(calls) > 0 {
 		c.quickestCall = calls[0]
@@ -97,15 +98,12 @@ func (s *samples) summarize(described record.Case) *Case {
 	return c
 }
 
-// at returns a quantile by nearest rank.
-func at(sorted []float64, perMille int) float64 { return sorted[(len(sorted)*perMille+999)/1000-1] }
-
 // tails returns the p99 of each fifth of the samples, in rising order, or nil if a fifth is too short to have one.
 // Slow samples come in spells, so the fifths' spread is a fairer guide than any formula for independent ones.
 func tails(inOrder []float64) (p99s []float64) {
 	const parts, fewest = 5, 100
 	for size, i := len(inOrder)/parts, 0; size >= fewest && i < parts; i++ {
-		p99s = append(p99s, at(slices.Sorted(slices.Values(inOrder[i*size:][:size])), 990))
+		p99s = append(p99s, order.Percentile(slices.Sorted(slices.Values(inOrder[i*size:][:size])), 990))
 	}
 	slices.Sort(p99s)
 	return p99s

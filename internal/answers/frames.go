@@ -59,7 +59,7 @@ func answerStrategy(summary *Summary, s *Section) {
 func pick(cases []*Case) (best *Case, tied []*Case) {
 	tied, near := cases, cases
 	if !slices.ContainsFunc(cases, func(c *Case) bool { return c.tails == nil }) {
-		usual := func(c *Case) float64 { return at(c.tails, 500) }
+		usual := func(c *Case) float64 { return order.Percentile(c.tails, 500) }
 		leader := slices.MinFunc(cases, func(a, b *Case) int { return cmp.Compare(usual(a), usual(b)) })
 		// Five values can fall apart by chance, so a near miss is a tie too.
 		tied = slices.DeleteFunc(slices.Clone(cases), func(c *Case) bool { return c.P99Interval.From > margin*leader.P99Interval.To })

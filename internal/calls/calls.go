@@ -80,3 +80,18 @@ type Call struct {
 
 // Has reports whether the call has a flag.
 func (c *Call) Has(flag Flags) bool { return c.Flags&flag != 0 }
+
+// Ran reports whether the call did its work.
+func (c *Call) Ran() bool { return !c.Has(Captured | Failed) }
+
+// Waits reports whether the call returned only once the GPU had done the work before it.
+func (c *Call) Waits() bool {
+	switch c.Kind {
+	case SyncDevice, SyncStream, SyncEvent, Query:
+		return c.Ran() && !c.Has(NotReady)
+	case Copy:
+		return c.Ran() && c.Has(ToHost) && (!c.Has(Async) || c.Has(Pageable))
+	default:
+		return false
+	}
+}

@@ -100,10 +100,10 @@ func (s *series) add(f *record.Frame) {
 		if last := len(s.pending) - 1; last >= 0 && s.pending[last].Index == culprit.Index && s.pending[last].misses == 0 {
 			s.pending = s.pending[:last] // it was good itself, and sampled, but made later ones miss
 		}
-		s.pending = append(s.pending, pending{Suspect: *culprit, misses: 1, peak: max(f.Wake+f.Work, culprit.Wake+culprit.Work)})
+		s.pending = append(s.pending, pending{Suspect: *culprit, misses: 1, peak: max(f.Latency(), culprit.Latency())})
 	case Follows:
 		open := &s.pending[len(s.pending)-1]
-		open.misses, open.peak = open.misses+1, max(open.peak, f.Wake+f.Work)
+		open.misses, open.peak = open.misses+1, max(open.peak, f.Latency())
 	case Sampled:
 		s.pending = append(s.pending, pending{Suspect: *culprit})
 	}

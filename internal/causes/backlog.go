@@ -15,9 +15,6 @@ type Suspect struct {
 	Gap time.Duration
 }
 
-// End returns when the frame ended.
-func (s *Suspect) End() time.Duration { return s.Due + s.Wake + s.Work }
-
 // Own returns the frame's latency, less its wait for the frames before it.
 func (s *Suspect) Own() time.Duration { return s.End() - s.From }
 
@@ -48,7 +45,7 @@ type Backlog struct {
 
 // Take returns the next frame's role.
 func (b *Backlog) Take(f *record.Frame) Role {
-	from, gap, end := f.Due, time.Duration(-1), f.Due+f.Wake+f.Work
+	from, gap, end := f.Due, time.Duration(-1), f.End()
 	if f.Index > 0 {
 		gap = 0 // not known after lost frames
 	}

@@ -2,7 +2,6 @@ package causes
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -28,8 +27,8 @@ const mostReadings = 1024
 func (r *readings) add(all []record.Series) {
 	for _, series := range all {
 		update := updater(series.Name)
-		for i, at := range series.AtUS[:min(len(series.AtUS), len(series.Values))] {
-			if value := series.Values[i]; update != nil && value >= 0 && !math.IsInf(value, 0) {
+		for at, value := range series.All() {
+			if update != nil && value >= 0 {
 				update(r.at(time.Duration(at)*time.Microsecond), value)
 				*r = (*r)[max(len(*r)-mostReadings, 0):]
 			}

@@ -35,7 +35,7 @@ func newClues(s *Suspect, n *normal, m *record.Manifest, around backdrop) clues 
 			growth = took // nothing grew, so look at the largest
 		}
 		if took >= 0 && growth > most {
-			c.grew, most = stages[i], growth
+			c.grew, most = record.Stages[i], growth
 		}
 	}
 	return c

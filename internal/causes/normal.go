@@ -9,14 +9,9 @@ import (
 	"jetlag/internal/record"
 )
 
-// stages are the parts of a frame that can grow. Work stands for itself only where it is not split.
-var stages = [...]record.Figure{
-	record.Wake, record.Stage, record.Submit, record.HostCode, record.Launch, record.Copy, record.Alloc, record.Wait, record.Work,
-}
-
 // A shape is a frame as far as the diagnosis goes. A stage that it does not have is negative.
 type shape struct {
-	stages         [len(stages)]time.Duration
+	stages         [len(record.Stages)]time.Duration
 	own, gap, size time.Duration // size is in events, or bytes; it has this type to share the medians' code
 	implicit       time.Duration // 1 if the frame waited for the GPU by the way, else 0
 }
@@ -27,7 +22,7 @@ func shapeOf(s *Suspect) shape {
 	if figures[record.Wake] = s.Due + s.Wake - s.From; figures[record.Wait] >= 0 {
 		figures[record.Work] = -1
 	}
-	for i, stage := range stages {
+	for i, stage := range record.Stages {
 		h.stages[i] = figures[stage]
 	}
 	if s.Has(record.ImplicitSync) {
@@ -89,7 +84,7 @@ type backdrop struct {
 
 func normalOf(frames, all []shape, around []backdrop) *normal {
 	n := &normal{rates: map[string]float64{}}
-	for i := range stages {
+	for i := range record.Stages {
 		n.stages[i] = median(frames, func(h *shape) time.Duration { return h.stages[i] })
 	}
 	n.own, n.gap = median(frames, func(h *shape) time.Duration { return h.own }), median(frames, func(h *shape) time.Duration { return h.gap })

@@ -22,12 +22,12 @@ func (w *worst) add(c *clues, cause *rule, pipeline string, p *pending) {
 	}
 	incident := Incident{
 		Pipeline: pipeline, PipelineID: c.Pipeline, Frame: c.Index, Due: c.Due.Seconds(), Misses: p.misses,
-		LatencyUS: record.Microseconds(c.Wake + c.Work), PeakUS: peak,
+		LatencyUS: record.Microseconds(c.Latency()), PeakUS: peak,
 		Grew: c.grew.String(), Cause: cause.cause, Evidence: cause.evidence(c),
 	}
 	for i, took := range c.stages {
 		if took >= 0 {
-			incident.Stages = append(incident.Stages, Stage{stages[i].String(), record.Microseconds(took), record.Microseconds(max(c.normal.stages[i], 0))})
+			incident.Stages = append(incident.Stages, Stage{record.Stages[i].String(), record.Microseconds(took), record.Microseconds(max(c.normal.stages[i], 0))})
 		}
 	}
 	if w.list = append(w.list, incident); len(w.list) >= 2*mostIncidents {

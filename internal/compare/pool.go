@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sort"
 	"time"
+
+	"jetlag/internal/order"
 )
 
 // perMille names a percentile.
@@ -45,7 +47,7 @@ func countUpTo(units [][]int64, index int) (sum int64) {
 
 // percentile is by nearest rank.
 func (p *pool) percentile(at perMille) time.Duration {
-	rank := (p.count()*int64(at) + 999) / 1000
+	rank := order.Rank(p.count(), int64(at))
 	return p.values[sort.Search(len(p.values), func(i int) bool { return countUpTo(p.upTo, i) >= rank })]
 }
 

@@ -91,7 +91,7 @@ func (b *backlog) push(c *calls.Call) (finished int) {
 	if c.Kind == calls.GraphLaunch && t >= firstKernel {
 		b.tokens.add(anyGraph)
 	}
-	b.previous, b.afterWait, b.ended = t, Waits(c), c.End
+	b.previous, b.afterWait, b.ended = t, c.Waits(), c.End
 	b.idle, b.guessed, b.dropped = 0, false, false
 	if b.afterWait {
 		b.tokens.add(anyWait)

@@ -35,7 +35,7 @@ func (t *tally) add(c *calls.Call) {
 		t.launches++
 	}
 	switch {
-	case c.Kind > calls.Memset || !ran(c):
+	case c.Kind > calls.Memset || !c.Ran():
 	case c.Device < 0 || c.Device > time.Hour:
 		t.untimed = true
 	default:
@@ -73,18 +73,4 @@ func (t *tally) frame(start, end time.Duration, kept []calls.Call) Frame {
 	return f
 }
 
-func ran(c *calls.Call) bool { return !c.Has(calls.Captured | calls.Failed) }
-
-func launches(c *calls.Call) bool { return c.Kind <= calls.GraphLaunch && ran(c) }
-
-// Waits reports whether a call returned only once the GPU had done the work before it.
-func Waits(c *calls.Call) bool {
-	switch c.Kind {
-	case calls.SyncDevice, calls.SyncStream, calls.SyncEvent, calls.Query:
-		return ran(c) && !c.Has(calls.NotReady)
-	case calls.Copy:
-		return ran(c) && c.Has(calls.ToHost) && (!c.Has(calls.Async) || c.Has(calls.Pageable))
-	default:
-		return false
-	}
-}
+func launches(c *calls.Call) bool { return c.Kind <= calls.GraphLaunch && c.Ran() }

@@ -72,7 +72,7 @@ func (t *thread) add(call *calls.Call) {
 	case launches(c):
 		t.launched = true
 		t.noteLaunch(c)
-	case Waits(c):
+	case c.Waits():
 		t.waited = true
 	case (c.Kind == calls.RangeBegin || c.Kind == calls.Mark) && c.Name != "" && len(t.cutter.names) < maxNames:
 		t.cutter.names[unnumbered(c.Name)] = struct{}{}

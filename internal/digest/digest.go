@@ -60,7 +60,7 @@ type Report struct {
 func (d *Digest) Report(pipeline string, maxMiss *float64) (*Report, error) {
 	switch {
 	case pipeline != "" && (d.sweep.IsSweep() || d.probe.IsProbe()):
-		return nil, errors.New("only a file of jetlag watch has pipelines: leave out --pipeline")
+		return nil, analysis.ErrNoPipelines
 	case d.sweep.IsSweep():
 		s := Sweep(&d.sweep, maxMiss)
 		return &Report{

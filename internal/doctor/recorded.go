@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"math"
 	"slices"
 	"time"
 
@@ -86,17 +85,18 @@ func readEnding(history boots.History, own *spool.Run) (*LastBoot, error) {
 	var all []record.Series
 	var lastUS int64
 	err := history.Read(own.ID, own.LastSeq-min(own.LastSeq, enoughBatches), func(b *record.Batch, _ []byte) {
+		all = append(all, b.Telemetry...)
 		for _, s := range b.Telemetry {
-			if s.AtUS = s.AtUS[:min(len(s.AtUS), len(s.Values))]; len(s.AtUS) > 0 {
-				all, lastUS = append(all, s), max(lastUS, slices.Max(s.AtUS))
+			for at := range s.All() {
+				lastUS = max(lastUS, at)
 			}
 		}
 	})
 	b := &LastBoot{Boot: own.Boot, Orderly: own.End != nil, UpS: float64(own.Manifest.OriginNS/1000+lastUS) / 1e6, Final: map[string][]Reading{}}
 	for _, s := range all {
-		for i, at := range s.AtUS {
-			if before := float64(lastUS-at) / 1e6; before <= finalSpan.Seconds() && math.Abs(s.Values[i]) < math.MaxFloat64 {
-				b.Final[s.Name] = append(b.Final[s.Name], Reading{before, s.Values[i]})
+		for at, value := range s.All() {
+			if before := float64(lastUS-at) / 1e6; before <= finalSpan.Seconds() {
+				b.Final[s.Name] = append(b.Final[s.Name], Reading{before, value})
 			}
 		}
 	}

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"jetlag/internal/procstat"
 	"jetlag/internal/record"
 )
 
@@ -73,25 +73,7 @@ func after(text []byte, label string) int64 {
 	if !found {
 		return -1
 	}
-	return field(rest, 0)
-}
-
-// field returns the nth word as a number, or -1.
-func field(text []byte, n int) int64 {
-	for word := range bytes.FieldsSeq(text) {
-		if n--; n < 0 {
-			if number, err := strconv.ParseInt(string(word), 10, 64); err == nil {
-				return number
-			}
-			break
-		}
-	}
-	return -1
-}
-
-// afterName returns a stat file from its third field on. The name before that may hold anything.
-func afterName(stat []byte) []byte {
-	return bytes.TrimLeft(stat[bytes.LastIndexByte(stat, ')')+1:], " ")
+	return procstat.Word(rest, 0)
 }
 
 func microseconds(nanoseconds int64) int64 {
@@ -122,24 +104,23 @@ func openThread(pid, tid int) *threadFiles {
 
 // read brings the counters up to date, and reports whether the thread is still there.
 func (f *threadFiles) read(c *counters, buffer []byte) bool {
-	stat := afterName(f.stat.read(buffer))
-	if len(stat) == 0 || stat[0] == 'Z' || stat[0] == 'X' {
+	stat := procstat.Parse(f.stat.read(buffer))
+	if stat.State == 0 || stat.State == 'Z' || stat.State == 'X' {
 		return false
 	}
 	// A stop reaches into the spans on both sides of the reading that finds it.
-	isStopped := stat[0] == 'T' || stat[0] == 't'
-	if isStopped || f.wasStopped {
+	if stat.Stopped() || f.wasStopped {
 		c[seenStopped]++
 	}
-	if f.wasStopped = isStopped; stat[0] == 'D' {
+	if f.wasStopped = stat.Stopped(); stat.State == 'D' {
 		c[seenBlocked]++
 	}
-	c[minorFaults], c[majorFaults] = field(stat, 7), field(stat, 9)
+	c[minorFaults], c[majorFaults] = stat.Number(procstat.MinorFaults), stat.Number(procstat.MajorFaults)
 
 	// A kernel that does not keep these shows "0 0 0".
 	c[cpu], c[runQueue] = -1, -1
-	if text := f.schedstat.read(buffer); field(text, 2) > 0 {
-		c[cpu], c[runQueue] = microseconds(field(text, 0)), microseconds(field(text, 1))
+	if text := f.schedstat.read(buffer); procstat.Word(text, 2) > 0 {
+		c[cpu], c[runQueue] = microseconds(procstat.Word(text, 0)), microseconds(procstat.Word(text, 1))
 	}
 	text := f.status.read(buffer)
 	c[sleeps], c[preemptions] = after(text, "\nvoluntary_ctxt_switches:"), after(text, "nonvoluntary_ctxt_switches:")
@@ -172,7 +153,7 @@ func (f *threadFiles) findQuotas() {
 		}
 		for dir := filepath.Join(root, parts[2]); strings.HasPrefix(dir, root) && len(f.quotas) < mostQuotas; dir = filepath.Dir(dir) {
 			if _, known := f.quotas[dir]; !known {
-				if quota, _ := os.ReadFile(filepath.Join(dir, limit)); field(quota, 0) > 0 {
+				if quota, _ := os.ReadFile(filepath.Join(dir, limit)); procstat.Word(quota, 0) > 0 {
 					f.quotas[dir] = openProc(filepath.Join(dir, "cpu.stat"))
 				}
 			}

@@ -15,6 +15,7 @@ import (
 
 	"jetlag/internal/mono"
 	"jetlag/internal/order"
+	"jetlag/internal/procstat"
 )
 
 // A survey is the rest of the machine over about a second. A count that is not known is negative.
@@ -114,10 +115,9 @@ func (s *surveyor) activity() (active []activity) {
 }
 
 // activityOf has the ticks since the process began.
-func activityOf(pid int, stat []byte) activity {
-	rest := afterName(stat)
-	_, name, _ := strings.Cut(string(stat[:len(stat)-len(rest)]), "(")
-	return activity{pid: pid, name: strings.TrimSuffix(name, ") "), ticks: field(rest, 11) + field(rest, 12)}
+func activityOf(pid int, text []byte) activity {
+	stat := procstat.Parse(text)
+	return activity{pid: pid, name: string(stat.Name), ticks: stat.Number(procstat.UserTicks) + stat.Number(procstat.SystemTicks)}
 }
 
 // gpuDevices begin the names of a discrete GPU's device files, and of each generation of Jetson's.

@@ -33,18 +33,17 @@ type Finding struct {
 
 // Counters are all that is known of one pipeline. The zero value is ready for use.
 type Counters struct {
-	Frames int64 // those that were examined
-	// Rules are in a fixed order, to which later versions only add.
-	Rules [len(rules)]Counter
+	frames int64 // those that were examined
+	byRule [len(rules)]counter
 }
 
-// Counter sums up the frames in which one rule applied.
-type Counter struct {
-	Frames, Calls int64
-	Cost          time.Duration
-	Last          int64 // Counters.Frames at the latest of them
-	Call, Kernel  string
-	Lead          int64 // of Call and Kernel, in a majority vote
+// counter sums up the frames in which one rule applied.
+type counter struct {
+	frames, calls int64
+	cost          time.Duration
+	last          int64 // Counters.frames at the latest of them
+	call, kernel  string
+	lead          int64 // of call and kernel, in a majority vote
 }
 
 // Add examines the pipeline's next frame, unless it is damaged or lacks some of its calls.
@@ -52,27 +51,27 @@ func (c *Counters) Add(f *cut.Frame) {
 	if f.Index < coldFrames || f.Damaged || f.Unsplit || f.Omitted > 0 {
 		return
 	}
-	c.Frames++
+	c.frames++
 	for i := range rules {
 		if h := rules[i].examine(f); h.calls > 0 {
-			c.Rules[i].add(f, h)
-			c.Rules[i].Last = c.Frames
+			c.byRule[i].add(f, h)
+			c.byRule[i].last = c.frames
 		}
 	}
 }
 
-func (c *Counter) add(f *cut.Frame, h hit) {
-	c.Frames++
-	c.Calls += h.calls
-	c.Cost += min(h.cost, time.Hour)
+func (c *counter) add(f *cut.Frame, h hit) {
+	c.frames++
+	c.calls += h.calls
+	c.cost += min(h.cost, time.Hour)
 	call, kernel := f.Calls[h.costliest].API, kernelAt(f, h.costliest)
-	if c.Lead == 0 {
-		c.Call, c.Kernel = call, kernel
+	if c.lead == 0 {
+		c.call, c.kernel = call, kernel
 	}
-	if c.Call == call && c.Kernel == kernel {
-		c.Lead++
+	if c.call == call && c.kernel == kernel {
+		c.lead++
 	} else {
-		c.Lead--
+		c.lead--
 	}
 }
 
@@ -80,14 +79,14 @@ func (c *Counter) add(f *cut.Frame, h hit) {
 func (c *Counters) Findings() []Finding {
 	var list []Finding
 	for i := range rules {
-		rule, n := &rules[i], &c.Rules[i]
-		share := float64(n.Frames) / float64(max(c.Frames, n.Frames, 1))
-		if n.Frames < minFrames || share < rule.minShare || n.Last <= min(c.Frames/2, lastWarmUpFrame) {
+		rule, n := &rules[i], &c.byRule[i]
+		share := float64(n.frames) / float64(max(c.frames, n.frames, 1))
+		if n.frames < minFrames || share < rule.minShare || n.last <= min(c.frames/2, lastWarmUpFrame) {
 			continue
 		}
 		list = append(list, Finding{
-			ID: rule.id, Title: rule.title, Call: n.Call, Kernel: n.Kernel,
-			Share: share, Calls: float64(n.Calls) / float64(n.Frames), Cost: n.Cost / time.Duration(n.Frames),
+			ID: rule.id, Title: rule.title, Call: n.call, Kernel: n.kernel,
+			Share: share, Calls: float64(n.calls) / float64(n.frames), Cost: n.cost / time.Duration(n.frames),
 			CostMeans: rule.costMeans, Change: rule.change,
 		})
 	}

@@ -19,7 +19,7 @@ func launchBound(f *cut.Frame) (h hit) {
 	waited := false // without a wait, nothing shows whether the GPU kept up
 	for i := range f.Calls {
 		switch c := &f.Calls[i]; {
-		case c.Kind == calls.Launch && ran(c):
+		case c.Kind == calls.Launch && c.Ran():
 			cost := c.End - c.Start
 			if i > 0 && f.Calls[i-1].Kind == calls.Launch && c.Start-f.Calls[i-1].End <= maxLaunchStep {
 				cost = c.End - f.Calls[i-1].End
@@ -28,9 +28,9 @@ func launchBound(f *cut.Frame) (h hit) {
 				h.add(i, cost)
 			}
 			waited = false
-		case cut.Waits(c) || c.Kind == calls.Query:
+		case c.Waits() || c.Kind == calls.Query:
 			waiting += c.End - c.Start
-			waited = waited || cut.Waits(c)
+			waited = waited || c.Waits()
 		}
 	}
 	gpuBusy := f.Device > f.Length()/10*9

@@ -79,12 +79,10 @@ func (h *hit) add(i int, cost time.Duration) {
 	h.cost += cost
 }
 
-func ran(c *calls.Call) bool { return !c.Has(calls.Captured | calls.Failed) }
-
 func timeIn(faulty func(*calls.Call) bool) func(*cut.Frame) hit {
 	return func(f *cut.Frame) (h hit) {
 		for i := range f.Calls {
-			if c := &f.Calls[i]; faulty(c) && ran(c) {
+			if c := &f.Calls[i]; faulty(c) && c.Ran() {
 				h.add(i, c.End-c.Start)
 			}
 		}

@@ -12,7 +12,7 @@ const minSpin = 500 * time.Microsecond
 // spinning applies where waits that keep the CPU busy take a tenth of the frame.
 func spinning(f *cut.Frame) (h hit) {
 	for i := range f.Calls {
-		if c := &f.Calls[i]; cut.Waits(c) && c.CPU > (c.End-c.Start)/4*3 {
+		if c := &f.Calls[i]; c.Waits() && c.CPU > (c.End-c.Start)/4*3 {
 			h.add(i, min(c.CPU, c.End-c.Start))
 		}
 	}

@@ -129,6 +129,5 @@ func (r *recent) percentiles() (_ analysis.Percentiles, misses int64) {
 		}
 	}
 	slices.Sort(us)
-	at := func(percent int) float64 { return us[(len(us)*percent+99)/100-1] }
-	return analysis.Percentiles{Count: int64(len(us)), P50: at(50), P99: at(99), Max: at(100)}, misses
+	return analysis.Percentiles{Count: int64(len(us)), P50: order.Percentile(us, 500), P99: order.Percentile(us, 990), Max: us[len(us)-1]}, misses
 }

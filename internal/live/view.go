@@ -50,9 +50,9 @@ func (v *View) Add(b *record.Batch) {
 	}
 	for _, s := range b.Telemetry {
 		_, known := v.readings[s.Name]
-		if last := min(len(s.Values), len(s.AtUS)) - 1; last >= 0 && (known || len(v.readings) < mostSensors) {
-			at := time.Duration(s.AtUS[last]) * time.Microsecond
-			v.readings[s.Name], v.readAt = reading{s.Values[last], at}, max(v.readAt, at)
+		if atUS, value, ok := s.Last(); ok && (known || len(v.readings) < mostSensors) {
+			at := time.Duration(atUS) * time.Microsecond
+			v.readings[s.Name], v.readAt = reading{value, at}, max(v.readAt, at)
 		}
 	}
 	if b.Kind == record.KindTally {
@@ -72,7 +72,7 @@ func (v *View) addFrames(frames *record.Columns) {
 	}
 	r := v.pipelines[frames.Pipeline]
 	for f := range frames.All() {
-		s := sample{f.Wake + f.Work, f.Has(record.Miss)}
+		s := sample{f.Latency(), f.Has(record.Miss)}
 		r.frames[r.count%recentFrames] = s
 		r.count++
 		r.current = sample{max(r.current.latency, s.latency, 1), r.current.missed || s.missed || f.Missing > 0}

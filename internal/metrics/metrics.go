@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"jetlag/internal/fleet"
+	"jetlag/internal/metrics/family"
 )
 
 // Boards choose their own names and labels, so these bound what they can cost Prometheus.
@@ -25,8 +26,8 @@ const (
 	maxText   = 256 // bytes in a label's value
 )
 
-func ofBoard(name, help string, labels ...string) *prometheus.Desc {
-	return prometheus.NewDesc("jetlag_"+name, help, append([]string{"board"}, labels...), nil)
+func ofBoard(f family.Family) *prometheus.Desc {
+	return prometheus.NewDesc(f.Name, f.Help, f.Labels, nil)
 }
 
 func ofHub(name, help string) *prometheus.Desc {
@@ -34,15 +35,15 @@ func ofHub(name, help string) *prometheus.Desc {
 }
 
 var (
-	frames      = ofBoard("frames_total", "Frames of all the board's runs, without warm-up.")
-	misses      = ofBoard("misses_total", "Frames that missed their budget, without warm-up.")
-	lastContact = ofBoard("last_contact_timestamp_seconds", "When the board was last heard, by the broker's clock.")
-	temperature = ofBoard("temperature_celsius", "The board's hottest sensor, as last heard.")
-	boardInfo   = ofBoard("board_info", "What the board is, and the clock profile of its latest run.", "model", "jetpack", "profile")
-	labelInfo   = ofBoard("board_label_info", "One of the board's own labels.", "label", "value")
-	p99         = ofBoard("run_p99_seconds", "The 99th percentile of end_to_end, over the board's latest run.")
-	budget      = ofBoard("run_budget_seconds", "The frame budget of the board's latest run.")
-	ended       = ofBoard("run_ended", "1 if the board's latest run has ended, and 0 if not.")
+	frames      = ofBoard(family.Frames)
+	misses      = ofBoard(family.Misses)
+	lastContact = ofBoard(family.LastContact)
+	temperature = ofBoard(family.Temperature)
+	boardInfo   = ofBoard(family.BoardInfo)
+	labelInfo   = ofBoard(family.LabelInfo)
+	p99         = ofBoard(family.P99)
+	budget      = ofBoard(family.Budget)
+	ended       = ofBoard(family.Ended)
 
 	connected     = ofHub("broker_connected", "1 if the hub reaches its broker, and 0 if not.")
 	pending       = ofHub("pending_batches", "Batches that the broker has, and no hub has counted yet.")
@@ -70,13 +71,11 @@ func (s scrape) counter(d *prometheus.Desc, value float64, labels ...string) {
 	s <- prometheus.MustNewConstMetric(d, prometheus.CounterValue, value, labels...)
 }
 
-var truth = map[bool]float64{true: 1}
-
 func (s scrape) fleet(f fleet.Fleet) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
 	health := f.Health(ctx)
-	s.gauge(connected, truth[health.Connected])
+	s.gauge(connected, family.Truth(health.Connected))
 	s.counter(setAside, float64(health.SetAside))
 	if health.Connected {
 		s.gauge(pending, float64(health.Pending))
@@ -110,7 +109,7 @@ func (s scrape) board(name string, b *fleet.Board) {
 		s.gauge(temperature, *b.Celsius, name)
 	}
 	if r := b.Latest; r != nil {
-		s.gauge(ended, truth[r.Ended], name)
+		s.gauge(ended, family.Truth(r.Ended), name)
 		if r.P99US != nil {
 			s.gauge(p99, *r.P99US/1e6, name)
 		}

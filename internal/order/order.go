@@ -1,4 +1,4 @@
-// Package order sorts by a comparison, stably. Package slices has a copy of its algorithms
+// Package order sorts by a comparison, stably, and finds percentiles. Package slices has a copy of its algorithms
 // for each type that is sorted, and those came to half a megabyte of the binary.
 package order
 

@@ -72,7 +72,7 @@ func worstSection(s *analysis.Summary) section {
 		_, split := f.Latency[record.Wait.String()]
 		var at float64
 		var words []string
-		for _, stage := range stages {
+		for _, stage := range record.Stages {
 			if us, ok := f.Latency[stage.String()]; ok && (stage != record.Work || !split) {
 				r.Bars, at = append(r.Bars, newBar(stage.String(), at, at+us, s.Worst[0].Latency[whole])), at+us
 				words = append(words, stage.String()+" "+roughly(us))

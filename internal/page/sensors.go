@@ -45,11 +45,11 @@ type sensors map[string]*sensor
 func (s *sensors) add(telemetry []record.Series) {
 	for _, series := range telemetry {
 		own := s.find(series)
-		for i, value := range series.Values[:min(len(series.Values), len(series.AtUS))] {
-			if plausible := math.Abs(value) < 1e18; !plausible || own == nil {
-				continue
-			}
-			b := single(series.AtUS[i], value)
+		if own == nil {
+			continue
+		}
+		for at, value := range series.All() {
+			b := single(at, value)
 			if own.readings.add(&b, mostSensorBuckets); own.whole.count == 0 {
 				own.whole = b
 			} else {

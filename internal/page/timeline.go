@@ -56,11 +56,6 @@ type trackChart struct {
 	Buckets [][10]float64 `json:"buckets"`
 }
 
-// stages add up to end_to_end, in the order of a frame.
-var stages = []record.Figure{
-	record.Wake, record.Work, record.Stage, record.Submit, record.HostCode, record.Launch, record.Copy, record.Alloc, record.Wait,
-}
-
 func (t *track) chart(name string) trackChart {
 	c := trackChart{Name: report.Printable(name), Frames: map[string][]float64{}, Buckets: [][10]float64{}}
 	add := func(column string, value float64) { c.Frames[column] = append(c.Frames[column], value) }
@@ -86,7 +81,7 @@ func (t *track) chart(name string) trackChart {
 	}
 	for i, column := range figures {
 		if figure := record.Figure(i); len(column) > 0 && slices.Max(column) >= 0 {
-			if c.Frames[figure.String()] = column; slices.Contains(stages, figure) {
+			if c.Frames[figure.String()] = column; slices.Contains(record.Stages[:], figure) {
 				c.Parts = append(c.Parts, figure.String())
 			}
 		}

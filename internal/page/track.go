@@ -38,7 +38,7 @@ func (t *track) add(f *record.Frame, tracks int) {
 	if len(t.open.frames) == stretchFrames {
 		t.turn(tracks)
 	}
-	latency := f.Wake + f.Work
+	latency := f.Latency()
 	t.tail.add(latency, 1)
 	// A backlog that is draining does not rank, or else one long stall would push out all the others.
 	if queued := f.Due+f.Wake/2 < t.backlogEnd; !queued || latency > t.backlogPeak {
@@ -69,7 +69,7 @@ func (t *track) thin(tracks int) (spare []record.Frame) {
 		spare = t.kept[last].frames
 		for i := range spare {
 			f := &spare[i]
-			b := single(f.Due.Microseconds(), record.Microseconds(f.Wake+f.Work))
+			b := single(f.Due.Microseconds(), record.Microseconds(f.Latency()))
 			b.peak, b.misses, b.missing = f.Index, int64(f.Labels&record.Miss), f.Missing
 			t.thinned.add(&b, mostBuckets/tracks)
 		}

@@ -1,6 +1,10 @@
 package record
 
-import "strings"
+import (
+	"iter"
+	"math"
+	"strings"
+)
 
 // Board is the Jetson that a run was on.
 type Board struct {
@@ -42,6 +46,25 @@ type Series struct {
 	Unit   string    `json:"unit"`
 	AtUS   []int64   `json:"at_us"` // since the manifest's origin, like the frames
 	Values []float64 `json:"values"`
+}
+
+// All yields each reading's time in µs, and its value. It passes over what no sensor gives, and a forged file may hold.
+func (s Series) All() iter.Seq2[int64, float64] {
+	return func(yield func(int64, float64) bool) {
+		for i, value := range s.Values[:min(len(s.Values), len(s.AtUS))] {
+			if plausible := math.Abs(value) < 1e18; plausible && !yield(s.AtUS[i], value) {
+				return
+			}
+		}
+	}
+}
+
+// Last returns the last of [Series.All], if there is one.
+func (s Series) Last() (atUS int64, value float64, ok bool) {
+	for atUS, value = range s.All() {
+		ok = true
+	}
+	return atUS, value, ok
 }
 
 // Sweep is the part of a manifest that only a sweep has.

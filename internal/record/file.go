@@ -1,12 +1,12 @@
 package record
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"time"
+
+	"jetlag/internal/files"
 
 	"golang.org/x/sys/unix"
 )
@@ -66,23 +66,21 @@ func (f *File) Write(b *Batch) (err error) {
 	return nil
 }
 
-func (f *File) create() (*os.File, error) {
-	flags := os.O_WRONLY | os.O_CREATE | os.O_EXCL
-	if f.overwrite && f.path != "" {
-		flags ^= os.O_EXCL | os.O_TRUNC
+func (f *File) create() (file *os.File, err error) {
+	switch {
+	case f.path == "":
+		file, err = files.CreateDated("run", ".jetlag")
+	case f.overwrite:
+		file, err = os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
+	default:
+		file, err = os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	}
-	stem := time.Now().Format("run-20060102-150405")
-	for n, suffix := 2, ""; ; n, suffix = n+1, fmt.Sprintf("-%d", n) {
-		file, err := os.OpenFile(cmp.Or(f.path, stem+suffix+".jetlag"), flags, 0o666)
-		switch {
-		case err == nil:
-			return file, nil
-		case !errors.Is(err, fs.ErrExist):
-			return nil, fmt.Errorf("%w: give --out a file in a folder that you may write to", err)
-		case f.path != "":
-			return nil, errExists(f.path)
-		}
+	if errors.Is(err, fs.ErrExist) {
+		return nil, errExists(f.path)
+	} else if err != nil {
+		return nil, fmt.Errorf("%w: give --out a file in a folder that you may write to", err)
 	}
+	return file, nil
 }
 
 // Room returns an error once the file's disk is nearly full, so that a recording can end before the machine suffers.

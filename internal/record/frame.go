@@ -63,6 +63,12 @@ func (l Labels) String() string {
 // Has reports whether the frame has a label.
 func (f *Frame) Has(label Labels) bool { return f.Labels&label != 0 }
 
+// Latency returns its end_to_end.
+func (f *Frame) Latency() time.Duration { return f.Wake + f.Work }
+
+// End returns when it ended, since the manifest's origin.
+func (f *Frame) End() time.Duration { return f.Due + f.Latency() }
+
 // Figure is one of the spans that a frame may have.
 type Figure int
 
@@ -87,6 +93,9 @@ const (
 	FigureCount
 )
 
+// Stages add up to end_to_end, in the order of a frame. Work stands for itself only where it is not split.
+var Stages = [...]Figure{Wake, Work, Stage, Submit, HostCode, Launch, Copy, Alloc, Wait}
+
 var figureNames = [FigureCount]string{
 	"end_to_end", "wake", "work", "stage", "submit", "host", "launch", "copy", "alloc", "wait",
 	"device", "copy_in", "kernels", "running", "copy_out", "overhead",
@@ -97,7 +106,7 @@ func (f Figure) String() string { return figureNames[f] }
 
 // Figures returns all of a frame's figures. One that was not measured is negative.
 func (f *Frame) Figures() [FigureCount]time.Duration {
-	v := [FigureCount]time.Duration{f.Wake + f.Work, f.Wake, f.Work, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1}
+	v := [FigureCount]time.Duration{f.Latency(), f.Wake, f.Work, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1}
 	if f.Pipeline > 0 {
 		f.addWatched(&v)
 		return v

@@ -33,17 +33,34 @@ func (r *Reader) Next() (*Batch, error) {
 	}
 }
 
-// Read passes each whole batch of a run to add, which must not keep its frames.
-func Read(in io.Reader, add func(*Batch)) error {
-	for reader := NewReader(in); ; {
-		b, err := reader.Next()
+// A Source is a [Reader] or a [Scanner].
+type Source interface {
+	Next() (*Batch, error)
+	Last() (data []byte, offset int64)
+}
+
+// Each passes every batch to visit with its bytes, until that fails. It must keep neither those nor the frames.
+func Each(source Source, visit func(b *Batch, data []byte) error) error {
+	for {
+		b, err := source.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		add(b)
+		data, _ := source.Last()
+		if err := visit(b, data); err != nil {
+			return err
+		}
 	}
+}
+
+// Read passes each whole batch of a run to add, which must not keep its frames.
+func Read(in io.Reader, add func(*Batch)) error {
+	return Each(NewReader(in), func(b *Batch, _ []byte) error {
+		add(b)
+		return nil
+	})
 }
 
 // ReadFile is like [Read], for a run file.

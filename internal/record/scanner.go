@@ -7,7 +7,7 @@ import (
 	"io"
 )
 
-//msgp:ignore Scanner Reader
+//msgp:ignore Scanner Reader Source
 
 // ErrNotRunFile means that no batch was found where the first ones should be.
 var ErrNotRunFile = errors.New("not a jetlag run file, or one that is damaged from its start")

@@ -84,24 +84,19 @@ func (c Client) Get(ctx context.Context, board, run string, to link.Inbox) error
 }
 
 // storePage returns the batch to ask for next.
-func storePage(batches []byte, r request, board string, to link.Inbox) (next uint64, _ error) {
-	scanner := record.NewScanner(bytes.NewReader(batches))
-	for next = r.From; ; {
-		b, err := scanner.Next()
-		switch {
-		case errors.Is(err, io.EOF):
-			return next, nil
-		case err != nil:
-			return 0, fmt.Errorf("the board's reply: %w", err)
-		case b.Run != r.Run || b.Seq < next || b.Seq+1 == 0:
-			return 0, errors.New("the board sent other batches than were asked for")
-		}
-		data, _ := scanner.Last()
-		if err := to.Store(board, data); err != nil {
-			return 0, err
+func storePage(batches []byte, r request, board string, to link.Inbox) (next uint64, err error) {
+	next = r.From
+	err = record.Each(record.NewScanner(bytes.NewReader(batches)), func(b *record.Batch, data []byte) error {
+		if b.Run != r.Run || b.Seq < next || b.Seq+1 == 0 {
+			return errors.New("the board sent other batches than were asked for")
 		}
 		next = b.Seq + 1
+		return to.Store(board, data)
+	})
+	if err != nil {
+		return 0, fmt.Errorf("fetching run %s: %w", r.Run, err)
 	}
+	return next, nil
 }
 
 // Do has the board run a command, passes its standard output and error on, and returns its exit code.

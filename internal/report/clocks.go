@@ -27,7 +27,7 @@ func Inventory(w io.Writer, inv *inventory.Inventory) error {
 	writeKnobs(&p, inv)
 
 	rows := [][]string{{"sensor", "reads", "throttles at", "shuts down at"}}
-	trip := func(celsius float64) string { return map[bool]string{true: plain(celsius) + " C"}[celsius > 0] }
+	trip := func(celsius float64) string { return either(celsius > 0, plain(celsius)+" C", "") }
 	for _, s := range inv.Sensors {
 		kind, _, _ := strings.Cut(s.Name, ".")
 		if s.Unit == "MHz" || s.Disturbs || s.Name == "power_mode" || kind == "throttle" && s.Value != nil && *s.Value == 0 {
@@ -86,7 +86,7 @@ func writeKnobs(p *page, inv *inventory.Inventory) {
 		if k.Cap > 0 {
 			limit = k.Cap.String()
 		}
-		rows = append(rows, []string{k.Name, setting, running, limit, map[bool]string{true: "THROTTLED"}[k.Throttled]})
+		rows = append(rows, []string{k.Name, setting, running, limit, either(k.Throttled, "THROTTLED", "")})
 	}
 	if len(idle) > 0 {
 		rows = append(rows, []string{"cpu idle states", fmt.Sprintf("%d on, %d off", idle[tegra.On], idle[tegra.Off])})

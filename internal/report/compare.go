@@ -56,7 +56,7 @@ func writeChange(p *page, old compare.Side, c *compare.Comparison) {
 }
 
 func writeSide(p *page, name string, s compare.Side) {
-	p.field(name, "%s: %s of %s missed (%.3g%%)", strings.Join(s.Files, ", "), count(s.Misses), counted(s.Frames, "frame"), s.MissPercent)
+	p.field(name, "%s: %s of %s missed (%.3g%%)", strings.Join(s.Files, ", "), Count(s.Misses), counted(s.Frames, "frame"), s.MissPercent)
 }
 
 func writeDifferences(p *page, differences []compare.Difference) {

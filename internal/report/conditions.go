@@ -76,7 +76,7 @@ func writeTelemetry(p *page, telemetry map[string]analysis.Readings) {
 	rows := [][]string{{"sensor", "unit", "min", "mean", "max", "readings"}}
 	for _, name := range slices.Sorted(maps.Keys(telemetry)) {
 		r := telemetry[name]
-		rows = append(rows, []string{name, r.Unit, plain(r.Min), plain(r.Mean), plain(r.Max), count(r.Count)})
+		rows = append(rows, []string{name, r.Unit, plain(r.Min), plain(r.Mean), plain(r.Max), Count(r.Count)})
 	}
 	p.blank()
 	p.table("", rows)

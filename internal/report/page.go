@@ -120,8 +120,8 @@ func escape(text string, spell func(rune) string) string {
 	return out.String()
 }
 
-// count groups digits in threes.
-func count(n int64) string {
+// Count groups digits in threes.
+func Count(n int64) string {
 	digits := strconv.FormatInt(n, 10)
 	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
 		digits = digits[:i] + "," + digits[i:]
@@ -135,11 +135,11 @@ func counted(n int64, noun string) string {
 	} else if n != 1 {
 		noun += "s"
 	}
-	return count(n) + " " + noun
+	return Count(n) + " " + noun
 }
 
-// span gives microseconds in the unit that suits them.
-func span(us float64) string {
+// Span gives microseconds in the unit that suits them.
+func Span(us float64) string {
 	switch {
 	case us >= 1e6:
 		return fmt.Sprintf("%.6g s", us/1e6)
@@ -147,6 +147,13 @@ func span(us float64) string {
 		return fmt.Sprintf("%.6g ms", us/1e3)
 	}
 	return fmt.Sprintf("%.6g us", us)
+}
+
+func either(holds bool, yes, no string) string {
+	if holds {
+		return yes
+	}
+	return no
 }
 
 func joinKnown(parts ...string) string {

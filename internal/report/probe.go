@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -51,23 +50,23 @@ var (
 		record.SectionCopy: {
 			p50("call", record.Submit), p50("wait", record.Wait), p50("device", record.Device),
 			optional("blocked", func(c *answers.Case) *bool { return c.Blocked }, func(yes bool) string {
-				return map[bool]string{true: "yes", false: "no"}[yes]
+				return either(yes, "yes", "no")
 			}),
 		},
 		record.SectionSteady: {
 			p50("running", record.Running), p99(record.Running),
 			figure("span/launch", record.Device, func(c *answers.Case, f record.Figure) float64 { return c.P50(f) / float64(max(c.Launches, 1)) }),
-			clockColumn, optional("throttled", func(c *answers.Case) *int64 { return c.Throttled }, count),
+			clockColumn, optional("throttled", func(c *answers.Case) *int64 { return c.Throttled }, Count),
 		},
 		record.SectionStrategy: {
 			p50("p50", record.Work), p99(record.Work),
 			optional("interval", func(c *answers.Case) *answers.Range { return c.P99Interval }, interval), cpuColumn,
 			{"", func(c *answers.Case) string {
-				return cmp.Or(map[bool]string{true: "best"}[c.Best], map[bool]string{true: "tie"}[c.Tied])
+				return either(c.Best, "best", either(c.Tied, "tie", ""))
 			}},
 		},
 		record.SectionBatch: {
-			{"events", func(c *answers.Case) string { return count(int64(c.Events)) }}, p50("work", record.Work),
+			{"events", func(c *answers.Case) string { return Count(int64(c.Events)) }}, p50("work", record.Work),
 			optional("work ns/event", func(c *answers.Case) *float64 { return c.WorkPerEvent }, number),
 			optional("overhead ns/event", func(c *answers.Case) *float64 { return c.OverheadPerEvent }, number),
 			optional("oldest event", func(c *answers.Case) *float64 { return c.OldestEvent }, number),
@@ -100,7 +99,7 @@ func writeProbeSetup(p *page, s *answers.Summary) {
 	writeManifest(p, s.Manifest)
 	writeConditions(p, s.Conditions)
 	p.field("samples", "%s, of %s planned; %s checked against the CPU, %s wrong",
-		count(s.Samples), counted(int64(s.Manifest.Probe.Rounds), "round"), counted(s.Checked, "frame"), count(s.Wrong))
+		Count(s.Samples), counted(int64(s.Manifest.Probe.Rounds), "round"), counted(s.Checked, "frame"), Count(s.Wrong))
 	p.field("figures", "medians in microseconds, unless a column says otherwise")
 }
 
@@ -120,7 +119,7 @@ func writeSection(p *page, section *answers.Section, detail bool) {
 func writeCases(p *page, section *answers.Section, detail bool) {
 	const leaders = 10
 	columns := probeColumns[section.Name]
-	rows := [][]string{{map[bool]string{true: "memory, submit, wait, sched"}[section.Name == record.SectionStrategy]}}
+	rows := [][]string{{either(section.Name == record.SectionStrategy, "memory, submit, wait, sched", "")}}
 	for _, column := range columns {
 		rows[0] = append(rows[0], column.title)
 	}

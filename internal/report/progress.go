@@ -14,7 +14,7 @@ func Progress(s *analysis.Summary) string {
 		return phase
 	}
 	latency := s.Latency[record.EndToEnd.String()]
-	return fmt.Sprintf("%s  %s missed  p50 %.0f  p99 %.0f  max %.0f us", FramesSoFar(s), count(s.Misses), latency.P50, latency.P99, latency.Max)
+	return fmt.Sprintf("%s  %s missed  p50 %.0f  p99 %.0f  max %.0f us", FramesSoFar(s), Count(s.Misses), latency.P50, latency.P99, latency.Max)
 }
 
 // Phase says what a run is doing before its first frame and after its last, and is empty in between.
@@ -26,7 +26,7 @@ func Phase(s *analysis.Summary) string {
 	case !begun:
 		return "warming up"
 	case m != nil && m.VerifyEvery > 0 && s.Frames == m.PlannedFrames && s.Checked < s.Frames/int64(m.VerifyEvery):
-		return fmt.Sprintf("checking results: %s of %s", count(s.Checked), count(s.Frames/int64(m.VerifyEvery)))
+		return fmt.Sprintf("checking results: %s of %s", Count(s.Checked), Count(s.Frames/int64(m.VerifyEvery)))
 	}
 	return ""
 }
@@ -38,9 +38,6 @@ func FramesSoFar(s *analysis.Summary) string {
 	}
 	return counted(s.Frames, "frame")
 }
-
-// Span gives microseconds as the reports do.
-func Span(us float64) string { return span(us) }
 
 // ProbeProgress returns one line on a probe that is still going.
 func ProbeProgress(a *answers.Analyzer) string { return fmt.Sprintf("probing: %.0f%%", 100*a.Done()) }

@@ -35,7 +35,7 @@ func SweepText(w io.Writer, s *ranking.Summary, detail bool) error {
 
 func writeSweepSetup(p *page, s *ranking.Summary) {
 	writeManifest(p, s.Manifest)
-	p.field("rounds", "%d of %d, shuffled; each settles for %s first", s.Rounds, len(s.Manifest.Sweep.Order), span(s.Manifest.Sweep.SettleUS))
+	p.field("rounds", "%d of %d, shuffled; each settles for %s first", s.Rounds, len(s.Manifest.Sweep.Order), Span(s.Manifest.Sweep.SettleUS))
 	p.field("figures", "times are of end_to_end in microseconds, and sync is the median wait; +- is a 95%% interval from the spread of the rounds")
 }
 
@@ -53,15 +53,15 @@ func writeProfiles(p *page, s *ranking.Summary, measured []*ranking.Profile) {
 		figureColumn("watts", ranking.Power, 2), figureColumn("mJ/frame", ranking.Energy, 2), figureColumn("C", ranking.Temperature, 0),
 	})
 	writeColumns(p, measured, []profileColumn{
-		{"frames", func(p *ranking.Profile) string { return count(p.Frames) }},
-		{"misses", func(p *ranking.Profile) string { return count(p.Misses) }},
+		{"frames", func(p *ranking.Profile) string { return Count(p.Frames) }},
+		{"misses", func(p *ranking.Profile) string { return Count(p.Misses) }},
 		{"missing", func(p *ranking.Profile) string {
 			if !slices.ContainsFunc(measured, func(p *ranking.Profile) bool { return p.Missing > 0 }) {
 				return notMeasured
 			}
-			return count(p.Missing)
+			return Count(p.Missing)
 		}},
-		{"in a row", func(p *ranking.Profile) string { return count(p.LongestMissRun) }},
+		{"in a row", func(p *ranking.Profile) string { return Count(p.LongestMissRun) }},
 		{"miss rate", func(p *ranking.Profile) string { return fmt.Sprintf("%.3g-%.3g%%", p.Gate.Lower, p.Gate.Upper) }},
 		{"budget", func(p *ranking.Profile) string {
 			if s.Pick != nil && p.Name == s.Pick.Name {
@@ -73,7 +73,7 @@ func writeProfiles(p *page, s *ranking.Summary, measured []*ranking.Profile) {
 }
 
 func writePick(p *page, s *ranking.Summary) {
-	goal := fmt.Sprintf("the %s budget with at most %g%% of frames missed", span(s.Manifest.BudgetUS), s.MaxMiss)
+	goal := fmt.Sprintf("the %s budget with at most %g%% of frames missed", Span(s.Manifest.BudgetUS), s.MaxMiss)
 	switch {
 	case s.Pick == nil && s.Verdict == analysis.Fail:
 		p.paragraph("No profile holds %s.", goal)
@@ -190,8 +190,8 @@ func writeRounds(p *page, profiles []*ranking.Profile) {
 				return notMeasured
 			}
 			rows = append(rows, []string{
-				profile.Name, fmt.Sprint(r.Number), count(r.Misses), cell(ranking.P50, 1), cell(ranking.P99, 1),
-				cell(ranking.Power, 2), cell(ranking.Temperature, 0), map[bool]string{true: "throttled"}[len(r.Throttled) > 0],
+				profile.Name, fmt.Sprint(r.Number), Count(r.Misses), cell(ranking.P50, 1), cell(ranking.P99, 1),
+				cell(ranking.Power, 2), cell(ranking.Temperature, 0), either(len(r.Throttled) > 0, "throttled", ""),
 			})
 		}
 	}

@@ -41,7 +41,7 @@ func writeWatched(p *page, s *analysis.Summary, detail bool) {
 func writeProgram(p *page, s *analysis.Summary) {
 	var calls []string
 	for _, kind := range slices.Sorted(maps.Keys(s.Calls)) {
-		calls = append(calls, count(s.Calls[kind])+" "+strings.ReplaceAll(kind, "_", " "))
+		calls = append(calls, Count(s.Calls[kind])+" "+strings.ReplaceAll(kind, "_", " "))
 	}
 	if len(calls) > 0 {
 		p.field("calls", "%s", joinKnown(calls...))
@@ -65,7 +65,7 @@ func writePipeline(p *page, pipeline *analysis.Pipeline, oneOfSeveral bool) {
 	p.field("cut", "%s", pipeline.Cut)
 	if oneOfSeveral {
 		p.field("frames", "%s, of which %s missed; %s slow, %s late, %s missing",
-			count(pipeline.Frames), count(pipeline.Misses), count(pipeline.Slow), count(pipeline.Late), count(pipeline.Missing))
+			Count(pipeline.Frames), Count(pipeline.Misses), Count(pipeline.Slow), Count(pipeline.Late), Count(pipeline.Missing))
 	}
 	if pipeline.Unserved > 0 {
 		p.field("HUNG", "its last frame never ended; it is a miss, and is not in the percentiles")
@@ -100,7 +100,7 @@ func writeExamples(p *page, examples []record.Example) {
 			continue
 		}
 		p.blank()
-		p.line("%s frame, number %d at %.3f s: %.1f us", map[bool]string{false: "the slowest", true: "a typical"}[e.Typical], e.Frame, e.StartUS/1e6, e.WorkUS)
+		p.line("%s frame, number %d at %.3f s: %.1f us", either(e.Typical, "a typical", "the slowest"), e.Frame, e.StartUS/1e6, e.WorkUS)
 		rows := [][]string{{"call", "host before", "took", "device"}}
 		for _, j := range longest(e.Calls, mostCalls) {
 			c, device := e.Calls[j], ""
@@ -109,7 +109,7 @@ func writeExamples(p *page, examples []record.Example) {
 			}
 			name := c.API + " " + c.Name
 			if c.Bytes > 0 {
-				name += count(c.Bytes) + " B"
+				name += Count(c.Bytes) + " B"
 			}
 			rows = append(rows, []string{fmt.Sprintf("%.46s", name), fmt.Sprintf("%.1f", gapBefore(e.Calls, j)), fmt.Sprintf("%.1f", c.TookUS), device})
 		}

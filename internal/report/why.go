@@ -14,7 +14,7 @@ func writeCauses(p *page, all []causes.Cause) {
 	const most = 3
 	var top []string
 	for _, c := range all[:min(len(all), most)] {
-		top = append(top, count(c.Misses)+" "+c.Cause)
+		top = append(top, Count(c.Misses)+" "+c.Cause)
 	}
 	if len(all) > most {
 		top = append(top, "and others")
@@ -74,15 +74,15 @@ func writeIncident(p *page, number int, i causes.Incident) {
 		where = " of " + i.Pipeline
 	}
 	p.blank()
-	p.paragraph("%d. Frame %s%s, at %.3f s, took %s and cost %s: %s.", number, count(i.Frame), where, i.Due, span(i.LatencyUS),
+	p.paragraph("%d. Frame %s%s, at %.3f s, took %s and cost %s: %s.", number, Count(i.Frame), where, i.Due, Span(i.LatencyUS),
 		counted(i.Misses, "miss"), i.Cause)
 	if i.PeakUS > i.LatencyUS {
-		p.wrap("   ", "   ", "Its backlog grew to "+span(i.PeakUS)+".")
+		p.wrap("   ", "   ", "Its backlog grew to "+Span(i.PeakUS)+".")
 	}
 	p.wrap("   ", "   ", strings.ToUpper(i.Evidence[:1])+i.Evidence[1:]+".")
 	rows := [][]string{{"microseconds", "it took", "normal", ""}}
 	for _, stage := range i.Stages {
-		rows = append(rows, []string{stage.Name, fmt.Sprintf("%.1f", stage.US), fmt.Sprintf("%.1f", stage.NormalUS), map[bool]string{true: "<--"}[stage.Name == i.Grew]})
+		rows = append(rows, []string{stage.Name, fmt.Sprintf("%.1f", stage.US), fmt.Sprintf("%.1f", stage.NormalUS), either(stage.Name == i.Grew, "<--", "")})
 	}
 	p.table("   ", rows)
 }

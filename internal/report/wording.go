@@ -24,9 +24,6 @@ func blocksOf(write func(*page)) []Block {
 	return p.blocks
 }
 
-// Count groups digits in threes.
-func Count(n int64) string { return count(n) }
-
 // Depth is how many figures this one is part of.
 func Depth(f record.Figure) int { return depth[f] }
 

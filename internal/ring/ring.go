@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"golang.org/x/sys/unix"
+	"jetlag/internal/shm"
 )
 
 // header precedes the values. Each side's counter has a cache line of its own.
@@ -29,51 +29,45 @@ type ID struct{ Segment, Capacity int }
 
 // Ring is one process's end of a queue. T must hold no pointers.
 type Ring[T any] struct {
-	id     ID
-	memory []byte
-	header *header
-	values []T
+	segment shm.Segment
+	header  *header
+	values  []T
+}
+
+func size[T any](capacity int) int {
+	var value T
+	return headerSize + capacity*int(unsafe.Sizeof(value))
 }
 
 // Create makes a ring. Its memory goes away with the last process that holds it, even if that is killed.
-//
-// The memory is a System V segment: a TK1 has no memfd, and a container may have no room in /dev/shm.
 func Create[T any](capacity int) (*Ring[T], error) {
-	var value T
-	segment, err := unix.SysvShmGet(unix.IPC_PRIVATE, headerSize+capacity*int(unsafe.Sizeof(value)), unix.IPC_CREAT|0o600)
+	segment, err := shm.Create(size[T](capacity), nil)
 	if err != nil {
-		return nil, fmt.Errorf("creating shared memory: %w; check the limits that ipcs -l shows", err)
+		return nil, err
 	}
-	r, err := Attach[T](ID{segment, capacity})
-	// Linux lets processes attach a segment that is marked for removal.
-	if _, removeErr := unix.SysvShmCtl(segment, unix.IPC_RMID, nil); err == nil && removeErr != nil {
-		return nil, errors.Join(removeErr, r.Detach())
-	}
-	return r, err
+	return over[T](segment, capacity)
 }
 
 // Attach opens a ring that another process has created.
 func Attach[T any](id ID) (*Ring[T], error) {
-	memory, err := unix.SysvShmAttach(id.Segment, 0, 0)
+	segment, err := shm.Attach(id.Segment)
 	if err != nil {
-		return nil, fmt.Errorf("attaching shared memory: %w", err)
+		return nil, err
 	}
-	r := &Ring[T]{id: id, memory: memory}
-	var value T
-	if id.Capacity < 1 || id.Capacity&(id.Capacity-1) != 0 || len(memory) != headerSize+id.Capacity*int(unsafe.Sizeof(value)) {
-		return nil, errors.Join(fmt.Errorf("%d bytes are no ring of %d values of %T", len(memory), id.Capacity, value), r.Detach())
+	return over[T](segment, id.Capacity)
+}
+
+func over[T any](segment shm.Segment, capacity int) (*Ring[T], error) {
+	memory := segment.Memory
+	if capacity < 1 || capacity&(capacity-1) != 0 || len(memory) != size[T](capacity) {
+		return nil, errors.Join(fmt.Errorf("%d bytes are no ring of %d values of %T", len(memory), capacity, *new(T)), segment.Detach())
 	}
-	r.header = (*header)(unsafe.Pointer(&memory[0]))
-	r.values = unsafe.Slice((*T)(unsafe.Pointer(&memory[headerSize])), id.Capacity)
-	// Touch every page now, so that none faults while frames are timed.
-	for offset := 0; offset < len(memory)-4; offset += 4096 {
-		atomic.LoadUint32((*uint32)(unsafe.Pointer(&memory[offset])))
-	}
-	return r, nil
+	segment.PageIn()
+	return &Ring[T]{segment, (*header)(unsafe.Pointer(&memory[0])), unsafe.Slice((*T)(unsafe.Pointer(&memory[headerSize])), capacity)}, nil
 }
 
 // ID returns what [Attach] needs.
-func (r *Ring[T]) ID() ID { return r.id }
+func (r *Ring[T]) ID() ID { return ID{r.segment.ID, len(r.values)} }
 
 // Len returns how many values wait to be read.
 func (r *Ring[T]) Len() int {
@@ -112,4 +106,4 @@ func (r *Ring[T]) Stop() { r.header.stop.Store(1) }
 func (r *Ring[T]) Stopped() bool { return r.header.stop.Load() != 0 }
 
 // Detach gives up this end. The ring must not be used afterwards.
-func (r *Ring[T]) Detach() error { return unix.SysvShmDetach(r.memory) }
+func (r *Ring[T]) Detach() error { return r.segment.Detach() }

@@ -186,12 +186,7 @@ func (s *supervisor) flush() {
 	if s.setUp {
 		s.flushedAt = mono.Now()
 		s.recorder.flush()
-		if found := s.recorder.evidence.Take(); len(found) > 0 {
-			s.recorder.Send(record.Batch{Kind: record.KindEvidence, Evidence: found})
-		}
-		if series := s.sensors.Take(); len(series) > 0 {
-			s.recorder.Send(record.Batch{Kind: record.KindTelemetry, Telemetry: series})
-		}
+		s.recorder.SendReadings(s.recorder.evidence.Take(), s.sensors.Take())
 		s.recorder.Send(record.Batch{Kind: record.KindTally, Tally: s.counts()})
 		s.fail(s.recorder.Err())
 	}

@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"testing"
 
+	"jetlag/internal/shm"
 	"jetlag/internal/standin/standintest"
 	"jetlag/internal/testenv"
 )
@@ -69,7 +70,7 @@ func TestCache(t *testing.T) {
 	}
 	if os.Geteuid() == 0 {
 		must(t, os.Chmod(o.CacheDir, 0o700))
-		expectError(t, check(library, &Credentials{65534, 65534}), "does not load")
+		expectError(t, check(library, &shm.Owner{UID: 65534, GID: 65534}), "does not load")
 		must(t, os.Chown(o.CacheDir, 65534, 65534))
 		_, err = findLibrary(o)
 		expectError(t, err, "another user")
@@ -77,7 +78,7 @@ func TestCache(t *testing.T) {
 }
 
 func TestEnv(t *testing.T) {
-	s := &Session{library: "/ours.so", token: 9, directory: segment[directory]{id: 4}}
+	s := &Session{library: "/ours.so", token: 9, directory: segment[directory]{Segment: shm.Segment{ID: 4}}}
 	equal(t, s.Env([]string{"A=1", "LD_PRELOAD=/old.so", "LD_PRELOAD=/a.so /b.so", "JETLAG_WATCH=1 2", "NVTX_INJECTION32_PATH=/theirs.so", "ASAN_OPTIONS=x=1"}),
 		[]string{
 			"A=1", "JETLAG_WATCH=4 9", "LD_PRELOAD=/a.so /b.so:/ours.so", "ASAN_OPTIONS=verify_asan_link_order=0:x=1",

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"jetlag/internal/calls"
+	"jetlag/internal/shm"
 	"jetlag/internal/standin/standintest"
 )
 
@@ -152,9 +153,9 @@ func TestProgramOutlivesJetlag(t *testing.T) {
 		thread { cuCtxSynchronize }; join; fork { exec { nvtxMarkA 'm; cuCtxSynchronize } }; wait
 		cuLaunchKernel times=20000; extras; cuMemcpy device pinned 8; extras; pause`))
 	// This is all that a kill does.
-	must(t, w.directory.detach())
+	must(t, w.directory.Detach())
 	for _, r := range w.rings {
-		must(t, r.detach())
+		must(t, r.Detach())
 	}
 	w.directory.value = nil
 	extras := p.next()
@@ -173,7 +174,7 @@ func TestProgramRunsAsAnotherUser(t *testing.T) {
 	if os.Geteuid() != 0 {
 		t.Skip("only root can change users")
 	}
-	w := newWatch(t, Options{Owner: &Credentials{65534, 65534}}, standintest.Options{})
+	w := newWatch(t, Options{Owner: &shm.Owner{UID: 65534, GID: 65534}}, standintest.Options{})
 	command := w.command(standintest.Dlsym, "cuCtxSynchronize")
 	command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
 	equal(t, output(t, command), "")

@@ -13,17 +13,15 @@ import (
 
 	"jetlag/internal/calls"
 	"jetlag/internal/mono"
+	"jetlag/internal/shm"
 )
-
-// Credentials are a user's numbers.
-type Credentials struct{ UID, GID uint32 }
 
 // Options say how to record.
 type Options struct {
 	// DeviceTime lets [Session.SampleDevice] take effect.
 	DeviceTime bool
 	// Owner is who the program will run as, if not as this process.
-	Owner *Credentials
+	Owner *shm.Owner
 	// CacheDir is where the library is built. The default is /var/cache/jetlag for root and
 	// ~/.cache/jetlag for others, or else a folder in /tmp.
 	CacheDir string
@@ -62,7 +60,7 @@ func Open(o Options) (*Session, error) {
 			return nil, errors.Join(err, s.Close())
 		}
 		r.value.token = s.token
-		s.directory.value.segments[i] = int32(r.id)
+		s.directory.value.segments[i] = int32(r.ID)
 		s.rings = append(s.rings, r)
 	}
 	return s, nil
@@ -86,7 +84,7 @@ func (s *Session) Env(base []string) []string {
 
 	take("JETLAG_WATCH")
 	added := []string{
-		fmt.Sprintf("JETLAG_WATCH=%d %d", s.directory.id, s.token),
+		fmt.Sprintf("JETLAG_WATCH=%d %d", s.directory.ID, s.token),
 		// The last place is the one next to the driver, so the program's own libraries see calls first.
 		join("LD_PRELOAD", take("LD_PRELOAD"), s.library),
 		// AddressSanitizer would refuse to start behind a preloaded library.
@@ -121,10 +119,10 @@ func (s *Session) Drain(deliver func(*calls.Call)) {
 			s.readers[i] = &reader{ring: segment.value, lastEnd: s.opened}
 		}
 		// This is asked first, so that a thread that has gone has written all it will.
-		r, gone := s.readers[i], segment.deserted()
+		r, gone := s.readers[i], segment.Deserted()
 		if !gone && !r.paged {
 			r.paged = true
-			segment.pageIn()
+			segment.PageIn()
 		}
 		r.drain(gone || s.stopped, noting)
 		s.lostInRings += r.lost
@@ -188,9 +186,9 @@ func (s *Session) Close() error {
 		return nil
 	}
 	s.Stop()
-	err := s.directory.detach()
+	err := s.directory.Detach()
 	for _, r := range s.rings {
-		err = errors.Join(err, r.detach())
+		err = errors.Join(err, r.Detach())
 	}
 	s.directory, s.rings = segment[directory]{}, nil
 	return err

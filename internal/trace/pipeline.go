@@ -29,11 +29,9 @@ func newPipeline(e *events, group int, name string, budget time.Duration) *pipel
 	}
 }
 
-func end(f *record.Frame) time.Duration { return f.Due + f.Wake + f.Work }
-
 // pass notes a frame, drawn or not, for the sake of the next.
 func (p *pipeline) pass(f *record.Frame) {
-	if p.previousEnd = end(f); !f.Warmup {
+	if p.previousEnd = f.End(); !f.Warmup {
 		p.nextIndex = f.Index + 1
 	}
 }
@@ -47,7 +45,7 @@ func (p *pipeline) draw(f *record.Frame) {
 		return
 	}
 	if f.Has(record.Miss) {
-		p.misses.mark(`"miss"`, min(f.Due+p.budget, end(f)), number("frame", f.Index))
+		p.misses.mark(`"miss"`, min(f.Due+p.budget, f.End()), number("frame", f.Index))
 	}
 	if f.Missing > 0 {
 		p.misses.mark(`"missing before this"`, f.Due, number("periods", f.Missing))
@@ -61,8 +59,8 @@ func (p *pipeline) drawHost(f *record.Frame, figures *[record.FigureCount]time.D
 	// A backlog of a thousand frames would take as many rows, so the time behind another frame is left out.
 	start := f.Due + f.Wake
 	from := min(max(f.Due, p.previousEnd), start)
-	t := p.frames.take(from, end(f))
-	p.slice(t, frameName(f, from > f.Due), from, end(f)-from, p.details(f, figures)...)
+	t := p.frames.take(from, f.End())
+	p.slice(t, frameName(f, from > f.Due), from, f.End()-from, p.details(f, figures)...)
 	p.parts(t, from, part{`"wake"`, start - from})
 	// A watched frame's parts are sums, which have no place in time.
 	if f.Pipeline == 0 && f.Split {
@@ -111,7 +109,7 @@ func (p *pipeline) drawDevice(f *record.Frame, figures *[record.FigureCount]time
 	} else if f.Pipeline > 0 {
 		name = `"device, sum of its calls"`
 	}
-	from := max(end(f)-length, 0)
+	from := max(f.End()-length, 0)
 	t := p.onGPU.take(from, from+length)
 	p.slice(t, name, from, length, number("frame", f.Index), arg{"start", `"not measured: drawn to end with the frame"`})
 	p.parts(t, from, part{`"copy_in"`, figures[record.CopyIn]}, part{`"kernels"`, figures[record.Kernels]}, part{`"copy_out"`, figures[record.CopyOut]})

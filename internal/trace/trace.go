@@ -55,7 +55,7 @@ func (w *Writer) Add(b *record.Batch) {
 	if b.Frames != nil && w.pipelinesByID[b.Frames.Pipeline] != nil {
 		p := w.pipelinesByID[b.Frames.Pipeline]
 		for f := range b.Frames.All() {
-			if w.window.touches(f.Due, end(f)) {
+			if w.window.touches(f.Due, f.End()) {
 				p.draw(f)
 			}
 			p.pass(f)
@@ -75,10 +75,10 @@ func (w *Writer) Add(b *record.Batch) {
 
 func (w *Writer) addReadings(s record.Series) {
 	name := quote(s.Name + " (" + s.Unit + ")")
-	for i, value := range s.Values[:min(len(s.Values), len(s.AtUS))] {
+	for atUS, value := range s.All() {
 		// A window may be shorter than the time between two readings.
-		at, isNumber := time.Duration(s.AtUS[i])*time.Microsecond, math.Abs(value) <= math.MaxFloat64
-		if !isNumber || !w.window.touches(at-w.sensorMargin, at+w.sensorMargin) {
+		at := time.Duration(atUS) * time.Microsecond
+		if !w.window.touches(at-w.sensorMargin, at+w.sensorMargin) {
 			continue
 		}
 		if !w.sensorsNamed {

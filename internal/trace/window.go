@@ -72,7 +72,7 @@ func (s *Subject) Add(b *record.Batch) {
 	}
 	for f := range b.Frames.All() {
 		if f.Index+neighbours >= s.first && f.Index-neighbours <= s.last {
-			s.around, s.found = Window{min(s.around.from, f.Due), max(s.around.to, end(f))}, s.found || f.Index == s.first
+			s.around, s.found = Window{min(s.around.from, f.Due), max(s.around.to, f.End())}, s.found || f.Index == s.first
 		}
 	}
 }

@@ -35,7 +35,7 @@ type recording struct {
 	err             error
 
 	pipelines      map[int]*pipeline
-	tally          record.Tally
+	served         int64
 	calls          [calls.Query + 1]int64
 	droppedBefore  int64
 	flushedAt, cpu time.Duration
@@ -68,7 +68,7 @@ func (r *recording) count(c *calls.Call) {
 		r.latest = c.Thread
 		r.evidence.Follow(c.Thread.PID, c.Thread.TID)
 	}
-	if int(c.Kind) < len(r.calls) && !c.Has(calls.Captured|calls.Failed) {
+	if int(c.Kind) < len(r.calls) && c.Ran() {
 		r.calls[c.Kind]++
 	}
 }
@@ -83,7 +83,7 @@ func (r *recording) add(f *cut.Frame) {
 	}
 	sample := p.take(f, r.budget())
 	if !sample.Warmup {
-		r.tally.Served++
+		r.served++
 	}
 	if f.Damaged {
 		return // the gap in the indices counts it as lost
@@ -149,7 +149,7 @@ func (r *recording) tick(now time.Duration) {
 		}
 	}
 	// Frames come late while their pattern is learnt, and a reader needs the first of them to tell where readings begin to count.
-	if r.tally.Served > 0 || now-r.began > 30*time.Second {
+	if r.served > 0 || now-r.began > 30*time.Second {
 		r.flushSensors()
 	}
 	r.out.Send(record.Batch{Kind: record.KindTally, Tally: r.counts()})
@@ -176,17 +176,10 @@ func (r *recording) describe(p *pipeline, now time.Duration) {
 	r.out.Send(record.Batch{Kind: record.KindPipeline, Pipeline: p.describe(r.origin)})
 }
 
-func (r *recording) flushSensors() {
-	if found := r.evidence.Take(); len(found) > 0 {
-		r.out.Send(record.Batch{Kind: record.KindEvidence, Evidence: found})
-	}
-	if series := r.sampler.Take(); len(series) > 0 {
-		r.out.Send(record.Batch{Kind: record.KindTelemetry, Telemetry: series})
-	}
-}
+func (r *recording) flushSensors() { r.out.SendReadings(r.evidence.Take(), r.sampler.Take()) }
 
 func (r *recording) counts() *record.Tally {
-	tally := record.Tally{Served: r.tally.Served, Calls: map[string]int64{}, Dropped: r.session.Dropped() - r.droppedBefore}
+	tally := record.Tally{Served: r.served, Calls: map[string]int64{}, Dropped: r.session.Dropped() - r.droppedBefore}
 	for kind, count := range r.calls {
 		if count > 0 {
 			tally.Calls[callNames[kind]] += count
@@ -207,7 +200,7 @@ func (r *recording) finish(err error) error {
 	}
 	if err = cmp.Or(err, r.err); err != nil {
 		end.Error = err.Error()
-	} else if r.from > 0 && r.tally.Served == 0 {
+	} else if r.from > 0 && r.served == 0 {
 		end.Error = "the program made no frame in a round"
 	}
 	r.out.Send(record.Batch{Kind: record.KindEnd, End: &end, Tally: r.counts(), Manifest: r.manifest})

@@ -18,6 +18,7 @@ import (
 	"jetlag/internal/cut"
 	"jetlag/internal/mono"
 	"jetlag/internal/record"
+	"jetlag/internal/shm"
 	"jetlag/internal/standin"
 	"jetlag/internal/telemetry"
 )
@@ -80,7 +81,7 @@ func Open(o Options) (w *Watcher, err error) {
 	}
 	library := standin.Options{DeviceTime: o.DeviceTime != "off"}
 	if w.user != nil {
-		library.Owner = &standin.Credentials{UID: w.user.Uid, GID: w.user.Gid}
+		library.Owner = &shm.Owner{UID: w.user.Uid, GID: w.user.Gid}
 	}
 	if w.session, err = standin.Open(library); err != nil {
 		return nil, err

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"jetlag/internal/procstat"
 	"jetlag/pipeline"
 )
 
@@ -149,8 +150,7 @@ func (p *Process) Kill() { _ = p.command.Process.Kill() } // it fails only if th
 // Suspended reports whether a signal or a debugger has stopped the worker.
 func (p *Process) Suspended() bool {
 	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(p.command.Process.Pid) + "/stat")
-	state := stat[bytes.LastIndexByte(stat, ')')+1:]
-	return bytes.HasPrefix(state, []byte(" T")) || bytes.HasPrefix(state, []byte(" t"))
+	return procstat.Parse(stat).Stopped()
 }
 
 // Close sees the worker out, and releases the shared memory. Nothing may feed the worker or read from it any more.

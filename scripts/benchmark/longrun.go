@@ -33,7 +33,7 @@ func writeLongRun(path string) error {
 	var free time.Duration // when the frame before ended
 	for index := range int64(longFrames) {
 		f := madeUpFrame(random, index, free)
-		free = f.Due + f.Wake + f.Work
+		free = f.End()
 		if role := backlog.Take(&f); role == causes.Opens || role == causes.Sampled {
 			evidence = append(evidence, madeUpEvidence(random, backlog.Culprit.Index))
 		}
@@ -63,7 +63,7 @@ func madeUpFrame(random *rand.Rand, index int64, free time.Duration) record.Fram
 	if index%101 == 0 {
 		f.Labels, f.CopyIn, f.Kernels, f.Running, f.CopyOut = record.Stamped, about(15), about(50), about(20), about(10)
 	}
-	if f.Wake+f.Work > longPeriod {
+	if f.Latency() > longPeriod {
 		f.Labels |= record.Miss
 	}
 	return f

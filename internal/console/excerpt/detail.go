@@ -31,8 +31,8 @@ type reading struct {
 func readingsOf(b *record.Batch) iter.Seq[reading] {
 	return func(yield func(reading) bool) {
 		for _, s := range b.Telemetry {
-			for i, at := range s.AtUS[:min(len(s.AtUS), len(s.Values))] {
-				if !yield(reading{s.Name, s.Unit, time.Duration(at) * time.Microsecond, s.Values[i]}) {
+			for at, value := range s.All() {
+				if !yield(reading{s.Name, s.Unit, time.Duration(at) * time.Microsecond, value}) {
 					return
 				}
 			}

@@ -117,13 +117,13 @@ func (r *Run) seriesOf(pipeline int) *series {
 }
 
 func (r *Run) addFrame(s *series, f *record.Frame) {
-	latency := f.Wake + f.Work
+	latency := f.Latency()
 	r.counted.Frames++
 	s.last, r.lastAt = f.Index, max(r.lastAt, f.Due+latency)
 	switch role, c := s.backlog.Take(f), &s.backlog.Culprit; role {
 	case causes.Opens:
 		r.close(s)
-		s.open = &incident{pipeline: f.Pipeline, first: c.Index, from: c.From, to: c.End(), peak: c.Wake + c.Work}
+		s.open = &incident{pipeline: f.Pipeline, first: c.Index, from: c.From, to: c.End(), peak: c.Latency()}
 		fallthrough
 	case causes.Follows:
 		r.counted.Misses++

@@ -3,8 +3,6 @@ package fleettest
 import (
 	"bytes"
 	"cmp"
-	"errors"
-	"io"
 	"os"
 
 	"jetlag/internal/record"
@@ -29,21 +27,18 @@ func NewReplay(path string) (*Replay, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, reader := new(Replay), record.NewReader(bytes.NewReader(file))
-	for second := [][]byte(nil); ; {
-		b, err := reader.Next()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, err
-		}
-		data, _ := reader.Last()
+	r, second := new(Replay), [][]byte(nil)
+	err = record.Each(record.NewReader(bytes.NewReader(file)), func(b *record.Batch, data []byte) error {
 		if r.manifest = cmp.Or(r.manifest, b.Manifest); b.Manifest == nil && (b.Frames == nil || !b.Frames.Warmup) {
 			second = append(second, bytes.Clone(data))
 		}
 		if b.Kind == record.KindTally {
 			r.seconds, second = append(r.seconds, second), nil
 		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	var packer record.Packer
 	r.stream = record.NewStream(func(b *record.Batch) error {

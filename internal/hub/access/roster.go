@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nkeys"
 	"golang.org/x/sys/unix"
 
+	"jetlag/internal/files"
 	"jetlag/internal/link/broker"
 )
 
@@ -160,23 +161,10 @@ func Change(dir string, change func(*Roster) error) error {
 	text, err := json.MarshalIndent(r, "", "  ")
 	if err != nil {
 		return err
-	} else if err := replace(filepath.Join(dir, UsersFile), r.natsUsers()); err != nil {
+	} else if err := files.Replace(filepath.Join(dir, UsersFile), r.natsUsers()); err != nil {
 		return err
-	} else if err := replace(filepath.Join(dir, RosterFile), append(text, '\n')); err != nil {
+	} else if err := files.Replace(filepath.Join(dir, RosterFile), append(text, '\n')); err != nil {
 		return err
 	}
 	return folder.Sync()
-}
-
-// replace makes the file readable to all, since root may enrol for a hub that runs as another user.
-func replace(path string, text []byte) error {
-	draft, err := os.Create(path + ".new")
-	if err != nil {
-		return err
-	}
-	_, err = draft.Write(text)
-	if err = errors.Join(err, draft.Chmod(0o644), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
 }

@@ -64,16 +64,16 @@ func openRunFile(path string, create int, dir *os.File) (*runFile, error) {
 }
 
 func (r *runFile) scan(visit func(*record.Batch, place)) error {
-	for scanner := record.NewScanner(io.NewSectionReader(r.file, 0, math.MaxInt64)); ; {
-		b, err := scanner.Next()
-		if errors.Is(err, io.EOF) || errors.Is(err, record.ErrNotRunFile) {
-			return nil
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", r.path, err)
-		}
-		data, offset := scanner.Last()
+	scanner := record.NewScanner(io.NewSectionReader(r.file, 0, math.MaxInt64))
+	err := record.Each(scanner, func(b *record.Batch, data []byte) error {
+		_, offset := scanner.Last()
 		visit(b, place{b.Seq, offset, int64(len(data))})
+		return nil
+	})
+	if err != nil && !errors.Is(err, record.ErrNotRunFile) {
+		return fmt.Errorf("%s: %w", r.path, err)
 	}
+	return nil
 }
 
 func (r *runFile) note(b *record.Batch) {

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"jetlag/internal/procstat"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -99,15 +101,12 @@ func (s *system) holder(d device) (h holder, held bool) {
 }
 
 func (s *system) holds(pid string, d device) (holder, bool) {
-	// proc_pid_stat(5): pid (comm) state ppid pgrp session tty_nr. Anyone may read it.
-	stat := s.read("proc", pid, "stat")
-	from, to := strings.IndexByte(stat, '('), strings.LastIndexByte(stat, ')')
-	fields := strings.Fields(stat[to+1:])
-	if from < 0 || to < from || len(fields) < 5 {
+	stat := procstat.Parse([]byte(s.read("proc", pid, "stat"))) // anyone may read it
+	if stat.State == 0 {
 		return holder{}, false
 	}
-	h := holder{pid: pid, name: stat[from+1 : to]}
-	if terminal, err := strconv.ParseInt(fields[4], 10, 64); err == nil && device(uint32(terminal)) == d {
+	h := holder{pid: pid, name: string(stat.Name)}
+	if device(uint32(stat.Number(procstat.Terminal))) == d {
 		h.isLogin = true
 		return h, true
 	}

@@ -1,0 +1,73 @@
+// Package shm is memory that processes share. It is System V's, which needs no file, descriptor or room in /dev/shm:
+// a TK1 has no memfd, and a container may have no such room.
+package shm
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Owner is a user's numbers.
+type Owner struct{ UID, GID uint32 }
+
+// Segment is one process's view of the memory. Untouched pages cost nothing.
+type Segment struct {
+	ID     int
+	Memory []byte
+}
+
+// Create makes a segment for this user, or for the owner if that is not nil.
+// It goes away with the last process that holds it, even if that is killed.
+func Create(size int, owner *Owner) (s Segment, err error) {
+	id, err := unix.SysvShmGet(unix.IPC_PRIVATE, size, unix.IPC_CREAT|0o600)
+	if err != nil {
+		return s, fmt.Errorf("creating shared memory: %w; check the limits that ipcs -l shows", err)
+	}
+	if owner != nil {
+		_, err = unix.SysvShmCtl(id, unix.IPC_SET, &unix.SysvShmDesc{Perm: unix.SysvIpcPerm{Uid: owner.UID, Gid: owner.GID, Mode: 0o600}})
+	}
+	if err == nil {
+		s, err = Attach(id)
+	}
+	// Linux lets processes attach a segment that is marked for removal.
+	_, removeErr := unix.SysvShmCtl(id, unix.IPC_RMID, nil)
+	if err = errors.Join(err, removeErr); err != nil {
+		return Segment{}, errors.Join(fmt.Errorf("setting up shared memory: %w", err), s.Detach())
+	}
+	return s, nil
+}
+
+// Attach opens a segment that another process has created.
+func Attach(id int) (Segment, error) {
+	memory, err := unix.SysvShmAttach(id, 0, 0)
+	if err != nil {
+		return Segment{}, fmt.Errorf("attaching shared memory: %w", err)
+	}
+	return Segment{id, memory}, nil
+}
+
+// PageIn has the kernel allocate the memory now, so that frames do not pay for it.
+func (s Segment) PageIn() {
+	for offset := 0; offset+4 <= len(s.Memory); offset += 4096 {
+		atomic.LoadUint32((*uint32)(unsafe.Pointer(&s.Memory[offset])))
+	}
+}
+
+// Deserted reports whether no other process is attached.
+func (s Segment) Deserted() bool {
+	var status unix.SysvShmDesc
+	_, err := unix.SysvShmCtl(s.ID, unix.IPC_STAT, &status)
+	return err == nil && status.Nattch <= 1
+}
+
+// Detach gives up this view, which must not be used afterwards.
+func (s Segment) Detach() error {
+	if s.Memory == nil {
+		return nil
+	}
+	return unix.SysvShmDetach(s.Memory)
+}
