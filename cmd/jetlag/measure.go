@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -142,6 +143,8 @@ func (f *measureFlags) record(m measurement) error {
 		return err
 	}
 	f.file = file
+	// Each second's summary is garbage, which would double the heap. That has few pointers, so collecting is cheap.
+	debug.SetGCPercent(25)
 	status := newStatusLine()
 	var started, interrupted bool
 	var deliveries []*delivery

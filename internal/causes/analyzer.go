@@ -183,12 +183,12 @@ func (a *Analyzer) Diagnosis(unserved map[int]int64) (Diagnosis, map[int]Diagnos
 	each, kept := map[int]Diagnosis{}, worst{slices.Clone(a.worst.list), a.worst.bar}
 	for _, id := range slices.Sorted(maps.Keys(a.series)) {
 		s, left := *a.series[id], unserved[id] // a copy, since the run may go on
-		frames := slices.Clone(s.pending)
 		// Frames that a backlog never reached belong to its stall. Otherwise a frame hung.
-		if last := len(frames) - 1; last >= 0 && id == 0 && s.backlog.charged {
-			frames[last].misses, left = frames[last].misses+left, 0
+		if last := len(s.pending) - 1; left > 0 && last >= 0 && id == 0 && s.backlog.charged {
+			s.pending = slices.Clone(s.pending)
+			s.pending[last].misses, left = s.pending[last].misses+left, 0
 		}
-		a.judge(&s, frames, &kept)
+		a.judge(&s, s.pending, &kept)
 		s.tally.addHang(left)
 		all.merge(&s.tally)
 		kept.trim()

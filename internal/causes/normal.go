@@ -89,7 +89,9 @@ func normalOf(frames, all []shape, around []backdrop) *normal {
 	}
 	n.own, n.gap = median(frames, func(h *shape) time.Duration { return h.own }), median(frames, func(h *shape) time.Duration { return h.gap })
 	n.size = median(frames, func(h *shape) time.Duration { return h.size })
-	large := order.Sorted(slices.Values(all), func(a, b shape) int { return cmp.Compare(a.size, b.size) })[len(all)*9/10:]
+	bySize := slices.Clone(all)
+	order.Sort(bySize, func(a, b shape) int { return cmp.Compare(a.size, b.size) })
+	large := bySize[len(all)*9/10:]
 	n.large.own, n.large.size = median(large, func(h *shape) time.Duration { return h.own }), median(large, func(h *shape) time.Duration { return h.size })
 	n.implicit = median(frames, func(h *shape) time.Duration { return h.implicit })
 	n.clock, n.volts = median(around, func(b *backdrop) float64 { return b.board.clock }), median(around, func(b *backdrop) float64 { return b.board.volts })
