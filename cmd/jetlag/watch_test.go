@@ -142,7 +142,8 @@ func TestWatchFollowsThreadsAndChildren(t *testing.T) {
 	d := newDeveloper(t)
 	loop := func(n int, more string) string { return repeat(n, push+frame+more+pop) }
 	// The camera's calls all fit its ring, however late that is read.
-	script := "thread { name camera;" + loop(2500, "") + "}; fork { name lidar;" + loop(40, "sleep 110000;") + "}; wait; join; exec { thread { name planner;" + loop(60, "") + "} }"
+	// The fork comes first: one while another thread loads the driver may crash the child, watched or not.
+	script := "fork { name lidar;" + loop(40, "sleep 110000;") + "}; thread { name camera;" + loop(2500, "") + "}; wait; join; exec { thread { name planner;" + loop(60, "") + "} }"
 	d.watch("--frame nvtx:frame --budget 100ms --max-miss 2", script).exits(1, "FAIL: in", "lidar")
 	var frames []int64
 	var camera string
