@@ -21,6 +21,7 @@ import (
 var binary = os.Getenv("JETLAG_BINARY")
 
 func TestMain(m *testing.M) {
+	testenv.HeedSignals()
 	if binary != "" {
 		os.Exit(m.Run())
 	}

@@ -5,7 +5,9 @@ package testenv
 import (
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
+	"syscall"
 	"testing"
 )
 
@@ -60,5 +62,15 @@ func RealGPU(t testing.TB) {
 	t.Helper()
 	if os.Getenv("JETLAG_GPU") == "" {
 		t.Skip("set JETLAG_GPU=1 to run on this machine's GPU")
+	}
+}
+
+// HeedSignals keeps a test's children from ignoring what this process was started to ignore, as under nohup or in a
+// script's background. A test that signals such a child would wait for ever.
+func HeedSignals() {
+	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(s) {
+			signal.Notify(make(chan os.Signal, 1), s)
+		}
 	}
 }
