@@ -142,12 +142,12 @@ func TestTheProgramOutlivesJetlag(t *testing.T) {
 	d := newDeveloper(t)
 	p := talk(d.prepare("--frame sync", repeat(100, frame)+"pause;"+repeat(10_000, frame)+"fork { "+frame+"}; wait; exec { "+frame+"print done }"))
 	p.hear("paused")
-	d.awaitFrames()
+	written := d.awaitFrames() // the last few may still be held back
 	_ = p.Process.Kill()
 	eventually(t, "jetlag to die", func() bool { return len(p.group()) == 1 })
 	_ = p.in.Close()
 	p.hear("done")
-	if s := d.recorded(); s.Complete || s.Frames < 99 {
+	if s := d.recorded(); s.Complete || s.Frames < written || s.Frames > 100 {
 		t.Errorf("%+v", s)
 	}
 }
