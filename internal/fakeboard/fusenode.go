@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"hash/fnv"
+	"os"
+	"strconv"
 	"syscall"
 
 	"github.com/hanwen/go-fuse/v2/fs"
@@ -15,13 +17,29 @@ import (
 
 // serve mounts the board's /sys on a folder, and answers until it is unmounted.
 func (b *Board) serve(dir string) error {
-	// The library marks its descriptor close-on-exec late. A child forked before that would keep it.
+	// No child may be forked until the library's descriptor is marked close-on-exec.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	// Without timeouts among the options, the kernel caches no name and no attribute.
 	_, err := fs.Mount(dir, &fuseNode{board: b, path: "/sys"}, &fs.Options{
 		MountOptions: fuse.MountOptions{DirectMountStrict: true, Name: "fakeboard", DisableXAttrs: true, DisableReadDirPlus: true},
 	})
+	if err != nil {
+		return err
+	}
+	return hideDevicesFromChildren()
+}
+
+// hideDevicesFromChildren marks every descriptor of /dev/fuse close-on-exec, which the library omits for a direct mount.
+// A child that held one would keep the mount alive after an interrupted test, and wait on it for ever.
+func hideDevicesFromChildren() error {
+	entries, err := os.ReadDir("/proc/self/fd")
+	for _, entry := range entries {
+		if target, _ := os.Readlink("/proc/self/fd/" + entry.Name()); target == "/dev/fuse" {
+			fd, _ := strconv.Atoi(entry.Name())
+			syscall.CloseOnExec(fd)
+		}
+	}
 	return err
 }
 

@@ -93,6 +93,15 @@ func TestMountNamesTheWriterWhoCanBeKilled(t *testing.T) {
 	equal(t, "the clock", b.GPUClock(), 396e6)
 }
 
+func TestAChildDoesNotKeepTheMountAlive(t *testing.T) {
+	boot(t, "tk1").Mount(t)
+	files, err := exec.Command("ls", "-l", "/proc/self/fd/").Output()
+	must(t, err)
+	if !strings.Contains(string(files), "pipe:") || strings.Contains(string(files), "/dev/fuse") {
+		t.Errorf("the child should hold its output pipe and no FUSE device:\n%s", files)
+	}
+}
+
 func TestMountLetsFoldersBeLocked(t *testing.T) {
 	root := boot(t, "tk1").Mount(t)
 	for _, dir := range []string{"/sys", cpus} {
