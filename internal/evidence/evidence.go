@@ -161,11 +161,12 @@ func (c *Collector) Take() (taken []record.Evidence) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.wanted = slices.DeleteFunc(c.wanted, func(w wish) bool {
-		at := slices.IndexFunc(c.surveys, func(s survey) bool { return s.to >= w.to })
-		if at < 0 && !c.stopped && mono.Now()-w.to < memory/2 {
+		t, at := c.threads[w.tid], slices.IndexFunc(c.surveys, func(s survey) bool { return s.to >= w.to })
+		isIn := at >= 0 && (t == nil || t.hasSettled(w.to))
+		if !isIn && !c.stopped && mono.Now()-w.to < memory/2 {
 			return false
 		}
-		if t := c.threads[w.tid]; t != nil {
+		if t != nil {
 			if e, ok := t.evidence(w); ok && at >= 0 {
 				taken = append(taken, c.surveys[at].addTo(e, t.pid))
 			} else if ok {

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"jetlag/internal/mono"
 	"jetlag/internal/record"
 )
 
@@ -54,6 +55,30 @@ func TestASharedStopGoesIntoItsGapThoughPollsCameFirst(t *testing.T) {
 	}
 	if !slices.Equal(got, []int64{0, 0, 1, 1}) || th.now[seenStopped] != 1 {
 		t.Error(got, th.now)
+	}
+}
+
+// When a stop ends, every timer fires at once: the survey may come before any poll, and polls before the signal.
+func TestEvidenceWaitsForTheThreadsReadingsThoughTheSurveyIsIn(t *testing.T) {
+	for pollsFirst := range 3 {
+		resumed := mono.Now() + time.Hour // so that a slow machine cannot make the wish expire
+		th := &thread{files: new(threadFiles), readings: []reading{{from: resumed - time.Second, to: resumed - time.Second}}}
+		c := Collector{
+			threads: map[int]*thread{1: th}, surveys: []survey{{to: resumed}},
+			wanted: []wish{{tid: 1, from: resumed - 990*ms, to: resumed}},
+		}
+		taken := c.Take()
+		for poll := range 10 {
+			now := resumed + time.Duration(poll)*pollEvery
+			if poll == pollsFirst {
+				th.noteSharedStop(now)
+			}
+			th.readings = append(th.readings, reading{now, now, th.now})
+			taken = append(taken, c.Take()...)
+		}
+		if len(taken) != 1 || taken[0].Counts[record.CountStopped] != 1 {
+			t.Errorf("with %d polls before the signal: %v", pollsFirst, taken)
+		}
 	}
 }
 

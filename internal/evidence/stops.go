@@ -8,6 +8,9 @@ import (
 	"jetlag/internal/mono"
 )
 
+// latestGaps is how far back among a thread's readings a stop may be put.
+const latestGaps = 4
+
 // noteStops finds the stops that fell between two readings. resumed says that this process was stopped itself.
 func (c *Collector) noteStops(resumed bool) {
 	continued := map[int]bool{} // by process, as the kernel tells of each stop once
@@ -25,10 +28,9 @@ func (c *Collector) noteStops(resumed bool) {
 
 // noteSharedStop puts a stop of this process into the longest of the latest gaps, since polls may have come before the signal.
 func (t *thread) noteSharedStop(now time.Duration) {
-	const latest = 4
 	n := len(t.readings)
 	after, longest, end := n, time.Duration(0), now
-	for i := n - 1; i >= max(n-latest, 0); i-- {
+	for i := n - 1; i >= max(n-latestGaps, 0); i-- {
 		if gap := end - t.readings[i].from; gap > longest {
 			after, longest = i+1, gap
 		}

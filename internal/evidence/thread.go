@@ -40,6 +40,12 @@ func (t *thread) read(began time.Duration, buffer []byte, last bool) {
 	}
 }
 
+// hasSettled reports whether the readings around a moment are final: the next one is in, and no stop can still be put before it.
+func (t *thread) hasSettled(at time.Duration) bool {
+	n := len(t.readings)
+	return t.files == nil || n >= latestGaps && t.readings[n-latestGaps].from >= at
+}
+
 // evidence needs a reading wholly after the frame, and one before that.
 func (t *thread) evidence(w wish) (record.Evidence, bool) {
 	first := max(sort.Search(len(t.readings), func(i int) bool { return t.readings[i].to > w.from })-1, 0)
