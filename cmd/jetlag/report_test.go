@@ -12,7 +12,9 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
+	"jetlag/internal/record"
 	"jetlag/internal/testenv"
 )
 
@@ -96,6 +98,28 @@ func TestCSVLeavesOutWhatWasNotMeasured(t *testing.T) {
 	}
 	if len(numbers(columns["device_us"])) < 20 {
 		t.Error("too few stamped rows")
+	}
+}
+
+func TestStampsAreNeverSaidToSaveTime(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	for stampedUS, want := range map[time.Duration]string{107: "they add 7.0 us", 100: "too small to show", 97: "too small to show"} {
+		name := fmt.Sprintf("stamped%d", stampedUS)
+		u.forge(name, func(send func(record.Batch)) {
+			columns := record.NewColumns(time.Microsecond)
+			for i := range int64(20) {
+				f := record.Frame{Index: i, Due: time.Duration(i) * time.Millisecond, Work: 100 * time.Microsecond}
+				if i%2 == 1 {
+					f.Work, f.Device, f.Labels = stampedUS*time.Microsecond, 50*time.Microsecond, record.Stamped
+				}
+				columns.Append(&f)
+			}
+			send(record.Batch{Kind: record.KindManifest, Manifest: &record.Manifest{Command: "run", PeriodUS: 1000, BudgetUS: 1000}})
+			send(record.Batch{Kind: record.KindFrames, Frames: columns})
+			send(record.Batch{Kind: record.KindEnd, End: &record.End{}})
+		})
+		u.start("report", name).exits(0, want)
 	}
 }
 

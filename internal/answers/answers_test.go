@@ -75,7 +75,9 @@ func TestWaitingAdviceFollowsTheFigures(t *testing.T) {
 
 func TestIdling(t *testing.T) {
 	long := record.Case{Name: "after 600 ms", GapUS: 6e5}
-	says(t, summarize(record.SectionIdle, 5, takes(record.Case{}, 5, 20), takes(long, 25, 900)), "call grows by 20 us and the wait by 860", "900 us after 600 ms")
+	says(t, summarize(record.SectionIdle, 5, takes(record.Case{}, 5, 20), takes(long, 25, 900)), "call goes from 5 to 25 us, and the wait from 15 to 875.", "900 us after 600 ms")
+	// A slower launch call can leave less to wait for.
+	says(t, summarize(record.SectionIdle, 5, takes(record.Case{}, 5, 20), takes(long, 40, 52)), "call goes from 5 to 40 us, and the wait from 15 to 12.", "52 us after 600 ms")
 	says(t, summarize(record.SectionIdle, 5, takes(record.Case{}, 5, 20), takes(long, 5, 21)), "Little", "")
 }
 

@@ -59,8 +59,8 @@ func answerIdle(summary *Summary, s *Section) {
 	}
 	s.say("The same work takes %.0f us back to back, and %.0f us %s.", busy.P50(record.Work), worst.P50(record.Work), worst.Name)
 	// The launch call is the host's; the wait holds the GPU's waking and its clock.
-	host, gpu := worst.P50(record.Submit)-busy.P50(record.Submit), worst.P50(record.Wait)-busy.P50(record.Wait)
-	s.say("The launch call grows by %.0f us and the wait by %.0f.", host, gpu)
+	s.say("The launch call goes from %.0f to %.0f us, and the wait from %.0f to %.0f.",
+		busy.P50(record.Submit), worst.P50(record.Submit), busy.P50(record.Wait), worst.P50(record.Wait))
 	summary.advise("Time cudaLaunchKernel and cudaStreamSynchronize at your real frame rate: work that takes %.0f us back to back "+
 		"takes %.0f us %s of idling.", busy.P50(record.Work), worst.P50(record.Work), worst.Name)
 }

@@ -173,11 +173,7 @@ func writeCounts(p *page, s *analysis.Summary) {
 		p.field("warm-up", "%s, not counted; end_to_end p50 %s, max %s", counted(w.Frames, "frame"), Span(all.P50), Span(all.Max))
 	}
 	if device, ok := s.Latency[record.Device.String()]; ok {
-		cost := "too few frames with and without them to tell their cost"
-		if s.StampCost != nil {
-			cost = fmt.Sprintf("they add %.1f us to such a frame's work", *s.StampCost)
-		}
-		p.field("stamps", "on %s; %s", counted(device.Count, "frame"), cost)
+		p.field("stamps", "on %s; %s", counted(device.Count, "frame"), stampCost(s.StampCost))
 	}
 	if c := s.Cost; c != nil {
 		p.field("cpu use", "the loop %.0f%% of a core; input, checks and recording %.0f%%", c.LoopCPU, c.ObserverCPU)
@@ -225,4 +221,14 @@ func writeWorst(p *page, worst []analysis.WorstFrame) {
 		p.line("%11d %9.3f %7d %11.1f %10.1f %10.1f  %s",
 			f.Frame, f.Due, f.Events, of(record.EndToEnd), of(record.Wake), of(record.Work), strings.Join(f.Labels, " "))
 	}
+}
+
+func stampCost(us *float64) string {
+	switch {
+	case us == nil:
+		return "too few frames with and without them to tell their cost"
+	case *us <= 0: // a median of differences, which jitter can turn negative
+		return "their cost is too small to show in these frames"
+	}
+	return fmt.Sprintf("they add %.1f us to such a frame's work", *us)
 }
