@@ -116,6 +116,21 @@ func TestWatchSaysWhereTheTimeWent(t *testing.T) {
 	}
 }
 
+// On a shared core, the scheduler takes the loop off the CPU in a steady rhythm, much like a sleep.
+func TestWatchDoesNotTakePreemptionForPacing(t *testing.T) {
+	t.Parallel()
+	d := newDeveloper(t)
+	d.launcher = []string{testenv.Tool(t, "taskset"), "-c", "0"}
+	hog := d.command("taskset", "-c", "0", "sh", "-c", "while :; do :; done").start()
+	defer func() { _, _ = hog.Process.Kill(), hog.Wait() }()
+	for _, wait := range []string{"spin=300", "spin=800", "spin=1500", "sleep=300"} {
+		d.watch("", repeat(200, upload+"spin 100; cuLaunchKernel kernel:blur spin=400; cuStreamSynchronize "+wait+";")).exits(0)
+		if s := d.recorded(); s.Frames != 200 || !strings.HasSuffix(s.Pipelines[0].Cut, "each from the end of the one before") {
+			t.Errorf("with waits of %s, %d frames: %s", wait, s.Frames, s.Pipelines[0].Cut)
+		}
+	}
+}
+
 func TestWatchKeepsTheCallsOfTheWorstFrame(t *testing.T) {
 	t.Parallel()
 	d := newDeveloper(t)

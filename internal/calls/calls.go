@@ -70,6 +70,8 @@ type Call struct {
 	// CPU is the thread's CPU time within the call, and CPUBefore that since its previous call.
 	// They are read only around long waits and gaps.
 	CPU, CPUBefore time.Duration
+	// Preempted says that the thread is known not to have slept since its previous call, though it was off the CPU.
+	Preempted bool
 	// Device is the time that the GPU took over the call's work, in a sampled spell. It lies between
 	// two events, so on an idle GPU it also includes up to End - Start of waiting for the call itself.
 	Device time.Duration

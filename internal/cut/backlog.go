@@ -28,6 +28,7 @@ type step struct {
 	afterWait bool
 	guessed   bool          // idle was not measured
 	gap, idle time.Duration // the time since the call before, and the part of it spent off the CPU
+	asleep    time.Duration // the part of idle that was not surely preemption
 	wait0     int64         // the number of the thread's waits before it
 	uploaded  int64         // bytes
 	kept      int           // of its calls
@@ -53,6 +54,7 @@ type backlog struct {
 	ended     time.Duration // the previous driver call
 	seen      time.Duration // the previous call of any kind
 	idle      time.Duration // since ended
+	preempted time.Duration // the part of idle without a sleep
 	guessed   bool
 	dropped   bool
 }
@@ -65,7 +67,7 @@ func (b *backlog) push(c *calls.Call) (finished int) {
 	}
 	t := b.words.token(c, &b.thread.cutter.options.Rule)
 	if b.previous == inert && c.Kind == calls.Query { // a sleep between polls is part of the wait
-		c.Start, b.idle = b.ended, 0
+		c.Start, b.idle, b.preempted = b.ended, 0, 0
 	}
 	setUp := b.previous == alloc || b.previous == captured
 	if b.idle >= minIdle || c.Start-b.ended >= longGap || setUp && t != b.previous || b.words.chosen(t) {
@@ -75,7 +77,7 @@ func (b *backlog) push(c *calls.Call) (finished int) {
 	if s.calls == 0 {
 		s.seam, s.afterWait, s.wait0 = seam{b.previous, t}, b.afterWait, b.waitCount
 		if b.previous != noToken {
-			s.gap, s.idle, s.guessed = c.Start-b.ended, b.idle, b.guessed
+			s.gap, s.idle, s.asleep, s.guessed = c.Start-b.ended, b.idle, b.idle-b.preempted, b.guessed
 		}
 	}
 	if len(b.calls) < b.thread.cutter.callQuota() && int64(s.kept) == s.calls {
@@ -92,7 +94,7 @@ func (b *backlog) push(c *calls.Call) (finished int) {
 		b.tokens.add(anyGraph)
 	}
 	b.previous, b.afterWait, b.ended = t, c.Waits(), c.End
-	b.idle, b.guessed, b.dropped = 0, false, false
+	b.idle, b.preempted, b.guessed, b.dropped = 0, 0, false, false
 	if b.afterWait {
 		b.tokens.add(anyWait)
 		s.tokens, b.tokens = b.tokens, tokenSet{}
@@ -106,6 +108,9 @@ func (b *backlog) noteGap(c *calls.Call) {
 	switch gap := max(c.Start-max(c.Held, 0)-b.seen, 0); {
 	case c.Dropped != 0: // the gap may have been full of calls
 		b.dropped = true
+	case c.Preempted:
+		off := max(gap-max(c.CPUBefore, 0), 0)
+		b.idle, b.preempted = b.idle+off, b.preempted+off
 	case c.CPUBefore >= 0 && gap-c.CPUBefore >= minIdle:
 		b.idle += gap - max(c.CPUBefore-b.thread.cutter.SleepCost, 0)
 	case c.CPUBefore >= 0:

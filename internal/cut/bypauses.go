@@ -9,8 +9,8 @@ const maxRounds = 32
 func (l *learner) findBursts(steps []step) (asleep time.Duration) {
 	idles := l.times[0][:0]
 	for i := range steps {
-		if steps[i].idle >= minIdle {
-			idles = append(idles, steps[i].idle)
+		if steps[i].asleep >= minIdle {
+			idles = append(idles, steps[i].asleep)
 		}
 	}
 	l.times[0], l.bursts = idles, l.bursts[:0]
@@ -22,7 +22,7 @@ func (l *learner) findBursts(steps []step) (asleep time.Duration) {
 	for i := range steps {
 		if l.candidate.paused(&steps[i]) {
 			l.bursts = append(l.bursts, i)
-			asleep += min(steps[i].idle, usual)
+			asleep += min(steps[i].asleep, usual)
 		}
 	}
 	return asleep

@@ -103,7 +103,7 @@ func (p *pattern) pause(s *step) time.Duration {
 	if p.busy {
 		return s.gap
 	}
-	return s.idle
+	return s.asleep
 }
 
 func (p *pattern) paused(s *step) bool { return p.pause(s) >= p.minPause }
@@ -225,8 +225,8 @@ func union(steps []step) (all tokenSet) {
 
 // start is when a frame began, if s is its first step and follows a frame.
 func (p *pattern) start(s *step) time.Duration {
-	if p.paced {
-		return s.start - s.gap + p.pause(s)
+	if p.paced { // a thread that was preempted between frames might else have slept
+		return s.start - s.gap + max(p.pause(s), s.idle)
 	}
 	return s.start - s.gap
 }

@@ -25,6 +25,7 @@ type program struct {
 	now, last time.Duration
 	cpu       time.Duration // since the last call
 	preempted int           // before one call in so many
+	displaced bool          // since the last call, and the stand-in can tell
 }
 
 type interval struct{ start, end time.Duration }
@@ -40,6 +41,8 @@ func (p *program) about(d time.Duration) time.Duration {
 func (p *program) work(d time.Duration)       { p.now, p.cpu = p.now+d, p.cpu+d }
 func (p *program) sleepUntil(t time.Duration) { p.now = max(p.now, t) }
 
+func (p *program) displace(d time.Duration) { p.now, p.displaced = p.now+d, true }
+
 func (p *program) add(c calls.Call, length time.Duration) {
 	p.work(p.about(2 * us))
 	if p.preempted > 0 && p.IntN(p.preempted) == 0 {
@@ -49,6 +52,7 @@ func (p *program) add(c calls.Call, length time.Duration) {
 	if p.now-p.last >= 100*us {
 		c.CPUBefore = p.cpu
 	}
+	c.Preempted, p.displaced = p.displaced, false
 	p.calls, p.now, p.last, p.cpu = append(p.calls, c), c.End, c.End, 0
 }
 

@@ -184,7 +184,7 @@ func (r *repeats) surprise(frame []step) *step {
 		if s.start <= r.explained || i == 0 && (p.paced || !r.joined) {
 			continue
 		}
-		if p.paced && p.breaks(s) || !p.paced && s.idle >= minIdle {
+		if p.paced && p.breaks(s) || !p.paced && s.asleep >= minIdle {
 			return s
 		}
 	}

@@ -182,8 +182,27 @@ func TestHarderPrograms(t *testing.T) {
 		"preempted, paced":                {run: func(p *program) { p.preempted = 100; p.loop(1000, period, pyTorch) }},
 		"preempted, with few calls":       {run: func(p *program) { p.preempted = 20; p.loop(3000, 0, bodies["graph"]) }},
 		"preempted, with identical waits": {run: func(p *program) { p.preempted = 200; p.loop(1000, 3*period, threeRounds) }},
-		"nearly overloaded":               {run: func(p *program) { p.loop(1000, 2600*us, tensorRT) }},
-		"a frame every two seconds":       {run: func(p *program) { p.loop(30, 2*time.Second, pyTorch) }},
+		"preempted in step with the frames": {run: func(p *program) {
+			every := 1 + p.IntN(5)
+			p.loop(1000, 0, func(p *program, i int) {
+				if i%every == every-1 && i > 0 {
+					p.displace(3 * ms)
+				}
+				tensorRT(p, i)
+			})
+		}},
+		"paced, and preempted instead of a sleep": {run: func(p *program) {
+			for i := range 300 {
+				if due := time.Hour + time.Duration(i)*period; i%7 == 6 {
+					p.displace(due - p.now)
+				} else {
+					p.sleepUntil(due)
+				}
+				p.frame(func() { tensorRT(p, i) })
+			}
+		}},
+		"nearly overloaded":         {run: func(p *program) { p.loop(1000, 2600*us, tensorRT) }},
+		"a frame every two seconds": {run: func(p *program) { p.loop(30, 2*time.Second, pyTorch) }},
 		"spinning until it is due": {run: func(p *program) {
 			for i := range 300 {
 				p.work(time.Hour + time.Duration(i)*period - p.now)

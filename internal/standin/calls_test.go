@@ -190,6 +190,9 @@ func TestTimes(t *testing.T) {
 			t.Errorf("%s took %v of CPU time", name, cpu)
 		}
 	}
+	if spun.Preempted {
+		t.Error("a sleep was taken for preemption")
+	}
 	if spun.CPU < 0 || mark.CPUBefore < 0 || spun.CPU+mark.CPUBefore == 0 || w.calls[0].CPUBefore >= 0 {
 		t.Errorf("CPU times of %+v", w.calls)
 	}

@@ -13,6 +13,7 @@ const (
 	nameSlots = 2048
 	textPart  = 52
 	kindText  = 255
+	preempted = 1 << 62
 	// spellShift turns nanoseconds into the unit of directory.sampleUntil.
 	spellShift = 30
 )

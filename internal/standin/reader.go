@@ -80,6 +80,9 @@ func (r *reader) decode(c *record) *calls.Call {
 		CPU: within(c.cpu, end-start), CPUBefore: within(c.cpuBefore, start-r.lastEnd), Device: -1,
 		Dropped: r.takeDropped(c.dropped),
 	}
+	if c.cpuBefore >= preempted-1 { // the time may be unknown
+		r.call.Preempted, r.call.CPUBefore = true, within(c.cpuBefore-preempted, start-r.lastEnd)
+	}
 	if r.call.Kind == calls.Launch {
 		r.names[c.name] = kernelName(r.call.Name)
 		r.call.Name = r.names[c.name]

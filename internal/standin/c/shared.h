@@ -15,6 +15,9 @@ enum {
 // The values of calls.Flags.
 enum { ASYNC = 1, TO_DEVICE = 2, TO_HOST = 4, PAGEABLE = 8, PINNED = 16, CAPTURED = 32, NOT_READY = 64, FAILED = 128 };
 
+// It is added to cpu_before, as the flags are used up.
+#define PREEMPTED ((int64_t)1 << 62)
+
 // A record is a call, or a part of a text. A text fills the slot `name`, to which later calls of
 // the thread refer; its parts are numbered in `flags`. Slot 0 stays empty.
 struct record {

@@ -114,6 +114,7 @@ struct thread {
   uint32_t first_awaited, end_awaited;  // see device.c
   int64_t last_end, anchor, anchor_cpu, maybe_asleep;  // see cpu.c
 
+  long sleeps;  // likewise
   int ring_index, lingered;
   int64_t next_claim;
   uint64_t keys[NAME_SLOTS];  // of what each name slot holds
