@@ -121,7 +121,8 @@ func TestWatchDoesNotTakePreemptionForPacing(t *testing.T) {
 	t.Parallel()
 	d := newDeveloper(t)
 	d.launcher = []string{testenv.Tool(t, "taskset"), "-c", "0"}
-	hog := d.command("taskset", "-c", "0", "sh", "-c", "while :; do :; done").start()
+	// It ends by itself, in case the tests are interrupted.
+	hog := d.through(d.launcher, d.kit.Args(standintest.Linked, "spin 120000000")...).start()
 	defer func() { _, _ = hog.Process.Kill(), hog.Wait() }()
 	for _, wait := range []string{"spin=300", "spin=800", "spin=1500", "sleep=300"} {
 		d.watch("", repeat(200, upload+"spin 100; cuLaunchKernel kernel:blur spin=400; cuStreamSynchronize "+wait+";")).exits(0)
