@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/creack/pty"
 
@@ -21,8 +23,9 @@ import (
 // A talker is a process whose standard input and output the test holds.
 type talker struct {
 	*process
-	in  io.WriteCloser
-	out *bufio.Scanner
+	in    io.WriteCloser
+	out   *os.File
+	lines *bufio.Scanner
 }
 
 func talk(p *process) *talker {
@@ -33,13 +36,14 @@ func talk(p *process) *talker {
 	p.start()
 	_, _ = stdin.Close(), theirs.Close()
 	p.t.Cleanup(func() { _ = in.Close() })
-	return &talker{p, in, bufio.NewScanner(ours)}
+	return &talker{p, in, ours, bufio.NewScanner(ours)}
 }
 
 func (t *talker) hear(want string) {
 	t.t.Helper()
-	if !t.out.Scan() || t.out.Text() != want {
-		t.t.Fatalf("heard %q, want %q", t.out.Text(), want)
+	_ = t.out.SetReadDeadline(time.Now().Add(time.Minute))
+	if !t.lines.Scan() || t.lines.Text() != want {
+		t.t.Fatalf("heard %q (error: %v), want %q", t.lines.Text(), t.lines.Err(), want)
 	}
 }
 
@@ -68,34 +72,32 @@ func TestACrashLeavesTheLastFrames(t *testing.T) {
 	}
 }
 
-// counter says each signal that it gets. Its read returns for each, and ends with the input.
-const counter = `for s in INT TERM HUP QUIT USR1 ALRM ABRT; do trap "echo $s; got=1" $s; done; echo ready
-	while got=; read -r line || [ "$got" ]; do [ "$line" ] && echo "$line"; done; exit 5`
-
+// The listener is no shell, since one holds back a trap whose signal comes just before its read blocks.
 func TestEachSignalArrivesOnce(t *testing.T) {
 	t.Parallel()
-	p := talk(newDeveloper(t).shell("", counter))
-	p.hear("ready")
-	alone := func(signal syscall.Signal, name string) {
+	p := talk(newDeveloper(t).prepare("", "listen; pause; print done; exit 5"))
+	p.hear("paused")
+	number := func(signal syscall.Signal) string { return fmt.Sprintf("%02d", signal) }
+	alone := func(signal syscall.Signal) {
 		_ = p.Process.Signal(signal)
-		p.hear(name)
+		p.hear(number(signal))
 	}
-	for name, signal := range map[string]syscall.Signal{
-		"INT": syscall.SIGINT, "TERM": syscall.SIGTERM, "HUP": syscall.SIGHUP, "QUIT": syscall.SIGQUIT, "ALRM": syscall.SIGALRM, "ABRT": syscall.SIGABRT,
-	} {
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGALRM, syscall.SIGABRT} {
 		p.signalGroup(signal)
-		p.hear(name)
+		p.hear(number(signal))
 		// Signals are passed on in turn, so a second copy would come before this one.
-		alone(syscall.SIGUSR1, "USR1")
-		alone(signal, name)
+		alone(syscall.SIGUSR1)
+		alone(signal)
 	}
-	// Two at once, as systemd may send. Either may be heard first.
+	// Two at once, as systemd may send.
 	p.signalGroup(syscall.SIGHUP)
 	p.signalGroup(syscall.SIGTERM)
-	_, _ = p.out.Scan(), p.out.Scan()
-	alone(syscall.SIGUSR1, "USR1")
-	alone(syscall.SIGINT, "INT")
+	p.hear(number(syscall.SIGHUP))
+	p.hear(number(syscall.SIGTERM))
+	alone(syscall.SIGUSR1)
+	alone(syscall.SIGINT)
 	_ = p.in.Close()
+	p.hear("done")
 	p.exits(5, "interrupted").leavesNoWorker()
 }
 
@@ -124,7 +126,9 @@ func TestStopEndsWhatALauncherStartsMeanwhile(t *testing.T) {
 
 func TestTheProgramHasTheTerminal(t *testing.T) {
 	t.Parallel()
-	p := newDeveloper(t).shell("", `trap 'exit 6' INT; [ -t 0 ] && [ -t 1 ] && [ -t 2 ] && read -r line </dev/tty && echo "got $line"; read -r line`)
+	// It waits in short sleeps, since a read could hold the trap back.
+	p := newDeveloper(t).shell("", `trap 'exit 6' INT; [ -t 0 ] && [ -t 1 ] && [ -t 2 ] && read -r line </dev/tty && echo "got $line" &&
+		while sleep 0.1; do :; done`)
 	p.Stdout, p.Stderr, p.SysProcAttr = nil, nil, nil
 	terminal := must(pty.Start(p.Cmd))
 	defer terminal.Close()

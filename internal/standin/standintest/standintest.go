@@ -17,6 +17,7 @@
 //	probe NAME                 prints which ways of looking up a symbol find it
 //	name NAME                  names the thread
 //	detach                     starts a session, clears the environment and closes all descriptors
+//	listen                     from then on, prints each signal up to SIGTERM as two digits
 //	raise SIGNAL, exit CODE    by number
 //
 // Arguments that are left out are zero. The others are:

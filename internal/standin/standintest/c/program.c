@@ -70,6 +70,17 @@ static void pause_for_input(void) {
   for (char c; read(0, &c, 1) == 1 && c != '\n';) continue;
 }
 
+static void say_signal(int number) {
+  char line[] = {'0' + number / 10, '0' + number % 10, '\n'};
+  if (write(1, line, sizeof line) < 0) _exit(1);
+}
+
+static void report_signals(void) {
+  struct sigaction action = {.sa_handler = say_signal, .sa_flags = SA_RESTART};
+  sigfillset(&action.sa_mask);  // a later signal must not overtake this one
+  for (int number = SIGHUP; number <= SIGTERM; number++) sigaction(number, &action, NULL);
+}
+
 static void close_descriptors(void) {
   for (int fd = 0; fd < 1024; fd++) close(fd);
 }
@@ -105,6 +116,7 @@ static void* run(void* block) {
     else if (IS("probe")) probe(*words++);
     else if (IS("extras")) printf("%d\n", ((int (*)(void))dlsym(driver(), "fake_extra_calls"))());
     else if (IS("detach")) setsid(), clearenv(), close_descriptors();
+    else if (IS("listen")) report_signals();
     else if (IS("raise")) raise(atoi(*words++));
     else if (IS("exit")) exit(atoi(*words++));
     else words = make_call(words);
