@@ -9,15 +9,9 @@ PTX = $(CLANG) -x cuda --cuda-device-only -nocudainc -nocudalib -O2 -Wall -Werro
 
 # Go would ask for the soft-float loader, which a TK1 lacks.
 ARMV7_LOADER = -I /lib/ld-linux-armhf.so.3
-# No frame passes through these packages. Without inlining in them, the binary stays under 12 MB.
-COLD = crypto/... net/... vendor/... encoding/json encoding/xml encoding/gob encoding/asn1 regexp/... reflect fmt math/big text/... \
-  os/... mime/... log/... io/fs path/... internal/poll strings golang.org/x/text/... golang.org/x/crypto/... gonum.org/... storj.io/... \
-  $(addprefix github.com/,nats-io/... spf13/... pelletier/... shirou/... tklauser/... klauspost/compress/flate) \
-  jetlag/cmd/... jetlag/tegra jetlag/profiles $(addprefix jetlag/internal/,agent answers boots bundle child compare console/... \
-  digest doctor inventory link/... live ranking remote report runner selftest spool sweep telemetry trace)
 # The first argument is amd64, arm64 or armv7.
-go_build = GOARCH=$(1:armv7=arm) GOARM=7 go build -trimpath -buildvcs=auto $(COLD:%=-gcflags=%=-l) \
-  -ldflags='-s -w -funcalign=4$(if $(filter armv7,$1), $(ARMV7_LOADER))'
+go_build = GOARCH=$(1:armv7=arm) GOARM=7 go build -trimpath -buildvcs=auto \
+  -ldflags='-s -w$(if $(filter armv7,$1), $(ARMV7_LOADER))'
 
 .PHONY: build cross install install-hub dist test test-arm test-dist race fuzz score serial-speed lint generate gpu-check clean FORCE
 

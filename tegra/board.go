@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"jetlag/internal/order"
 )
 
 // Board is a Jetson, or any other Linux machine. It caches nothing, and is safe for concurrent use.
@@ -53,7 +51,7 @@ func (b *Board) numbered(dir, prefix, suffix string) []entry {
 			entries = append(entries, entry{number, dir + "/" + name})
 		}
 	}
-	order.Sort(entries, func(a, b entry) int { return a.number - b.number })
+	slices.SortStableFunc(entries, func(a, b entry) int { return a.number - b.number })
 	return entries
 }
 

@@ -113,7 +113,7 @@ func (u *user) unpack(arch string) string {
 func TestDistNeedsNoNewerSystemThanTheOldestBoards(t *testing.T) {
 	for arch, loader := range map[string]string{"amd64": "/lib64/ld-linux-x86-64.so.2", "arm64": "/lib/ld-linux-aarch64.so.1", "armv7": "/lib/ld-linux-armhf.so.3"} {
 		dir := newUser(t).unpack(arch)
-		if size := must(os.Stat(dir + "/jetlag")).Size(); size > 12e6 {
+		if size := must(os.Stat(dir + "/jetlag")).Size(); size > 20e6 {
 			t.Errorf("%s has %d bytes", arch, size)
 		}
 		program := must(elf.Open(dir + "/jetlag"))

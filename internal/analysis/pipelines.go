@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"jetlag/internal/order"
 	"jetlag/internal/record"
 )
 
@@ -90,7 +89,7 @@ func (a *Analyzer) addPipelines(s *Summary) {
 		}
 	}
 	whole := record.EndToEnd.String()
-	order.Sort(s.Worst, func(a, b WorstFrame) int { return cmp.Compare(b.Latency[whole], a.Latency[whole]) })
+	slices.SortStableFunc(s.Worst, func(a, b WorstFrame) int { return cmp.Compare(b.Latency[whole], a.Latency[whole]) })
 	s.Worst = s.Worst[:min(len(s.Worst), worstCount)]
 	s.Integrity = a.Integrity(max(lost, a.Tally.Served-recorded))
 }

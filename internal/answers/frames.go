@@ -18,7 +18,7 @@ func answerStrategy(summary *Summary, s *Section) {
 		return
 	}
 	usual := s.Cases[0] // the manifest lists the default first
-	order.Sort(s.Cases, func(a, b *Case) int { return cmp.Compare(a.P99(record.Work), b.P99(record.Work)) })
+	slices.SortStableFunc(s.Cases, func(a, b *Case) int { return cmp.Compare(a.P99(record.Work), b.P99(record.Work)) })
 	for _, c := range s.Cases {
 		if c.tails != nil {
 			c.P99Interval = &Range{c.tails[0], c.tails[len(c.tails)-1]}

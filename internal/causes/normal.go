@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"jetlag/internal/order"
 	"jetlag/internal/record"
 )
 
@@ -90,7 +89,7 @@ func normalOf(frames, all []shape, around []backdrop) *normal {
 	n.own, n.gap = median(frames, func(h *shape) time.Duration { return h.own }), median(frames, func(h *shape) time.Duration { return h.gap })
 	n.size = median(frames, func(h *shape) time.Duration { return h.size })
 	bySize := slices.Clone(all)
-	order.Sort(bySize, func(a, b shape) int { return cmp.Compare(a.size, b.size) })
+	slices.SortStableFunc(bySize, func(a, b shape) int { return cmp.Compare(a.size, b.size) })
 	large := bySize[len(all)*9/10:]
 	n.large.own, n.large.size = median(large, func(h *shape) time.Duration { return h.own }), median(large, func(h *shape) time.Duration { return h.size })
 	n.implicit = median(frames, func(h *shape) time.Duration { return h.implicit })

@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 	"time"
-
-	"jetlag/internal/order"
 )
 
 // A tally is the frames that have been judged. It has an entry for each rule, and one for the unexplained.
@@ -90,6 +88,6 @@ func (t *tally) diagnosis(incidents []Incident) Diagnosis {
 			d.Unseen = append(d.Unseen, Unseen{r.cause, r.blind})
 		}
 	}
-	order.Sort(d.Causes, func(a, b Cause) int { return cmp.Compare(b.Misses, a.Misses) })
+	slices.SortStableFunc(d.Causes, func(a, b Cause) int { return cmp.Compare(b.Misses, a.Misses) })
 	return d
 }

@@ -2,8 +2,8 @@ package causes
 
 import (
 	"cmp"
+	"slices"
 
-	"jetlag/internal/order"
 	"jetlag/internal/record"
 )
 
@@ -37,6 +37,6 @@ func (w *worst) add(c *clues, cause *rule, pipeline string, p *pending) {
 }
 
 func (w *worst) trim() {
-	order.Sort(w.list, func(a, b Incident) int { return cmp.Compare(b.PeakUS, a.PeakUS) })
+	slices.SortStableFunc(w.list, func(a, b Incident) int { return cmp.Compare(b.PeakUS, a.PeakUS) })
 	w.list = w.list[:min(len(w.list), mostIncidents)]
 }

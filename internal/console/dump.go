@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"jetlag/internal/order"
-
 	"storj.io/infectious"
 )
 
@@ -69,7 +67,7 @@ func (d *Dump) Wanted() Ranges {
 		}
 	}
 	gaps = gaps.joined()
-	order.Sort(gaps, func(a, b Range) int { return cmp.Compare(b.Last-b.First, a.Last-a.First) })
+	slices.SortStableFunc(gaps, func(a, b Range) int { return cmp.Compare(b.Last-b.First, a.Last-a.First) })
 	for _, gap := range gaps {
 		for number := gap.First; number <= gap.Last; number++ {
 			if group := d.layout.groupOf(number); short[group] > 0 {

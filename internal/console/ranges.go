@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
-
-	"jetlag/internal/order"
 )
 
 // Range is some lines in a row.
@@ -36,7 +35,7 @@ func ParseRanges(text string) (Ranges, error) {
 
 // joined makes a set of ranges that come in any order, and may overlap.
 func (rs Ranges) joined() (set Ranges) {
-	order.Sort(rs, func(a, b Range) int { return cmp.Compare(a.First, b.First) })
+	slices.SortStableFunc(rs, func(a, b Range) int { return cmp.Compare(a.First, b.First) })
 	for _, r := range rs {
 		if last := len(set) - 1; last >= 0 && r.First <= set[last].Last+1 {
 			set[last].Last = max(set[last].Last, r.Last)

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"jetlag/internal/calls"
-	"jetlag/internal/order"
 )
 
 const (
@@ -96,7 +95,7 @@ func (c *Cutter) Leftovers() []Leftover {
 		t.addLeftover(all)
 	}
 	list := slices.DeleteFunc(slices.Collect(maps.Values(all)), func(l Leftover) bool { return l.Calls == 0 })
-	order.Sort(list, func(a, b Leftover) int {
+	slices.SortStableFunc(list, func(a, b Leftover) int {
 		return cmp.Or(cmp.Compare(b.Calls, a.Calls), cmp.Compare(a.Name, b.Name))
 	})
 	return list

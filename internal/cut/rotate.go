@@ -2,8 +2,7 @@ package cut
 
 import (
 	"cmp"
-
-	"jetlag/internal/order"
+	"slices"
 )
 
 const (
@@ -99,7 +98,7 @@ func (l *learner) findTail(steps []step) {
 			p.inner = append(p.inner, s)
 		}
 	}
-	order.Sort(p.inner, func(a, b seam) int {
+	slices.SortStableFunc(p.inner, func(a, b seam) int {
 		return cmp.Or(cmp.Compare(a.before, b.before), cmp.Compare(a.after, b.after))
 	})
 	p.inner = p.inner[:min(len(p.inner), maxInner)]

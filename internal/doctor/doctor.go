@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"jetlag/internal/inventory"
-	"jetlag/internal/order"
 	"jetlag/profiles"
 )
 
@@ -49,7 +48,7 @@ func Examine(board profiles.Controller, version string) *Report {
 	r.Storage, r.Recorded = await(ctx, storage), await(ctx, recorded)
 
 	r.Findings = slices.Concat(r.silentParts(), r.ofLastBoot(), r.ofSupply(), r.ofHeat(), r.ofClocks(), r.ofDriver(), r.ofStorage(), r.ofFrames(), r.ofSetup())
-	order.Sort(r.Findings, func(a, b Finding) int { return cmp.Compare(rank[a.Level], rank[b.Level]) })
+	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return cmp.Compare(rank[a.Level], rank[b.Level]) })
 	r.Findings = append([]Finding{}, r.Findings...)
 	return r
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"jetlag/internal/causes"
-	"jetlag/internal/order"
 )
 
 // ofLastBoot names what came just before the end. It does not claim that to be the cause.
@@ -32,7 +31,7 @@ func byValue(a, b Reading) int { return cmp.Compare(a.Value, b.Value) }
 
 func finalSupply(b *LastBoot) (found []Finding) {
 	if volts := b.Final["voltage.in"]; len(volts) > 0 {
-		sorted := order.Sorted(slices.Values(volts), byValue)
+		sorted := slices.SortedStableFunc(slices.Values(volts), byValue)
 		if low, usual := sorted[0], sorted[len(sorted)/2]; causes.IsUnderVoltage(low.Value, usual.Value) {
 			found = append(found, Finding{41, Fail,
 				fmt.Sprintf("The supply fell to %.2f V, %.0f s before boot %d ended uncleanly.", low.Value, low.BeforeS, b.Boot), fixSupply})

@@ -14,7 +14,6 @@ import (
 
 	"jetlag/internal/causes"
 	"jetlag/internal/mono"
-	"jetlag/internal/order"
 	"jetlag/internal/record"
 )
 
@@ -149,7 +148,7 @@ func (c *Collector) Note(frames *record.Columns, tid int) {
 			c.wanted = append(c.wanted, w)
 		}
 	}
-	order.Sort(stalls, func(a, b wish) int { return cmp.Compare(b.to-b.from, a.to-a.from) })
+	slices.SortStableFunc(stalls, func(a, b wish) int { return cmp.Compare(b.to-b.from, a.to-a.from) })
 	c.wanted = append(c.wanted, stalls[:min(len(stalls), mostKept)]...)
 }
 

@@ -14,7 +14,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jetlag/internal/mono"
-	"jetlag/internal/order"
 	"jetlag/internal/procstat"
 )
 
@@ -106,7 +105,7 @@ func (s *surveyor) activity() (active []activity) {
 		}
 	}
 	s.ticks = ticks
-	order.Sort(active, func(a, b activity) int { return cmp.Compare(b.ticks, a.ticks) })
+	slices.SortStableFunc(active, func(a, b activity) int { return cmp.Compare(b.ticks, a.ticks) })
 	active = active[:min(len(active), mostActive)]
 	for i := range active {
 		active[i].hasGPU = hasGPU(active[i].pid)

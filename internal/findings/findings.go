@@ -3,10 +3,10 @@ package findings
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"jetlag/internal/cut"
-	"jetlag/internal/order"
 )
 
 const (
@@ -90,7 +90,7 @@ func (c *Counters) Findings() []Finding {
 			CostMeans: rule.costMeans, Change: rule.change,
 		})
 	}
-	order.Sort(list, func(a, b Finding) int {
+	slices.SortStableFunc(list, func(a, b Finding) int {
 		return cmp.Compare(float64(b.Cost)*b.Share, float64(a.Cost)*a.Share)
 	})
 	return list

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"jetlag/internal/order"
 )
 
 // Group holds the figures of some boards' latest runs. Percentiles do not add up, so it has no p99 of its own.
@@ -55,7 +53,7 @@ func Groups(boards []*Board, property func(*Board) string, now time.Time) (group
 		g.Value = value
 		groups = append(groups, g)
 	}
-	order.Sort(groups, func(a, b Group) int {
+	slices.SortStableFunc(groups, func(a, b Group) int {
 		return cmp.Or(highFirst(a.MissShare, b.MissShare), strings.Compare(a.Value, b.Value))
 	})
 	return groups

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"jetlag/internal/order"
 )
 
 // State says whether a board is being heard.
@@ -83,7 +81,7 @@ var orders = map[string]func(a, b *Board) int{
 func Sort(boards []*Board, by string) bool {
 	compare, ok := orders[by]
 	if ok {
-		order.Sort(boards, func(a, b *Board) int { return cmp.Or(compare(a, b), strings.Compare(a.Name, b.Name)) })
+		slices.SortStableFunc(boards, func(a, b *Board) int { return cmp.Or(compare(a, b), strings.Compare(a.Name, b.Name)) })
 	}
 	return ok
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"jetlag/internal/analysis"
-	"jetlag/internal/order"
 	"jetlag/internal/record"
 	"jetlag/internal/report"
 )
@@ -58,7 +57,7 @@ func (r *arriving) isNewest(kind string, seq uint64) bool {
 
 // Picture returns the view of them all.
 func (a *Arrivals) Picture() (p Picture) {
-	for _, r := range order.Sorted(slices.Values(a.runs), func(a, b *arriving) int { return strings.Compare(a.name, b.name) }) {
+	for _, r := range slices.SortedStableFunc(slices.Values(a.runs), func(a, b *arriving) int { return strings.Compare(a.name, b.name) }) {
 		p = append(p, r.picture()...)
 	}
 	return p

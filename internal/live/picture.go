@@ -34,7 +34,7 @@ func (v *View) Picture(s *analysis.Summary) Picture {
 		p = v.addPipeline(p, 0, "", s)
 	} else {
 		// Those that miss come first, since not all may fit.
-		for _, own := range order.Sorted(slices.Values(s.Pipelines), func(a, b *analysis.Pipeline) int {
+		for _, own := range slices.SortedStableFunc(slices.Values(s.Pipelines), func(a, b *analysis.Pipeline) int {
 			return cmp.Compare(min(b.Misses+b.Missing, 1), min(a.Misses+a.Missing, 1))
 		}) {
 			p = v.addPipeline(p, own.ID, own.Name, own.Summary)

@@ -1,3 +1,4 @@
+// Package order finds percentiles.
 package order
 
 // Rank returns the place of a percentile among so many values, from 1: the nearest rank.

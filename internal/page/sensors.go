@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"jetlag/internal/order"
 	"jetlag/internal/record"
 	"jetlag/internal/report"
 )
@@ -94,7 +93,7 @@ type sensorChart struct {
 
 func (s sensors) charts() []laneChart {
 	charts := []laneChart{}
-	all := order.Sorted(maps.Values(s), func(a, b *sensor) int {
+	all := slices.SortedStableFunc(maps.Values(s), func(a, b *sensor) int {
 		return cmp.Or(cmp.Compare(b.priority(), a.priority()), cmp.Compare(b.whole.max, a.whole.max), cmp.Compare(a.name, b.name))
 	})
 	for i, lane := range lanes {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"jetlag/internal/order"
 	"jetlag/internal/record"
 )
 
@@ -86,6 +85,6 @@ func (t *track) singles() (frames []*record.Frame) {
 			frames = append(frames, &s.frames[i])
 		}
 	}
-	order.Sort(frames, func(a, b *record.Frame) int { return cmp.Or(cmp.Compare(a.Due, b.Due), cmp.Compare(a.Index, b.Index)) })
+	slices.SortStableFunc(frames, func(a, b *record.Frame) int { return cmp.Or(cmp.Compare(a.Due, b.Due), cmp.Compare(a.Index, b.Index)) })
 	return frames
 }

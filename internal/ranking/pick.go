@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"jetlag/internal/analysis"
-	"jetlag/internal/order"
 )
 
 // Pick is the cheapest profile that holds the budget.
@@ -22,11 +21,11 @@ type Pick struct {
 
 func (s *Summary) choose() {
 	measured := slices.DeleteFunc(slices.Clone(s.Profiles), func(p *Profile) bool { return len(p.Rounds) == 0 })
-	order.Sort(measured, byClocks)
+	slices.SortStableFunc(measured, byClocks)
 	by := "clocks"
 	if !slices.ContainsFunc(measured, func(p *Profile) bool { return p.Figures[Power].Value <= 0 }) {
 		by = "power"
-		order.Sort(measured, func(a, b *Profile) int { return cmp.Compare(a.Figures[Power].Value, b.Figures[Power].Value) })
+		slices.SortStableFunc(measured, func(a, b *Profile) int { return cmp.Compare(a.Figures[Power].Value, b.Figures[Power].Value) })
 	}
 	if unmeasured := len(s.Profiles) - len(measured); unmeasured > 0 {
 		s.caveat("%d of %d profiles have no finished round", unmeasured, len(s.Profiles))

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"jetlag/internal/analysis"
-	"jetlag/internal/order"
 	"jetlag/internal/record"
 )
 
@@ -49,7 +48,7 @@ func writeConditions(p *page, c analysis.Conditions) {
 		kind := func(name string) string { return strings.TrimRight(name, "0123456789") }
 		return cmp.Or(cmp.Compare(kind(b), kind(a)), cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
 	}
-	for _, name := range order.Sorted(maps.Keys(c.Clocks), gpuFirst) {
+	for _, name := range slices.SortedStableFunc(maps.Keys(c.Clocks), gpuFirst) {
 		clocks = append(clocks, describeClock(name, c.Clocks[name]))
 	}
 	if len(clocks) > 0 {

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"jetlag/internal/analysis"
-	"jetlag/internal/order"
 	"jetlag/internal/record"
 )
 
@@ -136,7 +135,7 @@ func longest(calls []record.Call, most int) []int {
 		places[i] = i
 	}
 	cost := func(i int) float64 { return gapBefore(calls, i) + calls[i].TookUS }
-	order.Sort(places, func(a, b int) int { return cmp.Compare(cost(b), cost(a)) })
+	slices.SortStableFunc(places, func(a, b int) int { return cmp.Compare(cost(b), cost(a)) })
 	places = places[:min(len(places), most)]
 	slices.Sort(places)
 	return places

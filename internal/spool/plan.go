@@ -5,8 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
-
-	"jetlag/internal/order"
 )
 
 // These are in ms, between the moments at which batches were stored.
@@ -45,7 +43,7 @@ func (s *Spool) plan(first, last int, to level) (*plan, error) {
 			return nil, err
 		}
 	}
-	order.Sort(p.marks, compareMoments)
+	slices.SortStableFunc(p.marks, compareMoments)
 	p.keep = make([]bool, len(p.headers))
 	if to == levelManifests {
 		p.keepManifests(s.goingOn(x, last+1))

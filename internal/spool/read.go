@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"jetlag/internal/order"
 	"jetlag/internal/record"
 	"jetlag/profiles"
 )
@@ -116,7 +115,7 @@ func Read(dir, run string, fromSeq uint64, visit func(record.Packed) bool) error
 		return ErrNoRun
 	}
 	parts = slices.DeleteFunc(parts, func(p part) bool { return p.share.LastSeq < fromSeq })
-	order.Sort(parts, func(a, b part) int { return cmp.Compare(a.share.FirstSeq, b.share.FirstSeq) })
+	slices.SortStableFunc(parts, func(a, b part) int { return cmp.Compare(a.share.FirstSeq, b.share.FirstSeq) })
 
 	// Urgent batches overtake others on their way here, so the segments' ranges may overlap.
 	type place struct {
@@ -136,7 +135,7 @@ func Read(dir, run string, fromSeq uint64, visit func(record.Packed) bool) error
 			if parts = parts[1:]; in.err != nil {
 				return in.err
 			}
-			order.Sort(places, func(a, b place) int { return cmp.Compare(a.seq, b.seq) })
+			slices.SortStableFunc(places, func(a, b place) int { return cmp.Compare(a.seq, b.seq) })
 			continue
 		}
 		next := places[0]

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"math"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -12,7 +13,6 @@ import (
 	"jetlag/internal/cut"
 	"jetlag/internal/evidence"
 	"jetlag/internal/mono"
-	"jetlag/internal/order"
 	"jetlag/internal/record"
 	"jetlag/internal/telemetry"
 )
@@ -131,7 +131,7 @@ func (r *recording) hasPassed() bool {
 }
 
 func (r *recording) inOrder() []*pipeline {
-	return order.Sorted(maps.Values(r.pipelines), func(a, b *pipeline) int { return a.source.ID - b.source.ID })
+	return slices.SortedStableFunc(maps.Values(r.pipelines), func(a, b *pipeline) int { return a.source.ID - b.source.ID })
 }
 
 func (r *recording) tick(now time.Duration) {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"jetlag/internal/order"
 	"jetlag/internal/record"
 )
 
@@ -109,7 +108,7 @@ type timed struct {
 // batches returns the detail in the order in which a recorder would have written it.
 func (d detail) batches() (batches []record.Batch) {
 	all := append(d.frameBatches(), d.telemetryBatches()...)
-	order.Sort(all, func(a, b timed) int { return cmp.Compare(a.at, b.at) })
+	slices.SortStableFunc(all, func(a, b timed) int { return cmp.Compare(a.at, b.at) })
 	for _, b := range all {
 		batches = append(batches, b.Batch)
 	}
@@ -144,7 +143,7 @@ func (d detail) frameBatches() (all []timed) {
 func (d detail) telemetryBatches() (all []timed) {
 	const longestSpan, mostReadings = 10 * time.Second, 10_000
 	rest := slices.Clone(d.readings)
-	order.Sort(rest, func(a, b reading) int { return cmp.Compare(a.at, b.at) })
+	slices.SortStableFunc(rest, func(a, b reading) int { return cmp.Compare(a.at, b.at) })
 	for len(rest) > 0 {
 		byName, count := map[string]record.Series{}, 0
 		for ; count < min(len(rest), mostReadings) && (count == 0 || rest[count].at-rest[0].at <= longestSpan); count++ {
@@ -152,7 +151,7 @@ func (d detail) telemetryBatches() (all []timed) {
 			s := byName[r.name]
 			byName[r.name] = record.Series{Name: r.name, Unit: r.unit, AtUS: append(s.AtUS, r.at.Microseconds()), Values: append(s.Values, r.value)}
 		}
-		series := order.Sorted(maps.Values(byName), func(a, b record.Series) int { return cmp.Compare(a.Name, b.Name) })
+		series := slices.SortedStableFunc(maps.Values(byName), func(a, b record.Series) int { return cmp.Compare(a.Name, b.Name) })
 		all, rest = append(all, timed{rest[count-1].at, record.Batch{Kind: record.KindTelemetry, Telemetry: series}}), rest[count:]
 	}
 	return all

@@ -7,7 +7,6 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/tinylib/msgp/msgp"
 
-	"jetlag/internal/order"
 	"jetlag/internal/record"
 )
 
@@ -43,7 +42,7 @@ func appendOrdered(out, in []byte) (_, rest []byte) {
 			entries[i], rest = appendOrdered(nil, rest)
 			entries[i], rest = appendOrdered(entries[i], rest)
 		}
-		order.Sort(entries, bytes.Compare)
+		slices.SortStableFunc(entries, bytes.Compare)
 		return append(msgp.AppendMapHeader(out, count), slices.Concat(entries...)...), rest
 	}
 	rest, _ = msgp.Skip(in)

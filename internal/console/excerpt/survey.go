@@ -6,10 +6,10 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"jetlag/internal/causes"
-	"jetlag/internal/order"
 	"jetlag/internal/record"
 )
 
@@ -149,7 +149,7 @@ func (r *Run) keep(i incident) {
 }
 
 func (r *Run) keepWorst() {
-	order.Sort(r.incidents, func(a, b incident) int { return cmp.Compare(b.peak, a.peak) })
+	slices.SortStableFunc(r.incidents, func(a, b incident) int { return cmp.Compare(b.peak, a.peak) })
 	r.incidents = r.incidents[:min(len(r.incidents), mostIncidents)]
 }
 

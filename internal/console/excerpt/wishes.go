@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"time"
-
-	"jetlag/internal/order"
 )
 
 const (
@@ -98,7 +96,7 @@ func worstOf(runs []*Run) (wishes []wish) {
 			all = append(all, ranked{r.around(i), float64(i.peak) / budget})
 		}
 	}
-	order.Sort(all, func(a, b ranked) int { return cmp.Compare(b.budgets, a.budgets) })
+	slices.SortStableFunc(all, func(a, b ranked) int { return cmp.Compare(b.budgets, a.budgets) })
 	for _, r := range all[:min(len(all), mostIncidents)] {
 		wishes = append(wishes, r.wish)
 	}

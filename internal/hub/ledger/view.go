@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"jetlag/internal/fleet"
-	"jetlag/internal/order"
 )
 
 // View returns the board as it is shown. The agent's word on it counts most, and then that of the latest runs.
@@ -65,7 +64,7 @@ func (b *Board) List(apart []Run) []fleet.Run {
 	if latest := b.Find(b.Latest); latest != nil {
 		heardOf[bootOf(*latest)] = b.LastContact.Add(1)
 	}
-	order.Sort(runs, func(x, y Run) int {
+	slices.SortStableFunc(runs, func(x, y Run) int {
 		if x.sameBoot(y) {
 			return cmp.Or(cmp.Compare(y.About.OriginUS, x.About.OriginUS), y.FirstSeen.Compare(x.FirstSeen))
 		}

@@ -14,7 +14,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"jetlag/internal/order"
 	"jetlag/internal/record"
 )
 
@@ -122,7 +121,7 @@ func (r *runFile) sort(dir *os.File) error {
 	if err := r.scan(func(_ *record.Batch, at place) { places = append(places, at) }); err != nil {
 		return err
 	}
-	order.Sort(places, func(a, b place) int { return cmp.Compare(a.seq, b.seq) })
+	slices.SortStableFunc(places, func(a, b place) int { return cmp.Compare(a.seq, b.seq) })
 	places = slices.CompactFunc(places, func(a, b place) bool { return a.seq == b.seq })
 
 	draft := filepath.Join(filepath.Dir(r.path), "."+filepath.Base(r.path)+".sorting")
