@@ -4,7 +4,7 @@ export CGO_ENABLED = 0
 CLANG ?= clang-14
 PREFIX ?= /usr/local
 ARCH := $(patsubst arm,armv7,$(shell go env GOARCH))
-KERNELS = internal/kernels/cuda
+KERNELS = internal/sys/kernels/cuda
 PTX = $(CLANG) -x cuda --cuda-device-only -nocudainc -nocudalib -O2 -Wall -Werror -Wno-unknown-cuda-version -S
 
 # Go would ask for the soft-float loader, which a TK1 lacks.
@@ -47,7 +47,7 @@ test:
 	go test -count=1 -parallel 4 ./...
 
 # The layouts that Go shares with the kernels and the driver, on both kinds of board.
-ARM_PACKAGES = ./cudaops ./pipeline/... ./internal/ring ./internal/record ./tegra
+ARM_PACKAGES = ./cudaops ./pipeline/... ./internal/sys/shm/ring ./internal/record ./tegra
 test-arm:
 	GOARCH=arm64 go test -exec 'qemu-aarch64 -L /usr/aarch64-linux-gnu' $(ARM_PACKAGES)
 	GOARCH=arm GOARM=7 go test -ldflags='$(ARMV7_LOADER)' -exec 'qemu-arm -L /usr/arm-linux-gnueabihf' $(ARM_PACKAGES)

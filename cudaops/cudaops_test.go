@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"jetlag/cudaops"
-	"jetlag/internal/fakecuda"
-	"jetlag/internal/testenv"
+	"jetlag/internal/testkit/fakecuda"
+	"jetlag/internal/testkit/testenv"
 )
 
 func must[T any](value T, err error) T {

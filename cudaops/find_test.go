@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"jetlag/internal/fakecuda"
+	"jetlag/internal/testkit/fakecuda"
 )
 
 func TestOnlyAnAbsentDriverIsNoDriver(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"jetlag/cudaops"
-	"jetlag/internal/mono"
+	"jetlag/internal/sys/mono"
 )
 
 // An engine is a back end.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"jetlag/cudaops"
-	"jetlag/internal/kernels"
+	"jetlag/internal/sys/kernels"
 )
 
 // gpu is what both CUDA engines have: a context, and the memory that the strategy calls for.

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"jetlag/cudaops"
-	"jetlag/internal/fakecuda"
-	"jetlag/internal/testenv"
+	"jetlag/internal/testkit/fakecuda"
+	"jetlag/internal/testkit/testenv"
 	"jetlag/pipeline"
 	"jetlag/pipeline/events"
 )

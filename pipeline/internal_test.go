@@ -8,7 +8,7 @@ import (
 	"time"
 	"unsafe"
 
-	"jetlag/internal/kernels"
+	"jetlag/internal/sys/kernels"
 )
 
 func TestRealTimeSpinIsRefusedWhereItHarms(t *testing.T) {

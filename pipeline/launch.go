@@ -5,8 +5,8 @@ import (
 	"unsafe"
 
 	"jetlag/cudaops"
-	"jetlag/internal/kernels"
-	"jetlag/internal/mono"
+	"jetlag/internal/sys/kernels"
+	"jetlag/internal/sys/mono"
 )
 
 // launchEngine enqueues each frame's copies and kernels, call by call or as a graph.

@@ -7,7 +7,7 @@ import (
 	"jetlag/cudaops"
 )
 
-// This file mirrors internal/kernels/cuda/layout.h, which explains the fields.
+// This file mirrors internal/sys/kernels/cuda/layout.h, which explains the fields.
 
 const (
 	tilesPerSide      = 16

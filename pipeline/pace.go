@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"jetlag/internal/mono"
+	"jetlag/internal/sys/mono"
 )
 
 // A pacer waits for frames to be due.

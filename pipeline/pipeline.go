@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jetlag/cudaops"
-	"jetlag/internal/mono"
+	"jetlag/internal/sys/mono"
 )
 
 // Setup is how a pipeline really runs: its configuration with every default resolved,

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jetlag/cudaops"
-	"jetlag/internal/fakecuda"
-	"jetlag/internal/testenv"
+	"jetlag/internal/testkit/fakecuda"
+	"jetlag/internal/testkit/testenv"
 	"jetlag/pipeline"
 	"jetlag/pipeline/events"
 )

@@ -7,7 +7,7 @@ import (
 	"jetlag/pipeline/events"
 )
 
-// Parameters of the plane fit; internal/kernels/cuda/frame.h has the same.
+// Parameters of the plane fit; internal/sys/kernels/cuda/frame.h has the same.
 const (
 	radius     = 2      // a fit looks at 5 by 5 pixels
 	windowUS   = 50_000 // and at those that fired within this time of the event

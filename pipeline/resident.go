@@ -7,8 +7,8 @@ import (
 	"unsafe"
 
 	"jetlag/cudaops"
-	"jetlag/internal/kernels"
-	"jetlag/internal/mono"
+	"jetlag/internal/sys/kernels"
+	"jetlag/internal/sys/mono"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"jetlag/cudaops"
-	"jetlag/internal/fakecuda"
+	"jetlag/internal/testkit/fakecuda"
 	"jetlag/pipeline"
 )
 

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"jetlag/cudaops"
-	"jetlag/internal/fakecuda"
-	"jetlag/internal/testenv"
+	"jetlag/internal/testkit/fakecuda"
+	"jetlag/internal/testkit/testenv"
 	"jetlag/pipeline"
 	"jetlag/pipeline/events"
 )

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"jetlag/internal/mono"
+	"jetlag/internal/sys/mono"
 	"jetlag/pipeline/events"
 )
 

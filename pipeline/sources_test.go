@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"jetlag/internal/testenv"
+	"jetlag/internal/testkit/testenv"
 	"jetlag/pipeline"
 	"jetlag/pipeline/events"
 )

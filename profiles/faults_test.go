@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"testing"
 
-	"jetlag/internal/fakeboard"
-	"jetlag/internal/testenv"
+	"jetlag/internal/testkit/fakeboard"
+	"jetlag/internal/testkit/testenv"
 	"jetlag/profiles"
 	"jetlag/tegra"
 )

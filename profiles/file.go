@@ -13,7 +13,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"jetlag/internal/tomlfile"
+	"jetlag/internal/sys/tomlfile"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"jetlag/internal/heat"
+	"jetlag/internal/sys/heat"
 	"jetlag/tegra"
 )
 

@@ -8,7 +8,7 @@ import (
 	"io/fs"
 	"os"
 
-	"jetlag/internal/files"
+	"jetlag/internal/sys/files"
 	"jetlag/tegra"
 )
 

@@ -8,7 +8,7 @@ import (
 	"os"
 	"slices"
 
-	"jetlag/internal/heat"
+	"jetlag/internal/sys/heat"
 	"jetlag/tegra"
 )
 

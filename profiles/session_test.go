@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"jetlag/internal/fakeboard"
+	"jetlag/internal/testkit/fakeboard"
 	"jetlag/profiles"
 )
 

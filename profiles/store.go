@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"jetlag/internal/files"
+	"jetlag/internal/sys/files"
 
 	"golang.org/x/sys/unix"
 )

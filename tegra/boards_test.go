@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"jetlag/internal/fakeboard"
+	"jetlag/internal/testkit/fakeboard"
 	"jetlag/tegra"
 )
 

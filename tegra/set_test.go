@@ -12,7 +12,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"jetlag/internal/fakeboard"
+	"jetlag/internal/testkit/fakeboard"
 	"jetlag/tegra"
 )
 

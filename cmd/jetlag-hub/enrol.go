@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"jetlag/internal/hub/access"
-	"jetlag/internal/link/broker"
-	"jetlag/internal/report"
+	"jetlag/internal/link/natslink"
+	"jetlag/internal/report/textreport"
 )
 
 func oneName(c *cobra.Command, args []string) error {
@@ -63,9 +63,9 @@ the page.`,
 }
 
 func (f *enrolFlags) enrol(dir, name string, gateway bool) error {
-	path := cmp.Or(f.out, broker.Token(name)+".creds")
+	path := cmp.Or(f.out, natslink.Token(name)+".creds")
 	m, use := access.Member{Name: name, Role: access.Board}, fmt.Sprintf(
-		"Move that file to %s on the board, and run there:\n  jetlag agent --board %s --to nats://HUB:4222", broker.DefaultCredentials, quoted(name))
+		"Move that file to %s on the board, and run there:\n  jetlag agent --board %s --to nats://HUB:4222", natslink.DefaultCredentials, quoted(name))
 	withFile := quoted("nats://HUB:4222?creds=" + path)
 	switch {
 	case f.operator:
@@ -93,14 +93,14 @@ func (f *enrolFlags) enrol(dir, name string, gateway bool) error {
 		}
 		return err
 	}
-	fmt.Println(report.Printable(fmt.Sprintf("Enrolled the %s %q in %s. Its secrets are in %s, and nowhere else.\n%s", m.Role, name, dir, path, use)))
+	fmt.Println(textreport.Printable(fmt.Sprintf("Enrolled the %s %q in %s. Its secrets are in %s, and nowhere else.\n%s", m.Role, name, dir, path, use)))
 	if f.cluster || f.hub {
 		fmt.Printf("\nAdd this to the users of each server, and reload it. %s has all of them.\n\n%s", filepath.Join(dir, access.UsersFile), m.NATSUser())
 	}
 	return nil
 }
 
-func writeSecrets(path string, c broker.Credentials) error {
+func writeSecrets(path string, c natslink.Credentials) error {
 	text, err := toml.Marshal(c)
 	if err != nil {
 		return err
@@ -120,7 +120,7 @@ func writeSecrets(path string, c broker.Credentials) error {
 
 // quoted returns a word as a shell takes it.
 func quoted(word string) string {
-	if broker.Token(word) == word {
+	if natslink.Token(word) == word {
 		return word
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"jetlag/internal/bytesize"
+	"jetlag/internal/sys/bytesize"
 )
 
 // parseAge takes days too, which Go's own syntax lacks.

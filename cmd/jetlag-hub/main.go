@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jetlag/internal/cli"
-	"jetlag/internal/report"
+	"jetlag/cmd/internal/cli"
+	"jetlag/internal/report/textreport"
 )
 
 const exitError = 2
@@ -43,4 +43,4 @@ func dataDir(c *cobra.Command) (string, error) {
 	return dir, nil
 }
 
-func say(text string) { fmt.Fprintln(os.Stderr, report.Printable(text)) }
+func say(text string) { fmt.Fprintln(os.Stderr, textreport.Printable(text)) }

@@ -22,14 +22,14 @@ import (
 	"jetlag/internal/hub"
 	"jetlag/internal/hub/access"
 	"jetlag/internal/hub/embedded"
+	"jetlag/internal/hub/web"
 	"jetlag/internal/link"
-	"jetlag/internal/link/broker"
-	"jetlag/internal/web"
+	"jetlag/internal/link/natslink"
 )
 
 type serveFlags struct {
 	listen, http     string
-	cluster          *broker.Link
+	cluster          *natslink.Link
 	certificate, key string
 	hub              hub.Options
 }
@@ -65,9 +65,9 @@ Exit codes: 0 done, 2 error.`,
 		},
 	}
 	flags := c.Flags()
-	flags.StringVar(&f.listen, "listen", "127.0.0.1:"+broker.DefaultPort, "the `ADDR` at which boards connect")
+	flags.StringVar(&f.listen, "listen", "127.0.0.1:"+natslink.DefaultPort, "the `ADDR` at which boards connect")
 	flags.Func("nats", "use the cluster at this `URL`, and start no server", func(text string) (err error) {
-		f.cluster, err = broker.Parse(text)
+		f.cluster, err = natslink.Parse(text)
 		return err
 	})
 	flags.StringVar(&f.http, "http", "127.0.0.1:8080", "the `ADDR` of the page and /metrics")

@@ -15,10 +15,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"jetlag/internal/agent"
-	"jetlag/internal/link/local"
+	"jetlag/internal/link/agentsock"
+	"jetlag/internal/onboard/agent"
 	"jetlag/internal/record"
-	"jetlag/internal/report"
+	"jetlag/internal/report/textreport"
 	"jetlag/profiles"
 )
 
@@ -72,7 +72,7 @@ func (f *agentFlags) run() error {
 	}
 	config.To, config.Board = cmp.Or(f.link.to, config.To), cmp.Or(f.link.board, config.Board)
 	maps.Copy(config.Labels, f.labels)
-	socket, err := local.Parse("")
+	socket, err := agentsock.Parse("")
 	if err = cmp.Or(err, record.CheckLabels(config.Labels)); err != nil {
 		return err
 	} else if f.check {
@@ -86,7 +86,7 @@ func (f *agentFlags) run() error {
 	defer stop()
 	return agent.Run(ctx, agent.Options{
 		Config: config, Clocks: f.board.Controller, Socket: socket, Version: version(),
-		Log: func(text string) { fmt.Fprintln(os.Stderr, report.Printable(text)) },
+		Log: func(text string) { fmt.Fprintln(os.Stderr, textreport.Printable(text)) },
 	})
 }
 

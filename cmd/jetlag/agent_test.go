@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"jetlag/internal/fakeline"
-	"jetlag/internal/testenv"
+	"jetlag/internal/testkit/fakeline"
+	"jetlag/internal/testkit/testenv"
 )
 
 type agentStatus struct {

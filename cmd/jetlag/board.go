@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"jetlag/internal/report"
-	"jetlag/internal/sweep"
+	"jetlag/internal/measure/sweep"
+	"jetlag/internal/report/textreport"
 	"jetlag/profiles"
 )
 
@@ -88,7 +88,7 @@ func (f *boardFlags) showWrites(asJSON bool, all ...profiles.Profile) error {
 		outcomes = append(outcomes, o)
 	}
 	if asJSON && !f.single {
-		return report.JSON(os.Stdout, map[string]any{"dry_run": true, "profiles": outcomes})
+		return textreport.JSON(os.Stdout, map[string]any{"dry_run": true, "profiles": outcomes})
 	}
 	for _, o := range outcomes {
 		if err := o.show(asJSON, o.Profile+" would write:", o.Profile+" would write nothing."); err != nil {
@@ -100,23 +100,23 @@ func (f *boardFlags) showWrites(asJSON bool, all ...profiles.Profile) error {
 
 // outcome is what applying or restoring did, or would do.
 type outcome struct {
-	Profile string          `json:"profile,omitempty"`
-	DryRun  bool            `json:"dry_run,omitempty"`
-	Changes []report.Change `json:"changes"`
-	Notes   []string        `json:"notes,omitempty"`
+	Profile string              `json:"profile,omitempty"`
+	DryRun  bool                `json:"dry_run,omitempty"`
+	Changes []textreport.Change `json:"changes"`
+	Notes   []string            `json:"notes,omitempty"`
 }
 
 func (o *outcome) describe(plan profiles.Plan) error {
-	o.Changes, o.Notes = []report.Change{}, plan.Notes
+	o.Changes, o.Notes = []textreport.Change{}, plan.Notes
 	for _, c := range plan.Changes {
-		change := report.Change{Knob: c.Knob.Name, From: c.From, To: c.To}
+		change := textreport.Change{Knob: c.Knob.Name, From: c.From, To: c.To}
 		if o.DryRun {
 			writes, err := c.Knob.Writes(c.To)
 			if err != nil {
 				return err
 			}
 			for _, write := range writes {
-				change.Writes = append(change.Writes, report.Write(write))
+				change.Writes = append(change.Writes, textreport.Write(write))
 			}
 		}
 		o.Changes = append(o.Changes, change)
@@ -126,9 +126,9 @@ func (o *outcome) describe(plan profiles.Plan) error {
 
 func (o *outcome) show(asJSON bool, heading, ifNothing string) error {
 	if warn(o.Notes...); asJSON {
-		return report.JSON(os.Stdout, o)
+		return textreport.JSON(os.Stdout, o)
 	} else if len(o.Changes) == 0 {
 		heading = ifNothing
 	}
-	return report.Changes(os.Stdout, heading, o.Changes)
+	return textreport.Changes(os.Stdout, heading, o.Changes)
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"jetlag/internal/fakeboard"
+	"jetlag/internal/testkit/fakeboard"
 )
 
 // An owner is a user with a fake board, which the binary reaches through --sysroot.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jetlag/internal/inventory"
-	"jetlag/internal/report"
-	"jetlag/internal/telemetry"
+	"jetlag/internal/measure/telemetry"
+	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/inventory"
 	"jetlag/profiles"
 	"jetlag/tegra"
 )
@@ -49,9 +49,9 @@ jetlag clocks list shows, or a TOML file. What it does not name is left as it is
 func (f *clocksFlags) show(*cobra.Command, []string) error {
 	inv := inventory.Take(f.Controller, version())
 	if f.json {
-		return report.JSON(os.Stdout, inv)
+		return textreport.JSON(os.Stdout, inv)
 	}
-	return report.Inventory(os.Stdout, inv)
+	return textreport.Inventory(os.Stdout, inv)
 }
 
 func (f *clocksFlags) list(*cobra.Command, []string) error {
@@ -71,9 +71,9 @@ func (f *clocksFlags) list(*cobra.Command, []string) error {
 	}
 	inv := inventory.Take(f.Controller, version())
 	if f.json {
-		return report.JSON(os.Stdout, map[string]any{"profiles": entries, "knobs": inv.Knobs})
+		return textreport.JSON(os.Stdout, map[string]any{"profiles": entries, "knobs": inv.Knobs})
 	}
-	return report.Choices(os.Stdout, known, inv)
+	return textreport.Choices(os.Stdout, known, inv)
 }
 
 func (f *clocksFlags) apply(_ *cobra.Command, args []string) error {

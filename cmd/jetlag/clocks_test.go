@@ -12,7 +12,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"jetlag/internal/fakeboard"
+	"jetlag/internal/testkit/fakeboard"
 )
 
 const (

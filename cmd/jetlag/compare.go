@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"jetlag/internal/compare"
-	"jetlag/internal/digest"
+	"jetlag/internal/analysis/compare"
 	"jetlag/internal/report"
+	"jetlag/internal/report/textreport"
 )
 
 func compareCommand() *cobra.Command {
@@ -71,7 +71,7 @@ func showComparison(paths [][]string, pipeline string, margins compare.Margins, 
 	if !slices.Contains([]string{"text", "json", "html"}, format) {
 		return fmt.Errorf("unknown format %q: choose from text, json, html", format)
 	}
-	result, err := digest.Comparison(paths, func(path string) (*compare.Run, error) { return compare.Read(path, pipeline) }, margins)
+	result, err := report.Comparison(paths, func(path string) (*compare.Run, error) { return compare.Read(path, pipeline) }, margins)
 	if err != nil {
 		return err
 	}
@@ -83,7 +83,7 @@ func showBench(path, pipeline string, maxMiss *float64) error {
 	if err != nil {
 		return err
 	}
-	digest.Judge(run.Summary, maxMiss)
-	warn(report.Caveats(run.Summary.Integrity, run.Summary.Unserved)...)
-	return cmp.Or(report.Bench(os.Stdout, run), gateStatus(run.Summary.Verdict, maxMiss))
+	report.Judge(run.Summary, maxMiss)
+	warn(textreport.Caveats(run.Summary.Integrity, run.Summary.Unserved)...)
+	return cmp.Or(textreport.Bench(os.Stdout, run), gateStatus(run.Summary.Verdict, maxMiss))
 }

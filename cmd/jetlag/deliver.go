@@ -11,12 +11,12 @@ import (
 	"github.com/spf13/pflag"
 
 	"jetlag/internal/link"
-	"jetlag/internal/link/local"
+	"jetlag/internal/link/agentsock"
+	"jetlag/internal/link/linkurl"
 	"jetlag/internal/link/outbox"
-	"jetlag/internal/mono"
 	"jetlag/internal/record"
-	"jetlag/internal/report"
-	"jetlag/internal/transport"
+	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/mono"
 )
 
 // linkFlags says where batches go, and in whose name.
@@ -29,7 +29,7 @@ type linkFlags struct {
 
 func (f *linkFlags) addFlags(flags *pflag.FlagSet, usage string) {
 	flags.Var(parsed{"URL", func(url string) (err error) {
-		f.to, err = transport.Parse(url)
+		f.to, err = linkurl.Parse(url)
 		return err
 	}}, "to", usage+": serial:PORT?baud=N, nats://HOST:PORT or agent")
 	flags.StringVar(&f.board, "board", "", "the `NAME` to send under (default: the host's)")
@@ -51,7 +51,7 @@ func (f *linkFlags) follow(path string, status *statusLine) (all []*delivery) {
 	if f.to != nil {
 		all = append(all, f.deliver(f.to, outbox.Follow(path), status.mention))
 	}
-	if agent, err := local.Parse(""); err == nil && f.toAgent && f.to != agent && agent.IsOpen() {
+	if agent, err := agentsock.Parse(""); err == nil && f.toAgent && f.to != agent && agent.IsOpen() {
 		all = append(all, f.deliver(agent, outbox.Follow(path), status.mention))
 	}
 	return all
@@ -99,10 +99,10 @@ func (d *delivery) finish(ctx context.Context, patience time.Duration, status *s
 	count := d.outbox.Count()
 	var problems []error
 	if left := count.Left(); left > 0 {
-		problems = append(problems, fmt.Errorf("%s of %s batches are not delivered: %s", report.Count(int64(left)), report.Count(int64(count.Added)), why))
+		problems = append(problems, fmt.Errorf("%s of %s batches are not delivered: %s", textreport.Count(int64(left)), textreport.Count(int64(count.Added)), why))
 	}
 	if count.Dropped > 0 {
-		problems = append(problems, fmt.Errorf("%s batches were dropped before the link could take them", report.Count(int64(count.Dropped))))
+		problems = append(problems, fmt.Errorf("%s batches were dropped before the link could take them", textreport.Count(int64(count.Dropped))))
 	}
 	if why := d.refusal.Load(); why != nil {
 		problems = append(problems, fmt.Errorf("the other end refused some batches: %s", *why))

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"testing"
 
-	"jetlag/internal/fakeboard"
-	"jetlag/internal/fakecuda"
-	"jetlag/internal/testenv"
+	"jetlag/internal/testkit/fakeboard"
+	"jetlag/internal/testkit/fakecuda"
+	"jetlag/internal/testkit/testenv"
 )
 
 var distDir = flag.String("dist", "", "test the packages in this folder")

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jetlag/internal/bundle"
-	"jetlag/internal/doctor"
-	"jetlag/internal/report"
-	"jetlag/internal/selftest"
+	"jetlag/internal/onboard/doctor"
+	"jetlag/internal/onboard/doctor/bundle"
+	"jetlag/internal/onboard/selftest"
+	"jetlag/internal/report/textreport"
 )
 
 func doctorCommand() *cobra.Command {
@@ -45,7 +45,7 @@ Where jetlag agent was running, it also says how the last boot ended.`,
 func saveBundle(path string, health *doctor.Report, checks []selftest.Check) error {
 	path, err := bundle.Save(path, health, checks)
 	if err == nil {
-		fmt.Fprintln(os.Stderr, "bundle:", report.Printable(path))
+		fmt.Fprintln(os.Stderr, "bundle:", textreport.Printable(path))
 	}
 	return err
 }

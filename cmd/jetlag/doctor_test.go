@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"jetlag/internal/fakeboard"
-	"jetlag/internal/testenv"
+	"jetlag/internal/testkit/fakeboard"
+	"jetlag/internal/testkit/testenv"
 )
 
 type health struct {

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jetlag/internal/bytesize"
-	"jetlag/internal/console"
-	"jetlag/internal/console/excerpt"
-	"jetlag/internal/report"
+	"jetlag/internal/link/console"
+	"jetlag/internal/link/console/excerpt"
+	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/bytesize"
 )
 
 // longestUnasked is two minutes at 115200 baud.
@@ -115,7 +115,7 @@ func (f *dumpFlags) fit(runs []*excerpt.Run, again console.Command) (content []b
 	}
 	all := "1 run"
 	if len(runs) > 1 {
-		all = report.Count(int64(len(runs))) + " runs"
+		all = textreport.Count(int64(len(runs))) + " runs"
 	}
 	// Printed takes a size that a dump can carry, and a larger one only has to be refused.
 	whole := console.Printed(int(min(size, console.MaxBytes)), again)

@@ -9,12 +9,12 @@ import (
 	"path/filepath"
 	"strings"
 
-	"jetlag/internal/console"
-	"jetlag/internal/console/excerpt"
 	"jetlag/internal/link"
+	"jetlag/internal/link/console"
+	"jetlag/internal/link/console/excerpt"
 	"jetlag/internal/link/inbox"
 	"jetlag/internal/record"
-	"jetlag/internal/report"
+	"jetlag/internal/report/textreport"
 )
 
 // isLog tells a terminal's log from a link's URL.
@@ -107,7 +107,7 @@ func storeDump(content []byte, whole bool, out string) error {
 	}
 	verb := map[bool]string{true: "received", false: "kept a part in"}[whole]
 	for _, run := range runs {
-		fmt.Println(verb, report.Printable(filepath.Join(out, inbox.FileName(boards[run], run))))
+		fmt.Println(verb, textreport.Printable(filepath.Join(out, inbox.FileName(boards[run], run))))
 	}
 	return nil
 }

@@ -9,11 +9,11 @@ import (
 	"strconv"
 	"strings"
 
-	"jetlag/internal/boots"
-	"jetlag/internal/console"
-	"jetlag/internal/console/excerpt"
+	"jetlag/internal/link/console"
+	"jetlag/internal/link/console/excerpt"
+	"jetlag/internal/onboard/spool"
+	"jetlag/internal/onboard/spool/boots"
 	"jetlag/internal/record"
-	"jetlag/internal/spool"
 	"jetlag/profiles"
 )
 

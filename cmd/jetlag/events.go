@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jetlag/internal/report"
+	"jetlag/internal/report/textreport"
 	"jetlag/pipeline/events"
 )
 
@@ -27,9 +27,9 @@ Prophesee EVT2, EVT2.1, EVT3 and DAT, AEDAT 2 and 4, text and CSV.`,
 			}
 			warn(summary.Warnings...)
 			if asJSON {
-				return report.JSON(os.Stdout, summary)
+				return textreport.JSON(os.Stdout, summary)
 			}
-			return report.Recording(os.Stdout, summary)
+			return textreport.Recording(os.Stdout, summary)
 		},
 	}
 	recordingFlags(c.Flags(), &options)

@@ -7,26 +7,26 @@ import (
 	"github.com/spf13/pflag"
 
 	"jetlag/internal/link"
-	"jetlag/internal/link/broker"
+	"jetlag/internal/link/natslink"
 	"jetlag/internal/record"
 )
 
 // gatewayFlags make receive pass batches on to a hub.
 type gatewayFlags struct {
-	to           *broker.Link
+	to           *natslink.Link
 	keepsNothing bool
 }
 
 func (f *gatewayFlags) addFlags(flags *pflag.FlagSet) {
 	flags.Var(parsed{"URL", func(url string) (err error) {
-		f.to, err = broker.Parse(url)
+		f.to, err = natslink.Parse(url)
 		return err
 	}}, "to", "pass each batch on to the hub at nats://HOST:PORT")
 }
 
 func (f *gatewayFlags) check(from link.Link, flags *pflag.FlagSet) error {
 	f.keepsNothing = f.to != nil && !flags.Changed("out")
-	if hub, ok := from.(*broker.Link); ok && f.to != nil && hub.Server() == f.to.Server() {
+	if hub, ok := from.(*natslink.Link); ok && f.to != nil && hub.Server() == f.to.Server() {
 		return errors.New("the hub would get its own batches again without end: give --to another hub")
 	} else if f.keepsNothing && flags.Changed("runs") {
 		return errors.New("only a file shows that a run is whole: give --out with --runs")

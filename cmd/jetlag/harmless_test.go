@@ -14,8 +14,8 @@ import (
 
 	"github.com/creack/pty"
 
-	"jetlag/internal/standin/standintest"
-	"jetlag/internal/testenv"
+	"jetlag/internal/measure/watch/preload/preloadtest"
+	"jetlag/internal/testkit/testenv"
 )
 
 // This file tests that watch never harms the program.
@@ -216,9 +216,9 @@ func TestUnderSudoTheProgramRunsAsItsUser(t *testing.T) {
 		testenv.Missing(t, "changing user needs root")
 	}
 	d := newDeveloper(t)
-	d.env, d.dir = append(d.env, "SUDO_UID=65534", "SUDO_GID=65534"), standintest.PublicDir(t)
+	d.env, d.dir = append(d.env, "SUDO_UID=65534", "SUDO_GID=65534"), preloadtest.PublicDir(t)
 	p := d.shell("", `id -u; id -G; "$@"`)
-	p.Args = append(append(p.Args, "sh"), d.kit.Args(standintest.Dlsym, repeat(100, frame))...)
+	p.Args = append(append(p.Args, "sh"), d.kit.Args(preloadtest.Dlsym, repeat(100, frame))...)
 	if p.start().exits(0, "100 frames", "runs as nobody"); p.stdout.String() != "65534\n65534\n" {
 		t.Errorf("got %q", &p.stdout)
 	}

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"jetlag/internal/fakecuda"
-	"jetlag/internal/testenv"
+	"jetlag/internal/testkit/fakecuda"
+	"jetlag/internal/testkit/testenv"
 )
 
 // binary is the program under test: JETLAG_BINARY, or else built from this folder.

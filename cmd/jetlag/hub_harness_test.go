@@ -17,7 +17,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"jetlag/internal/link/broker"
+	"jetlag/internal/link/natslink"
 )
 
 // beside builds another program into the binary's folder, when a test first needs it.
@@ -178,7 +178,7 @@ func ended(b listedBoard) bool { return b.Latest.Ended }
 
 // connect is for what no jetlag would do.
 func connect(t *testing.T, url string, options ...nats.Option) *nats.Conn {
-	conn := must(must(broker.Parse(url)).Connect(t.Context(), options...))
+	conn := must(must(natslink.Parse(url)).Connect(t.Context(), options...))
 	t.Cleanup(conn.Close)
 	return conn
 }

@@ -16,7 +16,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"jetlag/internal/testenv"
+	"jetlag/internal/testkit/testenv"
 )
 
 const liveRun = "run --backend cpu --rate 10 --for 10m --warmup 0 --out r --to agent"

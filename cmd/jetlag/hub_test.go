@@ -12,12 +12,12 @@ import (
 	"testing"
 	"time"
 
-	"jetlag/internal/browsertest"
-	"jetlag/internal/fakeline"
-	"jetlag/internal/fleet/fleettest"
-	"jetlag/internal/link/broker"
+	"jetlag/internal/hub/fleet/fleettest"
+	"jetlag/internal/link/natslink"
 	"jetlag/internal/record"
-	"jetlag/internal/testenv"
+	"jetlag/internal/testkit/browsertest"
+	"jetlag/internal/testkit/fakeline"
+	"jetlag/internal/testkit/testenv"
 )
 
 func TestEachFrameCountsOnceThroughResendsAndRestarts(t *testing.T) {
@@ -113,7 +113,7 @@ func TestARealHubInABrowserWithNoBoardsAndWith500(t *testing.T) {
 	browser.Visit(h.page)
 	browser.Awaits("main", "No board has been heard yet.")
 
-	gateway, packer := must(must(broker.Parse(h.url)).Gateway(t.Context(), func(string) {})), new(record.Packer)
+	gateway, packer := must(must(natslink.Parse(h.url)).Gateway(t.Context(), func(string) {})), new(record.Packer)
 	names := fleettest.HostileNames
 	for i := range 500 {
 		name := fmt.Sprint("robot-", i)

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"jetlag/internal/testenv"
+	"jetlag/internal/testkit/testenv"
 )
 
 // layers is the table in docs/development.md. A package imports only from its own layer, and from those before it.
@@ -42,7 +42,7 @@ func TestImportsGoOneWayAndNoFakeShips(t *testing.T) {
 	for _, p := range linked("./cmd/...") {
 		if !strings.HasPrefix(p[0], "jetlag/") {
 			continue
-		} else if layerOf(p[0]) < 0 || strings.HasSuffix(p[0], "test") && p[0] != "jetlag/internal/selftest" {
+		} else if layerOf(p[0]) < 0 || strings.HasSuffix(p[0], "test") && p[0] != "jetlag/internal/onboard/selftest" {
 			t.Errorf("%s is shipped, and is in no layer", p[0])
 		}
 		for _, imported := range p[1:] {

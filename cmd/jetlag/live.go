@@ -9,9 +9,9 @@ import (
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/link/inbox"
-	"jetlag/internal/live"
 	"jetlag/internal/record"
-	"jetlag/internal/report"
+	"jetlag/internal/report/live"
+	"jetlag/internal/report/textreport"
 )
 
 // liveProgress returns a measurement's progress, or nil if none is wanted.
@@ -37,9 +37,9 @@ func (s *statusLine) liveView(analyzer *analysis.Analyzer, shared bool) func(*re
 		case s.dock != nil:
 			s.offerPicture(view.Picture(analyzer.Summary()))
 		case !shared:
-			s.show(report.Progress(analyzer.Summary()))
+			s.show(textreport.Progress(analyzer.Summary()))
 		case tallies%talliesToALine == 1:
-			s.mention(report.Progress(analyzer.Summary()))
+			s.mention(textreport.Progress(analyzer.Summary()))
 		}
 	}
 }

@@ -12,8 +12,8 @@ import (
 
 	"github.com/creack/pty"
 
-	"jetlag/internal/standin/standintest"
-	"jetlag/internal/testenv"
+	"jetlag/internal/measure/watch/preload/preloadtest"
+	"jetlag/internal/testkit/testenv"
 )
 
 // A screen is a shell in tmux, so that a real terminal interprets what jetlag writes.
@@ -126,7 +126,7 @@ func TestTheLiveViewOfAWatchedProgram(t *testing.T) {
 	d := newDeveloper(t)
 	script := "thread { name lidar;" + repeat(30, frame) + "}; join;" + repeat(50, frame) + "pause"
 	s := newScreen(d.user)
-	s.keys("$J watch --live --frame sync --budget 10s -- '"+strings.Join(d.kit.Args(standintest.ProcAddress2, script), "' '")+"'", "Enter")
+	s.keys("$J watch --live --frame sync --budget 10s -- '"+strings.Join(d.kit.Args(preloadtest.ProcAddress2, script), "' '")+"'", "Enter")
 	s.await(`paused\n+\d+ frames, 0 missed the 10 s budget, 2 pipelines\nmicroseconds.*\n(.*\n)*.*lidar\nlast \d+( +[\d.]+){4}\n`)
 	s.keys("C-z")
 	s.await(`Stopped`)

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"testing"
 
-	"jetlag/internal/fakeboard"
-	"jetlag/internal/fakecuda"
-	"jetlag/internal/fakeline"
-	"jetlag/internal/standin/standintest"
-	"jetlag/internal/testenv"
+	"jetlag/internal/measure/watch/preload/preloadtest"
+	"jetlag/internal/testkit/fakeboard"
+	"jetlag/internal/testkit/fakecuda"
+	"jetlag/internal/testkit/fakeline"
+	"jetlag/internal/testkit/testenv"
 )
 
 func manualPages() []string {
@@ -104,12 +104,12 @@ func (d *developer) furnish(script string) string {
 		}
 	}
 	d.write("putty.log", string(must(os.ReadFile(testdata("format1-dump.log")))))
-	d.runs("sh", "-c", "mkdir state && cp -r "+testenv.Root()+"/internal/spool/testdata/format1 state/spool")
+	d.runs("sh", "-c", "mkdir state && cp -r "+testenv.Root()+"/internal/onboard/spool/testdata/format1 state/spool")
 
 	// Every 50th frame of this program takes 30 ms.
 	program := func(rounds int) string {
 		frames := repeat(49, push+frame+pop+"sleep 1000;") + push + frame + "sleep 30000;" + pop
-		return "env " + d.kit.Env() + ` "` + strings.Join(d.kit.Args(standintest.ProcAddress2, repeat(rounds, frames)), `" "`) + `"`
+		return "env " + d.kit.Env() + ` "` + strings.Join(d.kit.Args(preloadtest.ProcAddress2, repeat(rounds, frames)), `" "`) + `"`
 	}
 	line := fakeline.New(d.t, fakeline.Faults{})
 	names := []string{

@@ -11,17 +11,17 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"jetlag/internal/measure/run"
+	"jetlag/internal/measure/telemetry"
 	"jetlag/internal/record"
-	"jetlag/internal/report"
-	"jetlag/internal/runner"
-	"jetlag/internal/telemetry"
+	"jetlag/internal/report/textreport"
 	"jetlag/pipeline"
 	"jetlag/profiles"
 )
 
 // measureFlags is what all commands that measure have in common.
 type measureFlags struct {
-	runner.Options
+	run.Options
 	board       boardFlags
 	link        linkFlags
 	labels      map[string]string
@@ -31,7 +31,7 @@ type measureFlags struct {
 }
 
 func newMeasureFlags() measureFlags {
-	return measureFlags{Options: runner.Options{
+	return measureFlags{Options: run.Options{
 		Pipeline:   pipeline.Config{Period: time.Millisecond},
 		Resolution: 100 * time.Nanosecond, HangTimeout: 5 * time.Second, Version: version(),
 		Telemetry: telemetry.Options{Interval: telemetry.DefaultInterval},
@@ -192,7 +192,7 @@ func (f *measureFlags) record(m measurement) error {
 		return err
 	}
 	if file.Path() != os.DevNull {
-		defer fmt.Fprintln(os.Stderr, "run file:", report.Printable(file.Path()))
+		defer fmt.Fprintln(os.Stderr, "run file:", textreport.Printable(file.Path()))
 	}
 	return cmp.Or(err, m.show())
 }

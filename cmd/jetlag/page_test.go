@@ -12,8 +12,8 @@ import (
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 
-	"jetlag/internal/browsertest"
 	"jetlag/internal/record"
+	"jetlag/internal/testkit/browsertest"
 )
 
 func testdata(name string) string { return must(filepath.Abs("testdata/" + name)) }

@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jetlag/internal/answers"
-	"jetlag/internal/probe"
+	"jetlag/internal/analysis/probestats"
+	"jetlag/internal/measure/probe"
+	"jetlag/internal/measure/run"
 	"jetlag/internal/record"
-	"jetlag/internal/report"
-	"jetlag/internal/runner"
+	"jetlag/internal/report/textreport"
 )
 
 func probeCommand() *cobra.Command {
@@ -31,26 +31,26 @@ the GPU meanwhile, and changes no clock unless it is given a profile.`,
 			if err := cmp.Or(plan.Check(f.Pipeline), f.settle(c.Flags())); err != nil {
 				return err
 			}
-			var analyzer answers.Analyzer
+			var analyzer probestats.Analyzer
 			return f.recordUnderProfile(measurement{
 				prepare: func(status *statusLine) error {
 					status.show("trying each case")
 					return nil
 				},
 				run: func(ctx context.Context, _ *statusLine, sink func(*record.Batch) error) error {
-					return runner.Probe(ctx, f.Options, plan, sink)
+					return run.Probe(ctx, f.Options, plan, sink)
 				},
 				add: analyzer.Add,
 				progress: func(status *statusLine) func(*record.Batch) {
 					return func(b *record.Batch) {
 						if b.Kind != record.KindFrames {
-							status.show(report.ProbeProgress(&analyzer))
+							status.show(textreport.ProbeProgress(&analyzer))
 						}
 					}
 				},
 				show: func() error {
 					s := analyzer.Summary()
-					return printEither(f.json, s, func(w io.Writer) error { return report.ProbeText(w, s, false) })
+					return printEither(f.json, s, func(w io.Writer) error { return textreport.ProbeText(w, s, false) })
 				},
 			})
 		},

@@ -9,7 +9,7 @@ import (
 
 	"jetlag/internal/link"
 	"jetlag/internal/link/inbox"
-	"jetlag/internal/transport"
+	"jetlag/internal/link/linkurl"
 )
 
 type receiveFlags struct {
@@ -45,7 +45,7 @@ jetlag dump printed there, and names any lines to print again.`,
 			} else if len(args) != 1 {
 				return errors.New("give one link or some logs, as in jetlag receive serial:/dev/ttyUSB0 --out runs")
 			}
-			from, err := transport.Parse(args[0])
+			from, err := linkurl.Parse(args[0])
 			if err != nil {
 				return err
 			} else if err := f.gateway.check(from, c.Flags()); err != nil {

@@ -12,11 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jetlag/internal/agent"
 	"jetlag/internal/link/inbox"
-	"jetlag/internal/remote"
-	"jetlag/internal/report"
-	"jetlag/internal/transport"
+	"jetlag/internal/link/linkurl"
+	"jetlag/internal/onboard/agent"
+	"jetlag/internal/onboard/remote"
+	"jetlag/internal/report/textreport"
 )
 
 type remoteFlags struct {
@@ -41,7 +41,7 @@ func remoteCommand() *cobra.Command {
 	flags.BoolVar(&f.json, "json", false, "print JSON")
 	flags.StringVar(&f.out, "out", ".", "the `DIR` for the files of get")
 	durationFlag(flags, &f.patience, "timeout", time.Second, "give up after this much silence (default 30s)")
-	commands := []report.Block{
+	commands := []textreport.Block{
 		{Label: "doctor", Text: "the board's health"},
 		{Label: "status", Text: "the agent's link, spool and pipeline"},
 		{Label: "runs", Text: "the runs in its spool"},
@@ -51,7 +51,7 @@ func remoteCommand() *cobra.Command {
 	}
 	for _, command := range remote.Commands {
 		if command.Measures {
-			commands = append(commands, report.Block{Label: command.Name, Text: "with --" + strings.Join(command.Options, " --")})
+			commands = append(commands, textreport.Block{Label: command.Name, Text: "with --" + strings.Join(command.Options, " --")})
 		}
 		for _, name := range command.Options {
 			if flags.Lookup(name) == nil {
@@ -63,7 +63,7 @@ func remoteCommand() *cobra.Command {
 		}
 	}
 	var help strings.Builder
-	_ = report.Layout(&help, commands...) // a builder takes all
+	_ = textreport.Layout(&help, commands...) // a builder takes all
 	c.Long = "Ask the agent at the other end of a link. The commands are:\n\n" + help.String()
 	return c
 }
@@ -81,7 +81,7 @@ func (f *remoteFlags) run(c *cobra.Command, args []string) error {
 	if len(args) < 2 {
 		return errors.New("give a link and a command, as in jetlag remote serial:/dev/ttyUSB0 doctor")
 	}
-	to, err := transport.Parse(args[0])
+	to, err := linkurl.Parse(args[0])
 	if err != nil {
 		return err
 	} else if c.Flags().Changed("out") && args[1] != "get" {

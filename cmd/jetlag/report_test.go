@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"jetlag/internal/record"
-	"jetlag/internal/testenv"
+	"jetlag/internal/testkit/testenv"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected reports in testdata")

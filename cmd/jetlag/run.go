@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"jetlag/internal/analysis"
-	"jetlag/internal/digest"
+	"jetlag/internal/measure/run"
 	"jetlag/internal/record"
 	"jetlag/internal/report"
-	"jetlag/internal/runner"
+	"jetlag/internal/report/textreport"
 	"jetlag/pipeline"
 	"jetlag/pipeline/events"
 )
@@ -143,11 +143,11 @@ func (f *runFlags) check(flags *pflag.FlagSet) error {
 
 func (f *runFlags) readInput(status *statusLine) (err error) {
 	if f.events == "" {
-		f.Input, err = runner.SceneInput(f.scene)
+		f.Input, err = run.SceneInput(f.scene)
 		return err
 	}
 	status.show("reading the recording")
-	f.Input, err = runner.RecordingInput(f.events, f.recording, f.Window())
+	f.Input, err = run.RecordingInput(f.events, f.recording, f.Window())
 	return err
 }
 
@@ -157,15 +157,15 @@ func (f *runFlags) run() error {
 	err := f.recordUnderProfile(measurement{
 		prepare: f.readInput,
 		run: func(ctx context.Context, _ *statusLine, sink func(*record.Batch) error) error {
-			return runner.Run(ctx, f.Options, sink)
+			return run.Run(ctx, f.Options, sink)
 		},
 		stamp:    analyzer.Stamp,
 		add:      analyzer.Add,
 		progress: liveProgress(f.live, &analyzer, false),
 		show: func() error {
 			summary = analyzer.Summary()
-			digest.Judge(summary, f.MaxMiss)
-			return printEither(f.json, summary, func(w io.Writer) error { return report.Text(w, summary, false) })
+			report.Judge(summary, f.MaxMiss)
+			return printEither(f.json, summary, func(w io.Writer) error { return textreport.Text(w, summary, false) })
 		},
 	})
 	if err != nil {

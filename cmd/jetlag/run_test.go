@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jetlag/cudaops"
-	"jetlag/internal/testenv"
+	"jetlag/internal/testkit/testenv"
 )
 
 func TestWithoutADriverTheCPUStandsInAndSaysSo(t *testing.T) {

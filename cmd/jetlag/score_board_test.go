@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"jetlag/internal/fakecuda"
+	"jetlag/internal/testkit/fakecuda"
 )
 
 // TestScoreTheBoardsFaults shows that the right sensor is read at the right time. It cannot show that a real board behaves so.

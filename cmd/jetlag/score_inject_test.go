@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"jetlag/internal/mono"
-	"jetlag/internal/standin/standintest"
+	"jetlag/internal/measure/watch/preload/preloadtest"
+	"jetlag/internal/sys/mono"
 )
 
 // The faults that come from outside the loop.
@@ -80,7 +80,7 @@ func stopping(pid int) injector {
 // spinning runs another process through a command line that places it.
 func (d *developer) spinning(cause string, through ...string) injector {
 	return injector{cause, func(size time.Duration) {
-		d.through(through, d.kit.Args(standintest.Linked, fmt.Sprint("spin ", size.Microseconds()))...).start().exits(0)
+		d.through(through, d.kit.Args(preloadtest.Linked, fmt.Sprint("spin ", size.Microseconds()))...).start().exits(0)
 	}}
 }
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"jetlag/internal/mono"
-	"jetlag/internal/standin/standintest"
+	"jetlag/internal/measure/watch/preload/preloadtest"
+	"jetlag/internal/sys/mono"
 )
 
 // The faults of a watched program.
@@ -49,7 +49,7 @@ func (m mistake) script(size time.Duration) string {
 // watchInRealTime returns the program's output too.
 func (d *developer) watchInRealTime(flags []string, script string, launcher ...string) (*process, *bufio.Reader) {
 	line := slices.Concat([]string{binary, "watch", "--frame", "nvtx:frame", "--out", "r"}, flags, []string{"--"}, launcher, strings.Fields("chrt -f 10 taskset -c "+loopCore))
-	watch := d.through(line, d.kit.Args(standintest.ProcAddress2, script)...)
+	watch := d.through(line, d.kit.Args(preloadtest.ProcAddress2, script)...)
 	watch.Stdout = nil
 	printed := bufio.NewReader(must(watch.StdoutPipe()))
 	return watch.start(), printed

@@ -15,7 +15,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"jetlag/internal/causes"
+	"jetlag/internal/analysis/causes"
 )
 
 // The tests named TestScore… inject faults, and hold jetlag why against what they did. docs/why.md has the method.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jetlag/internal/doctor"
-	"jetlag/internal/selftest"
+	"jetlag/internal/onboard/doctor"
+	"jetlag/internal/onboard/selftest"
 )
 
 type selftestFlags struct {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"jetlag/internal/link/outbox"
-	"jetlag/internal/report"
+	"jetlag/internal/report/textreport"
 )
 
 func sendCommand() *cobra.Command {
@@ -43,7 +43,7 @@ func (f *linkFlags) send(paths []string, patience time.Duration) error {
 		} else if err := f.deliver(f.to, box, status.mention).finish(ctx, patience, status); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
-		status.result(fmt.Sprintf("sent %s, %s batches", path, report.Count(int64(box.Count().Added))))
+		status.result(fmt.Sprintf("sent %s, %s batches", path, textreport.Count(int64(box.Count().Added))))
 	}
 	return nil
 }

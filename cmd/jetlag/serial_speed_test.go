@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
-	"jetlag/internal/fakeline"
+	"jetlag/internal/link/linkurl"
 	"jetlag/internal/link/outbox"
 	"jetlag/internal/record"
-	"jetlag/internal/transport"
+	"jetlag/internal/testkit/fakeline"
 )
 
 var serialSpeed = flag.Bool("serial", false, "measure the serial link in real time, at 115200 baud")
@@ -28,7 +28,7 @@ func TestSerialSpeed(t *testing.T) {
 		status := newStatusLine()
 		defer status.close()
 		// This is how run --to sends, with each second's batches made when the second is over.
-		d := new(linkFlags).deliver(must(transport.Parse(serialURL(line.A, baud))), outbox.Follow(os.DevNull), func(string) {})
+		d := new(linkFlags).deliver(must(linkurl.Parse(serialURL(line.A, baud))), outbox.Follow(os.DevNull), func(string) {})
 		start, mostBehind := time.Now(), 0
 		if err := readPacked(u.path("r"), func(b *record.Batch, data []byte) {
 			if d.outbox.Add(b.Packed(data)); b.Kind == record.KindTally {

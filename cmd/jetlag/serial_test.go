@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"jetlag/internal/fakeline"
+	"jetlag/internal/testkit/fakeline"
 )
 
 // withH100 has the file r: 20 seconds at 1 kHz from a real GPU.

@@ -13,14 +13,14 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"jetlag/internal/digest"
-	"jetlag/internal/mono"
-	"jetlag/internal/ranking"
+	"jetlag/internal/analysis/sweepstats"
+	"jetlag/internal/measure/run"
+	"jetlag/internal/measure/sweep"
+	"jetlag/internal/measure/watch"
 	"jetlag/internal/record"
 	"jetlag/internal/report"
-	"jetlag/internal/runner"
-	"jetlag/internal/sweep"
-	"jetlag/internal/watch"
+	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/mono"
 	"jetlag/profiles"
 )
 
@@ -153,8 +153,8 @@ func (f *sweepFlags) sweep() (err error) {
 		return f.board.showWrites(f.json, o.Profiles...)
 	}
 
-	var analyzer ranking.Analyzer
-	var summary *ranking.Summary
+	var analyzer sweepstats.Analyzer
+	var summary *sweepstats.Summary
 	err = f.record(measurement{
 		prepare: prepare,
 		run: func(ctx context.Context, status *statusLine, sink func(*record.Batch) error) error {
@@ -167,8 +167,8 @@ func (f *sweepFlags) sweep() (err error) {
 		},
 		add: analyzer.Add,
 		show: func() error {
-			summary = digest.Sweep(&analyzer, f.MaxMiss)
-			return printEither(f.json, summary, func(w io.Writer) error { return report.SweepText(w, summary, false) })
+			summary = report.Sweep(&analyzer, f.MaxMiss)
+			return printEither(f.json, summary, func(w io.Writer) error { return textreport.SweepText(w, summary, false) })
 		},
 	})
 	if err != nil {
@@ -180,10 +180,10 @@ func (f *sweepFlags) sweep() (err error) {
 func (f *sweepFlags) round(ctx context.Context, profile *record.Profile, sink func(*record.Batch) error) error {
 	o := f.Options
 	o.Telemetry.Profile = profile
-	return runner.Run(ctx, o, sink)
+	return run.Run(ctx, o, sink)
 }
 
-func (f *sweepFlags) savePick(s *ranking.Summary) error {
+func (f *sweepFlags) savePick(s *sweepstats.Summary) error {
 	switch {
 	case f.save == "":
 		return nil
@@ -194,6 +194,6 @@ func (f *sweepFlags) savePick(s *ranking.Summary) error {
 	if err := os.WriteFile(f.save, []byte(s.Pick.TOML), 0o644); err != nil {
 		return fmt.Errorf("saving the pick: %w; jetlag report --json has it under pick.toml", err)
 	}
-	fmt.Fprintln(os.Stderr, "profile:", report.Printable(f.save))
+	fmt.Fprintln(os.Stderr, "profile:", textreport.Printable(f.save))
 	return nil
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"jetlag/internal/standin/standintest"
+	"jetlag/internal/measure/watch/preload/preloadtest"
 )
 
 // withProgram gives a board, and a function that sweeps its clocks beneath a script.
@@ -14,7 +14,7 @@ func withProgram(t *testing.T) (*owner, func(flags, script string) *process) {
 	o := withBoard(d.user, "orin-nano-jp6")
 	return o, func(flags, script string) *process {
 		args := slices.Concat(o.args("sweep --settle 100ms --max-miss 20 --force --out r "+flags), []string{"--"})
-		return d.command(binary, append(args, d.kit.Args(standintest.ProcAddress2, script)...)...).start()
+		return d.command(binary, append(args, d.kit.Args(preloadtest.ProcAddress2, script)...)...).start()
 	}
 }
 

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"jetlag/internal/fakecuda"
-	"jetlag/internal/testenv"
+	"jetlag/internal/testkit/fakecuda"
+	"jetlag/internal/testkit/testenv"
 )
 
 type sweepSummary struct {

@@ -9,8 +9,8 @@ import (
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
-	"jetlag/internal/report"
-	"jetlag/internal/trace"
+	"jetlag/internal/report/perfetto"
+	"jetlag/internal/report/textreport"
 )
 
 // traceFlags chooses the part of a run that report writes for Perfetto.
@@ -48,28 +48,28 @@ func (f *traceFlags) export(path, pipeline string, maxMiss *float64) error {
 	if err != nil {
 		return err
 	}
-	warn(report.Caveats(summary.Integrity, summary.Unserved)...)
-	writer := trace.NewWriter(os.Stdout, summary, window)
+	warn(textreport.Caveats(summary.Integrity, summary.Unserved)...)
+	writer := perfetto.NewWriter(os.Stdout, summary, window)
 	return cmp.Or(record.ReadFile(path, writer.Add), writer.Close())
 }
 
-func (f *traceFlags) window(path string, summary *analysis.Summary) (_ trace.Window, err error) {
-	var subject *trace.Subject
+func (f *traceFlags) window(path string, summary *analysis.Summary) (_ perfetto.Window, err error) {
+	var subject *perfetto.Subject
 	switch {
 	case f.miss != nil:
-		if subject, err = trace.Miss(summary, *f.miss); err == nil && summary.Misses == 0 {
+		if subject, err = perfetto.Miss(summary, *f.miss); err == nil && summary.Misses == 0 {
 			warn("no frame missed, so the trace is around one of the slowest")
 		}
 	case f.frame != nil:
-		subject, err = trace.Frame(summary, *f.frame)
+		subject, err = perfetto.Frame(summary, *f.frame)
 	default:
-		return trace.Whole, nil
+		return perfetto.Whole, nil
 	}
 	if err == nil {
 		err = record.ReadFile(path, subject.Add)
 	}
 	if err != nil {
-		return trace.Window{}, err
+		return perfetto.Window{}, err
 	}
 	return subject.Window()
 }

@@ -12,12 +12,12 @@ import (
 	"github.com/spf13/pflag"
 
 	"jetlag/internal/analysis"
-	"jetlag/internal/cut"
-	"jetlag/internal/digest"
-	"jetlag/internal/live"
+	"jetlag/internal/measure/watch"
+	"jetlag/internal/measure/watch/cut"
 	"jetlag/internal/record"
 	"jetlag/internal/report"
-	"jetlag/internal/watch"
+	"jetlag/internal/report/live"
+	"jetlag/internal/report/textreport"
 )
 
 type watchFlags struct {
@@ -119,10 +119,10 @@ func (f *watchFlags) run() error {
 			if summary, err = analyzer.Summary().Only(f.pipeline); err != nil {
 				return err
 			}
-			if digest.Judge(summary, f.MaxMiss); f.json {
-				return report.JSON(os.Stdout, summary)
+			if report.Judge(summary, f.MaxMiss); f.json {
+				return textreport.JSON(os.Stdout, summary)
 			}
-			return report.Text(os.Stderr, summary, false)
+			return textreport.Text(os.Stderr, summary, false)
 		},
 	})
 	if watcher == nil || watcher.Program == nil {

@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"jetlag/internal/measure/watch/preload"
+	"jetlag/internal/measure/watch/preload/preloadtest"
 	"jetlag/internal/record"
-	"jetlag/internal/standin"
-	"jetlag/internal/standin/standintest"
-	"jetlag/internal/testenv"
+	"jetlag/internal/testkit/testenv"
 )
 
 type watchSummary struct {
@@ -40,7 +40,7 @@ type watchSummary struct {
 // A developer has a scripted program, and a fake driver for it.
 type developer struct {
 	*user
-	kit      standintest.Kit
+	kit      preloadtest.Kit
 	launcher []string // what starts the program, if anything
 }
 
@@ -49,20 +49,20 @@ var prebuild = sync.OnceValue(func() error {
 	if err := os.Chmod(filepath.Dir(binary), 0o755); err != nil {
 		return err
 	}
-	return standin.Build("cc", filepath.Join(filepath.Dir(binary), standin.PrebuiltName))
+	return preload.Build("cc", filepath.Join(filepath.Dir(binary), preload.PrebuiltName))
 })
 
 func newDeveloper(t *testing.T) *developer {
 	if testenv.Tool(t, "cc"); prebuild() != nil {
 		t.Fatal(prebuild())
 	}
-	d := &developer{user: newUser(t), kit: standintest.New(t, standintest.Options{})}
+	d := &developer{user: newUser(t), kit: preloadtest.New(t, preloadtest.Options{})}
 	d.env = append(d.env, d.kit.Env(), "SUDO_UID=")
 	return d
 }
 
 func (d *developer) prepare(flags, script string) *process {
-	return d.command(binary, slices.Concat(strings.Fields("watch --force --out r "+flags), []string{"--"}, d.launcher, d.kit.Args(standintest.ProcAddress2, script))...)
+	return d.command(binary, slices.Concat(strings.Fields("watch --force --out r "+flags), []string{"--"}, d.launcher, d.kit.Args(preloadtest.ProcAddress2, script))...)
 }
 
 func (d *developer) watch(flags, script string) *process {
@@ -122,7 +122,7 @@ func TestWatchDoesNotTakePreemptionForPacing(t *testing.T) {
 	d := newDeveloper(t)
 	d.launcher = []string{testenv.Tool(t, "taskset"), "-c", "0"}
 	// It ends by itself, in case the tests are interrupted.
-	hog := d.through(d.launcher, d.kit.Args(standintest.Linked, "spin 120000000")...).start()
+	hog := d.through(d.launcher, d.kit.Args(preloadtest.Linked, "spin 120000000")...).start()
 	defer func() { _, _ = hog.Process.Kill(), hog.Wait() }()
 	for _, wait := range []string{"spin=300", "spin=800", "spin=1500", "sleep=300"} {
 		d.watch("", repeat(200, upload+"spin 100; cuLaunchKernel kernel:blur spin=400; cuStreamSynchronize "+wait+";")).exits(0)

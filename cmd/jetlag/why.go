@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"jetlag/internal/analysis"
-	"jetlag/internal/causes"
+	"jetlag/internal/analysis/causes"
 	"jetlag/internal/record"
-	"jetlag/internal/report"
+	"jetlag/internal/report/textreport"
 )
 
 func whyCommand() *cobra.Command {
@@ -36,9 +36,9 @@ the worst incidents stage by stage. A backlog counts with the stall that began i
 			}
 			s.Diagnosis.Incidents = s.Diagnosis.Incidents[:min(len(s.Diagnosis.Incidents), worst)]
 			if !asJSON {
-				return report.Why(os.Stdout, s)
+				return textreport.Why(os.Stdout, s)
 			}
-			return report.JSON(os.Stdout, struct {
+			return textreport.JSON(os.Stdout, struct {
 				Manifest *record.Manifest `json:"manifest,omitempty"`
 				Frames   int64            `json:"frames"`
 				Misses   int64            `json:"misses"`

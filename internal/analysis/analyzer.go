@@ -3,7 +3,7 @@ package analysis
 import (
 	"time"
 
-	"jetlag/internal/causes"
+	"jetlag/internal/analysis/causes"
 	"jetlag/internal/record"
 )
 

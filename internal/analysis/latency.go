@@ -6,8 +6,8 @@ import (
 
 	"github.com/HdrHistogram/hdrhistogram-go"
 
-	"jetlag/internal/order"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/stats"
 )
 
 // longestLatency is the range of the percentiles; anything longer still shows in Max.
@@ -44,7 +44,7 @@ func (l *latencies) percentiles(unit time.Duration) map[string]Percentiles {
 		count := d.histogram.TotalCount()
 		at := func(perMille int64) float64 {
 			// The library rounds the rank to nearest, which would flatter the tail of a short run.
-			rank := order.Rank(count, perMille)
+			rank := stats.Rank(count, perMille)
 			if rank == count {
 				return record.Microseconds(d.max)
 			}

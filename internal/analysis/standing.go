@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"jetlag/internal/mono"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/mono"
 )
 
 // Stamp puts the run's standing into a batch that has a tally. It goes before Add, and leaves other batches alone.

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"jetlag/internal/hub/ledger"
-	"jetlag/internal/link/broker"
+	"jetlag/internal/link/natslink"
 	"jetlag/internal/record"
 )
 
@@ -27,7 +27,7 @@ type runRecord struct {
 
 const largestManifest = 32 << 10
 
-func runKey(board, run string) string { return broker.Token(board) + "." + run }
+func runKey(board, run string) string { return natslink.Token(board) + "." + run }
 
 // asideRecord is a message that was no batch.
 type asideRecord struct {
@@ -54,7 +54,7 @@ type news struct {
 }
 
 func (l *lane) read(w *work, m *nats.Msg, at time.Time) {
-	board, b, err := broker.Open(&l.unpacker, m.Subject, m.Data)
+	board, b, err := natslink.Open(&l.unpacker, m.Subject, m.Data)
 	var told runRecord
 	if err == nil {
 		told.Run, err = ledger.Tell(b, at)
@@ -129,7 +129,7 @@ func (h *Hub) count(ctx context.Context, board string, n *news) error {
 		err := h.update(ctx, board, h.recall(board), n.contact, some)
 		for errors.Is(err, errConflict) {
 			var stored boardRecord
-			if stored.revision, err = h.boards.get(ctx, broker.Token(board), &stored.Board); err == nil {
+			if stored.revision, err = h.boards.get(ctx, natslink.Token(board), &stored.Board); err == nil {
 				err = h.update(ctx, board, stored, n.contact, some)
 			}
 		}
@@ -181,7 +181,7 @@ func (h *Hub) update(ctx context.Context, board string, stored boardRecord, cont
 		b.Add(r.Run)
 	}
 	b.Contact(contact)
-	revision, err := h.boards.put(ctx, broker.Token(board), b, stored.revision)
+	revision, err := h.boards.put(ctx, natslink.Token(board), b, stored.revision)
 	if err == nil {
 		h.remember(board, boardRecord{b, revision})
 	}

@@ -11,8 +11,8 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"jetlag/internal/fleet"
-	"jetlag/internal/link/broker"
+	"jetlag/internal/hub/fleet"
+	"jetlag/internal/link/natslink"
 	"jetlag/internal/record"
 )
 
@@ -30,7 +30,7 @@ type place struct{ offset, size int64 }
 
 // WriteRun writes the board's own bytes.
 func (h *Hub) WriteRun(ctx context.Context, board, run string, to io.Writer) (err error) {
-	if broker.CheckName(board) != nil || !record.IsRunID(run) {
+	if natslink.CheckName(board) != nil || !record.IsRunID(run) {
 		return fleet.ErrUnknown
 	}
 	d := &download{Hub: h, board: board, run: run}
@@ -69,16 +69,16 @@ func (h *Hub) WriteRun(ctx context.Context, board, run string, to io.Writer) (er
 }
 
 func (d *download) parts(ctx context.Context) (parts []uint64, _ error) {
-	stream, err := d.js.Stream(ctx, broker.Stream) // of its own, since Info is not safe to share
+	stream, err := d.js.Stream(ctx, natslink.Stream) // of its own, since Info is not safe to share
 	if err != nil {
 		return nil, err
 	}
-	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(broker.Batches(broker.Token(d.board), d.run, "*", "*")))
+	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(natslink.Batches(natslink.Token(d.board), d.run, "*", "*")))
 	if err != nil {
 		return nil, err
 	}
 	for subject := range info.State.Subjects {
-		if at, ok := broker.ParseSubject(subject); ok {
+		if at, ok := natslink.ParseSubject(subject); ok {
 			parts = append(parts, at.Part)
 		}
 	}
@@ -89,15 +89,15 @@ func (d *download) parts(ctx context.Context) (parts []uint64, _ error) {
 
 // fetch reads a part into the scratch file. Of each batch, it takes the first that is sound.
 func (d *download) fetch(ctx context.Context, part uint64) (map[uint64]place, error) {
-	subject := broker.Batches(broker.Token(d.board), d.run, strconv.FormatUint(part, 10), "*")
+	subject := natslink.Batches(natslink.Token(d.board), d.run, strconv.FormatUint(part, 10), "*")
 	places := map[uint64]place{}
 	for from, offset := uint64(1), int64(0); ; {
-		m, err := getMessage(ctx, d.js.Conn(), broker.Stream, broker.NextRequest(subject, from))
+		m, err := getMessage(ctx, d.js.Conn(), natslink.Stream, natslink.NextRequest(subject, from))
 		if err != nil || m == nil || m.Seq > d.until {
 			return places, err
 		}
 		from = m.Seq + 1
-		if _, b, err := broker.Open(&d.unpacker, m.Subject, m.Data); err == nil && places[b.Seq].size == 0 {
+		if _, b, err := natslink.Open(&d.unpacker, m.Subject, m.Data); err == nil && places[b.Seq].size == 0 {
 			if _, err := d.scratch.WriteAt(m.Data, offset); err != nil {
 				return nil, errors.Join(err, errors.New("free some space in the hub's data folder"))
 			}

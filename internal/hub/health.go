@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"jetlag/internal/fleet"
+	"jetlag/internal/hub/fleet"
 )
 
 type health struct {

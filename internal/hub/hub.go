@@ -11,9 +11,9 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"jetlag/internal/fleet"
+	"jetlag/internal/hub/fleet"
 	"jetlag/internal/hub/ledger"
-	"jetlag/internal/link/broker"
+	"jetlag/internal/link/natslink"
 )
 
 // patience is for one reply of the broker.
@@ -86,7 +86,7 @@ func (h *Hub) load(ctx context.Context) error {
 // follow reads what any hub has written since the last time.
 func (h *Hub) follow(ctx context.Context) (err error) {
 	h.followed, err = h.boards.scan(ctx, "*", h.followed, func(key string, revision uint64, data []byte) error {
-		name, ok := broker.Name(key)
+		name, ok := natslink.Name(key)
 		if !ok || h.recall(name).revision >= revision {
 			return nil
 		}

@@ -10,12 +10,12 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"jetlag/internal/link/broker"
+	"jetlag/internal/link/natslink"
 	"jetlag/internal/record"
 )
 
 // lanes are also the names of their consumers, which all hubs share.
-var lanes = []string{broker.LaneSummary, broker.LaneDetail}
+var lanes = []string{natslink.LaneSummary, natslink.LaneDetail}
 
 // A round takes what comes within its time, or until it is full. It then writes each board once.
 const (
@@ -61,7 +61,7 @@ func (l *lane) pull(ctx context.Context, visit func(*nats.Msg, time.Time)) error
 	l.pulls++
 	reply := l.inbox + strconv.Itoa(l.pulls)
 	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, mostPulled, mostPulledBytes, roundTime)
-	if err := l.js.Conn().PublishRequest("$JS.API.CONSUMER.MSG.NEXT."+broker.Stream+"."+l.name, reply, request); err != nil {
+	if err := l.js.Conn().PublishRequest("$JS.API.CONSUMER.MSG.NEXT."+natslink.Stream+"."+l.name, reply, request); err != nil {
 		return err
 	}
 	for count, silence := 0, time.NewTimer(4*roundTime); count < mostPulled; {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"jetlag/internal/link/broker"
+	"jetlag/internal/link/natslink"
 )
 
 // Version is that of the streams' layout, and of the records in them.
@@ -39,8 +39,8 @@ const (
 // setUp makes what is missing, and changes only what the options name.
 func (h *Hub) setUp(ctx context.Context) (err error) {
 	batches := jetstream.StreamConfig{
-		Name:     broker.Stream,
-		Subjects: []string{broker.Batches("*", "*", "*", broker.LaneSummary), broker.Batches("*", "*", "*", broker.LaneDetail)},
+		Name:     natslink.Stream,
+		Subjects: []string{natslink.Batches("*", "*", "*", natslink.LaneSummary), natslink.Batches("*", "*", "*", natslink.LaneDetail)},
 		MaxAge:   DefaultKeepFor, MaxBytes: DefaultKeepSize, MaxMsgSize: MaxMessage,
 		// Boards send no ids. One that does should not cost memory for long.
 		Duplicates: 100 * time.Millisecond,
@@ -61,7 +61,7 @@ func (h *Hub) setUp(ctx context.Context) (err error) {
 		_, err := h.batches.Consumer(ctx, lane)
 		if errors.Is(err, jetstream.ErrConsumerNotFound) {
 			_, err = h.batches.CreateConsumer(ctx, jetstream.ConsumerConfig{
-				Durable: lane, FilterSubject: broker.Batches("*", "*", "*", lane),
+				Durable: lane, FilterSubject: natslink.Batches("*", "*", "*", lane),
 				AckPolicy: jetstream.AckExplicitPolicy, AckWait: ackWait, MaxAckPending: 16 * mostPulled,
 			})
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"jetlag/internal/link/broker"
+	"jetlag/internal/link/natslink"
 )
 
 // A table is a stream that keeps the last record of each key. A record's revision is its place in the stream, or 0 if there is none.
@@ -44,14 +44,14 @@ func (t table) get(ctx context.Context, key string, record any) (revision uint64
 	return stored.Seq, decode(stored.Data, record)
 }
 
-func getMessage(ctx context.Context, conn *nats.Conn, stream string, request []byte) (*broker.Stored, error) {
+func getMessage(ctx context.Context, conn *nats.Conn, stream string, request []byte) (*natslink.Stored, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	reply, err := conn.RequestWithContext(ctx, broker.GetMessage(stream), request)
+	reply, err := conn.RequestWithContext(ctx, natslink.GetMessage(stream), request)
 	if err != nil {
 		return nil, err
 	}
-	return broker.ParseStored(reply.Data)
+	return natslink.ParseStored(reply.Data)
 }
 
 var errConflict = errors.New("another hub has changed the record")

@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"os"
 
-	"jetlag/internal/files"
+	"jetlag/internal/sys/files"
 
 	"golang.org/x/sys/unix"
 )

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"jetlag/internal/testenv"
+	"jetlag/internal/testkit/testenv"
 )
 
 func TestAEDAT2Records(t *testing.T) {

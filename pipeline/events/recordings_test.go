@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"jetlag/internal/testenv"
+	"jetlag/internal/testkit/testenv"
 )
 
 // The expected figures come from the vendors' own decoders.

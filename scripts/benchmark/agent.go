@@ -12,9 +12,9 @@ import (
 
 	"github.com/creack/pty"
 
-	"jetlag/internal/agent"
-	"jetlag/internal/fakeboard"
-	"jetlag/internal/fakeline"
+	"jetlag/internal/onboard/agent"
+	"jetlag/internal/testkit/fakeboard"
+	"jetlag/internal/testkit/fakeline"
 )
 
 // agent runs three agents side by side, with the default configuration and an Orin Nano's files in a folder.

@@ -6,11 +6,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"jetlag/internal/fleet/fleettest"
+	"jetlag/internal/hub/fleet/fleettest"
 	"jetlag/internal/link"
+	"jetlag/internal/link/linkurl"
 	"jetlag/internal/link/outbox"
 	"jetlag/internal/record"
-	"jetlag/internal/transport"
 )
 
 // A crowd is boards that each send a recorded run at its own pace, through the real link.
@@ -28,7 +28,7 @@ func (b *bench) play(ctx context.Context, urls map[string]string, seconds int) (
 	}
 	c := &crowd{played: make(chan struct{})}
 	for name, url := range urls {
-		to, err := transport.Parse(url)
+		to, err := linkurl.Parse(url)
 		if err != nil {
 			return nil, err
 		}

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"jetlag/internal/fleet"
+	"jetlag/internal/hub/fleet"
 )
 
 // fleet has 500 boards send to one hub for five minutes.

@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"jetlag/internal/causes"
+	"jetlag/internal/analysis/causes"
 	"jetlag/internal/record"
 )
 

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"jetlag/internal/fakeboard"
+	"jetlag/internal/testkit/fakeboard"
 )
 
 // A variant is one way to run something. The first of a set is the base.

@@ -12,9 +12,9 @@ import (
 	"sync"
 
 	"jetlag/internal/analysis"
-	"jetlag/internal/answers"
+	"jetlag/internal/analysis/probestats"
+	"jetlag/internal/measure/run/convert"
 	"jetlag/internal/record"
-	"jetlag/internal/sample"
 	"jetlag/pipeline"
 )
 
@@ -37,7 +37,7 @@ func (b *bench) verify() error {
 		runs.Go(func() {
 			defer func() { <-slots }()
 			flags := fmt.Sprintf("run --json --backend cuda --verify --period 0 --warmup 0 --out /dev/null --frames %d --seed %d --burst 60000 %s",
-				frames, i, sample.Strategy(s).Flags())
+				frames, i, convert.Strategy(s).Flags())
 			summaries[i], errs[i] = summaryOf[analysis.Summary](b.command(flags))
 		})
 	}
@@ -62,7 +62,7 @@ func (b *bench) probeCommand(flags string) *exec.Cmd {
 
 // timer compares the probe's times for its long kernel with CUPTI's for the same launches.
 func (b *bench) timer() error {
-	s, err := summaryOf[answers.Summary](b.traced(b.traceFile(), b.probeCommand("--sections steady --pace busy")))
+	s, err := summaryOf[probestats.Summary](b.traced(b.traceFile(), b.probeCommand("--sections steady --pace busy")))
 	if err != nil {
 		return err
 	}
@@ -99,17 +99,17 @@ func (b *bench) timer() error {
 
 // probes runs two whole probes in a row. Each one's best must be the other's, or tied with it.
 func (b *bench) probes() error {
-	var best [2]*answers.Best
+	var best [2]*probestats.Best
 	fmt.Println()
 	for i := range best {
-		s, err := summaryOf[answers.Summary](b.probeCommand(""))
+		s, err := summaryOf[probestats.Summary](b.probeCommand(""))
 		if err != nil {
 			return err
 		}
 		best[i] = s.Best
 		fmt.Printf("probe %d: the best is %s, tied with %d others\n", i+1, s.Best.Name, len(s.Best.TiedWith))
 	}
-	admits := func(a, other *answers.Best) bool {
+	admits := func(a, other *probestats.Best) bool {
 		return a.Name == other.Name || slices.Contains(a.TiedWith, other.Name)
 	}
 	if !admits(best[0], best[1]) || !admits(best[1], best[0]) {

@@ -5,13 +5,13 @@ import (
 	"log"
 	"os"
 
-	"jetlag/internal/standin"
+	"jetlag/internal/measure/watch/preload"
 )
 
 func main() {
 	if log.SetFlags(0); len(os.Args) < 3 {
 		log.Fatal("usage: standin FILE COMPILER [FLAG...]")
-	} else if err := standin.Build(os.Args[2], os.Args[1], os.Args[3:]...); err != nil {
+	} else if err := preload.Build(os.Args[2], os.Args[1], os.Args[3:]...); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"strings"
 
-	"jetlag/internal/link/broker"
+	"jetlag/internal/link/natslink"
 )
 
 // Subjects returns all to which a member may publish and subscribe. Neither is empty, which a server would take for everything.
 func (m Member) Subjects() (publish, subscribe []string) {
 	sendFor := func(board string) {
-		publish = append(publish, broker.Batches(broker.Token(board), "*", "*", "*"))
-		subscribe = append(subscribe, broker.Acks(broker.Token(board), ">"))
+		publish = append(publish, natslink.Batches(natslink.Token(board), "*", "*", "*"))
+		subscribe = append(subscribe, natslink.Acks(natslink.Token(board), ">"))
 	}
 	switch m.Role {
 	case Gateway:
@@ -20,19 +20,19 @@ func (m Member) Subjects() (publish, subscribe []string) {
 		}
 		return publish, subscribe
 	case Operator:
-		return []string{broker.Requests("*"), broker.GetMessage(broker.Stream)}, []string{broker.Answers("*", "*"), broker.Readings("*")}
+		return []string{natslink.Requests("*"), natslink.GetMessage(natslink.Stream)}, []string{natslink.Answers("*", "*"), natslink.Readings("*")}
 	case Hub:
 		return []string{"jetlag.hub.>", "$JS.API.>", "$JS.ACK.>"}, []string{"_INBOX.>"}
 	}
 	sendFor(m.Name)
-	return append(publish, broker.Answers(broker.Token(m.Name), "*")), append(subscribe, broker.Requests(broker.Token(m.Name)))
+	return append(publish, natslink.Answers(natslink.Token(m.Name), "*")), append(subscribe, natslink.Requests(natslink.Token(m.Name)))
 }
 
 // NATSUser returns a member's entry among the users in nats-server's configuration.
 func (m Member) NATSUser() string {
 	publish, subscribe := m.Subjects()
 	return fmt.Sprintf("# %s %s\n{nkey: %s, permissions: {\n  publish: [\"%s\"]\n  subscribe: [\"%s\"]\n}}\n",
-		m.Role, broker.Token(m.Name), m.Key, strings.Join(publish, `", "`), strings.Join(subscribe, `", "`))
+		m.Role, natslink.Token(m.Name), m.Key, strings.Join(publish, `", "`), strings.Join(subscribe, `", "`))
 }
 
 func (r *Roster) natsUsers() []byte {

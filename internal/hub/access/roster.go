@@ -15,8 +15,8 @@ import (
 	"github.com/nats-io/nkeys"
 	"golang.org/x/sys/unix"
 
-	"jetlag/internal/files"
-	"jetlag/internal/link/broker"
+	"jetlag/internal/link/natslink"
+	"jetlag/internal/sys/files"
 )
 
 // The files in a hub's data folder. Neither holds a secret.
@@ -86,7 +86,7 @@ func (m Member) check() error {
 		return errors.New("name the boards for which the gateway speaks")
 	}
 	for _, name := range append([]string{m.Name}, m.Boards...) {
-		if err := broker.CheckName(name); err != nil {
+		if err := natslink.CheckName(name); err != nil {
 			return err
 		}
 	}
@@ -106,8 +106,8 @@ func (r *Roster) find(name string) int {
 }
 
 // Enrol adds a member, and returns its secrets, which are kept nowhere else.
-func (r *Roster) Enrol(m Member) (broker.Credentials, error) {
-	c := broker.Credentials{Version: broker.CredentialsVersion, Name: m.Name}
+func (r *Roster) Enrol(m Member) (natslink.Credentials, error) {
+	c := natslink.Credentials{Version: natslink.CredentialsVersion, Name: m.Name}
 	if err := m.check(); err != nil {
 		return c, err
 	} else if r.find(m.Name) >= 0 {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"jetlag/internal/fleet"
+	"jetlag/internal/hub/fleet"
 )
 
 // View returns the board as it is shown. The agent's word on it counts most, and then that of the latest runs.

@@ -14,7 +14,7 @@ import (
 	"go.bug.st/serial"
 	"golang.org/x/sys/unix"
 
-	"jetlag/internal/link/wire"
+	"jetlag/internal/link/serial/wire"
 )
 
 // An opener opens one port, again and again, and checks it each time.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"jetlag/internal/link"
-	"jetlag/internal/link/wire"
+	"jetlag/internal/link/serial/wire"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"jetlag/internal/fakeline"
-	"jetlag/internal/link/wire"
+	"jetlag/internal/link/serial/wire"
+	"jetlag/internal/testkit/fakeline"
 )
 
 func TestParse(t *testing.T) {

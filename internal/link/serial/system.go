@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"jetlag/internal/procstat"
+	"jetlag/internal/sys/procstat"
 
 	"golang.org/x/sys/unix"
 )

@@ -1,0 +1,55 @@
+// Package cli is what the command lines of jetlag and jetlag-hub have in common.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"jetlag/internal/report/textreport"
+)
+
+// Prepare gives a root command its version, and leaves its errors to [Complain].
+func Prepare(root *cobra.Command) {
+	root.Version, root.SilenceErrors, root.SilenceUsage = Version(), true, true
+	root.AddCommand(versionCommand())
+	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
+		// pflag would quote the value, and any part of a URL may be a secret.
+		if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+			if kind, _ := pflag.UnquoteUsage(bad.GetFlag()); kind == "URL" {
+				err = fmt.Errorf("--%s: %w", bad.GetFlag().Name, bad.Unwrap())
+			}
+		}
+		return fmt.Errorf("%w; see %s --help", err, c.CommandPath())
+	})
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Tell the build", Args: cobra.NoArgs,
+		Run: func(c *cobra.Command, _ []string) {
+			fmt.Printf("%s %s, built with %s for %s\n", c.Root().Name(), Version(), runtime.Version(), runtime.GOARCH)
+		},
+	}
+}
+
+var userInURL = regexp.MustCompile(`://\S*@`)
+
+// Complain prints the error that ends a program. A URL that was put where none belongs loses its password.
+func Complain(program string, err error) {
+	fmt.Fprintf(os.Stderr, "%s: %s\n", program, textreport.Printable(userInURL.ReplaceAllString(err.Error(), "://...@")))
+}
+
+// Version is what Go derived from the checkout: a tag, or a date and a commit.
+func Version() string {
+	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
+		return build.Main.Version
+	}
+	return "(devel)"
+}

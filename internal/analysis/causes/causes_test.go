@@ -1,0 +1,245 @@
+package causes_test
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"testing"
+	"time"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/analysis/causes"
+	"jetlag/internal/record"
+)
+
+const us, ms = time.Microsecond, time.Millisecond
+
+// A scenario is 1 kHz frames of 100 µs on a calm board, with one thing wrong at frame 1,500.
+type scenario struct {
+	watched bool
+	change  func(*record.Frame)
+	counts  map[string]int64
+	clients []string
+	sensors map[string]float64
+	always  bool // the change is in every frame
+	blind   bool // there is no evidence
+	frames  int64
+
+	usual         map[string]int64 // counts around every frame
+	lacks         string           // a count that the kernel does not keep
+	budget        float64          // in µs, if not the period
+	overCurrentAt int64            // the frame at which the count rises for good
+}
+
+const odd = 1500
+
+func (s scenario) run() *analysis.Summary {
+	var a analysis.Analyzer
+	budget := cmp.Or(s.budget, 1000)
+	out := record.NewStream(func(b *record.Batch) error {
+		a.Add(b)
+		return nil
+	})
+	out.Send(record.Batch{Manifest: &record.Manifest{PeriodUS: 1000, BudgetUS: budget, Pace: "sleep", Backend: "cuda", Host: record.Host{Cores: 4}}})
+	var end time.Duration
+	for first := int64(0); first < max(s.frames, 3000); first += 1000 {
+		columns := record.NewColumns(us)
+		var evidence []record.Evidence
+		for i := first; i < first+1000; i++ {
+			f := s.frame(i)
+			if f.Wake += max(end-f.Due, 0); record.Microseconds(f.Wake+f.Work) > budget {
+				f.Labels |= record.Miss
+			}
+			end = f.Due + f.Wake + f.Work
+			columns.Append(&f)
+			if !s.blind && (i%500 == 1 && !f.Has(record.Miss) || i == odd) {
+				evidence = append(evidence, s.evidence(&f))
+			}
+		}
+		out.Send(record.Batch{Frames: columns})
+		out.Send(record.Batch{Evidence: evidence, Telemetry: s.readings(first)})
+	}
+	return a.Summary()
+}
+
+func (s scenario) frame(i int64) record.Frame {
+	f := record.Frame{Index: i, Due: time.Duration(i) * ms, Wake: 10 * us, Work: 100 * us, Events: 1000, Split: true, Stage: 10 * us, Submit: 30 * us}
+	if s.watched {
+		f = record.Frame{Index: i, Due: f.Due, Work: f.Work, Pipeline: 1, Launch: 20 * us, Copy: 10 * us, Wait: 50 * us, Bytes: 4096}
+	}
+	if i == odd || s.always {
+		s.change(&f)
+	}
+	return f
+}
+
+func (s scenario) evidence(f *record.Frame) record.Evidence {
+	e := record.Evidence{Pipeline: f.Pipeline, Frame: f.Index, Counts: map[string]int64{
+		"span_us": 20_000, "run_queue_us": 150, "minor_faults": 2, "major_faults": 0, "seen_stopped": 0, "seen_blocked": 0, "throttled_us": 0, "io_pressure_us": 0,
+	}}
+	if maps.Copy(e.Counts, s.usual); f.Index == odd {
+		maps.Copy(e.Counts, s.counts)
+		e.GPUClients = s.clients
+	}
+	delete(e.Counts, s.lacks)
+	return e
+}
+
+func (s scenario) readings(first int64) (all []record.Series) {
+	for name, calm := range map[string]float64{"gpu.clock": 900, "gpu.limit": 900, "voltage.in": 19, "throttle.gpu": 0, "overcurrent.oc1": 7} {
+		series := record.Series{Name: name}
+		for at := first + 100; at < first+1000; at += 250 {
+			value, changed := s.sensors[name]
+			if !changed || at != odd+100 && !s.always {
+				value = calm
+			}
+			if name == "overcurrent.oc1" && s.overCurrentAt > 0 && at > s.overCurrentAt {
+				value++
+			}
+			series.AtUS, series.Values = append(series.AtUS, at*1000), append(series.Values, value)
+		}
+		all = append(all, series)
+	}
+	return all
+}
+
+func lateStart(f *record.Frame) { f.Wake += 10 * ms }
+func longHost(f *record.Frame)  { f.Work += 10 * ms } // in a run, it is the wait that takes the rest
+func longWait(f *record.Frame)  { f.Work, f.Wait = f.Work+10*ms, f.Wait+10*ms }
+
+func TestEachCauseNeedsItsEvidence(t *testing.T) {
+	type counts = map[string]int64
+	type sensors = map[string]float64
+	for i, c := range []struct {
+		want string
+		scenario
+	}{
+		{"stopped", scenario{change: lateStart, counts: counts{"seen_stopped": 2}}},
+		{"cpu-quota", scenario{change: lateStart, counts: counts{"throttled_us": 9000, "run_queue_us": 9900}}},
+		{"cpu-contention", scenario{change: longWait, counts: counts{"run_queue_us": 9900}, sensors: sensors{"throttle.gpu": 1}}},
+		{"late-wake", scenario{change: lateStart, counts: counts{"run_queue_us": 900}, sensors: sensors{"throttle.gpu": 1}}},
+		{"unexplained", scenario{change: lateStart, blind: true}},
+		{"unexplained", scenario{change: longWait}},
+		{"page-faults", scenario{watched: true, change: longHost, counts: counts{"minor_faults": 8000}}},
+		{"host-code", scenario{watched: true, change: longHost, counts: counts{"minor_faults": 100, "io_pressure_us": 9000}, clients: []string{"other"}}},
+		{"io-wait", scenario{watched: true, change: longHost, counts: counts{"disk_bytes": 4096, "io_pressure_us": 9000}}},
+		{"io-wait", scenario{watched: true, change: longHost, counts: counts{"disk_bytes": 4096, "io_pressure_us": 2000}}},
+		{"host-code", scenario{watched: true, change: longHost, counts: counts{"disk_bytes": 4096}}},
+		{"unexplained", scenario{watched: true, change: longHost, counts: counts{"disk_bytes": 4096}, lacks: "io_pressure_us"}},
+		{"host-code", scenario{watched: true, change: longHost, usual: counts{"disk_bytes": 4096}, lacks: "io_pressure_us"}},
+		{"hidden-sync", scenario{watched: true, change: func(f *record.Frame) { f.Work, f.Alloc, f.Labels = f.Work+10*ms, 10*ms, record.ImplicitSync }}},
+		{"input-burst", scenario{change: func(f *record.Frame) { f.Work, f.Events = f.Work+10*ms, 100_000 }}},
+		{"unexplained", scenario{change: func(f *record.Frame) { f.Work, f.Events = f.Work+10*ms, 2000 }}},
+		{"gpu-contention", scenario{change: longWait, clients: []string{"other"}}},
+		{"gpu-clock", scenario{change: longWait, sensors: sensors{"gpu.clock": 300}}},
+		{"unexplained", scenario{change: longWait, sensors: sensors{"gpu.clock": 300, "gpu.limit": 300}}},
+		{"thermal", scenario{change: longWait, sensors: sensors{"gpu.clock": 300, "throttle.gpu": 1}}},
+		{"over-current", scenario{change: longWait, sensors: sensors{"overcurrent.oc1": 9}}},
+		{"under-voltage", scenario{change: longWait, sensors: sensors{"overcurrent.oc1": 9, "voltage.in": 16}}},
+	} {
+		s := c.run()
+		// Ten milliseconds take 11 or 12 frames to work off, at 0.9 ms a frame.
+		if len(s.Causes) != 1 || s.Causes[0].Cause != c.want || s.Causes[0].Misses != s.Misses || s.Misses < 11 || s.Diagnosis.Incidents[0].Frame != odd {
+			t.Errorf("case %d: want %s, got %+v in %d misses", i, c.want, s.Causes, s.Misses)
+		}
+	}
+}
+
+func TestAStallWithoutEvidenceBorrowsOnlyFromItsLike(t *testing.T) {
+	s := scenario{always: true, clients: []string{"other"}, change: func(f *record.Frame) {
+		switch f.Index {
+		case odd, odd - 100, odd + 100, odd + 1200:
+			longWait(f)
+		case odd + 200:
+			lateStart(f)
+		case odd + 300:
+			f.Work += ms
+		}
+	}}.run()
+	got := map[int64]string{}
+	for _, i := range s.Diagnosis.Incidents {
+		if i.Cause != "unexplained" {
+			got[i.Frame] = i.Evidence
+		}
+	}
+	const own, lent = "the GPU was also in use by other", " (going by the counters of a similar stall beside it)"
+	if !maps.Equal(got, map[int64]string{odd: own, odd - 100: own + lent, odd + 100: own + lent}) {
+		t.Error(got)
+	}
+}
+
+func TestWaitsBetweenGoodFramesExcuseNoStall(t *testing.T) {
+	type counts = map[string]int64
+	for want, waited := range map[string]int64{"cpu-contention": 10_000, "late-wake": 2000} {
+		steady := counts{"run_queue_us": waited}
+		if s := (scenario{change: func(f *record.Frame) { f.Wake += 3 * ms }, usual: steady}).run(); s.Causes[0].Cause != want {
+			t.Errorf("want %s, got %+v", want, s.Causes)
+		}
+	}
+}
+
+func TestAnOverCurrentLastsAsLongAsTheMissesThatItBegan(t *testing.T) {
+	for _, c := range []struct{ first, want int64 }{{odd, 1000}, {odd + 120, 880}, {odd - 800, 0}} {
+		s := scenario{budget: 500, always: true, overCurrentAt: odd, change: func(f *record.Frame) {
+			if f.Index >= c.first && f.Index < odd+1000 || f.Index > odd+1200 {
+				f.Work += 600 * us
+			}
+		}}.run()
+		// The 250 frames between the readings around the rise, and the next 100, are its own in any case.
+		i := slices.IndexFunc(s.Causes, func(c causes.Cause) bool { return c.Cause == "over-current" })
+		if i < 0 || s.Causes[i].Misses < c.want || s.Causes[i].Misses > max(c.want, 351) {
+			t.Errorf("from frame %d: %+v", c.first, s.Causes)
+		}
+	}
+}
+
+func TestAFaultInEveryFrame(t *testing.T) {
+	slow := func(f *record.Frame) { f.Work = 1200 * us }
+	for want, sensors := range map[string]map[string]float64{"over-budget": nil, "gpu-clock": {"gpu.clock": 300}, "thermal": {"throttle.gpu": 3}} {
+		if s := (scenario{change: slow, always: true, sensors: sensors}).run(); len(s.Causes) != 1 || s.Causes[0].Cause != want || s.Causes[0].Misses != 3000 {
+			t.Errorf("want %s, got %+v", want, s.Causes)
+		}
+	}
+}
+
+func TestWhatWasRuledOutAndWhatWasNotSeen(t *testing.T) {
+	d := scenario{change: lateStart, counts: map[string]int64{"run_queue_us": 9900}, sensors: map[string]float64{"throttle.gpu": 1}}.run().Diagnosis
+	if !slices.Contains(d.RuledOut, "gpu-clock") || slices.Contains(d.RuledOut, "thermal") || len(d.Unseen) > 0 || *d.Causes[0].InGood != 0 {
+		t.Errorf("%+v", d)
+	}
+	if i := d.Incidents[0]; i.Grew != "wake" || i.Stages[0].US != 10_010 || i.Stages[0].NormalUS != 10 || i.Due != 1.5 {
+		t.Errorf("%+v", i)
+	}
+	d = scenario{change: lateStart, blind: true}.run().Diagnosis
+	if slices.Contains(d.RuledOut, "cpu-contention") || len(d.Unseen) < 5 {
+		t.Errorf("%+v", d)
+	}
+}
+
+func TestEveryMissOfALongRunHasOneCause(t *testing.T) {
+	s := scenario{frames: 200_000, always: true, change: func(f *record.Frame) {
+		if f.Index%7 == 3 {
+			f.Wake += time.Duration(f.Index%5000) * us
+		}
+	}}.run()
+	var charged int64
+	for _, c := range s.Causes {
+		charged += c.Misses
+	}
+	if worst := s.Diagnosis.Incidents; charged != s.Misses || len(worst) != 1000 || worst[0].LatencyUS != s.Latency["end_to_end"].Max {
+		t.Errorf("%d of %d misses, %d incidents", charged, s.Misses, len(worst))
+	}
+}
+
+func TestABacklogThatGrowsRanksByItsPeak(t *testing.T) {
+	s := scenario{always: true, change: func(f *record.Frame) {
+		if f.Index == 100 {
+			lateStart(f)
+		} else if f.Index >= 1000 && f.Index < 1100 {
+			f.Work = 1500 * us
+		}
+	}}.run()
+	if worst := s.Diagnosis.Incidents[0]; worst.Frame < 1000 || worst.PeakUS != s.Latency["end_to_end"].Max || worst.LatencyUS > 5000 {
+		t.Errorf("%+v", worst)
+	}
+}

@@ -1,0 +1,94 @@
+package causes_test
+
+import (
+	"io"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/analysis/causes"
+	"jetlag/internal/record"
+	"jetlag/internal/report/textreport"
+)
+
+// A forger makes values that no recorder would write, among plausible ones.
+type forger struct{ *rand.Rand }
+
+func pick[T any](f forger, from ...T) T { return from[f.IntN(len(from))] }
+
+func (f forger) number() int64 {
+	return pick(f, 0, 1, -1, math.MaxInt64, math.MinInt64, f.Int64(), f.Int64N(50), f.Int64N(1e6), f.Int64N(1e6), f.Int64N(1e11))
+}
+
+func (f forger) span() time.Duration { return time.Duration(f.number()) }
+
+func (f forger) value() float64 {
+	return pick(f, math.NaN(), math.Inf(1), math.Inf(-1), math.MaxFloat64, float64(f.number()), 1000)
+}
+
+func (f forger) batch(frame int64) *record.Batch {
+	e := record.Evidence{Pipeline: f.IntN(2), Frame: frame - f.Int64N(3), Counts: map[string]int64{}, GPUClients: pick(f, nil, []string{""})}
+	for range f.IntN(8) {
+		e.Counts[pick(f, "span_us", "run_queue_us", "preemptions", "cpu_pressure_us", "minor_faults", "seen_stopped", "seen_blocked", "throttled_us")] = f.number()
+	}
+	sensor := pick(f, "gpu.clock", "gpu.limit", "voltage.in", "throttle.gpu", "overcurrent.oc1")
+	return &record.Batch{
+		Manifest: pick(f, nil, &record.Manifest{PeriodUS: f.value(), BudgetUS: f.value()}), Frames: &record.Columns{Pipeline: f.IntN(2)}, Evidence: []record.Evidence{e},
+		Telemetry: []record.Series{{Name: sensor, AtUS: []int64{f.number(), f.number()}, Values: slices.Repeat([]float64{f.value()}, f.IntN(4))}},
+	}
+}
+
+func FuzzForgedBatches(f *testing.F) {
+	for seed := range uint64(50) {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, seed uint64) {
+		forge := forger{rand.New(rand.NewPCG(seed, 0))}
+		var a causes.Analyzer
+		var missed, charged int64
+		for i := range forge.Int64N(500) {
+			frame := record.Frame{
+				Index: pick(forge, i, i, i, forge.number()), Pipeline: forge.IntN(2), Labels: record.Labels(forge.Int64()), Split: forge.IntN(2) == 0,
+				Due: forge.span(), Wake: forge.span(), Work: forge.span(), Submit: forge.span(), Alloc: forge.span(), Wait: forge.span(), Events: forge.number(),
+			}
+			if a.Frames(frame.Pipeline)(&frame); frame.Has(record.Miss) {
+				missed++
+			}
+			a.Add(forge.batch(i))
+		}
+		d, _ := a.Diagnosis(nil)
+		for _, c := range d.Causes {
+			charged += c.Misses
+		}
+		if err := textreport.JSON(io.Discard, d); err != nil || charged != missed {
+			t.Errorf("%d of %d misses: %v", charged, missed, err)
+		}
+		_ = textreport.Why(io.Discard, &analysis.Summary{Diagnosis: d})
+	})
+}
+
+// Each of these is small once compressed. Were its cost to grow with its square, the test would run for minutes.
+func TestBulkyForgeriesCostLittle(t *testing.T) {
+	var a causes.Analyzer
+	backwards := record.Series{Name: "gpu.clock"}
+	for at := int64(500_000); at > 0; at-- {
+		backwards.AtUS, backwards.Values = append(backwards.AtUS, at), append(backwards.Values, 1)
+	}
+	a.Add(&record.Batch{Manifest: &record.Manifest{BudgetUS: 1000}, Telemetry: []record.Series{backwards}})
+	names := slices.Repeat([]string{strings.Repeat("x", 1000)}, 100)
+	for i := range int64(2000) {
+		frame := record.Frame{Index: i, Due: time.Duration(i) * time.Second, Work: 100 * us, Split: true}
+		if i%2 == 1 {
+			frame.Work, frame.Labels = 10*ms, record.Miss
+		}
+		a.Frames(0)(&frame)
+		a.Add(&record.Batch{Evidence: []record.Evidence{{Frame: i, GPUClients: names}}})
+	}
+	if d, _ := a.Diagnosis(nil); d.Causes[0].Cause != "gpu-contention" || len(d.Incidents[0].Evidence) > 300 {
+		t.Errorf("%s, with %d bytes of evidence", d.Causes[0].Cause, len(d.Incidents[0].Evidence))
+	}
+}

@@ -1,0 +1,127 @@
+// Package probestats turns a probe's samples into figures, answers and advice.
+package probestats
+
+import (
+	"jetlag/internal/analysis"
+	"jetlag/internal/record"
+)
+
+// Summary is what a probe found. Its JSON keys are a contract; a figure that was not measured is absent.
+type Summary struct {
+	Manifest *record.Manifest `json:"manifest,omitempty"`
+	Samples  int64            `json:"samples"` // without warm-up
+	analysis.Integrity
+	analysis.Conditions
+
+	Sections []*Section `json:"sections"`
+	Best     *Best      `json:"best,omitempty"`
+	Advice   []string   `json:"advice"`
+}
+
+// Section is one question.
+type Section struct {
+	Name     string           `json:"name"`
+	Question string           `json:"question"`
+	Answer   string           `json:"answer,omitempty"`
+	Cases    []*Case          `json:"cases,omitempty"`
+	Skipped  []record.Skipped `json:"skipped,omitempty"`
+}
+
+// Best is the strategy to use: the lowest p99, with the p50 deciding a tie.
+type Best struct {
+	Name     string           `json:"name"`
+	Strategy *record.Strategy `json:"strategy,omitempty"`
+	Flags    string           `json:"flags,omitempty"`
+	TiedWith []string         `json:"tied_with"`
+}
+
+// questions holds, for each section, what it asks and what answers it.
+var questions = map[string]struct {
+	text   string
+	answer func(*Summary, *Section)
+}{
+	record.SectionEmpty:    {"What does an empty kernel cost, for each way of waiting?", answerEmpty},
+	record.SectionIdle:     {"What does idling cost?", answerIdle},
+	record.SectionCopy:     {"What do copies cost?", answerCopy},
+	record.SectionOverlap:  {"Do two streams overlap on this GPU?", answerOverlap},
+	record.SectionLaunch:   {"Does timing only the launch mislead?", answerLaunch},
+	record.SectionSteady:   {"How steady is a kernel's time?", answerSteady},
+	record.SectionStrategy: {"Which strategy is best for my frame?", answerStrategy},
+	record.SectionBatch:    {"Is batching worth it?", answerBatch},
+}
+
+// Analyzer takes the batches of one probe, in order. The zero value is ready.
+// It keeps the samples: a probe's length is bounded.
+type Analyzer struct {
+	analysis.Ledger
+	cases   map[int]*samples
+	samples int64
+
+	visits, latestCase int
+}
+
+// Add takes the next batch.
+func (a *Analyzer) Add(b *record.Batch) {
+	if a.Ledger.Add(b); b.Frames == nil || b.Frames.Case == 0 || b.Frames.Warmup {
+		return
+	}
+	if a.cases == nil {
+		a.cases = map[int]*samples{}
+	}
+	if a.cases[b.Frames.Case] == nil {
+		a.cases[b.Frames.Case] = new(samples)
+	}
+	if b.Frames.Case != a.latestCase {
+		a.visits, a.latestCase = a.visits+1, b.Frames.Case
+	}
+	for f := range b.Frames.All() {
+		a.cases[b.Frames.Case].add(f)
+		a.samples++
+	}
+}
+
+// Done returns the share of the probe's visits that have begun, from 0 to 1. The batches must be a probe's.
+func (a *Analyzer) Done() float64 {
+	return min(float64(a.visits)/float64(max(a.Manifest.Probe.Visits, 1)), 1)
+}
+
+// IsProbe reports whether the batches so far are a probe's.
+func (a *Analyzer) IsProbe() bool { return a.Manifest != nil && a.Manifest.Probe != nil }
+
+// Summary answers the questions. The batches must be a probe's.
+func (a *Analyzer) Summary() *Summary {
+	s := &Summary{
+		Manifest: a.Manifest, Samples: a.samples, Integrity: a.Integrity(a.Tally.Served - a.samples), Conditions: a.Conditions(),
+		Sections: []*Section{}, Advice: []string{},
+	}
+	for _, name := range record.Sections {
+		section := &Section{Name: name, Question: questions[name].text}
+		for i, c := range a.Manifest.Probe.Cases {
+			if taken := a.cases[i+1]; c.Section == name && taken != nil {
+				section.Cases = append(section.Cases, taken.summarize(c))
+			}
+		}
+		for _, skipped := range a.Manifest.Probe.Skipped {
+			if skipped.Section == name {
+				section.Skipped = append(section.Skipped, skipped)
+			}
+		}
+		if len(section.Cases) > 0 {
+			questions[name].answer(s, section)
+		}
+		if len(section.Cases)+len(section.Skipped) > 0 {
+			s.Sections = append(s.Sections, section)
+		}
+	}
+	// Speed is no reason to choose what gave wrong results, nor to prefer it to what was not measured.
+	if s.Wrong > 0 || len(a.cases) < len(a.Manifest.Probe.Cases) {
+		for _, section := range s.Sections {
+			section.Answer = ""
+			for _, c := range section.Cases {
+				c.Best = false
+			}
+		}
+		s.Best, s.Advice = nil, []string{}
+	}
+	return s
+}

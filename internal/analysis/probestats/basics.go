@@ -1,0 +1,182 @@
+package probestats
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"jetlag/internal/record"
+)
+
+// This file answers the questions on single kernels and copies. A figure is a median unless it says otherwise.
+
+// margin is how much larger one median must be than another to count as different.
+const margin = 1.15
+
+func (s *Summary) advise(format string, args ...any) {
+	s.Advice = append(s.Advice, fmt.Sprintf(format, args...))
+}
+
+func (s *Section) say(format string, args ...any) {
+	s.Answer = strings.TrimSpace(s.Answer + " " + fmt.Sprintf(format, args...))
+}
+
+func answerEmpty(summary *Summary, s *Section) {
+	way := func(wait, sched string) *Case {
+		return s.find(func(c *Case) bool { return c.Strategy != nil && c.Strategy.Wait == wait && c.Strategy.Sched == sched })
+	}
+	spin, block := way("stream", "spin"), way("stream", "block")
+	if spin == nil {
+		return
+	}
+	s.say("%.1f us with a spinning stream synchronize: %.1f to launch and %.1f to wait.",
+		spin.P50(record.Work), spin.P50(record.Submit), spin.P50(record.Wait))
+	switch {
+	case block == nil:
+	case block.P50(record.Work) > margin*spin.P50(record.Work):
+		summary.advise("Call cudaSetDeviceFlags(cudaDeviceScheduleSpin) before any other CUDA call: an empty kernel takes %.0f us "+
+			"that way and %.0f us with a blocking wait, for %.0f and %.0f us of CPU.", spin.P50(record.Work), block.P50(record.Work), spin.CPU, block.CPU)
+	case spin.CPU > margin*block.CPU:
+		summary.advise("Call cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync): an empty kernel takes %.0f us that way and %.0f us "+
+			"spinning, for %.0f and %.0f us of CPU.", block.P50(record.Work), spin.P50(record.Work), block.CPU, spin.CPU)
+	}
+}
+
+func answerIdle(summary *Summary, s *Section) {
+	busy := s.find(func(c *Case) bool { return c.GapUS == 0 })
+	if busy == nil {
+		return
+	}
+	worst := busy
+	for _, c := range s.Cases {
+		if c.P50(record.Work) > worst.P50(record.Work) {
+			worst = c
+		}
+	}
+	if worst.P50(record.Work) <= margin*busy.P50(record.Work) {
+		s.say("Little: the work takes about %.0f us after any gap.", busy.P50(record.Work))
+		return
+	}
+	s.say("The same work takes %.0f us back to back, and %.0f us %s.", busy.P50(record.Work), worst.P50(record.Work), worst.Name)
+	// The launch call is the host's; the wait holds the GPU's waking and its clock.
+	s.say("The launch call goes from %.0f to %.0f us, and the wait from %.0f to %.0f.",
+		busy.P50(record.Submit), worst.P50(record.Submit), busy.P50(record.Wait), worst.P50(record.Wait))
+	summary.advise("Time cudaLaunchKernel and cudaStreamSynchronize at your real frame rate: work that takes %.0f us back to back "+
+		"takes %.0f us %s of idling.", busy.P50(record.Work), worst.P50(record.Work), worst.Name)
+}
+
+func answerCopy(summary *Summary, s *Section) {
+	var blocked, judged [2]int // of pageable and of pinned memory
+	var example *Case
+	for _, c := range s.Cases {
+		behind := s.withRole(c.Group, record.RoleBehind)
+		if c.Role != record.RoleCopy || behind == nil || c.Strategy == nil {
+			continue
+		}
+		c.Blocked = new(behind.P50(record.Submit) > behind.HoldUS/2 || s.copiesInTheCall(c))
+		memory := 0
+		if c.Strategy.Memory == "pinned" {
+			memory = 1
+		}
+		if judged[memory]++; *c.Blocked {
+			if blocked[memory]++; memory == 0 && c.Bytes == 1<<20 && example == nil {
+				example = c
+			}
+		}
+	}
+	if judged[0]+judged[1] > 0 {
+		s.say(`The "async" call blocked in %d of %d copies with pageable memory, and in %d of %d with pinned.`, blocked[0], judged[0], blocked[1], judged[1])
+	}
+	if example == nil {
+		return
+	}
+	twin := s.withRole(strings.Replace(example.Group, "pageable", "pinned", 1), record.RoleCopy)
+	if pin := s.find(func(c *Case) bool { return c.Role == record.RolePin && c.Bytes == example.Bytes }); twin != nil && pin != nil {
+		summary.advise("Give cudaMemcpyAsync memory from cudaHostAlloc: for 1 MB, the call holds the host for %.0f us with "+
+			"ordinary memory and %.0f us with pinned. Allocate it once, since pinning 1 MB takes %.0f us.",
+			example.P50(record.Submit), twin.P50(record.Submit), pin.P50(record.Submit))
+	}
+}
+
+// copiesInTheCall reports whether even the quickest call lasted for much of its copy, and far longer
+// than enqueueing one needs to. A slow host lengthens many calls, but not all.
+func (s *Section) copiesInTheCall(c *Case) bool {
+	return c.quickestCall > max(c.P50(record.Device)/2, 4*s.quickestCall(c.Bytes))
+}
+
+func (s *Section) quickestCall(bytes int64) float64 {
+	quickest := math.Inf(1)
+	for _, c := range s.Cases {
+		if c.Role == record.RoleCopy && c.Bytes == bytes && len(c.work) > 0 {
+			quickest = min(quickest, c.quickestCall)
+		}
+	}
+	return quickest
+}
+
+func answerOverlap(_ *Summary, s *Section) {
+	kernel := s.withRole("", record.RoleAlone)
+	for _, two := range s.Cases {
+		one := s.withRole(two.Group, record.RoleOneStream)
+		if two.Role != record.RoleTwoStreams || one == nil || kernel == nil || len(two.work) == 0 {
+			continue
+		}
+		// Full overlap hides the shorter piece.
+		shorter := kernel.P50(record.Work)
+		if other := s.withRole(two.Group, record.RoleAlone); other != nil {
+			shorter = min(shorter, other.P50(record.Work))
+		}
+		verdict := "No"
+		if one.P50(record.Work)-two.P50(record.Work) > shorter/2 {
+			verdict = "Yes"
+		}
+		s.say("%s for %s: %.0f us on two streams, against %.0f on one.", verdict, two.Group, two.P50(record.Work), one.P50(record.Work))
+	}
+}
+
+func answerLaunch(summary *Summary, s *Section) {
+	var quick, fast *Case
+	for _, a := range s.Cases {
+		b := s.find(func(b *Case) bool {
+			return a.Group == b.Group && margin*a.P50(record.Submit) < b.P50(record.Submit) && a.P50(record.Work) > margin*b.P50(record.Work)
+		})
+		if b == nil {
+			continue
+		}
+		if quick == nil {
+			s.say("Yes.")
+			quick, fast = a, b
+		}
+		s.say("To %s, %s is enqueued sooner than %s (%.0f against %.0f us), and done later (%.0f against %.0f).",
+			a.Group, a.Name, b.Name, a.P50(record.Submit), b.P50(record.Submit), a.P50(record.Work), b.P50(record.Work))
+	}
+	if quick == nil {
+		s.say("No ranking reversed here, but the launch is only a part of each time.")
+		return
+	}
+	summary.advise("Stop your timers after cudaStreamSynchronize: the launch alone shows %.0f us for work that takes %.0f, and ranks it "+
+		"ahead of a way that takes %.0f.", quick.P50(record.Submit), quick.P50(record.Work), fast.P50(record.Work))
+}
+
+func answerSteady(summary *Summary, s *Section) {
+	first := s.find(func(c *Case) bool { return c.ClockMHz != nil && c.P50(record.Running) > 0 })
+	if first == nil {
+		return
+	}
+	s.say("The kernel runs for %.1f us (p99 %.1f) %s.", first.P50(record.Running), first.P99(record.Running), first.Name)
+	clock := *first.ClockMHz
+	var throttled, samples int64
+	for _, c := range s.Cases {
+		if c.ClockMHz != nil {
+			clock = Range{min(clock.From, c.ClockMHz.From), max(clock.To, c.ClockMHz.To)}
+			throttled, samples = throttled+*c.Throttled, samples+c.Samples
+		}
+	}
+	s.say("The GPU's clock was %.0f to %.0f MHz; %d of %d samples ran below 90%% of its rating.", clock.From, clock.To, throttled, samples)
+	if gpu := summary.Manifest.GPU; gpu != nil && 10*throttled > samples {
+		summary.advise("Raise the GPU's lowest clock (jetson_clocks on a Jetson), which no CUDA call can do: at this load it fell to %.0f MHz "+
+			"of a rated %d.", clock.From, gpu.ClockMHz)
+	}
+}
+
+func tenths(value float64) *float64 { return new(math.Round(10*value) / 10) }

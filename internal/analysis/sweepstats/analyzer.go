@@ -1,0 +1,168 @@
+// Package sweepstats turns a sweep's batches into figures for each profile, and picks the cheapest that holds the budget.
+package sweepstats
+
+import (
+	"slices"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/record"
+)
+
+// Summary is what a sweep found. Its JSON keys are a contract; a figure that was not measured is absent.
+type Summary struct {
+	Manifest *record.Manifest `json:"manifest,omitempty"`
+	Rounds   int              `json:"rounds"` // finished, of all profiles
+	analysis.Integrity
+
+	MaxMiss float64          `json:"max_miss_percent"`
+	Verdict analysis.Verdict `json:"verdict"`
+	Pick    *Pick            `json:"pick,omitempty"`
+	// Caveats are what qualifies the pick, or the lack of one.
+	Caveats  []string   `json:"caveats,omitempty"`
+	Profiles []*Profile `json:"profiles"`
+}
+
+// Profile is the figures of one profile, over its finished rounds.
+type Profile struct {
+	Name            string           `json:"name"`
+	Frames          int64            `json:"frames"`
+	Misses          int64            `json:"misses"`
+	Missing         int64            `json:"missing,omitempty"` // a program's periods with no frame
+	LongestMissRun  int64            `json:"longest_miss_run"`
+	Verdict         analysis.Verdict `json:"verdict,omitempty"`
+	Gate            *analysis.Gate   `json:"gate,omitempty"`
+	ThrottledRounds int              `json:"throttled_rounds"`
+
+	Clocks  map[string]analysis.Clock `json:"clocks,omitempty"`
+	Figures map[Figure]Estimate       `json:"figures"`
+	Rounds  []Round                   `json:"rounds"`
+
+	described *record.Profile
+}
+
+// Round is one finished round.
+type Round struct {
+	Number    int                `json:"round"` // in the whole sweep, from 1
+	Frames    int64              `json:"frames"`
+	Misses    int64              `json:"misses"`
+	Figures   map[Figure]float64 `json:"figures"`
+	Throttled []string           `json:"throttled,omitempty"`
+}
+
+// Analyzer takes the batches of one sweep, in order. The zero value is ready.
+type Analyzer struct {
+	analysis.Ledger
+	current  *analysis.Analyzer // of the round that is going on
+	inRound  int
+	received uint64       // batches of that round
+	unplaced []endedRound // until a manifest tells whose they are
+	finished map[int]*rounds
+	frames   int64 // recorded in finished rounds
+}
+
+type endedRound struct {
+	number int
+	run    *analysis.Analyzer
+}
+
+// mostUnplaced bounds the memory for a file whose first batch is damaged. Its last repeats the manifest.
+const mostUnplaced = 250
+
+type rounds struct {
+	pool analysis.Pool
+	list []Round
+}
+
+// IsSweep reports whether the batches so far are known to be a sweep's.
+func (a *Analyzer) IsSweep() bool {
+	return a.Manifest != nil && a.Manifest.Sweep != nil || a.inRound > 0
+}
+
+// Add takes the next batch.
+func (a *Analyzer) Add(b *record.Batch) {
+	if b.InRound == 0 {
+		a.Ledger.Add(b)
+		a.place()
+		return
+	}
+	a.Ledger.Add(&record.Batch{Seq: b.Seq, Tally: b.Tally})
+	if b.InRound != a.inRound || a.current == nil {
+		a.current, a.inRound, a.received = new(analysis.Analyzer), b.InRound, 0
+	}
+	// A round is read as a run of its own.
+	own := record.Batch{Seq: a.received, Frames: b.Frames, Telemetry: b.Telemetry, Pipeline: b.Pipeline}
+	if a.received++; b.Round != nil {
+		own.Tally, own.End = &b.Round.Tally, &b.Round.End
+	}
+	if a.current.Add(&own); b.Round == nil {
+		return
+	}
+	if len(a.unplaced) < mostUnplaced {
+		a.unplaced = append(a.unplaced, endedRound{a.inRound, a.current})
+	}
+	a.current = nil
+	a.place()
+}
+
+// place gives the rounds that have ended to their profiles. The frames of one that fits none count as lost.
+func (a *Analyzer) place() {
+	if a.Manifest == nil || a.Manifest.Sweep == nil {
+		return
+	}
+	plan := a.Manifest.Sweep
+	for _, round := range a.unplaced {
+		if round.number < 1 || round.number > len(plan.Order) {
+			continue
+		}
+		if profile := plan.Order[round.number-1]; profile >= 0 && profile < len(plan.Profiles) {
+			a.finish(profile, round)
+		}
+	}
+	a.unplaced = nil
+}
+
+func (a *Analyzer) finish(profile int, round endedRound) {
+	if a.finished == nil {
+		a.finished = map[int]*rounds{}
+	}
+	if a.finished[profile] == nil {
+		a.finished[profile] = new(rounds)
+	}
+	r, s := a.finished[profile], round.run.Summary()
+	r.pool.Add(round.run)
+	r.list = append(r.list, Round{round.number, s.Frames, s.Misses, figuresOf(s, a.Manifest.PeriodUS), s.Throttled})
+	a.frames += s.Frames - s.Unserved
+}
+
+// Summary returns the figures so far, judged against a limit on the miss rate, in percent.
+func (a *Analyzer) Summary(maxMiss float64) *Summary {
+	s := &Summary{Manifest: a.Manifest, Integrity: a.Integrity(a.Tally.Served - a.frames), MaxMiss: maxMiss, Profiles: []*Profile{}}
+	if a.Manifest != nil && a.Manifest.Sweep != nil {
+		for i := range a.Manifest.Sweep.Profiles {
+			p := summarize(&a.Manifest.Sweep.Profiles[i], a.finished[i], maxMiss)
+			s.Profiles, s.Rounds = append(s.Profiles, p), s.Rounds+len(p.Rounds)
+		}
+	}
+	s.choose()
+	return s
+}
+
+func summarize(described *record.Profile, r *rounds, maxMiss float64) *Profile {
+	p := &Profile{Name: described.Name, Figures: map[Figure]Estimate{}, Rounds: []Round{}, described: described}
+	if r == nil {
+		return p
+	}
+	all := r.pool.Summary(described)
+	all.Judge(maxMiss)
+	p.Frames, p.Misses, p.LongestMissRun, p.Verdict, p.Gate = all.Frames, all.Misses, all.LongestMissRun, all.Verdict, all.Gate
+	p.Clocks, p.Rounds, p.Figures = all.Clocks, slices.Clone(r.list), estimates(r.list, all)
+	if all.Watched != nil {
+		p.Missing = all.Missing
+	}
+	for _, round := range r.list {
+		if len(round.Throttled) > 0 {
+			p.ThrottledRounds++
+		}
+	}
+	return p
+}

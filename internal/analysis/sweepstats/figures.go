@@ -1,0 +1,98 @@
+package sweepstats
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mathext"
+	"gonum.org/v1/gonum/stat"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/record"
+)
+
+// Figure names a measure of a round, with its unit.
+type Figure string
+
+// The figures.
+const (
+	Sync        Figure = "sync_us"     // the median of wait
+	Overhead    Figure = "overhead_us" // the median of overhead
+	P50         Figure = "p50_us"      // of end_to_end, like the next two
+	P99         Figure = "p99_us"
+	P999        Figure = "p999_us"
+	Power       Figure = "watts"
+	Energy      Figure = "millijoules_per_frame"
+	Temperature Figure = "celsius" // of the hottest zone
+)
+
+// Estimate is a figure over all of a profile's rounds. With two or more, their spread gives a 95% interval.
+type Estimate struct {
+	Value float64  `json:"value"`
+	Low   *float64 `json:"low,omitempty"`
+	High  *float64 `json:"high,omitempty"`
+}
+
+func figuresOf(s *analysis.Summary, periodUS float64) map[Figure]float64 {
+	figures := map[Figure]float64{}
+	if l, ok := s.Latency[record.EndToEnd.String()]; ok {
+		figures[P50], figures[P99], figures[P999] = l.P50, l.P99, l.P999
+	}
+	for figure, stage := range map[Figure]record.Figure{Sync: record.Wait, Overhead: record.Overhead} {
+		if l, ok := s.Latency[stage.String()]; ok {
+			figures[figure] = l.P50
+		}
+	}
+	if celsius, ok := s.Hottest(); ok {
+		figures[Temperature] = celsius
+	}
+	if power, ok := s.Telemetry["power.total"]; ok {
+		// A loop that falls behind spends more than a period on each frame.
+		if figures[Power] = power.Mean; s.Frames > s.Unserved {
+			figures[Energy] = rounded(power.Mean * max(periodUS, s.Span/float64(s.Frames-s.Unserved)) / 1000)
+		}
+	}
+	return figures
+}
+
+// estimates gives each figure's mean over the rounds, except that percentiles are those of all the frames.
+func estimates(rounds []Round, pooled *analysis.Summary) map[Figure]Estimate {
+	values := map[Figure][]float64{}
+	for _, round := range rounds {
+		for figure, value := range round.Figures {
+			values[figure] = append(values[figure], value)
+		}
+	}
+	all, percentiles := map[Figure]Estimate{}, figuresOf(pooled, 0)
+	for figure, list := range values {
+		value := stat.Mean(list, nil)
+		if figure == P50 || figure == P99 || figure == P999 {
+			value = percentiles[figure]
+		}
+		all[figure] = estimate(value, list, figure != Temperature)
+	}
+	return all
+}
+
+// estimate takes Student's interval. Times and powers vary by factors, so theirs is of the logarithm.
+func estimate(value float64, rounds []float64, byFactors bool) Estimate {
+	e := Estimate{Value: rounded(value)}
+	if len(rounds) < 2 {
+		return e
+	}
+	scale, back := func(x float64) float64 { return x }, func(x float64) float64 { return x }
+	if byFactors {
+		const floor = 0.001 // a stored time may be 0
+		scale, back = func(x float64) float64 { return math.Log(max(x, floor)) }, math.Exp
+	}
+	scaled := make([]float64, len(rounds))
+	for i, x := range rounds {
+		scaled[i] = scale(x)
+	}
+	freedom := float64(len(rounds) - 1)
+	t := math.Sqrt(freedom * (1/mathext.InvRegIncBeta(freedom/2, 0.5, 0.05) - 1))
+	reach := t * stat.StdDev(scaled, nil) / math.Sqrt(freedom+1)
+	e.Low, e.High = new(rounded(back(scale(value)-reach))), new(rounded(back(scale(value)+reach)))
+	return e
+}
+
+func rounded(x float64) float64 { return math.Round(x*1000) / 1000 }

@@ -1,0 +1,68 @@
+package sweepstats_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"jetlag/internal/analysis/sweepstats"
+	"jetlag/internal/record"
+	"jetlag/internal/report/textreport"
+)
+
+// A strand is one pipeline's part in a round.
+type strand struct {
+	record.Pipeline
+	frames, misses int
+}
+
+// rankProgram sweeps one profile in two like rounds, against a limit of 1%.
+func rankProgram(strands ...strand) *sweepstats.Summary {
+	var a sweepstats.Analyzer
+	out := record.NewStream(func(b *record.Batch) error {
+		a.Add(b)
+		return nil
+	})
+	m := &record.Manifest{BudgetUS: 1000, Watch: new(record.Watch), Sweep: &record.Sweep{Profiles: []record.Profile{{Name: "a"}}, Order: []int{0, 0}}}
+	out.Send(record.Batch{Manifest: m})
+	for round := 1; round <= 2; round++ {
+		for i, s := range strands {
+			s.ID = i + 1
+			columns := record.NewColumns(time.Microsecond)
+			for n := range s.frames {
+				f := record.Frame{Pipeline: s.ID, Index: int64(n), Due: time.Duration(n) * time.Millisecond}
+				if n%25 == 0 && n/25 < s.misses {
+					f.Labels = record.Miss
+				}
+				columns.Append(&f)
+			}
+			out.Send(record.Batch{InRound: round, Frames: columns})
+			out.Send(record.Batch{InRound: round, Pipeline: &s.Pipeline})
+		}
+		out.Send(record.Batch{InRound: round, Round: new(record.Round)})
+	}
+	out.Send(record.Batch{End: new(record.End)})
+	return a.Summary(1)
+}
+
+func TestAProgramHoldsOnlyIfEachPipelineDoes(t *testing.T) {
+	camera := strand{record.Pipeline{Name: "camera"}, 4000, 0}
+	for _, c := range []struct {
+		lidar         strand
+		verdict, text string
+	}{
+		{strand{frames: 250}, "pass", "PICK"},
+		{strand{frames: 250, misses: 10}, "fail", "in lidar, the miss rate is at least"}, // 4% of its own, and 0.24% of all
+		{strand{record.Pipeline{MissingAtEnd: 1600}, 250, 0}, "fail", "3,200"},
+		{strand{record.Pipeline{Hung: true}, 2500, 0}, "inconclusive", "lidar hung"},
+		{strand{record.Pipeline{Ceased: true}, 0, 0}, "inconclusive", "lidar hung, or its frames ceased"},
+	} {
+		c.lidar.Name = "lidar"
+		s := rankProgram(camera, c.lidar)
+		var text strings.Builder
+		_ = textreport.SweepText(&text, s, false)
+		if said := strings.Join(strings.Fields(text.String()), " "); string(s.Verdict) != c.verdict || !strings.Contains(said, c.text) {
+			t.Errorf("%+v: %s, want %s with %q\n%s", c.lidar, s.Verdict, c.verdict, c.text, said)
+		}
+	}
+}

@@ -1,0 +1,92 @@
+// Package fleettest has a fleet in memory and made-up runs, for tests only.
+package fleettest
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"slices"
+	"sync"
+
+	"jetlag/internal/hub/fleet"
+)
+
+// Fleet is a [fleet.Fleet] that tests fill. The zero value is empty and healthy.
+type Fleet struct {
+	// Copy stands in for io.Copy, to make a run's file slow or broken. It is set before use.
+	Copy func(ctx context.Context, to io.Writer, file []byte) error
+
+	mu     sync.Mutex
+	boards []fleet.Board
+	runs   map[string][]fleet.Run
+	files  map[[2]string][]byte
+	health *fleet.Health
+}
+
+// Put adds boards, or replaces those of the same names.
+func (f *Fleet) Put(boards ...fleet.Board) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.boards = slices.DeleteFunc(f.boards, func(old fleet.Board) bool {
+		return slices.ContainsFunc(boards, func(b fleet.Board) bool { return b.Name == old.Name })
+	})
+	f.boards = append(f.boards, boards...)
+}
+
+// PutRun adds a board's newest run.
+func (f *Fleet) PutRun(board string, run fleet.Run, file []byte) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.runs == nil {
+		f.runs, f.files = map[string][]fleet.Run{}, map[[2]string][]byte{}
+	}
+	f.runs[board], f.files[[2]string{board, run.ID}] = append([]fleet.Run{run}, f.runs[board]...), file
+}
+
+// SetHealth changes what Health returns.
+func (f *Fleet) SetHealth(health fleet.Health) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.health = &health
+}
+
+// Boards returns what was put.
+func (f *Fleet) Boards() []fleet.Board {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.Clone(f.boards)
+}
+
+// Runs returns what was put.
+func (f *Fleet) Runs(_ context.Context, board string) ([]fleet.Run, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !slices.ContainsFunc(f.boards, func(b fleet.Board) bool { return b.Name == board }) {
+		return nil, fleet.ErrUnknown
+	}
+	return f.runs[board], nil
+}
+
+// WriteRun writes what was put.
+func (f *Fleet) WriteRun(ctx context.Context, board, run string, to io.Writer) error {
+	f.mu.Lock()
+	file, ok := f.files[[2]string{board, run}]
+	f.mu.Unlock()
+	if !ok {
+		return fleet.ErrUnknown
+	} else if f.Copy != nil {
+		return f.Copy(ctx, to, file)
+	}
+	_, err := io.Copy(to, bytes.NewReader(file))
+	return err
+}
+
+// Health returns what was set.
+func (f *Fleet) Health(context.Context) fleet.Health {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.health == nil {
+		return fleet.Health{Connected: true}
+	}
+	return *f.health
+}

@@ -1,0 +1,115 @@
+package web
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"jetlag/internal/hub/fleet"
+)
+
+// maxLabelNames bounds the choice of labels to group by.
+const maxLabelNames = 100
+
+type shownBoard struct {
+	ID string `json:"id"`
+	*fleet.Board
+	State fleet.State `json:"state"`
+}
+
+func show(b *fleet.Board, now time.Time) shownBoard {
+	return shownBoard{boardID(b.Name), b, b.State(now)}
+}
+
+// moment lets the page tell ages without the browser's clock, and a lost broker without a second request.
+type moment struct {
+	Now    time.Time    `json:"now"`
+	Health fleet.Health `json:"health"`
+}
+
+func (s *server) moment(r *http.Request) moment {
+	health := s.healthNow(r.Context())
+	return moment{time.Now().UTC(), health}
+}
+
+type listing struct {
+	moment
+	Fleet      fleet.Group   `json:"fleet"`
+	Labels     []string      `json:"labels"`
+	GroupCount int           `json:"group_count,omitempty"`
+	Groups     []fleet.Group `json:"groups,omitempty"`
+	Matched    int           `json:"matched"`
+	Boards     []shownBoard  `json:"boards"`
+}
+
+// boards filters, groups and sorts here, so that a page of a large fleet gets only what it shows.
+func (s *server) boards(w http.ResponseWriter, r *http.Request) error {
+	limit, err := strconv.ParseUint(queryOr(r, "limit", "1000000"), 10, 31)
+	state, property := fleet.State(r.FormValue("state")), fleet.Property(r.FormValue("group"))
+	switch {
+	case err != nil:
+		return badRequest("limit must be a number of boards, such as 100")
+	case !slices.Contains([]fleet.State{"", fleet.Live, fleet.Stopped, fleet.Silent}, state):
+		return badRequest("state must be live, stopped or silent")
+	case property == nil && (r.FormValue("group") != "" || r.Form.Has("value")):
+		return badRequest("group must be model, jetpack, profile or label:NAME")
+	}
+	l, all := listing{moment: s.moment(r), Boards: []shownBoard{}}, s.fleet.Boards()
+	boards := make([]*fleet.Board, len(all))
+	for i := range all {
+		boards[i] = &all[i]
+	}
+	l.Fleet, l.Labels = fleet.Total(boards, l.Now), labelNames(boards)
+
+	words := strings.Fields(strings.ToLower(r.FormValue("filter")))
+	boards = slices.DeleteFunc(boards, func(b *fleet.Board) bool { return state != "" && b.State(l.Now) != state || !b.Matches(words) })
+	if property != nil {
+		groups := fleet.Groups(boards, property, l.Now)
+		l.GroupCount, l.Groups = len(groups), first(groups, int(limit))
+	}
+	if value := r.FormValue("value"); r.Form.Has("value") {
+		boards = slices.DeleteFunc(boards, func(b *fleet.Board) bool { return property(b) != value })
+	}
+	if !fleet.Sort(boards, queryOr(r, "sort", "misses")) {
+		return badRequest("sort must be misses, p99, temperature, contact or name")
+	}
+	l.Matched = len(boards)
+	for _, b := range first(boards, int(limit)) {
+		l.Boards = append(l.Boards, show(b, l.Now))
+	}
+	return writeJSON(w, http.StatusOK, l)
+}
+
+func first[T any](all []T, n int) []T { return all[:min(n, len(all))] }
+
+func labelNames(boards []*fleet.Board) []string {
+	names := map[string]string{}
+	for _, b := range boards {
+		maps.Copy(names, b.Labels)
+	}
+	return append([]string{}, first(slices.Sorted(maps.Keys(names)), maxLabelNames)...)
+}
+
+func (s *server) board(w http.ResponseWriter, r *http.Request) error {
+	boards, name := s.fleet.Boards(), boardName(r.PathValue("board"))
+	i := slices.IndexFunc(boards, func(b fleet.Board) bool { return b.Name == name })
+	if i < 0 {
+		return fleet.ErrUnknown
+	}
+	m := s.moment(r)
+	return writeJSON(w, http.StatusOK, struct {
+		moment
+		shownBoard
+	}{m, show(&boards[i], m.Now)})
+}
+
+func (s *server) runs(w http.ResponseWriter, r *http.Request) error {
+	runs, err := s.fleet.Runs(r.Context(), boardName(r.PathValue("board")))
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, map[string]any{"runs": append([]fleet.Run{}, runs...)})
+}

@@ -1,0 +1,249 @@
+package web
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"jetlag/internal/hub/fleet"
+	"jetlag/internal/hub/fleet/fleettest"
+	"jetlag/internal/testkit/browsertest"
+)
+
+// warehouse has boards of 100,000 frames. Board i has a p99 of 300+i/10 µs, and each tenth one has JetPack 6.2 and i+1 misses.
+func warehouse(size int) (boards []fleet.Board) {
+	for i := range size {
+		b := heard(fmt.Sprintf("robot-%04d", i), 100_000, 0, 300+float64(i)/10)
+		b.Model, b.JetPack, b.Celsius = []string{"Jetson Orin Nano", "Jetson AGX Orin", "Jetson Xavier NX"}[i%3], "5.1.3", new(40+float64(i%300)/10)
+		b.Labels, b.Latest.Profile = map[string]string{"site": []string{"oslo", "lyon"}[i%2]}, []string{"max", "eco", "eco", ""}[i%4]
+		if i%10 == 0 {
+			b.JetPack, b.Latest.Misses, b.Latest.Cause = "6.2", int64(i+1), "gpu-clock"
+		}
+		boards = append(boards, b)
+	}
+	return boards
+}
+
+const firstRow = "#boards tbody tr:first-child"
+
+func TestTheFleetInABrowser(t *testing.T) {
+	t.Parallel()
+	h, b := newHub(t), browsertest.New(t)
+	boards := warehouse(500)
+	boards[480].LastContact = time.Now().Add(-3*time.Hour - time.Minute)
+	boards[470].LastContact, boards[470].Latest.Ended = time.Now().Add(-50*time.Hour), true
+	boards[1].Latest.BudgetUS, boards[2] = 0, fleet.Board{Name: "bare", LastContact: boards[2].LastContact}
+	h.Put(boards...)
+	b.Visit(h.URL + "/")
+	b.Awaits("#verdict", "50 of 498 boards missed the budget", "1 board fell silent", "leaves out 2 boards")
+	b.Shows(firstRow, "robot-0490 Jetson AGX Orin · JetPack 6.2 0 s ago 349 µs budget 1 ms 0.491% 491 of 100,000 gpu-clock eco 59.0 °C")
+	b.Shows("#boards th a", "robot-0490 robot-0480 robot-0470", "robot-0010 robot-0000 robot-0499 robot-0498")
+	b.Shows("#boards", "3 h ago SILENT", "2 d ago STOPPED", "first 100 of 500 boards")
+	b.FitsAPhone("html, .scroll")
+
+	// The 50 boards of 6.2 have 1 + 11 + ... + 491 misses.
+	b.Choose("#group", "jetpack")
+	b.Awaits("#groups tbody", "6.2 50 1 silent 50 of 50 0.246% 12,300 of 5,000,000 325 µs 349 µs gpu-clock 69.0 °C 5.1.3 449 0 of 448 0%", "not given 1 – – – – – –")
+	b.Click("#groups tbody tr:first-child a")
+	b.Awaits("#boards h2", "50 boards with JetPack 6.2")
+	b.Choose("#filter", "robot-04")
+	b.Awaits("#boards h2", "10 boards with JetPack 6.2")
+	b.FitsAPhone("html, .scroll")
+	b.Choose("#group", "label:site")
+	b.Awaits("#groups th", "label site", "oslo lyon")
+	b.Choose("#group", "jetpack")
+	b.Awaits("#boards h2", "100 boards")
+	b.Choose("#filter", "robot-047")
+	b.Awaits("#boards h2", "10 boards")
+	b.Portray("hub-groups")
+
+	b.Choose("#filter", "bare")
+	b.Awaits(firstRow, "bare 0 s ago – – – – –")
+	b.Choose("#filter", "robot-0001")
+	b.Awaits(firstRow, "300.1 µs – no budget")
+	b.Click("#verdict a")
+	b.Awaits("#boards tbody", "robot-0480")
+	b.Choose("#filter", "nothing like it")
+	b.Awaits("#boards", "No board matches.")
+	b.Click("#boards p a")
+	b.Awaits("#boards h2", "500 boards")
+	b.Choose("#group", "")
+	b.Choose("#sort", "temperature")
+	b.Awaits(firstRow, "robot-0299", "69.9 °C")
+	b.Choose("#sort", "misses")
+	b.Awaits(firstRow, "robot-0490")
+	b.Portray("hub-fleet")
+}
+
+func TestUpdatesKeepTheReadersPlace(t *testing.T) {
+	t.Parallel()
+	h, b := newHub(t), browsertest.New(t)
+	h.Put(warehouse(5000)...)
+	b.Visit(h.URL + "/")
+	b.Awaits("#boards", "first 100 of 5,000 boards")
+	b.Do(chromedp.SendKeys(chromedp.CSS("#filter"), "robot-1"))
+	b.Awaits("#boards h2", "1,000 boards")
+	place := func() string {
+		return browsertest.Evaluate[string](b, `(e => [scrollY, e.id || e.innerText, e.selectionStart, document.querySelector("#filter").value].join(" "))(document.activeElement)`)
+	}
+	browsertest.Evaluate[bool](b, `document.activeElement.setSelectionRange(2, 2), true`)
+	h.Put(heard("robot-1777", 1000, 900, 5000), heard("other", 1000, 1000, 5000))
+	b.Awaits(firstRow, "robot-1777", "90%", "5 ms")
+	if got := place(); got != "0 filter 2 robot-1" {
+		t.Errorf("while typing, an update left the reader at %q", got)
+	}
+
+	b.Click(`[data-do="more"]`)
+	b.Awaits("#boards", "first 400 of 1,000 boards")
+	browsertest.Evaluate[bool](b, `document.querySelector('[data-key="robot-1500"] a').focus(), scrollTo(0, 2500), true`)
+	h.Put(heard("robot-1500", 1000, 950, 5000))
+	b.Awaits(firstRow, "robot-1500")
+	if got := place(); got != "2500 robot-1500  robot-1" || b.Count("#boards tbody tr") != 400 {
+		t.Errorf("when the focused row moved, the reader was left at %q", got)
+	}
+
+	b.Do(chromedp.KeyEvent("\r"))
+	b.Awaits("#board h1", "robot-1500")
+	b.Back()
+	b.Awaits("#boards h2", "1,000 boards")
+	if got := place(); !strings.HasPrefix(got, "2500 ") || !strings.HasSuffix(got, " robot-1") {
+		t.Errorf("going back left the reader at %.50q", got)
+	}
+}
+
+func TestABoardsRunsInABrowser(t *testing.T) {
+	t.Parallel()
+	h, b := newHub(t), browsertest.New(t)
+	h.Put(warehouse(2)...)
+	h.record("robot-0000", fleettest.Recipe{Frames: 3000, WorkUS: 100})
+	run, file := h.record("robot-0000", fleettest.Recipe{Frames: 2000, Misses: 7, WorkUS: 200})
+	h.record("robot-0001", fleettest.Recipe{Frames: 2000, WorkUS: 50})
+	b.Visit(h.URL + "/")
+	b.Click(firstRow + " a")
+	b.Awaits("#board", "LIVE robot-0000", "Jetson Orin Nano", "site=oslo")
+	b.Shows("#runs tbody tr:first-child", "200 µs", "0.35% 7 of 2,000")
+	if name, saved := b.Download("#runs a[download]"); name != "robot-0000-"+run+".jetlag" || !bytes.Equal(saved, file) {
+		t.Errorf("saved %d bytes as %s, of %d", len(saved), name, len(file))
+	}
+	b.Click(`#runs a[href$="/report"]`)
+	b.Awaits("h1", "missed in 7 of 2,000 frames")
+	b.Awaits("#timeline", "misses in view: 7")
+	b.Back()
+
+	b.Awaits("#runs", "7 of 2,000")
+	b.Click(`#runs tr:last-child [data-side="old"]`)
+	b.Awaits("#picks", "Now pick a new run.")
+	b.Click(`#runs tr:first-child [data-side="new"]`)
+	b.FitsAPhone("html, .scroll")
+	b.Portray("hub-board")
+	b.Click("#compare")
+	b.Awaits(".verdict", "SLOWER")
+	b.Portray("hub-comparison")
+	b.Back()
+
+	b.Awaits("#runs", "7 of 2,000")
+	b.Click(".crumb a")
+	b.Click(`[data-key="robot-0001"] a`)
+	b.Click(`#runs [data-side="new"]`)
+	b.Awaits("#picks", "Pick one run on each side, or several on each.")
+	b.Click(`[data-do="clear"]`)
+	b.Click(`#runs [data-side="new"]`)
+	b.Back()
+	b.Click(`[data-key="robot-0000"] a`)
+	b.Click(`#runs [data-side="old"]`)
+	b.Click("#compare")
+	b.Awaits("body", "FASTER", "robot-0001/", "against robot-0000/"+run)
+}
+
+func TestHostileNamesStayTextInABrowser(t *testing.T) {
+	t.Parallel()
+	h, b := newHub(t), browsertest.New(t)
+	for i, name := range fleettest.HostileNames {
+		board := heard(name, 1000, int64(100-i), 100)
+		board.Model, board.JetPack, board.Latest.Profile, board.Latest.Cause, board.Labels = name, name, name, name, map[string]string{name: name}
+		h.Put(board)
+		h.record(name, fleettest.Recipe{Frames: 100 + i, WorkUS: 100})
+	}
+	onlyOwnScript := func() {
+		t.Helper()
+		if n := b.Count("img, script, [onerror]"); n != 1 {
+			t.Errorf("%d scripts and images, want the page's own", n)
+		}
+	}
+	b.Visit(h.URL + "/")
+	b.Awaits("#boards h2", "19 boards")
+	b.Choose("#group", "label:"+fleettest.HostileNames[0])
+	b.Awaits("#groups tbody th", fleettest.HostileNames[0]+" not given")
+	b.FitsAPhone("html, .scroll")
+	b.Portray("hub-hostile")
+	for i, name := range fleettest.HostileNames {
+		shown := strings.NewReplacer("\n", `\u000a`, "\x1b", `\u001b`, "\u202e", `\u202e`).Replace(name)
+		row := fmt.Sprintf("#boards tbody tr:nth-child(%d)", i+1)
+		b.Awaits(row, shown+" "+shown+" · JetPack "+shown)
+		onlyOwnScript()
+		b.Click(row + " a")
+		b.Awaits("#runs", fmt.Sprintf("0 of %d", 100+i))
+		b.Shows("#board", "LIVE "+shown+" last contact", shown+"="+shown)
+		onlyOwnScript()
+		h.get(strings.TrimPrefix(browsertest.Evaluate[string](b, `document.querySelector("#runs a").href`), h.URL), http.StatusOK, fmt.Sprintf("no miss in %d frames", 100+i))
+		b.Back()
+	}
+}
+
+func TestThePolicyAllowsOnlyThePagesOwnCodeAndTheHub(t *testing.T) {
+	t.Parallel()
+	_, header := newHub(t).get("/", http.StatusOK)
+	policy := header.Get("Content-Security-Policy")
+	for _, part := range []string{"default-src 'none';", "script-src 'sha256-", "connect-src 'self';", "frame-ancestors 'none'", "require-trusted-types-for 'script'"} {
+		if !strings.Contains(policy, part) || strings.Contains(policy, "unsafe") {
+			t.Errorf("%s: want %s, and nothing unsafe", policy, part)
+		}
+	}
+}
+
+func TestNoBoardsNoBrokerAndNoHubInABrowser(t *testing.T) {
+	t.Parallel()
+	// This hub is behind a proxy, under a path of its own.
+	f, b := new(fleettest.Fleet), browsertest.New(t)
+	var down atomic.Bool
+	handler := http.StripPrefix("/robots", Handler(f))
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if down.Load() {
+			http.Error(w, "no upstream", http.StatusBadGateway)
+			return
+		}
+		handler.ServeHTTP(w, r)
+	}))
+	defer proxy.Close()
+	b.Visit(proxy.URL + "/robots/")
+	b.Awaits("main", "No board has been heard yet.", "--to nats://")
+	b.FitsAPhone("html")
+	b.Portray("hub-empty")
+
+	f.Put(warehouse(3)...)
+	f.SetHealth(fleet.Health{Connected: true, Pending: 50_000, SetAside: 2})
+	b.Awaits("body", "3 boards", "50,000 batches wait", "malformed or too large: 2")
+	f.SetHealth(fleet.Health{})
+	b.Click(firstRow + " a")
+	b.Awaits("body", "The hub has lost its broker", "The runs cannot be listed")
+	b.Portray("hub-no-broker")
+
+	b.Excuse("Failed to load resource")
+	down.Store(true)
+	b.Awaits("#trouble", "The hub does not answer (HTTP status 502). What you see is from")
+	b.Shows("main.stale", "robot-0000")
+	f.SetHealth(fleet.Health{Connected: true})
+	down.Store(false)
+	b.Click(".crumb a")
+	b.AwaitsNo("#trouble p, .stale")
+	proxy.Close()
+	b.Awaits("#trouble", "The hub does not answer (no connection).")
+	b.Portray("hub-no-hub")
+}

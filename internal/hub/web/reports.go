@@ -1,0 +1,123 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"jetlag/internal/analysis/compare"
+	"jetlag/internal/hub/fleet"
+	"jetlag/internal/link/inbox"
+	"jetlag/internal/record"
+	"jetlag/internal/report"
+)
+
+const (
+	maxReports   = 2 // at once, comparisons among them
+	maxDownloads = 8
+	maxWaiting   = 16 // for a turn at either
+	maxSideRuns  = 10
+	// patience is how long a client may take over one write, or over a whole report.
+	patience = time.Minute
+)
+
+// turns lets a few requests work, and a few more wait.
+type turns struct{ working, admitted chan struct{} }
+
+func newTurns(n int) turns { return turns{make(chan struct{}, n), make(chan struct{}, n+maxWaiting)} }
+
+func (t turns) take(ctx context.Context, work func() error) error {
+	select {
+	case t.admitted <- struct{}{}:
+		defer func() { <-t.admitted }()
+	default:
+		return refusal{http.StatusTooManyRequests, errors.New("the hub is busy with other reports or downloads: try again in a moment")}
+	}
+	select {
+	case t.working <- struct{}{}:
+		defer func() { <-t.working }()
+		return work()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// read streams a run's batches, so that memory does not grow with its length.
+func (s *server) read(ctx context.Context, board, run string, add func(*record.Batch)) error {
+	if !record.IsRunID(run) {
+		return fleet.ErrUnknown
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	in, out := io.Pipe()
+	defer in.Close()
+	go func() { out.CloseWithError(s.fleet.WriteRun(ctx, board, run, out)) }()
+	return record.Read(in, add)
+}
+
+// unfit is for a run that was read, and does not allow what was asked.
+func unfit(err error) error { return refusal{http.StatusUnprocessableEntity, err} }
+
+func (s *server) report(format string) endpoint {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		board, run := boardName(r.PathValue("board")), r.PathValue("run")
+		return s.reports.take(r.Context(), func() error {
+			file := report.Digest{Charts: format == "html"}
+			if err := s.read(r.Context(), board, run, file.Add); err != nil {
+				return err
+			}
+			result, err := file.Report(r.FormValue("pipeline"), nil)
+			if err != nil {
+				return unfit(err)
+			}
+			return writeReport(w, result, format, inbox.FileName(board, run))
+		})
+	}
+}
+
+func (s *server) compare(w http.ResponseWriter, r *http.Request) error {
+	format, sides := queryOr(r, "format", "json"), [][]string{r.URL.Query()["old"], r.URL.Query()["new"]}
+	if format != "json" && format != "html" {
+		return badRequest("format must be json or html")
+	}
+	for _, side := range sides {
+		if len(side) == 0 || len(side) > maxSideRuns {
+			return badRequest(fmt.Sprintf("give old=BOARD/RUN and new=BOARD/RUN, each from 1 to %d times", maxSideRuns))
+		}
+	}
+	return s.reports.take(r.Context(), func() error {
+		var unread error
+		result, err := report.Comparison(sides, func(place string) (*compare.Run, error) {
+			slash := strings.LastIndexByte(place, '/')
+			board, run := boardName(place[:max(slash, 0)]), place[slash+1:]
+			return compare.From(board+"/"+run, r.FormValue("pipeline"), func(add func(*record.Batch)) error {
+				if err := s.read(r.Context(), board, run, add); err != nil {
+					unread = fmt.Errorf("%s: %w", place, err)
+				}
+				return unread
+			})
+		}, compare.DefaultMargins)
+		if unread != nil {
+			return unread
+		} else if err != nil {
+			return unfit(err)
+		}
+		return writeReport(w, result, format, "")
+	})
+}
+
+func writeReport(w http.ResponseWriter, result *report.Report, format, name string) error {
+	var whole bytes.Buffer
+	if err := result.Write(&whole, format, name); err != nil {
+		return unfit(err)
+	}
+	w.Header().Set("Content-Type", map[string]string{"json": "application/json", "html": "text/html; charset=utf-8"}[format])
+	w.Header().Set("Content-Length", fmt.Sprint(whole.Len()))
+	_, _ = whole.WriteTo(&client{ResponseWriter: w}) // nobody is left to tell
+	return nil
+}

@@ -1,0 +1,124 @@
+// Package web serves a fleet over HTTP: the page, the JSON API behind it, and the metrics. docs/hub-page.md describes it.
+// Who may ask is for its caller to check.
+package web
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"jetlag/internal/hub/fleet"
+	"jetlag/internal/hub/metrics"
+	"jetlag/internal/report/textreport"
+)
+
+type server struct {
+	fleet              fleet.Fleet
+	reports, downloads turns
+}
+
+// Handler serves a fleet. It changes nothing, and so answers only GET and HEAD.
+// Its server needs no WriteTimeout, which would cut a long download short.
+func Handler(f fleet.Fleet) http.Handler {
+	s := &server{fleet: f, reports: newTurns(maxReports), downloads: newTurns(maxDownloads)}
+	mux := http.NewServeMux()
+	for path, serve := range map[string]endpoint{
+		"/api/health":                           s.health,
+		"/api/boards":                           s.boards,
+		"/api/boards/{board}":                   s.board,
+		"/api/boards/{board}/runs":              s.runs,
+		"/api/boards/{board}/runs/{run}":        s.report("json"),
+		"/api/boards/{board}/runs/{run}/report": s.report("html"),
+		"/api/boards/{board}/runs/{run}/file":   s.download,
+		"/api/compare":                          s.compare,
+	} {
+		mux.Handle("GET "+path, serve)
+	}
+	mux.Handle("GET /{$}", pageHandler())
+	mux.Handle("GET /metrics", metrics.Handler(f))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// A page brings the rest of its policy with it.
+		w.Header().Set("Content-Security-Policy", "frame-ancestors 'none'")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Referrer-Policy", "no-referrer")
+		w.Header().Set("Cache-Control", "no-store")
+		mux.ServeHTTP(w, r)
+	})
+}
+
+// An endpoint returns an error only if it has written nothing.
+type endpoint func(http.ResponseWriter, *http.Request) error
+
+// A refusal is an error with its own status. Any other is the broker's.
+type refusal struct {
+	status int
+	error
+}
+
+func badRequest(text string) error { return refusal{http.StatusBadRequest, errors.New(text)} }
+
+func (serve endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	err := serve(w, r)
+	if err == nil {
+		return
+	}
+	status := http.StatusBadGateway
+	if own, ok := errors.AsType[refusal](err); ok {
+		status = own.status
+	} else if errors.Is(err, fleet.ErrUnknown) {
+		status = http.StatusNotFound
+	}
+	if strings.Contains(r.Header.Get("Accept"), "text/html") { // someone has followed a link
+		http.Error(w, textreport.Printable("This cannot be shown: "+err.Error()), status)
+		return
+	}
+	_ = writeJSON(w, status, map[string]string{"error": err.Error()}) // a text can always be encoded
+}
+
+func writeJSON(w http.ResponseWriter, status int, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return refusal{http.StatusInternalServerError, err}
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(append(data, '\n')) // nobody is left to tell
+	return nil
+}
+
+// health answers 503 without a broker, so that a load balancer can use it.
+func (s *server) health(w http.ResponseWriter, r *http.Request) error {
+	health := s.healthNow(r.Context())
+	if !health.Connected {
+		return writeJSON(w, http.StatusServiceUnavailable, health)
+	}
+	return writeJSON(w, http.StatusOK, health)
+}
+
+func (s *server) healthNow(ctx context.Context) fleet.Health {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	return s.fleet.Health(ctx)
+}
+
+// boardID spells a name for a path or a query. Browsers and routers would act on the
+// names ".", ".." and "/" however those are escaped, so they get a tilde in front.
+func boardID(name string) string {
+	id := strings.ReplaceAll(url.QueryEscape(name), "+", "%20")
+	if strings.Trim(name, "./") == "" || name[0] == '~' {
+		return "~" + id
+	}
+	return id
+}
+
+// boardName undoes what is left of [boardID] once the URL is decoded.
+func boardName(id string) string { return strings.TrimPrefix(id, "~") }
+
+func queryOr(r *http.Request, key, otherwise string) string {
+	return cmp.Or(r.FormValue(key), otherwise)
+}

@@ -1,0 +1,165 @@
+// Package agentsock is the link to the agent on the same board, over a Unix socket.
+//
+// Each message is a kind, a length of four bytes with the high one first, and that many bytes.
+// The client sends a batch or a request, and waits for its reply.
+package agentsock
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"time"
+
+	"jetlag/internal/link"
+	"jetlag/internal/record"
+)
+
+// DefaultSocket is where the agent listens, unless JETLAG_AGENT names another place.
+const DefaultSocket = "/run/jetlag/agent.sock"
+
+// The kinds of message.
+const (
+	kindBatch   = 'B'
+	kindRequest = 'Q'
+	kindDone    = 'D' // with the reply to a request
+	kindRefused = 'R' // with why, like the next
+	kindLater   = 'L'
+)
+
+const (
+	retryEvery = 500 * time.Millisecond
+	patience   = 30 * time.Second // for one message and its reply
+)
+
+// Link is the path of a socket.
+type Link string
+
+// Parse takes what follows "agent:", which may be nothing.
+func Parse(path string) (Link, error) {
+	const longestPath = 107 // sun_path
+	if path = cmp.Or(path, os.Getenv("JETLAG_AGENT"), DefaultSocket); len(path) > longestPath {
+		return "", fmt.Errorf("the path of the agent's socket has over %d bytes: give a shorter one", longestPath)
+	}
+	return Link(path), nil
+}
+
+func (l Link) String() string { return "agent:" + string(l) }
+
+// IsOpen reports whether an agent listens, and lets this user in.
+func (l Link) IsOpen() bool {
+	conn, err := net.Dial("unix", string(l))
+	return err == nil && conn.Close() == nil
+}
+
+func write(conn net.Conn, kind byte, body []byte) error {
+	_, err := (&net.Buffers{binary.BigEndian.AppendUint32([]byte{kind}, uint32(len(body))), body}).WriteTo(conn)
+	return err
+}
+
+func read(conn net.Conn) (kind byte, body []byte, err error) {
+	var header [5]byte
+	if _, err := io.ReadFull(conn, header[:]); err != nil {
+		return 0, nil, err
+	}
+	size := binary.BigEndian.Uint32(header[1:])
+	if size > link.MaxMessage {
+		return 0, nil, errors.New("the message is too long")
+	}
+	body = make([]byte, size)
+	_, err = io.ReadFull(conn, body)
+	return header[0], body, err
+}
+
+// A client connects when it has something to say.
+type client struct {
+	Link
+	conn net.Conn
+}
+
+func (c *client) exchange(ctx context.Context, kind byte, body []byte) (_ byte, reply []byte, err error) {
+	if c.conn == nil {
+		if c.conn, err = new(net.Dialer).DialContext(ctx, "unix", string(c.Link)); errors.Is(err, os.ErrPermission) {
+			return 0, nil, fmt.Errorf("no permission for %s: join its group, or use sudo", string(c.Link))
+		} else if err != nil {
+			return 0, nil, fmt.Errorf("no agent listens at %s: start jetlag agent", string(c.Link))
+		}
+	}
+	conn := c.conn
+	_ = conn.SetDeadline(time.Now().Add(patience)) // it fails only once closed, as will the write
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	if err = write(conn, kind, body); err == nil {
+		kind, reply, err = read(conn)
+	}
+	if err != nil {
+		c.conn, _ = nil, conn.Close()
+		return 0, nil, fmt.Errorf("the agent at %s has stopped answering", string(c.Link))
+	}
+	return kind, reply, nil
+}
+
+func (c *client) Call(ctx context.Context, request []byte) ([]byte, error) {
+	kind, reply, err := c.exchange(ctx, kindRequest, request)
+	if err == nil && kind != kindDone {
+		return nil, errors.New(string(reply))
+	}
+	return reply, err
+}
+
+func (c *client) Close() error {
+	if c.conn == nil {
+		return nil
+	}
+	return c.conn.Close()
+}
+
+// Dial connects with the first request.
+func (l Link) Dial(context.Context) (link.Caller, error) { return &client{Link: l}, nil }
+
+// Send takes no requests, since the agent makes none.
+func (l Link) Send(ctx context.Context, s link.Sender) error {
+	c := &client{Link: l}
+	defer c.Close()
+	for ctx.Err() == nil {
+		if p, ok := s.Outbox.Next(); ok {
+			c.deliver(ctx, s, p)
+			continue
+		}
+		select {
+		case <-s.Outbox.Ready():
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+func (c *client) deliver(ctx context.Context, s link.Sender, p record.Packed) {
+	for said := false; ; said = true {
+		kind, why, err := c.exchange(ctx, kindBatch, p.Data)
+		if kind == kindRefused {
+			s.Refused(p.ID, string(why))
+		}
+		switch {
+		case kind == kindDone || kind == kindRefused:
+			if s.Heard(); said {
+				s.Say("the agent takes batches again")
+			}
+			s.Outbox.Ack(p.ID)
+			return
+		case said || ctx.Err() != nil:
+		case err != nil:
+			s.Say(err.Error())
+		default:
+			s.Say("the agent cannot take batches now: " + string(why))
+		}
+		select {
+		case <-time.After(retryEvery):
+		case <-ctx.Done():
+			return
+		}
+	}
+}

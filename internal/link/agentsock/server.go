@@ -1,0 +1,99 @@
+package agentsock
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"jetlag/internal/link"
+)
+
+// mostClients bounds the memory that local programs can make the agent use.
+const mostClients = 32
+
+// Listen makes the socket, in place of one that nobody listens at.
+func (l Link) Listen() (net.Listener, error) {
+	path := string(l)
+	if l.IsOpen() {
+		return nil, fmt.Errorf("another jetlag listens at %s: stop it first", path)
+	}
+	if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSocket != 0 {
+		_ = os.Remove(path) // listening will tell
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
+	return net.Listen("unix", path)
+}
+
+// Receive listens in the agent's place, and takes no requests.
+func (l Link) Receive(ctx context.Context, r link.Receiver) error {
+	listener, err := l.Listen()
+	if err == nil {
+		name, _ := os.Hostname()
+		r.Say("listening at " + string(l))
+		Serve(ctx, listener, func(data []byte) error { return r.Inbox.Store(name, data) }, nil)
+	}
+	return err
+}
+
+// Serve stores batches and answers requests until the context ends, and then closes the listener. answer may be nil.
+func Serve(ctx context.Context, listener net.Listener, store func([]byte) error, answer func(context.Context, []byte) []byte) {
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	defer listener.Close()
+	var clients sync.WaitGroup
+	defer clients.Wait()
+	for seats := make(chan struct{}, mostClients); ctx.Err() == nil; {
+		conn, err := listener.Accept()
+		if err != nil {
+			time.Sleep(10 * time.Millisecond) // out of descriptors, or closed
+			continue
+		}
+		select {
+		case seats <- struct{}{}:
+			clients.Go(func() {
+				serveClient(ctx, conn, store, answer)
+				<-seats
+			})
+		default:
+			_ = conn.Close() // it will try again
+		}
+	}
+}
+
+func serveClient(ctx context.Context, conn net.Conn, store func([]byte) error, answer func(context.Context, []byte) []byte) {
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	for {
+		kind, body, err := read(conn)
+		if err != nil {
+			return
+		}
+		switch {
+		case kind == kindRequest && answer != nil:
+			kind, body = kindDone, answer(ctx, body)
+		case kind == kindBatch:
+			kind, body = verdict(store(body))
+		default:
+			kind, body = kindRefused, []byte("this jetlag takes no such request: only jetlag agent does")
+		}
+		if write(conn, kind, body) != nil {
+			return
+		}
+	}
+}
+
+func verdict(err error) (kind byte, why []byte) {
+	switch {
+	case err == nil:
+		return kindDone, nil
+	case link.IsRefusal(err):
+		return kindRefused, []byte(err.Error())
+	}
+	return kindLater, []byte(err.Error())
+}

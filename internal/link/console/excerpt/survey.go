@@ -1,0 +1,165 @@
+// Package excerpt fits runs into a number of bytes: whole if they fit, and else what tells the most about them.
+package excerpt
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"jetlag/internal/analysis/causes"
+	"jetlag/internal/record"
+)
+
+const (
+	mostIncidents = 256
+	mostNotes     = 5
+)
+
+// Source passes a run's batches, in order, each with its packed bytes. It is called more than once.
+type Source func(visit func(b *record.Batch, data []byte)) error
+
+// Run is what one reading of a run has found. Its memory does not grow with the run's length.
+type Run struct {
+	ID       string
+	Manifest *record.Manifest
+	Batches  uint64 // the sequence number after its last
+	Bytes    int64
+	Ended    bool
+
+	source     Source
+	closing    record.Batch // the latest tally and standing, and the end
+	notes      []*record.Note
+	series     map[int]*series // by pipeline
+	incidents  []incident
+	lastAt     time.Duration // of any frame or reading
+	counted    record.Standing
+	comparison bool // a probe or a sweep, whose figures need all its frames
+}
+
+// A series is the frames of a run, or of one pipeline.
+type series struct {
+	described *record.Pipeline
+	backlog   causes.Backlog
+	open      *incident
+	last      int64 // index
+}
+
+// An incident is a stall with the misses that it caused, or some periods with no frame.
+type incident struct {
+	pipeline    int
+	first, last int64         // frames
+	from, to    time.Duration // of the stall
+	peak        time.Duration
+}
+
+// All is a limit that leaves no batch out.
+const All = math.MaxUint64
+
+// Survey reads a run up to, and without, a sequence number. Whatever the run gains later is left out.
+func Survey(source Source, limit uint64) (*Run, error) {
+	r := &Run{source: source, Batches: limit, series: map[int]*series{}}
+	var batches uint64
+	err := r.read(func(b *record.Batch, data []byte) {
+		r.ID, r.Bytes, batches = b.Run, r.Bytes+int64(len(data)), b.Seq+1
+		r.add(b)
+	})
+	for pipeline := range record.MaxPipelines + 1 {
+		if s := r.series[pipeline]; s != nil {
+			r.close(s)
+		}
+	}
+	r.Batches = batches
+	if r.keepWorst(); err == nil && !record.IsRunID(r.ID) {
+		err = errors.New("it holds no run that jetlag wrote")
+	}
+	return r, err
+}
+
+func (r *Run) read(visit func(*record.Batch, []byte)) error {
+	return r.source(func(b *record.Batch, data []byte) {
+		if b.Seq < r.Batches {
+			visit(b, data)
+		}
+	})
+}
+
+func (r *Run) add(b *record.Batch) {
+	r.Manifest = cmp.Or(b.Manifest, r.Manifest)
+	c := &r.closing
+	c.Tally, c.Standing, c.End = cmp.Or(b.Tally, c.Tally), cmp.Or(b.Standing, c.Standing), cmp.Or(b.End, c.End)
+	r.Ended = c.End != nil
+	r.comparison = r.comparison || b.InRound > 0 || b.Frames != nil && b.Frames.Case > 0
+	if b.Note != nil {
+		r.notes = append(r.notes[max(len(r.notes)-mostNotes+1, 0):], b.Note)
+	}
+	if p := b.Pipeline; p != nil && p.ID > 0 && p.ID <= record.MaxPipelines {
+		r.seriesOf(p.ID).described = p
+	}
+	for reading := range readingsOf(b) {
+		r.lastAt = max(r.lastAt, reading.at)
+	}
+	if b.Frames != nil && !b.Frames.Warmup {
+		s := r.seriesOf(b.Frames.Pipeline)
+		for f := range b.Frames.All() {
+			r.addFrame(s, f)
+		}
+	}
+}
+
+func (r *Run) seriesOf(pipeline int) *series {
+	if r.series[pipeline] == nil {
+		r.series[pipeline] = &series{last: -1}
+	}
+	return r.series[pipeline]
+}
+
+func (r *Run) addFrame(s *series, f *record.Frame) {
+	latency := f.Latency()
+	r.counted.Frames++
+	s.last, r.lastAt = f.Index, max(r.lastAt, f.Due+latency)
+	switch role, c := s.backlog.Take(f), &s.backlog.Culprit; role {
+	case causes.Opens:
+		r.close(s)
+		s.open = &incident{pipeline: f.Pipeline, first: c.Index, from: c.From, to: c.End(), peak: c.Latency()}
+		fallthrough
+	case causes.Follows:
+		r.counted.Misses++
+		s.open.last, s.open.peak = f.Index, max(s.open.peak, latency)
+	}
+	if f.Missing > 0 && r.Manifest != nil {
+		gap := time.Duration(min(float64(f.Missing)*r.Manifest.PeriodUS*1e3, float64(f.Due)))
+		r.keep(incident{f.Pipeline, f.Index, f.Index, f.Due - gap, f.Due, gap})
+	}
+}
+
+func (r *Run) close(s *series) {
+	if s.open != nil {
+		r.keep(*s.open)
+		s.open = nil
+	}
+}
+
+func (r *Run) keep(i incident) {
+	if r.incidents = append(r.incidents, i); len(r.incidents) == 2*mostIncidents {
+		r.keepWorst()
+	}
+}
+
+func (r *Run) keepWorst() {
+	slices.SortStableFunc(r.incidents, func(a, b incident) int { return cmp.Compare(b.peak, a.peak) })
+	r.incidents = r.incidents[:min(len(r.incidents), mostIncidents)]
+}
+
+// Whole returns every batch of the runs, unchanged.
+func Whole(runs []*Run) ([]byte, error) {
+	var content bytes.Buffer
+	for _, r := range runs {
+		if err := r.read(func(_ *record.Batch, data []byte) { content.Write(data) }); err != nil {
+			return nil, err
+		}
+	}
+	return content.Bytes(), nil
+}

@@ -1,0 +1,100 @@
+package natslink
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nkeys"
+	"github.com/pelletier/go-toml/v2"
+)
+
+// DefaultCredentials is read if it exists, unless the URL or JETLAG_CREDS names another file.
+const DefaultCredentials = "/etc/jetlag/hub.creds"
+
+// CredentialsVersion is that of the files which this code reads and writes.
+const CredentialsVersion = 1
+
+// Credentials is the file that jetlag-hub enrol writes. One for a cluster of the user's own may have a password or a token instead.
+type Credentials struct {
+	Version int    `toml:"version"`
+	Name    string `toml:"name,omitempty"`
+	// Seed is a private NKey. It signs the server's challenge, and never leaves the machine.
+	Seed         string `toml:"seed,omitempty"`
+	User         string `toml:"user,omitempty"`
+	Password     string `toml:"password,omitempty"`
+	Token        string `toml:"token,omitempty"`
+	HTTPPassword string `toml:"http_password,omitempty"`
+
+	path, jwt string
+}
+
+// readCredentials returns none if no file is named and the default is absent. Its errors repeat nothing from the file.
+func (l *Link) readCredentials() (c Credentials, err error) {
+	const largest = 64 << 10
+	named := cmp.Or(l.credentials, os.Getenv("JETLAG_CREDS"))
+	path := cmp.Or(named, DefaultCredentials)
+	file, err := os.Open(path)
+	if named == "" && errors.Is(err, fs.ErrNotExist) {
+		return c, nil
+	}
+	var text []byte
+	if err == nil {
+		defer file.Close()
+		text, err = io.ReadAll(io.LimitReader(file, largest))
+	}
+	if err != nil {
+		return c, fmt.Errorf("cannot read the credentials: %w: name a file from jetlag-hub enrol that you may read", err)
+	} else if c, err = parseCredentials(text); err != nil {
+		return c, fmt.Errorf("%s %w", path, err)
+	}
+	c.path = path
+	return c, nil
+}
+
+func parseCredentials(text []byte) (c Credentials, err error) {
+	const fix = "copy the file from jetlag-hub enrol again, unchanged"
+	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	if bytes.Contains(text, []byte("BEGIN NATS USER JWT")) { // as nsc writes it
+		key, err := nkeys.ParseDecoratedUserNKey(text)
+		if c.jwt, _ = nkeys.ParseDecoratedJWT(text); err != nil {
+			return c, errors.New("has a JWT, but no user's seed: copy the whole file from nsc")
+		}
+		seed, err := key.Seed()
+		c.Seed = string(seed)
+		return c, err
+	}
+	err = toml.Unmarshal(text, &c)
+	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := bad.Position()
+		return c, fmt.Errorf("is not TOML in UTF-8 at line %d: %s", line, fix)
+	} else if c.Version > CredentialsVersion {
+		return c, fmt.Errorf("has version %d, and this jetlag reads up to %d: upgrade jetlag", c.Version, CredentialsVersion)
+	} else if err != nil || c.Seed == "" && c.User == "" && c.Token == "" {
+		return c, errors.New("has no seed, user or token: " + fix)
+	} else if _, err := nkeys.FromSeed([]byte(c.Seed)); c.Seed != "" && err != nil {
+		return c, errors.New("has a damaged seed: " + fix)
+	}
+	return c, nil
+}
+
+func (c Credentials) option() nats.Option {
+	return func(o *nats.Options) error {
+		if o.User, o.Password, o.Token = c.User, c.Password, c.Token; c.Seed == "" {
+			return nil
+		} else if c.jwt != "" {
+			return nats.UserJWTAndSeed(c.jwt, c.Seed)(o)
+		}
+		key, err := nkeys.FromSeed([]byte(c.Seed))
+		if err == nil {
+			o.SignatureCB = key.Sign
+			o.Nkey, err = key.PublicKey()
+		}
+		return err
+	}
+}

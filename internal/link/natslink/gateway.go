@@ -1,0 +1,87 @@
+package natslink
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"jetlag/internal/record"
+)
+
+// Gateway is a link.Inbox that passes batches on to the broker, each in the name of its board.
+type Gateway struct {
+	ctx  context.Context
+	link *Link
+	say  func(string)
+
+	mu       sync.Mutex
+	unpacker record.Unpacker
+	conn     *session
+	failure  error // of the last try to connect
+	failedAt time.Time
+	said     string // the board of which the user has been told
+}
+
+// Gateway returns an error only if the broker refuses the credentials. One that is away may come. It is closed when the context ends.
+func (l *Link) Gateway(ctx context.Context, say func(string)) (*Gateway, error) {
+	g := &Gateway{ctx: ctx, link: l, say: say}
+	if l.board != "" {
+		return nil, errors.New("a URL to send to names no board: each board gives its own name")
+	} else if err, refused := errors.AsType[refusal](g.connect()); refused {
+		return nil, err
+	}
+	return g, nil
+}
+
+func (g *Gateway) connect() error {
+	if g.conn == nil && time.Since(g.failedAt) > time.Second {
+		if g.conn, g.failure = g.link.open(g.ctx, "send for this board", "name it in jetlag-hub enrol --gateway"); g.failure != nil {
+			g.failedAt = time.Now()
+		}
+	}
+	return g.failure
+}
+
+// Store returns once JetStream has acknowledged the batch. After any other error than a bad batch's, the board keeps that.
+func (g *Gateway) Store(board string, data []byte) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.conn != nil && g.conn.ctx.Err() != nil {
+		g.hangUp()
+	}
+	board = nameOf(board)
+	b, err := g.unpacker.Unpack(data)
+	if err != nil {
+		return err
+	} else if err := CheckName(board); err != nil {
+		return err
+	} else if err := g.connect(); err != nil {
+		return err
+	}
+	reply := Acks(Token(board), rand.Text())
+	ack, err := g.conn.request(g.ctx, reply, patience(len(data)), func() error { return g.link.publish(g.conn, board, b.Packed(data), reply) })
+	if errors.Is(err, errTimeout) {
+		err = g.link.errSilent()
+	} else if err == nil {
+		err = g.link.checkAck(ack)
+	}
+	if err != nil {
+		g.hangUp()
+		return fmt.Errorf("%q: %w", board, err)
+	} else if g.said != board {
+		g.said = board
+		g.say(fmt.Sprintf("passing the batches of %q on to %s", board, g.link.Server()))
+	}
+	return nil
+}
+
+func (g *Gateway) hangUp() {
+	g.conn.close()
+	g.conn, g.said = nil, ""
+}
+
+// Held knows nothing, since a gateway may not read. The hub counts once what it gets twice.
+func (*Gateway) Held(string, string) record.Spans { return nil }

@@ -1,0 +1,170 @@
+package natslink
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"jetlag/internal/link"
+	"jetlag/internal/record"
+)
+
+// The window bounds what is sent and not acknowledged, and so what an urgent batch waits behind.
+const (
+	windowBatches = 64
+	windowBytes   = 128 << 10
+)
+
+// patience is how long a message of a size may take to be answered, on a network of 2 kB/s.
+func patience(size int) time.Duration { return 3*time.Second + time.Duration(size)*time.Second/2000 }
+
+// A flight is a batch in the window.
+type flight struct {
+	record.Packed
+	reply string
+}
+
+type sender struct {
+	*Link
+	link.Sender
+	window []flight // the oldest first
+	bytes  int
+	count  uint64
+}
+
+// Send acknowledges a batch only once JetStream has. After any trouble it connects anew, and sends its window again.
+func (l *Link) Send(ctx context.Context, from link.Sender) error {
+	s := &sender{Link: l, Sender: from}
+	s.Board = nameOf(s.Board)
+	if err := CheckName(s.Board); err != nil {
+		return err
+	} else if l.board != "" {
+		return errors.New("a URL to send to names no board: give the name with --board")
+	}
+	return persist(ctx, s.Say, func(works func(string)) error {
+		conn, err := l.open(ctx, fmt.Sprintf("send as %q", s.Board), "give the enrolled name with --board, or enrol this one")
+		if err != nil {
+			return err
+		}
+		defer conn.close()
+		return conn.why(s.serve(conn, func() { works("sending to " + l.Server()) }))
+	})
+}
+
+func (s *sender) serve(conn *session, works func()) error {
+	// Nobody else can guess the inbox, and so nobody can aim a false acknowledgement at it.
+	inbox, acks := Acks(Token(s.Board), rand.Text()+"."), make(chan *nats.Msg, windowBatches)
+	if _, err := conn.ChanSubscribe(inbox+"*", acks); err != nil {
+		return err
+	} else if s.Answer != nil {
+		stop, err := answer(conn, s.Board, s.Answer)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+	tick := time.NewTicker(time.Second)
+	defer tick.Stop()
+	for sent, oldestSince := 0, time.Now(); ; {
+		if len(s.window) == 0 {
+			oldestSince = time.Now()
+		}
+		for ; sent < len(s.window) || s.take(); sent++ {
+			f := &s.window[sent]
+			s.count++
+			f.reply = inbox + strconv.FormatUint(s.count, 36)
+			if err := s.publish(conn, s.Board, f.Packed, f.reply); err != nil {
+				return err
+			}
+		}
+		select {
+		case <-s.Outbox.Ready():
+		case ack := <-acks:
+			at := slices.IndexFunc(s.window, func(f flight) bool { return f.reply == ack.Subject })
+			if err := s.checkAck(ack); err != nil {
+				return err
+			} else if at < 0 {
+				continue
+			} else if at == 0 {
+				oldestSince = time.Now()
+			}
+			works()
+			s.settle(at)
+			sent--
+		case <-tick.C:
+			if len(s.window) == 0 {
+				s.Heard()
+				oldestSince = time.Now()
+			} else if time.Since(oldestSince) > patience(len(s.window[0].Data)) {
+				return s.errSilent()
+			}
+		case <-conn.ctx.Done():
+			return conn.ctx.Err()
+		}
+	}
+}
+
+// take adds a batch to the window, if there is room and a batch.
+func (s *sender) take() bool {
+	if len(s.window) >= windowBatches || s.bytes >= windowBytes {
+		return false
+	}
+	p, ok := s.Outbox.Next()
+	if ok {
+		s.window, s.bytes = append(s.window, flight{Packed: p}), s.bytes+len(p.Data)
+	}
+	return ok
+}
+
+func (s *sender) settle(at int) {
+	p := s.window[at].Packed
+	s.window, s.bytes = slices.Delete(s.window, at, at+1), s.bytes-len(p.Data)
+	s.Heard()
+	s.Outbox.Ack(p.ID)
+}
+
+// publish sets no Nats-Msg-Id. All boards would share those, so that one could suppress another's batch.
+func (l *Link) publish(conn *session, board string, p record.Packed, reply string) error {
+	err := conn.PublishRequest(Subject(board, p), reply, p.Data)
+	if errors.Is(err, nats.ErrMaxPayload) {
+		return fmt.Errorf("%s takes no batch of %d bytes: set its max_payload to 2MB", l.Server(), len(p.Data))
+	}
+	return err
+}
+
+func (l *Link) errSilent() error {
+	return fmt.Errorf("%s does not answer: check the network, and that most of the cluster's servers are up", l.Server())
+}
+
+func (l *Link) errNoStream() error {
+	return fmt.Errorf("%s has no stream for batches now: start jetlag-hub for it, or wait for the cluster to elect a leader", l.Server())
+}
+
+// apiError is how JetStream says no.
+type apiError struct {
+	Code        int    `json:"err_code"`
+	Description string `json:"description"`
+}
+
+func (l *Link) checkAck(m *nats.Msg) error {
+	if len(m.Data) == 0 {
+		return l.errNoStream()
+	}
+	var ack struct {
+		Stream string
+		Seq    uint64
+		Error  apiError
+	}
+	if json.Unmarshal(m.Data, &ack) != nil || ack.Error != (apiError{}) || ack.Stream != Stream || ack.Seq == 0 {
+		return fmt.Errorf("%s cannot store batches now (%s): see its log, and its free space", l.Server(), cmp.Or(ack.Error.Description, "the reply is not from jetlag's stream"))
+	}
+	return nil
+}

@@ -1,0 +1,157 @@
+package evidence
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"jetlag/internal/sys/mono"
+	"jetlag/internal/sys/procstat"
+)
+
+// A survey is the rest of the machine over about a second. A count that is not known is negative.
+type survey struct {
+	from, to              time.Duration
+	interrupts, kernelLog int64
+	active                []activity // busiest first
+}
+
+type activity struct {
+	pid    int
+	name   string
+	ticks  int64
+	hasGPU bool
+}
+
+// A surveyor keeps the totals from which the next survey is taken.
+type surveyor struct {
+	stat, kernelLog procFile
+	at              time.Duration
+	interrupts      int64
+	ticks           map[int]int64
+	onGPU           []activity // in the last survey
+	buffer          []byte
+}
+
+func newSurveyor() *surveyor {
+	s := &surveyor{stat: openProc("/proc/stat"), kernelLog: openProc("/dev/kmsg"), buffer: make([]byte, 64<<10)}
+	_, _ = unix.Seek(int(s.kernelLog), 0, io.SeekEnd)
+	s.take()
+	return s
+}
+
+func (s *surveyor) close() { closeProc(s.stat, s.kernelLog) }
+
+func (s *surveyor) take() survey {
+	found := survey{from: s.at, to: mono.Now(), interrupts: -1, kernelLog: s.newLogLines(), active: s.activity()}
+	total := after(s.stat.read(s.buffer), "\nintr ")
+	if total >= 0 {
+		found.interrupts = int64(float64(total-s.interrupts) / max(found.to-found.from, 1).Seconds())
+	}
+	s.at, s.interrupts = found.to, total
+	found.active = s.withLeavers(found.active)
+	return found
+}
+
+// withLeavers adds those that had the GPU at the last survey and have since closed it or ended, as they had it for part of this one.
+func (s *surveyor) withLeavers(active []activity) []activity {
+	before := s.onGPU
+	s.onGPU = slices.DeleteFunc(slices.Clone(active), func(a activity) bool { return !a.hasGPU })
+	for _, a := range before {
+		if !hasGPU(a.pid) {
+			active = append(active, activity{pid: a.pid, name: a.name, hasGPU: true})
+		}
+	}
+	return active
+}
+
+// newLogLines counts the kernel's messages, and keeps none of them.
+func (s *surveyor) newLogLines() (lines int64) {
+	const mostLines = 10_000
+	if s.kernelLog == absent {
+		return -1
+	}
+	for ; lines < mostLines; lines++ {
+		if n, err := unix.Read(int(s.kernelLog), s.buffer); n <= 0 && !errors.Is(err, unix.EPIPE) {
+			break
+		}
+	}
+	return lines
+}
+
+func (s *surveyor) activity() (active []activity) {
+	const mostActive = 12
+	entries, _ := os.ReadDir("/proc")
+	ticks := make(map[int]int64, len(entries))
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		file := openProc("/proc/" + entry.Name() + "/stat")
+		a := activityOf(pid, file.read(s.buffer))
+		closeProc(file)
+		ticks[pid] = a.ticks
+		if a.ticks -= s.ticks[pid]; a.ticks > 0 && s.ticks != nil {
+			active = append(active, a)
+		}
+	}
+	s.ticks = ticks
+	slices.SortStableFunc(active, func(a, b activity) int { return cmp.Compare(b.ticks, a.ticks) })
+	active = active[:min(len(active), mostActive)]
+	for i := range active {
+		active[i].hasGPU = hasGPU(active[i].pid)
+	}
+	return active
+}
+
+// activityOf has the ticks since the process began.
+func activityOf(pid int, text []byte) activity {
+	stat := procstat.Parse(text)
+	return activity{pid: pid, name: string(stat.Name), ticks: stat.Number(procstat.UserTicks) + stat.Number(procstat.SystemTicks)}
+}
+
+// gpuDevices begin the names of a discrete GPU's device files, and of each generation of Jetson's.
+var gpuDevices = []string{"/dev/nvidia", "/dev/nvhost-gpu", "/dev/nvhost-ctrl-gpu", "/dev/nvgpu/"}
+
+// hasGPU is false for another user's process, unless this one is root.
+func hasGPU(pid int) bool {
+	const mostFiles = 256
+	dir, err := os.Open(fmt.Sprintf("/proc/%d/fd", pid))
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(mostFiles)
+	return slices.ContainsFunc(names, func(name string) bool {
+		target, _ := os.Readlink(dir.Name() + "/" + name)
+		return slices.ContainsFunc(gpuDevices, func(device string) bool { return strings.HasPrefix(target, device) })
+	})
+}
+
+// others names the busiest processes but pid, and those that have the GPU open.
+func (s *survey) others(pid int) (busiest, gpuClients []string) {
+	const (
+		most          = 3
+		ticksASecond  = 100 // USER_HZ, on every architecture
+		leastToBeBusy = 2   // ticks
+	)
+	for _, a := range s.active {
+		percent := 100 * float64(a.ticks) / ticksASecond / max(s.to-s.from, time.Second/ticksASecond).Seconds()
+		if a.pid != pid && a.ticks >= leastToBeBusy && len(busiest) < most {
+			busiest = append(busiest, fmt.Sprintf("%s (%.0f%%)", a.name, percent))
+		}
+		if a.pid != pid && a.hasGPU && len(gpuClients) < most {
+			gpuClients = append(gpuClients, fmt.Sprintf("%s (process %d)", a.name, a.pid))
+		}
+	}
+	return busiest, gpuClients
+}

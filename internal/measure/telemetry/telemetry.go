@@ -1,0 +1,176 @@
+// Package telemetry samples the board's and the host's sensors during a run, on the frames' clock.
+package telemetry
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"jetlag/internal/record"
+	"jetlag/internal/sys/mono"
+	"jetlag/tegra"
+)
+
+// DefaultInterval is a little faster than a Jetson's power monitor settles.
+const DefaultInterval = 250 * time.Millisecond
+
+const (
+	shortestInterval = 10 * time.Millisecond
+	// The kernel counts CPU time in ticks of up to 10 ms, so shorter spans would be mostly noise.
+	hostInterval = time.Second
+	longestWait  = 200 * time.Millisecond // for a sensor
+	// The last reading may be the only one of a short run. A sensor that is known to be stuck is not waited for.
+	lastWait = time.Second
+)
+
+// Options says what to sample.
+type Options struct {
+	Board    *tegra.Board  // nil leaves the board out
+	Interval time.Duration // zero samples nothing
+	Profile  *record.Profile
+	// NoEvidence leaves out the counters by which misses are explained.
+	NoEvidence bool
+}
+
+// WantsEvidence reports whether to gather evidence too.
+func (o Options) WantsEvidence() bool { return o.Interval > 0 && !o.NoEvidence }
+
+// Validate reports an interval that is out of range.
+func (o Options) Validate() error {
+	if o.Interval != 0 && o.Interval < shortestInterval {
+		return fmt.Errorf("telemetry %v: give at least %v, or 0 for none", o.Interval, shortestInterval)
+	}
+	return nil
+}
+
+// Sampler gathers readings in the background. The board and the host have a goroutine each, so
+// that neither can hold up the other, or the caller.
+type Sampler struct {
+	interval, origin time.Duration
+	quiet, after     []tegra.Sensor
+	stop             chan struct{}
+	done             sync.WaitGroup
+
+	mu     sync.Mutex
+	series map[string]*record.Series
+}
+
+// New finds the sensors, which takes long enough to be done before any frame is due.
+func New(o Options, origin time.Duration) *Sampler {
+	s := &Sampler{interval: o.Interval, origin: origin, stop: make(chan struct{}), series: map[string]*record.Series{}}
+	if o.Interval > 0 && o.Board != nil {
+		s.quiet, s.after = choose(o.Board.Sensors(), o.Profile)
+	}
+	return s
+}
+
+// Start begins to sample. The process's own figures are those of pid.
+func (s *Sampler) Start(pid int) {
+	if s.interval == 0 {
+		return
+	}
+	s.done.Go(func() {
+		h := newMachine(pid)
+		s.every(max(s.interval, hostInterval), func(time.Duration) {
+			at := mono.Now()
+			h.sample(func(name, unit string, value float64) { s.add(at, name, unit, value) })
+		})
+	})
+	s.done.Go(func() {
+		s.every(s.interval, s.reader(s.quiet))
+		s.reader(s.after)(lastWait)
+	})
+}
+
+// every samples at once, then at each interval, and once more when stopped.
+func (s *Sampler) every(interval time.Duration, sample func(patience time.Duration)) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		sample(min(interval, longestWait))
+		select {
+		case <-ticker.C:
+		case <-s.stop:
+			sample(lastWait)
+			return
+		}
+	}
+}
+
+func (s *Sampler) reader(sensors []tegra.Sensor) func(patience time.Duration) {
+	sampler := tegra.NewSampler(sensors)
+	return func(patience time.Duration) {
+		at := mono.Now()
+		values := sampler.Sample(patience)
+		for _, sensor := range sensors {
+			if value, ok := values[sensor.Name]; ok {
+				s.add(at, sensor.Name, sensor.Unit, value)
+			}
+		}
+	}
+}
+
+// choose returns the sensors that may be read during the frames, and those to read once after them:
+// the true clock of each CPU cluster that the profile set.
+func choose(all []tegra.Sensor, profile *record.Profile) (quiet, after []tegra.Sensor) {
+	// No Jetson has more of a kind, but a server has two for each core.
+	const mostOfAKind = 16
+	kinds := map[string]int{}
+	for _, sensor := range all {
+		kind, _, _ := strings.Cut(sensor.Name, ".")
+		kind = strings.TrimRight(kind, "0123456789")
+		requested := func(r record.Request) bool { return sensor.Name == r.Clock+".clock" }
+		if sensor.Disturbs && profile != nil && slices.ContainsFunc(profile.Requests, requested) {
+			after = append(after, sensor)
+		} else if !sensor.Disturbs && kinds[kind] < mostOfAKind {
+			quiet = append(quiet, sensor)
+			kinds[kind]++
+		}
+	}
+	return quiet, after
+}
+
+func (s *Sampler) add(at time.Duration, name, unit string, value float64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	series := s.series[name]
+	if series == nil {
+		series = &record.Series{Name: name, Unit: unit}
+		s.series[name] = series
+	}
+	// If nobody takes the readings, as with a stalled disk, a batch must still fit its limit.
+	const mostReadings = 500
+	if len(series.Values) < mostReadings {
+		series.AtUS = append(series.AtUS, (at - s.origin).Microseconds())
+		series.Values = append(series.Values, math.Round(value*1000)/1000)
+	}
+}
+
+// Take returns the readings since the last call.
+func (s *Sampler) Take() (taken []record.Series) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(s.series)) {
+		taken = append(taken, *s.series[name])
+	}
+	clear(s.series)
+	return taken
+}
+
+// Stop takes a last sample, unless something is stuck. Call it once, when the frames have ended.
+func (s *Sampler) Stop() {
+	close(s.stop)
+	ended := make(chan struct{})
+	go func() {
+		s.done.Wait()
+		close(ended)
+	}()
+	select {
+	case <-ended:
+	case <-time.After(3 * lastWait):
+	}
+}

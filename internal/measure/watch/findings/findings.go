@@ -1,0 +1,97 @@
+// Package findings says what in a pipeline's frames is worth changing, and keeps a few frames as examples.
+package findings
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"jetlag/internal/measure/watch/cut"
+)
+
+const (
+	// coldFrames are left out: their calls load modules and fill caches.
+	coldFrames = 3
+	minFrames  = 3
+	// What has not happened since this frame, or since the middle of a shorter run, was a warm-up.
+	lastWarmUpFrame = 1000
+)
+
+// Finding is a fault that a pipeline keeps making.
+type Finding struct {
+	ID     string // stable
+	Title  string
+	Call   string // the driver function that is most often the costliest
+	Kernel string // the one launched last before that call, or by it; empty if unknown
+
+	Share     float64       // of the frames, from 0 to 1
+	Calls     float64       // in such a frame, on average
+	Cost      time.Duration // likewise
+	CostMeans string        // what Cost is, and whether the change would save it
+	Change    string
+}
+
+// Counters are all that is known of one pipeline. The zero value is ready for use.
+type Counters struct {
+	frames int64 // those that were examined
+	byRule [len(rules)]counter
+}
+
+// counter sums up the frames in which one rule applied.
+type counter struct {
+	frames, calls int64
+	cost          time.Duration
+	last          int64 // Counters.frames at the latest of them
+	call, kernel  string
+	lead          int64 // of call and kernel, in a majority vote
+}
+
+// Add examines the pipeline's next frame, unless it is damaged or lacks some of its calls.
+func (c *Counters) Add(f *cut.Frame) {
+	if f.Index < coldFrames || f.Damaged || f.Unsplit || f.Omitted > 0 {
+		return
+	}
+	c.frames++
+	for i := range rules {
+		if h := rules[i].examine(f); h.calls > 0 {
+			c.byRule[i].add(f, h)
+			c.byRule[i].last = c.frames
+		}
+	}
+}
+
+func (c *counter) add(f *cut.Frame, h hit) {
+	c.frames++
+	c.calls += h.calls
+	c.cost += min(h.cost, time.Hour)
+	call, kernel := f.Calls[h.costliest].API, kernelAt(f, h.costliest)
+	if c.lead == 0 {
+		c.call, c.kernel = call, kernel
+	}
+	if c.call == call && c.kernel == kernel {
+		c.lead++
+	} else {
+		c.lead--
+	}
+}
+
+// Findings lists the findings so far, the costliest over all frames first.
+func (c *Counters) Findings() []Finding {
+	var list []Finding
+	for i := range rules {
+		rule, n := &rules[i], &c.byRule[i]
+		share := float64(n.frames) / float64(max(c.frames, n.frames, 1))
+		if n.frames < minFrames || share < rule.minShare || n.last <= min(c.frames/2, lastWarmUpFrame) {
+			continue
+		}
+		list = append(list, Finding{
+			ID: rule.id, Title: rule.title, Call: n.call, Kernel: n.kernel,
+			Share: share, Calls: float64(n.calls) / float64(n.frames), Cost: n.cost / time.Duration(n.frames),
+			CostMeans: rule.costMeans, Change: rule.change,
+		})
+	}
+	slices.SortStableFunc(list, func(a, b Finding) int {
+		return cmp.Compare(float64(b.Cost)*b.Share, float64(a.Cost)*a.Share)
+	})
+	return list
+}

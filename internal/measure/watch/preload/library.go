@@ -1,0 +1,143 @@
+package preload
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+
+	"jetlag/internal/sys/shm"
+)
+
+// PrebuiltName is the name of a copy beside the binary, for machines with no compiler.
+const PrebuiltName = "jetlag-standin.so"
+
+// findLibrary returns a copy of this version that the program can load, and builds one if need be.
+func findLibrary(o Options) (string, error) {
+	var problems []error
+	if binary, err := os.Executable(); err == nil {
+		prebuilt := filepath.Join(filepath.Dir(binary), PrebuiltName)
+		if err = check(prebuilt, o.Owner); err == nil {
+			return prebuilt, nil
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			problems = append(problems, err)
+		}
+	}
+	for _, dir := range cacheDirs(o) {
+		library, err := fromCache(dir, o.Owner)
+		if err == nil {
+			return library, nil
+		}
+		if len(problems) == 0 || problems[len(problems)-1].Error() != err.Error() {
+			problems = append(problems, err)
+		}
+	}
+	return "", fmt.Errorf("no stand-in library to preload: %w", errors.Join(problems...))
+}
+
+func cacheDirs(o Options) []string {
+	if o.CacheDir != "" {
+		return []string{o.CacheDir}
+	}
+	fallback := filepath.Join(os.TempDir(), fmt.Sprint("jetlag-", os.Geteuid()))
+	// Under sudo, root's home is closed to the program, and the user's is open to the user.
+	if os.Geteuid() == 0 {
+		return []string{"/var/cache/jetlag", fallback}
+	}
+	if dir, err := os.UserCacheDir(); err == nil {
+		return []string{filepath.Join(dir, "jetlag"), fallback}
+	}
+	return []string{fallback}
+}
+
+func fromCache(dir string, owner *shm.Owner) (string, error) {
+	dir, err := ownedDir(dir)
+	if err != nil {
+		return "", err
+	}
+	library := filepath.Join(dir, fmt.Sprintf("standin-%s-%s.so", runtime.GOARCH, sourceVersion()))
+	if writableByUsAlone(library, false) == nil && check(library, owner) == nil {
+		return library, nil
+	}
+	for _, name := range []string{"cc", "gcc", "clang"} {
+		if compiler, err := exec.LookPath(name); err == nil {
+			if err := Build(compiler, library); err != nil {
+				return "", err
+			}
+			return library, check(library, owner)
+		}
+	}
+	return "", fmt.Errorf("no C compiler: install gcc and libc6-dev, or put %s beside jetlag", PrebuiltName)
+}
+
+// ownedDir makes a folder, and returns its real path if nobody else can change what that leads to.
+func ownedDir(dir string) (string, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	if _, err := os.Lstat(dir); errors.Is(err, fs.ErrNotExist) {
+		// The umask must not shut out the user whom the program runs as.
+		if err := errors.Join(os.MkdirAll(dir, 0o755), os.Chmod(dir, 0o755)); err != nil {
+			return "", err
+		}
+	}
+	if err := writableByUsAlone(dir, false); err != nil {
+		return "", err
+	}
+	if dir, err = filepath.EvalSymlinks(dir); err != nil {
+		return "", err
+	}
+	for path := dir; err == nil && path != "/"; path = filepath.Dir(path) {
+		err = writableByUsAlone(path, path != dir)
+	}
+	return dir, err
+}
+
+// writableByUsAlone trusts root too. In a sticky folder such as /tmp, others cannot replace our entries.
+func writableByUsAlone(path string, stickyWillDo bool) error {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return err
+	}
+	uid := int(info.Sys().(*syscall.Stat_t).Uid)
+	closed := info.Mode()&0o022 == 0 || info.Mode()&fs.ModeSymlink != 0 || stickyWillDo && info.Mode()&fs.ModeSticky != 0
+	if !closed || uid != 0 && uid != os.Geteuid() {
+		return fmt.Errorf("another user can change %s, so it is no place for a preloaded library", path)
+	}
+	return nil
+}
+
+// check tries the library on a shell first: one that was built for a newer glibc would keep every
+// program from starting, and one that cannot be read would make each print a complaint.
+func check(library string, owner *shm.Owner) error {
+	image, err := os.ReadFile(library)
+	switch {
+	case err != nil:
+		return err
+	case !bytes.Contains(image, []byte(sourceVersion())):
+		return fmt.Errorf("%s is of another version of jetlag", library)
+	case strings.ContainsAny(library, " :$"):
+		return fmt.Errorf("LD_PRELOAD cannot name %q", library)
+	}
+	shell := exec.Command("/bin/sh", "-c", ":")
+	shell.Env = []string{"LD_PRELOAD=" + library}
+	if owner != nil && int(owner.UID) != os.Geteuid() {
+		shell.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: owner.UID, Gid: owner.GID}}
+	}
+	complaint, err := shell.CombinedOutput()
+	if len(complaint) > 0 {
+		return fmt.Errorf("%s does not load: %s", library, bytes.TrimSpace(complaint))
+	}
+	// A container may have no shell.
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("trying %s: %w", library, err)
+	}
+	return nil
+}

@@ -1,0 +1,192 @@
+package preload
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"jetlag/internal/measure/watch/calls"
+	"jetlag/internal/measure/watch/preload/preloadtest"
+	"jetlag/internal/sys/shm"
+)
+
+// byThread returns each thread's calls as one line, sorted.
+func (w *watch) byThread() []string {
+	lines := map[*calls.Thread]string{}
+	for _, c := range w.calls {
+		lines[c.Thread] += summary(&c) + "; "
+	}
+	return slices.Sorted(maps.Values(lines))
+}
+
+func TestThreadsForkAndExec(t *testing.T) {
+	w := plainWatch(t)
+	w.run(preloadtest.Linked, `cuLaunchKernel kernel:main; thread { cuLaunchKernel kernel:thread }; join
+		fork { cuLaunchKernel kernel:main; cuCtxSynchronize }; wait
+		fork { exec { cuLaunchKernel kernel:spawned } }; wait
+		cuStreamSynchronize; exec { cuLaunchKernel kernel:replaced }`)
+	equal(t, w.byThread(), []string{
+		"launch main; sync-device; exit; ", "launch main; sync-stream; exit; ",
+		"launch replaced; exit; ", "launch spawned; exit; ", "launch thread; exit; ",
+	})
+}
+
+func TestIdentity(t *testing.T) {
+	w := plainWatch(t)
+	command := w.command(preloadtest.Dlsym, "cuCtxSynchronize; thread { name worker; cuCtxSynchronize }")
+	command.Args = append(command.Args, "--ros-args", "-r", "__node:=detector")
+	output(t, command)
+	w.drain()
+	pid, worker := command.Process.Pid, w.calls[2].Thread
+	equal(t, *w.calls[0].Thread, calls.Thread{PID: pid, TID: pid, Process: "detector", Name: "program"})
+	if worker.PID != pid || worker.TID == pid || worker.Name != "worker" {
+		t.Errorf("%+v", worker)
+	}
+}
+
+func TestDaemon(t *testing.T) {
+	w := plainWatch(t)
+	// The child keeps standard input, and nothing of its parent's ring.
+	p := start(t, w.command(preloadtest.Dlsym, "cuCtxSynchronize; fork { pause }"))
+	_, err := p.command.Process.Wait()
+	must(t, err)
+	w.drain()
+	w.expect("sync-device", "exit")
+	p.input.Close()
+
+	w.run(preloadtest.Linked, "fork { detach; cuCtxSynchronize }; wait")
+	w.expect("sync-device", "exit")
+}
+
+func TestCrashLosesNoFinishedCall(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGSEGV, syscall.SIGKILL} {
+		w := newWatch(t, Options{DeviceTime: true}, preloadtest.Options{})
+		w.SampleDevice(true)
+		err := w.command(preloadtest.Dlsym, fmt.Sprintf("cuLaunchKernel kernel:k; cuEventQuery result=600; raise %d", signal)).Run()
+		equal(t, fmt.Sprint(err), "signal: "+signal.String())
+		w.drain()
+		w.expect("launch k", "query not-ready", "exit")
+	}
+}
+
+func TestRingsAreReused(t *testing.T) {
+	w := plainWatch(t)
+	p := start(t, w.command(preloadtest.Dlsym, "repeat 4 { pause; repeat 100 { thread { cuLaunchKernel kernel:k }; join } }; pause"))
+	for range 4 {
+		p.next()
+		w.drain()
+	}
+	p.finish()
+	equal(t, w.byThread(), slices.Repeat([]string{"launch k; exit; "}, 400))
+	equal(t, w.Dropped(), 0)
+}
+
+func TestThreadsWithoutARingAreCounted(t *testing.T) {
+	w := plainWatch(t)
+	w.run(preloadtest.Dlsym, "repeat 130 { thread { cuCtxSynchronize times=3 }; join }")
+	equal(t, len(w.byThread()), 128)
+	equal(t, w.Dropped(), 6)
+	w.expectNote("6 calls were lost")
+}
+
+func TestFullRing(t *testing.T) {
+	w := plainWatch(t)
+	p := start(t, w.command(preloadtest.Dlsym, "cuCtxSynchronize times=20000; pause; cuLaunchKernel kernel:k; cuCtxSynchronize times=19999"))
+	w.drain()
+	first := len(w.calls)
+	equal(t, w.Dropped(), int64(20000-first))
+	p.finish()
+	w.drain()
+	kept := len(w.calls) - 1
+	equal(t, summary(&w.calls[first]), fmt.Sprint("launch k after-losing=", 20000-first))
+	equal(t, summary(&w.calls[kept]), fmt.Sprint("exit after-losing=", 20000-(kept-first)))
+	equal(t, w.Dropped(), int64(40000-kept))
+	if first < 16000 || first > 16384 {
+		t.Errorf("the ring held %d calls", first)
+	}
+}
+
+func TestDrainingWhileThreadsRun(t *testing.T) {
+	w := plainWatch(t)
+	done := make(chan error)
+	command := w.command(preloadtest.Dlsym, "repeat 3 { thread { repeat 20 { cuLaunchKernel kernel:k times=2500; sleep 1000 } } }")
+	go func() { done <- command.Run() }()
+	var launches, exits, lost int64
+	for exits < 3 {
+		w.Drain(func(c *calls.Call) {
+			lost += c.Dropped
+			if c.Kind == calls.Exit {
+				exits++
+			} else if c.Name == "k" {
+				launches++
+			}
+		})
+		time.Sleep(time.Millisecond)
+	}
+	must(t, <-done)
+	equal(t, launches+lost, 150000)
+	equal(t, w.Dropped(), lost)
+}
+
+func TestStop(t *testing.T) {
+	w := plainWatch(t)
+	p := start(t, w.command(preloadtest.Dlsym, "cuEventQuery result=600; pause; cuCtxSynchronize times=20000; fork { cuCtxSynchronize }; wait"))
+	w.Stop()
+	w.drain()
+	w.expect("query not-ready")
+	p.finish()
+	w.drain()
+	w.expect("exit")
+	equal(t, w.Dropped(), 0)
+}
+
+func TestProgramOutlivesJetlag(t *testing.T) {
+	w := newWatch(t, Options{DeviceTime: true}, preloadtest.Options{})
+	w.SampleDevice(true)
+	p := start(t, w.command(preloadtest.Dlsym, `cuLaunchKernel kernel:k; pause
+		thread { cuCtxSynchronize }; join; fork { exec { nvtxMarkA 'm; cuCtxSynchronize } }; wait
+		cuLaunchKernel times=20000; extras; cuMemcpy device pinned 8; extras; pause`))
+	// This is all that a kill does.
+	must(t, w.directory.Detach())
+	for _, r := range w.rings {
+		must(t, r.Detach())
+	}
+	w.directory.value = nil
+	extras := p.next()
+	equal(t, extras[1], extras[0])
+	p.finish()
+}
+
+func TestStrangersSegmentIsLeftAlone(t *testing.T) {
+	w := plainWatch(t)
+	w.token++
+	w.run(preloadtest.Dlsym, "cuCtxSynchronize")
+	w.expect()
+}
+
+func TestProgramRunsAsAnotherUser(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can change users")
+	}
+	w := newWatch(t, Options{Owner: &shm.Owner{UID: 65534, GID: 65534}}, preloadtest.Options{})
+	command := w.command(preloadtest.Dlsym, "cuCtxSynchronize")
+	command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+	equal(t, output(t, command), "")
+	w.drain()
+	w.expect("sync-device", "exit")
+}
+
+func TestThroughAShellThatWritesNoFile(t *testing.T) {
+	w := plainWatch(t)
+	shell := exec.Command("sh", append([]string{"-c", `ulimit -f 0; "$0" "$@"; echo $?`}, w.kit.Args(preloadtest.Dlsym, "cuCtxSynchronize; exit 7")...)...)
+	shell.Env = w.Env([]string{w.kit.Env()})
+	equal(t, strings.TrimSpace(output(t, shell)), "7")
+	w.drain()
+	w.expect("sync-device", "exit")
+}

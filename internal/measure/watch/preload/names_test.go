@@ -1,0 +1,38 @@
+package preload
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestProcessName(t *testing.T) {
+	for command, want := range map[string]string{
+		"/opt/robot/bin/vision --fast":                         "vision",
+		"/opt/ros/lib/container --ros-args -r __node:=front":   "front",
+		"talker __name:=old_style":                             "old_style",
+		"/usr/bin/python3.10 -u -X dev /home/a/detect.py --on": "detect.py",
+		"python -m robot.main":                                 "robot.main",
+		"python3 -c print(1)":                                  "python3",
+		"":                                                     "",
+	} {
+		equal(t, processName(strings.Split(command, " ")), want)
+	}
+}
+
+// The whole names are as c++filt gives them.
+func TestKernelName(t *testing.T) {
+	for symbol, want := range map[string]string{
+		"_Z4blurPfi":         "blur",
+		"_Z5scale5Image":     "scale",
+		"_ZL6hiddenv":        "hidden",
+		"_Z3addILi4EEvPf":    "add",
+		"_ZN2nsL6hiddenEv":   "ns::hidden",
+		"sm80_xmma_gemm":     "sm80_xmma_gemm",
+		"_Z99cut_short":      "_Z99cut_short",
+		"_Z9999999999999999": "_Z9999999999999999",
+		"_ZN2at6native29vectorized_elementwise_kernelILi4ENS0_11FillFunctorIfEEEEviT0_": "at::native::vectorized_elementwise_kernel",
+		"_ZN2at6native12_GLOBAL__N_18max_poolIfEEvv":                                    "at::native::max_pool",
+	} {
+		equal(t, kernelName(symbol), want)
+	}
+}

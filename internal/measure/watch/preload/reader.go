@@ -1,0 +1,128 @@
+package preload
+
+import (
+	"strings"
+	"time"
+
+	"jetlag/internal/measure/watch/calls"
+	"jetlag/internal/sys/mono"
+)
+
+// reader turns one thread's records into calls. The program can write anything into the ring at
+// any moment, so each value is copied before it is checked, and all of the reader's tables are fixed.
+type reader struct {
+	ring     *ring
+	paged    bool // its memory has been allocated
+	position uint32
+	thread   *calls.Thread
+	lastEnd  time.Duration
+	names    [nameSlots]string
+	text     []byte // the parts of a name so far
+	call     calls.Call
+
+	dropped, droppedBeforeCall tally
+	unreadable                 int64 // records since the last call that made no sense
+	lost                       int64 // since it was last taken
+}
+
+const (
+	mostTextParts = 4
+	mostBytes     = 1 << 48
+	longestDevice = time.Hour
+)
+
+// drain delivers the calls that are ready. With all, it also delivers those that are held back.
+func (r *reader) drain(all bool, deliver func(*calls.Call)) {
+	end := r.ring.ready.Load()
+	if all {
+		end = r.ring.written.Load()
+	}
+	now := mono.Now()
+	// A counter that is out of range is put right by the thread's next call.
+	if end-r.position <= capacity {
+		for ; r.position != end; r.position++ {
+			next := r.ring.records[r.position%capacity]
+			r.ring.read.Store(r.position)
+			switch {
+			case next.kind == kindText && next.name > 0 && next.name < nameSlots && next.flags < mostTextParts:
+				r.addText(&next)
+			case r.plausible(&next, now):
+				deliver(r.decode(&next))
+			default:
+				r.unreadable++
+				r.lost++
+			}
+		}
+	}
+	r.ring.read.Store(r.position)
+	r.lost += r.dropped.advance(r.ring.dropped.Load())
+}
+
+func (r *reader) addText(part *record) {
+	r.text = append(r.text[:min(len(r.text), int(part.flags)*textPart)], part.text()...)
+	r.names[part.name] = printable(r.text)
+}
+
+func (r *reader) plausible(c *record, now time.Duration) bool {
+	return c.kind < uint8(calls.Exit) && c.api < nameSlots && c.name < nameSlots &&
+		int64(r.lastEnd) <= c.start && c.start <= c.end && c.end <= int64(now) && c.bytes >= 0 && c.bytes < mostBytes
+}
+
+func (r *reader) decode(c *record) *calls.Call {
+	if r.thread == nil {
+		r.thread = r.ring.thread()
+	}
+	start, end := time.Duration(c.start), time.Duration(c.end)
+	api, _, _ := strings.Cut(r.names[c.api], "_")
+	r.call = calls.Call{
+		Thread: r.thread, Kind: calls.Kind(c.kind), Flags: calls.Flags(c.flags), API: api, Name: r.names[c.name],
+		Start: start, End: end, Held: min(time.Duration(c.held), start-r.lastEnd), Bytes: c.bytes, Object: c.object,
+		CPU: within(c.cpu, end-start), CPUBefore: within(c.cpuBefore, start-r.lastEnd), Device: -1,
+		Dropped: r.takeDropped(c.dropped),
+	}
+	if c.cpuBefore >= preempted-1 { // the time may be unknown
+		r.call.Preempted, r.call.CPUBefore = true, within(c.cpuBefore-preempted, start-r.lastEnd)
+	}
+	if r.call.Kind == calls.Launch {
+		r.names[c.name] = kernelName(r.call.Name)
+		r.call.Name = r.names[c.name]
+	}
+	if device := float64(c.deviceMS) * float64(time.Millisecond); device >= 0 && device < float64(longestDevice) {
+		r.call.Device = time.Duration(device)
+	}
+	// What was read before a loss is not about the gap that is now seen.
+	if r.call.Dropped > 0 {
+		r.call.CPUBefore = -1
+	}
+	r.lastEnd = end
+	return &r.call
+}
+
+func within(part int64, whole time.Duration) time.Duration {
+	if part < 0 || part > int64(whole) {
+		return -1
+	}
+	return time.Duration(part)
+}
+
+func (r *reader) takeDropped(counter uint32) int64 {
+	dropped := r.unreadable + r.droppedBeforeCall.advance(counter)
+	r.unreadable = 0
+	return dropped
+}
+
+// finish delivers the thread's exit, at the end of its last call, and empties the ring for another thread.
+func (r *reader) finish(deliver func(*calls.Call)) {
+	if r.thread != nil {
+		r.call = calls.Call{
+			Thread: r.thread, Kind: calls.Exit, Start: r.lastEnd, End: r.lastEnd, CPU: -1, CPUBefore: -1, Device: -1,
+			Dropped: r.takeDropped(r.dropped.seen),
+		}
+		deliver(&r.call)
+	}
+	r.ring.written.Store(0)
+	r.ring.ready.Store(0)
+	r.ring.dropped.Store(0)
+	r.ring.read.Store(0)
+	r.ring.identity = identity{}
+}

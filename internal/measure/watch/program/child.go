@@ -1,0 +1,89 @@
+// Package program runs the user's program as if jetlag were not there: with jetlag's own streams,
+// terminal and process group, and with every signal reaching it once.
+package program
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"slices"
+	"sync/atomic"
+	"syscall"
+)
+
+// Process is the program. It outlives jetlag.
+type Process struct {
+	command     *exec.Cmd
+	done        chan struct{}
+	interrupted atomic.Bool
+	stopped     atomic.Bool
+}
+
+// Find returns an error if the program cannot be started.
+func Find(name string) error {
+	if _, err := exec.LookPath(name); err != nil {
+		return fmt.Errorf("%w: give the program's path; sudo has a PATH of its own", err)
+	}
+	return nil
+}
+
+// Start starts the program, as the user if that is not nil. From then on, this process no longer ends by the signals that it passes on.
+func Start(args, env []string, as *User) (*Process, error) {
+	p := &Process{command: exec.Command(args[0], args[1:]...), done: make(chan struct{})}
+	p.command.Stdin, p.command.Stdout, p.command.Stderr, p.command.Env = os.Stdin, os.Stdout, os.Stderr, env
+	if as != nil {
+		p.command.Env, p.command.SysProcAttr = slices.Concat(env, as.env), &syscall.SysProcAttr{Credential: &as.Credential}
+	}
+	signals, lookout := catchSignals(), postLookout()
+	if err := p.command.Start(); err != nil {
+		signal.Stop(signals)
+		lookout.dismiss()
+		return nil, fmt.Errorf("starting the program: %w", err)
+	}
+	go func() {
+		_ = p.command.Wait() // its state says the same
+		close(p.done)
+	}()
+	go p.relay(signals, lookout)
+	return p, nil
+}
+
+// PID returns the program's process id.
+func (p *Process) PID() int { return p.command.Process.Pid }
+
+// Ended reports whether the program has.
+func (p *Process) Ended() bool {
+	select {
+	case <-p.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// Interrupted reports whether someone other than jetlag has asked the program to end.
+func (p *Process) Interrupted() bool { return p.interrupted.Load() }
+
+// Wait returns how the program ended.
+func (p *Process) Wait() syscall.WaitStatus {
+	<-p.done
+	status, _ := p.command.ProcessState.Sys().(syscall.WaitStatus)
+	return status
+}
+
+// ExitCode waits, and returns what a shell would show. A program that gave way to [Process.Stop] has not failed.
+func (p *Process) ExitCode() int {
+	const bySignal = 128
+	status := p.Wait()
+	code := status.ExitStatus()
+	if status.Signaled() {
+		code = bySignal + int(status.Signal())
+	}
+	for _, s := range stopSignals {
+		if p.stopped.Load() && code == bySignal+int(s) {
+			return 0
+		}
+	}
+	return code
+}

@@ -1,0 +1,77 @@
+package program
+
+import (
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+)
+
+var (
+	interrupts = []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT}
+	relayed    = append([]syscall.Signal{syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM, syscall.SIGABRT}, interrupts...)
+)
+
+// inherited lists the signals that jetlag was started to ignore, as the program would have been.
+// Go takes over all but SIGHUP and SIGINT before it can be asked, so the others are inferred.
+var inherited = map[syscall.Signal]bool{
+	syscall.SIGHUP: signal.Ignored(syscall.SIGHUP),
+	syscall.SIGINT: signal.Ignored(syscall.SIGINT),
+	// A script's background job ignores both.
+	syscall.SIGQUIT: signal.Ignored(syscall.SIGINT),
+	// A service of systemd ignores it, and may count on that when a peer closes a socket.
+	syscall.SIGPIPE: os.Getenv("INVOCATION_ID") != "" && signalsOf(os.Getppid(), "SigIgn").has(syscall.SIGPIPE),
+}
+
+// catchSignals returns those to be relayed.
+func catchSignals() chan os.Signal {
+	signals := make(chan os.Signal, 64)
+	for _, s := range relayed {
+		signal.Notify(signals, s)
+	}
+	// A reader of the output that has gone must not cost the exit code.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	for s, ignored := range inherited {
+		if ignored {
+			signal.Ignore(s)
+		}
+	}
+	return signals
+}
+
+// spread is how long a sender may take to reach all processes. systemd signals them one by one.
+const spread = 200 * time.Millisecond
+
+// relay passes on the signals that were sent to jetlag alone. One from the terminal, or to the whole group,
+// has reached the program already, and a second Ctrl-C would cut its clean-up short.
+// It outlasts the program, which may end on a Ctrl-C before jetlag has heard of that.
+func (p *Process) relay(signals <-chan os.Signal, l *lookout) {
+	for first := range signals {
+		caught := p.gather(first, signals)
+		next := postLookout()
+		toGroup := l.dismiss()
+		l = next
+		group, _ := syscall.Getpgid(p.PID())
+		for _, s := range caught {
+			if !toGroup.has(s) || group != syscall.Getpgrp() {
+				_ = p.command.Process.Signal(s) // it fails only if the program has ended
+			}
+		}
+	}
+}
+
+// gather returns a signal, and those that come within its spread.
+func (p *Process) gather(next os.Signal, signals <-chan os.Signal) (caught []syscall.Signal) {
+	for over := time.After(spread); ; {
+		s := next.(syscall.Signal)
+		if caught = append(caught, s); slices.Contains(interrupts, s) {
+			p.interrupted.Store(true)
+		}
+		select {
+		case next = <-signals:
+		case <-over:
+			return caught
+		}
+	}
+}

@@ -1,0 +1,96 @@
+package agent
+
+import (
+	"io"
+	"math/rand/v2"
+	"os"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf16"
+)
+
+func readGolden(t testing.TB) string {
+	text, err := os.ReadFile("testdata/format1.toml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func meaning(t *testing.T, text string) string {
+	t.Helper()
+	c, err := ReadConfig(strings.NewReader(text))
+	var out strings.Builder
+	if err != nil || c.Text(&out) != nil {
+		t.Fatalf("%v\n%s", err, text)
+	}
+	return strings.Join(strings.Fields(out.String()), " ")
+}
+
+func TestTheGoldenConfigurationHoweverItIsSaved(t *testing.T) {
+	const want = "board robot-7, site=north spool 64 MB, synced every 2s; sensors every 500ms socket for the group robots " +
+		"link serial:/dev/ttyTHS1?baud=921600 control allowed over the link, and undone after 1m0s of silence " +
+		"pipeline every 10m0s: jetlag run --budget=500us --for=5s --rate=2000 --resolution=1us textfile /run/metrics/jetlag.prom"
+	for seed := range uint64(50) {
+		random, text := rand.New(rand.NewPCG(seed, 0)), ""
+		pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+		for line := range strings.Lines(readGolden(t)) {
+			line = strings.NewReplacer(" = ", pick(" = ", "=", "\t=  "), `"`, pick(`"`, "'"), "2000", pick("2000", `"2000"`, "2_000")).Replace(strings.TrimSpace(line))
+			text += pick("", "  ", "\t") + line + pick("", " ", " # why") + pick("\n", "\r\n", "\n\n")
+		}
+		wide := "\xff\xfe"
+		for _, unit := range utf16.Encode([]rune(text)) {
+			wide += string([]byte{byte(unit), byte(unit >> 8)})
+		}
+		if got := meaning(t, pick(text, "\ufeff"+text, wide)); got != want {
+			t.Fatalf("%s\n%s", got, text)
+		}
+	}
+}
+
+func TestTheExampleChangesNothingUntilALineIsUncommented(t *testing.T) {
+	example, err := os.ReadFile("../../../packaging/agent.toml")
+	if c, readErr := ReadConfig(strings.NewReader(string(example))); err != nil || readErr != nil || !reflect.DeepEqual(c, Defaults()) || c.To != nil || c.Pipeline.Mode != "off" {
+		t.Errorf("%+v, %v, %v", c, err, readErr)
+	}
+	if got := meaning(t, regexp.MustCompile(`(?m)^#([a-z\[])`).ReplaceAllString(string(example), "$1")); !strings.Contains(got, "every 10m0s") {
+		t.Error(got)
+	}
+}
+
+func TestMistakesAreNamedWithTheirFix(t *testing.T) {
+	for text, says := range map[string]string{
+		`spoolsize = "1GB"`:                     "the nearest is spool_size",
+		`spool_size = 256`:                      `such as "256MB"`,
+		`telemetry = 5`:                         "with its unit",
+		`to = "/dev/ttyTHS1"`:                   "give serial:/dev/ttyTHS1",
+		`to = “serial:/dev/ttyTHS1”`:            "plain quotes",
+		`allow_control = "yes"`:                 "neither true nor false",
+		`rate = 100`:                            "below a line [pipeline]",
+		"[pipeline]\nrate = 100":                "add mode",
+		"[pipeline]\nmode='off'\nboard='x'":     "above the line [pipeline]",
+		"[labels]\nto = 'nats://a:secret@hub'":  "above the line [labels]",
+		"[labels]\nrelease = 1.10":              "in quotes",
+		"[pipeline]\nmode='interval'\nfor='1h'": "less than pipeline.every",
+		"version = 2":                           "upgrade jetlag",
+		strings.Repeat("#\n", 40_000):           "over 64 KiB",
+	} {
+		if _, err := ReadConfig(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), says) || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%.40q: %v", text, err)
+		}
+	}
+}
+
+func FuzzConfig(f *testing.F) {
+	f.Add(readGolden(f))
+	f.Add(`to = "tls://a,b:1/x?creds=f&ca=g"`)
+	f.Fuzz(func(t *testing.T, text string) {
+		c, err := ReadConfig(strings.NewReader(text))
+		if err == nil && (c.Text(io.Discard) != nil || c.SpoolSize < 1e6 || min(c.Telemetry, c.SyncEvery) < 50*time.Millisecond) {
+			t.Errorf("%+v", c)
+		}
+	})
+}

@@ -1,0 +1,184 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/measure/telemetry"
+	"jetlag/internal/onboard/spool"
+	"jetlag/internal/record"
+	"jetlag/internal/sys/mono"
+)
+
+const (
+	// longestRun keeps a receiver's files to a handy size.
+	longestRun  = 24 * time.Hour
+	mostWaiting = 32
+	notesShown  = 5
+	longestNote = 1000
+)
+
+// A diary is the agent's own run: telemetry and notes. Its end mark is what tells an orderly stop from a cut.
+// Any goroutine may add a note; one does all the rest.
+type diary struct {
+	*Options
+	spool   *spool.Spool
+	sampler *telemetry.Sampler
+	series  []record.Series // not yet stored
+	alarm   alarm
+
+	mu      sync.Mutex
+	run     *ownRun
+	packer  record.Packer
+	waiting [][]byte // manifests, notes and ends that the spool could not take yet
+	failure error    // since the last commit
+	lost    int      // batches, since the trouble began
+	trouble string
+	notes   []Note
+}
+
+type ownRun struct {
+	*record.Stream
+	id       string
+	manifest *record.Manifest
+	analyzer analysis.Analyzer
+}
+
+func (r *ownRun) age() time.Duration { return mono.Now() - time.Duration(r.manifest.OriginNS) }
+
+func newDiary(o *Options, s *spool.Spool) *diary {
+	d := &diary{Options: o, spool: s}
+	d.begin()
+	return d
+}
+
+// begin starts a run, and finds the sensors anew.
+func (d *diary) begin() {
+	o, origin := telemetry.Options{Board: d.Clocks.Board(), Interval: d.Telemetry}, mono.Now()
+	r := &ownRun{manifest: telemetry.NewManifest(o, origin)}
+	r.manifest.Command, r.manifest.Version, r.manifest.Labels = record.AgentCommand, d.Version, d.Labels
+	r.manifest.Boundary = "no frames: the board's sensors, from the agent's start to its stop"
+	r.Stream = record.NewStream(func(b *record.Batch) error {
+		r.id = b.Run
+		r.analyzer.Stamp(b)
+		r.analyzer.Add(b)
+		d.store(b)
+		return nil // what is lost shows as a gap, and the run goes on
+	})
+	d.sampler = telemetry.New(o, origin)
+	d.sampler.Start(os.Getpid())
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.run = r
+	r.Send(record.Batch{Kind: record.KindManifest, Manifest: r.manifest})
+}
+
+func (d *diary) store(b *record.Batch) {
+	p, err := d.packer.Pack(b)
+	if err == nil {
+		err = d.spool.Store(p.Data)
+	}
+	if err == nil {
+		return
+	}
+	d.failure = err
+	if b.Kind != record.KindTelemetry && b.Kind != record.KindTally && p.Data != nil && len(d.waiting) < mostWaiting {
+		d.waiting = append(d.waiting, bytes.Clone(p.Data))
+	} else {
+		d.lost++
+	}
+}
+
+func (d *diary) id() string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.run.id
+}
+
+// note goes to the log and into the run.
+func (d *diary) note(text string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.addNote(text)
+}
+
+func (d *diary) addNote(text string) {
+	text = strings.ToValidUTF8(text[:min(len(text), longestNote)], "")
+	d.Log(text)
+	d.notes = append(d.notes[max(len(d.notes)+1-notesShown, 0):], Note{Text: text, at: mono.Now()})
+	if d.run.analyzer.End == nil {
+		d.run.Send(record.Batch{Kind: record.KindNote, Note: &record.Note{AtUS: d.run.age().Microseconds(), Text: text}})
+	}
+}
+
+// gather takes the latest readings, and reports whether they should be on the disk at once.
+func (d *diary) gather() (alarmed bool) {
+	taken := d.sampler.Take()
+	for _, s := range taken {
+		if i, found := slices.BinarySearchFunc(d.series, s.Name, func(s record.Series, name string) int { return cmp.Compare(s.Name, name) }); found {
+			d.series[i].AtUS, d.series[i].Values = append(d.series[i].AtUS, s.AtUS...), append(d.series[i].Values, s.Values...)
+		} else {
+			d.series = slices.Insert(d.series, i, s)
+		}
+	}
+	return d.alarm.rings(taken, mono.Now())
+}
+
+// commit puts all that is known on the disk, whoever stored it.
+func (d *diary) commit() {
+	old := d.run
+	if old.age() < longestRun {
+		d.send(old, record.Batch{Kind: record.KindTally})
+	} else {
+		// The next run begins first, so that no cut leaves an end mark as the last word.
+		d.sampler.Stop()
+		d.gather()
+		d.begin()
+		d.send(old, record.Batch{Kind: record.KindEnd, End: new(record.End), Manifest: old.manifest})
+	}
+	d.sync()
+}
+
+func (d *diary) end() {
+	d.sampler.Stop()
+	d.gather()
+	d.send(d.run, record.Batch{Kind: record.KindEnd, End: new(record.End), Manifest: d.run.manifest})
+	d.sync()
+}
+
+// send stores what was gathered, and then a batch with the standing.
+func (d *diary) send(r *ownRun, last record.Batch) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.waiting = slices.DeleteFunc(d.waiting, func(data []byte) bool { return d.spool.Store(data) == nil })
+	if len(d.series) > 0 {
+		r.Send(record.Batch{Kind: record.KindTelemetry, Telemetry: d.series})
+	}
+	d.series, last.Tally = nil, new(record.Tally)
+	r.Send(last)
+}
+
+// sync says when trouble with the disk begins, and when it is over.
+func (d *diary) sync() {
+	err := d.spool.Sync()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	err, d.failure = cmp.Or(d.failure, err), nil
+	switch {
+	case err != nil && d.trouble == "":
+		d.addNote("recording is held up: " + err.Error())
+	case err == nil && d.trouble != "":
+		d.addNote(fmt.Sprintf("recording again: %d batches of the agent's own were lost", d.lost))
+		d.trouble, d.lost = "", 0
+	}
+	if err != nil {
+		d.trouble = err.Error()
+	}
+}

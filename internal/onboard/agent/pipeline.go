@@ -1,0 +1,140 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"jetlag/internal/measure/watch/program"
+)
+
+const (
+	firstRetry, longestRetry = time.Second, 5 * time.Minute
+	// healthyAfter is how long a run must last for its failure not to count as one more in a row.
+	healthyAfter = time.Minute
+)
+
+// A pipeline keeps jetlag run going, in a process of its own, so that the agent stays small and outlives any fault of the driver.
+type pipeline struct {
+	Pipeline
+	once func(context.Context) error
+	note func(string)
+	// gpu is held through each run, and each pause.
+	gpu sync.Mutex
+
+	mu        sync.Mutex
+	pauses    int
+	interrupt context.CancelFunc
+	running   bool
+	failures  int
+}
+
+func newPipeline(o *Options, note func(string)) *pipeline {
+	args := slices.Concat([]string{"run"}, o.Pipeline.Args(), []string{
+		"--out", os.DevNull, "--to", o.Socket.String(), "--sysroot", o.Clocks.Root, "--state-dir", o.Clocks.StateDir,
+	})
+	for _, label := range pairs(o.Labels) {
+		args = append(args, "--label="+label)
+	}
+	return &pipeline{Pipeline: o.Pipeline, note: note, once: func(ctx context.Context) error { return runCommand(ctx, args) }}
+}
+
+func (p *pipeline) run(ctx context.Context) {
+	for retry := firstRetry; p.Mode != Off; {
+		began := time.Now()
+		interrupted, err := p.attempt(ctx)
+		wait := p.Every - time.Since(began)
+		if err == nil || time.Since(began) >= healthyAfter {
+			retry = firstRetry
+		}
+		if err != nil && !interrupted {
+			// A brief pipeline that keeps failing must not use the GPU more than one that works.
+			if wait = max(wait, retry); retry == firstRetry {
+				wait = retry
+			}
+			retry = min(2*retry, longestRetry)
+			p.note(fmt.Sprintf("the pipeline failed, and restarts in %v: %v", wait.Round(time.Second), err))
+			p.mu.Lock()
+			p.failures++
+			p.mu.Unlock()
+		}
+		if !sleep(ctx, time.After(wait)) {
+			return
+		}
+	}
+}
+
+func (p *pipeline) attempt(ctx context.Context) (interrupted bool, err error) {
+	p.gpu.Lock()
+	defer p.gpu.Unlock()
+	ctx, interrupt := context.WithCancel(ctx)
+	defer interrupt()
+	p.mu.Lock()
+	if p.interrupt, p.running = interrupt, true; p.pauses > 0 {
+		interrupt()
+	}
+	p.mu.Unlock()
+	if ctx.Err() == nil {
+		err = p.once(ctx)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.running = false
+	return ctx.Err() != nil, err
+}
+
+// pause returns once the pipeline is off the GPU.
+func (p *pipeline) pause() (resume func()) {
+	p.mu.Lock()
+	if p.pauses++; p.running {
+		p.interrupt()
+	}
+	p.mu.Unlock()
+	p.gpu.Lock()
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.pauses--
+		p.gpu.Unlock()
+	}
+}
+
+func (p *pipeline) status() PipelineStatus {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s := PipelineStatus{Mode: p.Mode, Failures: p.failures}
+	switch {
+	case p.Mode == Off:
+	case p.pauses > 0:
+		s.State = "paused"
+	case p.running:
+		s.State = "running"
+	default:
+		s.State = "waiting"
+	}
+	return s
+}
+
+// runCommand returns an error in the command's own words.
+func runCommand(ctx context.Context, args []string) error {
+	var said lastBytes
+	_, err := program.RunSelf(ctx, args, nil, &said)
+	if _, why, found := strings.Cut("\n"+string(said), "\njetlag: "); found && err != nil {
+		return errors.New(strings.Join(strings.Fields(why), " "))
+	}
+	return err
+}
+
+// lastBytes keeps the end of what is written to it.
+type lastBytes []byte
+
+func (l *lastBytes) Write(data []byte) (int, error) {
+	*l = append(*l, data...)
+	*l = slices.Delete(*l, 0, max(len(*l)-4096, 0))
+	return len(data), nil
+}

@@ -1,0 +1,63 @@
+package agent
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"jetlag/internal/record"
+	"jetlag/internal/sys/mono"
+)
+
+const mostRecentRuns = 8
+
+// recentRuns follows the runs of frames that come to the socket.
+type recentRuns struct {
+	mu   sync.Mutex
+	runs []RunStatus // the one that was heard of first comes first
+}
+
+func (r *recentRuns) add(b *record.Batch) {
+	if b.Manifest == nil && b.Standing == nil {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	i := slices.IndexFunc(r.runs, func(run RunStatus) bool { return run.ID == b.Run })
+	if i < 0 {
+		if b.Manifest.IsAgents() || b.Manifest == nil && b.Standing.Frames == 0 {
+			return
+		} else if len(r.runs) == mostRecentRuns {
+			i = max(slices.IndexFunc(r.runs, func(run RunStatus) bool { return !run.isLive() }), 0)
+			r.runs = slices.Delete(r.runs, i, i+1)
+		}
+		i, r.runs = len(r.runs), append(r.runs, RunStatus{ID: b.Run})
+	}
+	run := &r.runs[i]
+	run.heardAt, run.Ended = mono.Now(), run.Ended || b.End != nil
+	if m := b.Manifest; m != nil {
+		if run.Command, run.BudgetUS = m.Command, m.BudgetUS; m.Profile != nil {
+			run.Profile = m.Profile.Name
+		}
+	}
+	if b.Standing != nil && b.Seq >= run.standingSeq {
+		run.Standing, run.standingSeq = b.Standing, b.Seq
+	}
+}
+
+func (r *RunStatus) isLive() bool { return !r.Ended && mono.Now()-r.heardAt < time.Minute }
+
+// list puts the live runs last.
+func (r *recentRuns) list() (all []RunStatus) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var live []RunStatus
+	for _, run := range r.runs {
+		if run.SilentS = secondsSince(run.heardAt); run.isLive() {
+			live = append(live, run)
+		} else {
+			all = append(all, run)
+		}
+	}
+	return append(all, live...)
+}

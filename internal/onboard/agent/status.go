@@ -1,0 +1,179 @@
+package agent
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"jetlag/internal/onboard/spool"
+	"jetlag/internal/record"
+	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/mono"
+)
+
+// Status is how an agent stands. It has no dates, since the board's may be wrong.
+type Status struct {
+	Board        string            `json:"board"`
+	Labels       map[string]string `json:"labels,omitempty"`
+	Hardware     record.Board      `json:"hardware,omitzero"`
+	Version      string            `json:"version"`
+	Boot         int               `json:"boot"`
+	Run          string            `json:"run"` // its own
+	UpS          float64           `json:"up_s"`
+	Celsius      *float64          `json:"celsius,omitempty"`
+	AllowControl bool              `json:"allow_control"`
+
+	Spool    spool.Usage    `json:"spool"`
+	Trouble  string         `json:"trouble,omitempty"` // why it cannot record
+	Link     *LinkStatus    `json:"link,omitempty"`
+	Pipeline PipelineStatus `json:"pipeline"`
+	Runs     []RunStatus    `json:"runs,omitempty"`  // the latest that it was given, with those that go on last
+	Notes    []Note         `json:"notes,omitempty"` // the latest
+}
+
+// LinkStatus is how the link stands.
+type LinkStatus struct {
+	URL     string   `json:"url"`
+	Said    string   `json:"said,omitempty"`     // its latest change of state
+	SilentS *float64 `json:"silent_s,omitempty"` // absent if the other end was never heard
+	Refused int64    `json:"refused_batches"`
+}
+
+// PipelineStatus is how the built-in pipeline stands.
+type PipelineStatus struct {
+	Mode     string `json:"mode"`
+	State    string `json:"state,omitempty"` // running, waiting or paused
+	Failures int    `json:"failures"`
+}
+
+// RunStatus is how a run of frames stands.
+type RunStatus struct {
+	ID       string           `json:"id"`
+	Command  string           `json:"command,omitempty"`
+	Profile  string           `json:"profile,omitempty"`
+	BudgetUS float64          `json:"budget_us,omitempty"`
+	Standing *record.Standing `json:"standing,omitempty"`
+	Ended    bool             `json:"ended"`
+	SilentS  float64          `json:"silent_s"`
+
+	heardAt     time.Duration
+	standingSeq uint64
+}
+
+// Note is one of the agent's notes.
+type Note struct {
+	AgoS float64 `json:"ago_s"`
+	Text string  `json:"text"`
+
+	at time.Duration
+}
+
+func secondsSince(then time.Duration) float64 {
+	return float64((mono.Now() - then).Milliseconds()) / 1000
+}
+
+func (a *agent) status() *Status {
+	s := &Status{
+		Board: a.Board, Labels: a.Labels, Version: a.Version, Boot: a.spool.Boot(), UpS: secondsSince(a.began), AllowControl: a.AllowControl,
+		Spool: a.spool.Usage(), Link: a.uplink.status(), Pipeline: a.pipeline.status(), Runs: a.runs.list(),
+	}
+	d := a.diary
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	s.Run, s.Trouble, s.Notes = d.run.id, d.trouble, slices.Clone(d.notes)
+	if board := d.run.manifest.Board; board != nil {
+		s.Hardware = *board
+	}
+	if standing := d.run.analyzer.Standing; standing != nil {
+		s.Celsius = standing.Celsius
+	}
+	for i := range s.Notes {
+		s.Notes[i].AgoS = secondsSince(s.Notes[i].at)
+	}
+	return s
+}
+
+// Text writes the status for a terminal of 80 columns.
+func (s *Status) Text(w io.Writer) error {
+	var fields []textreport.Block
+	add := func(label, format string, args ...any) {
+		fields = append(fields, textreport.Block{Label: label, Text: fmt.Sprintf(format, args...)})
+	}
+	if s.Trouble != "" {
+		add("TROUBLE", "%s", s.Trouble)
+	}
+	add("board", "%s", s.describeBoard())
+	add("agent", "%s, up %v in boot %d; its run is %s", s.Version, elapsed(s.UpS), s.Boot, s.Run)
+	add("spool", "%.1f of %.0f MB; in all its life, %s frames and %s misses", float64(s.Spool.Bytes)/1e6, float64(s.Spool.Cap)/1e6,
+		textreport.Count(s.Spool.Totals.Frames), textreport.Count(s.Spool.Totals.Misses))
+	add("link", "%s", s.describeLink())
+	add("pipeline", "%s", s.Pipeline.describe())
+	for _, run := range s.Runs[max(len(s.Runs)-3, 0):] {
+		add("run", "%s", run.describe())
+	}
+	for _, note := range s.Notes {
+		add("note", "%v ago: %s", elapsed(note.AgoS), note.Text)
+	}
+	return textreport.Layout(w, fields...)
+}
+
+func elapsed(seconds float64) time.Duration { return time.Duration(seconds) * time.Second }
+
+func (s *Status) describeBoard() string {
+	parts := []string{s.Board, s.Hardware.Model}
+	if s.Celsius != nil {
+		parts = append(parts, fmt.Sprintf("%.1f C", *s.Celsius))
+	}
+	return strings.Join(slices.DeleteFunc(append(parts, pairs(s.Labels)...), func(part string) bool { return part == "" }), ", ")
+}
+
+const noLink = "none: nothing is sent"
+
+func (s *Status) describeLink() string {
+	l := s.Link
+	if l == nil {
+		return noLink
+	}
+	text := l.URL + ", never heard"
+	if l.SilentS != nil {
+		text = fmt.Sprintf("%s, heard %v ago", l.URL, elapsed(*l.SilentS))
+	}
+	text += fmt.Sprintf("; %s batches (%.1f MB) to send", textreport.Count(s.Spool.Backlog), float64(s.Spool.BacklogBytes)/1e6)
+	if s.Spool.DroppedUnsent > 0 {
+		text += fmt.Sprintf(", %s dropped unsent", textreport.Count(s.Spool.DroppedUnsent))
+	}
+	if l.Refused > 0 {
+		text += fmt.Sprintf(", %s refused", textreport.Count(l.Refused))
+	}
+	if s.AllowControl {
+		text += "; it may control the board"
+	}
+	if l.Said != "" {
+		text += "; last: " + l.Said
+	}
+	return text
+}
+
+func (p PipelineStatus) describe() string {
+	if p.Mode == Off {
+		return "off"
+	}
+	return fmt.Sprintf("%s, now %s; failures: %d", p.Mode, p.State, p.Failures)
+}
+
+func (r *RunStatus) describe() string {
+	text := strings.TrimSpace(r.ID + " " + r.Command)
+	if r.Ended {
+		text += fmt.Sprintf(", ended %v ago", elapsed(r.SilentS))
+	} else if r.SilentS > 10 {
+		text += fmt.Sprintf(", silent for %v", elapsed(r.SilentS))
+	}
+	if s := r.Standing; s != nil {
+		if text += fmt.Sprintf(": %s frames, %s missed", textreport.Count(s.Frames), textreport.Count(s.Misses)); s.P99US != nil {
+			text += fmt.Sprintf(", p99 %g us", *s.P99US)
+		}
+	}
+	return text
+}

@@ -1,0 +1,96 @@
+package agent
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"jetlag/internal/report/metricnames"
+	"jetlag/internal/sys/files"
+)
+
+// commitsPerTextfile makes it 15 s by default, which is as often as Prometheus usually scrapes.
+const commitsPerTextfile = 3
+
+// A textfile is what node_exporter's textfile collector reads.
+type textfile struct {
+	path    string
+	log     func(string)
+	failing bool
+}
+
+func (t *textfile) write(status func() *Status) {
+	if t.path == "" {
+		return
+	}
+	err := files.Replace(t.path, []byte(metrics(status(), time.Now())))
+	if err != nil && !t.failing {
+		t.log(fmt.Sprintf("textfile: %v: give a file in node_exporter's folder, and let the agent write there", err))
+	} else if err == nil && t.failing {
+		t.log("textfile: written again")
+	}
+	t.failing = err != nil
+}
+
+// An exposition is Prometheus's text format, written here since its client library would double the binary.
+type exposition struct {
+	strings.Builder
+	board, family string
+}
+
+var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+// add takes the values of the family's own labels.
+func (e *exposition) add(f metricnames.Family, value float64, labels ...string) {
+	kind := "gauge"
+	if strings.HasSuffix(f.Name, "_total") {
+		kind = "counter"
+	}
+	if e.family != f.Name {
+		e.family = f.Name
+		fmt.Fprintf(e, "# HELP %s %s\n# TYPE %s %s\n", f.Name, f.Help, f.Name, kind)
+	}
+	var pairs []string
+	for i, text := range append([]string{e.board}, labels...) {
+		pairs = append(pairs, f.Labels[i]+`="`+escaper.Replace(strings.ToValidUTF8(text, "\uFFFD"))+`"`)
+	}
+	fmt.Fprintf(e, "%s{%s} %s\n", f.Name, strings.Join(pairs, ","), strconv.FormatFloat(value, 'f', -1, 64))
+}
+
+func metrics(s *Status, now time.Time) string {
+	e := &exposition{board: s.Board}
+	var latest RunStatus
+	if len(s.Runs) > 0 {
+		latest = s.Runs[len(s.Runs)-1]
+	}
+	e.add(metricnames.Frames, float64(s.Spool.Totals.Frames))
+	e.add(metricnames.Misses, float64(s.Spool.Totals.Misses))
+	e.add(metricnames.LastContact, float64(now.Unix()))
+	e.add(metricnames.BoardInfo, 1, s.Hardware.Model, s.Hardware.JetPack, latest.Profile)
+	for _, key := range slices.Sorted(maps.Keys(s.Labels)) {
+		e.add(metricnames.LabelInfo, 1, key, s.Labels[key])
+	}
+	if s.Celsius != nil {
+		e.add(metricnames.Temperature, *s.Celsius)
+	}
+	if latest.ID != "" {
+		e.add(metricnames.Ended, metricnames.Truth(latest.Ended))
+	}
+	if latest.Standing != nil && latest.Standing.P99US != nil {
+		e.add(metricnames.P99, *latest.Standing.P99US/1e6)
+	}
+	if latest.BudgetUS > 0 {
+		e.add(metricnames.Budget, latest.BudgetUS/1e6)
+	}
+	e.add(metricnames.New("agent_recording", "1 if the agent can write to its spool, and 0 if not."), metricnames.Truth(s.Trouble == ""))
+	e.add(metricnames.New("agent_pipeline_failures_total", "Failed runs of the built-in pipeline."), float64(s.Pipeline.Failures))
+	e.add(metricnames.New("agent_spool_bytes", "The size of the spool."), float64(s.Spool.Bytes))
+	if s.Link != nil {
+		e.add(metricnames.New("agent_backlog_bytes", "What the link has yet to deliver."), float64(s.Spool.BacklogBytes))
+		e.add(metricnames.New("agent_dropped_batches_total", "Batches that the full spool dropped before the link took them."), float64(s.Spool.DroppedUnsent))
+	}
+	return e.String()
+}

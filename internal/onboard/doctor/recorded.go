@@ -1,0 +1,104 @@
+package doctor
+
+import (
+	"slices"
+	"time"
+
+	"jetlag/internal/onboard/spool"
+	"jetlag/internal/onboard/spool/boots"
+	"jetlag/internal/record"
+	"jetlag/profiles"
+)
+
+// finalSpan is how much of a boot's end is looked at.
+const finalSpan = 30 * time.Second
+
+// Recorded is what the agent's spool tells.
+type Recorded struct {
+	Error string `json:"error,omitempty"`
+	// Boot is the number of this boot, if an agent has run in it.
+	Boot         int       `json:"boot,omitempty"`
+	AgentStopped bool      `json:"agent_stopped,omitempty"` // in this boot
+	LastBoot     *LastBoot `json:"last_boot,omitempty"`
+	Frames       *Frames   `json:"frames,omitempty"` // the latest run that has any, of this boot or the last
+}
+
+// LastBoot is the last one before this in which an agent ran.
+type LastBoot struct {
+	Boot    int     `json:"boot"`
+	Orderly bool    `json:"orderly"` // the agent was stopped, as it is by a shutdown
+	UpS     float64 `json:"up_s"`    // at its last reading
+	// Final has the readings of its last seconds, by sensor, oldest first.
+	Final map[string][]Reading `json:"final"`
+}
+
+// Reading is one value of a sensor.
+type Reading struct {
+	BeforeS float64 `json:"before_s"` // the boot's last reading
+	Value   float64 `json:"value"`
+}
+
+// Frames is how a run stood.
+type Frames struct {
+	Run     string `json:"run"`
+	Boot    int    `json:"boot"`
+	Command string `json:"command"`
+	record.Standing
+}
+
+func readRecorded(board profiles.Controller) *Recorded {
+	history, err := boots.Load(board.StateDir, board.Root)
+	if err != nil {
+		return &Recorded{Error: err.Error()}
+	}
+	// A boot that is not on record is no error here.
+	this, _ := history.Find(0)
+	last, _ := history.Find(-1)
+	r := new(Recorded)
+	if own := lastOfAgent(this); own != nil {
+		r.Boot, r.AgentStopped = own.Boot, own.End != nil
+	}
+	for _, run := range slices.Concat(last, this) {
+		if run.Standing != nil && run.Standing.Frames > 0 && run.Manifest != nil {
+			r.Frames = &Frames{run.ID, run.Boot, run.Manifest.Command, *run.Standing}
+		}
+	}
+	if own := lastOfAgent(last); own != nil {
+		if r.LastBoot, err = readEnding(history, own); err != nil {
+			r.Error = err.Error()
+		}
+	}
+	return r
+}
+
+func lastOfAgent(boot boots.Boot) *spool.Run {
+	for _, run := range slices.Backward(boot) {
+		if run.Manifest.IsAgents() {
+			return &run
+		}
+	}
+	return nil
+}
+
+func readEnding(history boots.History, own *spool.Run) (*LastBoot, error) {
+	const enoughBatches = 256 // two for each sync
+	var all []record.Series
+	var lastUS int64
+	err := history.Read(own.ID, own.LastSeq-min(own.LastSeq, enoughBatches), func(b *record.Batch, _ []byte) {
+		all = append(all, b.Telemetry...)
+		for _, s := range b.Telemetry {
+			for at := range s.All() {
+				lastUS = max(lastUS, at)
+			}
+		}
+	})
+	b := &LastBoot{Boot: own.Boot, Orderly: own.End != nil, UpS: float64(own.Manifest.OriginNS/1000+lastUS) / 1e6, Final: map[string][]Reading{}}
+	for _, s := range all {
+		for at, value := range s.All() {
+			if before := float64(lastUS-at) / 1e6; before <= finalSpan.Seconds() {
+				b.Final[s.Name] = append(b.Final[s.Name], Reading{before, value})
+			}
+		}
+	}
+	return b, err
+}

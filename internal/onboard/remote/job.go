@@ -1,0 +1,91 @@
+package remote
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"sync"
+	"time"
+
+	"jetlag/internal/measure/watch/program"
+)
+
+const (
+	mostOutput = 4 << 20  // of each stream; a sweep of 200 profiles prints far less
+	outputPage = 16 << 10 // two seconds of a slow line
+	longPoll   = time.Second
+)
+
+// A job is a command in a process of its own, so that the agent stays small and survives it.
+type job struct {
+	id        string
+	command   Command
+	interrupt context.CancelFunc
+	done      chan struct{}
+
+	mu     sync.Mutex
+	output [2][]byte
+	exit   int
+}
+
+// startJob runs this binary, between begin and the function that that returns.
+func startJob(c Command, args []string, begin func() (end func())) *job {
+	ctx, interrupt := context.WithCancel(context.Background())
+	j := &job{id: rand.Text()[:10], command: c, interrupt: interrupt, done: make(chan struct{})}
+	go func() {
+		defer close(j.done)
+		defer interrupt()
+		defer begin()()
+		var err error
+		if j.exit, err = program.RunSelf(ctx, args, stream{j, 0}, stream{j, 1}); j.exit < 0 {
+			fmt.Fprintf(stream{j, 1}, "jetlag: %s on the board: %v\n", c.Name, err)
+			j.exit = 2
+		}
+	}()
+	return j
+}
+
+type stream struct {
+	*job
+	number int
+}
+
+func (s stream) Write(data []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.output[s.number]) <= mostOutput {
+		if s.output[s.number] = append(s.output[s.number], data...); len(s.output[s.number]) > mostOutput {
+			s.output[1] = append(s.output[1], "\nwarning: the rest of the output is too long for a link\n"...)
+		}
+	}
+	return len(data), nil
+}
+
+func (j *job) hasEnded() bool {
+	select {
+	case <-j.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// poll gives the output beyond what has been seen, so it may be repeated.
+func (j *job) poll(ctx context.Context, seen [2]int) reply {
+	select {
+	case <-j.done:
+	case <-ctx.Done():
+	case <-time.After(longPoll):
+	}
+	r, last := reply{Job: j.id}, j.hasEnded()
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for i, output := range j.output {
+		rest := output[min(seen[i], len(output)):]
+		r.Output[i], last = rest[:min(len(rest), outputPage)], last && len(rest) <= outputPage
+	}
+	if last {
+		r.Exit = &j.exit
+	}
+	return r
+}

@@ -1,0 +1,75 @@
+package remote
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"jetlag/internal/onboard/spool"
+	"jetlag/internal/record"
+)
+
+// mostRuns keeps the list to a few seconds of a slow line.
+const mostRuns = 200
+
+// Runs is the latest runs in a spool, the oldest first.
+type Runs struct {
+	Runs    []Run `json:"runs"`
+	Earlier int   `json:"earlier,omitempty"` // how many are left out
+}
+
+// Run is one of them.
+type Run struct {
+	ID       string           `json:"id"`
+	Boot     int              `json:"boot"`
+	Command  string           `json:"command,omitempty"`
+	Started  string           `json:"started,omitempty"` // by the board's date, which may be wrong
+	Standing *record.Standing `json:"standing,omitempty"`
+	Ended    bool             `json:"ended"`
+	Bytes    int64            `json:"bytes"`
+}
+
+func (s *Server) spool() string { return spool.Dir(s.board.Clocks.StateDir) }
+
+func (s *Server) runs() (reply, error) {
+	all, err := spool.Runs(s.spool())
+	list := &Runs{Runs: []Run{}, Earlier: max(len(all)-mostRuns, 0)}
+	for _, r := range all[list.Earlier:] {
+		run := Run{ID: r.ID, Boot: r.Boot, Standing: r.Standing, Ended: r.End != nil, Bytes: r.Bytes}
+		if r.Manifest != nil {
+			run.Command, run.Started = r.Manifest.Command, r.Manifest.Started
+		}
+		list.Runs = append(list.Runs, run)
+	}
+	return reply{Runs: list}, err
+}
+
+// get gives at least one batch, if there is one.
+func (s *Server) get(r request) (page reply, err error) {
+	if !record.IsRunID(r.Run) {
+		return reply{}, errors.New("that is no run's id")
+	}
+	err = spool.Read(s.spool(), r.Run, r.From, func(p record.Packed) bool {
+		if page.More = len(page.batches) > 0 && len(page.batches)+len(p.Data) > min(r.Bytes, record.MaxBatchSize); !page.More {
+			page.batches = append(page.batches, p.Data...)
+		}
+		return !page.More
+	})
+	return page, err
+}
+
+// Find returns the id that begins so.
+func (all *Runs) Find(start string) (string, error) {
+	start = strings.ToLower(strings.TrimSpace(start))
+	found := slices.DeleteFunc(slices.Clone(all.Runs), func(r Run) bool { return !strings.HasPrefix(r.ID, start) })
+	switch {
+	case len(found) > 1:
+		return "", fmt.Errorf("%d runs begin with %q: give more of the id", len(found), start)
+	case len(found) == 1:
+		return found[0].ID, nil
+	case record.IsRunID(start) && all.Earlier > 0:
+		return start, nil
+	}
+	return "", fmt.Errorf("the board has no run %.20q: see its runs", start)
+}

@@ -1,0 +1,48 @@
+package remote
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"strconv"
+
+	"jetlag/internal/report/textreport"
+)
+
+// WriteText lays the runs out as a table.
+func (all *Runs) WriteText(w io.Writer) error {
+	if len(all.Runs) == 0 {
+		return textreport.Layout(w, textreport.Block{Text: "The board's spool has no runs yet."})
+	}
+	rows := [][]string{{"run", "boot", "command", "length", "frames", "misses", "p99", "kB", "ended"}}
+	for _, r := range all.Runs {
+		length, frames, misses, p99, ended := "-", "-", "-", "-", "no"
+		if s := r.Standing; s != nil {
+			if length = fmt.Sprintf("%d:%02d:%02d", s.AtUS/3600e6, s.AtUS/60e6%60, s.AtUS/1e6%60); s.P99US != nil {
+				frames, misses, p99 = textreport.Count(s.Frames), textreport.Count(s.Misses), fmt.Sprintf("%.0f us", *s.P99US)
+			}
+		}
+		if r.Ended {
+			ended = "yes"
+		}
+		rows = append(rows, []string{
+			fmt.Sprintf("%.8s", r.ID), strconv.Itoa(r.Boot), fmt.Sprintf("%.8s", r.Command), length, frames, misses, p99, textreport.Count((r.Bytes + 999) / 1000), ended,
+		})
+	}
+	blocks := []textreport.Block{{Rows: rows}}
+	if all.Earlier > 0 {
+		blocks = append(blocks, textreport.Block{Text: fmt.Sprintf("%s earlier runs are left out.", textreport.Count(int64(all.Earlier)))})
+	}
+	return textreport.Layout(w, blocks...)
+}
+
+// passOn writes a board's output so that it cannot act on a terminal. It returns what it holds
+// back until more comes: the start of a line, which may end within a character.
+func passOn(w io.Writer, text []byte, last bool) (rest []byte, _ error) {
+	end := bytes.LastIndexByte(text, '\n') + 1
+	if last || len(text)-end > outputPage {
+		end = len(text)
+	}
+	_, err := io.WriteString(w, textreport.Printable(string(text[:end])))
+	return text[end:], err
+}

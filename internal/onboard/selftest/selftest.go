@@ -1,0 +1,86 @@
+// Package selftest checks that jetlag works on a board: each strategy's results, each sensor, and each knob.
+package selftest
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"jetlag/internal/report/textreport"
+)
+
+// Result is how a check came out.
+type Result string
+
+// The results. A check is skipped if the board or its driver lacks what it needs.
+const (
+	Passed  Result = "passed"
+	Skipped Result = "skipped"
+	Failed  Result = "failed"
+)
+
+// The areas of checks.
+const (
+	areaStrategy = "strategy"
+	areaSensor   = "sensor"
+	areaKnob     = "knob"
+)
+
+// Check is one thing that was tried. Its JSON keys are a contract.
+type Check struct {
+	Area   string `json:"area"`
+	Name   string `json:"name"`
+	Result Result `json:"result"`
+	Detail string `json:"detail,omitempty"`
+}
+
+// Failures counts the checks that failed.
+func Failures(checks []Check) (n int) {
+	for _, c := range checks {
+		if c.Result == Failed {
+			n++
+		}
+	}
+	return n
+}
+
+// Text counts the checks of each area, and then names those that did not pass, with like ones together.
+func Text(w io.Writer, checks []Check) error {
+	rows := [][]string{{"", "passed", "skipped", "failed"}}
+	for _, area := range []string{areaStrategy, areaSensor, areaKnob} {
+		counts := map[Result]int{}
+		for _, c := range checks {
+			if c.Area == area {
+				counts[c.Result]++
+			}
+		}
+		rows = append(rows, []string{area, fmt.Sprint(counts[Passed]), fmt.Sprint(counts[Skipped]), fmt.Sprint(counts[Failed])})
+	}
+	blocks := []textreport.Block{{Rows: rows}, {}}
+	for _, result := range []Result{Failed, Skipped} {
+		var details []string
+		names := map[string][]string{}
+		for _, c := range checks {
+			if c.Result != result {
+				continue
+			} else if names[c.Detail] == nil {
+				details = append(details, c.Detail)
+			}
+			names[c.Detail] = append(names[c.Detail], c.Name)
+		}
+		for _, detail := range details {
+			label := cmp.Or(map[Result]string{Failed: "FAILED"}[result], string(result))
+			blocks = append(blocks, textreport.Block{Label: label, Text: some(names[detail]) + ": " + detail})
+		}
+	}
+	return textreport.Layout(w, blocks...)
+}
+
+func some(names []string) string {
+	const most = 3
+	if len(names) > most {
+		return fmt.Sprintf("%s, and %d more", names[0], len(names)-1)
+	}
+	return strings.Join(names, ", ")
+}

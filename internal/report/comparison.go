@@ -1,0 +1,33 @@
+package report
+
+import (
+	"io"
+
+	"jetlag/internal/analysis/compare"
+	"jetlag/internal/report/htmlreport"
+	"jetlag/internal/report/textreport"
+)
+
+// Comparison reads the named runs one at a time, and reports on each later side against the first.
+// Its page is named after the runs, whatever name it is given.
+func Comparison(names [][]string, read func(name string) (*compare.Run, error), margins compare.Margins) (*Report, error) {
+	sides := make([][]*compare.Run, len(names))
+	for side := range names {
+		for _, name := range names[side] {
+			run, err := read(name)
+			if err != nil {
+				return nil, err
+			}
+			sides[side] = append(sides[side], run)
+		}
+	}
+	result, err := compare.Sides(sides, margins)
+	if err != nil {
+		return nil, err
+	}
+	return &Report{
+		summary: result,
+		text:    func(w io.Writer) error { return textreport.CompareText(w, result) },
+		html:    func(w io.Writer, _ string) error { return htmlreport.Comparison(w, result, sides) },
+	}, nil
+}

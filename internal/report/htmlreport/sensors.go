@@ -1,0 +1,132 @@
+package htmlreport
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"jetlag/internal/record"
+	"jetlag/internal/report/textreport"
+)
+
+const (
+	mostSensors       = 96
+	mostSensorBuckets = 2048
+	mostInLane        = 4
+)
+
+// lanes are the charts beneath the latency. One that is for events shows only the sensors that tell of one.
+var lanes = []struct {
+	title     string
+	patterns  []string
+	forEvents bool
+}{
+	{"Clocks", []string{"*.clock", "*.requested"}, false},
+	{"Temperature", []string{"temp.*"}, false},
+	{"Power", []string{"power.total"}, false},
+	{"Supply", []string{"voltage.in"}, false},
+	{"Throttling", []string{"throttle.*"}, true},
+	{"Over-current", []string{"overcurrent.*"}, true},
+	{"CPU use", []string{"host.cpu", "process.cpu"}, false},
+}
+
+type sensor struct {
+	name, unit string
+	lane       int
+	readings   buckets
+	whole      bucket
+}
+
+type sensors map[string]*sensor
+
+func (s *sensors) add(telemetry []record.Series) {
+	for _, series := range telemetry {
+		own := s.find(series)
+		if own == nil {
+			continue
+		}
+		for at, value := range series.All() {
+			b := single(at, value)
+			if own.readings.add(&b, mostSensorBuckets); own.whole.count == 0 {
+				own.whole = b
+			} else {
+				own.whole.absorb(&b)
+			}
+		}
+	}
+}
+
+// find returns nil for a sensor that is not drawn.
+func (s *sensors) find(series record.Series) *sensor {
+	if own, known := (*s)[series.Name]; known {
+		return own
+	}
+	matches := func(pattern string) bool {
+		before, after, wild := strings.Cut(pattern, "*")
+		return series.Name == pattern || wild && strings.HasPrefix(series.Name, before) && strings.HasSuffix(series.Name, after)
+	}
+	for i, lane := range lanes {
+		if slices.ContainsFunc(lane.patterns, matches) && len(*s) < mostSensors {
+			if *s == nil {
+				*s = sensors{}
+			}
+			(*s)[series.Name] = &sensor{name: series.Name, unit: series.Unit, lane: i}
+			break
+		}
+	}
+	return (*s)[series.Name]
+}
+
+type laneChart struct {
+	Title   string        `json:"title"`
+	Unit    string        `json:"unit"`
+	Sensors []sensorChart `json:"sensors"`
+}
+
+type sensorChart struct {
+	Name string `json:"name"`
+	// Each has its time since the one before, its length, min and max.
+	Buckets [][4]float64 `json:"buckets"`
+}
+
+func (s sensors) charts() []laneChart {
+	charts := []laneChart{}
+	all := slices.SortedStableFunc(maps.Values(s), func(a, b *sensor) int {
+		return cmp.Or(cmp.Compare(b.priority(), a.priority()), cmp.Compare(b.whole.max, a.whole.max), cmp.Compare(a.name, b.name))
+	})
+	for i, lane := range lanes {
+		c := laneChart{Title: lane.title}
+		for _, own := range all {
+			if own.lane == i && own.whole.count > 0 && (!lane.forEvents || own.tellsOfEvent()) && len(c.Sensors) < mostInLane {
+				c.Unit, c.Sensors = textreport.Printable(own.unit), append(c.Sensors, own.chart())
+			}
+		}
+		if len(c.Sensors) > 0 {
+			charts = append(charts, c)
+		}
+	}
+	return charts
+}
+
+// priority keeps the GPU's and the memory's sensors from being crowded out by the CPU's many.
+func (s *sensor) priority() int {
+	return slices.Index([]string{"emc.clock", "gpu.clock", "temp.gpu"}, s.name)
+}
+
+// tellsOfEvent knows that over-current counts from boot, and that a cooling device rests at 0.
+func (s *sensor) tellsOfEvent() bool {
+	return s.whole.max > s.whole.min || s.whole.max > 0 && strings.HasPrefix(s.name, "throttle.")
+}
+
+func (s *sensor) chart() sensorChart {
+	c := sensorChart{Name: textreport.Printable(s.name)}
+	rounded := func(x float64) float64 { return math.Round(1000*x) / 1000 }
+	var previous int64
+	for _, b := range s.readings.list {
+		c.Buckets = append(c.Buckets, [4]float64{float64(b.from - previous), float64(b.to - b.from), rounded(b.min), rounded(b.max)})
+		previous = b.from
+	}
+	return c
+}

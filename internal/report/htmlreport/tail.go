@@ -1,0 +1,58 @@
+package htmlreport
+
+import (
+	"math"
+	"time"
+
+	"jetlag/internal/record"
+	"jetlag/internal/report/textreport"
+)
+
+// tailBits makes a bin at most 1.6% wide.
+const tailBits = 6
+
+// A tail counts latencies in bins that grow by a factor. The zero value is ready.
+type tail struct {
+	bins [64 << tailBits]struct {
+		count int64
+		least time.Duration
+	}
+	count, atMax int64
+	max          time.Duration
+}
+
+func (t *tail) add(latency time.Duration, count int64) {
+	// A float's exponent and leading bits are a logarithm.
+	b := &t.bins[(math.Float64bits(float64(max(latency, 1)))-math.Float64bits(1))>>(52-tailBits)]
+	if b.count == 0 || latency < b.least {
+		b.least = latency
+	}
+	b.count, t.count = b.count+count, t.count+count
+	if latency > t.max {
+		t.max, t.atMax = latency, count
+	} else if latency == t.max {
+		t.atMax += count
+	}
+}
+
+type tailCurve struct {
+	Name string `json:"name"`
+	// Each point is a latency that occurred, and exactly how many frames took at least so long.
+	Points [][2]float64 `json:"points"`
+}
+
+// curve ends at the slowest frame. The tail must have one.
+func (t *tail) curve(name string) tailCurve {
+	c, left := tailCurve{Name: textreport.Printable(name)}, t.count
+	var latest time.Duration
+	for _, b := range &t.bins {
+		if b.count > 0 {
+			c.Points = append(c.Points, [2]float64{record.Microseconds(b.least), float64(left)})
+			latest, left = b.least, left-b.count
+		}
+	}
+	if latest < t.max {
+		c.Points = append(c.Points, [2]float64{record.Microseconds(t.max), float64(t.atMax)})
+	}
+	return c
+}

@@ -1,0 +1,96 @@
+package htmlreport
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"jetlag/internal/record"
+	"jetlag/internal/report/textreport"
+)
+
+// Timeline takes the batches of one run, and keeps what its charts need.
+// Its memory does not grow with the run's length. The zero value is ready.
+type Timeline struct {
+	tracks  map[int]*track // by pipeline; a run's is 0
+	sensors sensors
+}
+
+// Add takes the next batch. It passes over warm-up, and the frames of a probe or a sweep.
+func (t *Timeline) Add(b *record.Batch) {
+	if b.InRound != 0 {
+		return
+	}
+	t.sensors.add(b.Telemetry)
+	c := b.Frames
+	if c == nil || c.Warmup || c.Case > 0 || c.Len() == 0 {
+		return
+	}
+	if t.tracks == nil {
+		t.tracks = map[int]*track{}
+	}
+	if t.tracks[c.Pipeline] == nil {
+		t.tracks[c.Pipeline] = new(track)
+		for _, other := range t.tracks {
+			other.thin(len(t.tracks))
+		}
+	}
+	own, tracks := t.tracks[c.Pipeline], len(t.tracks)
+	for f := range c.All() {
+		own.add(f, tracks)
+	}
+}
+
+type timelineChart struct {
+	Tracks []trackChart `json:"tracks"`
+	Lanes  []laneChart  `json:"lanes"`
+	Notes  []int64      `json:"notes,omitempty"` // their times
+}
+
+type trackChart struct {
+	Name  string   `json:"name"`
+	Parts []string `json:"parts"` // the columns that add up to end_to_end
+	// Frames has a column for each field. "frame" and "due" count from the entry before; -1 was not measured.
+	Frames map[string][]float64 `json:"frames"`
+	// Each bucket has from, its length, min, mean, max, the time from its start to max, that frame, count, misses and missing.
+	Buckets [][10]float64 `json:"buckets"`
+}
+
+func (t *track) chart(name string) trackChart {
+	c := trackChart{Name: textreport.Printable(name), Frames: map[string][]float64{}, Buckets: [][10]float64{}}
+	add := func(column string, value float64) { c.Frames[column] = append(c.Frames[column], value) }
+	var figures [record.FigureCount][]float64
+	var previous record.Frame
+	for _, f := range t.singles() {
+		add("frame", float64(f.Index-previous.Index))
+		add("due", float64(f.Due.Microseconds()-previous.Due.Microseconds()))
+		add("miss", float64(f.Labels&record.Miss))
+		add("missing", float64(f.Missing))
+		values := f.Figures()
+		if values[record.Wait] >= 0 {
+			values[record.Work] = -1 // its parts stand for it
+		}
+		for figure, value := range values {
+			if shown := record.Figure(figure) <= record.Device; shown && value < 0 {
+				figures[figure] = append(figures[figure], -1)
+			} else if shown {
+				figures[figure] = append(figures[figure], record.Microseconds(value.Round(100*time.Nanosecond)))
+			}
+		}
+		previous = *f
+	}
+	for i, column := range figures {
+		if figure := record.Figure(i); len(column) > 0 && slices.Max(column) >= 0 {
+			if c.Frames[figure.String()] = column; slices.Contains(record.Stages[:], figure) {
+				c.Parts = append(c.Parts, figure.String())
+			}
+		}
+	}
+	for _, b := range t.thinned.list {
+		c.Buckets = append(c.Buckets, [10]float64{
+			float64(b.from), float64(b.to - b.from), b.min, math.Round(10*b.sum/float64(b.count)) / 10, b.max,
+			float64(b.peakAt - b.from), float64(b.peak), float64(b.count), float64(b.misses), float64(b.missing),
+		})
+	}
+	return c
+}

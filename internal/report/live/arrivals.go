@@ -1,0 +1,87 @@
+package live
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/record"
+	"jetlag/internal/report/textreport"
+)
+
+// mostArriving is an agent's telemetry, its pipeline and one watched program.
+const mostArriving = 3
+
+// Arrivals shows the runs that a link delivers. Their batches come in any order, and those with misses first, so
+// a whole run's figures are the sender's own, never those of the frames that have come. The zero value is ready.
+type Arrivals struct {
+	runs []*arriving // the one heard of last is last
+}
+
+type arriving struct {
+	View
+	name     string
+	manifest *record.Manifest
+	standing *record.Standing
+	newest   map[string]uint64 // the highest sequence number of each kind
+	toCome   uint64
+}
+
+// Add takes a batch of the named run, of which so many earlier ones have not come.
+func (a *Arrivals) Add(name string, b *record.Batch, toCome uint64) {
+	r := &arriving{name: name, newest: map[string]uint64{}}
+	if i := slices.IndexFunc(a.runs, func(r *arriving) bool { return r.name == name }); i >= 0 {
+		r = a.runs[i]
+		a.runs = slices.Delete(a.runs, i, i+1)
+	}
+	a.runs = append(a.runs[max(len(a.runs)-mostArriving+1, 0):], r)
+	r.toCome, r.manifest = toCome, cmp.Or(b.Manifest, r.manifest)
+	switch {
+	case b.Standing != nil && r.isNewest(record.KindTally, b.Seq):
+		r.standing = b.Standing
+	case b.Kind == record.KindTelemetry && r.isNewest(b.Kind, b.Seq):
+		r.Add(b)
+	case b.Kind == record.KindFrames && r.isNewest(b.Kind, b.Seq) && !b.Frames.Warmup:
+		r.Add(b)
+		r.pipelines[b.Frames.Pipeline].endSecond()
+	}
+}
+
+func (r *arriving) isNewest(kind string, seq uint64) bool {
+	r.newest[kind] = max(r.newest[kind], seq)
+	return r.newest[kind] == seq
+}
+
+// Picture returns the view of them all.
+func (a *Arrivals) Picture() (p Picture) {
+	for _, r := range slices.SortedStableFunc(slices.Values(a.runs), func(a, b *arriving) int { return strings.Compare(a.name, b.name) }) {
+		p = append(p, r.picture()...)
+	}
+	return p
+}
+
+func (r *arriving) picture() Picture {
+	s, title := &analysis.Summary{Manifest: r.manifest}, r.name
+	if r.toCome > 0 {
+		title += fmt.Sprintf(", %s batches behind", textreport.Count(int64(r.toCome)))
+	}
+	p := Picture{{needHeadline, bold, fixed(title)}}
+	if now := r.standing; now != nil && now.P50US != nil && now.P99US != nil && now.MaxUS != nil {
+		whole := analysis.Percentiles{P50: *now.P50US, P99: *now.P99US, Max: *now.MaxUS}
+		s.Frames, s.Misses = now.Frames, now.Misses
+		p = append(p, row{needHeadline, plain, fixed(strings.Join(counts(s), ", "))}, heading, row{needRecent, plain, figures("whole run", whole, now.Misses)})
+		for _, id := range slices.Sorted(maps.Keys(r.pipelines)) {
+			if recent := r.pipelines[id]; recent.count > 0 {
+				p = append(p, recent.latestRow(needWhole))
+				p = append(p, recent.sparkRows(needSparkline, needWhole, false)...)
+			}
+		}
+		if now.Cause != "" {
+			p = append(p, field(needFirstCause, red, "top cause", now.Cause))
+		}
+	}
+	return append(p, r.conditions(s)...)
+}

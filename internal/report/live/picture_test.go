@@ -1,0 +1,132 @@
+package live_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/analysis/causes"
+	"jetlag/internal/record"
+	"jetlag/internal/report/live"
+)
+
+type run struct {
+	view     live.View
+	analyzer analysis.Analyzer
+	served   [3]int64
+}
+
+func (r *run) add(b record.Batch) {
+	r.analyzer.Add(&b)
+	r.view.Add(&b)
+}
+
+// frames adds frames of 1, 2, 3 and so on times the step, against a budget of 1 ms.
+func (r *run) frames(pipeline, count int, step time.Duration) {
+	columns := record.NewColumns(time.Microsecond)
+	for i := range count {
+		f := record.Frame{Pipeline: pipeline, Index: r.served[pipeline], Work: time.Duration(i+1) * step}
+		if r.served[pipeline]++; f.Work > time.Millisecond {
+			f.Labels = record.Miss
+		}
+		columns.Append(&f)
+	}
+	r.add(record.Batch{Kind: record.KindFrames, Frames: columns})
+}
+
+func (r *run) endSecond() { r.add(record.Batch{Kind: record.KindTally, Tally: &record.Tally{}}) }
+
+func (r *run) read(second int64, name string, value float64) {
+	r.add(record.Batch{Telemetry: []record.Series{{Name: name, AtUS: []int64{second * 1e6}, Values: []float64{value}}}})
+}
+
+func (r *run) picture(found ...causes.Cause) live.Picture {
+	s := r.analyzer.Summary()
+	s.Causes = found
+	return r.view.Picture(s)
+}
+
+func newRun(m record.Manifest) *run {
+	r := &run{}
+	m.BudgetUS = 1000
+	r.add(record.Batch{Kind: record.KindManifest, Manifest: &m})
+	return r
+}
+
+func stalledRun() live.Picture {
+	r := newRun(record.Manifest{PlannedFrames: 2008})
+	r.frames(0, 4, 32*time.Millisecond)
+	r.endSecond()
+	r.endSecond()
+	r.frames(0, 1000, time.Microsecond)
+	r.endSecond()
+	r.read(1, "temp.dead", 99)
+	for name, value := range map[string]float64{"gpu.clock": 306, "emc.clock": 2133, "temp.cpu": 48, "temp.gpu": 51.25, "power.total": 4.5} {
+		r.read(9, name, value)
+	}
+	return r.picture(causes.Cause{Cause: "cpu-contention", Misses: 3, Evidence: "waited 127 ms for a core"}, causes.Cause{Cause: "unexplained", Misses: 1})
+}
+
+func expect(t *testing.T, got []string, want string) {
+	t.Helper()
+	if diff := cmp.Diff(strings.Split(want, "\n")[1:], got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestARun(t *testing.T) {
+	expect(t, stalledRun().Lines(79, 12, live.Style{Unicode: true}), `
+1,004 frames (50%), 4 missed the 1 ms budget
+microseconds         p50         p99         max      missed
+last 1,000         500.0       990.0      1000.0           0
+whole run          502.0       994.0    128000.0           4
+max a second █ ▁  1 ms to 128 ms
+missed       !
+causes       3 cpu-contention: waited 127 ms for a core
+             1 unexplained
+clocks, MHz  gpu 306, emc 2133
+sensors      51.2 C (gpu), 4.50 W`)
+}
+
+func TestASmallTerminalKeepsWhatMattersAndCutsNoNumber(t *testing.T) {
+	expect(t, stalledRun().Lines(43, 5, live.Style{}), `
+1,004 frames (50%), 4 missed the 1 ms bu...
+microseconds      p50      p99      max
+last 1,000      500.0    990.0   1000.0
+max a second @ _  1 ms to 128 ms
+causes       3 cpu-contention: waited...`)
+}
+
+func TestEverySizeFits(t *testing.T) {
+	p := stalledRun()
+	for width := 1; width < 100; width++ {
+		for height := 1; height < 13; height++ {
+			lines := p.Lines(width, height, live.Style{})
+			for _, line := range lines {
+				if len(line) > width || len(lines) > height {
+					t.Fatalf("%dx%d: %q", width, height, lines)
+				}
+			}
+		}
+	}
+}
+
+func TestAPipelineThatMissesComesFirstAndItsNameStaysText(t *testing.T) {
+	r := newRun(record.Manifest{Watch: &record.Watch{}})
+	r.add(record.Batch{Pipeline: &record.Pipeline{ID: 2, Name: "\x1b[2J\n" + strings.Repeat("眼", 40)}})
+	r.frames(1, 10, time.Microsecond)
+	r.frames(2, 1, 2*time.Millisecond)
+	r.endSecond()
+	expect(t, r.picture().Lines(60, 5, live.Style{Unicode: true}), `
+11 frames, 1 missed the 1 ms budget, 2 pipelines
+microseconds         p50         p99         max      missed
+\x1b[2J `+strings.Repeat("眼", 24)+`...
+last 1            2000.0      2000.0      2000.0           1
+max a second ▁  2 ms to 2 ms`)
+	if got := r.picture().Lines(20, 3, live.Style{})[2]; got != `\x1b[2J \u773c\u...` {
+		t.Errorf("got %q", got)
+	}
+}

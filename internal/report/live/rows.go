@@ -1,0 +1,109 @@
+package live
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	eastasian "golang.org/x/text/width"
+
+	"jetlag/internal/report/textreport"
+)
+
+// A row is one line of a picture, for a given width and character set.
+type row struct {
+	need   int
+	colour colour
+	text   func(width int, unicode bool) string
+}
+
+type colour string
+
+const plain, bold, red colour = "", "\x1b[1m", "\x1b[31m"
+
+const labelWidth = 13
+
+func labelled(label, text string) string { return fmt.Sprintf("%-*s%s", labelWidth, label, text) }
+
+func fixed(text string) func(int, bool) string { return func(int, bool) string { return text } }
+
+func field(need int, c colour, label, text string) row {
+	return row{need, c, fixed(labelled(label, text))}
+}
+
+// cells leaves out the columns that do not fit.
+func cells(label string, values ...string) func(int, bool) string {
+	return func(width int, _ bool) string {
+		line := fmt.Sprintf("%-*s", labelWidth-1, label)
+		cell := min(max((width-len(line))/len(values), 9), 12)
+		for _, value := range values[:min(len(values), max(width-len(line), 0)/cell)] {
+			line += fmt.Sprintf(" %*s", cell-1, value)
+		}
+		return line
+	}
+}
+
+// Style is what a terminal can show.
+type Style struct{ Colour, Unicode bool }
+
+// Lines returns at most height lines, none of them wider than width.
+func (p Picture) Lines(width, height int, style Style) (lines []string) {
+	rows := slices.Clone(p)
+	for len(rows) > height {
+		least := 0
+		for i, r := range rows {
+			if r.need >= rows[least].need {
+				least = i
+			}
+		}
+		rows = slices.Delete(rows, least, least+1)
+	}
+	for _, r := range rows {
+		line := fit(r.text(width, style.Unicode), width, style.Unicode)
+		if style.Colour && r.colour != plain {
+			line = string(r.colour) + line + "\x1b[m"
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// fit makes a text harmless to a terminal, and no wider than width. It never cuts a number short.
+func fit(text string, width int, unicode bool) string {
+	text = strings.ReplaceAll(textreport.Printable(strings.TrimRight(text, " ")), "\n", " ")
+	if !unicode {
+		text = spelledInASCII(text)
+	}
+	const more = "..."
+	cut, used := 0, 0
+	for i, r := range text {
+		if used+len(more) <= width {
+			cut = i
+		}
+		if used += cellsOf(r); used > width {
+			return strings.TrimRight(text[:cut], "0123456789,. ") + more[:min(len(more), width)]
+		}
+	}
+	return text
+}
+
+func spelledInASCII(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if r < utf8.RuneSelf {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+	}
+	return out.String()
+}
+
+func cellsOf(r rune) int {
+	if kind := eastasian.LookupRune(r).Kind(); kind == eastasian.EastAsianWide || kind == eastasian.EastAsianFullwidth {
+		return 2
+	}
+	return 1
+}

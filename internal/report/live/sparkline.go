@@ -1,0 +1,75 @@
+package live
+
+import (
+	"math"
+	"strings"
+	"time"
+
+	"jetlag/internal/record"
+	"jetlag/internal/report/textreport"
+)
+
+// A sparkline has the worst frame of each second, oldest first.
+type sparkline []sample
+
+// scaleWidth leaves room for the longest scale. A narrow terminal goes without one.
+const scaleWidth, leastBars = len("  1.23 ms to 4.56 ms"), 15
+
+func (s sparkline) visible(width int) sparkline {
+	if width -= labelWidth; width >= scaleWidth+leastBars {
+		width -= scaleWidth
+	}
+	return s[len(s)-min(max(width, 0), len(s)):]
+}
+
+// bars are on a log scale, so that one stall does not flatten the rest.
+func (s sparkline) bars(width int, unicode bool) string {
+	levels := []rune("_.-=+*#@")
+	if unicode {
+		levels = []rune("▁▂▃▄▅▆▇█")
+	}
+	s = s.visible(width)
+	low, high := time.Duration(math.MaxInt64), time.Duration(0)
+	for _, second := range s {
+		if second.latency > 0 {
+			low, high = min(low, second.latency), max(high, second.latency)
+		}
+	}
+	// A factor of two at the least, or noise would fill the height.
+	span := max(math.Log2(float64(high)/float64(low)), 1)
+	var bars strings.Builder
+	for _, second := range s {
+		if second.latency == 0 {
+			bars.WriteByte(' ')
+		} else {
+			bars.WriteRune(levels[int(math.Round(math.Log2(float64(second.latency)/float64(low))/span*float64(len(levels)-1)))])
+		}
+	}
+	line := labelled("max a second", bars.String())
+	if scale := "  " + short(low) + " to " + short(high); high > 0 && labelWidth+len(s)+len(scale) <= width {
+		line += scale
+	}
+	return line
+}
+
+// marks go beneath the bars of the seconds that had a miss.
+func (s sparkline) marks(width int, _ bool) string {
+	var marks strings.Builder
+	for _, second := range s.visible(width) {
+		if second.missed {
+			marks.WriteByte('!')
+		} else {
+			marks.WriteByte(' ')
+		}
+	}
+	return labelled("missed", marks.String())
+}
+
+// short gives a span to three digits.
+func short(d time.Duration) string {
+	unit := time.Duration(1)
+	for d/unit >= 1000 {
+		unit *= 10
+	}
+	return textreport.Span(record.Microseconds(d.Round(unit)))
+}

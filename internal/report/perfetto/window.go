@@ -1,0 +1,86 @@
+package perfetto
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/record"
+)
+
+const (
+	neighbours = 50 // frames on each side of a subject
+	// A run that never catches up is one backlog, too long to be looked at whole.
+	longestBacklog = 5000
+)
+
+// Window is the time that a trace covers, since the manifest's origin.
+type Window struct{ from, to time.Duration }
+
+// Whole covers a run.
+var Whole = Window{math.MinInt64, math.MaxInt64}
+
+func (w Window) touches(from, to time.Duration) bool { return to > w.from && from < w.to }
+
+// Subject is a frame, or a backlog, to be shown among its neighbours. It learns their times from the run's batches.
+type Subject struct {
+	pipeline    int
+	first, last int64
+	around      Window
+	found       bool
+}
+
+func newSubject(pipeline int, frame, count int64) *Subject {
+	return &Subject{pipeline: pipeline, first: frame, last: frame + min(count, longestBacklog) - 1, around: Window{math.MaxInt64, math.MinInt64}}
+}
+
+// Miss returns the nth worst incident, from 1. A run with none has its slowest frames in their place.
+func Miss(s *analysis.Summary, n int64) (*Subject, error) {
+	switch incidents := s.Diagnosis.Incidents; {
+	case n <= int64(len(incidents)):
+		return newSubject(incidents[n-1].PipelineID, incidents[n-1].Frame, incidents[n-1].Misses), nil
+	case len(incidents) > 0:
+		return nil, fmt.Errorf("the list of the worst misses ends at %d: give --frame for another", len(incidents))
+	case n > int64(len(s.Worst)):
+		return nil, fmt.Errorf("the list of the worst frames ends at %d: give --frame for another", len(s.Worst))
+	}
+	worst, pipeline := s.Worst[n-1], 0
+	if s.Watched != nil {
+		pipeline = s.Pipelines[slices.IndexFunc(s.Pipelines, func(p *analysis.Pipeline) bool { return p.Name == worst.Pipeline })].ID
+	}
+	return newSubject(pipeline, worst.Frame, 1), nil
+}
+
+// Frame returns the frame of that number, in a run with one pipeline.
+func Frame(s *analysis.Summary, n int64) (*Subject, error) {
+	switch {
+	case s.Watched == nil || len(s.Pipelines) == 0:
+		return newSubject(0, n, 1), nil
+	case len(s.Pipelines) > 1:
+		return nil, errors.New("each pipeline numbers its own frames: give --pipeline with one of " + s.PipelineNames())
+	}
+	return newSubject(s.Pipelines[0].ID, n, 1), nil
+}
+
+// Add takes the next batch.
+func (s *Subject) Add(b *record.Batch) {
+	if b.Frames == nil || b.Frames.Warmup || b.Frames.Pipeline != s.pipeline {
+		return
+	}
+	for f := range b.Frames.All() {
+		if f.Index+neighbours >= s.first && f.Index-neighbours <= s.last {
+			s.around, s.found = Window{min(s.around.from, f.Due), max(s.around.to, f.End())}, s.found || f.Index == s.first
+		}
+	}
+}
+
+// Window returns the time of the subject and its neighbours.
+func (s *Subject) Window() (Window, error) {
+	if !s.found {
+		return Window{}, fmt.Errorf("the file has no frame %d", s.first)
+	}
+	return s.around, nil
+}

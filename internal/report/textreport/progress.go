@@ -1,0 +1,45 @@
+package textreport
+
+import (
+	"fmt"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/analysis/probestats"
+	"jetlag/internal/record"
+)
+
+// Progress returns one line on a run that is still going.
+func Progress(s *analysis.Summary) string {
+	if phase := Phase(s); phase != "" {
+		return phase
+	}
+	latency := s.Latency[record.EndToEnd.String()]
+	return fmt.Sprintf("%s  %s missed  p50 %.0f  p99 %.0f  max %.0f us", FramesSoFar(s), Count(s.Misses), latency.P50, latency.P99, latency.Max)
+}
+
+// Phase says what a run is doing before its first frame and after its last, and is empty in between.
+func Phase(s *analysis.Summary) string {
+	_, begun := s.Latency[record.EndToEnd.String()]
+	switch m := s.Manifest; {
+	case !begun && s.Watched != nil && s.Warmup == nil:
+		return "waiting for the program's first frames"
+	case !begun:
+		return "warming up"
+	case m != nil && m.VerifyEvery > 0 && s.Frames == m.PlannedFrames && s.Checked < s.Frames/int64(m.VerifyEvery):
+		return fmt.Sprintf("checking results: %s of %s", Count(s.Checked), Count(s.Frames/int64(m.VerifyEvery)))
+	}
+	return ""
+}
+
+// FramesSoFar counts the frames, also as a share of those planned.
+func FramesSoFar(s *analysis.Summary) string {
+	if s.Manifest != nil && s.Manifest.PlannedFrames > 0 {
+		return fmt.Sprintf("%s (%d%%)", counted(s.Frames, "frame"), 100*s.Frames/s.Manifest.PlannedFrames)
+	}
+	return counted(s.Frames, "frame")
+}
+
+// ProbeProgress returns one line on a probe that is still going.
+func ProbeProgress(a *probestats.Analyzer) string {
+	return fmt.Sprintf("probing: %.0f%%", 100*a.Done())
+}

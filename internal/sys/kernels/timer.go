@@ -1,0 +1,82 @@
+package kernels
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"jetlag/cudaops"
+	"jetlag/internal/sys/mono"
+)
+
+// Timer describes the clock by which kernels time themselves (%globaltimer). It is zero if that stands still.
+type Timer struct {
+	Step time.Duration // its resolution
+	Tick float64       // nanoseconds per count
+}
+
+// Duration converts a count. It is negative if the timer stands still.
+func (t Timer) Duration(ticks uint32) time.Duration {
+	if t.Tick == 0 {
+		return -1
+	}
+	return time.Duration(float64(ticks) * t.Tick)
+}
+
+// Ticks converts a duration of up to a second or two. It is zero if the timer stands still.
+func (t Timer) Ticks(d time.Duration) uint32 {
+	if t.Tick == 0 {
+		return 0
+	}
+	return uint32(min(float64(d)/t.Tick, math.MaxInt32))
+}
+
+// A timerReading pairs the GPU's timer with the host's clock.
+type timerReading struct {
+	step, count uint32
+	host, doubt time.Duration // the count was read within host ± doubt
+}
+
+// Calibrate measures the timer against the host's clock. PTX promises neither its step nor
+// its rate: it counts whole microseconds before Hopper, and a Nano feeds it 19.2 MHz for 31.25.
+func Calibrate(context *cudaops.Context, stream *cudaops.Stream) (Timer, error) {
+	buffer, err := context.Alloc(8)
+	if err != nil {
+		return Timer{}, err
+	}
+	pointer := buffer.Pointer()
+	kernel, err := Find(context, "read_timer", &pointer)
+	if err != nil {
+		return Timer{}, err
+	}
+	var readings [2]timerReading
+	received := make([]byte, 8)
+	for i := range readings {
+		mono.SleepUntil(mono.Now() + time.Duration(i)*50*time.Millisecond)
+		readings[i].doubt = math.MaxInt64
+		for range 8 { // keep the tightest of several tries
+			before := mono.Now()
+			if err := cmp.Or(stream.Launch(kernel, 1, 1), stream.CopyOut(received, buffer), stream.Synchronize()); err != nil {
+				return Timer{}, err
+			}
+			if doubt := (mono.Now() - before) / 2; doubt < readings[i].doubt {
+				out := View[[2]uint32](received)
+				readings[i] = timerReading{out[0], out[1], before + doubt, doubt}
+			}
+		}
+	}
+	return timerBetween(readings[0], readings[1]), nil
+}
+
+func timerBetween(first, second timerReading) Timer {
+	counted, passed := time.Duration(second.count-first.count), second.host-first.host
+	// The count has 32 bits, so after a long stall it may have wrapped.
+	if second.step == 0 || counted == 0 || passed > math.MaxUint32 {
+		return Timer{}
+	}
+	tick := float64(passed) / float64(counted)
+	if (passed - counted).Abs() <= first.doubt+second.doubt+time.Duration(second.step) {
+		tick = 1 // nominal, as far as this can tell
+	}
+	return Timer{Step: time.Duration(float64(second.step) * tick), Tick: tick}
+}
