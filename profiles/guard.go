@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jetlag/internal/sys/heat"
+	"jetlag/internal/sys/selfexec"
 	"jetlag/tegra"
 )
 
@@ -42,7 +43,7 @@ func GuardMain() {
 	terminated := make(chan os.Signal, 1)
 	signal.Notify(terminated, syscall.SIGTERM)
 	// Neither "killall -9 jetlag" nor the out-of-memory killer should take both processes.
-	_ = os.WriteFile("/proc/self/comm", []byte("clock-guard"), 0)
+	selfexec.TakeName()
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("-1000"), 0)
 	closeInherited()
 

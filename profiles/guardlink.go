@@ -1,13 +1,15 @@
 package profiles
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"syscall"
+
+	"jetlag/internal/sys/selfexec"
 )
 
 // guardLink is a session's end of the pipe to its guard.
@@ -18,16 +20,14 @@ func startGuard(s store, lock *os.File) (*guardLink, error) {
 	if !guardAvailable {
 		return nil, errors.New("no clock is changed without a guard: call profiles.GuardMain at the start of main")
 	}
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
-	command := exec.Command(self, guardArgument)
-	command.Args[0], command.Dir, command.ExtraFiles = "clock-guard", "/", []*os.File{lock}
+	command := selfexec.Command(context.Background(), "clock-guard", guardArgument)
+	command.Dir = "/"
+	command.ExtraFiles = []*os.File{lock}
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	orders, ordersErr := command.StdinPipe()
 	replies, repliesErr := command.StdoutPipe()
-	if err = errors.Join(ordersErr, repliesErr); err == nil {
+	err := errors.Join(ordersErr, repliesErr)
+	if err == nil {
 		err = command.Start()
 	}
 	if err == nil {

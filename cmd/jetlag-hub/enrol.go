@@ -15,7 +15,7 @@ import (
 
 	"jetlag/internal/hub/access"
 	"jetlag/internal/link/natslink"
-	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 )
 
 func oneName(c *cobra.Command, args []string) error {
@@ -93,7 +93,7 @@ func (f *enrolFlags) enrol(dir, name string, gateway bool) error {
 		}
 		return err
 	}
-	fmt.Println(textreport.Printable(fmt.Sprintf("Enrolled the %s %q in %s. Its secrets are in %s, and nowhere else.\n%s", m.Role, name, dir, path, use)))
+	fmt.Println(termtext.Printable(fmt.Sprintf("Enrolled the %s %q in %s. Its secrets are in %s, and nowhere else.\n%s", m.Role, name, dir, path, use)))
 	if f.cluster || f.hub {
 		fmt.Printf("\nAdd this to the users of each server, and reload it. %s has all of them.\n\n%s", filepath.Join(dir, access.UsersFile), m.NATSUser())
 	}

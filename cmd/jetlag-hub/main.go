@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"jetlag/cmd/internal/cli"
-	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 )
 
 const exitError = 2
@@ -43,4 +43,4 @@ func dataDir(c *cobra.Command) (string, error) {
 	return dir, nil
 }
 
-func say(text string) { fmt.Fprintln(os.Stderr, textreport.Printable(text)) }
+func say(text string) { fmt.Fprintln(os.Stderr, termtext.Printable(text)) }

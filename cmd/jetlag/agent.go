@@ -18,7 +18,7 @@ import (
 	"jetlag/internal/link/agentsock"
 	"jetlag/internal/onboard/agent"
 	"jetlag/internal/record"
-	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 	"jetlag/profiles"
 )
 
@@ -86,7 +86,7 @@ func (f *agentFlags) run() error {
 	defer stop()
 	return agent.Run(ctx, agent.Options{
 		Config: config, Clocks: f.board.Controller, Socket: socket, Version: version(),
-		Log: func(text string) { fmt.Fprintln(os.Stderr, textreport.Printable(text)) },
+		Log: func(text string) { fmt.Fprintln(os.Stderr, termtext.Printable(text)) },
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"jetlag/internal/measure/sweep"
 	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 	"jetlag/profiles"
 )
 
@@ -88,7 +89,7 @@ func (f *boardFlags) showWrites(asJSON bool, all ...profiles.Profile) error {
 		outcomes = append(outcomes, o)
 	}
 	if asJSON && !f.single {
-		return textreport.JSON(os.Stdout, map[string]any{"dry_run": true, "profiles": outcomes})
+		return termtext.JSON(os.Stdout, map[string]any{"dry_run": true, "profiles": outcomes})
 	}
 	for _, o := range outcomes {
 		if err := o.show(asJSON, o.Profile+" would write:", o.Profile+" would write nothing."); err != nil {
@@ -126,7 +127,7 @@ func (o *outcome) describe(plan profiles.Plan) error {
 
 func (o *outcome) show(asJSON bool, heading, ifNothing string) error {
 	if warn(o.Notes...); asJSON {
-		return textreport.JSON(os.Stdout, o)
+		return termtext.JSON(os.Stdout, o)
 	} else if len(o.Changes) == 0 {
 		heading = ifNothing
 	}

@@ -12,6 +12,7 @@ import (
 	"jetlag/internal/measure/telemetry"
 	"jetlag/internal/report/textreport"
 	"jetlag/internal/sys/inventory"
+	"jetlag/internal/sys/termtext"
 	"jetlag/profiles"
 	"jetlag/tegra"
 )
@@ -49,7 +50,7 @@ jetlag clocks list shows, or a TOML file. What it does not name is left as it is
 func (f *clocksFlags) show(*cobra.Command, []string) error {
 	inv := inventory.Take(f.Controller, version())
 	if f.json {
-		return textreport.JSON(os.Stdout, inv)
+		return termtext.JSON(os.Stdout, inv)
 	}
 	return textreport.Inventory(os.Stdout, inv)
 }
@@ -71,7 +72,7 @@ func (f *clocksFlags) list(*cobra.Command, []string) error {
 	}
 	inv := inventory.Take(f.Controller, version())
 	if f.json {
-		return textreport.JSON(os.Stdout, map[string]any{"profiles": entries, "knobs": inv.Knobs})
+		return termtext.JSON(os.Stdout, map[string]any{"profiles": entries, "knobs": inv.Knobs})
 	}
 	return textreport.Choices(os.Stdout, known, inv)
 }

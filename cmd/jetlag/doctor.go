@@ -10,7 +10,7 @@ import (
 	"jetlag/internal/onboard/doctor"
 	"jetlag/internal/onboard/doctor/bundle"
 	"jetlag/internal/onboard/selftest"
-	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 )
 
 func doctorCommand() *cobra.Command {
@@ -45,7 +45,7 @@ Where jetlag agent was running, it also says how the last boot ended.`,
 func saveBundle(path string, health *doctor.Report, checks []selftest.Check) error {
 	path, err := bundle.Save(path, health, checks)
 	if err == nil {
-		fmt.Fprintln(os.Stderr, "bundle:", textreport.Printable(path))
+		fmt.Fprintln(os.Stderr, "bundle:", termtext.Printable(path))
 	}
 	return err
 }

@@ -11,8 +11,8 @@ import (
 
 	"jetlag/internal/link/console"
 	"jetlag/internal/link/console/excerpt"
-	"jetlag/internal/report/textreport"
 	"jetlag/internal/sys/bytesize"
+	"jetlag/internal/sys/termtext"
 )
 
 // longestUnasked is two minutes at 115200 baud.
@@ -115,7 +115,7 @@ func (f *dumpFlags) fit(runs []*excerpt.Run, again console.Command) (content []b
 	}
 	all := "1 run"
 	if len(runs) > 1 {
-		all = textreport.Count(int64(len(runs))) + " runs"
+		all = termtext.Count(int64(len(runs))) + " runs"
 	}
 	// Printed takes a size that a dump can carry, and a larger one only has to be refused.
 	whole := console.Printed(int(min(size, console.MaxBytes)), again)

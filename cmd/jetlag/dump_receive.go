@@ -14,7 +14,7 @@ import (
 	"jetlag/internal/link/console/excerpt"
 	"jetlag/internal/link/inbox"
 	"jetlag/internal/record"
-	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 )
 
 // isLog tells a terminal's log from a link's URL.
@@ -107,7 +107,7 @@ func storeDump(content []byte, whole bool, out string) error {
 	}
 	verb := map[bool]string{true: "received", false: "kept a part in"}[whole]
 	for _, run := range runs {
-		fmt.Println(verb, textreport.Printable(filepath.Join(out, inbox.FileName(boards[run], run))))
+		fmt.Println(verb, termtext.Printable(filepath.Join(out, inbox.FileName(boards[run], run))))
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 	"jetlag/pipeline/events"
 )
 
@@ -27,7 +28,7 @@ Prophesee EVT2, EVT2.1, EVT3 and DAT, AEDAT 2 and 4, text and CSV.`,
 			}
 			warn(summary.Warnings...)
 			if asJSON {
-				return textreport.JSON(os.Stdout, summary)
+				return termtext.JSON(os.Stdout, summary)
 			}
 			return textreport.Recording(os.Stdout, summary)
 		},

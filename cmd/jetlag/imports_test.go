@@ -1,7 +1,9 @@
 package main
 
 import (
+	"os"
 	"os/exec"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -9,22 +11,29 @@ import (
 	"jetlag/internal/testkit/testenv"
 )
 
-// layers is the table in docs/development.md. A package imports only from its own layer, and from those before it.
-var layers = []string{
-	"mono order bytesize tomlfile files procstat shm ring calls child",
-	"cudaops kernels pipeline tegra heat profiles",
-	"record",
-	"causes analysis answers ranking compare",
-	"sample probe worker runner telemetry evidence inventory sweep standin cut findings watch",
-	"report page live trace digest",
-	"link transport spool boots console",
-	"remote agent doctor selftest bundle fleet metrics web hub cli",
-	"cmd",
+// mayImport is the import rule of docs/development.md. Each group may also import its own packages.
+var mayImport = map[string]string{
+	"sys":      "",
+	"record":   "sys",
+	"measure":  "sys record",
+	"link":     "sys record",
+	"analysis": "sys record",
+	"report":   "sys record analysis",
+	"onboard":  "sys record measure link analysis report",
+	"hub":      "sys record link analysis report",
+	"cmd":      "sys record measure link analysis report onboard hub",
 }
 
-func layerOf(path string) int {
-	top, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(path, "jetlag/"), "internal/"), "/")
-	return slices.IndexFunc(layers, func(names string) bool { return slices.Contains(strings.Fields(names), top) })
+// groupOf goes by the path alone. The public packages share the lowest layer with sys.
+func groupOf(importPath string) string {
+	folders := strings.Split(importPath, "/")
+	switch folders[1] {
+	case "internal":
+		return folders[2]
+	case "cmd", "scripts", "test":
+		return folders[1]
+	}
+	return "sys"
 }
 
 // linked returns each package of some programs, followed by its imports.
@@ -37,18 +46,43 @@ func linked(programs ...string) (packages [][]string) {
 	return packages
 }
 
-func TestImportsGoOneWayAndNoFakeShips(t *testing.T) {
+func TestImportsGoOneWay(t *testing.T) {
 	t.Parallel()
 	for _, p := range linked("./cmd/...") {
 		if !strings.HasPrefix(p[0], "jetlag/") {
 			continue
-		} else if layerOf(p[0]) < 0 || strings.HasSuffix(p[0], "test") && p[0] != "jetlag/internal/onboard/selftest" {
-			t.Errorf("%s is shipped, and is in no layer", p[0])
+		}
+		group := groupOf(p[0])
+		allowed, ships := mayImport[group]
+		if !ships {
+			t.Errorf("%s is shipped, and is in no group that ships", p[0])
 		}
 		for _, imported := range p[1:] {
-			if strings.HasPrefix(imported, "jetlag/") && layerOf(imported) > layerOf(p[0]) {
-				t.Errorf("%s imports %s, of a later layer", p[0], imported)
+			if !strings.HasPrefix(imported, "jetlag/") {
+				continue
 			}
+			if other := groupOf(imported); other != group && !slices.Contains(strings.Fields(allowed), other) {
+				t.Errorf("%s imports %s, but %s may import only: %s", p[0], imported, group, allowed)
+			}
+		}
+	}
+}
+
+// A package's helpers for tests lie in a folder that is named after it, as recordtest does in record.
+func TestNoHelperForTestsShips(t *testing.T) {
+	t.Parallel()
+	for _, p := range linked("./cmd/...") {
+		if strings.HasPrefix(p[0], "jetlag/") && path.Base(p[0]) == path.Base(path.Dir(p[0]))+"test" {
+			t.Errorf("%s is shipped", p[0])
+		}
+	}
+}
+
+func TestInternalHoldsOnlyTheGroups(t *testing.T) {
+	t.Parallel()
+	for _, entry := range must(os.ReadDir(path.Join(testenv.Root(), "internal"))) {
+		if _, ships := mayImport[entry.Name()]; !ships && entry.Name() != "testkit" {
+			t.Errorf("internal/%s is none of the groups: put it into one", entry.Name())
 		}
 	}
 }

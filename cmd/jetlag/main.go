@@ -12,7 +12,7 @@ import (
 	"jetlag/cmd/internal/cli"
 	"jetlag/internal/measure/run/worker"
 	"jetlag/internal/onboard/doctor"
-	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 	"jetlag/profiles"
 )
 
@@ -74,14 +74,14 @@ var version = cli.Version
 // printEither writes a result to standard output, as JSON or as text.
 func printEither(asJSON bool, result any, text func(io.Writer) error) error {
 	if asJSON {
-		return textreport.JSON(os.Stdout, result)
+		return termtext.JSON(os.Stdout, result)
 	}
 	return text(os.Stdout)
 }
 
 func warn(messages ...string) {
 	for _, message := range messages {
-		fmt.Fprintln(os.Stderr, "warning:", textreport.Printable(message))
+		fmt.Fprintln(os.Stderr, "warning:", termtext.Printable(message))
 	}
 }
 

@@ -11,10 +11,11 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"jetlag/internal/link/delivery"
 	"jetlag/internal/measure/run"
 	"jetlag/internal/measure/telemetry"
 	"jetlag/internal/record"
-	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 	"jetlag/pipeline"
 	"jetlag/profiles"
 )
@@ -147,7 +148,7 @@ func (f *measureFlags) record(m measurement) error {
 	debug.SetGCPercent(25)
 	status := newStatusLine()
 	var started, interrupted bool
-	var deliveries []*delivery
+	var deliveries []*delivery.Delivery
 	if err = m.prepare(status); err == nil {
 		showProgress := func(*record.Batch) {}
 		if status.enabled && m.progress != nil {
@@ -171,7 +172,7 @@ func (f *measureFlags) record(m measurement) error {
 				deliveries = f.link.follow(file.Path(), status)
 			}
 			for _, d := range deliveries {
-				d.outbox.Add(file.Last())
+				d.Outbox.Add(file.Last())
 			}
 			if m.add(b); b.Kind == record.KindManifest {
 				started = true
@@ -186,13 +187,13 @@ func (f *measureFlags) record(m measurement) error {
 		m.afterwards()
 	}
 	for _, d := range deliveries {
-		d.finishAfterRun(interrupted, file.Path(), status)
+		finishAfterRun(d, interrupted, file.Path(), status)
 	}
 	if status.close(); !started {
 		return err
 	}
 	if file.Path() != os.DevNull {
-		defer fmt.Fprintln(os.Stderr, "run file:", textreport.Printable(file.Path()))
+		defer fmt.Fprintln(os.Stderr, "run file:", termtext.Printable(file.Path()))
 	}
 	return cmp.Or(err, m.show())
 }

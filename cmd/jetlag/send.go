@@ -7,8 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"jetlag/internal/link/delivery"
 	"jetlag/internal/link/outbox"
-	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 )
 
 func sendCommand() *cobra.Command {
@@ -40,10 +41,10 @@ func (f *linkFlags) send(paths []string, patience time.Duration) error {
 		box, err := outbox.Open(path)
 		if err != nil {
 			return err
-		} else if err := f.deliver(f.to, box, status.mention).finish(ctx, patience, status); err != nil {
+		} else if err := delivery.Start(f.to, f.board, box, status.mention).Finish(ctx, patience, status.show); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
-		status.result(fmt.Sprintf("sent %s, %s batches", path, textreport.Count(int64(box.Count().Added))))
+		status.result(fmt.Sprintf("sent %s, %s batches", path, termtext.Count(int64(box.Count().Added))))
 	}
 	return nil
 }

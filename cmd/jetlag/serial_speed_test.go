@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"flag"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"jetlag/internal/link/delivery"
 	"jetlag/internal/link/linkurl"
 	"jetlag/internal/link/outbox"
 	"jetlag/internal/record"
@@ -25,20 +27,19 @@ func TestSerialSpeed(t *testing.T) {
 	t.Run("live", func(t *testing.T) {
 		u, line := withH100(t), fakeline.New(t, fakeline.Faults{Baud: baud})
 		receiver := u.start("receive --runs 1 --out in " + serialURL(line.B, baud))
-		status := newStatusLine()
-		defer status.close()
 		// This is how run --to sends, with each second's batches made when the second is over.
-		d := new(linkFlags).deliver(must(linkurl.Parse(serialURL(line.A, baud))), outbox.Follow(os.DevNull), func(string) {})
+		d := delivery.Start(must(linkurl.Parse(serialURL(line.A, baud))), "", outbox.Follow(os.DevNull), func(string) {})
 		start, mostBehind := time.Now(), 0
-		if err := readPacked(u.path("r"), func(b *record.Batch, data []byte) {
-			if d.outbox.Add(b.Packed(data)); b.Kind == record.KindTally {
+		if err := record.Each(record.NewReader(bytes.NewReader(must(os.ReadFile(u.path("r"))))), func(b *record.Batch, data []byte) error {
+			if d.Outbox.Add(b.Packed(data)); b.Kind == record.KindTally {
 				start = start.Add(time.Second)
 				time.Sleep(time.Until(start))
-				mostBehind = max(mostBehind, d.outbox.Count().Left())
+				mostBehind = max(mostBehind, d.Outbox.Count().Left())
 			}
+			return nil
 		}); err != nil {
 			t.Fatal(err)
-		} else if err := d.finish(context.Background(), time.Minute, status); err != nil {
+		} else if err := d.Finish(context.Background(), time.Minute, func(string) {}); err != nil {
 			t.Fatal(err)
 		}
 		sent, _ := line.Carried()

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/term"
 
 	"jetlag/internal/report/live"
-	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 )
 
 // statusLine is a line on standard error that rewrites itself. It needs no escape codes, and is
@@ -56,7 +56,7 @@ func (s *statusLine) offer(write func()) {
 // show replaces the line, unless the terminal is behind.
 func (s *statusLine) show(text string) {
 	if s.enabled {
-		s.offer(func() { s.write(strings.ReplaceAll(textreport.Printable(text), "\n", " ")) })
+		s.offer(func() { s.write(strings.ReplaceAll(termtext.Printable(text), "\n", " ")) })
 	}
 }
 
@@ -80,14 +80,14 @@ func (s *statusLine) result(text string) {
 	s.writes <- func() {
 		s.clear()
 		s.draw(nil)
-		fmt.Fprintln(os.Stdout, textreport.Printable(text))
+		fmt.Fprintln(os.Stdout, termtext.Printable(text))
 	}
 }
 
 // mention is like say, for progress: it does not wait for a terminal that is behind.
 func (s *statusLine) mention(text string) {
 	if len(s.writes) < cap(s.writes)/2 {
-		s.say("jetlag: " + textreport.Printable(text))
+		s.say("jetlag: " + termtext.Printable(text))
 	}
 }
 

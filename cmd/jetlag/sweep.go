@@ -21,6 +21,7 @@ import (
 	"jetlag/internal/report"
 	"jetlag/internal/report/textreport"
 	"jetlag/internal/sys/mono"
+	"jetlag/internal/sys/termtext"
 	"jetlag/profiles"
 )
 
@@ -194,6 +195,6 @@ func (f *sweepFlags) savePick(s *sweepstats.Summary) error {
 	if err := os.WriteFile(f.save, []byte(s.Pick.TOML), 0o644); err != nil {
 		return fmt.Errorf("saving the pick: %w; jetlag report --json has it under pick.toml", err)
 	}
-	fmt.Fprintln(os.Stderr, "profile:", textreport.Printable(f.save))
+	fmt.Fprintln(os.Stderr, "profile:", termtext.Printable(f.save))
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 	"jetlag/internal/report"
 	"jetlag/internal/report/live"
 	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 )
 
 type watchFlags struct {
@@ -120,7 +121,7 @@ func (f *watchFlags) run() error {
 				return err
 			}
 			if report.Judge(summary, f.MaxMiss); f.json {
-				return textreport.JSON(os.Stdout, summary)
+				return termtext.JSON(os.Stdout, summary)
 			}
 			return textreport.Text(os.Stderr, summary, false)
 		},

@@ -10,6 +10,7 @@ import (
 	"jetlag/internal/analysis/causes"
 	"jetlag/internal/record"
 	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 )
 
 func whyCommand() *cobra.Command {
@@ -38,7 +39,7 @@ the worst incidents stage by stage. A backlog counts with the stall that began i
 			if !asJSON {
 				return textreport.Why(os.Stdout, s)
 			}
-			return textreport.JSON(os.Stdout, struct {
+			return termtext.JSON(os.Stdout, struct {
 				Manifest *record.Manifest `json:"manifest,omitempty"`
 				Frames   int64            `json:"frames"`
 				Misses   int64            `json:"misses"`

@@ -13,6 +13,7 @@ import (
 	"jetlag/internal/record"
 	"jetlag/internal/report/htmlreport"
 	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 )
 
 // sweepMaxMiss is what holding the budget means, in percent of frames, unless --max-miss says otherwise.
@@ -114,7 +115,7 @@ func Sweep(a *sweepstats.Analyzer, maxMiss *float64) *sweepstats.Summary {
 func (r *Report) Write(w io.Writer, format, name string) error {
 	switch format {
 	case "json":
-		return textreport.JSON(w, r.summary)
+		return termtext.JSON(w, r.summary)
 	case "html":
 		return r.html(w, name)
 	}

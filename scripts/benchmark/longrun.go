@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"jetlag/internal/analysis/causes"
 	"jetlag/internal/record"
 )
 
@@ -28,13 +27,13 @@ func writeLongRun(path string) error {
 	}
 	out, columns, random := record.NewStream(file.Write), record.NewColumns(time.Microsecond), rand.New(rand.NewPCG(1, 0))
 	out.Send(record.Batch{Kind: record.KindManifest, Manifest: manifest})
-	var backlog causes.Backlog
+	var backlog record.Backlog
 	var evidence []record.Evidence
 	var free time.Duration // when the frame before ended
 	for index := range int64(longFrames) {
 		f := madeUpFrame(random, index, free)
 		free = f.End()
-		if role := backlog.Take(&f); role == causes.Opens || role == causes.Sampled {
+		if role := backlog.Take(&f); role == record.Opens || role == record.Sampled {
 			evidence = append(evidence, madeUpEvidence(random, backlog.Culprit.Index))
 		}
 		if columns.Append(&f); columns.Len() == int(time.Second/longPeriod) {

@@ -9,10 +9,10 @@ import (
 	"runtime"
 	"runtime/debug"
 
+	"jetlag/internal/sys/termtext"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-
-	"jetlag/internal/report/textreport"
 )
 
 // Prepare gives a root command its version, and leaves its errors to [Complain].
@@ -43,7 +43,7 @@ var userInURL = regexp.MustCompile(`://\S*@`)
 
 // Complain prints the error that ends a program. A URL that was put where none belongs loses its password.
 func Complain(program string, err error) {
-	fmt.Fprintf(os.Stderr, "%s: %s\n", program, textreport.Printable(userInURL.ReplaceAllString(err.Error(), "://...@")))
+	fmt.Fprintf(os.Stderr, "%s: %s\n", program, termtext.Printable(userInURL.ReplaceAllString(err.Error(), "://...@")))
 }
 
 // Version is what Go derived from the checkout: a tag, or a date and a commit.

@@ -28,7 +28,7 @@ type Analyzer struct {
 // A series is the frames of a run, or of one pipeline.
 type series struct {
 	name      string
-	backlog   Backlog
+	backlog   record.Backlog
 	good, all thinned[shape]
 	around    thinned[backdrop]
 	tally     tally
@@ -38,7 +38,7 @@ type series struct {
 
 // A pending frame waits for its evidence. It has no misses if it is a sampled good one.
 type pending struct {
-	Suspect
+	record.Suspect
 	misses   int64
 	peak     time.Duration // the latency of the slowest of them
 	evidence *record.Evidence
@@ -96,15 +96,15 @@ func (a *Analyzer) Frames(pipeline int) func(*record.Frame) { return a.seriesOf(
 func (s *series) add(f *record.Frame) {
 	role, culprit := s.backlog.Take(f), &s.backlog.Culprit
 	switch role {
-	case Opens:
+	case record.Opens:
 		if last := len(s.pending) - 1; last >= 0 && s.pending[last].Index == culprit.Index && s.pending[last].misses == 0 {
 			s.pending = s.pending[:last] // it was good itself, and sampled, but made later ones miss
 		}
 		s.pending = append(s.pending, pending{Suspect: *culprit, misses: 1, peak: max(f.Latency(), culprit.Latency())})
-	case Follows:
+	case record.Follows:
 		open := &s.pending[len(s.pending)-1]
 		open.misses, open.peak = open.misses+1, max(open.peak, f.Latency())
-	case Sampled:
+	case record.Sampled:
 		s.pending = append(s.pending, pending{Suspect: *culprit})
 	}
 	toAll, toGood := s.all.wants(), !f.Has(record.Miss) && s.good.wants()
@@ -113,7 +113,7 @@ func (s *series) add(f *record.Frame) {
 	}
 	own := culprit
 	if culprit.Index != f.Index {
-		own = &Suspect{Frame: *f, From: f.Due + f.Wake} // it queued
+		own = &record.Suspect{Frame: *f, From: f.Due + f.Wake} // it queued
 	}
 	if toAll {
 		s.all.keep(shapeOf(own))
@@ -133,11 +133,11 @@ func (s *series) normal(around []backdrop) *normal {
 
 // settle judges the frames whose evidence is in. It lets them gather for a while, since finding the normal takes time.
 func (a *Analyzer) settle(s *series) {
-	if len(s.pending) < 2 || s.backlog.end-s.pending[0].End() < 4*patience && len(s.pending) < mostPending {
+	if len(s.pending) < 2 || s.backlog.End()-s.pending[0].End() < 4*patience && len(s.pending) < mostPending {
 		return
 	}
 	ripe := len(s.pending) - mostPending/2
-	for ripe = max(ripe, 0); ripe < len(s.pending)-1 && s.backlog.end-s.pending[ripe].End() >= patience; {
+	for ripe = max(ripe, 0); ripe < len(s.pending)-1 && s.backlog.End()-s.pending[ripe].End() >= patience; {
 		ripe++
 	}
 	a.judge(s, s.pending[:ripe], &a.worst)
@@ -184,7 +184,7 @@ func (a *Analyzer) Diagnosis(unserved map[int]int64) (Diagnosis, map[int]Diagnos
 	for _, id := range slices.Sorted(maps.Keys(a.series)) {
 		s, left := *a.series[id], unserved[id] // a copy, since the run may go on
 		// Frames that a backlog never reached belong to its stall. Otherwise a frame hung.
-		if last := len(s.pending) - 1; left > 0 && last >= 0 && id == 0 && s.backlog.charged {
+		if last := len(s.pending) - 1; left > 0 && last >= 0 && id == 0 && s.backlog.Charged() {
 			s.pending = slices.Clone(s.pending)
 			s.pending[last].misses, left = s.pending[last].misses+left, 0
 		}

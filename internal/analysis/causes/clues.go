@@ -8,7 +8,7 @@ import (
 
 // clues is all that is known of one frame.
 type clues struct {
-	*Suspect
+	*record.Suspect
 	shape
 	normal   *normal
 	manifest *record.Manifest
@@ -23,7 +23,7 @@ type clues struct {
 	chronic bool
 }
 
-func newClues(s *Suspect, n *normal, m *record.Manifest, around backdrop) clues {
+func newClues(s *record.Suspect, n *normal, m *record.Manifest, around backdrop) clues {
 	c := clues{Suspect: s, shape: shapeOf(s), normal: n, manifest: m, backdrop: around}
 	limit := time.Duration(c.limitUS() * 1000)
 	c.excess = max(max(c.own, limit)-min(n.own, limit), time.Microsecond)

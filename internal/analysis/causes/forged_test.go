@@ -13,6 +13,7 @@ import (
 	"jetlag/internal/analysis/causes"
 	"jetlag/internal/record"
 	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 )
 
 // A forger makes values that no recorder would write, among plausible ones.
@@ -64,7 +65,7 @@ func FuzzForgedBatches(f *testing.F) {
 		for _, c := range d.Causes {
 			charged += c.Misses
 		}
-		if err := textreport.JSON(io.Discard, d); err != nil || charged != missed {
+		if err := termtext.JSON(io.Discard, d); err != nil || charged != missed {
 			t.Errorf("%d of %d misses: %v", charged, missed, err)
 		}
 		_ = textreport.Why(io.Discard, &analysis.Summary{Diagnosis: d})

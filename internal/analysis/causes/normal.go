@@ -15,7 +15,7 @@ type shape struct {
 	implicit       time.Duration // 1 if the frame waited for the GPU by the way, else 0
 }
 
-func shapeOf(s *Suspect) shape {
+func shapeOf(s *record.Suspect) shape {
 	h := shape{own: s.Own(), gap: s.Gap, size: time.Duration(s.Events + s.Bytes)}
 	figures := s.Figures()
 	if figures[record.Wake] = s.Due + s.Wake - s.From; figures[record.Wait] >= 0 {

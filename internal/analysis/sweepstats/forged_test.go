@@ -10,6 +10,7 @@ import (
 	"jetlag/internal/analysis/sweepstats"
 	"jetlag/internal/record"
 	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 )
 
 func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -35,7 +36,7 @@ func TestAForgedSweepCanBeShown(t *testing.T) {
 			a.Add(&b)
 		}
 		s := a.Summary(1)
-		if textErr, jsonErr := textreport.SweepText(io.Discard, s, true), textreport.JSON(io.Discard, s); textErr != nil || jsonErr != nil {
+		if textErr, jsonErr := textreport.SweepText(io.Discard, s, true), termtext.JSON(io.Discard, s); textErr != nil || jsonErr != nil {
 			t.Errorf("seed %d: %v, %v", seed, textErr, jsonErr)
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"syscall"
 	"time"
 
-	"jetlag/internal/analysis/causes"
 	"jetlag/internal/record"
 	"jetlag/internal/sys/mono"
 )
@@ -39,7 +38,7 @@ type Collector struct {
 	stopped bool
 
 	// These belong to the caller.
-	backlogs map[int]*causes.Backlog
+	backlogs map[int]*record.Backlog
 	wanted   []wish
 }
 
@@ -55,7 +54,7 @@ func Start(wanted bool, origin time.Duration) *Collector {
 	if !wanted {
 		return nil
 	}
-	c := &Collector{origin: origin, stop: make(chan struct{}), threads: map[int]*thread{}, backlogs: map[int]*causes.Backlog{}}
+	c := &Collector{origin: origin, stop: make(chan struct{}), threads: map[int]*thread{}, backlogs: map[int]*record.Backlog{}}
 	c.done.Go(c.poll)
 	c.done.Go(c.survey)
 	return c
@@ -136,15 +135,15 @@ func (c *Collector) Note(frames *record.Columns, tid int) {
 		return
 	}
 	if c.backlogs[frames.Pipeline] == nil {
-		c.backlogs[frames.Pipeline] = new(causes.Backlog)
+		c.backlogs[frames.Pipeline] = new(record.Backlog)
 	}
 	backlog := c.backlogs[frames.Pipeline]
 	var stalls []wish
 	for f := range frames.All() {
 		role, s := backlog.Take(f), &backlog.Culprit
-		if w := (wish{f.Pipeline, tid, s.Index, c.origin + s.From, c.origin + s.End()}); role == causes.Opens {
+		if w := (wish{f.Pipeline, tid, s.Index, c.origin + s.From, c.origin + s.End()}); role == record.Opens {
 			stalls = append(stalls, w)
-		} else if role == causes.Sampled {
+		} else if role == record.Sampled {
 			c.wanted = append(c.wanted, w)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"jetlag/internal/measure/watch/program"
+	"jetlag/internal/sys/selfexec"
 )
 
 const (
@@ -123,7 +123,7 @@ func (p *pipeline) status() PipelineStatus {
 // runCommand returns an error in the command's own words.
 func runCommand(ctx context.Context, args []string) error {
 	var said lastBytes
-	_, err := program.RunSelf(ctx, args, nil, &said)
+	_, err := selfexec.Run(ctx, args, nil, &said)
 	if _, why, found := strings.Cut("\n"+string(said), "\njetlag: "); found && err != nil {
 		return errors.New(strings.Join(strings.Fields(why), " "))
 	}

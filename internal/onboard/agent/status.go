@@ -11,6 +11,7 @@ import (
 	"jetlag/internal/record"
 	"jetlag/internal/report/textreport"
 	"jetlag/internal/sys/mono"
+	"jetlag/internal/sys/termtext"
 )
 
 // Status is how an agent stands. It has no dates, since the board's may be wrong.
@@ -107,7 +108,7 @@ func (s *Status) Text(w io.Writer) error {
 	add("board", "%s", s.describeBoard())
 	add("agent", "%s, up %v in boot %d; its run is %s", s.Version, elapsed(s.UpS), s.Boot, s.Run)
 	add("spool", "%.1f of %.0f MB; in all its life, %s frames and %s misses", float64(s.Spool.Bytes)/1e6, float64(s.Spool.Cap)/1e6,
-		textreport.Count(s.Spool.Totals.Frames), textreport.Count(s.Spool.Totals.Misses))
+		termtext.Count(s.Spool.Totals.Frames), termtext.Count(s.Spool.Totals.Misses))
 	add("link", "%s", s.describeLink())
 	add("pipeline", "%s", s.Pipeline.describe())
 	for _, run := range s.Runs[max(len(s.Runs)-3, 0):] {
@@ -140,12 +141,12 @@ func (s *Status) describeLink() string {
 	if l.SilentS != nil {
 		text = fmt.Sprintf("%s, heard %v ago", l.URL, elapsed(*l.SilentS))
 	}
-	text += fmt.Sprintf("; %s batches (%.1f MB) to send", textreport.Count(s.Spool.Backlog), float64(s.Spool.BacklogBytes)/1e6)
+	text += fmt.Sprintf("; %s batches (%.1f MB) to send", termtext.Count(s.Spool.Backlog), float64(s.Spool.BacklogBytes)/1e6)
 	if s.Spool.DroppedUnsent > 0 {
-		text += fmt.Sprintf(", %s dropped unsent", textreport.Count(s.Spool.DroppedUnsent))
+		text += fmt.Sprintf(", %s dropped unsent", termtext.Count(s.Spool.DroppedUnsent))
 	}
 	if l.Refused > 0 {
-		text += fmt.Sprintf(", %s refused", textreport.Count(l.Refused))
+		text += fmt.Sprintf(", %s refused", termtext.Count(l.Refused))
 	}
 	if s.AllowControl {
 		text += "; it may control the board"
@@ -171,7 +172,7 @@ func (r *RunStatus) describe() string {
 		text += fmt.Sprintf(", silent for %v", elapsed(r.SilentS))
 	}
 	if s := r.Standing; s != nil {
-		if text += fmt.Sprintf(": %s frames, %s missed", textreport.Count(s.Frames), textreport.Count(s.Misses)); s.P99US != nil {
+		if text += fmt.Sprintf(": %s frames, %s missed", termtext.Count(s.Frames), termtext.Count(s.Misses)); s.P99US != nil {
 			text += fmt.Sprintf(", p99 %g us", *s.P99US)
 		}
 	}

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"runtime"
 	"syscall"
 
 	"jetlag/cudaops"
+	"jetlag/internal/sys/selfexec"
 )
 
 // Driver is what became of loading libcuda. It has a version or an error, or neither if none is installed.
@@ -46,8 +46,8 @@ func askDriver(ctx context.Context) *Driver {
 	defer answer.Close()
 	runtime.LockOSThread() // the parent-death signal comes when the starting thread ends
 	defer runtime.UnlockOSThread()
-	child := exec.CommandContext(ctx, "/proc/self/exe")
-	child.Args, child.ExtraFiles = []string{driverCheck}, []*os.File{childsEnd}
+	child := selfexec.Command(ctx, driverCheck)
+	child.ExtraFiles = []*os.File{childsEnd}
 	child.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} // the report does not wait for a kill
 	if err := errors.Join(child.Start(), childsEnd.Close()); err != nil {
 		return &Driver{Error: "it could not be tried: " + err.Error()}

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"jetlag/internal/analysis/causes"
-	"jetlag/internal/report/textreport"
 	"jetlag/internal/sys/inventory"
+	"jetlag/internal/sys/termtext"
 	"jetlag/tegra"
 )
 
@@ -151,7 +151,7 @@ func (r *Report) ofFrames() []Finding {
 		return nil
 	}
 	f := r.Recorded.Frames
-	text := fmt.Sprintf("The latest run missed %s of %s frames", textreport.Count(f.Misses), textreport.Count(f.Frames))
+	text := fmt.Sprintf("The latest run missed %s of %s frames", termtext.Count(f.Misses), termtext.Count(f.Frames))
 	if f.Cause != "" {
 		text += "; top cause: " + f.Cause
 	}

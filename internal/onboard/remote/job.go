@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"jetlag/internal/measure/watch/program"
+	"jetlag/internal/sys/selfexec"
 )
 
 const (
@@ -37,7 +37,7 @@ func startJob(c Command, args []string, begin func() (end func())) *job {
 		defer interrupt()
 		defer begin()()
 		var err error
-		if j.exit, err = program.RunSelf(ctx, args, stream{j, 0}, stream{j, 1}); j.exit < 0 {
+		if j.exit, err = selfexec.Run(ctx, args, stream{j, 0}, stream{j, 1}); j.exit < 0 {
 			fmt.Fprintf(stream{j, 1}, "jetlag: %s on the board: %v\n", c.Name, err)
 			j.exit = 2
 		}

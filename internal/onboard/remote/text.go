@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 )
 
 // WriteText lays the runs out as a table.
@@ -19,19 +20,19 @@ func (all *Runs) WriteText(w io.Writer) error {
 		length, frames, misses, p99, ended := "-", "-", "-", "-", "no"
 		if s := r.Standing; s != nil {
 			if length = fmt.Sprintf("%d:%02d:%02d", s.AtUS/3600e6, s.AtUS/60e6%60, s.AtUS/1e6%60); s.P99US != nil {
-				frames, misses, p99 = textreport.Count(s.Frames), textreport.Count(s.Misses), fmt.Sprintf("%.0f us", *s.P99US)
+				frames, misses, p99 = termtext.Count(s.Frames), termtext.Count(s.Misses), fmt.Sprintf("%.0f us", *s.P99US)
 			}
 		}
 		if r.Ended {
 			ended = "yes"
 		}
 		rows = append(rows, []string{
-			fmt.Sprintf("%.8s", r.ID), strconv.Itoa(r.Boot), fmt.Sprintf("%.8s", r.Command), length, frames, misses, p99, textreport.Count((r.Bytes + 999) / 1000), ended,
+			fmt.Sprintf("%.8s", r.ID), strconv.Itoa(r.Boot), fmt.Sprintf("%.8s", r.Command), length, frames, misses, p99, termtext.Count((r.Bytes + 999) / 1000), ended,
 		})
 	}
 	blocks := []textreport.Block{{Rows: rows}}
 	if all.Earlier > 0 {
-		blocks = append(blocks, textreport.Block{Text: fmt.Sprintf("%s earlier runs are left out.", textreport.Count(int64(all.Earlier)))})
+		blocks = append(blocks, textreport.Block{Text: fmt.Sprintf("%s earlier runs are left out.", termtext.Count(int64(all.Earlier)))})
 	}
 	return textreport.Layout(w, blocks...)
 }
@@ -43,6 +44,6 @@ func passOn(w io.Writer, text []byte, last bool) (rest []byte, _ error) {
 	if last || len(text)-end > outputPage {
 		end = len(text)
 	}
-	_, err := io.WriteString(w, textreport.Printable(string(text[:end])))
+	_, err := io.WriteString(w, termtext.Printable(string(text[:end])))
 	return text[end:], err
 }

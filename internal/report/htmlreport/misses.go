@@ -9,6 +9,7 @@ import (
 	"jetlag/internal/analysis/causes"
 	"jetlag/internal/record"
 	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 )
 
 func causesSection(s *analysis.Summary) section {
@@ -22,7 +23,7 @@ func causesSection(s *analysis.Summary) section {
 			inGood = fmt.Sprintf("%.3g%%", *c.InGood)
 		}
 		t.Rows = append(t.Rows, row{
-			Cells: []string{c.Cause, textreport.Count(c.Misses), textreport.Count(c.Incidents), inGood},
+			Cells: []string{c.Cause, termtext.Count(c.Misses), termtext.Count(c.Incidents), inGood},
 			Bars:  []bar{newBar("miss", 0, float64(c.Misses), float64(s.Misses))},
 			Note:  inTheWorst(c) + " " + c.Remedy,
 		})
@@ -51,8 +52,8 @@ func incidentsSection(s *analysis.Summary) section {
 			}
 		}
 		t.Rows = append(t.Rows, row{
-			Cells: []string{fmt.Sprint(i.Frame), fmt.Sprintf("%.3f", i.Due), roughly(i.PeakUS), textreport.Count(i.Misses), i.Cause},
-			Frame: &framePlace{textreport.Printable(i.Pipeline), i.Due}, Note: inPipeline(s, i.Pipeline, note),
+			Cells: []string{fmt.Sprint(i.Frame), fmt.Sprintf("%.3f", i.Due), roughly(i.PeakUS), termtext.Count(i.Misses), i.Cause},
+			Frame: &framePlace{termtext.Printable(i.Pipeline), i.Due}, Note: inPipeline(s, i.Pipeline, note),
 		})
 	}
 	return section{Title: "The worst incidents", Note: "An incident is a frame that missed, with the backlog behind it.", Parts: []part{{Table: t}}}
@@ -67,7 +68,7 @@ func worstSection(s *analysis.Summary) section {
 	for _, f := range s.Worst {
 		r := row{
 			Cells: []string{fmt.Sprint(f.Frame), fmt.Sprintf("%.3f", f.Due), roughly(f.Latency[whole])},
-			Frame: &framePlace{textreport.Printable(f.Pipeline), f.Due},
+			Frame: &framePlace{termtext.Printable(f.Pipeline), f.Due},
 		}
 		_, split := f.Latency[record.Wait.String()]
 		var at float64
@@ -82,7 +83,7 @@ func worstSection(s *analysis.Summary) section {
 			}
 		}
 		if f.Events > 0 {
-			words = append(words, textreport.Count(f.Events)+" events")
+			words = append(words, termtext.Count(f.Events)+" events")
 		}
 		r.Note = inPipeline(s, f.Pipeline, strings.Join(append(words, f.Labels...), " · "))
 		t.Rows = append(t.Rows, r)

@@ -13,6 +13,7 @@ import (
 
 	"jetlag/internal/record"
 	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 )
 
 var (
@@ -88,7 +89,7 @@ func (d *document) addSetup(title string, words []textreport.Block, m *record.Ma
 		return
 	}
 	var whole strings.Builder
-	if err := textreport.JSON(&whole, m); err != nil {
+	if err := termtext.JSON(&whole, m); err != nil {
 		whole.WriteString(err.Error())
 	}
 	words = append(words, textreport.Block{Label: "boundary", Text: m.Boundary})
@@ -109,7 +110,7 @@ func (d *document) writeTo(w io.Writer) error {
 		"{style}", Style, "{style hash}", Hash(Style), "{script}", script, "{script hash}", Hash(script),
 	).Replace(layout)
 	// The page may land on a terminal, and a browser obeys the characters that reverse text.
-	_, err = io.WriteString(w, textreport.Printable(whole))
+	_, err = io.WriteString(w, termtext.Printable(whole))
 	return err
 }
 

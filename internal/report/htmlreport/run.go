@@ -8,6 +8,7 @@ import (
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
 	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 )
 
 // Run writes the page of a run or a watched program, under a name such as its file's.
@@ -72,7 +73,7 @@ var verdictTones = map[analysis.Verdict]tone{analysis.Pass: good, analysis.Fail:
 func runSteps(s *analysis.Summary) (steps []step) {
 	if len(s.Causes) > 0 {
 		c := s.Causes[0]
-		steps = append(steps, step{Text: c.Remedy, Because: fmt.Sprintf("%s of %s misses: %s. %s", textreport.Count(c.Misses), textreport.Count(s.Misses), c.Cause, inTheWorst(c))})
+		steps = append(steps, step{Text: c.Remedy, Because: fmt.Sprintf("%s of %s misses: %s. %s", termtext.Count(c.Misses), termtext.Count(s.Misses), c.Cause, inTheWorst(c))})
 	}
 	if s.Watched != nil && len(s.Findings) > 0 {
 		f := s.Findings[0]
@@ -110,9 +111,9 @@ func runTiles(s *analysis.Summary) []tile {
 		budget = s.Manifest.BudgetUS
 	}
 	badIf := func(holds bool) tone { return map[bool]tone{true: bad}[holds] }
-	tiles := []tile{{Name: "frames", Value: textreport.Count(frames)}}
+	tiles := []tile{{Name: "frames", Value: termtext.Count(frames)}}
 	if budget > 0 || misses > 0 {
-		tiles = append(tiles, tile{"misses", textreport.Count(misses), badIf(misses > 0)})
+		tiles = append(tiles, tile{"misses", termtext.Count(misses), badIf(misses > 0)})
 	}
 	for i, name := range []string{"p50", "p99", "p99.9", "max"} {
 		if us := times[i]; us != nil {
@@ -120,7 +121,7 @@ func runTiles(s *analysis.Summary) []tile {
 		}
 	}
 	if s.AsRecorded != nil {
-		tiles = append(tiles, tile{"frames in this file", textreport.Count(s.Frames), unclear})
+		tiles = append(tiles, tile{"frames in this file", termtext.Count(s.Frames), unclear})
 	}
 	return tiles
 }
@@ -162,7 +163,7 @@ func (d *document) addCharts(t *Timeline, pipelines []*analysis.Pipeline, s *ana
 		note += " Frames are kept singly around the worst ones. The others, and the sensors, are shown in groups, each from its least to its most."
 	}
 	if s.Unserved > 0 {
-		leftOut = " Misses that never ended have no time, and are not drawn: " + textreport.Count(s.Unserved) + "."
+		leftOut = " Misses that never ended have no time, and are not drawn: " + termtext.Count(s.Unserved) + "."
 	}
 	d.add(section{Title: "Latency over time", Note: note + leftOut, Chart: "timeline"})
 	d.add(section{Title: "The tail", Note: tailNote + leftOut, Chart: "tail"})
@@ -183,7 +184,7 @@ func stageTable(s *analysis.Summary) []part {
 	for figure := range record.FigureCount {
 		if l, ok := s.Latency[figure.String()]; ok {
 			t.Rows = append(t.Rows, row{
-				Cells: []string{figure.String(), tenths(l.P50), tenths(l.P99), tenths(l.P999), tenths(l.Max), textreport.Count(l.Count)},
+				Cells: []string{figure.String(), tenths(l.P50), tenths(l.P99), tenths(l.P999), tenths(l.Max), termtext.Count(l.Count)},
 				Depth: textreport.Depth(figure), Bars: spreadBars(l.P50, l.P99, longest),
 			})
 		}

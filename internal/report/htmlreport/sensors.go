@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"jetlag/internal/record"
-	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 )
 
 const (
@@ -100,7 +100,7 @@ func (s sensors) charts() []laneChart {
 		c := laneChart{Title: lane.title}
 		for _, own := range all {
 			if own.lane == i && own.whole.count > 0 && (!lane.forEvents || own.tellsOfEvent()) && len(c.Sensors) < mostInLane {
-				c.Unit, c.Sensors = textreport.Printable(own.unit), append(c.Sensors, own.chart())
+				c.Unit, c.Sensors = termtext.Printable(own.unit), append(c.Sensors, own.chart())
 			}
 		}
 		if len(c.Sensors) > 0 {
@@ -121,7 +121,7 @@ func (s *sensor) tellsOfEvent() bool {
 }
 
 func (s *sensor) chart() sensorChart {
-	c := sensorChart{Name: textreport.Printable(s.name)}
+	c := sensorChart{Name: termtext.Printable(s.name)}
 	rounded := func(x float64) float64 { return math.Round(1000*x) / 1000 }
 	var previous int64
 	for _, b := range s.readings.list {

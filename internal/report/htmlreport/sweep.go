@@ -8,6 +8,7 @@ import (
 	"jetlag/internal/analysis"
 	"jetlag/internal/analysis/sweepstats"
 	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 )
 
 // Sweep writes the page of a sweep, under a name such as its file's.
@@ -51,7 +52,7 @@ func sweepStep(s *sweepstats.Summary) step {
 }
 
 func pickTiles(p *sweepstats.Profile) []tile {
-	tiles := []tile{{"pick", p.Name, good}, {Name: "misses", Value: textreport.Count(p.Misses) + " of " + textreport.Count(p.Frames)}}
+	tiles := []tile{{"pick", p.Name, good}, {Name: "misses", Value: termtext.Count(p.Misses) + " of " + termtext.Count(p.Frames)}}
 	if e, ok := p.Figures[sweepstats.P99]; ok {
 		tiles = append(tiles, tile{Name: "p99", Value: roughly(e.Value)})
 	}
@@ -101,7 +102,7 @@ func (d *document) addSweepChart(s *sweepstats.Summary) {
 	title, chart := "Latency under each profile", &sweepChart{}
 	for i, p := range measured {
 		chart.Profiles = append(chart.Profiles, profileChart{
-			textreport.Printable(p.Name), sweepstats.Estimate{Value: float64(i)},
+			termtext.Printable(p.Name), sweepstats.Estimate{Value: float64(i)},
 			[3]float64{p.Figures[sweepstats.P50].Value, p.Figures[sweepstats.P99].Value, p.Figures[sweepstats.P999].Value}, verdictTones[p.Verdict], isPick(s, p.Name),
 		})
 	}

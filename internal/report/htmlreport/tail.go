@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"jetlag/internal/record"
-	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 )
 
 // tailBits makes a bin at most 1.6% wide.
@@ -43,7 +43,7 @@ type tailCurve struct {
 
 // curve ends at the slowest frame. The tail must have one.
 func (t *tail) curve(name string) tailCurve {
-	c, left := tailCurve{Name: textreport.Printable(name)}, t.count
+	c, left := tailCurve{Name: termtext.Printable(name)}, t.count
 	var latest time.Duration
 	for _, b := range &t.bins {
 		if b.count > 0 {

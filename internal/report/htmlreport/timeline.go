@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"jetlag/internal/record"
-	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 )
 
 // Timeline takes the batches of one run, and keeps what its charts need.
@@ -57,7 +57,7 @@ type trackChart struct {
 }
 
 func (t *track) chart(name string) trackChart {
-	c := trackChart{Name: textreport.Printable(name), Frames: map[string][]float64{}, Buckets: [][10]float64{}}
+	c := trackChart{Name: termtext.Printable(name), Frames: map[string][]float64{}, Buckets: [][10]float64{}}
 	add := func(column string, value float64) { c.Frames[column] = append(c.Frames[column], value) }
 	var figures [record.FigureCount][]float64
 	var previous record.Frame

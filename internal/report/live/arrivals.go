@@ -9,7 +9,7 @@ import (
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
-	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 )
 
 // mostArriving is an agent's telemetry, its pipeline and one watched program.
@@ -66,7 +66,7 @@ func (a *Arrivals) Picture() (p Picture) {
 func (r *arriving) picture() Picture {
 	s, title := &analysis.Summary{Manifest: r.manifest}, r.name
 	if r.toCome > 0 {
-		title += fmt.Sprintf(", %s batches behind", textreport.Count(int64(r.toCome)))
+		title += fmt.Sprintf(", %s batches behind", termtext.Count(int64(r.toCome)))
 	}
 	p := Picture{{needHeadline, bold, fixed(title)}}
 	if now := r.standing; now != nil && now.P50US != nil && now.P99US != nil && now.MaxUS != nil {

@@ -10,6 +10,7 @@ import (
 	"jetlag/internal/record"
 	"jetlag/internal/report/textreport"
 	"jetlag/internal/sys/stats"
+	"jetlag/internal/sys/termtext"
 )
 
 // Picture is a run at one moment, to be fitted to a terminal of any size. It shares nothing with its view.
@@ -45,7 +46,7 @@ func (v *View) Picture(s *analysis.Summary) Picture {
 		if i > 0 {
 			need, label = needMoreCauses, ""
 		}
-		p = append(p, field(need, red, label, strings.TrimSuffix(fmt.Sprintf("%s %s: %s", textreport.Count(c.Misses), c.Cause, c.Evidence), ": ")))
+		p = append(p, field(need, red, label, strings.TrimSuffix(fmt.Sprintf("%s %s: %s", termtext.Count(c.Misses), c.Cause, c.Evidence), ": ")))
 	}
 	return append(p, v.conditions(s)...)
 }
@@ -62,11 +63,11 @@ func counts(s *analysis.Summary) []string {
 	if m := s.Manifest; m != nil && m.BudgetUS == 0 {
 		parts = append(parts, "no budget")
 	} else if m != nil {
-		parts = append(parts, textreport.Count(s.Misses)+" missed the "+textreport.Span(m.BudgetUS)+" budget")
+		parts = append(parts, termtext.Count(s.Misses)+" missed the "+termtext.Span(m.BudgetUS)+" budget")
 	}
 	counted := func(n int64, what string) {
 		if n > 0 {
-			parts = append(parts, textreport.Count(n)+" "+what)
+			parts = append(parts, termtext.Count(n)+" "+what)
 		}
 	}
 	if counted(s.Wrong, "WRONG"); s.Watched != nil {
@@ -81,7 +82,7 @@ func counts(s *analysis.Summary) []string {
 var heading = row{needRecent, plain, cells("microseconds", "p50", "p99", "max", "missed")}
 
 func figures(label string, l analysis.Percentiles, misses int64) func(int, bool) string {
-	return cells(label, fmt.Sprintf("%.1f", l.P50), fmt.Sprintf("%.1f", l.P99), fmt.Sprintf("%.1f", l.Max), textreport.Count(misses))
+	return cells(label, fmt.Sprintf("%.1f", l.P50), fmt.Sprintf("%.1f", l.P99), fmt.Sprintf("%.1f", l.Max), termtext.Count(misses))
 }
 
 func (v *View) addPipeline(p Picture, id int, name string, s *analysis.Summary) Picture {
@@ -106,7 +107,7 @@ func (v *View) addPipeline(p Picture, id int, name string, s *analysis.Summary) 
 
 func (r *recent) latestRow(need int) row {
 	latest, misses := r.percentiles()
-	return row{need, plain, figures("last "+textreport.Count(latest.Count), latest, misses)}
+	return row{need, plain, figures("last "+termtext.Count(latest.Count), latest, misses)}
 }
 
 func (r *recent) sparkRows(needBars, needMarks int, everMissed bool) []row {

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	eastasian "golang.org/x/text/width"
+	"jetlag/internal/sys/termtext"
 
-	"jetlag/internal/report/textreport"
+	eastasian "golang.org/x/text/width"
 )
 
 // A row is one line of a picture, for a given width and character set.
@@ -72,7 +72,7 @@ func (p Picture) Lines(width, height int, style Style) (lines []string) {
 
 // fit makes a text harmless to a terminal, and no wider than width. It never cuts a number short.
 func fit(text string, width int, unicode bool) string {
-	text = strings.ReplaceAll(textreport.Printable(strings.TrimRight(text, " ")), "\n", " ")
+	text = strings.ReplaceAll(termtext.Printable(strings.TrimRight(text, " ")), "\n", " ")
 	if !unicode {
 		text = spelledInASCII(text)
 	}

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"jetlag/internal/record"
-	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 )
 
 // A sparkline has the worst frame of each second, oldest first.
@@ -71,5 +71,5 @@ func short(d time.Duration) string {
 	for d/unit >= 1000 {
 		unit *= 10
 	}
-	return textreport.Span(record.Microseconds(d.Round(unit)))
+	return termtext.Span(record.Microseconds(d.Round(unit)))
 }

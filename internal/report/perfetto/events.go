@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"jetlag/internal/record"
-	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
 )
 
 // An arg is a detail that Perfetto shows for the selected event. Its value is JSON.
@@ -22,7 +22,7 @@ func text(key, value string) arg { return arg{key, quote(value)} }
 
 // quote spells control characters out, so that the trace is harmless on a terminal too.
 func quote(text string) string {
-	quoted, _ := json.Marshal(textreport.Printable(text)) // a string always encodes
+	quoted, _ := json.Marshal(termtext.Printable(text)) // a string always encodes
 	return string(quoted)
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"jetlag/internal/analysis/compare"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/termtext"
 )
 
 // CompareText writes a comparison for a terminal: the answers first, then the grounds for each.
@@ -56,7 +57,7 @@ func writeChange(p *page, old compare.Side, c *compare.Comparison) {
 }
 
 func writeSide(p *page, name string, s compare.Side) {
-	p.field(name, "%s: %s of %s missed (%.3g%%)", strings.Join(s.Files, ", "), Count(s.Misses), counted(s.Frames, "frame"), s.MissPercent)
+	p.field(name, "%s: %s of %s missed (%.3g%%)", strings.Join(s.Files, ", "), termtext.Count(s.Misses), counted(s.Frames, "frame"), s.MissPercent)
 }
 
 func writeDifferences(p *page, differences []compare.Difference) {

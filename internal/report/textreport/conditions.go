@@ -10,6 +10,7 @@ import (
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/termtext"
 )
 
 func boardName(b *record.Board) string {
@@ -75,7 +76,7 @@ func writeTelemetry(p *page, telemetry map[string]analysis.Readings) {
 	rows := [][]string{{"sensor", "unit", "min", "mean", "max", "readings"}}
 	for _, name := range slices.Sorted(maps.Keys(telemetry)) {
 		r := telemetry[name]
-		rows = append(rows, []string{name, r.Unit, plain(r.Min), plain(r.Mean), plain(r.Max), Count(r.Count)})
+		rows = append(rows, []string{name, r.Unit, plain(r.Min), plain(r.Mean), plain(r.Max), termtext.Count(r.Count)})
 	}
 	p.blank()
 	p.table("", rows)

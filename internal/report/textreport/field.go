@@ -6,6 +6,7 @@ import (
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/termtext"
 )
 
 // This file words what comes from boards in the field: a run that has arrived in part, and the agent's own.
@@ -18,7 +19,7 @@ func writeAsRecorded(p *page, s *analysis.Summary) {
 		p.paragraph("As recorded, there were %s, and no budget to miss.", counted(whole.Frames, "frame"))
 	case whole.Misses > 0:
 		p.paragraph("As recorded, the %s was missed in %s of %s (%.3g%%).",
-			budgetName(s.Manifest), Count(whole.Misses), counted(whole.Frames, "frame"), 100*float64(whole.Misses)/float64(whole.Frames))
+			budgetName(s.Manifest), termtext.Count(whole.Misses), counted(whole.Frames, "frame"), 100*float64(whole.Misses)/float64(whole.Frames))
 	default:
 		p.paragraph("As recorded, the %s held in %s.", budgetName(s.Manifest), counted(whole.Frames, "frame"))
 	}
@@ -26,7 +27,7 @@ func writeAsRecorded(p *page, s *analysis.Summary) {
 		p.paragraph("%s had no frame.", counted(whole.Missing, "period"))
 	}
 	if whole.P50US != nil && whole.P99US != nil && whole.MaxUS != nil {
-		p.paragraph("Their end_to_end had p50 %s, p99 %s and max %s.", Span(*whole.P50US), Span(*whole.P99US), Span(*whole.MaxUS))
+		p.paragraph("Their end_to_end had p50 %s, p99 %s and max %s.", termtext.Span(*whole.P50US), termtext.Span(*whole.P99US), termtext.Span(*whole.MaxUS))
 	}
 	if whole.Cause != "" {
 		p.paragraph("The top cause was %s.", whole.Cause)
@@ -60,6 +61,6 @@ func writeNotes(p *page, notes []record.Note) {
 		p.blank()
 	}
 	for _, n := range notes {
-		p.field(Count(n.AtUS/1e6)+" s", "%s", n.Text)
+		p.field(termtext.Count(n.AtUS/1e6)+" s", "%s", n.Text)
 	}
 }

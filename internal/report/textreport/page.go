@@ -1,20 +1,18 @@
 package textreport
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"jetlag/internal/sys/termtext"
 )
 
 const pageWidth = 79
 
-// A page is text for a terminal. All that is put on it passes through [Printable].
+// A page is text for a terminal. All that is put on it passes through [termtext.Printable].
 type page struct {
 	strings.Builder
 	blocks []Block // the same, before it was laid out
@@ -29,7 +27,7 @@ func (p *page) line(format string, args ...any) {
 }
 
 func (p *page) put(line string) {
-	p.WriteString(strings.TrimRight(Printable(line), " "))
+	p.WriteString(strings.TrimRight(termtext.Printable(line), " "))
 	p.blank()
 }
 
@@ -87,66 +85,13 @@ func (p *page) writeTo(w io.Writer) error {
 	return err
 }
 
-// Printable spells out whatever a terminal would act on, other than line feeds.
-func Printable(text string) string {
-	return escape(text, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
-}
-
-// JSON writes a value, indented.
-func JSON(w io.Writer, value any) error {
-	text, err := json.MarshalIndent(value, "", "  ")
-	if err != nil {
-		return err
-	}
-	// JSON leaves most of Unicode's control characters as they are.
-	_, err = fmt.Fprintln(w, escape(string(text), func(r rune) (spelt string) {
-		for _, unit := range utf16.AppendRune(nil, r) {
-			spelt += fmt.Sprintf(`\u%04x`, unit)
-		}
-		return spelt
-	}))
-	return err
-}
-
-func escape(text string, spell func(rune) string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if r == '\n' || unicode.IsGraphic(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(spell(r))
-		}
-	}
-	return out.String()
-}
-
-// Count groups digits in threes.
-func Count(n int64) string {
-	digits := strconv.FormatInt(n, 10)
-	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
-
 func counted(n int64, noun string) string {
 	if n != 1 && strings.HasSuffix(noun, "s") {
 		noun += "es"
 	} else if n != 1 {
 		noun += "s"
 	}
-	return Count(n) + " " + noun
-}
-
-// Span gives microseconds in the unit that suits them.
-func Span(us float64) string {
-	switch {
-	case us >= 1e6:
-		return fmt.Sprintf("%.6g s", us/1e6)
-	case us >= 1e3:
-		return fmt.Sprintf("%.6g ms", us/1e3)
-	}
-	return fmt.Sprintf("%.6g us", us)
+	return termtext.Count(n) + " " + noun
 }
 
 func either(holds bool, yes, no string) string {

@@ -8,6 +8,7 @@ import (
 
 	"jetlag/internal/analysis/probestats"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/termtext"
 )
 
 type caseColumn = column[*probestats.Case]
@@ -56,7 +57,7 @@ var (
 		record.SectionSteady: {
 			p50("running", record.Running), p99(record.Running),
 			figure("span/launch", record.Device, func(c *probestats.Case, f record.Figure) float64 { return c.P50(f) / float64(max(c.Launches, 1)) }),
-			clockColumn, optional("throttled", func(c *probestats.Case) *int64 { return c.Throttled }, Count),
+			clockColumn, optional("throttled", func(c *probestats.Case) *int64 { return c.Throttled }, termtext.Count),
 		},
 		record.SectionStrategy: {
 			p50("p50", record.Work), p99(record.Work),
@@ -66,7 +67,7 @@ var (
 			}},
 		},
 		record.SectionBatch: {
-			{"events", func(c *probestats.Case) string { return Count(int64(c.Events)) }}, p50("work", record.Work),
+			{"events", func(c *probestats.Case) string { return termtext.Count(int64(c.Events)) }}, p50("work", record.Work),
 			optional("work ns/event", func(c *probestats.Case) *float64 { return c.WorkPerEvent }, number),
 			optional("overhead ns/event", func(c *probestats.Case) *float64 { return c.OverheadPerEvent }, number),
 			optional("oldest event", func(c *probestats.Case) *float64 { return c.OldestEvent }, number),
@@ -99,7 +100,7 @@ func writeProbeSetup(p *page, s *probestats.Summary) {
 	writeManifest(p, s.Manifest)
 	writeConditions(p, s.Conditions)
 	p.field("samples", "%s, of %s planned; %s checked against the CPU, %s wrong",
-		Count(s.Samples), counted(int64(s.Manifest.Probe.Rounds), "round"), counted(s.Checked, "frame"), Count(s.Wrong))
+		termtext.Count(s.Samples), counted(int64(s.Manifest.Probe.Rounds), "round"), counted(s.Checked, "frame"), termtext.Count(s.Wrong))
 	p.field("figures", "medians in microseconds, unless a column says otherwise")
 }
 

@@ -6,6 +6,7 @@ import (
 	"jetlag/internal/analysis"
 	"jetlag/internal/analysis/probestats"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/termtext"
 )
 
 // Progress returns one line on a run that is still going.
@@ -14,7 +15,7 @@ func Progress(s *analysis.Summary) string {
 		return phase
 	}
 	latency := s.Latency[record.EndToEnd.String()]
-	return fmt.Sprintf("%s  %s missed  p50 %.0f  p99 %.0f  max %.0f us", FramesSoFar(s), Count(s.Misses), latency.P50, latency.P99, latency.Max)
+	return fmt.Sprintf("%s  %s missed  p50 %.0f  p99 %.0f  max %.0f us", FramesSoFar(s), termtext.Count(s.Misses), latency.P50, latency.P99, latency.Max)
 }
 
 // Phase says what a run is doing before its first frame and after its last, and is empty in between.
@@ -26,7 +27,7 @@ func Phase(s *analysis.Summary) string {
 	case !begun:
 		return "warming up"
 	case m != nil && m.VerifyEvery > 0 && s.Frames == m.PlannedFrames && s.Checked < s.Frames/int64(m.VerifyEvery):
-		return fmt.Sprintf("checking results: %s of %s", Count(s.Checked), Count(s.Frames/int64(m.VerifyEvery)))
+		return fmt.Sprintf("checking results: %s of %s", termtext.Count(s.Checked), termtext.Count(s.Frames/int64(m.VerifyEvery)))
 	}
 	return ""
 }

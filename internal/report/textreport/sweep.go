@@ -9,6 +9,7 @@ import (
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/analysis/sweepstats"
+	"jetlag/internal/sys/termtext"
 )
 
 const sweepWithoutManifest = "The file is a sweep's, but its manifest is damaged, so nothing tells which profile each round had."
@@ -35,7 +36,7 @@ func SweepText(w io.Writer, s *sweepstats.Summary, detail bool) error {
 
 func writeSweepSetup(p *page, s *sweepstats.Summary) {
 	writeManifest(p, s.Manifest)
-	p.field("rounds", "%d of %d, shuffled; each settles for %s first", s.Rounds, len(s.Manifest.Sweep.Order), Span(s.Manifest.Sweep.SettleUS))
+	p.field("rounds", "%d of %d, shuffled; each settles for %s first", s.Rounds, len(s.Manifest.Sweep.Order), termtext.Span(s.Manifest.Sweep.SettleUS))
 	p.field("figures", "times are of end_to_end in microseconds, and sync is the median wait; +- is a 95%% interval from the spread of the rounds")
 }
 
@@ -53,15 +54,15 @@ func writeProfiles(p *page, s *sweepstats.Summary, measured []*sweepstats.Profil
 		figureColumn("watts", sweepstats.Power, 2), figureColumn("mJ/frame", sweepstats.Energy, 2), figureColumn("C", sweepstats.Temperature, 0),
 	})
 	writeColumns(p, measured, []profileColumn{
-		{"frames", func(p *sweepstats.Profile) string { return Count(p.Frames) }},
-		{"misses", func(p *sweepstats.Profile) string { return Count(p.Misses) }},
+		{"frames", func(p *sweepstats.Profile) string { return termtext.Count(p.Frames) }},
+		{"misses", func(p *sweepstats.Profile) string { return termtext.Count(p.Misses) }},
 		{"missing", func(p *sweepstats.Profile) string {
 			if !slices.ContainsFunc(measured, func(p *sweepstats.Profile) bool { return p.Missing > 0 }) {
 				return notMeasured
 			}
-			return Count(p.Missing)
+			return termtext.Count(p.Missing)
 		}},
-		{"in a row", func(p *sweepstats.Profile) string { return Count(p.LongestMissRun) }},
+		{"in a row", func(p *sweepstats.Profile) string { return termtext.Count(p.LongestMissRun) }},
 		{"miss rate", func(p *sweepstats.Profile) string { return fmt.Sprintf("%.3g-%.3g%%", p.Gate.Lower, p.Gate.Upper) }},
 		{"budget", func(p *sweepstats.Profile) string {
 			if s.Pick != nil && p.Name == s.Pick.Name {
@@ -73,7 +74,7 @@ func writeProfiles(p *page, s *sweepstats.Summary, measured []*sweepstats.Profil
 }
 
 func writePick(p *page, s *sweepstats.Summary) {
-	goal := fmt.Sprintf("the %s budget with at most %g%% of frames missed", Span(s.Manifest.BudgetUS), s.MaxMiss)
+	goal := fmt.Sprintf("the %s budget with at most %g%% of frames missed", termtext.Span(s.Manifest.BudgetUS), s.MaxMiss)
 	switch {
 	case s.Pick == nil && s.Verdict == analysis.Fail:
 		p.paragraph("No profile holds %s.", goal)
@@ -190,7 +191,7 @@ func writeRounds(p *page, profiles []*sweepstats.Profile) {
 				return notMeasured
 			}
 			rows = append(rows, []string{
-				profile.Name, fmt.Sprint(r.Number), Count(r.Misses), cell(sweepstats.P50, 1), cell(sweepstats.P99, 1),
+				profile.Name, fmt.Sprint(r.Number), termtext.Count(r.Misses), cell(sweepstats.P50, 1), cell(sweepstats.P99, 1),
 				cell(sweepstats.Power, 2), cell(sweepstats.Temperature, 0), either(len(r.Throttled) > 0, "throttled", ""),
 			})
 		}

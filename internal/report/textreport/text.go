@@ -11,6 +11,7 @@ import (
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/termtext"
 )
 
 // Text writes a summary for a terminal of 80 columns, in ASCII: the answer first, then its grounds.
@@ -60,14 +61,14 @@ func writeVerdict(p *page, s *analysis.Summary) {
 		p.paragraph("%s. There is no budget to miss: give --budget.", counted(s.Frames, "frame"))
 	case s.Misses > 0:
 		p.paragraph("%s was missed in %s of %s (%.3g%%), at most %s in a row.",
-			budget, Count(s.Misses), counted(s.Frames, "frame"), 100*float64(s.Misses)/float64(s.Frames), Count(s.LongestMissRun))
+			budget, termtext.Count(s.Misses), counted(s.Frames, "frame"), 100*float64(s.Misses)/float64(s.Frames), termtext.Count(s.LongestMissRun))
 	case !s.Complete:
 		p.paragraph("%s held in the %s on record.", budget, counted(s.Frames, "frame"))
 	default:
 		p.paragraph("%s held: no miss in %s.", budget, counted(s.Frames, "frame"))
 	}
 	if s.Watched != nil && s.Late+s.Missing > 0 {
-		p.paragraph("%s slow and %s late; %s had no frame.", counted(s.Slow, "frame"), Count(s.Late), counted(s.Missing, "period"))
+		p.paragraph("%s slow and %s late; %s had no frame.", counted(s.Slow, "frame"), termtext.Count(s.Late), counted(s.Missing, "period"))
 	}
 	if s.Gate != nil {
 		p.paragraph("%s: %s.", strings.ToUpper(string(s.Verdict)), s.Gate.Reason)
@@ -78,7 +79,7 @@ func budgetName(m *record.Manifest) string {
 	if m == nil {
 		return "budget"
 	}
-	return Span(m.BudgetUS) + " budget"
+	return termtext.Span(m.BudgetUS) + " budget"
 }
 
 // writeIntegrity comes first, because it qualifies all that follows.
@@ -135,10 +136,10 @@ func writeLoop(p *page, m *record.Manifest) {
 
 	loop := []string{"back to back"}
 	if m.PeriodUS > 0 {
-		loop = []string{"every " + Span(m.PeriodUS), "pace " + m.Pace}
+		loop = []string{"every " + termtext.Span(m.PeriodUS), "pace " + m.Pace}
 	}
 	if m.MarginUS > 0 {
-		loop = append(loop, "margin "+Span(m.MarginUS))
+		loop = append(loop, "margin "+termtext.Span(m.MarginUS))
 	}
 	if m.Granted.Priority > 0 {
 		loop = append(loop, fmt.Sprintf("real-time priority %d", m.Granted.Priority))
@@ -156,7 +157,7 @@ func writeLoop(p *page, m *record.Manifest) {
 
 func writeCounts(p *page, s *analysis.Summary) {
 	if s.Manifest == nil || s.Manifest.VerifyEvery > 0 {
-		p.field("results", "%s; %s checked against the CPU, %s wrong", counted(s.Events, "event"), counted(s.Checked, "frame"), Count(s.Wrong))
+		p.field("results", "%s; %s checked against the CPU, %s wrong", counted(s.Events, "event"), counted(s.Checked, "frame"), termtext.Count(s.Wrong))
 	}
 	if s.Unserved > 0 {
 		p.field("unserved", "%s never ran; they are misses, and are not in the percentiles", counted(s.Unserved, "frame"))
@@ -170,7 +171,7 @@ func writeCounts(p *page, s *analysis.Summary) {
 	}
 	if w := s.Warmup; w != nil {
 		all := w.Latency[record.EndToEnd.String()]
-		p.field("warm-up", "%s, not counted; end_to_end p50 %s, max %s", counted(w.Frames, "frame"), Span(all.P50), Span(all.Max))
+		p.field("warm-up", "%s, not counted; end_to_end p50 %s, max %s", counted(w.Frames, "frame"), termtext.Span(all.P50), termtext.Span(all.Max))
 	}
 	if device, ok := s.Latency[record.Device.String()]; ok {
 		p.field("stamps", "on %s; %s", counted(device.Count, "frame"), stampCost(s.StampCost))
@@ -193,7 +194,7 @@ func writeLatency(p *page, s *analysis.Summary) {
 	for figure := range record.FigureCount {
 		if l, ok := s.Latency[figure.String()]; ok {
 			name := strings.Repeat("  ", depth[figure]) + figure.String()
-			p.line("%-14s %11.1f %11.1f %11.1f %11.1f %12s", name, l.P50, l.P99, l.P999, l.Max, Count(l.Count))
+			p.line("%-14s %11.1f %11.1f %11.1f %11.1f %12s", name, l.P50, l.P99, l.P999, l.Max, termtext.Count(l.Count))
 		}
 	}
 }
@@ -209,7 +210,7 @@ func writeHistogram(p *page, bins []analysis.Bin) {
 	for _, bin := range bins {
 		// On a linear scale the tail, which is what matters, would not show.
 		bar := int(math.Ceil(width * math.Log1p(float64(bin.Frames)) / math.Log1p(float64(most))))
-		p.line("%7s to %7s %12s  %s", Span(bin.From), Span(bin.To), Count(bin.Frames), strings.Repeat("#", min(bar, width)))
+		p.line("%7s to %7s %12s  %s", termtext.Span(bin.From), termtext.Span(bin.To), termtext.Count(bin.Frames), strings.Repeat("#", min(bar, width)))
 	}
 }
 

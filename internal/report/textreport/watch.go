@@ -9,6 +9,7 @@ import (
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/termtext"
 )
 
 func writeWatched(p *page, s *analysis.Summary, detail bool) {
@@ -40,7 +41,7 @@ func writeWatched(p *page, s *analysis.Summary, detail bool) {
 func writeProgram(p *page, s *analysis.Summary) {
 	var calls []string
 	for _, kind := range slices.Sorted(maps.Keys(s.Calls)) {
-		calls = append(calls, Count(s.Calls[kind])+" "+strings.ReplaceAll(kind, "_", " "))
+		calls = append(calls, termtext.Count(s.Calls[kind])+" "+strings.ReplaceAll(kind, "_", " "))
 	}
 	if len(calls) > 0 {
 		p.field("calls", "%s", joinKnown(calls...))
@@ -64,7 +65,7 @@ func writePipeline(p *page, pipeline *analysis.Pipeline, oneOfSeveral bool) {
 	p.field("cut", "%s", pipeline.Cut)
 	if oneOfSeveral {
 		p.field("frames", "%s, of which %s missed; %s slow, %s late, %s missing",
-			Count(pipeline.Frames), Count(pipeline.Misses), Count(pipeline.Slow), Count(pipeline.Late), Count(pipeline.Missing))
+			termtext.Count(pipeline.Frames), termtext.Count(pipeline.Misses), termtext.Count(pipeline.Slow), termtext.Count(pipeline.Late), termtext.Count(pipeline.Missing))
 	}
 	if pipeline.Unserved > 0 {
 		p.field("HUNG", "its last frame never ended; it is a miss, and is not in the percentiles")
@@ -108,7 +109,7 @@ func writeExamples(p *page, examples []record.Example) {
 			}
 			name := c.API + " " + c.Name
 			if c.Bytes > 0 {
-				name += Count(c.Bytes) + " B"
+				name += termtext.Count(c.Bytes) + " B"
 			}
 			rows = append(rows, []string{fmt.Sprintf("%.46s", name), fmt.Sprintf("%.1f", gapBefore(e.Calls, j)), fmt.Sprintf("%.1f", c.TookUS), device})
 		}

@@ -7,6 +7,7 @@ import (
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/analysis/causes"
+	"jetlag/internal/sys/termtext"
 )
 
 // writeCauses gives the top causes in a line.
@@ -14,7 +15,7 @@ func writeCauses(p *page, all []causes.Cause) {
 	const most = 3
 	var top []string
 	for _, c := range all[:min(len(all), most)] {
-		top = append(top, Count(c.Misses)+" "+c.Cause)
+		top = append(top, termtext.Count(c.Misses)+" "+c.Cause)
 	}
 	if len(all) > most {
 		top = append(top, "and others")
@@ -74,10 +75,10 @@ func writeIncident(p *page, number int, i causes.Incident) {
 		where = " of " + i.Pipeline
 	}
 	p.blank()
-	p.paragraph("%d. Frame %s%s, at %.3f s, took %s and cost %s: %s.", number, Count(i.Frame), where, i.Due, Span(i.LatencyUS),
+	p.paragraph("%d. Frame %s%s, at %.3f s, took %s and cost %s: %s.", number, termtext.Count(i.Frame), where, i.Due, termtext.Span(i.LatencyUS),
 		counted(i.Misses, "miss"), i.Cause)
 	if i.PeakUS > i.LatencyUS {
-		p.wrap("   ", "   ", "Its backlog grew to "+Span(i.PeakUS)+".")
+		p.wrap("   ", "   ", "Its backlog grew to "+termtext.Span(i.PeakUS)+".")
 	}
 	p.wrap("   ", "   ", strings.ToUpper(i.Evidence[:1])+i.Evidence[1:]+".")
 	rows := [][]string{{"microseconds", "it took", "normal", ""}}

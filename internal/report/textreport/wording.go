@@ -12,7 +12,7 @@ import (
 // This file hands the text reports' wording to other layouts, so that all say the same.
 
 // Block is a paragraph, a field with its label, or a table whose first row is its head.
-// Its text has not passed through [Printable].
+// Its text has not passed through [termtext.Printable].
 type Block struct {
 	Label, Text string
 	Rows        [][]string

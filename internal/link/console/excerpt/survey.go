@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"jetlag/internal/analysis/causes"
 	"jetlag/internal/record"
 )
 
@@ -42,7 +41,7 @@ type Run struct {
 // A series is the frames of a run, or of one pipeline.
 type series struct {
 	described *record.Pipeline
-	backlog   causes.Backlog
+	backlog   record.Backlog
 	open      *incident
 	last      int64 // index
 }
@@ -121,11 +120,11 @@ func (r *Run) addFrame(s *series, f *record.Frame) {
 	r.counted.Frames++
 	s.last, r.lastAt = f.Index, max(r.lastAt, f.Due+latency)
 	switch role, c := s.backlog.Take(f), &s.backlog.Culprit; role {
-	case causes.Opens:
+	case record.Opens:
 		r.close(s)
 		s.open = &incident{pipeline: f.Pipeline, first: c.Index, from: c.From, to: c.End(), peak: c.Latency()}
 		fallthrough
-	case causes.Follows:
+	case record.Follows:
 		r.counted.Misses++
 		s.open.last, s.open.peak = f.Index, max(s.open.peak, latency)
 	}

@@ -15,6 +15,7 @@ import (
 	"jetlag/internal/measure/probe"
 	"jetlag/internal/record"
 	"jetlag/internal/sys/mono"
+	"jetlag/internal/sys/selfexec"
 	"jetlag/pipeline"
 )
 
@@ -24,6 +25,7 @@ func Main() {
 	if len(os.Args) != 2 || os.Args[1] != argument {
 		return
 	}
+	selfexec.TakeName()
 	runtime.LockOSThread()
 	// This thread must not keep the slack that [Start] gave the process.
 	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0)

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jetlag/internal/sys/procstat"
+	"jetlag/internal/sys/selfexec"
 	"jetlag/pipeline"
 )
 
@@ -66,10 +68,6 @@ func Start(plan Plan) (*Process, error) {
 }
 
 func (p *Process) spawn(plan Plan, output *firstBytes) (messages *os.File, err error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
 	orders, err := json.Marshal(order{plan, p.headers.ID(), p.events.ID(), p.samples.ID()})
 	if err != nil {
 		return nil, err
@@ -79,7 +77,7 @@ func (p *Process) spawn(plan Plan, output *firstBytes) (messages *os.File, err e
 		return nil, err
 	}
 	defer workerEnd.Close()
-	p.command = exec.Command(self, argument)
+	p.command = selfexec.Command(context.Background(), os.Args[0], argument)
 	p.command.Env = append(os.Environ(), quietRuntime...)
 	p.command.Stdin, p.command.Stdout, p.command.Stderr = bytes.NewReader(orders), output, output
 	p.command.ExtraFiles = []*os.File{workerEnd}

@@ -8,8 +8,8 @@ import (
 
 	"jetlag/internal/onboard/doctor"
 	"jetlag/internal/onboard/selftest"
-	"jetlag/internal/report/textreport"
 	"jetlag/internal/sys/files"
+	"jetlag/internal/sys/termtext"
 )
 
 // version is that of the file. Keys are added without changing it.
@@ -21,7 +21,7 @@ func Save(path string, health *doctor.Report, checks []selftest.Check) (string, 
 	if err != nil {
 		return "", fmt.Errorf("%w: give --bundle a new file, in a folder that you may write to", err)
 	}
-	err = textreport.JSON(file, struct {
+	err = termtext.JSON(file, struct {
 		Version int `json:"bundle"`
 		*doctor.Report
 		Checks []selftest.Check `json:"checks,omitempty"`

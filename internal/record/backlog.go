@@ -1,14 +1,12 @@
-package causes
+package record
 
-import (
-	"time"
+import "time"
 
-	"jetlag/internal/record"
-)
+//msgp:ignore Suspect Role Backlog
 
 // A Suspect is a frame whose evidence matters: one that misses are charged to, or one of a sample of good frames.
 type Suspect struct {
-	record.Frame
+	Frame
 	// From is when it could have begun: when it was due, or when the frame before it ended.
 	From time.Duration
 	// Gap is how long the pipeline had been idle by then. It is negative for its first frame.
@@ -43,8 +41,14 @@ type Backlog struct {
 	end, sample time.Duration
 }
 
+// End returns when the latest frame ended.
+func (b *Backlog) End() time.Duration { return b.end }
+
+// Charged reports whether a miss has been charged to the culprit.
+func (b *Backlog) Charged() bool { return b.charged }
+
 // Take returns the next frame's role.
-func (b *Backlog) Take(f *record.Frame) Role {
+func (b *Backlog) Take(f *Frame) Role {
 	from, gap, end := f.Due, time.Duration(-1), f.End()
 	if f.Index > 0 {
 		gap = 0 // not known after lost frames
@@ -58,9 +62,9 @@ func (b *Backlog) Take(f *record.Frame) Role {
 		b.Culprit, b.charged = Suspect{*f, from, gap}, false
 	}
 	switch {
-	case f.Has(record.Miss) && b.charged:
+	case f.Has(Miss) && b.charged:
 		return Follows
-	case f.Has(record.Miss):
+	case f.Has(Miss):
 		b.charged = true
 		return Opens
 	case queued == 0 && f.Due >= b.sample && f.Index > 0:

@@ -1,0 +1,44 @@
+// Package selfexec starts this program again, as another process.
+package selfexec
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"syscall"
+	"time"
+)
+
+// Command prepares a process of the binary that is running now, even if an upgrade has replaced its file.
+// The process gets the name as its first argument. A parent and its child may therefore share any layout or protocol.
+func Command(ctx context.Context, name string, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, "/proc/self/exe", args...)
+	command.Args[0] = name
+	return command
+}
+
+// TakeName has a process that [Command] started listed under its name. The kernel would call it "exe".
+func TakeName() {
+	_ = os.WriteFile("/proc/self/comm", []byte(filepath.Base(os.Args[0])), 0) // only ps and killall would miss it
+}
+
+// killAfter is longer than any command takes to give itself up. A clock guard outlives the kill.
+const killAfter = 15 * time.Second
+
+// Run runs one of jetlag's commands. That is interrupted, as by Ctrl-C, when the context ends or this process dies.
+// The exit code is -1 if it did not start, or if a signal ended it.
+func Run(ctx context.Context, args []string, stdout, stderr io.Writer) (exit int, _ error) {
+	runtime.LockOSThread() // the parent-death signal comes when the starting thread ends
+	defer runtime.UnlockOSThread()
+	command := Command(ctx, "jetlag", args...)
+	command.Stdout = stdout
+	command.Stderr = stderr
+	command.Cancel = func() error { return command.Process.Signal(os.Interrupt) }
+	command.WaitDelay = killAfter
+	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGINT}
+	err := command.Run()
+	return command.ProcessState.ExitCode(), err
+}
