@@ -54,7 +54,7 @@ test-arm:
 
 # It installs the packages into folders of its own, and runs those for ARM under qemu-user.
 test-dist: dist
-	go test -count=1 ./cmd/jetlag -run '^TestDist' -dist $(CURDIR)/build/dist
+	go test -count=1 ./test -run '^TestDist' -dist $(CURDIR)/build/dist
 
 race:
 	CGO_ENABLED=1 go test -count=1 -timeout 30m -race ./...
@@ -65,12 +65,12 @@ fuzz:
 	scripts/fuzz.sh $(FUZZTIME) '$(FUZZ)'
 
 serial-speed:
-	go test -count=1 ./cmd/jetlag -run '^TestSerialSpeed' -v -serial
+	go test -count=1 ./test -run '^TestSerialSpeed' -v -serial
 
 # How often jetlag why names a fault that was injected. It needs root.
 SEED ?= $(shell date +%s)
 score:
-	go test -count=1 -timeout 10m ./cmd/jetlag -run '^TestScore' -v -score $(SEED)
+	go test -count=1 -timeout 10m ./test -run '^TestScore' -v -score $(SEED)
 
 lint:
 	! gofmt -l . | grep .

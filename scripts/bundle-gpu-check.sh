@@ -11,7 +11,7 @@ flags=(-trimpath -ldflags='-s -w')
 [ "$(go env GOARCH)" != arm ] || flags=(-trimpath -ldflags='-s -w -I /lib/ld-linux-armhf.so.3')
 go build "${flags[@]}" -o "$bundle/" ./scripts/benchmark
 install "$jetlag" "$bundle/jetlag"
-go test "${flags[@]}" -c -o "$bundle/" ./cudaops ./pipeline ./cmd/jetlag
+go test "${flags[@]}" -c -o "$bundle/" ./cudaops ./pipeline ./test
 cp -r scripts/gpu-check.sh scripts/tracer.c scripts/watch-check "$bundle/"
 
 for folder in events baseline; do

@@ -13,7 +13,7 @@ export JETLAG_GPU=1 JETLAG_BINARY=$PWD/jetlag JETLAG_SHARED=$PWD/shared CI=true
 
 tests() {
   local status=0
-  for package in cudaops pipeline jetlag; do
+  for package in cudaops pipeline test; do
     "./$package.test" -test.run '^TestGPU' -test.v | grep -v '^=== ' || status=1
   done
   return $status

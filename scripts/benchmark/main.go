@@ -29,7 +29,7 @@ func main() {
 	flag.IntVar(&b.rounds, "rounds", 5, "interleaved rounds")
 	flag.IntVar(&b.pairs, "pairs", 30, "on/off pairs for a cost of a few percent")
 	flag.IntVar(&b.frames, "frames", 1000, "frames for each case in a round")
-	flag.StringVar(&b.recording, "recording", "cmd/jetlag/testdata/h100-1khz.jetlag", "the run that simulated boards send")
+	flag.StringVar(&b.recording, "recording", "test/testdata/h100-1khz.jetlag", "the run that simulated boards send")
 	flag.DurationVar(&b.soak, "soak", 30*time.Minute, "how long the agents run")
 	parts := flag.String("parts", "busy,sleep,memory,size,long,verify,timer,probes,telemetry,twins,programs,findings,overhead",
 		"what to measure; memory, size and long need no GPU, nor do agent, fleet, saturation and start")

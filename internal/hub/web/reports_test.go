@@ -25,7 +25,7 @@ import (
 const someRun = "0123456789abcdef"
 
 func golden(name string) []byte {
-	return must(os.ReadFile(filepath.Join(testenv.Root(), "cmd/jetlag/testdata", name)))
+	return must(os.ReadFile(filepath.Join(testenv.Root(), "test/testdata", name)))
 }
 
 func TestEachKindOfRunHasTheCommandsReport(t *testing.T) {

@@ -1,0 +1,256 @@
+package test
+
+import (
+	"bytes"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"jetlag/internal/testkit/fakeline"
+	"jetlag/internal/testkit/testenv"
+)
+
+type agentStatus struct {
+	Board, Run string
+	Boot       int
+	Spool      struct {
+		Backlog int64 `json:"backlog_batches"`
+		Totals  struct{ Frames int64 }
+	}
+	Link     *struct{ Said string }
+	Pipeline struct{ Failures int }
+	Runs     []struct {
+		ID    string
+		Ended bool
+	}
+	Notes []struct{ Text string }
+}
+
+const quickAgent = "telemetry = '50ms'\nsync_every = '50ms'\n"
+
+// withoutBoard is for an agent whose sensors do not matter.
+func withoutBoard(u *user) *owner { return withFolder(u, map[string]string{"/sys/none": ""}) }
+
+// agent returns one that takes requests. It is killed when the test ends.
+func (o *owner) agent(config string) *process {
+	o.t.Helper()
+	o.write("agent.toml", quickAgent+config)
+	p := o.do("agent --config agent.toml")
+	o.t.Cleanup(p.kill)
+	o.awaitStatus("the agent", func(agentStatus) bool { return true })
+	return p
+}
+
+func (p *process) stop() *process {
+	p.t.Helper()
+	_ = p.Process.Signal(syscall.SIGTERM)
+	return p.exits(0)
+}
+
+func (u *user) awaitStatus(what string, holds func(agentStatus) bool) (s agentStatus) {
+	u.t.Helper()
+	eventually(u.t, what, func() bool {
+		p := u.start("remote agent status --json")
+		if p.Wait() != nil {
+			return false
+		}
+		s = decode[agentStatus](p)
+		return holds(s)
+	})
+	return s
+}
+
+func (u *user) awaitNote(text string) {
+	u.t.Helper()
+	u.awaitStatus(text, func(s agentStatus) bool { return strings.Contains(fmt.Sprint(s.Notes), text) })
+}
+
+// fetch returns the path of a run from the agent's spool.
+func (u *user) fetch(url, run string) string {
+	u.t.Helper()
+	said := u.start("remote", url, "get", run, "--out", "got").exits(0).stdout.String()
+	return strings.TrimSpace(strings.TrimPrefix(said, "received "))
+}
+
+func (u *user) sameBytes(a, b string) bool {
+	first, errA := os.ReadFile(u.path(a))
+	second, errB := os.ReadFile(u.path(b))
+	return errA == nil && errB == nil && bytes.Equal(first, second)
+}
+
+func TestByDefaultTheAgentRecordsSensorsAndWatchedProgramsAndDoesNothingElse(t *testing.T) {
+	t.Parallel()
+	o := withBoard(newDeveloper(t).user, "orin-nano-jp6")
+	agent := o.agent("")
+	o.start("watch --out watched -- true").exits(0)
+	s := o.awaitStatus("the watched run", func(s agentStatus) bool { return len(s.Runs) == 1 && s.Runs[0].Ended })
+	if !o.sameBytes("watched", o.fetch("agent", s.Runs[0].ID[:6])) {
+		t.Error("the spool's run differs from the file")
+	}
+	eventually(t, "readings in the spool", func() bool { return o.report(o.fetch("agent", s.Run)).Telemetry["temp.gpu"].Max == 53.343 })
+	o.start("remote agent status").exits(0, "link none: nothing is sent", "pipeline off", "Orin Nano")
+	o.start("remote agent runs").exits(0, s.Run[:8], "agent", "watch")
+	o.start("remote agent clocks apply max").exits(2, "run jetlag clocks apply directly")
+	o.do("agent").exits(2, "another jetlag agent uses")
+	libraries := string(must(os.ReadFile(fmt.Sprintf("/proc/%d/maps", agent.Process.Pid))))
+	if len(agent.group()) != 1 || strings.Contains(libraries, "libcuda") || len(o.Writes()) > 0 || o.Disturbances() > 0 {
+		t.Errorf("processes %v, writes %v, %d disturbances", agent.group(), o.Writes(), o.Disturbances())
+	}
+	agent.stop()
+}
+
+func TestTheAgentRestartsAFailedPipelineAndSaysSo(t *testing.T) {
+	t.Parallel()
+	o := withoutBoard(withFakeGPU(t, "crash.cuStreamSynchronize=50"))
+	agent := o.agent("[pipeline]\nmode = 'continuous'\nrate = 10\nperiod = '5ms'")
+	s := o.awaitStatus("a second run", func(s agentStatus) bool { return s.Pipeline.Failures > 0 && len(s.Runs) > 1 })
+	eventually(t, "the note in the spool", func() bool {
+		return strings.Contains(o.start("report", o.fetch("agent", s.Run)).exits(0).stdout.String(), "the pipeline failed, and restarts in 1s")
+	})
+	agent.stop().leavesNoWorker()
+}
+
+func TestAKilledAgentLeavesNoPipelineAndTheNextOneSaysSo(t *testing.T) {
+	t.Parallel()
+	o := withoutBoard(newUser(t))
+	agent := o.agent("[pipeline]\nmode = 'continuous'\nbackend = 'cpu'\nrate = 10\nperiod = '5ms'")
+	before := o.awaitStatus("frames", func(s agentStatus) bool { return s.Spool.Totals.Frames > 0 })
+	_ = agent.Process.Kill()
+	agent.leavesNoWorker()
+	o.agent("")
+	o.awaitNote("the one that recorded run " + before.Run + " was killed")
+	if after := o.awaitStatus("its totals", func(agentStatus) bool { return true }); after.Spool.Totals.Frames < before.Spool.Totals.Frames || after.Boot != 1 {
+		t.Errorf("%+v, after %+v", after, before)
+	}
+}
+
+func TestTheAgentTalksToSystemdAndNodeExporter(t *testing.T) {
+	t.Parallel()
+	o := withoutBoard(withH100(t))
+	name := "@" + filepath.Base(filepath.Dir(o.dir))
+	systemd := must(net.ListenPacket("unixgram", name))
+	defer systemd.Close()
+	heard := make(chan []string, 1)
+	go func() {
+		var states []string
+		for state := make([]byte, 100); !slices.Contains(states, "STOPPING=1"); {
+			n, _, err := systemd.ReadFrom(state)
+			if err != nil {
+				break
+			}
+			states = append(states, string(state[:n]))
+		}
+		heard <- slices.Compact(states)
+	}()
+	o.env = append(o.env, "NOTIFY_SOCKET="+name)
+	agent := o.agent(`board = 'a"b\c'` + "\ntextfile = 'm.prom'\n[labels]\n'si te' = \"<b>\\n\"")
+	o.start("send r --to agent").exits(0)
+	var metrics []byte
+	eventually(t, "the frames in the text file", func() bool {
+		metrics, _ = os.ReadFile(o.path("m.prom"))
+		return bytes.Contains(metrics, []byte(`jetlag_frames_total{board="a\"b\\c"} 20000`+"\n"))
+	})
+	o.promtoolAccepts(metrics)
+	if agent.stop(); fmt.Sprint(<-heard) != "[READY=1 WATCHDOG=1 STOPPING=1]" {
+		t.Error("systemd did not hear that it is ready, alive and stopping")
+	}
+}
+
+func (u *user) promtoolAccepts(metrics []byte) {
+	u.t.Helper()
+	p := u.command(testenv.Tool(u.t, "promtool"), "check", "metrics")
+	p.Stdin = bytes.NewReader(metrics)
+	p.start().exits(0)
+}
+
+func TestABadConfigurationStartsNothing(t *testing.T) {
+	t.Parallel()
+	o := withoutBoard(newUser(t))
+	for config, says := range map[string]string{
+		"spool = 1": "the nearest is spool_size", "to = 'agent'": "this agent's own socket",
+		"[pipeline]\nmode = 'continuous'\nmemory = 'managed'": "pinned",
+	} {
+		o.write("agent.toml", config)
+		o.do("agent --config agent.toml").exits(2, says)
+	}
+	o.do("agent --config absent").exits(2, "no such file")
+	o.do("agent --check").exits(0, "link none", "pipeline off")
+	if left := must(filepath.Glob(o.path("state*"))); len(left) > 0 {
+		t.Error(left)
+	}
+}
+
+func TestWhatTheAgentRecordedCrossesALineThatComesLater(t *testing.T) {
+	t.Parallel()
+	o, line := withoutBoard(withH100(t)), fakeline.New(t, noisy(921600))
+	config := fmt.Sprintf("board = '../bot'\nto = '%s'", serialURL(line.A, 921600))
+	agent := o.agent(config)
+	o.start("send r --to agent").exits(0)
+	run := o.awaitStatus("the run", func(s agentStatus) bool { return s.Spool.Totals.Frames == 20_000 }).Runs[0].ID
+	agent.kill()
+	o.agent(config)
+	receiver := o.start("receive --out in " + serialURL(line.B, 921600))
+	eventually(t, "the whole run", func() bool {
+		return slices.ContainsFunc(must(filepath.Glob(o.path("in/*"+run+".jetlag"))), func(path string) bool { return o.sameBytes("r", "in/"+filepath.Base(path)) })
+	})
+	receiver.stop()
+}
+
+func TestRemoteOverASerialLine(t *testing.T) {
+	t.Parallel()
+	o, line := withBoard(withH100(t), "orin-nano-jp6"), fakeline.New(t, noisy(921600))
+	o.agent(fmt.Sprintf("board = 'bot'\nto = '%s'", serialURL(line.A, 921600)))
+	url := serialURL(line.B, 921600)
+	o.start("send r --to agent").exits(0)
+	run := decode[agentStatus](o.start("remote --json", url, "status").exits(0)).Runs[0].ID
+	o.start("remote", url, "doctor").exits(0, "boot 1: code", "missed 4 of 20,000 frames")
+	o.start("remote", url, "runs").exits(0, run[:8], "20,000")
+	if !o.sameBytes("r", o.fetch(url, run[:8])) {
+		t.Error("the run differs from the board's")
+	}
+	o.start("remote", url, "clocks", "apply", "max").exits(2, "allow_control = true")
+	o.start("remote", url, "sweep", "--", "sh").exits(2, "nothing can name a program")
+	if len(o.Writes()) > 0 {
+		t.Error(o.Writes())
+	}
+}
+
+func TestWhatALinkAppliedIsUndone(t *testing.T) {
+	t.Parallel()
+	for name, end := range map[string]func(o *owner, agent *process, url string){
+		"on request": func(o *owner, _ *process, url string) {
+			o.start("remote", url, "clocks", "restore").exits(0, "Restored")
+		},
+		"in silence": func(o *owner, _ *process, _ string) { o.awaitNote("restored the clocks, after 1s with no request") },
+		"on a stop":  func(_ *owner, agent *process, _ string) { agent.stop() },
+		"on a kill":  func(_ *owner, agent *process, _ string) { agent.kill() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			o, line := withBoard(newUser(t), "tk1"), fakeline.New(t, fakeline.Faults{})
+			timeout := map[bool]time.Duration{true: time.Second, false: time.Hour}[name == "in silence"]
+			agent := o.agent(fmt.Sprintf("allow_control = true\ncontrol_timeout = '%v'\nto = 'serial:%s'", timeout, line.A))
+			o.start("remote serial:"+line.B+" clocks apply --gpu 852MHz").exits(0, "Applied")
+			if !strings.Contains(fmt.Sprint(o.Writes()), "override.gbus/rate 852000000") {
+				t.Error(o.Writes())
+			}
+			end(o, agent, "serial:"+line.B)
+			o.comesBack()
+		})
+	}
+}
+
+func TestARemoteSweepRestoresTheClocksAndLeavesItsRunInTheSpool(t *testing.T) {
+	t.Parallel()
+	o, line := withBoard(withFakeGPU(t), "tk1"), fakeline.New(t, fakeline.Faults{})
+	o.agent("allow_control = true\nto = 'serial:" + line.A + "'")
+	o.start("remote serial:"+line.B+" sweep --gpu 72MHz,852MHz --work empty --rounds 2 --frames 20 --settle 0").exits(0, "gpu=852MHz")
+	o.comesBack()
+	o.start("remote agent runs").exits(0, "sweep")
+}

@@ -1,0 +1,134 @@
+package test
+
+import (
+	"bytes"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"jetlag/internal/testkit/fakeboard"
+)
+
+// An owner is a user with a fake board, which the binary reaches through --sysroot.
+type owner struct {
+	*user
+	*fakeboard.Board
+	root  string
+	began map[string]string
+}
+
+func withBoard(u *user, name string) *owner {
+	board := fakeboard.New(u.t, name)
+	o := &owner{u, board, board.Mount(u.t), board.State()}
+	u.t.Cleanup(o.awaitNoGuard)
+	return o
+}
+
+// withFolder gives a board of ordinary files, and only these.
+func withFolder(u *user, files map[string]string) *owner {
+	for path, text := range files {
+		_ = os.MkdirAll(filepath.Dir(u.path("board"+path)), 0o700)
+		u.write("board"+path, text+"\n")
+	}
+	o := &owner{user: u, root: u.path("board")}
+	u.t.Cleanup(o.awaitNoGuard)
+	return o
+}
+
+// withPlainBoard gives a whole board as ordinary files, which only set changes.
+func withPlainBoard(u *user, name string) *owner {
+	o := &owner{user: u, root: fakeboard.Plain(u.t, name)}
+	u.t.Cleanup(o.awaitNoGuard)
+	return o
+}
+
+func (o *owner) set(path, text string) {
+	if err := errors.Join(os.Chmod(o.root+path, 0o644), os.WriteFile(o.root+path, []byte(text+"\n"), 0o644)); err != nil {
+		o.t.Fatal(err)
+	}
+}
+
+func (o *owner) fileHolds(path string) string {
+	return strings.TrimSpace(string(must(os.ReadFile(o.root + path))))
+}
+
+func (o *owner) awaitNoGuard() {
+	o.t.Helper()
+	eventually(o.t, "the guard to end", func() bool { return len(o.guards()) == 0 })
+}
+
+func (o *owner) args(line string) []string {
+	return append(strings.Fields(line), "--sysroot", o.root, "--state-dir", o.path("state"))
+}
+
+func (o *owner) do(line string) *process {
+	o.t.Helper()
+	return o.command(binary, o.args(line)...).start()
+}
+
+func (o *owner) isAsItBegan() {
+	o.t.Helper()
+	if diff := cmp.Diff(o.began, o.State()); diff != "" || len(o.Faults()) > 0 {
+		o.t.Fatalf("faults %v; the board was left changed:\n%s", o.Faults(), diff)
+	}
+	if left := slices.DeleteFunc(must(filepath.Glob(o.path("state/*"))), func(path string) bool { return path == o.path("state/spool") }); len(left) > 0 {
+		o.t.Fatalf("a journal was left: %v", left)
+	}
+}
+
+// comesBack waits for the guard to do its work, and to end.
+func (o *owner) comesBack() {
+	o.t.Helper()
+	eventually(o.t, "the guard to restore the board", func() bool { return maps.Equal(o.began, o.State()) && len(o.guards()) == 0 })
+	o.isAsItBegan()
+}
+
+// guards returns the guards that this user's commands have started, which inherited its environment.
+func (o *owner) guards() (pids []int) {
+	for _, dir := range must(filepath.Glob("/proc/[0-9]*")) {
+		command, _ := os.ReadFile(dir + "/cmdline")
+		if !bytes.HasPrefix(command, []byte("clock-guard\x00")) {
+			continue
+		}
+		if environment, _ := os.ReadFile(dir + "/environ"); bytes.Contains(environment, []byte("JETLAG_TEST="+o.dir+"\x00")) {
+			pids = append(pids, must(strconv.Atoi(filepath.Base(dir))))
+		}
+	}
+	return pids
+}
+
+// awaitRelease waits until a TK1's GPU is back at its lowest clock.
+func (o *owner) awaitRelease() {
+	o.t.Helper()
+	eventually(o.t, "the override's release", func() bool { return o.GPUClock() == 72_000_000 })
+}
+
+func TestEveryBoardThroughTheBinary(t *testing.T) {
+	t.Parallel()
+	for _, name := range fakeboard.Names() {
+		o := withBoard(newUser(t), name)
+		shown := decode[struct {
+			Knobs []struct{ Name string }
+			Files map[string]string
+		}](o.do("clocks show --json").exits(0))
+		if len(shown.Knobs) == 0 || !strings.Contains(shown.Files["/sys/devices/system/cpu/"], "cpu0") {
+			t.Errorf("%s: %+v", name, shown)
+		}
+		o.do("clocks apply max --dry-run").exits(0, "max would write", "scaling_min_freq")
+		if len(o.Writes()) > 0 || o.Disturbances() > 0 {
+			t.Errorf("%s: looking wrote %v, and disturbed %d times", name, o.Writes(), o.Disturbances())
+		}
+		if o.do("clocks apply max").exits(0, "Applied max"); maps.Equal(o.began, o.State()) {
+			t.Errorf("%s: max changed nothing", name)
+		}
+		o.do("clocks restore").exits(0, "Restored")
+		o.comesBack()
+	}
+}

@@ -1,0 +1,211 @@
+package test
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/perf/benchfmt"
+
+	"jetlag/internal/record"
+)
+
+// madeRun is a run at 1 kHz whose work goes round from 0 to 9 µs above its least.
+type madeRun struct {
+	record.Manifest
+	frames, leastUS int
+	events          int64
+	cut             bool
+}
+
+func (u *user) makeRun(name string, r madeRun) {
+	var file bytes.Buffer
+	columns := record.NewColumns(100)
+	for i := range r.frames {
+		f := record.Frame{Index: int64(i), Due: time.Duration(i) * time.Millisecond, Events: r.events}
+		if f.Work = time.Duration(r.leastUS+i%10) * time.Microsecond; f.Work > time.Millisecond {
+			f.Labels = record.Miss
+		}
+		columns.Append(&f)
+	}
+	batches := []record.Batch{{Kind: record.KindManifest, Manifest: &r.Manifest}, {Kind: record.KindFrames, Frames: columns}}
+	if !r.cut {
+		batches = append(batches, record.Batch{Kind: record.KindEnd, End: &record.End{}})
+	}
+	var packer record.Packer
+	for seq, b := range batches {
+		b.Version, b.Run, b.Seq = record.Version, name, uint64(seq)
+		file.Write(must(packer.Pack(&b)).Data)
+	}
+	u.write(name, file.String())
+}
+
+// withRuns makes runs of 3,000 frames. The median of each is 4 µs above the least that is given.
+func withRuns(t *testing.T, leastUS map[string]int) *user {
+	u := newUser(t)
+	for name, least := range leastUS {
+		u.makeRun(name, madeRun{frames: 3000, leastUS: least})
+	}
+	return u
+}
+
+// comparison spells out the JSON keys, apart from the code that writes them.
+type comparison struct {
+	Change, Resampled string
+	Comparisons       []struct {
+		Change       string
+		FramesNeeded int `json:"frames_needed"`
+		New          struct {
+			Files       []string
+			MissPercent float64 `json:"miss_percent"`
+		}
+		Stages map[string]map[string]struct {
+			Old     float64 `json:"old_us"`
+			New     float64 `json:"new_us"`
+			Percent *float64
+			Low     float64 `json:"low_percent"`
+			High    float64 `json:"high_percent"`
+		}
+	}
+}
+
+func (u *user) compare(args string, more ...string) (c comparison) {
+	u.t.Helper()
+	if err := json.Unmarshal(u.start("compare --json "+args, more...).exits(0).stdout.Bytes(), &c); err != nil {
+		u.t.Fatal(err)
+	}
+	return c
+}
+
+func TestCompareJudges(t *testing.T) {
+	t.Parallel()
+	u := withRuns(t, map[string]int{"a": 96, "a2": 97, "a3": 95, "b": 116, "b2": 117, "b3": 115, "fast": 46, "late": 995})
+	u.makeRun("short", madeRun{frames: 50, leastUS: 500})
+	for args, want := range map[string]string{
+		"a a2": "same", "a b": "slower", "b a": "faster", "a short": "inconclusive", "a b --margin 30": "same",
+		"a a2 fast": "faster", "a fast short": "inconclusive", "a b short fast": "slower",
+		"--old a,a2,a3 --new b,b2,b3": "slower", "--old a,b --new a2 --new b2": "inconclusive",
+	} {
+		got := u.compare(args)
+		if got.Change != want || (got.Resampled == "runs") != strings.Contains(args, "--old") {
+			t.Errorf("%s: got %+v, want %s", args, got, want)
+		}
+	}
+	all := u.compare("a b late short").Comparisons
+	s := all[0].Stages["end_to_end"]["p50"]
+	if s.Old != 100 || s.New != 120 || *s.Percent != 20 || s.Low < 18 || s.Low > 20 || s.High < 20 || s.High > 22 {
+		t.Errorf("p50: %+v", s)
+	}
+	if all[0].Stages["wake"]["p50"].Percent != nil || all[1].New.MissPercent != 40 || all[1].New.Files[0] != "late" || all[2].FramesNeeded != 1000 {
+		t.Errorf("got %+v", all)
+	}
+	u.start("compare a b").exits(0, "SLOWER: b against a: the median rose.", "end_to_end 100.0 120.0 +20.0%", "only what varies within a run")
+}
+
+func TestCompareReadsRealRuns(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.start("run --backend cpu --rate 100 --frames 600 --out r").exits(0)
+	text := u.start("compare r", golden()).exits(0, "backend: cpu -> cuda", "gpu.name: (none) -> NVIDIA H200",
+		"differ in input", "differ in budget", "differ in load", "84 of 3,000 frames missed (2.8%)").stdout.String()
+	for line := range strings.Lines(text) {
+		if len(line) > 80 && !strings.Contains(line, golden()) || strings.Contains(line, "boot_id") || strings.Contains(line, "started") {
+			t.Errorf("got the line %q", line)
+		}
+	}
+	stages := u.compare("r", golden()).Comparisons[0].Stages
+	for name, want := range u.report("r").Latency {
+		if got := stages[name]; len(stages) != 3 || got["p50"].Old != want.P50 || got["p99"].Old != want.P99 {
+			t.Errorf("%s: compare has %+v, and report %+v", name, got, want)
+		}
+	}
+}
+
+func TestCompareWarnsAndKeepsTextAsText(t *testing.T) {
+	t.Parallel()
+	u, name := withRuns(t, map[string]int{"a": 96}), "b\x1b[2J\u009b\u202e\nFASTER\nBenchmarkX 1 1 ns"
+	u.makeRun(name, madeRun{Manifest: record.Manifest{Work: name, PeriodUS: 500, Notes: []string{name}}, frames: 3000, leastUS: 96, cut: true})
+	for _, p := range []*process{
+		u.start("compare a", name).exits(0, "is incomplete: the file has no end mark", "differ in work", "differ in period", `b\x1b[2J`),
+		u.start("compare --json a", name).exits(0),
+		u.start("report --format bench", name).exits(0, "warning: incomplete"),
+	} {
+		if text := p.stdout.String(); strings.ContainsAny(text, "\x1b\u009b\u202e") || strings.Contains(text, "\nFASTER") || strings.Contains(text, "\nBenchmarkX") {
+			t.Errorf("got %q", text)
+		}
+	}
+}
+
+func TestCompareRefusesWithTheFix(t *testing.T) {
+	t.Parallel()
+	u := withRuns(t, map[string]int{"a": 96, "b": 96, "c": 96})
+	u.makeRun("empty", madeRun{})
+	u.makeRun("sweep", madeRun{Manifest: record.Manifest{Command: "sweep"}, frames: 100})
+	u.write("text", "not a run")
+	u.write("copy", string(must(os.ReadFile(u.path("a")))))
+	u.write("probe", string(must(os.ReadFile(filepath.Join("testdata", "format1-probe.jetlag")))))
+	for args, says := range map[string]string{
+		"compare":                     "give two files",
+		"compare a":                   "give two files",
+		"compare --old a,b":           "give two files",
+		"compare --old a b --new c":   "lists with commas",
+		"compare --old a,b --new c":   "several runs on each side",
+		"compare a a":                 "a and a are the same run",
+		"compare a b copy":            "a and copy are the same run",
+		"compare a missing":           "missing: no such file",
+		"compare a text":              "give a file that jetlag run --out wrote",
+		"compare a empty":             "empty has no frames",
+		"compare sweep a":             "sweep is a sweep",
+		"compare a probe":             "probe is a probe",
+		"compare a b --margin 0":      "above 0",
+		"compare a b --margin NaN":    "above 0",
+		"report probe --format bench": "probe is a probe",
+	} {
+		if p := u.start(args).exits(2, says); p.stdout.Len() > 0 {
+			t.Errorf("%s printed %s", args, &p.stdout)
+		}
+	}
+}
+
+func TestBenchFeedsBenchstat(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	var tables []string
+	for name, pace := range map[string]string{"a": "busy", "b": "sleep"} {
+		u.makeRun(name, madeRun{Manifest: record.Manifest{Work: "flow", PeriodUS: 1000, Pace: pace, Started: name}, frames: 3200, leastUS: 96})
+		reader := benchfmt.NewReader(&u.start("report --format bench", name).exits(0, "# pace: "+pace).stdout, name)
+		blocks, frames := 0, 0
+		for reader.Scan() {
+			result, ok := reader.Result().(*benchfmt.Result)
+			if !ok {
+				t.Fatalf("got %v", reader.Result())
+			}
+			if result.Name.String() != "Frame/stage=end_to_end" {
+				continue
+			}
+			blocks, frames = blocks+1, frames+result.Iters
+			p50, _ := result.Value("p50-sec")
+			p99, _ := result.Value("p99-sec")
+			if p50 < 99.9e-6 || p50 > 101.1e-6 || p99 < 104.9e-6 || p99 > 105.1e-6 {
+				t.Errorf("got %v", result.Values)
+			}
+			table := ""
+			for _, c := range result.Config {
+				table += c.Key + "=" + string(c.Value) + " "
+			}
+			tables = append(tables, table)
+		}
+		if blocks != 10 || frames != 3200 {
+			t.Errorf("%d blocks of %d frames in all", blocks, frames)
+		}
+	}
+	if tables = slices.Compact(tables); !slices.Equal(tables, []string{"period_us=1000 work=flow "}) {
+		t.Errorf("benchstat would make the tables %q", tables)
+	}
+	u.start("report --format bench --max-miss 0.1", golden()).exits(1, "BenchmarkFrame/stage=device")
+}

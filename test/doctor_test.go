@@ -1,0 +1,235 @@
+package test
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"jetlag/internal/testkit/fakeboard"
+	"jetlag/internal/testkit/testenv"
+)
+
+type health struct {
+	Findings []struct {
+		Code             int
+		Level, Text, Fix string
+	}
+}
+
+// boardCodes leaves out what depends on the machine that runs the test: its disks, memory and date.
+func (h health) boardCodes() (codes []int) {
+	for _, f := range h.Findings {
+		if f.Code/10 != 5 && f.Code != 82 {
+			codes = append(codes, f.Code)
+		}
+	}
+	return codes
+}
+
+var narrowASCII = regexp.MustCompile(`^([ -~]{0,79}\n)+$`)
+
+// doctor checks the findings, in their order, and the screen. It takes a plain board, since on a busy machine FUSE outlasts its patience.
+func (o *owner) doctor(codes []int, says ...string) {
+	o.t.Helper()
+	if h := decode[health](o.do("doctor --json").exits(0)); !slices.Equal(h.boardCodes(), codes) {
+		o.t.Errorf("want the codes %v: %+v", codes, h.Findings)
+	}
+	screen := o.do("doctor").exits(0, says...).stdout.String()
+	if o.t.Log("\n" + screen); !narrowASCII.MatchString(screen) || strings.Count(screen, "\n") > 23 {
+		o.t.Error("that is not one screen of ASCII")
+	}
+}
+
+const (
+	orinVolts   = "/sys/class/hwmon/hwmon1/in1_input"
+	orinGPUHeat = "/sys/class/thermal/thermal_zone1/temp"
+	bootID      = "/proc/sys/kernel/random/boot_id"
+	noAgent     = 80
+)
+
+func TestDoctorFindsNothingWrongWithAHealthyBoardAndItsBundleBecomesABoard(t *testing.T) {
+	t.Parallel()
+	for _, name := range fakeboard.Names() {
+		o := withPlainBoard(withFakeGPU(t), name)
+		o.doctor([]int{noAgent}, "last boot none is on record")
+		o.do("doctor --bundle b.json").exits(0, "bundle: b.json")
+		o.sameBoard(o.path("b.json"), fakeboard.FromBundle(t, o.path("b.json")))
+		o.do("doctor --bundle b.json").exits(2, "give --bundle a new file")
+	}
+}
+
+func TestDoctorPutsTheWorstFirst(t *testing.T) {
+	t.Parallel()
+	o := withPlainBoard(withFakeGPU(t), "orin-nano-jp6")
+	o.doctor([]int{noAgent}, "Orin Nano", "JetPack 6, L4T 36.4.3, power mode 15W", "gpu 306 MHz", "54.0 C at most", "throttles at 99 C", "5.00 V")
+	o.set("/sys/class/devfreq/17000000.gpu/max_freq", "408000000")
+	o.set(orinGPUHeat, "95000")
+	o.doctor([]int{22, 14, noAgent}, "The gpu is limited to 408MHz, and the power mode allows 612MHz")
+
+	o.do("clocks apply no-idle").exits(0)
+	o.set(orinVolts, "4600")
+	o.set("/sys/class/hwmon/hwmon3/oc1_event_cnt", "12")
+	o.set("/sys/class/hwmon/hwmon0/pwm1", "255")
+	o.set("/sys/class/hwmon/hwmon2/rpm", "0")
+	o.set("/proc/device-tree/model", strings.Repeat("Orin \x1b[2J°\n", 20))
+	o.set("/sys/class/thermal/cooling_device2/cur_state", "3")
+	o.doctor([]int{30, 21, 31, 23, 12, noAgent}, "code 30-21-31-23-12", "FAIL 30 The supply is at only 4.60 V. Check the cable", "no-idle is still applied")
+	o.do("clocks restore").exits(0)
+}
+
+func TestDoctorOutlivesASickDriverAndAStuckBoard(t *testing.T) {
+	t.Parallel()
+	withPlainBoard(withFakeGPU(t, "crash.cuInit=1"), "tk1").doctor([]int{60, noAgent}, "it crashed while it started")
+	withPlainBoard(withFakeGPU(t, "fail.cuInit=1", "code=100"), "tk1").doctor([]int{60, noAgent}, "video group")
+
+	o := withBoard(withFakeGPU(t, "hang.cuInit=1"), "orin-nano-jp6")
+	release := o.Hang("/sys/class/devfreq/17000000.gpu/max_freq")
+	// A process cannot end while this process holds one of its reads.
+	out := must(os.Create(o.path("screen")))
+	defer out.Close()
+	p := o.command(binary, o.args("doctor")...)
+	p.Stdout = out
+	p.start()
+	eventually(t, "the screen", func() bool { return must(out.Stat()).Size() > 0 })
+	release()
+	p.exits(0).leavesNoWorker()
+	if screen := string(must(os.ReadFile(out.Name()))); !strings.Contains(screen, "code 90-62") || !strings.Contains(screen, "clocks    unknown") {
+		t.Error(screen)
+	}
+}
+
+func TestDoctorWithoutRoot(t *testing.T) {
+	t.Parallel()
+	o := withPlainBoard(newUser(t), "orin-nano-jp6")
+	if os.Geteuid() != 0 {
+		testenv.Missing(t, "becoming another user needs root")
+	}
+	o.runs("chmod", "a+rx", filepath.Dir(binary), filepath.Dir(o.dir), o.dir, o.root)
+	o.runs("chmod", "700", o.root+"/sys/kernel/debug")
+	p := o.command(binary, o.args("doctor")...)
+	p.SysProcAttr.Credential = &syscall.Credential{Uid: 65534, Gid: 65534}
+	p.start().exits(0, "gpu 306 MHz, cpu", "5.00 V", "NOTE 83 Some clocks cannot be seen", "sudo")
+}
+
+// awaitReading waits until the agent's spool has a value.
+func (o *owner) awaitReading(sensor string, holds func(readings) bool) {
+	o.t.Helper()
+	run := o.awaitStatus("the agent", func(agentStatus) bool { return true }).Run
+	eventually(o.t, sensor, func() bool { r := o.report(o.fetch("agent", run)).Telemetry[sensor]; return r.Count > 0 && holds(r) })
+}
+
+// A technician finds a robot that has just rebooted, and has only its console.
+func TestHowTheLastBootEndedIsOnTheScreenAndInADump(t *testing.T) {
+	t.Parallel()
+	o := withPlainBoard(withFakeGPU(t), "orin-nano-jp6")
+	agent := o.agent("")
+	o.start("send --to agent", testdata("h100-1khz.jetlag")).exits(0)
+	o.awaitReading("voltage.in", func(r readings) bool { return r.Max == 5 })
+	o.set(orinVolts, "4600")
+	o.awaitReading("voltage.in", func(r readings) bool { return r.Min == 4.6 })
+	agent.kill()
+	o.set(orinVolts, "5000")
+	o.set(bootID, "boot-2")
+	agent = o.agent("")
+	o.awaitNote("boot 1 ended with no orderly stop")
+	o.doctor([]int{41, 70}, "boot 2: code 41", "The supply fell to 4.60 V", "before boot 1 ended uncleanly. Check the cable", "volts", "4.60")
+
+	o.write("putty.log", o.do("dump --boot -1 --max 20k").exits(0).stdout.String())
+	var lowest []float64
+	for path := range strings.Lines(o.start("receive putty.log --out in").exits(0).stdout.String()) {
+		lowest = append(lowest, o.report(strings.Fields(path)[1]).Telemetry["voltage.in"].Min)
+	}
+	if !slices.Contains(lowest, 4.6) {
+		t.Errorf("the dump has the volts %v", lowest)
+	}
+
+	// The kernel shuts down in order at a critical trip.
+	o.set(orinGPUHeat, "104000")
+	o.awaitReading("temp.gpu", func(r readings) bool { return r.Max == 104 })
+	agent.stop()
+	o.set(orinGPUHeat, "50000")
+	o.set(bootID, "boot-3")
+	o.doctor([]int{43, noAgent}, "at 104.0 C; the board shuts down at 104.5 C", "2 stopped its agent in order")
+
+	agent = o.agent("")
+	o.awaitReading("temp.gpu", func(readings) bool { return true })
+	agent.kill()
+	o.set(bootID, "boot-4")
+	o.doctor([]int{40, noAgent}, "no warning in its last readings")
+}
+
+type checks struct {
+	Checks []struct{ Area, Name, Result, Detail string }
+}
+
+func (c checks) count() map[string]int {
+	counts := map[string]int{}
+	for _, check := range c.Checks {
+		counts[check.Area+" "+check.Result]++
+	}
+	return counts
+}
+
+func TestSelftestFindsWrongResultsAndUnitsAndTouchesNoKnobUnasked(t *testing.T) {
+	t.Parallel()
+	o := withBoard(withFakeGPU(t, "fail.copy_out=1", "graphs=0"), "orin-nano-jp6")
+	o.Set(orinVolts, "5000000")
+	o.do("selftest --frames 1 --bundle b.json").exits(2, "5000 V is not plausible", "FAILED --memory pinned --submit stream", "with the bundle")
+	// Of 57 strategies, 22 need graphs, and 18 of the others copy their result back. Three of the zones are powered off.
+	got := decodeFile[checks](t, o.path("b.json")).count()
+	if got["strategy passed"] != 17 || got["strategy failed"] != 18 || got["strategy skipped"] != 22 || got["sensor skipped"] != 3 || len(o.Writes()) > 0 {
+		t.Errorf("%v, writes %v", got, o.Writes())
+	}
+}
+
+func decodeFile[T any](t *testing.T, path string) T {
+	saved := &process{t: t}
+	saved.stdout.Write(must(os.ReadFile(path)))
+	return decode[T](saved)
+}
+
+// sameBoard checks that a folder has the knobs and the readings of a bundle.
+func (u *user) sameBoard(bundle, root string) {
+	u.t.Helper()
+	type inventory struct {
+		Board, Knobs, Sensors any
+		PowerMode             string `json:"power_mode"`
+	}
+	found := decode[inventory](u.start("clocks show --json --state-dir none --sysroot", root).exits(0))
+	if diff := cmp.Diff(decodeFile[struct{ Inventory inventory }](u.t, bundle).Inventory, found); diff != "" {
+		u.t.Errorf("%s:\n%s", bundle, diff)
+	}
+}
+
+func TestSelftestRestoresEachKnob(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"tk1", "nano-jp4"} {
+		o := withBoard(withFakeGPU(t, "fail.cuInit=1"), name)
+		got := decode[checks](o.do("selftest --knobs --json --bundle b.json").exits(2, "1 of", "checks failed"))
+		if counts := got.count(); counts["knob passed"] < 7 || counts["strategy failed"] != 1 {
+			t.Errorf("%s: %+v", name, got)
+		}
+		o.comesBack()
+	}
+	o := withBoard(newUser(t), "tk1")
+	o.Deny()
+	o.do("selftest --knobs").exits(2, "run it with sudo")
+}
+
+// A bundle from a real board becomes a test by being put into this folder.
+func TestSavedBundlesAreStillReadAsTheirBoardsWere(t *testing.T) {
+	t.Parallel()
+	bundles := must(filepath.Glob(testdata("bundles/*.json")))
+	for _, bundle := range bundles {
+		newUser(t).sameBoard(bundle, fakeboard.FromBundle(t, bundle))
+	}
+	if len(bundles) == 0 {
+		t.Error("there is no bundle")
+	}
+}

@@ -1,0 +1,184 @@
+package test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+
+	"jetlag/internal/link/natslink"
+)
+
+// beside builds another program into the binary's folder, when a test first needs it.
+func beside(name, from string) func() string {
+	return sync.OnceValue(func() string { return build(filepath.Join(filepath.Dir(binary), name), from) })
+}
+
+var (
+	hubBinary  = beside("jetlag-hub", "../cmd/jetlag-hub")
+	natsServer = beside("nats-server", "github.com/nats-io/nats-server/v2")
+)
+
+var portsTaken atomic.Int32
+
+var firstPort = 20_000 + 500*rand.IntN(20)
+
+// freePorts returns the first of six. They lie below those that the kernel hands out, so a server can come back to its own.
+func freePorts() int {
+	for {
+		first, free := firstPort+int(portsTaken.Add(6)), true
+		for port := first; port < first+6 && free; port++ {
+			listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+			free = err == nil && listener.Close() == nil
+		}
+		if free {
+			return first
+		}
+	}
+}
+
+// A hub is jetlag-hub, with its data in the user's folder hub.
+type hub struct {
+	*user
+	process   *process
+	url, page string
+	password  string
+	client    *http.Client
+}
+
+func (u *user) hubCommand(args ...string) *process {
+	return u.command(hubBinary(), append([]string{"--data", "hub"}, args...)...)
+}
+
+func (u *user) newHub(flags ...string) *hub {
+	return u.startHub(append([]string{"--listen", fmt.Sprint("127.0.0.1:", freePorts())}, flags...)...)
+}
+
+var greeting = regexp.MustCompile(`^page +(\S+)\n.*\nboards +(\S+)\n`)
+
+func (u *user) startHub(flags ...string) *hub {
+	u.t.Helper()
+	h := &hub{user: u, process: u.hubCommand(append([]string{"--http", "127.0.0.1:0"}, flags...)...), client: new(http.Client)}
+	out := must(os.CreateTemp(u.dir, "greeting"))
+	defer out.Close()
+	h.process.Stdout = out
+	h.process.start()
+	u.t.Cleanup(func() {
+		if h.process.kill(); u.t.Failed() || bytes.Contains(h.process.stderr.Bytes(), []byte("DATA RACE")) {
+			u.t.Errorf("the hub said:\n%s", &h.process.stderr)
+		}
+	})
+	eventually(u.t, "the hub", func() bool {
+		parts := greeting.FindStringSubmatch(string(must(os.ReadFile(out.Name()))))
+		if parts != nil {
+			h.page, h.url = parts[1], parts[2]
+		}
+		return parts != nil
+	})
+	return h
+}
+
+// restart kills the hub, and starts it as before.
+func (h *hub) restart() *hub {
+	h.process.kill()
+	return h.startHub(h.process.Args[5:]...)
+}
+
+// get gives the status 0 for a response that was broken off.
+func (h *hub) get(path string) (status int, body []byte) {
+	request := must(http.NewRequestWithContext(h.t.Context(), http.MethodGet, h.page+path, nil))
+	request.SetBasicAuth("", h.password)
+	response, err := h.client.Do(request)
+	if err != nil {
+		return 0, nil
+	}
+	defer response.Body.Close()
+	if body, err = io.ReadAll(response.Body); err != nil {
+		return 0, nil
+	}
+	return response.StatusCode, body
+}
+
+type listedBoard struct {
+	ID, Name string
+	Frames   int64 `json:"frames_total"`
+	Misses   int64 `json:"misses_total"`
+	Labels   map[string]string
+	Latest   struct {
+		ID     string
+		Frames int64
+		Ended  bool
+	}
+}
+
+type listing struct {
+	Boards []listedBoard
+	Health struct {
+		Connected bool
+		Pending   int
+		SetAside  int `json:"set_aside"`
+	}
+}
+
+func (h *hub) await(what string, holds func(listing) bool) (l listing) {
+	h.t.Helper()
+	defer func() {
+		if h.t.Failed() {
+			h.t.Logf("%.2000s", fmt.Sprintf("%+v", l))
+		}
+	}()
+	eventually(h.t, what, func() bool {
+		_, body := h.get("/api/boards")
+		l = listing{}
+		return json.Unmarshal(body, &l) == nil && holds(l)
+	})
+	return l
+}
+
+func (h *hub) awaitBoard(name string, holds func(listedBoard) bool) (found listedBoard) {
+	h.t.Helper()
+	h.await("the board "+name, func(l listing) bool {
+		for _, found = range l.Boards {
+			if found.Name == name {
+				return holds(found)
+			}
+		}
+		return false
+	})
+	return found
+}
+
+func (h *hub) awaitIdle() listing {
+	h.t.Helper()
+	return h.await("all to be counted", func(l listing) bool { return l.Health.Connected && l.Health.Pending == 0 })
+}
+
+// gives waits until a board's run can be downloaded, and equals a file.
+func (h *hub) gives(board listedBoard, run, file string) {
+	h.t.Helper()
+	want := must(os.ReadFile(h.path(file)))
+	eventually(h.t, "the download to equal "+file, func() bool {
+		_, got := h.get("/api/boards/" + board.ID + "/runs/" + run + "/file")
+		return bytes.Equal(got, want)
+	})
+}
+
+func ended(b listedBoard) bool { return b.Latest.Ended }
+
+// connect is for what no jetlag would do.
+func connect(t *testing.T, url string, options ...nats.Option) *nats.Conn {
+	conn := must(must(natslink.Parse(url)).Connect(t.Context(), options...))
+	t.Cleanup(conn.Close)
+	return conn
+}

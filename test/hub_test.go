@@ -1,0 +1,193 @@
+package test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"jetlag/internal/hub/fleet/fleettest"
+	"jetlag/internal/link/natslink"
+	"jetlag/internal/record"
+	"jetlag/internal/testkit/browsertest"
+	"jetlag/internal/testkit/fakeline"
+	"jetlag/internal/testkit/testenv"
+)
+
+func TestEachFrameCountsOnceThroughResendsAndRestarts(t *testing.T) {
+	t.Parallel()
+	h := withH100(t).newHub()
+	live := h.start(shortRun+"--out live --json --board bot --label site=north --to", h.url).exits(0).summary()
+	h.start("send live r --board bot --to", h.url).exits(0)
+	h.awaitIdle()
+	h = h.restart() // which also empties any window of duplicates
+	h.start("send r live --board bot --to", h.url).exits(0)
+	b := h.awaitIdle().Boards[0]
+	if b.Frames != 21_200 || b.Misses != 4+live.Misses {
+		t.Errorf("%+v", b)
+	}
+	var listed struct{ Runs []struct{ ID, Input string } }
+	if _, body := h.get("/api/boards/bot/runs"); json.Unmarshal(body, &listed) != nil || len(listed.Runs) != 2 {
+		t.Fatalf("%s", body)
+	}
+	for _, run := range listed.Runs {
+		h.gives(b, run.ID, map[bool]string{true: "r", false: "live"}[strings.Contains(run.Input, "10000")])
+	}
+	_, metrics := h.restart().get("/metrics")
+	if h.promtoolAccepts(metrics); !bytes.Contains(metrics, []byte(`jetlag_frames_total{board="bot"} 21200`+"\n")) {
+		t.Errorf("%s", metrics)
+	}
+}
+
+func TestBadBatchesAreSetAsideAndStopNothing(t *testing.T) {
+	t.Parallel()
+	h := withH100(t).newHub()
+	conn := connect(t, h.url)
+	const subject = "jetlag.batch.bot.0123456789abcdef.0.summary"
+	otherRun := fleettest.Recipe{Frames: 10}.Batches(t, new(record.Packer))[0].Data
+	for _, data := range [][]byte{[]byte("junk"), []byte("junk"), nil, make([]byte, 3<<19), otherRun} {
+		must(conn.Request(subject, data, time.Minute))
+	}
+	h.start("send r --board bot --to", h.url).exits(0)
+	if l := h.awaitIdle(); l.Health.SetAside != 4 || len(l.Boards) != 1 || l.Boards[0].Frames != 20_000 {
+		t.Errorf("%+v", l)
+	}
+	h.process.stop().exits(0, "set aside a message at "+subject)
+}
+
+func TestRetentionDropsBatchesAndKeepsTheCounts(t *testing.T) {
+	t.Parallel()
+	h := withH100(t).newHub("--keep-size", "4MB")
+	h.start("send r --board first --to", h.url).exits(0)
+	first := h.awaitBoard("first", ended)
+	h.replay("long", 700)
+	h.start("send long --board second --to", h.url).exits(0)
+	second := h.awaitIdle().Boards
+	if status, _ := h.get("/api/boards/first/runs/" + first.Latest.ID + "/file"); status != http.StatusNotFound {
+		t.Errorf("beyond the size: %d", status)
+	}
+	h.process.stop()
+	h = h.newHub("--keep-for", "1s")
+	for _, b := range second {
+		eventually(t, "the batches to age out", func() bool {
+			status, _ := h.get("/api/boards/" + b.ID + "/runs/" + b.Latest.ID + "/file")
+			return status == http.StatusNotFound
+		})
+	}
+	h.start("send r --board first --to", h.url).exits(0)
+	if h.awaitIdle(); h.awaitBoard("first", ended).Frames != 20_000 {
+		t.Error("a run whose batches were gone was counted again")
+	}
+}
+
+// replay writes a run file of so many seconds from the H100's.
+func (u *user) replay(name string, seconds int) (frames int64) {
+	var file []byte
+	replay := must(fleettest.NewReplay(testdata("h100-1khz.jetlag")))
+	for range seconds {
+		file = append(file, fleettest.File(replay.Second())...)
+	}
+	u.write(name, string(file))
+	return replay.Frames
+}
+
+func TestAGatewayPassesOnWhatASerialLineBrings(t *testing.T) {
+	t.Parallel()
+	h, line := withH100(t).newHub(), fakeline.New(t, noisy(921600))
+	gateway := h.start("receive "+serialURL(line.B, 921600)+" --to", h.url)
+	h.start("send r --board cart.7 --to " + serialURL(line.A, 921600)).exits(0)
+	b := h.awaitBoard("cart.7", ended)
+	h.gives(b, b.Latest.ID, "r")
+	gateway.stop()
+}
+
+func TestARealHubInABrowserWithNoBoardsAndWith500(t *testing.T) {
+	t.Parallel()
+	h, browser := newUser(t).newHub(), browsertest.New(t)
+	browser.Visit(h.page)
+	browser.Awaits("main", "No board has been heard yet.")
+
+	gateway, packer := must(must(natslink.Parse(h.url)).Gateway(t.Context(), func(string) {})), new(record.Packer)
+	names := fleettest.HostileNames
+	for i := range 500 {
+		name := fmt.Sprint("robot-", i)
+		if i < len(names) {
+			name = names[i]
+		}
+		run := fleettest.Recipe{Frames: 100, Misses: max(30-i, 0), WorkUS: 100, Manifest: record.Manifest{Labels: map[string]string{"site": name}}}.Batches(t, packer)
+		for _, p := range run {
+			eventually(t, "the batch to be taken", func() bool { return gateway.Store(name, p.Data) == nil })
+		}
+		h.write(fmt.Sprint("r", i), string(fleettest.File(run)))
+	}
+	browser.Awaits("#verdict", "30 of 500 boards missed the budget")
+	browser.Shows("#boards tbody tr:first-child", names[0], "30 of 100")
+	if n := browser.Count("img, script, [onerror]"); n != 1 {
+		t.Errorf("%d scripts and images, want the page's own", n)
+	}
+	browser.Click("#boards tbody tr:first-child a")
+	browser.Click(`#runs a[href$="/report"]`)
+	browser.Awaits("h1", "missed in 30 of 100 frames")
+
+	for i, b := range h.awaitIdle().Boards[:len(names)] {
+		if h.gives(b, b.Latest.ID, fmt.Sprint("r", i)); b.Name != names[i] || b.Labels["site"] != names[i] || b.Frames != 100 {
+			t.Errorf("%q became %+v", names[i], b)
+		}
+	}
+	_, metrics := h.get("/metrics")
+	h.promtoolAccepts(metrics)
+	h.start(fmt.Sprint("receive --out in/deep --runs ", len(names)), h.url).exits(0)
+	if outside := must(filepath.Glob(h.path("in/*"))); len(outside) != 1 || len(must(filepath.Glob(h.path("in/deep/*.jetlag")))) < len(names) {
+		t.Errorf("a name has left its folder: %v", outside)
+	}
+}
+
+func TestTheAlertsAndTheDashboardAskOnlyForWhatIsExported(t *testing.T) {
+	t.Parallel()
+	h, promtool := withH100(t).newHub(), testenv.Tool(t, "promtool")
+	h.command(promtool, "test", "rules", testdata("alerts-test.yml")).start().exits(0)
+
+	monitoring := filepath.Join(testenv.Root(), "deploy/monitoring")
+	var dashboard struct {
+		Panels []struct{ Targets []struct{ Expr string } }
+	}
+	if err := json.Unmarshal(must(os.ReadFile(monitoring+"/dashboard.json")), &dashboard); err != nil || len(dashboard.Panels) == 0 {
+		t.Fatal(err)
+	}
+	queries := "groups:\n- name: dashboard\n  rules:\n"
+	for i, panel := range dashboard.Panels {
+		queries += fmt.Sprintf("  - {record: panel%d, expr: %q}\n", i, strings.ReplaceAll(panel.Targets[0].Expr, "$__rate_interval", "5m"))
+	}
+	h.write("queries.yml", queries)
+	h.command(promtool, "check", "rules", "queries.yml", monitoring+"/alerts.yml").start().exits(0)
+
+	withBoard(h.user, "orin-nano-jp6").agent("board = 'bot'\ntextfile = 'm.prom'\nto = '" + h.url + "'")
+	h.start("send r --to agent").exits(0)
+	for _, name := range regexp.MustCompile(`jetlag_\w+`).FindAllString(queries+string(must(os.ReadFile(monitoring+"/alerts.yml"))), -1) {
+		eventually(t, name, func() bool {
+			_, metrics := h.get("/metrics")
+			textfile, _ := os.ReadFile(h.path("m.prom"))
+			return bytes.Contains(append(metrics, textfile...), []byte("# TYPE "+name+" "))
+		})
+	}
+}
+
+func TestTheGoldenHubDataOpensWhole(t *testing.T) {
+	t.Parallel()
+	u := withH100(t)
+	u.command("tar", "-xzf", testdata("format1-hub.tar.gz")).start().exits(0)
+	h := u.newHub()
+	if status, _ := h.get("/api/boards"); status != http.StatusUnauthorized {
+		t.Errorf("its operator is forgotten: %d", status)
+	}
+	h.password = "golden"
+	b := h.awaitBoard("robot.7", func(b listedBoard) bool { return b.Frames == 20_000 })
+	h.gives(b, b.Latest.ID, "r")
+	h.hubCommand("members").start().exits(0, `"ana" operator`, `"robot.7" board`)
+}

@@ -1,0 +1,139 @@
+package test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"jetlag/internal/measure/watch/preload/preloadtest"
+	"jetlag/internal/testkit/fakeboard"
+	"jetlag/internal/testkit/fakecuda"
+	"jetlag/internal/testkit/fakeline"
+	"jetlag/internal/testkit/testenv"
+)
+
+func manualPages() []string {
+	return append(must(filepath.Glob(testenv.Root()+"/docs/*.md")), testenv.Root()+"/README.md")
+}
+
+func TestTheManualsLinksLeadSomewhere(t *testing.T) {
+	t.Parallel()
+	for _, page := range manualPages() {
+		for _, link := range regexp.MustCompile(`\]\(([^):#]*)#?([^):]*)\)`).FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
+			target, err := os.ReadFile(map[bool]string{true: page, false: filepath.Join(filepath.Dir(page), link[1])}[link[1] == ""])
+			anchors := strings.ReplaceAll(regexp.MustCompile("[,'`:?]").ReplaceAllString(strings.ToLower(string(target)), ""), " ", "-")
+			if err != nil || link[2] != "" && !strings.Contains(anchors, "#-"+link[2]+"\n") {
+				t.Errorf("%s: %s", filepath.Base(page), link[0])
+			}
+		}
+	}
+}
+
+// prelude points each command at a fake board, and makes the long ones brief. A receiver is left waiting in the background.
+const prelude = `set -e; trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT
+jetlag() {
+  local more=()
+  case "$*" in
+    'receive serial:'*) "$J" "$@" & return ;;
+    sweep*' -- '*) more=(--rounds 2 --settle 0 --for 400ms --max-miss 90) ;;
+    sweep*) more=(--rounds 2 --settle 0 --frames 5 --budget 1s --max-miss 90) ;;
+    probe*--sections*) ;;
+    probe*) more=(--sections empty) ;;
+    selftest*) more=(--frames 1) ;;
+    run*--for*|run*--frames*) ;;
+    run*) more=(--frames 100) ;;
+  esac
+  case $1 in run|watch|probe|sweep|clocks|doctor|selftest|agent|dump) more+=(--sysroot board --state-dir state) ;; esac
+  "$J" "$1" "${more[@]}" "${@:2}" || [[ $? != 2 && "$* ${more[*]}" == *--max-miss* ]]
+}
+jetlag-hub() { [ $# = 0 ] || "$HUB" --data hub "$@"; }
+`
+
+// shownCommands returns a page's own commands, and none that needs more than a test has: sudo, make, apt or docker.
+func shownCommands(page string) (script string) {
+	own := regexp.MustCompile(`^ *(?:sudo )?((?:jetlag|jetlag-hub|for|done)(?: .*)?)\n`)
+	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
+		for line := range strings.Lines(block[1]) {
+			if command := own.FindStringSubmatch(line); command != nil {
+				script += command[1] + "\n"
+			}
+		}
+	}
+	return script
+}
+
+func TestDistRunsTheCommandsOfTheManual(t *testing.T) {
+	packaged(t, "SHA256SUMS")
+	for _, page := range manualPages() {
+		script := shownCommands(page)
+		if script == "" {
+			continue
+		}
+		t.Run(filepath.Base(page), func(t *testing.T) {
+			t.Parallel()
+			d := newDeveloper(t)
+			script := d.furnish(script)
+			if elsewhere := regexp.MustCompile(`/dev/tty|://[^1]|:4222`).FindString(script); elsewhere != "" {
+				t.Fatalf("a command would reach beyond the test, with %s", elsewhere)
+			}
+			d.env = append(d.env, "J="+d.unpack("amd64")+"/jetlag", "HUB="+hubBinary(), fakecuda.New(t).Env())
+			d.write("page.sh", prelude+"set -v\n"+script)
+			d.runs("bash", "page.sh")
+		})
+	}
+}
+
+// furnish sets up the files, ports and programs that a page's commands speak of, and puts their names into those.
+func (d *developer) furnish(script string) string {
+	says := func(words ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(script, word) })
+	}
+	o := &owner{user: d.user, root: d.path("board")}
+	d.t.Cleanup(o.awaitNoGuard)
+	if err := fakeboard.WritePlain(map[bool]string{true: "tk1", false: "orin-nano-jp7"}[says("852MHz")], o.root); err != nil {
+		d.t.Fatal(err)
+	}
+	h100 := testdata("h100-1khz.jetlag")
+	for name, source := range map[string]string{"run": h100, "old": golden(), "new": h100, "before": golden(), "after": h100} {
+		if !says("--out " + name + ".") {
+			d.write(name+".jetlag", string(must(os.ReadFile(source))))
+		}
+	}
+	d.write("putty.log", string(must(os.ReadFile(testdata("format1-dump.log")))))
+	d.runs("sh", "-c", "mkdir state && cp -r "+testenv.Root()+"/internal/onboard/spool/testdata/format1 state/spool")
+
+	// Every 50th frame of this program takes 30 ms.
+	program := func(rounds int) string {
+		frames := repeat(49, push+frame+pop+"sleep 1000;") + push + frame + "sleep 30000;" + pop
+		return "env " + d.kit.Env() + ` "` + strings.Join(d.kit.Args(preloadtest.ProcAddress2, repeat(rounds, frames)), `" "`) + `"`
+	}
+	line := fakeline.New(d.t, fakeline.Faults{})
+	names := []string{
+		"./robot", program(3), "ros2 launch bot all.py", program(3), "python3 infer.py", program(3), "./infer", program(10_000), "./replay.sh", program(10_000),
+		"--for 8h", "--for 1s", "--for 1m", "--for 200ms", "--for 30s", "--for 400ms", "--warmup 10s", "--warmup 10ms", "--frames 3000", "--frames 100",
+		"--rounds 20", "--rounds 2", "/dev/ttyUSB0", line.B, "/dev/ttyTHS1", line.A, "3f1b", "0f8a",
+		"robot.jetlag --format perfetto --pipeline detector --frame 48213", "run.jetlag --format perfetto --frame 4821", "--budget 20ms", "--budget 200ms",
+	}
+	if says("recording.raw") {
+		names = append(names, "recording.raw", testenv.Shared(d.t, "events/gen3_640x480.evt2.raw"))
+	}
+	if says("nats://") {
+		h := newUser(d.t).newHub()
+		names = append(names, "nats://hub:4222", h.url, "nats://127.0.0.1:4222", h.url)
+		if says("/bot-7") {
+			other := withPlainBoard(withFakeGPU(d.t), "tk1")
+			other.agent(fmt.Sprintf("board = 'bot-7'\nallow_control = true\nto = '%s'", h.url))
+			h.awaitBoard("bot-7", func(listedBoard) bool { return true })
+			names = append(names, "bot-7 sweep", "bot-7 sweep --rounds 2 --settle 0 --frames 5")
+		}
+	}
+	if says("remote") {
+		o.agent("to = 'serial:" + line.A + "'")
+		d.start("send run.jetlag --to agent").exits(0)
+	}
+	return strings.NewReplacer(names...).Replace(script)
+}

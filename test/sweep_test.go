@@ -1,0 +1,191 @@
+package test
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"jetlag/internal/testkit/fakecuda"
+	"jetlag/internal/testkit/testenv"
+)
+
+type sweepSummary struct {
+	Rounds                int
+	Complete, Interrupted bool
+	Verdict               string
+	Pick                  *struct{ Name, By string }
+	Manifest              struct{ Sweep struct{ Order []int } }
+	Profiles              []struct {
+		Name, Verdict   string
+		Frames          int64
+		ThrottledRounds int `json:"throttled_rounds"`
+		Clocks          map[string]clock
+		Figures         map[string]struct{ Value, Low, High float64 }
+	}
+}
+
+// withTiedGPU gives a board whose synchronize takes as long as the curve says for the clock that really runs.
+func withTiedGPU(t *testing.T, name string, curve func(mhz int64) time.Duration) *owner {
+	u, driver := newUser(t), fakecuda.New(t, "hold_us=-1")
+	u.env = append(u.env, driver.Env())
+	o := withBoard(u, name)
+	tie := func() { _ = driver.SetSyncDelay(curve(o.GPUClock() / 1e6)) }
+	tie()
+	o.OnChange(tie)
+	return o
+}
+
+var tk1Curve = map[int64]time.Duration{72: 250 * time.Microsecond, 252: 120 * time.Microsecond, 540: 50 * time.Microsecond, 852: 10 * time.Microsecond}
+
+func TestASweepRecoversTheCurve(t *testing.T) {
+	t.Parallel()
+	o := withTiedGPU(t, "tk1", func(mhz int64) time.Duration { return tk1Curve[mhz] })
+	s := decode[sweepSummary](o.do("sweep --work empty --gpu 72,252,540,852 --rounds 3 --frames 150 --settle 20ms --json").exits(0))
+	// The fake spins for its delay, so no frame is faster, and a busy machine slows fewer than half of them.
+	slower := 2 * tk1Curve[72]
+	for i, mhz := range []int64{72, 252, 540, 852} {
+		p := s.Profiles[i]
+		sync := time.Duration(p.Figures["sync_us"].Value * 1000)
+		t.Logf("%s: %v", p.Name, sync)
+		if sync < tk1Curve[mhz] || sync >= slower || p.Frames != 450 || p.Clocks["gpu"].Achieved.Mean != float64(mhz) || !*p.Clocks["gpu"].Reached {
+			t.Errorf("%d MHz: %+v", mhz, p)
+		}
+		if _, ok := p.Figures["watts"]; ok {
+			t.Error("a TK1 has no power monitor")
+		}
+		slower = tk1Curve[mhz]
+	}
+	for round := range slices.Chunk(s.Manifest.Sweep.Order, 4) {
+		if !slices.Equal(slices.Sorted(slices.Values(round)), []int{0, 1, 2, 3}) {
+			t.Errorf("order %v", s.Manifest.Sweep.Order)
+		}
+	}
+	o.comesBack()
+}
+
+// These delays dwarf any noise of the machine, so that the verdicts are sure.
+const coarse = " --work empty --device-time off --period 50ms --budget 200ms --frames 8 --rounds 2 --settle 0 --max-miss 50 --out r"
+
+func slowBelow(threshold int64) func(int64) time.Duration {
+	return func(mhz int64) time.Duration {
+		return map[bool]time.Duration{true: 201 * time.Millisecond}[mhz < threshold]
+	}
+}
+
+func TestASweepPicksByPower(t *testing.T) {
+	if !testenv.Race { // which makes the fake board so slow that, beside other tests, its power may never be read in time
+		t.Parallel()
+	}
+	o := withTiedGPU(t, "orin-nano-jp6", slowBelow(408))
+	o.Remove("/sys/class/thermal") // so that the power is read sooner
+	o.Remove("/sys/class/hwmon")
+	o.write("both.toml", "gpu = '408MHz'\nemc = 'max'")
+	o.write("high.toml", "gpu = '510MHz'")
+	o.do("sweep --profiles max,both.toml,high.toml,current --save pick.toml"+coarse).exits(0, "(profiles: 4, rounds for each: 2)", "missed is high.")
+	o.comesBack()
+	s := decode[sweepSummary](o.start("report r --json").exits(0))
+	// By the fake's model, the faster memory costs 0.9 W, and the faster GPU 0.4 W.
+	for i, want := range map[int]float64{1: 6.065, 2: 5.56, 3: 4.76} {
+		f := s.Profiles[i].Figures
+		if f["watts"].Value < want-0.01 || f["watts"].High > want+0.01 || f["millijoules_per_frame"].Value < 50*(want-0.01) {
+			t.Errorf("%s: %+v, want %v W", s.Profiles[i].Name, f, want)
+		}
+	}
+	if s.Pick.Name != "high" || s.Pick.By != "power" || s.Rounds != 8 || !s.Complete {
+		t.Errorf("%+v", s)
+	}
+	if o.do("clocks apply pick.toml").exits(0); o.GPUClock() != 510e6 {
+		t.Errorf("the saved pick gives %d Hz", o.GPUClock())
+	}
+	if rounds := table(&o.start("report r --format csv").exits(0).stdout)["round"]; len(rounds) != 64 || rounds[63] != "8" {
+		t.Errorf("rounds %v", rounds)
+	}
+}
+
+func TestASweepPicksByClocksWithoutAMonitor(t *testing.T) {
+	t.Parallel()
+	o := withTiedGPU(t, "tk1", slowBelow(540))
+	o.do("sweep --gpu 852,540,72 --emc 924,396"+strings.Replace(coarse, "--rounds 2", "--rounds 1", 1)).
+		exits(0, "missed is gpu=540MHz+emc=396MHz.", "No power was measured")
+	o.comesBack()
+}
+
+func TestAClockThatFallsShortIsReported(t *testing.T) {
+	t.Parallel()
+	o := withTiedGPU(t, "orin-nano-jp6", slowBelow(612))
+	o.StickGPU(408e6)
+	o.do("sweep --gpu 612 --save pick.toml --work empty --device-time off --period 50ms --budget 200ms --frames 2 --rounds 5 --settle 0 --max-miss 10").
+		exits(1, "No profile holds", "gpu 408 MHz, NOT the requested 612", "pick.toml was not written")
+	o.comesBack()
+}
+
+func (o *owner) awaitRounds(n int) {
+	eventually(o.t, "finished rounds", func() bool {
+		p := o.start("report --json r")
+		return p.Wait() == nil && decode[sweepSummary](p).Rounds >= n
+	})
+}
+
+const endless = "sweep --backend cpu --rate 10 --frames 300 --settle 0 --rounds 100 --gpu all --json --out r"
+
+func TestAnInterruptedSweepKeepsItsRounds(t *testing.T) {
+	t.Parallel()
+	o := withBoard(newUser(t), "orin-nano-jp6")
+	sweep := o.do(endless + " --max-miss 100")
+	o.awaitRounds(1)
+	o.Throttle(306e6, 0)
+	o.awaitRounds(decode[sweepSummary](o.start("report --json r").exits(0)).Rounds + 2)
+	eventually(t, "a throttled round", func() bool { return strings.Contains(o.start("report r").exits(0).stdout.String(), "THROTTLED") })
+	sweep.signalGroup(syscall.SIGINT)
+	s := decode[sweepSummary](sweep.exits(3))
+	var frames, throttled int64
+	for _, p := range s.Profiles {
+		frames, throttled = frames+p.Frames, throttled+int64(p.ThrottledRounds)
+	}
+	if !s.Interrupted || !s.Complete || s.Rounds < 3 || frames != 300*int64(s.Rounds) || throttled == 0 || throttled == int64(s.Rounds) {
+		t.Errorf("%+v", s)
+	}
+	o.isAsItBegan()
+
+	o.Throttle(0, 0)
+	_ = os.Remove(o.path("r"))
+	sweep = o.do(endless)
+	o.awaitRounds(2)
+	sweep.signalGroup(syscall.SIGKILL)
+	_ = sweep.Wait()
+	o.comesBack()
+	if s := decode[sweepSummary](o.start("report --json r").exits(0)); s.Complete || s.Rounds < 2 {
+		t.Errorf("%+v", s)
+	}
+}
+
+func TestASweepEndsBeforeACriticalTrip(t *testing.T) {
+	t.Parallel()
+	o := withBoard(newUser(t), "orin-nano-jp6")
+	sweep := o.do(endless)
+	o.awaitRounds(1)
+	o.SetTemperature(100) // the trip is at 104.5
+	if s := decode[sweepSummary](sweep.exits(2, "shutdown trip is 104.5 C")); s.Rounds == 0 {
+		t.Errorf("%+v", s)
+	}
+	o.isAsItBegan()
+	o.do("sweep").exits(2, "let it cool")
+}
+
+func TestADrySweepSaysWhatItWouldDo(t *testing.T) {
+	t.Parallel()
+	o := withBoard(newUser(t), "thor-jp7")
+	o.do("sweep --dry-run").exits(0, "about 3m0s (profiles: 8, rounds for each: 5)", "gpu=315MHz would write", "gpu=1386MHz would write")
+	for list, want := range map[string]int{"max": 1, "min,max": 2} {
+		s := decode[struct{ Profiles []struct{ Changes []any } }](o.do("sweep --dry-run --json --profiles " + list).exits(0))
+		if len(s.Profiles) != want || len(s.Profiles[0].Changes) == 0 {
+			t.Errorf("%s: %+v", list, s)
+		}
+	}
+	if len(o.Writes()) > 0 {
+		t.Error(o.Writes())
+	}
+}

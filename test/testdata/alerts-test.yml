@@ -1,0 +1,21 @@
+rule_files: [../../deploy/monitoring/alerts.yml]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'jetlag_frames_total{board="bad"}', values: 0+60000x40}
+      - {series: 'jetlag_misses_total{board="bad"}', values: 0+600x40}
+      - {series: 'jetlag_frames_total{board="good"}', values: 0+60000x40}
+      - {series: 'jetlag_misses_total{board="good"}', values: 0+6x40}
+      - {series: 'jetlag_last_contact_timestamp_seconds{board="bad"}', values: 0+60x40}
+      - {series: 'jetlag_last_contact_timestamp_seconds{board="gone"}', values: 0+0x40}
+      - {series: 'jetlag_last_contact_timestamp_seconds{board="stopped"}', values: 0+0x40}
+      - {series: 'jetlag_run_ended{board="stopped"}', values: 1+0x40}
+      - {series: 'jetlag_temperature_celsius{board="bad"}', values: 90+0x40}
+      - {series: 'jetlag_temperature_celsius{board="gone"}', values: 90+0x40}
+    promql_expr_test:
+      - expr: count by (alertname, board) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="JetlagBudgetMissed", board="bad"}', value: 1}
+          - {labels: '{alertname="JetlagBoardHot", board="bad"}', value: 1}
+          - {labels: '{alertname="JetlagBoardSilent", board="gone"}', value: 1}
