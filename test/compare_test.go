@@ -29,7 +29,7 @@ func (u *user) makeRun(name string, r madeRun) {
 	for i := range r.frames {
 		f := record.Frame{Index: int64(i), Due: time.Duration(i) * time.Millisecond, Events: r.events}
 		if f.Work = time.Duration(r.leastUS+i%10) * time.Microsecond; f.Work > time.Millisecond {
-			f.Labels = record.Miss
+			f.Flags = record.Miss
 		}
 		columns.Append(&f)
 	}

@@ -38,15 +38,15 @@ func (u *user) forgeSpike(name string) {
 			for i := second * 1000; i < (second+1)*1000; i++ {
 				f := record.Frame{Index: i, Due: time.Duration(i) * time.Millisecond, Wake: 20 * time.Microsecond, Work: time.Duration(80+i*i%97) * time.Microsecond}
 				if i == 123_456 {
-					f.Work, f.Labels = 880*time.Microsecond, record.Miss
+					f.Work, f.Flags = 880*time.Microsecond, record.Miss
 				}
 				columns.Append(&f)
 			}
-			reading := func(name, unit string, value float64) record.Series {
-				return record.Series{Name: name, Unit: unit, AtUS: []int64{second*1e6 + 456_000}, Values: []float64{value}}
+			reading := func(name, unit string, value float64) record.Readings {
+				return record.Readings{Name: name, Unit: unit, AtUS: []int64{second*1e6 + 456_000}, Values: []float64{value}}
 			}
 			send(record.Batch{Kind: record.KindFrames, Frames: columns})
-			send(record.Batch{Kind: record.KindTelemetry, Telemetry: []record.Series{
+			send(record.Batch{Kind: record.KindTelemetry, Telemetry: []record.Readings{
 				reading("gpu.clock", "MHz", map[bool]float64{false: 612, true: 306}[second == 123]),
 				reading("temp.gpu", "C", 40+float64(second)/10), reading("power.total", "W", 7),
 			}})
@@ -63,23 +63,23 @@ func (u *user) forgeWatch(name, ending string) {
 			Notes: []string{"a note" + ending}, Board: &record.Board{Model: "Orin" + ending}, Profile: &record.Profile{Name: "night" + ending},
 		}})
 		for id, pipeline := range []string{"camera", "lidar"} {
-			send(record.Batch{Kind: record.KindPipeline, Pipeline: &record.Pipeline{
+			send(record.Batch{Kind: record.KindSeries, Series: &record.Series{
 				ID: id + 1, Name: pipeline + ending, Cut: "by its kernel",
 				Findings: []record.Finding{{Title: "a fault", Call: "cuMemcpy", Kernel: "detect" + ending, Change: "Pin the buffer."}},
 				Examples: []record.Example{{Calls: []record.Call{{API: "cuLaunchKernel", Name: "track" + ending}}}},
 			}})
 			columns := record.NewColumns(time.Microsecond)
 			for i := range time.Duration(600) {
-				f := record.Frame{Pipeline: id + 1, Index: int64(i), Due: i * 33 * time.Millisecond, Launch: time.Millisecond, Copy: 2 * time.Millisecond}
+				f := record.Frame{Series: id + 1, Index: int64(i), Due: i * 33 * time.Millisecond, Launch: time.Millisecond, Copy: 2 * time.Millisecond}
 				if f.Wait = (i*i%7 + time.Duration(4+4*id)) * time.Millisecond; i == 300 && id == 1 {
-					f.Wait, f.Labels = 26*time.Millisecond, record.Miss|record.Slow
+					f.Wait, f.Flags = 26*time.Millisecond, record.Miss|record.Slow
 				}
 				f.Work = f.Wait + 4*time.Millisecond
 				columns.Append(&f)
 			}
 			send(record.Batch{Kind: record.KindFrames, Frames: columns})
 		}
-		send(record.Batch{Kind: record.KindTelemetry, Telemetry: []record.Series{{Name: "temp.soc" + ending, Unit: "C" + ending, AtUS: []int64{1e6, 9e6}, Values: []float64{50, 51}}}})
+		send(record.Batch{Kind: record.KindTelemetry, Telemetry: []record.Readings{{Name: "temp.soc" + ending, Unit: "C" + ending, AtUS: []int64{1e6, 9e6}, Values: []float64{50, 51}}}})
 		send(record.Batch{Kind: record.KindEnd, End: &record.End{}})
 	})
 }
@@ -91,11 +91,11 @@ func (u *user) forgeAgent(name, note string) {
 			Command: "agent", Board: &record.Board{Model: "Jetson Orin Nano"}, Host: record.Host{Name: "cart-7"}, Labels: map[string]string{"site": "oslo"},
 		}})
 		for minute := range int64(121) {
-			reading := func(name, unit string, value float64) record.Series {
-				return record.Series{Name: name, Unit: unit, AtUS: []int64{minute * 60e6}, Values: []float64{value}}
+			reading := func(name, unit string, value float64) record.Readings {
+				return record.Readings{Name: name, Unit: unit, AtUS: []int64{minute * 60e6}, Values: []float64{value}}
 			}
 			hot := float64(minute / 111)
-			send(record.Batch{Kind: record.KindTelemetry, Telemetry: []record.Series{
+			send(record.Batch{Kind: record.KindTelemetry, Telemetry: []record.Readings{
 				reading("temp.gpu", "C", float64(400+3*minute)/10), reading("gpu.clock", "MHz", 612-306*hot), reading("throttle.gpu", "state", hot), reading("power.total", "W", 7),
 			}})
 		}
@@ -111,7 +111,7 @@ func (u *user) forgePart(name string) {
 		for i := range time.Duration(1000) {
 			f := record.Frame{Index: int64(i), Due: i * time.Millisecond, Work: (100 + i%7) * time.Microsecond}
 			if i%500 == 250 {
-				f.Work, f.Labels = 700*time.Microsecond, record.Miss
+				f.Work, f.Flags = 700*time.Microsecond, record.Miss
 			}
 			columns.Append(&f)
 		}

@@ -111,7 +111,7 @@ func TestStampsAreNeverSaidToSaveTime(t *testing.T) {
 			for i := range int64(20) {
 				f := record.Frame{Index: i, Due: time.Duration(i) * time.Millisecond, Work: 100 * time.Microsecond}
 				if i%2 == 1 {
-					f.Work, f.Device, f.Labels = stampedUS*time.Microsecond, 50*time.Microsecond, record.Stamped
+					f.Work, f.Device, f.Flags = stampedUS*time.Microsecond, 50*time.Microsecond, record.Stamped
 				}
 				columns.Append(&f)
 			}

@@ -230,9 +230,9 @@ func TestThePageOfAProgramThatCeasedDoesNotSayHeld(t *testing.T) {
 	u.forge("r", func(send func(record.Batch)) {
 		send(record.Batch{Kind: record.KindManifest, Manifest: &record.Manifest{BudgetUS: 500, Watch: new(record.Watch)}})
 		columns := record.NewColumns(time.Microsecond)
-		columns.Append(&record.Frame{Pipeline: 1, Work: 100 * time.Microsecond})
+		columns.Append(&record.Frame{Series: 1, Work: 100 * time.Microsecond})
 		send(record.Batch{Kind: record.KindFrames, Frames: columns})
-		send(record.Batch{Kind: record.KindPipeline, Pipeline: &record.Pipeline{ID: 1, Name: "lidar", Ceased: true}})
+		send(record.Batch{Kind: record.KindSeries, Series: &record.Series{ID: 1, Name: "lidar", Ceased: true}})
 		send(record.Batch{Kind: record.KindEnd, End: new(record.End)})
 	})
 	u.start("report r --format html").exits(0, `"badge">frames missing`)

@@ -23,7 +23,7 @@ func run(frames int, end record.End, change func(f *record.Frame)) []*record.Bat
 		}
 		f := record.Frame{Index: int64(i), Due: time.Duration(i) * time.Millisecond, Events: 10, Wake: 5 * us, Work: 50 * us}
 		if change(&f); f.Wake+f.Work > time.Millisecond {
-			f.Labels |= record.Miss
+			f.Flags |= record.Miss
 		}
 		batches[len(batches)-1].Frames.Append(&f)
 	}
@@ -84,7 +84,7 @@ func TestDeviceFiguresAndTheStampsCost(t *testing.T) {
 	s := summarize(run(1000, record.End{}, func(f *record.Frame) {
 		f.Split, f.Stage, f.Submit = true, 4*us, 16*us
 		if f.Index%100 == 50 {
-			f.Labels, f.Work, f.CopyIn, f.Kernels, f.CopyOut, f.Running = record.Stamped, 62*us, 10*us, 20*us, 3*us, 7*us
+			f.Flags, f.Work, f.CopyIn, f.Kernels, f.CopyOut, f.Running = record.Stamped, 62*us, 10*us, 20*us, 3*us, 7*us
 		}
 	}))
 	for figure, want := range map[string]float64{"end_to_end": 55, "wait": 30, "device": 33, "running": 7, "overhead": 62 - 4 - 33} {
@@ -151,7 +151,7 @@ func TestVerdicts(t *testing.T) {
 	every := func(n int64) func(*record.Frame) { return missing(func(i int64) bool { return i%n == 0 }) }
 	starved := func(f *record.Frame) { // once, and never catches up
 		if every(1)(f); f.Index == 0 {
-			f.Labels = record.Starved
+			f.Flags = record.Starved
 		}
 	}
 	for name, c := range map[string]struct {

@@ -20,7 +20,7 @@ type Analyzer struct {
 
 // Add takes the next batch.
 func (a *Analyzer) Add(b *record.Batch) {
-	if p := b.Pipeline; p != nil && p.ID > 0 && p.ID <= record.MaxPipelines {
+	if p := b.Series; p != nil && p.ID > 0 && p.ID <= record.MaxSeries {
 		a.pipeline(p.ID).describe(p)
 	}
 	a.causes.Add(b)
@@ -28,7 +28,7 @@ func (a *Analyzer) Add(b *record.Batch) {
 		return
 	}
 	a.unit = time.Duration(b.Frames.UnitNS)
-	diagnose := a.causes.Frames(b.Frames.Pipeline)
+	diagnose := a.causes.Frames(b.Frames.Series)
 	for f := range b.Frames.All() {
 		if !f.Warmup {
 			diagnose(f)
@@ -36,8 +36,8 @@ func (a *Analyzer) Add(b *record.Batch) {
 		switch figures := f.Figures(); {
 		case f.Warmup:
 			a.warmup.add(&figures)
-		case f.Pipeline > 0:
-			a.pipeline(f.Pipeline).add(f, &figures)
+		case f.Series > 0:
+			a.pipeline(f.Series).add(f, &figures)
 			a.latency.add(&figures)
 			a.histogram.add(figures[record.EndToEnd])
 		default:
@@ -67,7 +67,7 @@ func (a *Analyzer) addCauses(s *Summary) {
 	summaries := map[int]*Summary{0: s}
 	if s.Watched != nil {
 		clear(summaries)
-		for _, p := range s.Pipelines {
+		for _, p := range s.Series {
 			summaries[p.ID] = p.Summary
 		}
 	}

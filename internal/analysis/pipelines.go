@@ -14,11 +14,11 @@ import (
 // Watched is what only a watched program's summary has.
 type Watched struct {
 	Deadlines
-	Pipelines []*Pipeline      `json:"pipelines"`
-	Findings  []Finding        `json:"findings"`
-	Calls     map[string]int64 `json:"calls"`
-	Dropped   int64            `json:"dropped_calls"`
-	Program   *record.Program  `json:"program,omitempty"`
+	Series   []*Series        `json:"pipelines"`
+	Findings []Finding        `json:"findings"`
+	Calls    map[string]int64 `json:"calls"`
+	Dropped  int64            `json:"dropped_calls"`
+	Program  *record.Program  `json:"program,omitempty"`
 }
 
 // Deadlines tells the ways of missing apart. A frame may be both slow and late.
@@ -28,8 +28,8 @@ type Deadlines struct {
 	Missing int64 `json:"missing"` // periods with no frame
 }
 
-// Pipeline is one series of frames. Its Watched is nil.
-type Pipeline struct {
+// Series is one series of frames. Its Watched is nil.
+type Series struct {
 	ID   int    `json:"id"`
 	Name string `json:"name"`
 	PID  int    `json:"pid,omitempty"`
@@ -44,13 +44,13 @@ type Pipeline struct {
 
 // Finding is a fault, with where it is.
 type Finding struct {
-	Pipeline string `json:"pipeline"`
+	Series string `json:"pipeline"`
 	record.Finding
 }
 
 type pipeline struct {
 	series
-	described record.Pipeline
+	described record.Series
 }
 
 func (a *Analyzer) pipeline(id int) *pipeline {
@@ -58,12 +58,12 @@ func (a *Analyzer) pipeline(id int) *pipeline {
 		a.pipelines = map[int]*pipeline{}
 	}
 	if a.pipelines[id] == nil {
-		a.pipelines[id] = &pipeline{described: record.Pipeline{ID: id, Name: fmt.Sprint("pipeline ", id)}}
+		a.pipelines[id] = &pipeline{described: record.Series{ID: id, Name: fmt.Sprint("pipeline ", id)}}
 	}
 	return a.pipelines[id]
 }
 
-func (p *pipeline) describe(latest *record.Pipeline) {
+func (p *pipeline) describe(latest *record.Series) {
 	examples := p.described.Examples
 	if p.described = *latest; len(latest.Examples) == 0 {
 		p.described.Examples = examples
@@ -71,7 +71,7 @@ func (p *pipeline) describe(latest *record.Pipeline) {
 }
 
 func (a *Analyzer) addPipelines(s *Summary) {
-	s.Watched = &Watched{Pipelines: []*Pipeline{}, Findings: []Finding{}, Calls: map[string]int64{}, Dropped: a.Tally.Dropped}
+	s.Watched = &Watched{Series: []*Series{}, Findings: []Finding{}, Calls: map[string]int64{}, Dropped: a.Tally.Dropped}
 	maps.Copy(s.Calls, a.Tally.Calls)
 	if a.End != nil {
 		s.Program = a.End.Program
@@ -83,7 +83,7 @@ func (a *Analyzer) addPipelines(s *Summary) {
 		recorded, lost = recorded+p.frames, lost+own.Lost
 		s.absorb(own.Summary)
 		s.Slow, s.Late, s.Missing = s.Slow+own.Slow, s.Late+own.Late, s.Missing+own.Missing
-		s.Pipelines, s.Worst, s.Span = append(s.Pipelines, own), append(s.Worst, own.Worst...), max(s.Span, own.Span)
+		s.Series, s.Worst, s.Span = append(s.Series, own), append(s.Worst, own.Worst...), max(s.Span, own.Span)
 		for _, finding := range p.described.Findings {
 			s.Findings = append(s.Findings, Finding{own.Name, finding})
 		}
@@ -94,7 +94,7 @@ func (a *Analyzer) addPipelines(s *Summary) {
 	s.Integrity = a.Integrity(max(lost, a.Tally.Served-recorded))
 }
 
-func (a *Analyzer) summarize(p *pipeline) *Pipeline {
+func (a *Analyzer) summarize(p *pipeline) *Series {
 	d, frames := p.described, p.series // a copy, since the run may go on
 	served := frames.served(0)
 	frames.addMissing(served, max(d.MissingAtEnd, 0))
@@ -104,17 +104,17 @@ func (a *Analyzer) summarize(p *pipeline) *Pipeline {
 		frames.addUnserved(s, served, 1, false)
 	}
 	for i := range s.Worst {
-		s.Worst[i].Pipeline = d.Name
+		s.Worst[i].Series = d.Name
 	}
-	return &Pipeline{d.ID, d.Name, d.PID, d.TID, d.Cut, s, Deadlines{frames.slow, frames.late, frames.missing}, d.Ceased, d.Notes, d.Examples}
+	return &Series{d.ID, d.Name, d.PID, d.TID, d.Cut, s, Deadlines{frames.slow, frames.late, frames.missing}, d.Ceased, d.Notes, d.Examples}
 }
 
 // judgePipelines keeps a fast pipeline's many frames from hiding a slow one's misses, and a crash from passing.
 func (s *Summary) judgePipelines(maxMiss float64) {
-	for _, p := range s.Pipelines {
+	for _, p := range s.Series {
 		p.Judge(maxMiss)
 		switch rate := 100 * float64(p.Misses+p.Missing) / float64(max(p.periods(), 1)); {
-		case p.Verdict == Fail && len(s.Pipelines) > 1:
+		case p.Verdict == Fail && len(s.Series) > 1:
 			s.Verdict, s.Gate = Fail, new(*p.Gate)
 			s.Gate.Reason = "in " + p.Name + ", " + p.Gate.Reason
 		case s.Verdict == Pass && (p.Unserved > 0 || p.Ceased):
@@ -130,35 +130,35 @@ func (s *Summary) judgePipelines(maxMiss float64) {
 
 // HasCeased reports whether the frames of any pipeline ended early.
 func (w *Watched) HasCeased() bool {
-	return slices.ContainsFunc(w.Pipelines, func(p *Pipeline) bool { return p.Ceased })
+	return slices.ContainsFunc(w.Series, func(p *Series) bool { return p.Ceased })
 }
 
-// PipelineNames lists the names, for a message.
-func (w *Watched) PipelineNames() string {
+// SeriesNames lists the names, for a message.
+func (w *Watched) SeriesNames() string {
 	var names []string
-	for _, p := range w.Pipelines {
+	for _, p := range w.Series {
 		names = append(names, fmt.Sprintf("%q", p.Name))
 	}
 	return cmp.Or(strings.Join(names, ", "), "none")
 }
 
-// ErrNoPipelines is for a name that was given with a file of another kind.
-var ErrNoPipelines = errors.New("only a file of jetlag watch has pipelines: leave out --pipeline")
+// ErrNoSeries is for a name that was given with a file of another kind.
+var ErrNoSeries = errors.New("only a file of jetlag watch has pipelines: leave out --pipeline")
 
 // Only returns the summary as if the program had just the named pipeline. With no name, it returns it whole.
 func (s *Summary) Only(name string) (*Summary, error) {
 	if name == "" {
 		return s, nil
 	} else if s.Watched == nil {
-		return nil, ErrNoPipelines
+		return nil, ErrNoSeries
 	}
-	i := slices.IndexFunc(s.Pipelines, func(p *Pipeline) bool { return p.Name == name })
+	i := slices.IndexFunc(s.Series, func(p *Series) bool { return p.Name == name })
 	if i < 0 {
-		return nil, fmt.Errorf("there is no pipeline %q; there are %s", name, s.PipelineNames())
+		return nil, fmt.Errorf("there is no pipeline %q; there are %s", name, s.SeriesNames())
 	}
-	only, watched := *s.Pipelines[i].Summary, *s.Watched
-	watched.Deadlines, watched.Pipelines = s.Pipelines[i].Deadlines, s.Pipelines[i:i+1]
-	watched.Findings = slices.DeleteFunc(slices.Clone(s.Findings), func(f Finding) bool { return f.Pipeline != name })
+	only, watched := *s.Series[i].Summary, *s.Watched
+	watched.Deadlines, watched.Series = s.Series[i].Deadlines, s.Series[i:i+1]
+	watched.Findings = slices.DeleteFunc(slices.Clone(s.Findings), func(f Finding) bool { return f.Series != name })
 	// A batch that is missing may have been this pipeline's.
 	only.Manifest, only.Conditions, only.Watched, only.Complete, only.Problems = s.Manifest, s.Conditions, &watched, s.Complete, s.Problems
 	only.Notes = s.Notes

@@ -16,7 +16,7 @@ type Pool struct {
 	unit    time.Duration
 	sensors sensors
 	// pipelines has the counts of each of a watched program's, by id.
-	pipelines map[int]*Pipeline
+	pipelines map[int]*Series
 }
 
 // Add takes a run that has ended.
@@ -25,7 +25,7 @@ func (p *Pool) Add(a *Analyzer) {
 	t.absorb(s)
 	t.Lost, t.Checked, t.Wrong, t.Problems = t.Lost+s.Lost, t.Checked+s.Checked, t.Wrong+s.Wrong, append(t.Problems, s.Problems...)
 	if s.Watched != nil {
-		p.addPipelines(s.Pipelines)
+		p.addPipelines(s.Series)
 	}
 	for name, r := range a.sensors.readings {
 		p.sensors.merge(name, r)
@@ -40,13 +40,13 @@ func (p *Pool) Add(a *Analyzer) {
 	}
 }
 
-func (p *Pool) addPipelines(all []*Pipeline) {
+func (p *Pool) addPipelines(all []*Series) {
 	if p.pipelines == nil {
-		p.pipelines = map[int]*Pipeline{}
+		p.pipelines = map[int]*Series{}
 	}
 	for _, own := range all {
 		if p.pipelines[own.ID] == nil {
-			p.pipelines[own.ID] = &Pipeline{ID: own.ID, Name: own.Name, Summary: new(Summary)}
+			p.pipelines[own.ID] = &Series{ID: own.ID, Name: own.Name, Summary: new(Summary)}
 		}
 		sum := p.pipelines[own.ID]
 		sum.absorb(own.Summary)
@@ -62,7 +62,7 @@ func (p *Pool) Summary(profile *record.Profile) *Summary {
 		s.Watched = &Watched{Deadlines: Deadlines{Missing: s.missing}}
 		for _, id := range slices.Sorted(maps.Keys(p.pipelines)) {
 			p.pipelines[id].Complete = s.Complete
-			s.Pipelines = append(s.Pipelines, p.pipelines[id])
+			s.Series = append(s.Series, p.pipelines[id])
 		}
 	}
 	return &s

@@ -41,7 +41,7 @@ func (r *series) add(f *record.Frame, figures *[record.FigureCount]time.Duration
 	if f.Has(record.Slow) {
 		r.slow++
 	}
-	if f.Pipeline > 0 && f.Wake > 0 {
+	if f.Series > 0 && f.Wake > 0 {
 		r.late++
 	}
 	if !follows || !f.Has(record.Miss) {

@@ -30,7 +30,7 @@ func (a *Analyzer) Stamp(b *record.Batch) {
 }
 
 // hottestLast returns the highest of the temperatures' last readings, or nil.
-func hottestLast(all []record.Series) (celsius *float64) {
+func hottestLast(all []record.Readings) (celsius *float64) {
 	for _, s := range all {
 		if _, last, ok := s.Last(); ok && strings.HasPrefix(s.Name, "temp.") && (celsius == nil || last > *celsius) {
 			celsius = &last
@@ -47,7 +47,7 @@ func (s *Summary) addStanding(whole *record.Standing) {
 	s.AsRecorded, s.Complete, s.absent = whole, false, whole.Frames-s.Frames
 	s.Problems = append(s.Problems, fmt.Sprintf("the run had %d frames and %d misses, and this file lacks %d of the frames", whole.Frames, whole.Misses, s.absent))
 	if s.Watched != nil {
-		for _, p := range s.Pipelines {
+		for _, p := range s.Series {
 			p.absent = s.absent // any of them may have been this pipeline's
 		}
 	}

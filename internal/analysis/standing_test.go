@@ -10,14 +10,14 @@ import (
 func TestTheWorstSecondAloneDoesNotFailARun(t *testing.T) {
 	for name, pipeline := range map[string]int{"a run": 0, "a watched program": 1} {
 		batches := run(1000, record.End{}, func(f *record.Frame) {
-			f.Pipeline = pipeline
+			f.Series = pipeline
 			missing(func(i int64) bool { return i%20 == 0 })(f)
 		})
-		batches[1].Frames.Pipeline = pipeline
+		batches[1].Frames.Series = pipeline
 		judged := func() Verdict {
 			s := summarize(batches)
 			if s.Watched != nil {
-				s.Pipelines[0].Name = "camera"
+				s.Series[0].Name = "camera"
 				if only, _ := s.Only("camera"); only != nil {
 					s = only
 				}
@@ -39,7 +39,7 @@ func TestOnlyTheAgentsRunCountsReadingsWithoutFrames(t *testing.T) {
 	for command, want := range map[string]int64{"agent": 2, "run": 0} {
 		s := summarize([]*record.Batch{
 			{Manifest: &record.Manifest{Command: command}},
-			{Seq: 1, Telemetry: []record.Series{{Name: "temp.gpu", AtUS: []int64{0, 5e6}, Values: []float64{40, 50}}}},
+			{Seq: 1, Telemetry: []record.Readings{{Name: "temp.gpu", AtUS: []int64{0, 5e6}, Values: []float64{40, 50}}}},
 		})
 		if got := s.Telemetry["temp.gpu"].Count; got != want || s.TelemetryOnly() != (want > 0) {
 			t.Errorf("%s: %d readings, want %d", command, got, want)
@@ -50,7 +50,7 @@ func TestOnlyTheAgentsRunCountsReadingsWithoutFrames(t *testing.T) {
 func TestAStandingCountsThePeriodsWithNoFrame(t *testing.T) {
 	var a Analyzer
 	a.Add(&record.Batch{Manifest: new(record.Manifest)})
-	a.Add(&record.Batch{Seq: 1, Pipeline: &record.Pipeline{ID: 1, MissingAtEnd: 7}})
+	a.Add(&record.Batch{Seq: 1, Series: &record.Series{ID: 1, MissingAtEnd: 7}})
 	b := &record.Batch{Seq: 2, Tally: new(record.Tally)}
 	if a.Stamp(b); b.Standing.Missing != 7 {
 		t.Errorf("%+v", b.Standing)

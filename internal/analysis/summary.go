@@ -89,10 +89,10 @@ type Bin struct {
 
 // WorstFrame is one of the slowest frames, other than those that only queued behind a slower one.
 type WorstFrame struct {
-	Frame    int64              `json:"frame"`
-	Due      float64            `json:"due_s"`
-	Events   int64              `json:"events"`
-	Pipeline string             `json:"pipeline,omitempty"`
-	Labels   []string           `json:"labels,omitempty"`
-	Latency  map[string]float64 `json:"latency_us"`
+	Frame   int64              `json:"frame"`
+	Due     float64            `json:"due_s"`
+	Events  int64              `json:"events"`
+	Series  string             `json:"pipeline,omitempty"`
+	Labels  []string           `json:"labels,omitempty"`
+	Latency map[string]float64 `json:"latency_us"`
 }

@@ -48,7 +48,7 @@ func (w *worstFrames) list() (list []WorstFrame) {
 				worst.Latency[record.Figure(figure).String()] = record.Microseconds(value)
 			}
 		}
-		for _, label := range record.AllLabels {
+		for _, label := range record.AllFlags {
 			if f.Has(label) {
 				worst.Labels = append(worst.Labels, label.String())
 			}

@@ -18,7 +18,7 @@ const (
 	KindTally     = "tally"
 	KindTelemetry = "telemetry"
 	KindEvidence  = "evidence"
-	KindPipeline  = "pipeline"
+	KindSeries    = "pipeline"
 	KindRound     = "round"
 	KindNote      = "note"
 	KindEnd       = "end"
@@ -37,9 +37,9 @@ type Batch struct {
 	Manifest  *Manifest  `json:"manifest,omitempty"`
 	Frames    *Columns   `json:"frames,omitempty"`
 	Tally     *Tally     `json:"tally,omitempty"`
-	Telemetry []Series   `json:"telemetry,omitempty"`
+	Telemetry []Readings `json:"telemetry,omitempty"`
 	Evidence  []Evidence `json:"evidence,omitempty"`
-	Pipeline  *Pipeline  `json:"pipeline,omitempty"`
+	Series    *Series    `json:"pipeline,omitempty"`
 	Round     *Round     `json:"round,omitempty"`
 	Note      *Note      `json:"note,omitempty"`
 	End       *End       `json:"end,omitempty"`

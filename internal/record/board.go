@@ -40,8 +40,8 @@ func (r Request) Admits(mhz float64) bool {
 	return mhz >= r.MinMHz*(1-slack) && mhz <= r.MaxMHz*(1+slack)
 }
 
-// Series is some readings of one sensor. A reading that failed has no entry.
-type Series struct {
+// Readings is some readings of one sensor. A reading that failed has no entry.
+type Readings struct {
 	Name   string    `json:"name"`
 	Unit   string    `json:"unit"`
 	AtUS   []int64   `json:"at_us"` // since the manifest's origin, like the frames
@@ -49,7 +49,7 @@ type Series struct {
 }
 
 // All yields each reading's time in µs, and its value. It passes over what no sensor gives, and a forged file may hold.
-func (s Series) All() iter.Seq2[int64, float64] {
+func (s Readings) All() iter.Seq2[int64, float64] {
 	return func(yield func(int64, float64) bool) {
 		for i, value := range s.Values[:min(len(s.Values), len(s.AtUS))] {
 			if plausible := math.Abs(value) < 1e18; plausible && !yield(s.AtUS[i], value) {
@@ -60,7 +60,7 @@ func (s Series) All() iter.Seq2[int64, float64] {
 }
 
 // Last returns the last of [Series.All], if there is one.
-func (s Series) Last() (atUS int64, value float64, ok bool) {
+func (s Readings) Last() (atUS int64, value float64, ok bool) {
 	for atUS, value = range s.All() {
 		ok = true
 	}

@@ -16,11 +16,11 @@ const mostEvents = 1 << 40
 
 // Columns holds consecutive frames, a column for each field, because like values compress best together.
 type Columns struct {
-	First    int64 `json:"first"`
-	Warmup   bool  `json:"warmup"`
-	UnitNS   int64 `json:"unit_ns"`
-	Case     int   `json:"case,omitempty"`     // of a probe: its place in the manifest's cases, from 1
-	Pipeline int   `json:"pipeline,omitempty"` // of a watched program, from 1
+	First  int64 `json:"first"`
+	Warmup bool  `json:"warmup"`
+	UnitNS int64 `json:"unit_ns"`
+	Case   int   `json:"case,omitempty"`     // of a probe: its place in the manifest's cases, from 1
+	Series int   `json:"pipeline,omitempty"` // of a watched program, from 1
 
 	Labels   []byte   `json:"labels"`
 	Events   []uint64 `json:"events"`
@@ -67,7 +67,7 @@ func NewColumns(unit time.Duration) *Columns { return &Columns{UnitNS: int64(uni
 
 // Reset empties the batch, and keeps its memory.
 func (c *Columns) Reset() {
-	c.First, c.Warmup, c.Case, c.Pipeline, c.Labels, c.lastDue = 0, false, 0, 0, c.Labels[:0], 0
+	c.First, c.Warmup, c.Case, c.Series, c.Labels, c.lastDue = 0, false, 0, 0, c.Labels[:0], 0
 	for _, column := range [...]*[]uint64{
 		&c.Events, &c.Excess, &c.Due, &c.Wake, &c.Work, &c.Stage, &c.Submit, &c.CPU, &c.ClockMHz,
 		&c.Launch, &c.Copy, &c.Alloc, &c.Wait, &c.Missing, &c.Bytes,
@@ -83,15 +83,15 @@ func (c *Columns) Len() int { return len(c.Labels) }
 // Takes reports whether f can be the next frame. If not, it belongs in a new batch.
 func (c *Columns) Takes(f *Frame) bool {
 	return c.Len() == 0 || c.Len() < maxBatchFrames && f.Warmup == c.Warmup && f.Case == c.Case &&
-		f.Pipeline == c.Pipeline && f.Index == c.First+int64(c.Len())
+		f.Series == c.Series && f.Index == c.First+int64(c.Len())
 }
 
 // Append adds a frame that the batch takes.
 func (c *Columns) Append(f *Frame) {
 	if c.Len() == 0 {
-		c.First, c.Warmup, c.Case, c.Pipeline = f.Index, f.Warmup, f.Case, f.Pipeline
+		c.First, c.Warmup, c.Case, c.Series = f.Index, f.Warmup, f.Case, f.Series
 	}
-	c.Labels = append(c.Labels, byte(f.Labels))
+	c.Labels = append(c.Labels, byte(f.Flags))
 	c.Events = append(c.Events, uint64(f.Events))
 	c.Excess = append(c.Excess, uint64(f.Excess))
 	due := max(c.round(f.Due), c.lastDue)
@@ -105,7 +105,7 @@ func (c *Columns) Append(f *Frame) {
 		c.Stage = append(c.Stage, between(f.Wake, f.Stage))
 		c.Submit = append(c.Submit, between(f.Wake+f.Stage, f.Submit))
 	}
-	if f.Pipeline > 0 {
+	if f.Series > 0 {
 		c.Launch = append(c.Launch, between(f.Wake, f.Launch))
 		c.Copy = append(c.Copy, between(f.Wake+f.Launch, f.Copy))
 		c.Alloc = append(c.Alloc, between(f.Wake+f.Launch+f.Copy, f.Alloc))
@@ -146,16 +146,16 @@ func (c *Columns) round(d time.Duration) uint64 {
 func (c *Columns) All() iter.Seq[*Frame] {
 	return func(yield func(*Frame) bool) {
 		span := func(units uint64) time.Duration { return time.Duration(units) * time.Duration(c.UnitNS) }
-		f := Frame{Warmup: c.Warmup, Case: c.Case, Pipeline: c.Pipeline, Split: len(c.Stage) > 0}
+		f := Frame{Warmup: c.Warmup, Case: c.Case, Series: c.Series, Split: len(c.Stage) > 0}
 		stamp := 0
 		for i, labels := range c.Labels {
-			f.Index, f.Labels = c.First+int64(i), Labels(labels)
+			f.Index, f.Flags = c.First+int64(i), Flags(labels)
 			f.Events, f.Excess = int64(c.Events[i]), int64(c.Excess[i])
 			f.Due, f.Wake, f.Work = f.Due+span(c.Due[i]), span(c.Wake[i]), span(c.Work[i])
 			if f.Split {
 				f.Stage, f.Submit = span(c.Stage[i]), span(c.Submit[i])
 			}
-			if c.Pipeline > 0 {
+			if c.Series > 0 {
 				f.Launch, f.Copy, f.Alloc, f.Wait, f.Missing = span(c.Launch[i]), span(c.Copy[i]), span(c.Alloc[i]), span(c.Wait[i]), int64(c.Missing[i])
 			}
 			if len(c.Bytes) > 0 {
@@ -192,13 +192,13 @@ var errBadColumns = errors.New("the columns do not fit together")
 
 // check makes decoded columns safe for All, and their sums safe from overflow.
 func (c *Columns) check() error {
-	if c.UnitNS < 1 || c.First < 0 || c.First > math.MaxInt64/4 || c.Case < 0 || c.Pipeline < 0 || c.Pipeline > MaxPipelines ||
+	if c.UnitNS < 1 || c.First < 0 || c.First > math.MaxInt64/4 || c.Case < 0 || c.Series < 0 || c.Series > MaxSeries ||
 		len(c.Stage) != len(c.Submit) || len(c.CPU) != len(c.ClockMHz) {
 		return errBadColumns
 	}
 	stamped := 0
 	for _, labels := range c.Labels {
-		if Labels(labels)&Stamped != 0 {
+		if Flags(labels)&Stamped != 0 {
 			stamped++
 		}
 	}
@@ -213,8 +213,8 @@ func (c *Columns) check() error {
 		{c.Due, c.Len(), longest, false}, {c.Wake, c.Len(), longest, false}, {c.Work, c.Len(), longest, false},
 		{c.Stage, c.Len(), longest, true}, {c.Submit, c.Len(), longest, true},
 		{c.CPU, c.Len(), longest, true}, {c.ClockMHz, c.Len(), longest, true},
-		{c.Launch, c.Len(), longest, c.Pipeline == 0}, {c.Copy, c.Len(), longest, c.Pipeline == 0}, {c.Alloc, c.Len(), longest, c.Pipeline == 0},
-		{c.Wait, c.Len(), longest, c.Pipeline == 0}, {c.Missing, c.Len(), mostEvents, c.Pipeline == 0}, {c.Bytes, c.Len(), mostEvents, true},
+		{c.Launch, c.Len(), longest, c.Series == 0}, {c.Copy, c.Len(), longest, c.Series == 0}, {c.Alloc, c.Len(), longest, c.Series == 0},
+		{c.Wait, c.Len(), longest, c.Series == 0}, {c.Missing, c.Len(), mostEvents, c.Series == 0}, {c.Bytes, c.Len(), mostEvents, true},
 		{c.Device, stamped, longest, len(c.Kernels) > 0}, {c.CopyIn, stamped, longest, true}, {c.Kernels, stamped, longest, true},
 		{c.CopyOut, stamped, longest, true}, {c.Running, stamped, longest, true},
 	} {

@@ -2,8 +2,8 @@ package record
 
 // Evidence is what the kernel counted around one frame: a stall that led to misses, or one of a sample of good frames.
 type Evidence struct {
-	Pipeline int   `json:"pipeline,omitempty"`
-	Frame    int64 `json:"frame"`
+	Series int   `json:"pipeline,omitempty"`
+	Frame  int64 `json:"frame"`
 	// Counts holds how far each counter rose between the readings on either side of the frame.
 	// One that could not be read is absent.
 	Counts map[string]int64 `json:"counts"`

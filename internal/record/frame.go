@@ -2,13 +2,13 @@ package record
 
 import "time"
 
-//msgp:ignore Frame Figure Labels
+//msgp:ignore Frame Figure Flags
 
 // Frame is one sample. Its spans follow the table in docs/figures.md.
 type Frame struct {
 	Index          int64
 	Warmup         bool
-	Labels         Labels
+	Flags          Flags
 	Events, Excess int64
 
 	Due        time.Duration // since the manifest's origin
@@ -22,7 +22,7 @@ type Frame struct {
 
 	// These hold only in a watched program's frame, whose Wake is zero unless it began late.
 	// What its calls leave of Work is host code.
-	Pipeline                  int
+	Series                    int
 	Launch, Copy, Alloc, Wait time.Duration
 	Missing                   int64 // periods with no frame, just before this one
 	Bytes                     int64 // copied to the GPU
@@ -33,35 +33,35 @@ type Frame struct {
 	ClockMHz int64
 }
 
-// Labels say what is special about a frame.
-type Labels byte
+// Flags say what is special about a frame.
+type Flags byte
 
 // The labels.
 const (
-	Miss      Labels = 1 << iota // it ended after its budget, judged before any rounding
-	Starved                      // its events were not decoded when it was due
-	Stamped                      // the GPU stamped it, which took time
-	Throttled                    // the GPU ran below 90% of its rated clock
-	Wrong                        // in a probe, its result differed from the CPU's; a run learns that too late for a label
-	Slow                         // a watched frame's own work outlasted the budget
-	Unsplit                      // a watched frame crossed threads or overlapped another, so its parts are not known
+	Miss      Flags = 1 << iota // it ended after its budget, judged before any rounding
+	Starved                     // its events were not decoded when it was due
+	Stamped                     // the GPU stamped it, which took time
+	Throttled                   // the GPU ran below 90% of its rated clock
+	Wrong                       // in a probe, its result differed from the CPU's; a run learns that too late for a label
+	Slow                        // a watched frame's own work outlasted the budget
+	Unsplit                     // a watched frame crossed threads or overlapped another, so its parts are not known
 	// ImplicitSync says that a third of a watched frame went in calls that wait for the whole GPU.
 	ImplicitSync
 )
 
-// AllLabels lists each label.
-var AllLabels = []Labels{Miss, Starved, Stamped, Throttled, Wrong, Slow, Unsplit, ImplicitSync}
+// AllFlags lists each label.
+var AllFlags = []Flags{Miss, Starved, Stamped, Throttled, Wrong, Slow, Unsplit, ImplicitSync}
 
 // String returns the name of a single label.
-func (l Labels) String() string {
-	return map[Labels]string{
+func (l Flags) String() string {
+	return map[Flags]string{
 		Miss: "miss", Starved: "starved", Stamped: "stamped", Throttled: "throttled", Wrong: "wrong", Slow: "slow", Unsplit: "unsplit",
 		ImplicitSync: "implicit_sync",
 	}[l]
 }
 
 // Has reports whether the frame has a label.
-func (f *Frame) Has(label Labels) bool { return f.Labels&label != 0 }
+func (f *Frame) Has(label Flags) bool { return f.Flags&label != 0 }
 
 // Latency returns its end_to_end.
 func (f *Frame) Latency() time.Duration { return f.Wake + f.Work }
@@ -107,7 +107,7 @@ func (f Figure) String() string { return figureNames[f] }
 // Figures returns all of a frame's figures. One that was not measured is negative.
 func (f *Frame) Figures() [FigureCount]time.Duration {
 	v := [FigureCount]time.Duration{f.Latency(), f.Wake, f.Work, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1}
-	if f.Pipeline > 0 {
+	if f.Series > 0 {
 		f.addWatched(&v)
 		return v
 	}

@@ -43,7 +43,7 @@ func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x200
 	}
-	if z.Pipeline == nil {
+	if z.Series == nil {
 		zb0001Len--
 		zb0001Mask |= 0x400
 	}
@@ -151,12 +151,12 @@ func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 		if (zb0001Mask & 0x400) == 0 { // if not omitted
 			// string "pipeline"
 			o = append(o, 0xa8, 0x70, 0x69, 0x70, 0x65, 0x6c, 0x69, 0x6e, 0x65)
-			if z.Pipeline == nil {
+			if z.Series == nil {
 				o = msgp.AppendNil(o)
 			} else {
-				o, err = z.Pipeline.MarshalMsg(o)
+				o, err = z.Series.MarshalMsg(o)
 				if err != nil {
-					err = msgp.WrapError(err, "Pipeline")
+					err = msgp.WrapError(err, "Series")
 					return
 				}
 			}
@@ -346,7 +346,7 @@ func (z *Batch) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			if cap(z.Telemetry) >= int(zb0002) {
 				z.Telemetry = (z.Telemetry)[:zb0002]
 			} else {
-				z.Telemetry = make([]Series, zb0002)
+				z.Telemetry = make([]Readings, zb0002)
 			}
 			for za0001 := range z.Telemetry {
 				bts, err = z.Telemetry[za0001].UnmarshalMsg(bts)
@@ -384,14 +384,14 @@ func (z *Batch) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				if err != nil {
 					return
 				}
-				z.Pipeline = nil
+				z.Series = nil
 			} else {
-				if z.Pipeline == nil {
-					z.Pipeline = new(Pipeline)
+				if z.Series == nil {
+					z.Series = new(Series)
 				}
-				bts, err = z.Pipeline.UnmarshalMsg(bts)
+				bts, err = z.Series.UnmarshalMsg(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Pipeline")
+					err = msgp.WrapError(err, "Series")
 					return
 				}
 			}
@@ -570,10 +570,10 @@ func (z *Batch) Msgsize() (s int) {
 		s += z.Evidence[za0002].Msgsize()
 	}
 	s += 9
-	if z.Pipeline == nil {
+	if z.Series == nil {
 		s += msgp.NilSize
 	} else {
-		s += z.Pipeline.Msgsize()
+		s += z.Series.Msgsize()
 	}
 	s += 6
 	if z.Round == nil {
@@ -1126,7 +1126,7 @@ func (z *Columns) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x8
 	}
-	if z.Pipeline == 0 {
+	if z.Series == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x10
 	}
@@ -1212,7 +1212,7 @@ func (z *Columns) MarshalMsg(b []byte) (o []byte, err error) {
 		if (zb0001Mask & 0x10) == 0 { // if not omitted
 			// string "pipeline"
 			o = append(o, 0xa8, 0x70, 0x69, 0x70, 0x65, 0x6c, 0x69, 0x6e, 0x65)
-			o = msgp.AppendInt(o, z.Pipeline)
+			o = msgp.AppendInt(o, z.Series)
 		}
 		// string "labels"
 		o = append(o, 0xa6, 0x6c, 0x61, 0x62, 0x65, 0x6c, 0x73)
@@ -1418,9 +1418,9 @@ func (z *Columns) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				return
 			}
 		case "pipeline":
-			z.Pipeline, bts, err = msgp.ReadIntBytes(bts)
+			z.Series, bts, err = msgp.ReadIntBytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "Pipeline")
+				err = msgp.WrapError(err, "Series")
 				return
 			}
 		case "labels":
@@ -2252,7 +2252,7 @@ func (z *Evidence) MarshalMsg(b []byte) (o []byte, err error) {
 	zb0001Len := uint32(5)
 	var zb0001Mask uint8 /* 5 bits */
 	_ = zb0001Mask
-	if z.Pipeline == 0 {
+	if z.Series == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x1
 	}
@@ -2272,7 +2272,7 @@ func (z *Evidence) MarshalMsg(b []byte) (o []byte, err error) {
 		if (zb0001Mask & 0x1) == 0 { // if not omitted
 			// string "pipeline"
 			o = append(o, 0xa8, 0x70, 0x69, 0x70, 0x65, 0x6c, 0x69, 0x6e, 0x65)
-			o = msgp.AppendInt(o, z.Pipeline)
+			o = msgp.AppendInt(o, z.Series)
 		}
 		// string "frame"
 		o = append(o, 0xa5, 0x66, 0x72, 0x61, 0x6d, 0x65)
@@ -2327,9 +2327,9 @@ func (z *Evidence) UnmarshalMsg(bts []byte) (o []byte, err error) {
 		}
 		switch msgp.UnsafeString(field) {
 		case "pipeline":
-			z.Pipeline, bts, err = msgp.ReadIntBytes(bts)
+			z.Series, bts, err = msgp.ReadIntBytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "Pipeline")
+				err = msgp.WrapError(err, "Series")
 				return
 			}
 		case "frame":
@@ -3150,34 +3150,6 @@ func (z *Input) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
-func (z Labels) MarshalMsg(b []byte) (o []byte, err error) {
-	o = msgp.Require(b, z.Msgsize())
-	o = msgp.AppendByte(o, byte(z))
-	return
-}
-
-// UnmarshalMsg implements msgp.Unmarshaler
-func (z *Labels) UnmarshalMsg(bts []byte) (o []byte, err error) {
-	{
-		var zb0001 byte
-		zb0001, bts, err = msgp.ReadByteBytes(bts)
-		if err != nil {
-			err = msgp.WrapError(err)
-			return
-		}
-		(*z) = Labels(zb0001)
-	}
-	o = bts
-	return
-}
-
-// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
-func (z Labels) Msgsize() (s int) {
-	s = msgp.ByteSize
-	return
-}
-
-// MarshalMsg implements msgp.Marshaler
 func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -3971,276 +3943,6 @@ func (z Note) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
-func (z *Pipeline) MarshalMsg(b []byte) (o []byte, err error) {
-	o = msgp.Require(b, z.Msgsize())
-	// check for omitted fields
-	zb0001Len := uint32(11)
-	var zb0001Mask uint16 /* 11 bits */
-	_ = zb0001Mask
-	if z.Hung == false {
-		zb0001Len--
-		zb0001Mask |= 0x20
-	}
-	if z.Ceased == false {
-		zb0001Len--
-		zb0001Mask |= 0x40
-	}
-	if z.MissingAtEnd == 0 {
-		zb0001Len--
-		zb0001Mask |= 0x80
-	}
-	if z.Notes == nil {
-		zb0001Len--
-		zb0001Mask |= 0x100
-	}
-	if z.Findings == nil {
-		zb0001Len--
-		zb0001Mask |= 0x200
-	}
-	if z.Examples == nil {
-		zb0001Len--
-		zb0001Mask |= 0x400
-	}
-	// variable map header, size zb0001Len
-	o = append(o, 0x80|uint8(zb0001Len))
-
-	// skip if no fields are to be emitted
-	if zb0001Len != 0 {
-		// string "id"
-		o = append(o, 0xa2, 0x69, 0x64)
-		o = msgp.AppendInt(o, z.ID)
-		// string "name"
-		o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
-		o = msgp.AppendString(o, z.Name)
-		// string "pid"
-		o = append(o, 0xa3, 0x70, 0x69, 0x64)
-		o = msgp.AppendInt(o, z.PID)
-		// string "tid"
-		o = append(o, 0xa3, 0x74, 0x69, 0x64)
-		o = msgp.AppendInt(o, z.TID)
-		// string "cut"
-		o = append(o, 0xa3, 0x63, 0x75, 0x74)
-		o = msgp.AppendString(o, z.Cut)
-		if (zb0001Mask & 0x20) == 0 { // if not omitted
-			// string "hung"
-			o = append(o, 0xa4, 0x68, 0x75, 0x6e, 0x67)
-			o = msgp.AppendBool(o, z.Hung)
-		}
-		if (zb0001Mask & 0x40) == 0 { // if not omitted
-			// string "ceased"
-			o = append(o, 0xa6, 0x63, 0x65, 0x61, 0x73, 0x65, 0x64)
-			o = msgp.AppendBool(o, z.Ceased)
-		}
-		if (zb0001Mask & 0x80) == 0 { // if not omitted
-			// string "missing_at_end"
-			o = append(o, 0xae, 0x6d, 0x69, 0x73, 0x73, 0x69, 0x6e, 0x67, 0x5f, 0x61, 0x74, 0x5f, 0x65, 0x6e, 0x64)
-			o = msgp.AppendInt64(o, z.MissingAtEnd)
-		}
-		if (zb0001Mask & 0x100) == 0 { // if not omitted
-			// string "notes"
-			o = append(o, 0xa5, 0x6e, 0x6f, 0x74, 0x65, 0x73)
-			o = msgp.AppendArrayHeader(o, uint32(len(z.Notes)))
-			for za0001 := range z.Notes {
-				o = msgp.AppendString(o, z.Notes[za0001])
-			}
-		}
-		if (zb0001Mask & 0x200) == 0 { // if not omitted
-			// string "findings"
-			o = append(o, 0xa8, 0x66, 0x69, 0x6e, 0x64, 0x69, 0x6e, 0x67, 0x73)
-			o = msgp.AppendArrayHeader(o, uint32(len(z.Findings)))
-			for za0002 := range z.Findings {
-				o, err = z.Findings[za0002].MarshalMsg(o)
-				if err != nil {
-					err = msgp.WrapError(err, "Findings", za0002)
-					return
-				}
-			}
-		}
-		if (zb0001Mask & 0x400) == 0 { // if not omitted
-			// string "examples"
-			o = append(o, 0xa8, 0x65, 0x78, 0x61, 0x6d, 0x70, 0x6c, 0x65, 0x73)
-			o = msgp.AppendArrayHeader(o, uint32(len(z.Examples)))
-			for za0003 := range z.Examples {
-				o, err = z.Examples[za0003].MarshalMsg(o)
-				if err != nil {
-					err = msgp.WrapError(err, "Examples", za0003)
-					return
-				}
-			}
-		}
-	}
-	return
-}
-
-// UnmarshalMsg implements msgp.Unmarshaler
-func (z *Pipeline) UnmarshalMsg(bts []byte) (o []byte, err error) {
-	var field []byte
-	_ = field
-	var zb0001 uint32
-	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
-	if err != nil {
-		err = msgp.WrapError(err)
-		return
-	}
-	if zb0001 > zf6ce1d47limitMaps {
-		err = msgp.ErrLimitExceeded
-		return
-	}
-	for zb0001 > 0 {
-		zb0001--
-		field, bts, err = msgp.ReadMapKeyZC(bts)
-		if err != nil {
-			err = msgp.WrapError(err)
-			return
-		}
-		switch msgp.UnsafeString(field) {
-		case "id":
-			z.ID, bts, err = msgp.ReadIntBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "ID")
-				return
-			}
-		case "name":
-			z.Name, bts, err = msgp.ReadStringBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Name")
-				return
-			}
-		case "pid":
-			z.PID, bts, err = msgp.ReadIntBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "PID")
-				return
-			}
-		case "tid":
-			z.TID, bts, err = msgp.ReadIntBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "TID")
-				return
-			}
-		case "cut":
-			z.Cut, bts, err = msgp.ReadStringBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Cut")
-				return
-			}
-		case "hung":
-			z.Hung, bts, err = msgp.ReadBoolBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Hung")
-				return
-			}
-		case "ceased":
-			z.Ceased, bts, err = msgp.ReadBoolBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Ceased")
-				return
-			}
-		case "missing_at_end":
-			z.MissingAtEnd, bts, err = msgp.ReadInt64Bytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "MissingAtEnd")
-				return
-			}
-		case "notes":
-			var zb0002 uint32
-			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Notes")
-				return
-			}
-			if zb0002 > zf6ce1d47limitArrays {
-				err = msgp.ErrLimitExceeded
-				return
-			}
-			if cap(z.Notes) >= int(zb0002) {
-				z.Notes = (z.Notes)[:zb0002]
-			} else {
-				z.Notes = make([]string, zb0002)
-			}
-			for za0001 := range z.Notes {
-				z.Notes[za0001], bts, err = msgp.ReadStringBytes(bts)
-				if err != nil {
-					err = msgp.WrapError(err, "Notes", za0001)
-					return
-				}
-			}
-		case "findings":
-			var zb0003 uint32
-			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Findings")
-				return
-			}
-			if zb0003 > zf6ce1d47limitArrays {
-				err = msgp.ErrLimitExceeded
-				return
-			}
-			if cap(z.Findings) >= int(zb0003) {
-				z.Findings = (z.Findings)[:zb0003]
-			} else {
-				z.Findings = make([]Finding, zb0003)
-			}
-			for za0002 := range z.Findings {
-				bts, err = z.Findings[za0002].UnmarshalMsg(bts)
-				if err != nil {
-					err = msgp.WrapError(err, "Findings", za0002)
-					return
-				}
-			}
-		case "examples":
-			var zb0004 uint32
-			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Examples")
-				return
-			}
-			if zb0004 > zf6ce1d47limitArrays {
-				err = msgp.ErrLimitExceeded
-				return
-			}
-			if cap(z.Examples) >= int(zb0004) {
-				z.Examples = (z.Examples)[:zb0004]
-			} else {
-				z.Examples = make([]Example, zb0004)
-			}
-			for za0003 := range z.Examples {
-				bts, err = z.Examples[za0003].UnmarshalMsg(bts)
-				if err != nil {
-					err = msgp.WrapError(err, "Examples", za0003)
-					return
-				}
-			}
-		default:
-			bts, err = msgp.Skip(bts)
-			if err != nil {
-				err = msgp.WrapError(err)
-				return
-			}
-		}
-	}
-	o = bts
-	return
-}
-
-// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
-func (z *Pipeline) Msgsize() (s int) {
-	s = 1 + 3 + msgp.IntSize + 5 + msgp.StringPrefixSize + len(z.Name) + 4 + msgp.IntSize + 4 + msgp.IntSize + 4 + msgp.StringPrefixSize + len(z.Cut) + 5 + msgp.BoolSize + 7 + msgp.BoolSize + 15 + msgp.Int64Size + 6 + msgp.ArrayHeaderSize
-	for za0001 := range z.Notes {
-		s += msgp.StringPrefixSize + len(z.Notes[za0001])
-	}
-	s += 9 + msgp.ArrayHeaderSize
-	for za0002 := range z.Findings {
-		s += z.Findings[za0002].Msgsize()
-	}
-	s += 9 + msgp.ArrayHeaderSize
-	for za0003 := range z.Examples {
-		s += z.Examples[za0003].Msgsize()
-	}
-	return
-}
-
-// MarshalMsg implements msgp.Marshaler
 func (z *Probe) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -4738,6 +4440,129 @@ func (z *Program) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *Readings) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 4
+	// string "name"
+	o = append(o, 0x84, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+	o = msgp.AppendString(o, z.Name)
+	// string "unit"
+	o = append(o, 0xa4, 0x75, 0x6e, 0x69, 0x74)
+	o = msgp.AppendString(o, z.Unit)
+	// string "at_us"
+	o = append(o, 0xa5, 0x61, 0x74, 0x5f, 0x75, 0x73)
+	o = msgp.AppendArrayHeader(o, uint32(len(z.AtUS)))
+	for za0001 := range z.AtUS {
+		o = msgp.AppendInt64(o, z.AtUS[za0001])
+	}
+	// string "values"
+	o = append(o, 0xa6, 0x76, 0x61, 0x6c, 0x75, 0x65, 0x73)
+	o = msgp.AppendArrayHeader(o, uint32(len(z.Values)))
+	for za0002 := range z.Values {
+		o = msgp.AppendFloat64(o, z.Values[za0002])
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Readings) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "unit":
+			z.Unit, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Unit")
+				return
+			}
+		case "at_us":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "AtUS")
+				return
+			}
+			if zb0002 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.AtUS) >= int(zb0002) {
+				z.AtUS = (z.AtUS)[:zb0002]
+			} else {
+				z.AtUS = make([]int64, zb0002)
+			}
+			for za0001 := range z.AtUS {
+				z.AtUS[za0001], bts, err = msgp.ReadInt64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "AtUS", za0001)
+					return
+				}
+			}
+		case "values":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Values")
+				return
+			}
+			if zb0003 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Values) >= int(zb0003) {
+				z.Values = (z.Values)[:zb0003]
+			} else {
+				z.Values = make([]float64, zb0003)
+			}
+			for za0002 := range z.Values {
+				z.Values[za0002], bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Values", za0002)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Readings) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 5 + msgp.StringPrefixSize + len(z.Unit) + 6 + msgp.ArrayHeaderSize + (len(z.AtUS) * (msgp.Int64Size)) + 7 + msgp.ArrayHeaderSize + (len(z.Values) * (msgp.Float64Size))
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z Request) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// map header, size 3
@@ -4887,24 +4712,101 @@ func (z *Round) Msgsize() (s int) {
 // MarshalMsg implements msgp.Marshaler
 func (z *Series) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
-	// map header, size 4
-	// string "name"
-	o = append(o, 0x84, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
-	o = msgp.AppendString(o, z.Name)
-	// string "unit"
-	o = append(o, 0xa4, 0x75, 0x6e, 0x69, 0x74)
-	o = msgp.AppendString(o, z.Unit)
-	// string "at_us"
-	o = append(o, 0xa5, 0x61, 0x74, 0x5f, 0x75, 0x73)
-	o = msgp.AppendArrayHeader(o, uint32(len(z.AtUS)))
-	for za0001 := range z.AtUS {
-		o = msgp.AppendInt64(o, z.AtUS[za0001])
+	// check for omitted fields
+	zb0001Len := uint32(11)
+	var zb0001Mask uint16 /* 11 bits */
+	_ = zb0001Mask
+	if z.Hung == false {
+		zb0001Len--
+		zb0001Mask |= 0x20
 	}
-	// string "values"
-	o = append(o, 0xa6, 0x76, 0x61, 0x6c, 0x75, 0x65, 0x73)
-	o = msgp.AppendArrayHeader(o, uint32(len(z.Values)))
-	for za0002 := range z.Values {
-		o = msgp.AppendFloat64(o, z.Values[za0002])
+	if z.Ceased == false {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.MissingAtEnd == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	if z.Notes == nil {
+		zb0001Len--
+		zb0001Mask |= 0x100
+	}
+	if z.Findings == nil {
+		zb0001Len--
+		zb0001Mask |= 0x200
+	}
+	if z.Examples == nil {
+		zb0001Len--
+		zb0001Mask |= 0x400
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "id"
+		o = append(o, 0xa2, 0x69, 0x64)
+		o = msgp.AppendInt(o, z.ID)
+		// string "name"
+		o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+		o = msgp.AppendString(o, z.Name)
+		// string "pid"
+		o = append(o, 0xa3, 0x70, 0x69, 0x64)
+		o = msgp.AppendInt(o, z.PID)
+		// string "tid"
+		o = append(o, 0xa3, 0x74, 0x69, 0x64)
+		o = msgp.AppendInt(o, z.TID)
+		// string "cut"
+		o = append(o, 0xa3, 0x63, 0x75, 0x74)
+		o = msgp.AppendString(o, z.Cut)
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "hung"
+			o = append(o, 0xa4, 0x68, 0x75, 0x6e, 0x67)
+			o = msgp.AppendBool(o, z.Hung)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "ceased"
+			o = append(o, 0xa6, 0x63, 0x65, 0x61, 0x73, 0x65, 0x64)
+			o = msgp.AppendBool(o, z.Ceased)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "missing_at_end"
+			o = append(o, 0xae, 0x6d, 0x69, 0x73, 0x73, 0x69, 0x6e, 0x67, 0x5f, 0x61, 0x74, 0x5f, 0x65, 0x6e, 0x64)
+			o = msgp.AppendInt64(o, z.MissingAtEnd)
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "notes"
+			o = append(o, 0xa5, 0x6e, 0x6f, 0x74, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Notes)))
+			for za0001 := range z.Notes {
+				o = msgp.AppendString(o, z.Notes[za0001])
+			}
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "findings"
+			o = append(o, 0xa8, 0x66, 0x69, 0x6e, 0x64, 0x69, 0x6e, 0x67, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Findings)))
+			for za0002 := range z.Findings {
+				o, err = z.Findings[za0002].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Findings", za0002)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
+			// string "examples"
+			o = append(o, 0xa8, 0x65, 0x78, 0x61, 0x6d, 0x70, 0x6c, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Examples)))
+			for za0003 := range z.Examples {
+				o, err = z.Examples[za0003].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Examples", za0003)
+					return
+				}
+			}
+		}
 	}
 	return
 }
@@ -4931,61 +4833,120 @@ func (z *Series) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			return
 		}
 		switch msgp.UnsafeString(field) {
+		case "id":
+			z.ID, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ID")
+				return
+			}
 		case "name":
 			z.Name, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Name")
 				return
 			}
-		case "unit":
-			z.Unit, bts, err = msgp.ReadStringBytes(bts)
+		case "pid":
+			z.PID, bts, err = msgp.ReadIntBytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "Unit")
+				err = msgp.WrapError(err, "PID")
 				return
 			}
-		case "at_us":
+		case "tid":
+			z.TID, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "TID")
+				return
+			}
+		case "cut":
+			z.Cut, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Cut")
+				return
+			}
+		case "hung":
+			z.Hung, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Hung")
+				return
+			}
+		case "ceased":
+			z.Ceased, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Ceased")
+				return
+			}
+		case "missing_at_end":
+			z.MissingAtEnd, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "MissingAtEnd")
+				return
+			}
+		case "notes":
 			var zb0002 uint32
 			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "AtUS")
+				err = msgp.WrapError(err, "Notes")
 				return
 			}
 			if zb0002 > zf6ce1d47limitArrays {
 				err = msgp.ErrLimitExceeded
 				return
 			}
-			if cap(z.AtUS) >= int(zb0002) {
-				z.AtUS = (z.AtUS)[:zb0002]
+			if cap(z.Notes) >= int(zb0002) {
+				z.Notes = (z.Notes)[:zb0002]
 			} else {
-				z.AtUS = make([]int64, zb0002)
+				z.Notes = make([]string, zb0002)
 			}
-			for za0001 := range z.AtUS {
-				z.AtUS[za0001], bts, err = msgp.ReadInt64Bytes(bts)
+			for za0001 := range z.Notes {
+				z.Notes[za0001], bts, err = msgp.ReadStringBytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "AtUS", za0001)
+					err = msgp.WrapError(err, "Notes", za0001)
 					return
 				}
 			}
-		case "values":
+		case "findings":
 			var zb0003 uint32
 			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "Values")
+				err = msgp.WrapError(err, "Findings")
 				return
 			}
 			if zb0003 > zf6ce1d47limitArrays {
 				err = msgp.ErrLimitExceeded
 				return
 			}
-			if cap(z.Values) >= int(zb0003) {
-				z.Values = (z.Values)[:zb0003]
+			if cap(z.Findings) >= int(zb0003) {
+				z.Findings = (z.Findings)[:zb0003]
 			} else {
-				z.Values = make([]float64, zb0003)
+				z.Findings = make([]Finding, zb0003)
 			}
-			for za0002 := range z.Values {
-				z.Values[za0002], bts, err = msgp.ReadFloat64Bytes(bts)
+			for za0002 := range z.Findings {
+				bts, err = z.Findings[za0002].UnmarshalMsg(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Values", za0002)
+					err = msgp.WrapError(err, "Findings", za0002)
+					return
+				}
+			}
+		case "examples":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Examples")
+				return
+			}
+			if zb0004 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Examples) >= int(zb0004) {
+				z.Examples = (z.Examples)[:zb0004]
+			} else {
+				z.Examples = make([]Example, zb0004)
+			}
+			for za0003 := range z.Examples {
+				bts, err = z.Examples[za0003].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Examples", za0003)
 					return
 				}
 			}
@@ -5003,7 +4964,18 @@ func (z *Series) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Series) Msgsize() (s int) {
-	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 5 + msgp.StringPrefixSize + len(z.Unit) + 6 + msgp.ArrayHeaderSize + (len(z.AtUS) * (msgp.Int64Size)) + 7 + msgp.ArrayHeaderSize + (len(z.Values) * (msgp.Float64Size))
+	s = 1 + 3 + msgp.IntSize + 5 + msgp.StringPrefixSize + len(z.Name) + 4 + msgp.IntSize + 4 + msgp.IntSize + 4 + msgp.StringPrefixSize + len(z.Cut) + 5 + msgp.BoolSize + 7 + msgp.BoolSize + 15 + msgp.Int64Size + 6 + msgp.ArrayHeaderSize
+	for za0001 := range z.Notes {
+		s += msgp.StringPrefixSize + len(z.Notes[za0001])
+	}
+	s += 9 + msgp.ArrayHeaderSize
+	for za0002 := range z.Findings {
+		s += z.Findings[za0002].Msgsize()
+	}
+	s += 9 + msgp.ArrayHeaderSize
+	for za0003 := range z.Examples {
+		s += z.Examples[za0003].Msgsize()
+	}
 	return
 }
 

@@ -30,7 +30,7 @@ const (
 func (b *Batch) Class() Class {
 	switch b.Kind {
 	case KindFrames:
-		missed := func(labels byte) bool { return Labels(labels)&Miss != 0 }
+		missed := func(labels byte) bool { return Flags(labels)&Miss != 0 }
 		if f := b.Frames; !f.Warmup && (slices.ContainsFunc(f.Labels, missed) || slices.ContainsFunc(f.Missing, func(n uint64) bool { return n > 0 })) {
 			return ClassMiss
 		}
@@ -131,7 +131,7 @@ func (u *Unpacker) decode() (*Batch, error) {
 	// The version is read alone, because the rest of a later format may not decode.
 	if version, _, _ := msgp.ReadIntBytes(msgp.Locate("jetlag", u.plain)); version > Version {
 		return nil, NewerFormatError(version)
-	} else if !isModest(u.plain) {
+	} else if !decodesCheaply(u.plain) {
 		return nil, ErrBadBatch
 	}
 	u.columns.Reset()

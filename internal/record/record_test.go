@@ -21,7 +21,7 @@ import (
 func randomFrame(random *rand.Rand, index int64) Frame {
 	span := func() time.Duration { return time.Duration(random.Int64N(1 << random.IntN(34))) }
 	f := Frame{
-		Index: index, Labels: Labels(random.IntN(8)), Events: random.Int64N(131073), Excess: random.Int64N(3),
+		Index: index, Flags: Flags(random.IntN(8)), Events: random.Int64N(131073), Excess: random.Int64N(3),
 		Due: 100*time.Hour + time.Duration(index)*333_333, Wake: span(), Split: true, Stage: span(), Submit: span(),
 	}
 	f.Work = f.Stage + f.Submit + span()
@@ -104,7 +104,7 @@ func TestFramesComeBackWithinTheResolution(t *testing.T) {
 		}
 		for got := range batches[0].Frames.All() {
 			w := want[got.Index-40]
-			if got.Labels != w.Labels || got.Events != w.Events || got.Excess != w.Excess || (got.Due-w.Due).Abs() > unit/2 {
+			if got.Flags != w.Flags || got.Events != w.Events || got.Excess != w.Excess || (got.Due-w.Due).Abs() > unit/2 {
 				t.Fatalf("got %+v, want %+v", *got, w)
 			}
 			for figure, exact := range w.Figures() {

@@ -13,8 +13,8 @@ const (
 // A shape counts the parts of a batch: all its keys and values that are not plain numbers.
 type shape struct{ parts int }
 
-// isModest reports whether decoding will take little memory, which a batch's size alone does not ensure.
-func isModest(plain []byte) bool {
+// decodesCheaply reports whether decoding will take little memory, which a batch's size alone does not ensure.
+func decodesCheaply(plain []byte) bool {
 	_, ok := new(shape).skip(plain, 1, deepest)
 	return ok
 }

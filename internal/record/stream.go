@@ -32,7 +32,7 @@ func (s *Stream) Send(b Batch) {
 }
 
 // SendReadings passes on the evidence and the telemetry, each if there is any.
-func (s *Stream) SendReadings(evidence []Evidence, telemetry []Series) {
+func (s *Stream) SendReadings(evidence []Evidence, telemetry []Readings) {
 	if len(evidence) > 0 {
 		s.Send(Batch{Kind: KindEvidence, Evidence: evidence})
 	}

@@ -1,7 +1,7 @@
 package record
 
-// MaxPipelines is the most that a watched program's file holds.
-const MaxPipelines = 256
+// MaxSeries is the most that a watched program's file holds.
+const MaxSeries = 256
 
 // Watch is the part of a manifest that only a watched program has.
 type Watch struct {
@@ -18,9 +18,9 @@ type Program struct {
 	ObserverCPU float64 `json:"observer_cpu_percent"` // jetlag's own process, of one core
 }
 
-// Pipeline describes one series of a watched program's frames. It comes before them, and again
+// Series describes one series of a watched program's frames. It comes before them, and again
 // from time to time; the latest counts.
-type Pipeline struct {
+type Series struct {
 	ID   int    `json:"id"` // from 1
 	Name string `json:"name"`
 	PID  int    `json:"pid"`

@@ -61,7 +61,7 @@ type Report struct {
 func (d *Digest) Report(pipeline string, maxMiss *float64) (*Report, error) {
 	switch {
 	case pipeline != "" && (d.sweep.IsSweep() || d.probe.IsProbe()):
-		return nil, analysis.ErrNoPipelines
+		return nil, analysis.ErrNoSeries
 	case d.sweep.IsSweep():
 		s := Sweep(&d.sweep, maxMiss)
 		return &Report{

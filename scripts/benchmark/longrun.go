@@ -60,10 +60,10 @@ func madeUpFrame(random *rand.Rand, index int64, free time.Duration) record.Fram
 		f.Work += time.Duration(math.Pow(40, random.Float64()) * float64(500*time.Microsecond))
 	}
 	if index%101 == 0 {
-		f.Labels, f.CopyIn, f.Kernels, f.Running, f.CopyOut = record.Stamped, about(15), about(50), about(20), about(10)
+		f.Flags, f.CopyIn, f.Kernels, f.Running, f.CopyOut = record.Stamped, about(15), about(50), about(20), about(10)
 	}
 	if f.Latency() > longPeriod {
-		f.Labels |= record.Miss
+		f.Flags |= record.Miss
 	}
 	return f
 }
@@ -98,10 +98,10 @@ var longSensors = []struct {
 }
 
 // madeUpTelemetry is one second of readings, four of each sensor. The noisy ones drift too.
-func madeUpTelemetry(random *rand.Rand, from time.Duration) (all []record.Series) {
+func madeUpTelemetry(random *rand.Rand, from time.Duration) (all []record.Readings) {
 	for _, kind := range longSensors {
 		for i, name := range kind.names {
-			series := record.Series{Name: name, Unit: kind.unit}
+			series := record.Readings{Name: name, Unit: kind.unit}
 			for at := from; at < from+time.Second; at += time.Second / 4 {
 				value := kind.level + kind.noise*(random.Float64()+2*math.Sin(at.Hours()+float64(i)))
 				series.AtUS, series.Values = append(series.AtUS, at.Microseconds()), append(series.Values, math.Round(1000*value)/1000)

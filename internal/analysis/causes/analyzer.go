@@ -49,19 +49,19 @@ func (a *Analyzer) Add(b *record.Batch) {
 	if b.Manifest != nil {
 		a.manifest = *b.Manifest
 	}
-	if p := b.Pipeline; p != nil && p.ID > 0 && p.ID <= record.MaxPipelines {
+	if p := b.Series; p != nil && p.ID > 0 && p.ID <= record.MaxSeries {
 		a.seriesOf(p.ID).name = p.Name
 	}
 	a.readings.add(b.Telemetry)
 	for _, e := range b.Evidence {
-		if s := a.series[e.Pipeline]; s != nil {
+		if s := a.series[e.Series]; s != nil {
 			if at, ok := slices.BinarySearchFunc(s.pending, e.Frame, func(p pending, frame int64) int { return cmp.Compare(p.Index, frame) }); ok {
 				s.pending[at].evidence = bounded(e)
 			}
 		}
 	}
 	if b.Frames != nil && !b.Frames.Warmup && b.Frames.Case == 0 {
-		a.settle(a.seriesOf(b.Frames.Pipeline))
+		a.settle(a.seriesOf(b.Frames.Series))
 	}
 }
 

@@ -24,7 +24,7 @@ type readings []board
 
 const mostReadings = 1024
 
-func (r *readings) add(all []record.Series) {
+func (r *readings) add(all []record.Readings) {
 	for _, series := range all {
 		update := updater(series.Name)
 		for at, value := range series.All() {

@@ -48,7 +48,7 @@ func (s scenario) run() *analysis.Summary {
 		for i := first; i < first+1000; i++ {
 			f := s.frame(i)
 			if f.Wake += max(end-f.Due, 0); record.Microseconds(f.Wake+f.Work) > budget {
-				f.Labels |= record.Miss
+				f.Flags |= record.Miss
 			}
 			end = f.Due + f.Wake + f.Work
 			columns.Append(&f)
@@ -65,7 +65,7 @@ func (s scenario) run() *analysis.Summary {
 func (s scenario) frame(i int64) record.Frame {
 	f := record.Frame{Index: i, Due: time.Duration(i) * ms, Wake: 10 * us, Work: 100 * us, Events: 1000, Split: true, Stage: 10 * us, Submit: 30 * us}
 	if s.watched {
-		f = record.Frame{Index: i, Due: f.Due, Work: f.Work, Pipeline: 1, Launch: 20 * us, Copy: 10 * us, Wait: 50 * us, Bytes: 4096}
+		f = record.Frame{Index: i, Due: f.Due, Work: f.Work, Series: 1, Launch: 20 * us, Copy: 10 * us, Wait: 50 * us, Bytes: 4096}
 	}
 	if i == odd || s.always {
 		s.change(&f)
@@ -74,7 +74,7 @@ func (s scenario) frame(i int64) record.Frame {
 }
 
 func (s scenario) evidence(f *record.Frame) record.Evidence {
-	e := record.Evidence{Pipeline: f.Pipeline, Frame: f.Index, Counts: map[string]int64{
+	e := record.Evidence{Series: f.Series, Frame: f.Index, Counts: map[string]int64{
 		"span_us": 20_000, "run_queue_us": 150, "minor_faults": 2, "major_faults": 0, "seen_stopped": 0, "seen_blocked": 0, "throttled_us": 0, "io_pressure_us": 0,
 	}}
 	if maps.Copy(e.Counts, s.usual); f.Index == odd {
@@ -85,9 +85,9 @@ func (s scenario) evidence(f *record.Frame) record.Evidence {
 	return e
 }
 
-func (s scenario) readings(first int64) (all []record.Series) {
+func (s scenario) readings(first int64) (all []record.Readings) {
 	for name, calm := range map[string]float64{"gpu.clock": 900, "gpu.limit": 900, "voltage.in": 19, "throttle.gpu": 0, "overcurrent.oc1": 7} {
-		series := record.Series{Name: name}
+		series := record.Readings{Name: name}
 		for at := first + 100; at < first+1000; at += 250 {
 			value, changed := s.sensors[name]
 			if !changed || at != odd+100 && !s.always {
@@ -127,7 +127,7 @@ func TestEachCauseNeedsItsEvidence(t *testing.T) {
 		{"host-code", scenario{watched: true, change: longHost, counts: counts{"disk_bytes": 4096}}},
 		{"unexplained", scenario{watched: true, change: longHost, counts: counts{"disk_bytes": 4096}, lacks: "io_pressure_us"}},
 		{"host-code", scenario{watched: true, change: longHost, usual: counts{"disk_bytes": 4096}, lacks: "io_pressure_us"}},
-		{"hidden-sync", scenario{watched: true, change: func(f *record.Frame) { f.Work, f.Alloc, f.Labels = f.Work+10*ms, 10*ms, record.ImplicitSync }}},
+		{"hidden-sync", scenario{watched: true, change: func(f *record.Frame) { f.Work, f.Alloc, f.Flags = f.Work+10*ms, 10*ms, record.ImplicitSync }}},
 		{"input-burst", scenario{change: func(f *record.Frame) { f.Work, f.Events = f.Work+10*ms, 100_000 }}},
 		{"unexplained", scenario{change: func(f *record.Frame) { f.Work, f.Events = f.Work+10*ms, 2000 }}},
 		{"gpu-contention", scenario{change: longWait, clients: []string{"other"}}},

@@ -92,7 +92,7 @@ func (c *clues) usedDisk() bool {
 	return 2*extra > c.counted(record.CountDiskBytes)
 }
 
-func (c *clues) watched() bool { return c.Pipeline > 0 }
+func (c *clues) watched() bool { return c.Series > 0 }
 
 // onGPU reports whether the time went in waiting for the GPU. A program's usual blocking copy is such a wait.
 func (c *clues) onGPU() bool {

@@ -32,14 +32,14 @@ func (f forger) value() float64 {
 }
 
 func (f forger) batch(frame int64) *record.Batch {
-	e := record.Evidence{Pipeline: f.IntN(2), Frame: frame - f.Int64N(3), Counts: map[string]int64{}, GPUClients: pick(f, nil, []string{""})}
+	e := record.Evidence{Series: f.IntN(2), Frame: frame - f.Int64N(3), Counts: map[string]int64{}, GPUClients: pick(f, nil, []string{""})}
 	for range f.IntN(8) {
 		e.Counts[pick(f, "span_us", "run_queue_us", "preemptions", "cpu_pressure_us", "minor_faults", "seen_stopped", "seen_blocked", "throttled_us")] = f.number()
 	}
 	sensor := pick(f, "gpu.clock", "gpu.limit", "voltage.in", "throttle.gpu", "overcurrent.oc1")
 	return &record.Batch{
-		Manifest: pick(f, nil, &record.Manifest{PeriodUS: f.value(), BudgetUS: f.value()}), Frames: &record.Columns{Pipeline: f.IntN(2)}, Evidence: []record.Evidence{e},
-		Telemetry: []record.Series{{Name: sensor, AtUS: []int64{f.number(), f.number()}, Values: slices.Repeat([]float64{f.value()}, f.IntN(4))}},
+		Manifest: pick(f, nil, &record.Manifest{PeriodUS: f.value(), BudgetUS: f.value()}), Frames: &record.Columns{Series: f.IntN(2)}, Evidence: []record.Evidence{e},
+		Telemetry: []record.Readings{{Name: sensor, AtUS: []int64{f.number(), f.number()}, Values: slices.Repeat([]float64{f.value()}, f.IntN(4))}},
 	}
 }
 
@@ -53,10 +53,10 @@ func FuzzForgedBatches(f *testing.F) {
 		var missed, charged int64
 		for i := range forge.Int64N(500) {
 			frame := record.Frame{
-				Index: pick(forge, i, i, i, forge.number()), Pipeline: forge.IntN(2), Labels: record.Labels(forge.Int64()), Split: forge.IntN(2) == 0,
+				Index: pick(forge, i, i, i, forge.number()), Series: forge.IntN(2), Flags: record.Flags(forge.Int64()), Split: forge.IntN(2) == 0,
 				Due: forge.span(), Wake: forge.span(), Work: forge.span(), Submit: forge.span(), Alloc: forge.span(), Wait: forge.span(), Events: forge.number(),
 			}
-			if a.Frames(frame.Pipeline)(&frame); frame.Has(record.Miss) {
+			if a.Frames(frame.Series)(&frame); frame.Has(record.Miss) {
 				missed++
 			}
 			a.Add(forge.batch(i))
@@ -75,16 +75,16 @@ func FuzzForgedBatches(f *testing.F) {
 // Each of these is small once compressed. Were its cost to grow with its square, the test would run for minutes.
 func TestBulkyForgeriesCostLittle(t *testing.T) {
 	var a causes.Analyzer
-	backwards := record.Series{Name: "gpu.clock"}
+	backwards := record.Readings{Name: "gpu.clock"}
 	for at := int64(500_000); at > 0; at-- {
 		backwards.AtUS, backwards.Values = append(backwards.AtUS, at), append(backwards.Values, 1)
 	}
-	a.Add(&record.Batch{Manifest: &record.Manifest{BudgetUS: 1000}, Telemetry: []record.Series{backwards}})
+	a.Add(&record.Batch{Manifest: &record.Manifest{BudgetUS: 1000}, Telemetry: []record.Readings{backwards}})
 	names := slices.Repeat([]string{strings.Repeat("x", 1000)}, 100)
 	for i := range int64(2000) {
 		frame := record.Frame{Index: i, Due: time.Duration(i) * time.Second, Work: 100 * us, Split: true}
 		if i%2 == 1 {
-			frame.Work, frame.Labels = 10*ms, record.Miss
+			frame.Work, frame.Flags = 10*ms, record.Miss
 		}
 		a.Frames(0)(&frame)
 		a.Add(&record.Batch{Evidence: []record.Evidence{{Frame: i, GPUClients: names}}})

@@ -21,7 +21,7 @@ func (w *worst) add(c *clues, cause *rule, pipeline string, p *pending) {
 		return
 	}
 	incident := Incident{
-		Pipeline: pipeline, PipelineID: c.Pipeline, Frame: c.Index, Due: c.Due.Seconds(), Misses: p.misses,
+		Pipeline: pipeline, PipelineID: c.Series, Frame: c.Index, Due: c.Due.Seconds(), Misses: p.misses,
 		LatencyUS: record.Microseconds(c.Latency()), PeakUS: peak,
 		Grew: c.grew.String(), Cause: cause.cause, Evidence: cause.evidence(c),
 	}

@@ -58,10 +58,10 @@ type reader struct {
 
 func (r *reader) add(b *record.Batch) {
 	r.analyzer.Add(b)
-	if b.Pipeline != nil && b.Pipeline.Name == r.pipeline {
-		r.pipelineID = b.Pipeline.ID
+	if b.Series != nil && b.Series.Name == r.pipeline {
+		r.pipelineID = b.Series.ID
 	}
-	if r.id = b.Run; b.Frames == nil || b.Frames.Warmup || r.pipeline != "" && b.Frames.Pipeline != r.pipelineID {
+	if r.id = b.Run; b.Frames == nil || b.Frames.Warmup || r.pipeline != "" && b.Frames.Series != r.pipelineID {
 		return
 	}
 	r.unit, r.hasCases = time.Duration(b.Frames.UnitNS), r.hasCases || b.Frames.Case > 0
@@ -87,8 +87,8 @@ func (r *reader) finish(path string) (*Run, error) {
 		return nil, fmt.Errorf("%s is a probe, which has many cases and no one latency: see jetlag report, or give files from jetlag run", path)
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", path, err)
-	case summary.Watched != nil && len(summary.Pipelines) > 1:
-		return nil, fmt.Errorf("%s has several pipelines: give --pipeline one of %s", path, summary.PipelineNames())
+	case summary.Watched != nil && len(summary.Series) > 1:
+		return nil, fmt.Errorf("%s has several pipelines: give --pipeline one of %s", path, summary.SeriesNames())
 	case frames == 0:
 		return nil, fmt.Errorf("%s has no frames beyond warm-up: jetlag report says how it ended; record it again", path)
 	}

@@ -89,7 +89,7 @@ func simulate(s source, frames int, random *rand.Rand) *Run {
 	for i := range frames {
 		f := record.Frame{Index: int64(i), Due: time.Duration(i) * period, Wake: backlog, Work: time.Duration(1000 * next())}
 		if backlog = max(f.Wake+f.Work-period, 0); backlog > 0 {
-			f.Labels = record.Miss
+			f.Flags = record.Miss
 		}
 		if !batch.Frames.Takes(&f) {
 			r.add(batch)

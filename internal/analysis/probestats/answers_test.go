@@ -54,7 +54,7 @@ func says(t *testing.T, s *Summary, answer, advice string) {
 func TestStampedSamplesGiveOnlyTheDevicesFigures(t *testing.T) {
 	s := summarize(record.SectionEmpty, 100, measured{sample: func(i int) record.Frame {
 		if i%4 > 0 {
-			return record.Frame{Labels: record.Stamped, Work: 90 * us, CPU: 90 * us, Device: 7 * us, CopyIn: -1, Kernels: -1, CopyOut: -1, Running: -1}
+			return record.Frame{Flags: record.Stamped, Work: 90 * us, CPU: 90 * us, Device: 7 * us, CopyIn: -1, Kernels: -1, CopyOut: -1, Running: -1}
 		}
 		return record.Frame{Submit: 4 * us, Work: 10 * us, CPU: 12 * us}
 	}})

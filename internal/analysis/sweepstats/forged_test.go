@@ -27,8 +27,8 @@ func TestAForgedSweepCanBeShown(t *testing.T) {
 		var a sweepstats.Analyzer
 		for seq := range uint64(12) {
 			b := record.Batch{Seq: seq, InRound: index(), Frames: record.NewColumns(time.Microsecond)}
-			b.Frames.Append(&record.Frame{Index: count(), Work: time.Duration(count()), Labels: oneOf(random, 0, record.Miss)})
-			b.Telemetry = []record.Series{{
+			b.Frames.Append(&record.Frame{Index: count(), Work: time.Duration(count()), Flags: oneOf(random, 0, record.Miss)})
+			b.Telemetry = []record.Readings{{
 				Name: oneOf(random, "power.total", "temp.gpu", "gpu.clock"), AtUS: []int64{1}, Values: []float64{reading(), reading()},
 			}}
 			b.Manifest = oneOf(random, m, m, nil, new(record.Manifest))

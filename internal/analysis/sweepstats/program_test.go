@@ -12,7 +12,7 @@ import (
 
 // A strand is one pipeline's part in a round.
 type strand struct {
-	record.Pipeline
+	record.Series
 	frames, misses int
 }
 
@@ -30,14 +30,14 @@ func rankProgram(strands ...strand) *sweepstats.Summary {
 			s.ID = i + 1
 			columns := record.NewColumns(time.Microsecond)
 			for n := range s.frames {
-				f := record.Frame{Pipeline: s.ID, Index: int64(n), Due: time.Duration(n) * time.Millisecond}
+				f := record.Frame{Series: s.ID, Index: int64(n), Due: time.Duration(n) * time.Millisecond}
 				if n%25 == 0 && n/25 < s.misses {
-					f.Labels = record.Miss
+					f.Flags = record.Miss
 				}
 				columns.Append(&f)
 			}
 			out.Send(record.Batch{InRound: round, Frames: columns})
-			out.Send(record.Batch{InRound: round, Pipeline: &s.Pipeline})
+			out.Send(record.Batch{InRound: round, Series: &s.Series})
 		}
 		out.Send(record.Batch{InRound: round, Round: new(record.Round)})
 	}
@@ -46,16 +46,16 @@ func rankProgram(strands ...strand) *sweepstats.Summary {
 }
 
 func TestAProgramHoldsOnlyIfEachPipelineDoes(t *testing.T) {
-	camera := strand{record.Pipeline{Name: "camera"}, 4000, 0}
+	camera := strand{record.Series{Name: "camera"}, 4000, 0}
 	for _, c := range []struct {
 		lidar         strand
 		verdict, text string
 	}{
 		{strand{frames: 250}, "pass", "PICK"},
 		{strand{frames: 250, misses: 10}, "fail", "in lidar, the miss rate is at least"}, // 4% of its own, and 0.24% of all
-		{strand{record.Pipeline{MissingAtEnd: 1600}, 250, 0}, "fail", "3,200"},
-		{strand{record.Pipeline{Hung: true}, 2500, 0}, "inconclusive", "lidar hung"},
-		{strand{record.Pipeline{Ceased: true}, 0, 0}, "inconclusive", "lidar hung, or its frames ceased"},
+		{strand{record.Series{MissingAtEnd: 1600}, 250, 0}, "fail", "3,200"},
+		{strand{record.Series{Hung: true}, 2500, 0}, "inconclusive", "lidar hung"},
+		{strand{record.Series{Ceased: true}, 0, 0}, "inconclusive", "lidar hung, or its frames ceased"},
 	} {
 		c.lidar.Name = "lidar"
 		s := rankProgram(camera, c.lidar)

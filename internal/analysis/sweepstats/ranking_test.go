@@ -39,13 +39,13 @@ func rankEdited(edit func(*record.Batch), rounds ...round) *sweepstats.Summary {
 		for n := range 1000 {
 			f := record.Frame{Index: int64(n), Due: time.Second + time.Duration(n)*2*time.Millisecond, Work: time.Duration(r.latencyUS * 1000)}
 			if n%25 == 0 && n/25 < r.misses {
-				f.Labels = record.Miss
+				f.Flags = record.Miss
 			}
 			columns.Append(&f)
 		}
 		out.Send(record.Batch{InRound: i + 1, Frames: columns})
 		// The first reading is of the settling time.
-		out.Send(record.Batch{InRound: i + 1, Telemetry: []record.Series{{Name: "power.total", AtUS: []int64{5e5, 2e6}, Values: []float64{99, r.watts}}}})
+		out.Send(record.Batch{InRound: i + 1, Telemetry: []record.Readings{{Name: "power.total", AtUS: []int64{5e5, 2e6}, Values: []float64{99, r.watts}}}})
 		out.Send(record.Batch{InRound: i + 1, Round: &record.Round{Tally: record.Tally{Served: 1000}}})
 	}
 	out.Send(record.Batch{End: new(record.End), Manifest: m, Tally: &record.Tally{Served: int64(1000 * len(rounds))}})

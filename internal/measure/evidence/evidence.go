@@ -134,14 +134,14 @@ func (c *Collector) Note(frames *record.Columns, tid int) {
 	if c == nil || frames.Warmup {
 		return
 	}
-	if c.backlogs[frames.Pipeline] == nil {
-		c.backlogs[frames.Pipeline] = new(record.Backlog)
+	if c.backlogs[frames.Series] == nil {
+		c.backlogs[frames.Series] = new(record.Backlog)
 	}
-	backlog := c.backlogs[frames.Pipeline]
+	backlog := c.backlogs[frames.Series]
 	var stalls []wish
 	for f := range frames.All() {
 		role, s := backlog.Take(f), &backlog.Culprit
-		if w := (wish{f.Pipeline, tid, s.Index, c.origin + s.From, c.origin + s.End()}); role == record.Opens {
+		if w := (wish{f.Series, tid, s.Index, c.origin + s.From, c.origin + s.End()}); role == record.Opens {
 			stalls = append(stalls, w)
 		} else if role == record.Sampled {
 			c.wanted = append(c.wanted, w)

@@ -54,7 +54,7 @@ func (t *thread) evidence(w wish) (record.Evidence, bool) {
 		return record.Evidence{}, false
 	}
 	before, after := &t.readings[first], &t.readings[last]
-	e := record.Evidence{Pipeline: w.pipeline, Frame: w.frame, Counts: map[string]int64{record.CountSpan: (after.to - before.from).Microseconds()}}
+	e := record.Evidence{Series: w.pipeline, Frame: w.frame, Counts: map[string]int64{record.CountSpan: (after.to - before.from).Microseconds()}}
 	for i, key := range counterKeys {
 		if before.counters[i] >= 0 && after.counters[i] >= before.counters[i] {
 			e.Counts[key] = after.counters[i] - before.counters[i]

@@ -95,7 +95,7 @@ func (v *visit) serve(config pipeline.Config, rate int) error {
 		v.frame = convert.Frame(f)
 		v.frame.CPU = v.cpuSinceMark(f.Host.Start)
 		if f.Digest != in.digests[f.Index] {
-			v.frame.Labels |= record.Wrong
+			v.frame.Flags |= record.Wrong
 		}
 		v.emit(f.Index < int64(warmup))
 		return nil

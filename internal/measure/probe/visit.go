@@ -165,7 +165,7 @@ func (v *visit) sample(s step, due time.Duration, start, end *cudaops.Event) (er
 		if err := end.Synchronize(); err != nil {
 			return err
 		}
-		f.Labels |= record.Stamped
+		f.Flags |= record.Stamped
 		if f.Device, err = end.Since(start); err != nil {
 			return err
 		}
@@ -185,7 +185,7 @@ func (v *visit) addClock(scan *scanner) error {
 	f.Running = v.timer.Duration(out.Ticks)
 	f.ClockMHz = int64(math.Round(float64(out.Cycles) / record.Microseconds(f.Running)))
 	if 10*f.ClockMHz < 9*int64(v.device.ClockMHz) {
-		f.Labels |= record.Throttled
+		f.Flags |= record.Throttled
 	}
 	return nil
 }

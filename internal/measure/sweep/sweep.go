@@ -178,9 +178,9 @@ func (s *sweep) relay(round int, b record.Batch) {
 		s.tally.Wrong += b.Tally.Wrong
 		b.End.Released = s.session.Released()
 		s.out.Send(record.Batch{Kind: record.KindRound, InRound: round, Round: &record.Round{Tally: *b.Tally, End: *b.End}, Tally: &s.tally})
-	case b.Kind == record.KindFrames || b.Kind == record.KindTelemetry || b.Kind == record.KindPipeline:
-		if b.InRound = round; b.Pipeline != nil {
-			b.Pipeline.Findings, b.Pipeline.Examples = nil, nil // they would fill the file, round after round
+	case b.Kind == record.KindFrames || b.Kind == record.KindTelemetry || b.Kind == record.KindSeries:
+		if b.InRound = round; b.Series != nil {
+			b.Series.Findings, b.Series.Examples = nil, nil // they would fill the file, round after round
 		}
 		s.out.Send(b)
 	}

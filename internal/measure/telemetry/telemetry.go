@@ -56,12 +56,12 @@ type Sampler struct {
 	done             sync.WaitGroup
 
 	mu     sync.Mutex
-	series map[string]*record.Series
+	series map[string]*record.Readings
 }
 
 // New finds the sensors, which takes long enough to be done before any frame is due.
 func New(o Options, origin time.Duration) *Sampler {
-	s := &Sampler{interval: o.Interval, origin: origin, stop: make(chan struct{}), series: map[string]*record.Series{}}
+	s := &Sampler{interval: o.Interval, origin: origin, stop: make(chan struct{}), series: map[string]*record.Readings{}}
 	if o.Interval > 0 && o.Board != nil {
 		s.quiet, s.after = choose(o.Board.Sensors(), o.Profile)
 	}
@@ -139,7 +139,7 @@ func (s *Sampler) add(at time.Duration, name, unit string, value float64) {
 	defer s.mu.Unlock()
 	series := s.series[name]
 	if series == nil {
-		series = &record.Series{Name: name, Unit: unit}
+		series = &record.Readings{Name: name, Unit: unit}
 		s.series[name] = series
 	}
 	// If nobody takes the readings, as with a stalled disk, a batch must still fit its limit.
@@ -151,7 +151,7 @@ func (s *Sampler) add(at time.Duration, name, unit string, value float64) {
 }
 
 // Take returns the readings since the last call.
-func (s *Sampler) Take() (taken []record.Series) {
+func (s *Sampler) Take() (taken []record.Readings) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, name := range slices.Sorted(maps.Keys(s.series)) {

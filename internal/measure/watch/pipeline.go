@@ -33,13 +33,13 @@ type pipeline struct {
 func (p *pipeline) take(f *cut.Frame, budget time.Duration) record.Frame {
 	late := max(f.Late, 0)
 	s := record.Frame{
-		Pipeline: p.source.ID + 1, Warmup: f.Start < p.from, Due: f.Start - late, Wake: late, Work: f.Length(),
+		Series: p.source.ID + 1, Warmup: f.Start < p.from, Due: f.Start - late, Wake: late, Work: f.Length(),
 		Launch: f.Launch, Copy: f.Copy, Alloc: f.Alloc, Wait: f.Wait, Missing: f.Missing,
 		Device: f.Device, CopyIn: -1, Kernels: -1, CopyOut: -1, Running: -1,
 	}
-	label := func(l record.Labels, applies bool) {
+	label := func(l record.Flags, applies bool) {
 		if applies {
-			s.Labels |= l
+			s.Flags |= l
 		}
 	}
 	label(record.Miss, budget > 0 && late+s.Work > budget)
@@ -61,9 +61,9 @@ func (p *pipeline) take(f *cut.Frame, budget time.Duration) record.Frame {
 	return s
 }
 
-func (p *pipeline) describe(origin time.Duration) *record.Pipeline {
+func (p *pipeline) describe(origin time.Duration) *record.Series {
 	source := p.source
-	d := &record.Pipeline{ID: source.ID + 1, Name: source.Name, PID: source.PID, TID: source.TID, Cut: source.How, Ceased: p.ceased}
+	d := &record.Series{ID: source.ID + 1, Name: source.Name, PID: source.PID, TID: source.TID, Cut: source.How, Ceased: p.ceased}
 	if source.OffPeriod > source.Frames/10 {
 		d.Notes = append(d.Notes, fmt.Sprintf("%d frames came about every %v and not at the period, so they are not judged late or missing",
 			source.OffPeriod, source.Interval.Round(10*time.Microsecond)))

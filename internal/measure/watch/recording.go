@@ -109,7 +109,7 @@ func addCalls(sample *record.Frame, f *cut.Frame) {
 		}
 	}
 	if 3*implicit > f.Length() {
-		sample.Labels |= record.ImplicitSync
+		sample.Flags |= record.ImplicitSync
 	}
 }
 
@@ -173,7 +173,7 @@ func (r *recording) flushFrames(p *pipeline) {
 // describe comes ever more seldom, since examples are bulky and findings settle.
 func (r *recording) describe(p *pipeline, now time.Duration) {
 	p.describeAt = now + min(max((now-r.began)/4, 2*time.Second), 10*time.Minute)
-	r.out.Send(record.Batch{Kind: record.KindPipeline, Pipeline: p.describe(r.origin)})
+	r.out.Send(record.Batch{Kind: record.KindSeries, Series: p.describe(r.origin)})
 }
 
 func (r *recording) flushSensors() { r.out.SendReadings(r.evidence.Take(), r.sampler.Take()) }
@@ -219,7 +219,7 @@ func (r *recording) flushPipelines() {
 			p.addStall(d, r.Options, cmp.Or(gone, r.to), !isGone && !r.Program.Ended())
 		}
 		if p.served[0]+p.served[1] > 0 || d.Hung || d.Ceased || d.MissingAtEnd > 0 {
-			r.out.Send(record.Batch{Kind: record.KindPipeline, Pipeline: d})
+			r.out.Send(record.Batch{Kind: record.KindSeries, Series: d})
 		}
 	}
 }

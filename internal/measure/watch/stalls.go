@@ -13,7 +13,7 @@ import (
 const leeway = 2 * time.Second
 
 // addStall notes a pipeline that had come to a halt by the time that it, or the recording, ended.
-func (p *pipeline) addStall(d *record.Pipeline, o Options, end time.Duration, alive bool) {
+func (p *pipeline) addStall(d *record.Series, o Options, end time.Duration, alive bool) {
 	open := p.source.OpenSince
 	d.Hung = o.budget() > 0 && open >= 0 && end-open > o.budget()+leeway
 	if silent := end - p.lastStart; alive && p.onPeriod && !p.source.Shared && silent > o.budget()+3*o.Period {

@@ -20,7 +20,7 @@ const (
 	alarmBurst = 10
 )
 
-func (a *alarm) rings(all []record.Series, now time.Duration) (rings bool) {
+func (a *alarm) rings(all []record.Readings, now time.Duration) (rings bool) {
 	if a.last == nil {
 		a.last, a.spentTo = map[string]float64{}, now-alarmBurst*alarmEvery
 	}
@@ -38,7 +38,7 @@ func (a *alarm) rings(all []record.Series, now time.Duration) (rings bool) {
 	return true
 }
 
-func isOmen(s *record.Series, before, now float64) bool {
+func isOmen(s *record.Readings, before, now float64) bool {
 	if s.Unit == "V" {
 		return now < before*sag
 	}

@@ -10,7 +10,7 @@ import (
 func TestASagSyncsAtOnceButCannotWearTheFlash(t *testing.T) {
 	var a alarm
 	rings := func(volts float64, second int) bool {
-		return a.rings([]record.Series{{Name: "voltage.in", Unit: "V", Values: []float64{volts}}}, time.Duration(second)*time.Second)
+		return a.rings([]record.Readings{{Name: "voltage.in", Unit: "V", Values: []float64{volts}}}, time.Duration(second)*time.Second)
 	}
 	if rings(5, 0) || rings(4.95, 1) || !rings(4.6, 2) {
 		t.Error("only the sag is an omen")

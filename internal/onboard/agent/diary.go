@@ -31,7 +31,7 @@ type diary struct {
 	*Options
 	spool   *spool.Spool
 	sampler *telemetry.Sampler
-	series  []record.Series // not yet stored
+	series  []record.Readings // not yet stored
 	alarm   alarm
 
 	mu      sync.Mutex
@@ -122,7 +122,7 @@ func (d *diary) addNote(text string) {
 func (d *diary) gather() (alarmed bool) {
 	taken := d.sampler.Take()
 	for _, s := range taken {
-		if i, found := slices.BinarySearchFunc(d.series, s.Name, func(s record.Series, name string) int { return cmp.Compare(s.Name, name) }); found {
+		if i, found := slices.BinarySearchFunc(d.series, s.Name, func(s record.Readings, name string) int { return cmp.Compare(s.Name, name) }); found {
 			d.series[i].AtUS, d.series[i].Values = append(d.series[i].AtUS, s.AtUS...), append(d.series[i].Values, s.Values...)
 		} else {
 			d.series = slices.Insert(d.series, i, s)

@@ -82,7 +82,7 @@ func lastOfAgent(boot boots.Boot) *spool.Run {
 
 func readEnding(history boots.History, own *spool.Run) (*LastBoot, error) {
 	const enoughBatches = 256 // two for each sync
-	var all []record.Series
+	var all []record.Readings
 	var lastUS int64
 	err := history.Read(own.ID, own.LastSeq-min(own.LastSeq, enoughBatches), func(b *record.Batch, _ []byte) {
 		all = append(all, b.Telemetry...)

@@ -32,7 +32,7 @@ func kindOf(b *record.Batch) kind {
 		return kindManifest
 	case b.Kind == record.KindTally:
 		return kindTally
-	case b.Kind == record.KindPipeline:
+	case b.Kind == record.KindSeries:
 		return kindPipeline
 	case b.Kind == record.KindEnd:
 		return kindEnd

@@ -128,7 +128,7 @@ func (r *run) frameBatch(miss bool) record.Batch {
 	for i := range framesASecond {
 		f := record.Frame{Index: r.frames, Wake: time.Duration(r.random.IntN(1e6)), Work: time.Duration(r.random.IntN(1e6))}
 		if r.frames++; miss && i == 0 {
-			f.Labels, r.misses = record.Miss, r.misses+1
+			f.Flags, r.misses = record.Miss, r.misses+1
 		}
 		c.Append(&f)
 	}
@@ -136,7 +136,7 @@ func (r *run) frameBatch(miss bool) record.Batch {
 }
 
 func (r *run) telemetry() record.Batch {
-	return record.Batch{Kind: record.KindTelemetry, Telemetry: []record.Series{{Name: "temp.gpu", AtUS: []int64{r.now.Microseconds()}, Values: []float64{50}}}}
+	return record.Batch{Kind: record.KindTelemetry, Telemetry: []record.Readings{{Name: "temp.gpu", AtUS: []int64{r.now.Microseconds()}, Values: []float64{50}}}}
 }
 
 func (r *run) standing(kind string) record.Batch {

@@ -105,8 +105,8 @@ func (s *Spool) Store(data []byte) error {
 		return err
 	}
 	h := header{Kind: kindOf(b), Class: b.Class(), Seq: b.Seq}
-	if h.Run, _ = parseRunID(b.Run); b.Pipeline != nil {
-		h.Pipeline = uint16(b.Pipeline.ID)
+	if h.Run, _ = parseRunID(b.Run); b.Series != nil {
+		h.Pipeline = uint16(b.Series.ID)
 	}
 	counted, more := s.count(&h, b.Standing)
 	h.Totals = Totals{s.totals.Frames + more.Frames, s.totals.Misses + more.Misses}

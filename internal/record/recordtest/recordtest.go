@@ -30,7 +30,7 @@ func Run(t testing.TB, seconds int, withMiss ...int) (batches []record.Packed) {
 		for i := range 1000 {
 			f := record.Frame{Index: tally.Served, Due: time.Duration(tally.Served) * time.Millisecond, Events: random.Int64N(10_000)}
 			if f.Work = time.Duration(30+random.IntN(200)) * time.Microsecond; i == 500 && slices.Contains(withMiss, second) {
-				f.Work, f.Labels = 1500*time.Microsecond, record.Miss
+				f.Work, f.Flags = 1500*time.Microsecond, record.Miss
 			}
 			columns.Append(&f)
 			tally.Served++

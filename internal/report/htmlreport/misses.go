@@ -68,7 +68,7 @@ func worstSection(s *analysis.Summary) section {
 	for _, f := range s.Worst {
 		r := row{
 			Cells: []string{fmt.Sprint(f.Frame), fmt.Sprintf("%.3f", f.Due), roughly(f.Latency[whole])},
-			Frame: &framePlace{termtext.Printable(f.Pipeline), f.Due},
+			Frame: &framePlace{termtext.Printable(f.Series), f.Due},
 		}
 		_, split := f.Latency[record.Wait.String()]
 		var at float64
@@ -85,7 +85,7 @@ func worstSection(s *analysis.Summary) section {
 		if f.Events > 0 {
 			words = append(words, termtext.Count(f.Events)+" events")
 		}
-		r.Note = inPipeline(s, f.Pipeline, strings.Join(append(words, f.Labels...), " · "))
+		r.Note = inPipeline(s, f.Series, strings.Join(append(words, f.Labels...), " · "))
 		t.Rows = append(t.Rows, r)
 	}
 	return section{Title: "The slowest frames", Note: "Of a backlog, only the slowest frame is listed.", Parts: []part{{Table: t}}}
@@ -93,7 +93,7 @@ func worstSection(s *analysis.Summary) section {
 
 // inPipeline names the pipeline, if there are several.
 func inPipeline(s *analysis.Summary, pipeline, text string) string {
-	if s.Watched == nil || len(s.Pipelines) < 2 {
+	if s.Watched == nil || len(s.Series) < 2 {
 		return text
 	}
 	return "In " + pipeline + ": " + text

@@ -22,9 +22,9 @@ func Run(w io.Writer, name string, s *analysis.Summary, t *Timeline) error {
 	if s.Manifest != nil {
 		d.Charts.Budget = s.Manifest.BudgetUS
 	}
-	pipelines := []*analysis.Pipeline{{Summary: s}}
+	pipelines := []*analysis.Series{{Summary: s}}
 	if s.Watched != nil {
-		d.Kind, pipelines = "watch", s.Pipelines
+		d.Kind, pipelines = "watch", s.Series
 	}
 	if s.TelemetryOnly() {
 		d.Kind, d.Tiles = "agent", sensorTiles(s.Conditions)
@@ -77,7 +77,7 @@ func runSteps(s *analysis.Summary) (steps []step) {
 	}
 	if s.Watched != nil && len(s.Findings) > 0 {
 		f := s.Findings[0]
-		steps = append(steps, step{Text: f.Change, Because: "In " + f.Pipeline + ", " + textreport.Finding(f.Finding)[0].Text})
+		steps = append(steps, step{Text: f.Change, Because: "In " + f.Series + ", " + textreport.Finding(f.Finding)[0].Text})
 	}
 	switch badge, _ := runBadge(s); {
 	case s.AsRecorded != nil:
@@ -141,7 +141,7 @@ func sensorTiles(c analysis.Conditions) (tiles []tile) {
 	return tiles
 }
 
-func (d *document) addCharts(t *Timeline, pipelines []*analysis.Pipeline, s *analysis.Summary) {
+func (d *document) addCharts(t *Timeline, pipelines []*analysis.Series, s *analysis.Summary) {
 	chart := &timelineChart{Tracks: []trackChart{}, Lanes: t.sensors.charts()}
 	for _, n := range s.Notes {
 		chart.Notes = append(chart.Notes, n.AtUS)
@@ -195,10 +195,10 @@ func stageTable(s *analysis.Summary) []part {
 	return []part{{Table: t}}
 }
 
-func pipelineSection(p *analysis.Pipeline, findings []analysis.Finding) section {
+func pipelineSection(p *analysis.Series, findings []analysis.Finding) section {
 	parts := append(partsOf(textreport.PipelineFacts(p)), stageTable(p.Summary)...)
 	for _, f := range findings {
-		if f.Pipeline == p.Name {
+		if f.Series == p.Name {
 			parts = append(parts, partsOf(textreport.Finding(f.Finding))...)
 		}
 	}

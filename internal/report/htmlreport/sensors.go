@@ -41,7 +41,7 @@ type sensor struct {
 
 type sensors map[string]*sensor
 
-func (s *sensors) add(telemetry []record.Series) {
+func (s *sensors) add(telemetry []record.Readings) {
 	for _, series := range telemetry {
 		own := s.find(series)
 		if own == nil {
@@ -59,7 +59,7 @@ func (s *sensors) add(telemetry []record.Series) {
 }
 
 // find returns nil for a sensor that is not drawn.
-func (s *sensors) find(series record.Series) *sensor {
+func (s *sensors) find(series record.Readings) *sensor {
 	if own, known := (*s)[series.Name]; known {
 		return own
 	}

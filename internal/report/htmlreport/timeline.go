@@ -29,13 +29,13 @@ func (t *Timeline) Add(b *record.Batch) {
 	if t.tracks == nil {
 		t.tracks = map[int]*track{}
 	}
-	if t.tracks[c.Pipeline] == nil {
-		t.tracks[c.Pipeline] = new(track)
+	if t.tracks[c.Series] == nil {
+		t.tracks[c.Series] = new(track)
 		for _, other := range t.tracks {
 			other.thin(len(t.tracks))
 		}
 	}
-	own, tracks := t.tracks[c.Pipeline], len(t.tracks)
+	own, tracks := t.tracks[c.Series], len(t.tracks)
 	for f := range c.All() {
 		own.add(f, tracks)
 	}
@@ -64,7 +64,7 @@ func (t *track) chart(name string) trackChart {
 	for _, f := range t.singles() {
 		add("frame", float64(f.Index-previous.Index))
 		add("due", float64(f.Due.Microseconds()-previous.Due.Microseconds()))
-		add("miss", float64(f.Labels&record.Miss))
+		add("miss", float64(f.Flags&record.Miss))
 		add("missing", float64(f.Missing))
 		values := f.Figures()
 		if values[record.Wait] >= 0 {

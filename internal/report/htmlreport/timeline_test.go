@@ -19,9 +19,9 @@ func feed(t *Timeline, pipeline int, latenciesUS []int) {
 	for batch := range slices.Chunk(latenciesUS, 1000) {
 		columns := record.NewColumns(time.Microsecond)
 		for _, us := range batch {
-			f := record.Frame{Pipeline: pipeline, Index: int64(index), Due: time.Duration(index) * time.Millisecond, Work: time.Duration(us) * time.Microsecond}
+			f := record.Frame{Series: pipeline, Index: int64(index), Due: time.Duration(index) * time.Millisecond, Work: time.Duration(us) * time.Microsecond}
 			if index++; us > 1000 {
-				f.Labels = record.Miss
+				f.Flags = record.Miss
 			}
 			columns.Append(&f)
 		}
@@ -114,15 +114,15 @@ func TestManyPipelinesAndSensorsShareOnePage(t *testing.T) {
 	s := &analysis.Summary{Watched: &analysis.Watched{}}
 	for id := 1; id <= 40; id++ {
 		feed(&timeline, id, noise(20_000))
-		s.Pipelines = append(s.Pipelines, &analysis.Pipeline{ID: id, Summary: &analysis.Summary{}})
+		s.Series = append(s.Series, &analysis.Series{ID: id, Summary: &analysis.Summary{}})
 	}
 	for _, name := range []string{"temp.a", "temp.b", "temp.c", "temp.d", "temp.e", "temp.gpu"} {
-		series := record.Series{Name: name}
+		series := record.Readings{Name: name}
 		for i := range int64(100_000) {
 			series.AtUS, series.Values = append(series.AtUS, 250_000*i), append(series.Values, 50)
 		}
 		series.Values[777], series.Values[778] = map[bool]float64{false: 60, true: 99}[name == "temp.e"], 20
-		timeline.Add(&record.Batch{Telemetry: []record.Series{series}})
+		timeline.Add(&record.Batch{Telemetry: []record.Readings{series}})
 	}
 	var out strings.Builder
 	if err := Run(&out, "", s, &timeline); err != nil || out.Len() > 5e6 {

@@ -69,7 +69,7 @@ func (t *track) thin(tracks int) (spare []record.Frame) {
 		for i := range spare {
 			f := &spare[i]
 			b := single(f.Due.Microseconds(), record.Microseconds(f.Latency()))
-			b.peak, b.misses, b.missing = f.Index, int64(f.Labels&record.Miss), f.Missing
+			b.peak, b.misses, b.missing = f.Index, int64(f.Flags&record.Miss), f.Missing
 			t.thinned.add(&b, mostBuckets/tracks)
 		}
 		t.kept = slices.Delete(t.kept, last, last+1)

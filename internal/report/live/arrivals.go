@@ -46,7 +46,7 @@ func (a *Arrivals) Add(name string, b *record.Batch, toCome uint64) {
 		r.Add(b)
 	case b.Kind == record.KindFrames && r.isNewest(b.Kind, b.Seq) && !b.Frames.Warmup:
 		r.Add(b)
-		r.pipelines[b.Frames.Pipeline].endSecond()
+		r.pipelines[b.Frames.Series].endSecond()
 	}
 }
 

@@ -26,7 +26,7 @@ func TestArrivalsShowTheSendersFiguresAndNotThoseOfWhatCame(t *testing.T) {
 	view.Add("bot", &record.Batch{Kind: record.KindManifest, Manifest: &record.Manifest{BudgetUS: 1000}}, 0)
 	standing(10, 5000)
 	standing(2, 1000)
-	frame(9, record.Frame{Work: 2 * time.Millisecond, Labels: record.Miss})
+	frame(9, record.Frame{Work: 2 * time.Millisecond, Flags: record.Miss})
 	frame(1, record.Frame{Work: time.Microsecond})
 	var got []string
 	for _, line := range view.Picture().Lines(79, 12, live.Style{}) {

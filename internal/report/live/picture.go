@@ -35,7 +35,7 @@ func (v *View) Picture(s *analysis.Summary) Picture {
 		p = v.addPipeline(p, 0, "", s)
 	} else {
 		// Those that miss come first, since not all may fit.
-		for _, own := range slices.SortedStableFunc(slices.Values(s.Pipelines), func(a, b *analysis.Pipeline) int {
+		for _, own := range slices.SortedStableFunc(slices.Values(s.Series), func(a, b *analysis.Series) int {
 			return cmp.Compare(min(b.Misses+b.Missing, 1), min(a.Misses+a.Missing, 1))
 		}) {
 			p = v.addPipeline(p, own.ID, own.Name, own.Summary)
@@ -73,8 +73,8 @@ func counts(s *analysis.Summary) []string {
 	if counted(s.Wrong, "WRONG"); s.Watched != nil {
 		counted(s.Missing, "missing")
 	}
-	if counted(s.Lost, "lost"); s.Watched != nil && len(s.Pipelines) > 1 {
-		counted(int64(len(s.Pipelines)), "pipelines")
+	if counted(s.Lost, "lost"); s.Watched != nil && len(s.Series) > 1 {
+		counted(int64(len(s.Series)), "pipelines")
 	}
 	return parts
 }

@@ -28,9 +28,9 @@ func (r *run) add(b record.Batch) {
 func (r *run) frames(pipeline, count int, step time.Duration) {
 	columns := record.NewColumns(time.Microsecond)
 	for i := range count {
-		f := record.Frame{Pipeline: pipeline, Index: r.served[pipeline], Work: time.Duration(i+1) * step}
+		f := record.Frame{Series: pipeline, Index: r.served[pipeline], Work: time.Duration(i+1) * step}
 		if r.served[pipeline]++; f.Work > time.Millisecond {
-			f.Labels = record.Miss
+			f.Flags = record.Miss
 		}
 		columns.Append(&f)
 	}
@@ -40,7 +40,7 @@ func (r *run) frames(pipeline, count int, step time.Duration) {
 func (r *run) endSecond() { r.add(record.Batch{Kind: record.KindTally, Tally: &record.Tally{}}) }
 
 func (r *run) read(second int64, name string, value float64) {
-	r.add(record.Batch{Telemetry: []record.Series{{Name: name, AtUS: []int64{second * 1e6}, Values: []float64{value}}}})
+	r.add(record.Batch{Telemetry: []record.Readings{{Name: name, AtUS: []int64{second * 1e6}, Values: []float64{value}}}})
 }
 
 func (r *run) picture(found ...causes.Cause) live.Picture {
@@ -116,7 +116,7 @@ func TestEverySizeFits(t *testing.T) {
 
 func TestAPipelineThatMissesComesFirstAndItsNameStaysText(t *testing.T) {
 	r := newRun(record.Manifest{Watch: &record.Watch{}})
-	r.add(record.Batch{Pipeline: &record.Pipeline{ID: 2, Name: "\x1b[2J\n" + strings.Repeat("眼", 40)}})
+	r.add(record.Batch{Series: &record.Series{ID: 2, Name: "\x1b[2J\n" + strings.Repeat("眼", 40)}})
 	r.frames(1, 10, time.Microsecond)
 	r.frames(2, 1, 2*time.Millisecond)
 	r.endSecond()

@@ -67,10 +67,10 @@ func (r *recent) endSecond() {
 }
 
 func (v *View) addFrames(frames *record.Columns) {
-	if v.pipelines[frames.Pipeline] == nil {
-		v.pipelines[frames.Pipeline] = &recent{}
+	if v.pipelines[frames.Series] == nil {
+		v.pipelines[frames.Series] = &recent{}
 	}
-	r := v.pipelines[frames.Pipeline]
+	r := v.pipelines[frames.Series]
 	for f := range frames.All() {
 		s := sample{f.Latency(), f.Has(record.Miss)}
 		r.frames[r.count%recentFrames] = s

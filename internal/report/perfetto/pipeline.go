@@ -63,7 +63,7 @@ func (p *pipeline) drawHost(f *record.Frame, figures *[record.FigureCount]time.D
 	p.slice(t, frameName(f, from > f.Due), from, f.End()-from, p.details(f, figures)...)
 	p.parts(t, from, part{`"wake"`, start - from})
 	// A watched frame's parts are sums, which have no place in time.
-	if f.Pipeline == 0 && f.Split {
+	if f.Series == 0 && f.Split {
 		p.parts(t, start, part{`"stage"`, f.Stage}, part{`"submit"`, f.Submit}, part{`"wait"`, figures[record.Wait]})
 	} else {
 		p.parts(t, start, part{`"work"`, f.Work})
@@ -85,7 +85,7 @@ func frameName(f *record.Frame, queued bool) string {
 }
 
 func (p *pipeline) details(f *record.Frame, figures *[record.FigureCount]time.Duration) []arg {
-	if p.args = append(p.args[:0], number("frame", f.Index)); f.Pipeline == 0 {
+	if p.args = append(p.args[:0], number("frame", f.Index)); f.Series == 0 {
 		p.args = append(p.args, number("events", f.Events))
 	}
 	for figure, value := range figures {
@@ -93,7 +93,7 @@ func (p *pipeline) details(f *record.Frame, figures *[record.FigureCount]time.Du
 			p.args = append(p.args, decimal(record.Figure(figure).String()+"_us", record.Microseconds(value)))
 		}
 	}
-	for _, label := range record.AllLabels {
+	for _, label := range record.AllFlags {
 		if f.Has(label) {
 			p.args = append(p.args, arg{label.String(), "true"})
 		}
@@ -106,7 +106,7 @@ func (p *pipeline) drawDevice(f *record.Frame, figures *[record.FigureCount]time
 	length, name := figures[record.Device], `"device"`
 	if length < 0 {
 		return
-	} else if f.Pipeline > 0 {
+	} else if f.Series > 0 {
 		name = `"device, sum of its calls"`
 	}
 	from := max(f.End()-length, 0)

@@ -13,7 +13,7 @@ import (
 )
 
 // sensorGroup comes after the pipelines, whose groups have their ids.
-const sensorGroup = record.MaxPipelines + 1
+const sensorGroup = record.MaxSeries + 1
 
 // Writer turns a run's batches into a trace, and keeps none of them.
 type Writer struct {
@@ -35,7 +35,7 @@ func NewWriter(out io.Writer, s *analysis.Summary, window Window) *Writer {
 	if s.Watched == nil {
 		w.pipelinesByID[0] = newPipeline(&w.events, 1, "jetlag run", budget)
 	} else {
-		for _, p := range s.Pipelines {
+		for _, p := range s.Series {
 			w.pipelinesByID[p.ID] = newPipeline(&w.events, p.ID, fmt.Sprintf("%s (process %d, thread %d)", p.Name, p.PID, p.TID), budget)
 		}
 	}
@@ -52,8 +52,8 @@ func fromUS(us float64) time.Duration { return time.Duration(math.Round(us * 1e3
 
 // Add takes the next batch.
 func (w *Writer) Add(b *record.Batch) {
-	if b.Frames != nil && w.pipelinesByID[b.Frames.Pipeline] != nil {
-		p := w.pipelinesByID[b.Frames.Pipeline]
+	if b.Frames != nil && w.pipelinesByID[b.Frames.Series] != nil {
+		p := w.pipelinesByID[b.Frames.Series]
 		for f := range b.Frames.All() {
 			if w.window.touches(f.Due, f.End()) {
 				p.draw(f)
@@ -61,10 +61,10 @@ func (w *Writer) Add(b *record.Batch) {
 			p.pass(f)
 		}
 	}
-	if b.Pipeline != nil && w.pipelinesByID[b.Pipeline.ID] != nil {
-		for _, e := range b.Pipeline.Examples {
+	if b.Series != nil && w.pipelinesByID[b.Series.ID] != nil {
+		for _, e := range b.Series.Examples {
 			if w.window.touches(fromUS(e.StartUS), fromUS(e.StartUS+e.WorkUS)) {
-				w.pipelinesByID[b.Pipeline.ID].drawCalls(e)
+				w.pipelinesByID[b.Series.ID].drawCalls(e)
 			}
 		}
 	}
@@ -73,7 +73,7 @@ func (w *Writer) Add(b *record.Batch) {
 	}
 }
 
-func (w *Writer) addReadings(s record.Series) {
+func (w *Writer) addReadings(s record.Readings) {
 	name := quote(s.Name + " (" + s.Unit + ")")
 	for atUS, value := range s.All() {
 		// A window may be shorter than the time between two readings.

@@ -84,13 +84,13 @@ func (r run) tracks(t *testing.T, s *analysis.Summary, window perfetto.Window) (
 func TestARunWithABacklog(t *testing.T) {
 	r := newRun(
 		record.Frame{
-			Due: 100 * us, Wake: 10 * us, Work: 150 * us, Split: true, Stage: 20 * us, Submit: 30 * us, Labels: record.Miss | record.Stamped,
+			Due: 100 * us, Wake: 10 * us, Work: 150 * us, Split: true, Stage: 20 * us, Submit: 30 * us, Flags: record.Miss | record.Stamped,
 			CopyIn: 5 * us, Kernels: 25 * us, CopyOut: 10 * us, Running: 20 * us,
 		},
 		record.Frame{Index: 1, Due: 200 * us, Wake: 62 * us, Work: 18 * us, Split: true, Submit: 8 * us},
 		record.Frame{Index: 4, Due: 500 * us, Work: 9 * us},
 	)
-	r = append(r, &record.Batch{Telemetry: []record.Series{{Name: "gpu.clock", Unit: "MHz", AtUS: []int64{50, 60}, Values: []float64{306, math.NaN()}}}})
+	r = append(r, &record.Batch{Telemetry: []record.Readings{{Name: "gpu.clock", Unit: "MHz", AtUS: []int64{50, 60}, Values: []float64{306, math.NaN()}}}})
 	got, _ := r.tracks(t, r.summary(causes.Incident{Due: 100e-6, Cause: "late-wake"}), perfetto.Whole)
 	if diff := cmp.Diff(map[string][]string{
 		"host": {
@@ -109,10 +109,10 @@ func TestARunWithABacklog(t *testing.T) {
 
 func TestAWatchedFramesSumsAreNotPlaced(t *testing.T) {
 	r := newRun(
-		record.Frame{Pipeline: 1, Due: 100 * us, Work: 80 * us, Launch: 7 * us, Wait: 30 * us},
-		record.Frame{Pipeline: 1, Index: 1, Due: 150 * us, Work: 80 * us, Labels: record.Unsplit, Missing: 2},
+		record.Frame{Series: 1, Due: 100 * us, Work: 80 * us, Launch: 7 * us, Wait: 30 * us},
+		record.Frame{Series: 1, Index: 1, Due: 150 * us, Work: 80 * us, Flags: record.Unsplit, Missing: 2},
 	)
-	described := &record.Batch{Pipeline: &record.Pipeline{ID: 1, Name: "<b>\u009b", Examples: []record.Example{{
+	described := &record.Batch{Series: &record.Series{ID: 1, Name: "<b>\u009b", Examples: []record.Example{{
 		StartUS: 100, WorkUS: 80, Calls: []record.Call{{API: "cuLaunchKernel", Name: "\"\x1b[2J", AtUS: 3, TookUS: 7}},
 	}}}}
 	r = append(r, described, described)

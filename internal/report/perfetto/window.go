@@ -49,7 +49,7 @@ func Miss(s *analysis.Summary, n int64) (*Subject, error) {
 	}
 	worst, pipeline := s.Worst[n-1], 0
 	if s.Watched != nil {
-		pipeline = s.Pipelines[slices.IndexFunc(s.Pipelines, func(p *analysis.Pipeline) bool { return p.Name == worst.Pipeline })].ID
+		pipeline = s.Series[slices.IndexFunc(s.Series, func(p *analysis.Series) bool { return p.Name == worst.Series })].ID
 	}
 	return newSubject(pipeline, worst.Frame, 1), nil
 }
@@ -57,17 +57,17 @@ func Miss(s *analysis.Summary, n int64) (*Subject, error) {
 // Frame returns the frame of that number, in a run with one pipeline.
 func Frame(s *analysis.Summary, n int64) (*Subject, error) {
 	switch {
-	case s.Watched == nil || len(s.Pipelines) == 0:
+	case s.Watched == nil || len(s.Series) == 0:
 		return newSubject(0, n, 1), nil
-	case len(s.Pipelines) > 1:
-		return nil, errors.New("each pipeline numbers its own frames: give --pipeline with one of " + s.PipelineNames())
+	case len(s.Series) > 1:
+		return nil, errors.New("each pipeline numbers its own frames: give --pipeline with one of " + s.SeriesNames())
 	}
-	return newSubject(s.Pipelines[0].ID, n, 1), nil
+	return newSubject(s.Series[0].ID, n, 1), nil
 }
 
 // Add takes the next batch.
 func (s *Subject) Add(b *record.Batch) {
-	if b.Frames == nil || b.Frames.Warmup || b.Frames.Pipeline != s.pipeline {
+	if b.Frames == nil || b.Frames.Warmup || b.Frames.Series != s.pipeline {
 		return
 	}
 	for f := range b.Frames.All() {

@@ -20,7 +20,7 @@ type CSV struct {
 // NewCSV starts a table, with its header.
 func NewCSV(w io.Writer) *CSV {
 	header := "frame,warmup,due_us,events,excess_events"
-	for _, label := range record.AllLabels {
+	for _, label := range record.AllFlags {
 		header += "," + label.String()
 	}
 	for figure := range record.FigureCount {
@@ -42,9 +42,9 @@ func (c *CSV) Add(b *record.Batch) {
 		c.span(f.Due)
 		c.number(f.Events)
 		c.number(f.Excess)
-		for _, label := range record.AllLabels {
+		for _, label := range record.AllFlags {
 			if label == record.Wrong && (f.Case == 0 || f.Events == 0) || label == record.Throttled && f.ClockMHz == 0 ||
-				label&(record.Slow|record.Unsplit|record.ImplicitSync) != 0 && f.Pipeline == 0 {
+				label&(record.Slow|record.Unsplit|record.ImplicitSync) != 0 && f.Series == 0 {
 				c.row = append(c.row, ',') // not known for this frame
 			} else {
 				c.flag(f.Has(label))
@@ -57,8 +57,8 @@ func (c *CSV) Add(b *record.Batch) {
 		if c.row = append(c.row, ','); b.InRound > 0 {
 			c.row = strconv.AppendInt(c.row, int64(b.InRound), 10)
 		}
-		if f.Pipeline > 0 {
-			c.number(int64(f.Pipeline))
+		if f.Series > 0 {
+			c.number(int64(f.Series))
 			c.number(f.Missing)
 		} else {
 			c.row = append(c.row, ",,"...)

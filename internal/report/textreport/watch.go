@@ -20,11 +20,11 @@ func writeWatched(p *page, s *analysis.Summary, detail bool) {
 	}
 	writeConditions(p, s.Conditions)
 	writeProgram(p, s)
-	for _, pipeline := range s.Pipelines {
+	for _, pipeline := range s.Series {
 		p.blank()
-		writePipeline(p, pipeline, len(s.Pipelines) > 1)
+		writePipeline(p, pipeline, len(s.Series) > 1)
 		for _, f := range s.Findings {
-			if f.Pipeline == pipeline.Name {
+			if f.Series == pipeline.Name {
 				writeFinding(p, f.Finding)
 			}
 		}
@@ -60,7 +60,7 @@ func writeProgram(p *page, s *analysis.Summary) {
 	}
 }
 
-func writePipeline(p *page, pipeline *analysis.Pipeline, oneOfSeveral bool) {
+func writePipeline(p *page, pipeline *analysis.Series, oneOfSeveral bool) {
 	p.field("pipeline", "%s (process %d, thread %d)", pipeline.Name, pipeline.PID, pipeline.TID)
 	p.field("cut", "%s", pipeline.Cut)
 	if oneOfSeveral {

@@ -63,7 +63,7 @@ func Sensors(c analysis.Conditions) []Block {
 }
 
 // PipelineFacts describes a pipeline, without its times.
-func PipelineFacts(pipeline *analysis.Pipeline) []Block {
+func PipelineFacts(pipeline *analysis.Series) []Block {
 	bare, summary := *pipeline, *pipeline.Summary
 	bare.Summary, summary.Latency = &summary, nil
 	return blocksOf(func(p *page) { writePipeline(p, &bare, true) })

@@ -58,7 +58,7 @@ func (r *Replay) Second() []record.Packed {
 		if c := b.Frames; c != nil {
 			c.First, c.Due[0] = r.Frames, uint64(r.Frames*1e6/c.UnitNS)
 			for f := range c.All() {
-				if r.Frames++; f.Labels&record.Miss != 0 {
+				if r.Frames++; f.Flags&record.Miss != 0 {
 					r.Misses++
 				}
 			}

@@ -43,13 +43,13 @@ func (r Recipe) Batches(t testing.TB, packer *record.Packer) (batches []record.P
 		for i := from; i < min(from+1000, r.Frames); i++ {
 			f := record.Frame{Index: int64(i), Due: time.Duration(i) * time.Millisecond, Work: time.Duration(r.WorkUS) * time.Microsecond}
 			if i < r.Misses {
-				f.Work, f.Labels = 2*time.Millisecond, record.Miss
+				f.Work, f.Flags = 2*time.Millisecond, record.Miss
 			}
 			columns.Append(&f)
 		}
 		stream.Send(record.Batch{Kind: record.KindFrames, Frames: columns})
 	}
-	stream.Send(record.Batch{Kind: record.KindTelemetry, Telemetry: []record.Series{{Name: "temp.gpu", Unit: "C", AtUS: []int64{0}, Values: []float64{r.Celsius}}}})
+	stream.Send(record.Batch{Kind: record.KindTelemetry, Telemetry: []record.Readings{{Name: "temp.gpu", Unit: "C", AtUS: []int64{0}, Values: []float64{r.Celsius}}}})
 	stream.Send(record.Batch{Kind: record.KindEnd, Manifest: m, Tally: &record.Tally{Served: int64(r.Frames)}, End: &record.End{}})
 	if err := stream.Err(); err != nil {
 		t.Fatal(err)

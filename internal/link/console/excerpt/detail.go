@@ -55,16 +55,16 @@ func (ws wishes) cover(at time.Duration) bool {
 // gather reads the run again, for all that the wishes ask of it.
 func (r *Run) gather(ws wishes) (d detail, err error) {
 	err = r.read(func(b *record.Batch, _ []byte) {
-		if c := b.Frames; c != nil && !c.Warmup && ws.touch(c.Pipeline, c.First, c.First+int64(c.Len())-1) {
+		if c := b.Frames; c != nil && !c.Warmup && ws.touch(c.Series, c.First, c.First+int64(c.Len())-1) {
 			d.unit = time.Duration(c.UnitNS)
 			for f := range c.All() {
-				if len(d.frames) < mostItems && ws.touch(f.Pipeline, f.Index, f.Index) {
+				if len(d.frames) < mostItems && ws.touch(f.Series, f.Index, f.Index) {
 					d.frames = append(d.frames, *f)
 				}
 			}
 		}
 		for _, e := range b.Evidence {
-			if len(d.evidence) < mostItems && ws.touch(e.Pipeline, e.Frame, e.Frame) {
+			if len(d.evidence) < mostItems && ws.touch(e.Series, e.Frame, e.Frame) {
 				d.evidence = append(d.evidence, e)
 			}
 		}
@@ -93,8 +93,8 @@ func (d detail) part(these, others wishes) detail {
 	}
 	return detail{
 		d.unit,
-		filter(d.frames, func(f *record.Frame) bool { return wanted(f.Pipeline, f.Index) }),
-		filter(d.evidence, func(e *record.Evidence) bool { return wanted(e.Pipeline, e.Frame) }),
+		filter(d.frames, func(f *record.Frame) bool { return wanted(f.Series, f.Index) }),
+		filter(d.evidence, func(e *record.Evidence) bool { return wanted(e.Series, e.Frame) }),
 		filter(d.readings, func(r *reading) bool { return these.cover(r.at) && !others.cover(r.at) }),
 	}
 }
@@ -121,17 +121,17 @@ func (d detail) frameBatches() (all []timed) {
 	open := map[int]*record.Columns{}
 	for i := range d.frames {
 		f := &d.frames[i]
-		if c := open[f.Pipeline]; c == nil || !c.Takes(f) {
-			open[f.Pipeline] = record.NewColumns(d.unit)
-			framed = append(framed, timed{f.Due, record.Batch{Kind: record.KindFrames, Frames: open[f.Pipeline]}})
+		if c := open[f.Series]; c == nil || !c.Takes(f) {
+			open[f.Series] = record.NewColumns(d.unit)
+			framed = append(framed, timed{f.Due, record.Batch{Kind: record.KindFrames, Frames: open[f.Series]}})
 		}
-		open[f.Pipeline].Append(f)
+		open[f.Series].Append(f)
 	}
 	for _, b := range framed {
 		all = append(all, b)
 		c := b.Frames
 		if own := filter(d.evidence, func(e *record.Evidence) bool {
-			return e.Pipeline == c.Pipeline && e.Frame >= c.First && e.Frame < c.First+int64(c.Len())
+			return e.Series == c.Series && e.Frame >= c.First && e.Frame < c.First+int64(c.Len())
 		}); own != nil {
 			all = append(all, timed{b.at, record.Batch{Kind: record.KindEvidence, Evidence: own}})
 		}
@@ -145,13 +145,13 @@ func (d detail) telemetryBatches() (all []timed) {
 	rest := slices.Clone(d.readings)
 	slices.SortStableFunc(rest, func(a, b reading) int { return cmp.Compare(a.at, b.at) })
 	for len(rest) > 0 {
-		byName, count := map[string]record.Series{}, 0
+		byName, count := map[string]record.Readings{}, 0
 		for ; count < min(len(rest), mostReadings) && (count == 0 || rest[count].at-rest[0].at <= longestSpan); count++ {
 			r := rest[count]
 			s := byName[r.name]
-			byName[r.name] = record.Series{Name: r.name, Unit: r.unit, AtUS: append(s.AtUS, r.at.Microseconds()), Values: append(s.Values, r.value)}
+			byName[r.name] = record.Readings{Name: r.name, Unit: r.unit, AtUS: append(s.AtUS, r.at.Microseconds()), Values: append(s.Values, r.value)}
 		}
-		series := slices.SortedStableFunc(maps.Values(byName), func(a, b record.Series) int { return cmp.Compare(a.Name, b.Name) })
+		series := slices.SortedStableFunc(maps.Values(byName), func(a, b record.Readings) int { return cmp.Compare(a.Name, b.Name) })
 		all, rest = append(all, timed{rest[count-1].at, record.Batch{Kind: record.KindTelemetry, Telemetry: series}}), rest[count:]
 	}
 	return all

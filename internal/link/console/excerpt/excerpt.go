@@ -122,7 +122,7 @@ func (r *Run) framing(detail []record.Batch) []record.Batch {
 		if p := r.series[pipeline].described; p != nil {
 			brief := *p
 			brief.Examples = nil
-			batches = append(batches, record.Batch{Kind: record.KindPipeline, Pipeline: &brief})
+			batches = append(batches, record.Batch{Kind: record.KindSeries, Series: &brief})
 		}
 	}
 	batches = append(batches, detail...)

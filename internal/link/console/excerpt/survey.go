@@ -40,7 +40,7 @@ type Run struct {
 
 // A series is the frames of a run, or of one pipeline.
 type series struct {
-	described *record.Pipeline
+	described *record.Series
 	backlog   record.Backlog
 	open      *incident
 	last      int64 // index
@@ -65,7 +65,7 @@ func Survey(source Source, limit uint64) (*Run, error) {
 		r.ID, r.Bytes, batches = b.Run, r.Bytes+int64(len(data)), b.Seq+1
 		r.add(b)
 	})
-	for pipeline := range record.MaxPipelines + 1 {
+	for pipeline := range record.MaxSeries + 1 {
 		if s := r.series[pipeline]; s != nil {
 			r.close(s)
 		}
@@ -94,14 +94,14 @@ func (r *Run) add(b *record.Batch) {
 	if b.Note != nil {
 		r.notes = append(r.notes[max(len(r.notes)-mostNotes+1, 0):], b.Note)
 	}
-	if p := b.Pipeline; p != nil && p.ID > 0 && p.ID <= record.MaxPipelines {
+	if p := b.Series; p != nil && p.ID > 0 && p.ID <= record.MaxSeries {
 		r.seriesOf(p.ID).described = p
 	}
 	for reading := range readingsOf(b) {
 		r.lastAt = max(r.lastAt, reading.at)
 	}
 	if b.Frames != nil && !b.Frames.Warmup {
-		s := r.seriesOf(b.Frames.Pipeline)
+		s := r.seriesOf(b.Frames.Series)
 		for f := range b.Frames.All() {
 			r.addFrame(s, f)
 		}
@@ -122,7 +122,7 @@ func (r *Run) addFrame(s *series, f *record.Frame) {
 	switch role, c := s.backlog.Take(f), &s.backlog.Culprit; role {
 	case record.Opens:
 		r.close(s)
-		s.open = &incident{pipeline: f.Pipeline, first: c.Index, from: c.From, to: c.End(), peak: c.Latency()}
+		s.open = &incident{pipeline: f.Series, first: c.Index, from: c.From, to: c.End(), peak: c.Latency()}
 		fallthrough
 	case record.Follows:
 		r.counted.Misses++
@@ -130,7 +130,7 @@ func (r *Run) addFrame(s *series, f *record.Frame) {
 	}
 	if f.Missing > 0 && r.Manifest != nil {
 		gap := time.Duration(min(float64(f.Missing)*r.Manifest.PeriodUS*1e3, float64(f.Due)))
-		r.keep(incident{f.Pipeline, f.Index, f.Index, f.Due - gap, f.Due, gap})
+		r.keep(incident{f.Series, f.Index, f.Index, f.Due - gap, f.Due, gap})
 	}
 }
 

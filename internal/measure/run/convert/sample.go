@@ -19,7 +19,7 @@ func Frame(f *pipeline.Frame) record.Frame {
 		s.Split, s.Stage, s.Submit = true, h.Staged-h.Start, h.Submitted-h.Staged
 	}
 	if f.Stamped {
-		s.Labels = record.Stamped
+		s.Flags = record.Stamped
 	}
 	return s
 }

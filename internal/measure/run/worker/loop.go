@@ -58,11 +58,11 @@ func (l *loop) over() bool {
 func (l *loop) publish(f *pipeline.Frame) error {
 	h, s := f.Host, Sample{convert.Frame(f), f.Digest}
 	if h.Done-h.Due > l.plan.Budget {
-		s.Frame.Labels |= record.Miss
+		s.Frame.Flags |= record.Miss
 	}
 	// Back to back, a frame falls due when it arrives, so any wait held the loop up.
 	if l.fedAt > h.Due || l.fedAt > 0 && l.plan.Pipeline.Period == 0 && l.served > 0 {
-		s.Frame.Labels |= record.Starved
+		s.Frame.Flags |= record.Starved
 	}
 	if !f.Warmup {
 		if l.served == 0 {

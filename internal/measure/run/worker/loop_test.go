@@ -18,7 +18,7 @@ func TestOnlyAFrameThatWaitedPastItsDueTimeIsStarved(t *testing.T) {
 	defer func() { _ = parent.detach() }()
 	for _, c := range []struct {
 		feedAfter, dueIn time.Duration
-		want             record.Labels
+		want             record.Flags
 	}{
 		{0, -time.Second, 0},
 		{200 * time.Millisecond, 0, record.Starved},
@@ -36,7 +36,7 @@ func TestOnlyAFrameThatWaitedPastItsDueTimeIsStarved(t *testing.T) {
 			t.Fatalf("got %+v, %v", in, err)
 		}
 		_ = l.publish(&pipeline.Frame{Host: pipeline.HostTimes{Due: due, Start: due, Done: due}})
-		if got := parent.Samples(make([]Sample, 2)); len(got) != 1 || got[0].Frame.Labels != c.want {
+		if got := parent.Samples(make([]Sample, 2)); len(got) != 1 || got[0].Frame.Flags != c.want {
 			t.Errorf("%+v: got %+v", c, got)
 		}
 	}
