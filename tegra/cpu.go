@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"jetlag/internal/sys/sensorname"
 )
 
 const cpuDir = "/sys/devices/system/cpu"
@@ -46,11 +48,11 @@ func (b *Board) cpuClock(c cluster) *Knob {
 	}
 	k := &Knob{Name: c.name, Kind: CPUClock, board: b, control: files, cores: c.cores}
 	k.readRange(kilohertz, c.dir+"/scaling_available_frequencies", c.dir+"/cpuinfo_min_freq", c.dir+"/cpuinfo_max_freq")
-	measured := b.clockSensor(c.name+".clock", c.dir+"/cpuinfo_cur_freq", kilohertz)
+	measured := b.clockSensor(c.name+sensorname.ClockSuffix, c.dir+"/cpuinfo_cur_freq", kilohertz)
 	measured.Disturbs = true // it spins on the core for 500 µs
 	k.sensors = []Sensor{
-		b.clockSensor(c.name+".requested", c.dir+"/scaling_cur_freq", kilohertz),
-		b.clockSensor(c.name+".limit", files.maxFile, kilohertz),
+		b.clockSensor(c.name+sensorname.RequestedSuffix, c.dir+"/scaling_cur_freq", kilohertz),
+		b.clockSensor(c.name+sensorname.LimitSuffix, files.maxFile, kilohertz),
 		measured,
 	}
 	return k

@@ -3,6 +3,8 @@ package tegra
 import (
 	"regexp"
 	"slices"
+
+	"jetlag/internal/sys/sensorname"
 )
 
 const thorGPU = "gpu-gpc-0"
@@ -55,7 +57,7 @@ func (b *Board) gpuLoad() []Sensor {
 	if file == "" {
 		return nil
 	}
-	load := b.newSensor("gpu.load", "%", file, 10)
+	load := b.newSensor(sensorname.GPULoad, "%", file, 10)
 	load.Disturbs = true
 	return []Sensor{load}
 }

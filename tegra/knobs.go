@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+
+	"jetlag/internal/sys/sensorname"
 )
 
 const (
@@ -88,9 +90,9 @@ func (b *Board) devfreqClock(name string, kind Kind, device string) *Knob {
 	}
 	k := &Knob{Name: name, Kind: kind, board: b, control: limits{dir + "/min_freq", dir + "/max_freq", hertz}}
 	k.readRange(hertz, dir+"/available_frequencies", "", "")
-	k.sensors = []Sensor{b.clockSensor(name+".clock", dir+"/cur_freq", hertz)}
+	k.sensors = []Sensor{b.clockSensor(name+sensorname.ClockSuffix, dir+"/cur_freq", hertz)}
 	if kind == GPUClock {
-		k.sensors = append(k.sensors, b.clockSensor(name+".limit", dir+"/max_freq", hertz))
+		k.sensors = append(k.sensors, b.clockSensor(name+sensorname.LimitSuffix, dir+"/max_freq", hertz))
 	}
 	return k
 }
@@ -101,7 +103,7 @@ func (b *Board) lockedClock(name string, kind Kind, l lock) *Knob {
 		return nil
 	}
 	return &Knob{Name: name, Kind: kind, Lock: true, board: b, control: l,
-		sensors: []Sensor{b.clockSensor(name+".clock", l.rateFile, hertz)}}
+		sensors: []Sensor{b.clockSensor(name+sensorname.ClockSuffix, l.rateFile, hertz)}}
 }
 
 // overrideClock returns a bus of Linux 3.10, on a TK1 or an early TX1, or nil.
@@ -113,7 +115,7 @@ func (b *Board) overrideClock(name string, kind Kind, bus string) *Knob {
 		k.IgnoresHeat = true
 		k.readRange(hertz, busDir+"/possible_rates", busDir+"/min", busDir+"/max")
 		if b.has(busDir + "/rate") {
-			k.sensors = []Sensor{b.clockSensor(name+".clock", busDir+"/rate", hertz)}
+			k.sensors = []Sensor{b.clockSensor(name+sensorname.ClockSuffix, busDir+"/rate", hertz)}
 		}
 	}
 	return k

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"jetlag/internal/sys/sensorname"
 )
 
 // totals lists, for each kind of board, the rails that add up to its power with none counted twice.
@@ -51,7 +53,7 @@ func partsOfTotal(rails []rail) []rail {
 }
 
 func (b *Board) totalPower(parts []rail) Sensor {
-	total := Sensor{Name: "power.total", Unit: "W", board: b, value: func(read reader) (float64, error) {
+	total := Sensor{Name: sensorname.TotalPower, Unit: "W", board: b, value: func(read reader) (float64, error) {
 		var sum float64
 		for _, part := range parts {
 			watts, err := part.power.value(read)
@@ -73,7 +75,7 @@ func (b *Board) rails() []rail {
 	for _, dir := range b.monitors("ina3221x", "", "iio") { // up to JetPack 4
 		for channel := range 3 {
 			name := b.read.optional(fmt.Sprintf("%s/rail_name_%d", dir, channel))
-			power := b.newSensor("power."+name, "W", fmt.Sprintf("%s/in_power%d_input", dir, channel), 1e3)
+			power := b.newSensor(sensorname.PowerPrefix+name, "W", fmt.Sprintf("%s/in_power%d_input", dir, channel), 1e3)
 			rails = append(rails, rail{name, power, b.voltage(fmt.Sprintf("%s/in_voltage%d_input", dir, channel))})
 		}
 	}
@@ -108,10 +110,12 @@ func (b *Board) monitors(driver, subfolder, prefix string) []string {
 	return dirs
 }
 
-func (b *Board) voltage(file string) Sensor { return b.newSensor("voltage.in", "V", file, 1e3) }
+func (b *Board) voltage(file string) Sensor {
+	return b.newSensor(sensorname.SupplyVoltage, "V", file, 1e3)
+}
 
 func (b *Board) powerOf(rail, voltageFile, currentFile string) Sensor {
-	return Sensor{Name: "power." + rail, Unit: "W", board: b, files: []string{voltageFile, currentFile},
+	return Sensor{Name: sensorname.PowerPrefix + rail, Unit: "W", board: b, files: []string{voltageFile, currentFile},
 		value: func(read reader) (float64, error) {
 			millivolts, voltageErr := read.number(voltageFile)
 			milliamps, currentErr := read.number(currentFile)

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"jetlag/internal/sys/sensorname"
 )
 
 // Sensor is one figure that can be read. It comes from [Board.Sensors] or [Board.Zones].
@@ -35,7 +37,7 @@ func (b *Board) Sensors() []Sensor {
 		sensors = append(sensors, zone.Sensor)
 	}
 	for _, t := range b.throttles() {
-		sensors = append(sensors, b.newSensor("throttle."+t.name, "state", t.stateFile, 1))
+		sensors = append(sensors, b.newSensor(sensorname.ThrottlePrefix+t.name, "state", t.stateFile, 1))
 	}
 	sensors = slices.Concat(sensors, b.gpuLoad(), b.powerSensors(), b.hwmonSensors(), []Sensor{b.powerModeSensor()})
 	sensors = slices.DeleteFunc(sensors, func(s Sensor) bool {
@@ -76,13 +78,13 @@ func (s Sensor) knownAbove(bound float64) Sensor {
 // hwmonSensors returns the fan and the over-current counters, of which some will not exist.
 func (b *Board) hwmonSensors() []Sensor {
 	const pwmPerPercent = 2.55
-	sensors := []Sensor{b.newSensor("fan.pwm", "%", "/sys/devices/pwm-fan/target_pwm", pwmPerPercent)}
+	sensors := []Sensor{b.newSensor(sensorname.FanDrive, "%", "/sys/devices/pwm-fan/target_pwm", pwmPerPercent)}
 	for _, device := range b.numbered("/sys/class/hwmon", "hwmon", "") {
 		switch b.read.optional(device.path + "/name") {
 		case "pwmfan":
-			sensors = append(sensors, b.newSensor("fan.pwm", "%", device.path+"/pwm1", pwmPerPercent))
+			sensors = append(sensors, b.newSensor(sensorname.FanDrive, "%", device.path+"/pwm1", pwmPerPercent))
 		case "pwm_tach":
-			sensors = append(sensors, b.newSensor("fan.rpm", "rpm", device.path+"/rpm", 1))
+			sensors = append(sensors, b.newSensor(sensorname.FanSpeed, "rpm", device.path+"/rpm", 1))
 		case "soctherm_oc":
 			for _, counter := range b.numbered(device.path, "oc", "_event_cnt") {
 				sensors = append(sensors, b.newSensor(fmt.Sprint("overcurrent.oc", counter.number), "count", counter.path, 1))

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"jetlag/internal/sys/sensorname"
 )
 
 // Zone is a thermal zone. Its trips are in °C, and 0 where they are not known.
@@ -31,7 +33,7 @@ func (b *Board) Zones() []Zone {
 			continue
 		}
 		zone := Zone{Name: names.claim(name)}
-		zone.Sensor = b.temperature("temp."+zone.Name, dir.path+"/temp")
+		zone.Sensor = b.temperature(sensorname.TemperaturePrefix+zone.Name, dir.path+"/temp")
 		zone.Throttle, zone.Critical = b.trips(dir.path)
 		zones = append(zones, zone)
 	}

@@ -12,6 +12,7 @@ import (
 	"jetlag/internal/measure/telemetry"
 	"jetlag/internal/report/textreport"
 	"jetlag/internal/sys/inventory"
+	"jetlag/internal/sys/sensorname"
 	"jetlag/internal/sys/termtext"
 	"jetlag/profiles"
 	"jetlag/tegra"
@@ -115,7 +116,7 @@ func unreached(board *tegra.Board, plan profiles.Plan) (notes []string) {
 	}
 	running := tegra.NewSampler(sensors).Sample(time.Second)
 	for _, c := range plan.Changes {
-		if mhz, ok := running[c.Knob.Name+".clock"]; ok && !telemetry.Request(c).Admits(mhz) {
+		if mhz, ok := running[c.Knob.Name+sensorname.ClockSuffix]; ok && !telemetry.Request(c).Admits(mhz) {
 			note := fmt.Sprintf("%s was set to %s, and runs at %gMHz", c.Knob.Name, c.To, mhz)
 			if c.Knob.Kind == tegra.GPUClock {
 				note += "; an idle GPU may follow only under load, which jetlag run shows"

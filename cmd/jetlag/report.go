@@ -13,7 +13,7 @@ import (
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
 	"jetlag/internal/report"
-	"jetlag/internal/report/textreport"
+	"jetlag/internal/report/csvreport"
 )
 
 func reportCommand() *cobra.Command {
@@ -69,7 +69,7 @@ func showRun(path, format, pipeline string, maxMiss *float64) error {
 	} else if format == "csv" && pipeline != "" {
 		return errors.New("a CSV has every frame: leave out --pipeline, and filter by its column")
 	}
-	file, table := report.Digest{Charts: format == "html"}, textreport.NewCSV(os.Stdout)
+	file, table := report.Digest{Charts: format == "html"}, csvreport.New(os.Stdout)
 	err := record.ReadFile(path, func(b *record.Batch) {
 		if file.Add(b); format == "csv" {
 			table.Add(b)

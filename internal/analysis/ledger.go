@@ -61,7 +61,7 @@ type Integrity struct {
 func (l *Ledger) Integrity(lost int64) Integrity {
 	i := Integrity{Lost: max(lost, 0), Checked: l.Tally.Checked, Wrong: l.Tally.Wrong, FirstWrong: l.Tally.FirstWrong}
 	switch {
-	case l.End == nil && l.Manifest.IsAgents():
+	case l.End == nil && l.Manifest.Kind() == record.AgentRun:
 		i.Problems = append(i.Problems, "the file has no end mark: the agent is still running, or it or the board stopped without warning")
 	case l.End == nil:
 		i.Problems = append(i.Problems, "the file has no end mark: the run was killed, ran out of disk or is still going, or the file was cut")

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"jetlag/internal/record"
+	"jetlag/internal/sys/sensorname"
 )
 
 // Conditions is the state of the machine while the frames ran.
@@ -61,8 +62,8 @@ type sensors struct {
 
 func (s *sensors) add(b *record.Batch) {
 	if f := b.Frames; s.from == nil && f != nil && !f.Warmup && f.Len() > 0 {
-		s.from = new(time.Duration(f.Due[0]) * time.Duration(f.UnitNS))
-	} else if s.from == nil && b.Manifest.IsAgents() {
+		s.from = new(f.FirstDue())
+	} else if s.from == nil && b.Manifest.Kind() == record.AgentRun {
 		s.from = new(time.Duration(0))
 	}
 	for _, series := range b.Telemetry {
@@ -94,9 +95,9 @@ func (l *Ledger) Conditions() Conditions {
 	c := l.sensors.conditions(profile)
 	for _, name := range slices.Sorted(maps.Keys(c.Telemetry)) {
 		switch r := c.Telemetry[name]; {
-		case strings.HasPrefix(name, "throttle.") && r.Max > 0:
-			c.Throttled = append(c.Throttled, "cooling device "+strings.TrimPrefix(name, "throttle.")+" was active")
-		case strings.HasPrefix(name, "overcurrent.") && r.Max > r.Min:
+		case strings.HasPrefix(name, sensorname.ThrottlePrefix) && r.Max > 0:
+			c.Throttled = append(c.Throttled, "cooling device "+strings.TrimPrefix(name, sensorname.ThrottlePrefix)+" was active")
+		case strings.HasPrefix(name, sensorname.OverCurrentPrefix) && r.Max > r.Min:
 			c.Throttled = append(c.Throttled, fmt.Sprintf("%s rose by %g", name, r.Max-r.Min))
 		}
 	}
@@ -110,8 +111,8 @@ func (s *sensors) conditions(profile *record.Profile) Conditions {
 	c := Conditions{Telemetry: map[string]Readings{}, Clocks: map[string]Clock{}, LastReading: time.Duration(s.untilUS) * time.Microsecond}
 	for name, r := range s.readings {
 		r.Mean = math.Round(r.Mean*1000) / 1000
-		if c.Telemetry[name] = r; strings.HasSuffix(name, ".clock") {
-			c.Clocks[strings.TrimSuffix(name, ".clock")] = Clock{Achieved: &r}
+		if c.Telemetry[name] = r; strings.HasSuffix(name, sensorname.ClockSuffix) {
+			c.Clocks[strings.TrimSuffix(name, sensorname.ClockSuffix)] = Clock{Achieved: &r}
 		}
 	}
 	if profile == nil {
@@ -130,7 +131,7 @@ func (s *sensors) conditions(profile *record.Profile) Conditions {
 // Hottest returns the highest temperature that was read.
 func (c Conditions) Hottest() (celsius float64, known bool) {
 	for name, r := range c.Telemetry {
-		if strings.HasPrefix(name, "temp.") && (!known || r.Max > celsius) {
+		if strings.HasPrefix(name, sensorname.TemperaturePrefix) && (!known || r.Max > celsius) {
 			celsius, known = r.Max, true
 		}
 	}

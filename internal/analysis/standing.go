@@ -7,6 +7,7 @@ import (
 
 	"jetlag/internal/record"
 	"jetlag/internal/sys/mono"
+	"jetlag/internal/sys/sensorname"
 )
 
 // Stamp puts the run's standing into a batch that has a tally. It goes before Add, and leaves other batches alone.
@@ -32,7 +33,7 @@ func (a *Analyzer) Stamp(b *record.Batch) {
 // hottestLast returns the highest of the temperatures' last readings, or nil.
 func hottestLast(all []record.Readings) (celsius *float64) {
 	for _, s := range all {
-		if _, last, ok := s.Last(); ok && strings.HasPrefix(s.Name, "temp.") && (celsius == nil || last > *celsius) {
+		if _, last, ok := s.Last(); ok && strings.HasPrefix(s.Name, sensorname.TemperaturePrefix) && (celsius == nil || last > *celsius) {
 			celsius = &last
 		}
 	}

@@ -53,7 +53,7 @@ type Summary struct {
 
 // TelemetryOnly reports whether this is the agent's own run, which is not meant to have frames.
 func (s *Summary) TelemetryOnly() bool {
-	return s.Manifest.IsAgents() && s.Frames == 0 && s.AsRecorded == nil
+	return s.Manifest.Kind() == record.AgentRun && s.Frames == 0 && s.AsRecorded == nil
 }
 
 // absorb adds the counts of other frames.

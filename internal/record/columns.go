@@ -1,54 +1,32 @@
 package record
 
 import (
-	"errors"
 	"fmt"
 	"iter"
-	"math"
+	"slices"
 	"time"
 )
+
+//msgp:ignore Columns cursor
 
 // maxBatchFrames keeps a batch far below the reader's limit.
 const maxBatchFrames = 4096
 
-// mostEvents keeps sums of counts from overflowing.
-const mostEvents = 1 << 40
+// largestCount keeps sums of counts from overflowing.
+const largestCount = 1 << 40
 
-// Columns holds consecutive frames, a column for each field, because like values compress best together.
+// Columns holds consecutive frames, a column for each entry of [Table], because like values compress best together.
 type Columns struct {
-	First  int64 `json:"first"`
-	Warmup bool  `json:"warmup"`
-	UnitNS int64 `json:"unit_ns"`
-	Case   int   `json:"case,omitempty"`     // of a probe: its place in the manifest's cases, from 1
-	Series int   `json:"pipeline,omitempty"` // of a watched program, from 1
+	First  int64
+	Warmup bool
+	UnitNS int64
+	Case   int // of a probe: its place in the manifest's cases, from 1
+	Series int // of a watched program, from 1
 
-	Labels   []byte   `json:"labels"`
-	Events   []uint64 `json:"events"`
-	Excess   []uint64 `json:"excess"`
-	Due      []uint64 `json:"due"` // each after the one before; the first after the origin
-	Wake     []uint64 `json:"wake"`
-	Work     []uint64 `json:"work"`
-	Stage    []uint64 `json:"stage,omitempty"`
-	Submit   []uint64 `json:"submit,omitempty"`
-	CPU      []uint64 `json:"cpu,omitempty"`
-	ClockMHz []uint64 `json:"clock_mhz,omitempty"`
-
-	// A watched program's frames have all of these.
-	Launch  []uint64 `json:"launch,omitempty"`
-	Copy    []uint64 `json:"copy,omitempty"`
-	Alloc   []uint64 `json:"alloc,omitempty"`
-	Wait    []uint64 `json:"wait,omitempty"`
-	Missing []uint64 `json:"missing,omitempty"`
-	Bytes   []uint64 `json:"bytes,omitempty"` // it may be absent
-
-	// These have an entry for each stamped frame, or none. Device is there only where it is not split into the next three.
-	Device  []uint64 `json:"device,omitempty"`
-	CopyIn  []uint64 `json:"copy_in,omitempty"`
-	Kernels []uint64 `json:"kernels,omitempty"`
-	CopyOut []uint64 `json:"copy_out,omitempty"`
-	Running []uint64 `json:"running,omitempty"`
-
-	lastDue uint64
+	// These have a byte of each frame's flags. The second is empty while it would hold only zeros.
+	lowFlags, highFlags []byte
+	values              [len(Table)][]uint64
+	latest              [len(Table)]uint64 // the sum of each column of instants
 }
 
 // CheckResolution reports a unit that is out of range, or too coarse for a budget. A budget of zero is none.
@@ -67,106 +45,152 @@ func NewColumns(unit time.Duration) *Columns { return &Columns{UnitNS: int64(uni
 
 // Reset empties the batch, and keeps its memory.
 func (c *Columns) Reset() {
-	c.First, c.Warmup, c.Case, c.Series, c.Labels, c.lastDue = 0, false, 0, 0, c.Labels[:0], 0
-	for _, column := range [...]*[]uint64{
-		&c.Events, &c.Excess, &c.Due, &c.Wake, &c.Work, &c.Stage, &c.Submit, &c.CPU, &c.ClockMHz,
-		&c.Launch, &c.Copy, &c.Alloc, &c.Wait, &c.Missing, &c.Bytes,
-		&c.Device, &c.CopyIn, &c.Kernels, &c.CopyOut, &c.Running,
-	} {
-		*column = (*column)[:0]
+	*c = Columns{UnitNS: c.UnitNS, lowFlags: c.lowFlags[:0], highFlags: c.highFlags[:0], values: c.values}
+	for i := range c.values {
+		c.values[i] = c.values[i][:0]
 	}
 }
 
 // Len returns the number of frames.
-func (c *Columns) Len() int { return len(c.Labels) }
+func (c *Columns) Len() int { return len(c.lowFlags) }
+
+// FirstDue returns when the first frame was due. There must be one.
+func (c *Columns) FirstDue() time.Duration {
+	return time.Duration(int64(c.values[duePlace][0]) * c.UnitNS)
+}
+
+// MoveTo shifts all frames, so that the first has this index and was due at this time. There must be one.
+func (c *Columns) MoveTo(index int64, due time.Duration) {
+	c.First = index
+	c.values[duePlace][0] = c.round(int64(due))
+}
 
 // Takes reports whether f can be the next frame. If not, it belongs in a new batch.
 func (c *Columns) Takes(f *Frame) bool {
-	return c.Len() == 0 || c.Len() < maxBatchFrames && f.Warmup == c.Warmup && f.Case == c.Case &&
-		f.Series == c.Series && f.Index == c.First+int64(c.Len())
+	if c.Len() == 0 {
+		return true
+	}
+	alike := f.Warmup == c.Warmup && f.Case == c.Case && f.Series == c.Series
+	return alike && f.Index == c.First+int64(c.Len()) && c.Len() < maxBatchFrames
 }
 
 // Append adds a frame that the batch takes.
 func (c *Columns) Append(f *Frame) {
 	if c.Len() == 0 {
-		c.First, c.Warmup, c.Case, c.Series = f.Index, f.Warmup, f.Case, f.Series
+		c.First = f.Index
+		c.Warmup = f.Warmup
+		c.Case = f.Case
+		c.Series = f.Series
 	}
-	c.Labels = append(c.Labels, byte(f.Flags))
-	c.Events = append(c.Events, uint64(f.Events))
-	c.Excess = append(c.Excess, uint64(f.Excess))
-	due := max(c.round(f.Due), c.lastDue)
-	c.Due, c.lastDue = append(c.Due, due-c.lastDue), due
+	c.appendFlags(f.Flags)
 
-	// Instants are rounded, not spans, so that the parts add up to the whole.
-	between := func(from, span time.Duration) uint64 { return c.round(from+span) - c.round(from) }
-	c.Wake = append(c.Wake, between(0, f.Wake))
-	c.Work = append(c.Work, between(f.Wake, f.Work))
-	if f.Split {
-		c.Stage = append(c.Stage, between(f.Wake, f.Stage))
-		c.Submit = append(c.Submit, between(f.Wake+f.Stage, f.Submit))
-	}
-	if f.Series > 0 {
-		c.Launch = append(c.Launch, between(f.Wake, f.Launch))
-		c.Copy = append(c.Copy, between(f.Wake+f.Launch, f.Copy))
-		c.Alloc = append(c.Alloc, between(f.Wake+f.Launch+f.Copy, f.Alloc))
-		c.Wait = append(c.Wait, between(f.Wake+f.Launch+f.Copy+f.Alloc, f.Wait))
-		c.Missing, c.Bytes = append(c.Missing, uint64(f.Missing)), append(c.Bytes, uint64(min(max(f.Bytes, 0), mostEvents)))
-	}
-	if f.Case > 0 {
-		c.CPU, c.ClockMHz = append(c.CPU, c.round(f.CPU)), append(c.ClockMHz, uint64(f.ClockMHz))
-	}
-	if f.Has(Stamped) {
-		c.appendStamps(f)
+	var ends [len(Table)]int64 // of each span, since the frame was due
+	for i := range Table {
+		column := &Table[i]
+		var begin int64
+		if followed[i] >= 0 {
+			begin = ends[followed[i]]
+		}
+		ends[i] = begin
+		if !column.takes(f) {
+			continue
+		}
+		value := *column.field(f)
+		var entry uint64
+		switch column.quantity {
+		case counts:
+			entry = uint64(min(max(value, 0), largestCount))
+		case spans:
+			ends[i] += value
+			entry = c.round(ends[i]) - c.round(begin)
+		case instants:
+			entry = max(c.round(value), c.latest[i]) - c.latest[i]
+			c.latest[i] += entry
+		}
+		c.values[i] = append(c.values[i], entry)
 	}
 }
 
-func (c *Columns) appendStamps(f *Frame) {
-	var at time.Duration
-	part := func(column *[]uint64, span time.Duration) {
-		if span >= 0 {
-			*column = append(*column, c.round(at+span)-c.round(at))
-			at += span
+func (c *Columns) appendFlags(flags Flags) {
+	if high := byte(flags >> 8); high != 0 || len(c.highFlags) > 0 {
+		c.highFlags = append(c.highFlags, make([]byte, c.Len()-len(c.highFlags))...)
+		c.highFlags = append(c.highFlags, high)
+	}
+	c.lowFlags = append(c.lowFlags, byte(flags))
+}
+
+func (c *Columns) flagsAt(i int) Flags {
+	if len(c.highFlags) == 0 {
+		return Flags(c.lowFlags[i])
+	}
+	return Flags(c.highFlags[i])<<8 | Flags(c.lowFlags[i])
+}
+
+func (c *Columns) round(ns int64) uint64 { return uint64((max(ns, 0) + c.UnitNS/2) / c.UnitNS) }
+
+// blank returns a frame with what all in the batch have in common.
+func (c *Columns) blank() Frame {
+	f := Frame{Warmup: c.Warmup, Case: c.Case, Series: c.Series, Split: len(c.values[stagePlace]) > 0}
+	f.SetDevice(NotMeasured)
+	return f
+}
+
+// A cursor copies the entries of one column into a frame's field, one after another.
+type cursor struct {
+	entries []uint64
+	field   *int64
+	scale   int64
+	sums    bool
+}
+
+func (c *cursor) read(i int) {
+	value := int64(c.entries[i]) * c.scale
+	if c.sums {
+		value += *c.field
+	}
+	*c.field = value
+}
+
+// cursors returns one for each column that the batch has.
+func (c *Columns) cursors(f *Frame) (perFrame, perStamp []cursor) {
+	for i, entries := range c.values {
+		if len(entries) == 0 {
+			continue
+		}
+		column := &Table[i]
+		next := cursor{entries: entries, field: column.field(f), scale: 1, sums: column.quantity == instants}
+		if column.IsTime() {
+			next.scale = c.UnitNS
+		}
+		if column.need.perStamp() {
+			perStamp = append(perStamp, next)
+		} else {
+			perFrame = append(perFrame, next)
 		}
 	}
-	if f.Kernels < 0 {
-		part(&c.Device, f.Device)
-	}
-	part(&c.CopyIn, f.CopyIn)
-	part(&c.Kernels, f.Kernels)
-	part(&c.CopyOut, f.CopyOut)
-	at = 0
-	part(&c.Running, f.Running)
-}
-
-func (c *Columns) round(d time.Duration) uint64 {
-	return uint64((max(int64(d), 0) + c.UnitNS/2) / c.UnitNS)
+	return perFrame, perStamp
 }
 
 // All yields the frames. Each is valid until the next.
 func (c *Columns) All() iter.Seq[*Frame] {
 	return func(yield func(*Frame) bool) {
-		span := func(units uint64) time.Duration { return time.Duration(units) * time.Duration(c.UnitNS) }
-		f := Frame{Warmup: c.Warmup, Case: c.Case, Series: c.Series, Split: len(c.Stage) > 0}
-		stamp := 0
-		for i, labels := range c.Labels {
-			f.Index, f.Flags = c.First+int64(i), Flags(labels)
-			f.Events, f.Excess = int64(c.Events[i]), int64(c.Excess[i])
-			f.Due, f.Wake, f.Work = f.Due+span(c.Due[i]), span(c.Wake[i]), span(c.Work[i])
-			if f.Split {
-				f.Stage, f.Submit = span(c.Stage[i]), span(c.Submit[i])
-			}
-			if c.Series > 0 {
-				f.Launch, f.Copy, f.Alloc, f.Wait, f.Missing = span(c.Launch[i]), span(c.Copy[i]), span(c.Alloc[i]), span(c.Wait[i]), int64(c.Missing[i])
-			}
-			if len(c.Bytes) > 0 {
-				f.Bytes = int64(c.Bytes[i])
-			}
-			if len(c.CPU) > 0 {
-				f.CPU, f.ClockMHz = span(c.CPU[i]), int64(c.ClockMHz[i])
+		f := c.blank()
+		perFrame, perStamp := c.cursors(&f)
+		stamps := 0
+		for i := range c.Len() {
+			f.Index = c.First + int64(i)
+			f.Flags = c.flagsAt(i)
+			for j := range perFrame {
+				perFrame[j].read(i)
 			}
 			if f.Has(Stamped) {
-				c.readStamps(&f, stamp)
-				stamp++
+				for j := range perStamp {
+					perStamp[j].read(stamps)
+				}
+				stamps++
+				if !lacksKernels(&f) {
+					f.Device = max(f.CopyIn, 0) + f.Kernels + max(f.CopyOut, 0)
+				}
 			}
 			if !yield(&f) {
 				return
@@ -175,63 +199,8 @@ func (c *Columns) All() iter.Seq[*Frame] {
 	}
 }
 
-func (c *Columns) readStamps(f *Frame, stamp int) {
-	span := func(column []uint64) time.Duration {
-		if len(column) == 0 {
-			return -1
-		}
-		return time.Duration(column[stamp]) * time.Duration(c.UnitNS)
-	}
-	f.Device, f.CopyIn, f.Kernels, f.CopyOut, f.Running = span(c.Device), span(c.CopyIn), span(c.Kernels), span(c.CopyOut), span(c.Running)
-	if f.Kernels >= 0 {
-		f.Device = max(f.CopyIn, 0) + f.Kernels + max(f.CopyOut, 0)
-	}
-}
-
-var errBadColumns = errors.New("the columns do not fit together")
-
-// check makes decoded columns safe for All, and their sums safe from overflow.
-func (c *Columns) check() error {
-	if c.UnitNS < 1 || c.First < 0 || c.First > math.MaxInt64/4 || c.Case < 0 || c.Series < 0 || c.Series > MaxSeries ||
-		len(c.Stage) != len(c.Submit) || len(c.CPU) != len(c.ClockMHz) {
-		return errBadColumns
-	}
-	stamped := 0
-	for _, labels := range c.Labels {
-		if Flags(labels)&Stamped != 0 {
-			stamped++
-		}
-	}
-	longest := uint64(math.MaxInt64 / 8 / c.UnitNS)
-	for _, column := range []struct {
-		values   []uint64
-		length   int
-		limit    uint64
-		optional bool
-	}{
-		{c.Events, c.Len(), mostEvents, false}, {c.Excess, c.Len(), mostEvents, false},
-		{c.Due, c.Len(), longest, false}, {c.Wake, c.Len(), longest, false}, {c.Work, c.Len(), longest, false},
-		{c.Stage, c.Len(), longest, true}, {c.Submit, c.Len(), longest, true},
-		{c.CPU, c.Len(), longest, true}, {c.ClockMHz, c.Len(), longest, true},
-		{c.Launch, c.Len(), longest, c.Series == 0}, {c.Copy, c.Len(), longest, c.Series == 0}, {c.Alloc, c.Len(), longest, c.Series == 0},
-		{c.Wait, c.Len(), longest, c.Series == 0}, {c.Missing, c.Len(), mostEvents, c.Series == 0}, {c.Bytes, c.Len(), mostEvents, true},
-		{c.Device, stamped, longest, len(c.Kernels) > 0}, {c.CopyIn, stamped, longest, true}, {c.Kernels, stamped, longest, true},
-		{c.CopyOut, stamped, longest, true}, {c.Running, stamped, longest, true},
-	} {
-		if len(column.values) != column.length && (!column.optional || len(column.values) > 0) {
-			return errBadColumns
-		}
-		for _, value := range column.values {
-			if value > column.limit {
-				return errBadColumns
-			}
-		}
-	}
-	var due uint64
-	for _, step := range c.Due {
-		if due += step; due > longest {
-			return errBadColumns
-		}
-	}
-	return nil
+// hasMiss reports whether a frame missed its budget, or never came.
+func (c *Columns) hasMiss() bool {
+	return slices.ContainsFunc(c.lowFlags, func(low byte) bool { return Flags(low)&Miss != 0 }) ||
+		slices.ContainsFunc(c.values[missingPlace], func(periods uint64) bool { return periods > 0 })
 }

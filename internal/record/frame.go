@@ -2,9 +2,12 @@ package record
 
 import "time"
 
-//msgp:ignore Frame Figure Flags
+//msgp:ignore Frame Figure
 
-// Frame is one sample. Its spans follow the table in docs/figures.md.
+// NotMeasured stands for a span that nothing measured. Any negative span means the same.
+const NotMeasured time.Duration = -1
+
+// Frame is one sample. Its spans follow the table in docs/figures.md. A field is stored once it has an entry in [Table].
 type Frame struct {
 	Index          int64
 	Warmup         bool
@@ -22,7 +25,7 @@ type Frame struct {
 
 	// These hold only in a watched program's frame, whose Wake is zero unless it began late.
 	// What its calls leave of Work is host code.
-	Series                    int
+	Series                    int // from 1; a plain run is series 0
 	Launch, Copy, Alloc, Wait time.Duration
 	Missing                   int64 // periods with no frame, just before this one
 	Bytes                     int64 // copied to the GPU
@@ -32,36 +35,6 @@ type Frame struct {
 	CPU      time.Duration
 	ClockMHz int64
 }
-
-// Flags say what is special about a frame.
-type Flags byte
-
-// The labels.
-const (
-	Miss      Flags = 1 << iota // it ended after its budget, judged before any rounding
-	Starved                     // its events were not decoded when it was due
-	Stamped                     // the GPU stamped it, which took time
-	Throttled                   // the GPU ran below 90% of its rated clock
-	Wrong                       // in a probe, its result differed from the CPU's; a run learns that too late for a label
-	Slow                        // a watched frame's own work outlasted the budget
-	Unsplit                     // a watched frame crossed threads or overlapped another, so its parts are not known
-	// ImplicitSync says that a third of a watched frame went in calls that wait for the whole GPU.
-	ImplicitSync
-)
-
-// AllFlags lists each label.
-var AllFlags = []Flags{Miss, Starved, Stamped, Throttled, Wrong, Slow, Unsplit, ImplicitSync}
-
-// String returns the name of a single label.
-func (l Flags) String() string {
-	return map[Flags]string{
-		Miss: "miss", Starved: "starved", Stamped: "stamped", Throttled: "throttled", Wrong: "wrong", Slow: "slow", Unsplit: "unsplit",
-		ImplicitSync: "implicit_sync",
-	}[l]
-}
-
-// Has reports whether the frame has a label.
-func (f *Frame) Has(label Flags) bool { return f.Flags&label != 0 }
 
 // Latency returns its end_to_end.
 func (f *Frame) Latency() time.Duration { return f.Wake + f.Work }
@@ -97,42 +70,88 @@ const (
 var Stages = [...]Figure{Wake, Work, Stage, Submit, HostCode, Launch, Copy, Alloc, Wait}
 
 var figureNames = [FigureCount]string{
-	"end_to_end", "wake", "work", "stage", "submit", "host", "launch", "copy", "alloc", "wait",
-	"device", "copy_in", "kernels", "running", "copy_out", "overhead",
+	EndToEnd: "end_to_end",
+	Wake:     "wake",
+	Work:     "work",
+	Stage:    "stage",
+	Submit:   "submit",
+	HostCode: "host",
+	Launch:   "launch",
+	Copy:     "copy",
+	Alloc:    "alloc",
+	Wait:     "wait",
+	Device:   "device",
+	CopyIn:   "copy_in",
+	Kernels:  "kernels",
+	Running:  "running",
+	CopyOut:  "copy_out",
+	Overhead: "overhead",
 }
 
 // String returns the figure's name in JSON and CSV.
 func (f Figure) String() string { return figureNames[f] }
 
+var noFigures = func() (figures [FigureCount]time.Duration) {
+	for i := range figures {
+		figures[i] = NotMeasured
+	}
+	return figures
+}()
+
 // Figures returns all of a frame's figures. One that was not measured is negative.
 func (f *Frame) Figures() [FigureCount]time.Duration {
-	v := [FigureCount]time.Duration{f.Latency(), f.Wake, f.Work, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1}
-	if f.Series > 0 {
+	v := noFigures
+	v[EndToEnd] = f.Latency()
+	v[Wake] = f.Wake
+	v[Work] = f.Work
+	if f.Kind() == WatchRun {
 		f.addWatched(&v)
 		return v
 	}
 	if f.Split {
-		v[Stage], v[Submit], v[Wait] = f.Stage, f.Submit, f.Work-f.Stage-f.Submit
+		v[Stage] = f.Stage
+		v[Submit] = f.Submit
+		v[Wait] = f.Work - f.Stage - f.Submit
 	}
 	if f.Has(Stamped) {
-		v[CopyIn], v[Kernels], v[Running], v[CopyOut] = f.CopyIn, f.Kernels, f.Running, f.CopyOut
 		v[Device] = f.Device
-		v[Overhead] = max(f.Work-f.Stage-v[Device], 0)
+		v[CopyIn] = f.CopyIn
+		v[Kernels] = f.Kernels
+		v[Running] = f.Running
+		v[CopyOut] = f.CopyOut
+		v[Overhead] = max(f.Work-f.Stage-f.Device, 0)
 	}
 	return v
 }
 
 func (f *Frame) addWatched(v *[FigureCount]time.Duration) {
 	if f.Wake == 0 {
-		v[Wake] = -1 // only the program knows when an on-time frame was due
+		v[Wake] = NotMeasured // only the program knows when an on-time frame was due
 	}
 	if f.Has(Unsplit) {
 		return
 	}
-	v[Launch], v[Copy], v[Alloc], v[Wait] = f.Launch, f.Copy, f.Alloc, f.Wait
+	v[Launch] = f.Launch
+	v[Copy] = f.Copy
+	v[Alloc] = f.Alloc
+	v[Wait] = f.Wait
 	v[HostCode] = max(f.Work-f.Launch-f.Copy-f.Alloc-f.Wait, 0)
 	if f.Has(Stamped) {
-		v[Device], v[Overhead] = f.Device, max(f.Launch+f.Copy+f.Wait-f.Device, 0)
+		v[Device] = f.Device
+		v[Overhead] = max(f.Launch+f.Copy+f.Wait-f.Device, 0)
+	}
+}
+
+// SetDevice gives a frame the GPU's time as a whole, with none of its parts. A negative span leaves it unstamped.
+func (f *Frame) SetDevice(span time.Duration) {
+	for i := range Table {
+		if column := &Table[i]; column.need.perStamp() {
+			*column.field(f) = int64(NotMeasured)
+		}
+	}
+	f.Device = span
+	if span >= 0 {
+		f.Flags |= Stamped
 	}
 }
 

@@ -48,12 +48,6 @@ type Manifest struct {
 	Notes []string `json:"notes,omitempty"`
 }
 
-// AgentCommand is that of the agent's own runs, which have telemetry and notes, and no frames.
-const AgentCommand = "agent"
-
-// IsAgents reports whether there is a manifest, and it is of such a run.
-func (m *Manifest) IsAgents() bool { return m != nil && m.Command == AgentCommand }
-
 // CheckLabels reports labels that are too many or too long.
 func CheckLabels(labels map[string]string) error {
 	const most, longest = 16, 100

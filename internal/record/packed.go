@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/tinylib/msgp/msgp"
@@ -30,8 +29,7 @@ const (
 func (b *Batch) Class() Class {
 	switch b.Kind {
 	case KindFrames:
-		missed := func(labels byte) bool { return Flags(labels)&Miss != 0 }
-		if f := b.Frames; !f.Warmup && (slices.ContainsFunc(f.Labels, missed) || slices.ContainsFunc(f.Missing, func(n uint64) bool { return n > 0 })) {
+		if !b.Frames.Warmup && b.Frames.hasMiss() {
 			return ClassMiss
 		}
 		return ClassDetail

@@ -56,14 +56,16 @@ func FuzzUnpack(f *testing.F) {
 }
 
 func TestOnlyAMeasuredMissMakesFramesUrgent(t *testing.T) {
+	missing := Columns{lowFlags: []byte{0, 0}}
+	missing.values[missingPlace] = []uint64{0, 2}
 	for _, c := range []struct {
 		frames Columns
 		want   Class
 	}{
-		{Columns{Labels: []byte{0, 4}}, ClassDetail},
-		{Columns{Labels: []byte{0, 5}}, ClassMiss},
-		{Columns{Labels: []byte{1}, Warmup: true}, ClassDetail},
-		{Columns{Labels: []byte{0, 0}, Missing: []uint64{0, 2}}, ClassMiss},
+		{Columns{lowFlags: []byte{0, 4}}, ClassDetail},
+		{Columns{lowFlags: []byte{0, 5}}, ClassMiss},
+		{Columns{lowFlags: []byte{1}, Warmup: true}, ClassDetail},
+		{missing, ClassMiss},
 	} {
 		if got := (&Batch{Kind: KindFrames, Frames: &c.frames}).Class(); got != c.want {
 			t.Errorf("%+v is of class %d", c.frames, got)

@@ -196,8 +196,8 @@ func TestOtherFilesAreRefused(t *testing.T) {
 
 func TestRepeatedAndInconsistentBatchesAreLeftOut(t *testing.T) {
 	b := someBatches(4, 3)
-	b[1].Frames.Work = b[1].Frames.Work[1:]
-	b[2].Frames.Wake[0] = 1 << 62
+	b[1].Frames.values[placeOf("work")] = b[1].Frames.values[placeOf("work")][1:]
+	b[2].Frames.values[placeOf("wake")][0] = 1 << 62
 	file, _ := encode(t, b[0], b[0], b[1], b[2], b[3])
 	if seqs, err := sequence(file); err != nil || !slices.Equal(seqs, []uint64{0, 3}) {
 		t.Errorf("got %v, %v", seqs, err)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"jetlag/internal/record"
+	"jetlag/internal/sys/sensorname"
 )
 
 // board is the sensors at one moment, or the worst of them around a frame. A negative value is not known.
@@ -38,11 +39,11 @@ func (r *readings) add(all []record.Readings) {
 
 func updater(sensor string) func(*board, float64) {
 	switch kind, _, _ := strings.Cut(sensor, "."); {
-	case sensor == "gpu.clock":
+	case sensor == sensorname.GPUClock:
 		return func(b *board, value float64) { b.clock = value }
-	case sensor == "gpu.limit":
+	case sensor == sensorname.GPULimit:
 		return func(b *board, value float64) { b.limit = value }
-	case sensor == "voltage.in":
+	case sensor == sensorname.SupplyVoltage:
 		return func(b *board, value float64) { b.volts = value }
 	case kind == "throttle":
 		return func(b *board, value float64) { b.throttle = max(b.throttle, value) }

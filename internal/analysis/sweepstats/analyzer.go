@@ -90,10 +90,8 @@ func (a *Analyzer) Add(b *record.Batch) {
 		a.current, a.inRound, a.received = new(analysis.Analyzer), b.InRound, 0
 	}
 	// A round is read as a run of its own.
-	own := record.Batch{Seq: a.received, Frames: b.Frames, Telemetry: b.Telemetry, Series: b.Series}
-	if a.received++; b.Round != nil {
-		own.Tally, own.End = &b.Round.Tally, &b.Round.End
-	}
+	own := record.OutOfRound(b, a.received)
+	a.received++
 	if a.current.Add(&own); b.Round == nil {
 		return
 	}

@@ -8,6 +8,7 @@ import (
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/sensorname"
 )
 
 // Figure names a measure of a round, with its unit.
@@ -45,7 +46,7 @@ func figuresOf(s *analysis.Summary, periodUS float64) map[Figure]float64 {
 	if celsius, ok := s.Hottest(); ok {
 		figures[Temperature] = celsius
 	}
-	if power, ok := s.Telemetry["power.total"]; ok {
+	if power, ok := s.Telemetry[sensorname.TotalPower]; ok {
 		// A loop that falls behind spends more than a period on each frame.
 		if figures[Power] = power.Mean; s.Frames > s.Unserved {
 			figures[Energy] = rounded(power.Mean * max(periodUS, s.Span/float64(s.Frames-s.Unserved)) / 1000)

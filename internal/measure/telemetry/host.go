@@ -11,6 +11,7 @@ import (
 	"github.com/shirou/gopsutil/v3/process"
 
 	"jetlag/internal/sys/mono"
+	"jetlag/internal/sys/sensorname"
 )
 
 const megabyte = 1e6
@@ -52,12 +53,12 @@ func (h *machine) sample(add func(name, unit string, value float64)) {
 	}
 	if all, err := cpu.Times(false); err == nil && len(all) == 1 {
 		t := all[0]
-		rate("host.cpu", "cores", t.User+t.Nice+t.System+t.Irq+t.Softirq)
-		rate("host.io_wait", "cores", t.Iowait)
+		rate(sensorname.HostCPU, "cores", t.User+t.Nice+t.System+t.Irq+t.Softirq)
+		rate(sensorname.HostIOWait, "cores", t.Iowait)
 	}
 	if m, err := mem.VirtualMemory(); err == nil {
-		add("host.memory_available", "MB", float64(m.Available/megabyte))
-		add("host.swap_used", "MB", float64((m.SwapTotal-m.SwapFree)/megabyte))
+		add(sensorname.MemoryAvailable, "MB", float64(m.Available/megabyte))
+		add(sensorname.SwapUsed, "MB", float64((m.SwapTotal-m.SwapFree)/megabyte))
 	}
 	if len(h.disks) > 0 { // no names would mean all devices
 		if counters, err := disk.IOCounters(h.disks...); err == nil {
@@ -65,14 +66,14 @@ func (h *machine) sample(add func(name, unit string, value float64)) {
 			for _, c := range counters {
 				read, written = read+c.ReadBytes, written+c.WriteBytes
 			}
-			rate("host.disk_read", "MB/s", float64(read)/megabyte)
-			rate("host.disk_write", "MB/s", float64(written)/megabyte)
+			rate(sensorname.DiskRead, "MB/s", float64(read)/megabyte)
+			rate(sensorname.DiskWrite, "MB/s", float64(written)/megabyte)
 		}
 	}
 	if t, err := h.process.Times(); err == nil {
-		rate("process.cpu", "cores", t.User+t.System)
+		rate(sensorname.ProcessCPU, "cores", t.User+t.System)
 	}
 	if m, err := h.process.MemoryInfo(); err == nil && m.RSS > 0 {
-		add("process.memory", "MB", float64(m.RSS/megabyte))
+		add(sensorname.ProcessMemory, "MB", float64(m.RSS/megabyte))
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"jetlag/internal/record"
 	"jetlag/internal/sys/mono"
+	"jetlag/internal/sys/sensorname"
 	"jetlag/tegra"
 )
 
@@ -123,7 +124,7 @@ func choose(all []tegra.Sensor, profile *record.Profile) (quiet, after []tegra.S
 	for _, sensor := range all {
 		kind, _, _ := strings.Cut(sensor.Name, ".")
 		kind = strings.TrimRight(kind, "0123456789")
-		requested := func(r record.Request) bool { return sensor.Name == r.Clock+".clock" }
+		requested := func(r record.Request) bool { return sensor.Name == r.Clock+sensorname.ClockSuffix }
 		if sensor.Disturbs && profile != nil && slices.ContainsFunc(profile.Requests, requested) {
 			after = append(after, sensor)
 		} else if !sensor.Disturbs && kinds[kind] < mostOfAKind {

@@ -17,6 +17,7 @@ import (
 	"jetlag/internal/onboard/remote"
 	"jetlag/internal/onboard/spool"
 	"jetlag/internal/onboard/spool/boots"
+	"jetlag/internal/record"
 	"jetlag/internal/sys/mono"
 	"jetlag/profiles"
 )
@@ -141,7 +142,7 @@ func (a *agent) noteLastEnding(dir string) {
 	runs, _ := spool.Runs(dir) // the spool has just been opened, and this is only a courtesy
 	var last *spool.Run
 	for i, r := range runs {
-		if r.Manifest.IsAgents() && r.ID != a.diary.id() {
+		if r.Manifest.Kind() == record.AgentRun && r.ID != a.diary.id() {
 			last = &runs[i]
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"jetlag/internal/record"
+	"jetlag/internal/sys/sensorname"
 )
 
 // An alarm picks out the readings after which a board may be gone before the next sync.
@@ -42,5 +43,5 @@ func isOmen(s *record.Readings, before, now float64) bool {
 	if s.Unit == "V" {
 		return now < before*sag
 	}
-	return now > before && (strings.HasPrefix(s.Name, "overcurrent.") || strings.HasPrefix(s.Name, "throttle."))
+	return now > before && (strings.HasPrefix(s.Name, sensorname.OverCurrentPrefix) || strings.HasPrefix(s.Name, sensorname.ThrottlePrefix))
 }

@@ -63,7 +63,7 @@ func newDiary(o *Options, s *spool.Spool) *diary {
 func (d *diary) begin() {
 	o, origin := telemetry.Options{Board: d.Clocks.Board(), Interval: d.Telemetry}, mono.Now()
 	r := &ownRun{manifest: telemetry.NewManifest(o, origin)}
-	r.manifest.Command, r.manifest.Version, r.manifest.Labels = record.AgentCommand, d.Version, d.Labels
+	r.manifest.Command, r.manifest.Version, r.manifest.Labels = record.AgentRun.Command(), d.Version, d.Labels
 	r.manifest.Boundary = "no frames: the board's sensors, from the agent's start to its stop"
 	r.Stream = record.NewStream(func(b *record.Batch) error {
 		r.id = b.Run

@@ -25,7 +25,7 @@ func (r *recentRuns) add(b *record.Batch) {
 	defer r.mu.Unlock()
 	i := slices.IndexFunc(r.runs, func(run RunStatus) bool { return run.ID == b.Run })
 	if i < 0 {
-		if b.Manifest.IsAgents() || b.Manifest == nil && b.Standing.Frames == 0 {
+		if b.Manifest.Kind() == record.AgentRun || b.Manifest == nil && b.Standing.Frames == 0 {
 			return
 		} else if len(r.runs) == mostRecentRuns {
 			i = max(slices.IndexFunc(r.runs, func(run RunStatus) bool { return !run.isLive() }), 0)

@@ -7,6 +7,7 @@ import (
 
 	"jetlag/internal/analysis/causes"
 	"jetlag/internal/sys/inventory"
+	"jetlag/internal/sys/sensorname"
 	"jetlag/internal/sys/termtext"
 	"jetlag/tegra"
 )
@@ -74,14 +75,14 @@ func (r *Report) silentParts() []Finding {
 }
 
 func (r *Report) overCurrents() (events float64, known bool) {
-	for _, s := range r.readings("overcurrent.") {
+	for _, s := range r.readings(sensorname.OverCurrentPrefix) {
 		events, known = events+*s.Value, true
 	}
 	return events, known
 }
 
 func (r *Report) ofSupply() (found []Finding) {
-	if volts, ok := r.value("voltage.in"); ok && causes.IsUnderVoltage(volts, volts) {
+	if volts, ok := r.value(sensorname.SupplyVoltage); ok && causes.IsUnderVoltage(volts, volts) {
 		found = append(found, Finding{30, Fail, fmt.Sprintf("The supply is at only %.2f V.", volts), fixSupply})
 	}
 	if events, _ := r.overCurrents(); events > 0 {
@@ -91,23 +92,23 @@ func (r *Report) ofSupply() (found []Finding) {
 }
 
 func (r *Report) ofHeat() (found []Finding) {
-	zones := r.readings("temp.")
+	zones := r.readings(sensorname.TemperaturePrefix)
 	near := func(trip func(inventory.Sensor) float64) int {
 		return slices.IndexFunc(zones, func(z inventory.Sensor) bool { return trip(z) > 0 && *z.Value >= trip(z)-nearTrip })
 	}
 	reads := func(i int) string {
-		return fmt.Sprintf("The %s is at %.1f C", strings.TrimPrefix(zones[i].Name, "temp."), *zones[i].Value)
+		return fmt.Sprintf("The %s is at %.1f C", strings.TrimPrefix(zones[i].Name, sensorname.TemperaturePrefix), *zones[i].Value)
 	}
 	if i := near(func(z inventory.Sensor) float64 { return z.Critical }); i >= 0 {
 		found = append(found, Finding{20, Fail, fmt.Sprintf("%s, and the board shuts down at %g C.", reads(i), zones[i].Critical), fixHeat})
-	} else if slices.ContainsFunc(r.readings("throttle."), func(s inventory.Sensor) bool { return *s.Value > 0 }) {
+	} else if slices.ContainsFunc(r.readings(sensorname.ThrottlePrefix), func(s inventory.Sensor) bool { return *s.Value > 0 }) {
 		found = append(found, Finding{21, Fail, "A cooling device is cutting the clocks now.", fixHeat})
 	} else if i := near(func(z inventory.Sensor) float64 { return z.Throttle }); i >= 0 {
 		found = append(found, Finding{22, Warn, fmt.Sprintf("%s, and the clocks are cut at %g C.", reads(i), zones[i].Throttle), fixHeat})
 	}
 	const surelyTurns = 40 // percent
-	drive, _ := r.value("fan.pwm")
-	if speed, known := r.value("fan.rpm"); known && speed == 0 && drive >= surelyTurns {
+	drive, _ := r.value(sensorname.FanDrive)
+	if speed, known := r.value(sensorname.FanSpeed); known && speed == 0 && drive >= surelyTurns {
 		found = append(found, Finding{23, Warn, fmt.Sprintf("The fan is driven at %.0f%%, and reports no speed.", drive), "Check that it turns, and its plug."})
 	}
 	return found

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"jetlag/internal/analysis/causes"
+	"jetlag/internal/sys/sensorname"
 )
 
 // ofLastBoot names what came just before the end. It does not claim that to be the cause.
@@ -30,7 +31,7 @@ func (r *Report) ofLastBoot() (found []Finding) {
 func byValue(a, b Reading) int { return cmp.Compare(a.Value, b.Value) }
 
 func finalSupply(b *LastBoot) (found []Finding) {
-	if volts := b.Final["voltage.in"]; len(volts) > 0 {
+	if volts := b.Final[sensorname.SupplyVoltage]; len(volts) > 0 {
 		sorted := slices.SortedStableFunc(slices.Values(volts), byValue)
 		if low, usual := sorted[0], sorted[len(sorted)/2]; causes.IsUnderVoltage(low.Value, usual.Value) {
 			found = append(found, Finding{41, Fail,
@@ -39,7 +40,7 @@ func finalSupply(b *LastBoot) (found []Finding) {
 	}
 	var events float64
 	for name, counts := range b.Final {
-		if strings.HasPrefix(name, "overcurrent.") {
+		if strings.HasPrefix(name, sensorname.OverCurrentPrefix) {
 			events += counts[len(counts)-1].Value - counts[0].Value
 		}
 	}
@@ -52,10 +53,10 @@ func finalSupply(b *LastBoot) (found []Finding) {
 func (r *Report) finalHeat(b *LastBoot) []Finding {
 	for _, name := range slices.Sorted(maps.Keys(b.Final)) {
 		last := b.Final[name][len(b.Final[name])-1]
-		for _, zone := range r.sensors("temp.") {
+		for _, zone := range r.sensors(sensorname.TemperaturePrefix) {
 			if zone.Name == name && zone.Critical > 0 && last.Value >= zone.Critical-nearTrip {
 				return []Finding{{43, Fail, fmt.Sprintf("Boot %d ended with the %s at %.1f C; the board shuts down at %g C.",
-					b.Boot, strings.TrimPrefix(name, "temp."), last.Value, zone.Critical), fixHeat}}
+					b.Boot, strings.TrimPrefix(name, sensorname.TemperaturePrefix), last.Value, zone.Critical), fixHeat}}
 			}
 		}
 	}
@@ -64,7 +65,7 @@ func (r *Report) finalHeat(b *LastBoot) []Finding {
 
 func finalMemory(b *LastBoot) []Finding {
 	const exhaustedMB = 50
-	if available := b.Final["host.memory_available"]; len(available) > 0 && available[len(available)-1].Value < exhaustedMB {
+	if available := b.Final[sensorname.MemoryAvailable]; len(available) > 0 && available[len(available)-1].Value < exhaustedMB {
 		return []Finding{{44, Fail, fmt.Sprintf("Only %.0f MB of memory was left when boot %d ended uncleanly.", available[len(available)-1].Value, b.Boot),
 			"Look for a leak, and for the OOM killer in journalctl -b -1."}}
 	}

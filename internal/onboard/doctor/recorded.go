@@ -73,7 +73,7 @@ func readRecorded(board profiles.Controller) *Recorded {
 
 func lastOfAgent(boot boots.Boot) *spool.Run {
 	for _, run := range slices.Backward(boot) {
-		if run.Manifest.IsAgents() {
+		if run.Manifest.Kind() == record.AgentRun {
 			return &run
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"jetlag/internal/report/textreport"
 	"jetlag/internal/sys/inventory"
+	"jetlag/internal/sys/sensorname"
 )
 
 // The screen leaves a row for the prompt, and a column since some terminals wrap early.
@@ -94,21 +95,21 @@ func (r *Report) facts() []string {
 		system.add("no CUDA driver")
 	}
 	// Measuring a core's clock would stall it.
-	for _, clock := range [][2]string{{"gpu.clock", "gpu %.0f MHz"}, {"emc.clock", "memory %.0f MHz"}, {"cpu0.requested", "cpu asked for %.0f MHz"}} {
+	for _, clock := range [][2]string{{sensorname.GPUClock, "gpu %.0f MHz"}, {sensorname.MemoryClock, "memory %.0f MHz"}, {"cpu0.requested", "cpu asked for %.0f MHz"}} {
 		if mhz, ok := r.value(clock[0]); ok {
 			clocks.add(clock[1], mhz)
 		}
 	}
-	if zones := r.readings("temp."); len(zones) > 0 {
+	if zones := r.readings(sensorname.TemperaturePrefix); len(zones) > 0 {
 		hottest := slices.MaxFunc(zones, func(a, b inventory.Sensor) int { return cmp.Compare(*a.Value, *b.Value) })
-		if heat.add("%.1f C at most (%s)", *hottest.Value, strings.TrimPrefix(hottest.Name, "temp.")); hottest.Throttle > 0 {
+		if heat.add("%.1f C at most (%s)", *hottest.Value, strings.TrimPrefix(hottest.Name, sensorname.TemperaturePrefix)); hottest.Throttle > 0 {
 			heat.add("throttles at %g C", hottest.Throttle)
 		}
 	}
 	for _, s := range []struct {
 		to           *fact
 		name, format string
-	}{{&heat, "fan.pwm", "fan %.0f%%"}, {&heat, "fan.rpm", "%.0f rpm"}, {&supply, "voltage.in", "%.2f V"}, {&supply, "power.total", "%.1f W"}} {
+	}{{&heat, sensorname.FanDrive, "fan %.0f%%"}, {&heat, sensorname.FanSpeed, "%.0f rpm"}, {&supply, sensorname.SupplyVoltage, "%.2f V"}, {&supply, sensorname.TotalPower, "%.1f W"}} {
 		if value, ok := r.value(s.name); ok {
 			s.to.add(s.format, value)
 		}
@@ -141,7 +142,7 @@ func (r *Report) ending() []string {
 	for _, line := range []struct {
 		label, prefix, format string
 		worst                 func([]float64) float64
-	}{{"volts", "voltage.in", "%7.2f", slices.Min[[]float64]}, {"watts", "power.total", "%7.1f", slices.Max[[]float64]}, {"hottest C", "temp.", "%7.1f", slices.Max[[]float64]}} {
+	}{{"volts", sensorname.SupplyVoltage, "%7.2f", slices.Min[[]float64]}, {"watts", sensorname.TotalPower, "%7.1f", slices.Max[[]float64]}, {"hottest C", sensorname.TemperaturePrefix, "%7.1f", slices.Max[[]float64]}} {
 		text, known := "", false
 		for _, values := range b.bySecond(line.prefix) {
 			if len(values) == 0 {

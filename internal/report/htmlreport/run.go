@@ -8,6 +8,7 @@ import (
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
 	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/sensorname"
 	"jetlag/internal/sys/termtext"
 )
 
@@ -130,10 +131,10 @@ func sensorTiles(c analysis.Conditions) (tiles []tile) {
 	if celsius, ok := c.Hottest(); ok {
 		tiles = append(tiles, tile{Name: "hottest", Value: fmt.Sprintf("%.1f °C", celsius)})
 	}
-	if r, ok := c.Telemetry["power.total"]; ok {
+	if r, ok := c.Telemetry[sensorname.TotalPower]; ok {
 		tiles = append(tiles, tile{Name: "mean power", Value: fmt.Sprintf("%.2f W", r.Mean)}, tile{Name: "most power", Value: fmt.Sprintf("%.2f W", r.Max)})
 	}
-	for _, least := range []struct{ sensor, name string }{{"voltage.in", "lowest supply"}, {"gpu.clock", "lowest GPU clock"}} {
+	for _, least := range []struct{ sensor, name string }{{sensorname.SupplyVoltage, "lowest supply"}, {sensorname.GPUClock, "lowest GPU clock"}} {
 		if r, ok := c.Telemetry[least.sensor]; ok {
 			tiles = append(tiles, tile{Name: least.name, Value: fmt.Sprintf("%.5g %s", r.Min, r.Unit)})
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"jetlag/internal/record"
+	"jetlag/internal/sys/sensorname"
 	"jetlag/internal/sys/termtext"
 )
 
@@ -25,11 +26,11 @@ var lanes = []struct {
 }{
 	{"Clocks", []string{"*.clock", "*.requested"}, false},
 	{"Temperature", []string{"temp.*"}, false},
-	{"Power", []string{"power.total"}, false},
-	{"Supply", []string{"voltage.in"}, false},
+	{"Power", []string{sensorname.TotalPower}, false},
+	{"Supply", []string{sensorname.SupplyVoltage}, false},
 	{"Throttling", []string{"throttle.*"}, true},
 	{"Over-current", []string{"overcurrent.*"}, true},
-	{"CPU use", []string{"host.cpu", "process.cpu"}, false},
+	{"CPU use", []string{sensorname.HostCPU, sensorname.ProcessCPU}, false},
 }
 
 type sensor struct {
@@ -112,12 +113,12 @@ func (s sensors) charts() []laneChart {
 
 // priority keeps the GPU's and the memory's sensors from being crowded out by the CPU's many.
 func (s *sensor) priority() int {
-	return slices.Index([]string{"emc.clock", "gpu.clock", "temp.gpu"}, s.name)
+	return slices.Index([]string{sensorname.MemoryClock, sensorname.GPUClock, "temp.gpu"}, s.name)
 }
 
 // tellsOfEvent knows that over-current counts from boot, and that a cooling device rests at 0.
 func (s *sensor) tellsOfEvent() bool {
-	return s.whole.max > s.whole.min || s.whole.max > 0 && strings.HasPrefix(s.name, "throttle.")
+	return s.whole.max > s.whole.min || s.whole.max > 0 && strings.HasPrefix(s.name, sensorname.ThrottlePrefix)
 }
 
 func (s *sensor) chart() sensorChart {

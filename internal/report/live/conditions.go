@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"jetlag/internal/analysis"
+	"jetlag/internal/sys/sensorname"
 )
 
 // conditions returns the rows on the board's present state.
@@ -31,9 +32,9 @@ func (v *View) conditions(s *analysis.Summary) (rows []row) {
 		}
 	}
 	if hottest != "" {
-		sensors = append(sensors, fmt.Sprintf("%.1f C (%s)", present[hottest], strings.TrimPrefix(hottest, "temp.")))
+		sensors = append(sensors, fmt.Sprintf("%.1f C (%s)", present[hottest], strings.TrimPrefix(hottest, sensorname.TemperaturePrefix)))
 	}
-	if watts, ok := present["power.total"]; ok {
+	if watts, ok := present[sensorname.TotalPower]; ok {
 		sensors = append(sensors, fmt.Sprintf("%.2f W", watts))
 	}
 	add := func(need int, c colour, label string, parts []string) {

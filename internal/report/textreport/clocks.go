@@ -9,6 +9,7 @@ import (
 
 	"jetlag/internal/record"
 	"jetlag/internal/sys/inventory"
+	"jetlag/internal/sys/sensorname"
 	"jetlag/profiles"
 	"jetlag/tegra"
 )
@@ -80,7 +81,7 @@ func writeKnobs(p *page, inv *inventory.Inventory) {
 			idle[setting]++
 			continue
 		}
-		if mhz, ok := inv.Value(k.Name + ".clock"); ok {
+		if mhz, ok := inv.Value(k.Name + sensorname.ClockSuffix); ok {
 			running = plain(mhz) + "MHz"
 		}
 		if k.Cap > 0 {

@@ -10,6 +10,7 @@ import (
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/sensorname"
 	"jetlag/internal/sys/termtext"
 )
 
@@ -55,7 +56,7 @@ func writeConditions(p *page, c analysis.Conditions) {
 	if len(clocks) > 0 {
 		p.field("clocks", "%s", strings.Join(clocks, "; "))
 	}
-	if power, ok := c.Telemetry["power.total"]; ok {
+	if power, ok := c.Telemetry[sensorname.TotalPower]; ok {
 		sensors = append(sensors, fmt.Sprintf("%.2f W", power.Mean))
 	}
 	if celsius, ok := c.Hottest(); ok {

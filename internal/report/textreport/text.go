@@ -111,7 +111,7 @@ func writeManifest(p *page, m *record.Manifest) {
 	p.field("host", "%s", joinKnown(m.Host.Name, m.Host.CPU, m.Host.Arch, m.Host.Kernel))
 	if m.Watch != nil {
 		p.field("command", "%s", m.Input.Name)
-	} else if m.Work != "" || !m.IsAgents() {
+	} else if m.Work != "" || m.Kind() != record.AgentRun {
 		writeLoop(p, m)
 	}
 	if len(m.Labels) > 0 {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"os"
+	"time"
 
 	"jetlag/internal/record"
 )
@@ -56,7 +57,7 @@ func (r *Replay) Second() []record.Packed {
 	for _, data := range r.seconds[r.played%len(r.seconds)] {
 		b, _ := r.unpacker.Unpack(data) // it has been read before
 		if c := b.Frames; c != nil {
-			c.First, c.Due[0] = r.Frames, uint64(r.Frames*1e6/c.UnitNS)
+			c.MoveTo(r.Frames, time.Duration(r.Frames)*time.Millisecond)
 			for f := range c.All() {
 				if r.Frames++; f.Flags&record.Miss != 0 {
 					r.Misses++

@@ -1,0 +1,38 @@
+// Package sensorname holds the names that those who sample sensors share with those who read the samples.
+// Run files store them, so none may change. docs/clocks.md says what each means.
+package sensorname
+
+// These are whole names.
+const (
+	GPUClock        = "gpu.clock"
+	GPULimit        = "gpu.limit"
+	GPULoad         = "gpu.load"
+	MemoryClock     = "emc.clock"
+	TotalPower      = "power.total"
+	SupplyVoltage   = "voltage.in"
+	FanDrive        = "fan.pwm"
+	FanSpeed        = "fan.rpm"
+	HostCPU         = "host.cpu"
+	HostIOWait      = "host.io_wait"
+	MemoryAvailable = "host.memory_available"
+	SwapUsed        = "host.swap_used"
+	DiskRead        = "host.disk_read"
+	DiskWrite       = "host.disk_write"
+	ProcessCPU      = "process.cpu"
+	ProcessMemory   = "process.memory"
+)
+
+// Each of these is followed by the name of a thermal zone, a cooling device, a rail or an alarm.
+const (
+	TemperaturePrefix = "temp."
+	ThrottlePrefix    = "throttle."
+	PowerPrefix       = "power."
+	OverCurrentPrefix = "overcurrent."
+)
+
+// Each of these follows the name of a clock.
+const (
+	ClockSuffix     = ".clock"
+	LimitSuffix     = ".limit"
+	RequestedSuffix = ".requested"
+)
