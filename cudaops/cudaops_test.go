@@ -50,7 +50,8 @@ func wantCode(t *testing.T, err error, code cudaops.Code, parts ...string) {
 var behaviours = map[string]func(*testing.T, *cudaops.Context){
 	"copies arrive": func(t *testing.T, c *cudaops.Context) {
 		const size = 100_003
-		stream, buffer := must(c.NewStream()), must(c.Alloc(size))
+		stream := must(c.NewStream())
+		buffer := must(c.Alloc(size))
 		mapped, _, err := c.AllocMapped(size)
 		check(t, err)
 		kinds := [][]byte{make([]byte, size), must(c.AllocPinned(size)), mapped}
@@ -64,16 +65,24 @@ var behaviours = map[string]func(*testing.T, *cudaops.Context){
 		}
 	},
 	"a scope releases its own objects and no others": func(t *testing.T, c *cudaops.Context) {
-		stream, kept, scope := must(c.NewStream()), must(c.Alloc(8)), must(c.Scope())
+		stream := must(c.NewStream())
+		kept := must(c.Alloc(8))
+		scope := must(c.Scope())
 		gone := must(scope.Alloc(64 << 20))
 		check(t, must(scope.NewStream()).Record(must(scope.NewEvent())), stream.CopyIn(gone, must(scope.AllocPinned(8))), scope.Close())
 		wantCode(t, stream.Zero(gone), 1)
 		check(t, stream.Zero(kept), stream.Synchronize())
 	},
 	"a graph replays the work of two streams": func(t *testing.T, c *cudaops.Context) {
-		main, side, forked, joined := must(c.NewStream()), must(c.NewStream()), must(c.NewEvent()), must(c.NewEvent())
-		buffer, from, to := must(c.Alloc(1)), must(c.AllocPinned(1)), must(c.AllocPinned(1))
-		from[0], to[0] = 1, 0
+		main := must(c.NewStream())
+		side := must(c.NewStream())
+		forked := must(c.NewEvent())
+		joined := must(c.NewEvent())
+		buffer := must(c.Alloc(1))
+		from := must(c.AllocPinned(1))
+		to := must(c.AllocPinned(1))
+		from[0] = 1
+		to[0] = 0
 		graph := must(main.Capture(func() error {
 			return errors.Join(main.CopyIn(buffer, from), main.Record(forked), side.Await(forked),
 				side.CopyOut(to, buffer), side.Record(joined), main.Await(joined))
@@ -81,19 +90,23 @@ var behaviours = map[string]func(*testing.T, *cudaops.Context){
 		check(t, c.Synchronize())
 		captured := to[0]
 		from[0] = 2
-		if check(t, main.LaunchGraph(graph), main.Synchronize()); captured != 0 || to[0] != 2 {
+		check(t, main.LaunchGraph(graph), main.Synchronize())
+		if captured != 0 || to[0] != 2 {
 			t.Errorf("got %d after the capture and %d after the launch", captured, to[0])
 		}
 	},
 	"a copy past the end is refused": func(t *testing.T, c *cudaops.Context) {
-		stream, buffer := must(c.NewStream()), must(c.Alloc(8))
+		stream := must(c.NewStream())
+		buffer := must(c.Alloc(8))
 		if stream.CopyIn(buffer, make([]byte, 9)) == nil || stream.CopyOut(make([]byte, 5), buffer.From(4)) == nil {
 			t.Error("no error")
 		}
 		check(t, stream.CopyIn(buffer, nil), stream.CopyOut(nil, buffer))
 	},
 	"events measure a pause": func(t *testing.T, c *cudaops.Context) {
-		stream, start, end := must(c.NewStream()), must(c.NewTimedEvent()), must(c.NewTimedEvent())
+		stream := must(c.NewStream())
+		start := must(c.NewTimedEvent())
+		end := must(c.NewTimedEvent())
 		began := time.Now()
 		check(t, stream.Record(start), start.Synchronize())
 		time.Sleep(5 * time.Millisecond)
@@ -104,7 +117,8 @@ var behaviours = map[string]func(*testing.T, *cudaops.Context){
 		}
 	},
 	"an untimed event has no time": func(t *testing.T, c *cudaops.Context) {
-		stream, event := must(c.NewStream()), must(c.NewEvent())
+		stream := must(c.NewStream())
+		event := must(c.NewEvent())
 		check(t, stream.Record(event), event.Synchronize())
 		_, err := event.Since(event)
 		wantCode(t, err, 400)
@@ -122,7 +136,10 @@ var behaviours = map[string]func(*testing.T, *cudaops.Context){
 		if testenv.Race {
 			t.Skip("the race detector allocates")
 		}
-		stream, buffer, event, host := must(c.NewStream()), must(c.Alloc(64)), must(c.NewTimedEvent()), make([]byte, 64)
+		stream := must(c.NewStream())
+		buffer := must(c.Alloc(64))
+		event := must(c.NewTimedEvent())
+		host := make([]byte, 64)
 		allocations := testing.AllocsPerRun(50, func() {
 			check(t, stream.CopyIn(buffer, host), stream.Record(event), stream.CopyOut(host, buffer), stream.Synchronize())
 			must(event.Since(event))
@@ -148,7 +165,10 @@ func TestGPUBehaviours(t *testing.T) {
 
 func TestWorkCompletesOnlyWhenWaitedFor(t *testing.T) {
 	c := open(t, fakecuda.New(t, "hold_us=1e9").Path, cudaops.Spin)
-	stream, buffer, event, host := must(c.NewStream()), must(c.Alloc(1)), must(c.NewTimedEvent()), must(c.AllocPinned(1))
+	stream := must(c.NewStream())
+	buffer := must(c.Alloc(1))
+	event := must(c.NewTimedEvent())
+	host := must(c.AllocPinned(1))
 	host[0] = 7
 	check(t, stream.Zero(buffer), stream.CopyOut(host, buffer), stream.Record(event))
 	_, err := event.Since(event)

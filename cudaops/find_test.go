@@ -15,7 +15,8 @@ func TestOnlyAnAbsentDriverIsNoDriver(t *testing.T) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	dir := t.TempDir()
-	absent, broken := filepath.Join(dir, "absent.so"), filepath.Join(dir, "broken.so")
+	absent := filepath.Join(dir, "absent.so")
+	broken := filepath.Join(dir, "broken.so")
 	if err := os.WriteFile(broken, []byte("not a library"), 0o600); err != nil {
 		t.Fatal(err)
 	}

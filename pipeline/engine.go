@@ -27,13 +27,15 @@ func openEngine(s *Setup) (engine, error) {
 		var err error
 		s.Driver, err = cudaops.Load("")
 		if s.Backend == "" && errors.Is(err, cudaops.ErrNoDriver) {
-			s.Backend, s.NoDriver = CPU, true
+			s.Backend = CPU
+			s.NoDriver = true
 		} else if err != nil {
 			return nil, err
 		}
 	}
 	if s.Backend == CPU {
-		s.Strategy, s.DeviceTime = Strategy{}, StampOff
+		s.Strategy = Strategy{}
+		s.DeviceTime = StampOff
 		reference, err := NewReference(s.Sensor, s.Work)
 		return cpuEngine{reference}, err
 	}

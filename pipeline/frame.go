@@ -37,7 +37,8 @@ type Input struct {
 // capped returns the input cut to MaxEvents, with the rest counted.
 func (in Input) capped() Input {
 	if over := len(in.Events) - MaxEvents; over > 0 {
-		in.Events, in.Excess = in.Events[:MaxEvents], in.Excess+over
+		in.Events = in.Events[:MaxEvents]
+		in.Excess = in.Excess + over
 	}
 	return in
 }

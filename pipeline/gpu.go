@@ -54,7 +54,8 @@ func (g *gpu) open(s *Setup) (_ engine, err error) {
 		return nil, err
 	}
 	resident := s.Strategy.Submit == SubmitResident
-	if g.timer = kernels.Timer(s.Timer); g.timer.Tick == 0 && (resident || s.DeviceTime != StampOff) {
+	g.timer = kernels.Timer(s.Timer)
+	if g.timer.Tick == 0 && (resident || s.DeviceTime != StampOff) {
 		if g.timer, err = kernels.Calibrate(g.context, g.stream); err != nil {
 			return nil, err
 		}

@@ -101,11 +101,14 @@ func (e *launchEngine) process(in Input, f *Frame) error {
 	}
 	f.Host.Done = mono.Now()
 
-	f.Flow, f.Digest, f.Outside = e.takeList(e.out.vectors), e.out.digest, int(e.out.outside)
+	f.Flow = e.takeList(e.out.vectors)
+	f.Digest = e.out.digest
+	f.Outside = int(e.out.outside)
 	e.job.header.frame++
 	if f.Stamped {
 		// Across several streams, the kernels' own times would take in the copies between them.
-		if f.Device.Running = -1; len(e.lanes) == 1 && e.emptyKernel == nil {
+		f.Device.Running = -1
+		if len(e.lanes) == 1 && e.emptyKernel == nil {
 			f.Device.Running = e.timer.Duration(e.out.surfaceTicks + e.out.flowTicks)
 		}
 		return e.stamps.read(&f.Device)
@@ -141,7 +144,8 @@ func (e *launchEngine) enqueue(input []byte, count int, m marks) error {
 	perLane := ceilDiv(min(max(ceilDiv(count, kernels.Threads), 1), e.maxBlocks), len(e.lanes))
 	blocks := perLane * len(e.lanes)
 	chunk := chunkFor(count, blocks)
-	e.job.blocks, e.job.chunk = uint32(blocks), uint32(chunk)
+	e.job.blocks = uint32(blocks)
+	e.job.chunk = uint32(chunk)
 
 	var err error
 	from := 0
@@ -150,7 +154,8 @@ func (e *launchEngine) enqueue(input []byte, count int, m marks) error {
 			err = cmp.Or(err, l.stream.Await(e.forked))
 		}
 		if to := e.lead + min((i+1)*perLane*chunk, count)*eventSize; e.strategy.copiesIn() {
-			err, from = cmp.Or(err, l.stream.CopyIn(e.input.From(from), input[from:to])), to
+			err = cmp.Or(err, l.stream.CopyIn(e.input.From(from), input[from:to]))
+			from = to
 		}
 		if i == 0 {
 			err = cmp.Or(err, l.stream.Record(m.copiedIn), l.stream.Record(e.forked))
@@ -161,7 +166,8 @@ func (e *launchEngine) enqueue(input []byte, count int, m marks) error {
 	for _, l := range e.lanes[1:] {
 		err = cmp.Or(err, e.stream.Await(l.joined))
 	}
-	if e.job.firstBlock = 0; e.job.withFlow != 0 {
+	e.job.firstBlock = 0
+	if e.job.withFlow != 0 {
 		err = cmp.Or(err, e.stream.Launch(e.flowKernel, blocks, kernels.Threads))
 	}
 	if e.strategy.copiesOut() {

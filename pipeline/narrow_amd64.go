@@ -4,7 +4,8 @@ package pipeline
 // It may write up to three more, which are zero.
 func (f narrowFormat) pack(to []byte, events []Event) bool {
 	const narrowSize = 4
-	stampShift, whole := f.xBits+f.yBits, len(events)&^3
+	stampShift := f.xBits + f.yBits
+	whole := len(events) &^ 3
 	var seen uint64
 	if whole > 0 {
 		seen = packFours(&to[:whole*narrowSize][0], &events[0], whole/4, f.xBits, stampShift)
@@ -12,7 +13,9 @@ func (f narrowFormat) pack(to []byte, events []Event) bool {
 	if rest := [4]Event{}; copy(rest[:], events[whole:]) > 0 {
 		seen |= packFours(&to[whole*narrowSize:][:len(rest)*narrowSize][0], &rest[0], 1, f.xBits, stampShift)
 	}
-	x, y, stamp := uint16(seen), uint16(seen>>16), uint32(seen>>32)
+	x := uint16(seen)
+	y := uint16(seen >> 16)
+	stamp := uint32(seen >> 32)
 	return x>>f.xBits == 0 && y>>f.yBits == 0 && stamp>>(32-stampShift) == 0
 }
 

@@ -120,8 +120,10 @@ func (p *Pipeline) serve(ctx context.Context, source Source, sink func(*Frame) e
 		return err
 	}
 	defer func() { err = cmp.Or(err, p.engine.rest()) }()
-	s, f := &p.setup, &p.frame
-	pacer, period := pacer{s.Pace, s.Margin}, s.Period
+	s := &p.setup
+	f := &p.frame
+	pacer := pacer{s.Pace, s.Margin}
+	period := s.Period
 	if warmup {
 		const fewestFrames = 10
 		period = min(period, max(s.Warmup/fewestFrames, time.Millisecond))
@@ -138,7 +140,8 @@ func (p *Pipeline) serve(ctx context.Context, source Source, sink func(*Frame) e
 		*f = Frame{Index: index, Warmup: warmup, Events: len(in.Events), Excess: in.Excess}
 		f.Stamped = s.DeviceTime == StampAll || s.DeviceTime == StampSample && index%StampEvery == 0
 
-		if due += period; index == 0 || period == 0 {
+		due += period
+		if index == 0 || period == 0 {
 			due = mono.Now() + period
 		}
 		f.Host.Due = due

@@ -27,7 +27,8 @@ func TestLateFramesKeepTheirScheduleAndOrder(t *testing.T) {
 		in := sceneFrames(10, 60)
 		var times []pipeline.HostTimes
 		err := p.Run(t.Context(), &in, func(f *pipeline.Frame) error {
-			if times = append(times, f.Host); f.Index == 9 {
+			times = append(times, f.Host)
+			if f.Index == 9 {
 				time.Sleep(stall)
 			}
 			return nil
@@ -62,7 +63,8 @@ func TestWarmupComesFirstAndTakesNoInput(t *testing.T) {
 
 func TestExcessAndOutsideAreCounted(t *testing.T) {
 	in := pipeline.Input{Events: make([]pipeline.Event, pipeline.MaxEvents+5), Excess: 2}
-	in.Events[0].X, in.Events[1].Y = 320, 240
+	in.Events[0].X = 320
+	in.Events[1].Y = 240
 	frames, _ := play(t, pipeline.Config{Sensor: qvga, Driver: fakeDriver(t)}, inputs{in})
 	if f := frames[0]; f.Events != 131072 || f.Excess != 7 || f.Outside != 2 {
 		t.Errorf("got %+v", f)
@@ -74,10 +76,13 @@ func checkNoAllocations(t *testing.T, config pipeline.Config) {
 	if testenv.Race {
 		t.Skip("the race detector allocates")
 	}
-	config.Sensor, config.DeviceTime, config.Period = qvga, pipeline.StampAll, 100*time.Microsecond
+	config.Sensor = qvga
+	config.DeviceTime = pipeline.StampAll
+	config.Period = 100 * time.Microsecond
 	p := must(pipeline.Open(config))
 	defer p.Close()
-	all, in := sceneFrames(300, 20), new(inputs)
+	all := sceneFrames(300, 20)
+	in := new(inputs)
 	if n := testing.AllocsPerRun(5, func() {
 		*in = all
 		if err := p.Run(t.Context(), in, func(*pipeline.Frame) error { return nil }); err != nil {
@@ -117,7 +122,8 @@ func TestStrategyMakesItsOwnCalls(t *testing.T) {
 func checkStamps(t *testing.T, driver *cudaops.Driver) {
 	frames, _ := play(t, pipeline.Config{Sensor: qvga, Driver: driver}, sceneFrames(3000, 210))
 	for _, f := range frames {
-		h, d := f.Host, f.Device
+		h := f.Host
+		d := f.Device
 		if f.Stamped != (f.Index == 0 || f.Index == 101 || f.Index == 202) || !f.Stamped && d != (pipeline.DeviceTimes{}) {
 			t.Fatalf("frame %d: stamped %v, %+v", f.Index, f.Stamped, d)
 		}
@@ -189,7 +195,10 @@ func TestRunEndsWithItsCause(t *testing.T) {
 		t.Errorf("the sink's error: %v", err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
-	if err := p.Run(ctx, scene, func(*pipeline.Frame) error { cancel(); return nil }); !errors.Is(err, context.Canceled) {
+	if err := p.Run(ctx, scene, func(*pipeline.Frame) error {
+		cancel()
+		return nil
+	}); !errors.Is(err, context.Canceled) {
 		t.Errorf("cancelling: %v", err)
 	}
 }

@@ -103,13 +103,15 @@ func (p *Player) rewind() (err error) {
 		return err
 	}
 	p.reader, err = events.Open(p.recording.path, p.recording.options)
-	p.unread, p.pending = p.recording.Summary.Events, nil
+	p.unread = p.recording.Summary.Events
+	p.pending = nil
 	return err
 }
 
 func (p *Player) refill() error {
 	n, err := p.reader.Read(p.buffer[:min(int64(len(p.buffer)), p.unread)])
-	p.pending, p.unread = p.buffer[:n], p.unread-int64(n)
+	p.pending = p.buffer[:n]
+	p.unread = p.unread - int64(n)
 	switch {
 	case !errors.Is(err, io.EOF):
 		return err

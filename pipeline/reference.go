@@ -25,7 +25,8 @@ type tiling struct{ shift, columns, count int }
 
 func newTiling(sensor events.Size) tiling {
 	shift := bits.Len(uint((max(sensor.Width, sensor.Height) - 1) / tilesPerSide))
-	columns, rows := (sensor.Width-1)>>shift+1, (sensor.Height-1)>>shift+1
+	columns := (sensor.Width-1)>>shift + 1
+	rows := (sensor.Height-1)>>shift + 1
 	return tiling{shift, columns, columns * rows}
 }
 
@@ -83,7 +84,8 @@ func (r *Reference) reset() {
 }
 
 func (r *Reference) locate(e Event) (pixel int, inside bool) {
-	x, y := int(e.X), int(e.Y)
+	x := int(e.X)
+	y := int(e.Y)
 	return (int(e.stamp&1)*r.sensor.Height+y)*r.sensor.Width + x, x < r.sensor.Width && y < r.sensor.Height
 }
 
@@ -94,7 +96,8 @@ func (r *Reference) fold(in Input) (digest uint32, outside int) {
 			outside++
 			continue
 		}
-		time, before := surfaceTime(in.Start+e.Offset()), r.surface[pixel]
+		time := surfaceTime(in.Start + e.Offset())
+		before := r.surface[pixel]
 		latest := max(time, before)
 		r.surface[pixel] = latest
 		weight := mix(uint32(pixel))
@@ -121,7 +124,8 @@ func (r *Reference) flow(in Input) []Vector {
 	list := r.list[:0]
 	for i, sum := range r.sums[:t.count] {
 		if sum.fits > 0 {
-			x, y := uint16(i%t.columns<<t.shift), uint16(i/t.columns<<t.shift)
+			x := uint16(i % t.columns << t.shift)
+			y := uint16(i / t.columns << t.shift)
 			list = append(list, Vector{x, y, sum.vx / sum.fits, sum.vy / sum.fits, uint32(sum.fits)})
 		}
 	}
@@ -134,28 +138,45 @@ type moments struct{ n, x, y, t, xx, yy, xy, xt, yt, tt int64 }
 
 func (r *Reference) neighbours(pixel, x, y int) moments {
 	var m moments
-	time, width := r.surface[pixel], r.sensor.Width
-	left, right := -min(x, radius), min(width-1-x, radius)
+	time := r.surface[pixel]
+	width := r.sensor.Width
+	left := -min(x, radius)
+	right := min(width-1-x, radius)
 	for dy := -min(y, radius); dy <= min(r.sensor.Height-1-y, radius); dy++ {
 		// Summing a row first keeps the inner loop in registers.
 		var n, sx, sxx, st, sxt int64
 		for i, other := range r.surface[pixel+dy*width+left : pixel+dy*width+right+1] {
 			if dx, dt := int64(left+i), int64(other-time); -windowUS <= dt && dt <= windowUS {
-				n, sx, sxx, st, sxt = n+1, sx+dx, sxx+dx*dx, st+dt, sxt+dx*dt
+				n = n + 1
+				sx = sx + dx
+				sxx = sxx + dx*dx
+				st = st + dt
+				sxt = sxt + dx*dt
 				m.tt += dt * dt
 			}
 		}
 		row := int64(dy)
-		m.n, m.x, m.xx, m.t, m.xt = m.n+n, m.x+sx, m.xx+sxx, m.t+st, m.xt+sxt
-		m.y, m.yy, m.xy, m.yt = m.y+row*n, m.yy+row*row*n, m.xy+row*sx, m.yt+row*st
+		m.n = m.n + n
+		m.x = m.x + sx
+		m.xx = m.xx + sxx
+		m.t = m.t + st
+		m.xt = m.xt + sxt
+		m.y = m.y + row*n
+		m.yy = m.yy + row*row*n
+		m.xy = m.xy + row*sx
+		m.yt = m.yt + row*st
 	}
 	return m
 }
 
 // velocity solves the fit, and returns the flow (a, b)/(a²+b²) in pixels per second.
 func (m moments) velocity() (vx, vy int32, ok bool) {
-	xx, yy, xy := m.n*m.xx-m.x*m.x, m.n*m.yy-m.y*m.y, m.n*m.xy-m.x*m.y
-	xt, yt, tt := m.n*m.xt-m.x*m.t, m.n*m.yt-m.y*m.t, m.n*m.tt-m.t*m.t
+	xx := m.n*m.xx - m.x*m.x
+	yy := m.n*m.yy - m.y*m.y
+	xy := m.n*m.xy - m.x*m.y
+	xt := m.n*m.xt - m.x*m.t
+	yt := m.n*m.yt - m.y*m.t
+	tt := m.n*m.tt - m.t*m.t
 	determinant := xx*yy - xy*xy
 	if m.n < minPoints || determinant <= 0 {
 		return 0, 0, false

@@ -58,7 +58,8 @@ func newResidentEngine(g *gpu) (engine, error) {
 	e := &residentEngine{gpu: g, bells: mail.bells[:ceilDiv(blocks, blocksPerBell)], receipts: mail.receipts[:blocks]}
 	g.job.blocks, g.job.blocksPerBell, g.job.lease = uint32(blocks), blocksPerBell, g.timer.Ticks(lease)
 	e.format = newNarrowFormat(g.job.width, g.job.height)
-	g.job.xBits, g.job.yBits = e.format.xBits, e.format.yBits
+	g.job.xBits = e.format.xBits
+	g.job.yBits = e.format.yBits
 	g.job.bells, g.job.receipts = buffer.Pointer(), buffer.From(int(unsafe.Offsetof(mail.receipts))).Pointer()
 	e.kernel, err = kernels.Find(g.context, "resident", &g.job)
 	return e, err
@@ -93,12 +94,16 @@ func (e *residentEngine) process(in Input, f *Frame) error {
 
 // stage hands the events over, bell by bell.
 func (e *residentEngine) stage(events []Event) {
-	h, perBell, narrow := &e.job.header, chunkFor(len(events), len(e.receipts))*blocksPerBell, true
+	h := &e.job.header
+	perBell := chunkFor(len(events), len(e.receipts)) * blocksPerBell
+	narrow := true
 	for i := range e.bells {
 		from := min(i*perBell, len(events))
-		to, part := e.staging[from*eventSize:], events[from:min(from+perBell, len(events))]
+		to := e.staging[from*eventSize:]
+		part := events[from:min(from+perBell, len(events))]
 		// If one slice does not fit the narrow format, the frame's later ones are unlikely to.
-		if narrow = narrow && e.format.pack(to, part); !narrow {
+		narrow = narrow && e.format.pack(to, part)
+		if !narrow {
 			copy(to, eventBytes(part))
 		}
 		message := quad{uint32(h.origin), uint32(h.origin >> 32), h.count | h.timed*bellTimed | word(narrow)*bellNarrow}
@@ -136,7 +141,8 @@ func (e *residentEngine) ticks() uint32 {
 	var first, last int32
 	base := e.receipts[0].began
 	for i := range e.receipts {
-		first, last = min(first, int32(e.receipts[i].began-base)), max(last, int32(e.receipts[i].ended-base))
+		first = min(first, int32(e.receipts[i].began-base))
+		last = max(last, int32(e.receipts[i].ended-base))
 	}
 	return uint32(last - first)
 }

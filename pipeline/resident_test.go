@@ -34,10 +34,12 @@ func TestResidentKernelIsRenewedBetweenFrames(t *testing.T) {
 func TestGPUResidentKernelIsRenewedBetweenFrames(t *testing.T) { checkRenewal(t, realDriver(t)) }
 
 func checkAbandoned(t *testing.T, driver *cudaops.Driver) {
-	config, in := resident(driver), sceneFrames(3000, 4)
+	config := resident(driver)
+	in := sceneFrames(3000, 4)
 	config.Context = must(driver.NewContext(0, cudaops.Spin))
 	defer config.Context.Close()
-	p, reference := must(pipeline.Open(config)), must(pipeline.NewReference(qvga, pipeline.Flow))
+	p := must(pipeline.Open(config))
+	reference := must(pipeline.NewReference(qvga, pipeline.Flow))
 	defer p.Close()
 	source := in
 	err := p.Run(t.Context(), &source, func(f *pipeline.Frame) error {
@@ -91,9 +93,11 @@ func TestAFaultWhilePollingIsAnError(t *testing.T) {
 		// The GPU never gets to the work, and the driver says why when asked. Only a resident kernel calibrates, with 16 waits.
 		waits := map[pipeline.Submit]string{"": "2", pipeline.SubmitResident: "18"}[strategy.Submit]
 		driver := fakeDriver(t, "hold_us=1e9", "fail.cuStreamSynchronize="+waits, "code=999")
-		p, in := must(pipeline.Open(pipeline.Config{Sensor: qvga, Driver: driver, Strategy: strategy, DeviceTime: pipeline.StampOff})), sceneFrames(10, 1)
+		p := must(pipeline.Open(pipeline.Config{Sensor: qvga, Driver: driver, Strategy: strategy, DeviceTime: pipeline.StampOff}))
+		in := sceneFrames(10, 1)
 		err := p.Run(t.Context(), &in, func(*pipeline.Frame) error { return nil })
-		if _ = p.Close(); err == nil || !strings.Contains(err.Error(), "CUDA_ERROR_UNKNOWN") {
+		_ = p.Close()
+		if err == nil || !strings.Contains(err.Error(), "CUDA_ERROR_UNKNOWN") {
 			t.Errorf("%+v: got %v", strategy, err)
 		}
 	}
@@ -108,7 +112,8 @@ func checkNarrowEvents(t *testing.T, driver *cudaops.Driver) {
 	}
 	in := sceneFrames(2003, 2*len(odd))
 	for i, event := range odd {
-		in[2*i].Events[1200+i], in[2*i+1].Events[2002] = event, event
+		in[2*i].Events[1200+i] = event
+		in[2*i+1].Events[2002] = event
 	}
 	checkAgainstCPU(t, resident(driver), in)
 }

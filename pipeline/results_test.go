@@ -50,7 +50,8 @@ func awkward(sensor events.Size) (all inputs) {
 	for range 4 {
 		in := pipeline.Input{Start: all[len(all)-1].Start + 1000}
 		for range 3000 {
-			x, y := (random.IntN(20)+sensor.Width-10)%(sensor.Width+2), (random.IntN(20)+sensor.Height-10)%(sensor.Height+2)
+			x := (random.IntN(20) + sensor.Width - 10) % (sensor.Width + 2)
+			y := (random.IntN(20) + sensor.Height - 10) % (sensor.Height + 2)
 			in.Events = append(in.Events, pipeline.NewEvent(uint16(x), uint16(y), random.IntN(2) == 0, int64(300*(x%10)-200*(y%10)+random.IntN(50))))
 		}
 		all = append(all, in)
@@ -81,12 +82,14 @@ func checkAgainstCPU(t *testing.T, config pipeline.Config, in inputs) (vectors i
 }
 
 func checkStrategies(t *testing.T, driver *cudaops.Driver) {
-	in, contexts := awkward(qvga), contexts(t, driver)
+	in := awkward(qvga)
+	contexts := contexts(t, driver)
 	for i, strategy := range strategies() {
 		config := pipeline.Config{Sensor: qvga, Driver: driver, Context: contexts[strategy.Sched], Strategy: strategy, Warmup: 3 * time.Millisecond}
 		config.DeviceTime = []pipeline.DeviceTime{pipeline.StampAll, pipeline.StampSample}[i%2]
 		withFlow := checkAgainstCPU(t, config, in)
-		config.Work, config.DeviceTime = pipeline.Surface, pipeline.StampOff
+		config.Work = pipeline.Surface
+		config.DeviceTime = pipeline.StampOff
 		if without := checkAgainstCPU(t, config, in); withFlow == 0 || without > 0 {
 			t.Errorf("%v: %d vectors with flow, and %d without", strategy, withFlow, without)
 		}
@@ -244,7 +247,8 @@ func TestDigestIgnoresOrderAndNothingElse(t *testing.T) {
 		"an earlier frame": func(in inputs) { in[3].Events = nil },
 	} {
 		in := sceneFrames(5000, 5)
-		if change(in); last(in) == want {
+		change(in)
+		if last(in) == want {
 			t.Errorf("%s did not change the digest", name)
 		}
 	}

@@ -82,7 +82,8 @@ func newScene(config SceneConfig, sensor events.Size) *Scene {
 	slices.Sort(pixels)
 	const cycleUS = cycleFrames * frameUS
 	for _, pixel := range pixels {
-		x, y := uint16(pixel), uint16(pixel>>16)
+		x := uint16(pixel)
+		y := uint16(pixel >> 16)
 		arrival := int64((float64(x)*cos + float64(y)*sin) * 1e6 / sceneSpeed)
 		for edge := range int64(2) { // a bright edge, and half a cycle later a dark one
 			t := arrival + edge*cycleUS/2 + s.random.Int64N(2*jitterUS+1) - jitterUS
@@ -148,7 +149,8 @@ type warmupSource struct {
 
 func newWarmupSource(sensor events.Size) *warmupSource {
 	// A small scene is quick to build, and exercises the same code.
-	rate, size := 2000, events.Size{Width: min(sensor.Width, sceneWidth/2), Height: min(sensor.Height, sceneHeight/2)}
+	rate := 2000
+	size := events.Size{Width: min(sensor.Width, sceneWidth/2), Height: min(sensor.Height, sceneHeight/2)}
 	return &warmupSource{scene: newScene(SceneConfig{Rate: &rate}, size)}
 }
 

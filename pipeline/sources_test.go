@@ -32,12 +32,15 @@ func TestSceneRateIsExact(t *testing.T) {
 
 func TestSceneSwingsAndBursts(t *testing.T) {
 	scene := must(pipeline.NewScene(pipeline.SceneConfig{Burst: 60_000, BurstEvery: 500}))
-	least, most, bursting := pipeline.MaxEvents, 0, 0
+	least := pipeline.MaxEvents
+	most := 0
+	bursting := 0
 	for range 4000 {
 		if n := len(must(scene.Next()).Events); n == 60_000 {
 			bursting++
 		} else {
-			least, most = min(least, n), max(most, n)
+			least = min(least, n)
+			most = max(most, n)
 		}
 	}
 	if least != 200 || most != 10_000 || bursting != 8*5 {
@@ -139,7 +142,9 @@ func TestRealRecordingsFillTheirFrames(t *testing.T) {
 		for _, in := range take(player, 1e6) {
 			got.Fullest = max(got.Fullest, len(in.Events))
 			for _, e := range in.Events {
-				got.Events, got.SumX, got.SumY = got.Events+1, got.SumX+int64(e.X), got.SumY+int64(e.Y)
+				got.Events = got.Events + 1
+				got.SumX = got.SumX + int64(e.X)
+				got.SumY = got.SumY + int64(e.Y)
 				if e.On() {
 					got.On++
 				}

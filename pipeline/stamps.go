@@ -38,7 +38,8 @@ func (s *stamps) read(times *DeviceTimes) error {
 		span, err = to.Since(from)
 		return span
 	}
-	times.Span, times.Kernels = between(m.start, m.end), -1
+	times.Span = between(m.start, m.end)
+	times.Kernels = -1
 	times.CopyIn, times.CopyOut = between(m.start, m.copiedIn), between(m.computed, m.end)
 	if s.split {
 		times.Kernels = between(cmp.Or(m.copiedIn, m.start), cmp.Or(m.computed, m.end))

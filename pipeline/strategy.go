@@ -96,7 +96,8 @@ func Strategies() (all []Strategy) {
 
 func (s *Strategy) setDefaults() error {
 	if s.Submit == SubmitResident {
-		s.Memory, s.Wait = cmp.Or(s.Memory, Mapped), cmp.Or(s.Wait, WaitFlag)
+		s.Memory = cmp.Or(s.Memory, Mapped)
+		s.Wait = cmp.Or(s.Wait, WaitFlag)
 	}
 	s.Streams = cmp.Or(s.Streams, 1)
 	return cmp.Or(

@@ -89,7 +89,8 @@ func (c Controller) Status() (Status, error) {
 		return !k.IgnoresHeat || j.Knobs[k.Name] == nil || k.found == tegra.Setting{}
 	})
 	if len(inForce) > 0 {
-		status.Unguarded, status.Released = s.unguarded(inForce), "" // the end of a session may have put it back
+		status.Unguarded = s.unguarded(inForce)
+		status.Released = "" // the end of a session may have put it back
 	}
 	return status, nil
 }

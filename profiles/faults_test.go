@@ -79,7 +79,8 @@ func (f *faulty) Write(path, text string) error {
 	if f.writes != f.at && path != f.broken {
 		return f.Files.Write(path, text)
 	}
-	switch f.fired = true; f.fault {
+	f.fired = true
+	switch f.fault {
 	case failForGood:
 		f.broken = path
 	case killAfter:
@@ -94,14 +95,18 @@ func (f *faulty) Write(path, text string) error {
 
 // command runs as a process would. A killed one leaves its session open, so its lock is broken as the kernel would.
 func (b *bench) command(files *faulty, run func(profiles.Controller)) (killed bool) {
-	c, done := b.Controller, make(chan struct{})
+	c := b.Controller
+	done := make(chan struct{})
 	c.Files = files
 	go func() {
 		defer close(done)
 		run(c)
 	}()
 	<-done
-	if killed, files.dead, files.broken = files.dead, false, ""; killed {
+	killed = files.dead
+	files.dead = false
+	files.broken = ""
+	if killed {
 		if sys := filepath.Join(b.Root, "sys"); os.Rename(sys, sys+"-locked") != nil || os.Mkdir(sys, 0o700) != nil {
 			b.t.Fatal("cannot break the lock")
 		}
@@ -112,7 +117,9 @@ func (b *bench) command(files *faulty, run func(profiles.Controller)) (killed bo
 // play runs the steps and a restore. After each fault it checks that the command left nothing half done.
 func (b *bench) play(steps []step, files *faulty, name string) {
 	for _, s := range steps {
-		before, kept, closeErr := fmt.Sprint(b.State()), false, error(nil)
+		before := fmt.Sprint(b.State())
+		kept := false
+		closeErr := error(nil)
 		killed := b.command(files, func(c profiles.Controller) {
 			session := must(c.Begin())
 			var err error
@@ -148,12 +155,14 @@ func (b *bench) play(steps []step, files *faulty, name string) {
 }
 
 func TestEveryBoardEndsAsItBeganWhateverFails(t *testing.T) {
-	if t.Parallel(); testenv.Race {
+	t.Parallel()
+	if testenv.Race {
 		t.Skip("it runs one goroutine at a time, and would take minutes")
 	}
 	var cases atomic.Int64
 	t.Cleanup(func() {
-		if t.Logf("%d cases", cases.Load()); cases.Load() < 1000 {
+		t.Logf("%d cases", cases.Load())
+		if cases.Load() < 1000 {
 			t.Error("too few cases")
 		}
 	})
@@ -171,17 +180,20 @@ func TestEveryBoardEndsAsItBeganWhateverFails(t *testing.T) {
 				}
 				// The work grows with the square of the writes, so long sequences are only played without a fault.
 				var steps []step
-				random, clean := rand.New(rand.NewPCG(seed, uint64(len(board)))), new(faulty)
+				random := rand.New(rand.NewPCG(seed, uint64(len(board))))
+				clean := new(faulty)
 				for clean.writes < 20 || clean.writes > 64 {
 					b := fresh()
-					steps, clean = randomSteps(random, b), &faulty{Files: b.Files}
+					steps = randomSteps(random, b)
+					clean = &faulty{Files: b.Files}
 					b.play(steps, clean, "no fault")
 				}
 				for at := 1; at <= clean.writes; at++ {
 					for _, fault := range []fault{failOnce + fault(at%2), killBefore + fault(at/2%2)} {
 						b := fresh()
 						files := &faulty{Files: b.Files, fault: fault, at: at}
-						if b.play(steps, files, fmt.Sprintf("fault %d at write %d of %+v", fault, at, steps)); !files.fired {
+						b.play(steps, files, fmt.Sprintf("fault %d at write %d of %+v", fault, at, steps))
+						if !files.fired {
 							t.Fatalf("write %d never came", at)
 						}
 						cases.Add(1)

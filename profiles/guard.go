@@ -35,7 +35,8 @@ var guardAvailable bool
 
 // GuardMain guards a board's clocks and exits, if this process was started for that. Otherwise it returns.
 func GuardMain() {
-	if guardAvailable = true; len(os.Args) != 2 || os.Args[1] != guardArgument {
+	guardAvailable = true
+	if len(os.Args) != 2 || os.Args[1] != guardArgument {
 		return
 	}
 	// A watchdog of systemd sends SIGABRT to every process of its service.
@@ -167,7 +168,8 @@ func (g *guard) needed() bool {
 func (g *guard) checkHeat() {
 	const blindLimit = 10
 	err := g.heat.Check()
-	if g.blind++; !errors.Is(err, heat.ErrBlind) || !g.heat.HasZones() {
+	g.blind++
+	if !errors.Is(err, heat.ErrBlind) || !g.heat.HasZones() {
 		g.blind = 0
 	}
 	if errors.Is(err, heat.ErrHot) || g.blind >= blindLimit {
@@ -185,7 +187,8 @@ func (g *guard) release(reason string) {
 	}
 	loaded := false
 	_ = g.store.update(func(j *journal) error {
-		if loaded = true; !letGo(j) {
+		loaded = true
+		if !letGo(j) {
 			return nil
 		}
 		j.Released = reason

@@ -60,7 +60,9 @@ func (e *entry) moveToMode(mode int, k *knob) {
 		}
 		s.Min = min(s.Min, s.Max, k.top())
 	}
-	e.Mode, e.ModeCap, e.Ceiling = mode, k.modeCap, k.ceiling
+	e.Mode = mode
+	e.ModeCap = k.modeCap
+	e.Ceiling = k.ceiling
 }
 
 // unfinished reports whether a session has changes that it has neither undone nor kept.

@@ -73,7 +73,8 @@ func (s *survey) plan(p Profile) (plan Plan, err error) {
 		}
 		switch err := s.grant(&plan, k, wishes[i]); {
 		case errors.Is(err, errNoRange) && !wishes[i].clock.isExact():
-			skipped, plan.Notes = err, append(plan.Notes, fmt.Sprintf("%s is left as it is, since %v", k.Name, errNoRange))
+			skipped = err
+			plan.Notes = append(plan.Notes, fmt.Sprintf("%s is left as it is, since %v", k.Name, errNoRange))
 			if k.Kind == tegra.MemoryClock { // a halted manager would freeze it where it happens to be
 				plan.Changes = slices.DeleteFunc(plan.Changes, func(c Change) bool { return c.Knob.Kind == tegra.MemoryManager })
 			}

@@ -19,7 +19,8 @@ type Profile struct {
 
 // Builtin returns the profiles that every board has. None of them lowers the memory clock.
 func Builtin() []Profile {
-	top, bottom := Pin(Highest), Pin(Lowest)
+	top := Pin(Highest)
+	bottom := Pin(Lowest)
 	return []Profile{
 		{Name: "current", Description: "touch nothing"},
 		{

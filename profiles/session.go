@@ -38,11 +38,13 @@ func (c Controller) Begin() (*Session, error) {
 	}
 	err = s.store.update(func(j *journal) error {
 		undone, err := s.store.undoJournal(s.board, j, sessionStart)
-		if s.notes = append(s.notes, undone.Notes...); len(undone.Changes) > 0 {
+		s.notes = append(s.notes, undone.Notes...)
+		if len(undone.Changes) > 0 {
 			s.notes = append(s.notes, "an earlier jetlag died with the clocks changed, so they were restored first")
 		}
 		var notes []string
-		if s.start, notes = takeSurvey(s.board, j); err == nil && len(notes) > 0 {
+		s.start, notes = takeSurvey(s.board, j)
+		if err == nil && len(notes) > 0 {
 			s.notes, err = append(s.notes, notes...), s.store.save(j)
 		}
 		return err
@@ -114,10 +116,14 @@ func (s *Session) Apply(p Profile) (Plan, error) {
 			return err
 		}
 		err := s.move(plan)
-		if s.applied, s.moved = p, plan.Changes; err == nil {
+		s.applied = p
+		s.moved = plan.Changes
+		if err == nil {
 			return nil
 		}
-		s.applied, s.moved, s.spareJournal = Profile{}, nil, nil
+		s.applied = Profile{}
+		s.moved = nil
+		s.spareJournal = nil
 		if _, undoErr := s.store.undoJournal(s.board, j, sessionStart); undoErr != nil {
 			return errors.Join(err, undoErr)
 		}
@@ -161,9 +167,11 @@ func (s *Session) update(change func(*journal) error) error {
 
 // record puts the old settings on the disk.
 func (s *Session) record(j *journal, plan Plan) error {
-	known, changed := len(j.Knobs), false
+	known := len(j.Knobs)
+	changed := false
 	if plan.overrides() && j.Released != "" {
-		j.Released, changed = "", true
+		j.Released = ""
+		changed = true
 	}
 	for _, c := range plan.Changes {
 		k := s.start.knob(c.Knob.Name)
@@ -171,10 +179,12 @@ func (s *Session) record(j *journal, plan Plan) error {
 			j.Knobs[k.Name] = &entry{Original: k.found, Mode: s.start.mode.ID, ModeCap: k.modeCap, Ceiling: k.ceiling}
 		}
 		if e := j.Knobs[k.Name]; e.Before == nil {
-			e.Before, changed = new(k.found), true
+			e.Before = new(k.found)
+			changed = true
 		}
 	}
-	if s.oldRelease = j.Released; !changed {
+	s.oldRelease = j.Released
+	if !changed {
 		return nil
 	}
 	err := s.store.save(j)
@@ -223,7 +233,8 @@ func (s *Session) Keep() error {
 			if e == nil {
 				return fmt.Errorf("the journal %s has lost %s: reboot to reset the clocks", j.path, c.Knob.Name)
 			}
-			e.Kept, e.Before = true, nil
+			e.Kept = true
+			e.Before = nil
 		}
 		j.Profiles = append(slices.DeleteFunc(j.Profiles, func(name string) bool { return name == s.applied.Name }), s.applied.Name)
 		return s.store.save(j)

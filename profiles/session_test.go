@@ -41,7 +41,8 @@ func TestBuiltinsStayWithinEveryPowerMode(t *testing.T) {
 func TestMaxDoesWhatJetsonClocksDoes(t *testing.T) {
 	t.Parallel()
 	for _, name := range fakeboard.Names() {
-		b, script := newBench(t, name), fakeboard.New(t, name)
+		b := newBench(t, name)
+		script := fakeboard.New(t, name)
 		script.JetsonClocks()
 		must(b.keep(builtin("min")))
 		must(b.keep(builtin("max")))
@@ -78,7 +79,8 @@ func TestRefusalsChangeNothing(t *testing.T) {
 		}
 		b.began = b.State()
 		_, err := b.keep(parse(c.profile))
-		if says(t, err, c.want); len(b.Writes()) > 0 {
+		says(t, err, c.want)
+		if len(b.Writes()) > 0 {
 			t.Errorf("%s: wrote %v", c.profile, b.Writes())
 		}
 		b.isAsItBegan(c.profile)
@@ -99,7 +101,8 @@ func TestTheJournalIsOnDiskBeforeTheFirstWrite(t *testing.T) {
 	b = newBench(t, "orin-nano-jp6")
 	b.StateDir = "/dev/null/state"
 	_, err := b.keep(builtin("max"))
-	if says(t, err, "journal"); len(b.Writes()) > 0 {
+	says(t, err, "journal")
+	if len(b.Writes()) > 0 {
 		t.Error("wrote without a journal")
 	}
 }
@@ -119,12 +122,14 @@ func TestASessionReturnsToTheProfileThatWasKept(t *testing.T) {
 	t.Parallel()
 	b := newBench(t, "orin-nano-jp6")
 	must(b.keep(parse(`gpu = "408MHz"`)))
-	kept, session := b.State(), must(b.Begin())
+	kept := b.State()
+	session := must(b.Begin())
 	must(session.Apply(builtin("max")))
 	if b.GPUClock() != 612e6 {
 		t.Errorf("max runs at %d", b.GPUClock())
 	}
-	if must(session.Apply(builtin("current"))); !maps.Equal(b.State(), kept) {
+	must(session.Apply(builtin("current")))
+	if !maps.Equal(b.State(), kept) {
 		t.Error("current is not the board as the session found it")
 	}
 	must(session.Apply(builtin("min")))
@@ -142,7 +147,8 @@ func TestRestoreKeepsWithinANewPowerMode(t *testing.T) {
 		for i, from := range modes {
 			for _, withConf := range []bool{true, false} {
 				to := modes[(i+1)%len(modes)]
-				b, untouched := newBench(t, name), fakeboard.New(t, name)
+				b := newBench(t, name)
+				untouched := fakeboard.New(t, name)
 				untouched.SetPowerMode(from)
 				untouched.SetPowerMode(to)
 				b.SetPowerMode(from)
@@ -174,7 +180,8 @@ func TestTheOwnersLockComesDownToANewCap(t *testing.T) {
 	b.JetsonClocks()
 	must(b.keep(parse("gpu = 'min'\nemc = 2133")))
 	b.SetPowerMode(0)
-	if must(b.Restore()); b.GPUClock() != 612e6 || b.MemoryClock() != 2133e6 {
+	must(b.Restore())
+	if b.GPUClock() != 612e6 || b.MemoryClock() != 2133e6 {
 		t.Errorf("GPU %d, memory %d", b.GPUClock(), b.MemoryClock())
 	}
 }
@@ -185,7 +192,8 @@ func TestRestoreKeepsANewPowerModesFloor(t *testing.T) {
 	must(b.keep(builtin("gpu-max")))
 	b.SetPowerMode(1)
 	b.Set("/etc/nvpmodel.conf", "< POWER_MODEL ID=1 NAME=25W >\nGPU MIN_FREQ 510000000\nGPU MAX_FREQ 918000000\n")
-	if must(b.Restore()); b.GPUClock() != 510e6 {
+	must(b.Restore())
+	if b.GPUClock() != 510e6 {
 		t.Errorf("the GPU is at %d", b.GPUClock())
 	}
 }
@@ -284,7 +292,8 @@ func TestWhatCannotBeRestoredIsSaidAndKept(t *testing.T) {
 		return map[bool]error{true: syscall.EIO}[strings.HasSuffix(w.Path, "railgate_enable")]
 	})
 	_, err := b.Restore()
-	if says(t, err, "STILL CHANGED", "railgate_enable"); b.GPUClock() != 306e6 || len(must(b.Status()).Restore) != 1 {
+	says(t, err, "STILL CHANGED", "railgate_enable")
+	if b.GPUClock() != 306e6 || len(must(b.Status()).Restore) != 1 {
 		t.Error("the other knobs were not restored")
 	}
 	b.OnWrite(nil)

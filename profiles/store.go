@@ -42,13 +42,15 @@ func (c Controller) findStore() (s store, err error) {
 	const bootID = "/proc/sys/kernel/random/boot_id"
 	if s.Boot, err = c.files().Read(bootID); err != nil {
 		own, err := os.ReadFile(bootID)
-		if s.Boot = string(own); err != nil {
+		s.Boot = string(own)
+		if err != nil {
 			return s, fmt.Errorf("a journal needs to know which boot this is: %w; mount /proc", err)
 		}
 	}
 	s.Boot = strings.TrimSpace(s.Boot)
 
-	if s.Journal = s.claimed(); s.Journal != "" {
+	s.Journal = s.claimed()
+	if s.Journal != "" {
 		return s, nil
 	}
 	name := "clocks.json"

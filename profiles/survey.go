@@ -67,7 +67,8 @@ func (s *survey) examine(t *tegra.Knob) *knob {
 	// A throttled clock's limits read as the throttle has them, and saving those would make it permanent.
 	throttled := func() bool { return k.hasLimits() && t.Throttled() }
 	before := throttled()
-	if k.found, k.unknown = t.Read(); k.unknown == nil && (before || throttled()) {
+	k.found, k.unknown = t.Read()
+	if k.unknown == nil && (before || throttled()) {
 		k.unknown = fmt.Errorf("%s is being throttled, which hides the limits that would have to be restored: let the board cool first", t.Name)
 	}
 	switch {

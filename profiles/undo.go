@@ -62,7 +62,8 @@ func (s store) undoJournal(board *tegra.Board, j *journal, d depth) (plan Plan, 
 		switch e := j.Knobs[name]; {
 		case found.knob(name) != nil || e.target(d) == nil:
 		case strings.HasPrefix(name, "cpu"):
-			e.Kept, e.Before = true, nil
+			e.Kept = true
+			e.Before = nil
 			plan.Notes = append(plan.Notes, name+" is offline and cannot be restored now: run jetlag clocks restore once it is online")
 		default:
 			failures = append(failures, found.lacks(name))

@@ -35,7 +35,8 @@ func (g governor) read(k *Knob) (Setting, error) {
 	now, err := g.choice.read(k)
 	if now.Choice == userspace && g.speedFile != "" {
 		if speed, err := k.board.read.hertz(g.speedFile, kilohertz); err == nil {
-			now.Min, now.Max = speed, speed
+			now.Min = speed
+			now.Max = speed
 		}
 	}
 	return now, err

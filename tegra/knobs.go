@@ -19,7 +19,9 @@ const (
 // The problems say what a Jetson probably has but does not show, each with its fix. One that
 // needs root matches [fs.ErrPermission].
 func (b *Board) Knobs() (knobs []*Knob, problems []error) {
-	id, gpu, memory := b.Identity(), b.gpuClock(), b.memoryClock()
+	id := b.Identity()
+	gpu := b.gpuClock()
+	memory := b.memoryClock()
 	knobs = []*Knob{gpu, b.railGating(id), b.memoryManager(memory), memory}
 	knobs = append(knobs, b.hotplug()...)
 	for _, cluster := range b.clusters() {
@@ -74,8 +76,10 @@ func present(knobs []*Knob) []*Knob {
 // readRange takes the range from the table of steps, or else from the two other files.
 func (k *Knob) readRange(unit Hertz, tableFile, lowestFile, highestFile string) {
 	read := k.board.read
-	if k.Steps = parseSteps(read.optional(tableFile), unit); len(k.Steps) > 0 {
-		k.Lowest, k.Highest = k.Steps[0], k.Steps[len(k.Steps)-1]
+	k.Steps = parseSteps(read.optional(tableFile), unit)
+	if len(k.Steps) > 0 {
+		k.Lowest = k.Steps[0]
+		k.Highest = k.Steps[len(k.Steps)-1]
 	} else if highestFile != "" {
 		k.Lowest, _ = read.hertz(lowestFile, unit)
 		k.Highest, _ = read.hertz(highestFile, unit)
@@ -108,7 +112,8 @@ func (b *Board) lockedClock(name string, kind Kind, l lock) *Knob {
 
 // overrideClock returns a bus of Linux 3.10, on a TK1 or an early TX1, or nil.
 func (b *Board) overrideClock(name string, kind Kind, bus string) *Knob {
-	override, busDir := debugfs+"/clock/override."+bus, debugfs+"/clock/"+bus
+	override := debugfs + "/clock/override." + bus
+	busDir := debugfs + "/clock/" + bus
 	k := b.lockedClock(name, kind,
 		lock{stateFile: override + "/state", requestFile: override + "/rate", rateFile: override + "/rate", rateFirst: true})
 	if k != nil {

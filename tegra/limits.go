@@ -22,7 +22,8 @@ func (l limits) read(k *Knob) (Setting, error) {
 		return Setting{}, err
 	}
 	// An old devfreq shows "no limit" as 0.
-	if high = cmp.Or(high, k.Highest); high == 0 {
+	high = cmp.Or(high, k.Highest)
+	if high == 0 {
 		return Setting{}, fmt.Errorf("%s holds 0, and the clock has no table to tell its highest rate", l.maxFile)
 	}
 	return Setting{Min: min(low, high), Max: high}, nil
@@ -34,7 +35,8 @@ func (l limits) writes(k *Knob, to Setting) ([]Write, error) {
 		return nil, fmt.Errorf("%s cannot be set to %s: it takes a lower and an upper limit, in that order", k.Name, to)
 	}
 	// Before Linux 5.10, limits that cross even for a moment are refused.
-	low, high := l.write(l.minFile, to.Min), l.write(l.maxFile, to.Max)
+	low := l.write(l.minFile, to.Min)
+	high := l.write(l.maxFile, to.Max)
 	now, err := l.read(k) // limits that cannot be read are written all the same, since this may be an undo
 	switch {
 	case err == nil && to.Min <= now.Max:
@@ -51,7 +53,8 @@ func (l limits) write(file string, rate Hertz) Write {
 }
 
 func (l limits) set(k *Knob, to Setting) error {
-	low, high := to.Min-to.Min%l.unit, to.Max-to.Max%l.unit
+	low := to.Min - to.Min%l.unit
+	high := to.Max - to.Max%l.unit
 	return k.writeAndConfirm(to, func(got Setting) bool {
 		if k.roundsTo(high, got.Max) {
 			return k.roundsTo(low, got.Min)

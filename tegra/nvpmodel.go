@@ -36,7 +36,8 @@ func parseMode(conf string, id int) (name string, bounds []bound) {
 		case len(fields) == 0:
 		case line[0] == '<':
 			number, err := strconv.Atoi(attribute(fields, "ID"))
-			block, inMode = "", fields[0] == "POWER_MODEL" && err == nil && number == id
+			block = ""
+			inMode = fields[0] == "POWER_MODEL" && err == nil && number == id
 			if inMode {
 				name = attribute(fields, "NAME")
 			} else if fields[0] == "PARAM" {

@@ -116,9 +116,11 @@ func TestWhichTripsThrottle(t *testing.T) {
 		files := tree{zone + "type": "GPU-therm", zone + "trip_point_3_type": "critical", zone + "trip_point_3_temp": "104500"}
 		for i, degrees := range []string{"70", "83", "99"} {
 			n := string(rune('0' + i))
-			files[zone+"trip_point_"+n+"_type"], files[zone+"trip_point_"+n+"_temp"] = "passive", degrees+"000"
+			files[zone+"trip_point_"+n+"_type"] = "passive"
+			files[zone+"trip_point_"+n+"_temp"] = degrees + "000"
 			if test.devices[i] != "" {
-				files[zone+"cdev1"+n+"/type"], files[zone+"cdev1"+n+"_trip_point"] = test.devices[i], n
+				files[zone+"cdev1"+n+"/type"] = test.devices[i]
+				files[zone+"cdev1"+n+"_trip_point"] = n
 			}
 		}
 		got := plain(t, files).Zones()[0]

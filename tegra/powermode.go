@@ -71,7 +71,8 @@ func (b bound) on(k *Knob) Hertz {
 	if !ok || b.upper && rate == 0 { // -1 is the highest rate, and a cap of 0 is none
 		return k.Highest
 	}
-	if rate = k.clamp(rate); b.hasTable && len(k.Steps) > 0 {
+	rate = k.clamp(rate)
+	if b.hasTable && len(k.Steps) > 0 {
 		distance := func(step Hertz) Hertz { return max(step-rate, rate-step) }
 		return slices.MinFunc(k.Steps, func(x, y Hertz) int { return cmp.Compare(distance(x), distance(y)) })
 	}

@@ -99,7 +99,8 @@ func (s *Sampler) begin(patience time.Duration) *round {
 			r.queue = append(r.queue, file)
 		}
 	}
-	if r.awaited = len(r.queue); r.awaited == 0 {
+	r.awaited = len(r.queue)
+	if r.awaited == 0 {
 		close(r.done)
 	}
 	go s.work(r)
@@ -126,7 +127,8 @@ func (s *Sampler) work(r *round) {
 		s.mu.Unlock()
 		s.ask(r, file)
 		s.mu.Lock()
-		if r.awaited--; r.awaited == 0 {
+		r.awaited--
+		if r.awaited == 0 {
 			close(r.done)
 		}
 	}

@@ -30,7 +30,9 @@ func written(fake *fakeboard.Board, action func()) string {
 }
 
 func TestWritesAndTheirOrder(t *testing.T) {
-	on, off, released := tegra.Setting{Choice: tegra.On}, tegra.Setting{Choice: tegra.Off}, tegra.Setting{}
+	on := tegra.Setting{Choice: tegra.On}
+	off := tegra.Setting{Choice: tegra.Off}
+	released := tegra.Setting{}
 	type step struct {
 		knob string
 		to   tegra.Setting
@@ -67,7 +69,8 @@ func TestWritesAndTheirOrder(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			fake, board := boot(t, name)
 			for _, step := range steps {
-				k, what := knob(t, board, step.knob), fmt.Sprint(name, " ", step.knob, " to ", step.to)
+				k := knob(t, board, step.knob)
+				what := fmt.Sprint(name, " ", step.knob, " to ", step.to)
 				planned, err := k.Writes(step.to)
 				must(t, err)
 				var plan []string
@@ -91,7 +94,8 @@ func randomSetting(random *rand.Rand, k *tegra.Knob, mode tegra.PowerMode) tegra
 	rates := slices.DeleteFunc(append([]tegra.Hertz{k.Lowest, k.Highest}, k.Steps...), func(rate tegra.Hertz) bool {
 		return rate > cmp.Or(mode.Caps[k.Name], k.Highest)
 	})
-	a, b := rates[random.Intn(len(rates))], rates[random.Intn(len(rates))]
+	a := rates[random.Intn(len(rates))]
+	b := rates[random.Intn(len(rates))]
 	switch {
 	case !k.Lock:
 		return tegra.Setting{Min: min(a, b), Max: max(a, b)}
@@ -120,13 +124,16 @@ func TestASetCutShortAtAnyWriteIsUndone(t *testing.T) {
 			random := rand.New(rand.NewSource(1))
 			for _, k := range settable(t, board) {
 				for range 8 {
-					old, before, to := setting(t, k), fake.State(), randomSetting(random, k, mode)
+					old := setting(t, k)
+					before := fake.State()
+					to := randomSetting(random, k, mode)
 					writes, err := k.Writes(to)
 					must(t, err)
 					for cut := range len(writes) + 1 {
 						left := cut
 						fake.OnWrite(func(fakeboard.Write, int) error {
-							if left--; left < 0 {
+							left--
+							if left < 0 {
 								return syscall.EIO
 							}
 							return nil
@@ -149,7 +156,8 @@ func TestASetCutShortAtAnyWriteIsUndone(t *testing.T) {
 
 func TestEveryKnobWorksOnAPlainFolder(t *testing.T) {
 	onEachBoard(t, func(t *testing.T, name string) {
-		board, random := tegra.Open(tegra.Dir(fakeboard.Plain(t, name))), rand.New(rand.NewSource(1))
+		board := tegra.Open(tegra.Dir(fakeboard.Plain(t, name)))
+		random := rand.New(rand.NewSource(1))
 		for _, k := range settable(t, board) {
 			old := setting(t, k)
 			must(t, k.Writable())

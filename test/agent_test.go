@@ -157,7 +157,8 @@ func TestTheAgentTalksToSystemdAndNodeExporter(t *testing.T) {
 		return bytes.Contains(metrics, []byte(`jetlag_frames_total{board="a\"b\\c"} 20000`+"\n"))
 	})
 	o.promtoolAccepts(metrics)
-	if agent.stop(); fmt.Sprint(<-heard) != "[READY=1 WATCHDOG=1 STOPPING=1]" {
+	agent.stop()
+	if fmt.Sprint(<-heard) != "[READY=1 WATCHDOG=1 STOPPING=1]" {
 		t.Error("systemd did not hear that it is ready, alive and stopping")
 	}
 }
@@ -188,7 +189,8 @@ func TestABadConfigurationStartsNothing(t *testing.T) {
 
 func TestWhatTheAgentRecordedCrossesALineThatComesLater(t *testing.T) {
 	t.Parallel()
-	o, line := withoutBoard(withH100(t)), fakeline.New(t, noisy(921600))
+	o := withoutBoard(withH100(t))
+	line := fakeline.New(t, noisy(921600))
 	config := fmt.Sprintf("board = '../bot'\nto = '%s'", serialURL(line.A, 921600))
 	agent := o.agent(config)
 	o.start("send r --to agent").exits(0)
@@ -204,7 +206,8 @@ func TestWhatTheAgentRecordedCrossesALineThatComesLater(t *testing.T) {
 
 func TestRemoteOverASerialLine(t *testing.T) {
 	t.Parallel()
-	o, line := withBoard(withH100(t), "orin-nano-jp6"), fakeline.New(t, noisy(921600))
+	o := withBoard(withH100(t), "orin-nano-jp6")
+	line := fakeline.New(t, noisy(921600))
 	o.agent(fmt.Sprintf("board = 'bot'\nto = '%s'", serialURL(line.A, 921600)))
 	url := serialURL(line.B, 921600)
 	o.start("send r --to agent").exits(0)
@@ -233,7 +236,8 @@ func TestWhatALinkAppliedIsUndone(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			o, line := withBoard(newUser(t), "tk1"), fakeline.New(t, fakeline.Faults{})
+			o := withBoard(newUser(t), "tk1")
+			line := fakeline.New(t, fakeline.Faults{})
 			timeout := map[bool]time.Duration{true: time.Second, false: time.Hour}[name == "in silence"]
 			agent := o.agent(fmt.Sprintf("allow_control = true\ncontrol_timeout = '%v'\nto = 'serial:%s'", timeout, line.A))
 			o.start("remote serial:"+line.B+" clocks apply --gpu 852MHz").exits(0, "Applied")
@@ -248,7 +252,8 @@ func TestWhatALinkAppliedIsUndone(t *testing.T) {
 
 func TestARemoteSweepRestoresTheClocksAndLeavesItsRunInTheSpool(t *testing.T) {
 	t.Parallel()
-	o, line := withBoard(withFakeGPU(t), "tk1"), fakeline.New(t, fakeline.Faults{})
+	o := withBoard(withFakeGPU(t), "tk1")
+	line := fakeline.New(t, fakeline.Faults{})
 	o.agent("allow_control = true\nto = 'serial:" + line.A + "'")
 	o.start("remote serial:"+line.B+" sweep --gpu 72MHz,852MHz --work empty --rounds 2 --frames 20 --settle 0").exits(0, "gpu=852MHz")
 	o.comesBack()

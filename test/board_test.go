@@ -125,7 +125,8 @@ func TestEveryBoardThroughTheBinary(t *testing.T) {
 		if len(o.Writes()) > 0 || o.Disturbances() > 0 {
 			t.Errorf("%s: looking wrote %v, and disturbed %d times", name, o.Writes(), o.Disturbances())
 		}
-		if o.do("clocks apply max").exits(0, "Applied max"); maps.Equal(o.began, o.State()) {
+		o.do("clocks apply max").exits(0, "Applied max")
+		if maps.Equal(o.began, o.State()) {
 			t.Errorf("%s: max changed nothing", name)
 		}
 		o.do("clocks restore").exits(0, "Restored")

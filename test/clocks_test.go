@@ -47,10 +47,12 @@ func TestAPlainFolderIsABoard(t *testing.T) {
 		gbus + "../override.emc/rate": "204000000", gbus + "../override.emc/state": "0",
 	})
 	o.do("clocks apply max").exits(0, "nothing will release it", "emc is left as it is", "no CPU clock")
-	if o.do("clocks apply max").exits(0); o.fileHolds(gbus+"rate") != "852000000" || o.fileHolds(gbus+"state") != "1" {
+	o.do("clocks apply max").exits(0)
+	if o.fileHolds(gbus+"rate") != "852000000" || o.fileHolds(gbus+"state") != "1" {
 		t.Errorf("rate %s, state %s", o.fileHolds(gbus+"rate"), o.fileHolds(gbus+"state"))
 	}
-	if o.do("clocks restore").exits(0); o.fileHolds(gbus+"state") != "0" || len(must(os.ReadDir(o.root))) != 1 {
+	o.do("clocks restore").exits(0)
+	if o.fileHolds(gbus+"state") != "0" || len(must(os.ReadDir(o.root))) != 1 {
 		t.Errorf("state %s, with %v", o.fileHolds(gbus+"state"), must(os.ReadDir(o.root)))
 	}
 }
@@ -63,7 +65,8 @@ func TestAPlainNanoWithNoTable(t *testing.T) {
 		hwmon + "name": "soctherm_oc", hwmon + "oc1_event_cnt": "123456",
 	})
 	o.do("clocks show").exits(0, "emc released 204MHz 1600MHz", "123456 count")
-	if o.do("clocks apply --emc max").exits(0, "runs at 204MHz"); o.fileHolds(emc+"clk_update_rate") != "1600000000" {
+	o.do("clocks apply --emc max").exits(0, "runs at 204MHz")
+	if o.fileHolds(emc+"clk_update_rate") != "1600000000" {
 		t.Errorf("asked for %s", o.fileHolds(emc+"clk_update_rate"))
 	}
 	o.do("clocks restore").exits(0)
@@ -162,10 +165,12 @@ func TestARunRestoresHoweverItEnds(t *testing.T) {
 	o := withBoard(newUser(t), "orin-nano-jp6")
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL} {
 		run := o.do("run --for 1h --profile max --out r" + quiet)
-		if o.awaitFrames(); o.GPUClock() != 612e6 {
+		o.awaitFrames()
+		if o.GPUClock() != 612e6 {
 			t.Errorf("the GPU is at %d", o.GPUClock())
 		}
-		if run.signalGroup(signal); signal != syscall.SIGKILL {
+		run.signalGroup(signal)
+		if signal != syscall.SIGKILL {
 			run.exits(0, "profile max", "gpu 612 MHz")
 			o.isAsItBegan()
 		}
@@ -175,7 +180,9 @@ func TestARunRestoresHoweverItEnds(t *testing.T) {
 	}
 
 	run := o.command(binary, o.args("run --for 1h --profile max --out r"+quiet)...)
-	run.Stdout, run.Stderr, run.SysProcAttr = nil, nil, nil
+	run.Stdout = nil
+	run.Stderr = nil
+	run.SysProcAttr = nil
 	terminal := must(pty.Start(run.Cmd))
 	o.awaitFrames()
 	o.do("clocks apply min").exits(2, "another jetlag")
@@ -214,11 +221,13 @@ func TestAKillAtEachWriteIsUndone(t *testing.T) {
 				return nil
 			})
 			apply := o.do("clocks apply --gpu max --emc max --cpu-clock min")
-			if killed = apply.Wait() != nil; !killed {
+			killed = apply.Wait() != nil
+			if !killed {
 				o.OnWrite(nil)
 				o.do("clocks restore").exits(0)
 			}
-			if o.comesBack(); !killed && at < 7 {
+			o.comesBack()
+			if !killed && at < 7 {
 				t.Errorf("%s: only %d writes", name, at-1)
 			}
 		}
@@ -264,7 +273,8 @@ func TestClocksRefusals(t *testing.T) {
 	}
 	o.do("clocks show").exits(0, "debugfs needs root")
 	o.do("run --profile current --frames 5 --out /dev/null" + quiet).exits(0)
-	if o.comesBack(); len(must(filepath.Glob(o.path("*.jetlag")))) > 0 {
+	o.comesBack()
+	if len(must(filepath.Glob(o.path("*.jetlag")))) > 0 {
 		t.Error("a refused command left a run file")
 	}
 }

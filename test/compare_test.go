@@ -28,7 +28,8 @@ func (u *user) makeRun(name string, r madeRun) {
 	columns := record.NewColumns(100)
 	for i := range r.frames {
 		f := record.Frame{Index: int64(i), Due: time.Duration(i) * time.Millisecond, Events: r.events}
-		if f.Work = time.Duration(r.leastUS+i%10) * time.Microsecond; f.Work > time.Millisecond {
+		f.Work = time.Duration(r.leastUS+i%10) * time.Microsecond
+		if f.Work > time.Millisecond {
 			f.Flags = record.Miss
 		}
 		columns.Append(&f)
@@ -39,7 +40,9 @@ func (u *user) makeRun(name string, r madeRun) {
 	}
 	var packer record.Packer
 	for seq, b := range batches {
-		b.Version, b.Run, b.Seq = record.Version, name, uint64(seq)
+		b.Version = record.Version
+		b.Run = name
+		b.Seq = uint64(seq)
 		file.Write(must(packer.Pack(&b)).Data)
 	}
 	u.write(name, file.String())
@@ -128,7 +131,8 @@ func TestCompareReadsRealRuns(t *testing.T) {
 
 func TestCompareWarnsAndKeepsTextAsText(t *testing.T) {
 	t.Parallel()
-	u, name := withRuns(t, map[string]int{"a": 96}), "b\x1b[2J\u009b\u202e\nFASTER\nBenchmarkX 1 1 ns"
+	u := withRuns(t, map[string]int{"a": 96})
+	name := "b\x1b[2J\u009b\u202e\nFASTER\nBenchmarkX 1 1 ns"
 	u.makeRun(name, madeRun{Manifest: record.Manifest{Work: name, PeriodUS: 500, Notes: []string{name}}, frames: 3000, leastUS: 96, cut: true})
 	for _, p := range []*process{
 		u.start("compare a", name).exits(0, "is incomplete: the file has no end mark", "differ in work", "differ in period", `b\x1b[2J`),
@@ -179,7 +183,8 @@ func TestBenchFeedsBenchstat(t *testing.T) {
 	for name, pace := range map[string]string{"a": "busy", "b": "sleep"} {
 		u.makeRun(name, madeRun{Manifest: record.Manifest{Work: "flow", PeriodUS: 1000, Pace: pace, Started: name}, frames: 3200, leastUS: 96})
 		reader := benchfmt.NewReader(&u.start("report --format bench", name).exits(0, "# pace: "+pace).stdout, name)
-		blocks, frames := 0, 0
+		blocks := 0
+		frames := 0
 		for reader.Scan() {
 			result, ok := reader.Result().(*benchfmt.Result)
 			if !ok {
@@ -188,7 +193,8 @@ func TestBenchFeedsBenchstat(t *testing.T) {
 			if result.Name.String() != "Frame/stage=end_to_end" {
 				continue
 			}
-			blocks, frames = blocks+1, frames+result.Iters
+			blocks = blocks + 1
+			frames = frames + result.Iters
 			p50, _ := result.Value("p50-sec")
 			p99, _ := result.Value("p99-sec")
 			if p50 < 99.9e-6 || p50 > 101.1e-6 || p99 < 104.9e-6 || p99 > 105.1e-6 {
@@ -204,7 +210,8 @@ func TestBenchFeedsBenchstat(t *testing.T) {
 			t.Errorf("%d blocks of %d frames in all", blocks, frames)
 		}
 	}
-	if tables = slices.Compact(tables); !slices.Equal(tables, []string{"period_us=1000 work=flow "}) {
+	tables = slices.Compact(tables)
+	if !slices.Equal(tables, []string{"period_us=1000 work=flow "}) {
 		t.Errorf("benchstat would make the tables %q", tables)
 	}
 	u.start("report --format bench --max-miss 0.1", golden()).exits(1, "BenchmarkFrame/stage=device")

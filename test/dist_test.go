@@ -86,10 +86,12 @@ func TestDistDebInstallsAndItsRemovalRestoresTheClocks(t *testing.T) {
 	d.runs(jetlag, "clocks", "apply", "--gpu", "612MHz", "--sysroot", o.root, "--state-dir", o.root+"/var/lib/jetlag")
 	d.write("root/var/lib/jetlag/data", "kept")
 	applied := o.fileHolds(floor)
-	if dpkg("--purge", "jetlag", "jetlag-hub"); applied != "612000000" || o.fileHolds(floor) != "306000000" {
+	dpkg("--purge", "jetlag", "jetlag-hub")
+	if applied != "612000000" || o.fileHolds(floor) != "306000000" {
 		t.Errorf("the GPU's floor went from %s to %s", applied, o.fileHolds(floor))
 	}
-	if d.has("root/var/lib/jetlag/data"); len(must(filepath.Glob(o.root+"/usr/bin/*"))) > 0 {
+	d.has("root/var/lib/jetlag/data")
+	if len(must(filepath.Glob(o.root+"/usr/bin/*"))) > 0 {
 		t.Error("a program is left")
 	}
 }
@@ -156,7 +158,8 @@ func TestDistRunsOnEachKindOfBoardUnderEmulation(t *testing.T) {
 		if read.Checked != 50 || read.Wrong != 0 || !read.Complete || read.Latency["work"] != own.Latency["work"] || read.Manifest["host"].(map[string]any)["arch"] != c.goarch {
 			t.Errorf("%s: %+v", c.arch, read)
 		}
-		if do("clocks apply max"); maps.Equal(o.began, o.State()) {
+		do("clocks apply max")
+		if maps.Equal(o.began, o.State()) {
 			t.Errorf("%s: max changed nothing", c.arch)
 		}
 		do("clocks restore")

@@ -41,7 +41,8 @@ func (o *owner) doctor(codes []int, says ...string) {
 		o.t.Errorf("want the codes %v: %+v", codes, h.Findings)
 	}
 	screen := o.do("doctor").exits(0, says...).stdout.String()
-	if o.t.Log("\n" + screen); !narrowASCII.MatchString(screen) || strings.Count(screen, "\n") > 23 {
+	o.t.Log("\n" + screen)
+	if !narrowASCII.MatchString(screen) || strings.Count(screen, "\n") > 23 {
 		o.t.Error("that is not one screen of ASCII")
 	}
 }
@@ -121,7 +122,10 @@ func TestDoctorWithoutRoot(t *testing.T) {
 func (o *owner) awaitReading(sensor string, holds func(readings) bool) {
 	o.t.Helper()
 	run := o.awaitStatus("the agent", func(agentStatus) bool { return true }).Run
-	eventually(o.t, sensor, func() bool { r := o.report(o.fetch("agent", run)).Telemetry[sensor]; return r.Count > 0 && holds(r) })
+	eventually(o.t, sensor, func() bool {
+		r := o.report(o.fetch("agent", run)).Telemetry[sensor]
+		return r.Count > 0 && holds(r)
+	})
 }
 
 // A technician finds a robot that has just rebooted, and has only its console.

@@ -23,7 +23,10 @@ func TestADumpCrossesARealTerminal(t *testing.T) {
 	s.write("r", string(must(os.ReadFile(golden()))))
 	s.tmux("pipe-pane", "cat > "+s.path("screen.log"))
 	s.keys("$J dump r; echo $((6*7))", "Enter")
-	eventually(t, "the log", func() bool { log, _ := os.ReadFile(s.path("screen.log")); return bytes.Contains(log, []byte("\n42")) })
+	eventually(t, "the log", func() bool {
+		log, _ := os.ReadFile(s.path("screen.log"))
+		return bytes.Contains(log, []byte("\n42"))
+	})
 	s.start("receive screen.log --out in").exits(0, "received in/")
 	s.receivedOnly("r")
 }
@@ -52,7 +55,8 @@ func TestAnExcerptFitsItsLimitAndHasTheSummaryAndTheWorstMiss(t *testing.T) {
 	}
 	u.write("log", strings.Join(lines, "\n"))
 	u.start("receive log --out in").exits(0, "received in/excerpt-")
-	path, whole := must(filepath.Glob(u.path("in/*")))[0], u.report("r")
+	path := must(filepath.Glob(u.path("in/*")))[0]
+	whole := u.report("r")
 	part := decode[struct {
 		summary
 		AsRecorded record.Standing `json:"as_recorded"`

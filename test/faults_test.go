@@ -97,7 +97,8 @@ func TestADriverThatHangsAtEitherEnd(t *testing.T) {
 	t.Parallel()
 	withFakeGPU(t, "hang.cuInit=1").start(longRun+" --hang-timeout 100ms").exits(2, "did not start").leavesNoWorker()
 	p := withFakeGPU(t, "hang.cuCtxDestroy_v2=1").start("run --frames 5 --json").exits(0)
-	if p.leavesNoWorker(); p.summary().Frames != 5 || !p.summary().Complete {
+	p.leavesNoWorker()
+	if p.summary().Frames != 5 || !p.summary().Complete {
 		t.Errorf("got %+v", p.summary())
 	}
 }
@@ -131,7 +132,8 @@ func TestAnInterruptEndsARunWhoseOutputIsBlocked(t *testing.T) {
 
 func TestAWrongResultFailsTheRun(t *testing.T) {
 	t.Parallel()
-	u, run := withFakeGPU(t, "fail.copy_out=31"), "run --rate 10 --frames 100 --warmup 0 --device-time off --json "
+	u := withFakeGPU(t, "fail.copy_out=31")
+	run := "run --rate 10 --frames 100 --warmup 0 --device-time off --json "
 	if s := u.start(run+"--verify --out r").exits(2, "wrong result", "frame 30").summary(); s.Wrong != 70 || s.Checked != 100 {
 		t.Errorf("all: %+v", s)
 	}

@@ -32,7 +32,8 @@ func talk(p *process) *talker {
 	ours, theirs, _ := os.Pipe()
 	p.t.Cleanup(func() { _ = ours.Close() })
 	stdin, in, _ := os.Pipe()
-	p.Stdin, p.Stdout = stdin, theirs
+	p.Stdin = stdin
+	p.Stdout = theirs
 	p.start()
 	_, _ = stdin.Close(), theirs.Close()
 	p.t.Cleanup(func() { _ = in.Close() })
@@ -57,7 +58,8 @@ func TestStreamsAndExitCodesPassThrough(t *testing.T) {
 	d.env = append(d.env, "LD_PRELOAD=libm.so.6")
 	p := d.shell("", `cat; echo "${LD_PRELOAD%%:*}"; echo own >&2; exit 7`)
 	p.Stdin = strings.NewReader("a\x00b\n")
-	if p.start().exits(7); p.stdout.String() != "a\x00b\nlibm.so.6\n" || !strings.HasPrefix(p.stderr.String(), "own\n") {
+	p.start().exits(7)
+	if p.stdout.String() != "a\x00b\nlibm.so.6\n" || !strings.HasPrefix(p.stderr.String(), "own\n") {
 		t.Errorf("got %q and %q", &p.stdout, &p.stderr)
 	}
 	d.start("watch --force --out r echo --json --help").exits(0, "--json --help")
@@ -129,7 +131,9 @@ func TestTheProgramHasTheTerminal(t *testing.T) {
 	// It waits in short sleeps, since a read could hold the trap back.
 	p := newDeveloper(t).shell("", `trap 'exit 6' INT; [ -t 0 ] && [ -t 1 ] && [ -t 2 ] && read -r line </dev/tty && echo "got $line" &&
 		while sleep 0.1; do :; done`)
-	p.Stdout, p.Stderr, p.SysProcAttr = nil, nil, nil
+	p.Stdout = nil
+	p.Stderr = nil
+	p.SysProcAttr = nil
 	terminal := must(pty.Start(p.Cmd))
 	defer terminal.Close()
 	screen := bufio.NewScanner(terminal)
@@ -184,7 +188,8 @@ func TestForEndsOnlyTheRecording(t *testing.T) {
 		return report.Wait() == nil && report.summary().Complete
 	})
 	_ = p.in.Close()
-	if p.exits(4, "was still running"); d.recorded().Frames > 100 {
+	p.exits(4, "was still running")
+	if d.recorded().Frames > 100 {
 		t.Error("it went on recording")
 	}
 	d.shell("--for 200ms --stop", "sleep 600; echo too late").start().exits(0).leavesNoWorker()
@@ -196,7 +201,8 @@ func TestTheProgramRunsOnWhenTheDiskIsFull(t *testing.T) {
 	d.watch("--out /dev/full", repeat(100, frame)+"print done; exit 4").exits(4, "done", "no space left")
 
 	disk := d.path("disk")
-	if _ = os.Mkdir(disk, 0o700); syscall.Mount("tmpfs", disk, "tmpfs", 0, "size=2m") != nil {
+	_ = os.Mkdir(disk, 0o700)
+	if syscall.Mount("tmpfs", disk, "tmpfs", 0, "size=2m") != nil {
 		testenv.Missing(t, "mounting a small disk needs root")
 	}
 	defer syscall.Unmount(disk, syscall.MNT_DETACH) //nolint:errcheck // the folder's removal would fail too
@@ -219,7 +225,8 @@ func TestUnderSudoTheProgramRunsAsItsUser(t *testing.T) {
 	d.env, d.dir = append(d.env, "SUDO_UID=65534", "SUDO_GID=65534"), preloadtest.PublicDir(t)
 	p := d.shell("", `id -u; id -G; "$@"`)
 	p.Args = append(append(p.Args, "sh"), d.kit.Args(preloadtest.Dlsym, repeat(100, frame))...)
-	if p.start().exits(0, "100 frames", "runs as nobody"); p.stdout.String() != "65534\n65534\n" {
+	p.start().exits(0, "100 frames", "runs as nobody")
+	if p.stdout.String() != "65534\n65534\n" {
 		t.Errorf("got %q", &p.stdout)
 	}
 }

@@ -22,7 +22,8 @@ func (u *user) enrol(args ...string) (secrets []string) {
 	said := u.hubCommand(append([]string{"enrol"}, args...)...).start().exits(0, "Enrolled").stdout.String()
 	path := u.path(args[len(args)-1] + ".creds")
 	for _, match := range regexp.MustCompile(`(?:seed|password) = '(\w+)'`).FindAllStringSubmatch(string(must(os.ReadFile(path))), -1) {
-		if secrets = append(secrets, match[1]); strings.Contains(said, match[1]) || must(os.Stat(path)).Mode() != 0o600 {
+		secrets = append(secrets, match[1])
+		if strings.Contains(said, match[1]) || must(os.Stat(path)).Mode() != 0o600 {
 			u.t.Error("a secret was printed, or its file is open to others")
 		}
 	}
@@ -36,7 +37,8 @@ func TestTheHubListensBeyondLoopbackOnlyWithCredentials(t *testing.T) {
 	u.enrol("a")
 	u.hubCommand("--listen", "127.0.0.1:0", "--http", ":0").start().exits(2, "no credentials for the page")
 	for _, p := range []*process{u.hubCommand("--nats", "nats://me:secret@127.0.0.1:1").start(), u.start("run --to nats://me:secret@127.0.0.1:1")} {
-		if p.exits(2, "shows in the list of processes"); strings.Contains(p.stderr.String(), "secret") {
+		p.exits(2, "shows in the list of processes")
+		if strings.Contains(p.stderr.String(), "secret") {
 			t.Error(&p.stderr)
 		}
 	}
@@ -50,7 +52,8 @@ func TestTheHubListensBeyondLoopbackOnlyWithCredentials(t *testing.T) {
 
 func TestMissingWrongAndBorrowedCredentialsAreRefused(t *testing.T) {
 	t.Parallel()
-	u, stranger := withH100(t), newUser(t)
+	u := withH100(t)
+	stranger := newUser(t)
 	secrets := append(u.enrol("a"), u.enrol("--operator", "ana")...)
 	stranger.enrol("a")
 	h := u.newHub()
@@ -122,9 +125,11 @@ func TestAnAgentAndAnOperatorOverTLS(t *testing.T) {
 	o := withBoard(withH100(t), "tk1")
 	o.write("cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw})))
 	o.write("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey))})))
-	seed, password := o.enrol("bot")[0], o.enrol("--operator", "ana")[1]
+	seed := o.enrol("bot")[0]
+	password := o.enrol("--operator", "ana")[1]
 	h := o.newHub("--tls-cert", "cert.pem", "--tls-key", "key.pem")
-	h.client, h.password = donor.Client(), password
+	h.client = donor.Client()
+	h.password = password
 	if !strings.HasPrefix(h.url, "tls://") || !strings.HasPrefix(h.page, "https://") {
 		t.Fatal(h.url, h.page)
 	}
@@ -134,14 +139,16 @@ func TestAnAgentAndAnOperatorOverTLS(t *testing.T) {
 	o.write("bot.creds", fmt.Sprintf("\ufeffversion = 1\r\nname = \"bot\"\r\nseed = %q\r\n", seed))
 	agent := o.agent(fmt.Sprintf("board = 'bot'\nallow_control = true\nto = '%s?creds=bot.creds&ca=cert.pem'", h.url))
 	o.start("send r --to agent").exits(0)
-	run, board := h.awaitBoard("bot", ended).Latest.ID, h.url+"/bot?creds=ana.creds&ca=cert.pem"
+	run := h.awaitBoard("bot", ended).Latest.ID
+	board := h.url + "/bot?creds=ana.creds&ca=cert.pem"
 	o.start("remote", board, "doctor").exits(0, "missed 4 of 20,000 frames")
 	if !o.sameBytes("r", o.fetch(board, run)) {
 		t.Error("the run differs from the board's")
 	}
 	o.start("remote", h.url+"/other?creds=ana.creds&ca=cert.pem", "status").exits(2, `no agent called "other"`)
 	o.start("remote", board, "clocks", "apply", "max").exits(0, "Applied max")
-	if agent.stop(); strings.Contains(agent.stderr.String(), seed) {
+	agent.stop()
+	if strings.Contains(agent.stderr.String(), seed) {
 		t.Error("the agent has logged its secret")
 	}
 	o.comesBack()

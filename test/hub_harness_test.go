@@ -37,7 +37,8 @@ var firstPort = 20_000 + 500*rand.IntN(20)
 // freePorts returns the first of six. They lie below those that the kernel hands out, so a server can come back to its own.
 func freePorts() int {
 	for {
-		first, free := firstPort+int(portsTaken.Add(6)), true
+		first := firstPort + int(portsTaken.Add(6))
+		free := true
 		for port := first; port < first+6 && free; port++ {
 			listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
 			free = err == nil && listener.Close() == nil
@@ -75,14 +76,16 @@ func (u *user) startHub(flags ...string) *hub {
 	h.process.Stdout = out
 	h.process.start()
 	u.t.Cleanup(func() {
-		if h.process.kill(); u.t.Failed() || bytes.Contains(h.process.stderr.Bytes(), []byte("DATA RACE")) {
+		h.process.kill()
+		if u.t.Failed() || bytes.Contains(h.process.stderr.Bytes(), []byte("DATA RACE")) {
 			u.t.Errorf("the hub said:\n%s", &h.process.stderr)
 		}
 	})
 	eventually(u.t, "the hub", func() bool {
 		parts := greeting.FindStringSubmatch(string(must(os.ReadFile(out.Name()))))
 		if parts != nil {
-			h.page, h.url = parts[1], parts[2]
+			h.page = parts[1]
+			h.url = parts[2]
 		}
 		return parts != nil
 	})

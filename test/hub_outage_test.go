@@ -48,7 +48,8 @@ func streamLeader(t *testing.T, conn *nats.Conn) string {
 
 func TestAClusterLosesItsLeaderAHubAndAnAgentInMidRun(t *testing.T) {
 	t.Parallel()
-	u, port := newUser(t), freePorts()
+	u := newUser(t)
+	port := freePorts()
 	boards := []*owner{withoutBoard(newUser(t)), withoutBoard(newUser(t))}
 	for i := range boards {
 		u.enrol(fmt.Sprint("bot", i))
@@ -64,12 +65,14 @@ func TestAClusterLosesItsLeaderAHubAndAnAgentInMidRun(t *testing.T) {
 		return err == nil && conn.Close() == nil
 	})
 	flags := []string{"--nats", url("hub/hub"), "--keep-size", "100MB"}
-	doomed, survivor := u.startHub(flags...), u.startHub(flags...)
+	doomed := u.startHub(flags...)
+	survivor := u.startHub(flags...)
 
 	config := func(i int) string { return fmt.Sprintf("board = 'bot%d'\nto = '%s'", i, url(fmt.Sprint("bot", i))) }
 	var agents, runs []*process
 	for i, o := range boards {
-		agents, runs = append(agents, o.agent(config(i))), append(runs, o.start(liveRun))
+		agents = append(agents, o.agent(config(i)))
+		runs = append(runs, o.start(liveRun))
 	}
 	awaitMore := func() {
 		before := survivor.awaitBoard("bot0", func(listedBoard) bool { return true }).Frames
@@ -137,7 +140,9 @@ func TestAnAgentCatchesUpOnAnHourWithoutHoldingBackItsLiveSummaries(t *testing.T
 	run := o.start(liveRun)
 	s := o.awaitStatus("the live run", func(s agentStatus) bool { return s.Spool.Totals.Frames > backlog })
 
-	h, listener, n := o.newHub(), must(net.Listen("tcp", address)), new(narrows)
+	h := o.newHub()
+	listener := must(net.Listen("tcp", address))
+	n := new(narrows)
 	defer listener.Close()
 	defer n.opened.Store(true)
 	n.left.Store(must(os.Stat(o.path("hour"))).Size() * 3 / 4)

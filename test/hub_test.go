@@ -40,7 +40,8 @@ func TestEachFrameCountsOnceThroughResendsAndRestarts(t *testing.T) {
 		h.gives(b, run.ID, map[bool]string{true: "r", false: "live"}[strings.Contains(run.Input, "10000")])
 	}
 	_, metrics := h.restart().get("/metrics")
-	if h.promtoolAccepts(metrics); !bytes.Contains(metrics, []byte(`jetlag_frames_total{board="bot"} 21200`+"\n")) {
+	h.promtoolAccepts(metrics)
+	if !bytes.Contains(metrics, []byte(`jetlag_frames_total{board="bot"} 21200`+"\n")) {
 		t.Errorf("%s", metrics)
 	}
 }
@@ -81,7 +82,8 @@ func TestRetentionDropsBatchesAndKeepsTheCounts(t *testing.T) {
 		})
 	}
 	h.start("send r --board first --to", h.url).exits(0)
-	if h.awaitIdle(); h.awaitBoard("first", ended).Frames != 20_000 {
+	h.awaitIdle()
+	if h.awaitBoard("first", ended).Frames != 20_000 {
 		t.Error("a run whose batches were gone was counted again")
 	}
 }
@@ -99,7 +101,8 @@ func (u *user) replay(name string, seconds int) (frames int64) {
 
 func TestAGatewayPassesOnWhatASerialLineBrings(t *testing.T) {
 	t.Parallel()
-	h, line := withH100(t).newHub(), fakeline.New(t, noisy(921600))
+	h := withH100(t).newHub()
+	line := fakeline.New(t, noisy(921600))
 	gateway := h.start("receive "+serialURL(line.B, 921600)+" --to", h.url)
 	h.start("send r --board cart.7 --to " + serialURL(line.A, 921600)).exits(0)
 	b := h.awaitBoard("cart.7", ended)
@@ -109,11 +112,13 @@ func TestAGatewayPassesOnWhatASerialLineBrings(t *testing.T) {
 
 func TestARealHubInABrowserWithNoBoardsAndWith500(t *testing.T) {
 	t.Parallel()
-	h, browser := newUser(t).newHub(), browsertest.New(t)
+	h := newUser(t).newHub()
+	browser := browsertest.New(t)
 	browser.Visit(h.page)
 	browser.Awaits("main", "No board has been heard yet.")
 
-	gateway, packer := must(must(natslink.Parse(h.url)).Gateway(t.Context(), func(string) {})), new(record.Packer)
+	gateway := must(must(natslink.Parse(h.url)).Gateway(t.Context(), func(string) {}))
+	packer := new(record.Packer)
 	names := fleettest.HostileNames
 	for i := range 500 {
 		name := fmt.Sprint("robot-", i)
@@ -136,7 +141,8 @@ func TestARealHubInABrowserWithNoBoardsAndWith500(t *testing.T) {
 	browser.Awaits("h1", "missed in 30 of 100 frames")
 
 	for i, b := range h.awaitIdle().Boards[:len(names)] {
-		if h.gives(b, b.Latest.ID, fmt.Sprint("r", i)); b.Name != names[i] || b.Labels["site"] != names[i] || b.Frames != 100 {
+		h.gives(b, b.Latest.ID, fmt.Sprint("r", i))
+		if b.Name != names[i] || b.Labels["site"] != names[i] || b.Frames != 100 {
 			t.Errorf("%q became %+v", names[i], b)
 		}
 	}
@@ -150,7 +156,8 @@ func TestARealHubInABrowserWithNoBoardsAndWith500(t *testing.T) {
 
 func TestTheAlertsAndTheDashboardAskOnlyForWhatIsExported(t *testing.T) {
 	t.Parallel()
-	h, promtool := withH100(t).newHub(), testenv.Tool(t, "promtool")
+	h := withH100(t).newHub()
+	promtool := testenv.Tool(t, "promtool")
 	h.command(promtool, "test", "rules", testdata("alerts-test.yml")).start().exits(0)
 
 	monitoring := filepath.Join(testenv.Root(), "deploy/monitoring")

@@ -164,7 +164,9 @@ func TestWhereTheLiveViewShows(t *testing.T) {
 		d := newDeveloper(t)
 		d.env = append(d.env, "TERM=xterm", "J="+binary)
 		p := d.command("bash", "-c", command)
-		p.Stdout, p.Stderr, p.SysProcAttr = nil, nil, nil
+		p.Stdout = nil
+		p.Stderr = nil
+		p.SysProcAttr = nil
 		terminal := must(pty.StartWithSize(p.Cmd, &pty.Winsize{Rows: 24, Cols: 80}))
 		written, _ := io.ReadAll(terminal) // a pty ends with an error
 		terminal.Close()

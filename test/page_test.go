@@ -38,7 +38,8 @@ func (u *user) forgeSpike(name string) {
 			for i := second * 1000; i < (second+1)*1000; i++ {
 				f := record.Frame{Index: i, Due: time.Duration(i) * time.Millisecond, Wake: 20 * time.Microsecond, Work: time.Duration(80+i*i%97) * time.Microsecond}
 				if i == 123_456 {
-					f.Work, f.Flags = 880*time.Microsecond, record.Miss
+					f.Work = 880 * time.Microsecond
+					f.Flags = record.Miss
 				}
 				columns.Append(&f)
 			}
@@ -71,8 +72,10 @@ func (u *user) forgeWatch(name, ending string) {
 			columns := record.NewColumns(time.Microsecond)
 			for i := range time.Duration(600) {
 				f := record.Frame{Series: id + 1, Index: int64(i), Due: i * 33 * time.Millisecond, Launch: time.Millisecond, Copy: 2 * time.Millisecond}
-				if f.Wait = (i*i%7 + time.Duration(4+4*id)) * time.Millisecond; i == 300 && id == 1 {
-					f.Wait, f.Flags = 26*time.Millisecond, record.Miss|record.Slow
+				f.Wait = (i*i%7 + time.Duration(4+4*id)) * time.Millisecond
+				if i == 300 && id == 1 {
+					f.Wait = 26 * time.Millisecond
+					f.Flags = record.Miss | record.Slow
 				}
 				f.Work = f.Wait + 4*time.Millisecond
 				columns.Append(&f)
@@ -111,7 +114,8 @@ func (u *user) forgePart(name string) {
 		for i := range time.Duration(1000) {
 			f := record.Frame{Index: int64(i), Due: i * time.Millisecond, Work: (100 + i%7) * time.Microsecond}
 			if i%500 == 250 {
-				f.Work, f.Flags = 700*time.Microsecond, record.Miss
+				f.Work = 700 * time.Microsecond
+				f.Flags = record.Miss
 			}
 			columns.Append(&f)
 		}
@@ -154,7 +158,10 @@ func TestTextReportsOfTheAgentAndOfPartOfARun(t *testing.T) {
 // forgeSweep copies the golden sweep with changes.
 func (u *user) forgeSweep(name string, change func(*record.Batch)) {
 	u.forge(name, func(send func(record.Batch)) {
-		if err := record.ReadFile(testdata("format1-sweep.jetlag"), func(b *record.Batch) { change(b); send(*b) }); err != nil {
+		if err := record.ReadFile(testdata("format1-sweep.jetlag"), func(b *record.Batch) {
+			change(b)
+			send(*b)
+		}); err != nil {
 			u.t.Fatal(err)
 		}
 	})
@@ -163,7 +170,8 @@ func (u *user) forgeSweep(name string, change func(*record.Batch)) {
 // The expected figures are those of the text reports in testdata, or those that were forged.
 func TestEachKindOfPageInABrowser(t *testing.T) {
 	t.Parallel()
-	u, b := newUser(t), browsertest.New(t)
+	u := newUser(t)
+	b := browsertest.New(t)
 	u.forgeSpike("spike")
 	u.forgeWatch("watch", "")
 	u.forgeAgent("agent", "the worker was restarted: <i>it</i> got SIGSEGV")
@@ -222,14 +230,16 @@ func TestEachKindOfPageInABrowser(t *testing.T) {
 
 func TestThePageZoomsToSingleFrames(t *testing.T) {
 	t.Parallel()
-	u, b := newUser(t), browsertest.New(t)
+	u := newUser(t)
+	b := browsertest.New(t)
 	u.forgeSpike("spike")
 	b.Open(u.start("report spike --format html --max-miss 0").exits(1).stdout.Bytes())
 	b.Shows("#timeline", "Showing 200 s", "misses in view: 1")
 
 	// The one miss is drawn above the budget, 123.456 s into the 200.
 	b.Do(chromedp.ScrollIntoView(chromedp.CSS("#timeline")))
-	miss, budget := b.Box("#timeline .dots.miss"), b.Box("#timeline .budget")
+	miss := b.Box("#timeline .dots.miss")
+	budget := b.Box("#timeline .budget")
 	if share := (miss.X - budget.X) / budget.Width; miss.Y >= budget.Y || math.Abs(share-0.617) > 0.005 {
 		t.Errorf("the miss is at %+v, and the budget at %+v", miss, budget)
 	}
@@ -262,7 +272,8 @@ func TestNamesStayTextInABrowser(t *testing.T) {
 	t.Parallel()
 	const markup = `"'><img src=x onerror=console.log(1)><!--<script>{script}%s=1+1`
 	const name, shown = "</script></title>" + markup + "\x1b[2J\u009b\u202e", "</script></title>" + markup + `\x1b[2J\u009b\u202e`
-	u, b := newUser(t), browsertest.New(t)
+	u := newUser(t)
+	b := browsertest.New(t)
 	u.forgeWatch(markup, name)
 	u.forgeWatch("other", name)
 	u.forgeSweep("sweep", func(b *record.Batch) {

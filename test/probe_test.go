@@ -55,7 +55,8 @@ func TestAWholeProbe(t *testing.T) {
 	s := run.probe()
 	var names []string
 	for _, section := range s.Sections {
-		if names = append(names, section.Name); section.Answer == "" || len(section.Cases) == 0 {
+		names = append(names, section.Name)
+		if section.Answer == "" || len(section.Cases) == 0 {
 			t.Errorf("section %s has no answer", section.Name)
 		}
 	}
@@ -137,7 +138,8 @@ func TestAProbeWithWrongResultsGivesNoAdvice(t *testing.T) {
 	t.Parallel()
 	u := withFakeGPU(t, "fail.copy_out=1")
 	s := u.start("probe --rounds 1 --rate 100 --period 20ms --sections strategy --json --out r").exits(2, "wrong result").probe()
-	copied, inPlace := s.find(t, "pinned, graph, event, spin"), s.find(t, "mapped, graph, event, spin")
+	copied := s.find(t, "pinned, graph, event, spin")
+	inPlace := s.find(t, "mapped, graph, event, spin")
 	if s.Wrong == 0 || s.Best != nil || len(s.Advice) > 0 || copied.Wrong != copied.Samples || inPlace.Wrong != 0 {
 		t.Errorf("got %+v", s)
 	}

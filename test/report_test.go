@@ -40,7 +40,8 @@ func TestFormat1StillReads(t *testing.T) {
 
 // table returns the columns of a CSV text by name.
 func table(text *bytes.Buffer) map[string][]string {
-	rows, columns := must(csv.NewReader(text).ReadAll()), map[string][]string{}
+	rows := must(csv.NewReader(text).ReadAll())
+	columns := map[string][]string{}
 	for _, row := range rows[1:] {
 		for i, cell := range row {
 			columns[rows[0][i]] = append(columns[rows[0][i]], cell)
@@ -74,14 +75,16 @@ func TestTheManualsPythonReadsARunFile(t *testing.T) {
 
 	for _, file := range []string{golden(), "fresh"} {
 		got := table(&u.command("sh", "-c", `zstd -dc "$0" | "$1" read.py`, file, pythons[at]).start().exits(0).stdout)
-		want, s := table(&u.start("report --format csv", file).exits(0).stdout), u.report(file)
+		want := table(&u.start("report --format csv", file).exits(0).stdout)
+		s := u.report(file)
 		for _, name := range []string{"frame", "end_to_end_us", "miss"} {
 			if len(got[name]) != int(s.Frames) || !slices.Equal(numbers(got[name]), numbers(want[name][s.Warmup.Frames:])) {
 				t.Errorf("%s: Python and the CSV differ in %s", file, name)
 			}
 		}
 		sorted := slices.Sorted(slices.Values(numbers(got["end_to_end_us"])))
-		p50, l := sorted[(len(sorted)-1)/2], s.Latency["end_to_end"]
+		p50 := sorted[(len(sorted)-1)/2]
+		l := s.Latency["end_to_end"]
 		if l.P50 < p50 || l.P50 > p50*1.001 || l.Max != slices.Max(sorted) || int(s.Misses) != strings.Count(fmt.Sprint(got["miss"]), "1") {
 			t.Errorf("%s: Python has p50 %v, and the summary %+v", file, p50, s)
 		}
@@ -111,7 +114,9 @@ func TestStampsAreNeverSaidToSaveTime(t *testing.T) {
 			for i := range int64(20) {
 				f := record.Frame{Index: i, Due: time.Duration(i) * time.Millisecond, Work: 100 * time.Microsecond}
 				if i%2 == 1 {
-					f.Work, f.Device, f.Flags = stampedUS*time.Microsecond, 50*time.Microsecond, record.Stamped
+					f.Work = stampedUS * time.Microsecond
+					f.Device = 50 * time.Microsecond
+					f.Flags = record.Stamped
 				}
 				columns.Append(&f)
 			}
@@ -126,7 +131,8 @@ func TestStampsAreNeverSaidToSaveTime(t *testing.T) {
 func TestADamagedBatchCostsOnlyItself(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	whole, file := u.report(golden()), must(os.ReadFile(golden()))
+	whole := u.report(golden())
+	file := must(os.ReadFile(golden()))
 	file[100] ^= 0xff // in the manifest
 	file[len(file)/4] ^= 0xff
 	u.write("damaged", string(file))
@@ -139,7 +145,8 @@ func TestADamagedBatchCostsOnlyItself(t *testing.T) {
 
 func TestNamesStayText(t *testing.T) {
 	t.Parallel()
-	u, name := newUser(t), "a\x1b[2J\u009b\u202e\nPASS.csv"
+	u := newUser(t)
+	name := "a\x1b[2J\u009b\u202e\nPASS.csv"
 	u.write(name, "t,x,y,p\n1,2,3,1\n")
 	run := u.start("run --backend cpu --warmup 0 --out r --events", name).exits(0, `a\x1b[2J`)
 	for _, text := range []string{run.stdout.String(), u.start("report r").exits(0).stdout.String(), u.start("report r --json").exits(0).stdout.String()} {

@@ -128,7 +128,8 @@ func TestACutRecordingPlaysWithAWarning(t *testing.T) {
 
 func TestGateSetsTheExitCode(t *testing.T) {
 	t.Parallel()
-	u, run := newUser(t), "run --backend cpu --rate 10 --warmup 0 --frames 100 "
+	u := newUser(t)
+	run := "run --backend cpu --rate 10 --warmup 0 --frames 100 "
 	u.start(run+"--budget 1m --max-miss 5% --out pass").exits(0, "PASS")
 	u.start(run+"--budget 1m --max-miss 0.1").exits(3, "INCONCLUSIVE", "3000 frames")
 	u.start(run+"--budget 1ns --max-miss 1 --out fail").exits(1, "FAIL", "100 of 100")

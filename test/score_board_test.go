@@ -16,12 +16,14 @@ func TestScoreTheBoardsFaults(t *testing.T) {
 	dice(t)
 	card := scorecard{}
 	t.Run("sensors", func(t *testing.T) {
-		random, u := dice(t), newUser(t)
+		random := dice(t)
+		u := newUser(t)
 		u.dir = t.ArtifactDir()
 		card.mark(u, faultsOfABoard(u, random))
 	})
 	t.Run("idle", func(t *testing.T) {
-		random, d := dice(t), newDeveloper(t)
+		random := dice(t)
+		d := newDeveloper(t)
 		card.mark(d.user, idleSpells(d, random))
 	})
 	card.judge(t)
@@ -38,7 +40,9 @@ func faultsOfABoard(u *user, random *rand.Rand) []fault {
 	sensor := func(name string) string {
 		return strings.TrimPrefix(must(filepath.Glob(o.root + "/sys/class/hwmon/*/" + name))[0], o.root)
 	}
-	volts, overCurrents, events := sensor("in1_input"), sensor("oc1_event_cnt"), 0
+	volts := sensor("in1_input")
+	overCurrents := sensor("oc1_event_cnt")
+	events := 0
 	slowing := func(cause string, begin, end func()) injector {
 		return injector{cause, func(size time.Duration) {
 			begin()
@@ -48,7 +52,10 @@ func faultsOfABoard(u *user, random *rand.Rand) []fault {
 			end()
 		}}
 	}
-	overCurrent := func() { events++; o.Set(overCurrents, fmt.Sprintln(events)) }
+	overCurrent := func() {
+		events++
+		o.Set(overCurrents, fmt.Sprintln(events))
+	}
 	// Each miss is an incident here, and at this period they all fit in the list.
 	run := o.do("run --backend cuda --work empty --device-time off --for 1m --out r --priority 10 --period 20ms --budget " + scoreBudget.String())
 	o.awaitFrames()
@@ -65,7 +72,8 @@ func idleSpells(d *developer, random *rand.Rand) []fault {
 	steady := repeat(40, "sleep 4000;"+frameStart+frameEnd)
 	script := steady
 	for range 8 {
-		rest, wake := between(random, 500*time.Millisecond, 800*time.Millisecond), between(random, scoreBudget, 50*time.Millisecond)
+		rest := between(random, 500*time.Millisecond, 800*time.Millisecond)
+		wake := between(random, scoreBudget, 50*time.Millisecond)
 		script += fmt.Sprintf("sleep %d;", rest.Microseconds()) + mistake{"idle-wake", "cuStreamSynchronize sleep=%d"}.script(wake) + steady
 	}
 	return ownFaults(d.watchInRealTime(withBoard(d.user, scoreBoard).args("--budget "+scoreBudget.String()), script))

@@ -9,7 +9,8 @@ import (
 
 // TestScoreASecondProcessOnTheGPU takes about 45 seconds. With -artifacts, it keeps its run files.
 func TestScoreASecondProcessOnTheGPU(t *testing.T) {
-	random, u := dice(t), withRealGPU(t)
+	random := dice(t)
+	u := withRealGPU(t)
 	u.dir = t.ArtifactDir()
 	lastStart := time.Now().Add(42 * time.Second)
 	// With a long period, a frame seldom waits long enough for its turn to miss.

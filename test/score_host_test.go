@@ -53,7 +53,8 @@ func bursts(d *developer, random *rand.Rand) (faults []fault) {
 		if f.events == size && !inBurst {
 			faults = append(faults, fault{cause: "input-burst", from: f.due})
 		}
-		if inBurst = f.events == size; inBurst {
+		inBurst = f.events == size
+		if inBurst {
 			faults[len(faults)-1].to = f.end
 		}
 	}

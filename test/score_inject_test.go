@@ -94,9 +94,12 @@ const quotaPeriod = 100 * time.Millisecond
 
 // withQuota makes a cgroup with a third of a core, and returns a command line that runs a command in it.
 func withQuota(t *testing.T) []string {
-	dir, file, quota := "/sys/fs/cgroup/cpu", "/cpu.cfs_quota_us", fmt.Sprint(quotaPeriod.Microseconds()/3)
+	dir := "/sys/fs/cgroup/cpu"
+	file := "/cpu.cfs_quota_us"
+	quota := fmt.Sprint(quotaPeriod.Microseconds() / 3)
 	if _, err := os.Stat(dir + file); err != nil {
-		dir, file = "/sys/fs/cgroup", "/cpu.max"
+		dir = "/sys/fs/cgroup"
+		file = "/cpu.max"
 	}
 	dir += fmt.Sprint("/jetlag-score-", os.Getpid())
 	if err := os.Mkdir(dir, 0o755); err != nil {

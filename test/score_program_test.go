@@ -90,11 +90,13 @@ func (d *developer) mixedFaults(random *rand.Rand, launcher ...string) (faults [
 		at, size time.Duration
 	}
 	var blows []blow
-	tick, at := fmt.Sprintf("tick %d;", scorePeriod.Microseconds()), time.Duration(0)
+	tick := fmt.Sprintf("tick %d;", scorePeriod.Microseconds())
+	at := time.Duration(0)
 	script := tick + "clock;"
 	goOn := func(span time.Duration) {
 		frames := span/scorePeriod + 1
-		script, at = script+repeat(int(frames), tick+frameStart+frameEnd), at+frames*scorePeriod
+		script = script + repeat(int(frames), tick+frameStart+frameEnd)
+		at = at + frames*scorePeriod
 	}
 	goOn(2 * time.Second)
 	kinds := len(mistakes) + outsiders
@@ -103,7 +105,8 @@ func (d *developer) mixedFaults(random *rand.Rand, launcher ...string) (faults [
 		if kind := n % kinds; kind < outsiders {
 			blows = append(blows, blow{kind, at + time.Duration(random.Int64N(int64(scorePeriod))), size})
 		} else {
-			script, at = script+tick+mistakes[kind-outsiders].script(size), at+scorePeriod
+			script = script + tick + mistakes[kind-outsiders].script(size)
+			at = at + scorePeriod
 		}
 		goOn(size*5/4 + between(random, faultPause[0], faultPause[1]))
 	}

@@ -58,7 +58,9 @@ func (u *user) timedFrames(file string) (frames []timedFrame) {
 		}
 	}](u.start("report --json", file).exits(0)).Manifest.Origin
 	columns := table(&u.start("report --format csv", file).exits(0).stdout)
-	index, due, latency := numbers(columns["frame"]), numbers(columns["due_us"]), numbers(columns["end_to_end_us"])
+	index := numbers(columns["frame"])
+	due := numbers(columns["due_us"])
+	latency := numbers(columns["end_to_end_us"])
 	events := numbers(columns["events"])
 	for i := range index {
 		if at := origin + time.Duration(1e3*due[i]); columns["warmup"][i] == "0" {
@@ -114,14 +116,16 @@ func (s scorecard) mark(u *user, faults []fault) {
 	}
 	var owner *fault
 	var before timedFrame
-	counted, outside := map[pair]bool{}, map[string]int{}
+	counted := map[pair]bool{}
+	outside := map[string]int{}
 	for _, frame := range u.timedFrames("r") {
 		if i := slices.IndexFunc(faults, func(f fault) bool { return frame.due < f.to && frame.end > f.from }); i >= 0 {
 			owner = &faults[i]
 		} else if frame.due >= before.end {
 			owner = nil
 		}
-		if before = frame; !frame.missed {
+		before = frame
+		if !frame.missed {
 			continue
 		}
 		answer := takeAnswer(incidents, frame.index)
@@ -130,9 +134,11 @@ func (s scorecard) mark(u *user, faults []fault) {
 			continue
 		}
 		row := s[owner.cause]
-		if row.misses.add(owner.cause, answer.Cause); !counted[pair{owner, answer}] {
+		row.misses.add(owner.cause, answer.Cause)
+		if !counted[pair{owner, answer}] {
 			counted[pair{owner, answer}] = true
-			if row.incidents.add(owner.cause, answer.Cause); answer.Cause != owner.cause {
+			row.incidents.add(owner.cause, answer.Cause)
+			if answer.Cause != owner.cause {
 				u.t.Logf("%s of %v: frame %d took %.0f us, %s grew: %s: %s",
 					owner.cause, owner.to-owner.from, answer.Frame, answer.LatencyUS, answer.Grew, answer.Cause, answer.Evidence)
 			}
@@ -153,7 +159,8 @@ func takeAnswer(incidents []causes.Incident, frame int64) *causes.Incident {
 
 // judge prints the table, and then holds it against the targets.
 func (s scorecard) judge(t *testing.T) {
-	out, all := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0), scoreRow{}
+	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	all := scoreRow{}
 	fmt.Fprintf(out, "\n%s, seed %d\ninjected\tfaults\tmisses\tright\twrong\tunexplained\tincidents\tright\twrong\tunexplained\n", t.Name(), *scoreSeed)
 	for _, cause := range slices.Sorted(maps.Keys(s)) {
 		row := s[cause]

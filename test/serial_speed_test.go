@@ -25,13 +25,16 @@ func TestSerialSpeed(t *testing.T) {
 	}
 	const baud = 115200
 	t.Run("live", func(t *testing.T) {
-		u, line := withH100(t), fakeline.New(t, fakeline.Faults{Baud: baud})
+		u := withH100(t)
+		line := fakeline.New(t, fakeline.Faults{Baud: baud})
 		receiver := u.start("receive --runs 1 --out in " + serialURL(line.B, baud))
 		// This is how run --to sends, with each second's batches made when the second is over.
 		d := delivery.Start(must(linkurl.Parse(serialURL(line.A, baud))), "", outbox.Follow(os.DevNull), func(string) {})
-		start, mostBehind := time.Now(), 0
+		start := time.Now()
+		mostBehind := 0
 		if err := record.Each(record.NewReader(bytes.NewReader(must(os.ReadFile(u.path("r"))))), func(b *record.Batch, data []byte) error {
-			if d.Outbox.Add(b.Packed(data)); b.Kind == record.KindTally {
+			d.Outbox.Add(b.Packed(data))
+			if b.Kind == record.KindTally {
 				start = start.Add(time.Second)
 				time.Sleep(time.Until(start))
 				mostBehind = max(mostBehind, d.Outbox.Count().Left())
@@ -48,15 +51,18 @@ func TestSerialSpeed(t *testing.T) {
 		t.Logf("%.2f bytes a frame on the wire; at most %d batches were left when the next second's came", float64(sent)/20_000, mostBehind)
 	})
 	t.Run("every fault", func(t *testing.T) {
-		u, line := withH100(t), fakeline.New(t, noisy(baud))
+		u := withH100(t)
+		line := fakeline.New(t, noisy(baud))
 		u.sendThroughEveryFault(line, baud, 10*time.Second)
 		sent, _ := line.Carried()
 		t.Logf("%d bytes were sent for a file of %d", sent, must(os.Stat(u.path("r"))).Size())
 	})
 	t.Run("the cost of noise", func(t *testing.T) {
 		took := func(f fakeline.Faults) float64 {
-			u, line := withH100(t), fakeline.New(t, f)
-			receiver, start := u.start("receive --out in "+serialURL(line.B, baud)), time.Now()
+			u := withH100(t)
+			line := fakeline.New(t, f)
+			receiver := u.start("receive --out in " + serialURL(line.B, baud))
+			start := time.Now()
 			u.start("send r --to " + serialURL(line.A, baud)).exits(0)
 			took := time.Since(start).Seconds()
 			receiver.stop()

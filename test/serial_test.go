@@ -49,13 +49,16 @@ func (u *user) awaitShare(share float64) {
 func TestARunSurvivesNoiseAnUnplugAndTheDeathOfEachEnd(t *testing.T) {
 	t.Parallel()
 	const baud = 460800
-	u, line := withH100(t), fakeline.New(t, noisy(baud))
+	u := withH100(t)
+	line := fakeline.New(t, noisy(baud))
 	u.sendThroughEveryFault(line, baud, 300*time.Millisecond)
 }
 
 func (u *user) sendThroughEveryFault(line *fakeline.Line, baud int, unplugged time.Duration) {
-	send, receive := "send r --to "+serialURL(line.A, baud), "receive --out in "+serialURL(line.B, baud)
-	sender, receiver := u.start(send), u.start(receive)
+	send := "send r --to " + serialURL(line.A, baud)
+	receive := "receive --out in " + serialURL(line.B, baud)
+	sender := u.start(send)
+	receiver := u.start(receive)
 	u.awaitShare(0.15)
 	line.Unplug()
 	time.Sleep(unplugged)
@@ -75,9 +78,13 @@ func TestRunAndWatchSendOverASerialLine(t *testing.T) {
 	for name, command := range map[string][]string{"run": {shortRun}, "watch": {"watch ", "--", "true"}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			u, line := newDeveloper(t).user, fakeline.New(t, noisy(115200))
+			u := newDeveloper(t).user
+			line := fakeline.New(t, noisy(115200))
 			receiver := u.start("receive --runs 1 --out in serial:" + line.B)
-			eventually(t, "the receiver to greet", func() bool { _, sent := line.Carried(); return sent > 0 })
+			eventually(t, "the receiver to greet", func() bool {
+				_, sent := line.Carried()
+				return sent > 0
+			})
 			u.start(command[0]+"--out r --board rover/7 --to serial:"+line.A, command[1:]...).exits(0, "a receiver answers")
 			receiver.exits(0, "a board answers", "received in/rover-7-")
 			u.receivedOnly("r")
@@ -147,7 +154,8 @@ func TestAPortThatMustNotBeUsedEndsTheCommand(t *testing.T) {
 	shell := u.command("sh")
 	terminal := must(os.OpenFile(port, os.O_RDWR|syscall.O_NOCTTY, 0))
 	defer terminal.Close()
-	shell.Stdin, shell.SysProcAttr = terminal, &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	shell.Stdin = terminal
+	shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	defer shell.start().kill()
 	u.start("send r --to serial:"+port).exits(2, "has a login on it", `"sh"`, "jetlag dump")
 	u.start("receive --out in serial:"+port).exits(2, "has a login on it")

@@ -29,7 +29,8 @@ type sweepSummary struct {
 
 // withTiedGPU gives a board whose synchronize takes as long as the curve says for the clock that really runs.
 func withTiedGPU(t *testing.T, name string, curve func(mhz int64) time.Duration) *owner {
-	u, driver := newUser(t), fakecuda.New(t, "hold_us=-1")
+	u := newUser(t)
+	driver := fakecuda.New(t, "hold_us=-1")
 	u.env = append(u.env, driver.Env())
 	o := withBoard(u, name)
 	tie := func() { _ = driver.SetSyncDelay(curve(o.GPUClock() / 1e6)) }
@@ -97,7 +98,8 @@ func TestASweepPicksByPower(t *testing.T) {
 	if s.Pick.Name != "high" || s.Pick.By != "power" || s.Rounds != 8 || !s.Complete {
 		t.Errorf("%+v", s)
 	}
-	if o.do("clocks apply pick.toml").exits(0); o.GPUClock() != 510e6 {
+	o.do("clocks apply pick.toml").exits(0)
+	if o.GPUClock() != 510e6 {
 		t.Errorf("the saved pick gives %d Hz", o.GPUClock())
 	}
 	if rounds := table(&o.start("report r --format csv").exits(0).stdout)["round"]; len(rounds) != 64 || rounds[63] != "8" {
@@ -143,7 +145,8 @@ func TestAnInterruptedSweepKeepsItsRounds(t *testing.T) {
 	s := decode[sweepSummary](sweep.exits(3))
 	var frames, throttled int64
 	for _, p := range s.Profiles {
-		frames, throttled = frames+p.Frames, throttled+int64(p.ThrottledRounds)
+		frames = frames + p.Frames
+		throttled = throttled + int64(p.ThrottledRounds)
 	}
 	if !s.Interrupted || !s.Complete || s.Rounds < 3 || frames != 300*int64(s.Rounds) || throttled == 0 || throttled == int64(s.Rounds) {
 		t.Errorf("%+v", s)

@@ -9,7 +9,8 @@ import (
 // sliceCounts counts a trace's slices by name. It fails on one that Perfetto would drop, for overlapping another without nesting.
 func sliceCounts(p *process) map[string]int {
 	p.t.Helper()
-	counts, open := map[string]int{}, map[int][]float64{}
+	counts := map[string]int{}
+	open := map[int][]float64{}
 	for _, e := range decode[struct {
 		TraceEvents []struct {
 			Ph, Name string
@@ -21,7 +22,8 @@ func sliceCounts(p *process) map[string]int {
 			continue
 		}
 		counts[e.Name[strings.LastIndex(e.Name, " ")+1:]]++
-		from, ends := math.Round(e.TS*1000), open[e.TID]
+		from := math.Round(e.TS * 1000)
+		ends := open[e.TID]
 		for len(ends) > 0 && ends[len(ends)-1] <= from {
 			ends = ends[:len(ends)-1]
 		}

@@ -53,7 +53,8 @@ var prebuild = sync.OnceValue(func() error {
 })
 
 func newDeveloper(t *testing.T) *developer {
-	if testenv.Tool(t, "cc"); prebuild() != nil {
+	testenv.Tool(t, "cc")
+	if prebuild() != nil {
 		t.Fatal(prebuild())
 	}
 	d := &developer{user: newUser(t), kit: preloadtest.New(t, preloadtest.Options{})}
@@ -93,7 +94,8 @@ func TestWatchSaysWhereTheTimeWent(t *testing.T) {
 	body := "cuMemcpyHtoDAsync_v2 device pinned 4096 spin=200; spin 100; cuLaunchKernel kernel:blur spin=400 gpu=40; cuStreamSynchronize spin=800;"
 	for _, rule := range []string{"auto", "nvtx:frame", "kernel:blur", "sync"} {
 		run := d.watch("--device-time all --frame "+rule, "cuMemAlloc_v2 &p 4096;"+repeat(200, push+body+pop)+"print done")
-		if run.exits(0, "200 frames", "200 launch", "exited with code 0"); run.stdout.String() != "done\n" {
+		run.exits(0, "200 frames", "200 launch", "exited with code 0")
+		if run.stdout.String() != "done\n" {
 			t.Errorf("standard output has %q", &run.stdout)
 		}
 		s := d.recorded()
@@ -165,11 +167,13 @@ func TestWatchFollowsThreadsAndChildren(t *testing.T) {
 	var camera string
 	s := d.recorded()
 	for _, p := range s.Pipelines {
-		if frames = append(frames, p.Frames); strings.Contains(p.Name, "camera") {
+		frames = append(frames, p.Frames)
+		if strings.Contains(p.Name, "camera") {
 			camera = p.Name
 		}
 	}
-	if slices.Sort(frames); !slices.Equal(frames, []int64{40, 60, 2500}) || s.Frames != 2600 {
+	slices.Sort(frames)
+	if !slices.Equal(frames, []int64{40, 60, 2500}) || s.Frames != 2600 {
 		t.Fatalf("frames %v, %d in all, problems %v", frames, s.Frames, s.Problems)
 	}
 	d.start("report r --max-miss 2 --pipeline", camera).exits(0, "PASS")
@@ -186,7 +190,8 @@ func TestEachFindingFiresOnItsFaultAlone(t *testing.T) {
 	t.Parallel()
 	d := newDeveloper(t)
 	// A thread that is forever preempted burns no core.
-	if d.launcher = []string{"chrt", "--fifo", "1"}; d.command("chrt", "--fifo", "1", "true").Run() != nil {
+	d.launcher = []string{"chrt", "--fifo", "1"}
+	if d.command("chrt", "--fifo", "1", "true").Run() != nil {
 		testenv.Missing(t, "real-time priority needs root")
 	}
 	many := "cuLaunchKernel kernel:blur spin=30 times=30;"

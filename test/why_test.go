@@ -33,14 +33,18 @@ func TestAStopIsChargedWithItsBacklog(t *testing.T) {
 	for _, whole := range []bool{false, true} {
 		u := newUser(t)
 		run := u.start("run --backend cpu --rate 10 --period 10ms --budget 300ms --for 1h --out r")
-		before, target := u.awaitFrames(), run.worker()
+		before := u.awaitFrames()
+		target := run.worker()
 		if whole {
 			target = -run.Process.Pid
 		}
 		_ = syscall.Kill(target, syscall.SIGSTOP)
 		time.Sleep(time.Second)
 		_ = syscall.Kill(target, syscall.SIGCONT)
-		eventually(t, "the backlog to pass", func() bool { s := u.report("r"); return s.Misses > 0 && s.Frames > before+400 })
+		eventually(t, "the backlog to pass", func() bool {
+			s := u.report("r")
+			return s.Misses > 0 && s.Frames > before+400
+		})
 		run.signalGroup(syscall.SIGINT)
 		run.exits(0, "stopped. jetlag why")
 		if d := u.why(); d.Causes[0].Cause != "stopped" || d.Causes[0].Misses < 65 || d.Incidents[0].Misses != d.Causes[0].Misses {

@@ -64,16 +64,19 @@ the page.`,
 
 func (f *enrolFlags) enrol(dir, name string, gateway bool) error {
 	path := cmp.Or(f.out, natslink.Token(name)+".creds")
-	m, use := access.Member{Name: name, Role: access.Board}, fmt.Sprintf(
+	m := access.Member{Name: name, Role: access.Board}
+	use := fmt.Sprintf(
 		"Move that file to %s on the board, and run there:\n  jetlag agent --board %s --to nats://HUB:4222", natslink.DefaultCredentials, quoted(name))
 	withFile := quoted("nats://HUB:4222?creds=" + path)
 	switch {
 	case f.operator:
 		m.Role, use = access.Operator, "The page takes the http_password in that file. To ask a board:\n  jetlag remote "+quoted("nats://HUB:4222/BOARD?creds="+path)+" status"
 	case f.hub:
-		m.Role, use = access.Hub, "Once the cluster has this user:\n  jetlag-hub --nats "+withFile
+		m.Role = access.Hub
+		use = "Once the cluster has this user:\n  jetlag-hub --nats " + withFile
 	case gateway:
-		m.Role, use = access.Gateway, "On the gateway:\n  jetlag receive serial:/dev/ttyUSB0 --to "+withFile
+		m.Role = access.Gateway
+		use = "On the gateway:\n  jetlag receive serial:/dev/ttyUSB0 --to " + withFile
 		for _, board := range f.boards {
 			m.Boards = append(m.Boards, strings.TrimSpace(board))
 		}
@@ -82,7 +85,8 @@ func (f *enrolFlags) enrol(dir, name string, gateway bool) error {
 	err := access.Change(dir, func(r *access.Roster) error {
 		credentials, err := r.Enrol(m)
 		if err == nil {
-			m, err = r.Members[len(r.Members)-1], writeSecrets(path, credentials)
+			m = r.Members[len(r.Members)-1]
+			err = writeSecrets(path, credentials)
 		}
 		written = err == nil
 		return err

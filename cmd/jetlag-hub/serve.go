@@ -148,7 +148,8 @@ func (f *serveFlags) serve(dir string) error {
 			return err
 		}
 		defer server.Stop()
-		admit, p.nats = server.Admit, server.Addr()
+		admit = server.Admit
+		p.nats = server.Addr()
 		conn, err = server.Connect(connectionOptions()...)
 	}
 	if err != nil {
@@ -210,7 +211,8 @@ func serveHTTP(ctx context.Context, listener net.Listener, secure *tls.Config, h
 
 // greet says where the hub is, and how to connect a board.
 func (f *serveFlags) greet(to io.Writer, p plan, roster *access.Roster, dir string) {
-	page, boards := "http://"+reachable(p.http), ""
+	page := "http://" + reachable(p.http)
+	boards := ""
 	if p.tls != nil {
 		page = "https://" + reachable(p.http)
 	}

@@ -70,7 +70,8 @@ func (f *agentFlags) run() error {
 	if err != nil {
 		return err
 	}
-	config.To, config.Board = cmp.Or(f.link.to, config.To), cmp.Or(f.link.board, config.Board)
+	config.To = cmp.Or(f.link.to, config.To)
+	config.Board = cmp.Or(f.link.board, config.Board)
 	maps.Copy(config.Labels, f.labels)
 	socket, err := agentsock.Parse("")
 	if err = cmp.Or(err, record.CheckLabels(config.Labels)); err != nil {
@@ -111,7 +112,8 @@ func (f *agentFlags) readConfig() (agent.Config, error) {
 
 // checkRunFlags refuses at the start what would otherwise fail at each restart.
 func checkRunFlags(args []string) error {
-	f, flags := newRunFlags(), pflag.NewFlagSet("run", pflag.ContinueOnError)
+	f := newRunFlags()
+	flags := pflag.NewFlagSet("run", pflag.ContinueOnError)
 	f.addPipelineFlags(flags)
 	if err := flags.Parse(args); err != nil {
 		return err

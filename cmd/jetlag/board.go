@@ -108,7 +108,8 @@ type outcome struct {
 }
 
 func (o *outcome) describe(plan profiles.Plan) error {
-	o.Changes, o.Notes = []textreport.Change{}, plan.Notes
+	o.Changes = []textreport.Change{}
+	o.Notes = plan.Notes
 	for _, c := range plan.Changes {
 		change := textreport.Change{Knob: c.Knob.Name, From: c.From, To: c.To}
 		if o.DryRun {
@@ -126,7 +127,8 @@ func (o *outcome) describe(plan profiles.Plan) error {
 }
 
 func (o *outcome) show(asJSON bool, heading, ifNothing string) error {
-	if warn(o.Notes...); asJSON {
+	warn(o.Notes...)
+	if asJSON {
 		return termtext.JSON(os.Stdout, o)
 	} else if len(o.Changes) == 0 {
 		heading = ifNothing

@@ -68,7 +68,8 @@ func (f *clocksFlags) list(*cobra.Command, []string) error {
 		if p, err := profiles.Find(f.Root, name); err != nil {
 			warn(err.Error())
 		} else {
-			known, entries = append(known, p), append(entries, entry{p.Name, p.Description, string(p.TOML())})
+			known = append(known, p)
+			entries = append(entries, entry{p.Name, p.Description, string(p.TOML())})
 		}
 	}
 	inv := inventory.Take(f.Controller, version())
@@ -79,7 +80,8 @@ func (f *clocksFlags) list(*cobra.Command, []string) error {
 }
 
 func (f *clocksFlags) apply(_ *cobra.Command, args []string) error {
-	if f.grid.Profiles = args; f.grid.IsEmpty() {
+	f.grid.Profiles = args
+	if f.grid.IsEmpty() {
 		return errors.New("give a profile or a clock, such as max or --gpu 852MHz; jetlag clocks list shows the choices")
 	}
 	p, err := f.profile()
@@ -128,7 +130,8 @@ func unreached(board *tegra.Board, plan profiles.Plan) (notes []string) {
 }
 
 func (f *clocksFlags) restore(*cobra.Command, []string) error {
-	restore, heading := f.Restore, "Restored the clocks."
+	restore := f.Restore
+	heading := "Restored the clocks."
 	if f.dryRun {
 		heading = "Restoring would write:"
 		restore = func() (profiles.Plan, error) {

@@ -72,7 +72,8 @@ its last seconds. 20k takes 2 seconds at 115200 baud.`,
 }
 
 func (f *dumpFlags) setMax(text string) error {
-	if f.max, f.maxText = bytesize.Parse(text), strings.Join(strings.Fields(text), ""); f.max == 0 {
+	f.max, f.maxText = bytesize.Parse(text), strings.Join(strings.Fields(text), "")
+	if f.max == 0 {
 		return errors.New("give a number of bytes, such as 20000, 20k or 1.5M")
 	}
 	return nil
@@ -84,8 +85,10 @@ func (f *dumpFlags) dump() error {
 		return err
 	}
 	command := func(id string) console.Command {
-		pin, words := chosen.pin, chosen.args
-		if pin.ID = id; f.max > 0 {
+		pin := chosen.pin
+		words := chosen.args
+		pin.ID = id
+		if f.max > 0 {
 			words = append(words, "--max", f.maxText)
 		}
 		return append(words, "--again", pin.String())

@@ -80,7 +80,8 @@ func storeDump(content []byte, whole bool, out string) error {
 	boards := map[string]string{}
 	err := eachBatch(content, func(b *record.Batch, _ []byte) error {
 		if _, known := boards[b.Run]; !known && record.IsRunID(b.Run) {
-			runs, boards[b.Run] = append(runs, b.Run), ""
+			runs = append(runs, b.Run)
+			boards[b.Run] = ""
 		}
 		if m := b.Manifest; m != nil && excerpt.Is(m) {
 			boards[b.Run] = "excerpt-" + m.Host.Name
@@ -115,7 +116,8 @@ func storeDump(content []byte, whole bool, out string) error {
 // askAgain says how to finish a dump.
 func askAgain(dump *console.Dump) error {
 	found, total := dump.Lines()
-	command, wanted := "the command at the end of the dump", dump.Wanted()
+	command := "the command at the end of the dump"
+	wanted := dump.Wanted()
 	if again := dump.Again(); again != nil {
 		command = again.String()
 	}

@@ -42,7 +42,8 @@ func (c *chosenRuns) add(source excerpt.Source, mayGrow bool, first console.Pin)
 		limit = excerpt.All
 	}
 	r, err := excerpt.Survey(source, limit)
-	if c.runs = append(c.runs, r); pinned || first.ID == "" && mayGrow && !r.Ended {
+	c.runs = append(c.runs, r)
+	if pinned || first.ID == "" && mayGrow && !r.Ended {
 		c.pin.Batches[place] = r.Batches
 	}
 	return err

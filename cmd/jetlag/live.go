@@ -29,11 +29,13 @@ func (s *statusLine) liveView(analyzer *analysis.Analyzer, shared bool) func(*re
 	var view live.View
 	tallies := 0
 	return func(b *record.Batch) {
-		if view.Add(b); b.Tally == nil && b.Manifest == nil {
+		view.Add(b)
+		if b.Tally == nil && b.Manifest == nil {
 			return
 		}
 		const talliesToALine = 10
-		switch tallies++; {
+		tallies++
+		switch {
 		case s.dock != nil:
 			s.offerPicture(view.Picture(analyzer.Summary()))
 		case !shared:
@@ -56,7 +58,8 @@ func (s *statusLine) arrivalsView(wanted bool) func(inbox.Arrival) {
 			return
 		}
 		// A backlog comes faster than a terminal should be redrawn.
-		if view.Add(filepath.Base(a.Path), a.Batch, a.Missing); a.Missing == 0 || time.Since(shownAt) > 100*time.Millisecond {
+		view.Add(filepath.Base(a.Path), a.Batch, a.Missing)
+		if a.Missing == 0 || time.Since(shownAt) > 100*time.Millisecond {
 			shownAt = time.Now()
 			s.offerPicture(view.Picture())
 		}
@@ -72,7 +75,8 @@ func (s *statusLine) offerPicture(picture live.Picture) {
 
 // openDock redraws the picture for a new size, and takes it away before a shell gets the terminal back.
 func (s *statusLine) openDock() {
-	if s.dock = live.NewDock(os.Stderr); s.dock == nil {
+	s.dock = live.NewDock(os.Stderr)
+	if s.dock == nil {
 		return
 	}
 	signal.Notify(s.resized, syscall.SIGWINCH)

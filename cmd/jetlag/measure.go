@@ -174,7 +174,8 @@ func (f *measureFlags) record(m measurement) error {
 			for _, d := range deliveries {
 				d.Outbox.Add(file.Last())
 			}
-			if m.add(b); b.Kind == record.KindManifest {
+			m.add(b)
+			if b.Kind == record.KindManifest {
 				started = true
 				status.warn(b.Manifest.Notes...)
 			}
@@ -183,13 +184,15 @@ func (f *measureFlags) record(m measurement) error {
 			return nil
 		})
 	}
-	if err = cmp.Or(err, file.Close()); m.afterwards != nil {
+	err = cmp.Or(err, file.Close())
+	if m.afterwards != nil {
 		m.afterwards()
 	}
 	for _, d := range deliveries {
 		finishAfterRun(d, interrupted, file.Path(), status)
 	}
-	if status.close(); !started {
+	status.close()
+	if !started {
 		return err
 	}
 	if file.Path() != os.DevNull {

@@ -16,7 +16,8 @@ import (
 )
 
 func probeCommand() *cobra.Command {
-	f, plan := newMeasureFlags(), probe.Plan{Rounds: 5, Rate: 10_000}
+	f := newMeasureFlags()
+	plan := probe.Plan{Rounds: 5, Rate: 10_000}
 	c := &cobra.Command{
 		Use:   "probe",
 		Short: "Measure what launch, copy and synchronize cost here",

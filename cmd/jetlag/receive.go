@@ -77,14 +77,16 @@ func (f *receiveFlags) receive(from link.Link) error {
 	}
 	show := status.arrivalsView(f.live)
 	box, err := inbox.Open(f.out, func(a inbox.Arrival) {
-		if show(a); a.Batch.Seq == 0 {
+		show(a)
+		if a.Batch.Seq == 0 {
 			status.mention("receiving " + a.Path)
 		}
 		if !a.Whole {
 			return
 		}
 		status.result("received " + a.Path)
-		if f.runs--; f.runs == 0 {
+		f.runs--
+		if f.runs == 0 {
 			time.AfterFunc(lastWords, stop)
 		}
 	})

@@ -56,7 +56,8 @@ func remoteCommand() *cobra.Command {
 		for _, name := range command.Options {
 			if flags.Lookup(name) == nil {
 				flag := flags.VarPF(parsed{"VALUE", func(value string) error { return f.setOption(name, value) }}, name, "", "")
-				if flag.Hidden = true; name == "dry-run" {
+				flag.Hidden = true
+				if name == "dry-run" {
 					flag.NoOptDefVal = "true"
 				}
 			}
@@ -116,7 +117,8 @@ func (f *remoteFlags) question(name string, args []string) (question, error) {
 	case name == "clocks" && len(args) == 0:
 		name = "clocks show"
 	case name == "clocks":
-		name, args = name+" "+args[0], args[1:]
+		name = name + " " + args[0]
+		args = args[1:]
 	}
 	if name == remote.ClocksApply && len(args) == 1 {
 		_ = f.setOption("profile", args[0]) // it takes any

@@ -69,9 +69,11 @@ func showRun(path, format, pipeline string, maxMiss *float64) error {
 	} else if format == "csv" && pipeline != "" {
 		return errors.New("a CSV has every frame: leave out --pipeline, and filter by its column")
 	}
-	file, table := report.Digest{Charts: format == "html"}, csvreport.New(os.Stdout)
+	file := report.Digest{Charts: format == "html"}
+	table := csvreport.New(os.Stdout)
 	err := record.ReadFile(path, func(b *record.Batch) {
-		if file.Add(b); format == "csv" {
+		file.Add(b)
+		if format == "csv" {
 			table.Add(b)
 		}
 	})

@@ -111,7 +111,8 @@ func (f *runFlags) addCheckFlags(flags *pflag.FlagSet) {
 // check refuses flags that would have no effect, and fills in defaults that depend on others.
 func (f *runFlags) check(flags *pflag.FlagSet) error {
 	first := func(names ...string) string { return firstGiven(flags, names...) }
-	sceneFlag, recordingFlag := first("rate", "seed", "burst", "burst-every"), first("size", "columns", "time-unit")
+	sceneFlag := first("rate", "seed", "burst", "burst-every")
+	recordingFlag := first("size", "columns", "time-unit")
 	switch {
 	case flags.Changed("events") && f.events == "":
 		return errors.New("--events is empty: give it a file")

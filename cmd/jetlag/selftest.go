@@ -40,7 +40,8 @@ which is what to send if anything fails. It exits with 2 if a check failed.`,
 }
 
 func (f *selftestFlags) run() error {
-	ctx, health := untilSignal(), doctor.Examine(f.Controller, version())
+	ctx := untilSignal()
+	health := doctor.Examine(f.Controller, version())
 	checks := selftest.Sensors(f.Board())
 	// The knobs come first, so that a missing sudo is found at once.
 	if !f.knobs {

@@ -35,7 +35,8 @@ misses go first. After an interruption, the same command goes on from there.`,
 }
 
 func (f *linkFlags) send(paths []string, patience time.Duration) error {
-	ctx, status := untilSignal(), newStatusLine()
+	ctx := untilSignal()
+	status := newStatusLine()
 	defer status.close()
 	for _, path := range paths {
 		box, err := outbox.Open(path)

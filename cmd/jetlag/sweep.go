@@ -37,7 +37,8 @@ type sweepFlags struct {
 
 func sweepCommand() *cobra.Command {
 	f := &sweepFlags{runFlags: newRunFlags(), rounds: 5}
-	f.Pipeline.Warmup, f.Telemetry.NoEvidence = time.Second, true
+	f.Pipeline.Warmup = time.Second
+	f.Telemetry.NoEvidence = true
 	c := &cobra.Command{
 		Use:   "sweep [flags] [-- COMMAND [ARG...]]",
 		Short: "Find the cheapest clocks that hold the budget",
@@ -98,7 +99,9 @@ func (f *sweepFlags) checkWorkload(flags *pflag.FlagSet, args []string) error {
 	case flags.Changed("period"):
 		f.watch.Period = f.Pipeline.Period
 	}
-	f.watch.Budget, f.watch.For, f.watch.Warmup = f.Budget, cmp.Or(f.For, programRound), f.Pipeline.Warmup
+	f.watch.Budget = f.Budget
+	f.watch.For = cmp.Or(f.For, programRound)
+	f.watch.Warmup = f.Pipeline.Warmup
 	f.watch.DeviceTime = cmp.Or(string(f.Pipeline.DeviceTime), "off")
 	f.watch = f.watchOptions(f.watch, args)
 	return cmp.Or(f.checkOut(), f.watch.Validate())
@@ -138,7 +141,9 @@ func (f *sweepFlags) sweep() (err error) {
 			o.Length = f.watch.For
 		} else if watcher, err = watch.Open(f.watch); err == nil {
 			// The program shares the terminal, so no line can be rewritten.
-			o.Length, o.Progress, o.Workload = f.watch.For, status.mention, watcher.Round
+			o.Length = f.watch.For
+			o.Progress = status.mention
+			o.Workload = watcher.Round
 		}
 		if err == nil {
 			status.say(fmt.Sprintf("the sweep takes about %v (profiles: %d, rounds for each: %d)", o.Estimate().Round(time.Second), len(o.Profiles), o.Rounds))
@@ -148,7 +153,8 @@ func (f *sweepFlags) sweep() (err error) {
 	if f.board.dryRun {
 		status := newStatusLine()
 		err := prepare(status)
-		if status.close(); err != nil {
+		status.close()
+		if err != nil {
 			return err
 		}
 		return f.board.showWrites(f.json, o.Profiles...)

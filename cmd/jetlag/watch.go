@@ -88,7 +88,11 @@ func frameFlag(flags *pflag.FlagSet, rule *cut.Rule) {
 // watchOptions adds what the common flags say.
 func (f *measureFlags) watchOptions(o watch.Options, args []string) watch.Options {
 	f.Telemetry.Board = f.board.Board()
-	o.Args, o.Resolution, o.MaxMiss, o.Version, o.Telemetry = args, f.Resolution, f.MaxMiss, f.Version, f.Telemetry
+	o.Args = args
+	o.Resolution = f.Resolution
+	o.MaxMiss = f.MaxMiss
+	o.Version = f.Version
+	o.Telemetry = f.Telemetry
 	o.Room = func() error { return f.file.Room() }
 	return o
 }
@@ -120,7 +124,8 @@ func (f *watchFlags) run() error {
 			if summary, err = analyzer.Summary().Only(f.pipeline); err != nil {
 				return err
 			}
-			if report.Judge(summary, f.MaxMiss); f.json {
+			report.Judge(summary, f.MaxMiss)
+			if f.json {
 				return termtext.JSON(os.Stdout, summary)
 			}
 			return textreport.Text(os.Stderr, summary, false)

@@ -14,7 +14,9 @@ import (
 )
 
 func whyCommand() *cobra.Command {
-	worst, asJSON, pipeline := 5, false, ""
+	worst := 5
+	asJSON := false
+	pipeline := ""
 	c := &cobra.Command{
 		Use:   "why FILE",
 		Short: "Give a cause for each missed frame",

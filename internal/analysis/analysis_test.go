@@ -22,7 +22,8 @@ func run(frames int, end record.End, change func(f *record.Frame)) []*record.Bat
 			batches = append(batches, &record.Batch{Frames: record.NewColumns(100)})
 		}
 		f := record.Frame{Index: int64(i), Due: time.Duration(i) * time.Millisecond, Events: 10, Wake: 5 * us, Work: 50 * us}
-		if change(&f); f.Wake+f.Work > time.Millisecond {
+		change(&f)
+		if f.Wake+f.Work > time.Millisecond {
 			f.Flags |= record.Miss
 		}
 		batches[len(batches)-1].Frames.Append(&f)
@@ -82,9 +83,16 @@ func TestPercentilesAgreeWithSorting(t *testing.T) {
 
 func TestDeviceFiguresAndTheStampsCost(t *testing.T) {
 	s := summarize(run(1000, record.End{}, func(f *record.Frame) {
-		f.Split, f.Stage, f.Submit = true, 4*us, 16*us
+		f.Split = true
+		f.Stage = 4 * us
+		f.Submit = 16 * us
 		if f.Index%100 == 50 {
-			f.Flags, f.Work, f.CopyIn, f.Kernels, f.CopyOut, f.Running = record.Stamped, 62*us, 10*us, 20*us, 3*us, 7*us
+			f.Flags = record.Stamped
+			f.Work = 62 * us
+			f.CopyIn = 10 * us
+			f.Kernels = 20 * us
+			f.CopyOut = 3 * us
+			f.Running = 7 * us
 		}
 	}))
 	for figure, want := range map[string]float64{"end_to_end": 55, "wait": 30, "device": 33, "running": 7, "overhead": 62 - 4 - 33} {
@@ -99,7 +107,9 @@ func TestDeviceFiguresAndTheStampsCost(t *testing.T) {
 
 func TestWarmupIsCountedApart(t *testing.T) {
 	batches := run(2000, record.End{}, missing(func(i int64) bool { return i < 1000 }))
-	batches[1].Frames.Warmup, batches[2].Frames.First, batches[3].Tally.Served = true, 0, 1000
+	batches[1].Frames.Warmup = true
+	batches[2].Frames.First = 0
+	batches[3].Tally.Served = 1000
 	s := summarize(batches)
 	if s.Frames != 1000 || s.Misses != 0 || s.Events != 10_000 || s.Latency["work"].Max != 50 || !s.Complete ||
 		s.Warmup.Frames != 1000 || s.Warmup.Latency["work"].P50 != 1100 {
@@ -130,7 +140,8 @@ func TestAStallIsManyMissesAndOneWorstFrame(t *testing.T) {
 func TestAnyMissingBatchIsNoticedAndCostsOnlyItself(t *testing.T) {
 	for seq, lost := range []int64{0, 1000, 1000, 500, 0} {
 		s := summarize(slices.Delete(run(2500, record.End{}, clean), seq, seq+1))
-		if s.Judge(50); s.Complete || s.Lost != lost || s.Frames != 2500-lost || s.Manifest == nil || s.Verdict != Inconclusive {
+		s.Judge(50)
+		if s.Complete || s.Lost != lost || s.Frames != 2500-lost || s.Manifest == nil || s.Verdict != Inconclusive {
 			t.Errorf("without batch %d: %+v", seq, s)
 		}
 	}
@@ -150,7 +161,8 @@ func TestBoundsOfLoneMissesAreThoseOfPoisson(t *testing.T) {
 func TestVerdicts(t *testing.T) {
 	every := func(n int64) func(*record.Frame) { return missing(func(i int64) bool { return i%n == 0 }) }
 	starved := func(f *record.Frame) { // once, and never catches up
-		if every(1)(f); f.Index == 0 {
+		every(1)(f)
+		if f.Index == 0 {
 			f.Flags = record.Starved
 		}
 	}
@@ -180,7 +192,8 @@ func TestVerdicts(t *testing.T) {
 		"a wrong result":      {append(run(3000, record.End{}, clean), &record.Batch{Seq: 5, Tally: &record.Tally{Wrong: 1}}), 1, Fail, "wrong"},
 	} {
 		s := summarize(c.batches)
-		if s.Judge(c.limit); s.Verdict != c.want || !strings.Contains(s.Gate.Reason, c.reason) {
+		s.Judge(c.limit)
+		if s.Verdict != c.want || !strings.Contains(s.Gate.Reason, c.reason) {
 			t.Errorf("%s: %s, %+v", name, s.Verdict, s.Gate)
 		}
 	}
@@ -215,7 +228,8 @@ func TestVerdictKeepsItsConfidenceUnderBursts(t *testing.T) {
 			for frame := geometric(meanBurst * (1/rate - 1)); frame < frames; frame += geometric(meanBurst * (1/rate - 1)) {
 				size := min(geometric(meanBurst), frames-frame)
 				s.bursts.add(frame, size)
-				s.charged, frame = s.bursts, frame+size
+				s.charged = s.bursts
+				frame = frame + size
 			}
 			if lower, upper := s.missRate(frames); upper <= 100*rate {
 				verdicts[Pass]++

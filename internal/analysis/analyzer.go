@@ -24,7 +24,8 @@ func (a *Analyzer) Add(b *record.Batch) {
 		a.pipeline(p.ID).describe(p)
 	}
 	a.causes.Add(b)
-	if a.Ledger.Add(b); b.Frames == nil || b.Frames.Case > 0 {
+	a.Ledger.Add(b)
+	if b.Frames == nil || b.Frames.Case > 0 {
 		return
 	}
 	a.unit = time.Duration(b.Frames.UnitNS)
@@ -77,9 +78,11 @@ func (a *Analyzer) addCauses(s *Summary) {
 	}
 	all, each := a.causes.Diagnosis(unserved)
 	for id, own := range summaries {
-		own.Diagnosis, own.Causes = each[id], each[id].Causes
+		own.Diagnosis = each[id]
+		own.Causes = each[id].Causes
 	}
-	s.Diagnosis, s.Causes = all, all.Causes
+	s.Diagnosis = all
+	s.Causes = all.Causes
 }
 
 func (a *Analyzer) addEnd(s *Summary) {

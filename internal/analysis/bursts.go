@@ -29,19 +29,25 @@ func (b *bursts) add(frame, count int64) {
 			// Whole bursts need no loop, however many there are.
 			whole := (count - 1) / burstSpan
 			b.grow(float64(whole), 0, burstSpan)
-			frame, count = frame+whole*burstSpan, count-whole*burstSpan
-			b.first, b.size = frame, 0
+			frame = frame + whole*burstSpan
+			count = count - whole*burstSpan
+			b.first = frame
+			b.size = 0
 		}
 		n := min(count, burstSpan-(frame-b.first))
 		b.grow(1, float64(b.size), float64(b.size+n))
-		frame, count = frame+n, count-n
-		b.size, b.last = b.size+n, frame-1
+		frame = frame + n
+		count = count - n
+		b.size = b.size + n
+		b.last = frame - 1
 	}
 }
 
 // merge takes in the bursts of another run.
 func (b *bursts) merge(other bursts) {
-	b.misses, b.squares, b.largest = b.misses+other.misses, b.squares+other.squares, max(b.largest, other.largest)
+	b.misses = b.misses + other.misses
+	b.squares = b.squares + other.squares
+	b.largest = max(b.largest, other.largest)
 }
 
 // grow accounts for so many bursts growing from one size to another.
@@ -60,7 +66,9 @@ func (b *bursts) grow(bursts, from, to float64) {
 // bound allows for one more burst of the largest size. A few bursts seldom show how large they get,
 // so here that burst is twice as long. With lone misses the result is the exact Poisson interval.
 func (b *bursts) bounds(scale float64) (lower, upper float64) {
-	mean, variance, extra := b.misses*scale, b.squares*scale, max(2*b.largest-1, 1)
+	mean := b.misses * scale
+	variance := b.squares * scale
+	extra := max(2*b.largest-1, 1)
 	if mean > 0 {
 		lower = gammaQuantile(risk, mean, variance)
 	}

@@ -21,7 +21,8 @@ type Ledger struct {
 
 // Add takes the next batch.
 func (l *Ledger) Add(b *record.Batch) {
-	l.batches, l.nextSeq = l.batches+1, b.Seq+1
+	l.batches = l.batches + 1
+	l.nextSeq = b.Seq + 1
 	l.sensors.add(b)
 	if b.Manifest != nil {
 		l.Manifest = b.Manifest
@@ -77,6 +78,7 @@ func (l *Ledger) Integrity(lost int64) Integrity {
 	if l.Tally.Dropped > 0 {
 		i.Problems = append(i.Problems, fmt.Sprintf("driver calls that came too fast to be recorded: %d", l.Tally.Dropped))
 	}
-	i.Complete, i.Interrupted = len(i.Problems) == 0, l.End != nil && l.End.Interrupted
+	i.Complete = len(i.Problems) == 0
+	i.Interrupted = l.End != nil && l.End.Interrupted
 	return i
 }

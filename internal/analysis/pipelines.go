@@ -65,7 +65,8 @@ func (a *Analyzer) pipeline(id int) *pipeline {
 
 func (p *pipeline) describe(latest *record.Series) {
 	examples := p.described.Examples
-	if p.described = *latest; len(latest.Examples) == 0 {
+	p.described = *latest
+	if len(latest.Examples) == 0 {
 		p.described.Examples = examples
 	}
 }
@@ -80,10 +81,15 @@ func (a *Analyzer) addPipelines(s *Summary) {
 	for _, id := range slices.Sorted(maps.Keys(a.pipelines)) {
 		p := a.pipelines[id]
 		own := a.summarize(p)
-		recorded, lost = recorded+p.frames, lost+own.Lost
+		recorded = recorded + p.frames
+		lost = lost + own.Lost
 		s.absorb(own.Summary)
-		s.Slow, s.Late, s.Missing = s.Slow+own.Slow, s.Late+own.Late, s.Missing+own.Missing
-		s.Series, s.Worst, s.Span = append(s.Series, own), append(s.Worst, own.Worst...), max(s.Span, own.Span)
+		s.Slow = s.Slow + own.Slow
+		s.Late = s.Late + own.Late
+		s.Missing = s.Missing + own.Missing
+		s.Series = append(s.Series, own)
+		s.Worst = append(s.Worst, own.Worst...)
+		s.Span = max(s.Span, own.Span)
 		for _, finding := range p.described.Findings {
 			s.Findings = append(s.Findings, Finding{own.Name, finding})
 		}
@@ -95,7 +101,8 @@ func (a *Analyzer) addPipelines(s *Summary) {
 }
 
 func (a *Analyzer) summarize(p *pipeline) *Series {
-	d, frames := p.described, p.series // a copy, since the run may go on
+	d := p.described
+	frames := p.series // a copy, since the run may go on
 	served := frames.served(0)
 	frames.addMissing(served, max(d.MissingAtEnd, 0))
 	s := frames.summary(a.unit)
@@ -115,16 +122,20 @@ func (s *Summary) judgePipelines(maxMiss float64) {
 		p.Judge(maxMiss)
 		switch rate := 100 * float64(p.Misses+p.Missing) / float64(max(p.periods(), 1)); {
 		case p.Verdict == Fail && len(s.Series) > 1:
-			s.Verdict, s.Gate = Fail, new(*p.Gate)
+			s.Verdict = Fail
+			s.Gate = new(*p.Gate)
 			s.Gate.Reason = "in " + p.Name + ", " + p.Gate.Reason
 		case s.Verdict == Pass && (p.Unserved > 0 || p.Ceased):
-			s.Verdict, s.Gate.Reason = Inconclusive, p.Name+" hung, or its frames ceased early, so the run never passes"
+			s.Verdict = Inconclusive
+			s.Gate.Reason = p.Name + " hung, or its frames ceased early, so the run never passes"
 		case rate > maxMiss && s.Verdict == Pass:
-			s.Verdict, s.Gate.Reason = Inconclusive, "in "+p.Name+", "+p.Gate.Reason
+			s.Verdict = Inconclusive
+			s.Gate.Reason = "in " + p.Name + ", " + p.Gate.Reason
 		}
 	}
 	if e := s.Program; s.Verdict == Pass && e != nil && (e.Signal != "" || e.ExitCode != nil && *e.ExitCode != 0) {
-		s.Verdict, s.Gate.Reason = Inconclusive, "the program failed, so its run never passes"
+		s.Verdict = Inconclusive
+		s.Gate.Reason = "the program failed, so its run never passes"
 	}
 }
 
@@ -156,11 +167,17 @@ func (s *Summary) Only(name string) (*Summary, error) {
 	if i < 0 {
 		return nil, fmt.Errorf("there is no pipeline %q; there are %s", name, s.SeriesNames())
 	}
-	only, watched := *s.Series[i].Summary, *s.Watched
-	watched.Deadlines, watched.Series = s.Series[i].Deadlines, s.Series[i:i+1]
+	only := *s.Series[i].Summary
+	watched := *s.Watched
+	watched.Deadlines = s.Series[i].Deadlines
+	watched.Series = s.Series[i : i+1]
 	watched.Findings = slices.DeleteFunc(slices.Clone(s.Findings), func(f Finding) bool { return f.Series != name })
 	// A batch that is missing may have been this pipeline's.
-	only.Manifest, only.Conditions, only.Watched, only.Complete, only.Problems = s.Manifest, s.Conditions, &watched, s.Complete, s.Problems
+	only.Manifest = s.Manifest
+	only.Conditions = s.Conditions
+	only.Watched = &watched
+	only.Complete = s.Complete
+	only.Problems = s.Problems
 	only.Notes = s.Notes
 	return &only, nil
 }

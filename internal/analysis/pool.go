@@ -21,9 +21,13 @@ type Pool struct {
 
 // Add takes a run that has ended.
 func (p *Pool) Add(a *Analyzer) {
-	s, t := a.Summary(), &p.total
+	s := a.Summary()
+	t := &p.total
 	t.absorb(s)
-	t.Lost, t.Checked, t.Wrong, t.Problems = t.Lost+s.Lost, t.Checked+s.Checked, t.Wrong+s.Wrong, append(t.Problems, s.Problems...)
+	t.Lost = t.Lost + s.Lost
+	t.Checked = t.Checked + s.Checked
+	t.Wrong = t.Wrong + s.Wrong
+	t.Problems = append(t.Problems, s.Problems...)
 	if s.Watched != nil {
 		p.addPipelines(s.Series)
 	}
@@ -50,7 +54,9 @@ func (p *Pool) addPipelines(all []*Series) {
 		}
 		sum := p.pipelines[own.ID]
 		sum.absorb(own.Summary)
-		sum.Lost, sum.Missing, sum.Ceased = sum.Lost+own.Lost, sum.Missing+own.Missing, sum.Ceased || own.Ceased
+		sum.Lost = sum.Lost + own.Lost
+		sum.Missing = sum.Missing + own.Missing
+		sum.Ceased = sum.Ceased || own.Ceased
 	}
 }
 

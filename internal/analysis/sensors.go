@@ -111,7 +111,8 @@ func (s *sensors) conditions(profile *record.Profile) Conditions {
 	c := Conditions{Telemetry: map[string]Readings{}, Clocks: map[string]Clock{}, LastReading: time.Duration(s.untilUS) * time.Microsecond}
 	for name, r := range s.readings {
 		r.Mean = math.Round(r.Mean*1000) / 1000
-		if c.Telemetry[name] = r; strings.HasSuffix(name, sensorname.ClockSuffix) {
+		c.Telemetry[name] = r
+		if strings.HasSuffix(name, sensorname.ClockSuffix) {
 			c.Clocks[strings.TrimSuffix(name, sensorname.ClockSuffix)] = Clock{Achieved: &r}
 		}
 	}
@@ -120,7 +121,8 @@ func (s *sensors) conditions(profile *record.Profile) Conditions {
 	}
 	for _, request := range profile.Requests {
 		clock := c.Clocks[request.Clock]
-		if clock.Requested = (&Range{request.MinMHz, request.MaxMHz}); clock.Achieved != nil {
+		clock.Requested = (&Range{request.MinMHz, request.MaxMHz})
+		if clock.Achieved != nil {
 			clock.Reached = new(request.Admits(clock.Achieved.Min) && request.Admits(clock.Achieved.Max))
 		}
 		c.Clocks[request.Clock] = clock
@@ -132,7 +134,8 @@ func (s *sensors) conditions(profile *record.Profile) Conditions {
 func (c Conditions) Hottest() (celsius float64, known bool) {
 	for name, r := range c.Telemetry {
 		if strings.HasPrefix(name, sensorname.TemperaturePrefix) && (!known || r.Max > celsius) {
-			celsius, known = r.Max, true
+			celsius = r.Max
+			known = true
 		}
 	}
 	return celsius, known

@@ -28,7 +28,8 @@ type series struct {
 
 func (r *series) add(f *record.Frame, figures *[record.FigureCount]time.Duration) {
 	follows := r.frames > 0 && f.Index == r.previous.Index+1
-	if r.frames++; r.frames == 1 {
+	r.frames++
+	if r.frames == 1 {
 		r.firstDue = f.Due
 	}
 	r.events += f.Events
@@ -98,7 +99,8 @@ func (r *series) served(atLeast int64) int64 {
 
 // addUnserved counts frames that never ended as misses. They follow the served ones.
 func (r *series) addUnserved(s *Summary, served, unserved int64, starved bool) {
-	if s.Unserved = max(unserved, 0); s.Unserved == 0 {
+	s.Unserved = max(unserved, 0)
+	if s.Unserved == 0 {
 		return
 	}
 	s.Frames += s.Unserved

@@ -16,14 +16,17 @@ func (a *Analyzer) Stamp(b *record.Batch) {
 		return
 	}
 	after := *a
-	after.Tally, after.End = *b.Tally, b.End
+	after.Tally = *b.Tally
+	after.End = b.End
 	s := after.Summary()
 	b.Standing = &record.Standing{
 		AtUS: (mono.Now() - time.Duration(a.Manifest.OriginNS)).Microseconds(), Frames: s.Frames, Misses: s.Misses, Missing: s.missing,
 		Celsius: a.celsius,
 	}
 	if l, ok := s.Latency[record.EndToEnd.String()]; ok {
-		b.Standing.P50US, b.Standing.P99US, b.Standing.MaxUS = &l.P50, &l.P99, &l.Max
+		b.Standing.P50US = &l.P50
+		b.Standing.P99US = &l.P99
+		b.Standing.MaxUS = &l.Max
 	}
 	if len(s.Causes) > 0 {
 		b.Standing.Cause = s.Causes[0].Cause
@@ -45,7 +48,9 @@ func (s *Summary) addStanding(whole *record.Standing) {
 	if whole == nil || whole.Frames <= s.Frames {
 		return
 	}
-	s.AsRecorded, s.Complete, s.absent = whole, false, whole.Frames-s.Frames
+	s.AsRecorded = whole
+	s.Complete = false
+	s.absent = whole.Frames - s.Frames
 	s.Problems = append(s.Problems, fmt.Sprintf("the run had %d frames and %d misses, and this file lacks %d of the frames", whole.Frames, whole.Misses, s.absent))
 	if s.Watched != nil {
 		for _, p := range s.Series {

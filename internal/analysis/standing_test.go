@@ -52,7 +52,8 @@ func TestAStandingCountsThePeriodsWithNoFrame(t *testing.T) {
 	a.Add(&record.Batch{Manifest: new(record.Manifest)})
 	a.Add(&record.Batch{Seq: 1, Series: &record.Series{ID: 1, MissingAtEnd: 7}})
 	b := &record.Batch{Seq: 2, Tally: new(record.Tally)}
-	if a.Stamp(b); b.Standing.Missing != 7 {
+	a.Stamp(b)
+	if b.Standing.Missing != 7 {
 		t.Errorf("%+v", b.Standing)
 	}
 }

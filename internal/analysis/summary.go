@@ -58,8 +58,13 @@ func (s *Summary) TelemetryOnly() bool {
 
 // absorb adds the counts of other frames.
 func (s *Summary) absorb(other *Summary) {
-	s.Frames, s.Events, s.Misses, s.Unserved = s.Frames+other.Frames, s.Events+other.Events, s.Misses+other.Misses, s.Unserved+other.Unserved
-	s.Starved, s.ExcessEvents, s.LongestMissRun = s.Starved+other.Starved, s.ExcessEvents+other.ExcessEvents, max(s.LongestMissRun, other.LongestMissRun)
+	s.Frames = s.Frames + other.Frames
+	s.Events = s.Events + other.Events
+	s.Misses = s.Misses + other.Misses
+	s.Unserved = s.Unserved + other.Unserved
+	s.Starved = s.Starved + other.Starved
+	s.ExcessEvents = s.ExcessEvents + other.ExcessEvents
+	s.LongestMissRun = max(s.LongestMissRun, other.LongestMissRun)
 	s.missing += other.missing
 	s.bursts.merge(other.bursts)
 	s.charged.merge(other.charged)

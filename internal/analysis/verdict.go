@@ -29,7 +29,8 @@ func (s *Summary) Judge(maxMiss float64) {
 	if s.Frames > 0 {
 		g.Lower, g.Upper = s.missRate(s.periods())
 	}
-	s.Gate, s.Verdict = g, Inconclusive
+	s.Gate = g
+	s.Verdict = Inconclusive
 	// Lost frames count in the run's favour for a fail, and rule out a pass.
 	lowest := g.Lower * float64(s.periods()) / float64(max(s.periods()+max(s.Lost, s.absent), 1))
 	switch {

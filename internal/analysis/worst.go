@@ -22,7 +22,8 @@ func (w *worstFrames) add(f *record.Frame, follows bool, previous *record.Frame)
 		w.kept = withFrame(w.kept, &w.current)
 	}
 	if !queued || f.Latency() > w.current.Latency() {
-		w.current, w.any = *f, true
+		w.current = *f
+		w.any = true
 	}
 }
 

@@ -74,7 +74,8 @@ func (l *lane) read(w *work, m *nats.Msg, at time.Time) {
 		n = &news{}
 		w.boards[board] = n
 	}
-	if n.acks = append(n.acks, m.Reply); at.After(n.contact) {
+	n.acks = append(n.acks, m.Reply)
+	if at.After(n.contact) {
 		n.contact = at
 	}
 	if b.Seq == 0 && b.Manifest != nil && len(m.Data) <= largestManifest {
@@ -133,7 +134,8 @@ func (h *Hub) count(ctx context.Context, board string, n *news) error {
 				err = h.update(ctx, board, stored, n.contact, some)
 			}
 		}
-		if rest = rest[len(some):]; err != nil || len(rest) == 0 {
+		rest = rest[len(some):]
+		if err != nil || len(rest) == 0 {
 			return err
 		}
 	}
@@ -144,7 +146,8 @@ func firstRuns(told []runRecord) []runRecord {
 	const most = 16
 	ids := map[string]bool{}
 	for i, r := range told {
-		if ids[r.ID] = true; len(ids) > most {
+		ids[r.ID] = true
+		if len(ids) > most {
 			return told[:i]
 		}
 	}
@@ -156,13 +159,17 @@ func firstRuns(told []runRecord) []runRecord {
 // A run's count changes only in that write, together with the totals. A run is stored apart before it
 // leaves the record, and is read back before it changes again. So a kill between any two writes loses and doubles nothing.
 func (h *Hub) update(ctx context.Context, board string, stored boardRecord, contact time.Time, told []runRecord) error {
-	b, manifests := stored.Clone(), map[string][]byte{}
+	b := stored.Clone()
+	manifests := map[string][]byte{}
 	for _, r := range told {
 		if manifests[r.ID] == nil {
 			manifests[r.ID] = r.Manifest
 		}
 	}
-	for _, r := range b.Retire(func(id string) bool { _, wanted := manifests[id]; return wanted }) {
+	for _, r := range b.Retire(func(id string) bool {
+		_, wanted := manifests[id]
+		return wanted
+	}) {
 		if _, err := h.storeApart(ctx, board, runRecord{Run: r}); err != nil {
 			return err
 		}
@@ -196,7 +203,8 @@ func (h *Hub) storeApart(ctx context.Context, board string, r runRecord) (ledger
 	if err != nil {
 		return ledger.Run{}, err
 	}
-	if stored.Run = stored.Join(r.Run); stored.Manifest == nil {
+	stored.Run = stored.Join(r.Run)
+	if stored.Manifest == nil {
 		stored.Manifest = r.Manifest
 	}
 	_, err = h.runs.put(ctx, runKey(board, r.ID), stored, revision)

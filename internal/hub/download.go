@@ -54,7 +54,8 @@ func (h *Hub) WriteRun(ctx context.Context, board, run string, to io.Writer) (er
 			if !begun && seq > 0 {
 				err = d.writeManifest(ctx, to)
 			}
-			if begun = true; err == nil {
+			begun = true
+			if err == nil {
 				_, err = io.Copy(to, io.NewSectionReader(d.scratch, places[seq].offset, places[seq].size))
 			}
 			if err != nil {

@@ -19,8 +19,10 @@ func (h *Hub) Health(ctx context.Context) fleet.Health {
 	now, ok := h.askHealth(ctx)
 	h.health.Lock()
 	defer h.health.Unlock()
-	if h.health.last.Connected = ok; ok {
-		h.health.last.Pending, h.health.last.SetAside = now.Pending, max(now.SetAside, h.health.last.SetAside)
+	h.health.last.Connected = ok
+	if ok {
+		h.health.last.Pending = now.Pending
+		h.health.last.SetAside = max(now.SetAside, h.health.last.SetAside)
 	}
 	return h.health.last
 }
@@ -58,7 +60,8 @@ func (t *troubles) note(what string, err error) {
 	} else if t.failing == nil {
 		t.failing = map[string]bool{}
 	}
-	if t.failing[what] = err != nil; err != nil {
+	t.failing[what] = err != nil
+	if err != nil {
 		t.say(fmt.Sprintf("%s waits for the broker: %v", what, err))
 	} else {
 		t.say(what + " goes on")

@@ -60,7 +60,8 @@ func Open(ctx context.Context, conn *nats.Conn, options Options) (*Hub, error) {
 	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(200 * time.Millisecond) {
 		attempt, cancel := context.WithTimeout(ctx, 2*time.Second)
 		err := h.setUp(attempt)
-		if cancel(); err == nil {
+		cancel()
+		if err == nil {
 			err = h.load(ctx)
 		}
 		if err == nil {
@@ -127,7 +128,8 @@ func (h *Hub) Run(ctx context.Context) {
 
 func (h *Hub) repeat(ctx context.Context, what string, pause time.Duration, step func(context.Context) error) {
 	for {
-		wait, err := pause, step(ctx)
+		wait := pause
+		err := step(ctx)
 		if ctx.Err() != nil {
 			return
 		} else if h.troubles.note(what, err); err != nil {
@@ -167,7 +169,8 @@ func (h *Hub) Runs(ctx context.Context, board string) ([]fleet.Run, error) {
 		return nil, err
 	}
 	// A run that was stored anew during the scan comes twice.
-	apart, places := []ledger.Run{}, map[string]int{}
+	apart := []ledger.Run{}
+	places := map[string]int{}
 	for _, data := range last {
 		var stored runRecord
 		if err := decode(data, &stored); err != nil {
@@ -176,7 +179,8 @@ func (h *Hub) Runs(ctx context.Context, board string) ([]fleet.Run, error) {
 			apart[at] = stored.Run
 			continue
 		}
-		places[stored.ID], apart = len(apart), append(apart, stored.Run)
+		places[stored.ID] = len(apart)
+		apart = append(apart, stored.Run)
 	}
 	return record.List(apart), nil
 }

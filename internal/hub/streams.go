@@ -89,7 +89,9 @@ var errForeign = errors.New("this hub cannot use it")
 
 func (h *Hub) ensure(ctx context.Context, fresh jetstream.StreamConfig, age time.Duration, size int64) (jetstream.Stream, error) {
 	adjust := func(c jetstream.StreamConfig) jetstream.StreamConfig {
-		c.MaxAge, c.MaxBytes, c.Replicas = cmp.Or(age, c.MaxAge), cmp.Or(size, c.MaxBytes), cmp.Or(h.Replicas, c.Replicas)
+		c.MaxAge = cmp.Or(age, c.MaxAge)
+		c.MaxBytes = cmp.Or(size, c.MaxBytes)
+		c.Replicas = cmp.Or(h.Replicas, c.Replicas)
 		return c
 	}
 	stream, err := h.js.Stream(ctx, fresh.Name)

@@ -49,17 +49,22 @@ func (b *Backlog) Charged() bool { return b.charged }
 
 // Take returns the next frame's role.
 func (b *Backlog) Take(f *Frame) Role {
-	from, gap, end := f.Due, time.Duration(-1), f.End()
+	from := f.Due
+	gap := time.Duration(-1)
+	end := f.End()
 	if f.Index > 0 {
 		gap = 0 // not known after lost frames
 	}
 	if f.Index == b.next && f.Index > 0 {
-		from, gap = min(max(f.Due, b.end), f.Due+f.Wake), max(f.Due-b.end, 0)
+		from = min(max(f.Due, b.end), f.Due+f.Wake)
+		gap = max(f.Due-b.end, 0)
 	}
-	b.next, b.end = f.Index+1, end
+	b.next = f.Index + 1
+	b.end = end
 	queued := from - f.Due
 	if end-from >= queued {
-		b.Culprit, b.charged = Suspect{*f, from, gap}, false
+		b.Culprit = Suspect{*f, from, gap}
+		b.charged = false
 	}
 	switch {
 	case f.Has(Miss) && b.charged:

@@ -27,7 +27,8 @@ type File struct {
 func NewFile(path string, overwrite bool) (*File, error) {
 	// Writing to a device or a pipe destroys nothing, unless it is a disk.
 	if info, err := os.Stat(path); err == nil && !overwrite {
-		if overwrite = info.Mode()&(fs.ModeCharDevice|fs.ModeNamedPipe|fs.ModeDir) != 0; !overwrite {
+		overwrite = info.Mode()&(fs.ModeCharDevice|fs.ModeNamedPipe|fs.ModeDir) != 0
+		if !overwrite {
 			return nil, errExists(path)
 		}
 	}
@@ -98,7 +99,8 @@ func FreeSpace(file *os.File) (free uint64, scarce bool) {
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() && !info.IsDir() || unix.Fstatfs(int(file.Fd()), &disk) != nil {
 		return 0, false
 	}
-	free, size := disk.Bavail*uint64(disk.Bsize), disk.Blocks*uint64(disk.Bsize)
+	free = disk.Bavail * uint64(disk.Bsize)
+	size := disk.Blocks * uint64(disk.Bsize)
 	return free, free < min(size/20, 256<<20)
 }
 

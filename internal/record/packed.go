@@ -162,7 +162,8 @@ func frameSize(peek func(n int) []byte) (size int, ok bool) {
 		}
 		bits := int(data[size]) | int(data[size+1])<<8 | int(data[size+2])<<16
 		last = bits&1 != 0
-		if size += blockHeader; bits>>1&3 == runLengthBlock {
+		size += blockHeader
+		if bits>>1&3 == runLengthBlock {
 			size++
 		} else {
 			size += bits >> 3

@@ -77,11 +77,13 @@ func TestSpansAgreeWithAMap(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 200 {
 		var spans Spans
-		set, highest := map[uint64]bool{}, uint64(0)
+		set := map[uint64]bool{}
+		highest := uint64(0)
 		for range 1 + random.IntN(80) {
 			n := random.Uint64N(40)
 			spans.Add(n)
-			set[n], highest = true, max(highest, n)
+			set[n] = true
+			highest = max(highest, n)
 		}
 		spans.Add(math.MaxUint64)
 		starts := 0

@@ -27,7 +27,8 @@ func (r *Reader) Next() (*Batch, error) {
 		case r.nextSeq > 0 && b.Run != r.run:
 			return nil, errors.New("the file holds more than one run: give each run's own file")
 		case b.Seq >= r.nextSeq: // a repeated batch must not count twice
-			r.run, r.nextSeq = b.Run, b.Seq+1
+			r.run = b.Run
+			r.nextSeq = b.Seq + 1
 			return b, nil
 		}
 	}

@@ -52,7 +52,8 @@ func decode(in io.Reader) (batches []*Batch, err error) {
 	for err == nil {
 		var b *Batch
 		if b, err = r.Next(); err == nil {
-			batches, r.unpacker.columns = append(batches, clone(b)), Columns{}
+			batches = append(batches, clone(b))
+			r.unpacker.columns = Columns{}
 		}
 	}
 	if errors.Is(err, io.EOF) {
@@ -220,7 +221,9 @@ func TestUnnamedFilesNeverCollide(t *testing.T) {
 // FuzzReader also wraps its input in a valid frame, since the checksum would hide the decoder.
 func FuzzReader(f *testing.F) {
 	batch := someBatches(1, 3)[0]
-	batch.Manifest, batch.Tally, batch.End = new(Manifest), new(Tally), new(End)
+	batch.Manifest = new(Manifest)
+	batch.Tally = new(Tally)
+	batch.End = new(End)
 	file, _ := encode(f, batch)
 	plain, _ := batch.MarshalMsg(nil)
 	f.Add(file)

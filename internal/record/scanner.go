@@ -34,7 +34,8 @@ func (s *Scanner) Next() (*Batch, error) {
 			return nil, err
 		}
 		size, ok := frameSize(s.peek)
-		if s.data = s.peek(size); !ok || !s.unpacker.inflate(s.data) {
+		s.data = s.peek(size)
+		if !ok || !s.unpacker.inflate(s.data) {
 			s.skip(1) // the sizes in a damaged frame cannot be trusted
 			continue
 		}

@@ -17,7 +17,9 @@ func TestAFileThatGrowsIsReadOnWithoutLoss(t *testing.T) {
 		noise := make([]byte, size)
 		_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 		p, err := new(Packer).Pack(&Batch{Version: 1, Seq: uint64(seq), Kind: KindNote, Note: &Note{Text: string(noise)}})
-		if batches, whole = append(batches, p), append(whole, p.Data...); err != nil {
+		batches = append(batches, p)
+		whole = append(whole, p.Data...)
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -27,7 +29,8 @@ func TestAFileThatGrowsIsReadOnWithoutLoss(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer file.Close()
-		reader, end := NewReader(io.NewSectionReader(file, 0, math.MaxInt64)), 0
+		reader := NewReader(io.NewSectionReader(file, 0, math.MaxInt64))
+		end := 0
 		for _, want := range batches {
 			end += len(want.Data)
 			if _, err := file.WriteAt(whole[:min(end+ahead, len(whole))], 0); err != nil {

@@ -40,7 +40,8 @@ func (s *shape) skip(rest []byte, values uint64, depth int) (_ []byte, ok bool) 
 		default:
 			rest, err = msgp.Skip(rest)
 		}
-		if s.parts++; err != nil || s.parts > mostParts || depth == 0 {
+		s.parts++
+		if err != nil || s.parts > mostParts || depth == 0 {
 			return nil, false
 		} else if rest, ok = s.skip(rest, each*uint64(count), depth-1); !ok {
 			return nil, false

@@ -49,7 +49,9 @@ func cost(data []byte) (bytes uint64, err error) {
 
 func TestASmallBatchCannotCostMuchMemory(t *testing.T) {
 	const full = 1 << 16 // an array's limit
-	emptyMap, emptyText, zero := []byte{0x80}, []byte{0xa0}, []byte{0}
+	emptyMap := []byte{0x80}
+	emptyText := []byte{0xa0}
+	zero := []byte{0}
 	sameKeys := append(msgp.AppendMapHeader(nil, 1024), bytes.Repeat([]byte{0xa0, 0}, 1024)...)
 	for name, c := range map[string]struct {
 		more []byte

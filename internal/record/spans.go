@@ -24,7 +24,8 @@ func (s Spans) Has(seq uint64) bool {
 func (s Spans) Missing() (n uint64) {
 	var end uint64
 	for _, span := range s {
-		n, end = n+span.From-end, span.To
+		n = n + span.From - end
+		end = span.To
 	}
 	return n
 }

@@ -25,7 +25,9 @@ func NewStream(sink func(*Batch) error) *Stream {
 // Send passes a batch on.
 func (s *Stream) Send(b Batch) {
 	if s.err == nil {
-		b.Version, b.Run, b.Seq = Version, s.run, s.seq
+		b.Version = Version
+		b.Run = s.run
+		b.Seq = s.seq
 		s.seq++
 		s.err = s.sink(&b)
 	}

@@ -61,7 +61,8 @@ func parseAEDAT2Header(data []byte) (chipName string, body []byte, complete bool
 		if !found {
 			return "", nil, false
 		}
-		data, crlf = rest, bytes.HasSuffix(line, []byte("\r"))
+		data = rest
+		crlf = bytes.HasSuffix(line, []byte("\r"))
 		text := strings.TrimSpace(string(line[1:]))
 		if name, ok := strings.CutPrefix(text, "AEChip:"); ok {
 			chipName = strings.TrimSpace(name)
@@ -91,7 +92,8 @@ func findChip(name string, records []byte) (chip, error) {
 			return c, nil
 		}
 	}
-	fitsDVS128, fitsDAVIS := true, true
+	fitsDVS128 := true
+	fitsDAVIS := true
 	for ; len(records) >= aedat2RecordSize; records = records[aedat2RecordSize:] {
 		address := binary.BigEndian.Uint32(records)
 		fitsDVS128 = fitsDVS128 && address&dvs128Unused == 0

@@ -35,7 +35,10 @@ func newUnpacker(compression int32) (unpacker, error) {
 		return func(packed io.Reader) (io.Reader, error) { return packed, nil }, nil
 	case lz4Fast, lz4High:
 		r := lz4.NewReader(nil)
-		return func(packed io.Reader) (io.Reader, error) { r.Reset(packed); return r, nil }, nil
+		return func(packed io.Reader) (io.Reader, error) {
+			r.Reset(packed)
+			return r, nil
+		}, nil
 	case zstdFast, zstdHigh:
 		// Without concurrency the decoder starts no goroutines, and so needs no closing.
 		r, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxPacket))

@@ -34,7 +34,8 @@ func TestAEDAT2Records(t *testing.T) {
 }
 
 func TestAEDAT4Streams(t *testing.T) {
-	left, right := Event{1, 2, 3, true}, Event{4, 5, 6, false}
+	left := Event{1, 2, 3, true}
+	right := Event{4, 5, 6, false}
 	stereo := slices.Concat(aedat4Start(0, "EVTS", "EVTS"),
 		packet(1, eventBuffer(right)), packet(0, eventBuffer()), packet(0, eventBuffer(left)))
 	wantWarning(t, wantEvents(t, stereo, Options{}, left), "2 event streams")

@@ -47,7 +47,8 @@ func (d *evt2) event(word uint32) Event {
 
 func (d *evt2) track(word uint32) {
 	if word>>28 == evt2TimeHigh {
-		d.base, d.timed = d.high.extend(word&0x0fffffff)<<6, true
+		d.base = d.high.extend(word&0x0fffffff) << 6
+		d.timed = true
 	}
 }
 
@@ -61,7 +62,8 @@ func newEVT21(swapped bool) *evt21 { return &evt21{*newEVT2(), swapped} }
 
 func (d *evt21) decode(words []byte, out []Event) ([]Event, error) {
 	for ; len(words) >= 8; words = words[8:] {
-		mask, word := binary.LittleEndian.Uint32(words), binary.LittleEndian.Uint32(words[4:])
+		mask := binary.LittleEndian.Uint32(words)
+		word := binary.LittleEndian.Uint32(words[4:])
 		if d.swapped {
 			mask, word = word, mask
 		}

@@ -33,13 +33,16 @@ func (d *evt3) decode(words []byte, out []Event) ([]Event, error) {
 		word := binary.LittleEndian.Uint16(words)
 		switch word >> 12 {
 		case evt3Row:
-			d.y, d.hasRow = word&coordinate, true
+			d.y = word & coordinate
+			d.hasRow = true
 		case evt3Single:
 			if d.timed && d.hasRow {
 				out = append(out, Event{d.t, word & coordinate, d.y, word&polarity != 0})
 			}
 		case evt3VectorBase:
-			d.vectorX, d.on, d.hasVectorBase = word&coordinate, word&polarity != 0, true
+			d.vectorX = word & coordinate
+			d.on = word&polarity != 0
+			d.hasVectorBase = true
 		case evt3Vector12:
 			out = d.vector(out, word, 12)
 		case evt3Vector8:
@@ -49,7 +52,8 @@ func (d *evt3) decode(words []byte, out []Event) ([]Event, error) {
 		case evt3TimeHigh:
 			// The camera repeats this word. A repeat keeps the low bits, as in the vendor's SDK.
 			if base := d.high.extend(uint32(word&lowBits)) << 12; !d.timed || base != d.t&^lowBits {
-				d.t, d.timed = base, true
+				d.t = base
+				d.timed = true
 			}
 		}
 	}

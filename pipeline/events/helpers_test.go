@@ -51,7 +51,8 @@ func decodeBytes(data []byte, opts Options) ([]Event, Summary, error) {
 	r, openErr := newReader(bytes.NewReader(data), bytes.NewReader(data), int64(len(data)), opts)
 	var all []Event
 	for openErr == nil && r.fill() {
-		all, r.unread = append(all, r.unread...), nil
+		all = append(all, r.unread...)
+		r.unread = nil
 	}
 	return all, summary, err
 }

@@ -45,7 +45,8 @@ func TestEVT2AxesAndTimeScaleAreTheVendors(t *testing.T) {
 }
 
 func TestOtherAEDAT4StreamsAreSkippedUnparsed(t *testing.T) {
-	first, second := Event{1, 2, 3, true}, Event{4, 5, 6, false}
+	first := Event{1, 2, 3, true}
+	second := Event{4, 5, 6, false}
 	data := slices.Concat(aedat4Start(1, "FRME", "EVTS"),
 		packet(1, compress(1, eventBuffer(first))),
 		packet(0, []byte("not even LZ4")),

@@ -122,8 +122,10 @@ func openProphesee(src source) (*recording, error) {
 		if err != nil {
 			return nil, err
 		}
-		rec.format, body = "dat", body[datPrefixSize:]
-		words.wordSize, words.decode = datRecordSize, dat.decode
+		rec.format = "dat"
+		body = body[datPrefixSize:]
+		words.wordSize = datRecordSize
+		words.decode = dat.decode
 	case rec.format == "evt2":
 		words.wordSize, words.decode = 4, newEVT2().decode
 	case rec.format == "evt21":

@@ -141,7 +141,8 @@ func (r *Reader) ended() bool {
 
 // Close closes the file. Read fails afterwards.
 func (r *Reader) Close() error {
-	r.unread, r.err = nil, os.ErrClosed
+	r.unread = nil
+	r.err = os.ErrClosed
 	return r.file.Close()
 }
 

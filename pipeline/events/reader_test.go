@@ -37,7 +37,8 @@ func TestCutAtAnyByteGivesOnlyTrueEvents(t *testing.T) {
 		t.Run(f.name, func(t *testing.T) {
 			want := randomEvents(rand.New(rand.NewPCG(4, 4)), 12, 99_950, 20, false)
 			data := f.encode(want)
-			played, warned := 0, 0
+			played := 0
+			warned := 0
 			for length := range len(data) + 1 {
 				got, summary, err := decodeBytes(data[:length], Options{})
 				switch {
@@ -46,7 +47,8 @@ func TestCutAtAnyByteGivesOnlyTrueEvents(t *testing.T) {
 				case len(got) < played || (err == nil) != (len(got) > 0):
 					t.Fatalf("cut at %d: %d events after %d, error %v", length, len(got), played, err)
 				}
-				played, warned = len(got), warned+len(summary.Warnings)
+				played = len(got)
+				warned = warned + len(summary.Warnings)
 			}
 			if played != len(want) || warned < len(want) {
 				t.Errorf("played %d of %d events, with %d warnings", played, len(want), warned)
@@ -73,8 +75,12 @@ func TestSummaryMatchesPlainCounting(t *testing.T) {
 			window := (e.T - want.FirstT + 1e6) / 1000
 			windows[window]++
 			want.MaxEventsPerMS = max(want.MaxEventsPerMS, windows[window])
-			want.OnEvents, want.SumX, want.SumY = want.OnEvents+int64(e.bit()), want.SumX+int64(e.X), want.SumY+int64(e.Y)
-			want.MaxT, want.MaxX, want.MaxY = max(want.MaxT, e.T), max(want.MaxX, int(e.X)), max(want.MaxY, int(e.Y))
+			want.OnEvents = want.OnEvents + int64(e.bit())
+			want.SumX = want.SumX + int64(e.X)
+			want.SumY = want.SumY + int64(e.Y)
+			want.MaxT = max(want.MaxT, e.T)
+			want.MaxX = max(want.MaxX, int(e.X))
+			want.MaxY = max(want.MaxY, int(e.Y))
 			if i > 0 && e.T < events[i-1].T {
 				want.BackwardSteps++
 			}

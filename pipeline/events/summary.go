@@ -96,8 +96,11 @@ func summarize(file io.ReaderAt, length int64, opts Options) (Summary, error) {
 		size = smallestSensor(uint16(t.MaxX), uint16(t.MaxY))
 	}
 	s := t.Summary
-	s.Format, s.GeometryInFile = r.rec.format, r.rec.hints.stated != ""
-	s.Width, s.Height, s.SizeFrom = size.Width, size.Height, r.sensor.from
+	s.Format = r.rec.format
+	s.GeometryInFile = r.rec.hints.stated != ""
+	s.Width = size.Width
+	s.Height = size.Height
+	s.SizeFrom = r.sensor.from
 	s.Bytes, s.SHA256 = length, hex.EncodeToString(hash.Sum(nil))
 	s.Warnings = append(s.Warnings, r.rec.warnings...)
 	s.Warnings = append(s.Warnings, t.warnings()...)

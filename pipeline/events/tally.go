@@ -31,7 +31,9 @@ type jump struct{ length, event int64 }
 func (t *tally) add(batch []Event) {
 	for _, e := range batch {
 		if t.Events == 0 {
-			t.FirstT, t.LastT, t.MaxT = e.T, e.T, e.T
+			t.FirstT = e.T
+			t.LastT = e.T
+			t.MaxT = e.T
 			t.current = t.windowAt(e.T)
 		}
 		t.Events++
@@ -60,7 +62,8 @@ func (t *tally) moveTo(now int64) {
 	if ahead := now - t.MaxT; ahead > t.pause.length {
 		t.pause = jump{ahead, t.Events}
 	}
-	t.LastT, t.MaxT = now, max(t.MaxT, now)
+	t.LastT = now
+	t.MaxT = max(t.MaxT, now)
 	if now < t.current.start || now >= t.current.start+windowLength {
 		t.current = t.windowAt(now)
 	}

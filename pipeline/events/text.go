@@ -93,7 +93,8 @@ func (d *text) parseTime(field []byte) (int64, error) {
 // isComplete judges a last line without a line end, which editors leave as often as cuts do.
 // Only its last value can have lost digits.
 func (d *text) isComplete(e Event) bool {
-	line, last := d.lines.line, len(d.fields)-1
+	line := d.lines.line
+	last := len(d.fields) - 1
 	if end := line[len(line)-1]; end == '"' || isBlank(end) {
 		return true
 	}

@@ -17,7 +17,8 @@ func splitFields(fields [][]byte, line []byte, separator byte) [][]byte {
 	if separator == blanks {
 		line = bytes.TrimSpace(line)
 	}
-	start, quoted := 0, false
+	start := 0
+	quoted := false
 	for i, b := range line {
 		switch {
 		case isDigit(b):
@@ -25,7 +26,8 @@ func splitFields(fields [][]byte, line []byte, separator byte) [][]byte {
 			quoted = !quoted
 		case quoted:
 		case b == separator && separator != blanks:
-			fields, start = append(fields, unquote(line[start:i])), i+1
+			fields = append(fields, unquote(line[start:i]))
+			start = i + 1
 		case separator == blanks && isBlank(b):
 			if i > start {
 				fields = append(fields, unquote(line[start:i]))

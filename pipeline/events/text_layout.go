@@ -110,7 +110,8 @@ func (s textStart) chooseUnit(flag string, names columnNames, head header) (unit
 	column := names.order[roleT]
 	switch {
 	case flag != "":
-		if unit, stated = parseUnit(flag); !stated {
+		unit, stated = parseUnit(flag)
+		if !stated {
 			err = fmt.Errorf("--time-unit %s is not one of s, ms, us and ns", quote(flag))
 		}
 		return unit, stated, err
@@ -122,7 +123,8 @@ func (s textStart) chooseUnit(flag string, names columnNames, head header) (unit
 	// A name that is not understood, such as "Zeit [ms]", can still carry a unit.
 	if column < len(head.columnNames.all) {
 		name := head.columnNames.all[column]
-		if unit, stated = parseUnit(name[strings.LastIndexAny(name, "[(_/ ")+1:]); stated {
+		unit, stated = parseUnit(name[strings.LastIndexAny(name, "[(_/ ")+1:])
+		if stated {
 			return unit, true, nil
 		}
 	}

@@ -20,7 +20,8 @@ func asUTF8(r io.Reader, head []byte) io.Reader {
 		return r
 	}
 	startsUTF16 := func(order binary.ByteOrder) bool {
-		first, second := order.Uint16(head), order.Uint16(head[2:])
+		first := order.Uint16(head)
+		second := order.Uint16(head[2:])
 		return first == 0xfeff || first > 0 && first < 0x80 && second > 0 && second < 0x80
 	}
 	switch {

@@ -32,7 +32,8 @@ func parseNumber(text []byte) (n number, ok bool) {
 			n.marked = true
 		case b == 'e' || b == 'E':
 			exponent, valid := parseExponent(text[i+1:])
-			n.exponent, n.marked = n.exponent+exponent, true
+			n.exponent = n.exponent + exponent
+			n.marked = true
 			return n, ok && valid
 		default:
 			return n, false

@@ -25,7 +25,8 @@ const (
 var unitName = regexp.MustCompile(`^(?:` + unitPattern + `)$`)
 
 func parseUnit(name string) (timeUnit, bool) {
-	switch name = foldCase(strings.Trim(name, " ()[]")); {
+	name = foldCase(strings.Trim(name, " ()[]"))
+	switch {
 	case !unitName.MatchString(name):
 		return 0, false
 	case name[0] == 's':
@@ -76,7 +77,8 @@ func sampleTimes(rows []sampleRow, column int) timeSample {
 			s.first = s.last
 		}
 		if n.marked && s.firstMarked.line == 0 {
-			s.firstMarked, s.grouped = s.last, true
+			s.firstMarked = s.last
+			s.grouped = true
 		}
 		s.grouped = s.grouped && (!n.marked || thousands.Match(s.last.text))
 		if n.isWhole() {

@@ -39,7 +39,8 @@ func (b *bench) agent() error {
 		samples []usage
 	}{{name: "telemetry", cpuPercent: 0.3}, {name: "1 kHz", cpuPercent: 2}, {name: "1 kHz, serial", flags: "--to serial:" + portA, cpuPercent: 2}}
 	for i := range modes {
-		m, state := &modes[i], filepath.Join(b.dir, fmt.Sprint("agent", i))
+		m := &modes[i]
+		state := filepath.Join(b.dir, fmt.Sprint("agent", i))
 		command := b.command("agent "+m.flags, "--sysroot", root, "--state-dir", state)
 		m.url, command.Env = "agent:"+state+".sock", append(os.Environ(), "JETLAG_AGENT="+state+".sock")
 		if m.service, err = startService(command); err != nil {
@@ -55,7 +56,8 @@ func (b *bench) agent() error {
 		time.Sleep(b.soak / samples)
 		for i := range modes {
 			now, err := modes[i].usage()
-			if modes[i].samples = append(modes[i].samples, now); err != nil {
+			modes[i].samples = append(modes[i].samples, now)
+			if err != nil {
 				return err
 			}
 		}
@@ -69,7 +71,8 @@ func (b *bench) agent() error {
 		peak := func(some []usage) float64 {
 			return slices.MaxFunc(some, func(a, b usage) int { return cmp.Compare(a.residentMB, b.residentMB) }).residentMB
 		}
-		first, last := m.samples[0], m.samples[samples]
+		first := m.samples[0]
+		last := m.samples[samples]
 		fmt.Printf("%-14s %% of a core %s; peak MB %s, by thirds %.1f %.1f %.1f; MB a day: %.0f into the spool, %.0f to the disk; %d frames, %d batches unsent\n",
 			m.name, b.against(100*(last.cpuSeconds-first.cpuSeconds)/b.soak.Seconds(), m.cpuPercent), b.against(peak(m.samples), 25),
 			peak(m.samples[:samples/3]), peak(m.samples[samples/3:2*samples/3]), peak(m.samples[2*samples/3:]),
@@ -95,7 +98,8 @@ var openPorts []*os.File
 
 // start times jetlag version beside an empty Go program, which it builds.
 func (b *bench) start() error {
-	source, empty := filepath.Join(b.dir, "empty.go"), filepath.Join(b.dir, "empty")
+	source := filepath.Join(b.dir, "empty.go")
+	empty := filepath.Join(b.dir, "empty")
 	if err := os.WriteFile(source, []byte("package main\n\nfunc main() {}\n"), 0o600); err != nil {
 		return err
 	} else if _, err := output(exec.Command("go", "build", "-ldflags=-s -w", "-o", empty, source)); err != nil {

@@ -60,7 +60,8 @@ func (l load) String() string {
 }
 
 func (b *bench) load(boards, seconds int) (l load, err error) {
-	l.boards, l.seconds = boards, seconds
+	l.boards = boards
+	l.seconds = seconds
 	data := filepath.Join(b.dir, "hub")
 	defer os.RemoveAll(data)
 	hub, page, url, err := b.startHub(data)
@@ -94,7 +95,9 @@ func (b *bench) load(boards, seconds int) (l load, err error) {
 			made -= frames
 		}
 		l.lags = append(l.lags, max(float64(made)/1000/float64(boards), 0))
-		l.cores, l.peakMB, l.writtenMB = now.cpuSeconds/float64(seconds), max(l.peakMB, now.residentMB), now.writtenMB
+		l.cores = now.cpuSeconds / float64(seconds)
+		l.peakMB = max(l.peakMB, now.residentMB)
+		l.writtenMB = now.writtenMB
 	}
 	for deadline, each := time.Now().Add(time.Minute), c.frames.Load()/int64(boards); ; time.Sleep(time.Second) {
 		totals, err := frameTotals(page)

@@ -25,7 +25,9 @@ func writeLongRun(path string) error {
 		Command: "run", Backend: "cuda", Work: "flow", Pace: "sleep", Boundary: "made up by the benchmark",
 		PeriodUS: record.Microseconds(longPeriod), BudgetUS: record.Microseconds(longPeriod), ResolutionUS: 1, TelemetryUS: 250_000,
 	}
-	out, columns, random := record.NewStream(file.Write), record.NewColumns(time.Microsecond), rand.New(rand.NewPCG(1, 0))
+	out := record.NewStream(file.Write)
+	columns := record.NewColumns(time.Microsecond)
+	random := rand.New(rand.NewPCG(1, 0))
 	out.Send(record.Batch{Kind: record.KindManifest, Manifest: manifest})
 	var backlog record.Backlog
 	var evidence []record.Evidence
@@ -36,7 +38,8 @@ func writeLongRun(path string) error {
 		if role := backlog.Take(&f); role == record.Opens || role == record.Sampled {
 			evidence = append(evidence, madeUpEvidence(random, backlog.Culprit.Index))
 		}
-		if columns.Append(&f); columns.Len() == int(time.Second/longPeriod) {
+		columns.Append(&f)
+		if columns.Len() == int(time.Second/longPeriod) {
 			out.Send(record.Batch{Kind: record.KindFrames, Frames: columns})
 			out.Send(record.Batch{Kind: record.KindEvidence, Evidence: evidence})
 			evidence = nil

@@ -61,7 +61,8 @@ func (b *bench) onOff(figures []string, turns int, variants ...variant) error {
 				}
 				return values
 			}
-			if fmt.Printf("%-12s %8.2f us", v.name, median(each(func(own, _ float64) float64 { return own }))); i > 0 {
+			fmt.Printf("%-12s %8.2f us", v.name, median(each(func(own, _ float64) float64 { return own })))
+			if i > 0 {
 				ratios := each(func(own, base float64) float64 { return own / base })
 				low, high := medianInterval(ratios)
 				fmt.Print("  ", b.check(v.limits == nil || median(ratios) <= v.limits[figure], "x%.3f [%.3f, %.3f]", median(ratios), low, high))
@@ -120,7 +121,9 @@ func playRounds(variants []variant, count, turns int) (rounds []round, err error
 
 // medianInterval is the sign test's, which a few wild rounds do not sway.
 func medianInterval(values []float64) (low, high float64) {
-	sorted, signs, outside := slices.Sorted(slices.Values(values)), distuv.Binomial{N: float64(len(values)), P: 0.5}, -1
+	sorted := slices.Sorted(slices.Values(values))
+	signs := distuv.Binomial{N: float64(len(values)), P: 0.5}
+	outside := -1
 	for signs.CDF(float64(outside+1)) <= 0.025 {
 		outside++
 	}

@@ -72,7 +72,8 @@ func (b *bench) runReference(pace string) (map[string]timing, error) {
 		var t timing
 		if _, err := fmt.Sscan(line, &name, &t[0], &t[1]); err == nil && strings.HasPrefix(name, "frame/") {
 			best := timings[referenceBest]
-			timings[name], timings[referenceBest] = t, timing{min(best[0], t[0]), min(best[1], t[1])}
+			timings[name] = t
+			timings[referenceBest] = timing{min(best[0], t[0]), min(best[1], t[1])}
 		}
 	}
 	return timings, nil

@@ -64,7 +64,8 @@ func (b *bench) speed(pace string) error {
 		var own, base, ratios [2][]float64
 		for _, round := range rounds {
 			for p := range 2 {
-				own[p], base[p] = append(own[p], round[c.name][p]), append(base[p], round[c.base][p])
+				own[p] = append(own[p], round[c.name][p])
+				base[p] = append(base[p], round[c.base][p])
 				ratios[p] = append(ratios[p], round[c.name][p]/round[c.base][p])
 			}
 		}

@@ -29,7 +29,8 @@ func (b *bench) verify() error {
 		}
 	}
 	frames := 600_000/len(strategies) + 1
-	summaries, errs := make([]*analysis.Summary, len(strategies)), make([]error, len(strategies))
+	summaries := make([]*analysis.Summary, len(strategies))
+	errs := make([]error, len(strategies))
 	var runs sync.WaitGroup
 	slots := make(chan struct{}, max(runtime.NumCPU()/2, 1))
 	for i, s := range strategies {
@@ -47,7 +48,9 @@ func (b *bench) verify() error {
 	}
 	var checked, wrong, events int64
 	for _, s := range summaries {
-		checked, wrong, events = checked+s.Checked, wrong+s.Wrong, events+s.Events
+		checked = checked + s.Checked
+		wrong = wrong + s.Wrong
+		events = events + s.Events
 	}
 	fmt.Printf("\n%d strategies with flow: %d events, %d frames checked, %d wrong\n", len(strategies), events, checked, wrong)
 	if checked < 600_000 {

@@ -142,7 +142,8 @@ func (b *bench) findings() error {
 			}
 			var ids, costs []string
 			for _, f := range s.Findings {
-				ids, costs = append(ids, f.ID), append(costs, fmt.Sprintf("%s %.1f us", f.ID, f.CostUS))
+				ids = append(ids, f.ID)
+				costs = append(costs, fmt.Sprintf("%s %.1f us", f.ID, f.CostUS))
 			}
 			right := s.Frames >= 297 && (repair == "" && slices.Contains(ids, c[1]) || repair != "" && len(ids) == 0)
 			fmt.Print("  ", b.check(right, "%d frames %v", s.Frames, costs))

@@ -15,7 +15,8 @@ import (
 )
 
 func main() {
-	if log.SetFlags(0); len(os.Args) != 4 {
+	log.SetFlags(0)
+	if len(os.Args) != 4 {
 		log.Fatal("usage: manpages FOLDER PROGRAM SUMMARY")
 	} else if err := writePages(os.Args[1], os.Args[2], nil, os.Args[3]); err != nil {
 		log.Fatal(err)
@@ -35,7 +36,8 @@ func writePages(dir, program string, command []string, summary string) error {
 	}
 	name := strings.Join(append([]string{filepath.Base(program)}, command...), "-")
 	related := []string{filepath.Base(program)}[:min(len(command), 1)]
-	sections, title := map[string]string{}, "DESCRIPTION"
+	sections := map[string]string{}
+	title := "DESCRIPTION"
 	for line := range strings.Lines(string(help)) {
 		words := strings.Fields(line)
 		switch {

@@ -9,7 +9,8 @@ import (
 )
 
 func main() {
-	if log.SetFlags(0); len(os.Args) < 3 {
+	log.SetFlags(0)
+	if len(os.Args) < 3 {
 		log.Fatal("usage: standin FILE COMPILER [FLAG...]")
 	} else if err := preload.Build(os.Args[2], os.Args[1], os.Args[3:]...); err != nil {
 		log.Fatal(err)

@@ -17,7 +17,9 @@ import (
 
 // Prepare gives a root command its version, and leaves its errors to [Complain].
 func Prepare(root *cobra.Command) {
-	root.Version, root.SilenceErrors, root.SilenceUsage = Version(), true, true
+	root.Version = Version()
+	root.SilenceErrors = true
+	root.SilenceUsage = true
 	root.AddCommand(versionCommand())
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 		// pflag would quote the value, and any part of a URL may be a secret.

@@ -74,7 +74,8 @@ func bounded(e record.Evidence) *record.Evidence {
 		}
 		return kept
 	}
-	if e.Busiest, e.GPUClients = short(e.Busiest), short(e.GPUClients); len(e.Counts) > mostCounts {
+	e.Busiest, e.GPUClients = short(e.Busiest), short(e.GPUClients)
+	if len(e.Counts) > mostCounts {
 		e.Counts = nil
 	}
 	return &e
@@ -94,7 +95,8 @@ func (a *Analyzer) seriesOf(pipeline int) *series {
 func (a *Analyzer) Frames(pipeline int) func(*record.Frame) { return a.seriesOf(pipeline).add }
 
 func (s *series) add(f *record.Frame) {
-	role, culprit := s.backlog.Take(f), &s.backlog.Culprit
+	role := s.backlog.Take(f)
+	culprit := &s.backlog.Culprit
 	switch role {
 	case record.Opens:
 		if last := len(s.pending) - 1; last >= 0 && s.pending[last].Index == culprit.Index && s.pending[last].misses == 0 {
@@ -107,7 +109,8 @@ func (s *series) add(f *record.Frame) {
 	case record.Sampled:
 		s.pending = append(s.pending, pending{Suspect: *culprit})
 	}
-	toAll, toGood := s.all.wants(), !f.Has(record.Miss) && s.good.wants()
+	toAll := s.all.wants()
+	toGood := !f.Has(record.Miss) && s.good.wants()
 	if !toAll && !toGood {
 		return
 	}
@@ -164,7 +167,8 @@ func (a *Analyzer) judge(s *series, frames []pending, kept *worst) {
 		}
 	}
 	for i := range frames {
-		if c = newClues(&frames[i].Suspect, normal, &a.manifest, backdropOf(&frames[i])); c.evidence == nil && frames[i].misses > 0 {
+		c = newClues(&frames[i].Suspect, normal, &a.manifest, backdropOf(&frames[i]))
+		if c.evidence == nil && frames[i].misses > 0 {
 			others.lend(&c)
 		}
 		s.spell.follow(&c, frames[i].misses)
@@ -180,13 +184,16 @@ func (a *Analyzer) Diagnosis(unserved map[int]int64) (Diagnosis, map[int]Diagnos
 		a.seriesOf(id)
 	}
 	var all tally
-	each, kept := map[int]Diagnosis{}, worst{slices.Clone(a.worst.list), a.worst.bar}
+	each := map[int]Diagnosis{}
+	kept := worst{slices.Clone(a.worst.list), a.worst.bar}
 	for _, id := range slices.Sorted(maps.Keys(a.series)) {
-		s, left := *a.series[id], unserved[id] // a copy, since the run may go on
+		s := *a.series[id]
+		left := unserved[id] // a copy, since the run may go on
 		// Frames that a backlog never reached belong to its stall. Otherwise a frame hung.
 		if last := len(s.pending) - 1; left > 0 && last >= 0 && id == 0 && s.backlog.Charged() {
 			s.pending = slices.Clone(s.pending)
-			s.pending[last].misses, left = s.pending[last].misses+left, 0
+			s.pending[last].misses = s.pending[last].misses + left
+			left = 0
 		}
 		a.judge(&s, s.pending, &kept)
 		s.tally.addHang(left)

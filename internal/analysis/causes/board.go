@@ -75,12 +75,15 @@ func (r readings) near(from, to time.Duration) readings {
 
 // around has the limit that went with the lowest clock.
 func (r readings) around(from, to time.Duration) board {
-	worst, fewest := unknownBoard, -1.0
+	worst := unknownBoard
+	fewest := -1.0
 	for _, b := range r.near(from, to) {
 		if lowest(worst.clock, b.clock) != worst.clock {
-			worst.clock, worst.limit = b.clock, b.limit
+			worst.clock = b.clock
+			worst.limit = b.limit
 		}
-		worst.volts, worst.throttle = lowest(worst.volts, b.volts), max(worst.throttle, b.throttle)
+		worst.volts = lowest(worst.volts, b.volts)
+		worst.throttle = max(worst.throttle, b.throttle)
 	}
 	// A reading may fall between an over-current and the first frame that it slows.
 	const lead = 100 * time.Millisecond
@@ -109,7 +112,8 @@ type spell struct {
 
 func (s *spell) follow(c *clues, misses int64) {
 	if c.Index != s.next || c.grew != s.grew {
-		s.grew, s.overCurrent = c.grew, c.board.overCurrent
+		s.grew = c.grew
+		s.overCurrent = c.board.overCurrent
 	} else if misses > 0 && s.overCurrent > 0 {
 		c.board.overCurrent = max(c.board.overCurrent, s.overCurrent)
 	}

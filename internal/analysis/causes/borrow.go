@@ -24,7 +24,9 @@ func (l lenders) lend(c *clues) {
 	nearest := time.Second
 	for _, other := range l[max(at-neighbours, 0):min(at+neighbours, len(l))] {
 		if apart := (other.from - c.From).Abs(); apart < nearest && other.grew == c.grew && other.own <= 4*c.own && c.own <= 2*other.own {
-			nearest, c.evidence, c.borrowed = apart, other.evidence, true
+			nearest = apart
+			c.evidence = other.evidence
+			c.borrowed = true
 		}
 	}
 }

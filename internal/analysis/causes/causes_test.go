@@ -47,7 +47,8 @@ func (s scenario) run() *analysis.Summary {
 		var evidence []record.Evidence
 		for i := first; i < first+1000; i++ {
 			f := s.frame(i)
-			if f.Wake += max(end-f.Due, 0); record.Microseconds(f.Wake+f.Work) > budget {
+			f.Wake += max(end-f.Due, 0)
+			if record.Microseconds(f.Wake+f.Work) > budget {
 				f.Flags |= record.Miss
 			}
 			end = f.Due + f.Wake + f.Work
@@ -77,7 +78,8 @@ func (s scenario) evidence(f *record.Frame) record.Evidence {
 	e := record.Evidence{Series: f.Series, Frame: f.Index, Counts: map[string]int64{
 		"span_us": 20_000, "run_queue_us": 150, "minor_faults": 2, "major_faults": 0, "seen_stopped": 0, "seen_blocked": 0, "throttled_us": 0, "io_pressure_us": 0,
 	}}
-	if maps.Copy(e.Counts, s.usual); f.Index == odd {
+	maps.Copy(e.Counts, s.usual)
+	if f.Index == odd {
 		maps.Copy(e.Counts, s.counts)
 		e.GPUClients = s.clients
 	}
@@ -96,7 +98,8 @@ func (s scenario) readings(first int64) (all []record.Readings) {
 			if name == "overcurrent.oc1" && s.overCurrentAt > 0 && at > s.overCurrentAt {
 				value++
 			}
-			series.AtUS, series.Values = append(series.AtUS, at*1000), append(series.Values, value)
+			series.AtUS = append(series.AtUS, at*1000)
+			series.Values = append(series.Values, value)
 		}
 		all = append(all, series)
 	}
@@ -105,7 +108,10 @@ func (s scenario) readings(first int64) (all []record.Readings) {
 
 func lateStart(f *record.Frame) { f.Wake += 10 * ms }
 func longHost(f *record.Frame)  { f.Work += 10 * ms } // in a run, it is the wait that takes the rest
-func longWait(f *record.Frame)  { f.Work, f.Wait = f.Work+10*ms, f.Wait+10*ms }
+func longWait(f *record.Frame) {
+	f.Work = f.Work + 10*ms
+	f.Wait = f.Wait + 10*ms
+}
 
 func TestEachCauseNeedsItsEvidence(t *testing.T) {
 	type counts = map[string]int64
@@ -127,9 +133,19 @@ func TestEachCauseNeedsItsEvidence(t *testing.T) {
 		{"host-code", scenario{watched: true, change: longHost, counts: counts{"disk_bytes": 4096}}},
 		{"unexplained", scenario{watched: true, change: longHost, counts: counts{"disk_bytes": 4096}, lacks: "io_pressure_us"}},
 		{"host-code", scenario{watched: true, change: longHost, usual: counts{"disk_bytes": 4096}, lacks: "io_pressure_us"}},
-		{"hidden-sync", scenario{watched: true, change: func(f *record.Frame) { f.Work, f.Alloc, f.Flags = f.Work+10*ms, 10*ms, record.ImplicitSync }}},
-		{"input-burst", scenario{change: func(f *record.Frame) { f.Work, f.Events = f.Work+10*ms, 100_000 }}},
-		{"unexplained", scenario{change: func(f *record.Frame) { f.Work, f.Events = f.Work+10*ms, 2000 }}},
+		{"hidden-sync", scenario{watched: true, change: func(f *record.Frame) {
+			f.Work = f.Work + 10*ms
+			f.Alloc = 10 * ms
+			f.Flags = record.ImplicitSync
+		}}},
+		{"input-burst", scenario{change: func(f *record.Frame) {
+			f.Work = f.Work + 10*ms
+			f.Events = 100_000
+		}}},
+		{"unexplained", scenario{change: func(f *record.Frame) {
+			f.Work = f.Work + 10*ms
+			f.Events = 2000
+		}}},
 		{"gpu-contention", scenario{change: longWait, clients: []string{"other"}}},
 		{"gpu-clock", scenario{change: longWait, sensors: sensors{"gpu.clock": 300}}},
 		{"unexplained", scenario{change: longWait, sensors: sensors{"gpu.clock": 300, "gpu.limit": 300}}},

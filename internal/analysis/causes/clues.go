@@ -35,7 +35,8 @@ func newClues(s *record.Suspect, n *normal, m *record.Manifest, around backdrop)
 			growth = took // nothing grew, so look at the largest
 		}
 		if took >= 0 && growth > most {
-			c.grew, most = record.Stages[i], growth
+			c.grew = record.Stages[i]
+			most = growth
 		}
 	}
 	return c

@@ -56,7 +56,8 @@ func FuzzForgedBatches(f *testing.F) {
 				Index: pick(forge, i, i, i, forge.number()), Series: forge.IntN(2), Flags: record.Flags(forge.Int64()), Split: forge.IntN(2) == 0,
 				Due: forge.span(), Wake: forge.span(), Work: forge.span(), Submit: forge.span(), Alloc: forge.span(), Wait: forge.span(), Events: forge.number(),
 			}
-			if a.Frames(frame.Series)(&frame); frame.Has(record.Miss) {
+			a.Frames(frame.Series)(&frame)
+			if frame.Has(record.Miss) {
 				missed++
 			}
 			a.Add(forge.batch(i))
@@ -77,14 +78,16 @@ func TestBulkyForgeriesCostLittle(t *testing.T) {
 	var a causes.Analyzer
 	backwards := record.Readings{Name: "gpu.clock"}
 	for at := int64(500_000); at > 0; at-- {
-		backwards.AtUS, backwards.Values = append(backwards.AtUS, at), append(backwards.Values, 1)
+		backwards.AtUS = append(backwards.AtUS, at)
+		backwards.Values = append(backwards.Values, 1)
 	}
 	a.Add(&record.Batch{Manifest: &record.Manifest{BudgetUS: 1000}, Telemetry: []record.Readings{backwards}})
 	names := slices.Repeat([]string{strings.Repeat("x", 1000)}, 100)
 	for i := range int64(2000) {
 		frame := record.Frame{Index: i, Due: time.Duration(i) * time.Second, Work: 100 * us, Split: true}
 		if i%2 == 1 {
-			frame.Work, frame.Flags = 10*ms, record.Miss
+			frame.Work = 10 * ms
+			frame.Flags = record.Miss
 		}
 		a.Frames(0)(&frame)
 		a.Add(&record.Batch{Evidence: []record.Evidence{{Frame: i, GPUClients: names}}})

@@ -18,7 +18,8 @@ type shape struct {
 func shapeOf(s *record.Suspect) shape {
 	h := shape{own: s.Own(), gap: s.Gap, size: time.Duration(s.Events + s.Bytes)}
 	figures := s.Figures()
-	if figures[record.Wake] = s.Due + s.Wake - s.From; figures[record.Wait] >= 0 {
+	figures[record.Wake] = s.Due + s.Wake - s.From
+	if figures[record.Wait] >= 0 {
 		figures[record.Work] = -1
 	}
 	for i, stage := range record.Stages {
@@ -45,13 +46,15 @@ func (t *thinned[T]) wants() bool {
 }
 
 func (t *thinned[T]) keep(value T) {
-	if t.kept = append(t.kept, value); len(t.kept) < mostKept {
+	t.kept = append(t.kept, value)
+	if len(t.kept) < mostKept {
 		return
 	}
 	for i := range mostKept / 2 {
 		t.kept[i] = t.kept[2*i+1]
 	}
-	t.kept, t.stride = t.kept[:mostKept/2], 2*t.stride+1
+	t.kept = t.kept[:mostKept/2]
+	t.stride = 2*t.stride + 1
 }
 
 func median[T any, V time.Duration | float64](all []T, of func(*T) V) V {
@@ -61,7 +64,8 @@ func median[T any, V time.Duration | float64](all []T, of func(*T) V) V {
 			values = append(values, value)
 		}
 	}
-	if slices.Sort(values); len(values) == 0 {
+	slices.Sort(values)
+	if len(values) == 0 {
 		return -1
 	}
 	return values[len(values)/2]

@@ -77,7 +77,8 @@ var ioWait = rule{
 		// The pressure is a mean over the busy cores, and the whole machine's, so the thread itself must have had a part in it.
 		pressure, timed := c.extra(record.CountIOPressure)
 		stalled := pressure*float64(max(c.manifest.Host.Cores, 1)) >= record.Microseconds(c.excess)/2
-		blocked, moved := c.counted(record.CountBlocked) > 0, c.counted(record.CountDiskBytes) > 0
+		blocked := c.counted(record.CountBlocked) > 0
+		moved := c.counted(record.CountDiskBytes) > 0
 		return blocked && (moved || stalled || !timed) || moved && stalled, c.has(record.CountBlocked)
 	},
 	fits: func(c *clues) bool { return !c.chronic && !c.inDriver() && c.grew != record.Alloc },

@@ -23,23 +23,28 @@ type entry struct {
 func (t *tally) add(c *clues, misses int64) *rule {
 	found := len(rules)
 	for i := range rules {
-		r, e := &rules[i], &t[i]
+		r := &rules[i]
+		e := &t[i]
 		present, known := r.sign(c)
 		switch {
 		case !known:
 		case misses == 0:
-			if e.knownInGood++; present {
+			e.knownInGood++
+			if present {
 				e.inGood++
 			}
 		default:
-			e.knownInMiss, e.seenInMiss = true, e.seenInMiss || present
+			e.knownInMiss = true
+			e.seenInMiss = e.seenInMiss || present
 			if present && found == len(rules) && (r.fits == nil || r.fits(c)) {
 				found = i
 			}
 		}
 	}
 	if e := &t[found]; misses > 0 {
-		if e.misses, e.incidents = e.misses+misses, e.incidents+1; c.own > e.longest || e.evidence == "" {
+		e.misses = e.misses + misses
+		e.incidents = e.incidents + 1
+		if c.own > e.longest || e.evidence == "" {
 			e.longest, e.evidence = c.own, ruleAt(found).evidence(c)
 		}
 	}
@@ -57,17 +62,25 @@ func (t *tally) merge(other *tally) {
 	for i, o := range other {
 		e := &t[i]
 		if o.longest > e.longest || e.evidence == "" {
-			e.longest, e.evidence = o.longest, o.evidence
+			e.longest = o.longest
+			e.evidence = o.evidence
 		}
-		e.misses, e.incidents, e.inGood, e.knownInGood = e.misses+o.misses, e.incidents+o.incidents, e.inGood+o.inGood, e.knownInGood+o.knownInGood
-		e.seenInMiss, e.knownInMiss = e.seenInMiss || o.seenInMiss, e.knownInMiss || o.knownInMiss
+		e.misses = e.misses + o.misses
+		e.incidents = e.incidents + o.incidents
+		e.inGood = e.inGood + o.inGood
+		e.knownInGood = e.knownInGood + o.knownInGood
+		e.seenInMiss = e.seenInMiss || o.seenInMiss
+		e.knownInMiss = e.knownInMiss || o.knownInMiss
 	}
 }
 
 // addHang counts misses behind a frame that never ended, and so has no stages.
 func (t *tally) addHang(misses int64) {
 	if e := &t[len(rules)]; misses > 0 {
-		e.misses, e.incidents, e.longest, e.evidence = e.misses+misses, e.incidents+1, math.MaxInt64, "a frame never ended"
+		e.misses = e.misses + misses
+		e.incidents = e.incidents + 1
+		e.longest = math.MaxInt64
+		e.evidence = "a frame never ended"
 	}
 }
 

@@ -30,7 +30,8 @@ func (w *worst) add(c *clues, cause *rule, pipeline string, p *pending) {
 			incident.Stages = append(incident.Stages, Stage{record.Stages[i].String(), record.Microseconds(took), record.Microseconds(max(c.normal.stages[i], 0))})
 		}
 	}
-	if w.list = append(w.list, incident); len(w.list) >= 2*mostIncidents {
+	w.list = append(w.list, incident)
+	if len(w.list) >= 2*mostIncidents {
 		w.trim()
 		w.bar = w.list[len(w.list)-1].PeakUS
 	}

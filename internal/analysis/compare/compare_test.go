@@ -19,9 +19,11 @@ var steady = correlated(0.02, 0.5)
 // every gives one frame in n another time.
 func every(n int, work float64, s source) source {
 	return func(random *rand.Rand) func() float64 {
-		next, frame := s(random), 0
+		next := s(random)
+		frame := 0
 		return func() float64 {
-			if frame++; frame%n == 0 {
+			frame++
+			if frame%n == 0 {
 				return work
 			}
 			return next()
@@ -74,7 +76,9 @@ func TestVerdicts(t *testing.T) {
 
 func TestTheIntervalCoversTheTruth(t *testing.T) {
 	const trials = 100
-	random, source, covered := seeded(), correlated(0.15, 0.9), 0
+	random := seeded()
+	source := correlated(0.15, 0.9)
+	covered := 0
 	for range trials {
 		c := mustCompare(t, []*Run{simulate(source, 900, random)}, []*Run{simulate(scaled(source, 1.2), 900, random)})
 		if s := c.Stages["end_to_end"].P50; *s.Low <= 20 && 20 <= *s.High {
@@ -87,18 +91,23 @@ func TestTheIntervalCoversTheTruth(t *testing.T) {
 }
 
 func TestTheFramesNeededMostlySettleIt(t *testing.T) {
-	random, source, open, settled := seeded(), correlated(0.15, 0.9), 0, 0
+	random := seeded()
+	source := correlated(0.15, 0.9)
+	open := 0
+	settled := 0
 	pair := func(frames int) *Comparison {
 		return mustCompare(t, []*Run{simulate(source, frames, random)}, []*Run{simulate(source, frames, random)})
 	}
 	for range 40 {
 		if needed := int(pair(3000).FramesNeeded); needed > 0 {
-			if open++; pair(min(needed, 30_000)).Change == Same {
+			open++
+			if pair(min(needed, 30_000)).Change == Same {
 				settled++
 			}
 		}
 	}
-	if t.Logf("%d of %d settled", settled, open); open < 20 || settled < open*2/3 {
+	t.Logf("%d of %d settled", settled, open)
+	if open < 20 || settled < open*2/3 {
 		t.Fail()
 	}
 }
@@ -111,7 +120,8 @@ func TestWholeRunsShowWhatOneHides(t *testing.T) {
 		}
 		return runs
 	}
-	before, after := side(1, 1.25, 1.1), side(1.2, 1.02, 1.18)
+	before := side(1, 1.25, 1.1)
+	after := side(1.2, 1.02, 1.18)
 	if one := mustCompare(t, before[:1], after[:1]); one.Change != Slower {
 		t.Errorf("one run a side: %+v", one)
 	}
@@ -126,7 +136,8 @@ func TestWholeRunsShowWhatOneHides(t *testing.T) {
 
 func TestPercentilesAgreeWithSortingAndWithTheSummary(t *testing.T) {
 	for _, frames := range []int{1, 7, 41, 1001, 20_000} {
-		random, values := seeded(), []float64{}
+		random := seeded()
+		values := []float64{}
 		run := simulate(func(*rand.Rand) func() float64 {
 			return func() float64 {
 				values = append(values, float64(1+random.IntN(999)))
@@ -151,7 +162,8 @@ func TestASeriesKeepsItsOrderAndStaysSmall(t *testing.T) {
 		s.add(time.Duration(1e6+i), 1)
 	}
 	run := Run{blocks: [record.FigureCount][]histogram{s.blocks()}}
-	buckets, passed := 0, int64(0)
+	buckets := 0
+	passed := int64(0)
 	for _, piece := range s.pieces {
 		buckets += len(piece)
 	}

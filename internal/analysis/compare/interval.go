@@ -67,18 +67,21 @@ func (i interval) high() float64 { return i.most + i.above }
 
 // bootstrap returns the widest interval that any of the cuts gives.
 func bootstrap(before, after *samples, at perMille) interval {
-	from, to := before.percentile(at), after.percentile(at)
+	from := before.percentile(at)
+	to := after.percentile(at)
 	fromLeast, fromMost := before.logBounds(from)
 	toLeast, toMost := after.logBounds(to)
 	i := interval{estimate: after.log(to) - before.log(from), least: toLeast - fromMost, most: toMost - fromLeast}
 
-	fromSeed, toSeed := uint64(1), uint64(2) // the same files always give the same answer
+	fromSeed := uint64(1)
+	toSeed := uint64(2) // the same files always give the same answer
 	if before.paired {
 		toSeed = fromSeed
 	}
 	for cut, fromPool := range before.cuts {
 		toPool := after.cuts[cut]
-		froms, tos := fromPool.resample(at, fromSeed), toPool.resample(at, toSeed)
+		froms := fromPool.resample(at, fromSeed)
+		tos := toPool.resample(at, toSeed)
 		errs := make([]float64, len(froms))
 		for draw := range errs {
 			errs[draw] = after.log(tos[draw]) - before.log(froms[draw]) - i.estimate

@@ -10,14 +10,17 @@ import (
 // judge sets the verdict, from the median and the tail of end_to_end.
 func (c *Comparison) judge(before Side, margins Margins) {
 	stage := c.Stages[record.EndToEnd.String()]
-	median, tail := stage.P50.Change, stage.P99.Change
+	median := stage.P50.Change
+	tail := stage.P99.Change
 	missesRose := c.New.missLower > before.missUpper && !differ(c.Differences, "budget_us")
 	c.Change = Inconclusive
 	switch {
 	case median == Slower:
-		c.Change, c.Reason = Slower, "the median rose"
+		c.Change = Slower
+		c.Reason = "the median rose"
 	case tail == Slower:
-		c.Change, c.Reason = Slower, "the tail rose"
+		c.Change = Slower
+		c.Reason = "the tail rose"
 	case median == Inconclusive:
 		c.Reason = "the median is unsettled; " + c.remedy(before, stage.P50)
 	case missesRose:
@@ -25,9 +28,11 @@ func (c *Comparison) judge(before Side, margins Margins) {
 	case stage.P999.Change == Slower:
 		c.Reason = "the median did not rise, but p99.9 did"
 	case median == Faster:
-		c.Change, c.Reason = Faster, "the median fell"
+		c.Change = Faster
+		c.Reason = "the median fell"
 	case tail == Faster:
-		c.Change, c.Reason = Faster, "the median held, and the tail fell"
+		c.Change = Faster
+		c.Reason = "the median held, and the tail fell"
 	case tail == Inconclusive:
 		c.Reason = "the median held, but the tail is unsettled; " + c.remedy(before, stage.P99)
 	default:

@@ -24,7 +24,8 @@ type pool struct {
 func newPool(units []histogram) *pool {
 	p := &pool{values: slices.Sorted(maps.Keys(merge(units)))}
 	for _, unit := range units {
-		upTo, sum := make([]int64, len(p.values)), int64(0)
+		upTo := make([]int64, len(p.values))
+		sum := int64(0)
 		for i, value := range p.values {
 			sum += unit[value]
 			upTo[i] = sum

@@ -59,15 +59,20 @@ func TestRates(t *testing.T) {
 				}
 				return runs
 			}
-			alike, up, down := map[Change]int{}, map[Change]int{}, map[Change]int{}
+			alike := map[Change]int{}
+			up := map[Change]int{}
+			down := map[Change]int{}
 			for range *pairs {
-				one, other, slow := side(1), side(1), side(1.1)
+				one := side(1)
+				other := side(1)
+				slow := side(1.1)
 				alike[mustCompare(t, one, other).Change]++
 				up[mustCompare(t, one, slow).Change]++
 				down[mustCompare(t, slow, other).Change]++
 			}
 			share := func(n int) float64 { return 100 * float64(n) / float64(*pairs) }
-			wolf, overlooked := share(alike[Faster]+alike[Slower]), share(max(up[Same], down[Same]))
+			wolf := share(alike[Faster] + alike[Slower])
+			overlooked := share(max(up[Same], down[Same]))
 			t.Logf("identical: %.1f%% differ, %.1f%% same; shifted: %.1f%% slower, %.1f%% faster, %.1f%% same",
 				wolf, share(alike[Same]), share(up[Slower]), share(down[Faster]), overlooked)
 			if c.promised && (wolf > 5 || overlooked > 5 || share(min(up[Slower], down[Faster])) < 90) {

@@ -61,12 +61,15 @@ func (r *reader) add(b *record.Batch) {
 	if b.Series != nil && b.Series.Name == r.pipeline {
 		r.pipelineID = b.Series.ID
 	}
-	if r.id = b.Run; b.Frames == nil || b.Frames.Warmup || r.pipeline != "" && b.Frames.Series != r.pipelineID {
+	r.id = b.Run
+	if b.Frames == nil || b.Frames.Warmup || r.pipeline != "" && b.Frames.Series != r.pipelineID {
 		return
 	}
-	r.unit, r.hasCases = time.Duration(b.Frames.UnitNS), r.hasCases || b.Frames.Case > 0
+	r.unit = time.Duration(b.Frames.UnitNS)
+	r.hasCases = r.hasCases || b.Frames.Case > 0
 	for f := range b.Frames.All() {
-		if r.last = f.Due; r.series[record.EndToEnd].count == 0 {
+		r.last = f.Due
+		if r.series[record.EndToEnd].count == 0 {
 			r.first = f.Due
 		}
 		for figure, value := range f.Figures() {

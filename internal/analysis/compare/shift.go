@@ -37,23 +37,32 @@ func fewestSamples(at perMille) int64 { return 10 * 1000 / (1000 - int64(at)) }
 
 // newShift takes the margin in percent. Runs that are too brief get no interval.
 func newShift(before, after *samples, at perMille, margin float64, brief bool) Shift {
-	from, to := before.percentile(at), after.percentile(at)
+	from := before.percentile(at)
+	to := after.percentile(at)
 	s := Shift{Old: record.Microseconds(from), New: record.Microseconds(to), Change: Inconclusive}
 	s.Percent = percent(math.Log(float64(to) / float64(from)))
-	if s.tooFew = brief || min(before.count(), after.count()) < fewestSamples(at); s.tooFew {
+	s.tooFew = brief || min(before.count(), after.count()) < fewestSamples(at)
+	if s.tooFew {
 		return s
 	}
 	i := bootstrap(before, after, at)
 	s.Low, s.High = percent(i.low()), percent(i.high())
 
 	// The estimate says which verdict is in reach, and the interval whether it is reached.
-	reach, floor, ceiling := Same, math.Log1p(-margin/100), math.Log1p(margin/100)
+	reach := Same
+	floor := math.Log1p(-margin / 100)
+	ceiling := math.Log1p(margin / 100)
 	if i.estimate > ceiling {
-		reach, floor, ceiling = Slower, 0, math.Inf(1)
+		reach = Slower
+		floor = 0
+		ceiling = math.Inf(1)
 	} else if i.estimate < floor {
-		reach, floor, ceiling = Faster, math.Inf(-1), 0
+		reach = Faster
+		floor = math.Inf(-1)
+		ceiling = 0
 	}
-	if s.narrowing = max(crowding(i.below, i.least-floor), crowding(i.above, ceiling-i.most)); s.narrowing < 1 {
+	s.narrowing = max(crowding(i.below, i.least-floor), crowding(i.above, ceiling-i.most))
+	if s.narrowing < 1 {
 		s.Change = reach
 	}
 	return s

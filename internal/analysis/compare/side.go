@@ -20,7 +20,8 @@ func newSide(runs []*Run) Side {
 	s := Side{runs: runs}
 	var events, served int64
 	for _, run := range runs {
-		events, served = events+run.Summary.Events, served+run.Summary.Frames-run.Summary.Unserved
+		events = events + run.Summary.Events
+		served = served + run.Summary.Frames - run.Summary.Unserved
 		s.Files = append(s.Files, run.Path)
 		s.Frames += run.Summary.Frames
 		s.Misses += run.Summary.Misses

@@ -15,7 +15,8 @@ type source func(random *rand.Rand) func() float64
 // correlated is AR(1) in the logarithm, with the given spread and correlation between neighbours.
 func correlated(spread, correlation float64) source {
 	return func(random *rand.Rand) func() float64 {
-		level, innovation := random.NormFloat64(), math.Sqrt(1-correlation*correlation)
+		level := random.NormFloat64()
+		innovation := math.Sqrt(1 - correlation*correlation)
 		return func() float64 {
 			level = correlation*level + innovation*random.NormFloat64()
 			return 200 * math.Exp(spread*level)
@@ -59,7 +60,8 @@ func drifting(random *rand.Rand) func() float64 {
 
 // waves follows an input whose load rises and falls fourfold, alike in every run.
 func waves(random *rand.Rand) func() float64 {
-	noise, frame := correlated(0.1, 0.9)(random), 0.0
+	noise := correlated(0.1, 0.9)(random)
+	frame := 0.0
 	return func() float64 {
 		frame++
 		return noise() * math.Pow(2, math.Sin(frame/300))
@@ -85,10 +87,12 @@ func simulate(s source, frames int, random *rand.Rand) *Run {
 	const period = time.Millisecond
 	var r reader
 	batch := &record.Batch{Run: fmt.Sprint(random.Uint64()), Frames: record.NewColumns(time.Microsecond), Manifest: &record.Manifest{}}
-	next, backlog := s(random), time.Duration(0)
+	next := s(random)
+	backlog := time.Duration(0)
 	for i := range frames {
 		f := record.Frame{Index: int64(i), Due: time.Duration(i) * period, Wake: backlog, Work: time.Duration(1000 * next())}
-		if backlog = max(f.Wake+f.Work-period, 0); backlog > 0 {
+		backlog = max(f.Wake+f.Work-period, 0)
+		if backlog > 0 {
 			f.Flags = record.Miss
 		}
 		if !batch.Frames.Takes(&f) {

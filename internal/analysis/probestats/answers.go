@@ -62,7 +62,8 @@ type Analyzer struct {
 
 // Add takes the next batch.
 func (a *Analyzer) Add(b *record.Batch) {
-	if a.Ledger.Add(b); b.Frames == nil || b.Frames.Case == 0 || b.Frames.Warmup {
+	a.Ledger.Add(b)
+	if b.Frames == nil || b.Frames.Case == 0 || b.Frames.Warmup {
 		return
 	}
 	if a.cases == nil {
@@ -72,7 +73,8 @@ func (a *Analyzer) Add(b *record.Batch) {
 		a.cases[b.Frames.Case] = new(samples)
 	}
 	if b.Frames.Case != a.latestCase {
-		a.visits, a.latestCase = a.visits+1, b.Frames.Case
+		a.visits = a.visits + 1
+		a.latestCase = b.Frames.Case
 	}
 	for f := range b.Frames.All() {
 		a.cases[b.Frames.Case].add(f)
@@ -121,7 +123,8 @@ func (a *Analyzer) Summary() *Summary {
 				c.Best = false
 			}
 		}
-		s.Best, s.Advice = nil, []string{}
+		s.Best = nil
+		s.Advice = []string{}
 	}
 	return s
 }

@@ -32,7 +32,9 @@ func summarize(section string, samples int, cases ...measured) *Summary {
 		columns := record.NewColumns(100)
 		for i := range samples {
 			f := c.sample(i)
-			f.Case, f.Index, f.Split = number+1, int64(i), true
+			f.Case = number + 1
+			f.Index = int64(i)
+			f.Split = true
 			columns.Append(&f)
 		}
 		a.Add(&record.Batch{Seq: uint64(number), Frames: columns})
@@ -89,7 +91,8 @@ func TestACopyBlocksBehindAKernelOrByItself(t *testing.T) {
 	}{{"out, pageable", "pageable", 6, 2010}, {"b", "pageable", 80, 80}, {"c", "pageable", 6, 6}, {"out, pinned", "pinned", 4, 4}} {
 		described := record.Case{Group: c.group, Role: record.RoleCopy, Bytes: 1 << 20, Strategy: &record.Strategy{Memory: c.memory}}
 		cases = append(cases, takes(described, c.alone, 100))
-		described.Role, described.HoldUS = record.RoleBehind, 2000
+		described.Role = record.RoleBehind
+		described.HoldUS = 2000
 		cases = append(cases, takes(described, c.behind, 2100))
 	}
 	cases = append(cases, takes(record.Case{Role: record.RolePin, Bytes: 1 << 20}, 700, 900))
@@ -112,7 +115,8 @@ func TestOnlyTheSameJobCanReverse(t *testing.T) {
 }
 
 func TestBatching(t *testing.T) {
-	one, five := record.Case{Events: 10_000, WindowUS: 1000}, record.Case{Events: 50_000, WindowUS: 5000}
+	one := record.Case{Events: 10_000, WindowUS: 1000}
+	five := record.Case{Events: 50_000, WindowUS: 5000}
 	s := summarize(record.SectionBatch, 5, takes(one, 5, 800), takes(five, 5, 1000))
 	says(t, s, "Yes. Work takes 80.0%", "")
 	if c := s.Sections[0].Cases[1]; *c.WorkPerEvent != 20 || *c.OldestEvent != 6000 || c.OverheadPerEvent != nil {
@@ -149,7 +153,8 @@ func TestProbesOfOneMachineAgreeOnTheBest(t *testing.T) {
 
 func TestFewSamplesNameNoSoleWinner(t *testing.T) {
 	s := summarize(record.SectionStrategy, 15, takes(record.Case{Name: "slow"}, 5, 90), takes(record.Case{Name: "fast"}, 5, 20))
-	if says(t, s, "too few samples", ""); s.Best.Name != "fast" || len(s.Best.TiedWith) != 1 || s.Sections[0].Cases[0].P99Interval != nil {
+	says(t, s, "too few samples", "")
+	if s.Best.Name != "fast" || len(s.Best.TiedWith) != 1 || s.Sections[0].Cases[0].P99Interval != nil {
 		t.Errorf("got %+v", s.Best)
 	}
 }

@@ -25,7 +25,8 @@ func answerEmpty(summary *Summary, s *Section) {
 	way := func(wait, sched string) *Case {
 		return s.find(func(c *Case) bool { return c.Strategy != nil && c.Strategy.Wait == wait && c.Strategy.Sched == sched })
 	}
-	spin, block := way("stream", "spin"), way("stream", "block")
+	spin := way("stream", "spin")
+	block := way("stream", "block")
 	if spin == nil {
 		return
 	}
@@ -78,8 +79,10 @@ func answerCopy(summary *Summary, s *Section) {
 		if c.Strategy.Memory == "pinned" {
 			memory = 1
 		}
-		if judged[memory]++; *c.Blocked {
-			if blocked[memory]++; memory == 0 && c.Bytes == 1<<20 && example == nil {
+		judged[memory]++
+		if *c.Blocked {
+			blocked[memory]++
+			if memory == 0 && c.Bytes == 1<<20 && example == nil {
 				example = c
 			}
 		}
@@ -145,7 +148,8 @@ func answerLaunch(summary *Summary, s *Section) {
 		}
 		if quick == nil {
 			s.say("Yes.")
-			quick, fast = a, b
+			quick = a
+			fast = b
 		}
 		s.say("To %s, %s is enqueued sooner than %s (%.0f against %.0f us), and done later (%.0f against %.0f).",
 			a.Group, a.Name, b.Name, a.P50(record.Submit), b.P50(record.Submit), a.P50(record.Work), b.P50(record.Work))
@@ -169,7 +173,8 @@ func answerSteady(summary *Summary, s *Section) {
 	for _, c := range s.Cases {
 		if c.ClockMHz != nil {
 			clock = Range{min(clock.From, c.ClockMHz.From), max(clock.To, c.ClockMHz.To)}
-			throttled, samples = throttled+*c.Throttled, samples+c.Samples
+			throttled = throttled + *c.Throttled
+			samples = samples + c.Samples
 		}
 	}
 	s.say("The GPU's clock was %.0f to %.0f MHz; %d of %d samples ran below 90%% of its rating.", clock.From, clock.To, throttled, samples)

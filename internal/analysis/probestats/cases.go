@@ -85,7 +85,8 @@ func (s *samples) summarize(described record.Case) *Case {
 			}
 		}
 	}
-	if c.work = s.figures[record.Work]; len(s.cpu) > 0 {
+	c.work = s.figures[record.Work]
+	if len(s.cpu) > 0 {
 		slices.Sort(s.cpu)
 		c.CPU = stats.Percentile(s.cpu, 500)
 	}
@@ -93,7 +94,8 @@ func (s *samples) summarize(described record.Case) *Case {
 		c.quickestCall = calls[0]
 	}
 	if len(s.clock) > 0 {
-		c.ClockMHz, c.Throttled = &Range{slices.Min(s.clock), slices.Max(s.clock)}, new(s.throttled)
+		c.ClockMHz = &Range{slices.Min(s.clock), slices.Max(s.clock)}
+		c.Throttled = new(s.throttled)
 	}
 	return c
 }

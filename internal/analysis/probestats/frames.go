@@ -27,12 +27,14 @@ func answerStrategy(summary *Summary, s *Section) {
 	best, tied := pick(s.Cases)
 	summary.Best = &Best{Name: best.Name, Strategy: best.Strategy, TiedWith: []string{}}
 	for _, c := range tied {
-		if c.Tied = len(tied) > 1; c != best {
+		c.Tied = len(tied) > 1
+		if c != best {
 			summary.Best.TiedWith = append(summary.Best.TiedWith, c.Name)
 		}
 	}
 	s.say("%s: p50 %.1f us, p99 %.1f.", best.Name, best.P50(record.Work), best.P99(record.Work))
-	if best.Best = true; len(tied) > 1 && best.P99Interval == nil {
+	best.Best = true
+	if len(tied) > 1 && best.P99Interval == nil {
 		s.say("There are too few samples to rank by p99, so this is by p50: raise --rounds.")
 	} else if len(tied) > 1 {
 		s.say("At p99 it is a tie among %d, and its p50 decides.", len(tied))
@@ -57,7 +59,8 @@ func answerStrategy(summary *Summary, s *Section) {
 // leader's are tied, and the median decides among those whose usual tail is near the leader's.
 // Without intervals, all are tied.
 func pick(cases []*Case) (best *Case, tied []*Case) {
-	tied, near := cases, cases
+	tied = cases
+	near := cases
 	if !slices.ContainsFunc(cases, func(c *Case) bool { return c.tails == nil }) {
 		usual := func(c *Case) float64 { return stats.Percentile(c.tails, 500) }
 		leader := slices.MinFunc(cases, func(a, b *Case) int { return cmp.Compare(usual(a), usual(b)) })
@@ -115,7 +118,8 @@ func answerBatch(_ *Summary, s *Section) {
 	if len(measured) < 2 {
 		return
 	}
-	short, long := measured[0], measured[len(measured)-1]
+	short := measured[0]
+	long := measured[len(measured)-1]
 	load := func(c *Case) float64 { return 100 * c.P50(record.Work) / c.WindowUS }
 	switch {
 	case load(short) <= margin*load(long):

@@ -87,12 +87,15 @@ func (a *Analyzer) Add(b *record.Batch) {
 	}
 	a.Ledger.Add(&record.Batch{Seq: b.Seq, Tally: b.Tally})
 	if b.InRound != a.inRound || a.current == nil {
-		a.current, a.inRound, a.received = new(analysis.Analyzer), b.InRound, 0
+		a.current = new(analysis.Analyzer)
+		a.inRound = b.InRound
+		a.received = 0
 	}
 	// A round is read as a run of its own.
 	own := record.OutOfRound(b, a.received)
 	a.received++
-	if a.current.Add(&own); b.Round == nil {
+	a.current.Add(&own)
+	if b.Round == nil {
 		return
 	}
 	if len(a.unplaced) < mostUnplaced {
@@ -126,7 +129,8 @@ func (a *Analyzer) finish(profile int, round endedRound) {
 	if a.finished[profile] == nil {
 		a.finished[profile] = new(rounds)
 	}
-	r, s := a.finished[profile], round.run.Summary()
+	r := a.finished[profile]
+	s := round.run.Summary()
 	r.pool.Add(round.run)
 	r.list = append(r.list, Round{round.number, s.Frames, s.Misses, figuresOf(s, a.Manifest.PeriodUS), s.Throttled})
 	a.frames += s.Frames - s.Unserved
@@ -138,7 +142,8 @@ func (a *Analyzer) Summary(maxMiss float64) *Summary {
 	if a.Manifest != nil && a.Manifest.Sweep != nil {
 		for i := range a.Manifest.Sweep.Profiles {
 			p := summarize(&a.Manifest.Sweep.Profiles[i], a.finished[i], maxMiss)
-			s.Profiles, s.Rounds = append(s.Profiles, p), s.Rounds+len(p.Rounds)
+			s.Profiles = append(s.Profiles, p)
+			s.Rounds = s.Rounds + len(p.Rounds)
 		}
 	}
 	s.choose()
@@ -152,7 +157,11 @@ func summarize(described *record.Profile, r *rounds, maxMiss float64) *Profile {
 	}
 	all := r.pool.Summary(described)
 	all.Judge(maxMiss)
-	p.Frames, p.Misses, p.LongestMissRun, p.Verdict, p.Gate = all.Frames, all.Misses, all.LongestMissRun, all.Verdict, all.Gate
+	p.Frames = all.Frames
+	p.Misses = all.Misses
+	p.LongestMissRun = all.LongestMissRun
+	p.Verdict = all.Verdict
+	p.Gate = all.Gate
 	p.Clocks, p.Rounds, p.Figures = all.Clocks, slices.Clone(r.list), estimates(r.list, all)
 	if all.Watched != nil {
 		p.Missing = all.Missing

@@ -36,7 +36,9 @@ type Estimate struct {
 func figuresOf(s *analysis.Summary, periodUS float64) map[Figure]float64 {
 	figures := map[Figure]float64{}
 	if l, ok := s.Latency[record.EndToEnd.String()]; ok {
-		figures[P50], figures[P99], figures[P999] = l.P50, l.P99, l.P999
+		figures[P50] = l.P50
+		figures[P99] = l.P99
+		figures[P999] = l.P999
 	}
 	for figure, stage := range map[Figure]record.Figure{Sync: record.Wait, Overhead: record.Overhead} {
 		if l, ok := s.Latency[stage.String()]; ok {
@@ -48,7 +50,8 @@ func figuresOf(s *analysis.Summary, periodUS float64) map[Figure]float64 {
 	}
 	if power, ok := s.Telemetry[sensorname.TotalPower]; ok {
 		// A loop that falls behind spends more than a period on each frame.
-		if figures[Power] = power.Mean; s.Frames > s.Unserved {
+		figures[Power] = power.Mean
+		if s.Frames > s.Unserved {
 			figures[Energy] = rounded(power.Mean * max(periodUS, s.Span/float64(s.Frames-s.Unserved)) / 1000)
 		}
 	}
@@ -63,7 +66,8 @@ func estimates(rounds []Round, pooled *analysis.Summary) map[Figure]Estimate {
 			values[figure] = append(values[figure], value)
 		}
 	}
-	all, percentiles := map[Figure]Estimate{}, figuresOf(pooled, 0)
+	all := map[Figure]Estimate{}
+	percentiles := figuresOf(pooled, 0)
 	for figure, list := range values {
 		value := stat.Mean(list, nil)
 		if figure == P50 || figure == P99 || figure == P999 {
@@ -80,10 +84,12 @@ func estimate(value float64, rounds []float64, byFactors bool) Estimate {
 	if len(rounds) < 2 {
 		return e
 	}
-	scale, back := func(x float64) float64 { return x }, func(x float64) float64 { return x }
+	scale := func(x float64) float64 { return x }
+	back := func(x float64) float64 { return x }
 	if byFactors {
 		const floor = 0.001 // a stored time may be 0
-		scale, back = func(x float64) float64 { return math.Log(max(x, floor)) }, math.Exp
+		scale = func(x float64) float64 { return math.Log(max(x, floor)) }
+		back = math.Exp
 	}
 	scaled := make([]float64, len(rounds))
 	for i, x := range rounds {

@@ -54,7 +54,8 @@ func (s *Summary) choose() {
 func (s *Summary) pick(best *Profile, by string, dearer []*Profile) {
 	s.Pick = &Pick{Name: best.Name, By: by, TOML: best.described.TOML}
 	for _, p := range dearer {
-		own, other := best.Figures[Power], p.Figures[Power]
+		own := best.Figures[Power]
+		other := p.Figures[Power]
 		if by == "power" && p.Verdict == analysis.Pass && own.High != nil && other.Low != nil && *other.Low <= *own.High {
 			s.Pick.TiedWith = append(s.Pick.TiedWith, p.Name)
 		}

@@ -58,14 +58,16 @@ type Roster struct {
 
 // Read returns the roster in a data folder, which is empty if there is none.
 func Read(dir string) (*Roster, error) {
-	path, r := filepath.Join(dir, RosterFile), &Roster{}
+	path := filepath.Join(dir, RosterFile)
+	r := &Roster{}
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return &Roster{Version: rosterVersion}, nil
 	} else if err != nil {
 		return nil, err
 	}
-	if err = json.Unmarshal(text, r); r.Version > rosterVersion {
+	err = json.Unmarshal(text, r)
+	if r.Version > rosterVersion {
 		return nil, fmt.Errorf("%s has version %d: upgrade jetlag-hub", path, r.Version)
 	} else if err == nil && (r.Version < 1 || len(r.Members) == 0) {
 		err = errors.New("it has no version, or no members")
@@ -113,7 +115,8 @@ func (r *Roster) Enrol(m Member) (natslink.Credentials, error) {
 	} else if r.find(m.Name) >= 0 {
 		return c, fmt.Errorf("%q is enrolled already: to give it new credentials, run jetlag-hub revoke first", m.Name)
 	}
-	if m.Key, c.Seed = NewKey(); m.Role == Operator {
+	m.Key, c.Seed = NewKey()
+	if m.Role == Operator {
 		c.HTTPPassword = rand.Text()
 		m.Password = hash(c.HTTPPassword)
 	}
@@ -138,7 +141,8 @@ func (r *Roster) Revoke(name string) error {
 	if at < 0 {
 		return fmt.Errorf("%q is not enrolled: see jetlag-hub members, and check --data", name)
 	}
-	r.Members[at].Key, r.Members[at].Password = "", ""
+	r.Members[at].Key = ""
+	r.Members[at].Password = ""
 	return nil
 }
 

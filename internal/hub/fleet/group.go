@@ -62,7 +62,9 @@ func Groups(boards []*Board, property func(*Board) string, now time.Time) (group
 // Total takes boards as one group.
 func Total(boards []*Board, now time.Time) Group {
 	var p99s []float64
-	g, causes, states := Group{Boards: len(boards)}, map[string]int{}, map[State]int{}
+	g := Group{Boards: len(boards)}
+	causes := map[string]int{}
+	states := map[State]int{}
 	for _, b := range boards {
 		states[b.State(now)]++
 		if highFirst(b.Celsius, g.MaxCelsius) < 0 {
@@ -72,19 +74,24 @@ func Total(boards []*Board, now time.Time) Group {
 			p99s = append(p99s, *p99)
 		}
 		if r := b.Latest; r.MissShare() != nil {
-			g.Judged, g.Frames, g.Misses = g.Judged+1, g.Frames+r.Frames, g.Misses+r.Misses
+			g.Judged = g.Judged + 1
+			g.Frames = g.Frames + r.Frames
+			g.Misses = g.Misses + r.Misses
 			if r.Misses > 0 {
 				g.Missing++
 				causes[r.Cause]++
 			}
 		}
 	}
-	g.Silent, g.Stopped = states[Silent], states[Stopped]
+	g.Silent = states[Silent]
+	g.Stopped = states[Stopped]
 	if g.Frames > 0 {
 		g.MissShare = new(float64(g.Misses) / float64(g.Frames))
 	}
-	if slices.Sort(p99s); len(p99s) > 0 {
-		g.MedianP99US, g.WorstP99US = &p99s[len(p99s)/2], &p99s[len(p99s)-1]
+	slices.Sort(p99s)
+	if len(p99s) > 0 {
+		g.MedianP99US = &p99s[len(p99s)/2]
+		g.WorstP99US = &p99s[len(p99s)-1]
 	}
 	delete(causes, "")
 	for _, cause := range slices.Sorted(maps.Keys(causes)) {

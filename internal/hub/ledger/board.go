@@ -95,7 +95,8 @@ func (b *Board) signsOfLife(of Run) (liveAt time.Time, goesOn bool) {
 		if r.ID != of.ID && !r.sameBoot(of) {
 			continue
 		}
-		if goesOn = goesOn || !r.Ended && r.LastSeen.After(lately); r.LiveAt.After(lately) {
+		goesOn = goesOn || !r.Ended && r.LastSeen.After(lately)
+		if r.LiveAt.After(lately) {
 			liveAt = later(liveAt, r.LiveAt)
 		}
 	}
@@ -106,7 +107,8 @@ func (b *Board) signsOfLife(of Run) (liveAt time.Time, goesOn bool) {
 // It goes before any Add, since a run that is stored apart must have counted no more than the stored totals have.
 func (b *Board) Retire(wanted func(id string) bool) (retired []Run) {
 	const roomy = 8
-	crowded, lately := len(b.Runs) > roomy, b.LastContact.Add(-10*time.Second)
+	crowded := len(b.Runs) > roomy
+	lately := b.LastContact.Add(-10 * time.Second)
 	b.Runs = slices.DeleteFunc(b.Runs, func(r Run) bool {
 		if r.ID == b.Latest || r.ID == b.WithFrames || r.ID == b.Agent || wanted(r.ID) || !crowded && !r.Ended && r.LastSeen.After(lately) {
 			return false

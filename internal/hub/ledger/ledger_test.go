@@ -26,7 +26,8 @@ func TestTotalsAreTheSameWhateverComesLateOrTwice(t *testing.T) {
 		}
 		random.Shuffle(len(batches), func(i, j int) { batches[i], batches[j] = batches[j], batches[i] })
 		var board Board
-		apart, now := map[string]Run{}, time.Unix(1e9, 0)
+		apart := map[string]Run{}
+		now := time.Unix(1e9, 0)
 		for _, b := range batches {
 			now = now.Add(time.Duration(random.IntN(60)) * time.Second)
 			for _, r := range board.Retire(func(id string) bool { return id == b.Run }) {

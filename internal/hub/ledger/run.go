@@ -113,7 +113,8 @@ func (r Run) Join(other Run) Run {
 	if r.FirstSeen.IsZero() || !other.FirstSeen.IsZero() && other.FirstSeen.Before(r.FirstSeen) {
 		r.FirstSeen = other.FirstSeen
 	}
-	r.ID, r.Ended = other.ID, r.Ended || other.Ended
+	r.ID = other.ID
+	r.Ended = r.Ended || other.Ended
 	r.LastSeen, r.LiveAt = later(r.LastSeen, other.LastSeen), later(r.LiveAt, other.LiveAt)
 	r.Counted = Counts{max(r.Counted.Frames, other.Counted.Frames), max(r.Counted.Misses, other.Counted.Misses)}
 	if r.About == nil {

@@ -12,12 +12,15 @@ import (
 // View returns the board as it is shown. The agent's word on it counts most, and then that of the latest runs.
 func (b *Board) View(name string) fleet.Board {
 	view := fleet.Board{Name: name, LastContact: b.LastContact, Frames: b.Total.Frames, Misses: b.Total.Misses}
-	latest, withFrames, agent := b.Find(b.Latest), b.Find(b.WithFrames), b.Find(b.Agent)
+	latest := b.Find(b.Latest)
+	withFrames := b.Find(b.WithFrames)
+	agent := b.Find(b.Agent)
 	for _, r := range []*Run{withFrames, latest, agent} {
 		if r == nil || r.About == nil {
 			continue
 		}
-		view.Model, view.JetPack = cmp.Or(r.About.Model, view.Model), cmp.Or(r.About.JetPack, view.JetPack)
+		view.Model = cmp.Or(r.About.Model, view.Model)
+		view.JetPack = cmp.Or(r.About.JetPack, view.JetPack)
 		if view.Labels == nil {
 			view.Labels = maps.Clone(r.About.Labels)
 		}
@@ -41,10 +44,16 @@ func (b *Board) View(name string) fleet.Board {
 func (r Run) view() fleet.Run {
 	view := fleet.Run{ID: r.ID, FirstSeen: r.FirstSeen, LastSeen: r.LastSeen, Ended: r.Ended}
 	if a := r.About; a != nil {
-		view.Command, view.Input, view.Profile, view.BudgetUS = a.Command, a.Input, a.Profile, a.BudgetUS
+		view.Command = a.Command
+		view.Input = a.Input
+		view.Profile = a.Profile
+		view.BudgetUS = a.BudgetUS
 	}
 	if s := r.Standing; s != nil {
-		view.Frames, view.Misses, view.P99US, view.Cause = s.Frames, s.Misses, s.P99US, s.Cause
+		view.Frames = s.Frames
+		view.Misses = s.Misses
+		view.P99US = s.P99US
+		view.Cause = s.Cause
 	}
 	return view
 }

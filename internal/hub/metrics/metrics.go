@@ -80,11 +80,13 @@ func (s scrape) fleet(f fleet.Fleet) {
 	if health.Connected {
 		s.gauge(pending, float64(health.Pending))
 	}
-	all, byName := f.Boards(), map[string]*fleet.Board{}
+	all := f.Boards()
+	byName := map[string]*fleet.Board{}
 	for i := range all {
 		byName[all[i].Name] = &all[i]
 	}
-	shown, leftOut := bounded(byName, maxBoards), 0
+	shown := bounded(byName, maxBoards)
+	leftOut := 0
 	for name, b := range shown {
 		s.board(name, b)
 		labels := bounded(b.Labels, maxLabels)

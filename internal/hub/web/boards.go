@@ -48,7 +48,8 @@ type listing struct {
 // boards filters, groups and sorts here, so that a page of a large fleet gets only what it shows.
 func (s *server) boards(w http.ResponseWriter, r *http.Request) error {
 	limit, err := strconv.ParseUint(queryOr(r, "limit", "1000000"), 10, 31)
-	state, property := fleet.State(r.FormValue("state")), fleet.Property(r.FormValue("group"))
+	state := fleet.State(r.FormValue("state"))
+	property := fleet.Property(r.FormValue("group"))
 	switch {
 	case err != nil:
 		return badRequest("limit must be a number of boards, such as 100")
@@ -57,7 +58,8 @@ func (s *server) boards(w http.ResponseWriter, r *http.Request) error {
 	case property == nil && (r.FormValue("group") != "" || r.Form.Has("value")):
 		return badRequest("group must be model, jetpack, profile or label:NAME")
 	}
-	l, all := listing{moment: s.moment(r), Boards: []shownBoard{}}, s.fleet.Boards()
+	l := listing{moment: s.moment(r), Boards: []shownBoard{}}
+	all := s.fleet.Boards()
 	boards := make([]*fleet.Board, len(all))
 	for i := range all {
 		boards[i] = &all[i]
@@ -94,7 +96,8 @@ func labelNames(boards []*fleet.Board) []string {
 }
 
 func (s *server) board(w http.ResponseWriter, r *http.Request) error {
-	boards, name := s.fleet.Boards(), boardName(r.PathValue("board"))
+	boards := s.fleet.Boards()
+	name := boardName(r.PathValue("board"))
 	i := slices.IndexFunc(boards, func(b fleet.Board) bool { return b.Name == name })
 	if i < 0 {
 		return fleet.ErrUnknown

@@ -16,12 +16,24 @@ import (
 
 // smallFleet has each kind of board. By their count of misses, long would be worse than bad.
 func smallFleet(t *testing.T) *hub {
-	bad, long, near, calm := heard("bad", 1000, 100, 1500), heard("long", 99_000, 200, 800), heard("near", 1000, 0, 900), heard("calm", 1000, 0, 2000)
+	bad := heard("bad", 1000, 100, 1500)
+	long := heard("long", 99_000, 200, 800)
+	near := heard("near", 1000, 0, 900)
+	calm := heard("calm", 1000, 0, 2000)
 	free := heard("free", 5000, 0, 3000)
-	calm.Latest.BudgetUS, free.Latest.BudgetUS = 20_000, 0
-	bad.JetPack, long.JetPack, near.JetPack, free.JetPack, calm.JetPack = "6.2", "6.2", "6.2", "6.2", "5.1"
-	bad.Latest.Cause, long.Latest.Cause, bad.Latest.Profile = "thermal", "thermal", "Night"
-	bad.Celsius, near.Celsius, near.Labels = new(-5.0), new(-2.5), map[string]string{"site": "oslo"}
+	calm.Latest.BudgetUS = 20_000
+	free.Latest.BudgetUS = 0
+	bad.JetPack = "6.2"
+	long.JetPack = "6.2"
+	near.JetPack = "6.2"
+	free.JetPack = "6.2"
+	calm.JetPack = "5.1"
+	bad.Latest.Cause = "thermal"
+	long.Latest.Cause = "thermal"
+	bad.Latest.Profile = "Night"
+	bad.Celsius = new(-5.0)
+	near.Celsius = new(-2.5)
+	near.Labels = map[string]string{"site": "oslo"}
 	long.LastContact, calm.LastContact, calm.Latest.Ended = time.Now().Add(-2*time.Minute), time.Now().Add(-time.Hour), true
 	h := newHub(t)
 	h.Put(fleet.Board{Name: "bare", LastContact: time.Now().Add(-3 * time.Minute)}, calm, free, near, long, bad)
@@ -133,7 +145,8 @@ func BenchmarkMetrics(b *testing.B) { benchmarkGet(b, 5000, "/metrics") }
 func benchmarkGet(b *testing.B, size int, path string) {
 	f := new(fleettest.Fleet)
 	f.Put(warehouse(size)...)
-	handler, sent := Handler(f), 0
+	handler := Handler(f)
+	sent := 0
 	for b.Loop() {
 		response := httptest.NewRecorder()
 		handler.ServeHTTP(response, httptest.NewRequest(http.MethodGet, path, nil))

@@ -12,7 +12,8 @@ import (
 )
 
 func (s *server) download(w http.ResponseWriter, r *http.Request) error {
-	board, run := boardName(r.PathValue("board")), r.PathValue("run")
+	board := boardName(r.PathValue("board"))
+	run := r.PathValue("run")
 	if !record.IsRunID(run) {
 		return fleet.ErrUnknown
 	}

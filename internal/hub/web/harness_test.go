@@ -63,7 +63,8 @@ func getJSON[T any](h *hub, path string) (value T) {
 // record gives a board a run, and returns its id and its file.
 func (h *hub) record(board string, r fleettest.Recipe) (string, []byte) {
 	batches := r.Batches(h.t, new(record.Packer))
-	id, file := batches[0].Run, fleettest.File(batches)
+	id := batches[0].Run
+	file := fleettest.File(batches)
 	h.PutRun(board, fleet.Run{
 		ID: id, Command: "run", Input: "scene", FirstSeen: time.Now(), LastSeen: time.Now(), Ended: true,
 		BudgetUS: 1000, Frames: int64(r.Frames), Misses: int64(r.Misses), P99US: new(float64(r.WorkUS)),

@@ -28,7 +28,8 @@ var (
 
 // pageHandler serves one fixed document. What boards say reaches it only through the API, and trusted types forbid parsing that as markup.
 func pageHandler() http.HandlerFunc {
-	style, script := htmlreport.Style+ownStyle, domScript+wordsScript+fleetScript+boardScript+mainScript
+	style := htmlreport.Style + ownStyle
+	script := domScript + wordsScript + fleetScript + boardScript + mainScript
 	whole := strings.NewReplacer("{style}", style, "{script}", script).Replace(layout)
 	policy := "default-src 'none'; style-src '" + htmlreport.Hash(style) + "'; script-src '" + htmlreport.Hash(script) + "'; connect-src 'self'; img-src data:; " +
 		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"

@@ -21,10 +21,15 @@ import (
 func warehouse(size int) (boards []fleet.Board) {
 	for i := range size {
 		b := heard(fmt.Sprintf("robot-%04d", i), 100_000, 0, 300+float64(i)/10)
-		b.Model, b.JetPack, b.Celsius = []string{"Jetson Orin Nano", "Jetson AGX Orin", "Jetson Xavier NX"}[i%3], "5.1.3", new(40+float64(i%300)/10)
-		b.Labels, b.Latest.Profile = map[string]string{"site": []string{"oslo", "lyon"}[i%2]}, []string{"max", "eco", "eco", ""}[i%4]
+		b.Model = []string{"Jetson Orin Nano", "Jetson AGX Orin", "Jetson Xavier NX"}[i%3]
+		b.JetPack = "5.1.3"
+		b.Celsius = new(40 + float64(i%300)/10)
+		b.Labels = map[string]string{"site": []string{"oslo", "lyon"}[i%2]}
+		b.Latest.Profile = []string{"max", "eco", "eco", ""}[i%4]
 		if i%10 == 0 {
-			b.JetPack, b.Latest.Misses, b.Latest.Cause = "6.2", int64(i+1), "gpu-clock"
+			b.JetPack = "6.2"
+			b.Latest.Misses = int64(i + 1)
+			b.Latest.Cause = "gpu-clock"
 		}
 		boards = append(boards, b)
 	}
@@ -35,11 +40,14 @@ const firstRow = "#boards tbody tr:first-child"
 
 func TestTheFleetInABrowser(t *testing.T) {
 	t.Parallel()
-	h, b := newHub(t), browsertest.New(t)
+	h := newHub(t)
+	b := browsertest.New(t)
 	boards := warehouse(500)
 	boards[480].LastContact = time.Now().Add(-3*time.Hour - time.Minute)
-	boards[470].LastContact, boards[470].Latest.Ended = time.Now().Add(-50*time.Hour), true
-	boards[1].Latest.BudgetUS, boards[2] = 0, fleet.Board{Name: "bare", LastContact: boards[2].LastContact}
+	boards[470].LastContact = time.Now().Add(-50 * time.Hour)
+	boards[470].Latest.Ended = true
+	boards[1].Latest.BudgetUS = 0
+	boards[2] = fleet.Board{Name: "bare", LastContact: boards[2].LastContact}
 	h.Put(boards...)
 	b.Visit(h.URL + "/")
 	b.Awaits("#verdict", "50 of 498 boards missed the budget", "1 board fell silent", "leaves out 2 boards")
@@ -84,7 +92,8 @@ func TestTheFleetInABrowser(t *testing.T) {
 
 func TestUpdatesKeepTheReadersPlace(t *testing.T) {
 	t.Parallel()
-	h, b := newHub(t), browsertest.New(t)
+	h := newHub(t)
+	b := browsertest.New(t)
 	h.Put(warehouse(5000)...)
 	b.Visit(h.URL + "/")
 	b.Awaits("#boards", "first 100 of 5,000 boards")
@@ -120,7 +129,8 @@ func TestUpdatesKeepTheReadersPlace(t *testing.T) {
 
 func TestABoardsRunsInABrowser(t *testing.T) {
 	t.Parallel()
-	h, b := newHub(t), browsertest.New(t)
+	h := newHub(t)
+	b := browsertest.New(t)
 	h.Put(warehouse(2)...)
 	h.record("robot-0000", fleettest.Recipe{Frames: 3000, WorkUS: 100})
 	run, file := h.record("robot-0000", fleettest.Recipe{Frames: 2000, Misses: 7, WorkUS: 200})
@@ -164,10 +174,15 @@ func TestABoardsRunsInABrowser(t *testing.T) {
 
 func TestHostileNamesStayTextInABrowser(t *testing.T) {
 	t.Parallel()
-	h, b := newHub(t), browsertest.New(t)
+	h := newHub(t)
+	b := browsertest.New(t)
 	for i, name := range fleettest.HostileNames {
 		board := heard(name, 1000, int64(100-i), 100)
-		board.Model, board.JetPack, board.Latest.Profile, board.Latest.Cause, board.Labels = name, name, name, name, map[string]string{name: name}
+		board.Model = name
+		board.JetPack = name
+		board.Latest.Profile = name
+		board.Latest.Cause = name
+		board.Labels = map[string]string{name: name}
 		h.Put(board)
 		h.record(name, fleettest.Recipe{Frames: 100 + i, WorkUS: 100})
 	}
@@ -211,7 +226,8 @@ func TestThePolicyAllowsOnlyThePagesOwnCodeAndTheHub(t *testing.T) {
 func TestNoBoardsNoBrokerAndNoHubInABrowser(t *testing.T) {
 	t.Parallel()
 	// This hub is behind a proxy, under a path of its own.
-	f, b := new(fleettest.Fleet), browsertest.New(t)
+	f := new(fleettest.Fleet)
+	b := browsertest.New(t)
 	var down atomic.Bool
 	handler := http.StripPrefix("/robots", Handler(f))
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -65,7 +65,8 @@ func unfit(err error) error { return refusal{http.StatusUnprocessableEntity, err
 
 func (s *server) report(format string) endpoint {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		board, run := boardName(r.PathValue("board")), r.PathValue("run")
+		board := boardName(r.PathValue("board"))
+		run := r.PathValue("run")
 		return s.reports.take(r.Context(), func() error {
 			file := report.Digest{Charts: format == "html"}
 			if err := s.read(r.Context(), board, run, file.Add); err != nil {
@@ -81,7 +82,8 @@ func (s *server) report(format string) endpoint {
 }
 
 func (s *server) compare(w http.ResponseWriter, r *http.Request) error {
-	format, sides := queryOr(r, "format", "json"), [][]string{r.URL.Query()["old"], r.URL.Query()["new"]}
+	format := queryOr(r, "format", "json")
+	sides := [][]string{r.URL.Query()["old"], r.URL.Query()["new"]}
 	if format != "json" && format != "html" {
 		return badRequest("format must be json or html")
 	}
@@ -94,7 +96,8 @@ func (s *server) compare(w http.ResponseWriter, r *http.Request) error {
 		var unread error
 		result, err := report.Comparison(sides, func(place string) (*compare.Run, error) {
 			slash := strings.LastIndexByte(place, '/')
-			board, run := boardName(place[:max(slash, 0)]), place[slash+1:]
+			board := boardName(place[:max(slash, 0)])
+			run := place[slash+1:]
 			return compare.From(board+"/"+run, r.FormValue("pipeline"), func(add func(*record.Batch)) error {
 				if err := s.read(r.Context(), board, run, add); err != nil {
 					unread = fmt.Errorf("%s: %w", place, err)

@@ -51,7 +51,8 @@ func TestRunsOfSeveralBoardsAreCompared(t *testing.T) {
 		run, _ := h.record(board, fleettest.Recipe{Frames: 2000, WorkUS: workUS})
 		return board + "/" + run
 	}
-	quick, slow := place("a", 100), place("b", 200)
+	quick := place("a", 100)
+	slow := place("b", 200)
 	h.get("/api/compare?old="+quick+"&new="+slow, http.StatusOK, `"change": "slower"`, `"resampled": "blocks"`)
 	h.get("/api/compare?old="+slow+"&new="+quick+"&format=html", http.StatusOK, `"badge">faster`)
 	h.get("/api/compare?old="+quick+"&old="+place("a", 101)+"&new="+slow+"&new="+place("c", 201), http.StatusOK, `"resampled": "runs"`)
@@ -76,7 +77,8 @@ func reaches(t *testing.T, name string) {
 }
 
 func FuzzAnyNameIsReached(f *testing.F) {
-	random, signs := rand.New(rand.NewPCG(1, 2)), "./~%2e +&#\\\xff\x00"
+	random := rand.New(rand.NewPCG(1, 2))
+	signs := "./~%2e +&#\\\xff\x00"
 	for range 50 {
 		name := make([]byte, random.IntN(5))
 		for i := range name {
@@ -104,7 +106,8 @@ func TestAnOrdinaryNameIsOnlyEscaped(t *testing.T) {
 func TestARunThatBreaksOffIsNeverTakenForWhole(t *testing.T) {
 	t.Parallel()
 	h := newHub(t)
-	file, path := golden("format1.jetlag"), "/api/boards/a/runs/"+someRun
+	file := golden("format1.jetlag")
+	path := "/api/boards/a/runs/" + someRun
 	h.Copy = func(_ context.Context, to io.Writer, file []byte) error {
 		_, _ = to.Write(file)
 		return errors.New("the broker is gone")
@@ -122,7 +125,8 @@ func TestARunThatBreaksOffIsNeverTakenForWhole(t *testing.T) {
 			if err == nil {
 				_, err = io.ReadAll(response.Body)
 			}
-			if conn.Close(); err == nil {
+			conn.Close()
+			if err == nil {
 				t.Errorf("in HTTP/%s, %d bytes of a file look whole", version, size)
 			}
 		}
@@ -133,7 +137,8 @@ func TestOnlyTwoReportsAreMadeAtOnce(t *testing.T) {
 	t.Parallel()
 	h := newHub(t)
 	var working, most atomic.Int32
-	started, release := make(chan struct{}, 100), make(chan struct{})
+	started := make(chan struct{}, 100)
+	release := make(chan struct{})
 	h.Copy = func(_ context.Context, to io.Writer, file []byte) error {
 		defer working.Add(-1)
 		if now := working.Add(1); now > 2 {
@@ -165,7 +170,8 @@ func TestOnlyTwoReportsAreMadeAtOnce(t *testing.T) {
 	expect(3, http.StatusTooManyRequests)
 	h.get("/api/boards", http.StatusOK)
 	close(release)
-	if expect(18, http.StatusOK); most.Load() > 0 {
+	expect(18, http.StatusOK)
+	if most.Load() > 0 {
 		t.Errorf("%d reports were made at once", most.Load())
 	}
 }
@@ -182,7 +188,10 @@ func TestAClientWhoLeavesFreesTheTurn(t *testing.T) {
 	h.PutRun("a", fleet.Run{ID: someRun}, nil)
 	for _, ending := range strings.Fields(strings.Repeat("/report ", 3) + strings.Repeat("/file ", 9)) {
 		ctx, leave := context.WithCancel(t.Context())
-		go func() { <-started; leave() }()
+		go func() {
+			<-started
+			leave()
+		}()
 		if _, err := h.Client().Do(must(http.NewRequestWithContext(ctx, http.MethodGet, h.URL+"/api/boards/a/runs/"+someRun+ending, nil))); !errors.Is(err, context.Canceled) {
 			t.Fatalf("%s: %v", ending, err)
 		}

@@ -42,7 +42,8 @@ type Link string
 // Parse takes what follows "agent:", which may be nothing.
 func Parse(path string) (Link, error) {
 	const longestPath = 107 // sun_path
-	if path = cmp.Or(path, os.Getenv("JETLAG_AGENT"), DefaultSocket); len(path) > longestPath {
+	path = cmp.Or(path, os.Getenv("JETLAG_AGENT"), DefaultSocket)
+	if len(path) > longestPath {
 		return "", fmt.Errorf("the path of the agent's socket has over %d bytes: give a shorter one", longestPath)
 	}
 	return Link(path), nil
@@ -145,7 +146,8 @@ func (c *client) deliver(ctx context.Context, s link.Sender, p record.Packed) {
 		}
 		switch {
 		case kind == kindDone || kind == kindRefused:
-			if s.Heard(); said {
+			s.Heard()
+			if said {
 				s.Say("the agent takes batches again")
 			}
 			s.Outbox.Ack(p.ID)

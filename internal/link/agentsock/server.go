@@ -76,11 +76,13 @@ func serveClient(ctx context.Context, conn net.Conn, store func([]byte) error, a
 		}
 		switch {
 		case kind == kindRequest && answer != nil:
-			kind, body = kindDone, answer(ctx, body)
+			kind = kindDone
+			body = answer(ctx, body)
 		case kind == kindBatch:
 			kind, body = verdict(store(body))
 		default:
-			kind, body = kindRefused, []byte("this jetlag takes no such request: only jetlag agent does")
+			kind = kindRefused
+			body = []byte("this jetlag takes no such request: only jetlag agent does")
 		}
 		if write(conn, kind, body) != nil {
 			return

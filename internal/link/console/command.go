@@ -61,9 +61,11 @@ type title struct {
 
 // add lets the latest command win, since two may print the same dump.
 func (t *title) add(l line) {
-	parts, part := l.count>>8, l.count&0xff
+	parts := l.count >> 8
+	part := l.count & 0xff
 	if old, seen := t.found[part]; t.found == nil || parts != t.parts || seen && old != l.data {
-		t.parts, t.found = parts, map[int][lineData]byte{}
+		t.parts = parts
+		t.found = map[int][lineData]byte{}
 	}
 	t.found[part] = l.data
 }

@@ -86,11 +86,13 @@ func TestSpoiledLinesAreRebuiltOrNamed(t *testing.T) {
 	for seed := range uint64(40) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		content := randomBytes(1 + random.IntN(20_000))
-		lines, spoiled := printed(t, content, nil), 0
+		lines := printed(t, content, nil)
+		spoiled := 0
 		for range []int{8, len(lines) / 3}[seed%2] {
 			at := random.IntN(len(lines))
 			cut := random.IntN(len(lines[at]))
-			lines[at], spoiled = lines[at][:cut]+[]string{"", "!", "!?"}[random.IntN(3)]+lines[at][cut+1:], spoiled+1
+			lines[at] = lines[at][:cut] + []string{"", "!", "!?"}[random.IntN(3)] + lines[at][cut+1:]
+			spoiled = spoiled + 1
 		}
 		log := strings.Join(lines, "\r\n")
 		d := readLogs(t, log)

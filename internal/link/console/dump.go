@@ -46,7 +46,8 @@ func (d *Dump) Content() (content []byte, whole bool) {
 	if err != nil { // no line has told the layout
 		return nil, false
 	}
-	content, whole = slices.Clone(d.all[:l.dataLines()*lineData]), true
+	content = slices.Clone(d.all[:l.dataLines()*lineData])
+	whole = true
 	for group := range l.groups {
 		err := code.Rebuild(d.shares(group), func(s infectious.Share) { copy(dataOf(content, l.number(group, s.Number)), s.Data) })
 		whole = whole && err == nil

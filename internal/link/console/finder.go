@@ -61,12 +61,14 @@ func (f *finder) begin(text string) {
 		end++
 	}
 	if _, whole := parseLine(text[:end]); !whole {
-		f.guesses, f.waited = append(f.guesses[:0], text[:end]), 0
+		f.guesses = append(f.guesses[:0], text[:end])
+		f.waited = 0
 	}
 }
 
 func (f *finder) goOn(piece string) {
-	if f.waited++; f.completes(piece) || f.waited > patience {
+	f.waited++
+	if f.completes(piece) || f.waited > patience {
 		f.guesses = nil
 		return
 	}

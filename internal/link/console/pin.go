@@ -21,7 +21,8 @@ var pinText = regexp.MustCompile(`^[0-9a-f]{6}(,\d{1,9}(,\d{1,9}:\d{1,18})*)?$`)
 
 // ParsePin reads what [Pin.String] gives.
 func ParsePin(text string) (Pin, error) {
-	if text = strings.ToLower(strings.TrimSpace(text)); !pinText.MatchString(text) {
+	text = strings.ToLower(strings.TrimSpace(text))
+	if !pinText.MatchString(text) {
 		return Pin{}, errors.New("give the code as the first dump printed it at its end")
 	}
 	parts := strings.Split(text, ",")

@@ -50,7 +50,8 @@ func (r *Reader) add(l line) {
 		r.full = true
 		return
 	} else if at < 0 {
-		at, r.dumps = len(r.dumps), append(r.dumps, &Dump{ID: l.id})
+		at = len(r.dumps)
+		r.dumps = append(r.dumps, &Dump{ID: l.id})
 	}
 	d := r.dumps[at]
 	if l.number == 0 {

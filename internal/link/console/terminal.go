@@ -70,5 +70,6 @@ func (t *terminal) endRow() {
 	if len(t.row) > 0 {
 		t.take(string(t.row))
 	}
-	t.row, t.state = t.row[:0], inText
+	t.row = t.row[:0]
+	t.state = inText
 }

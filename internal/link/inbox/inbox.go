@@ -89,7 +89,8 @@ func (in *Inbox) Store(board string, data []byte) error {
 		run.sorter = time.AfterFunc(run.sortPause(), func() {
 			in.mu.Lock()
 			defer in.mu.Unlock()
-			if run.sorter = nil; in.runs[run.path] == run {
+			run.sorter = nil
+			if in.runs[run.path] == run {
 				_ = run.sort(in.dir) // nothing is lost, and closing will tell
 			}
 		})
@@ -113,7 +114,8 @@ func (in *Inbox) Held(board, run string) record.Spans {
 }
 
 func (in *Inbox) open(path string, create int) (run *runFile, err error) {
-	if run = in.runs[path]; run != nil && run.isThere() {
+	run = in.runs[path]
+	if run != nil && run.isThere() {
 		run.usedAt = time.Now()
 		return run, nil
 	} else if run != nil { // the user has moved it away, so what comes now makes a new one

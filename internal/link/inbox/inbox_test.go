@@ -35,7 +35,8 @@ func newStation(t *testing.T) *station {
 func (s *station) restart() {
 	var err error
 	if s.Inbox, err = inbox.Open(s.dir, func(a inbox.Arrival) {
-		if s.stored++; a.Whole {
+		s.stored++
+		if a.Whole {
 			s.whole++
 		}
 	}); err != nil {
@@ -65,7 +66,8 @@ func TestAnyOrderWithRepeatsAndKillsGivesTheSendersFile(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 10 {
 		synctest.Test(t, func(t *testing.T) { // no timer fires, as none would in a killed receiver
-			s, run := newStation(t), recordtest.Run(t, 4, 1)
+			s := newStation(t)
+			run := recordtest.Run(t, 4, 1)
 			sent := slices.Concat(run, run[:6])
 			random.Shuffle(len(sent), func(i, j int) { sent[i], sent[j] = sent[j], sent[i] })
 			for _, p := range sent {
@@ -91,12 +93,14 @@ func TestAnyOrderWithRepeatsAndKillsGivesTheSendersFile(t *testing.T) {
 
 func TestARunThatIsNotWholeIsPutInOrderToo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, run := newStation(t), recordtest.Run(t, 3)
+		s := newStation(t)
+		run := recordtest.Run(t, 3)
 		s.store(run[0], run[4], run[2])
 		time.Sleep(3 * time.Second)
 		synctest.Wait()
 		s.holds(run[0], run[2], run[4])
-		if s.store(run[1]); s.Close() != nil || s.whole != 0 {
+		s.store(run[1])
+		if s.Close() != nil || s.whole != 0 {
 			t.Errorf("%d times whole", s.whole)
 		}
 		s.holds(run[0], run[1], run[2], run[4])
@@ -120,8 +124,10 @@ func TestMoreRunsThanAreKeptOpen(t *testing.T) {
 }
 
 func TestAFileThatWasMovedAwayIsNotWrittenTo(t *testing.T) {
-	s, run := newStation(t), recordtest.Run(t, 1)
-	if s.store(run[0]); os.Remove(s.path(run[0])) != nil {
+	s := newStation(t)
+	run := recordtest.Run(t, 1)
+	s.store(run[0])
+	if os.Remove(s.path(run[0])) != nil {
 		t.Fatal("there is no file")
 	}
 	s.store(run[1:]...)
@@ -138,7 +144,9 @@ func TestASenderCannotChooseThePath(t *testing.T) {
 			t.Errorf("%q: %q", board, got)
 		}
 	}
-	s, run, target := newStation(t), recordtest.Run(t, 0), filepath.Join(t.TempDir(), "target")
+	s := newStation(t)
+	run := recordtest.Run(t, 0)
+	target := filepath.Join(t.TempDir(), "target")
 	if err := os.Symlink(target, s.path(run[0])); err != nil {
 		t.Fatal(err)
 	}

@@ -52,7 +52,8 @@ func openRunFile(path string, create int, dir *os.File) (*runFile, error) {
 		whole += at.size
 	})
 	size, sizeErr := file.Seek(0, io.SeekEnd)
-	if r.disordered = r.disordered || size != whole; cmp.Or(err, sizeErr) == nil {
+	r.disordered = r.disordered || size != whole
+	if cmp.Or(err, sizeErr) == nil {
 		// What a killed receiver wrote last may not be on the disk yet.
 		err = errors.Join(r.sort(dir), r.file.Sync(), dir.Sync())
 	}
@@ -77,7 +78,8 @@ func (r *runFile) scan(visit func(*record.Batch, place)) error {
 
 func (r *runFile) note(b *record.Batch) {
 	r.disordered = r.disordered || len(r.held) > 0 && b.Seq < r.held[len(r.held)-1].To
-	if r.held.Add(b.Seq); b.Kind == record.KindEnd {
+	r.held.Add(b.Seq)
+	if b.Kind == record.KindEnd {
 		r.batches = b.Seq + 1
 	}
 }
@@ -141,6 +143,7 @@ func (r *runFile) sort(dir *os.File) error {
 		return errors.Join(err, sorted.Close(), os.Remove(draft))
 	}
 	old := r.file
-	r.file, r.disordered = sorted, false
+	r.file = sorted
+	r.disordered = false
 	return errors.Join(dir.Sync(), old.Close())
 }

@@ -100,7 +100,8 @@ func (l *Link) String() string {
 	separator := "?"
 	for _, pair := range [][2]string{{"creds", l.credentials}, {"ca", l.authority}} {
 		if pair[1] != "" {
-			text, separator = text+separator+pair[0]+"="+escape.Replace(url.PathEscape(pair[1])), "&"
+			text = text + separator + pair[0] + "=" + escape.Replace(url.PathEscape(pair[1]))
+			separator = "&"
 		}
 	}
 	return text

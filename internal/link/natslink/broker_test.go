@@ -40,7 +40,8 @@ func staysInItsSubject(t *testing.T, name string) {
 }
 
 func TestAnyNameStaysInItsSubject(t *testing.T) {
-	random, letters := rand.New(rand.NewPCG(1, 2)), []rune("a-_=.*> /%\n2Eé時")
+	random := rand.New(rand.NewPCG(1, 2))
+	letters := []rune("a-_=.*> /%\n2Eé時")
 	for range 2000 {
 		name := make([]rune, 1+random.IntN(8))
 		for i := range name {

@@ -145,7 +145,9 @@ func persist(ctx context.Context, say func(string), try func(works func(how stri
 		// A hub takes a moment to learn of an enrolment.
 		mostRefusals = 4
 	)
-	pause, refusals, said := firstPause, 0, ""
+	pause := firstPause
+	refusals := 0
+	said := ""
 	sayOnce := func(text string) {
 		if text != said && text != "" {
 			say(text)
@@ -154,7 +156,8 @@ func persist(ctx context.Context, say func(string), try func(works func(how stri
 	}
 	for {
 		err := try(func(how string) {
-			pause, refusals = firstPause, 0
+			pause = firstPause
+			refusals = 0
 			sayOnce(how)
 		})
 		if _, refused := errors.AsType[refusal](err); ctx.Err() != nil {

@@ -62,7 +62,8 @@ func parseCredentials(text []byte) (c Credentials, err error) {
 	text = bytes.TrimPrefix(text, []byte("\ufeff"))
 	if bytes.Contains(text, []byte("BEGIN NATS USER JWT")) { // as nsc writes it
 		key, err := nkeys.ParseDecoratedUserNKey(text)
-		if c.jwt, _ = nkeys.ParseDecoratedJWT(text); err != nil {
+		c.jwt, _ = nkeys.ParseDecoratedJWT(text)
+		if err != nil {
 			return c, errors.New("has a JWT, but no user's seed: copy the whole file from nsc")
 		}
 		seed, err := key.Seed()
@@ -85,7 +86,10 @@ func parseCredentials(text []byte) (c Credentials, err error) {
 
 func (c Credentials) option() nats.Option {
 	return func(o *nats.Options) error {
-		if o.User, o.Password, o.Token = c.User, c.Password, c.Token; c.Seed == "" {
+		o.User = c.User
+		o.Password = c.Password
+		o.Token = c.Token
+		if c.Seed == "" {
 			return nil
 		} else if c.jwt != "" {
 			return nats.UserJWTAndSeed(c.jwt, c.Seed)(o)

@@ -38,7 +38,8 @@ func (l *Link) Gateway(ctx context.Context, say func(string)) (*Gateway, error) 
 
 func (g *Gateway) connect() error {
 	if g.conn == nil && time.Since(g.failedAt) > time.Second {
-		if g.conn, g.failure = g.link.open(g.ctx, "send for this board", "name it in jetlag-hub enrol --gateway"); g.failure != nil {
+		g.conn, g.failure = g.link.open(g.ctx, "send for this board", "name it in jetlag-hub enrol --gateway")
+		if g.failure != nil {
 			g.failedAt = time.Now()
 		}
 	}
@@ -80,7 +81,8 @@ func (g *Gateway) Store(board string, data []byte) error {
 
 func (g *Gateway) hangUp() {
 	g.conn.close()
-	g.conn, g.said = nil, ""
+	g.conn = nil
+	g.said = ""
 }
 
 // Held knows nothing, since a gateway may not read. The hub counts once what it gets twice.

@@ -61,7 +61,8 @@ func (l *Link) Send(ctx context.Context, from link.Sender) error {
 
 func (s *sender) serve(conn *session, works func()) error {
 	// Nobody else can guess the inbox, and so nobody can aim a false acknowledgement at it.
-	inbox, acks := Acks(Token(s.Board), rand.Text()+"."), make(chan *nats.Msg, windowBatches)
+	inbox := Acks(Token(s.Board), rand.Text()+".")
+	acks := make(chan *nats.Msg, windowBatches)
 	if _, err := conn.ChanSubscribe(inbox+"*", acks); err != nil {
 		return err
 	} else if s.Answer != nil {
@@ -119,14 +120,16 @@ func (s *sender) take() bool {
 	}
 	p, ok := s.Outbox.Next()
 	if ok {
-		s.window, s.bytes = append(s.window, flight{Packed: p}), s.bytes+len(p.Data)
+		s.window = append(s.window, flight{Packed: p})
+		s.bytes = s.bytes + len(p.Data)
 	}
 	return ok
 }
 
 func (s *sender) settle(at int) {
 	p := s.window[at].Packed
-	s.window, s.bytes = slices.Delete(s.window, at, at+1), s.bytes-len(p.Data)
+	s.window = slices.Delete(s.window, at, at+1)
+	s.bytes = s.bytes - len(p.Data)
 	s.Heard()
 	s.Outbox.Ack(p.ID)
 }

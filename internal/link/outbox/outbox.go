@@ -76,9 +76,11 @@ func (o *Outbox) Add(p record.Packed) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.count.Added++
-	if o.waiting[p.Class]++; o.file == nil {
+	o.waiting[p.Class]++
+	if o.file == nil {
 		p.Data = bytes.Clone(p.Data)
-		o.held[p.Class], o.heldBytes = append(o.held[p.Class], p), o.heldBytes+len(p.Data)
+		o.held[p.Class] = append(o.held[p.Class], p)
+		o.heldBytes = o.heldBytes + len(p.Data)
 	}
 	for class := record.ClassDetail; o.heldBytes > mostHeld; {
 		if o.waiting[class] == 0 {
@@ -96,9 +98,11 @@ func (o *Outbox) Add(p record.Packed) {
 
 // take returns the oldest batch of a class, or with a file only counts it out.
 func (o *Outbox) take(class record.Class) (p record.Packed) {
-	if o.waiting[class]--; o.file == nil {
+	o.waiting[class]--
+	if o.file == nil {
 		p, o.held[class][0] = o.held[class][0], p
-		o.held[class], o.heldBytes = o.held[class][1:], o.heldBytes-len(p.Data)
+		o.held[class] = o.held[class][1:]
+		o.heldBytes = o.heldBytes - len(p.Data)
 	}
 	p.Class = class
 	return p

@@ -16,7 +16,8 @@ import (
 func drain(t *testing.T, o *outbox.Outbox, run []record.Packed) (order []uint64) {
 	t.Helper()
 	for p, ok := o.Next(); ok; p, ok = o.Next() {
-		if order = append(order, p.Seq); !bytes.Equal(p.Data, run[p.Seq].Data) {
+		order = append(order, p.Seq)
+		if !bytes.Equal(p.Data, run[p.Seq].Data) {
 			t.Errorf("batch %d has changed", p.Seq)
 		}
 		o.Ack(p.ID)
@@ -44,7 +45,8 @@ func TestSummariesGoFirstAndThenMisses(t *testing.T) {
 		write(run[:3])
 		order := drain(t, o, run)
 		write(run[3:])
-		if order = append(order, drain(t, o, run)...); !slices.Equal(order, []uint64{0, 2, 1, 4, 6, 8, 9, 5, 3, 7}) {
+		order = append(order, drain(t, o, run)...)
+		if !slices.Equal(order, []uint64{0, 2, 1, 4, 6, 8, 9, 5, 3, 7}) {
 			t.Errorf("%s: %v", path, order)
 		}
 		if o.Count() != (outbox.Count{Added: 10, Acked: 10}) || o.HasFile() == (path == os.DevNull) {
@@ -69,7 +71,8 @@ func TestWithNoFileOldDetailIsDroppedAndCounted(t *testing.T) {
 }
 
 func TestAFileThatIsCutMeanwhileIsNotCalledDelivered(t *testing.T) {
-	run, path := recordtest.Run(t, 1), filepath.Join(t.TempDir(), "r")
+	run := recordtest.Run(t, 1)
+	path := filepath.Join(t.TempDir(), "r")
 	if err := os.WriteFile(path, recordtest.File(run...), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -78,7 +81,8 @@ func TestAFileThatIsCutMeanwhileIsNotCalledDelivered(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer o.Close()
-	if drain(t, o, run); o.Count() != (outbox.Count{Added: 4, Acked: 1, Dropped: 3}) {
+	drain(t, o, run)
+	if o.Count() != (outbox.Count{Added: 4, Acked: 1, Dropped: 3}) {
 		t.Errorf("%+v", o.Count())
 	}
 }

@@ -25,7 +25,8 @@ type Link struct{ wire.Line }
 // Parse takes what follows "serial:".
 func Parse(text string) (link.Link, error) {
 	path, query, _ := strings.Cut(text, "?")
-	if path = strings.TrimSpace(path); strings.HasPrefix(path, "//dev/") || strings.HasPrefix(path, "///") {
+	path = strings.TrimSpace(path)
+	if strings.HasPrefix(path, "//dev/") || strings.HasPrefix(path, "///") {
 		path = filepath.Clean(path) // as other URLs are written
 	}
 	if path == "" {

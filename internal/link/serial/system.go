@@ -83,7 +83,8 @@ func (h holder) String() string { return fmt.Sprintf("%q (pid %s)", h.name, h.pi
 // holder finds a process that has the port, and a login before any other.
 func (s *system) holder(d device) (h holder, held bool) {
 	if s.suspect != "" { // waiting for a port must not cost a look at every process
-		if h, held = s.holds(s.suspect, d); held {
+		h, held = s.holds(s.suspect, d)
+		if held {
 			return h, true
 		}
 	}
@@ -93,7 +94,8 @@ func (s *system) holder(d device) (h holder, held bool) {
 			continue
 		}
 		if this, holds := s.holds(entry.Name(), d); holds && (!held || this.isLogin && !h.isLogin) {
-			h, held = this, true
+			h = this
+			held = true
 		}
 	}
 	s.suspect = h.pid

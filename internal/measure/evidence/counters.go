@@ -112,13 +112,15 @@ func (f *threadFiles) read(c *counters, buffer []byte) bool {
 	if stat.Stopped() || f.wasStopped {
 		c[seenStopped]++
 	}
-	if f.wasStopped = stat.Stopped(); stat.State == 'D' {
+	f.wasStopped = stat.Stopped()
+	if stat.State == 'D' {
 		c[seenBlocked]++
 	}
 	c[minorFaults], c[majorFaults] = stat.Number(procstat.MinorFaults), stat.Number(procstat.MajorFaults)
 
 	// A kernel that does not keep these shows "0 0 0".
-	c[cpu], c[runQueue] = -1, -1
+	c[cpu] = -1
+	c[runQueue] = -1
 	if text := f.schedstat.read(buffer); procstat.Word(text, 2) > 0 {
 		c[cpu], c[runQueue] = microseconds(procstat.Word(text, 0)), microseconds(procstat.Word(text, 1))
 	}
@@ -147,9 +149,11 @@ func (f *threadFiles) findQuotas() {
 		if len(parts) < 3 || parts[1] != "" && !strings.Contains(","+parts[1]+",", ",cpu,") {
 			continue
 		}
-		root, limit := "/sys/fs/cgroup", "cpu.max"
+		root := "/sys/fs/cgroup"
+		limit := "cpu.max"
 		if parts[1] != "" {
-			root, limit = "/sys/fs/cgroup/cpu", "cpu.cfs_quota_us"
+			root = "/sys/fs/cgroup/cpu"
+			limit = "cpu.cfs_quota_us"
 		}
 		for dir := filepath.Join(root, parts[2]); strings.HasPrefix(dir, root) && len(f.quotas) < mostQuotas; dir = filepath.Dir(dir) {
 			if _, known := f.quotas[dir]; !known {

@@ -87,9 +87,11 @@ func TestThrottlingInEitherVersionOfCgroups(t *testing.T) {
 		{"usage_usec 1\nthrottled_usec 2000\n", "usage_usec 5\nthrottled_usec 9000\n"},
 	} {
 		var c counters
-		f, path := filesOf(t, statOf("a", "R"), "", "", ""), filepath.Join(t.TempDir(), "cpu.stat")
+		f := filesOf(t, statOf("a", "R"), "", "", "")
+		path := filepath.Join(t.TempDir(), "cpu.stat")
 		_ = os.WriteFile(path, nil, 0o600)
-		f.quotas, f.throttledBy = map[string]procFile{"group": openProc(path)}, map[string]int64{}
+		f.quotas = map[string]procFile{"group": openProc(path)}
+		f.throttledBy = map[string]int64{}
 		for _, text := range texts {
 			_ = os.WriteFile(path, []byte(text), 0o600)
 			f.read(&c, make([]byte, 4096))

@@ -79,7 +79,8 @@ func (c *Collector) poll() {
 	defer signal.Stop(resumed)
 	pressures := [...]procFile{openProc("/proc/pressure/cpu"), openProc("/proc/pressure/memory"), openProc("/proc/pressure/io")}
 	defer closeProc(pressures[:]...)
-	ticker, buffer := time.NewTicker(pollEvery), make([]byte, 8<<10)
+	ticker := time.NewTicker(pollEvery)
+	buffer := make([]byte, 8<<10)
 	defer ticker.Stop()
 	for last := false; !last; {
 		var got os.Signal
@@ -140,7 +141,8 @@ func (c *Collector) Note(frames *record.Columns, tid int) {
 	backlog := c.backlogs[frames.Series]
 	var stalls []wish
 	for f := range frames.All() {
-		role, s := backlog.Take(f), &backlog.Culprit
+		role := backlog.Take(f)
+		s := &backlog.Culprit
 		if w := (wish{f.Series, tid, s.Index, c.origin + s.From, c.origin + s.End()}); role == record.Opens {
 			stalls = append(stalls, w)
 		} else if role == record.Sampled {
@@ -159,7 +161,8 @@ func (c *Collector) Take() (taken []record.Evidence) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.wanted = slices.DeleteFunc(c.wanted, func(w wish) bool {
-		t, at := c.threads[w.tid], slices.IndexFunc(c.surveys, func(s survey) bool { return s.to >= w.to })
+		t := c.threads[w.tid]
+		at := slices.IndexFunc(c.surveys, func(s survey) bool { return s.to >= w.to })
 		isIn := at >= 0 && (t == nil || t.hasSettled(w.to))
 		if !isIn && !c.stopped && mono.Now()-w.to < memory/2 {
 			return false

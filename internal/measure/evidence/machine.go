@@ -56,7 +56,8 @@ func (s *surveyor) take() survey {
 	if total >= 0 {
 		found.interrupts = int64(float64(total-s.interrupts) / max(found.to-found.from, 1).Seconds())
 	}
-	s.at, s.interrupts = found.to, total
+	s.at = found.to
+	s.interrupts = total
 	found.active = s.withLeavers(found.active)
 	return found
 }
@@ -100,7 +101,8 @@ func (s *surveyor) activity() (active []activity) {
 		a := activityOf(pid, file.read(s.buffer))
 		closeProc(file)
 		ticks[pid] = a.ticks
-		if a.ticks -= s.ticks[pid]; a.ticks > 0 && s.ticks != nil {
+		a.ticks -= s.ticks[pid]
+		if a.ticks > 0 && s.ticks != nil {
 			active = append(active, a)
 		}
 	}

@@ -18,7 +18,8 @@ func (c *Collector) noteStops(resumed bool) {
 		// A parent can ask whether its child has been continued, however short the stop. That does not reap it.
 		var info unix.Siginfo
 		isChild := unix.Waitid(unix.P_PID, t.pid, &info, unix.WCONTINUED|unix.WNOHANG, nil) == nil
-		if continued[t.pid] = continued[t.pid] || info.Signo != 0; continued[t.pid] {
+		continued[t.pid] = continued[t.pid] || info.Signo != 0
+		if continued[t.pid] {
 			t.now[seenStopped]++
 		} else if resumed && !isChild {
 			t.noteSharedStop(mono.Now())
@@ -29,10 +30,13 @@ func (c *Collector) noteStops(resumed bool) {
 // noteSharedStop puts a stop of this process into the longest of the latest gaps, since polls may have come before the signal.
 func (t *thread) noteSharedStop(now time.Duration) {
 	n := len(t.readings)
-	after, longest, end := n, time.Duration(0), now
+	after := n
+	longest := time.Duration(0)
+	end := now
 	for i := n - 1; i >= max(n-latestGaps, 0); i-- {
 		if gap := end - t.readings[i].from; gap > longest {
-			after, longest = i+1, gap
+			after = i + 1
+			longest = gap
 		}
 		end = t.readings[i].from
 	}

@@ -53,7 +53,8 @@ func (t *thread) evidence(w wish) (record.Evidence, bool) {
 	if last == len(t.readings) || first >= last {
 		return record.Evidence{}, false
 	}
-	before, after := &t.readings[first], &t.readings[last]
+	before := &t.readings[first]
+	after := &t.readings[last]
 	e := record.Evidence{Series: w.pipeline, Frame: w.frame, Counts: map[string]int64{record.CountSpan: (after.to - before.from).Microseconds()}}
 	for i, key := range counterKeys {
 		if before.counters[i] >= 0 && after.counters[i] >= before.counters[i] {

@@ -31,7 +31,9 @@ func (p *Probe) copyTrials() (trials []*trial) {
 					return v.measure(step{stampEvery: 2, submit: v.copier(direction, memory, size.bytes)})
 				}})
 
-				c.Name, c.Role, c.HoldUS = name+", behind a kernel", record.RoleBehind, record.Microseconds(blocker)
+				c.Name = name + ", behind a kernel"
+				c.Role = record.RoleBehind
+				c.HoldUS = record.Microseconds(blocker)
 				trials = append(trials, &trial{Case: c, samples: 1, run: func(v *visit) error {
 					hold := v.hold(blocker)
 					return v.measure(step{before: func() error { return hold(v.stream) }, submit: v.copier(direction, memory, size.bytes)})
@@ -89,7 +91,8 @@ func overlapTrials() (trials []*trial) {
 	type piece = func(*cudaops.Stream) error
 	kernel := func(v *visit) piece { return v.hold(400 * time.Microsecond) }
 	copyIn := func(v *visit) piece {
-		host, device := v.pinned(8*miB), v.buffer(8*miB)
+		host := v.pinned(8 * miB)
+		device := v.buffer(8 * miB)
 		return func(s *cudaops.Stream) error { return s.CopyIn(device, host) }
 	}
 	add := func(group, role, name string, pieces ...func(*visit) piece) {

@@ -49,7 +49,8 @@ func (p *Probe) strategyTrial(name string, strategy pipeline.Strategy) *trial {
 	}
 	return &trial{Case: c, sched: strategy.Sched, samples: strategyFrames, perVisit: visitFrames, run: func(v *visit) error {
 		config := p.config
-		config.Strategy, config.DeviceTime = strategy, pipeline.StampOff
+		config.Strategy = strategy
+		config.DeviceTime = pipeline.StampOff
 		return v.serve(config, p.plan.Rate)
 	}}
 }
@@ -63,9 +64,12 @@ func (p *Probe) batchTrials() (trials []*trial) {
 			if rate > pipeline.MaxEvents {
 				return fmt.Errorf("%w: a frame would hold more than %d events", errors.ErrUnsupported, pipeline.MaxEvents)
 			}
-			plain, stamped := p.config, p.config
-			plain.Period, plain.DeviceTime = window, pipeline.StampOff
-			stamped.Period, stamped.DeviceTime = window, pipeline.StampAll
+			plain := p.config
+			stamped := p.config
+			plain.Period = window
+			plain.DeviceTime = pipeline.StampOff
+			stamped.Period = window
+			stamped.DeviceTime = pipeline.StampAll
 			if err := v.serve(plain, rate); err != nil || v.scope == nil || v.samples == 0 {
 				return err
 			}

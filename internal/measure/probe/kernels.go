@@ -33,7 +33,8 @@ func (v *visit) scanner() *scanner {
 }
 
 func (s *scanner) launch(data cudaops.Buffer, size, blocks int) error {
-	s.parameter.Data, s.parameter.Words = data.Pointer(), uint32(size/8)
+	s.parameter.Data = data.Pointer()
+	s.parameter.Words = uint32(size / 8)
 	return s.stream.Launch(s.kernel, blocks, kernels.Threads)
 }
 
@@ -93,7 +94,8 @@ func (p *Probe) idleTrials() (trials []*trial) {
 			Case:    record.Case{Name: fmt.Sprintf("after %d ms", c.gap.Milliseconds()), GapUS: record.Microseconds(c.gap)},
 			samples: c.samples, perVisit: 4,
 			run: func(v *visit) error {
-				scan, data := v.scanner(), v.buffer(p.cachedSize())
+				scan := v.scanner()
+				data := v.buffer(p.cachedSize())
 				return v.measure(step{gap: &c.gap, stampEvery: 2, scan: scan, submit: func() error { return scan.launch(data, p.cachedSize(), 1) }})
 			},
 		})
@@ -129,7 +131,8 @@ func launchTrials() []*trial {
 			return func() error { return cmp.Or(scan.launch(data, size, blocks), scan.launch(data, size, blocks)) }
 		}),
 		way(onHost, "a copy, then two kernels", func(v *visit, scan *scanner, blocks int) func() error {
-			host, data := v.pinned(size), v.buffer(size)
+			host := v.pinned(size)
+			data := v.buffer(size)
 			return func() error {
 				return cmp.Or(v.stream.CopyIn(data, host), scan.launch(data, size, blocks), scan.launch(data, size, blocks))
 			}
@@ -156,7 +159,9 @@ func queuedTrial(size int) *trial {
 	const busy = 300 * time.Microsecond
 	c := record.Case{Name: "long, behind another", Bytes: int64(size), HoldUS: record.Microseconds(busy)}
 	return &trial{Case: c, samples: 40, perVisit: 20, run: func(v *visit) error {
-		scan, data, hold := v.scanner(), v.buffer(size), v.hold(busy)
+		scan := v.scanner()
+		data := v.buffer(size)
+		hold := v.hold(busy)
 		return v.measure(step{
 			stampEvery: 2, scan: scan,
 			before: func() error { return hold(v.stream) },
@@ -176,11 +181,13 @@ func steadyTrial(name string, size, launches, cache int) *trial {
 		if cache > 0 {
 			pieces = max(2*cache/size, 2*launches)
 		}
-		scan, pool := v.scanner(), v.buffer(pieces*size)
+		scan := v.scanner()
+		pool := v.buffer(pieces * size)
 		next := 0
 		s := step{stampEvery: 2, scan: scan, submit: func() (err error) {
 			for range launches {
-				err, next = cmp.Or(err, scan.launch(pool.From(next*size), size, 1)), (next+1)%pieces
+				err = cmp.Or(err, scan.launch(pool.From(next*size), size, 1))
+				next = (next + 1) % pieces
 			}
 			return err
 		}}

@@ -81,7 +81,8 @@ type Probe struct {
 
 // Open prepares the cases, and tries each once to find those that this machine cannot do.
 func Open(config pipeline.Config, plan Plan) (*Probe, error) {
-	config.Sensor, config.Warmup = events.Size{Width: 320, Height: 240}, 0
+	config.Sensor = events.Size{Width: 320, Height: 240}
+	config.Warmup = 0
 	p := &Probe{plan: plan, config: config, contexts: map[pipeline.Sched]*cudaops.Context{}, inputs: map[int]*input{}}
 	p.config.Thread = pipeline.Thread{}
 	if err := p.open(config); err != nil {
@@ -94,7 +95,9 @@ func (p *Probe) open(config pipeline.Config) (err error) {
 	if err := p.openGPU(); err != nil {
 		return err
 	}
-	config.Driver, config.Context, config.DeviceTime = p.config.Driver, p.contexts[pipeline.Spin], pipeline.StampOff
+	config.Driver = p.config.Driver
+	config.Context = p.contexts[pipeline.Spin]
+	config.DeviceTime = pipeline.StampOff
 	config.Timer = pipeline.Timer(p.timer)
 	if p.holder, err = pipeline.Open(config); err != nil {
 		return err
@@ -102,7 +105,8 @@ func (p *Probe) open(config pipeline.Config) (err error) {
 	p.setup = p.holder.Setup()
 	p.config.Backend = p.setup.Backend
 	if p.setup.GPU != nil {
-		p.config.Timer, p.setup.DeviceTime = config.Timer, pipeline.StampSample
+		p.config.Timer = config.Timer
+		p.setup.DeviceTime = pipeline.StampSample
 	}
 	for _, section := range record.Sections {
 		if len(p.plan.Sections) > 0 && !slices.Contains(p.plan.Sections, section) {
@@ -195,11 +199,13 @@ func (p *Probe) round() (visits []visit) {
 // Run makes each round's visits in a new order, so that drift falls on all cases alike.
 // Samples are due on the monotonic clock.
 func (p *Probe) Run(ctx context.Context, sink func(*record.Frame)) (served int64, err error) {
-	random, visits := rand.New(rand.NewPCG(1, 1)), p.round()
+	random := rand.New(rand.NewPCG(1, 1))
+	visits := p.round()
 	for range p.plan.Rounds {
 		for _, i := range random.Perm(len(visits)) {
 			v := visits[i]
-			v.ctx, v.sink = ctx, sink
+			v.ctx = ctx
+			v.sink = sink
 			if err := p.visit(&v); err != nil {
 				return p.served, fmt.Errorf("%s, %s: %w", v.trial.Section, v.trial.Name, err)
 			}

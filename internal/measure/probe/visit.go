@@ -105,7 +105,8 @@ type step struct {
 
 // measure takes one sample of warm-up, and then the visit's samples.
 func (v *visit) measure(s step) error {
-	start, end := keep(v, v.scope.NewTimedEvent), keep(v, v.scope.NewTimedEvent)
+	start := keep(v, v.scope.NewTimedEvent)
+	end := keep(v, v.scope.NewTimedEvent)
 	if v.err != nil || v.samples == 0 {
 		return v.err
 	}
@@ -209,7 +210,9 @@ func (v *visit) emit(warmup bool) {
 	} else {
 		v.served++
 	}
-	v.frame.Case, v.frame.Warmup, v.frame.Index = v.number, warmup, *taken
+	v.frame.Case = v.number
+	v.frame.Warmup = warmup
+	v.frame.Index = *taken
 	*taken++
 	v.sink(&v.frame)
 }

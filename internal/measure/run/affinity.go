@@ -14,7 +14,8 @@ func leaveCore(core int) {
 	if unix.SchedGetaffinity(0, &cores) != nil {
 		return
 	}
-	if cores.Clear(core); cores.Count() == 0 {
+	cores.Clear(core)
+	if cores.Count() == 0 {
 		return
 	}
 	threads, _ := os.ReadDir("/proc/self/task")

@@ -17,8 +17,12 @@ const boundary = "from the frame being due, with its events decoded in host memo
 // newManifest fills in what is known before the worker starts.
 func newManifest(o Options, plan worker.Plan) *record.Manifest {
 	m := telemetry.NewManifest(o.Telemetry, cmp.Or(o.Origin, mono.Now()))
-	m.Command, m.Version, m.Boundary = "run", o.Version, boundary
-	m.PeriodUS, m.BudgetUS, m.ResolutionUS = record.Microseconds(o.Pipeline.Period), record.Microseconds(plan.Budget), record.Microseconds(o.Resolution)
+	m.Command = "run"
+	m.Version = o.Version
+	m.Boundary = boundary
+	m.PeriodUS = record.Microseconds(o.Pipeline.Period)
+	m.BudgetUS = record.Microseconds(plan.Budget)
+	m.ResolutionUS = record.Microseconds(o.Resolution)
 	m.MaxMiss, m.VerifyEvery, m.Requested = o.MaxMiss, verifyEvery, record.Thread(o.Pipeline.Thread)
 	m.Input, m.Notes = o.Input.description, slices.Clone(o.Input.notes)
 	if plan.Frames != endless {
@@ -35,7 +39,10 @@ func newManifest(o Options, plan worker.Plan) *record.Manifest {
 // addSetup fills in what the worker found.
 func addSetup(m *record.Manifest, s worker.Setup) {
 	m.Probe = s.Probe
-	m.Backend, m.Work, m.Pace, m.DeviceTime = string(s.Backend), string(s.Work), string(s.Pace), string(s.DeviceTime)
+	m.Backend = string(s.Backend)
+	m.Work = string(s.Work)
+	m.Pace = string(s.Pace)
+	m.DeviceTime = string(s.DeviceTime)
 	m.MarginUS, m.Granted = record.Microseconds(s.Margin), record.Thread(s.Granted.Thread)
 	if g := s.GPU; g != nil {
 		if s.Probe == nil {

@@ -74,7 +74,8 @@ func (o Options) plan() worker.Plan {
 	plan.Pipeline.Sensor = events.Size{Width: o.Input.description.Width, Height: o.Input.description.Height}
 	switch {
 	case o.For > 0 && period == 0:
-		plan.Frames, plan.CutOff = endless, o.For
+		plan.Frames = endless
+		plan.CutOff = o.For
 	case o.For > 0:
 		// Serve on until the last frame's budget is spent, so that whatever is unserved has truly missed.
 		plan.Frames = int64((o.For + period - 1) / period)

@@ -17,7 +17,9 @@ func Probe(ctx context.Context, o Options, p probe.Plan, sink func(*record.Batch
 	plan := o.plan()
 	plan.Probe = &p
 	m := newManifest(o, plan)
-	m.Command, m.PlannedFrames, m.VerifyEvery = "probe", 0, 1
+	m.Command = "probe"
+	m.PlannedFrames = 0
+	m.VerifyEvery = 1
 	m.Boundary = "from the host starting on a sample to its being able to read the result"
 	s, err := supervise(o, plan, m, sink)
 	if err != nil {
@@ -26,7 +28,8 @@ func Probe(ctx context.Context, o Options, p probe.Plan, sink func(*record.Batch
 	defer s.worker.Close()
 	s.pause = 5*plan.Pipeline.Period + probe.LongestPause
 	var tally record.Tally
-	s.owes, s.tally = func() bool { return true }, func() record.Tally { return tally }
+	s.owes = func() bool { return true }
+	s.tally = func() record.Tally { return tally }
 	s.observe = func(sample *worker.Sample) {
 		f := &sample.Frame
 		if !f.Warmup {

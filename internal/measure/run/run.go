@@ -44,7 +44,8 @@ func Run(ctx context.Context, o Options, sink func(*record.Batch) error) (err er
 	defer r.worker.Close()
 	r.feeder = &feeder{worker: r.worker, verifier: r.verifier, period: r.plan.Pipeline.Period}
 	r.owes = func() bool { return r.feeder.fed.Load() > r.served }
-	r.observe, r.tally = r.take, r.verifier.counts
+	r.observe = r.take
+	r.tally = r.verifier.counts
 	return r.conduct(ctx, sources[0], sources[1], reference)
 }
 
@@ -77,7 +78,8 @@ func (r *run) awaitChecks(results <-chan error) {
 	for {
 		select {
 		case err, open := <-results:
-			if r.fail(err); !open {
+			r.fail(err)
+			if !open {
 				return
 			}
 		case <-time.After(flushEvery):
@@ -88,7 +90,8 @@ func (r *run) awaitChecks(results <-chan error) {
 
 func (r *run) take(s *worker.Sample) {
 	if f := &s.Frame; !f.Warmup {
-		r.served, r.firstDue = f.Index+1, f.Due-time.Duration(f.Index)*r.plan.Pipeline.Period
+		r.served = f.Index + 1
+		r.firstDue = f.Due - time.Duration(f.Index)*r.plan.Pipeline.Period
 		if every := int64(r.manifest.VerifyEvery); every > 0 && f.Index%every == 0 {
 			r.verifier.claims <- claim{f.Index, s.Digest} // never full: the feeder keeps within maxLag
 		}

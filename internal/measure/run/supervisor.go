@@ -114,10 +114,12 @@ func (s *supervisor) awaitEnding(ctx context.Context, failures <-chan error) wor
 		case err := <-failures:
 			s.fail(err)
 		case <-interrupt:
-			interrupt, s.interrupted = nil, true
+			interrupt = nil
+			s.interrupted = true
 			s.stop()
 		case <-ticker.C:
-			if s.collect(); mono.Now()-s.flushedAt >= flushEvery {
+			s.collect()
+			if mono.Now()-s.flushedAt >= flushEvery {
 				s.flush()
 			}
 			if s.stoppedAt == 0 {
@@ -137,7 +139,8 @@ func (s *supervisor) checkProgress() {
 	if !s.owes() || s.idleFor > 0 && s.worker.Suspended() {
 		return
 	}
-	switch s.idleFor += s.tick; {
+	s.idleFor += s.tick
+	switch {
 	case !s.setUp && s.idleFor > setupAllowance*s.timeout:
 		s.fail(fmt.Errorf("the driver did not start within %v: see dmesg, or raise --hang-timeout", setupAllowance*s.timeout))
 	case s.setUp && s.idleFor > s.pause+s.timeout:
@@ -203,7 +206,8 @@ func (s *supervisor) finish(end record.End) error {
 	if !s.setUp {
 		return s.err
 	}
-	if end.Interrupted = s.interrupted; s.err != nil {
+	end.Interrupted = s.interrupted
+	if s.err != nil {
 		end.Error = s.err.Error()
 	}
 	tally := s.counts()

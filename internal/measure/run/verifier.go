@@ -55,7 +55,8 @@ func (v *verifier) count(frame int64, right bool) {
 	defer v.mu.Unlock()
 	v.tally.Checked++
 	if !right {
-		if v.tally.Wrong++; v.tally.FirstWrong == nil {
+		v.tally.Wrong++
+		if v.tally.FirstWrong == nil {
 			v.tally.FirstWrong = new(frame)
 		}
 	}

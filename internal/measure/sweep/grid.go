@@ -53,11 +53,14 @@ func (g Grid) Expand(c profiles.Controller) (all []profiles.Profile, err error) 
 		for _, base := range all {
 			for _, clock := range clocks {
 				p := base
-				p.Name, p.Description, *axis.field(&p) = strings.TrimPrefix(fmt.Sprintf("%s+%s=%s", p.Name, axis.flag, clock), "+"), "", clock
+				p.Name = strings.TrimPrefix(fmt.Sprintf("%s+%s=%s", p.Name, axis.flag, clock), "+")
+				p.Description = ""
+				*axis.field(&p) = clock
 				crossed = append(crossed, p)
 			}
 		}
-		if all = crossed; len(all) > maxProfiles {
+		all = crossed
+		if len(all) > maxProfiles {
 			break
 		}
 	}
@@ -68,7 +71,8 @@ func parseClocks(c profiles.Controller, knob string, texts []string) (clocks []p
 	for _, text := range texts {
 		if !strings.EqualFold(text, "all") {
 			clock, err := profiles.ParseClock(text)
-			if clocks = append(clocks, clock); err != nil {
+			clocks = append(clocks, clock)
+			if err != nil {
 				return nil, err
 			}
 			continue

@@ -129,7 +129,8 @@ func pause(ctx context.Context, d time.Duration) bool {
 }
 
 func (s *sweep) rounds(ctx context.Context) error {
-	began, total := mono.Now(), len(s.plan.Order)
+	began := mono.Now()
+	total := len(s.plan.Order)
 	for done, i := range s.plan.Order {
 		left := s.Estimate()
 		if done > 0 {
@@ -174,13 +175,16 @@ func (s *sweep) relay(round int, b record.Batch) {
 		s.manifest = &m
 		s.out.Send(record.Batch{Kind: record.KindManifest, Manifest: s.manifest})
 	case b.Kind == record.KindEnd && !b.End.Interrupted:
-		s.tally.Served, s.tally.Checked = s.tally.Served+b.Tally.Served, s.tally.Checked+b.Tally.Checked
+		s.tally.Served = s.tally.Served + b.Tally.Served
+		s.tally.Checked = s.tally.Checked + b.Tally.Checked
 		s.tally.Wrong += b.Tally.Wrong
 		b.End.Released = s.session.Released()
 		s.out.Send(record.Batch{Kind: record.KindRound, InRound: round, Round: &record.Round{Tally: *b.Tally, End: *b.End}, Tally: &s.tally})
 	case b.Kind == record.KindFrames || b.Kind == record.KindTelemetry || b.Kind == record.KindSeries:
-		if b.InRound = round; b.Series != nil {
-			b.Series.Findings, b.Series.Examples = nil, nil // they would fill the file, round after round
+		b.InRound = round
+		if b.Series != nil {
+			b.Series.Findings = nil
+			b.Series.Examples = nil // they would fill the file, round after round
 		}
 		s.out.Send(b)
 	}

@@ -47,7 +47,8 @@ func (h *machine) sample(add func(name, unit string, value float64)) {
 	rate := func(name, unit string, value float64) {
 		now := total{mono.Now(), value}
 		last, known := h.totals[name]
-		if h.totals[name] = now; known && now.at-last.at >= hostInterval/4 && now.value >= last.value {
+		h.totals[name] = now
+		if known && now.at-last.at >= hostInterval/4 && now.value >= last.value {
 			add(name, unit, (now.value-last.value)/(now.at-last.at).Seconds())
 		}
 	}
@@ -64,7 +65,8 @@ func (h *machine) sample(add func(name, unit string, value float64)) {
 		if counters, err := disk.IOCounters(h.disks...); err == nil {
 			var read, written uint64
 			for _, c := range counters {
-				read, written = read+c.ReadBytes, written+c.WriteBytes
+				read = read + c.ReadBytes
+				written = written + c.WriteBytes
 			}
 			rate(sensorname.DiskRead, "MB/s", float64(read)/megabyte)
 			rate(sensorname.DiskWrite, "MB/s", float64(written)/megabyte)

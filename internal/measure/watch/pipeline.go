@@ -46,7 +46,8 @@ func (p *pipeline) take(f *cut.Frame, budget time.Duration) record.Frame {
 	label(record.Slow, budget > 0 && s.Work > budget)
 	label(record.Stamped, f.Device >= 0)
 	label(record.Unsplit, f.Unsplit)
-	p.lastStart, p.onPeriod = f.Start, f.Late >= 0
+	p.lastStart = f.Start
+	p.onPeriod = f.Late >= 0
 	if s.Warmup {
 		s.Index = p.served[1]
 		p.served[1]++

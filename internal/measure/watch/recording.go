@@ -75,7 +75,8 @@ func (r *recording) count(c *calls.Call) {
 
 func (r *recording) add(f *cut.Frame) {
 	p := r.pipelineOf(f.Pipeline)
-	if p.passed = f.Start >= r.to; p.passed || f.Start < r.began && r.from > 0 {
+	p.passed = f.Start >= r.to
+	if p.passed || f.Start < r.began && r.from > 0 {
 		return
 	}
 	if p.from == 0 {
@@ -89,7 +90,8 @@ func (r *recording) add(f *cut.Frame) {
 		return // the gap in the indices counts it as lost
 	}
 	addCalls(&sample, f)
-	if sample.Due -= r.origin; !p.columns.Takes(&sample) {
+	sample.Due -= r.origin
+	if !p.columns.Takes(&sample) {
 		r.flushFrames(p)
 	}
 	p.columns.Append(&sample)
@@ -141,10 +143,12 @@ func (r *recording) tick(now time.Duration) {
 	if now-r.flushedAt < flushEvery {
 		return
 	}
-	r.flushedAt, r.spells.interval = now, 0
+	r.flushedAt = now
+	r.spells.interval = 0
 	for _, p := range r.inOrder() {
 		r.spells.interval = max(r.spells.interval, r.pulses[p.source.ID].interval)
-		if r.flushFrames(p); now >= p.describeAt {
+		r.flushFrames(p)
+		if now >= p.describeAt {
 			r.describe(p, now)
 		}
 	}
@@ -191,7 +195,8 @@ func (r *recording) counts() *record.Tally {
 // finish writes the end mark, and returns why the recording failed, if it did.
 func (r *recording) finish(err error) error {
 	var end record.End
-	if r.current = nil; r.Program != nil {
+	r.current = nil
+	if r.Program != nil {
 		r.evidence.Stop()
 		r.sampler.Stop()
 		r.flushPipelines()

@@ -25,9 +25,11 @@ func (s *spells) isOpen(now time.Duration) bool {
 		s.opens = now + first
 	case s.closes == 0 && now >= s.opens:
 		// Only a whole frame counts, and a spell may begin in the middle of one.
-		s.opens, s.closes = now, now+min(max(s.interval*5/2, shortest), longest)
+		s.opens = now
+		s.closes = now + min(max(s.interval*5/2, shortest), longest)
 	case s.closes > 0 && now >= s.closes:
-		s.opens, s.closes = now+rest*(now-s.opens), 0
+		s.opens = now + rest*(now-s.opens)
+		s.closes = 0
 	}
 	return s.sampling()
 }

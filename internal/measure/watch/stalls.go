@@ -49,7 +49,8 @@ func (w *Watcher) hasCeased(source *cut.Pipeline, heard, end time.Duration) bool
 // If the program runs on, the periods of one that died are missing too.
 func (r *recording) noteEarlyEnds() {
 	for _, p := range r.inOrder() {
-		if p.ceased = p.lastStart > 0 && r.hasCeased(p.source, p.lastStart, r.to); !p.ceased {
+		p.ceased = p.lastStart > 0 && r.hasCeased(p.source, p.lastStart, r.to)
+		if !p.ceased {
 			continue
 		}
 		r.manifest.Notes = append(r.manifest.Notes, fmt.Sprintf("%s made no frame in the last %v", p.source.Name, (r.to-p.lastStart).Round(time.Second)))

@@ -108,7 +108,8 @@ func (w *Watcher) Record(sink func(*record.Batch) error) error {
 	if err := w.start(); err != nil {
 		return r.finish(err)
 	}
-	if r.begin(mono.Now()); w.For > 0 {
+	r.begin(mono.Now())
+	if w.For > 0 {
 		r.to = r.began + w.Warmup + w.For
 	}
 	w.deadline = r.to
@@ -135,7 +136,8 @@ func (w *Watcher) Round(ctx context.Context, profile *record.Profile, sink func(
 			return err
 		}
 	}
-	if w.follow(ctx, func() bool { return w.framed }); !w.framed && ctx.Err() == nil {
+	w.follow(ctx, func() bool { return w.framed })
+	if !w.framed && ctx.Err() == nil {
 		w.cutter.Close(mono.Now())
 		return fmt.Errorf("the program ended before a round could begin; a sweep needs one that keeps running. %s", strings.Join(w.notes(), " "))
 	}
@@ -160,16 +162,20 @@ func (w *Watcher) Round(ctx context.Context, profile *record.Profile, sink func(
 func (w *Watcher) follow(ctx context.Context, enough func() bool) {
 	for busy := true; !enough() && ctx.Err() == nil; {
 		pause := w.pause(busy)
-		if w.cutter.SleepCost = w.naps.take(pause); w.Program.Ended() {
+		w.cutter.SleepCost = w.naps.take(pause)
+		if w.Program.Ended() {
 			w.drain()
 			return
 		}
-		taken, now := w.drain(), mono.Now()
-		if busy = taken > int(pause/(10*time.Microsecond)); taken > burst {
+		taken := w.drain()
+		now := mono.Now()
+		busy = taken > int(pause/(10*time.Microsecond))
+		if taken > burst {
 			w.stirred = now
 		}
 		w.cutter.Tick(now)
-		if w.session.SampleDevice(w.spells.isOpen(now)); w.current != nil {
+		w.session.SampleDevice(w.spells.isOpen(now))
+		if w.current != nil {
 			w.current.tick(now)
 		}
 	}
@@ -195,7 +201,8 @@ func (w *Watcher) drain() (taken int) {
 		if w.current != nil {
 			w.current.count(c)
 		}
-		switch w.cutter.Add(c); c.Kind {
+		w.cutter.Add(c)
+		switch c.Kind {
 		case calls.Launch, calls.GraphLaunch:
 			w.spells.launched = true
 		case calls.Exit:
@@ -224,7 +231,11 @@ func (w *Watcher) takeFrame(f *cut.Frame) {
 func (w *Watcher) newManifest(sensors telemetry.Options) *record.Manifest {
 	line := strings.Join(w.Args, " ")
 	m := telemetry.NewManifest(sensors, w.origin)
-	m.Command, m.Version, m.Backend, m.Work, m.DeviceTime = "watch", w.Version, "cuda", "program", w.DeviceTime
+	m.Command = "watch"
+	m.Version = w.Version
+	m.Backend = "cuda"
+	m.Work = "program"
+	m.DeviceTime = w.DeviceTime
 	m.Boundary = "from the start of each of the program's frames, or of its period if it began late, to its end"
 	m.PeriodUS, m.BudgetUS, m.ResolutionUS = record.Microseconds(w.Period), record.Microseconds(w.budget()), record.Microseconds(w.Resolution)
 	m.MaxMiss, m.Input = w.MaxMiss, record.Input{Format: "command", Name: fmt.Sprintf("%.1000s", line), SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(line)))}
@@ -239,10 +250,12 @@ func (w *Watcher) newManifest(sensors telemetry.Options) *record.Manifest {
 // notes says what kept frames from being seen.
 func (w *Watcher) notes() []string {
 	const mostLeftovers = 5
-	notes, left := w.session.Notes(), 0
+	notes := w.session.Notes()
+	left := 0
 	for _, l := range w.cutter.Leftovers() {
 		if l.Why != "" && left < mostLeftovers {
-			notes, left = append(notes, fmt.Sprintf("%d calls of %s are in no frame: %s", l.Calls, l.Name, l.Why)), left+1
+			notes = append(notes, fmt.Sprintf("%d calls of %s are in no frame: %s", l.Calls, l.Name, l.Why))
+			left = left + 1
 		}
 	}
 	byName := strings.HasPrefix(w.Rule.String(), "nvtx:")

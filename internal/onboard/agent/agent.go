@@ -116,7 +116,8 @@ func (a *agent) record(ctx context.Context) {
 		a.noteDrops()
 		a.diary.commit()
 		notify(daemon.SdNotifyWatchdog)
-		if commits++; commits%commitsPerTextfile == 0 {
+		commits++
+		if commits%commitsPerTextfile == 0 {
 			metrics.write(a.status)
 		}
 	}

@@ -23,7 +23,8 @@ const (
 
 func (a *alarm) rings(all []record.Readings, now time.Duration) (rings bool) {
 	if a.last == nil {
-		a.last, a.spentTo = map[string]float64{}, now-alarmBurst*alarmEvery
+		a.last = map[string]float64{}
+		a.spentTo = now - alarmBurst*alarmEvery
 	}
 	for _, s := range all {
 		for _, value := range s.Values {

@@ -104,7 +104,8 @@ func ReadConfig(r io.Reader) (Config, error) {
 	labels, labelsErr := takeTable(values, "labels", `labels = { site = "north" }`)
 	pipeline, pipelineErr := takeTable(values, "pipeline", `[pipeline] on one line, and mode = "continuous" on the next`)
 	delete(values, "version")
-	top, inner := c.settings(), c.Pipeline.settings()
+	top := c.settings()
+	inner := c.Pipeline.settings()
 	if err := cmp.Or(labelsErr, pipelineErr, top.apply(values, "", inner), inner.apply(pipeline, "pipeline.", top), c.setLabels(labels)); err != nil {
 		return Config{}, err
 	}
@@ -171,7 +172,8 @@ func (c *Config) setLabels(values map[string]any) error {
 		if _, isFraction := values[key].(float64); isFraction {
 			err = errors.New("put the value in quotes, or 1.10 would become 1.1")
 		}
-		if c.Labels[key] = text; err != nil {
+		c.Labels[key] = text
+		if err != nil {
 			return fmt.Errorf("label %.40q: %w", key, err)
 		}
 	}
@@ -180,7 +182,8 @@ func (c *Config) setLabels(values map[string]any) error {
 
 func plain(value *string) func(string) error {
 	return func(text string) error {
-		if *value = text; len(text) > 100 {
+		*value = text
+		if len(text) > 100 {
 			return errors.New("give at most 100 bytes")
 		}
 		return nil
@@ -206,28 +209,32 @@ func (c *Config) setLink(url string) (err error) {
 }
 
 func (c *Config) setSpoolSize(text string) error {
-	if c.SpoolSize = bytesize.Parse(text); c.SpoolSize < 1e6 || c.SpoolSize > 8e9 { // a reader opens all segments at once
+	c.SpoolSize = bytesize.Parse(text)
+	if c.SpoolSize < 1e6 || c.SpoolSize > 8e9 { // a reader opens all segments at once
 		return fmt.Errorf(`%.40q: give from 1MB to 8GB, with the unit, such as "256MB"`, text)
 	}
 	return nil
 }
 
 func (c *Config) setControl(text string) error {
-	if c.AllowControl = strings.EqualFold(text, "true"); !c.AllowControl && !strings.EqualFold(text, "false") {
+	c.AllowControl = strings.EqualFold(text, "true")
+	if !c.AllowControl && !strings.EqualFold(text, "false") {
 		return fmt.Errorf("%.40q is neither true nor false", text)
 	}
 	return nil
 }
 
 func (c *Config) setTextfile(path string) error {
-	if c.Textfile = path; path != "" && !strings.HasSuffix(path, ".prom") {
+	c.Textfile = path
+	if path != "" && !strings.HasSuffix(path, ".prom") {
 		return errors.New(`node_exporter reads only *.prom: give a file such as "/var/lib/prometheus/node-exporter/jetlag.prom"`)
 	}
 	return nil
 }
 
 func (p *Pipeline) setMode(text string) error {
-	if p.Mode = strings.ToLower(text); !slices.Contains([]string{Off, Continuous, Interval}, p.Mode) {
+	p.Mode = strings.ToLower(text)
+	if !slices.Contains([]string{Off, Continuous, Interval}, p.Mode) {
 		return fmt.Errorf("%.40q: choose from off, continuous and interval", text)
 	}
 	return nil
@@ -237,11 +244,14 @@ func (p *Pipeline) setMode(text string) error {
 func (p *Pipeline) settle() error {
 	switch p.Mode {
 	case Continuous:
-		if p.For = cmp.Or(p.For, time.Hour); p.Every != 0 {
+		p.For = cmp.Or(p.For, time.Hour)
+		if p.Every != 0 {
 			return errors.New(`pipeline.every has no effect on a continuous pipeline: take it out, or set mode = "interval"`)
 		}
 	case Interval:
-		if p.For, p.Every = cmp.Or(p.For, 5*time.Second), cmp.Or(p.Every, 10*time.Minute); p.For >= p.Every {
+		p.For = cmp.Or(p.For, 5*time.Second)
+		p.Every = cmp.Or(p.Every, 10*time.Minute)
+		if p.For >= p.Every {
 			return fmt.Errorf("pipeline.for is %v: give less than pipeline.every, which is %v", p.For, p.Every)
 		}
 	}
@@ -262,7 +272,9 @@ func (p *Pipeline) Args() []string {
 
 // Text says in words what an agent would do.
 func (c *Config) Text(w io.Writer) error {
-	link, control, pipeline := noLink, "only asking is allowed", Off
+	link := noLink
+	control := "only asking is allowed"
+	pipeline := Off
 	if c.To != nil {
 		link = c.To.String()
 	}

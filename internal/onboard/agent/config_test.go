@@ -35,7 +35,8 @@ func TestTheGoldenConfigurationHoweverItIsSaved(t *testing.T) {
 		"link serial:/dev/ttyTHS1?baud=921600 control allowed over the link, and undone after 1m0s of silence " +
 		"pipeline every 10m0s: jetlag run --budget=500us --for=5s --rate=2000 --resolution=1us textfile /run/metrics/jetlag.prom"
 	for seed := range uint64(50) {
-		random, text := rand.New(rand.NewPCG(seed, 0)), ""
+		random := rand.New(rand.NewPCG(seed, 0))
+		text := ""
 		pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 		for line := range strings.Lines(readGolden(t)) {
 			line = strings.NewReplacer(" = ", pick(" = ", "=", "\t=  "), `"`, pick(`"`, "'"), "2000", pick("2000", `"2000"`, "2_000")).Replace(strings.TrimSpace(line))

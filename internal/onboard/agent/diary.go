@@ -61,9 +61,12 @@ func newDiary(o *Options, s *spool.Spool) *diary {
 
 // begin starts a run, and finds the sensors anew.
 func (d *diary) begin() {
-	o, origin := telemetry.Options{Board: d.Clocks.Board(), Interval: d.Telemetry}, mono.Now()
+	o := telemetry.Options{Board: d.Clocks.Board(), Interval: d.Telemetry}
+	origin := mono.Now()
 	r := &ownRun{manifest: telemetry.NewManifest(o, origin)}
-	r.manifest.Command, r.manifest.Version, r.manifest.Labels = record.AgentRun.Command(), d.Version, d.Labels
+	r.manifest.Command = record.AgentRun.Command()
+	r.manifest.Version = d.Version
+	r.manifest.Labels = d.Labels
 	r.manifest.Boundary = "no frames: the board's sensors, from the agent's start to its stop"
 	r.Stream = record.NewStream(func(b *record.Batch) error {
 		r.id = b.Run
@@ -123,7 +126,8 @@ func (d *diary) gather() (alarmed bool) {
 	taken := d.sampler.Take()
 	for _, s := range taken {
 		if i, found := slices.BinarySearchFunc(d.series, s.Name, func(s record.Readings, name string) int { return cmp.Compare(s.Name, name) }); found {
-			d.series[i].AtUS, d.series[i].Values = append(d.series[i].AtUS, s.AtUS...), append(d.series[i].Values, s.Values...)
+			d.series[i].AtUS = append(d.series[i].AtUS, s.AtUS...)
+			d.series[i].Values = append(d.series[i].Values, s.Values...)
 		} else {
 			d.series = slices.Insert(d.series, i, s)
 		}
@@ -161,7 +165,8 @@ func (d *diary) send(r *ownRun, last record.Batch) {
 	if len(d.series) > 0 {
 		r.Send(record.Batch{Kind: record.KindTelemetry, Telemetry: d.series})
 	}
-	d.series, last.Tally = nil, new(record.Tally)
+	d.series = nil
+	last.Tally = new(record.Tally)
 	r.Send(last)
 }
 
@@ -170,13 +175,15 @@ func (d *diary) sync() {
 	err := d.spool.Sync()
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	err, d.failure = cmp.Or(d.failure, err), nil
+	err = cmp.Or(d.failure, err)
+	d.failure = nil
 	switch {
 	case err != nil && d.trouble == "":
 		d.addNote("recording is held up: " + err.Error())
 	case err == nil && d.trouble != "":
 		d.addNote(fmt.Sprintf("recording again: %d batches of the agent's own were lost", d.lost))
-		d.trouble, d.lost = "", 0
+		d.trouble = ""
+		d.lost = 0
 	}
 	if err != nil {
 		d.trouble = err.Error()

@@ -54,7 +54,8 @@ func (p *pipeline) run(ctx context.Context) {
 		}
 		if err != nil && !interrupted {
 			// A brief pipeline that keeps failing must not use the GPU more than one that works.
-			if wait = max(wait, retry); retry == firstRetry {
+			wait = max(wait, retry)
+			if retry == firstRetry {
 				wait = retry
 			}
 			retry = min(2*retry, longestRetry)
@@ -75,7 +76,9 @@ func (p *pipeline) attempt(ctx context.Context) (interrupted bool, err error) {
 	ctx, interrupt := context.WithCancel(ctx)
 	defer interrupt()
 	p.mu.Lock()
-	if p.interrupt, p.running = interrupt, true; p.pauses > 0 {
+	p.interrupt = interrupt
+	p.running = true
+	if p.pauses > 0 {
 		interrupt()
 	}
 	p.mu.Unlock()
@@ -91,7 +94,8 @@ func (p *pipeline) attempt(ctx context.Context) (interrupted bool, err error) {
 // pause returns once the pipeline is off the GPU.
 func (p *pipeline) pause() (resume func()) {
 	p.mu.Lock()
-	if p.pauses++; p.running {
+	p.pauses++
+	if p.running {
 		p.interrupt()
 	}
 	p.mu.Unlock()

@@ -31,17 +31,22 @@ func (r *recentRuns) add(b *record.Batch) {
 			i = max(slices.IndexFunc(r.runs, func(run RunStatus) bool { return !run.isLive() }), 0)
 			r.runs = slices.Delete(r.runs, i, i+1)
 		}
-		i, r.runs = len(r.runs), append(r.runs, RunStatus{ID: b.Run})
+		i = len(r.runs)
+		r.runs = append(r.runs, RunStatus{ID: b.Run})
 	}
 	run := &r.runs[i]
-	run.heardAt, run.Ended = mono.Now(), run.Ended || b.End != nil
+	run.heardAt = mono.Now()
+	run.Ended = run.Ended || b.End != nil
 	if m := b.Manifest; m != nil {
-		if run.Command, run.BudgetUS = m.Command, m.BudgetUS; m.Profile != nil {
+		run.Command = m.Command
+		run.BudgetUS = m.BudgetUS
+		if m.Profile != nil {
 			run.Profile = m.Profile.Name
 		}
 	}
 	if b.Standing != nil && b.Seq >= run.standingSeq {
-		run.Standing, run.standingSeq = b.Standing, b.Seq
+		run.Standing = b.Standing
+		run.standingSeq = b.Seq
 	}
 }
 
@@ -53,7 +58,8 @@ func (r *recentRuns) list() (all []RunStatus) {
 	defer r.mu.Unlock()
 	var live []RunStatus
 	for _, run := range r.runs {
-		if run.SilentS = secondsSince(run.heardAt); run.isLive() {
+		run.SilentS = secondsSince(run.heardAt)
+		if run.isLive() {
 			live = append(live, run)
 		} else {
 			all = append(all, run)

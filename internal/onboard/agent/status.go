@@ -172,7 +172,8 @@ func (r *RunStatus) describe() string {
 		text += fmt.Sprintf(", silent for %v", elapsed(r.SilentS))
 	}
 	if s := r.Standing; s != nil {
-		if text += fmt.Sprintf(": %s frames, %s missed", termtext.Count(s.Frames), termtext.Count(s.Misses)); s.P99US != nil {
+		text += fmt.Sprintf(": %s frames, %s missed", termtext.Count(s.Frames), termtext.Count(s.Misses))
+		if s.P99US != nil {
 			text += fmt.Sprintf(", p99 %g us", *s.P99US)
 		}
 	}

@@ -42,7 +42,8 @@ func Examine(board profiles.Controller, version string) *Report {
 	defer cancelSoon()
 	early := await(soon, taken)
 	r.Driver = await(ctx, begin(func() *Driver { return askDriver(ctx) }))
-	if r.Board = early; early == nil {
+	r.Board = early
+	if early == nil {
 		r.Board = await(ctx, taken)
 	}
 	r.Storage, r.Recorded = await(ctx, storage), await(ctx, recorded)

@@ -68,7 +68,8 @@ func (r *Report) silentParts() []Finding {
 			parts = append(parts, part)
 		}
 	}
-	if slices.Sort(parts); len(parts) == 0 {
+	slices.Sort(parts)
+	if len(parts) == 0 {
 		return nil
 	}
 	return []Finding{{90, Fail, "No answer came from " + strings.Join(parts, ", or from ") + ".", "See dmesg for a stuck bus or disk."}}
@@ -76,7 +77,8 @@ func (r *Report) silentParts() []Finding {
 
 func (r *Report) overCurrents() (events float64, known bool) {
 	for _, s := range r.readings(sensorname.OverCurrentPrefix) {
-		events, known = events+*s.Value, true
+		events = events + *s.Value
+		known = true
 	}
 	return events, known
 }

@@ -18,10 +18,12 @@ func (r *Report) ofLastBoot() (found []Finding) {
 	}
 	b := r.Recorded.LastBoot
 	// A critical trip makes the kernel shut down in order.
-	if found = r.finalHeat(b); b.Orderly {
+	found = r.finalHeat(b)
+	if b.Orderly {
 		return found
 	}
-	if found = slices.Concat(finalSupply(b), found, finalMemory(b)); len(found) > 0 {
+	found = slices.Concat(finalSupply(b), found, finalMemory(b))
+	if len(found) > 0 {
 		return found
 	}
 	return []Finding{{40, Warn, fmt.Sprintf("Boot %d ended uncleanly, with no warning in its last readings.", b.Boot),

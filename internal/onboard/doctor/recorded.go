@@ -56,7 +56,8 @@ func readRecorded(board profiles.Controller) *Recorded {
 	last, _ := history.Find(-1)
 	r := new(Recorded)
 	if own := lastOfAgent(this); own != nil {
-		r.Boot, r.AgentStopped = own.Boot, own.End != nil
+		r.Boot = own.Boot
+		r.AgentStopped = own.End != nil
 	}
 	for _, run := range slices.Concat(last, this) {
 		if run.Standing != nil && run.Standing.Frames > 0 && run.Manifest != nil {

@@ -18,7 +18,8 @@ const rows, columns = 23, 79
 
 // Screen writes the report in ASCII, on one screen. Findings that do not fit are named by their codes alone.
 func (r *Report) Screen(w io.Writer) error {
-	lines, facts := r.heading(), slices.Concat([]string{""}, r.facts(), r.ending())
+	lines := r.heading()
+	facts := slices.Concat([]string{""}, r.facts(), r.ending())
 	for i, f := range r.Findings {
 		const longest = 4
 		own := wrapped(fmt.Sprintf("%s %d", strings.ToUpper(string(f.Level)), f.Code), f.Text+" "+f.Fix)
@@ -31,7 +32,8 @@ func (r *Report) Screen(w io.Writer) error {
 	}
 	var screen strings.Builder
 	for _, line := range append(lines, facts...) {
-		if line = ascii(line); len(line) > columns {
+		line = ascii(line)
+		if len(line) > columns {
 			line = line[:columns-3] + "..."
 		}
 		screen.WriteString(line + "\n")
@@ -102,7 +104,8 @@ func (r *Report) facts() []string {
 	}
 	if zones := r.readings(sensorname.TemperaturePrefix); len(zones) > 0 {
 		hottest := slices.MaxFunc(zones, func(a, b inventory.Sensor) int { return cmp.Compare(*a.Value, *b.Value) })
-		if heat.add("%.1f C at most (%s)", *hottest.Value, strings.TrimPrefix(hottest.Name, sensorname.TemperaturePrefix)); hottest.Throttle > 0 {
+		heat.add("%.1f C at most (%s)", *hottest.Value, strings.TrimPrefix(hottest.Name, sensorname.TemperaturePrefix))
+		if hottest.Throttle > 0 {
 			heat.add("throttles at %g C", hottest.Throttle)
 		}
 	}
@@ -143,12 +146,14 @@ func (r *Report) ending() []string {
 		label, prefix, format string
 		worst                 func([]float64) float64
 	}{{"volts", sensorname.SupplyVoltage, "%7.2f", slices.Min[[]float64]}, {"watts", sensorname.TotalPower, "%7.1f", slices.Max[[]float64]}, {"hottest C", sensorname.TemperaturePrefix, "%7.1f", slices.Max[[]float64]}} {
-		text, known := "", false
+		text := ""
+		known := false
 		for _, values := range b.bySecond(line.prefix) {
 			if len(values) == 0 {
 				text += fmt.Sprintf("%7s", "-")
 			} else {
-				text, known = text+fmt.Sprintf(line.format, line.worst(values)), true
+				text = text + fmt.Sprintf(line.format, line.worst(values))
+				known = true
 			}
 		}
 		if known {

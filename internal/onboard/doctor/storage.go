@@ -42,7 +42,8 @@ func readStorage(board profiles.Controller) *Storage {
 		}
 	}
 	if m, err := mem.VirtualMemory(); err == nil {
-		s.MemoryBytes, s.MemoryAvailable = m.Total, m.Available
+		s.MemoryBytes = m.Total
+		s.MemoryAvailable = m.Available
 	}
 	return s
 }

@@ -37,7 +37,8 @@ func startJob(c Command, args []string, begin func() (end func())) *job {
 		defer interrupt()
 		defer begin()()
 		var err error
-		if j.exit, err = selfexec.Run(ctx, args, stream{j, 0}, stream{j, 1}); j.exit < 0 {
+		j.exit, err = selfexec.Run(ctx, args, stream{j, 0}, stream{j, 1})
+		if j.exit < 0 {
 			fmt.Fprintf(stream{j, 1}, "jetlag: %s on the board: %v\n", c.Name, err)
 			j.exit = 2
 		}
@@ -54,7 +55,8 @@ func (s stream) Write(data []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.output[s.number]) <= mostOutput {
-		if s.output[s.number] = append(s.output[s.number], data...); len(s.output[s.number]) > mostOutput {
+		s.output[s.number] = append(s.output[s.number], data...)
+		if len(s.output[s.number]) > mostOutput {
 			s.output[1] = append(s.output[1], "\nwarning: the rest of the output is too long for a link\n"...)
 		}
 	}
@@ -77,12 +79,14 @@ func (j *job) poll(ctx context.Context, seen [2]int) reply {
 	case <-ctx.Done():
 	case <-time.After(longPoll):
 	}
-	r, last := reply{Job: j.id}, j.hasEnded()
+	r := reply{Job: j.id}
+	last := j.hasEnded()
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for i, output := range j.output {
 		rest := output[min(seen[i], len(output)):]
-		r.Output[i], last = rest[:min(len(rest), outputPage)], last && len(rest) <= outputPage
+		r.Output[i] = rest[:min(len(rest), outputPage)]
+		last = last && len(rest) <= outputPage
 	}
 	if last {
 		r.Exit = &j.exit

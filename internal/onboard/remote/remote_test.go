@@ -73,7 +73,8 @@ func newBench(t testing.TB, control bool) *bench {
 
 func (b *bench) Call(ctx context.Context, request []byte) ([]byte, error) {
 	reply := b.Answer(ctx, request)
-	if b.calls++; b.breaks(b.calls) {
+	b.calls++
+	if b.breaks(b.calls) {
 		return nil, errors.New("unplugged")
 	}
 	return reply, nil
@@ -108,7 +109,8 @@ func TestAValueCannotPassForAFlag(t *testing.T) {
 
 func TestTheBoardRefusesWhatALinkMayNotAsk(t *testing.T) {
 	t.Parallel()
-	open, closed := newBench(t, true), newBench(t, false)
+	open := newBench(t, true)
+	closed := newBench(t, false)
 	for request, says := range map[string]string{
 		`"command":"watch"`:                                            "unknown command",
 		`"command":"sweep -- sh"`:                                      "unknown command",
@@ -171,14 +173,16 @@ func TestCtrlCReachesASweepThatHasTheGPUToItself(t *testing.T) {
 
 func TestGetBringsTheRunAndThenOnlyWhatIsNew(t *testing.T) {
 	t.Parallel()
-	b, batches := newBench(t, false), recordtest.Run(t, 60, 7)
+	b := newBench(t, false)
+	batches := recordtest.Run(t, 60, 7)
 	kept, err := spool.Open(b.spool(), spool.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer kept.Close()
 	b.breaks = func(call int) bool { return call == 3 }
-	dir, id := t.TempDir(), batches[0].Run
+	dir := t.TempDir()
+	id := batches[0].Run
 	for from := 0; from < len(batches); from += len(batches) / 2 {
 		until := min(from+len(batches)/2, len(batches))
 		for _, p := range batches[from:until] {

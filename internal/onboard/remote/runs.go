@@ -38,7 +38,8 @@ func (s *Server) runs() (reply, error) {
 	for _, r := range all[list.Earlier:] {
 		run := Run{ID: r.ID, Boot: r.Boot, Standing: r.Standing, Ended: r.End != nil, Bytes: r.Bytes}
 		if r.Manifest != nil {
-			run.Command, run.Started = r.Manifest.Command, r.Manifest.Started
+			run.Command = r.Manifest.Command
+			run.Started = r.Manifest.Started
 		}
 		list.Runs = append(list.Runs, run)
 	}
@@ -51,7 +52,8 @@ func (s *Server) get(r request) (page reply, err error) {
 		return reply{}, errors.New("that is no run's id")
 	}
 	err = spool.Read(s.spool(), r.Run, r.From, func(p record.Packed) bool {
-		if page.More = len(page.batches) > 0 && len(page.batches)+len(p.Data) > min(r.Bytes, record.MaxBatchSize); !page.More {
+		page.More = len(page.batches) > 0 && len(page.batches)+len(p.Data) > min(r.Bytes, record.MaxBatchSize)
+		if !page.More {
 			page.batches = append(page.batches, p.Data...)
 		}
 		return !page.More

@@ -65,7 +65,8 @@ func (s *Server) answer(ctx context.Context, data []byte, overLink bool) []byte 
 		}
 		answer, err = s.serve(ctx, r, overLink)
 	}
-	if answer.Board = s.board.Name; err != nil {
+	answer.Board = s.board.Name
+	if err != nil {
 		answer = reply{Error: err.Error()}
 	}
 	return answer.encode()
@@ -142,7 +143,8 @@ func (s *Server) begin(c Command, options map[string]string) (reply, error) {
 		s.board.Note("over the link: " + strings.Join(args, " "))
 	}
 	if c.Measures {
-		args, around = append(args, "--out", os.DevNull, "--to", s.board.Agent), s.board.Pause
+		args = append(args, "--out", os.DevNull, "--to", s.board.Agent)
+		around = s.board.Pause
 	}
 	j := startJob(c, append(args, "--sysroot", s.board.Clocks.Root, "--state-dir", s.board.Clocks.StateDir), around)
 	s.jobs = append(s.jobs, j)
@@ -153,7 +155,8 @@ func (s *Server) begin(c Command, options map[string]string) (reply, error) {
 func (s *Server) hear() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.heardAt = time.Now(); s.silence != nil {
+	s.heardAt = time.Now()
+	if s.silence != nil {
 		s.silence.Reset(s.board.Timeout)
 		return
 	}

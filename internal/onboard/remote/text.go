@@ -17,10 +17,17 @@ func (all *Runs) WriteText(w io.Writer) error {
 	}
 	rows := [][]string{{"run", "boot", "command", "length", "frames", "misses", "p99", "kB", "ended"}}
 	for _, r := range all.Runs {
-		length, frames, misses, p99, ended := "-", "-", "-", "-", "no"
+		length := "-"
+		frames := "-"
+		misses := "-"
+		p99 := "-"
+		ended := "no"
 		if s := r.Standing; s != nil {
-			if length = fmt.Sprintf("%d:%02d:%02d", s.AtUS/3600e6, s.AtUS/60e6%60, s.AtUS/1e6%60); s.P99US != nil {
-				frames, misses, p99 = termtext.Count(s.Frames), termtext.Count(s.Misses), fmt.Sprintf("%.0f us", *s.P99US)
+			length = fmt.Sprintf("%d:%02d:%02d", s.AtUS/3600e6, s.AtUS/60e6%60, s.AtUS/1e6%60)
+			if s.P99US != nil {
+				frames = termtext.Count(s.Frames)
+				misses = termtext.Count(s.Misses)
+				p99 = fmt.Sprintf("%.0f us", *s.P99US)
 			}
 		}
 		if r.Ended {

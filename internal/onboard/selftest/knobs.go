@@ -38,7 +38,8 @@ func Knobs(ctx context.Context, c profiles.Controller) (checks []Check, _ error)
 		if err != nil {
 			return checks, err
 		}
-		check, before := Check{Area: areaKnob, Name: trial.Name, Result: Passed}, settings(c.Board())
+		check := Check{Area: areaKnob, Name: trial.Name, Result: Passed}
+		before := settings(c.Board())
 		// A trial that the board cannot take is refused before any write.
 		plan, refusal := session.Check(trial)
 		if refusal == nil {
@@ -49,7 +50,8 @@ func Knobs(ctx context.Context, c profiles.Controller) (checks []Check, _ error)
 		for _, change := range plan.Changes {
 			moves = append(moves, fmt.Sprintf("%s from %s to %s", change.Knob.Name, change.From, change.To))
 		}
-		switch check.Detail = strings.Join(moves, ", "); {
+		check.Detail = strings.Join(moves, ", ")
+		switch {
 		case notUndone != nil:
 			return append(checks, Check{areaKnob, trial.Name, Failed, fmt.Sprintf("%v: run sudo jetlag clocks restore, or reboot", notUndone)}), nil
 		case errors.Is(refusal, fs.ErrPermission):
@@ -85,7 +87,8 @@ func changedSince(before map[string]tegra.Setting, board *tegra.Board) error {
 			left = append(left, fmt.Sprintf("%s was %s, and is %s", name, was, now))
 		}
 	}
-	if slices.Sort(left); len(left) > 0 {
+	slices.Sort(left)
+	if len(left) > 0 {
 		return errors.New(strings.Join(left, "; "))
 	}
 	return nil

@@ -21,9 +21,11 @@ func Sensors(board *tegra.Board) (checks []Check) {
 		value, known := values[s.Name]
 		c := Check{areaSensor, s.Name, Passed, fmt.Sprintf("%g %s", value, s.Unit)}
 		if bounds, bounded := plausible[s.Unit]; !known {
-			c.Result, c.Detail = Skipped, "no reading: it is powered off, stuck, or needs root"
+			c.Result = Skipped
+			c.Detail = "no reading: it is powered off, stuck, or needs root"
 		} else if bounded && (value < bounds[0] || value > bounds[1]) {
-			c.Result, c.Detail = Failed, c.Detail+" is not plausible"
+			c.Result = Failed
+			c.Detail = c.Detail + " is not plausible"
 		}
 		checks = append(checks, c)
 	}

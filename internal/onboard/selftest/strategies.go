@@ -30,7 +30,8 @@ func Strategies(ctx context.Context, frames int64, progress func(done, all int))
 		case err != nil && strings.Contains(err.Error(), cudaops.ErrNoDriver.Error()):
 			return []Check{{areaStrategy, "every strategy", Skipped, cudaops.ErrNoDriver.Error()}}
 		case unsupported:
-			c.Result, c.Detail = Skipped, lacking
+			c.Result = Skipped
+			c.Detail = lacking
 		case err != nil && i == 0 && summary.Manifest == nil: // the rest would fail alike, perhaps slowly
 			return []Check{{areaStrategy, "every strategy", Failed, err.Error()}}
 		case err != nil:

@@ -14,7 +14,8 @@ func TestAtTheCapDetailGoesFirstAndTheSecondsAroundMissesStay(t *testing.T) {
 	r := b.begin("")
 	var misses []time.Duration
 	for second := range 3000 {
-		if r.second(second%500 == 100); second%500 == 100 {
+		r.second(second%500 == 100)
+		if second%500 == 100 {
 			misses = append(misses, b.now)
 		}
 		if use := diskUse(b.dir); use > b.cap {
@@ -22,7 +23,8 @@ func TestAtTheCapDetailGoesFirstAndTheSecondsAroundMissesStay(t *testing.T) {
 		}
 	}
 	r.end()
-	all, gone := held(t, b.dir), int64(0)
+	all := held(t, b.dir)
+	gone := int64(0)
 	for _, g := range b.given {
 		nearMiss := slices.ContainsFunc(misses, func(at time.Duration) bool { return (g.at - at).Abs() <= 2*time.Second })
 		if all[g.ID] != nil {
@@ -48,7 +50,8 @@ func TestASpoolThatIsAllMissesStaysWithinItsCap(t *testing.T) {
 		for range 150 {
 			r.second(true)
 		}
-		if r.end(); runs%3 == 0 {
+		r.end()
+		if runs%3 == 0 {
 			b.reboot()
 		}
 		if use := diskUse(b.dir); use > b.cap {
@@ -70,7 +73,8 @@ func TestOnlyWhatIsAcknowledgedIsNotSentAgain(t *testing.T) {
 	var classes []record.Class
 	var lost record.Packed
 	for p, ok := b.Next(); ok; p, ok = b.Next() {
-		if classes = append(classes, p.Class); p.Class == record.ClassMiss {
+		classes = append(classes, p.Class)
+		if p.Class == record.ClassMiss {
 			lost = p
 		} else {
 			b.Ack(p.ID)

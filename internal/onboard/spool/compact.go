@@ -58,7 +58,8 @@ func (s *Spool) victim(limit int64, scarce bool) int {
 	var sizes [levelCount]int64
 	oldest := [levelCount]int{-1, -1, -1, -1}
 	for i, segment := range slices.Backward(s.segments) {
-		if sizes[segment.Level] += segment.size; i < len(s.segments)-1 {
+		sizes[segment.Level] += segment.size
+		if i < len(s.segments)-1 {
 			oldest[segment.Level] = i
 		}
 	}
@@ -78,7 +79,8 @@ func (s *Spool) victim(limit int64, scarce bool) int {
 
 // compact takes a segment to its next level, together with the one before if that is there already, and small.
 func (s *Spool) compact(last int) error {
-	to, first := s.segments[last].Level+1, last
+	to := s.segments[last].Level + 1
+	first := last
 	if last > 0 {
 		if before := s.segments[last-1]; before.Level == to && (before.size < s.segmentSize/4 || to == levelManifests) {
 			first--
@@ -102,7 +104,8 @@ func (s *Spool) compact(last int) error {
 		if err != nil {
 			return err
 		}
-		result, sources = append(result, merged), sources[1:]
+		result = append(result, merged)
+		sources = sources[1:]
 	}
 	for _, source := range sources {
 		if removeErr := os.Remove(source.path); !errors.Is(removeErr, fs.ErrNotExist) {
@@ -152,7 +155,9 @@ func (s *Spool) rewrite(sources []*segment, p *plan, to level) (*segment, error)
 	if err != nil {
 		return nil, err
 	}
-	merged, x, out := &segment{path: sources[0].path}, new(index), bufio.NewWriterSize(draft, 64<<10)
+	merged := &segment{path: sources[0].path}
+	x := new(index)
+	out := bufio.NewWriterSize(draft, 64<<10)
 	write := func(data []byte) {
 		_, _ = out.Write(data) // flushing will tell
 		merged.size += int64(len(data))
@@ -171,7 +176,10 @@ func (s *Spool) rewrite(sources []*segment, p *plan, to level) (*segment, error)
 		}
 	}
 	last := sources[len(sources)-1]
-	x.Level, x.Through, x.First, x.Last = to, last.Through, sources[0].First, last.Last
+	x.Level = to
+	x.Through = last.Through
+	x.First = sources[0].First
+	x.Last = last.Last
 	write(x.envelope())
 	if err = cmp.Or(err, out.Flush(), draft.Sync(), draft.Close()); err == nil {
 		err = os.Rename(draft.Name(), merged.path)

@@ -43,7 +43,8 @@ func TestACutOrZeroedTailLosesNothingBeforeIt(t *testing.T) {
 		}
 		size := must(os.Stat(files[victim])).Size()
 		at := b.random.Int64N(size + 1)
-		if check(t, os.Truncate(files[victim], at)); trial%3 == 0 {
+		check(t, os.Truncate(files[victim], at))
+		if trial%3 == 0 {
 			check(t, os.Truncate(files[victim], size))
 		}
 		for second, p := range synced {
@@ -72,7 +73,8 @@ func TestDamageInTheMiddleCostsOneBatch(t *testing.T) {
 	check(t, os.WriteFile(path, data, 0o600))
 	b.given = append(b.given[:4], b.given[5:]...)
 	b.reboot()
-	if b.holdsAll(); len(b.drain()) != len(b.given) {
+	b.holdsAll()
+	if len(b.drain()) != len(b.given) {
 		t.Error("the rest is not sent")
 	}
 }
@@ -111,7 +113,8 @@ func TestTheGoldenSpoolOpensWhole(t *testing.T) {
 	s := must(spool.Open(dir, spool.Options{BootID: "boot-3"}))
 	defer s.Close()
 	// It has two boots, each with a run of three seconds. The first has ended, and was acknowledged.
-	runs, usage := must(spool.Runs(dir)), s.Usage()
+	runs := must(spool.Runs(dir))
+	usage := s.Usage()
 	if len(runs) != 2 || runs[0].End == nil || runs[1].End != nil || runs[1].BootID != "boot-2" || len(held(t, dir)) != 21 {
 		t.Errorf("%+v", runs)
 	}

@@ -140,14 +140,16 @@ func (s *scanner) peek(offset int64, n int) []byte {
 	if skip := offset - s.windowFrom; skip >= 0 && skip+int64(n) <= int64(len(s.window)) {
 		return s.window[skip:]
 	}
-	if n = max(n, s.readAhead); cap(s.window) < n {
+	n = max(n, s.readAhead)
+	if cap(s.window) < n {
 		s.window = make([]byte, n)
 	}
 	n, err := s.file.ReadAt(s.window[:n], offset)
 	if err != nil && !errors.Is(err, io.EOF) {
 		s.err = err
 	}
-	s.window, s.windowFrom = s.window[:n], offset
+	s.window = s.window[:n]
+	s.windowFrom = offset
 	return s.window
 }
 
@@ -162,10 +164,12 @@ func (s *scanner) at(offset int64) (e envelope, ok bool) {
 		return e, false
 	}
 	length := int(e.length())
-	if data = s.peek(offset, length); len(data) < length || byteOrder.Uint32(data[len(magic):]) != crc32.Checksum(data[summedFrom:length], castagnoli) {
+	data = s.peek(offset, length)
+	if len(data) < length || byteOrder.Uint32(data[len(magic):]) != crc32.Checksum(data[summedFrom:length], castagnoli) {
 		return e, false
 	}
-	e.offset, e.body = offset, data[bodyFrom:length]
+	e.offset = offset
+	e.body = data[bodyFrom:length]
 	return e, true
 }
 
@@ -174,7 +178,8 @@ func (s *scanner) all(yield func(*envelope) bool) {
 	for offset := s.offset; s.err == nil; {
 		if e, ok := s.at(offset); ok {
 			offset += e.length()
-			if s.offset = offset; !yield(&e) {
+			s.offset = offset
+			if !yield(&e) {
 				return
 			}
 			continue

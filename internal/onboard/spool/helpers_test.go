@@ -80,7 +80,8 @@ func (b *board) restart() {
 
 func (b *board) reboot() {
 	b.t.Helper()
-	b.boots, b.now = b.boots+1, time.Second
+	b.boots = b.boots + 1
+	b.now = time.Second
 	b.restart()
 }
 
@@ -101,7 +102,9 @@ func (b *board) begin(date string) *run {
 }
 
 func (r *run) pack(b record.Batch) given {
-	b.Version, b.Run, b.Seq = record.Version, r.id, r.seq
+	b.Version = record.Version
+	b.Run = r.id
+	b.Seq = r.seq
 	r.seq++
 	p := must(r.packer.Pack(&b))
 	p.Data = bytes.Clone(p.Data)
@@ -127,8 +130,10 @@ func (r *run) frameBatch(miss bool) record.Batch {
 	c := &record.Columns{UnitNS: 100}
 	for i := range framesASecond {
 		f := record.Frame{Index: r.frames, Wake: time.Duration(r.random.IntN(1e6)), Work: time.Duration(r.random.IntN(1e6))}
-		if r.frames++; miss && i == 0 {
-			f.Flags, r.misses = record.Miss, r.misses+1
+		r.frames++
+		if miss && i == 0 {
+			f.Flags = record.Miss
+			r.misses = r.misses + 1
 		}
 		c.Append(&f)
 	}
@@ -161,7 +166,8 @@ func (r *run) seconds(n int) {
 
 func (r *run) end() {
 	b := r.standing(record.KindEnd)
-	b.End, b.Manifest = &record.End{}, r.manifest
+	b.End = &record.End{}
+	b.Manifest = r.manifest
 	r.send(b)
 }
 
@@ -174,7 +180,8 @@ func held(t testing.TB, dir string) map[record.ID][]byte {
 	for _, r := range runs {
 		var seqs []uint64
 		check(t, spool.Read(dir, r.ID, 0, func(p record.Packed) bool {
-			all[p.ID], seqs = p.Data, append(seqs, p.Seq)
+			all[p.ID] = p.Data
+			seqs = append(seqs, p.Seq)
 			return true
 		}))
 		if !slices.IsSorted(seqs) || len(slices.Compact(slices.Clone(seqs))) != len(seqs) {

@@ -78,12 +78,15 @@ func (x *index) add(e *envelope) (mark moment) {
 	} else if x.Last.Boot != e.Stored.Boot {
 		mark = x.Last
 	}
-	x.Through, x.Last, x.latest = e.Position, e.Stored, e.header
+	x.Through = e.Position
+	x.Last = e.Stored
+	x.latest = e.header
 	if e.isMiss() {
 		mark = e.Stored
 	}
 	if mark.Boot != 0 {
-		if x.LastMark = mark; x.FirstMark.Boot == 0 {
+		x.LastMark = mark
+		if x.FirstMark.Boot == 0 {
 			x.FirstMark = mark
 		}
 	}
@@ -103,14 +106,18 @@ func (x *index) addBatch(e *envelope) {
 		if x.places == nil {
 			x.places = map[runID]int{}
 		}
-		place, x.places[e.Run] = len(x.shares), len(x.shares)
+		place = len(x.shares)
+		x.places[e.Run] = len(x.shares)
 		x.shares = append(x.shares, share{Run: e.Run, Boot: e.Stored.Boot, FirstSeq: e.Seq, Manifest: absent, Standing: absent, End: absent})
 		if x.stated == e.Stored.Boot {
 			x.shares[place].BootID = x.state.BootID
 		}
 	}
 	s := &x.shares[place]
-	s.FirstSeq, s.LastSeq, s.Batches, s.Bytes = min(s.FirstSeq, e.Seq), max(s.LastSeq, e.Seq), s.Batches+1, s.Bytes+int64(e.Size)
+	s.FirstSeq = min(s.FirstSeq, e.Seq)
+	s.LastSeq = max(s.LastSeq, e.Seq)
+	s.Batches = s.Batches + 1
+	s.Bytes = s.Bytes + int64(e.Size)
 	switch e.Kind {
 	case kindManifest:
 		s.Manifest = int32(e.offset)
@@ -118,7 +125,8 @@ func (x *index) addBatch(e *envelope) {
 		s.End = int32(e.offset)
 	}
 	if (e.Kind == kindTally || e.Kind == kindEnd) && e.Seq >= s.StandingSeq {
-		s.Standing, s.StandingSeq = int32(e.offset), e.Seq
+		s.Standing = int32(e.offset)
+		s.StandingSeq = e.Seq
 	}
 }
 
@@ -160,7 +168,8 @@ func storedIndex(file io.ReaderAt, size int64) *index {
 
 // scanIndex makes an index from the segment itself, and says where its last whole envelope ends.
 func scanIndex(file io.ReaderAt) (x *index, end int64, err error) {
-	x, in := new(index), newScanner(file)
+	x = new(index)
+	in := newScanner(file)
 	for e := range in.all {
 		x.add(e)
 	}

@@ -101,7 +101,8 @@ func (s *Spool) recover() error {
 		if err != nil {
 			return err
 		}
-		kept, s.position = append(kept, o), o.Through
+		kept = append(kept, o)
+		s.position = o.Through
 		s.segments = append(s.segments, &segment{o.outline, o.file.Name(), info.Size()})
 	}
 	if n := len(kept); n > 0 && !kept[n-1].sealed {
@@ -122,7 +123,9 @@ func (s *Spool) resume(last *opened) (err error) {
 	if s.file, err = os.OpenFile(last.file.Name(), os.O_RDWR, 0); err != nil {
 		return err
 	}
-	s.index, s.active().size, s.dirty = last.index, last.size, true // a killed agent's last writes may not be on the disk
+	s.index = last.index
+	s.active().size = last.size
+	s.dirty = true // a killed agent's last writes may not be on the disk
 	return s.file.Truncate(last.size)
 }
 
@@ -141,11 +144,14 @@ func (s *Spool) recall(kept snapshot) (err error) {
 			s.boot = x.Last.Boot
 		}
 		s.totals = Totals{max(s.totals.Frames, x.latest.Totals.Frames), max(s.totals.Misses, x.latest.Totals.Misses)}
-		if before, stated = x.state, x.stated; stated != 0 {
+		before = x.state
+		stated = x.stated
+		if stated != 0 {
 			break
 		}
 	}
-	s.syncedTotals, s.state.Acked = s.totals, before.Acked
+	s.syncedTotals = s.totals
+	s.state.Acked = before.Acked
 	copy(s.state.BootID[:], s.options.BootID)
 	if s.options.BootID == "" || stated == 0 || before.BootID != s.state.BootID {
 		s.boot++

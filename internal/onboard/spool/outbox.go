@@ -29,10 +29,15 @@ func (q *queue) leave() {
 	if q.file != nil {
 		_ = q.file.Close() // it was only read
 	}
-	q.segment, q.file, q.in = nil, nil, nil
+	q.segment = nil
+	q.file = nil
+	q.in = nil
 }
 
-func (q *queue) add(n int64, h *header) { q.batches, q.bytes = q.batches+n, q.bytes+n*int64(h.Size) }
+func (q *queue) add(n int64, h *header) {
+	q.batches = q.batches + n
+	q.bytes = q.bytes + n*int64(h.Size)
+}
 
 // A freshSummary may go ahead of a backlog. It is then sent again in its turn, which costs
 // little, and lets one position say what of a class is delivered.
@@ -78,7 +83,8 @@ func (s *Spool) Next() (record.Packed, bool) {
 		for q := &s.queues[class]; q.batches > 0 && !s.closed; {
 			e := s.advance(q, class)
 			if e == nil { // damage has taken the rest
-				q.batches, q.bytes = 0, 0
+				q.batches = 0
+				q.bytes = 0
 				break
 			}
 			q.add(-1, &e.header)
@@ -156,7 +162,8 @@ func (s *Spool) rewind() {
 			if segment.Through <= position {
 				continue
 			} else if q.batches > 0 || position == 0 {
-				q.batches, q.bytes = q.batches+segment.Batches[class], q.bytes+segment.Bytes[class]
+				q.batches = q.batches + segment.Batches[class]
+				q.bytes = q.bytes + segment.Bytes[class]
 				continue
 			}
 			_ = segment.scan(func(e *envelope) { // what cannot be read cannot be sent

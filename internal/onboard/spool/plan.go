@@ -29,7 +29,8 @@ func (p *plan) keeps(e *envelope) bool {
 }
 
 func (s *Spool) plan(first, last int, to level) (*plan, error) {
-	p, x := &plan{marks: s.outlinedMarks()}, new(index)
+	p := &plan{marks: s.outlinedMarks()}
+	x := new(index)
 	for _, source := range s.segments[first : last+1] {
 		err := source.scan(func(e *envelope) {
 			if mark := x.add(e); mark.Boot != 0 {

@@ -53,13 +53,18 @@ func Runs(dir string) ([]Run, error) {
 		for _, s := range o.shares {
 			i, known := places[s.Run]
 			if !known {
-				i, places[s.Run] = len(runs), len(runs)
-				runs, standingSeqs = append(runs, Run{ID: s.Run.String(), Boot: int(s.Boot), BootID: s.BootID.String()}), append(standingSeqs, 0)
+				i = len(runs)
+				places[s.Run] = len(runs)
+				runs = append(runs, Run{ID: s.Run.String(), Boot: int(s.Boot), BootID: s.BootID.String()})
+				standingSeqs = append(standingSeqs, 0)
 			}
 			r := &runs[i]
-			r.LastSeq, r.Batches, r.Bytes = max(r.LastSeq, s.LastSeq), r.Batches+s.Batches, r.Bytes+s.Bytes
+			r.LastSeq = max(r.LastSeq, s.LastSeq)
+			r.Batches = r.Batches + s.Batches
+			r.Bytes = r.Bytes + s.Bytes
 			last := unpackAt(in, &unpacker, s.End)
-			r.End, r.Manifest = cmp.Or(last.End, r.End), cmp.Or(last.Manifest, r.Manifest)
+			r.End = cmp.Or(last.End, r.End)
+			r.Manifest = cmp.Or(last.Manifest, r.Manifest)
 			if r.Manifest == nil {
 				r.Manifest = unpackAt(in, &unpacker, s.Manifest).Manifest
 			}
@@ -132,20 +137,24 @@ func Read(dir, run string, fromSeq uint64, visit func(record.Packed) bool) error
 					places = append(places, place{e.Seq, in, e.offset})
 				}
 			}
-			if parts = parts[1:]; in.err != nil {
+			parts = parts[1:]
+			if in.err != nil {
 				return in.err
 			}
 			slices.SortStableFunc(places, func(a, b place) int { return cmp.Compare(a.seq, b.seq) })
 			continue
 		}
 		next := places[0]
-		if places = places[1:]; visited && next.seq == fromSeq {
+		places = places[1:]
+		if visited && next.seq == fromSeq {
 			continue
 		}
 		if e, ok := next.in.at(next.offset); next.in.err != nil {
 			return next.in.err
 		} else if ok && e.Run == id && e.Seq == next.seq {
-			if visited, fromSeq = true, next.seq; !visit(e.packed()) {
+			visited = true
+			fromSeq = next.seq
+			if !visit(e.packed()) {
 				break
 			}
 		}

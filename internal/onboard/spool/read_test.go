@@ -29,7 +29,8 @@ func TestRunsKeepTheirOrderWhenTheDateSteps(t *testing.T) {
 		}
 		r := b.begin(date)
 		r.seconds(30 + i)
-		if r.second(true); i != 2 {
+		r.second(true)
+		if i != 2 {
 			r.end()
 		}
 		want = append(want, fmt.Sprint(r.id, " ", b.boots, " boot-", b.boots, " ", date, " ", (31+i)*framesASecond, 1, i != 2, r.seq-1))

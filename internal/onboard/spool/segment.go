@@ -98,7 +98,8 @@ func (o *opened) load() error {
 		return err
 	}
 	o.size = info.Size()
-	if o.index = storedIndex(o.file, o.size); o.index != nil {
+	o.index = storedIndex(o.file, o.size)
+	if o.index != nil {
 		o.sealed = true
 		return nil
 	}

@@ -68,13 +68,17 @@ func (s *Spool) Usage() Usage {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	u := s.usage
-	u.Bytes, u.Cap, u.Totals = s.size(), s.options.Cap, s.syncedTotals
+	u.Bytes = s.size()
+	u.Cap = s.options.Cap
+	u.Totals = s.syncedTotals
 	for _, q := range s.queues {
-		u.Backlog, u.BacklogBytes = u.Backlog+q.batches, u.BacklogBytes+q.bytes
+		u.Backlog = u.Backlog + q.batches
+		u.BacklogBytes = u.BacklogBytes + q.bytes
 	}
 	for _, h := range s.flying {
 		if h.Position > 0 {
-			u.Backlog, u.BacklogBytes = u.Backlog+1, u.BacklogBytes+int64(h.Size)
+			u.Backlog = u.Backlog + 1
+			u.BacklogBytes = u.BacklogBytes + int64(h.Size)
 		}
 	}
 	return u
@@ -105,7 +109,8 @@ func (s *Spool) Store(data []byte) error {
 		return err
 	}
 	h := header{Kind: kindOf(b), Class: b.Class(), Seq: b.Seq}
-	if h.Run, _ = parseRunID(b.Run); b.Series != nil {
+	h.Run, _ = parseRunID(b.Run)
+	if b.Series != nil {
 		h.Pipeline = uint16(b.Series.ID)
 	}
 	counted, more := s.count(&h, b.Standing)
@@ -116,9 +121,11 @@ func (s *Spool) Store(data []byte) error {
 		return err
 	}
 	if more != (Totals{}) {
-		s.totals, s.counted[h.Run] = h.Totals, counted
+		s.totals = h.Totals
+		s.counted[h.Run] = counted
 	}
-	if s.offer(&h, data); s.options.Stored != nil {
+	s.offer(&h, data)
+	if s.options.Stored != nil {
 		s.options.Stored(b)
 	}
 	return nil
@@ -136,7 +143,9 @@ func (s *Spool) append(h *header, body []byte) error {
 		if err != nil {
 			return err
 		}
-		s.file, s.index, s.segments = file, new(index), append(s.segments, &segment{path: path})
+		s.file = file
+		s.index = new(index)
+		s.segments = append(s.segments, &segment{path: path})
 		_ = s.dir.Sync() // not every file system can
 	}
 	if s.index.stated != s.boot {
@@ -164,7 +173,9 @@ func (s *Spool) write(h *header, body []byte) error {
 		return err
 	}
 	s.index.add(&envelope{*h, offset, body})
-	s.position, s.active().outline, s.dirty = h.Position, s.index.outline, true
+	s.position = h.Position
+	s.active().outline = s.index.outline
+	s.dirty = true
 	return nil
 }
 
@@ -184,7 +195,8 @@ func (s *Spool) seal() error {
 		return err
 	}
 	err := errors.Join(s.flush(), s.file.Close())
-	s.file, s.index = nil, nil
+	s.file = nil
+	s.index = nil
 	return err
 }
 
@@ -192,7 +204,8 @@ func (s *Spool) flush() error {
 	if err := s.file.Sync(); err != nil {
 		return err
 	}
-	s.dirty, s.syncedTotals = false, s.totals
+	s.dirty = false
+	s.syncedTotals = s.totals
 	return nil
 }
 
@@ -235,6 +248,7 @@ func (s *Spool) release() (err error) {
 			err = errors.Join(err, file.Close())
 		}
 	}
-	s.file, s.closed = nil, true
+	s.file = nil
+	s.closed = true
 	return err
 }

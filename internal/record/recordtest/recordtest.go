@@ -22,15 +22,18 @@ func Run(t testing.TB, seconds int, withMiss ...int) (batches []record.Packed) {
 		batches = append(batches, p)
 		return err
 	})
-	manifest, random := &record.Manifest{Command: "run", PeriodUS: 1000, BudgetUS: 1000}, rand.New(rand.NewPCG(1, 2))
+	manifest := &record.Manifest{Command: "run", PeriodUS: 1000, BudgetUS: 1000}
+	random := rand.New(rand.NewPCG(1, 2))
 	out.Send(record.Batch{Kind: record.KindManifest, Manifest: manifest})
 	var tally record.Tally
 	for second := range seconds {
 		columns := record.NewColumns(time.Microsecond)
 		for i := range 1000 {
 			f := record.Frame{Index: tally.Served, Due: time.Duration(tally.Served) * time.Millisecond, Events: random.Int64N(10_000)}
-			if f.Work = time.Duration(30+random.IntN(200)) * time.Microsecond; i == 500 && slices.Contains(withMiss, second) {
-				f.Work, f.Flags = 1500*time.Microsecond, record.Miss
+			f.Work = time.Duration(30+random.IntN(200)) * time.Microsecond
+			if i == 500 && slices.Contains(withMiss, second) {
+				f.Work = 1500 * time.Microsecond
+				f.Flags = record.Miss
 			}
 			columns.Append(&f)
 			tally.Served++
@@ -38,7 +41,8 @@ func Run(t testing.TB, seconds int, withMiss ...int) (batches []record.Packed) {
 		out.Send(record.Batch{Kind: record.KindFrames, Frames: columns})
 		out.Send(record.Batch{Kind: record.KindTally, Tally: &tally})
 	}
-	if out.Send(record.Batch{Kind: record.KindEnd, End: &record.End{}, Tally: &tally, Manifest: manifest}); out.Err() != nil {
+	out.Send(record.Batch{Kind: record.KindEnd, End: &record.End{}, Tally: &tally, Manifest: manifest})
+	if out.Err() != nil {
 		t.Fatal(out.Err())
 	}
 	return batches

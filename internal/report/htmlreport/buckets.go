@@ -20,13 +20,19 @@ func single(at int64, value float64) bucket {
 
 func (b *bucket) absorb(other *bucket) {
 	if other.max > b.max {
-		b.max, b.peakAt, b.peak = other.max, other.peakAt, other.peak
+		b.max = other.max
+		b.peakAt = other.peakAt
+		b.peak = other.peak
 	}
 	if other.min < b.min {
 		b.min = other.min
 	}
-	b.from, b.to, b.sum = min(b.from, other.from), max(b.to, other.to), b.sum+other.sum
-	b.count, b.misses, b.missing = b.count+other.count, b.misses+other.misses, b.missing+other.missing
+	b.from = min(b.from, other.from)
+	b.to = max(b.to, other.to)
+	b.sum = b.sum + other.sum
+	b.count = b.count + other.count
+	b.misses = b.misses + other.misses
+	b.missing = b.missing + other.missing
 }
 
 // buckets thin a series of unknown length: whenever there are too many, they become twice as wide.
@@ -37,7 +43,8 @@ type buckets struct {
 }
 
 func (s *buckets) add(b *bucket, most int) {
-	at, found := len(s.list)-1, true
+	at := len(s.list) - 1
+	found := true
 	if at < 0 || s.list[at].from>>s.shift != b.from>>s.shift {
 		at, found = slices.BinarySearchFunc(s.list, b.from>>s.shift, func(b bucket, key int64) int { return cmp.Compare(b.from>>s.shift, key) })
 	}

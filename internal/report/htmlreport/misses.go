@@ -75,7 +75,8 @@ func worstSection(s *analysis.Summary) section {
 		var words []string
 		for _, stage := range record.Stages {
 			if us, ok := f.Latency[stage.String()]; ok && (stage != record.Work || !split) {
-				r.Bars, at = append(r.Bars, newBar(stage.String(), at, at+us, s.Worst[0].Latency[whole])), at+us
+				r.Bars = append(r.Bars, newBar(stage.String(), at, at+us, s.Worst[0].Latency[whole]))
+				at = at + us
 				words = append(words, stage.String()+" "+roughly(us))
 				if !slices.Contains(t.Keys, stage.String()) {
 					t.Keys = append(t.Keys, stage.String())

@@ -16,9 +16,11 @@ func Probe(w io.Writer, name string, s *probestats.Summary) error {
 		Badge: "probe", Answer: []textreport.Block{{Text: "What launching, copying and synchronizing cost here."}},
 	}
 	if s.Wrong > 0 {
-		d.Badge, d.Tone = "wrong results", bad
+		d.Badge = "wrong results"
+		d.Tone = bad
 	} else if !s.Complete {
-		d.Badge, d.Tone = "incomplete", unclear
+		d.Badge = "incomplete"
+		d.Tone = unclear
 	}
 	for _, advice := range s.Advice {
 		d.Steps = append(d.Steps, step{Text: advice})
@@ -52,7 +54,8 @@ func probeSection(q *probestats.Section) section {
 		s.Note, p.Table.BarHead = "Medians in microseconds, unless a column says otherwise.", figure.String()+": p50 and p99"
 		for i, c := range cases {
 			r := &p.Table.Rows[i]
-			if r.Bars = spreadBars(c.P50(figure), c.P99(figure), longest); c.Best {
+			r.Bars = spreadBars(c.P50(figure), c.P99(figure), longest)
+			if c.Best {
 				r.Tone = good
 			}
 		}

@@ -25,7 +25,8 @@ func Run(w io.Writer, name string, s *analysis.Summary, t *Timeline) error {
 	}
 	pipelines := []*analysis.Series{{Summary: s}}
 	if s.Watched != nil {
-		d.Kind, pipelines = "watch", s.Series
+		d.Kind = "watch"
+		pipelines = s.Series
 	}
 	if s.TelemetryOnly() {
 		d.Kind, d.Tiles = "agent", sensorTiles(s.Conditions)
@@ -101,9 +102,13 @@ func runSteps(s *analysis.Summary) (steps []step) {
 }
 
 func runTiles(s *analysis.Summary) []tile {
-	frames, misses, times := s.Frames, s.Misses, [4]*float64{}
+	frames := s.Frames
+	misses := s.Misses
+	times := [4]*float64{}
 	if whole := s.AsRecorded; whole != nil {
-		frames, misses, times = whole.Frames, whole.Misses, [4]*float64{whole.P50US, whole.P99US, nil, whole.MaxUS}
+		frames = whole.Frames
+		misses = whole.Misses
+		times = [4]*float64{whole.P50US, whole.P99US, nil, whole.MaxUS}
 	} else if l, ok := s.Latency[record.EndToEnd.String()]; ok {
 		times = [4]*float64{&l.P50, &l.P99, &l.P999, &l.Max}
 	}
@@ -155,11 +160,13 @@ func (d *document) addCharts(t *Timeline, pipelines []*analysis.Series, s *analy
 	if len(chart.Tracks)+len(chart.Lanes) == 0 {
 		return
 	}
-	if d.Charts.Timeline = chart; len(chart.Tracks) == 0 {
+	d.Charts.Timeline = chart
+	if len(chart.Tracks) == 0 {
 		d.add(section{Title: "Sensors over time", Note: "Where readings are many, they are shown in groups, each from its least to its most.", Chart: "timeline"})
 		return
 	}
-	note, leftOut := "Each frame's end_to_end at the time it was due, without warm-up.", ""
+	note := "Each frame's end_to_end at the time it was due, without warm-up."
+	leftOut := ""
 	if slices.ContainsFunc(chart.Tracks, func(c trackChart) bool { return len(c.Buckets) > 0 }) {
 		note += " Frames are kept singly around the worst ones. The others, and the sensors, are shown in groups, each from its least to its most."
 	}

@@ -50,7 +50,8 @@ func (s *sensors) add(telemetry []record.Readings) {
 		}
 		for at, value := range series.All() {
 			b := single(at, value)
-			if own.readings.add(&b, mostSensorBuckets); own.whole.count == 0 {
+			own.readings.add(&b, mostSensorBuckets)
+			if own.whole.count == 0 {
 				own.whole = b
 			} else {
 				own.whole.absorb(&b)

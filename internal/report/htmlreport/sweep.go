@@ -99,7 +99,8 @@ func (d *document) addSweepChart(s *sweepstats.Summary) {
 	if len(measured) == 0 {
 		return
 	}
-	title, chart := "Latency under each profile", &sweepChart{}
+	title := "Latency under each profile"
+	chart := &sweepChart{}
 	for i, p := range measured {
 		chart.Profiles = append(chart.Profiles, profileChart{
 			termtext.Printable(p.Name), sweepstats.Estimate{Value: float64(i)},
@@ -108,7 +109,8 @@ func (d *document) addSweepChart(s *sweepstats.Summary) {
 	}
 	for _, cost := range costs {
 		if !slices.ContainsFunc(measured, func(p *sweepstats.Profile) bool { return cost.of(p).Value <= 0 }) {
-			title, chart.Unit = cost.title, cost.unit
+			title = cost.title
+			chart.Unit = cost.unit
 			for i, p := range measured {
 				chart.Profiles[i].Cost = cost.of(p)
 			}

@@ -27,9 +27,11 @@ func (t *tail) add(latency time.Duration, count int64) {
 	if b.count == 0 || latency < b.least {
 		b.least = latency
 	}
-	b.count, t.count = b.count+count, t.count+count
+	b.count = b.count + count
+	t.count = t.count + count
 	if latency > t.max {
-		t.max, t.atMax = latency, count
+		t.max = latency
+		t.atMax = count
 	} else if latency == t.max {
 		t.atMax += count
 	}
@@ -43,12 +45,14 @@ type tailCurve struct {
 
 // curve ends at the slowest frame. The tail must have one.
 func (t *tail) curve(name string) tailCurve {
-	c, left := tailCurve{Name: termtext.Printable(name)}, t.count
+	c := tailCurve{Name: termtext.Printable(name)}
+	left := t.count
 	var latest time.Duration
 	for _, b := range &t.bins {
 		if b.count > 0 {
 			c.Points = append(c.Points, [2]float64{record.Microseconds(b.least), float64(left)})
-			latest, left = b.least, left-b.count
+			latest = b.least
+			left = left - b.count
 		}
 	}
 	if latest < t.max {

@@ -35,7 +35,8 @@ func (t *Timeline) Add(b *record.Batch) {
 			other.thin(len(t.tracks))
 		}
 	}
-	own, tracks := t.tracks[c.Series], len(t.tracks)
+	own := t.tracks[c.Series]
+	tracks := len(t.tracks)
 	for f := range c.All() {
 		own.add(f, tracks)
 	}
@@ -81,7 +82,8 @@ func (t *track) chart(name string) trackChart {
 	}
 	for i, column := range figures {
 		if figure := record.Figure(i); len(column) > 0 && slices.Max(column) >= 0 {
-			if c.Frames[figure.String()] = column; slices.Contains(record.Stages[:], figure) {
+			c.Frames[figure.String()] = column
+			if slices.Contains(record.Stages[:], figure) {
 				c.Parts = append(c.Parts, figure.String())
 			}
 		}

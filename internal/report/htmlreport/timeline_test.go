@@ -20,7 +20,8 @@ func feed(t *Timeline, pipeline int, latenciesUS []int) {
 		columns := record.NewColumns(time.Microsecond)
 		for _, us := range batch {
 			f := record.Frame{Series: pipeline, Index: int64(index), Due: time.Duration(index) * time.Millisecond, Work: time.Duration(us) * time.Microsecond}
-			if index++; us > 1000 {
+			index++
+			if us > 1000 {
 				f.Flags = record.Miss
 			}
 			columns.Append(&f)
@@ -30,7 +31,8 @@ func feed(t *Timeline, pipeline int, latenciesUS []int) {
 }
 
 func noise(frames int) []int {
-	random, latencies := rand.New(rand.NewPCG(1, 2)), make([]int, frames)
+	random := rand.New(rand.NewPCG(1, 2))
+	latencies := make([]int, frames)
 	for i := range latencies {
 		latencies[i] = 100 + random.IntN(100)
 	}
@@ -39,7 +41,8 @@ func noise(frames int) []int {
 
 // singlesOf returns the latency of each frame that the chart has singly.
 func singlesOf(c trackChart) map[int]int {
-	singles, frame := map[int]int{}, 0
+	singles := map[int]int{}
+	frame := 0
 	for i, step := range c.Frames["frame"] {
 		frame += int(step)
 		singles[frame] = int(c.Frames["end_to_end"][i])
@@ -64,13 +67,15 @@ func TestThinningHidesNoSpikeAndNoMiss(t *testing.T) {
 	const frames, spikes = 1_000_000, 2000 // more spikes than can be kept singly
 	latencies := noise(frames)
 	for i := range spikes {
-		latencies[i*499+7], latencies[i*499+300] = 1001+i*7919%spikes, 10
+		latencies[i*499+7] = 1001 + i*7919%spikes
+		latencies[i*499+300] = 10
 	}
 	var timeline Timeline
 	feed(&timeline, 0, latencies)
 	c := timeline.tracks[0].chart("")
 	singles := singlesOf(c)
-	count, misses := len(singles), 0
+	count := len(singles)
+	misses := 0
 	for _, miss := range c.Frames["miss"] {
 		misses += int(miss)
 	}
@@ -84,7 +89,8 @@ func TestThinningHidesNoSpikeAndNoMiss(t *testing.T) {
 		if int(b[2]) != slices.Min(own) || int(b[4]) != slices.Max(own) || latencies[int(b[6])] != int(b[4]) || b[0]+b[5] != 1000*b[6] || int(b[7]) != len(own) {
 			t.Fatalf("the group %v stands for %v", b, own)
 		}
-		count, misses = count+len(own), misses+int(b[8])
+		count = count + len(own)
+		misses = misses + int(b[8])
 	}
 	if count != frames || misses != spikes || len(singles) > 70_000 || len(c.Buckets) > 10_000 {
 		t.Errorf("%d frames and %d misses, in %d singles and %d groups", count, misses, len(singles), len(c.Buckets))
@@ -119,9 +125,11 @@ func TestManyPipelinesAndSensorsShareOnePage(t *testing.T) {
 	for _, name := range []string{"temp.a", "temp.b", "temp.c", "temp.d", "temp.e", "temp.gpu"} {
 		series := record.Readings{Name: name}
 		for i := range int64(100_000) {
-			series.AtUS, series.Values = append(series.AtUS, 250_000*i), append(series.Values, 50)
+			series.AtUS = append(series.AtUS, 250_000*i)
+			series.Values = append(series.Values, 50)
 		}
-		series.Values[777], series.Values[778] = map[bool]float64{false: 60, true: 99}[name == "temp.e"], 20
+		series.Values[777] = map[bool]float64{false: 60, true: 99}[name == "temp.e"]
+		series.Values[778] = 20
 		timeline.Add(&record.Batch{Telemetry: []record.Readings{series}})
 	}
 	var out strings.Builder
@@ -163,7 +171,8 @@ func TestTheTopCausesRemedyComesFirst(t *testing.T) {
 		"thermal", "gpu-clock: no sensor", `data-due="48.213"`, "wake took 4.2 ms, against 55 µs",
 	} {
 		var found bool
-		if _, rest, found = strings.Cut(rest, want); !found {
+		_, rest, found = strings.Cut(rest, want)
+		if !found {
 			t.Fatalf("%q is absent, or out of order", want)
 		}
 	}

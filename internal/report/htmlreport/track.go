@@ -41,9 +41,11 @@ func (t *track) add(f *record.Frame, tracks int) {
 	t.tail.add(latency, 1)
 	// A backlog that is draining does not rank, or else one long stall would push out all the others.
 	if queued := f.Due+f.Wake/2 < t.backlogEnd; !queued || latency > t.backlogPeak {
-		t.backlogPeak, t.open.own = latency, max(t.open.own, latency)
+		t.backlogPeak = latency
+		t.open.own = max(t.open.own, latency)
 	}
-	if t.backlogEnd = 0; f.Has(record.Miss) {
+	t.backlogEnd = 0
+	if f.Has(record.Miss) {
 		t.backlogEnd = f.Due + latency
 	}
 	t.open.frames = append(t.open.frames, *f)
@@ -69,7 +71,9 @@ func (t *track) thin(tracks int) (spare []record.Frame) {
 		for i := range spare {
 			f := &spare[i]
 			b := single(f.Due.Microseconds(), record.Microseconds(f.Latency()))
-			b.peak, b.misses, b.missing = f.Index, int64(f.Flags&record.Miss), f.Missing
+			b.peak = f.Index
+			b.misses = int64(f.Flags & record.Miss)
+			b.missing = f.Missing
 			t.thinned.add(&b, mostBuckets/tracks)
 		}
 		t.kept = slices.Delete(t.kept, last, last+1)

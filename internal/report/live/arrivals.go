@@ -38,7 +38,8 @@ func (a *Arrivals) Add(name string, b *record.Batch, toCome uint64) {
 		a.runs = slices.Delete(a.runs, i, i+1)
 	}
 	a.runs = append(a.runs[max(len(a.runs)-mostArriving+1, 0):], r)
-	r.toCome, r.manifest = toCome, cmp.Or(b.Manifest, r.manifest)
+	r.toCome = toCome
+	r.manifest = cmp.Or(b.Manifest, r.manifest)
 	switch {
 	case b.Standing != nil && r.isNewest(record.KindTally, b.Seq):
 		r.standing = b.Standing
@@ -64,14 +65,16 @@ func (a *Arrivals) Picture() (p Picture) {
 }
 
 func (r *arriving) picture() Picture {
-	s, title := &analysis.Summary{Manifest: r.manifest}, r.name
+	s := &analysis.Summary{Manifest: r.manifest}
+	title := r.name
 	if r.toCome > 0 {
 		title += fmt.Sprintf(", %s batches behind", termtext.Count(int64(r.toCome)))
 	}
 	p := Picture{{needHeadline, bold, fixed(title)}}
 	if now := r.standing; now != nil && now.P50US != nil && now.P99US != nil && now.MaxUS != nil {
 		whole := analysis.Percentiles{P50: *now.P50US, P99: *now.P99US, Max: *now.MaxUS}
-		s.Frames, s.Misses = now.Frames, now.Misses
+		s.Frames = now.Frames
+		s.Misses = now.Misses
 		p = append(p, row{needHeadline, plain, fixed(strings.Join(counts(s), ", "))}, heading, row{needRecent, plain, figures("whole run", whole, now.Misses)})
 		for _, id := range slices.Sorted(maps.Keys(r.pipelines)) {
 			if recent := r.pipelines[id]; recent.count > 0 {

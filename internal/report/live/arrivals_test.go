@@ -30,7 +30,8 @@ func TestArrivalsShowTheSendersFiguresAndNotThoseOfWhatCame(t *testing.T) {
 	frame(1, record.Frame{Work: time.Microsecond})
 	var got []string
 	for _, line := range view.Picture().Lines(79, 12, live.Style{}) {
-		if got = append(got, strings.Join(strings.Fields(line), " ")); strings.Contains(line, "a second") {
+		got = append(got, strings.Join(strings.Fields(line), " "))
+		if strings.Contains(line, "a second") {
 			got = got[:len(got)-1]
 		}
 	}

@@ -10,7 +10,9 @@ import (
 func hireJanitor(terminal *os.File, cleanUp string) (dismiss func()) {
 	janitor := exec.Command("/bin/sh", "-c", `trap '' TTOU; read -r line; printf %s "$CLEAN_UP"`)
 	// In a group of its own, it outlives a signal to the whole job.
-	janitor.Stdout, janitor.Env, janitor.SysProcAttr = terminal, []string{"CLEAN_UP=" + cleanUp}, &syscall.SysProcAttr{Setpgid: true}
+	janitor.Stdout = terminal
+	janitor.Env = []string{"CLEAN_UP=" + cleanUp}
+	janitor.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if _, err := janitor.StdinPipe(); err != nil || janitor.Start() != nil {
 		return func() {} // a container may have no shell
 	}

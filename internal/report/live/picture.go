@@ -42,9 +42,11 @@ func (v *View) Picture(s *analysis.Summary) Picture {
 		}
 	}
 	for i, c := range s.Causes[:min(len(s.Causes), 3)] {
-		need, label := needFirstCause, "causes"
+		need := needFirstCause
+		label := "causes"
 		if i > 0 {
-			need, label = needMoreCauses, ""
+			need = needMoreCauses
+			label = ""
 		}
 		p = append(p, field(need, red, label, strings.TrimSuffix(fmt.Sprintf("%s %s: %s", termtext.Count(c.Misses), c.Cause, c.Evidence), ": ")))
 	}
@@ -70,10 +72,12 @@ func counts(s *analysis.Summary) []string {
 			parts = append(parts, termtext.Count(n)+" "+what)
 		}
 	}
-	if counted(s.Wrong, "WRONG"); s.Watched != nil {
+	counted(s.Wrong, "WRONG")
+	if s.Watched != nil {
 		counted(s.Missing, "missing")
 	}
-	if counted(s.Lost, "lost"); s.Watched != nil && len(s.Series) > 1 {
+	counted(s.Lost, "lost")
+	if s.Watched != nil && len(s.Series) > 1 {
 		counted(int64(len(s.Series)), "pipelines")
 	}
 	return parts
@@ -125,7 +129,8 @@ func (s sample) hasMissed() bool { return s.missed }
 func (r *recent) percentiles() (_ analysis.Percentiles, misses int64) {
 	var us []float64
 	for _, s := range r.frames[:min(r.count, recentFrames)] {
-		if us = append(us, record.Microseconds(s.latency)); s.missed {
+		us = append(us, record.Microseconds(s.latency))
+		if s.missed {
 			misses++
 		}
 	}

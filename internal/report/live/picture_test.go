@@ -29,7 +29,8 @@ func (r *run) frames(pipeline, count int, step time.Duration) {
 	columns := record.NewColumns(time.Microsecond)
 	for i := range count {
 		f := record.Frame{Series: pipeline, Index: r.served[pipeline], Work: time.Duration(i+1) * step}
-		if r.served[pipeline]++; f.Work > time.Millisecond {
+		r.served[pipeline]++
+		if f.Work > time.Millisecond {
 			f.Flags = record.Miss
 		}
 		columns.Append(&f)

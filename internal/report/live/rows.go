@@ -77,12 +77,14 @@ func fit(text string, width int, unicode bool) string {
 		text = spelledInASCII(text)
 	}
 	const more = "..."
-	cut, used := 0, 0
+	cut := 0
+	used := 0
 	for i, r := range text {
 		if used+len(more) <= width {
 			cut = i
 		}
-		if used += cellsOf(r); used > width {
+		used += cellsOf(r)
+		if used > width {
 			return strings.TrimRight(text[:cut], "0123456789,. ") + more[:min(len(more), width)]
 		}
 	}

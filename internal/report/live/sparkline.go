@@ -16,7 +16,8 @@ type sparkline []sample
 const scaleWidth, leastBars = len("  1.23 ms to 4.56 ms"), 15
 
 func (s sparkline) visible(width int) sparkline {
-	if width -= labelWidth; width >= scaleWidth+leastBars {
+	width -= labelWidth
+	if width >= scaleWidth+leastBars {
 		width -= scaleWidth
 	}
 	return s[len(s)-min(max(width, 0), len(s)):]
@@ -29,10 +30,12 @@ func (s sparkline) bars(width int, unicode bool) string {
 		levels = []rune("▁▂▃▄▅▆▇█")
 	}
 	s = s.visible(width)
-	low, high := time.Duration(math.MaxInt64), time.Duration(0)
+	low := time.Duration(math.MaxInt64)
+	high := time.Duration(0)
 	for _, second := range s {
 		if second.latency > 0 {
-			low, high = min(low, second.latency), max(high, second.latency)
+			low = min(low, second.latency)
+			high = max(high, second.latency)
 		}
 	}
 	// A factor of two at the least, or noise would fill the height.

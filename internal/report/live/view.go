@@ -43,7 +43,8 @@ type sample struct {
 // Add takes the next batch. A tally, which comes about once a second, ends a column of the sparkline.
 func (v *View) Add(b *record.Batch) {
 	if v.pipelines == nil {
-		v.pipelines, v.readings = map[int]*recent{}, map[string]reading{}
+		v.pipelines = map[int]*recent{}
+		v.readings = map[string]reading{}
 	}
 	if b.Frames != nil && !b.Frames.Warmup {
 		v.addFrames(b.Frames)
@@ -52,7 +53,8 @@ func (v *View) Add(b *record.Batch) {
 		_, known := v.readings[s.Name]
 		if atUS, value, ok := s.Last(); ok && (known || len(v.readings) < mostSensors) {
 			at := time.Duration(atUS) * time.Microsecond
-			v.readings[s.Name], v.readAt = reading{value, at}, max(v.readAt, at)
+			v.readings[s.Name] = reading{value, at}
+			v.readAt = max(v.readAt, at)
 		}
 	}
 	if b.Kind == record.KindTally {
@@ -63,7 +65,8 @@ func (v *View) Add(b *record.Batch) {
 }
 
 func (r *recent) endSecond() {
-	r.seconds, r.current = append(r.seconds[max(len(r.seconds)-mostSeconds+1, 0):], r.current), sample{}
+	r.seconds = append(r.seconds[max(len(r.seconds)-mostSeconds+1, 0):], r.current)
+	r.current = sample{}
 }
 
 func (v *View) addFrames(frames *record.Columns) {

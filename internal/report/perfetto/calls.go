@@ -21,7 +21,8 @@ func (p *pipeline) drawCalls(e record.Example) {
 		if c.DeviceUS != nil {
 			args = append(args, decimal("device_us", record.Microseconds(fromUS(*c.DeviceUS))))
 		}
-		from, length := fromUS(e.StartUS)+fromUS(c.AtUS), fromUS(c.TookUS)
+		from := fromUS(e.StartUS) + fromUS(c.AtUS)
+		length := fromUS(c.TookUS)
 		p.slice(p.calls.take(from, from+length), quote(strings.TrimSpace(c.API+" "+c.Name)), from, length, args...)
 	}
 	if e.Omitted > 0 {

@@ -76,7 +76,8 @@ func (e *events) counter(group int, name string, at time.Duration, reading arg) 
 
 func (e *events) begin(phase string, t track, name string, at time.Duration) {
 	e.line = append(e.line[:0], e.comma+`{"ph":"`+phase+`","pid":`...)
-	if e.line = strconv.AppendInt(e.line, int64(t.group), 10); t.row > 0 {
+	e.line = strconv.AppendInt(e.line, int64(t.group), 10)
+	if t.row > 0 {
 		e.line = strconv.AppendInt(append(e.line, `,"tid":`...), int64(t.row), 10)
 	}
 	e.line = append(append(e.line, `,"name":`...), name...)

@@ -21,7 +21,8 @@ func (l *lanes) take(from, to time.Duration) track {
 		i++
 	}
 	if i == len(l.tracks) {
-		l.tracks, l.busy = append(l.tracks, l.newTrack(l.group, l.name)), append(l.busy, 0)
+		l.tracks = append(l.tracks, l.newTrack(l.group, l.name))
+		l.busy = append(l.busy, 0)
 	}
 	l.busy[i] = to
 	return l.tracks[i]

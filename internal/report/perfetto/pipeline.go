@@ -31,7 +31,8 @@ func newPipeline(e *events, group int, name string, budget time.Duration) *pipel
 
 // pass notes a frame, drawn or not, for the sake of the next.
 func (p *pipeline) pass(f *record.Frame) {
-	if p.previousEnd = f.End(); !f.Warmup {
+	p.previousEnd = f.End()
+	if !f.Warmup {
 		p.nextIndex = f.Index + 1
 	}
 }
@@ -85,7 +86,8 @@ func frameName(f *record.Frame, queued bool) string {
 }
 
 func (p *pipeline) details(f *record.Frame, figures *[record.FigureCount]time.Duration) []arg {
-	if p.args = append(p.args[:0], number("frame", f.Index)); f.Series == 0 {
+	p.args = append(p.args[:0], number("frame", f.Index))
+	if f.Series == 0 {
 		p.args = append(p.args, number("events", f.Events))
 	}
 	for figure, value := range figures {
@@ -103,7 +105,8 @@ func (p *pipeline) details(f *record.Frame, figures *[record.FigureCount]time.Du
 
 // drawDevice has lengths by the GPU's clock, and no instant by the host's. It draws them as late as they can have been.
 func (p *pipeline) drawDevice(f *record.Frame, figures *[record.FigureCount]time.Duration) {
-	length, name := figures[record.Device], `"device"`
+	length := figures[record.Device]
+	name := `"device"`
 	if length < 0 {
 		return
 	} else if f.Series > 0 {

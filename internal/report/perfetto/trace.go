@@ -30,7 +30,8 @@ func NewWriter(out io.Writer, s *analysis.Summary, window Window) *Writer {
 	_, _ = w.out.WriteString(`{"displayTimeUnit":"ns","traceEvents":[` + "\n")
 	var budget time.Duration
 	if s.Manifest != nil {
-		budget, w.sensorMargin = fromUS(s.Manifest.BudgetUS), max(w.sensorMargin, fromUS(s.Manifest.TelemetryUS))
+		budget = fromUS(s.Manifest.BudgetUS)
+		w.sensorMargin = max(w.sensorMargin, fromUS(s.Manifest.TelemetryUS))
 	}
 	if s.Watched == nil {
 		w.pipelinesByID[0] = newPipeline(&w.events, 1, "jetlag run", budget)

@@ -61,12 +61,14 @@ func (r run) tracks(t *testing.T, s *analysis.Summary, window perfetto.Window) (
 	if err := w.Close(); err != nil || json.Unmarshal(out.Bytes(), &file) != nil || strings.ContainsAny(out.String(), "\x1b\u009b<") {
 		t.Fatalf("%v\n%s", err, &out)
 	}
-	tracks, names := map[string][]string{}, map[int]string{}
+	tracks := map[string][]string{}
+	names := map[int]string{}
 	for _, e := range file.TraceEvents {
 		switch name := names[e.TID]; e.Ph {
 		case "M":
 			if e.TID > 0 {
-				if names[e.TID] = e.Args["name"].(string); tracks[names[e.TID]] != nil {
+				names[e.TID] = e.Args["name"].(string)
+				if tracks[names[e.TID]] != nil {
 					names[e.TID] += "+"
 				}
 			}
@@ -150,7 +152,8 @@ func TestTheFramesAroundASubject(t *testing.T) {
 	for i := range 1000 {
 		frames = append(frames, record.Frame{Index: int64(i), Due: time.Duration(i) * time.Millisecond, Work: 10 * us})
 	}
-	frames[700].Work, frames[20].Work = 90*us, 80*us
+	frames[700].Work = 90 * us
+	frames[20].Work = 80 * us
 	r := newRun(frames...)
 	diagnosed := r.summary(causes.Incident{Frame: 100, Misses: 1}, causes.Incident{Frame: 300, Misses: 10})
 	for want, find := range map[string]func() (*perfetto.Subject, error){

@@ -47,7 +47,8 @@ func Miss(s *analysis.Summary, n int64) (*Subject, error) {
 	case n > int64(len(s.Worst)):
 		return nil, fmt.Errorf("the list of the worst frames ends at %d: give --frame for another", len(s.Worst))
 	}
-	worst, pipeline := s.Worst[n-1], 0
+	worst := s.Worst[n-1]
+	pipeline := 0
 	if s.Watched != nil {
 		pipeline = s.Series[slices.IndexFunc(s.Series, func(p *analysis.Series) bool { return p.Name == worst.Series })].ID
 	}
@@ -72,7 +73,8 @@ func (s *Subject) Add(b *record.Batch) {
 	}
 	for f := range b.Frames.All() {
 		if f.Index+neighbours >= s.first && f.Index-neighbours <= s.last {
-			s.around, s.found = Window{min(s.around.from, f.Due), max(s.around.to, f.End())}, s.found || f.Index == s.first
+			s.around = Window{min(s.around.from, f.Due), max(s.around.to, f.End())}
+			s.found = s.found || f.Index == s.first
 		}
 	}
 }

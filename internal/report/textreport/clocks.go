@@ -73,7 +73,9 @@ func writeKnobs(p *page, inv *inventory.Inventory) {
 	rows := [][]string{{"knob", "setting", "runs at", "mode's cap", ""}}
 	idle := map[string]int{}
 	for _, k := range inv.Knobs {
-		setting, running, limit := "unknown", "", ""
+		setting := "unknown"
+		running := ""
+		limit := ""
 		if k.Setting != nil {
 			setting = k.Setting.String()
 		}
@@ -111,7 +113,8 @@ func Choices(w io.Writer, known []profiles.Profile, inv *inventory.Inventory) er
 		var words []string
 		for _, step := range k.Steps {
 			if word := plain(step.MHz()); k.Cap > 0 && step > k.Cap {
-				words, capped = append(words, "("+word+")"), true
+				words = append(words, "("+word+")")
+				capped = true
 			} else {
 				words = append(words, word)
 			}

@@ -64,7 +64,8 @@ func writeDifferences(p *page, differences []compare.Difference) {
 	list := func(values []any) string {
 		texts := make([]string, len(values))
 		for i, value := range values {
-			if texts[i] = fmt.Sprint(value); value == nil || value == "" {
+			texts[i] = fmt.Sprint(value)
+			if value == nil || value == "" {
 				texts[i] = "(none)"
 			}
 		}

@@ -103,7 +103,8 @@ func writeExamples(p *page, examples []record.Example) {
 		p.line("%s frame, number %d at %.3f s: %.1f us", either(e.Typical, "a typical", "the slowest"), e.Frame, e.StartUS/1e6, e.WorkUS)
 		rows := [][]string{{"call", "host before", "took", "device"}}
 		for _, j := range longest(e.Calls, mostCalls) {
-			c, device := e.Calls[j], ""
+			c := e.Calls[j]
+			device := ""
 			if c.DeviceUS != nil {
 				device = fmt.Sprintf("%.1f", *c.DeviceUS)
 			}

@@ -49,7 +49,8 @@ func RunSetup(s *analysis.Summary) []Block {
 		if s.Manifest != nil {
 			writeManifest(p, s.Manifest)
 		}
-		if writeConditions(p, s.Conditions); s.Watched != nil {
+		writeConditions(p, s.Conditions)
+		if s.Watched != nil {
 			writeProgram(p, s)
 		} else {
 			writeCounts(p, s)
@@ -64,8 +65,10 @@ func Sensors(c analysis.Conditions) []Block {
 
 // PipelineFacts describes a pipeline, without its times.
 func PipelineFacts(pipeline *analysis.Series) []Block {
-	bare, summary := *pipeline, *pipeline.Summary
-	bare.Summary, summary.Latency = &summary, nil
+	bare := *pipeline
+	summary := *pipeline.Summary
+	bare.Summary = &summary
+	summary.Latency = nil
 	return blocksOf(func(p *page) { writePipeline(p, &bare, true) })
 }
 

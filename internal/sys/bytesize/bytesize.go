@@ -17,7 +17,8 @@ func Parse(text string) int64 {
 		return 0
 	}
 	number, _ := strconv.ParseFloat(parts[1], 64) // at worst it is infinite
-	step, steps := map[string]float64{"": 1000, "i": 1024}[parts[3]], map[string]float64{"k": 1, "m": 2, "g": 3, "t": 4}[parts[2]]
+	step := map[string]float64{"": 1000, "i": 1024}[parts[3]]
+	steps := map[string]float64{"k": 1, "m": 2, "g": 3, "t": 4}[parts[2]]
 	if size := math.Round(number * math.Pow(step, steps)); size <= 1e16 {
 		return int64(size)
 	}

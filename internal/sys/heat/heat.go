@@ -64,9 +64,11 @@ func (w *Watch) HasZones() bool { return len(w.zones) > 0 }
 func (w *Watch) Check() error {
 	readings := w.sampler.Sample(2 * Interval)
 	for i, zone := range w.zones {
-		trip, is := w.trips[i], "is"
+		trip := w.trips[i]
+		is := "is"
 		if trip == 0 {
-			trip, is = min(w.assumed, cmp.Or(zone.Critical, w.assumed)), "is taken to be"
+			trip = min(w.assumed, cmp.Or(zone.Critical, w.assumed))
+			is = "is taken to be"
 		}
 		if celsius, ok := readings[zone.Sensor.Name]; ok && celsius >= trip-margin {
 			return fmt.Errorf("%w: zone %s is at %.1f C, and its %s trip %s %g C", ErrHot, zone.Name, celsius, w.kind, is, trip)

@@ -117,7 +117,8 @@ func (inv *Inventory) addSensors(board *tegra.Board) {
 	}
 	var quiet []tegra.Sensor
 	for _, s := range board.Sensors() {
-		if inv.Sensors = append(inv.Sensors, Sensor{s.Name, s.Unit, nil, s.Disturbs, zones[s.Name].Throttle, zones[s.Name].Critical}); !s.Disturbs {
+		inv.Sensors = append(inv.Sensors, Sensor{s.Name, s.Unit, nil, s.Disturbs, zones[s.Name].Throttle, zones[s.Name].Critical})
+		if !s.Disturbs {
 			quiet = append(quiet, s)
 		}
 	}
@@ -165,7 +166,8 @@ func (w *witness) List(dir string) ([]string, error) {
 func (w *witness) note(path, text string, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.seen[path] = text; err != nil {
+	w.seen[path] = text
+	if err != nil {
 		w.seen[path] = "(" + err.Error() + ")"
 	}
 }

@@ -69,7 +69,8 @@ func Calibrate(context *cudaops.Context, stream *cudaops.Stream) (Timer, error) 
 }
 
 func timerBetween(first, second timerReading) Timer {
-	counted, passed := time.Duration(second.count-first.count), second.host-first.host
+	counted := time.Duration(second.count - first.count)
+	passed := second.host - first.host
 	// The count has 32 bits, so after a long stall it may have wrapped.
 	if second.step == 0 || counted == 0 || passed > math.MaxUint32 {
 		return Timer{}

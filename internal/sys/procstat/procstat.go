@@ -27,7 +27,8 @@ type Stat struct {
 
 // Parse goes by the last bracket, since a name may hold anything.
 func Parse(text []byte) Stat {
-	from, to := bytes.IndexByte(text, '('), bytes.LastIndexByte(text, ')')
+	from := bytes.IndexByte(text, '(')
+	to := bytes.LastIndexByte(text, ')')
 	if from < 0 || to < from || len(text) < to+3 {
 		return Stat{}
 	}
@@ -46,7 +47,8 @@ func (s Stat) Number(f Field) int64 {
 // Word returns the nth word of any file in /proc as a number, from 0, or else -1.
 func Word(text []byte, n int) int64 {
 	for word := range bytes.FieldsSeq(text) {
-		if n--; n < 0 {
+		n--
+		if n < 0 {
 			if number, err := strconv.ParseInt(string(word), 10, 64); err == nil {
 				return number
 			}

@@ -95,7 +95,8 @@ func (b *Board) find(path string, visit func(k *kernel, file string) error) (str
 func (b *Board) read(ctx context.Context, path string) (text string, err error) {
 	var hang chan struct{}
 	_, err = b.find(path, func(k *kernel, file string) (err error) {
-		if hang = b.hangs[file]; hang == nil {
+		hang = b.hangs[file]
+		if hang == nil {
 			text, err = k.read(file)
 		}
 		return err

@@ -23,14 +23,17 @@ func FromBundle(t testing.TB, path string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	root, failed := t.TempDir(), func(text string) bool { return strings.HasPrefix(text, "(") && strings.HasSuffix(text, ")") }
+	root := t.TempDir()
+	failed := func(text string) bool { return strings.HasPrefix(text, "(") && strings.HasSuffix(text, ")") }
 	inRoot := func(name string) string { return filepath.Join(root, filepath.Clean("/"+name)) }
-	folders, files := []string{inRoot("sys")}, map[string]string{}
+	folders := []string{inRoot("sys")}
+	files := map[string]string{}
 	for name, text := range bundle.Inventory.Files {
 		if failed(text) {
 			continue
 		} else if !strings.HasSuffix(name, "/") {
-			folders, files[inRoot(name)] = append(folders, filepath.Dir(inRoot(name))), text
+			folders = append(folders, filepath.Dir(inRoot(name)))
+			files[inRoot(name)] = text
 			continue
 		}
 		folders = append(folders, inRoot(name))

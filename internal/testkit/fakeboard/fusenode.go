@@ -68,7 +68,8 @@ func (f *fuseNode) describe(attr *fuse.Attr) (node, syscall.Errno) {
 	f.board.mu.Lock()
 	defer f.board.mu.Unlock()
 	n, err := f.board.kernel.lookup(f.path)
-	attr.Mode, attr.Nlink = uint32(n.mode.Perm()), 1
+	attr.Mode = uint32(n.mode.Perm())
+	attr.Nlink = 1
 	switch n.mode {
 	case folder:
 		attr.Mode |= syscall.S_IFDIR

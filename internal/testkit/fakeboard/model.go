@@ -84,7 +84,8 @@ func loadModel(name string) (*model, error) {
 }
 
 func (m *model) findClock(name string) clock {
-	dir, table := m.facts[name], m.facts[name+"_steps"]
+	dir := m.facts[name]
+	table := m.facts[name+"_steps"]
 	if s := m.scalers[dir]; s != nil {
 		return clock{dir, s.steps}
 	}

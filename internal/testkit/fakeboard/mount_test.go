@@ -32,7 +32,8 @@ func open(t *testing.T, name string) *os.File {
 func TestMountServesTheKernel(t *testing.T) {
 	b := boot(t, "nano-jp4")
 	root := b.Mount(t)
-	clock, buffer := open(t, root+nanoGPU+"cur_freq"), make([]byte, 64)
+	clock := open(t, root+nanoGPU+"cur_freq")
+	buffer := make([]byte, 64)
 	for _, hz := range []string{"307200000", "384000000"} {
 		must(t, os.WriteFile(root+nanoGPU+"min_freq", []byte(hz), 0))
 		n, _ := clock.ReadAt(buffer, 0)
@@ -112,7 +113,8 @@ func TestMountLetsFoldersBeLocked(t *testing.T) {
 }
 
 func TestMountedOfflineZoneHangsGoButNotARawRead(t *testing.T) {
-	zone, buffer := open(t, boot(t, "orin-nano-jp6").Mount(t)+thermal+"thermal_zone2/temp"), make([]byte, 64)
+	zone := open(t, boot(t, "orin-nano-jp6").Mount(t)+thermal+"thermal_zone2/temp")
+	buffer := make([]byte, 64)
 	must(t, zone.SetReadDeadline(time.Now().Add(20*time.Millisecond))) // without it, the read never returns
 	_, err := zone.Read(buffer)
 	wantError(t, err, os.ErrDeadlineExceeded)

@@ -53,12 +53,14 @@ func (k *kernel) enterMode(id int) bool {
 	if i < 0 {
 		return false
 	}
-	k.mode, k.modeCaps = id, map[string]int64{}
+	k.mode = id
+	k.modeCaps = map[string]int64{}
 	for _, w := range k.modes[i].writes {
 		value := max(w.value, 0)
 		if s := k.scalers[path.Dir(w.file)]; s != nil {
 			// The file's figures are often off the table. Logs show the nearest step, above or below.
-			if value = s.steps.nearest(value); w.value < 0 {
+			value = s.steps.nearest(value)
+			if w.value < 0 {
 				value = s.steps.top()
 			}
 			k.modeCaps[w.file] = value

@@ -56,7 +56,8 @@ var currentToVoltage = strings.NewReplacer("in_current", "in_voltage", "curr", "
 
 // showRail gives a rail's draw in the unit that the file's name implies.
 func (k *kernel) showRail(file, parts string) int64 {
-	name, mW := path.Base(file), k.milliwatts(parts)
+	name := path.Base(file)
+	mW := k.milliwatts(parts)
 	switch {
 	case strings.HasPrefix(name, "in_power"):
 		return mW

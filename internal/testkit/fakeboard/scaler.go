@@ -31,7 +31,8 @@ func (m *model) findScalers() {
 		s := &scaler{dir: path.Dir(related), cores: parseSteps(m.nodes[related].text)}
 		s.steps = parseSteps(m.nodes[s.file("available_frequencies")].text)
 		if s.steps == nil { // intel_pstate lists none, and moves by 100 MHz
-			lowest, highest := m.nodes[s.dir+"/cpuinfo_min_freq"].text, m.nodes[s.dir+"/cpuinfo_max_freq"].text
+			lowest := m.nodes[s.dir+"/cpuinfo_min_freq"].text
+			highest := m.nodes[s.dir+"/cpuinfo_max_freq"].text
 			for f := number(lowest); f <= number(highest); f += 100_000 {
 				s.steps = append(s.steps, f)
 			}
@@ -64,7 +65,8 @@ func (k *kernel) shownLimit(s *scaler, file string) int64 {
 
 // requestedClock returns the step that the governor asks for, before throttling.
 func (k *kernel) requestedClock(s *scaler) int64 {
-	wanted, highest := k.number(s.file("min_freq")), k.number(s.file("max_freq"))
+	wanted := k.number(s.file("min_freq"))
+	highest := k.number(s.file("max_freq"))
 	switch governor := k.governor(s); {
 	case governor == "performance", s.dir == k.gpu.dir && k.scalingOff():
 		wanted = highest

@@ -42,7 +42,10 @@ func (b *Board) SetTemperature(celsius float64) {
 
 // Throttle caps the clocks as the cooling devices do, each at the step at or below the figure. 0 is no cap.
 func (b *Board) Throttle(gpuHz, cpuHz int64) {
-	b.control(func(k *kernel) { k.gpuThrottle, k.cpuThrottle = gpuHz, cpuHz })
+	b.control(func(k *kernel) {
+		k.gpuThrottle = gpuHz
+		k.cpuThrottle = cpuHz
+	})
 }
 
 // StickGPU keeps the GPU's clock at or below hz, which only the running clock shows. 0 frees it.

@@ -31,7 +31,8 @@ func TestPowerModeSetsCoresAndCaps(t *testing.T) {
 
 func TestRebootUndoesSettingsAndKeepsThePowerMode(t *testing.T) {
 	eachBoard(t, func(t *testing.T, b board, _ string) {
-		fresh, id := b.State(), b.read(bootID)
+		fresh := b.State()
+		id := b.read(bootID)
 		b.JetsonClocks()
 		if cmp.Equal(fresh, b.State()) {
 			t.Error("jetson_clocks changes nothing")

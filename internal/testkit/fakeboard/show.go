@@ -41,7 +41,8 @@ func (k *kernel) read(file string) (string, error) {
 
 // show returns nil for a file that shows what it holds.
 func (k *kernel) show(file string, n node) any {
-	dir, name := path.Dir(file), path.Base(file)
+	dir := path.Dir(file)
+	name := path.Base(file)
 	if n.computed {
 		return k.compute(file, n.text)
 	}
@@ -83,9 +84,11 @@ func (k *kernel) compute(file, follows string) any {
 
 // coolingState counts the steps that throttling has taken from the GPU or the CPU.
 func (k *kernel) coolingState(file, cooled string) int64 {
-	table, limit := k.gpu.steps, k.gpuThrottle
+	table := k.gpu.steps
+	limit := k.gpuThrottle
 	if cooled == "cpu" {
-		table, limit = k.policies[0].steps, k.cpuThrottle/1000
+		table = k.policies[0].steps
+		limit = k.cpuThrottle / 1000
 	}
 	var lost int64
 	for _, step := range table {

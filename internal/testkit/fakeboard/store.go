@@ -14,7 +14,9 @@ func (k *kernel) store(file, text string) error {
 		k.values[file] = text
 		return nil
 	}
-	dir, name, word := path.Dir(file), path.Base(file), strings.TrimSpace(text)
+	dir := path.Dir(file)
+	name := path.Base(file)
+	word := strings.TrimSpace(text)
 	s := k.scalers[dir]
 	switch {
 	case s != nil && k.offline(s) && k.version >= linux68:

@@ -69,7 +69,8 @@ func NewFor(t testing.TB, arch string, settings ...string) Library {
 
 func build(t testing.TB, arch, flag, out string) []byte {
 	t.Helper()
-	sources, kernels := filepath.Join(testenv.Root(), "internal/testkit/fakecuda/c"), filepath.Join(testenv.Root(), "internal/sys/kernels/cuda")
+	sources := filepath.Join(testenv.Root(), "internal/testkit/fakecuda/c")
+	kernels := filepath.Join(testenv.Root(), "internal/sys/kernels/cuda")
 	files, _ := filepath.Glob(filepath.Join(sources, "*.c"))
 	// A soname would make the loader hand out the first copy to whoever asks for libcuda.so.1.
 	args := []string{flag, "-shared", "-fPIC", "-O2", "-Wall", "-Werror", "-Wno-psabi", "-fvisibility=hidden", "-pthread", "-I", sources, "-I", kernels, "-o", out}

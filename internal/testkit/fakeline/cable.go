@@ -41,7 +41,8 @@ func (c *Cable) Carried() (fromA, fromB int64) { return c.carried[0].Load(), c.c
 
 func (c *Cable) relay(from io.Reader, to io.Writer, f Faults, direction uint64) {
 	random := rand.New(rand.NewPCG(f.Seed, direction))
-	in, out := make([]byte, 4096), []byte(nil)
+	in := make([]byte, 4096)
+	out := []byte(nil)
 	if f.Baud > 0 {
 		in = in[:min(max(f.Baud/10/200, 1), len(in))] // 5 ms
 	}
@@ -55,7 +56,8 @@ func (c *Cable) relay(from io.Reader, to io.Writer, f Faults, direction uint64) 
 		out = f.apply(out[:0], in[:n], random)
 		if f.Baud > 0 {
 			// Time in which the line stood idle is gone. Time that the relay overslept is made up for.
-			if due = due.Add(time.Since(asked)); time.Since(due) > 100*time.Millisecond {
+			due = due.Add(time.Since(asked))
+			if time.Since(due) > 100*time.Millisecond {
 				due = time.Now()
 			}
 			due = due.Add(time.Duration(len(out)) * 10 * time.Second / time.Duration(f.Baud))

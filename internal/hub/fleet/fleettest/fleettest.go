@@ -38,9 +38,11 @@ func (f *Fleet) PutRun(board string, run fleet.Run, file []byte) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.runs == nil {
-		f.runs, f.files = map[string][]fleet.Run{}, map[[2]string][]byte{}
+		f.runs = map[string][]fleet.Run{}
+		f.files = map[[2]string][]byte{}
 	}
-	f.runs[board], f.files[[2]string{board, run.ID}] = append([]fleet.Run{run}, f.runs[board]...), file
+	f.runs[board] = append([]fleet.Run{run}, f.runs[board]...)
+	f.files[[2]string{board, run.ID}] = file
 }
 
 // SetHealth changes what Health returns.

@@ -28,13 +28,16 @@ func NewReplay(path string) (*Replay, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, second := new(Replay), [][]byte(nil)
+	r := new(Replay)
+	second := [][]byte(nil)
 	err = record.Each(record.NewReader(bytes.NewReader(file)), func(b *record.Batch, data []byte) error {
-		if r.manifest = cmp.Or(r.manifest, b.Manifest); b.Manifest == nil && (b.Frames == nil || !b.Frames.Warmup) {
+		r.manifest = cmp.Or(r.manifest, b.Manifest)
+		if b.Manifest == nil && (b.Frames == nil || !b.Frames.Warmup) {
 			second = append(second, bytes.Clone(data))
 		}
 		if b.Kind == record.KindTally {
-			r.seconds, second = append(r.seconds, second), nil
+			r.seconds = append(r.seconds, second)
+			second = nil
 		}
 		return nil
 	})
@@ -59,12 +62,16 @@ func (r *Replay) Second() []record.Packed {
 		if c := b.Frames; c != nil {
 			c.MoveTo(r.Frames, time.Duration(r.Frames)*time.Millisecond)
 			for f := range c.All() {
-				if r.Frames++; f.Flags&record.Miss != 0 {
+				r.Frames++
+				if f.Flags&record.Miss != 0 {
 					r.Misses++
 				}
 			}
 		} else if b.Tally != nil {
-			b.Tally.Served, b.Standing.AtUS, b.Standing.Frames, b.Standing.Misses = r.Frames, r.Frames*1000, r.Frames, r.Misses
+			b.Tally.Served = r.Frames
+			b.Standing.AtUS = r.Frames * 1000
+			b.Standing.Frames = r.Frames
+			b.Standing.Misses = r.Misses
 		}
 		r.stream.Send(*b)
 	}

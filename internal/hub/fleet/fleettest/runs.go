@@ -36,14 +36,17 @@ func (r Recipe) Batches(t testing.TB, packer *record.Packer) (batches []record.P
 		return err
 	})
 	m := &r.Manifest
-	m.Command, m.PeriodUS, m.BudgetUS = "run", 1000, 1000
+	m.Command = "run"
+	m.PeriodUS = 1000
+	m.BudgetUS = 1000
 	stream.Send(record.Batch{Kind: record.KindManifest, Manifest: m})
 	for from := 0; from < r.Frames; from += 1000 {
 		columns := record.NewColumns(time.Microsecond)
 		for i := from; i < min(from+1000, r.Frames); i++ {
 			f := record.Frame{Index: int64(i), Due: time.Duration(i) * time.Millisecond, Work: time.Duration(r.WorkUS) * time.Microsecond}
 			if i < r.Misses {
-				f.Work, f.Flags = 2*time.Millisecond, record.Miss
+				f.Work = 2 * time.Millisecond
+				f.Flags = record.Miss
 			}
 			columns.Append(&f)
 		}

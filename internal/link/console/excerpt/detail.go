@@ -145,14 +145,16 @@ func (d detail) telemetryBatches() (all []timed) {
 	rest := slices.Clone(d.readings)
 	slices.SortStableFunc(rest, func(a, b reading) int { return cmp.Compare(a.at, b.at) })
 	for len(rest) > 0 {
-		byName, count := map[string]record.Readings{}, 0
+		byName := map[string]record.Readings{}
+		count := 0
 		for ; count < min(len(rest), mostReadings) && (count == 0 || rest[count].at-rest[0].at <= longestSpan); count++ {
 			r := rest[count]
 			s := byName[r.name]
 			byName[r.name] = record.Readings{Name: r.name, Unit: r.unit, AtUS: append(s.AtUS, r.at.Microseconds()), Values: append(s.Values, r.value)}
 		}
 		series := slices.SortedStableFunc(maps.Values(byName), func(a, b record.Readings) int { return cmp.Compare(a.Name, b.Name) })
-		all, rest = append(all, timed{rest[count-1].at, record.Batch{Kind: record.KindTelemetry, Telemetry: series}}), rest[count:]
+		all = append(all, timed{rest[count-1].at, record.Batch{Kind: record.KindTelemetry, Telemetry: series}})
+		rest = rest[count:]
 	}
 	return all
 }

@@ -46,12 +46,14 @@ func Cut(runs []*Run, room int) (content []byte, count int, err error) {
 			}
 		}
 		if cost := c.cost(w, granted.of(w.run)); cost <= left {
-			granted, left = append(granted, w), left-cost
+			granted = append(granted, w)
+			left = left - cost
 		}
 	}
 	// The parts mostly take less room together than apart, but that is not certain.
 	for ; len(granted) > 0; granted = granted[:len(granted)-1] {
-		if content, count = c.build(granted); len(content) <= room {
+		content, count = c.build(granted)
+		if len(content) <= room {
 			return content, count, nil
 		}
 	}
@@ -72,7 +74,8 @@ func (c cutter) cost(w wish, granted wishes) (size int) {
 		batches = w.run.framing(batches)
 	}
 	for _, b := range batches {
-		b.Version, b.Run = record.Version, w.run.ID
+		b.Version = record.Version
+		b.Run = w.run.ID
 		size += len(c.packer.append(nil, b))
 	}
 	return size
@@ -102,7 +105,10 @@ func (c cutter) name(r *Run, batches []record.Batch) []record.Batch {
 	hash := sha256.New()
 	for i := range batches {
 		b := &batches[i]
-		if b.Version, b.Run, b.Seq = record.Version, r.ID, uint64(i); i == len(batches)-1 {
+		b.Version = record.Version
+		b.Run = r.ID
+		b.Seq = uint64(i)
+		if i == len(batches)-1 {
 			b.Seq = max(r.Batches-1, b.Seq+1)
 		}
 		hash.Write(c.packer.append(nil, *b))
@@ -129,11 +135,14 @@ func (r *Run) framing(detail []record.Batch) []record.Batch {
 	for _, note := range r.notes {
 		batches = append(batches, record.Batch{Kind: record.KindNote, Note: note})
 	}
-	closing, counted := r.closing, r.counted
-	if closing.Kind = record.KindTally; r.Ended {
+	closing := r.closing
+	counted := r.counted
+	closing.Kind = record.KindTally
+	if r.Ended {
 		closing.Kind = record.KindEnd
 	}
 	counted.AtUS = r.lastAt.Microseconds()
-	closing.Tally, closing.Standing = cmp.Or(closing.Tally, &record.Tally{}), cmp.Or(closing.Standing, &counted)
+	closing.Tally = cmp.Or(closing.Tally, &record.Tally{})
+	closing.Standing = cmp.Or(closing.Standing, &counted)
 	return append(batches, closing)
 }

@@ -62,7 +62,9 @@ func Survey(source Source, limit uint64) (*Run, error) {
 	r := &Run{source: source, Batches: limit, series: map[int]*series{}}
 	var batches uint64
 	err := r.read(func(b *record.Batch, data []byte) {
-		r.ID, r.Bytes, batches = b.Run, r.Bytes+int64(len(data)), b.Seq+1
+		r.ID = b.Run
+		r.Bytes = r.Bytes + int64(len(data))
+		batches = b.Seq + 1
 		r.add(b)
 	})
 	for pipeline := range record.MaxSeries + 1 {
@@ -71,7 +73,8 @@ func Survey(source Source, limit uint64) (*Run, error) {
 		}
 	}
 	r.Batches = batches
-	if r.keepWorst(); err == nil && !record.IsRunID(r.ID) {
+	r.keepWorst()
+	if err == nil && !record.IsRunID(r.ID) {
 		err = errors.New("it holds no run that jetlag wrote")
 	}
 	return r, err
@@ -88,7 +91,9 @@ func (r *Run) read(visit func(*record.Batch, []byte)) error {
 func (r *Run) add(b *record.Batch) {
 	r.Manifest = cmp.Or(b.Manifest, r.Manifest)
 	c := &r.closing
-	c.Tally, c.Standing, c.End = cmp.Or(b.Tally, c.Tally), cmp.Or(b.Standing, c.Standing), cmp.Or(b.End, c.End)
+	c.Tally = cmp.Or(b.Tally, c.Tally)
+	c.Standing = cmp.Or(b.Standing, c.Standing)
+	c.End = cmp.Or(b.End, c.End)
 	r.Ended = c.End != nil
 	r.comparison = r.comparison || b.InRound > 0 || b.Frames != nil && b.Frames.Case > 0
 	if b.Note != nil {
@@ -118,7 +123,8 @@ func (r *Run) seriesOf(pipeline int) *series {
 func (r *Run) addFrame(s *series, f *record.Frame) {
 	latency := f.Latency()
 	r.counted.Frames++
-	s.last, r.lastAt = f.Index, max(r.lastAt, f.Due+latency)
+	s.last = f.Index
+	r.lastAt = max(r.lastAt, f.Due+latency)
 	switch role, c := s.backlog.Take(f), &s.backlog.Culprit; role {
 	case record.Opens:
 		r.close(s)
@@ -126,7 +132,8 @@ func (r *Run) addFrame(s *series, f *record.Frame) {
 		fallthrough
 	case record.Follows:
 		r.counted.Misses++
-		s.open.last, s.open.peak = f.Index, max(s.open.peak, latency)
+		s.open.last = f.Index
+		s.open.peak = max(s.open.peak, latency)
 	}
 	if f.Missing > 0 && r.Manifest != nil {
 		gap := time.Duration(min(float64(f.Missing)*r.Manifest.PeriodUS*1e3, float64(f.Due)))
@@ -142,7 +149,8 @@ func (r *Run) close(s *series) {
 }
 
 func (r *Run) keep(i incident) {
-	if r.incidents = append(r.incidents, i); len(r.incidents) == 2*mostIncidents {
+	r.incidents = append(r.incidents, i)
+	if len(r.incidents) == 2*mostIncidents {
 		r.keepWorst()
 	}
 }

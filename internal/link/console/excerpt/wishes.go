@@ -65,7 +65,8 @@ func wishesFor(runs []*Run) (all wishes) {
 	}
 	misses := func(count int) {
 		count = min(count, len(incidents))
-		all, incidents = append(all, incidents[:count]...), incidents[count:]
+		all = append(all, incidents[:count]...)
+		incidents = incidents[count:]
 	}
 	summaries(leading)
 	misses(1)

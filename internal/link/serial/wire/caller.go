@@ -129,7 +129,8 @@ func (c *caller) giveUp(err error) {
 		return
 	}
 	posted := c.call.posted
-	if c.finish(outcome{err: err}); posted {
+	c.finish(outcome{err: err})
+	if posted {
 		c.renew(time.Now())
 		c.greetNow = true
 	}

@@ -83,7 +83,10 @@ func (e *end) loop() error {
 	defer timer.Stop()
 	for restUntil := (time.Time{}); ; {
 		now := time.Now()
-		in, out, ready, wake := e.in, e.out, e.ready, e.step(now)
+		in := e.in
+		out := e.out
+		ready := e.ready
+		wake := e.step(now)
 		if len(e.unsent) == 0 {
 			out = nil
 		}
@@ -91,7 +94,8 @@ func (e *end) loop() error {
 			ready = nil
 		}
 		if now.Before(restUntil) {
-			in, wake = nil, earliest(wake, restUntil)
+			in = nil
+			wake = earliest(wake, restUntil)
 		}
 		timer.Reset(wake.Sub(now))
 		select {
@@ -105,7 +109,8 @@ func (e *end) loop() error {
 			e.fallSilent(time.Now())
 			e.notes.portChanged(err)
 		case data := <-in:
-			if now = time.Now(); !e.hear(data, now) && !e.talking && len(data) < 1024 {
+			now = time.Now()
+			if !e.hear(data, now) && !e.talking && len(data) < 1024 {
 				restUntil = now.Add(restAfterNoise)
 			}
 		case out <- e.unsent:

@@ -60,7 +60,8 @@ func (k key) appendFrame(out []byte, f frame) []byte {
 	out = append(out, boundary)
 	for _, b := range plain {
 		if escaped[b] {
-			out, b = append(out, escape), b^flip
+			out = append(out, escape)
+			b = b ^ flip
 		}
 		out = append(out, b)
 	}
@@ -90,7 +91,8 @@ func (s *splitter) add(b byte) (plain []byte) {
 		if s.size <= longestFrame {
 			plain = s.plain[:s.size]
 		}
-		s.size, s.escaping = 0, false
+		s.size = 0
+		s.escaping = false
 	case b == escape:
 		s.escaping = true
 	case s.size >= longestFrame:
@@ -99,7 +101,9 @@ func (s *splitter) add(b byte) (plain []byte) {
 		if s.escaping {
 			b ^= flip
 		}
-		s.plain[s.size], s.size, s.escaping = b, s.size+1, false
+		s.plain[s.size] = b
+		s.size = s.size + 1
+		s.escaping = false
 	}
 	return plain
 }

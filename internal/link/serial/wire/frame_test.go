@@ -37,7 +37,8 @@ func TestTheBytesOfProtocol1(t *testing.T) {
 
 func TestAFrameComesThroughWholeOrNotAtAll(t *testing.T) {
 	t.Parallel()
-	random, k := rand.New(rand.NewPCG(1, 2)), newKey(1, 2)
+	random := rand.New(rand.NewPCG(1, 2))
+	k := newKey(1, 2)
 	for range 2000 {
 		f := frame{byte(random.Uint32()), uint16(random.Uint32()), make([]byte, random.IntN(chunkSize+3))}
 		for i := range f.body {
@@ -67,12 +68,18 @@ func greetedEnd(t testing.TB, part string) peer {
 	e := newEnd(Line{Name: "tty", Baud: baud}, part, d.say)
 	var stop context.CancelFunc
 	e.ctx, stop = context.WithCancel(context.Background())
-	t.Cleanup(func() { stop(); e.busy.Wait() })
+	t.Cleanup(func() {
+		stop()
+		e.busy.Wait()
+	})
 	other := partBoard
-	if e.player = (&receiver{end: e, Receiver: link.Receiver{Inbox: d, Say: d.say}}); part == partBoard {
-		e.player, other = newSender(e, d.sender()), partReceiver
+	e.player = (&receiver{end: e, Receiver: link.Receiver{Inbox: d, Say: d.say}})
+	if part == partBoard {
+		e.player = newSender(e, d.sender())
+		other = partReceiver
 	}
-	e.own, e.isOpen = 1, true
+	e.own = 1
+	e.isOpen = true
 	e.hear([]byte(greeting{version, other, 2, 1}.String()), time.Now())
 	return peer{e, d}
 }
@@ -116,7 +123,8 @@ func FuzzFrames(f *testing.F) {
 			for rest, count := data, uint16(0); len(rest) > 1; count++ {
 				size := min(max(int(rest[0]), 1), len(rest)-1)
 				p.send(frame{rest[1], count, rest[2 : 1+size]})
-				if rest = rest[1+size:]; p.held() > 100*len(data)+4096 {
+				rest = rest[1+size:]
+				if p.held() > 100*len(data)+4096 {
 					t.Fatalf("%d bytes made it hold %d", len(data), p.held())
 				}
 			}

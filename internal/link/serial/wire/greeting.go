@@ -57,7 +57,8 @@ func (l *listener) add(b byte) (g greeting, ok bool) {
 		l.text = append(l.text, b)
 	default:
 		text := string(l.text)
-		if l.text = l.text[:0]; strings.HasPrefix(text, "# jetlag ") {
+		l.text = l.text[:0]
+		if strings.HasPrefix(text, "# jetlag ") {
 			_, err := fmt.Sscanf(text, greetingFields, &g.version, &g.part, &g.own, &g.heard)
 			ok = err == nil && g.own != 0 && g.String() == " "+text+"."
 		}

@@ -58,7 +58,8 @@ func (c closer) Close() error {
 
 // plug returns a line, and the cable's side of it.
 func plug(t *testing.T) (Line, io.ReadWriter) {
-	toLine, fromLine := make(chan []byte, 64), make(chan []byte, 1)
+	toLine := make(chan []byte, 64)
+	fromLine := make(chan []byte, 1)
 	t.Cleanup(func() { time.Sleep(time.Minute) }) // for the cable to notice the end
 	return Line{Name: "tty", Baud: baud, Open: func() (io.ReadWriteCloser, error) {
 		ctx, cancel := context.WithCancel(context.Background())
@@ -129,7 +130,8 @@ func (d *desk) add(p record.Packed) {
 func (d *desk) Next() (p record.Packed, ok bool) {
 	d.with(func() {
 		if ok = len(d.waiting) > 0; ok {
-			p, d.waiting = d.waiting[0], d.waiting[1:]
+			p = d.waiting[0]
+			d.waiting = d.waiting[1:]
 		}
 	})
 	return p, ok
@@ -144,7 +146,8 @@ func (d *desk) Store(_ string, data []byte) error {
 	defer d.Unlock()
 	b, err := d.unpacker.Unpack(data)
 	if err == nil && d.failure == nil {
-		d.stored[b.Seq], d.stores = bytes.Clone(data), d.stores+1
+		d.stored[b.Seq] = bytes.Clone(data)
+		d.stores = d.stores + 1
 		d.spans.Add(b.Seq)
 	} else if err == nil {
 		return d.failure
@@ -173,7 +176,8 @@ func (d *desk) receive(t *testing.T, l Line) (stop func()) {
 func (d *desk) await(t *testing.T, holds func() bool) time.Duration {
 	t.Helper()
 	for start, done := time.Now(), false; ; time.Sleep(10 * time.Millisecond) {
-		if d.with(func() { done = holds() }); done {
+		d.with(func() { done = holds() })
+		if done {
 			return time.Since(start)
 		} else if time.Since(start) > 5*time.Minute {
 			d.with(func() {

@@ -35,7 +35,8 @@ const (
 func encodeSpans(spans record.Spans) (body []byte) {
 	var at uint64
 	for _, span := range spans[:min(len(spans), mostSpans)] {
-		body, at = binary.AppendUvarint(binary.AppendUvarint(body, span.From-at), span.To-span.From), span.To
+		body = binary.AppendUvarint(binary.AppendUvarint(body, span.From-at), span.To-span.From)
+		at = span.To
 	}
 	return body
 }
@@ -48,7 +49,8 @@ func decodeSpans(body []byte) (spans record.Spans, err error) {
 			if mayBeZero := at == 0 && i == 0; size <= 0 || at+step < at || step == 0 && !mayBeZero || len(spans) == mostSpans {
 				return nil, errMalformed
 			}
-			at, body = at+step, body[size:]
+			at = at + step
+			body = body[size:]
 			edges[i] = at
 		}
 		spans = append(spans, record.Span{From: edges[0], To: edges[1]})

@@ -49,14 +49,17 @@ func (n *notes) otherEnd() string {
 }
 
 func (n *notes) portChanged(err error) {
-	if n.portErr = err; err != nil {
+	n.portErr = err
+	if err != nil {
 		n.trouble("%v", err)
 	}
 }
 
 func (n *notes) connected(part string) {
 	if !n.isConnected {
-		n.isConnected, n.said, n.echoes = true, nil, false
+		n.isConnected = true
+		n.said = nil
+		n.echoes = false
 		n.say(fmt.Sprintf("a %s answers on %s", part, n.Name))
 	}
 }
@@ -90,7 +93,8 @@ func (n *notes) fits(g greeting, own nonce) bool {
 	case g.version < version:
 		n.trouble("the jetlag at the other end of %s speaks protocol %d, and this one %d: upgrade that one", n.Name, g.version, version)
 	case n.part == partBoard && (g.part == partReceiver || g.part == partCaller), n.part != partBoard && g.part == partBoard:
-		n.greetings, n.echoes = n.greetings+1, false
+		n.greetings = n.greetings + 1
+		n.echoes = false
 		return true
 	default:
 		n.trouble("the jetlag at the other end of %s is a %s, and this one a %s: run %s there", n.Name, words([]byte(g.part)), n.part, n.otherEnd())
@@ -100,7 +104,10 @@ func (n *notes) fits(g greeting, own nonce) bool {
 }
 
 func (n *notes) listenFrom(now time.Time) {
-	n.judgeAt, n.text, n.binary, n.greetings = now.Add(judgeEvery), 0, 0, 0
+	n.judgeAt = now.Add(judgeEvery)
+	n.text = 0
+	n.binary = 0
+	n.greetings = 0
 }
 
 func (n *notes) count(data []byte) {

@@ -38,7 +38,11 @@ type receiver struct {
 	failure string // why that could not be stored
 }
 
-func (r *receiver) forget()           { r.board, r.jobs, r.failure = "", nil, "" }
+func (r *receiver) forget() {
+	r.board = ""
+	r.jobs = nil
+	r.failure = ""
+}
 func (r *receiver) nextBatch() []byte { return nil }
 func (r *receiver) alive(bool)        {}
 
@@ -72,14 +76,18 @@ func (r *receiver) work() {
 		return
 	}
 	r.workingSince = time.Now()
-	j, board, session, again := r.jobs[0], r.board, r.own, r.failure != ""
+	j := r.jobs[0]
+	board := r.board
+	session := r.own
+	again := r.failure != ""
 	r.aside(func() func() {
 		if again {
 			sleep(r.ctx, storeAgainAfter)
 		}
 		kind, body := r.do(board, j)
 		return func() {
-			if r.workingSince = (time.Time{}); r.own == session {
+			r.workingSince = (time.Time{})
+			if r.own == session {
 				r.report(kind, body)
 			}
 			r.work()
@@ -112,7 +120,8 @@ func (r *receiver) report(kind byte, body []byte) {
 		if r.failure != "" {
 			r.Say("storing batches again")
 		}
-		r.jobs[0], r.failure = job{}, ""
+		r.jobs[0] = job{}
+		r.failure = ""
 		r.jobs = r.jobs[1:]
 	}
 	r.outgoing.post(kind, body)

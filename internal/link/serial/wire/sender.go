@@ -41,7 +41,11 @@ func newSender(e *end, s link.Sender) *sender {
 }
 
 func (s *sender) forget() {
-	s.underway, s.held, s.asked, s.answering, s.stalled = 0, nil, "", false, false
+	s.underway = 0
+	s.held = nil
+	s.asked = ""
+	s.answering = false
+	s.stalled = false
 }
 
 func (s *sender) taking() bool { return false }
@@ -149,15 +153,19 @@ func (s *sender) answer(request []byte) {
 		s.outgoing.post(msgFailed, []byte("the board is still busy with earlier requests: try again later"))
 		return
 	}
-	s.answers, s.answering = s.answers+1, true
+	s.answers = s.answers + 1
+	s.answering = true
 	session := s.own
 	s.aside(func() func() {
-		kind, reply := byte(msgReply), s.Answer(s.ctx, request)
+		kind := byte(msgReply)
+		reply := s.Answer(s.ctx, request)
 		if len(reply) > link.MaxMessage {
-			kind, reply = msgFailed, fmt.Appendf(nil, "the reply has %d bytes, more than a link carries", len(reply))
+			kind = msgFailed
+			reply = fmt.Appendf(nil, "the reply has %d bytes, more than a link carries", len(reply))
 		}
 		return func() {
-			if s.answers--; s.own == session {
+			s.answers--
+			if s.own == session {
 				s.answering = false
 				s.outgoing.post(kind, reply)
 			}

@@ -41,7 +41,8 @@ func (e *end) renew(now time.Time) {
 }
 
 func (e *end) fallSilent(now time.Time) {
-	e.talking, e.unsent = false, nil
+	e.talking = false
+	e.unsent = nil
 	e.notes.listenFrom(now)
 }
 
@@ -59,17 +60,24 @@ func (e *end) greeted(g greeting, now time.Time) {
 		e.greetNow = true
 		return
 	}
-	e.begun, e.talking, e.heardAt, e.statusNow = true, true, now, true
+	e.begun = true
+	e.talking = true
+	e.heardAt = now
+	e.statusNow = true
 }
 
 func (e *end) framed(f frame, now time.Time) {
 	e.statusNow = e.statusNow || !e.talking || f.head&flagPoll != 0
-	e.begun, e.talking, e.heardAt, e.incoming.seen = true, true, now, f.count
+	e.begun = true
+	e.talking = true
+	e.heardAt = now
+	e.incoming.seen = f.count
 	e.notes.connected(e.peerPart)
 	var err error
 	switch f.head & kindMask {
 	case kindStatus:
-		e.peerTaking, e.polledAt = f.head&flagTaking != 0, now
+		e.peerTaking = f.head&flagTaking != 0
+		e.polledAt = now
 		err = e.outgoing.settle(f.body)
 	case kindChunk:
 		err = e.incoming.add(f, e.player.take)
@@ -111,7 +119,8 @@ func (e *end) step(now time.Time) time.Time {
 	}
 	if e.greetNow || !e.talking && now.Sub(e.greetedAt) >= every {
 		e.unsent = []byte(greeting{version, e.part, e.own, e.peer}.String())
-		e.greetNow, e.greetedAt = false, now
+		e.greetNow = false
+		e.greetedAt = now
 	}
 	if !e.talking {
 		return earliest(wake, e.greetedAt.Add(every))
@@ -133,10 +142,12 @@ func (e *end) talk(now time.Time) time.Time {
 			head |= flagTaking
 		}
 		if overdue {
-			head, e.polledAt = head|flagPoll, now
+			head = head | flagPoll
+			e.polledAt = now
 		}
 		e.unsent = e.ownKey.appendFrame(e.unsent, e.outgoing.frame(head, e.incoming.status()))
-		e.statusNow, e.statusAt = false, now
+		e.statusNow = false
+		e.statusAt = now
 	}
 	for e.again = false; ; e.polledAt = now {
 		f, ok := e.outgoing.next(e.flight(), e.player.nextBatch)

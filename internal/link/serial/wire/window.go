@@ -47,7 +47,8 @@ type outgoing struct {
 }
 
 func (o *outgoing) post(kind byte, body []byte) {
-	o.urgent, o.urgentBytes = append(o.urgent, append([]byte{kind}, body...)), o.urgentBytes+1+len(body)
+	o.urgent = append(o.urgent, append([]byte{kind}, body...))
+	o.urgentBytes = o.urgentBytes + 1 + len(body)
 }
 
 // frame numbers a frame.
@@ -63,36 +64,48 @@ func (o *outgoing) next(flight int, nextBatch func() []byte) (frame, bool) {
 	}
 	at := slices.IndexFunc(o.sent, func(c sentChunk) bool { return c.lost })
 	if at < 0 {
-		if at = len(o.sent); at == window || !o.cut(nextBatch) {
+		at = len(o.sent)
+		if at == window || !o.cut(nextBatch) {
 			return frame{}, false
 		}
 	}
 	c := &o.sent[at]
-	head, size := c.head, len(c.data)+framing
-	if o.flying, o.unpolled = o.flying+size, o.unpolled+size; c.lost || head&flagLast != 0 || o.unpolled >= flight/4 {
-		head, o.unpolled = head|flagPoll, 0
+	head := c.head
+	size := len(c.data) + framing
+	o.flying = o.flying + size
+	o.unpolled = o.unpolled + size
+	if c.lost || head&flagLast != 0 || o.unpolled >= flight/4 {
+		head = head | flagPoll
+		o.unpolled = 0
 	}
 	f := o.frame(head, append(binary.BigEndian.AppendUint16(make([]byte, 0, 2+len(c.data)), o.first+uint16(at)), c.data...))
-	c.count, c.lost = o.count, false
+	c.count = o.count
+	c.lost = false
 	return f, true
 }
 
 func (o *outgoing) cut(nextBatch func() []byte) bool {
-	c, rest := chunk{head: kindChunk}, &o.batch
+	c := chunk{head: kindChunk}
+	rest := &o.batch
 	if len(o.urgent) == 0 && len(o.batch) == 0 {
 		o.batch = nextBatch() // which may post a question instead
 	}
 	if len(o.urgent) > 0 {
-		c.head, rest = c.head|flagUrgent, &o.urgent[0]
+		c.head = c.head | flagUrgent
+		rest = &o.urgent[0]
 	} else if len(o.batch) == 0 {
 		return false
 	}
 	size := min(len(*rest), chunkSize)
-	if c.data, *rest = (*rest)[:size], (*rest)[size:]; len(*rest) == 0 {
-		c.head, *rest = c.head|flagLast, nil
+	c.data = (*rest)[:size]
+	*rest = (*rest)[size:]
+	if len(*rest) == 0 {
+		c.head = c.head | flagLast
+		*rest = nil
 	}
 	if c.head&flagUrgent != 0 {
-		if o.urgentBytes -= size; c.head&flagLast != 0 {
+		o.urgentBytes -= size
+		if c.head&flagLast != 0 {
 			o.urgent = o.urgent[1:]
 		}
 	}
@@ -114,7 +127,8 @@ func (o *outgoing) settle(status []byte) error {
 	for i, bits := 0, status[4:]; i < len(o.sent); i++ {
 		c := &o.sent[i]
 		c.arrived = i/8 < len(bits) && bits[i/8]>>(i%8)&1 != 0
-		if c.lost = !c.arrived && c.count <= seen; !c.arrived && !c.lost {
+		c.lost = !c.arrived && c.count <= seen
+		if !c.arrived && !c.lost {
 			o.flying += len(c.data) + framing
 		}
 	}
@@ -154,11 +168,13 @@ func (in *incoming) add(f frame, deliver func(urgent bool, message []byte) error
 	for c, ok := in.early[in.next]; ok; c, ok = in.early[in.next] {
 		delete(in.early, in.next)
 		in.next++
-		urgent, lane := c.head&flagUrgent != 0, &in.batch
+		urgent := c.head&flagUrgent != 0
+		lane := &in.batch
 		if urgent {
 			lane = &in.urgent
 		}
-		if *lane = append(*lane, c.data...); len(*lane) > longestMessage {
+		*lane = append(*lane, c.data...)
+		if len(*lane) > longestMessage {
 			return errTooLong
 		} else if message := *lane; c.head&flagLast != 0 {
 			*lane = nil

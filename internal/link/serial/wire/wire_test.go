@@ -30,7 +30,8 @@ func TestNoiseCostsLessThanAThirdOfTheThroughput(t *testing.T) {
 	transfer := func(f fakeline.Faults) (took time.Duration) {
 		synctest.Test(t, func(t *testing.T) {
 			board, station, _ := connect(t, f)
-			out, in := newDesk(batches...), newDesk()
+			out := newDesk(batches...)
+			in := newDesk()
 			out.send(t, board)
 			in.receive(t, station)
 			took = out.await(t, func() bool { return out.acked == len(batches) })
@@ -56,8 +57,10 @@ func TestARestartOfEitherEndSendsNothingTwice(t *testing.T) {
 	for seed := range uint64(5) {
 		synctest.Test(t, func(t *testing.T) {
 			board, station, cable := connect(t, noisy(seed))
-			out, in := newDesk(batches...), newDesk()
-			stopSender, stopReceiver := out.send(t, board), in.receive(t, station)
+			out := newDesk(batches...)
+			in := newDesk()
+			stopSender := out.send(t, board)
+			stopReceiver := in.receive(t, station)
 			// With the cable out, no goodbye gets through, as after kill -9.
 			outage := func(stores int, meanwhile func()) {
 				in.await(t, func() bool { return in.stores >= stores })
@@ -69,8 +72,15 @@ func TestARestartOfEitherEndSendsNothingTwice(t *testing.T) {
 			}
 			outage(10, func() {})
 			out.awaitSaying(t, "has gone silent")
-			outage(25, func() { stopReceiver(); in.receive(t, station) })
-			outage(40, func() { stopSender(); out = newDesk(batches...); out.send(t, board) })
+			outage(25, func() {
+				stopReceiver()
+				in.receive(t, station)
+			})
+			outage(40, func() {
+				stopSender()
+				out = newDesk(batches...)
+				out.send(t, board)
+			})
 			out.await(t, func() bool { return out.acked == len(batches) })
 			in.hasEachOnce(t, batches)
 		})
@@ -82,7 +92,8 @@ func TestABatchIsAcknowledgedOnlyOnceItIsStored(t *testing.T) {
 	batches := recordtest.Run(t, 2)
 	synctest.Test(t, func(t *testing.T) {
 		board, station, _ := connect(t, noisy(1))
-		out, in := newDesk(batches...), newDesk()
+		out := newDesk(batches...)
+		in := newDesk()
 		in.failure = errors.New("the disk is full")
 		out.send(t, board)
 		in.receive(t, station)
@@ -108,7 +119,8 @@ func TestJunkAndBombsAreRefusedInBoundedMemoryAndStopNothing(t *testing.T) {
 	runtime.ReadMemStats(&before)
 	synctest.Test(t, func(t *testing.T) {
 		board, station, _ := connect(t, noisy(1))
-		out, in := newDesk(), newDesk()
+		out := newDesk()
+		in := newDesk()
 		for i, data := range [][]byte{[]byte("junk"), bomb, make([]byte, 1<<20+1)} {
 			out.add(record.Packed{ID: record.ID{Run: batches[0].Run, Seq: uint64(100 + i)}, Data: data})
 		}
@@ -120,14 +132,16 @@ func TestJunkAndBombsAreRefusedInBoundedMemoryAndStopNothing(t *testing.T) {
 		out.await(t, func() bool { return out.acked == len(batches)+3 && out.refused == 3 })
 		in.hasEachOnce(t, batches)
 	})
-	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 32<<20 {
+	runtime.ReadMemStats(&after)
+	if after.TotalAlloc-before.TotalAlloc > 32<<20 {
 		t.Errorf("it allocated %d MiB", (after.TotalAlloc-before.TotalAlloc)>>20)
 	}
 }
 
 func TestUntilAJetlagAnswersOnlyCommentsAreSent(t *testing.T) {
 	t.Parallel()
-	batches, random := recordtest.Run(t, 1), rand.NewChaCha8([32]byte{})
+	batches := recordtest.Run(t, 1)
+	random := rand.NewChaCha8([32]byte{})
 	for says, reply := range map[string]func(heard []byte) []byte{
 		"nothing answers":         func([]byte) []byte { return nil },
 		"a login prompt, a shell": func(heard []byte) []byte { return heard },
@@ -196,7 +210,8 @@ func TestABlockedPortDoesNotHoldUpTheEnd(t *testing.T) {
 		}})
 		time.Sleep(5 * time.Second)
 		asked := time.Now()
-		if stop(); time.Since(asked) > time.Second {
+		stop()
+		if time.Since(asked) > time.Second {
 			t.Errorf("it took %v", time.Since(asked))
 		}
 	})

@@ -9,7 +9,8 @@ import (
 
 // Frame returns a finished frame as a sample. Its due time stays on the monotonic clock.
 func Frame(f *pipeline.Frame) record.Frame {
-	h, d := f.Host, f.Device
+	h := f.Host
+	d := f.Device
 	s := record.Frame{
 		Index: f.Index, Warmup: f.Warmup, Events: int64(f.Events), Excess: int64(f.Excess),
 		Due: h.Due, Wake: h.Start - h.Due, Work: h.Done - h.Start,

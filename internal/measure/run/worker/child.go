@@ -86,7 +86,8 @@ func measure(ctx context.Context, t task) *Ending {
 	ending := new(Ending)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	cpu, start := mono.ProcessCPU(), mono.Now()
+	cpu := mono.ProcessCPU()
+	start := mono.Now()
 	err := t.run(ctx, ending)
 	ending.CPU, ending.Wall = mono.ProcessCPU()-cpu, mono.Now()-start
 	runtime.ReadMemStats(&after)

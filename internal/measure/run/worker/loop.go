@@ -31,7 +31,8 @@ func newLoop(plan Plan, rings rings) *loop {
 
 func (l *loop) run(ctx context.Context, ending *Ending) error {
 	err := l.Run(ctx, l, l.publish)
-	ending.Served, ending.Starved = l.served, l.starvedAtEnd
+	ending.Served = l.served
+	ending.Starved = l.starvedAtEnd
 	return err
 }
 
@@ -56,7 +57,8 @@ func (l *loop) over() bool {
 }
 
 func (l *loop) publish(f *pipeline.Frame) error {
-	h, s := f.Host, Sample{convert.Frame(f), f.Digest}
+	h := f.Host
+	s := Sample{convert.Frame(f), f.Digest}
 	if h.Done-h.Due > l.plan.Budget {
 		s.Frame.Flags |= record.Miss
 	}

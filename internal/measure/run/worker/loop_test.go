@@ -14,7 +14,8 @@ func TestOnlyAFrameThatWaitedPastItsDueTimeIsStarved(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	parent, l := &Process{rings: rings}, newLoop(Plan{Pipeline: pipeline.Config{Period: time.Millisecond}, Frames: 3, Budget: time.Hour}, rings)
+	parent := &Process{rings: rings}
+	l := newLoop(Plan{Pipeline: pipeline.Config{Period: time.Millisecond}, Frames: 3, Budget: time.Hour}, rings)
 	defer func() { _ = parent.detach() }()
 	for _, c := range []struct {
 		feedAfter, dueIn time.Duration

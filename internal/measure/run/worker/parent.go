@@ -48,7 +48,8 @@ func Start(plan Plan) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	setup, ending := make(chan Setup, 1), make(chan Ending, 1)
+	setup := make(chan Setup, 1)
+	ending := make(chan Ending, 1)
 	p := &Process{rings: rings, gone: make(chan struct{}), Setup: setup, Ending: ending}
 	started := make(chan error)
 	go func() {
@@ -57,7 +58,8 @@ func Start(plan Plan) (*Process, error) {
 		defer runtime.UnlockOSThread()
 		output := new(firstBytes)
 		messages, err := p.spawn(plan, output)
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			p.follow(messages, output, setup, ending)
 		}
 	}()
@@ -79,7 +81,9 @@ func (p *Process) spawn(plan Plan, output *firstBytes) (messages *os.File, err e
 	defer workerEnd.Close()
 	p.command = selfexec.Command(context.Background(), os.Args[0], argument)
 	p.command.Env = append(os.Environ(), quietRuntime...)
-	p.command.Stdin, p.command.Stdout, p.command.Stderr = bytes.NewReader(orders), output, output
+	p.command.Stdin = bytes.NewReader(orders)
+	p.command.Stdout = output
+	p.command.Stderr = output
 	p.command.ExtraFiles = []*os.File{workerEnd}
 	p.command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 

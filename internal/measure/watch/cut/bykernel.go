@@ -21,7 +21,9 @@ func (k *byKernel) add(c *calls.Call) {
 		k.finish(k.waitCount, k.open.dropped)
 		k.begun = true
 		if k.thread.how == "" {
-			k.thread.how = "from each " + k.words.words(k.open.seam.after) + " to the last wait before the next, or to the last call if there is none"
+			k.thread.how = "from each " + k.words.words(
+				k.open.seam.after,
+			) + " to the last wait before the next, or to the last call if there is none"
 		}
 	case k.full():
 		k.forget()

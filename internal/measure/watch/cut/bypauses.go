@@ -85,7 +85,8 @@ func (l *learner) anchorByPauses(steps []step) bool {
 		}
 	}
 	regular := max(kernel.hits, once.hits)
-	if kernel.hits == 0 || regular < lookahead && (regular < 2 || 2*(l.bursts[bursts-1]-l.bursts[0]) < len(steps)-len(steps)/3) {
+	if kernel.hits == 0 ||
+		regular < lookahead && (regular < 2 || 2*(l.bursts[bursts-1]-l.bursts[0]) < len(steps)-len(steps)/3) {
 		return false
 	}
 
@@ -116,5 +117,6 @@ func (l *learner) burstsKeepTime(steps []step) bool {
 		intervals = append(intervals, steps[l.bursts[i]].start-steps[l.bursts[i-1]].start)
 	}
 	l.times[0] = intervals
-	return len(intervals) >= lookahead && quantile(intervals, 0.85)-quantile(intervals, 0.15) <= quantile(intervals, 0.5)/4
+	return len(intervals) >= lookahead &&
+		quantile(intervals, 0.85)-quantile(intervals, 0.15) <= quantile(intervals, 0.5)/4
 }

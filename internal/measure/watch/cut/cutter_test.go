@@ -24,9 +24,12 @@ func FuzzCutter(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte, mode uint8) {
 		r := &result{}
-		r.Cutter = cut.New(cut.Options{Rule: rule(allRules[mode%4]), Period: time.Duration(mode/4%4) * ms}, func(f *cut.Frame) {
-			r.frames = append(r.frames, *f)
-		})
+		r.Cutter = cut.New(
+			cut.Options{Rule: rule(allRules[mode%4]), Period: time.Duration(mode/4%4) * ms},
+			func(f *cut.Frame) {
+				r.frames = append(r.frames, *f)
+			},
+		)
 		threads, now := make([]calls.Thread, 2), time.Hour
 		for round := range 60 {
 			for i := 0; i+4 <= min(len(data), 400); i += 4 {
@@ -36,8 +39,14 @@ func FuzzCutter(f *testing.F) {
 				}
 				now += time.Duration(b[1]%8) * time.Duration(b[1]) * us
 				c := calls.Call{
-					Thread: &threads[b[0]/224], Kind: calls.Kind(b[0] % 13), Flags: calls.Flags(b[2] & b[1]), Object: uint64(b[2] % 3),
-					Name: []string{"frame", kernelNames[1]}[b[2]/128], Start: now, End: now + 9*us, CPUBefore: time.Duration(int8(b[3])) * us,
+					Thread:    &threads[b[0]/224],
+					Kind:      calls.Kind(b[0] % 13),
+					Flags:     calls.Flags(b[2] & b[1]),
+					Object:    uint64(b[2] % 3),
+					Name:      []string{"frame", kernelNames[1]}[b[2]/128],
+					Start:     now,
+					End:       now + 9*us,
+					CPUBefore: time.Duration(int8(b[3])) * us,
 				}
 				now = c.End
 				switch int(b[2]) - round {
@@ -73,7 +82,12 @@ func TestMemoryIsBounded(t *testing.T) {
 		c := cut.New(cut.Options{Rule: rule(text), Period: ms}, func(*cut.Frame) {})
 		threads := make([]calls.Thread, 5000)
 		for i := range 300_000 { // no waits, ranges that never end, and threads that never exit
-			call := calls.Call{Thread: &threads[max(i-250_000, 0)/10], Start: time.Duration(i) * ms, Object: uint64(i), Name: kernelNames[i%2000]}
+			call := calls.Call{
+				Thread: &threads[max(i-250_000, 0)/10],
+				Start:  time.Duration(i) * ms,
+				Object: uint64(i),
+				Name:   kernelNames[i%2000],
+			}
 			if call.End = call.Start; i%7 == 0 {
 				call.Kind, call.Name = calls.RangeBegin+calls.Kind(i%2), "frame"
 			}

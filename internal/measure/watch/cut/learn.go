@@ -105,7 +105,8 @@ func (l *learner) findCore(steps []step) bool {
 	})
 	p.core = core
 	run, kernels := p.survey(steps), core.kernels()
-	return run.frames >= 3 && kernels.size() > 0 && 2*familiar > frames && 3*run.covered >= len(steps) && 4*run.hole <= len(steps)
+	return run.frames >= 3 && kernels.size() > 0 && 2*familiar > frames && 3*run.covered >= len(steps) &&
+		4*run.hole <= len(steps)
 }
 
 // findSpinning sees a thread that spins until a frame is due, by frames that begin far more evenly

@@ -31,7 +31,11 @@ type program struct {
 type interval struct{ start, end time.Duration }
 
 func newProgram(seed uint64) *program {
-	return &program{Rand: rand.New(rand.NewPCG(seed, 1)), thread: &calls.Thread{PID: 7, TID: 7, Process: "robot"}, now: time.Hour}
+	return &program{
+		Rand:   rand.New(rand.NewPCG(seed, 1)),
+		thread: &calls.Thread{PID: 7, TID: 7, Process: "robot"},
+		now:    time.Hour,
+	}
 }
 
 func (p *program) about(d time.Duration) time.Duration {
@@ -185,7 +189,13 @@ func (r *result) differs(p *program) string {
 	longest := slices.MaxFunc(p.frames, func(a, b interval) int { return cmp.Compare(a.end-a.start, b.end-b.start) })
 	for _, f := range r.frames {
 		if f.Length() > (longest.end-longest.start)*3/2 && !f.Damaged {
-			return fmt.Sprintf("frame %d took %v, and none over %v (%s)", f.Index, f.Length(), longest.end-longest.start, r.how())
+			return fmt.Sprintf(
+				"frame %d took %v, and none over %v (%s)",
+				f.Index,
+				f.Length(),
+				longest.end-longest.start,
+				r.how(),
+			)
 		}
 	}
 	return r.inconsistent()
@@ -193,7 +203,8 @@ func (r *result) differs(p *program) string {
 
 func (r *result) inconsistent() string {
 	for _, f := range r.frames {
-		if f.Host+f.Launch+f.Copy+f.Alloc+f.Wait != f.Length() || min(f.Host, f.Launch, f.Copy, f.Alloc, f.Wait) < 0 || f.Missing < 0 {
+		if f.Host+f.Launch+f.Copy+f.Alloc+f.Wait != f.Length() || min(f.Host, f.Launch, f.Copy, f.Alloc, f.Wait) < 0 ||
+			f.Missing < 0 {
 			return fmt.Sprintf("frame does not add up: %+v", f)
 		}
 	}

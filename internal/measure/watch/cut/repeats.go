@@ -194,7 +194,8 @@ func (r *repeats) surprise(frame []step) *step {
 // reconsider waits for what follows a pause, to see whether it was a stall or a new rhythm.
 func (r *repeats) reconsider(pause *step, now time.Duration, h horizon) bool {
 	steps, p := r.pending(), &r.pattern
-	ripe := now-pause.start >= patience && r.waitCount-pause.wait0 >= lookahead*(p.lead+p.maxTail+int64(max(p.every, 1)))
+	ripe := now-pause.start >= patience &&
+		r.waitCount-pause.wait0 >= lookahead*(p.lead+p.maxTail+int64(max(p.every, 1)))
 	if r.doubting = !ripe && h != final && !r.full(); r.doubting {
 		return false
 	}

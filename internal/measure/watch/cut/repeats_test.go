@@ -258,7 +258,14 @@ func TestAStallAnywhereInAFrameCounts(t *testing.T) {
 				r := watch(cut.Options{}, p)
 				slow := slices.DeleteFunc(slices.Clone(r.frames), func(f cut.Frame) bool { return f.Length() < 5*ms })
 				if len(r.frames) != 400 || len(slow) != 1 || slow[0].Length() < 700*ms || slow[0].Length() > 703*ms {
-					t.Errorf("%s, period %v, call %d: %d frames, of which slow: %+v", name, period, place, len(r.frames), slow)
+					t.Errorf(
+						"%s, period %v, call %d: %d frames, of which slow: %+v",
+						name,
+						period,
+						place,
+						len(r.frames),
+						slow,
+					)
 				}
 			}
 		}
@@ -332,7 +339,8 @@ func TestThreadsThatCannotBeCutSayWhy(t *testing.T) {
 	r := watch(cut.Options{}, launcher, waiter)
 	got := r.Leftovers()
 	if len(r.frames) > 0 || len(got) != 2 || got[0].Name != "robot/feeder" || got[0].Calls != 6000 || got[1].Calls != 3000 ||
-		!strings.Contains(got[0].Why, "never waits") || !strings.Contains(got[1].Why, "launches nothing") {
+		!strings.Contains(got[0].Why, "never waits") ||
+		!strings.Contains(got[1].Why, "launches nothing") {
 		t.Errorf("%d frames, and %+v", len(r.frames), got)
 	}
 }

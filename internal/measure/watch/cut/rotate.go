@@ -48,7 +48,10 @@ func (l *learner) rotate(steps []step, opening func(*pattern, []step) *step) boo
 	// Preemption leaves pauses too, but anywhere, and often between two launches.
 	agreed := 0
 	for s, count := range l.seams {
-		agreed += points(s.before == p.opener.before && (s.before < anyGraph || s.before != s.after && s == p.opener), count.opened)
+		agreed += points(
+			s.before == p.opener.before && (s.before < anyGraph || s.before != s.after && s == p.opener),
+			count.opened,
+		)
 	}
 	return 2*agreed > voters
 }
@@ -58,7 +61,8 @@ func (l *learner) rotate(steps []step, opening func(*pattern, []step) *step) boo
 func afterGap(p *pattern, steps []step) (best *step) {
 	for i := range steps {
 		switch s := &steps[i]; {
-		case p.minPause == never && (best == nil || s.gap > best.gap), p.paused(s) && (best == nil || p.pause(s) > p.pause(best)):
+		case p.minPause == never && (best == nil || s.gap > best.gap),
+			p.paused(s) && (best == nil || p.pause(s) > p.pause(best)):
 			best = s
 		}
 	}

@@ -26,7 +26,11 @@ func ParseRule(text string) (Rule, error) {
 	case kind == "sync":
 		n, err := strconv.Atoi(name)
 		if err != nil || n < 1 || n > maxWaitsPerFrame {
-			return Rule{}, fmt.Errorf("%q: sync:N takes the number of waits in a frame, from 1 to %d", text, maxWaitsPerFrame)
+			return Rule{}, fmt.Errorf(
+				"%q: sync:N takes the number of waits in a frame, from 1 to %d",
+				text,
+				maxWaitsPerFrame,
+			)
 		}
 		return Rule{waits: n}, nil
 	case kind == "nvtx" && name != "":

@@ -46,7 +46,8 @@ func TestLateAndMissing(t *testing.T) {
 			p := newProgram(seed)
 			camera(p, 5000, func(i int) time.Duration { return c.delays[i] })
 			r := watch(cut.Options{Period: typed}, p)
-			if late, missing := r.lateAndMissing(); max(late-c.late, c.late-late) > c.late/50 || missing != c.missing || len(r.frames) != len(p.frames) {
+			if late, missing := r.lateAndMissing(); max(late-c.late, c.late-late) > c.late/50 || missing != c.missing ||
+				len(r.frames) != len(p.frames) {
 				t.Errorf("%s, seed %d: %d frames, %d late, %d missing", name, seed, len(r.frames), late, missing)
 				break
 			}
@@ -74,7 +75,8 @@ func TestOtherRatesAreNotJudged(t *testing.T) {
 		p.loop(200, period, tensorRT)
 		r := watch(cut.Options{Period: typed}, p)
 		late, missing := r.lateAndMissing()
-		if got := r.Pipelines()[0]; late+missing > 0 || got.OffPeriod != 200 || (got.Interval-period).Abs() > period/50 {
+		if got := r.Pipelines()[0]; late+missing > 0 || got.OffPeriod != 200 ||
+			(got.Interval-period).Abs() > period/50 {
 			t.Errorf("period %v: %d late, %d missing, %+v", period, late, missing, got)
 		}
 	}
@@ -87,7 +89,8 @@ func TestAnotherThreadsTurnIsNotMissing(t *testing.T) {
 	camera(b, 1000, func(i int) time.Duration { return time.Duration(i/100%2 - 1) })
 	r := watch(cut.Options{Period: typed}, a, b)
 	list := r.Pipelines()
-	if _, missing := r.lateAndMissing(); missing > 0 || len(r.frames) != 1000 || !list[0].Shared || list[0].Name == list[1].Name {
+	if _, missing := r.lateAndMissing(); missing > 0 || len(r.frames) != 1000 || !list[0].Shared ||
+		list[0].Name == list[1].Name {
 		t.Errorf("%d frames, %d missing, %+v", len(r.frames), missing, list[0])
 	}
 }

@@ -64,9 +64,11 @@ func (c *counter) add(f *cut.Frame, h hit) {
 	c.frames++
 	c.calls += h.calls
 	c.cost += min(h.cost, time.Hour)
-	call, kernel := f.Calls[h.costliest].API, kernelAt(f, h.costliest)
+	call := f.Calls[h.costliest].API
+	kernel := kernelAt(f, h.costliest)
 	if c.lead == 0 {
-		c.call, c.kernel = call, kernel
+		c.call = call
+		c.kernel = kernel
 	}
 	if c.call == call && c.kernel == kernel {
 		c.lead++
@@ -79,7 +81,8 @@ func (c *counter) add(f *cut.Frame, h hit) {
 func (c *Counters) Findings() []Finding {
 	var list []Finding
 	for i := range rules {
-		rule, n := &rules[i], &c.byRule[i]
+		rule := &rules[i]
+		n := &c.byRule[i]
 		share := float64(n.frames) / float64(max(c.frames, n.frames, 1))
 		if n.frames < minFrames || share < rule.minShare || n.last <= min(c.frames/2, lastWarmUpFrame) {
 			continue

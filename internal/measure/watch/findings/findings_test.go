@@ -39,7 +39,8 @@ func frameOf(list ...calls.Call) cut.Frame {
 	for _, c := range list {
 		c.Start += f.End
 		c.End += c.Start
-		f.Calls, f.End = append(f.Calls, c), c.End
+		f.Calls = append(f.Calls, c)
+		f.End = c.End
 	}
 	return f
 }
@@ -100,8 +101,10 @@ func TestFaultsAndTheirRepairedTwins(t *testing.T) {
 }
 
 func TestLookalikesAreSilent(t *testing.T) {
-	damaged, busy := frameOf(malloc, launch, wait), launches(40, short)
-	damaged.Damaged, busy.Device = true, busy.End
+	damaged := frameOf(malloc, launch, wait)
+	busy := launches(40, short)
+	damaged.Damaged = true
+	busy.Device = busy.End
 	for name, f := range map[string]cut.Frame{
 		"many launches that keep the GPU busy": launches(40, wait),
 		"the same, by device time":             busy,
@@ -136,9 +139,11 @@ func TestExamples(t *testing.T) {
 		var lengths []time.Duration
 		f := launches(600)
 		for i := range 1000 {
-			f.End, f.Damaged = time.Duration(1e6+random.ExpFloat64()*1e6), i%50 == 7
+			f.End = time.Duration(1e6 + random.ExpFloat64()*1e6)
+			f.Damaged = i%50 == 7
 			f.Calls[0].Bytes = int64(f.End)
-			if examples.Add(&f); !f.Damaged {
+			examples.Add(&f)
+			if !f.Damaged {
 				lengths = append(lengths, f.End)
 			}
 		}
@@ -161,7 +166,11 @@ func TestAddDoesNotAllocate(t *testing.T) {
 	var counters findings.Counters
 	var examples findings.Examples
 	f := launches(40, malloc, short)
-	if n := testing.AllocsPerRun(1000, func() { f.Index++; counters.Add(&f); examples.Add(&f) }); n != 0 {
+	if n := testing.AllocsPerRun(1000, func() {
+		f.Index++
+		counters.Add(&f)
+		examples.Add(&f)
+	}); n != 0 {
 		t.Errorf("%v allocations a frame", n)
 	}
 }

@@ -73,7 +73,8 @@ type hit struct {
 
 func (h *hit) add(i int, cost time.Duration) {
 	if h.calls == 0 || cost > h.most {
-		h.costliest, h.most = i, cost
+		h.costliest = i
+		h.most = cost
 	}
 	h.calls++
 	h.cost += cost

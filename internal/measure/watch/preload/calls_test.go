@@ -180,7 +180,9 @@ func TestTimes(t *testing.T) {
 		"cuCtxSynchronize; clock; cuStreamSynchronize sleep=50000; clock; sleep 50000; cuStreamSynchronize spin=5000; spin 5000; nvtxMarkA 'm"))
 	before, _ := strconv.ParseInt(lines[0], 10, 64)
 	after, _ := strconv.ParseInt(lines[1], 10, 64)
-	blocked, spun, mark := w.calls[1], w.calls[2], w.calls[3]
+	blocked := w.calls[1]
+	spun := w.calls[2]
+	mark := w.calls[3]
 	if int64(blocked.Start) < before || int64(blocked.End) > after || blocked.End-blocked.Start < 50*time.Millisecond {
 		t.Errorf("%+v is not within %d and %d", blocked, before, after)
 	}
@@ -239,7 +241,8 @@ func TestRangeIDs(t *testing.T) {
 		nvtxDomainRangePushEx $a attributes 1 'outer; nvtxDomainRangePushEx $b attributes 1 'across; nvtxDomainRangePushEx $a attributes 1 'inner
 		nvtxRangeStartA 'handed into=r; nvtxDomainRangePop $a; nvtxDomainRangePop $a; nvtxRangePop; nvtxDomainRangePop $b
 		thread { nvtxRangeEnd $r }`)
-	names, ended := map[uint64]string{}, []string{}
+	names := map[uint64]string{}
+	ended := []string{}
 	for _, c := range w.calls {
 		switch c.Kind {
 		case calls.RangeBegin:
@@ -278,7 +281,8 @@ func BenchmarkCall(b *testing.B) {
 				w.Stop()
 			}
 			script := fmt.Sprintf("pause; repeat 1000000 { clock; %s times=%d; clock; pause }", statement, burst)
-			watched, alone := start(b, w.command(preloadtest.Dlsym, script)), start(b, w.unwatched(preloadtest.Dlsym, script))
+			watched := start(b, w.command(preloadtest.Dlsym, script))
+			alone := start(b, w.unwatched(preloadtest.Dlsym, script))
 			burstTime := func(p *paused) float64 {
 				var from, to float64
 				_, err := fmt.Sscan(strings.Join(p.next(), " "), &from, &to)
@@ -287,7 +291,8 @@ func BenchmarkCall(b *testing.B) {
 			}
 			var with, without []float64
 			for b.Loop() {
-				with, without = append(with, burstTime(watched)), append(without, burstTime(alone))
+				with = append(with, burstTime(watched))
+				without = append(without, burstTime(alone))
 				w.Drain(func(*calls.Call) {})
 			}
 			// The lower quartile leaves out the bursts that another process disturbed.

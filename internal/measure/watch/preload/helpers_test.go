@@ -115,7 +115,8 @@ func start(t testing.TB, command *exec.Cmd) *paused {
 	must(t, err)
 	out, err := command.StdoutPipe()
 	must(t, err)
-	p.lines, command.Stderr = bufio.NewScanner(out), &p.errors
+	p.lines = bufio.NewScanner(out)
+	command.Stderr = &p.errors
 	must(t, command.Start())
 	p.await()
 	return p

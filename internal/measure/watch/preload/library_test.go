@@ -22,7 +22,8 @@ func expectError(t *testing.T, err error, part string) {
 func TestPrebuiltCopy(t *testing.T) {
 	binary, err := os.Executable()
 	must(t, err)
-	prebuilt, o := filepath.Join(filepath.Dir(binary), PrebuiltName), Options{CacheDir: t.TempDir()}
+	prebuilt := filepath.Join(filepath.Dir(binary), PrebuiltName)
+	o := Options{CacheDir: t.TempDir()}
 	must(t, Build(testenv.Tool(t, "cc"), prebuilt, "-Werror"))
 	defer os.Remove(prebuilt)
 	t.Setenv("PATH", "")

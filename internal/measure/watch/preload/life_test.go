@@ -43,7 +43,8 @@ func TestIdentity(t *testing.T) {
 	command.Args = append(command.Args, "--ros-args", "-r", "__node:=detector")
 	output(t, command)
 	w.drain()
-	pid, worker := command.Process.Pid, w.calls[2].Thread
+	pid := command.Process.Pid
+	worker := w.calls[2].Thread
 	equal(t, *w.calls[0].Thread, calls.Thread{PID: pid, TID: pid, Process: "detector", Name: "program"})
 	if worker.PID != pid || worker.TID == pid || worker.Name != "worker" {
 		t.Errorf("%+v", worker)

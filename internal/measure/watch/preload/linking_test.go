@@ -184,7 +184,8 @@ func TestBoards(t *testing.T) {
 		version      int
 	}{{"aarch64-linux-gnu", "qemu-aarch64", 13000}, {"arm-linux-gnueabihf", "qemu-arm", 7000}} {
 		t.Run(board.target, func(t *testing.T) {
-			compiler, library := testenv.Tool(t, board.target+"-gcc"), filepath.Join(t.TempDir(), "standin.so")
+			compiler := testenv.Tool(t, board.target+"-gcc")
+			library := filepath.Join(t.TempDir(), "standin.so")
 			must(t, Build(compiler, library, "-Werror"))
 			w := newWatch(t, Options{DeviceTime: true}, preloadtest.Options{Compiler: compiler, Version: board.version})
 			w.library = library

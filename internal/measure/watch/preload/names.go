@@ -68,7 +68,8 @@ func kernelName(symbol string) string {
 		rest = strings.TrimPrefix(rest, "L") // a static function
 		length := 0
 		for rest != "" && rest[0] >= '0' && rest[0] <= '9' && length < len(symbol) {
-			length, rest = length*10+int(rest[0]-'0'), rest[1:]
+			length = length*10 + int(rest[0]-'0')
+			rest = rest[1:]
 		}
 		if length == 0 || length > len(rest) {
 			break

@@ -72,7 +72,8 @@ func (r *reader) decode(c *record) *calls.Call {
 	if r.thread == nil {
 		r.thread = r.ring.thread()
 	}
-	start, end := time.Duration(c.start), time.Duration(c.end)
+	start := time.Duration(c.start)
+	end := time.Duration(c.end)
 	api, _, _ := strings.Cut(r.names[c.api], "_")
 	r.call = calls.Call{
 		Thread: r.thread, Kind: calls.Kind(c.kind), Flags: calls.Flags(c.flags), API: api, Name: r.names[c.name],

@@ -48,7 +48,8 @@ func FuzzReader(f *testing.F) {
 		copy(bytesOf(&memory.records), records)
 		memory.ready.Store(ready)
 		memory.written.Store(written)
-		r, receive := reader{ring: memory}, sane(t)
+		r := reader{ring: memory}
+		receive := sane(t)
 		r.drain(false, receive)
 		r.drain(true, receive)
 		r.finish(receive)
@@ -59,7 +60,9 @@ func FuzzReader(f *testing.F) {
 func TestScribbledMemory(t *testing.T) {
 	w := plainWatch(t)
 	p := start(t, w.command(preloadtest.Dlsym, "repeat 101 { repeat 20 { nvtxMarkA 'm; cuLaunchKernel kernel:_Z1kv }; pause }"))
-	random, receive, memory := rand.New(rand.NewPCG(1, 2)), sane(t), w.rings[0].value
+	random := rand.New(rand.NewPCG(1, 2))
+	receive := sane(t)
+	memory := w.rings[0].value
 	scribble := func(region []byte, count int) {
 		for range count {
 			region[random.IntN(len(region))] = byte(random.Uint32())
@@ -69,8 +72,12 @@ func TestScribbledMemory(t *testing.T) {
 		scribble(bytesOf(memory)[:4096+64*int(memory.written.Load()%capacity)+1], 200)
 		scribble(bytesOf(memory)[128:140], random.IntN(2))
 		scribble(bytesOf(w.directory.value)[16:], 5)
-		before, delivered := w.Dropped(), 0
-		w.Drain(func(c *calls.Call) { delivered++; receive(c) })
+		before := w.Dropped()
+		delivered := 0
+		w.Drain(func(c *calls.Call) {
+			delivered++
+			receive(c)
+		})
 		if delivered > capacity || w.Dropped() < before {
 			t.Fatalf("%d calls, and losses went from %d to %d", delivered, before, w.Dropped())
 		}

@@ -119,7 +119,8 @@ func (s *Session) Drain(deliver func(*calls.Call)) {
 			s.readers[i] = &reader{ring: segment.value, lastEnd: s.opened}
 		}
 		// This is asked first, so that a thread that has gone has written all it will.
-		r, gone := s.readers[i], segment.Deserted()
+		r := s.readers[i]
+		gone := segment.Deserted()
 		if !gone && !r.paged {
 			r.paged = true
 			segment.PageIn()
@@ -190,6 +191,7 @@ func (s *Session) Close() error {
 	for _, r := range s.rings {
 		err = errors.Join(err, r.Detach())
 	}
-	s.directory, s.rings = segment[directory]{}, nil
+	s.directory = segment[directory]{}
+	s.rings = nil
 	return err
 }

@@ -31,11 +31,16 @@ func Find(name string) error {
 // Start starts the program, as the user if that is not nil. From then on, this process no longer ends by the signals that it passes on.
 func Start(args, env []string, as *User) (*Process, error) {
 	p := &Process{command: exec.Command(args[0], args[1:]...), done: make(chan struct{})}
-	p.command.Stdin, p.command.Stdout, p.command.Stderr, p.command.Env = os.Stdin, os.Stdout, os.Stderr, env
+	p.command.Stdin = os.Stdin
+	p.command.Stdout = os.Stdout
+	p.command.Stderr = os.Stderr
+	p.command.Env = env
 	if as != nil {
-		p.command.Env, p.command.SysProcAttr = slices.Concat(env, as.env), &syscall.SysProcAttr{Credential: &as.Credential}
+		p.command.Env = slices.Concat(env, as.env)
+		p.command.SysProcAttr = &syscall.SysProcAttr{Credential: &as.Credential}
 	}
-	signals, lookout := catchSignals(), postLookout()
+	signals := catchSignals()
+	lookout := postLookout()
 	if err := p.command.Start(); err != nil {
 		signal.Stop(signals)
 		lookout.dismiss()

@@ -65,7 +65,8 @@ func (p *Process) relay(signals <-chan os.Signal, l *lookout) {
 func (p *Process) gather(next os.Signal, signals <-chan os.Signal) (caught []syscall.Signal) {
 	for over := time.After(spread); ; {
 		s := next.(syscall.Signal)
-		if caught = append(caught, s); slices.Contains(interrupts, s) {
+		caught = append(caught, s)
+		if slices.Contains(interrupts, s) {
 			p.interrupted.Store(true)
 		}
 		select {

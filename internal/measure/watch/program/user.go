@@ -30,7 +30,8 @@ func Invoker() (*User, error) {
 	u := &User{Credential: syscall.Credential{Uid: id, Gid: group}, Name: cmp.Or(os.Getenv("SUDO_USER"), uid)}
 	// The GPU of a Jetson needs the group "video". A user from a directory service is not in these files.
 	if account, _ := user.LookupId(uid); account != nil {
-		u.Name, u.env = account.Username, []string{"HOME=" + account.HomeDir, "USER=" + account.Username, "LOGNAME=" + account.Username}
+		u.Name = account.Username
+		u.env = []string{"HOME=" + account.HomeDir, "USER=" + account.Username, "LOGNAME=" + account.Username}
 		groups, _ := account.GroupIds()
 		for _, text := range groups {
 			if id, err := parseID(text); err == nil {

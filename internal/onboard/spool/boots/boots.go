@@ -47,7 +47,9 @@ func (h History) IsPresent(r spool.Run) bool { return h.present != "" && r.BootI
 
 // Find takes a boot's number, or 0 for this boot, -1 for the last one on record before it, and so on.
 func (h History) Find(n int) (Boot, error) {
-	byNumber, present, earlier := map[int]Boot{}, 0, []int{}
+	byNumber := map[int]Boot{}
+	present := 0
+	earlier := []int{}
 	for _, r := range h.Runs {
 		if h.IsPresent(r) {
 			present = r.Boot
@@ -57,7 +59,8 @@ func (h History) Find(n int) (Boot, error) {
 		byNumber[r.Boot] = append(byNumber[r.Boot], r)
 	}
 	number := n
-	if slices.Sort(earlier); n == 0 {
+	slices.Sort(earlier)
+	if n == 0 {
 		number = present
 	} else if n < 0 && n >= -len(earlier) {
 		number = earlier[len(earlier)+n]

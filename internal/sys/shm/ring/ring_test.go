@@ -60,7 +60,8 @@ func TestCarriesValuesBetweenThreads(t *testing.T) {
 		}
 		writer.Stop()
 	}()
-	next, wrong := uint64(0), 0
+	next := uint64(0)
+	wrong := 0
 	for buffer := make([]uint64, 7); !reader.Stopped() || reader.Len() > 0; runtime.Gosched() {
 		for _, n := range reader.Read(buffer) {
 			if n != next {
