@@ -8,6 +8,7 @@ import (
 
 // Ledger keeps what every run file says of itself, whichever command wrote it. The zero value is ready.
 type Ledger struct {
+	Kind     record.RunKind
 	Manifest *record.Manifest
 	Tally    record.Tally
 	End      *record.End
@@ -23,6 +24,7 @@ type Ledger struct {
 func (l *Ledger) Add(b *record.Batch) {
 	l.batches = l.batches + 1
 	l.nextSeq = b.Seq + 1
+	l.Kind.Learn(b)
 	l.sensors.add(b)
 	if b.Manifest != nil {
 		l.Manifest = b.Manifest

@@ -10,6 +10,8 @@ import (
 // Summary is a run in figures. Counts and percentiles leave out warm-up.
 // Its JSON keys are a contract; a figure that was not measured is absent.
 type Summary struct {
+	// Kind is that of the whole run. The summary of one of its series has none.
+	Kind     record.RunKind   `json:"-"`
 	Manifest *record.Manifest `json:"manifest,omitempty"`
 
 	Frames         int64 `json:"frames"` // those recorded and those unserved
