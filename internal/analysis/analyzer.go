@@ -50,6 +50,7 @@ func (a *Analyzer) Add(b *record.Batch) {
 // Summary returns the figures so far.
 func (a *Analyzer) Summary() *Summary {
 	s := a.summary(a.unit)
+	s.Kind = a.Kind
 	s.Manifest, s.Conditions, s.Notes = a.Manifest, a.Conditions(), a.notes
 	if warmup := a.warmup.percentiles(a.unit); len(warmup) > 0 {
 		s.Warmup = &Warmup{warmup[record.EndToEnd.String()].Count, warmup}

@@ -178,6 +178,7 @@ func (s *Summary) Only(name string) (*Summary, error) {
 	only.Watched = &watched
 	only.Complete = s.Complete
 	only.Problems = s.Problems
+	only.Kind = s.Kind
 	only.Notes = s.Notes
 	return &only, nil
 }
