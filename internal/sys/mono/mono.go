@@ -3,6 +3,7 @@
 package mono
 
 import (
+	"context"
 	"time"
 	_ "unsafe" // for go:linkname
 
@@ -16,6 +17,18 @@ func nanotime() int64
 
 // Now returns the time since boot.
 func Now() time.Duration { return time.Duration(nanotime()) }
+
+// Sleep waits for d, or until the context ends. It reports whether the context outlasted the wait.
+// It uses Go's timers, so it is not for a timed loop.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+	case <-timer.C:
+	}
+	return ctx.Err() == nil
+}
 
 // SleepUntil blocks the calling thread in the kernel, without Go's timers and their lateness.
 func SleepUntil(t time.Duration) {
