@@ -51,11 +51,12 @@ func (a *Analyzer) Add(b *record.Batch) {
 func (a *Analyzer) Summary() *Summary {
 	s := a.summary(a.unit)
 	s.Kind = a.Kind
+	s.Kind = a.Kind
 	s.Manifest, s.Conditions, s.Notes = a.Manifest, a.Conditions(), a.notes
 	if warmup := a.warmup.percentiles(a.unit); len(warmup) > 0 {
 		s.Warmup = &Warmup{warmup[record.EndToEnd.String()].Count, warmup}
 	}
-	if len(a.pipelines) > 0 || a.Manifest != nil && a.Manifest.Watch != nil {
+	if len(a.pipelines) > 0 || a.Kind == record.WatchRun || a.Manifest.Workload() == record.WatchRun {
 		a.addPipelines(s)
 	} else {
 		a.addEnd(s)

@@ -72,6 +72,7 @@ func (p *pipeline) describe(latest *record.Series) {
 }
 
 func (a *Analyzer) addPipelines(s *Summary) {
+	s.Kind = record.WatchRun
 	s.Watched = &Watched{Series: []*Series{}, Findings: []Finding{}, Calls: map[string]int64{}, Dropped: a.Tally.Dropped}
 	maps.Copy(s.Calls, a.Tally.Calls)
 	if a.End != nil {
@@ -173,6 +174,7 @@ func (s *Summary) Only(name string) (*Summary, error) {
 	watched.Series = s.Series[i : i+1]
 	watched.Findings = slices.DeleteFunc(slices.Clone(s.Findings), func(f Finding) bool { return f.Series != name })
 	// A batch that is missing may have been this pipeline's.
+	only.Kind = s.Kind
 	only.Manifest = s.Manifest
 	only.Conditions = s.Conditions
 	only.Watched = &watched

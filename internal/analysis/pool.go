@@ -64,7 +64,9 @@ func (p *Pool) addPipelines(all []*Series) {
 func (p *Pool) Summary(profile *record.Profile) *Summary {
 	s := p.total
 	s.Complete, s.Latency, s.Conditions = len(s.Problems) == 0, p.latency.percentiles(p.unit), p.sensors.conditions(profile)
+	s.Kind = record.PlainRun
 	if p.pipelines != nil {
+		s.Kind = record.WatchRun
 		s.Watched = &Watched{Deadlines: Deadlines{Missing: s.missing}}
 		for _, id := range slices.Sorted(maps.Keys(p.pipelines)) {
 			p.pipelines[id].Complete = s.Complete

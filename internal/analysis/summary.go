@@ -58,6 +58,14 @@ func (s *Summary) TelemetryOnly() bool {
 	return s.Manifest.Kind() == record.AgentRun && s.Frames == 0 && s.AsRecorded == nil
 }
 
+// AllSeries returns a watched program's series, or any other run as one series with ID 0.
+func (s *Summary) AllSeries() []*Series {
+	if s.Kind == record.WatchRun {
+		return s.Series
+	}
+	return []*Series{{Summary: s}}
+}
+
 // absorb adds the counts of other frames.
 func (s *Summary) absorb(other *Summary) {
 	s.Frames = s.Frames + other.Frames
