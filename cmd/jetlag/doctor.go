@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"jetlag/internal/onboard/doctor"
-	"jetlag/internal/onboard/doctor/bundle"
 	"jetlag/internal/onboard/selftest"
 	"jetlag/internal/sys/termtext"
 )
@@ -43,7 +42,7 @@ Where jetlag agent was running, it also says how the last boot ended.`,
 }
 
 func saveBundle(path string, health *doctor.Report, checks []selftest.Check) error {
-	path, err := bundle.Save(path, health, checks)
+	path, err := doctor.SaveBundle(path, health, checks)
 	if err == nil {
 		fmt.Fprintln(os.Stderr, "bundle:", termtext.Printable(path))
 	}

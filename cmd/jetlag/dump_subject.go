@@ -12,7 +12,6 @@ import (
 	"jetlag/internal/link/console"
 	"jetlag/internal/link/console/excerpt"
 	"jetlag/internal/onboard/spool"
-	"jetlag/internal/onboard/spool/boots"
 	"jetlag/internal/record"
 	"jetlag/profiles"
 )
@@ -54,7 +53,7 @@ func (s *dumpSubject) survey(first console.Pin) (*chosenRuns, error) {
 	if s.path != "" {
 		return c, s.surveyFile(c, first)
 	}
-	history, err := boots.Load(s.StateDir, s.Root)
+	history, err := spool.LoadHistory(s.StateDir, s.Root)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +80,7 @@ func (s *dumpSubject) survey(first console.Pin) (*chosenRuns, error) {
 	return c, nil
 }
 
-func (s *dumpSubject) find(history boots.History, c *chosenRuns) ([]spool.Run, error) {
+func (s *dumpSubject) find(history spool.History, c *chosenRuns) ([]spool.Run, error) {
 	if s.run == "" {
 		boot, err := history.Find(s.boot)
 		if err == nil {

@@ -16,7 +16,6 @@ import (
 	"jetlag/internal/link/agentsock"
 	"jetlag/internal/onboard/remote"
 	"jetlag/internal/onboard/spool"
-	"jetlag/internal/onboard/spool/boots"
 	"jetlag/internal/record"
 	"jetlag/internal/sys/mono"
 	"jetlag/profiles"
@@ -50,7 +49,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	}
 	a := &agent{Options: o, began: mono.Now()}
 	dir := spool.Dir(o.Clocks.StateDir)
-	if a.spool, err = spool.Open(dir, spool.Options{Cap: o.SpoolSize, BootID: boots.ID(o.Clocks.Root), Stored: a.runs.add}); err != nil {
+	if a.spool, err = spool.Open(dir, spool.Options{Cap: o.SpoolSize, BootID: spool.BootID(o.Clocks.Root), Stored: a.runs.add}); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, a.spool.Close()) }()

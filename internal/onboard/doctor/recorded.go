@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"jetlag/internal/onboard/spool"
-	"jetlag/internal/onboard/spool/boots"
 	"jetlag/internal/record"
 	"jetlag/profiles"
 )
@@ -47,7 +46,7 @@ type Frames struct {
 }
 
 func readRecorded(board profiles.Controller) *Recorded {
-	history, err := boots.Load(board.StateDir, board.Root)
+	history, err := spool.LoadHistory(board.StateDir, board.Root)
 	if err != nil {
 		return &Recorded{Error: err.Error()}
 	}
@@ -72,7 +71,7 @@ func readRecorded(board profiles.Controller) *Recorded {
 	return r
 }
 
-func lastOfAgent(boot boots.Boot) *spool.Run {
+func lastOfAgent(boot spool.Boot) *spool.Run {
 	for _, run := range slices.Backward(boot) {
 		if run.Manifest.Kind() == record.AgentRun {
 			return &run
@@ -81,7 +80,7 @@ func lastOfAgent(boot boots.Boot) *spool.Run {
 	return nil
 }
 
-func readEnding(history boots.History, own *spool.Run) (*LastBoot, error) {
+func readEnding(history spool.History, own *spool.Run) (*LastBoot, error) {
 	const enoughBatches = 256 // two for each sync
 	var all []record.Readings
 	var lastUS int64

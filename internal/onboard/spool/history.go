@@ -1,12 +1,10 @@
-// Package boots sees a spool as the story of a board's boots.
-package boots
+package spool
 
 import (
 	"fmt"
 	"slices"
 	"strings"
 
-	"jetlag/internal/onboard/spool"
 	"jetlag/internal/record"
 	"jetlag/tegra"
 )
@@ -14,13 +12,13 @@ import (
 // History is the runs of a spool, oldest first.
 type History struct {
 	Dir  string
-	Runs []spool.Run
+	Runs []Run
 
 	present string // this boot's id
 }
 
-// ID returns that of this boot, from the board's /proc under root, or else this machine's. It is empty if neither has one.
-func ID(root string) string {
+// BootID returns the id of this boot, from the board's /proc under root, or else this machine's. It is empty if neither has one.
+func BootID(root string) string {
 	for _, root := range []string{root, "/"} {
 		if id, err := tegra.Dir(root).Read("/proc/sys/kernel/random/boot_id"); err == nil {
 			return strings.TrimSpace(id)
@@ -29,21 +27,21 @@ func ID(root string) string {
 	return ""
 }
 
-// Load reads the spool in a state folder. root is where the board's /proc is.
-func Load(stateDir, root string) (h History, err error) {
-	h.Dir, h.present = spool.Dir(stateDir), ID(root)
-	h.Runs, err = spool.Runs(h.Dir)
+// LoadHistory reads the spool in a state folder. root is where the board's /proc is.
+func LoadHistory(stateDir, root string) (h History, err error) {
+	h.Dir, h.present = Dir(stateDir), BootID(root)
+	h.Runs, err = Runs(h.Dir)
 	return h, err
 }
 
 // Boot is the runs of one boot, oldest first. There is at least one.
-type Boot []spool.Run
+type Boot []Run
 
 // Number counts, from 1, the boots in which an agent ran.
 func (b Boot) Number() int { return b[0].Boot }
 
 // IsPresent reports whether a run is of this boot.
-func (h History) IsPresent(r spool.Run) bool { return h.present != "" && r.BootID == h.present }
+func (h History) IsPresent(r Run) bool { return h.present != "" && r.BootID == h.present }
 
 // Find takes a boot's number, or 0 for this boot, -1 for the last one on record before it, and so on.
 func (h History) Find(n int) (Boot, error) {
@@ -82,7 +80,7 @@ func (h History) Find(n int) (Boot, error) {
 // Read passes a run's batches from a sequence number on, each with its packed bytes. visit must not keep their frames.
 func (h History) Read(run string, from uint64, visit func(*record.Batch, []byte)) error {
 	var unpacker record.Unpacker
-	return spool.Read(h.Dir, run, from, func(p record.Packed) bool {
+	return Read(h.Dir, run, from, func(p record.Packed) bool {
 		if b, err := unpacker.Unpack(p.Data); err == nil { // another shows as a gap
 			visit(b, p.Data)
 		}
