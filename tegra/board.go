@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"jetlag/internal/sys/textfile"
 )
 
 // Board is a Jetson, or any other Linux machine. It caches nothing, and is safe for concurrent use.
@@ -96,5 +98,5 @@ func (read reader) hertz(path string, unit Hertz) (Hertz, error) {
 	return rate, nil
 }
 
-// trim drops white space, the device tree's final NUL, and an editor's byte order mark.
-func trim(raw string) string { return strings.Trim(raw, " \t\r\n\x00\ufeff") }
+// trim returns the text of a file without the white space around it, or the NUL that ends a device tree's string.
+func trim(raw string) string { return strings.Trim(textfile.String(raw), " \t\r\n\x00") }

@@ -111,7 +111,8 @@ func refuseForeign(head []byte) error {
 }
 
 var errUnknownFormat = errors.New("this is binary data with no known header; " +
-	"use Prophesee RAW or DAT with its header, AEDAT 2 or 4, text or CSV")
+	"use Prophesee RAW or DAT with its header, AEDAT 2 or 4, text or CSV; " +
+	"if it is UTF-16 text without a byte order mark, save it as UTF-8")
 
 // isBinary reports whether data starts with bytes that text does not hold.
 func isBinary(data []byte) bool {

@@ -52,7 +52,7 @@ var (
 func parseColumnNames(names []string) columnNames {
 	c := columnNames{all: names}
 	for column, name := range names {
-		name = foldCase(strings.TrimSpace(name))
+		name = strings.TrimSpace(normalize(name))
 		role := roleP
 		if match := timeName.FindStringSubmatch(name); match != nil {
 			role = roleT
@@ -68,10 +68,16 @@ func parseColumnNames(names []string) columnNames {
 	return c
 }
 
-var microSigns = strings.NewReplacer("\u00b5", "u", "\u03bc", "u")
+// signs lists the spellings of the three characters beyond ASCII that mean something in a header. The single bytes are
+// those of Windows-1252.
+var signs = strings.NewReplacer(
+	"\u00b5", "u", "\u03bc", "u", "\u039c", "u", "\xb5s", "us", "\xb5S", "us", // micro
+	"\u00a0", " ", "\xa0", " ", // a no-break space
+	"\xd7", "×", // as in 640×480
+)
 
-// foldCase lowers the case of a name, and spells both micro signs as "u".
-func foldCase(name string) string { return microSigns.Replace(strings.ToLower(name)) }
+// normalize puts a name or a remark in the form that the patterns match: lower case, and one spelling of each sign.
+func normalize(text string) string { return strings.ToLower(signs.Replace(text)) }
 
 // named counts the roles that some column claims.
 func (c columnNames) named() int {

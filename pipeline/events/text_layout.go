@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"jetlag/internal/sys/textfile"
 )
 
 const columnsAdvice = "name the columns in order with --columns, such as --columns t,x,y,p"
@@ -21,11 +23,11 @@ type layout struct {
 }
 
 func openText(src source, opts Options) (*recording, error) {
-	opening, _ := io.ReadAll(io.LimitReader(asUTF8(bytes.NewReader(src.head), src.head), 256)) // memory does not fail
+	opening, _ := io.ReadAll(io.LimitReader(textfile.NewReader(bytes.NewReader(src.head)), 256)) // Memory cannot fail.
 	if isBinary(opening) {
 		return nil, errUnknownFormat
 	}
-	start, err := scanStart(newLineScanner(asUTF8(bytes.NewReader(src.head), src.head)), src.whole)
+	start, err := scanStart(newLineScanner(bytes.NewReader(src.head)), src.whole)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +40,7 @@ func openText(src source, opts Options) (*recording, error) {
 		return nil, err
 	}
 	sensor, err := rec.hints.sensor(opts.Size)
-	rec.decoder = &text{layout: layout, sensor: sensor, lines: newLineScanner(asUTF8(src.stream, src.head))}
+	rec.decoder = &text{layout: layout, sensor: sensor, lines: newLineScanner(src.stream)}
 	return rec, err
 }
 

@@ -3,35 +3,14 @@ package events
 import (
 	"bufio"
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"jetlag/internal/sys/textfile"
 )
 
 const maxLine = 64 << 10
-
-// asUTF8 converts r from UTF-16 if head, the start of the file, looks like that.
-func asUTF8(r io.Reader, head []byte) io.Reader {
-	if len(head) < 4 {
-		return r
-	}
-	startsUTF16 := func(order binary.ByteOrder) bool {
-		first := order.Uint16(head)
-		second := order.Uint16(head[2:])
-		return first == 0xfeff || first > 0 && first < 0x80 && second > 0 && second < 0x80
-	}
-	switch {
-	case startsUTF16(binary.LittleEndian):
-		return transform.NewReader(r, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder())
-	case startsUTF16(binary.BigEndian):
-		return transform.NewReader(r, unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder())
-	}
-	return r
-}
 
 // lineScanner reads lines that end in LF, CRLF or CR.
 type lineScanner struct {
@@ -42,7 +21,7 @@ type lineScanner struct {
 }
 
 func newLineScanner(r io.Reader) *lineScanner {
-	s := &lineScanner{scanner: bufio.NewScanner(r)}
+	s := &lineScanner{scanner: bufio.NewScanner(textfile.NewReader(r))}
 	s.scanner.Buffer(make([]byte, 4096), maxLine+len("\r\n"))
 	s.scanner.Split(s.split)
 	return s
@@ -74,7 +53,7 @@ func (s *lineScanner) scan() bool {
 	if !s.scanner.Scan() {
 		return false
 	}
-	// Any line can start with a byte-order mark if files were joined.
+	// Where files were joined, the byte order marks of the later ones are in the middle of the text.
 	s.line = bytes.TrimPrefix(s.scanner.Bytes(), []byte("\ufeff"))
 	return true
 }

@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 )
 
 const (
@@ -62,7 +61,7 @@ func scanStart(lines *lineScanner, whole bool) (textStart, error) {
 		case s.separator != 0:
 			s.rows = append(s.rows, sampleRow{splitFields(nil, bytes.Clone(line), s.separator), lines.number})
 		default:
-			s.preamble = append(s.preamble, preambleLine{decodeLegacy(line), lines.number, isComment(line)})
+			s.preamble = append(s.preamble, preambleLine{string(line), lines.number, isComment(line)})
 			preambleSize += len(line)
 		}
 	}
@@ -78,18 +77,6 @@ func (s textStart) rowsWith(column int) []sampleRow {
 		return append(slices.Clip(s.rows), s.tail)
 	}
 	return s.rows
-}
-
-// decodeLegacy reads what is not UTF-8 as Latin-1, for the sake of "µs".
-func decodeLegacy(line []byte) string {
-	if utf8.Valid(line) {
-		return string(line)
-	}
-	runes := make([]rune, len(line))
-	for i, b := range line {
-		runes[i] = rune(b)
-	}
-	return string(runes)
 }
 
 // words is the line without the marks that start a comment.
@@ -173,7 +160,7 @@ var (
 func (s textStart) statedSize() string {
 	sides := map[string]string{}
 	for _, line := range s.preamble {
-		text := foldCase(line.words())
+		text := normalize(line.words())
 		if match := sizeLine.FindStringSubmatch(text); match != nil {
 			return joinSides(match[1], match[2])
 		}
@@ -197,7 +184,7 @@ func (s textStart) statedUnit(head header, timeColumn int) (timeUnit, bool) {
 				return unit, true
 			}
 		}
-		if match := unitLine.FindStringSubmatch(foldCase(line.words())); match != nil {
+		if match := unitLine.FindStringSubmatch(normalize(line.words())); match != nil {
 			return parseUnit(match[1])
 		}
 	}

@@ -40,7 +40,9 @@ var spellings = map[string]string{
 	"comments":          "My first event recording\n\n% by me\n0 10 20 1 # first\n// pause\n0.015 300 7 \u22121\n---\n2 5 6 1\n",
 	"RAW header kept":   "% evt 3.0\n% end\n10,20,1,0\n300,7,0,15000\n5,6,1,2000000\n",
 	"UTF-16":            utf16("t\tx\ty\tp\r\n0\t10\t20\t1\r\n15000\t300\t7\t0\r\n2000000\t5\t6\t1\r\n", unicode.LittleEndian, unicode.UseBOM),
-	"UTF-16, no BOM":    utf16("0,10,20,1\n15000,300,7,0\n2000000,5,6,1\n", unicode.BigEndian, unicode.IgnoreBOM),
+	"UTF-16, joined": utf16("0,10,20,1\n", unicode.BigEndian, unicode.UseBOM) +
+		utf16("15000,300,7,0\n2000000,5,6,1\n", unicode.BigEndian, unicode.UseBOM),
+	"UTF-8, joined": "\ufeff0,10,20,1\n\ufeff15000,300,7,0\n2000000,5,6,1\n",
 }
 
 func TestTextAsPeopleSaveIt(t *testing.T) {
@@ -50,6 +52,36 @@ func TestTextAsPeopleSaveIt(t *testing.T) {
 				Event{0, 10, 20, true}, Event{15000, 300, 7, false}, Event{2000000, 5, 6, true})
 			wantWarning(t, summary, "")
 		})
+	}
+}
+
+func TestUTF16WithoutAMarkIsRefusedByName(t *testing.T) {
+	for _, order := range []unicode.Endianness{unicode.BigEndian, unicode.LittleEndian} {
+		text := utf16("0,10,20,1\n15000,300,7,0\n2000000,5,6,1\n", order, unicode.IgnoreBOM)
+		wantError(t, []byte(text), Options{}, "UTF-16 text without a byte order mark", "save it as UTF-8")
+	}
+}
+
+// A unit that is not understood here would leave the time to be read in another one, without a word.
+func TestSignsBeyondASCIIInAHeader(t *testing.T) {
+	for header, want := range map[string]int64{
+		"# time unit: \xb5s\nt,x,y,p\n":                     1500,
+		"# TIME UNIT: \xb5S\nt,x,y,p\n":                     1500,
+		"# TIME UNIT: \u039cS\nt,x,y,p\n":                   1500,
+		"t,x,y,p\n\xb5s,px,px,\n":                           1500,
+		"t,x,y,p\nms\xa0,px,px,\n":                          1500_250,
+		"time\xa0s,x\xa0,y,p\n":                             1500_250_000,
+		"# time unit:\u00a0ms\nt,x,y,p\n":                   1500_250,
+		strings.Repeat("# note\n", 1000) + "t [µs],x,y,p\n": 1500,
+	} {
+		wantEvents(t, []byte(header+"1500.25,1,2,1\n"), Options{}, Event{want, 1, 2, true})
+	}
+	// In UTF-8, the Cyrillic letter ends in the byte that Windows-1252 has for micro.
+	for _, remark := range []string{"# Resolution: 64\xd748\n", "# Resolution (\u0435): 64×48\n"} {
+		summary := wantEvents(t, []byte(remark+"t,x,y,p\n5,1,2,1\n"), Options{}, Event{5, 1, 2, true})
+		if summary.Width != 64 || summary.Height != 48 {
+			t.Errorf("%q gave the size %dx%d", remark, summary.Width, summary.Height)
+		}
 	}
 }
 

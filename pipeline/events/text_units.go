@@ -25,7 +25,7 @@ const (
 var unitName = regexp.MustCompile(`^(?:` + unitPattern + `)$`)
 
 func parseUnit(name string) (timeUnit, bool) {
-	name = foldCase(strings.Trim(name, " ()[]"))
+	name = strings.Trim(normalize(name), " ()[]")
 	switch {
 	case !unitName.MatchString(name):
 		return 0, false

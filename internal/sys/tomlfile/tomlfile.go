@@ -8,8 +8,8 @@ import (
 	"strconv"
 
 	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"jetlag/internal/sys/textfile"
 )
 
 const maxSize = 64 << 10
@@ -23,7 +23,7 @@ type Format struct {
 
 // Read parses at most 64 KiB, in UTF-8 or in UTF-16 with a byte order mark.
 func (f Format) Read(r io.Reader) (values map[string]any, err error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxSize+1))
+	text, err := io.ReadAll(io.LimitReader(textfile.NewValidReader(r), maxSize+1))
 	if err != nil {
 		return nil, err
 	} else if len(text) > maxSize {
