@@ -8,81 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"jetlag/internal/testkit/fakeline"
-	"jetlag/internal/testkit/testenv"
 )
-
-type agentStatus struct {
-	Board, Run string
-	Boot       int
-	Spool      struct {
-		Backlog int64 `json:"backlog_batches"`
-		Totals  struct{ Frames int64 }
-	}
-	Link     *struct{ Said string }
-	Pipeline struct{ Failures int }
-	Runs     []struct {
-		ID    string
-		Ended bool
-	}
-	Notes []struct{ Text string }
-}
-
-const quickAgent = "telemetry = '50ms'\nsync_every = '50ms'\n"
-
-// withoutBoard is for an agent whose sensors do not matter.
-func withoutBoard(u *user) *owner { return withFolder(u, map[string]string{"/sys/none": ""}) }
-
-// agent returns one that takes requests. It is killed when the test ends.
-func (o *owner) agent(config string) *process {
-	o.t.Helper()
-	o.write("agent.toml", quickAgent+config)
-	p := o.do("agent --config agent.toml")
-	o.t.Cleanup(p.kill)
-	o.awaitStatus("the agent", func(agentStatus) bool { return true })
-	return p
-}
-
-func (p *process) stop() *process {
-	p.t.Helper()
-	_ = p.Process.Signal(syscall.SIGTERM)
-	return p.exits(0)
-}
-
-func (u *user) awaitStatus(what string, holds func(agentStatus) bool) (s agentStatus) {
-	u.t.Helper()
-	eventually(u.t, what, func() bool {
-		p := u.start("remote agent status --json")
-		if p.Wait() != nil {
-			return false
-		}
-		s = decode[agentStatus](p)
-		return holds(s)
-	})
-	return s
-}
-
-func (u *user) awaitNote(text string) {
-	u.t.Helper()
-	u.awaitStatus(text, func(s agentStatus) bool { return strings.Contains(fmt.Sprint(s.Notes), text) })
-}
-
-// fetch returns the path of a run from the agent's spool.
-func (u *user) fetch(url, run string) string {
-	u.t.Helper()
-	said := u.start("remote", url, "get", run, "--out", "got").exits(0).stdout.String()
-	return strings.TrimSpace(strings.TrimPrefix(said, "received "))
-}
-
-func (u *user) sameBytes(a, b string) bool {
-	first, errA := os.ReadFile(u.path(a))
-	second, errB := os.ReadFile(u.path(b))
-	return errA == nil && errB == nil && bytes.Equal(first, second)
-}
 
 func TestByDefaultTheAgentRecordsSensorsAndWatchedProgramsAndDoesNothingElse(t *testing.T) {
 	t.Parallel()
@@ -163,13 +92,6 @@ func TestTheAgentTalksToSystemdAndNodeExporter(t *testing.T) {
 	}
 }
 
-func (u *user) promtoolAccepts(metrics []byte) {
-	u.t.Helper()
-	p := u.command(testenv.Tool(u.t, "promtool"), "check", "metrics")
-	p.Stdin = bytes.NewReader(metrics)
-	p.start().exits(0)
-}
-
 func TestABadConfigurationStartsNothing(t *testing.T) {
 	t.Parallel()
 	o := withoutBoard(newUser(t))
@@ -202,60 +124,4 @@ func TestWhatTheAgentRecordedCrossesALineThatComesLater(t *testing.T) {
 		return slices.ContainsFunc(must(filepath.Glob(o.path("in/*"+run+".jetlag"))), func(path string) bool { return o.sameBytes("r", "in/"+filepath.Base(path)) })
 	})
 	receiver.stop()
-}
-
-func TestRemoteOverASerialLine(t *testing.T) {
-	t.Parallel()
-	o := withBoard(withH100(t), "orin-nano-jp6")
-	line := fakeline.New(t, noisy(921600))
-	o.agent(fmt.Sprintf("board = 'bot'\nto = '%s'", serialURL(line.A, 921600)))
-	url := serialURL(line.B, 921600)
-	o.start("send r --to agent").exits(0)
-	run := decode[agentStatus](o.start("remote --json", url, "status").exits(0)).Runs[0].ID
-	o.start("remote", url, "doctor").exits(0, "boot 1: code", "missed 4 of 20,000 frames")
-	o.start("remote", url, "runs").exits(0, run[:8], "20,000")
-	if !o.sameBytes("r", o.fetch(url, run[:8])) {
-		t.Error("the run differs from the board's")
-	}
-	o.start("remote", url, "clocks", "apply", "max").exits(2, "allow_control = true")
-	o.start("remote", url, "sweep", "--", "sh").exits(2, "nothing can name a program")
-	if len(o.Writes()) > 0 {
-		t.Error(o.Writes())
-	}
-}
-
-func TestWhatALinkAppliedIsUndone(t *testing.T) {
-	t.Parallel()
-	for name, end := range map[string]func(o *owner, agent *process, url string){
-		"on request": func(o *owner, _ *process, url string) {
-			o.start("remote", url, "clocks", "restore").exits(0, "Restored")
-		},
-		"in silence": func(o *owner, _ *process, _ string) { o.awaitNote("restored the clocks, after 1s with no request") },
-		"on a stop":  func(_ *owner, agent *process, _ string) { agent.stop() },
-		"on a kill":  func(_ *owner, agent *process, _ string) { agent.kill() },
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			o := withBoard(newUser(t), "tk1")
-			line := fakeline.New(t, fakeline.Faults{})
-			timeout := map[bool]time.Duration{true: time.Second, false: time.Hour}[name == "in silence"]
-			agent := o.agent(fmt.Sprintf("allow_control = true\ncontrol_timeout = '%v'\nto = 'serial:%s'", timeout, line.A))
-			o.start("remote serial:"+line.B+" clocks apply --gpu 852MHz").exits(0, "Applied")
-			if !strings.Contains(fmt.Sprint(o.Writes()), "override.gbus/rate 852000000") {
-				t.Error(o.Writes())
-			}
-			end(o, agent, "serial:"+line.B)
-			o.comesBack()
-		})
-	}
-}
-
-func TestARemoteSweepRestoresTheClocksAndLeavesItsRunInTheSpool(t *testing.T) {
-	t.Parallel()
-	o := withBoard(withFakeGPU(t), "tk1")
-	line := fakeline.New(t, fakeline.Faults{})
-	o.agent("allow_control = true\nto = 'serial:" + line.A + "'")
-	o.start("remote serial:"+line.B+" sweep --gpu 72MHz,852MHz --work empty --rounds 2 --frames 20 --settle 0").exits(0, "gpu=852MHz")
-	o.comesBack()
-	o.start("remote agent runs").exits(0, "sweep")
 }

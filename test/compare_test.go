@@ -1,52 +1,14 @@
 package test
 
 import (
-	"bytes"
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-	"time"
-
-	"golang.org/x/perf/benchfmt"
 
 	"jetlag/internal/record"
 )
-
-// madeRun is a run at 1 kHz whose work goes round from 0 to 9 µs above its least.
-type madeRun struct {
-	record.Manifest
-	frames, leastUS int
-	events          int64
-	cut             bool
-}
-
-func (u *user) makeRun(name string, r madeRun) {
-	var file bytes.Buffer
-	columns := record.NewColumns(100)
-	for i := range r.frames {
-		f := record.Frame{Index: int64(i), Due: time.Duration(i) * time.Millisecond, Events: r.events}
-		f.Work = time.Duration(r.leastUS+i%10) * time.Microsecond
-		if f.Work > time.Millisecond {
-			f.Flags = record.Miss
-		}
-		columns.Append(&f)
-	}
-	batches := []record.Batch{{Kind: record.KindManifest, Manifest: &r.Manifest}, {Kind: record.KindFrames, Frames: columns}}
-	if !r.cut {
-		batches = append(batches, record.Batch{Kind: record.KindEnd, End: &record.End{}})
-	}
-	var packer record.Packer
-	for seq, b := range batches {
-		b.Version = record.Version
-		b.Run = name
-		b.Seq = uint64(seq)
-		file.Write(must(packer.Pack(&b)).Data)
-	}
-	u.write(name, file.String())
-}
 
 // withRuns makes runs of 3,000 frames. The median of each is 4 µs above the least that is given.
 func withRuns(t *testing.T, leastUS map[string]int) *user {
@@ -176,43 +138,8 @@ func TestCompareRefusesWithTheFix(t *testing.T) {
 	}
 }
 
-func TestBenchFeedsBenchstat(t *testing.T) {
+func TestCompareRefusesAnUnknownFormat(t *testing.T) {
 	t.Parallel()
-	u := newUser(t)
-	var tables []string
-	for name, pace := range map[string]string{"a": "busy", "b": "sleep"} {
-		u.makeRun(name, madeRun{Manifest: record.Manifest{Work: "flow", PeriodUS: 1000, Pace: pace, Started: name}, frames: 3200, leastUS: 96})
-		reader := benchfmt.NewReader(&u.start("report --format bench", name).exits(0, "# pace: "+pace).stdout, name)
-		blocks := 0
-		frames := 0
-		for reader.Scan() {
-			result, ok := reader.Result().(*benchfmt.Result)
-			if !ok {
-				t.Fatalf("got %v", reader.Result())
-			}
-			if result.Name.String() != "Frame/stage=end_to_end" {
-				continue
-			}
-			blocks = blocks + 1
-			frames = frames + result.Iters
-			p50, _ := result.Value("p50-sec")
-			p99, _ := result.Value("p99-sec")
-			if p50 < 99.9e-6 || p50 > 101.1e-6 || p99 < 104.9e-6 || p99 > 105.1e-6 {
-				t.Errorf("got %v", result.Values)
-			}
-			table := ""
-			for _, c := range result.Config {
-				table += c.Key + "=" + string(c.Value) + " "
-			}
-			tables = append(tables, table)
-		}
-		if blocks != 10 || frames != 3200 {
-			t.Errorf("%d blocks of %d frames in all", blocks, frames)
-		}
-	}
-	tables = slices.Compact(tables)
-	if !slices.Equal(tables, []string{"period_us=1000 work=flow "}) {
-		t.Errorf("benchstat would make the tables %q", tables)
-	}
-	u.start("report --format bench --max-miss 0.1", golden()).exits(1, "BenchmarkFrame/stage=device")
+	newUser(t).start("compare a b --format csv").exits(2, "choose from text, json, html")
+	newUser(t).start("compare a b --format html --json").exits(2, "--json contradicts --format html")
 }

@@ -31,11 +31,6 @@ func packaged(t *testing.T, pattern string) string {
 	return found[0]
 }
 
-func (u *user) runs(program string, args ...string) *process {
-	u.t.Helper()
-	return u.command(program, args...).start().exits(0)
-}
-
 func (u *user) has(paths ...string) {
 	u.t.Helper()
 	for _, path := range paths {

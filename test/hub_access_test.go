@@ -8,27 +8,12 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/nats-io/nats.go"
 )
-
-// enrol returns the secrets from the new file.
-func (u *user) enrol(args ...string) (secrets []string) {
-	u.t.Helper()
-	said := u.hubCommand(append([]string{"enrol"}, args...)...).start().exits(0, "Enrolled").stdout.String()
-	path := u.path(args[len(args)-1] + ".creds")
-	for _, match := range regexp.MustCompile(`(?:seed|password) = '(\w+)'`).FindAllStringSubmatch(string(must(os.ReadFile(path))), -1) {
-		secrets = append(secrets, match[1])
-		if strings.Contains(said, match[1]) || must(os.Stat(path)).Mode() != 0o600 {
-			u.t.Error("a secret was printed, or its file is open to others")
-		}
-	}
-	return secrets
-}
 
 func TestTheHubListensBeyondLoopbackOnlyWithCredentials(t *testing.T) {
 	t.Parallel()

@@ -88,17 +88,6 @@ func TestRetentionDropsBatchesAndKeepsTheCounts(t *testing.T) {
 	}
 }
 
-// replay writes a run file of so many seconds from the H100's.
-func (u *user) replay(name string, seconds int) (frames int64) {
-	var file []byte
-	replay := must(fleettest.NewReplay(testdata("h100-1khz.jetlag")))
-	for range seconds {
-		file = append(file, fleettest.File(replay.Second())...)
-	}
-	u.write(name, string(file))
-	return replay.Frames
-}
-
 func TestAGatewayPassesOnWhatASerialLineBrings(t *testing.T) {
 	t.Parallel()
 	h := withH100(t).newHub()

@@ -3,6 +3,7 @@ package test
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -136,4 +137,36 @@ func (d *developer) furnish(script string) string {
 		d.start("send run.jetlag --to agent").exits(0)
 	}
 	return strings.NewReplacer(names...).Replace(script)
+}
+
+func TestTheManualsPythonReadsARunFile(t *testing.T) {
+	t.Parallel()
+	testenv.Tool(t, "zstd")
+	pythons := []string{"python3", "/usr/bin/python3"}
+	at := slices.IndexFunc(pythons, func(python string) bool { return exec.Command(python, "-c", "import msgpack").Run() == nil })
+	if at < 0 {
+		testenv.Missing(t, "Python's msgpack is not installed")
+	}
+	_, script, _ := strings.Cut(string(must(os.ReadFile("../docs/run-file.md"))), "```python\n")
+	script, _, _ = strings.Cut(script, "```")
+	u := newUser(t)
+	u.write("read.py", script)
+	u.start("run --backend cpu --rate 100 --frames 1100 --budget 60us --out fresh").exits(0)
+
+	for _, file := range []string{golden(), "fresh"} {
+		got := table(&u.command("sh", "-c", `zstd -dc "$0" | "$1" read.py`, file, pythons[at]).start().exits(0).stdout)
+		want := table(&u.start("report --format csv", file).exits(0).stdout)
+		s := u.report(file)
+		for _, name := range []string{"frame", "end_to_end_us", "miss"} {
+			if len(got[name]) != int(s.Frames) || !slices.Equal(numbers(got[name]), numbers(want[name][s.Warmup.Frames:])) {
+				t.Errorf("%s: Python and the CSV differ in %s", file, name)
+			}
+		}
+		sorted := slices.Sorted(slices.Values(numbers(got["end_to_end_us"])))
+		p50 := sorted[(len(sorted)-1)/2]
+		l := s.Latency["end_to_end"]
+		if l.P50 < p50 || l.P50 > p50*1.001 || l.Max != slices.Max(sorted) || int(s.Misses) != strings.Count(fmt.Sprint(got["miss"]), "1") {
+			t.Errorf("%s: Python has p50 %v, and the summary %+v", file, p50, s)
+		}
+	}
 }

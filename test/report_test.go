@@ -2,94 +2,17 @@ package test
 
 import (
 	"bytes"
-	"encoding/csv"
-	"flag"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"golang.org/x/perf/benchfmt"
+
 	"jetlag/internal/record"
-	"jetlag/internal/testkit/testenv"
 )
-
-var update = flag.Bool("update", false, "rewrite the expected reports in testdata")
-
-// golden is a run on a real GPU in format 1, as is the probe beside it. The sweep is of a fake board.
-// Users have such files: never change or replace them.
-func golden() string { return must(filepath.Abs("testdata/format1.jetlag")) }
-
-func TestFormat1StillReads(t *testing.T) {
-	t.Parallel()
-	for _, path := range []string{"testdata/format1.text", "testdata/format1.json", "testdata/format1-probe.text", "testdata/format1-sweep.text"} {
-		stem, format, _ := strings.Cut(path, ".")
-		got := newUser(t).start("report --format "+format, must(filepath.Abs(stem+".jetlag"))).exits(0).stdout.Bytes()
-		if *update {
-			_ = os.WriteFile(path, got, 0o600)
-		}
-		if !bytes.Equal(got, must(os.ReadFile(path))) {
-			t.Errorf("%s differs from\n%s", path, got)
-		}
-	}
-}
-
-// table returns the columns of a CSV text by name.
-func table(text *bytes.Buffer) map[string][]string {
-	rows := must(csv.NewReader(text).ReadAll())
-	columns := map[string][]string{}
-	for _, row := range rows[1:] {
-		for i, cell := range row {
-			columns[rows[0][i]] = append(columns[rows[0][i]], cell)
-		}
-	}
-	return columns
-}
-
-func numbers(cells []string) (values []float64) {
-	for _, cell := range cells {
-		if cell != "" {
-			values = append(values, must(strconv.ParseFloat(cell, 64)))
-		}
-	}
-	return values
-}
-
-func TestTheManualsPythonReadsARunFile(t *testing.T) {
-	t.Parallel()
-	testenv.Tool(t, "zstd")
-	pythons := []string{"python3", "/usr/bin/python3"}
-	at := slices.IndexFunc(pythons, func(python string) bool { return exec.Command(python, "-c", "import msgpack").Run() == nil })
-	if at < 0 {
-		testenv.Missing(t, "Python's msgpack is not installed")
-	}
-	_, script, _ := strings.Cut(string(must(os.ReadFile("../docs/run-file.md"))), "```python\n")
-	script, _, _ = strings.Cut(script, "```")
-	u := newUser(t)
-	u.write("read.py", script)
-	u.start("run --backend cpu --rate 100 --frames 1100 --budget 60us --out fresh").exits(0)
-
-	for _, file := range []string{golden(), "fresh"} {
-		got := table(&u.command("sh", "-c", `zstd -dc "$0" | "$1" read.py`, file, pythons[at]).start().exits(0).stdout)
-		want := table(&u.start("report --format csv", file).exits(0).stdout)
-		s := u.report(file)
-		for _, name := range []string{"frame", "end_to_end_us", "miss"} {
-			if len(got[name]) != int(s.Frames) || !slices.Equal(numbers(got[name]), numbers(want[name][s.Warmup.Frames:])) {
-				t.Errorf("%s: Python and the CSV differ in %s", file, name)
-			}
-		}
-		sorted := slices.Sorted(slices.Values(numbers(got["end_to_end_us"])))
-		p50 := sorted[(len(sorted)-1)/2]
-		l := s.Latency["end_to_end"]
-		if l.P50 < p50 || l.P50 > p50*1.001 || l.Max != slices.Max(sorted) || int(s.Misses) != strings.Count(fmt.Sprint(got["miss"]), "1") {
-			t.Errorf("%s: Python has p50 %v, and the summary %+v", file, p50, s)
-		}
-	}
-}
 
 func TestCSVLeavesOutWhatWasNotMeasured(t *testing.T) {
 	t.Parallel()
@@ -157,4 +80,99 @@ func TestNamesStayText(t *testing.T) {
 	if got := u.report("r").Manifest["input"].(map[string]any)["name"]; got != name {
 		t.Errorf("JSON has the name %q", got)
 	}
+}
+
+func TestTextReportsOfTheAgentAndOfPartOfARun(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.forgeAgent("agent", "the worker was restarted\x1b[2J")
+	u.forgePart("part")
+	for name, parts := range map[string][]string{
+		"agent": {
+			"the agent is still running", "read 4 sensors, up to 2h0m0s", "cooling device gpu was active", `3,600 s the worker was restarted\x1b[2J`,
+			"labels site=oslo", "gpu 306-612 MHz", "temp.gpu C 40 58 76 121",
+		},
+		"part": {
+			"INCOMPLETE", "As recorded, the 500 us budget was missed in 3 of 10,000 frames (0.03%).", "p50 90 us, p99 120 us and max 950 us", "top cause was gpu-clock",
+			"7 periods had no frame", "only this file's 1,000 frames, with 2 misses", "0 s the worker was restarted",
+		},
+	} {
+		text := u.start("report " + name).exits(0).stdout.String()
+		t.Log("\n" + text)
+		for _, part := range parts {
+			if !strings.Contains(strings.Join(strings.Fields(text), " "), part) {
+				t.Errorf("the report of %s lacks %q", name, part)
+			}
+		}
+		if name == "agent" && (strings.Contains(text, "budget") || strings.Contains(text, "back to back")) {
+			t.Error("the agent's own run has no budget and no loop")
+		}
+	}
+}
+
+func TestAFileOfSummariesAloneTellsHowTheRunStood(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	whole := u.start(shortRun + "--budget 1us --out r --json").exits(0).summary()
+	var summaries []byte
+	var packer record.Packer
+	if err := record.ReadFile(u.path("r"), func(b *record.Batch) {
+		if b.Kind != record.KindFrames {
+			summaries = append(summaries, must(packer.Pack(b)).Data...)
+		}
+	}); err != nil {
+		t.Fatal(err)
+	}
+	u.write("summaries", string(summaries))
+	u.start("report summaries").exits(0, "INCOMPLETE", "the run had 1200 frames and 1200 misses")
+	got := decode[struct {
+		AsRecorded map[string]any `json:"as_recorded"`
+	}](u.start("report --json summaries").exits(0)).AsRecorded
+	if got["p99_us"] != whole.Latency["end_to_end"].P99 || got["max_us"] != whole.Latency["end_to_end"].Max || got["cause"] == nil {
+		t.Errorf("%v, of %+v", got, whole.Latency)
+	}
+	if p := u.start("report --json r").exits(0); bytes.Contains(p.stdout.Bytes(), []byte("as_recorded")) {
+		t.Error("a whole file needs no second account")
+	}
+}
+
+func TestBenchFeedsBenchstat(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	var tables []string
+	for name, pace := range map[string]string{"a": "busy", "b": "sleep"} {
+		u.makeRun(name, madeRun{Manifest: record.Manifest{Work: "flow", PeriodUS: 1000, Pace: pace, Started: name}, frames: 3200, leastUS: 96})
+		reader := benchfmt.NewReader(&u.start("report --format bench", name).exits(0, "# pace: "+pace).stdout, name)
+		blocks := 0
+		frames := 0
+		for reader.Scan() {
+			result, ok := reader.Result().(*benchfmt.Result)
+			if !ok {
+				t.Fatalf("got %v", reader.Result())
+			}
+			if result.Name.String() != "Frame/stage=end_to_end" {
+				continue
+			}
+			blocks = blocks + 1
+			frames = frames + result.Iters
+			p50, _ := result.Value("p50-sec")
+			p99, _ := result.Value("p99-sec")
+			if p50 < 99.9e-6 || p50 > 101.1e-6 || p99 < 104.9e-6 || p99 > 105.1e-6 {
+				t.Errorf("got %v", result.Values)
+			}
+			table := ""
+			for _, c := range result.Config {
+				table += c.Key + "=" + string(c.Value) + " "
+			}
+			tables = append(tables, table)
+		}
+		if blocks != 10 || frames != 3200 {
+			t.Errorf("%d blocks of %d frames in all", blocks, frames)
+		}
+	}
+	tables = slices.Compact(tables)
+	if !slices.Equal(tables, []string{"period_us=1000 work=flow "}) {
+		t.Errorf("benchstat would make the tables %q", tables)
+	}
+	u.start("report --format bench --max-miss 0.1", golden()).exits(1, "BenchmarkFrame/stage=device")
 }

@@ -1,17 +1,12 @@
 package test
 
 import (
-	"encoding/json"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
-
-	"github.com/creack/pty"
-	"golang.org/x/sys/unix"
 
 	"jetlag/cudaops"
 	"jetlag/internal/testkit/testenv"
@@ -67,64 +62,6 @@ func checkRun(t *testing.T, u *user) {
 func TestRun(t *testing.T) { t.Parallel(); checkRun(t, withFakeGPU(t)) }
 
 func TestGPURun(t *testing.T) { checkRun(t, withRealGPU(t)) }
-
-func expectedRecordings(t *testing.T) (expected map[string]map[string]any) {
-	decoder := json.NewDecoder(must(os.Open(testenv.Shared(t, "events/expected.json"))))
-	decoder.UseNumber()
-	if err := decoder.Decode(&expected); err != nil || len(expected) == 0 {
-		t.Fatal(err)
-	}
-	return expected
-}
-
-func checkRecordings(t *testing.T, u *user, period string) {
-	for name, want := range expectedRecordings(t) {
-		path := testenv.Shared(t, "events/"+name)
-		var got map[string]any
-		decoder := json.NewDecoder(&u.start("events --json", path).exits(0).stdout)
-		decoder.UseNumber()
-		delete(want, "truth")
-		delete(want, "note")
-		if err := decoder.Decode(&got); err != nil || !reflect.DeepEqual(got, want) {
-			t.Errorf("%s: got %v, want %v", name, got, want)
-		}
-
-		number := func(key string) int64 { return must(want[key].(json.Number).Int64()) }
-		frames := (number("last_t_us")-number("first_t_us"))/1000 + 1
-		s := u.start("run --verify --json --period "+period+" --events", path).exits(0).summary()
-		if s.Events != number("events") || s.Frames != frames || s.Checked != frames || s.Wrong != 0 || !s.Complete ||
-			s.Manifest["input"].(map[string]any)["sha256"] != want["sha256"] {
-			t.Errorf("%s: got %+v", name, s)
-		}
-		t.Logf("%s: %d frames, %d events, %d wrong, %d missed, work %+v", name, s.Frames, s.Events, s.Wrong, s.Misses, s.Latency["work"])
-	}
-}
-
-func TestRecordings(t *testing.T) { t.Parallel(); checkRecordings(t, withFakeGPU(t), "0") }
-
-func TestGPURecordings(t *testing.T) { checkRecordings(t, withRealGPU(t), "1ms") }
-
-func TestARecordingPlaysOnceUnlessAskedForMore(t *testing.T) {
-	t.Parallel()
-	u := newUser(t)
-	u.write("e.csv", "\ufeffTitle\r\n\r\nP;Y;X;Time\r\n1;2;3;0,0010\r\n-1;2;4;0,0035\r\n")
-	for flags, want := range map[string][2]int64{"": {3, 2}, "--frames 7": {7, 5}, "--frames 1": {1, 1}, "--period 2ms": {2, 2}, "--for 6ms --budget 1m": {6, 4}} {
-		if s := u.start("run --backend cpu --warmup 0 --verify --json --events e.csv " + flags).exits(0).summary(); [2]int64{s.Frames, s.Events} != want {
-			t.Errorf("%q: %d frames and %d events, want %v", flags, s.Frames, s.Events, want)
-		}
-	}
-	u.start("events e.csv").exits(0, "csv", "2, of which 1 ON", "2.5 ms")
-}
-
-func TestACutRecordingPlaysWithAWarning(t *testing.T) {
-	t.Parallel()
-	u := newUser(t)
-	u.write("cut.raw", string(must(os.ReadFile(testenv.Shared(t, "events/gen3_640x480.evt2.raw")))[:10_001]))
-	p := u.start("run --backend cpu --json --events cut.raw").exits(0, "warning:", "cut")
-	if s := p.summary(); s.Events < 2000 || s.Events > 2500 || s.Manifest["notes"] == nil {
-		t.Errorf("got %+v", s)
-	}
-}
 
 func TestGateSetsTheExitCode(t *testing.T) {
 	t.Parallel()
@@ -200,60 +137,4 @@ func TestBadCommandLinesNameTheFix(t *testing.T) {
 	if left := must(os.ReadDir(u.dir)); len(left) != 1 {
 		t.Errorf("left behind: %v", left)
 	}
-}
-
-func TestAnExistingFileIsKept(t *testing.T) {
-	t.Parallel()
-	u := withFakeGPU(t, "fail.cuInit=1", "code=34")
-	u.write("r", "precious")
-	u.start("run --backend cpu --out r").exits(2, "r exists", "--force")
-	u.start("run --out r --force").exits(2, "cuInit", "STUB_LIBRARY") // a failing driver is no reason to fall back
-	if got := string(must(os.ReadFile(u.path("r")))); got != "precious" {
-		t.Fatalf("the file holds %q", got)
-	}
-	u.start("run --backend cpu --out r --force --frames 5").exits(0)
-	if s := u.report("r"); s.Frames != 5 {
-		t.Errorf("got %+v", s)
-	}
-}
-
-func TestProgressShowsOnATerminal(t *testing.T) {
-	t.Parallel()
-	p := newUser(t).command(binary, strings.Fields("run --backend cpu --rate 10 --frames 1200")...)
-	terminal, tty, err := pty.Open()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer terminal.Close()
-	p.Stderr = tty
-	p.start()
-	tty.Close()
-	screen, _ := io.ReadAll(terminal) // a pty ends with an error
-	p.exits(0)
-	lines := strings.Split(string(screen), "\r")
-	if !strings.Contains(string(screen), "\r1,200 frames (100%)") || strings.Count(string(screen), "\n") != 1 ||
-		!strings.HasPrefix(lines[len(lines)-2], "run file:") {
-		t.Errorf("got %q", screen)
-	}
-}
-
-func TestAPausedTerminalHoldsNothingUp(t *testing.T) {
-	t.Parallel()
-	u := newUser(t)
-	u.env = append(u.env, "TERM=xterm")
-	p := u.command(binary, strings.Fields("run --backend cpu --rate 10 --frames 1200 --out r")...)
-	terminal, tty, err := pty.Open()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer terminal.Close()
-	defer tty.Close()
-	p.Stderr = tty
-	_ = pty.Setsize(tty, &pty.Winsize{Rows: 24, Cols: 80})
-	_ = unix.IoctlSetInt(int(tty.Fd()), unix.TCXONC, unix.TCOOFF) // as Ctrl-S does
-	p.start()
-	u.awaitFrames()
-	eventually(t, "the run to end", func() bool { return u.report("r").Complete })
-	_ = unix.IoctlSetInt(int(tty.Fd()), unix.TCXONC, unix.TCOON)
-	p.exits(0, "1,200 frames")
 }

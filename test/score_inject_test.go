@@ -86,10 +86,6 @@ func (d *developer) spinning(cause string, through ...string) injector {
 
 func (d *developer) hog() injector { return d.spinning("cpu-contention", "taskset", "-c", loopCore) }
 
-func (u *user) through(line []string, command ...string) *process {
-	return u.command(line[0], append(line[1:len(line):len(line)], command...)...)
-}
-
 const quotaPeriod = 100 * time.Millisecond
 
 // withQuota makes a cgroup with a third of a core, and returns a command line that runs a command in it.

@@ -1,31 +1,14 @@
 package test
 
 import (
-	"os"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"jetlag/internal/testkit/fakecuda"
 	"jetlag/internal/testkit/testenv"
 )
-
-type sweepSummary struct {
-	Rounds                int
-	Complete, Interrupted bool
-	Verdict               string
-	Pick                  *struct{ Name, By string }
-	Manifest              struct{ Sweep struct{ Order []int } }
-	Profiles              []struct {
-		Name, Verdict   string
-		Frames          int64
-		ThrottledRounds int `json:"throttled_rounds"`
-		Clocks          map[string]clock
-		Figures         map[string]struct{ Value, Low, High float64 }
-	}
-}
 
 // withTiedGPU gives a board whose synchronize takes as long as the curve says for the clock that really runs.
 func withTiedGPU(t *testing.T, name string, curve func(mhz int64) time.Duration) *owner {
@@ -122,60 +105,6 @@ func TestAClockThatFallsShortIsReported(t *testing.T) {
 	o.do("sweep --gpu 612 --save pick.toml --work empty --device-time off --period 50ms --budget 200ms --frames 2 --rounds 5 --settle 0 --max-miss 10").
 		exits(1, "No profile holds", "gpu 408 MHz, NOT the requested 612", "pick.toml was not written")
 	o.comesBack()
-}
-
-func (o *owner) awaitRounds(n int) {
-	eventually(o.t, "finished rounds", func() bool {
-		p := o.start("report --json r")
-		return p.Wait() == nil && decode[sweepSummary](p).Rounds >= n
-	})
-}
-
-const endless = "sweep --backend cpu --rate 10 --frames 300 --settle 0 --rounds 100 --gpu all --json --out r"
-
-func TestAnInterruptedSweepKeepsItsRounds(t *testing.T) {
-	t.Parallel()
-	o := withBoard(newUser(t), "orin-nano-jp6")
-	sweep := o.do(endless + " --max-miss 100")
-	o.awaitRounds(1)
-	o.Throttle(306e6, 0)
-	o.awaitRounds(decode[sweepSummary](o.start("report --json r").exits(0)).Rounds + 2)
-	eventually(t, "a throttled round", func() bool { return strings.Contains(o.start("report r").exits(0).stdout.String(), "THROTTLED") })
-	sweep.signalGroup(syscall.SIGINT)
-	s := decode[sweepSummary](sweep.exits(3))
-	var frames, throttled int64
-	for _, p := range s.Profiles {
-		frames = frames + p.Frames
-		throttled = throttled + int64(p.ThrottledRounds)
-	}
-	if !s.Interrupted || !s.Complete || s.Rounds < 3 || frames != 300*int64(s.Rounds) || throttled == 0 || throttled == int64(s.Rounds) {
-		t.Errorf("%+v", s)
-	}
-	o.isAsItBegan()
-
-	o.Throttle(0, 0)
-	_ = os.Remove(o.path("r"))
-	sweep = o.do(endless)
-	o.awaitRounds(2)
-	sweep.signalGroup(syscall.SIGKILL)
-	_ = sweep.Wait()
-	o.comesBack()
-	if s := decode[sweepSummary](o.start("report --json r").exits(0)); s.Complete || s.Rounds < 2 {
-		t.Errorf("%+v", s)
-	}
-}
-
-func TestASweepEndsBeforeACriticalTrip(t *testing.T) {
-	t.Parallel()
-	o := withBoard(newUser(t), "orin-nano-jp6")
-	sweep := o.do(endless)
-	o.awaitRounds(1)
-	o.SetTemperature(100) // the trip is at 104.5
-	if s := decode[sweepSummary](sweep.exits(2, "shutdown trip is 104.5 C")); s.Rounds == 0 {
-		t.Errorf("%+v", s)
-	}
-	o.isAsItBegan()
-	o.do("sweep").exits(2, "let it cool")
 }
 
 func TestADrySweepSaysWhatItWouldDo(t *testing.T) {

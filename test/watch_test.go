@@ -1,92 +1,14 @@
 package test
 
 import (
-	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
-	"time"
 
-	"jetlag/internal/measure/watch/preload"
 	"jetlag/internal/measure/watch/preload/preloadtest"
-	"jetlag/internal/record"
 	"jetlag/internal/testkit/testenv"
 )
-
-type watchSummary struct {
-	summary
-	Slow, Late, Missing int64
-	Calls               map[string]int64
-	Dropped             int64 `json:"dropped_calls"`
-	Findings            []struct {
-		ID, Call, Kernel string
-		CostUS           float64 `json:"cost_us"`
-	}
-	Pipelines []struct {
-		Name, Cut      string
-		Frames, Misses int64
-		Examples       []struct {
-			Typical bool
-			Frame   int64
-			Calls   []struct{ API, Name string }
-		}
-	}
-	Program struct{ Signal string }
-}
-
-// A developer has a scripted program, and a fake driver for it.
-type developer struct {
-	*user
-	kit      preloadtest.Kit
-	launcher []string // what starts the program, if anything
-}
-
-// prebuild puts the stand-in beside the binary, as a package does, so that no test fills a cache outside its folder.
-var prebuild = sync.OnceValue(func() error {
-	if err := os.Chmod(filepath.Dir(binary), 0o755); err != nil {
-		return err
-	}
-	return preload.Build("cc", filepath.Join(filepath.Dir(binary), preload.PrebuiltName))
-})
-
-func newDeveloper(t *testing.T) *developer {
-	testenv.Tool(t, "cc")
-	if prebuild() != nil {
-		t.Fatal(prebuild())
-	}
-	d := &developer{user: newUser(t), kit: preloadtest.New(t, preloadtest.Options{})}
-	d.env = append(d.env, d.kit.Env(), "SUDO_UID=")
-	return d
-}
-
-func (d *developer) prepare(flags, script string) *process {
-	return d.command(binary, slices.Concat(strings.Fields("watch --force --out r "+flags), []string{"--"}, d.launcher, d.kit.Args(preloadtest.ProcAddress2, script))...)
-}
-
-func (d *developer) watch(flags, script string) *process {
-	d.t.Helper()
-	return d.prepare(flags, script).start()
-}
-
-func (d *developer) recorded() watchSummary {
-	d.t.Helper()
-	return decode[watchSummary](d.start("report --json r").exits(0))
-}
-
-const (
-	upload   = "cuMemcpyHtoDAsync_v2 device pinned 4096;"
-	launch   = "cuLaunchKernel kernel:blur gpu=40;"
-	download = "cuMemcpyDtoHAsync_v2 pinned device 64;"
-	wait     = "cuStreamSynchronize;"
-	frame    = upload + launch + download + wait
-	push     = "nvtxRangePushA 'frame;"
-	pop      = "nvtxRangePop;"
-)
-
-func repeat(n int, body string) string { return fmt.Sprintf("repeat %d { %s };", n, body) }
 
 func TestWatchSaysWhereTheTimeWent(t *testing.T) {
 	t.Parallel()
@@ -229,20 +151,6 @@ func TestWatchPassesOnlyWhatItSaw(t *testing.T) {
 	d.watch("--frame nvtx:frame --period 200ms --for 5s --stop", repeat(12, "tick 200000;"+push+frame+pop)+"sleep 60000000").exits(0, "periods had no frame")
 }
 
-func TestThePageOfAProgramThatCeasedDoesNotSayHeld(t *testing.T) {
-	t.Parallel()
-	u := newUser(t)
-	u.forge("r", func(send func(record.Batch)) {
-		send(record.Batch{Kind: record.KindManifest, Manifest: &record.Manifest{BudgetUS: 500, Watch: new(record.Watch)}})
-		columns := record.NewColumns(time.Microsecond)
-		columns.Append(&record.Frame{Series: 1, Work: 100 * time.Microsecond})
-		send(record.Batch{Kind: record.KindFrames, Frames: columns})
-		send(record.Batch{Kind: record.KindSeries, Series: &record.Series{ID: 1, Name: "lidar", Ceased: true}})
-		send(record.Batch{Kind: record.KindEnd, End: new(record.End)})
-	})
-	u.start("report r --format html").exits(0, `"badge">frames missing`)
-}
-
 func TestANodeThatDiesBeneathItsLauncherLeavesPeriodsMissing(t *testing.T) {
 	t.Parallel()
 	d := newDeveloper(t)
@@ -254,16 +162,6 @@ func TestANodeThatDiesBeneathItsLauncherLeavesPeriodsMissing(t *testing.T) {
 	d.write("died", string(must(os.ReadFile(d.path("r")))))
 	d.watch("--frame nvtx:frame", repeat(20, push+frame+pop)).exits(0)
 	d.start("compare r died").exits(0, "died had no frame in", "died ceased to make frames")
-}
-
-// The file is from a real GPU. Users have such files: never change or replace it.
-func TestAWatchInFormat1StillReads(t *testing.T) {
-	t.Parallel()
-	s := decode[watchSummary](newUser(t).start("report --json", must(filepath.Abs("testdata/format1-watch.jetlag"))).exits(0))
-	if s.Frames != 1000 || s.Misses != 447 || s.Latency["end_to_end"].P50 != 97.3 || !s.Complete ||
-		len(s.Findings) != 1 || s.Findings[0].ID != "pageable-copy" {
-		t.Errorf("%+v", s)
-	}
 }
 
 func TestWatchRefusesBeforeStartingTheProgram(t *testing.T) {

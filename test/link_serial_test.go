@@ -1,7 +1,6 @@
 package test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,25 +12,6 @@ import (
 
 	"jetlag/internal/testkit/fakeline"
 )
-
-// withH100 has the file r: 20 seconds at 1 kHz from a real GPU.
-func withH100(t *testing.T) *user {
-	u := newUser(t)
-	u.write("r", string(must(os.ReadFile("testdata/h100-1khz.jetlag"))))
-	return u
-}
-
-func serialURL(port string, baud int) string { return fmt.Sprintf("serial:%s?baud=%d", port, baud) }
-
-// noisy spoils one byte in 10,000, and has a kernel message for every 10,000.
-func noisy(baud int) fakeline.Faults {
-	return fakeline.Faults{Baud: baud, Spoil: 1e-4, Kernel: 1e-4, Seed: 7}
-}
-
-func (p *process) kill() {
-	p.signalGroup(syscall.SIGKILL)
-	_ = p.Wait()
-}
 
 // awaitShare waits until the folder in has that share of the bytes of r.
 func (u *user) awaitShare(share float64) {

@@ -18,8 +18,6 @@ import (
 	"jetlag/internal/testkit/testenv"
 )
 
-// This file tests that watch never harms the program.
-
 // A talker is a process whose standard input and output the test holds.
 type talker struct {
 	*process

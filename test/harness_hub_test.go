@@ -9,25 +9,14 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"path/filepath"
 	"regexp"
-	"sync"
+	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/nats-io/nats.go"
 
 	"jetlag/internal/link/natslink"
-)
-
-// beside builds another program into the binary's folder, when a test first needs it.
-func beside(name, from string) func() string {
-	return sync.OnceValue(func() string { return build(filepath.Join(filepath.Dir(binary), name), from) })
-}
-
-var (
-	hubBinary  = beside("jetlag-hub", "../cmd/jetlag-hub")
-	natsServer = beside("nats-server", "github.com/nats-io/nats-server/v2")
 )
 
 var portsTaken atomic.Int32
@@ -184,4 +173,18 @@ func connect(t *testing.T, url string, options ...nats.Option) *nats.Conn {
 	conn := must(must(natslink.Parse(url)).Connect(t.Context(), options...))
 	t.Cleanup(conn.Close)
 	return conn
+}
+
+// enrol returns the secrets from the new file.
+func (u *user) enrol(args ...string) (secrets []string) {
+	u.t.Helper()
+	said := u.hubCommand(append([]string{"enrol"}, args...)...).start().exits(0, "Enrolled").stdout.String()
+	path := u.path(args[len(args)-1] + ".creds")
+	for _, match := range regexp.MustCompile(`(?:seed|password) = '(\w+)'`).FindAllStringSubmatch(string(must(os.ReadFile(path))), -1) {
+		secrets = append(secrets, match[1])
+		if strings.Contains(said, match[1]) || must(os.Stat(path)).Mode() != 0o600 {
+			u.t.Error("a secret was printed, or its file is open to others")
+		}
+	}
+	return secrets
 }

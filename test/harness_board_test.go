@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -48,6 +47,9 @@ func withPlainBoard(u *user, name string) *owner {
 	u.t.Cleanup(o.awaitNoGuard)
 	return o
 }
+
+// withoutBoard is for an agent whose sensors do not matter.
+func withoutBoard(u *user) *owner { return withFolder(u, map[string]string{"/sys/none": ""}) }
 
 func (o *owner) set(path, text string) {
 	if err := errors.Join(os.Chmod(o.root+path, 0o644), os.WriteFile(o.root+path, []byte(text+"\n"), 0o644)); err != nil {
@@ -104,32 +106,13 @@ func (o *owner) guards() (pids []int) {
 	return pids
 }
 
-// awaitRelease waits until a TK1's GPU is back at its lowest clock.
-func (o *owner) awaitRelease() {
-	o.t.Helper()
-	eventually(o.t, "the override's release", func() bool { return o.GPUClock() == 72_000_000 })
-}
+const quiet = " --backend cpu --rate 10 --warmup 0 "
 
-func TestEveryBoardThroughTheBinary(t *testing.T) {
-	t.Parallel()
-	for _, name := range fakeboard.Names() {
-		o := withBoard(newUser(t), name)
-		shown := decode[struct {
-			Knobs []struct{ Name string }
-			Files map[string]string
-		}](o.do("clocks show --json").exits(0))
-		if len(shown.Knobs) == 0 || !strings.Contains(shown.Files["/sys/devices/system/cpu/"], "cpu0") {
-			t.Errorf("%s: %+v", name, shown)
-		}
-		o.do("clocks apply max --dry-run").exits(0, "max would write", "scaling_min_freq")
-		if len(o.Writes()) > 0 || o.Disturbances() > 0 {
-			t.Errorf("%s: looking wrote %v, and disturbed %d times", name, o.Writes(), o.Disturbances())
-		}
-		o.do("clocks apply max").exits(0, "Applied max")
-		if maps.Equal(o.began, o.State()) {
-			t.Errorf("%s: max changed nothing", name)
-		}
-		o.do("clocks restore").exits(0, "Restored")
-		o.comesBack()
-	}
+const endless = "sweep --backend cpu --rate 10 --frames 300 --settle 0 --rounds 100 --gpu all --json --out r"
+
+func (o *owner) awaitRounds(n int) {
+	eventually(o.t, "finished rounds", func() bool {
+		p := o.start("report --json r")
+		return p.Wait() == nil && decode[sweepSummary](p).Rounds >= n
+	})
 }

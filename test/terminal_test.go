@@ -3,7 +3,6 @@ package test
 import (
 	"fmt"
 	"io"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -11,63 +10,51 @@ import (
 	"testing"
 
 	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
 
 	"jetlag/internal/measure/watch/preload/preloadtest"
-	"jetlag/internal/testkit/testenv"
 )
 
-// A screen is a shell in tmux, so that a real terminal interprets what jetlag writes.
-type screen struct{ *user }
-
-func newScreen(u *user) screen {
-	testenv.Tool(u.t, "tmux")
-	s := screen{u}
-	// A server in the foreground ends with the test. A socket's path must be short.
-	server := u.command("tmux", "-S", "tmux", "-f", os.DevNull, "-u", "-D").start()
-	u.t.Cleanup(func() { _ = server.Wait() })
-	eventually(u.t, "tmux", func() bool { return u.command("tmux", "-S", "tmux", "-N", "start-server").Run() == nil })
-	s.tmux("new-session", "-d", "-x80", "-y24", "env", "-u", "NO_COLOR", "TERM=screen", "LC_ALL=C.UTF-8", "PS1=$ ", "HISTFILE=", "J="+binary, "bash", "--norc")
-	return s
-}
-
-func (s screen) tmux(args ...string) string {
-	s.t.Helper()
-	return s.command("tmux", append([]string{"-S", "tmux", "-u"}, args...)...).start().exits(0).stdout.String()
-}
-
-func (s screen) keys(keys ...string) { s.tmux(append([]string{"send-keys"}, keys...)...) }
-
-// text includes what has scrolled off.
-func (s screen) text() string { return s.tmux("capture-pane", "-p", "-S", "-") }
-
-func (s screen) await(pattern string) {
-	s.t.Helper()
-	defer func() {
-		if s.t.Failed() {
-			s.t.Log(s.text())
-		}
-	}()
-	eventually(s.t, pattern, func() bool { return regexp.MustCompile(pattern).MatchString(s.text()) })
-}
-
-func (s screen) awaitClean() {
-	s.t.Helper()
-	eventually(s.t, "the view to be gone, and the whole screen to scroll", func() bool {
-		region := s.tmux("display", "-p", "#{scroll_region_upper} #{e|-:#{pane_height},#{scroll_region_lower}}")
-		return region == "0 1\n" && !strings.Contains(s.text(), "max a second")
-	})
-}
-
-// killJob sends SIGKILL to the leader of the job in the foreground, or with a sign of -1 to all of it.
-func (s screen) killJob(sign int) {
-	stat := string(must(os.ReadFile("/proc/" + strings.TrimSpace(s.tmux("display", "-p", "#{pane_pid}")) + "/stat")))
-	const foregroundGroup = 7
-	if leader := must(strconv.Atoi(strings.Fields(stat)[foregroundGroup])); leader > 1 {
-		_ = syscall.Kill(sign*leader, syscall.SIGKILL)
+func TestProgressShowsOnATerminal(t *testing.T) {
+	t.Parallel()
+	p := newUser(t).command(binary, strings.Fields("run --backend cpu --rate 10 --frames 1200")...)
+	terminal, tty, err := pty.Open()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer terminal.Close()
+	p.Stderr = tty
+	p.start()
+	tty.Close()
+	screen, _ := io.ReadAll(terminal) // a pty ends with an error
+	p.exits(0)
+	lines := strings.Split(string(screen), "\r")
+	if !strings.Contains(string(screen), "\r1,200 frames (100%)") || strings.Count(string(screen), "\n") != 1 ||
+		!strings.HasPrefix(lines[len(lines)-2], "run file:") {
+		t.Errorf("got %q", screen)
 	}
 }
 
-const endlessRun = "run --backend cpu --rate 10 --period 10ms --budget 1us --for 10m"
+func TestAPausedTerminalHoldsNothingUp(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.env = append(u.env, "TERM=xterm")
+	p := u.command(binary, strings.Fields("run --backend cpu --rate 10 --frames 1200 --out r")...)
+	terminal, tty, err := pty.Open()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer terminal.Close()
+	defer tty.Close()
+	p.Stderr = tty
+	_ = pty.Setsize(tty, &pty.Winsize{Rows: 24, Cols: 80})
+	_ = unix.IoctlSetInt(int(tty.Fd()), unix.TCXONC, unix.TCOOFF) // as Ctrl-S does
+	p.start()
+	u.awaitFrames()
+	eventually(t, "the run to end", func() bool { return u.report("r").Complete })
+	_ = unix.IoctlSetInt(int(tty.Fd()), unix.TCXONC, unix.TCOON)
+	p.exits(0, "1,200 frames")
+}
 
 func TestTheLiveViewFollowsTheTerminalAndLeavesItClean(t *testing.T) {
 	t.Parallel()
@@ -181,4 +168,17 @@ func TestWhereTheLiveViewShows(t *testing.T) {
 			t.Errorf("%s shows %s, want %s: %q", command, got, want, written)
 		}
 	}
+}
+
+func TestReceiveShowsTheRunAsItComes(t *testing.T) {
+	t.Parallel()
+	s := newScreen(newUser(t))
+	s.keys("$J receive agent --out in", "Enter")
+	run := s.start(endlessRun + " --to agent")
+	s.await(`\.jetlag\n[\d,]+ frames \(\d+%\), [\d,]+ missed the 1 us budget\n.*p99.*\nwhole run`)
+	run.signalGroup(syscall.SIGINT)
+	run.exits(0)
+	s.await(`received in/`)
+	s.keys("C-c")
+	s.awaitClean()
 }

@@ -1,0 +1,105 @@
+package test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// awaitRelease waits until a TK1's GPU is back at its lowest clock.
+func (o *owner) awaitRelease() {
+	o.t.Helper()
+	eventually(o.t, "the override's release", func() bool { return o.GPUClock() == 72_000_000 })
+}
+
+func TestTheGuardHoldsNoneOfTheShellsFiles(t *testing.T) {
+	t.Parallel()
+	o := withBoard(newUser(t), "tk1")
+	o.command("sh", append([]string{"-c", `exec "$@" 7>held`, "sh", binary}, o.args("clocks apply gpu-max")...)...).start().exits(0)
+	for _, fd := range must(filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", o.guards()[0]))) {
+		if file, _ := os.Readlink(fd); file == o.path("held") {
+			t.Errorf("%s is the shell's", fd)
+		}
+	}
+	o.do("clocks restore").exits(0)
+}
+
+func TestTheGuardOutlivesTheJournal(t *testing.T) {
+	t.Parallel()
+	o := withBoard(newUser(t), "tk1")
+	o.do("clocks apply gpu-max").exits(0)
+	_ = os.RemoveAll(o.path("state"))
+	o.do("clocks show").exits(0, "cannot tell what it has changed", "is not here")
+	o.SetTemperature(85)
+	o.awaitRelease()
+}
+
+func TestADeadGuardIsNoticed(t *testing.T) {
+	t.Parallel()
+	o := withBoard(newUser(t), "tk1")
+	o.do("clocks apply gpu-max").exits(0)
+	if shown := o.do("clocks show").exits(0).stdout.String(); strings.Contains(shown, "UNGUARDED") {
+		t.Error(shown)
+	}
+	_ = syscall.Kill(o.guards()[0], syscall.SIGKILL)
+	eventually(t, "the warning", func() bool { return strings.Contains(o.do("clocks show").exits(0).stdout.String(), "UNGUARDED") })
+	o.do("clocks restore").exits(0)
+
+	sweep := o.do(endless)
+	o.awaitRounds(1)
+	first := o.guards()[0]
+	_ = syscall.Kill(first, syscall.SIGKILL)
+	eventually(t, "a new guard", func() bool { return slices.ContainsFunc(o.guards(), func(pid int) bool { return pid != first }) })
+	o.awaitRounds(decode[sweepSummary](o.start("report --json r").exits(0)).Rounds + 2)
+	sweep.signalGroup(syscall.SIGKILL)
+	_ = sweep.Wait()
+	o.comesBack()
+}
+
+func TestTheGuardReleasesAHotOverride(t *testing.T) {
+	t.Parallel()
+	o := withBoard(newUser(t), "tk1")
+	o.do("clocks apply gpu-max").exits(0)
+	o.SetTemperature(85) // the trip is at 89
+	o.awaitRelease()
+	o.awaitNoGuard()
+	if s := o.do("run --frames 5 --profile no-idle --json --out /dev/null" + quiet).exits(0).summary(); len(s.Throttled) > 0 {
+		t.Errorf("a release before the run counts as %v", s.Throttled)
+	}
+	o.do("clocks show").exits(0, "RELEASED", "85.0 C")
+	o.do("clocks apply gpu-max").exits(2, "too hot")
+	o.do("clocks restore").exits(0)
+	o.isAsItBegan()
+
+	o.SetTemperature(50)
+	run := o.do("run --for 1h --json --gpu 852MHz --out r" + quiet)
+	o.awaitFrames()
+	o.SetTemperature(85)
+	o.awaitRelease()
+	eventually(t, "the guard to say so", func() bool { return strings.Contains(o.do("clocks show").exits(0).stdout.String(), "RELEASED") })
+	run.signalGroup(syscall.SIGINT)
+	if s := run.exits(0).summary(); !strings.Contains(fmt.Sprint(s.Throttled), "override was released") || *s.Clocks["gpu"].Reached {
+		t.Errorf("%v, %+v", s.Throttled, s.Clocks)
+	}
+	o.comesBack()
+}
+
+func TestAGuardThatCannotGoOnReleases(t *testing.T) {
+	t.Parallel()
+	o := withBoard(newUser(t), "tk1")
+	o.do("clocks apply gpu-max").exits(0)
+	_ = syscall.Kill(o.guards()[0], syscall.SIGTERM)
+	o.awaitRelease()
+
+	o.do("clocks apply gpu-max").exits(0)
+	for zone := range 6 {
+		o.Set(fmt.Sprintf("/sys/class/thermal/thermal_zone%d/temp", zone), "-256000\n")
+	}
+	o.awaitRelease()
+	o.do("clocks restore").exits(0)
+	o.comesBack()
+}

@@ -1,0 +1,97 @@
+package test
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"jetlag/internal/testkit/fakecuda"
+	"jetlag/internal/testkit/testenv"
+)
+
+// user runs commands in a folder of their own.
+type user struct {
+	t   *testing.T
+	dir string
+	env []string
+}
+
+func newUser(t *testing.T) *user {
+	dir := t.TempDir()
+	return &user{t: t, dir: dir, env: []string{"GORACE=atexit_sleep_ms=0", "JETLAG_TEST=" + dir, "JETLAG_AGENT=agent.sock"}}
+}
+
+func withFakeGPU(t *testing.T, settings ...string) *user {
+	u := newUser(t)
+	u.env = append(u.env, fakecuda.New(t, settings...).Env())
+	return u
+}
+
+func withRealGPU(t *testing.T) *user {
+	testenv.RealGPU(t)
+	return newUser(t)
+}
+
+func (u *user) path(name string) string { return filepath.Join(u.dir, name) }
+
+func (u *user) write(name, content string) {
+	if err := os.WriteFile(u.path(name), []byte(content), 0o600); err != nil {
+		u.t.Fatal(err)
+	}
+}
+
+func (u *user) sameBytes(a, b string) bool {
+	first, errA := os.ReadFile(u.path(a))
+	second, errB := os.ReadFile(u.path(b))
+	return errA == nil && errB == nil && bytes.Equal(first, second)
+}
+
+// command prepares a program in a process group of its own, as a shell would.
+func (u *user) command(program string, args ...string) *process {
+	p := &process{Cmd: exec.CommandContext(u.t.Context(), program, args...), t: u.t}
+	p.Dir, p.Env, p.Stdout, p.Stderr = u.dir, append(os.Environ(), u.env...), &p.stdout, &p.stderr
+	p.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	return p
+}
+
+func (u *user) through(line []string, command ...string) *process {
+	return u.command(line[0], append(line[1:len(line):len(line)], command...)...)
+}
+
+// start takes the arguments as one line; those with spaces follow it.
+func (u *user) start(line string, more ...string) *process {
+	u.t.Helper()
+	return u.command(binary, append(strings.Fields(line), more...)...).start()
+}
+
+func (u *user) runs(program string, args ...string) *process {
+	u.t.Helper()
+	return u.command(program, args...).start().exits(0)
+}
+
+func (u *user) report(file string) summary {
+	u.t.Helper()
+	return u.start("report --json", file).exits(0).summary()
+}
+
+// awaitFrames waits until a run that is going has frames in its file r, and returns how many.
+func (u *user) awaitFrames() (frames int64) {
+	u.t.Helper()
+	eventually(u.t, "frames in the file", func() bool {
+		if p := u.start("report --json r"); p.Wait() == nil {
+			frames = p.summary().Frames
+		}
+		return frames > 0
+	})
+	return frames
+}
+
+const longRun = "run --rate 10 --for 10m --json --out r"
+
+const shortRun = "run --backend cpu --rate 10 --frames 1200 --warmup 0 "
+
+const endlessRun = "run --backend cpu --rate 10 --period 10ms --budget 1us --for 10m"
