@@ -1,6 +1,8 @@
 package files_test
 
 import (
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,9 +13,10 @@ import (
 
 func TestDatedNamesNeverMeet(t *testing.T) {
 	t.Chdir(t.TempDir())
+	dated := regexp.MustCompile(`^run-\d{8}-\d{6}(-[2-5])?\.jetlag$`)
 	for range 5 {
 		file, err := files.CreateDated("run", ".jetlag")
-		if err != nil || !regexp.MustCompile(`^run-\d{8}-\d{6}(-[2-5])?\.jetlag$`).MatchString(file.Name()) || file.Close() != nil {
+		if err != nil || !dated.MatchString(file.Name()) || file.Close() != nil {
 			t.Fatal(file, err)
 		}
 	}
@@ -24,8 +27,10 @@ func TestDatedNamesNeverMeet(t *testing.T) {
 
 func TestReplaceFollowsNoLinkAndLeavesNoDraft(t *testing.T) {
 	t.Chdir(t.TempDir())
-	if os.WriteFile("other", []byte("old"), 0o600) != nil || os.Symlink("other", "link") != nil || os.Mkdir("folder", 0o700) != nil {
-		t.Fatal("cannot set up")
+	err := errors.Join(
+		os.WriteFile("other", []byte("old"), 0o600), os.Symlink("other", "link"), os.Mkdir("folder", 0o700))
+	if err != nil {
+		t.Fatal(err)
 	}
 	if err := files.Replace("link", []byte("new")); err != nil {
 		t.Fatal(err)
@@ -36,7 +41,38 @@ func TestReplaceFollowsNoLinkAndLeavesNoDraft(t *testing.T) {
 	other, _ := os.ReadFile("other")
 	replaced, _ := os.ReadFile("link")
 	info, _ := os.Lstat("link")
-	if drafts, _ := filepath.Glob(".*"); string(other) != "old" || string(replaced) != "new" || info.Mode() != 0o644 || len(drafts) > 0 {
+	drafts, _ := filepath.Glob(".*")
+	if string(other) != "old" || string(replaced) != "new" || info.Mode() != 0o644 || len(drafts) > 0 {
 		t.Errorf("%q, %q of mode %v, and the drafts %v", other, replaced, info.Mode(), drafts)
+	}
+}
+
+func TestReplaceViaKeepsTheOldFileAfterAnErrorAndTheDraftOpenAfterNone(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("file", []byte("old"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		failure error
+		want    string
+	}{
+		{io.ErrUnexpectedEOF, "old"},
+		{nil, "new, and more"},
+	} {
+		draft, err := os.Create("draft")
+		if err != nil {
+			t.Fatal(err)
+		}
+		err = files.ReplaceVia(draft, "file", func(w io.Writer) error {
+			_, _ = io.WriteString(w, "new")
+			return c.failure
+		})
+		_, _ = draft.WriteString(", and more")
+		_ = draft.Close()
+		content, _ := os.ReadFile("file")
+		names, _ := filepath.Glob("*")
+		if !errors.Is(err, c.failure) || string(content) != c.want || len(names) != 1 {
+			t.Errorf("after %v: %v, %q, and the files %v", c.failure, err, content, names)
+		}
 	}
 }
