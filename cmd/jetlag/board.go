@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"jetlag/internal/measure/sweep"
 	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/clockgrid"
 	"jetlag/internal/sys/termtext"
 	"jetlag/profiles"
 )
@@ -18,7 +18,7 @@ import (
 // boardFlags says which board a command works on, and which clocks it gives it.
 type boardFlags struct {
 	profiles.Controller
-	grid   sweep.Grid
+	grid   clockgrid.Grid
 	single bool // the command takes one profile, and no lists
 	dryRun bool
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"jetlag/internal/measure/telemetry"
+	"jetlag/internal/measure/recorder"
 	"jetlag/internal/report/textreport"
 	"jetlag/internal/sys/inventory"
 	"jetlag/internal/sys/sensorname"
@@ -118,7 +118,7 @@ func unreached(board *tegra.Board, plan profiles.Plan) (notes []string) {
 	}
 	running := tegra.NewSampler(sensors).Sample(time.Second)
 	for _, c := range plan.Changes {
-		if mhz, ok := running[c.Knob.Name+sensorname.ClockSuffix]; ok && !telemetry.Request(c).Admits(mhz) {
+		if mhz, ok := running[c.Knob.Name+sensorname.ClockSuffix]; ok && !recorder.Request(c).Admits(mhz) {
 			note := fmt.Sprintf("%s was set to %s, and runs at %gMHz", c.Knob.Name, c.To, mhz)
 			if c.Knob.Kind == tegra.GPUClock {
 				note += "; an idle GPU may follow only under load, which jetlag run shows"

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"jetlag/internal/link/delivery"
+	"jetlag/internal/measure/recorder"
 	"jetlag/internal/measure/run"
 	"jetlag/internal/measure/telemetry"
 	"jetlag/internal/record"
@@ -25,17 +26,15 @@ type measureFlags struct {
 	run.Options
 	board       boardFlags
 	link        linkFlags
-	labels      map[string]string
 	out         string
 	force, json bool
-	file        *record.File // once the recording has begun
 }
 
 func newMeasureFlags() measureFlags {
 	return measureFlags{Options: run.Options{
-		Pipeline:   pipeline.Config{Period: time.Millisecond},
-		Resolution: 100 * time.Nanosecond, HangTimeout: 5 * time.Second, Version: version(),
-		Telemetry: telemetry.Options{Interval: telemetry.DefaultInterval},
+		Pipeline:    pipeline.Config{Period: time.Millisecond},
+		HangTimeout: 5 * time.Second,
+		Options:     recorder.Options{Resolution: 100 * time.Nanosecond, Version: version(), Telemetry: telemetry.Options{Interval: telemetry.DefaultInterval}},
 	}}
 }
 
@@ -59,7 +58,7 @@ func (f *measureFlags) addRecordingFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.force, "force", false, "overwrite the run file if it exists")
 	flags.BoolVar(&f.json, "json", false, "print the summary as JSON")
 	f.link.addFlags(flags, "also send the run as it goes")
-	labelFlag(flags, &f.labels)
+	labelFlag(flags, &f.Labels)
 }
 
 // addProfileFlags is for the commands that measure under one profile.
@@ -93,7 +92,7 @@ func sameFile(a, b string) bool {
 // A measurement is the part of a command that is its own.
 type measurement struct {
 	prepare func(*statusLine) error // a signal still ends it at once
-	run     func(context.Context, *statusLine, func(*record.Batch) error) error
+	run     func(context.Context, *statusLine, recorder.Output) error
 	// stamp, if set, may add to a batch before that is written. add takes it afterwards.
 	stamp, add func(*record.Batch)
 	// progress, if set, is asked on a terminal for a function that shows each batch, after add has had it.
@@ -117,21 +116,21 @@ func (f *measureFlags) recordUnderProfile(m measurement) error {
 		return f.record(m)
 	}
 	run := m.run
-	m.run = func(ctx context.Context, status *statusLine, sink func(*record.Batch) error) error {
+	m.run = func(ctx context.Context, status *statusLine, out recorder.Output) error {
 		return f.board.inSession(status.warn, func(session *profiles.Session) error {
 			plan, err := session.Apply(p)
 			if err != nil {
 				return err
 			}
-			f.Telemetry.Profile = telemetry.Profile(p, plan)
-			return run(ctx, status, func(b *record.Batch) error {
+			f.Telemetry.Profile = recorder.Profile(p, plan)
+			return run(ctx, status, recorder.Output{Room: out.Room, Write: func(b *record.Batch) error {
 				if b.Kind == record.KindManifest {
 					b.Manifest.Notes = append(b.Manifest.Notes, plan.Notes...)
 				} else if b.End != nil {
 					b.End.Released = session.Released()
 				}
-				return sink(b)
-			})
+				return out.Write(b)
+			}})
 		})
 	}
 	return f.record(m)
@@ -143,7 +142,6 @@ func (f *measureFlags) record(m measurement) error {
 	if err != nil {
 		return err
 	}
-	f.file = file
 	// Each second's summary is garbage, which would double the heap. That has few pointers, so collecting is cheap.
 	debug.SetGCPercent(25)
 	status := newStatusLine()
@@ -158,10 +156,7 @@ func (f *measureFlags) record(m measurement) error {
 		if !m.ownSignals {
 			ctx = untilSignal()
 		}
-		err = m.run(ctx, status, func(b *record.Batch) error {
-			if b.Manifest != nil {
-				b.Manifest.Labels = f.labels
-			}
+		err = m.run(ctx, status, recorder.Output{Room: file.Room, Write: func(b *record.Batch) error {
 			if m.stamp != nil {
 				m.stamp(b)
 			}
@@ -182,7 +177,7 @@ func (f *measureFlags) record(m measurement) error {
 			interrupted = b.End != nil && b.End.Interrupted
 			showProgress(b)
 			return nil
-		})
+		}})
 	}
 	err = cmp.Or(err, file.Close())
 	if m.afterwards != nil {

@@ -10,6 +10,7 @@ import (
 
 	"jetlag/internal/analysis/probestats"
 	"jetlag/internal/measure/probe"
+	"jetlag/internal/measure/recorder"
 	"jetlag/internal/measure/run"
 	"jetlag/internal/record"
 	"jetlag/internal/report/textreport"
@@ -38,8 +39,8 @@ the GPU meanwhile, and changes no clock unless it is given a profile.`,
 					status.show("trying each case")
 					return nil
 				},
-				run: func(ctx context.Context, _ *statusLine, sink func(*record.Batch) error) error {
-					return run.Probe(ctx, f.Options, plan, sink)
+				run: func(ctx context.Context, _ *statusLine, out recorder.Output) error {
+					return run.Probe(ctx, f.Options, plan, out)
 				},
 				add: analyzer.Add,
 				progress: func(status *statusLine) func(*record.Batch) {

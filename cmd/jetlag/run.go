@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"jetlag/internal/analysis"
+	"jetlag/internal/measure/recorder"
 	"jetlag/internal/measure/run"
-	"jetlag/internal/record"
 	"jetlag/internal/report"
 	"jetlag/internal/report/textreport"
 	"jetlag/pipeline"
@@ -157,8 +157,8 @@ func (f *runFlags) run() error {
 	var summary *analysis.Summary
 	err := f.recordUnderProfile(measurement{
 		prepare: f.readInput,
-		run: func(ctx context.Context, _ *statusLine, sink func(*record.Batch) error) error {
-			return run.Run(ctx, f.Options, sink)
+		run: func(ctx context.Context, _ *statusLine, out recorder.Output) error {
+			return run.Run(ctx, f.Options, out)
 		},
 		stamp:    analyzer.Stamp,
 		add:      analyzer.Add,

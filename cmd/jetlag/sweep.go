@@ -14,12 +14,15 @@ import (
 	"github.com/spf13/pflag"
 
 	"jetlag/internal/analysis/sweepstats"
+	"jetlag/internal/measure/recorder"
 	"jetlag/internal/measure/run"
 	"jetlag/internal/measure/sweep"
 	"jetlag/internal/measure/watch"
+	"jetlag/internal/measure/watch/launch"
 	"jetlag/internal/record"
 	"jetlag/internal/report"
 	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/clockgrid"
 	"jetlag/internal/sys/mono"
 	"jetlag/internal/sys/termtext"
 	"jetlag/profiles"
@@ -31,6 +34,7 @@ type sweepFlags struct {
 	save   string
 
 	// These are for a sweep over a program.
+	args  []string
 	watch watch.Options
 	stop  bool
 }
@@ -38,7 +42,7 @@ type sweepFlags struct {
 func sweepCommand() *cobra.Command {
 	f := &sweepFlags{runFlags: newRunFlags(), rounds: 5}
 	f.Pipeline.Warmup = time.Second
-	f.Telemetry.NoEvidence = true
+	f.NoEvidence = true
 	c := &cobra.Command{
 		Use:   "sweep [flags] [-- COMMAND [ARG...]]",
 		Short: "Find the cheapest clocks that hold the budget",
@@ -103,8 +107,9 @@ func (f *sweepFlags) checkWorkload(flags *pflag.FlagSet, args []string) error {
 	f.watch.For = cmp.Or(f.For, programRound)
 	f.watch.Warmup = f.Pipeline.Warmup
 	f.watch.DeviceTime = cmp.Or(string(f.Pipeline.DeviceTime), "off")
-	f.watch = f.watchOptions(f.watch, args)
-	return cmp.Or(f.checkOut(), f.watch.Validate())
+	f.watch = f.watchOptions(f.watch)
+	f.args = args
+	return cmp.Or(f.checkOut(), f.watch.Validate(), launch.Find(args))
 }
 
 func (f *sweepFlags) checkSweep() error {
@@ -125,25 +130,25 @@ func (f *sweepFlags) checkSweep() error {
 func (f *sweepFlags) sweep() (err error) {
 	o := sweep.Options{Rounds: f.rounds, Settle: f.Pipeline.Warmup, Telemetry: f.Telemetry, Workload: f.round}
 	if f.board.grid.IsEmpty() {
-		o.Profiles, err = sweep.Default(f.board.Controller)
+		o.Profiles, err = clockgrid.Default(f.board.Controller)
 	} else {
 		o.Profiles, err = f.board.grid.Expand(f.board.Controller)
 	}
 	if err != nil {
 		return err
 	}
-	var watcher *watch.Watcher
+	var launched *launch.Program
 	prepare := func(status *statusLine) (err error) {
-		if f.watch.Args == nil {
+		if f.args == nil {
 			err = f.readInput(status)
 			o.Length, o.Progress, f.Origin = f.Length(), status.show, mono.Now()
 		} else if f.board.dryRun {
 			o.Length = f.watch.For
-		} else if watcher, err = watch.Open(f.watch); err == nil {
+		} else if launched, err = launch.Prepare(f.args, f.watch.DeviceTime != "off"); err == nil {
 			// The program shares the terminal, so no line can be rewritten.
 			o.Length = f.watch.For
 			o.Progress = status.mention
-			o.Workload = watcher.Round
+			o.Workload = watch.New(f.watch, launched).Round
 		}
 		if err == nil {
 			status.say(fmt.Sprintf("the sweep takes about %v (profiles: %d, rounds for each: %d)", o.Estimate().Round(time.Second), len(o.Profiles), o.Rounds))
@@ -164,12 +169,12 @@ func (f *sweepFlags) sweep() (err error) {
 	var summary *sweepstats.Summary
 	err = f.record(measurement{
 		prepare: prepare,
-		run: func(ctx context.Context, status *statusLine, sink func(*record.Batch) error) error {
-			return f.board.inSession(status.warn, func(session *profiles.Session) error { return sweep.Run(ctx, session, o, sink) })
+		run: func(ctx context.Context, status *statusLine, out recorder.Output) error {
+			return f.board.inSession(status.warn, func(session *profiles.Session) error { return sweep.Run(ctx, session, o, out) })
 		},
 		afterwards: func() {
-			if watcher != nil && watcher.Close() == nil && watcher.Program != nil && f.stop {
-				watcher.Program.Stop()
+			if launched != nil && launched.Close() == nil && launched.Process() != nil && f.stop {
+				launched.Process().Stop()
 			}
 		},
 		add: analyzer.Add,
@@ -184,10 +189,10 @@ func (f *sweepFlags) sweep() (err error) {
 	return cmp.Or(f.savePick(summary), gateStatus(summary.Verdict, f.MaxMiss))
 }
 
-func (f *sweepFlags) round(ctx context.Context, profile *record.Profile, sink func(*record.Batch) error) error {
+func (f *sweepFlags) round(ctx context.Context, profile *record.Profile, out recorder.Output) error {
 	o := f.Options
 	o.Telemetry.Profile = profile
-	return run.Run(ctx, o, sink)
+	return run.Run(ctx, o, out)
 }
 
 func (f *sweepFlags) savePick(s *sweepstats.Summary) error {

@@ -12,9 +12,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"jetlag/internal/analysis"
+	"jetlag/internal/measure/recorder"
 	"jetlag/internal/measure/watch"
 	"jetlag/internal/measure/watch/cut"
-	"jetlag/internal/record"
+	"jetlag/internal/measure/watch/launch"
 	"jetlag/internal/report"
 	"jetlag/internal/report/live"
 	"jetlag/internal/report/textreport"
@@ -26,6 +27,7 @@ type watchFlags struct {
 	watch      watch.Options
 	stop, live bool
 	pipeline   string
+	args       []string
 }
 
 func watchCommand() *cobra.Command {
@@ -52,8 +54,9 @@ The summary goes to standard error, or with --json to standard output. Without
 			if !c.Flags().Changed("live") {
 				f.live = leavesTheScreenAlone() && live.NewDock(os.Stderr) != nil
 			}
-			f.watch = f.watchOptions(f.watch, args)
-			if err := cmp.Or(f.checkOut(), f.watch.Validate()); err != nil {
+			f.watch = f.watchOptions(f.watch)
+			f.args = args
+			if err := cmp.Or(f.checkOut(), f.watch.Validate(), launch.Find(args)); err != nil {
 				return err
 			}
 			return f.run()
@@ -86,35 +89,33 @@ func frameFlag(flags *pflag.FlagSet, rule *cut.Rule) {
 }
 
 // watchOptions adds what the common flags say.
-func (f *measureFlags) watchOptions(o watch.Options, args []string) watch.Options {
+func (f *measureFlags) watchOptions(o watch.Options) watch.Options {
 	f.Telemetry.Board = f.board.Board()
-	o.Args = args
-	o.Resolution = f.Resolution
-	o.MaxMiss = f.MaxMiss
-	o.Version = f.Version
-	o.Telemetry = f.Telemetry
-	o.Room = func() error { return f.file.Room() }
+	o.Options = f.Options.Options
 	return o
 }
 
 func (f *watchFlags) run() error {
 	var watcher *watch.Watcher
+	var launched *launch.Program
 	var analyzer analysis.Analyzer
 	var summary *analysis.Summary
 	err := f.recordUnderProfile(measurement{
 		prepare: func(*statusLine) (err error) {
-			watcher, err = watch.Open(f.watch)
+			launched, err = launch.Prepare(f.args, f.watch.DeviceTime != "off")
+			if err == nil {
+				watcher = watch.New(f.watch, launched)
+			}
 			return err
 		},
 		ownSignals: true,
-		run: func(_ context.Context, _ *statusLine, sink func(*record.Batch) error) error {
-			watcher.Telemetry = f.Telemetry // it now has the profile
-			return cmp.Or(watcher.Record(sink), watcher.Close())
+		run: func(_ context.Context, _ *statusLine, out recorder.Output) error {
+			return cmp.Or(watcher.Record(f.Telemetry.Profile, out), launched.Close())
 		},
 		afterwards: func() {
 			// The program's last words come before the summary.
-			if f.stop && watcher != nil && watcher.Program != nil && watcher.Left() <= 0 {
-				watcher.Program.Stop()
+			if f.stop && watcher != nil && launched.Process() != nil && watcher.Left() <= 0 {
+				launched.Process().Stop()
 			}
 		},
 		stamp:    analyzer.Stamp,
@@ -131,20 +132,20 @@ func (f *watchFlags) run() error {
 			return textreport.Text(os.Stderr, summary, false)
 		},
 	})
-	if watcher == nil || watcher.Program == nil {
+	if watcher == nil || launched.Process() == nil {
 		return err
 	}
 	// From here on, jetlag's troubles are not the program's.
 	if err != nil {
 		warn(err.Error())
 	}
-	if !watcher.Program.Ended() {
+	if !launched.Process().Ended() {
 		fmt.Fprintln(os.Stderr, "jetlag: recording has ended, and the program runs on")
 		if f.stop {
-			defer time.AfterFunc(watcher.Left(), watcher.Program.Stop).Stop()
+			defer time.AfterFunc(watcher.Left(), launched.Process().Stop).Stop()
 		}
 	}
-	switch code := watcher.Program.ExitCode(); {
+	switch code := launched.Process().ExitCode(); {
 	case f.MaxMiss == nil:
 		return exitStatus(code)
 	case summary == nil:

@@ -33,15 +33,5 @@ func (s *Stream) Send(b Batch) {
 	}
 }
 
-// SendReadings passes on the evidence and the telemetry, each if there is any.
-func (s *Stream) SendReadings(evidence []Evidence, telemetry []Readings) {
-	if len(evidence) > 0 {
-		s.Send(Batch{Kind: KindEvidence, Evidence: evidence})
-	}
-	if len(telemetry) > 0 {
-		s.Send(Batch{Kind: KindTelemetry, Telemetry: telemetry})
-	}
-}
-
 // Err returns the sink's error.
 func (s *Stream) Err() error { return s.err }

@@ -24,10 +24,14 @@ func (f *feeder) run(ctx context.Context, source pipeline.Source, frames int64) 
 		if err != nil {
 			return err
 		}
-		for ctx.Err() == nil && (f.fed.Load()-f.verifier.position.Load() >= maxLag || !f.worker.Feed(in)) {
+		for ctx.Err() == nil && (f.isFarAhead() || !f.worker.Feed(in)) {
 			// Come back while most of the queue is still there.
-			time.Sleep(min(max(time.Duration(f.worker.Queued())*f.period/8, 200*time.Microsecond), tick))
+			queued := time.Duration(f.worker.Queued()) * f.period
+			time.Sleep(min(max(queued/8, 200*time.Microsecond), tick))
 		}
 	}
 	return nil
 }
+
+// isFarAhead reports whether the verifier must catch up first.
+func (f *feeder) isFarAhead() bool { return f.fed.Load()-f.verifier.position.Load() >= maxLag }

@@ -4,16 +4,13 @@ package run
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"time"
 
+	"jetlag/internal/measure/recorder"
 	"jetlag/internal/measure/run/worker"
-	"jetlag/internal/measure/telemetry"
-	"jetlag/internal/record"
 	"jetlag/pipeline"
 	"jetlag/pipeline/events"
 )
@@ -24,21 +21,17 @@ const sceneFrames = 3000
 
 // Options says what to run.
 type Options struct {
+	recorder.Options
 	Pipeline pipeline.Config // its sensor is taken from the input
 	Input    Input
 	// At most one of Frames and For is set. With neither, the input plays once.
 	Frames int64
 	For    time.Duration
 
-	Budget     time.Duration // zero is the period
-	Resolution time.Duration
-	MaxMiss    *float64 // percent; only recorded
-	VerifyAll  bool
+	Budget    time.Duration // zero is the period
+	VerifyAll bool
 	// HangTimeout is how long a frame may take before the GPU is given up.
 	HangTimeout time.Duration
-	Version     string // of the program
-
-	Telemetry telemetry.Options
 	// Origin is the zero of the run's times, on the monotonic clock. The default is its start.
 	Origin time.Duration
 }
@@ -51,8 +44,24 @@ func (o Options) Validate() error {
 	case o.Pipeline.Period > 0 && o.Frames > int64(longestRun/o.Pipeline.Period) || o.For > longestRun:
 		return errors.New("a run lasts at most ten years: give fewer frames or a shorter time")
 	}
+	if err := o.Options.Validate(o.budget()); err != nil {
+		return err
+	}
 	o.Pipeline.Sensor = events.Size{Width: 1, Height: 1}
-	return cmp.Or(record.CheckResolution(o.Resolution, cmp.Or(o.Budget, o.Window())), o.Telemetry.Validate(), o.Pipeline.Validate())
+	return o.Pipeline.Validate()
+}
+
+func (o Options) budget() time.Duration { return cmp.Or(o.Budget, o.Window()) }
+
+// verifyEvery says which frames are checked against the CPU: each so many, or none if it is zero.
+func (o Options) verifyEvery() int {
+	switch {
+	case o.Pipeline.Work == pipeline.Empty:
+		return 0
+	case o.VerifyAll:
+		return 1
+	}
+	return defaultVerifyEvery
 }
 
 const longestRun = 10 * 365 * 24 * time.Hour
@@ -70,7 +79,7 @@ const endless = math.MaxInt64
 
 func (o Options) plan() worker.Plan {
 	period := o.Pipeline.Period
-	plan := worker.Plan{Pipeline: o.Pipeline, Budget: cmp.Or(o.Budget, o.Window()), Frames: cmp.Or(o.Frames, o.Input.frames)}
+	plan := worker.Plan{Pipeline: o.Pipeline, Budget: o.budget(), Frames: cmp.Or(o.Frames, o.Input.frames)}
 	plan.Pipeline.Sensor = events.Size{Width: o.Input.description.Width, Height: o.Input.description.Height}
 	switch {
 	case o.For > 0 && period == 0:
@@ -82,62 +91,4 @@ func (o Options) plan() worker.Plan {
 		plan.CutOff = time.Duration(plan.Frames-1)*period + max(plan.Budget, period)
 	}
 	return plan
-}
-
-// Input is a source of events that can be played more than once, the same each time.
-type Input struct {
-	description record.Input
-	notes       []string
-	frames      int64 // in one pass
-	play        func(frames int64) (source, error)
-}
-
-type source interface {
-	pipeline.Source
-	io.Closer
-}
-
-// SceneInput returns the built-in scene as an input.
-func SceneInput(config pipeline.SceneConfig) (Input, error) {
-	scene, err := pipeline.NewScene(config)
-	if err != nil {
-		return Input{}, err
-	}
-	name := fmt.Sprintf("seed %d, 200 to 10000 events a frame", config.Seed)
-	if config.Rate != nil {
-		name = fmt.Sprintf("seed %d, %d events a frame", config.Seed, *config.Rate)
-	}
-	if config.Burst > 0 {
-		name += fmt.Sprintf(", bursts of %d every %d frames", config.Burst, config.BurstEvery)
-	}
-	return Input{
-		description: record.Input{
-			Format: "scene", Name: name, SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(name))),
-			Width: scene.Sensor().Width, Height: scene.Sensor().Height,
-		},
-		frames: sceneFrames,
-		play: func(int64) (source, error) {
-			scene, err := pipeline.NewScene(config)
-			return sceneSource{scene}, err
-		},
-	}, nil
-}
-
-type sceneSource struct{ *pipeline.Scene }
-
-func (sceneSource) Close() error { return nil }
-
-// RecordingInput reads a recording through, and returns it as an input that is cut into frames of the given length.
-func RecordingInput(path string, options events.Options, window time.Duration) (Input, error) {
-	recording, err := pipeline.ScanRecording(path, options)
-	if err != nil {
-		return Input{}, err
-	}
-	s := recording.Summary
-	return Input{
-		description: record.Input{Format: s.Format, Name: path, SHA256: s.SHA256, Width: s.Width, Height: s.Height},
-		notes:       s.Warnings,
-		frames:      recording.Frames(window),
-		play:        func(frames int64) (source, error) { return recording.Play(window, frames), nil },
-	}, nil
 }

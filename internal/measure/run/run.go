@@ -6,50 +6,56 @@ import (
 	"sync"
 	"time"
 
+	"jetlag/internal/measure/recorder"
 	"jetlag/internal/measure/run/worker"
 	"jetlag/internal/record"
 	"jetlag/pipeline"
 )
 
-// run is a supervisor, with the input and the checks of the event pipeline.
-type run struct {
-	*supervisor
-	plan     worker.Plan
-	feeder   *feeder
-	verifier *verifier
-	firstDue time.Duration
+// eventWorkload is the event pipeline's input, and the checks of its results.
+type eventWorkload struct {
+	plan        worker.Plan
+	verifyEvery int64
+	feeder      *feeder
+	verifier    *verifier
+	served      int64
+	firstDue    time.Duration
 }
 
-// Run runs the pipeline, and passes each batch to sink, which must not keep its frames.
-// Cancelling the context ends the run early, but whole.
-// Unless the run fails to start or the sink fails, the last batch says how it ended.
-func Run(ctx context.Context, o Options, sink func(*record.Batch) error) (err error) {
-	r := &run{plan: o.plan(), verifier: newVerifier()}
+// Run runs the pipeline, and records it. Cancelling the context ends the run early, but whole.
+// Unless the run fails to start or a write fails, the last batch says how it ended.
+func Run(ctx context.Context, o Options, out recorder.Output) (err error) {
+	plan := o.plan()
+	w := &eventWorkload{plan: plan, verifyEvery: int64(o.verifyEvery()), verifier: newVerifier()}
 	var reference *pipeline.Reference
-	if r.plan.Pipeline.Work == pipeline.Empty {
-		r.verifier.position.Store(endless) // there is nothing to check, so the feeder need not wait
-	} else if reference, err = pipeline.NewReference(r.plan.Pipeline.Sensor, r.plan.Pipeline.Work); err != nil {
+	if plan.Pipeline.Work == pipeline.Empty {
+		w.verifier.position.Store(endless) // there is nothing to check, so the feeder need not wait
+	} else if reference, err = pipeline.NewReference(plan.Pipeline.Sensor, plan.Pipeline.Work); err != nil {
 		return err
 	}
-	var sources [2]source
-	for i := range sources {
-		if sources[i], err = o.Input.play(r.plan.Frames); err != nil {
-			return err
-		}
-		defer sources[i].Close()
-	}
-	if r.supervisor, err = supervise(o, r.plan, newManifest(o, r.plan), sink); err != nil {
+	toFeed, err := o.Input.play(plan.Frames)
+	if err != nil {
 		return err
 	}
-	defer r.worker.Close()
-	r.feeder = &feeder{worker: r.worker, verifier: r.verifier, period: r.plan.Pipeline.Period}
-	r.owes = func() bool { return r.feeder.fed.Load() > r.served }
-	r.observe = r.take
-	r.tally = r.verifier.counts
-	return r.conduct(ctx, sources[0], sources[1], reference)
+	defer toFeed.Close()
+	toVerify, err := o.Input.play(plan.Frames)
+	if err != nil {
+		return err
+	}
+	defer toVerify.Close()
+
+	s, err := supervise(o, plan, newManifest(record.PlainRun, o, plan), w, out)
+	if err != nil {
+		return err
+	}
+	defer s.worker.Close()
+	w.feeder = &feeder{worker: s.worker, verifier: w.verifier, period: plan.Pipeline.Period}
+	return w.conduct(ctx, s, toFeed, toVerify, reference)
 }
 
-func (r *run) conduct(ctx context.Context, toFeed, toVerify pipeline.Source, reference *pipeline.Reference) error {
+func (w *eventWorkload) conduct(
+	ctx context.Context, s *supervisor, toFeed, toVerify pipeline.Source, reference *pipeline.Reference,
+) error {
 	feeding, stopFeeding := context.WithCancel(context.Background())
 	verifying, stopVerifying := context.WithCancel(context.Background())
 	defer stopVerifying()
@@ -57,57 +63,70 @@ func (r *run) conduct(ctx context.Context, toFeed, toVerify pipeline.Source, ref
 
 	var helpers sync.WaitGroup
 	results := make(chan error, 2)
-	helpers.Go(func() { results <- r.feeder.run(feeding, toFeed, r.plan.Frames) })
-	helpers.Go(func() { results <- r.verifier.run(verifying, toVerify, reference) })
-	ending, cost := r.follow(ctx, results)
-	end := record.End{Unserved: r.unserved(), Starved: ending.Starved, Cost: cost}
+	helpers.Go(func() { results <- w.feeder.run(feeding, toFeed, w.plan.Frames) })
+	helpers.Go(func() { results <- w.verifier.run(verifying, toVerify, reference) })
+	ending, cost := s.follow(ctx, results)
+	end := record.End{Unserved: w.unserved(s), Starved: ending.Starved, Cost: cost}
 
 	stopFeeding()
-	close(r.verifier.claims)
+	close(w.verifier.claims)
 	go func() {
 		helpers.Wait()
 		close(results)
 	}()
-	r.awaitChecks(results)
-	r.interrupted = r.interrupted || verifying.Err() != nil // some checks were not made
-	return r.finish(end)
+	awaitChecks(s, results)
+	if verifying.Err() != nil {
+		s.interrupted = true // some checks were not made
+	}
+	return s.finish(end)
 }
 
 // awaitChecks keeps the tally going while the verifier catches up, which may take long.
-func (r *run) awaitChecks(results <-chan error) {
+func awaitChecks(s *supervisor, results <-chan error) {
 	for {
 		select {
 		case err, open := <-results:
-			r.fail(err)
 			if !open {
 				return
 			}
-		case <-time.After(flushEvery):
-			r.flush()
+			s.fail(err)
+		case <-time.After(recorder.FlushEvery):
+			s.flush()
 		}
 	}
 }
 
-func (r *run) take(s *worker.Sample) {
-	if f := &s.Frame; !f.Warmup {
-		r.served = f.Index + 1
-		r.firstDue = f.Due - time.Duration(f.Index)*r.plan.Pipeline.Period
-		if every := int64(r.manifest.VerifyEvery); every > 0 && f.Index%every == 0 {
-			r.verifier.claims <- claim{f.Index, s.Digest} // never full: the feeder keeps within maxLag
-		}
+func (w *eventWorkload) hasInput() bool { return w.feeder.fed.Load() > w.served }
+
+func (w *eventWorkload) take(sample *worker.Sample) {
+	f := &sample.Frame
+	if f.Warmup {
+		return
 	}
+	w.served = f.Index + 1
+	w.firstDue = f.Due - time.Duration(f.Index)*w.plan.Pipeline.Period
+	if w.verifyEvery > 0 && f.Index%w.verifyEvery == 0 {
+		w.verifier.claims <- claim{f.Index, sample.Digest} // never full: the feeder keeps within maxLag
+	}
+}
+
+func (w *eventWorkload) counts() record.Tally {
+	tally := w.verifier.counts()
+	tally.Served = w.served
+	return tally
 }
 
 // unserved counts the frames whose budget ran out before the loop reached them.
-func (r *run) unserved() int64 {
-	period := r.plan.Pipeline.Period
+func (w *eventWorkload) unserved(s *supervisor) int64 {
+	period := w.plan.Pipeline.Period
+	served := s.counts().Served
 	// Back to back, a frame is not due until it is begun. An error other than a hang ends the schedule.
-	if period == 0 || r.served == 0 || r.err != nil && !errors.Is(r.err, errHung) {
+	if period == 0 || served == 0 || s.err != nil && !errors.Is(s.err, errHung) {
 		return 0
 	}
-	overdue := r.plan.Frames
-	if r.stoppedAt != 0 {
-		overdue = min(overdue, int64((r.stoppedAt-r.firstDue-r.plan.Budget+period)/period))
+	overdue := w.plan.Frames
+	if s.stoppedAt != 0 {
+		overdue = min(overdue, int64((s.stoppedAt-w.firstDue-w.plan.Budget+period)/period))
 	}
-	return max(overdue-r.served, 0)
+	return max(overdue-served, 0)
 }

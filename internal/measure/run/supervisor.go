@@ -1,24 +1,20 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"time"
 
-	"jetlag/internal/measure/evidence"
+	"jetlag/internal/measure/recorder"
 	"jetlag/internal/measure/run/worker"
-	"jetlag/internal/measure/telemetry"
 	"jetlag/internal/record"
 	"jetlag/internal/sys/mono"
 )
 
 const (
-	tick       = 50 * time.Millisecond // how often samples are collected
-	flushEvery = time.Second           // so a crash loses little more than this
-	grace      = time.Second           // how long a stopped run waits for the worker, and for the verifier
+	tick  = 50 * time.Millisecond // how often samples are collected
+	grace = time.Second           // how long a stopped run waits for the worker, and for the verifier
 	// setupAllowance multiplies the hang timeout before the first frame: a board may take many
 	// seconds to power its GPU and compile the kernels.
 	setupAllowance = 12
@@ -26,26 +22,29 @@ const (
 
 var errHung = errors.New("the GPU or its driver has hung")
 
+// A workload is what differs between a run and a probe, outside the worker.
+type workload interface {
+	// hasInput reports whether the worker has all that it needs for its next frame.
+	hasInput() bool
+	// take sees each sample, with its due time on the monotonic clock.
+	take(*worker.Sample)
+	counts() record.Tally
+}
+
 // A supervisor records a worker from its start to its end. It belongs to one goroutine.
 type supervisor struct {
 	worker   *worker.Process
-	manifest *record.Manifest
-	recorder *recorder
-	sensors  *telemetry.Sampler
+	workload workload
+	manifest *record.Manifest // it is complete, and written, once the worker has set itself up
+	recorder *recorder.Recorder
+	track    *recorder.Track
 	tick     time.Duration
-	// A worker that owes a sample has hung after pause and timeout together.
-	pause, timeout time.Duration
+	// A worker that has its input has hung once no sample has come for these two together.
+	longestPause, timeout time.Duration
 
-	// The caller sets these.
-	owes    func() bool
-	observe func(*worker.Sample)
-	tally   func() record.Tally
-
-	samples        []worker.Sample
-	setUp          bool // the manifest is complete, and sent
-	served         int64
-	flushedAt      time.Duration
-	cpu, startedAt time.Duration
+	samples     []worker.Sample
+	loopTID     int
+	servedAtEnd int64 // by the worker's own count, which includes samples that were lost
 
 	// These count ticks, not time, so that a stop signal or a suspended machine, which halt the
 	// ticks too, do not look like a hang.
@@ -56,9 +55,10 @@ type supervisor struct {
 	err         error
 }
 
-func supervise(o Options, plan worker.Plan, manifest *record.Manifest, sink func(*record.Batch) error) (*supervisor, error) {
-	origin := time.Duration(manifest.OriginNS)
-	sensors := telemetry.New(o.Telemetry, origin)
+func supervise(
+	o Options, plan worker.Plan, m *record.Manifest, load workload, out recorder.Output,
+) (*supervisor, error) {
+	rec := recorder.New(o.Options, time.Duration(m.OriginNS), out)
 	w, err := worker.Start(plan)
 	if err != nil {
 		return nil, err
@@ -66,13 +66,17 @@ func supervise(o Options, plan worker.Plan, manifest *record.Manifest, sink func
 	if core := plan.Pipeline.Thread.CPU; core != nil {
 		leaveCore(*core)
 	}
-	sensors.Start(w.PID())
-	collector := evidence.Start(o.Telemetry.WantsEvidence() && plan.Probe == nil, origin)
-	collector.Follow(w.PID(), w.PID()) // as good as always, the loop has the first thread
+	rec.Observe(w.PID())
 	s := &supervisor{
-		worker: w, manifest: manifest, recorder: newRecorder(o.Resolution, collector, sink), samples: make([]worker.Sample, 256),
-		sensors: sensors,
-		tick:    tick, pause: plan.Pipeline.Period, timeout: o.HangTimeout, cpu: mono.ProcessCPU(), startedAt: mono.Now(),
+		worker:       w,
+		workload:     load,
+		manifest:     m,
+		recorder:     rec,
+		track:        rec.NewTrack(nil),
+		tick:         tick,
+		longestPause: plan.Pipeline.Period,
+		timeout:      o.HangTimeout,
+		samples:      make([]worker.Sample, 256),
 	}
 	if plan.Pipeline.Period < 20*time.Microsecond {
 		s.tick /= 10 // or the samples' ring would overflow between ticks
@@ -86,16 +90,16 @@ func (s *supervisor) follow(ctx context.Context, failures <-chan error) (worker.
 	var cost *record.Cost
 	if ending.Wall > 0 {
 		cost = &record.Cost{
-			LoopCPU: percent(ending.CPU, ending.Wall), LoopAllocations: ending.Allocations,
-			ObserverCPU: percent(mono.ProcessCPU()-s.cpu, mono.Now()-s.startedAt),
+			LoopCPU:         recorder.PercentOfCore(ending.CPU, ending.Wall),
+			LoopAllocations: ending.Allocations,
+			ObserverCPU:     s.recorder.ObserverCPU(),
 		}
 	}
-	s.recorder.evidence.Stop()
-	s.sensors.Stop()
+	s.recorder.StopObserving()
 	s.collect()
-	s.served = max(s.served, ending.Served)
+	s.servedAtEnd = ending.Served
 	switch {
-	case !s.setUp && ctx.Err() != nil:
+	case !s.recorder.HasBegun() && ctx.Err() != nil:
 		s.fail(errors.New("interrupted before the first frame"))
 	case ending.Error != "":
 		s.fail(errors.New(ending.Error))
@@ -107,7 +111,8 @@ func (s *supervisor) follow(ctx context.Context, failures <-chan error) (worker.
 func (s *supervisor) awaitEnding(ctx context.Context, failures <-chan error) worker.Ending {
 	ticker := time.NewTicker(s.tick)
 	defer ticker.Stop()
-	for interrupt := ctx.Done(); ; {
+	interrupt := ctx.Done()
+	for {
 		select {
 		case ending := <-s.worker.Ending:
 			return ending
@@ -119,37 +124,52 @@ func (s *supervisor) awaitEnding(ctx context.Context, failures <-chan error) wor
 			s.stop()
 		case <-ticker.C:
 			s.collect()
-			if mono.Now()-s.flushedAt >= flushEvery {
+			if s.recorder.FlushIsDue(mono.Now()) {
 				s.flush()
+				s.recorder.CheckRoom()
+				s.fail(s.recorder.Err())
 			}
 			if s.stoppedAt == 0 {
 				s.checkProgress()
-			} else if s.stoppedFor += s.tick; s.stoppedFor >= grace+min(s.pause, time.Second) {
-				if s.setUp && !s.worker.Suspended() {
-					s.fail(fmt.Errorf("the loop did not stop when asked, so %w: see dmesg", errHung))
-				}
-				s.worker.Kill()
+			} else if s.killIfOverdue() {
 				return worker.Ending{}
 			}
 		}
 	}
 }
 
+// checkProgress takes a tick of a worker that should be running.
 func (s *supervisor) checkProgress() {
-	if !s.owes() || s.idleFor > 0 && s.worker.Suspended() {
+	if !s.workload.hasInput() || s.idleFor > 0 && s.worker.Suspended() {
 		return
 	}
 	s.idleFor += s.tick
-	switch {
-	case !s.setUp && s.idleFor > setupAllowance*s.timeout:
-		s.fail(fmt.Errorf("the driver did not start within %v: see dmesg, or raise --hang-timeout", setupAllowance*s.timeout))
-	case s.setUp && s.idleFor > s.pause+s.timeout:
-		s.fail(fmt.Errorf("no frame finished for %v, so %w: see dmesg, or raise --hang-timeout", s.timeout, errHung))
+	const advice = "see dmesg, or raise --hang-timeout"
+	switch begun := s.recorder.HasBegun(); {
+	case !begun && s.idleFor > setupAllowance*s.timeout:
+		s.fail(fmt.Errorf("the driver did not start within %v: %s", setupAllowance*s.timeout, advice))
+	case begun && s.idleFor > s.longestPause+s.timeout:
+		s.fail(fmt.Errorf("no frame finished for %v, so %w: %s", s.timeout, errHung, advice))
 	}
 }
 
+// killIfOverdue takes a tick of a worker that was asked to stop, and reports whether it had to be killed.
+func (s *supervisor) killIfOverdue() bool {
+	s.stoppedFor += s.tick
+	if s.stoppedFor < grace+min(s.longestPause, time.Second) {
+		return false
+	}
+	if s.recorder.HasBegun() && !s.worker.Suspended() {
+		s.fail(fmt.Errorf("the loop did not stop when asked, so %w: see dmesg", errHung))
+	}
+	s.worker.Kill()
+	return true
+}
+
 func (s *supervisor) stop() {
-	s.stoppedAt = cmp.Or(s.stoppedAt, mono.Now())
+	if s.stoppedAt == 0 {
+		s.stoppedAt = mono.Now()
+	}
 	s.worker.Stop()
 }
 
@@ -165,19 +185,17 @@ func (s *supervisor) collect() {
 	select {
 	case setup := <-s.worker.Setup:
 		addSetup(s.manifest, setup)
-		s.recorder.tid = setup.TID
-		s.recorder.evidence.Follow(s.worker.PID(), setup.TID)
-		s.recorder.Send(record.Batch{Kind: record.KindManifest, Manifest: s.manifest})
-		s.setUp, s.flushedAt, s.idleFor = true, mono.Now(), 0
+		s.loopTID = setup.TID
+		s.recorder.Follow(s.worker.PID(), setup.TID)
+		s.recorder.Begin(s.manifest)
+		s.idleFor = 0
 	default:
 	}
-	for more := s.setUp; more; {
+	for more := s.recorder.HasBegun(); more; {
 		samples := s.worker.Samples(s.samples)
 		for i := range samples {
-			s.observe(&samples[i])
-			f := &samples[i].Frame
-			f.Due -= time.Duration(s.manifest.OriginNS)
-			s.recorder.add(f)
+			s.workload.take(&samples[i])
+			s.track.Add(&samples[i].Frame, s.loopTID)
 			s.idleFor = 0
 		}
 		more = len(samples) == len(s.samples)
@@ -186,33 +204,29 @@ func (s *supervisor) collect() {
 }
 
 func (s *supervisor) flush() {
-	if s.setUp {
-		s.flushedAt = mono.Now()
-		s.recorder.flush()
-		s.recorder.SendReadings(s.recorder.evidence.Take(), s.sensors.Take())
-		s.recorder.Send(record.Batch{Kind: record.KindTally, Tally: s.counts()})
-		s.fail(s.recorder.Err())
+	if !s.recorder.HasBegun() {
+		return
 	}
+	s.track.Flush()
+	s.recorder.FlushReadings()
+	s.recorder.Tally(s.counts())
+	s.fail(s.recorder.Err())
 }
 
 func (s *supervisor) counts() *record.Tally {
-	tally := s.tally()
-	tally.Served = s.served
+	tally := s.workload.counts()
+	tally.Served = max(tally.Served, s.servedAtEnd)
 	return &tally
 }
 
 // finish writes the end mark, and returns why the run failed, if it did.
 func (s *supervisor) finish(end record.End) error {
-	if !s.setUp {
+	if !s.recorder.HasBegun() {
 		return s.err
 	}
 	end.Interrupted = s.interrupted
-	if s.err != nil {
-		end.Error = s.err.Error()
-	}
 	tally := s.counts()
-	s.recorder.Send(record.Batch{Kind: record.KindEnd, End: &end, Tally: tally, Manifest: s.manifest})
-	if err := cmp.Or(s.err, s.recorder.Err()); err != nil || tally.Wrong == 0 {
+	if err := s.recorder.End(end, tally, s.err); err != nil || tally.Wrong == 0 {
 		return err
 	}
 	wrong := fmt.Sprintf("%d of %d checked frames gave a wrong result", tally.Wrong, tally.Checked)
@@ -220,8 +234,4 @@ func (s *supervisor) finish(end record.End) error {
 		wrong += fmt.Sprintf(", the first being frame %d", *tally.FirstWrong)
 	}
 	return errors.New(wrong + ": do not trust this GPU at its present clocks, and see dmesg")
-}
-
-func percent(part, whole time.Duration) float64 {
-	return math.Round(1000*part.Seconds()/max(whole, 1).Seconds()) / 10
 }

@@ -9,8 +9,8 @@ import (
 	"jetlag/pipeline"
 )
 
-// verifyEvery is the default sample. It is prime, so that it does not keep step with the input.
-const verifyEvery = 17
+// defaultVerifyEvery is prime, so that it does not keep step with the input.
+const defaultVerifyEvery = 17
 
 // maxLag is how many frames the verifier may fall behind before the input is held back.
 const maxLag = 1 << 16

@@ -1,9 +1,8 @@
 // Package sweep runs one workload under several clock profiles, in shuffled rounds.
-// It only takes samples; package ranking reads them.
+// It only takes samples; package sweepstats reads them.
 package sweep
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"jetlag/internal/measure/recorder"
 	"jetlag/internal/measure/telemetry"
 	"jetlag/internal/record"
 	"jetlag/internal/sys/heat"
@@ -20,7 +20,7 @@ import (
 
 // A Workload settles and then measures one round under a profile, and yields the batches of a whole run.
 // The times of all its rounds count from one origin.
-type Workload func(ctx context.Context, profile *record.Profile, sink func(*record.Batch) error) error
+type Workload func(ctx context.Context, profile *record.Profile, out recorder.Output) error
 
 // Options says what to sweep.
 type Options struct {
@@ -48,15 +48,21 @@ type sweep struct {
 	session  *profiles.Session
 	plan     record.Sweep
 	start    *record.Manifest // what is known of the board before any change
-	manifest *record.Manifest
-	out      *record.Stream
+	recorder *recorder.Recorder
+	room     func() error
 	tally    record.Tally
 }
 
-// Run sweeps, and passes each batch to sink. The caller closes the session, which restores the clocks.
+// Run sweeps, and records it. The caller closes the session, which restores the clocks.
 // Cancelling the context ends the sweep early, but whole.
-func Run(ctx context.Context, session *profiles.Session, o Options, sink func(*record.Batch) error) error {
-	s := &sweep{Options: o, session: session, out: record.NewStream(sink), plan: record.Sweep{SettleUS: record.Microseconds(o.Settle)}}
+func Run(ctx context.Context, session *profiles.Session, o Options, out recorder.Output) error {
+	s := &sweep{
+		Options:  o,
+		session:  session,
+		plan:     record.Sweep{SettleUS: record.Microseconds(o.Settle)},
+		recorder: recorder.New(recorder.Options{}, 0, out), // the rounds have the frames, and read the sensors
+		room:     out.Room,
+	}
 	if err := s.prepare(); err != nil {
 		return err
 	}
@@ -64,7 +70,8 @@ func Run(ctx context.Context, session *profiles.Session, o Options, sink func(*r
 	if err := watch.Check(); errors.Is(err, heat.ErrHot) {
 		return fmt.Errorf("%w: let it cool first", err)
 	} else if err != nil {
-		s.start.Notes = append(s.start.Notes, "this machine shows no temperature, so the sweep cannot stop if it gets hot")
+		s.start.Notes = append(s.start.Notes,
+			"this machine shows no temperature, so the sweep cannot stop if it gets hot")
 	}
 	cool, stop := whileCool(ctx, watch)
 	defer stop()
@@ -72,20 +79,18 @@ func Run(ctx context.Context, session *profiles.Session, o Options, sink func(*r
 	if cause := context.Cause(cool); errors.Is(cause, heat.ErrHot) {
 		err = fmt.Errorf("%w, so the sweep ended early: check the fan, or choose a lower power mode", cause)
 	}
-	if s.manifest == nil {
-		return cmp.Or(err, s.out.Err(), errors.New("interrupted before the first frame"))
+	switch {
+	case s.recorder.HasBegun():
+		return s.recorder.End(record.End{Interrupted: ctx.Err() != nil}, &s.tally, err)
+	case err != nil:
+		return err
 	}
-	end := record.End{Interrupted: ctx.Err() != nil}
-	if err != nil {
-		end.Error = err.Error()
-	}
-	s.out.Send(record.Batch{Kind: record.KindEnd, End: &end, Tally: &s.tally, Manifest: s.manifest})
-	return cmp.Or(err, s.out.Err())
+	return errors.New("interrupted before the first frame")
 }
 
 // prepare tries every profile on paper, so that none is refused an hour in.
 func (s *sweep) prepare() error {
-	s.start = telemetry.NewManifest(s.Telemetry, 0)
+	s.start = recorder.NewManifest(record.SweepRun, recorder.Options{Telemetry: s.Telemetry}, 0)
 	for _, p := range s.Profiles {
 		plan, err := s.session.Check(p)
 		if err != nil {
@@ -96,9 +101,10 @@ func (s *sweep) prepare() error {
 				s.start.Notes = append(s.start.Notes, note)
 			}
 		}
-		s.plan.Profiles = append(s.plan.Profiles, *telemetry.Profile(p, plan))
+		s.plan.Profiles = append(s.plan.Profiles, *recorder.Profile(p, plan))
 	}
-	// Every profile has its nth round before any has its next, so drift falls on all alike, also if the sweep is cut short.
+	// Every profile has its nth round before any has its next, so that drift falls on all alike,
+	// also if the sweep is cut short.
 	for range s.Rounds {
 		s.plan.Order = append(s.plan.Order, rand.Perm(len(s.Profiles))...)
 	}
@@ -109,23 +115,13 @@ func (s *sweep) prepare() error {
 func whileCool(ctx context.Context, watch *heat.Watch) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	go func() {
-		for watch.HasZones() && pause(ctx, heat.Interval) {
+		for watch.HasZones() && mono.Sleep(ctx, heat.Interval) {
 			if err := watch.Check(); errors.Is(err, heat.ErrHot) {
 				cancel(err)
 			}
 		}
 	}()
 	return ctx, func() { cancel(nil) }
-}
-
-// pause reports whether the context outlasted it.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }
 
 func (s *sweep) rounds(ctx context.Context) error {
@@ -136,24 +132,33 @@ func (s *sweep) rounds(ctx context.Context) error {
 		if done > 0 {
 			left = (mono.Now() - began) / time.Duration(done) * time.Duration(total-done)
 		}
-		s.Progress(fmt.Sprintf("round %d of %d, about %v left: %s", done+1, total, left.Round(time.Second), s.Profiles[i].Name))
+		name := s.Profiles[i].Name
+		s.Progress(fmt.Sprintf("round %d of %d, about %v left: %s", done+1, total, left.Round(time.Second), name))
 		if err := s.apply(ctx, s.Profiles[i]); err != nil || ctx.Err() != nil {
 			return err
 		}
-		err := s.Workload(ctx, &s.plan.Profiles[i], func(b *record.Batch) error {
-			s.relay(done+1, *b)
-			return s.out.Err()
-		})
+		write := func(b *record.Batch) error {
+			s.relay(done+1, b)
+			return s.recorder.Err()
+		}
+		err := s.Workload(ctx, &s.plan.Profiles[i], recorder.Output{Write: write, Room: s.room})
 		// A round that was cut short may complain of just that.
 		if err != nil && ctx.Err() == nil {
-			return fmt.Errorf("under profile %s: %w", s.Profiles[i].Name, err)
+			return fmt.Errorf("under profile %s: %w", name, err)
+		}
+		// A round may be too short to look at the disk itself.
+		if done+1 < total {
+			s.recorder.CheckRoom()
+		}
+		if err := s.recorder.Err(); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
 func (s *sweep) apply(ctx context.Context, p profiles.Profile) error {
-	for deadline := mono.Now() + longestCooling; ctx.Err() == nil; pause(ctx, time.Second) {
+	for deadline := mono.Now() + longestCooling; ctx.Err() == nil; mono.Sleep(ctx, time.Second) {
 		_, err := s.session.Apply(p)
 		if !errors.Is(err, profiles.ErrHot) || mono.Now() > deadline {
 			return err
@@ -167,25 +172,30 @@ func (s *sweep) apply(ctx context.Context, p profiles.Profile) error {
 }
 
 // relay turns a batch of a round's own run into one of the sweep.
-func (s *sweep) relay(round int, b record.Batch) {
-	switch {
-	case b.Kind == record.KindManifest && s.manifest == nil:
-		m := *b.Manifest
-		m.Command, m.Sweep, m.Profile, m.Clocks, m.Notes = "sweep", &s.plan, nil, s.start.Clocks, slices.Concat(m.Notes, s.start.Notes)
-		s.manifest = &m
-		s.out.Send(record.Batch{Kind: record.KindManifest, Manifest: s.manifest})
-	case b.Kind == record.KindEnd && !b.End.Interrupted:
-		s.tally.Served = s.tally.Served + b.Tally.Served
-		s.tally.Checked = s.tally.Checked + b.Tally.Checked
-		s.tally.Wrong += b.Tally.Wrong
-		b.End.Released = s.session.Released()
-		s.out.Send(record.Batch{Kind: record.KindRound, InRound: round, Round: &record.Round{Tally: *b.Tally, End: *b.End}, Tally: &s.tally})
-	case b.Kind == record.KindFrames || b.Kind == record.KindTelemetry || b.Kind == record.KindSeries:
-		b.InRound = round
-		if b.Series != nil {
-			b.Series.Findings = nil
-			b.Series.Examples = nil // they would fill the file, round after round
-		}
-		s.out.Send(b)
+func (s *sweep) relay(round int, own *record.Batch) {
+	if own.Kind == record.KindManifest && !s.recorder.HasBegun() {
+		s.recorder.Begin(s.manifestFrom(*own.Manifest))
 	}
+	b, kept := record.IntoRound(round, *own)
+	if !kept {
+		return
+	}
+	if b.Round != nil {
+		s.tally.Served += b.Round.Tally.Served
+		s.tally.Checked += b.Round.Tally.Checked
+		s.tally.Wrong += b.Round.Tally.Wrong
+		b.Tally = &s.tally
+		b.Round.End.Released = s.session.Released()
+	}
+	s.recorder.Write(b)
+}
+
+// manifestFrom returns the first round's manifest, with the board as it was before that round.
+func (s *sweep) manifestFrom(m record.Manifest) *record.Manifest {
+	m.Command = s.start.Command
+	m.Sweep = &s.plan
+	m.Profile = nil
+	m.Clocks = s.start.Clocks
+	m.Notes = slices.Concat(m.Notes, s.start.Notes)
+	return &m
 }

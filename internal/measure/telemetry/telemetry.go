@@ -32,13 +32,9 @@ const (
 type Options struct {
 	Board    *tegra.Board  // nil leaves the board out
 	Interval time.Duration // zero samples nothing
-	Profile  *record.Profile
-	// NoEvidence leaves out the counters by which misses are explained.
-	NoEvidence bool
+	// Profile is the one in force, if any. The CPU clocks that it set are measured once the frames have ended.
+	Profile *record.Profile
 }
-
-// WantsEvidence reports whether to gather evidence too.
-func (o Options) WantsEvidence() bool { return o.Interval > 0 && !o.NoEvidence }
 
 // Validate reports an interval that is out of range.
 func (o Options) Validate() error {
@@ -52,19 +48,20 @@ func (o Options) Validate() error {
 // that neither can hold up the other, or the caller.
 type Sampler struct {
 	interval, origin time.Duration
-	quiet, after     []tegra.Sensor
+	during, after    []tegra.Sensor
 	stop             chan struct{}
 	done             sync.WaitGroup
 
-	mu     sync.Mutex
-	series map[string]*record.Readings
+	mu       sync.Mutex
+	readings map[string]*record.Readings
 }
 
 // New finds the sensors, which takes long enough to be done before any frame is due.
 func New(o Options, origin time.Duration) *Sampler {
-	s := &Sampler{interval: o.Interval, origin: origin, stop: make(chan struct{}), series: map[string]*record.Readings{}}
+	s := &Sampler{interval: o.Interval, origin: origin, stop: make(chan struct{})}
+	s.readings = map[string]*record.Readings{}
 	if o.Interval > 0 && o.Board != nil {
-		s.quiet, s.after = choose(o.Board.Sensors(), o.Profile)
+		s.during, s.after = choose(o.Board.Sensors(), o.Profile)
 	}
 	return s
 }
@@ -82,13 +79,13 @@ func (s *Sampler) Start(pid int) {
 		})
 	})
 	s.done.Go(func() {
-		s.every(s.interval, s.reader(s.quiet))
+		s.every(s.interval, s.reader(s.during))
 		s.reader(s.after)(lastWait)
 	})
 }
 
 // every samples at once, then at each interval, and once more when stopped.
-func (s *Sampler) every(interval time.Duration, sample func(patience time.Duration)) {
+func (s *Sampler) every(interval time.Duration, sample func(timeout time.Duration)) {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {
@@ -102,11 +99,11 @@ func (s *Sampler) every(interval time.Duration, sample func(patience time.Durati
 	}
 }
 
-func (s *Sampler) reader(sensors []tegra.Sensor) func(patience time.Duration) {
+func (s *Sampler) reader(sensors []tegra.Sensor) func(timeout time.Duration) {
 	sampler := tegra.NewSampler(sensors)
-	return func(patience time.Duration) {
+	return func(timeout time.Duration) {
 		at := mono.Now()
-		values := sampler.Sample(patience)
+		values := sampler.Sample(timeout)
 		for _, sensor := range sensors {
 			if value, ok := values[sensor.Name]; ok {
 				s.add(at, sensor.Name, sensor.Unit, value)
@@ -117,7 +114,7 @@ func (s *Sampler) reader(sensors []tegra.Sensor) func(patience time.Duration) {
 
 // choose returns the sensors that may be read during the frames, and those to read once after them:
 // the true clock of each CPU cluster that the profile set.
-func choose(all []tegra.Sensor, profile *record.Profile) (quiet, after []tegra.Sensor) {
+func choose(all []tegra.Sensor, profile *record.Profile) (during, after []tegra.Sensor) {
 	// No Jetson has more of a kind, but a server has two for each core.
 	const mostOfAKind = 16
 	kinds := map[string]int{}
@@ -128,26 +125,26 @@ func choose(all []tegra.Sensor, profile *record.Profile) (quiet, after []tegra.S
 		if sensor.Disturbs && profile != nil && slices.ContainsFunc(profile.Requests, requested) {
 			after = append(after, sensor)
 		} else if !sensor.Disturbs && kinds[kind] < mostOfAKind {
-			quiet = append(quiet, sensor)
+			during = append(during, sensor)
 			kinds[kind]++
 		}
 	}
-	return quiet, after
+	return during, after
 }
 
 func (s *Sampler) add(at time.Duration, name, unit string, value float64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	series := s.series[name]
-	if series == nil {
-		series = &record.Readings{Name: name, Unit: unit}
-		s.series[name] = series
+	readings := s.readings[name]
+	if readings == nil {
+		readings = &record.Readings{Name: name, Unit: unit}
+		s.readings[name] = readings
 	}
 	// If nobody takes the readings, as with a stalled disk, a batch must still fit its limit.
 	const mostReadings = 500
-	if len(series.Values) < mostReadings {
-		series.AtUS = append(series.AtUS, (at - s.origin).Microseconds())
-		series.Values = append(series.Values, math.Round(value*1000)/1000)
+	if len(readings.Values) < mostReadings {
+		readings.AtUS = append(readings.AtUS, (at - s.origin).Microseconds())
+		readings.Values = append(readings.Values, math.Round(value*1000)/1000)
 	}
 }
 
@@ -155,10 +152,10 @@ func (s *Sampler) add(at time.Duration, name, unit string, value float64) {
 func (s *Sampler) Take() (taken []record.Readings) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, name := range slices.Sorted(maps.Keys(s.series)) {
-		taken = append(taken, *s.series[name])
+	for _, name := range slices.Sorted(maps.Keys(s.readings)) {
+		taken = append(taken, *s.readings[name])
 	}
-	clear(s.series)
+	clear(s.readings)
 	return taken
 }
 

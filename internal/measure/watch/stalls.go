@@ -12,32 +12,36 @@ import (
 // A program may take this long to shut down after leaving a frame, and the cutter to let a frame out.
 const leeway = 2 * time.Second
 
-// addStall notes a pipeline that had come to a halt by the time that it, or the recording, ended.
-func (p *pipeline) addStall(d *record.Series, o Options, end time.Duration, alive bool) {
-	open := p.source.OpenSince
+// addStall notes a series that had come to a halt by the time that it, or the recording, ended.
+func (s *series) addStall(d *record.Series, o Options, end time.Duration, alive bool) {
+	open := s.source.OpenSince
 	d.Hung = o.budget() > 0 && open >= 0 && end-open > o.budget()+leeway
-	if silent := end - p.lastStart; alive && p.onPeriod && !p.source.Shared && silent > o.budget()+3*o.Period {
+	silent := end - s.lastStart
+	if alive && s.onPeriod && !s.source.Shared && silent > o.budget()+3*o.Period {
 		d.MissingAtEnd = int64((silent - o.budget()) / o.Period)
 	}
 }
 
-// A pulse is when a pipeline's frames have begun, in a recording or between two.
-type pulse struct {
+// A rhythm is when a series' frames have begun, in a recording or between two.
+type rhythm struct {
 	first, last, interval time.Duration
 	frames                int64
 }
 
-func (p pulse) with(start time.Duration) pulse {
-	if p.frames > 0 {
-		p.interval += (start - p.last - p.interval) / time.Duration(min(p.frames, 16))
+func (r rhythm) with(start time.Duration) rhythm {
+	if r.frames > 0 {
+		r.interval += (start - r.last - r.interval) / time.Duration(min(r.frames, 16))
 	}
-	return pulse{cmp.Or(p.first, start), start, p.interval, p.frames + 1}
+	r.first = cmp.Or(r.first, start)
+	r.last = start
+	r.frames++
+	return r
 }
 
-// hasCeased reports whether a pipeline was last heard of too long before an end, with no other having begun since.
+// hasCeased reports whether a series was last heard of too long before an end, with no other having begun since.
 func (w *Watcher) hasCeased(source *cut.Pipeline, heard, end time.Duration) bool {
-	own := w.pulses[source.ID]
-	for _, other := range w.pulses {
+	own := w.rhythms[source.ID]
+	for _, other := range w.rhythms {
 		if other.first > own.last {
 			return false
 		}
@@ -45,17 +49,20 @@ func (w *Watcher) hasCeased(source *cut.Pipeline, heard, end time.Duration) bool
 	return own.frames > 0 && !source.Shared && end-heard > w.budget()+3*own.interval+leeway
 }
 
-// noteEarlyEnds tells of pipelines whose frames ceased, as when a node crashes beneath its launcher.
+// noteEarlyEnds tells of series whose frames ceased, as when a node crashes beneath its launcher.
 // If the program runs on, the periods of one that died are missing too.
 func (r *recording) noteEarlyEnds() {
-	for _, p := range r.inOrder() {
-		p.ceased = p.lastStart > 0 && r.hasCeased(p.source, p.lastStart, r.to)
-		if !p.ceased {
+	w := r.watcher
+	for _, s := range r.inOrder() {
+		s.ceased = s.lastStart > 0 && w.hasCeased(s.source, s.lastStart, r.to)
+		if !s.ceased {
 			continue
 		}
-		r.manifest.Notes = append(r.manifest.Notes, fmt.Sprintf("%s made no frame in the last %v", p.source.Name, (r.to-p.lastStart).Round(time.Second)))
-		if p.onPeriod && !r.Program.Ended() {
-			delete(r.gone, p.source.ID)
+		silent := (r.to - s.lastStart).Round(time.Second)
+		note := fmt.Sprintf("%s made no frame in the last %v", s.source.Name, silent)
+		r.manifest.Notes = append(r.manifest.Notes, note)
+		if s.onPeriod && !w.source.Ended() {
+			delete(w.gone, s.source.ID)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"jetlag/internal/analysis"
+	"jetlag/internal/measure/recorder"
 	"jetlag/internal/measure/telemetry"
 	"jetlag/internal/onboard/spool"
 	"jetlag/internal/record"
@@ -29,10 +30,8 @@ const (
 // Any goroutine may add a note; one does all the rest.
 type diary struct {
 	*Options
-	spool   *spool.Spool
-	sampler *telemetry.Sampler
-	series  []record.Readings // not yet stored
-	alarm   alarm
+	spool *spool.Spool
+	alarm alarm
 
 	mu      sync.Mutex
 	run     *ownRun
@@ -45,7 +44,7 @@ type diary struct {
 }
 
 type ownRun struct {
-	*record.Stream
+	*recorder.Recorder
 	id       string
 	manifest *record.Manifest
 	analyzer analysis.Analyzer
@@ -61,26 +60,28 @@ func newDiary(o *Options, s *spool.Spool) *diary {
 
 // begin starts a run, and finds the sensors anew.
 func (d *diary) begin() {
-	o := telemetry.Options{Board: d.Clocks.Board(), Interval: d.Telemetry}
+	o := recorder.Options{
+		Version:    d.Version,
+		Labels:     d.Labels,
+		Telemetry:  telemetry.Options{Board: d.Clocks.Board(), Interval: d.Telemetry},
+		NoEvidence: true,
+	}
 	origin := mono.Now()
-	r := &ownRun{manifest: telemetry.NewManifest(o, origin)}
-	r.manifest.Command = record.AgentRun.Command()
-	r.manifest.Version = d.Version
-	r.manifest.Labels = d.Labels
+	r := &ownRun{manifest: recorder.NewManifest(record.AgentRun, o, origin)}
 	r.manifest.Boundary = "no frames: the board's sensors, from the agent's start to its stop"
-	r.Stream = record.NewStream(func(b *record.Batch) error {
+	// The spool keeps itself within the disk, so this output has no limit of room.
+	r.Recorder = recorder.New(o, origin, recorder.Output{Write: func(b *record.Batch) error {
 		r.id = b.Run
 		r.analyzer.Stamp(b)
 		r.analyzer.Add(b)
 		d.store(b)
 		return nil // what is lost shows as a gap, and the run goes on
-	})
-	d.sampler = telemetry.New(o, origin)
-	d.sampler.Start(os.Getpid())
+	}})
+	r.Observe(os.Getpid())
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.run = r
-	r.Send(record.Batch{Kind: record.KindManifest, Manifest: r.manifest})
+	r.Begin(r.manifest)
 }
 
 func (d *diary) store(b *record.Batch) {
@@ -117,57 +118,48 @@ func (d *diary) addNote(text string) {
 	d.Log(text)
 	d.notes = append(d.notes[max(len(d.notes)+1-notesShown, 0):], Note{Text: text, at: mono.Now()})
 	if d.run.analyzer.End == nil {
-		d.run.Send(record.Batch{Kind: record.KindNote, Note: &record.Note{AtUS: d.run.age().Microseconds(), Text: text}})
+		d.run.Note(text)
 	}
 }
 
 // gather takes the latest readings, and reports whether they should be on the disk at once.
 func (d *diary) gather() (alarmed bool) {
-	taken := d.sampler.Take()
-	for _, s := range taken {
-		if i, found := slices.BinarySearchFunc(d.series, s.Name, func(s record.Readings, name string) int { return cmp.Compare(s.Name, name) }); found {
-			d.series[i].AtUS = append(d.series[i].AtUS, s.AtUS...)
-			d.series[i].Values = append(d.series[i].Values, s.Values...)
-		} else {
-			d.series = slices.Insert(d.series, i, s)
-		}
-	}
-	return d.alarm.rings(taken, mono.Now())
+	return d.alarm.rings(d.run.Gather(), mono.Now())
 }
 
 // commit puts all that is known on the disk, whoever stored it.
 func (d *diary) commit() {
 	old := d.run
 	if old.age() < longestRun {
-		d.send(old, record.Batch{Kind: record.KindTally})
+		d.flush(old, false)
 	} else {
 		// The next run begins first, so that no cut leaves an end mark as the last word.
-		d.sampler.Stop()
+		old.StopObserving()
 		d.gather()
 		d.begin()
-		d.send(old, record.Batch{Kind: record.KindEnd, End: new(record.End), Manifest: old.manifest})
+		d.flush(old, true)
 	}
 	d.sync()
 }
 
 func (d *diary) end() {
-	d.sampler.Stop()
+	d.run.StopObserving()
 	d.gather()
-	d.send(d.run, record.Batch{Kind: record.KindEnd, End: new(record.End), Manifest: d.run.manifest})
+	d.flush(d.run, true)
 	d.sync()
 }
 
-// send stores what was gathered, and then a batch with the standing.
-func (d *diary) send(r *ownRun, last record.Batch) {
+// flush stores what was gathered, and then a tally or the end mark, which carry the standing.
+func (d *diary) flush(r *ownRun, ended bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.waiting = slices.DeleteFunc(d.waiting, func(data []byte) bool { return d.spool.Store(data) == nil })
-	if len(d.series) > 0 {
-		r.Send(record.Batch{Kind: record.KindTelemetry, Telemetry: d.series})
+	r.WriteGathered()
+	if ended {
+		_ = r.End(record.End{}, new(record.Tally), nil) // its output never fails
+	} else {
+		r.Tally(new(record.Tally))
 	}
-	d.series = nil
-	last.Tally = new(record.Tally)
-	r.Send(last)
 }
 
 // sync says when trouble with the disk begins, and when it is over.

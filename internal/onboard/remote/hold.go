@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"strings"
 
-	"jetlag/internal/measure/sweep"
 	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/clockgrid"
 )
 
 // apply keeps its session open, and so needs no luck to be undone: if the agent dies, the session's guard restores the clocks.
 func (s *Server) apply(options map[string]string) (_ reply, err error) {
-	grid := sweep.Grid{Profiles: list(options["profile"]), GPU: list(options["gpu"]), EMC: list(options["emc"]), CPU: list(options["cpu-clock"])}
+	grid := clockgrid.Grid{Profiles: list(options["profile"]), GPU: list(options["gpu"]), EMC: list(options["emc"]), CPU: list(options["cpu-clock"])}
 	all, err := grid.Expand(s.board.Clocks)
 	switch {
 	case err != nil:

@@ -9,6 +9,7 @@ import (
 
 	"jetlag/cudaops"
 	"jetlag/internal/analysis"
+	"jetlag/internal/measure/recorder"
 	"jetlag/internal/measure/run"
 	"jetlag/internal/measure/run/convert"
 	"jetlag/internal/record"
@@ -52,11 +53,11 @@ func runOnce(ctx context.Context, s pipeline.Strategy, frames int64) (*analysis.
 	if err == nil {
 		err = run.Run(ctx, run.Options{
 			Pipeline: pipeline.Config{Backend: pipeline.CUDA, Strategy: s}, Input: input, Frames: frames,
-			VerifyAll: true, Resolution: 100 * time.Nanosecond, HangTimeout: 5 * time.Second,
-		}, func(b *record.Batch) error {
+			VerifyAll: true, Options: recorder.Options{Resolution: 100 * time.Nanosecond}, HangTimeout: 5 * time.Second,
+		}, recorder.Output{Write: func(b *record.Batch) error {
 			analyzer.Add(b)
 			return nil
-		})
+		}})
 	}
 	return analyzer.Summary(), err
 }

@@ -1,4 +1,5 @@
-package sweep
+// Package clockgrid turns the clock flags of any command into profiles.
+package clockgrid
 
 import (
 	"errors"
@@ -46,7 +47,8 @@ func (g Grid) Expand(c profiles.Controller) (all []profiles.Profile, err error) 
 		clocks, err := parseClocks(c, axis.knob, axis.texts)
 		if err != nil {
 			return nil, fmt.Errorf("--%s: %w", axis.flag, err)
-		} else if len(clocks) == 0 {
+		}
+		if len(clocks) == 0 {
 			continue
 		}
 		var crossed []profiles.Profile
@@ -71,10 +73,10 @@ func parseClocks(c profiles.Controller, knob string, texts []string) (clocks []p
 	for _, text := range texts {
 		if !strings.EqualFold(text, "all") {
 			clock, err := profiles.ParseClock(text)
-			clocks = append(clocks, clock)
 			if err != nil {
 				return nil, err
 			}
+			clocks = append(clocks, clock)
 			continue
 		}
 		steps, err := c.Steps(knob)

@@ -8,12 +8,12 @@ import (
 	"jetlag/internal/sys/mono"
 )
 
-// naps measures what a sleep costs on this machine just now, from the watcher's own. In a virtual
+// sleepCost measures what a sleep costs on this machine just now, from the watcher's own. In a virtual
 // machine that is 5 to 30 µs of CPU time, which would otherwise pass for host code in every paced frame.
-type naps struct{ costs []time.Duration }
+type sleepCost struct{ costs []time.Duration }
 
-// take sleeps, and returns the median cost of the latest sleeps.
-func (n *naps) take(length time.Duration) time.Duration {
+// sleep sleeps, and returns the median cost of the latest sleeps.
+func (n *sleepCost) sleep(length time.Duration) time.Duration {
 	const remembered = 31
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()

@@ -1,4 +1,4 @@
-package telemetry
+package recorder
 
 import (
 	"cmp"
@@ -16,26 +16,40 @@ import (
 	"jetlag/tegra"
 )
 
-// NewManifest starts a manifest with the machine, and the state that it is in. Times will count from origin.
-func NewManifest(o Options, origin time.Duration) *record.Manifest {
+// NewManifest starts a manifest with the machine, and the state that it is in.
+// Times will count from origin, on the monotonic clock.
+func NewManifest(kind record.RunKind, o Options, origin time.Duration) *record.Manifest {
 	m := &record.Manifest{
-		Started: time.Now().UTC().Format(time.RFC3339), OriginNS: int64(origin), Host: describeHost(),
-		TelemetryUS: record.Microseconds(o.Interval), Profile: o.Profile,
+		Command:      kind.Command(),
+		Version:      o.Version,
+		Started:      time.Now().UTC().Format(time.RFC3339),
+		OriginNS:     int64(origin),
+		Host:         describeHost(),
+		MaxMiss:      o.MaxMiss,
+		ResolutionUS: record.Microseconds(o.Resolution),
+		TelemetryUS:  record.Microseconds(o.Telemetry.Interval),
+		Profile:      o.Telemetry.Profile,
+		Labels:       o.Labels,
 	}
-	if o.Board == nil {
-		return m
+	if board := o.Telemetry.Board; board != nil {
+		m.Board = describeBoard(board)
+		knobs, _ := board.Knobs() // those that could be found
+		m.Clocks = describeKnobs(knobs)
 	}
-	id := o.Board.Identity()
-	board := record.Board{Model: id.Model, Family: id.Family, L4T: id.L4T, JetPack: id.JetPack}
-	if mode, ok := o.Board.PowerMode(); ok {
-		board.PowerMode = mode.Label()
-	}
-	if board != (record.Board{}) {
-		m.Board = &board
-	}
-	knobs, _ := o.Board.Knobs()
-	m.Clocks = settings(knobs)
 	return m
+}
+
+// describeBoard returns nil for a machine that is no Jetson.
+func describeBoard(board *tegra.Board) *record.Board {
+	id := board.Identity()
+	described := record.Board{Model: id.Model, Family: id.Family, L4T: id.L4T, JetPack: id.JetPack}
+	if mode, ok := board.PowerMode(); ok {
+		described.PowerMode = mode.Label()
+	}
+	if described == (record.Board{}) {
+		return nil
+	}
+	return &described
 }
 
 // Driver returns the version of the NVIDIA driver, if that is known.
@@ -43,7 +57,8 @@ func Driver() string { return firstLine("/etc/nv_tegra_release", "/sys/module/nv
 
 // describeHost leaves out what it cannot read.
 func describeHost() record.Host {
-	h := record.Host{Arch: runtime.GOARCH, Cores: runtime.NumCPU(), BootID: firstLine("/proc/sys/kernel/random/boot_id")}
+	h := record.Host{Arch: runtime.GOARCH, Cores: runtime.NumCPU()}
+	h.BootID = firstLine("/proc/sys/kernel/random/boot_id")
 	h.Name, _ = os.Hostname()
 	h.Kernel, _ = host.KernelVersion()
 	if platform, _, version, err := host.PlatformInformation(); err == nil {
@@ -66,13 +81,14 @@ func firstLine(paths ...string) string {
 	return ""
 }
 
-// settings gives the CPU's many knobs one key for each kind, with their distinct settings.
-func settings(knobs []*tegra.Knob) map[string]string {
+// describeKnobs gives the CPU's many knobs one key for each kind, with their distinct settings.
+func describeKnobs(knobs []*tegra.Knob) map[string]string {
 	keys := map[tegra.Kind]string{tegra.CPUClock: "cpu", tegra.Governor: "cpu.governor", tegra.CPUIdle: "cpu.idle"}
 	distinct := map[string][]string{}
 	for _, k := range knobs {
 		key := cmp.Or(keys[k.Kind], k.Name)
-		if now, err := k.Read(); err == nil && k.Kind != tegra.CoreParking && !slices.Contains(distinct[key], now.String()) {
+		now, err := k.Read()
+		if err == nil && k.Kind != tegra.CoreParking && !slices.Contains(distinct[key], now.String()) {
 			distinct[key] = append(distinct[key], now.String())
 		}
 	}

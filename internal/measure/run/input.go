@@ -1,0 +1,70 @@
+package run
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"time"
+
+	"jetlag/internal/record"
+	"jetlag/pipeline"
+	"jetlag/pipeline/events"
+)
+
+// Input is a source of events that can be played more than once, the same each time.
+type Input struct {
+	description record.Input
+	notes       []string
+	frames      int64 // in one pass
+	play        func(frames int64) (source, error)
+}
+
+type source interface {
+	pipeline.Source
+	io.Closer
+}
+
+// SceneInput returns the built-in scene as an input.
+func SceneInput(config pipeline.SceneConfig) (Input, error) {
+	scene, err := pipeline.NewScene(config)
+	if err != nil {
+		return Input{}, err
+	}
+	name := fmt.Sprintf("seed %d, 200 to 10000 events a frame", config.Seed)
+	if config.Rate != nil {
+		name = fmt.Sprintf("seed %d, %d events a frame", config.Seed, *config.Rate)
+	}
+	if config.Burst > 0 {
+		name += fmt.Sprintf(", bursts of %d every %d frames", config.Burst, config.BurstEvery)
+	}
+	return Input{
+		description: record.Input{
+			Format: "scene", Name: name, SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(name))),
+			Width: scene.Sensor().Width, Height: scene.Sensor().Height,
+		},
+		frames: sceneFrames,
+		play: func(int64) (source, error) {
+			scene, err := pipeline.NewScene(config)
+			return sceneSource{scene}, err
+		},
+	}, nil
+}
+
+type sceneSource struct{ *pipeline.Scene }
+
+func (sceneSource) Close() error { return nil }
+
+// RecordingInput reads a recording through, and returns it as an input that is cut into frames of the given length.
+func RecordingInput(path string, options events.Options, window time.Duration) (Input, error) {
+	recording, err := pipeline.ScanRecording(path, options)
+	if err != nil {
+		return Input{}, err
+	}
+	s := recording.Summary
+	return Input{
+		description: record.Input{Format: s.Format, Name: path, SHA256: s.SHA256, Width: s.Width, Height: s.Height},
+		notes:       s.Warnings,
+		frames:      recording.Frames(window),
+		play:        func(frames int64) (source, error) { return recording.Play(window, frames), nil },
+	}, nil
+}

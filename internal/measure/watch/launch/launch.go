@@ -1,0 +1,92 @@
+// Package launch starts a program with the stand-in preloaded, and so makes it a source of calls for a watcher.
+package launch
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"jetlag/internal/measure/watch/preload"
+	"jetlag/internal/measure/watch/program"
+	"jetlag/internal/record"
+	"jetlag/internal/sys/shm"
+)
+
+// Program is the user's program, from before it starts until it has ended. It may outlive jetlag.
+type Program struct {
+	*preload.Session
+
+	args    []string
+	user    *program.User    // nil unless jetlag runs under sudo
+	process *program.Process // nil until it has started
+}
+
+// Find returns an error if the program cannot be started.
+func Find(args []string) error { return program.Find(args[0]) }
+
+// Prepare sets the stand-in up, which it may have to build. Close ends all recording, and lets the program run on.
+func Prepare(args []string, deviceTime bool) (*Program, error) {
+	user, err := program.Invoker()
+	if err != nil {
+		return nil, err
+	}
+	options := preload.Options{DeviceTime: deviceTime}
+	if user != nil {
+		options.Owner = &shm.Owner{UID: user.Uid, GID: user.Gid}
+	}
+	session, err := preload.Open(options)
+	if err != nil {
+		return nil, err
+	}
+	return &Program{Session: session, args: args, user: user}, nil
+}
+
+// Describe adds the command line, and who runs it.
+func (p *Program) Describe(m *record.Manifest) {
+	line := strings.Join(p.args, " ")
+	m.Input = record.Input{
+		Format: "command",
+		Name:   fmt.Sprintf("%.1000s", line),
+		SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(line))),
+	}
+	if p.user != nil {
+		m.Watch.User = p.user.Name
+		m.Notes = append(m.Notes, "the program runs as "+p.user.Name+", who ran sudo")
+	}
+}
+
+// Start starts the program, unless it has been started.
+func (p *Program) Start() (err error) {
+	if p.process == nil {
+		p.process, err = program.Start(p.args, p.Env(os.Environ()), p.user)
+	}
+	return err
+}
+
+// Process returns nil until the program has been started.
+func (p *Program) Process() *program.Process { return p.process }
+
+// PID returns the program's process id.
+func (p *Program) PID() int { return p.process.PID() }
+
+// Ended reports whether the program has.
+func (p *Program) Ended() bool { return p.process.Ended() }
+
+// Interrupted reports whether someone other than jetlag has asked the program to end.
+func (p *Program) Interrupted() bool { return p.process.Interrupted() }
+
+// Ending says how the program ended, if it has.
+func (p *Program) Ending() record.Program {
+	if !p.Ended() {
+		return record.Program{}
+	}
+	status := p.process.Wait()
+	if status.Signaled() {
+		return record.Program{Signal: cmp.Or(unix.SignalName(status.Signal()), status.Signal().String())}
+	}
+	return record.Program{ExitCode: new(status.ExitStatus())}
+}
