@@ -2,15 +2,13 @@
 package main
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"jetlag/cmd/internal/cli"
+	"jetlag/internal/hub/service"
 	"jetlag/internal/sys/termtext"
 )
 
@@ -27,20 +25,6 @@ func main() {
 	}
 }
 
-// dataDir makes the folder if need be. By default it is the same wherever a command is given, so that enrol finds its hub.
-func dataDir(c *cobra.Command) (string, error) {
-	dir := c.Flag("data").Value.String()
-	if dir == "" {
-		home, err := os.UserHomeDir()
-		if err != nil && os.Getenv("XDG_STATE_HOME") == "" {
-			return "", errors.New("there is no home folder: give --data DIR")
-		}
-		dir = filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home, ".local", "state")), "jetlag-hub")
-	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", fmt.Errorf("%w: give --data a folder that you may write to", err)
-	}
-	return dir, nil
-}
+func dataDir(c *cobra.Command) (string, error) { return service.DataDir(c.Flag("data").Value.String()) }
 
 func say(text string) { fmt.Fprintln(os.Stderr, termtext.Printable(text)) }

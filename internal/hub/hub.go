@@ -19,12 +19,9 @@ import (
 // patience is for one reply of the broker.
 const patience = 5 * time.Second
 
-// Options that are zero leave the streams as they are, so that a restart without them discards nothing.
+// Options are what a hub is opened with.
 type Options struct {
-	Replicas int
-	KeepFor  time.Duration
-	KeepSize int64
-
+	Retention
 	Scratch string       // a folder in which downloads are put in order
 	Say     func(string) // for trouble, and its end
 }

@@ -20,12 +20,6 @@ const Version = 1
 
 const versionKey = "jetlag"
 
-// What new streams get, unless the options say otherwise.
-const (
-	DefaultKeepFor  = 30 * 24 * time.Hour
-	DefaultKeepSize = 10e9
-)
-
 // MaxMessage leaves room above the largest batch, so that one which is too large can be counted.
 const MaxMessage = 2 << 20
 
