@@ -64,6 +64,10 @@ func (b *Batch) Packed(data []byte) Packed { return Packed{ID{b.Run, b.Seq}, b.C
 
 // Packer packs batches. The zero value is ready.
 type Packer struct {
+	// Reproducible gives the same bytes for the same batch, and fewer of them, for more time and memory.
+	// An excerpt needs that, so that it can be printed again. It must be set before the first call.
+	Reproducible bool
+
 	encoder       *zstd.Encoder
 	plain, packed []byte
 }
@@ -71,17 +75,28 @@ type Packer struct {
 // Pack returns a batch whose data is valid until the next call.
 func (p *Packer) Pack(b *Batch) (_ Packed, err error) {
 	if p.encoder == nil {
-		p.encoder, err = zstd.NewWriter(nil, zstd.WithEncoderCRC(true), zstd.WithEncoderConcurrency(1),
-			zstd.WithWindowSize(1<<16), zstd.WithLowerEncoderMem(true))
-		if err != nil {
+		if p.encoder, err = p.newEncoder(); err != nil {
 			return Packed{}, err
 		}
 	}
 	if p.plain, err = b.MarshalMsg(p.plain[:0]); err != nil {
 		return Packed{}, err
 	}
+	if p.Reproducible {
+		p.plain, _ = appendOrdered(nil, p.plain)
+	}
 	p.packed = p.encoder.EncodeAll(p.plain, p.packed[:0])
 	return b.Packed(p.packed), nil
+}
+
+func (p *Packer) newEncoder() (*zstd.Encoder, error) {
+	options := []zstd.EOption{zstd.WithEncoderCRC(true), zstd.WithEncoderConcurrency(1)}
+	if p.Reproducible {
+		options = append(options, zstd.WithWindowSize(1<<17), zstd.WithEncoderLevel(zstd.SpeedBetterCompression))
+	} else {
+		options = append(options, zstd.WithWindowSize(1<<16), zstd.WithLowerEncoderMem(true))
+	}
+	return zstd.NewWriter(nil, options...)
 }
 
 // ErrBadBatch means that bytes are no batch, and never will be.

@@ -36,7 +36,7 @@ func Cut(runs []*Run, room int) (content []byte, count int, err error) {
 	if len(all) == 0 {
 		return nil, 0, ErrComparison
 	}
-	c := cutter{newPacker(), map[*Run]detail{}}
+	c := cutter{packer: &record.Packer{Reproducible: true}, details: map[*Run]detail{}}
 	var granted wishes
 	left := room
 	for _, w := range all {
@@ -63,8 +63,14 @@ func Cut(runs []*Run, room int) (content []byte, count int, err error) {
 func (ws wishes) of(r *Run) wishes { return filter(ws, func(w *wish) bool { return w.run == r }) }
 
 type cutter struct {
-	packer  packer
+	packer  *record.Packer
 	details map[*Run]detail
+}
+
+// pack returns bytes that are valid until the next call.
+func (c cutter) pack(b *record.Batch) []byte {
+	packed, _ := c.packer.Pack(b) // Its options are valid, and no type in a batch can fail to encode.
+	return packed.Data
 }
 
 // cost returns about how many bytes a wish adds to those of its run that are granted.
@@ -76,7 +82,7 @@ func (c cutter) cost(w wish, granted wishes) (size int) {
 	for _, b := range batches {
 		b.Version = record.Version
 		b.Run = w.run.ID
-		size += len(c.packer.append(nil, b))
+		size += len(c.pack(&b))
 	}
 	return size
 }
@@ -91,9 +97,9 @@ func (c cutter) build(granted wishes) (content []byte, count int) {
 		count++
 		for _, b := range c.name(w.run, w.run.framing(c.details[w.run].part(granted.of(w.run), nil).batches())) {
 			if b.Class() == record.ClassSummary {
-				content = c.packer.append(content, b)
+				content = append(content, c.pack(&b)...)
 			} else {
-				details = c.packer.append(details, b)
+				details = append(details, c.pack(&b)...)
 			}
 		}
 	}
@@ -111,7 +117,7 @@ func (c cutter) name(r *Run, batches []record.Batch) []record.Batch {
 		if i == len(batches)-1 {
 			b.Seq = max(r.Batches-1, b.Seq+1)
 		}
-		hash.Write(c.packer.append(nil, *b))
+		hash.Write(c.pack(b))
 	}
 	for i := range batches {
 		batches[i].Run = hex.EncodeToString(hash.Sum(nil)[:len(r.ID)/2])

@@ -1,29 +1,11 @@
-package excerpt
+package record
 
 import (
 	"bytes"
 	"slices"
 
-	"github.com/klauspost/compress/zstd"
 	"github.com/tinylib/msgp/msgp"
-
-	"jetlag/internal/record"
 )
-
-// A packer differs from record's in giving the same bytes for the same batch, so that a dump can be printed again.
-type packer struct{ encoder *zstd.Encoder }
-
-func newPacker() packer {
-	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderCRC(true), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<17),
-		zstd.WithEncoderLevel(zstd.SpeedBetterCompression)) // the options are valid
-	return packer{encoder}
-}
-
-func (p packer) append(packed []byte, b record.Batch) []byte {
-	plain, _ := b.MarshalMsg(nil) // no type in a batch can fail
-	ordered, _ := appendOrdered(nil, plain)
-	return p.encoder.EncodeAll(ordered, packed)
-}
 
 // appendOrdered copies one well-formed value with its maps' entries sorted, which Go gives in any order.
 func appendOrdered(out, in []byte) (_, rest []byte) {
