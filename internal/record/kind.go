@@ -26,6 +26,16 @@ var commands = [...]string{
 // Command returns the name of the command, as [Manifest.Command] has it.
 func (k RunKind) Command() string { return commands[k] }
 
+// KindOfCommand undoes [RunKind.Command], for where nothing else of a manifest is kept.
+func KindOfCommand(command string) RunKind {
+	for kind, name := range commands {
+		if name == command {
+			return RunKind(kind)
+		}
+	}
+	return UnknownRun
+}
+
 // Compares reports whether such a run sets cases or rounds side by side, and so has no one timeline of frames.
 func (k RunKind) Compares() bool { return k == ProbeRun || k == SweepRun }
 

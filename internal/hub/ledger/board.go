@@ -58,7 +58,7 @@ func (b *Board) Add(told Run) {
 	if run.Counted != (Counts{}) {
 		b.promote(&b.WithFrames, *run)
 	}
-	if run.About != nil && run.About.Command == record.AgentRun.Command() {
+	if run.About != nil && record.KindOfCommand(run.About.Command) == record.AgentRun {
 		b.promote(&b.Agent, *run)
 	}
 }

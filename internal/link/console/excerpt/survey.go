@@ -28,14 +28,14 @@ type Run struct {
 	Bytes    int64
 	Ended    bool
 
-	source     Source
-	closing    record.Batch // the latest tally and standing, and the end
-	notes      []*record.Note
-	series     map[int]*series // by pipeline
-	incidents  []incident
-	lastAt     time.Duration // of any frame or reading
-	counted    record.Standing
-	comparison bool // a probe or a sweep, whose figures need all its frames
+	source    Source
+	closing   record.Batch // the latest tally and standing, and the end
+	notes     []*record.Note
+	series    map[int]*series // by pipeline
+	incidents []incident
+	lastAt    time.Duration // of any frame or reading
+	counted   record.Standing
+	kind      record.RunKind
 }
 
 // A series is the frames of a run, or of one pipeline.
@@ -95,7 +95,7 @@ func (r *Run) add(b *record.Batch) {
 	c.Standing = cmp.Or(b.Standing, c.Standing)
 	c.End = cmp.Or(b.End, c.End)
 	r.Ended = c.End != nil
-	r.comparison = r.comparison || b.InRound > 0 || b.Frames != nil && b.Frames.Case > 0
+	r.kind.Learn(b)
 	if b.Note != nil {
 		r.notes = append(r.notes[max(len(r.notes)-mostNotes+1, 0):], b.Note)
 	}

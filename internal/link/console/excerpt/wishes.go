@@ -45,7 +45,7 @@ func (r *Run) final(span time.Duration) wish {
 // wishesFor takes runs from the oldest, and returns what is wanted of them, from the most telling.
 func wishesFor(runs []*Run) (all wishes) {
 	// A boot may have hundreds of runs. Those that were cut short lead, and then the latest.
-	ranked := slices.DeleteFunc(slices.Clone(runs), func(r *Run) bool { return r.comparison })
+	ranked := slices.DeleteFunc(slices.Clone(runs), func(r *Run) bool { return r.kind.Compares() })
 	incidents := worstOf(ranked)
 	slices.Reverse(ranked)
 	cutShort := slices.DeleteFunc(slices.Clone(ranked), func(r *Run) bool { return r.Ended })
