@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -53,5 +54,17 @@ func TestNoBatchMakesARecordThatCannotBeStored(t *testing.T) {
 	}
 	if _, err := Tell(&record.Batch{Standing: &record.Standing{Frames: -1}}, time.Now()); !errors.Is(err, record.ErrBadBatch) {
 		t.Errorf("a count that would lower the totals: %v", err)
+	}
+}
+
+func TestABoardsTextIsKeptShortAndPrintable(t *testing.T) {
+	for text, want := range map[string]string{
+		"Jetson Orin Nano":       "Jetson Orin Nano",
+		"a\x1b[2J":               `a\x1b[2J`,
+		strings.Repeat("時", 100): strings.Repeat("時", 66) + "...",
+	} {
+		if got := clip(text); got != want {
+			t.Errorf("%q became %q", text, got)
+		}
 	}
 }

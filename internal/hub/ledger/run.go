@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"jetlag/internal/record"
+	"jetlag/internal/sys/termtext"
 )
 
 // Run is what is known of a run, or what one batch tells of it.
@@ -92,12 +93,14 @@ func Tell(b *record.Batch, at time.Time) (Run, error) {
 	return r, nil
 }
 
+// clip makes a board's text printable, and bounds what it adds to a record.
 func clip(text string) string {
-	const longest = 200
-	if len(text) > longest {
-		text = text[:longest] + "..."
+	const longest = 200 // bytes
+	text = termtext.Printable(text)
+	if len(text) <= longest {
+		return text
 	}
-	return strings.ToValidUTF8(text, "?")
+	return strings.ToValidUTF8(text[:longest], "") + "..." // The cut may have split a character.
 }
 
 // finite takes for unknown what JSON cannot hold.

@@ -16,6 +16,9 @@ func Printable(text string) string {
 	return escape(text, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
 }
 
+// Line is [Printable] for text that must stay on one line, as in a log: it spells out line feeds too.
+func Line(text string) string { return strings.ReplaceAll(Printable(text), "\n", `\n`) }
+
 // JSON writes a value, indented.
 func JSON(w io.Writer, value any) error {
 	text, err := json.MarshalIndent(value, "", "  ")

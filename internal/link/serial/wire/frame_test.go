@@ -131,3 +131,12 @@ func FuzzFrames(f *testing.F) {
 		}
 	})
 }
+
+func TestTheOtherEndsTextBecomesOneShortLine(t *testing.T) {
+	if got := words([]byte("full\n\x1b[2J")); got != `full\n\x1b[2J` {
+		t.Errorf("%q", got)
+	}
+	if got := words(make([]byte, 1000)); got != strings.Repeat(`\x00`, 100) {
+		t.Errorf("%q", got)
+	}
+}

@@ -3,10 +3,9 @@ package wire
 import (
 	"encoding/binary"
 	"fmt"
-	"strings"
-	"unicode"
 
 	"jetlag/internal/record"
+	"jetlag/internal/sys/termtext"
 )
 
 // The first byte of an urgent message. A message of the other lane is a batch, and nothing else.
@@ -59,11 +58,4 @@ func decodeSpans(body []byte) (spans record.Spans, err error) {
 }
 
 // words makes the other end's text fit for one line of a log.
-func words(text []byte) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return '?'
-	}, fmt.Sprintf("%.400s", text))
-}
+func words(text []byte) string { return fmt.Sprintf("%.400s", termtext.Line(string(text))) }
