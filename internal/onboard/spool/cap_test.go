@@ -26,15 +26,21 @@ func TestAtTheCapDetailGoesFirstAndTheSecondsAroundMissesStay(t *testing.T) {
 	all := held(t, b.dir)
 	gone := int64(0)
 	for _, g := range b.given {
-		nearMiss := slices.ContainsFunc(misses, func(at time.Duration) bool { return (g.at - at).Abs() <= 2*time.Second })
 		if all[g.ID] != nil {
 			continue
-		} else if gone++; g.kind == record.KindManifest || nearMiss && g.kind != record.KindTally || g.at > b.now-time.Minute {
+		}
+		gone++
+		nearMiss := slices.ContainsFunc(misses, func(at time.Duration) bool {
+			return (g.at - at).Abs() <= 2*time.Second
+		})
+		if g.kind == record.KindManifest || nearMiss && g.kind != record.KindTally || g.at > b.now-time.Minute {
 			t.Errorf("the %s of %v is gone", g.kind, g.at)
 		}
 	}
 	// The sequence numbers show the other end each gap.
-	if usage, sent := b.Usage(), b.drain(); gone < 5000 || usage.DroppedUnsent != gone || usage.Backlog != int64(len(all)) || len(sent) < len(all) {
+	usage := b.Usage()
+	sent := b.drain()
+	if gone < 5000 || usage.DroppedUnsent != gone || usage.Backlog != int64(len(all)) || len(sent) < len(all) {
 		t.Errorf("%d are gone, %d held and %d sent: %+v", gone, len(all), len(sent), usage)
 	}
 	if written := b.Usage().Written; written > 3000*1600 {

@@ -2,7 +2,6 @@ package spool
 
 import (
 	"bufio"
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -26,30 +25,37 @@ func (s *Spool) makeRoom(bytes int64) error {
 	s.largest = max(s.largest, s.size())
 	free, scarce := record.FreeSpace(s.dir)
 	if scarce {
-		// It does not shrink either: what is filling the disk would only take the room.
+		// The spool stops growing. It does not shrink, since whatever is filling the disk would only take the room.
 		limit = min(limit, s.largest-min(s.segmentSize/2, 1024))
 	}
-	var err error
 	for s.size()+bytes > limit {
-		i := s.victim(limit, scarce)
-		if i < 0 || s.options.Now() < s.compactAt {
-			err = errors.New("no room can be made")
-		} else if err = s.compact(i); err != nil {
-			s.compactAt = s.options.Now() + retryAfter
-		}
+		err := s.compactNext(limit, scarce)
 		if err != nil && scarce {
 			return fmt.Errorf("the disk of %s has only %d kB left: free some space", s.dir.Name(), free/1000)
-		} else if err != nil {
+		}
+		if err != nil {
 			return fmt.Errorf("the spool in %s is full: %w", s.dir.Name(), err)
 		}
 	}
 	return nil
 }
 
-// victim returns the segment to compact next, or -1. Detail goes first, and the oldest first; since each class is
+func (s *Spool) compactNext(limit int64, scarce bool) error {
+	i := s.nextToCompact(limit, scarce)
+	if i < 0 || s.options.Now() < s.compactAt {
+		return errors.New("no room can be made")
+	}
+	if err := s.compact(i); err != nil {
+		s.compactAt = s.options.Now() + retryAfter
+		return err
+	}
+	return nil
+}
+
+// nextToCompact returns a segment's index, or -1. Detail goes first, and the oldest first; since each class is
 // sent in order, that is also what was acknowledged. But each level has a share that it need not give up,
 // so that a year of summaries cannot crowd out this hour's frames.
-func (s *Spool) victim(limit int64, scarce bool) int {
+func (s *Spool) nextToCompact(limit int64, scarce bool) int {
 	// What is left of a small spool on a full disk is worth more than what little it could take in.
 	const fewestOnScarceDisk = 8
 	if scarce && limit < fewestOnScarceDisk*s.segmentSize {
@@ -77,26 +83,27 @@ func (s *Spool) victim(limit int64, scarce bool) int {
 	return -1
 }
 
-// compact takes a segment to its next level, together with the one before if that is there already, and small.
+// compact takes a segment to its next level, and merges it with the one before if that is small and of that level.
 func (s *Spool) compact(last int) error {
 	to := s.segments[last].Level + 1
 	first := last
 	if last > 0 {
-		if before := s.segments[last-1]; before.Level == to && (before.size < s.segmentSize/4 || to == levelManifests) {
+		before := s.segments[last-1]
+		if before.Level == to && (before.size < s.segmentSize/4 || to == levelManifests) {
 			first--
 		}
 	}
 	p, err := s.plan(first, last, to)
-	if err == nil {
-		// The latest state must be on the disk before an earlier one goes.
-		err = s.sync()
-	}
 	if err != nil {
+		return err
+	}
+	// The latest state must be on the disk before an earlier one goes.
+	if err := s.sync(); err != nil {
 		return err
 	}
 	sources := slices.Clone(s.segments[first : last+1])
 	if first == last && to == levelMisses && p.bytes > sources[0].size/8*7 {
-		return s.relabel(sources[0], to) // so little is not worth writing the rest again
+		return s.relabel(sources[0], to) // dropping so little is not worth writing the rest again
 	}
 	var result []*segment
 	if p.bytes > 0 {
@@ -107,11 +114,8 @@ func (s *Spool) compact(last int) error {
 		result = append(result, merged)
 		sources = sources[1:]
 	}
-	for _, source := range sources {
-		if removeErr := os.Remove(source.path); !errors.Is(removeErr, fs.ErrNotExist) {
-			err = cmp.Or(err, removeErr)
-		}
-	}
+	// The segments leave the list even if their files stay, since what they held is now elsewhere or given up.
+	removeErr := removeAll(sources)
 	for class := range s.queues {
 		if q := &s.queues[class]; slices.Contains(s.segments[first:last+1], q.segment) {
 			q.leave()
@@ -119,7 +123,18 @@ func (s *Spool) compact(last int) error {
 	}
 	s.segments = slices.Replace(s.segments, first, last+1, result...)
 	s.countDropped(p)
-	return err
+	return removeErr
+}
+
+// removeAll tries each segment, and returns the first error.
+func removeAll(segments []*segment) (first error) {
+	for _, segment := range segments {
+		err := os.Remove(segment.path)
+		if first == nil && !errors.Is(err, fs.ErrNotExist) {
+			first = err
+		}
+	}
+	return first
 }
 
 func (s *Spool) countDropped(p *plan) {
@@ -136,34 +151,52 @@ func (s *Spool) countDropped(p *plan) {
 
 // relabel appends an index with the new level.
 func (s *Spool) relabel(segment *segment, to level) error {
-	return segment.read(func(o *opened) error {
+	return segment.read(func(o *openSegment) error {
 		file, err := os.OpenFile(segment.path, os.O_WRONLY, 0)
 		if err != nil {
 			return err
 		}
 		o.Level = to
-		if err = s.extend(file, segment, o.envelope()); err == nil {
-			segment.Level = to
+		if err := s.extend(file, segment, o.envelope()); err != nil {
+			return errors.Join(err, file.Close())
 		}
-		return errors.Join(err, file.Close())
+		segment.Level = to
+		return file.Close()
 	})
 }
 
 // rewrite replaces the first source, in one step, by what the plan keeps of them all.
+// It does not use files.Replace, which would need the whole segment in memory.
 func (s *Spool) rewrite(sources []*segment, p *plan, to level) (*segment, error) {
+	defer os.Remove(s.draftPath()) // the draft is still there only after a failure
+	merged, err := s.writeDraft(sources, p, to)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Rename(s.draftPath(), merged.path); err != nil {
+		return nil, err
+	}
+	_ = s.dir.Sync() // not every file system can sync a folder
+	s.usage.Written += merged.size
+	return merged, nil
+}
+
+// writeDraft returns the segment that the draft will be, once it is renamed.
+func (s *Spool) writeDraft(sources []*segment, p *plan, to level) (*segment, error) {
 	draft, err := create(s.draftPath())
 	if err != nil {
 		return nil, err
 	}
+	defer draft.Close() // for the returns on errors
 	merged := &segment{path: sources[0].path}
 	x := new(index)
 	out := bufio.NewWriterSize(draft, 64<<10)
 	write := func(data []byte) {
-		_, _ = out.Write(data) // flushing will tell
+		_, _ = out.Write(data) // Flush returns any error
 		merged.size += int64(len(data))
 	}
 	for _, source := range sources {
-		scanErr := source.scan(func(e *envelope) {
+		err := source.scan(func(e *envelope) {
 			if p.keeps(e) {
 				e.offset = merged.size
 				x.add(e)
@@ -171,8 +204,8 @@ func (s *Spool) rewrite(sources []*segment, p *plan, to level) (*segment, error)
 				write(s.buffer)
 			}
 		})
-		if !errors.Is(scanErr, fs.ErrNotExist) {
-			err = cmp.Or(err, scanErr)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
 		}
 	}
 	last := sources[len(sources)-1]
@@ -181,15 +214,12 @@ func (s *Spool) rewrite(sources []*segment, p *plan, to level) (*segment, error)
 	x.First = sources[0].First
 	x.Last = last.Last
 	write(x.envelope())
-	if err = cmp.Or(err, out.Flush(), draft.Sync(), draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), merged.path)
-	}
-	if err != nil {
-		_ = os.Remove(draft.Name()) // else the next draft replaces it
+	merged.outline = x.outline
+	if err := out.Flush(); err != nil {
 		return nil, err
 	}
-	_ = s.dir.Sync() // not every file system can
-	merged.outline = x.outline
-	s.usage.Written += merged.size
-	return merged, nil
+	if err := draft.Sync(); err != nil {
+		return nil, err
+	}
+	return merged, draft.Close()
 }

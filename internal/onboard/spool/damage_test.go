@@ -34,21 +34,24 @@ func TestACutOrZeroedTailLosesNothingBeforeIt(t *testing.T) {
 	}
 	check(t, b.Close())
 	for trial := range 1000 {
-		copied := &board{t: t, dir: filepath.Join(b.dir, "..", "copy"), cap: b.cap, boots: 1 + trial%2, runs: 1, random: b.random, packer: b.packer}
+		copied := &board{
+			t: t, dir: filepath.Join(b.dir, "..", "copy"), cap: b.cap,
+			boots: 1 + trial%2, runs: 1, random: b.random, packer: b.packer,
+		}
 		check(t, errors.Join(os.RemoveAll(copied.dir), os.CopyFS(copied.dir, os.DirFS(b.dir))))
 		files := segments(copied.dir)
-		victim := b.random.IntN(len(files))
-		for _, later := range files[victim+1:] {
+		cut := b.random.IntN(len(files))
+		for _, later := range files[cut+1:] {
 			check(t, os.Remove(later))
 		}
-		size := must(os.Stat(files[victim])).Size()
+		size := must(os.Stat(files[cut])).Size()
 		at := b.random.Int64N(size + 1)
-		check(t, os.Truncate(files[victim], at))
+		check(t, os.Truncate(files[cut], at))
 		if trial%3 == 0 {
-			check(t, os.Truncate(files[victim], size))
+			check(t, os.Truncate(files[cut], size))
 		}
 		for second, p := range synced {
-			if name := filepath.Base(files[victim]); p.file < name || p.file == name && p.end <= at {
+			if name := filepath.Base(files[cut]); p.file < name || p.file == name && p.end <= at {
 				copied.given = b.given[: 4+3*second : 4+3*second]
 			}
 		}
@@ -115,7 +118,8 @@ func TestTheGoldenSpoolOpensWhole(t *testing.T) {
 	// It has two boots, each with a run of three seconds. The first has ended, and was acknowledged.
 	runs := must(spool.Runs(dir))
 	usage := s.Usage()
-	if len(runs) != 2 || runs[0].End == nil || runs[1].End != nil || runs[1].BootID != "boot-2" || len(held(t, dir)) != 21 {
+	if len(runs) != 2 || runs[0].End == nil || runs[1].End != nil || runs[1].BootID != "boot-2" ||
+		len(held(t, dir)) != 21 {
 		t.Errorf("%+v", runs)
 	}
 	if usage.Backlog != 10 || usage.Totals != (spool.Totals{Frames: 600, Misses: 1}) || s.Boot() != 3 {
@@ -129,7 +133,9 @@ func FuzzSegment(f *testing.F) {
 	}
 	dir := fastDir(f)
 	f.Fuzz(func(t *testing.T, segment []byte) {
-		check(t, errors.Join(os.RemoveAll(dir), os.Mkdir(dir, fs.ModePerm), os.WriteFile(dir+"/0000000000000001.spool1", segment, 0o600)))
+		check(t, os.RemoveAll(dir))
+		check(t, os.Mkdir(dir, fs.ModePerm))
+		check(t, os.WriteFile(dir+"/0000000000000001.spool1", segment, 0o600))
 		b := &board{t: t, dir: dir, runs: 100}
 		b.reboot()
 		defer b.Close()

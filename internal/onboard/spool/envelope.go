@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/hex"
-	"errors"
 	"hash/crc32"
-	"io"
 
 	"jetlag/internal/record"
 )
@@ -19,7 +17,7 @@ const (
 	kindIndex
 	kindManifest // this and the following are batches
 	kindTally
-	kindPipeline
+	kindSeries
 	kindEnd
 	kindSummary // any other
 	kindFrames
@@ -33,7 +31,7 @@ func kindOf(b *record.Batch) kind {
 	case b.Kind == record.KindTally:
 		return kindTally
 	case b.Kind == record.KindSeries:
-		return kindPipeline
+		return kindSeries
 	case b.Kind == record.KindEnd:
 		return kindEnd
 	case b.Kind == record.KindFrames:
@@ -53,26 +51,21 @@ type moment struct {
 type runID [8]byte
 
 func parseRunID(text string) (id runID, ok bool) {
-	if ok = record.IsRunID(text); ok {
-		_, _ = hex.Decode(id[:], []byte(text)) // it is hex
+	if !record.IsRunID(text) {
+		return id, false
 	}
-	return id, ok
+	_, _ = hex.Decode(id[:], []byte(text)) // every run's id is hexadecimal
+	return id, true
 }
 
 func (id runID) String() string { return hex.EncodeToString(id[:]) }
-
-// Totals count the frames and misses of every run that a spool has ever stored.
-type Totals struct {
-	Frames int64 `json:"frames"`
-	Misses int64 `json:"misses"`
-}
 
 // An envelope on the disk is the magic, a CRC-32C of all that follows, this header in little-endian, and the body.
 type header struct {
 	Size     uint32 // of the body
 	Kind     kind
 	Class    record.Class
-	Pipeline uint16
+	Series   uint16 // the id of the series that the batch describes, if it is of that kind
 	Position uint64 // counts the spool's envelopes from 1; an index has none
 	Stored   moment
 	Run      runID
@@ -95,6 +88,9 @@ func (h *header) isBatch() bool { return h.Kind >= kindManifest }
 func (h *header) isMiss() bool  { return h.Kind == kindFrames && h.Class == record.ClassMiss }
 func (h *header) id() record.ID { return record.ID{Run: h.Run.String(), Seq: h.Seq} }
 
+// hasStanding reports whether batches of this kind say how their run stands.
+func (h *header) hasStanding() bool { return h.Kind == kindTally || h.Kind == kindEnd }
+
 // length returns that of the whole envelope.
 func (h *header) length() int64 { return int64(bodyFrom) + int64(h.Size) }
 
@@ -106,12 +102,15 @@ func appendValue(to []byte, value any) []byte {
 func appendEnvelope(to []byte, h *header, body []byte) []byte {
 	start := len(to)
 	h.Size = uint32(len(body))
-	to = append(appendValue(append(to, magic+"sum."...), h), body...)
+	to = append(to, magic...)
+	to = byteOrder.AppendUint32(to, 0) // room for the checksum
+	to = appendValue(to, h)
+	to = append(to, body...)
 	byteOrder.PutUint32(to[start+len(magic):], crc32.Checksum(to[start+summedFrom:], castagnoli))
 	return to
 }
 
-// An envelope is what a scanner found. Its body is valid until that reads again.
+// An envelope is what a scanner found. Its body is valid until the scanner reads again.
 type envelope struct {
 	header
 	offset int64
@@ -120,77 +119,4 @@ type envelope struct {
 
 func (e *envelope) packed() record.Packed {
 	return record.Packed{ID: e.id(), Class: e.Class, Data: bytes.Clone(e.body)}
-}
-
-// A scanner finds the whole envelopes in a segment, and passes over what is damaged.
-type scanner struct {
-	file      io.ReaderAt
-	readAhead int
-	offset    int64 // of the next envelope
-	err       error // of reading, other than the end
-
-	window     []byte
-	windowFrom int64
-}
-
-func newScanner(file io.ReaderAt) *scanner { return &scanner{file: file, readAhead: 32 << 10} }
-
-// peek returns at least n bytes from an offset, or fewer at the end.
-func (s *scanner) peek(offset int64, n int) []byte {
-	if skip := offset - s.windowFrom; skip >= 0 && skip+int64(n) <= int64(len(s.window)) {
-		return s.window[skip:]
-	}
-	n = max(n, s.readAhead)
-	if cap(s.window) < n {
-		s.window = make([]byte, n)
-	}
-	n, err := s.file.ReadAt(s.window[:n], offset)
-	if err != nil && !errors.Is(err, io.EOF) {
-		s.err = err
-	}
-	s.window = s.window[:n]
-	s.windowFrom = offset
-	return s.window
-}
-
-// at returns the envelope that begins at an offset, if a whole one does.
-func (s *scanner) at(offset int64) (e envelope, ok bool) {
-	data := s.peek(offset, bodyFrom)
-	if len(data) < bodyFrom || !bytes.HasPrefix(data, []byte(magic)) {
-		return e, false
-	}
-	_, _ = binary.Decode(data[summedFrom:], byteOrder, &e.header) // there is enough
-	if e.Size > record.MaxBatchSize || e.Class >= record.ClassCount {
-		return e, false
-	}
-	length := int(e.length())
-	data = s.peek(offset, length)
-	if len(data) < length || byteOrder.Uint32(data[len(magic):]) != crc32.Checksum(data[summedFrom:length], castagnoli) {
-		return e, false
-	}
-	e.offset = offset
-	e.body = data[bodyFrom:length]
-	return e, true
-}
-
-// all yields the envelopes from the scanner's offset on, and leaves that after the last one. A file that has grown can be read on.
-func (s *scanner) all(yield func(*envelope) bool) {
-	for offset := s.offset; s.err == nil; {
-		if e, ok := s.at(offset); ok {
-			offset += e.length()
-			s.offset = offset
-			if !yield(&e) {
-				return
-			}
-			continue
-		}
-		data := s.peek(offset+1, bodyFrom)
-		if len(data) < bodyFrom {
-			return
-		} else if found := bytes.Index(data, []byte(magic)); found >= 0 {
-			offset += int64(1 + found)
-		} else {
-			offset += int64(1 + len(data) - len(magic))
-		}
-	}
 }

@@ -51,7 +51,7 @@ type given struct {
 
 // fastDir spares the tests the disk's time for a sync, where there is a tmpfs.
 func fastDir(t testing.TB) string {
-	dir, err := os.MkdirTemp("/dev/shm", "jetlag-test") //nolint:usetesting // that has no choice of place
+	dir, err := os.MkdirTemp("/dev/shm", "jetlag-test") //nolint:usetesting // t.TempDir cannot be told where
 	if err != nil {
 		return t.TempDir()
 	}
@@ -74,13 +74,17 @@ func (b *board) restart() {
 		check(b.t, b.Close())
 	}
 	var err error
-	b.Spool, err = spool.Open(b.dir, spool.Options{Cap: b.cap, BootID: fmt.Sprint("boot-", b.boots), Now: func() time.Duration { return b.now }})
+	b.Spool, err = spool.Open(b.dir, spool.Options{
+		Cap:    b.cap,
+		BootID: fmt.Sprint("boot-", b.boots),
+		Now:    func() time.Duration { return b.now },
+	})
 	check(b.t, err)
 }
 
 func (b *board) reboot() {
 	b.t.Helper()
-	b.boots = b.boots + 1
+	b.boots++
 	b.now = time.Second
 	b.restart()
 }
@@ -96,7 +100,8 @@ type run struct {
 func (b *board) begin(date string) *run {
 	b.runs++
 	// Ids fall, so that nothing can come out right by sorting them.
-	r := &run{board: b, id: fmt.Sprintf("%016x", 1<<40-int64(b.runs)), manifest: &record.Manifest{Command: "run", Started: date}}
+	id := fmt.Sprintf("%016x", 1<<40-int64(b.runs))
+	r := &run{board: b, id: id, manifest: &record.Manifest{Command: "run", Started: date}}
 	r.send(record.Batch{Kind: record.KindManifest, Manifest: r.manifest})
 	return r
 }
@@ -108,7 +113,7 @@ func (r *run) pack(b record.Batch) given {
 	r.seq++
 	p := must(r.packer.Pack(&b))
 	p.Data = bytes.Clone(p.Data)
-	return given{p, b.Kind, r.boots, r.now}
+	return given{Packed: p, kind: b.Kind, boot: r.boots, at: r.now}
 }
 
 func (b *board) store(g given) error {
@@ -129,11 +134,15 @@ const framesASecond = 100
 func (r *run) frameBatch(miss bool) record.Batch {
 	c := &record.Columns{UnitNS: 100}
 	for i := range framesASecond {
-		f := record.Frame{Index: r.frames, Wake: time.Duration(r.random.IntN(1e6)), Work: time.Duration(r.random.IntN(1e6))}
+		f := record.Frame{
+			Index: r.frames,
+			Wake:  time.Duration(r.random.IntN(1e6)),
+			Work:  time.Duration(r.random.IntN(1e6)),
+		}
 		r.frames++
 		if miss && i == 0 {
 			f.Flags = record.Miss
-			r.misses = r.misses + 1
+			r.misses++
 		}
 		c.Append(&f)
 	}
@@ -141,11 +150,16 @@ func (r *run) frameBatch(miss bool) record.Batch {
 }
 
 func (r *run) telemetry() record.Batch {
-	return record.Batch{Kind: record.KindTelemetry, Telemetry: []record.Readings{{Name: "temp.gpu", AtUS: []int64{r.now.Microseconds()}, Values: []float64{50}}}}
+	readings := record.Readings{Name: "temp.gpu", AtUS: []int64{r.now.Microseconds()}, Values: []float64{50}}
+	return record.Batch{Kind: record.KindTelemetry, Telemetry: []record.Readings{readings}}
 }
 
 func (r *run) standing(kind string) record.Batch {
-	return record.Batch{Kind: kind, Tally: &record.Tally{Served: r.frames}, Standing: &record.Standing{Frames: r.frames, Misses: r.misses}}
+	return record.Batch{
+		Kind:     kind,
+		Tally:    &record.Tally{Served: r.frames},
+		Standing: &record.Standing{Frames: r.frames, Misses: r.misses},
+	}
 }
 
 // second stores a second of the run, as jetlag run would.

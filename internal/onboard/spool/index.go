@@ -35,7 +35,7 @@ type bootID [36]byte
 func (id *bootID) String() string { return string(bytes.TrimRight(id[:], "\x00")) }
 
 // A state is the body of the envelope that begins each segment and each boot, and that follows acknowledgements.
-// Since it lies in the log, it can never be ahead of that.
+// Since it lies in the log, it can never tell of batches that a power cut took from the log.
 type state struct {
 	BootID bootID
 	Acked  [record.ClassCount]uint64 // each class is delivered up to this position
@@ -49,7 +49,7 @@ type share struct {
 	FirstSeq, LastSeq uint64
 	Batches, Bytes    int64
 	StandingSeq       uint64
-	// These are offsets, or absent.
+	// These are the offsets of such batches in the segment, or [absent].
 	Manifest, Standing, End int32
 }
 
@@ -62,10 +62,10 @@ type index struct {
 	shares []share
 
 	// These are known only of a segment that was scanned or written.
-	places map[runID]int
-	latest header
-	state  state
-	stated uint32 // the boot of that state
+	places    map[runID]int
+	latest    header
+	state     state
+	stateBoot uint32 // the boot of that state
 }
 
 // add takes the segment's next envelope, and returns the mark that it makes, if any.
@@ -93,7 +93,7 @@ func (x *index) add(e *envelope) (mark moment) {
 	if e.isBatch() {
 		x.addBatch(e)
 	} else if _, err := binary.Decode(e.body, byteOrder, &x.state); err == nil {
-		x.stated = e.Stored.Boot
+		x.stateBoot = e.Stored.Boot
 	}
 	return mark
 }
@@ -107,24 +107,27 @@ func (x *index) addBatch(e *envelope) {
 			x.places = map[runID]int{}
 		}
 		place = len(x.shares)
-		x.places[e.Run] = len(x.shares)
-		x.shares = append(x.shares, share{Run: e.Run, Boot: e.Stored.Boot, FirstSeq: e.Seq, Manifest: absent, Standing: absent, End: absent})
-		if x.stated == e.Stored.Boot {
+		x.places[e.Run] = place
+		x.shares = append(x.shares, share{
+			Run: e.Run, Boot: e.Stored.Boot, FirstSeq: e.Seq,
+			Manifest: absent, Standing: absent, End: absent,
+		})
+		if x.stateBoot == e.Stored.Boot {
 			x.shares[place].BootID = x.state.BootID
 		}
 	}
 	s := &x.shares[place]
 	s.FirstSeq = min(s.FirstSeq, e.Seq)
 	s.LastSeq = max(s.LastSeq, e.Seq)
-	s.Batches = s.Batches + 1
-	s.Bytes = s.Bytes + int64(e.Size)
+	s.Batches++
+	s.Bytes += int64(e.Size)
 	switch e.Kind {
 	case kindManifest:
 		s.Manifest = int32(e.offset)
 	case kindEnd:
 		s.End = int32(e.offset)
 	}
-	if (e.Kind == kindTally || e.Kind == kindEnd) && e.Seq >= s.StandingSeq {
+	if e.hasStanding() && e.Seq >= s.StandingSeq {
 		s.Standing = int32(e.offset)
 		s.StandingSeq = e.Seq
 	}
@@ -138,8 +141,10 @@ func (x *index) find(run runID) (share, bool) {
 }
 
 func (x *index) envelope() []byte {
-	body := appendValue(appendValue(nil, &x.outline), x.shares)
-	return appendEnvelope(nil, &header{Kind: kindIndex}, byteOrder.AppendUint32(body, uint32(bodyFrom+len(body)+4)))
+	body := appendValue(nil, &x.outline)
+	body = appendValue(body, x.shares)
+	body = byteOrder.AppendUint32(body, uint32(bodyFrom+len(body)+4))
+	return appendEnvelope(nil, &header{Kind: kindIndex}, body)
 }
 
 // storedIndex returns the index at the end of a segment, or nil.
@@ -162,7 +167,7 @@ func storedIndex(file io.ReaderAt, size int64) *index {
 		return nil
 	}
 	x.shares = make([]share, (len(e.body)-used)/binary.Size(share{}))
-	_, _ = binary.Decode(e.body[used:], byteOrder, x.shares) // there is enough
+	_, _ = binary.Decode(e.body[used:], byteOrder, x.shares) // the shares were counted to fit
 	return x
 }
 

@@ -34,56 +34,81 @@ func Open(dir string, o Options) (*Spool, error) {
 		o.Now = mono.Now
 	}
 	o.Cap = cmp.Or(o.Cap, DefaultCap)
-	s := &Spool{options: o, segmentSize: min(o.Cap/64, 16<<20), ready: make(chan struct{}, 1), counted: map[runID]Totals{}}
-	err := s.lockFolder(dir)
-	if err == nil {
-		err = s.recover()
+	s := &Spool{
+		options:     o,
+		segmentSize: min(o.Cap/64, 16<<20),
+		ready:       make(chan struct{}, 1),
+		counted:     map[runID]Totals{},
 	}
-	if err != nil {
+	if err := s.lockFolder(dir); err != nil {
+		return nil, errors.Join(err, s.release())
+	}
+	if err := s.recover(); err != nil {
 		return nil, errors.Join(err, s.release())
 	}
 	return s, nil
 }
 
 // The spool may be read by all, so that doctor needs no root.
-const folderMode, fileMode = 0o755, 0o644
+const (
+	folderMode = 0o755
+	fileMode   = 0o644
+)
 
-// makeFolder is os.MkdirAll that no umask narrows.
+// makeFolder is like os.MkdirAll, but the folders that it makes get their mode whatever the umask.
 func makeFolder(dir string) error {
 	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || dir == filepath.Dir(dir) {
 		return err
 	}
-	return cmp.Or(makeFolder(filepath.Dir(dir)), os.MkdirAll(dir, folderMode), os.Chmod(dir, folderMode))
+	if err := makeFolder(filepath.Dir(dir)); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, folderMode); err != nil {
+		return err
+	}
+	return os.Chmod(dir, folderMode)
 }
 
 func create(path string) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_TRUNC|unix.O_NOFOLLOW, fileMode)
-	if err == nil {
-		_ = file.Chmod(fileMode) // some file systems have no modes
+	if err != nil {
+		return nil, err
 	}
-	return file, err
+	_ = file.Chmod(fileMode) // some file systems have no modes
+	return file, nil
 }
 
-func (s *Spool) lockFolder(dir string) (err error) {
-	if err = makeFolder(dir); err == nil {
-		s.lock, err = os.OpenFile(filepath.Join(dir, "lock"), os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
+func (s *Spool) lockFolder(dir string) error {
+	if err := s.openFolder(dir); err != nil {
+		const fix = "use sudo, or give --state-dir a folder that you may write to"
+		return fmt.Errorf("cannot keep a spool in %s: %w: %s", dir, err, fix)
 	}
-	if err == nil {
-		s.dir, err = os.Open(dir)
+	err := unix.Flock(int(s.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+	if errors.Is(err, unix.EWOULDBLOCK) {
+		return fmt.Errorf("another jetlag agent uses %s: stop it first, or give another --state-dir", dir)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot keep a spool in %s: %w: use sudo, or give --state-dir a folder that you may write to", dir, err)
-	}
-	if err := unix.Flock(int(s.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
-		return fmt.Errorf("another jetlag agent uses %s: stop it first, or give another --state-dir", dir)
-	} else if err != nil {
 		return fmt.Errorf("locking %s: %w", dir, err)
 	}
 	return nil
 }
 
+// openFolder opens the folder and its lock file.
+func (s *Spool) openFolder(dir string) (err error) {
+	if err := makeFolder(dir); err != nil {
+		return err
+	}
+	s.lock, err = os.OpenFile(filepath.Join(dir, "lock"), os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
+	if err != nil {
+		return err
+	}
+	s.dir, err = os.Open(dir)
+	return err
+}
+
+// recover takes up the segments in the folder, and removes those that a crash has left empty or duplicated.
 func (s *Spool) recover() error {
-	_ = os.Remove(s.draftPath()) // mostly there is none
+	_ = os.Remove(s.draftPath()) // there is one only after a crash during compaction
 	all, err := openAll(s.dir.Name())
 	if err != nil {
 		return err
@@ -103,14 +128,14 @@ func (s *Spool) recover() error {
 		}
 		kept = append(kept, o)
 		s.position = o.Through
-		s.segments = append(s.segments, &segment{o.outline, o.file.Name(), info.Size()})
+		s.segments = append(s.segments, &segment{outline: o.outline, path: o.file.Name(), size: info.Size()})
 	}
 	if n := len(kept); n > 0 && !kept[n-1].sealed {
 		if err := s.resume(kept[n-1]); err != nil {
 			return err
 		}
 	}
-	if err := s.recall(kept); err != nil {
+	if err := s.restoreState(kept); err != nil {
 		return err
 	}
 	s.largest = s.size()
@@ -119,7 +144,7 @@ func (s *Spool) recover() error {
 }
 
 // resume goes on with the last segment, after its last whole envelope.
-func (s *Spool) resume(last *opened) (err error) {
+func (s *Spool) resume(last *openSegment) (err error) {
 	if s.file, err = os.OpenFile(last.file.Name(), os.O_RDWR, 0); err != nil {
 		return err
 	}
@@ -129,10 +154,10 @@ func (s *Spool) resume(last *opened) (err error) {
 	return s.file.Truncate(last.size)
 }
 
-// recall finds the totals, the boot and the acknowledged positions.
-func (s *Spool) recall(kept snapshot) (err error) {
+// restoreState finds the totals, the boot and the acknowledged positions.
+func (s *Spool) restoreState(kept snapshot) (err error) {
 	var before state
-	var stated uint32
+	var stateBoot uint32
 	for i, o := range slices.Backward(kept) {
 		x := o.index
 		if o.sealed {
@@ -143,17 +168,17 @@ func (s *Spool) recall(kept snapshot) (err error) {
 		if i == len(kept)-1 {
 			s.boot = x.Last.Boot
 		}
-		s.totals = Totals{max(s.totals.Frames, x.latest.Totals.Frames), max(s.totals.Misses, x.latest.Totals.Misses)}
+		s.totals = s.totals.atLeast(x.latest.Totals)
 		before = x.state
-		stated = x.stated
-		if stated != 0 {
+		stateBoot = x.stateBoot
+		if stateBoot != 0 {
 			break
 		}
 	}
 	s.syncedTotals = s.totals
 	s.state.Acked = before.Acked
 	copy(s.state.BootID[:], s.options.BootID)
-	if s.options.BootID == "" || stated == 0 || before.BootID != s.state.BootID {
+	if s.options.BootID == "" || stateBoot == 0 || before.BootID != s.state.BootID {
 		s.boot++
 	}
 	for class := range s.queues {

@@ -17,7 +17,7 @@ const (
 
 // A queue is the batches of one class that have not been handed out. They stay on the disk.
 type queue struct {
-	taken          uint64 // the position up to which they have
+	taken          uint64 // the position up to which batches have been handed out
 	batches, bytes int64
 
 	segment *segment // where it reads, if anywhere
@@ -25,6 +25,7 @@ type queue struct {
 	in      *scanner
 }
 
+// leave closes the segment that the queue was reading.
 func (q *queue) leave() {
 	if q.file != nil {
 		_ = q.file.Close() // it was only read
@@ -35,8 +36,8 @@ func (q *queue) leave() {
 }
 
 func (q *queue) add(n int64, h *header) {
-	q.batches = q.batches + n
-	q.bytes = q.bytes + n*int64(h.Size)
+	q.batches += n
+	q.bytes += n * int64(h.Size)
 }
 
 // A freshSummary may go ahead of a backlog. It is then sent again in its turn, which costs
@@ -46,12 +47,11 @@ type freshSummary struct {
 	data []byte
 }
 
+// offer queues a batch that has just been stored, and wakes the link.
 func (s *Spool) offer(h *header, data []byte) {
 	s.queues[h.Class].add(1, h)
 	if h.Class == record.ClassSummary && len(data) <= largestFresh {
-		s.fresh = slices.DeleteFunc(s.fresh, func(f freshSummary) bool {
-			return f.Run == h.Run && f.Kind == h.Kind && f.Pipeline == h.Pipeline && f.Seq < h.Seq && repeats(h.Kind)
-		})
+		s.fresh = slices.DeleteFunc(s.fresh, func(f freshSummary) bool { return h.supersedes(&f.header) })
 		s.fresh = slices.Delete(s.fresh, 0, max(0, len(s.fresh)+1-mostFresh))
 		s.fresh = append(s.fresh, freshSummary{*h, bytes.Clone(data)})
 	}
@@ -61,8 +61,12 @@ func (s *Spool) offer(h *header, data []byte) {
 	}
 }
 
-// repeats reports whether each batch of a kind stands for those before it.
-func repeats(k kind) bool { return k == kindTally || k == kindPipeline }
+// isCumulative reports whether each batch of this kind says all that those before it said.
+func (k kind) isCumulative() bool { return k == kindTally || k == kindSeries }
+
+func (h *header) supersedes(old *header) bool {
+	return h.Kind.isCumulative() && h.Kind == old.Kind && h.Run == old.Run && h.Series == old.Series && h.Seq > old.Seq
+}
 
 // Ready gets a value when a batch has been stored.
 func (s *Spool) Ready() <-chan struct{} { return s.ready }
@@ -71,29 +75,31 @@ func (s *Spool) Ready() <-chan struct{} { return s.ready }
 func (s *Spool) Next() (record.Packed, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for summaries := &s.queues[record.ClassSummary]; len(s.fresh) > 0 && summaries.batches > shortBacklog; {
+	summaries := &s.queues[record.ClassSummary]
+	for len(s.fresh) > 0 && summaries.batches > shortBacklog {
 		f := s.fresh[0]
 		s.fresh = slices.Delete(s.fresh, 0, 1)
-		if _, flying := s.flying[f.id()]; !flying && f.Position > summaries.taken {
-			s.flying[f.id()] = header{}
+		if _, inFlight := s.inFlight[f.id()]; !inFlight && f.Position > summaries.taken {
+			s.inFlight[f.id()] = header{}
 			return record.Packed{ID: f.id(), Class: f.Class, Data: f.data}, true
 		}
 	}
 	for class := range record.ClassCount {
-		for q := &s.queues[class]; q.batches > 0 && !s.closed; {
+		q := &s.queues[class]
+		for q.batches > 0 && !s.closed {
 			e := s.advance(q, class)
-			if e == nil { // damage has taken the rest
+			if e == nil { // the rest of the queue was damaged
 				q.batches = 0
 				q.bytes = 0
 				break
 			}
 			q.add(-1, &e.header)
-			// A link has each batch only once at a time.
-			twin, flying := s.flying[e.id()]
-			if twin.Position == 0 {
-				s.flying[e.id()] = e.header
+			// A batch that is still in flight, as one that went ahead of its turn may be, is not handed out again.
+			earlier, inFlight := s.inFlight[e.id()]
+			if earlier.Position == 0 {
+				s.inFlight[e.id()] = e.header
 			}
-			if !flying {
+			if !inFlight {
 				return e.packed(), true
 			}
 		}
@@ -113,7 +119,9 @@ func (s *Spool) advance(q *queue, class record.Class) *envelope {
 			if err != nil {
 				continue
 			}
-			q.segment, q.file, q.in = segment, file, newScanner(file)
+			q.segment = segment
+			q.file = file
+			q.in = newScanner(file)
 		}
 		for e := range q.in.all {
 			if e.isBatch() && e.Class == class && e.Position > q.taken {
@@ -130,7 +138,7 @@ func (s *Spool) advance(q *queue, class record.Class) *envelope {
 func (s *Spool) Ack(id record.ID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.flying, id)
+	delete(s.inFlight, id)
 }
 
 // acked returns the position before each class's oldest batch that is not acknowledged.
@@ -138,7 +146,7 @@ func (s *Spool) acked() (positions [record.ClassCount]uint64) {
 	for class, q := range s.queues {
 		positions[class] = q.taken
 	}
-	for _, h := range s.flying {
+	for _, h := range s.inFlight {
 		if h.Position > 0 {
 			positions[h.Class] = min(positions[h.Class], h.Position-1)
 		}
@@ -161,9 +169,11 @@ func (s *Spool) rewind() {
 		for _, segment := range s.segments {
 			if segment.Through <= position {
 				continue
-			} else if q.batches > 0 || position == 0 {
-				q.batches = q.batches + segment.Batches[class]
-				q.bytes = q.bytes + segment.Bytes[class]
+			}
+			// Only the first segment with a backlog can be partly delivered, so the others need no scan.
+			if q.batches > 0 || position == 0 {
+				q.batches += segment.Batches[class]
+				q.bytes += segment.Bytes[class]
 				continue
 			}
 			_ = segment.scan(func(e *envelope) { // what cannot be read cannot be sent
@@ -173,5 +183,5 @@ func (s *Spool) rewind() {
 			})
 		}
 	}
-	s.flying = map[record.ID]header{}
+	s.inFlight = map[record.ID]header{}
 }

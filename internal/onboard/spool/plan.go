@@ -24,7 +24,9 @@ type plan struct {
 }
 
 func (p *plan) keeps(e *envelope) bool {
-	i, found := slices.BinarySearchFunc(p.headers, e.Position, func(h header, position uint64) int { return cmp.Compare(h.Position, position) })
+	i, found := slices.BinarySearchFunc(p.headers, e.Position, func(h header, position uint64) int {
+		return cmp.Compare(h.Position, position)
+	})
 	return found && p.keep[i]
 }
 
@@ -40,14 +42,14 @@ func (s *Spool) plan(first, last int, to level) (*plan, error) {
 				p.headers = append(p.headers, e.header)
 			}
 		})
-		if err != nil && !errors.Is(err, fs.ErrNotExist) { // somebody may have tidied up
+		if err != nil && !errors.Is(err, fs.ErrNotExist) { // a user may have deleted it
 			return nil, err
 		}
 	}
 	slices.SortStableFunc(p.marks, compareMoments)
 	p.keep = make([]bool, len(p.headers))
 	if to == levelManifests {
-		p.keepManifests(s.goingOn(x, last+1))
+		p.keepManifests(s.continuingRuns(x, last+1))
 	} else {
 		p.keepSummaries(to)
 	}
@@ -71,11 +73,11 @@ func (s *Spool) outlinedMarks() (marks []moment) {
 	return marks
 }
 
-// goingOn returns those runs of an index that have batches in the segments from one on.
-func (s *Spool) goingOn(x *index, from int) map[runID]bool {
+// continuingRuns returns those runs of an index that also have batches in s.segments[from:].
+func (s *Spool) continuingRuns(x *index, from int) map[runID]bool {
 	runs := map[runID]bool{}
 	for _, later := range s.segments[from:] {
-		_ = s.readSegment(later, func(o *opened) error { // one that cannot be read has none
+		_ = s.readSegment(later, func(o *openSegment) error { // a segment that cannot be read adds no run
 			for _, share := range o.shares {
 				if _, ok := x.places[share.Run]; ok {
 					runs[share.Run] = true
@@ -103,18 +105,18 @@ func (p *plan) keepManifests(runs map[runID]bool) {
 }
 
 func (p *plan) keepSummaries(to level) {
-	// Of a series of batches that stand for each other, the latest stays, and at first one a minute too.
-	type series struct {
-		run      runID
-		kind     kind
-		pipeline uint16
-		minute   moment
+	// Of a group of batches that supersede each other, only the latest stays. At levelMisses each minute is a group.
+	type group struct {
+		run    runID
+		kind   kind
+		series uint16
+		minute moment
 	}
-	latest := map[series]int{}
+	latest := map[group]int{}
 	for i, h := range p.headers {
 		switch {
-		case repeats(h.Kind):
-			key := series{run: h.Run, kind: h.Kind, pipeline: h.Pipeline}
+		case h.Kind.isCumulative():
+			key := group{run: h.Run, kind: h.Kind, series: h.Series}
 			if to == levelMisses {
 				key.minute = moment{h.Stored.Boot, h.Stored.MS / summaryEvery}
 			}

@@ -37,7 +37,8 @@ func Runs(dir string) ([]Run, error) {
 	all, err := openAll(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	defer all.close()
@@ -54,14 +55,14 @@ func Runs(dir string) ([]Run, error) {
 			i, known := places[s.Run]
 			if !known {
 				i = len(runs)
-				places[s.Run] = len(runs)
+				places[s.Run] = i
 				runs = append(runs, Run{ID: s.Run.String(), Boot: int(s.Boot), BootID: s.BootID.String()})
 				standingSeqs = append(standingSeqs, 0)
 			}
 			r := &runs[i]
 			r.LastSeq = max(r.LastSeq, s.LastSeq)
-			r.Batches = r.Batches + s.Batches
-			r.Bytes = r.Bytes + s.Bytes
+			r.Batches += s.Batches
+			r.Bytes += s.Bytes
 			last := unpackAt(in, &unpacker, s.End)
 			r.End = cmp.Or(last.End, r.End)
 			r.Manifest = cmp.Or(last.Manifest, r.Manifest)
@@ -72,7 +73,8 @@ func Runs(dir string) ([]Run, error) {
 				last = unpackAt(in, &unpacker, s.Standing)
 			}
 			if last.Standing != nil && s.StandingSeq >= standingSeqs[i] {
-				r.Standing, standingSeqs[i] = last.Standing, s.StandingSeq
+				r.Standing = last.Standing
+				standingSeqs[i] = s.StandingSeq
 			}
 		}
 		if in.err != nil {
@@ -97,7 +99,13 @@ func unpackAt(in *scanner, unpacker *record.Unpacker, offset int32) *record.Batc
 // ErrNoRun means that the spool has nothing of a run.
 var ErrNoRun = errors.New("the spool has no such run")
 
-// Read passes a run's batches from fromSeq on to visit, in order and each once, until that returns false.
+// A part is a segment that has batches of the run being read.
+type part struct {
+	*openSegment
+	share share
+}
+
+// Read passes a run's batches from fromSeq on to visit, in order and each once, until visit returns false.
 // visit may keep them. Segments are read only as they are reached, so stopping early is cheap.
 func Read(dir, run string, fromSeq uint64, visit func(record.Packed) bool) error {
 	id, valid := parseRunID(run)
@@ -106,10 +114,6 @@ func Read(dir, run string, fromSeq uint64, visit func(record.Packed) bool) error
 		return err
 	}
 	defer all.close()
-	type part struct {
-		*opened
-		share share
-	}
 	var parts []part
 	for _, o := range all {
 		if s, ok := o.find(id); ok && valid && !o.covered {
@@ -121,20 +125,25 @@ func Read(dir, run string, fromSeq uint64, visit func(record.Packed) bool) error
 	}
 	parts = slices.DeleteFunc(parts, func(p part) bool { return p.share.LastSeq < fromSeq })
 	slices.SortStableFunc(parts, func(a, b part) int { return cmp.Compare(a.share.FirstSeq, b.share.FirstSeq) })
+	return readParts(parts, id, fromSeq, visit)
+}
 
-	// Urgent batches overtake others on their way here, so the segments' ranges may overlap.
+// readParts merges parts that are sorted by their first batches. Their ranges may overlap, since urgent batches
+// overtake others on their way to the spool.
+func readParts(parts []part, id runID, fromSeq uint64, visit func(record.Packed) bool) error {
 	type place struct {
 		seq    uint64
 		in     *scanner
 		offset int64
 	}
 	var places []place
-	for visited := false; len(parts)+len(places) > 0; {
+	visited := false
+	for len(parts)+len(places) > 0 {
 		if len(parts) > 0 && (len(places) == 0 || parts[0].share.FirstSeq <= places[0].seq) {
 			in := newScanner(parts[0].file)
 			for e := range in.all {
 				if e.isBatch() && e.Run == id && e.Seq >= fromSeq {
-					places = append(places, place{e.Seq, in, e.offset})
+					places = append(places, place{seq: e.Seq, in: in, offset: e.offset})
 				}
 			}
 			parts = parts[1:]
@@ -149,14 +158,17 @@ func Read(dir, run string, fromSeq uint64, visit func(record.Packed) bool) error
 		if visited && next.seq == fromSeq {
 			continue
 		}
-		if e, ok := next.in.at(next.offset); next.in.err != nil {
+		e, ok := next.in.at(next.offset)
+		if next.in.err != nil {
 			return next.in.err
-		} else if ok && e.Run == id && e.Seq == next.seq {
-			visited = true
-			fromSeq = next.seq
-			if !visit(e.packed()) {
-				break
-			}
+		}
+		if !ok || e.Run != id || e.Seq != next.seq {
+			continue
+		}
+		visited = true
+		fromSeq = next.seq
+		if !visit(e.packed()) {
+			break
 		}
 	}
 	return nil

@@ -33,7 +33,8 @@ func TestRunsKeepTheirOrderWhenTheDateSteps(t *testing.T) {
 		if i != 2 {
 			r.end()
 		}
-		want = append(want, fmt.Sprint(r.id, " ", b.boots, " boot-", b.boots, " ", date, " ", (31+i)*framesASecond, 1, i != 2, r.seq-1))
+		want = append(want, fmt.Sprint(r.id, " ", b.boots, " boot-", b.boots, " ", date, " ",
+			(31+i)*framesASecond, 1, i != 2, r.seq-1))
 		for j, path := range segments(b.dir) {
 			stepped := must(time.Parse(time.DateOnly, date)).AddDate(0, 0, 100-j)
 			check(t, os.Chtimes(path, stepped, stepped))
@@ -41,10 +42,12 @@ func TestRunsKeepTheirOrderWhenTheDateSteps(t *testing.T) {
 	}
 	var got []string
 	for _, r := range must(spool.Runs(b.dir)) {
-		got = append(got, fmt.Sprint(r.ID, " ", r.Boot, " ", r.BootID, " ", r.Manifest.Started, " ", r.Standing.Frames, r.Standing.Misses, r.End != nil, r.LastSeq))
+		got = append(got, fmt.Sprint(r.ID, " ", r.Boot, " ", r.BootID, " ", r.Manifest.Started, " ",
+			r.Standing.Frames, r.Standing.Misses, r.End != nil, r.LastSeq))
 	}
 	if !slices.Equal(got, want) || len(segments(b.dir)) < 4 {
-		t.Errorf("in %d segments:\n%s\nwant\n%s", len(segments(b.dir)), strings.Join(got, "\n"), strings.Join(want, "\n"))
+		t.Errorf("in %d segments:\n%s\nwant\n%s", len(segments(b.dir)),
+			strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
 	b.holdsAll()
 }
@@ -72,7 +75,9 @@ func TestReadSortsWhatCameShuffledAndTwice(t *testing.T) {
 		t.Errorf("from 150, three: %v", seqs)
 	}
 	check(t, b.Sync())
-	if got, totals := must(spool.Runs(b.dir))[0].Standing.Frames, b.Usage().Totals; got != 100*framesASecond || totals.Frames != got {
+	got := must(spool.Runs(b.dir))[0].Standing.Frames
+	totals := b.Usage().Totals
+	if got != 100*framesASecond || totals.Frames != got {
 		t.Errorf("the standing has %d frames, and the totals %d", got, totals.Frames)
 	}
 }
@@ -97,7 +102,8 @@ func TestRefusals(t *testing.T) {
 	if err := b.Store([]byte("junk")); !link.IsRefusal(err) {
 		t.Errorf("junk: %v", err)
 	}
-	if _, err := spool.Open(b.dir, spool.Options{}); err == nil || !strings.Contains(err.Error(), "another jetlag agent") {
+	_, err := spool.Open(b.dir, spool.Options{})
+	if err == nil || !strings.Contains(err.Error(), "another jetlag agent") {
 		t.Errorf("a second writer: %v", err)
 	}
 	check(t, b.Close())
@@ -106,7 +112,8 @@ func TestRefusals(t *testing.T) {
 	_, openErr := spool.Open(b.dir, spool.Options{})
 	_, readErr := spool.Runs(b.dir)
 	for _, err := range []error{openErr, readErr} {
-		if err == nil || !strings.Contains(err.Error(), "upgrade jetlag") || string(must(os.ReadFile(later))) != "the future" {
+		if err == nil || !strings.Contains(err.Error(), "upgrade jetlag") ||
+			string(must(os.ReadFile(later))) != "the future" {
 			t.Errorf("a later format: %v", err)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"strconv"
 )
 
-// version is in the segments' names, so that no jetlag takes a later format for damage, and mends it.
+// version is in the segments' names, so that an older jetlag does not take a later format for damage and cut it off.
 const version = 1
 
 var segmentName = regexp.MustCompile(`^([0-9a-f]{16})\.spool(\d+)$`)
@@ -26,18 +26,19 @@ func segmentPath(dir string, from uint64) string {
 	return filepath.Join(dir, fmt.Sprintf("%016x.spool%d", from, version))
 }
 
-// An opened segment stays as it is, whatever compaction does meanwhile.
-type opened struct {
+// An openSegment reads the same for as long as it is open, whatever compaction does meanwhile.
+type openSegment struct {
 	*index
 	file   *os.File
 	from   uint64
 	size   int64
 	sealed bool
-	// covered means that the one before has taken this in, and that a crash or a race has left it.
+	// covered means that compaction has merged it into the segment before, but had not yet removed it.
 	covered bool
 }
 
-type snapshot []*opened
+// A snapshot is the segments of a spool, oldest first.
+type snapshot []*openSegment
 
 func (s snapshot) close() {
 	for _, o := range s {
@@ -47,9 +48,10 @@ func (s snapshot) close() {
 
 // openAll opens the segments, oldest first.
 func openAll(dir string) (all snapshot, err error) {
-	// A segment that vanishes has been merged into one that may be open already, as it was before.
+	// A segment that vanishes was merged into an earlier one, whose old file may be open already. So start again.
 	for range 100 {
-		if all, err = openListed(dir); !errors.Is(err, errVanished) {
+		all, err = openListed(dir)
+		if !errors.Is(err, errVanished) {
 			break
 		}
 	}
@@ -69,30 +71,35 @@ var errVanished = errors.New("the spool keeps changing: try again")
 
 func openListed(dir string) (all snapshot, err error) {
 	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
 	for _, entry := range entries {
 		parts := segmentName.FindStringSubmatch(entry.Name())
-		if err != nil || parts == nil || !entry.Type().IsRegular() {
+		if parts == nil || !entry.Type().IsRegular() {
 			continue
 		}
-		o := new(opened)
-		o.from, _ = strconv.ParseUint(parts[1], 16, 64) // it is hex
-		if parts[2] != strconv.Itoa(version) {
-			err = fmt.Errorf("the spool in %s has format %s, and this jetlag reads format %d: upgrade jetlag", dir, parts[2], version)
-		} else if o.file, err = os.Open(filepath.Join(dir, entry.Name())); errors.Is(err, fs.ErrNotExist) {
-			err = errVanished
-		} else if err == nil {
-			all = append(all, o)
+		if format := parts[2]; format != strconv.Itoa(version) {
+			all.close()
+			return nil, fmt.Errorf("the spool in %s has format %s, and this jetlag reads format %d: upgrade jetlag",
+				dir, format, version)
 		}
-	}
-	if err != nil {
-		all.close()
-		return nil, err
+		file, err := os.Open(filepath.Join(dir, entry.Name()))
+		if errors.Is(err, fs.ErrNotExist) {
+			err = errVanished
+		}
+		if err != nil {
+			all.close()
+			return nil, err
+		}
+		from, _ := strconv.ParseUint(parts[1], 16, 64) // the name's pattern has checked it
+		all = append(all, &openSegment{file: file, from: from})
 	}
 	return all, nil
 }
 
 // load reads the index. Of a segment without one, size is then where its last whole envelope ends.
-func (o *opened) load() error {
+func (o *openSegment) load() error {
 	info, err := o.file.Stat()
 	if err != nil {
 		return err
@@ -107,9 +114,9 @@ func (o *opened) load() error {
 	return err
 }
 
-// read lends out one segment's file and index.
-func (s *segment) read(use func(*opened) error) (err error) {
-	o := new(opened)
+// read opens the segment for the duration of use.
+func (s *segment) read(use func(*openSegment) error) (err error) {
+	o := new(openSegment)
 	if o.file, err = os.Open(s.path); err != nil {
 		return err
 	}

@@ -1,11 +1,11 @@
-// Package spool keeps batches on the disk, within a cap, until a link has delivered them and for as long after as there is room.
+// Package spool keeps batches on the disk, within a cap, until a link has delivered them, and after that for as long
+// as there is room.
 //
 // It is one append-only log, in segments. Its order rests on its own count, on boots and on the
 // monotonic clock, and never on the date. docs/agent.md describes the format.
 package spool
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,8 +16,8 @@ import (
 	"jetlag/internal/record"
 )
 
-// mostShares bounds the runs of a segment, so that its index fits an envelope.
-const mostShares = 2048
+// mostRunsPerSegment bounds the runs of a segment, so that its index fits an envelope.
+const mostRunsPerSegment = 2048
 
 // Spool is the one writer of a folder, and a link.Outbox. It may be called from several goroutines.
 type Spool struct {
@@ -29,25 +29,27 @@ type Spool struct {
 	mu       sync.Mutex
 	segments []*segment // oldest first
 	file     *os.File   // of the last segment, unless that is sealed
-	index    *index     // likewise
-	dirty    bool
+	index    *index     // of that same segment
+	dirty    bool       // the file has writes that are not synced
 	closed   bool
-	position uint64
+	position uint64 // of the last envelope
 	boot     uint32
 	state    state // as last written
 	unpacker record.Unpacker
 	buffer   []byte
 
-	largest   int64         // the size that it has had, and may keep when the disk is scarce
-	compactAt time.Duration // not before, since the last try failed
+	largest   int64         // the largest size so far, which it may keep when the disk is nearly full
+	compactAt time.Duration // the earliest time for the next compaction, after one has failed
 	usage     Usage
 
 	totals, syncedTotals Totals
 	counted              map[runID]Totals // of recent runs
 
 	queues [record.ClassCount]queue
-	flying map[record.ID]header // handed out and not acknowledged; one that went ahead of its turn has no position
-	fresh  []freshSummary
+	// inFlight has the batches that were handed out and are not acknowledged. One that went ahead of its turn has an
+	// empty header.
+	inFlight map[record.ID]header
+	fresh    []freshSummary
 }
 
 // Usage says how a spool stands. The counts of what was written and dropped are since it was opened.
@@ -72,13 +74,13 @@ func (s *Spool) Usage() Usage {
 	u.Cap = s.options.Cap
 	u.Totals = s.syncedTotals
 	for _, q := range s.queues {
-		u.Backlog = u.Backlog + q.batches
-		u.BacklogBytes = u.BacklogBytes + q.bytes
+		u.Backlog += q.batches
+		u.BacklogBytes += q.bytes
 	}
-	for _, h := range s.flying {
+	for _, h := range s.inFlight {
 		if h.Position > 0 {
-			u.Backlog = u.Backlog + 1
-			u.BacklogBytes = u.BacklogBytes + int64(h.Size)
+			u.Backlog++
+			u.BacklogBytes += int64(h.Size)
 		}
 	}
 	return u
@@ -109,15 +111,16 @@ func (s *Spool) Store(data []byte) error {
 		return err
 	}
 	h := header{Kind: kindOf(b), Class: b.Class(), Seq: b.Seq}
-	h.Run, _ = parseRunID(b.Run)
+	h.Run, _ = parseRunID(b.Run) // unpacking has checked it
 	if b.Series != nil {
-		h.Pipeline = uint16(b.Series.ID)
+		h.Series = uint16(b.Series.ID)
 	}
 	counted, more := s.count(&h, b.Standing)
-	h.Totals = Totals{s.totals.Frames + more.Frames, s.totals.Misses + more.Misses}
+	h.Totals = s.totals.plus(more)
 	if err := s.makeRoom(int64(bodyFrom + len(data))); err != nil {
 		return err
-	} else if err := s.append(&h, data); err != nil {
+	}
+	if err := s.append(&h, data); err != nil {
 		return err
 	}
 	if more != (Totals{}) {
@@ -132,7 +135,7 @@ func (s *Spool) Store(data []byte) error {
 }
 
 func (s *Spool) append(h *header, body []byte) error {
-	if s.file != nil && (s.active().size >= s.segmentSize || len(s.index.shares) >= mostShares) {
+	if s.file != nil && (s.active().size >= s.segmentSize || len(s.index.shares) >= mostRunsPerSegment) {
 		if err := s.seal(); err != nil {
 			return err
 		}
@@ -146,9 +149,9 @@ func (s *Spool) append(h *header, body []byte) error {
 		s.file = file
 		s.index = new(index)
 		s.segments = append(s.segments, &segment{path: path})
-		_ = s.dir.Sync() // not every file system can
+		_ = s.dir.Sync() // not every file system can sync a folder
 	}
-	if s.index.stated != s.boot {
+	if s.index.stateBoot != s.boot {
 		if err := s.writeState(); err != nil {
 			return err
 		}
@@ -157,22 +160,23 @@ func (s *Spool) append(h *header, body []byte) error {
 }
 
 func (s *Spool) writeState() error {
-	now := state{s.state.BootID, s.acked()}
-	err := s.write(&header{Kind: kindState, Totals: s.totals}, appendValue(nil, &now))
-	if err == nil {
-		s.state = now
+	now := state{BootID: s.state.BootID, Acked: s.acked()}
+	if err := s.write(&header{Kind: kindState, Totals: s.totals}, appendValue(nil, &now)); err != nil {
+		return err
 	}
-	return err
+	s.state = now
+	return nil
 }
 
 func (s *Spool) write(h *header, body []byte) error {
-	h.Position, h.Stored = s.position+1, moment{s.boot, s.options.Now().Milliseconds()}
+	h.Position = s.position + 1
+	h.Stored = moment{s.boot, s.options.Now().Milliseconds()}
 	s.buffer = appendEnvelope(s.buffer[:0], h, body)
 	offset := s.active().size
 	if err := s.extend(s.file, s.active(), s.buffer); err != nil {
 		return err
 	}
-	s.index.add(&envelope{*h, offset, body})
+	s.index.add(&envelope{header: *h, offset: offset, body: body})
 	s.position = h.Position
 	s.active().outline = s.index.outline
 	s.dirty = true
@@ -182,7 +186,7 @@ func (s *Spool) write(h *header, body []byte) error {
 // extend writes at a segment's end, all or nothing.
 func (s *Spool) extend(file *os.File, to *segment, data []byte) error {
 	if _, err := file.WriteAt(data, to.size); err != nil {
-		_ = file.Truncate(to.size) // else readers pass over it, and the next write covers it
+		_ = file.Truncate(to.size) // if this fails, readers skip the remains, and the next write covers them
 		return err
 	}
 	to.size += int64(len(data))
@@ -190,6 +194,7 @@ func (s *Spool) extend(file *os.File, to *segment, data []byte) error {
 	return nil
 }
 
+// seal ends the last segment with its index. The next batch begins another.
 func (s *Spool) seal() error {
 	if err := s.extend(s.file, s.active(), s.index.envelope()); err != nil {
 		return err
@@ -223,8 +228,11 @@ func (s *Spool) sync() (err error) {
 	if s.acked() != s.state.Acked && s.size() < s.options.Cap-s.segmentSize {
 		err = s.writeState()
 	}
+	// The batches are flushed even if the state could not be written.
 	if s.dirty {
-		err = cmp.Or(s.flush(), err)
+		if err := s.flush(); err != nil {
+			return err
+		}
 	}
 	return err
 }

@@ -2,12 +2,30 @@ package spool
 
 import "jetlag/internal/record"
 
+// Totals count the frames and misses of every run that a spool has ever stored.
+type Totals struct {
+	Frames int64 `json:"frames"`
+	Misses int64 `json:"misses"`
+}
+
+func totalsOf(s *record.Standing) Totals { return Totals{s.Frames, s.Misses} }
+
+func (t Totals) plus(u Totals) Totals  { return Totals{t.Frames + u.Frames, t.Misses + u.Misses} }
+func (t Totals) minus(u Totals) Totals { return Totals{t.Frames - u.Frames, t.Misses - u.Misses} }
+
+// atLeast returns the larger of each count.
+func (t Totals) atLeast(u Totals) Totals {
+	return Totals{max(t.Frames, u.Frames), max(t.Misses, u.Misses)}
+}
+
 // count returns how far a run is counted once this batch is stored, and what the batch adds to the totals.
 // Standings are cumulative, so one that comes late or twice adds nothing.
 func (s *Spool) count(h *header, standing *record.Standing) (counted, more Totals) {
+	if standing == nil || !h.hasStanding() {
+		return counted, more
+	}
 	const implausible = 1 << 40 // 35 years at 1 kHz
-	if standing == nil || h.Kind != kindTally && h.Kind != kindEnd ||
-		standing.Frames <= 0 || standing.Frames > implausible || standing.Misses > implausible {
+	if standing.Frames <= 0 || standing.Frames > implausible || standing.Misses > implausible {
 		return counted, more
 	}
 	before, known := s.counted[h.Run]
@@ -19,30 +37,32 @@ func (s *Spool) count(h *header, standing *record.Standing) (counted, more Total
 		before = s.storedStanding(h.Run)
 		s.counted[h.Run] = before
 	}
-	counted = Totals{max(before.Frames, standing.Frames), max(before.Misses, standing.Misses)}
-	return counted, Totals{counted.Frames - before.Frames, counted.Misses - before.Misses}
+	counted = before.atLeast(totalsOf(standing))
+	return counted, counted.minus(before)
 }
 
 // storedStanding returns what was counted of a run before the agent began.
 func (s *Spool) storedStanding(run runID) (most Totals) {
-	look := func(o *opened) error {
-		if share, ok := o.find(run); ok {
-			if standing := unpackAt(&scanner{file: o.file}, &s.unpacker, share.Standing).Standing; standing != nil {
-				most = Totals{max(most.Frames, standing.Frames), max(most.Misses, standing.Misses)}
-			}
+	look := func(o *openSegment) error {
+		share, ok := o.find(run)
+		if !ok {
+			return nil
+		}
+		if b := unpackAt(&scanner{file: o.file}, &s.unpacker, share.Standing); b.Standing != nil {
+			most = most.atLeast(totalsOf(b.Standing))
 		}
 		return nil
 	}
 	for _, segment := range s.segments {
-		_ = s.readSegment(segment, look) // one that cannot be read has none
+		_ = s.readSegment(segment, look) // a segment that cannot be read adds nothing
 	}
 	return most
 }
 
-// readSegment spares the last segment a scan.
-func (s *Spool) readSegment(segment *segment, use func(*opened) error) error {
+// readSegment is like [segment.read], but for the segment being written it uses the index in memory.
+func (s *Spool) readSegment(segment *segment, use func(*openSegment) error) error {
 	if s.file != nil && segment == s.active() {
-		return use(&opened{index: s.index, file: s.file})
+		return use(&openSegment{index: s.index, file: s.file})
 	}
 	return segment.read(use)
 }
