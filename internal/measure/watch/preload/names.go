@@ -8,10 +8,13 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/ianlancetaylor/demangle"
+
 	"jetlag/internal/measure/watch/calls"
 )
 
-// printable returns a C string as text that is safe to show on a terminal.
+// printable returns a C string as a name that can be stored and shown. Unlike termtext.Printable, it lets no line
+// feed through, and never makes the text longer.
 func printable(text []byte) string {
 	text, _, _ = bytes.Cut(text, []byte{0})
 	return strings.Map(func(r rune) rune {
@@ -58,27 +61,51 @@ func processName(args []string) string {
 // kernelName returns a mangled C++ function's qualified name, without template or function
 // arguments. Other names stay as they are.
 func kernelName(symbol string) string {
-	rest, mangled := strings.CutPrefix(symbol, "_Z")
-	if !mangled {
+	if !strings.HasPrefix(symbol, "_Z") {
 		return symbol
 	}
-	rest, nested := strings.CutPrefix(rest, "N")
-	var parts []string
-	for more := true; more; more = nested {
-		rest = strings.TrimPrefix(rest, "L") // a static function
-		length := 0
-		for rest != "" && rest[0] >= '0' && rest[0] <= '9' && length < len(symbol) {
-			length = length*10 + int(rest[0]-'0')
-			rest = rest[1:]
-		}
-		if length == 0 || length > len(rest) {
-			break
-		}
-		// The compiler makes up names for anonymous namespaces, and for the file of a static kernel.
-		if part := rest[:length]; !strings.HasPrefix(part, "_GLOBAL__N") && !strings.HasPrefix(part, "_INTERNAL") {
-			parts = append(parts, part)
-		}
-		rest = rest[length:]
+	if name := qualifiedName(symbol); name != "" {
+		return name
 	}
-	return cmp.Or(strings.Join(parts, "::"), symbol)
+	// The stand-in keeps only the start of a symbol, which often ends within the template arguments. Those begin
+	// at one of the letters I. A nested name that is cut off there lacks only its closing E.
+	closing := ""
+	if strings.HasPrefix(symbol, "_ZN") {
+		closing = "E"
+	}
+	for i, letter := range symbol {
+		if letter != 'I' {
+			continue
+		}
+		if name := qualifiedName(symbol[:i] + closing); name != "" {
+			return name
+		}
+	}
+	return symbol
+}
+
+var demangleOptions = []demangle.Option{
+	demangle.NoParams, demangle.NoEnclosingParams, demangle.NoTemplateParams, demangle.NoABITags, demangle.NoRust,
+	demangle.MaxLength(8), // 256 bytes
+}
+
+// mostConversions bounds the work of parsing, which MaxLength does not. The demangler backtracks at a conversion
+// operator, spelt "cv", so each one that is nested in another doubles its time.
+const mostConversions = 8
+
+// qualifiedName demangles a symbol. It returns "" if it cannot.
+func qualifiedName(symbol string) string {
+	if strings.Count(symbol, "cv") > mostConversions {
+		return ""
+	}
+	name, err := demangle.ToString(symbol, demangleOptions...)
+	if err != nil {
+		return ""
+	}
+	// The compiler makes up names for anonymous namespaces, and for the file of a static kernel.
+	parts := slices.DeleteFunc(strings.Split(name, "::"), func(part string) bool {
+		return part == "(anonymous namespace)" || strings.HasPrefix(part, "_INTERNAL")
+	})
+	// A wrong length in the symbol may have cut a character in two.
+	return printable([]byte(strings.Join(parts, "::")))
 }

@@ -30,9 +30,35 @@ func TestKernelName(t *testing.T) {
 		"sm80_xmma_gemm":     "sm80_xmma_gemm",
 		"_Z99cut_short":      "_Z99cut_short",
 		"_Z9999999999999999": "_Z9999999999999999",
-		"_ZN2at6native29vectorized_elementwise_kernelILi4ENS0_11FillFunctorIfEEEEviT0_": "at::native::vectorized_elementwise_kernel",
-		"_ZN2at6native12_GLOBAL__N_18max_poolIfEEvv":                                    "at::native::max_pool",
+
+		"_ZN2at6native29vectorized_elementwise_kernel" +
+			"ILi4ENS0_11FillFunctorIfEEEEviT0_": "at::native::vectorized_elementwise_kernel",
+		"_ZN2at6native12_GLOBAL__N_18max_poolIfEEvv": "at::native::max_pool",
+		"_ZN21_INTERNAL_5f3a_4_a_cu4blurEv":          "blur",
+		"_ZN2ns4blurB5cxx11Ev":                       "ns::blur",
+		"_ZN4GemmIfE3runEv":                          "Gemm::run",
+		"_ZNSt3foo3barEv":                            "std::foo::bar",
 	} {
 		equal(t, kernelName(symbol), want)
 	}
+}
+
+// The stand-in cuts a long symbol short, and the demangler refuses what is left of its template arguments.
+func TestKernelNameOfACutSymbol(t *testing.T) {
+	const arguments = "ILi4EN2cv5ImageIfEENS0_4InfoIS1_EEE"
+	for start, want := range map[string]string{
+		"_Z6fillIt":           "fillIt",
+		"_Z3fIx":              "fIx",
+		"_ZN2IO5Image6fillIt": "IO::Image::fillIt",
+	} {
+		for length := 1; length < len(arguments); length++ {
+			equal(t, kernelName(start+arguments[:length]), want)
+		}
+	}
+}
+
+// Without a bound, the demangler takes hours over this symbol.
+func TestKernelNameOfNestedConversions(t *testing.T) {
+	symbol := "_Z" + strings.Repeat("NcvT_I", 34)
+	equal(t, kernelName(symbol), symbol)
 }

@@ -17,7 +17,8 @@ type reader struct {
 	thread   *calls.Thread
 	lastEnd  time.Duration
 	names    [nameSlots]string
-	text     []byte // the parts of a name so far
+	kernels  [nameSlots]string // the names demangled, once a launch has used them
+	text     []byte            // the parts of a name so far
 	call     calls.Call
 
 	dropped, droppedBeforeCall tally
@@ -61,6 +62,15 @@ func (r *reader) drain(all bool, deliver func(*calls.Call)) {
 func (r *reader) addText(part *record) {
 	r.text = append(r.text[:min(len(r.text), int(part.flags)*textPart)], part.text()...)
 	r.names[part.name] = printable(r.text)
+	r.kernels[part.name] = ""
+}
+
+// kernelIn demangles the name in a slot only once, however often the kernel is launched.
+func (r *reader) kernelIn(slot uint16) string {
+	if r.kernels[slot] == "" {
+		r.kernels[slot] = kernelName(r.names[slot])
+	}
+	return r.kernels[slot]
 }
 
 func (r *reader) plausible(c *record, now time.Duration) bool {
@@ -85,8 +95,7 @@ func (r *reader) decode(c *record) *calls.Call {
 		r.call.Preempted, r.call.CPUBefore = true, within(c.cpuBefore-preempted, start-r.lastEnd)
 	}
 	if r.call.Kind == calls.Launch {
-		r.names[c.name] = kernelName(r.call.Name)
-		r.call.Name = r.names[c.name]
+		r.call.Name = r.kernelIn(c.name)
 	}
 	if device := float64(c.deviceMS) * float64(time.Millisecond); device >= 0 && device < float64(longestDevice) {
 		r.call.Device = time.Duration(device)
