@@ -1,5 +1,5 @@
 // Package calls describes what a watched program asked of the CUDA driver.
-// Package standin delivers these values, and knows nothing of frames.
+// Package preload delivers these values, and knows nothing of frames.
 package calls
 
 import "time"
@@ -16,7 +16,7 @@ type Thread struct {
 // Kind is what a call does.
 type Kind uint8
 
-// The kinds of call. The last four are no driver calls.
+// The kinds of call. The last four are not calls of the driver.
 const (
 	Launch Kind = iota
 	GraphLaunch
@@ -72,8 +72,8 @@ type Call struct {
 	CPU, CPUBefore time.Duration
 	// Preempted says that the thread is known not to have slept since its previous call, though it was off the CPU.
 	Preempted bool
-	// Device is the time that the GPU took over the call's work, in a sampled spell. It lies between
-	// two events, so on an idle GPU it also includes up to End - Start of waiting for the call itself.
+	// Device is the time that the GPU took over the call's work, while that is sampled. It is measured
+	// between two events, so on an idle GPU it also includes up to End - Start of waiting for the call itself.
 	Device time.Duration
 
 	// Dropped counts this thread's calls that were lost just before this one.

@@ -98,7 +98,8 @@ func (l *learner) anchorByPauses(steps []step) bool {
 	switch {
 	case kernel.usual == 1 && kernel.steady():
 		return often
-	case mayGroup && 10*once.hits >= 7*bursts && 10*once.hits >= 9*kernel.hits && l.counts[kernel.token] <= maxRounds*l.counts[once.token]:
+	case mayGroup && 10*once.hits >= 7*bursts && 10*once.hits >= 9*kernel.hits &&
+		l.counts[kernel.token] <= maxRounds*l.counts[once.token]:
 		p.anchor = once.token
 		return true
 	case mayGroup && kernel.steady() && often:

@@ -146,7 +146,9 @@ func TestHarderPrograms(t *testing.T) {
 		"identical waits, told apart by the period": {cut.Options{Period: 1542 * us}, func(p *program) {
 			p.loop(400, 0, threeRounds)
 		}},
-		"identical waits, by rule": {cut.Options{Rule: rule("sync:3")}, func(p *program) { p.loop(400, 0, threeRounds) }},
+		"identical waits, by rule": {cut.Options{Rule: rule("sync:3")}, func(p *program) {
+			p.loop(400, 0, threeRounds)
+		}},
 		"a rule, and a wait in the start-up": {cut.Options{Rule: rule("sync:3")}, func(p *program) {
 			p.sync(ms)
 			p.loop(400, period, threeRounds)
@@ -177,11 +179,17 @@ func TestHarderPrograms(t *testing.T) {
 				p.sync(ms)
 			})
 		}},
-		"preempted now and then":          {run: func(p *program) { p.preempted = 200; p.loop(1000, 0, pyTorch) }},
-		"preempted in most frames":        {run: func(p *program) { p.preempted = 30; p.loop(1000, 0, pyTorch) }},
-		"preempted, paced":                {run: func(p *program) { p.preempted = 100; p.loop(1000, period, pyTorch) }},
-		"preempted, with few calls":       {run: func(p *program) { p.preempted = 20; p.loop(3000, 0, bodies["graph"]) }},
-		"preempted, with identical waits": {run: func(p *program) { p.preempted = 200; p.loop(1000, 3*period, threeRounds) }},
+		"preempted now and then":   {run: func(p *program) { p.preempted = 200; p.loop(1000, 0, pyTorch) }},
+		"preempted in most frames": {run: func(p *program) { p.preempted = 30; p.loop(1000, 0, pyTorch) }},
+		"preempted, paced":         {run: func(p *program) { p.preempted = 100; p.loop(1000, period, pyTorch) }},
+		"preempted, with few calls": {run: func(p *program) {
+			p.preempted = 20
+			p.loop(3000, 0, bodies["graph"])
+		}},
+		"preempted, with identical waits": {run: func(p *program) {
+			p.preempted = 200
+			p.loop(1000, 3*period, threeRounds)
+		}},
 		"preempted in step with the frames": {run: func(p *program) {
 			every := 1 + p.IntN(5)
 			p.loop(1000, 0, func(p *program, i int) {
@@ -338,7 +346,8 @@ func TestThreadsThatCannotBeCutSayWhy(t *testing.T) {
 	waiter.loop(3000, ms, func(p *program, _ int) { p.sync(100 * us) })
 	r := watch(cut.Options{}, launcher, waiter)
 	got := r.Leftovers()
-	if len(r.frames) > 0 || len(got) != 2 || got[0].Name != "robot/feeder" || got[0].Calls != 6000 || got[1].Calls != 3000 ||
+	if len(r.frames) > 0 || len(got) != 2 || got[0].Name != "robot/feeder" ||
+		got[0].Calls != 6000 || got[1].Calls != 3000 ||
 		!strings.Contains(got[0].Why, "never waits") ||
 		!strings.Contains(got[1].Why, "launches nothing") {
 		t.Errorf("%d frames, and %+v", len(r.frames), got)

@@ -86,7 +86,10 @@ func (t *thread) claim(start time.Duration) bool {
 		if t.pipeline = t.cutter.pipelineFor(t.label(), start); t.pipeline == nil {
 			return false
 		}
-		t.pipeline.taken, t.pipeline.PID, t.pipeline.TID, t.pipeline.Launched = true, t.id.PID, t.id.TID, t.turns.launched
+		t.pipeline.taken = true
+		t.pipeline.PID = t.id.PID
+		t.pipeline.TID = t.id.TID
+		t.pipeline.Launched = t.turns.launched
 	}
 	t.pipeline.How = t.how
 	return true

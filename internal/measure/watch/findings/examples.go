@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"jetlag/internal/measure/watch/cut"
+	"jetlag/internal/sys/stats"
 )
 
 const (
@@ -15,7 +16,7 @@ const (
 	bins          = 32 * binsPerOctave
 )
 
-// Examples keeps one pipeline's slowest frames and a typical one, each with its first 512 calls.
+// Examples keeps the slowest frames of one series and a typical one, each with its first 512 calls.
 // Damaged frames are left out. The zero value is ready for use.
 type Examples struct {
 	worst   []cut.Frame // slowest first
@@ -23,18 +24,18 @@ type Examples struct {
 
 	frames  int64
 	lengths [bins]int64
-	median  int   // its bin
+	median  int   // the bin of the median
 	below   int64 // frames in lower bins
 }
 
-// Add takes the pipeline's next frame, and reports whether the examples changed.
+// Add takes the next frame of the series, and reports whether the examples changed.
 func (e *Examples) Add(f *cut.Frame) (changed bool) {
 	if f.Damaged {
 		return false
 	}
 	e.count(bin(f.Length()))
-	if e.frames == 1 || e.offMedian(f) < e.offMedian(&e.typical) {
-		keep(&e.typical, f)
+	if e.frames == 1 || e.distanceFromMedian(f) < e.distanceFromMedian(&e.typical) {
+		copyFrame(&e.typical, f)
 		changed = true
 	}
 	if len(e.worst) < worstCount {
@@ -43,7 +44,7 @@ func (e *Examples) Add(f *cut.Frame) (changed bool) {
 		return changed
 	}
 	at := len(e.worst) - 1
-	keep(&e.worst[at], f)
+	copyFrame(&e.worst[at], f)
 	for ; at > 0 && e.worst[at-1].Length() < f.Length(); at-- {
 		e.worst[at-1], e.worst[at] = e.worst[at], e.worst[at-1]
 	}
@@ -54,36 +55,39 @@ func (e *Examples) Add(f *cut.Frame) (changed bool) {
 func (e *Examples) Worst() []cut.Frame {
 	list := make([]cut.Frame, len(e.worst))
 	for i := range list {
-		keep(&list[i], &e.worst[i])
+		copyFrame(&list[i], &e.worst[i])
 	}
 	return list
 }
 
 // Typical returns a frame whose length is near the median, if there were any frames.
 func (e *Examples) Typical() (f cut.Frame, ok bool) {
-	keep(&f, &e.typical)
+	copyFrame(&f, &e.typical)
 	return f, e.frames > 0
 }
 
-func keep(to, from *cut.Frame) {
+// copyFrame copies a frame with its first calls. It reuses the memory that the copy had for calls.
+func copyFrame(to, from *cut.Frame) {
 	n := min(len(from.Calls), maxCalls)
 	kept := to.Calls[:0]
 	kept = append(kept, from.Calls[:n]...)
 	*to = *from
-	to.Calls, to.Omitted = kept, from.Omitted+int64(len(from.Calls)-n)
+	to.Calls = kept
+	to.Omitted += int64(len(from.Calls) - n)
 }
 
 func bin(length time.Duration) int {
 	return min(int(binsPerOctave*math.Log2(max(float64(length)/float64(time.Microsecond), 1))), bins-1)
 }
 
+// count adds a frame to the histogram, and moves the median's bin to match.
 func (e *Examples) count(bin int) {
 	e.frames++
 	e.lengths[bin]++
 	if bin < e.median {
 		e.below++
 	}
-	rank := (e.frames + 1) / 2
+	rank := stats.Rank(e.frames, 500)
 	for e.below >= rank {
 		e.median--
 		e.below -= e.lengths[e.median]
@@ -94,7 +98,8 @@ func (e *Examples) count(bin int) {
 	}
 }
 
-func (e *Examples) offMedian(f *cut.Frame) int {
+// distanceFromMedian returns by how many bins a frame differs from the median.
+func (e *Examples) distanceFromMedian(f *cut.Frame) int {
 	off := bin(f.Length()) - e.median
 	return max(off, -off)
 }

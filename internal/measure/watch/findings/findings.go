@@ -1,4 +1,4 @@
-// Package findings says what in a pipeline's frames is worth changing, and keeps a few frames as examples.
+// Package findings says what in the frames of a series is worth changing, and keeps a few frames as examples.
 package findings
 
 import (
@@ -17,7 +17,7 @@ const (
 	lastWarmUpFrame = 1000
 )
 
-// Finding is a fault that a pipeline keeps making.
+// Finding is a fault that a series keeps making.
 type Finding struct {
 	ID     string // stable
 	Title  string
@@ -31,7 +31,7 @@ type Finding struct {
 	Change    string
 }
 
-// Counters are all that is known of one pipeline. The zero value is ready for use.
+// Counters are all that is known of one series. The zero value is ready for use.
 type Counters struct {
 	frames int64 // those that were examined
 	byRule [len(rules)]counter
@@ -43,10 +43,10 @@ type counter struct {
 	cost          time.Duration
 	last          int64 // Counters.frames at the latest of them
 	call, kernel  string
-	lead          int64 // of call and kernel, in a majority vote
+	lead          int64 // by how many frames that call and kernel lead in a running majority vote
 }
 
-// Add examines the pipeline's next frame, unless it is damaged or lacks some of its calls.
+// Add examines the next frame of the series, unless it is damaged or lacks some of its calls.
 func (c *Counters) Add(f *cut.Frame) {
 	if f.Index < coldFrames || f.Damaged || f.Unsplit || f.Omitted > 0 {
 		return
@@ -84,13 +84,20 @@ func (c *Counters) Findings() []Finding {
 		rule := &rules[i]
 		n := &c.byRule[i]
 		share := float64(n.frames) / float64(max(c.frames, n.frames, 1))
-		if n.frames < minFrames || share < rule.minShare || n.last <= min(c.frames/2, lastWarmUpFrame) {
+		onlyInWarmUp := n.last <= min(c.frames/2, lastWarmUpFrame)
+		if n.frames < minFrames || share < rule.minShare || onlyInWarmUp {
 			continue
 		}
 		list = append(list, Finding{
-			ID: rule.id, Title: rule.title, Call: n.call, Kernel: n.kernel,
-			Share: share, Calls: float64(n.calls) / float64(n.frames), Cost: n.cost / time.Duration(n.frames),
-			CostMeans: rule.costMeans, Change: rule.change,
+			ID:        rule.id,
+			Title:     rule.title,
+			Call:      n.call,
+			Kernel:    n.kernel,
+			Share:     share,
+			Calls:     float64(n.calls) / float64(n.frames),
+			Cost:      n.cost / time.Duration(n.frames),
+			CostMeans: rule.costMeans,
+			Change:    rule.change,
 		})
 	}
 	slices.SortStableFunc(list, func(a, b Finding) int {

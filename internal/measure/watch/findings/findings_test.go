@@ -13,7 +13,7 @@ import (
 
 const us = time.Microsecond
 
-// call takes its length from End, and the host's time before it from Start.
+// call makes a call for frameOf, which reads End as its length, and Start as the host's time before it.
 func call(api string, kind calls.Kind, flags calls.Flags, length time.Duration) calls.Call {
 	return calls.Call{API: api, Kind: kind, Flags: flags, Start: 2 * us, End: length, CPU: -1, Device: -1}
 }
@@ -60,13 +60,16 @@ func run(frames int, frame func(i int) cut.Frame) []findings.Finding {
 }
 
 func TestFaultsAndTheirRepairedTwins(t *testing.T) {
+	pageableUpload := call("cuMemcpyHtoDAsync", calls.Copy, calls.Async|calls.ToDevice|calls.Pageable, 300*us)
+	mallocAsync := call("cuMemAllocAsync", calls.Alloc, calls.Async, us)
+	freeAsync := call("cuMemFreeAsync", calls.Free, calls.Async, us)
 	for _, c := range []struct {
 		id, call, kernel string
 		cost             time.Duration
 		faulty, repaired cut.Frame
 	}{
 		{"pageable-copy", "cuMemcpyHtoDAsync", "", 300 * us,
-			frameOf(call("cuMemcpyHtoDAsync", calls.Copy, calls.Async|calls.ToDevice|calls.Pageable, 300*us), launch, wait), sound},
+			frameOf(pageableUpload, launch, wait), sound},
 		{"blocking-copy", "cuMemcpyDtoH", "net::detect", 900 * us,
 			frameOf(launch, call("cuMemcpyDtoH", calls.Copy, calls.ToHost|calls.Pageable, 900*us)), sound},
 		{"blocking-copy", "cuMemsetD8", "", 9 * us,
@@ -76,13 +79,15 @@ func TestFaultsAndTheirRepairedTwins(t *testing.T) {
 			frameOf(launch, call("cuCtxSynchronize", calls.SyncDevice, 0, 700*us)), sound},
 		{"allocation", "cuMemFree", "net::detect", 200 * us,
 			frameOf(malloc, launch, wait, call("cuMemFree", calls.Free, 0, 120*us)),
-			frameOf(call("cuMemAllocAsync", calls.Alloc, calls.Async, us), launch, wait, call("cuMemFreeAsync", calls.Free, calls.Async, us))},
-		{"launch-bound", "cuLaunchKernel", "net::detect", (40*5 + 39*10) * us, launches(40, short), frameOf(graph, short)},
+			frameOf(mallocAsync, launch, wait, freeAsync)},
+		{"launch-bound", "cuLaunchKernel", "net::detect", (40*5 + 39*10) * us,
+			launches(40, short), frameOf(graph, short)},
 		{"spinning", "cuStreamSynchronize", "net::detect", 1990 * us,
 			frameOf(launch, withCPU(wait, 1990*us)), frameOf(launch, withCPU(wait, 30*us))},
 	} {
 		got := run(10, func(int) cut.Frame { return c.faulty })
-		if len(got) != 1 || got[0].ID != c.id || got[0].Call != c.call || got[0].Kernel != c.kernel || got[0].Cost != c.cost || got[0].Share != 1 {
+		if len(got) != 1 || got[0].ID != c.id || got[0].Call != c.call || got[0].Kernel != c.kernel ||
+			got[0].Cost != c.cost || got[0].Share != 1 {
 			t.Errorf("%s: got %+v", c.id, got)
 		}
 		if got := run(100, func(int) cut.Frame { return c.repaired }); got != nil {
@@ -101,9 +106,10 @@ func TestFaultsAndTheirRepairedTwins(t *testing.T) {
 }
 
 func TestLookalikesAreSilent(t *testing.T) {
+	failedMalloc := call("cuMemAlloc", calls.Alloc, calls.Failed, us)
 	damaged := frameOf(malloc, launch, wait)
-	busy := launches(40, short)
 	damaged.Damaged = true
+	busy := launches(40, short)
 	busy.Device = busy.End
 	for name, f := range map[string]cut.Frame{
 		"many launches that keep the GPU busy": launches(40, wait),
@@ -111,7 +117,7 @@ func TestLookalikesAreSilent(t *testing.T) {
 		"launches with no wait":                launches(40),
 		"few launches":                         launches(4, short),
 		"a short spin":                         frameOf(launch, withCPU(short, 20*us)),
-		"a failed allocation":                  frameOf(call("cuMemAlloc", calls.Alloc, calls.Failed, us), launch, wait),
+		"a failed allocation":                  frameOf(failedMalloc, launch, wait),
 		"a damaged frame":                      damaged,
 	} {
 		if got := run(100, func(int) cut.Frame { return f }); got != nil {
@@ -151,7 +157,8 @@ func TestExamples(t *testing.T) {
 		slices.Reverse(lengths)
 		worst := examples.Worst()
 		for i, want := range lengths[:5] {
-			if w := worst[i]; w.End != want || w.Calls[0].Bytes != int64(want) || len(w.Calls) != 512 || w.Omitted != 88 {
+			w := worst[i]
+			if w.End != want || w.Calls[0].Bytes != int64(want) || len(w.Calls) != 512 || w.Omitted != 88 {
 				t.Errorf("seed %d: worst %d is %v with %d calls, want %v", seed, i, w.End, len(w.Calls), want)
 			}
 		}

@@ -18,7 +18,8 @@ func launchBound(f *cut.Frame) (h hit) {
 	var waiting time.Duration
 	waited := false // without a wait, nothing shows whether the GPU kept up
 	for i := range f.Calls {
-		switch c := &f.Calls[i]; {
+		c := &f.Calls[i]
+		switch {
 		case c.Kind == calls.Launch && c.Ran():
 			cost := c.End - c.Start
 			if i > 0 && f.Calls[i-1].Kind == calls.Launch && c.Start-f.Calls[i-1].End <= maxLaunchStep {

@@ -16,8 +16,9 @@ import (
 //go:embed c
 var source embed.FS
 
-// With -z now, no call of the program's pays for binding the C library.
-var compilerFlags = strings.Fields("-std=gnu99 -O2 -Wall -shared -fPIC -fvisibility=hidden -pthread -s -Wl,-z,nodelete,-z,now,-z,defs")
+// With -z now, the C library's symbols are bound at the start, and not within one of the program's calls.
+var compilerFlags = strings.Fields(
+	"-std=gnu99 -O2 -Wall -shared -fPIC -fvisibility=hidden -pthread -s -Wl,-z,nodelete,-z,now,-z,defs")
 
 // sourceVersion changes with the source, and with how it is built.
 var sourceVersion = sync.OnceValue(func() string {
@@ -42,8 +43,10 @@ func Build(compiler, out string, extraFlags ...string) error {
 	if err := os.CopyFS(dir, source); err != nil {
 		return err
 	}
-	args := slices.Concat(compilerFlags, extraFlags, []string{fmt.Sprintf("-DSOURCE_VERSION=%q", sourceVersion()), "-o", PrebuiltName})
-	command := exec.Command(compiler, append(args, "c/all.c", "c/dlsym_entry.S", "-ldl")...)
+	args := slices.Concat(compilerFlags, extraFlags)
+	args = append(args, fmt.Sprintf("-DSOURCE_VERSION=%q", sourceVersion()))
+	args = append(args, "-o", PrebuiltName, "c/all.c", "c/dlsym_entry.S", "-ldl")
+	command := exec.Command(compiler, args...)
 	command.Dir = dir
 	if output, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("building the stand-in with %s: %w\n%s", compiler, err, output)

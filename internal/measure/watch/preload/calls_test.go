@@ -11,10 +11,12 @@ import (
 
 	"jetlag/internal/measure/watch/calls"
 	"jetlag/internal/measure/watch/preload/preloadtest"
+	"jetlag/internal/sys/stats"
 )
 
 // The structures are written out as words, in the order of cuda.h.
 func TestSizesAndDirections(t *testing.T) {
+	const ends = "1 device 0 0 0 1 pinned 0 0 0" // of one copy in a batch
 	plainWatch(t).expectScript(preloadtest.ProcAddress2, `
 		cuMemcpyHtoDAsync_v2 device pageable 100 5        => copy 100 async to-device pageable
 		cuMemcpyHtoDAsync_v2_ptsz device pinned 100       => copy 100 async to-device
@@ -33,11 +35,11 @@ func TestSizesAndDirections(t *testing.T) {
 		cuMemcpyAsync unknown device 8                    => copy 8 async
 		cuMemcpy2D_v2 0 result=1                          => copy failed
 		cuMemcpy2D_v2 12345 result=1                      => copy failed
-		cuMemcpy2DAsync_v2 [ 0 0 2 0 device 0 0  0 0 1 pageable 0 0 0  64 3 ]                   => copy 192 async to-host pageable
-		cuMemcpy2D_v2 [ 0 0 4 0 pinned 0 0  0 0 4 0 device 0 0  64 3 ]                          => copy 192 to-device
-		cuMemcpy3D_v2 [ 0 0 0 0 1 pageable 0 0 0 0 0  0 0 0 0 3 0 0 1 0 0 0  5 6 7 ]            => copy 210 to-device pageable
-		cuMemcpyBatchAsync_v2 [ device device ] [ pinned pinned ] [ 10 20 ] 2                   => copy 30 async to-device
-		cuMemcpy3DBatchAsync 2 [ 1 device 0 0 0 1 pinned 0 0 0 2 3 4 0  1 device 0 0 0 1 pinned 0 0 0 1 1 6 0 ] => copy 30 async to-host
+		cuMemcpy2DAsync_v2 [ 0 0 2 0 device 0 0  0 0 1 pageable 0 0 0  64 3 ] => copy 192 async to-host pageable
+		cuMemcpy2D_v2 [ 0 0 4 0 pinned 0 0  0 0 4 0 device 0 0  64 3 ]        => copy 192 to-device
+		cuMemcpy3D_v2 [ 0 0 0 0 1 pageable 0 0 0 0 0  0 0 0 0 3 0 0 1 0 0 0  5 6 7 ] => copy 210 to-device pageable
+		cuMemcpyBatchAsync_v2 [ device device ] [ pinned pinned ] [ 10 20 ] 2        => copy 30 async to-device
+		cuMemcpy3DBatchAsync 2 [ `+ends+` 2 3 4 0  `+ends+` 1 1 6 0 ]      => copy 30 async to-host
 		cuMemsetD8_v2 device 0 10                         => memset 10
 		cuMemsetD32Async device 0 10                      => memset 40 async
 		cuMemsetD2D16_v2 device 512 0 10 3                => memset 60
@@ -80,7 +82,8 @@ func TestMoreNamesThanSlots(t *testing.T) {
 }
 
 func TestTheDriverIsAskedOnlyOnce(t *testing.T) {
-	printed := plainWatch(t).run(preloadtest.Dlsym, `cuLaunchKernel kernel:blur 1 1 1 1 1 1 0 5 times=100; cuStreamSynchronize; extras
+	printed := plainWatch(t).run(preloadtest.Dlsym, `
+		cuLaunchKernel kernel:blur 1 1 1 1 1 1 0 5 times=100; cuStreamSynchronize; extras
 		cuLaunchKernel 'asked times=100; extras; cuMemcpyHtoD_v2 device pinned 8 times=100; extras`)
 	equal(t, printed, "0\n1\n2\n")
 }
@@ -118,7 +121,9 @@ func TestDeviceTime(t *testing.T) {
 		cuMemcpyHtoDAsync_v2 device pinned 8 5 gpu=11 on=5; cuLaunchKernel_ptsz kernel:k gpu=250 on=2
 		cuMemsetD8_v2 device 0 8 gpu=2; cuLaunchKernel result=1; cuCtxSynchronize; pause }`))
 	plain := []string{"copy 8 async to-device", "launch k", "memset 8", "launch failed", "sync-device"}
-	timed := []string{"copy 8 async to-device gpu=11µs", "launch k gpu=250µs", "memset 8 gpu=2µs", "launch failed", "sync-device"}
+	timed := []string{
+		"copy 8 async to-device gpu=11µs", "launch k gpu=250µs", "memset 8 gpu=2µs", "launch failed", "sync-device",
+	}
 	for i, want := range [][]string{plain, timed, plain} {
 		if i > 0 {
 			w.SampleDevice(i == 1)
@@ -159,7 +164,8 @@ func TestDeviceTimeIsSafe(t *testing.T) {
 
 func TestPollsInARowAreOneCall(t *testing.T) {
 	w := plainWatch(t)
-	w.run(preloadtest.Dlsym, "cuEventQuery result=600 times=50000 spin=1; cuEventQuery; cuStreamQuery; cuStreamQuery result=600; cuCtxSynchronize")
+	w.run(preloadtest.Dlsym, `cuEventQuery result=600 times=50000 spin=1; cuEventQuery
+		cuStreamQuery; cuStreamQuery result=600; cuCtxSynchronize`)
 	// A busy machine may cut the run into several.
 	cuts := len(w.calls) - 5
 	var waited time.Duration
@@ -176,8 +182,8 @@ func TestPollsInARowAreOneCall(t *testing.T) {
 
 func TestTimes(t *testing.T) {
 	w := plainWatch(t)
-	lines := strings.Fields(w.run(preloadtest.Dlsym,
-		"cuCtxSynchronize; clock; cuStreamSynchronize sleep=50000; clock; sleep 50000; cuStreamSynchronize spin=5000; spin 5000; nvtxMarkA 'm"))
+	lines := strings.Fields(w.run(preloadtest.Dlsym, `cuCtxSynchronize; clock; cuStreamSynchronize sleep=50000; clock
+		sleep 50000; cuStreamSynchronize spin=5000; spin 5000; nvtxMarkA 'm`))
 	before, _ := strconv.ParseInt(lines[0], 10, 64)
 	after, _ := strconv.ParseInt(lines[1], 10, 64)
 	blocked := w.calls[1]
@@ -200,7 +206,7 @@ func TestTimes(t *testing.T) {
 	}
 }
 
-// The program's own clock_gettime takes a millisecond over the CPU time, which is more than a record can hold.
+// The program's own clock_gettime takes a millisecond to read the CPU time, which is more than a record can hold.
 func TestReadingTheCPUTimeIsNeitherInTheCallNorLost(t *testing.T) {
 	slowClock := compile(t, `#include <sys/syscall.h>
 		#include <time.h>
@@ -210,8 +216,11 @@ func TestReadingTheCPUTimeIsNeitherInTheCallNorLost(t *testing.T) {
 			return syscall(SYS_clock_gettime, clock, t);
 		}`, "-shared")
 	w := plainWatch(t)
-	w.run(preloadtest.Dlsym, "cuCtxSynchronize; sleep 1000; cuLaunchKernel; sleep 1000; cuCtxSynchronize; sleep 1000; nvtxRangePushA 'r", "LD_PRELOAD="+slowClock)
-	equal(t, []time.Duration{w.calls[1].Held, w.calls[2].Held, w.calls[3].Held}, []time.Duration{math.MaxUint16, math.MaxUint16, 0})
+	const script = "cuCtxSynchronize; sleep 1000; cuLaunchKernel; sleep 1000; cuCtxSynchronize; sleep 1000; " +
+		"nvtxRangePushA 'r"
+	w.run(preloadtest.Dlsym, script, "LD_PRELOAD="+slowClock)
+	held := []time.Duration{w.calls[1].Held, w.calls[2].Held, w.calls[3].Held}
+	equal(t, held, []time.Duration{math.MaxUint16, math.MaxUint16, 0})
 }
 
 func TestNVTX(t *testing.T) {
@@ -238,8 +247,10 @@ func TestNVTX(t *testing.T) {
 func TestRangeIDs(t *testing.T) {
 	w := plainWatch(t)
 	w.run(preloadtest.Dlsym, `nvtxDomainCreateA 'one into=a; nvtxDomainCreateW L'two into=b; nvtxRangePushA 'nests
-		nvtxDomainRangePushEx $a attributes 1 'outer; nvtxDomainRangePushEx $b attributes 1 'across; nvtxDomainRangePushEx $a attributes 1 'inner
-		nvtxRangeStartA 'handed into=r; nvtxDomainRangePop $a; nvtxDomainRangePop $a; nvtxRangePop; nvtxDomainRangePop $b
+		nvtxDomainRangePushEx $a attributes 1 'outer; nvtxDomainRangePushEx $b attributes 1 'across
+		nvtxDomainRangePushEx $a attributes 1 'inner
+		nvtxRangeStartA 'handed into=r
+		nvtxDomainRangePop $a; nvtxDomainRangePop $a; nvtxRangePop; nvtxDomainRangePop $b
 		thread { nvtxRangeEnd $r }`)
 	names := map[uint64]string{}
 	ended := []string{}
@@ -272,8 +283,12 @@ func TestAnotherToolKeepsNVTX(t *testing.T) {
 func BenchmarkCall(b *testing.B) {
 	const burst = 8000
 	for name, statement := range map[string]string{
-		"launch": "cuLaunchKernel kernel:blur", "copy": "cuMemcpyHtoDAsync_v2 device pinned 8", "sync": "cuStreamSynchronize",
-		"poll": "cuEventQuery result=600", "nvtx": "nvtxRangePushA 'inference", "stopped": "cuLaunchKernel kernel:blur",
+		"launch":  "cuLaunchKernel kernel:blur",
+		"copy":    "cuMemcpyHtoDAsync_v2 device pinned 8",
+		"sync":    "cuStreamSynchronize",
+		"poll":    "cuEventQuery result=600",
+		"nvtx":    "nvtxRangePushA 'inference",
+		"stopped": "cuLaunchKernel kernel:blur",
 	} {
 		b.Run(name, func(b *testing.B) {
 			w := plainWatch(b)
@@ -298,7 +313,7 @@ func BenchmarkCall(b *testing.B) {
 			// The lower quartile leaves out the bursts that another process disturbed.
 			slices.Sort(with)
 			slices.Sort(without)
-			b.ReportMetric((with[len(with)/4]-without[len(with)/4])/burst, "added-ns/call")
+			b.ReportMetric((stats.Percentile(with, 250)-stats.Percentile(without, 250))/burst, "added-ns/call")
 			b.ReportMetric(0, "ns/op")
 			equal(b, w.Dropped(), 0)
 		})

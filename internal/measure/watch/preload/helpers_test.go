@@ -151,8 +151,9 @@ func (p *paused) finish() {
 
 var (
 	kindNames = map[calls.Kind]string{
-		calls.Launch: "launch", calls.GraphLaunch: "graph", calls.Copy: "copy", calls.Memset: "memset", calls.Alloc: "alloc",
-		calls.Free: "free", calls.SyncDevice: "sync-device", calls.SyncStream: "sync-stream", calls.SyncEvent: "sync-event",
+		calls.Launch: "launch", calls.GraphLaunch: "graph", calls.Copy: "copy", calls.Memset: "memset",
+		calls.Alloc: "alloc", calls.Free: "free",
+		calls.SyncDevice: "sync-device", calls.SyncStream: "sync-stream", calls.SyncEvent: "sync-event",
 		calls.Query: "query", calls.RangeBegin: "begin", calls.RangeEnd: "end", calls.Mark: "mark", calls.Exit: "exit",
 	}
 	flagNames = []struct {

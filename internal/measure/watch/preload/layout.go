@@ -14,8 +14,8 @@ const (
 	textPart  = 52
 	kindText  = 255
 	preempted = 1 << 62
-	// spellShift turns nanoseconds into the unit of directory.sampleUntil.
-	spellShift = 30
+	// sampleUntilShift turns nanoseconds into the unit of directory.sampleUntil.
+	sampleUntilShift = 30
 )
 
 type record struct {
@@ -56,15 +56,15 @@ type directory struct {
 	unwatched                  [64]byte
 }
 
-// tally follows a counter of 32 bits in shared memory, which wraps.
-type tally struct{ seen uint32 }
+// wrappingCounter follows a counter of 32 bits in shared memory, which wraps.
+type wrappingCounter struct{ seen uint32 }
 
-// advance returns how far the counter has moved. A step back is no loss.
-func (t *tally) advance(counter uint32) int64 {
-	step := counter - t.seen
+// advance returns how far the counter has moved. A step backwards, which only damage can cause, counts as none.
+func (w *wrappingCounter) advance(counter uint32) int64 {
+	step := counter - w.seen
 	if step > math.MaxInt32 {
 		return 0
 	}
-	t.seen = counter
+	w.seen = counter
 	return int64(step)
 }

@@ -23,9 +23,11 @@ func findLibrary(o Options) (string, error) {
 	var problems []error
 	if binary, err := os.Executable(); err == nil {
 		prebuilt := filepath.Join(filepath.Dir(binary), PrebuiltName)
-		if err = check(prebuilt, o.Owner); err == nil {
+		err := check(prebuilt, o.Owner)
+		if err == nil {
 			return prebuilt, nil
-		} else if !errors.Is(err, fs.ErrNotExist) {
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
 			problems = append(problems, err)
 		}
 	}
@@ -46,7 +48,7 @@ func cacheDirs(o Options) []string {
 		return []string{o.CacheDir}
 	}
 	fallback := filepath.Join(os.TempDir(), fmt.Sprint("jetlag-", os.Geteuid()))
-	// Under sudo, root's home is closed to the program, and the user's is open to the user.
+	// Under sudo no home will do: the program cannot read root's, and the user could change a library in their own.
 	if os.Geteuid() == 0 {
 		return []string{"/var/cache/jetlag", fallback}
 	}
@@ -65,12 +67,20 @@ func fromCache(dir string, owner *shm.Owner) (string, error) {
 	if writableByUsAlone(library, false) == nil && check(library, owner) == nil {
 		return library, nil
 	}
+	compiler, err := findCompiler()
+	if err != nil {
+		return "", err
+	}
+	if err := Build(compiler, library); err != nil {
+		return "", err
+	}
+	return library, check(library, owner)
+}
+
+func findCompiler() (string, error) {
 	for _, name := range []string{"cc", "gcc", "clang"} {
 		if compiler, err := exec.LookPath(name); err == nil {
-			if err := Build(compiler, library); err != nil {
-				return "", err
-			}
-			return library, check(library, owner)
+			return compiler, nil
 		}
 	}
 	return "", fmt.Errorf("no C compiler: install gcc and libc6-dev, or put %s beside jetlag", PrebuiltName)
@@ -94,21 +104,26 @@ func ownedDir(dir string) (string, error) {
 	if dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return "", err
 	}
-	for path := dir; err == nil && path != "/"; path = filepath.Dir(path) {
-		err = writableByUsAlone(path, path != dir)
+	for path := dir; path != "/"; path = filepath.Dir(path) {
+		if err := writableByUsAlone(path, path != dir); err != nil {
+			return "", err
+		}
 	}
-	return dir, err
+	return dir, nil
 }
 
-// writableByUsAlone trusts root too. In a sticky folder such as /tmp, others cannot replace our entries.
+// writableByUsAlone returns an error if anyone but this user and root can change a path. With stickyWillDo it
+// accepts a sticky folder such as /tmp, where others cannot replace our entries.
 func writableByUsAlone(path string, stickyWillDo bool) error {
 	info, err := os.Lstat(path)
 	if err != nil {
 		return err
 	}
 	uid := int(info.Sys().(*syscall.Stat_t).Uid)
-	closed := info.Mode()&0o022 == 0 || info.Mode()&fs.ModeSymlink != 0 || stickyWillDo && info.Mode()&fs.ModeSticky != 0
-	if !closed || uid != 0 && uid != os.Geteuid() {
+	trustedOwner := uid == 0 || uid == os.Geteuid()
+	mode := info.Mode()
+	closedToOthers := mode&0o022 == 0 || mode&fs.ModeSymlink != 0 || stickyWillDo && mode&fs.ModeSticky != 0
+	if !trustedOwner || !closedToOthers {
 		return fmt.Errorf("another user can change %s, so it is no place for a preloaded library", path)
 	}
 	return nil

@@ -63,7 +63,11 @@ func TestCache(t *testing.T) {
 	must(t, err)
 	equal(t, again, library)
 
-	for path, problem := range map[string]string{library: "no C compiler", o.CacheDir: "another user", filepath.Dir(o.CacheDir): "another user"} {
+	for path, problem := range map[string]string{
+		library:                  "no C compiler",
+		o.CacheDir:               "another user",
+		filepath.Dir(o.CacheDir): "another user",
+	} {
 		must(t, os.Chmod(path, 0o777))
 		_, err = findLibrary(o)
 		expectError(t, err, problem)
@@ -80,9 +84,12 @@ func TestCache(t *testing.T) {
 
 func TestEnv(t *testing.T) {
 	s := &Session{library: "/ours.so", token: 9, directory: segment[directory]{Segment: shm.Segment{ID: 4}}}
-	equal(t, s.Env([]string{"A=1", "LD_PRELOAD=/old.so", "LD_PRELOAD=/a.so /b.so", "JETLAG_WATCH=1 2", "NVTX_INJECTION32_PATH=/theirs.so", "ASAN_OPTIONS=x=1"}),
-		[]string{
-			"A=1", "JETLAG_WATCH=4 9", "LD_PRELOAD=/a.so /b.so:/ours.so", "ASAN_OPTIONS=verify_asan_link_order=0:x=1",
-			"NVTX_INJECTION64_PATH=/ours.so", "NVTX_INJECTION32_PATH=/theirs.so",
-		})
+	base := []string{
+		"A=1", "LD_PRELOAD=/old.so", "LD_PRELOAD=/a.so /b.so", "JETLAG_WATCH=1 2",
+		"NVTX_INJECTION32_PATH=/theirs.so", "ASAN_OPTIONS=x=1",
+	}
+	equal(t, s.Env(base), []string{
+		"A=1", "JETLAG_WATCH=4 9", "LD_PRELOAD=/a.so /b.so:/ours.so", "ASAN_OPTIONS=verify_asan_link_order=0:x=1",
+		"NVTX_INJECTION64_PATH=/ours.so", "NVTX_INJECTION32_PATH=/theirs.so",
+	})
 }

@@ -69,7 +69,8 @@ func TestCrashLosesNoFinishedCall(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGSEGV, syscall.SIGKILL} {
 		w := newWatch(t, Options{DeviceTime: true}, preloadtest.Options{})
 		w.SampleDevice(true)
-		err := w.command(preloadtest.Dlsym, fmt.Sprintf("cuLaunchKernel kernel:k; cuEventQuery result=600; raise %d", signal)).Run()
+		script := fmt.Sprintf("cuLaunchKernel kernel:k; cuEventQuery result=600; raise %d", signal)
+		err := w.command(preloadtest.Dlsym, script).Run()
 		equal(t, fmt.Sprint(err), "signal: "+signal.String())
 		w.drain()
 		w.expect("launch k", "query not-ready", "exit")
@@ -78,7 +79,8 @@ func TestCrashLosesNoFinishedCall(t *testing.T) {
 
 func TestRingsAreReused(t *testing.T) {
 	w := plainWatch(t)
-	p := start(t, w.command(preloadtest.Dlsym, "repeat 4 { pause; repeat 100 { thread { cuLaunchKernel kernel:k }; join } }; pause"))
+	p := start(t, w.command(preloadtest.Dlsym,
+		"repeat 4 { pause; repeat 100 { thread { cuLaunchKernel kernel:k }; join } }; pause"))
 	for range 4 {
 		p.next()
 		w.drain()
@@ -98,7 +100,8 @@ func TestThreadsWithoutARingAreCounted(t *testing.T) {
 
 func TestFullRing(t *testing.T) {
 	w := plainWatch(t)
-	p := start(t, w.command(preloadtest.Dlsym, "cuCtxSynchronize times=20000; pause; cuLaunchKernel kernel:k; cuCtxSynchronize times=19999"))
+	p := start(t, w.command(preloadtest.Dlsym,
+		"cuCtxSynchronize times=20000; pause; cuLaunchKernel kernel:k; cuCtxSynchronize times=19999"))
 	w.drain()
 	first := len(w.calls)
 	equal(t, w.Dropped(), int64(20000-first))
@@ -116,7 +119,8 @@ func TestFullRing(t *testing.T) {
 func TestDrainingWhileThreadsRun(t *testing.T) {
 	w := plainWatch(t)
 	done := make(chan error)
-	command := w.command(preloadtest.Dlsym, "repeat 3 { thread { repeat 20 { cuLaunchKernel kernel:k times=2500; sleep 1000 } } }")
+	command := w.command(preloadtest.Dlsym,
+		"repeat 3 { thread { repeat 20 { cuLaunchKernel kernel:k times=2500; sleep 1000 } } }")
 	go func() { done <- command.Run() }()
 	var launches, exits, lost int64
 	for exits < 3 {
@@ -137,7 +141,8 @@ func TestDrainingWhileThreadsRun(t *testing.T) {
 
 func TestStop(t *testing.T) {
 	w := plainWatch(t)
-	p := start(t, w.command(preloadtest.Dlsym, "cuEventQuery result=600; pause; cuCtxSynchronize times=20000; fork { cuCtxSynchronize }; wait"))
+	p := start(t, w.command(preloadtest.Dlsym,
+		"cuEventQuery result=600; pause; cuCtxSynchronize times=20000; fork { cuCtxSynchronize }; wait"))
 	w.Stop()
 	w.drain()
 	w.expect("query not-ready")
@@ -153,7 +158,7 @@ func TestProgramOutlivesJetlag(t *testing.T) {
 	p := start(t, w.command(preloadtest.Dlsym, `cuLaunchKernel kernel:k; pause
 		thread { cuCtxSynchronize }; join; fork { exec { nvtxMarkA 'm; cuCtxSynchronize } }; wait
 		cuLaunchKernel times=20000; extras; cuMemcpy device pinned 8; extras; pause`))
-	// This is all that a kill does.
+	// To the program, a killed jetlag is one that has detached without stopping the recording.
 	must(t, w.directory.Detach())
 	for _, r := range w.rings {
 		must(t, r.Detach())
@@ -185,7 +190,8 @@ func TestProgramRunsAsAnotherUser(t *testing.T) {
 
 func TestThroughAShellThatWritesNoFile(t *testing.T) {
 	w := plainWatch(t)
-	shell := exec.Command("sh", append([]string{"-c", `ulimit -f 0; "$0" "$@"; echo $?`}, w.kit.Args(preloadtest.Dlsym, "cuCtxSynchronize; exit 7")...)...)
+	shell := exec.Command("sh", "-c", `ulimit -f 0; "$0" "$@"; echo $?`)
+	shell.Args = append(shell.Args, w.kit.Args(preloadtest.Dlsym, "cuCtxSynchronize; exit 7")...)
 	shell.Env = w.Env([]string{w.kit.Env()})
 	equal(t, strings.TrimSpace(output(t, shell)), "7")
 	w.drain()

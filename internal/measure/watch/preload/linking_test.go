@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -34,14 +35,18 @@ func everyFunction(version int) (script string, want []string) {
 		if strings.HasPrefix(f.Name, "cuGetProcAddress") {
 			continue
 		}
-		script += f.Name + " [ 0 ]"[:min(f.Arguments, 1)*6]
+		script += f.Name
+		if f.Arguments > 0 {
+			script += " [ 0 ]"
+		}
 		for i := 1; i < f.Arguments; i++ {
 			script += fmt.Sprint(" ", 0x7654321000000+int64(i))
 		}
 		script += " result=2\n"
 		if kind := kindOf(f.Name); kind != "" {
 			api, _, _ := strings.Cut(f.Name, "_")
-			want = append(want, fmt.Sprint(kind, " ", api, " async:", strings.Contains(api, "Async") && kind != "launch"))
+			async := strings.Contains(api, "Async") && kind != "launch"
+			want = append(want, fmt.Sprint(kind, " ", api, " async:", async))
 		}
 	}
 	return script, append(want, "exit  async:false")
@@ -72,7 +77,8 @@ func TestEveryFunctionInEveryStyle(t *testing.T) {
 }
 
 func TestLookupsFindWhatTheyWouldHave(t *testing.T) {
-	script := "probe cuGetProcAddress; probe cuLaunchKernel; probe cuGraphLaunch; probe cuMemcpyAsync_ptsz; probe cuInit; probe cuNothing; probe puts"
+	script := "probe cuGetProcAddress; probe cuLaunchKernel; probe cuGraphLaunch; " +
+		"probe cuMemcpyAsync_ptsz; probe cuInit; probe cuNothing; probe puts"
 	for _, version := range []int{6050, 13000} {
 		w := newWatch(t, Options{}, preloadtest.Options{Version: version})
 		for _, style := range []preloadtest.Style{preloadtest.Linked, preloadtest.Dlsym} {
@@ -100,7 +106,8 @@ func TestUnknownVariantIsLeftAlone(t *testing.T) {
 
 func TestNoDriver(t *testing.T) {
 	w := plainWatch(t)
-	if output, _ := w.unwatched(preloadtest.Dlsym, "probe cuInit", "LD_LIBRARY_PATH=").Output(); !strings.Contains(string(output), "no driver") {
+	printed, _ := w.unwatched(preloadtest.Dlsym, "probe cuInit", "LD_LIBRARY_PATH=").Output()
+	if !strings.Contains(string(printed), "no driver") {
 		t.Skip("this machine has a driver")
 	}
 	for _, style := range []preloadtest.Style{preloadtest.Linked, preloadtest.Dlsym} {
@@ -117,7 +124,8 @@ func TestOtherProcessesGetNoDriverAndNoMemory(t *testing.T) {
 	cat := exec.Command("cat", "/proc/self/maps")
 	cat.Env = w.Env([]string{w.kit.Env()})
 	maps := output(t, cat)
-	if !strings.Contains(maps, w.library) || strings.Contains(maps, "libcuda") || strings.Contains(maps, "SYSV") || strings.Contains(maps, "rwx") {
+	if !strings.Contains(maps, w.library) || strings.Contains(maps, "libcuda") ||
+		strings.Contains(maps, "SYSV") || strings.Contains(maps, "rwx") {
 		t.Error(maps)
 	}
 }
@@ -126,7 +134,8 @@ func compile(t *testing.T, text string, args ...string) string {
 	t.Helper()
 	out := filepath.Join(t.TempDir(), "out")
 	must(t, os.WriteFile(out+".c", []byte("#define _GNU_SOURCE\n#include <dlfcn.h>\n#include <stdio.h>\n"+text), 0o600))
-	output(t, exec.Command(testenv.Tool(t, "cc"), append([]string{"-fPIC", "-o", out, out + ".c"}, append(args, "-ldl")...)...))
+	args = slices.Concat([]string{"-fPIC", "-o", out, out + ".c"}, args, []string{"-ldl"})
+	output(t, exec.Command(testenv.Tool(t, "cc"), args...))
 	return out
 }
 
@@ -165,7 +174,9 @@ func TestPluginWithItsOwnDriver(t *testing.T) {
 			call(dlsym(RTLD_DEFAULT, "cuCtxSynchronize"));
 			printf("%d %d\n", !!dlsym(RTLD_DEFAULT, "cuInit"), !!dlsym(RTLD_NEXT, "cuEventQuery"));
 		}`, "-shared", filepath.Join(w.kit.Dir, "libcuda.so.1"), "-Wl,-rpath,"+w.kit.Dir)
-	host := exec.Command(compile(t, `int main(int argc, char** argv) { ((void (*)(void))dlsym(dlopen(argv[1], RTLD_NOW), "work"))(); }`), plugin)
+	host := exec.Command(compile(t, `int main(int argc, char** argv) {
+			((void (*)(void))dlsym(dlopen(argv[1], RTLD_NOW), "work"))();
+		}`), plugin)
 	host.Env = w.Env(nil)
 	equal(t, output(t, host), "1 1\n")
 	w.drain()
@@ -195,7 +206,8 @@ func TestBoards(t *testing.T) {
 					args = append(args, "-E", variable)
 				}
 				defer w.drain()
-				return output(t, exec.Command(testenv.Tool(t, board.qemu), append(args, w.kit.Args(style, script)...)...))
+				args = append(args, w.kit.Args(style, script)...)
+				return output(t, exec.Command(testenv.Tool(t, board.qemu), args...))
 			}
 			script, want := everyFunction(board.version)
 			for _, style := range []preloadtest.Style{preloadtest.Linked, preloadtest.Dlsym} {
@@ -203,9 +215,12 @@ func TestBoards(t *testing.T) {
 				w.expectEveryFunction(want)
 			}
 			w.SampleDevice(true)
-			printed := run(preloadtest.Dlsym, `nvtxRangePushEx attributes 1 'frame; cuLaunchKernel kernel:blur gpu=7
-				cuMemcpy2D_v2 [ 0 0 1 pageable 0 0 0  0 0 2 0 device 0 0  640 480 ]; cuCtxSynchronize; probe cuEventQuery`)
-			w.expect("begin frame", "launch blur gpu=7µs", "copy 307200 to-device pageable gpu=0s", "sync-device", "exit")
+			printed := run(preloadtest.Dlsym, `
+				nvtxRangePushEx attributes 1 'frame; cuLaunchKernel kernel:blur gpu=7
+				cuMemcpy2D_v2 [ 0 0 1 pageable 0 0 0  0 0 2 0 device 0 0  640 480 ]
+				cuCtxSynchronize; probe cuEventQuery`)
+			w.expect("begin frame", "launch blur gpu=7µs", "copy 307200 to-device pageable gpu=0s",
+				"sync-device", "exit")
 			if !strings.Contains(printed, "default=0,1 next=0,1 main=0,1 driver=1,0") {
 				t.Error(printed)
 			}

@@ -21,7 +21,7 @@ type reader struct {
 	text     []byte            // the parts of a name so far
 	call     calls.Call
 
-	dropped, droppedBeforeCall tally
+	dropped, droppedBeforeCall wrappingCounter
 	unreadable                 int64 // records since the last call that made no sense
 	lost                       int64 // since it was last taken
 }
@@ -45,7 +45,7 @@ func (r *reader) drain(all bool, deliver func(*calls.Call)) {
 			next := r.ring.records[r.position%capacity]
 			r.ring.read.Store(r.position)
 			switch {
-			case next.kind == kindText && next.name > 0 && next.name < nameSlots && next.flags < mostTextParts:
+			case isText(&next):
 				r.addText(&next)
 			case r.plausible(&next, now):
 				deliver(r.decode(&next))
@@ -57,6 +57,10 @@ func (r *reader) drain(all bool, deliver func(*calls.Call)) {
 	}
 	r.ring.read.Store(r.position)
 	r.lost += r.dropped.advance(r.ring.dropped.Load())
+}
+
+func isText(part *record) bool {
+	return part.kind == kindText && part.name > 0 && part.name < nameSlots && part.flags < mostTextParts
 }
 
 func (r *reader) addText(part *record) {
@@ -74,8 +78,9 @@ func (r *reader) kernelIn(slot uint16) string {
 }
 
 func (r *reader) plausible(c *record, now time.Duration) bool {
-	return c.kind < uint8(calls.Exit) && c.api < nameSlots && c.name < nameSlots &&
-		int64(r.lastEnd) <= c.start && c.start <= c.end && c.end <= int64(now) && c.bytes >= 0 && c.bytes < mostBytes
+	known := c.kind < uint8(calls.Exit) && c.api < nameSlots && c.name < nameSlots
+	inOrder := int64(r.lastEnd) <= c.start && c.start <= c.end && c.end <= int64(now)
+	return known && inOrder && c.bytes >= 0 && c.bytes < mostBytes
 }
 
 func (r *reader) decode(c *record) *calls.Call {
@@ -84,15 +89,27 @@ func (r *reader) decode(c *record) *calls.Call {
 	}
 	start := time.Duration(c.start)
 	end := time.Duration(c.end)
+	gap := start - r.lastEnd
 	api, _, _ := strings.Cut(r.names[c.api], "_")
 	r.call = calls.Call{
-		Thread: r.thread, Kind: calls.Kind(c.kind), Flags: calls.Flags(c.flags), API: api, Name: r.names[c.name],
-		Start: start, End: end, Held: min(time.Duration(c.held), start-r.lastEnd), Bytes: c.bytes, Object: c.object,
-		CPU: within(c.cpu, end-start), CPUBefore: within(c.cpuBefore, start-r.lastEnd), Device: -1,
-		Dropped: r.takeDropped(c.dropped),
+		Thread:    r.thread,
+		Kind:      calls.Kind(c.kind),
+		Flags:     calls.Flags(c.flags),
+		API:       api,
+		Name:      r.names[c.name],
+		Start:     start,
+		End:       end,
+		Held:      min(time.Duration(c.held), gap),
+		Bytes:     c.bytes,
+		Object:    c.object,
+		CPU:       within(c.cpu, end-start),
+		CPUBefore: within(c.cpuBefore, gap),
+		Device:    -1,
+		Dropped:   r.takeDropped(c.dropped),
 	}
-	if c.cpuBefore >= preempted-1 { // the time may be unknown
-		r.call.Preempted, r.call.CPUBefore = true, within(c.cpuBefore-preempted, start-r.lastEnd)
+	if c.cpuBefore >= preempted-1 { // the mark may have been added to -1, an unknown time
+		r.call.Preempted = true
+		r.call.CPUBefore = within(c.cpuBefore-preempted, gap)
 	}
 	if r.call.Kind == calls.Launch {
 		r.call.Name = r.kernelIn(c.name)
@@ -100,7 +117,7 @@ func (r *reader) decode(c *record) *calls.Call {
 	if device := float64(c.deviceMS) * float64(time.Millisecond); device >= 0 && device < float64(longestDevice) {
 		r.call.Device = time.Duration(device)
 	}
-	// What was read before a loss is not about the gap that is now seen.
+	// After a loss, the CPU time covers only the gap since the last of the lost calls.
 	if r.call.Dropped > 0 {
 		r.call.CPUBefore = -1
 	}
@@ -108,6 +125,7 @@ func (r *reader) decode(c *record) *calls.Call {
 	return &r.call
 }
 
+// within returns a part of a span, or -1 if it was not measured or cannot be true.
 func within(part int64, whole time.Duration) time.Duration {
 	if part < 0 || part > int64(whole) {
 		return -1

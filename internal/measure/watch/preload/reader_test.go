@@ -22,7 +22,8 @@ func bytesOf[T any](value *T) []byte {
 func sane(t *testing.T) func(*calls.Call) {
 	ends := map[*calls.Thread]time.Duration{}
 	return func(c *calls.Call) {
-		if c.Thread == nil || c.Kind > calls.Exit || c.Start < ends[c.Thread] || c.End < c.Start || c.End > mono.Now() ||
+		if c.Thread == nil || c.Kind > calls.Exit ||
+			c.Start < ends[c.Thread] || c.End < c.Start || c.End > mono.Now() ||
 			c.Bytes < 0 || c.Dropped < 0 || c.CPU > c.End-c.Start || c.Device > time.Hour {
 			t.Fatalf("%+v", c)
 		}
@@ -59,7 +60,8 @@ func FuzzReader(f *testing.F) {
 // A running program fills the ring, and random bytes land on it and on the directory.
 func TestScribbledMemory(t *testing.T) {
 	w := plainWatch(t)
-	p := start(t, w.command(preloadtest.Dlsym, "repeat 101 { repeat 20 { nvtxMarkA 'm; cuLaunchKernel kernel:_Z1kv }; pause }"))
+	p := start(t, w.command(preloadtest.Dlsym,
+		"repeat 101 { repeat 20 { nvtxMarkA 'm; cuLaunchKernel kernel:_Z1kv }; pause }"))
 	random := rand.New(rand.NewPCG(1, 2))
 	receive := sane(t)
 	memory := w.rings[0].value
@@ -92,7 +94,12 @@ func TestScribbledMemory(t *testing.T) {
 
 func TestCountersWrap(t *testing.T) {
 	memory := new(ring)
-	r := reader{ring: memory, position: 1<<32 - 1, dropped: tally{1<<32 - 2}, droppedBeforeCall: tally{1<<32 - 2}}
+	r := reader{
+		ring:              memory,
+		position:          1<<32 - 1,
+		dropped:           wrappingCounter{1<<32 - 2},
+		droppedBeforeCall: wrappingCounter{1<<32 - 2},
+	}
 	memory.records[capacity-1] = record{start: 1, end: 2, kind: uint8(calls.Free), deviceMS: -1, dropped: 1<<32 - 2}
 	memory.records[0] = record{start: 3, end: 4, kind: uint8(calls.Alloc), deviceMS: -1, dropped: 1}
 	memory.ready.Store(1)

@@ -13,8 +13,10 @@ type segment[T any] struct {
 }
 
 func newSegment[T any](owner *shm.Owner) (s segment[T], err error) {
-	if s.Segment, err = shm.Create(int(unsafe.Sizeof(*s.value)), owner); err == nil {
-		s.value = (*T)(unsafe.Pointer(&s.Memory[0]))
+	s.Segment, err = shm.Create(int(unsafe.Sizeof(*s.value)), owner)
+	if err != nil {
+		return s, err
 	}
-	return s, err
+	s.value = (*T)(unsafe.Pointer(&s.Memory[0]))
+	return s, nil
 }

@@ -12,8 +12,8 @@ import (
 
 var stopSignals = []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL}
 
-// stopPatience is what ros2 launch gives its own nodes.
-const stopPatience = 5 * time.Second
+// stopTimeout is how long each signal has to take effect. It is what ros2 launch gives its own nodes.
+const stopTimeout = 5 * time.Second
 
 // Stop ends the program and its descendants as Ctrl-C would, and more firmly if that does not do it.
 func (p *Process) Stop() {
@@ -24,17 +24,39 @@ func (p *Process) Stop() {
 	family := []*os.Process{p.command.Process}
 	for _, s := range stopSignals {
 		if signal.Ignored(s) {
-			continue // so does the program, as in a shell's background job
+			continue // the program ignores it too, as in a shell's background job
 		}
 		family = withDescendants(family) // a launcher may have started more meanwhile
-		for deadline, send := time.Now().Add(stopPatience), s; time.Now().Before(deadline); send = 0 {
-			family = slices.DeleteFunc(family, func(member *os.Process) bool { return isZombie(member) || member.Signal(send) != nil })
-			if len(family) == 0 {
-				return
-			}
-			time.Sleep(20 * time.Millisecond)
+		family = signalAndWait(family, s)
+		if len(family) == 0 {
+			return
 		}
 	}
+}
+
+// signalAndWait sends a signal to each process, and returns those that still run after stopTimeout.
+func signalAndWait(family []*os.Process, s syscall.Signal) []*os.Process {
+	deadline := time.Now().Add(stopTimeout)
+	family = signalLiving(family, s)
+	for len(family) > 0 && time.Now().Before(deadline) {
+		time.Sleep(20 * time.Millisecond)
+		family = signalLiving(family, 0) // signal 0 only asks whether a process exists
+	}
+	return family
+}
+
+// signalLiving sends a signal to the processes that have not ended, and returns them.
+func signalLiving(family []*os.Process, s syscall.Signal) []*os.Process {
+	var living []*os.Process
+	for _, member := range family {
+		if isZombie(member) {
+			continue
+		}
+		if err := member.Signal(s); err == nil {
+			living = append(living, member)
+		}
+	}
+	return living
 }
 
 func withDescendants(family []*os.Process) []*os.Process {

@@ -22,13 +22,13 @@ func Invoker() (*User, error) {
 	if os.Geteuid() != 0 || uid == "" || uid == "0" {
 		return nil, nil
 	}
-	id, idErr := parseID(uid)
-	group, groupErr := parseID(os.Getenv("SUDO_GID"))
-	if err := cmp.Or(idErr, groupErr); err != nil {
-		return nil, fmt.Errorf("SUDO_UID and SUDO_GID do not name a user: %w; unset them to run the program as root", err)
+	credential, err := parseCredential(uid, os.Getenv("SUDO_GID"))
+	if err != nil {
+		return nil, fmt.Errorf("SUDO_UID and SUDO_GID do not name a user: %w; "+
+			"unset them to run the program as root", err)
 	}
-	u := &User{Credential: syscall.Credential{Uid: id, Gid: group}, Name: cmp.Or(os.Getenv("SUDO_USER"), uid)}
-	// The GPU of a Jetson needs the group "video". A user from a directory service is not in these files.
+	u := &User{Credential: credential, Name: cmp.Or(os.Getenv("SUDO_USER"), uid)}
+	// The GPU of a Jetson needs the group "video". A user from a directory service is not in /etc/passwd.
 	if account, _ := user.LookupId(uid); account != nil {
 		u.Name = account.Username
 		u.env = []string{"HOME=" + account.HomeDir, "USER=" + account.Username, "LOGNAME=" + account.Username}
@@ -40,6 +40,15 @@ func Invoker() (*User, error) {
 		}
 	}
 	return u, nil
+}
+
+func parseCredential(uid, gid string) (syscall.Credential, error) {
+	userID, err := parseID(uid)
+	if err != nil {
+		return syscall.Credential{}, err
+	}
+	groupID, err := parseID(gid)
+	return syscall.Credential{Uid: userID, Gid: groupID}, err
 }
 
 func parseID(text string) (uint32, error) {

@@ -15,7 +15,7 @@ static RARE int ask_if_captured(word stream) {
 
 int is_captured(word stream) { return SELDOM(any_capture()) && ask_if_captured(stream); }
 
-static void count_out(void) {
+static void capture_ended(void) {
   ADD(captures, -1);
   resume_brackets();
 }
@@ -26,17 +26,18 @@ RARE int begin_capture(function f, const word* a) {
   ADD(captures, 1);
   errno = saved_errno;
   int result = forward(f, a);
-  if (result) count_out();
+  if (result) capture_ended();
   return result;
 }
 
 // Some failures end the capture and some do not, so the result does not tell.
 RARE int end_capture(function f, const word* a, word stream) {
-  int saved_errno = errno, was_captured = is_captured(stream);
+  int saved_errno = errno;
+  int was_captured = is_captured(stream);
   errno = saved_errno;
   int result = forward(f, a);
   saved_errno = errno;
-  if (was_captured && !is_captured(stream)) count_out();
+  if (was_captured && !is_captured(stream)) capture_ended();
   errno = saved_errno;
   return result;
 }

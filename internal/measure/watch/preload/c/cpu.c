@@ -17,13 +17,16 @@ static RARE int stayed_awake(struct thread* t) {
 
 // Returns the CPU time within a span that has just ended, or -1 if short waits leave it in doubt.
 static RARE int64_t cpu_within(struct thread* t, int64_t from, int64_t to) {
-  int64_t cpu = read_clock(CLOCK_THREAD_CPUTIME_ID), span = to - from;
+  int64_t cpu = read_clock(CLOCK_THREAD_CPUTIME_ID);
+  int64_t span = to - from;
   int64_t used = cpu - t->anchor_cpu - (from - t->anchor);
   int known = t->anchor && t->maybe_asleep <= span / 8;
   t->anchor = to;
   t->anchor_cpu = cpu;
   t->maybe_asleep = 0;
-  return !known ? -1 : used < 0 ? 0 : used > span ? span : used;
+  if (!known) return -1;
+  if (used < 0) return 0;
+  return used > span ? span : used;
 }
 
 static RARE void read_gap(struct thread* t, struct record* r, int long_gap) {

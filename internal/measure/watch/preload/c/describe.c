@@ -13,28 +13,33 @@ struct copy_3d {
   struct { size_t x, y, z, level; struct place place; word context; size_t pitch, rows; } from, to;
   size_t width, height, depth;
 };
-struct batched_3d { struct { unsigned type; word pointer, rest[3]; } from, to; size_t width, height, depth; unsigned order, flags; };
+struct batched_3d {
+  struct { unsigned type; word pointer, rest[3]; } from, to;
+  size_t width, height, depth;
+  unsigned order, flags;
+};
 
 word stream_of(const struct entry* e, const word* a) {
   word stream = e->shape == LAUNCH_CONFIG && a[1] ? ((const struct launch_config*)a[1])->stream : a[e->stream];
   return !stream && e->per_thread ? STREAM_PER_THREAD : stream;
 }
 
-static uint32_t memory_era = 1;
+static uint32_t memory_generation = 1;
 
-void forget_memory_types(void) { ADD(memory_era, 1); }
+void forget_memory_types(void) { ADD(memory_generation, 1); }
 
 // The driver is asked, because it also page-locks memory in ways that no wrapper sees. What it
 // says of its own memory holds until something is freed.
 static unsigned memory_type(struct thread* t, word pointer) {
   struct known_pointer* known = &t->pointers[scatter(pointer) % KNOWN_POINTERS];
-  uint32_t era = LOAD(memory_era);
-  if (known->pointer == pointer && known->era == era) return known->type;
+  uint32_t generation = LOAD(memory_generation);
+  if (known->pointer == pointer && known->generation == generation) return known->type;
   unsigned type = MEMORY_FOREIGN;
   int attribute = ATTRIBUTE_MEMORY_TYPE;
   void* answer = &type;
-  if (!driver.cuPointerGetAttributes || driver.cuPointerGetAttributes(1, &attribute, &answer, pointer)) return MEMORY_UNKNOWN;
-  if (type != MEMORY_FOREIGN) *known = (struct known_pointer){pointer, era, type};
+  if (!driver.cuPointerGetAttributes || driver.cuPointerGetAttributes(1, &attribute, &answer, pointer))
+    return MEMORY_UNKNOWN;
+  if (type != MEMORY_FOREIGN) *known = (struct known_pointer){pointer, generation, type};
   return type;
 }
 
@@ -46,10 +51,13 @@ static int pageable_flag(struct thread* t, word host) {
 
 static int pointer_flags(struct thread* t, word pointer, int if_host) {
   unsigned type = memory_type(t, pointer);
-  return type == MEMORY_FOREIGN ? if_host | PAGEABLE : type == MEMORY_HOST ? if_host : 0;
+  if (type == MEMORY_FOREIGN) return if_host | PAGEABLE;
+  return type == MEMORY_HOST ? if_host : 0;
 }
 
-static int unified_flags(struct thread* t, word to, word from) { return pointer_flags(t, to, TO_HOST) | pointer_flags(t, from, TO_DEVICE); }
+static int unified_flags(struct thread* t, word to, word from) {
+  return pointer_flags(t, to, TO_HOST) | pointer_flags(t, from, TO_DEVICE);
+}
 
 static int place_flags(struct thread* t, const struct place* p, int if_host) {
   if (p->type == MEMORY_HOST) return if_host | pageable_flag(t, p->host);
@@ -57,7 +65,8 @@ static int place_flags(struct thread* t, const struct place* p, int if_host) {
 }
 
 // A batch is one call, with the bytes of all its copies and the direction of its first.
-static void describe_batch(struct thread* t, struct record* r, const word* to, const word* from, const size_t* sizes, size_t count) {
+static void describe_batch(struct thread* t, struct record* r, const word* to, const word* from,
+                           const size_t* sizes, size_t count) {
   for (size_t i = 0; i < count; i++) r->bytes += sizes[i];
   if (count && sizes[0]) r->flags |= unified_flags(t, to[0], from[0]);
 }

@@ -1,9 +1,9 @@
-// Times work on the GPU, during a spell, with a bracket: an event before it and one after.
+// Times work on the GPU, while sampling is on, with a bracket: an event before it and one after.
 // An event call can break a stream capture in any thread, and an event dies with its context. So
 // whoever begins a capture or destroys a context first pauses all use of brackets.
 #include "standin.h"
 
-enum { LONGEST_WORK = SECOND, NAP = 20 * MICROSECOND, MOST_NAPS = 10000 };
+enum { LONGEST_WORK = SECOND, POLL_INTERVAL = 20 * MICROSECOND, MOST_POLLS = 10000 };
 
 // A thread owns a bracket from opening to collecting it. Its events are there while it has a context.
 static struct bracket {
@@ -12,8 +12,8 @@ static struct bracket {
 } brackets[BRACKETS];
 static int ever_used, users, pauses, destroying;
 
-static void nap(void) {
-  struct timespec t = {0, NAP};
+static void sleep_briefly(void) {
+  struct timespec t = {0, POLL_INTERVAL};
   nanosleep(&t, NULL);
 }
 
@@ -26,18 +26,18 @@ static int begin_use(void) {
   return 0;
 }
 
-// This waits out a few event calls of other threads, if a spell is open.
+// This waits out a few event calls of other threads, if sampling is on.
 void pause_brackets(void) {
   ADD(pauses, 1);
-  for (int i = 0; LOAD(users) && i < MOST_NAPS; i++) nap();
+  for (int i = 0; LOAD(users) && i < MOST_POLLS; i++) sleep_briefly();
 }
 
 void resume_brackets(void) { ADD(pauses, -1); }
 
-// This needs a pause. Which context is about to go is not known, so all events do.
+// Brackets must be paused. Which context is about to end is not known, so all events are destroyed.
 void destroy_brackets(void) {
   if (!LOAD(ever_used)) return;
-  for (int i = 0; !SWAP_IF(destroying, 0, 1) && i < MOST_NAPS; i++) nap();
+  for (int i = 0; !SWAP_IF(destroying, 0, 1) && i < MOST_POLLS; i++) sleep_briefly();
   for (struct bracket* b = brackets; b < brackets + BRACKETS; b++) {
     if (!__sync_lock_test_and_set(&b->context, 0) || any_capture()) continue;
     driver.cuEventDestroy_v2(b->events[0]);
@@ -66,8 +66,8 @@ static void create_events(struct bracket* b, word context) {
 static int take_bracket(word context) {
   for (int i = 0; i < BRACKETS; i++) {
     struct bracket* b = &brackets[i];
-    word its = LOAD(b->context);
-    if (LOAD(b->owned) || (its && its != context) || !SWAP_IF(b->owned, 0, 1)) continue;
+    word its_context = LOAD(b->context);
+    if (LOAD(b->owned) || (its_context && its_context != context) || !SWAP_IF(b->owned, 0, 1)) continue;
     if (!b->context) create_events(b, context);
     return b->context == context ? i : release(i);
   }
@@ -75,11 +75,11 @@ static int take_bracket(word context) {
 }
 
 static int may_sample(uint32_t until) {
-  return now() >> 30 < until && driver.cuCtxGetCurrent && driver.cuEventCreate && driver.cuEventRecord &&
-         driver.cuEventElapsedTime && driver.cuEventDestroy_v2;
+  return now() >> SAMPLE_UNTIL_SHIFT < until && driver.cuCtxGetCurrent && driver.cuEventCreate &&
+         driver.cuEventRecord && driver.cuEventElapsedTime && driver.cuEventDestroy_v2;
 }
 
-static RARE int open_in_spell(word stream, uint32_t until) {
+static RARE int open_while_sampling(word stream, uint32_t until) {
   if (!may_sample(until) || !begin_use()) return NO_BRACKET;
   word context = 0;
   int bracket = !driver.cuCtxGetCurrent(&context) && context ? take_bracket(context) : NO_BRACKET;
@@ -89,8 +89,8 @@ static RARE int open_in_spell(word stream, uint32_t until) {
 }
 
 int open_bracket(word stream) {
-  uint32_t until = spell_end();
-  return SELDOM(until) ? open_in_spell(stream, until) : NO_BRACKET;
+  uint32_t until = sampling_end();
+  return SELDOM(until) ? open_while_sampling(stream, until) : NO_BRACKET;
 }
 
 RARE int close_bracket(int bracket, word stream, int ran) {
@@ -107,7 +107,8 @@ RARE void await_bracket(struct thread* t, int bracket) {
     return;
   }
   t->awaited[t->end_awaited % BRACKETS].position = t->written - 1;
-  t->awaited[t->end_awaited++ % BRACKETS].bracket = bracket;
+  t->awaited[t->end_awaited % BRACKETS].bracket = bracket;
+  t->end_awaited++;
   if (t->end_awaited - t->first_awaited > BRACKETS / 4) collect_brackets(t);
 }
 

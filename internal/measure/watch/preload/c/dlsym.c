@@ -19,7 +19,8 @@ static const struct link_map* object_at(const void* address) {
 }
 
 static int loaded_before_us(const void* caller) {
-  const struct link_map *theirs = object_at(caller), *object = object_at(entries);
+  const struct link_map* theirs = object_at(caller);
+  const struct link_map* object = object_at(entries);
   while (object && object != theirs) object = object->l_prev;
   return object != NULL;
 }
@@ -35,7 +36,8 @@ static void* find_near(const void* caller, const char* name) {
 }
 
 static void* answer(void* handle, const char* name) {
-  int entry = entry_named(name), saved_errno = errno;
+  int entry = entry_named(name);
+  int saved_errno = errno;
   void* address = libc_dlsym()(handle, name);
   if (address == entries[entry].wrappers[0]) {
     address = handle == RTLD_DEFAULT ? find_near(__builtin_return_address(0), name) : NULL;

@@ -30,9 +30,16 @@ static void find_driver(int mode) {
   void* library = dlopen("libcuda.so.1", RTLD_LAZY | mode);
   if (library) {
 #define FIND(name) driver.name = find(library, #name)
-    FIND(cuPointerGetAttributes), FIND(cuMemHostGetFlags), FIND(cuFuncGetName), FIND(cuKernelGetName);
-    FIND(cuStreamIsCapturing), FIND(cuCtxGetCurrent);
-    FIND(cuEventCreate), FIND(cuEventRecord), FIND(cuEventElapsedTime), FIND(cuEventDestroy_v2);
+    FIND(cuPointerGetAttributes);
+    FIND(cuMemHostGetFlags);
+    FIND(cuFuncGetName);
+    FIND(cuKernelGetName);
+    FIND(cuStreamIsCapturing);
+    FIND(cuCtxGetCurrent);
+    FIND(cuEventCreate);
+    FIND(cuEventRecord);
+    FIND(cuEventElapsedTime);
+    FIND(cuEventDestroy_v2);
     for (int i = 0; i < entry_count; i++) {
       exports[i] = find(library, entries[i].name);
       // Another library that wraps the driver may come between.

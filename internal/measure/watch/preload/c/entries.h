@@ -5,7 +5,8 @@
 #define PTSZ(name, ...) ENTRY(name, __VA_ARGS__) ENTRY(name##_ptsz, __VA_ARGS__, .per_thread = 1)
 #define PTDS(name, ...) ENTRY(name, __VA_ARGS__) ENTRY(name##_ptds, __VA_ARGS__, .per_thread = 1)
 // A function whose sizes CUDA 3.2 widened.
-#define WIDENED(VARIANTS, name, ...) ENTRY(name, __VA_ARGS__, .narrow = 1) VARIANTS(name##_v2, __VA_ARGS__, .since = 3020)
+#define WIDENED(VARIANTS, name, ...) \
+  ENTRY(name, __VA_ARGS__, .narrow = 1) VARIANTS(name##_v2, __VA_ARGS__, .since = 3020)
 // A function whose second version has the same arguments.
 #define REVISED(version, name, ...) ENTRY(name, __VA_ARGS__) ENTRY(name##_v2, __VA_ARGS__, .since = version)
 

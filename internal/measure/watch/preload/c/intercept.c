@@ -16,7 +16,8 @@ static RARE int tear_down(function f, const word* a) {
 }
 
 static RARE int get_kernel(const struct entry* e, function f, const word* a) {
-  int result = forward(f, a), saved_errno = errno;
+  int result = forward(f, a);
+  int saved_errno = errno;
   if (!result && a[1] && open_directory())
     name_kernel(*(word*)a[1], e->kind == GET_KERNEL ? (const char*)a[3] : known_name(a[2]));
   errno = saved_errno;
@@ -39,7 +40,8 @@ static void add_call(struct thread* t, struct record* r, const struct entry* e, 
 }
 
 static int record_call(struct thread* t, int64_t arrival, const struct entry* e, function f, const word* a) {
-  int *error = t->error, programs_errno = *error;
+  int* error = t->error;
+  int programs_errno = *error;
   word stream = stream_of(e, a);
   int captured = (e->stream || e->shape == LAUNCH_CONFIG) && is_captured(stream);
   struct record r;
@@ -75,7 +77,8 @@ static int record_call(struct thread* t, int64_t arrival, const struct entry* e,
 
 int intercept(int wrapper, const word* a) {
   const struct entry* e = &entries[wrapper / 2];
-  // The clock comes first. After a sleep, fetching all the rest takes long enough to miss from a short frame.
+  // The clock comes first. After a sleep the caches are cold, and the time for the rest would be
+  // missing from a short frame.
   int64_t arrival = e->kind <= QUERY ? now() : 0;
   function f = target_of(wrapper);
   if (e->kind == FREE || e->kind == TEAR_DOWN) forget_memory_types();

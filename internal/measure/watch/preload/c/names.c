@@ -6,7 +6,7 @@ enum { BUCKETS = 4096, MOST_NAMES = 1 << 16, PROBES = 8 };
 
 static struct name* buckets[BUCKETS];
 static int name_count;
-static NEAR uint32_t kernel_era;  // a handle may mean another kernel in the next
+static NEAR uint32_t kernel_generation;  // goes up whenever a handle may have come to mean another kernel
 
 // The top bit keeps it apart from any kernel's handle.
 uint64_t key_of_text(const char* text) {
@@ -26,13 +26,15 @@ const char* known_name(uint64_t key) {
   return name && name->text[0] ? name->text : NULL;
 }
 
-void forget_sent_kernels(void) { ADD(kernel_era, 1); }
+void forget_sent_kernels(void) { ADD(kernel_generation, 1); }
 
 // Names are never freed, so that readers need no lock. It returns NULL once there are too many.
 const struct name* remember(uint64_t key, const char* text) {
   struct name* name = find(key);
   if (name) return name;
-  if (LOAD(name_count) >= MOST_NAMES || !(name = calloc(1, sizeof *name))) return NULL;
+  if (LOAD(name_count) >= MOST_NAMES) return NULL;
+  name = calloc(1, sizeof *name);
+  if (!name) return NULL;
   ADD(name_count, 1);
   name->key = key;
   memcpy(name->text, text, strnlen(text, LONGEST_NAME));
@@ -93,7 +95,7 @@ static RARE const char* kernels_name(word kernel) {
 }
 
 int kernel_slot(struct thread* t, word kernel) {
-  uint64_t key = kernel ^ (uint64_t)(LOAD(kernel_era) & 0x7fff) << 48;
+  uint64_t key = kernel ^ (uint64_t)(LOAD(kernel_generation) & 0x7fff) << 48;
   int slot = slot_for(t, key);
   if (SELDOM(t->keys[slot] != key)) send(t, slot, key, kernels_name(kernel));
   return slot;

@@ -22,10 +22,11 @@ struct attributes {
   struct message message;
 };
 
-static struct message as(int type, const void* value) { return (struct message){type, value}; }
+static struct message make_message(int type, const void* value) { return (struct message){type, value}; }
 
 static struct message message_of(const struct attributes* a) {
-  return a && a->size >= offsetof(struct attributes, message) + sizeof a->message ? a->message : as(0, NULL);
+  int has_message = a && a->size >= offsetof(struct attributes, message) + sizeof a->message;
+  return has_message ? a->message : make_message(0, NULL);
 }
 
 static const char* to_utf8(const wchar_t* wide, char* buffer) {
@@ -92,7 +93,7 @@ static uint64_t start(struct message m) {
 }
 
 static void end(uint64_t id) {
-  if (id) record_event(RANGE_END, NULL, id, as(0, NULL));
+  if (id) record_event(RANGE_END, NULL, id, make_message(0, NULL));
 }
 
 static int push_in(const void* domain, struct message m) {
@@ -101,17 +102,18 @@ static int push_in(const void* domain, struct message m) {
 }
 
 static int domain_pop(const void* domain) {
-  record_event(RANGE_END, domain, 0, as(0, NULL));
+  record_event(RANGE_END, domain, 0, make_message(0, NULL));
   return DEPTH_NOT_TRACKED;
 }
 
 static int push(struct message m) { return push_in(NULL, m); }
 static int pop(void) { return domain_pop(NULL); }
 
-#define FORMS(type, verb, hand_back)                                                   \
-  static type verb##_ex(const struct attributes* a) { hand_back verb(message_of(a)); } \
-  static type verb##_ascii(const char* text) { hand_back verb(as(ASCII, text)); }      \
-  static type verb##_wide(const wchar_t* text) { hand_back verb(as(WIDE, text)); }
+// NVTX has three forms of each function. `hand_back` is `return`, or nothing for a function without a result.
+#define FORMS(type, verb, hand_back)                                                        \
+  static type verb##_ex(const struct attributes* a) { hand_back verb(message_of(a)); }      \
+  static type verb##_ascii(const char* text) { hand_back verb(make_message(ASCII, text)); } \
+  static type verb##_wide(const wchar_t* text) { hand_back verb(make_message(WIDE, text)); }
 FORMS(void, mark, )
 FORMS(uint64_t, start, return)
 FORMS(int, push, return)
@@ -165,7 +167,8 @@ static initializer other_tool(void) {
   initializer preloaded = libc_dlsym()(RTLD_DEFAULT, "InitializeInjectionNvtx2Preinject");
   initializer* linked = libc_dlsym()(RTLD_DEFAULT, "InitializeInjectionNvtx2_fnptr");
   dlerror();
-  return preloaded ? preloaded : linked ? *linked : NULL;
+  if (preloaded) return preloaded;
+  return linked ? *linked : NULL;
 }
 
 EXPORT int InitializeInjectionNvtx2(get_export get) {

@@ -34,7 +34,8 @@ static void* wrap_variant(function f, const word* a, void* address) {
 }
 
 RARE int get_proc_address(function f, const word* a) {
-  int result = forward(f, a), saved_errno = errno;
+  int result = forward(f, a);
+  int saved_errno = errno;
   void** address = (void**)a[2];
   if (!result && a[1] && address && *address) *address = wrap_variant(f, a, *address);
   errno = saved_errno;

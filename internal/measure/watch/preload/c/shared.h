@@ -15,7 +15,7 @@ enum {
 // The values of calls.Flags.
 enum { ASYNC = 1, TO_DEVICE = 2, TO_HOST = 4, PAGEABLE = 8, PINNED = 16, CAPTURED = 32, NOT_READY = 64, FAILED = 128 };
 
-// It is added to cpu_before, as the flags are used up.
+// This marks a thread that was off the CPU without sleeping. It is added to cpu_before, as the flags are used up.
 #define PREEMPTED ((int64_t)1 << 62)
 
 // A record is a call, or a part of a text. A text fills the slot `name`, to which later calls of
@@ -51,13 +51,16 @@ struct ring {
   struct record records[CAPACITY];
 };
 
+// This turns nanoseconds into the unit of sample_until, which is about a second.
+enum { SAMPLE_UNTIL_SHIFT = 30 };
+
 struct directory {
   uint64_t token;
   uint32_t stopped;
-  // The end of the spell of device timing, in units of 2^30 ns. It runs out if jetlag is killed.
+  // Work is timed on the GPU until then. jetlag keeps moving it on, so that it runs out if jetlag is killed.
   uint32_t sample_until;
   int32_t segments[RINGS];
   uint32_t claimed[RINGS];
   uint32_t ringless_calls, nvtx_yielded;
-  char unwatched[64];  // a function that was handed out as it is
+  char unwatched[64];  // the name of a function that the program got without a wrapper
 };

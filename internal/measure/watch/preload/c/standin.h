@@ -1,5 +1,5 @@
 // The stand-in is preloaded into the watched program. It exports the driver's timed functions, and
-// dlsym. The loader finds the driver as ever, so a process that wants none gets none.
+// dlsym. The loader finds the driver as usual, so a process that does not use CUDA never loads it.
 #pragma once
 #define _GNU_SOURCE
 #include <errno.h>
@@ -44,6 +44,7 @@ static inline int64_t read_clock(clockid_t clock) {
 }
 static inline int64_t now(void) { return read_clock(CLOCK_MONOTONIC); }
 
+// Fibonacci hashing, for the tables of names and pointers.
 static inline uint32_t scatter(uint64_t key) { return key * 0x9e3779b97f4a7c15u >> 40; }
 
 // entries.c: the wrapped functions.
@@ -114,19 +115,19 @@ struct thread {
   uint32_t first_awaited, end_awaited;  // see device.c
   int64_t last_end, anchor, anchor_cpu, maybe_asleep;  // see cpu.c
 
-  long sleeps;  // likewise
-  int ring_index, lingered;
+  long sleeps;  // see cpu.c
+  int ring_index, exit_rounds;
   int64_t next_claim;
   uint64_t keys[NAME_SLOTS];  // of what each name slot holds
   struct { uint32_t position, bracket; } awaited[BRACKETS];
 
-  struct known_pointer { word pointer; uint32_t era, type; } pointers[KNOWN_POINTERS];  // see describe.c
+  struct known_pointer { word pointer; uint32_t generation, type; } pointers[KNOWN_POINTERS];  // see describe.c
 
   struct { const void* domain; uint16_t depth; } nests[DOMAINS];  // see nvtx.c
 };
 struct directory* open_directory(void);
 struct thread* enter(void);
-uint32_t spell_end(void);
+uint32_t sampling_end(void);
 void leave(void);
 void stop_if_abandoned(const struct thread* t);
 void note_unwatched(const char* name);
@@ -144,7 +145,8 @@ static inline void start_record(struct record* r, int64_t start, int kind, int f
 }
 // What the stand-in did since the start is no part of the call, but the program waited for it.
 static inline void restart_record(struct record* r) {
-  int64_t start = now(), held = r->held + (start - r->start);
+  int64_t start = now();
+  int64_t held = r->held + (start - r->start);
   r->held = held < UINT16_MAX ? held : UINT16_MAX;
   r->start = start;
 }

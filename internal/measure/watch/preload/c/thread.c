@@ -33,7 +33,7 @@ __attribute__((constructor)) static void read_environment(void) {
   errno = saved_errno;
 }
 
-// Once jetlag has gone, the number may be that of a stranger's segment.
+// Once jetlag has gone, the number may be that of another program's segment.
 static void* attach(int segment, size_t size) {
   struct shmid_ds status;
   if (shmctl(segment, IPC_STAT, &status) || status.shm_segsz != size) return NULL;
@@ -47,7 +47,7 @@ static void* attach(int segment, size_t size) {
 static void end_thread(void* thread) {
   struct thread* t = thread;
   // The destructors of other keys may still call the driver, so wait one round.
-  if (!t->lingered++ && !pthread_setspecific(exit_key, t)) return;
+  if (!t->exit_rounds++ && !pthread_setspecific(exit_key, t)) return;
   self.thread = NULL;
   abandon_brackets(t);
   if (t->ring) {
@@ -90,7 +90,7 @@ struct directory* open_directory(void) {
 }
 
 // These are bare system calls, since the C library's would let the thread be cancelled here.
-static void introduce(struct ring* ring) {
+static void write_identity(struct ring* ring) {
   ring->pid = getpid();
   ring->tid = syscall(SYS_gettid);
   prctl(PR_GET_NAME, ring->thread_name);
@@ -120,8 +120,10 @@ static void claim_ring(struct thread* t) {
     struct ring* ring = attach(directory->segments[i], sizeof *ring);
     if (!ring) return;
     if (SWAP_IF(directory->claimed[i], 0, 1)) {
-      t->ring = attached[t->ring_index = i] = ring;
-      introduce(ring);
+      t->ring_index = i;
+      attached[i] = ring;
+      t->ring = ring;
+      write_identity(ring);
       map_pages(ring);
       return;
     }
@@ -131,7 +133,10 @@ static void claim_ring(struct thread* t) {
 
 static RARE void set_up_thread(void) {
   int saved_errno = errno;
-  if (!self.thread && (self.thread = calloc(1, sizeof *self.thread))) pthread_setspecific(exit_key, self.thread);
+  if (!self.thread) {
+    self.thread = calloc(1, sizeof *self.thread);
+    if (self.thread) pthread_setspecific(exit_key, self.thread);
+  }
   if (!self.thread) {
     ADD(directory->ringless_calls, 1);
     leave();
@@ -142,7 +147,7 @@ static RARE void set_up_thread(void) {
   errno = saved_errno;
 }
 
-// Returns NULL for a call that is not to be recorded, as one within another. Otherwise leave must follow.
+// Returns NULL for a call that is not to be recorded, such as one within another. Otherwise leave must follow.
 struct thread* enter(void) {
   if (SELDOM(self.inside || !open_directory())) return NULL;
   self.inside = 1;
@@ -150,8 +155,8 @@ struct thread* enter(void) {
   return self.thread;
 }
 
-// This is for a thread that has entered.
-uint32_t spell_end(void) { return LOAD(directory->sample_until); }
+// Only a thread between enter and leave may call this.
+uint32_t sampling_end(void) { return LOAD(directory->sample_until); }
 
 void leave(void) { self.inside = 0; }
 

@@ -6,7 +6,9 @@ _Static_assert(sizeof(struct record) == 64 && offsetof(struct ring, records) == 
 // A call may be preceded by the texts of its function and its kernel.
 enum { MOST_RECORDS_A_CALL = 1 + 2 * (LONGEST_NAME / TEXT_PART + 1) };
 
-static int has_room(const struct thread* t) { return (int32_t)(t->written - t->read) <= CAPACITY - MOST_RECORDS_A_CALL; }
+static int has_room(const struct thread* t) {
+  return (int32_t)(t->written - t->read) <= CAPACITY - MOST_RECORDS_A_CALL;
+}
 
 static RARE int find_room_or_drop(struct thread* t) {
   if (!t->ring) {
@@ -17,7 +19,8 @@ static RARE int find_room_or_drop(struct thread* t) {
   // The reader's counter is on a cache line of its own, and is fetched only when it matters.
   t->read = LOAD(t->ring->read);
   if (has_room(t)) return 1;
-  STORE(t->ring->dropped, ++t->dropped);
+  t->dropped++;
+  STORE(t->ring->dropped, t->dropped);
   if (t->dropped % 1024 == 0) stop_if_abandoned(t);
   return 0;
 }
@@ -36,9 +39,19 @@ static void prefetch_to_write(const struct record* r) {
 void append(struct thread* t, const struct record* r) {
   struct record* to = record_at(t, t->written++);
   // Field by field, a record that was only ever in registers need not pass through the stack.
-  to->start = r->start, to->end = r->end, to->bytes = r->bytes, to->object = r->object;
-  to->cpu = r->cpu, to->cpu_before = r->cpu_before, to->device_ms = r->device_ms, to->dropped = t->dropped;
-  to->kind = r->kind, to->flags = r->flags, to->held = r->held, to->api = r->api, to->name = r->name;
+  to->start = r->start;
+  to->end = r->end;
+  to->bytes = r->bytes;
+  to->object = r->object;
+  to->cpu = r->cpu;
+  to->cpu_before = r->cpu_before;
+  to->device_ms = r->device_ms;
+  to->dropped = t->dropped;
+  to->kind = r->kind;
+  to->flags = r->flags;
+  to->held = r->held;
+  to->api = r->api;
+  to->name = r->name;
   prefetch_to_write(record_at(t, t->written + 2));
 }
 

@@ -67,12 +67,13 @@ func Functions(version int) []Function {
 	for line := range strings.Lines(functionList) {
 		var f Function
 		var suffix string
-		if n, _ := fmt.Sscan(line, &f.Name, &f.Since, &f.Arguments, &suffix); n < 3 || f.Since > version {
+		n, _ := fmt.Sscan(line, &f.Name, &f.Since, &f.Arguments, &suffix)
+		if n < 3 || f.Since > version {
 			continue
 		}
 		all = append(all, f)
 		if suffix != "" && version >= 7000 {
-			all = append(all, Function{f.Name + suffix, max(f.Since, 7000), f.Arguments})
+			all = append(all, Function{Name: f.Name + suffix, Since: max(f.Since, 7000), Arguments: f.Arguments})
 		}
 	}
 	return all
@@ -110,7 +111,8 @@ var built = struct {
 // New makes a kit. Only the first one with the same options is compiled.
 func New(t testing.TB, o Options) Kit {
 	t.Helper()
-	o.Version, o.Compiler = cmp.Or(o.Version, 13000), testenv.Tool(t, cmp.Or(o.Compiler, "cc"))
+	o.Version = cmp.Or(o.Version, 13000)
+	o.Compiler = testenv.Tool(t, cmp.Or(o.Compiler, "cc"))
 	k := Kit{PublicDir(t)}
 	built.Lock()
 	defer built.Unlock()
@@ -133,7 +135,7 @@ func PublicDir(t testing.TB) string {
 }
 
 // writeProgram leaves the writing to another process. A parallel test's fork could inherit the open
-// file from this one, and the program would then be too busy to run.
+// file from this one, and running the program would then fail with ETXTBSY.
 func writeProgram(t testing.TB, path string, image []byte) {
 	t.Helper()
 	install := exec.Command("sh", "-c", `cat > "$0" && chmod 755 "$0"`, path)
@@ -152,7 +154,8 @@ func build(t testing.TB, o Options) map[string][]byte {
 	must(t, os.WriteFile(filepath.Join(dir, "c/functions.h"), header, 0o600))
 	files := map[string][]byte{}
 	for _, line := range []string{
-		fmt.Sprintf("libcuda.so.1 -shared -fPIC -Wl,-Bsymbolic,-soname,libcuda.so.1 -DPRIVATE_ADDRESSES=%t -include stdbool.h c/driver.c", o.PrivateAddresses),
+		"libcuda.so.1 -shared -fPIC -Wl,-Bsymbolic,-soname,libcuda.so.1 " +
+			fmt.Sprintf("-DPRIVATE_ADDRESSES=%t -include stdbool.h c/driver.c", o.PrivateAddresses),
 		"program c/program.c c/call.c c/linking.c",
 		"program-linked -DLINKED c/program.c c/call.c c/linking.c libcuda.so.1",
 	} {

@@ -55,7 +55,8 @@ static word value(char*** words, struct scratch* s) {
   }
   if (!strcmp(w, "attributes")) {
     struct { uint16_t version, size; uint32_t unused[7]; int32_t type; word message; }* a = reserve(s, sizeof *a);
-    a->version = 2, a->size = sizeof *a;
+    a->version = 2;
+    a->size = sizeof *a;
     a->type = value(words, s);
     a->message = value(words, s);
     return (word)a;
@@ -81,9 +82,9 @@ char** make_call(char** words) {
       s.arguments[s.count++] = value(&words, &scratch);
       continue;
     }
-    REQUIRE(sscanf(w, "spin=%ld", &s.spin_us) || sscanf(w, "sleep=%ld", &s.sleep_us) || sscanf(w, "gpu=%ld", &s.gpu_us) ||
-                sscanf(w, "on=%ld", &s.stream) || sscanf(w, "result=%ld", &s.result) || sscanf(w, "times=%ld", &times) ||
-                sscanf(w, "into=%c", &into),
+    REQUIRE(sscanf(w, "spin=%ld", &s.spin_us) || sscanf(w, "sleep=%ld", &s.sleep_us) ||
+                sscanf(w, "gpu=%ld", &s.gpu_us) || sscanf(w, "on=%ld", &s.stream) ||
+                sscanf(w, "result=%ld", &s.result) || sscanf(w, "times=%ld", &times) || sscanf(w, "into=%c", &into),
             "%s is no option", w);
     words++;
   }

@@ -3,12 +3,12 @@
 #include "step.h"
 
 static __thread struct step* announced;
-static int extra_calls, era, syncs, live_events;
+static int extra_calls, generation, syncs, live_events;
 static uint64_t capturing;  // a bit for each stream
 static long stream_us[64];
 static word registered;
 
-struct event { int era, syncs; long us; };
+struct event { int generation, syncs; long us; };
 
 void fake_announce(struct step* step) { announced = step; }
 int fake_extra_calls(void) { return extra_calls; }
@@ -17,7 +17,7 @@ static int get_proc_address(const char* base, void** address, int version, word 
 
 static struct event* usable(word event) {
   REQUIRE(!capturing, "an event was used during a capture");
-  REQUIRE(((struct event*)event)->era == era, "an event was used after its end, or its context's");
+  REQUIRE(((struct event*)event)->generation == generation, "an event was used after its end, or its context's");
   return (struct event*)event;
 }
 
@@ -42,13 +42,13 @@ static int extra_call(const char* name, const word* a) {
   } else if (IS(cuEventCreate)) {
     REQUIRE(__sync_add_and_fetch(&live_events, 1) <= 2048, "events leak");
     struct event* event = calloc(1, sizeof *event);
-    event->era = era;
+    event->generation = generation;
     *(struct event**)a[0] = usable((word)event);
   } else if (IS(cuEventDestroy)) {
     __sync_add_and_fetch(&live_events, -1);
-    usable(a[0])->era = -1;
+    usable(a[0])->generation = -1;
   } else if (IS(cuEventRecord)) {
-    *usable(a[0]) = (struct event){era, syncs, stream_us[a[1] % 64]};
+    *usable(a[0]) = (struct event){generation, syncs, stream_us[a[1] % 64]};
   } else if (IS(cuEventElapsedTime)) {
     if (usable(a[2])->syncs == syncs) return 600;
     *(float*)a[0] = (usable(a[2])->us - usable(a[1])->us) / 1000.0;
@@ -61,11 +61,12 @@ static int extra_call(const char* name, const word* a) {
 static void take_effect(const char* name, const word* a) {
   word stream = a[0] ? a[0] % 64 : 2;
   if (strstr(name, "Synchronize") || strstr(name, "Query")) syncs++;
-  if (IS(cuStreamBeginCapture) || IS(cuStreamBeginCaptureToGraph) || (IS(cuStreamWaitEvent) && capturing)) capturing |= 1ull << stream;
+  if (IS(cuStreamBeginCapture) || IS(cuStreamBeginCaptureToGraph) || (IS(cuStreamWaitEvent) && capturing))
+    capturing |= 1ull << stream;
   if (IS(cuMemHostRegister)) registered = a[0];
   if (IS(cuMemHostUnregister)) registered = 0;
   if (IS(cuStreamEndCapture)) capturing = 0;
-  if (IS(cuCtxDestroy) || IS(cuDevicePrimaryCtxReset)) era++;
+  if (IS(cuCtxDestroy) || IS(cuDevicePrimaryCtxReset)) generation++;
   if (IS(cuKernelGetFunction) && a[0]) *(word*)a[0] = a[1] + 1;
   if ((IS(cuModuleGetFunction) || IS(cuLibraryGetKernel)) && a[0]) {
     word handle = 0;
@@ -101,7 +102,8 @@ static int get_proc_address(const char* base, void** address, int version, word 
   };
   *address = NULL;
   for (size_t i = 0; i < sizeof functions / sizeof *functions; i++)
-    if (has_base(functions[i].name, base) && functions[i].since <= version && (flags & 2 || !strstr(functions[i].name, "_pt")))
+    if (has_base(functions[i].name, base) && functions[i].since <= version &&
+        (flags & 2 || !strstr(functions[i].name, "_pt")))
       *address = PRIVATE_ADDRESSES ? functions[i].unexported : functions[i].exported;
   return *address ? 0 : 500;
 }

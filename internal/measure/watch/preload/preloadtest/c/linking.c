@@ -18,14 +18,19 @@ static struct { const char* name; int since; function address; } functions[] = {
 
 void* driver(void) {
   static void* library;
-  if (!library && !(library = dlopen("libcuda.so.1", RTLD_NOW))) puts("no driver"), exit(1);
+  if (!library) library = dlopen("libcuda.so.1", RTLD_NOW);
+  if (!library) {
+    puts("no driver");
+    exit(1);
+  }
   return library;
 }
 
 // Like the CUDA runtime, this asks cuGetProcAddress for itself first.
 static void* by_proc_address(const char* name, int version) {
   int second = !strcmp(style, "proc-address-2");
-  int (*get)(const char*, void**, int, uint64_t, int*) = dlsym(driver(), second ? "cuGetProcAddress_v2" : "cuGetProcAddress");
+  int (*get)(const char*, void**, int, uint64_t, int*) =
+      dlsym(driver(), second ? "cuGetProcAddress_v2" : "cuGetProcAddress");
   void* address = NULL;
   int status;
   char base[64] = "";
@@ -62,8 +67,8 @@ void probe(const char* name) {
 
 // In the order of NVTX's numbers for them.
 static const char* const nvtx_names[2][16] = {
-    {"", "MarkEx", "MarkA", "MarkW", "RangeStartEx", "RangeStartA", "RangeStartW", "RangeEnd", "RangePushEx", "RangePushA",
-     "RangePushW", "RangePop"},
+    {"", "MarkEx", "MarkA", "MarkW", "RangeStartEx", "RangeStartA", "RangeStartW", "RangeEnd", "RangePushEx",
+     "RangePushA", "RangePushW", "RangePop"},
     {"", "DomainMarkEx", "DomainRangeStartEx", "DomainRangeEnd", "DomainRangePushEx", "DomainRangePop", "", "", "", "",
      "DomainRegisterStringA", "DomainRegisterStringW", "DomainCreateA", "DomainCreateW"}};
 static function nvtx_functions[2][16], *nvtx_tables[2][16];

@@ -24,7 +24,8 @@ static char** after_block(char** words) {
   do {
     REQUIRE(*words, "a block does not end");
     depth += (**words == '{') - (**words == '}');
-  } while (words++, depth);
+    words++;
+  } while (depth);
   return words;
 }
 
@@ -81,7 +82,9 @@ static void report_signals(void) {
   for (int number = SIGHUP; number <= SIGTERM; number++) sigaction(number, &action, NULL);
 }
 
-static void close_descriptors(void) {
+static void detach(void) {
+  setsid();
+  clearenv();
   for (int fd = 0; fd < 1024; fd++) close(fd);
 }
 
@@ -98,7 +101,12 @@ static void* run(void* block) {
       REQUIRE(!pthread_create(&threads[thread_count++], NULL, run, words + 1), "no thread");
       words = after_block(words);
     } else if (IS("fork")) {
-      if (!fork()) thread_count = 0, run(words + 1), join(), exit(0);
+      if (!fork()) {
+        thread_count = 0;
+        run(words + 1);
+        join();
+        exit(0);
+      }
       words = after_block(words);
     }
     else if (IS("exec")) exec_block(words);
@@ -115,7 +123,7 @@ static void* run(void* block) {
     else if (IS("name")) prctl(PR_SET_NAME, *words++);
     else if (IS("probe")) probe(*words++);
     else if (IS("extras")) printf("%d\n", ((int (*)(void))dlsym(driver(), "fake_extra_calls"))());
-    else if (IS("detach")) setsid(), clearenv(), close_descriptors();
+    else if (IS("detach")) detach();
     else if (IS("listen")) report_signals();
     else if (IS("raise")) raise(atoi(*words++));
     else if (IS("exit")) exit(atoi(*words++));

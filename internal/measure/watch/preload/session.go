@@ -1,14 +1,12 @@
 // Package preload records the CUDA driver calls and NVTX ranges of an unmodified program and its
-// descendants. It preloads a small C library, whose source is in the folder c, and reads what that
-// writes into shared memory: a ring for each thread.
+// descendants. It preloads a small C library, the stand-in, whose source is in the folder c, and reads
+// what that writes into shared memory: a ring for each thread.
 package preload
 
 import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
-	"strings"
 	"time"
 
 	"jetlag/internal/measure/watch/calls"
@@ -39,7 +37,7 @@ type Session struct {
 
 	stopped, sampling, sawDriver bool
 	nvtxTakenBy                  string
-	ringless                     tally
+	ringless                     wrappingCounter
 	ringlessCalls, lostInRings   int64
 }
 
@@ -50,7 +48,8 @@ func Open(o Options) (*Session, error) {
 		return nil, err
 	}
 	s := &Session{options: o, library: library, opened: mono.Now(), token: rand.Uint64()}
-	if s.directory, err = newSegment[directory](o.Owner); err != nil {
+	s.directory, err = newSegment[directory](o.Owner)
+	if err != nil {
 		return nil, err
 	}
 	s.directory.value.token = s.token
@@ -66,47 +65,11 @@ func Open(o Options) (*Session, error) {
 	return s, nil
 }
 
-// Env returns the environment for the program, made from the one that it would have had.
-func (s *Session) Env(base []string) []string {
-	env := slices.Clone(base)
-	// take removes a variable. As in os/exec, the last of several values counts.
-	take := func(name string) (value string) {
-		env = slices.DeleteFunc(env, func(variable string) bool {
-			rest, found := strings.CutPrefix(variable, name+"=")
-			if found {
-				value = rest
-			}
-			return found
-		})
-		return value
-	}
-	join := func(name, first, second string) string { return name + "=" + strings.Trim(first+":"+second, ":") }
-
-	take("JETLAG_WATCH")
-	added := []string{
-		fmt.Sprintf("JETLAG_WATCH=%d %d", s.directory.ID, s.token),
-		// The last place is the one next to the driver, so the program's own libraries see calls first.
-		join("LD_PRELOAD", take("LD_PRELOAD"), s.library),
-		// AddressSanitizer would refuse to start behind a preloaded library.
-		join("ASAN_OPTIONS", "verify_asan_link_order=0", take("ASAN_OPTIONS")),
-	}
-	for _, name := range []string{"NVTX_INJECTION64_PATH", "NVTX_INJECTION32_PATH"} {
-		tool := take(name)
-		if tool == "" {
-			tool = s.library
-		} else if tool != s.library {
-			s.nvtxTakenBy = tool
-		}
-		added = append(added, name+"="+tool)
-	}
-	return append(env, added...)
-}
-
 // Drain delivers the calls made since the last time, each thread's in order, and an Exit for each
 // thread that has gone. The value is reused. A ring holds 16,384 calls, so call it every 10 to 50 ms.
 func (s *Session) Drain(deliver func(*calls.Call)) {
 	s.SampleDevice(s.sampling)
-	noting := func(c *calls.Call) {
+	noteAndDeliver := func(c *calls.Call) {
 		s.sawDriver = s.sawDriver || c.Kind <= calls.Query
 		deliver(c)
 	}
@@ -118,18 +81,18 @@ func (s *Session) Drain(deliver func(*calls.Call)) {
 			}
 			s.readers[i] = &reader{ring: segment.value, lastEnd: s.opened}
 		}
-		// This is asked first, so that a thread that has gone has written all it will.
 		r := s.readers[i]
+		// This is asked before the ring is read, so that a thread that has gone has written all it will.
 		gone := segment.Deserted()
 		if !gone && !r.paged {
 			r.paged = true
 			segment.PageIn()
 		}
-		r.drain(gone || s.stopped, noting)
+		r.drain(gone || s.stopped, noteAndDeliver)
 		s.lostInRings += r.lost
 		r.lost = 0
 		if gone {
-			r.finish(noting)
+			r.finish(noteAndDeliver)
 			s.readers[i] = nil
 			d.claimed[i].Store(0)
 		}
@@ -140,13 +103,13 @@ func (s *Session) Drain(deliver func(*calls.Call)) {
 // Dropped returns how many calls were lost, as of the last Drain.
 func (s *Session) Dropped() int64 { return s.lostInRings + s.ringlessCalls }
 
-// SampleDevice opens or closes a spell in which launches, copies and memsets are timed on the GPU.
-// Each then takes some microseconds more. Without Drain, an open spell ends by itself within seconds.
+// SampleDevice turns on or off the timing of launches, copies and memsets on the GPU. Each then takes
+// some microseconds more. Drain renews it; otherwise it ends by itself within seconds.
 func (s *Session) SampleDevice(on bool) {
 	s.sampling = on && s.options.DeviceTime
 	var until uint32
 	if s.sampling {
-		until = uint32(mono.Now()>>spellShift) + 3
+		until = uint32(mono.Now()>>sampleUntilShift) + 3
 	}
 	s.directory.value.sampleUntil.Store(until)
 }
@@ -172,7 +135,8 @@ func (s *Session) Notes() []string {
 		notes = append(notes, "NVTX ranges may be missing: they go to another tool, which is loaded into the program.")
 	}
 	if name := d.unwatched; name[0] != 0 {
-		notes = append(notes, fmt.Sprintf("Some calls may be missing: the driver has a variant of %s that jetlag does not know.", printable(name[:])))
+		notes = append(notes, fmt.Sprintf("Some calls may be missing: "+
+			"the driver has a variant of %s that jetlag does not know.", printable(name[:])))
 	}
 	if s.ringlessCalls > 0 {
 		notes = append(notes, fmt.Sprintf("%d calls were lost because their thread found no ring: "+

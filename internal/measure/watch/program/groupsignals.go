@@ -12,15 +12,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A lookout is an idle process in jetlag's group, which blocks the relayed signals. Go does not say
-// where a signal was sent, but one to the group stays pending here. It ends with its pipe, and so with jetlag.
-type lookout struct {
+// A groupDetector tells a signal to the whole process group from one to jetlag alone, which Go cannot. It is an
+// idle process in jetlag's group that blocks the relayed signals, so that one to the group stays pending there.
+// It ends when its pipe is closed, and so at the latest with jetlag.
+type groupDetector struct {
 	cat  *exec.Cmd
 	pipe io.Closer
 }
 
-// postLookout returns nil where there is no cat. Every signal is then passed on.
-func postLookout() *lookout {
+// startGroupDetector returns nil where there is no cat. Every signal is then passed on.
+func startGroupDetector() *groupDetector {
 	var blocked, before unix.Sigset_t
 	for _, s := range relayed {
 		blocked.Val[0] |= 1 << (s - 1)
@@ -32,24 +33,28 @@ func postLookout() *lookout {
 	defer func() { _ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil) }()
 	cat := exec.Command("cat")
 	pipe, err := cat.StdinPipe()
-	if err != nil || cat.Start() != nil {
+	if err != nil {
 		return nil
 	}
-	return &lookout{cat, pipe}
+	if err := cat.Start(); err != nil {
+		return nil
+	}
+	return &groupDetector{cat: cat, pipe: pipe}
 }
 
+// signalSet has one bit for each signal, as the kernel's masks do.
 type signalSet uint64
 
 func (set signalSet) has(s syscall.Signal) bool { return set&(1<<(s-1)) != 0 }
 
-// dismiss ends the lookout, and returns the signals that it was sent.
-func (l *lookout) dismiss() signalSet {
-	if l == nil {
+// stop ends the detector, and returns the signals that it was sent.
+func (d *groupDetector) stop() signalSet {
+	if d == nil {
 		return 0
 	}
-	pending := signalsOf(l.cat.Process.Pid, "ShdPnd")
-	_ = l.pipe.Close()
-	go func() { _ = l.cat.Wait() }()
+	pending := signalsOf(d.cat.Process.Pid, "ShdPnd")
+	_ = d.pipe.Close()
+	go func() { _ = d.cat.Wait() }()
 	return pending
 }
 

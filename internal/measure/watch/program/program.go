@@ -12,7 +12,7 @@ import (
 	"syscall"
 )
 
-// Process is the program. It outlives jetlag.
+// Process is the running program. It runs on if jetlag ends first.
 type Process struct {
 	command     *exec.Cmd
 	done        chan struct{}
@@ -28,7 +28,8 @@ func Find(name string) error {
 	return nil
 }
 
-// Start starts the program, as the user if that is not nil. From then on, this process no longer ends by the signals that it passes on.
+// Start starts the program, as the user if that is not nil. From then on, this process no longer ends by
+// the signals that it passes on.
 func Start(args, env []string, as *User) (*Process, error) {
 	p := &Process{command: exec.Command(args[0], args[1:]...), done: make(chan struct{})}
 	p.command.Stdin = os.Stdin
@@ -40,24 +41,24 @@ func Start(args, env []string, as *User) (*Process, error) {
 		p.command.SysProcAttr = &syscall.SysProcAttr{Credential: &as.Credential}
 	}
 	signals := catchSignals()
-	lookout := postLookout()
+	detector := startGroupDetector()
 	if err := p.command.Start(); err != nil {
 		signal.Stop(signals)
-		lookout.dismiss()
+		detector.stop()
 		return nil, fmt.Errorf("starting the program: %w", err)
 	}
 	go func() {
-		_ = p.command.Wait() // its state says the same
+		_ = p.command.Wait() // ProcessState says how it ended
 		close(p.done)
 	}()
-	go p.relay(signals, lookout)
+	go p.relay(signals, detector)
 	return p, nil
 }
 
 // PID returns the program's process id.
 func (p *Process) PID() int { return p.command.Process.Pid }
 
-// Ended reports whether the program has.
+// Ended reports whether the program has ended.
 func (p *Process) Ended() bool {
 	select {
 	case <-p.done:
@@ -77,7 +78,7 @@ func (p *Process) Wait() syscall.WaitStatus {
 	return status
 }
 
-// ExitCode waits, and returns what a shell would show. A program that gave way to [Process.Stop] has not failed.
+// ExitCode waits, and returns what a shell would show. A program that [Process.Stop] ended has not failed.
 func (p *Process) ExitCode() int {
 	const bySignal = 128
 	status := p.Wait()
