@@ -1,9 +1,9 @@
 package spool
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"jetlag/internal/record"
+	"jetlag/internal/sys/files"
 )
 
 // retryAfter keeps a disk on which compaction fails from being read for each batch.
@@ -166,14 +167,17 @@ func (s *Spool) relabel(segment *segment, to level) error {
 }
 
 // rewrite replaces the first source, in one step, by what the plan keeps of them all.
-// It does not use files.Replace, which would need the whole segment in memory.
-func (s *Spool) rewrite(sources []*segment, p *plan, to level) (*segment, error) {
-	defer os.Remove(s.draftPath()) // the draft is still there only after a failure
-	merged, err := s.writeDraft(sources, p, to)
+func (s *Spool) rewrite(sources []*segment, p *plan, to level) (merged *segment, _ error) {
+	draft, err := create(s.draftPath())
 	if err != nil {
 		return nil, err
 	}
-	if err := os.Rename(s.draftPath(), merged.path); err != nil {
+	defer draft.Close() // by then it is synced or removed
+	err = files.ReplaceVia(draft, sources[0].path, func(out io.Writer) (err error) {
+		merged, err = s.merge(out, sources, p, to)
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	_ = s.dir.Sync() // not every file system can sync a folder
@@ -181,27 +185,18 @@ func (s *Spool) rewrite(sources []*segment, p *plan, to level) (*segment, error)
 	return merged, nil
 }
 
-// writeDraft returns the segment that the draft will be, once it is renamed.
-func (s *Spool) writeDraft(sources []*segment, p *plan, to level) (*segment, error) {
-	draft, err := create(s.draftPath())
-	if err != nil {
-		return nil, err
-	}
-	defer draft.Close() // for the returns on errors
-	merged := &segment{path: sources[0].path}
+// merge writes what the plan keeps of the sources, and an index, and returns the segment that they make.
+func (s *Spool) merge(out io.Writer, sources []*segment, p *plan, to level) (*segment, error) {
+	var size int64
 	x := new(index)
-	out := bufio.NewWriterSize(draft, 64<<10)
-	write := func(data []byte) {
-		_, _ = out.Write(data) // Flush returns any error
-		merged.size += int64(len(data))
-	}
 	for _, source := range sources {
 		err := source.scan(func(e *envelope) {
 			if p.keeps(e) {
-				e.offset = merged.size
+				e.offset = size
 				x.add(e)
 				s.buffer = appendEnvelope(s.buffer[:0], &e.header, e.body)
-				write(s.buffer)
+				_, _ = out.Write(s.buffer) // out is buffered, and so keeps an error for the last write
+				size += int64(len(s.buffer))
 			}
 		})
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -213,13 +208,9 @@ func (s *Spool) writeDraft(sources []*segment, p *plan, to level) (*segment, err
 	x.Through = last.Through
 	x.First = sources[0].First
 	x.Last = last.Last
-	write(x.envelope())
-	merged.outline = x.outline
-	if err := out.Flush(); err != nil {
+	n, err := out.Write(x.envelope())
+	if err != nil {
 		return nil, err
 	}
-	if err := draft.Sync(); err != nil {
-		return nil, err
-	}
-	return merged, draft.Close()
+	return &segment{outline: x.outline, path: sources[0].path, size: size + int64(n)}, nil
 }
