@@ -1,4 +1,5 @@
-// Package doctor says how healthy a board is, within seconds, whatever on it hangs. docs/doctor.md lists its findings.
+// Package doctor says how healthy a board is, within seconds, whatever on it hangs.
+// docs/doctor.md lists its findings, and describes the bundle that it saves for a bug report.
 package doctor
 
 import (
@@ -12,8 +13,8 @@ import (
 	"jetlag/profiles"
 )
 
-// patience leaves a second of the five for a slow board to start the program and to print.
-const patience = 4 * time.Second
+// timeout leaves one of the promised five seconds for a slow board to start the program and to print.
+const timeout = 4 * time.Second
 
 // Report is a board's health. Its JSON keys are a contract; a part that gave no answer is absent.
 type Report struct {
@@ -27,31 +28,41 @@ type Report struct {
 	Board    *inventory.Inventory `json:"inventory,omitempty"`
 }
 
-// Examine changes nothing, and makes no CUDA context.
+// Examine reads the board's health. It changes nothing, and makes no CUDA context.
 func Examine(board profiles.Controller, version string) *Report {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	r := &Report{Date: time.Now().UTC().Truncate(time.Second)}
-	r.Host, _ = os.Hostname() // the report stands without it
+	r.Host, _ = os.Hostname() // the report is useful without it
 	storage := begin(func() *Storage { return readStorage(board) })
 	recorded := begin(func() *Recorded { return readRecorded(board) })
 	taken := begin(func() *inventory.Inventory { return inventory.Take(board, version) })
 
 	// Starting the driver wakes the GPU, so its clock is read before that.
-	soon, cancelSoon := context.WithTimeout(ctx, patience/3)
+	soon, cancelSoon := context.WithTimeout(ctx, timeout/3)
 	defer cancelSoon()
-	early := await(soon, taken)
+	r.Board = await(soon, taken)
 	r.Driver = await(ctx, begin(func() *Driver { return askDriver(ctx) }))
-	r.Board = early
-	if early == nil {
+	if r.Board == nil {
 		r.Board = await(ctx, taken)
 	}
-	r.Storage, r.Recorded = await(ctx, storage), await(ctx, recorded)
-
-	r.Findings = slices.Concat(r.silentParts(), r.ofLastBoot(), r.ofSupply(), r.ofHeat(), r.ofClocks(), r.ofDriver(), r.ofStorage(), r.ofFrames(), r.ofSetup())
-	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return cmp.Compare(rank[a.Level], rank[b.Level]) })
-	r.Findings = append([]Finding{}, r.Findings...)
+	r.Storage = await(ctx, storage)
+	r.Recorded = await(ctx, recorded)
+	r.Findings = r.diagnose()
 	return r
+}
+
+// diagnose returns the findings, the worst first.
+func (r *Report) diagnose() []Finding {
+	found := slices.Concat(
+		r.ofSilentParts(), r.ofLastBoot(), r.ofSupply(), r.ofHeat(), r.ofFan(), r.ofClocks(),
+		r.ofDriver(), r.ofStorage(), r.ofFrames(), r.ofSetup(),
+	)
+	if found == nil {
+		return []Finding{} // JSON has an empty list, and not null
+	}
+	slices.SortStableFunc(found, func(a, b Finding) int { return cmp.Compare(rank[a.Level], rank[b.Level]) })
+	return found
 }
 
 // begin reads a part in the background. One that is stuck in the kernel stays so until the process ends.
@@ -68,6 +79,7 @@ func await[T any](ctx context.Context, result <-chan *T) *T {
 		return part
 	case <-ctx.Done():
 	}
+	// If both were ready, select may have picked either.
 	if len(result) > 0 {
 		return <-result
 	}

@@ -19,25 +19,34 @@ type Driver struct {
 	Error string `json:"error,omitempty"`
 }
 
-const driverCheck = "driver-check"
+const (
+	driverCheck = "driver-check" // the name of the process that loads the driver
+	answerFD    = 3              // its pipe to the parent
+)
 
 // DriverMain loads the driver and exits, if this process was started for that. Otherwise it returns.
 func DriverMain() {
 	if os.Args[0] != driverCheck {
 		return
 	}
-	var d Driver
-	if driver, err := cudaops.Load(""); err == nil {
-		d.CUDA = driver.Version().String()
-	} else if !errors.Is(err, cudaops.ErrNoDriver) {
-		d.Error = err.Error()
-	}
 	// The driver may print too, so the answer has a pipe of its own. Without an answer, the parent says so.
-	_ = json.NewEncoder(os.NewFile(3, "answer")).Encode(d)
+	_ = json.NewEncoder(os.NewFile(answerFD, "answer")).Encode(loadDriver())
 	os.Exit(0)
 }
 
-// askDriver uses a process of its own, since a sick driver crashes or hangs. It returns nil if the context ends first.
+func loadDriver() Driver {
+	driver, err := cudaops.Load("")
+	if errors.Is(err, cudaops.ErrNoDriver) {
+		return Driver{}
+	}
+	if err != nil {
+		return Driver{Error: err.Error()}
+	}
+	return Driver{CUDA: driver.Version().String()}
+}
+
+// askDriver uses a process of its own, since a sick driver crashes or hangs.
+// It returns nil if the context ends first.
 func askDriver(ctx context.Context) *Driver {
 	answer, childsEnd, err := os.Pipe()
 	if err != nil {
@@ -53,24 +62,29 @@ func askDriver(ctx context.Context) *Driver {
 		return &Driver{Error: "it could not be tried: " + err.Error()}
 	}
 	var d Driver
-	switch unanswered, ended := json.NewDecoder(answer).Decode(&d), child.Wait(); {
-	case unanswered == nil:
+	answerErr := json.NewDecoder(answer).Decode(&d)
+	exitErr := child.Wait()
+	switch {
+	case answerErr == nil:
 		return &d
 	case ctx.Err() != nil:
 		return nil
 	default:
-		return &Driver{Error: fmt.Sprintf("it crashed while it started (%v): see dmesg, and reinstall it", ended)}
+		return &Driver{Error: fmt.Sprintf("it crashed while it started (%v): see dmesg, and reinstall it", exitErr)}
 	}
 }
 
 func (r *Report) ofDriver() []Finding {
-	switch d := r.Driver; {
+	d := r.Driver
+	switch {
 	case d == nil:
-		return []Finding{{62, Fail, "The GPU driver did not start within seconds.", "See dmesg for nvgpu or Xid lines, and reboot."}}
+		return []Finding{failure(62, "The GPU driver did not start within seconds.",
+			"See dmesg for nvgpu or Xid lines, and reboot.")}
 	case d.Error != "":
-		return []Finding{{60, Fail, "The GPU driver fails:", d.Error + "."}}
+		return []Finding{failure(60, "The GPU driver fails:", d.Error+".")}
 	case d.CUDA == "" && r.Board != nil && r.Board.Board.Family != "":
-		return []Finding{{61, Warn, "This Jetson has no CUDA driver here.", "Install nvidia-l4t-cuda, or start the container with --runtime nvidia."}}
+		return []Finding{warning(61, "This Jetson has no CUDA driver here.",
+			"Install nvidia-l4t-cuda, or start the container with --runtime nvidia.")}
 	}
 	return nil
 }

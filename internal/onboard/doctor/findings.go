@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"jetlag/internal/analysis/causes"
 	"jetlag/internal/sys/inventory"
@@ -32,7 +33,19 @@ type Finding struct {
 	Fix   string `json:"fix"`
 }
 
-// nearTrip is in °C.
+func failure(code int, text, fix string) Finding {
+	return Finding{Code: code, Level: Fail, Text: text, Fix: fix}
+}
+
+func warning(code int, text, fix string) Finding {
+	return Finding{Code: code, Level: Warn, Text: text, Fix: fix}
+}
+
+func note(code int, text, fix string) Finding {
+	return Finding{Code: code, Level: Note, Text: text, Fix: fix}
+}
+
+// nearTrip is how close to a trip point, in °C, a zone must be for a finding.
 const nearTrip = 5
 
 const (
@@ -42,14 +55,17 @@ const (
 	fixClocks  = "Run sudo jetlag clocks restore."
 )
 
-// sensors returns those with such a name, also if they have no reading.
+// sensors returns those whose names begin with the prefix, even if they have no reading.
 func (r *Report) sensors(prefix string) []inventory.Sensor {
 	if r.Board == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(r.Board.Sensors), func(s inventory.Sensor) bool { return !strings.HasPrefix(s.Name, prefix) })
+	return slices.DeleteFunc(slices.Clone(r.Board.Sensors), func(s inventory.Sensor) bool {
+		return !strings.HasPrefix(s.Name, prefix)
+	})
 }
 
+// readings is like [Report.sensors], but leaves out those with no reading.
 func (r *Report) readings(prefix string) []inventory.Sensor {
 	return slices.DeleteFunc(r.sensors(prefix), func(s inventory.Sensor) bool { return s.Value == nil })
 }
@@ -61,78 +77,107 @@ func (r *Report) value(name string) (float64, bool) {
 	return r.Board.Value(name)
 }
 
-func (r *Report) silentParts() []Finding {
+func (r *Report) ofSilentParts() []Finding {
 	var parts []string
-	for part, silent := range map[string]bool{"the board's files": r.Board == nil, "the disks": r.Storage == nil, "the spool": r.Recorded == nil} {
-		if silent {
-			parts = append(parts, part)
-		}
+	if r.Board == nil {
+		parts = append(parts, "the board's files")
 	}
-	slices.Sort(parts)
+	if r.Storage == nil {
+		parts = append(parts, "the disks")
+	}
+	if r.Recorded == nil {
+		parts = append(parts, "the spool")
+	}
 	if len(parts) == 0 {
 		return nil
 	}
-	return []Finding{{90, Fail, "No answer came from " + strings.Join(parts, ", or from ") + ".", "See dmesg for a stuck bus or disk."}}
+	text := "No answer came from " + strings.Join(parts, ", or from ") + "."
+	return []Finding{failure(90, text, "See dmesg for a stuck bus or disk.")}
 }
 
 func (r *Report) overCurrents() (events float64, known bool) {
-	for _, s := range r.readings(sensorname.OverCurrentPrefix) {
-		events = events + *s.Value
-		known = true
+	counters := r.readings(sensorname.OverCurrentPrefix)
+	for _, s := range counters {
+		events += *s.Value
 	}
-	return events, known
+	return events, len(counters) > 0
 }
 
 func (r *Report) ofSupply() (found []Finding) {
 	if volts, ok := r.value(sensorname.SupplyVoltage); ok && causes.IsUnderVoltage(volts, volts) {
-		found = append(found, Finding{30, Fail, fmt.Sprintf("The supply is at only %.2f V.", volts), fixSupply})
+		found = append(found, failure(30, fmt.Sprintf("The supply is at only %.2f V.", volts), fixSupply))
 	}
 	if events, _ := r.overCurrents(); events > 0 {
-		found = append(found, Finding{31, Warn, fmt.Sprintf("Over-current has cut the clocks in this boot; the count is %.0f.", events), fixCurrent})
+		text := fmt.Sprintf("Over-current has cut the clocks in this boot; the count is %.0f.", events)
+		found = append(found, warning(31, text, fixCurrent))
 	}
 	return found
 }
 
-func (r *Report) ofHeat() (found []Finding) {
+func isNearTrip(celsius, trip float64) bool { return trip > 0 && celsius >= trip-nearTrip }
+
+func zoneName(sensor string) string { return strings.TrimPrefix(sensor, sensorname.TemperaturePrefix) }
+
+// ofHeat gives only the worst finding that applies.
+func (r *Report) ofHeat() []Finding {
 	zones := r.readings(sensorname.TemperaturePrefix)
-	near := func(trip func(inventory.Sensor) float64) int {
-		return slices.IndexFunc(zones, func(z inventory.Sensor) bool { return trip(z) > 0 && *z.Value >= trip(z)-nearTrip })
+	for _, z := range zones {
+		if isNearTrip(*z.Value, z.Critical) {
+			text := fmt.Sprintf("The %s is at %.1f C, and the board shuts down at %g C.",
+				zoneName(z.Name), *z.Value, z.Critical)
+			return []Finding{failure(20, text, fixHeat)}
+		}
 	}
-	reads := func(i int) string {
-		return fmt.Sprintf("The %s is at %.1f C", strings.TrimPrefix(zones[i].Name, sensorname.TemperaturePrefix), *zones[i].Value)
+	for _, device := range r.readings(sensorname.ThrottlePrefix) {
+		if *device.Value > 0 {
+			return []Finding{failure(21, "A cooling device is cutting the clocks now.", fixHeat)}
+		}
 	}
-	if i := near(func(z inventory.Sensor) float64 { return z.Critical }); i >= 0 {
-		found = append(found, Finding{20, Fail, fmt.Sprintf("%s, and the board shuts down at %g C.", reads(i), zones[i].Critical), fixHeat})
-	} else if slices.ContainsFunc(r.readings(sensorname.ThrottlePrefix), func(s inventory.Sensor) bool { return *s.Value > 0 }) {
-		found = append(found, Finding{21, Fail, "A cooling device is cutting the clocks now.", fixHeat})
-	} else if i := near(func(z inventory.Sensor) float64 { return z.Throttle }); i >= 0 {
-		found = append(found, Finding{22, Warn, fmt.Sprintf("%s, and the clocks are cut at %g C.", reads(i), zones[i].Throttle), fixHeat})
+	for _, z := range zones {
+		if isNearTrip(*z.Value, z.Throttle) {
+			text := fmt.Sprintf("The %s is at %.1f C, and the clocks are cut at %g C.",
+				zoneName(z.Name), *z.Value, z.Throttle)
+			return []Finding{warning(22, text, fixHeat)}
+		}
 	}
-	const surelyTurns = 40 // percent
-	drive, _ := r.value(sensorname.FanDrive)
-	if speed, known := r.value(sensorname.FanSpeed); known && speed == 0 && drive >= surelyTurns {
-		found = append(found, Finding{23, Warn, fmt.Sprintf("The fan is driven at %.0f%%, and reports no speed.", drive), "Check that it turns, and its plug."})
-	}
-	return found
+	return nil
 }
 
-func (r *Report) ofClocks() (found []Finding) {
+func (r *Report) ofFan() []Finding {
+	const leastDrive = 40 // the percentage at which any fan turns
+	drive, _ := r.value(sensorname.FanDrive)
+	speed, known := r.value(sensorname.FanSpeed)
+	if known && speed == 0 && drive >= leastDrive {
+		text := fmt.Sprintf("The fan is driven at %.0f%%, and reports no speed.", drive)
+		return []Finding{warning(23, text, "Check that it turns, and its plug.")}
+	}
+	return nil
+}
+
+func (r *Report) ofClocks() []Finding {
 	if r.Board == nil {
 		return nil
 	}
-	switch c := r.Board.Changed; {
-	case c == nil:
+	if r.Board.Changed == nil {
 		return r.ofLimits()
-	case c.Unknown:
-		return []Finding{{13, Warn, "It is not known whether jetlag has changed the clocks.", "Run sudo jetlag clocks show."}}
-	case c.Unguarded:
-		return []Finding{{10, Fail, "A clock override ignores the thermal caps, and its guard has died.", fixClocks}}
-	case c.Unfinished:
-		return []Finding{{11, Warn, "jetlag is changing the clocks now, or was killed while it did.", "If none is running, run sudo jetlag clocks restore."}}
-	case len(c.Profiles) > 0:
-		return []Finding{{12, Warn, "The clock profile " + strings.Join(c.Profiles, ", then ") + " is still applied.", fixClocks}}
 	}
-	return []Finding{{12, Warn, "jetlag has settings left to restore.", fixClocks}}
+	return []Finding{ofChange(r.Board.Changed)}
+}
+
+// ofChange tells of what jetlag has changed and not restored.
+func ofChange(c *inventory.Changed) Finding {
+	switch {
+	case c.Unknown:
+		return warning(13, "It is not known whether jetlag has changed the clocks.", "Run sudo jetlag clocks show.")
+	case c.Unguarded:
+		return failure(10, "A clock override ignores the thermal caps, and its guard has died.", fixClocks)
+	case c.Unfinished:
+		return warning(11, "jetlag is changing the clocks now, or was killed while it did.",
+			"If none is running, run sudo jetlag clocks restore.")
+	case len(c.Profiles) > 0:
+		return warning(12, "The clock profile "+strings.Join(c.Profiles, ", then ")+" is still applied.", fixClocks)
+	}
+	return warning(12, "jetlag has settings left to restore.", fixClocks)
 }
 
 // ofLimits finds a clock that something other than heat or the power mode holds down.
@@ -142,8 +187,8 @@ func (r *Report) ofLimits() []Finding {
 			continue
 		}
 		if slices.ContainsFunc(k.Steps, func(step tegra.Hertz) bool { return step > k.Setting.Max && step <= k.Cap }) {
-			return []Finding{{14, Warn, fmt.Sprintf("The %s is limited to %s, and the power mode allows %s.", k.Name, k.Setting.Max, k.Cap),
-				"Unless that is meant, set the mode again with sudo nvpmodel -m."}}
+			text := fmt.Sprintf("The %s is limited to %s, and the power mode allows %s.", k.Name, k.Setting.Max, k.Cap)
+			return []Finding{warning(14, text, "Unless that is meant, set the mode again with sudo nvpmodel -m.")}
 		}
 	}
 	return nil
@@ -158,22 +203,25 @@ func (r *Report) ofFrames() []Finding {
 	if f.Cause != "" {
 		text += "; top cause: " + f.Cause
 	}
-	return []Finding{{70, Warn, text + ".", fmt.Sprintf("Take it with jetlag dump --run %.8s --max 20k, and run jetlag why.", f.Run)}}
+	fix := fmt.Sprintf("Take it with jetlag dump --run %.8s --max 20k, and run jetlag why.", f.Run)
+	return []Finding{warning(70, text+".", fix)}
 }
 
 func (r *Report) ofSetup() (found []Finding) {
 	switch c := r.Recorded; {
-	case c == nil:
+	case c == nil: // ofSilentParts tells of it
 	case c.Error != "":
-		found = append(found, Finding{81, Warn, "The agent's record cannot be read:", c.Error + "."})
+		found = append(found, warning(81, "The agent's record cannot be read:", c.Error+"."))
 	case c.Boot == 0 || c.AgentStopped:
-		found = append(found, Finding{80, Note, "No agent is recording, so a crash would leave no trace.", "Run sudo systemctl enable --now jetlag-agent."})
+		found = append(found, note(80, "No agent is recording, so a crash would leave no trace.",
+			"Run sudo systemctl enable --now jetlag-agent."))
 	}
 	if r.Date.Year() < 2025 {
-		found = append(found, Finding{82, Note, "The date is wrong: " + r.Date.Format("2006-01-02") + ".", "Set it for TLS and logs; jetlag's records do not depend on it."})
+		found = append(found, note(82, "The date is wrong: "+r.Date.Format(time.DateOnly)+".",
+			"Set it for TLS and logs; jetlag's records do not depend on it."))
 	}
 	if r.Board != nil && len(r.Board.Problems) > 0 {
-		found = append(found, Finding{83, Note, "Some clocks cannot be seen:", r.Board.Problems[0] + "."})
+		found = append(found, note(83, "Some clocks cannot be seen:", r.Board.Problems[0]+"."))
 	}
 	return found
 }

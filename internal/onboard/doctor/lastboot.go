@@ -11,54 +11,65 @@ import (
 	"jetlag/internal/sys/sensorname"
 )
 
-// ofLastBoot names what came just before the end. It does not claim that to be the cause.
-func (r *Report) ofLastBoot() (found []Finding) {
+// ofLastBoot names what came just before the last boot's end. It does not claim that to be the cause.
+func (r *Report) ofLastBoot() []Finding {
 	if r.Recorded == nil || r.Recorded.LastBoot == nil {
 		return nil
 	}
 	b := r.Recorded.LastBoot
-	// A critical trip makes the kernel shut down in order.
-	found = r.finalHeat(b)
+	// Heat counts even after an orderly end, since a critical trip makes the kernel shut down in order.
+	heat := r.finalHeat(b)
 	if b.Orderly {
+		return heat
+	}
+	if found := slices.Concat(finalVoltage(b), finalOverCurrent(b), heat, finalMemory(b)); len(found) > 0 {
 		return found
 	}
-	found = slices.Concat(finalSupply(b), found, finalMemory(b))
-	if len(found) > 0 {
-		return found
-	}
-	return []Finding{{40, Warn, fmt.Sprintf("Boot %d ended uncleanly, with no warning in its last readings.", b.Boot),
-		"Unless it was switched off, check the cable and journalctl -b -1."}}
+	text := fmt.Sprintf("Boot %d ended uncleanly, with no warning in its last readings.", b.Boot)
+	return []Finding{warning(40, text, "Unless it was switched off, check the cable and journalctl -b -1.")}
 }
 
 func byValue(a, b Reading) int { return cmp.Compare(a.Value, b.Value) }
 
-func finalSupply(b *LastBoot) (found []Finding) {
-	if volts := b.Final[sensorname.SupplyVoltage]; len(volts) > 0 {
-		sorted := slices.SortedStableFunc(slices.Values(volts), byValue)
-		if low, usual := sorted[0], sorted[len(sorted)/2]; causes.IsUnderVoltage(low.Value, usual.Value) {
-			found = append(found, Finding{41, Fail,
-				fmt.Sprintf("The supply fell to %.2f V, %.0f s before boot %d ended uncleanly.", low.Value, low.BeforeS, b.Boot), fixSupply})
-		}
+func lastValue(readings []Reading) float64 { return readings[len(readings)-1].Value }
+
+func finalVoltage(b *LastBoot) []Finding {
+	volts := slices.SortedStableFunc(slices.Values(b.Final[sensorname.SupplyVoltage]), byValue)
+	if len(volts) == 0 {
+		return nil
 	}
+	lowest := volts[0]
+	median := volts[len(volts)/2]
+	if !causes.IsUnderVoltage(lowest.Value, median.Value) {
+		return nil
+	}
+	text := fmt.Sprintf("The supply fell to %.2f V, %.0f s before boot %d ended uncleanly.",
+		lowest.Value, lowest.BeforeS, b.Boot)
+	return []Finding{failure(41, text, fixSupply)}
+}
+
+func finalOverCurrent(b *LastBoot) []Finding {
 	var events float64
 	for name, counts := range b.Final {
 		if strings.HasPrefix(name, sensorname.OverCurrentPrefix) {
-			events += counts[len(counts)-1].Value - counts[0].Value
+			events += lastValue(counts) - counts[0].Value
 		}
 	}
 	if events > 0 {
-		found = append(found, Finding{42, Fail, fmt.Sprintf("Over-current events rose by %.0f just before boot %d ended uncleanly.", events, b.Boot), fixCurrent})
+		text := fmt.Sprintf("Over-current events rose by %.0f just before boot %d ended uncleanly.", events, b.Boot)
+		return []Finding{failure(42, text, fixCurrent)}
 	}
-	return found
+	return nil
 }
 
 func (r *Report) finalHeat(b *LastBoot) []Finding {
 	for _, name := range slices.Sorted(maps.Keys(b.Final)) {
-		last := b.Final[name][len(b.Final[name])-1]
+		celsius := lastValue(b.Final[name])
 		for _, zone := range r.sensors(sensorname.TemperaturePrefix) {
-			if zone.Name == name && zone.Critical > 0 && last.Value >= zone.Critical-nearTrip {
-				return []Finding{{43, Fail, fmt.Sprintf("Boot %d ended with the %s at %.1f C; the board shuts down at %g C.",
-					b.Boot, strings.TrimPrefix(name, sensorname.TemperaturePrefix), last.Value, zone.Critical), fixHeat}}
+			if zone.Name == name && isNearTrip(celsius, zone.Critical) {
+				text := fmt.Sprintf("Boot %d ended with the %s at %.1f C; the board shuts down at %g C.",
+					b.Boot, zoneName(name), celsius, zone.Critical)
+				return []Finding{failure(43, text, fixHeat)}
 			}
 		}
 	}
@@ -67,9 +78,11 @@ func (r *Report) finalHeat(b *LastBoot) []Finding {
 
 func finalMemory(b *LastBoot) []Finding {
 	const exhaustedMB = 50
-	if available := b.Final[sensorname.MemoryAvailable]; len(available) > 0 && available[len(available)-1].Value < exhaustedMB {
-		return []Finding{{44, Fail, fmt.Sprintf("Only %.0f MB of memory was left when boot %d ended uncleanly.", available[len(available)-1].Value, b.Boot),
-			"Look for a leak, and for the OOM killer in journalctl -b -1."}}
+	available := b.Final[sensorname.MemoryAvailable]
+	if len(available) > 0 && lastValue(available) < exhaustedMB {
+		text := fmt.Sprintf("Only %.0f MB of memory was left when boot %d ended uncleanly.",
+			lastValue(available), b.Boot)
+		return []Finding{failure(44, text, "Look for a leak, and for the OOM killer in journalctl -b -1.")}
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ type LastBoot struct {
 
 // Reading is one value of a sensor.
 type Reading struct {
-	BeforeS float64 `json:"before_s"` // the boot's last reading
+	BeforeS float64 `json:"before_s"` // how long before the boot's last reading
 	Value   float64 `json:"value"`
 }
 
@@ -54,16 +54,16 @@ func readRecorded(board profiles.Controller) *Recorded {
 	this, _ := history.Find(0)
 	last, _ := history.Find(-1)
 	r := new(Recorded)
-	if own := lastOfAgent(this); own != nil {
+	if own := lastAgentRun(this); own != nil {
 		r.Boot = own.Boot
 		r.AgentStopped = own.End != nil
 	}
 	for _, run := range slices.Concat(last, this) {
 		if run.Standing != nil && run.Standing.Frames > 0 && run.Manifest != nil {
-			r.Frames = &Frames{run.ID, run.Boot, run.Manifest.Command, *run.Standing}
+			r.Frames = &Frames{Run: run.ID, Boot: run.Boot, Command: run.Manifest.Command, Standing: *run.Standing}
 		}
 	}
-	if own := lastOfAgent(last); own != nil {
+	if own := lastAgentRun(last); own != nil {
 		if r.LastBoot, err = readEnding(history, own); err != nil {
 			r.Error = err.Error()
 		}
@@ -71,7 +71,7 @@ func readRecorded(board profiles.Controller) *Recorded {
 	return r
 }
 
-func lastOfAgent(boot spool.Boot) *spool.Run {
+func lastAgentRun(boot spool.Boot) *spool.Run {
 	for _, run := range slices.Backward(boot) {
 		if run.Manifest.Kind() == record.AgentRun {
 			return &run
@@ -80,11 +80,13 @@ func lastOfAgent(boot spool.Boot) *spool.Run {
 	return nil
 }
 
+// readEnding reads the end of the agent's own run. With an error it still returns what it could read.
 func readEnding(history spool.History, own *spool.Run) (*LastBoot, error) {
-	const enoughBatches = 256 // two for each sync
+	const enoughBatches = 256 // the agent writes two for each sync
 	var all []record.Readings
 	var lastUS int64
-	err := history.Read(own.ID, own.LastSeq-min(own.LastSeq, enoughBatches), func(b *record.Batch, _ []byte) {
+	from := own.LastSeq - min(own.LastSeq, enoughBatches)
+	err := history.Read(own.ID, from, func(b *record.Batch, _ []byte) {
 		all = append(all, b.Telemetry...)
 		for _, s := range b.Telemetry {
 			for at := range s.All() {
@@ -92,11 +94,16 @@ func readEnding(history spool.History, own *spool.Run) (*LastBoot, error) {
 			}
 		}
 	})
-	b := &LastBoot{Boot: own.Boot, Orderly: own.End != nil, UpS: float64(own.Manifest.OriginNS/1000+lastUS) / 1e6, Final: map[string][]Reading{}}
+	b := &LastBoot{
+		Boot:    own.Boot,
+		Orderly: own.End != nil,
+		UpS:     float64(own.Manifest.OriginNS/1000+lastUS) / 1e6,
+		Final:   map[string][]Reading{},
+	}
 	for _, s := range all {
 		for at, value := range s.All() {
 			if before := float64(lastUS-at) / 1e6; before <= finalSpan.Seconds() {
-				b.Final[s.Name] = append(b.Final[s.Name], Reading{before, value})
+				b.Final[s.Name] = append(b.Final[s.Name], Reading{BeforeS: before, Value: value})
 			}
 		}
 	}

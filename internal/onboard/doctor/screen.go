@@ -11,20 +11,30 @@ import (
 	"jetlag/internal/report/textreport"
 	"jetlag/internal/sys/inventory"
 	"jetlag/internal/sys/sensorname"
+	"jetlag/internal/sys/termtext"
 )
 
 // The screen leaves a row for the prompt, and a column since some terminals wrap early.
-const rows, columns = 23, 79
+const (
+	rows    = 23
+	columns = 79
+)
+
+const (
+	rowsPerFinding = 4 // at most
+	shownSeconds   = 9 // of the last boot's end
+)
 
 // Screen writes the report in ASCII, on one screen. Findings that do not fit are named by their codes alone.
 func (r *Report) Screen(w io.Writer) error {
 	lines := r.heading()
 	facts := slices.Concat([]string{""}, r.facts(), r.ending())
 	for i, f := range r.Findings {
-		const longest = 4
 		own := wrapped(fmt.Sprintf("%s %d", strings.ToUpper(string(f.Level)), f.Code), f.Text+" "+f.Fix)
-		own = own[:min(len(own), longest)]
-		if left := len(r.Findings) - i; len(lines)+len(own)+min(left-1, 1)+len(facts) > rows {
+		own = own[:min(len(own), rowsPerFinding)]
+		left := len(r.Findings) - i
+		rowsAfter := min(left-1, 1) + len(facts) // any later findings need a row that counts them
+		if len(lines)+len(own)+rowsAfter > rows {
 			lines = append(lines, fmt.Sprintf("and %d more, which jetlag doctor --json shows", left))
 			break
 		}
@@ -32,7 +42,7 @@ func (r *Report) Screen(w io.Writer) error {
 	}
 	var screen strings.Builder
 	for _, line := range append(lines, facts...) {
-		line = ascii(line)
+		line = termtext.ASCII(line)
 		if len(line) > columns {
 			line = line[:columns-3] + "..."
 		}
@@ -42,18 +52,9 @@ func (r *Report) Screen(w io.Writer) error {
 	return err
 }
 
-func ascii(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r < ' ' || r > '~' {
-			return '?'
-		}
-		return r
-	}, text)
-}
-
 func wrapped(label, text string) []string {
 	var out strings.Builder
-	_ = textreport.Layout(&out, textreport.Block{Label: label, Text: text}) // a builder takes all
+	_ = textreport.Layout(&out, textreport.Block{Label: label, Text: text}) // writing to a builder cannot fail
 	return strings.Split(strings.TrimSuffix(out.String(), "\n"), "\n")
 }
 
@@ -81,96 +82,147 @@ func (f fact) row(label string) string {
 	return fmt.Sprintf("%-9s %s", label, cmp.Or(strings.Join(f, ", "), "unknown"))
 }
 
+// addReading adds a sensor's value, if it has one.
+func (r *Report) addReading(to *fact, sensor, format string) {
+	if value, ok := r.value(sensor); ok {
+		to.add(format, value)
+	}
+}
+
 func (r *Report) facts() []string {
-	var board, system, clocks, heat, supply, room fact
+	return []string{
+		r.boardFact().row("board"),
+		r.systemFact().row("system"),
+		r.clocksFact().row("clocks"),
+		r.heatFact().row("heat"),
+		r.supplyFact().row("supply"),
+		r.freeFact().row("free"),
+	}
+}
+
+func (r *Report) boardFact() fact {
+	if r.Board == nil {
+		return nil
+	}
+	return fact{cmp.Or(r.Board.Board.Model, r.Board.Board.Family, "not a Jetson")}
+}
+
+func (r *Report) systemFact() (f fact) {
+	addKnown := func(name, value string) {
+		if value != "" {
+			f.add("%s %s", name, value)
+		}
+	}
 	if inv := r.Board; inv != nil {
-		board.add("%s", cmp.Or(inv.Board.Model, inv.Board.Family, "not a Jetson"))
-		for _, part := range [][2]string{{"JetPack", inv.Board.JetPack}, {"L4T", inv.Board.L4T}, {"power mode", inv.PowerMode}} {
-			if part[1] != "" {
-				system.add("%s %s", part[0], part[1])
-			}
+		addKnown("JetPack", inv.Board.JetPack)
+		addKnown("L4T", inv.Board.L4T)
+		addKnown("power mode", inv.PowerMode)
+	}
+	if d := r.Driver; d != nil {
+		addKnown("CUDA driver", d.CUDA)
+		if d.CUDA == "" && d.Error == "" {
+			f.add("no CUDA driver")
 		}
 	}
-	if d := r.Driver; d != nil && d.CUDA != "" {
-		system.add("CUDA driver %s", d.CUDA)
-	} else if d != nil && d.Error == "" {
-		system.add("no CUDA driver")
-	}
-	// Measuring a core's clock would stall it.
-	for _, clock := range [][2]string{{sensorname.GPUClock, "gpu %.0f MHz"}, {sensorname.MemoryClock, "memory %.0f MHz"}, {"cpu0.requested", "cpu asked for %.0f MHz"}} {
-		if mhz, ok := r.value(clock[0]); ok {
-			clocks.add(clock[1], mhz)
-		}
-	}
+	return f
+}
+
+func (r *Report) clocksFact() (f fact) {
+	r.addReading(&f, sensorname.GPUClock, "gpu %.0f MHz")
+	r.addReading(&f, sensorname.MemoryClock, "memory %.0f MHz")
+	// Measuring a core's true clock would stall it.
+	r.addReading(&f, "cpu0"+sensorname.RequestedSuffix, "cpu asked for %.0f MHz")
+	return f
+}
+
+func (r *Report) heatFact() (f fact) {
 	if zones := r.readings(sensorname.TemperaturePrefix); len(zones) > 0 {
 		hottest := slices.MaxFunc(zones, func(a, b inventory.Sensor) int { return cmp.Compare(*a.Value, *b.Value) })
-		heat.add("%.1f C at most (%s)", *hottest.Value, strings.TrimPrefix(hottest.Name, sensorname.TemperaturePrefix))
+		f.add("%.1f C at most (%s)", *hottest.Value, zoneName(hottest.Name))
 		if hottest.Throttle > 0 {
-			heat.add("throttles at %g C", hottest.Throttle)
+			f.add("throttles at %g C", hottest.Throttle)
 		}
 	}
-	for _, s := range []struct {
-		to           *fact
-		name, format string
-	}{{&heat, sensorname.FanDrive, "fan %.0f%%"}, {&heat, sensorname.FanSpeed, "%.0f rpm"}, {&supply, sensorname.SupplyVoltage, "%.2f V"}, {&supply, sensorname.TotalPower, "%.1f W"}} {
-		if value, ok := r.value(s.name); ok {
-			s.to.add(s.format, value)
-		}
-	}
+	r.addReading(&f, sensorname.FanDrive, "fan %.0f%%")
+	r.addReading(&f, sensorname.FanSpeed, "%.0f rpm")
+	return f
+}
+
+func (r *Report) supplyFact() (f fact) {
+	r.addReading(&f, sensorname.SupplyVoltage, "%.2f V")
+	r.addReading(&f, sensorname.TotalPower, "%.1f W")
 	if events, known := r.overCurrents(); known {
-		supply.add("%.0f over-current events", events)
+		f.add("%.0f over-current events", events)
 	}
-	if s := r.Storage; s != nil {
-		if s.MemoryBytes > 0 {
-			room.add("%s of memory", size(s.MemoryAvailable))
-		}
-		for _, d := range s.Disks {
-			room.add("%s on %s", size(d.Free), d.Path)
-		}
+	return f
+}
+
+func (r *Report) freeFact() (f fact) {
+	s := r.Storage
+	if s == nil {
+		return nil
 	}
-	return []string{board.row("board"), system.row("system"), clocks.row("clocks"), heat.row("heat"), supply.row("supply"), room.row("free")}
+	if s.MemoryBytes > 0 {
+		f.add("%s of memory", size(s.MemoryAvailable))
+	}
+	for _, d := range s.Disks {
+		f.add("%s on %s", size(d.Free), d.Path)
+	}
+	return f
 }
 
 // ending says how the last boot ended, with a table of its last seconds.
 func (r *Report) ending() []string {
+	const label = "last boot"
 	if r.Recorded == nil || r.Recorded.Error != "" {
-		return []string{fact{}.row("last boot")}
+		return []string{fact{}.row(label)}
 	}
 	b := r.Recorded.LastBoot
 	if b == nil {
-		return []string{fact{"none is on record"}.row("last boot")}
+		return []string{fact{"none is on record"}.row(label)}
 	}
-	how := map[bool]string{true: "stopped its agent in order", false: "ended uncleanly"}[b.Orderly]
-	lines := []string{fact{fmt.Sprintf("%d %s, %v after it began", b.Boot, how, time.Duration(b.UpS)*time.Second)}.row("last boot")}
-	for _, line := range []struct {
-		label, prefix, format string
-		worst                 func([]float64) float64
-	}{{"volts", sensorname.SupplyVoltage, "%7.2f", slices.Min[[]float64]}, {"watts", sensorname.TotalPower, "%7.1f", slices.Max[[]float64]}, {"hottest C", sensorname.TemperaturePrefix, "%7.1f", slices.Max[[]float64]}} {
-		text := ""
-		known := false
-		for _, values := range b.bySecond(line.prefix) {
-			if len(values) == 0 {
-				text += fmt.Sprintf("%7s", "-")
-			} else {
-				text = text + fmt.Sprintf(line.format, line.worst(values))
-				known = true
-			}
-		}
-		if known {
-			lines = append(lines, fmt.Sprintf("  %-9s%s", line.label, text))
-		}
+	how := "ended uncleanly"
+	if b.Orderly {
+		how = "stopped its agent in order"
 	}
-	if len(lines) == 1 {
-		return lines
+	text := fmt.Sprintf("%d %s, %v after it began", b.Boot, how, time.Duration(b.UpS)*time.Second)
+	return append([]string{fact{text}.row(label)}, b.table()...)
+}
+
+// table is empty if none of its sensors was read.
+func (b *LastBoot) table() []string {
+	lines := slices.Concat(
+		b.tableRow("volts", sensorname.SupplyVoltage, "%7.2f", slices.Min),
+		b.tableRow("watts", sensorname.TotalPower, "%7.1f", slices.Max),
+		b.tableRow("hottest C", sensorname.TemperaturePrefix, "%7.1f", slices.Max),
+	)
+	if len(lines) == 0 {
+		return nil
 	}
 	head := fmt.Sprintf("  %-9s", "second")
 	for second := range shownSeconds {
 		head += fmt.Sprintf("%7d", second+1-shownSeconds)
 	}
-	return slices.Insert(lines, 1, head)
+	return slices.Insert(lines, 0, head)
 }
 
-const shownSeconds = 9
+// tableRow gives one line, with the worst value that some sensors had in each second, or no line if they had none.
+func (b *LastBoot) tableRow(label, prefix, format string, worst func([]float64) float64) []string {
+	line := fmt.Sprintf("  %-9s", label)
+	known := false
+	for _, values := range b.bySecond(prefix) {
+		if len(values) == 0 {
+			line += fmt.Sprintf("%7s", "-")
+			continue
+		}
+		line += fmt.Sprintf(format, worst(values))
+		known = true
+	}
+	if !known {
+		return nil
+	}
+	return []string{line}
+}
 
 // bySecond sorts the last readings of some sensors by the second that they are nearest to.
 func (b *LastBoot) bySecond(prefix string) (seconds [shownSeconds][]float64) {

@@ -36,7 +36,13 @@ func readStorage(board profiles.Controller) *Storage {
 		if unix.Stat(path, &folder) != nil || unix.Statfs(path, &disk) != nil || disk.Blocks == 0 {
 			continue
 		}
-		d := Disk{path, disk.Blocks * uint64(disk.Bsize), disk.Bavail * uint64(disk.Bsize), disk.Flags&unix.ST_RDONLY != 0, folder.Dev}
+		d := Disk{
+			Path:     path,
+			Bytes:    disk.Blocks * uint64(disk.Bsize),
+			Free:     disk.Bavail * uint64(disk.Bsize),
+			ReadOnly: disk.Flags&unix.ST_RDONLY != 0,
+			device:   folder.Dev,
+		}
 		if !slices.ContainsFunc(s.Disks, func(other Disk) bool { return other.device == d.device }) {
 			s.Disks = append(s.Disks, d)
 		}
@@ -55,13 +61,16 @@ func (r *Report) ofStorage() (found []Finding) {
 	}
 	for _, d := range s.Disks {
 		if d.ReadOnly {
-			found = append(found, Finding{51, Warn, "The disk of " + d.Path + " is read-only.", "Unless it is meant to be, see dmesg for disk errors."})
+			text := "The disk of " + d.Path + " is read-only."
+			found = append(found, warning(51, text, "Unless it is meant to be, see dmesg for disk errors."))
 		} else if d.Free < min(d.Bytes/10, 1e9) {
-			found = append(found, Finding{50, Warn, fmt.Sprintf("The disk of %s has only %s free.", d.Path, size(d.Free)), "Delete old logs and recordings."})
+			text := fmt.Sprintf("The disk of %s has only %s free.", d.Path, size(d.Free))
+			found = append(found, warning(50, text, "Delete old logs and recordings."))
 		}
 	}
 	if s.MemoryAvailable < s.MemoryBytes/20 {
-		found = append(found, Finding{52, Warn, fmt.Sprintf("Only %s of memory is available.", size(s.MemoryAvailable)), "Find what grows, with top. The GPU uses the same memory."})
+		text := fmt.Sprintf("Only %s of memory is available.", size(s.MemoryAvailable))
+		found = append(found, warning(52, text, "Find what grows, with top. The GPU uses the same memory."))
 	}
 	return found
 }

@@ -25,7 +25,12 @@ var trials = []profiles.Profile{
 }
 
 // NoKnobs stands for [Knobs] where that was not asked for.
-var NoKnobs = Check{areaKnob, "every knob", Skipped, "sudo jetlag selftest --knobs applies and restores each"}
+var NoKnobs = Check{
+	Area:   areaKnob,
+	Name:   "every knob",
+	Result: Skipped,
+	Detail: "sudo jetlag selftest --knobs applies and restores each",
+}
 
 // Knobs applies each trial through the journal, restores it, and compares every knob with what it was.
 // The error says why it could not go on. It stops at a trial that is not undone.
@@ -38,38 +43,44 @@ func Knobs(ctx context.Context, c profiles.Controller) (checks []Check, _ error)
 		if err != nil {
 			return checks, err
 		}
-		check := Check{Area: areaKnob, Name: trial.Name, Result: Passed}
+		check := Check{Area: areaKnob, Name: trial.Name}
 		before := settings(c.Board())
 		// A trial that the board cannot take is refused before any write.
 		plan, refusal := session.Check(trial)
 		if refusal == nil {
 			plan, err = session.Apply(trial)
 		}
-		notUndone := errors.Join(session.Close(), changedSince(before, c.Board()))
-		var moves []string
-		for _, change := range plan.Changes {
-			moves = append(moves, fmt.Sprintf("%s from %s to %s", change.Knob.Name, change.From, change.To))
-		}
-		check.Detail = strings.Join(moves, ", ")
+		undoErr := errors.Join(session.Close(), changedSince(before, c.Board()))
 		switch {
-		case notUndone != nil:
-			return append(checks, Check{areaKnob, trial.Name, Failed, fmt.Sprintf("%v: run sudo jetlag clocks restore, or reboot", notUndone)}), nil
+		case undoErr != nil:
+			check = check.with(Failed, fmt.Sprintf("%v: run sudo jetlag clocks restore, or reboot", undoErr))
+			return append(checks, check), nil
 		case errors.Is(refusal, fs.ErrPermission):
 			return checks, refusal
 		case refusal != nil:
-			check.Result, check.Detail = Skipped, refusal.Error()
+			check = check.with(Skipped, refusal.Error())
 		case err != nil:
-			check.Result, check.Detail = Failed, err.Error()
-		case len(moves) == 0:
-			check.Result, check.Detail = Skipped, strings.Join(append(plan.Notes, "nothing to set"), "; ")
+			check = check.with(Failed, err.Error())
+		case len(plan.Changes) == 0:
+			check = check.with(Skipped, strings.Join(append(plan.Notes, "nothing to set"), "; "))
+		default:
+			check = check.with(Passed, describe(plan.Changes))
 		}
 		checks = append(checks, check)
 	}
 	return checks, nil
 }
 
+func describe(changes []profiles.Change) string {
+	var moves []string
+	for _, change := range changes {
+		moves = append(moves, fmt.Sprintf("%s from %s to %s", change.Knob.Name, change.From, change.To))
+	}
+	return strings.Join(moves, ", ")
+}
+
 func settings(board *tegra.Board) map[string]tegra.Setting {
-	knobs, _ := board.Knobs() // a trial tells of what is hidden
+	knobs, _ := board.Knobs() // a trial that needs a hidden knob reports it
 	all := map[string]tegra.Setting{}
 	for _, k := range knobs {
 		// The kernel parks cores and throttles by itself.

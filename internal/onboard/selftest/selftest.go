@@ -2,7 +2,6 @@
 package selftest
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -35,6 +34,13 @@ type Check struct {
 	Detail string `json:"detail,omitempty"`
 }
 
+// with returns the check with its outcome.
+func (c Check) with(result Result, detail string) Check {
+	c.Result = result
+	c.Detail = detail
+	return c
+}
+
 // Failures counts the checks that failed.
 func Failures(checks []Check) (n int) {
 	for _, c := range checks {
@@ -45,7 +51,7 @@ func Failures(checks []Check) (n int) {
 	return n
 }
 
-// Text counts the checks of each area, and then names those that did not pass, with like ones together.
+// Text counts the checks of each area, and then names those that did not pass, together where the reason is one.
 func Text(w io.Writer, checks []Check) error {
 	rows := [][]string{{"", "passed", "skipped", "failed"}}
 	for _, area := range []string{areaStrategy, areaSensor, areaKnob} {
@@ -55,29 +61,36 @@ func Text(w io.Writer, checks []Check) error {
 				counts[c.Result]++
 			}
 		}
-		rows = append(rows, []string{area, fmt.Sprint(counts[Passed]), fmt.Sprint(counts[Skipped]), fmt.Sprint(counts[Failed])})
+		rows = append(rows, []string{
+			area, fmt.Sprint(counts[Passed]), fmt.Sprint(counts[Skipped]), fmt.Sprint(counts[Failed]),
+		})
 	}
 	blocks := []textreport.Block{{Rows: rows}, {}}
-	for _, result := range []Result{Failed, Skipped} {
-		var details []string
-		names := map[string][]string{}
-		for _, c := range checks {
-			if c.Result != result {
-				continue
-			} else if names[c.Detail] == nil {
-				details = append(details, c.Detail)
-			}
-			names[c.Detail] = append(names[c.Detail], c.Name)
-		}
-		for _, detail := range details {
-			label := cmp.Or(map[Result]string{Failed: "FAILED"}[result], string(result))
-			blocks = append(blocks, textreport.Block{Label: label, Text: some(names[detail]) + ": " + detail})
-		}
-	}
+	blocks = append(blocks, byDetail(checks, Failed, "FAILED")...)
+	blocks = append(blocks, byDetail(checks, Skipped, "skipped")...)
 	return textreport.Layout(w, blocks...)
 }
 
-func some(names []string) string {
+// byDetail returns a block for each different detail among the checks with a result.
+func byDetail(checks []Check, result Result, label string) (blocks []textreport.Block) {
+	var details []string
+	names := map[string][]string{}
+	for _, c := range checks {
+		if c.Result != result {
+			continue
+		}
+		if names[c.Detail] == nil {
+			details = append(details, c.Detail)
+		}
+		names[c.Detail] = append(names[c.Detail], c.Name)
+	}
+	for _, detail := range details {
+		blocks = append(blocks, textreport.Block{Label: label, Text: shortList(names[detail]) + ": " + detail})
+	}
+	return blocks
+}
+
+func shortList(names []string) string {
 	const most = 3
 	if len(names) > most {
 		return fmt.Sprintf("%s, and %d more", names[0], len(names)-1)

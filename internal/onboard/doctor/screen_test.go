@@ -1,0 +1,52 @@
+package doctor
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func screen(t *testing.T, r *Report) string {
+	t.Helper()
+	var out strings.Builder
+	if err := r.Screen(&out); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func TestTheScreenAfterASag(t *testing.T) {
+	const want = `robot-7, boot 2: code 41-70
+FAIL 41   The supply fell to 4.60 V, 0 s before boot 1 ended uncleanly. Check
+          the cable and the supply.
+WARN 70   The latest run missed 4 of 20,000 frames. Take it with jetlag dump
+          --run 0f8a420b --max 20k, and run jetlag why.
+
+board     Orin
+system    JetPack 6, power mode 15W, CUDA driver 12.6
+clocks    gpu 306 MHz
+heat      54.0 C at most (gpu), throttles at 99 C, fan 30%, 0 rpm
+supply    5.00 V, 0 over-current events
+free      500 MB of memory, 79.2 GB on /
+last boot 1 ended uncleanly, 1h31m3s after it began
+  second        -8     -7     -6     -5     -4     -3     -2     -1      0
+  volts          -      -      -      -      -      -   5.00   5.00   4.60
+`
+	if got := screen(t, diagnosed(all(cutAfter("voltage.in", 5, 5, 4.6), missedFrames))); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestAnyReportFitsOneScreenOfASCII(t *testing.T) {
+	r := healthy()
+	r.Host = "r\u00f6bot\x1b[2J"
+	r.Board.Board.Model = strings.Repeat("long ", 30)
+	for code := range 12 {
+		r.Findings = append(r.Findings, warning(code, strings.Repeat("much ", 100), "Mend it."))
+	}
+	got := screen(t, r)
+	fits := regexp.MustCompile(`^([ -~]{0,79}\n)+$`).MatchString(got) && strings.Count(got, "\n") <= 23
+	if !fits || !strings.Contains(got, "and 9 more") {
+		t.Error(got)
+	}
+}
