@@ -98,7 +98,7 @@ func (f *remoteFlags) run(c *cobra.Command, args []string) error {
 		return err
 	}
 	defer caller.Close()
-	if err = ask(ctx, remote.Client{Caller: caller, Patience: f.patience, Say: func(text string) { warn(text) }}); errors.Is(err, context.Canceled) {
+	if err = ask(ctx, remote.Client{Caller: caller, RetryFor: f.patience, Say: func(text string) { warn(text) }}); errors.Is(err, context.Canceled) {
 		return errors.New("interrupted")
 	}
 	return err

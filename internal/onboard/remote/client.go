@@ -11,15 +11,20 @@ import (
 
 	"jetlag/internal/link"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/mono"
 )
 
-const lastWords = 8 * time.Second
+const (
+	// cancelTimeout is how long an interrupted command is given to end, and to send the rest of its output.
+	cancelTimeout = 8 * time.Second
+	retryEvery    = time.Second / 2
+)
 
 // Client is the station's end.
 type Client struct {
 	Caller link.Caller
-	// Patience is how long a command that has begun outlasts a broken link.
-	Patience time.Duration
+	// RetryFor is how long a command that has begun outlasts a broken link.
+	RetryFor time.Duration
 	Say      func(string)
 }
 
@@ -33,16 +38,19 @@ func (c Client) ask(ctx context.Context, r request) (reply, error) {
 	return parseReply(data)
 }
 
-// insist is for the requests that do no harm if they come twice.
-func (c Client) insist(ctx context.Context, r request) (reply, error) {
-	for deadline, said := time.Now().Add(c.Patience), false; ; said = true {
+// askWithRetries is for the requests that do no harm if they come twice.
+func (c Client) askWithRetries(ctx context.Context, r request) (reply, error) {
+	deadline := time.Now().Add(c.RetryFor)
+	for try := 0; ; try++ {
 		answer, err := c.ask(ctx, r)
-		if _, refused := errors.AsType[refusal](err); err == nil || refused || ctx.Err() != nil || time.Now().After(deadline) {
+		_, refused := errors.AsType[refusal](err)
+		if err == nil || refused || ctx.Err() != nil || time.Now().After(deadline) {
 			return answer, err
-		} else if !said {
+		}
+		if try == 0 {
 			c.Say(err.Error() + "; trying again")
 		}
-		time.Sleep(time.Second / 2)
+		mono.Sleep(ctx, retryEvery) // if the context ends, the next try returns the error
 	}
 }
 
@@ -52,7 +60,7 @@ func (c Client) Status(ctx context.Context) (json.RawMessage, error) {
 	return answer.Status, err
 }
 
-// Runs returns the board's name too.
+// Runs returns the board's name, and the latest runs in its spool.
 func (c Client) Runs(ctx context.Context) (board string, _ *Runs, _ error) {
 	answer, err := c.ask(ctx, request{Command: askRuns})
 	if err == nil && answer.Runs == nil {
@@ -71,10 +79,12 @@ func (c Client) Get(ctx context.Context, board, run string, to link.Inbox) error
 			}
 		}
 		asked := time.Now()
-		page, err := c.insist(ctx, r)
+		page, err := c.askWithRetries(ctx, r)
 		if err != nil || len(page.batches) == 0 {
 			return err
-		} else if time.Since(asked) < time.Second { // a longer page would only be more to lose
+		}
+		// Pages grow only while they are quick, since a page that breaks off is lost whole.
+		if time.Since(asked) < time.Second {
 			r.Bytes = min(2*r.Bytes, record.MaxBatchSize)
 		}
 		if r.From, err = storePage(page.batches, r, board, to); err != nil || !page.More {
@@ -100,16 +110,23 @@ func storePage(batches []byte, r request, board string, to link.Inbox) (next uin
 }
 
 // Do has the board run a command, passes its standard output and error on, and returns its exit code.
-// When the context ends, the command is interrupted as by Ctrl-C, and has a while for its last words.
-func (c Client) Do(ctx context.Context, name string, options map[string]string, output [2]io.Writer) (exit int, _ error) {
-	lasting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+// When the context ends, the command is interrupted as by Ctrl-C, and has a while to end.
+func (c Client) Do(ctx context.Context, name string, options map[string]string, output [2]io.Writer) (int, error) {
+	linkCtx, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer giveUp()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastWords, giveUp) })()
-	var held [2][]byte
-	answer, err := c.ask(lasting, request{Command: name, Options: options})
-	for next := (request{Command: askPoll, Job: answer.Job}); err == nil; answer, err = c.insist(lasting, next) {
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(cancelTimeout, giveUp) })
+	defer stop()
+
+	answer, err := c.ask(linkCtx, request{Command: name, Options: options})
+	if err != nil {
+		return 0, err
+	}
+	next := request{Command: askPoll, Job: answer.Job}
+	var unwritten [2][]byte
+	for {
 		for i, text := range answer.Output {
-			if held[i], err = passOn(output[i], append(held[i], text...), answer.Exit != nil); err != nil {
+			unwritten[i], err = passOn(output[i], append(unwritten[i], text...), answer.Exit != nil)
+			if err != nil {
 				return 0, err
 			}
 			next.Seen[i] += len(text)
@@ -120,8 +137,11 @@ func (c Client) Do(ctx context.Context, name string, options map[string]string, 
 		if ctx.Err() != nil {
 			next.Command = askCancel
 		}
+		answer, err = c.askWithRetries(linkCtx, next)
+		if err != nil {
+			return 0, err
+		}
 	}
-	return 0, err
 }
 
 // Check reports a command that no board would take.

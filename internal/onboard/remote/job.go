@@ -28,24 +28,28 @@ type job struct {
 	exit   int
 }
 
-// startJob runs this binary, between begin and the function that that returns.
-func startJob(c Command, args []string, begin func() (end func())) *job {
+// startJob runs the command in the background. If it measures, the agent's own work is paused meanwhile.
+func startJob(c Command, args []string, pause func() (resume func())) *job {
 	ctx, interrupt := context.WithCancel(context.Background())
 	j := &job{id: rand.Text()[:10], command: c, interrupt: interrupt, done: make(chan struct{})}
 	go func() {
 		defer close(j.done)
 		defer interrupt()
-		defer begin()()
+		if c.Measures {
+			resume := pause()
+			defer resume()
+		}
 		var err error
-		j.exit, err = selfexec.Run(ctx, args, stream{j, 0}, stream{j, 1})
+		j.exit, err = selfexec.Run(ctx, args, stream{j, stdout}, stream{j, stderr})
 		if j.exit < 0 {
-			fmt.Fprintf(stream{j, 1}, "jetlag: %s on the board: %v\n", c.Name, err)
+			fmt.Fprintf(stream{j, stderr}, "jetlag: %s on the board: %v\n", c.Name, err)
 			j.exit = 2
 		}
 	}()
 	return j
 }
 
+// A stream collects the standard output or error of a job.
 type stream struct {
 	*job
 	number int
@@ -54,11 +58,12 @@ type stream struct {
 func (s stream) Write(data []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.output[s.number]) <= mostOutput {
-		s.output[s.number] = append(s.output[s.number], data...)
-		if len(s.output[s.number]) > mostOutput {
-			s.output[1] = append(s.output[1], "\nwarning: the rest of the output is too long for a link\n"...)
-		}
+	if len(s.output[s.number]) > mostOutput {
+		return len(data), nil
+	}
+	s.output[s.number] = append(s.output[s.number], data...)
+	if len(s.output[s.number]) > mostOutput {
+		s.output[stderr] = append(s.output[stderr], "\nwarning: the rest of the output is too long for a link\n"...)
 	}
 	return len(data), nil
 }
@@ -71,6 +76,8 @@ func (j *job) hasEnded() bool {
 		return false
 	}
 }
+
+func (j *job) isMeasuring() bool { return j.command.Measures && !j.hasEnded() }
 
 // poll gives the output beyond what has been seen, so it may be repeated.
 func (j *job) poll(ctx context.Context, seen [2]int) reply {

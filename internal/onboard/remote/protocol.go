@@ -12,7 +12,7 @@ import (
 // version is the protocol's. Keys and commands are added without changing it.
 const version = 1
 
-// The commands that are no [Command].
+// The requests that are part of the protocol itself. Any other names a [Command].
 const (
 	askStatus = "status"
 	askRuns   = "runs"
@@ -23,7 +23,13 @@ const (
 
 const longestRequest = 4096
 
-// A request is JSON.
+// These index a job's two streams of output.
+const (
+	stdout = 0
+	stderr = 1
+)
+
+// A request is what a station sends, as JSON.
 type request struct {
 	Version int               `json:"remote"`
 	Command string            `json:"command"`
@@ -47,7 +53,7 @@ type reply struct {
 
 	Status json.RawMessage `json:"status,omitempty"`
 	Runs   *Runs           `json:"runs,omitempty"`
-	More   bool            `json:"more,omitempty"` // of the run
+	More   bool            `json:"more,omitempty"` // the run has batches after these
 
 	Job    string    `json:"job,omitempty"`
 	Output [2][]byte `json:"output,omitzero"`
@@ -57,13 +63,16 @@ type reply struct {
 }
 
 func parseRequest(data []byte) (r request, err error) {
-	switch {
-	case len(data) > longestRequest:
+	if len(data) > longestRequest {
 		return r, fmt.Errorf("the request has over %d bytes", longestRequest)
-	case json.Unmarshal(data, &r) != nil || r.Version < 1 || r.Bytes < 0 || min(r.Seen[0], r.Seen[1]) < 0:
+	}
+	err = json.Unmarshal(data, &r)
+	switch {
+	case err != nil || r.Version < 1 || r.Bytes < 0 || min(r.Seen[stdout], r.Seen[stderr]) < 0:
 		return r, errors.New("the request is malformed")
 	case r.Version > version:
-		return r, fmt.Errorf("the request has version %d, and the board's jetlag knows up to %d: upgrade that", r.Version, version)
+		return r, fmt.Errorf("the request has version %d, and the board's jetlag knows up to %d: upgrade that",
+			r.Version, version)
 	}
 	return r, nil
 }
@@ -76,11 +85,13 @@ func (r reply) encode() []byte {
 
 func parseReply(data []byte) (r reply, err error) {
 	line, batches, _ := bytes.Cut(data, []byte("\n"))
+	err = json.Unmarshal(line, &r)
 	switch {
-	case json.Unmarshal(line, &r) != nil || r.Version < 1:
+	case err != nil || r.Version < 1:
 		return reply{}, errors.New("the other end takes no requests, or is not jetlag agent")
 	case r.Version > version:
-		return reply{}, fmt.Errorf("the reply has version %d, and this jetlag knows up to %d: upgrade it", r.Version, version)
+		return reply{}, fmt.Errorf("the reply has version %d, and this jetlag knows up to %d: upgrade it",
+			r.Version, version)
 	case r.Error != "":
 		return reply{}, refusal(r.Error)
 	}

@@ -66,7 +66,7 @@ func newBench(t testing.TB, control bool) *bench {
 			return func() { b.paused.Add(-1) }
 		},
 	})
-	b.Client = Client{Caller: b, Patience: time.Minute, Say: func(string) {}}
+	b.Client = Client{Caller: b, RetryFor: time.Minute, Say: func(string) {}}
 	t.Cleanup(b.Server.Close)
 	return b
 }
@@ -82,9 +82,10 @@ func (b *bench) Call(ctx context.Context, request []byte) ([]byte, error) {
 
 func (b *bench) Close() error { return nil }
 
-func (b *bench) do(ctx context.Context, name string, options map[string]string) (stdout string, exit int, err error) {
+// do returns the standard output and the exit code.
+func (b *bench) do(ctx context.Context, name string, options map[string]string) (string, int, error) {
 	var out strings.Builder
-	exit, err = b.Do(ctx, name, options, [2]io.Writer{&out, io.Discard})
+	exit, err := b.Do(ctx, name, options, [2]io.Writer{&out, io.Discard})
 	return out.String(), exit, err
 }
 
@@ -101,7 +102,10 @@ func TestAValueCannotPassForAFlag(t *testing.T) {
 	t.Parallel()
 	b := newBench(t, true)
 	out, _, err := b.do(t.Context(), "probe", map[string]string{"rounds": "--out", "pace": "--"})
-	want := []string{"probe", "--pace=--", "--rounds=--out", "--out", "/dev/null", "--to", "agent:sock", "--sysroot", b.board.Clocks.Root, "--state-dir", b.board.Clocks.StateDir}
+	want := []string{
+		"probe", "--pace=--", "--rounds=--out", "--out", "/dev/null", "--to", "agent:sock",
+		"--sysroot", b.board.Clocks.Root, "--state-dir", b.board.Clocks.StateDir,
+	}
 	if err != nil || out != fmt.Sprintf("%q", want) {
 		t.Errorf("%v: %s", err, out)
 	}
@@ -127,7 +131,8 @@ func TestTheBoardRefusesWhatALinkMayNotAsk(t *testing.T) {
 		`"command":"status","remote":2`:                                "upgrade",
 		`"command":"status","run":"` + strings.Repeat("a", 5000) + `"`: "over 4096 bytes",
 	} {
-		if reply := open.Answer(t.Context(), []byte(`{"remote":1,`+request+`}`)); !bytes.Contains(reply, []byte(says)) {
+		reply := open.Answer(t.Context(), []byte(`{"remote":1,`+request+`}`))
+		if !bytes.Contains(reply, []byte(says)) {
 			t.Errorf("%.80s: %s", request, reply)
 		}
 	}
@@ -160,7 +165,8 @@ func TestCtrlCReachesASweepThatHasTheGPUToItself(t *testing.T) {
 	var stderr strings.Builder
 	exit, err := b.Do(ctx, "sweep", nil, [2]io.Writer{writerFunc(func(text []byte) {
 		if len(text) > 0 {
-			if _, _, err := b.do(ctx, "probe", nil); b.paused.Load() != 1 || !strings.Contains(fmt.Sprint(err), "still running") {
+			_, _, err := b.do(ctx, "probe", nil)
+			if b.paused.Load() != 1 || !strings.Contains(fmt.Sprint(err), "still running") {
 				t.Errorf("paused %d times, and a probe beside it gave %v", b.paused.Load(), err)
 			}
 			ctrlC()
@@ -203,7 +209,8 @@ func TestGetBringsTheRunAndThenOnlyWhatIsNew(t *testing.T) {
 		if err := errors.Join(err, b.Get(t.Context(), board, found, counted), box.Close()); err != nil {
 			t.Fatal(err)
 		}
-		if file, _ := os.ReadFile(box.Path("bot", id)); !bytes.Equal(file, recordtest.File(batches[:until]...)) || counted.stores != until-from {
+		file, _ := os.ReadFile(box.Path("bot", id))
+		if !bytes.Equal(file, recordtest.File(batches[:until]...)) || counted.stores != until-from {
 			t.Errorf("batches %d to %d: %d came, for a file of %d bytes", from, until, counted.stores, len(file))
 		}
 	}
@@ -244,7 +251,8 @@ func checkRequest(t *testing.T, data []byte) {
 		t.Errorf("%s runs %q", data, args)
 	}
 	for _, arg := range args[len(strings.Fields(c.Name)):] {
-		if name, _, joined := strings.Cut(arg, "="); !joined || len(name) < 3 || !strings.HasPrefix(name, "--") || strings.ContainsAny(arg, "/\x00 \n") {
+		name, _, joined := strings.Cut(arg, "=")
+		if !joined || len(name) < 3 || !strings.HasPrefix(name, "--") || strings.ContainsAny(arg, "/\x00 \n") {
 			t.Errorf("%s runs %q", data, args)
 		}
 	}
@@ -256,18 +264,27 @@ func TestNoRandomRequestNamesAPath(t *testing.T) {
 	pieces := []string{"/", "..", "max", "1", " ", "\n", "\x00", "--", "=", ",", "json", "gpu", "out", ""}
 	for range 20_000 {
 		piece := func() string { return pieces[random.IntN(len(pieces))] }
-		data, _ := json.Marshal(request{Version: 1, Command: Commands[random.IntN(len(Commands))].Name, Options: map[string]string{piece(): piece() + piece()}})
+		data, _ := json.Marshal(request{
+			Version: 1,
+			Command: Commands[random.IntN(len(Commands))].Name,
+			Options: map[string]string{piece(): piece() + piece()},
+		})
 		checkRequest(t, data)
 	}
 }
 
 func FuzzMessages(f *testing.F) {
 	f.Add([]byte(`{"remote":1,"command":"sweep","options":{"gpu":"all"},"seen":[1,2]}`))
-	f.Add(reply{Runs: &Runs{Runs: []Run{{ID: "a", Command: "\x1b[2J", Standing: &record.Standing{P99US: new(1.0)}}}}}.encode())
+	run := Run{ID: "a", Command: "\x1b[2J", Standing: &record.Standing{P99US: new(1.0)}}
+	f.Add(reply{Runs: &Runs{Runs: []Run{run}}}.encode())
 	f.Fuzz(func(t *testing.T, data []byte) {
 		checkRequest(t, data)
 		var text strings.Builder
-		if r, err := parseReply(data); err == nil && r.Runs != nil && (r.Runs.WriteText(&text) != nil || strings.Contains(text.String(), "\x1b")) {
+		r, err := parseReply(data)
+		if err != nil || r.Runs == nil {
+			return
+		}
+		if r.Runs.WriteText(&text) != nil || strings.Contains(text.String(), "\x1b") {
 			t.Errorf("%q", &text)
 		}
 	})

@@ -19,7 +19,7 @@ type Runs struct {
 	Earlier int   `json:"earlier,omitempty"` // how many are left out
 }
 
-// Run is one of them.
+// Run is what a spool has of one run.
 type Run struct {
 	ID       string           `json:"id"`
 	Boot     int              `json:"boot"`
@@ -46,7 +46,7 @@ func (s *Server) runs() (reply, error) {
 	return reply{Runs: list}, err
 }
 
-// get gives at least one batch, if there is one.
+// get gives a page of a run's batches. It has at least one, however large, if there is one.
 func (s *Server) get(r request) (page reply, err error) {
 	if !record.IsRunID(r.Run) {
 		return reply{}, errors.New("that is no run's id")
@@ -61,7 +61,7 @@ func (s *Server) get(r request) (page reply, err error) {
 	return page, err
 }
 
-// Find returns the id that begins so.
+// Find returns the whole id of the one run whose id has this start.
 func (all *Runs) Find(start string) (string, error) {
 	start = strings.ToLower(strings.TrimSpace(start))
 	found := slices.DeleteFunc(slices.Clone(all.Runs), func(r Run) bool { return !strings.HasPrefix(r.ID, start) })

@@ -45,30 +45,31 @@ type Server struct {
 	closed  bool
 }
 
-// NewServer starts nothing.
+// NewServer returns a server that is idle until it is given a request.
 func NewServer(b Board) *Server { return &Server{board: b} }
 
 // Answer serves a request that came over the link.
 func (s *Server) Answer(ctx context.Context, data []byte) []byte { return s.answer(ctx, data, true) }
 
-// AnswerLocal serves one from the board's own users. They get no control: for that they have sudo, or should not have it.
+// AnswerLocal serves a request from one of the board's own users. They get no control, since the agent would then do
+// for them what otherwise needs sudo.
 func (s *Server) AnswerLocal(ctx context.Context, data []byte) []byte {
 	return s.answer(ctx, data, false)
 }
 
 func (s *Server) answer(ctx context.Context, data []byte, overLink bool) []byte {
-	var answer reply
 	r, err := parseRequest(data)
-	if err == nil {
-		if overLink {
-			s.hear()
-		}
-		answer, err = s.serve(ctx, r, overLink)
+	if err != nil {
+		return reply{Error: err.Error()}.encode()
+	}
+	if overLink {
+		s.resetTimeout()
+	}
+	answer, err := s.serve(ctx, r, overLink)
+	if err != nil {
+		return reply{Error: err.Error()}.encode()
 	}
 	answer.Board = s.board.Name
-	if err != nil {
-		answer = reply{Error: err.Error()}
-	}
 	return answer.encode()
 }
 
@@ -85,7 +86,8 @@ func (s *Server) serve(ctx context.Context, r request, overLink bool) (reply, er
 		j := s.findJob(r.Job)
 		if j == nil {
 			return reply{}, errors.New("the command is gone, as after a restart of the agent: give it again")
-		} else if r.Command == askCancel {
+		}
+		if r.Command == askCancel {
 			j.interrupt()
 		}
 		return j.poll(ctx, r.Seen), nil
@@ -97,7 +99,8 @@ func (s *Server) serve(ctx context.Context, r request, overLink bool) (reply, er
 	case c.Control && !overLink:
 		return reply{}, fmt.Errorf("on the board itself, run jetlag %s directly", c.Name)
 	case c.Control && !s.board.AllowControl:
-		return reply{}, fmt.Errorf("%s is not allowed over a link: set allow_control = true in the agent's configuration, and restart that", c.Name)
+		return reply{}, fmt.Errorf("%s is not allowed over a link: "+
+			"set allow_control = true in the agent's configuration, and restart that", c.Name)
 	}
 	if err := checkProfiles(s.board.Clocks.Root, r.Options); err != nil {
 		return reply{}, err
@@ -117,7 +120,7 @@ func (s *Server) findJob(id string) *job {
 func (s *Server) begin(c Command, options map[string]string) (reply, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	measuring := slices.ContainsFunc(s.jobs, func(j *job) bool { return j.command.Measures && !j.hasEnded() })
+	measuring := slices.ContainsFunc(s.jobs, (*job).isMeasuring)
 	switch {
 	case s.closed:
 		return reply{}, errors.New("the agent is stopping")
@@ -138,21 +141,20 @@ func (s *Server) begin(c Command, options map[string]string) (reply, error) {
 		s.jobs = slices.Delete(s.jobs, oldest, oldest+1)
 	}
 	args := c.args(options)
-	around := func() func() { return func() {} }
 	if c.Measures || c.Name == ClocksRestore {
 		s.board.Note("over the link: " + strings.Join(args, " "))
 	}
 	if c.Measures {
 		args = append(args, "--out", os.DevNull, "--to", s.board.Agent)
-		around = s.board.Pause
 	}
-	j := startJob(c, append(args, "--sysroot", s.board.Clocks.Root, "--state-dir", s.board.Clocks.StateDir), around)
+	args = append(args, "--sysroot", s.board.Clocks.Root, "--state-dir", s.board.Clocks.StateDir)
+	j := startJob(c, args, s.board.Pause)
 	s.jobs = append(s.jobs, j)
 	return reply{Job: j.id}, nil
 }
 
-// hear starts the timeout anew.
-func (s *Server) hear() {
+// resetTimeout starts anew the silence after which all is undone.
+func (s *Server) resetTimeout() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.heardAt = time.Now()
@@ -171,13 +173,13 @@ func (s *Server) hear() {
 
 func (s *Server) undo(why string) {
 	for _, j := range s.jobs {
-		if j.command.Measures && !j.hasEnded() {
+		if j.isMeasuring() {
 			s.board.Note(fmt.Sprintf("interrupted the link's %s, %s", j.command.Name, why))
 			j.interrupt()
 		}
 	}
 	if s.held != nil {
-		_, _ = s.restore(why) // it has left a note
+		_, _ = s.restore(why) // restore notes any error
 	}
 }
 

@@ -17,31 +17,37 @@ func (all *Runs) WriteText(w io.Writer) error {
 	}
 	rows := [][]string{{"run", "boot", "command", "length", "frames", "misses", "p99", "kB", "ended"}}
 	for _, r := range all.Runs {
-		length := "-"
-		frames := "-"
-		misses := "-"
-		p99 := "-"
-		ended := "no"
-		if s := r.Standing; s != nil {
-			length = fmt.Sprintf("%d:%02d:%02d", s.AtUS/3600e6, s.AtUS/60e6%60, s.AtUS/1e6%60)
-			if s.P99US != nil {
-				frames = termtext.Count(s.Frames)
-				misses = termtext.Count(s.Misses)
-				p99 = fmt.Sprintf("%.0f us", *s.P99US)
-			}
-		}
-		if r.Ended {
-			ended = "yes"
-		}
-		rows = append(rows, []string{
-			fmt.Sprintf("%.8s", r.ID), strconv.Itoa(r.Boot), fmt.Sprintf("%.8s", r.Command), length, frames, misses, p99, termtext.Count((r.Bytes + 999) / 1000), ended,
-		})
+		rows = append(rows, r.row())
 	}
 	blocks := []textreport.Block{{Rows: rows}}
 	if all.Earlier > 0 {
-		blocks = append(blocks, textreport.Block{Text: fmt.Sprintf("%s earlier runs are left out.", termtext.Count(int64(all.Earlier)))})
+		text := termtext.Count(int64(all.Earlier)) + " earlier runs are left out."
+		blocks = append(blocks, textreport.Block{Text: text})
 	}
 	return textreport.Layout(w, blocks...)
+}
+
+func (r *Run) row() []string {
+	length := "-"
+	frames := "-"
+	misses := "-"
+	p99 := "-"
+	if s := r.Standing; s != nil {
+		length = fmt.Sprintf("%d:%02d:%02d", s.AtUS/3600e6, s.AtUS/60e6%60, s.AtUS/1e6%60)
+		if s.P99US != nil {
+			frames = termtext.Count(s.Frames)
+			misses = termtext.Count(s.Misses)
+			p99 = fmt.Sprintf("%.0f us", *s.P99US)
+		}
+	}
+	ended := "no"
+	if r.Ended {
+		ended = "yes"
+	}
+	id := fmt.Sprintf("%.8s", r.ID)
+	command := fmt.Sprintf("%.8s", r.Command)
+	kilobytes := termtext.Count((r.Bytes + 999) / 1000)
+	return []string{id, strconv.Itoa(r.Boot), command, length, frames, misses, p99, kilobytes, ended}
 }
 
 // passOn writes a board's output so that it cannot act on a terminal. It returns what it holds

@@ -9,9 +9,14 @@ import (
 	"jetlag/internal/sys/clockgrid"
 )
 
-// apply keeps its session open, and so needs no luck to be undone: if the agent dies, the session's guard restores the clocks.
+// apply keeps its session open, so that the session's guard restores the clocks if the agent dies.
 func (s *Server) apply(options map[string]string) (_ reply, err error) {
-	grid := clockgrid.Grid{Profiles: list(options["profile"]), GPU: list(options["gpu"]), EMC: list(options["emc"]), CPU: list(options["cpu-clock"])}
+	grid := clockgrid.Grid{
+		Profiles: list(options["profile"]),
+		GPU:      list(options["gpu"]),
+		EMC:      list(options["emc"]),
+		CPU:      list(options["cpu-clock"]),
+	}
 	all, err := grid.Expand(s.board.Clocks)
 	switch {
 	case err != nil:
@@ -34,8 +39,9 @@ func (s *Server) apply(options map[string]string) (_ reply, err error) {
 		changes = append(changes, textreport.Change{Knob: c.Knob.Name, From: c.From, To: c.To})
 	}
 	var text strings.Builder
-	err = textreport.Changes(&text, fmt.Sprintf("Applied %s, until clocks restore, or %v with no request.", all[0].Name, s.board.Timeout), changes)
-	return said(text.String(), append(s.held.Notes(), plan.Notes...)), err
+	heading := fmt.Sprintf("Applied %s, until clocks restore, or %v with no request.", all[0].Name, s.board.Timeout)
+	err = textreport.Changes(&text, heading, changes)
+	return doneReply(text.String(), append(s.held.Notes(), plan.Notes...)), err
 }
 
 func (s *Server) restore(why string) (reply, error) {
@@ -47,14 +53,14 @@ func (s *Server) restore(why string) (reply, error) {
 	}
 	notes := session.Notes()
 	s.board.Note(strings.Join(append([]string{"restored the clocks, " + why}, notes...), "; "))
-	return said("Restored the clocks.\n", notes), nil
+	return doneReply("Restored the clocks.\n", notes), nil
 }
 
-// said is the reply of a command that is already done.
-func said(text string, warnings []string) reply {
-	r := reply{Output: [2][]byte{[]byte(text)}, Exit: new(0)}
+// doneReply is the reply of a command that is already done.
+func doneReply(text string, warnings []string) reply {
+	r := reply{Output: [2][]byte{stdout: []byte(text)}, Exit: new(0)}
 	for _, warning := range warnings {
-		r.Output[1] = fmt.Appendln(r.Output[1], "warning:", warning)
+		r.Output[stderr] = fmt.Appendln(r.Output[stderr], "warning:", warning)
 	}
 	return r
 }
