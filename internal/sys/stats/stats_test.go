@@ -1,0 +1,65 @@
+package stats
+
+import (
+	"math"
+	"testing"
+	"time"
+)
+
+func TestAPercentileIsByNearestRank(t *testing.T) {
+	sorted := []int{15, 20, 35, 40, 50}
+	for perMille, want := range map[int64]int{50: 15, 300: 20, 400: 20, 401: 35, P50: 35, P999: 50, 1000: 50} {
+		if got := Percentile(sorted, perMille); got != want {
+			t.Errorf("per mille %d is %d, want %d", perMille, got, want)
+		}
+	}
+}
+
+func TestTheMedianIsTheUpperOfTwoMiddleValues(t *testing.T) {
+	if got := Median([]int{1, 2, 3}); got != 2 {
+		t.Errorf("of three: %d", got)
+	}
+	even := []int{1, 2, 3, 4}
+	if Median(even) != 3 || Percentile(even, P50) != 2 {
+		t.Errorf("of four: the median is %d, and p50 is %d", Median(even), Percentile(even, P50))
+	}
+}
+
+func TestMergedHistogramsGiveThePercentilesOfAllTheirTimes(t *testing.T) {
+	var low, high, empty, all Histogram
+	for i := range time.Duration(50) {
+		low.Add((1 + i) * time.Microsecond)
+		high.Add((51 + i) * time.Microsecond)
+	}
+	high.Add(2 * Longest)
+	for _, part := range []*Histogram{&high, &empty, &low} {
+		all.Merge(part)
+	}
+	if all.Count() != 101 || all.Max() != 2*Longest || low.Count() != 50 {
+		t.Errorf("%d times up to %v, of which %d are low", all.Count(), all.Max(), low.Count())
+	}
+	wants := map[int64]time.Duration{P50: 51 * time.Microsecond, P99: 100 * time.Microsecond, P999: 2 * Longest}
+	for perMille, want := range wants {
+		if got := all.Percentile(perMille, time.Microsecond); got != want {
+			t.Errorf("per mille %d is %v, want %v", perMille, got, want)
+		}
+	}
+}
+
+func TestABucketsTopIsWhatAHistogramGives(t *testing.T) {
+	for _, value := range []time.Duration{0, 1, 2047, 2048, 4095, 4096, 1_000_000, time.Second, 24 * time.Hour} {
+		var h Histogram
+		h.Add(value)
+		h.Add(Longest)
+		if got, want := BucketTop(value, 1), h.Percentile(P50, 1); got != want {
+			t.Errorf("the top for %d is %d, want %d", value, got, want)
+		}
+	}
+	// Buckets around a second are 2^19 ns wide, and this one ends at 1,908 times that.
+	if got := BucketTop(time.Second, time.Microsecond); got != 1_000_341*time.Microsecond {
+		t.Errorf("the top for a second is %v", got)
+	}
+	if got := BucketTop(math.MaxInt64-5, 1); got != math.MaxInt64 {
+		t.Errorf("the last top is %d", got)
+	}
+}
