@@ -21,14 +21,21 @@ func run(frames int, end record.End, change func(f *record.Frame)) []*record.Bat
 		if i%1000 == 0 {
 			batches = append(batches, &record.Batch{Frames: record.NewColumns(100)})
 		}
-		f := record.Frame{Index: int64(i), Due: time.Duration(i) * time.Millisecond, Events: 10, Wake: 5 * us, Work: 50 * us}
+		f := record.Frame{
+			Index:  int64(i),
+			Due:    time.Duration(i) * time.Millisecond,
+			Events: 10,
+			Wake:   5 * us,
+			Work:   50 * us,
+		}
 		change(&f)
 		if f.Wake+f.Work > time.Millisecond {
 			f.Flags |= record.Miss
 		}
 		batches[len(batches)-1].Frames.Append(&f)
 	}
-	batches = append(batches, &record.Batch{End: &end, Tally: &record.Tally{Served: int64(frames)}, Manifest: batches[0].Manifest})
+	last := &record.Batch{End: &end, Tally: &record.Tally{Served: int64(frames)}, Manifest: batches[0].Manifest}
+	batches = append(batches, last)
 	for seq, b := range batches {
 		b.Seq = uint64(seq)
 	}
@@ -95,7 +102,13 @@ func TestDeviceFiguresAndTheStampsCost(t *testing.T) {
 			f.Running = 7 * us
 		}
 	}))
-	for figure, want := range map[string]float64{"end_to_end": 55, "wait": 30, "device": 33, "running": 7, "overhead": 62 - 4 - 33} {
+	for figure, want := range map[string]float64{
+		"end_to_end": 55,
+		"wait":       30,
+		"device":     33,
+		"running":    7,
+		"overhead":   62 - 4 - 33,
+	} {
 		if got := s.Latency[figure].P50; got != want {
 			t.Errorf("%s is %v, want %v", figure, got, want)
 		}
@@ -129,10 +142,13 @@ func TestAStallIsManyMissesAndOneWorstFrame(t *testing.T) {
 	if s.Frames != 3007 || s.Misses != 200+2+7 || s.LongestMissRun != 200 {
 		t.Errorf("got %+v", s)
 	}
-	if w := s.Worst; len(w) != 5 || w[0].Frame != 900 || w[1].Frame != 2999 || w[2].Frame != 10 || w[0].Latency["end_to_end"] != 200_050 {
+	w := s.Worst
+	if len(w) != 5 || w[0].Frame != 900 || w[1].Frame != 2999 || w[2].Frame != 10 ||
+		w[0].Latency["end_to_end"] != 200_050 {
 		t.Errorf("got %+v", w)
 	}
-	if s := summarize(run(10, record.End{Unserved: 7}, missing(func(i int64) bool { return i >= 8 }))); s.LongestMissRun != 9 {
+	s = summarize(run(10, record.End{Unserved: 7}, missing(func(i int64) bool { return i >= 8 })))
+	if s.LongestMissRun != 9 {
 		t.Errorf("a run of %d into the unserved frames, want 9", s.LongestMissRun)
 	}
 }
@@ -149,10 +165,16 @@ func TestAnyMissingBatchIsNoticedAndCostsOnlyItself(t *testing.T) {
 
 func TestBoundsOfLoneMissesAreThoseOfPoisson(t *testing.T) {
 	// One-sided 95% limits of a Poisson mean, from the chi-square table.
-	for misses, want := range map[int64][2]float64{0: {0, 2.996}, 1: {0.0513, 4.744}, 10: {5.425, 16.96}, 100: {84.14, 118.08}} {
+	for misses, want := range map[int64][2]float64{
+		0:   {0, 2.996},
+		1:   {0.0513, 4.744},
+		10:  {5.425, 16.96},
+		100: {84.14, 118.08},
+	} {
 		s := summarize(run(10_000, record.End{}, missing(func(i int64) bool { return i%100 == 0 && i/100 < misses })))
 		s.Judge(1)
-		if got := [2]float64{100 * s.Gate.Lower, 100 * s.Gate.Upper}; math.Abs(got[0]-want[0]) > want[0]/1000 || math.Abs(got[1]-want[1]) > want[1]/1000 {
+		got := [2]float64{100 * s.Gate.Lower, 100 * s.Gate.Upper}
+		if math.Abs(got[0]-want[0]) > want[0]/1000 || math.Abs(got[1]-want[1]) > want[1]/1000 {
 			t.Errorf("%d misses: got %v, want %v", misses, got, want)
 		}
 	}
@@ -176,7 +198,10 @@ func TestVerdicts(t *testing.T) {
 		"too few":             {run(100, record.End{}, clean), 0.1, Inconclusive, "about 3000 frames"},
 		"none":                {run(0, record.End{}, clean), 100, Inconclusive, "no frames never passes"},
 		"scattered misses":    {run(20_000, record.End{}, every(200)), 1, Pass, "within the limit"},
-		"as many in a burst":  {run(20_000, record.End{}, missing(func(i int64) bool { return i < 100 })), 1, Inconclusive, "frames would settle it"},
+		"as many in a burst": {
+			run(20_000, record.End{}, missing(func(i int64) bool { return i < 100 })),
+			1, Inconclusive, "frames would settle it",
+		},
 		"too many":            {run(3000, record.End{}, every(30)), 1, Fail, "above the limit"},
 		"all":                 {run(5000, record.End{}, every(1)), 25, Fail, "above the limit"},
 		"unserved":            {run(10, record.End{Unserved: 1e12}, clean), 99, Fail, "above the limit"},
@@ -187,9 +212,18 @@ func TestVerdicts(t *testing.T) {
 		"interrupted":         {run(3000, record.End{Interrupted: true}, clean), 1, Inconclusive, "interrupted"},
 		"interrupted and bad": {run(3000, record.End{Interrupted: true}, every(30)), 1, Fail, "above the limit"},
 		"behind its input":    {run(3000, record.End{Unserved: 5000}, starved), 1, Inconclusive, "decode the input"},
-		"starved to its end":  {run(10, record.End{Unserved: 5000, Starved: true}, clean), 1, Inconclusive, "decode the input"},
-		"excess events":       {run(3000, record.End{}, func(f *record.Frame) { f.Excess = 1 }), 1, Inconclusive, "more events than fit"},
-		"a wrong result":      {append(run(3000, record.End{}, clean), &record.Batch{Seq: 5, Tally: &record.Tally{Wrong: 1}}), 1, Fail, "wrong"},
+		"starved to its end": {
+			run(10, record.End{Unserved: 5000, Starved: true}, clean),
+			1, Inconclusive, "decode the input",
+		},
+		"excess events": {
+			run(3000, record.End{}, func(f *record.Frame) { f.Excess = 1 }),
+			1, Inconclusive, "more events than fit",
+		},
+		"a wrong result": {
+			append(run(3000, record.End{}, clean), &record.Batch{Seq: 5, Tally: &record.Tally{Wrong: 1}}),
+			1, Fail, "wrong",
+		},
 	} {
 		s := summarize(c.batches)
 		s.Judge(c.limit)
@@ -225,11 +259,12 @@ func TestVerdictKeepsItsConfidenceUnderBursts(t *testing.T) {
 		for range trials {
 			s := Summary{Frames: frames}
 			geometric := func(mean float64) int64 { return 1 + int64(math.Log(1-random.Float64())/math.Log(1-1/mean)) }
-			for frame := geometric(meanBurst * (1/rate - 1)); frame < frames; frame += geometric(meanBurst * (1/rate - 1)) {
+			meanGap := meanBurst * (1/rate - 1)
+			for frame := geometric(meanGap); frame < frames; frame += geometric(meanGap) {
 				size := min(geometric(meanBurst), frames-frame)
 				s.bursts.add(frame, size)
 				s.charged = s.bursts
-				frame = frame + size
+				frame += size
 			}
 			if lower, upper := s.missRate(frames); upper <= 100*rate {
 				verdicts[Pass]++

@@ -1,6 +1,10 @@
 package analysis
 
 import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"jetlag/internal/analysis/causes"
@@ -10,88 +14,207 @@ import (
 // Analyzer takes the batches of one run, in order. The zero value is ready.
 type Analyzer struct {
 	Ledger
-	// For a watched program, this has only the distribution of all its pipelines' frames.
-	series
-	pipelines map[int]*pipeline
-	causes    causes.Analyzer
-	warmup    latencies
-	unit      time.Duration
+
+	series map[int]*series // by ID
+	// combined has the frames of all series. It is nil until there are two, since a copy of one takes megabytes.
+	combined *distribution
+	warmup   distribution
+	causes   causes.Analyzer
+	unit     time.Duration // to which the frames' times were rounded
+	// sawProgram says that a watched program's series was described, or had frames.
+	sawProgram bool
 }
 
 // Add takes the next batch.
 func (a *Analyzer) Add(b *record.Batch) {
-	if p := b.Series; p != nil && p.ID > 0 && p.ID <= record.MaxSeries {
-		a.pipeline(p.ID).describe(p)
-	}
-	a.causes.Add(b)
 	a.Ledger.Add(b)
-	if b.Frames == nil || b.Frames.Case > 0 {
+	a.causes.Add(b)
+	if d := b.Series; d != nil && d.ID >= 1 && d.ID <= record.MaxSeries {
+		a.sawProgram = true
+		a.seriesOf(d.ID).describe(d)
+	}
+	if b.Frames != nil && b.Frames.Kind() != record.ProbeRun {
+		a.addFrames(b.Frames)
+	}
+}
+
+func (a *Analyzer) addFrames(frames *record.Columns) {
+	a.unit = time.Duration(frames.UnitNS)
+	if frames.Kind() == record.WatchRun {
+		a.sawProgram = true
+	}
+	if frames.Warmup {
+		for f := range frames.All() {
+			figures := f.Figures()
+			a.warmup.add(&figures)
+		}
 		return
 	}
-	a.unit = time.Duration(b.Frames.UnitNS)
-	diagnose := a.causes.Frames(b.Frames.Series)
-	for f := range b.Frames.All() {
-		if !f.Warmup {
-			diagnose(f)
-		}
-		switch figures := f.Figures(); {
-		case f.Warmup:
-			a.warmup.add(&figures)
-		case f.Series > 0:
-			a.pipeline(f.Series).add(f, &figures)
-			a.latency.add(&figures)
-			a.histogram.add(figures[record.EndToEnd])
-		default:
-			a.add(f, &figures)
+	own := a.seriesOf(frames.Series)
+	diagnose := a.causes.Frames(frames.Series)
+	for f := range frames.All() {
+		diagnose(f)
+		figures := f.Figures()
+		own.add(f, &figures)
+		if a.combined != nil {
+			a.combined.add(&figures)
 		}
 	}
+}
+
+// seriesOf returns the series with this ID, which it begins if need be.
+func (a *Analyzer) seriesOf(id int) *series {
+	if known := a.series[id]; known != nil {
+		return known
+	}
+	switch len(a.series) {
+	case 0:
+		a.series = map[int]*series{}
+	case 1:
+		a.combined = a.overall().clone()
+	}
+	begun := &series{described: record.Series{ID: id}}
+	if a.kind() == record.WatchRun {
+		begun.described.Name = fmt.Sprint("pipeline ", id) // Its description may be lost.
+	}
+	a.series[id] = begun
+	return begun
+}
+
+// overall returns the distribution of all the measured frames.
+func (a *Analyzer) overall() *distribution {
+	if a.combined != nil {
+		return a.combined
+	}
+	for _, only := range a.series {
+		return &only.distribution
+	}
+	return new(distribution)
+}
+
+// kind is the ledger's, except that a watched program's series are shown as such whatever the manifest says.
+func (a *Analyzer) kind() record.RunKind {
+	if a.sawProgram && !a.Kind.Compares() {
+		return record.WatchRun
+	}
+	return a.Kind
+}
+
+// sortedSeries returns the series by rising ID. A plain run has its one even before its first frame.
+func (a *Analyzer) sortedSeries() []*series {
+	if len(a.series) == 0 && a.kind() != record.WatchRun {
+		return []*series{{}}
+	}
+	return slices.SortedFunc(maps.Values(a.series), func(x, y *series) int {
+		return cmp.Compare(x.described.ID, y.described.ID)
+	})
+}
+
+// endingOf finds what followed a series' last recorded frame. A watched program has that in the description of each
+// series, and a plain run in its tally and its end mark, which is nil while it goes on.
+func (a *Analyzer) endingOf(r *series, tally *record.Tally, end *record.End) ending {
+	e := ending{served: r.nextIndex()}
+	if a.kind() == record.WatchRun {
+		e.missing = max(r.described.MissingAtEnd, 0)
+		if r.described.Hung {
+			e.unserved = 1
+		}
+		return e
+	}
+	e.served = max(e.served, tally.Served)
+	if end != nil {
+		e.unserved = max(end.Unserved, 0)
+		e.starved = end.Starved
+	}
+	return e
 }
 
 // Summary returns the figures so far.
 func (a *Analyzer) Summary() *Summary {
-	s := a.summary(a.unit)
-	s.Kind = a.Kind
-	s.Kind = a.Kind
-	s.Manifest, s.Conditions, s.Notes = a.Manifest, a.Conditions(), a.notes
-	if warmup := a.warmup.percentiles(a.unit); len(warmup) > 0 {
-		s.Warmup = &Warmup{warmup[record.EndToEnd.String()].Count, warmup}
+	var parts []*Series
+	for _, r := range a.sortedSeries() {
+		e := a.endingOf(r, &a.Tally, a.End)
+		part := r.summarize(e, a.unit)
+		part.Integrity = a.Integrity(e.served - r.frames)
+		parts = append(parts, part)
 	}
-	if len(a.pipelines) > 0 || a.Kind == record.WatchRun || a.Manifest.Workload() == record.WatchRun {
-		a.addPipelines(s)
+	s := a.total(parts)
+	a.addCauses(s, parts)
+	if s.Kind == record.WatchRun {
+		a.addWatched(s, parts)
 	} else {
-		a.addEnd(s)
+		a.addCosts(s, parts[0])
 	}
 	s.addStanding(a.Standing)
-	a.addCauses(s)
 	return s
 }
 
-func (a *Analyzer) addCauses(s *Summary) {
-	summaries := map[int]*Summary{0: s}
-	if s.Watched != nil {
-		clear(summaries)
-		for _, p := range s.Series {
-			summaries[p.ID] = p.Summary
-		}
+// total returns the figures that every kind of run has, over all its series.
+func (a *Analyzer) total(parts []*Series) *Summary {
+	overall := a.overall()
+	s := &Summary{
+		Kind:       a.kind(),
+		Manifest:   a.Manifest,
+		Notes:      a.notes,
+		Latency:    overall.percentiles(a.unit),
+		Histogram:  overall.bins(),
+		Conditions: a.Conditions(),
 	}
-	unserved := map[int]int64{}
-	for id, own := range summaries {
-		unserved[id] = own.Unserved
+	if warmup := a.warmup.percentiles(a.unit); len(warmup) > 0 {
+		s.Warmup = &Warmup{Frames: warmup[record.EndToEnd.String()].Count, Latency: warmup}
 	}
-	all, each := a.causes.Diagnosis(unserved)
-	for id, own := range summaries {
-		own.Diagnosis = each[id]
-		own.Causes = each[id].Causes
+	var lost int64
+	for _, part := range parts {
+		s.absorb(part.Summary)
+		s.Span = max(s.Span, part.Span)
+		s.Worst = append(s.Worst, part.Worst...)
+		lost += part.Lost
 	}
-	s.Diagnosis = all
-	s.Causes = all.Causes
+	s.Worst = slowestOf(s.Worst)
+	recorded := s.Frames - s.Unserved
+	s.Integrity = a.Integrity(max(lost, a.Tally.Served-recorded))
+	return s
 }
 
-func (a *Analyzer) addEnd(s *Summary) {
-	served := a.served(a.Tally.Served)
-	s.Integrity = a.Integrity(served - a.frames)
+func (a *Analyzer) addCauses(s *Summary, parts []*Series) {
+	unserved := map[int]int64{}
+	for _, part := range parts {
+		unserved[part.ID] = part.Unserved
+	}
+	whole, each := a.causes.Diagnosis(unserved)
+	for _, part := range parts {
+		part.setDiagnosis(each[part.ID])
+	}
+	s.setDiagnosis(whole)
+}
+
+// addCosts adds what measuring took from the built-in pipeline.
+func (a *Analyzer) addCosts(s *Summary, only *Series) {
+	s.StampCost = only.StampCost
 	if a.End != nil {
 		s.Cost = a.End.Cost
-		a.addUnserved(s, served, a.End.Unserved, a.End.Starved)
+	}
+}
+
+// addWatched adds what only a watched program has.
+func (a *Analyzer) addWatched(s *Summary, parts []*Series) {
+	s.Watched = &Watched{
+		Series:   []*Series{},
+		Findings: []Finding{},
+		Calls:    map[string]int64{},
+		Dropped:  a.Tally.Dropped,
+	}
+	maps.Copy(s.Calls, a.Tally.Calls)
+	if a.End != nil {
+		s.Program = a.End.Program
+	}
+	for _, part := range parts {
+		s.Series = append(s.Series, part)
+		s.Slow += part.Slow
+		s.Late += part.Late
+		s.Missing += part.Missing
+		for _, finding := range a.series[part.ID].described.Findings {
+			s.Findings = append(s.Findings, Finding{Series: part.Name, Finding: finding})
+		}
 	}
 }

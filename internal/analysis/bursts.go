@@ -29,32 +29,32 @@ func (b *bursts) add(frame, count int64) {
 			// Whole bursts need no loop, however many there are.
 			whole := (count - 1) / burstSpan
 			b.grow(float64(whole), 0, burstSpan)
-			frame = frame + whole*burstSpan
-			count = count - whole*burstSpan
+			frame += whole * burstSpan
+			count -= whole * burstSpan
 			b.first = frame
 			b.size = 0
 		}
 		n := min(count, burstSpan-(frame-b.first))
 		b.grow(1, float64(b.size), float64(b.size+n))
-		frame = frame + n
-		count = count - n
-		b.size = b.size + n
+		frame += n
+		count -= n
+		b.size += n
 		b.last = frame - 1
 	}
 }
 
 // merge takes in the bursts of another run.
 func (b *bursts) merge(other bursts) {
-	b.misses = b.misses + other.misses
-	b.squares = b.squares + other.squares
+	b.misses += other.misses
+	b.squares += other.squares
 	b.largest = max(b.largest, other.largest)
 }
 
 // grow accounts for so many bursts growing from one size to another.
-func (b *bursts) grow(bursts, from, to float64) {
-	if bursts > 0 {
-		b.misses += bursts * (to - from)
-		b.squares += bursts * (to*to - from*from)
+func (b *bursts) grow(count, from, to float64) {
+	if count > 0 {
+		b.misses += count * (to - from)
+		b.squares += count * (to*to - from*from)
 		b.largest = max(b.largest, to)
 	}
 }

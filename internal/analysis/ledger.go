@@ -15,14 +15,14 @@ type Ledger struct {
 	Standing *record.Standing
 
 	notes            []record.Note // the latest
-	celsius          *float64
+	celsius          *float64      // of the hottest sensor in the latest readings
 	batches, nextSeq uint64
 	sensors          sensors
 }
 
 // Add takes the next batch.
 func (l *Ledger) Add(b *record.Batch) {
-	l.batches = l.batches + 1
+	l.batches++
 	l.nextSeq = b.Seq + 1
 	l.Kind.Learn(b)
 	l.sensors.add(b)
@@ -60,27 +60,40 @@ type Integrity struct {
 	Interrupted bool     `json:"interrupted,omitempty"`
 }
 
-// Integrity takes the number of frames that ran, and are not in the file.
+// Integrity judges the file so far. Lost is the number of frames that ran, and are not in it.
 func (l *Ledger) Integrity(lost int64) Integrity {
-	i := Integrity{Lost: max(lost, 0), Checked: l.Tally.Checked, Wrong: l.Tally.Wrong, FirstWrong: l.Tally.FirstWrong}
-	switch {
-	case l.End == nil && l.Manifest.Kind() == record.AgentRun:
-		i.Problems = append(i.Problems, "the file has no end mark: the agent is still running, or it or the board stopped without warning")
-	case l.End == nil:
-		i.Problems = append(i.Problems, "the file has no end mark: the run was killed, ran out of disk or is still going, or the file was cut")
-	case l.End.Error != "":
-		i.Problems = append(i.Problems, "the run failed: "+l.End.Error)
-	}
-	if l.nextSeq > l.batches {
-		i.Problems = append(i.Problems, fmt.Sprintf("damaged or missing batches: %d", l.nextSeq-l.batches))
-	}
-	if lost > 0 {
-		i.Problems = append(i.Problems, fmt.Sprintf("frames whose samples were lost: %d", lost))
-	}
-	if l.Tally.Dropped > 0 {
-		i.Problems = append(i.Problems, fmt.Sprintf("driver calls that came too fast to be recorded: %d", l.Tally.Dropped))
+	i := Integrity{
+		Lost:        max(lost, 0),
+		Checked:     l.Tally.Checked,
+		Wrong:       l.Tally.Wrong,
+		FirstWrong:  l.Tally.FirstWrong,
+		Problems:    l.problems(lost),
+		Interrupted: l.End != nil && l.End.Interrupted,
 	}
 	i.Complete = len(i.Problems) == 0
-	i.Interrupted = l.End != nil && l.End.Interrupted
 	return i
+}
+
+// problems lists the ways in which the file falls short of a whole run.
+func (l *Ledger) problems(lost int64) []string {
+	var problems []string
+	add := func(format string, args ...any) { problems = append(problems, fmt.Sprintf(format, args...)) }
+	switch {
+	case l.End == nil && l.Kind == record.AgentRun:
+		add("the file has no end mark: the agent is still running, or it or the board stopped without warning")
+	case l.End == nil:
+		add("the file has no end mark: the run was killed, ran out of disk or is still going, or the file was cut")
+	case l.End.Error != "":
+		add("the run failed: %s", l.End.Error)
+	}
+	if l.nextSeq > l.batches {
+		add("damaged or missing batches: %d", l.nextSeq-l.batches)
+	}
+	if lost > 0 {
+		add("frames whose samples were lost: %d", lost)
+	}
+	if l.Tally.Dropped > 0 {
+		add("driver calls that came too fast to be recorded: %d", l.Tally.Dropped)
+	}
+	return problems
 }

@@ -18,7 +18,7 @@ type Conditions struct {
 	Clocks    map[string]Clock    `json:"clocks,omitempty"`
 	// Throttled lists the signs that something cut the clocks.
 	Throttled []string `json:"throttled,omitempty"`
-	// LastReading is its time since the manifest's origin.
+	// LastReading is the time of the latest reading, since the manifest's origin.
 	LastReading time.Duration `json:"-"`
 }
 
@@ -31,12 +31,19 @@ type Readings struct {
 	Max   float64 `json:"max"`
 }
 
+// with returns the sum of both.
 func (r Readings) with(other Readings) Readings {
 	if r.Count == 0 {
 		return other
 	}
 	count := r.Count + other.Count
-	return Readings{r.Unit, count, min(r.Min, other.Min), r.Mean + (other.Mean-r.Mean)*float64(other.Count)/float64(count), max(r.Max, other.Max)}
+	return Readings{
+		Unit:  r.Unit,
+		Count: count,
+		Min:   min(r.Min, other.Min),
+		Mean:  r.Mean + (other.Mean-r.Mean)*float64(other.Count)/float64(count),
+		Max:   max(r.Max, other.Max),
+	}
 }
 
 // Clock sets what was asked of a clock beside what it did.
@@ -61,19 +68,31 @@ type sensors struct {
 }
 
 func (s *sensors) add(b *record.Batch) {
-	if f := b.Frames; s.from == nil && f != nil && !f.Warmup && f.Len() > 0 {
-		s.from = new(f.FirstDue())
-	} else if s.from == nil && b.Manifest.Kind() == record.AgentRun {
-		s.from = new(time.Duration(0))
+	if s.from == nil {
+		s.from = startOfReadings(b)
 	}
-	for _, series := range b.Telemetry {
-		for at, value := range series.All() {
-			if s.from != nil && at >= s.from.Microseconds() {
-				s.merge(series.Name, Readings{series.Unit, 1, value, value, value})
+	if s.from == nil {
+		return
+	}
+	for _, sensor := range b.Telemetry {
+		for at, value := range sensor.All() {
+			if at >= s.from.Microseconds() {
+				s.merge(sensor.Name, Readings{Unit: sensor.Unit, Count: 1, Min: value, Mean: value, Max: value})
 				s.untilUS = max(s.untilUS, at)
 			}
 		}
 	}
+}
+
+// startOfReadings returns the time from which readings count, or nil if this batch does not tell.
+func startOfReadings(b *record.Batch) *time.Duration {
+	switch {
+	case b.Frames != nil && !b.Frames.Warmup && b.Frames.Len() > 0:
+		return new(b.Frames.FirstDue())
+	case b.Manifest.Kind() == record.AgentRun:
+		return new(time.Duration(0))
+	}
+	return nil
 }
 
 func (s *sensors) merge(name string, r Readings) {
@@ -94,9 +113,11 @@ func (l *Ledger) Conditions() Conditions {
 	}
 	c := l.sensors.conditions(profile)
 	for _, name := range slices.Sorted(maps.Keys(c.Telemetry)) {
-		switch r := c.Telemetry[name]; {
-		case strings.HasPrefix(name, sensorname.ThrottlePrefix) && r.Max > 0:
-			c.Throttled = append(c.Throttled, "cooling device "+strings.TrimPrefix(name, sensorname.ThrottlePrefix)+" was active")
+		r := c.Telemetry[name]
+		device, isCooling := strings.CutPrefix(name, sensorname.ThrottlePrefix)
+		switch {
+		case isCooling && r.Max > 0:
+			c.Throttled = append(c.Throttled, "cooling device "+device+" was active")
 		case strings.HasPrefix(name, sensorname.OverCurrentPrefix) && r.Max > r.Min:
 			c.Throttled = append(c.Throttled, fmt.Sprintf("%s rose by %g", name, r.Max-r.Min))
 		}
@@ -108,12 +129,16 @@ func (l *Ledger) Conditions() Conditions {
 }
 
 func (s *sensors) conditions(profile *record.Profile) Conditions {
-	c := Conditions{Telemetry: map[string]Readings{}, Clocks: map[string]Clock{}, LastReading: time.Duration(s.untilUS) * time.Microsecond}
+	c := Conditions{
+		Telemetry:   map[string]Readings{},
+		Clocks:      map[string]Clock{},
+		LastReading: time.Duration(s.untilUS) * time.Microsecond,
+	}
 	for name, r := range s.readings {
 		r.Mean = math.Round(r.Mean*1000) / 1000
 		c.Telemetry[name] = r
-		if strings.HasSuffix(name, sensorname.ClockSuffix) {
-			c.Clocks[strings.TrimSuffix(name, sensorname.ClockSuffix)] = Clock{Achieved: &r}
+		if clock, isClock := strings.CutSuffix(name, sensorname.ClockSuffix); isClock {
+			c.Clocks[clock] = Clock{Achieved: &r}
 		}
 	}
 	if profile == nil {
@@ -121,7 +146,7 @@ func (s *sensors) conditions(profile *record.Profile) Conditions {
 	}
 	for _, request := range profile.Requests {
 		clock := c.Clocks[request.Clock]
-		clock.Requested = (&Range{request.MinMHz, request.MaxMHz})
+		clock.Requested = &Range{Min: request.MinMHz, Max: request.MaxMHz}
 		if clock.Achieved != nil {
 			clock.Reached = new(request.Admits(clock.Achieved.Min) && request.Admits(clock.Achieved.Max))
 		}
@@ -139,4 +164,18 @@ func (c Conditions) Hottest() (celsius float64, known bool) {
 		}
 	}
 	return celsius, known
+}
+
+// hottestLast returns the highest of the temperatures' last readings, or nil.
+func hottestLast(all []record.Readings) *float64 {
+	var hottest *float64
+	for _, sensor := range all {
+		if !strings.HasPrefix(sensor.Name, sensorname.TemperaturePrefix) {
+			continue
+		}
+		if _, last, ok := sensor.Last(); ok && (hottest == nil || last > *hottest) {
+			hottest = &last
+		}
+	}
+	return hottest
 }

@@ -5,115 +5,174 @@ import (
 	"time"
 
 	"jetlag/internal/record"
+	"jetlag/internal/sys/stats"
 )
 
-// maxStampPairs is plenty for a median, and bounds memory.
-const maxStampPairs = 4096
+// The cost of a stamp is the median over pairs of a stamped frame and the unstamped one before it.
+const (
+	fewestStampPairs = 5
+	mostStampPairs   = 4096 // This is plenty for a median, and bounds memory.
+)
 
-// A series is consecutive frames: those of a run, or of one pipeline in a watched program.
+// A series is the consecutive frames of one loop: the only one of a plain run, or one of a watched program's.
 type series struct {
+	described record.Series // A plain run's is empty.
+
 	frames, events, excess, misses, starved int64
 	slow, late, missing                     int64
 	missRun, longestMissRun                 int64
 	firstDue                                time.Duration
 	previous                                record.Frame
 
-	latency         latencies
-	histogram       histogram
-	worst           worstFrames
-	bursts, charged bursts
-	behindInput     bool // the backlog began with a starved frame, or has had one
-	stampCosts      []time.Duration
+	distribution distribution
+	worst        worstFrames
+	stampCosts   []time.Duration
+
+	bursts  bursts
+	charged bursts // These leave out the misses while behindInput holds.
+	// behindInput says that the present backlog began with a starved frame, or has had one.
+	behindInput bool
+}
+
+// An ending is what followed the last recorded frame of a series.
+type ending struct {
+	served   int64 // all the frames that ran, recorded or not
+	missing  int64 // periods with no frame, after those
+	unserved int64 // frames that never ended, after those; each is a miss
+	starved  bool  // whether the unserved frames were waiting for input
+}
+
+// describe takes the latest description, which has examples only if they have changed.
+func (r *series) describe(latest *record.Series) {
+	examples := r.described.Examples
+	r.described = *latest
+	if len(latest.Examples) == 0 {
+		r.described.Examples = examples
+	}
 }
 
 func (r *series) add(f *record.Frame, figures *[record.FigureCount]time.Duration) {
 	follows := r.frames > 0 && f.Index == r.previous.Index+1
-	r.frames++
-	if r.frames == 1 {
+	if r.frames == 0 {
 		r.firstDue = f.Due
 	}
+	r.frames++
 	r.events += f.Events
 	r.excess += f.Excess
-	r.latency.add(figures)
-	r.histogram.add(figures[record.EndToEnd])
+	r.distribution.add(figures)
 	r.worst.add(f, follows, &r.previous)
+	r.addMisses(f, follows)
 
-	r.addMissing(f.Index, f.Missing)
 	if f.Has(record.Slow) {
 		r.slow++
 	}
-	if f.Series > 0 && f.Wake > 0 {
+	if f.Kind() == record.WatchRun && f.Wake > 0 {
 		r.late++
-	}
-	if !follows || !f.Has(record.Miss) {
-		r.missRun = 0
-	}
-	r.behindInput = f.Has(record.Starved) || r.behindInput && f.Has(record.Miss)
-	if f.Has(record.Miss) {
-		if !r.behindInput {
-			r.charged.add(f.Index+r.missing, 1)
-		}
-		r.misses++
-		r.missRun++
-		r.longestMissRun = max(r.longestMissRun, r.missRun)
-		r.bursts.add(f.Index+r.missing, 1)
 	}
 	if f.Has(record.Starved) {
 		r.starved++
 	}
-	if follows && f.Has(record.Stamped) && !r.previous.Has(record.Stamped) && len(r.stampCosts) < maxStampPairs {
+	if follows && f.Has(record.Stamped) && !r.previous.Has(record.Stamped) && len(r.stampCosts) < mostStampPairs {
 		r.stampCosts = append(r.stampCosts, f.Work-r.previous.Work)
 	}
 	r.previous = *f
 }
 
-// addMissing takes periods with no frame, just before a frame. They weigh on the verdict as misses do.
-func (r *series) addMissing(before, count int64) {
-	r.bursts.add(before+r.missing, count)
-	r.charged.add(before+r.missing, count)
-	r.missing += count
-}
+// addMisses counts the periods with no frame just before this one, and the frame itself if it missed.
+// Both weigh the same on the verdict.
+func (r *series) addMisses(f *record.Frame, follows bool) {
+	r.bursts.add(f.Index+r.missing, f.Missing)
+	r.charged.add(f.Index+r.missing, f.Missing)
+	r.missing += f.Missing
 
-func (r *series) summary(unit time.Duration) *Summary {
-	s := &Summary{
-		Frames: r.frames, Events: r.events, Misses: r.misses, LongestMissRun: r.longestMissRun, Starved: r.starved, ExcessEvents: r.excess,
-		Latency: r.latency.percentiles(unit), Histogram: r.histogram.bins(), Worst: r.worst.list(),
-		Span:   record.Microseconds(r.previous.End() - r.firstDue),
-		bursts: r.bursts, charged: r.charged,
+	missed := f.Has(record.Miss)
+	r.behindInput = f.Has(record.Starved) || r.behindInput && missed
+	if !follows || !missed {
+		r.missRun = 0
 	}
-	const fewestPairs = 5
-	if len(r.stampCosts) >= fewestPairs {
-		slices.Sort(r.stampCosts)
-		s.StampCost = new(record.Microseconds(r.stampCosts[len(r.stampCosts)/2]))
-	}
-	return s
-}
-
-// served returns how many frames ran, of which the file says at least so many.
-func (r *series) served(atLeast int64) int64 {
-	if r.frames == 0 {
-		return atLeast
-	}
-	return max(atLeast, r.previous.Index+1)
-}
-
-// addUnserved counts frames that never ended as misses. They follow the served ones.
-func (r *series) addUnserved(s *Summary, served, unserved int64, starved bool) {
-	s.Unserved = max(unserved, 0)
-	if s.Unserved == 0 {
+	if !missed {
 		return
 	}
-	s.Frames += s.Unserved
-	s.Misses += s.Unserved
-	s.bursts.add(served+r.missing, s.Unserved)
-	if starved {
-		s.Starved += s.Unserved
+	r.misses++
+	r.missRun++
+	r.longestMissRun = max(r.longestMissRun, r.missRun)
+	r.bursts.add(f.Index+r.missing, 1)
+	if !r.behindInput {
+		r.charged.add(f.Index+r.missing, 1)
+	}
+}
+
+// nextIndex returns the index that follows the last recorded frame.
+func (r *series) nextIndex() int64 {
+	if r.frames == 0 {
+		return 0
+	}
+	return r.previous.Index + 1
+}
+
+// summarize returns the series' figures, were it to end like this. It leaves the series able to go on.
+func (r *series) summarize(e ending, unit time.Duration) *Series {
+	d := &r.described
+	s := &Summary{
+		Frames:         r.frames,
+		Events:         r.events,
+		Misses:         r.misses,
+		LongestMissRun: r.longestMissRun,
+		Starved:        r.starved,
+		ExcessEvents:   r.excess,
+		Latency:        r.distribution.percentiles(unit),
+		StampCost:      r.stampCost(),
+		Histogram:      r.distribution.bins(),
+		Worst:          r.worst.list(d.Name),
+		Span:           record.Microseconds(r.previous.End() - r.firstDue),
+		missing:        r.missing,
+		bursts:         r.bursts,
+		charged:        r.charged,
+	}
+	r.addEnding(s, e)
+	return &Series{
+		ID:        d.ID,
+		Name:      d.Name,
+		PID:       d.PID,
+		TID:       d.TID,
+		Cut:       d.Cut,
+		Summary:   s,
+		Deadlines: Deadlines{Slow: r.slow, Late: r.late, Missing: s.missing},
+		Ceased:    d.Ceased,
+		Notes:     d.Notes,
+		Examples:  d.Examples,
+	}
+}
+
+// addEnding counts the missing periods and the unserved frames into the summary of the recorded frames.
+func (r *series) addEnding(s *Summary, e ending) {
+	s.bursts.add(e.served+s.missing, e.missing)
+	s.charged.add(e.served+s.missing, e.missing)
+	s.missing += e.missing
+	if e.unserved == 0 {
+		return
+	}
+	s.Unserved = e.unserved
+	s.Frames += e.unserved
+	s.Misses += e.unserved
+	s.bursts.add(e.served+s.missing, e.unserved)
+	if e.starved {
+		s.Starved += e.unserved
 	} else if !r.behindInput {
-		s.charged.add(served+r.missing, s.Unserved)
+		s.charged.add(e.served+s.missing, e.unserved)
 	}
-	run := s.Unserved
-	if served == r.previous.Index+1 {
-		run += r.missRun
+	lastRun := e.unserved
+	if e.served == r.nextIndex() {
+		lastRun += r.missRun
 	}
-	s.LongestMissRun = max(s.LongestMissRun, run)
+	s.LongestMissRun = max(s.LongestMissRun, lastRun)
+}
+
+// stampCost returns it in µs, or nil if there are too few pairs to tell.
+func (r *series) stampCost() *float64 {
+	if len(r.stampCosts) < fewestStampPairs {
+		return nil
+	}
+	slices.Sort(r.stampCosts)
+	return new(record.Microseconds(stats.Median(r.stampCosts)))
 }

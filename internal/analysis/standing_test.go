@@ -1,22 +1,24 @@
 package analysis
 
 import (
+	"slices"
 	"testing"
+	"time"
 
 	"jetlag/internal/record"
 )
 
 // A slow link sends the seconds with misses first. Here 5% of those frames missed, and 0.005% of the run's.
 func TestTheWorstSecondAloneDoesNotFailARun(t *testing.T) {
-	for name, pipeline := range map[string]int{"a run": 0, "a watched program": 1} {
+	for name, id := range map[string]int{"a run": 0, "a watched program": 1} {
 		batches := run(1000, record.End{}, func(f *record.Frame) {
-			f.Series = pipeline
+			f.Series = id
 			missing(func(i int64) bool { return i%20 == 0 })(f)
 		})
-		batches[1].Frames.Series = pipeline
+		batches[1].Frames.Series = id
 		judged := func() Verdict {
 			s := summarize(batches)
-			if s.Watched != nil {
+			if s.Kind == record.WatchRun {
 				s.Series[0].Name = "camera"
 				if only, _ := s.Only("camera"); only != nil {
 					s = only
@@ -39,7 +41,10 @@ func TestOnlyTheAgentsRunCountsReadingsWithoutFrames(t *testing.T) {
 	for command, want := range map[string]int64{"agent": 2, "run": 0} {
 		s := summarize([]*record.Batch{
 			{Manifest: &record.Manifest{Command: command}},
-			{Seq: 1, Telemetry: []record.Readings{{Name: "temp.gpu", AtUS: []int64{0, 5e6}, Values: []float64{40, 50}}}},
+			{
+				Seq:       1,
+				Telemetry: []record.Readings{{Name: "temp.gpu", AtUS: []int64{0, 5e6}, Values: []float64{40, 50}}},
+			},
 		})
 		if got := s.Telemetry["temp.gpu"].Count; got != want || s.TelemetryOnly() != (want > 0) {
 			t.Errorf("%s: %d readings, want %d", command, got, want)
@@ -55,5 +60,43 @@ func TestAStandingCountsThePeriodsWithNoFrame(t *testing.T) {
 	a.Stamp(b)
 	if b.Standing.Missing != 7 {
 		t.Errorf("%+v", b.Standing)
+	}
+}
+
+func TestAStandingAgreesWithTheSummary(t *testing.T) {
+	stalled := func(f *record.Frame) {
+		if f.Index >= 2990 {
+			f.Wake = time.Duration(3005-f.Index) * time.Millisecond
+		}
+	}
+	hung := twoSeries()
+	hung = slices.Insert(hung, len(hung)-1, &record.Batch{Series: &record.Series{ID: 2, Hung: true, MissingAtEnd: 3}})
+	// These misses are judged for good long before the end, so the series then has none pending.
+	early := missing(func(i int64) bool { return i == 5 || i == 900 })
+	for name, c := range map[string]struct {
+		batches                 []*record.Batch
+		frames, misses, missing int64
+	}{
+		"a clean run":        {run(3000, record.End{}, clean), 3000, 0, 0},
+		"a stall":            {run(3000, record.End{Unserved: 7}, stalled), 3007, 17, 0},
+		"early misses":       {run(60_000, record.End{}, early), 60_000, 2, 0},
+		"a series that hung": {hung, 401, 1, 3},
+	} {
+		var a Analyzer
+		for _, b := range c.batches {
+			a.Stamp(b)
+			a.Add(b)
+		}
+		got := a.Standing
+		if got.Frames != c.frames || got.Misses != c.misses || got.Missing != c.missing {
+			t.Errorf("%s: %+v", name, got)
+		}
+		s := a.Summary()
+		if want := s.Latency["end_to_end"]; *got.P50US != want.P50 || *got.P99US != want.P99 || *got.MaxUS != want.Max {
+			t.Errorf("%s: %v, %v and %v, want %+v", name, *got.P50US, *got.P99US, *got.MaxUS, want)
+		}
+		if (got.Cause != "") != (c.misses > 0) || c.misses > 0 && got.Cause != s.Causes[0].Cause {
+			t.Errorf("%s: the cause is %q, of %+v", name, got.Cause, s.Causes)
+		}
 	}
 }

@@ -1,5 +1,5 @@
-// Package analysis computes every figure that jetlag shows, from the batches of a run.
-// Its memory does not grow with the run's length.
+// Package analysis sums up the batches of a run or a watched program, and judges its miss rate.
+// Its memory does not grow with the run's length. The packages below it do probes, sweeps, causes and comparisons.
 package analysis
 
 import (
@@ -28,7 +28,7 @@ type Summary struct {
 
 	Latency map[string]Percentiles `json:"latency_us"`
 	Warmup  *Warmup                `json:"warmup,omitempty"`
-	// StampCost is the median of what a stamped frame's work took more than that of the frame before.
+	// StampCost is the median of how much longer a stamped frame's work took than that of the frame before.
 	StampCost *float64       `json:"stamp_cost_us,omitempty"`
 	Cost      *record.Cost   `json:"cost,omitempty"`
 	Histogram []Bin          `json:"histogram,omitempty"`
@@ -37,7 +37,7 @@ type Summary struct {
 	// Diagnosis has the rest of what jetlag why shows.
 	Diagnosis causes.Diagnosis `json:"-"`
 	Conditions
-	*Watched // nil but for a watched program
+	*Watched // It is there exactly when Kind is [record.WatchRun].
 
 	// These are set by [Summary.Judge].
 	Verdict Verdict `json:"verdict,omitempty"`
@@ -66,14 +66,19 @@ func (s *Summary) AllSeries() []*Series {
 	return []*Series{{Summary: s}}
 }
 
+func (s *Summary) setDiagnosis(d causes.Diagnosis) {
+	s.Diagnosis = d
+	s.Causes = d.Causes
+}
+
 // absorb adds the counts of other frames.
 func (s *Summary) absorb(other *Summary) {
-	s.Frames = s.Frames + other.Frames
-	s.Events = s.Events + other.Events
-	s.Misses = s.Misses + other.Misses
-	s.Unserved = s.Unserved + other.Unserved
-	s.Starved = s.Starved + other.Starved
-	s.ExcessEvents = s.ExcessEvents + other.ExcessEvents
+	s.Frames += other.Frames
+	s.Events += other.Events
+	s.Misses += other.Misses
+	s.Unserved += other.Unserved
+	s.Starved += other.Starved
+	s.ExcessEvents += other.ExcessEvents
 	s.LongestMissRun = max(s.LongestMissRun, other.LongestMissRun)
 	s.missing += other.missing
 	s.bursts.merge(other.bursts)

@@ -1,6 +1,10 @@
 package analysis
 
-import "fmt"
+import (
+	"fmt"
+
+	"jetlag/internal/record"
+)
 
 // Verdict says whether a run's miss rate is within a limit.
 type Verdict string
@@ -35,9 +39,12 @@ func (s *Summary) Judge(maxMiss float64) {
 	lowest := g.Lower * float64(s.periods()) / float64(max(s.periods()+max(s.Lost, s.absent), 1))
 	switch {
 	case s.Wrong > 0:
-		s.Verdict, g.Reason = Fail, fmt.Sprintf("%d of %d checked frames gave a wrong result", s.Wrong, s.Checked)
+		s.Verdict = Fail
+		g.Reason = fmt.Sprintf("%d of %d checked frames gave a wrong result", s.Wrong, s.Checked)
 	case lowest > maxMiss:
-		s.Verdict, g.Reason = Fail, fmt.Sprintf("the miss rate is at least %.3g%% (95%% confidence), above the limit of %g%%", lowest, maxMiss)
+		s.Verdict = Fail
+		g.Reason = fmt.Sprintf("the miss rate is at least %.3g%% (95%% confidence), above the limit of %g%%",
+			lowest, maxMiss)
 	case !s.Complete:
 		g.Reason = "an incomplete run, or one with lost frames, never passes"
 	case s.Interrupted:
@@ -47,20 +54,55 @@ func (s *Summary) Judge(maxMiss float64) {
 	case s.ExcessEvents > 0:
 		g.Reason = "some frames had more events than fit, so they did less than their work; use a shorter --period"
 	case g.Upper <= maxMiss:
-		s.Verdict, g.Reason = Pass, fmt.Sprintf("the miss rate is at most %.3g%% (95%% confidence), within the limit of %g%%", g.Upper, maxMiss)
+		s.Verdict = Pass
+		g.Reason = fmt.Sprintf("the miss rate is at most %.3g%% (95%% confidence), within the limit of %g%%",
+			g.Upper, maxMiss)
 	case s.charged.misses < s.bursts.misses:
 		g.Reason = "jetlag could not decode the input in time, which may have caused misses; " +
 			"use a binary recording, leave out --verify, or free a core"
 	case maxMiss == 0:
 		g.Reason = "no number of frames can show a miss rate of exactly 0; give a small limit, such as 0.01"
 	default:
-		g.Reason = fmt.Sprintf("the miss rate lies between %.3g%% and %.3g%%, and the limit is %g%%", g.Lower, g.Upper, maxMiss)
+		g.Reason = fmt.Sprintf("the miss rate lies between %.3g%% and %.3g%%, and the limit is %g%%",
+			g.Lower, g.Upper, maxMiss)
 		if !s.addFramesNeeded() {
 			g.Reason += "; the rate is too near the limit for any run to settle it"
 		}
 	}
-	if s.Watched != nil {
-		s.judgePipelines(maxMiss)
+	if s.Kind == record.WatchRun {
+		s.judgeSeries(maxMiss)
+		s.judgeProgram()
+	}
+}
+
+// judgeSeries keeps a fast series' many frames from hiding a slow one's misses.
+func (s *Summary) judgeSeries(maxMiss float64) {
+	for _, own := range s.Series {
+		own.Judge(maxMiss)
+		rate := 100 * float64(own.Misses+own.Missing) / float64(max(own.periods(), 1))
+		switch {
+		case own.Verdict == Fail && len(s.Series) > 1:
+			s.Verdict = Fail
+			s.Gate = new(*own.Gate)
+			s.Gate.Reason = "in " + own.Name + ", " + own.Gate.Reason
+		case s.Verdict == Pass && (own.Unserved > 0 || own.Ceased):
+			s.Verdict = Inconclusive
+			s.Gate.Reason = own.Name + " hung, or its frames ceased early, so the run never passes"
+		case s.Verdict == Pass && rate > maxMiss:
+			s.Verdict = Inconclusive
+			s.Gate.Reason = "in " + own.Name + ", " + own.Gate.Reason
+		}
+	}
+}
+
+// judgeProgram keeps a program that crashed from passing.
+func (s *Summary) judgeProgram() {
+	if s.Verdict != Pass || s.Program == nil {
+		return
+	}
+	if code := s.Program.ExitCode; s.Program.Signal != "" || code != nil && *code != 0 {
+		s.Verdict = Inconclusive
+		s.Gate.Reason = "the program failed, so its run never passes"
 	}
 }
 

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"slices"
 
 	"jetlag/internal/record"
@@ -13,20 +14,21 @@ const worstCount = 5
 type worstFrames struct {
 	kept    []record.Frame
 	current record.Frame // the slowest of the latest backlog
-	any     bool
+	begun   bool         // whether there has been a frame
 }
 
 func (w *worstFrames) add(f *record.Frame, follows bool, previous *record.Frame) {
 	queued := follows && previous.Has(record.Miss) && previous.End() > f.Due+f.Wake/2
-	if w.any && !queued {
+	if w.begun && !queued {
 		w.kept = withFrame(w.kept, &w.current)
 	}
 	if !queued || f.Latency() > w.current.Latency() {
 		w.current = *f
-		w.any = true
+		w.begun = true
 	}
 }
 
+// withFrame puts a frame in its place among the slowest, if it has one.
 func withFrame(kept []record.Frame, f *record.Frame) []record.Frame {
 	at := len(kept)
 	for at > 0 && kept[at-1].Latency() < f.Latency() {
@@ -38,23 +40,40 @@ func withFrame(kept []record.Frame, f *record.Frame) []record.Frame {
 	return slices.Insert(kept[:min(len(kept), worstCount-1)], at, *f)
 }
 
-func (w *worstFrames) list() (list []WorstFrame) {
-	if !w.any {
+// list describes the frames, which are of the named series.
+func (w *worstFrames) list(seriesName string) []WorstFrame {
+	if !w.begun {
 		return nil
 	}
+	var list []WorstFrame
 	for _, f := range withFrame(slices.Clone(w.kept), &w.current) {
-		worst := WorstFrame{Frame: f.Index, Due: f.Due.Seconds(), Events: f.Events, Latency: map[string]float64{}}
+		worst := WorstFrame{
+			Frame:   f.Index,
+			Due:     f.Due.Seconds(),
+			Events:  f.Events,
+			Series:  seriesName,
+			Latency: map[string]float64{},
+		}
 		for figure, value := range f.Figures() {
 			if value >= 0 {
 				worst.Latency[record.Figure(figure).String()] = record.Microseconds(value)
 			}
 		}
-		for _, label := range record.AllFlags {
-			if f.Has(label) {
-				worst.Labels = append(worst.Labels, label.String())
+		for _, flag := range record.AllFlags {
+			if f.Has(flag) {
+				worst.Labels = append(worst.Labels, flag.String())
 			}
 		}
 		list = append(list, worst)
 	}
 	return list
+}
+
+// slowestOf sorts the worst frames of several series, and keeps the slowest.
+func slowestOf(frames []WorstFrame) []WorstFrame {
+	endToEnd := record.EndToEnd.String()
+	slices.SortStableFunc(frames, func(a, b WorstFrame) int {
+		return cmp.Compare(b.Latency[endToEnd], a.Latency[endToEnd])
+	})
+	return frames[:min(len(frames), worstCount)]
 }

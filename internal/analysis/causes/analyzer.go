@@ -1,8 +1,6 @@
 package causes
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -11,195 +9,162 @@ import (
 )
 
 const (
-	// patience is how long a frame's evidence and readings may take to follow it in the file.
-	patience = 8 * time.Second
+	// evidenceDelay is how long a frame's evidence and readings may take to follow it in the file.
+	evidenceDelay = 8 * time.Second
+	// judgeAfter is how long frames gather before they are judged together, since finding the normal takes time.
+	judgeAfter = 4 * evidenceDelay
 	// mostPending bounds memory, should no time pass in a file.
 	mostPending = 20_000
 )
 
-// Analyzer takes the batches of one run, in order. Its memory does not grow with the run's length. The zero value is ready.
+// Analyzer takes the batches of one run, in order. Its memory does not grow with the run's length.
+// The zero value is ready.
 type Analyzer struct {
 	manifest record.Manifest
-	series   map[int]*series
+	series   map[int]*series // by ID
 	readings readings
-	worst    worst
+	worst    worstIncidents
 }
 
-// A series is the frames of a run, or of one pipeline.
-type series struct {
-	name      string
-	backlog   record.Backlog
-	good, all thinned[shape]
-	around    thinned[backdrop]
-	tally     tally
-	spell     spell
-	pending   []pending // in order; the last may still gain misses
-}
-
-// A pending frame waits for its evidence. It has no misses if it is a sampled good one.
-type pending struct {
-	record.Suspect
-	misses   int64
-	peak     time.Duration // the latency of the slowest of them
-	evidence *record.Evidence
-}
-
-// Add takes the next batch, but for its frames.
+// Add takes the next batch, except for its frames, which go to [Analyzer.Frames].
 func (a *Analyzer) Add(b *record.Batch) {
 	if b.Manifest != nil {
 		a.manifest = *b.Manifest
 	}
-	if p := b.Series; p != nil && p.ID > 0 && p.ID <= record.MaxSeries {
-		a.seriesOf(p.ID).name = p.Name
+	if d := b.Series; d != nil && d.ID >= 1 && d.ID <= record.MaxSeries {
+		a.seriesOf(d.ID).name = d.Name
 	}
 	a.readings.add(b.Telemetry)
 	for _, e := range b.Evidence {
 		if s := a.series[e.Series]; s != nil {
-			if at, ok := slices.BinarySearchFunc(s.pending, e.Frame, func(p pending, frame int64) int { return cmp.Compare(p.Index, frame) }); ok {
-				s.pending[at].evidence = bounded(e)
-			}
+			s.attach(e)
 		}
 	}
-	if b.Frames != nil && !b.Frames.Warmup && b.Frames.Case == 0 {
+	if b.Frames != nil && !b.Frames.Warmup && b.Frames.Kind() != record.ProbeRun {
 		a.settle(a.seriesOf(b.Frames.Series))
 	}
 }
 
-// bounded cuts evidence to what a recorder could have written, since thousands are held at once.
-func bounded(e record.Evidence) *record.Evidence {
-	const mostCounts, mostNames = 64, 3
-	short := func(names []string) (kept []string) {
-		for _, name := range names[:min(len(names), mostNames)] {
-			kept = append(kept, fmt.Sprintf("%.64s", name))
-		}
-		return kept
-	}
-	e.Busiest, e.GPUClients = short(e.Busiest), short(e.GPUClients)
-	if len(e.Counts) > mostCounts {
-		e.Counts = nil
-	}
-	return &e
-}
+// Frames returns the function that takes a series' next measured frames.
+// It is apart from Add, so that a batch is unpacked only once.
+func (a *Analyzer) Frames(id int) func(*record.Frame) { return a.seriesOf(id).add }
 
-func (a *Analyzer) seriesOf(pipeline int) *series {
+func (a *Analyzer) seriesOf(id int) *series {
 	if a.series == nil {
 		a.series = map[int]*series{}
 	}
-	if a.series[pipeline] == nil {
-		a.series[pipeline] = new(series)
+	if a.series[id] == nil {
+		a.series[id] = new(series)
 	}
-	return a.series[pipeline]
+	return a.series[id]
 }
 
-// Frames returns the function that takes a pipeline's next measured frames. It is apart from Add, so that a batch is unpacked only once.
-func (a *Analyzer) Frames(pipeline int) func(*record.Frame) { return a.seriesOf(pipeline).add }
-
-func (s *series) add(f *record.Frame) {
-	role := s.backlog.Take(f)
-	culprit := &s.backlog.Culprit
-	switch role {
-	case record.Opens:
-		if last := len(s.pending) - 1; last >= 0 && s.pending[last].Index == culprit.Index && s.pending[last].misses == 0 {
-			s.pending = s.pending[:last] // it was good itself, and sampled, but made later ones miss
-		}
-		s.pending = append(s.pending, pending{Suspect: *culprit, misses: 1, peak: max(f.Latency(), culprit.Latency())})
-	case record.Follows:
-		open := &s.pending[len(s.pending)-1]
-		open.misses, open.peak = open.misses+1, max(open.peak, f.Latency())
-	case record.Sampled:
-		s.pending = append(s.pending, pending{Suspect: *culprit})
-	}
-	toAll := s.all.wants()
-	toGood := !f.Has(record.Miss) && s.good.wants()
-	if !toAll && !toGood {
-		return
-	}
-	own := culprit
-	if culprit.Index != f.Index {
-		own = &record.Suspect{Frame: *f, From: f.Due + f.Wake} // it queued
-	}
-	if toAll {
-		s.all.keep(shapeOf(own))
-	}
-	if toGood {
-		s.good.keep(shapeOf(own))
-	}
-}
-
-// normal is that of the good frames, unless they are too rare to be typical.
-func (s *series) normal(around []backdrop) *normal {
-	if s.good.seen >= 3 && 10*s.good.seen >= s.all.seen {
-		return normalOf(s.good.kept, s.all.kept, around)
-	}
-	return normalOf(s.all.kept, s.all.kept, around)
-}
-
-// settle judges the frames whose evidence is in. It lets them gather for a while, since finding the normal takes time.
+// settle judges for good the frames whose evidence has had time to arrive.
 func (a *Analyzer) settle(s *series) {
-	if len(s.pending) < 2 || s.backlog.End()-s.pending[0].End() < 4*patience && len(s.pending) < mostPending {
+	age := func(i int) time.Duration { return s.backlog.End() - s.pending[i].End() }
+	if len(s.pending) < 2 || age(0) < judgeAfter && len(s.pending) < mostPending {
 		return
 	}
-	ripe := len(s.pending) - mostPending/2
-	for ripe = max(ripe, 0); ripe < len(s.pending)-1 && s.backlog.End()-s.pending[ripe].End() >= patience; {
-		ripe++
+	// The last frame always stays, since it may still gain misses.
+	ready := max(len(s.pending)-mostPending/2, 0)
+	for ready < len(s.pending)-1 && age(ready) >= evidenceDelay {
+		ready++
 	}
-	a.judge(s, s.pending[:ripe], &a.worst)
-	s.pending = slices.Delete(s.pending, 0, ripe)
+	a.judge(s, s.pending[:ready], &a.worst)
+	s.pending = slices.Delete(s.pending, 0, ready)
 }
 
-// judge adds frames to a series' tally. It changes nothing that a copy of the series shares.
-func (a *Analyzer) judge(s *series, frames []pending, kept *worst) {
-	around := &s.around
-	around.kept = slices.Clone(around.kept)
-	backdropOf := func(p *pending) backdrop { return backdrop{p.evidence, a.readings.around(p.From, p.End())} }
+// judge adds frames to their series' tally, and their incidents to worst unless that is nil.
+func (a *Analyzer) judge(s *series, frames []pending, worst *worstIncidents) {
 	for i := range frames {
-		if frames[i].misses == 0 && around.wants() {
-			around.keep(backdropOf(&frames[i]))
+		if frames[i].misses == 0 && s.aroundGood.wants() {
+			s.aroundGood.keep(a.surroundingsOf(&frames[i]))
 		}
 	}
-	normal := s.normal(around.kept)
-	var c clues
-	var others lenders
+	normal := s.normal()
+
+	var c clues // One serves for all the frames, since the rules make it escape to the heap.
+	var evidenced evidencedStalls
 	for i := range frames {
 		if p := &frames[i]; p.misses > 0 && p.evidence != nil {
-			c = newClues(&p.Suspect, normal, &a.manifest, backdrop{})
-			others = append(others, lender{c.From, c.own, c.grew, p.evidence})
+			c = newClues(&p.Suspect, normal, &a.manifest, surroundings{})
+			evidenced = append(evidenced, evidencedStall{from: c.From, own: c.own, grew: c.grew, evidence: p.evidence})
 		}
 	}
 	for i := range frames {
-		c = newClues(&frames[i].Suspect, normal, &a.manifest, backdropOf(&frames[i]))
-		if c.evidence == nil && frames[i].misses > 0 {
-			others.lend(&c)
+		p := &frames[i]
+		c = newClues(&p.Suspect, normal, &a.manifest, a.surroundingsOf(p))
+		if p.misses > 0 && p.evidence == nil {
+			c.evidence = evidenced.similarTo(&c)
+			c.indirect = c.evidence != nil
 		}
-		s.spell.follow(&c, frames[i].misses)
-		if cause := s.tally.add(&c, frames[i].misses); frames[i].misses > 0 {
-			kept.add(&c, cause, s.name, &frames[i])
+		s.missRun.follow(&c, p.misses)
+		cause := s.tally.add(&c, p.misses)
+		if p.misses > 0 && worst != nil {
+			worst.add(&c, cause, s.name, p)
 		}
 	}
 }
 
-// Diagnosis returns the causes so far: of all frames, and of each pipeline's. unserved, by pipeline, are misses that never ran.
-func (a *Analyzer) Diagnosis(unserved map[int]int64) (Diagnosis, map[int]Diagnosis) {
+func (a *Analyzer) surroundingsOf(p *pending) surroundings {
+	return surroundings{evidence: p.evidence, board: a.readings.around(p.From, p.End())}
+}
+
+// finalTally returns a series' tally, were the run to end now with so many frames unserved.
+// It judges the pending frames in a copy of the series, since the run may go on and bring their evidence.
+func (a *Analyzer) finalTally(live *series, unserved int64, worst *worstIncidents) *tally {
+	s := *live
+	s.aroundGood.kept = slices.Clone(s.aroundGood.kept)
+	// In a plain run, the frames that a backlog never reached belong to its stall. Otherwise a frame hung.
+	inBacklog := len(s.pending) > 0 && s.backlog.Charged() && s.backlog.Culprit.Kind() == record.PlainRun
+	if unserved > 0 && inBacklog {
+		s.pending = slices.Clone(s.pending)
+		s.pending[len(s.pending)-1].misses += unserved
+		unserved = 0
+	}
+	a.judge(&s, s.pending, worst)
+	s.tally.addHang(unserved)
+	return &s.tally
+}
+
+// seriesIDs returns, in rising order, the IDs of the series that have frames or are counted in unserved.
+func (a *Analyzer) seriesIDs(unserved map[int]int64) []int {
 	for id := range unserved {
 		a.seriesOf(id)
 	}
+	return slices.Sorted(maps.Keys(a.series))
+}
+
+// Diagnosis returns the causes so far: of all frames, and of each series by its ID.
+// Unserved counts each series' misses that never ran.
+func (a *Analyzer) Diagnosis(unserved map[int]int64) (Diagnosis, map[int]Diagnosis) {
 	var all tally
 	each := map[int]Diagnosis{}
-	kept := worst{slices.Clone(a.worst.list), a.worst.bar}
-	for _, id := range slices.Sorted(maps.Keys(a.series)) {
-		s := *a.series[id]
-		left := unserved[id] // a copy, since the run may go on
-		// Frames that a backlog never reached belong to its stall. Otherwise a frame hung.
-		if last := len(s.pending) - 1; left > 0 && last >= 0 && id == 0 && s.backlog.Charged() {
-			s.pending = slices.Clone(s.pending)
-			s.pending[last].misses = s.pending[last].misses + left
-			left = 0
-		}
-		a.judge(&s, s.pending, &kept)
-		s.tally.addHang(left)
-		all.merge(&s.tally)
-		kept.trim()
-		each[id] = s.tally.diagnosis(slices.DeleteFunc(slices.Clone(kept.list), func(i Incident) bool { return i.PipelineID != id }))
+	worst := a.worst.clone()
+	for _, id := range a.seriesIDs(unserved) {
+		own := a.finalTally(a.series[id], unserved[id], worst)
+		all.merge(own)
+		worst.trim()
+		each[id] = own.diagnosis(worst.ofSeries(id))
 	}
-	return all.diagnosis(kept.list), each
+	return all.diagnosis(worst.list), each
+}
+
+// LeadingCause names the first cause of [Analyzer.Diagnosis], or is empty if no frame missed. It costs far less,
+// since it describes no incident, and judges no series that lacks new misses.
+func (a *Analyzer) LeadingCause(unserved map[int]int64) string {
+	var all tally
+	for _, id := range a.seriesIDs(unserved) {
+		s := a.series[id]
+		if unserved[id] > 0 || s.hasPendingMisses() {
+			all.merge(a.finalTally(s, unserved[id], nil))
+		} else {
+			all.merge(&s.tally)
+		}
+	}
+	found := all.diagnosis(nil).Causes
+	if len(found) == 0 {
+		return ""
+	}
+	return found[0].Cause
 }

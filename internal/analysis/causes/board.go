@@ -18,7 +18,7 @@ type board struct {
 	overCurrent         float64 // events so far; around a frame, how many were added
 }
 
-var unknownBoard = board{clock: -1, limit: -1, volts: -1, throttle: -1, overCurrent: -1}
+var unknownBoard = board{clock: unknown, limit: unknown, volts: unknown, throttle: unknown, overCurrent: unknown}
 
 // readings are the latest ones, in order.
 type readings []board
@@ -26,10 +26,13 @@ type readings []board
 const mostReadings = 1024
 
 func (r *readings) add(all []record.Readings) {
-	for _, series := range all {
-		update := updater(series.Name)
-		for at, value := range series.All() {
-			if update != nil && value >= 0 {
+	for _, sensor := range all {
+		update := updater(sensor.Name)
+		if update == nil {
+			continue
+		}
+		for at, value := range sensor.All() {
+			if value >= 0 {
 				update(r.at(time.Duration(at)*time.Microsecond), value)
 				*r = (*r)[max(len(*r)-mostReadings, 0):]
 			}
@@ -37,17 +40,18 @@ func (r *readings) add(all []record.Readings) {
 	}
 }
 
+// updater returns the function that puts a reading of the named sensor into a board, or nil if no rule uses it.
 func updater(sensor string) func(*board, float64) {
-	switch kind, _, _ := strings.Cut(sensor, "."); {
+	switch {
 	case sensor == sensorname.GPUClock:
 		return func(b *board, value float64) { b.clock = value }
 	case sensor == sensorname.GPULimit:
 		return func(b *board, value float64) { b.limit = value }
 	case sensor == sensorname.SupplyVoltage:
 		return func(b *board, value float64) { b.volts = value }
-	case kind == "throttle":
+	case strings.HasPrefix(sensor, sensorname.ThrottlePrefix):
 		return func(b *board, value float64) { b.throttle = max(b.throttle, value) }
-	case kind == "overcurrent":
+	case strings.HasPrefix(sensor, sensorname.OverCurrentPrefix):
 		return func(b *board, value float64) { b.overCurrent = max(b.overCurrent, 0) + value }
 	}
 	return nil
@@ -57,6 +61,7 @@ func (r readings) search(at time.Duration) (int, bool) {
 	return slices.BinarySearchFunc(r, at, func(b board, at time.Duration) int { return cmp.Compare(b.at, at) })
 }
 
+// at returns the board at that moment, which it adds if need be.
 func (r *readings) at(at time.Duration) *board {
 	i, found := r.search(at)
 	if !found {
@@ -66,17 +71,16 @@ func (r *readings) at(at time.Duration) *board {
 	return &(*r)[i]
 }
 
-// near takes in the last reading before a span, and the first after it.
+// near returns the readings within a span, with the last before it and the first after it.
 func (r readings) near(from, to time.Duration) readings {
 	first, _ := r.search(from)
 	last, _ := r.search(to)
 	return r[max(first-1, 0):min(max(first, last)+1, len(r))]
 }
 
-// around has the limit that went with the lowest clock.
+// around returns the worst of each sensor near a span. Its limit is the one that went with the lowest clock.
 func (r readings) around(from, to time.Duration) board {
 	worst := unknownBoard
-	fewest := -1.0
 	for _, b := range r.near(from, to) {
 		if lowest(worst.clock, b.clock) != worst.clock {
 			worst.clock = b.clock
@@ -87,6 +91,7 @@ func (r readings) around(from, to time.Duration) board {
 	}
 	// A reading may fall between an over-current and the first frame that it slows.
 	const lead = 100 * time.Millisecond
+	fewest := float64(unknown)
 	for _, b := range r.near(from-lead, to) {
 		if b.overCurrent >= 0 && fewest >= 0 {
 			worst.overCurrent = max(b.overCurrent-fewest, 0)
@@ -96,6 +101,7 @@ func (r readings) around(from, to time.Duration) board {
 	return worst
 }
 
+// lowest returns the lower of those values that are known.
 func lowest(a, b float64) float64 {
 	if a < 0 || b < 0 {
 		return max(a, b)
@@ -103,19 +109,21 @@ func lowest(a, b float64) float64 {
 	return min(a, b)
 }
 
-// A spell is an unbroken run of misses. An over-current is counted once as it begins, however long the clocks then stay cut.
-type spell struct {
+// A missRun is an unbroken run of misses that grew in one stage.
+type missRun struct {
 	next        int64 // the frame that would prolong it
 	grew        record.Figure
 	overCurrent float64 // the rise as it began
 }
 
-func (s *spell) follow(c *clues, misses int64) {
-	if c.Index != s.next || c.grew != s.grew {
-		s.grew = c.grew
-		s.overCurrent = c.board.overCurrent
-	} else if misses > 0 && s.overCurrent > 0 {
-		c.board.overCurrent = max(c.board.overCurrent, s.overCurrent)
+// follow takes the next frame to be judged. The board counts an over-current once, however long the clocks then stay
+// cut, so a rise at the start of a run of misses is added to the clues of all of them.
+func (r *missRun) follow(c *clues, misses int64) {
+	if c.Index != r.next || c.grew != r.grew {
+		r.grew = c.grew
+		r.overCurrent = c.board.overCurrent
+	} else if misses > 0 && r.overCurrent > 0 {
+		c.board.overCurrent = max(c.board.overCurrent, r.overCurrent)
 	}
-	s.next = c.Index + misses
+	r.next = c.Index + misses
 }

@@ -16,14 +16,14 @@ const us, ms = time.Microsecond, time.Millisecond
 
 // A scenario is 1 kHz frames of 100 µs on a calm board, with one thing wrong at frame 1,500.
 type scenario struct {
-	watched bool
-	change  func(*record.Frame)
-	counts  map[string]int64
-	clients []string
-	sensors map[string]float64
-	always  bool // the change is in every frame
-	blind   bool // there is no evidence
-	frames  int64
+	watched    bool
+	change     func(*record.Frame)
+	counts     map[string]int64
+	clients    []string
+	sensors    map[string]float64
+	always     bool // the change is in every frame
+	noEvidence bool
+	frames     int64
 
 	usual         map[string]int64 // counts around every frame
 	lacks         string           // a count that the kernel does not keep
@@ -31,7 +31,8 @@ type scenario struct {
 	overCurrentAt int64            // the frame at which the count rises for good
 }
 
-const odd = 1500
+// faulty is the index of the frame that a scenario changes.
+const faulty = 1500
 
 func (s scenario) run() *analysis.Summary {
 	var a analysis.Analyzer
@@ -40,7 +41,9 @@ func (s scenario) run() *analysis.Summary {
 		a.Add(b)
 		return nil
 	})
-	out.Send(record.Batch{Manifest: &record.Manifest{PeriodUS: 1000, BudgetUS: budget, Pace: "sleep", Backend: "cuda", Host: record.Host{Cores: 4}}})
+	out.Send(record.Batch{Manifest: &record.Manifest{
+		PeriodUS: 1000, BudgetUS: budget, Pace: "sleep", Backend: "cuda", Host: record.Host{Cores: 4},
+	}})
 	var end time.Duration
 	for first := int64(0); first < max(s.frames, 3000); first += 1000 {
 		columns := record.NewColumns(us)
@@ -53,7 +56,7 @@ func (s scenario) run() *analysis.Summary {
 			}
 			end = f.Due + f.Wake + f.Work
 			columns.Append(&f)
-			if !s.blind && (i%500 == 1 && !f.Has(record.Miss) || i == odd) {
+			if !s.noEvidence && (i%500 == 1 && !f.Has(record.Miss) || i == faulty) {
 				evidence = append(evidence, s.evidence(&f))
 			}
 		}
@@ -64,11 +67,29 @@ func (s scenario) run() *analysis.Summary {
 }
 
 func (s scenario) frame(i int64) record.Frame {
-	f := record.Frame{Index: i, Due: time.Duration(i) * ms, Wake: 10 * us, Work: 100 * us, Events: 1000, Split: true, Stage: 10 * us, Submit: 30 * us}
-	if s.watched {
-		f = record.Frame{Index: i, Due: f.Due, Work: f.Work, Series: 1, Launch: 20 * us, Copy: 10 * us, Wait: 50 * us, Bytes: 4096}
+	f := record.Frame{
+		Index:  i,
+		Due:    time.Duration(i) * ms,
+		Wake:   10 * us,
+		Work:   100 * us,
+		Events: 1000,
+		Split:  true,
+		Stage:  10 * us,
+		Submit: 30 * us,
 	}
-	if i == odd || s.always {
+	if s.watched {
+		f = record.Frame{
+			Index:  i,
+			Due:    f.Due,
+			Work:   f.Work,
+			Series: 1,
+			Launch: 20 * us,
+			Copy:   10 * us,
+			Wait:   50 * us,
+			Bytes:  4096,
+		}
+	}
+	if i == faulty || s.always {
 		s.change(&f)
 	}
 	return f
@@ -76,10 +97,17 @@ func (s scenario) frame(i int64) record.Frame {
 
 func (s scenario) evidence(f *record.Frame) record.Evidence {
 	e := record.Evidence{Series: f.Series, Frame: f.Index, Counts: map[string]int64{
-		"span_us": 20_000, "run_queue_us": 150, "minor_faults": 2, "major_faults": 0, "seen_stopped": 0, "seen_blocked": 0, "throttled_us": 0, "io_pressure_us": 0,
+		"span_us":        20_000,
+		"run_queue_us":   150,
+		"minor_faults":   2,
+		"major_faults":   0,
+		"seen_stopped":   0,
+		"seen_blocked":   0,
+		"throttled_us":   0,
+		"io_pressure_us": 0,
 	}}
 	maps.Copy(e.Counts, s.usual)
-	if f.Index == odd {
+	if f.Index == faulty {
 		maps.Copy(e.Counts, s.counts)
 		e.GPUClients = s.clients
 	}
@@ -88,20 +116,26 @@ func (s scenario) evidence(f *record.Frame) record.Evidence {
 }
 
 func (s scenario) readings(first int64) (all []record.Readings) {
-	for name, calm := range map[string]float64{"gpu.clock": 900, "gpu.limit": 900, "voltage.in": 19, "throttle.gpu": 0, "overcurrent.oc1": 7} {
-		series := record.Readings{Name: name}
+	for name, calm := range map[string]float64{
+		"gpu.clock":       900,
+		"gpu.limit":       900,
+		"voltage.in":      19,
+		"throttle.gpu":    0,
+		"overcurrent.oc1": 7,
+	} {
+		sensor := record.Readings{Name: name}
 		for at := first + 100; at < first+1000; at += 250 {
 			value, changed := s.sensors[name]
-			if !changed || at != odd+100 && !s.always {
+			if !changed || at != faulty+100 && !s.always {
 				value = calm
 			}
 			if name == "overcurrent.oc1" && s.overCurrentAt > 0 && at > s.overCurrentAt {
 				value++
 			}
-			series.AtUS = append(series.AtUS, at*1000)
-			series.Values = append(series.Values, value)
+			sensor.AtUS = append(sensor.AtUS, at*1000)
+			sensor.Values = append(sensor.Values, value)
 		}
-		all = append(all, series)
+		all = append(all, sensor)
 	}
 	return all
 }
@@ -109,8 +143,8 @@ func (s scenario) readings(first int64) (all []record.Readings) {
 func lateStart(f *record.Frame) { f.Wake += 10 * ms }
 func longHost(f *record.Frame)  { f.Work += 10 * ms } // in a run, it is the wait that takes the rest
 func longWait(f *record.Frame) {
-	f.Work = f.Work + 10*ms
-	f.Wait = f.Wait + 10*ms
+	f.Work += 10 * ms
+	f.Wait += 10 * ms
 }
 
 func TestEachCauseNeedsItsEvidence(t *testing.T) {
@@ -122,28 +156,43 @@ func TestEachCauseNeedsItsEvidence(t *testing.T) {
 	}{
 		{"stopped", scenario{change: lateStart, counts: counts{"seen_stopped": 2}}},
 		{"cpu-quota", scenario{change: lateStart, counts: counts{"throttled_us": 9000, "run_queue_us": 9900}}},
-		{"cpu-contention", scenario{change: longWait, counts: counts{"run_queue_us": 9900}, sensors: sensors{"throttle.gpu": 1}}},
-		{"late-wake", scenario{change: lateStart, counts: counts{"run_queue_us": 900}, sensors: sensors{"throttle.gpu": 1}}},
-		{"unexplained", scenario{change: lateStart, blind: true}},
+		{"cpu-contention", scenario{
+			change: longWait, counts: counts{"run_queue_us": 9900}, sensors: sensors{"throttle.gpu": 1},
+		}},
+		{"late-wake", scenario{
+			change: lateStart, counts: counts{"run_queue_us": 900}, sensors: sensors{"throttle.gpu": 1},
+		}},
+		{"unexplained", scenario{change: lateStart, noEvidence: true}},
 		{"unexplained", scenario{change: longWait}},
 		{"page-faults", scenario{watched: true, change: longHost, counts: counts{"minor_faults": 8000}}},
-		{"host-code", scenario{watched: true, change: longHost, counts: counts{"minor_faults": 100, "io_pressure_us": 9000}, clients: []string{"other"}}},
-		{"io-wait", scenario{watched: true, change: longHost, counts: counts{"disk_bytes": 4096, "io_pressure_us": 9000}}},
-		{"io-wait", scenario{watched: true, change: longHost, counts: counts{"disk_bytes": 4096, "io_pressure_us": 2000}}},
+		{"host-code", scenario{
+			watched: true, change: longHost, counts: counts{"minor_faults": 100, "io_pressure_us": 9000},
+			clients: []string{"other"},
+		}},
+		{"io-wait", scenario{
+			watched: true, change: longHost, counts: counts{"disk_bytes": 4096, "io_pressure_us": 9000},
+		}},
+		{"io-wait", scenario{
+			watched: true, change: longHost, counts: counts{"disk_bytes": 4096, "io_pressure_us": 2000},
+		}},
 		{"host-code", scenario{watched: true, change: longHost, counts: counts{"disk_bytes": 4096}}},
-		{"unexplained", scenario{watched: true, change: longHost, counts: counts{"disk_bytes": 4096}, lacks: "io_pressure_us"}},
-		{"host-code", scenario{watched: true, change: longHost, usual: counts{"disk_bytes": 4096}, lacks: "io_pressure_us"}},
+		{"unexplained", scenario{
+			watched: true, change: longHost, counts: counts{"disk_bytes": 4096}, lacks: "io_pressure_us",
+		}},
+		{"host-code", scenario{
+			watched: true, change: longHost, usual: counts{"disk_bytes": 4096}, lacks: "io_pressure_us",
+		}},
 		{"hidden-sync", scenario{watched: true, change: func(f *record.Frame) {
-			f.Work = f.Work + 10*ms
+			f.Work += 10 * ms
 			f.Alloc = 10 * ms
 			f.Flags = record.ImplicitSync
 		}}},
 		{"input-burst", scenario{change: func(f *record.Frame) {
-			f.Work = f.Work + 10*ms
+			f.Work += 10 * ms
 			f.Events = 100_000
 		}}},
 		{"unexplained", scenario{change: func(f *record.Frame) {
-			f.Work = f.Work + 10*ms
+			f.Work += 10 * ms
 			f.Events = 2000
 		}}},
 		{"gpu-contention", scenario{change: longWait, clients: []string{"other"}}},
@@ -155,20 +204,21 @@ func TestEachCauseNeedsItsEvidence(t *testing.T) {
 	} {
 		s := c.run()
 		// Ten milliseconds take 11 or 12 frames to work off, at 0.9 ms a frame.
-		if len(s.Causes) != 1 || s.Causes[0].Cause != c.want || s.Causes[0].Misses != s.Misses || s.Misses < 11 || s.Diagnosis.Incidents[0].Frame != odd {
+		if len(s.Causes) != 1 || s.Causes[0].Cause != c.want || s.Causes[0].Misses != s.Misses || s.Misses < 11 ||
+			s.Diagnosis.Incidents[0].Frame != faulty {
 			t.Errorf("case %d: want %s, got %+v in %d misses", i, c.want, s.Causes, s.Misses)
 		}
 	}
 }
 
-func TestAStallWithoutEvidenceBorrowsOnlyFromItsLike(t *testing.T) {
+func TestAStallWithoutEvidenceTakesOnlyThatOfASimilarOne(t *testing.T) {
 	s := scenario{always: true, clients: []string{"other"}, change: func(f *record.Frame) {
 		switch f.Index {
-		case odd, odd - 100, odd + 100, odd + 1200:
+		case faulty, faulty - 100, faulty + 100, faulty + 1200:
 			longWait(f)
-		case odd + 200:
+		case faulty + 200:
 			lateStart(f)
-		case odd + 300:
+		case faulty + 300:
 			f.Work += ms
 		}
 	}}.run()
@@ -178,8 +228,9 @@ func TestAStallWithoutEvidenceBorrowsOnlyFromItsLike(t *testing.T) {
 			got[i.Frame] = i.Evidence
 		}
 	}
-	const own, lent = "the GPU was also in use by other", " (going by the counters of a similar stall beside it)"
-	if !maps.Equal(got, map[int64]string{odd: own, odd - 100: own + lent, odd + 100: own + lent}) {
+	const own = "the GPU was also in use by other"
+	const indirect = " (going by the counters of a similar stall beside it)"
+	if !maps.Equal(got, map[int64]string{faulty: own, faulty - 100: own + indirect, faulty + 100: own + indirect}) {
 		t.Error(got)
 	}
 }
@@ -188,16 +239,17 @@ func TestWaitsBetweenGoodFramesExcuseNoStall(t *testing.T) {
 	type counts = map[string]int64
 	for want, waited := range map[string]int64{"cpu-contention": 10_000, "late-wake": 2000} {
 		steady := counts{"run_queue_us": waited}
-		if s := (scenario{change: func(f *record.Frame) { f.Wake += 3 * ms }, usual: steady}).run(); s.Causes[0].Cause != want {
+		s := scenario{change: func(f *record.Frame) { f.Wake += 3 * ms }, usual: steady}.run()
+		if s.Causes[0].Cause != want {
 			t.Errorf("want %s, got %+v", want, s.Causes)
 		}
 	}
 }
 
 func TestAnOverCurrentLastsAsLongAsTheMissesThatItBegan(t *testing.T) {
-	for _, c := range []struct{ first, want int64 }{{odd, 1000}, {odd + 120, 880}, {odd - 800, 0}} {
-		s := scenario{budget: 500, always: true, overCurrentAt: odd, change: func(f *record.Frame) {
-			if f.Index >= c.first && f.Index < odd+1000 || f.Index > odd+1200 {
+	for _, c := range []struct{ first, want int64 }{{faulty, 1000}, {faulty + 120, 880}, {faulty - 800, 0}} {
+		s := scenario{budget: 500, always: true, overCurrentAt: faulty, change: func(f *record.Frame) {
+			if f.Index >= c.first && f.Index < faulty+1000 || f.Index > faulty+1200 {
 				f.Work += 600 * us
 			}
 		}}.run()
@@ -211,22 +263,32 @@ func TestAnOverCurrentLastsAsLongAsTheMissesThatItBegan(t *testing.T) {
 
 func TestAFaultInEveryFrame(t *testing.T) {
 	slow := func(f *record.Frame) { f.Work = 1200 * us }
-	for want, sensors := range map[string]map[string]float64{"over-budget": nil, "gpu-clock": {"gpu.clock": 300}, "thermal": {"throttle.gpu": 3}} {
-		if s := (scenario{change: slow, always: true, sensors: sensors}).run(); len(s.Causes) != 1 || s.Causes[0].Cause != want || s.Causes[0].Misses != 3000 {
+	for want, sensors := range map[string]map[string]float64{
+		"over-budget": nil,
+		"gpu-clock":   {"gpu.clock": 300},
+		"thermal":     {"throttle.gpu": 3},
+	} {
+		s := scenario{change: slow, always: true, sensors: sensors}.run()
+		if len(s.Causes) != 1 || s.Causes[0].Cause != want || s.Causes[0].Misses != 3000 {
 			t.Errorf("want %s, got %+v", want, s.Causes)
 		}
 	}
 }
 
 func TestWhatWasRuledOutAndWhatWasNotSeen(t *testing.T) {
-	d := scenario{change: lateStart, counts: map[string]int64{"run_queue_us": 9900}, sensors: map[string]float64{"throttle.gpu": 1}}.run().Diagnosis
-	if !slices.Contains(d.RuledOut, "gpu-clock") || slices.Contains(d.RuledOut, "thermal") || len(d.Unseen) > 0 || *d.Causes[0].InGood != 0 {
+	d := scenario{
+		change:  lateStart,
+		counts:  map[string]int64{"run_queue_us": 9900},
+		sensors: map[string]float64{"throttle.gpu": 1},
+	}.run().Diagnosis
+	if !slices.Contains(d.RuledOut, "gpu-clock") || slices.Contains(d.RuledOut, "thermal") || len(d.Unseen) > 0 ||
+		*d.Causes[0].InGood != 0 {
 		t.Errorf("%+v", d)
 	}
 	if i := d.Incidents[0]; i.Grew != "wake" || i.Stages[0].US != 10_010 || i.Stages[0].NormalUS != 10 || i.Due != 1.5 {
 		t.Errorf("%+v", i)
 	}
-	d = scenario{change: lateStart, blind: true}.run().Diagnosis
+	d = scenario{change: lateStart, noEvidence: true}.run().Diagnosis
 	if slices.Contains(d.RuledOut, "cpu-contention") || len(d.Unseen) < 5 {
 		t.Errorf("%+v", d)
 	}
@@ -242,7 +304,8 @@ func TestEveryMissOfALongRunHasOneCause(t *testing.T) {
 	for _, c := range s.Causes {
 		charged += c.Misses
 	}
-	if worst := s.Diagnosis.Incidents; charged != s.Misses || len(worst) != 1000 || worst[0].LatencyUS != s.Latency["end_to_end"].Max {
+	worst := s.Diagnosis.Incidents
+	if charged != s.Misses || len(worst) != 1000 || worst[0].LatencyUS != s.Latency["end_to_end"].Max {
 		t.Errorf("%d of %d misses, %d incidents", charged, s.Misses, len(worst))
 	}
 }
@@ -255,7 +318,8 @@ func TestABacklogThatGrowsRanksByItsPeak(t *testing.T) {
 			f.Work = 1500 * us
 		}
 	}}.run()
-	if worst := s.Diagnosis.Incidents[0]; worst.Frame < 1000 || worst.PeakUS != s.Latency["end_to_end"].Max || worst.LatencyUS > 5000 {
+	worst := s.Diagnosis.Incidents[0]
+	if worst.Frame < 1000 || worst.PeakUS != s.Latency["end_to_end"].Max || worst.LatencyUS > 5000 {
 		t.Errorf("%+v", worst)
 	}
 }

@@ -12,10 +12,10 @@ type clues struct {
 	shape
 	normal   *normal
 	manifest *record.Manifest
-	backdrop
-	borrowed bool // the evidence is another frame's
+	surroundings
+	indirect bool // whether the evidence is that of a similar stall nearby
 
-	grew record.Figure
+	grew record.Figure // the stage that grew most
 	// excess is the time that has to be explained: how much longer it took than a normal frame, or than the
 	// budget if that is shorter. For a good frame, it is the least that would have made it miss.
 	excess time.Duration
@@ -23,8 +23,8 @@ type clues struct {
 	chronic bool
 }
 
-func newClues(s *record.Suspect, n *normal, m *record.Manifest, around backdrop) clues {
-	c := clues{Suspect: s, shape: shapeOf(s), normal: n, manifest: m, backdrop: around}
+func newClues(s *record.Suspect, n *normal, m *record.Manifest, around surroundings) clues {
+	c := clues{Suspect: s, shape: shapeOf(s), normal: n, manifest: m, surroundings: around}
 	limit := time.Duration(c.limitUS() * 1000)
 	c.excess = max(max(c.own, limit)-min(n.own, limit), time.Microsecond)
 	c.chronic = c.own <= n.own*5/4 || n.own > limit && c.own <= n.own*3/2
@@ -32,7 +32,7 @@ func newClues(s *record.Suspect, n *normal, m *record.Manifest, around backdrop)
 	for i, took := range c.stages {
 		growth := took - max(n.stages[i], 0)
 		if c.chronic {
-			growth = took // nothing grew, so look at the largest
+			growth = took // Nothing grew, so the largest stage stands in.
 		}
 		if took >= 0 && growth > most {
 			c.grew = record.Stages[i]
@@ -44,8 +44,8 @@ func newClues(s *record.Suspect, n *normal, m *record.Manifest, around backdrop)
 
 // limitUS is the most that a frame can take, time after time.
 func (c *clues) limitUS() float64 {
-	if m := c.manifest; m.PeriodUS > 0 && !c.watched() {
-		return min(m.BudgetUS, m.PeriodUS) // or else a backlog builds up
+	if c.manifest.PeriodUS > 0 && !c.watched() {
+		return min(c.manifest.BudgetUS, c.manifest.PeriodUS) // Beyond the period, a backlog builds up.
 	}
 	return c.manifest.BudgetUS
 }
@@ -59,11 +59,13 @@ func (c *clues) count(key string) (int64, bool) {
 	return n, ok
 }
 
+// counted is like count, with zero for a counter that was not read.
 func (c *clues) counted(key string) float64 {
 	n, _ := c.count(key)
 	return float64(n)
 }
 
+// has reports whether a counter was read.
 func (c *clues) has(key string) bool {
 	_, ok := c.count(key)
 	return ok
@@ -73,7 +75,7 @@ func (c *clues) has(key string) bool {
 func (c *clues) extra(key string) (float64, bool) {
 	n, ok := c.count(key)
 	span, _ := c.count(record.CountSpan)
-	extra := float64(n) - c.normal.rates[key]*float64(span)
+	extra := float64(n) - c.normal.rate(key)*float64(span)
 	if c.chronic {
 		// The frames beside it are like it, and have their share.
 		extra *= min(record.Microseconds(c.own+max(c.gap, 0))/float64(max(span, 1)), 1)
@@ -93,14 +95,14 @@ func (c *clues) usedDisk() bool {
 	return 2*extra > c.counted(record.CountDiskBytes)
 }
 
-func (c *clues) watched() bool { return c.Series > 0 }
+func (c *clues) watched() bool { return c.Kind() == record.WatchRun }
 
 // onGPU reports whether the time went in waiting for the GPU. A program's usual blocking copy is such a wait.
 func (c *clues) onGPU() bool {
-	return c.grew == record.Wait || c.grew == record.Copy && c.normal.implicit > 0
+	return c.grew == record.Wait || c.grew == record.Copy && c.normal.implicitSync
 }
 
-// inDriver also takes in the calls that start work.
+// inDriver reports whether the time went in waiting for the GPU, or in the calls that start its work.
 func (c *clues) inDriver() bool {
 	return c.onGPU() || c.grew == record.Submit || c.grew == record.Launch || c.grew == record.Copy
 }

@@ -22,7 +22,8 @@ type forger struct{ *rand.Rand }
 func pick[T any](f forger, from ...T) T { return from[f.IntN(len(from))] }
 
 func (f forger) number() int64 {
-	return pick(f, 0, 1, -1, math.MaxInt64, math.MinInt64, f.Int64(), f.Int64N(50), f.Int64N(1e6), f.Int64N(1e6), f.Int64N(1e11))
+	return pick(f, 0, 1, -1, math.MaxInt64, math.MinInt64,
+		f.Int64(), f.Int64N(50), f.Int64N(1e6), f.Int64N(1e6), f.Int64N(1e11))
 }
 
 func (f forger) span() time.Duration { return time.Duration(f.number()) }
@@ -32,14 +33,29 @@ func (f forger) value() float64 {
 }
 
 func (f forger) batch(frame int64) *record.Batch {
-	e := record.Evidence{Series: f.IntN(2), Frame: frame - f.Int64N(3), Counts: map[string]int64{}, GPUClients: pick(f, nil, []string{""})}
+	e := record.Evidence{
+		Series:     f.IntN(2),
+		Frame:      frame - f.Int64N(3),
+		Counts:     map[string]int64{},
+		GPUClients: pick(f, nil, []string{""}),
+	}
 	for range f.IntN(8) {
-		e.Counts[pick(f, "span_us", "run_queue_us", "preemptions", "cpu_pressure_us", "minor_faults", "seen_stopped", "seen_blocked", "throttled_us")] = f.number()
+		counter := pick(f, "span_us", "run_queue_us", "preemptions", "cpu_pressure_us",
+			"minor_faults", "seen_stopped", "seen_blocked", "throttled_us")
+		e.Counts[counter] = f.number()
 	}
 	sensor := pick(f, "gpu.clock", "gpu.limit", "voltage.in", "throttle.gpu", "overcurrent.oc1")
 	return &record.Batch{
-		Manifest: pick(f, nil, &record.Manifest{PeriodUS: f.value(), BudgetUS: f.value()}), Frames: &record.Columns{Series: f.IntN(2)}, Evidence: []record.Evidence{e},
-		Telemetry: []record.Readings{{Name: sensor, AtUS: []int64{f.number(), f.number()}, Values: slices.Repeat([]float64{f.value()}, f.IntN(4))}},
+		Manifest: pick(f, nil, &record.Manifest{PeriodUS: f.value(), BudgetUS: f.value()}),
+		Frames:   &record.Columns{Series: f.IntN(2)},
+		Evidence: []record.Evidence{e},
+		Telemetry: []record.Readings{
+			{
+				Name:   sensor,
+				AtUS:   []int64{f.number(), f.number()},
+				Values: slices.Repeat([]float64{f.value()}, f.IntN(4)),
+			},
+		},
 	}
 }
 
@@ -53,8 +69,17 @@ func FuzzForgedBatches(f *testing.F) {
 		var missed, charged int64
 		for i := range forge.Int64N(500) {
 			frame := record.Frame{
-				Index: pick(forge, i, i, i, forge.number()), Series: forge.IntN(2), Flags: record.Flags(forge.Int64()), Split: forge.IntN(2) == 0,
-				Due: forge.span(), Wake: forge.span(), Work: forge.span(), Submit: forge.span(), Alloc: forge.span(), Wait: forge.span(), Events: forge.number(),
+				Index:  pick(forge, i, i, i, forge.number()),
+				Series: forge.IntN(2),
+				Flags:  record.Flags(forge.Int64()),
+				Split:  forge.IntN(2) == 0,
+				Due:    forge.span(),
+				Wake:   forge.span(),
+				Work:   forge.span(),
+				Submit: forge.span(),
+				Alloc:  forge.span(),
+				Wait:   forge.span(),
+				Events: forge.number(),
 			}
 			a.Frames(frame.Series)(&frame)
 			if frame.Has(record.Miss) {

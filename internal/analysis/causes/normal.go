@@ -6,115 +6,126 @@ import (
 	"time"
 
 	"jetlag/internal/record"
+	"jetlag/internal/sys/stats"
 )
 
-// A shape is a frame as far as the diagnosis goes. A stage that it does not have is negative.
+// A shape is a frame as far as the diagnosis goes.
 type shape struct {
-	stages         [len(record.Stages)]time.Duration
-	own, gap, size time.Duration // size is in events, or bytes; it has this type to share the medians' code
-	implicit       time.Duration // 1 if the frame waited for the GPU by the way, else 0
+	stages       [len(record.Stages)]time.Duration // One that the frame does not have is negative.
+	own          time.Duration                     // the latency, less the wait for earlier frames
+	gap          time.Duration                     // how long its series had been idle; negative for the first frame
+	size         int64                             // of the input, in events or in bytes
+	implicitSync bool                              // whether a call with another purpose waited for the GPU
 }
 
 func shapeOf(s *record.Suspect) shape {
-	h := shape{own: s.Own(), gap: s.Gap, size: time.Duration(s.Events + s.Bytes)}
+	h := shape{own: s.Own(), gap: s.Gap, size: s.Events + s.Bytes, implicitSync: s.Has(record.ImplicitSync)}
 	figures := s.Figures()
 	figures[record.Wake] = s.Due + s.Wake - s.From
 	if figures[record.Wait] >= 0 {
-		figures[record.Work] = -1
+		figures[record.Work] = record.NotMeasured // Its parts stand for it.
 	}
 	for i, stage := range record.Stages {
 		h.stages[i] = figures[stage]
 	}
-	if s.Has(record.ImplicitSync) {
-		h.implicit = 1
-	}
 	return h
 }
 
-// A thinned sample keeps every nth value of a run of any length.
-type thinned[T any] struct {
-	kept         []T
-	seen, stride int64
-}
-
-const mostKept = 512
-
-// wants counts a value, and reports whether to pass it to keep.
-func (t *thinned[T]) wants() bool {
-	t.seen++
-	return t.seen&t.stride == 0
-}
-
-func (t *thinned[T]) keep(value T) {
-	t.kept = append(t.kept, value)
-	if len(t.kept) < mostKept {
-		return
-	}
-	for i := range mostKept / 2 {
-		t.kept[i] = t.kept[2*i+1]
-	}
-	t.kept = t.kept[:mostKept/2]
-	t.stride = 2*t.stride + 1
-}
-
-func median[T any, V time.Duration | float64](all []T, of func(*T) V) V {
-	values := make([]V, 0, len(all))
-	for i := range all {
-		if value := of(&all[i]); value >= 0 {
-			values = append(values, value)
-		}
-	}
-	slices.Sort(values)
-	if len(values) == 0 {
-		return -1
-	}
-	return values[len(values)/2]
-}
-
-// normal is what a series' frames, and the machine around them, are usually like.
-type normal struct {
-	shape
-	large                    shape              // the own time and the size of the largest tenth of all frames
-	rates                    map[string]float64 // of each counter around good frames, per µs
-	clock, volts, interrupts float64            // negative if unknown
-}
-
-// A backdrop is what was around one good frame.
-type backdrop struct {
+// surroundings are the state of the thread and the machine around one frame.
+type surroundings struct {
 	evidence *record.Evidence
 	board    board
 }
 
-func normalOf(frames, all []shape, around []backdrop) *normal {
-	n := &normal{rates: map[string]float64{}}
-	for i := range record.Stages {
-		n.stages[i] = median(frames, func(h *shape) time.Duration { return h.stages[i] })
-	}
-	n.own, n.gap = median(frames, func(h *shape) time.Duration { return h.own }), median(frames, func(h *shape) time.Duration { return h.gap })
-	n.size = median(frames, func(h *shape) time.Duration { return h.size })
+// normal is what a series' frames, and the machine around them, are usually like. A negative value is not known.
+type normal struct {
+	shape
+	large                    shape // of the tenth of all frames that had the most input
+	clock, volts, interrupts float64
+
+	aroundGood []surroundings
+	rates      map[string]float64 // the results of rate so far
+}
+
+func normalOf(typical, all []shape, aroundGood []surroundings) *normal {
 	bySize := slices.Clone(all)
 	slices.SortStableFunc(bySize, func(a, b shape) int { return cmp.Compare(a.size, b.size) })
-	large := bySize[len(all)*9/10:]
-	n.large.own, n.large.size = median(large, func(h *shape) time.Duration { return h.own }), median(large, func(h *shape) time.Duration { return h.size })
-	n.implicit = median(frames, func(h *shape) time.Duration { return h.implicit })
-	n.clock, n.volts = median(around, func(b *backdrop) float64 { return b.board.clock }), median(around, func(b *backdrop) float64 { return b.board.volts })
-	n.interrupts = median(around, func(b *backdrop) float64 {
-		if b.evidence == nil {
-			return -1
-		}
-		return float64(b.evidence.Counts[record.CountInterrupts])
-	})
-	for _, key := range []string{
-		record.CountRunQueue, record.CountMinorFaults, record.CountThrottled, record.CountIOPressure, record.CountPreemptions, record.CountDiskBytes,
-	} {
-		n.rates[key] = max(median(around, func(b *backdrop) float64 {
-			if b.evidence == nil {
-				return -1
-			}
-			return float64(b.evidence.Counts[key]) / float64(max(b.evidence.Counts[record.CountSpan], 1))
-		}), 0)
+	n := &normal{
+		shape:      medianShape(typical),
+		large:      medianShape(bySize[len(all)*9/10:]),
+		clock:      medianOf(aroundGood, func(s *surroundings) float64 { return s.board.clock }),
+		volts:      medianOf(aroundGood, func(s *surroundings) float64 { return s.board.volts }),
+		aroundGood: aroundGood,
+		rates:      map[string]float64{},
 	}
-	// Under a steady hog a thread also waits between frames. That is no part of a normal one, and must not excuse a stall.
-	n.rates[record.CountRunQueue] = min(n.rates[record.CountRunQueue], float64(n.own)/float64(max(n.own+n.gap, 1)))
+	n.interrupts = n.medianOfCounts(func(counts map[string]int64) float64 {
+		return float64(counts[record.CountInterrupts])
+	})
+	// Beside a busy neighbour a thread also waits for a CPU between frames. That must not excuse a stall,
+	// so no more waiting is normal than fits within the frames.
+	shareInFrames := float64(n.own) / float64(max(n.own+n.gap, 1))
+	n.rates[record.CountRunQueue] = min(n.rate(record.CountRunQueue), shareInFrames)
+	// CPU pressure counts in full. It only backs up a count of preemptions, which has had its normal taken off.
+	n.rates[record.CountCPUPressure] = 0
 	return n
+}
+
+// rate returns how far the named counter rises in a µs around good frames, or zero if that is not known.
+func (n *normal) rate(counter string) float64 {
+	if rate, known := n.rates[counter]; known {
+		return rate
+	}
+	rate := n.medianOfCounts(func(counts map[string]int64) float64 {
+		return float64(counts[counter]) / float64(max(counts[record.CountSpan], 1))
+	})
+	n.rates[counter] = max(rate, 0)
+	return n.rates[counter]
+}
+
+// medianOfCounts is like medianOf, over the good frames that have evidence.
+func (n *normal) medianOfCounts(value func(counts map[string]int64) float64) float64 {
+	return medianOf(n.aroundGood, func(s *surroundings) float64 {
+		if s.evidence == nil {
+			return unknown
+		}
+		return value(s.evidence.Counts)
+	})
+}
+
+// medianShape takes the median of each part by itself.
+func medianShape(frames []shape) shape {
+	median := shape{
+		own:  medianOf(frames, func(h *shape) time.Duration { return h.own }),
+		gap:  medianOf(frames, func(h *shape) time.Duration { return h.gap }),
+		size: medianOf(frames, func(h *shape) int64 { return h.size }),
+	}
+	for i := range record.Stages {
+		median.stages[i] = medianOf(frames, func(h *shape) time.Duration { return h.stages[i] })
+	}
+	synced := 0
+	for i := range frames {
+		if frames[i].implicitSync {
+			synced++
+		}
+	}
+	median.implicitSync = synced > 0 && 2*synced >= len(frames)
+	return median
+}
+
+// unknown stands for a value that was not measured. Any negative value means the same.
+const unknown = -1
+
+// medianOf returns the median of the values that are known, or unknown if none is.
+func medianOf[T any, V ~int64 | ~float64](all []T, value func(*T) V) V {
+	known := make([]V, 0, len(all))
+	for i := range all {
+		if v := value(&all[i]); v >= 0 {
+			known = append(known, v)
+		}
+	}
+	if len(known) == 0 {
+		return unknown
+	}
+	slices.Sort(known)
+	return stats.Median(known)
 }

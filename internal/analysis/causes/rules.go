@@ -13,20 +13,23 @@ type rule struct {
 	// sign says whether the cause's evidence is there, and whether that could be seen at all.
 	sign func(*clues) (present, known bool)
 	// fits says whether the cause could have made that stage grow. Nil is any stage.
-	fits   func(*clues) bool
-	tell   func(*clues) string
-	remedy string
-	blind  string // why it may not be seen
+	fits func(*clues) bool
+	// describe puts the evidence into words.
+	describe func(*clues) string
+	remedy   string
+	// whyUnseen is the reason to give when sign could never tell.
+	whyUnseen string
 }
 
 func (r *rule) evidence(c *clues) string {
-	if c.borrowed {
-		return r.tell(c) + " (going by the counters of a similar stall beside it)"
+	if c.indirect {
+		return r.describe(c) + " (going by the counters of a similar stall beside it)"
 	}
-	return r.tell(c)
+	return r.describe(c)
 }
 
-// rules are tried in order: first those whose evidence measures the delay itself, and last those that rest on the stage alone.
+// rules are tried in order: first those whose evidence measures the delay itself,
+// and last those that rest on the stage alone.
 var rules = [...]rule{
 	stopped, cpuQuota, cpuContention, pageFaults, ioWait, hiddenSync, inputBurst,
 	underVoltage, overCurrent, thermal, idleWake, gpuClock, overBudget, gpuContention, hostCode, lateWake,
@@ -39,13 +42,13 @@ func ms(us float64) string { return fmt.Sprintf("%.3g ms", us/1000) }
 func span(d time.Duration) string { return ms(record.Microseconds(d)) }
 
 var unexplained = rule{
-	cause:  "unexplained",
-	tell:   tellUnexplained,
-	remedy: "Change one thing and compare. jetlag run --backend cpu tells a stalling machine from a stalling GPU.",
+	cause:    "unexplained",
+	describe: describeUnexplained,
+	remedy:   "Change one thing and compare. jetlag run --backend cpu tells a stalling machine from a stalling GPU.",
 }
 
-// tellUnexplained says what little there is.
-func tellUnexplained(c *clues) string {
+// describeUnexplained lists the hints that no rule could use.
+func describeUnexplained(c *clues) string {
 	switch {
 	case c.Has(record.Starved):
 		return "jetlag's own decoding of the input was late"

@@ -1,8 +1,6 @@
 package causes
 
-import (
-	"fmt"
-)
+import "fmt"
 
 // These rules rest on the board's sensors, which are read far less often than frames come.
 
@@ -18,31 +16,32 @@ var underVoltage = rule{
 		return IsUnderVoltage(c.board.volts, c.normal.volts), c.board.volts >= 0
 	},
 	fits: (*clues).byClocks,
-	tell: func(c *clues) string {
+	describe: func(c *clues) string {
 		return fmt.Sprintf("the input was at %.2f V in a reading beside it", c.board.volts)
 	},
-	remedy: "Use a stronger supply, and a shorter and thicker cable.",
-	blind:  "the input voltage was not read",
+	remedy:    "Use a stronger supply, and a shorter and thicker cable.",
+	whyUnseen: "the input voltage was not read",
 }
 
 var overCurrent = rule{
 	cause: "over-current",
 	sign:  func(c *clues) (bool, bool) { return c.board.overCurrent > 0, c.board.overCurrent >= 0 },
 	fits:  (*clues).byClocks,
-	tell: func(c *clues) string {
-		return fmt.Sprintf("the over-current count rose by %.0f around it, or as its run of misses began", c.board.overCurrent)
+	describe: func(c *clues) string {
+		return fmt.Sprintf("the over-current count rose by %.0f around it, or as its run of misses began",
+			c.board.overCurrent)
 	},
-	remedy: "Lower the peak draw, with a lower power mode or GPU clock. jetlag sweep finds one that holds.",
-	blind:  "no over-current counter was read",
+	remedy:    "Lower the peak draw, with a lower power mode or GPU clock. jetlag sweep finds one that holds.",
+	whyUnseen: "no over-current counter was read",
 }
 
 var thermal = rule{
-	cause:  "thermal",
-	sign:   func(c *clues) (bool, bool) { return c.board.throttle > 0, c.board.throttle >= 0 },
-	fits:   (*clues).byClocks,
-	tell:   func(*clues) string { return "a cooling device was cutting the clocks in a reading beside it" },
-	remedy: "Check the fan and the airflow, or choose a lower power mode.",
-	blind:  "no cooling device was read",
+	cause:     "thermal",
+	sign:      func(c *clues) (bool, bool) { return c.board.throttle > 0, c.board.throttle >= 0 },
+	fits:      (*clues).byClocks,
+	describe:  func(*clues) string { return "a cooling device was cutting the clocks in a reading beside it" },
+	remedy:    "Check the fan and the airflow, or choose a lower power mode.",
+	whyUnseen: "no cooling device was read",
 }
 
 var gpuClock = rule{
@@ -57,9 +56,10 @@ var gpuClock = rule{
 		return c.board.clock < 0.8*usual, c.board.clock >= 0 && usual > 0
 	},
 	fits: (*clues).inDriver,
-	tell: func(c *clues) string {
-		return fmt.Sprintf("the GPU was at %.0f MHz in a reading beside it, and can do %.0f", c.board.clock, max(c.board.limit, c.normal.clock))
+	describe: func(c *clues) string {
+		return fmt.Sprintf("the GPU was at %.0f MHz in a reading beside it, and can do %.0f",
+			c.board.clock, max(c.board.limit, c.normal.clock))
 	},
-	remedy: "Raise the GPU's lowest clock: sudo jetlag sweep finds the cheapest that holds.",
-	blind:  "the GPU's clock was not read",
+	remedy:    "Raise the GPU's lowest clock: sudo jetlag sweep finds the cheapest that holds.",
+	whyUnseen: "the GPU's clock was not read",
 }

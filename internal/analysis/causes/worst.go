@@ -9,35 +9,56 @@ import (
 
 const mostIncidents = 1000
 
-// worst keeps the incidents with the slowest frames.
-type worst struct {
-	list []Incident // in no order, and up to twice as many as are wanted
-	bar  float64    // the latency that an incident must pass to be among them
+// worstIncidents keeps the incidents with the slowest frames.
+type worstIncidents struct {
+	list        []Incident // in no order, and up to twice as many as are wanted
+	thresholdUS float64    // the latency that an incident must pass to be among them
 }
 
-func (w *worst) add(c *clues, cause *rule, pipeline string, p *pending) {
+func (w *worstIncidents) add(c *clues, cause *rule, seriesName string, p *pending) {
 	peak := record.Microseconds(p.peak)
-	if peak <= w.bar {
+	if peak <= w.thresholdUS {
 		return
 	}
 	incident := Incident{
-		Pipeline: pipeline, PipelineID: c.Series, Frame: c.Index, Due: c.Due.Seconds(), Misses: p.misses,
-		LatencyUS: record.Microseconds(c.Latency()), PeakUS: peak,
-		Grew: c.grew.String(), Cause: cause.cause, Evidence: cause.evidence(c),
+		Pipeline:   seriesName,
+		PipelineID: c.Series,
+		Frame:      c.Index,
+		Due:        c.Due.Seconds(),
+		Misses:     p.misses,
+		LatencyUS:  record.Microseconds(c.Latency()),
+		PeakUS:     peak,
+		Grew:       c.grew.String(),
+		Cause:      cause.cause,
+		Evidence:   cause.evidence(c),
 	}
 	for i, took := range c.stages {
-		if took >= 0 {
-			incident.Stages = append(incident.Stages, Stage{record.Stages[i].String(), record.Microseconds(took), record.Microseconds(max(c.normal.stages[i], 0))})
+		if took < 0 {
+			continue
 		}
+		incident.Stages = append(incident.Stages, Stage{
+			Name:     record.Stages[i].String(),
+			US:       record.Microseconds(took),
+			NormalUS: record.Microseconds(max(c.normal.stages[i], 0)),
+		})
 	}
 	w.list = append(w.list, incident)
 	if len(w.list) >= 2*mostIncidents {
 		w.trim()
-		w.bar = w.list[len(w.list)-1].PeakUS
+		w.thresholdUS = w.list[len(w.list)-1].PeakUS
 	}
 }
 
-func (w *worst) trim() {
+// trim sorts the incidents, worst first, and drops those that are not wanted.
+func (w *worstIncidents) trim() {
 	slices.SortStableFunc(w.list, func(a, b Incident) int { return cmp.Compare(b.PeakUS, a.PeakUS) })
 	w.list = w.list[:min(len(w.list), mostIncidents)]
+}
+
+func (w *worstIncidents) clone() *worstIncidents {
+	return &worstIncidents{list: slices.Clone(w.list), thresholdUS: w.thresholdUS}
+}
+
+func (w *worstIncidents) ofSeries(id int) []Incident {
+	return slices.DeleteFunc(slices.Clone(w.list), func(i Incident) bool { return i.PipelineID != id })
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"jetlag/internal/record"
+	"jetlag/internal/sys/stats"
 )
 
 // Margins are the largest changes that count as none, in percent.
@@ -21,7 +22,7 @@ var DefaultMargins = Margins{Median: 5, Tail: 25}
 
 // Result holds each new side against the old one. Its JSON keys are a contract.
 type Result struct {
-	Change Change `json:"change"` // the gravest of the comparisons'
+	Change Change `json:"change"` // the worst of the comparisons' verdicts
 	Margins
 	Resampled   string        `json:"resampled"`
 	Old         Side          `json:"old"`
@@ -64,11 +65,11 @@ func Sides(sides [][]*Run, margins Margins) (*Result, error) {
 	if len(sides[0]) > 1 {
 		r.Resampled = Runs
 	}
-	gravity := []Change{Same, Faster, Inconclusive, Slower}
+	bestToWorst := []Change{Same, Faster, Inconclusive, Slower}
 	for _, runs := range sides[1:] {
 		c := newComparison(r.Old, newSide(runs), margins)
 		r.Comparisons = append(r.Comparisons, c)
-		if slices.Index(gravity, c.Change) > slices.Index(gravity, r.Change) {
+		if slices.Index(bestToWorst, c.Change) > slices.Index(bestToWorst, r.Change) {
 			r.Change = c.Change
 		}
 	}
@@ -83,7 +84,8 @@ func check(sides [][]*Run) error {
 		}
 		for _, run := range runs {
 			if path, seen := paths[run.id]; seen {
-				return fmt.Errorf("%s and %s are the same run: give each run once; to see how identical runs compare, record another", path, run.Path)
+				return fmt.Errorf("%s and %s are the same run: give each run once; "+
+					"to see how identical runs compare, record another", path, run.Path)
 			}
 			paths[run.id] = run.Path
 		}
@@ -93,18 +95,19 @@ func check(sides [][]*Run) error {
 
 func newComparison(before, after Side, margins Margins) *Comparison {
 	c := &Comparison{New: after, Stages: map[string]Stage{}, Differences: differences(before.runs, after.runs)}
-	c.Warnings = slices.Concat(unlike(c.Differences), before.flaws(), after.flaws())
+	c.Warnings = slices.Concat(jobWarnings(c.Differences), before.flaws(), after.flaws())
 	// One input gives different loads to runs of different lengths.
 	if from, to := before.eventsPerFrame, after.eventsPerFrame; math.Abs(to-from) > 0.02*from {
-		c.Warnings = append(c.Warnings, fmt.Sprintf("the runs differ in load: %.0f events a frame in the old, and %.0f in the new", from, to))
+		warning := fmt.Sprintf("the runs differ in load: %.0f events a frame in the old, and %.0f in the new", from, to)
+		c.Warnings = append(c.Warnings, warning)
 	}
 	brief := before.brief() || after.brief()
 	for figure := range record.FigureCount {
 		if from, to := samplesOf(before.runs, figure), samplesOf(after.runs, figure); from != nil && to != nil {
 			c.Stages[figure.String()] = Stage{
-				P50:  newShift(from, to, p50, margins.Median, brief),
-				P99:  newShift(from, to, p99, margins.Tail, brief),
-				P999: newShift(from, to, p999, margins.Tail, brief),
+				P50:  newShift(from, to, stats.P50, margins.Median, brief),
+				P99:  newShift(from, to, stats.P99, margins.Tail, brief),
+				P999: newShift(from, to, stats.P999, margins.Tail, brief),
 			}
 		}
 	}

@@ -68,7 +68,8 @@ func TestVerdicts(t *testing.T) {
 		"a load that swings":        {waves, scaled(waves, 1.3), 3000, Slower, "median"},
 		"a backlog that only grows": {steady, constant(1500), 3000, Slower, "median"},
 	} {
-		if got := comparePair(t, c.before, c.after, c.frames); got.Change != c.want || !strings.Contains(got.Reason, c.says) {
+		got := comparePair(t, c.before, c.after, c.frames)
+		if got.Change != c.want || !strings.Contains(got.Reason, c.says) {
 			t.Errorf("%s: %s, because %s; want %s", name, got.Change, got.Reason, c.want)
 		}
 	}
@@ -147,7 +148,11 @@ func TestPercentilesAgreeWithSortingAndWithTheSummary(t *testing.T) {
 		slices.Sort(values)
 		stage := mustCompare(t, []*Run{run}, []*Run{simulate(steady, 10, random)}).Stages["end_to_end"]
 		summary := run.Summary.Latency["end_to_end"]
-		for at, got := range map[float64][2]float64{500: {stage.P50.Old, summary.P50}, 990: {stage.P99.Old, summary.P99}, 999: {stage.P999.Old, summary.P999}} {
+		for at, got := range map[float64][2]float64{
+			500: {stage.P50.Old, summary.P50},
+			990: {stage.P99.Old, summary.P99},
+			999: {stage.P999.Old, summary.P999},
+		} {
 			if want := values[int(math.Ceil(at*float64(frames)/1000))-1]; got != [2]float64{want, want} {
 				t.Errorf("%d frames: per mille %v is %v, want %v", frames, at, got, want)
 			}
@@ -155,9 +160,9 @@ func TestPercentilesAgreeWithSortingAndWithTheSummary(t *testing.T) {
 	}
 }
 
-func TestASeriesKeepsItsOrderAndStaysSmall(t *testing.T) {
+func TestATimelineKeepsItsOrderAndStaysSmall(t *testing.T) {
 	const frames = 1_000_000
-	var s series
+	var s timeline
 	for i := range frames {
 		s.add(time.Duration(1e6+i), 1)
 	}
@@ -185,8 +190,12 @@ func TestDifferences(t *testing.T) {
 		return r
 	}
 	got := differences(
-		[]*Run{run(record.Manifest{Pace: "sleep", Started: "then", OriginNS: 1}), run(record.Manifest{Pace: "busy", Host: record.Host{BootID: "a"}})},
-		[]*Run{run(record.Manifest{Pace: "busy", Notes: []string{"cut"}, Granted: record.Thread{LockMemory: true}})})
+		[]*Run{
+			run(record.Manifest{Pace: "sleep", Started: "then", OriginNS: 1}),
+			run(record.Manifest{Pace: "busy", Host: record.Host{BootID: "a"}}),
+		},
+		[]*Run{run(record.Manifest{Pace: "busy", Notes: []string{"cut"}, Granted: record.Thread{LockMemory: true}})},
+	)
 	want := []Difference{
 		{"granted.lock_memory", []any{false}, []any{true}},
 		{"notes.0", []any{nil}, []any{"cut"}},

@@ -1,19 +1,14 @@
 package compare
 
 import (
-	"math/bits"
 	"time"
+
+	"jetlag/internal/sys/stats"
 )
 
-// histogram counts times by the top of their bucket. It is sparse, because a run has hundreds of them.
+// histogram counts times by [stats.BucketTop], and so gives the same percentiles as a run's summary.
+// It is sparse, because a run has hundreds of them.
 type histogram map[time.Duration]int64
-
-// add uses the buckets of package analysis, 0.1% wide, so that both give the same percentiles.
-func (h histogram) add(value, unit time.Duration) {
-	const keptBits = 11
-	dropped := max(bits.Len64(uint64(value))-keptBits, 0)
-	h[(value|(1<<dropped-1)).Truncate(unit)]++
-}
 
 func merge(parts []histogram) histogram {
 	all := histogram{}
@@ -37,36 +32,37 @@ func regroup(parts []histogram, n int) []histogram {
 // mostPieces bounds memory, and leaves at least two pieces for each block.
 const mostPieces = 4 * blocksPerRun
 
-// series cuts one figure's samples into pieces as they come, not knowing how many will.
+// timeline cuts one figure's samples into pieces as they come, not knowing how many will.
 // The zero value is ready.
-type series struct {
+type timeline struct {
 	pieces    []histogram
 	doublings int // each piece holds 1<<doublings samples
 	count     int64
 	max       time.Duration
 }
 
-func (s *series) add(value, unit time.Duration) {
-	if s.count == mostPieces<<s.doublings {
-		s.pieces = regroup(s.pieces, mostPieces/2)
-		s.doublings++
+func (t *timeline) add(value, unit time.Duration) {
+	if t.count == mostPieces<<t.doublings {
+		t.pieces = regroup(t.pieces, mostPieces/2)
+		t.doublings++
 	}
-	if s.count>>s.doublings == int64(len(s.pieces)) {
-		s.pieces = append(s.pieces, histogram{})
+	if t.count>>t.doublings == int64(len(t.pieces)) {
+		t.pieces = append(t.pieces, histogram{})
 	}
-	s.pieces[len(s.pieces)-1].add(value, unit)
-	s.count++
-	s.max = max(s.max, value)
+	last := t.pieces[len(t.pieces)-1]
+	last[stats.BucketTop(value, unit)]++
+	t.count++
+	t.max = max(t.max, value)
 }
 
-// blocks ends the series. It returns blocksPerRun blocks, or one for each sample if those are fewer.
-func (s *series) blocks() []histogram {
-	blocks := regroup(s.pieces, min(len(s.pieces), blocksPerRun))
+// blocks ends the timeline. It returns blocksPerRun blocks, or one for each sample if those are fewer.
+func (t *timeline) blocks() []histogram {
+	blocks := regroup(t.pieces, min(len(t.pieces), blocksPerRun))
 	for _, block := range blocks {
 		for top, count := range block {
-			if top > s.max { // no percentile may exceed the maximum
+			if top > t.max { // No percentile may exceed the maximum.
 				delete(block, top)
-				block[s.max] += count
+				block[t.max] += count
 			}
 		}
 	}

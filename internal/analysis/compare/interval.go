@@ -5,14 +5,17 @@ import (
 	"slices"
 	"time"
 
-	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"jetlag/internal/record"
+	"jetlag/internal/sys/stats"
 )
 
-// oneSidedRisk leaves 95% within an interval.
-const oneSidedRisk = 0.025
+// So much lies beyond each end of a 95% interval.
+const (
+	riskPerMille = 25
+	oneSidedRisk = riskPerMille / 1000.0
+)
 
 // samples is one figure on one side.
 type samples struct {
@@ -32,7 +35,8 @@ func samplesOf(runs []*Run, figure record.Figure) *samples {
 		wholeRuns = append(wholeRuns, merge(run.blocks[figure]))
 		s.rounding = max(s.rounding, float64(run.unit)/2)
 	}
-	if blocks := runs[0].blocks[figure]; len(runs) == 1 {
+	if len(runs) == 1 {
+		blocks := runs[0].blocks[figure]
 		// Longer blocks show slower disturbances, and shorter ones are less a matter of luck.
 		s.cuts = []*pool{newPool(blocks), newPool(regroup(blocks, blocksPerRun/2))}
 		// The input's load rises and falls alike in both runs, which must not pass for chance.
@@ -45,7 +49,7 @@ func samplesOf(runs []*Run, figure record.Figure) *samples {
 
 func (s *samples) count() int64 { return s.cuts[0].count() }
 
-func (s *samples) percentile(at perMille) time.Duration { return s.cuts[0].percentile(at) }
+func (s *samples) percentile(perMille int64) time.Duration { return s.cuts[0].percentile(perMille) }
 
 // log takes a time that was rounded to zero as the most that it may have been.
 func (s *samples) log(value time.Duration) float64 { return math.Log(max(float64(value), s.rounding)) }
@@ -66,30 +70,30 @@ func (i interval) low() float64  { return i.least - i.below }
 func (i interval) high() float64 { return i.most + i.above }
 
 // bootstrap returns the widest interval that any of the cuts gives.
-func bootstrap(before, after *samples, at perMille) interval {
-	from := before.percentile(at)
-	to := after.percentile(at)
+func bootstrap(before, after *samples, perMille int64) interval {
+	from := before.percentile(perMille)
+	to := after.percentile(perMille)
 	fromLeast, fromMost := before.logBounds(from)
 	toLeast, toMost := after.logBounds(to)
 	i := interval{estimate: after.log(to) - before.log(from), least: toLeast - fromMost, most: toMost - fromLeast}
 
-	fromSeed := uint64(1)
-	toSeed := uint64(2) // the same files always give the same answer
+	// The seeds are fixed, so that the same files always give the same answer.
+	fromSeed, toSeed := uint64(1), uint64(2)
 	if before.paired {
 		toSeed = fromSeed
 	}
 	for cut, fromPool := range before.cuts {
 		toPool := after.cuts[cut]
-		froms := fromPool.resample(at, fromSeed)
-		tos := toPool.resample(at, toSeed)
-		errs := make([]float64, len(froms))
-		for draw := range errs {
-			errs[draw] = after.log(tos[draw]) - before.log(froms[draw]) - i.estimate
+		froms := fromPool.resample(perMille, fromSeed)
+		tos := toPool.resample(perMille, toSeed)
+		deviations := make([]float64, len(froms))
+		for draw := range deviations {
+			deviations[draw] = after.log(tos[draw]) - before.log(froms[draw]) - i.estimate
 		}
-		slices.Sort(errs)
+		slices.Sort(deviations)
 		widen := widening(min(fromPool.units(), toPool.units()))
-		i.below = max(i.below, -widen*stat.Quantile(oneSidedRisk, stat.Empirical, errs, nil))
-		i.above = max(i.above, widen*stat.Quantile(1-oneSidedRisk, stat.Empirical, errs, nil))
+		i.below = max(i.below, -widen*stats.Percentile(deviations, riskPerMille))
+		i.above = max(i.above, widen*stats.Percentile(deviations, 1000-riskPerMille))
 	}
 	return i
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"jetlag/internal/record"
+	"jetlag/internal/sys/stats"
 )
 
 // judge sets the verdict, from the median and the tail of end_to_end.
@@ -36,34 +37,36 @@ func (c *Comparison) judge(before Side, margins Margins) {
 	case tail == Inconclusive:
 		c.Reason = "the median held, but the tail is unsettled; " + c.remedy(before, stage.P99)
 	default:
-		c.Change, c.Reason = Same, fmt.Sprintf("the median is within %g%%, and the tail within %g%%", margins.Median, margins.Tail)
+		c.Change = Same
+		c.Reason = fmt.Sprintf("the median is within %g%%, and the tail within %g%%", margins.Median, margins.Tail)
 	}
 }
 
 // remedy says what would settle a shift, and sets the frames or runs needed.
 func (c *Comparison) remedy(before Side, s Shift) string {
-	const hopeless = 100 // this takes ten thousand times the frames
+	const mostNarrowing = 100 // This much takes ten thousand times the frames.
 	runs := min(len(before.runs), len(c.New.runs))
 	switch {
 	case s.tooFew:
 		// A run that is too short for the median is too short for the tail, which a verdict of same needs.
-		c.FramesNeeded = fewestSamples(p99)
+		c.FramesNeeded = fewestSamples(stats.P99)
 		if runs == 1 {
 			c.FramesNeeded = max(c.FramesNeeded, before.runs[0].fewestFrames, c.New.runs[0].fewestFrames)
 		}
 		return fmt.Sprintf("there are too few frames, and it takes at least %d in each run", c.FramesNeeded)
 	case math.IsInf(s.narrowing, 1):
 		return "rounding alone leaves it open, so record with a finer --resolution, or give another margin"
-	case s.narrowing > hopeless:
+	case s.narrowing > mostNarrowing:
 		return "it varies too much, or is too near the margin, for longer runs to settle it"
 	case runs == 1:
-		// Twice the bare estimate, which would fall short half of the time.
+		// This is twice the bare estimate, which would fall short half of the time.
 		c.FramesNeeded = roundUp(2 * float64(max(before.Frames, c.New.Frames)) * s.narrowing * s.narrowing)
 		return fmt.Sprintf("about %d frames in each run may settle it", c.FramesNeeded)
 	}
 	width := func(runs int) float64 { return widening(runs) / math.Sqrt(float64(runs)) }
 	target := width(runs) / s.narrowing
-	for c.RunsNeeded = runs + 1; width(c.RunsNeeded) > target; {
+	c.RunsNeeded = runs + 1
+	for width(c.RunsNeeded) > target {
 		c.RunsNeeded += 1 + c.RunsNeeded/10
 	}
 	return fmt.Sprintf("about %d runs on each side may settle it", c.RunsNeeded)

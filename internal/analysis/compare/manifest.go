@@ -12,12 +12,15 @@ import (
 )
 
 // incidental keys differ between runs of one setup, or repeat what "clocks" says.
-var incidental = []string{"started", "origin_ns", "host.boot_id", "gpu.timer_step_ns", "gpu.timer_tick_ns", "profile.toml", "profile.requests", "profile.knobs"}
+var incidental = []string{
+	"started", "origin_ns", "host.boot_id", "gpu.timer_step_ns", "gpu.timer_tick_ns",
+	"profile.toml", "profile.requests", "profile.knobs",
+}
 
 // Settings returns a manifest's values by their dotted JSON keys, less the incidental ones.
 // Each is a string, a bool or a json.Number.
 func Settings(m *record.Manifest) map[string]any {
-	text, _ := json.Marshal(m) // only a forged NaN fails, and leaves no settings
+	text, _ := json.Marshal(m) // Only a forged NaN fails, and that leaves no settings.
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
 	var tree any
@@ -54,6 +57,7 @@ type Difference struct {
 	New []any  `json:"new"`
 }
 
+// differences finds none if a run has lost its manifest.
 func differences(before, after []*Run) (found []Difference) {
 	keys := map[string]any{}
 	var settings []map[string]any
@@ -64,9 +68,10 @@ func differences(before, after []*Run) (found []Difference) {
 		settings = append(settings, Settings(run.Summary.Manifest))
 		maps.Copy(keys, settings[len(settings)-1])
 	}
+	old, later := settings[:len(before)], settings[len(before):]
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
 		if len(distinct(settings, key)) > 1 {
-			found = append(found, Difference{key, distinct(settings[:len(before)], key), distinct(settings[len(before):], key)})
+			found = append(found, Difference{Key: key, Old: distinct(old, key), New: distinct(later, key)})
 		}
 	}
 	return found
@@ -85,8 +90,8 @@ func differ(found []Difference, key string) bool {
 	return slices.ContainsFunc(found, func(d Difference) bool { return d.Key == key })
 }
 
-// unlike warns of the differences that change the job itself, rather than how it is done.
-func unlike(found []Difference) (warnings []string) {
+// jobWarnings warns of the differences that change the job itself, rather than how it is done.
+func jobWarnings(found []Difference) (warnings []string) {
 	for _, job := range []struct{ key, warning string }{
 		{"boundary", "the runs do not measure from and to the same points"},
 		{"input.sha256", "the runs differ in input, so they did not do the same job"},

@@ -10,11 +10,6 @@ import (
 	"jetlag/internal/sys/stats"
 )
 
-// perMille names a percentile.
-type perMille int64
-
-const p50, p99, p999 perMille = 500, 990, 999
-
 // pool holds the units that are resampled: blocks, or whole runs.
 type pool struct {
 	values []time.Duration // all that occur, rising
@@ -39,6 +34,7 @@ func (p *pool) units() int { return len(p.upTo) }
 
 func (p *pool) count() int64 { return countUpTo(p.upTo, len(p.values)-1) }
 
+// countUpTo returns how many samples of all the units are at most the value with this index.
 func countUpTo(units [][]int64, index int) (sum int64) {
 	for _, upTo := range units {
 		sum += upTo[index]
@@ -47,23 +43,23 @@ func countUpTo(units [][]int64, index int) (sum int64) {
 }
 
 // percentile is by nearest rank.
-func (p *pool) percentile(at perMille) time.Duration {
-	rank := stats.Rank(p.count(), int64(at))
+func (p *pool) percentile(perMille int64) time.Duration {
+	rank := stats.Rank(p.count(), perMille)
 	return p.values[sort.Search(len(p.values), func(i int) bool { return countUpTo(p.upTo, i) >= rank })]
 }
 
 // resample returns the percentile of many pools, each of as many units drawn from p with replacement.
 // The seed alone decides which places are drawn.
-func (p *pool) resample(at perMille, seed uint64) []time.Duration {
+func (p *pool) resample(perMille int64, seed uint64) []time.Duration {
 	const draws = 1000
 	random := rand.New(rand.NewPCG(seed, 0))
-	drawn := pool{p.values, make([][]int64, p.units())}
+	drawn := pool{values: p.values, upTo: make([][]int64, p.units())}
 	percentiles := make([]time.Duration, draws)
 	for draw := range percentiles {
 		for i := range drawn.upTo {
 			drawn.upTo[i] = p.upTo[random.IntN(p.units())]
 		}
-		percentiles[draw] = drawn.percentile(at)
+		percentiles[draw] = drawn.percentile(perMille)
 	}
 	return percentiles
 }

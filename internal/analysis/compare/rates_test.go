@@ -29,7 +29,7 @@ func TestRates(t *testing.T) {
 	}
 	trials := []trial{
 		{"correlated", correlated(0.15, 0.9), 1, 3000, true},
-		{"spells", spells(0.1, 100), 1, 3000, true},
+		{"spells", slowStretches(0.1, 100), 1, 3000, true},
 		{"stalls", stalls, 1, 3000, true},
 		{"processes 2%", perProcess(0.02), 5, 200, true},
 	}
@@ -41,8 +41,8 @@ func TestRates(t *testing.T) {
 			trials = append(trials,
 				trial{"drift", drifting, 1, frames, true},
 				trial{"very correlated", correlated(0.15, 0.99), 1, frames, false},
-				trial{"many spells", spells(0.2, 100), 1, frames, false},
-				trial{"long spells", spells(0.2, 500), 1, frames, false},
+				trial{"many spells", slowStretches(0.2, 100), 1, frames, false},
+				trial{"long spells", slowStretches(0.2, 500), 1, frames, false},
 				trial{"waves", waves, 1, frames, false})
 		}
 		for _, runs := range []int{2, 3, 5} {
@@ -71,11 +71,11 @@ func TestRates(t *testing.T) {
 				down[mustCompare(t, slow, other).Change]++
 			}
 			share := func(n int) float64 { return 100 * float64(n) / float64(*pairs) }
-			wolf := share(alike[Faster] + alike[Slower])
+			falseAlarms := share(alike[Faster] + alike[Slower])
 			overlooked := share(max(up[Same], down[Same]))
 			t.Logf("identical: %.1f%% differ, %.1f%% same; shifted: %.1f%% slower, %.1f%% faster, %.1f%% same",
-				wolf, share(alike[Same]), share(up[Slower]), share(down[Faster]), overlooked)
-			if c.promised && (wolf > 5 || overlooked > 5 || share(min(up[Slower], down[Faster])) < 90) {
+				falseAlarms, share(alike[Same]), share(up[Slower]), share(down[Faster]), overlooked)
+			if c.promised && (falseAlarms > 5 || overlooked > 5 || share(min(up[Slower], down[Faster])) < 90) {
 				t.Fail()
 			}
 		})

@@ -7,12 +7,13 @@ import (
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/stats"
 )
 
 // blocksPerRun is fixed, so blocks grow with the run, as does the slowest disturbance that it meets.
 const blocksPerRun = 10
 
-// shortestRun makes each of the longer blocks last 0.1 s, as a slow spell may.
+// shortestRun makes each of the longer blocks last 0.1 s, as a passing disturbance may.
 const shortestRun = 500 * time.Millisecond
 
 // Run is a run file, cut into blocks of consecutive frames. Its size does not grow with the run's length.
@@ -27,9 +28,9 @@ type Run struct {
 }
 
 // Read reads a run file, and refuses one that is not a single series of frames.
-// Of a watched program it reads the named pipeline, or with no name the only one.
-func Read(path, pipeline string) (*Run, error) {
-	run, err := From(path, pipeline, func(add func(*record.Batch)) error { return record.ReadFile(path, add) })
+// Of a watched program it reads the named series, or with no name the only one.
+func Read(path, seriesName string) (*Run, error) {
+	run, err := From(path, seriesName, func(add func(*record.Batch)) error { return record.ReadFile(path, add) })
 	if errors.Is(err, record.ErrNotRunFile) {
 		return nil, fmt.Errorf("%w: give a file that jetlag run --out wrote", err)
 	}
@@ -37,70 +38,89 @@ func Read(path, pipeline string) (*Run, error) {
 }
 
 // From is like [Read], for a run that is in no file. The name stands for its path.
-func From(name, pipeline string, batches func(add func(*record.Batch)) error) (*Run, error) {
-	r := reader{pipeline: pipeline}
+func From(name, seriesName string, batches func(add func(*record.Batch)) error) (*Run, error) {
+	r := reader{seriesName: seriesName}
 	if err := batches(r.add); err != nil {
 		return nil, err
 	}
 	return r.finish(name)
 }
 
+// A reader gathers the frames of one series from a run's batches.
 type reader struct {
-	analyzer    analysis.Analyzer
-	series      [record.FigureCount]series
-	id          string
-	unit        time.Duration
-	first, last time.Duration // when frames were due
-	hasCases    bool
-	pipeline    string
-	pipelineID  int
+	seriesName string // It is empty to take every frame.
+	seriesID   int    // of that name, once it has been described
+
+	analyzer          analysis.Analyzer
+	figures           [record.FigureCount]timeline
+	id                string
+	unit              time.Duration
+	firstDue, lastDue time.Duration
 }
 
 func (r *reader) add(b *record.Batch) {
 	r.analyzer.Add(b)
-	if b.Series != nil && b.Series.Name == r.pipeline {
-		r.pipelineID = b.Series.ID
+	if b.Series != nil && b.Series.Name == r.seriesName {
+		r.seriesID = b.Series.ID
 	}
 	r.id = b.Run
-	if b.Frames == nil || b.Frames.Warmup || r.pipeline != "" && b.Frames.Series != r.pipelineID {
+	if b.Frames == nil || b.Frames.Warmup || b.Frames.Kind() == record.ProbeRun {
+		return
+	}
+	if r.seriesName != "" && b.Frames.Series != r.seriesID {
 		return
 	}
 	r.unit = time.Duration(b.Frames.UnitNS)
-	r.hasCases = r.hasCases || b.Frames.Case > 0
 	for f := range b.Frames.All() {
-		r.last = f.Due
-		if r.series[record.EndToEnd].count == 0 {
-			r.first = f.Due
+		if r.frames() == 0 {
+			r.firstDue = f.Due
 		}
+		r.lastDue = f.Due
 		for figure, value := range f.Figures() {
 			if value >= 0 {
-				r.series[figure].add(value, r.unit)
+				r.figures[figure].add(value, r.unit)
 			}
 		}
 	}
 }
 
-func (r *reader) finish(path string) (*Run, error) {
-	frames := r.series[record.EndToEnd].count
-	summary, err := r.analyzer.Summary().Only(r.pipeline)
-	switch m := r.analyzer.Manifest; {
-	case m != nil && m.Command == "sweep":
-		return nil, fmt.Errorf("%s is a sweep, whose own report compares its profiles: see jetlag report, or give files from jetlag run --profile", path)
-	case m != nil && m.Probe != nil || r.hasCases:
-		return nil, fmt.Errorf("%s is a probe, which has many cases and no one latency: see jetlag report, or give files from jetlag run", path)
-	case err != nil:
+func (r *reader) frames() int64 { return r.figures[record.EndToEnd].count }
+
+// summary returns that of the series that was read, or says why the file cannot be compared.
+func (r *reader) summary(path string) (*analysis.Summary, error) {
+	switch {
+	case r.analyzer.Manifest.Kind() == record.SweepRun:
+		return nil, fmt.Errorf("%s is a sweep, whose own report compares its profiles: "+
+			"see jetlag report, or give files from jetlag run --profile", path)
+	case r.analyzer.Kind == record.ProbeRun:
+		return nil, fmt.Errorf("%s is a probe, which has many cases and no one latency: "+
+			"see jetlag report, or give files from jetlag run", path)
+	}
+	summary, err := r.analyzer.Summary().Only(r.seriesName)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
-	case summary.Watched != nil && len(summary.Series) > 1:
+	}
+	if len(summary.AllSeries()) > 1 {
 		return nil, fmt.Errorf("%s has several pipelines: give --pipeline one of %s", path, summary.SeriesNames())
-	case frames == 0:
-		return nil, fmt.Errorf("%s has no frames beyond warm-up: jetlag report says how it ended; record it again", path)
+	}
+	if r.frames() == 0 {
+		return nil, fmt.Errorf("%s has no frames beyond warm-up: "+
+			"jetlag report says how it ended; record it again", path)
+	}
+	return summary, nil
+}
+
+func (r *reader) finish(path string) (*Run, error) {
+	summary, err := r.summary(path)
+	if err != nil {
+		return nil, err
 	}
 	run := &Run{Path: path, Summary: summary, id: r.id, unit: r.unit}
-	if step := (r.last - r.first) / time.Duration(max(frames-1, 1)); step > 0 {
+	if step := (r.lastDue - r.firstDue) / time.Duration(max(r.frames()-1, 1)); step > 0 {
 		run.fewestFrames = int64(shortestRun.Round(step) / step)
 	}
-	for figure := range r.series {
-		run.blocks[figure] = r.series[figure].blocks()
+	for figure := range r.figures {
+		run.blocks[figure] = r.figures[figure].blocks()
 	}
 	return run, nil
 }
@@ -115,7 +135,7 @@ type Block struct {
 func (r *Run) Blocks(figure record.Figure) (blocks []Block) {
 	for _, h := range r.blocks[figure] {
 		p := newPool([]histogram{h})
-		blocks = append(blocks, Block{p.count(), p.percentile(p50), p.percentile(p99)})
+		blocks = append(blocks, Block{Frames: p.count(), P50: p.percentile(stats.P50), P99: p.percentile(stats.P99)})
 	}
 	return blocks
 }

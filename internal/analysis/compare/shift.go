@@ -33,20 +33,21 @@ type Shift struct {
 }
 
 // fewestSamples puts ten samples beyond a percentile.
-func fewestSamples(at perMille) int64 { return 10 * 1000 / (1000 - int64(at)) }
+func fewestSamples(perMille int64) int64 { return 10 * 1000 / (1000 - perMille) }
 
 // newShift takes the margin in percent. Runs that are too brief get no interval.
-func newShift(before, after *samples, at perMille, margin float64, brief bool) Shift {
-	from := before.percentile(at)
-	to := after.percentile(at)
+func newShift(before, after *samples, perMille int64, margin float64, brief bool) Shift {
+	from := before.percentile(perMille)
+	to := after.percentile(perMille)
 	s := Shift{Old: record.Microseconds(from), New: record.Microseconds(to), Change: Inconclusive}
 	s.Percent = percent(math.Log(float64(to) / float64(from)))
-	s.tooFew = brief || min(before.count(), after.count()) < fewestSamples(at)
+	s.tooFew = brief || min(before.count(), after.count()) < fewestSamples(perMille)
 	if s.tooFew {
 		return s
 	}
-	i := bootstrap(before, after, at)
-	s.Low, s.High = percent(i.low()), percent(i.high())
+	i := bootstrap(before, after, perMille)
+	s.Low = percent(i.low())
+	s.High = percent(i.high())
 
 	// The estimate says which verdict is in reach, and the interval whether it is reached.
 	reach := Same
@@ -61,17 +62,17 @@ func newShift(before, after *samples, at perMille, margin float64, brief bool) S
 		floor = math.Inf(-1)
 		ceiling = 0
 	}
-	s.narrowing = max(crowding(i.below, i.least-floor), crowding(i.above, ceiling-i.most))
+	s.narrowing = max(overshoot(i.below, i.least-floor), overshoot(i.above, ceiling-i.most))
 	if s.narrowing < 1 {
 		s.Change = reach
 	}
 	return s
 }
 
-// crowding returns how many times a width exceeds its room.
-func crowding(width, room float64) float64 {
+// overshoot returns how many times a width exceeds its room.
+func overshoot(width, room float64) float64 {
 	switch {
-	case math.IsNaN(room): // an endless bound, against no limit
+	case math.IsNaN(room): // An infinite bound was set against no limit.
 		return 0
 	case room <= 0:
 		return math.Inf(1)
@@ -79,9 +80,10 @@ func crowding(width, room float64) float64 {
 	return width / room
 }
 
+// percent turns the logarithm of a ratio into a change in percent, or nil if that is not finite.
 func percent(logRatio float64) *float64 {
 	if math.IsNaN(logRatio) || math.IsInf(logRatio, 1) {
 		return nil
 	}
-	return new(math.Round(1e4*math.Expm1(logRatio))/100 + 0) // adding zero turns -0 into 0
+	return new(math.Round(1e4*math.Expm1(logRatio))/100 + 0) // Adding zero turns -0 into 0.
 }

@@ -2,6 +2,8 @@ package compare
 
 import (
 	"fmt"
+
+	"jetlag/internal/record"
 )
 
 // Side is the runs of one setup.
@@ -20,8 +22,8 @@ func newSide(runs []*Run) Side {
 	s := Side{runs: runs}
 	var events, served int64
 	for _, run := range runs {
-		events = events + run.Summary.Events
-		served = served + run.Summary.Frames - run.Summary.Unserved
+		events += run.Summary.Events
+		served += run.Summary.Frames - run.Summary.Unserved
 		s.Files = append(s.Files, run.Path)
 		s.Frames += run.Summary.Frames
 		s.Misses += run.Summary.Misses
@@ -30,7 +32,7 @@ func newSide(runs []*Run) Side {
 	s.MissPercent = 100 * float64(s.Misses) / float64(s.Frames)
 	for _, run := range runs {
 		judged := *run.Summary
-		judged.Judge(0) // for its bounds, which do not depend on the limit
+		judged.Judge(0) // Only the bounds are wanted, and they do not depend on the limit.
 		share := float64(judged.Frames) / float64(s.Frames)
 		s.missLower += share * judged.Gate.Lower
 		s.missUpper += share * judged.Gate.Upper
@@ -56,12 +58,14 @@ func (s Side) flaws() (flaws []string) {
 		}
 		note(r.Interrupted, "was interrupted before its planned end")
 		note(r.Manifest == nil, "has lost its manifest, so the runs may differ in anything")
-		note(r.Unserved > 0, "never ran %d of its frames: they are misses, and are not in the percentiles", r.Unserved)
-		if r.Watched != nil {
+		note(r.Unserved > 0, "never ran %d of its frames: they are misses, and are not in the percentiles",
+			r.Unserved)
+		if r.Kind == record.WatchRun {
 			note(r.Missing > 0, "had no frame in %d of its periods, which are not in the percentiles", r.Missing)
 			note(r.HasCeased(), "ceased to make frames before its end")
 		}
-		note(r.Starved > 0, "waited for jetlag to decode the events of %d of its frames, which adds to wake", r.Starved)
+		note(r.Starved > 0, "waited for jetlag to decode the events of %d of its frames, which adds to wake",
+			r.Starved)
 		note(r.ExcessEvents > 0, "left out %d of its events, which did not fit into their frames", r.ExcessEvents)
 	}
 	return flaws

@@ -24,8 +24,8 @@ func correlated(spread, correlation float64) source {
 	}
 }
 
-// spells is 50% slower for a share of the time, in spells of so many frames on average.
-func spells(share, frames float64) source {
+// slowStretches is 50% slower for a share of the time, in stretches of so many frames on average.
+func slowStretches(share, frames float64) source {
 	return func(random *rand.Rand) func() float64 {
 		slow := random.Float64() < share
 		return func() float64 {
@@ -86,11 +86,20 @@ func scaled(s source, factor float64) source {
 func simulate(s source, frames int, random *rand.Rand) *Run {
 	const period = time.Millisecond
 	var r reader
-	batch := &record.Batch{Run: fmt.Sprint(random.Uint64()), Frames: record.NewColumns(time.Microsecond), Manifest: &record.Manifest{}}
+	batch := &record.Batch{
+		Run:      fmt.Sprint(random.Uint64()),
+		Frames:   record.NewColumns(time.Microsecond),
+		Manifest: &record.Manifest{},
+	}
 	next := s(random)
 	backlog := time.Duration(0)
 	for i := range frames {
-		f := record.Frame{Index: int64(i), Due: time.Duration(i) * period, Wake: backlog, Work: time.Duration(1000 * next())}
+		f := record.Frame{
+			Index: int64(i),
+			Due:   time.Duration(i) * period,
+			Wake:  backlog,
+			Work:  time.Duration(1000 * next()),
+		}
 		backlog = max(f.Wake+f.Work-period, 0)
 		if backlog > 0 {
 			f.Flags = record.Miss

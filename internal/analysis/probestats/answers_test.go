@@ -20,7 +20,10 @@ type measured struct {
 
 // takes is a case whose samples all launch in so many µs, and are done in so many.
 func takes(c record.Case, submit, work time.Duration) measured {
-	return measured{c, func(int) record.Frame { return record.Frame{Submit: submit * us, Work: work * us, CPU: work * us} }}
+	return measured{
+		c,
+		func(int) record.Frame { return record.Frame{Submit: submit * us, Work: work * us, CPU: work * us} },
+	}
 }
 
 func summarize(section string, samples int, cases ...measured) *Summary {
@@ -56,12 +59,22 @@ func says(t *testing.T, s *Summary, answer, advice string) {
 func TestStampedSamplesGiveOnlyTheDevicesFigures(t *testing.T) {
 	s := summarize(record.SectionEmpty, 100, measured{sample: func(i int) record.Frame {
 		if i%4 > 0 {
-			return record.Frame{Flags: record.Stamped, Work: 90 * us, CPU: 90 * us, Device: 7 * us, CopyIn: -1, Kernels: -1, CopyOut: -1, Running: -1}
+			return record.Frame{
+				Flags:   record.Stamped,
+				Work:    90 * us,
+				CPU:     90 * us,
+				Device:  7 * us,
+				CopyIn:  -1,
+				Kernels: -1,
+				CopyOut: -1,
+				Running: -1,
+			}
 		}
 		return record.Frame{Submit: 4 * us, Work: 10 * us, CPU: 12 * us}
 	}})
 	c := s.Sections[0].Cases[0]
-	if _, split := c.Latency["kernels"]; split || c.P99(record.Work) != 10 || c.P50(record.Wait) != 6 || c.CPU != 12 || c.P50(record.Device) != 7 {
+	if _, split := c.Latency["kernels"]; split || c.P99(record.Work) != 10 || c.P50(record.Wait) != 6 || c.CPU != 12 ||
+		c.P50(record.Device) != 7 {
 		t.Errorf("got %+v", c)
 	}
 }
@@ -70,16 +83,19 @@ func TestWaitingAdviceFollowsTheFigures(t *testing.T) {
 	way := func(sched string) record.Case {
 		return record.Case{Strategy: &record.Strategy{Wait: "stream", Sched: sched}}
 	}
-	says(t, summarize(record.SectionEmpty, 5, takes(way("spin"), 4, 10), takes(way("block"), 4, 90)), "4.0 to launch and 6.0 to wait", "ScheduleSpin")
+	says(t, summarize(record.SectionEmpty, 5, takes(way("spin"), 4, 10), takes(way("block"), 4, 90)),
+		"4.0 to launch and 6.0 to wait", "ScheduleSpin")
 	thrifty := measured{way("block"), func(int) record.Frame { return record.Frame{Work: 310 * us, CPU: 40 * us} }}
 	says(t, summarize(record.SectionEmpty, 5, takes(way("spin"), 4, 300), thrifty), "300.0 us", "ScheduleBlockingSync")
 }
 
 func TestIdling(t *testing.T) {
 	long := record.Case{Name: "after 600 ms", GapUS: 6e5}
-	says(t, summarize(record.SectionIdle, 5, takes(record.Case{}, 5, 20), takes(long, 25, 900)), "call goes from 5 to 25 us, and the wait from 15 to 875.", "900 us after 600 ms")
+	says(t, summarize(record.SectionIdle, 5, takes(record.Case{}, 5, 20), takes(long, 25, 900)),
+		"call goes from 5 to 25 us, and the wait from 15 to 875.", "900 us after 600 ms")
 	// A slower launch call can leave less to wait for.
-	says(t, summarize(record.SectionIdle, 5, takes(record.Case{}, 5, 20), takes(long, 40, 52)), "call goes from 5 to 40 us, and the wait from 15 to 12.", "52 us after 600 ms")
+	says(t, summarize(record.SectionIdle, 5, takes(record.Case{}, 5, 20), takes(long, 40, 52)),
+		"call goes from 5 to 40 us, and the wait from 15 to 12.", "52 us after 600 ms")
 	says(t, summarize(record.SectionIdle, 5, takes(record.Case{}, 5, 20), takes(long, 5, 21)), "Little", "")
 }
 
@@ -88,30 +104,46 @@ func TestACopyBlocksBehindAKernelOrByItself(t *testing.T) {
 	for _, c := range []struct {
 		group, memory string
 		alone, behind time.Duration
-	}{{"out, pageable", "pageable", 6, 2010}, {"b", "pageable", 80, 80}, {"c", "pageable", 6, 6}, {"out, pinned", "pinned", 4, 4}} {
-		described := record.Case{Group: c.group, Role: record.RoleCopy, Bytes: 1 << 20, Strategy: &record.Strategy{Memory: c.memory}}
+	}{
+		{"out, pageable", "pageable", 6, 2010},
+		{"b", "pageable", 80, 80},
+		{"c", "pageable", 6, 6},
+		{"out, pinned", "pinned", 4, 4},
+	} {
+		described := record.Case{
+			Group:    c.group,
+			Role:     record.RoleCopy,
+			Bytes:    1 << 20,
+			Strategy: &record.Strategy{Memory: c.memory},
+		}
 		cases = append(cases, takes(described, c.alone, 100))
 		described.Role = record.RoleBehind
 		described.HoldUS = 2000
 		cases = append(cases, takes(described, c.behind, 2100))
 	}
 	cases = append(cases, takes(record.Case{Role: record.RolePin, Bytes: 1 << 20}, 700, 900))
-	says(t, summarize(record.SectionCopy, 5, cases...), "2 of 3 copies with pageable memory, and in 0 of 1", "pinning 1 MB takes 700 us")
+	says(t, summarize(record.SectionCopy, 5, cases...),
+		"2 of 3 copies with pageable memory, and in 0 of 1", "pinning 1 MB takes 700 us")
 }
 
 func TestOverlapIsJudgedByTheShorterPiece(t *testing.T) {
 	for two, want := range map[time.Duration]string{420: "Yes", 480: "No"} {
 		says(t, summarize(record.SectionOverlap, 5,
-			takes(record.Case{Role: record.RoleAlone}, 5, 400), takes(record.Case{Group: "g", Role: record.RoleAlone}, 5, 100),
-			takes(record.Case{Group: "g", Role: record.RoleOneStream}, 5, 500), takes(record.Case{Group: "g", Role: record.RoleTwoStreams}, 5, two),
+			takes(record.Case{Role: record.RoleAlone}, 5, 400),
+			takes(record.Case{Group: "g", Role: record.RoleAlone}, 5, 100),
+			takes(record.Case{Group: "g", Role: record.RoleOneStream}, 5, 500),
+			takes(record.Case{Group: "g", Role: record.RoleTwoStreams}, 5, two),
 		), want, "")
 	}
 }
 
 func TestOnlyTheSameJobCanReverse(t *testing.T) {
 	few := takes(record.Case{Group: "g", Name: "few"}, 5, 200)
-	says(t, summarize(record.SectionLaunch, 5, few, takes(record.Case{Group: "g", Name: "many"}, 20, 30)), "few is enqueued sooner than many", "cudaStreamSynchronize")
-	says(t, summarize(record.SectionLaunch, 5, few, takes(record.Case{Group: "other"}, 20, 30), takes(record.Case{Group: "g"}, 20, 300)), "No ranking", "")
+	says(t, summarize(record.SectionLaunch, 5, few, takes(record.Case{Group: "g", Name: "many"}, 20, 30)),
+		"few is enqueued sooner than many", "cudaStreamSynchronize")
+	otherJob := takes(record.Case{Group: "other"}, 20, 30)
+	slower := takes(record.Case{Group: "g"}, 20, 300)
+	says(t, summarize(record.SectionLaunch, 5, few, otherJob, slower), "No ranking", "")
 }
 
 func TestBatching(t *testing.T) {
@@ -139,7 +171,11 @@ func TestProbesOfOneMachineAgreeOnTheBest(t *testing.T) {
 	}
 	for range 100 {
 		best := summarize(record.SectionStrategy, 550,
-			noisy("slow", 400, 0.004), noisy("twin", 20, 0.004), noisy("other twin", 20, 0.004), noisy("quick but spiky", 10, 0.3)).Best
+			noisy("slow", 400, 0.004),
+			noisy("twin", 20, 0.004),
+			noisy("other twin", 20, 0.004),
+			noisy("quick but spiky", 10, 0.3),
+		).Best
 		top := append(best.TiedWith, best.Name) //nolint:gocritic // a new list is meant
 		if !slices.Contains(top, "twin") || !slices.Contains(top, "other twin") || slices.Contains(top, "slow") {
 			t.Fatalf("got %+v", best)
@@ -152,7 +188,10 @@ func TestProbesOfOneMachineAgreeOnTheBest(t *testing.T) {
 }
 
 func TestFewSamplesNameNoSoleWinner(t *testing.T) {
-	s := summarize(record.SectionStrategy, 15, takes(record.Case{Name: "slow"}, 5, 90), takes(record.Case{Name: "fast"}, 5, 20))
+	s := summarize(record.SectionStrategy, 15,
+		takes(record.Case{Name: "slow"}, 5, 90),
+		takes(record.Case{Name: "fast"}, 5, 20),
+	)
 	says(t, s, "too few samples", "")
 	if s.Best.Name != "fast" || len(s.Best.TiedWith) != 1 || s.Sections[0].Cases[0].P99Interval != nil {
 		t.Errorf("got %+v", s.Best)
@@ -168,7 +207,8 @@ func TestOneOutlierDoesNotMakeABadTailTheBest(t *testing.T) {
 			return record.Frame{Work: usual * us}
 		}}
 	}
-	if best := summarize(record.SectionStrategy, 550, tailed("spiky", 10, 400, 50), tailed("steady", 20, 5000, 1)).Best; best.Name != "steady" {
+	best := summarize(record.SectionStrategy, 550, tailed("spiky", 10, 400, 50), tailed("steady", 20, 5000, 1)).Best
+	if best.Name != "steady" {
 		t.Errorf("got %+v", best)
 	}
 }

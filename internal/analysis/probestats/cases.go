@@ -30,8 +30,8 @@ type Case struct {
 	OldestEvent      *float64 `json:"oldest_event_us,omitempty"` // its age when the result can be read, at p50
 
 	work         []float64 // sorted
-	tails        []float64
-	quickestCall float64
+	tails        []float64 // the p99 of work in each fifth of the samples, sorted
+	quickestCall float64   // the least submit
 }
 
 // Range is the least and the most.
@@ -46,17 +46,27 @@ func (c *Case) P50(figure record.Figure) float64 { return c.Latency[figure.Strin
 // P99 is like [Case.P50].
 func (c *Case) P99(figure record.Figure) float64 { return c.Latency[figure.String()].P99 }
 
+// samples holds those of one case, with times in µs.
 type samples struct {
 	count, throttled, wrong int64
 	figures                 [record.FigureCount][]float64
 	cpu, clock              []float64
 }
 
+// needsStamps reports whether a figure is the GPU's, which only a stamped sample has.
+func needsStamps(figure record.Figure) bool {
+	switch figure {
+	case record.Device, record.CopyIn, record.Kernels, record.Running, record.CopyOut, record.Overhead:
+		return true
+	}
+	return false
+}
+
 func (s *samples) add(f *record.Frame) {
 	s.count++
 	stamped := f.Has(record.Stamped)
 	for figure, value := range f.Figures() {
-		if value >= 0 && stamped == (record.Figure(figure) >= record.Device) {
+		if value >= 0 && stamped == needsStamps(record.Figure(figure)) {
 			s.figures[figure] = append(s.figures[figure], record.Microseconds(value))
 		}
 	}
@@ -75,37 +85,60 @@ func (s *samples) add(f *record.Frame) {
 }
 
 func (s *samples) summarize(described record.Case) *Case {
-	c := &Case{Case: described, Samples: s.count, Wrong: s.wrong, Latency: map[string]analysis.Percentiles{}, tails: tails(s.figures[record.Work])}
-	for figure, values := range s.figures {
+	c := &Case{
+		Case:    described,
+		Samples: s.count,
+		Wrong:   s.wrong,
+		Latency: map[string]analysis.Percentiles{},
+		tails:   tails(s.figures[record.Work]), // This needs the samples in their order, before they are sorted.
+	}
+	for figure := range record.FigureCount {
+		values := s.figures[figure]
 		// Only frames of events are staged.
-		if len(values) > 0 && (record.Figure(figure) != record.Stage || c.Events > 0) {
+		if len(values) > 0 && (figure != record.Stage || c.Events > 0) {
 			slices.Sort(values)
-			c.Latency[record.Figure(figure).String()] = analysis.Percentiles{
-				Count: int64(len(values)), P50: stats.Percentile(values, 500), P99: stats.Percentile(values, 990), P999: stats.Percentile(values, 999), Max: stats.Percentile(values, 1000),
-			}
+			c.Latency[figure.String()] = percentilesOf(values)
 		}
 	}
 	c.work = s.figures[record.Work]
 	if len(s.cpu) > 0 {
 		slices.Sort(s.cpu)
-		c.CPU = stats.Percentile(s.cpu, 500)
+		c.CPU = stats.Percentile(s.cpu, stats.P50)
 	}
 	if calls := s.figures[record.Submit]; len(calls) > 0 {
 		c.quickestCall = calls[0]
 	}
 	if len(s.clock) > 0 {
-		c.ClockMHz = &Range{slices.Min(s.clock), slices.Max(s.clock)}
+		c.ClockMHz = &Range{From: slices.Min(s.clock), To: slices.Max(s.clock)}
 		c.Throttled = new(s.throttled)
 	}
 	return c
 }
 
+func percentilesOf(sorted []float64) analysis.Percentiles {
+	return analysis.Percentiles{
+		Count: int64(len(sorted)),
+		P50:   stats.Percentile(sorted, stats.P50),
+		P99:   stats.Percentile(sorted, stats.P99),
+		P999:  stats.Percentile(sorted, stats.P999),
+		Max:   sorted[len(sorted)-1],
+	}
+}
+
 // tails returns the p99 of each fifth of the samples, in rising order, or nil if a fifth is too short to have one.
-// Slow samples come in spells, so the fifths' spread is a fairer guide than any formula for independent ones.
-func tails(inOrder []float64) (p99s []float64) {
-	const parts, fewest = 5, 100
-	for size, i := len(inOrder)/parts, 0; size >= fewest && i < parts; i++ {
-		p99s = append(p99s, stats.Percentile(slices.Sorted(slices.Values(inOrder[i*size:][:size])), 990))
+// Slow samples come in clusters, so the fifths' spread is a fairer guide than any formula for independent ones.
+func tails(inOrder []float64) []float64 {
+	const (
+		parts        = 5
+		fewestInPart = 100
+	)
+	size := len(inOrder) / parts
+	if size < fewestInPart {
+		return nil
+	}
+	var p99s []float64
+	for part := range slices.Chunk(inOrder[:parts*size], size) {
+		p99s = append(p99s, stats.Percentile(slices.Sorted(slices.Values(part)), stats.P99))
 	}
 	slices.Sort(p99s)
 	return p99s

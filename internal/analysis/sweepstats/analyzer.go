@@ -1,4 +1,5 @@
-// Package sweepstats turns a sweep's batches into figures for each profile, and picks the cheapest that holds the budget.
+// Package sweepstats turns a sweep's batches into figures for each profile,
+// and picks the cheapest that holds the budget.
 package sweepstats
 
 import (
@@ -53,11 +54,11 @@ type Round struct {
 type Analyzer struct {
 	analysis.Ledger
 	current  *analysis.Analyzer // of the round that is going on
-	inRound  int
-	received uint64       // batches of that round
-	unplaced []endedRound // until a manifest tells whose they are
-	finished map[int]*rounds
-	frames   int64 // recorded in finished rounds
+	inRound  int                // the number of that round
+	received uint64             // batches of that round
+	unplaced []endedRound       // until a manifest tells whose they are
+	finished map[int]*rounds    // by the index of their profile
+	frames   int64              // recorded in finished rounds
 }
 
 type endedRound struct {
@@ -65,18 +66,17 @@ type endedRound struct {
 	run    *analysis.Analyzer
 }
 
-// mostUnplaced bounds the memory for a file whose first batch is damaged. Its last repeats the manifest.
+// mostUnplaced bounds the memory for a file whose first batch is damaged. Its last batch repeats the manifest.
 const mostUnplaced = 250
 
+// rounds are the finished ones of one profile.
 type rounds struct {
 	pool analysis.Pool
 	list []Round
 }
 
 // IsSweep reports whether the batches so far are known to be a sweep's.
-func (a *Analyzer) IsSweep() bool {
-	return a.Manifest != nil && a.Manifest.Sweep != nil || a.inRound > 0
-}
+func (a *Analyzer) IsSweep() bool { return a.Kind == record.SweepRun }
 
 // Add takes the next batch.
 func (a *Analyzer) Add(b *record.Batch) {
@@ -85,7 +85,8 @@ func (a *Analyzer) Add(b *record.Batch) {
 		a.place()
 		return
 	}
-	a.Ledger.Add(&record.Batch{Seq: b.Seq, Tally: b.Tally})
+	// The rest of the batch is about its round, and not about the sweep.
+	a.Ledger.Add(&record.Batch{Seq: b.Seq, InRound: b.InRound, Tally: b.Tally})
 	if b.InRound != a.inRound || a.current == nil {
 		a.current = new(analysis.Analyzer)
 		a.inRound = b.InRound
@@ -99,7 +100,7 @@ func (a *Analyzer) Add(b *record.Batch) {
 		return
 	}
 	if len(a.unplaced) < mostUnplaced {
-		a.unplaced = append(a.unplaced, endedRound{a.inRound, a.current})
+		a.unplaced = append(a.unplaced, endedRound{number: a.inRound, run: a.current})
 	}
 	a.current = nil
 	a.place()
@@ -107,7 +108,7 @@ func (a *Analyzer) Add(b *record.Batch) {
 
 // place gives the rounds that have ended to their profiles. The frames of one that fits none count as lost.
 func (a *Analyzer) place() {
-	if a.Manifest == nil || a.Manifest.Sweep == nil {
+	if a.Manifest.Kind() != record.SweepRun {
 		return
 	}
 	plan := a.Manifest.Sweep
@@ -132,18 +133,29 @@ func (a *Analyzer) finish(profile int, round endedRound) {
 	r := a.finished[profile]
 	s := round.run.Summary()
 	r.pool.Add(round.run)
-	r.list = append(r.list, Round{round.number, s.Frames, s.Misses, figuresOf(s, a.Manifest.PeriodUS), s.Throttled})
+	r.list = append(r.list, Round{
+		Number:    round.number,
+		Frames:    s.Frames,
+		Misses:    s.Misses,
+		Figures:   figuresOf(s, a.Manifest.PeriodUS),
+		Throttled: s.Throttled,
+	})
 	a.frames += s.Frames - s.Unserved
 }
 
 // Summary returns the figures so far, judged against a limit on the miss rate, in percent.
 func (a *Analyzer) Summary(maxMiss float64) *Summary {
-	s := &Summary{Manifest: a.Manifest, Integrity: a.Integrity(a.Tally.Served - a.frames), MaxMiss: maxMiss, Profiles: []*Profile{}}
-	if a.Manifest != nil && a.Manifest.Sweep != nil {
+	s := &Summary{
+		Manifest:  a.Manifest,
+		Integrity: a.Integrity(a.Tally.Served - a.frames),
+		MaxMiss:   maxMiss,
+		Profiles:  []*Profile{},
+	}
+	if a.Manifest.Kind() == record.SweepRun {
 		for i := range a.Manifest.Sweep.Profiles {
 			p := summarize(&a.Manifest.Sweep.Profiles[i], a.finished[i], maxMiss)
 			s.Profiles = append(s.Profiles, p)
-			s.Rounds = s.Rounds + len(p.Rounds)
+			s.Rounds += len(p.Rounds)
 		}
 	}
 	s.choose()
@@ -162,8 +174,10 @@ func summarize(described *record.Profile, r *rounds, maxMiss float64) *Profile {
 	p.LongestMissRun = all.LongestMissRun
 	p.Verdict = all.Verdict
 	p.Gate = all.Gate
-	p.Clocks, p.Rounds, p.Figures = all.Clocks, slices.Clone(r.list), estimates(r.list, all)
-	if all.Watched != nil {
+	p.Clocks = all.Clocks
+	p.Rounds = slices.Clone(r.list)
+	p.Figures = estimates(r.list, all)
+	if all.Kind == record.WatchRun {
 		p.Missing = all.Missing
 	}
 	for _, round := range r.list {

@@ -3,8 +3,8 @@ package sweepstats
 import (
 	"math"
 
-	"gonum.org/v1/gonum/mathext"
 	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
@@ -49,10 +49,11 @@ func figuresOf(s *analysis.Summary, periodUS float64) map[Figure]float64 {
 		figures[Temperature] = celsius
 	}
 	if power, ok := s.Telemetry[sensorname.TotalPower]; ok {
-		// A loop that falls behind spends more than a period on each frame.
 		figures[Power] = power.Mean
 		if s.Frames > s.Unserved {
-			figures[Energy] = rounded(power.Mean * max(periodUS, s.Span/float64(s.Frames-s.Unserved)) / 1000)
+			// A loop that falls behind spends more than a period on each frame.
+			frameUS := max(periodUS, s.Span/float64(s.Frames-s.Unserved))
+			figures[Energy] = rounded(power.Mean * frameUS / 1000)
 		}
 	}
 	return figures
@@ -87,7 +88,7 @@ func estimate(value float64, rounds []float64, byFactors bool) Estimate {
 	scale := func(x float64) float64 { return x }
 	back := func(x float64) float64 { return x }
 	if byFactors {
-		const floor = 0.001 // a stored time may be 0
+		const floor = 0.001 // A stored time may be 0.
 		scale = func(x float64) float64 { return math.Log(max(x, floor)) }
 		back = math.Exp
 	}
@@ -95,10 +96,11 @@ func estimate(value float64, rounds []float64, byFactors bool) Estimate {
 	for i, x := range rounds {
 		scaled[i] = scale(x)
 	}
-	freedom := float64(len(rounds) - 1)
-	t := math.Sqrt(freedom * (1/mathext.InvRegIncBeta(freedom/2, 0.5, 0.05) - 1))
-	reach := t * stat.StdDev(scaled, nil) / math.Sqrt(freedom+1)
-	e.Low, e.High = new(rounded(back(scale(value)-reach))), new(rounded(back(scale(value)+reach)))
+	n := float64(len(rounds))
+	student := distuv.StudentsT{Sigma: 1, Nu: n - 1}
+	halfWidth := student.Quantile(0.975) * stat.StdDev(scaled, nil) / math.Sqrt(n)
+	e.Low = new(rounded(back(scale(value) - halfWidth)))
+	e.High = new(rounded(back(scale(value) + halfWidth)))
 	return e
 }
 

@@ -22,21 +22,34 @@ func TestAForgedSweepCanBeShown(t *testing.T) {
 		count := func() int64 { return oneOf[int64](random, 0, 1, 1, -1, math.MaxInt64, math.MinInt64) }
 		reading := func() float64 { return oneOf(random, 0, 5, -5, 1e17, 1e300, math.NaN(), math.Inf(1)) }
 		m := &record.Manifest{PeriodUS: 1000, Sweep: &record.Sweep{
-			Order: []int{index(), index(), index()}, Profiles: []record.Profile{{}, {Requests: []record.Request{{Clock: "gpu"}}}},
+			Order:    []int{index(), index(), index()},
+			Profiles: []record.Profile{{}, {Requests: []record.Request{{Clock: "gpu"}}}},
 		}}
 		var a sweepstats.Analyzer
 		for seq := range uint64(12) {
 			b := record.Batch{Seq: seq, InRound: index(), Frames: record.NewColumns(time.Microsecond)}
-			b.Frames.Append(&record.Frame{Index: count(), Work: time.Duration(count()), Flags: oneOf(random, 0, record.Miss)})
-			b.Telemetry = []record.Readings{{
-				Name: oneOf(random, "power.total", "temp.gpu", "gpu.clock"), AtUS: []int64{1}, Values: []float64{reading(), reading()},
-			}}
+			b.Frames.Append(
+				&record.Frame{Index: count(), Work: time.Duration(count()), Flags: oneOf(random, 0, record.Miss)},
+			)
+			b.Telemetry = []record.Readings{
+				{
+					Name:   oneOf(random, "power.total", "temp.gpu", "gpu.clock"),
+					AtUS:   []int64{1},
+					Values: []float64{reading(), reading()},
+				},
+			}
 			b.Manifest = oneOf(random, m, m, nil, new(record.Manifest))
-			b.Round = oneOf(random, nil, &record.Round{Tally: record.Tally{Served: count()}, End: record.End{Unserved: count()}})
+			b.Round = oneOf(
+				random,
+				nil,
+				&record.Round{Tally: record.Tally{Served: count()}, End: record.End{Unserved: count()}},
+			)
 			a.Add(&b)
 		}
 		s := a.Summary(1)
-		if textErr, jsonErr := textreport.SweepText(io.Discard, s, true), termtext.JSON(io.Discard, s); textErr != nil || jsonErr != nil {
+		textErr := textreport.SweepText(io.Discard, s, true)
+		jsonErr := termtext.JSON(io.Discard, s)
+		if textErr != nil || jsonErr != nil {
 			t.Errorf("seed %d: %v, %v", seed, textErr, jsonErr)
 		}
 	}

@@ -10,23 +10,27 @@ import (
 	"jetlag/internal/report/textreport"
 )
 
-// A strand is one pipeline's part in a round.
-type strand struct {
+// A part is what one series does in a round.
+type part struct {
 	record.Series
 	frames, misses int
 }
 
 // rankProgram sweeps one profile in two like rounds, against a limit of 1%.
-func rankProgram(strands ...strand) *sweepstats.Summary {
+func rankProgram(parts ...part) *sweepstats.Summary {
 	var a sweepstats.Analyzer
 	out := record.NewStream(func(b *record.Batch) error {
 		a.Add(b)
 		return nil
 	})
-	m := &record.Manifest{BudgetUS: 1000, Watch: new(record.Watch), Sweep: &record.Sweep{Profiles: []record.Profile{{Name: "a"}}, Order: []int{0, 0}}}
+	m := &record.Manifest{
+		BudgetUS: 1000,
+		Watch:    new(record.Watch),
+		Sweep:    &record.Sweep{Profiles: []record.Profile{{Name: "a"}}, Order: []int{0, 0}},
+	}
 	out.Send(record.Batch{Manifest: m})
 	for round := 1; round <= 2; round++ {
-		for i, s := range strands {
+		for i, s := range parts {
 			s.ID = i + 1
 			columns := record.NewColumns(time.Microsecond)
 			for n := range s.frames {
@@ -45,23 +49,25 @@ func rankProgram(strands ...strand) *sweepstats.Summary {
 	return a.Summary(1)
 }
 
-func TestAProgramHoldsOnlyIfEachPipelineDoes(t *testing.T) {
-	camera := strand{record.Series{Name: "camera"}, 4000, 0}
+func TestAProgramHoldsOnlyIfEachSeriesDoes(t *testing.T) {
+	camera := part{record.Series{Name: "camera"}, 4000, 0}
 	for _, c := range []struct {
-		lidar         strand
+		lidar         part
 		verdict, text string
 	}{
-		{strand{frames: 250}, "pass", "PICK"},
-		{strand{frames: 250, misses: 10}, "fail", "in lidar, the miss rate is at least"}, // 4% of its own, and 0.24% of all
-		{strand{record.Series{MissingAtEnd: 1600}, 250, 0}, "fail", "3,200"},
-		{strand{record.Series{Hung: true}, 2500, 0}, "inconclusive", "lidar hung"},
-		{strand{record.Series{Ceased: true}, 0, 0}, "inconclusive", "lidar hung, or its frames ceased"},
+		{part{frames: 250}, "pass", "PICK"},
+		// These misses are 4% of its own frames, and 0.24% of all.
+		{part{frames: 250, misses: 10}, "fail", "in lidar, the miss rate is at least"},
+		{part{record.Series{MissingAtEnd: 1600}, 250, 0}, "fail", "3,200"},
+		{part{record.Series{Hung: true}, 2500, 0}, "inconclusive", "lidar hung"},
+		{part{record.Series{Ceased: true}, 0, 0}, "inconclusive", "lidar hung, or its frames ceased"},
 	} {
 		c.lidar.Name = "lidar"
 		s := rankProgram(camera, c.lidar)
 		var text strings.Builder
 		_ = textreport.SweepText(&text, s, false)
-		if said := strings.Join(strings.Fields(text.String()), " "); string(s.Verdict) != c.verdict || !strings.Contains(said, c.text) {
+		said := strings.Join(strings.Fields(text.String()), " ")
+		if string(s.Verdict) != c.verdict || !strings.Contains(said, c.text) {
 			t.Errorf("%+v: %s, want %s with %q\n%s", c.lidar, s.Verdict, c.verdict, c.text, said)
 		}
 	}

@@ -23,7 +23,9 @@ func (s *Section) say(format string, args ...any) {
 
 func answerEmpty(summary *Summary, s *Section) {
 	way := func(wait, sched string) *Case {
-		return s.find(func(c *Case) bool { return c.Strategy != nil && c.Strategy.Wait == wait && c.Strategy.Sched == sched })
+		return s.find(func(c *Case) bool {
+			return c.Strategy != nil && c.Strategy.Wait == wait && c.Strategy.Sched == sched
+		})
 	}
 	spin := way("stream", "spin")
 	block := way("stream", "block")
@@ -35,11 +37,13 @@ func answerEmpty(summary *Summary, s *Section) {
 	switch {
 	case block == nil:
 	case block.P50(record.Work) > margin*spin.P50(record.Work):
-		summary.advise("Call cudaSetDeviceFlags(cudaDeviceScheduleSpin) before any other CUDA call: an empty kernel takes %.0f us "+
-			"that way and %.0f us with a blocking wait, for %.0f and %.0f us of CPU.", spin.P50(record.Work), block.P50(record.Work), spin.CPU, block.CPU)
+		summary.advise("Call cudaSetDeviceFlags(cudaDeviceScheduleSpin) before any other CUDA call: "+
+			"an empty kernel takes %.0f us that way and %.0f us with a blocking wait, for %.0f and %.0f us of CPU.",
+			spin.P50(record.Work), block.P50(record.Work), spin.CPU, block.CPU)
 	case spin.CPU > margin*block.CPU:
-		summary.advise("Call cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync): an empty kernel takes %.0f us that way and %.0f us "+
-			"spinning, for %.0f and %.0f us of CPU.", block.P50(record.Work), spin.P50(record.Work), block.CPU, spin.CPU)
+		summary.advise("Call cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync): "+
+			"an empty kernel takes %.0f us that way and %.0f us spinning, for %.0f and %.0f us of CPU.",
+			block.P50(record.Work), spin.P50(record.Work), block.CPU, spin.CPU)
 	}
 }
 
@@ -58,46 +62,51 @@ func answerIdle(summary *Summary, s *Section) {
 		s.say("Little: the work takes about %.0f us after any gap.", busy.P50(record.Work))
 		return
 	}
-	s.say("The same work takes %.0f us back to back, and %.0f us %s.", busy.P50(record.Work), worst.P50(record.Work), worst.Name)
+	s.say("The same work takes %.0f us back to back, and %.0f us %s.",
+		busy.P50(record.Work), worst.P50(record.Work), worst.Name)
 	// The launch call is the host's; the wait holds the GPU's waking and its clock.
 	s.say("The launch call goes from %.0f to %.0f us, and the wait from %.0f to %.0f.",
 		busy.P50(record.Submit), worst.P50(record.Submit), busy.P50(record.Wait), worst.P50(record.Wait))
-	summary.advise("Time cudaLaunchKernel and cudaStreamSynchronize at your real frame rate: work that takes %.0f us back to back "+
-		"takes %.0f us %s of idling.", busy.P50(record.Work), worst.P50(record.Work), worst.Name)
+	summary.advise("Time cudaLaunchKernel and cudaStreamSynchronize at your real frame rate: "+
+		"work that takes %.0f us back to back takes %.0f us %s of idling.",
+		busy.P50(record.Work), worst.P50(record.Work), worst.Name)
 }
 
 func answerCopy(summary *Summary, s *Section) {
-	var blocked, judged [2]int // of pageable and of pinned memory
-	var example *Case
+	var pageable, pinned struct{ judged, blocked int }
+	var example *Case // a pageable copy of 1 MB that blocked
 	for _, c := range s.Cases {
 		behind := s.withRole(c.Group, record.RoleBehind)
 		if c.Role != record.RoleCopy || behind == nil || c.Strategy == nil {
 			continue
 		}
 		c.Blocked = new(behind.P50(record.Submit) > behind.HoldUS/2 || s.copiesInTheCall(c))
-		memory := 0
+		memory := &pageable
 		if c.Strategy.Memory == "pinned" {
-			memory = 1
+			memory = &pinned
 		}
-		judged[memory]++
+		memory.judged++
 		if *c.Blocked {
-			blocked[memory]++
-			if memory == 0 && c.Bytes == 1<<20 && example == nil {
+			memory.blocked++
+			if memory == &pageable && c.Bytes == 1<<20 && example == nil {
 				example = c
 			}
 		}
 	}
-	if judged[0]+judged[1] > 0 {
-		s.say(`The "async" call blocked in %d of %d copies with pageable memory, and in %d of %d with pinned.`, blocked[0], judged[0], blocked[1], judged[1])
+	if pageable.judged+pinned.judged > 0 {
+		s.say(`The "async" call blocked in %d of %d copies with pageable memory, and in %d of %d with pinned.`,
+			pageable.blocked, pageable.judged, pinned.blocked, pinned.judged)
 	}
 	if example == nil {
 		return
 	}
-	twin := s.withRole(strings.Replace(example.Group, "pageable", "pinned", 1), record.RoleCopy)
-	if pin := s.find(func(c *Case) bool { return c.Role == record.RolePin && c.Bytes == example.Bytes }); twin != nil && pin != nil {
-		summary.advise("Give cudaMemcpyAsync memory from cudaHostAlloc: for 1 MB, the call holds the host for %.0f us with "+
-			"ordinary memory and %.0f us with pinned. Allocate it once, since pinning 1 MB takes %.0f us.",
-			example.P50(record.Submit), twin.P50(record.Submit), pin.P50(record.Submit))
+	pinnedCopy := s.withRole(strings.Replace(example.Group, "pageable", "pinned", 1), record.RoleCopy)
+	pinning := s.find(func(c *Case) bool { return c.Role == record.RolePin && c.Bytes == example.Bytes })
+	if pinnedCopy != nil && pinning != nil {
+		summary.advise("Give cudaMemcpyAsync memory from cudaHostAlloc: "+
+			"for 1 MB, the call holds the host for %.0f us with ordinary memory and %.0f us with pinned. "+
+			"Allocate it once, since pinning 1 MB takes %.0f us.",
+			example.P50(record.Submit), pinnedCopy.P50(record.Submit), pinning.P50(record.Submit))
 	}
 }
 
@@ -133,33 +142,38 @@ func answerOverlap(_ *Summary, s *Section) {
 		if one.P50(record.Work)-two.P50(record.Work) > shorter/2 {
 			verdict = "Yes"
 		}
-		s.say("%s for %s: %.0f us on two streams, against %.0f on one.", verdict, two.Group, two.P50(record.Work), one.P50(record.Work))
+		s.say("%s for %s: %.0f us on two streams, against %.0f on one.",
+			verdict, two.Group, two.P50(record.Work), one.P50(record.Work))
 	}
 }
 
 func answerLaunch(summary *Summary, s *Section) {
-	var quick, fast *Case
+	// These are the first pair that a timer around the launch would rank the wrong way.
+	var seemsFaster, isFaster *Case
 	for _, a := range s.Cases {
 		b := s.find(func(b *Case) bool {
-			return a.Group == b.Group && margin*a.P50(record.Submit) < b.P50(record.Submit) && a.P50(record.Work) > margin*b.P50(record.Work)
+			enqueuedSooner := margin*a.P50(record.Submit) < b.P50(record.Submit)
+			doneLater := a.P50(record.Work) > margin*b.P50(record.Work)
+			return a.Group == b.Group && enqueuedSooner && doneLater
 		})
 		if b == nil {
 			continue
 		}
-		if quick == nil {
+		if seemsFaster == nil {
 			s.say("Yes.")
-			quick = a
-			fast = b
+			seemsFaster = a
+			isFaster = b
 		}
 		s.say("To %s, %s is enqueued sooner than %s (%.0f against %.0f us), and done later (%.0f against %.0f).",
 			a.Group, a.Name, b.Name, a.P50(record.Submit), b.P50(record.Submit), a.P50(record.Work), b.P50(record.Work))
 	}
-	if quick == nil {
+	if seemsFaster == nil {
 		s.say("No ranking reversed here, but the launch is only a part of each time.")
 		return
 	}
-	summary.advise("Stop your timers after cudaStreamSynchronize: the launch alone shows %.0f us for work that takes %.0f, and ranks it "+
-		"ahead of a way that takes %.0f.", quick.P50(record.Submit), quick.P50(record.Work), fast.P50(record.Work))
+	summary.advise("Stop your timers after cudaStreamSynchronize: "+
+		"the launch alone shows %.0f us for work that takes %.0f, and ranks it ahead of a way that takes %.0f.",
+		seemsFaster.P50(record.Submit), seemsFaster.P50(record.Work), isFaster.P50(record.Work))
 }
 
 func answerSteady(summary *Summary, s *Section) {
@@ -167,21 +181,21 @@ func answerSteady(summary *Summary, s *Section) {
 	if first == nil {
 		return
 	}
-	s.say("The kernel runs for %.1f us (p99 %.1f) %s.", first.P50(record.Running), first.P99(record.Running), first.Name)
+	s.say("The kernel runs for %.1f us (p99 %.1f) %s.",
+		first.P50(record.Running), first.P99(record.Running), first.Name)
 	clock := *first.ClockMHz
 	var throttled, samples int64
 	for _, c := range s.Cases {
 		if c.ClockMHz != nil {
-			clock = Range{min(clock.From, c.ClockMHz.From), max(clock.To, c.ClockMHz.To)}
-			throttled = throttled + *c.Throttled
-			samples = samples + c.Samples
+			clock = Range{From: min(clock.From, c.ClockMHz.From), To: max(clock.To, c.ClockMHz.To)}
+			throttled += *c.Throttled
+			samples += c.Samples
 		}
 	}
-	s.say("The GPU's clock was %.0f to %.0f MHz; %d of %d samples ran below 90%% of its rating.", clock.From, clock.To, throttled, samples)
+	s.say("The GPU's clock was %.0f to %.0f MHz; %d of %d samples ran below 90%% of its rating.",
+		clock.From, clock.To, throttled, samples)
 	if gpu := summary.Manifest.GPU; gpu != nil && 10*throttled > samples {
-		summary.advise("Raise the GPU's lowest clock (jetson_clocks on a Jetson), which no CUDA call can do: at this load it fell to %.0f MHz "+
-			"of a rated %d.", clock.From, gpu.ClockMHz)
+		summary.advise("Raise the GPU's lowest clock (jetson_clocks on a Jetson), which no CUDA call can do: "+
+			"at this load it fell to %.0f MHz of a rated %d.", clock.From, gpu.ClockMHz)
 	}
 }
-
-func tenths(value float64) *float64 { return new(math.Round(10*value) / 10) }

@@ -17,11 +17,11 @@ func answerStrategy(summary *Summary, s *Section) {
 	if len(s.Cases) == 0 {
 		return
 	}
-	usual := s.Cases[0] // the manifest lists the default first
+	usual := s.Cases[0] // The manifest lists the default first.
 	slices.SortStableFunc(s.Cases, func(a, b *Case) int { return cmp.Compare(a.P99(record.Work), b.P99(record.Work)) })
 	for _, c := range s.Cases {
 		if c.tails != nil {
-			c.P99Interval = &Range{c.tails[0], c.tails[len(c.tails)-1]}
+			c.P99Interval = &Range{From: c.tails[0], To: c.tails[len(c.tails)-1]}
 		}
 	}
 	best, tied := pick(s.Cases)
@@ -43,14 +43,18 @@ func answerStrategy(summary *Summary, s *Section) {
 		return
 	}
 	summary.Best.Flags = best.Strategy.Flags()
-	summary.advise("For frames of %d events, %s: p50 %.0f us and p99 %.0f, for %.0f us of CPU, against %.0f and %.0f for %s. Try it with jetlag run %s.",
+	summary.advise("For frames of %d events, %s: p50 %.0f us and p99 %.0f, for %.0f us of CPU, "+
+		"against %.0f and %.0f for %s. Try it with jetlag run %s.",
 		best.Events, calls(best.Strategy), best.P50(record.Work), best.P99(record.Work), best.CPU,
 		usual.P50(record.Work), usual.P99(record.Work), usual.Name, summary.Best.Flags)
 
-	others := slices.DeleteFunc(slices.Clone(s.Cases), func(c *Case) bool { return c.Strategy == nil || c.Strategy.Submit == "resident" })
+	others := slices.DeleteFunc(slices.Clone(s.Cases), func(c *Case) bool {
+		return c.Strategy == nil || c.Strategy.Submit == "resident"
+	})
 	if best.Strategy.Submit == "resident" && len(others) > 0 {
 		next, _ := pick(others)
-		summary.advise("A resident kernel takes time from all else on the GPU. If you share it, %s: p50 %.0f us and p99 %.0f.",
+		summary.advise("A resident kernel takes time from all else on the GPU. "+
+			"If you share it, %s: p50 %.0f us and p99 %.0f.",
 			calls(next.Strategy), next.P50(record.Work), next.P99(record.Work))
 	}
 }
@@ -62,40 +66,52 @@ func pick(cases []*Case) (best *Case, tied []*Case) {
 	tied = cases
 	near := cases
 	if !slices.ContainsFunc(cases, func(c *Case) bool { return c.tails == nil }) {
-		usual := func(c *Case) float64 { return stats.Percentile(c.tails, 500) }
+		usual := func(c *Case) float64 { return stats.Percentile(c.tails, stats.P50) }
 		leader := slices.MinFunc(cases, func(a, b *Case) int { return cmp.Compare(usual(a), usual(b)) })
 		// Five values can fall apart by chance, so a near miss is a tie too.
-		tied = slices.DeleteFunc(slices.Clone(cases), func(c *Case) bool { return c.P99Interval.From > margin*leader.P99Interval.To })
+		tied = slices.DeleteFunc(slices.Clone(cases), func(c *Case) bool {
+			return c.P99Interval.From > margin*leader.P99Interval.To
+		})
 		near = slices.DeleteFunc(slices.Clone(tied), func(c *Case) bool { return usual(c) > 1.5*usual(leader) })
 	}
-	return slices.MinFunc(near, func(a, b *Case) int { return cmp.Compare(a.P50(record.Work), b.P50(record.Work)) }), tied
+	best = slices.MinFunc(near, func(a, b *Case) int { return cmp.Compare(a.P50(record.Work), b.P50(record.Work)) })
+	return best, tied
 }
+
+// These say how each part of a strategy is written with the CUDA runtime.
+var (
+	memoryCalls = map[string]string{
+		"pageable": "copy with cudaMemcpyAsync from ordinary memory",
+		"pinned":   "copy with cudaMemcpyAsync from cudaHostAlloc memory",
+		"mapped":   "let the kernels read cudaHostAlloc(cudaHostAllocMapped) memory in place",
+	}
+	submitCalls = map[string]string{
+		"stream":   "launch with cudaLaunchKernel",
+		"graph":    "submit with cudaGraphLaunch",
+		"resident": "keep one kernel running that watches a doorbell",
+	}
+	waitCalls = map[string]string{
+		"stream": "wait with cudaStreamSynchronize",
+		"device": "wait with cudaDeviceSynchronize",
+		"event":  "wait with cudaEventSynchronize",
+		"flag":   "poll a flag in mapped memory",
+	}
+	schedFlags = map[string]string{
+		"spin":  "cudaDeviceScheduleSpin",
+		"yield": "cudaDeviceScheduleYield",
+		"block": "cudaDeviceScheduleBlockingSync",
+	}
+)
 
 // calls says how to write a strategy with the CUDA runtime.
 func calls(s *record.Strategy) string {
-	steps := []string{
-		map[string]string{
-			"pageable": "copy with cudaMemcpyAsync from ordinary memory",
-			"pinned":   "copy with cudaMemcpyAsync from cudaHostAlloc memory",
-			"mapped":   "let the kernels read cudaHostAlloc(cudaHostAllocMapped) memory in place",
-		}[s.Memory],
-		map[string]string{
-			"stream":   "launch with cudaLaunchKernel",
-			"graph":    "submit with cudaGraphLaunch",
-			"resident": "keep one kernel running that watches a doorbell",
-		}[s.Submit],
-	}
+	steps := []string{memoryCalls[s.Memory], submitCalls[s.Submit]}
 	if s.Streams > 1 {
 		steps = append(steps, "cut the frame across streams joined by cudaStreamWaitEvent")
 	}
-	wait := map[string]string{
-		"stream": "wait with cudaStreamSynchronize", "device": "wait with cudaDeviceSynchronize",
-		"event": "wait with cudaEventSynchronize", "flag": "poll a flag in mapped memory",
-	}[s.Wait]
+	wait := waitCalls[s.Wait]
 	if s.Wait != "flag" {
-		wait += " under " + map[string]string{
-			"spin": "cudaDeviceScheduleSpin", "yield": "cudaDeviceScheduleYield", "block": "cudaDeviceScheduleBlockingSync",
-		}[s.Sched]
+		wait += " under " + schedFlags[s.Sched]
 	}
 	if s.Wait == "event" && s.Sched == "block" {
 		wait += ", on an event made with cudaEventBlockingSync"
@@ -109,7 +125,8 @@ func answerBatch(_ *Summary, s *Section) {
 		if len(c.work) == 0 || c.Events < 1 {
 			continue
 		}
-		c.WorkPerEvent, c.OldestEvent = tenths(1000*c.P50(record.Work)/float64(c.Events)), tenths(c.WindowUS+c.P50(record.EndToEnd))
+		c.WorkPerEvent = tenths(1000 * c.P50(record.Work) / float64(c.Events))
+		c.OldestEvent = tenths(c.WindowUS + c.P50(record.EndToEnd))
 		if overhead, ok := c.Latency[record.Overhead.String()]; ok {
 			c.OverheadPerEvent = new(math.Round(100_000*overhead.P50/float64(c.Events)) / 100)
 		}
@@ -129,6 +146,10 @@ func answerBatch(_ *Summary, s *Section) {
 	default:
 		s.say("Yes.")
 	}
-	s.say("Work takes %.1f%% of the time in frames of %s and %.1f%% in frames of %s, while the oldest event's age goes from %.2f to %.2f ms.",
+	s.say("Work takes %.1f%% of the time in frames of %s and %.1f%% in frames of %s, "+
+		"while the oldest event's age goes from %.2f to %.2f ms.",
 		load(short), short.Name, load(long), long.Name, *short.OldestEvent/1000, *long.OldestEvent/1000)
 }
+
+// tenths rounds a value to one decimal.
+func tenths(value float64) *float64 { return new(math.Round(10*value) / 10) }

@@ -54,16 +54,17 @@ var questions = map[string]struct {
 // It keeps the samples: a probe's length is bounded.
 type Analyzer struct {
 	analysis.Ledger
-	cases   map[int]*samples
+	cases   map[int]*samples // by their number in the manifest, from 1
 	samples int64
 
+	// A visit is a stretch of samples of one case.
 	visits, latestCase int
 }
 
 // Add takes the next batch.
 func (a *Analyzer) Add(b *record.Batch) {
 	a.Ledger.Add(b)
-	if b.Frames == nil || b.Frames.Case == 0 || b.Frames.Warmup {
+	if b.Frames == nil || b.Frames.Kind() != record.ProbeRun || b.Frames.Warmup {
 		return
 	}
 	if a.cases == nil {
@@ -73,7 +74,7 @@ func (a *Analyzer) Add(b *record.Batch) {
 		a.cases[b.Frames.Case] = new(samples)
 	}
 	if b.Frames.Case != a.latestCase {
-		a.visits = a.visits + 1
+		a.visits++
 		a.latestCase = b.Frames.Case
 	}
 	for f := range b.Frames.All() {
@@ -82,32 +83,26 @@ func (a *Analyzer) Add(b *record.Batch) {
 	}
 }
 
-// Done returns the share of the probe's visits that have begun, from 0 to 1. The batches must be a probe's.
+// Done returns the share of the probe's visits that have begun, from 0 to 1. The probe's manifest must have come.
 func (a *Analyzer) Done() float64 {
 	return min(float64(a.visits)/float64(max(a.Manifest.Probe.Visits, 1)), 1)
 }
 
 // IsProbe reports whether the batches so far are a probe's.
-func (a *Analyzer) IsProbe() bool { return a.Manifest != nil && a.Manifest.Probe != nil }
+func (a *Analyzer) IsProbe() bool { return a.Manifest.Kind() == record.ProbeRun }
 
-// Summary answers the questions. The batches must be a probe's.
+// Summary answers the questions. The probe's manifest must have come.
 func (a *Analyzer) Summary() *Summary {
 	s := &Summary{
-		Manifest: a.Manifest, Samples: a.samples, Integrity: a.Integrity(a.Tally.Served - a.samples), Conditions: a.Conditions(),
-		Sections: []*Section{}, Advice: []string{},
+		Manifest:   a.Manifest,
+		Samples:    a.samples,
+		Integrity:  a.Integrity(a.Tally.Served - a.samples),
+		Conditions: a.Conditions(),
+		Sections:   []*Section{},
+		Advice:     []string{},
 	}
 	for _, name := range record.Sections {
-		section := &Section{Name: name, Question: questions[name].text}
-		for i, c := range a.Manifest.Probe.Cases {
-			if taken := a.cases[i+1]; c.Section == name && taken != nil {
-				section.Cases = append(section.Cases, taken.summarize(c))
-			}
-		}
-		for _, skipped := range a.Manifest.Probe.Skipped {
-			if skipped.Section == name {
-				section.Skipped = append(section.Skipped, skipped)
-			}
-		}
+		section := a.section(name)
 		if len(section.Cases) > 0 {
 			questions[name].answer(s, section)
 		}
@@ -117,14 +112,35 @@ func (a *Analyzer) Summary() *Summary {
 	}
 	// Speed is no reason to choose what gave wrong results, nor to prefer it to what was not measured.
 	if s.Wrong > 0 || len(a.cases) < len(a.Manifest.Probe.Cases) {
-		for _, section := range s.Sections {
-			section.Answer = ""
-			for _, c := range section.Cases {
-				c.Best = false
-			}
-		}
-		s.Best = nil
-		s.Advice = []string{}
+		s.withdrawAnswers()
 	}
 	return s
+}
+
+// section returns the figures of a section's cases, with no answer yet.
+func (a *Analyzer) section(name string) *Section {
+	section := &Section{Name: name, Question: questions[name].text}
+	for i, c := range a.Manifest.Probe.Cases {
+		if taken := a.cases[i+1]; c.Section == name && taken != nil {
+			section.Cases = append(section.Cases, taken.summarize(c))
+		}
+	}
+	for _, skipped := range a.Manifest.Probe.Skipped {
+		if skipped.Section == name {
+			section.Skipped = append(section.Skipped, skipped)
+		}
+	}
+	return section
+}
+
+// withdrawAnswers leaves only the figures.
+func (s *Summary) withdrawAnswers() {
+	for _, section := range s.Sections {
+		section.Answer = ""
+		for _, c := range section.Cases {
+			c.Best = false
+		}
+	}
+	s.Best = nil
+	s.Advice = []string{}
 }

@@ -1,0 +1,75 @@
+package analysis
+
+import (
+	"reflect"
+	"testing"
+	"time"
+
+	"jetlag/internal/record"
+)
+
+// twoSeries builds the batches of a watched program. Series 1 has 300 frames of 20 µs, before and after the 100
+// frames of 700 µs that series 2 has.
+func twoSeries() []*record.Batch {
+	frames := func(id int, from, to int64, work time.Duration) *record.Batch {
+		columns := record.NewColumns(us)
+		for i := from; i < to; i++ {
+			columns.Append(&record.Frame{Series: id, Index: i, Due: time.Duration(i) * time.Millisecond, Work: work})
+		}
+		return &record.Batch{Frames: columns}
+	}
+	return []*record.Batch{
+		{Manifest: &record.Manifest{BudgetUS: 1000, Watch: new(record.Watch)}},
+		frames(1, 0, 200, 20*us),
+		frames(2, 0, 100, 700*us),
+		frames(1, 200, 300, 20*us),
+		{End: new(record.End), Tally: &record.Tally{Served: 400}},
+	}
+}
+
+func TestAPlainRunIsOneSeries(t *testing.T) {
+	s := summarize(run(10, record.End{}, clean))
+	all := s.AllSeries()
+	if s.Kind != record.PlainRun || s.Watched != nil || len(all) != 1 || all[0].ID != 0 || all[0].Frames != 10 {
+		t.Errorf("got %+v, with the series %+v", s, all)
+	}
+}
+
+func TestARunWithNoFramesStillHasItsEnding(t *testing.T) {
+	s := summarize(run(0, record.End{Unserved: 4, Starved: true}, clean))
+	if s.Frames != 4 || s.Misses != 4 || s.Starved != 4 || len(s.Causes) != 1 {
+		t.Errorf("got %+v", s)
+	}
+}
+
+func TestSeriesAreCountedApartAndTogether(t *testing.T) {
+	s := summarize(twoSeries())
+	wantBins := []Bin{{15, 20, 300}, {500, 700, 100}}
+	for i, own := range s.AllSeries() {
+		if own.ID != i+1 || !reflect.DeepEqual(own.Histogram, wantBins[i:i+1]) {
+			t.Errorf("series %d has %v", own.ID, own.Histogram)
+		}
+	}
+	want := Percentiles{Count: 400, P50: 20, P99: 700, P999: 700, Max: 700}
+	if got := s.Latency["end_to_end"]; got != want || len(s.Series) != 2 || !s.Complete {
+		t.Errorf("%d series with %+v, and the problems %v", len(s.Series), got, s.Problems)
+	}
+	if s.Histogram[0] != wantBins[0] || s.Histogram[len(s.Histogram)-1] != wantBins[1] {
+		t.Errorf("together they have %v", s.Histogram)
+	}
+	if s.Worst[0].Series != "pipeline 2" {
+		t.Errorf("the worst frame is %+v", s.Worst[0])
+	}
+}
+
+func TestAWatchedProgramAlwaysHasItsOwnPart(t *testing.T) {
+	for name, batches := range map[string][]*record.Batch{
+		"only the manifest":  twoSeries()[:1],
+		"only frames":        twoSeries()[1:2],
+		"only a description": {{Series: &record.Series{ID: 1}}},
+	} {
+		if s := summarize(batches); s.Kind != record.WatchRun || s.Watched == nil {
+			t.Errorf("%s: got %+v", name, s)
+		}
+	}
+}

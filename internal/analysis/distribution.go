@@ -1,0 +1,84 @@
+package analysis
+
+import (
+	"slices"
+	"time"
+
+	"jetlag/internal/record"
+	"jetlag/internal/sys/stats"
+)
+
+// distribution is how long some frames took. The zero value is ready.
+type distribution struct {
+	figures [record.FigureCount]stats.Histogram
+	// counts is exact, and of end_to_end. Entry i is for the frames above binEdges[i] and up to the next edge.
+	counts []int64
+}
+
+// binEdges rise from 1 µs to beyond any latency, in six steps a decade.
+var binEdges = func() []time.Duration {
+	edges := []time.Duration{0}
+	for tenth := 100 * time.Nanosecond; tenth < stats.Longest; tenth *= 10 {
+		edges = append(edges, 10*tenth, 15*tenth, 20*tenth, 30*tenth, 50*tenth, 70*tenth)
+	}
+	return edges
+}()
+
+func (d *distribution) add(figures *[record.FigureCount]time.Duration) {
+	for figure, value := range figures {
+		if value >= 0 {
+			d.figures[figure].Add(value)
+		}
+	}
+	if d.counts == nil {
+		d.counts = make([]int64, len(binEdges)-1)
+	}
+	bin, _ := slices.BinarySearch(binEdges[1:len(binEdges)-1], figures[record.EndToEnd])
+	d.counts[bin]++
+}
+
+func (d *distribution) clone() *distribution {
+	clone := &distribution{counts: slices.Clone(d.counts)}
+	for figure := range d.figures {
+		clone.figures[figure].Merge(&d.figures[figure])
+	}
+	return clone
+}
+
+// percentiles returns those of each figure that was measured, by its name.
+func (d *distribution) percentiles(unit time.Duration) map[string]Percentiles {
+	all := map[string]Percentiles{}
+	for figure := range record.FigureCount {
+		if h := &d.figures[figure]; h.Count() > 0 {
+			all[figure.String()] = percentilesOf(h, unit)
+		}
+	}
+	return all
+}
+
+func percentilesOf(h *stats.Histogram, unit time.Duration) Percentiles {
+	return Percentiles{
+		Count: h.Count(),
+		P50:   record.Microseconds(h.Percentile(stats.P50, unit)),
+		P99:   record.Microseconds(h.Percentile(stats.P99, unit)),
+		P999:  record.Microseconds(h.Percentile(stats.P999, unit)),
+		Max:   record.Microseconds(h.Max()),
+	}
+}
+
+// bins returns the range from the first used bin to the last.
+func (d *distribution) bins() []Bin {
+	var bins []Bin
+	used := 0
+	for i, frames := range d.counts {
+		if frames == 0 && len(bins) == 0 {
+			continue
+		}
+		from, to := binEdges[i], binEdges[i+1]
+		bins = append(bins, Bin{From: record.Microseconds(from), To: record.Microseconds(to), Frames: frames})
+		if frames > 0 {
+			used = len(bins)
+		}
+	}
+	return bins[:used]
+}

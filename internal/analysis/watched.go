@@ -1,0 +1,94 @@
+package analysis
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"jetlag/internal/record"
+)
+
+// Watched is what only a watched program's summary has.
+type Watched struct {
+	Deadlines
+	Series   []*Series        `json:"pipelines"`
+	Findings []Finding        `json:"findings"`
+	Calls    map[string]int64 `json:"calls"`
+	Dropped  int64            `json:"dropped_calls"`
+	Program  *record.Program  `json:"program,omitempty"`
+}
+
+// Deadlines tells the ways of missing apart. A frame may be both slow and late.
+type Deadlines struct {
+	Slow    int64 `json:"slow"`    // its own work outlasted the budget
+	Late    int64 `json:"late"`    // it began well after its period did
+	Missing int64 `json:"missing"` // periods with no frame
+}
+
+// Series is the figures of one series of frames. Its summary has no kind, and its Watched is nil.
+type Series struct {
+	ID   int    `json:"id"`
+	Name string `json:"name"`
+	PID  int    `json:"pid,omitempty"`
+	TID  int    `json:"tid,omitempty"`
+	Cut  string `json:"cut,omitempty"`
+	*Summary
+	Deadlines
+	Ceased   bool             `json:"ceased,omitempty"`
+	Notes    []string         `json:"notes,omitempty"`
+	Examples []record.Example `json:"examples,omitempty"`
+}
+
+// Finding is a fault, with where it is.
+type Finding struct {
+	Series string `json:"pipeline"`
+	record.Finding
+}
+
+// HasCeased reports whether the frames of any series ended early.
+func (w *Watched) HasCeased() bool {
+	return slices.ContainsFunc(w.Series, func(own *Series) bool { return own.Ceased })
+}
+
+// SeriesNames lists the names, for a message.
+func (w *Watched) SeriesNames() string {
+	var names []string
+	for _, own := range w.Series {
+		names = append(names, fmt.Sprintf("%q", own.Name))
+	}
+	return cmp.Or(strings.Join(names, ", "), "none")
+}
+
+// ErrNoSeries is for a name that was given with a file of another kind.
+var ErrNoSeries = errors.New("only a file of jetlag watch has pipelines: leave out --pipeline")
+
+// Only returns the summary as if the program had just the named series. With no name, it returns it whole.
+func (s *Summary) Only(name string) (*Summary, error) {
+	if name == "" {
+		return s, nil
+	}
+	if s.Kind != record.WatchRun {
+		return nil, ErrNoSeries
+	}
+	i := slices.IndexFunc(s.Series, func(own *Series) bool { return own.Name == name })
+	if i < 0 {
+		return nil, fmt.Errorf("there is no pipeline %q; there are %s", name, s.SeriesNames())
+	}
+	watched := *s.Watched
+	watched.Deadlines = s.Series[i].Deadlines
+	watched.Series = s.Series[i : i+1]
+	watched.Findings = slices.DeleteFunc(slices.Clone(s.Findings), func(f Finding) bool { return f.Series != name })
+
+	only := *s.Series[i].Summary
+	only.Kind = s.Kind
+	only.Watched = &watched
+	only.Manifest = s.Manifest
+	only.Conditions = s.Conditions
+	only.Notes = s.Notes
+	// A batch that the file lacks may have been this series'.
+	only.Complete = s.Complete
+	only.Problems = s.Problems
+	return &only, nil
+}
