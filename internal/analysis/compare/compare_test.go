@@ -205,3 +205,20 @@ func TestDifferences(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestASweepOrAProbeIsRefusedEvenWithoutItsManifest(t *testing.T) {
+	for want, c := range map[string]struct{ round, probeCase int }{
+		"is a sweep": {round: 1},
+		"is a probe": {probeCase: 1},
+	} {
+		columns := record.NewColumns(time.Microsecond)
+		columns.Append(&record.Frame{Case: c.probeCase, Work: time.Millisecond})
+		_, err := From("the file", "", func(add func(*record.Batch)) error {
+			add(&record.Batch{Seq: 1, InRound: c.round, Frames: columns})
+			return nil
+		})
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want that it %s", err, want)
+		}
+	}
+}

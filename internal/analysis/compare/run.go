@@ -88,11 +88,11 @@ func (r *reader) frames() int64 { return r.figures[record.EndToEnd].count }
 
 // summary returns that of the series that was read, or says why the file cannot be compared.
 func (r *reader) summary(path string) (*analysis.Summary, error) {
-	switch {
-	case r.analyzer.Manifest.Kind() == record.SweepRun:
+	switch r.analyzer.Kind {
+	case record.SweepRun:
 		return nil, fmt.Errorf("%s is a sweep, whose own report compares its profiles: "+
 			"see jetlag report, or give files from jetlag run --profile", path)
-	case r.analyzer.Kind == record.ProbeRun:
+	case record.ProbeRun:
 		return nil, fmt.Errorf("%s is a probe, which has many cases and no one latency: "+
 			"see jetlag report, or give files from jetlag run", path)
 	}
