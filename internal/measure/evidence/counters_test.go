@@ -3,6 +3,7 @@ package evidence
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -16,7 +17,12 @@ func filesOf(t *testing.T, stat, schedstat, status, io string) *threadFiles {
 		}
 		return openProc(filepath.Join(dir, name))
 	}
-	f := &threadFiles{stat: open("stat", stat), schedstat: open("schedstat", schedstat), status: open("status", status), io: open("io", io)}
+	f := &threadFiles{
+		stat:      open("stat", stat),
+		schedstat: open("schedstat", schedstat),
+		status:    open("status", status),
+		io:        open("io", io),
+	}
 	t.Cleanup(f.close)
 	return f
 }
@@ -27,20 +33,26 @@ func statOf(name, state string) string {
 
 func statusOf(name string) string {
 	// The kernel escapes a line break in a name here, though not in stat.
-	return "Name:\t" + strings.ReplaceAll(name, "\n", `\n`) + "\nvoluntary_ctxt_switches:\t11\nnonvoluntary_ctxt_switches:\t5\n"
+	return "Name:\t" + strings.ReplaceAll(name, "\n", `\n`) +
+		"\nvoluntary_ctxt_switches:\t11\nnonvoluntary_ctxt_switches:\t5\n"
 }
 
 const ioText = "rchar: 9\nwchar: 9\nread_bytes: 4096\nwrite_bytes: 8192\ncancelled_write_bytes: 512\n"
 
 func FuzzAThreadsNameChangesNoCounter(f *testing.F) {
-	for _, name := range []string{"loop", "", "two words", "(sd-pam)", "a) T 1 2 3 (b", ") Z", "((", "line\nbreak", "\xff\t "} {
+	for _, name := range []string{
+		"loop", "", "two words", "(sd-pam)", "a) T 1 2 3 (b", ") Z", "((", "line\nbreak", "\xff\t ",
+	} {
 		f.Add(name)
 	}
 	f.Fuzz(func(t *testing.T, name string) {
 		name = name[:min(len(name), 15)]
 		var got counters
-		want := counters{cpu: 5000, runQueue: 250, sleeps: 11, preemptions: 5, minorFaults: 700, majorFaults: 8, diskBytes: 12288}
-		if !filesOf(t, statOf(name, "S"), "5000000 250000 16\n", statusOf(name), ioText).read(&got, make([]byte, 4096)) || got != want {
+		want := counters{
+			cpu: 5000, runQueue: 250, sleeps: 11, preemptions: 5, minorFaults: 700, majorFaults: 8, diskBytes: 12288,
+		}
+		files := filesOf(t, statOf(name, "S"), "5000000 250000 16\n", statusOf(name), ioText)
+		if !files.read(&got, make([]byte, 4096)) || got != want {
 			t.Errorf("got %v, want %v", got, want)
 		}
 		if a := activityOf(42, []byte(statOf(name, "R"))); a.name != name || a.ticks != 34 {
@@ -50,7 +62,9 @@ func FuzzAThreadsNameChangesNoCounter(f *testing.F) {
 }
 
 func FuzzAnyTextIsRead(f *testing.F) {
-	for _, text := range []string{"", ")", ") ", "1 (a) R", "1 (a) R x y", "9 9 99999999999999999999", "\nread_bytes:", statOf("a", "D")} {
+	for _, text := range []string{
+		"", ")", ") ", "1 (a) R", "1 (a) R x y", "9 9 99999999999999999999", "\nread_bytes:", statOf("a", "D"),
+	} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -62,7 +76,10 @@ func FuzzAnyTextIsRead(f *testing.F) {
 func TestWhatAKernelLacksIsNotZero(t *testing.T) {
 	var got counters
 	filesOf(t, statOf("old", "R"), "0 0 0\n", "", "").read(&got, make([]byte, 4096))
-	if want := (counters{cpu: -1, runQueue: -1, sleeps: -1, preemptions: -1, minorFaults: 700, majorFaults: 8, diskBytes: -1}); got != want {
+	want := counters{
+		cpu: -1, runQueue: -1, sleeps: -1, preemptions: -1, minorFaults: 700, majorFaults: 8, diskBytes: -1,
+	}
+	if got != want {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
@@ -72,7 +89,13 @@ func TestAThreadsState(t *testing.T) {
 		alive            bool
 		stopped, blocked int64
 	}
-	for state, want := range map[string]seen{"R": {true, 0, 0}, "T": {true, 1, 0}, "t": {true, 1, 0}, "D": {true, 0, 1}, "Z": {}} {
+	for state, want := range map[string]seen{
+		"R": {alive: true},
+		"T": {alive: true, stopped: 1},
+		"t": {alive: true, stopped: 1},
+		"D": {alive: true, blocked: 1},
+		"Z": {},
+	} {
 		var c counters
 		alive := filesOf(t, statOf("a", state), "", "", "").read(&c, make([]byte, 4096))
 		if got := (seen{alive, c[seenStopped], c[seenBlocked]}); got != want {
@@ -98,6 +121,14 @@ func TestThrottlingInEitherVersionOfCgroups(t *testing.T) {
 		}
 		if c[throttled] != 7000 {
 			t.Errorf("%q: %d µs", texts, c[throttled])
+		}
+	}
+}
+
+func TestEachCounterHasAKeyOfItsOwn(t *testing.T) {
+	for counter, key := range counterKeys {
+		if key == "" || slices.Index(counterKeys[:], key) != counter {
+			t.Errorf("counter %d has the key %q", counter, key)
 		}
 	}
 }

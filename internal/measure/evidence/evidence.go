@@ -19,10 +19,10 @@ import (
 const (
 	pollEvery   = 20 * time.Millisecond
 	surveyEvery = time.Second
-	// memory outlasts the time that a frame may take to reach the collector.
-	memory      = 10 * time.Second
-	mostThreads = 16
-	// mostKept bounds the evidence from one batch of frames. The longest stalls have it.
+	// historyLength is how long readings are kept. It outlasts the time that a frame may take to reach the collector.
+	historyLength = 10 * time.Second
+	mostThreads   = 16
+	// mostKept bounds the evidence from one batch of frames. It goes to the longest stalls.
 	mostKept = 40
 )
 
@@ -33,20 +33,21 @@ type Collector struct {
 	done   sync.WaitGroup
 
 	mu      sync.Mutex
-	threads map[int]*thread
+	threads map[int]*thread // by thread id
 	surveys []survey
 	stopped bool
 
-	// These belong to the caller.
-	backlogs map[int]*record.Backlog
-	wanted   []wish
+	// Only the caller's goroutine uses these.
+	backlogs map[int]*record.Backlog // by series
+	wanted   []request
 }
 
-// A wish is a frame whose evidence is to be kept, once it is in. Its times are on the monotonic clock.
-type wish struct {
-	pipeline, tid int
-	frame         int64
-	from, to      time.Duration
+// A request names a frame whose evidence is to be kept, once the readings around it have been taken.
+// Its times are on the monotonic clock.
+type request struct {
+	series, tid int
+	frame       int64
+	from, to    time.Duration
 }
 
 // Start begins to poll, if wanted. Frames' times count from origin.
@@ -54,7 +55,12 @@ func Start(wanted bool, origin time.Duration) *Collector {
 	if !wanted {
 		return nil
 	}
-	c := &Collector{origin: origin, stop: make(chan struct{}), threads: map[int]*thread{}, backlogs: map[int]*record.Backlog{}}
+	c := &Collector{
+		origin:   origin,
+		stop:     make(chan struct{}),
+		threads:  map[int]*thread{},
+		backlogs: map[int]*record.Backlog{},
+	}
 	c.done.Go(c.poll)
 	c.done.Go(c.survey)
 	return c
@@ -72,43 +78,41 @@ func (c *Collector) Follow(pid, tid int) {
 	}
 }
 
+// poll reads the threads' counters at each tick, and once more when the collector stops.
 func (c *Collector) poll() {
 	// SIGCONT says that this process was stopped, and the threads most likely with it.
 	resumed := make(chan os.Signal, 1)
 	signal.Notify(resumed, syscall.SIGCONT)
 	defer signal.Stop(resumed)
-	pressures := [...]procFile{openProc("/proc/pressure/cpu"), openProc("/proc/pressure/memory"), openProc("/proc/pressure/io")}
-	defer closeProc(pressures[:]...)
+	pressures := openPressures()
+	defer pressures.close()
 	ticker := time.NewTicker(pollEvery)
-	buffer := make([]byte, 8<<10)
 	defer ticker.Stop()
+	buffer := make([]byte, 8<<10)
 	for last := false; !last; {
-		var got os.Signal
+		wasStopped := false
 		select {
 		case <-ticker.C:
-		case got = <-resumed:
+		case <-resumed:
+			wasStopped = true
 		case <-c.stop:
 			last = true
 		}
 		began := mono.Now()
-		var stalls [len(pressures)]int64
-		for i, file := range pressures {
-			stalls[i] = after(file.read(buffer), "total=")
-		}
+		pressures.read(buffer)
 		c.mu.Lock()
-		c.noteStops(got != nil)
+		c.noteStops(wasStopped)
 		for _, t := range c.threads {
-			copy(t.now[cpuPressure:], stalls[:])
+			pressures.copyTo(&t.now)
 			t.read(began, buffer, last)
 		}
-		maps.DeleteFunc(c.threads, func(_ int, t *thread) bool {
-			return t.files == nil && (len(t.readings) == 0 || began-t.readings[len(t.readings)-1].to > memory)
-		})
+		maps.DeleteFunc(c.threads, func(_ int, t *thread) bool { return t.hasExpired(began) })
 		c.stopped = last
 		c.mu.Unlock()
 	}
 }
 
+// survey looks at the rest of the machine each second, and once more when the collector stops.
 func (c *Collector) survey() {
 	s := newSurveyor()
 	defer s.close()
@@ -120,7 +124,7 @@ func (c *Collector) survey() {
 		}
 		found := s.take()
 		c.mu.Lock()
-		c.surveys = append(c.surveys[max(len(c.surveys)-int(memory/surveyEvery), 0):], found)
+		c.surveys = append(c.surveys[max(len(c.surveys)-int(historyLength/surveyEvery), 0):], found)
 		for _, t := range c.threads {
 			if t.files != nil {
 				t.files.findQuotas()
@@ -139,17 +143,25 @@ func (c *Collector) Note(frames *record.Columns, tid int) {
 		c.backlogs[frames.Series] = new(record.Backlog)
 	}
 	backlog := c.backlogs[frames.Series]
-	var stalls []wish
+	var stalls []request
 	for f := range frames.All() {
 		role := backlog.Take(f)
-		s := &backlog.Culprit
-		if w := (wish{f.Series, tid, s.Index, c.origin + s.From, c.origin + s.End()}); role == record.Opens {
-			stalls = append(stalls, w)
-		} else if role == record.Sampled {
-			c.wanted = append(c.wanted, w)
+		culprit := &backlog.Culprit
+		r := request{
+			series: f.Series,
+			tid:    tid,
+			frame:  culprit.Index,
+			from:   c.origin + culprit.From,
+			to:     c.origin + culprit.End(),
+		}
+		switch role {
+		case record.Opens:
+			stalls = append(stalls, r)
+		case record.Sampled:
+			c.wanted = append(c.wanted, r)
 		}
 	}
-	slices.SortStableFunc(stalls, func(a, b wish) int { return cmp.Compare(b.to-b.from, a.to-a.from) })
+	slices.SortStableFunc(stalls, func(a, b request) int { return cmp.Compare(b.to-b.from, a.to-a.from) })
 	c.wanted = append(c.wanted, stalls[:min(len(stalls), mostKept)]...)
 }
 
@@ -160,33 +172,35 @@ func (c *Collector) Take() (taken []record.Evidence) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.wanted = slices.DeleteFunc(c.wanted, func(w wish) bool {
-		t := c.threads[w.tid]
-		at := slices.IndexFunc(c.surveys, func(s survey) bool { return s.to >= w.to })
-		isIn := at >= 0 && (t == nil || t.hasSettled(w.to))
-		if !isIn && !c.stopped && mono.Now()-w.to < memory/2 {
+	c.wanted = slices.DeleteFunc(c.wanted, func(r request) bool {
+		t := c.threads[r.tid]
+		surveyed := c.surveyAround(r.to)
+		complete := surveyed != nil && (t == nil || t.hasSettled(r.to))
+		if !complete && !c.stopped && mono.Now()-r.to < historyLength/2 {
 			return false
 		}
-		if t != nil {
-			if e, ok := t.evidence(w); ok && at >= 0 {
-				taken = append(taken, c.surveys[at].addTo(e, t.pid))
-			} else if ok {
-				taken = append(taken, e)
+		if t == nil {
+			return true
+		}
+		if e, ok := t.evidence(r); ok {
+			if surveyed != nil {
+				surveyed.addTo(&e, t.pid)
 			}
+			taken = append(taken, e)
 		}
 		return true
 	})
 	return taken
 }
 
-func (s *survey) addTo(e record.Evidence, pid int) record.Evidence {
-	for key, count := range map[string]int64{record.CountInterrupts: s.interrupts, record.CountKernelLog: s.kernelLog} {
-		if count >= 0 {
-			e.Counts[key] = count
+// surveyAround returns the first survey that reaches to a moment, or nil if there is none yet.
+func (c *Collector) surveyAround(at time.Duration) *survey {
+	for i := range c.surveys {
+		if c.surveys[i].to >= at {
+			return &c.surveys[i]
 		}
 	}
-	e.Busiest, e.GPUClients = s.others(pid)
-	return e
+	return nil
 }
 
 // Stop takes a last reading. Call it once, when the frames have ended.

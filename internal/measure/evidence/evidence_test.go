@@ -18,11 +18,11 @@ func TestAReadingThatAStallCutInTwoBoundsNothing(t *testing.T) {
 	th := thread{readings: []reading{
 		{0, 1 * ms, counters{}}, {20 * ms, 61 * ms, counters{}}, {80 * ms, 81 * ms, counters{runQueue: 40_000}},
 	}}
-	e, _ := th.evidence(wish{from: 21 * ms, to: 60 * ms})
+	e, _ := th.evidence(request{from: 21 * ms, to: 60 * ms})
 	if e.Counts[record.CountRunQueue] != 40_000 || e.Counts[record.CountSpan] != 81_000 {
 		t.Error(e)
 	}
-	if e, ok := th.evidence(wish{from: 70 * ms, to: 90 * ms}); ok {
+	if e, ok := th.evidence(request{from: 70 * ms, to: 90 * ms}); ok {
 		t.Error("no reading follows it, yet", e)
 	}
 }
@@ -41,7 +41,9 @@ func TestAChildsStopBetweenTwoReadingsCountsOnceForEachThread(t *testing.T) {
 	_ = child.Process.Signal(unix.SIGCONT)
 	c.noteStops(true)
 	c.noteStops(true)
-	if a, b := c.threads[1].now[seenStopped], c.threads[2].now[seenStopped]; a != 1 || b != 1 {
+	a := c.threads[1].now[seenStopped]
+	b := c.threads[2].now[seenStopped]
+	if a != 1 || b != 1 {
 		t.Error(a, b)
 	}
 }
@@ -61,11 +63,12 @@ func TestASharedStopGoesIntoItsGapThoughPollsCameFirst(t *testing.T) {
 // When a stop ends, every timer fires at once: the survey may come before any poll, and polls before the signal.
 func TestEvidenceWaitsForTheThreadsReadingsThoughTheSurveyIsIn(t *testing.T) {
 	for pollsFirst := range 3 {
-		resumed := mono.Now() + time.Hour // so that a slow machine cannot make the wish expire
-		th := &thread{files: new(threadFiles), readings: []reading{{from: resumed - time.Second, to: resumed - time.Second}}}
+		resumed := mono.Now() + time.Hour // so that a slow machine cannot make the request expire
+		before := resumed - time.Second
+		th := &thread{files: new(threadFiles), readings: []reading{{from: before, to: before}}}
 		c := Collector{
 			threads: map[int]*thread{1: th}, surveys: []survey{{to: resumed}},
-			wanted: []wish{{tid: 1, from: resumed - 990*ms, to: resumed}},
+			wanted: []request{{tid: 1, from: resumed - 990*ms, to: resumed}},
 		}
 		taken := c.Take()
 		for poll := range 10 {
@@ -85,9 +88,9 @@ func TestEvidenceWaitsForTheThreadsReadingsThoughTheSurveyIsIn(t *testing.T) {
 func TestAClientThatLeftHadTheGPUForOneMoreSurvey(t *testing.T) {
 	const noProcess = 1 << 30
 	var s surveyor
-	s.withLeavers([]activity{{noProcess, "trainer", 50, true}, {noProcess + 1, "logger", 50, false}})
+	s.withFormerGPUClients([]activity{{noProcess, "trainer", 50, true}, {noProcess + 1, "logger", 50, false}})
 	for _, want := range []int{1, 0} {
-		found := survey{active: s.withLeavers(nil)}
+		found := survey{active: s.withFormerGPUClients(nil)}
 		if busiest, clients := found.others(1); len(busiest) > 0 || len(clients) != want {
 			t.Error(busiest, clients)
 		}

@@ -27,20 +27,21 @@ func (c *Collector) noteStops(resumed bool) {
 	}
 }
 
-// noteSharedStop puts a stop of this process into the longest of the latest gaps, since polls may have come before the signal.
+// noteSharedStop puts a stop of this process into the longest of the latest gaps between readings,
+// since some polls may have come before the signal.
 func (t *thread) noteSharedStop(now time.Duration) {
 	n := len(t.readings)
-	after := n
+	firstAfter := n
 	longest := time.Duration(0)
 	end := now
 	for i := n - 1; i >= max(n-latestGaps, 0); i-- {
 		if gap := end - t.readings[i].from; gap > longest {
-			after = i + 1
+			firstAfter = i + 1
 			longest = gap
 		}
 		end = t.readings[i].from
 	}
-	for i := after; i < n; i++ {
+	for i := firstAfter; i < n; i++ {
 		t.readings[i].counters[seenStopped]++
 	}
 	t.now[seenStopped]++

@@ -8,7 +8,7 @@ import (
 	"jetlag/internal/sys/mono"
 )
 
-// A thread is the last seconds of one's counters.
+// A thread holds the last seconds of one thread's counters.
 type thread struct {
 	pid      int
 	files    *threadFiles // nil once it has gone
@@ -29,10 +29,10 @@ func (t *thread) read(began time.Duration, buffer []byte, last bool) {
 	alive := t.files.read(&t.now, buffer)
 	if alive {
 		old := 0
-		for old < len(t.readings)-1 && began-t.readings[old+1].to > memory {
+		for old < len(t.readings)-1 && began-t.readings[old+1].to > historyLength {
 			old++
 		}
-		t.readings = append(t.readings[old:], reading{began, mono.Now(), t.now})
+		t.readings = append(t.readings[old:], reading{from: began, to: mono.Now(), counters: t.now})
 	}
 	if !alive || last {
 		t.files.close()
@@ -40,22 +40,30 @@ func (t *thread) read(began time.Duration, buffer []byte, last bool) {
 	}
 }
 
-// hasSettled reports whether the readings around a moment are final: the next one is in, and no stop can still be put before it.
+// hasExpired reports whether the thread has gone, and no frame can still need its readings.
+func (t *thread) hasExpired(now time.Duration) bool {
+	return t.files == nil && (len(t.readings) == 0 || now-t.readings[len(t.readings)-1].to > historyLength)
+}
+
+// hasSettled reports whether the readings around a moment are final: the next one has been taken,
+// and no stop can still be put before it.
 func (t *thread) hasSettled(at time.Duration) bool {
 	n := len(t.readings)
 	return t.files == nil || n >= latestGaps && t.readings[n-latestGaps].from >= at
 }
 
-// evidence needs a reading wholly after the frame, and one before that.
-func (t *thread) evidence(w wish) (record.Evidence, bool) {
-	first := max(sort.Search(len(t.readings), func(i int) bool { return t.readings[i].to > w.from })-1, 0)
-	last := sort.Search(len(t.readings), func(i int) bool { return t.readings[i].from >= w.to })
+// evidence returns how far the counters rose around a frame. It needs a reading wholly after the frame,
+// and one before that.
+func (t *thread) evidence(r request) (record.Evidence, bool) {
+	first := max(sort.Search(len(t.readings), func(i int) bool { return t.readings[i].to > r.from })-1, 0)
+	last := sort.Search(len(t.readings), func(i int) bool { return t.readings[i].from >= r.to })
 	if last == len(t.readings) || first >= last {
 		return record.Evidence{}, false
 	}
 	before := &t.readings[first]
 	after := &t.readings[last]
-	e := record.Evidence{Series: w.pipeline, Frame: w.frame, Counts: map[string]int64{record.CountSpan: (after.to - before.from).Microseconds()}}
+	e := record.Evidence{Series: r.series, Frame: r.frame, Counts: map[string]int64{}}
+	e.Counts[record.CountSpan] = (after.to - before.from).Microseconds()
 	for i, key := range counterKeys {
 		if before.counters[i] >= 0 && after.counters[i] >= before.counters[i] {
 			e.Counts[key] = after.counters[i] - before.counters[i]

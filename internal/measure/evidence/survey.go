@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"jetlag/internal/record"
 	"jetlag/internal/sys/mono"
 	"jetlag/internal/sys/procstat"
 )
@@ -24,6 +25,7 @@ type survey struct {
 	active                []activity // busiest first
 }
 
+// An activity is what one process did during a survey.
 type activity struct {
 	pid    int
 	name   string
@@ -52,18 +54,19 @@ func (s *surveyor) close() { closeProc(s.stat, s.kernelLog) }
 
 func (s *surveyor) take() survey {
 	found := survey{from: s.at, to: mono.Now(), interrupts: -1, kernelLog: s.newLogLines(), active: s.activity()}
-	total := after(s.stat.read(s.buffer), "\nintr ")
+	total := numberAfter(s.stat.read(s.buffer), "\nintr ")
 	if total >= 0 {
 		found.interrupts = int64(float64(total-s.interrupts) / max(found.to-found.from, 1).Seconds())
 	}
 	s.at = found.to
 	s.interrupts = total
-	found.active = s.withLeavers(found.active)
+	found.active = s.withFormerGPUClients(found.active)
 	return found
 }
 
-// withLeavers adds those that had the GPU at the last survey and have since closed it or ended, as they had it for part of this one.
-func (s *surveyor) withLeavers(active []activity) []activity {
+// withFormerGPUClients adds the processes that had the GPU at the last survey and have since closed it or ended,
+// as they had it for part of this one.
+func (s *surveyor) withFormerGPUClients(active []activity) []activity {
 	before := s.onGPU
 	s.onGPU = slices.DeleteFunc(slices.Clone(active), func(a activity) bool { return !a.hasGPU })
 	for _, a := range before {
@@ -81,13 +84,16 @@ func (s *surveyor) newLogLines() (lines int64) {
 		return -1
 	}
 	for ; lines < mostLines; lines++ {
-		if n, err := unix.Read(int(s.kernelLog), s.buffer); n <= 0 && !errors.Is(err, unix.EPIPE) {
+		// EPIPE says that messages were overwritten before they were read, and that more follow.
+		n, err := unix.Read(int(s.kernelLog), s.buffer)
+		if n <= 0 && !errors.Is(err, unix.EPIPE) {
 			break
 		}
 	}
 	return lines
 }
 
+// activity returns the processes that have used the most CPU since its last call.
 func (s *surveyor) activity() (active []activity) {
 	const mostActive = 12
 	entries, _ := os.ReadDir("/proc")
@@ -115,10 +121,11 @@ func (s *surveyor) activity() (active []activity) {
 	return active
 }
 
-// activityOf has the ticks since the process began.
+// activityOf reads a process's stat file. Its ticks are all since the process began.
 func activityOf(pid int, text []byte) activity {
 	stat := procstat.Parse(text)
-	return activity{pid: pid, name: string(stat.Name), ticks: stat.Number(procstat.UserTicks) + stat.Number(procstat.SystemTicks)}
+	ticks := stat.Number(procstat.UserTicks) + stat.Number(procstat.SystemTicks)
+	return activity{pid: pid, name: string(stat.Name), ticks: ticks}
 }
 
 // gpuDevices begin the names of a discrete GPU's device files, and of each generation of Jetson's.
@@ -139,6 +146,17 @@ func hasGPU(pid int) bool {
 	})
 }
 
+// addTo adds what the machine did to the evidence on a frame of the process pid.
+func (s *survey) addTo(e *record.Evidence, pid int) {
+	if s.interrupts >= 0 {
+		e.Counts[record.CountInterrupts] = s.interrupts
+	}
+	if s.kernelLog >= 0 {
+		e.Counts[record.CountKernelLog] = s.kernelLog
+	}
+	e.Busiest, e.GPUClients = s.others(pid)
+}
+
 // others names the busiest processes but pid, and those that have the GPU open.
 func (s *survey) others(pid int) (busiest, gpuClients []string) {
 	const (
@@ -147,11 +165,14 @@ func (s *survey) others(pid int) (busiest, gpuClients []string) {
 		leastToBeBusy = 2   // ticks
 	)
 	for _, a := range s.active {
+		if a.pid == pid {
+			continue
+		}
 		percent := 100 * float64(a.ticks) / ticksASecond / max(s.to-s.from, time.Second/ticksASecond).Seconds()
-		if a.pid != pid && a.ticks >= leastToBeBusy && len(busiest) < most {
+		if a.ticks >= leastToBeBusy && len(busiest) < most {
 			busiest = append(busiest, fmt.Sprintf("%s (%.0f%%)", a.name, percent))
 		}
-		if a.pid != pid && a.hasGPU && len(gpuClients) < most {
+		if a.hasGPU && len(gpuClients) < most {
 			gpuClients = append(gpuClients, fmt.Sprintf("%s (process %d)", a.name, a.pid))
 		}
 	}
