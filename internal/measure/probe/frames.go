@@ -1,7 +1,6 @@
 package probe
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -26,18 +25,19 @@ func (p *Probe) strategyTrials() (trials []*trial) {
 		return []*trial{p.strategyTrial("cpu", pipeline.Strategy{})}
 	}
 	all := pipeline.Strategies()
-	sliced := all[0]
-	sliced.Streams = 2
-	for _, s := range append(all, sliced) {
+	twoStreams := all[0]
+	twoStreams.Streams = 2
+	for _, s := range append(all, twoStreams) {
 		name := fmt.Sprintf("%s, %s, %s, %s", s.Memory, s.Submit, s.Wait, s.Sched)
 		if s.Streams > 1 {
 			name += fmt.Sprintf(", %d streams", s.Streams)
 		}
-		if s.Submit != pipeline.SubmitResident || p.plan.Resident {
-			trials = append(trials, p.strategyTrial(name, s))
-		} else {
-			p.skipped = append(p.skipped, record.Skipped{Section: record.SectionStrategy, Name: name, Reason: "--resident=false"})
+		if s.Submit == pipeline.SubmitResident && !p.plan.Resident {
+			skipped := record.Skipped{Section: record.SectionStrategy, Name: name, Reason: "--resident=false"}
+			p.skipped = append(p.skipped, skipped)
+			continue
 		}
+		trials = append(trials, p.strategyTrial(name, s))
 	}
 	return trials
 }
@@ -47,41 +47,51 @@ func (p *Probe) strategyTrial(name string, strategy pipeline.Strategy) *trial {
 	if len(p.contexts) > 0 {
 		c.Strategy = convert.Strategy(strategy)
 	}
-	return &trial{Case: c, sched: strategy.Sched, samples: strategyFrames, perVisit: visitFrames, run: func(v *visit) error {
+	run := func(v *visit) error {
 		config := p.config
 		config.Strategy = strategy
 		config.DeviceTime = pipeline.StampOff
 		return v.serve(config, p.plan.Rate)
-	}}
+	}
+	return &trial{Case: c, sched: strategy.Sched, samples: strategyFrames, perVisit: visitFrames, run: run}
 }
 
 // batchTrials put the same stream of events into ever longer frames.
 func (p *Probe) batchTrials() (trials []*trial) {
 	for _, window := range []time.Duration{time.Millisecond, 2 * time.Millisecond, 5 * time.Millisecond} {
 		rate := max(int(min(time.Duration(p.plan.Rate)*window/p.config.Period, pipeline.MaxEvents+1)), 1)
-		c := record.Case{Name: fmt.Sprintf("%d ms", window.Milliseconds()), Events: rate, WindowUS: record.Microseconds(window)}
-		trials = append(trials, &trial{Case: c, samples: 40, perVisit: visitFrames, run: func(v *visit) error {
-			if rate > pipeline.MaxEvents {
-				return fmt.Errorf("%w: a frame would hold more than %d events", errors.ErrUnsupported, pipeline.MaxEvents)
-			}
-			plain := p.config
-			stamped := p.config
-			plain.Period = window
-			plain.DeviceTime = pipeline.StampOff
-			stamped.Period = window
-			stamped.DeviceTime = pipeline.StampAll
-			if err := v.serve(plain, rate); err != nil || v.scope == nil || v.samples == 0 {
-				return err
-			}
-			v.samples = max(v.samples/4, 1)
-			return v.serve(stamped, rate)
-		}})
+		c := record.Case{
+			Name:     fmt.Sprintf("%d ms", window.Milliseconds()),
+			Events:   rate,
+			WindowUS: record.Microseconds(window),
+		}
+		run := func(v *visit) error { return v.serveBatches(window, rate) }
+		trials = append(trials, &trial{Case: c, samples: 40, perVisit: visitFrames, run: run})
 	}
 	return trials
 }
 
+// serveBatches runs the visit's frames without stamps, and then on a GPU a quarter as many with them.
+func (v *visit) serveBatches(window time.Duration, rate int) error {
+	if rate > pipeline.MaxEvents {
+		return fmt.Errorf("%w: a frame would hold more than %d events", errors.ErrUnsupported, pipeline.MaxEvents)
+	}
+	config := v.config
+	config.Period = window
+	config.DeviceTime = pipeline.StampOff
+	if err := v.serve(config, rate); err != nil {
+		return err
+	}
+	if v.scope == nil || v.samples == 0 {
+		return nil
+	}
+	config.DeviceTime = pipeline.StampAll
+	v.samples = max(v.samples/4, 1)
+	return v.serve(config, rate)
+}
+
 // serve runs the visit's frames through a pipeline, and checks each result.
-func (v *visit) serve(config pipeline.Config, rate int) error {
+func (v *visit) serve(config pipeline.Config, rate int) (err error) {
 	in, err := v.input(rate)
 	if err != nil {
 		return err
@@ -91,11 +101,12 @@ func (v *visit) serve(config pipeline.Config, rate int) error {
 	if err != nil {
 		return err
 	}
+	defer closeInto(&err, p)
 	if v.samples == 0 {
-		return p.Close()
+		return nil
 	}
 	warmup := min(warmupFrames, (v.samples+1)/2)
-	err = p.Run(v.ctx, &replay{input: in, visit: v, frames: warmup + v.samples}, func(f *pipeline.Frame) error {
+	return p.Run(v.ctx, &replay{input: in, visit: v, frames: warmup + v.samples}, func(f *pipeline.Frame) error {
 		v.frame = convert.Frame(f)
 		v.frame.CPU = v.cpuSinceMark(f.Host.Start)
 		if f.Digest != in.digests[f.Index] {
@@ -104,7 +115,6 @@ func (v *visit) serve(config pipeline.Config, rate int) error {
 		v.emit(f.Index < int64(warmup))
 		return nil
 	})
-	return cmp.Or(err, p.Close())
 }
 
 // input is a short loop of the scene, with the right answer for each frame of a visit.
@@ -118,9 +128,12 @@ func (p *Probe) input(rate int) (*input, error) {
 	if in, ok := p.inputs[rate]; ok {
 		return in, nil
 	}
-	scene, sceneErr := pipeline.NewScene(pipeline.SceneConfig{Seed: 1, Rate: &rate})
-	reference, referenceErr := pipeline.NewReference(p.config.Sensor, p.config.Work)
-	if err := cmp.Or(sceneErr, referenceErr); err != nil {
+	scene, err := pipeline.NewScene(pipeline.SceneConfig{Seed: 1, Rate: &rate})
+	if err != nil {
+		return nil, err
+	}
+	reference, err := pipeline.NewReference(p.config.Sensor, p.config.Work)
+	if err != nil {
 		return nil, err
 	}
 	in := &input{buffer: make([]pipeline.Event, rate)}

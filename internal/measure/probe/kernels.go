@@ -1,7 +1,6 @@
 package probe
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 	"unsafe"
@@ -14,7 +13,10 @@ import (
 
 // This file has the sections that time kernels.
 
-const kiB, miB = 1 << 10, 1 << 20
+const (
+	kiB = 1 << 10
+	miB = 1 << 20
+)
 
 // A scanner launches the kernel that reads memory and times itself.
 type scanner struct {
@@ -28,7 +30,8 @@ type scanner struct {
 func (v *visit) scanner() *scanner {
 	size := int(unsafe.Sizeof(kernels.ScanOut{}))
 	s := &scanner{stream: v.stream, out: v.buffer(size), received: make([]byte, size)}
-	s.parameter.Out, s.kernel = s.out.Pointer(), v.kernel("scan", &s.parameter)
+	s.parameter.Out = s.out.Pointer()
+	s.kernel = v.kernel("scan", &s.parameter)
 	return s
 }
 
@@ -38,8 +41,22 @@ func (s *scanner) launch(data cudaops.Buffer, size, blocks int) error {
 	return s.stream.Launch(s.kernel, blocks, kernels.Threads)
 }
 
+func (s *scanner) launchTwice(data cudaops.Buffer, size, blocks int) error {
+	if err := s.launch(data, size, blocks); err != nil {
+		return err
+	}
+	return s.launch(data, size, blocks)
+}
+
+// result fetches what the last launch measured.
 func (s *scanner) result() (*kernels.ScanOut, error) {
-	return kernels.View[kernels.ScanOut](s.received), cmp.Or(s.stream.CopyOut(s.received, s.out), s.stream.Synchronize())
+	if err := s.stream.CopyOut(s.received, s.out); err != nil {
+		return nil, err
+	}
+	if err := s.stream.Synchronize(); err != nil {
+		return nil, err
+	}
+	return kernels.View[kernels.ScanOut](s.received), nil
 }
 
 // emptyTrials launch an empty kernel, and wait for it in each way.
@@ -64,13 +81,16 @@ func emptyStep(v *visit, strategy pipeline.Strategy) step {
 	kernel := v.kernel("idle", &idle)
 	s := step{stampEvery: min(6, v.samples), submit: func() error {
 		idle.Value++
-		return cmp.Or(v.stream.Launch(kernel, 1, 1), v.stream.Record(done))
+		if err := v.stream.Launch(kernel, 1, 1); err != nil {
+			return err
+		}
+		return v.stream.Record(done)
 	}}
 	switch strategy.Wait {
 	case pipeline.WaitDevice:
 		s.wait = v.scope.Synchronize
 	case pipeline.WaitEvent:
-		done = keep(v, v.scope.NewEvent)
+		done = create(v, v.scope.NewEvent)
 		s.wait = done.Synchronize
 	case pipeline.WaitFlag:
 		flag, buffer := v.mapped(4)
@@ -90,13 +110,15 @@ func (p *Probe) idleTrials() (trials []*trial) {
 		gap     time.Duration
 		samples int
 	}{{0, 40}, {time.Millisecond, 40}, {5 * time.Millisecond, 20}, {33 * time.Millisecond, 4}, {LongestPause, 2}} {
+		name := fmt.Sprintf("after %d ms", c.gap.Milliseconds())
 		trials = append(trials, &trial{
-			Case:    record.Case{Name: fmt.Sprintf("after %d ms", c.gap.Milliseconds()), GapUS: record.Microseconds(c.gap)},
+			Case:    record.Case{Name: name, GapUS: record.Microseconds(c.gap)},
 			samples: c.samples, perVisit: 4,
 			run: func(v *visit) error {
 				scan := v.scanner()
 				data := v.buffer(p.cachedSize())
-				return v.measure(step{gap: &c.gap, stampEvery: 2, scan: scan, submit: func() error { return scan.launch(data, p.cachedSize(), 1) }})
+				submit := func() error { return scan.launch(data, p.cachedSize(), 1) }
+				return v.measure(step{gap: &c.gap, stampEvery: 2, scan: scan, submit: submit})
 			},
 		})
 	}
@@ -105,13 +127,16 @@ func (p *Probe) idleTrials() (trials []*trial) {
 
 // launchTrials do two jobs in two ways each: with the fewest calls, and with more.
 func launchTrials() []*trial {
-	const size, parts = 2 * miB, 4
+	const size = 2 * miB
+	const parts = 4
 	way := func(group, name string, prepare func(v *visit, scan *scanner, blocks int) func() error) *trial {
-		return &trial{Case: record.Case{Name: name, Group: group, Bytes: size}, samples: 40, perVisit: 8, run: func(v *visit) error {
+		c := record.Case{Name: name, Group: group, Bytes: size}
+		return &trial{Case: c, samples: 40, perVisit: 8, run: func(v *visit) error {
 			return v.measure(step{submit: prepare(v, v.scanner(), 8*max(v.device.Multiprocessors, 1))})
 		}}
 	}
-	const onDevice, onHost = "read 2 MB", "read 2 MB of host memory twice"
+	const onDevice = "read 2 MB"
+	const onHost = "read 2 MB of host memory twice"
 	return []*trial{
 		way(onDevice, "one launch of one block", func(v *visit, scan *scanner, _ int) func() error {
 			data := v.buffer(size)
@@ -119,22 +144,27 @@ func launchTrials() []*trial {
 		}),
 		way(onDevice, "four launches of full grids", func(v *visit, scan *scanner, blocks int) func() error {
 			data := v.buffer(size)
-			return func() (err error) {
+			return func() error {
 				for part := range parts {
-					err = cmp.Or(err, scan.launch(data.From(part*size/parts), size/parts, blocks))
+					if err := scan.launch(data.From(part*size/parts), size/parts, blocks); err != nil {
+						return err
+					}
 				}
-				return err
+				return nil
 			}
 		}),
 		way(onHost, "two kernels on mapped memory", func(v *visit, scan *scanner, blocks int) func() error {
 			_, data := v.mapped(size)
-			return func() error { return cmp.Or(scan.launch(data, size, blocks), scan.launch(data, size, blocks)) }
+			return func() error { return scan.launchTwice(data, size, blocks) }
 		}),
 		way(onHost, "a copy, then two kernels", func(v *visit, scan *scanner, blocks int) func() error {
 			host := v.pinned(size)
 			data := v.buffer(size)
 			return func() error {
-				return cmp.Or(v.stream.CopyIn(data, host), scan.launch(data, size, blocks), scan.launch(data, size, blocks))
+				if err := v.stream.CopyIn(data, host); err != nil {
+					return err
+				}
+				return scan.launchTwice(data, size, blocks)
 			}
 		}),
 	}
@@ -170,7 +200,7 @@ func queuedTrial(size int) *trial {
 	}}
 }
 
-// steadyTrial reads so many bytes in each launch. To outrun a cache, it rotates through twice that much memory.
+// steadyTrial reads so many bytes in each launch. To miss a cache, it rotates through twice the cache's size.
 func steadyTrial(name string, size, launches, cache int) *trial {
 	c := record.Case{Name: name, Bytes: int64(size)}
 	if launches > 1 {
@@ -184,12 +214,14 @@ func steadyTrial(name string, size, launches, cache int) *trial {
 		scan := v.scanner()
 		pool := v.buffer(pieces * size)
 		next := 0
-		s := step{stampEvery: 2, scan: scan, submit: func() (err error) {
+		s := step{stampEvery: 2, scan: scan, submit: func() error {
 			for range launches {
-				err = cmp.Or(err, scan.launch(pool.From(next*size), size, 1))
+				if err := scan.launch(pool.From(next*size), size, 1); err != nil {
+					return err
+				}
 				next = (next + 1) % pieces
 			}
-			return err
+			return nil
 		}}
 		if launches == 1 {
 			return v.measure(s)
@@ -197,10 +229,10 @@ func steadyTrial(name string, size, launches, cache int) *trial {
 		// A graph's addresses are fixed, so rotating takes a graph for each stretch of the pool.
 		graphs := make([]*cudaops.Graph, max(min(pieces/launches, 1+v.samples), 1))
 		for i := range graphs {
-			graphs[i] = keep(v, func() (*cudaops.Graph, error) { return v.stream.Capture(s.submit) })
-			keep(v, func() (any, error) { return nil, v.stream.LaunchGraph(graphs[i]) }) // the first launch uploads it
+			graphs[i] = create(v, func() (*cudaops.Graph, error) { return v.stream.Capture(s.submit) })
+			v.setUp(func() error { return v.stream.LaunchGraph(graphs[i]) }) // the first launch uploads it
 		}
-		keep(v, func() (any, error) { return nil, v.stream.Zero(pool) }) // which leaves only the pool's end in the cache
+		v.setUp(func() error { return v.stream.Zero(pool) }) // this leaves only the pool's end in the cache
 		turn := -1
 		s.submit = func() error {
 			turn++

@@ -1,5 +1,5 @@
 // Package probe measures what launching, copying and synchronizing cost on this machine.
-// It runs in the worker process and only takes samples; package answers reads them.
+// It runs in the worker process and only takes samples; package probestats reads them.
 package probe
 
 import (
@@ -59,20 +59,21 @@ type trial struct {
 	samples  int            // in a round, at a period of 1 ms or less
 	perVisit int            // of those, how many in a row; zero is all
 	run      func(*visit) error
-	taken    [2]int64 // samples so far: measured, and of warm-up
+
+	measured, warmups int64 // samples so far
 }
 
 // Probe is ready to measure. Only the goroutine that opened it may use it.
 type Probe struct {
-	plan     Plan
-	config   pipeline.Config
-	contexts map[pipeline.Sched]*cudaops.Context // empty on the CPU back end
-	device   cudaops.Device
-	timer    kernels.Timer
-	holder   *pipeline.Pipeline // keeps the thread's core and priority
-	setup    pipeline.Setup
-	inputs   map[int]*input // by rate
-	pageable []byte
+	plan         Plan
+	config       pipeline.Config
+	contexts     map[pipeline.Sched]*cudaops.Context // empty on the CPU back end
+	device       cudaops.Device
+	timer        kernels.Timer
+	threadHolder *pipeline.Pipeline // runs no frame, but keeps the thread's core and priority while it is open
+	setup        pipeline.Setup
+	inputs       map[int]*input // by rate
+	pageable     []byte
 
 	trials  []*trial
 	skipped []record.Skipped
@@ -86,7 +87,8 @@ func Open(config pipeline.Config, plan Plan) (*Probe, error) {
 	p := &Probe{plan: plan, config: config, contexts: map[pipeline.Sched]*cudaops.Context{}, inputs: map[int]*input{}}
 	p.config.Thread = pipeline.Thread{}
 	if err := p.open(config); err != nil {
-		return nil, cmp.Or(err, p.Close())
+		_ = p.Close() // the error of opening says more
+		return nil, err
 	}
 	return p, nil
 }
@@ -99,10 +101,11 @@ func (p *Probe) open(config pipeline.Config) (err error) {
 	config.Context = p.contexts[pipeline.Spin]
 	config.DeviceTime = pipeline.StampOff
 	config.Timer = pipeline.Timer(p.timer)
-	if p.holder, err = pipeline.Open(config); err != nil {
+	p.threadHolder, err = pipeline.Open(config)
+	if err != nil {
 		return err
 	}
-	p.setup = p.holder.Setup()
+	p.setup = p.threadHolder.Setup()
 	p.config.Backend = p.setup.Backend
 	if p.setup.GPU != nil {
 		p.config.Timer = config.Timer
@@ -124,23 +127,27 @@ func (p *Probe) openGPU() (err error) {
 	if p.config.Backend == pipeline.CPU {
 		return nil
 	}
-	if p.config.Driver, err = cudaops.Load(""); errors.Is(err, cudaops.ErrNoDriver) {
+	p.config.Driver, err = cudaops.Load("")
+	if errors.Is(err, cudaops.ErrNoDriver) {
 		return nil // opening the pipeline decides whether that is an error
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	var context *cudaops.Context
 	for _, sched := range []pipeline.Sched{pipeline.Block, pipeline.Yield, pipeline.Spin} {
-		if context, err = p.config.Driver.NewContext(0, sched.Policy()); err != nil {
+		context, err := p.config.Driver.NewContext(0, sched.Policy())
+		if err != nil {
 			return err
 		}
 		p.contexts[sched] = context
 	}
+	context := p.contexts[pipeline.Spin]
 	p.device = context.Device()
 	stream, err := context.NewStream()
-	if err == nil {
-		p.timer, err = kernels.Calibrate(context, stream)
+	if err != nil {
+		return err
 	}
+	p.timer, err = kernels.Calibrate(context, stream)
 	return err
 }
 
@@ -150,24 +157,36 @@ func (p *Probe) addSection(section string) error {
 		return nil
 	}
 	list := map[string]func() []*trial{
-		record.SectionEmpty: emptyTrials, record.SectionIdle: p.idleTrials, record.SectionCopy: p.copyTrials,
-		record.SectionOverlap: overlapTrials, record.SectionLaunch: launchTrials, record.SectionSteady: p.steadyTrials,
-		record.SectionStrategy: p.strategyTrials, record.SectionBatch: p.batchTrials,
+		record.SectionEmpty:    emptyTrials,
+		record.SectionIdle:     p.idleTrials,
+		record.SectionCopy:     copyTrials,
+		record.SectionOverlap:  overlapTrials,
+		record.SectionLaunch:   launchTrials,
+		record.SectionSteady:   p.steadyTrials,
+		record.SectionStrategy: p.strategyTrials,
+		record.SectionBatch:    p.batchTrials,
 	}[section]
 	for _, t := range list() {
 		t.Section = section
 		err := p.visit(&visit{ctx: context.Background(), trial: t})
-		const outOfMemory = 2
-		if failure, ok := errors.AsType[*cudaops.Error](err); errors.Is(err, errors.ErrUnsupported) || ok && failure.Code == outOfMemory {
+		if isBeyondMachine(err) {
 			reason := strings.TrimPrefix(err.Error(), errors.ErrUnsupported.Error()+": ")
 			p.skipped = append(p.skipped, record.Skipped{Section: section, Name: t.Name, Reason: reason})
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return fmt.Errorf("%s, %s: %w", section, t.Name, err)
 		}
 		p.trials = append(p.trials, t)
 	}
 	return nil
+}
+
+// isBeyondMachine reports whether a case failed because the machine lacks a feature or the memory for it.
+func isBeyondMachine(err error) bool {
+	const outOfMemory = 2 // CUDA_ERROR_OUT_OF_MEMORY
+	failure, ok := errors.AsType[*cudaops.Error](err)
+	return errors.Is(err, errors.ErrUnsupported) || ok && failure.Code == outOfMemory
 }
 
 // Setup returns the machine and the thread.
@@ -182,12 +201,13 @@ func (p *Probe) Cases() *record.Probe {
 	return cases
 }
 
-// round lists a round's visits. They are short, because a host has slow spells of a tenth of a
-// second or so, and a case that met one in a long visit would look slow itself.
+// round lists a round's visits. They are short, because a host is now and then slow for a tenth of a
+// second or so, and a case that met that in a long visit would look slow itself.
 func (p *Probe) round() (visits []visit) {
 	for i, t := range p.trials {
 		// At a longer period a round takes fewer samples.
-		samples := max(int(time.Duration(t.samples)*time.Millisecond/max(p.config.Period, time.Millisecond)), min(t.samples, 2))
+		scaled := int(time.Duration(t.samples) * time.Millisecond / max(p.config.Period, time.Millisecond))
+		samples := max(scaled, min(t.samples, 2))
 		perVisit := min(cmp.Or(t.perVisit, samples), samples)
 		for range samples / perVisit {
 			visits = append(visits, visit{trial: t, number: i + 1, samples: perVisit})
@@ -214,13 +234,13 @@ func (p *Probe) Run(ctx context.Context, sink func(*record.Frame)) (served int64
 	return p.served, nil
 }
 
-// Close releases the GPU and the thread.
+// Close releases the thread and every context, even if one fails. It returns the first error.
 func (p *Probe) Close() (err error) {
-	if p.holder != nil {
-		err = p.holder.Close()
+	if p.threadHolder != nil {
+		err = p.threadHolder.Close()
 	}
 	for _, context := range p.contexts {
-		err = cmp.Or(err, context.Close())
+		closeInto(&err, context)
 	}
 	return err
 }

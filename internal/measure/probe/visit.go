@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"time"
 
@@ -26,37 +27,57 @@ type visit struct {
 
 	scope  *cudaops.Context // what the visit allocates ends with it
 	stream *cudaops.Stream
-	err    error // the first of setting up
+	err    error // the first error in setting up
 
 	frame             record.Frame
-	markCPU, markTime time.Duration
+	markCPU, markTime time.Duration // the process's CPU time, and the clock, at the last mark
 }
 
 func (p *Probe) visit(v *visit) (err error) {
 	v.Probe = p
-	if context := p.contexts[cmp.Or(v.trial.sched, pipeline.Spin)]; context != nil {
-		if v.scope, err = context.Scope(); err != nil {
-			return err
-		}
-		defer func() { err = cmp.Or(err, v.scope.Close()) }()
-		if v.stream, err = v.scope.NewStream(); err != nil {
-			return err
-		}
+	context := p.contexts[cmp.Or(v.trial.sched, pipeline.Spin)]
+	if context == nil { // on the CPU back end
+		return v.trial.run(v)
+	}
+	v.scope, err = context.Scope()
+	if err != nil {
+		return err
+	}
+	defer closeInto(&err, v.scope)
+	v.stream, err = v.scope.NewStream()
+	if err != nil {
+		return err
 	}
 	return v.trial.run(v)
 }
 
-// keep notes an error of setting up, for measure to return. It lets a case read as a list of steps.
-func keep[T any](v *visit, create func() (T, error)) (value T) {
+// closeInto closes something, and reports a failure unless there already is an error.
+func closeInto(err *error, c io.Closer) {
+	closeErr := c.Close()
+	if *err == nil {
+		*err = closeErr
+	}
+}
+
+// setUp takes a step of setting up, unless one has failed. It keeps the error for measure to return,
+// which lets a case read as a list of steps.
+func (v *visit) setUp(do func() error) {
 	if v.err == nil {
-		value, v.err = create()
+		v.err = do()
+	}
+}
+
+// create is like [visit.setUp], for a step that makes something.
+func create[T any](v *visit, build func() (T, error)) (value T) {
+	if v.err == nil {
+		value, v.err = build()
 	}
 	return value
 }
 
 // buffer returns device memory that is zero.
 func (v *visit) buffer(size int) cudaops.Buffer {
-	return keep(v, func() (cudaops.Buffer, error) {
+	return create(v, func() (cudaops.Buffer, error) {
 		b, err := v.scope.Alloc(size)
 		if err != nil {
 			return b, err
@@ -66,11 +87,11 @@ func (v *visit) buffer(size int) cudaops.Buffer {
 }
 
 func (v *visit) pinned(size int) []byte {
-	return keep(v, func() ([]byte, error) { return v.scope.AllocPinned(size) })
+	return create(v, func() ([]byte, error) { return v.scope.AllocPinned(size) })
 }
 
 func (v *visit) mapped(size int) (host []byte, buffer cudaops.Buffer) {
-	host = keep(v, func() (host []byte, err error) {
+	host = create(v, func() (host []byte, err error) {
 		host, buffer, err = v.scope.AllocMapped(size)
 		return host, err
 	})
@@ -79,13 +100,13 @@ func (v *visit) mapped(size int) (host []byte, buffer cudaops.Buffer) {
 }
 
 func (v *visit) kernel(name string, parameter any) *cudaops.Kernel {
-	return keep(v, func() (*cudaops.Kernel, error) { return kernels.Find(v.scope, name, parameter) })
+	return create(v, func() (*cudaops.Kernel, error) { return kernels.Find(v.scope, name, parameter) })
 }
 
 // hold returns a function that enqueues a kernel which runs for so long.
 func (v *visit) hold(d time.Duration) func(*cudaops.Stream) error {
-	if v.timer.Tick == 0 {
-		v.err = cmp.Or(v.err, fmt.Errorf("%w: this GPU's timer stands still", errors.ErrUnsupported))
+	if v.err == nil && v.timer.Tick == 0 {
+		v.err = fmt.Errorf("%w: this GPU's timer stands still", errors.ErrUnsupported)
 	}
 	kernel := v.kernel("idle", &kernels.Idle{Ticks: v.timer.Ticks(d)})
 	return func(s *cudaops.Stream) error { return s.Launch(kernel, 1, 1) }
@@ -105,8 +126,8 @@ type step struct {
 
 // measure takes one sample of warm-up, and then the visit's samples.
 func (v *visit) measure(s step) error {
-	start := keep(v, v.scope.NewTimedEvent)
-	end := keep(v, v.scope.NewTimedEvent)
+	start := create(v, v.scope.NewTimedEvent)
+	end := create(v, v.scope.NewTimedEvent)
 	if v.err != nil || v.samples == 0 {
 		return v.err
 	}
@@ -135,7 +156,10 @@ func (v *visit) measure(s step) error {
 		} else {
 			err = v.sample(s, due, nil, nil)
 		}
-		if err := cmp.Or(err, v.ctx.Err()); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := v.ctx.Err(); err != nil {
 			return err
 		}
 		v.emit(i == 0)
@@ -144,12 +168,20 @@ func (v *visit) measure(s step) error {
 }
 
 // sample fills in v.frame. It is stamped if the events are not nil.
-func (v *visit) sample(s step, due time.Duration, start, end *cudaops.Event) (err error) {
+func (v *visit) sample(s step, due time.Duration, start, end *cudaops.Event) error {
 	if s.before != nil {
-		err = s.before()
+		if err := s.before(); err != nil {
+			return err
+		}
 	}
 	began := mono.Now()
-	if err := cmp.Or(err, v.stream.Record(start), s.submit(), v.stream.Record(end)); err != nil {
+	if err := v.stream.Record(start); err != nil {
+		return err
+	}
+	if err := s.submit(); err != nil {
+		return err
+	}
+	if err := v.stream.Record(end); err != nil {
 		return err
 	}
 	submitted := mono.Now()
@@ -157,26 +189,37 @@ func (v *visit) sample(s step, due time.Duration, start, end *cudaops.Event) (er
 		return err
 	}
 	done := mono.Now()
-	f := &v.frame
-	*f = record.Frame{
-		Due: due, Wake: began - due, Work: done - began, Split: true, Submit: submitted - began, CPU: v.cpuSinceMark(began),
-		CopyIn: -1, Kernels: -1, CopyOut: -1, Running: -1,
+	v.frame = record.Frame{
+		Due:    due,
+		Wake:   began - due,
+		Work:   done - began,
+		Split:  true,
+		Submit: submitted - began,
+		CPU:    v.cpuSinceMark(began),
 	}
-	if end != nil {
-		if err := end.Synchronize(); err != nil {
-			return err
-		}
-		f.Flags |= record.Stamped
-		if f.Device, err = end.Since(start); err != nil {
-			return err
-		}
+	device, err := deviceTime(start, end)
+	if err != nil {
+		return err
 	}
+	v.frame.SetDevice(device)
 	if s.scan != nil {
 		return v.addClock(s.scan)
 	}
 	return nil
 }
 
+// deviceTime returns the GPU's time between two events, which may be nil.
+func deviceTime(start, end *cudaops.Event) (time.Duration, error) {
+	if end == nil {
+		return record.NotMeasured, nil
+	}
+	if err := end.Synchronize(); err != nil {
+		return 0, err
+	}
+	return end.Since(start)
+}
+
+// addClock gives v.frame the kernel's own time, and the clock at which it ran.
 func (v *visit) addClock(scan *scanner) error {
 	out, err := scan.result()
 	if err != nil || out.Ticks == 0 || v.timer.Tick == 0 {
@@ -191,8 +234,11 @@ func (v *visit) addClock(scan *scanner) error {
 	return nil
 }
 
-// mark starts the count of a sample's CPU time. It takes in the sleep before the sample, and the driver's threads.
-func (v *visit) mark() { v.markCPU, v.markTime = mono.ProcessCPU(), mono.Now() }
+// mark starts the count of a sample's CPU time. That includes the sleep before the sample, and the driver's threads.
+func (v *visit) mark() {
+	v.markCPU = mono.ProcessCPU()
+	v.markTime = mono.Now()
+}
 
 func (v *visit) cpuSinceMark(began time.Duration) time.Duration {
 	used := mono.ProcessCPU() - v.markCPU
@@ -204,9 +250,9 @@ func (v *visit) cpuSinceMark(began time.Duration) time.Duration {
 
 // emit numbers v.frame, and passes it on.
 func (v *visit) emit(warmup bool) {
-	taken := &v.trial.taken[0]
+	taken := &v.trial.measured
 	if warmup {
-		taken = &v.trial.taken[1]
+		taken = &v.trial.warmups
 	} else {
 		v.served++
 	}
