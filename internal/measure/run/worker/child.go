@@ -39,16 +39,17 @@ func Main() {
 	os.Exit(0)
 }
 
-func serve(orders io.Reader, messages *json.Encoder) error {
-	var o order
-	if err := json.NewDecoder(orders).Decode(&o); err != nil {
+// serve reads the job, runs it, and reports how it was set up and how it ended.
+func serve(input io.Reader, messages *json.Encoder) error {
+	var j job
+	if err := json.NewDecoder(input).Decode(&j); err != nil {
 		return err
 	}
-	rings, err := attachRings(o)
+	rings, err := attachRings(j)
 	if err != nil {
 		return err
 	}
-	task, setup, err := open(o.Plan, rings)
+	task, setup, err := open(j.Plan, rings)
 	if err != nil {
 		return messages.Encode(message{Ending: &Ending{Error: err.Error()}})
 	}
@@ -71,14 +72,15 @@ func open(plan Plan, rings rings) (task, Setup, error) {
 		if err != nil {
 			return nil, Setup{}, err
 		}
-		return probing{p, rings}, Setup{p.Setup(), p.Cases(), unix.Gettid()}, nil
+		return probeTask{p, rings}, Setup{Setup: p.Setup(), Probe: p.Cases(), TID: unix.Gettid()}, nil
 	}
 	l := newLoop(plan, rings)
 	var err error
-	if l.Pipeline, err = pipeline.Open(plan.Pipeline); err != nil {
+	l.Pipeline, err = pipeline.Open(plan.Pipeline)
+	if err != nil {
 		return nil, Setup{}, err
 	}
-	return l, Setup{l.Setup(), nil, unix.Gettid()}, nil
+	return l, Setup{Setup: l.Setup(), TID: unix.Gettid()}, nil
 }
 
 // measure runs a task, and counts what it costs.
@@ -89,7 +91,8 @@ func measure(ctx context.Context, t task) *Ending {
 	cpu := mono.ProcessCPU()
 	start := mono.Now()
 	err := t.run(ctx, ending)
-	ending.CPU, ending.Wall = mono.ProcessCPU()-cpu, mono.Now()-start
+	ending.CPU = mono.ProcessCPU() - cpu
+	ending.Wall = mono.Now() - start
 	runtime.ReadMemStats(&after)
 	ending.Allocations = after.Mallocs - before.Mallocs
 	if err != nil && !errors.Is(err, context.Canceled) {
@@ -111,12 +114,12 @@ func (c stopContext) Err() error {
 	return nil
 }
 
-type probing struct {
+type probeTask struct {
 	*probe.Probe
 	rings rings
 }
 
-func (p probing) run(ctx context.Context, ending *Ending) (err error) {
+func (p probeTask) run(ctx context.Context, ending *Ending) (err error) {
 	ending.Served, err = p.Run(ctx, func(f *record.Frame) { p.rings.samples.Write(Sample{Frame: *f}) })
 	return err
 }

@@ -40,12 +40,14 @@ func (l *loop) run(ctx context.Context, ending *Ending) error {
 // events in this core's cache, as a camera's driver would.
 func (l *loop) Next() (pipeline.Input, error) {
 	var next [1]header
-	for l.fedAt = 0; !l.over(); l.fedAt = mono.Now() {
+	l.fedAt = 0
+	for !l.over() {
 		if len(l.headers.Read(next[:])) == 1 {
 			h := next[0]
 			return pipeline.Input{Start: h.start, Events: l.events.Read(l.buffer[:h.count]), Excess: h.excess}, nil
 		}
 		mono.SleepUntil(mono.Now() + 50*time.Microsecond)
+		l.fedAt = mono.Now()
 	}
 	l.starvedAtEnd = l.fedAt > 0
 	return pipeline.Input{}, io.EOF
@@ -56,14 +58,16 @@ func (l *loop) over() bool {
 	return cutOff || l.served >= l.plan.Frames || l.headers.Stopped()
 }
 
+// publish judges a finished frame, and hands it to the parent.
 func (l *loop) publish(f *pipeline.Frame) error {
 	h := f.Host
-	s := Sample{convert.Frame(f), f.Digest}
+	s := Sample{Frame: convert.Frame(f), Digest: f.Digest}
 	if h.Done-h.Due > l.plan.Budget {
 		s.Frame.Flags |= record.Miss
 	}
 	// Back to back, a frame falls due when it arrives, so any wait held the loop up.
-	if l.fedAt > h.Due || l.fedAt > 0 && l.plan.Pipeline.Period == 0 && l.served > 0 {
+	waitedBackToBack := l.fedAt > 0 && l.plan.Pipeline.Period == 0 && l.served > 0
+	if l.fedAt > h.Due || waitedBackToBack {
 		s.Frame.Flags |= record.Starved
 	}
 	if !f.Warmup {

@@ -33,7 +33,8 @@ func TestOnlyAFrameThatWaitedPastItsDueTimeIsStarved(t *testing.T) {
 		} else {
 			time.AfterFunc(c.feedAfter, feed)
 		}
-		if in, err := l.Next(); !<-fed || err != nil || in.Start != 7 || len(in.Events) != 3 {
+		in, err := l.Next()
+		if !<-fed || err != nil || in.Start != 7 || len(in.Events) != 3 {
 			t.Fatalf("got %+v, %v", in, err)
 		}
 		_ = l.publish(&pipeline.Frame{Host: pipeline.HostTimes{Due: due, Start: due, Done: due}})

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"os/exec"
@@ -34,7 +35,7 @@ type Process struct {
 	Ending <-chan Ending
 }
 
-// quietRuntime leaves the worker without a collector and without signals from Go's scheduler.
+// quietRuntime leaves the worker without a garbage collector and without signals from Go's scheduler.
 var quietRuntime = []string{"GOGC=off", "GOMEMLIMIT=off", "GOMAXPROCS=1", "GODEBUG=asyncpreemptoff=1"}
 
 // idleSlack is the timer slack that the worker's threads inherit. Go's monitor thread would
@@ -70,7 +71,7 @@ func Start(plan Plan) (*Process, error) {
 }
 
 func (p *Process) spawn(plan Plan, output *firstBytes) (messages *os.File, err error) {
-	orders, err := json.Marshal(order{plan, p.headers.ID(), p.events.ID(), p.samples.ID()})
+	input, err := json.Marshal(job{Plan: plan, Headers: p.headers.ID(), Events: p.events.ID(), Samples: p.samples.ID()})
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +82,7 @@ func (p *Process) spawn(plan Plan, output *firstBytes) (messages *os.File, err e
 	defer workerEnd.Close()
 	p.command = selfexec.Command(context.Background(), os.Args[0], argument)
 	p.command.Env = append(os.Environ(), quietRuntime...)
-	p.command.Stdin = bytes.NewReader(orders)
+	p.command.Stdin = bytes.NewReader(input)
 	p.command.Stdout = output
 	p.command.Stderr = output
 	p.command.ExtraFiles = []*os.File{workerEnd}
@@ -100,25 +101,38 @@ func (p *Process) spawn(plan Plan, output *firstBytes) (messages *os.File, err e
 func (p *Process) follow(messages *os.File, output *firstBytes, setup chan<- Setup, ending chan<- Ending) {
 	defer close(p.gone)
 	defer messages.Close()
-	var m message
-	for decoder := json.NewDecoder(messages); m.Ending == nil && decoder.Decode(&m) == nil; m.Setup = nil {
-		if m.Setup != nil {
-			setup <- *m.Setup
-		}
+	last := relayMessages(messages, setup)
+	if last != nil {
+		ending <- *last
 	}
-	if m.Ending != nil {
-		ending <- *m.Ending
-	}
-	_ = p.command.Wait() // its state says the same
-	if m.Ending != nil {
+	_ = p.command.Wait() // ProcessState says how it ended
+	if last != nil {
 		return
 	}
-	text := fmt.Sprintf("the worker process died (%v); see dmesg for a driver fault or the out-of-memory killer", p.command.ProcessState)
+	text := fmt.Sprintf("the worker process died (%v); see dmesg for a driver fault or the out-of-memory killer",
+		p.command.ProcessState)
 	// A Go crash report begins with its cause; the stacks after the blank line are of no use to a user.
 	if cause, _, _ := strings.Cut(strings.TrimSpace(string(*output)), "\n\n"); cause != "" {
 		text += "\n" + cause
 	}
 	ending <- Ending{Error: text}
+}
+
+// relayMessages passes on the worker's setup, and returns its ending, or nil if the messages break off before that.
+func relayMessages(messages io.Reader, setup chan<- Setup) *Ending {
+	decoder := json.NewDecoder(messages)
+	for {
+		var m message
+		if err := decoder.Decode(&m); err != nil {
+			return nil
+		}
+		if m.Setup != nil {
+			setup <- *m.Setup
+		}
+		if m.Ending != nil {
+			return m.Ending
+		}
+	}
 }
 
 // firstBytes keeps the start of what is written to it.
@@ -131,7 +145,11 @@ func (f *firstBytes) Write(data []byte) (int, error) {
 
 // Feed queues a frame of at most [pipeline.MaxEvents] events, and reports whether there was room.
 func (p *Process) Feed(in pipeline.Input) bool {
-	return p.headers.Room() > 0 && p.events.Write(in.Events...) && p.headers.Write(header{in.Start, len(in.Events), in.Excess})
+	// Events must not go in without their header, and the header must come after them.
+	if p.headers.Room() <= 0 || !p.events.Write(in.Events...) {
+		return false
+	}
+	return p.headers.Write(header{start: in.Start, count: len(in.Events), excess: in.Excess})
 }
 
 // PID returns the worker's process id.
@@ -155,7 +173,8 @@ func (p *Process) Suspended() bool {
 	return procstat.Parse(stat).Stopped()
 }
 
-// Close sees the worker out, and releases the shared memory. Nothing may feed the worker or read from it any more.
+// Close waits for the worker to end, kills it if it does not, and releases the shared memory.
+// Nothing may feed the worker or read from it any more.
 func (p *Process) Close() error {
 	// A driver may hang while it shuts down, and a worker stuck inside the kernel outlives even a kill.
 	for range 2 {

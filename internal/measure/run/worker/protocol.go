@@ -39,7 +39,7 @@ type Sample struct {
 	Digest uint32
 }
 
-// Ending is a worker's last word.
+// Ending says how a worker's run ended.
 type Ending struct {
 	Served      int64 // frames finished, without warm-up
 	Starved     bool  // it was waiting for input
@@ -48,8 +48,8 @@ type Ending struct {
 	Allocations uint64
 }
 
-// order is the JSON on a worker's standard input.
-type order struct {
+// job is the JSON on a worker's standard input.
+type job struct {
 	Plan                     Plan
 	Headers, Events, Samples ring.ID
 }
@@ -96,11 +96,11 @@ func createRings() (r rings, err error) {
 	return r, nil
 }
 
-func attachRings(o order) (r rings, err error) {
+func attachRings(j job) (r rings, err error) {
 	var errs [3]error
-	r.headers, errs[0] = ring.Attach[header](o.Headers)
-	r.events, errs[1] = ring.Attach[pipeline.Event](o.Events)
-	r.samples, errs[2] = ring.Attach[Sample](o.Samples)
+	r.headers, errs[0] = ring.Attach[header](j.Headers)
+	r.events, errs[1] = ring.Attach[pipeline.Event](j.Events)
+	r.samples, errs[2] = ring.Attach[Sample](j.Samples)
 	return r, errors.Join(errs[:]...)
 }
 
