@@ -9,7 +9,7 @@ type Suspect struct {
 	Frame
 	// From is when it could have begun: when it was due, or when the frame before it ended.
 	From time.Duration
-	// Gap is how long the pipeline had been idle by then. It is negative for its first frame.
+	// Gap is how long the series had been idle by then. It is negative for its first frame.
 	Gap time.Duration
 }
 
@@ -36,9 +36,10 @@ type Backlog struct {
 	// Culprit is the latest frame that did not queue, or that took longer itself than it had queued.
 	Culprit Suspect
 
-	charged     bool
-	next        int64 // index
-	end, sample time.Duration
+	charged    bool
+	nextIndex  int64
+	end        time.Duration // of the latest frame
+	nextSample time.Duration // when a good frame is next sampled
 }
 
 // End returns when the latest frame ended.
@@ -50,20 +51,20 @@ func (b *Backlog) Charged() bool { return b.charged }
 // Take returns the next frame's role.
 func (b *Backlog) Take(f *Frame) Role {
 	from := f.Due
-	gap := time.Duration(-1)
+	gap := NotMeasured
 	end := f.End()
 	if f.Index > 0 {
 		gap = 0 // not known after lost frames
 	}
-	if f.Index == b.next && f.Index > 0 {
+	if f.Index == b.nextIndex && f.Index > 0 {
 		from = min(max(f.Due, b.end), f.Due+f.Wake)
 		gap = max(f.Due-b.end, 0)
 	}
-	b.next = f.Index + 1
+	b.nextIndex = f.Index + 1
 	b.end = end
 	queued := from - f.Due
 	if end-from >= queued {
-		b.Culprit = Suspect{*f, from, gap}
+		b.Culprit = Suspect{Frame: *f, From: from, Gap: gap}
 		b.charged = false
 	}
 	switch {
@@ -72,8 +73,8 @@ func (b *Backlog) Take(f *Frame) Role {
 	case f.Has(Miss):
 		b.charged = true
 		return Opens
-	case queued == 0 && f.Due >= b.sample && f.Index > 0:
-		b.sample = f.Due + sampleEvery
+	case queued == 0 && f.Due >= b.nextSample && f.Index > 0:
+		b.nextSample = f.Due + sampleEvery
 		return Sampled
 	}
 	return Ordinary

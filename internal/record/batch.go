@@ -49,7 +49,7 @@ type Batch struct {
 }
 
 // Standing is a run's summary so far, for a reader that has none of its frames. Since it counts from the
-// start, the one with the highest sequence number says all, whichever others were lost or came twice.
+// start, the one with the highest sequence number is enough, whichever others were lost or came twice.
 type Standing struct {
 	AtUS   int64 `json:"at_us"` // since the manifest's origin
 	Frames int64 `json:"frames"`

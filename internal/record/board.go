@@ -40,7 +40,7 @@ func (r Request) Admits(mhz float64) bool {
 	return mhz >= r.MinMHz*(1-slack) && mhz <= r.MaxMHz*(1+slack)
 }
 
-// Readings is some readings of one sensor. A reading that failed has no entry.
+// Readings are some readings of one sensor. A reading that failed has no entry.
 type Readings struct {
 	Name   string    `json:"name"`
 	Unit   string    `json:"unit"`
@@ -48,18 +48,20 @@ type Readings struct {
 	Values []float64 `json:"values"`
 }
 
-// All yields each reading's time in µs, and its value. It passes over what no sensor gives, and a forged file may hold.
+// All yields each reading's time in µs, and its value. It passes over values that no sensor gives,
+// such as NaN, which a forged file may hold.
 func (s Readings) All() iter.Seq2[int64, float64] {
 	return func(yield func(int64, float64) bool) {
 		for i, value := range s.Values[:min(len(s.Values), len(s.AtUS))] {
-			if plausible := math.Abs(value) < 1e18; plausible && !yield(s.AtUS[i], value) {
+			plausible := math.Abs(value) < 1e18
+			if plausible && !yield(s.AtUS[i], value) {
 				return
 			}
 		}
 	}
 }
 
-// Last returns the last of [Series.All], if there is one.
+// Last returns the last of [Readings.All], if there is one.
 func (s Readings) Last() (atUS int64, value float64, ok bool) {
 	for atUS, value = range s.All() {
 		ok = true

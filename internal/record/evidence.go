@@ -7,7 +7,8 @@ type Evidence struct {
 	// Counts holds how far each counter rose between the readings on either side of the frame.
 	// One that could not be read is absent.
 	Counts map[string]int64 `json:"counts"`
-	// These are the other processes that used the most CPU in the second around it, and those of them that have the GPU open.
+	// These are the other processes that used the most CPU in the second around it,
+	// and those of them that have the GPU open.
 	Busiest    []string `json:"busiest,omitempty"`
 	GPUClients []string `json:"gpu_clients,omitempty"`
 }
@@ -25,13 +26,13 @@ const (
 	CountMajorFaults = "major_faults"
 	CountDiskBytes   = "disk_bytes"
 	CountStopped     = "seen_stopped" // readings that found it stopped
-	CountBlocked     = "seen_blocked" // and in an uninterruptible sleep
+	CountBlocked     = "seen_blocked" // readings that found it in an uninterruptible sleep
 	CountThrottled   = "throttled_us" // by its cgroups' quotas
 
 	// These are of the machine.
 	CountCPUPressure    = "cpu_pressure_us"
 	CountMemoryPressure = "memory_pressure_us"
 	CountIOPressure     = "io_pressure_us"
-	CountInterrupts     = "interrupts_per_s" // in the second around it, like the next
-	CountKernelLog      = "kernel_log_lines"
+	CountInterrupts     = "interrupts_per_s" // in the second around the frame
+	CountKernelLog      = "kernel_log_lines" // in that same second
 )

@@ -6,9 +6,9 @@ import (
 	"io/fs"
 	"os"
 
-	"jetlag/internal/sys/files"
-
 	"golang.org/x/sys/unix"
+
+	"jetlag/internal/sys/files"
 )
 
 //msgp:ignore File
@@ -25,12 +25,12 @@ type File struct {
 
 // NewFile checks that a run may be written to path. An empty path picks a new name in the working folder.
 func NewFile(path string, overwrite bool) (*File, error) {
-	// Writing to a device or a pipe destroys nothing, unless it is a disk.
 	if info, err := os.Stat(path); err == nil && !overwrite {
-		overwrite = info.Mode()&(fs.ModeCharDevice|fs.ModeNamedPipe|fs.ModeDir) != 0
-		if !overwrite {
+		// Writing to a character device or a pipe destroys nothing. A folder is refused when it is opened.
+		if info.Mode()&(fs.ModeCharDevice|fs.ModeNamedPipe|fs.ModeDir) == 0 {
 			return nil, errExists(path)
 		}
+		overwrite = true
 	}
 	return &File{path: path, overwrite: overwrite}, nil
 }
@@ -52,19 +52,30 @@ func (f *File) Last() Packed { return f.last }
 
 // Write appends a batch, in one write.
 func (f *File) Write(b *Batch) (err error) {
-	if f.last, err = f.packer.Pack(b); err == nil && f.file == nil {
-		f.file, err = f.create()
-	}
+	f.last, err = f.packer.Pack(b)
 	if err != nil {
 		return err
 	}
+	if f.file == nil {
+		f.file, err = f.create()
+		if err != nil {
+			return err
+		}
+	}
 	if _, err := f.file.Write(f.last.Data); err != nil {
-		if info, _ := os.Lstat(f.file.Name()); b.Seq == 0 && info != nil && info.Mode().IsRegular() {
-			_ = os.Remove(f.file.Name()) // it holds nothing, and would be in the way of the next try
+		if b.Seq == 0 {
+			f.remove() // it holds nothing, and would be in the way of the next try
 		}
 		return fmt.Errorf("%w: free some space, or give --out on another disk", err)
 	}
 	return nil
+}
+
+// remove deletes the file, unless its path names a link or a device.
+func (f *File) remove() {
+	if info, err := os.Lstat(f.file.Name()); err == nil && info.Mode().IsRegular() {
+		_ = os.Remove(f.file.Name())
+	}
 }
 
 func (f *File) create() (file *os.File, err error) {
@@ -78,7 +89,8 @@ func (f *File) create() (file *os.File, err error) {
 	}
 	if errors.Is(err, fs.ErrExist) {
 		return nil, errExists(f.path)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%w: give --out a file in a folder that you may write to", err)
 	}
 	return file, nil
@@ -87,16 +99,21 @@ func (f *File) create() (file *os.File, err error) {
 // Room returns an error once the file's disk is nearly full, so that a recording can end before the machine suffers.
 func (f *File) Room() error {
 	if free, scarce := FreeSpace(f.file); scarce {
-		return fmt.Errorf("recording stopped, because the disk of %s has only %d kB left: free some space, or give --out on another disk", f.Path(), free/1000)
+		return fmt.Errorf("recording stopped, because the disk of %s has only %d kB left: "+
+			"free some space, or give --out on another disk", f.Path(), free/1000)
 	}
 	return nil
 }
 
-// FreeSpace returns the free bytes on the disk of a file or folder, and whether they are too few for jetlag to take more.
-// Where that cannot be known, a write will tell.
+// FreeSpace returns the free bytes on the disk of a file or folder, and whether they are too few for jetlag to
+// take more. Where that cannot be known they are not called scarce, and a write will tell.
 func FreeSpace(file *os.File) (free uint64, scarce bool) {
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() && !info.IsDir() {
+		return 0, false
+	}
 	var disk unix.Statfs_t
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() && !info.IsDir() || unix.Fstatfs(int(file.Fd()), &disk) != nil {
+	if err := unix.Fstatfs(int(file.Fd()), &disk); err != nil {
 		return 0, false
 	}
 	free = disk.Bavail * uint64(disk.Bsize)
@@ -104,7 +121,7 @@ func FreeSpace(file *os.File) (free uint64, scarce bool) {
 	return free, free < min(size/20, 256<<20)
 }
 
-// Close puts the file on the disk.
+// Close syncs the file to the disk, and closes it.
 func (f *File) Close() error {
 	if f.file == nil {
 		return nil

@@ -50,7 +50,8 @@ type Manifest struct {
 
 // CheckLabels reports labels that are too many or too long.
 func CheckLabels(labels map[string]string) error {
-	const most, longest = 16, 100
+	const most = 16
+	const longest = 100
 	for key, value := range labels {
 		if key == "" || len(key) > longest || len(value) > longest {
 			return fmt.Errorf("label %.20q: give a key of 1 to %d bytes, and a value of at most as many", key, longest)
@@ -89,7 +90,7 @@ type Input struct {
 	Height int    `json:"height"`
 }
 
-// Thread is how the kernel was asked to treat the loop, or did.
+// Thread is how the kernel was asked to treat the loop, or how it did treat it.
 type Thread struct {
 	CPU        *int `json:"cpu,omitempty"`
 	Priority   int  `json:"priority"`

@@ -34,7 +34,7 @@ func (b *Batch) Class() Class {
 		}
 		return ClassDetail
 	case KindEvidence:
-		return ClassMiss // that of good frames is small, and a miss is judged against it
+		return ClassMiss // even that on good frames, which is small, and against which a miss is judged
 	case KindTelemetry:
 		return ClassDetail
 	}
@@ -60,7 +60,9 @@ type Packed struct {
 }
 
 // Packed describes data, which must be this batch's.
-func (b *Batch) Packed(data []byte) Packed { return Packed{ID{b.Run, b.Seq}, b.Class(), data} }
+func (b *Batch) Packed(data []byte) Packed {
+	return Packed{ID: ID{Run: b.Run, Seq: b.Seq}, Class: b.Class(), Data: data}
+}
 
 // Packer packs batches. The zero value is ready.
 type Packer struct {
@@ -119,7 +121,8 @@ type Unpacker struct {
 // Unpack takes exactly one batch, from any sender. Its frames are valid until the next call.
 // The error is [ErrBadBatch] or a [NewerFormatError].
 func (u *Unpacker) Unpack(data []byte) (*Batch, error) {
-	if size, ok := frameSize(func(n int) []byte { return data[:min(n, len(data))] }); !ok || size != len(data) || !u.inflate(data) {
+	size, ok := frameSize(func(n int) []byte { return data[:min(n, len(data))] })
+	if !ok || size != len(data) || !u.inflate(data) {
 		return nil, ErrBadBatch
 	}
 	b, err := u.decode()
@@ -129,22 +132,28 @@ func (u *Unpacker) Unpack(data []byte) (*Batch, error) {
 	return b, err
 }
 
+// inflate decompresses a zstd frame into u.plain, and reports whether it was whole.
 func (u *Unpacker) inflate(data []byte) bool {
 	if u.decoder == nil {
-		u.decoder, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(MaxBatchSize)) // the options are valid
+		// Only invalid options would make this fail.
+		u.decoder, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(MaxBatchSize))
 	}
 	plain, err := u.decoder.DecodeAll(data, u.plain[:0])
-	if err == nil {
-		u.plain = plain
+	if err != nil {
+		return false
 	}
-	return err == nil
+	u.plain = plain
+	return true
 }
 
+// decode makes a batch of u.plain, and checks it.
 func (u *Unpacker) decode() (*Batch, error) {
 	// The version is read alone, because the rest of a later format may not decode.
-	if version, _, _ := msgp.ReadIntBytes(msgp.Locate("jetlag", u.plain)); version > Version {
+	version, _, _ := msgp.ReadIntBytes(msgp.Locate("jetlag", u.plain))
+	if version > Version {
 		return nil, NewerFormatError(version)
-	} else if !decodesCheaply(u.plain) {
+	}
+	if !decodesCheaply(u.plain) {
 		return nil, ErrBadBatch
 	}
 	u.columns.Reset()
@@ -168,7 +177,11 @@ func frameSize(peek func(n int) []byte) (size int, ok bool) {
 		return 0, false
 	}
 	// A frame does not state its packed size, so walk its blocks (RFC 8878, 3.1.1.2).
-	const blockHeader, runLengthBlock, checksum = 3, 1, 4
+	const (
+		blockHeader    = 3 // bytes
+		checksum       = 4 // bytes
+		runLengthBlock = 1 // the type of block that holds one byte, whatever its size says
+	)
 	size = header.HeaderSize
 	for last := false; !last; {
 		data := peek(size + blockHeader)

@@ -27,10 +27,15 @@ func TestUnpackTakesExactlyOneBatchOfANamedRun(t *testing.T) {
 	unchecked, _ := zstd.NewWriter(nil, zstd.WithEncoderCRC(false))
 	plain := slices.Clone(u.plain)
 	for name, data := range map[string][]byte{
-		"nothing": nil, "cut": good[:len(good)-1], "two frames": slices.Concat(good, good), "a byte more": append(bytes.Clone(good), 0),
-		"two batches in a frame": checked.EncodeAll(slices.Concat(plain, plain), nil), "no checksum": unchecked.EncodeAll(plain, nil),
-		"a path for an id": tally(1, "../../../etc/cron"), "an id and a newline": tally(1, someRun+"\n"),
-		"a bomb": checked.EncodeAll(make([]byte, 8*MaxBatchSize), nil),
+		"nothing":                nil,
+		"cut":                    good[:len(good)-1],
+		"two frames":             slices.Concat(good, good),
+		"a byte more":            append(bytes.Clone(good), 0),
+		"two batches in a frame": checked.EncodeAll(slices.Concat(plain, plain), nil),
+		"no checksum":            unchecked.EncodeAll(plain, nil),
+		"a path for an id":       tally(1, "../../../etc/cron"),
+		"an id and a newline":    tally(1, someRun+"\n"),
+		"a bomb":                 checked.EncodeAll(make([]byte, 8*MaxBatchSize), nil),
 	} {
 		if _, err := u.Unpack(data); !errors.Is(err, ErrBadBatch) {
 			t.Errorf("%s: %v", name, err)
@@ -90,7 +95,8 @@ func TestSpansAgreeWithAMap(t *testing.T) {
 		for n := range uint64(42) {
 			if spans.Has(n) != set[n] {
 				t.Fatalf("%d in %v, of %v", n, spans, set)
-			} else if set[n] && !set[n-1] {
+			}
+			if set[n] && !set[n-1] {
 				starts++
 			}
 		}

@@ -40,13 +40,15 @@ type Source interface {
 	Last() (data []byte, offset int64)
 }
 
-// Each passes every batch to visit with its bytes, until that fails. It must keep neither those nor the frames.
+// Each passes every batch to visit with its bytes, until visit fails.
+// visit must keep neither the bytes nor the frames.
 func Each(source Source, visit func(b *Batch, data []byte) error) error {
 	for {
 		b, err := source.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		data, _ := source.Last()

@@ -26,7 +26,10 @@ func randomFrame(random *rand.Rand, index int64) Frame {
 	}
 	f.Work = f.Stage + f.Submit + span()
 	if f.Has(Stamped) {
-		f.CopyIn, f.Kernels, f.CopyOut, f.Running = span(), span(), span(), span()
+		f.CopyIn = span()
+		f.Kernels = span()
+		f.CopyOut = span()
+		f.Running = span()
 		f.Device = f.CopyIn + f.Kernels + f.CopyOut
 	}
 	return f
@@ -49,17 +52,17 @@ func encode(t testing.TB, batches ...*Batch) (file []byte, ends []int) {
 
 func decode(in io.Reader) (batches []*Batch, err error) {
 	r := NewReader(in)
-	for err == nil {
-		var b *Batch
-		if b, err = r.Next(); err == nil {
-			batches = append(batches, clone(b))
-			r.unpacker.columns = Columns{}
+	for {
+		b, err := r.Next()
+		if errors.Is(err, io.EOF) {
+			return batches, nil
 		}
+		if err != nil {
+			return batches, err
+		}
+		batches = append(batches, clone(b))
+		r.unpacker.columns = Columns{}
 	}
-	if errors.Is(err, io.EOF) {
-		return batches, nil
-	}
-	return batches, err
 }
 
 func clone(b *Batch) *Batch {
@@ -103,14 +106,17 @@ func TestFramesComeBackWithinTheResolution(t *testing.T) {
 		if err != nil || len(batches) != 1 || batches[0].Frames.Len() != 4096 {
 			t.Fatalf("%d batches, %v", len(batches), err)
 		}
+		tolerances := map[Figure]time.Duration{EndToEnd: unit / 2, Device: unit / 2, Overhead: 2 * unit}
 		for got := range batches[0].Frames.All() {
 			w := want[got.Index-40]
-			if got.Flags != w.Flags || got.Events != w.Events || got.Excess != w.Excess || (got.Due-w.Due).Abs() > unit/2 {
+			if got.Flags != w.Flags || got.Events != w.Events || got.Excess != w.Excess ||
+				(got.Due-w.Due).Abs() > unit/2 {
 				t.Fatalf("got %+v, want %+v", *got, w)
 			}
 			for figure, exact := range w.Figures() {
-				allowed := map[Figure]time.Duration{EndToEnd: unit / 2, Device: unit / 2, Overhead: 2 * unit}[Figure(figure)]
-				if value := got.Figures()[figure]; (value < 0) != (exact < 0) || (value-exact).Abs() > max(allowed, unit-1) {
+				allowed := tolerances[Figure(figure)]
+				value := got.Figures()[figure]
+				if (value < 0) != (exact < 0) || (value-exact).Abs() > max(allowed, unit-1) {
 					t.Fatalf("unit %v: %v is %v, want %v", unit, Figure(figure), value, exact)
 				}
 			}
@@ -121,7 +127,8 @@ func TestFramesComeBackWithinTheResolution(t *testing.T) {
 func TestAGapOrTheEndOfWarmupStartsABatch(t *testing.T) {
 	c := NewColumns(1)
 	c.Append(&Frame{Index: 4, Warmup: true})
-	if !c.Takes(&Frame{Index: 5, Warmup: true}) || c.Takes(&Frame{Index: 6, Warmup: true}) || c.Takes(&Frame{Index: 5}) {
+	if !c.Takes(&Frame{Index: 5, Warmup: true}) || c.Takes(&Frame{Index: 6, Warmup: true}) ||
+		c.Takes(&Frame{Index: 5}) {
 		t.Error("the batch takes the wrong frames")
 	}
 }
@@ -148,7 +155,8 @@ func TestDamageCostsOnlyItsBatch(t *testing.T) {
 		if !slices.ContainsFunc(batches, func(b *Batch) bool { return b.Seq == uint64(hit) }) {
 			batches = slices.Insert(batches, min(hit, len(batches)), someBatches(4, 12)[hit])
 		}
-		if again, _ := encode(t, batches...); err != nil || !bytes.Equal(again, file) {
+		again, _ := encode(t, batches...)
+		if err != nil || !bytes.Equal(again, file) {
 			t.Fatalf("damage at %d, in batch %d, left %d batches and %v", at, hit, len(batches), err)
 		}
 	}
@@ -171,13 +179,17 @@ func pack(plain []byte) []byte {
 
 type zeros struct{}
 
-func (zeros) Read(p []byte) (int, error) { clear(p); return len(p), nil }
+func (zeros) Read(p []byte) (int, error) {
+	clear(p)
+	return len(p), nil
+}
 
 func TestOtherFilesAreRefused(t *testing.T) {
 	one, _ := encode(t, someBatches(1, 1)...)
 	other, _ := encode(t, &Batch{Version: 1, Run: "other"})
 	later := msgp.AppendMapHeader(nil, 2)
-	later = msgp.AppendInt(msgp.AppendString(msgp.AppendInt(msgp.AppendString(later, "frames"), 5), "jetlag"), 2)
+	later = msgp.AppendInt(msgp.AppendString(later, "frames"), 5)
+	later = msgp.AppendInt(msgp.AppendString(later, "jetlag"), 2)
 	for name, c := range map[string]struct {
 		in   io.Reader
 		want string

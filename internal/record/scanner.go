@@ -21,7 +21,7 @@ type Scanner struct {
 	unpacker Unpacker
 	data     []byte // of the last batch
 	offset   int64
-	started  bool
+	started  bool // a batch has been found
 }
 
 // NewScanner returns a scanner of in. If that grows, it may be read on as far as its batches are whole.
@@ -40,7 +40,8 @@ func (s *Scanner) Next() (*Batch, error) {
 			continue
 		}
 		s.skip(size)
-		if b, err := s.unpacker.decode(); !errors.Is(err, ErrBadBatch) {
+		b, err := s.unpacker.decode()
+		if !errors.Is(err, ErrBadBatch) {
 			s.started = true
 			return b, err
 		}
@@ -67,6 +68,7 @@ func (s *Scanner) skip(n int) {
 	s.offset += int64(n)
 }
 
+// seekMagic skips to where a zstd frame may begin.
 func (s *Scanner) seekMagic() error {
 	for {
 		data := s.peek(4096)

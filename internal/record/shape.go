@@ -6,7 +6,8 @@ import "github.com/tinylib/msgp/msgp"
 
 const (
 	deepest = 32
-	// mostParts is four times what a pipeline's examples can have. One byte makes an empty map, which may decode to a hundred.
+	// mostParts is four times what the examples of a series can have.
+	// One byte makes an empty map, which may decode to a hundred bytes.
 	mostParts = 1 << 17
 )
 
@@ -24,7 +25,8 @@ func (s *shape) skip(rest []byte, values uint64, depth int) (_ []byte, ok bool) 
 	for ; values > 0; values-- {
 		if len(rest) == 0 {
 			return nil, false
-		} else if size := int(numberSizes[rest[0]]); size > 0 && size <= len(rest) {
+		}
+		if size := int(numberSizes[rest[0]]); size > 0 && size <= len(rest) {
 			rest = rest[size:]
 			continue
 		}
@@ -43,14 +45,17 @@ func (s *shape) skip(rest []byte, values uint64, depth int) (_ []byte, ok bool) 
 		s.parts++
 		if err != nil || s.parts > mostParts || depth == 0 {
 			return nil, false
-		} else if rest, ok = s.skip(rest, each*uint64(count), depth-1); !ok {
+		}
+		rest, ok = s.skip(rest, each*uint64(count), depth-1)
+		if !ok {
 			return nil, false
 		}
 	}
 	return rest, true
 }
 
-// numberSizes gives a number's size by its first byte. Nearly all of a run is numbers, and the library is slow to skip them.
+// numberSizes gives a number's size by its first byte.
+// Nearly all of a run is numbers, and the library is slow to skip them.
 var numberSizes = func() (sizes [256]uint8) {
 	for first := range sizes {
 		if first < 0x80 || first >= 0xe0 {

@@ -23,7 +23,7 @@ func nest(value []byte, keys ...string) []byte {
 	return value
 }
 
-// batchWith returns a packed batch that has the one key of the map more.
+// batchWith returns a packed batch that also has the key and value of more, a map of one key.
 func batchWith(more []byte) []byte {
 	plain := msgp.AppendInt(msgp.AppendString(msgp.AppendMapHeader(nil, 3), "jetlag"), 1)
 	plain = msgp.AppendString(msgp.AppendString(plain, "run"), someRun)
@@ -53,6 +53,9 @@ func TestASmallBatchCannotCostMuchMemory(t *testing.T) {
 	emptyText := []byte{0xa0}
 	zero := []byte{0}
 	sameKeys := append(msgp.AppendMapHeader(nil, 1024), bytes.Repeat([]byte{0xa0, 0}, 1024)...)
+	examples := func(count, calls int) []byte {
+		return nest(array(count, nest(array(calls, emptyMap), "calls")), "pipeline", "examples")
+	}
 	for name, c := range map[string]struct {
 		more []byte
 		ok   bool
@@ -60,13 +63,13 @@ func TestASmallBatchCannotCostMuchMemory(t *testing.T) {
 		"nesting in an unknown key": {more: nest(append(bytes.Repeat([]byte{0x91}, 99_000), 0), "later")},
 		"a count with nothing":      {more: nest(msgp.AppendArrayHeader(nil, 1<<32-1), "evidence")},
 		"a length with nothing":     {more: nest(msgp.AppendBytesHeader(nil, 1<<32-1), "frames", "labels")},
-		"empty calls":               {more: nest(array(15, nest(array(full, emptyMap), "calls")), "pipeline", "examples")},
+		"empty calls":               {more: examples(15, full)},
 		"empty texts":               {more: nest(array(15, nest(array(full, emptyText), "busiest")), "evidence")},
 		"maps of one key":           {more: nest(array(500, nest(sameKeys, "counts")), "evidence")},
 		"numbers for cases":         {more: nest(array(full, zero), "manifest", "probe", "cases")},
 		"the most cases":            {more: nest(array(full-10, emptyMap), "manifest", "probe", "cases"), ok: true},
 		"the most numbers":          {more: nest(array(15, nest(array(full, zero), "at_us")), "telemetry"), ok: true},
-		"the most calls":            {more: nest(array(2, nest(array(full-10, emptyMap), "calls")), "pipeline", "examples"), ok: true},
+		"the most calls":            {more: examples(2, full-10), ok: true},
 		"some nesting":              {more: nest(append(bytes.Repeat([]byte{0x91}, 20), 0), "later"), ok: true},
 	} {
 		data := batchWith(c.more)
@@ -79,9 +82,10 @@ func TestASmallBatchCannotCostMuchMemory(t *testing.T) {
 }
 
 func TestNumbersAreSkippedAsTheLibraryDoes(t *testing.T) {
+	numberTypes := []msgp.Type{msgp.IntType, msgp.UintType, msgp.Float32Type, msgp.Float64Type}
 	for first, size := range numberSizes {
 		data := append([]byte{byte(first)}, make([]byte, 20)...)
-		isNumber := slices.Contains([]msgp.Type{msgp.IntType, msgp.UintType, msgp.Float32Type, msgp.Float64Type}, msgp.NextType(data))
+		isNumber := slices.Contains(numberTypes, msgp.NextType(data))
 		if rest, _ := msgp.Skip(data); isNumber != (size > 0) || isNumber && len(data)-len(rest) != int(size) {
 			t.Errorf("%#x has the size %d", first, size)
 		}
@@ -90,7 +94,8 @@ func TestNumbersAreSkippedAsTheLibraryDoes(t *testing.T) {
 
 // The decoder lies behind a checksum, which a fuzzer of packed bytes never passes.
 func FuzzDecode(f *testing.F) {
-	seed, _ := (&Batch{Version: 1, Run: someRun, Kind: KindEvidence, Evidence: []Evidence{{Counts: map[string]int64{CountCPU: 300}}}}).MarshalMsg(nil)
+	evidence := []Evidence{{Counts: map[string]int64{CountCPU: 300}}}
+	seed, _ := (&Batch{Version: 1, Run: someRun, Kind: KindEvidence, Evidence: evidence}).MarshalMsg(nil)
 	f.Add(seed)
 	f.Fuzz(func(t *testing.T, plain []byte) {
 		if _, err := (&Unpacker{plain: plain}).decode(); err == nil {

@@ -8,7 +8,7 @@ import (
 
 //msgp:ignore Span Spans
 
-// Span is the sequence numbers from From up to, and without, To.
+// Span is the sequence numbers from From up to, but not including, To.
 type Span struct{ From, To uint64 }
 
 // Spans is a set of sequence numbers, in order. No two spans touch.
@@ -24,7 +24,7 @@ func (s Spans) Has(seq uint64) bool {
 func (s Spans) Missing() (n uint64) {
 	var end uint64
 	for _, span := range s {
-		n = n + span.From - end
+		n += span.From - end
 		end = span.To
 	}
 	return n
@@ -36,7 +36,8 @@ func (s *Spans) Add(seq uint64) {
 		return
 	}
 	spans := *s
-	switch i := sort.Search(len(spans), func(i int) bool { return spans[i].To >= seq }); {
+	i := sort.Search(len(spans), func(i int) bool { return spans[i].To >= seq })
+	switch {
 	case i == len(spans) || spans[i].From > seq+1:
 		*s = slices.Insert(spans, i, Span{seq, seq + 1})
 	case spans[i].To > seq:

@@ -1,6 +1,6 @@
 package record
 
-// MaxSeries is the most that a watched program's file holds.
+// MaxSeries is the most series that a watched program's file holds.
 const MaxSeries = 256
 
 // Watch is the part of a manifest that only a watched program has.
@@ -29,7 +29,7 @@ type Series struct {
 
 	// Hung says that its last frame was long past the budget, and had not ended.
 	Hung bool `json:"hung,omitempty"`
-	// Ceased says that its frames ended seconds before the recording did, and no other pipeline began since.
+	// Ceased says that its frames ended seconds before the recording did, and no other series began since.
 	Ceased bool `json:"ceased,omitempty"`
 	// MissingAtEnd counts the periods from its last frame to the end of the recording.
 	MissingAtEnd int64     `json:"missing_at_end,omitempty"`
@@ -38,7 +38,7 @@ type Series struct {
 	Examples     []Example `json:"examples,omitempty"` // absent if they have not changed
 }
 
-// Finding is a fault that a pipeline keeps making.
+// Finding is a fault that a series keeps making.
 type Finding struct {
 	ID     string `json:"id"`
 	Title  string `json:"title"`
@@ -46,7 +46,7 @@ type Finding struct {
 	Kernel string `json:"kernel,omitempty"`
 
 	FramesPercent float64 `json:"frames_percent"`
-	Calls         float64 `json:"calls"` // in such a frame, like the cost
+	Calls         float64 `json:"calls"` // in a frame that has the fault, on average, as is the cost
 	CostUS        float64 `json:"cost_us"`
 	CostMeans     string  `json:"cost_means"`
 	Change        string  `json:"change"`

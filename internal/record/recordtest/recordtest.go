@@ -22,15 +22,19 @@ func Run(t testing.TB, seconds int, withMiss ...int) (batches []record.Packed) {
 		batches = append(batches, p)
 		return err
 	})
-	manifest := &record.Manifest{Command: "run", PeriodUS: 1000, BudgetUS: 1000}
+	manifest := &record.Manifest{Command: record.PlainRun.Command(), PeriodUS: 1000, BudgetUS: 1000}
 	random := rand.New(rand.NewPCG(1, 2))
 	out.Send(record.Batch{Kind: record.KindManifest, Manifest: manifest})
 	var tally record.Tally
 	for second := range seconds {
 		columns := record.NewColumns(time.Microsecond)
 		for i := range 1000 {
-			f := record.Frame{Index: tally.Served, Due: time.Duration(tally.Served) * time.Millisecond, Events: random.Int64N(10_000)}
-			f.Work = time.Duration(30+random.IntN(200)) * time.Microsecond
+			f := record.Frame{
+				Index:  tally.Served,
+				Due:    time.Duration(tally.Served) * time.Millisecond,
+				Events: random.Int64N(10_000),
+				Work:   time.Duration(30+random.IntN(200)) * time.Microsecond,
+			}
 			if i == 500 && slices.Contains(withMiss, second) {
 				f.Work = 1500 * time.Microsecond
 				f.Flags = record.Miss
