@@ -26,14 +26,14 @@ func TestCheckNamesTheBadSetting(t *testing.T) {
 		t.Fatal(err)
 	}
 	for want, spoil := range map[string]func(*Plan, *pipeline.Config){
-		`section "cpoy"`:  func(p *Plan, _ *pipeline.Config) { p.Sections = []string{"copy", "cpoy"} },
-		"rounds 0":        func(p *Plan, _ *pipeline.Config) { p.Rounds = 0 },
-		"rounds 51":       func(p *Plan, _ *pipeline.Config) { p.Rounds = 51 },
-		"rate 131073":     func(p *Plan, _ *pipeline.Config) { p.Rate = 131073 },
-		"period 0s":       func(_ *Plan, c *pipeline.Config) { c.Period = 0 },
-		"period 2s":       func(_ *Plan, c *pipeline.Config) { c.Period = 2 * time.Second },
-		"flow or surface": func(_ *Plan, c *pipeline.Config) { c.Work = pipeline.Empty },
-		"sleep or busy":   func(_ *Plan, c *pipeline.Config) { c.Pace = pipeline.Hybrid },
+		`section "copies"`: func(p *Plan, _ *pipeline.Config) { p.Sections = []string{"copy", "copies"} },
+		"rounds 0":         func(p *Plan, _ *pipeline.Config) { p.Rounds = 0 },
+		"rounds 51":        func(p *Plan, _ *pipeline.Config) { p.Rounds = 51 },
+		"rate 131073":      func(p *Plan, _ *pipeline.Config) { p.Rate = 131073 },
+		"period 0s":        func(_ *Plan, c *pipeline.Config) { c.Period = 0 },
+		"period 2s":        func(_ *Plan, c *pipeline.Config) { c.Period = 2 * time.Second },
+		"flow or surface":  func(_ *Plan, c *pipeline.Config) { c.Work = pipeline.Empty },
+		"sleep or busy":    func(_ *Plan, c *pipeline.Config) { c.Pace = pipeline.Hybrid },
 	} {
 		plan, config := soundSettings()
 		spoil(&plan, &config)
