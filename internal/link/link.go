@@ -37,7 +37,8 @@ type Outbox interface {
 type Sender struct {
 	Board  string // its name
 	Outbox Outbox
-	// Answer serves a request within seconds, and may be called from several goroutines. A link never repeats a request.
+	// Answer serves a request within seconds, and may be called from several goroutines.
+	// A link never repeats a request.
 	Answer func(ctx context.Context, request []byte) (reply []byte)
 	// Heard is called at least once a second while the other end takes data, or would.
 	Heard func()

@@ -23,7 +23,7 @@ func (l Link) Listen() (net.Listener, error) {
 		return nil, fmt.Errorf("another jetlag listens at %s: stop it first", path)
 	}
 	if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSocket != 0 {
-		_ = os.Remove(path) // listening will tell
+		_ = os.Remove(path) // if this fails, listening reports it
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, err
@@ -34,31 +34,36 @@ func (l Link) Listen() (net.Listener, error) {
 // Receive listens in the agent's place, and takes no requests.
 func (l Link) Receive(ctx context.Context, r link.Receiver) error {
 	listener, err := l.Listen()
-	if err == nil {
-		name, _ := os.Hostname()
-		r.Say("listening at " + string(l))
-		Serve(ctx, listener, func(data []byte) error { return r.Inbox.Store(name, data) }, nil)
+	if err != nil {
+		return err
 	}
-	return err
+	name, _ := os.Hostname() // an inbox takes a board with no name too
+	r.Say("listening at " + string(l))
+	Serve(ctx, listener, func(data []byte) error { return r.Inbox.Store(name, data) }, nil)
+	return nil
 }
 
+// An answerFunc serves one request, like [link.Sender.Answer].
+type answerFunc = func(ctx context.Context, request []byte) (reply []byte)
+
 // Serve stores batches and answers requests until the context ends, and then closes the listener. answer may be nil.
-func Serve(ctx context.Context, listener net.Listener, store func([]byte) error, answer func(context.Context, []byte) []byte) {
+func Serve(ctx context.Context, listener net.Listener, store func([]byte) error, answer answerFunc) {
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
 	defer listener.Close()
 	var clients sync.WaitGroup
 	defer clients.Wait()
-	for seats := make(chan struct{}, mostClients); ctx.Err() == nil; {
+	slots := make(chan struct{}, mostClients)
+	for ctx.Err() == nil {
 		conn, err := listener.Accept()
 		if err != nil {
 			time.Sleep(10 * time.Millisecond) // out of descriptors, or closed
 			continue
 		}
 		select {
-		case seats <- struct{}{}:
+		case slots <- struct{}{}:
 			clients.Go(func() {
 				serveClient(ctx, conn, store, answer)
-				<-seats
+				<-slots
 			})
 		default:
 			_ = conn.Close() // it will try again
@@ -66,9 +71,10 @@ func Serve(ctx context.Context, listener net.Listener, store func([]byte) error,
 	}
 }
 
-func serveClient(ctx context.Context, conn net.Conn, store func([]byte) error, answer func(context.Context, []byte) []byte) {
+func serveClient(ctx context.Context, conn net.Conn, store func([]byte) error, answer answerFunc) {
 	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	defer stop()
 	for {
 		kind, body, err := read(conn)
 		if err != nil {

@@ -56,14 +56,15 @@ func (c Command) titles(id string) (lines []string) {
 // A title gathers a command's parts.
 type title struct {
 	parts int
-	found map[int][lineData]byte
+	found map[int][lineData]byte // by part
 }
 
 // add lets the latest command win, since two may print the same dump.
 func (t *title) add(l line) {
 	parts := l.count >> 8
 	part := l.count & 0xff
-	if old, seen := t.found[part]; t.found == nil || parts != t.parts || seen && old != l.data {
+	old, seen := t.found[part]
+	if t.found == nil || parts != t.parts || seen && old != l.data {
 		t.parts = parts
 		t.found = map[int][lineData]byte{}
 	}

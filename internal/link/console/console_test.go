@@ -92,14 +92,15 @@ func TestSpoiledLinesAreRebuiltOrNamed(t *testing.T) {
 			at := random.IntN(len(lines))
 			cut := random.IntN(len(lines[at]))
 			lines[at] = lines[at][:cut] + []string{"", "!", "!?"}[random.IntN(3)] + lines[at][cut+1:]
-			spoiled = spoiled + 1
+			spoiled++
 		}
 		log := strings.Join(lines, "\r\n")
 		d := readLogs(t, log)
 		wanted := d.Wanted()
 		if len(wanted) == 0 != holds(d, content) || spoiled <= 8 && len(wanted) > 0 {
 			t.Fatalf("seed %d: %d lines are spoiled, and it wants %v", seed, spoiled, wanted)
-		} else if len(wanted) == 0 {
+		}
+		if len(wanted) == 0 {
 			continue
 		}
 		typed, err := ParseRanges(wanted.String())
@@ -133,7 +134,8 @@ func TestLogsThatCannotBeRead(t *testing.T) {
 	for i := range 20 {
 		fmt.Fprintln(&greedy, line{id: fmt.Sprintf("%06x", i), number: 1, count: mostDataLines})
 	}
-	if _, err := new(Reader).Read(strings.NewReader(greedy.String())); err == nil || !strings.Contains(err.Error(), "give fewer") {
+	_, err := new(Reader).Read(strings.NewReader(greedy.String()))
+	if err == nil || !strings.Contains(err.Error(), "give fewer") {
 		t.Errorf("lines that promise huge dumps: %v", err)
 	}
 }
@@ -145,7 +147,8 @@ func FuzzLog(f *testing.F) {
 	f.Fuzz(func(t *testing.T, log []byte) {
 		forged := bytes.NewBuffer(append(slices.Clone(log), '\n'))
 		for fields := range slices.Chunk(log[:min(len(log)/3*3, 90)], 3) {
-			fmt.Fprintln(forged, line{"000000", int(fields[0]), int(fields[1]), [lineData]byte{fields[2]}})
+			l := line{id: "000000", number: int(fields[0]), count: int(fields[1]), data: [lineData]byte{fields[2]}}
+			fmt.Fprintln(forged, l)
 		}
 		var r Reader
 		_, _ = r.Read(forged)

@@ -49,13 +49,16 @@ func (d *Dump) Content() (content []byte, whole bool) {
 	content = slices.Clone(d.all[:l.dataLines()*lineData])
 	whole = true
 	for group := range l.groups {
-		err := code.Rebuild(d.shares(group), func(s infectious.Share) { copy(dataOf(content, l.number(group, s.Number)), s.Data) })
+		err := code.Rebuild(d.shares(group), func(s infectious.Share) {
+			copy(dataOf(content, l.number(group, s.Number)), s.Data)
+		})
 		whole = whole && err == nil
 	}
 	return content, whole && idOf(content) == d.ID
 }
 
-// Wanted returns the fewest lines that would make the dump whole. They come from the longest gaps, and so are quick to type.
+// Wanted returns the fewest lines that would make the dump whole.
+// They come from the longest gaps, and so are quick to type.
 func (d *Dump) Wanted() Ranges {
 	short := make([]int, d.layout.groups)
 	for group := range short {

@@ -6,9 +6,9 @@ import (
 )
 
 const (
-	// patience is how many rows may come between the pieces of a line: a kernel's warning with its call trace.
-	patience    = 100
-	mostGuesses = 64
+	// mostRowsBetween is how many rows may come between the pieces of a line: a kernel's warning with its call trace.
+	mostRowsBetween = 100
+	mostGuesses     = 64
 )
 
 // A kernel's message begins wherever the cursor is, and ends the row.
@@ -20,15 +20,15 @@ type finder struct {
 	found func(line)
 	newer bool // it has seen a line of a later format
 
-	guesses []string // at the broken line so far; the first is its first piece
-	waited  int
+	guesses []string // what the broken line may be so far; the first is its first piece alone
+	waited  int      // rows since that piece
 }
 
 func (f *finder) take(row string) {
 	if f.takeWhole(row) {
 		f.guesses = nil
 	} else if len(f.guesses) > 0 {
-		f.goOn(lastWord(withoutMessage(row)))
+		f.extend(lastWord(withoutMessage(row)))
 	}
 	if at := strings.LastIndex(row, mark); at >= 0 {
 		f.begin(row[at:])
@@ -38,13 +38,16 @@ func (f *finder) take(row string) {
 }
 
 func (f *finder) takeWhole(row string) (found bool) {
-	for at := strings.IndexByte(row, '#'); at >= 0 && len(row)-at >= lineWidth; at = strings.IndexByte(row, '#') {
+	for {
+		at := strings.IndexByte(row, '#')
+		if at < 0 || len(row)-at < lineWidth {
+			return found
+		}
 		text := row[at:][:lineWidth]
 		found = f.try(text) || found
 		f.newer = f.newer || !strings.HasPrefix(text, mark) && anyHead.MatchString(text)
 		row = row[at+1:]
 	}
-	return found
 }
 
 func (f *finder) try(text string) bool {
@@ -66,9 +69,9 @@ func (f *finder) begin(text string) {
 	}
 }
 
-func (f *finder) goOn(piece string) {
+func (f *finder) extend(piece string) {
 	f.waited++
-	if f.completes(piece) || f.waited > patience {
+	if f.completes(piece) || f.waited > mostRowsBetween {
 		f.guesses = nil
 		return
 	}
@@ -107,6 +110,7 @@ func lastWord(row string) string {
 	return row[start:]
 }
 
+// inLine reports whether a line can hold a character.
 func inLine(c byte) bool {
-	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '-' || c == '_' || c == '.' || c == '#'
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte("-_.#", c) >= 0
 }

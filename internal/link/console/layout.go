@@ -29,7 +29,7 @@ func layoutFor(dataLines int) layout {
 	dataLines = max(dataLines, 1)
 	groups := divideUp(dataLines, groupData)
 	data := divideUp(dataLines, groups)
-	return layout{groups, data, max(divideUp(data, dataPerSpare), fewestSpares)}
+	return layout{groups: groups, data: data, spares: max(divideUp(data, dataPerSpare), fewestSpares)}
 }
 
 func (l layout) dataLines() int { return l.groups * l.data }

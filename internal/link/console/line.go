@@ -54,6 +54,9 @@ func parseLine(text string) (l line, ok bool) {
 	if err != nil || len(body) != summed+4 || binary.BigEndian.Uint32(body[summed:]) != checksum(head, body[:summed]) {
 		return l, false
 	}
-	number, _ := strconv.Atoi(head[len(mark)+idWidth+1 : headWidth-1]) // it is digits
-	return line{head[len(mark):][:idWidth], number, int(binary.BigEndian.Uint16(body)), [lineData]byte(body[2:summed])}, true
+	l.id = head[len(mark):][:idWidth]
+	l.number, _ = strconv.Atoi(head[len(mark)+idWidth+1 : headWidth-1]) // it is digits
+	l.count = int(binary.BigEndian.Uint16(body))
+	l.data = [lineData]byte(body[2:summed])
+	return l, true
 }

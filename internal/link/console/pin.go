@@ -29,7 +29,8 @@ func ParsePin(text string) (Pin, error) {
 	p := Pin{ID: parts[0], Batches: map[int]uint64{}}
 	for _, part := range parts[1:] { // all are digits
 		place, batches, isRun := strings.Cut(part, ":")
-		if n, _ := strconv.Atoi(place); isRun {
+		n, _ := strconv.Atoi(place)
+		if isRun {
 			p.Batches[n], _ = strconv.ParseUint(batches, 10, 64)
 		} else {
 			p.Runs = n

@@ -37,7 +37,8 @@ func (r *Reader) Read(log io.Reader) (lines int, err error) {
 	case size > MaxLog:
 		err = fmt.Errorf("only its first %d MiB were read: cut it down to the dump", MaxLog>>20)
 	case r.full:
-		err = fmt.Errorf("the logs have over %d dumps or %d lines of them, and the rest was left: give fewer at a time", MaxDumps, MaxLines)
+		err = fmt.Errorf("the logs have over %d dumps or %d lines of them, and the rest was left: give fewer at a time",
+			MaxDumps, MaxLines)
 	case err == nil && f.newer && lines == 0:
 		err = ErrNewer
 	}
@@ -49,7 +50,8 @@ func (r *Reader) add(l line) {
 	if at < 0 && len(r.dumps) == MaxDumps {
 		r.full = true
 		return
-	} else if at < 0 {
+	}
+	if at < 0 {
 		at = len(r.dumps)
 		r.dumps = append(r.dumps, &Dump{ID: l.id})
 	}
@@ -62,11 +64,15 @@ func (r *Reader) add(l line) {
 	if layout.dataLines() != l.count || l.number > layout.lines() {
 		return // jetlag did not print it
 	}
-	if d.held == nil && r.lines+layout.lines() > MaxLines {
-		r.full = true
-	} else if d.held == nil {
+	if d.held == nil {
+		if r.lines+layout.lines() > MaxLines {
+			r.full = true
+			return
+		}
 		r.lines += layout.lines()
-		d.layout, d.held, d.all = layout, make([]bool, layout.lines()+1), make([]byte, layout.lines()*lineData)
+		d.layout = layout
+		d.held = make([]bool, layout.lines()+1)
+		d.all = make([]byte, layout.lines()*lineData)
 	}
 	if d.layout == layout {
 		d.held[l.number] = true

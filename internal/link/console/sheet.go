@@ -35,7 +35,10 @@ func Printed(size int, again Command) int64 {
 func Room(printed int64, again Command) int {
 	// Rounding makes a few smaller sizes take more lines than a larger one, by less than this.
 	slack := func(lines int) int64 { return int64(2 * (layoutFor(lines).groups - 1) * printedLine) }
-	return lineData * sort.Search(mostDataLines, func(lines int) bool { return Printed((lines+1)*lineData, again)+slack(lines+1) > printed })
+	lines := sort.Search(mostDataLines, func(lines int) bool {
+		return Printed((lines+1)*lineData, again)+slack(lines+1) > printed
+	})
+	return lines * lineData
 }
 
 // Sheet is a dump that is ready to print.
@@ -56,14 +59,22 @@ func NewSheet(content []byte) (*Sheet, error) {
 	copy(s.all, content)
 	s.ID = idOf(s.all[:l.dataLines()*lineData])
 	code, err := infectious.NewFEC(l.data, l.data+l.spares)
-	for group := 0; group < l.groups && err == nil; group++ {
+	if err != nil {
+		return nil, err
+	}
+	for group := range l.groups {
 		var data []byte
 		for share := range l.data {
 			data = append(data, dataOf(s.all, l.number(group, share))...)
 		}
-		err = code.Encode(data, func(share infectious.Share) { copy(dataOf(s.all, l.number(group, share.Number)), share.Data) })
+		err := code.Encode(data, func(share infectious.Share) {
+			copy(dataOf(s.all, l.number(group, share.Number)), share.Data)
+		})
+		if err != nil {
+			return nil, err
+		}
 	}
-	return s, err
+	return s, nil
 }
 
 // Print writes the dump, or only some of its lines. holds says in a few plain words what is in it.
@@ -78,11 +89,13 @@ func (s *Sheet) Print(w io.Writer, holds string, again Command, only Ranges) err
 	say := func(lines ...string) { fmt.Fprintln(out, strings.Join(lines, "\n")) }
 	titles := again.titles(s.ID)
 	say(fmt.Sprintf("# Dump %s holds %.58s.", s.ID, holds))
-	say(fmt.Sprintf("# Printing %d of its %d lines takes %v at 115200 baud.", only.Count(), total, PrintTime(int64(only.Count()*printedLine))))
+	takes := PrintTime(int64(only.Count() * printedLine))
+	say(fmt.Sprintf("# Printing %d of its %d lines takes %v at 115200 baud.", only.Count(), total, takes))
 	say(titles...)
 	for _, r := range only {
 		for number := r.First; number <= r.Last; number++ {
-			say(line{s.ID, number, s.layout.dataLines(), [lineData]byte(dataOf(s.all, number))}.String())
+			data := [lineData]byte(dataOf(s.all, number))
+			say(line{id: s.ID, number: number, count: s.layout.dataLines(), data: data}.String())
 		}
 	}
 	say(titles...)

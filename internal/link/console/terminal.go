@@ -29,14 +29,14 @@ func (t *terminal) Write(data []byte) (int, error) {
 	for _, c := range data {
 		switch {
 		case c == '\n' || c == '\r':
-			t.endRow() // also a sequence that noise began
+			t.endRow() // which also ends an escape sequence that noise began
 		case c == escape:
 			t.state = afterEscape
 		case c == bell:
 			t.state = inText
 		case c == '\b':
 			t.row = t.row[:max(len(t.row)-1, 0)]
-		case c < ' ' && c != '\t' || c > '~':
+		case c < ' ' && c != '\t' || c > '~': // dropped
 		case t.state != inText:
 			t.state = t.state.after(c)
 		default:

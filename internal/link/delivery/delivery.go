@@ -87,7 +87,8 @@ func (d *Delivery) await(ctx context.Context, timeout time.Duration, progress fu
 		}
 		count := d.Outbox.Count()
 		progress(fmt.Sprintf("sending: %d of %d batches", count.Acked, count.Added))
-		if silence := mono.Now() - time.Duration(d.heardAt.Load()); timeout > 0 && silence > timeout {
+		silence := mono.Now() - time.Duration(d.heardAt.Load())
+		if timeout > 0 && silence > timeout {
 			return fmt.Sprintf("%s took nothing for %v", d.Link, timeout)
 		}
 	}

@@ -39,23 +39,27 @@ type Inbox struct {
 
 // Open makes the folder if need be. It calls arrived for one batch at a time.
 func Open(dir string, arrived func(Arrival)) (*Inbox, error) {
-	err := os.MkdirAll(dir, 0o777)
-	if err == nil {
-		err = unix.Access(dir, unix.W_OK)
-	}
-	var folder *os.File
-	if err == nil {
-		folder, err = os.Open(dir)
-	}
+	folder, err := openWritable(dir)
 	if err != nil {
 		return nil, fmt.Errorf("cannot write to %s: %w: give --out a folder that you may write to", dir, err)
 	}
 	return &Inbox{dir: folder, arrived: arrived, runs: map[string]*runFile{}}, nil
 }
 
+func openWritable(dir string) (*os.File, error) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, err
+	}
+	if err := unix.Access(dir, unix.W_OK); err != nil {
+		return nil, err
+	}
+	return os.Open(dir)
+}
+
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_]+`)
 
-// FileName returns the name of a run's file. Nothing that a board calls itself can make it a path, a flag or a hidden file.
+// FileName returns the name of a run's file. Nothing that a board calls itself can make it a path, a
+// flag or a hidden file.
 func FileName(board, run string) string {
 	name := strings.Trim(fmt.Sprintf("%.40s", unsafeInName.ReplaceAllString(board, "-")), "-")
 	if name == "" {
@@ -80,23 +84,28 @@ func (in *Inbox) Store(board string, data []byte) error {
 	run, err := in.open(in.Path(board, b.Run), os.O_CREATE)
 	if err != nil || run.held.Has(b.Seq) {
 		return err
-	} else if err := run.append(b, data); err != nil {
+	}
+	if err := run.append(b, data); err != nil {
 		return err
 	}
 	if run.isWhole() {
 		err = run.sort(in.dir)
 	} else if run.disordered && run.sorter == nil {
-		run.sorter = time.AfterFunc(run.sortPause(), func() {
-			in.mu.Lock()
-			defer in.mu.Unlock()
-			run.sorter = nil
-			if in.runs[run.path] == run {
-				_ = run.sort(in.dir) // nothing is lost, and closing will tell
-			}
-		})
+		in.sortLater(run)
 	}
-	in.arrived(Arrival{board, run.path, b, run.held.Missing(), run.isWhole()})
+	in.arrived(Arrival{Board: board, Path: run.path, Batch: b, Missing: run.held.Missing(), Whole: run.isWhole()})
 	return err
+}
+
+func (in *Inbox) sortLater(run *runFile) {
+	run.sorter = time.AfterFunc(run.sortPause(), func() {
+		in.mu.Lock()
+		defer in.mu.Unlock()
+		run.sorter = nil
+		if in.runs[run.path] == run {
+			_ = run.sort(in.dir) // Nothing is lost by a failure. Closing tries again, and reports it.
+		}
+	})
 }
 
 // Held returns what the run's file has.
@@ -113,30 +122,37 @@ func (in *Inbox) Held(board, run string) record.Spans {
 	return append(record.Spans(nil), file.held...)
 }
 
-func (in *Inbox) open(path string, create int) (run *runFile, err error) {
-	run = in.runs[path]
-	if run != nil && run.isThere() {
-		run.usedAt = time.Now()
-		return run, nil
-	} else if run != nil { // the user has moved it away, so what comes now makes a new one
+// open returns a run's file. create is os.O_CREATE, or 0 for a file that must exist.
+func (in *Inbox) open(path string, create int) (*runFile, error) {
+	if run := in.runs[path]; run != nil {
+		if run.isThere() {
+			run.usedAt = time.Now()
+			return run, nil
+		}
+		// The user has moved it away, so what comes now makes a new one.
 		delete(in.runs, path)
 		_ = run.file.Close() // it is synced
 	}
 	if len(in.runs) >= mostOpen {
-		var oldest *runFile
-		for _, r := range in.runs {
-			if oldest == nil || r.usedAt.Before(oldest.usedAt) {
-				oldest = r
-			}
-		}
-		if err := in.close(oldest); err != nil {
+		if err := in.close(in.leastRecentlyUsed()); err != nil {
 			return nil, err
 		}
 	}
-	if run, err = openRunFile(path, create, in.dir); err == nil {
-		in.runs[path] = run
+	run, err := openRunFile(path, create, in.dir)
+	if err != nil {
+		return nil, err
 	}
-	return run, err
+	in.runs[path] = run
+	return run, nil
+}
+
+func (in *Inbox) leastRecentlyUsed() (oldest *runFile) {
+	for _, r := range in.runs {
+		if oldest == nil || r.usedAt.Before(oldest.usedAt) {
+			oldest = r
+		}
+	}
+	return oldest
 }
 
 func (in *Inbox) close(run *runFile) error {

@@ -34,12 +34,13 @@ func newStation(t *testing.T) *station {
 // restart leaves the old inbox as kill -9 would.
 func (s *station) restart() {
 	var err error
-	if s.Inbox, err = inbox.Open(s.dir, func(a inbox.Arrival) {
+	s.Inbox, err = inbox.Open(s.dir, func(a inbox.Arrival) {
 		s.stored++
 		if a.Whole {
 			s.whole++
 		}
-	}); err != nil {
+	})
+	if err != nil {
 		s.t.Fatal(err)
 	}
 }
@@ -57,8 +58,9 @@ func (s *station) path(p record.Packed) string { return filepath.Join(s.dir, "bo
 
 func (s *station) holds(batches ...record.Packed) {
 	s.t.Helper()
-	if file, err := os.ReadFile(s.path(batches[0])); err != nil || !bytes.Equal(file, recordtest.File(batches...)) {
-		s.t.Fatalf("the file has %d bytes, and differs from the %d sent; %v", len(file), len(recordtest.File(batches...)), err)
+	sent := recordtest.File(batches...)
+	if file, err := os.ReadFile(s.path(batches[0])); err != nil || !bytes.Equal(file, sent) {
+		s.t.Fatalf("the file has %d bytes, and differs from the %d sent; %v", len(file), len(sent), err)
 	}
 }
 
@@ -73,14 +75,16 @@ func TestAnyOrderWithRepeatsAndKillsGivesTheSendersFile(t *testing.T) {
 			for _, p := range sent {
 				if random.IntN(4) == 0 {
 					old, _ := os.ReadFile(s.path(p))
-					if err := os.WriteFile(s.path(p), append(old, p.Data[:random.IntN(len(p.Data))]...), 0o600); err != nil {
+					torn := p.Data[:random.IntN(len(p.Data))]
+					if err := os.WriteFile(s.path(p), append(old, torn...), 0o600); err != nil {
 						t.Fatal(err)
 					}
 					s.restart()
 				}
 				s.store(p)
 			}
-			if held := s.Held("bot", run[0].Run); s.stored != 10 || s.whole != 1 || !slices.Equal(held, record.Spans{{To: 10}}) {
+			held := s.Held("bot", run[0].Run)
+			if s.stored != 10 || s.whole != 1 || !slices.Equal(held, record.Spans{{To: 10}}) {
 				t.Errorf("%d stored, %d times whole, holding %v", s.stored, s.whole, held)
 			}
 			s.holds(run...)
@@ -137,7 +141,12 @@ func TestAFileThatWasMovedAwayIsNotWrittenTo(t *testing.T) {
 func TestASenderCannotChooseThePath(t *testing.T) {
 	const id = "0123456789abcdef"
 	for board, want := range map[string]string{
-		"bot_7": "bot_7", "../../etc/cron.d/x": "etc-cron-d-x", "-rf": "rf", "": "board", ".": "board", "a\x1b[2J\n$(id)": "a-2J-id",
+		"bot_7":                   "bot_7",
+		"../../etc/cron.d/x":      "etc-cron-d-x",
+		"-rf":                     "rf",
+		"":                        "board",
+		".":                       "board",
+		"a\x1b[2J\n$(id)":         "a-2J-id",
 		strings.Repeat("x", 5000): strings.Repeat("x", 40),
 	} {
 		if got := inbox.FileName(board, id); got != want+"-"+id+".jetlag" {

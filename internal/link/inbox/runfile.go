@@ -1,7 +1,6 @@
 package inbox
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jetlag/internal/record"
+	"jetlag/internal/sys/files"
 )
 
 // mostGaps bounds what a sender can make a run's index cost. A day of summaries alone has a tenth as many.
@@ -46,28 +46,36 @@ func openRunFile(path string, create int, dir *os.File) (*runFile, error) {
 		return nil, err
 	}
 	r := &runFile{path: path, file: file, usedAt: time.Now()}
-	var whole int64
-	err = r.scan(func(b *record.Batch, at place) {
-		r.note(b)
-		whole += at.size
-	})
-	size, sizeErr := file.Seek(0, io.SeekEnd)
-	r.disordered = r.disordered || size != whole
-	if cmp.Or(err, sizeErr) == nil {
-		// What a killed receiver wrote last may not be on the disk yet.
-		err = errors.Join(r.sort(dir), r.file.Sync(), dir.Sync())
-	}
-	if err = cmp.Or(err, sizeErr); err != nil {
+	if err := r.load(dir); err != nil {
 		return nil, errors.Join(err, r.file.Close())
 	}
 	return r, nil
+}
+
+func (r *runFile) load(dir *os.File) error {
+	var soundBytes int64
+	err := r.scan(func(b *record.Batch, at place) {
+		r.note(b)
+		soundBytes += at.size
+	})
+	if err != nil {
+		return err
+	}
+	size, err := r.file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	r.disordered = r.disordered || size != soundBytes
+	sortErr := r.sort(dir)
+	// What a killed receiver wrote last may not be on the disk yet.
+	return errors.Join(sortErr, r.file.Sync(), dir.Sync())
 }
 
 func (r *runFile) scan(visit func(*record.Batch, place)) error {
 	scanner := record.NewScanner(io.NewSectionReader(r.file, 0, math.MaxInt64))
 	err := record.Each(scanner, func(b *record.Batch, data []byte) error {
 		_, offset := scanner.Last()
-		visit(b, place{b.Seq, offset, int64(len(data))})
+		visit(b, place{seq: b.Seq, offset: offset, size: int64(len(data))})
 		return nil
 	})
 	if err != nil && !errors.Is(err, record.ErrNotRunFile) {
@@ -95,11 +103,15 @@ func (r *runFile) isThere() bool {
 func (r *runFile) append(b *record.Batch, data []byte) error {
 	if len(r.held) >= mostGaps && !r.held.Has(b.Seq-1) && !r.held.Has(b.Seq+1) {
 		return fmt.Errorf("%s has too many gaps: move it away, and the rest goes to a new file", r.path)
-	} else if free, scarce := record.FreeSpace(r.file); scarce {
+	}
+	if free, scarce := record.FreeSpace(r.file); scarce {
 		return fmt.Errorf("the disk of %s has only %d kB left: free some space", r.path, free/1000)
 	}
 	_, err := r.file.Write(data)
-	if err = cmp.Or(err, r.file.Sync()); err != nil {
+	if err == nil {
+		err = r.file.Sync()
+	}
+	if err != nil {
 		r.disordered = true // sorting takes a torn batch out
 		return err
 	}
@@ -110,7 +122,7 @@ func (r *runFile) append(b *record.Batch, data []byte) error {
 // sortPause grows with the file, since sorting rewrites all of it, and a live run is forever a little out of order.
 func (r *runFile) sortPause() time.Duration {
 	const rewrittenPerSecond = 100_000
-	size, _ := r.file.Seek(0, io.SeekEnd) // sorting will tell
+	size, _ := r.file.Seek(0, io.SeekEnd) // if the file is broken, sorting reports it
 	return time.Duration(max(2, size/rewrittenPerSecond)) * time.Second
 }
 
@@ -126,21 +138,22 @@ func (r *runFile) sort(dir *os.File) error {
 	slices.SortStableFunc(places, func(a, b place) int { return cmp.Compare(a.seq, b.seq) })
 	places = slices.CompactFunc(places, func(a, b place) bool { return a.seq == b.seq })
 
+	// The draft's name is fixed, so that the next sort overwrites what a killed receiver left of one.
 	draft := filepath.Join(filepath.Dir(r.path), "."+filepath.Base(r.path)+".sorting")
 	sorted, err := os.OpenFile(draft, readAndAppend|os.O_CREATE|os.O_TRUNC, 0o666)
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriterSize(sorted, 1<<16)
-	for _, at := range places {
-		_, copyErr := io.Copy(out, io.NewSectionReader(r.file, at.offset, at.size))
-		err = cmp.Or(err, copyErr)
-	}
-	if err = cmp.Or(err, out.Flush(), sorted.Sync()); err == nil {
-		err = os.Rename(draft, r.path)
-	}
+	err = files.ReplaceVia(sorted, r.path, func(out io.Writer) error {
+		for _, at := range places {
+			if _, err := io.Copy(out, io.NewSectionReader(r.file, at.offset, at.size)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 	if err != nil {
-		return errors.Join(err, sorted.Close(), os.Remove(draft))
+		return errors.Join(err, sorted.Close())
 	}
 	old := r.file
 	r.file = sorted

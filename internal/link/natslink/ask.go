@@ -14,8 +14,8 @@ import (
 	"jetlag/internal/link"
 )
 
-// troubleHeader stands in place of an answer that cannot be given.
-const troubleHeader = "Jetlag-Trouble"
+// errorHeader stands in place of an answer that cannot be given.
+const errorHeader = "Jetlag-Trouble"
 
 // answer serves a board's requests until the session ends. Stop ends that, and waits.
 func answer(conn *session, board string, serve func(context.Context, []byte) []byte) (stop func(), err error) {
@@ -30,7 +30,8 @@ func answer(conn *session, board string, serve func(context.Context, []byte) []b
 			for {
 				select {
 				case m := <-requests:
-					// Another board can make the server publish here, by naming this subject for a reply. That has no reply of its own.
+					// Another board can make the server publish here, by naming this subject for a reply.
+					// Such a message has no reply subject of its own, and so is ignored.
 					if strings.HasPrefix(m.Reply, Answers(Token(board), "")) && len(m.Data) <= link.MaxMessage {
 						respond(m, serve(conn.ctx, m.Data))
 					}
@@ -48,8 +49,9 @@ func answer(conn *session, board string, serve func(context.Context, []byte) []b
 
 func respond(m *nats.Msg, reply []byte) {
 	if err := m.Respond(reply); errors.Is(err, nats.ErrMaxPayload) {
+		const why = "the answer is too large for the broker: set its max_payload to 2MB"
 		// If this is lost too, the caller gives up by itself.
-		_ = m.RespondMsg(&nats.Msg{Header: nats.Header{troubleHeader: {"the answer is too large for the broker: set its max_payload to 2MB"}}})
+		_ = m.RespondMsg(&nats.Msg{Header: nats.Header{errorHeader: {why}}})
 	}
 }
 
@@ -100,16 +102,19 @@ func (l *Link) Dial(ctx context.Context) (link.Caller, error) {
 func (c *caller) Call(ctx context.Context, request []byte) ([]byte, error) {
 	const wait = time.Minute // a board answers within seconds, and the rest is for a slow network
 	reply := Answers(Token(c.board), rand.Text())
-	m, err := c.conn.request(ctx, reply, wait, func() error { return c.conn.PublishRequest(Requests(Token(c.board)), reply, request) })
+	m, err := c.conn.request(ctx, reply, wait, func() error {
+		return c.conn.PublishRequest(Requests(Token(c.board)), reply, request)
+	})
 	switch {
 	case errors.Is(err, errTimeout):
 		return nil, fmt.Errorf("%q did not answer within a minute: check its network", c.board)
 	case err != nil:
 		return nil, err
 	case m.Header.Get("Status") == "503":
-		return nil, fmt.Errorf("no agent called %q is connected to %s: check the name, and that jetlag agent sends there", c.board, c.Server())
-	case m.Header.Get(troubleHeader) != "":
-		return nil, errors.New(m.Header.Get(troubleHeader))
+		return nil, fmt.Errorf("no agent called %q is connected to %s: "+
+			"check the name, and that jetlag agent sends there", c.board, c.Server())
+	case m.Header.Get(errorHeader) != "":
+		return nil, errors.New(m.Header.Get(errorHeader))
 	case len(m.Data) > link.MaxMessage:
 		return nil, fmt.Errorf("the answer of %q is too long", c.board)
 	}

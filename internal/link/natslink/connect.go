@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"jetlag/internal/sys/mono"
 )
 
 const connectTimeout = 5 * time.Second
@@ -32,7 +34,8 @@ func (l *Link) Connect(ctx context.Context, options ...nats.Option) (*nats.Conn,
 
 func (l *Link) connect(ctx context.Context, c Credentials, options ...nats.Option) (*nats.Conn, error) {
 	dialer := &dialer{ctx: ctx}
-	options = append(options, c.option(), nats.SetCustomDialer(dialer), nats.SkipHostLookup(), nats.Timeout(connectTimeout), nats.PingInterval(30*time.Second))
+	options = append(options, c.option(), nats.SetCustomDialer(dialer), nats.SkipHostLookup(),
+		nats.Timeout(connectTimeout), nats.PingInterval(30*time.Second))
 	if l.authority != "" {
 		if err := nats.RootCAs(l.authority)(new(nats.Options)); err != nil {
 			return nil, refuse("cannot read a certificate from %s: give ca= a file in PEM", l.authority)
@@ -40,8 +43,8 @@ func (l *Link) connect(ctx context.Context, c Credentials, options ...nats.Optio
 		options = append(options, nats.RootCAs(l.authority))
 	}
 	conn, err := nats.Connect(l.urls(), options...)
-	if errors.Is(err, nats.ErrNoServers) {
-		err = cmp.Or(dialer.err, err)
+	if errors.Is(err, nats.ErrNoServers) && dialer.err != nil {
+		err = dialer.err // which says why
 	}
 	if err != nil {
 		return nil, l.explain(err, c)
@@ -51,19 +54,26 @@ func (l *Link) connect(ctx context.Context, c Credentials, options ...nats.Optio
 
 func (l *Link) explain(err error, c Credentials) error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	switch unauthorized := strings.Contains(strings.ToLower(err.Error()), nats.AUTHORIZATION_ERR); {
+	unauthorized := strings.Contains(strings.ToLower(err.Error()), nats.AUTHORIZATION_ERR)
+	switch {
 	case unauthorized && c.path == "":
-		return refuse("%s needs credentials: run jetlag-hub enrol NAME there, and put its file at %s, or add ?creds=FILE", l.Server(), DefaultCredentials)
+		return refuse("%s needs credentials: "+
+			"run jetlag-hub enrol NAME there, and put its file at %s, or add ?creds=FILE",
+			l.Server(), DefaultCredentials)
 	case unauthorized:
-		return refuse("%s refuses the credentials in %s: they are wrong or revoked, so run jetlag-hub enrol again", l.Server(), c.path)
+		return refuse("%s refuses the credentials in %s: they are wrong or revoked, so run jetlag-hub enrol again",
+			l.Server(), c.path)
 	case errors.Is(err, nats.ErrNkeysNotSupported):
-		return refuse("%s has enrolled nobody, so it is not the hub of %s: check the URL, or send without that file", l.Server(), c.path)
+		return refuse("%s has enrolled nobody, so it is not the hub of %s: check the URL, or send without that file",
+			l.Server(), c.path)
 	case errors.Is(err, nats.ErrSecureConnWanted):
 		return refuse("%s offers no TLS: start the hub with --tls-cert and --tls-key", l.Server())
 	case untrusted && strings.Contains(err.Error(), "not yet valid"): // the date may soon be set
-		return fmt.Errorf("the certificate of %s is not valid at this machine's date: set the date, or renew the certificate", l.Server())
+		return fmt.Errorf("the certificate of %s is not valid at this machine's date: "+
+			"set the date, or renew the certificate", l.Server())
 	case untrusted:
-		return refuse("%s: %w: use a name that its certificate has, and add ?ca=FILE if that is of your own authority", l.Server(), err)
+		return refuse("%s: %w: use a name that its certificate has, and add ?ca=FILE if that is of your own authority",
+			l.Server(), err)
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok {
 		err = op.Err // the rest has a port that differs each time
@@ -74,18 +84,21 @@ func (l *Link) explain(err error, c Credentials) error {
 // A dialer ends its connections with its context. The library holds a lock while it
 // connects or writes, so that nothing else could end a call on a stalled network.
 type dialer struct {
-	ctx    context.Context
-	forget func() bool // the last connection
-	err    error
+	ctx     context.Context
+	release func() bool // detaches the latest connection from the context
+	err     error       // of the latest call
 }
 
-func (d *dialer) Dial(network, address string) (conn net.Conn, _ error) {
-	if conn, d.err = (&net.Dialer{Timeout: connectTimeout}).DialContext(d.ctx, network, address); d.err != nil {
-		return nil, d.err
-	} else if d.forget != nil {
-		d.forget()
+func (d *dialer) Dial(network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(d.ctx, network, address)
+	d.err = err
+	if err != nil {
+		return nil, err
 	}
-	d.forget = context.AfterFunc(d.ctx, func() { _ = conn.Close() })
+	if d.release != nil {
+		d.release()
+	}
+	d.release = context.AfterFunc(d.ctx, func() { _ = conn.Close() })
 	return conn, nil
 }
 
@@ -96,7 +109,7 @@ type session struct {
 	end context.CancelCauseFunc
 }
 
-// open takes what the session is for, to word a refusal.
+// open begins a session. If the server denies it something, the error names the purpose and the fix.
 func (l *Link) open(ctx context.Context, purpose, fix string) (*session, error) {
 	c, err := l.readCredentials()
 	if err != nil {
@@ -135,11 +148,15 @@ func (s *session) why(err error) error {
 	if s.IsClosed() {
 		<-s.ctx.Done()
 	}
-	return cmp.Or(context.Cause(s.ctx), err)
+	if cause := context.Cause(s.ctx); cause != nil {
+		return cause
+	}
+	return err
 }
 
-// persist calls try until the context ends. Try calls works whenever it has got somewhere.
-func persist(ctx context.Context, say func(string), try func(works func(how string)) error) error {
+// keepTrying calls try until the context ends, or the broker has refused it several times.
+// try calls works whenever it makes progress, which resets the pause and the count of refusals.
+func keepTrying(ctx context.Context, say func(string), try func(works func(how string)) error) error {
 	const (
 		firstPause, longestPause = 200 * time.Millisecond, 20 * time.Second
 		// A hub takes a moment to learn of an enrolment.
@@ -160,21 +177,24 @@ func persist(ctx context.Context, say func(string), try func(works func(how stri
 			refusals = 0
 			sayOnce(how)
 		})
-		if _, refused := errors.AsType[refusal](err); ctx.Err() != nil {
+		if ctx.Err() != nil {
 			return nil //nolint:nilerr // that is how a link is ended
-		} else if !refused {
+		}
+		if _, refused := errors.AsType[refusal](err); refused {
+			refusals++
+			if refusals == mostRefusals {
+				return err
+			}
+			if refusals == 1 {
+				pause = firstPause
+			}
+		} else {
 			sayOnce(err.Error())
-		} else if refusals++; refusals == 1 {
-			pause = firstPause
-		} else if refusals == mostRefusals {
-			return err
 		}
 		// The jitter keeps a fleet from coming back all at once.
-		select {
-		case <-time.After(pause/2 + rand.N(pause/2)):
-			pause = min(pause*3/2, longestPause)
-		case <-ctx.Done():
+		if !mono.Sleep(ctx, pause/2+rand.N(pause/2)) {
 			return nil
 		}
+		pause = min(pause*3/2, longestPause)
 	}
 }

@@ -25,12 +25,14 @@ type Gateway struct {
 	said     string // the board of which the user has been told
 }
 
-// Gateway returns an error only if the broker refuses the credentials. One that is away may come. It is closed when the context ends.
+// Gateway returns a gateway that is closed when the context ends. A broker that refuses
+// the credentials is an error. One that cannot be reached is not, since it may come later.
 func (l *Link) Gateway(ctx context.Context, say func(string)) (*Gateway, error) {
 	g := &Gateway{ctx: ctx, link: l, say: say}
 	if l.board != "" {
 		return nil, errors.New("a URL to send to names no board: each board gives its own name")
-	} else if err, refused := errors.AsType[refusal](g.connect()); refused {
+	}
+	if err, refused := errors.AsType[refusal](g.connect()); refused {
 		return nil, err
 	}
 	return g, nil
@@ -46,40 +48,52 @@ func (g *Gateway) connect() error {
 	return g.failure
 }
 
-// Store returns once JetStream has acknowledged the batch. After any other error than a bad batch's, the board keeps that.
+// Store returns once JetStream has acknowledged the batch.
+// After an error, the board keeps the batch, unless that is bad.
 func (g *Gateway) Store(board string, data []byte) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.conn != nil && g.conn.ctx.Err() != nil {
-		g.hangUp()
+		g.disconnect()
 	}
 	board = nameOf(board)
 	b, err := g.unpacker.Unpack(data)
 	if err != nil {
 		return err
-	} else if err := CheckName(board); err != nil {
-		return err
-	} else if err := g.connect(); err != nil {
+	}
+	if err := CheckName(board); err != nil {
 		return err
 	}
-	reply := Acks(Token(board), rand.Text())
-	ack, err := g.conn.request(g.ctx, reply, patience(len(data)), func() error { return g.link.publish(g.conn, board, b.Packed(data), reply) })
-	if errors.Is(err, errTimeout) {
-		err = g.link.errSilent()
-	} else if err == nil {
-		err = g.link.checkAck(ack)
+	if err := g.connect(); err != nil {
+		return err
 	}
-	if err != nil {
-		g.hangUp()
+	if err := g.pass(board, b.Packed(data)); err != nil {
+		g.disconnect()
 		return fmt.Errorf("%q: %w", board, err)
-	} else if g.said != board {
+	}
+	if g.said != board {
 		g.said = board
 		g.say(fmt.Sprintf("passing the batches of %q on to %s", board, g.link.Server()))
 	}
 	return nil
 }
 
-func (g *Gateway) hangUp() {
+// pass publishes a batch, and waits for its acknowledgement.
+func (g *Gateway) pass(board string, p record.Packed) error {
+	reply := Acks(Token(board), rand.Text())
+	ack, err := g.conn.request(g.ctx, reply, ackTimeout(len(p.Data)), func() error {
+		return g.link.publish(g.conn, board, p, reply)
+	})
+	if errors.Is(err, errTimeout) {
+		return g.link.errSilent()
+	}
+	if err != nil {
+		return err
+	}
+	return g.link.checkAck(ack)
+}
+
+func (g *Gateway) disconnect() {
 	g.conn.close()
 	g.conn = nil
 	g.said = ""

@@ -11,6 +11,7 @@ import (
 
 	"jetlag/internal/link"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/mono"
 )
 
 // Receive stores all that the stream retains, of one board or of all, and then follows it.
@@ -25,7 +26,7 @@ func (l *Link) Receive(ctx context.Context, to link.Receiver) error {
 	}
 	var unpacker record.Unpacker
 	from := uint64(1)
-	return persist(ctx, to.Say, func(works func(string)) error {
+	return keepTrying(ctx, to.Say, func(works func(string)) error {
 		conn, err := l.open(ctx, "read batches", operatorsOnly)
 		if err != nil {
 			return err
@@ -35,12 +36,10 @@ func (l *Link) Receive(ctx context.Context, to link.Receiver) error {
 			m, err := l.next(conn, Batches(board, "*", "*", "*"), from)
 			if err != nil {
 				return err
-			} else if m == nil {
+			}
+			if m == nil {
 				works("receiving from " + l.Server())
-				select {
-				case <-time.After(pollEvery):
-				case <-conn.ctx.Done():
-				}
+				mono.Sleep(conn.ctx, pollEvery) // If the session ends meanwhile, the next request says why.
 				continue
 			}
 			name, _, err := Open(&unpacker, m.Subject, m.Data)
@@ -84,10 +83,13 @@ func ParseStored(reply []byte) (*Stored, error) {
 
 func (l *Link) next(conn *session, subject string, from uint64) (*Stored, error) {
 	reply := Readings(rand.Text())
-	m, err := conn.request(conn.ctx, reply, 30*time.Second, func() error { return conn.PublishRequest(GetMessage(Stream), reply, NextRequest(subject, from)) })
+	m, err := conn.request(conn.ctx, reply, 30*time.Second, func() error {
+		return conn.PublishRequest(GetMessage(Stream), reply, NextRequest(subject, from))
+	})
 	if errors.Is(err, errTimeout) {
 		return nil, l.errSilent()
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	stored, err := ParseStored(m.Data)

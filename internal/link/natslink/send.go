@@ -23,11 +23,11 @@ const (
 	windowBytes   = 128 << 10
 )
 
-// patience is how long a message of a size may take to be answered, on a network of 2 kB/s.
-func patience(size int) time.Duration { return 3*time.Second + time.Duration(size)*time.Second/2000 }
+// ackTimeout is how long a message of a size may take to be answered, on a network of 2 kB/s.
+func ackTimeout(size int) time.Duration { return 3*time.Second + time.Duration(size)*time.Second/2000 }
 
-// A flight is a batch in the window.
-type flight struct {
+// A pendingBatch is a batch in the window.
+type pendingBatch struct {
 	record.Packed
 	reply string
 }
@@ -35,7 +35,7 @@ type flight struct {
 type sender struct {
 	*Link
 	link.Sender
-	window []flight // the oldest first
+	window []pendingBatch // the oldest first
 	bytes  int
 	count  uint64
 }
@@ -46,11 +46,13 @@ func (l *Link) Send(ctx context.Context, from link.Sender) error {
 	s.Board = nameOf(s.Board)
 	if err := CheckName(s.Board); err != nil {
 		return err
-	} else if l.board != "" {
+	}
+	if l.board != "" {
 		return errors.New("a URL to send to names no board: give the name with --board")
 	}
-	return persist(ctx, s.Say, func(works func(string)) error {
-		conn, err := l.open(ctx, fmt.Sprintf("send as %q", s.Board), "give the enrolled name with --board, or enrol this one")
+	return keepTrying(ctx, s.Say, func(works func(string)) error {
+		const fix = "give the enrolled name with --board, or enrol this one"
+		conn, err := l.open(ctx, fmt.Sprintf("send as %q", s.Board), fix)
 		if err != nil {
 			return err
 		}
@@ -65,7 +67,8 @@ func (s *sender) serve(conn *session, works func()) error {
 	acks := make(chan *nats.Msg, windowBatches)
 	if _, err := conn.ChanSubscribe(inbox+"*", acks); err != nil {
 		return err
-	} else if s.Answer != nil {
+	}
+	if s.Answer != nil {
 		stop, err := answer(conn, s.Board, s.Answer)
 		if err != nil {
 			return err
@@ -74,7 +77,9 @@ func (s *sender) serve(conn *session, works func()) error {
 	}
 	tick := time.NewTicker(time.Second)
 	defer tick.Stop()
-	for sent, oldestSince := 0, time.Now(); ; {
+	sent := 0                 // how many of the window have been published in this session
+	oldestSince := time.Now() // since when the first of the window has waited
+	for {
 		if len(s.window) == 0 {
 			oldestSince = time.Now()
 		}
@@ -89,12 +94,14 @@ func (s *sender) serve(conn *session, works func()) error {
 		select {
 		case <-s.Outbox.Ready():
 		case ack := <-acks:
-			at := slices.IndexFunc(s.window, func(f flight) bool { return f.reply == ack.Subject })
 			if err := s.checkAck(ack); err != nil {
 				return err
-			} else if at < 0 {
+			}
+			at := slices.IndexFunc(s.window, func(f pendingBatch) bool { return f.reply == ack.Subject })
+			if at < 0 {
 				continue
-			} else if at == 0 {
+			}
+			if at == 0 {
 				oldestSince = time.Now()
 			}
 			works()
@@ -104,7 +111,7 @@ func (s *sender) serve(conn *session, works func()) error {
 			if len(s.window) == 0 {
 				s.Heard()
 				oldestSince = time.Now()
-			} else if time.Since(oldestSince) > patience(len(s.window[0].Data)) {
+			} else if time.Since(oldestSince) > ackTimeout(len(s.window[0].Data)) {
 				return s.errSilent()
 			}
 		case <-conn.ctx.Done():
@@ -120,8 +127,8 @@ func (s *sender) take() bool {
 	}
 	p, ok := s.Outbox.Next()
 	if ok {
-		s.window = append(s.window, flight{Packed: p})
-		s.bytes = s.bytes + len(p.Data)
+		s.window = append(s.window, pendingBatch{Packed: p})
+		s.bytes += len(p.Data)
 	}
 	return ok
 }
@@ -129,7 +136,7 @@ func (s *sender) take() bool {
 func (s *sender) settle(at int) {
 	p := s.window[at].Packed
 	s.window = slices.Delete(s.window, at, at+1)
-	s.bytes = s.bytes - len(p.Data)
+	s.bytes -= len(p.Data)
 	s.Heard()
 	s.Outbox.Ack(p.ID)
 }
@@ -144,11 +151,13 @@ func (l *Link) publish(conn *session, board string, p record.Packed, reply strin
 }
 
 func (l *Link) errSilent() error {
-	return fmt.Errorf("%s does not answer: check the network, and that most of the cluster's servers are up", l.Server())
+	return fmt.Errorf("%s does not answer: check the network, and that most of the cluster's servers are up",
+		l.Server())
 }
 
 func (l *Link) errNoStream() error {
-	return fmt.Errorf("%s has no stream for batches now: start jetlag-hub for it, or wait for the cluster to elect a leader", l.Server())
+	return fmt.Errorf("%s has no stream for batches now: "+
+		"start jetlag-hub for it, or wait for the cluster to elect a leader", l.Server())
 }
 
 // apiError is how JetStream says no.
@@ -167,7 +176,8 @@ func (l *Link) checkAck(m *nats.Msg) error {
 		Error  apiError
 	}
 	if json.Unmarshal(m.Data, &ack) != nil || ack.Error != (apiError{}) || ack.Stream != Stream || ack.Seq == 0 {
-		return fmt.Errorf("%s cannot store batches now (%s): see its log, and its free space", l.Server(), cmp.Or(ack.Error.Description, "the reply is not from jetlag's stream"))
+		why := cmp.Or(ack.Error.Description, "the reply is not from jetlag's stream")
+		return fmt.Errorf("%s cannot store batches now (%s): see its log, and its free space", l.Server(), why)
 	}
 	return nil
 }

@@ -66,7 +66,8 @@ func Requests(board string) string { return "jetlag.ask." + board }
 // Answers returns a subject at which a board answers.
 func Answers(board, rest string) string { return "jetlag.answer." + board + "." + rest }
 
-// GetMessage returns the subject at which a stream's leader gives one message. It is all that a reader needs of JetStream's API.
+// GetMessage returns the subject at which a stream's leader gives one message.
+// It is all that a reader needs of JetStream's API.
 func GetMessage(stream string) string { return "$JS.API.STREAM.MSG.GET." + stream }
 
 // Readings returns a subject at which the broker replies to a reader.
@@ -96,7 +97,8 @@ func ParseSubject(subject string) (Address, bool) {
 	board, named := Name(tokens[2])
 	part, _ := strconv.ParseUint(tokens[4], 10, 64)
 	spelt := Batches(tokens[2], tokens[3], strconv.FormatUint(part, 10), tokens[5])
-	return Address{board, tokens[3], part}, named && record.IsRunID(tokens[3]) && spelt == subject
+	at := Address{Board: board, Run: tokens[3], Part: part}
+	return at, named && record.IsRunID(at.Run) && spelt == subject
 }
 
 // Open checks a message of the stream. Only its subject says whose it is, since the server checks nothing else.
@@ -104,11 +106,14 @@ func Open(unpacker *record.Unpacker, subject string, data []byte) (board string,
 	at, ok := ParseSubject(subject)
 	if !ok {
 		return "", nil, fmt.Errorf("%w: the subject names no board, run and part", record.ErrBadBatch)
-	} else if len(data) > record.MaxBatchSize {
+	}
+	if len(data) > record.MaxBatchSize {
 		return "", nil, fmt.Errorf("%w: it is over 1 MiB", record.ErrBadBatch)
-	} else if b, err = unpacker.Unpack(data); err != nil {
+	}
+	if b, err = unpacker.Unpack(data); err != nil {
 		return "", nil, err
-	} else if b.Run != at.Run || b.Seq/PartSize != at.Part {
+	}
+	if b.Run != at.Run || b.Seq/PartSize != at.Part {
 		return "", nil, fmt.Errorf("%w: it is of another run or part than its subject", record.ErrBadBatch)
 	}
 	return at.Board, b, nil

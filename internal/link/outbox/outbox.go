@@ -16,7 +16,8 @@ import (
 // mostHeld bounds an outbox that has no file: some minutes of frames at 1 kHz.
 const mostHeld = 4 << 20
 
-// Outbox is a link.Outbox. One with a file reads each batch back from that, and so needs no more memory when the link is down.
+// Outbox is a link.Outbox. One with a file reads each batch back from that, and so needs no more memory
+// when the link is down.
 type Outbox struct {
 	file    *os.File
 	readers [record.ClassCount]*record.Reader // each passes over the other classes
@@ -29,7 +30,7 @@ type Outbox struct {
 	count     Count
 }
 
-// Count says how many batches have come to what.
+// Count says what has become of the batches.
 type Count struct {
 	Added, Acked int
 	Dropped      int // for lack of room, or because the file no longer has them
@@ -43,7 +44,7 @@ func (c Count) Left() int { return c.Added - c.Acked - c.Dropped }
 func Follow(path string) *Outbox {
 	o := &Outbox{ready: make(chan struct{}, 1)}
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		o.file, _ = os.Open(path) // memory will do
+		o.file, _ = os.Open(path) // if this fails, the batches are held in memory
 	}
 	return o
 }
@@ -80,9 +81,10 @@ func (o *Outbox) Add(p record.Packed) {
 	if o.file == nil {
 		p.Data = bytes.Clone(p.Data)
 		o.held[p.Class] = append(o.held[p.Class], p)
-		o.heldBytes = o.heldBytes + len(p.Data)
+		o.heldBytes += len(p.Data)
 	}
-	for class := record.ClassDetail; o.heldBytes > mostHeld; {
+	class := record.ClassDetail
+	for o.heldBytes > mostHeld {
 		if o.waiting[class] == 0 {
 			class--
 			continue
@@ -100,9 +102,10 @@ func (o *Outbox) Add(p record.Packed) {
 func (o *Outbox) take(class record.Class) (p record.Packed) {
 	o.waiting[class]--
 	if o.file == nil {
-		p, o.held[class][0] = o.held[class][0], p
+		p = o.held[class][0]
+		o.held[class][0] = record.Packed{} // so that its data can be freed
 		o.held[class] = o.held[class][1:]
-		o.heldBytes = o.heldBytes - len(p.Data)
+		o.heldBytes -= len(p.Data)
 	}
 	p.Class = class
 	return p
@@ -125,7 +128,8 @@ func (o *Outbox) Next() (record.Packed, bool) {
 		p, ok := o.takeMostUrgent()
 		if !ok || o.file == nil {
 			return p, ok
-		} else if p, ok = o.readBack(p.Class); ok {
+		}
+		if p, ok = o.readBack(p.Class); ok {
 			return p, true
 		}
 		o.mu.Lock()
@@ -138,11 +142,13 @@ func (o *Outbox) readBack(class record.Class) (record.Packed, bool) {
 	if o.readers[class] == nil {
 		o.readers[class] = record.NewReader(io.NewSectionReader(o.file, 0, math.MaxInt64))
 	}
-	for reader := o.readers[class]; ; {
+	reader := o.readers[class]
+	for {
 		b, err := reader.Next()
 		if err != nil {
 			return record.Packed{}, false
-		} else if b.Class() == class {
+		}
+		if b.Class() == class {
 			data, _ := reader.Last()
 			return b.Packed(bytes.Clone(data)), true
 		}

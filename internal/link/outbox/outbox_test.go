@@ -52,13 +52,15 @@ func TestSummariesGoFirstAndThenMisses(t *testing.T) {
 		if o.Count() != (outbox.Count{Added: 10, Acked: 10}) || o.HasFile() == (path == os.DevNull) {
 			t.Errorf("%s: %+v", path, o.Count())
 		}
-		_, _ = file.Close(), o.Close()
+		_ = file.Close()
+		_ = o.Close()
 	}
 }
 
 func TestWithNoFileOldDetailIsDroppedAndCounted(t *testing.T) {
 	o := outbox.Follow(os.DevNull)
-	for seq, class := range []record.Class{record.ClassSummary, record.ClassMiss, record.ClassDetail, record.ClassDetail, record.ClassDetail, record.ClassDetail} {
+	detail := slices.Repeat([]record.Class{record.ClassDetail}, 4)
+	for seq, class := range append([]record.Class{record.ClassSummary, record.ClassMiss}, detail...) {
 		o.Add(record.Packed{ID: record.ID{Seq: uint64(seq)}, Class: class, Data: make([]byte, 1<<20)})
 	}
 	var order []uint64

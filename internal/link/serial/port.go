@@ -25,21 +25,22 @@ type opener struct {
 	tried  bool
 }
 
-// mendable is a refusal that ends the first try, when someone is there to be told. Later, jetlag
+// permanentAtFirst makes an error permanent on the first try, when someone is there to be told. Later, jetlag
 // waits: a port that comes back may not have its group yet, and an agent must outlast a login.
-func (o *opener) mendable(err error) error {
+func (o *opener) permanentAtFirst(err error) error {
 	if o.tried {
 		return err
 	}
-	return wire.Hopeless{Err: err}
+	return wire.PermanentError{Err: err}
 }
 
 func (o *opener) notAPort() error {
-	return wire.Hopeless{Err: fmt.Errorf("%s is not a serial port: give one such as /dev/ttyTHS1 or /dev/ttyUSB0", o.path)}
+	err := fmt.Errorf("%s is not a serial port: give one such as /dev/ttyTHS1 or /dev/ttyUSB0", o.path)
+	return wire.PermanentError{Err: err}
 }
 
 func (o *opener) open() (_ io.ReadWriteCloser, err error) {
-	defer func() { o.tried = o.tried || !errors.As(err, new(wire.Hopeless)) }()
+	defer func() { o.tried = o.tried || !errors.As(err, new(wire.PermanentError)) }()
 	// Opening is not harmless: it raises DTR, and arms a watchdog. So all is checked before.
 	var node unix.Stat_t
 	if err := unix.Stat(o.path, &node); err != nil {
@@ -48,12 +49,19 @@ func (o *opener) open() (_ io.ReadWriteCloser, err error) {
 	port := device(node.Rdev)
 	if node.Mode&unix.S_IFMT != unix.S_IFCHR || o.system.isOtherDevice(port) {
 		return nil, o.notAPort()
-	} else if o.system.isConsole(port) {
-		return nil, wire.Hopeless{Err: fmt.Errorf("%s is a console, where the kernel or a shell would take jetlag's bytes for keys: give another port, or log in there and use jetlag dump", o.path)}
 	}
-	if h, held := o.system.holder(port); held && h.isLogin {
-		return nil, o.mendable(fmt.Errorf("%s has a login on it, %v, which would take jetlag's bytes for keys: %s. If it is the only line, log in there and use jetlag dump", o.path, h, o.system.loginFix(o.path)))
-	} else if held {
+	if o.system.isConsole(port) {
+		err := fmt.Errorf("%s is a console, where the kernel or a shell would take jetlag's bytes for keys: "+
+			"give another port, or log in there and use jetlag dump", o.path)
+		return nil, wire.PermanentError{Err: err}
+	}
+	h, held := o.system.holder(port)
+	if held && h.isLogin {
+		return nil, o.permanentAtFirst(fmt.Errorf("%s has a login on it, %v, "+
+			"which would take jetlag's bytes for keys: %s. If it is the only line, log in there and use jetlag dump",
+			o.path, h, o.system.loginFix(o.path)))
+	}
+	if held {
 		return nil, fmt.Errorf("%s is in use by %v: end that, or give another port", o.path, h)
 	}
 	file, err := os.OpenFile(o.path, os.O_RDWR|unix.O_NOCTTY|unix.O_NONBLOCK, 0)
@@ -70,12 +78,13 @@ func (o *opener) open() (_ io.ReadWriteCloser, err error) {
 // setUp has the library set the mode. Its own descriptor carries no data: a watched program would
 // inherit it, and closing it does not end a blocked write. Its exclusive mode does not bind root, as a lock does.
 func (o *opener) setUp(p openPort) error {
-	if err := p.control(func(fd int) error {
+	err := p.control(func(fd int) error {
 		if _, err := unix.IoctlGetTermios(fd, unix.TCGETS); err != nil {
 			return err
 		}
 		return unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB)
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	syscall.ForkLock.RLock()
@@ -91,15 +100,18 @@ func (o *opener) explain(err error, node *unix.Stat_t) error {
 	var refused *serial.PortError
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, unix.ENXIO), errors.Is(err, unix.ENODEV):
-		return fmt.Errorf("there is no port %s: plug it in, or find its name with ls /dev/ttyTHS* /dev/ttyUSB* /dev/ttyACM*", o.path)
+		return fmt.Errorf("there is no port %s: "+
+			"plug it in, or find its name with ls /dev/ttyTHS* /dev/ttyUSB* /dev/ttyACM*", o.path)
 	case errors.Is(err, fs.ErrPermission):
-		return o.mendable(fmt.Errorf("no permission for %s: %s", o.path, permissionFix(node)))
+		return o.permanentAtFirst(fmt.Errorf("no permission for %s: %s", o.path, permissionFix(node)))
 	case errors.Is(err, unix.EBUSY), errors.Is(err, unix.EWOULDBLOCK):
-		return fmt.Errorf("%s is in use by another program: find it with sudo fuser -v %[1]s and end it, or give another port", o.path)
+		return fmt.Errorf("%s is in use by another program: "+
+			"find it with sudo fuser -v %[1]s and end it, or give another port", o.path)
 	case errors.Is(err, unix.ENOTTY), errors.Is(err, unix.ENOTDIR):
 		return o.notAPort()
 	case errors.As(err, &refused):
-		return o.mendable(fmt.Errorf("%s cannot be set to %d baud (%w): try another rate, or another port", o.path, o.baud, err))
+		return o.permanentAtFirst(fmt.Errorf("%s cannot be set to %d baud (%w): try another rate, or another port",
+			o.path, o.baud, err))
 	}
 	return fmt.Errorf("cannot open %s (%w): check that it is the right port, and plugged in", o.path, err)
 }
@@ -116,12 +128,16 @@ func permissionFix(node *unix.Stat_t) string {
 type openPort struct{ *os.File }
 
 // control does not use Fd, which would make reads and writes block beyond Close.
-func (p openPort) control(do func(fd int) error) (err error) {
-	raw, rawErr := p.SyscallConn()
-	if rawErr == nil {
-		rawErr = raw.Control(func(fd uintptr) { err = do(int(fd)) })
+func (p openPort) control(do func(fd int) error) error {
+	raw, err := p.SyscallConn()
+	if err != nil {
+		return err
 	}
-	return errors.Join(rawErr, err)
+	var doErr error
+	if err := raw.Control(func(fd uintptr) { doErr = do(int(fd)) }); err != nil {
+		return err
+	}
+	return doErr
 }
 
 // Close gives a goodbye a moment to leave, and drops the rest, for which the kernel would wait 30 seconds.

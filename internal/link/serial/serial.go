@@ -31,7 +31,8 @@ func Parse(text string) (link.Link, error) {
 	}
 	if path == "" {
 		return nil, errors.New("the link names no port: give one, as in " + example)
-	} else if strings.HasPrefix(path, "tty") && !strings.Contains(path, "/") {
+	}
+	if strings.HasPrefix(path, "tty") && !strings.Contains(path, "/") {
 		return nil, fmt.Errorf("give the port's whole path, as in serial:/dev/%s", path)
 	}
 	baud := defaultBaud

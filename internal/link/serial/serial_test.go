@@ -43,15 +43,24 @@ func TestAConsoleOrALoginIsRefusedBeforeItIsOpened(t *testing.T) {
 		says  string
 		files map[string]string
 	}{
-		{"is a console", map[string]string{"sys/class/tty/console/active": "tty0 ttyTCU0", "sys/class/tty/ttyTCU0/dev": number}},
+		{"is a console", map[string]string{
+			"sys/class/tty/console/active": "tty0 ttyTCU0",
+			"sys/class/tty/ttyTCU0/dev":    number,
+		}},
 		{"is a console", map[string]string{"proc/consoles": "ttyS0                -W- (EC p a)    " + number}},
-		{`a login on it, "agetty" (pid 812)`, map[string]string{"proc/812/stat": fmt.Sprint("812 (agetty) S 1 812 812 ", node.Rdev, " 812")}},
-		{"", map[string]string{"proc/consoles": "ttyS0 -W- (EC p a) 4:64", "proc/812/stat": "812 (agetty) S 1 812 812 1088 812"}},
+		{`a login on it, "agetty" (pid 812)`, map[string]string{
+			"proc/812/stat": fmt.Sprint("812 (agetty) S 1 812 812 ", node.Rdev, " 812"),
+		}},
+		{"", map[string]string{
+			"proc/consoles": "ttyS0 -W- (EC p a) 4:64",
+			"proc/812/stat": "812 (agetty) S 1 812 812 1088 812",
+		}},
 	} {
 		o := &opener{path: port, baud: 115200, system: system{root: t.TempDir()}}
 		for name, text := range c.files {
 			path := filepath.Join(o.system.root, name)
-			if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text+"\n"), 0o600)); err != nil {
+			err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text+"\n"), 0o600))
+			if err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -59,7 +68,8 @@ func TestAConsoleOrALoginIsRefusedBeforeItIsOpened(t *testing.T) {
 		if err == nil {
 			_ = stream.Close()
 		}
-		if c.says == "" && err != nil || c.says != "" && (!errors.As(err, new(wire.Hopeless)) || !strings.Contains(err.Error(), c.says)) {
+		refused := errors.As(err, new(wire.PermanentError)) && strings.Contains(err.Error(), c.says)
+		if c.says == "" && err != nil || c.says != "" && !refused {
 			t.Errorf("%v: %v", c.files, err)
 		}
 	}

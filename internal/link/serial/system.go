@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"jetlag/internal/sys/procstat"
-
 	"golang.org/x/sys/unix"
+
+	"jetlag/internal/sys/procstat"
 )
 
 // A device is a character device's number, which is the same under all its names.
@@ -33,8 +33,8 @@ func (d device) isScreenOrAlias() bool {
 
 // system tells what else uses a port, from the proc, sys and etc under a root. What it cannot read counts as nothing.
 type system struct {
-	root    string
-	suspect string // the process that held the port last
+	root       string
+	lastHolder string // the process that held the port last
 }
 
 func (s *system) path(parts ...string) string { return filepath.Join(s.root, filepath.Join(parts...)) }
@@ -65,7 +65,8 @@ func (s *system) loginFix(path string) string {
 	name := filepath.Base(path)
 	switch {
 	case strings.HasPrefix(name, "ttyTHS"): // only a Tegra has these
-		return fmt.Sprintf("run sudo systemctl disable --now nvgetty, or if that is not there, sudo systemctl mask --now serial-getty@%s", name)
+		return fmt.Sprintf("run sudo systemctl disable --now nvgetty, or if that is not there, "+
+			"sudo systemctl mask --now serial-getty@%s", name)
 	case strings.HasPrefix(name, "tty"):
 		return "run sudo systemctl mask --now serial-getty@" + name
 	}
@@ -82,8 +83,8 @@ func (h holder) String() string { return fmt.Sprintf("%q (pid %s)", h.name, h.pi
 
 // holder finds a process that has the port, and a login before any other.
 func (s *system) holder(d device) (h holder, held bool) {
-	if s.suspect != "" { // waiting for a port must not cost a look at every process
-		h, held = s.holds(s.suspect, d)
+	if s.lastHolder != "" { // waiting for a port must not cost a look at every process
+		h, held = s.holds(s.lastHolder, d)
 		if held {
 			return h, true
 		}
@@ -98,7 +99,7 @@ func (s *system) holder(d device) (h holder, held bool) {
 			held = true
 		}
 	}
-	s.suspect = h.pid
+	s.lastHolder = h.pid
 	return h, held
 }
 
@@ -128,7 +129,10 @@ func (s *system) devices(pid string) (open []device) {
 		fd := s.path("proc", pid, "fd", entry.Name())
 		var node unix.Stat_t
 		// The name comes first, since a stat would hang on a file of a dead mount.
-		if name, _ := os.Readlink(fd); strings.HasPrefix(name, "/dev/") && unix.Stat(fd, &node) == nil && node.Mode&unix.S_IFMT == unix.S_IFCHR {
+		if name, _ := os.Readlink(fd); !strings.HasPrefix(name, "/dev/") {
+			continue
+		}
+		if unix.Stat(fd, &node) == nil && node.Mode&unix.S_IFMT == unix.S_IFCHR {
 			open = append(open, device(node.Rdev))
 		}
 	}

@@ -31,7 +31,7 @@ func readingsOf(b *record.Batch) iter.Seq[reading] {
 	return func(yield func(reading) bool) {
 		for _, s := range b.Telemetry {
 			for at, value := range s.All() {
-				if !yield(reading{s.Name, s.Unit, time.Duration(at) * time.Microsecond, value}) {
+				if !yield(reading{name: s.Name, unit: s.Unit, at: time.Duration(at) * time.Microsecond, value: value}) {
 					return
 				}
 			}
@@ -39,42 +39,34 @@ func readingsOf(b *record.Batch) iter.Seq[reading] {
 	}
 }
 
-type wishes []wish
-
-// touch reports whether any frame from first to last is wanted.
-func (ws wishes) touch(pipeline int, first, last int64) bool {
-	return slices.ContainsFunc(ws, func(w wish) bool {
-		return slices.ContainsFunc(w.frames, func(s frameSpan) bool { return s.pipeline == pipeline && s.first <= last && first <= s.last })
-	})
-}
-
-func (ws wishes) cover(at time.Duration) bool {
-	return slices.ContainsFunc(ws, func(w wish) bool { return w.from <= at && at < w.to })
-}
-
-// gather reads the run again, for all that the wishes ask of it.
-func (r *Run) gather(ws wishes) (d detail, err error) {
+// gather reads the run again, and keeps what any of the selections covers.
+func (r *Run) gather(wanted selections) (d detail, err error) {
 	err = r.read(func(b *record.Batch, _ []byte) {
-		if c := b.Frames; c != nil && !c.Warmup && ws.touch(c.Series, c.First, c.First+int64(c.Len())-1) {
+		if c := b.Frames; c != nil && !c.Warmup && wanted.hasAnyFrame(c.Series, c.First, c.First+int64(c.Len())-1) {
 			d.unit = time.Duration(c.UnitNS)
 			for f := range c.All() {
-				if len(d.frames) < mostItems && ws.touch(f.Series, f.Index, f.Index) {
+				if len(d.frames) < mostItems && wanted.hasFrame(f.Series, f.Index) {
 					d.frames = append(d.frames, *f)
 				}
 			}
 		}
 		for _, e := range b.Evidence {
-			if len(d.evidence) < mostItems && ws.touch(e.Series, e.Frame, e.Frame) {
+			if len(d.evidence) < mostItems && wanted.hasFrame(e.Series, e.Frame) {
 				d.evidence = append(d.evidence, e)
 			}
 		}
 		for reading := range readingsOf(b) {
-			if ws.cover(reading.at) {
-				d.readings = append(d.readings[max(len(d.readings)-mostItems+1, 0):], reading)
+			if wanted.hasReadingsAt(reading.at) {
+				d.readings = appendLatest(d.readings, reading, mostItems)
 			}
 		}
 	})
 	return d, err
+}
+
+// appendLatest drops the oldest item where there would be more than most.
+func appendLatest[T any](items []T, item T, most int) []T {
+	return append(items[max(len(items)-most+1, 0):], item)
 }
 
 func filter[T any](all []T, keep func(*T) bool) (kept []T) {
@@ -86,20 +78,21 @@ func filter[T any](all []T, keep func(*T) bool) (kept []T) {
 	return kept
 }
 
-// part returns what some wishes ask for, and others do not.
-func (d detail) part(these, others wishes) detail {
-	wanted := func(pipeline int, frame int64) bool {
-		return these.touch(pipeline, frame, frame) && !others.touch(pipeline, frame, frame)
+// part returns what some selections cover, and others do not.
+func (d detail) part(these, others selections) detail {
+	wantsFrame := func(series int, frame int64) bool {
+		return these.hasFrame(series, frame) && !others.hasFrame(series, frame)
 	}
+	wantsReading := func(r *reading) bool { return these.hasReadingsAt(r.at) && !others.hasReadingsAt(r.at) }
 	return detail{
-		d.unit,
-		filter(d.frames, func(f *record.Frame) bool { return wanted(f.Series, f.Index) }),
-		filter(d.evidence, func(e *record.Evidence) bool { return wanted(e.Series, e.Frame) }),
-		filter(d.readings, func(r *reading) bool { return these.cover(r.at) && !others.cover(r.at) }),
+		unit:     d.unit,
+		frames:   filter(d.frames, func(f *record.Frame) bool { return wantsFrame(f.Series, f.Index) }),
+		evidence: filter(d.evidence, func(e *record.Evidence) bool { return wantsFrame(e.Series, e.Frame) }),
+		readings: filter(d.readings, wantsReading),
 	}
 }
 
-// A timed batch knows its place among the others.
+// A timed batch has the instant by which it is put in order.
 type timed struct {
 	at time.Duration
 	record.Batch
@@ -130,9 +123,10 @@ func (d detail) frameBatches() (all []timed) {
 	for _, b := range framed {
 		all = append(all, b)
 		c := b.Frames
-		if own := filter(d.evidence, func(e *record.Evidence) bool {
+		own := filter(d.evidence, func(e *record.Evidence) bool {
 			return e.Series == c.Series && e.Frame >= c.First && e.Frame < c.First+int64(c.Len())
-		}); own != nil {
+		})
+		if own != nil {
 			all = append(all, timed{b.at, record.Batch{Kind: record.KindEvidence, Evidence: own}})
 		}
 	}
@@ -145,16 +139,28 @@ func (d detail) telemetryBatches() (all []timed) {
 	rest := slices.Clone(d.readings)
 	slices.SortStableFunc(rest, func(a, b reading) int { return cmp.Compare(a.at, b.at) })
 	for len(rest) > 0 {
-		byName := map[string]record.Readings{}
-		count := 0
-		for ; count < min(len(rest), mostReadings) && (count == 0 || rest[count].at-rest[0].at <= longestSpan); count++ {
-			r := rest[count]
-			s := byName[r.name]
-			byName[r.name] = record.Readings{Name: r.name, Unit: r.unit, AtUS: append(s.AtUS, r.at.Microseconds()), Values: append(s.Values, r.value)}
+		count := 1
+		for count < min(len(rest), mostReadings) && rest[count].at-rest[0].at <= longestSpan {
+			count++
 		}
-		series := slices.SortedStableFunc(maps.Values(byName), func(a, b record.Readings) int { return cmp.Compare(a.Name, b.Name) })
-		all = append(all, timed{rest[count-1].at, record.Batch{Kind: record.KindTelemetry, Telemetry: series}})
+		batch := record.Batch{Kind: record.KindTelemetry, Telemetry: bySensor(rest[:count])}
+		all = append(all, timed{rest[count-1].at, batch})
 		rest = rest[count:]
 	}
 	return all
+}
+
+// bySensor groups readings, in the order of their sensors' names.
+func bySensor(readings []reading) []record.Readings {
+	sensors := map[string]record.Readings{}
+	for _, r := range readings {
+		s := sensors[r.name]
+		s.Name = r.name
+		s.Unit = r.unit
+		s.AtUS = append(s.AtUS, r.at.Microseconds())
+		s.Values = append(s.Values, r.value)
+		sensors[r.name] = s
+	}
+	byName := func(a, b record.Readings) int { return cmp.Compare(a.Name, b.Name) }
+	return slices.SortedFunc(maps.Values(sensors), byName)
 }

@@ -12,7 +12,7 @@ import (
 	"jetlag/internal/record"
 )
 
-// notePrefix begins the manifest's note that tells an excerpt.
+// notePrefix begins the note by which an excerpt's manifest is recognised.
 const notePrefix = "an excerpt of run "
 
 // Is reports whether a manifest is an excerpt's.
@@ -26,41 +26,39 @@ var (
 	ErrComparison = errors.New("a probe or a sweep cannot be cut, since its answer needs all its frames")
 )
 
-// Cut returns excerpts of runs, which come from the oldest, in at most room bytes, and how many runs have one.
+// Cut takes runs, the oldest first. It returns their excerpts in at most room bytes, and how many runs have one.
 // The same runs and room always give the same bytes.
 //
 // An excerpt is a run of its own, so that no inbox or hub can merge it into the whole one. It has the whole run's
 // standing, and a gap in its sequence numbers, so that every reader takes it for incomplete.
 func Cut(runs []*Run, room int) (content []byte, count int, err error) {
-	all := wishesFor(runs)
+	all := candidates(runs)
 	if len(all) == 0 {
 		return nil, 0, ErrComparison
 	}
 	c := cutter{packer: &record.Packer{Reproducible: true}, details: map[*Run]detail{}}
-	var granted wishes
+	var chosen selections
 	left := room
-	for _, w := range all {
-		if _, ok := c.details[w.run]; !ok {
-			if c.details[w.run], err = w.run.gather(all.of(w.run)); err != nil {
+	for _, s := range all {
+		if _, ok := c.details[s.run]; !ok {
+			if c.details[s.run], err = s.run.gather(all.of(s.run)); err != nil {
 				return nil, 0, err
 			}
 		}
-		if cost := c.cost(w, granted.of(w.run)); cost <= left {
-			granted = append(granted, w)
-			left = left - cost
+		if cost := c.cost(s, chosen.of(s.run)); cost <= left {
+			chosen = append(chosen, s)
+			left -= cost
 		}
 	}
 	// The parts mostly take less room together than apart, but that is not certain.
-	for ; len(granted) > 0; granted = granted[:len(granted)-1] {
-		content, count = c.build(granted)
+	for ; len(chosen) > 0; chosen = chosen[:len(chosen)-1] {
+		content, count = c.build(chosen)
 		if len(content) <= room {
 			return content, count, nil
 		}
 	}
 	return nil, 0, ErrNoRoom
 }
-
-func (ws wishes) of(r *Run) wishes { return filter(ws, func(w *wish) bool { return w.run == r }) }
 
 type cutter struct {
 	packer  *record.Packer
@@ -73,29 +71,30 @@ func (c cutter) pack(b *record.Batch) []byte {
 	return packed.Data
 }
 
-// cost returns about how many bytes a wish adds to those of its run that are granted.
-func (c cutter) cost(w wish, granted wishes) (size int) {
-	batches := c.details[w.run].part(wishes{w}, granted).batches()
-	if len(granted) == 0 {
-		batches = w.run.framing(batches)
+// cost returns about how many bytes a selection adds to those of its run that are already chosen.
+func (c cutter) cost(s selection, chosen selections) (size int) {
+	batches := c.details[s.run].part(selections{s}, chosen).batches()
+	if len(chosen) == 0 {
+		batches = s.run.withSummary(batches)
 	}
 	for _, b := range batches {
 		b.Version = record.Version
-		b.Run = w.run.ID
+		b.Run = s.run.ID
 		size += len(c.pack(&b))
 	}
 	return size
 }
 
 // build puts every summary before any detail, for a log that is cut short.
-func (c cutter) build(granted wishes) (content []byte, count int) {
+func (c cutter) build(chosen selections) (content []byte, count int) {
 	var details []byte
-	for i, w := range granted {
-		if len(granted[:i].of(w.run)) > 0 {
+	for i, s := range chosen {
+		if len(chosen[:i].of(s.run)) > 0 {
 			continue
 		}
 		count++
-		for _, b := range c.name(w.run, w.run.framing(c.details[w.run].part(granted.of(w.run), nil).batches())) {
+		detail := c.details[s.run].part(chosen.of(s.run), nil)
+		for _, b := range c.name(s.run, s.run.withSummary(detail.batches())) {
 			if b.Class() == record.ClassSummary {
 				content = append(content, c.pack(&b)...)
 			} else {
@@ -115,24 +114,25 @@ func (c cutter) name(r *Run, batches []record.Batch) []record.Batch {
 		b.Run = r.ID
 		b.Seq = uint64(i)
 		if i == len(batches)-1 {
-			b.Seq = max(r.Batches-1, b.Seq+1)
+			b.Seq = max(r.Batches-1, b.Seq+1) // the gap that marks it as incomplete
 		}
 		hash.Write(c.pack(b))
 	}
+	id := hex.EncodeToString(hash.Sum(nil)[:len(r.ID)/2])
 	for i := range batches {
-		batches[i].Run = hex.EncodeToString(hash.Sum(nil)[:len(r.ID)/2])
+		batches[i].Run = id
 	}
 	return batches
 }
 
-// framing puts the run's summary around some of its detail.
-func (r *Run) framing(detail []record.Batch) []record.Batch {
+// withSummary puts the run's summary around some of its detail.
+func (r *Run) withSummary(detail []record.Batch) []record.Batch {
 	m := *cmp.Or(r.Manifest, &record.Manifest{})
 	m.Notes = append([]string{notePrefix + r.ID + ": its worst misses and its last moments"}, m.Notes...)
 	batches := []record.Batch{{Kind: record.KindManifest, Manifest: &m}}
-	for _, pipeline := range slices.Sorted(maps.Keys(r.series)) {
-		if p := r.series[pipeline].described; p != nil {
-			brief := *p
+	for _, id := range slices.Sorted(maps.Keys(r.series)) {
+		if described := r.series[id].described; described != nil {
+			brief := *described
 			brief.Examples = nil
 			batches = append(batches, record.Batch{Kind: record.KindSeries, Series: &brief})
 		}

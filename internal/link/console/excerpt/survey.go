@@ -31,14 +31,14 @@ type Run struct {
 	source    Source
 	closing   record.Batch // the latest tally and standing, and the end
 	notes     []*record.Note
-	series    map[int]*series // by pipeline
+	series    map[int]*series // by id
 	incidents []incident
 	lastAt    time.Duration // of any frame or reading
 	counted   record.Standing
 	kind      record.RunKind
 }
 
-// A series is the frames of a run, or of one pipeline.
+// A series is the frames of a plain run, or of one loop of a watched program.
 type series struct {
 	described *record.Series
 	backlog   record.Backlog
@@ -48,7 +48,7 @@ type series struct {
 
 // An incident is a stall with the misses that it caused, or some periods with no frame.
 type incident struct {
-	pipeline    int
+	series      int
 	first, last int64         // frames
 	from, to    time.Duration // of the stall
 	peak        time.Duration
@@ -63,12 +63,12 @@ func Survey(source Source, limit uint64) (*Run, error) {
 	var batches uint64
 	err := r.read(func(b *record.Batch, data []byte) {
 		r.ID = b.Run
-		r.Bytes = r.Bytes + int64(len(data))
+		r.Bytes += int64(len(data))
 		batches = b.Seq + 1
 		r.add(b)
 	})
-	for pipeline := range record.MaxSeries + 1 {
-		if s := r.series[pipeline]; s != nil {
+	for id := range record.MaxSeries + 1 {
+		if s := r.series[id]; s != nil {
 			r.close(s)
 		}
 	}
@@ -97,10 +97,10 @@ func (r *Run) add(b *record.Batch) {
 	r.Ended = c.End != nil
 	r.kind.Learn(b)
 	if b.Note != nil {
-		r.notes = append(r.notes[max(len(r.notes)-mostNotes+1, 0):], b.Note)
+		r.notes = appendLatest(r.notes, b.Note, mostNotes)
 	}
-	if p := b.Series; p != nil && p.ID > 0 && p.ID <= record.MaxSeries {
-		r.seriesOf(p.ID).described = p
+	if s := b.Series; s != nil && s.ID > 0 && s.ID <= record.MaxSeries {
+		r.seriesOf(s.ID).described = s
 	}
 	for reading := range readingsOf(b) {
 		r.lastAt = max(r.lastAt, reading.at)
@@ -113,11 +113,11 @@ func (r *Run) add(b *record.Batch) {
 	}
 }
 
-func (r *Run) seriesOf(pipeline int) *series {
-	if r.series[pipeline] == nil {
-		r.series[pipeline] = &series{last: -1}
+func (r *Run) seriesOf(id int) *series {
+	if r.series[id] == nil {
+		r.series[id] = &series{last: -1}
 	}
-	return r.series[pipeline]
+	return r.series[id]
 }
 
 func (r *Run) addFrame(s *series, f *record.Frame) {
@@ -125,19 +125,20 @@ func (r *Run) addFrame(s *series, f *record.Frame) {
 	r.counted.Frames++
 	s.last = f.Index
 	r.lastAt = max(r.lastAt, f.Due+latency)
-	switch role, c := s.backlog.Take(f), &s.backlog.Culprit; role {
-	case record.Opens:
+	role := s.backlog.Take(f)
+	if role == record.Opens {
 		r.close(s)
-		s.open = &incident{pipeline: f.Series, first: c.Index, from: c.From, to: c.End(), peak: c.Latency()}
-		fallthrough
-	case record.Follows:
+		c := &s.backlog.Culprit
+		s.open = &incident{series: f.Series, first: c.Index, from: c.From, to: c.End(), peak: c.Latency()}
+	}
+	if role == record.Opens || role == record.Follows {
 		r.counted.Misses++
 		s.open.last = f.Index
 		s.open.peak = max(s.open.peak, latency)
 	}
 	if f.Missing > 0 && r.Manifest != nil {
 		gap := time.Duration(min(float64(f.Missing)*r.Manifest.PeriodUS*1e3, float64(f.Due)))
-		r.keep(incident{f.Series, f.Index, f.Index, f.Due - gap, f.Due, gap})
+		r.keep(incident{series: f.Series, first: f.Index, last: f.Index, from: f.Due - gap, to: f.Due, peak: gap})
 	}
 }
 

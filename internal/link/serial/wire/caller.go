@@ -10,10 +10,10 @@ import (
 	"jetlag/internal/link"
 )
 
+// How long a call waits for a sign of life.
 const (
-	// A call waits this long for a board that has never answered, and that long for one that has.
-	firstPatience = 5 * time.Second
-	laterPatience = 15 * time.Second
+	firstContactTimeout = 5 * time.Second  // from a board that has never answered
+	contactTimeout      = 15 * time.Second // from one that has
 )
 
 // Dial leaves it to the first call to say what is wrong with the line.
@@ -51,7 +51,10 @@ func (c *caller) start(ctx context.Context) {
 	ctx, c.stop = context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
 		defer close(c.ended)
-		c.err = cmp.Or(c.run(ctx, c), errors.New("the link is closed"))
+		c.err = c.run(ctx, c)
+		if c.err == nil {
+			c.err = errors.New("the link is closed")
+		}
 	}()
 }
 
@@ -72,7 +75,8 @@ func (c *caller) do(task func()) {
 func (c *caller) Call(ctx context.Context, request []byte) ([]byte, error) {
 	if len(request) > link.MaxMessage {
 		return nil, fmt.Errorf("the request has %d bytes, more than a link carries", len(request))
-	} else if err := ctx.Err(); err != nil {
+	}
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	this := &call{request: request, since: time.Now(), done: make(chan outcome, 1)}
@@ -81,7 +85,8 @@ func (c *caller) Call(ctx context.Context, request []byte) ([]byte, error) {
 		c.call = this
 		c.post()
 	})
-	for tick := time.Tick(100 * time.Millisecond); ; {
+	tick := time.Tick(100 * time.Millisecond)
+	for {
 		select {
 		case o := <-this.done:
 			return o.reply, o.err
@@ -104,17 +109,28 @@ func (c *caller) post() {
 	}
 }
 
+// checkLife gives the call up if the board has shown no life for too long.
 func (c *caller) checkLife() {
-	switch never := c.aliveAt.IsZero(); {
-	case c.call == nil:
-	case never && c.notes.portErr != nil:
-		c.giveUp(c.notes.portErr)
-	case never && time.Since(c.call.since) > firstPatience, min(time.Since(c.call.since), time.Since(c.aliveAt)) > laterPatience:
-		if c.call.posted {
-			c.giveUp(fmt.Errorf("the board has stopped answering on %s, and may have carried the request out: check the cable", c.Name))
-		} else {
-			c.giveUp(errors.New(cmp.Or(c.note, c.notes.silent())))
-		}
+	if c.call == nil {
+		return
+	}
+	neverHeard := c.aliveAt.IsZero()
+	if neverHeard && c.reporter.portErr != nil {
+		c.giveUp(c.reporter.portErr)
+		return
+	}
+	timeout := contactTimeout
+	if neverHeard {
+		timeout = firstContactTimeout
+	}
+	if min(time.Since(c.call.since), time.Since(c.aliveAt)) <= timeout {
+		return
+	}
+	if c.call.posted {
+		c.giveUp(fmt.Errorf("the board has stopped answering on %s, and may have carried the request out: "+
+			"check the cable", c.Name))
+	} else {
+		c.giveUp(errors.New(cmp.Or(c.note, c.reporter.silent())))
 	}
 }
 
@@ -138,18 +154,22 @@ func (c *caller) giveUp(err error) {
 
 func (c *caller) forget() {
 	if c.call != nil && c.call.posted {
-		c.finish(outcome{err: errors.New("the board's jetlag ended or restarted before it replied, and may have carried the request out: check, and ask again")})
+		err := errors.New("the board's jetlag ended or restarted before it replied, " +
+			"and may have carried the request out: check, and ask again")
+		c.finish(outcome{err: err})
 	}
 }
 
 func (c *caller) take(urgent bool, message []byte) error {
-	switch kind, body := message[0], message[1:]; {
+	kind := message[0]
+	body := message[1:]
+	switch {
 	case !urgent || c.call == nil || !c.call.posted:
 		return errMalformed
 	case kind == msgReply:
 		c.finish(outcome{reply: body})
 	case kind == msgFailed:
-		c.finish(outcome{err: errors.New(words(body))})
+		c.finish(outcome{err: errors.New(logText(body))})
 	default:
 		return errMalformed
 	}

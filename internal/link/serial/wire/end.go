@@ -8,14 +8,14 @@ import (
 )
 
 const (
-	// leaving bounds each wait at the end: for the goodbye to be written, and for the port to close.
-	leaving = 300 * time.Millisecond
+	// closeTimeout bounds each wait at the end: for the goodbye to be written, and for the port to close.
+	closeTimeout = 300 * time.Millisecond
 	// While no jetlag answers, a trickle of noise is read only this often.
 	restAfterNoise = 50 * time.Millisecond
 )
 
-// A player is what an end does with a session. Only the end's own goroutine calls it.
-type player interface {
+// A role is what an end does with a session: it sends, receives or calls. Only the end's own goroutine calls it.
+type role interface {
 	// forget says that the session is gone, with all that was under way.
 	forget()
 	// take is given each message. An error ends the session.
@@ -31,13 +31,13 @@ type player interface {
 // An end is one side of a line. All its state belongs to the goroutine of run.
 type end struct {
 	port
-	part   string
-	player player
-	ready  <-chan struct{} // nextBatch may have more
-	tasks  chan func()     // from other goroutines
-	ctx    context.Context
-	busy   sync.WaitGroup
-	notes  notes
+	part     string
+	role     role
+	ready    <-chan struct{} // nextBatch may have more
+	tasks    chan func()     // from other goroutines
+	ctx      context.Context
+	busy     sync.WaitGroup
+	reporter reporter
 
 	session
 	newNonce func() nonce
@@ -45,19 +45,23 @@ type end struct {
 	splitter splitter
 	listener listener
 	unsent   []byte
-	again    bool // the player has more to do at once
+	again    bool // the role has more to do at once
 }
 
 func newEnd(l Line, part string, say func(string)) *end {
 	return &end{
-		port: port{l, make(chan error), make(chan []byte), make(chan []byte)},
-		part: part, tasks: make(chan func()), notes: notes{Line: l, part: part, say: say}, newNonce: newNonce,
+		port:     port{Line: l, changed: make(chan error), in: make(chan []byte), out: make(chan []byte)},
+		part:     part,
+		tasks:    make(chan func()),
+		reporter: reporter{Line: l, part: part, say: say},
+		newNonce: newNonce,
 	}
 }
 
-// run plays until the context ends, or the line is found hopeless.
-func (e *end) run(ctx context.Context, p player) error {
-	e.player, e.own = p, e.newNonce()
+// run serves the line until the context ends, or the port fails for good.
+func (e *end) run(ctx context.Context, r role) error {
+	e.role = r
+	e.own = e.newNonce()
 	var stop context.CancelFunc
 	e.ctx, stop = context.WithCancel(ctx)
 	defer e.busy.Wait()
@@ -73,7 +77,7 @@ func (e *end) run(ctx context.Context, p player) error {
 	closePort()
 	select {
 	case <-closed:
-	case <-time.After(leaving):
+	case <-time.After(closeTimeout):
 	}
 	return err
 }
@@ -81,7 +85,8 @@ func (e *end) run(ctx context.Context, p player) error {
 func (e *end) loop() error {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	for restUntil := (time.Time{}); ; {
+	var restUntil time.Time
+	for {
 		now := time.Now()
 		in := e.in
 		out := e.out
@@ -102,15 +107,16 @@ func (e *end) loop() error {
 		case <-e.ctx.Done():
 			return nil
 		case err := <-e.changed:
-			if hopeless := (Hopeless{}); errors.As(err, &hopeless) {
-				return hopeless.Err
+			if permanent, ok := errors.AsType[PermanentError](err); ok {
+				return permanent.Err
 			}
 			e.isOpen = err == nil
 			e.fallSilent(time.Now())
-			e.notes.portChanged(err)
+			e.reporter.portChanged(err)
 		case data := <-in:
 			now = time.Now()
-			if !e.hear(data, now) && !e.talking && len(data) < 1024 {
+			greeted := e.hear(data, now)
+			if !greeted && !e.talking && len(data) < 1024 {
 				restUntil = now.Add(restAfterNoise)
 			}
 		case out <- e.unsent:
@@ -126,7 +132,7 @@ func (e *end) loop() error {
 // hear takes bytes from the line, and reports whether they ended a greeting.
 func (e *end) hear(data []byte, now time.Time) (greeted bool) {
 	if !e.talking {
-		e.notes.count(data)
+		e.reporter.count(data)
 	}
 	for _, b := range data {
 		if g, ok := e.listener.add(b); ok {
@@ -142,8 +148,8 @@ func (e *end) hear(data []byte, now time.Time) (greeted bool) {
 	return greeted
 }
 
-// aside does slow work in a goroutine of its own. What that returns is then called in the end's.
-func (e *end) aside(work func() (then func())) {
+// inBackground does slow work in a goroutine of its own. What that returns is then called in the end's.
+func (e *end) inBackground(work func() (then func())) {
 	e.busy.Go(func() { put(e.ctx, e.tasks, work()) })
 }
 
@@ -152,9 +158,10 @@ func (e *end) sayGoodbye() {
 	if !e.talking {
 		return
 	}
-	timeout := time.After(leaving)
-	// The writer takes the second when it has written the first.
-	for _, data := range [][]byte{e.ownKey.appendFrame(e.unsent, e.outgoing.frame(kindGoodbye, nil)), nil} {
+	timeout := time.After(closeTimeout)
+	goodbye := e.ownKey.appendFrame(e.unsent, e.outgoing.frame(kindGoodbye, nil))
+	// The writer takes the empty write only once it has written the goodbye.
+	for _, data := range [][]byte{goodbye, nil} {
 		select {
 		case e.out <- data:
 		case <-timeout:

@@ -36,7 +36,14 @@ const (
 )
 
 // escaped also has the keys that make a shell run its line, and the mark of a greeting.
-var escaped = [256]bool{boundary: true, escape: true, '\n': true, '\r': true, 'D' - '@': true, 'O' - '@': true, '#': true}
+var escaped = [256]bool{
+	boundary: true, escape: true, '\n': true, '\r': true, controlD: true, controlO: true, '#': true,
+}
+
+const (
+	controlD = 0x04
+	controlO = 0x0f
+)
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
@@ -44,7 +51,9 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 type key uint32
 
 func newKey(from, to nonce) key {
-	return key(crc32.Checksum(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(from)), uint32(to)), castagnoli))
+	nonces := binary.BigEndian.AppendUint32(nil, uint32(from))
+	nonces = binary.BigEndian.AppendUint32(nonces, uint32(to))
+	return key(crc32.Checksum(nonces, castagnoli))
 }
 
 type frame struct {
@@ -61,7 +70,7 @@ func (k key) appendFrame(out []byte, f frame) []byte {
 	for _, b := range plain {
 		if escaped[b] {
 			out = append(out, escape)
-			b = b ^ flip
+			b ^= flip
 		}
 		out = append(out, b)
 	}
@@ -74,7 +83,7 @@ func (k key) check(plain []byte) (frame, bool) {
 	if end < headerSize || crc32.Update(uint32(k), castagnoli, plain[:end]) != binary.BigEndian.Uint32(plain[end:]) {
 		return frame{}, false
 	}
-	return frame{plain[0], binary.BigEndian.Uint16(plain[1:]), plain[headerSize:end]}, true
+	return frame{head: plain[0], count: binary.BigEndian.Uint16(plain[1:]), body: plain[headerSize:end]}, true
 }
 
 // A splitter finds what may be frames. It holds no more than the longest.
@@ -102,7 +111,7 @@ func (s *splitter) add(b byte) (plain []byte) {
 			b ^= flip
 		}
 		s.plain[s.size] = b
-		s.size = s.size + 1
+		s.size++
 		s.escaping = false
 	}
 	return plain

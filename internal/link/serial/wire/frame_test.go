@@ -30,7 +30,8 @@ func TestTheBytesOfProtocol1(t *testing.T) {
 	if got := (greeting{1, partBoard, 0x1234abcd, 0}).String(); got != " # jetlag 1 board 1234abcd 00000000 fc54615a." {
 		t.Errorf("%q", got)
 	}
-	if got := hex.EncodeToString(newKey(1, 2).appendFrame(nil, frame{kindChunk | flagLast, 7, []byte("\x00\x00#\n")})); got != "c04200070000db63db4ad24ec963c0" {
+	stream := newKey(1, 2).appendFrame(nil, frame{kindChunk | flagLast, 7, []byte("\x00\x00#\n")})
+	if got := hex.EncodeToString(stream); got != "c04200070000db63db4ad24ec963c0" {
 		t.Error(got)
 	}
 }
@@ -45,9 +46,11 @@ func TestAFrameComesThroughWholeOrNotAtAll(t *testing.T) {
 			f.body[i] = byte(random.Uint32())
 		}
 		stream := k.appendFrame(nil, f)
-		if got := k.framesIn(stream); len(got) != 1 || got[0].head != f.head || got[0].count != f.count || !bytes.Equal(got[0].body, f.body) {
+		got := k.framesIn(stream)
+		if len(got) != 1 || got[0].head != f.head || got[0].count != f.count || !bytes.Equal(got[0].body, f.body) {
 			t.Fatalf("%v became %v", f, got)
-		} else if bytes.ContainsAny(stream, "\n\r\x04") || len(newKey(2, 1).framesIn(stream)) > 0 {
+		}
+		if bytes.ContainsAny(stream, "\n\r\x04") || len(newKey(2, 1).framesIn(stream)) > 0 {
 			t.Fatalf("%x could run a shell's line, or pass as its own echo", stream)
 		}
 		stream[random.IntN(len(stream))] ^= byte(1 + random.IntN(255))
@@ -60,12 +63,12 @@ func TestAFrameComesThroughWholeOrNotAtAll(t *testing.T) {
 // A peer has greeted an end properly, and then sends what it likes.
 type peer struct {
 	*end
-	desk *desk
+	box *memoryBox
 }
 
 func greetedEnd(t testing.TB, part string) peer {
-	d := newDesk(recordtest.Run(t, 0)...)
-	e := newEnd(Line{Name: "tty", Baud: baud}, part, d.say)
+	box := newMemoryBox(recordtest.Run(t, 0)...)
+	e := newEnd(Line{Name: "tty", Baud: baud}, part, box.say)
 	var stop context.CancelFunc
 	e.ctx, stop = context.WithCancel(context.Background())
 	t.Cleanup(func() {
@@ -73,15 +76,15 @@ func greetedEnd(t testing.TB, part string) peer {
 		e.busy.Wait()
 	})
 	other := partBoard
-	e.player = (&receiver{end: e, Receiver: link.Receiver{Inbox: d, Say: d.say}})
+	e.role = &receiver{end: e, Receiver: link.Receiver{Inbox: box, Say: box.say}}
 	if part == partBoard {
-		e.player = newSender(e, d.sender())
+		e.role = newSender(e, box.sender())
 		other = partReceiver
 	}
 	e.own = 1
 	e.isOpen = true
 	e.hear([]byte(greeting{version, other, 2, 1}.String()), time.Now())
-	return peer{e, d}
+	return peer{e, box}
 }
 
 func (p peer) send(f frame) {
@@ -106,7 +109,7 @@ func TestAMessageWithoutEndIsRefusedAtItsLimit(t *testing.T) {
 			t.Fatalf("it holds %d bytes", p.held())
 		}
 	}
-	if said := p.desk.said.String(); !strings.Contains(said, "more than 1 MiB") || p.held() > 0 {
+	if said := p.box.said.String(); !strings.Contains(said, "more than 1 MiB") || p.held() > 0 {
 		t.Errorf("it holds %d bytes, and said: %s", p.held(), said)
 	}
 }
@@ -114,13 +117,15 @@ func TestAMessageWithoutEndIsRefusedAtItsLimit(t *testing.T) {
 // FuzzFrames gives each end the input as it is, and then cut into frames that pass the checksum.
 func FuzzFrames(f *testing.F) {
 	f.Add([]byte("\x05\x62\x00\x00Nb\x14\x62\x00\x01A0123456789abcdef\x04\x42\x00\x02x"))
-	f.Add([]byte("\x05\x31\x00\x00\x00\x00\x05\x21\x00\x02\x00\x03\x06\x62\x00\x00H\x00\x01\x04\x62\x00\x01S\x04\x62\x00\x02Q"))
+	f.Add([]byte("\x05\x31\x00\x00\x00\x00\x05\x21\x00\x02\x00\x03" +
+		"\x06\x62\x00\x00H\x00\x01\x04\x62\x00\x01S\x04\x62\x00\x02Q"))
 	f.Add([]byte(greeting{version, partBoard, 3, 1}.String()))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, part := range []string{partBoard, partReceiver} {
 			greetedEnd(t, part).hear(data, time.Now())
 			p := greetedEnd(t, part)
-			for rest, count := data, uint16(0); len(rest) > 1; count++ {
+			rest := data
+			for count := uint16(0); len(rest) > 1; count++ {
 				size := min(max(int(rest[0]), 1), len(rest)-1)
 				p.send(frame{rest[1], count, rest[2 : 1+size]})
 				rest = rest[1+size:]
@@ -133,10 +138,10 @@ func FuzzFrames(f *testing.F) {
 }
 
 func TestTheOtherEndsTextBecomesOneShortLine(t *testing.T) {
-	if got := words([]byte("full\n\x1b[2J")); got != `full\n\x1b[2J` {
+	if got := logText([]byte("full\n\x1b[2J")); got != `full\n\x1b[2J` {
 		t.Errorf("%q", got)
 	}
-	if got := words(make([]byte, 1000)); got != strings.Repeat(`\x00`, 100) {
+	if got := logText(make([]byte, 1000)); got != strings.Repeat(`\x00`, 100) {
 		t.Errorf("%q", got)
 	}
 }

@@ -94,8 +94,8 @@ func background(t *testing.T, run func(context.Context) error) (stop func()) {
 	return stop
 }
 
-// A desk is an outbox or an inbox in memory, and keeps what it is told.
-type desk struct {
+// A memoryBox is an outbox or an inbox in memory, and keeps what it is told.
+type memoryBox struct {
 	sync.Mutex
 	waiting  []record.Packed
 	ready    chan struct{}
@@ -109,99 +109,111 @@ type desk struct {
 	unpacker record.Unpacker
 }
 
-func newDesk(batches ...record.Packed) *desk {
-	return &desk{waiting: batches, ready: make(chan struct{}, 1), stored: map[uint64][]byte{}}
+func newMemoryBox(batches ...record.Packed) *memoryBox {
+	return &memoryBox{waiting: batches, ready: make(chan struct{}, 1), stored: map[uint64][]byte{}}
 }
 
-func (d *desk) with(do func()) {
-	d.Lock()
-	defer d.Unlock()
+func (box *memoryBox) with(do func()) {
+	box.Lock()
+	defer box.Unlock()
 	do()
 }
 
-func (d *desk) add(p record.Packed) {
-	d.with(func() { d.waiting = append(d.waiting, p) })
+func (box *memoryBox) add(p record.Packed) {
+	box.with(func() { box.waiting = append(box.waiting, p) })
 	select {
-	case d.ready <- struct{}{}:
+	case box.ready <- struct{}{}:
 	default:
 	}
 }
 
-func (d *desk) Next() (p record.Packed, ok bool) {
-	d.with(func() {
-		if ok = len(d.waiting) > 0; ok {
-			p = d.waiting[0]
-			d.waiting = d.waiting[1:]
+func (box *memoryBox) Next() (p record.Packed, ok bool) {
+	box.with(func() {
+		ok = len(box.waiting) > 0
+		if ok {
+			p = box.waiting[0]
+			box.waiting = box.waiting[1:]
 		}
 	})
 	return p, ok
 }
 
-func (d *desk) Ready() <-chan struct{} { return d.ready }
-func (d *desk) Ack(record.ID)          { d.with(func() { d.acked++ }) }
-func (d *desk) say(text string)        { d.with(func() { d.said.WriteString(text + "\n") }) }
+func (box *memoryBox) Ready() <-chan struct{} { return box.ready }
+func (box *memoryBox) Ack(record.ID)          { box.with(func() { box.acked++ }) }
+func (box *memoryBox) say(text string)        { box.with(func() { box.said.WriteString(text + "\n") }) }
 
-func (d *desk) Store(_ string, data []byte) error {
-	d.Lock()
-	defer d.Unlock()
-	b, err := d.unpacker.Unpack(data)
-	if err == nil && d.failure == nil {
-		d.stored[b.Seq] = bytes.Clone(data)
-		d.stores = d.stores + 1
-		d.spans.Add(b.Seq)
-	} else if err == nil {
-		return d.failure
+func (box *memoryBox) Store(_ string, data []byte) error {
+	box.Lock()
+	defer box.Unlock()
+	b, err := box.unpacker.Unpack(data)
+	if err != nil {
+		return err
 	}
-	return err
+	if box.failure != nil {
+		return box.failure
+	}
+	box.stored[b.Seq] = bytes.Clone(data)
+	box.stores++
+	box.spans.Add(b.Seq)
+	return nil
 }
 
-func (d *desk) Held(string, string) (spans record.Spans) {
-	d.with(func() { spans = append(spans, d.spans...) })
+func (box *memoryBox) Held(string, string) (spans record.Spans) {
+	box.with(func() { spans = append(spans, box.spans...) })
 	return spans
 }
 
-func (d *desk) sender() link.Sender {
-	return link.Sender{Board: "bot", Outbox: d, Heard: func() {}, Say: d.say, Refused: func(record.ID, string) { d.with(func() { d.refused++ }) }}
+func (box *memoryBox) sender() link.Sender {
+	return link.Sender{
+		Board:   "bot",
+		Outbox:  box,
+		Heard:   func() {},
+		Say:     box.say,
+		Refused: func(record.ID, string) { box.with(func() { box.refused++ }) },
+	}
 }
 
-func (d *desk) send(t *testing.T, l Line) (stop func()) {
-	return background(t, func(ctx context.Context) error { return l.Send(ctx, d.sender()) })
+func (box *memoryBox) send(t *testing.T, l Line) (stop func()) {
+	return background(t, func(ctx context.Context) error { return l.Send(ctx, box.sender()) })
 }
 
-func (d *desk) receive(t *testing.T, l Line) (stop func()) {
-	return background(t, func(ctx context.Context) error { return l.Receive(ctx, link.Receiver{Inbox: d, Say: d.say}) })
+func (box *memoryBox) receive(t *testing.T, l Line) (stop func()) {
+	return background(t, func(ctx context.Context) error { return l.Receive(ctx, link.Receiver{Inbox: box, Say: box.say}) })
 }
 
-// await returns how long it took until something held of the desk.
-func (d *desk) await(t *testing.T, holds func() bool) time.Duration {
+// await returns how long it took until a condition on the box held.
+func (box *memoryBox) await(t *testing.T, holds func() bool) time.Duration {
 	t.Helper()
-	for start, done := time.Now(), false; ; time.Sleep(10 * time.Millisecond) {
-		d.with(func() { done = holds() })
+	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
+		var done bool
+		box.with(func() { done = holds() })
 		if done {
 			return time.Since(start)
-		} else if time.Since(start) > 5*time.Minute {
-			d.with(func() {
-				t.Fatalf("it never happened. %d were acknowledged, %d stored, and it said:\n%s", d.acked, d.stores, &d.said)
+		}
+		if time.Since(start) > 5*time.Minute {
+			box.with(func() {
+				t.Fatalf("it never happened. %d were acknowledged, %d stored, and it said:\n%s",
+					box.acked, box.stores, &box.said)
 			})
 		}
 	}
 }
 
-func (d *desk) awaitSaying(t *testing.T, text string) {
+func (box *memoryBox) awaitSaying(t *testing.T, text string) {
 	t.Helper()
-	d.await(t, func() bool { return strings.Contains(d.said.String(), text) })
+	box.await(t, func() bool { return strings.Contains(box.said.String(), text) })
 }
 
-func (d *desk) hasEachOnce(t *testing.T, batches []record.Packed) {
+func (box *memoryBox) hasEachOnce(t *testing.T, batches []record.Packed) {
 	t.Helper()
-	d.Lock()
-	defer d.Unlock()
+	box.Lock()
+	defer box.Unlock()
 	for _, p := range batches {
-		if !bytes.Equal(d.stored[p.Seq], p.Data) {
+		if !bytes.Equal(box.stored[p.Seq], p.Data) {
 			t.Fatalf("batch %d is lost or changed", p.Seq)
 		}
 	}
-	if d.stores != len(batches) {
-		t.Errorf("%d batches were stored %d times", len(batches), d.stores)
+	if box.stores != len(batches) {
+		t.Errorf("%d batches were stored %d times", len(batches), box.stores)
 	}
 }

@@ -8,21 +8,24 @@ import (
 	"fmt"
 	"io"
 	"time"
+
+	"jetlag/internal/sys/mono"
 )
 
-// Line can do all that a link does.
+// Line is a byte stream with the methods of a link: Send, Receive and Dial.
 type Line struct {
 	Name string // for messages
 	Baud int    // about how fast it is; a byte takes ten bits
-	// Open is called again after each failure, unless that is [Hopeless]. Closing must end a blocked Read or Write.
+	// Open is called again after each failure, unless that is a [PermanentError].
+	// Closing must end a blocked Read or Write.
 	Open func() (io.ReadWriteCloser, error)
 }
 
-// Hopeless is a failure to open that trying again cannot mend.
-type Hopeless struct{ Err error }
+// PermanentError is a failure to open that trying again cannot mend.
+type PermanentError struct{ Err error }
 
-func (h Hopeless) Error() string { return h.Err.Error() }
-func (h Hopeless) Unwrap() error { return h.Err }
+func (h PermanentError) Error() string { return h.Err.Error() }
+func (h PermanentError) Unwrap() error { return h.Err }
 
 const reopenEvery = time.Second
 
@@ -31,9 +34,9 @@ func (l Line) timeFor(bytes int) time.Duration {
 	return time.Duration(bytes) * 10 * time.Second / time.Duration(l.Baud)
 }
 
-// flight is how many bytes may be under way. It is all that the buffers on the way can hold
+// mostInFlight is how many bytes may be under way. It is all that the buffers on the way can hold
 // in front of something urgent: half a second, but enough for a slow line never to stand still.
-func (l Line) flight() int { return min(max(l.Baud/10/2, 3*chunkSize), 128*chunkSize) }
+func (l Line) mostInFlight() int { return min(max(l.Baud/10/2, 3*chunkSize), 128*chunkSize) }
 
 // A port keeps a line open, and does all that may block on it.
 type port struct {
@@ -48,13 +51,14 @@ func (p *port) run(ctx context.Context) {
 		stream, err := p.Open()
 		if err == nil {
 			put(ctx, p.changed, nil)
-			err = fmt.Errorf("%s has gone away (%w): plug it in again, and jetlag goes on", p.Name, p.carry(ctx, stream))
+			err = p.carry(ctx, stream)
+			err = fmt.Errorf("%s has gone away (%w): plug it in again, and jetlag goes on", p.Name, err)
 		}
 		put(ctx, p.changed, err)
-		if errors.As(err, new(Hopeless)) {
+		if errors.As(err, new(PermanentError)) {
 			return
 		}
-		sleep(ctx, reopenEvery)
+		mono.Sleep(ctx, reopenEvery)
 	}
 }
 
@@ -96,13 +100,6 @@ func (p *port) carry(ctx context.Context, stream io.ReadWriteCloser) error {
 func put[T any](ctx context.Context, to chan<- T, value T) {
 	select {
 	case to <- value:
-	case <-ctx.Done():
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
 	case <-ctx.Done():
 	}
 }

@@ -41,14 +41,16 @@ func encodeSpans(spans record.Spans) (body []byte) {
 }
 
 func decodeSpans(body []byte) (spans record.Spans, err error) {
-	for at := uint64(0); len(body) > 0; {
+	var at uint64
+	for len(body) > 0 {
 		var edges [2]uint64
 		for i := range edges {
 			step, size := binary.Uvarint(body)
-			if mayBeZero := at == 0 && i == 0; size <= 0 || at+step < at || step == 0 && !mayBeZero || len(spans) == mostSpans {
+			mayBeZero := at == 0 && i == 0
+			if size <= 0 || at+step < at || step == 0 && !mayBeZero || len(spans) == mostSpans {
 				return nil, errMalformed
 			}
-			at = at + step
+			at += step
 			body = body[size:]
 			edges[i] = at
 		}
@@ -57,5 +59,5 @@ func decodeSpans(body []byte) (spans record.Spans, err error) {
 	return spans, nil
 }
 
-// words makes the other end's text fit for one line of a log.
-func words(text []byte) string { return fmt.Sprintf("%.400s", termtext.Line(string(text))) }
+// logText makes the other end's text fit for one line of a log.
+func logText(text []byte) string { return fmt.Sprintf("%.400s", termtext.Line(string(text))) }

@@ -6,6 +6,7 @@ import (
 
 	"jetlag/internal/link"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/mono"
 )
 
 const (
@@ -26,7 +27,7 @@ type job struct {
 	run   string
 }
 
-// A receiver does one job at a time, aside, so that a slow disk does not look like a dead line.
+// A receiver does one job at a time, in the background, so that a slow disk does not look like a dead line.
 type receiver struct {
 	*end
 	link.Receiver
@@ -43,6 +44,7 @@ func (r *receiver) forget() {
 	r.jobs = nil
 	r.failure = ""
 }
+
 func (r *receiver) nextBatch() []byte { return nil }
 func (r *receiver) alive(bool)        {}
 
@@ -55,7 +57,9 @@ func (r *receiver) take(urgent bool, message []byte) error {
 	for _, j := range r.jobs {
 		size += len(j.batch)
 	}
-	switch kind, body := message[0], message[1:]; {
+	kind := message[0]
+	body := message[1:]
+	switch {
 	case len(r.jobs) > mostUnstored || !urgent && size >= mostUnstoredBytes:
 		return errTooMuch
 	case !urgent:
@@ -80,13 +84,13 @@ func (r *receiver) work() {
 	board := r.board
 	session := r.own
 	again := r.failure != ""
-	r.aside(func() func() {
+	r.inBackground(func() func() {
 		if again {
-			sleep(r.ctx, storeAgainAfter)
+			mono.Sleep(r.ctx, storeAgainAfter)
 		}
 		kind, body := r.do(board, j)
 		return func() {
-			r.workingSince = (time.Time{})
+			r.workingSince = time.Time{}
 			if r.own == session {
 				r.report(kind, body)
 			}
@@ -103,9 +107,9 @@ func (r *receiver) do(board string, j job) (kind byte, body []byte) {
 	case err == nil:
 		return msgStored, nil
 	case link.IsRefusal(err):
-		return msgRefused, []byte(words([]byte(err.Error())))
+		return msgRefused, []byte(logText([]byte(err.Error())))
 	default:
-		return msgLater, []byte(words([]byte(err.Error())))
+		return msgLater, []byte(logText([]byte(err.Error())))
 	}
 }
 

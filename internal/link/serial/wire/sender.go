@@ -11,8 +11,8 @@ import (
 
 const (
 	mostRuns    = 16 // of which it is known what the receiver holds
-	mostAnswers = 4  // at once. Each but one is for a caller that has left
-	mostSkips   = 64 // before the line gets a turn
+	mostAnswers = 4  // requests being served at once; all but one are for callers that have left
+	mostSkips   = 64 // batches that are passed over in a row, before the line is served again
 )
 
 // Send delivers batches to a receiver, and answers a caller.
@@ -77,7 +77,8 @@ func (s *sender) nextBatch() []byte {
 			s.kept = append(s.kept, p)
 		}
 		p := s.kept[s.underway]
-		switch held, known := s.held[p.Run]; {
+		held, known := s.held[p.Run]
+		switch {
 		case len(p.Data) == 0 || len(p.Data) > record.MaxBatchSize || !record.IsRunID(p.Run):
 			s.Refused(p.ID, record.ErrBadBatch.Error())
 		case !known:
@@ -110,7 +111,9 @@ func (s *sender) acknowledge(i int) {
 }
 
 func (s *sender) take(urgent bool, message []byte) (err error) {
-	switch kind, body := message[0], message[1:]; {
+	kind := message[0]
+	body := message[1:]
+	switch {
 	case !urgent:
 		return errMalformed
 	case kind == msgRequest && !s.answering:
@@ -120,7 +123,7 @@ func (s *sender) take(urgent bool, message []byte) (err error) {
 		s.asked = ""
 	case kind == msgLater && s.underway > 0:
 		s.stalled = true
-		s.Say("the receiver cannot store batches now: " + words(body))
+		s.Say("the receiver cannot store batches now: " + logText(body))
 	case (kind == msgStored || kind == msgRefused) && s.underway > 0:
 		s.settle(kind, body)
 	default:
@@ -131,9 +134,9 @@ func (s *sender) take(urgent bool, message []byte) (err error) {
 
 func (s *sender) settle(verdict byte, why []byte) {
 	id := s.kept[0].ID
-	if held, known := s.held[id.Run]; verdict == msgRefused {
-		s.Refused(id, words(why))
-	} else if known {
+	if verdict == msgRefused {
+		s.Refused(id, logText(why))
+	} else if held, known := s.held[id.Run]; known {
 		held.Add(id.Seq)
 		s.held[id.Run] = held[max(len(held)-mostSpans, 0):]
 	}
@@ -149,14 +152,15 @@ func (s *sender) answer(request []byte) {
 	if s.Answer == nil {
 		s.outgoing.post(msgFailed, []byte("this jetlag takes no requests: only jetlag agent does"))
 		return
-	} else if s.answers == mostAnswers {
+	}
+	if s.answers == mostAnswers {
 		s.outgoing.post(msgFailed, []byte("the board is still busy with earlier requests: try again later"))
 		return
 	}
-	s.answers = s.answers + 1
+	s.answers++
 	s.answering = true
 	session := s.own
-	s.aside(func() func() {
+	s.inBackground(func() func() {
 		kind := byte(msgReply)
 		reply := s.Answer(s.ctx, request)
 		if len(reply) > link.MaxMessage {

@@ -8,10 +8,10 @@ const (
 	greetEvery = time.Second
 	// greetEchoEvery keeps a prompt nearly clear. A jetlag that takes the prompt's place greets first.
 	greetEchoEvery = time.Minute
-	// beat is the longest time between two statuses of a station. A board, which must be frugal, takes twice that.
-	beat = 500 * time.Millisecond
-	// silence is how long frames are sent to an end that shows no life.
-	silence = 3 * time.Second
+	// statusEvery is the longest time between two statuses of a station. A board takes twice that, to save its CPU.
+	statusEvery = 500 * time.Millisecond
+	// silenceTimeout is how long frames are sent to an end that shows no life.
+	silenceTimeout = 3 * time.Second
 	// mostUrgentBytes bounds what can pile up for an end that asks, and does not listen.
 	mostUrgentBytes = 2 * longestMessage
 )
@@ -34,27 +34,30 @@ type session struct {
 
 // renew drops the session. Its nonce goes with it, so that no chunk of it can pass in another.
 func (e *end) renew(now time.Time) {
-	e.notes.former = e.own
+	e.reporter.former = e.own
 	e.session = session{own: e.newNonce(), greetedAt: e.greetedAt}
 	e.fallSilent(now)
-	e.player.forget()
+	e.role.forget()
 }
 
 func (e *end) fallSilent(now time.Time) {
 	e.talking = false
 	e.unsent = nil
-	e.notes.listenFrom(now)
+	e.reporter.listenFrom(now)
 }
 
 func (e *end) greeted(g greeting, now time.Time) {
-	if !e.notes.fits(g, e.own) {
+	if !e.reporter.fits(g, e.own) {
 		return
 	}
 	if g.own != e.peer {
 		if e.begun {
 			e.renew(now)
 		}
-		e.peer, e.peerPart, e.ownKey, e.theirKey = g.own, g.part, newKey(e.own, g.own), newKey(g.own, e.own)
+		e.peer = g.own
+		e.peerPart = g.part
+		e.ownKey = newKey(e.own, g.own)
+		e.theirKey = newKey(g.own, e.own)
 	}
 	if g.heard != e.own {
 		e.greetNow = true
@@ -72,7 +75,7 @@ func (e *end) framed(f frame, now time.Time) {
 	e.talking = true
 	e.heardAt = now
 	e.incoming.seen = f.count
-	e.notes.connected(e.peerPart)
+	e.reporter.connected(e.peerPart)
 	var err error
 	switch f.head & kindMask {
 	case kindStatus:
@@ -80,10 +83,10 @@ func (e *end) framed(f frame, now time.Time) {
 		e.polledAt = now
 		err = e.outgoing.settle(f.body)
 	case kindChunk:
-		err = e.incoming.add(f, e.player.take)
+		err = e.incoming.add(f, e.role.take)
 	case kindGoodbye:
 		e.renew(now)
-		e.notes.left()
+		e.reporter.left()
 		return
 	}
 	if err == nil && e.outgoing.urgentBytes > mostUrgentBytes {
@@ -91,10 +94,10 @@ func (e *end) framed(f frame, now time.Time) {
 	}
 	if err != nil {
 		e.renew(now)
-		e.notes.broke(err)
+		e.reporter.broke(err)
 		return
 	}
-	e.player.alive(e.peerTaking)
+	e.role.alive(e.peerTaking)
 }
 
 // step prepares what is due to be sent, unless the port is behind. It returns when to call it again at the latest.
@@ -102,23 +105,23 @@ func (e *end) step(now time.Time) time.Time {
 	if !e.isOpen {
 		return now.Add(time.Hour)
 	}
-	if e.talking && now.Sub(e.heardAt) >= silence {
+	if e.talking && now.Sub(e.heardAt) >= silenceTimeout {
 		e.fallSilent(now)
-		e.notes.lost()
+		e.reporter.lost()
 	}
-	wake := e.heardAt.Add(silence)
+	wake := e.heardAt.Add(silenceTimeout)
 	if !e.talking {
-		wake = e.notes.judge(now)
+		wake = e.reporter.judge(now)
 	}
 	if len(e.unsent) > 0 {
 		return wake
 	}
 	every := greetEvery
-	if e.notes.echoes {
+	if e.reporter.echoes {
 		every = greetEchoEvery
 	}
 	if e.greetNow || !e.talking && now.Sub(e.greetedAt) >= every {
-		e.unsent = []byte(greeting{version, e.part, e.own, e.peer}.String())
+		e.unsent = []byte(greeting{version: version, part: e.part, own: e.own, heard: e.peer}.String())
 		e.greetNow = false
 		e.greetedAt = now
 	}
@@ -128,39 +131,42 @@ func (e *end) step(now time.Time) time.Time {
 	return earliest(wake, e.talk(now))
 }
 
+// talk prepares the status and the chunks that are due, and returns when the next may be.
 func (e *end) talk(now time.Time) time.Time {
-	every := beat
+	every := statusEvery
 	if e.part == partBoard {
-		every = 2 * beat
+		every = 2 * statusEvery
 	}
 	// Only a later frame shows that the last chunk, or the answer to it, was lost.
-	patience := 100*time.Millisecond + e.timeFor(2*longestFrame)
-	overdue := len(e.outgoing.sent) > 0 && now.Sub(e.polledAt) >= patience
+	pollAfter := 100*time.Millisecond + e.timeFor(2*longestFrame)
+	overdue := len(e.outgoing.sent) > 0 && now.Sub(e.polledAt) >= pollAfter
 	if e.statusNow || overdue || now.Sub(e.statusAt) >= every {
 		head := byte(kindStatus)
-		if e.player.taking() {
+		if e.role.taking() {
 			head |= flagTaking
 		}
 		if overdue {
-			head = head | flagPoll
+			head |= flagPoll
 			e.polledAt = now
 		}
 		e.unsent = e.ownKey.appendFrame(e.unsent, e.outgoing.frame(head, e.incoming.status()))
 		e.statusNow = false
 		e.statusAt = now
 	}
-	for e.again = false; ; e.polledAt = now {
-		f, ok := e.outgoing.next(e.flight(), e.player.nextBatch)
+	e.again = false
+	for {
+		f, ok := e.outgoing.next(e.mostInFlight(), e.role.nextBatch)
 		if !ok {
 			break
 		}
 		e.unsent = e.ownKey.appendFrame(e.unsent, f)
+		e.polledAt = now
 	}
 	switch {
 	case e.again:
 		return now
 	case len(e.outgoing.sent) > 0:
-		return earliest(e.statusAt.Add(every), e.polledAt.Add(patience))
+		return earliest(e.statusAt.Add(every), e.polledAt.Add(pollAfter))
 	}
 	return e.statusAt.Add(every)
 }

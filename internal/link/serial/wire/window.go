@@ -42,13 +42,13 @@ type outgoing struct {
 	first    uint16 // the number of sent[0]
 	sent     []sentChunk
 	count    uint64 // of all frames
-	flying   int    // the bytes of chunks whose fate is unknown
+	inFlight int    // the bytes of chunks whose fate is unknown
 	unpolled int    // the bytes since the last poll
 }
 
 func (o *outgoing) post(kind byte, body []byte) {
 	o.urgent = append(o.urgent, append([]byte{kind}, body...))
-	o.urgentBytes = o.urgentBytes + 1 + len(body)
+	o.urgentBytes += 1 + len(body)
 }
 
 // frame numbers a frame.
@@ -57,9 +57,10 @@ func (o *outgoing) frame(head byte, body []byte) frame {
 	return frame{head, uint16(o.count), body}
 }
 
-// next returns the chunk to send now, unless flight bytes are under way. It calls nextBatch only if that is the one.
-func (o *outgoing) next(flight int, nextBatch func() []byte) (frame, bool) {
-	if o.flying >= flight {
+// next returns the chunk to send now, unless mostInFlight bytes are under way.
+// It calls nextBatch only if it has nothing else to send.
+func (o *outgoing) next(mostInFlight int, nextBatch func() []byte) (frame, bool) {
+	if o.inFlight >= mostInFlight {
 		return frame{}, false
 	}
 	at := slices.IndexFunc(o.sent, func(c sentChunk) bool { return c.lost })
@@ -72,13 +73,14 @@ func (o *outgoing) next(flight int, nextBatch func() []byte) (frame, bool) {
 	c := &o.sent[at]
 	head := c.head
 	size := len(c.data) + framing
-	o.flying = o.flying + size
-	o.unpolled = o.unpolled + size
-	if c.lost || head&flagLast != 0 || o.unpolled >= flight/4 {
-		head = head | flagPoll
+	o.inFlight += size
+	o.unpolled += size
+	if c.lost || head&flagLast != 0 || o.unpolled >= mostInFlight/4 {
+		head |= flagPoll
 		o.unpolled = 0
 	}
-	f := o.frame(head, append(binary.BigEndian.AppendUint16(make([]byte, 0, 2+len(c.data)), o.first+uint16(at)), c.data...))
+	body := binary.BigEndian.AppendUint16(make([]byte, 0, 2+len(c.data)), o.first+uint16(at))
+	f := o.frame(head, append(body, c.data...))
 	c.count = o.count
 	c.lost = false
 	return f, true
@@ -91,7 +93,7 @@ func (o *outgoing) cut(nextBatch func() []byte) bool {
 		o.batch = nextBatch() // which may post a question instead
 	}
 	if len(o.urgent) > 0 {
-		c.head = c.head | flagUrgent
+		c.head |= flagUrgent
 		rest = &o.urgent[0]
 	} else if len(o.batch) == 0 {
 		return false
@@ -100,7 +102,7 @@ func (o *outgoing) cut(nextBatch func() []byte) bool {
 	c.data = (*rest)[:size]
 	*rest = (*rest)[size:]
 	if len(*rest) == 0 {
-		c.head = c.head | flagLast
+		c.head |= flagLast
 		*rest = nil
 	}
 	if c.head&flagUrgent != 0 {
@@ -123,13 +125,16 @@ func (o *outgoing) settle(status []byte) error {
 	if arrived > len(o.sent) || seen > o.count {
 		return errMalformed
 	}
-	o.first, o.sent, o.flying = o.first+uint16(arrived), slices.Delete(o.sent, 0, arrived), 0
-	for i, bits := 0, status[4:]; i < len(o.sent); i++ {
+	o.first += uint16(arrived)
+	o.sent = slices.Delete(o.sent, 0, arrived)
+	o.inFlight = 0
+	bits := status[4:]
+	for i := range o.sent {
 		c := &o.sent[i]
 		c.arrived = i/8 < len(bits) && bits[i/8]>>(i%8)&1 != 0
 		c.lost = !c.arrived && c.count <= seen
 		if !c.arrived && !c.lost {
-			o.flying += len(c.data) + framing
+			o.inFlight += len(c.data) + framing
 		}
 	}
 	return nil
@@ -161,11 +166,16 @@ func (in *incoming) add(f frame, deliver func(urgent bool, message []byte) error
 	number := binary.BigEndian.Uint16(f.body)
 	if number-in.next >= window {
 		return nil // it has come before
-	} else if in.early == nil {
+	}
+	if in.early == nil {
 		in.early = map[uint16]chunk{}
 	}
 	in.early[number] = chunk{f.head, bytes.Clone(f.body[2:])}
-	for c, ok := in.early[in.next]; ok; c, ok = in.early[in.next] {
+	for {
+		c, ok := in.early[in.next]
+		if !ok {
+			return nil
+		}
 		delete(in.early, in.next)
 		in.next++
 		urgent := c.head&flagUrgent != 0
@@ -176,12 +186,13 @@ func (in *incoming) add(f frame, deliver func(urgent bool, message []byte) error
 		*lane = append(*lane, c.data...)
 		if len(*lane) > longestMessage {
 			return errTooLong
-		} else if message := *lane; c.head&flagLast != 0 {
+		}
+		if c.head&flagLast != 0 {
+			message := *lane
 			*lane = nil
 			if err := deliver(urgent, message); err != nil {
 				return err
 			}
 		}
 	}
-	return nil
 }

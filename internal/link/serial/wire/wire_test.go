@@ -30,8 +30,8 @@ func TestNoiseCostsLessThanAThirdOfTheThroughput(t *testing.T) {
 	transfer := func(f fakeline.Faults) (took time.Duration) {
 		synctest.Test(t, func(t *testing.T) {
 			board, station, _ := connect(t, f)
-			out := newDesk(batches...)
-			in := newDesk()
+			out := newMemoryBox(batches...)
+			in := newMemoryBox()
 			out.send(t, board)
 			in.receive(t, station)
 			took = out.await(t, func() bool { return out.acked == len(batches) })
@@ -57,8 +57,8 @@ func TestARestartOfEitherEndSendsNothingTwice(t *testing.T) {
 	for seed := range uint64(5) {
 		synctest.Test(t, func(t *testing.T) {
 			board, station, cable := connect(t, noisy(seed))
-			out := newDesk(batches...)
-			in := newDesk()
+			out := newMemoryBox(batches...)
+			in := newMemoryBox()
 			stopSender := out.send(t, board)
 			stopReceiver := in.receive(t, station)
 			// With the cable out, no goodbye gets through, as after kill -9.
@@ -78,7 +78,7 @@ func TestARestartOfEitherEndSendsNothingTwice(t *testing.T) {
 			})
 			outage(40, func() {
 				stopSender()
-				out = newDesk(batches...)
+				out = newMemoryBox(batches...)
 				out.send(t, board)
 			})
 			out.await(t, func() bool { return out.acked == len(batches) })
@@ -92,8 +92,8 @@ func TestABatchIsAcknowledgedOnlyOnceItIsStored(t *testing.T) {
 	batches := recordtest.Run(t, 2)
 	synctest.Test(t, func(t *testing.T) {
 		board, station, _ := connect(t, noisy(1))
-		out := newDesk(batches...)
-		in := newDesk()
+		out := newMemoryBox(batches...)
+		in := newMemoryBox()
 		in.failure = errors.New("the disk is full")
 		out.send(t, board)
 		in.receive(t, station)
@@ -112,15 +112,17 @@ func TestABatchIsAcknowledgedOnlyOnceItIsStored(t *testing.T) {
 
 // It runs alone, to count what the process allocates.
 func TestJunkAndBombsAreRefusedInBoundedMemoryAndStopNothing(t *testing.T) {
-	// RFC 8878: a frame with a checksum and a 1 MiB window, whose blocks each repeat one byte 128 KiB times. That is 1 GiB.
-	bomb := slices.Concat([]byte("\x28\xb5\x2f\xfd\x04\x50"), bytes.Repeat([]byte("\x02\x00\x10x"), 8191), []byte("\x03\x00\x10xsum!"))
+	// RFC 8878: a frame with a checksum and a 1 MiB window, whose blocks each repeat one byte 128 KiB times.
+	// That is 1 GiB.
+	bomb := slices.Concat(
+		[]byte("\x28\xb5\x2f\xfd\x04\x50"), bytes.Repeat([]byte("\x02\x00\x10x"), 8191), []byte("\x03\x00\x10xsum!"))
 	batches := recordtest.Run(t, 2)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	synctest.Test(t, func(t *testing.T) {
 		board, station, _ := connect(t, noisy(1))
-		out := newDesk()
-		in := newDesk()
+		out := newMemoryBox()
+		in := newMemoryBox()
 		for i, data := range [][]byte{[]byte("junk"), bomb, make([]byte, 1<<20+1)} {
 			out.add(record.Packed{ID: record.ID{Run: batches[0].Run, Seq: uint64(100 + i)}, Data: data})
 		}
@@ -156,10 +158,11 @@ func TestUntilAJetlagAnswersOnlyCommentsAreSent(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			board, far := plug(t)
-			out := newDesk(batches...)
+			out := newMemoryBox(batches...)
 			var sent []byte
 			go func() {
-				for heard := make([]byte, 4096); ; {
+				heard := make([]byte, 4096)
+				for {
 					n, err := far.Read(heard)
 					if err != nil {
 						return
@@ -184,13 +187,14 @@ func TestALargeReplyCrossesANoisyLine(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		board, station, _ := connect(t, noisy(2))
-		sender := newDesk().sender()
+		sender := newMemoryBox().sender()
 		sender.Answer = func(_ context.Context, request []byte) []byte { return bytes.Repeat(request, 20_000) }
 		background(t, func(ctx context.Context) error { return board.Send(ctx, sender) })
 		caller, _ := station.Dial(t.Context())
 		defer caller.Close()
 		for _, request := range []string{"\xc0\xdb\n#", "b"} {
-			if reply, err := caller.Call(t.Context(), []byte(request)); err != nil || !bytes.Equal(reply, bytes.Repeat([]byte(request), 20_000)) {
+			reply, err := caller.Call(t.Context(), []byte(request))
+			if err != nil || !bytes.Equal(reply, bytes.Repeat([]byte(request), 20_000)) {
 				t.Errorf("%d bytes, %v", len(reply), err)
 			}
 		}
@@ -202,7 +206,7 @@ func TestABlockedPortDoesNotHoldUpTheEnd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		stuck := make(chan struct{})
 		defer close(stuck)
-		stop := newDesk().send(t, Line{Baud: baud, Open: func() (io.ReadWriteCloser, error) {
+		stop := newMemoryBox().send(t, Line{Baud: baud, Open: func() (io.ReadWriteCloser, error) {
 			return struct {
 				io.ReadWriter
 				io.Closer

@@ -21,7 +21,8 @@ func TestParse(t *testing.T) {
 		"nats://hub?password=secret":      "only creds=FILE",
 		"nats://hub:secret":               "no valid host and port",
 	} {
-		if got := fmt.Sprint(Parse(text)); !strings.Contains(got, want) || strings.Contains(got, ":secret") || strings.Contains(got, "=secret") {
+		got := fmt.Sprint(Parse(text))
+		if !strings.Contains(got, want) || strings.Contains(got, ":secret") || strings.Contains(got, "=secret") {
 			t.Errorf("%q: %s", text, got)
 		}
 	}

@@ -24,8 +24,9 @@ type Link struct {
 	scheme string
 	hosts  []string
 	board  string // the one to ask, or to receive from
-	// These are paths.
-	credentials, authority string
+
+	credentials string // the path given as creds=
+	authority   string // the path given as ca=
 }
 
 const example = "as in nats://hub:4222, tls://a,b,c?creds=FILE&ca=FILE or nats://hub/BOARD"
@@ -40,8 +41,10 @@ func Parse(text string) (*Link, error) {
 	scheme, rest, found := strings.Cut(strings.TrimSpace(text), "://")
 	l := &Link{scheme: strings.ToLower(scheme)}
 	if strings.Contains(text, "@") {
-		return nil, errors.New("a password in a URL shows in the list of processes: put it into a file, and add ?creds=FILE (an @ in a name is %40)")
-	} else if !found || l.scheme != "nats" && l.scheme != "tls" {
+		return nil, errors.New("a password in a URL shows in the list of processes: " +
+			"put it into a file, and add ?creds=FILE (an @ in a name is %40)")
+	}
+	if !found || l.scheme != "nats" && l.scheme != "tls" {
 		return nil, errors.New("give a URL, " + example)
 	}
 	rest, query, _ := strings.Cut(rest, "?")
@@ -57,9 +60,12 @@ func Parse(text string) (*Link, error) {
 		l.hosts = append(l.hosts, address)
 	}
 	var err error
-	if l.board, err = url.PathUnescape(board); err != nil || board != "" && CheckName(l.board) != nil {
-		return nil, fmt.Errorf("the URL names no valid board: give up to %d bytes, with %%25 for a %% and %%3F for a ?", longestName)
-	} else if err := l.parseQuery(query); err != nil {
+	l.board, err = url.PathUnescape(board)
+	if err != nil || board != "" && CheckName(l.board) != nil {
+		return nil, fmt.Errorf("the URL names no valid board: give up to %d bytes, with %%25 for a %% and %%3F for a ?",
+			longestName)
+	}
+	if err := l.parseQuery(query); err != nil {
 		return nil, err
 	}
 	return l, nil
@@ -79,7 +85,8 @@ func (l *Link) parseQuery(query string) error {
 	for pair := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == '&' }) {
 		key, value, _ := strings.Cut(pair, "=")
 		path, err := url.PathUnescape(value)
-		switch named := err == nil && path != ""; {
+		named := err == nil && path != ""
+		switch {
 		case named && key == "creds":
 			l.credentials = path
 		case named && key == "ca":
@@ -98,9 +105,9 @@ func (l *Link) String() string {
 		text += "/" + escape.Replace(url.PathEscape(l.board))
 	}
 	separator := "?"
-	for _, pair := range [][2]string{{"creds", l.credentials}, {"ca", l.authority}} {
-		if pair[1] != "" {
-			text = text + separator + pair[0] + "=" + escape.Replace(url.PathEscape(pair[1]))
+	for _, file := range []struct{ key, path string }{{"creds", l.credentials}, {"ca", l.authority}} {
+		if file.path != "" {
+			text += separator + file.key + "=" + escape.Replace(url.PathEscape(file.path))
 			separator = "&"
 		}
 	}

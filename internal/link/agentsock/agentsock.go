@@ -17,6 +17,7 @@ import (
 
 	"jetlag/internal/link"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/mono"
 )
 
 // DefaultSocket is where the agent listens, unless JETLAG_AGENT names another place.
@@ -27,13 +28,13 @@ const (
 	kindBatch   = 'B'
 	kindRequest = 'Q'
 	kindDone    = 'D' // with the reply to a request
-	kindRefused = 'R' // with why, like the next
-	kindLater   = 'L'
+	kindRefused = 'R' // the batch will never be taken; with the reason
+	kindLater   = 'L' // the batch cannot be stored now; with the reason
 )
 
 const (
-	retryEvery = 500 * time.Millisecond
-	patience   = 30 * time.Second // for one message and its reply
+	retryEvery      = 500 * time.Millisecond
+	exchangeTimeout = 30 * time.Second // for one message and its reply
 )
 
 // Link is the path of a socket.
@@ -58,7 +59,9 @@ func (l Link) IsOpen() bool {
 }
 
 func write(conn net.Conn, kind byte, body []byte) error {
-	_, err := (&net.Buffers{binary.BigEndian.AppendUint32([]byte{kind}, uint32(len(body))), body}).WriteTo(conn)
+	header := binary.BigEndian.AppendUint32([]byte{kind}, uint32(len(body)))
+	message := net.Buffers{header, body}
+	_, err := message.WriteTo(conn)
 	return err
 }
 
@@ -82,25 +85,39 @@ type client struct {
 	conn net.Conn
 }
 
-func (c *client) exchange(ctx context.Context, kind byte, body []byte) (_ byte, reply []byte, err error) {
-	if c.conn == nil {
-		if c.conn, err = new(net.Dialer).DialContext(ctx, "unix", string(c.Link)); errors.Is(err, os.ErrPermission) {
-			return 0, nil, fmt.Errorf("no permission for %s: join its group, or use sudo", string(c.Link))
-		} else if err != nil {
-			return 0, nil, fmt.Errorf("no agent listens at %s: start jetlag agent", string(c.Link))
-		}
+func (c *client) connect(ctx context.Context) error {
+	if c.conn != nil {
+		return nil
 	}
-	conn := c.conn
-	_ = conn.SetDeadline(time.Now().Add(patience)) // it fails only once closed, as will the write
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	if err = write(conn, kind, body); err == nil {
-		kind, reply, err = read(conn)
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", string(c.Link))
+	if errors.Is(err, os.ErrPermission) {
+		return fmt.Errorf("no permission for %s: join its group, or use sudo", string(c.Link))
 	}
 	if err != nil {
-		c.conn, _ = nil, conn.Close()
+		return fmt.Errorf("no agent listens at %s: start jetlag agent", string(c.Link))
+	}
+	c.conn = conn
+	return nil
+}
+
+// exchange sends one message, and returns the reply. After an error, the next call connects anew.
+func (c *client) exchange(ctx context.Context, kind byte, body []byte) (replyKind byte, reply []byte, err error) {
+	if err := c.connect(ctx); err != nil {
+		return 0, nil, err
+	}
+	conn := c.conn
+	_ = conn.SetDeadline(time.Now().Add(exchangeTimeout)) // it fails only once closed, as will the write
+	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	defer stop()
+	if err = write(conn, kind, body); err == nil {
+		replyKind, reply, err = read(conn)
+	}
+	if err != nil {
+		_ = conn.Close()
+		c.conn = nil
 		return 0, nil, fmt.Errorf("the agent at %s has stopped answering", string(c.Link))
 	}
-	return kind, reply, nil
+	return replyKind, reply, nil
 }
 
 func (c *client) Call(ctx context.Context, request []byte) ([]byte, error) {
@@ -138,29 +155,29 @@ func (l Link) Send(ctx context.Context, s link.Sender) error {
 	return nil
 }
 
+// deliver offers a batch until the agent takes or refuses it. Only the first failure is reported.
 func (c *client) deliver(ctx context.Context, s link.Sender, p record.Packed) {
-	for said := false; ; said = true {
+	for attempt := 0; ; attempt++ {
 		kind, why, err := c.exchange(ctx, kindBatch, p.Data)
 		if kind == kindRefused {
 			s.Refused(p.ID, string(why))
 		}
-		switch {
-		case kind == kindDone || kind == kindRefused:
+		if kind == kindDone || kind == kindRefused {
 			s.Heard()
-			if said {
+			if attempt > 0 {
 				s.Say("the agent takes batches again")
 			}
 			s.Outbox.Ack(p.ID)
 			return
-		case said || ctx.Err() != nil:
-		case err != nil:
-			s.Say(err.Error())
-		default:
-			s.Say("the agent cannot take batches now: " + string(why))
 		}
-		select {
-		case <-time.After(retryEvery):
-		case <-ctx.Done():
+		if attempt == 0 && ctx.Err() == nil {
+			if err != nil {
+				s.Say(err.Error())
+			} else {
+				s.Say("the agent cannot take batches now: " + string(why))
+			}
+		}
+		if !mono.Sleep(ctx, retryEvery) {
 			return
 		}
 	}
