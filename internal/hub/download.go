@@ -37,7 +37,8 @@ func (h *Hub) WriteRun(ctx context.Context, board, run string, to io.Writer) (er
 	parts, err := d.parts(ctx)
 	if err != nil {
 		return err
-	} else if d.scratch, err = os.CreateTemp(h.Scratch, "download"); err != nil {
+	}
+	if d.scratch, err = os.CreateTemp(h.Scratch, "download"); err != nil {
 		return err
 	}
 	defer d.scratch.Close()
@@ -51,14 +52,14 @@ func (h *Hub) WriteRun(ctx context.Context, board, run string, to io.Writer) (er
 			return err
 		}
 		for _, seq := range slices.Sorted(maps.Keys(places)) {
-			if !begun && seq > 0 {
-				err = d.writeManifest(ctx, to)
+			if !begun && seq > 0 { // The run's first batch has aged out, or has not come.
+				if err := d.writeManifest(ctx, to); err != nil {
+					return err
+				}
 			}
 			begun = true
-			if err == nil {
-				_, err = io.Copy(to, io.NewSectionReader(d.scratch, places[seq].offset, places[seq].size))
-			}
-			if err != nil {
+			at := places[seq]
+			if _, err := io.Copy(to, io.NewSectionReader(d.scratch, at.offset, at.size)); err != nil {
 				return err
 			}
 		}
@@ -74,7 +75,8 @@ func (d *download) parts(ctx context.Context) (parts []uint64, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(natslink.Batches(natslink.Token(d.board), d.run, "*", "*")))
+	subjects := natslink.Batches(natslink.Token(d.board), d.run, "*", "*")
+	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(subjects))
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +94,9 @@ func (d *download) parts(ctx context.Context) (parts []uint64, _ error) {
 func (d *download) fetch(ctx context.Context, part uint64) (map[uint64]place, error) {
 	subject := natslink.Batches(natslink.Token(d.board), d.run, strconv.FormatUint(part, 10), "*")
 	places := map[uint64]place{}
-	for from, offset := uint64(1), int64(0); ; {
+	from := uint64(1) // in the stream
+	var offset int64  // in the scratch file
+	for {
 		m, err := getMessage(ctx, d.js.Conn(), natslink.Stream, natslink.NextRequest(subject, from))
 		if err != nil || m == nil || m.Seq > d.until {
 			return places, err

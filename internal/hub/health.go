@@ -9,6 +9,7 @@ import (
 	"jetlag/internal/hub/fleet"
 )
 
+// health keeps the last answer, which stands while the broker is away.
 type health struct {
 	sync.Mutex
 	last fleet.Health
@@ -43,8 +44,8 @@ func (h *Hub) askHealth(ctx context.Context) (now fleet.Health, ok bool) {
 	return now, err == nil
 }
 
-// troubles says when something begins to fail, and when it works again.
-type troubles struct {
+// A troubleLog says when something begins to fail, and when it works again.
+type troubleLog struct {
 	say func(string)
 
 	mu      sync.Mutex
@@ -52,12 +53,13 @@ type troubles struct {
 	asideAt time.Time
 }
 
-func (t *troubles) note(what string, err error) {
+func (t *troubleLog) note(what string, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.failing[what] == (err != nil) {
 		return
-	} else if t.failing == nil {
+	}
+	if t.failing == nil {
 		t.failing = map[string]bool{}
 	}
 	t.failing[what] = err != nil
@@ -69,7 +71,7 @@ func (t *troubles) note(what string, err error) {
 }
 
 // noteAside speaks once a minute at most, so that no board can fill the log.
-func (t *troubles) noteAside(a *asideRecord) {
+func (t *troubleLog) noteAside(a *asideRecord) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if time.Since(t.asideAt) > time.Minute {

@@ -14,10 +14,11 @@ import (
 	"jetlag/internal/hub/fleet"
 	"jetlag/internal/hub/ledger"
 	"jetlag/internal/link/natslink"
+	"jetlag/internal/sys/mono"
 )
 
-// patience is for one reply of the broker.
-const patience = 5 * time.Second
+// replyTimeout is how long the broker may take over one reply.
+const replyTimeout = 5 * time.Second
 
 // Options are what a hub is opened with.
 type Options struct {
@@ -38,7 +39,7 @@ type Hub struct {
 	known map[string]boardRecord // by name
 
 	health   health
-	troubles troubles
+	troubles troubleLog
 }
 
 type boardRecord struct {
@@ -54,57 +55,66 @@ func Open(ctx context.Context, conn *nats.Conn, options Options) (*Hub, error) {
 	}
 	h := &Hub{Options: options, js: js, known: map[string]boardRecord{}}
 	h.troubles.say = options.Say
-	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(200 * time.Millisecond) {
-		attempt, cancel := context.WithTimeout(ctx, 2*time.Second)
-		err := h.setUp(attempt)
-		cancel()
-		if err == nil {
-			err = h.load(ctx)
-		}
+	deadline := time.Now().Add(30 * time.Second)
+	for {
+		err := h.tryOpen(ctx)
 		if err == nil {
 			return h, nil
-		} else if err, passing := withFix(err); !passing || time.Now().After(deadline) || ctx.Err() != nil {
-			return nil, err
+		}
+		if isPermanent(err) || time.Now().After(deadline) || !mono.Sleep(ctx, 200*time.Millisecond) {
+			return nil, withFix(err)
 		}
 	}
+}
+
+func (h *Hub) tryOpen(ctx context.Context) error {
+	brief, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	if err := h.setUp(brief); err != nil {
+		return err
+	}
+	return h.load(ctx)
 }
 
 // load makes sure that no total is shown lower than before a restart.
 func (h *Hub) load(ctx context.Context) error {
 	state, err := h.boards.state(ctx)
-	if err == nil {
-		err = h.follow(ctx)
+	if err != nil {
+		return err
 	}
-	if err == nil && state.Msgs > 0 && h.followed < state.LastSeq {
+	if err := h.follow(ctx); err != nil {
+		return err
+	}
+	if state.Msgs > 0 && h.followed < state.LastSeq {
 		return fmt.Errorf("a server is behind on the stream %s", boardsStream)
 	}
-	return err
+	return nil
 }
 
 // follow reads what any hub has written since the last time.
 func (h *Hub) follow(ctx context.Context) (err error) {
 	h.followed, err = h.boards.scan(ctx, "*", h.followed, func(key string, revision uint64, data []byte) error {
 		name, ok := natslink.Name(key)
-		if !ok || h.recall(name).revision >= revision {
+		if !ok || h.cached(name).revision >= revision {
 			return nil
 		}
 		record := boardRecord{revision: revision}
-		err := decode(data, &record.Board)
-		if err == nil {
-			h.remember(name, record)
+		if err := decode(data, &record.Board); err != nil {
+			return err
 		}
-		return err
+		h.cache(name, record)
+		return nil
 	})
 	return err
 }
 
-func (h *Hub) recall(name string) boardRecord {
+func (h *Hub) cached(name string) boardRecord {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	return h.known[name]
 }
 
-func (h *Hub) remember(name string, record boardRecord) {
+func (h *Hub) cache(name string, record boardRecord) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if record.revision > h.known[name].revision {
@@ -123,19 +133,19 @@ func (h *Hub) Run(ctx context.Context) {
 	h.repeat(ctx, "reading the boards", roundTime, h.follow)
 }
 
+// repeat takes a step again and again until the context ends. After a failure it waits for a round's time.
 func (h *Hub) repeat(ctx context.Context, what string, pause time.Duration, step func(context.Context) error) {
 	for {
-		wait := pause
 		err := step(ctx)
 		if ctx.Err() != nil {
 			return
-		} else if h.troubles.note(what, err); err != nil {
+		}
+		h.troubles.note(what, err)
+		wait := pause
+		if err != nil {
 			wait = roundTime
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
+		mono.Sleep(ctx, wait)
 	}
 }
 
@@ -153,7 +163,7 @@ func (h *Hub) Boards() []fleet.Board {
 // Runs returns up to the last thousand that were heard of, also those whose batches have aged out.
 func (h *Hub) Runs(ctx context.Context, board string) ([]fleet.Run, error) {
 	const most = 1000
-	record := h.recall(board)
+	record := h.cached(board)
 	if record.revision == 0 {
 		return nil, fleet.ErrUnknown
 	}
@@ -172,7 +182,8 @@ func (h *Hub) Runs(ctx context.Context, board string) ([]fleet.Run, error) {
 		var stored runRecord
 		if err := decode(data, &stored); err != nil {
 			return nil, err
-		} else if at, ok := places[stored.ID]; ok {
+		}
+		if at, ok := places[stored.ID]; ok {
 			apart[at] = stored.Run
 			continue
 		}

@@ -23,7 +23,7 @@ const (
 	mostPulled      = 4096
 	mostPulledBytes = 2 * MaxMessage
 	// After ackWait, what a killed hub held goes to another.
-	ackWait = patience + 2*time.Second
+	ackWait = replyTimeout + 2*time.Second
 )
 
 // A lane pulls from its consumer with plain requests. The jetstream package tells a server's status from a
@@ -49,10 +49,10 @@ func (l *lane) round(ctx context.Context) error {
 		}
 		l.messages = messages
 	}
-	work := work{boards: map[string]*news{}}
+	work := pulled{boards: map[string]*boardUpdate{}}
 	err := l.pull(ctx, func(m *nats.Msg, at time.Time) { l.read(&work, m, at) })
 	// What has been pulled is finished also at shutdown, so that it need not wait for ackWait.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), replyTimeout)
 	defer cancel()
 	return errors.Join(err, l.commit(ctx, work))
 }
@@ -61,10 +61,12 @@ func (l *lane) pull(ctx context.Context, visit func(*nats.Msg, time.Time)) error
 	l.pulls++
 	reply := l.inbox + strconv.Itoa(l.pulls)
 	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, mostPulled, mostPulledBytes, roundTime)
-	if err := l.js.Conn().PublishRequest("$JS.API.CONSUMER.MSG.NEXT."+natslink.Stream+"."+l.name, reply, request); err != nil {
+	subject := "$JS.API.CONSUMER.MSG.NEXT." + natslink.Stream + "." + l.name
+	if err := l.js.Conn().PublishRequest(subject, reply, request); err != nil {
 		return err
 	}
-	for count, silence := 0, time.NewTimer(4*roundTime); count < mostPulled; {
+	silence := time.NewTimer(4 * roundTime)
+	for count := 0; count < mostPulled; {
 		select {
 		case m := <-l.messages:
 			if at, ok := storedAt(m.Reply); ok {
@@ -83,10 +85,14 @@ func (l *lane) pull(ctx context.Context, visit func(*nats.Msg, time.Time)) error
 	return nil
 }
 
+// pullError returns nil for the statuses with which a pull ends in order: its time is up, or it is full.
 func pullError(status nats.Header) error {
-	switch code, why := status.Get("Status"), status.Get("Description"); {
+	code := status.Get("Status")
+	why := status.Get("Description")
+	switch {
 	case code == "503":
-		return errors.New("its consumer has no leader, or is gone: if that lasts, check the servers, and restart the hub")
+		return errors.New("its consumer has no leader, or is gone: " +
+			"if that lasts, check the servers, and restart the hub")
 	case code == "408", code == "409" && (strings.Contains(why, "MaxBytes") || strings.Contains(why, "Completed")):
 		return nil
 	default:

@@ -33,9 +33,11 @@ const (
 // setUp makes what is missing, and changes only what the options name.
 func (h *Hub) setUp(ctx context.Context) (err error) {
 	batches := jetstream.StreamConfig{
-		Name:     natslink.Stream,
-		Subjects: []string{natslink.Batches("*", "*", "*", natslink.LaneSummary), natslink.Batches("*", "*", "*", natslink.LaneDetail)},
-		MaxAge:   DefaultKeepFor, MaxBytes: DefaultKeepSize, MaxMsgSize: MaxMessage,
+		Name:       natslink.Stream,
+		Subjects:   []string{laneSubject(natslink.LaneSummary), laneSubject(natslink.LaneDetail)},
+		MaxAge:     DefaultKeepFor,
+		MaxBytes:   DefaultKeepSize,
+		MaxMsgSize: MaxMessage,
 		// Boards send no ids. One that does should not cost memory for long.
 		Duplicates: 100 * time.Millisecond,
 	}
@@ -46,17 +48,22 @@ func (h *Hub) setUp(ctx context.Context) (err error) {
 	runsSize := max(h.batches.CachedInfo().Config.MaxBytes/10, 64<<20)
 	if h.boards, err = h.ensureTable(ctx, boardsStream, 0); err != nil {
 		return err
-	} else if h.runs, err = h.ensureTable(ctx, runsStream, runsSize); err != nil {
+	}
+	if h.runs, err = h.ensureTable(ctx, runsStream, runsSize); err != nil {
 		return err
-	} else if h.aside, err = h.ensureTable(ctx, asideStream, 32<<20); err != nil {
+	}
+	if h.aside, err = h.ensureTable(ctx, asideStream, 32<<20); err != nil {
 		return err
 	}
 	for _, lane := range lanes {
 		_, err := h.batches.Consumer(ctx, lane)
 		if errors.Is(err, jetstream.ErrConsumerNotFound) {
 			_, err = h.batches.CreateConsumer(ctx, jetstream.ConsumerConfig{
-				Durable: lane, FilterSubject: natslink.Batches("*", "*", "*", lane),
-				AckPolicy: jetstream.AckExplicitPolicy, AckWait: ackWait, MaxAckPending: 16 * mostPulled,
+				Durable:       lane,
+				FilterSubject: laneSubject(lane),
+				AckPolicy:     jetstream.AckExplicitPolicy,
+				AckWait:       ackWait,
+				MaxAckPending: 16 * mostPulled,
 			})
 		}
 		if err != nil {
@@ -66,22 +73,31 @@ func (h *Hub) setUp(ctx context.Context) (err error) {
 	return nil
 }
 
+func laneSubject(lane string) string { return natslink.Batches("*", "*", "*", lane) }
+
 // ensureTable gives the stream subjects that no board can guess. Permissions would not do: a
 // server publishes its acknowledgement wherever a board asks for it, and would overwrite a record.
 func (h *Hub) ensureTable(ctx context.Context, name string, size int64) (table, error) {
 	stream, err := h.ensure(ctx, jetstream.StreamConfig{
-		Name: name, Subjects: []string{"jetlag.hub." + rand.Text() + ".>"}, MaxMsgsPerSubject: 1, AllowDirect: true,
+		Name:              name,
+		Subjects:          []string{"jetlag.hub." + rand.Text() + ".>"},
+		MaxMsgsPerSubject: 1,
+		AllowDirect:       true,
 	}, 0, size)
 	if err != nil {
 		return table{}, err
 	}
-	return table{h.js, name, strings.TrimSuffix(stream.CachedInfo().Config.Subjects[0], ">")}, nil
+	prefix := strings.TrimSuffix(stream.CachedInfo().Config.Subjects[0], ">")
+	return table{js: h.js, stream: name, prefix: prefix}, nil
 }
 
-// errForeign is not mended by waiting.
+// errForeign is a stream or a record that another program, or a later hub, has made.
 var errForeign = errors.New("this hub cannot use it")
 
-func (h *Hub) ensure(ctx context.Context, fresh jetstream.StreamConfig, age time.Duration, size int64) (jetstream.Stream, error) {
+// ensure makes a stream as fresh describes it, unless it exists. Either way it sets the age and the size, unless zero.
+func (h *Hub) ensure(
+	ctx context.Context, fresh jetstream.StreamConfig, age time.Duration, size int64,
+) (jetstream.Stream, error) {
 	adjust := func(c jetstream.StreamConfig) jetstream.StreamConfig {
 		c.MaxAge = cmp.Or(age, c.MaxAge)
 		c.MaxBytes = cmp.Or(size, c.MaxBytes)
@@ -100,12 +116,17 @@ func (h *Hub) ensure(ctx context.Context, fresh jetstream.StreamConfig, age time
 		return nil, fmt.Errorf("the stream %s: %w", fresh.Name, err)
 	}
 	has := stream.CachedInfo().Config
-	if version, err := strconv.Atoi(has.Metadata[versionKey]); err != nil || len(has.Subjects) == 0 {
-		return nil, fmt.Errorf("no hub made the stream %s, and %w: delete it, or use another account", fresh.Name, errForeign)
-	} else if version > Version {
-		return nil, fmt.Errorf("the stream %s has version %d, and %w: upgrade jetlag-hub", fresh.Name, version, errForeign)
+	version, err := strconv.Atoi(has.Metadata[versionKey])
+	if err != nil || len(has.Subjects) == 0 {
+		return nil, fmt.Errorf("no hub made the stream %s, and %w: delete it, or use another account",
+			fresh.Name, errForeign)
 	}
-	if wants := adjust(has); wants.MaxAge != has.MaxAge || wants.MaxBytes != has.MaxBytes || wants.Replicas != has.Replicas {
+	if version > Version {
+		return nil, fmt.Errorf("the stream %s has version %d, and %w: upgrade jetlag-hub",
+			fresh.Name, version, errForeign)
+	}
+	wants := adjust(has)
+	if wants.MaxAge != has.MaxAge || wants.MaxBytes != has.MaxBytes || wants.Replicas != has.Replicas {
 		if stream, err = h.js.UpdateStream(ctx, wants); err != nil {
 			return nil, fmt.Errorf("changing the stream %s: %w", fresh.Name, err)
 		}
@@ -113,22 +134,40 @@ func (h *Hub) ensure(ctx context.Context, fresh jetstream.StreamConfig, age time
 	return stream, nil
 }
 
-// withFix adds what the user can do about an error of setting up, and says whether time may mend it.
-func withFix(err error) (_ error, passing bool) { //nolint:revive // the error is the result
-	const noStorage, noCluster, noPeers = 10047, 10074, 10005
-	var code jetstream.ErrorCode
+// JetStream's codes for why it cannot make a stream.
+const (
+	noStorage = 10047
+	noCluster = 10074
+	noPeers   = 10005
+)
+
+// errorCode returns 0 for an error that is not JetStream's.
+func errorCode(err error) jetstream.ErrorCode {
 	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
-		code = api.ErrorCode
+		return api.ErrorCode
 	}
-	switch {
-	case errors.Is(err, errForeign):
-		return err, false
-	case code == noStorage:
-		return fmt.Errorf("%w: give a smaller --keep-size, or raise the servers' max_file_store", err), false
-	case code == noCluster:
-		return fmt.Errorf("%w: give --replicas 1, or --nats with a cluster", err), false
-	case code == noPeers:
-		return fmt.Errorf("%w: start every server, or give fewer --replicas or a smaller --keep-size", err), true
+	return 0
+}
+
+// isPermanent reports whether waiting cannot mend an error of setting up.
+func isPermanent(err error) bool {
+	code := errorCode(err)
+	return errors.Is(err, errForeign) || code == noStorage || code == noCluster
+}
+
+// withFix adds what the user can do about an error of setting up.
+func withFix(err error) error {
+	if errors.Is(err, errForeign) {
+		return err // it names its fix
 	}
-	return fmt.Errorf("%w: check that the servers have JetStream on, that most are up, and that the credentials are from jetlag-hub enrol --hub", err), true
+	switch errorCode(err) {
+	case noStorage:
+		return fmt.Errorf("%w: give a smaller --keep-size, or raise the servers' max_file_store", err)
+	case noCluster:
+		return fmt.Errorf("%w: give --replicas 1, or --nats with a cluster", err)
+	case noPeers:
+		return fmt.Errorf("%w: start every server, or give fewer --replicas or a smaller --keep-size", err)
+	}
+	return fmt.Errorf("%w: check that the servers have JetStream on, that most are up, "+
+		"and that the credentials are from jetlag-hub enrol --hub", err)
 }

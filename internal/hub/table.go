@@ -14,7 +14,8 @@ import (
 	"jetlag/internal/link/natslink"
 )
 
-// A table is a stream that keeps the last record of each key. A record's revision is its place in the stream, or 0 if there is none.
+// A table is a stream that keeps the last record of each key.
+// A record's revision is its place in the stream, or 0 if there is none.
 type table struct {
 	js             jetstream.JetStream
 	stream, prefix string
@@ -45,7 +46,7 @@ func (t table) get(ctx context.Context, key string, record any) (revision uint64
 }
 
 func getMessage(ctx context.Context, conn *nats.Conn, stream string, request []byte) (*natslink.Stored, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
 	defer cancel()
 	reply, err := conn.RequestWithContext(ctx, natslink.GetMessage(stream), request)
 	if err != nil {
@@ -64,34 +65,44 @@ func (t table) put(ctx context.Context, key string, record any, revision uint64)
 		return 0, err
 	}
 	ack, err := t.js.Publish(ctx, t.prefix+key, data, jetstream.WithExpectLastSequencePerSubject(revision))
-	if api, ok := errors.AsType[*jetstream.APIError](err); ok && (api.ErrorCode == wrongRevision || api.ErrorCode == writeUnderWay) {
+	if code := errorCode(err); code == wrongRevision || code == writeUnderWay {
 		return 0, errConflict
-	} else if err != nil {
+	}
+	if err != nil {
 		return 0, err
 	}
 	return ack.Sequence, nil
 }
 
+type visitFunc func(key string, revision uint64, data []byte) error
+
 // scan visits the records of some keys that were written after a revision, in that order. Any server
 // may answer, so the last may be missing. It returns the revision that it has got to.
-func (t table) scan(ctx context.Context, keys string, after uint64, visit func(key string, revision uint64, data []byte) error) (uint64, error) {
+func (t table) scan(ctx context.Context, keys string, after uint64, visit visitFunc) (uint64, error) {
 	conn := t.js.Conn()
 	replies, err := conn.SubscribeSync(conn.NewInbox())
 	if err != nil {
 		return after, err
 	}
 	defer replies.Unsubscribe() //nolint:errcheck // it fails only once the connection is closed
-	for more := true; more && err == nil; {
-		request := fmt.Appendf(nil, `{"seq":%d,"next_by_subj":%q,"batch":1024,"max_bytes":1000000}`, after+1, t.prefix+keys)
-		if err = conn.PublishRequest("$JS.API.DIRECT.GET."+t.stream, replies.Subject, request); err == nil {
-			more, err = t.readPage(ctx, replies, &after, visit)
+	const pageRequest = `{"seq":%d,"next_by_subj":%q,"batch":1024,"max_bytes":1000000}`
+	for {
+		request := fmt.Appendf(nil, pageRequest, after+1, t.prefix+keys)
+		if err := conn.PublishRequest("$JS.API.DIRECT.GET."+t.stream, replies.Subject, request); err != nil {
+			return after, err
+		}
+		more, err := t.readPage(ctx, replies, &after, visit)
+		if err != nil || !more {
+			return after, err
 		}
 	}
-	return after, err
 }
 
-func (t table) readPage(ctx context.Context, replies *nats.Subscription, after *uint64, visit func(string, uint64, []byte) error) (more bool, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// readPage visits the replies to one request, and moves after on with each.
+func (t table) readPage(
+	ctx context.Context, replies *nats.Subscription, after *uint64, visit visitFunc,
+) (more bool, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
 	defer cancel()
 	for {
 		m, err := replies.NextMsgWithContext(ctx)
@@ -106,17 +117,18 @@ func (t table) readPage(ctx context.Context, replies *nats.Subscription, after *
 			return false, fmt.Errorf("reading %s: %s %s", t.stream, status, m.Header.Get("Description"))
 		}
 		revision, err := strconv.ParseUint(m.Header.Get(jetstream.SequenceHeader), 10, 64)
-		if err == nil {
-			err = visit(strings.TrimPrefix(m.Header.Get(jetstream.SubjectHeader), t.prefix), revision, m.Data)
-		}
 		if err != nil {
+			return false, err
+		}
+		key := strings.TrimPrefix(m.Header.Get(jetstream.SubjectHeader), t.prefix)
+		if err := visit(key, revision, m.Data); err != nil {
 			return false, err
 		}
 		*after = revision
 	}
 }
 
-// state is the leader's.
+// state returns the stream's state as its leader has it.
 func (t table) state(ctx context.Context) (jetstream.StreamState, error) {
 	stream, err := t.js.Stream(ctx, t.stream)
 	if err != nil {

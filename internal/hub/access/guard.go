@@ -13,13 +13,15 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"jetlag/internal/sys/mono"
 )
 
 // Guard holds the roster of a running hub.
 type Guard struct {
 	dir    string
 	roster atomic.Pointer[Roster]
-	seen   string
+	seen   string // the stamp of the file that was last read
 }
 
 // NewGuard reads the roster in a data folder.
@@ -42,32 +44,33 @@ func (g *Guard) stamp() string {
 	return fmt.Sprint(info.ModTime(), info.Size())
 }
 
-// Watch puts each change into force, until the context ends. No change takes a guard away: that needs a restart, which checks the addresses.
+// Watch puts each change of the roster's file into force, until the context ends.
 func (g *Guard) Watch(ctx context.Context, apply func(*Roster) error, say func(string)) {
-	for tick := time.Tick(100 * time.Millisecond); ; {
-		select {
-		case <-tick:
-		case <-ctx.Done():
-			return
-		}
+	for mono.Sleep(ctx, 100*time.Millisecond) {
 		stamp := g.stamp()
 		if stamp == g.seen {
 			continue
 		}
 		g.seen = stamp
-		r, err := Read(g.dir)
-		if old := g.Roster(); err == nil && (old.GuardsNATS() && !r.GuardsNATS() || old.GuardsHTTP() && !r.GuardsHTTP()) {
-			err = fmt.Errorf("%s is gone, or has lost its operators: restore it, or restart the hub", RosterFile)
-		} else if err == nil {
-			g.roster.Store(r)
-			err = apply(r)
-		}
-		if err != nil {
+		if err := g.reload(apply); err != nil {
 			say(fmt.Sprintf("the members stay as they were: %v", err))
 		} else {
 			say("the change of members is in force")
 		}
 	}
+}
+
+// reload refuses a change that would take a guard away. That needs a restart, which checks the addresses.
+func (g *Guard) reload(apply func(*Roster) error) error {
+	r, err := Read(g.dir)
+	if err != nil {
+		return err
+	}
+	if old := g.Roster(); old.GuardsNATS() && !r.GuardsNATS() || old.GuardsHTTP() && !r.GuardsHTTP() {
+		return fmt.Errorf("%s is gone, or has lost its operators: restore it, or restart the hub", RosterFile)
+	}
+	g.roster.Store(r)
+	return apply(r)
 }
 
 // HTTP lets only operators through. While there is none, the server must listen on loopback.
@@ -76,10 +79,12 @@ func (g *Guard) HTTP(next http.Handler) http.Handler {
 		switch r := g.Roster(); {
 		case r.GuardsHTTP() && !r.admits(request):
 			w.Header().Set("WWW-Authenticate", `Basic realm="jetlag-hub", charset="UTF-8"`)
-			http.Error(w, "give an operator's name, and the http_password from that operator's file", http.StatusUnauthorized)
+			http.Error(w, "give an operator's name, and the http_password from that operator's file",
+				http.StatusUnauthorized)
 		case !r.GuardsHTTP() && !namesLoopback(request.Host):
 			// Any web page can have its own name resolve to loopback, and would then be allowed to read.
-			http.Error(w, "this hub has no password, so it answers only to localhost: for another name, run jetlag-hub enrol --operator NAME", http.StatusForbidden)
+			http.Error(w, "this hub has no password, so it answers only to localhost: "+
+				"for another name, run jetlag-hub enrol --operator NAME", http.StatusForbidden)
 		default:
 			next.ServeHTTP(w, request)
 		}
@@ -89,7 +94,8 @@ func (g *Guard) HTTP(next http.Handler) http.Handler {
 // admits goes by the password alone, which may also be a bearer token.
 func (r *Roster) admits(request *http.Request) bool {
 	_, password, ok := request.BasicAuth()
-	if scheme, token, _ := strings.Cut(request.Header.Get("Authorization"), " "); !ok && strings.EqualFold(scheme, "Bearer") {
+	scheme, token, _ := strings.Cut(request.Header.Get("Authorization"), " ")
+	if !ok && strings.EqualFold(scheme, "Bearer") {
 		password = token
 	}
 	given := []byte(hash(strings.TrimSpace(password)))

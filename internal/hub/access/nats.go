@@ -7,7 +7,8 @@ import (
 	"jetlag/internal/link/natslink"
 )
 
-// Subjects returns all to which a member may publish and subscribe. Neither is empty, which a server would take for everything.
+// Subjects returns all to which a member may publish and subscribe.
+// Neither is empty, which a server would take for everything.
 func (m Member) Subjects() (publish, subscribe []string) {
 	sendFor := func(board string) {
 		publish = append(publish, natslink.Batches(natslink.Token(board), "*", "*", "*"))
@@ -18,14 +19,18 @@ func (m Member) Subjects() (publish, subscribe []string) {
 		for _, board := range m.Boards {
 			sendFor(board)
 		}
-		return publish, subscribe
 	case Operator:
-		return []string{natslink.Requests("*"), natslink.GetMessage(natslink.Stream)}, []string{natslink.Answers("*", "*"), natslink.Readings("*")}
+		publish = []string{natslink.Requests("*"), natslink.GetMessage(natslink.Stream)}
+		subscribe = []string{natslink.Answers("*", "*"), natslink.Readings("*")}
 	case Hub:
-		return []string{"jetlag.hub.>", "$JS.API.>", "$JS.ACK.>"}, []string{"_INBOX.>"}
+		publish = []string{"jetlag.hub.>", "$JS.API.>", "$JS.ACK.>"}
+		subscribe = []string{"_INBOX.>"}
+	default:
+		sendFor(m.Name)
+		publish = append(publish, natslink.Answers(natslink.Token(m.Name), "*"))
+		subscribe = append(subscribe, natslink.Requests(natslink.Token(m.Name)))
 	}
-	sendFor(m.Name)
-	return append(publish, natslink.Answers(natslink.Token(m.Name), "*")), append(subscribe, natslink.Requests(natslink.Token(m.Name)))
+	return publish, subscribe
 }
 
 // NATSUser returns a member's entry among the users in nats-server's configuration.

@@ -46,7 +46,7 @@ type Member struct {
 	Boards []string `json:"boards,omitempty"` // for which a gateway speaks
 	// Key is the public NKey. It is absent once the member is revoked, as is the next.
 	Key string `json:"key,omitempty"`
-	// Password is the SHA-256 of an operator's for HTTP. That is random and long, so it needs no slow hash.
+	// Password is the SHA-256 of an operator's HTTP password. That is random and long, so it needs no slow hash.
 	Password string `json:"password_sha256,omitempty"`
 }
 
@@ -63,13 +63,15 @@ func Read(dir string) (*Roster, error) {
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return &Roster{Version: rosterVersion}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	err = json.Unmarshal(text, r)
 	if r.Version > rosterVersion {
 		return nil, fmt.Errorf("%s has version %d: upgrade jetlag-hub", path, r.Version)
-	} else if err == nil && (r.Version < 1 || len(r.Members) == 0) {
+	}
+	if err == nil && (r.Version < 1 || len(r.Members) == 0) {
 		err = errors.New("it has no version, or no members")
 	}
 	for _, m := range r.Members {
@@ -82,9 +84,11 @@ func Read(dir string) (*Roster, error) {
 }
 
 func (m Member) check() error {
-	if !slices.Contains([]Role{Board, Gateway, Operator, Hub}, m.Role) || m.Key != "" && !nkeys.IsValidPublicUserKey(m.Key) {
+	knownRole := slices.Contains([]Role{Board, Gateway, Operator, Hub}, m.Role)
+	if !knownRole || m.Key != "" && !nkeys.IsValidPublicUserKey(m.Key) {
 		return fmt.Errorf("%.30q has no valid role and key", m.Name)
-	} else if m.Role == Gateway && len(m.Boards) == 0 {
+	}
+	if m.Role == Gateway && len(m.Boards) == 0 {
 		return errors.New("name the boards for which the gateway speaks")
 	}
 	for _, name := range append([]string{m.Name}, m.Boards...) {
@@ -112,7 +116,8 @@ func (r *Roster) Enrol(m Member) (natslink.Credentials, error) {
 	c := natslink.Credentials{Version: natslink.CredentialsVersion, Name: m.Name}
 	if err := m.check(); err != nil {
 		return c, err
-	} else if r.find(m.Name) >= 0 {
+	}
+	if r.find(m.Name) >= 0 {
 		return c, fmt.Errorf("%q is enrolled already: to give it new credentials, run jetlag-hub revoke first", m.Name)
 	}
 	m.Key, c.Seed = NewKey()
@@ -120,7 +125,9 @@ func (r *Roster) Enrol(m Member) (natslink.Credentials, error) {
 		c.HTTPPassword = rand.Text()
 		m.Password = hash(c.HTTPPassword)
 	}
-	r.Members = append(slices.DeleteFunc(r.Members, func(old Member) bool { return old.Name == m.Name && old.Role == m.Role }), m)
+	// A revoked member of the same name and role is replaced.
+	r.Members = slices.DeleteFunc(r.Members, func(old Member) bool { return old.Name == m.Name && old.Role == m.Role })
+	r.Members = append(r.Members, m)
 	return c, nil
 }
 
@@ -159,15 +166,18 @@ func Change(dir string, change func(*Roster) error) error {
 	r, err := Read(dir)
 	if err != nil {
 		return err
-	} else if err := change(r); err != nil {
+	}
+	if err := change(r); err != nil {
 		return err
 	}
 	text, err := json.MarshalIndent(r, "", "  ")
 	if err != nil {
 		return err
-	} else if err := files.Replace(filepath.Join(dir, UsersFile), r.natsUsers()); err != nil {
+	}
+	if err := files.Replace(filepath.Join(dir, UsersFile), r.natsUsers()); err != nil {
 		return err
-	} else if err := files.Replace(filepath.Join(dir, RosterFile), append(text, '\n')); err != nil {
+	}
+	if err := files.Replace(filepath.Join(dir, RosterFile), append(text, '\n')); err != nil {
 		return err
 	}
 	return folder.Sync()

@@ -40,29 +40,18 @@ type Server struct {
 
 // Start returns once the server listens.
 func Start(o Options, roster *access.Roster) (_ *Server, err error) {
-	s := &Server{options: &server.Options{
-		ServerName: "jetlag-hub", Host: "0.0.0.0", Port: o.Listen.Port, NoSigs: true,
-		MaxPayload: hub.MaxMessage, MaxSubs: 1000,
-		// The times are for a robot's network. The nonce lets one with credentials use a hub that asks for none.
-		TLSConfig: o.TLS, AuthTimeout: 10, TLSTimeout: 10, AlwaysEnableNonce: true,
-		// The streams have limits of their own. The default here would depend on what is free at each start.
-		JetStream: true, StoreDir: o.Dir, JetStreamMaxStore: 1 << 60, JetStreamMaxMemory: 1 << 20, SyncInterval: syncEvery,
-	}}
-	if o.Listen.IP != nil {
-		s.options.Host = o.Listen.IP.String()
-	}
-	if o.Listen.Port == 0 {
-		s.options.Port = server.RANDOM_PORT
-	}
+	s := &Server{options: o.serverOptions()}
 	s.key, s.seed = access.NewKey()
 	if s.lock, err = lock(o.Dir); err != nil {
 		return nil, err
-	} else if s.server, err = server.NewServer(s.with(roster)); err != nil {
+	}
+	if s.server, err = server.NewServer(s.with(roster)); err != nil {
 		return nil, errors.Join(err, s.lock.Close())
 	}
 	log := newLogger(o.Say)
 	s.server.SetLogger(log, false, false)
-	for s.server.Start(); !s.server.ReadyForConnections(100 * time.Millisecond); {
+	s.server.Start()
+	for !s.server.ReadyForConnections(100 * time.Millisecond) {
 		if len(log.fatal) > 0 {
 			break
 		}
@@ -74,25 +63,64 @@ func Start(o Options, roster *access.Roster) (_ *Server, err error) {
 	return s, nil
 }
 
-func lock(dir string) (*os.File, error) {
-	file, err := os.OpenFile(filepath.Join(dir, "lock"), os.O_CREATE|os.O_RDONLY, 0o644)
-	if err == nil && unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil {
-		return nil, errors.Join(fmt.Errorf("another hub uses %s: stop it, or give another --data", dir), file.Close())
+func (o Options) serverOptions() *server.Options {
+	options := &server.Options{
+		ServerName: "jetlag-hub",
+		Host:       "0.0.0.0",
+		Port:       o.Listen.Port,
+		NoSigs:     true,
+		MaxPayload: hub.MaxMessage,
+		MaxSubs:    1000,
+		TLSConfig:  o.TLS,
+		// These are in seconds, and long enough for a robot's network.
+		AuthTimeout: 10,
+		TLSTimeout:  10,
+		// The nonce lets a board with credentials use a hub that asks for none.
+		AlwaysEnableNonce: true,
+
+		JetStream:    true,
+		StoreDir:     o.Dir,
+		SyncInterval: syncEvery,
+		// The streams have limits of their own. The default here would depend on what is free at each start.
+		JetStreamMaxStore:  1 << 60,
+		JetStreamMaxMemory: 1 << 20,
 	}
-	return file, err
+	if o.Listen.IP != nil {
+		options.Host = o.Listen.IP.String()
+	}
+	if o.Listen.Port == 0 {
+		options.Port = server.RANDOM_PORT
+	}
+	return options
 }
 
+// lock keeps a second hub out of a data folder, for as long as the file is open.
+func lock(dir string) (*os.File, error) {
+	file, err := os.OpenFile(filepath.Join(dir, "lock"), os.O_CREATE|os.O_RDONLY, 0o644)
+	if err != nil {
+		return nil, err
+	}
+	if unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil {
+		return nil, errors.Join(fmt.Errorf("another hub uses %s: stop it, or give another --data", dir), file.Close())
+	}
+	return file, nil
+}
+
+// with returns the server's options with a user for the hub itself, and one for each member who is not revoked.
 func (s *Server) with(roster *access.Roster) *server.Options {
 	options := s.options.Clone()
 	if !roster.GuardsNATS() {
 		return options
 	}
 	for _, m := range append([]access.Member{{Role: access.Hub, Key: s.key}}, roster.Members...) {
-		if publish, subscribe := m.Subjects(); m.Key != "" {
-			options.Nkeys = append(options.Nkeys, &server.NkeyUser{Nkey: m.Key, Permissions: &server.Permissions{
-				Publish: &server.SubjectPermission{Allow: publish}, Subscribe: &server.SubjectPermission{Allow: subscribe},
-			}})
+		if m.Key == "" {
+			continue
 		}
+		publish, subscribe := m.Subjects()
+		options.Nkeys = append(options.Nkeys, &server.NkeyUser{Nkey: m.Key, Permissions: &server.Permissions{
+			Publish:   &server.SubjectPermission{Allow: publish},
+			Subscribe: &server.SubjectPermission{Allow: subscribe},
+		}})
 	}
 	return options
 }

@@ -17,7 +17,7 @@ type logger struct {
 }
 
 func newLogger(say func(string)) *logger {
-	return &logger{say, make(chan error, 1), rate.NewLimiter(rate.Every(time.Second), 50)}
+	return &logger{say: say, fatal: make(chan error, 1), limit: rate.NewLimiter(rate.Every(time.Second), 50)}
 }
 
 func (l *logger) Warnf(format string, args ...any) {

@@ -18,7 +18,8 @@ type Fleet interface {
 	Boards() []Board
 	// Runs returns a board's runs, the one last begun first.
 	Runs(ctx context.Context, board string) ([]Run, error)
-	// WriteRun writes the run file, with what has arrived and is still retained. It returns [ErrUnknown] before any write.
+	// WriteRun writes the run file, with what has arrived and is still retained.
+	// It returns [ErrUnknown] before any write.
 	WriteRun(ctx context.Context, board, run string, to io.Writer) error
 	Health(ctx context.Context) Health
 }

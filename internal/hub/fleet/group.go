@@ -74,9 +74,9 @@ func Total(boards []*Board, now time.Time) Group {
 			p99s = append(p99s, *p99)
 		}
 		if r := b.Latest; r.MissShare() != nil {
-			g.Judged = g.Judged + 1
-			g.Frames = g.Frames + r.Frames
-			g.Misses = g.Misses + r.Misses
+			g.Judged++
+			g.Frames += r.Frames
+			g.Misses += r.Misses
 			if r.Misses > 0 {
 				g.Missing++
 				causes[r.Cause]++

@@ -31,7 +31,7 @@ func (b *Board) State(now time.Time) State {
 	return Silent
 }
 
-// MissShare returns the misses of each frame, or nil for a run with no frames or no budget.
+// MissShare returns the share of frames that missed, or nil for a run with no frames or no budget.
 func (r *Run) MissShare() *float64 {
 	if r == nil || r.Frames == 0 || r.BudgetUS == 0 {
 		return nil
@@ -69,7 +69,9 @@ func highFirst(a, b *float64) int {
 
 var orders = map[string]func(a, b *Board) int{
 	"misses": func(a, b *Board) int {
-		return cmp.Or(highFirst(a.Latest.MissShare(), b.Latest.MissShare()), highFirst(a.Latest.budgetUsed(), b.Latest.budgetUsed()))
+		return cmp.Or(
+			highFirst(a.Latest.MissShare(), b.Latest.MissShare()),
+			highFirst(a.Latest.budgetUsed(), b.Latest.budgetUsed()))
 	},
 	"p99":         func(a, b *Board) int { return highFirst(a.Latest.p99(), b.Latest.p99()) },
 	"temperature": func(a, b *Board) int { return highFirst(a.Celsius, b.Celsius) },
@@ -77,13 +79,17 @@ var orders = map[string]func(a, b *Board) int{
 	"name":        func(_, _ *Board) int { return 0 },
 }
 
-// Sort puts the worst first by misses, p99, temperature or contact, or sorts by name. It reports whether it knows the order.
+// Sort puts the worst first by misses, p99, temperature or contact, or sorts by name.
+// It reports whether it knows the order.
 func Sort(boards []*Board, by string) bool {
 	compare, ok := orders[by]
-	if ok {
-		slices.SortStableFunc(boards, func(a, b *Board) int { return cmp.Or(compare(a, b), strings.Compare(a.Name, b.Name)) })
+	if !ok {
+		return false
 	}
-	return ok
+	slices.SortStableFunc(boards, func(a, b *Board) int {
+		return cmp.Or(compare(a, b), strings.Compare(a.Name, b.Name))
+	})
+	return true
 }
 
 // Matches reports whether each word, in lower case, is part of some text of the board. A label reads "name=value".

@@ -20,7 +20,7 @@ type Board struct {
 	Agent      string `json:"agent,omitempty"`
 }
 
-// Clone returns a board that can be changed. What a run points to never is.
+// Clone returns a board that can be changed. What its runs point to is shared, and is never changed.
 func (b Board) Clone() Board {
 	b.Runs = slices.Clone(b.Runs)
 	return b
@@ -40,19 +40,20 @@ func (b *Board) Admit(r Run) { b.Runs = append(b.Runs, r) }
 // Contact notes that a batch came.
 func (b *Board) Contact(at time.Time) { b.LastContact = later(b.LastContact, at) }
 
-// Add counts what a batch told of a run that has been admitted.
-func (b *Board) Add(told Run) {
-	b.Contact(told.LastSeen)
-	run := b.Find(told.ID)
+// Add counts what a batch says of a run that has been admitted.
+func (b *Board) Add(account Run) {
+	b.Contact(account.LastSeen)
+	run := b.Find(account.ID)
 	before := *run
-	*run = before.Join(told)
+	*run = before.Join(account)
 	b.Total.Frames = saturate(b.Total.Frames, run.Counted.Frames-before.Counted.Frames)
 	b.Total.Misses = saturate(b.Total.Misses, run.Counted.Misses-before.Counted.Misses)
 
 	if run.Standing == before.Standing && run.About == before.About {
 		return // what is sent again is no news
-	} else if run.Standing != before.Standing && keepsPace(before.Standing, run.Standing) {
-		run.LiveAt = told.LastSeen
+	}
+	if run.Standing != before.Standing && keepsPace(before.Standing, run.Standing) {
+		run.LiveAt = account.LastSeen
 	}
 	b.promote(&b.Latest, *run)
 	if run.Counted != (Counts{}) {
@@ -106,11 +107,13 @@ func (b *Board) signsOfLife(of Run) (liveAt time.Time, goesOn bool) {
 // Retire takes out the runs that can be stored apart, which must be done before the board is stored.
 // It goes before any Add, since a run that is stored apart must have counted no more than the stored totals have.
 func (b *Board) Retire(wanted func(id string) bool) (retired []Run) {
-	const roomy = 8
-	crowded := len(b.Runs) > roomy
+	const mostKept = 8 // beyond which even runs that are going on are stored apart
+	crowded := len(b.Runs) > mostKept
 	lately := b.LastContact.Add(-10 * time.Second)
 	b.Runs = slices.DeleteFunc(b.Runs, func(r Run) bool {
-		if r.ID == b.Latest || r.ID == b.WithFrames || r.ID == b.Agent || wanted(r.ID) || !crowded && !r.Ended && r.LastSeen.After(lately) {
+		shown := r.ID == b.Latest || r.ID == b.WithFrames || r.ID == b.Agent
+		goingOn := !r.Ended && r.LastSeen.After(lately)
+		if shown || wanted(r.ID) || goingOn && !crowded {
 			return false
 		}
 		retired = append(retired, r)

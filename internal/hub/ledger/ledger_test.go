@@ -19,7 +19,8 @@ func TestTotalsAreTheSameWhateverComesLateOrTwice(t *testing.T) {
 		var batches []*record.Batch
 		for run := range 20 {
 			for second := range int64(5) {
-				b := &record.Batch{Run: fmt.Sprint(run), Seq: uint64(second), Kind: record.KindTally, Standing: &record.Standing{Frames: 1000 * (second + 1), Misses: second}}
+				b := &record.Batch{Run: fmt.Sprint(run), Seq: uint64(second), Kind: record.KindTally}
+				b.Standing = &record.Standing{Frames: 1000 * (second + 1), Misses: second}
 				for range 1 + random.IntN(3) {
 					batches = append(batches, b)
 				}
@@ -37,8 +38,8 @@ func TestTotalsAreTheSameWhateverComesLateOrTwice(t *testing.T) {
 			if board.Find(b.Run) == nil {
 				board.Admit(apart[b.Run].Join(Run{ID: b.Run}))
 			}
-			told, _ := Tell(b, now)
-			board.Add(told)
+			account, _ := Tell(b, now)
+			board.Add(account)
 		}
 		if board.Total != (Counts{100_000, 80}) || len(board.Runs) > 12 {
 			t.Fatalf("seed %d: %+v, with %d runs in the record", seed, board.Total, len(board.Runs))
@@ -48,11 +49,15 @@ func TestTotalsAreTheSameWhateverComesLateOrTwice(t *testing.T) {
 
 // A record that cannot be stored would be tried again without end.
 func TestNoBatchMakesARecordThatCannotBeStored(t *testing.T) {
-	told, err := Tell(&record.Batch{Manifest: &record.Manifest{BudgetUS: math.Inf(1)}, Standing: &record.Standing{P99US: new(math.NaN())}}, time.Now())
-	if _, jsonErr := json.Marshal(told); err != nil || jsonErr != nil {
+	account, err := Tell(&record.Batch{
+		Manifest: &record.Manifest{BudgetUS: math.Inf(1)},
+		Standing: &record.Standing{P99US: new(math.NaN())},
+	}, time.Now())
+	if _, jsonErr := json.Marshal(account); err != nil || jsonErr != nil {
 		t.Error(err, jsonErr)
 	}
-	if _, err := Tell(&record.Batch{Standing: &record.Standing{Frames: -1}}, time.Now()); !errors.Is(err, record.ErrBadBatch) {
+	_, err = Tell(&record.Batch{Standing: &record.Standing{Frames: -1}}, time.Now())
+	if !errors.Is(err, record.ErrBadBatch) {
 		t.Errorf("a count that would lower the totals: %v", err)
 	}
 }

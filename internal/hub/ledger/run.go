@@ -63,22 +63,8 @@ const mostCounted = 1 << 48
 // Tell returns what a batch says of its run. The error is a [record.ErrBadBatch].
 func Tell(b *record.Batch, at time.Time) (Run, error) {
 	r := Run{ID: b.Run, FirstSeen: at, LastSeen: at, Ended: b.Kind == record.KindEnd}
-	if m := b.Manifest; m != nil {
-		r.About = &About{
-			Command: clip(m.Command), Input: clip(m.Input.Name), Boot: clip(m.Host.BootID), OriginUS: m.OriginNS / 1000,
-		}
-		if finite(&m.BudgetUS) != nil {
-			r.About.BudgetUS = m.BudgetUS
-		}
-		if record.CheckLabels(m.Labels) == nil {
-			r.About.Labels = m.Labels
-		}
-		if m.Profile != nil {
-			r.About.Profile = clip(m.Profile.Name)
-		}
-		if m.Board != nil {
-			r.About.Model, r.About.JetPack = clip(m.Board.Model), clip(m.Board.JetPack)
-		}
+	if b.Manifest != nil {
+		r.About = aboutOf(b.Manifest)
 	}
 	if s := b.Standing; s != nil {
 		if min(s.Frames, s.Misses) < 0 || max(s.Frames, s.Misses) > mostCounted {
@@ -86,11 +72,39 @@ func Tell(b *record.Batch, at time.Time) (Run, error) {
 		}
 		r.Counted = Counts{s.Frames, s.Misses}
 		r.Standing = &Standing{
-			Seq: b.Seq, HeardAt: at, AtUS: min(max(s.AtUS, 0), mostCounted), Counts: r.Counted,
-			P99US: finite(s.P99US), Cause: clip(s.Cause), Celsius: finite(s.Celsius),
+			Seq:     b.Seq,
+			HeardAt: at,
+			AtUS:    min(max(s.AtUS, 0), mostCounted),
+			Counts:  r.Counted,
+			P99US:   finite(s.P99US),
+			Cause:   clip(s.Cause),
+			Celsius: finite(s.Celsius),
 		}
 	}
 	return r, nil
+}
+
+func aboutOf(m *record.Manifest) *About {
+	about := &About{
+		Command:  clip(m.Command),
+		Input:    clip(m.Input.Name),
+		Boot:     clip(m.Host.BootID),
+		OriginUS: m.OriginNS / 1000,
+	}
+	if finite(&m.BudgetUS) != nil {
+		about.BudgetUS = m.BudgetUS
+	}
+	if record.CheckLabels(m.Labels) == nil {
+		about.Labels = m.Labels
+	}
+	if m.Profile != nil {
+		about.Profile = clip(m.Profile.Name)
+	}
+	if m.Board != nil {
+		about.Model = clip(m.Board.Model)
+		about.JetPack = clip(m.Board.JetPack)
+	}
+	return about
 }
 
 // clip makes a board's text printable, and bounds what it adds to a record.
@@ -103,7 +117,7 @@ func clip(text string) string {
 	return strings.ToValidUTF8(text[:longest], "") + "..." // The cut may have split a character.
 }
 
-// finite takes for unknown what JSON cannot hold.
+// finite returns nil for a number that JSON cannot hold.
 func finite(x *float64) *float64 {
 	if x == nil || math.IsNaN(*x) || math.IsInf(*x, 0) {
 		return nil
@@ -118,7 +132,8 @@ func (r Run) Join(other Run) Run {
 	}
 	r.ID = other.ID
 	r.Ended = r.Ended || other.Ended
-	r.LastSeen, r.LiveAt = later(r.LastSeen, other.LastSeen), later(r.LiveAt, other.LiveAt)
+	r.LastSeen = later(r.LastSeen, other.LastSeen)
+	r.LiveAt = later(r.LiveAt, other.LiveAt)
 	r.Counted = Counts{max(r.Counted.Frames, other.Counted.Frames), max(r.Counted.Misses, other.Counted.Misses)}
 	if r.About == nil {
 		r.About = other.About

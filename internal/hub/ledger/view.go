@@ -9,7 +9,7 @@ import (
 	"jetlag/internal/hub/fleet"
 )
 
-// View returns the board as it is shown. The agent's word on it counts most, and then that of the latest runs.
+// View returns the board as it is shown. Where its runs differ, the agent's wins, and then the latest.
 func (b *Board) View(name string) fleet.Board {
 	view := fleet.Board{Name: name, LastContact: b.LastContact, Frames: b.Total.Frames, Misses: b.Total.Misses}
 	latest := b.Find(b.Latest)
@@ -29,16 +29,26 @@ func (b *Board) View(name string) fleet.Board {
 	if withFrames != nil {
 		view.Latest = new(withFrames.view())
 	}
-	if latest == nil {
-		return view
-	} else if latest.Standing != nil {
-		view.Celsius = latest.Standing.Celsius
-	}
-	// The agent's reading stands in, or is the fresher.
-	if agent != nil && agent.Standing != nil && agent.sameBoot(*latest) && (view.Celsius == nil && !agent.Ended || agent.reachedUS() > latest.reachedUS()) {
-		view.Celsius = cmp.Or(agent.Standing.Celsius, view.Celsius)
+	if latest != nil {
+		view.Celsius = temperature(latest, agent)
 	}
 	return view
+}
+
+// temperature returns the latest run's reading. The agent's takes its place if it is from
+// the same boot, and either is fresher or comes from a running agent while the run has none.
+func temperature(latest, agent *Run) *float64 {
+	var celsius *float64
+	if latest.Standing != nil {
+		celsius = latest.Standing.Celsius
+	}
+	if agent == nil || agent.Standing == nil || !agent.sameBoot(*latest) {
+		return celsius
+	}
+	if celsius == nil && !agent.Ended || agent.reachedUS() > latest.reachedUS() {
+		return cmp.Or(agent.Standing.Celsius, celsius)
+	}
+	return celsius
 }
 
 func (r Run) view() fleet.Run {
@@ -61,7 +71,9 @@ func (r Run) view() fleet.Run {
 // List returns the board's runs with those that are stored apart, the one last begun first.
 // Boots are in the order in which they were first heard of, but for the latest.
 func (b *Board) List(apart []Run) []fleet.Run {
-	runs := slices.DeleteFunc(slices.Clone(apart), func(r Run) bool { return r.FirstSeen.IsZero() || b.Find(r.ID) != nil })
+	runs := slices.DeleteFunc(slices.Clone(apart), func(r Run) bool {
+		return r.FirstSeen.IsZero() || b.Find(r.ID) != nil
+	})
 	runs = append(runs, b.Runs...)
 	bootOf := func(r Run) string { return cmp.Or(r.boot(), r.ID) }
 	heardOf := map[string]time.Time{}

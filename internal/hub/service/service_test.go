@@ -63,7 +63,8 @@ func TestTheHubSaysHowToReachIt(t *testing.T) {
 		var out strings.Builder
 		o := Options{Out: &out}
 		o.announce(at, roster)
-		if said := out.String(); !strings.HasPrefix(said, "page     http://127.0.0.1:80\n") || !strings.Contains(said, want) {
+		said := out.String()
+		if !strings.HasPrefix(said, "page     http://127.0.0.1:80\n") || !strings.Contains(said, want) {
 			t.Errorf("want %q in:\n%s", want, said)
 		}
 	}

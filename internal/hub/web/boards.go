@@ -64,15 +64,20 @@ func (s *server) boards(w http.ResponseWriter, r *http.Request) error {
 	for i := range all {
 		boards[i] = &all[i]
 	}
-	l.Fleet, l.Labels = fleet.Total(boards, l.Now), labelNames(boards)
+	l.Fleet = fleet.Total(boards, l.Now)
+	l.Labels = labelNames(boards)
 
 	words := strings.Fields(strings.ToLower(r.FormValue("filter")))
-	boards = slices.DeleteFunc(boards, func(b *fleet.Board) bool { return state != "" && b.State(l.Now) != state || !b.Matches(words) })
+	boards = slices.DeleteFunc(boards, func(b *fleet.Board) bool {
+		return state != "" && b.State(l.Now) != state || !b.Matches(words)
+	})
 	if property != nil {
 		groups := fleet.Groups(boards, property, l.Now)
-		l.GroupCount, l.Groups = len(groups), first(groups, int(limit))
+		l.GroupCount = len(groups)
+		l.Groups = first(groups, int(limit))
 	}
-	if value := r.FormValue("value"); r.Form.Has("value") {
+	if r.Form.Has("value") {
+		value := r.FormValue("value")
 		boards = slices.DeleteFunc(boards, func(b *fleet.Board) bool { return property(b) != value })
 	}
 	if !fleet.Sort(boards, queryOr(r, "sort", "misses")) {

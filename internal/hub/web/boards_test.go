@@ -34,7 +34,9 @@ func smallFleet(t *testing.T) *hub {
 	bad.Celsius = new(-5.0)
 	near.Celsius = new(-2.5)
 	near.Labels = map[string]string{"site": "oslo"}
-	long.LastContact, calm.LastContact, calm.Latest.Ended = time.Now().Add(-2*time.Minute), time.Now().Add(-time.Hour), true
+	long.LastContact = time.Now().Add(-2 * time.Minute)
+	calm.LastContact = time.Now().Add(-time.Hour)
+	calm.Latest.Ended = true
 	h := newHub(t)
 	h.Put(fleet.Board{Name: "bare", LastContact: time.Now().Add(-3 * time.Minute)}, calm, free, near, long, bad)
 	return h
@@ -75,16 +77,19 @@ func TestGroupsPoolCountsAndNeverPercentiles(t *testing.T) {
 	t.Parallel()
 	want := []map[string]any{
 		{
-			"value": "6.2", "boards": 4.0, "silent": 1.0, "stopped": 0.0, "judged": 3.0, "missing": 2.0, "frames": 101_000.0, "misses": 300.0, "miss_share": 300.0 / 101_000,
+			"value": "6.2", "boards": 4.0, "silent": 1.0, "stopped": 0.0,
+			"judged": 3.0, "missing": 2.0, "frames": 101_000.0, "misses": 300.0, "miss_share": 300.0 / 101_000,
 			"median_board_p99_us": 1500.0, "worst_board_p99_us": 3000.0, "cause": "thermal", "max_celsius": -2.5,
 		},
 		{
-			"value": "5.1", "boards": 1.0, "silent": 0.0, "stopped": 1.0, "judged": 1.0, "missing": 0.0, "frames": 1000.0, "misses": 0.0, "miss_share": 0.0,
+			"value": "5.1", "boards": 1.0, "silent": 0.0, "stopped": 1.0,
+			"judged": 1.0, "missing": 0.0, "frames": 1000.0, "misses": 0.0, "miss_share": 0.0,
 			"median_board_p99_us": 2000.0, "worst_board_p99_us": 2000.0,
 		},
 		{"boards": 1.0, "silent": 1.0, "stopped": 0.0, "judged": 0.0, "missing": 0.0, "frames": 0.0, "misses": 0.0},
 	}
-	if diff := cmp.Diff(want, getJSON[struct{ Groups []map[string]any }](smallFleet(t), "/api/boards?group=jetpack").Groups); diff != "" {
+	got := getJSON[struct{ Groups []map[string]any }](smallFleet(t), "/api/boards?group=jetpack").Groups
+	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -98,7 +103,8 @@ func TestWhatIsUnknownIsAbsent(t *testing.T) {
 		}
 		delete(board, key)
 	}
-	if diff := cmp.Diff(map[string]any{"id": "bare", "name": "bare", "state": "silent", "frames_total": 0.0, "misses_total": 0.0}, board); diff != "" {
+	want := map[string]any{"id": "bare", "name": "bare", "state": "silent", "frames_total": 0.0, "misses_total": 0.0}
+	if diff := cmp.Diff(want, board); diff != "" {
 		t.Error(diff)
 	}
 	newHub(t).get("/api/boards", http.StatusOK, `"boards":[]`, `"labels":[]`)
@@ -108,18 +114,26 @@ func TestABadRequestIsToldTheFix(t *testing.T) {
 	t.Parallel()
 	h := smallFleet(t)
 	for path, says := range map[string]string{
-		"boards?sort=size": "misses, p99", "boards?limit=-1": "such as 100", "boards?limit=99999999999": "such as 100", "boards?state=gone": "live, stopped",
-		"boards?group=colour": "label:NAME", "boards?value=x": "label:NAME", "compare?old=a/b": "new=BOARD/RUN", "compare?old=a&new=b&format=csv": "json or html",
+		"boards?sort=size":                             "misses, p99",
+		"boards?limit=-1":                              "such as 100",
+		"boards?limit=99999999999":                     "such as 100",
+		"boards?state=gone":                            "live, stopped",
+		"boards?group=colour":                          "label:NAME",
+		"boards?value=x":                               "label:NAME",
+		"compare?old=a/b":                              "new=BOARD/RUN",
+		"compare?old=a&new=b&format=csv":               "json or html",
 		"compare?old=a" + strings.Repeat("&new=b", 11): "1 to 10",
 	} {
 		h.get("/api/"+path, http.StatusBadRequest, `{"error":`, says)
 	}
 	const run = "0123456789abcdef"
 	for _, path := range []string{
-		"boards/none", "boards/none/runs", "boards/bad/runs/" + run, "boards/bad/runs/" + run + "/report", "boards/bad/runs/" + run + "/file",
+		"boards/none", "boards/none/runs",
+		"boards/bad/runs/" + run, "boards/bad/runs/" + run + "/report", "boards/bad/runs/" + run + "/file",
 		"boards/bad/runs/%22%0d%0a/file", "compare?old=bad/" + run + "&new=x", "compare?old=&new=/",
 	} {
-		if _, header := h.get("/api/"+path, http.StatusNotFound, "no such board or run"); header.Get("Content-Disposition") != "" {
+		_, header := h.get("/api/"+path, http.StatusNotFound, "no such board or run")
+		if header.Get("Content-Disposition") != "" {
 			t.Errorf("%s: an error is offered as a file", path)
 		}
 	}

@@ -24,14 +24,15 @@ func (s *server) download(w http.ResponseWriter, r *http.Request) error {
 		err := s.fleet.WriteRun(r.Context(), board, run, to)
 		if err != nil && to.written {
 			breakOff(w, r)
-		} else if err != nil {
+		}
+		if err != nil {
 			w.Header().Del("Content-Disposition")
 		}
 		return err
 	})
 }
 
-// client gives up on one who stops reading, and would keep a turn for ever.
+// A client is a response that gives up on a reader who has stopped, and would otherwise keep its turn for ever.
 type client struct {
 	http.ResponseWriter
 	written bool
@@ -40,7 +41,7 @@ type client struct {
 func (c *client) Write(data []byte) (int, error) {
 	c.written = true
 	control := http.NewResponseController(c.ResponseWriter)
-	_ = control.SetWriteDeadline(time.Now().Add(patience)) // the write tells of a lost connection
+	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout)) // the write tells of a lost connection
 	// The wait for the broker's next batch is not the client's fault.
 	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
 	return c.ResponseWriter.Write(data)
@@ -50,15 +51,21 @@ func (c *client) Write(data []byte) (int, error) {
 func breakOff(w http.ResponseWriter, r *http.Request) {
 	// In HTTP/1.0, which proxies still speak, an orderly close is how a body ends. So it takes a reset.
 	if !r.ProtoAtLeast(1, 1) {
-		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
-			if secure, ok := conn.(*tls.Conn); ok {
-				conn = secure.NetConn()
-			}
-			if tcp, ok := conn.(*net.TCPConn); ok {
-				_ = tcp.SetLinger(0) // there is no other way to try
-			}
-			conn.Close()
-		}
+		reset(w)
 	}
 	panic(http.ErrAbortHandler)
+}
+
+func reset(w http.ResponseWriter) {
+	conn, _, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return
+	}
+	if secure, ok := conn.(*tls.Conn); ok {
+		conn = secure.NetConn()
+	}
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0) // there is no other way to try
+	}
+	conn.Close()
 }

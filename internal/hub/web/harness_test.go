@@ -76,6 +76,7 @@ func (h *hub) record(board string, r fleettest.Recipe) (string, []byte) {
 func heard(name string, frames, misses int64, p99 float64) fleet.Board {
 	return fleet.Board{
 		Name: name, LastContact: time.Now().Add(time.Hour), // it stays live, however slow the test
-		Frames: frames, Misses: misses, Latest: &fleet.Run{BudgetUS: 1000, Frames: frames, Misses: misses, P99US: &p99},
+		Frames: frames, Misses: misses,
+		Latest: &fleet.Run{BudgetUS: 1000, Frames: frames, Misses: misses, P99US: &p99},
 	}
 }

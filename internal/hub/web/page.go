@@ -26,13 +26,23 @@ var (
 	mainScript string
 )
 
-// pageHandler serves one fixed document. What boards say reaches it only through the API, and trusted types forbid parsing that as markup.
+// pageHandler serves one fixed document. What boards say reaches it only through the API, and trusted
+// types forbid parsing that as markup.
 func pageHandler() http.HandlerFunc {
 	style := htmlreport.Style + ownStyle
 	script := domScript + wordsScript + fleetScript + boardScript + mainScript
 	whole := strings.NewReplacer("{style}", style, "{script}", script).Replace(layout)
-	policy := "default-src 'none'; style-src '" + htmlreport.Hash(style) + "'; script-src '" + htmlreport.Hash(script) + "'; connect-src 'self'; img-src data:; " +
-		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+	policy := strings.Join([]string{
+		"default-src 'none'",
+		"style-src '" + htmlreport.Hash(style) + "'",
+		"script-src '" + htmlreport.Hash(script) + "'",
+		"connect-src 'self'",
+		"img-src data:",
+		"base-uri 'none'",
+		"form-action 'none'",
+		"frame-ancestors 'none'",
+		"require-trusted-types-for 'script'",
+	}, "; ")
 	return func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Security-Policy", policy)
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")

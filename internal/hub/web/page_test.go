@@ -17,7 +17,8 @@ import (
 	"jetlag/internal/testkit/browsertest"
 )
 
-// warehouse has boards of 100,000 frames. Board i has a p99 of 300+i/10 µs, and each tenth one has JetPack 6.2 and i+1 misses.
+// warehouse has boards of 100,000 frames. Board i has a p99 of 300+i/10 µs, and each tenth one has
+// JetPack 6.2 and i+1 misses.
 func warehouse(size int) (boards []fleet.Board) {
 	for i := range size {
 		b := heard(fmt.Sprintf("robot-%04d", i), 100_000, 0, 300+float64(i)/10)
@@ -51,14 +52,16 @@ func TestTheFleetInABrowser(t *testing.T) {
 	h.Put(boards...)
 	b.Visit(h.URL + "/")
 	b.Awaits("#verdict", "50 of 498 boards missed the budget", "1 board fell silent", "leaves out 2 boards")
-	b.Shows(firstRow, "robot-0490 Jetson AGX Orin · JetPack 6.2 0 s ago 349 µs budget 1 ms 0.491% 491 of 100,000 gpu-clock eco 59.0 °C")
+	b.Shows(firstRow, "robot-0490 Jetson AGX Orin · JetPack 6.2 0 s ago 349 µs budget 1 ms 0.491% 491 of 100,000 "+
+		"gpu-clock eco 59.0 °C")
 	b.Shows("#boards th a", "robot-0490 robot-0480 robot-0470", "robot-0010 robot-0000 robot-0499 robot-0498")
 	b.Shows("#boards", "3 h ago SILENT", "2 d ago STOPPED", "first 100 of 500 boards")
 	b.FitsAPhone("html, .scroll")
 
 	// The 50 boards of 6.2 have 1 + 11 + ... + 491 misses.
 	b.Choose("#group", "jetpack")
-	b.Awaits("#groups tbody", "6.2 50 1 silent 50 of 50 0.246% 12,300 of 5,000,000 325 µs 349 µs gpu-clock 69.0 °C 5.1.3 449 0 of 448 0%", "not given 1 – – – – – –")
+	b.Awaits("#groups tbody", "6.2 50 1 silent 50 of 50 0.246% 12,300 of 5,000,000 325 µs 349 µs gpu-clock 69.0 °C "+
+		"5.1.3 449 0 of 448 0%", "not given 1 – – – – – –")
 	b.Click("#groups tbody tr:first-child a")
 	b.Awaits("#boards h2", "50 boards with JetPack 6.2")
 	b.Choose("#filter", "robot-04")
@@ -100,7 +103,9 @@ func TestUpdatesKeepTheReadersPlace(t *testing.T) {
 	b.Do(chromedp.SendKeys(chromedp.CSS("#filter"), "robot-1"))
 	b.Awaits("#boards h2", "1,000 boards")
 	place := func() string {
-		return browsertest.Evaluate[string](b, `(e => [scrollY, e.id || e.innerText, e.selectionStart, document.querySelector("#filter").value].join(" "))(document.activeElement)`)
+		return browsertest.Evaluate[string](b, `(e => [
+			scrollY, e.id || e.innerText, e.selectionStart, document.querySelector("#filter").value,
+		].join(" "))(document.activeElement)`)
 	}
 	browsertest.Evaluate[bool](b, `document.activeElement.setSelectionRange(2, 2), true`)
 	h.Put(heard("robot-1777", 1000, 900, 5000), heard("other", 1000, 1000, 5000))
@@ -111,7 +116,8 @@ func TestUpdatesKeepTheReadersPlace(t *testing.T) {
 
 	b.Click(`[data-do="more"]`)
 	b.Awaits("#boards", "first 400 of 1,000 boards")
-	browsertest.Evaluate[bool](b, `document.querySelector('[data-key="robot-1500"] a').focus(), scrollTo(0, 2500), true`)
+	browsertest.Evaluate[bool](b,
+		`document.querySelector('[data-key="robot-1500"] a').focus(), scrollTo(0, 2500), true`)
 	h.Put(heard("robot-1500", 1000, 950, 5000))
 	b.Awaits(firstRow, "robot-1500")
 	if got := place(); got != "2500 robot-1500  robot-1" || b.Count("#boards tbody tr") != 400 {
@@ -139,7 +145,8 @@ func TestABoardsRunsInABrowser(t *testing.T) {
 	b.Click(firstRow + " a")
 	b.Awaits("#board", "LIVE robot-0000", "Jetson Orin Nano", "site=oslo")
 	b.Shows("#runs tbody tr:first-child", "200 µs", "0.35% 7 of 2,000")
-	if name, saved := b.Download("#runs a[download]"); name != "robot-0000-"+run+".jetlag" || !bytes.Equal(saved, file) {
+	name, saved := b.Download("#runs a[download]")
+	if name != "robot-0000-"+run+".jetlag" || !bytes.Equal(saved, file) {
 		t.Errorf("saved %d bytes as %s, of %d", len(saved), name, len(file))
 	}
 	b.Click(`#runs a[href$="/report"]`)
@@ -207,7 +214,8 @@ func TestHostileNamesStayTextInABrowser(t *testing.T) {
 		b.Awaits("#runs", fmt.Sprintf("0 of %d", 100+i))
 		b.Shows("#board", "LIVE "+shown+" last contact", shown+"="+shown)
 		onlyOwnScript()
-		h.get(strings.TrimPrefix(browsertest.Evaluate[string](b, `document.querySelector("#runs a").href`), h.URL), http.StatusOK, fmt.Sprintf("no miss in %d frames", 100+i))
+		link := browsertest.Evaluate[string](b, `document.querySelector("#runs a").href`)
+		h.get(strings.TrimPrefix(link, h.URL), http.StatusOK, fmt.Sprintf("no miss in %d frames", 100+i))
 		b.Back()
 	}
 }
@@ -216,7 +224,10 @@ func TestThePolicyAllowsOnlyThePagesOwnCodeAndTheHub(t *testing.T) {
 	t.Parallel()
 	_, header := newHub(t).get("/", http.StatusOK)
 	policy := header.Get("Content-Security-Policy")
-	for _, part := range []string{"default-src 'none';", "script-src 'sha256-", "connect-src 'self';", "frame-ancestors 'none'", "require-trusted-types-for 'script'"} {
+	for _, part := range []string{
+		"default-src 'none';", "script-src 'sha256-", "connect-src 'self';", "frame-ancestors 'none'",
+		"require-trusted-types-for 'script'",
+	} {
 		if !strings.Contains(policy, part) || strings.Contains(policy, "unsafe") {
 			t.Errorf("%s: want %s, and nothing unsafe", policy, part)
 		}

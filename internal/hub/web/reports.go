@@ -22,25 +22,29 @@ const (
 	maxDownloads = 8
 	maxWaiting   = 16 // for a turn at either
 	maxSideRuns  = 10
-	// patience is how long a client may take over one write, or over a whole report.
-	patience = time.Minute
+	// writeTimeout is how long a client may take over one write, or over a whole report.
+	writeTimeout = time.Minute
 )
 
-// turns lets a few requests work, and a few more wait.
-type turns struct{ working, admitted chan struct{} }
+// A limiter lets a few requests work, and a few more wait.
+type limiter struct{ working, admitted chan struct{} }
 
-func newTurns(n int) turns { return turns{make(chan struct{}, n), make(chan struct{}, n+maxWaiting)} }
+func newLimiter(n int) limiter {
+	return limiter{working: make(chan struct{}, n), admitted: make(chan struct{}, n+maxWaiting)}
+}
 
-func (t turns) take(ctx context.Context, work func() error) error {
+var errBusy = errors.New("the hub is busy with other reports or downloads: try again in a moment")
+
+func (l limiter) take(ctx context.Context, work func() error) error {
 	select {
-	case t.admitted <- struct{}{}:
-		defer func() { <-t.admitted }()
+	case l.admitted <- struct{}{}:
+		defer func() { <-l.admitted }()
 	default:
-		return refusal{http.StatusTooManyRequests, errors.New("the hub is busy with other reports or downloads: try again in a moment")}
+		return refusal{http.StatusTooManyRequests, errBusy}
 	}
 	select {
-	case t.working <- struct{}{}:
-		defer func() { <-t.working }()
+	case l.working <- struct{}{}:
+		defer func() { <-l.working }()
 		return work()
 	case <-ctx.Done():
 		return ctx.Err()
@@ -107,7 +111,8 @@ func (s *server) compare(w http.ResponseWriter, r *http.Request) error {
 		}, compare.DefaultMargins)
 		if unread != nil {
 			return unread
-		} else if err != nil {
+		}
+		if err != nil {
 			return unfit(err)
 		}
 		return writeReport(w, result, format, "")
@@ -119,7 +124,11 @@ func writeReport(w http.ResponseWriter, result *report.Report, format, name stri
 	if err := result.Write(&whole, format, name); err != nil {
 		return unfit(err)
 	}
-	w.Header().Set("Content-Type", map[string]string{"json": "application/json", "html": "text/html; charset=utf-8"}[format])
+	contentType := "application/json"
+	if format == "html" {
+		contentType = "text/html; charset=utf-8"
+	}
+	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("Content-Length", fmt.Sprint(whole.Len()))
 	_, _ = whole.WriteTo(&client{ResponseWriter: w}) // nobody is left to tell
 	return nil

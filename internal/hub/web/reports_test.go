@@ -32,16 +32,22 @@ func TestEachKindOfRunHasTheCommandsReport(t *testing.T) {
 	t.Parallel()
 	h := newHub(t)
 	for name, says := range map[string]string{
-		"format1": "missed in 84 of 3,000 frames", "format1-probe": "What does idling cost?", "format1-sweep": "is gpu=510MHz", "format1-watch": "jetlag</b> watch",
+		"format1":       "missed in 84 of 3,000 frames",
+		"format1-probe": "What does idling cost?",
+		"format1-sweep": "is gpu=510MHz",
+		"format1-watch": "jetlag</b> watch",
 	} {
 		h.PutRun(name, fleet.Run{ID: someRun}, golden(name+".jetlag"))
 		h.get("/api/boards/"+name+"/runs/"+someRun+"/report", http.StatusOK, says, name+"-"+someRun+".jetlag")
 	}
-	if summary, _ := h.get("/api/boards/format1/runs/"+someRun, http.StatusOK); summary != string(golden("format1.json")) {
+	summary, _ := h.get("/api/boards/format1/runs/"+someRun, http.StatusOK)
+	if summary != string(golden("format1.json")) {
 		t.Errorf("the summary is not that of report --json:\n%s", summary)
 	}
-	h.get("/api/boards/format1/runs/"+someRun+"?pipeline=x", http.StatusUnprocessableEntity, "only a file of jetlag watch")
-	h.get("/api/compare?old=format1/"+someRun+"&new=format1-probe/"+someRun, http.StatusUnprocessableEntity, "is a probe")
+	h.get("/api/boards/format1/runs/"+someRun+"?pipeline=x",
+		http.StatusUnprocessableEntity, "only a file of jetlag watch")
+	h.get("/api/compare?old=format1/"+someRun+"&new=format1-probe/"+someRun,
+		http.StatusUnprocessableEntity, "is a probe")
 }
 
 func TestRunsOfSeveralBoardsAreCompared(t *testing.T) {
@@ -55,7 +61,8 @@ func TestRunsOfSeveralBoardsAreCompared(t *testing.T) {
 	slow := place("b", 200)
 	h.get("/api/compare?old="+quick+"&new="+slow, http.StatusOK, `"change": "slower"`, `"resampled": "blocks"`)
 	h.get("/api/compare?old="+slow+"&new="+quick+"&format=html", http.StatusOK, `"badge">faster`)
-	h.get("/api/compare?old="+quick+"&old="+place("a", 101)+"&new="+slow+"&new="+place("c", 201), http.StatusOK, `"resampled": "runs"`)
+	h.get("/api/compare?old="+quick+"&old="+place("a", 101)+"&new="+slow+"&new="+place("c", 201),
+		http.StatusOK, `"resampled": "runs"`)
 	h.get("/api/compare?old="+quick+"&new="+quick, http.StatusUnprocessableEntity, "are the same run")
 }
 
@@ -69,7 +76,8 @@ func reaches(t *testing.T, name string) {
 	id := getJSON[struct{ Boards []struct{ ID string } }](h, "/api/boards").Boards[0].ID
 	h.get("/api/boards/"+id, http.StatusOK, `"frames_total":7`)
 	h.get("/api/boards/"+id+"/runs", http.StatusOK, someRun)
-	if _, header := h.get("/api/boards/"+id+"/runs/"+someRun+"/file", http.StatusOK, "its file"); !safeName.MatchString(header.Get("Content-Disposition")) {
+	_, header := h.get("/api/boards/"+id+"/runs/"+someRun+"/file", http.StatusOK, "its file")
+	if !safeName.MatchString(header.Get("Content-Disposition")) {
 		t.Errorf("%q is saved as %s", name, header.Get("Content-Disposition"))
 	}
 	h.get("/api/compare?old="+id+"/"+someRun+"&new=x", http.StatusBadGateway, "not a jetlag run file")
@@ -192,7 +200,9 @@ func TestAClientWhoLeavesFreesTheTurn(t *testing.T) {
 			<-started
 			leave()
 		}()
-		if _, err := h.Client().Do(must(http.NewRequestWithContext(ctx, http.MethodGet, h.URL+"/api/boards/a/runs/"+someRun+ending, nil))); !errors.Is(err, context.Canceled) {
+		address := h.URL + "/api/boards/a/runs/" + someRun + ending
+		request := must(http.NewRequestWithContext(ctx, http.MethodGet, address, nil))
+		if _, err := h.Client().Do(request); !errors.Is(err, context.Canceled) {
 			t.Fatalf("%s: %v", ending, err)
 		}
 	}

@@ -1,5 +1,5 @@
-// Package web serves a fleet over HTTP: the page, the JSON API behind it, and the metrics. docs/hub-page.md describes it.
-// Who may ask is for its caller to check.
+// Package web serves a fleet over HTTP: the page, the JSON API behind it, and the metrics.
+// docs/hub-page.md describes it. Who may ask is for its caller to check.
 package web
 
 import (
@@ -19,13 +19,13 @@ import (
 
 type server struct {
 	fleet              fleet.Fleet
-	reports, downloads turns
+	reports, downloads limiter
 }
 
 // Handler serves a fleet. It changes nothing, and so answers only GET and HEAD.
 // Its server needs no WriteTimeout, which would cut a long download short.
 func Handler(f fleet.Fleet) http.Handler {
-	s := &server{fleet: f, reports: newTurns(maxReports), downloads: newTurns(maxDownloads)}
+	s := &server{fleet: f, reports: newLimiter(maxReports), downloads: newLimiter(maxDownloads)}
 	mux := http.NewServeMux()
 	for path, serve := range map[string]endpoint{
 		"/api/health":                           s.health,

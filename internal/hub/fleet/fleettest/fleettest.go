@@ -76,7 +76,8 @@ func (f *Fleet) WriteRun(ctx context.Context, board, run string, to io.Writer) e
 	f.mu.Unlock()
 	if !ok {
 		return fleet.ErrUnknown
-	} else if f.Copy != nil {
+	}
+	if f.Copy != nil {
 		return f.Copy(ctx, to, file)
 	}
 	_, err := io.Copy(to, bytes.NewReader(file))

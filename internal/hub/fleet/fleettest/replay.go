@@ -29,7 +29,7 @@ func NewReplay(path string) (*Replay, error) {
 		return nil, err
 	}
 	r := new(Replay)
-	second := [][]byte(nil)
+	var second [][]byte
 	err = record.Each(record.NewReader(bytes.NewReader(file)), func(b *record.Batch, data []byte) error {
 		r.manifest = cmp.Or(r.manifest, b.Manifest)
 		if b.Manifest == nil && (b.Frames == nil || !b.Frames.Warmup) {

@@ -11,8 +11,10 @@ import (
 
 // HostileNames are what a page, a route or a label could mistake for something else.
 var HostileNames = []string{
-	`</script><img src=x onerror=console.log(1)>"'&amp;`, "..", ".", "/", "../../etc/passwd", "a//b/", "a.b.*", ">", "~", "~..",
-	"a b+c", "%2e%2e", "50%", "a?b=c&d#e", `back\slash`, "ロボット 🤖", "{script}", "__proto__", "line\nfeed\x1b[2J\u202e",
+	`</script><img src=x onerror=console.log(1)>"'&amp;`,
+	"..", ".", "/", "../../etc/passwd", "a//b/", "a.b.*", ">", "~", "~..",
+	"a b+c", "%2e%2e", "50%", "a?b=c&d#e", `back\slash`, "ロボット 🤖", "{script}", "__proto__",
+	"line\nfeed\x1b[2J\u202e",
 }
 
 // Recipe is a run at 1 kHz with a budget of 1,000 µs. Its first frames miss, at 2,000 µs, and the others take WorkUS.
@@ -43,7 +45,11 @@ func (r Recipe) Batches(t testing.TB, packer *record.Packer) (batches []record.P
 	for from := 0; from < r.Frames; from += 1000 {
 		columns := record.NewColumns(time.Microsecond)
 		for i := from; i < min(from+1000, r.Frames); i++ {
-			f := record.Frame{Index: int64(i), Due: time.Duration(i) * time.Millisecond, Work: time.Duration(r.WorkUS) * time.Microsecond}
+			f := record.Frame{
+				Index: int64(i),
+				Due:   time.Duration(i) * time.Millisecond,
+				Work:  time.Duration(r.WorkUS) * time.Microsecond,
+			}
 			if i < r.Misses {
 				f.Work = 2 * time.Millisecond
 				f.Flags = record.Miss
@@ -52,8 +58,10 @@ func (r Recipe) Batches(t testing.TB, packer *record.Packer) (batches []record.P
 		}
 		stream.Send(record.Batch{Kind: record.KindFrames, Frames: columns})
 	}
-	stream.Send(record.Batch{Kind: record.KindTelemetry, Telemetry: []record.Readings{{Name: "temp.gpu", Unit: "C", AtUS: []int64{0}, Values: []float64{r.Celsius}}}})
-	stream.Send(record.Batch{Kind: record.KindEnd, Manifest: m, Tally: &record.Tally{Served: int64(r.Frames)}, End: &record.End{}})
+	heat := record.Readings{Name: "temp.gpu", Unit: "C", AtUS: []int64{0}, Values: []float64{r.Celsius}}
+	stream.Send(record.Batch{Kind: record.KindTelemetry, Telemetry: []record.Readings{heat}})
+	tally := &record.Tally{Served: int64(r.Frames)}
+	stream.Send(record.Batch{Kind: record.KindEnd, Manifest: m, Tally: tally, End: &record.End{}})
 	if err := stream.Err(); err != nil {
 		t.Fatal(err)
 	}
