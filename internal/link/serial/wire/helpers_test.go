@@ -178,7 +178,8 @@ func (box *memoryBox) send(t *testing.T, l Line) (stop func()) {
 }
 
 func (box *memoryBox) receive(t *testing.T, l Line) (stop func()) {
-	return background(t, func(ctx context.Context) error { return l.Receive(ctx, link.Receiver{Inbox: box, Say: box.say}) })
+	receiver := link.Receiver{Inbox: box, Say: box.say}
+	return background(t, func(ctx context.Context) error { return l.Receive(ctx, receiver) })
 }
 
 // await returns how long it took until a condition on the box held.
