@@ -68,14 +68,15 @@ func TestStoredFramesEncodeToTheSameBytesAgain(t *testing.T) {
 			}
 			encoded, _ := again.MarshalMsg(nil)
 			got, _, _ := msgp.ReadMapStrIntfBytes(encoded, nil)
-			want, _, _ := msgp.ReadMapStrIntfBytes(msgp.Locate("frames", reader.unpacker.plain), nil)
+			stored := msgp.Locate("frames", reader.unpacker.plain)
+			want, _, _ := msgp.ReadMapStrIntfBytes(stored, nil)
 			for key, column := range want {
 				// A writer that has once used a column goes on listing it, empty.
 				if entries, isColumn := column.([]any); isColumn && len(entries) == 0 {
 					continue
 				}
 				compared++
-				if !bytes.Equal(msgp.Locate(key, encoded), msgp.Locate(key, msgp.Locate("frames", reader.unpacker.plain))) {
+				if !bytes.Equal(msgp.Locate(key, encoded), msgp.Locate(key, stored)) {
 					t.Errorf("%s, batch %d: %s is %v, want %v", name, b.Seq, key, got[key], column)
 				}
 			}

@@ -28,7 +28,8 @@ func TestAPlanServesEveryFrameThatFallsDueInTheTime(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		plan := Options{Pipeline: pipeline.Config{Period: c.period}, Input: input, For: c.length, Budget: c.budget}.plan()
+		o := Options{Pipeline: pipeline.Config{Period: c.period}, Input: input, For: c.length, Budget: c.budget}
+		plan := o.plan()
 		if plan.Frames != c.frames || plan.CutOff != c.cutOff {
 			t.Errorf("%s: %d frames, cut off after %v", name, plan.Frames, plan.CutOff)
 		}

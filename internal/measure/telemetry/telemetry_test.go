@@ -11,7 +11,11 @@ import (
 )
 
 func TestASensorThatDisturbsIsReadOnlyAfterTheFramesAndOnlyIfItsClockWasSet(t *testing.T) {
-	all := []tegra.Sensor{{Name: "gpu.clock"}, {Name: "cpu0.clock", Disturbs: true}, {Name: "cpu4.clock", Disturbs: true}}
+	all := []tegra.Sensor{
+		{Name: "gpu.clock"},
+		{Name: "cpu0.clock", Disturbs: true},
+		{Name: "cpu4.clock", Disturbs: true},
+	}
 	during, after := choose(all, &record.Profile{Requests: []record.Request{{Clock: "cpu4"}}})
 	if len(during) != 1 || during[0].Name != "gpu.clock" || len(after) != 1 || after[0].Name != "cpu4.clock" {
 		t.Errorf("during the frames %v, and after them %v", during, after)

@@ -82,7 +82,8 @@ func TestEachNumberOfAFrameReachesTheFileAndTheTable(t *testing.T) {
 			shown = shown || slices.Contains(slices.Collect(maps.Values(cells)), strconv.Itoa(marker))
 		}
 		if !stored || !shown {
-			t.Errorf("%s is in the file: %v, and in the CSV: %v; give it an entry in record.Table", field.Name, stored, shown)
+			t.Errorf("%s is in the file: %v, and in the CSV: %v; give it an entry in record.Table",
+				field.Name, stored, shown)
 		}
 	}
 }
@@ -105,7 +106,8 @@ func TestEachFlagReachesTheTable(t *testing.T) {
 func TestTheColumnsOfFormat1KeepTheirPlaces(t *testing.T) {
 	const want = "frame,warmup,due_us,events,excess_events,miss,starved,stamped,throttled,wrong,slow,unsplit," +
 		"implicit_sync,end_to_end_us,wake_us,work_us,stage_us,submit_us,host_us,launch_us,copy_us,alloc_us,wait_us," +
-		"device_us,copy_in_us,kernels_us,running_us,copy_out_us,overhead_us,case,cpu_us,clock_mhz,round,pipeline,missing"
+		"device_us,copy_in_us,kernels_us,running_us,copy_out_us,overhead_us,case,cpu_us,clock_mhz," +
+		"round,pipeline,missing"
 	var text strings.Builder
 	if err := New(&text).Flush(); err != nil || !strings.HasPrefix(text.String(), want) {
 		t.Errorf("got %q, %v", &text, err)

@@ -23,12 +23,14 @@ func TestEachProfileIsCrossedWithEachClock(t *testing.T) {
 }
 
 func TestABadGridIsRefusedByName(t *testing.T) {
+	many := slices.Repeat([]string{"612MHz"}, 15)
 	for want, grid := range map[string]Grid{
 		"--emc: ":                    {EMC: []string{"fast"}},
 		"two profiles are named max": {Profiles: []string{"max", "max"}},
-		"more than 200 profiles":     {GPU: slices.Repeat([]string{"612MHz"}, 15), EMC: slices.Repeat([]string{"204MHz"}, 15)},
+		"more than 200 profiles":     {GPU: many, EMC: many},
 	} {
-		if _, err := grid.Expand(profiles.Controller{Root: t.TempDir()}); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := grid.Expand(profiles.Controller{Root: t.TempDir()})
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
