@@ -35,22 +35,28 @@ func TestWhatALinkAppliedIsUndone(t *testing.T) {
 		"on request": func(o *owner, _ *process, url string) {
 			o.start("remote", url, "clocks", "restore").exits(0, "Restored")
 		},
-		"in silence": func(o *owner, _ *process, _ string) { o.awaitNote("restored the clocks, after 1s with no request") },
-		"on a stop":  func(_ *owner, agent *process, _ string) { agent.stop() },
-		"on a kill":  func(_ *owner, agent *process, _ string) { agent.kill() },
+		"in silence": func(o *owner, _ *process, _ string) {
+			o.awaitNote("restored the clocks, after 1s with no request")
+		},
+		"on a stop": func(_ *owner, agent *process, _ string) { agent.stop() },
+		"on a kill": func(_ *owner, agent *process, _ string) { agent.kill() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			o := withBoard(newUser(t), "tk1")
 			line := fakeline.New(t, fakeline.Faults{})
-			timeout := map[bool]time.Duration{true: time.Second, false: time.Hour}[name == "in silence"]
-			agent := o.agent(fmt.Sprintf("allow_control = true\ncontrol_timeout = '%v'\nto = 'serial:%s'", timeout, line.A))
+			timeout := time.Hour
+			if name == "in silence" {
+				timeout = time.Second
+			}
+			config := fmt.Sprintf("allow_control = true\ncontrol_timeout = '%v'\nto = 'serial:%s'", timeout, line.A)
+			agent := o.agent(config)
 			o.start("remote serial:"+line.B+" clocks apply --gpu 852MHz").exits(0, "Applied")
 			if !strings.Contains(fmt.Sprint(o.Writes()), "override.gbus/rate 852000000") {
 				t.Error(o.Writes())
 			}
 			end(o, agent, "serial:"+line.B)
-			o.comesBack()
+			o.awaitRestored()
 		})
 	}
 }
@@ -60,7 +66,8 @@ func TestARemoteSweepRestoresTheClocksAndLeavesItsRunInTheSpool(t *testing.T) {
 	o := withBoard(withFakeGPU(t), "tk1")
 	line := fakeline.New(t, fakeline.Faults{})
 	o.agent("allow_control = true\nto = 'serial:" + line.A + "'")
-	o.start("remote serial:"+line.B+" sweep --gpu 72MHz,852MHz --work empty --rounds 2 --frames 20 --settle 0").exits(0, "gpu=852MHz")
-	o.comesBack()
+	o.start("remote serial:"+line.B+" sweep --gpu 72MHz,852MHz --work empty --rounds 2 --frames 20 --settle 0").
+		exits(0, "gpu=852MHz")
+	o.awaitRestored()
 	o.start("remote agent runs").exits(0, "sweep")
 }

@@ -22,13 +22,16 @@ func TestByDefaultTheAgentRecordsSensorsAndWatchedProgramsAndDoesNothingElse(t *
 	if !o.sameBytes("watched", o.fetch("agent", s.Runs[0].ID[:6])) {
 		t.Error("the spool's run differs from the file")
 	}
-	eventually(t, "readings in the spool", func() bool { return o.report(o.fetch("agent", s.Run)).Telemetry["temp.gpu"].Max == 53.343 })
+	eventually(t, "readings in the spool", func() bool {
+		return o.report(o.fetch("agent", s.Run)).Telemetry["temp.gpu"].Max == 53.343
+	})
 	o.start("remote agent status").exits(0, "link none: nothing is sent", "pipeline off", "Orin Nano")
 	o.start("remote agent runs").exits(0, s.Run[:8], "agent", "watch")
 	o.start("remote agent clocks apply max").exits(2, "run jetlag clocks apply directly")
 	o.do("agent").exits(2, "another jetlag agent uses")
 	libraries := string(must(os.ReadFile(fmt.Sprintf("/proc/%d/maps", agent.Process.Pid))))
-	if len(agent.group()) != 1 || strings.Contains(libraries, "libcuda") || len(o.Writes()) > 0 || o.Disturbances() > 0 {
+	if len(agent.group()) != 1 || strings.Contains(libraries, "libcuda") ||
+		len(o.Writes()) > 0 || o.Disturbances() > 0 {
 		t.Errorf("processes %v, writes %v, %d disturbances", agent.group(), o.Writes(), o.Disturbances())
 	}
 	agent.stop()
@@ -40,7 +43,8 @@ func TestTheAgentRestartsAFailedPipelineAndSaysSo(t *testing.T) {
 	agent := o.agent("[pipeline]\nmode = 'continuous'\nrate = 10\nperiod = '5ms'")
 	s := o.awaitStatus("a second run", func(s agentStatus) bool { return s.Pipeline.Failures > 0 && len(s.Runs) > 1 })
 	eventually(t, "the note in the spool", func() bool {
-		return strings.Contains(o.start("report", o.fetch("agent", s.Run)).exits(0).stdout.String(), "the pipeline failed, and restarts in 1s")
+		report := o.start("report", o.fetch("agent", s.Run)).exits(0).stdout.String()
+		return strings.Contains(report, "the pipeline failed, and restarts in 1s")
 	})
 	agent.stop().leavesNoWorker()
 }
@@ -54,7 +58,8 @@ func TestAKilledAgentLeavesNoPipelineAndTheNextOneSaysSo(t *testing.T) {
 	agent.leavesNoWorker()
 	o.agent("")
 	o.awaitNote("the one that recorded run " + before.Run + " was killed")
-	if after := o.awaitStatus("its totals", func(agentStatus) bool { return true }); after.Spool.Totals.Frames < before.Spool.Totals.Frames || after.Boot != 1 {
+	after := o.awaitStatus("its totals", func(agentStatus) bool { return true })
+	if after.Spool.Totals.Frames < before.Spool.Totals.Frames || after.Boot != 1 {
 		t.Errorf("%+v, after %+v", after, before)
 	}
 }
@@ -96,7 +101,8 @@ func TestABadConfigurationStartsNothing(t *testing.T) {
 	t.Parallel()
 	o := withoutBoard(newUser(t))
 	for config, says := range map[string]string{
-		"spool = 1": "the nearest is spool_size", "to = 'agent'": "this agent's own socket",
+		"spool = 1":    "the nearest is spool_size",
+		"to = 'agent'": "this agent's own socket",
 		"[pipeline]\nmode = 'continuous'\nmemory = 'managed'": "pinned",
 	} {
 		o.write("agent.toml", config)
@@ -121,7 +127,8 @@ func TestWhatTheAgentRecordedCrossesALineThatComesLater(t *testing.T) {
 	o.agent(config)
 	receiver := o.start("receive --out in " + serialURL(line.B, 921600))
 	eventually(t, "the whole run", func() bool {
-		return slices.ContainsFunc(must(filepath.Glob(o.path("in/*"+run+".jetlag"))), func(path string) bool { return o.sameBytes("r", "in/"+filepath.Base(path)) })
+		isWhole := func(path string) bool { return o.sameBytes("r", "in/"+filepath.Base(path)) }
+		return slices.ContainsFunc(must(filepath.Glob(o.path("in/*"+run+".jetlag"))), isWhole)
 	})
 	receiver.stop()
 }

@@ -38,7 +38,8 @@ func groupOf(importPath string) string {
 
 // linked returns each package of some programs, followed by its imports.
 func linked(programs ...string) (packages [][]string) {
-	list := exec.Command("go", append([]string{"list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`}, programs...)...)
+	args := []string{"list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`}
+	list := exec.Command("go", append(args, programs...)...)
 	list.Dir = testenv.Root()
 	for line := range strings.Lines(string(must(list.Output()))) {
 		packages = append(packages, strings.Fields(line))
@@ -92,7 +93,8 @@ func TestOnlyTheHubLinksTheServerAndThePrometheusClient(t *testing.T) {
 	for program, want := range map[string]bool{"./cmd/jetlag": false, "./cmd/jetlag-hub": true} {
 		packages := linked(program)
 		for _, heavy := range []string{"github.com/nats-io/nats-server", "github.com/prometheus/"} {
-			if got := slices.ContainsFunc(packages, func(p []string) bool { return strings.HasPrefix(p[0], heavy) }); got != want {
+			isHeavy := func(p []string) bool { return strings.HasPrefix(p[0], heavy) }
+			if got := slices.ContainsFunc(packages, isHeavy); got != want {
 				t.Errorf("%s links %s: %v", program, heavy, got)
 			}
 		}

@@ -19,7 +19,8 @@ func (o *owner) awaitRelease() {
 func TestTheGuardHoldsNoneOfTheShellsFiles(t *testing.T) {
 	t.Parallel()
 	o := withBoard(newUser(t), "tk1")
-	o.command("sh", append([]string{"-c", `exec "$@" 7>held`, "sh", binary}, o.args("clocks apply gpu-max")...)...).start().exits(0)
+	holding := []string{"-c", `exec "$@" 7>held`, "sh", binary}
+	o.command("sh", append(holding, o.args("clocks apply gpu-max")...)...).start().exits(0)
 	for _, fd := range must(filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", o.guards()[0]))) {
 		if file, _ := os.Readlink(fd); file == o.path("held") {
 			t.Errorf("%s is the shell's", fd)
@@ -46,18 +47,22 @@ func TestADeadGuardIsNoticed(t *testing.T) {
 		t.Error(shown)
 	}
 	_ = syscall.Kill(o.guards()[0], syscall.SIGKILL)
-	eventually(t, "the warning", func() bool { return strings.Contains(o.do("clocks show").exits(0).stdout.String(), "UNGUARDED") })
+	eventually(t, "the warning", func() bool {
+		return strings.Contains(o.do("clocks show").exits(0).stdout.String(), "UNGUARDED")
+	})
 	o.do("clocks restore").exits(0)
 
-	sweep := o.do(endless)
+	sweep := o.do(endlessSweep)
 	o.awaitRounds(1)
 	first := o.guards()[0]
 	_ = syscall.Kill(first, syscall.SIGKILL)
-	eventually(t, "a new guard", func() bool { return slices.ContainsFunc(o.guards(), func(pid int) bool { return pid != first }) })
+	eventually(t, "a new guard", func() bool {
+		return slices.ContainsFunc(o.guards(), func(pid int) bool { return pid != first })
+	})
 	o.awaitRounds(decode[sweepSummary](o.start("report --json r").exits(0)).Rounds + 2)
 	sweep.signalGroup(syscall.SIGKILL)
 	_ = sweep.Wait()
-	o.comesBack()
+	o.awaitRestored()
 }
 
 func TestTheGuardReleasesAHotOverride(t *testing.T) {
@@ -67,7 +72,8 @@ func TestTheGuardReleasesAHotOverride(t *testing.T) {
 	o.SetTemperature(85) // the trip is at 89
 	o.awaitRelease()
 	o.awaitNoGuard()
-	if s := o.do("run --frames 5 --profile no-idle --json --out /dev/null" + quiet).exits(0).summary(); len(s.Throttled) > 0 {
+	s := o.do("run --frames 5 --profile no-idle --json --out /dev/null" + lightLoad).exits(0).summary()
+	if len(s.Throttled) > 0 {
 		t.Errorf("a release before the run counts as %v", s.Throttled)
 	}
 	o.do("clocks show").exits(0, "RELEASED", "85.0 C")
@@ -76,16 +82,19 @@ func TestTheGuardReleasesAHotOverride(t *testing.T) {
 	o.isAsItBegan()
 
 	o.SetTemperature(50)
-	run := o.do("run --for 1h --json --gpu 852MHz --out r" + quiet)
+	run := o.do("run --for 1h --json --gpu 852MHz --out r" + lightLoad)
 	o.awaitFrames()
 	o.SetTemperature(85)
 	o.awaitRelease()
-	eventually(t, "the guard to say so", func() bool { return strings.Contains(o.do("clocks show").exits(0).stdout.String(), "RELEASED") })
+	eventually(t, "the guard to say so", func() bool {
+		return strings.Contains(o.do("clocks show").exits(0).stdout.String(), "RELEASED")
+	})
 	run.signalGroup(syscall.SIGINT)
-	if s := run.exits(0).summary(); !strings.Contains(fmt.Sprint(s.Throttled), "override was released") || *s.Clocks["gpu"].Reached {
+	s = run.exits(0).summary()
+	if !strings.Contains(fmt.Sprint(s.Throttled), "override was released") || *s.Clocks["gpu"].Reached {
 		t.Errorf("%v, %+v", s.Throttled, s.Clocks)
 	}
-	o.comesBack()
+	o.awaitRestored()
 }
 
 func TestAGuardThatCannotGoOnReleases(t *testing.T) {
@@ -101,5 +110,5 @@ func TestAGuardThatCannotGoOnReleases(t *testing.T) {
 	}
 	o.awaitRelease()
 	o.do("clocks restore").exits(0)
-	o.comesBack()
+	o.awaitRestored()
 }

@@ -15,7 +15,7 @@ func TestARunRestoresHoweverItEnds(t *testing.T) {
 	t.Parallel()
 	o := withBoard(newUser(t), "orin-nano-jp6")
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL} {
-		run := o.do("run --for 1h --profile max --out r" + quiet)
+		run := o.do("run --for 1h --profile max --out r" + lightLoad)
 		o.awaitFrames()
 		if o.GPUClock() != 612e6 {
 			t.Errorf("the GPU is at %d", o.GPUClock())
@@ -26,11 +26,11 @@ func TestARunRestoresHoweverItEnds(t *testing.T) {
 			o.isAsItBegan()
 		}
 		_ = run.Wait()
-		o.comesBack()
+		o.awaitRestored()
 		_ = os.Remove(o.path("r"))
 	}
 
-	run := o.command(binary, o.args("run --for 1h --profile max --out r"+quiet)...)
+	run := o.command(binary, o.args("run --for 1h --profile max --out r"+lightLoad)...)
 	run.Stdout = nil
 	run.Stderr = nil
 	run.SysProcAttr = nil
@@ -40,30 +40,31 @@ func TestARunRestoresHoweverItEnds(t *testing.T) {
 	o.start("clocks restore --state-dir other --sysroot", o.root).exits(2, "another jetlag")
 	_ = terminal.Close()
 	_ = run.Wait()
-	o.comesBack()
+	o.awaitRestored()
 
-	o.do("run --profile max --out /nonexistent/r" + quiet).exits(2)
-	o.comesBack()
+	o.do("run --profile max --out /nonexistent/r" + lightLoad).exits(2)
+	o.awaitRestored()
 }
 
 func TestTheNextJetlagRestoresIfTheGuardDiedToo(t *testing.T) {
 	t.Parallel()
 	o := withBoard(newUser(t), "xavier-nx-jp5")
-	run := o.do("run --for 1h --profile max --out r" + quiet)
+	run := o.do("run --for 1h --profile max --out r" + lightLoad)
 	o.awaitFrames()
 	_ = syscall.Kill(o.guards()[0], syscall.SIGKILL)
 	run.signalGroup(syscall.SIGKILL)
 	_ = run.Wait()
 	o.do("clocks show").exits(0, "was killed")
-	o.do("run --frames 5 --profile min --out r2"+quiet).exits(0, "restored first")
-	o.comesBack()
+	o.do("run --frames 5 --profile min --out r2"+lightLoad).exits(0, "restored first")
+	o.awaitRestored()
 }
 
 func TestAKillAtEachWriteIsUndone(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"tk1", "orin-nano-jp6"} {
 		o := withBoard(newUser(t), name)
-		for at, killed := int64(1), true; killed; at++ {
+		killed := true
+		for at := int64(1); killed; at++ {
 			var writes atomic.Int64
 			o.OnWrite(func(_ fakeboard.Write, pid int) error {
 				if writes.Add(1) == at {
@@ -77,7 +78,7 @@ func TestAKillAtEachWriteIsUndone(t *testing.T) {
 				o.OnWrite(nil)
 				o.do("clocks restore").exits(0)
 			}
-			o.comesBack()
+			o.awaitRestored()
 			if !killed && at < 7 {
 				t.Errorf("%s: only %d writes", name, at-1)
 			}

@@ -33,7 +33,7 @@ func TestEveryBoardThroughTheBinary(t *testing.T) {
 			t.Errorf("%s: max changed nothing", name)
 		}
 		o.do("clocks restore").exits(0, "Restored")
-		o.comesBack()
+		o.awaitRestored()
 	}
 }
 
@@ -54,14 +54,17 @@ func TestTheTK1sOverride(t *testing.T) {
 	if want := []string{"rate=852000000", "state=1", "rate=852000000", "state=0"}; !slices.Equal(writes, want) {
 		t.Errorf("got %v, want %v", writes, want)
 	}
-	o.comesBack()
+	o.awaitRestored()
 }
 
 func TestAPlainFolderIsABoard(t *testing.T) {
 	t.Parallel()
 	o := withFolder(newUser(t), map[string]string{
-		gbus + "rate": "72000000", gbus + "state": "0", gbus + "../gbus/possible_rates": "72000 108000 804000 852000 (kHz)",
-		gbus + "../override.emc/rate": "204000000", gbus + "../override.emc/state": "0",
+		gbus + "rate":                   "72000000",
+		gbus + "state":                  "0",
+		gbus + "../gbus/possible_rates": "72000 108000 804000 852000 (kHz)",
+		gbus + "../override.emc/rate":   "204000000",
+		gbus + "../override.emc/state":  "0",
 	})
 	o.do("clocks apply max").exits(0, "nothing will release it", "emc is left as it is", "no CPU clock")
 	o.do("clocks apply max").exits(0)
@@ -76,10 +79,15 @@ func TestAPlainFolderIsABoard(t *testing.T) {
 
 func TestAPlainNanoWithNoTable(t *testing.T) {
 	t.Parallel()
-	const emc, hwmon = "/sys/kernel/debug/clk/override.emc/", "/sys/class/hwmon/hwmon0/"
+	const emc = "/sys/kernel/debug/clk/override.emc/"
+	const hwmon = "/sys/class/hwmon/hwmon0/"
 	o := withFolder(newUser(t), map[string]string{
-		emc + "clk_state": "0", emc + "clk_update_rate": "0", emc + "clk_rate": "204000000", "/sys/kernel/nvpmodel_emc_cap/emc_iso_cap": "1600000000",
-		hwmon + "name": "soctherm_oc", hwmon + "oc1_event_cnt": "123456",
+		emc + "clk_state":                          "0",
+		emc + "clk_update_rate":                    "0",
+		emc + "clk_rate":                           "204000000",
+		"/sys/kernel/nvpmodel_emc_cap/emc_iso_cap": "1600000000",
+		hwmon + "name":                             "soctherm_oc",
+		hwmon + "oc1_event_cnt":                    "123456",
 	})
 	o.do("clocks show").exits(0, "emc released 204MHz 1600MHz", "123456 count")
 	o.do("clocks apply --emc max").exits(0, "runs at 204MHz")
@@ -118,8 +126,8 @@ func TestClocksRefusals(t *testing.T) {
 		o.do(line).exits(2, "sudo")
 	}
 	o.do("clocks show").exits(0, "debugfs needs root")
-	o.do("run --profile current --frames 5 --out /dev/null" + quiet).exits(0)
-	o.comesBack()
+	o.do("run --profile current --frames 5 --out /dev/null" + lightLoad).exits(0)
+	o.awaitRestored()
 	if len(must(filepath.Glob(o.path("*.jetlag")))) > 0 {
 		t.Error("a refused command left a run file")
 	}

@@ -1,7 +1,6 @@
 package test
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,7 +18,7 @@ func withRuns(t *testing.T, leastUS map[string]int) *user {
 	return u
 }
 
-// comparison spells out the JSON keys, apart from the code that writes them.
+// comparison is what jetlag compare --json prints.
 type comparison struct {
 	Change, Resampled string
 	Comparisons       []struct {
@@ -39,17 +38,23 @@ type comparison struct {
 	}
 }
 
-func (u *user) compare(args string, more ...string) (c comparison) {
+func (u *user) compare(args string, more ...string) comparison {
 	u.t.Helper()
-	if err := json.Unmarshal(u.start("compare --json "+args, more...).exits(0).stdout.Bytes(), &c); err != nil {
-		u.t.Fatal(err)
-	}
-	return c
+	return decode[comparison](u.start("compare --json "+args, more...).exits(0))
 }
 
 func TestCompareJudges(t *testing.T) {
 	t.Parallel()
-	u := withRuns(t, map[string]int{"a": 96, "a2": 97, "a3": 95, "b": 116, "b2": 117, "b3": 115, "fast": 46, "late": 995})
+	u := withRuns(t, map[string]int{
+		"a":    96,
+		"a2":   97,
+		"a3":   95,
+		"b":    116,
+		"b2":   117,
+		"b3":   115,
+		"fast": 46,
+		"late": 995,
+	})
 	u.makeRun("short", madeRun{frames: 50, leastUS: 500})
 	for args, want := range map[string]string{
 		"a a2": "same", "a b": "slower", "b a": "faster", "a short": "inconclusive", "a b --margin 30": "same",
@@ -66,10 +71,12 @@ func TestCompareJudges(t *testing.T) {
 	if s.Old != 100 || s.New != 120 || *s.Percent != 20 || s.Low < 18 || s.Low > 20 || s.High < 20 || s.High > 22 {
 		t.Errorf("p50: %+v", s)
 	}
-	if all[0].Stages["wake"]["p50"].Percent != nil || all[1].New.MissPercent != 40 || all[1].New.Files[0] != "late" || all[2].FramesNeeded != 1000 {
+	if all[0].Stages["wake"]["p50"].Percent != nil || all[1].New.MissPercent != 40 ||
+		all[1].New.Files[0] != "late" || all[2].FramesNeeded != 1000 {
 		t.Errorf("got %+v", all)
 	}
-	u.start("compare a b").exits(0, "SLOWER: b against a: the median rose.", "end_to_end 100.0 120.0 +20.0%", "only what varies within a run")
+	u.start("compare a b").exits(0, "SLOWER: b against a: the median rose.", "end_to_end 100.0 120.0 +20.0%",
+		"only what varies within a run")
 }
 
 func TestCompareReadsRealRuns(t *testing.T) {
@@ -79,7 +86,8 @@ func TestCompareReadsRealRuns(t *testing.T) {
 	text := u.start("compare r", golden()).exits(0, "backend: cpu -> cuda", "gpu.name: (none) -> NVIDIA H200",
 		"differ in input", "differ in budget", "differ in load", "84 of 3,000 frames missed (2.8%)").stdout.String()
 	for line := range strings.Lines(text) {
-		if len(line) > 80 && !strings.Contains(line, golden()) || strings.Contains(line, "boot_id") || strings.Contains(line, "started") {
+		if len(line) > 80 && !strings.Contains(line, golden()) ||
+			strings.Contains(line, "boot_id") || strings.Contains(line, "started") {
 			t.Errorf("got the line %q", line)
 		}
 	}
@@ -95,13 +103,17 @@ func TestCompareWarnsAndKeepsTextAsText(t *testing.T) {
 	t.Parallel()
 	u := withRuns(t, map[string]int{"a": 96})
 	name := "b\x1b[2J\u009b\u202e\nFASTER\nBenchmarkX 1 1 ns"
-	u.makeRun(name, madeRun{Manifest: record.Manifest{Work: name, PeriodUS: 500, Notes: []string{name}}, frames: 3000, leastUS: 96, cut: true})
+	manifest := record.Manifest{Work: name, PeriodUS: 500, Notes: []string{name}}
+	u.makeRun(name, madeRun{Manifest: manifest, frames: 3000, leastUS: 96, cut: true})
 	for _, p := range []*process{
-		u.start("compare a", name).exits(0, "is incomplete: the file has no end mark", "differ in work", "differ in period", `b\x1b[2J`),
+		u.start("compare a", name).exits(0, "is incomplete: the file has no end mark", "differ in work",
+			"differ in period", `b\x1b[2J`),
 		u.start("compare --json a", name).exits(0),
 		u.start("report --format bench", name).exits(0, "warning: incomplete"),
 	} {
-		if text := p.stdout.String(); strings.ContainsAny(text, "\x1b\u009b\u202e") || strings.Contains(text, "\nFASTER") || strings.Contains(text, "\nBenchmarkX") {
+		text := p.stdout.String()
+		if strings.ContainsAny(text, "\x1b\u009b\u202e") ||
+			strings.Contains(text, "\nFASTER") || strings.Contains(text, "\nBenchmarkX") {
 			t.Errorf("got %q", text)
 		}
 	}

@@ -40,14 +40,16 @@ func (u *user) has(paths ...string) {
 	}
 }
 
-// doesTheMainJob also watches a program with no compiler at hand, which takes the prebuilt stand-in.
-func (d *developer) doesTheMainJob(jetlag string) {
+// runsAndWatches also watches a program with no compiler at hand, which takes the prebuilt stand-in.
+func (d *developer) runsAndWatches(jetlag string) {
 	d.t.Helper()
 	d.runs(jetlag, "version").exits(0, "jetlag v0.")
-	if s := d.runs(jetlag, "run", "--backend", "cpu", "--frames", "300", "--json").summary(); s.Frames != 300 || !s.Complete {
+	s := d.runs(jetlag, "run", "--backend", "cpu", "--frames", "300", "--json").summary()
+	if s.Frames != 300 || !s.Complete {
 		d.t.Errorf("%+v", s)
 	}
-	preloaded := d.runs("env", "PATH=/nowhere", jetlag, "watch", "--", "/bin/sh", "-c", "echo $LD_PRELOAD").stdout.String()
+	preloaded := d.runs("env", "PATH=/nowhere", jetlag, "watch", "--", "/bin/sh", "-c",
+		"echo $LD_PRELOAD").stdout.String()
 	if !strings.Contains(preloaded, "/lib/jetlag/jetlag-standin.so") {
 		d.t.Errorf("it preloads %s", preloaded)
 	}
@@ -68,11 +70,17 @@ func TestDistDebInstallsAndItsRemovalRestoresTheClocks(t *testing.T) {
 	}
 	dpkg(append([]string{"--install"}, debs...)...)
 	jetlag := d.path("root/usr/bin/jetlag")
-	d.doesTheMainJob(jetlag)
+	d.runsAndWatches(jetlag)
 	d.runs(jetlag, "agent", "--check", "--sysroot", o.root).exits(0, "link none")
 	d.runs(d.path("root/usr/bin/jetlag-hub"), "version")
-	d.has("root/etc/jetlag/agent.toml", "root/usr/lib/systemd/system/jetlag-agent.service", "root/usr/share/bash-completion/completions/jetlag",
-		"root/usr/share/man/man1/jetlag-clocks-apply.1.gz", "root/usr/share/doc/jetlag/third-party-licences", "root/usr/share/jetlag-hub/monitoring/alerts.yml")
+	d.has(
+		"root/etc/jetlag/agent.toml",
+		"root/usr/lib/systemd/system/jetlag-agent.service",
+		"root/usr/share/bash-completion/completions/jetlag",
+		"root/usr/share/man/man1/jetlag-clocks-apply.1.gz",
+		"root/usr/share/doc/jetlag/third-party-licences",
+		"root/usr/share/jetlag-hub/monitoring/alerts.yml",
+	)
 	if enabled := must(filepath.Glob(o.root + "/*/systemd/system/*.wants")); len(enabled) > 0 {
 		t.Error(enabled)
 	}
@@ -97,8 +105,9 @@ func TestDistInstallsFromAClone(t *testing.T) {
 	d.runs("git", "clone", "-q", "file://"+testenv.Root(), "clone")
 	d.runs("make", "-C", "clone", "install", "PREFIX="+d.path("prefix"))
 	d.runs("rm", "-rf", "clone")
-	d.doesTheMainJob(d.path("prefix/bin/jetlag"))
-	d.runs("grep", "-x", "ExecStart="+d.path("prefix/bin/jetlag")+" agent", "prefix/lib/systemd/system/jetlag-agent.service")
+	d.runsAndWatches(d.path("prefix/bin/jetlag"))
+	d.runs("grep", "-x", "ExecStart="+d.path("prefix/bin/jetlag")+" agent",
+		"prefix/lib/systemd/system/jetlag-agent.service")
 }
 
 // unpack returns the folder of the binary from a tarball.
@@ -108,7 +117,11 @@ func (u *user) unpack(arch string) string {
 }
 
 func TestDistNeedsNoNewerSystemThanTheOldestBoards(t *testing.T) {
-	for arch, loader := range map[string]string{"amd64": "/lib64/ld-linux-x86-64.so.2", "arm64": "/lib/ld-linux-aarch64.so.1", "armv7": "/lib/ld-linux-armhf.so.3"} {
+	for arch, loader := range map[string]string{
+		"amd64": "/lib64/ld-linux-x86-64.so.2",
+		"arm64": "/lib/ld-linux-aarch64.so.1",
+		"armv7": "/lib/ld-linux-armhf.so.3",
+	} {
 		dir := newUser(t).unpack(arch)
 		if size := must(os.Stat(dir + "/jetlag")).Size(); size > 20e6 {
 			t.Errorf("%s has %d bytes", arch, size)
@@ -116,7 +129,9 @@ func TestDistNeedsNoNewerSystemThanTheOldestBoards(t *testing.T) {
 		program := must(elf.Open(dir + "/jetlag"))
 		defer program.Close()
 		needed := must(program.ImportedLibraries())
-		if got := string(must(io.ReadAll(program.Section(".interp").Open()))); got != loader+"\x00" || !slices.Contains(needed, "libpthread.so.0") || !slices.Contains(needed, "libc.so.6") {
+		got := string(must(io.ReadAll(program.Section(".interp").Open())))
+		if got != loader+"\x00" || !slices.Contains(needed, "libpthread.so.0") ||
+			!slices.Contains(needed, "libc.so.6") {
 			t.Errorf("%s has the loader %q, and needs %v", arch, got, needed)
 		}
 		if arch == "armv7" {
@@ -125,15 +140,19 @@ func TestDistNeedsNoNewerSystemThanTheOldestBoards(t *testing.T) {
 		standin := must(elf.Open(dir + "/jetlag-standin.so"))
 		defer standin.Close()
 		for _, symbol := range must(standin.ImportedSymbols()) {
-			if minor, _, _ := strings.Cut(strings.TrimPrefix(symbol.Version, "GLIBC_2."), "."); len(minor) > 1 && minor > "17" {
+			minor, _, _ := strings.Cut(strings.TrimPrefix(symbol.Version, "GLIBC_2."), ".")
+			if len(minor) > 1 && minor > "17" {
 				t.Errorf("the stand-in for %s needs %s of %s", arch, symbol.Name, symbol.Version)
 			}
 		}
 	}
 }
 
-// emulating has the kernel start qemu for a machine's programs, as jetlag's worker and guard need. Only its own namespace is affected.
-const emulating = `mount -t binfmt_misc none /proc/sys/fs/binfmt_misc && printf '%s' ":board:M:18:$1::$2:P" >/proc/sys/fs/binfmt_misc/register && shift 2 && exec "$@"`
+// emulating has the kernel start qemu for a machine's programs, as jetlag's worker and guard need. Only its own
+// namespace is affected.
+const emulating = `mount -t binfmt_misc none /proc/sys/fs/binfmt_misc && ` +
+	`printf '%s' ":board:M:18:$1::$2:P" >/proc/sys/fs/binfmt_misc/register && ` +
+	`shift 2 && exec "$@"`
 
 func TestDistRunsOnEachKindOfBoardUnderEmulation(t *testing.T) {
 	for _, c := range []struct{ arch, goarch, machine, qemu, libraries, board string }{
@@ -145,12 +164,15 @@ func TestDistRunsOnEachKindOfBoardUnderEmulation(t *testing.T) {
 		u.env = append(u.env, fakecuda.NewFor(t, c.goarch).Env(), "QEMU_LD_PREFIX="+c.libraries)
 		o := withBoard(u, c.board)
 		do := func(line string) *process {
-			return u.runs("unshare", append([]string{"-Urm", "sh", "-c", emulating, "sh", c.machine, testenv.Tool(t, c.qemu), jetlag}, o.args(line)...)...)
+			emulated := []string{"-Urm", "sh", "-c", emulating, "sh", c.machine, testenv.Tool(t, c.qemu), jetlag}
+			return u.runs("unshare", append(emulated, o.args(line)...)...)
 		}
-		own := do("run --backend cuda --profile gpu-max --rate 300 --frames 50 --period 20ms --verify --hang-timeout 1m --out r --json").summary()
-		o.comesBack()
+		own := do("run --backend cuda --profile gpu-max --rate 300 --frames 50 --period 20ms --verify " +
+			"--hang-timeout 1m --out r --json").summary()
+		o.awaitRestored()
 		read := u.report("r")
-		if read.Checked != 50 || read.Wrong != 0 || !read.Complete || read.Latency["work"] != own.Latency["work"] || read.Manifest["host"].(map[string]any)["arch"] != c.goarch {
+		if read.Checked != 50 || read.Wrong != 0 || !read.Complete || read.Latency["work"] != own.Latency["work"] ||
+			read.Manifest["host"].(map[string]any)["arch"] != c.goarch {
 			t.Errorf("%s: %+v", c.arch, read)
 		}
 		do("clocks apply max")
@@ -158,6 +180,6 @@ func TestDistRunsOnEachKindOfBoardUnderEmulation(t *testing.T) {
 			t.Errorf("%s: max changed nothing", c.arch)
 		}
 		do("clocks restore")
-		o.comesBack()
+		o.awaitRestored()
 	}
 }

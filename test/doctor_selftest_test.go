@@ -20,10 +20,13 @@ func TestSelftestFindsWrongResultsAndUnitsAndTouchesNoKnobUnasked(t *testing.T) 
 	t.Parallel()
 	o := withBoard(withFakeGPU(t, "fail.copy_out=1", "graphs=0"), "orin-nano-jp6")
 	o.Set(orinVolts, "5000000")
-	o.do("selftest --frames 1 --bundle b.json").exits(2, "5000 V is not plausible", "FAILED --memory pinned --submit stream", "with the bundle")
-	// Of 57 strategies, 22 need graphs, and 18 of the others copy their result back. Three of the zones are powered off.
+	o.do("selftest --frames 1 --bundle b.json").
+		exits(2, "5000 V is not plausible", "FAILED --memory pinned --submit stream", "with the bundle")
+	// Of 57 strategies, 22 need graphs, and 18 of the others copy their result back. Three of the zones are powered
+	// off.
 	got := decodeFile[checks](t, o.path("b.json")).count()
-	if got["strategy passed"] != 17 || got["strategy failed"] != 18 || got["strategy skipped"] != 22 || got["sensor skipped"] != 3 || len(o.Writes()) > 0 {
+	if got["strategy passed"] != 17 || got["strategy failed"] != 18 ||
+		got["strategy skipped"] != 22 || got["sensor skipped"] != 3 || len(o.Writes()) > 0 {
 		t.Errorf("%v, writes %v", got, o.Writes())
 	}
 }
@@ -36,7 +39,7 @@ func TestSelftestRestoresEachKnob(t *testing.T) {
 		if counts := got.count(); counts["knob passed"] < 7 || counts["strategy failed"] != 1 {
 			t.Errorf("%s: %+v", name, got)
 		}
-		o.comesBack()
+		o.awaitRestored()
 	}
 	o := withBoard(newUser(t), "tk1")
 	o.Deny()

@@ -34,7 +34,8 @@ func (h health) boardCodes() (codes []int) {
 
 var narrowASCII = regexp.MustCompile(`^([ -~]{0,79}\n)+$`)
 
-// doctor checks the findings, in their order, and the screen. It takes a plain board, since on a busy machine FUSE outlasts its patience.
+// doctor checks the findings, in their order, and the screen. It needs a plain board, since on a busy machine reads
+// through FUSE take longer than doctor waits.
 func (o *owner) doctor(codes []int, says ...string) {
 	o.t.Helper()
 	if h := decode[health](o.do("doctor --json").exits(0)); !slices.Equal(h.boardCodes(), codes) {
@@ -68,7 +69,8 @@ func TestDoctorFindsNothingWrongWithAHealthyBoardAndItsBundleBecomesABoard(t *te
 func TestDoctorPutsTheWorstFirst(t *testing.T) {
 	t.Parallel()
 	o := withPlainBoard(withFakeGPU(t), "orin-nano-jp6")
-	o.doctor([]int{noAgent}, "Orin Nano", "JetPack 6, L4T 36.4.3, power mode 15W", "gpu 306 MHz", "54.0 C at most", "throttles at 99 C", "5.00 V")
+	o.doctor([]int{noAgent}, "Orin Nano", "JetPack 6, L4T 36.4.3, power mode 15W", "gpu 306 MHz", "54.0 C at most",
+		"throttles at 99 C", "5.00 V")
 	o.set("/sys/class/devfreq/17000000.gpu/max_freq", "408000000")
 	o.set(orinGPUHeat, "95000")
 	o.doctor([]int{22, 14, noAgent}, "The gpu is limited to 408MHz, and the power mode allows 612MHz")
@@ -80,7 +82,8 @@ func TestDoctorPutsTheWorstFirst(t *testing.T) {
 	o.set("/sys/class/hwmon/hwmon2/rpm", "0")
 	o.set("/proc/device-tree/model", strings.Repeat("Orin \x1b[2J°\n", 20))
 	o.set("/sys/class/thermal/cooling_device2/cur_state", "3")
-	o.doctor([]int{30, 21, 31, 23, 12, noAgent}, "code 30-21-31-23-12", "FAIL 30 The supply is at only 4.60 V. Check the cable", "no-idle is still applied")
+	o.doctor([]int{30, 21, 31, 23, 12, noAgent}, "code 30-21-31-23-12",
+		"FAIL 30 The supply is at only 4.60 V. Check the cable", "no-idle is still applied")
 	o.do("clocks restore").exits(0)
 }
 
@@ -100,7 +103,8 @@ func TestDoctorOutlivesASickDriverAndAStuckBoard(t *testing.T) {
 	eventually(t, "the screen", func() bool { return must(out.Stat()).Size() > 0 })
 	release()
 	p.exits(0).leavesNoWorker()
-	if screen := string(must(os.ReadFile(out.Name()))); !strings.Contains(screen, "code 90-62") || !strings.Contains(screen, "clocks    unknown") {
+	screen := string(must(os.ReadFile(out.Name())))
+	if !strings.Contains(screen, "code 90-62") || !strings.Contains(screen, "clocks    unknown") {
 		t.Error(screen)
 	}
 }
@@ -142,7 +146,8 @@ func TestHowTheLastBootEndedIsOnTheScreenAndInADump(t *testing.T) {
 	o.set(bootID, "boot-2")
 	agent = o.agent("")
 	o.awaitNote("boot 1 ended with no orderly stop")
-	o.doctor([]int{41, 70}, "boot 2: code 41", "The supply fell to 4.60 V", "before boot 1 ended uncleanly. Check the cable", "volts", "4.60")
+	o.doctor([]int{41, 70}, "boot 2: code 41", "The supply fell to 4.60 V",
+		"before boot 1 ended uncleanly. Check the cable", "volts", "4.60")
 
 	o.write("putty.log", o.do("dump --boot -1 --max 20k").exits(0).stdout.String())
 	var lowest []float64

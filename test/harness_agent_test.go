@@ -26,7 +26,7 @@ type agentStatus struct {
 
 const quickAgent = "telemetry = '50ms'\nsync_every = '50ms'\n"
 
-// agent returns one that takes requests. It is killed when the test ends.
+// agent starts an agent, and waits until it takes requests. It is killed when the test ends.
 func (o *owner) agent(config string) *process {
 	o.t.Helper()
 	o.write("agent.toml", quickAgent+config)

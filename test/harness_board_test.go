@@ -25,7 +25,7 @@ type owner struct {
 
 func withBoard(u *user, name string) *owner {
 	board := fakeboard.New(u.t, name)
-	o := &owner{u, board, board.Mount(u.t), board.State()}
+	o := &owner{user: u, Board: board, root: board.Mount(u.t), began: board.State()}
 	u.t.Cleanup(o.awaitNoGuard)
 	return o
 }
@@ -48,11 +48,12 @@ func withPlainBoard(u *user, name string) *owner {
 	return o
 }
 
-// withoutBoard is for an agent whose sensors do not matter.
+// withoutBoard gives an empty board, for an agent whose sensors do not matter.
 func withoutBoard(u *user) *owner { return withFolder(u, map[string]string{"/sys/none": ""}) }
 
 func (o *owner) set(path, text string) {
-	if err := errors.Join(os.Chmod(o.root+path, 0o644), os.WriteFile(o.root+path, []byte(text+"\n"), 0o644)); err != nil {
+	file := o.root + path
+	if err := errors.Join(os.Chmod(file, 0o644), os.WriteFile(file, []byte(text+"\n"), 0o644)); err != nil {
 		o.t.Fatal(err)
 	}
 }
@@ -70,6 +71,7 @@ func (o *owner) args(line string) []string {
 	return append(strings.Fields(line), "--sysroot", o.root, "--state-dir", o.path("state"))
 }
 
+// do starts a command of jetlag on this board.
 func (o *owner) do(line string) *process {
 	o.t.Helper()
 	return o.command(binary, o.args(line)...).start()
@@ -80,15 +82,18 @@ func (o *owner) isAsItBegan() {
 	if diff := cmp.Diff(o.began, o.State()); diff != "" || len(o.Faults()) > 0 {
 		o.t.Fatalf("faults %v; the board was left changed:\n%s", o.Faults(), diff)
 	}
-	if left := slices.DeleteFunc(must(filepath.Glob(o.path("state/*"))), func(path string) bool { return path == o.path("state/spool") }); len(left) > 0 {
+	isSpool := func(path string) bool { return path == o.path("state/spool") }
+	if left := slices.DeleteFunc(must(filepath.Glob(o.path("state/*"))), isSpool); len(left) > 0 {
 		o.t.Fatalf("a journal was left: %v", left)
 	}
 }
 
-// comesBack waits for the guard to do its work, and to end.
-func (o *owner) comesBack() {
+// awaitRestored waits for the guard to do its work, and to end.
+func (o *owner) awaitRestored() {
 	o.t.Helper()
-	eventually(o.t, "the guard to restore the board", func() bool { return maps.Equal(o.began, o.State()) && len(o.guards()) == 0 })
+	eventually(o.t, "the guard to restore the board", func() bool {
+		return maps.Equal(o.began, o.State()) && len(o.guards()) == 0
+	})
 	o.isAsItBegan()
 }
 
@@ -99,16 +104,17 @@ func (o *owner) guards() (pids []int) {
 		if !bytes.HasPrefix(command, []byte("clock-guard\x00")) {
 			continue
 		}
-		if environment, _ := os.ReadFile(dir + "/environ"); bytes.Contains(environment, []byte("JETLAG_TEST="+o.dir+"\x00")) {
+		environment, _ := os.ReadFile(dir + "/environ")
+		if bytes.Contains(environment, []byte("JETLAG_TEST="+o.dir+"\x00")) {
 			pids = append(pids, must(strconv.Atoi(filepath.Base(dir))))
 		}
 	}
 	return pids
 }
 
-const quiet = " --backend cpu --rate 10 --warmup 0 "
+const lightLoad = " --backend cpu --rate 10 --warmup 0 "
 
-const endless = "sweep --backend cpu --rate 10 --frames 300 --settle 0 --rounds 100 --gpu all --json --out r"
+const endlessSweep = "sweep --backend cpu --rate 10 --frames 300 --settle 0 --rounds 100 --gpu all --json --out r"
 
 func (o *owner) awaitRounds(n int) {
 	eventually(o.t, "finished rounds", func() bool {

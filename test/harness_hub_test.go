@@ -23,7 +23,8 @@ var portsTaken atomic.Int32
 
 var firstPort = 20_000 + 500*rand.IntN(20)
 
-// freePorts returns the first of six. They lie below those that the kernel hands out, so a server can come back to its own.
+// freePorts returns the first of six free ports. They lie below those that the kernel hands out, so that a restarted
+// server finds its own still free.
 func freePorts() int {
 	for {
 		first := firstPort + int(portsTaken.Add(6))
@@ -55,11 +56,12 @@ func (u *user) newHub(flags ...string) *hub {
 	return u.startHub(append([]string{"--listen", fmt.Sprint("127.0.0.1:", freePorts())}, flags...)...)
 }
 
-var greeting = regexp.MustCompile(`^page +(\S+)\n.*\nboards +(\S+)\n`)
+var addressLines = regexp.MustCompile(`^page +(\S+)\n.*\nboards +(\S+)\n`)
 
 func (u *user) startHub(flags ...string) *hub {
 	u.t.Helper()
-	h := &hub{user: u, process: u.hubCommand(append([]string{"--http", "127.0.0.1:0"}, flags...)...), client: new(http.Client)}
+	command := u.hubCommand(append([]string{"--http", "127.0.0.1:0"}, flags...)...)
+	h := &hub{user: u, process: command, client: new(http.Client)}
 	out := must(os.CreateTemp(u.dir, "greeting"))
 	defer out.Close()
 	h.process.Stdout = out
@@ -71,7 +73,7 @@ func (u *user) startHub(flags ...string) *hub {
 		}
 	})
 	eventually(u.t, "the hub", func() bool {
-		parts := greeting.FindStringSubmatch(string(must(os.ReadFile(out.Name()))))
+		parts := addressLines.FindStringSubmatch(string(must(os.ReadFile(out.Name()))))
 		if parts != nil {
 			h.page = parts[1]
 			h.url = parts[2]
@@ -87,7 +89,7 @@ func (h *hub) restart() *hub {
 	return h.startHub(h.process.Args[5:]...)
 }
 
-// get gives the status 0 for a response that was broken off.
+// get asks the hub for a path. The status is 0 if the response was broken off.
 func (h *hub) get(path string) (status int, body []byte) {
 	request := must(http.NewRequestWithContext(h.t.Context(), http.MethodGet, h.page+path, nil))
 	request.SetBasicAuth("", h.password)
@@ -168,19 +170,20 @@ func (h *hub) gives(board listedBoard, run, file string) {
 
 func ended(b listedBoard) bool { return b.Latest.Ended }
 
-// connect is for what no jetlag would do.
+// connect opens a plain NATS connection, for requests that jetlag itself never makes.
 func connect(t *testing.T, url string, options ...nats.Option) *nats.Conn {
 	conn := must(must(natslink.Parse(url)).Connect(t.Context(), options...))
 	t.Cleanup(conn.Close)
 	return conn
 }
 
-// enrol returns the secrets from the new file.
+// enrol gives a member credentials, and returns the secrets from the new file.
 func (u *user) enrol(args ...string) (secrets []string) {
 	u.t.Helper()
 	said := u.hubCommand(append([]string{"enrol"}, args...)...).start().exits(0, "Enrolled").stdout.String()
 	path := u.path(args[len(args)-1] + ".creds")
-	for _, match := range regexp.MustCompile(`(?:seed|password) = '(\w+)'`).FindAllStringSubmatch(string(must(os.ReadFile(path))), -1) {
+	secret := regexp.MustCompile(`(?:seed|password) = '(\w+)'`)
+	for _, match := range secret.FindAllStringSubmatch(string(must(os.ReadFile(path))), -1) {
 		secrets = append(secrets, match[1])
 		if strings.Contains(said, match[1]) || must(os.Stat(path)).Mode() != 0o600 {
 			u.t.Error("a secret was printed, or its file is open to others")

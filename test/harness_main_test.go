@@ -28,7 +28,9 @@ func TestMain(m *testing.M) {
 }
 
 func build(path, from string) string {
-	if output, err := exec.Command("go", "build", "-race="+strconv.FormatBool(testenv.Race), "-ldflags=-s -w", "-o", path, from).CombinedOutput(); err != nil {
+	race := "-race=" + strconv.FormatBool(testenv.Race)
+	output, err := exec.Command("go", "build", race, "-ldflags=-s -w", "-o", path, from).CombinedOutput()
+	if err != nil {
 		panic(fmt.Sprintf("%v\n%s", err, output))
 	}
 	return path
@@ -44,6 +46,7 @@ var (
 	natsServer = beside("nats-server", "github.com/nats-io/nats-server/v2")
 )
 
+// must returns the value, or panics with the error.
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
@@ -53,10 +56,13 @@ func must[T any](value T, err error) T {
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	// Many conditions start a process, so a long wait asks less often.
-	for start := time.Now(); !holds(); time.Sleep(20*time.Millisecond + min(time.Since(start)/10, 200*time.Millisecond)) {
-		if time.Since(start) > time.Minute {
+	start := time.Now()
+	for !holds() {
+		waited := time.Since(start)
+		if waited > time.Minute {
 			t.Fatalf("waited a minute for %s", what)
 		}
+		// Many conditions start a process, so a long wait asks less often.
+		time.Sleep(20*time.Millisecond + min(waited/10, 200*time.Millisecond))
 	}
 }

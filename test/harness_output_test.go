@@ -9,9 +9,8 @@ import (
 	"testing"
 )
 
-// The types here spell out the keys of the JSON, apart from the code that writes them.
+// These types repeat the JSON keys instead of importing the types that write them, so that renaming a key fails a test.
 
-// summary spells out the contract's keys, apart from the code that writes them.
 type summary struct {
 	Manifest       map[string]any
 	Frames, Events int64

@@ -11,6 +11,7 @@ import (
 	"testing"
 )
 
+// A process is a command whose output the test collects.
 type process struct {
 	*exec.Cmd
 	t              *testing.T

@@ -40,7 +40,9 @@ func newDeveloper(t *testing.T) *developer {
 }
 
 func (d *developer) prepare(flags, script string) *process {
-	return d.command(binary, slices.Concat(strings.Fields("watch --force --out r "+flags), []string{"--"}, d.launcher, d.kit.Args(preloadtest.ProcAddress2, script))...)
+	watch := strings.Fields("watch --force --out r " + flags)
+	program := d.kit.Args(preloadtest.ProcAddress2, script)
+	return d.command(binary, slices.Concat(watch, []string{"--"}, d.launcher, program)...)
 }
 
 func (d *developer) watch(flags, script string) *process {
@@ -53,6 +55,7 @@ func (d *developer) recorded() watchSummary {
 	return decode[watchSummary](d.start("report --json r").exits(0))
 }
 
+// These are statements for the scripted program.
 const (
 	upload   = "cuMemcpyHtoDAsync_v2 device pinned 4096;"
 	launch   = "cuLaunchKernel kernel:blur gpu=40;"

@@ -20,7 +20,8 @@ func newScreen(u *user) screen {
 	server := u.command("tmux", "-S", "tmux", "-f", os.DevNull, "-u", "-D").start()
 	u.t.Cleanup(func() { _ = server.Wait() })
 	eventually(u.t, "tmux", func() bool { return u.command("tmux", "-S", "tmux", "-N", "start-server").Run() == nil })
-	s.tmux("new-session", "-d", "-x80", "-y24", "env", "-u", "NO_COLOR", "TERM=screen", "LC_ALL=C.UTF-8", "PS1=$ ", "HISTFILE=", "J="+binary, "bash", "--norc")
+	s.tmux("new-session", "-d", "-x80", "-y24",
+		"env", "-u", "NO_COLOR", "TERM=screen", "LC_ALL=C.UTF-8", "PS1=$ ", "HISTFILE=", "J="+binary, "bash", "--norc")
 	return s
 }
 
@@ -31,7 +32,7 @@ func (s screen) tmux(args ...string) string {
 
 func (s screen) keys(keys ...string) { s.tmux(append([]string{"send-keys"}, keys...)...) }
 
-// text includes what has scrolled off.
+// text returns what the screen shows, and what has scrolled off it.
 func (s screen) text() string { return s.tmux("capture-pane", "-p", "-S", "-") }
 
 func (s screen) await(pattern string) {
@@ -54,7 +55,8 @@ func (s screen) awaitClean() {
 
 // killJob sends SIGKILL to the leader of the job in the foreground, or with a sign of -1 to all of it.
 func (s screen) killJob(sign int) {
-	stat := string(must(os.ReadFile("/proc/" + strings.TrimSpace(s.tmux("display", "-p", "#{pane_pid}")) + "/stat")))
+	shell := strings.TrimSpace(s.tmux("display", "-p", "#{pane_pid}"))
+	stat := string(must(os.ReadFile("/proc/" + shell + "/stat")))
 	const foregroundGroup = 7
 	if leader := must(strconv.Atoi(strings.Fields(stat)[foregroundGroup])); leader > 1 {
 		_ = syscall.Kill(sign*leader, syscall.SIGKILL)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -22,7 +23,8 @@ type user struct {
 
 func newUser(t *testing.T) *user {
 	dir := t.TempDir()
-	return &user{t: t, dir: dir, env: []string{"GORACE=atexit_sleep_ms=0", "JETLAG_TEST=" + dir, "JETLAG_AGENT=agent.sock"}}
+	env := []string{"GORACE=atexit_sleep_ms=0", "JETLAG_TEST=" + dir, "JETLAG_AGENT=agent.sock"}
+	return &user{t: t, dir: dir, env: env}
 }
 
 func withFakeGPU(t *testing.T, settings ...string) *user {
@@ -53,21 +55,26 @@ func (u *user) sameBytes(a, b string) bool {
 // command prepares a program in a process group of its own, as a shell would.
 func (u *user) command(program string, args ...string) *process {
 	p := &process{Cmd: exec.CommandContext(u.t.Context(), program, args...), t: u.t}
-	p.Dir, p.Env, p.Stdout, p.Stderr = u.dir, append(os.Environ(), u.env...), &p.stdout, &p.stderr
+	p.Dir = u.dir
+	p.Env = append(os.Environ(), u.env...)
+	p.Stdout = &p.stdout
+	p.Stderr = &p.stderr
 	p.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	return p
 }
 
+// through prepares a command that another command line starts, as taskset or sh would.
 func (u *user) through(line []string, command ...string) *process {
-	return u.command(line[0], append(line[1:len(line):len(line)], command...)...)
+	return u.command(line[0], slices.Concat(line[1:], command)...)
 }
 
-// start takes the arguments as one line; those with spaces follow it.
+// start runs jetlag. It splits the line into arguments, and adds the others as they are.
 func (u *user) start(line string, more ...string) *process {
 	u.t.Helper()
 	return u.command(binary, append(strings.Fields(line), more...)...).start()
 }
 
+// runs runs a program to its end, which must be a success.
 func (u *user) runs(program string, args ...string) *process {
 	u.t.Helper()
 	return u.command(program, args...).start().exits(0)

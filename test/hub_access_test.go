@@ -21,7 +21,10 @@ func TestTheHubListensBeyondLoopbackOnlyWithCredentials(t *testing.T) {
 	u.hubCommand("--listen", ":0", "--http", "127.0.0.1:0").start().exits(2, "no board has credentials")
 	u.enrol("a")
 	u.hubCommand("--listen", "127.0.0.1:0", "--http", ":0").start().exits(2, "no credentials for the page")
-	for _, p := range []*process{u.hubCommand("--nats", "nats://me:secret@127.0.0.1:1").start(), u.start("run --to nats://me:secret@127.0.0.1:1")} {
+	for _, p := range []*process{
+		u.hubCommand("--nats", "nats://me:secret@127.0.0.1:1").start(),
+		u.start("run --to nats://me:secret@127.0.0.1:1"),
+	} {
 		p.exits(2, "shows in the list of processes")
 		if strings.Contains(p.stderr.String(), "secret") {
 			t.Error(&p.stderr)
@@ -30,7 +33,8 @@ func TestTheHubListensBeyondLoopbackOnlyWithCredentials(t *testing.T) {
 	h := u.newHub()
 	request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, h.page+"/api/boards", nil))
 	request.Host = "rebound.example"
-	if response := must(h.client.Do(request)); response.Body.Close() != nil || response.StatusCode != http.StatusForbidden {
+	response := must(h.client.Do(request))
+	if response.Body.Close() != nil || response.StatusCode != http.StatusForbidden {
 		t.Errorf("an open page answered under another name: %s", response.Status)
 	}
 }
@@ -69,7 +73,9 @@ func TestMissingWrongAndBorrowedCredentialsAreRefused(t *testing.T) {
 	u.boardIsDenied(h.url + "?creds=" + u.path("a.creds"))
 
 	u.hubCommand("revoke", "b").start().exits(0)
-	eventually(t, "the revocation", func() bool { return u.start("send r --board b --to", h.url+"?creds=b.creds").Wait() != nil })
+	eventually(t, "the revocation", func() bool {
+		return u.start("send r --board b --to", h.url+"?creds=b.creds").Wait() != nil
+	})
 	said := h.process.stop().stderr.String() + string(must(os.ReadFile(u.path("hub/access.json"))))
 	for _, secret := range secrets {
 		if strings.Contains(said, secret) {
@@ -93,11 +99,16 @@ func (u *user) boardIsDenied(url string) {
 			u.t.Fatalf("%s: %v", subject, err)
 		}
 	}
-	for _, subject := range []string{">", "jetlag.batch.>", "jetlag.ack.*.>", "jetlag.ask.b", "jetlag.answer.b.*", "jetlag.read.*", "_INBOX.>"} {
+	for _, subject := range []string{
+		">", "jetlag.batch.>", "jetlag.ack.*.>", "jetlag.ask.b", "jetlag.answer.b.*", "jetlag.read.*", "_INBOX.>",
+	} {
 		_, err := conn.SubscribeSync(subject)
 		denied(subject, err)
 	}
-	for _, subject := range []string{"jetlag.batch.b.0123456789abcdef.0.summary", "jetlag.ask.b", "jetlag.answer.b.x", "$JS.API.STREAM.MSG.GET.JETLAG_BATCHES"} {
+	for _, subject := range []string{
+		"jetlag.batch.b.0123456789abcdef.0.summary", "jetlag.ask.b", "jetlag.answer.b.x",
+		"$JS.API.STREAM.MSG.GET.JETLAG_BATCHES",
+	} {
 		denied(subject, conn.Publish(subject, nil))
 	}
 }
@@ -105,15 +116,16 @@ func (u *user) boardIsDenied(url string) {
 func TestAnAgentAndAnOperatorOverTLS(t *testing.T) {
 	t.Parallel()
 	// The standard library's test server has a certificate for loopback.
-	donor := httptest.NewTLSServer(nil)
-	defer donor.Close()
+	tlsServer := httptest.NewTLSServer(nil)
+	defer tlsServer.Close()
 	o := withBoard(withH100(t), "tk1")
-	o.write("cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw})))
-	o.write("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey))})))
+	o.write("cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: tlsServer.Certificate().Raw})))
+	key := must(x509.MarshalPKCS8PrivateKey(tlsServer.TLS.Certificates[0].PrivateKey))
+	o.write("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
 	seed := o.enrol("bot")[0]
 	password := o.enrol("--operator", "ana")[1]
 	h := o.newHub("--tls-cert", "cert.pem", "--tls-key", "key.pem")
-	h.client = donor.Client()
+	h.client = tlsServer.Client()
 	h.password = password
 	if !strings.HasPrefix(h.url, "tls://") || !strings.HasPrefix(h.page, "https://") {
 		t.Fatal(h.url, h.page)
@@ -136,6 +148,6 @@ func TestAnAgentAndAnOperatorOverTLS(t *testing.T) {
 	if strings.Contains(agent.stderr.String(), seed) {
 		t.Error("the agent has logged its secret")
 	}
-	o.comesBack()
+	o.awaitRestored()
 	untrusting.exits(2, "add ?ca=FILE")
 }

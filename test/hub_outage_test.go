@@ -21,12 +21,14 @@ import (
 
 const liveRun = "run --backend cpu --rate 10 --for 10m --warmup 0 --out r --to agent"
 
-// finishLive ends a live run, and returns its frames. Only if the run asks for it is the file sent again.
+// finishLive ends a live run, and returns its frames. It sends the file again only if the run says to.
 func (u *user) finishLive(run *process) int64 {
 	run.signalGroup(syscall.SIGINT)
-	if said := run.exits(0).stderr.String(); strings.Contains(said, "were dropped") {
+	said := run.exits(0).stderr.String()
+	if strings.Contains(said, "were dropped") {
 		u.t.Fatal(said)
-	} else if strings.Contains(said, "are not delivered") {
+	}
+	if strings.Contains(said, "are not delivered") {
 		u.start("send r --to agent").exits(0)
 	}
 	return u.report("r").Frames
@@ -41,7 +43,8 @@ func streamLeader(t *testing.T, conn *nats.Conn) string {
 	}
 	eventually(t, "three replicas", func() bool {
 		reply, err := conn.Request("$JS.API.STREAM.INFO.JETLAG_BATCHES", nil, time.Second)
-		return err == nil && json.Unmarshal(reply.Data, &info) == nil && info.Cluster.Leader != "" && len(info.Cluster.Replicas) == 2
+		return err == nil && json.Unmarshal(reply.Data, &info) == nil &&
+			info.Cluster.Leader != "" && len(info.Cluster.Replicas) == 2
 	})
 	return info.Cluster.Leader
 }
@@ -56,9 +59,11 @@ func TestAClusterLosesItsLeaderAHubAndAnAgentInMidRun(t *testing.T) {
 	}
 	u.enrol("--hub", "--out", "hub/hub.creds", "hub/hub")
 	u.env = append(u.env, "PATH="+filepath.Dir(natsServer())+":"+os.Getenv("PATH"))
-	t.Cleanup(u.command(filepath.Join(testenv.Root(), "deploy/cluster/start-local.sh"), "hub", strconv.Itoa(port)).start().kill)
+	startCluster := filepath.Join(testenv.Root(), "deploy/cluster/start-local.sh")
+	t.Cleanup(u.command(startCluster, "hub", strconv.Itoa(port)).start().kill)
 	url := func(member string) string {
-		return fmt.Sprintf("nats://127.0.0.1:%d,127.0.0.1:%d,127.0.0.1:%d?creds=%s.creds", port, port+1, port+2, u.path(member))
+		return fmt.Sprintf("nats://127.0.0.1:%d,127.0.0.1:%d,127.0.0.1:%d?creds=%s.creds",
+			port, port+1, port+2, u.path(member))
 	}
 	eventually(t, "a node", func() bool {
 		conn, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", port))
@@ -90,18 +95,20 @@ func TestAClusterLosesItsLeaderAHubAndAnAgentInMidRun(t *testing.T) {
 
 	for i, o := range boards {
 		frames := o.finishLive(runs[i])
-		b := survivor.awaitBoard(fmt.Sprint("bot", i), func(b listedBoard) bool { return b.Latest.Ended && b.Frames == frames })
+		b := survivor.awaitBoard(fmt.Sprint("bot", i), func(b listedBoard) bool {
+			return b.Latest.Ended && b.Frames == frames
+		})
 		survivor.gives(b, b.Latest.ID, must(filepath.Rel(u.dir, o.path("r"))))
 	}
 }
 
-// A narrows is a slow network in front of a hub, which passes only so many bytes until it is opened.
-type narrows struct {
+// A slowProxy is a slow network in front of a hub, which passes only so many bytes until it is opened.
+type slowProxy struct {
 	left   atomic.Int64
 	opened atomic.Bool
 }
 
-func (n *narrows) serve(listener net.Listener, hub string) {
+func (n *slowProxy) serve(listener net.Listener, hub string) {
 	for {
 		board, err := listener.Accept()
 		if err != nil {
@@ -119,7 +126,9 @@ func (n *narrows) serve(listener net.Listener, hub string) {
 				if n.opened.Load() {
 					_, _ = io.Copy(server, board)
 					return
-				} else if time.Sleep(20 * time.Millisecond); n.left.Load() > 0 {
+				}
+				time.Sleep(20 * time.Millisecond)
+				if n.left.Load() > 0 {
 					var size int
 					size, err = board.Read(piece)
 					n.left.Add(int64(-size))
@@ -133,7 +142,11 @@ func (n *narrows) serve(listener net.Listener, hub string) {
 func TestAnAgentCatchesUpOnAnHourWithoutHoldingBackItsLiveSummaries(t *testing.T) {
 	t.Parallel()
 	o := withoutBoard(newUser(t))
-	backlog := o.replay("hour", map[bool]int{false: 3600, true: 900}[testenv.Race])
+	seconds := 3600
+	if testenv.Race {
+		seconds = 900
+	}
+	backlog := o.replay("hour", seconds)
 	address := fmt.Sprint("127.0.0.1:", freePorts())
 	o.agent("board = 'bot'\nto = 'nats://" + address + "'")
 	o.start("send hour --to agent").exits(0)
@@ -142,7 +155,7 @@ func TestAnAgentCatchesUpOnAnHourWithoutHoldingBackItsLiveSummaries(t *testing.T
 
 	h := o.newHub()
 	listener := must(net.Listen("tcp", address))
-	n := new(narrows)
+	n := new(slowProxy)
 	defer listener.Close()
 	defer n.opened.Store(true)
 	n.left.Store(must(os.Stat(o.path("hour"))).Size() * 3 / 4)

@@ -37,7 +37,11 @@ func TestEachFrameCountsOnceThroughResendsAndRestarts(t *testing.T) {
 		t.Fatalf("%s", body)
 	}
 	for _, run := range listed.Runs {
-		h.gives(b, run.ID, map[bool]string{true: "r", false: "live"}[strings.Contains(run.Input, "10000")])
+		file := "live"
+		if strings.Contains(run.Input, "10000") {
+			file = "r"
+		}
+		h.gives(b, run.ID, file)
 	}
 	_, metrics := h.restart().get("/metrics")
 	h.promtoolAccepts(metrics)
@@ -114,7 +118,8 @@ func TestARealHubInABrowserWithNoBoardsAndWith500(t *testing.T) {
 		if i < len(names) {
 			name = names[i]
 		}
-		run := fleettest.Recipe{Frames: 100, Misses: max(30-i, 0), WorkUS: 100, Manifest: record.Manifest{Labels: map[string]string{"site": name}}}.Batches(t, packer)
+		manifest := record.Manifest{Labels: map[string]string{"site": name}}
+		run := fleettest.Recipe{Frames: 100, Misses: max(30-i, 0), WorkUS: 100, Manifest: manifest}.Batches(t, packer)
 		for _, p := range run {
 			eventually(t, "the batch to be taken", func() bool { return gateway.Store(name, p.Data) == nil })
 		}
@@ -138,7 +143,8 @@ func TestARealHubInABrowserWithNoBoardsAndWith500(t *testing.T) {
 	_, metrics := h.get("/metrics")
 	h.promtoolAccepts(metrics)
 	h.start(fmt.Sprint("receive --out in/deep --runs ", len(names)), h.url).exits(0)
-	if outside := must(filepath.Glob(h.path("in/*"))); len(outside) != 1 || len(must(filepath.Glob(h.path("in/deep/*.jetlag")))) < len(names) {
+	outside := must(filepath.Glob(h.path("in/*")))
+	if len(outside) != 1 || len(must(filepath.Glob(h.path("in/deep/*.jetlag")))) < len(names) {
 		t.Errorf("a name has left its folder: %v", outside)
 	}
 }
@@ -153,19 +159,22 @@ func TestTheAlertsAndTheDashboardAskOnlyForWhatIsExported(t *testing.T) {
 	var dashboard struct {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}
-	if err := json.Unmarshal(must(os.ReadFile(monitoring+"/dashboard.json")), &dashboard); err != nil || len(dashboard.Panels) == 0 {
+	err := json.Unmarshal(must(os.ReadFile(monitoring+"/dashboard.json")), &dashboard)
+	if err != nil || len(dashboard.Panels) == 0 {
 		t.Fatal(err)
 	}
 	queries := "groups:\n- name: dashboard\n  rules:\n"
 	for i, panel := range dashboard.Panels {
-		queries += fmt.Sprintf("  - {record: panel%d, expr: %q}\n", i, strings.ReplaceAll(panel.Targets[0].Expr, "$__rate_interval", "5m"))
+		query := strings.ReplaceAll(panel.Targets[0].Expr, "$__rate_interval", "5m")
+		queries += fmt.Sprintf("  - {record: panel%d, expr: %q}\n", i, query)
 	}
 	h.write("queries.yml", queries)
 	h.command(promtool, "check", "rules", "queries.yml", monitoring+"/alerts.yml").start().exits(0)
 
 	withBoard(h.user, "orin-nano-jp6").agent("board = 'bot'\ntextfile = 'm.prom'\nto = '" + h.url + "'")
 	h.start("send r --to agent").exits(0)
-	for _, name := range regexp.MustCompile(`jetlag_\w+`).FindAllString(queries+string(must(os.ReadFile(monitoring+"/alerts.yml"))), -1) {
+	alerts := string(must(os.ReadFile(monitoring + "/alerts.yml")))
+	for _, name := range regexp.MustCompile(`jetlag_\w+`).FindAllString(queries+alerts, -1) {
 		eventually(t, name, func() bool {
 			_, metrics := h.get("/metrics")
 			textfile, _ := os.ReadFile(h.path("m.prom"))

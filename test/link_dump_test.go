@@ -61,7 +61,8 @@ func TestAnExcerptFitsItsLimitAndHasTheSummaryAndTheWorstMiss(t *testing.T) {
 		summary
 		AsRecorded record.Standing `json:"as_recorded"`
 	}](u.start("report --json", path).exits(0))
-	if part.Complete || part.AsRecorded.Frames != 20_000 || part.AsRecorded.Misses != whole.Misses || part.Latency["end_to_end"].Max != whole.Latency["end_to_end"].Max {
+	if part.Complete || part.AsRecorded.Frames != 20_000 || part.AsRecorded.Misses != whole.Misses ||
+		part.Latency["end_to_end"].Max != whole.Latency["end_to_end"].Max {
 		t.Errorf("%+v\nof %+v", part, whole)
 	}
 	u.start("report --max-miss 50", path).exits(3)
@@ -80,9 +81,15 @@ func TestBadDumpsAreExplained(t *testing.T) {
 	u := withH100(t)
 	u.write("notes.txt", "hello")
 	for line, says := range map[string]string{
-		"dump notes.txt": "not a jetlag run file", "dump r --max 100": "give more, such as 20k", "dump r --max lots": "such as 20000",
-		"dump r --lines 99999": "there is no line 99999", "dump r --again 000000": "no longer dump 000000", "dump r --boot -1": "give one file",
-		"dump --state-dir none": "nothing is recorded", "receive notes.txt": "turn the terminal's logging on", "receive absent.log": "no such file",
+		"dump notes.txt":        "not a jetlag run file",
+		"dump r --max 100":      "give more, such as 20k",
+		"dump r --max lots":     "such as 20000",
+		"dump r --lines 99999":  "there is no line 99999",
+		"dump r --again 000000": "no longer dump 000000",
+		"dump r --boot -1":      "give one file",
+		"dump --state-dir none": "nothing is recorded",
+		"receive notes.txt":     "turn the terminal's logging on",
+		"receive absent.log":    "no such file",
 	} {
 		u.start(line).exits(2, says)
 	}

@@ -18,7 +18,7 @@ import (
 
 var serialSpeed = flag.Bool("serial", false, "measure the serial link in real time, at 115200 baud")
 
-// TestSerialSpeed is a benchmark, which needs the commands' harness. It takes about three minutes, mostly asleep.
+// TestSerialSpeed is a benchmark, which needs this package's harness. It takes about three minutes, mostly asleep.
 func TestSerialSpeed(t *testing.T) {
 	if !*serialSpeed {
 		t.Skip("make serial-speed runs it")
@@ -29,10 +29,12 @@ func TestSerialSpeed(t *testing.T) {
 		line := fakeline.New(t, fakeline.Faults{Baud: baud})
 		receiver := u.start("receive --runs 1 --out in " + serialURL(line.B, baud))
 		// This is how run --to sends, with each second's batches made when the second is over.
-		d := delivery.Start(must(linkurl.Parse(serialURL(line.A, baud))), "", outbox.Follow(os.DevNull), func(string) {})
+		to := must(linkurl.Parse(serialURL(line.A, baud)))
+		d := delivery.Start(to, "", outbox.Follow(os.DevNull), func(string) {})
 		start := time.Now()
 		mostBehind := 0
-		if err := record.Each(record.NewReader(bytes.NewReader(must(os.ReadFile(u.path("r"))))), func(b *record.Batch, data []byte) error {
+		batches := record.NewReader(bytes.NewReader(must(os.ReadFile(u.path("r")))))
+		if err := record.Each(batches, func(b *record.Batch, data []byte) error {
 			d.Outbox.Add(b.Packed(data))
 			if b.Kind == record.KindTally {
 				start = start.Add(time.Second)
@@ -42,13 +44,15 @@ func TestSerialSpeed(t *testing.T) {
 			return nil
 		}); err != nil {
 			t.Fatal(err)
-		} else if err := d.Finish(context.Background(), time.Minute, func(string) {}); err != nil {
+		}
+		if err := d.Finish(context.Background(), time.Minute, func(string) {}); err != nil {
 			t.Fatal(err)
 		}
 		sent, _ := line.Carried()
 		receiver.exits(0)
 		u.receivedOnly("r")
-		t.Logf("%.2f bytes a frame on the wire; at most %d batches were left when the next second's came", float64(sent)/20_000, mostBehind)
+		t.Logf("%.2f bytes a frame on the wire; at most %d batches were left when the next second's came",
+			float64(sent)/20_000, mostBehind)
 	})
 	t.Run("every fault", func(t *testing.T) {
 		u := withH100(t)

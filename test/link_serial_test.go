@@ -65,7 +65,8 @@ func TestRunAndWatchSendOverASerialLine(t *testing.T) {
 				_, sent := line.Carried()
 				return sent > 0
 			})
-			u.start(command[0]+"--out r --board rover/7 --to serial:"+line.A, command[1:]...).exits(0, "a receiver answers")
+			u.start(command[0]+"--out r --board rover/7 --to serial:"+line.A, command[1:]...).
+				exits(0, "a receiver answers")
 			receiver.exits(0, "a board answers", "received in/rover-7-")
 			u.receivedOnly("r")
 		})
@@ -116,13 +117,14 @@ func TestABlockedOrAbsentLineHoldsUpNeitherTheRunNorItsEnd(t *testing.T) {
 	}
 }
 
-// The library opens its port so that children inherit it.
+// The serial library opens its port without close-on-exec, so jetlag must see to that itself.
 func TestAWatchedProgramDoesNotInheritThePort(t *testing.T) {
 	t.Parallel()
 	u := newDeveloper(t).user
 	line := fakeline.New(t, fakeline.Faults{})
 	defer u.start("receive --out in serial:" + line.B).kill()
-	if p := u.start("watch --out r --to serial:"+line.A+" -- ls -l /proc/self/fd").exits(0, "/proc/"); strings.Contains(p.stdout.String(), line.A) {
+	p := u.start("watch --out r --to serial:"+line.A+" -- ls -l /proc/self/fd").exits(0, "/proc/")
+	if strings.Contains(p.stdout.String(), line.A) {
 		t.Error(&p.stdout)
 	}
 }

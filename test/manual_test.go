@@ -23,10 +23,16 @@ func manualPages() []string {
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	t.Parallel()
+	links := regexp.MustCompile(`\]\(([^):#]*)#?([^):]*)\)`)
+	punctuation := regexp.MustCompile("[,'`:?]")
 	for _, page := range manualPages() {
-		for _, link := range regexp.MustCompile(`\]\(([^):#]*)#?([^):]*)\)`).FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
-			target, err := os.ReadFile(map[bool]string{true: page, false: filepath.Join(filepath.Dir(page), link[1])}[link[1] == ""])
-			anchors := strings.ReplaceAll(regexp.MustCompile("[,'`:?]").ReplaceAllString(strings.ToLower(string(target)), ""), " ", "-")
+		for _, link := range links.FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
+			path := page
+			if link[1] != "" {
+				path = filepath.Join(filepath.Dir(page), link[1])
+			}
+			target, err := os.ReadFile(path)
+			anchors := strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(string(target)), ""), " ", "-")
 			if err != nil || link[2] != "" && !strings.Contains(anchors, "#-"+link[2]+"\n") {
 				t.Errorf("%s: %s", filepath.Base(page), link[0])
 			}
@@ -34,7 +40,8 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	}
 }
 
-// prelude points each command at a fake board, and makes the long ones brief. A receiver is left waiting in the background.
+// prelude points each command at a fake board, and makes the long ones brief. A receiver is left waiting in the
+// background.
 const prelude = `set -e; trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT
 jetlag() {
   local more=()
@@ -57,7 +64,8 @@ jetlag-hub() { [ $# = 0 ] || "$HUB" --data hub "$@"; }
 // shownCommands returns a page's own commands, and none that needs more than a test has: sudo, make, apt or docker.
 func shownCommands(page string) (script string) {
 	own := regexp.MustCompile(`^ *(?:sudo )?((?:jetlag|jetlag-hub|for|done)(?: .*)?)\n`)
-	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
+	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```")
+	for _, block := range blocks.FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
 		for line := range strings.Lines(block[1]) {
 			if command := own.FindStringSubmatch(line); command != nil {
 				script += command[1] + "\n"
@@ -77,7 +85,7 @@ func TestDistRunsTheCommandsOfTheManual(t *testing.T) {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
 			d := newDeveloper(t)
-			script := d.furnish(script)
+			script := d.setUpPage(script)
 			if elsewhere := regexp.MustCompile(`/dev/tty|://[^1]|:4222`).FindString(script); elsewhere != "" {
 				t.Fatalf("a command would reach beyond the test, with %s", elsewhere)
 			}
@@ -88,18 +96,29 @@ func TestDistRunsTheCommandsOfTheManual(t *testing.T) {
 	}
 }
 
-// furnish sets up the files, ports and programs that a page's commands speak of, and puts their names into those.
-func (d *developer) furnish(script string) string {
+// setUpPage makes the files, ports and programs that a page's commands speak of. It returns the commands with the
+// names of those in them.
+func (d *developer) setUpPage(script string) string {
 	says := func(words ...string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(script, word) })
 	}
 	o := &owner{user: d.user, root: d.path("board")}
 	d.t.Cleanup(o.awaitNoGuard)
-	if err := fakeboard.WritePlain(map[bool]string{true: "tk1", false: "orin-nano-jp7"}[says("852MHz")], o.root); err != nil {
+	board := "orin-nano-jp7"
+	if says("852MHz") {
+		board = "tk1"
+	}
+	if err := fakeboard.WritePlain(board, o.root); err != nil {
 		d.t.Fatal(err)
 	}
 	h100 := testdata("h100-1khz.jetlag")
-	for name, source := range map[string]string{"run": h100, "old": golden(), "new": h100, "before": golden(), "after": h100} {
+	for name, source := range map[string]string{
+		"run":    h100,
+		"old":    golden(),
+		"new":    h100,
+		"before": golden(),
+		"after":  h100,
+	} {
 		if !says("--out " + name + ".") {
 			d.write(name+".jetlag", string(must(os.ReadFile(source))))
 		}
@@ -110,14 +129,28 @@ func (d *developer) furnish(script string) string {
 	// Every 50th frame of this program takes 30 ms.
 	program := func(rounds int) string {
 		frames := repeat(49, push+frame+pop+"sleep 1000;") + push + frame + "sleep 30000;" + pop
-		return "env " + d.kit.Env() + ` "` + strings.Join(d.kit.Args(preloadtest.ProcAddress2, repeat(rounds, frames)), `" "`) + `"`
+		args := d.kit.Args(preloadtest.ProcAddress2, repeat(rounds, frames))
+		return "env " + d.kit.Env() + ` "` + strings.Join(args, `" "`) + `"`
 	}
 	line := fakeline.New(d.t, fakeline.Faults{})
+	// Each pair is what a page says, and what the test runs in its place.
 	names := []string{
-		"./robot", program(3), "ros2 launch bot all.py", program(3), "python3 infer.py", program(3), "./infer", program(10_000), "./replay.sh", program(10_000),
-		"--for 8h", "--for 1s", "--for 1m", "--for 200ms", "--for 30s", "--for 400ms", "--warmup 10s", "--warmup 10ms", "--frames 3000", "--frames 100",
-		"--rounds 20", "--rounds 2", "/dev/ttyUSB0", line.B, "/dev/ttyTHS1", line.A, "3f1b", "0f8a",
-		"robot.jetlag --format perfetto --pipeline detector --frame 48213", "run.jetlag --format perfetto --frame 4821", "--budget 20ms", "--budget 200ms",
+		"./robot", program(3),
+		"ros2 launch bot all.py", program(3),
+		"python3 infer.py", program(3),
+		"./infer", program(10_000),
+		"./replay.sh", program(10_000),
+		"--for 8h", "--for 1s",
+		"--for 1m", "--for 200ms",
+		"--for 30s", "--for 400ms",
+		"--warmup 10s", "--warmup 10ms",
+		"--frames 3000", "--frames 100",
+		"--rounds 20", "--rounds 2",
+		"/dev/ttyUSB0", line.B,
+		"/dev/ttyTHS1", line.A,
+		"3f1b", "0f8a",
+		"robot.jetlag --format perfetto --pipeline detector --frame 48213", "run.jetlag --format perfetto --frame 4821",
+		"--budget 20ms", "--budget 200ms",
 	}
 	if says("recording.raw") {
 		names = append(names, "recording.raw", testenv.Shared(d.t, "events/gen3_640x480.evt2.raw"))
@@ -143,7 +176,8 @@ func TestTheManualsPythonReadsARunFile(t *testing.T) {
 	t.Parallel()
 	testenv.Tool(t, "zstd")
 	pythons := []string{"python3", "/usr/bin/python3"}
-	at := slices.IndexFunc(pythons, func(python string) bool { return exec.Command(python, "-c", "import msgpack").Run() == nil })
+	hasMsgpack := func(python string) bool { return exec.Command(python, "-c", "import msgpack").Run() == nil }
+	at := slices.IndexFunc(pythons, hasMsgpack)
 	if at < 0 {
 		testenv.Missing(t, "Python's msgpack is not installed")
 	}
@@ -158,14 +192,16 @@ func TestTheManualsPythonReadsARunFile(t *testing.T) {
 		want := table(&u.start("report --format csv", file).exits(0).stdout)
 		s := u.report(file)
 		for _, name := range []string{"frame", "end_to_end_us", "miss"} {
-			if len(got[name]) != int(s.Frames) || !slices.Equal(numbers(got[name]), numbers(want[name][s.Warmup.Frames:])) {
+			if len(got[name]) != int(s.Frames) ||
+				!slices.Equal(numbers(got[name]), numbers(want[name][s.Warmup.Frames:])) {
 				t.Errorf("%s: Python and the CSV differ in %s", file, name)
 			}
 		}
 		sorted := slices.Sorted(slices.Values(numbers(got["end_to_end_us"])))
 		p50 := sorted[(len(sorted)-1)/2]
 		l := s.Latency["end_to_end"]
-		if l.P50 < p50 || l.P50 > p50*1.001 || l.Max != slices.Max(sorted) || int(s.Misses) != strings.Count(fmt.Sprint(got["miss"]), "1") {
+		if l.P50 < p50 || l.P50 > p50*1.001 || l.Max != slices.Max(sorted) ||
+			int(s.Misses) != strings.Count(fmt.Sprint(got["miss"]), "1") {
 			t.Errorf("%s: Python has p50 %v, and the summary %+v", file, p50, s)
 		}
 	}

@@ -1,7 +1,6 @@
 package test
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 	"syscall"
@@ -29,12 +28,9 @@ type probeSummary struct {
 	Advice []string
 }
 
-func (p *process) probe() (s probeSummary) {
+func (p *process) probe() probeSummary {
 	p.t.Helper()
-	if err := json.Unmarshal(p.stdout.Bytes(), &s); err != nil {
-		p.t.Fatalf("%v\n%s", err, &p.stdout)
-	}
-	return s
+	return decode[probeSummary](p)
 }
 
 func (s probeSummary) find(t *testing.T, name string) probeCase {
@@ -64,7 +60,8 @@ func TestAWholeProbe(t *testing.T) {
 		t.Fatalf("sections %s", got)
 	}
 	// 20 ways to launch, in 3 policies less blocking for the 5 with a flag; 2 resident; 1 on two streams.
-	if n := len(s.Sections[6].Cases); n != 58 || !s.Complete || s.Checked < 58*20 || s.Wrong != 0 || len(s.Advice) == 0 {
+	n := len(s.Sections[6].Cases)
+	if n != 58 || !s.Complete || s.Checked < 58*20 || s.Wrong != 0 || len(s.Advice) == 0 {
 		t.Errorf("%d strategies in %+v", n, s)
 	}
 	if skipped := s.Sections[2].Skipped; len(skipped) != 9 || !strings.Contains(skipped[0].Reason, "OUT_OF_MEMORY") {
@@ -76,10 +73,12 @@ func TestAWholeProbe(t *testing.T) {
 		t.Error("probe and report differ")
 	}
 	columns := table(&u.start("report --format csv r").exits(0).stdout)
-	if rows := strings.Count(strings.Join(columns["warmup"], ""), "0"); int64(rows) != s.Samples || len(numbers(columns["case"])) != len(columns["frame"]) {
+	rows := strings.Count(strings.Join(columns["warmup"], ""), "0")
+	if int64(rows) != s.Samples || len(numbers(columns["case"])) != len(columns["frame"]) {
 		t.Errorf("%d rows for %d samples", rows, s.Samples)
 	}
-	for line := range strings.Lines(u.start("report r").exits(0, "8. Is batching worth it?", "Advice").stdout.String()) {
+	text := u.start("report r").exits(0, "8. Is batching worth it?", "Advice").stdout.String()
+	for line := range strings.Lines(text) {
 		if len(line) > 100 {
 			t.Errorf("a long line: %s", line)
 		}
@@ -90,13 +89,16 @@ func TestAWholeProbe(t *testing.T) {
 // What is planted here is far beyond the machine's noise.
 func TestAProbeFindsWhatIsPlanted(t *testing.T) {
 	t.Parallel()
-	s := withFakeGPU(t, "slow_us.cuEventSynchronize=20000").start("probe --rounds 1 --period 5ms --sections empty --json").exits(0).probe()
+	s := withFakeGPU(t, "slow_us.cuEventSynchronize=20000").
+		start("probe --rounds 1 --period 5ms --sections empty --json").exits(0).probe()
 	if c := s.find(t, "event, spin"); c.Latency["wait"].P50 < 20000 || c.Latency["submit"].P50 > 10000 {
 		t.Errorf("a slow synchronize: %+v", c)
 	}
 	u := withFakeGPU(t, "slow_us.copy_out=3000", "clock_mhz=300", "largest_allocation=1.3e6")
 	s = u.start("probe --rounds 7 --period 2ms --sections copy,steady --json").exits(0).probe()
-	if pageable, pinned := s.find(t, "out, pageable, 4 KB"), s.find(t, "out, pinned, 4 KB"); !*pageable.Blocked || *pinned.Blocked {
+	pageable := s.find(t, "out, pageable, 4 KB")
+	pinned := s.find(t, "out, pinned, 4 KB")
+	if !*pageable.Blocked || *pinned.Blocked {
 		t.Errorf("blocked: pageable %v, pinned %v", *pageable.Blocked, *pinned.Blocked)
 	}
 	if c := s.find(t, "alone, warm cache"); c.Clock.From > 330 || c.Clock.To < 270 || c.Throttled < c.Samples/2 {
@@ -112,12 +114,14 @@ func TestAProbeSkipsWhatItCannotDo(t *testing.T) {
 	probe := "probe --rounds 1 --rate 100 --period 20ms "
 	s := newUser(t).start(probe + "--backend cpu --json").exits(0).probe()
 	for i, section := range s.Sections {
-		if needsGPU := i < 6; needsGPU != (len(section.Cases) == 0) || needsGPU && !strings.Contains(section.Skipped[0].Reason, "GPU") {
+		needsGPU := i < 6
+		if needsGPU != (len(section.Cases) == 0) || needsGPU && !strings.Contains(section.Skipped[0].Reason, "GPU") {
 			t.Errorf("without a GPU: %+v", section)
 		}
 	}
 	withFakeGPU(t, "graphs=0", "can_map_host=0").start(probe+"--sections strategy --resident=false").
-		exits(0, "graphs need the driver of CUDA 10.1", "cannot map host memory", "Skipped 2 cases: --resident=false", "jetlag run --memory p")
+		exits(0, "graphs need the driver of CUDA 10.1", "cannot map host memory", "Skipped 2 cases: --resident=false",
+			"jetlag run --memory p")
 }
 
 func TestAProbeSkipsWhatTheDriverRefuses(t *testing.T) {
@@ -137,7 +141,8 @@ func TestInterruptingASlowStartIsNoHang(t *testing.T) {
 func TestAProbeWithWrongResultsGivesNoAdvice(t *testing.T) {
 	t.Parallel()
 	u := withFakeGPU(t, "fail.copy_out=1")
-	s := u.start("probe --rounds 1 --rate 100 --period 20ms --sections strategy --json --out r").exits(2, "wrong result").probe()
+	s := u.start("probe --rounds 1 --rate 100 --period 20ms --sections strategy --json --out r").
+		exits(2, "wrong result").probe()
 	copied := s.find(t, "pinned, graph, event, spin")
 	inPlace := s.find(t, "mapped, graph, event, spin")
 	if s.Wrong == 0 || s.Best != nil || len(s.Advice) > 0 || copied.Wrong != copied.Samples || inPlace.Wrong != 0 {

@@ -29,7 +29,9 @@ func TestEachKindOfPageInABrowser(t *testing.T) {
 			b.Telemetry[i].Name = strings.Replace(b.Telemetry[i].Name, "power.", "other.", 1)
 		}
 	})
-	u.forge("empty", func(send func(record.Batch)) { send(record.Batch{Kind: record.KindTally, Tally: &record.Tally{}}) })
+	u.forge("empty", func(send func(record.Batch)) {
+		send(record.Batch{Kind: record.KindTally, Tally: &record.Tally{}})
+	})
 	for _, c := range []struct {
 		name   string
 		args   []string
@@ -37,27 +39,87 @@ func TestEachKindOfPageInABrowser(t *testing.T) {
 		answer []string
 		rest   []string
 	}{
-		{"run", []string{"report", golden()}, []string{"#timeline .range", "#timeline .budget", "#tail .curve"}, []string{"missed in 84 of 3,000 frames", "PASS"}, []string{"copy_in", "gpu NVIDIA"}},
 		{
-			"spike", []string{"report", "spike"}, []string{"#timeline .lane:nth-of-type(5) path.c0:not(.solid)"},
-			[]string{"missed in 1 of 200,000 frames"}, []string{"Clocks (MHz)", "Temperature (C)", "Power (W)", "900 µs"},
+			name:   "run",
+			args:   []string{"report", golden()},
+			drawn:  []string{"#timeline .range", "#timeline .budget", "#tail .curve"},
+			answer: []string{"missed in 84 of 3,000 frames", "PASS"},
+			rest:   []string{"copy_in", "gpu NVIDIA"},
 		},
-		{"watch", []string{"report", "watch"}, []string{"#tail .curve.c1"}, []string{"1 of 1,200 frames", "Pin the buffer."}, []string{"went in camera", "went in lidar"}},
-		{"pipeline", []string{"report", "watch", "--pipeline", "camera"}, []string{"#tail .curve"}, []string{"no miss in 600 frames"}, []string{"misses in view: 0"}},
-		{"probe", []string{"report", testdata("format1-probe.jetlag")}, []string{".bars .p50"}, []string{"jetlag run --memory"}, []string{"What does idling cost?", "108.1"}},
 		{
-			"sweep", []string{"report", testdata("format1-sweep.jetlag")}, []string{"#sweep .ring"},
-			[]string{"is gpu=510MHz", "sudo jetlag clocks apply pick.toml"}, []string{"Latency against power", "pick: gpu=510MHz", "5.56 ±0%"},
+			name:   "spike",
+			args:   []string{"report", "spike"},
+			drawn:  []string{"#timeline .lane:nth-of-type(5) path.c0:not(.solid)"},
+			answer: []string{"missed in 1 of 200,000 frames"},
+			rest:   []string{"Clocks (MHz)", "Temperature (C)", "Power (W)", "900 µs"},
 		},
-		{"unpowered", []string{"report", "unpowered"}, []string{"#sweep .ring"}, []string{"No power was measured"}, []string{"Latency against the GPU clock"}},
-		{"comparison", []string{"compare", golden(), "spike"}, []string{"#tail .curve.c1", ".bars .interval"}, []string{"spike against", "WARNING"}, []string{"budget_us: 200 → 500"}},
-		{"agent", []string{"report", "agent"}, []string{"#timeline .lane:last-child path.c0:not(.range)"}, []string{"THROTTLED", "read 4 sensors", "cooling device gpu was active"}, []string{
-			"hottest 76.0 °C", "lowest GPU clock 306 MHz", "3,600 s the worker was restarted: <i>it</i> got SIGSEGV", "Sensors over time", "Showing 7,320 s", "Throttling",
-		}},
-		{"part", []string{"report", "part"}, nil, []string{"MISSED", "missed in 3 of 10,000 frames", "let the rest arrive"}, []string{
-			"frames 10,000 misses 3 p50 90 µs p99 120 µs max 950 µs frames in this file 1,000", "the worker was restarted", "misses in view: 2",
-		}},
-		{"empty", []string{"report", "empty"}, nil, []string{"No frames were recorded.", "INCOMPLETE"}, nil},
+		{
+			name:   "watch",
+			args:   []string{"report", "watch"},
+			drawn:  []string{"#tail .curve.c1"},
+			answer: []string{"1 of 1,200 frames", "Pin the buffer."},
+			rest:   []string{"went in camera", "went in lidar"},
+		},
+		{
+			name:   "pipeline",
+			args:   []string{"report", "watch", "--pipeline", "camera"},
+			drawn:  []string{"#tail .curve"},
+			answer: []string{"no miss in 600 frames"},
+			rest:   []string{"misses in view: 0"},
+		},
+		{
+			name:   "probe",
+			args:   []string{"report", testdata("format1-probe.jetlag")},
+			drawn:  []string{".bars .p50"},
+			answer: []string{"jetlag run --memory"},
+			rest:   []string{"What does idling cost?", "108.1"},
+		},
+		{
+			name:   "sweep",
+			args:   []string{"report", testdata("format1-sweep.jetlag")},
+			drawn:  []string{"#sweep .ring"},
+			answer: []string{"is gpu=510MHz", "sudo jetlag clocks apply pick.toml"},
+			rest:   []string{"Latency against power", "pick: gpu=510MHz", "5.56 ±0%"},
+		},
+		{
+			name:   "unpowered",
+			args:   []string{"report", "unpowered"},
+			drawn:  []string{"#sweep .ring"},
+			answer: []string{"No power was measured"},
+			rest:   []string{"Latency against the GPU clock"},
+		},
+		{
+			name:   "comparison",
+			args:   []string{"compare", golden(), "spike"},
+			drawn:  []string{"#tail .curve.c1", ".bars .interval"},
+			answer: []string{"spike against", "WARNING"},
+			rest:   []string{"budget_us: 200 → 500"},
+		},
+		{
+			name:   "agent",
+			args:   []string{"report", "agent"},
+			drawn:  []string{"#timeline .lane:last-child path.c0:not(.range)"},
+			answer: []string{"THROTTLED", "read 4 sensors", "cooling device gpu was active"},
+			rest: []string{
+				"hottest 76.0 °C", "lowest GPU clock 306 MHz",
+				"3,600 s the worker was restarted: <i>it</i> got SIGSEGV",
+				"Sensors over time", "Showing 7,320 s", "Throttling",
+			},
+		},
+		{
+			name:   "part",
+			args:   []string{"report", "part"},
+			answer: []string{"MISSED", "missed in 3 of 10,000 frames", "let the rest arrive"},
+			rest: []string{
+				"frames 10,000 misses 3 p50 90 µs p99 120 µs max 950 µs frames in this file 1,000",
+				"the worker was restarted", "misses in view: 2",
+			},
+		},
+		{
+			name:   "empty",
+			args:   []string{"report", "empty"},
+			answer: []string{"No frames were recorded.", "INCOMPLETE"},
+		},
 	} {
 		t.Log(c.name)
 		b.Open(u.start("", append(c.args, "--format", "html")...).exits(0).stdout.Bytes())
@@ -68,7 +130,8 @@ func TestEachKindOfPageInABrowser(t *testing.T) {
 		}
 		b.Shows("main > :first-child", c.answer...)
 		b.Shows("main", c.rest...)
-		if browsertest.Evaluate[bool](b, `/NaN|Infinity|undefined|%!/.test(document.querySelector("main").innerHTML)`) {
+		const hasBadNumber = `/NaN|Infinity|undefined|%!/.test(document.querySelector("main").innerHTML)`
+		if browsertest.Evaluate[bool](b, hasBadNumber) {
 			t.Error("the page holds what is not a number")
 		}
 		b.FitsAPhone("html, .scroll")
@@ -96,13 +159,15 @@ func TestThePageZoomsToSingleFrames(t *testing.T) {
 
 	b.Do(chromedp.DragAndDropXY(budget.X+budget.Width/10, budget.Y, budget.X+budget.Width*0.35, budget.Y, 2))
 	b.Shows("#timeline", "misses in view: 0")
-	if seconds := must(strconv.ParseFloat(strings.Fields(b.Text(".controls span"))[1], 64)); math.Abs(seconds-50) > 0.5 {
+	seconds := must(strconv.ParseFloat(strings.Fields(b.Text(".controls span"))[1], 64))
+	if math.Abs(seconds-50) > 0.5 {
 		t.Errorf("a drag across a quarter shows %g s", seconds)
 	}
 
 	b.Click(`a[data-due="123.456"]`)
 	b.Shows("#timeline", "Showing 80 ms", "frame 123456", "wake 20 µs", "work 880 µs")
-	if bars := browsertest.Evaluate[int](b, `document.querySelector("#timeline .solid.work").getAttribute("d").split("M").length - 1`); bars != 81 {
+	const countBars = `document.querySelector("#timeline .solid.work").getAttribute("d").split("M").length - 1`
+	if bars := browsertest.Evaluate[int](b, countBars); bars != 81 {
 		t.Errorf("80 ms show %d frames", bars)
 	}
 	b.Portray("zoomed")
@@ -119,7 +184,8 @@ func TestThePageZoomsToSingleFrames(t *testing.T) {
 func TestNamesStayTextInABrowser(t *testing.T) {
 	t.Parallel()
 	const markup = `"'><img src=x onerror=console.log(1)><!--<script>{script}%s=1+1`
-	const name, shown = "</script></title>" + markup + "\x1b[2J\u009b\u202e", "</script></title>" + markup + `\x1b[2J\u009b\u202e`
+	const name = "</script></title>" + markup + "\x1b[2J\u009b\u202e"
+	const shown = "</script></title>" + markup + `\x1b[2J\u009b\u202e`
 	u := newUser(t)
 	b := browsertest.New(t)
 	u.forgeWatch(markup, name)
@@ -135,11 +201,24 @@ func TestNamesStayTextInABrowser(t *testing.T) {
 		shows map[string][]string
 	}{
 		{[]string{"report", markup}, map[string][]string{
-			"header": {markup, "Orin" + shown}, "#timeline": {"lidar" + shown, "temp.soc" + shown, "C" + shown}, "#tail": {"camera" + shown},
-			".fields": {"./robot" + shown, "a note" + shown, "night" + shown, "detect" + shown}, "table": {"track</script>", "temp.soc" + shown},
+			"header":    {markup, "Orin" + shown},
+			"#timeline": {"lidar" + shown, "temp.soc" + shown, "C" + shown},
+			"#tail":     {"camera" + shown},
+			".fields":   {"./robot" + shown, "a note" + shown, "night" + shown, "detect" + shown},
+			"table":     {"track</script>", "temp.soc" + shown},
 		}},
-		{[]string{"report", "sweep"}, map[string][]string{"h1": {"gpu=510MHz" + shown}, "#sweep .label": {"gpu=510MHz</script>"}, ".next": {shown}}},
-		{[]string{"compare", markup, "other", "--pipeline", "lidar" + name}, map[string][]string{"h1": {markup}, "#tail": {markup}}},
+		{
+			[]string{"report", "sweep"},
+			map[string][]string{
+				"h1":            {"gpu=510MHz" + shown},
+				"#sweep .label": {"gpu=510MHz</script>"},
+				".next":         {shown},
+			},
+		},
+		{
+			[]string{"compare", markup, "other", "--pipeline", "lidar" + name},
+			map[string][]string{"h1": {markup}, "#tail": {markup}},
+		},
 	} {
 		p := u.start("", append(c.args, "--format", "html")...).exits(0)
 		if strings.ContainsAny(p.stdout.String(), "\x1b\u009b\u202e") {
@@ -149,7 +228,8 @@ func TestNamesStayTextInABrowser(t *testing.T) {
 		for selector, parts := range c.shows {
 			b.Shows(selector, parts...)
 		}
-		if elements := browsertest.Evaluate[int](b, `document.querySelectorAll("img, script, [onerror]").length`); elements != 2 {
+		elements := browsertest.Evaluate[int](b, `document.querySelectorAll("img, script, [onerror]").length`)
+		if elements != 2 {
 			t.Errorf("%v: %d scripts and images, want the page's own 2", c.args, elements)
 		}
 		b.FitsAPhone("html")
@@ -160,7 +240,10 @@ func TestThePageOfAProgramThatCeasedDoesNotSayHeld(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.forge("r", func(send func(record.Batch)) {
-		send(record.Batch{Kind: record.KindManifest, Manifest: &record.Manifest{BudgetUS: 500, Watch: new(record.Watch)}})
+		send(record.Batch{
+			Kind:     record.KindManifest,
+			Manifest: &record.Manifest{BudgetUS: 500, Watch: new(record.Watch)},
+		})
 		columns := record.NewColumns(time.Microsecond)
 		columns.Append(&record.Frame{Series: 1, Work: 100 * time.Microsecond})
 		send(record.Batch{Kind: record.KindFrames, Frames: columns})

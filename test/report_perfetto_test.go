@@ -6,7 +6,8 @@ import (
 	"testing"
 )
 
-// sliceCounts counts a trace's slices by name. It fails on one that Perfetto would drop, for overlapping another without nesting.
+// sliceCounts counts a trace's slices by name. It fails on one that Perfetto would drop, for overlapping another
+// without nesting.
 func sliceCounts(p *process) map[string]int {
 	p.t.Helper()
 	counts := map[string]int{}
@@ -40,7 +41,8 @@ func TestTheTraceOfARun(t *testing.T) {
 	t.Parallel()
 	u := withFakeGPU(t)
 	u.start("run --rate 10 --frames 300 --period 10us --warmup 0 --resolution 1ns --device-time all --out r").exits(0)
-	if got := sliceCounts(u.start("report r --format perfetto").exits(0)); got["frame"] != 300 || got["submit"] != 300 || got["device"] != 300 {
+	got := sliceCounts(u.start("report r --format perfetto").exits(0))
+	if got["frame"] != 300 || got["submit"] != 300 || got["device"] != 300 {
 		t.Errorf("got %v", got)
 	}
 	for _, flag := range []string{"--miss 1", "--frame 0"} {
@@ -68,7 +70,8 @@ func TestTheTraceOfAWatchedProgram(t *testing.T) {
 	d := newDeveloper(t)
 	d.watch("--frame sync", repeat(100, frame)).exits(0)
 	got := sliceCounts(d.start("report r --format perfetto").exits(0))
-	if got["frame"] != int(d.recorded().Frames) || got["frame"] < 99 || got["cuStreamSynchronize"] == 0 || got["wait"] > 0 {
+	if got["frame"] != int(d.recorded().Frames) || got["frame"] < 99 ||
+		got["cuStreamSynchronize"] == 0 || got["wait"] > 0 {
 		t.Errorf("got %v", got)
 	}
 }

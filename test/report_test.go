@@ -30,7 +30,11 @@ func TestCSVLeavesOutWhatWasNotMeasured(t *testing.T) {
 func TestStampsAreNeverSaidToSaveTime(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	for stampedUS, want := range map[time.Duration]string{107: "they add 7.0 us", 100: "too small to show", 97: "too small to show"} {
+	for stampedUS, want := range map[time.Duration]string{
+		107: "they add 7.0 us",
+		100: "too small to show",
+		97:  "too small to show",
+	} {
 		name := fmt.Sprintf("stamped%d", stampedUS)
 		u.forge(name, func(send func(record.Batch)) {
 			columns := record.NewColumns(time.Microsecond)
@@ -43,7 +47,10 @@ func TestStampsAreNeverSaidToSaveTime(t *testing.T) {
 				}
 				columns.Append(&f)
 			}
-			send(record.Batch{Kind: record.KindManifest, Manifest: &record.Manifest{Command: "run", PeriodUS: 1000, BudgetUS: 1000}})
+			send(record.Batch{
+				Kind:     record.KindManifest,
+				Manifest: &record.Manifest{Command: "run", PeriodUS: 1000, BudgetUS: 1000},
+			})
 			send(record.Batch{Kind: record.KindFrames, Frames: columns})
 			send(record.Batch{Kind: record.KindEnd, End: &record.End{}})
 		})
@@ -60,7 +67,8 @@ func TestADamagedBatchCostsOnlyItself(t *testing.T) {
 	file[len(file)/4] ^= 0xff
 	u.write("damaged", string(file))
 	s := u.report("damaged")
-	if s.Complete || s.Lost == 0 || s.Lost > 1100 || s.Frames+s.Lost != whole.Frames || s.Manifest["backend"] != "cuda" {
+	if s.Complete || s.Lost == 0 || s.Lost > 1100 ||
+		s.Frames+s.Lost != whole.Frames || s.Manifest["backend"] != "cuda" {
 		t.Errorf("got %+v", s)
 	}
 	u.start("report damaged --format csv").exits(0, "warning: incomplete: damaged or missing batches: 2")
@@ -72,7 +80,11 @@ func TestNamesStayText(t *testing.T) {
 	name := "a\x1b[2J\u009b\u202e\nPASS.csv"
 	u.write(name, "t,x,y,p\n1,2,3,1\n")
 	run := u.start("run --backend cpu --warmup 0 --out r --events", name).exits(0, `a\x1b[2J`)
-	for _, text := range []string{run.stdout.String(), u.start("report r").exits(0).stdout.String(), u.start("report r --json").exits(0).stdout.String()} {
+	for _, text := range []string{
+		run.stdout.String(),
+		u.start("report r").exits(0).stdout.String(),
+		u.start("report r --json").exits(0).stdout.String(),
+	} {
 		if strings.ContainsAny(text, "\x1b\u009b\u202e") || strings.Contains(text, "\nPASS") {
 			t.Errorf("got %q", text)
 		}
@@ -89,11 +101,15 @@ func TestTextReportsOfTheAgentAndOfPartOfARun(t *testing.T) {
 	u.forgePart("part")
 	for name, parts := range map[string][]string{
 		"agent": {
-			"the agent is still running", "read 4 sensors, up to 2h0m0s", "cooling device gpu was active", `3,600 s the worker was restarted\x1b[2J`,
+			"the agent is still running", "read 4 sensors, up to 2h0m0s", "cooling device gpu was active",
+			`3,600 s the worker was restarted\x1b[2J`,
 			"labels site=oslo", "gpu 306-612 MHz", "temp.gpu C 40 58 76 121",
 		},
 		"part": {
-			"INCOMPLETE", "As recorded, the 500 us budget was missed in 3 of 10,000 frames (0.03%).", "p50 90 us, p99 120 us and max 950 us", "top cause was gpu-clock",
+			"INCOMPLETE",
+			"As recorded, the 500 us budget was missed in 3 of 10,000 frames (0.03%).",
+			"p50 90 us, p99 120 us and max 950 us",
+			"top cause was gpu-clock",
 			"7 periods had no frame", "only this file's 1,000 frames, with 2 misses", "0 s the worker was restarted",
 		},
 	} {
@@ -128,7 +144,8 @@ func TestAFileOfSummariesAloneTellsHowTheRunStood(t *testing.T) {
 	got := decode[struct {
 		AsRecorded map[string]any `json:"as_recorded"`
 	}](u.start("report --json summaries").exits(0)).AsRecorded
-	if got["p99_us"] != whole.Latency["end_to_end"].P99 || got["max_us"] != whole.Latency["end_to_end"].Max || got["cause"] == nil {
+	if got["p99_us"] != whole.Latency["end_to_end"].P99 ||
+		got["max_us"] != whole.Latency["end_to_end"].Max || got["cause"] == nil {
 		t.Errorf("%v, of %+v", got, whole.Latency)
 	}
 	if p := u.start("report --json r").exits(0); bytes.Contains(p.stdout.Bytes(), []byte("as_recorded")) {
@@ -141,7 +158,8 @@ func TestBenchFeedsBenchstat(t *testing.T) {
 	u := newUser(t)
 	var tables []string
 	for name, pace := range map[string]string{"a": "busy", "b": "sleep"} {
-		u.makeRun(name, madeRun{Manifest: record.Manifest{Work: "flow", PeriodUS: 1000, Pace: pace, Started: name}, frames: 3200, leastUS: 96})
+		manifest := record.Manifest{Work: "flow", PeriodUS: 1000, Pace: pace, Started: name}
+		u.makeRun(name, madeRun{Manifest: manifest, frames: 3200, leastUS: 96})
 		reader := benchfmt.NewReader(&u.start("report --format bench", name).exits(0, "# pace: "+pace).stdout, name)
 		blocks := 0
 		frames := 0
@@ -153,8 +171,8 @@ func TestBenchFeedsBenchstat(t *testing.T) {
 			if result.Name.String() != "Frame/stage=end_to_end" {
 				continue
 			}
-			blocks = blocks + 1
-			frames = frames + result.Iters
+			blocks += 1
+			frames += result.Iters
 			p50, _ := result.Value("p50-sec")
 			p99, _ := result.Value("p99-sec")
 			if p50 < 99.9e-6 || p50 > 101.1e-6 || p99 < 104.9e-6 || p99 > 105.1e-6 {

@@ -30,7 +30,8 @@ func TestAFullDiskEndsTheRun(t *testing.T) {
 	u := newUser(t)
 	u.start("run --backend cpu --for 10m --out /dev/full").exits(2, "no space left", "--out").leavesNoWorker()
 
-	p := u.command("sh", "-c", `ulimit -f 64; exec "$0" run --backend cpu --rate 10 --period 100us --for 10m --resolution 10ns --json --out r`, binary)
+	p := u.command("sh", "-c", `ulimit -f 64; `+
+		`exec "$0" run --backend cpu --rate 10 --period 100us --for 10m --resolution 10ns --json --out r`, binary)
 	said := p.start().exits(2, "file too large").summary()
 	p.leavesNoWorker()
 	if s := u.report("r"); s.Complete || said.Complete || s.Frames == 0 || s.Frames != said.Frames {
@@ -47,7 +48,8 @@ func TestAStalledDiskLosesSamplesButDelaysNoFrame(t *testing.T) {
 	pipe := must(os.OpenFile(u.path("pipe"), os.O_RDONLY|unix.O_NONBLOCK, 0))
 	defer pipe.Close()
 	must(unix.FcntlInt(pipe.Fd(), unix.F_SETPIPE_SZ, 4096))
-	p := u.start("run --backend cpu --rate 0 --period 0 --warmup 0 --frames 60000 --resolution 1ns --json --max-miss 50 --out pipe")
+	p := u.start("run --backend cpu --rate 0 --period 0 --warmup 0 --frames 60000 " +
+		"--resolution 1ns --json --max-miss 50 --out pipe")
 	eventually(t, "the first batch", func() bool { return must(unix.IoctlGetInt(int(pipe.Fd()), unix.TIOCINQ)) > 0 })
 	eventually(t, "the worker to finish, with nobody reading", func() bool { return len(p.group()) == 1 })
 	must(io.Copy(io.Discard, pipe))

@@ -11,12 +11,17 @@ import (
 func TestDriverFaultsKeepEveryFrameBeforeThem(t *testing.T) {
 	t.Parallel()
 	// One synchronize clears the surface, so the 52nd belongs to frame 50.
-	for fault, want := range map[string]string{"fail": "CUDA_ERROR_ILLEGAL_ADDRESS", "crash": "worker process died", "hang": "has hung"} {
+	for fault, want := range map[string]string{
+		"fail":  "CUDA_ERROR_ILLEGAL_ADDRESS",
+		"crash": "worker process died",
+		"hang":  "has hung",
+	} {
 		u := withFakeGPU(t, fault+".cuStreamSynchronize=52", "code=700")
 		p := u.start(longRun+" --warmup 0 --device-time off --hang-timeout 1s --max-miss 100").exits(2, want)
 		p.leavesNoWorker()
 		for _, s := range []summary{p.summary(), u.report("r")} {
-			if s.Frames-s.Unserved != 50 || (s.Unserved > 900) != (fault == "hang") || s.Complete || s.Verdict == "pass" || !strings.Contains(fmt.Sprint(s.Problems), want) {
+			if s.Frames-s.Unserved != 50 || (s.Unserved > 900) != (fault == "hang") || s.Complete ||
+				s.Verdict == "pass" || !strings.Contains(fmt.Sprint(s.Problems), want) {
 				t.Errorf("%s: %+v", fault, s)
 			}
 		}
@@ -51,10 +56,12 @@ func TestAWrongResultFailsTheRun(t *testing.T) {
 	t.Parallel()
 	u := withFakeGPU(t, "fail.copy_out=31")
 	run := "run --rate 10 --frames 100 --warmup 0 --device-time off --json "
-	if s := u.start(run+"--verify --out r").exits(2, "wrong result", "frame 30").summary(); s.Wrong != 70 || s.Checked != 100 {
+	s := u.start(run+"--verify --out r").exits(2, "wrong result", "frame 30").summary()
+	if s.Wrong != 70 || s.Checked != 100 {
 		t.Errorf("all: %+v", s)
 	}
-	if s := u.start(run).exits(2, "frame 34").summary(); s.Wrong != 4 || s.Checked != 6 {
+	s = u.start(run).exits(2, "frame 34").summary()
+	if s.Wrong != 4 || s.Checked != 6 {
 		t.Errorf("a sample: %+v", s)
 	}
 	u.start("report r --max-miss 100").exits(1, "WRONG RESULTS: 70 frames")

@@ -37,7 +37,8 @@ func checkRecordings(t *testing.T, u *user, period string) {
 			s.Manifest["input"].(map[string]any)["sha256"] != want["sha256"] {
 			t.Errorf("%s: got %+v", name, s)
 		}
-		t.Logf("%s: %d frames, %d events, %d wrong, %d missed, work %+v", name, s.Frames, s.Events, s.Wrong, s.Misses, s.Latency["work"])
+		t.Logf("%s: %d frames, %d events, %d wrong, %d missed, work %+v",
+			name, s.Frames, s.Events, s.Wrong, s.Misses, s.Latency["work"])
 	}
 }
 
@@ -49,8 +50,15 @@ func TestARecordingPlaysOnceUnlessAskedForMore(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.write("e.csv", "\ufeffTitle\r\n\r\nP;Y;X;Time\r\n1;2;3;0,0010\r\n-1;2;4;0,0035\r\n")
-	for flags, want := range map[string][2]int64{"": {3, 2}, "--frames 7": {7, 5}, "--frames 1": {1, 1}, "--period 2ms": {2, 2}, "--for 6ms --budget 1m": {6, 4}} {
-		if s := u.start("run --backend cpu --warmup 0 --verify --json --events e.csv " + flags).exits(0).summary(); [2]int64{s.Frames, s.Events} != want {
+	for flags, want := range map[string][2]int64{
+		"":                      {3, 2},
+		"--frames 7":            {7, 5},
+		"--frames 1":            {1, 1},
+		"--period 2ms":          {2, 2},
+		"--for 6ms --budget 1m": {6, 4},
+	} {
+		s := u.start("run --backend cpu --warmup 0 --verify --json --events e.csv " + flags).exits(0).summary()
+		if [2]int64{s.Frames, s.Events} != want {
 			t.Errorf("%q: %d frames and %d events, want %v", flags, s.Frames, s.Events, want)
 		}
 	}

@@ -18,9 +18,11 @@ func TestWithoutADriverTheCPUStandsInAndSaysSo(t *testing.T) {
 	}
 	t.Parallel()
 	u := newUser(t)
-	p := u.start("run --frames 50").exits(0, "The 1 ms budget", "50 frames", "no NVIDIA driver", "0 wrong", "end_to_end")
+	p := u.start("run --frames 50").exits(0, "The 1 ms budget", "50 frames", "no NVIDIA driver", "0 wrong",
+		"end_to_end")
 	files := must(filepath.Glob(u.path("run-*.jetlag")))
-	if len(files) != 1 || !strings.Contains(p.stderr.String(), filepath.Base(files[0])) || strings.Contains(p.stderr.String(), "\r") {
+	if len(files) != 1 || !strings.Contains(p.stderr.String(), filepath.Base(files[0])) ||
+		strings.Contains(p.stderr.String(), "\r") {
 		t.Fatalf("files %v, and on standard error %q", files, &p.stderr)
 	}
 	if s := u.report(files[0]); s.Manifest["backend"] != "cpu" || s.Manifest["gpu"] != nil || len(s.Latency) != 3 {
@@ -30,9 +32,11 @@ func TestWithoutADriverTheCPUStandsInAndSaysSo(t *testing.T) {
 }
 
 func checkRun(t *testing.T, u *user) {
-	run := u.start("run --rate 500 --frames 300 --budget 2ms --verify --json --out r --wait event --sched block --pace hybrid").exits(0)
+	run := u.start("run --rate 500 --frames 300 --budget 2ms --verify --json --out r " +
+		"--wait event --sched block --pace hybrid").exits(0)
 	s := run.summary()
-	if s.Frames != 300 || s.Events != 150_000 || s.Checked != 300 || s.Wrong != 0 || s.Lost != 0 || !s.Complete || s.Warmup.Frames == 0 {
+	if s.Frames != 300 || s.Events != 150_000 || s.Checked != 300 ||
+		s.Wrong != 0 || s.Lost != 0 || !s.Complete || s.Warmup.Frames == 0 {
 		t.Errorf("got %+v", s)
 	}
 	if len(s.Latency) != 12 || s.Latency["work"].Count != 300 || s.Latency["device"].Count != 3 {
@@ -80,7 +84,8 @@ func TestOverloadLeavesUnservedFramesOnlyWithFor(t *testing.T) {
 	t.Parallel()
 	u := withFakeGPU(t, "slow_us.cuStreamSynchronize=4000")
 	s := u.start("run --rate 10 --warmup 0 --json --for 200ms").exits(0).summary()
-	if s.Frames != 200 || s.Misses != 200 || s.LongestMissRun != 200 || s.Unserved < 150 || s.Unserved != 200-int64(s.Latency["work"].Count) {
+	if s.Frames != 200 || s.Misses != 200 || s.LongestMissRun != 200 ||
+		s.Unserved < 150 || s.Unserved != 200-int64(s.Latency["work"].Count) {
 		t.Errorf("--for: %+v", s)
 	}
 	s = u.start("run --rate 10 --warmup 0 --json --frames 50").exits(0).summary()

@@ -11,20 +11,21 @@ import (
 	"jetlag/internal/testkit/fakecuda"
 )
 
-// TestScoreTheBoardsFaults shows that the right sensor is read at the right time. It cannot show that a real board behaves so.
+// TestScoreTheBoardsFaults shows that the right sensor is read at the right time. It cannot show that a real board
+// behaves so.
 func TestScoreTheBoardsFaults(t *testing.T) {
-	dice(t)
+	skipUnlessScoring(t)
 	card := scorecard{}
 	t.Run("sensors", func(t *testing.T) {
-		random := dice(t)
+		random := seededRandom(t)
 		u := newUser(t)
 		u.dir = t.ArtifactDir()
 		card.mark(u, faultsOfABoard(u, random))
 	})
 	t.Run("idle", func(t *testing.T) {
-		random := dice(t)
+		random := seededRandom(t)
 		d := newDeveloper(t)
-		card.mark(d.user, idleSpells(d, random))
+		card.mark(d.user, idleWakes(d, random))
 	})
 	card.judge(t)
 }
@@ -57,9 +58,15 @@ func faultsOfABoard(u *user, random *rand.Rand) []fault {
 		o.Set(overCurrents, fmt.Sprintln(events))
 	}
 	// Each miss is an incident here, and at this period they all fit in the list.
-	run := o.do("run --backend cuda --work empty --device-time off --for 1m --out r --priority 10 --period 20ms --budget " + scoreBudget.String())
+	run := o.do("run --backend cuda --work empty --device-time off --for 1m --out r " +
+		"--priority 10 --period 20ms --budget " + scoreBudget.String())
 	o.awaitFrames()
-	return storm{6, [2]time.Duration{100 * time.Millisecond, 1500 * time.Millisecond}, [2]time.Duration{200 * time.Millisecond, 600 * time.Millisecond}}.hit(run, random,
+	plan := faultPlan{
+		each:  6,
+		size:  [2]time.Duration{100 * time.Millisecond, 1500 * time.Millisecond},
+		pause: [2]time.Duration{200 * time.Millisecond, 600 * time.Millisecond},
+	}
+	return plan.injectInto(run, random,
 		slowing("gpu-clock", func() { o.StickGPU(306e6) }, func() { o.StickGPU(0) }),
 		slowing("thermal", func() { o.Throttle(306e6, 0) }, func() { o.Throttle(0, 0) }),
 		slowing("under-voltage", func() { o.Set(volts, "4600\n") }, func() { o.Set(volts, "5000\n") }),
@@ -67,14 +74,15 @@ func faultsOfABoard(u *user, random *rand.Rand) []fault {
 		slowing("over-current", overCurrent, func() {}))
 }
 
-// idleSpells has a program rest for longer than the board's delay for rail gating, and its next wait take longer.
-func idleSpells(d *developer, random *rand.Rand) []fault {
+// idleWakes has a program rest for longer than the board's delay for rail gating, and its next wait take longer.
+func idleWakes(d *developer, random *rand.Rand) []fault {
 	steady := repeat(40, "sleep 4000;"+frameStart+frameEnd)
 	script := steady
 	for range 8 {
 		rest := between(random, 500*time.Millisecond, 800*time.Millisecond)
 		wake := between(random, scoreBudget, 50*time.Millisecond)
-		script += fmt.Sprintf("sleep %d;", rest.Microseconds()) + mistake{"idle-wake", "cuStreamSynchronize sleep=%d"}.script(wake) + steady
+		slowWake := mistake{"idle-wake", "cuStreamSynchronize sleep=%d"}.script(wake)
+		script += fmt.Sprintf("sleep %d;", rest.Microseconds()) + slowWake + steady
 	}
 	return ownFaults(d.watchInRealTime(withBoard(d.user, scoreBoard).args("--budget "+scoreBudget.String()), script))
 }

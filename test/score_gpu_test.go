@@ -9,7 +9,7 @@ import (
 
 // TestScoreASecondProcessOnTheGPU takes about 45 seconds. With -artifacts, it keeps its run files.
 func TestScoreASecondProcessOnTheGPU(t *testing.T) {
-	random := dice(t)
+	random := seededRandom(t)
 	u := withRealGPU(t)
 	u.dir = t.ArtifactDir()
 	lastStart := time.Now().Add(42 * time.Second)
@@ -19,7 +19,9 @@ func TestScoreASecondProcessOnTheGPU(t *testing.T) {
 	var rivals []string
 	for time.Now().Before(lastStart) {
 		file := fmt.Sprint("rival", len(rivals))
-		rival := u.start("run --backend cuda --submit resident --warmup 0 --telemetry 0 --force --out", file, "--for", between(random, 300*time.Millisecond, 1500*time.Millisecond).String())
+		length := between(random, 300*time.Millisecond, 1500*time.Millisecond)
+		rival := u.start("run --backend cuda --submit resident --warmup 0 --telemetry 0 --force --out", file, "--for",
+			length.String())
 		watchdog := time.AfterFunc(time.Until(lastStart)+5*time.Second, func() { rival.signalGroup(syscall.SIGKILL) })
 		if err := rival.Wait(); err != nil {
 			t.Errorf("the second process: %v\n%s", err, &rival.stderr)

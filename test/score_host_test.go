@@ -9,26 +9,35 @@ import (
 	"time"
 )
 
-// TestScoreTheHostsFaults gives the loops real-time priority where the fault allows, to keep the machine's other work out of it.
+// TestScoreTheHostsFaults gives the loops real-time priority where the fault allows, to keep the machine's other work
+// out of it.
 func TestScoreTheHostsFaults(t *testing.T) {
-	dice(t)
+	skipUnlessScoring(t)
 	card := scorecard{}
 	for _, c := range []struct {
 		name string
 		play func(*developer, *rand.Rand) []fault
-	}{{"watch", faultsInAProgram}, {"node", faultsInANode}, {"run", faultsInARun}, {"burst", bursts}, {"shared", sharedCore}, {"quota", spentQuota}} {
+	}{
+		{"watch", faultsInAProgram},
+		{"node", faultsInANode},
+		{"run", faultsInARun},
+		{"burst", bursts},
+		{"shared", sharedCore},
+		{"quota", spentQuota},
+	} {
 		t.Run(c.name, func(t *testing.T) {
 			d := newDeveloper(t)
 			d.dir = t.ArtifactDir()
-			card.mark(d.user, c.play(d, dice(t)))
+			card.mark(d.user, c.play(d, seededRandom(t)))
 		})
 	}
 	card.judge(t)
 }
 
 const (
-	scorePeriod, scoreBudget = 5 * time.Millisecond, 4 * time.Millisecond
-	longestFault             = 300 * time.Millisecond
+	scorePeriod  = 5 * time.Millisecond
+	scoreBudget  = 4 * time.Millisecond
+	longestFault = 300 * time.Millisecond
 )
 
 var (
@@ -40,14 +49,17 @@ var (
 func faultsInARun(d *developer, random *rand.Rand) []fault {
 	run := d.start(scoreRun + " --priority 10")
 	d.awaitFrames()
-	return storm{20, [2]time.Duration{scoreBudget, longestFault}, faultPause}.
-		hit(run, random, d.hog(), stopping(run.worker()), stopping(-run.Process.Pid))
+	plan := faultPlan{each: 20, size: [2]time.Duration{scoreBudget, longestFault}, pause: faultPause}
+	return plan.injectInto(run, random, d.hog(), stopping(run.worker()), stopping(-run.Process.Pid))
 }
 
-// bursts takes their times from the frames' sizes, since the scene places them.
+// bursts plays a scene with bursts of events. The scene decides when they come, so their times are taken from the
+// frames' sizes.
 func bursts(d *developer, random *rand.Rand) (faults []fault) {
 	size := 50_000 + random.IntN(80_000)
-	d.start(fmt.Sprintf("%s --priority 10 --period 2ms --budget 1ms --for 6s --burst %d --burst-every 300ms --seed %d", scoreRun, size, random.Uint32())).exits(0)
+	line := fmt.Sprintf("%s --priority 10 --period 2ms --budget 1ms --for 6s --burst %d --burst-every 300ms --seed %d",
+		scoreRun, size, random.Uint32())
+	d.start(line).exits(0)
 	inBurst := false
 	for _, f := range d.timedFrames("r") {
 		if f.events == size && !inBurst {
@@ -66,17 +78,19 @@ func sharedCore(d *developer, random *rand.Rand) []fault {
 	favoured := strings.Fields("chrt -o 0 nice -n -20")
 	run := d.through(append(favoured, binary), strings.Fields(scoreRun+" --pace busy --budget 2ms")...).start()
 	d.awaitFrames()
-	return storm{15, [2]time.Duration{20 * time.Millisecond, time.Second}, faultPause}.
-		hit(run, random, d.spinning("cpu-contention", append(favoured, "taskset", "-c", loopCore)...))
+	plan := faultPlan{each: 15, size: [2]time.Duration{20 * time.Millisecond, time.Second}, pause: faultPause}
+	return plan.injectInto(run, random, d.spinning("cpu-contention", append(favoured, "taskset", "-c", loopCore)...))
 }
 
-// spentQuota has all of jetlag in a cgroup, as in a container, and a neighbour there that uses up the quota on another core.
+// spentQuota has all of jetlag in a cgroup, as in a container, and a neighbour there that uses up the quota on another
+// core.
 func spentQuota(d *developer, random *rand.Rand) []fault {
 	inGroup := withQuota(d.t)
 	run := d.through(slices.Concat(inGroup, []string{binary}), strings.Fields(scoreRun)...).start()
 	d.awaitFrames()
 	neighbour := d.spinning("cpu-quota", append(inGroup, "taskset", "-c", "0")...)
-	return storm{20, [2]time.Duration{30 * time.Millisecond, longestFault}, faultPause}.hit(run, random, injector{"cpu-quota", func(size time.Duration) {
+	plan := faultPlan{each: 20, size: [2]time.Duration{30 * time.Millisecond, longestFault}, pause: faultPause}
+	return plan.injectInto(run, random, injector{"cpu-quota", func(size time.Duration) {
 		neighbour.do(size)
 		hold(quotaPeriod) // the quota stays spent until then
 	}})

@@ -48,14 +48,14 @@ func inRealTime(t *testing.T, inject func()) {
 	}
 }
 
-// A storm is so many faults from each injector in a random order, with times drawn from these ranges.
-type storm struct {
+// A faultPlan is so many faults from each injector in a random order, with times drawn from these ranges.
+type faultPlan struct {
 	each        int
 	size, pause [2]time.Duration
 }
 
-// hit injects the faults into a run, ends it, and returns what it did.
-func (s storm) hit(run *process, random *rand.Rand, injectors ...injector) (faults []fault) {
+// injectInto injects the faults into a run, ends it, and returns what it did.
+func (s faultPlan) injectInto(run *process, random *rand.Rand, injectors ...injector) (faults []fault) {
 	inRealTime(run.t, func() {
 		for _, n := range random.Perm(s.each * len(injectors)) {
 			size := between(random, s.size[0], s.size[1])
@@ -68,7 +68,7 @@ func (s storm) hit(run *process, random *rand.Rand, injectors ...injector) (faul
 	return faults
 }
 
-// stopping takes a process, or minus a group.
+// stopping stops a process for a while, or a process group if pid is negative.
 func stopping(pid int) injector {
 	return injector{"stopped", func(size time.Duration) {
 		_ = syscall.Kill(pid, syscall.SIGSTOP)

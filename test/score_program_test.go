@@ -46,9 +46,11 @@ func (m mistake) script(size time.Duration) string {
 	return frameStart + "print " + m.cause + ";clock;" + statement + ";clock;" + frameEnd
 }
 
-// watchInRealTime returns the program's output too.
+// watchInRealTime watches a script that has real-time priority, and returns a reader of the program's output.
 func (d *developer) watchInRealTime(flags []string, script string, launcher ...string) (*process, *bufio.Reader) {
-	line := slices.Concat([]string{binary, "watch", "--frame", "nvtx:frame", "--out", "r"}, flags, []string{"--"}, launcher, strings.Fields("chrt -f 10 taskset -c "+loopCore))
+	placed := strings.Fields("chrt -f 10 taskset -c " + loopCore)
+	jetlag := []string{binary, "watch", "--frame", "nvtx:frame", "--out", "r"}
+	line := slices.Concat(jetlag, flags, []string{"--"}, launcher, placed)
 	watch := d.through(line, d.kit.Args(preloadtest.ProcAddress2, script)...)
 	watch.Stdout = nil
 	printed := bufio.NewReader(must(watch.StdoutPipe()))
@@ -84,38 +86,38 @@ func faultsInANode(d *developer, random *rand.Rand) []fault {
 
 // mixedFaults puts a program's own mistakes, a hog and stops on one schedule of frames.
 func (d *developer) mixedFaults(random *rand.Rand, launcher ...string) (faults []fault) {
-	const each, outsiders = 8, 3
-	type blow struct {
+	const each, outsideKinds = 8, 3
+	type outsideFault struct {
 		kind     int
 		at, size time.Duration
 	}
-	var blows []blow
+	var planned []outsideFault
 	tick := fmt.Sprintf("tick %d;", scorePeriod.Microseconds())
 	at := time.Duration(0)
 	script := tick + "clock;"
-	goOn := func(span time.Duration) {
+	addSteadyFrames := func(span time.Duration) {
 		frames := span/scorePeriod + 1
-		script = script + repeat(int(frames), tick+frameStart+frameEnd)
-		at = at + frames*scorePeriod
+		script += repeat(int(frames), tick+frameStart+frameEnd)
+		at += frames * scorePeriod
 	}
-	goOn(2 * time.Second)
-	kinds := len(mistakes) + outsiders
+	addSteadyFrames(2 * time.Second)
+	kinds := len(mistakes) + outsideKinds
 	for _, n := range random.Perm(each * kinds) {
 		size := between(random, scoreBudget, longestFault)
-		if kind := n % kinds; kind < outsiders {
-			blows = append(blows, blow{kind, at + time.Duration(random.Int64N(int64(scorePeriod))), size})
+		if kind := n % kinds; kind < outsideKinds {
+			planned = append(planned, outsideFault{kind, at + time.Duration(random.Int64N(int64(scorePeriod))), size})
 		} else {
-			script = script + tick + mistakes[kind-outsiders].script(size)
-			at = at + scorePeriod
+			script += tick + mistakes[kind-outsideKinds].script(size)
+			at += scorePeriod
 		}
-		goOn(size*5/4 + between(random, faultPause[0], faultPause[1]))
+		addSteadyFrames(size*5/4 + between(random, faultPause[0], faultPause[1]))
 	}
 	watch, printed := d.watchInRealTime(strings.Fields(scorePace), script, launcher...)
 	var began time.Duration
 	must(fmt.Fscan(printed, &began))
-	injectors := [outsiders]injector{d.hog(), stopping(d.programOf(watch)), stopping(-watch.Process.Pid)}
+	injectors := [outsideKinds]injector{d.hog(), stopping(d.programOf(watch)), stopping(-watch.Process.Pid)}
 	inRealTime(d.t, func() {
-		for _, b := range blows {
+		for _, b := range planned {
 			mono.SleepUntil(began + b.at)
 			faults = append(faults, injectors[b.kind].inject(b.size))
 		}

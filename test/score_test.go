@@ -22,11 +22,15 @@ import (
 
 var scoreSeed = flag.Uint64("score", 0, "score jetlag why on faults drawn from this seed")
 
-// dice skips a test that was not asked for, and otherwise gives it random numbers of its own.
-func dice(t *testing.T) *rand.Rand {
+func skipUnlessScoring(t *testing.T) {
 	if *scoreSeed == 0 {
 		t.Skip("runs on request: make score")
 	}
+}
+
+// seededRandom skips a test that was not asked for, and otherwise gives it random numbers of its own.
+func seededRandom(t *testing.T) *rand.Rand {
+	skipUnlessScoring(t)
 	name := fnv.New64()
 	_, _ = name.Write([]byte(t.Name()))
 	return rand.New(rand.NewPCG(*scoreSeed, name.Sum64()))
@@ -63,9 +67,17 @@ func (u *user) timedFrames(file string) (frames []timedFrame) {
 	latency := numbers(columns["end_to_end_us"])
 	events := numbers(columns["events"])
 	for i := range index {
-		if at := origin + time.Duration(1e3*due[i]); columns["warmup"][i] == "0" {
-			frames = append(frames, timedFrame{int64(index[i]), int(events[i]), at, at + time.Duration(1e3*latency[i]), columns["miss"][i] == "1"})
+		if columns["warmup"][i] != "0" {
+			continue
 		}
+		at := origin + time.Duration(1e3*due[i])
+		frames = append(frames, timedFrame{
+			index:  int64(index[i]),
+			events: int(events[i]),
+			due:    at,
+			end:    at + time.Duration(1e3*latency[i]),
+			missed: columns["miss"][i] == "1",
+		})
 	}
 	return frames
 }
@@ -99,10 +111,12 @@ func (m marks) plus(o marks) marks {
 
 func (m marks) String() string {
 	percent := func(n int) float64 { return 100 * float64(n) / float64(max(m.total(), 1)) }
-	return fmt.Sprintf("%d\t%.1f%%\t%.1f%%\t%.1f%%", m.total(), percent(m.right), percent(m.wrong), percent(m.unexplained))
+	return fmt.Sprintf("%d\t%.1f%%\t%.1f%%\t%.1f%%",
+		m.total(), percent(m.right), percent(m.wrong), percent(m.unexplained))
 }
 
-// mark scores the file r. A miss belongs to a fault if it was due or under way during it, or queued behind a frame that belongs to it.
+// mark scores the file r. A miss belongs to a fault if it was due or under way during it, or queued behind a frame that
+// belongs to it.
 func (s scorecard) mark(u *user, faults []fault) {
 	for _, f := range faults {
 		s[f.cause] = cmp.Or(s[f.cause], new(scoreRow))
@@ -140,7 +154,8 @@ func (s scorecard) mark(u *user, faults []fault) {
 			row.incidents.add(owner.cause, answer.Cause)
 			if answer.Cause != owner.cause {
 				u.t.Logf("%s of %v: frame %d took %.0f us, %s grew: %s: %s",
-					owner.cause, owner.to-owner.from, answer.Frame, answer.LatencyUS, answer.Grew, answer.Cause, answer.Evidence)
+					owner.cause, owner.to-owner.from, answer.Frame, answer.LatencyUS,
+					answer.Grew, answer.Cause, answer.Evidence)
 			}
 		}
 	}
@@ -157,11 +172,13 @@ func takeAnswer(incidents []causes.Incident, frame int64) *causes.Incident {
 	return &incidents[i]
 }
 
-// judge prints the table, and then holds it against the targets.
+// judge prints the table, and fails the test if too few misses got the right cause.
 func (s scorecard) judge(t *testing.T) {
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	all := scoreRow{}
-	fmt.Fprintf(out, "\n%s, seed %d\ninjected\tfaults\tmisses\tright\twrong\tunexplained\tincidents\tright\twrong\tunexplained\n", t.Name(), *scoreSeed)
+	fmt.Fprintf(out, "\n%s, seed %d\n"+
+		"injected\tfaults\tmisses\tright\twrong\tunexplained\tincidents\tright\twrong\tunexplained\n",
+		t.Name(), *scoreSeed)
 	for _, cause := range slices.Sorted(maps.Keys(s)) {
 		row := s[cause]
 		fmt.Fprintf(out, "%s\t%d\t%v\t%v\n", cause, row.faults, row.misses, row.incidents)
@@ -169,7 +186,8 @@ func (s scorecard) judge(t *testing.T) {
 	}
 	fmt.Fprintf(out, "all\t%d\t%v\t%v\n\n", all.faults, all.misses, all.incidents)
 	_ = out.Flush()
-	if m := all.misses; m.total() == 0 && len(s) > 0 {
+	m := all.misses
+	if m.total() == 0 && len(s) > 0 {
 		t.Error("no fault made a frame miss")
 	} else if 100*m.right < 90*m.total() || 100*m.wrong > 2*m.total() {
 		t.Error("the targets are 90% of misses right, and at most 2% wrong")

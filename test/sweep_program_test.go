@@ -22,17 +22,19 @@ func TestASweepChangesTheClocksBeneathAProgram(t *testing.T) {
 	t.Parallel()
 	o, sweep := withProgram(t)
 	const two = "--gpu 612,408 --budget 10s --for 500ms "
-	run := sweep(two+"--rounds 2", "print started;"+repeat(1_000_000, "tick 2000;"+frame)).exits(0, "missed is gpu=408MHz.", "round 4 of 4")
+	run := sweep(two+"--rounds 2", "print started;"+repeat(1_000_000, "tick 2000;"+frame)).
+		exits(0, "missed is gpu=408MHz.", "round 4 of 4")
 	s := decode[sweepSummary](o.start("report --json r").exits(0))
-	if strings.Count(run.stdout.String(), "started\n") != 1 || s.Rounds != 4 || !s.Complete || s.Profiles[0].Clocks["gpu"].Achieved.Mean != 612 {
+	if strings.Count(run.stdout.String(), "started\n") != 1 || s.Rounds != 4 ||
+		!s.Complete || s.Profiles[0].Clocks["gpu"].Achieved.Mean != 612 {
 		t.Errorf("%+v", s)
 	}
 	run.leavesNoWorker()
-	o.comesBack()
+	o.awaitRestored()
 
 	sweep(two+"--rounds 100 --frame sync", repeat(500, "tick 2000;"+frame)).exits(2, "ended before the sweep did")
 	sweep(two+"--rounds 1", "exit 0").exits(2, "No CUDA call was seen")
-	o.comesBack()
+	o.awaitRestored()
 }
 
 func TestNoProfileHoldsOnceAPipelineHasHung(t *testing.T) {
@@ -41,6 +43,7 @@ func TestNoProfileHoldsOnceAPipelineHasHung(t *testing.T) {
 	// The lidar hangs in the first round, and so has no frame at all in the second.
 	loop := func(n int) string { return repeat(n, "tick 5000;"+push+frame+pop) }
 	script := "thread { name lidar;" + loop(400) + push + launch + "sleep 60000000 };" + loop(1_000_000)
-	sweep("--gpu 612,408 --rounds 1 --frame nvtx:frame --budget 1s --for 3s", script).exits(3, "No profile was shown to hold", "lidar hung")
-	o.comesBack()
+	sweep("--gpu 612,408 --rounds 1 --frame nvtx:frame --budget 1s --for 3s", script).
+		exits(3, "No profile was shown to hold", "lidar hung")
+	o.awaitRestored()
 }

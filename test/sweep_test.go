@@ -22,19 +22,26 @@ func withTiedGPU(t *testing.T, name string, curve func(mhz int64) time.Duration)
 	return o
 }
 
-var tk1Curve = map[int64]time.Duration{72: 250 * time.Microsecond, 252: 120 * time.Microsecond, 540: 50 * time.Microsecond, 852: 10 * time.Microsecond}
+var tk1Curve = map[int64]time.Duration{
+	72:  250 * time.Microsecond,
+	252: 120 * time.Microsecond,
+	540: 50 * time.Microsecond,
+	852: 10 * time.Microsecond,
+}
 
 func TestASweepRecoversTheCurve(t *testing.T) {
 	t.Parallel()
 	o := withTiedGPU(t, "tk1", func(mhz int64) time.Duration { return tk1Curve[mhz] })
-	s := decode[sweepSummary](o.do("sweep --work empty --gpu 72,252,540,852 --rounds 3 --frames 150 --settle 20ms --json").exits(0))
+	sweep := o.do("sweep --work empty --gpu 72,252,540,852 --rounds 3 --frames 150 --settle 20ms --json").exits(0)
+	s := decode[sweepSummary](sweep)
 	// The fake spins for its delay, so no frame is faster, and a busy machine slows fewer than half of them.
 	slower := 2 * tk1Curve[72]
 	for i, mhz := range []int64{72, 252, 540, 852} {
 		p := s.Profiles[i]
 		sync := time.Duration(p.Figures["sync_us"].Value * 1000)
 		t.Logf("%s: %v", p.Name, sync)
-		if sync < tk1Curve[mhz] || sync >= slower || p.Frames != 450 || p.Clocks["gpu"].Achieved.Mean != float64(mhz) || !*p.Clocks["gpu"].Reached {
+		if sync < tk1Curve[mhz] || sync >= slower || p.Frames != 450 ||
+			p.Clocks["gpu"].Achieved.Mean != float64(mhz) || !*p.Clocks["gpu"].Reached {
 			t.Errorf("%d MHz: %+v", mhz, p)
 		}
 		if _, ok := p.Figures["watts"]; ok {
@@ -47,20 +54,25 @@ func TestASweepRecoversTheCurve(t *testing.T) {
 			t.Errorf("order %v", s.Manifest.Sweep.Order)
 		}
 	}
-	o.comesBack()
+	o.awaitRestored()
 }
 
 // These delays dwarf any noise of the machine, so that the verdicts are sure.
-const coarse = " --work empty --device-time off --period 50ms --budget 200ms --frames 8 --rounds 2 --settle 0 --max-miss 50 --out r"
+const coarseSweep = " --work empty --device-time off --period 50ms --budget 200ms " +
+	"--frames 8 --rounds 2 --settle 0 --max-miss 50 --out r"
 
 func slowBelow(threshold int64) func(int64) time.Duration {
 	return func(mhz int64) time.Duration {
-		return map[bool]time.Duration{true: 201 * time.Millisecond}[mhz < threshold]
+		if mhz < threshold {
+			return 201 * time.Millisecond
+		}
+		return 0
 	}
 }
 
 func TestASweepPicksByPower(t *testing.T) {
-	if !testenv.Race { // which makes the fake board so slow that, beside other tests, its power may never be read in time
+	// The race detector makes the fake board so slow that, beside other tests, its power may never be read in time.
+	if !testenv.Race {
 		t.Parallel()
 	}
 	o := withTiedGPU(t, "orin-nano-jp6", slowBelow(408))
@@ -68,13 +80,15 @@ func TestASweepPicksByPower(t *testing.T) {
 	o.Remove("/sys/class/hwmon")
 	o.write("both.toml", "gpu = '408MHz'\nemc = 'max'")
 	o.write("high.toml", "gpu = '510MHz'")
-	o.do("sweep --profiles max,both.toml,high.toml,current --save pick.toml"+coarse).exits(0, "(profiles: 4, rounds for each: 2)", "missed is high.")
-	o.comesBack()
+	o.do("sweep --profiles max,both.toml,high.toml,current --save pick.toml"+coarseSweep).
+		exits(0, "(profiles: 4, rounds for each: 2)", "missed is high.")
+	o.awaitRestored()
 	s := decode[sweepSummary](o.start("report r --json").exits(0))
 	// By the fake's model, the faster memory costs 0.9 W, and the faster GPU 0.4 W.
 	for i, want := range map[int]float64{1: 6.065, 2: 5.56, 3: 4.76} {
 		f := s.Profiles[i].Figures
-		if f["watts"].Value < want-0.01 || f["watts"].High > want+0.01 || f["millijoules_per_frame"].Value < 50*(want-0.01) {
+		if f["watts"].Value < want-0.01 || f["watts"].High > want+0.01 ||
+			f["millijoules_per_frame"].Value < 50*(want-0.01) {
 			t.Errorf("%s: %+v, want %v W", s.Profiles[i].Name, f, want)
 		}
 	}
@@ -85,7 +99,8 @@ func TestASweepPicksByPower(t *testing.T) {
 	if o.GPUClock() != 510e6 {
 		t.Errorf("the saved pick gives %d Hz", o.GPUClock())
 	}
-	if rounds := table(&o.start("report r --format csv").exits(0).stdout)["round"]; len(rounds) != 64 || rounds[63] != "8" {
+	rounds := table(&o.start("report r --format csv").exits(0).stdout)["round"]
+	if len(rounds) != 64 || rounds[63] != "8" {
 		t.Errorf("rounds %v", rounds)
 	}
 }
@@ -93,26 +108,29 @@ func TestASweepPicksByPower(t *testing.T) {
 func TestASweepPicksByClocksWithoutAMonitor(t *testing.T) {
 	t.Parallel()
 	o := withTiedGPU(t, "tk1", slowBelow(540))
-	o.do("sweep --gpu 852,540,72 --emc 924,396"+strings.Replace(coarse, "--rounds 2", "--rounds 1", 1)).
+	o.do("sweep --gpu 852,540,72 --emc 924,396"+strings.Replace(coarseSweep, "--rounds 2", "--rounds 1", 1)).
 		exits(0, "missed is gpu=540MHz+emc=396MHz.", "No power was measured")
-	o.comesBack()
+	o.awaitRestored()
 }
 
 func TestAClockThatFallsShortIsReported(t *testing.T) {
 	t.Parallel()
 	o := withTiedGPU(t, "orin-nano-jp6", slowBelow(612))
 	o.StickGPU(408e6)
-	o.do("sweep --gpu 612 --save pick.toml --work empty --device-time off --period 50ms --budget 200ms --frames 2 --rounds 5 --settle 0 --max-miss 10").
+	o.do("sweep --gpu 612 --save pick.toml --work empty --device-time off "+
+		"--period 50ms --budget 200ms --frames 2 --rounds 5 --settle 0 --max-miss 10").
 		exits(1, "No profile holds", "gpu 408 MHz, NOT the requested 612", "pick.toml was not written")
-	o.comesBack()
+	o.awaitRestored()
 }
 
 func TestADrySweepSaysWhatItWouldDo(t *testing.T) {
 	t.Parallel()
 	o := withBoard(newUser(t), "thor-jp7")
-	o.do("sweep --dry-run").exits(0, "about 3m0s (profiles: 8, rounds for each: 5)", "gpu=315MHz would write", "gpu=1386MHz would write")
+	o.do("sweep --dry-run").exits(0, "about 3m0s (profiles: 8, rounds for each: 5)", "gpu=315MHz would write",
+		"gpu=1386MHz would write")
 	for list, want := range map[string]int{"max": 1, "min,max": 2} {
-		s := decode[struct{ Profiles []struct{ Changes []any } }](o.do("sweep --dry-run --json --profiles " + list).exits(0))
+		dryRun := o.do("sweep --dry-run --json --profiles " + list).exits(0)
+		s := decode[struct{ Profiles []struct{ Changes []any } }](dryRun)
 		if len(s.Profiles) != want || len(s.Profiles[0].Changes) == 0 {
 			t.Errorf("%s: %+v", list, s)
 		}

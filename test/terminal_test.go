@@ -60,7 +60,8 @@ func TestTheLiveViewFollowsTheTerminalAndLeavesItClean(t *testing.T) {
 	t.Parallel()
 	s := newScreen(newUser(t))
 	s.keys("seq 101 130; $J "+endlessRun, "Enter")
-	s.await(`130\n+\d+ frames.*, \d+ missed the 1 us budget\nmicroseconds +p50 +p99 +max +missed\nlast \d+( +[\d.]+){4}\nmax a second [▁-█]+ .*\nmissed +!`)
+	s.await(`130\n+\d+ frames.*, \d+ missed the 1 us budget\nmicroseconds +p50 +p99 +max +missed\n` +
+		`last \d+( +[\d.]+){4}\nmax a second [▁-█]+ .*\nmissed +!`)
 	s.tmux("resize-window", "-x", "36", "-y", "8")
 	s.await(`130\n+\d+ frames.*\.\.\.\nmicroseconds +p50 +p99\nlast .*\nmax a second [▁-█]+\n$`)
 	s.tmux("resize-window", "-x", "100", "-y", "30")
@@ -87,7 +88,8 @@ func TestAWatchedProgramLosesNoOutputToTheView(t *testing.T) {
 	t.Parallel()
 	d := newDeveloper(t)
 	// Each line is unfinished for a while, so that the view is drawn in the middle of some.
-	d.write("robot", `i=0; while [ ! -e stop ]; do i=$((i+1)); printf "line $i" >&2; sleep 0.02; echo " ends" >&2; done; echo "wrote $i" >&2`)
+	d.write("robot", `i=0; while [ ! -e stop ]; do `+
+		`i=$((i+1)); printf "line $i" >&2; sleep 0.02; echo " ends" >&2; done; echo "wrote $i" >&2`)
 	s := newScreen(d.user)
 	defer d.write("stop", "")
 	s.keys("$J watch -- sh robot >log", "Enter")
@@ -113,8 +115,10 @@ func TestTheLiveViewOfAWatchedProgram(t *testing.T) {
 	d := newDeveloper(t)
 	script := "thread { name lidar;" + repeat(30, frame) + "}; join;" + repeat(50, frame) + "pause"
 	s := newScreen(d.user)
-	s.keys("$J watch --live --frame sync --budget 10s -- '"+strings.Join(d.kit.Args(preloadtest.ProcAddress2, script), "' '")+"'", "Enter")
-	s.await(`paused\n+\d+ frames, 0 missed the 10 s budget, 2 pipelines\nmicroseconds.*\n(.*\n)*.*lidar\nlast \d+( +[\d.]+){4}\n`)
+	program := strings.Join(d.kit.Args(preloadtest.ProcAddress2, script), "' '")
+	s.keys("$J watch --live --frame sync --budget 10s -- '"+program+"'", "Enter")
+	s.await(`paused\n+\d+ frames, 0 missed the 10 s budget, 2 pipelines\n` +
+		`microseconds.*\n(.*\n)*.*lidar\nlast \d+( +[\d.]+){4}\n`)
 	s.keys("C-z")
 	s.await(`Stopped`)
 	s.awaitClean()
@@ -128,8 +132,12 @@ func TestTheLiveViewOfAWatchedProgram(t *testing.T) {
 func TestWhereTheLiveViewShows(t *testing.T) {
 	t.Parallel()
 	const (
-		nothing, line, view = "nothing", "a line", "the view"
-		run, watch          = "$J run --backend cpu --rate 10 --frames 5", "$J watch"
+		nothing = "nothing"
+		line    = "a line"
+		view    = "the view"
+
+		run   = "$J run --backend cpu --rate 10 --frames 5"
+		watch = "$J watch"
 	)
 	for command, want := range map[string]string{
 		run:                               view,

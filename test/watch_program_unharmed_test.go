@@ -18,31 +18,34 @@ import (
 	"jetlag/internal/testkit/testenv"
 )
 
-// A talker is a process whose standard input and output the test holds.
-type talker struct {
+// These tests check that watch never harms the program.
+
+// A pipedProcess is a process whose standard input and output the test holds.
+type pipedProcess struct {
 	*process
 	in    io.WriteCloser
 	out   *os.File
 	lines *bufio.Scanner
 }
 
-func talk(p *process) *talker {
+func startPiped(p *process) *pipedProcess {
 	ours, theirs, _ := os.Pipe()
 	p.t.Cleanup(func() { _ = ours.Close() })
 	stdin, in, _ := os.Pipe()
 	p.Stdin = stdin
 	p.Stdout = theirs
 	p.start()
-	_, _ = stdin.Close(), theirs.Close()
+	_ = stdin.Close()
+	_ = theirs.Close()
 	p.t.Cleanup(func() { _ = in.Close() })
-	return &talker{p, in, ours, bufio.NewScanner(ours)}
+	return &pipedProcess{process: p, in: in, out: ours, lines: bufio.NewScanner(ours)}
 }
 
-func (t *talker) hear(want string) {
-	t.t.Helper()
-	_ = t.out.SetReadDeadline(time.Now().Add(time.Minute))
-	if !t.lines.Scan() || t.lines.Text() != want {
-		t.t.Fatalf("heard %q (error: %v), want %q", t.lines.Text(), t.lines.Err(), want)
+func (p *pipedProcess) expectLine(want string) {
+	p.t.Helper()
+	_ = p.out.SetReadDeadline(time.Now().Add(time.Minute))
+	if !p.lines.Scan() || p.lines.Text() != want {
+		p.t.Fatalf("heard %q (error: %v), want %q", p.lines.Text(), p.lines.Err(), want)
 	}
 }
 
@@ -72,19 +75,21 @@ func TestACrashLeavesTheLastFrames(t *testing.T) {
 	}
 }
 
-// The listener is no shell, since one holds back a trap whose signal comes just before its read blocks.
+// The program here is not a shell, since a shell delays a trap whose signal comes just before its read blocks.
 func TestEachSignalArrivesOnce(t *testing.T) {
 	t.Parallel()
-	p := talk(newDeveloper(t).prepare("", "listen; pause; print done; exit 5"))
-	p.hear("paused")
+	p := startPiped(newDeveloper(t).prepare("", "listen; pause; print done; exit 5"))
+	p.expectLine("paused")
 	number := func(signal syscall.Signal) string { return fmt.Sprintf("%02d", signal) }
 	alone := func(signal syscall.Signal) {
 		_ = p.Process.Signal(signal)
-		p.hear(number(signal))
+		p.expectLine(number(signal))
 	}
-	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGALRM, syscall.SIGABRT} {
+	for _, signal := range []syscall.Signal{
+		syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGALRM, syscall.SIGABRT,
+	} {
 		p.signalGroup(signal)
-		p.hear(number(signal))
+		p.expectLine(number(signal))
 		// Signals are passed on in turn, so a second copy would come before this one.
 		alone(syscall.SIGUSR1)
 		alone(signal)
@@ -92,12 +97,12 @@ func TestEachSignalArrivesOnce(t *testing.T) {
 	// Two at once, as systemd may send.
 	p.signalGroup(syscall.SIGHUP)
 	p.signalGroup(syscall.SIGTERM)
-	p.hear(number(syscall.SIGHUP))
-	p.hear(number(syscall.SIGTERM))
+	p.expectLine(number(syscall.SIGHUP))
+	p.expectLine(number(syscall.SIGTERM))
 	alone(syscall.SIGUSR1)
 	alone(syscall.SIGINT)
 	_ = p.in.Close()
-	p.hear("done")
+	p.expectLine("done")
 	p.exits(5, "interrupted").leavesNoWorker()
 }
 
@@ -110,10 +115,13 @@ func TestTheProgramIgnoresWhatItWouldHave(t *testing.T) {
 		`INVOCATION_ID=1 "$@"; :`,               // as a desktop's terminal does
 	} {
 		ignored := func(watcher ...string) string {
-			args := slices.Concat([]string{"-c", start, "sh"}, watcher, strings.Fields("grep -E Sig(Ign|Blk) /proc/self/status"))
+			grep := strings.Fields("grep -E Sig(Ign|Blk) /proc/self/status")
+			args := slices.Concat([]string{"-c", start, "sh"}, watcher, grep)
 			return d.command("sh", args...).start().exits(0).stdout.String()
 		}
-		if got, want := ignored(binary, "watch", "--force", "--out", "r", "--"), ignored(); got != want {
+		got := ignored(binary, "watch", "--force", "--out", "r", "--")
+		want := ignored()
+		if got != want {
 			t.Errorf("%s: got %q, want %q", start, got, want)
 		}
 	}
@@ -121,13 +129,15 @@ func TestTheProgramIgnoresWhatItWouldHave(t *testing.T) {
 
 func TestStopEndsWhatALauncherStartsMeanwhile(t *testing.T) {
 	t.Parallel()
-	newDeveloper(t).shell("--for 1s --stop", "trap : INT; while :; do sleep 600 >&- 2>&-; done").start().exits(0).leavesNoWorker()
+	newDeveloper(t).shell("--for 1s --stop", "trap : INT; while :; do sleep 600 >&- 2>&-; done").
+		start().exits(0).leavesNoWorker()
 }
 
 func TestTheProgramHasTheTerminal(t *testing.T) {
 	t.Parallel()
 	// It waits in short sleeps, since a read could hold the trap back.
-	p := newDeveloper(t).shell("", `trap 'exit 6' INT; [ -t 0 ] && [ -t 1 ] && [ -t 2 ] && read -r line </dev/tty && echo "got $line" &&
+	p := newDeveloper(t).shell("", `trap 'exit 6' INT; [ -t 0 ] && [ -t 1 ] && [ -t 2 ] && `+
+		`read -r line </dev/tty && echo "got $line" &&
 		while sleep 0.1; do :; done`)
 	p.Stdout = nil
 	p.Stderr = nil
@@ -146,13 +156,15 @@ func TestTheProgramHasTheTerminal(t *testing.T) {
 func TestTheProgramOutlivesJetlag(t *testing.T) {
 	t.Parallel()
 	d := newDeveloper(t)
-	p := talk(d.prepare("--frame sync", repeat(100, frame)+"pause;"+repeat(10_000, frame)+"fork { "+frame+"}; wait; exec { "+frame+"print done }"))
-	p.hear("paused")
+	script := repeat(100, frame) + "pause;" + repeat(10_000, frame) +
+		"fork { " + frame + "}; wait; exec { " + frame + "print done }"
+	p := startPiped(d.prepare("--frame sync", script))
+	p.expectLine("paused")
 	written := d.awaitFrames() // the last few may still be held back
 	_ = p.Process.Kill()
 	eventually(t, "jetlag to die", func() bool { return len(p.group()) == 1 })
 	_ = p.in.Close()
-	p.hear("done")
+	p.expectLine("done")
 	if s := d.recorded(); s.Complete || s.Frames < written || s.Frames > 100 {
 		t.Errorf("%+v", s)
 	}
@@ -161,14 +173,15 @@ func TestTheProgramOutlivesJetlag(t *testing.T) {
 func TestAFullRingCostsOnlySamples(t *testing.T) {
 	t.Parallel()
 	d := newDeveloper(t)
-	p := talk(d.prepare("--frame sync --budget 10s --max-miss 5", repeat(100, frame)+"pause;"+repeat(10_000, frame)+"print done"))
-	p.hear("paused")
+	script := repeat(100, frame) + "pause;" + repeat(10_000, frame) + "print done"
+	p := startPiped(d.prepare("--frame sync --budget 10s --max-miss 5", script))
+	p.expectLine("paused")
 	_ = p.Process.Signal(syscall.SIGSTOP)
 	eventually(t, "jetlag to stop", func() bool {
 		return strings.Contains(string(must(os.ReadFile("/proc/"+strconv.Itoa(p.Process.Pid)+"/stat"))), ") T")
 	})
 	_ = p.in.Close()
-	p.hear("done")
+	p.expectLine("done")
 	_ = p.Process.Signal(syscall.SIGCONT)
 	p.exits(3, "too fast to be recorded")
 	if s := d.recorded(); s.Dropped == 0 || s.Dropped+s.Calls["launch"]+s.Calls["copy"]+s.Calls["sync"] != 4*10_100 {
@@ -179,8 +192,8 @@ func TestAFullRingCostsOnlySamples(t *testing.T) {
 func TestForEndsOnlyTheRecording(t *testing.T) {
 	t.Parallel()
 	d := newDeveloper(t)
-	p := talk(d.prepare("--for 1s", repeat(100, frame)+"pause;"+repeat(100, frame)+"exit 4"))
-	p.hear("paused")
+	p := startPiped(d.prepare("--for 1s", repeat(100, frame)+"pause;"+repeat(100, frame)+"exit 4"))
+	p.expectLine("paused")
 	eventually(t, "the recording to end", func() bool {
 		report := d.start("report --json r")
 		return report.Wait() == nil && report.summary().Complete
@@ -204,8 +217,8 @@ func TestTheProgramRunsOnWhenTheDiskIsFull(t *testing.T) {
 		testenv.Missing(t, "mounting a small disk needs root")
 	}
 	defer syscall.Unmount(disk, syscall.MNT_DETACH) //nolint:errcheck // the folder's removal would fail too
-	p := talk(d.prepare("--frame sync --out disk/r", repeat(100, frame)+"pause; exit 4"))
-	p.hear("paused")
+	p := startPiped(d.prepare("--frame sync --out disk/r", repeat(100, frame)+"pause; exit 4"))
+	p.expectLine("paused")
 	d.write("disk/filler", strings.Repeat("x", 2<<20-80<<10))
 	eventually(t, "the recording to stop", func() bool {
 		return strings.Contains(d.start("report disk/r").exits(0).stdout.String(), "recording stopped")
@@ -220,7 +233,8 @@ func TestUnderSudoTheProgramRunsAsItsUser(t *testing.T) {
 		testenv.Missing(t, "changing user needs root")
 	}
 	d := newDeveloper(t)
-	d.env, d.dir = append(d.env, "SUDO_UID=65534", "SUDO_GID=65534"), preloadtest.PublicDir(t)
+	d.env = append(d.env, "SUDO_UID=65534", "SUDO_GID=65534")
+	d.dir = preloadtest.PublicDir(t)
 	p := d.shell("", `id -u; id -G; "$@"`)
 	p.Args = append(append(p.Args, "sh"), d.kit.Args(preloadtest.Dlsym, repeat(100, frame))...)
 	p.start().exits(0, "100 frames", "runs as nobody")

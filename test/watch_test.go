@@ -13,9 +13,11 @@ import (
 func TestWatchSaysWhereTheTimeWent(t *testing.T) {
 	t.Parallel()
 	d := newDeveloper(t)
-	body := "cuMemcpyHtoDAsync_v2 device pinned 4096 spin=200; spin 100; cuLaunchKernel kernel:blur spin=400 gpu=40; cuStreamSynchronize spin=800;"
+	body := "cuMemcpyHtoDAsync_v2 device pinned 4096 spin=200; spin 100; " +
+		"cuLaunchKernel kernel:blur spin=400 gpu=40; cuStreamSynchronize spin=800;"
 	for _, rule := range []string{"auto", "nvtx:frame", "kernel:blur", "sync"} {
-		run := d.watch("--device-time all --frame "+rule, "cuMemAlloc_v2 &p 4096;"+repeat(200, push+body+pop)+"print done")
+		script := "cuMemAlloc_v2 &p 4096;" + repeat(200, push+body+pop) + "print done"
+		run := d.watch("--device-time all --frame "+rule, script)
 		run.exits(0, "200 frames", "200 launch", "exited with code 0")
 		if run.stdout.String() != "done\n" {
 			t.Errorf("standard output has %q", &run.stdout)
@@ -28,14 +30,21 @@ func TestWatchSaysWhereTheTimeWent(t *testing.T) {
 			continue // its frames begin at the launch
 		}
 		// Each part spins, so it takes no less. If two were mixed up, one would fall short.
-		for part, least := range map[string]float64{"host": 100, "copy": 200, "launch": 400, "wait": 800, "device": 40} {
+		for part, least := range map[string]float64{
+			"host":   100,
+			"copy":   200,
+			"launch": 400,
+			"wait":   800,
+			"device": 40,
+		} {
 			if got := s.Latency[part].P50; got < least || part == "device" && got > least {
 				t.Errorf("%s: %s takes %v us, want %v", rule, part, got, least)
 			}
 		}
 	}
 	d.start("report r").exits(0, "the slowest frame", "a typical frame", "cuLaunchKernel blur", "4,096 B")
-	if columns := table(&d.start("report r --format csv").exits(0).stdout); len(numbers(columns["launch_us"])) != 200 || columns["pipeline"][0] != "1" {
+	columns := table(&d.start("report r --format csv").exits(0).stdout)
+	if len(numbers(columns["launch_us"])) != 200 || columns["pipeline"][0] != "1" {
 		t.Error("the CSV lacks frames")
 	}
 }
@@ -47,10 +56,12 @@ func TestWatchDoesNotTakePreemptionForPacing(t *testing.T) {
 	d.launcher = []string{testenv.Tool(t, "taskset"), "-c", "0"}
 	// It ends by itself, in case the tests are interrupted.
 	hog := d.through(d.launcher, d.kit.Args(preloadtest.Linked, "spin 120000000")...).start()
-	defer func() { _, _ = hog.Process.Kill(), hog.Wait() }()
+	defer hog.kill()
 	for _, wait := range []string{"spin=300", "spin=800", "spin=1500", "sleep=300"} {
-		d.watch("", repeat(200, upload+"spin 100; cuLaunchKernel kernel:blur spin=400; cuStreamSynchronize "+wait+";")).exits(0)
-		if s := d.recorded(); s.Frames != 200 || !strings.HasSuffix(s.Pipelines[0].Cut, "each from the end of the one before") {
+		body := upload + "spin 100; cuLaunchKernel kernel:blur spin=400; cuStreamSynchronize " + wait + ";"
+		d.watch("", repeat(200, body)).exits(0)
+		s := d.recorded()
+		if s.Frames != 200 || !strings.HasSuffix(s.Pipelines[0].Cut, "each from the end of the one before") {
 			t.Errorf("with waits of %s, %d frames: %s", wait, s.Frames, s.Pipelines[0].Cut)
 		}
 	}
@@ -60,9 +71,11 @@ func TestWatchKeepsTheCallsOfTheWorstFrame(t *testing.T) {
 	t.Parallel()
 	d := newDeveloper(t)
 	good := repeat(50, push+frame+pop)
-	d.watch("--frame nvtx:frame --budget 500ms", good+push+launch+"cuMemFree_v2 device sleep=600000;"+wait+pop+good).exits(0, "missed in 1 of 101 frames")
+	d.watch("--frame nvtx:frame --budget 500ms", good+push+launch+"cuMemFree_v2 device sleep=600000;"+wait+pop+good).
+		exits(0, "missed in 1 of 101 frames")
 	s := d.recorded()
-	if e := s.Pipelines[0].Examples[0]; s.Slow != 1 || e.Frame != 50 || e.Calls[1].API != "cuMemFree" || s.Latency["alloc"].Max < 600_000 {
+	e := s.Pipelines[0].Examples[0]
+	if s.Slow != 1 || e.Frame != 50 || e.Calls[1].API != "cuMemFree" || s.Latency["alloc"].Max < 600_000 {
 		t.Errorf("%+v", s)
 	}
 }
@@ -73,8 +86,12 @@ func TestWatchCountsSlowLateAndMissingApart(t *testing.T) {
 	// The period dwarfs the machine's noise.
 	const tick = "tick 300000;"
 	good := func(n int) string { return repeat(n, tick+push+frame+pop) }
-	script := good(12) + tick + push + frame + "sleep 200000;" + pop + good(3) + tick + "sleep 200000;" + push + frame + pop + good(3) + tick + tick + good(8)
-	d.watch("--frame nvtx:frame --period 300ms --budget 150ms", script).exits(0, "missed in 2 of 28 frames", "1 frame slow and 1 late; 2 periods had no frame")
+	slow := tick + push + frame + "sleep 200000;" + pop
+	late := tick + "sleep 200000;" + push + frame + pop
+	missing := tick + tick
+	script := good(12) + slow + good(3) + late + good(3) + missing + good(8)
+	d.watch("--frame nvtx:frame --period 300ms --budget 150ms", script).
+		exits(0, "missed in 2 of 28 frames", "1 frame slow and 1 late; 2 periods had no frame")
 }
 
 func TestWatchFollowsThreadsAndChildren(t *testing.T) {
@@ -83,7 +100,9 @@ func TestWatchFollowsThreadsAndChildren(t *testing.T) {
 	loop := func(n int, more string) string { return repeat(n, push+frame+more+pop) }
 	// The camera's calls all fit its ring, however late that is read.
 	// The fork comes first: one while another thread loads the driver may crash the child, watched or not.
-	script := "fork { name lidar;" + loop(40, "sleep 110000;") + "}; thread { name camera;" + loop(2500, "") + "}; wait; join; exec { thread { name planner;" + loop(60, "") + "} }"
+	script := "fork { name lidar;" + loop(40, "sleep 110000;") + "}; " +
+		"thread { name camera;" + loop(2500, "") + "}; wait; join; " +
+		"exec { thread { name planner;" + loop(60, "") + "} }"
 	d.watch("--frame nvtx:frame --budget 100ms --max-miss 2", script).exits(1, "FAIL: in", "lidar")
 	var frames []int64
 	var camera string
@@ -103,7 +122,8 @@ func TestWatchFollowsThreadsAndChildren(t *testing.T) {
 	d.write("copy", string(must(os.ReadFile(d.path("r")))))
 	d.watch("--frame nvtx:frame", "thread { name camera;"+loop(2500, "spin 100;")+"}").exits(0)
 	d.start("compare copy r").exits(2, "several pipelines", camera)
-	if text := d.start("compare copy r --pipeline", camera).exits(0, "end_to_end", "launch").stdout.String(); strings.Contains(text, "alloc") {
+	text := d.start("compare copy r --pipeline", camera).exits(0, "end_to_end", "launch").stdout.String()
+	if strings.Contains(text, "alloc") {
 		t.Errorf("a stage that neither run has is shown:\n%s", text)
 	}
 }
@@ -121,13 +141,17 @@ func TestEachFindingFiresOnItsFaultAlone(t *testing.T) {
 		"pageable-copy": {strings.Replace(frame, "pinned", "pageable", 1), frame},
 		"blocking-copy": {"cuMemsetD8_v2 device 0 10;" + frame, "cuMemsetD8Async device 0 10;" + frame},
 		"device-sync":   {upload + launch + "cuCtxSynchronize;", frame},
-		"allocation":    {"cuMemAlloc_v2 &p 64;" + frame + "cuMemFree_v2 $p;", "cuMemAllocAsync &p 64;" + frame + "cuMemFreeAsync $p;"},
-		"launch-bound":  {many + wait, "cuGraphLaunch 1;" + wait},
-		"spinning":      {launch + "cuStreamSynchronize spin=700;", launch + "cuStreamSynchronize sleep=700;"},
+		"allocation": {
+			"cuMemAlloc_v2 &p 64;" + frame + "cuMemFree_v2 $p;",
+			"cuMemAllocAsync &p 64;" + frame + "cuMemFreeAsync $p;",
+		},
+		"launch-bound": {many + wait, "cuGraphLaunch 1;" + wait},
+		"spinning":     {launch + "cuStreamSynchronize spin=700;", launch + "cuStreamSynchronize sleep=700;"},
 	} {
 		for i, body := range twins {
 			s := decode[watchSummary](d.watch("--json --frame nvtx:frame", repeat(200, push+body+pop)).exits(0))
-			if want := 1 - i; len(s.Findings) != want || want == 1 && (s.Findings[0].ID != id || s.Findings[0].CostUS <= 0) {
+			want := 1 - i
+			if len(s.Findings) != want || want == 1 && (s.Findings[0].ID != id || s.Findings[0].CostUS <= 0) {
 				t.Errorf("%s: got %+v", body, s.Findings)
 			}
 		}
@@ -145,17 +169,21 @@ func TestWatchPassesOnlyWhatItSaw(t *testing.T) {
 	d.watch(gate+"--frame nvtx:step", repeat(300, push+frame+pop)).exits(3, "one of: frame")
 	d.watch(gate+"--frame nvtx:frame --warmup 1h", repeat(300, push+frame+pop)).exits(3, "warm-up 300 frames")
 	d.watch("--budget 1us --max-miss 1", repeat(300, frame+"spin 20")).exits(1, "FAIL")
-	d.watch("--frame nvtx:frame --budget 1s --max-miss 5 --for 5s --stop", repeat(299, push+frame+pop)+push+launch+"sleep 60000000").
+	d.watch("--frame nvtx:frame --budget 1s --max-miss 5 --for 5s --stop",
+		repeat(299, push+frame+pop)+push+launch+"sleep 60000000").
 		exits(3, "HUNG", "1 of 300 frames")
-	d.watch("--frame nvtx:frame --budget 1s --max-miss 5 --for 5s --stop", repeat(300, push+frame+pop)+"sleep 60000000").exits(3, "ceased early")
-	d.watch("--frame nvtx:frame --period 200ms --for 5s --stop", repeat(12, "tick 200000;"+push+frame+pop)+"sleep 60000000").exits(0, "periods had no frame")
+	d.watch("--frame nvtx:frame --budget 1s --max-miss 5 --for 5s --stop",
+		repeat(300, push+frame+pop)+"sleep 60000000").exits(3, "ceased early")
+	d.watch("--frame nvtx:frame --period 200ms --for 5s --stop",
+		repeat(12, "tick 200000;"+push+frame+pop)+"sleep 60000000").exits(0, "periods had no frame")
 }
 
 func TestANodeThatDiesBeneathItsLauncherLeavesPeriodsMissing(t *testing.T) {
 	t.Parallel()
 	d := newDeveloper(t)
 	node := "fork { " + repeat(20, "tick 200000;"+push+frame+pop) + "exit 0 };"
-	d.watch("--frame nvtx:frame --period 200ms --for 10s --stop", node+"sleep 60000000").exits(0, "made no frame in the last")
+	d.watch("--frame nvtx:frame --period 200ms --for 10s --stop", node+"sleep 60000000").
+		exits(0, "made no frame in the last")
 	if s := d.recorded(); s.Frames != 20 || s.Missing < 10 || s.Missing > 30 {
 		t.Errorf("%+v", s)
 	}

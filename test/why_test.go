@@ -47,7 +47,8 @@ func TestAStopIsChargedWithItsBacklog(t *testing.T) {
 		})
 		run.signalGroup(syscall.SIGINT)
 		run.exits(0, "stopped. jetlag why")
-		if d := u.why(); d.Causes[0].Cause != "stopped" || d.Causes[0].Misses < 65 || d.Incidents[0].Misses != d.Causes[0].Misses {
+		d := u.why()
+		if d.Causes[0].Cause != "stopped" || d.Causes[0].Misses < 65 || d.Incidents[0].Misses != d.Causes[0].Misses {
 			t.Errorf("%+v", d)
 		}
 		u.start("why r").exits(0, "stopped: ", "remedy", "not seen", "1. Frame")
@@ -66,7 +67,8 @@ func TestWhyAWatchedFrameMissed(t *testing.T) {
 	for _, incident := range why.Incidents {
 		got = append(got, incident.Grew+":"+incident.Cause)
 	}
-	if want := "host:host-code alloc:hidden-sync wait:input-burst"; strings.Join(got, " ") != want || !slices.Contains(why.RuledOut, "stopped") {
+	want := "host:host-code alloc:hidden-sync wait:input-burst"
+	if strings.Join(got, " ") != want || !slices.Contains(why.RuledOut, "stopped") {
 		t.Errorf("got %+v, want %s", why, want)
 	}
 }
