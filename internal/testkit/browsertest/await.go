@@ -14,12 +14,16 @@ import (
 
 func (b *Browser) eventually(holds func() (bool, string)) {
 	b.t.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
-		if ok, complaint := holds(); ok {
+	deadline := time.Now().Add(time.Minute)
+	for {
+		ok, complaint := holds()
+		if ok {
 			return
-		} else if time.Now().After(deadline) {
+		}
+		if time.Now().After(deadline) {
 			b.t.Fatal("after a minute, " + complaint)
 		}
+		time.Sleep(20 * time.Millisecond)
 	}
 }
 
@@ -45,10 +49,12 @@ func (b *Browser) Count(selector string) int {
 	return Evaluate[int](b, fmt.Sprintf(`document.querySelectorAll(%q).length`, selector))
 }
 
-// Choose sets the whole value of a menu or a field.
+// Choose sets the value of a menu or a field.
 func (b *Browser) Choose(selector, value string) {
 	b.t.Helper()
-	script := fmt.Sprintf(`(e => (e.value = %q, e.value === %[1]q && e.dispatchEvent(new Event("input", {bubbles: true}))))(document.querySelector(%q))`, value, selector)
+	const choose = `(e => (e.value = %q, e.value === %[1]q && e.dispatchEvent(new Event("input", {bubbles: true}))))` +
+		`(document.querySelector(%q))`
+	script := fmt.Sprintf(choose, value, selector)
 	if !Evaluate[bool](b, script) {
 		b.t.Fatalf("%s does not offer %q", selector, value)
 	}
@@ -64,11 +70,15 @@ func (b *Browser) Back() {
 func (b *Browser) Download(selector string) (name string, content []byte) {
 	b.t.Helper()
 	dir := b.t.TempDir()
-	Call(b, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: browser.SetDownloadBehaviorBehaviorAllow, DownloadPath: dir})
+	Call(b, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{
+		Behavior:     browser.SetDownloadBehaviorBehaviorAllow,
+		DownloadPath: dir,
+	})
 	b.Click(selector)
 	b.eventually(func() (bool, string) {
 		// The browser writes under other names, and may hold the last one with an empty file.
-		if files, _ := os.ReadDir(dir); len(files) == 1 && filepath.Ext(files[0].Name()) != ".crdownload" && files[0].Name()[0] != '.' {
+		files, _ := os.ReadDir(dir)
+		if len(files) == 1 && filepath.Ext(files[0].Name()) != ".crdownload" && files[0].Name()[0] != '.' {
 			name = files[0].Name()
 			content, _ = os.ReadFile(filepath.Join(dir, name))
 		}

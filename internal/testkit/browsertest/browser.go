@@ -25,7 +25,10 @@ import (
 
 var pictures = flag.String("pictures", "", "a folder for pictures of each page that the browser tests open")
 
-const desktopWidth, phoneWidth = 1100, 360
+const (
+	desktopWidth = 1100
+	phoneWidth   = 360
+)
 
 // A Browser is one tab of Chromium. Any console message fails the test, and so does a request beyond what was opened.
 type Browser struct {
@@ -38,10 +41,15 @@ type Browser struct {
 	excused    []string
 }
 
-// New starts one, which ends with the test.
+// New starts a browser, which ends with the test.
 func New(t *testing.T) *Browser {
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testenv.Tool(t, "chromium")), chromedp.DisableGPU,
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("hide-scrollbars", true))
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(testenv.Tool(t, "chromium")),
+		chromedp.DisableGPU,
+		chromedp.Flag("disable-quic", true),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("hide-scrollbars", true),
+	)
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
 	}
@@ -52,7 +60,7 @@ func New(t *testing.T) *Browser {
 	ctx, cancel = chromedp.NewContext(ctx)
 	t.Cleanup(cancel)
 	b := &Browser{t: t, ctx: ctx}
-	b.check(chromedp.Listen(ctx, b.hear))
+	b.check(chromedp.Listen(ctx, b.noteEvent))
 	t.Cleanup(func() {
 		b.mutex.Lock()
 		defer b.mutex.Unlock()
@@ -63,7 +71,8 @@ func New(t *testing.T) *Browser {
 	return b
 }
 
-func (b *Browser) hear(event any) {
+// noteEvent keeps a complaint for each event that fails the test.
+func (b *Browser) noteEvent(event any) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	complain := func(what any) { b.complaints = append(b.complaints, fmt.Sprintf("%s: %v", b.url, what)) }
@@ -96,13 +105,13 @@ func (b *Browser) Do(steps ...chromedp.Action[chromedp.Void]) {
 	b.check(chromedp.Do(b.ctx, steps...))
 }
 
-// Click takes the first match.
+// Click clicks the first match.
 func (b *Browser) Click(selector string) {
 	b.t.Helper()
 	b.Do(chromedp.Click(chromedp.CSS(selector)))
 }
 
-// Open shows a page that was printed, which may request nothing.
+// Open shows a page that a command printed. Any request by that page fails the test.
 func (b *Browser) Open(page []byte) {
 	b.t.Helper()
 	path := filepath.Join(b.t.TempDir(), "page.html")
@@ -110,7 +119,7 @@ func (b *Browser) Open(page []byte) {
 	b.Visit("file://" + path)
 }
 
-// Visit shows an address, whose page may request what lies beneath that.
+// Visit shows the page at an address. The page may request only addresses that start with that one.
 func (b *Browser) Visit(url string) {
 	b.t.Helper()
 	b.mutex.Lock()
@@ -141,10 +150,11 @@ func Evaluate[T any](b *Browser, script string) T {
 	return value
 }
 
-// Resize waits until the page has drawn itself again.
+// Resize sets the window's width, and waits until the page has drawn itself again.
 func (b *Browser) Resize(width int64) {
 	b.Do(chromedp.EmulateViewport(width, 900))
-	Evaluate[bool](b, `(async () => { for (let i = 0; i < 3; i++) await new Promise(requestAnimationFrame); return true })()`)
+	Evaluate[bool](b, `(async () => { for (let i = 0; i < 3; i++) `+
+		`await new Promise(requestAnimationFrame); return true })()`)
 }
 
 func (b *Browser) setScheme(scheme string) {
@@ -153,14 +163,15 @@ func (b *Browser) setScheme(scheme string) {
 	})
 }
 
-// Text returns that of all matches, with single spaces.
+// Text returns the text of all matches, with single spaces.
 func (b *Browser) Text(selector string) string {
 	b.t.Helper()
 	return Evaluate[string](b, textScript(selector))
 }
 
 func textScript(selector string) string {
-	return fmt.Sprintf(`[...document.querySelectorAll(%q)].map(e => e.innerText ?? e.textContent).join(" ").replace(/\s+/g, " ").trim()`, selector)
+	return fmt.Sprintf(`[...document.querySelectorAll(%q)]`+
+		`.map(e => e.innerText ?? e.textContent).join(" ").replace(/\s+/g, " ").trim()`, selector)
 }
 
 // Shows checks that the matches hold each part now.
@@ -180,14 +191,17 @@ type Box struct{ X, Y, Width, Height float64 }
 // Box returns where the first match is drawn in the window.
 func (b *Browser) Box(selector string) Box {
 	b.t.Helper()
-	return Evaluate[Box](b, fmt.Sprintf(`(({x, y, width, height}) => ({X: x, Y: y, Width: width, Height: height}))(document.querySelector(%q).getBoundingClientRect())`, selector))
+	const script = `(({x, y, width, height}) => ({X: x, Y: y, Width: width, Height: height}))` +
+		`(document.querySelector(%q).getBoundingClientRect())`
+	return Evaluate[Box](b, fmt.Sprintf(script, selector))
 }
 
 // FitsAPhone checks that none of what the selector matches must be scrolled sideways.
 func (b *Browser) FitsAPhone(selector string) {
 	b.t.Helper()
 	b.Resize(phoneWidth)
-	script := fmt.Sprintf(`[...document.querySelectorAll(%q)].filter(e => e.scrollWidth > e.clientWidth).map(e => e.innerText.slice(0, 60))`, selector)
+	script := fmt.Sprintf(`[...document.querySelectorAll(%q)]`+
+		`.filter(e => e.scrollWidth > e.clientWidth).map(e => e.innerText.slice(0, 60))`, selector)
 	if wide := Evaluate[[]string](b, script); len(wide) > 0 {
 		b.t.Errorf("too wide for a phone: %q", wide)
 	}

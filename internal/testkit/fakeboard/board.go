@@ -125,7 +125,7 @@ func (b *Board) write(path, text string, pid int) error {
 		if err == nil {
 			err = k.store(file, text)
 		}
-		b.writes = append(b.writes, Write{file, text, err})
+		b.writes = append(b.writes, Write{Path: file, Text: text, Err: err})
 		return err == nil
 	})
 	return err

@@ -9,18 +9,18 @@ import (
 	"testing"
 )
 
-// FromBundle writes the board of a bundle, as jetlag selftest or doctor saved it, as ordinary files, and returns their root.
-// As with [Plain], nothing answers a write there. A file that was only listed, or could not be read, is empty.
+// FromBundle writes the board of a bundle, as jetlag selftest or doctor saved it, as ordinary files, and returns their
+// root. As with [Plain], nothing answers a write there. A file that was only listed, or could not be read, is empty.
 func FromBundle(t testing.TB, path string) string {
 	t.Helper()
 	var bundle struct {
 		Inventory struct{ Files map[string]string }
 	}
 	text, err := os.ReadFile(path)
-	if err == nil {
-		err = json.Unmarshal(text, &bundle)
-	}
 	if err != nil {
+		t.Fatal(err)
+	}
+	if err := json.Unmarshal(text, &bundle); err != nil {
 		t.Fatal(err)
 	}
 	root := t.TempDir()
@@ -31,14 +31,15 @@ func FromBundle(t testing.TB, path string) string {
 	for name, text := range bundle.Inventory.Files {
 		if failed(text) {
 			continue
-		} else if !strings.HasSuffix(name, "/") {
+		}
+		if !strings.HasSuffix(name, "/") {
 			folders = append(folders, filepath.Dir(inRoot(name)))
 			files[inRoot(name)] = text
 			continue
 		}
 		folders = append(folders, inRoot(name))
 		for entry := range strings.FieldsSeq(text) {
-			files[inRoot(name+entry)] += ""
+			files[inRoot(name+entry)] += "" // adds an empty file, and keeps the text of one that was read
 		}
 	}
 	slices.Sort(folders)
@@ -50,7 +51,8 @@ func FromBundle(t testing.TB, path string) string {
 	for file, text := range files {
 		if _, err := os.Stat(file); err == nil {
 			continue // it is a folder
-		} else if err := os.WriteFile(file, []byte(text), 0o644); err != nil {
+		}
+		if err := os.WriteFile(file, []byte(text), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}

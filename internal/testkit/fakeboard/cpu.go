@@ -18,7 +18,7 @@ type staleLimit struct {
 
 func coreDir(core int64) string { return "/sys/devices/system/cpu/cpu" + decimal(core) }
 
-// onlineCores counts a core without an online file, which cannot be unplugged.
+// onlineCores includes any core without an online file, since such a core cannot be unplugged.
 func (k *kernel) onlineCores(s *scaler) []int64 {
 	return slices.DeleteFunc(slices.Clone(s.cores), func(core int64) bool {
 		return k.word(coreDir(core)+"/online") == "0"

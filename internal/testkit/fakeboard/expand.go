@@ -48,7 +48,7 @@ func spellSeries(text, separator string) string {
 	})
 }
 
-// number returns 0 for text that is not one.
+// number parses an integer. It returns 0 for any other text.
 func number(text string) int64 {
 	n, _ := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
 	return n

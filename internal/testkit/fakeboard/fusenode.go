@@ -22,7 +22,12 @@ func (b *Board) serve(dir string) error {
 	defer syscall.ForkLock.RUnlock()
 	// Without timeouts among the options, the kernel caches no name and no attribute.
 	_, err := fs.Mount(dir, &fuseNode{board: b, path: "/sys"}, &fs.Options{
-		MountOptions: fuse.MountOptions{DirectMountStrict: true, Name: "fakeboard", DisableXAttrs: true, DisableReadDirPlus: true},
+		MountOptions: fuse.MountOptions{
+			DirectMountStrict:  true,
+			Name:               "fakeboard",
+			DisableXAttrs:      true,
+			DisableReadDirPlus: true,
+		},
 	})
 	if err != nil {
 		return err
@@ -30,8 +35,8 @@ func (b *Board) serve(dir string) error {
 	return hideDevicesFromChildren()
 }
 
-// hideDevicesFromChildren marks every descriptor of /dev/fuse close-on-exec, which the library omits for a direct mount.
-// A child that held one would keep the mount alive after an interrupted test, and wait on it for ever.
+// hideDevicesFromChildren marks every descriptor of /dev/fuse close-on-exec, which the library omits for a direct
+// mount. A child that held one would keep the mount alive after an interrupted test, and wait on it for ever.
 func hideDevicesFromChildren() error {
 	entries, err := os.ReadDir("/proc/self/fd")
 	for _, entry := range entries {
@@ -99,7 +104,9 @@ func (f *fuseNode) Getattr(_ context.Context, _ fs.FileHandle, out *fuse.AttrOut
 }
 
 // Setattr accepts the truncation of O_TRUNC, and ignores it as sysfs does.
-func (f *fuseNode) Setattr(ctx context.Context, file fs.FileHandle, _ *fuse.SetAttrIn, out *fuse.AttrOut) syscall.Errno {
+func (f *fuseNode) Setattr(
+	ctx context.Context, file fs.FileHandle, _ *fuse.SetAttrIn, out *fuse.AttrOut,
+) syscall.Errno {
 	return f.Getattr(ctx, file, out)
 }
 
@@ -148,7 +155,9 @@ func (f *fuseNode) Open(_ context.Context, flags uint32) (fs.FileHandle, uint32,
 	return &fuseFile{board: f.board, path: f.path}, how, f.permit(true, flags&syscall.O_ACCMODE != syscall.O_RDONLY)
 }
 
-func (f *fuseNode) Create(context.Context, string, uint32, uint32, *fuse.EntryOut) (*fs.Inode, fs.FileHandle, uint32, syscall.Errno) {
+func (f *fuseNode) Create(
+	context.Context, string, uint32, uint32, *fuse.EntryOut,
+) (*fs.Inode, fs.FileHandle, uint32, syscall.Errno) {
 	return nil, nil, 0, syscall.EACCES
 }
 

@@ -129,7 +129,7 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 	}
 }
 
-func must(t *testing.T, err error) {
+func wantNoError(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -29,7 +29,9 @@ func (k *kernel) memoryCap() int64 {
 }
 
 func (k *kernel) checkMemoryCap(file string) {
-	if hz, limit := k.memoryClock(), k.memoryCap(); hz > limit {
+	hz := k.memoryClock()
+	limit := k.memoryCap()
+	if hz > limit {
 		k.fault(file, "%d is above the power mode's %d", hz, limit)
 	}
 }

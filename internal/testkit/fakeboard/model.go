@@ -78,7 +78,8 @@ func loadModel(name string) (*model, error) {
 		}
 	}
 	m.findScalers()
-	m.gpu, m.memory = m.findClock("gpu"), m.findClock("memory")
+	m.gpu = m.findClock("gpu")
+	m.memory = m.findClock("memory")
 	m.modes = parseModes(t.nodes["/etc/nvpmodel.conf"].text)
 	return m, m.resolveModes()
 }

@@ -17,14 +17,14 @@ import (
 func readFile(t *testing.T, name string) string {
 	t.Helper()
 	content, err := os.ReadFile(name)
-	must(t, err)
+	wantNoError(t, err)
 	return strings.TrimSpace(string(content))
 }
 
 func open(t *testing.T, name string) *os.File {
 	t.Helper()
 	file, err := os.Open(name)
-	must(t, err)
+	wantNoError(t, err)
 	t.Cleanup(func() { file.Close() })
 	return file
 }
@@ -35,7 +35,7 @@ func TestMountServesTheKernel(t *testing.T) {
 	clock := open(t, root+nanoGPU+"cur_freq")
 	buffer := make([]byte, 64)
 	for _, hz := range []string{"307200000", "384000000"} {
-		must(t, os.WriteFile(root+nanoGPU+"min_freq", []byte(hz), 0))
+		wantNoError(t, os.WriteFile(root+nanoGPU+"min_freq", []byte(hz), 0))
 		n, _ := clock.ReadAt(buffer, 0)
 		equal(t, "the clock, read again", string(buffer[:n]), hz+"\n")
 	}
@@ -61,7 +61,7 @@ func TestMountServesTheKernel(t *testing.T) {
 func TestMountKeepsOrdinaryFilesInStep(t *testing.T) {
 	b := boot(t, "orin-nano-jp6")
 	root := b.Mount(t)
-	must(t, os.WriteFile(root+"/run/lock", nil, 0o644))
+	wantNoError(t, os.WriteFile(root+"/run/lock", nil, 0o644))
 	b.SetPowerMode(2)
 	equal(t, "the status", readFile(t, root+status), "pmode:0002")
 	readFile(t, root+"/run/lock")
@@ -83,7 +83,7 @@ func TestMountNamesTheWriterWhoCanBeKilled(t *testing.T) {
 		}
 		return syscall.Kill(pid, syscall.SIGKILL)
 	})
-	must(t, os.WriteFile(root+gbus+"rate", []byte("396000000"), 0))
+	wantNoError(t, os.WriteFile(root+gbus+"rate", []byte("396000000"), 0))
 	equal(t, "the first writer", <-writers, os.Getpid())
 
 	shell := exec.Command("sh", "-c", `echo 1 >"$0"; echo 0 >"$0"`, root+gbus+"state")
@@ -97,7 +97,7 @@ func TestMountNamesTheWriterWhoCanBeKilled(t *testing.T) {
 func TestAChildDoesNotKeepTheMountAlive(t *testing.T) {
 	boot(t, "tk1").Mount(t)
 	files, err := exec.Command("ls", "-l", "/proc/self/fd/").Output()
-	must(t, err)
+	wantNoError(t, err)
 	if !strings.Contains(string(files), "pipe:") || strings.Contains(string(files), "/dev/fuse") {
 		t.Errorf("the child should hold its output pipe and no FUSE device:\n%s", files)
 	}
@@ -107,7 +107,7 @@ func TestMountLetsFoldersBeLocked(t *testing.T) {
 	root := boot(t, "tk1").Mount(t)
 	for _, dir := range []string{"/sys", cpus} {
 		lock := func() error { return unix.Flock(int(open(t, root+dir).Fd()), unix.LOCK_EX|unix.LOCK_NB) }
-		must(t, lock())
+		wantNoError(t, lock())
 		equal[error](t, "a second lock on "+dir, lock(), syscall.EWOULDBLOCK)
 	}
 }
@@ -115,7 +115,7 @@ func TestMountLetsFoldersBeLocked(t *testing.T) {
 func TestMountedOfflineZoneHangsGoButNotARawRead(t *testing.T) {
 	zone := open(t, boot(t, "orin-nano-jp6").Mount(t)+thermal+"thermal_zone2/temp")
 	buffer := make([]byte, 64)
-	must(t, zone.SetReadDeadline(time.Now().Add(20*time.Millisecond))) // without it, the read never returns
+	wantNoError(t, zone.SetReadDeadline(time.Now().Add(20*time.Millisecond))) // without it, the read never returns
 	_, err := zone.Read(buffer)
 	wantError(t, err, os.ErrDeadlineExceeded)
 	_, err = syscall.Read(int(zone.Fd()), buffer)
@@ -131,7 +131,7 @@ func TestUnmountFreesAStuckClient(t *testing.T) {
 	t.Run("mounted", func(t *testing.T) {
 		root = b.Mount(t)
 		file, err := os.Open(root + temp)
-		must(t, err)
+		wantNoError(t, err)
 		go func() {
 			defer file.Close()
 			_, err := file.Read(make([]byte, 64))

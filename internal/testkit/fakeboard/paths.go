@@ -30,7 +30,7 @@ func (k *kernel) resolve(name string) (string, error) {
 	return at, nil
 }
 
-// lookup follows no link.
+// lookup returns the node at a path, without following links.
 func (k *kernel) lookup(file string) (node, error) {
 	if k.denied && strings.HasPrefix(file, debugfs+"/") {
 		return node{}, syscall.EACCES

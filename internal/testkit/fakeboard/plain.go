@@ -60,7 +60,7 @@ func relativeTarget(file string, n node) string {
 	return target
 }
 
-// replaceFile never shows a running program half a file.
+// replaceFile writes by a rename, so that a running program never reads half a file.
 func replaceFile(name, text string, mode os.FileMode) error {
 	if err := os.WriteFile(name+".new", []byte(text), mode); err != nil {
 		return err

@@ -9,7 +9,8 @@ import (
 	"sync"
 )
 
-// control makes a change from outside. Such a change takes time, in which late limits arrive.
+// control makes a change from outside. On a real board such a change takes time, so it also ends the delay of any
+// cpufreq limit that was just written.
 func (b *Board) control(edit func(k *kernel)) {
 	b.change(func(k *kernel) bool {
 		edit(k)
@@ -21,7 +22,7 @@ func (b *Board) control(edit func(k *kernel)) {
 	})
 }
 
-// check does not stop the test, since a hook may call a control from another goroutine.
+// check fails the test without stopping it, since a hook may call a control from another goroutine.
 func (b *Board) check(err error) {
 	if err != nil {
 		b.t.Errorf("fake board: %v", err)

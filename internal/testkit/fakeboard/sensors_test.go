@@ -66,7 +66,8 @@ func TestTotalPowerFollowsTheModel(t *testing.T) {
 			if last < want.idle-25 || last > want.idle+25 { // currents are whole mA
 				t.Errorf("idle power is %d mW, want %d", last, want.idle)
 			}
-			for i, raise := range []func(){func() { b.write(cpus+"cpu0/cpuidle/state1/disable", "1") }, b.JetsonClocks} {
+			disableIdle := func() { b.write(cpus+"cpu0/cpuidle/state1/disable", "1") }
+			for i, raise := range []func(){disableIdle, b.JetsonClocks} {
 				raise()
 				now := b.milliwatts(want.rails)
 				if now <= last {
@@ -80,7 +81,9 @@ func TestTotalPowerFollowsTheModel(t *testing.T) {
 
 func TestDisturbingReadsAreCounted(t *testing.T) {
 	b := boot(t, "orin-nano-jp6")
-	for _, file := range []string{orinGPU + "cur_freq", orinGPU + "device/load", cpu0 + "scaling_cur_freq", cpu0 + "cpuinfo_cur_freq"} {
+	for _, file := range []string{
+		orinGPU + "cur_freq", orinGPU + "device/load", cpu0 + "scaling_cur_freq", cpu0 + "cpuinfo_cur_freq",
+	} {
 		b.read(file)
 	}
 	equal(t, "the count", b.Disturbances(), 2)

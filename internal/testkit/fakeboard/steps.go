@@ -36,10 +36,12 @@ func (s steps) roundDown(f int64) int64 {
 }
 
 func (s steps) nearest(f int64) int64 {
-	if below, above := s.roundDown(f), s.roundUp(f); above-f <= f-below {
+	below := s.roundDown(f)
+	above := s.roundUp(f)
+	if above-f <= f-below {
 		return above
 	}
-	return s.roundDown(f)
+	return below
 }
 
 // ceiling returns the highest step that a cap allows. A cap of 0 is none.

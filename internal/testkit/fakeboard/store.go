@@ -83,7 +83,8 @@ func (k *kernel) storeNumber(file string, n int64) error {
 func (k *kernel) state() map[string]string {
 	state := make(map[string]string, len(k.settings))
 	for _, file := range k.settings {
-		switch dir := path.Dir(file); path.Base(file) {
+		dir := path.Dir(file)
+		switch path.Base(file) {
 		case "rate", "clk_update_rate":
 			if k.overridden(dir) {
 				state[file] = k.word(file)

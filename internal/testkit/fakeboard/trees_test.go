@@ -43,10 +43,12 @@ func TestBoardsAreThoseOfTheirGeneration(t *testing.T) {
 			return
 		}
 		compatible, _ := b.Read("/proc/device-tree/compatible")
-		if !slices.Contains(strings.Split(compatible, "\x00"), "nvidia,tegra"+want.chip) || !strings.HasSuffix(compatible, "\x00") {
+		if !slices.Contains(strings.Split(compatible, "\x00"), "nvidia,tegra"+want.chip) ||
+			!strings.HasSuffix(compatible, "\x00") {
 			t.Errorf("compatible is %q", compatible)
 		}
-		if release := b.read("/etc/nv_tegra_release"); !strings.HasPrefix(release, "# "+want.release+" (release), REVISION: ") {
+		release := b.read("/etc/nv_tegra_release")
+		if !strings.HasPrefix(release, "# "+want.release+" (release), REVISION: ") {
 			t.Errorf("the release is %q", release)
 		}
 	})
@@ -55,8 +57,8 @@ func TestBoardsAreThoseOfTheirGeneration(t *testing.T) {
 func TestPlainFolderHoldsWhatTheBoardReads(t *testing.T) {
 	eachBoard(t, func(t *testing.T, b board, name string) {
 		root := fakeboard.Plain(t, name)
-		must(t, filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
-			must(t, err)
+		wantNoError(t, filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
+			wantNoError(t, err)
 			if entry.Type() == fs.ModeSymlink {
 				target, err := filepath.EvalSymlinks(file)
 				if err != nil || !strings.HasPrefix(target, root) {
@@ -65,7 +67,7 @@ func TestPlainFolderHoldsWhatTheBoardReads(t *testing.T) {
 			}
 			if onBoard := strings.TrimPrefix(file, root); entry.Type().IsRegular() && onBoard != bootID {
 				got, err := os.ReadFile(file)
-				must(t, err)
+				wantNoError(t, err)
 				want, err := b.Read(onBoard)
 				if string(got) != want || strings.ContainsAny(onBoard+want, "{|}") || want == "" && err == nil {
 					t.Errorf("%s holds %q, and reads %q", onBoard, got, want)
@@ -94,7 +96,7 @@ func TestFilesAnswerAsInSysfs(t *testing.T) {
 	b.refuses(nanoGPU+"governor", "fastest", syscall.EINVAL)
 	b.refuses(cpu0+"scaling_governor", "fastest", syscall.EINVAL)
 	wantError(t, b.Writable(nanoGPU+"cur_freq"), syscall.EACCES)
-	must(t, b.Writable(nanoGPU+"min_freq"))
+	wantNoError(t, b.Writable(nanoGPU+"min_freq"))
 }
 
 func BenchmarkNew(b *testing.B) {

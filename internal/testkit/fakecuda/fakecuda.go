@@ -59,7 +59,11 @@ func NewFor(t testing.TB, arch string, settings ...string) Library {
 	if built.images[arch+flag] == nil {
 		built.images[arch+flag] = build(t, arch, flag, l.Path)
 	}
-	for path, content := range map[string][]byte{l.Path: built.images[arch+flag], l.Path + ".settings": []byte(strings.Join(settings, "\n"))} {
+	files := map[string][]byte{
+		l.Path:               built.images[arch+flag],
+		l.Path + ".settings": []byte(strings.Join(settings, "\n")),
+	}
+	for path, content := range files {
 		if err := os.WriteFile(path, content, 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -73,8 +77,12 @@ func build(t testing.TB, arch, flag, out string) []byte {
 	kernels := filepath.Join(testenv.Root(), "internal/sys/kernels/cuda")
 	files, _ := filepath.Glob(filepath.Join(sources, "*.c"))
 	// A soname would make the loader hand out the first copy to whoever asks for libcuda.so.1.
-	args := []string{flag, "-shared", "-fPIC", "-O2", "-Wall", "-Werror", "-Wno-psabi", "-fvisibility=hidden", "-pthread", "-I", sources, "-I", kernels, "-o", out}
-	if output, err := exec.Command(compiler(t, arch), append(append(args, files...), "-ldl")...).CombinedOutput(); err != nil {
+	options := []string{
+		flag, "-shared", "-fPIC", "-O2", "-Wall", "-Werror", "-Wno-psabi", "-fvisibility=hidden", "-pthread",
+		"-I", sources, "-I", kernels, "-o", out,
+	}
+	args := slices.Concat(options, files, []string{"-ldl"})
+	if output, err := exec.Command(compiler(t, arch), args...).CombinedOutput(); err != nil {
 		t.Fatalf("building the fake driver: %v\n%s", err, output)
 	}
 	image, err := os.ReadFile(out)
@@ -84,7 +92,7 @@ func build(t testing.TB, arch, flag, out string) []byte {
 	return image
 }
 
-// compiler prefers one that names the target, so that tests can run under qemu-user.
+// compiler returns a cross compiler for an ARM target if there is one, so that tests can run under qemu-user.
 func compiler(t testing.TB, arch string) string {
 	t.Helper()
 	target := map[string]string{"arm64": "aarch64-linux-gnu-gcc", "arm": "arm-linux-gnueabihf-gcc"}[arch]

@@ -42,11 +42,13 @@ func (c *Cable) Carried() (fromA, fromB int64) { return c.carried[0].Load(), c.c
 func (c *Cable) relay(from io.Reader, to io.Writer, f Faults, direction uint64) {
 	random := rand.New(rand.NewPCG(f.Seed, direction))
 	in := make([]byte, 4096)
-	out := []byte(nil)
+	var out []byte
 	if f.Baud > 0 {
-		in = in[:min(max(f.Baud/10/200, 1), len(in))] // 5 ms
+		// Each read takes what the line carries in 5 ms.
+		in = in[:min(max(f.Baud/10/200, 1), len(in))]
 	}
-	for due := time.Now(); ; {
+	due := time.Now()
+	for {
 		asked := time.Now()
 		n, err := from.Read(in)
 		if err != nil {
@@ -75,10 +77,12 @@ func (f Faults) apply(out, in []byte, random *rand.Rand) []byte {
 		case chance < f.Spoil/3:
 			out = append(out, b^byte(1+random.IntN(255)))
 		case chance < f.Spoil*2/3:
+			// The byte is dropped.
 		case chance < f.Spoil:
 			out = append(out, b, byte(random.Uint32()))
 		case chance < f.Spoil+f.Kernel:
-			out = fmt.Appendf(append(out, b), "[%12.6f] usb 1-2.%d: new high-speed USB device number %d using tegra-xusb\r\n",
+			out = append(out, b)
+			out = fmt.Appendf(out, "[%12.6f] usb 1-2.%d: new high-speed USB device number %d using tegra-xusb\r\n",
 				random.Float64()*1e4, random.IntN(4), random.IntN(100))
 		default:
 			out = append(out, b)

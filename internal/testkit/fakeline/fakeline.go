@@ -21,7 +21,7 @@ type Line struct {
 func New(t testing.TB, f Faults) *Line {
 	a, pathA := Port(t)
 	b, pathB := Port(t)
-	return &Line{Join(overrunning{a}, overrunning{b}, f), pathA, pathB}
+	return &Line{Cable: Join(overrunning{a}, overrunning{b}, f), A: pathA, B: pathB}
 }
 
 // Port returns a raw pty: its far end, which obeys deadlines, and the path of the port.
@@ -36,12 +36,13 @@ func Port(t testing.TB) (far *os.File, path string) {
 	if _, err := term.MakeRaw(int(port.Fd())); err != nil {
 		t.Fatal(err)
 	}
-	// The library's file blocks in the kernel, where closing does not reach it.
+	// The pty library's file is blocking, so neither a deadline nor Close would end a read. The far end is a
+	// non-blocking duplicate.
 	fd, err := unix.FcntlInt(master.Fd(), unix.F_DUPFD_CLOEXEC, 0)
-	if err == nil {
-		err = unix.SetNonblock(fd, true)
-	}
 	if err != nil {
+		t.Fatal(err)
+	}
+	if err := unix.SetNonblock(fd, true); err != nil {
 		t.Fatal(err)
 	}
 	far = os.NewFile(uintptr(fd), "the far end of "+port.Name())

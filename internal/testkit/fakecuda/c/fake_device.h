@@ -41,7 +41,8 @@ DEVICE void check_alignment(const void* p) {
 
 DEVICE void load_pair(const u64* p, u64* first, u64* second) {
   check_alignment(p);
-  *first = load_fresh(p), *second = load_fresh(p + 1);
+  *first = load_fresh(p);
+  *second = load_fresh(p + 1);
 }
 
 // A word at a time, with the seal read last and written first, so that a reader can see it torn.
@@ -49,7 +50,10 @@ DEVICE Quad load_quad(const Quad* p) {
   check_alignment(p);
   const volatile Quad* from = p;
   Quad q;
-  q.a = from->a, q.b = from->b, q.c = from->c, q.d = from->d;
+  q.a = from->a;
+  q.b = from->b;
+  q.c = from->c;
+  q.d = from->d;
   __sync_synchronize();
   return q;
 }
@@ -58,5 +62,8 @@ DEVICE void store_quad(Quad* p, Quad q) {
   check_alignment(p);
   volatile Quad* to = p;
   __sync_synchronize();
-  to->d = q.d, to->a = q.a, to->b = q.b, to->c = q.c;
+  to->d = q.d;
+  to->a = q.a;
+  to->b = q.b;
+  to->c = q.c;
 }

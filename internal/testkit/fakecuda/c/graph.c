@@ -34,7 +34,8 @@ API cuGraphInstantiate(Graph** executable, Graph* graph, void* error_node, char*
 API cuGraphLaunch(Graph* graph, Stream* stream) {
   ENTER();
   int status = holds(GRAPH, graph, 1) && graph->executable ? OK : INVALID_VALUE;
-  for (Op* op = status ? NULL : graph->first; op && status == OK; op = op->next) status = enqueue(stream, *op, op->data, op->data_size);
+  for (Op* op = status ? NULL : graph->first; op && status == OK; op = op->next)
+    status = enqueue(stream, *op, op->data, op->data_size);
   return status;
 }
 

@@ -3,7 +3,7 @@
 
 static int allocate(void** start, Kind kind, size_t size) {
   if (size == 0) return INVALID_VALUE;
-  if (size > setting("largest_allocation", 1e9)) return 2;
+  if (size > setting("largest_allocation", 1e9)) return OUT_OF_MEMORY;
   *start = memset(create(kind, size), 0xa5, size);  // fresh memory is not zero
   return OK;
 }
@@ -66,5 +66,6 @@ API cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t size, Stream* stream
 API cuMemsetD8Async(void* to, unsigned char value, size_t size, Stream* stream) {
   ENTER();
   uint64_t data = value;
-  return holds(DEVICE_MEMORY, to, size) ? enqueue(stream, (Op){fill, to, NULL, size}, &data, sizeof data) : INVALID_VALUE;
+  if (!holds(DEVICE_MEMORY, to, size)) return INVALID_VALUE;
+  return enqueue(stream, (Op){fill, to, NULL, size}, &data, sizeof data);
 }

@@ -73,7 +73,8 @@ typedef struct {
 
 static void* run_block(void* argument) {
   Block* b = argument;
-  block = b->index, blocks = b->op->size;
+  block = b->index;
+  blocks = b->op->size;
   ((const Function*)b->op->from)->run(b->op->data);
   return NULL;
 }
@@ -97,7 +98,8 @@ static void run_together(Op* op) {
 }
 
 API cuLaunchKernel(const Function* function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
-                   unsigned block_y, unsigned block_z, unsigned shared, Stream* stream, void** parameters, void** extra) {
+                   unsigned block_y, unsigned block_z, unsigned shared, Stream* stream, void** parameters,
+                   void** extra) {
   ENTER();
   if (!grid_x || grid_y * grid_z * block_y * block_z != 1 || shared || !parameters || extra)
     return INVALID_VALUE;

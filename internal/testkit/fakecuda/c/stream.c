@@ -138,7 +138,9 @@ API cuEventRecord(Event* event, Stream* stream) {
   ENTER();
   if (!holds(EVENT, event, 1) || !holds(STREAM, stream, 1)) return INVALID_HANDLE;
   if (!stream->graph) enqueue(stream, (Op){stamp, event}, NULL, 0);
-  event->stream = stream, event->position = stream->enqueued, event->graph = stream->graph;
+  event->stream = stream;
+  event->position = stream->enqueued;
+  event->graph = stream->graph;
   return OK;
 }
 
@@ -148,7 +150,10 @@ static void await_stream(Op* op) { wait_for(op->to, (long)op->size); }
 API cuStreamWaitEvent(Stream* stream, Event* event, unsigned flags) {
   ENTER();
   if (flags || !holds(EVENT, event, 1) || !holds(STREAM, stream, 1) || !event->stream) return INVALID_HANDLE;
-  if (!event->graph) return stream->graph ? CAPTURE_UNSUPPORTED : enqueue(stream, (Op){await_stream, event->stream, NULL, event->position}, NULL, 0);
+  if (!event->graph) {
+    if (stream->graph) return CAPTURE_UNSUPPORTED;
+    return enqueue(stream, (Op){await_stream, event->stream, NULL, event->position}, NULL, 0);
+  }
   if (stream->graph) {
     event->stream->graph = NULL;
     event->graph->unjoined--;
