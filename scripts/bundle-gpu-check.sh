@@ -2,7 +2,8 @@
 # Builds a folder that checks jetlag on a machine with a GPU and no Go. Set GOARCH for a board.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-bundle=${1:?usage: bundle-gpu-check.sh FOLDER JETLAG} jetlag=${2:?usage: bundle-gpu-check.sh FOLDER JETLAG}
+bundle=${1:?usage: bundle-gpu-check.sh FOLDER JETLAG}
+jetlag=${2:?usage: bundle-gpu-check.sh FOLDER JETLAG}
 shared=${JETLAG_SHARED:-../shared}
 export CGO_ENABLED=0
 

@@ -25,7 +25,8 @@ sanitize() {
   for check in 'memcheck Kernels|Recordings' 'racecheck EachSubmit' 'initcheck EachSubmit' 'synccheck EachSubmit'; do
     echo "-- $check"
     local tests=${check#* }
-    compute-sanitizer --tool "${check% *}" --error-exitcode 9 ./pipeline.test -test.v -test.run "TestGPU${tests//|/|TestGPU}" 2>&1 |
+    compute-sanitizer --tool "${check% *}" --error-exitcode 9 \
+      ./pipeline.test -test.v -test.run "TestGPU${tests//|/|TestGPU}" 2>&1 |
       grep -E '^=====|^---|FAIL' || status=1
   done
   return $status

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Copies what stage.sh has laid out to a prefix, and points the service at it.
 set -euo pipefail
-stage=${1:?usage: install.sh STAGE PREFIX [DESTDIR]} prefix=$(realpath -ms "${2:?usage: install.sh STAGE PREFIX [DESTDIR]}")
+stage=${1:?usage: install.sh STAGE PREFIX [DESTDIR]}
+prefix=$(realpath -ms "${2:?usage: install.sh STAGE PREFIX [DESTDIR]}")
 to=${3:-}$prefix
 umask 022
 mkdir -p "$to"

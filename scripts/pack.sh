@@ -2,7 +2,8 @@
 # Makes a tarball and a .deb in build/dist, of what stage.sh has laid out.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-program=${1:?usage: pack.sh PROGRAM ARCH} arch=${2:?usage: pack.sh PROGRAM ARCH}
+program=${1:?usage: pack.sh PROGRAM ARCH}
+arch=${2:?usage: pack.sh PROGRAM ARCH}
 stage=build/stage/$program-$arch
 umask 022
 mkdir -p build/dist
@@ -13,7 +14,8 @@ SOURCE_DATE_EPOCH=$(git log -1 --format=%ct 2>/dev/null || date +%s)
 export SOURCE_DATE_EPOCH
 
 name=$program-${version/\~/-}-$arch
-tar -C "$stage" --owner=0 --group=0 --sort=name --mtime="@$SOURCE_DATE_EPOCH" --transform="s|^\.|$name|S" -c . | gzip -n >"build/dist/$name.tar.gz"
+tar -C "$stage" --owner=0 --group=0 --sort=name --mtime="@$SOURCE_DATE_EPOCH" --transform="s|^\.|$name|S" -c . |
+  gzip -n >"build/dist/$name.tar.gz"
 
 root=$(mktemp -d)
 trap 'rm -rf "$root"' EXIT
@@ -23,9 +25,12 @@ mv "$root/usr/share/zsh/site-functions" "$root/usr/share/zsh/vendor-completions"
 [ "$program" != jetlag ] || install -Dm644 packaging/agent.toml "$root/etc/jetlag/agent.toml"
 cp -r "packaging/deb/$program" "$root/DEBIAN"
 for script in postinst postrm; do
-  sed "s/@UNIT@/$(basename "$stage"/lib/systemd/system/*)/" "packaging/deb/$script" | install /dev/stdin "$root/DEBIAN/$script"
+  sed "s/@UNIT@/$(basename "$stage"/lib/systemd/system/*)/" "packaging/deb/$script" |
+    install /dev/stdin "$root/DEBIAN/$script"
 done
-printf 'Version: %s\nArchitecture: %s\nInstalled-Size: %s\n' "$version" "${arch/armv7/armhf}" "$(du -sk --apparent-size "$root" | cut -f1)" >>"$root/DEBIAN/control"
+size=$(du -sk --apparent-size "$root" | cut -f1)
+printf 'Version: %s\nArchitecture: %s\nInstalled-Size: %s\n' "$version" "${arch/armv7/armhf}" "$size" \
+  >>"$root/DEBIAN/control"
 (cd "$root" && find usr -type f -print0 | sort -z | xargs -0 md5sum >DEBIAN/md5sums)
 # A TK1's dpkg reads only gzip.
 dpkg-deb --root-owner-group -Zgzip -z6 --build "$root" build/dist >/dev/null

@@ -3,7 +3,8 @@
 # ARCH is amd64, arm64 or armv7. The host's own build must be in build/, for its help.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-program=${1:?usage: stage.sh PROGRAM ARCH} arch=${2:?usage: stage.sh PROGRAM ARCH}
+program=${1:?usage: stage.sh PROGRAM ARCH}
+arch=${2:?usage: stage.sh PROGRAM ARCH}
 stage=build/stage/$program-$arch
 umask 022
 rm -rf "$stage"
@@ -25,12 +26,15 @@ prebuild_standin() {
   local compiler=$machine-linux-gnu-gcc prefix=$PWD/build/sysroot/$arch
   local root=$prefix/$machine-conda-linux-gnu/sysroot
   if ! command -v "$compiler" >/dev/null || { [ ! -d "$root" ] && ! command -v micromamba >/dev/null; }; then
-    echo "note: without $compiler and micromamba, $arch gets no prebuilt stand-in; jetlag watch builds it on first use" >&2
+    echo "note: without $compiler and micromamba, $arch gets no prebuilt stand-in;" \
+      "jetlag watch builds it on first use" >&2
     return 0
   fi
-  [ -d "$root" ] || micromamba create -qy -p "$prefix" -c conda-forge --override-channels "sysroot_$platform=$old_glibc" >&2
+  [ -d "$root" ] ||
+    micromamba create -qy -p "$prefix" -c conda-forge --override-channels "sysroot_$platform=$old_glibc" >&2
   # Debian's cross compilers look in their own folders before the sysroot.
-  go run ./scripts/standin "$out" "$compiler" --sysroot="$root" -nostdinc -isystem "$("$compiler" -print-file-name=include)" \
+  go run ./scripts/standin "$out" "$compiler" --sysroot="$root" -nostdinc \
+    -isystem "$("$compiler" -print-file-name=include)" \
     -isystem "$root/usr/include" -B "$root/usr/lib64" -L "$root/usr/lib64" -L "$root/lib64"
   chmod 644 "$out"
 }
@@ -38,9 +42,10 @@ prebuild_standin() {
 # The licences of all that is linked in, each under its module's name.
 third_party_licences() {
   local name dir found
+  local module='{{with .Module}}{{if not .Main}}{{.Path}}@{{.Version}} {{.Dir}}{{end}}{{end}}'
   {
     echo "Go $(go env GOROOT)"
-    GOARCH=${arch/armv7/arm} go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}}@{{.Version}} {{.Dir}}{{end}}{{end}}' "./cmd/$program" | sort -u
+    GOARCH=${arch/armv7/arm} go list -deps -f "$module" "./cmd/$program" | sort -u
   } | while read -r name dir; do
     found=$(find "$dir/" -type f \( -iname 'licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) ! -name '*.go' \
       ! -path '*/testdata/*' ! -path "$(go env GOROOT)/*/*" | sort)
@@ -71,7 +76,8 @@ sed 's|/usr/bin/jetlag|/usr/local/bin/jetlag|' "packaging/$unit" >"$stage/lib/sy
 "build/$program" completion bash | install -Dm644 /dev/stdin "$stage/share/bash-completion/completions/$program"
 "build/$program" completion zsh | install -Dm644 /dev/stdin "$stage/share/zsh/site-functions/_$program"
 "build/$program" completion fish | install -Dm644 /dev/stdin "$stage/share/fish/vendor_completions.d/$program.fish"
-go run ./scripts/manpages "$stage/share/man/man1" "build/$program" "$(sed -n 's/^Description: //p' "packaging/deb/$program/control")"
+summary=$(sed -n 's/^Description: //p' "packaging/deb/$program/control")
+go run ./scripts/manpages "$stage/share/man/man1" "build/$program" "$summary"
 gzip -9n "$stage"/share/man/man1/*
 cp LICENSE "$doc/copyright"
 third_party_licences >"$doc/third-party-licences"

@@ -7,14 +7,15 @@
 
 static FILE* out;
 
-static void CUPTIAPI lend(uint8_t** buffer, size_t* size, size_t* most_records) {
+static void CUPTIAPI allocate_buffer(uint8_t** buffer, size_t* size, size_t* most_records) {
   *size = 1 << 22;
   *buffer = malloc(*size);
   *most_records = 0;
 }
 
 #define PRINT(activity, name, what) \
-  fprintf(out, "%s %llu %s\n", name, (unsigned long long)(activity->end - activity->start), activity->graphId ? "graph-" what : what)
+  fprintf(out, "%s %llu %s\n", name, (unsigned long long)(activity->end - activity->start), \
+          activity->graphId ? "graph-" what : what)
 
 static void CUPTIAPI print(CUcontext context, uint32_t stream, uint8_t* buffer, size_t size, size_t used) {
   CUpti_Activity* record = NULL;
@@ -42,6 +43,8 @@ int InitializeInjection(void) {
   out = fopen(getenv("TRACER_OUT"), "w");
   return out && !cuptiSubscribe(&subscriber, flush, NULL) &&
          !cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuCtxDestroy_v2) &&
-         !cuptiActivityRegisterCallbacks(lend, print) && !cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) &&
-         !cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY) && !cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMSET) && !atexit(flush_all);
+         !cuptiActivityRegisterCallbacks(allocate_buffer, print) &&
+         !cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) &&
+         !cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY) && !cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMSET) &&
+         !atexit(flush_all);
 }

@@ -13,44 +13,55 @@ import (
 	"jetlag/internal/record"
 )
 
-// A crowd is boards that each send a recorded run at its own pace, through the real link.
-type crowd struct {
+// A simulatedFleet is boards that each send a recorded run at its own pace, through the real link.
+type simulatedFleet struct {
 	boxes  []*outbox.Outbox
 	frames atomic.Int64 // made so far, by all together
 	played chan struct{}
 }
 
 // play has a board of each name send to its URL, until the seconds are over or the context ends.
-func (b *bench) play(ctx context.Context, urls map[string]string, seconds int) (*crowd, error) {
+func (b *bench) play(ctx context.Context, urls map[string]string, seconds int) (*simulatedFleet, error) {
 	replay, err := fleettest.NewReplay(b.recording)
 	if err != nil {
 		return nil, err
 	}
-	c := &crowd{played: make(chan struct{})}
+	f := &simulatedFleet{played: make(chan struct{})}
 	for name, url := range urls {
 		to, err := linkurl.Parse(url)
 		if err != nil {
 			return nil, err
 		}
 		box := outbox.Follow(os.DevNull)
-		c.boxes = append(c.boxes, box)
-		//nolint:errcheck // what is not delivered shows in the counts
-		go to.Send(ctx, link.Sender{Board: name, Outbox: box, Heard: func() {}, Refused: func(record.ID, string) {}, Say: func(string) {}})
-	}
-	go func() {
-		defer close(c.played)
-		for second, start := 0, time.Now(); second < seconds && ctx.Err() == nil; second++ {
-			// A run's id need be unique only within its board, so all can send the same bytes.
-			before := replay.Frames
-			batches := replay.Second()
-			for i, box := range c.boxes {
-				time.Sleep(time.Until(start.Add(time.Duration(second)*time.Second + time.Duration(i)*time.Second/time.Duration(len(c.boxes)))))
-				for _, p := range batches {
-					box.Add(p)
-				}
-				c.frames.Add(replay.Frames - before)
-			}
+		f.boxes = append(f.boxes, box)
+		sender := link.Sender{
+			Board:   name,
+			Outbox:  box,
+			Heard:   func() {},
+			Refused: func(record.ID, string) {},
+			Say:     func(string) {},
 		}
-	}()
-	return c, nil
+		go to.Send(ctx, sender) //nolint:errcheck // what is not delivered shows in the counts
+	}
+	go f.feed(ctx, replay, seconds)
+	return f, nil
+}
+
+// feed gives each board its batches once a second, with the boards spread evenly over that second.
+func (f *simulatedFleet) feed(ctx context.Context, replay *fleettest.Replay, seconds int) {
+	defer close(f.played)
+	start := time.Now()
+	for second := 0; second < seconds && ctx.Err() == nil; second++ {
+		// A run's id need be unique only within its board, so all can send the same bytes.
+		before := replay.Frames
+		batches := replay.Second()
+		for i, box := range f.boxes {
+			offset := time.Duration(i) * time.Second / time.Duration(len(f.boxes))
+			time.Sleep(time.Until(start.Add(time.Duration(second)*time.Second + offset)))
+			for _, p := range batches {
+				box.Add(p)
+			}
+			f.frames.Add(replay.Frames - before)
+		}
+	}
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -21,10 +20,11 @@ import (
 func (b *bench) fleet() error {
 	fmt.Println()
 	l, err := b.load(500, 300)
-	if err == nil {
-		fmt.Println(l, b.check(l.keptUp() && l.peakMB < 500, "in 500 MB"))
+	if err != nil {
+		return err
 	}
-	return err
+	fmt.Println(l, b.check(l.keptUp() && l.peakMB < 500, "in 500 MB"))
+	return nil
 }
 
 // saturation adds boards until the hub falls behind. They share the machine with it.
@@ -34,12 +34,15 @@ func (b *bench) saturation() error {
 		l, err := b.load(boards, 30)
 		if err != nil {
 			return err
-		} else if fmt.Println(l); !l.keptUp() {
+		}
+		fmt.Println(l)
+		if !l.keptUp() {
 			return nil
 		}
 	}
 }
 
+// A load is what was measured while so many boards sent to one hub.
 type load struct {
 	boards, seconds int
 	lags            []float64 // how many seconds' frames were made and not counted
@@ -48,6 +51,7 @@ type load struct {
 	miscounted      int // boards, at the end
 }
 
+// third returns the median lag in the first, second or last third of the time, for i from 0 to 2.
 func (l load) third(i int) float64 { return median(l.lags[i*len(l.lags)/3 : (i+1)*len(l.lags)/3]) }
 
 func (l load) keptUp() bool {
@@ -55,8 +59,10 @@ func (l load) keptUp() bool {
 }
 
 func (l load) String() string {
-	return fmt.Sprintf("%d boards for %d s: %d miscounted; lag by thirds %.2f %.2f %.2f s, at most %.2f; the hub took %.2f cores and %.0f MB, and wrote %.1f MB/s",
-		l.boards, l.seconds, l.miscounted, l.third(0), l.third(1), l.third(2), slices.Max(l.lags), l.cores, l.peakMB, l.writtenMB/float64(l.seconds))
+	return fmt.Sprintf("%d boards for %d s: %d miscounted; lag by thirds %.2f %.2f %.2f s, at most %.2f; "+
+		"the hub took %.2f cores and %.0f MB, and wrote %.1f MB/s",
+		l.boards, l.seconds, l.miscounted, l.third(0), l.third(1), l.third(2), slices.Max(l.lags),
+		l.cores, l.peakMB, l.writtenMB/float64(l.seconds))
 }
 
 func (b *bench) load(boards, seconds int) (l load, err error) {
@@ -75,20 +81,23 @@ func (b *bench) load(boards, seconds int) (l load, err error) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	c, err := b.play(ctx, urls, seconds)
+	senders, err := b.play(ctx, urls, seconds)
 	if err != nil {
 		return l, err
 	}
 	for playing := true; playing; {
 		select {
-		case <-c.played:
+		case <-senders.played:
 			playing = false
 		case <-time.After(2 * time.Second):
 		}
-		made := c.frames.Load()
+		made := senders.frames.Load()
 		totals, err := frameTotals(page)
-		now, usageErr := hub.usage()
-		if err := cmp.Or(err, usageErr); err != nil {
+		if err != nil {
+			return l, err
+		}
+		now, err := hub.usage()
+		if err != nil {
 			return l, err
 		}
 		for _, frames := range totals {
@@ -99,12 +108,24 @@ func (b *bench) load(boards, seconds int) (l load, err error) {
 		l.peakMB = max(l.peakMB, now.residentMB)
 		l.writtenMB = now.writtenMB
 	}
-	for deadline, each := time.Now().Add(time.Minute), c.frames.Load()/int64(boards); ; time.Sleep(time.Second) {
+	l.miscounted, err = awaitCounts(page, boards, senders.frames.Load()/int64(boards))
+	return l, err
+}
+
+// awaitCounts waits up to a minute for the hub to have so many frames of each board, and returns for how many boards
+// it has not.
+func awaitCounts(page string, boards int, each int64) (miscounted int, _ error) {
+	deadline := time.Now().Add(time.Minute)
+	for {
 		totals, err := frameTotals(page)
-		l.miscounted = boards - len(slices.DeleteFunc(totals, func(frames int64) bool { return frames != each }))
-		if err != nil || l.miscounted == 0 || time.Now().After(deadline) {
-			return l, err
+		if err != nil {
+			return 0, err
 		}
+		miscounted = boards - len(slices.DeleteFunc(totals, func(frames int64) bool { return frames != each }))
+		if miscounted == 0 || time.Now().After(deadline) {
+			return miscounted, nil
+		}
+		time.Sleep(time.Second)
 	}
 }
 
@@ -116,14 +137,19 @@ func (b *bench) startHub(data string) (_ *service, page, url string, _ error) {
 		return nil, "", "", err
 	}
 	hub, err := startService(command)
-	for lines := bufio.NewScanner(out); err == nil && lines.Scan(); {
-		if words := strings.Fields(lines.Text()); words[0] == "page" {
+	if err != nil {
+		return nil, "", "", err
+	}
+	lines := bufio.NewScanner(out)
+	for lines.Scan() {
+		switch words := strings.Fields(lines.Text()); words[0] {
+		case "page":
 			page = words[1]
-		} else if words[0] == "boards" {
+		case "boards":
 			return hub, page, words[1], nil
 		}
 	}
-	return nil, "", "", cmp.Or(err, fmt.Errorf("%s did not start", command.Path))
+	return nil, "", "", fmt.Errorf("%s did not start", command.Path)
 }
 
 func frameTotals(page string) (totals []int64, _ error) {

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"syscall"
+	"time"
 )
 
 // memory compares peak memory at two lengths of run. It uses the CPU back end, because the peak
@@ -12,7 +14,8 @@ import (
 func (b *bench) memory() error {
 	peaks := map[string][]float64{}
 	for _, frames := range []int{100_000, 1_000_000} {
-		run := b.runCommand(fmt.Sprintf("--backend cpu --rate 200 --work surface --period 20us --budget 1ms --frames %d", frames))
+		flags := fmt.Sprintf("--backend cpu --rate 200 --work surface --period 20us --budget 1ms --frames %d", frames)
+		run := b.runCommand(flags)
 		for _, command := range []*exec.Cmd{run, exec.Command(b.jetlag, "report", b.runFile())} {
 			if _, err := output(command); err != nil {
 				return err
@@ -43,7 +46,30 @@ func (b *bench) size() error {
 		if err != nil {
 			return err
 		}
-		fmt.Printf("%-5s on %s: %s\n", c.resolution, s.Manifest.Backend, b.against(float64(file.Size())/float64(s.Frames), c.limit))
+		bytesPerFrame := float64(file.Size()) / float64(s.Frames)
+		fmt.Printf("%-5s on %s: %s\n", c.resolution, s.Manifest.Backend, b.against(bytesPerFrame, c.limit))
 	}
 	return nil
+}
+
+// start times jetlag version beside an empty Go program, which it builds.
+func (b *bench) start() error {
+	source := filepath.Join(b.dir, "empty.go")
+	empty := filepath.Join(b.dir, "empty")
+	if err := os.WriteFile(source, []byte("package main\n\nfunc main() {}\n"), 0o600); err != nil {
+		return err
+	}
+	if _, err := output(exec.Command("go", "build", "-ldflags=-s -w", "-o", empty, source)); err != nil {
+		return err
+	}
+	timed := func(program string, args ...string) starter {
+		return atOnce(func() ([]float64, error) {
+			began := time.Now()
+			err := exec.Command(program, args...).Run()
+			return []float64{float64(time.Since(began).Microseconds())}, err
+		})
+	}
+	return b.onOff([]string{"from start to exit"}, 9,
+		variant{name: "empty", start: timed(empty)},
+		variant{name: "version", start: timed(b.jetlag, "version"), limits: []float64{5}})
 }

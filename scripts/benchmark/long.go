@@ -20,13 +20,15 @@ func (b *bench) long() error {
 		text, err := output(command)
 		if err != nil {
 			return err
-		} else if !bytes.Contains(bytes.ReplaceAll(text, []byte(","), nil), fmt.Append(nil, longWorstFrame)) {
+		}
+		if !bytes.Contains(bytes.ReplaceAll(text, []byte(","), nil), fmt.Append(nil, longWorstFrame)) {
 			return fmt.Errorf("%s does not name the worst frame, %d", line, longWorstFrame)
 		}
 		usage, _ := command.ProcessState.SysUsage().(*syscall.Rusage)
 		seconds := (command.ProcessState.UserTime() + command.ProcessState.SystemTime()).Seconds()
 		fmt.Printf("%-21s %.1f million frames a second, us a frame %s, MB of memory %s",
-			line, longFrames/seconds/1e6, b.against(1e6*seconds/longFrames, 0.5), b.against(float64(usage.Maxrss)*1024/1e6, 150))
+			line, longFrames/seconds/1e6, b.against(1e6*seconds/longFrames, 0.5),
+			b.against(float64(usage.Maxrss)*1024/1e6, 150))
 		if strings.HasSuffix(line, "html") {
 			fmt.Print(", MB of HTML ", b.against(float64(len(text))/1e6, 5))
 		}

@@ -17,7 +17,7 @@ type bench struct {
 	rounds, pairs, frames     int
 	soak                      time.Duration
 	dir                       string // for run files
-	missed                    int    // targets
+	missed                    int    // how many figures were beyond their limits
 }
 
 func main() {
@@ -31,7 +31,8 @@ func main() {
 	flag.IntVar(&b.frames, "frames", 1000, "frames for each case in a round")
 	flag.StringVar(&b.recording, "recording", "test/testdata/h100-1khz.jetlag", "the run that simulated boards send")
 	flag.DurationVar(&b.soak, "soak", 30*time.Minute, "how long the agents run")
-	parts := flag.String("parts", "busy,sleep,memory,size,long,verify,timer,probes,telemetry,twins,programs,findings,overhead",
+	parts := flag.String("parts",
+		"busy,sleep,memory,size,long,verify,timer,probes,telemetry,twins,programs,findings,overhead",
 		"what to measure; memory, size and long need no GPU, nor do agent, fleet, saturation and start")
 	flag.Parse()
 	if err := b.run(strings.Split(*parts, ",")); err != nil {
@@ -44,16 +45,31 @@ func (b *bench) run(parts []string) (err error) {
 		return err
 	}
 	defer os.RemoveAll(b.dir)
+	measures := map[string]func() error{
+		"busy":       func() error { return b.speed("busy") },
+		"sleep":      func() error { return b.speed("sleep") },
+		"memory":     b.memory,
+		"size":       b.size,
+		"long":       b.long,
+		"verify":     b.verify,
+		"timer":      b.timer,
+		"probes":     b.probes,
+		"telemetry":  b.telemetry,
+		"twins":      b.twins,
+		"programs":   b.programs,
+		"findings":   b.findings,
+		"overhead":   b.overhead,
+		"agent":      b.agent,
+		"fleet":      b.fleet,
+		"saturation": b.saturation,
+		"start":      b.start,
+	}
 	for _, part := range parts {
-		measure := map[string]func() error{
-			"busy": func() error { return b.speed("busy") }, "sleep": func() error { return b.speed("sleep") },
-			"memory": b.memory, "size": b.size, "long": b.long, "verify": b.verify, "timer": b.timer, "probes": b.probes,
-			"telemetry": b.telemetry, "twins": b.twins, "programs": b.programs, "findings": b.findings, "overhead": b.overhead,
-			"agent": b.agent, "fleet": b.fleet, "saturation": b.saturation, "start": b.start,
-		}[part]
+		measure := measures[part]
 		if measure == nil {
 			return fmt.Errorf("unknown part %q", part)
-		} else if err := measure(); err != nil {
+		}
+		if err := measure(); err != nil {
 			return err
 		}
 	}
@@ -63,7 +79,7 @@ func (b *bench) run(parts []string) (err error) {
 	return nil
 }
 
-// against formats a figure with its target. A limit of zero is no target.
+// against formats a figure with its limit, and counts a miss if it is beyond that. A limit of zero is none.
 func (b *bench) against(value, limit float64) string {
 	switch {
 	case limit == 0:
@@ -73,4 +89,13 @@ func (b *bench) against(value, limit float64) string {
 	}
 	b.missed++
 	return fmt.Sprintf("%.2f (MISSED %.2f)", value, limit)
+}
+
+// check formats a condition, and counts it as a missed target if it does not hold.
+func (b *bench) check(holds bool, format string, args ...any) string {
+	if holds {
+		return fmt.Sprintf(format, args...)
+	}
+	b.missed++
+	return fmt.Sprintf(format+" (MISSED)", args...)
 }

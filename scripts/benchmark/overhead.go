@@ -2,12 +2,15 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"sync/atomic"
+
+	"jetlag/internal/testkit/fakeboard"
 )
 
 // overhead measures what watch adds to a program's own p50, with CUPTI's tracing beside it.
@@ -18,23 +21,33 @@ func (b *bench) overhead() error {
 	var files atomic.Int64
 	newFile := func() string { return filepath.Join(b.dir, fmt.Sprint("overhead", files.Add(1))) }
 	compare := func(title, program string, watched variant) error {
-		watched.name, watched.start = "watch", gated(func() *exec.Cmd { return b.watching(newFile(), "", program) })
-		return b.onOff([]string{title}, turns, variant{name: "alone", start: gated(func() *exec.Cmd { return bare(program) })}, watched,
-			variant{name: "CUPTI", start: gated(func() *exec.Cmd { return b.traced(newFile(), bare(program)) })})
+		alone := variant{name: "alone", start: gated(func() *exec.Cmd { return bare(program) })}
+		watched.name = "watch"
+		watched.start = gated(func() *exec.Cmd { return b.watching(newFile(), "", program) })
+		traced := variant{name: "CUPTI", start: gated(func() *exec.Cmd { return b.traced(newFile(), bare(program)) })}
+		return b.onOff([]string{title}, turns, alone, watched, traced)
 	}
-	if err := compare("p50 of a PyTorch frame", torch+"--gated --frames 120", variant{limits: []float64{1.02}}); err != nil {
+	err := compare("p50 of a PyTorch frame", torch+"--gated --frames 120", variant{limits: []float64{1.02}})
+	if err != nil {
 		return err
 	}
-	return compare("p50 of a C++ frame of 44 calls", loop+"static launch-bound --gated --frames 350", variant{calls: callsPerFrame})
+	return compare("p50 of a C++ frame of 44 calls", loop+"static launch-bound --gated --frames 350",
+		variant{calls: callsPerFrame})
 }
 
-// gated is for a program that runs its frames once by itself, which is not measured, and again for each line of input.
+// gated starts a program that runs its frames once by itself, which is not measured, and again for each line of input.
 func gated(create func() *exec.Cmd) starter {
 	return func() (trial, error) {
 		command := create()
-		in, inErr := command.StdinPipe()
-		out, outErr := command.StdoutPipe()
-		if err := cmp.Or(inErr, outErr, command.Start()); err != nil {
+		in, err := command.StdinPipe()
+		if err != nil {
+			return trial{}, err
+		}
+		out, err := command.StdoutPipe()
+		if err != nil {
+			return trial{}, err
+		}
+		if err := command.Start(); err != nil {
 			return trial{}, err
 		}
 		lines := bufio.NewScanner(out)
@@ -43,13 +56,44 @@ func gated(create func() *exec.Cmd) starter {
 		}
 		return trial{
 			measure: func() ([]float64, error) {
+				if _, err := fmt.Fprintln(in); err != nil {
+					return nil, err
+				}
+				lines.Scan() // if the program has ended, the empty line fails below
 				var own ownAccount
-				_, err := fmt.Fprintln(in)
-				lines.Scan()
-				err = cmp.Or(err, json.Unmarshal(lines.Bytes(), &own))
-				return []float64{own.P50}, err
+				if err := json.Unmarshal(lines.Bytes(), &own); err != nil {
+					return nil, err
+				}
+				return []float64{own.P50}, nil
 			},
-			end: func() error { return cmp.Or(in.Close(), command.Wait()) },
+			end: func() error { return errors.Join(in.Close(), command.Wait()) },
 		}, nil
 	}
+}
+
+// telemetry measures what the sensors and the evidence together do to work. A machine with no sensors
+// of its own would flatter that, so it reads an Orin Nano's files from a folder. That leaves out a real board's I2C
+// bus.
+func (b *bench) telemetry() error {
+	root, err := os.MkdirTemp(b.dir, "board")
+	if err != nil {
+		return err
+	}
+	if err := fakeboard.WritePlain("orin-nano-jp6", root); err != nil {
+		return err
+	}
+	run := func(flags string) starter {
+		return atOnce(func() ([]float64, error) {
+			const format = "--backend cuda --rate 10000 --frames %d --pace busy --warmup 50ms --device-time off " +
+				"--sysroot %s %s"
+			s, err := b.runJetlag(fmt.Sprintf(format, b.frames, root, flags))
+			if err != nil {
+				return nil, err
+			}
+			return []float64{s.Latency["work"].P50, s.Latency["work"].P99}, nil
+		})
+	}
+	return b.onOff([]string{"p50 of work, with telemetry and evidence", "p99 of the same runs"}, 1,
+		variant{name: "off", start: run("--telemetry 0")},
+		variant{name: "on", start: run(""), limits: []float64{1.02, 1.05}})
 }

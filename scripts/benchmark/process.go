@@ -26,7 +26,7 @@ func (s *service) stop() {
 	_ = s.command.Wait()
 }
 
-// usage is of the process itself, without its children.
+// usage is what a process has used by itself, without its children.
 type usage struct{ cpuSeconds, residentMB, writtenMB float64 }
 
 func (s *service) usage() (usage, error) {
@@ -42,5 +42,9 @@ func (s *service) usage() (usage, error) {
 	if err != nil {
 		return usage{}, err
 	}
-	return usage{times.User + times.System, float64(memory.RSS) / 1e6, float64(disk.WriteBytes) / 1e6}, nil
+	return usage{
+		cpuSeconds: times.User + times.System,
+		residentMB: float64(memory.RSS) / 1e6,
+		writtenMB:  float64(disk.WriteBytes) / 1e6,
+	}, nil
 }

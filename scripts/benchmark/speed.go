@@ -47,7 +47,8 @@ func (b *bench) speed(pace string) error {
 			if _, measured := round[c.name]; measured {
 				continue
 			}
-			s, err := b.runJetlag(fmt.Sprintf("--backend cuda --rate 10000 --frames %d --pace %s %s", b.frames, pace, c.flags))
+			flags := fmt.Sprintf("--backend cuda --rate 10000 --frames %d --pace %s %s", b.frames, pace, c.flags)
+			s, err := b.runJetlag(flags)
 			if err != nil {
 				return err
 			}
@@ -56,8 +57,12 @@ func (b *bench) speed(pace string) error {
 		}
 		rounds = append(rounds, round)
 	}
+	return b.printSpeed(pace, card, rounds)
+}
 
-	fmt.Printf("\nwork in us at 10,000 events, pace %s: medians of %d rounds of %d frames\n%s\n", pace, b.rounds, b.frames, card)
+func (b *bench) printSpeed(pace, card string, rounds []map[string]timing) error {
+	fmt.Printf("\nwork in us at 10,000 events, pace %s: medians of %d rounds of %d frames\n%s\n",
+		pace, b.rounds, b.frames, card)
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "case\tp50\tp99\tagainst\tp50\tp99\tp50 ratio\trounds\tp99 ratio\trounds")
 	for _, c := range comparisons[pace] {
@@ -69,16 +74,12 @@ func (b *bench) speed(pace string) error {
 				ratios[p] = append(ratios[p], round[c.name][p]/round[c.base][p])
 			}
 		}
-		fmt.Fprintf(table, "%s\t%.1f\t%.1f\t%s\t%.1f\t%.1f", c.name, median(own[0]), median(own[1]), c.base, median(base[0]), median(base[1]))
+		fmt.Fprintf(table, "%s\t%.1f\t%.1f\t%s\t%.1f\t%.1f",
+			c.name, median(own[0]), median(own[1]), c.base, median(base[0]), median(base[1]))
 		for p, r := range ratios {
 			fmt.Fprintf(table, "\t%s\t%.2f-%.2f", b.against(median(r), c.limit[p]), slices.Min(r), slices.Max(r))
 		}
 		fmt.Fprintln(table)
 	}
 	return table.Flush()
-}
-
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }

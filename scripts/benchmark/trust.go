@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -37,22 +38,23 @@ func (b *bench) verify() error {
 		slots <- struct{}{}
 		runs.Go(func() {
 			defer func() { <-slots }()
-			flags := fmt.Sprintf("run --json --backend cuda --verify --period 0 --warmup 0 --out /dev/null --frames %d --seed %d --burst 60000 %s",
-				frames, i, convert.Strategy(s).Flags())
+			flags := fmt.Sprintf("run --json --backend cuda --verify --period 0 --warmup 0 --out /dev/null "+
+				"--frames %d --seed %d --burst 60000 %s", frames, i, convert.Strategy(s).Flags())
 			summaries[i], errs[i] = summaryOf[analysis.Summary](b.command(flags))
 		})
 	}
 	runs.Wait()
-	if err := errors.Join(errs...); err != nil { // a wrong result is one
+	if err := errors.Join(errs...); err != nil { // a wrong result fails its run too
 		return err
 	}
 	var checked, wrong, events int64
 	for _, s := range summaries {
-		checked = checked + s.Checked
-		wrong = wrong + s.Wrong
-		events = events + s.Events
+		checked += s.Checked
+		wrong += s.Wrong
+		events += s.Events
 	}
-	fmt.Printf("\n%d strategies with flow: %d events, %d frames checked, %d wrong\n", len(strategies), events, checked, wrong)
+	fmt.Printf("\n%d strategies with flow: %d events, %d frames checked, %d wrong\n",
+		len(strategies), events, checked, wrong)
 	if checked < 600_000 {
 		b.missed++
 	}
@@ -94,7 +96,8 @@ func (b *bench) timer() error {
 			if figure == record.Device && c.HoldUS == 0 {
 				limit = 0 // this span includes the wait for the launch, by definition
 			}
-			fmt.Printf("%-21s %-8s %.1f us, percent apart: %s\n", c.Name, figure, c.P50(figure), b.against(100*math.Abs(c.P50(figure)/cupti-1), limit))
+			apart := b.against(100*math.Abs(c.P50(figure)/cupti-1), limit)
+			fmt.Printf("%-21s %-8s %.1f us, percent apart: %s\n", c.Name, figure, c.P50(figure), apart)
 		}
 	}
 	return nil
@@ -125,4 +128,27 @@ func (b *bench) probes() error {
 		return err
 	}
 	return os.WriteFile("probe.txt", report, 0o644)
+}
+
+// twins shows how compare judges pairs of identical runs with the default flags.
+func (b *bench) twins() error {
+	fmt.Println("\nten pairs of identical runs")
+	for range 10 {
+		var files []string
+		for _, name := range []string{"old", "new"} {
+			files = append(files, filepath.Join(b.dir, name))
+			if _, err := output(b.command("run --backend cuda --force --out", files[len(files)-1])); err != nil {
+				return err
+			}
+		}
+		judged, err := summaryOf[struct {
+			Change      string
+			Comparisons []struct{ Reason string }
+		}](b.command("compare --json", files...))
+		if err != nil {
+			return err
+		}
+		fmt.Printf("%-13s %s\n", judged.Change, strings.TrimSpace(judged.Comparisons[0].Reason))
+	}
+	return nil
 }

@@ -56,23 +56,24 @@ func (b *bench) watch(flags, program string) (*ownAccount, *analysis.Summary, er
 	return own, s, err
 }
 
-// check formats a condition, and counts it as a missed target if it does not hold.
-func (b *bench) check(holds bool, format string, args ...any) string {
-	if holds {
-		return fmt.Sprintf(format, args...)
-	}
-	b.missed++
-	return fmt.Sprintf(format+" (MISSED)", args...)
-}
-
-// programs holds watch against each program's own account of itself, and against CUPTI.
+// programs compares watch with each program's own account of itself, and with CUPTI.
 func (b *bench) programs() error {
 	fmt.Println("\nwatch, beside the program's own figures and CUPTI's counts")
-	const long = " --frames 8000" // enough for a spell of device times
+	const long = " --frames 8000" // enough for some device times to be sampled
 	for _, program := range []string{
-		loop + "static stream" + long, loop + "shared stream" + long, loop + "driver stream" + long, loop + "per-thread default-stream" + long,
-		loop + "static graph" + long, loop + "static stream --threads 3" + long, loop + "static two-waits" + long, loop + "static poll" + long,
-		loop + "static stream --period-us 1000", torch, torch + "--period-us 2000", torch + "--graph", cupy + long,
+		loop + "static stream" + long,
+		loop + "shared stream" + long,
+		loop + "driver stream" + long,
+		loop + "per-thread default-stream" + long,
+		loop + "static graph" + long,
+		loop + "static stream --threads 3" + long,
+		loop + "static two-waits" + long,
+		loop + "static poll" + long,
+		loop + "static stream --period-us 1000",
+		torch,
+		torch + "--period-us 2000",
+		torch + "--graph",
+		cupy + long,
 	} {
 		fmt.Println(program)
 		if err := b.program(program); err != nil {
@@ -91,27 +92,32 @@ func (b *bench) program(program string) error {
 	if err != nil {
 		return err
 	}
-	for _, way := range [][2]string{{"--frame auto", ""}, {"--frame nvtx:frame --device-time sample", " --nvtx"}} {
-		own, s, err := b.watch(way[0], program+way[1])
+	for _, way := range []struct{ watchFlags, programFlags string }{
+		{"--frame auto", ""},
+		{"--frame nvtx:frame --device-time sample", " --nvtx"},
+	} {
+		own, s, err := b.watch(way.watchFlags, program+way.programFlags)
 		if err != nil {
 			return err
 		}
 		line := []string{b.check(own.Checksum == alone.Checksum, "output %s", own.Checksum[:8])}
-		for _, kind := range [][2]string{{"launch", "kernel"}, {"copy", "copy"}} {
-			seen := int64(strings.Count(string(trace), " "+kind[1]+"\n"))
-			line = append(line, b.check(s.Calls[kind[0]] == seen, "%s %d/%d", kind[0], s.Calls[kind[0]], seen))
+		for _, kind := range []struct{ call, activity string }{{"launch", "kernel"}, {"copy", "copy"}} {
+			seen := int64(strings.Count(string(trace), " "+kind.activity+"\n"))
+			line = append(line, b.check(s.Calls[kind.call] == seen, "%s %d/%d", kind.call, s.Calls[kind.call], seen))
 		}
 		if graphs := s.Calls["graph_launch"]; graphs > 0 {
 			line = append(line, b.check(graphs == own.Frames, "graphs %d/%d", graphs, own.Frames))
 		}
 		apart := 100 * (s.Latency["work"].P50/own.P50 - 1)
+		withinAPercent := 100*math.Abs(float64(s.Frames-own.Frames)) <= float64(own.Frames)
 		line = append(line,
-			b.check(100*math.Abs(float64(s.Frames-own.Frames)) <= float64(own.Frames), "frames %d/%d", s.Frames, own.Frames),
+			b.check(withinAPercent, "frames %d/%d", s.Frames, own.Frames),
 			b.check(math.Abs(apart) <= 5, "p50 %.1f/%.1f us %+.1f%%", s.Latency["work"].P50, own.P50, apart))
 		if device, ok := s.Latency["device"]; ok {
-			line = append(line, fmt.Sprintf("device %.1f us in %d, CUPTI's %.1f", device.P50, device.Count, busy(trace)/float64(own.Frames)))
+			cupti := busy(trace) / float64(own.Frames)
+			line = append(line, fmt.Sprintf("device %.1f us in %d, CUPTI's %.1f", device.P50, device.Count, cupti))
 		}
-		fmt.Printf("  %-10s %s\n", strings.Fields(way[0])[1], strings.Join(line, ", "))
+		fmt.Printf("  %-10s %s\n", strings.Fields(way.watchFlags)[1], strings.Join(line, ", "))
 	}
 	return nil
 }
@@ -130,13 +136,18 @@ func busy(trace []byte) (total float64) {
 // findings runs each faulty loop and its repaired twin.
 func (b *bench) findings() error {
 	fmt.Println("\nfindings, on each fault and then on its repair")
-	for _, c := range [][2]string{
-		{"pageable", "pageable-copy"}, {"blocking-copy", "blocking-copy"}, {"blocking-memset", "blocking-copy"},
-		{"device-sync", "device-sync"}, {"alloc", "allocation"}, {"launch-bound", "launch-bound"}, {"spin", "spinning"},
+	for _, c := range []struct{ mode, finding string }{
+		{"pageable", "pageable-copy"},
+		{"blocking-copy", "blocking-copy"},
+		{"blocking-memset", "blocking-copy"},
+		{"device-sync", "device-sync"},
+		{"alloc", "allocation"},
+		{"launch-bound", "launch-bound"},
+		{"spin", "spinning"},
 	} {
-		fmt.Printf("%-16s", c[0])
+		fmt.Printf("%-16s", c.mode)
 		for _, repair := range []string{"", " --repaired"} {
-			_, s, err := b.watch("", loop+"static "+c[0]+" --frames 300"+repair)
+			_, s, err := b.watch("", loop+"static "+c.mode+" --frames 300"+repair)
 			if err != nil {
 				return err
 			}
@@ -145,7 +156,8 @@ func (b *bench) findings() error {
 				ids = append(ids, f.ID)
 				costs = append(costs, fmt.Sprintf("%s %.1f us", f.ID, f.CostUS))
 			}
-			right := s.Frames >= 297 && (repair == "" && slices.Contains(ids, c[1]) || repair != "" && len(ids) == 0)
+			right := s.Frames >= 297 &&
+				(repair == "" && slices.Contains(ids, c.finding) || repair != "" && len(ids) == 0)
 			fmt.Print("  ", b.check(right, "%d frames %v", s.Frames, costs))
 		}
 		fmt.Println()

@@ -12,7 +12,8 @@ func main() {
 	log.SetFlags(0)
 	if len(os.Args) < 3 {
 		log.Fatal("usage: standin FILE COMPILER [FLAG...]")
-	} else if err := preload.Build(os.Args[2], os.Args[1], os.Args[3:]...); err != nil {
+	}
+	if err := preload.Build(os.Args[2], os.Args[1], os.Args[3:]...); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -6,7 +6,8 @@ import cupyx
 import frames
 
 options = frames.flags(__doc__)
-source, result = cupyx.zeros_pinned((64, 256), cupy.int32), cupyx.zeros_pinned(64, cupy.int32)
+source = cupyx.zeros_pinned((64, 256), cupy.int32)
+result = cupyx.zeros_pinned(64, cupy.int32)
 words = cupy.empty_like(cupy.asarray(source))
 stream = cupy.cuda.Stream(non_blocking=True)
 stream.use()

@@ -32,7 +32,9 @@ def run(
     """Runs frame(), which turns source into result. Every frame counts, also the first."""
 
     def measure() -> None:
-        checksum, spans, due = 0, [], time.perf_counter()
+        checksum = 0
+        spans = []
+        due = time.perf_counter()
         for i in range(options.frames):
             if options.period_us:
                 due += options.period_us / 1e6

@@ -99,7 +99,8 @@ class Pipeline {
   }
   void launch(Kernel kernel, uint32_t hold_ns = 0) {
     void* arguments[] = {&words, &results, &hold_ns};
-    CHECK(cuLaunchKernel(kernel == mix ? mix_function : fold_function, WORDS / BLOCK, 1, 1, BLOCK, 1, 1, 0, stream, arguments, nullptr));
+    CHECK(cuLaunchKernel(kernel == mix ? mix_function : fold_function, WORDS / BLOCK, 1, 1, BLOCK, 1, 1, 0, stream,
+                         arguments, nullptr));
   }
   void copy_in() { CHECK(cuMemcpyHtoDAsync((CUdeviceptr)words, input, WORDS * 4, stream)); }
   void copy_out() { CHECK(cuMemcpyAsync((CUdeviceptr)output, (CUdeviceptr)results, RESULTS * 4, stream)); }
@@ -148,7 +149,8 @@ class Pipeline {
   }
 
   void submit() {
-    CHECK(faulty("blocking-memset") ? cudaMemset(results, 0, RESULTS * 4) : cudaMemsetAsync(results, 0, RESULTS * 4, stream));
+    CHECK(faulty("blocking-memset") ? cudaMemset(results, 0, RESULTS * 4)
+                                    : cudaMemsetAsync(results, 0, RESULTS * 4, stream));
     if (faulty("blocking-copy")) {
       CHECK(cudaMemcpy(words, input, WORDS * 4, cudaMemcpyHostToDevice));
     } else {
@@ -183,7 +185,10 @@ class Pipeline {
 static bool parse(int argc, char** argv) {
   for (int i = 2; i < argc; i++) {
     std::string flag = argv[i];
-    int* number = flag == "--frames" ? &frames : flag == "--period-us" ? &period_us : flag == "--threads" ? &threads : nullptr;
+    int* number = flag == "--frames"      ? &frames
+                  : flag == "--period-us" ? &period_us
+                  : flag == "--threads"   ? &threads
+                                          : nullptr;
     if (flag == "--repaired") repaired = true;
     else if (flag == "--nvtx") nvtx = true;
     else if (flag == "--gated") gated = true;
@@ -191,8 +196,8 @@ static bool parse(int argc, char** argv) {
     else return false;
   }
   mode = argc > 1 ? argv[1] : "";
-  for (const char* known : {"stream", "default-stream", "graph", "two-waits", "poll", "pageable", "blocking-copy", "blocking-memset",
-                            "device-sync", "alloc", "launch-bound", "spin"})
+  for (const char* known : {"stream", "default-stream", "graph", "two-waits", "poll", "pageable", "blocking-copy",
+                            "blocking-memset", "device-sync", "alloc", "launch-bound", "spin"})
     if (mode == known) return frames > 0 && threads > 0;
   return false;
 }
@@ -205,12 +210,14 @@ static void print(const std::vector<Pipeline>& pipelines) {
     all.insert(all.end(), p.frame_us.begin(), p.frame_us.end());
   }
   std::sort(all.begin(), all.end());
-  printf("{\"checksum\": \"%016llx\", \"frames\": %zu, \"p50_us\": %.2f}\n", (unsigned long long)checksum, all.size(), all[all.size() / 2]);
+  printf("{\"checksum\": \"%016llx\", \"frames\": %zu, \"p50_us\": %.2f}\n", (unsigned long long)checksum, all.size(),
+         all[all.size() / 2]);
 }
 
 int main(int argc, char** argv) {
   if (!parse(argc, argv)) {
-    fprintf(stderr, "usage: loop MODE [--repaired] [--nvtx] [--frames N] [--period-us N] [--threads N]; loop.cu lists the modes\n");
+    fprintf(stderr, "usage: loop MODE [--repaired] [--nvtx] [--frames N] [--period-us N] [--threads N]; "
+                    "loop.cu lists the modes\n");
     return 2;
   }
   if (mode == "spin") CHECK(cudaSetDeviceFlags(repaired ? cudaDeviceScheduleBlockingSync : cudaDeviceScheduleSpin));

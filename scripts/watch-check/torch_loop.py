@@ -11,7 +11,8 @@ torch.backends.cudnn.deterministic = True
 
 layers = [layer for channels in (3, *[16] * 9) for layer in (torch.nn.Conv2d(channels, 16, 3), torch.nn.ReLU())]
 network = torch.nn.Sequential(*layers, torch.nn.AdaptiveAvgPool2d(1)).cuda().eval()
-source, result = torch.rand(1, 3, 64, 64).pin_memory(), torch.zeros(1, 16, 1, 1).pin_memory()
+source = torch.rand(1, 3, 64, 64).pin_memory()
+result = torch.zeros(1, 16, 1, 1).pin_memory()
 image = source.cuda()
 stream = torch.cuda.Stream()
 torch.cuda.set_stream(stream)
