@@ -2,11 +2,13 @@ package main
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"os"
 	"os/signal"
 	"syscall"
 	"time"
+
+	"jetlag/cmd/internal/cli"
 )
 
 // stuckAfter is far longer than a run needs to end. Only a blocked disk, pipe or terminal reaches it.
@@ -27,7 +29,7 @@ func untilSignal() context.Context {
 	ctx, _ := whileNoSignal()
 	context.AfterFunc(ctx, func() {
 		time.Sleep(stuckAfter)
-		go fmt.Fprintln(os.Stderr, "jetlag: giving up, because the run file or the terminal does not take output")
+		go cli.Complain("jetlag", errors.New("giving up, because the run file or the terminal does not take output"))
 		time.Sleep(100 * time.Millisecond)
 		os.Exit(int(exitError))
 	})

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"runtime/debug"
 
+	"jetlag/internal/sys/selfexec"
 	"jetlag/internal/sys/termtext"
 
 	"github.com/spf13/cobra"
@@ -17,6 +18,7 @@ import (
 
 // Prepare gives a root command its version, and leaves its errors to [Complain].
 func Prepare(root *cobra.Command) {
+	selfexec.ClaimErrorPipe()
 	root.Version = Version()
 	root.SilenceErrors = true
 	root.SilenceUsage = true
@@ -43,9 +45,12 @@ func versionCommand() *cobra.Command {
 
 var userInURL = regexp.MustCompile(`://\S*@`)
 
-// Complain prints the error that ends a program. A URL that was put where none belongs loses its password.
+// Complain prints the error that ends a program, and reports it to a jetlag that has started this one.
+// A URL that was put where none belongs loses its password.
 func Complain(program string, err error) {
-	fmt.Fprintf(os.Stderr, "%s: %s\n", program, termtext.Printable(userInURL.ReplaceAllString(err.Error(), "://...@")))
+	message := termtext.Printable(userInURL.ReplaceAllString(err.Error(), "://...@"))
+	selfexec.ReportError(message)
+	fmt.Fprintf(os.Stderr, "%s: %s\n", program, message)
 }
 
 // Version is what Go derived from the checkout: a tag, or a date and a commit.

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -41,7 +40,7 @@ func newPipeline(o *Options, note func(string)) *pipeline {
 	for _, label := range pairs(o.Labels) {
 		args = append(args, "--label="+label)
 	}
-	return &pipeline{Pipeline: o.Pipeline, note: note, once: func(ctx context.Context) error { return runCommand(ctx, args) }}
+	return &pipeline{Pipeline: o.Pipeline, note: note, once: func(ctx context.Context) error { return selfexec.RunQuietly(ctx, args) }}
 }
 
 func (p *pipeline) run(ctx context.Context) {
@@ -59,7 +58,8 @@ func (p *pipeline) run(ctx context.Context) {
 				wait = retry
 			}
 			retry = min(2*retry, longestRetry)
-			p.note(fmt.Sprintf("the pipeline failed, and restarts in %v: %v", wait.Round(time.Second), err))
+			why := strings.Join(strings.Fields(err.Error()), " ") // a note is one line
+			p.note(fmt.Sprintf("the pipeline failed, and restarts in %v: %s", wait.Round(time.Second), why))
 			p.mu.Lock()
 			p.failures++
 			p.mu.Unlock()
@@ -122,23 +122,4 @@ func (p *pipeline) status() PipelineStatus {
 		s.State = "waiting"
 	}
 	return s
-}
-
-// runCommand returns an error in the command's own words.
-func runCommand(ctx context.Context, args []string) error {
-	var said lastBytes
-	_, err := selfexec.Run(ctx, args, nil, &said)
-	if _, why, found := strings.Cut("\n"+string(said), "\njetlag: "); found && err != nil {
-		return errors.New(strings.Join(strings.Fields(why), " "))
-	}
-	return err
-}
-
-// lastBytes keeps the end of what is written to it.
-type lastBytes []byte
-
-func (l *lastBytes) Write(data []byte) (int, error) {
-	*l = append(*l, data...)
-	*l = slices.Delete(*l, 0, max(len(*l)-4096, 0))
-	return len(data), nil
 }

@@ -31,14 +31,18 @@ const killAfter = 15 * time.Second
 // Run runs one of jetlag's commands. That is interrupted, as by Ctrl-C, when the context ends or this process dies.
 // The exit code is -1 if it did not start, or if a signal ended it.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) (exit int, _ error) {
-	runtime.LockOSThread() // the parent-death signal comes when the starting thread ends
-	defer runtime.UnlockOSThread()
 	command := Command(ctx, "jetlag", args...)
 	command.Stdout = stdout
 	command.Stderr = stderr
+	err := runInterruptibly(command)
+	return command.ProcessState.ExitCode(), err
+}
+
+func runInterruptibly(command *exec.Cmd) error {
+	runtime.LockOSThread() // the parent-death signal comes when the starting thread ends
+	defer runtime.UnlockOSThread()
 	command.Cancel = func() error { return command.Process.Signal(os.Interrupt) }
 	command.WaitDelay = killAfter
 	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGINT}
-	err := command.Run()
-	return command.ProcessState.ExitCode(), err
+	return command.Run()
 }
