@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"sync"
 	"time"
@@ -35,8 +36,8 @@ type agent struct {
 	began    time.Duration
 	spool    *spool.Spool
 	runs     recentRuns
-	diary    *diary
-	pipeline *pipeline
+	own      *ownRunWriter
+	pipeline *pipelineRunner
 	uplink   *uplink
 }
 
@@ -49,7 +50,12 @@ func Run(ctx context.Context, o Options) (err error) {
 	}
 	a := &agent{Options: o, began: mono.Now()}
 	dir := spool.Dir(o.Clocks.StateDir)
-	if a.spool, err = spool.Open(dir, spool.Options{Cap: o.SpoolSize, BootID: spool.BootID(o.Clocks.Root), Stored: a.runs.add}); err != nil {
+	a.spool, err = spool.Open(dir, spool.Options{
+		Cap:    o.SpoolSize,
+		BootID: spool.BootID(o.Clocks.Root),
+		Stored: a.runs.add,
+	})
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, a.spool.Close()) }()
@@ -57,20 +63,32 @@ func Run(ctx context.Context, o Options) (err error) {
 	if err != nil {
 		return err
 	}
-	a.diary = newDiary(&a.Options, a.spool)
+	a.own = newOwnRunWriter(&a.Options, a.spool)
 	a.noteLastEnding(dir)
-	a.pipeline = newPipeline(&a.Options, a.diary.note)
+	a.pipeline = newPipelineRunner(&a.Options, a.own.note)
 	a.uplink = &uplink{Options: &a.Options, spool: a.spool}
-	server := remote.NewServer(remote.Board{
-		Name: o.Board, Clocks: o.Clocks, Agent: o.Socket.String(), AllowControl: o.AllowControl, Timeout: o.ControlTimeout,
-		Status: func() any { return a.status() }, Note: a.diary.note, Pause: a.pipeline.pause,
-	})
+	a.serve(ctx, listener)
+	o.Log("stopped")
+	return nil
+}
 
-	// Each part stops before those that take what it has left to say.
+// serve runs all parts until the context ends. Then each stops before those that take its last batches.
+func (a *agent) serve(ctx context.Context, listener net.Listener) {
+	server := remote.NewServer(remote.Board{
+		Name:         a.Board,
+		Clocks:       a.Clocks,
+		Agent:        a.Socket.String(),
+		AllowControl: a.AllowControl,
+		Timeout:      a.ControlTimeout,
+		Status:       func() any { return a.status() },
+		Note:         a.own.note,
+		Pause:        a.pipeline.pause,
+	})
 	stopLink := start(func(ctx context.Context) { a.uplink.run(ctx, server.Answer) })
 	stopSocket := start(func(ctx context.Context) { agentsock.Serve(ctx, listener, a.spool.Store, server.AnswerLocal) })
 	stopRecording := start(a.record)
 	stopPipeline := start(a.pipeline.run)
+
 	<-ctx.Done()
 	notify(daemon.SdNotifyStopping)
 	var stopping sync.WaitGroup
@@ -79,13 +97,11 @@ func Run(ctx context.Context, o Options) (err error) {
 	stopping.Wait()
 	stopSocket()
 	stopRecording()
-	a.uplink.linger()
+	a.uplink.drain()
 	stopLink()
-	o.Log("stopped")
-	return nil
 }
 
-// start runs a part in the background. stop returns when that has.
+// start runs a part in the background. stop ends the part's context, and waits for it to return.
 func start(part func(context.Context)) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
@@ -96,38 +112,44 @@ func start(part func(context.Context)) (stop func()) {
 	}
 }
 
-// record feeds the watchdog only after a sync has returned, so that an agent that is stuck on anything is restarted.
+// record writes the agent's own run until the context ends.
+// It feeds the watchdog only after a sync has returned, so that an agent that is stuck on anything is restarted.
 func (a *agent) record(ctx context.Context) {
 	metrics := textfile{path: a.Textfile, log: a.Log}
-	a.diary.commit()
+	a.own.commit()
 	metrics.write(a.status)
-	a.Log(fmt.Sprintf("recording run %s in %s, and listening at %s", a.diary.id(), spool.Dir(a.Clocks.StateDir), string(a.Socket)))
+	a.Log(fmt.Sprintf("recording run %s in %s, and listening at %s",
+		a.own.id(), spool.Dir(a.Clocks.StateDir), string(a.Socket)))
 	notify(daemon.SdNotifyReady)
 
-	look := min(a.SyncEvery, max(a.Telemetry, time.Second))
-	ticker := time.NewTicker(look)
+	tick := min(a.SyncEvery, max(a.Telemetry, time.Second))
+	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
-	for commits, committedAt := 0, mono.Now(); sleep(ctx, ticker.C); {
-		if alarmed := a.diary.gather(); !alarmed && mono.Now()-committedAt+look/2 < a.SyncEvery {
+	commits := 0
+	committedAt := mono.Now()
+	for awaitTick(ctx, ticker) {
+		urgent := a.own.gather()
+		due := mono.Now()-committedAt+tick/2 >= a.SyncEvery // the nearest tick counts, even if it is a little early
+		if !urgent && !due {
 			continue
 		}
 		committedAt = mono.Now()
 		a.noteDrops()
-		a.diary.commit()
+		a.own.commit()
 		notify(daemon.SdNotifyWatchdog)
 		commits++
 		if commits%commitsPerTextfile == 0 {
 			metrics.write(a.status)
 		}
 	}
-	a.diary.end()
+	a.own.end()
 	metrics.write(a.status)
 }
 
-// sleep reports whether the time came before the context's end.
-func sleep(ctx context.Context, until <-chan time.Time) bool {
+// awaitTick reports whether the next tick came before the context's end.
+func awaitTick(ctx context.Context, ticker *time.Ticker) bool {
 	select {
-	case <-until:
+	case <-ticker.C:
 		return ctx.Err() == nil
 	case <-ctx.Done():
 		return false
@@ -139,25 +161,27 @@ func notify(state string) { _, _ = daemon.SdNotify(false, state) }
 
 // noteLastEnding says so if the agent before this one had no orderly stop.
 func (a *agent) noteLastEnding(dir string) {
-	runs, _ := spool.Runs(dir) // the spool has just been opened, and this is only a courtesy
+	runs, _ := spool.Runs(dir) // an error only costs the note
 	var last *spool.Run
 	for i, r := range runs {
-		if r.Manifest.Kind() == record.AgentRun && r.ID != a.diary.id() {
+		if r.Manifest.Kind() == record.AgentRun && r.ID != a.own.id() {
 			last = &runs[i]
 		}
 	}
-	switch {
-	case last == nil || last.End != nil:
-	case last.Boot == a.spool.Boot():
-		a.diary.note(fmt.Sprintf("the agent was restarted: the one that recorded run %s was killed, or crashed", last.ID))
-	default:
-		a.diary.note(fmt.Sprintf("boot %d ended with no orderly stop of the agent: see jetlag doctor", last.Boot))
+	if last == nil || last.End != nil {
+		return
+	}
+	if last.Boot == a.spool.Boot() {
+		a.own.note(fmt.Sprintf("the agent was restarted: the one that recorded run %s was killed, or crashed", last.ID))
+	} else {
+		a.own.note(fmt.Sprintf("boot %d ended with no orderly stop of the agent: see jetlag doctor", last.Boot))
 	}
 }
 
 // noteDrops tells the other end of what it will never get, which may be whole runs.
 func (a *agent) noteDrops() {
-	if dropped := a.spool.Usage().DroppedUnsent; a.To != nil && a.uplink.dropsAreNews(dropped) {
-		a.diary.note(fmt.Sprintf("the spool is full: since the agent began, it has dropped %d batches that the link had not taken", dropped))
+	if dropped := a.spool.Usage().DroppedUnsent; a.To != nil && a.uplink.shouldNoteDrops(dropped) {
+		a.own.note(fmt.Sprintf("the spool is full: since the agent began, "+
+			"it has dropped %d batches that the link had not taken", dropped))
 	}
 }

@@ -9,19 +9,22 @@ import (
 	"sync"
 	"time"
 
+	"jetlag/internal/sys/mono"
 	"jetlag/internal/sys/selfexec"
 )
 
 const (
-	firstRetry, longestRetry = time.Second, 5 * time.Minute
+	firstRetry   = time.Second
+	longestRetry = 5 * time.Minute
 	// healthyAfter is how long a run must last for its failure not to count as one more in a row.
 	healthyAfter = time.Minute
 )
 
-// A pipeline keeps jetlag run going, in a process of its own, so that the agent stays small and outlives any fault of the driver.
-type pipeline struct {
+// A pipelineRunner keeps jetlag run going. That has a process of its own, so that the agent stays small and outlives
+// any fault of the driver.
+type pipelineRunner struct {
 	Pipeline
-	once func(context.Context) error
+	args []string
 	note func(string)
 	// gpu is held through each run, and each pause.
 	gpu sync.Mutex
@@ -33,18 +36,22 @@ type pipeline struct {
 	failures  int
 }
 
-func newPipeline(o *Options, note func(string)) *pipeline {
+func newPipelineRunner(o *Options, note func(string)) *pipelineRunner {
 	args := slices.Concat([]string{"run"}, o.Pipeline.Args(), []string{
 		"--out", os.DevNull, "--to", o.Socket.String(), "--sysroot", o.Clocks.Root, "--state-dir", o.Clocks.StateDir,
 	})
 	for _, label := range pairs(o.Labels) {
 		args = append(args, "--label="+label)
 	}
-	return &pipeline{Pipeline: o.Pipeline, note: note, once: func(ctx context.Context) error { return selfexec.RunQuietly(ctx, args) }}
+	return &pipelineRunner{Pipeline: o.Pipeline, args: args, note: note}
 }
 
-func (p *pipeline) run(ctx context.Context) {
-	for retry := firstRetry; p.Mode != Off; {
+func (p *pipelineRunner) run(ctx context.Context) {
+	if p.Mode == Off {
+		return
+	}
+	retry := firstRetry
+	for {
 		began := time.Now()
 		interrupted, err := p.attempt(ctx)
 		wait := p.Every - time.Since(began)
@@ -52,25 +59,31 @@ func (p *pipeline) run(ctx context.Context) {
 			retry = firstRetry
 		}
 		if err != nil && !interrupted {
-			// A brief pipeline that keeps failing must not use the GPU more than one that works.
-			wait = max(wait, retry)
 			if retry == firstRetry {
 				wait = retry
+			} else {
+				// A brief pipeline that keeps failing must not use the GPU more than one that works.
+				wait = max(wait, retry)
 			}
 			retry = min(2*retry, longestRetry)
-			why := strings.Join(strings.Fields(err.Error()), " ") // a note is one line
-			p.note(fmt.Sprintf("the pipeline failed, and restarts in %v: %s", wait.Round(time.Second), why))
-			p.mu.Lock()
-			p.failures++
-			p.mu.Unlock()
+			p.noteFailure(err, wait)
 		}
-		if !sleep(ctx, time.After(wait)) {
+		if !mono.Sleep(ctx, wait) {
 			return
 		}
 	}
 }
 
-func (p *pipeline) attempt(ctx context.Context) (interrupted bool, err error) {
+func (p *pipelineRunner) noteFailure(err error, wait time.Duration) {
+	why := strings.Join(strings.Fields(err.Error()), " ") // a note is one line
+	p.note(fmt.Sprintf("the pipeline failed, and restarts in %v: %s", wait.Round(time.Second), why))
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.failures++
+}
+
+// attempt makes one run, unless a pause or the context's end interrupts it.
+func (p *pipelineRunner) attempt(ctx context.Context) (interrupted bool, err error) {
 	p.gpu.Lock()
 	defer p.gpu.Unlock()
 	ctx, interrupt := context.WithCancel(ctx)
@@ -83,7 +96,7 @@ func (p *pipeline) attempt(ctx context.Context) (interrupted bool, err error) {
 	}
 	p.mu.Unlock()
 	if ctx.Err() == nil {
-		err = p.once(ctx)
+		err = selfexec.RunQuietly(ctx, p.args)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -92,7 +105,7 @@ func (p *pipeline) attempt(ctx context.Context) (interrupted bool, err error) {
 }
 
 // pause returns once the pipeline is off the GPU.
-func (p *pipeline) pause() (resume func()) {
+func (p *pipelineRunner) pause() (resume func()) {
 	p.mu.Lock()
 	p.pauses++
 	if p.running {
@@ -108,12 +121,12 @@ func (p *pipeline) pause() (resume func()) {
 	}
 }
 
-func (p *pipeline) status() PipelineStatus {
+func (p *pipelineRunner) status() PipelineStatus {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s := PipelineStatus{Mode: p.Mode, Failures: p.failures}
 	switch {
-	case p.Mode == Off:
+	case p.Mode == Off: // it has no state
 	case p.pauses > 0:
 		s.State = "paused"
 	case p.running:

@@ -25,12 +25,10 @@ func (r *recentRuns) add(b *record.Batch) {
 	defer r.mu.Unlock()
 	i := slices.IndexFunc(r.runs, func(run RunStatus) bool { return run.ID == b.Run })
 	if i < 0 {
-		if b.Manifest.Kind() == record.AgentRun || b.Manifest == nil && b.Standing.Frames == 0 {
+		if !showsRunOfFrames(b) {
 			return
-		} else if len(r.runs) == mostRecentRuns {
-			i = max(slices.IndexFunc(r.runs, func(run RunStatus) bool { return !run.isLive() }), 0)
-			r.runs = slices.Delete(r.runs, i, i+1)
 		}
+		r.makeRoom()
 		i = len(r.runs)
 		r.runs = append(r.runs, RunStatus{ID: b.Run})
 	}
@@ -48,6 +46,23 @@ func (r *recentRuns) add(b *record.Batch) {
 		run.Standing = b.Standing
 		run.standingSeq = b.Seq
 	}
+}
+
+// showsRunOfFrames tells other runs from the agent's own. The batch has a manifest or a standing.
+func showsRunOfFrames(b *record.Batch) bool {
+	if b.Manifest != nil {
+		return b.Manifest.Kind() != record.AgentRun
+	}
+	return b.Standing.Frames != 0
+}
+
+// makeRoom drops from a full list the oldest run that is not live, or else the oldest of all.
+func (r *recentRuns) makeRoom() {
+	if len(r.runs) < mostRecentRuns {
+		return
+	}
+	i := max(slices.IndexFunc(r.runs, func(run RunStatus) bool { return !run.isLive() }), 0)
+	r.runs = slices.Delete(r.runs, i, i+1)
 }
 
 func (r *RunStatus) isLive() bool { return !r.Ended && mono.Now()-r.heardAt < time.Minute }

@@ -21,11 +21,14 @@ func listen(socket agentsock.Link, groupName string) (net.Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; JETLAG_AGENT can name another place for the socket", err)
 	}
-	if err = shareWith(string(socket), cmp.Or(groupName, defaultGroup)); groupName == "" && err != nil {
+	err = shareWith(string(socket), cmp.Or(groupName, defaultGroup))
+	if err != nil && groupName == "" {
+		// The default group need not exist. The socket is then only for the agent's own user.
 		err = os.Chmod(string(socket), 0o600)
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("socket_group: %w: give a group that exists, and that the agent's user is in", err), listener.Close())
+		err = fmt.Errorf("socket_group: %w: give a group that exists, and that the agent's user is in", err)
+		return nil, errors.Join(err, listener.Close())
 	}
 	return listener, nil
 }

@@ -21,7 +21,7 @@ type Status struct {
 	Hardware     record.Board      `json:"hardware,omitzero"`
 	Version      string            `json:"version"`
 	Boot         int               `json:"boot"`
-	Run          string            `json:"run"` // its own
+	Run          string            `json:"run"` // the id of its own run
 	UpS          float64           `json:"up_s"`
 	Celsius      *float64          `json:"celsius,omitempty"`
 	AllowControl bool              `json:"allow_control"`
@@ -77,22 +77,18 @@ func secondsSince(then time.Duration) float64 {
 
 func (a *agent) status() *Status {
 	s := &Status{
-		Board: a.Board, Labels: a.Labels, Version: a.Version, Boot: a.spool.Boot(), UpS: secondsSince(a.began), AllowControl: a.AllowControl,
-		Spool: a.spool.Usage(), Link: a.uplink.status(), Pipeline: a.pipeline.status(), Runs: a.runs.list(),
+		Board:        a.Board,
+		Labels:       a.Labels,
+		Version:      a.Version,
+		Boot:         a.spool.Boot(),
+		UpS:          secondsSince(a.began),
+		AllowControl: a.AllowControl,
+		Spool:        a.spool.Usage(),
+		Link:         a.uplink.status(),
+		Pipeline:     a.pipeline.status(),
+		Runs:         a.runs.list(),
 	}
-	d := a.diary
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	s.Run, s.Trouble, s.Notes = d.run.id, d.trouble, slices.Clone(d.notes)
-	if board := d.run.manifest.Board; board != nil {
-		s.Hardware = *board
-	}
-	if standing := d.run.analyzer.Standing; standing != nil {
-		s.Celsius = standing.Celsius
-	}
-	for i := range s.Notes {
-		s.Notes[i].AgoS = secondsSince(s.Notes[i].at)
-	}
+	a.own.addStatus(s)
 	return s
 }
 
@@ -107,7 +103,8 @@ func (s *Status) Text(w io.Writer) error {
 	}
 	add("board", "%s", s.describeBoard())
 	add("agent", "%s, up %v in boot %d; its run is %s", s.Version, elapsed(s.UpS), s.Boot, s.Run)
-	add("spool", "%.1f of %.0f MB; in all its life, %s frames and %s misses", float64(s.Spool.Bytes)/1e6, float64(s.Spool.Cap)/1e6,
+	add("spool", "%.1f of %.0f MB; in all its life, %s frames and %s misses",
+		float64(s.Spool.Bytes)/1e6, float64(s.Spool.Cap)/1e6,
 		termtext.Count(s.Spool.Totals.Frames), termtext.Count(s.Spool.Totals.Misses))
 	add("link", "%s", s.describeLink())
 	add("pipeline", "%s", s.Pipeline.describe())
@@ -127,7 +124,9 @@ func (s *Status) describeBoard() string {
 	if s.Celsius != nil {
 		parts = append(parts, fmt.Sprintf("%.1f C", *s.Celsius))
 	}
-	return strings.Join(slices.DeleteFunc(append(parts, pairs(s.Labels)...), func(part string) bool { return part == "" }), ", ")
+	parts = append(parts, pairs(s.Labels)...)
+	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+	return strings.Join(parts, ", ")
 }
 
 const noLink = "none: nothing is sent"
@@ -141,7 +140,8 @@ func (s *Status) describeLink() string {
 	if l.SilentS != nil {
 		text = fmt.Sprintf("%s, heard %v ago", l.URL, elapsed(*l.SilentS))
 	}
-	text += fmt.Sprintf("; %s batches (%.1f MB) to send", termtext.Count(s.Spool.Backlog), float64(s.Spool.BacklogBytes)/1e6)
+	text += fmt.Sprintf("; %s batches (%.1f MB) to send",
+		termtext.Count(s.Spool.Backlog), float64(s.Spool.BacklogBytes)/1e6)
 	if s.Spool.DroppedUnsent > 0 {
 		text += fmt.Sprintf(", %s dropped unsent", termtext.Count(s.Spool.DroppedUnsent))
 	}

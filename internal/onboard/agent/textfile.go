@@ -12,7 +12,7 @@ import (
 	"jetlag/internal/sys/files"
 )
 
-// commitsPerTextfile makes it 15 s by default, which is as often as Prometheus usually scrapes.
+// commitsPerTextfile has the file written every 15 s by default, which is as often as Prometheus usually scrapes.
 const commitsPerTextfile = 3
 
 // A textfile is what node_exporter's textfile collector reads.
@@ -35,7 +35,7 @@ func (t *textfile) write(status func() *Status) {
 	t.failing = err != nil
 }
 
-// An exposition is Prometheus's text format, written here since its client library would double the binary.
+// An exposition is Prometheus's text format, written here since its client library would add to the agent's memory.
 type exposition struct {
 	strings.Builder
 	board, family string
@@ -43,7 +43,7 @@ type exposition struct {
 
 var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
-// add takes the values of the family's own labels.
+// add writes one sample. labels are the values of the family's labels, after that of the board.
 func (e *exposition) add(f metricnames.Family, value float64, labels ...string) {
 	kind := "gauge"
 	if strings.HasSuffix(f.Name, "_total") {
@@ -59,6 +59,16 @@ func (e *exposition) add(f metricnames.Family, value float64, labels ...string) 
 	}
 	fmt.Fprintf(e, "%s{%s} %s\n", f.Name, strings.Join(pairs, ","), strconv.FormatFloat(value, 'f', -1, 64))
 }
+
+// The metrics that only an agent has.
+var (
+	recordingMetric = metricnames.New("agent_recording", "1 if the agent can write to its spool, and 0 if not.")
+	failuresMetric  = metricnames.New("agent_pipeline_failures_total", "Failed runs of the built-in pipeline.")
+	spoolMetric     = metricnames.New("agent_spool_bytes", "The size of the spool.")
+	backlogMetric   = metricnames.New("agent_backlog_bytes", "What the link has yet to deliver.")
+	droppedMetric   = metricnames.New("agent_dropped_batches_total",
+		"Batches that the full spool dropped before the link took them.")
+)
 
 func metrics(s *Status, now time.Time) string {
 	e := &exposition{board: s.Board}
@@ -85,12 +95,12 @@ func metrics(s *Status, now time.Time) string {
 	if latest.BudgetUS > 0 {
 		e.add(metricnames.Budget, latest.BudgetUS/1e6)
 	}
-	e.add(metricnames.New("agent_recording", "1 if the agent can write to its spool, and 0 if not."), metricnames.Truth(s.Trouble == ""))
-	e.add(metricnames.New("agent_pipeline_failures_total", "Failed runs of the built-in pipeline."), float64(s.Pipeline.Failures))
-	e.add(metricnames.New("agent_spool_bytes", "The size of the spool."), float64(s.Spool.Bytes))
+	e.add(recordingMetric, metricnames.Truth(s.Trouble == ""))
+	e.add(failuresMetric, float64(s.Pipeline.Failures))
+	e.add(spoolMetric, float64(s.Spool.Bytes))
 	if s.Link != nil {
-		e.add(metricnames.New("agent_backlog_bytes", "What the link has yet to deliver."), float64(s.Spool.BacklogBytes))
-		e.add(metricnames.New("agent_dropped_batches_total", "Batches that the full spool dropped before the link took them."), float64(s.Spool.DroppedUnsent))
+		e.add(backlogMetric, float64(s.Spool.BacklogBytes))
+		e.add(droppedMetric, float64(s.Spool.DroppedUnsent))
 	}
 	return e.String()
 }

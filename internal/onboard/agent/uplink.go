@@ -14,8 +14,8 @@ import (
 const (
 	// A link that has given up, as on a port that a getty holds, is tried again: somebody may have mended that.
 	retryLink = 15 * time.Second
-	// lingering is how long a stopping agent gives a live link for the last batches.
-	lingering = 3 * time.Second
+	// drainTimeout is how long a stopping agent gives a live link for the last batches.
+	drainTimeout = 3 * time.Second
 )
 
 // An uplink sends the spool.
@@ -33,25 +33,35 @@ type uplink struct {
 }
 
 func (u *uplink) run(ctx context.Context, answer func(context.Context, []byte) []byte) {
-	sender := link.Sender{Board: u.Board, Outbox: u.spool, Answer: answer, Heard: u.hear, Refused: u.refuse, Say: u.say}
-	for u.To != nil {
+	if u.To == nil {
+		return
+	}
+	sender := link.Sender{
+		Board:   u.Board,
+		Outbox:  u.spool,
+		Answer:  answer,
+		Heard:   u.onHeard,
+		Refused: u.onRefused,
+		Say:     u.say,
+	}
+	for {
 		if err := u.To.Send(ctx, sender); err != nil {
 			u.say(err.Error())
 		}
-		if !sleep(ctx, time.After(retryLink)) {
+		if !mono.Sleep(ctx, retryLink) {
 			return
 		}
 		u.spool.Rewind()
 	}
 }
 
-func (u *uplink) hear() {
+func (u *uplink) onHeard() {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.heardAt = mono.Now()
 }
 
-// say makes no note, since a link that comes and goes would crowd the summaries.
+// say logs a change of the link's state. It makes no note, since a link that comes and goes would crowd the summaries.
 func (u *uplink) say(text string) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -61,29 +71,31 @@ func (u *uplink) say(text string) {
 	}
 }
 
-func (u *uplink) refuse(_ record.ID, why string) {
+func (u *uplink) onRefused(_ record.ID, why string) {
 	u.say("the other end refused a batch, which stays in the spool: " + why)
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.refused++
 }
 
-// dropsAreNews is true for the first drops, and then at most once an hour.
-func (u *uplink) dropsAreNews(dropped int64) bool {
+// shouldNoteDrops is true for the first drops, and then at most once an hour.
+func (u *uplink) shouldNoteDrops(dropped int64) bool {
 	if dropped == u.dropsNoted || u.dropsNoted > 0 && mono.Now()-u.dropsNotedAt < time.Hour {
 		return false
 	}
-	u.dropsNoted, u.dropsNotedAt = dropped, mono.Now()
+	u.dropsNoted = dropped
+	u.dropsNotedAt = mono.Now()
 	return true
 }
 
-// linger lets the end mark out, so that a station can tell a stop from a loss of contact.
-func (u *uplink) linger() {
+// drain waits for a live link to send the end mark, so that a station can tell a stop from a loss of contact.
+func (u *uplink) drain() {
 	s := u.status()
-	if s == nil || s.SilentS == nil || *s.SilentS > (u.SyncEvery+lingering).Seconds() {
+	if s == nil || s.SilentS == nil || *s.SilentS > (u.SyncEvery+drainTimeout).Seconds() {
 		return
 	}
-	for until := mono.Now() + lingering; mono.Now() < until && u.spool.Usage().Backlog > 0; {
+	until := mono.Now() + drainTimeout
+	for mono.Now() < until && u.spool.Usage().Backlog > 0 {
 		time.Sleep(20 * time.Millisecond)
 	}
 }
