@@ -35,7 +35,8 @@ func CheckResolution(unit, budget time.Duration) error {
 	case unit < time.Nanosecond || unit > time.Millisecond:
 		return fmt.Errorf("resolution %v: give 1ns to 1ms", unit)
 	case budget > 0 && unit > max(budget, time.Microsecond):
-		return fmt.Errorf("resolution %v is coarser than the budget, so the figures would hide the misses: give a finer one", unit)
+		return fmt.Errorf("resolution %v is coarser than the budget, so the figures would hide the misses: "+
+			"give a finer one", unit)
 	}
 	return nil
 }
