@@ -7,7 +7,7 @@ import "time"
 // A Column is an entry of [Table]: it says where one number of a frame is, and how it is stored.
 type Column struct {
 	key string
-	// Heading names it in the CSV. It is empty for a column that only feeds the diagnosis.
+	// Heading names it in the CSV.
 	Heading string
 
 	field    func(*Frame) *int64

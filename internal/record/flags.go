@@ -17,6 +17,7 @@ const (
 	Slow                           // a watched frame's own work outlasted the budget
 	Unsplit                        // a watched frame crossed threads or overlapped another, so its parts are not known
 	ImplicitSync                   // a third of a watched frame went in calls that wait for the whole GPU
+	Timed                          // an event showed when the GPU ended a watched frame, so its sync cost is known
 )
 
 type flagInfo struct {
@@ -34,6 +35,7 @@ var flagTable = [...]flagInfo{
 	{"slow", isWatched},
 	{"unsplit", isWatched},
 	{"implicit_sync", isWatched},
+	{"timed", isWatched},
 }
 
 // AllFlags lists each flag.

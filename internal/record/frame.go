@@ -30,6 +30,13 @@ type Frame struct {
 	Launch, Copy, Alloc, Wait time.Duration
 	Missing                   int64 // periods with no frame, just before this one
 	Bytes                     int64 // copied to the GPU
+	// Blocked is the part of Work in which its threads waited for something other than the GPU.
+	// BlockedOn is the kind of the longest such wait.
+	Blocked   time.Duration
+	BlockedOn BlockKind
+	// SyncCost holds only in a timed frame. It is from the later of the GPU's end and the start of the frame's last
+	// wait for it, to when that wait returned.
+	SyncCost time.Duration
 
 	// These hold only in a probe. A ClockMHz of zero was not measured.
 	Case     int
@@ -54,10 +61,12 @@ const (
 	Stage
 	Submit
 	HostCode
+	Blocked
 	Launch
 	Copy
 	Alloc
 	Wait
+	SyncCost
 	Device
 	CopyIn
 	Kernels
@@ -68,7 +77,7 @@ const (
 )
 
 // Stages add up to end_to_end, in the order of a frame. Work stands for itself only where it is not split.
-var Stages = [...]Figure{Wake, Work, Stage, Submit, HostCode, Launch, Copy, Alloc, Wait}
+var Stages = [...]Figure{Wake, Work, Stage, Submit, HostCode, Blocked, Launch, Copy, Alloc, Wait}
 
 var figureNames = [FigureCount]string{
 	EndToEnd: "end_to_end",
@@ -77,10 +86,12 @@ var figureNames = [FigureCount]string{
 	Stage:    "stage",
 	Submit:   "submit",
 	HostCode: "host",
+	Blocked:  "blocked",
 	Launch:   "launch",
 	Copy:     "copy",
 	Alloc:    "alloc",
 	Wait:     "wait",
+	SyncCost: "sync_cost",
 	Device:   "device",
 	CopyIn:   "copy_in",
 	Kernels:  "kernels",
@@ -129,6 +140,9 @@ func (f *Frame) addWatched(v *[FigureCount]time.Duration) {
 	if f.Wake == 0 {
 		v[Wake] = NotMeasured // only the program knows when an on-time frame was due
 	}
+	if f.Has(Timed) {
+		v[SyncCost] = f.SyncCost
+	}
 	if f.Has(Unsplit) {
 		return
 	}
@@ -136,7 +150,10 @@ func (f *Frame) addWatched(v *[FigureCount]time.Duration) {
 	v[Copy] = f.Copy
 	v[Alloc] = f.Alloc
 	v[Wait] = f.Wait
-	v[HostCode] = max(f.Work-f.Launch-f.Copy-f.Alloc-f.Wait, 0)
+	v[HostCode] = max(f.Work-f.Launch-f.Copy-f.Alloc-f.Wait-f.Blocked, 0)
+	if f.Blocked > 0 {
+		v[Blocked] = f.Blocked
+	}
 	if f.Has(Stamped) {
 		v[Device] = f.Device
 		v[Overhead] = max(f.Launch+f.Copy+f.Wait-f.Device, 0)

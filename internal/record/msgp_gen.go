@@ -1190,6 +1190,80 @@ func (z Cost) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z Doubt) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 3
+	// string "id"
+	o = append(o, 0x83, 0xa2, 0x69, 0x64)
+	o = msgp.AppendString(o, z.ID)
+	// string "text"
+	o = append(o, 0xa4, 0x74, 0x65, 0x78, 0x74)
+	o = msgp.AppendString(o, z.Text)
+	// string "next"
+	o = append(o, 0xa4, 0x6e, 0x65, 0x78, 0x74)
+	o = msgp.AppendString(o, z.Next)
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Doubt) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "id":
+			z.ID, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ID")
+				return
+			}
+		case "text":
+			z.Text, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Text")
+				return
+			}
+		case "next":
+			z.Next, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Next")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z Doubt) Msgsize() (s int) {
+	s = 1 + 3 + msgp.StringPrefixSize + len(z.ID) + 5 + msgp.StringPrefixSize + len(z.Text) + 5 + msgp.StringPrefixSize + len(z.Next)
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *End) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -3519,8 +3593,8 @@ func (z *Profile) Msgsize() (s int) {
 func (z *Program) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(3)
-	var zb0001Mask uint8 /* 3 bits */
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
 	_ = zb0001Mask
 	if z.ExitCode == nil {
 		zb0001Len--
@@ -3529,6 +3603,10 @@ func (z *Program) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Signal == "" {
 		zb0001Len--
 		zb0001Mask |= 0x2
+	}
+	if z.Doubts == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -3552,6 +3630,23 @@ func (z *Program) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "observer_cpu_percent"
 		o = append(o, 0xb4, 0x6f, 0x62, 0x73, 0x65, 0x72, 0x76, 0x65, 0x72, 0x5f, 0x63, 0x70, 0x75, 0x5f, 0x70, 0x65, 0x72, 0x63, 0x65, 0x6e, 0x74)
 		o = msgp.AppendFloat64(o, z.ObserverCPU)
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "doubts"
+			o = append(o, 0xa6, 0x64, 0x6f, 0x75, 0x62, 0x74, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Doubts)))
+			for za0001 := range z.Doubts {
+				// map header, size 3
+				// string "id"
+				o = append(o, 0x83, 0xa2, 0x69, 0x64)
+				o = msgp.AppendString(o, z.Doubts[za0001].ID)
+				// string "text"
+				o = append(o, 0xa4, 0x74, 0x65, 0x78, 0x74)
+				o = msgp.AppendString(o, z.Doubts[za0001].Text)
+				// string "next"
+				o = append(o, 0xa4, 0x6e, 0x65, 0x78, 0x74)
+				o = msgp.AppendString(o, z.Doubts[za0001].Next)
+			}
+		}
 	}
 	return
 }
@@ -3607,6 +3702,68 @@ func (z *Program) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "ObserverCPU")
 				return
 			}
+		case "doubts":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Doubts")
+				return
+			}
+			if zb0002 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Doubts) >= int(zb0002) {
+				z.Doubts = (z.Doubts)[:zb0002]
+			} else {
+				z.Doubts = make([]Doubt, zb0002)
+			}
+			for za0001 := range z.Doubts {
+				var zb0003 uint32
+				zb0003, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Doubts", za0001)
+					return
+				}
+				if zb0003 > zf6ce1d47limitMaps {
+					err = msgp.ErrLimitExceeded
+					return
+				}
+				for zb0003 > 0 {
+					zb0003--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Doubts", za0001)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "id":
+						z.Doubts[za0001].ID, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Doubts", za0001, "ID")
+							return
+						}
+					case "text":
+						z.Doubts[za0001].Text, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Doubts", za0001, "Text")
+							return
+						}
+					case "next":
+						z.Doubts[za0001].Next, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Doubts", za0001, "Next")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Doubts", za0001)
+							return
+						}
+					}
+				}
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -3627,7 +3784,10 @@ func (z *Program) Msgsize() (s int) {
 	} else {
 		s += msgp.IntSize
 	}
-	s += 7 + msgp.StringPrefixSize + len(z.Signal) + 21 + msgp.Float64Size
+	s += 7 + msgp.StringPrefixSize + len(z.Signal) + 21 + msgp.Float64Size + 7 + msgp.ArrayHeaderSize
+	for za0001 := range z.Doubts {
+		s += 1 + 3 + msgp.StringPrefixSize + len(z.Doubts[za0001].ID) + 5 + msgp.StringPrefixSize + len(z.Doubts[za0001].Text) + 5 + msgp.StringPrefixSize + len(z.Doubts[za0001].Next)
+	}
 	return
 }
 
@@ -3905,32 +4065,48 @@ func (z *Round) Msgsize() (s int) {
 func (z *Series) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(11)
-	var zb0001Mask uint16 /* 11 bits */
+	zb0001Len := uint32(15)
+	var zb0001Mask uint16 /* 15 bits */
 	_ = zb0001Mask
-	if z.Hung == false {
+	if z.CUDA == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x20
 	}
-	if z.Ceased == false {
+	if z.PeriodUS == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x40
 	}
-	if z.MissingAtEnd == 0 {
+	if z.OtherRate == false {
 		zb0001Len--
 		zb0001Mask |= 0x80
 	}
-	if z.Notes == nil {
+	if z.Doubts == nil {
 		zb0001Len--
 		zb0001Mask |= 0x100
 	}
-	if z.Findings == nil {
+	if z.Hung == false {
 		zb0001Len--
 		zb0001Mask |= 0x200
 	}
-	if z.Examples == nil {
+	if z.Ceased == false {
 		zb0001Len--
 		zb0001Mask |= 0x400
+	}
+	if z.MissingAtEnd == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x800
+	}
+	if z.Notes == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1000
+	}
+	if z.Findings == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2000
+	}
+	if z.Examples == nil {
+		zb0001Len--
+		zb0001Mask |= 0x4000
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -3953,48 +4129,80 @@ func (z *Series) MarshalMsg(b []byte) (o []byte, err error) {
 		o = append(o, 0xa3, 0x63, 0x75, 0x74)
 		o = msgp.AppendString(o, z.Cut)
 		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "cuda"
+			o = append(o, 0xa4, 0x63, 0x75, 0x64, 0x61)
+			o = msgp.AppendInt(o, z.CUDA)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "period_us"
+			o = append(o, 0xa9, 0x70, 0x65, 0x72, 0x69, 0x6f, 0x64, 0x5f, 0x75, 0x73)
+			o = msgp.AppendFloat64(o, z.PeriodUS)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "other_rate"
+			o = append(o, 0xaa, 0x6f, 0x74, 0x68, 0x65, 0x72, 0x5f, 0x72, 0x61, 0x74, 0x65)
+			o = msgp.AppendBool(o, z.OtherRate)
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "doubts"
+			o = append(o, 0xa6, 0x64, 0x6f, 0x75, 0x62, 0x74, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Doubts)))
+			for za0001 := range z.Doubts {
+				// map header, size 3
+				// string "id"
+				o = append(o, 0x83, 0xa2, 0x69, 0x64)
+				o = msgp.AppendString(o, z.Doubts[za0001].ID)
+				// string "text"
+				o = append(o, 0xa4, 0x74, 0x65, 0x78, 0x74)
+				o = msgp.AppendString(o, z.Doubts[za0001].Text)
+				// string "next"
+				o = append(o, 0xa4, 0x6e, 0x65, 0x78, 0x74)
+				o = msgp.AppendString(o, z.Doubts[za0001].Next)
+			}
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
 			// string "hung"
 			o = append(o, 0xa4, 0x68, 0x75, 0x6e, 0x67)
 			o = msgp.AppendBool(o, z.Hung)
 		}
-		if (zb0001Mask & 0x40) == 0 { // if not omitted
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
 			// string "ceased"
 			o = append(o, 0xa6, 0x63, 0x65, 0x61, 0x73, 0x65, 0x64)
 			o = msgp.AppendBool(o, z.Ceased)
 		}
-		if (zb0001Mask & 0x80) == 0 { // if not omitted
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
 			// string "missing_at_end"
 			o = append(o, 0xae, 0x6d, 0x69, 0x73, 0x73, 0x69, 0x6e, 0x67, 0x5f, 0x61, 0x74, 0x5f, 0x65, 0x6e, 0x64)
 			o = msgp.AppendInt64(o, z.MissingAtEnd)
 		}
-		if (zb0001Mask & 0x100) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
 			// string "notes"
 			o = append(o, 0xa5, 0x6e, 0x6f, 0x74, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Notes)))
-			for za0001 := range z.Notes {
-				o = msgp.AppendString(o, z.Notes[za0001])
+			for za0002 := range z.Notes {
+				o = msgp.AppendString(o, z.Notes[za0002])
 			}
 		}
-		if (zb0001Mask & 0x200) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000) == 0 { // if not omitted
 			// string "findings"
 			o = append(o, 0xa8, 0x66, 0x69, 0x6e, 0x64, 0x69, 0x6e, 0x67, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Findings)))
-			for za0002 := range z.Findings {
-				o, err = z.Findings[za0002].MarshalMsg(o)
+			for za0003 := range z.Findings {
+				o, err = z.Findings[za0003].MarshalMsg(o)
 				if err != nil {
-					err = msgp.WrapError(err, "Findings", za0002)
+					err = msgp.WrapError(err, "Findings", za0003)
 					return
 				}
 			}
 		}
-		if (zb0001Mask & 0x400) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000) == 0 { // if not omitted
 			// string "examples"
 			o = append(o, 0xa8, 0x65, 0x78, 0x61, 0x6d, 0x70, 0x6c, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Examples)))
-			for za0003 := range z.Examples {
-				o, err = z.Examples[za0003].MarshalMsg(o)
+			for za0004 := range z.Examples {
+				o, err = z.Examples[za0004].MarshalMsg(o)
 				if err != nil {
-					err = msgp.WrapError(err, "Examples", za0003)
+					err = msgp.WrapError(err, "Examples", za0004)
 					return
 				}
 			}
@@ -4055,6 +4263,86 @@ func (z *Series) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Cut")
 				return
 			}
+		case "cuda":
+			z.CUDA, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "CUDA")
+				return
+			}
+		case "period_us":
+			z.PeriodUS, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "PeriodUS")
+				return
+			}
+		case "other_rate":
+			z.OtherRate, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "OtherRate")
+				return
+			}
+		case "doubts":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Doubts")
+				return
+			}
+			if zb0002 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Doubts) >= int(zb0002) {
+				z.Doubts = (z.Doubts)[:zb0002]
+			} else {
+				z.Doubts = make([]Doubt, zb0002)
+			}
+			for za0001 := range z.Doubts {
+				var zb0003 uint32
+				zb0003, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Doubts", za0001)
+					return
+				}
+				if zb0003 > zf6ce1d47limitMaps {
+					err = msgp.ErrLimitExceeded
+					return
+				}
+				for zb0003 > 0 {
+					zb0003--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Doubts", za0001)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "id":
+						z.Doubts[za0001].ID, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Doubts", za0001, "ID")
+							return
+						}
+					case "text":
+						z.Doubts[za0001].Text, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Doubts", za0001, "Text")
+							return
+						}
+					case "next":
+						z.Doubts[za0001].Next, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Doubts", za0001, "Next")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Doubts", za0001)
+							return
+						}
+					}
+				}
+			}
 		case "hung":
 			z.Hung, bts, err = msgp.ReadBoolBytes(bts)
 			if err != nil {
@@ -4074,71 +4362,71 @@ func (z *Series) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				return
 			}
 		case "notes":
-			var zb0002 uint32
-			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Notes")
-				return
-			}
-			if zb0002 > zf6ce1d47limitArrays {
-				err = msgp.ErrLimitExceeded
-				return
-			}
-			if cap(z.Notes) >= int(zb0002) {
-				z.Notes = (z.Notes)[:zb0002]
-			} else {
-				z.Notes = make([]string, zb0002)
-			}
-			for za0001 := range z.Notes {
-				z.Notes[za0001], bts, err = msgp.ReadStringBytes(bts)
-				if err != nil {
-					err = msgp.WrapError(err, "Notes", za0001)
-					return
-				}
-			}
-		case "findings":
-			var zb0003 uint32
-			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Findings")
-				return
-			}
-			if zb0003 > zf6ce1d47limitArrays {
-				err = msgp.ErrLimitExceeded
-				return
-			}
-			if cap(z.Findings) >= int(zb0003) {
-				z.Findings = (z.Findings)[:zb0003]
-			} else {
-				z.Findings = make([]Finding, zb0003)
-			}
-			for za0002 := range z.Findings {
-				bts, err = z.Findings[za0002].UnmarshalMsg(bts)
-				if err != nil {
-					err = msgp.WrapError(err, "Findings", za0002)
-					return
-				}
-			}
-		case "examples":
 			var zb0004 uint32
 			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "Examples")
+				err = msgp.WrapError(err, "Notes")
 				return
 			}
 			if zb0004 > zf6ce1d47limitArrays {
 				err = msgp.ErrLimitExceeded
 				return
 			}
-			if cap(z.Examples) >= int(zb0004) {
-				z.Examples = (z.Examples)[:zb0004]
+			if cap(z.Notes) >= int(zb0004) {
+				z.Notes = (z.Notes)[:zb0004]
 			} else {
-				z.Examples = make([]Example, zb0004)
+				z.Notes = make([]string, zb0004)
 			}
-			for za0003 := range z.Examples {
-				bts, err = z.Examples[za0003].UnmarshalMsg(bts)
+			for za0002 := range z.Notes {
+				z.Notes[za0002], bts, err = msgp.ReadStringBytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Examples", za0003)
+					err = msgp.WrapError(err, "Notes", za0002)
+					return
+				}
+			}
+		case "findings":
+			var zb0005 uint32
+			zb0005, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Findings")
+				return
+			}
+			if zb0005 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Findings) >= int(zb0005) {
+				z.Findings = (z.Findings)[:zb0005]
+			} else {
+				z.Findings = make([]Finding, zb0005)
+			}
+			for za0003 := range z.Findings {
+				bts, err = z.Findings[za0003].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Findings", za0003)
+					return
+				}
+			}
+		case "examples":
+			var zb0006 uint32
+			zb0006, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Examples")
+				return
+			}
+			if zb0006 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Examples) >= int(zb0006) {
+				z.Examples = (z.Examples)[:zb0006]
+			} else {
+				z.Examples = make([]Example, zb0006)
+			}
+			for za0004 := range z.Examples {
+				bts, err = z.Examples[za0004].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Examples", za0004)
 					return
 				}
 			}
@@ -4156,17 +4444,21 @@ func (z *Series) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Series) Msgsize() (s int) {
-	s = 1 + 3 + msgp.IntSize + 5 + msgp.StringPrefixSize + len(z.Name) + 4 + msgp.IntSize + 4 + msgp.IntSize + 4 + msgp.StringPrefixSize + len(z.Cut) + 5 + msgp.BoolSize + 7 + msgp.BoolSize + 15 + msgp.Int64Size + 6 + msgp.ArrayHeaderSize
-	for za0001 := range z.Notes {
-		s += msgp.StringPrefixSize + len(z.Notes[za0001])
+	s = 1 + 3 + msgp.IntSize + 5 + msgp.StringPrefixSize + len(z.Name) + 4 + msgp.IntSize + 4 + msgp.IntSize + 4 + msgp.StringPrefixSize + len(z.Cut) + 5 + msgp.IntSize + 10 + msgp.Float64Size + 11 + msgp.BoolSize + 7 + msgp.ArrayHeaderSize
+	for za0001 := range z.Doubts {
+		s += 1 + 3 + msgp.StringPrefixSize + len(z.Doubts[za0001].ID) + 5 + msgp.StringPrefixSize + len(z.Doubts[za0001].Text) + 5 + msgp.StringPrefixSize + len(z.Doubts[za0001].Next)
+	}
+	s += 5 + msgp.BoolSize + 7 + msgp.BoolSize + 15 + msgp.Int64Size + 6 + msgp.ArrayHeaderSize
+	for za0002 := range z.Notes {
+		s += msgp.StringPrefixSize + len(z.Notes[za0002])
 	}
 	s += 9 + msgp.ArrayHeaderSize
-	for za0002 := range z.Findings {
-		s += z.Findings[za0002].Msgsize()
+	for za0003 := range z.Findings {
+		s += z.Findings[za0003].Msgsize()
 	}
 	s += 9 + msgp.ArrayHeaderSize
-	for za0003 := range z.Examples {
-		s += z.Examples[za0003].Msgsize()
+	for za0004 := range z.Examples {
+		s += z.Examples[za0004].Msgsize()
 	}
 	return
 }
@@ -5069,8 +5361,8 @@ func (z *Thread) Msgsize() (s int) {
 func (z *Watch) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(4)
-	var zb0001Mask uint8 /* 4 bits */
+	zb0001Len := uint32(6)
+	var zb0001Mask uint8 /* 6 bits */
 	_ = zb0001Mask
 	if z.User == "" {
 		zb0001Len--
@@ -5083,6 +5375,14 @@ func (z *Watch) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.WarmupUS == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x8
+	}
+	if z.StartUpApart == false {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.Definition == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x20
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -5106,6 +5406,16 @@ func (z *Watch) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "warmup_us"
 			o = append(o, 0xa9, 0x77, 0x61, 0x72, 0x6d, 0x75, 0x70, 0x5f, 0x75, 0x73)
 			o = msgp.AppendFloat64(o, z.WarmupUS)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "start_up_apart"
+			o = append(o, 0xae, 0x73, 0x74, 0x61, 0x72, 0x74, 0x5f, 0x75, 0x70, 0x5f, 0x61, 0x70, 0x61, 0x72, 0x74)
+			o = msgp.AppendBool(o, z.StartUpApart)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "definition"
+			o = append(o, 0xaa, 0x64, 0x65, 0x66, 0x69, 0x6e, 0x69, 0x74, 0x69, 0x6f, 0x6e)
+			o = msgp.AppendInt(o, z.Definition)
 		}
 	}
 	return
@@ -5157,6 +5467,18 @@ func (z *Watch) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "WarmupUS")
 				return
 			}
+		case "start_up_apart":
+			z.StartUpApart, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "StartUpApart")
+				return
+			}
+		case "definition":
+			z.Definition, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Definition")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -5171,6 +5493,6 @@ func (z *Watch) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Watch) Msgsize() (s int) {
-	s = 1 + 6 + msgp.StringPrefixSize + len(z.Frame) + 5 + msgp.StringPrefixSize + len(z.User) + 7 + msgp.Float64Size + 10 + msgp.Float64Size
+	s = 1 + 6 + msgp.StringPrefixSize + len(z.Frame) + 5 + msgp.StringPrefixSize + len(z.User) + 7 + msgp.Float64Size + 10 + msgp.Float64Size + 15 + msgp.BoolSize + 11 + msgp.IntSize
 	return
 }

@@ -22,7 +22,10 @@ var Table = [...]Column{
 	span("alloc", func(f *Frame) *time.Duration { return &f.Alloc }).after("copy").inAll(isWatched),
 	span("wait", func(f *Frame) *time.Duration { return &f.Wait }).after("alloc").inAll(isWatched),
 	count("missing", func(f *Frame) *int64 { return &f.Missing }).inAll(isWatched),
-	count("bytes", func(f *Frame) *int64 { return &f.Bytes }).inSome(isWatched).headed(""),
+	count("bytes", func(f *Frame) *int64 { return &f.Bytes }).inSome(isWatched).shownIf(hasUpload),
+	span("blocked", func(f *Frame) *time.Duration { return &f.Blocked }).after("wait").inSome(isWatched),
+	count("blocked_on", func(f *Frame) *int64 { return (*int64)(&f.BlockedOn) }).inSome(isWatched).shownIf(wasBlocked),
+	span("sync_cost", func(f *Frame) *time.Duration { return &f.SyncCost }).inSome(isWatched),
 
 	span("device", func(f *Frame) *time.Duration { return &f.Device }).inAllStamped(lacksKernels),
 	span("copy_in", func(f *Frame) *time.Duration { return &f.CopyIn }).after("device").inSomeStamped(),
@@ -31,11 +34,13 @@ var Table = [...]Column{
 	span("running", func(f *Frame) *time.Duration { return &f.Running }).inSomeStamped(),
 }
 
-func always(*Frame) bool      { return true }
-func isSplit(f *Frame) bool   { return f.Split }
-func inProbe(f *Frame) bool   { return f.Kind() == ProbeRun }
-func isWatched(f *Frame) bool { return f.Kind() == WatchRun }
-func hasClock(f *Frame) bool  { return f.ClockMHz > 0 }
+func always(*Frame) bool       { return true }
+func isSplit(f *Frame) bool    { return f.Split }
+func inProbe(f *Frame) bool    { return f.Kind() == ProbeRun }
+func isWatched(f *Frame) bool  { return f.Kind() == WatchRun }
+func wasBlocked(f *Frame) bool { return f.BlockedOn != NotBlocked }
+func hasUpload(f *Frame) bool  { return f.Bytes > 0 }
+func hasClock(f *Frame) bool   { return f.ClockMHz > 0 }
 
 // lacksKernels reports whether the GPU's time is known only as a whole. Otherwise it is the sum of its parts.
 func lacksKernels(f *Frame) bool { return f.Kernels < 0 }

@@ -3,12 +3,20 @@ package record
 // MaxSeries is the most series that a watched program's file holds.
 const MaxSeries = 256
 
+// FrameDefinition numbers what a watched program's frame is, as docs/watch.md says it. Figures of different
+// definitions cannot be compared.
+const FrameDefinition = 2
+
 // Watch is the part of a manifest that only a watched program has.
 type Watch struct {
 	Frame    string  `json:"frame"`          // the rule by which frames are cut
 	User     string  `json:"user,omitempty"` // who it ran as, if not as jetlag did
 	ForUS    float64 `json:"for_us,omitempty"`
 	WarmupUS float64 `json:"warmup_us,omitempty"`
+	// StartUpApart says that each series' warm-up is whatever came before its steady frames, and no fixed time.
+	StartUpApart bool `json:"start_up_apart,omitempty"`
+	// Definition is the [FrameDefinition] of the jetlag that recorded it. It is absent for the first.
+	Definition int `json:"definition,omitempty"`
 }
 
 // Program says how a watched program ended. One that outlasted the recording has no code and no signal.
@@ -16,7 +24,28 @@ type Program struct {
 	ExitCode    *int    `json:"exit_code,omitempty"`
 	Signal      string  `json:"signal,omitempty"`
 	ObserverCPU float64 `json:"observer_cpu_percent"` // jetlag's own process, of one core
+	// Doubts are those that concern no single series.
+	Doubts []Doubt `json:"doubts,omitempty"`
 }
+
+// A Doubt is something that jetlag saw go wrong, or could not see. A run with one never passes.
+type Doubt struct {
+	ID   string `json:"id"`
+	Text string `json:"text"` // a clause that can follow "inconclusive:", and names what it is about
+	Next string `json:"next"` // a sentence with the one thing to do about it
+}
+
+// The ids of doubts.
+const (
+	DoubtCrashed    = "crashed"     // a series' process ended by a signal, or with an error
+	DoubtRestarted  = "restarted"   // a series went on in another process
+	DoubtUnknownEnd = "unknown-end" // nothing showed when some GPU work ended
+	DoubtOtherRate  = "other-rate"  // a series has another rate than the period, which another series keeps
+	DoubtCutShort   = "cut-short"   // the program ended before the time that it was to be recorded for
+	DoubtTooMany    = "too-many"    // there were more than MaxSeries
+	DoubtUnseen     = "unseen"      // a process used the GPU, and its calls were not seen
+	DoubtUncut      = "cannot-cut"  // GPU work went on that could not be cut into frames
+)
 
 // Series describes one series of a watched program's frames. It comes before them, and again
 // from time to time; the latest counts.
@@ -27,9 +56,19 @@ type Series struct {
 	TID  int    `json:"tid"`
 	Cut  string `json:"cut"` // how its frames were told apart, in words
 
+	// CUDA is the version of its process's driver, such as 11040, if that is known.
+	CUDA int `json:"cuda,omitempty"`
+	// PeriodUS is what its frames are held to: the manifest's period, or else a rhythm that was learnt.
+	// It is absent for a series that works on demand.
+	PeriodUS float64 `json:"period_us,omitempty"`
+	// OtherRate says that the manifest's period is another series'. The periods that were counted as missing before
+	// the first description that says so do not count.
+	OtherRate bool    `json:"other_rate,omitempty"`
+	Doubts    []Doubt `json:"doubts,omitempty"`
+
 	// Hung says that its last frame was long past the budget, and had not ended.
 	Hung bool `json:"hung,omitempty"`
-	// Ceased says that its frames ended seconds before the recording did, and no other series began since.
+	// Ceased says that it broke off its rhythm seconds before the recording ended.
 	Ceased bool `json:"ceased,omitempty"`
 	// MissingAtEnd counts the periods from its last frame to the end of the recording.
 	MissingAtEnd int64     `json:"missing_at_end,omitempty"`

@@ -64,7 +64,7 @@ var callNames = [...]string{
 func (r *recording) count(c *calls.Call) {
 	if c.Thread != r.latest && c.Kind != calls.Exit {
 		r.latest = c.Thread
-		r.out.Follow(c.Thread.PID, c.Thread.TID)
+		r.out.Follow(c.Thread.Process.PID, c.Thread.TID)
 	}
 	if int(c.Kind) < len(r.calls) && c.Ran() {
 		r.calls[c.Kind]++

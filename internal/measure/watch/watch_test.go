@@ -49,7 +49,7 @@ func (*script) Describe(m *record.Manifest) { m.Input.Name = "script" }
 
 func TestAnySourceOfCallsIsRecorded(t *testing.T) {
 	const ms = time.Millisecond
-	thread := &calls.Thread{PID: 1, TID: 1, Process: "robot"}
+	thread := &calls.Thread{Process: &calls.Process{PID: 1, Name: "robot"}, TID: 1}
 	source := new(script)
 	start := mono.Now() - time.Second
 	for i, length := range []time.Duration{2 * ms, 9 * ms, 3 * ms} {

@@ -52,7 +52,7 @@ func columns() []column {
 	}
 	for _, stored := range record.Table {
 		listed := slices.ContainsFunc(all, func(c column) bool { return c.heading == stored.Heading })
-		if stored.Heading != "" && !listed {
+		if !listed {
 			value := func(r *row) (int64, bool) { return stored.Value(r.Frame) }
 			all = append(all, column{heading: stored.Heading, isTime: stored.IsTime(), value: value})
 		}

@@ -19,7 +19,7 @@ import (
 func someFrames() []record.Frame {
 	const ms = time.Millisecond
 	split := record.Frame{Wake: ms, Work: 90 * ms, Split: true, Flags: record.Stamped, Kernels: ms, Device: ms}
-	watched := record.Frame{Series: 1, Wake: ms, Work: 90 * ms}
+	watched := record.Frame{Series: 1, Flags: record.Timed, Wake: ms, Work: 90 * ms}
 	watched.SetDevice(ms)
 	return []record.Frame{split, watched, {Case: 1, Work: 90 * ms, ClockMHz: 1}}
 }
@@ -74,7 +74,7 @@ func TestEachNumberOfAFrameReachesTheFileAndTheTable(t *testing.T) {
 			value *= int64(time.Microsecond)
 		}
 		stored := false
-		shown := field.Name == "Bytes" // format 1's CSV has no column for it
+		shown := false
 		for _, f := range someFrames() {
 			reflect.ValueOf(&f).Elem().FieldByIndex(field.Index).SetInt(value)
 			read, cells := roundTrip(t, f)

@@ -1,38 +1,83 @@
-// Package calls describes what a watched program asked of the CUDA driver.
+// Package calls describes what a watched program asked of the CUDA driver, and what else its threads waited for.
 // Package preload delivers these values, and knows nothing of frames.
 package calls
 
-import "time"
+import (
+	"time"
 
-// Thread is a thread of the watched program, or of one of its descendants.
-// All calls of one thread point to the same value.
+	"jetlag/internal/record"
+)
+
+// Process is the watched program, or one of its descendants, from one exec to the next.
+// All of its threads point to the same value.
+type Process struct {
+	PID int
+	// Name is what a user would call it: a ROS 2 node's name, a script's, or else the program's.
+	Name string
+	// Folder holds its script or program, and Arguments is a hash of its command line. They tell namesakes apart.
+	Folder    string
+	Arguments uint64
+	// CUDA is the version of its driver, such as 11040, or zero.
+	CUDA int
+
+	// These are set by the time that its [ProcessExit] is delivered, and may be made more exact afterwards.
+	Ending Ending
+	Status string // of a failed or stopped one, such as "SIGSEGV" or "exit code 3"
+}
+
+// Ending says how a process ended.
+type Ending uint8
+
+// The endings.
+const (
+	Running  Ending = iota
+	Finished        // it exited with code 0, or went on as another program
+	Failed          // it exited with another code, or its parent saw it end by a signal other than those below
+	Stopped         // its parent saw it end by SIGINT, SIGTERM, SIGHUP or SIGKILL
+	Vanished        // it never reached exit, and nobody was seen to wait for it
+)
+
+// Thread is a thread of a process. All calls of one thread point to the same value.
 type Thread struct {
-	PID, TID int
-	// Process is what a user would call it: a ROS 2 node's name, a script's, or else the program's.
-	Process string
+	Process *Process
+	TID     int
 	Name    string
 }
 
 // Kind is what a call does.
 type Kind uint8
 
-// The kinds of call. The last four are not calls of the driver.
+// The kinds of call to the driver.
 const (
 	Launch Kind = iota
 	GraphLaunch
 	Copy
 	Memset
-	Alloc
+	External // other work on a stream, as by a DLA or through graphics interop
+	Alloc    // also the registration of memory, or of an EGL image or a GL buffer
 	Free
 	SyncDevice
 	SyncStream
 	SyncEvent
-	Query // of a stream or an event; polls in a row are one call, from the first's start to the last's end
+	Query       // of a stream or an event; polls of one in a row are one call, from the first's start to the last's end
+	RecordEvent // puts the event Object on Stream
+	WaitEvent   // makes Stream wait for the event Object
+	HostFunc    // puts a function on Stream; Object is a ticket, which its Callback repeats
+	NewStream   // creates Stream, in Context
+)
 
-	RangeBegin // of NVTX
+// The kinds that are no call to the driver. Only a Block takes time.
+const (
+	RangeBegin Kind = iota + NewStream + 1 // of NVTX
 	RangeEnd
 	Mark
-	Exit // the thread has ended, and no call of it follows
+	Block       // a wait in the C library
+	Callback    // the function with the ticket Object has just returned, on this thread
+	Stamp       // the stand-in has put an event of its own on Stream, behind the call before; Object is a ticket
+	Stamped     // the GPU passed the stamp with the ticket Object at the time At; any thread of the process may tell
+	Birth       // the first call of each thread: it began to run at about the time At
+	Exit        // the thread has ended, and no call of it follows
+	ProcessExit // follows the Exit of all of a process's threads; its Thread has only the Process
 )
 
 // Flags say more about a call.
@@ -40,14 +85,27 @@ type Flags uint16
 
 // The flags.
 const (
-	Async    Flags = 1 << iota // a copy, memset, allocation or free that is ordered on a stream
-	ToDevice                   // a copy from the host
-	ToHost                     // a copy to the host
-	Pageable                   // the host's side of a copy is not page-locked
-	Pinned                     // an allocation or free of page-locked host memory, or its registration
-	Captured                   // it went into a graph, and did not run
-	NotReady                   // a query whose work was not done
-	Failed
+	Async       Flags = 1 << iota // a copy, memset, allocation or free that is ordered on a stream
+	ToDevice                      // a copy from the host
+	ToHost                        // a copy to the host
+	Pageable                      // the host's side of a copy is not page-locked
+	Pinned                        // an allocation or free of page-locked host memory, or its registration
+	Captured                      // it went into a graph, and did not run
+	NotReady                      // a query whose work was not done
+	Refused                       // the driver returned an error
+	OfEvent                       // a query of the event Object, and not of Stream
+	NonBlocking                   // a new stream that does not synchronize with the legacy default stream
+	Immediate                     // a block that did not have to wait: its input was there, or its time had come
+	Reply                         // a block that reads from the descriptor to which this thread wrote last, since its last such read
+	// Unfinished is a block, or a wait for the GPU, that is still going on at End. It is told once it has lasted for
+	// 20 ms, at most once, and again without this flag if it ever returns.
+	Unfinished
+)
+
+// The default streams, as the driver numbers them. Stream 0 is always told as one of these.
+const (
+	LegacyStream    = 1
+	PerThreadStream = 2
 )
 
 // Call is one call. Its times are on the monotonic clock, and a span that was not measured is negative.
@@ -55,17 +113,31 @@ type Call struct {
 	Thread     *Thread
 	Kind       Kind
 	Flags      Flags
-	API        string // the driver's function, without its version or stream suffix
+	API        string // the function of the driver or the C library, without its version or stream suffix
 	Name       string // of the kernel, range or mark; empty if unknown
 	Start, End time.Duration
 	// Held is how long the stand-in held the call up just before Start, to read the CPU time or to
 	// stamp the GPU. The program was awake for it.
 	Held  time.Duration
 	Bytes int64
-	// Object tells things apart within a process: a launch's kernel or graph, or the id of a range
-	// that may end on another thread. It is zero for a range that nests. A range that is pushed in a
-	// named NVTX domain has an id too, because it need not nest with those of other domains.
+	// Object tells things apart within a process: a launch's kernel or graph, an event, a ticket, the descriptor or
+	// address that a block waits on, or the id of a range that may end on another thread. It is zero for a range that
+	// nests. A range that is pushed in a named NVTX domain has an id too, because it need not nest with those of others.
 	Object uint64
+	// Stream is where the call's work goes, or what it waits for. A call that takes none has a default stream.
+	Stream uint64
+	// Context is the thread's, for a call on a default stream, a SyncDevice and a NewStream. It is zero if unknown.
+	Context uint64
+	// At is the time that a Stamped or a Birth tells of, or the time until which a timed sleep was asked to last.
+	At time.Duration
+
+	// These are of a block.
+	On record.BlockKind
+	// Site tells the places in the program apart: a hash of the caller's address and of how deep its stack is.
+	// It is the same on all threads that run the same code.
+	Site uint32
+	// Waker is the thread that last signalled the Object of a block of the kind [record.BlockedSignal], or zero.
+	Waker int
 
 	// CPU is the thread's CPU time within the call, and CPUBefore that since its previous call.
 	// They are read only around long waits and gaps.
@@ -83,16 +155,25 @@ type Call struct {
 // Has reports whether the call has a flag.
 func (c *Call) Has(flag Flags) bool { return c.Flags&flag != 0 }
 
+// Took returns how long the call took.
+func (c *Call) Took() time.Duration { return c.End - c.Start }
+
 // Ran reports whether the call did its work.
-func (c *Call) Ran() bool { return !c.Has(Captured | Failed) }
+func (c *Call) Ran() bool { return !c.Has(Captured | Refused) }
+
+// IsDrivers reports whether it is a call to the driver.
+func (c *Call) IsDrivers() bool { return c.Kind <= NewStream }
+
+// Submits reports whether the call gave the GPU work to do.
+func (c *Call) Submits() bool { return c.Kind <= External && c.Ran() }
 
 // Waits reports whether the call returned only once the GPU had done the work before it.
 func (c *Call) Waits() bool {
 	switch c.Kind {
 	case SyncDevice, SyncStream, SyncEvent, Query:
-		return c.Ran() && !c.Has(NotReady)
+		return c.Ran() && !c.Has(NotReady|Unfinished)
 	case Copy:
-		return c.Ran() && c.Has(ToHost) && (!c.Has(Async) || c.Has(Pageable))
+		return c.Ran() && !c.Has(Unfinished) && c.Has(ToHost) && (!c.Has(Async) || c.Has(Pageable))
 	default:
 		return false
 	}

@@ -14,7 +14,7 @@ func TestWhichCallsRunAndWait(t *testing.T) {
 		{"a device synchronize", Call{Kind: SyncDevice}, true, true},
 		{"a stream synchronize", Call{Kind: SyncStream}, true, true},
 		{"an event synchronize", Call{Kind: SyncEvent}, true, true},
-		{"a failed synchronize", Call{Kind: SyncStream, Flags: Failed}, false, false},
+		{"a failed synchronize", Call{Kind: SyncStream, Flags: Refused}, false, false},
 		{"a query of finished work", Call{Kind: Query}, true, true},
 		{"a query of unfinished work", Call{Kind: Query, Flags: NotReady}, true, false},
 		{"a blocking upload", Call{Kind: Copy, Flags: ToDevice | Pageable}, true, false},

@@ -104,7 +104,7 @@ func TestMemoryIsBounded(t *testing.T) {
 func TestAThreadForEachFrameMakesOnePipeline(t *testing.T) {
 	p := newProgram(1)
 	p.loop(1000, 5*ms, func(p *program, i int) {
-		p.thread = &calls.Thread{PID: 7, TID: 8 + i, Process: "robot", Name: "job"}
+		p.thread = &calls.Thread{Process: &calls.Process{PID: 7, Name: "robot"}, TID: 8 + i, Name: "job"}
 		p.nvtx(calls.RangeBegin, "frame", 0)
 		tensorRT(p, i)
 		p.nvtx(calls.RangeEnd, "", 0)

@@ -33,7 +33,7 @@ type interval struct{ start, end time.Duration }
 func newProgram(seed uint64) *program {
 	return &program{
 		Rand:   rand.New(rand.NewPCG(seed, 1)),
-		thread: &calls.Thread{PID: 7, TID: 7, Process: "robot"},
+		thread: &calls.Thread{Process: &calls.Process{PID: 7, Name: "robot"}, TID: 7},
 		now:    time.Hour,
 	}
 }

@@ -52,7 +52,7 @@ func (x *spanIndex) takeEarly(key spanKey) (time.Duration, bool) {
 	return end, ok
 }
 
-func (r *ranges) key(id uint64) spanKey { return spanKey{r.thread.id.PID, id} }
+func (r *ranges) key(id uint64) spanKey { return spanKey{r.thread.id.Process.PID, id} }
 
 func (r *ranges) beginSpan(c *calls.Call) {
 	index := &r.thread.cutter.spans

@@ -87,7 +87,7 @@ func (t *thread) claim(start time.Duration) bool {
 			return false
 		}
 		t.pipeline.taken = true
-		t.pipeline.PID = t.id.PID
+		t.pipeline.PID = t.id.Process.PID
 		t.pipeline.TID = t.id.TID
 		t.pipeline.Launched = t.turns.launched
 	}
@@ -118,10 +118,10 @@ func (t *thread) abandon(start time.Duration, last bool) {
 
 func (t *thread) label() string {
 	switch {
-	case t.id.Name == "" || t.id.Name == t.id.Process || t.id.TID == t.id.PID:
-		return t.id.Process
+	case t.id.Name == "" || t.id.Name == t.id.Process.Name || t.id.TID == t.id.Process.PID:
+		return t.id.Process.Name
 	default:
-		return t.id.Process + "/" + t.id.Name
+		return t.id.Process.Name + "/" + t.id.Name
 	}
 }
 

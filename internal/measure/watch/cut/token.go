@@ -95,7 +95,7 @@ func (v *vocabulary) token(c *calls.Call, rule *Rule) token {
 	switch {
 	case c.Has(calls.Captured):
 		return captured
-	case c.Has(calls.Failed | calls.NotReady):
+	case c.Has(calls.Refused | calls.NotReady):
 		return inert
 	case c.Kind == calls.Copy && c.Has(calls.ToHost):
 		return download

@@ -20,7 +20,7 @@ func (t *thread) noteLaunch(c *calls.Call) {
 		own.stopped, own.resumed, own.kernel = own.launched, c.Start, c.Object
 		for _, other := range t.cutter.threads {
 			// The other was idle while this one worked, and then took up the same kernel.
-			if its := &other.turns; other.id.PID == t.id.PID && its.kernel == own.kernel &&
+			if its := &other.turns; other.id.Process.PID == t.id.Process.PID && its.kernel == own.kernel &&
 				own.stopped > 0 && its.stopped < own.stopped-period/2 &&
 				its.resumed > own.stopped && its.resumed < c.Start-period/2 {
 				own.relievedUntil = c.Start

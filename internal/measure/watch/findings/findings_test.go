@@ -106,7 +106,7 @@ func TestFaultsAndTheirRepairedTwins(t *testing.T) {
 }
 
 func TestLookalikesAreSilent(t *testing.T) {
-	failedMalloc := call("cuMemAlloc", calls.Alloc, calls.Failed, us)
+	failedMalloc := call("cuMemAlloc", calls.Alloc, calls.Refused, us)
 	damaged := frameOf(malloc, launch, wait)
 	damaged.Damaged = true
 	busy := launches(40, short)

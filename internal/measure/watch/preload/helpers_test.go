@@ -161,7 +161,7 @@ var (
 		name string
 	}{
 		{calls.Async, "async"}, {calls.ToDevice, "to-device"}, {calls.ToHost, "to-host"}, {calls.Pageable, "pageable"},
-		{calls.Pinned, "pinned"}, {calls.Captured, "captured"}, {calls.NotReady, "not-ready"}, {calls.Failed, "failed"},
+		{calls.Pinned, "pinned"}, {calls.Captured, "captured"}, {calls.NotReady, "not-ready"}, {calls.Refused, "failed"},
 	}
 )
 

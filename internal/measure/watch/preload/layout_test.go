@@ -44,7 +44,7 @@ func TestLayoutAgreesWithC(t *testing.T) {
 		"PINNED":    uint64(calls.Pinned),
 		"CAPTURED":  uint64(calls.Captured),
 		"NOT_READY": uint64(calls.NotReady),
-		"FAILED":    uint64(calls.Failed),
+		"FAILED":    uint64(calls.Refused),
 	}
 	addLayout[record](want, "record",
 		"start end bytes object cpu cpu_before device_ms dropped kind flags held api name")

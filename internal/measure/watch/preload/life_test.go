@@ -45,7 +45,7 @@ func TestIdentity(t *testing.T) {
 	w.drain()
 	pid := command.Process.Pid
 	worker := w.calls[2].Thread
-	equal(t, *w.calls[0].Thread, calls.Thread{PID: pid, TID: pid, Process: "detector", Name: "program"})
+	equal(t, *w.calls[0].Thread, calls.Thread{Process: &calls.Process{PID: pid, Name: "detector"}, TID: pid, Name: "program"})
 	if worker.PID != pid || worker.TID == pid || worker.Name != "worker" {
 		t.Errorf("%+v", worker)
 	}

@@ -31,7 +31,7 @@ func (id identity) thread() *calls.Thread {
 		args = append(args, printable(arg))
 	}
 	name := printable(id.threadName[:])
-	return &calls.Thread{PID: int(id.pid), TID: int(id.tid), Process: cmp.Or(processName(args), name), Name: name}
+	return &calls.Thread{Process: &calls.Process{PID: int(id.pid), Name: cmp.Or(processName(args), name)}, TID: int(id.tid), Name: name}
 }
 
 // processName returns the name of a ROS node, a Python script or module, or else the program.

@@ -28,7 +28,7 @@ func sane(t *testing.T) func(*calls.Call) {
 			t.Fatalf("%+v", c)
 		}
 		ends[c.Thread] = c.End
-		for text, longest := range map[string]int{c.API: 256, c.Name: 512, c.Thread.Name: 16, c.Thread.Process: 4096} {
+		for text, longest := range map[string]int{c.API: 256, c.Name: 512, c.Thread.Name: 16, c.Thread.Process.Name: 4096} {
 			if len(text) > longest || !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) {
 				t.Fatalf("%q in %+v", text, c)
 			}
