@@ -46,6 +46,20 @@ func (u *user) write(name, content string) {
 	}
 }
 
+// mountSmallDisk mounts 2 MiB on the folder disk, until the test ends.
+func (u *user) mountSmallDisk() {
+	u.t.Helper()
+	disk := u.path("disk")
+	_ = os.Mkdir(disk, 0o700)
+	if syscall.Mount("tmpfs", disk, "tmpfs", 0, "size=2m") != nil {
+		testenv.Missing(u.t, "mounting a small disk needs root")
+	}
+	u.t.Cleanup(func() { _ = syscall.Unmount(disk, syscall.MNT_DETACH) }) // if it fails, so does the folder's removal
+}
+
+// nearlyFillDisk takes all but 80 KiB of the small disk.
+func (u *user) nearlyFillDisk() { u.write("disk/filler", strings.Repeat("x", 2<<20-80<<10)) }
+
 func (u *user) sameBytes(a, b string) bool {
 	first, errA := os.ReadFile(u.path(a))
 	second, errB := os.ReadFile(u.path(b))

@@ -3,9 +3,12 @@ package test
 import (
 	"io"
 	"os"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"jetlag/internal/record"
 
 	"golang.org/x/sys/unix"
 )
@@ -37,6 +40,50 @@ func TestAFullDiskEndsTheRun(t *testing.T) {
 	if s := u.report("r"); s.Complete || said.Complete || s.Frames == 0 || s.Frames != said.Frames {
 		t.Errorf("run said %+v\nand report %+v", said, s)
 	}
+}
+
+func TestRunProbeAndSweepStopWithAWholeFileBeforeTheDiskIsFull(t *testing.T) {
+	t.Parallel()
+	for name, flags := range map[string]string{
+		"run":   "--backend cpu --rate 10 --period 10ms --for 10m",
+		"probe": "--rounds 50 --period 20ms --sections empty",
+		"sweep": "--backend cpu --rate 10 --period 10ms --frames 50 --rounds 100 --settle 0 --gpu all",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			o := withBoard(withFakeGPU(t), "orin-nano-jp6")
+			o.mountSmallDisk()
+			p := o.do(name + " --out disk/r " + flags)
+			eventually(t, "frames in the file", func() bool { return readRunFile(o.path("disk/r")).frames > 0 })
+			o.nearlyFillDisk()
+			p.exits(2, "kB left").leavesNoWorker()
+
+			file := readRunFile(o.path("disk/r"))
+			if file.err != nil || file.end == nil || !strings.Contains(file.end.Error, "kB left") {
+				t.Errorf("the file has the end mark %+v (error: %v)", file.end, file.err)
+			}
+			o.start("report disk/r").exits(0, "kB left")
+			o.write("disk/more", "there is still room")
+			o.awaitRestored()
+		})
+	}
+}
+
+// runFile is what could be read of a run file.
+type runFile struct {
+	frames int
+	end    *record.End // if it is the last batch
+	err    error
+}
+
+func readRunFile(path string) (file runFile) {
+	file.err = record.ReadFile(path, func(b *record.Batch) {
+		if b.Kind == record.KindFrames {
+			file.frames += b.Frames.Len()
+		}
+		file.end = b.End
+	})
+	return file
 }
 
 func TestAStalledDiskLosesSamplesButDelaysNoFrame(t *testing.T) {

@@ -211,15 +211,10 @@ func TestTheProgramRunsOnWhenTheDiskIsFull(t *testing.T) {
 	d := newDeveloper(t)
 	d.watch("--out /dev/full", repeat(100, frame)+"print done; exit 4").exits(4, "done", "no space left")
 
-	disk := d.path("disk")
-	_ = os.Mkdir(disk, 0o700)
-	if syscall.Mount("tmpfs", disk, "tmpfs", 0, "size=2m") != nil {
-		testenv.Missing(t, "mounting a small disk needs root")
-	}
-	defer syscall.Unmount(disk, syscall.MNT_DETACH) //nolint:errcheck // the folder's removal would fail too
+	d.mountSmallDisk()
 	p := startPiped(d.prepare("--frame sync --out disk/r", repeat(100, frame)+"pause; exit 4"))
 	p.expectLine("paused")
-	d.write("disk/filler", strings.Repeat("x", 2<<20-80<<10))
+	d.nearlyFillDisk()
 	eventually(t, "the recording to stop", func() bool {
 		return strings.Contains(d.start("report disk/r").exits(0).stdout.String(), "recording stopped")
 	})
