@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -14,13 +13,12 @@ import (
 
 	"jetlag/internal/analysis/compare"
 	"jetlag/internal/report"
-	"jetlag/internal/report/textreport"
 )
 
 func compareCommand() *cobra.Command {
 	var before, after []string
-	var asJSON bool
-	var format, pipeline string
+	var format formatFlags
+	var series string
 	margins := compare.DefaultMargins
 	c := &cobra.Command{
 		Use:   "compare OLD NEW [MORE...]",
@@ -34,56 +32,52 @@ For a verdict to act on, record several of each in turn, for --old and --new.`,
   jetlag compare --old a1,a2,a3 --new b1,b2,b3 --json
   jetlag compare before.jetlag after.jetlag --format html > change.html`,
 		RunE: func(_ *cobra.Command, args []string) error {
-			sides := slices.Collect(slices.Chunk(args, 1))
-			if len(args) == 0 && len(before) > 0 && len(after) > 0 {
-				sides = [][]string{before, after}
-			} else if len(args) < 2 || len(before)+len(after) > 0 {
-				return errors.New("give two files or more, as in jetlag compare OLD NEW; or else only lists with commas, as in --old a1,a2 --new b1,b2")
-			}
-			format, err := chosenFormat(format, asJSON)
+			sides, err := comparedSides(args, before, after)
 			if err != nil {
 				return err
 			}
-			return showComparison(sides, pipeline, margins, format)
+			if err := format.settle(); err != nil {
+				return err
+			}
+			if err := format.check("text", "json", "html"); err != nil {
+				return err
+			}
+			read := func(path string) (*compare.Run, error) { return compare.Read(path, series) }
+			result, err := report.Comparison(sides, read, margins)
+			if err != nil {
+				return err
+			}
+			return result.Write(os.Stdout, format.name, "")
 		},
 	}
 	listFlag(c.Flags(), &before, "old", "FILES", "several runs of the old setup, with commas")
 	listFlag(c.Flags(), &after, "new", "FILES", "several runs of the new setup, with commas")
 	marginFlag(c.Flags(), &margins.Median, "margin", "p50")
 	marginFlag(c.Flags(), &margins.Tail, "tail-margin", "p99")
-	pipelineFlag(c.Flags(), &pipeline)
-	choiceFlag(c.Flags(), &format, "format", "text (default), json or html")
-	c.Flags().BoolVar(&asJSON, "json", false, "the same as --format json")
+	pipelineFlag(c.Flags(), &series)
+	format.add(c.Flags(), "text (default), json or html")
 	return c
+}
+
+// comparedSides returns the files of each side: one for each argument, or else the lists of --old and --new.
+func comparedSides(args, before, after []string) ([][]string, error) {
+	if len(args) == 0 && len(before) > 0 && len(after) > 0 {
+		return [][]string{before, after}, nil
+	}
+	if len(args) < 2 || len(before)+len(after) > 0 {
+		return nil, errors.New("give two files or more, as in jetlag compare OLD NEW; " +
+			"or else only lists with commas, as in --old a1,a2 --new b1,b2")
+	}
+	return slices.Collect(slices.Chunk(args, 1)), nil
 }
 
 func marginFlag(flags *pflag.FlagSet, margin *float64, name, percentile string) {
 	flags.Var(parsed{"PERCENT", func(text string) (err error) {
 		*margin, err = strconv.ParseFloat(strings.TrimSuffix(text, "%"), 64)
-		if inRange := *margin > 0 && *margin < 100; err != nil || !inRange {
+		inRange := *margin > 0 && *margin < 100 // false for NaN
+		if err != nil || !inRange {
 			return errors.New("give a percentage above 0 and below 100, such as 5")
 		}
 		return nil
 	}}, name, fmt.Sprintf("the change of %s that counts as none (default %g)", percentile, *margin))
-}
-
-func showComparison(paths [][]string, pipeline string, margins compare.Margins, format string) error {
-	if !slices.Contains([]string{"text", "json", "html"}, format) {
-		return fmt.Errorf("unknown format %q: choose from text, json, html", format)
-	}
-	result, err := report.Comparison(paths, func(path string) (*compare.Run, error) { return compare.Read(path, pipeline) }, margins)
-	if err != nil {
-		return err
-	}
-	return result.Write(os.Stdout, format, "")
-}
-
-func showBench(path, pipeline string, maxMiss *float64) error {
-	run, err := compare.Read(path, pipeline)
-	if err != nil {
-		return err
-	}
-	report.Judge(run.Summary, maxMiss)
-	warn(textreport.Caveats(run.Summary.Integrity, run.Summary.Unserved)...)
-	return cmp.Or(textreport.Bench(os.Stdout, run), gateStatus(run.Summary.Verdict, maxMiss))
 }

@@ -2,19 +2,17 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
-	"jetlag/internal/onboard/doctor"
-	"jetlag/internal/onboard/selftest"
+	"jetlag/cmd/internal/cli"
+	"jetlag/internal/onboard/checkup"
 	"jetlag/internal/sys/termtext"
 )
 
 func doctorCommand() *cobra.Command {
-	var board boardFlags
-	var asJSON, save bool
+	o := checkup.Options{Version: cli.Version(), Printer: termtext.Standard()}
+	var save bool
 	c := &cobra.Command{
 		Use:   "doctor [--bundle [FILE]]",
 		Short: "Show this board's health on one screen",
@@ -27,24 +25,14 @@ Where jetlag agent was running, it also says how the last boot ended.`,
 			if len(args) > 1 || len(args) == 1 && !save {
 				return errors.New("doctor takes only the file of --bundle: to read a run file, use jetlag report")
 			}
-			health := doctor.Examine(board.Controller, version())
-			if err := printEither(asJSON, health, health.Screen); err != nil || !save {
-				return err
+			if len(args) == 1 {
+				o.Bundle = args[0]
 			}
-			return saveBundle(append(args, "")[0], health, nil)
+			return checkup.Doctor(o, save)
 		},
 	}
 	c.Flags().BoolVar(&save, "bundle", false, "also save it all, with the board's sysfs values, for a bug report")
-	c.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	board.addPlaceFlags(c.Flags())
-	c.Flags().Lookup("state-dir").Usage = agentStateUsage
+	c.Flags().BoolVar(&o.Printer.JSON, "json", false, "print JSON")
+	boardFlags(c.Flags(), &o.Board, agentDir)
 	return c
-}
-
-func saveBundle(path string, health *doctor.Report, checks []selftest.Check) error {
-	path, err := doctor.SaveBundle(path, health, checks)
-	if err == nil {
-		fmt.Fprintln(os.Stderr, "bundle:", termtext.Printable(path))
-	}
-	return err
 }

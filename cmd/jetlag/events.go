@@ -1,7 +1,7 @@
 package main
 
 import (
-	"os"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -12,7 +12,7 @@ import (
 
 func eventsCommand() *cobra.Command {
 	var options events.Options
-	var asJSON bool
+	printer := termtext.Standard()
 	c := &cobra.Command{
 		Use:   "events FILE",
 		Short: "Say what an event-camera recording holds",
@@ -26,14 +26,11 @@ Prophesee EVT2, EVT2.1, EVT3 and DAT, AEDAT 2 and 4, text and CSV.`,
 			if err != nil {
 				return err
 			}
-			warn(summary.Warnings...)
-			if asJSON {
-				return termtext.JSON(os.Stdout, summary)
-			}
-			return textreport.Recording(os.Stdout, summary)
+			printer.Warn(summary.Warnings...)
+			return printer.Result(summary, func(w io.Writer) error { return textreport.Recording(w, summary) })
 		},
 	}
-	recordingFlags(c.Flags(), &options)
-	c.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	eventFileFlags(c.Flags(), &options)
+	c.Flags().BoolVar(&printer.JSON, "json", false, "print JSON")
 	return c
 }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"jetlag/internal/link"
+	"jetlag/internal/link/linkurl"
 	"jetlag/internal/record"
 	"jetlag/pipeline/events"
 )
@@ -45,6 +47,11 @@ func numberFlag(flags *pflag.FlagSet, name string, least int64, usage string, se
 	}}, name, usage)
 }
 
+// intFlag is like numberFlag, for a plain int.
+func intFlag(flags *pflag.FlagSet, value *int, name string, least int64, usage string) {
+	numberFlag(flags, name, least, usage, func(n int64) { *value = toInt(n) })
+}
+
 // toInt saturates where int has 32 bits, so that a range check still refuses the number.
 func toInt(n int64) int { return int(min(n, math.MaxInt)) }
 
@@ -52,7 +59,8 @@ func durationFlag(flags *pflag.FlagSet, value *time.Duration, name string, least
 	flags.Var(parsed{"D", func(text string) (err error) {
 		if *value, err = time.ParseDuration(text); err != nil {
 			return errors.New("give a time with its unit, such as 500us, 33.3ms, 10s or 8h")
-		} else if *value < least {
+		}
+		if *value < least {
 			return fmt.Errorf("give at least %v", least)
 		}
 		return nil
@@ -62,7 +70,8 @@ func durationFlag(flags *pflag.FlagSet, value *time.Duration, name string, least
 func maxMissFlag(flags *pflag.FlagSet, value **float64) {
 	flags.Var(parsed{"PERCENT", func(text string) error {
 		percent, err := strconv.ParseFloat(strings.TrimSuffix(text, "%"), 64)
-		if inRange := percent >= 0 && percent <= 100; err != nil || !inRange {
+		inRange := percent >= 0 && percent <= 100 // false for NaN
+		if err != nil || !inRange {
 			return errors.New("give a percentage from 0 to 100, such as 0.1")
 		}
 		*value = &percent
@@ -70,7 +79,7 @@ func maxMissFlag(flags *pflag.FlagSet, value **float64) {
 	}}, "max-miss", "judge the miss rate: exit 0 pass, 1 fail, 3 inconclusive")
 }
 
-func recordingFlags(flags *pflag.FlagSet, options *events.Options) {
+func eventFileFlags(flags *pflag.FlagSet, options *events.Options) {
 	flags.Var(parsed{"WxH", func(text string) (err error) {
 		options.Size, err = events.ParseSize(text)
 		return err
@@ -98,12 +107,22 @@ func labelFlag(flags *pflag.FlagSet, labels *map[string]string) {
 		key, value, found := strings.Cut(text, "=")
 		if !found {
 			return errors.New("give a key and a value, such as site=north")
-		} else if *labels == nil {
+		}
+		if *labels == nil {
 			*labels = map[string]string{}
 		}
 		(*labels)[strings.TrimSpace(key)] = strings.TrimSpace(value)
 		return record.CheckLabels(*labels)
 	}}, "label", "a label of your own for the manifest, by which a hub groups")
+}
+
+// linkFlags says where batches go, and in whose name.
+func linkFlags(flags *pflag.FlagSet, to *link.Link, board *string, usage string) {
+	flags.Var(parsed{"URL", func(url string) (err error) {
+		*to, err = linkurl.Parse(url)
+		return err
+	}}, "to", usage+": serial:PORT?baud=N, nats://HOST:PORT or agent")
+	flags.StringVar(board, "board", "", "the `NAME` to send under (default: the host's)")
 }
 
 func pipelineFlag(flags *pflag.FlagSet, name *string) {

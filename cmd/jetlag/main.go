@@ -4,7 +4,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -12,23 +11,12 @@ import (
 	"jetlag/cmd/internal/cli"
 	"jetlag/internal/measure/run/worker"
 	"jetlag/internal/onboard/doctor"
-	"jetlag/internal/sys/termtext"
+	"jetlag/internal/sys/exitcode"
 	"jetlag/profiles"
 )
 
-// exitStatus ends a command that has already said all there is to say.
-type exitStatus int
-
-const (
-	exitDone         exitStatus = 0
-	exitFailed       exitStatus = 1 // only with --max-miss
-	exitError        exitStatus = 2
-	exitInconclusive exitStatus = 3 // only with --max-miss
-)
-
-func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
-
 func main() {
+	// jetlag starts copies of itself for these jobs. In such a copy, the call does not return.
 	worker.Main()
 	profiles.GuardMain()
 	doctor.DriverMain()
@@ -53,11 +41,12 @@ Codes 1 and 3 occur only with --max-miss.`,
 	addGroup(root, "Moving runs", sendCommand(), receiveCommand(), remoteCommand(), dumpCommand())
 
 	err := root.Execute()
-	if status, ok := errors.AsType[exitStatus](err); ok {
+	if status, ok := errors.AsType[exitcode.Status](err); ok {
 		os.Exit(int(status))
-	} else if err != nil {
+	}
+	if err != nil {
 		cli.Complain("jetlag", err)
-		os.Exit(int(exitError))
+		os.Exit(int(exitcode.Error))
 	}
 }
 
@@ -67,22 +56,6 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 		c.GroupID = title
 	}
 	root.AddCommand(commands...)
-}
-
-var version = cli.Version
-
-// printEither writes a result to standard output, as JSON or as text.
-func printEither(asJSON bool, result any, text func(io.Writer) error) error {
-	if asJSON {
-		return termtext.JSON(os.Stdout, result)
-	}
-	return text(os.Stdout)
-}
-
-func warn(messages ...string) {
-	for _, message := range messages {
-		fmt.Fprintln(os.Stderr, "warning:", termtext.Printable(message))
-	}
 }
 
 // oneFile accepts exactly one argument.

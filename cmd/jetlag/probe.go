@@ -1,23 +1,18 @@
 package main
 
 import (
-	"cmp"
-	"context"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"jetlag/internal/analysis/probestats"
 	"jetlag/internal/measure/probe"
-	"jetlag/internal/measure/recorder"
-	"jetlag/internal/measure/run"
+	"jetlag/internal/onboard/session"
 	"jetlag/internal/record"
-	"jetlag/internal/report/textreport"
 )
 
 func probeCommand() *cobra.Command {
-	f := newMeasureFlags()
+	o := defaultSession()
+	loop := defaultLoop()
 	plan := probe.Plan{Rounds: 5, Rate: 10_000}
 	c := &cobra.Command{
 		Use:   "probe",
@@ -30,45 +25,29 @@ the GPU meanwhile, and changes no clock unless it is given a profile.`,
   jetlag probe --sections strategy --rate 2000 --period 5ms --rounds 20`,
 		Args: cobra.NoArgs,
 		RunE: func(c *cobra.Command, _ []string) error {
-			if err := cmp.Or(plan.Check(f.Pipeline), f.settle(c.Flags())); err != nil {
+			if err := plan.Check(loop.Pipeline); err != nil {
 				return err
 			}
-			var analyzer probestats.Analyzer
-			return f.recordUnderProfile(measurement{
-				prepare: func(status *statusLine) error {
-					status.show("trying each case")
-					return nil
-				},
-				run: func(ctx context.Context, _ *statusLine, out recorder.Output) error {
-					return run.Probe(ctx, f.Options, plan, out)
-				},
-				add: analyzer.Add,
-				progress: func(status *statusLine) func(*record.Batch) {
-					return func(b *record.Batch) {
-						if b.Kind != record.KindFrames {
-							status.show(textreport.ProbeProgress(&analyzer))
-						}
-					}
-				},
-				show: func() error {
-					s := analyzer.Summary()
-					return printEither(f.json, s, func(w io.Writer) error { return textreport.ProbeText(w, s, false) })
-				},
-			})
+			if err := settleLoop(c.Flags(), o, &loop); err != nil {
+				return err
+			}
+			return session.Probe(o, loop, plan)
 		},
 	}
 	flags := c.Flags()
 	flags.SortFlags = false
 	flags.Var(parsed{"LIST", func(text string) error {
-		plan.Sections = append(plan.Sections, strings.Split(strings.ToLower(strings.ReplaceAll(text, " ", "")), ",")...)
+		text = strings.ToLower(strings.ReplaceAll(text, " ", ""))
+		plan.Sections = append(plan.Sections, strings.Split(text, ",")...)
 		return nil
 	}}, "sections", "some of "+strings.Join(record.Sections, ","))
-	numberFlag(flags, "rounds", 1, "measure in N rounds, up to 50 (default 5)", func(n int64) { plan.Rounds = toInt(n) })
-	numberFlag(flags, "rate", 1, "events in your frame (default 10000)", func(n int64) { plan.Rate = toInt(n) })
-	durationFlag(flags, &f.Pipeline.Period, "period", 1, "time between your frames (default 1ms)")
-	choiceFlag(flags, &f.Pipeline.Pace, "pace", "between samples: sleep (default) or busy")
+	intFlag(flags, &plan.Rounds, "rounds", 1, "measure in N rounds, up to 50 (default 5)")
+	intFlag(flags, &plan.Rate, "rate", 1, "events in your frame (default 10000)")
+	durationFlag(flags, &loop.Pipeline.Period, "period", 1, "time between your frames (default 1ms)")
+	choiceFlag(flags, &loop.Pipeline.Pace, "pace", "between samples: sleep (default) or busy")
 	flags.BoolVar(&plan.Resident, "resident", true, "also try a resident kernel, which holds the GPU in short spells")
-	f.addProfileFlags(flags)
-	f.addFlags(flags)
+	profileFlags(flags, &o.Clocks)
+	workerFlags(flags, &loop)
+	recordingFlags(flags, &o, &loop.Options)
 	return c
 }

@@ -2,25 +2,21 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
-	"jetlag/internal/analysis"
-	"jetlag/internal/record"
 	"jetlag/internal/report"
-	"jetlag/internal/report/csvreport"
+	"jetlag/internal/sys/termtext"
 )
 
 func reportCommand() *cobra.Command {
-	var format, pipeline string
-	var asJSON bool
-	var maxMiss *float64
-	var trace traceFlags
+	var file report.File
+	var around report.Around
+	var format formatFlags
 	c := &cobra.Command{
 		Use:   "report FILE",
 		Short: "Show a run file",
@@ -31,75 +27,59 @@ func reportCommand() *cobra.Command {
   jetlag report run.jetlag --format perfetto --miss 1 > miss.json`,
 		Args: oneFile,
 		RunE: func(c *cobra.Command, args []string) error {
-			format, err := chosenFormat(format, asJSON)
-			if err != nil {
+			file.Path = args[0]
+			if err := format.settle(); err != nil {
 				return err
-			} else if format == "perfetto" {
-				return trace.export(args[0], pipeline, maxMiss)
-			} else if name := firstGiven(c.Flags(), "miss", "frame"); name != "" {
+			}
+			if format.name == "perfetto" {
+				return file.Trace(termtext.Standard(), around)
+			}
+			if name := firstGiven(c.Flags(), "miss", "frame"); name != "" {
 				return fmt.Errorf("--%s cuts a trace: give --format perfetto", name)
 			}
-			return showRun(args[0], format, pipeline, maxMiss)
+			if err := format.check("text", "json", "html", "csv", "perfetto", "bench"); err != nil {
+				return err
+			}
+			return file.Show(termtext.Standard(), format.name)
 		},
 	}
-	choiceFlag(c.Flags(), &format, "format", "text (default), json, html, csv (a row a frame), perfetto, or bench (for benchstat)")
-	c.Flags().BoolVar(&asJSON, "json", false, "the same as --format json")
-	maxMissFlag(c.Flags(), &maxMiss)
-	pipelineFlag(c.Flags(), &pipeline)
-	trace.addFlags(c.Flags())
+	flags := c.Flags()
+	format.add(flags, "text (default), json, html, csv (a row a frame), perfetto, or bench (for benchstat)")
+	maxMissFlag(flags, &file.MaxMiss)
+	pipelineFlag(flags, &file.Series)
+	numberFlag(flags, "miss", 1, "in a trace, only the frames around the Nth worst miss",
+		func(n int64) { around.Miss = &n })
+	numberFlag(flags, "frame", 0, "in a trace, only the frames around frame N", func(n int64) { around.Frame = &n })
 	return c
 }
 
-// chosenFormat reconciles --format with --json.
-func chosenFormat(format string, asJSON bool) (string, error) {
-	if !asJSON {
-		return cmp.Or(format, "text"), nil
-	} else if cmp.Or(format, "json") != "json" {
-		return "", fmt.Errorf("--json contradicts --format %s: give one of them", format)
-	}
-	return "json", nil
+// formatFlags are --format, and --json as a short way to give it.
+type formatFlags struct {
+	name   string
+	asJSON bool
 }
 
-func showRun(path, format, pipeline string, maxMiss *float64) error {
-	if !slices.Contains([]string{"text", "json", "html", "csv", "bench"}, format) {
-		return fmt.Errorf("unknown format %q: choose from text, json, html, csv, perfetto, bench", format)
-	}
-	if format == "bench" {
-		return showBench(path, pipeline, maxMiss)
-	} else if format == "csv" && pipeline != "" {
-		return errors.New("a CSV has every frame: leave out --pipeline, and filter by its column")
-	}
-	file := report.Digest{Charts: format == "html"}
-	table := csvreport.New(os.Stdout)
-	err := record.ReadFile(path, func(b *record.Batch) {
-		file.Add(b)
-		if format == "csv" {
-			table.Add(b)
-		}
-	})
-	if err != nil {
-		return err
-	}
-	result, err := file.Report(pipeline, maxMiss)
-	if err != nil {
-		return err
-	}
-	if format == "csv" {
-		warn(result.Caveats...)
-		err = table.Flush()
-	} else {
-		err = result.Write(os.Stdout, format, filepath.Base(path))
-	}
-	return cmp.Or(err, gateStatus(result.Verdict, maxMiss))
+func (f *formatFlags) add(flags *pflag.FlagSet, usage string) {
+	choiceFlag(flags, &f.name, "format", usage)
+	flags.BoolVar(&f.asJSON, "json", false, "the same as --format json")
 }
 
-// gateStatus turns a verdict into an exit status, if the command line asked for one.
-func gateStatus(verdict analysis.Verdict, maxMiss *float64) error {
-	switch {
-	case maxMiss == nil || verdict == analysis.Pass:
+// settle fills in the name from both flags.
+func (f *formatFlags) settle() error {
+	if !f.asJSON {
+		f.name = cmp.Or(f.name, "text")
 		return nil
-	case verdict == analysis.Fail:
-		return exitFailed
 	}
-	return exitInconclusive
+	if f.name != "" && f.name != "json" {
+		return fmt.Errorf("--json contradicts --format %s: give one of them", f.name)
+	}
+	f.name = "json"
+	return nil
+}
+
+func (f *formatFlags) check(choices ...string) error {
+	if !slices.Contains(choices, f.name) {
+		return fmt.Errorf("unknown format %q: choose from %s", f.name, strings.Join(choices, ", "))
+	}
+	return nil
 }

@@ -9,11 +9,12 @@ import (
 	"runtime"
 	"runtime/debug"
 
-	"jetlag/internal/sys/selfexec"
-	"jetlag/internal/sys/termtext"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"jetlag/internal/sys/selfexec"
+
+	"jetlag/internal/sys/termtext"
 )
 
 // Prepare gives a root command its version, and leaves its errors to [Complain].
@@ -36,7 +37,9 @@ func Prepare(root *cobra.Command) {
 
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "version", Short: "Tell the build", Args: cobra.NoArgs,
+		Use:   "version",
+		Short: "Tell the build",
+		Args:  cobra.NoArgs,
 		Run: func(c *cobra.Command, _ []string) {
 			fmt.Printf("%s %s, built with %s for %s\n", c.Root().Name(), Version(), runtime.Version(), runtime.GOARCH)
 		},

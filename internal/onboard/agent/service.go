@@ -1,0 +1,49 @@
+package agent
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"syscall"
+
+	"jetlag/internal/sys/interrupt"
+)
+
+// LoadConfig reads the file at path. If that is empty, it reads the default file under root, which may be missing.
+// The pipeline's settings are flags of jetlag run, which only the command line knows, so checkRunFlags judges them.
+func LoadConfig(path, root string, checkRunFlags func(args []string) error) (Config, error) {
+	isDefault := path == ""
+	path = cmp.Or(path, filepath.Join(root, DefaultConfig))
+	file, err := os.Open(path)
+	if isDefault && errors.Is(err, fs.ErrNotExist) {
+		return Defaults(), nil
+	}
+	if err != nil {
+		return Config{}, fmt.Errorf("reading the configuration: %w", err)
+	}
+	defer file.Close()
+	config, err := ReadConfig(file)
+	if err != nil {
+		return Config{}, fmt.Errorf("%s: %w", path, err)
+	}
+	if err := checkRunFlags(config.Pipeline.Args()); err != nil {
+		return Config{}, fmt.Errorf("%s: pipeline, whose settings are flags of jetlag run: %w", path, err)
+	}
+	return config, nil
+}
+
+// Serve is like [Run], for a process that is nothing but the agent. It returns after a signal.
+func Serve(o Options) error {
+	// With more, most of the agent's time goes to threads that wake only to look for work.
+	runtime.GOMAXPROCS(1)
+	// A log that has gone away must not end the recording.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := interrupt.Context()
+	defer stop()
+	return Run(ctx, o)
+}

@@ -1,0 +1,54 @@
+package session
+
+import (
+	"fmt"
+	"time"
+
+	"jetlag/internal/link"
+	"jetlag/internal/link/agentsock"
+	"jetlag/internal/link/delivery"
+	"jetlag/internal/link/outbox"
+	"jetlag/internal/sys/interrupt"
+)
+
+// deliveryTimeout is how long a run that has ended waits for a silent link, or for any link after a signal.
+const deliveryTimeout = 3 * time.Second
+
+// startDeliveries is called once the file exists.
+func (s *session) startDeliveries() {
+	if s.To != nil {
+		s.startDelivery(s.To)
+	}
+	if agent, err := agentsock.Parse(""); err == nil && s.ToAgent && s.To != agent && agent.IsOpen() {
+		s.startDelivery(agent)
+	}
+}
+
+func (s *session) startDelivery(to link.Link) {
+	d := delivery.Start(to, s.Board, outbox.Follow(s.file.Path()), s.status.Mention)
+	s.deliveries = append(s.deliveries, d)
+}
+
+// finishDeliveries only warns of a link's troubles, since the measurement stands.
+func (s *session) finishDeliveries() {
+	for _, d := range s.deliveries {
+		s.finishDelivery(d)
+	}
+}
+
+func (s *session) finishDelivery(d *delivery.Delivery) {
+	ctx, stop := interrupt.Context()
+	defer stop()
+	if s.interrupted {
+		timer := time.AfterFunc(deliveryTimeout, stop)
+		defer timer.Stop()
+	}
+	err := d.Finish(ctx, deliveryTimeout, s.status.Show)
+	switch {
+	case err == nil:
+	case d.Outbox.HasFile():
+		s.status.Warn(fmt.Sprintf("%v. To go on: jetlag send %s --to '%s'", err, s.file.Path(), d.Link))
+	default:
+		s.status.Warn(err.Error())
+	}
+}

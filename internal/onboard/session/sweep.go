@@ -1,0 +1,156 @@
+package session
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+
+	"jetlag/internal/analysis/sweepstats"
+	"jetlag/internal/measure/recorder"
+	"jetlag/internal/measure/sweep"
+	"jetlag/internal/record"
+	"jetlag/internal/report"
+	"jetlag/internal/report/live"
+	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/interrupt"
+	"jetlag/internal/sys/mono"
+	"jetlag/internal/sys/termtext"
+	"jetlag/profiles"
+)
+
+// SweepPlan is what a sweep needs besides its workload. The profiles are those of [Options].
+type SweepPlan struct {
+	Rounds int    // for each profile
+	Save   string // if set, the file for the profile that is picked
+}
+
+// CheckSave finds out before the sweep whether saving its pick would destroy a file.
+func (p SweepPlan) CheckSave(o Options) error {
+	if p.Save == "" {
+		return nil
+	}
+	if p.Save == o.Out {
+		return errors.New("--save and --out name one file: give two")
+	}
+	if _, err := os.Lstat(p.Save); !o.Force && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s exists: give another --save, or --force to overwrite it", p.Save)
+	}
+	return nil
+}
+
+// A sweepWorkload is what runs in a sweep's rounds.
+type sweepWorkload interface {
+	// prepare fills in how a round is run, how long it takes, and where progress goes.
+	prepare(*live.Status, *sweep.Options) error
+	// cleanUp is called once the clocks are restored, whatever has failed.
+	cleanUp()
+}
+
+// Sweep runs the built-in pipeline under several profiles, and names the cheapest that holds the budget.
+func Sweep(o Options, plan SweepPlan, builtin Builtin) error {
+	return conductSweep(o, plan, builtin.Loop.Options, &builtinRounds{builtin})
+}
+
+type builtinRounds struct{ builtin Builtin }
+
+func (w *builtinRounds) prepare(status *live.Status, o *sweep.Options) error {
+	if err := w.builtin.load(status); err != nil {
+		return err
+	}
+	w.builtin.Loop.Origin = mono.Now()
+	o.Workload = w.builtin.play
+	o.Settle = w.builtin.Loop.Pipeline.Warmup
+	o.Length = w.builtin.Loop.Length()
+	o.Progress = status.Show
+	return nil
+}
+
+func (w *builtinRounds) cleanUp() {}
+
+func conductSweep(o Options, plan SweepPlan, recording recorder.Options, workload sweepWorkload) error {
+	all, err := o.Clocks.Profiles()
+	if err != nil {
+		return err
+	}
+	m := &sweepRun{
+		options:  sweep.Options{Profiles: all, Rounds: plan.Rounds, Telemetry: recording.Telemetry},
+		workload: workload,
+		maxMiss:  recording.MaxMiss,
+	}
+	if o.Clocks.DryRun {
+		return m.dryRun(o)
+	}
+	if err := conduct(o, m); err != nil {
+		return err
+	}
+	if err := savePick(o.Printer, plan.Save, m.summary); err != nil {
+		return err
+	}
+	return report.Gate(m.summary.Verdict, m.maxMiss)
+}
+
+type sweepRun struct {
+	options  sweep.Options
+	workload sweepWorkload
+	maxMiss  *float64
+	analyzer sweepstats.Analyzer
+	summary  *sweepstats.Summary // once it has been shown
+}
+
+func (m *sweepRun) kind() record.RunKind { return record.SweepRun }
+
+func (m *sweepRun) prepare(s *session) error { return m.announce(s.status) }
+
+// announce prepares the workload, and says how long the sweep will take.
+func (m *sweepRun) announce(status *live.Status) error {
+	if err := m.workload.prepare(status, &m.options); err != nil {
+		return err
+	}
+	status.Say(fmt.Sprintf("the sweep takes about %v (profiles: %d, rounds for each: %d)",
+		m.options.Estimate().Round(time.Second), len(m.options.Profiles), m.options.Rounds))
+	return nil
+}
+
+func (m *sweepRun) dryRun(o Options) error {
+	status := live.NewStatus(o.Printer)
+	err := m.announce(status)
+	status.Close()
+	if err != nil {
+		return err
+	}
+	return o.Clocks.ShowSweepWrites(o.Printer, m.options.Profiles)
+}
+
+func (m *sweepRun) record(s *session) error {
+	ctx := interrupt.Catch()
+	return s.Clocks.Hold(s.status.Warn, func(held *profiles.Session) error {
+		return sweep.Run(ctx, held, m.options, s.output())
+	})
+}
+
+func (m *sweepRun) take(_ *session, b *record.Batch) { m.analyzer.Add(b) }
+
+func (m *sweepRun) cleanUp() { m.workload.cleanUp() }
+
+func (m *sweepRun) show(s *session) error {
+	m.summary = report.Sweep(&m.analyzer, m.maxMiss)
+	return s.Printer.Result(m.summary, func(w io.Writer) error { return textreport.SweepText(w, m.summary, false) })
+}
+
+func savePick(printer termtext.Printer, path string, s *sweepstats.Summary) error {
+	if path == "" {
+		return nil
+	}
+	if s.Pick == nil || s.Interrupted {
+		printer.Warn(path + " was not written, because the sweep did not settle on a profile")
+		return nil
+	}
+	if err := os.WriteFile(path, []byte(s.Pick.TOML), 0o644); err != nil {
+		return fmt.Errorf("saving the pick: %w; jetlag report --json has it under pick.toml", err)
+	}
+	printer.Say("profile: " + path)
+	return nil
+}

@@ -1,0 +1,103 @@
+package report
+
+import (
+	"errors"
+	"path/filepath"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/analysis/compare"
+	"jetlag/internal/record"
+	"jetlag/internal/report/csvreport"
+	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/exitcode"
+	"jetlag/internal/sys/termtext"
+)
+
+// Gate turns a verdict into an exit code, if the user has asked for one by giving a limit.
+func Gate(verdict analysis.Verdict, maxMiss *float64) error {
+	switch {
+	case maxMiss == nil || verdict == analysis.Pass:
+		return nil
+	case verdict == analysis.Fail:
+		return exitcode.Failed
+	}
+	return exitcode.Inconclusive
+}
+
+// File is a run file that is to be shown.
+type File struct {
+	Path    string
+	Series  string   // the name of the one to take, if not all
+	MaxMiss *float64 // percent
+}
+
+// Show prints the file as text, json, html, csv or bench. If that succeeds, it returns what [Gate] does.
+func (f File) Show(printer termtext.Printer, format string) error {
+	switch format {
+	case "bench":
+		return f.showBench(printer)
+	case "csv":
+		return f.showCSV(printer)
+	}
+	digest := Digest{Charts: format == "html"}
+	if err := record.ReadFile(f.Path, digest.Add); err != nil {
+		return err
+	}
+	result, err := digest.Report(f.Series, f.MaxMiss)
+	if err != nil {
+		return err
+	}
+	if err := result.Write(printer.Out, format, filepath.Base(f.Path)); err != nil {
+		return err
+	}
+	return Gate(result.Verdict, f.MaxMiss)
+}
+
+func (f File) showCSV(printer termtext.Printer) error {
+	if f.Series != "" {
+		return errors.New("a CSV has every frame: leave out --pipeline, and filter by its column")
+	}
+	var digest Digest
+	table := csvreport.New(printer.Out)
+	err := record.ReadFile(f.Path, func(b *record.Batch) {
+		digest.Add(b)
+		table.Add(b)
+	})
+	if err != nil {
+		return err
+	}
+	result, err := digest.Report("", f.MaxMiss)
+	if err != nil {
+		return err
+	}
+	printer.Warn(result.Caveats...)
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	return Gate(result.Verdict, f.MaxMiss)
+}
+
+func (f File) showBench(printer termtext.Printer) error {
+	run, err := compare.Read(f.Path, f.Series)
+	if err != nil {
+		return err
+	}
+	Judge(run.Summary, f.MaxMiss)
+	printer.Warn(textreport.Caveats(run.Summary.Integrity, run.Summary.Unserved)...)
+	if err := textreport.Bench(printer.Out, run); err != nil {
+		return err
+	}
+	return Gate(run.Summary.Verdict, f.MaxMiss)
+}
+
+// summarize reads the file for a view that needs one timeline of frames. A probe or a sweep gives the error ifCompares.
+func (f File) summarize(ifCompares error) (*analysis.Summary, error) {
+	var analyzer analysis.Analyzer
+	if err := record.ReadFile(f.Path, analyzer.Add); err != nil {
+		return nil, err
+	}
+	if analyzer.Kind.Compares() {
+		return nil, ifCompares
+	}
+	return analyzer.Summary().Only(f.Series)
+}

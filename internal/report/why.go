@@ -1,0 +1,41 @@
+package report
+
+import (
+	"errors"
+	"io"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/analysis/causes"
+	"jetlag/internal/record"
+	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/termtext"
+)
+
+var errNoCauses = errors.New(
+	"a probe or a sweep has no one series of frames: give a file of jetlag run or jetlag watch")
+
+// explanation is what jetlag why prints as JSON. Its keys are a contract.
+type explanation struct {
+	Manifest *record.Manifest `json:"manifest,omitempty"`
+	Frames   int64            `json:"frames"`
+	Misses   int64            `json:"misses"`
+	analysis.Integrity
+	causes.Diagnosis
+}
+
+// Why prints the causes of the file's misses, with so many of the worst incidents.
+func (f File) Why(printer termtext.Printer, worst int) error {
+	s, err := f.summarize(errNoCauses)
+	if err != nil {
+		return err
+	}
+	s.Diagnosis.Incidents = s.Diagnosis.Incidents[:min(len(s.Diagnosis.Incidents), worst)]
+	result := explanation{
+		Manifest:  s.Manifest,
+		Frames:    s.Frames,
+		Misses:    s.Misses,
+		Integrity: s.Integrity,
+		Diagnosis: s.Diagnosis,
+	}
+	return printer.Result(result, func(w io.Writer) error { return textreport.Why(w, s) })
+}
