@@ -101,8 +101,8 @@ func (s *supervisor) follow(ctx context.Context, failures <-chan error) (worker.
 	switch {
 	case !s.recorder.HasBegun() && ctx.Err() != nil:
 		s.fail(errors.New("interrupted before the first frame"))
-	case ending.Error != "":
-		s.fail(errors.New(ending.Error))
+	case ending.Failure != nil:
+		s.fail(ending.Failure)
 	}
 	s.flush()
 	return ending, cost

@@ -51,7 +51,7 @@ func serve(input io.Reader, messages *json.Encoder) error {
 	}
 	task, setup, err := open(j.Plan, rings)
 	if err != nil {
-		return messages.Encode(message{Ending: &Ending{Error: err.Error()}})
+		return messages.Encode(message{Ending: &Ending{Failure: newFailure(err)}})
 	}
 	defer task.Close() // after the ending is sent, in case the driver hangs here
 	if err := messages.Encode(message{Setup: &setup}); err != nil {
@@ -96,7 +96,7 @@ func measure(ctx context.Context, t task) *Ending {
 	runtime.ReadMemStats(&after)
 	ending.Allocations = after.Mallocs - before.Mallocs
 	if err != nil && !errors.Is(err, context.Canceled) {
-		ending.Error = err.Error()
+		ending.Failure = newFailure(err)
 	}
 	return ending
 }

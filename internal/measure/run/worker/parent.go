@@ -31,7 +31,7 @@ type Process struct {
 
 	// Setup delivers how the pipeline runs, unless it fails to open.
 	Setup <-chan Setup
-	// Ending delivers how the worker ended. If it died, only Error is set.
+	// Ending delivers how the worker ended. If it died, only Failure is set.
 	Ending <-chan Ending
 }
 
@@ -115,7 +115,7 @@ func (p *Process) follow(messages *os.File, output *firstBytes, setup chan<- Set
 	if cause, _, _ := strings.Cut(strings.TrimSpace(string(*output)), "\n\n"); cause != "" {
 		text += "\n" + cause
 	}
-	ending <- Ending{Error: text}
+	ending <- Ending{Failure: &Failure{Text: text}}
 }
 
 // relayMessages passes on the worker's setup, and returns its ending, or nil if the messages break off before that.

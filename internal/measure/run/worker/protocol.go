@@ -43,7 +43,7 @@ type Sample struct {
 type Ending struct {
 	Served      int64 // frames finished, without warm-up
 	Starved     bool  // it was waiting for input
-	Error       string
+	Failure     *Failure
 	CPU, Wall   time.Duration // of the whole process, while it ran frames
 	Allocations uint64
 }
