@@ -12,27 +12,30 @@ import (
 )
 
 // Printable spells out whatever a terminal would act on, other than line feeds.
-func Printable(text string) string {
-	return escape(text, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
-}
+func Printable(text string) string { return escape(text, goEscape) }
 
 // Line is [Printable] for text that must stay on one line, as in a log: it spells out line feeds too.
 func Line(text string) string { return strings.ReplaceAll(Printable(text), "\n", `\n`) }
 
-// JSON writes a value, indented.
+// JSON writes a value, indented. It is safe to print, and decodes to the same value.
 func JSON(w io.Writer, value any) error {
 	text, err := json.MarshalIndent(value, "", "  ")
 	if err != nil {
 		return err
 	}
 	// JSON leaves most of Unicode's control characters as they are.
-	_, err = fmt.Fprintln(w, escape(string(text), func(r rune) (spelt string) {
-		for _, unit := range utf16.AppendRune(nil, r) {
-			spelt += fmt.Sprintf(`\u%04x`, unit)
-		}
-		return spelt
-	}))
+	_, err = fmt.Fprintln(w, escape(string(text), jsonEscape))
 	return err
+}
+
+func goEscape(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") }
+
+func jsonEscape(r rune) string {
+	var out strings.Builder
+	for _, unit := range utf16.AppendRune(nil, r) {
+		fmt.Fprintf(&out, `\u%04x`, unit)
+	}
+	return out.String()
 }
 
 func escape(text string, spell func(rune) string) string {
@@ -54,15 +57,4 @@ func Count(n int64) string {
 		digits = digits[:i] + "," + digits[i:]
 	}
 	return digits
-}
-
-// Span gives microseconds in the unit that suits them.
-func Span(us float64) string {
-	switch {
-	case us >= 1e6:
-		return fmt.Sprintf("%.6g s", us/1e6)
-	case us >= 1e3:
-		return fmt.Sprintf("%.6g ms", us/1e3)
-	}
-	return fmt.Sprintf("%.6g us", us)
 }
