@@ -10,7 +10,11 @@ import (
 
 // Comparison reads the named runs one at a time, and reports on each later side against the first.
 // Its page is named after the runs, whatever name it is given.
-func Comparison(names [][]string, read func(name string) (*compare.Run, error), margins compare.Margins) (*Report, error) {
+func Comparison(
+	names [][]string,
+	read func(name string) (*compare.Run, error),
+	margins compare.Margins,
+) (*Report, error) {
 	sides := make([][]*compare.Run, len(names))
 	for side := range names {
 		for _, name := range names[side] {

@@ -1,5 +1,7 @@
 // Package report turns a run file of any kind into its report: that of a run, a probe or a sweep.
 // The command and the hub both go through it, and so cannot disagree.
+//
+// Package wording puts the figures into the blocks of package block, which textreport and htmlreport render.
 package report
 
 import (
@@ -13,6 +15,7 @@ import (
 	"jetlag/internal/record"
 	"jetlag/internal/report/htmlreport"
 	"jetlag/internal/report/textreport"
+	"jetlag/internal/report/wording"
 	"jetlag/internal/sys/termtext"
 )
 
@@ -24,27 +27,43 @@ type Digest struct {
 	// Charts keeps what the HTML report draws, which takes most of the memory.
 	Charts bool
 
-	run      analysis.Analyzer
+	kind     record.RunKind
+	run      analysis.Analyzer // it also reads a file until its kind is known
 	probe    probestats.Analyzer
 	sweep    sweepstats.Analyzer
 	timeline htmlreport.Timeline
 }
 
-// Add does not keep the batch's frames.
+// Add gives the batch to the analyzer of the file's kind. It does not keep the batch's frames.
 func (d *Digest) Add(b *record.Batch) {
-	// Each analyzer reads until the file proves to be another's: only at its end, if its first batch is damaged.
-	if !d.probe.IsProbe() && !d.sweep.IsSweep() {
+	// If the first batch is lost, the kind shows later. What came until then had no frames, so a ledger holds it all.
+	before := d.ledger()
+	d.kind.Learn(b)
+	if now := d.ledger(); now != before {
+		*now = *before
+	}
+	switch d.kind {
+	case record.SweepRun:
+		d.sweep.Add(b)
+	case record.ProbeRun:
+		d.probe.Add(b)
+	default:
 		d.run.Add(b)
 	}
-	if d.probe.Manifest == nil || d.probe.IsProbe() {
-		d.probe.Add(b)
-	}
-	if d.sweep.Manifest == nil || d.sweep.IsSweep() {
-		d.sweep.Add(b)
-	}
-	if d.Charts {
+	if d.Charts && d.kind != record.SweepRun {
 		d.timeline.Add(b)
 	}
+}
+
+// ledger returns that of the analyzer which is reading the file.
+func (d *Digest) ledger() *analysis.Ledger {
+	switch d.kind {
+	case record.SweepRun:
+		return &d.sweep.Ledger
+	case record.ProbeRun:
+		return &d.probe.Ledger
+	}
+	return &d.run.Ledger
 }
 
 // Report is a file's result, whatever its kind.
@@ -57,40 +76,60 @@ type Report struct {
 	html    func(w io.Writer, name string) error
 }
 
-// Report covers the named pipeline, or all of them. Without maxMiss, it judges by the limit that the run had.
-func (d *Digest) Report(pipeline string, maxMiss *float64) (*Report, error) {
+// Report covers the named series, or all of them. Without maxMiss, it judges by the limit that the run had.
+func (d *Digest) Report(series string, maxMiss *float64) (*Report, error) {
 	switch {
-	case pipeline != "" && (d.sweep.IsSweep() || d.probe.IsProbe()):
+	case series != "" && d.kind.Compares():
 		return nil, analysis.ErrNoSeries
-	case d.sweep.IsSweep():
-		s := Sweep(&d.sweep, maxMiss)
-		return &Report{
-			summary: s, Verdict: s.Verdict, Caveats: textreport.Caveats(s.Integrity, 0),
-			text: func(w io.Writer) error { return textreport.SweepText(w, s, true) },
-			html: func(w io.Writer, name string) error { return htmlreport.Sweep(w, name, s) },
-		}, nil
-	case d.probe.IsProbe() && maxMiss != nil:
+	case d.kind == record.SweepRun:
+		return sweepReport(Sweep(&d.sweep, maxMiss)), nil
+	case d.kind != record.ProbeRun:
+		return d.runReport(d.run.Summary(), series, maxMiss)
+	case d.probe.Manifest == nil:
+		// Only its manifest tells what a probe's cases were. What is left reads as a run that has lost its frames.
+		rest := analysis.Analyzer{Ledger: d.probe.Ledger}
+		return d.runReport(rest.Summary(), series, maxMiss)
+	case maxMiss != nil:
 		return nil, errors.New("a probe has no budget to judge: leave out --max-miss")
-	case d.probe.IsProbe():
-		s := d.probe.Summary()
-		return &Report{
-			summary: s, Caveats: textreport.Caveats(s.Integrity, 0),
-			text: func(w io.Writer) error { return textreport.ProbeText(w, s, true) },
-			html: func(w io.Writer, name string) error { return htmlreport.Probe(w, name, s) },
-		}, nil
 	}
-	s, err := d.run.Summary().Only(pipeline)
+	return probeReport(d.probe.Summary()), nil
+}
+
+func (d *Digest) runReport(whole *analysis.Summary, series string, maxMiss *float64) (*Report, error) {
+	s, err := whole.Only(series)
 	if err != nil {
 		return nil, err
-	} else if maxMiss != nil && s.Manifest != nil && s.Manifest.BudgetUS == 0 {
+	}
+	if maxMiss != nil && s.Manifest != nil && s.Manifest.BudgetUS == 0 {
 		return nil, errors.New("this run had no budget, so it has no misses to judge: record it with --budget")
 	}
 	Judge(s, maxMiss)
 	return &Report{
-		summary: s, Verdict: s.Verdict, Caveats: textreport.Caveats(s.Integrity, s.Unserved),
-		text: func(w io.Writer) error { return textreport.Text(w, s, true) },
-		html: func(w io.Writer, name string) error { return htmlreport.Run(w, name, s, &d.timeline) },
+		Verdict: s.Verdict,
+		Caveats: wording.Caveats(s.Integrity, s.Unserved),
+		summary: s,
+		text:    func(w io.Writer) error { return textreport.Text(w, s, true) },
+		html:    func(w io.Writer, name string) error { return htmlreport.Run(w, name, s, &d.timeline) },
 	}, nil
+}
+
+func probeReport(s *probestats.Summary) *Report {
+	return &Report{
+		Caveats: wording.Caveats(s.Integrity, 0),
+		summary: s,
+		text:    func(w io.Writer) error { return textreport.ProbeText(w, s, true) },
+		html:    func(w io.Writer, name string) error { return htmlreport.Probe(w, name, s) },
+	}
+}
+
+func sweepReport(s *sweepstats.Summary) *Report {
+	return &Report{
+		Verdict: s.Verdict,
+		Caveats: wording.Caveats(s.Integrity, 0),
+		summary: s,
+		text:    func(w io.Writer) error { return textreport.SweepText(w, s, true) },
+		html:    func(w io.Writer, name string) error { return htmlreport.Sweep(w, name, s) },
+	}
 }
 
 // Judge gives a verdict against the limit on the command line, or else the one that the run had.

@@ -16,6 +16,8 @@ type Summary struct {
 	Sections []*Section `json:"sections"`
 	Best     *Best      `json:"best,omitempty"`
 	Advice   []string   `json:"advice"`
+
+	advice []sentence
 }
 
 // Section is one question.
@@ -25,6 +27,8 @@ type Section struct {
 	Answer   string           `json:"answer,omitempty"`
 	Cases    []*Case          `json:"cases,omitempty"`
 	Skipped  []record.Skipped `json:"skipped,omitempty"`
+
+	answer []sentence
 }
 
 // Best is the strategy to use: the lowest p99, with the p50 deciding a tie.
@@ -88,9 +92,6 @@ func (a *Analyzer) Done() float64 {
 	return min(float64(a.visits)/float64(max(a.Manifest.Probe.Visits, 1)), 1)
 }
 
-// IsProbe reports whether the batches so far are a probe's.
-func (a *Analyzer) IsProbe() bool { return a.Manifest.Kind() == record.ProbeRun }
-
 // Summary answers the questions. The probe's manifest must have come.
 func (a *Analyzer) Summary() *Summary {
 	s := &Summary{
@@ -137,10 +138,12 @@ func (a *Analyzer) section(name string) *Section {
 func (s *Summary) withdrawAnswers() {
 	for _, section := range s.Sections {
 		section.Answer = ""
+		section.answer = nil
 		for _, c := range section.Cases {
 			c.Best = false
 		}
 	}
 	s.Best = nil
 	s.Advice = []string{}
+	s.advice = nil
 }

@@ -1,7 +1,6 @@
 package probestats
 
 import (
-	"fmt"
 	"math"
 	"strings"
 
@@ -12,14 +11,6 @@ import (
 
 // margin is how much larger one median must be than another to count as different.
 const margin = 1.15
-
-func (s *Summary) advise(format string, args ...any) {
-	s.Advice = append(s.Advice, fmt.Sprintf(format, args...))
-}
-
-func (s *Section) say(format string, args ...any) {
-	s.Answer = strings.TrimSpace(s.Answer + " " + fmt.Sprintf(format, args...))
-}
 
 func answerEmpty(summary *Summary, s *Section) {
 	way := func(wait, sched string) *Case {
@@ -32,17 +23,18 @@ func answerEmpty(summary *Summary, s *Section) {
 	if spin == nil {
 		return
 	}
-	s.say("%.1f us with a spinning stream synchronize: %.1f to launch and %.1f to wait.",
+	s.say("%.1f {us} with a spinning stream synchronize: %.1f to launch and %.1f to wait.",
 		spin.P50(record.Work), spin.P50(record.Submit), spin.P50(record.Wait))
 	switch {
 	case block == nil:
 	case block.P50(record.Work) > margin*spin.P50(record.Work):
 		summary.advise("Call cudaSetDeviceFlags(cudaDeviceScheduleSpin) before any other CUDA call: "+
-			"an empty kernel takes %.0f us that way and %.0f us with a blocking wait, for %.0f and %.0f us of CPU.",
+			"an empty kernel takes %.0f {us} that way and %.0f {us} with a blocking wait, "+
+			"for %.0f and %.0f {us} of CPU.",
 			spin.P50(record.Work), block.P50(record.Work), spin.CPU, block.CPU)
 	case spin.CPU > margin*block.CPU:
 		summary.advise("Call cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync): "+
-			"an empty kernel takes %.0f us that way and %.0f us spinning, for %.0f and %.0f us of CPU.",
+			"an empty kernel takes %.0f {us} that way and %.0f {us} spinning, for %.0f and %.0f {us} of CPU.",
 			block.P50(record.Work), spin.P50(record.Work), block.CPU, spin.CPU)
 	}
 }
@@ -59,16 +51,16 @@ func answerIdle(summary *Summary, s *Section) {
 		}
 	}
 	if worst.P50(record.Work) <= margin*busy.P50(record.Work) {
-		s.say("Little: the work takes about %.0f us after any gap.", busy.P50(record.Work))
+		s.say("Little: the work takes about %.0f {us} after any gap.", busy.P50(record.Work))
 		return
 	}
-	s.say("The same work takes %.0f us back to back, and %.0f us %s.",
+	s.say("The same work takes %.0f {us} back to back, and %.0f {us} %s.",
 		busy.P50(record.Work), worst.P50(record.Work), worst.Name)
 	// The launch call is the host's; the wait holds the GPU's waking and its clock.
-	s.say("The launch call goes from %.0f to %.0f us, and the wait from %.0f to %.0f.",
+	s.say("The launch call goes from %.0f to %.0f {us}, and the wait from %.0f to %.0f.",
 		busy.P50(record.Submit), worst.P50(record.Submit), busy.P50(record.Wait), worst.P50(record.Wait))
 	summary.advise("Time cudaLaunchKernel and cudaStreamSynchronize at your real frame rate: "+
-		"work that takes %.0f us back to back takes %.0f us %s of idling.",
+		"work that takes %.0f {us} back to back takes %.0f {us} %s of idling.",
 		busy.P50(record.Work), worst.P50(record.Work), worst.Name)
 }
 
@@ -104,8 +96,8 @@ func answerCopy(summary *Summary, s *Section) {
 	pinning := s.find(func(c *Case) bool { return c.Role == record.RolePin && c.Bytes == example.Bytes })
 	if pinnedCopy != nil && pinning != nil {
 		summary.advise("Give cudaMemcpyAsync memory from cudaHostAlloc: "+
-			"for 1 MB, the call holds the host for %.0f us with ordinary memory and %.0f us with pinned. "+
-			"Allocate it once, since pinning 1 MB takes %.0f us.",
+			"for 1 MB, the call holds the host for %.0f {us} with ordinary memory and %.0f {us} with pinned. "+
+			"Allocate it once, since pinning 1 MB takes %.0f {us}.",
 			example.P50(record.Submit), pinnedCopy.P50(record.Submit), pinning.P50(record.Submit))
 	}
 }
@@ -142,7 +134,7 @@ func answerOverlap(_ *Summary, s *Section) {
 		if one.P50(record.Work)-two.P50(record.Work) > shorter/2 {
 			verdict = "Yes"
 		}
-		s.say("%s for %s: %.0f us on two streams, against %.0f on one.",
+		s.say("%s for %s: %.0f {us} on two streams, against %.0f on one.",
 			verdict, two.Group, two.P50(record.Work), one.P50(record.Work))
 	}
 }
@@ -164,7 +156,7 @@ func answerLaunch(summary *Summary, s *Section) {
 			seemsFaster = a
 			isFaster = b
 		}
-		s.say("To %s, %s is enqueued sooner than %s (%.0f against %.0f us), and done later (%.0f against %.0f).",
+		s.say("To %s, %s is enqueued sooner than %s (%.0f against %.0f {us}), and done later (%.0f against %.0f).",
 			a.Group, a.Name, b.Name, a.P50(record.Submit), b.P50(record.Submit), a.P50(record.Work), b.P50(record.Work))
 	}
 	if seemsFaster == nil {
@@ -172,7 +164,7 @@ func answerLaunch(summary *Summary, s *Section) {
 		return
 	}
 	summary.advise("Stop your timers after cudaStreamSynchronize: "+
-		"the launch alone shows %.0f us for work that takes %.0f, and ranks it ahead of a way that takes %.0f.",
+		"the launch alone shows %.0f {us} for work that takes %.0f, and ranks it ahead of a way that takes %.0f.",
 		seemsFaster.P50(record.Submit), seemsFaster.P50(record.Work), isFaster.P50(record.Work))
 }
 
@@ -181,7 +173,7 @@ func answerSteady(summary *Summary, s *Section) {
 	if first == nil {
 		return
 	}
-	s.say("The kernel runs for %.1f us (p99 %.1f) %s.",
+	s.say("The kernel runs for %.1f {us} (p99 %.1f) %s.",
 		first.P50(record.Running), first.P99(record.Running), first.Name)
 	clock := *first.ClockMHz
 	var throttled, samples int64

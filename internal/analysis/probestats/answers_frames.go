@@ -32,7 +32,7 @@ func answerStrategy(summary *Summary, s *Section) {
 			summary.Best.TiedWith = append(summary.Best.TiedWith, c.Name)
 		}
 	}
-	s.say("%s: p50 %.1f us, p99 %.1f.", best.Name, best.P50(record.Work), best.P99(record.Work))
+	s.say("%s: p50 %.1f {us}, p99 %.1f.", best.Name, best.P50(record.Work), best.P99(record.Work))
 	best.Best = true
 	if len(tied) > 1 && best.P99Interval == nil {
 		s.say("There are too few samples to rank by p99, so this is by p50: raise --rounds.")
@@ -43,7 +43,7 @@ func answerStrategy(summary *Summary, s *Section) {
 		return
 	}
 	summary.Best.Flags = best.Strategy.Flags()
-	summary.advise("For frames of %d events, %s: p50 %.0f us and p99 %.0f, for %.0f us of CPU, "+
+	summary.advise("For frames of %d events, %s: p50 %.0f {us} and p99 %.0f, for %.0f {us} of CPU, "+
 		"against %.0f and %.0f for %s. Try it with jetlag run %s.",
 		best.Events, calls(best.Strategy), best.P50(record.Work), best.P99(record.Work), best.CPU,
 		usual.P50(record.Work), usual.P99(record.Work), usual.Name, summary.Best.Flags)
@@ -54,7 +54,7 @@ func answerStrategy(summary *Summary, s *Section) {
 	if best.Strategy.Submit == "resident" && len(others) > 0 {
 		next, _ := pick(others)
 		summary.advise("A resident kernel takes time from all else on the GPU. "+
-			"If you share it, %s: p50 %.0f us and p99 %.0f.",
+			"If you share it, %s: p50 %.0f {us} and p99 %.0f.",
 			calls(next.Strategy), next.P50(record.Work), next.P99(record.Work))
 	}
 }

@@ -75,9 +75,6 @@ type rounds struct {
 	list []Round
 }
 
-// IsSweep reports whether the batches so far are known to be a sweep's.
-func (a *Analyzer) IsSweep() bool { return a.Kind == record.SweepRun }
-
 // Add takes the next batch.
 func (a *Analyzer) Add(b *record.Batch) {
 	if b.InRound == 0 {

@@ -29,13 +29,13 @@ func (b *bucket) absorb(other *bucket) {
 	}
 	b.from = min(b.from, other.from)
 	b.to = max(b.to, other.to)
-	b.sum = b.sum + other.sum
-	b.count = b.count + other.count
-	b.misses = b.misses + other.misses
-	b.missing = b.missing + other.missing
+	b.sum += other.sum
+	b.count += other.count
+	b.misses += other.misses
+	b.missing += other.missing
 }
 
-// buckets thin a series of unknown length: whenever there are too many, they become twice as wide.
+// buckets sum up any number of values: whenever there are too many buckets, they become twice as wide.
 // The zero value is ready.
 type buckets struct {
 	list  []bucket // in order of time
@@ -43,10 +43,12 @@ type buckets struct {
 }
 
 func (s *buckets) add(b *bucket, most int) {
+	// Most values belong to the last bucket, which spares the search.
 	at := len(s.list) - 1
 	found := true
 	if at < 0 || s.list[at].from>>s.shift != b.from>>s.shift {
-		at, found = slices.BinarySearchFunc(s.list, b.from>>s.shift, func(b bucket, key int64) int { return cmp.Compare(b.from>>s.shift, key) })
+		byStart := func(other bucket, key int64) int { return cmp.Compare(other.from>>s.shift, key) }
+		at, found = slices.BinarySearchFunc(s.list, b.from>>s.shift, byStart)
 	}
 	if found {
 		s.list[at].absorb(b)

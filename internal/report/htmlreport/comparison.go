@@ -7,42 +7,50 @@ import (
 
 	"jetlag/internal/analysis/compare"
 	"jetlag/internal/record"
-	"jetlag/internal/report/textreport"
+	"jetlag/internal/report/block"
+	"jetlag/internal/report/wording"
 )
 
 var changeTones = map[compare.Change]tone{compare.Faster: good, compare.Slower: bad, compare.Inconclusive: unclear}
 
+const shiftsNote = "Times are in microseconds. " +
+	"A bar is the 95% interval, on a scale from a quarter of the old time to four times it. The band is the margin."
+
 // Comparison writes the page of what [compare.Sides] made of the sides.
 func Comparison(w io.Writer, r *compare.Result, sides [][]*compare.Run) error {
-	d := &document{
-		Kind: "comparison", Badge: string(r.Change), Tone: changeTones[r.Change],
-		Answer: textreport.ComparisonAnswer(r), Steps: []step{{Text: joined(textreport.ComparisonReach(r))}},
-	}
-	names := []string{strings.Join(r.Old.Files, ", ")}
+	oldName := strings.Join(r.Old.Files, ", ")
+	var newNames []string
 	for _, c := range r.Comparisons {
-		names = append(names, strings.Join(c.New.Files, ", "))
+		newNames = append(newNames, strings.Join(c.New.Files, ", "))
 	}
-	d.Name = strings.Join(names[1:], " and ") + " against " + names[0]
-	if len(r.Comparisons) > 1 { // the badge is the gravest of their verdicts, which need not be the first
-		d.Answer = append([]textreport.Block{{Text: d.Name + "."}}, d.Answer...)
+	d := &document{
+		Kind:   "comparison",
+		Name:   strings.Join(newNames, " and ") + " against " + oldName,
+		Badge:  string(r.Change),
+		Tone:   changeTones[r.Change],
+		Answer: wording.ComparisonAnswer(r),
+		Steps:  []wording.Step{{Text: wording.IntervalCoverage(r)}},
+		Charts: charts{Budget: sharedBudget(sides)},
 	}
-	for i, runs := range sides {
-		d.Charts.Tail = append(d.Charts.Tail, pooledTail(runs).curve(map[bool]string{true: "old: ", false: "new: "}[i == 0]+names[i]))
+	if len(r.Comparisons) > 1 {
+		// The badge is the gravest of their verdicts, which need not be the first, so none of them heads the page.
+		d.Answer = append([]block.Block{block.Headline(d.Name + ".")}, d.Answer...)
 	}
-	d.Charts.Budget = sharedBudget(sides)
+	d.Charts.Tail = []tailCurve{pooledTail(sides[0]).curve("old: " + oldName)}
 	d.add(section{Title: "The tails", Note: tailNote, Chart: "tail"})
 	for i, c := range r.Comparisons {
-		d.add(section{
-			Title: "What changed in " + names[i+1],
-			Note:  "Times are in microseconds. A bar is the 95% interval, on a scale from a quarter of the old time to four times it. The band is the margin.",
-			Parts: append([]part{
-				shiftTable(c, "p50", r.Median, func(s compare.Stage) compare.Shift { return s.P50 }),
-				shiftTable(c, "p99", r.Tail, func(s compare.Stage) compare.Shift { return s.P99 }),
-			}, partsOf(textreport.ComparisonSides(r.Old, c))...),
-		})
+		d.Charts.Tail = append(d.Charts.Tail, pooledTail(sides[i+1]).curve("new: "+newNames[i]))
+		var parts []part
+		for _, p := range wording.ComparedPercentiles(r) {
+			parts = append(parts, part{Table: shiftTable(c, p)})
+		}
+		parts = append(parts, partsOf(wording.ComparisonSides(notation, r.Old, c))...)
+		d.add(section{Title: "What changed in " + newNames[i], Note: shiftsNote, Parts: parts})
 	}
 	for _, runs := range sides {
-		d.addSetup("What was measured in "+runs[0].Path, textreport.RunSetup(runs[0].Summary), runs[0].Summary.Manifest)
+		first := runs[0]
+		setup := wording.RunSetup(notation, first.Summary)
+		d.addSetup("What was measured in "+first.Path, setup, first.Summary.Manifest)
 	}
 	return d.writeTo(w)
 }
@@ -70,24 +78,35 @@ func sharedBudget(sides [][]*compare.Run) float64 {
 	return first.BudgetUS
 }
 
-func shiftTable(c *compare.Comparison, name string, margin float64, pick func(compare.Stage) compare.Shift) part {
-	t := &table{Head: []string{name, "old", "new", "change", "95% interval", ""}, BarHead: "faster to the left, slower to the right"}
-	// A change is placed by its logarithm, so that halving and doubling are alike.
-	between := func(class string, low, high float64) bar {
-		place := func(percent float64) float64 { return min(max(math.Log2(1+percent/100)+2, 0.02), 3.98) }
-		return newBar(class, place(low)-0.02, place(high)+0.02, 4)
+func shiftTable(c *compare.Comparison, p wording.ComparedPercentile) *table {
+	t := &table{
+		Head:    []string{p.Name, "old", "new", "change", "95% interval", ""},
+		BarHead: "faster to the left, slower to the right",
 	}
 	for figure := range record.FigureCount {
 		stage, ok := c.Stages[figure.String()]
 		if !ok {
 			continue
 		}
-		s := pick(stage)
-		r := row{Cells: append([]string{figure.String()}, textreport.ShiftCells(s)...), Depth: textreport.Depth(figure), Bars: []bar{between("margin", -margin, margin)}}
+		s := p.Of(stage)
+		bars := []bar{changeBar("margin", -p.Margin, p.Margin)}
 		if s.Low != nil && s.High != nil {
-			r.Bars = append(r.Bars, between("interval "+string(changeTones[s.Change]), *s.Low, *s.High))
+			bars = append(bars, changeBar("interval "+string(changeTones[s.Change]), *s.Low, *s.High))
 		}
-		t.Rows = append(t.Rows, r)
+		words := wording.ShiftRow(figure, s)
+		t.Rows = append(t.Rows, row{Cells: words.Cells, Depth: words.Depth, Bars: bars})
 	}
-	return part{Table: t}
+	return t
+}
+
+// changeBar spans two changes in percent. It places them by their logarithms, so that halving and doubling are alike.
+func changeBar(class string, low, high float64) bar {
+	const (
+		doublings = 4    // across the cell
+		padding   = 0.02 // keeps a narrow bar visible
+	)
+	place := func(percent float64) float64 {
+		return min(max(math.Log2(1+percent/100)+doublings/2, padding), doublings-padding)
+	}
+	return newBar(class, place(low)-padding, place(high)+padding, doublings)
 }

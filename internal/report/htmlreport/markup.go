@@ -4,13 +4,16 @@ import (
 	"fmt"
 	"html"
 	"strings"
+
+	"jetlag/internal/report/block"
 )
 
 // markup writes a page's body. html/template would do, but it adds 3.4 MB to the binary and 3 MB to
 // the memory of every command, since it keeps the linker from dropping unused methods.
 type markup struct{ strings.Builder }
 
-// put escapes every value. The format is a constant, and has values only as text or in quoted attributes that hold no address.
+// put escapes every value. The format is a constant, and has values only as text,
+// or in quoted attributes that hold no address.
 func (m *markup) put(format string, values ...any) {
 	texts := make([]any, len(values))
 	for i, value := range values {
@@ -54,24 +57,12 @@ func (m *markup) document(d *document) {
 
 func (m *markup) verdict(d *document) {
 	m.put(`<section class="verdict %v"><p class="badge">%v</p>`, d.Tone, d.Badge)
-	for _, b := range d.Warnings {
-		m.put(`<p class="warning">%v</p>`, b.Text)
-	}
-	m.put("\n<h1>%v</h1>\n", prose(d.Answer[0].Text))
-	for _, b := range d.Answer[1:] {
-		if strings.HasPrefix(b.Text, "WARNING") {
-			m.put(`<p class="warning">%v</p>`, prose(b.Text))
-			continue
-		}
-		m.put("<p>")
-		m.putIf("<b>%v</b> ", b.Label)
-		m.put("%v</p>", prose(b.Text))
-	}
+	m.answer(d.Answer)
 	if len(d.Steps) > 0 {
 		m.put("\n" + `<div class="next"><h2>Next step</h2>`)
 		for _, s := range d.Steps {
-			m.put("<p>%v</p>", prose(s.Text))
-			m.putIf(`<p class="note">%v</p>`, prose(s.Because))
+			m.put("<p>%v</p>", s.Text)
+			m.putIf(`<p class="note">%v</p>`, s.Because)
 			m.putIf("<pre>%v</pre>", s.File)
 			m.putIf(`<pre class="command">%v</pre>`, s.Command)
 		}
@@ -80,18 +71,35 @@ func (m *markup) verdict(d *document) {
 	m.put("</section>\n")
 }
 
+func (m *markup) answer(blocks []block.Block) {
+	for _, b := range blocks {
+		switch b := b.(type) {
+		case block.Warning:
+			m.put(`<p class="warning">%v</p>`, b)
+		case block.Headline:
+			m.put("\n<h1>%v</h1>\n", b)
+		case block.Paragraph:
+			m.put("<p>%v</p>", b)
+		case block.Details:
+			m.answer(b)
+		default:
+			panic(fmt.Sprintf("htmlreport cannot show a %T in an answer", b))
+		}
+	}
+}
+
 func (m *markup) section(s section) {
 	m.put("<section><h2>%v</h2>", s.Title)
 	m.putIf(`<p class="note">%v</p>`, s.Note)
 	m.putIf(`<figure id="%v"><noscript>This chart needs JavaScript. The tables do not.</noscript></figure>`, s.Chart)
 	for _, p := range s.Parts {
 		m.put("\n")
-		m.putIf("<p>%v</p>", prose(p.Text))
+		m.putIf("<p>%v</p>", p.Text)
 		m.putIf("<details><summary>The whole manifest</summary><pre>%v</pre></details>", p.Manifest)
 		if len(p.Fields) > 0 {
 			m.put(`<dl class="fields">`)
 			for _, f := range p.Fields {
-				m.put("<dt>%v</dt><dd>%v</dd>", f.Label, prose(f.Text))
+				m.put("<dt>%v</dt><dd>%v</dd>", f.Label, f.Text)
 			}
 			m.put("</dl>")
 		}
@@ -124,7 +132,8 @@ func (m *markup) table(t *table) {
 func (m *markup) row(t *table, r row) {
 	m.put(`<tbody class="%v"><tr><th scope="row" class="depth%v">`, r.Tone, r.Depth)
 	if f := r.Frame; f != nil {
-		m.put(`<a href="#timeline" title="Zoom to this frame" data-due="%v" data-pipeline="%v">%v</a></th>`, f.Due, f.Pipeline, r.Cells[0])
+		m.put(`<a href="#timeline" title="Zoom to this frame" data-due="%v" data-pipeline="%v">%v</a></th>`,
+			f.Due, f.Series, r.Cells[0])
 	} else {
 		m.put("%v</th>", r.Cells[0])
 	}
@@ -136,8 +145,8 @@ func (m *markup) row(t *table, r row) {
 		m.put("</svg></td>")
 	}
 	for _, cell := range r.Cells[1:] {
-		m.put("<td>%v</td>", prose(cell))
+		m.put("<td>%v</td>", cell)
 	}
-	m.putIf(`</tr><tr><td class="words" colspan="9">%v</td>`, prose(r.Note))
+	m.putIf(`</tr><tr><td class="words" colspan="9">%v</td>`, r.Note)
 	m.put("</tr></tbody>\n")
 }

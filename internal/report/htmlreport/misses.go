@@ -6,9 +6,8 @@ import (
 	"strings"
 
 	"jetlag/internal/analysis"
-	"jetlag/internal/analysis/causes"
 	"jetlag/internal/record"
-	"jetlag/internal/report/textreport"
+	"jetlag/internal/report/wording"
 	"jetlag/internal/sys/termtext"
 )
 
@@ -25,18 +24,12 @@ func causesSection(s *analysis.Summary) section {
 		t.Rows = append(t.Rows, row{
 			Cells: []string{c.Cause, termtext.Count(c.Misses), termtext.Count(c.Incidents), inGood},
 			Bars:  []bar{newBar("miss", 0, float64(c.Misses), float64(s.Misses))},
-			Note:  inTheWorst(c) + " " + c.Remedy,
+			Note:  wording.Evidence(c) + " " + c.Remedy,
 		})
 	}
-	var limits []textreport.Block
-	if len(s.Diagnosis.RuledOut) > 0 {
-		limits = append(limits, textreport.Block{Label: "ruled out", Text: strings.Join(s.Diagnosis.RuledOut, ", ")})
-	}
-	limits = append(limits, textreport.Unseen(s.Diagnosis.Unseen)...)
-	return section{Title: "Why frames missed", Parts: append([]part{{Table: t}}, partsOf(limits)...)}
+	parts := append([]part{{Table: t}}, partsOf(wording.OtherCauses(s.Diagnosis))...)
+	return section{Title: "Why frames missed", Parts: parts}
 }
-
-func inTheWorst(c causes.Cause) string { return "In the worst, " + c.Evidence + "." }
 
 func incidentsSection(s *analysis.Summary) section {
 	if len(s.Diagnosis.Incidents) == 0 {
@@ -48,15 +41,23 @@ func incidentsSection(s *analysis.Summary) section {
 		note := i.Evidence
 		for _, stage := range i.Stages {
 			if stage.Name == i.Grew {
-				note = fmt.Sprintf("%s took %s, against %s in a normal frame · %s", stage.Name, roughly(stage.US), roughly(stage.NormalUS), note)
+				note = fmt.Sprintf("%s took %s, against %s in a normal frame · %s",
+					stage.Name, roughly(stage.US), roughly(stage.NormalUS), note)
 			}
 		}
 		t.Rows = append(t.Rows, row{
-			Cells: []string{fmt.Sprint(i.Frame), fmt.Sprintf("%.3f", i.Due), roughly(i.PeakUS), termtext.Count(i.Misses), i.Cause},
-			Frame: &framePlace{termtext.Printable(i.Pipeline), i.Due}, Note: inPipeline(s, i.Pipeline, note),
+			Cells: []string{
+				fmt.Sprint(i.Frame), fmt.Sprintf("%.3f", i.Due), roughly(i.PeakUS), termtext.Count(i.Misses), i.Cause,
+			},
+			Frame: &framePlace{Series: termtext.Printable(i.Pipeline), Due: i.Due},
+			Note:  inSeries(s, i.Pipeline, note),
 		})
 	}
-	return section{Title: "The worst incidents", Note: "An incident is a frame that missed, with the backlog behind it.", Parts: []part{{Table: t}}}
+	return section{
+		Title: "The worst incidents",
+		Note:  "An incident is a frame that missed, with the backlog behind it.",
+		Parts: []part{{Table: t}},
+	}
 }
 
 func worstSection(s *analysis.Summary) section {
@@ -65,37 +66,52 @@ func worstSection(s *analysis.Summary) section {
 	}
 	t := &table{Head: []string{"frame", "due (s)", "end_to_end"}}
 	whole := record.EndToEnd.String()
+	longest := s.Worst[0].Latency[whole]
 	for _, f := range s.Worst {
 		r := row{
 			Cells: []string{fmt.Sprint(f.Frame), fmt.Sprintf("%.3f", f.Due), roughly(f.Latency[whole])},
-			Frame: &framePlace{termtext.Printable(f.Series), f.Due},
+			Frame: &framePlace{Series: termtext.Printable(f.Series), Due: f.Due},
 		}
-		_, split := f.Latency[record.Wait.String()]
 		var at float64
 		var words []string
-		for _, stage := range record.Stages {
-			if us, ok := f.Latency[stage.String()]; ok && (stage != record.Work || !split) {
-				r.Bars = append(r.Bars, newBar(stage.String(), at, at+us, s.Worst[0].Latency[whole]))
-				at = at + us
-				words = append(words, stage.String()+" "+roughly(us))
-				if !slices.Contains(t.Keys, stage.String()) {
-					t.Keys = append(t.Keys, stage.String())
-				}
+		for _, stage := range stagesOf(f) {
+			us := f.Latency[stage]
+			r.Bars = append(r.Bars, newBar(stage, at, at+us, longest))
+			at += us
+			words = append(words, stage+" "+roughly(us))
+			if !slices.Contains(t.Keys, stage) {
+				t.Keys = append(t.Keys, stage)
 			}
 		}
 		if f.Events > 0 {
 			words = append(words, termtext.Count(f.Events)+" events")
 		}
-		r.Note = inPipeline(s, f.Series, strings.Join(append(words, f.Labels...), " · "))
+		r.Note = inSeries(s, f.Series, strings.Join(append(words, f.Labels...), " · "))
 		t.Rows = append(t.Rows, r)
 	}
-	return section{Title: "The slowest frames", Note: "Of a backlog, only the slowest frame is listed.", Parts: []part{{Table: t}}}
+	return section{
+		Title: "The slowest frames",
+		Note:  "Of a backlog, only the slowest frame is listed.",
+		Parts: []part{{Table: t}},
+	}
 }
 
-// inPipeline names the pipeline, if there are several.
-func inPipeline(s *analysis.Summary, pipeline, text string) string {
-	if s.Watched == nil || len(s.Series) < 2 {
+// stagesOf names the stages that add up to a frame's end_to_end. Where work is split, its parts stand for it.
+func stagesOf(f analysis.WorstFrame) []string {
+	_, split := f.Latency[record.Wait.String()]
+	var names []string
+	for _, stage := range record.Stages {
+		if _, measured := f.Latency[stage.String()]; measured && (stage != record.Work || !split) {
+			names = append(names, stage.String())
+		}
+	}
+	return names
+}
+
+// inSeries names the series, if there are several.
+func inSeries(s *analysis.Summary, name, text string) string {
+	if len(s.AllSeries()) < 2 {
 		return text
 	}
-	return "In " + pipeline + ": " + text
+	return "In " + name + ": " + text
 }

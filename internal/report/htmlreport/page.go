@@ -1,4 +1,5 @@
-// Package htmlreport writes a report as one HTML file that needs no network. The wording is package report's.
+// Package htmlreport writes a report as one HTML file that needs no network. It renders the blocks of
+// package wording, and adds what only a page has: tiles, bars, charts and their captions.
 package htmlreport
 
 import (
@@ -12,7 +13,8 @@ import (
 	"strings"
 
 	"jetlag/internal/record"
-	"jetlag/internal/report/textreport"
+	"jetlag/internal/report/block"
+	"jetlag/internal/report/wording"
 	"jetlag/internal/sys/termtext"
 )
 
@@ -30,6 +32,9 @@ var (
 	chartsScript string
 )
 
+// notation is that of all sentences on a page.
+const notation = termtext.UnicodeSigns
+
 // A tone colours a verdict or a figure. It is a class in the style sheet.
 type tone string
 
@@ -39,6 +44,19 @@ const (
 	unclear tone = "unclear"
 )
 
+// outcomeTones leaves the outcomes that are neither good nor bad without a tone.
+var outcomeTones = map[wording.Outcome]tone{
+	wording.Passed:        good,
+	wording.Held:          good,
+	wording.Failed:        bad,
+	wording.WrongResults:  bad,
+	wording.Missed:        bad,
+	wording.Throttled:     bad,
+	wording.Inconclusive:  unclear,
+	wording.Incomplete:    unclear,
+	wording.FramesMissing: unclear,
+}
+
 // A document is any kind of report, ready to be laid out.
 type document struct {
 	Kind, Name string
@@ -46,16 +64,12 @@ type document struct {
 
 	Badge    string
 	Tone     tone
-	Warnings []textreport.Block
-	Answer   []textreport.Block // the first is the headline
-	Steps    []step
+	Answer   []block.Block // it has one headline
+	Steps    []wording.Step
 	Tiles    []tile
 	Sections []section
 	Charts   charts
 }
-
-// A step is something to do next.
-type step struct{ Text, Because, File, Command string }
 
 type tile struct {
 	Name, Value string
@@ -68,7 +82,7 @@ type section struct {
 	Parts       []part
 }
 
-// charts is the data that the scripts draw. Times are in µs, and names have passed through [report.Printable].
+// charts is the data that the scripts draw. Times are in µs, and names have been through [termtext.Printable].
 type charts struct {
 	Budget   float64        `json:"budget"`
 	Timeline *timelineChart `json:"timeline,omitempty"`
@@ -76,6 +90,12 @@ type charts struct {
 	Sweep    *sweepChart    `json:"sweep,omitempty"`
 }
 
+func (d *document) setOutcome(o wording.Outcome) {
+	d.Badge = o.String()
+	d.Tone = outcomeTones[o]
+}
+
+// add leaves out a section that has nothing to show.
 func (d *document) add(s section) {
 	if s.Chart != "" || len(s.Parts) > 0 {
 		d.Sections = append(d.Sections, s)
@@ -83,7 +103,7 @@ func (d *document) add(s section) {
 }
 
 // addSetup adds what was measured, in words and as the whole manifest.
-func (d *document) addSetup(title string, words []textreport.Block, m *record.Manifest) {
+func (d *document) addSetup(title string, words []block.Block, m *record.Manifest) {
 	if m == nil {
 		d.add(section{Title: title, Parts: partsOf(words)})
 		return
@@ -92,7 +112,7 @@ func (d *document) addSetup(title string, words []textreport.Block, m *record.Ma
 	if err := termtext.JSON(&whole, m); err != nil {
 		whole.WriteString(err.Error())
 	}
-	words = append(words, textreport.Block{Label: "boundary", Text: m.Boundary})
+	words = append(words, block.Field{Label: "boundary", Text: m.Boundary})
 	d.add(section{Title: title, Parts: append(partsOf(words), part{Manifest: whole.String()})})
 }
 
@@ -106,8 +126,13 @@ func (d *document) writeTo(w io.Writer) error {
 	body.document(d)
 	// This is one pass, so a name that looks like a placeholder stays as it is.
 	whole := strings.NewReplacer(
-		"{title}", html.EscapeString(d.Name+" · jetlag "+d.Kind), "{body}", body.String(), "{data}", string(data),
-		"{style}", Style, "{style hash}", Hash(Style), "{script}", script, "{script hash}", Hash(script),
+		"{title}", html.EscapeString(d.Name+" · jetlag "+d.Kind),
+		"{body}", body.String(),
+		"{data}", string(data),
+		"{style}", Style,
+		"{style hash}", Hash(Style),
+		"{script}", script,
+		"{script hash}", Hash(script),
 	).Replace(layout)
 	// The page may land on a terminal, and a browser obeys the characters that reverse text.
 	_, err = io.WriteString(w, termtext.Printable(whole))
@@ -118,21 +143,4 @@ func (d *document) writeTo(w io.Writer) error {
 func Hash(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return "sha256-" + base64.StdEncoding.EncodeToString(sum[:])
-}
-
-// prose gives the signs that the text report spells in ASCII.
-func prose(text string) string {
-	words := strings.Split(text, " ")
-	for i := 1; i < len(words); i++ {
-		afterNumber := strings.TrimRight(words[i-1], "0123456789") != words[i-1]
-		switch word := words[i]; {
-		case word == "->":
-			words[i] = "→"
-		case afterNumber && strings.TrimRight(word, ".,:;)") == "us":
-			words[i] = "µ" + word[1:]
-		case strings.HasPrefix(word, "+-"):
-			words[i] = "±" + word[2:]
-		}
-	}
-	return strings.Join(words, " ")
 }

@@ -3,15 +3,14 @@ package htmlreport
 import (
 	"fmt"
 	"math"
-	"strings"
 
-	"jetlag/internal/report/textreport"
+	"jetlag/internal/report/block"
 )
 
 // A part of a section is one of these.
 type part struct {
 	Text     string
-	Fields   []textreport.Block
+	Fields   []block.Field
 	Table    *table
 	Manifest string // as JSON, shown on request
 }
@@ -36,8 +35,8 @@ type row struct {
 }
 
 type framePlace struct {
-	Pipeline string
-	Due      float64 // in seconds
+	Series string
+	Due    float64 // in seconds
 }
 
 // A bar's place is in percent of its cell. Its class gives its colour.
@@ -48,36 +47,65 @@ type bar struct {
 
 func newBar(class string, from, to, whole float64) bar {
 	percent := func(x float64) float64 { return math.Round(1e4*min(max(x/max(whole, 1e-9), 0), 1)) / 100 }
-	return bar{class, percent(from), percent(to - from)}
+	return bar{Class: class, X: percent(from), Width: percent(to - from)}
 }
 
-// spreadBars show a median within its p99.
-func spreadBars(p50, p99, whole float64) []bar {
-	return []bar{newBar("p99", 0, p99, whole), newBar("p50", 0, p50, whole)}
-}
-
-// partsOf joins consecutive fields into one list.
-func partsOf(blocks []textreport.Block) (parts []part) {
+// partsOf renders the blocks of a section. It joins consecutive fields into one list.
+func partsOf(blocks []block.Block) []part {
+	var parts []part
 	for _, b := range blocks {
-		switch last := len(parts) - 1; {
-		case b.Rows != nil:
-			t := &table{Head: b.Rows[0]}
-			for _, cells := range b.Rows[1:] {
-				t.Rows = append(t.Rows, row{Cells: cells})
+		switch b := b.(type) {
+		case block.Gap: // The style sheet sets the spacing.
+		case block.Paragraph:
+			parts = append(parts, part{Text: string(b)})
+		case block.Line:
+			parts = append(parts, part{Text: string(b)})
+		case block.Details:
+			parts = append(parts, partsOf(b)...)
+		case block.Field:
+			if last := len(parts) - 1; last >= 0 && parts[last].Fields != nil {
+				parts[last].Fields = append(parts[last].Fields, b)
+			} else {
+				parts = append(parts, part{Fields: []block.Field{b}})
 			}
+		case block.Table:
+			parts = append(parts, part{Table: tableOf(b)})
+		case block.StageTable:
+			t := tableOf(block.Table(b))
+			t.Head = append([]string{"stage"}, b.Head[1:]...) // The section's note gives the unit.
+			t.BarHead = "p50 and p99"
 			parts = append(parts, part{Table: t})
-		case last >= 0 && parts[last].Fields != nil:
-			parts[last].Fields = append(parts[last].Fields, b)
-		case b.Label != "":
-			parts = append(parts, part{Fields: []textreport.Block{b}})
 		default:
-			parts = append(parts, part{Text: b.Text})
+			panic(fmt.Sprintf("htmlreport cannot show a %T in a section", b))
 		}
 	}
 	return parts
 }
 
-func tenths(us float64) string { return fmt.Sprintf("%.1f", us) }
+// tableOf draws each row's spread as a median within its p99, all on one scale.
+func tableOf(b block.Table) *table {
+	t := &table{Head: b.Head}
+	if b.SpreadOf != "" {
+		t.BarHead = b.SpreadOf + ": p50 and p99"
+	}
+	var longest float64
+	for _, r := range b.Rows {
+		if r.Spread != nil {
+			longest = max(longest, r.Spread.P99)
+		}
+	}
+	for _, r := range b.Rows {
+		shown := row{Cells: r.Cells, Depth: r.Depth}
+		if r.Chosen {
+			shown.Tone = good
+		}
+		if s := r.Spread; s != nil {
+			shown.Bars = []bar{newBar("p99", 0, s.P99, longest), newBar("p50", 0, s.P50, longest)}
+		}
+		t.Rows = append(t.Rows, shown)
+	}
+	return t
+}
 
 // roughly gives microseconds with about three digits, in the unit that suits them.
 func roughly(us float64) string {
@@ -90,12 +118,4 @@ func roughly(us float64) string {
 		return fmt.Sprintf("%.4g ms", us/1e3)
 	}
 	return fmt.Sprintf("%.4g µs", us)
-}
-
-func joined(blocks []textreport.Block) string {
-	texts := make([]string, len(blocks))
-	for i, b := range blocks {
-		texts[i] = b.Text
-	}
-	return strings.Join(texts, " ")
 }

@@ -7,104 +7,68 @@ import (
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
-	"jetlag/internal/report/textreport"
+	"jetlag/internal/report/wording"
 	"jetlag/internal/sys/sensorname"
 	"jetlag/internal/sys/termtext"
+)
+
+const (
+	notesNote    = "What the agent noted, in seconds since the start. Dotted lines mark these times in the charts."
+	readingsNote = "Where readings are many, they are shown in groups, each from its least to its most."
+	tailNote     = "The share of frames whose end_to_end was at least so long. Both scales are logarithmic."
+	stagesNote   = "In microseconds. An indented stage is part of the one above it; percentiles do not add up."
 )
 
 // Run writes the page of a run or a watched program, under a name such as its file's.
 // The summary and the timeline are of the same batches.
 func Run(w io.Writer, name string, s *analysis.Summary, t *Timeline) error {
 	d := &document{
-		Kind: "run", Name: name, Manifest: s.Manifest,
-		Warnings: textreport.Warnings(s.Integrity), Answer: textreport.RunAnswer(s), Steps: runSteps(s), Tiles: runTiles(s),
+		Kind:     record.PlainRun.Command(),
+		Name:     name,
+		Manifest: s.Manifest,
+		Answer:   wording.RunAnswer(notation, s),
+		Steps:    wording.RunSteps(notation, s),
+		Tiles:    runTiles(s),
+		Charts:   charts{Budget: budgetOf(s)},
 	}
-	d.Badge, d.Tone = runBadge(s)
-	if s.Manifest != nil {
-		d.Charts.Budget = s.Manifest.BudgetUS
+	d.setOutcome(wording.RunOutcome(s))
+	switch {
+	case s.TelemetryOnly():
+		d.Kind = record.AgentRun.Command()
+		d.Tiles = sensorTiles(s.Conditions)
+	case s.Kind == record.WatchRun:
+		d.Kind = record.WatchRun.Command()
 	}
-	pipelines := []*analysis.Series{{Summary: s}}
-	if s.Watched != nil {
-		d.Kind = "watch"
-		pipelines = s.Series
-	}
-	if s.TelemetryOnly() {
-		d.Kind, d.Tiles = "agent", sensorTiles(s.Conditions)
-	}
-	d.add(section{Title: "What happened", Note: notesNote, Parts: partsOf(textreport.Notes(s.Notes))})
-	d.addCharts(t, pipelines, s)
+	d.add(section{Title: "What happened", Note: notesNote, Parts: partsOf(wording.Notes(s.Notes))})
+	d.addCharts(s, t)
 	d.add(causesSection(s))
 	d.add(incidentsSection(s))
 	d.add(worstSection(s))
-	if s.Watched == nil {
-		d.add(section{Title: "Where the time went", Note: stagesNote, Parts: stageTable(s)})
-	} else {
-		for _, p := range pipelines {
-			d.add(pipelineSection(p, s.Findings))
+	if s.Kind == record.WatchRun {
+		for _, series := range s.Series {
+			d.add(seriesSection(series, s.Findings))
 		}
+	} else {
+		d.add(section{Title: "Where the time went", Note: stagesNote, Parts: partsOf(wording.Stages(s))})
 	}
-	d.addSetup("What was measured", textreport.RunSetup(s), s.Manifest)
-	d.add(section{Title: "Sensors", Parts: partsOf(textreport.Sensors(s.Conditions))})
+	d.addSetup("What was measured", wording.RunSetup(notation, s), s.Manifest)
+	d.add(section{Title: "Sensors", Parts: partsOf(wording.Sensors(s.Conditions))})
 	return d.writeTo(w)
 }
 
-func runBadge(s *analysis.Summary) (string, tone) {
-	switch {
-	case s.Wrong > 0:
-		return "wrong results", bad
-	case s.Gate != nil:
-		return string(s.Verdict), verdictTones[s.Verdict]
-	case s.Misses > 0 || s.AsRecorded != nil && s.AsRecorded.Misses > 0:
-		return "missed", bad
-	case s.TelemetryOnly() && len(s.Throttled) > 0:
-		return "throttled", bad
-	case s.TelemetryOnly():
-		return "telemetry", ""
-	case !s.Complete || s.Frames == 0:
-		return "incomplete", unclear
-	case s.Watched != nil && (s.Missing > 0 || s.HasCeased()):
-		return "frames missing", unclear
-	case s.Manifest == nil || s.Manifest.BudgetUS == 0:
-		return "no budget", ""
+// budgetOf returns zero if the run had no budget, or its manifest is lost.
+func budgetOf(s *analysis.Summary) float64 {
+	if s.Manifest == nil {
+		return 0
 	}
-	return "held", good
+	return s.Manifest.BudgetUS
 }
 
-var verdictTones = map[analysis.Verdict]tone{analysis.Pass: good, analysis.Fail: bad, analysis.Inconclusive: unclear}
-
-func runSteps(s *analysis.Summary) (steps []step) {
-	if len(s.Causes) > 0 {
-		c := s.Causes[0]
-		steps = append(steps, step{Text: c.Remedy, Because: fmt.Sprintf("%s of %s misses: %s. %s", termtext.Count(c.Misses), termtext.Count(s.Misses), c.Cause, inTheWorst(c))})
-	}
-	if s.Watched != nil && len(s.Findings) > 0 {
-		f := s.Findings[0]
-		steps = append(steps, step{Text: f.Change, Because: "In " + f.Series + ", " + textreport.Finding(f.Finding)[0].Text})
-	}
-	switch badge, _ := runBadge(s); {
-	case s.AsRecorded != nil:
-		steps = append(steps, step{Text: "For every frame, let the rest arrive, or fetch the board's own file if it still has that."})
-	case badge == "throttled":
-		steps = []step{{Text: "Find the time in the charts below, and see whether heat or the supply went with it. jetlag doctor checks both on the board."}}
-	case len(steps) > 0 || s.Wrong > 0:
-	case s.Misses > 0:
-		steps = []step{{Text: "Zoom in on the worst frames below, and see which stage grew."}}
-	case badge == "incomplete" || s.Verdict == analysis.Inconclusive:
-		steps = []step{{Text: "Record a longer run, and let it reach its end."}}
-	case badge == "no budget":
-		steps = []step{{Text: "Record it again with --budget, to see which frames miss and why."}}
-	case badge == "held":
-		steps = []step{{Text: "No miss is not yet proof. Give --max-miss to see whether the run was long enough to show your limit."}}
-	case s.Verdict == analysis.Pass:
-		steps = []step{{Text: "Nothing needs fixing. To see whether cheaper clocks hold the budget too, use jetlag sweep."}}
-	}
-	return steps
-}
-
+// runTiles shows the whole run as it was recorded, even if the file has only a part of it.
 func runTiles(s *analysis.Summary) []tile {
 	frames := s.Frames
 	misses := s.Misses
-	times := [4]*float64{}
+	var times [4]*float64
 	if whole := s.AsRecorded; whole != nil {
 		frames = whole.Frames
 		misses = whole.Misses
@@ -112,49 +76,60 @@ func runTiles(s *analysis.Summary) []tile {
 	} else if l, ok := s.Latency[record.EndToEnd.String()]; ok {
 		times = [4]*float64{&l.P50, &l.P99, &l.P999, &l.Max}
 	}
-	var budget float64
-	if s.Manifest != nil {
-		budget = s.Manifest.BudgetUS
-	}
-	badIf := func(holds bool) tone { return map[bool]tone{true: bad}[holds] }
+	budget := budgetOf(s)
 	tiles := []tile{{Name: "frames", Value: termtext.Count(frames)}}
 	if budget > 0 || misses > 0 {
-		tiles = append(tiles, tile{"misses", termtext.Count(misses), badIf(misses > 0)})
+		tiles = append(tiles, tile{Name: "misses", Value: termtext.Count(misses), Tone: badIf(misses > 0)})
 	}
 	for i, name := range []string{"p50", "p99", "p99.9", "max"} {
 		if us := times[i]; us != nil {
-			tiles = append(tiles, tile{name, roughly(*us), badIf(budget > 0 && *us > budget && misses > 0)})
+			overBudget := budget > 0 && *us > budget && misses > 0
+			tiles = append(tiles, tile{Name: name, Value: roughly(*us), Tone: badIf(overBudget)})
 		}
 	}
 	if s.AsRecorded != nil {
-		tiles = append(tiles, tile{"frames in this file", termtext.Count(s.Frames), unclear})
+		tiles = append(tiles, tile{Name: "frames in this file", Value: termtext.Count(s.Frames), Tone: unclear})
 	}
 	return tiles
 }
 
-func sensorTiles(c analysis.Conditions) (tiles []tile) {
+func badIf(holds bool) tone {
+	if holds {
+		return bad
+	}
+	return ""
+}
+
+func sensorTiles(c analysis.Conditions) []tile {
+	var tiles []tile
+	add := func(name, format string, args ...any) {
+		tiles = append(tiles, tile{Name: name, Value: fmt.Sprintf(format, args...)})
+	}
 	if celsius, ok := c.Hottest(); ok {
-		tiles = append(tiles, tile{Name: "hottest", Value: fmt.Sprintf("%.1f °C", celsius)})
+		add("hottest", "%.1f °C", celsius)
 	}
 	if r, ok := c.Telemetry[sensorname.TotalPower]; ok {
-		tiles = append(tiles, tile{Name: "mean power", Value: fmt.Sprintf("%.2f W", r.Mean)}, tile{Name: "most power", Value: fmt.Sprintf("%.2f W", r.Max)})
+		add("mean power", "%.2f W", r.Mean)
+		add("most power", "%.2f W", r.Max)
 	}
-	for _, least := range []struct{ sensor, name string }{{sensorname.SupplyVoltage, "lowest supply"}, {sensorname.GPUClock, "lowest GPU clock"}} {
-		if r, ok := c.Telemetry[least.sensor]; ok {
-			tiles = append(tiles, tile{Name: least.name, Value: fmt.Sprintf("%.5g %s", r.Min, r.Unit)})
-		}
+	if r, ok := c.Telemetry[sensorname.SupplyVoltage]; ok {
+		add("lowest supply", "%.5g %s", r.Min, r.Unit)
+	}
+	if r, ok := c.Telemetry[sensorname.GPUClock]; ok {
+		add("lowest GPU clock", "%.5g %s", r.Min, r.Unit)
 	}
 	return tiles
 }
 
-func (d *document) addCharts(t *Timeline, pipelines []*analysis.Series, s *analysis.Summary) {
+func (d *document) addCharts(s *analysis.Summary, t *Timeline) {
 	chart := &timelineChart{Tracks: []trackChart{}, Lanes: t.sensors.charts()}
 	for _, n := range s.Notes {
 		chart.Notes = append(chart.Notes, n.AtUS)
 	}
-	for _, p := range pipelines {
-		if own := t.tracks[p.ID]; own != nil {
-			chart.Tracks, d.Charts.Tail = append(chart.Tracks, own.chart(p.Name)), append(d.Charts.Tail, own.tail.curve(p.Name))
+	for _, series := range s.AllSeries() {
+		if own := t.tracks[series.ID]; own != nil {
+			chart.Tracks = append(chart.Tracks, own.chart(series.Name))
+			d.Charts.Tail = append(d.Charts.Tail, own.tail.curve(series.Name))
 		}
 	}
 	if len(chart.Tracks)+len(chart.Lanes) == 0 {
@@ -162,14 +137,15 @@ func (d *document) addCharts(t *Timeline, pipelines []*analysis.Series, s *analy
 	}
 	d.Charts.Timeline = chart
 	if len(chart.Tracks) == 0 {
-		d.add(section{Title: "Sensors over time", Note: "Where readings are many, they are shown in groups, each from its least to its most.", Chart: "timeline"})
+		d.add(section{Title: "Sensors over time", Note: readingsNote, Chart: "timeline"})
 		return
 	}
 	note := "Each frame's end_to_end at the time it was due, without warm-up."
-	leftOut := ""
 	if slices.ContainsFunc(chart.Tracks, func(c trackChart) bool { return len(c.Buckets) > 0 }) {
-		note += " Frames are kept singly around the worst ones. The others, and the sensors, are shown in groups, each from its least to its most."
+		note += " Frames are kept singly around the worst ones." +
+			" The others, and the sensors, are shown in groups, each from its least to its most."
 	}
+	leftOut := ""
 	if s.Unserved > 0 {
 		leftOut = " Misses that never ended have no time, and are not drawn: " + termtext.Count(s.Unserved) + "."
 	}
@@ -177,38 +153,14 @@ func (d *document) addCharts(t *Timeline, pipelines []*analysis.Series, s *analy
 	d.add(section{Title: "The tail", Note: tailNote + leftOut, Chart: "tail"})
 }
 
-const (
-	notesNote  = "What the agent noted, in seconds since the start. Dotted lines mark these times in the charts."
-	tailNote   = "The share of frames whose end_to_end was at least so long. Both scales are logarithmic."
-	stagesNote = "In microseconds. An indented stage is part of the one above it; percentiles do not add up."
-)
-
-func stageTable(s *analysis.Summary) []part {
-	t := &table{Head: []string{"stage", "p50", "p99", "p99.9", "max", "frames"}, BarHead: "p50 and p99"}
-	var longest float64
-	for _, l := range s.Latency {
-		longest = max(longest, l.P99)
-	}
-	for figure := range record.FigureCount {
-		if l, ok := s.Latency[figure.String()]; ok {
-			t.Rows = append(t.Rows, row{
-				Cells: []string{figure.String(), tenths(l.P50), tenths(l.P99), tenths(l.P999), tenths(l.Max), termtext.Count(l.Count)},
-				Depth: textreport.Depth(figure), Bars: spreadBars(l.P50, l.P99, longest),
-			})
-		}
-	}
-	if len(t.Rows) == 0 {
-		return nil
-	}
-	return []part{{Table: t}}
-}
-
-func pipelineSection(p *analysis.Series, findings []analysis.Finding) section {
-	parts := append(partsOf(textreport.PipelineFacts(p)), stageTable(p.Summary)...)
+func seriesSection(s *analysis.Series, findings []analysis.Finding) section {
+	parts := partsOf(wording.SeriesFacts(s, true))
+	parts = append(parts, partsOf(wording.Stages(s.Summary))...)
 	for _, f := range findings {
-		if f.Series == p.Name {
-			parts = append(parts, partsOf(textreport.Finding(f.Finding))...)
+		if f.Series == s.Name {
+			parts = append(parts, partsOf(wording.Finding(notation, f.Finding))...)
 		}
 	}
-	return section{Title: "Where the time went in " + p.Name, Note: stagesNote, Parts: append(parts, partsOf(textreport.Examples(p.Examples))...)}
+	parts = append(parts, partsOf(wording.Examples(notation, s.Examples))...)
+	return section{Title: "Where the time went in " + s.Name, Note: stagesNote, Parts: parts}
 }

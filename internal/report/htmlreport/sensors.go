@@ -18,19 +18,19 @@ const (
 	mostInLane        = 4
 )
 
-// lanes are the charts beneath the latency. One that is for events shows only the sensors that tell of one.
+// lanes are the charts beneath the latency. One that is for events shows only the sensors that saw one.
 var lanes = []struct {
 	title     string
 	patterns  []string
 	forEvents bool
 }{
-	{"Clocks", []string{"*.clock", "*.requested"}, false},
-	{"Temperature", []string{"temp.*"}, false},
-	{"Power", []string{sensorname.TotalPower}, false},
-	{"Supply", []string{sensorname.SupplyVoltage}, false},
-	{"Throttling", []string{"throttle.*"}, true},
-	{"Over-current", []string{"overcurrent.*"}, true},
-	{"CPU use", []string{sensorname.HostCPU, sensorname.ProcessCPU}, false},
+	{title: "Clocks", patterns: []string{"*" + sensorname.ClockSuffix, "*" + sensorname.RequestedSuffix}},
+	{title: "Temperature", patterns: []string{sensorname.TemperaturePrefix + "*"}},
+	{title: "Power", patterns: []string{sensorname.TotalPower}},
+	{title: "Supply", patterns: []string{sensorname.SupplyVoltage}},
+	{title: "Throttling", patterns: []string{sensorname.ThrottlePrefix + "*"}, forEvents: true},
+	{title: "Over-current", patterns: []string{sensorname.OverCurrentPrefix + "*"}, forEvents: true},
+	{title: "CPU use", patterns: []string{sensorname.HostCPU, sensorname.ProcessCPU}},
 }
 
 type sensor struct {
@@ -43,12 +43,12 @@ type sensor struct {
 type sensors map[string]*sensor
 
 func (s *sensors) add(telemetry []record.Readings) {
-	for _, series := range telemetry {
-		own := s.find(series)
+	for _, readings := range telemetry {
+		own := s.find(readings)
 		if own == nil {
 			continue
 		}
-		for at, value := range series.All() {
+		for at, value := range readings.All() {
 			b := single(at, value)
 			own.readings.add(&b, mostSensorBuckets)
 			if own.whole.count == 0 {
@@ -61,24 +61,27 @@ func (s *sensors) add(telemetry []record.Readings) {
 }
 
 // find returns nil for a sensor that is not drawn.
-func (s *sensors) find(series record.Readings) *sensor {
-	if own, known := (*s)[series.Name]; known {
+func (s *sensors) find(readings record.Readings) *sensor {
+	if own, known := (*s)[readings.Name]; known {
 		return own
 	}
 	matches := func(pattern string) bool {
 		before, after, wild := strings.Cut(pattern, "*")
-		return series.Name == pattern || wild && strings.HasPrefix(series.Name, before) && strings.HasSuffix(series.Name, after)
+		if !wild {
+			return readings.Name == pattern
+		}
+		return strings.HasPrefix(readings.Name, before) && strings.HasSuffix(readings.Name, after)
 	}
 	for i, lane := range lanes {
 		if slices.ContainsFunc(lane.patterns, matches) && len(*s) < mostSensors {
 			if *s == nil {
 				*s = sensors{}
 			}
-			(*s)[series.Name] = &sensor{name: series.Name, unit: series.Unit, lane: i}
+			(*s)[readings.Name] = &sensor{name: readings.Name, unit: readings.Unit, lane: i}
 			break
 		}
 	}
-	return (*s)[series.Name]
+	return (*s)[readings.Name]
 }
 
 type laneChart struct {
@@ -96,13 +99,19 @@ type sensorChart struct {
 func (s sensors) charts() []laneChart {
 	charts := []laneChart{}
 	all := slices.SortedStableFunc(maps.Values(s), func(a, b *sensor) int {
-		return cmp.Or(cmp.Compare(b.priority(), a.priority()), cmp.Compare(b.whole.max, a.whole.max), cmp.Compare(a.name, b.name))
+		return cmp.Or(
+			cmp.Compare(b.priority(), a.priority()),
+			cmp.Compare(b.whole.max, a.whole.max),
+			cmp.Compare(a.name, b.name),
+		)
 	})
 	for i, lane := range lanes {
 		c := laneChart{Title: lane.title}
 		for _, own := range all {
-			if own.lane == i && own.whole.count > 0 && (!lane.forEvents || own.tellsOfEvent()) && len(c.Sensors) < mostInLane {
-				c.Unit, c.Sensors = termtext.Printable(own.unit), append(c.Sensors, own.chart())
+			drawn := own.lane == i && own.whole.count > 0 && (!lane.forEvents || own.sawEvent())
+			if drawn && len(c.Sensors) < mostInLane {
+				c.Unit = termtext.Printable(own.unit)
+				c.Sensors = append(c.Sensors, own.chart())
 			}
 		}
 		if len(c.Sensors) > 0 {
@@ -114,11 +123,13 @@ func (s sensors) charts() []laneChart {
 
 // priority keeps the GPU's and the memory's sensors from being crowded out by the CPU's many.
 func (s *sensor) priority() int {
-	return slices.Index([]string{sensorname.MemoryClock, sensorname.GPUClock, "temp.gpu"}, s.name)
+	lowestFirst := []string{sensorname.MemoryClock, sensorname.GPUClock, sensorname.TemperaturePrefix + "gpu"}
+	return slices.Index(lowestFirst, s.name)
 }
 
-// tellsOfEvent knows that over-current counts from boot, and that a cooling device rests at 0.
-func (s *sensor) tellsOfEvent() bool {
+// sawEvent reports whether the reading changed, or a cooling device was at work throughout.
+// A steady count of over-currents means nothing, since it counts from boot.
+func (s *sensor) sawEvent() bool {
 	return s.whole.max > s.whole.min || s.whole.max > 0 && strings.HasPrefix(s.name, sensorname.ThrottlePrefix)
 }
 
@@ -127,7 +138,9 @@ func (s *sensor) chart() sensorChart {
 	rounded := func(x float64) float64 { return math.Round(1000*x) / 1000 }
 	var previous int64
 	for _, b := range s.readings.list {
-		c.Buckets = append(c.Buckets, [4]float64{float64(b.from - previous), float64(b.to - b.from), rounded(b.min), rounded(b.max)})
+		c.Buckets = append(c.Buckets, [4]float64{
+			float64(b.from - previous), float64(b.to - b.from), rounded(b.min), rounded(b.max),
+		})
 		previous = b.from
 	}
 	return c

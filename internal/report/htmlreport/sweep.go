@@ -7,52 +7,43 @@ import (
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/analysis/sweepstats"
-	"jetlag/internal/report/textreport"
+	"jetlag/internal/record"
+	"jetlag/internal/report/wording"
 	"jetlag/internal/sys/termtext"
 )
 
+var verdictTones = map[analysis.Verdict]tone{analysis.Pass: good, analysis.Fail: bad, analysis.Inconclusive: unclear}
+
 // Sweep writes the page of a sweep, under a name such as its file's.
 func Sweep(w io.Writer, name string, s *sweepstats.Summary) error {
-	words := textreport.SweepParts(s)
 	d := &document{
-		Kind: "sweep", Name: name, Manifest: s.Manifest, Badge: string(s.Verdict), Tone: verdictTones[s.Verdict],
-		Warnings: textreport.Warnings(s.Integrity), Answer: words.Answer, Steps: []step{sweepStep(s)},
+		Kind:     record.SweepRun.Command(),
+		Name:     name,
+		Manifest: s.Manifest,
+		Badge:    string(s.Verdict),
+		Tone:     verdictTones[s.Verdict],
+		Answer:   wording.SweepAnswer(notation, s),
+		Steps:    []wording.Step{wording.SweepStep(s)},
+	}
+	if i := slices.IndexFunc(s.Profiles, func(p *sweepstats.Profile) bool { return wording.IsPick(s, p) }); i >= 0 {
+		d.Tiles = pickTiles(s.Profiles[i])
 	}
 	d.addSweepChart(s)
-	profiles := partsOf(words.Profiles)
-	if at := slices.IndexFunc(s.Profiles, func(p *sweepstats.Profile) bool { return isPick(s, p.Name) }); at >= 0 {
-		d.Tiles = pickTiles(s.Profiles[at])
-	}
-	for _, p := range profiles {
-		for i := 0; p.Table != nil && i < len(p.Table.Rows); i++ {
-			if r := &p.Table.Rows[i]; isPick(s, r.Cells[0]) {
-				r.Tone = good
-			}
-		}
-	}
-	d.add(section{Title: "The profiles", Note: "Times are in microseconds; ± is a 95% interval from the spread of the rounds.", Parts: profiles})
-	if s.Rounds > 0 {
-		d.add(section{Title: "Round by round", Parts: partsOf(words.Rounds)})
-	}
-	d.addSetup("What was measured", words.Setup, s.Manifest)
+	d.add(section{
+		Title: "The profiles",
+		Note:  "Times are in microseconds; ± is a 95% interval from the spread of the rounds.",
+		Parts: partsOf(wording.SweepProfiles(notation, s)),
+	})
+	d.add(section{Title: "Round by round", Parts: partsOf(wording.SweepRounds(s))})
+	d.addSetup("What was measured", wording.SweepSetup(notation, s), s.Manifest)
 	return d.writeTo(w)
 }
 
-func isPick(s *sweepstats.Summary, name string) bool { return s.Pick != nil && s.Pick.Name == name }
-
-func sweepStep(s *sweepstats.Summary) step {
-	switch {
-	case s.Pick != nil && !s.Interrupted:
-		// The command holds nothing from the file, so it is safe to paste.
-		return step{Text: "Save this profile as pick.toml, and apply it.", File: s.Pick.TOML, Command: "sudo jetlag clocks apply pick.toml"}
-	case s.Verdict == analysis.Fail:
-		return step{Text: "These clocks are not enough. Record a run under the fastest profile, and ask jetlag why about its misses."}
-	}
-	return step{Text: "Sweep again with longer rounds (--for) or more of them (--rounds), and let it reach its end."}
-}
-
 func pickTiles(p *sweepstats.Profile) []tile {
-	tiles := []tile{{"pick", p.Name, good}, {Name: "misses", Value: termtext.Count(p.Misses) + " of " + termtext.Count(p.Frames)}}
+	tiles := []tile{
+		{Name: "pick", Value: p.Name, Tone: good},
+		{Name: "misses", Value: termtext.Count(p.Misses) + " of " + termtext.Count(p.Frames)},
+	}
 	if e, ok := p.Figures[sweepstats.P99]; ok {
 		tiles = append(tiles, tile{Name: "p99", Value: roughly(e.Value)})
 	}
@@ -80,15 +71,22 @@ var costs = []struct {
 	title, unit string
 	of          func(*sweepstats.Profile) sweepstats.Estimate
 }{
-	{"Latency against power", "W", func(p *sweepstats.Profile) sweepstats.Estimate { return p.Figures[sweepstats.Power] }},
-	{"Latency against the GPU clock", "MHz", func(p *sweepstats.Profile) (e sweepstats.Estimate) {
-		if c := p.Clocks["gpu"]; c.Achieved != nil {
-			e.Value = c.Achieved.Mean
-		} else if c.Requested != nil && c.Requested.Min == c.Requested.Max {
-			e.Value = c.Requested.Min
-		}
-		return e
-	}},
+	{"Latency against power", "W", powerOf},
+	{"Latency against the GPU clock", "MHz", gpuClockOf},
+}
+
+func powerOf(p *sweepstats.Profile) sweepstats.Estimate { return p.Figures[sweepstats.Power] }
+
+// gpuClockOf returns the measured clock, or else the one that was pinned, or else zero.
+func gpuClockOf(p *sweepstats.Profile) sweepstats.Estimate {
+	c := p.Clocks["gpu"]
+	switch {
+	case c.Achieved != nil:
+		return sweepstats.Estimate{Value: c.Achieved.Mean}
+	case c.Requested != nil && c.Requested.Min == c.Requested.Max:
+		return sweepstats.Estimate{Value: c.Requested.Min}
+	}
+	return sweepstats.Estimate{}
 }
 
 func (d *document) addSweepChart(s *sweepstats.Summary) {
@@ -102,9 +100,13 @@ func (d *document) addSweepChart(s *sweepstats.Summary) {
 	title := "Latency under each profile"
 	chart := &sweepChart{}
 	for i, p := range measured {
+		of := func(f sweepstats.Figure) float64 { return p.Figures[f].Value }
 		chart.Profiles = append(chart.Profiles, profileChart{
-			termtext.Printable(p.Name), sweepstats.Estimate{Value: float64(i)},
-			[3]float64{p.Figures[sweepstats.P50].Value, p.Figures[sweepstats.P99].Value, p.Figures[sweepstats.P999].Value}, verdictTones[p.Verdict], isPick(s, p.Name),
+			Name:    termtext.Printable(p.Name),
+			Cost:    sweepstats.Estimate{Value: float64(i)},
+			Latency: [3]float64{of(sweepstats.P50), of(sweepstats.P99), of(sweepstats.P999)},
+			Tone:    verdictTones[p.Verdict],
+			Pick:    wording.IsPick(s, p),
 		})
 	}
 	for _, cost := range costs {
@@ -118,5 +120,9 @@ func (d *document) addSweepChart(s *sweepstats.Summary) {
 		}
 	}
 	d.Charts = charts{Budget: s.Manifest.BudgetUS, Sweep: chart}
-	d.add(section{Title: title, Chart: "sweep", Note: "Each mark is a profile's p99 of end_to_end, and its upright line runs from p50 to p99.9."})
+	d.add(section{
+		Title: title,
+		Note:  "Each mark is a profile's p99 of end_to_end, and its upright line runs from p50 to p99.9.",
+		Chart: "sweep",
+	})
 }

@@ -23,12 +23,14 @@ type tail struct {
 
 func (t *tail) add(latency time.Duration, count int64) {
 	// A float's exponent and leading bits are a logarithm.
-	b := &t.bins[(math.Float64bits(float64(max(latency, 1)))-math.Float64bits(1))>>(52-tailBits)]
+	const fractionBits = 52
+	bits := math.Float64bits(float64(max(latency, 1))) - math.Float64bits(1)
+	b := &t.bins[bits>>(fractionBits-tailBits)]
 	if b.count == 0 || latency < b.least {
 		b.least = latency
 	}
-	b.count = b.count + count
-	t.count = t.count + count
+	b.count += count
+	t.count += count
 	if latency > t.max {
 		t.max = latency
 		t.atMax = count
@@ -52,7 +54,7 @@ func (t *tail) curve(name string) tailCurve {
 		if b.count > 0 {
 			c.Points = append(c.Points, [2]float64{record.Microseconds(b.least), float64(left)})
 			latest = b.least
-			left = left - b.count
+			left -= b.count
 		}
 	}
 	if latest < t.max {

@@ -12,18 +12,15 @@ import (
 // Timeline takes the batches of one run, and keeps what its charts need.
 // Its memory does not grow with the run's length. The zero value is ready.
 type Timeline struct {
-	tracks  map[int]*track // by pipeline; a run's is 0
+	tracks  map[int]*track // by the ID of the series
 	sensors sensors
 }
 
-// Add takes the next batch. It passes over warm-up, and the frames of a probe or a sweep.
+// Add takes the next batch, which is not a sweep's. It passes over warm-up, and the frames of a probe.
 func (t *Timeline) Add(b *record.Batch) {
-	if b.InRound != 0 {
-		return
-	}
 	t.sensors.add(b.Telemetry)
 	c := b.Frames
-	if c == nil || c.Warmup || c.Case > 0 || c.Len() == 0 {
+	if c == nil || c.Warmup || c.Kind() == record.ProbeRun || c.Len() == 0 {
 		return
 	}
 	if t.tracks == nil {
@@ -53,7 +50,8 @@ type trackChart struct {
 	Parts []string `json:"parts"` // the columns that add up to end_to_end
 	// Frames has a column for each field. "frame" and "due" count from the entry before; -1 was not measured.
 	Frames map[string][]float64 `json:"frames"`
-	// Each bucket has from, its length, min, mean, max, the time from its start to max, that frame, count, misses and missing.
+	// Each bucket has its start, length, min, mean and max; the time from its start to max, and that frame's
+	// number; and its counts of frames, misses and missing periods.
 	Buckets [][10]float64 `json:"buckets"`
 }
 
@@ -71,17 +69,18 @@ func (t *track) chart(name string) trackChart {
 		if values[record.Wait] >= 0 {
 			values[record.Work] = -1 // its parts stand for it
 		}
-		for figure, value := range values {
-			if shown := record.Figure(figure) <= record.Device; shown && value < 0 {
-				figures[figure] = append(figures[figure], -1)
-			} else if shown {
-				figures[figure] = append(figures[figure], record.Microseconds(value.Round(100*time.Nanosecond)))
+		for figure, value := range values[:record.Device+1] {
+			us := -1.0
+			if value >= 0 {
+				us = record.Microseconds(value.Round(100 * time.Nanosecond))
 			}
+			figures[figure] = append(figures[figure], us)
 		}
 		previous = *f
 	}
 	for i, column := range figures {
-		if figure := record.Figure(i); len(column) > 0 && slices.Max(column) >= 0 {
+		figure := record.Figure(i)
+		if len(column) > 0 && slices.Max(column) >= 0 {
 			c.Frames[figure.String()] = column
 			if slices.Contains(record.Stages[:], figure) {
 				c.Parts = append(c.Parts, figure.String())

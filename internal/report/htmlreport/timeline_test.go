@@ -14,12 +14,17 @@ import (
 )
 
 // feed gives a timeline frames at 1 kHz. Those that take over 1,000 µs miss.
-func feed(t *Timeline, pipeline int, latenciesUS []int) {
+func feed(t *Timeline, series int, latenciesUS []int) {
 	index := 0
 	for batch := range slices.Chunk(latenciesUS, 1000) {
 		columns := record.NewColumns(time.Microsecond)
 		for _, us := range batch {
-			f := record.Frame{Series: pipeline, Index: int64(index), Due: time.Duration(index) * time.Millisecond, Work: time.Duration(us) * time.Microsecond}
+			f := record.Frame{
+				Series: series,
+				Index:  int64(index),
+				Due:    time.Duration(index) * time.Millisecond,
+				Work:   time.Duration(us) * time.Microsecond,
+			}
 			index++
 			if us > 1000 {
 				f.Flags = record.Miss
@@ -86,17 +91,20 @@ func TestThinningHidesNoSpikeAndNoMiss(t *testing.T) {
 				own = append(own, latencies[i])
 			}
 		}
-		if int(b[2]) != slices.Min(own) || int(b[4]) != slices.Max(own) || latencies[int(b[6])] != int(b[4]) || b[0]+b[5] != 1000*b[6] || int(b[7]) != len(own) {
+		if int(b[2]) != slices.Min(own) || int(b[4]) != slices.Max(own) || latencies[int(b[6])] != int(b[4]) ||
+			b[0]+b[5] != 1000*b[6] ||
+			int(b[7]) != len(own) {
 			t.Fatalf("the group %v stands for %v", b, own)
 		}
-		count = count + len(own)
-		misses = misses + int(b[8])
+		count += len(own)
+		misses += int(b[8])
 	}
 	if count != frames || misses != spikes || len(singles) > 70_000 || len(c.Buckets) > 10_000 {
 		t.Errorf("%d frames and %d misses, in %d singles and %d groups", count, misses, len(singles), len(c.Buckets))
 	}
 	for i, us := range latencies {
-		if worstHundred := us > 1000+spikes-100; worstHundred && (singles[i] != us || singles[max(i-100, 0)] == 0 || singles[i+100] == 0) {
+		if worstHundred := us > 1000+spikes-100; worstHundred &&
+			(singles[i] != us || singles[max(i-100, 0)] == 0 || singles[i+100] == 0) {
 			t.Fatalf("frame %d, of %d µs, is not kept with its surroundings", i, us)
 		}
 	}
@@ -115,22 +123,25 @@ func TestALongBacklogLeavesRoomForOtherStalls(t *testing.T) {
 	}
 }
 
-func TestManyPipelinesAndSensorsShareOnePage(t *testing.T) {
+func TestManySeriesAndSensorsShareOnePage(t *testing.T) {
 	var timeline Timeline
-	s := &analysis.Summary{Watched: &analysis.Watched{}}
+	s := &analysis.Summary{Kind: record.WatchRun, Watched: &analysis.Watched{}}
 	for id := 1; id <= 40; id++ {
 		feed(&timeline, id, noise(20_000))
 		s.Series = append(s.Series, &analysis.Series{ID: id, Summary: &analysis.Summary{}})
 	}
 	for _, name := range []string{"temp.a", "temp.b", "temp.c", "temp.d", "temp.e", "temp.gpu"} {
-		series := record.Readings{Name: name}
+		readings := record.Readings{Name: name}
 		for i := range int64(100_000) {
-			series.AtUS = append(series.AtUS, 250_000*i)
-			series.Values = append(series.Values, 50)
+			readings.AtUS = append(readings.AtUS, 250_000*i)
+			readings.Values = append(readings.Values, 50)
 		}
-		series.Values[777] = map[bool]float64{false: 60, true: 99}[name == "temp.e"]
-		series.Values[778] = 20
-		timeline.Add(&record.Batch{Telemetry: []record.Readings{series}})
+		readings.Values[777] = 60
+		if name == "temp.e" {
+			readings.Values[777] = 99
+		}
+		readings.Values[778] = 20
+		timeline.Add(&record.Batch{Telemetry: []record.Readings{readings}})
 	}
 	var out strings.Builder
 	if err := Run(&out, "", s, &timeline); err != nil || out.Len() > 5e6 {
@@ -139,7 +150,11 @@ func TestManyPipelinesAndSensorsShareOnePage(t *testing.T) {
 	drawn := timeline.sensors.charts()[0].Sensors
 	holdsBoth := func(b [4]float64) bool { return b[2] == 20 && b[3] == 99 }
 	if drawn[0].Name != "temp.gpu" || drawn[1].Name != "temp.e" || !slices.ContainsFunc(drawn[1].Buckets, holdsBoth) {
-		t.Errorf("the GPU and the hottest zone should lead, with their extremes: got %s and %s", drawn[0].Name, drawn[1].Name)
+		t.Errorf(
+			"the GPU and the hottest zone should lead, with their extremes: got %s and %s",
+			drawn[0].Name,
+			drawn[1].Name,
+		)
 	}
 }
 
@@ -158,8 +173,12 @@ func TestTheTopCausesRemedyComesFirst(t *testing.T) {
 		{Cause: "stopped", Misses: 8, Remedy: "Do not stop it."},
 	}
 	s := &analysis.Summary{Frames: 1000, Misses: 41, Causes: list, Diagnosis: causes.Diagnosis{
-		Causes: list, RuledOut: []string{"thermal"}, Unseen: []causes.Unseen{{Cause: "gpu-clock", Reason: "no sensor"}},
-		Incidents: []causes.Incident{{Frame: 48213, Due: 48.213, Grew: "wake", Stages: []causes.Stage{{Name: "wake", US: 4200, NormalUS: 55}}}},
+		Causes:   list,
+		RuledOut: []string{"thermal"},
+		Unseen:   []causes.Unseen{{Cause: "gpu-clock", Reason: "no sensor"}},
+		Incidents: []causes.Incident{
+			{Frame: 48213, Due: 48.213, Grew: "wake", Stages: []causes.Stage{{Name: "wake", US: 4200, NormalUS: 55}}},
+		},
 	}}
 	var out strings.Builder
 	if err := Run(&out, "", s, new(Timeline)); err != nil {
@@ -167,7 +186,8 @@ func TestTheTopCausesRemedyComesFirst(t *testing.T) {
 	}
 	rest := out.String()
 	for _, want := range []string{
-		"missed in 41 of 1,000", "Pin the loop.", "33 of 41 misses: cpu-contention", "&lt;rosbag2&gt; ran", "1.5%", "Do not stop it.",
+		"missed in 41 of 1,000", "Pin the loop.", "33 of 41 misses: cpu-contention", "&lt;rosbag2&gt; ran", "1.5%",
+		"Do not stop it.",
 		"thermal", "gpu-clock: no sensor", `data-due="48.213"`, "wake took 4.2 ms, against 55 µs",
 	} {
 		var found bool

@@ -8,7 +8,7 @@ import (
 	"jetlag/internal/record"
 )
 
-// These bound the page and its memory. The pipelines share them.
+// These bound the page and its memory. The series share them.
 const (
 	stretchFrames = 128
 	mostStretches = 512
@@ -22,7 +22,7 @@ type stretch struct {
 	rank   time.Duration // the same with its neighbours, so that a bad frame is kept with its surroundings
 }
 
-// A track is the frames of a run or a pipeline. Each is either in a stretch or in a bucket.
+// A track is the frames of one series. Each is either in a stretch or in a bucket.
 type track struct {
 	kept           []stretch // highest rank first
 	previous, open stretch
@@ -35,7 +35,7 @@ type track struct {
 // add takes the number of tracks that share the page.
 func (t *track) add(f *record.Frame, tracks int) {
 	if len(t.open.frames) == stretchFrames {
-		t.turn(tracks)
+		t.nextStretch(tracks)
 	}
 	latency := f.Latency()
 	t.tail.add(latency, 1)
@@ -51,15 +51,18 @@ func (t *track) add(f *record.Frame, tracks int) {
 	t.open.frames = append(t.open.frames, *f)
 }
 
-// turn ranks the previous stretch, now that both its neighbours are known, and opens another.
-func (t *track) turn(tracks int) {
+// nextStretch ranks the previous stretch, now that both its neighbours are known, and opens another.
+func (t *track) nextStretch(tracks int) {
 	if ranked := t.previous; len(ranked.frames) > 0 {
 		ranked.rank = max(ranked.rank, t.open.own)
-		at, _ := slices.BinarySearchFunc(t.kept, ranked.rank-1, func(s stretch, rank time.Duration) int { return cmp.Compare(rank, s.rank) })
+		// It goes after those of the same rank.
+		highestFirst := func(s stretch, rank time.Duration) int { return cmp.Compare(rank, s.rank) }
+		at, _ := slices.BinarySearchFunc(t.kept, ranked.rank-1, highestFirst)
 		t.kept = slices.Insert(t.kept, at, ranked)
 	}
 	t.open.rank = max(t.previous.own, t.open.own)
-	t.previous, t.open = t.open, stretch{frames: t.thin(tracks)}
+	t.previous = t.open
+	t.open = stretch{frames: t.thin(tracks)}
 }
 
 // thin brings the track within its share, and returns an empty slice for reuse.
@@ -89,6 +92,8 @@ func (t *track) singles() (frames []*record.Frame) {
 			frames = append(frames, &s.frames[i])
 		}
 	}
-	slices.SortStableFunc(frames, func(a, b *record.Frame) int { return cmp.Or(cmp.Compare(a.Due, b.Due), cmp.Compare(a.Index, b.Index)) })
+	slices.SortStableFunc(frames, func(a, b *record.Frame) int {
+		return cmp.Or(cmp.Compare(a.Due, b.Due), cmp.Compare(a.Index, b.Index))
+	})
 	return frames
 }

@@ -47,10 +47,11 @@ func (a *Arrivals) Add(name string, b *record.Batch, toCome uint64) {
 		r.Add(b)
 	case b.Kind == record.KindFrames && r.isNewest(b.Kind, b.Seq) && !b.Frames.Warmup:
 		r.Add(b)
-		r.pipelines[b.Frames.Series].endSecond()
+		r.series[b.Frames.Series].endSecond()
 	}
 }
 
+// isNewest notes a batch, and reports whether no later one of its kind has come.
 func (r *arriving) isNewest(kind string, seq uint64) bool {
 	r.newest[kind] = max(r.newest[kind], seq)
 	return r.newest[kind] == seq
@@ -58,7 +59,8 @@ func (r *arriving) isNewest(kind string, seq uint64) bool {
 
 // Picture returns the view of them all.
 func (a *Arrivals) Picture() (p Picture) {
-	for _, r := range slices.SortedStableFunc(slices.Values(a.runs), func(a, b *arriving) int { return strings.Compare(a.name, b.name) }) {
+	byName := func(a, b *arriving) int { return strings.Compare(a.name, b.name) }
+	for _, r := range slices.SortedStableFunc(slices.Values(a.runs), byName) {
 		p = append(p, r.picture()...)
 	}
 	return p
@@ -70,20 +72,24 @@ func (r *arriving) picture() Picture {
 	if r.toCome > 0 {
 		title += fmt.Sprintf(", %s batches behind", termtext.Count(int64(r.toCome)))
 	}
-	p := Picture{{needHeadline, bold, fixed(title)}}
+	p := Picture{{rankHeadline, bold, fixed(title)}}
 	if now := r.standing; now != nil && now.P50US != nil && now.P99US != nil && now.MaxUS != nil {
 		whole := analysis.Percentiles{P50: *now.P50US, P99: *now.P99US, Max: *now.MaxUS}
 		s.Frames = now.Frames
 		s.Misses = now.Misses
-		p = append(p, row{needHeadline, plain, fixed(strings.Join(counts(s), ", "))}, heading, row{needRecent, plain, figures("whole run", whole, now.Misses)})
-		for _, id := range slices.Sorted(maps.Keys(r.pipelines)) {
-			if recent := r.pipelines[id]; recent.count > 0 {
-				p = append(p, recent.latestRow(needWhole))
-				p = append(p, recent.sparkRows(needSparkline, needWhole, false)...)
+		p = append(p,
+			row{rankHeadline, plain, fixed(counts(s))},
+			heading,
+			row{rankRecent, plain, figures("whole run", whole, now.Misses)},
+		)
+		for _, id := range slices.Sorted(maps.Keys(r.series)) {
+			if recent := r.series[id]; recent.count > 0 {
+				p = append(p, recent.latestRow(rankWhole))
+				p = append(p, recent.sparkRows(rankSparkline, rankWhole, false)...)
 			}
 		}
 		if now.Cause != "" {
-			p = append(p, field(needFirstCause, red, "top cause", now.Cause))
+			p = append(p, field(rankFirstCause, red, "top cause", now.Cause))
 		}
 	}
 	return append(p, r.conditions(s)...)

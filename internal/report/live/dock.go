@@ -12,24 +12,27 @@ import (
 )
 
 const (
-	saveCursor, restoreCursor = "\x1b7", "\x1b8"
-	lineDown                  = "\x1bD" // it scrolls at the bottom, and keeps the column
-	eraseLine, eraseBelow     = "\x1b[2K", "\x1b[J"
+	saveCursor    = "\x1b7"
+	restoreCursor = "\x1b8"
+	scrollAll     = "\x1b[r"
+	lineDown      = "\x1bD" // it scrolls at the bottom, and keeps the column
+	eraseLine     = "\x1b[2K"
+	eraseBelow    = "\x1b[J"
 )
 
 // makeRoom lets the whole screen scroll again, and leaves at least so many empty rows beneath the cursor's.
 func makeRoom(rows int) string {
-	return saveCursor + "\x1b[r" + restoreCursor + strings.Repeat(lineDown, rows) + fmt.Sprintf("\x1b[%dA", rows) +
+	return saveCursor + scrollAll + restoreCursor + strings.Repeat(lineDown, rows) + fmt.Sprintf("\x1b[%dA", rows) +
 		saveCursor + lineDown + "\r" + eraseBelow + restoreCursor
 }
 
 // Dock holds a picture in a terminal's last rows, which it takes out of the scrolling region. The cursor stays above,
 // so whatever others write there is neither erased nor overwritten. It belongs to one goroutine.
 type Dock struct {
-	terminal       *os.File
-	style          Style
-	shape          shape // zero while nothing is shown
-	dismissJanitor func()
+	terminal      *os.File
+	style         Style
+	shape         shape // zero while nothing is shown
+	cancelCleanUp func()
 }
 
 type shape struct{ width, height, rows int }
@@ -43,12 +46,17 @@ var (
 // NewDock returns nil unless the terminal takes escape codes and tells its size.
 func NewDock(terminal *os.File) *Dock {
 	kind := os.Getenv("TERM")
-	if width, height, err := term.GetSize(int(terminal.Fd())); err != nil || width == 0 || height == 0 || plainTerminals.MatchString(kind) {
+	width, height, err := term.GetSize(int(terminal.Fd()))
+	if err != nil || width == 0 || height == 0 || plainTerminals.MatchString(kind) {
 		return nil
 	}
-	// The fonts of Linux's own console lack most of the bars.
 	locale := cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LC_CTYPE"), os.Getenv("LANG"))
-	return &Dock{terminal: terminal, style: Style{Colour: os.Getenv("NO_COLOR") == "", Unicode: utf8Locales.MatchString(locale) && kind != "linux"}}
+	style := Style{
+		Colour: os.Getenv("NO_COLOR") == "",
+		// The fonts of Linux's own console lack most of the bars.
+		Unicode: utf8Locales.MatchString(locale) && kind != "linux",
+	}
+	return &Dock{terminal: terminal, style: style}
 }
 
 // Show draws a picture in at most half of the terminal. It is one write, so that nobody else's comes in between.
@@ -62,7 +70,7 @@ func (d *Dock) Show(p Picture) {
 	}
 	lines := p.Lines(width-1, height/2, d.style) // some terminals scroll once their last cell is written
 	if d.shape.rows == 0 {
-		d.dismissJanitor = hireJanitor(d.terminal, makeRoom(1))
+		d.cancelCleanUp = cleanUpAtDeath(d.terminal, makeRoom(1))
 	}
 	var out strings.Builder
 	if now := (shape{width, height, len(lines)}); now != d.shape {
@@ -80,7 +88,7 @@ func (d *Dock) Show(p Picture) {
 func (d *Dock) hide() {
 	if d.shape.rows > 0 {
 		_, _ = d.terminal.WriteString(makeRoom(1))
-		d.dismissJanitor()
+		d.cancelCleanUp()
 		d.shape = shape{}
 	}
 }

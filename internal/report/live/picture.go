@@ -8,7 +8,7 @@ import (
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
-	"jetlag/internal/report/textreport"
+	"jetlag/internal/report/wording"
 	"jetlag/internal/sys/stats"
 	"jetlag/internal/sys/termtext"
 )
@@ -16,52 +16,52 @@ import (
 // Picture is a run at one moment, to be fitted to a terminal of any size. It shares nothing with its view.
 type Picture []row
 
-// The needs of rows. A low terminal loses the last first.
+// The ranks of rows, most important first. A terminal with too few lines loses those of the last rank.
 const (
-	needHeadline = iota
-	needRecent
-	needSparkline
-	needFirstCause
-	needSensors
-	needWhole
-	needMorePipelines
-	needMoreCauses
+	rankHeadline = iota
+	rankRecent
+	rankSparkline
+	rankFirstCause
+	rankSensors
+	rankWhole
+	rankMoreSeries
+	rankMoreCauses
 )
 
 // Picture returns the view of the run, given the summary of the same batches.
 func (v *View) Picture(s *analysis.Summary) Picture {
-	p := Picture{{needHeadline, bold, fixed(headline(s))}}
-	if s.Watched == nil {
-		p = v.addPipeline(p, 0, "", s)
-	} else {
-		// Those that miss come first, since not all may fit.
-		for _, own := range slices.SortedStableFunc(slices.Values(s.Series), func(a, b *analysis.Series) int {
-			return cmp.Compare(min(b.Misses+b.Missing, 1), min(a.Misses+a.Missing, 1))
-		}) {
-			p = v.addPipeline(p, own.ID, own.Name, own.Summary)
-		}
+	p := Picture{{rankHeadline, bold, fixed(headline(s))}}
+	// Those that miss come first, since not all may fit.
+	missingFirst := func(a, b *analysis.Series) int {
+		return cmp.Compare(min(b.Misses+b.Missing, 1), min(a.Misses+a.Missing, 1))
 	}
-	for i, c := range s.Causes[:min(len(s.Causes), 3)] {
-		need := needFirstCause
-		label := "causes"
-		if i > 0 {
-			need = needMoreCauses
-			label = ""
+	for _, series := range slices.SortedStableFunc(slices.Values(s.AllSeries()), missingFirst) {
+		p = v.addSeries(p, series)
+	}
+	const mostCauses = 3
+	for i, c := range s.Causes[:min(len(s.Causes), mostCauses)] {
+		text := termtext.Count(c.Misses) + " " + c.Cause
+		if c.Evidence != "" {
+			text += ": " + c.Evidence
 		}
-		p = append(p, field(need, red, label, strings.TrimSuffix(fmt.Sprintf("%s %s: %s", termtext.Count(c.Misses), c.Cause, c.Evidence), ": ")))
+		if i == 0 {
+			p = append(p, field(rankFirstCause, red, "causes", text))
+		} else {
+			p = append(p, field(rankMoreCauses, red, "", text))
+		}
 	}
 	return append(p, v.conditions(s)...)
 }
 
 func headline(s *analysis.Summary) string {
-	if phase := textreport.Phase(s); phase != "" {
+	if phase := wording.Phase(s); phase != "" {
 		return phase
 	}
-	return strings.Join(counts(s), ", ")
+	return counts(s)
 }
 
-func counts(s *analysis.Summary) []string {
-	parts := []string{textreport.FramesSoFar(s)}
+func counts(s *analysis.Summary) string {
+	parts := []string{wording.FramesSoFar(s)}
 	if m := s.Manifest; m != nil && m.BudgetUS == 0 {
 		parts = append(parts, "no budget")
 	} else if m != nil {
@@ -73,52 +73,60 @@ func counts(s *analysis.Summary) []string {
 		}
 	}
 	counted(s.Wrong, "WRONG")
-	if s.Watched != nil {
+	if s.Kind == record.WatchRun {
 		counted(s.Missing, "missing")
 	}
 	counted(s.Lost, "lost")
-	if s.Watched != nil && len(s.Series) > 1 {
-		counted(int64(len(s.Series)), "pipelines")
+	if n := len(s.AllSeries()); n > 1 {
+		counted(int64(n), "pipelines")
 	}
-	return parts
+	return strings.Join(parts, ", ")
 }
 
-var heading = row{needRecent, plain, cells("microseconds", "p50", "p99", "max", "missed")}
+var heading = row{rankRecent, plain, cells("microseconds", "p50", "p99", "max", "missed")}
 
 func figures(label string, l analysis.Percentiles, misses int64) func(int, bool) string {
-	return cells(label, fmt.Sprintf("%.1f", l.P50), fmt.Sprintf("%.1f", l.P99), fmt.Sprintf("%.1f", l.Max), termtext.Count(misses))
+	tenths := func(us float64) string { return fmt.Sprintf("%.1f", us) }
+	return cells(label, tenths(l.P50), tenths(l.P99), tenths(l.Max), termtext.Count(misses))
 }
 
-func (v *View) addPipeline(p Picture, id int, name string, s *analysis.Summary) Picture {
-	r := v.pipelines[id]
+func (v *View) addSeries(p Picture, s *analysis.Series) Picture {
+	r := v.series[s.ID]
 	if r == nil || r.count == 0 {
 		return p
 	}
-	need := func(own int) int { return max(own, needMorePipelines) }
-	if len(p) == 1 {
-		need = func(own int) int { return own }
+	// The first series brings the heading, and outranks the others.
+	first := len(p) == 1
+	rank := func(own int) int {
+		if first {
+			return own
+		}
+		return max(own, rankMoreSeries)
+	}
+	if first {
 		p = append(p, heading)
 	}
-	if name != "" {
-		p = append(p, row{need(needRecent), bold, fixed(name)})
+	if s.Name != "" {
+		p = append(p, row{rank(rankRecent), bold, fixed(s.Name)})
 	}
-	p = append(p, r.latestRow(need(needRecent)))
+	p = append(p, r.latestRow(rank(rankRecent)))
 	if r.count > recentFrames {
-		p = append(p, row{need(needWhole), plain, figures("whole run", s.Latency[record.EndToEnd.String()], s.Misses)})
+		whole := s.Latency[record.EndToEnd.String()]
+		p = append(p, row{rank(rankWhole), plain, figures("whole run", whole, s.Misses)})
 	}
-	return append(p, r.sparkRows(need(needSparkline), need(needWhole), s.Misses > 0)...)
+	return append(p, r.sparkRows(rank(rankSparkline), rank(rankWhole), s.Misses > 0)...)
 }
 
-func (r *recent) latestRow(need int) row {
+func (r *recent) latestRow(rank int) row {
 	latest, misses := r.percentiles()
-	return row{need, plain, figures("last "+termtext.Count(latest.Count), latest, misses)}
+	return row{rank, plain, figures("last "+termtext.Count(latest.Count), latest, misses)}
 }
 
-func (r *recent) sparkRows(needBars, needMarks int, everMissed bool) []row {
+func (r *recent) sparkRows(barsRank, marksRank int, everMissed bool) []row {
 	seconds := sparkline(slices.Clone(r.seconds))
-	rows := []row{{needBars, plain, seconds.bars}}
+	rows := []row{{barsRank, plain, seconds.bars}}
 	if everMissed || slices.ContainsFunc(seconds, sample.hasMissed) {
-		rows = append(rows, row{needMarks, red, seconds.marks})
+		rows = append(rows, row{marksRank, red, seconds.marks})
 	}
 	return rows
 }
@@ -135,5 +143,10 @@ func (r *recent) percentiles() (_ analysis.Percentiles, misses int64) {
 		}
 	}
 	slices.Sort(us)
-	return analysis.Percentiles{Count: int64(len(us)), P50: stats.Percentile(us, 500), P99: stats.Percentile(us, 990), Max: us[len(us)-1]}, misses
+	return analysis.Percentiles{
+		Count: int64(len(us)),
+		P50:   stats.Percentile(us, 500),
+		P99:   stats.Percentile(us, 990),
+		Max:   us[len(us)-1],
+	}, misses
 }

@@ -25,11 +25,11 @@ func (r *run) add(b record.Batch) {
 }
 
 // frames adds frames of 1, 2, 3 and so on times the step, against a budget of 1 ms.
-func (r *run) frames(pipeline, count int, step time.Duration) {
+func (r *run) frames(series, count int, step time.Duration) {
 	columns := record.NewColumns(time.Microsecond)
 	for i := range count {
-		f := record.Frame{Series: pipeline, Index: r.served[pipeline], Work: time.Duration(i+1) * step}
-		r.served[pipeline]++
+		f := record.Frame{Series: series, Index: r.served[series], Work: time.Duration(i+1) * step}
+		r.served[series]++
 		if f.Work > time.Millisecond {
 			f.Flags = record.Miss
 		}
@@ -41,7 +41,8 @@ func (r *run) frames(pipeline, count int, step time.Duration) {
 func (r *run) endSecond() { r.add(record.Batch{Kind: record.KindTally, Tally: &record.Tally{}}) }
 
 func (r *run) read(second int64, name string, value float64) {
-	r.add(record.Batch{Telemetry: []record.Readings{{Name: name, AtUS: []int64{second * 1e6}, Values: []float64{value}}}})
+	readings := record.Readings{Name: name, AtUS: []int64{second * 1e6}, Values: []float64{value}}
+	r.add(record.Batch{Telemetry: []record.Readings{readings}})
 }
 
 func (r *run) picture(found ...causes.Cause) live.Picture {
@@ -65,10 +66,16 @@ func stalledRun() live.Picture {
 	r.frames(0, 1000, time.Microsecond)
 	r.endSecond()
 	r.read(1, "temp.dead", 99)
-	for name, value := range map[string]float64{"gpu.clock": 306, "emc.clock": 2133, "temp.cpu": 48, "temp.gpu": 51.25, "power.total": 4.5} {
+	readings := map[string]float64{
+		"gpu.clock": 306, "emc.clock": 2133, "temp.cpu": 48, "temp.gpu": 51.25, "power.total": 4.5,
+	}
+	for name, value := range readings {
 		r.read(9, name, value)
 	}
-	return r.picture(causes.Cause{Cause: "cpu-contention", Misses: 3, Evidence: "waited 127 ms for a core"}, causes.Cause{Cause: "unexplained", Misses: 1})
+	return r.picture(
+		causes.Cause{Cause: "cpu-contention", Misses: 3, Evidence: "waited 127 ms for a core"},
+		causes.Cause{Cause: "unexplained", Misses: 1},
+	)
 }
 
 func expect(t *testing.T, got []string, want string) {
@@ -115,7 +122,7 @@ func TestEverySizeFits(t *testing.T) {
 	}
 }
 
-func TestAPipelineThatMissesComesFirstAndItsNameStaysText(t *testing.T) {
+func TestASeriesThatMissesComesFirstAndItsNameStaysText(t *testing.T) {
 	r := newRun(record.Manifest{Watch: &record.Watch{}})
 	r.add(record.Batch{Series: &record.Series{ID: 2, Name: "\x1b[2J\n" + strings.Repeat("眼", 40)}})
 	r.frames(1, 10, time.Microsecond)

@@ -7,21 +7,25 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"jetlag/internal/sys/termtext"
-
 	eastasian "golang.org/x/text/width"
+
+	"jetlag/internal/sys/termtext"
 )
 
 // A row is one line of a picture, for a given width and character set.
 type row struct {
-	need   int
+	rank   int
 	colour colour
 	text   func(width int, unicode bool) string
 }
 
 type colour string
 
-const plain, bold, red colour = "", "\x1b[1m", "\x1b[31m"
+const (
+	plain colour = ""
+	bold  colour = "\x1b[1m"
+	red   colour = "\x1b[31m"
+)
 
 const labelWidth = 13
 
@@ -29,15 +33,16 @@ func labelled(label, text string) string { return fmt.Sprintf("%-*s%s", labelWid
 
 func fixed(text string) func(int, bool) string { return func(int, bool) string { return text } }
 
-func field(need int, c colour, label, text string) row {
-	return row{need, c, fixed(labelled(label, text))}
+func field(rank int, c colour, label, text string) row {
+	return row{rank, c, fixed(labelled(label, text))}
 }
 
 // cells leaves out the columns that do not fit.
 func cells(label string, values ...string) func(int, bool) string {
 	return func(width int, _ bool) string {
 		line := fmt.Sprintf("%-*s", labelWidth-1, label)
-		cell := min(max((width-len(line))/len(values), 9), 12)
+		const narrowest, widest = 9, 12
+		cell := min(max((width-len(line))/len(values), narrowest), widest)
 		for _, value := range values[:min(len(values), max(width-len(line), 0)/cell)] {
 			line += fmt.Sprintf(" %*s", cell-1, value)
 		}
@@ -52,13 +57,13 @@ type Style struct{ Colour, Unicode bool }
 func (p Picture) Lines(width, height int, style Style) (lines []string) {
 	rows := slices.Clone(p)
 	for len(rows) > height {
-		least := 0
+		last := 0
 		for i, r := range rows {
-			if r.need >= rows[least].need {
-				least = i
+			if r.rank >= rows[last].rank {
+				last = i
 			}
 		}
-		rows = slices.Delete(rows, least, least+1)
+		rows = slices.Delete(rows, last, last+1)
 	}
 	for _, r := range rows {
 		line := fit(r.text(width, style.Unicode), width, style.Unicode)
@@ -104,7 +109,8 @@ func spelledInASCII(text string) string {
 }
 
 func cellsOf(r rune) int {
-	if kind := eastasian.LookupRune(r).Kind(); kind == eastasian.EastAsianWide || kind == eastasian.EastAsianFullwidth {
+	kind := eastasian.LookupRune(r).Kind()
+	if kind == eastasian.EastAsianWide || kind == eastasian.EastAsianFullwidth {
 		return 2
 	}
 	return 1

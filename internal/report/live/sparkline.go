@@ -12,8 +12,10 @@ import (
 // A sparkline has the worst frame of each second, oldest first.
 type sparkline []sample
 
-// scaleWidth leaves room for the longest scale. A narrow terminal goes without one.
-const scaleWidth, leastBars = len("  1.23 ms to 4.56 ms"), 15
+const (
+	scaleWidth = len("  1.23 ms to 4.56 ms") // the longest scale
+	leastBars  = 15                          // a terminal with room for fewer goes without the scale
+)
 
 func (s sparkline) visible(width int) sparkline {
 	width -= labelWidth
@@ -38,14 +40,15 @@ func (s sparkline) bars(width int, unicode bool) string {
 			high = max(high, second.latency)
 		}
 	}
-	// A factor of two at the least, or noise would fill the height.
+	// The scale spans a factor of two at the least, or noise would fill the height.
 	span := max(math.Log2(float64(high)/float64(low)), 1)
 	var bars strings.Builder
 	for _, second := range s {
 		if second.latency == 0 {
 			bars.WriteByte(' ')
 		} else {
-			bars.WriteRune(levels[int(math.Round(math.Log2(float64(second.latency)/float64(low))/span*float64(len(levels)-1)))])
+			height := math.Log2(float64(second.latency)/float64(low)) / span
+			bars.WriteRune(levels[int(math.Round(height*float64(len(levels)-1)))])
 		}
 	}
 	line := labelled("max a second", bars.String())

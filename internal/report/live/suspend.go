@@ -11,9 +11,9 @@ import (
 
 // BeforeSuspend calls tidy at each Ctrl-Z from now on, and then lets that take its course.
 func BeforeSuspend(tidy func()) {
-	const ignore = 1
+	const ignore = 1 // SIG_IGN
 	if swapSuspendAction(nil).handler == ignore {
-		return // a watched program must inherit that
+		return // Ctrl-Z is ignored, and a watched program must inherit that.
 	}
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, unix.SIGTSTP)
@@ -43,6 +43,7 @@ type action struct {
 // swapSuspendAction only reads, if next is nil.
 func swapSuspendAction(next *action) (previous action) {
 	const maskSize = 8
-	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(unix.SIGTSTP), uintptr(unsafe.Pointer(next)), uintptr(unsafe.Pointer(&previous)), maskSize, 0, 0)
+	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(unix.SIGTSTP),
+		uintptr(unsafe.Pointer(next)), uintptr(unsafe.Pointer(&previous)), maskSize, 0, 0)
 	return previous
 }

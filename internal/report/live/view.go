@@ -17,9 +17,9 @@ const (
 
 // View keeps the recent past of a run, which its summary does not have. The zero value is ready.
 type View struct {
-	pipelines map[int]*recent // by id; that of jetlag run is 0
-	readings  map[string]reading
-	readAt    time.Duration // of the newest reading
+	series   map[int]*recent // by ID; that of a plain run is 0
+	readings map[string]reading
+	readAt   time.Duration // of the newest reading
 }
 
 type reading struct {
@@ -27,7 +27,7 @@ type reading struct {
 	at    time.Duration
 }
 
-// recent is the last frames of one pipeline.
+// recent is the last frames of one series.
 type recent struct {
 	frames  [recentFrames]sample // a ring
 	count   int64
@@ -42,26 +42,33 @@ type sample struct {
 
 // Add takes the next batch. A tally, which comes about once a second, ends a column of the sparkline.
 func (v *View) Add(b *record.Batch) {
-	if v.pipelines == nil {
-		v.pipelines = map[int]*recent{}
+	if v.series == nil {
+		v.series = map[int]*recent{}
 		v.readings = map[string]reading{}
 	}
 	if b.Frames != nil && !b.Frames.Warmup {
 		v.addFrames(b.Frames)
 	}
 	for _, s := range b.Telemetry {
-		_, known := v.readings[s.Name]
-		if atUS, value, ok := s.Last(); ok && (known || len(v.readings) < mostSensors) {
-			at := time.Duration(atUS) * time.Microsecond
-			v.readings[s.Name] = reading{value, at}
-			v.readAt = max(v.readAt, at)
-		}
+		v.addReadings(s)
 	}
 	if b.Kind == record.KindTally {
-		for _, r := range v.pipelines {
+		for _, r := range v.series {
 			r.endSecond()
 		}
 	}
+}
+
+// addReadings keeps only the last.
+func (v *View) addReadings(s record.Readings) {
+	_, known := v.readings[s.Name]
+	atUS, value, ok := s.Last()
+	if !ok || !known && len(v.readings) >= mostSensors {
+		return
+	}
+	at := time.Duration(atUS) * time.Microsecond
+	v.readings[s.Name] = reading{value: value, at: at}
+	v.readAt = max(v.readAt, at)
 }
 
 func (r *recent) endSecond() {
@@ -70,14 +77,15 @@ func (r *recent) endSecond() {
 }
 
 func (v *View) addFrames(frames *record.Columns) {
-	if v.pipelines[frames.Series] == nil {
-		v.pipelines[frames.Series] = &recent{}
+	if v.series[frames.Series] == nil {
+		v.series[frames.Series] = &recent{}
 	}
-	r := v.pipelines[frames.Series]
+	r := v.series[frames.Series]
 	for f := range frames.All() {
-		s := sample{f.Latency(), f.Has(record.Miss)}
+		s := sample{latency: f.Latency(), missed: f.Has(record.Miss)}
 		r.frames[r.count%recentFrames] = s
 		r.count++
-		r.current = sample{max(r.current.latency, s.latency, 1), r.current.missed || s.missed || f.Missing > 0}
+		r.current.latency = max(r.current.latency, s.latency, 1)
+		r.current.missed = r.current.missed || s.missed || f.Missing > 0
 	}
 }

@@ -7,12 +7,12 @@ import (
 )
 
 // drawCalls draws the single calls of a frame that was kept with them.
-func (p *pipeline) drawCalls(e record.Example) {
-	if p.callsDrawn[e.Frame] {
+func (s *series) drawCalls(e record.Example) {
+	if s.callsDrawn[e.Frame] {
 		return
 	}
-	p.callsDrawn[e.Frame] = true
-	clear(p.calls.busy) // examples come in no order of time
+	s.callsDrawn[e.Frame] = true
+	clear(s.calls.busy) // examples come in no order of time
 	for _, c := range e.Calls {
 		args := []arg{number("frame", e.Frame)}
 		if c.Bytes > 0 {
@@ -23,9 +23,11 @@ func (p *pipeline) drawCalls(e record.Example) {
 		}
 		from := fromUS(e.StartUS) + fromUS(c.AtUS)
 		length := fromUS(c.TookUS)
-		p.slice(p.calls.take(from, from+length), quote(strings.TrimSpace(c.API+" "+c.Name)), from, length, args...)
+		name := quote(strings.TrimSpace(c.API + " " + c.Name))
+		s.slice(s.calls.take(from, from+length), name, from, length, args...)
 	}
 	if e.Omitted > 0 {
-		p.calls.mark(`"more calls, not kept"`, fromUS(e.StartUS+e.WorkUS), number("frame", e.Frame), number("calls", e.Omitted))
+		end := fromUS(e.StartUS + e.WorkUS)
+		s.calls.mark(`"more calls, not kept"`, end, number("frame", e.Frame), number("calls", e.Omitted))
 	}
 }

@@ -2,10 +2,10 @@ package perfetto
 
 import "time"
 
-// mostLanes bounds the work for each slice. No program has so many frames under way in one pipeline.
+// mostLanes bounds the work for each slice. No program has so many frames under way in one series.
 const mostLanes = 64
 
-// lanes are tracks of one name. Slices that overlap without nesting need one each, or Perfetto drops them.
+// lanes are tracks that share a name. Slices that overlap without nesting need one each, or Perfetto drops them.
 type lanes struct {
 	*events
 	group  int

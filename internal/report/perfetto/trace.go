@@ -3,74 +3,89 @@ package perfetto
 
 import (
 	"bufio"
-	"fmt"
 	"io"
 	"math"
 	"time"
 
 	"jetlag/internal/analysis"
+	"jetlag/internal/analysis/causes"
 	"jetlag/internal/record"
+	"jetlag/internal/report/wording"
 )
 
-// sensorGroup comes after the pipelines, whose groups have their ids.
+// sensorGroup comes after the groups of the series, which are numbered by their IDs.
 const sensorGroup = record.MaxSeries + 1
 
 // Writer turns a run's batches into a trace, and keeps none of them.
 type Writer struct {
 	events
-	window        Window
-	sensorMargin  time.Duration
-	sensorsNamed  bool
-	pipelinesByID map[int]*pipeline
+	window       Window
+	sensorMargin time.Duration
+	sensorsNamed bool
+	seriesByID   map[int]*series
 }
 
-// NewWriter starts the trace of a run, whose summary says which pipelines to draw and which misses to explain.
+// NewWriter starts the trace of a run, whose summary says which series to draw and which misses to explain.
 func NewWriter(out io.Writer, s *analysis.Summary, window Window) *Writer {
-	w := &Writer{events: events{out: bufio.NewWriter(out)}, window: window, sensorMargin: time.Second, pipelinesByID: map[int]*pipeline{}}
+	w := &Writer{
+		events:       events{out: bufio.NewWriter(out)},
+		window:       window,
+		sensorMargin: time.Second,
+		seriesByID:   map[int]*series{},
+	}
 	_, _ = w.out.WriteString(`{"displayTimeUnit":"ns","traceEvents":[` + "\n")
 	var budget time.Duration
 	if s.Manifest != nil {
 		budget = fromUS(s.Manifest.BudgetUS)
 		w.sensorMargin = max(w.sensorMargin, fromUS(s.Manifest.TelemetryUS))
 	}
-	if s.Watched == nil {
-		w.pipelinesByID[0] = newPipeline(&w.events, 1, "jetlag run", budget)
-	} else {
-		for _, p := range s.Series {
-			w.pipelinesByID[p.ID] = newPipeline(&w.events, p.ID, fmt.Sprintf("%s (process %d, thread %d)", p.Name, p.PID, p.TID), budget)
+	for _, own := range s.AllSeries() {
+		name := "jetlag run"
+		if s.Kind == record.WatchRun {
+			name = wording.SeriesName(own)
 		}
+		group := max(own.ID, 1) // Groups count from 1, and a plain run's series has the ID 0.
+		w.seriesByID[own.ID] = newSeries(&w.events, group, name, budget)
 	}
 	for i, incident := range s.Diagnosis.Incidents {
-		if p, due := w.pipelinesByID[incident.PipelineID], fromUS(incident.Due*1e6); p != nil && window.touches(due, due+fromUS(incident.LatencyUS)) {
-			p.causes.mark(quote(incident.Cause), due, number("miss", int64(i+1)), number("frame", incident.Frame),
-				number("misses", incident.Misses), text("grew", incident.Grew), text("evidence", incident.Evidence))
-		}
+		w.markIncident(int64(i+1), incident)
 	}
 	return w
+}
+
+// markIncident takes the incident's place among the worst, from 1.
+func (w *Writer) markIncident(place int64, i causes.Incident) {
+	s := w.seriesByID[i.PipelineID]
+	due := fromUS(i.Due * 1e6)
+	if s == nil || !w.window.touches(due, due+fromUS(i.LatencyUS)) {
+		return
+	}
+	s.causes.mark(quote(i.Cause), due, number("miss", place), number("frame", i.Frame), number("misses", i.Misses),
+		text("grew", i.Grew), text("evidence", i.Evidence))
 }
 
 func fromUS(us float64) time.Duration { return time.Duration(math.Round(us * 1e3)) }
 
 // Add takes the next batch.
 func (w *Writer) Add(b *record.Batch) {
-	if b.Frames != nil && w.pipelinesByID[b.Frames.Series] != nil {
-		p := w.pipelinesByID[b.Frames.Series]
+	if b.Frames != nil && w.seriesByID[b.Frames.Series] != nil {
+		s := w.seriesByID[b.Frames.Series]
 		for f := range b.Frames.All() {
 			if w.window.touches(f.Due, f.End()) {
-				p.draw(f)
+				s.draw(f)
 			}
-			p.pass(f)
+			s.note(f)
 		}
 	}
-	if b.Series != nil && w.pipelinesByID[b.Series.ID] != nil {
+	if b.Series != nil && w.seriesByID[b.Series.ID] != nil {
 		for _, e := range b.Series.Examples {
 			if w.window.touches(fromUS(e.StartUS), fromUS(e.StartUS+e.WorkUS)) {
-				w.pipelinesByID[b.Series.ID].drawCalls(e)
+				w.seriesByID[b.Series.ID].drawCalls(e)
 			}
 		}
 	}
-	for _, series := range b.Telemetry {
-		w.addReadings(series)
+	for _, readings := range b.Telemetry {
+		w.addReadings(readings)
 	}
 }
 

@@ -3,6 +3,7 @@ package perfetto_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -58,13 +59,15 @@ func (r run) tracks(t *testing.T, s *analysis.Summary, window perfetto.Window) (
 		w.Add(b)
 	}
 	var file struct{ TraceEvents []event }
-	if err := w.Close(); err != nil || json.Unmarshal(out.Bytes(), &file) != nil || strings.ContainsAny(out.String(), "\x1b\u009b<") {
+	err := errors.Join(w.Close(), json.Unmarshal(out.Bytes(), &file))
+	if err != nil || strings.ContainsAny(out.String(), "\x1b\u009b<") {
 		t.Fatalf("%v\n%s", err, &out)
 	}
 	tracks := map[string][]string{}
 	names := map[int]string{}
 	for _, e := range file.TraceEvents {
-		switch name := names[e.TID]; e.Ph {
+		name := names[e.TID]
+		switch e.Ph {
 		case "M":
 			if e.TID > 0 {
 				names[e.TID] = e.Args["name"].(string)
@@ -86,13 +89,23 @@ func (r run) tracks(t *testing.T, s *analysis.Summary, window perfetto.Window) (
 func TestARunWithABacklog(t *testing.T) {
 	r := newRun(
 		record.Frame{
-			Due: 100 * us, Wake: 10 * us, Work: 150 * us, Split: true, Stage: 20 * us, Submit: 30 * us, Flags: record.Miss | record.Stamped,
-			CopyIn: 5 * us, Kernels: 25 * us, CopyOut: 10 * us, Running: 20 * us,
+			Due:     100 * us,
+			Wake:    10 * us,
+			Work:    150 * us,
+			Split:   true,
+			Stage:   20 * us,
+			Submit:  30 * us,
+			Flags:   record.Miss | record.Stamped,
+			CopyIn:  5 * us,
+			Kernels: 25 * us,
+			CopyOut: 10 * us,
+			Running: 20 * us,
 		},
 		record.Frame{Index: 1, Due: 200 * us, Wake: 62 * us, Work: 18 * us, Split: true, Submit: 8 * us},
 		record.Frame{Index: 4, Due: 500 * us, Work: 9 * us},
 	)
-	r = append(r, &record.Batch{Telemetry: []record.Readings{{Name: "gpu.clock", Unit: "MHz", AtUS: []int64{50, 60}, Values: []float64{306, math.NaN()}}}})
+	clock := record.Readings{Name: "gpu.clock", Unit: "MHz", AtUS: []int64{50, 60}, Values: []float64{306, math.NaN()}}
+	r = append(r, &record.Batch{Telemetry: []record.Readings{clock}})
 	got, _ := r.tracks(t, r.summary(causes.Incident{Due: 100e-6, Cause: "late-wake"}), perfetto.Whole)
 	if diff := cmp.Diff(map[string][]string{
 		"host": {
@@ -136,7 +149,8 @@ func TestAWatchedFramesSumsAreNotPlaced(t *testing.T) {
 func TestNoLengthLosesANanosecond(t *testing.T) {
 	var frames []record.Frame
 	for i := range 3000 {
-		frames = append(frames, record.Frame{Index: int64(i), Due: time.Duration(i) * 10 * us, Work: time.Duration(i + 1)})
+		f := record.Frame{Index: int64(i), Due: time.Duration(i) * 10 * us, Work: time.Duration(i + 1)}
+		frames = append(frames, f)
 	}
 	r := newRun(frames...)
 	_, events := r.tracks(t, r.summary(), perfetto.Whole)

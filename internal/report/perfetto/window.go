@@ -27,48 +27,54 @@ func (w Window) touches(from, to time.Duration) bool { return to > w.from && fro
 
 // Subject is a frame, or a backlog, to be shown among its neighbours. It learns their times from the run's batches.
 type Subject struct {
-	pipeline    int
+	series      int
 	first, last int64
 	around      Window
 	found       bool
 }
 
-func newSubject(pipeline int, frame, count int64) *Subject {
-	return &Subject{pipeline: pipeline, first: frame, last: frame + min(count, longestBacklog) - 1, around: Window{math.MaxInt64, math.MinInt64}}
+func newSubject(series int, frame, count int64) *Subject {
+	return &Subject{
+		series: series,
+		first:  frame,
+		last:   frame + min(count, longestBacklog) - 1,
+		around: Window{from: math.MaxInt64, to: math.MinInt64}, // empty, until frames widen it
+	}
 }
 
 // Miss returns the nth worst incident, from 1. A run with none has its slowest frames in their place.
 func Miss(s *analysis.Summary, n int64) (*Subject, error) {
-	switch incidents := s.Diagnosis.Incidents; {
+	incidents := s.Diagnosis.Incidents
+	switch {
 	case n <= int64(len(incidents)):
-		return newSubject(incidents[n-1].PipelineID, incidents[n-1].Frame, incidents[n-1].Misses), nil
+		i := incidents[n-1]
+		return newSubject(i.PipelineID, i.Frame, i.Misses), nil
 	case len(incidents) > 0:
 		return nil, fmt.Errorf("the list of the worst misses ends at %d: give --frame for another", len(incidents))
 	case n > int64(len(s.Worst)):
 		return nil, fmt.Errorf("the list of the worst frames ends at %d: give --frame for another", len(s.Worst))
 	}
 	worst := s.Worst[n-1]
-	pipeline := 0
-	if s.Watched != nil {
-		pipeline = s.Series[slices.IndexFunc(s.Series, func(p *analysis.Series) bool { return p.Name == worst.Series })].ID
-	}
-	return newSubject(pipeline, worst.Frame, 1), nil
+	all := s.AllSeries()
+	own := slices.IndexFunc(all, func(series *analysis.Series) bool { return series.Name == worst.Series })
+	return newSubject(all[own].ID, worst.Frame, 1), nil
 }
 
-// Frame returns the frame of that number, in a run with one pipeline.
+// Frame returns the frame of that number, in a run with one series.
 func Frame(s *analysis.Summary, n int64) (*Subject, error) {
-	switch {
-	case s.Watched == nil || len(s.Series) == 0:
-		return newSubject(0, n, 1), nil
-	case len(s.Series) > 1:
-		return nil, errors.New("each pipeline numbers its own frames: give --pipeline with one of " + s.SeriesNames())
+	all := s.AllSeries()
+	switch len(all) {
+	case 0:
+		return newSubject(0, n, 1), nil // Its window will say that there is no such frame.
+	case 1:
+		return newSubject(all[0].ID, n, 1), nil
 	}
-	return newSubject(s.Series[0].ID, n, 1), nil
+	return nil, errors.New("each pipeline numbers its own frames: give --pipeline with one of " + s.SeriesNames())
 }
 
 // Add takes the next batch.
 func (s *Subject) Add(b *record.Batch) {
-	if b.Frames == nil || b.Frames.Warmup || b.Frames.Series != s.pipeline {
+	if b.Frames == nil || b.Frames.Warmup || b.Frames.Series != s.series {
 		return
 	}
 	for f := range b.Frames.All() {

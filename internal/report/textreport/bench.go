@@ -9,6 +9,7 @@ import (
 
 	"jetlag/internal/analysis/compare"
 	"jetlag/internal/record"
+	"jetlag/internal/report/block"
 )
 
 // benchKeys name the job. benchstat makes a table for each set of key lines, so all that a user may
@@ -17,14 +18,14 @@ var benchKeys = []string{"input.sha256", "period_us", "work"}
 
 // Bench writes a run in the Go benchmark format, with a line for each block of each figure.
 func Bench(w io.Writer, run *compare.Run) error {
-	var p page
+	var lines []block.Block
 	settings := compare.Settings(run.Summary.Manifest)
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		line := strings.ReplaceAll(fmt.Sprintf("%s: %v", key, settings[key]), "\n", " ")
 		if !slices.Contains(benchKeys, key) {
 			line = "# " + line
 		}
-		p.line("%s", line)
+		lines = append(lines, block.Line(line))
 	}
 	for figure := range record.FigureCount {
 		blocks := run.Blocks(figure)
@@ -35,8 +36,8 @@ func Bench(w io.Writer, run *compare.Run) error {
 			if hasTail {
 				line += fmt.Sprintf(" %d p99-ns", b.P99.Nanoseconds())
 			}
-			p.line("%s", line)
+			lines = append(lines, block.Line(line))
 		}
 	}
-	return p.writeTo(w)
+	return Render(w, lines...)
 }

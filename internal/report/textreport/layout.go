@@ -1,19 +1,163 @@
 package textreport
 
-import "io"
+import (
+	"fmt"
+	"io"
+	"math"
+	"strings"
+	"unicode/utf8"
 
-// Layout writes blocks as the reports lay theirs out.
-func Layout(w io.Writer, blocks ...Block) error {
+	"jetlag/internal/report/block"
+	"jetlag/internal/sys/termtext"
+)
+
+const (
+	pageWidth  = 79
+	labelWidth = 9
+	barWidth   = 44
+)
+
+// These tables have columns of fixed widths, so that those of several series or runs line up.
+const (
+	stageRow = "%-14s %11s %11s %11s %11s %12s"
+	worstRow = "%11s %9s %7s %11s %10s %10s  %s"
+	shiftRow = "%-13s %10s %10s %8s %20s  %s"
+)
+
+// Render writes blocks for a terminal of 80 columns.
+func Render(w io.Writer, blocks ...block.Block) error {
+	_, err := io.WriteString(w, String(blocks...))
+	return err
+}
+
+// String returns what [Render] writes.
+func String(blocks ...block.Block) string {
 	var p page
+	p.blocks("", blocks)
+	return p.String()
+}
+
+// A page is text for a terminal. All that is put on it passes through [termtext.Printable].
+type page struct{ strings.Builder }
+
+func (p *page) blocks(indent string, blocks []block.Block) {
 	for _, b := range blocks {
-		switch {
-		case b.Rows != nil:
-			p.table("", b.Rows)
-		case b.Label != "":
-			p.field(b.Label, "%s", b.Text)
+		switch b := b.(type) {
+		case block.Headline:
+			p.paragraph(indent, string(b))
+		case block.Paragraph:
+			p.paragraph(indent, string(b))
+		case block.Warning:
+			p.wrap(indent, indent+"  ", string(b))
+		case block.Bullet:
+			p.wrap(indent+"- ", indent+"  ", string(b))
+		case block.Line:
+			p.put(indent + string(b))
+		case block.Gap:
+			p.put("")
+		case block.Field:
+			label := fmt.Sprintf("%-*s ", labelWidth, b.Label)
+			p.wrap(indent+label, indent+strings.Repeat(" ", labelWidth+1), b.Text)
+		case block.Details:
+			p.blocks(indent+"  ", b)
+		case block.Numbered:
+			p.paragraph(indent, fmt.Sprintf("%d. %s", b.Number, b.Title))
+			p.blocks(indent+"   ", b.Body)
+		case block.Table:
+			p.table(indent, b)
+		case block.StageTable:
+			p.fixedTable(indent+stageRow, block.Table(b))
+		case block.WorstTable:
+			p.fixedTable(indent+worstRow, block.Table(b))
+		case block.ShiftTable:
+			p.fixedTable(indent+shiftRow, block.Table(b))
+		case block.Histogram:
+			p.histogram(indent, b)
 		default:
-			p.paragraph("%s", b.Text)
+			panic(fmt.Sprintf("textreport cannot lay out a %T", b))
 		}
 	}
-	return p.writeTo(w)
+}
+
+func (p *page) put(line string) {
+	p.WriteString(strings.TrimRight(termtext.Printable(line), " "))
+	p.WriteByte('\n')
+}
+
+// paragraph lets only its first line start at the margin, so that a user's text cannot pose as a line of the report.
+func (p *page) paragraph(indent, text string) {
+	if indent == "" {
+		p.wrap("", "  ", text)
+	} else {
+		p.wrap(indent, indent, text)
+	}
+}
+
+// wrap starts the first line with first, and the others with rest.
+func (p *page) wrap(first, rest, text string) {
+	line := first
+	for i, word := range strings.Fields(text) {
+		switch {
+		case i == 0:
+			line += word
+		case utf8.RuneCountInString(line+word) >= pageWidth:
+			p.put(line)
+			line = rest + word
+		default:
+			line += " " + word
+		}
+	}
+	p.put(line)
+}
+
+// cellsOf returns the head and the rows, each row's name indented by its depth.
+func cellsOf(t block.Table) [][]string {
+	rows := [][]string{t.Head}
+	for _, r := range t.Rows {
+		name := strings.Repeat("  ", r.Depth) + r.Cells[0]
+		rows = append(rows, append([]string{name}, r.Cells[1:]...))
+	}
+	return rows
+}
+
+// table aligns the first column to the left, and the others to the right.
+func (p *page) table(indent string, t block.Table) {
+	rows := cellsOf(t)
+	widths := make([]int, len(t.Head))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], len(cell))
+		}
+	}
+	for _, row := range rows {
+		line := fmt.Sprintf("%s%-*s", indent, widths[0], strings.ReplaceAll(row[0], "\n", " "))
+		for i, cell := range row[1:] {
+			line += fmt.Sprintf("  %*s", widths[i+1], cell)
+		}
+		p.put(line)
+	}
+}
+
+func (p *page) fixedTable(format string, t block.Table) {
+	for _, row := range cellsOf(t) {
+		cells := make([]any, len(row))
+		for i, cell := range row {
+			cells[i] = cell
+		}
+		p.put(fmt.Sprintf(format, cells...))
+	}
+}
+
+func (p *page) histogram(indent string, h block.Histogram) {
+	var most int64
+	for _, bin := range h.Bins {
+		most = max(most, bin.Frames)
+	}
+	p.put(fmt.Sprintf("%s%-18s %12s  (log scale)", indent, h.Figure, "frames"))
+	for _, bin := range h.Bins {
+		// On a linear scale the tail, which is what matters, would not show.
+		length := int(math.Ceil(barWidth * math.Log1p(float64(bin.Frames)) / math.Log1p(float64(most))))
+		bar := strings.Repeat("#", min(length, barWidth))
+		p.put(fmt.Sprintf("%s%7s to %7s %12s  %s", indent, bin.From, bin.To, termtext.Count(bin.Frames), bar))
+	}
 }

@@ -1,4 +1,4 @@
-package textreport
+package wording
 
 import (
 	"fmt"
@@ -9,25 +9,30 @@ import (
 	"jetlag/internal/sys/termtext"
 )
 
-// Progress returns one line on a run that is still going.
+// Progress returns one line, for a terminal, on a run that is still going.
 func Progress(s *analysis.Summary) string {
 	if phase := Phase(s); phase != "" {
 		return phase
 	}
 	latency := s.Latency[record.EndToEnd.String()]
-	return fmt.Sprintf("%s  %s missed  p50 %.0f  p99 %.0f  max %.0f us", FramesSoFar(s), termtext.Count(s.Misses), latency.P50, latency.P99, latency.Max)
+	return fmt.Sprintf("%s  %s missed  p50 %.0f  p99 %.0f  max %.0f us",
+		FramesSoFar(s), termtext.Count(s.Misses), latency.P50, latency.P99, latency.Max)
 }
 
 // Phase says what a run is doing before its first frame and after its last, and is empty in between.
 func Phase(s *analysis.Summary) string {
-	_, begun := s.Latency[record.EndToEnd.String()]
-	switch m := s.Manifest; {
-	case !begun && s.Watched != nil && s.Warmup == nil:
-		return "waiting for the program's first frames"
-	case !begun:
+	if _, begun := s.Latency[record.EndToEnd.String()]; !begun {
+		if s.Kind == record.WatchRun && s.Warmup == nil {
+			return "waiting for the program's first frames"
+		}
 		return "warming up"
-	case m != nil && m.VerifyEvery > 0 && s.Frames == m.PlannedFrames && s.Checked < s.Frames/int64(m.VerifyEvery):
-		return fmt.Sprintf("checking results: %s of %s", termtext.Count(s.Checked), termtext.Count(s.Frames/int64(m.VerifyEvery)))
+	}
+	m := s.Manifest
+	if m == nil || m.VerifyEvery <= 0 || s.Frames != m.PlannedFrames {
+		return ""
+	}
+	if toCheck := s.Frames / int64(m.VerifyEvery); s.Checked < toCheck {
+		return fmt.Sprintf("checking results: %s of %s", termtext.Count(s.Checked), termtext.Count(toCheck))
 	}
 	return ""
 }

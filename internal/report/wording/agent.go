@@ -1,0 +1,75 @@
+package wording
+
+import (
+	"strings"
+	"time"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/record"
+	"jetlag/internal/report/block"
+	"jetlag/internal/sys/termtext"
+)
+
+// This file words what an agent sends: a run that has arrived in part, and the agent's own record.
+
+// asRecorded answers for the whole run, since a slow link and a full spool keep the worst frames and drop the rest.
+func asRecorded(n termtext.Notation, s *analysis.Summary) []block.Block {
+	var l list
+	whole := s.AsRecorded
+	budget := budgetName(n, s.Manifest)
+	frames := counted(whole.Frames, "frame")
+	switch {
+	case s.Manifest != nil && s.Manifest.BudgetUS == 0:
+		l.headline("As recorded, there were %s, and no budget to miss.", frames)
+	case whole.Misses > 0:
+		l.headline("As recorded, the %s was missed in %s of %s (%.3g%%).",
+			budget, termtext.Count(whole.Misses), frames, percent(whole.Misses, whole.Frames))
+	default:
+		l.headline("As recorded, the %s held in %s.", budget, frames)
+	}
+	if whole.Missing > 0 {
+		l.paragraph("%s had no frame.", counted(whole.Missing, "period"))
+	}
+	if whole.P50US != nil && whole.P99US != nil && whole.MaxUS != nil {
+		l.paragraph("Their end_to_end had p50 %s, p99 %s and max %s.",
+			n.Span(*whole.P50US), n.Span(*whole.P99US), n.Span(*whole.MaxUS))
+	}
+	if whole.Cause != "" {
+		l.paragraph("The top cause was %s.", whole.Cause)
+	}
+	switch {
+	case s.Frames == 0:
+		l.paragraph("This file has none of those frames.")
+	case s.Misses == 0:
+		l.paragraph("The details below cover only this file's %s.", counted(s.Frames, "frame"))
+	default:
+		l.paragraph("The details below cover only this file's %s, with %s. "+
+			"Seconds with a miss are sent first and kept longest, so they may look worse than the run was.",
+			counted(s.Frames, "frame"), counted(s.Misses, "miss"))
+	}
+	return l
+}
+
+func telemetryOnly(c analysis.Conditions) []block.Block {
+	var l list
+	if len(c.Telemetry) == 0 {
+		l.headline("This is the agent's own record. It has no frames, and no readings.")
+		return l
+	}
+	l.headline("The agent read %s, up to %s after its start.",
+		counted(int64(len(c.Telemetry)), "sensor"), c.LastReading.Round(time.Second))
+	if len(c.Throttled) > 0 {
+		l.warning("WARNING: the clocks were cut: %s.", strings.Join(c.Throttled, "; "))
+	}
+	l.paragraph("This is its own record, which has no frames: those are in runs of their own.")
+	return l
+}
+
+// Notes says what happened during a run, each under its time. Times count as in the charts and the worst frames.
+func Notes(notes []record.Note) []block.Block {
+	var l list
+	for _, note := range notes {
+		l.field(termtext.Count(note.AtUS/1e6)+" s", "%s", note.Text)
+	}
+	return l
+}

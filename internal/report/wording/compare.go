@@ -1,0 +1,152 @@
+package wording
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"jetlag/internal/analysis/compare"
+	"jetlag/internal/record"
+	"jetlag/internal/report/block"
+	"jetlag/internal/sys/termtext"
+)
+
+// Comparison is the whole report of a comparison: the answers first, then the grounds for each.
+func Comparison(n termtext.Notation, r *compare.Result) []block.Block {
+	l := list(ComparisonAnswer(r))
+	l.addApart(block.Paragraph(IntervalCoverage(r)))
+	for _, c := range r.Comparisons {
+		l.addApart(ComparisonSides(n, r.Old, c)...)
+		for _, p := range ComparedPercentiles(r) {
+			l.addApart(shiftTable(n, c, p))
+		}
+	}
+	return l
+}
+
+// ComparisonAnswer gives each comparison's verdict, with its warnings. Of several verdicts, none is the headline.
+func ComparisonAnswer(r *compare.Result) []block.Block {
+	var l list
+	for _, c := range r.Comparisons {
+		verdict := fmt.Sprintf("%s: %s against %s: %s.",
+			strings.ToUpper(string(c.Change)), sideName(c.New), sideName(r.Old), c.Reason)
+		if len(r.Comparisons) == 1 {
+			l.add(block.Headline(verdict))
+		} else {
+			l.add(block.Paragraph(verdict))
+		}
+		var details list
+		whole := c.Stages[record.EndToEnd.String()]
+		details.paragraph("end_to_end p50 %s, p99 %s, p99.9 %s; misses from %.3g%% to %.3g%%.",
+			relative(whole.P50.Percent), relative(whole.P99.Percent), relative(whole.P999.Percent),
+			r.Old.MissPercent, c.New.MissPercent)
+		for _, warning := range c.Warnings {
+			details.warning("WARNING: %s.", warning)
+		}
+		l.add(block.Details(details))
+	}
+	return l
+}
+
+func sideName(s compare.Side) string {
+	if len(s.Files) == 1 {
+		return s.Files[0]
+	}
+	return counted(int64(len(s.Files)), "run")
+}
+
+// IntervalCoverage says what a comparison's intervals cover, and how to cover more.
+func IntervalCoverage(r *compare.Result) string {
+	if r.Resampled == compare.Blocks {
+		return "With one run a side, the intervals cover only what varies within a run. " +
+			"Identical runs can differ by more, most of all under --pace sleep. " +
+			"Before you act, record several of each in turn, and give them as --old and --new."
+	}
+	return "The intervals cover what varies from run to run, if old and new were recorded in turn."
+}
+
+// ComparisonSides names both sides, and what differs between them.
+func ComparisonSides(n termtext.Notation, old compare.Side, c *compare.Comparison) []block.Block {
+	var l list
+	l.field("old", "%s", describeSide(old))
+	l.field("new", "%s", describeSide(c.New))
+	if len(c.Differences) == 0 {
+		l.field("differs", "nothing on record")
+	}
+	for _, d := range c.Differences {
+		l.field("differs", "%s", n.Sprintf("%s: %s {->} %s", d.Key, alternatives(d.Old), alternatives(d.New)))
+	}
+	return l
+}
+
+func describeSide(s compare.Side) string {
+	return fmt.Sprintf("%s: %s of %s missed (%.3g%%)",
+		strings.Join(s.Files, ", "), termtext.Count(s.Misses), counted(s.Frames, "frame"), s.MissPercent)
+}
+
+// alternatives lists the values that one setting has among a side's runs.
+func alternatives(values []any) string {
+	texts := make([]string, len(values))
+	for i, value := range values {
+		texts[i] = fmt.Sprint(value)
+		if value == nil || value == "" {
+			texts[i] = "(none)"
+		}
+	}
+	return strings.Join(texts, " | ")
+}
+
+// ComparedPercentile is one of the percentiles that a comparison judges.
+type ComparedPercentile struct {
+	Name   string
+	Margin float64 // in percent
+	Of     func(compare.Stage) compare.Shift
+}
+
+// ComparedPercentiles lists them in the order in which they are shown.
+func ComparedPercentiles(r *compare.Result) []ComparedPercentile {
+	return []ComparedPercentile{
+		{Name: "p50", Margin: r.Median, Of: func(s compare.Stage) compare.Shift { return s.P50 }},
+		{Name: "p99", Margin: r.Tail, Of: func(s compare.Stage) compare.Shift { return s.P99 }},
+	}
+}
+
+func shiftTable(n termtext.Notation, c *compare.Comparison, p ComparedPercentile) block.ShiftTable {
+	t := block.ShiftTable{Head: []string{
+		n.Sprintf("%s in {us}", p.Name), "old", "new", "change", "95% interval", fmt.Sprintf("margin %.3g%%", p.Margin),
+	}}
+	for figure := range record.FigureCount {
+		stage, measured := c.Stages[figure.String()]
+		shift := p.Of(stage)
+		// A stage that takes no time on either side, as alloc mostly does, is not worth a row.
+		if measured && (figure == record.EndToEnd || shift.Old != 0 || shift.New != 0) {
+			t.Rows = append(t.Rows, ShiftRow(figure, shift))
+		}
+	}
+	return t
+}
+
+// ShiftRow gives a figure's old and new time, the change, its interval and its verdict.
+func ShiftRow(figure record.Figure, s compare.Shift) block.Row {
+	interval := "too few frames"
+	if s.Low != nil {
+		interval = relative(s.Low) + " to " + relative(s.High)
+	}
+	return block.Row{
+		Cells: []string{figure.String(), tenths(s.Old), tenths(s.New), relative(s.Percent), interval, string(s.Change)},
+		Depth: Depth(figure),
+	}
+}
+
+// relative gives a change in percent, or a large rise as a factor, which is shorter and easier to read.
+func relative(percent *float64) string {
+	switch {
+	case percent == nil:
+		return "?"
+	case *percent >= 900:
+		return fmt.Sprintf("x%.0f", 1+*percent/100)
+	case math.Abs(*percent) >= 100:
+		return fmt.Sprintf("%+.0f%%", *percent)
+	}
+	return fmt.Sprintf("%+.1f%%", *percent)
+}

@@ -1,0 +1,154 @@
+package wording
+
+import (
+	"fmt"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/analysis/probestats"
+	"jetlag/internal/analysis/sweepstats"
+	"jetlag/internal/record"
+	"jetlag/internal/sys/termtext"
+)
+
+// Outcome is how a run went, in a word or two. Code tells outcomes apart by value, never by their words.
+type Outcome int
+
+// The outcomes. The first three are verdicts against a limit on misses.
+const (
+	Passed Outcome = iota
+	Failed
+	Inconclusive
+	WrongResults
+	Missed
+	Throttled
+	TelemetryOnly
+	Incomplete
+	FramesMissing
+	NoBudget
+	Held
+	Probed
+)
+
+var outcomeWords = [...]string{
+	Passed:        string(analysis.Pass),
+	Failed:        string(analysis.Fail),
+	Inconclusive:  string(analysis.Inconclusive),
+	WrongResults:  "wrong results",
+	Missed:        "missed",
+	Throttled:     "throttled",
+	TelemetryOnly: "telemetry",
+	Incomplete:    "incomplete",
+	FramesMissing: "frames missing",
+	NoBudget:      "no budget",
+	Held:          "held",
+	Probed:        "probe",
+}
+
+func (o Outcome) String() string { return outcomeWords[o] }
+
+// RunOutcome returns the gravest thing that is true of a run.
+func RunOutcome(s *analysis.Summary) Outcome {
+	switch {
+	case s.Wrong > 0:
+		return WrongResults
+	case s.Verdict == analysis.Pass:
+		return Passed
+	case s.Verdict == analysis.Fail:
+		return Failed
+	case s.Verdict == analysis.Inconclusive:
+		return Inconclusive
+	case s.Misses > 0 || s.AsRecorded != nil && s.AsRecorded.Misses > 0:
+		return Missed
+	case s.TelemetryOnly() && len(s.Throttled) > 0:
+		return Throttled
+	case s.TelemetryOnly():
+		return TelemetryOnly
+	case !s.Complete || s.Frames == 0:
+		return Incomplete
+	case s.Kind == record.WatchRun && (s.Missing > 0 || s.HasCeased()):
+		return FramesMissing
+	case s.Manifest == nil || s.Manifest.BudgetUS == 0:
+		return NoBudget
+	}
+	return Held
+}
+
+// ProbeOutcome is like [RunOutcome].
+func ProbeOutcome(s *probestats.Summary) Outcome {
+	switch {
+	case s.Wrong > 0:
+		return WrongResults
+	case !s.Complete:
+		return Incomplete
+	}
+	return Probed
+}
+
+// Step is something to do next.
+type Step struct {
+	Text    string
+	Because string
+	File    string // the contents of a file to save
+	Command string // it holds nothing from the run's file, so it is safe to paste
+}
+
+// RunSteps gives the remedies of the top cause and the top finding, or else what suits the outcome.
+func RunSteps(n termtext.Notation, s *analysis.Summary) []Step {
+	steps := remedies(n, s)
+	outcome := RunOutcome(s)
+	var text string
+	switch {
+	case s.AsRecorded != nil:
+		text = "For every frame, let the rest arrive, or fetch the board's own file if it still has that."
+		return append(steps, Step{Text: text})
+	case outcome == Throttled:
+		text = "Find the time in the charts below, and see whether heat or the supply went with it. " +
+			"jetlag doctor checks both on the board."
+	case len(steps) > 0 || outcome == WrongResults:
+		return steps
+	case s.Misses > 0:
+		text = "Zoom in on the worst frames below, and see which stage grew."
+	case outcome == Incomplete || outcome == Inconclusive:
+		text = "Record a longer run, and let it reach its end."
+	case outcome == NoBudget:
+		text = "Record it again with --budget, to see which frames miss and why."
+	case outcome == Held:
+		text = "No miss is not yet proof. Give --max-miss to see whether the run was long enough to show your limit."
+	case outcome == Passed:
+		text = "Nothing needs fixing. To see whether cheaper clocks hold the budget too, use jetlag sweep."
+	default:
+		return nil
+	}
+	return []Step{{Text: text}}
+}
+
+func remedies(n termtext.Notation, s *analysis.Summary) []Step {
+	var steps []Step
+	if len(s.Causes) > 0 {
+		c := s.Causes[0]
+		because := fmt.Sprintf("%s of %s misses: %s. %s",
+			termtext.Count(c.Misses), termtext.Count(s.Misses), c.Cause, Evidence(c))
+		steps = append(steps, Step{Text: c.Remedy, Because: because})
+	}
+	if s.Kind == record.WatchRun && len(s.Findings) > 0 {
+		f := s.Findings[0]
+		steps = append(steps, Step{Text: f.Change, Because: "In " + f.Series + ", " + describeFinding(n, f.Finding)})
+	}
+	return steps
+}
+
+// SweepStep says how to apply the pick, or how to get one.
+func SweepStep(s *sweepstats.Summary) Step {
+	switch {
+	case s.Pick != nil && !s.Interrupted:
+		return Step{
+			Text:    "Save this profile as pick.toml, and apply it.",
+			File:    s.Pick.TOML,
+			Command: "sudo jetlag clocks apply pick.toml",
+		}
+	case s.Verdict == analysis.Fail:
+		return Step{Text: "These clocks are not enough. " +
+			"Record a run under the fastest profile, and ask jetlag why about its misses."}
+	}
+	return Step{Text: "Sweep again with longer rounds (--for) or more of them (--rounds), and let it reach its end."}
+}

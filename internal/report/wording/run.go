@@ -1,0 +1,133 @@
+package wording
+
+import (
+	"strings"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/record"
+	"jetlag/internal/report/block"
+	"jetlag/internal/sys/termtext"
+)
+
+// Run is the whole report of a run or a watched program: the answer first, then its grounds.
+// With detail, it adds the histogram, the worst frames and the sensors.
+func Run(n termtext.Notation, s *analysis.Summary, detail bool) []block.Block {
+	l := list(RunAnswer(n, s))
+	l.add(topCauses(s.Causes)...)
+	l.addApart(Notes(s.Notes)...)
+	watched := s.Kind == record.WatchRun
+	if watched || s.Manifest != nil {
+		l.add(block.Gap{})
+	}
+	l.add(RunSetup(n, s)...)
+	if watched {
+		for _, series := range s.Series {
+			l.addApart(seriesReport(n, s, series, detail)...)
+		}
+	} else if len(s.Latency) > 0 {
+		l.addApart(Stages(s)...)
+		if detail {
+			l.addApart(histogram(n, s.Histogram))
+			l.addApart(worstFrames(s.Worst))
+		}
+	}
+	if detail {
+		l.addApart(Sensors(s.Conditions)...)
+	}
+	return l
+}
+
+// RunAnswer says whether the budget held. It has one headline, which follows the [Warnings].
+func RunAnswer(n termtext.Notation, s *analysis.Summary) []block.Block {
+	l := list(Warnings(s.Integrity))
+	budget := budgetName(n, s.Manifest)
+	frames := counted(s.Frames, "frame")
+	switch {
+	case s.AsRecorded != nil:
+		l.add(asRecorded(n, s)...)
+	case s.TelemetryOnly():
+		l.add(telemetryOnly(s.Conditions)...)
+	case s.Frames == 0:
+		l.headline("No frames were recorded.")
+	case s.Manifest != nil && s.Manifest.BudgetUS == 0:
+		l.headline("%s. There is no budget to miss: give --budget.", frames)
+	case s.Misses > 0:
+		l.headline("The %s was missed in %s of %s (%.3g%%), at most %s in a row.",
+			budget, termtext.Count(s.Misses), frames, percent(s.Misses, s.Frames), termtext.Count(s.LongestMissRun))
+	case !s.Complete:
+		l.headline("The %s held in the %s on record.", budget, frames)
+	default:
+		l.headline("The %s held: no miss in %s.", budget, frames)
+	}
+	if s.Kind == record.WatchRun && s.Late+s.Missing > 0 {
+		l.paragraph("%s slow and %s late; %s had no frame.",
+			counted(s.Slow, "frame"), termtext.Count(s.Late), counted(s.Missing, "period"))
+	}
+	if s.Gate != nil {
+		l.paragraph("%s: %s.", strings.ToUpper(string(s.Verdict)), s.Gate.Reason)
+	}
+	return l
+}
+
+func budgetName(n termtext.Notation, m *record.Manifest) string {
+	if m == nil {
+		return "budget"
+	}
+	return n.Span(m.BudgetUS) + " budget"
+}
+
+// RunSetup says what ran, on what and in which state.
+func RunSetup(n termtext.Notation, s *analysis.Summary) []block.Block {
+	var l list
+	if s.Manifest != nil {
+		l.add(manifest(n, s.Manifest)...)
+	}
+	l.add(conditions(s.Conditions)...)
+	if s.Kind == record.WatchRun {
+		l.add(program(s)...)
+	} else {
+		l.add(counts(n, s)...)
+	}
+	return l
+}
+
+func counts(n termtext.Notation, s *analysis.Summary) []block.Block {
+	var l list
+	if s.Manifest == nil || s.Manifest.VerifyEvery > 0 {
+		l.field("results", "%s; %s checked against the CPU, %s wrong",
+			counted(s.Events, "event"), counted(s.Checked, "frame"), termtext.Count(s.Wrong))
+	}
+	if s.Unserved > 0 {
+		l.field("unserved", "%s never ran; they are misses, and are not in the percentiles",
+			counted(s.Unserved, "frame"))
+	}
+	if s.Starved > 0 {
+		l.field("starved", "%s waited for jetlag to decode their events, which adds to wake and may have caused misses",
+			counted(s.Starved, "frame"))
+	}
+	if s.ExcessEvents > 0 {
+		l.field("excess", "%s did not fit into their frames, and were left out", counted(s.ExcessEvents, "event"))
+	}
+	if w := s.Warmup; w != nil {
+		whole := w.Latency[record.EndToEnd.String()]
+		l.field("warm-up", "%s, not counted; end_to_end p50 %s, max %s",
+			counted(w.Frames, "frame"), n.Span(whole.P50), n.Span(whole.Max))
+	}
+	if device, ok := s.Latency[record.Device.String()]; ok {
+		l.field("stamps", "on %s; %s", counted(device.Count, "frame"), stampCost(n, s.StampCost))
+	}
+	if c := s.Cost; c != nil {
+		l.field("cpu use", "the loop %.0f%% of a core; input, checks and recording %.0f%%", c.LoopCPU, c.ObserverCPU)
+	}
+	return l
+}
+
+func stampCost(n termtext.Notation, us *float64) string {
+	switch {
+	case us == nil:
+		return "too few frames with and without them to tell their cost"
+	case *us <= 0: // It is a median of differences, which jitter can turn negative.
+		return "their cost is too small to show in these frames"
+	}
+	return n.Sprintf("they add %.1f {us} to such a frame's work", *us)
+}

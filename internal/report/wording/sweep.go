@@ -1,0 +1,235 @@
+package wording
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/analysis/sweepstats"
+	"jetlag/internal/record"
+	"jetlag/internal/report/block"
+	"jetlag/internal/sys/termtext"
+)
+
+// Sweep is the whole report of a sweep: its answer, and then each profile's figures. With detail, it adds each round.
+func Sweep(n termtext.Notation, s *sweepstats.Summary, detail bool) []block.Block {
+	l := list(SweepAnswer(n, s))
+	l.addApart(SweepSetup(n, s)...)
+	l.add(SweepProfiles(n, s)...)
+	if detail {
+		l.addApart(SweepRounds(s)...)
+	}
+	return l
+}
+
+// hasPlan reports whether the sweep's manifest, which tells what each round was, has survived.
+func hasPlan(s *sweepstats.Summary) bool { return s.Manifest.Kind() == record.SweepRun }
+
+// SweepAnswer names the pick. It has one headline, which follows the [Warnings].
+func SweepAnswer(n termtext.Notation, s *sweepstats.Summary) []block.Block {
+	l := list(Warnings(s.Integrity))
+	if !hasPlan(s) {
+		l.headline("The file is a sweep's, but its manifest is damaged, so nothing tells which profile each round had.")
+		return l
+	}
+	goal := fmt.Sprintf("the %s with at most %g%% of frames missed", budgetName(n, s.Manifest), s.MaxMiss)
+	switch {
+	case s.Pick == nil && s.Verdict == analysis.Fail:
+		l.headline("No profile holds %s.", goal)
+	case s.Pick == nil:
+		l.headline("No profile was shown to hold %s.", goal)
+	default:
+		l.headline("The cheapest profile that holds %s is %s.", goal, s.Pick.Name)
+		l.add(groundsOfPick(s)...)
+	}
+	for _, caveat := range s.Caveats {
+		l.paragraph("Note: %s.", caveat)
+	}
+	return l
+}
+
+func groundsOfPick(s *sweepstats.Summary) []block.Block {
+	var l list
+	if s.Pick.By == "clocks" {
+		hasPower := func(p *sweepstats.Profile) bool { return p.Figures[sweepstats.Power].Value > 0 }
+		lack := "No power was measured"
+		if slices.ContainsFunc(s.Profiles, hasPower) {
+			lack = "Some profiles have no power reading"
+		}
+		l.paragraph("%s, so cheapest means the lowest GPU clock, and then the lowest memory clock.", lack)
+	}
+	if len(s.Pick.TiedWith) > 0 {
+		l.paragraph("There is no detectable difference in power to %s.", strings.Join(s.Pick.TiedWith, ", "))
+	}
+	return l
+}
+
+// SweepSetup is like [RunSetup]. It is empty if the manifest is lost.
+func SweepSetup(n termtext.Notation, s *sweepstats.Summary) []block.Block {
+	if !hasPlan(s) {
+		return nil
+	}
+	plan := s.Manifest.Sweep
+	l := list(manifest(n, s.Manifest))
+	l.field("rounds", "%d of %d, shuffled; each settles for %s first", s.Rounds, len(plan.Order), n.Span(plan.SettleUS))
+	l.field("figures", "times are of end_to_end in microseconds, and sync is the median wait; %s",
+		n.Sprintf("{+-} is a 95%% interval from the spread of the rounds"))
+	return l
+}
+
+// IsPick reports whether the sweep recommends the profile.
+func IsPick(s *sweepstats.Summary, p *sweepstats.Profile) bool {
+	return s.Pick != nil && s.Pick.Name == p.Name
+}
+
+type profileColumn = column[*sweepstats.Profile]
+
+// SweepProfiles gives tables of the profiles' times, costs and misses, and then what the tables cannot show.
+func SweepProfiles(n termtext.Notation, s *sweepstats.Summary) []block.Block {
+	isUnmeasured := func(p *sweepstats.Profile) bool { return len(p.Rounds) == 0 }
+	measured := slices.DeleteFunc(slices.Clone(s.Profiles), isUnmeasured)
+	times := []profileColumn{
+		estimateColumn(n, "sync", sweepstats.Sync, 1),
+		estimateColumn(n, "p50", sweepstats.P50, 0),
+		estimateColumn(n, "p99", sweepstats.P99, 0),
+		estimateColumn(n, "p99.9", sweepstats.P999, 0),
+	}
+	costs := []profileColumn{
+		achievedColumn("gpu"),
+		achievedColumn("emc"),
+		estimateColumn(n, "watts", sweepstats.Power, 2),
+		estimateColumn(n, "mJ/frame", sweepstats.Energy, 2),
+		estimateColumn(n, "C", sweepstats.Temperature, 0),
+	}
+	var l list
+	for _, columns := range [][]profileColumn{times, costs, missColumns(s, measured)} {
+		l.addApart(profileTable(s, measured, columns)...)
+	}
+	var remarks list
+	for _, p := range measured {
+		remarks.add(profileRemarks(s, p)...)
+	}
+	l.addApart(remarks...)
+	return l
+}
+
+func estimateColumn(n termtext.Notation, title string, figure sweepstats.Figure, decimals int) profileColumn {
+	return profileColumn{title, func(p *sweepstats.Profile) string {
+		e, measured := p.Figures[figure]
+		value := cellOf(e.Value, measured, decimals)
+		switch {
+		case e.Low == nil:
+			return value
+		case figure == sweepstats.Temperature:
+			return n.Sprintf("%s {+-}%.0f", value, *e.High-e.Value)
+		case *e.High > 2*e.Value:
+			return value + " (wide)"
+		}
+		return n.Sprintf("%s {+-}%.0f%%", value, 100*(*e.High-e.Value)/max(e.Value, 1e-9))
+	}}
+}
+
+func achievedColumn(name string) profileColumn {
+	return profileColumn{name + " MHz", func(p *sweepstats.Profile) string {
+		c := p.Clocks[name]
+		if c.Achieved == nil {
+			return notMeasured
+		}
+		return fmt.Sprintf("%.0f", c.Achieved.Mean) + markIf(c.Reached != nil && !*c.Reached, "!")
+	}}
+}
+
+var verdictCells = map[analysis.Verdict]string{
+	analysis.Pass:         "holds",
+	analysis.Fail:         "fails",
+	analysis.Inconclusive: "unclear",
+}
+
+func missColumns(s *sweepstats.Summary, measured []*sweepstats.Profile) []profileColumn {
+	columns := []profileColumn{
+		{"frames", func(p *sweepstats.Profile) string { return termtext.Count(p.Frames) }},
+		{"misses", func(p *sweepstats.Profile) string { return termtext.Count(p.Misses) }},
+	}
+	if slices.ContainsFunc(measured, func(p *sweepstats.Profile) bool { return p.Missing > 0 }) {
+		missing := func(p *sweepstats.Profile) string { return termtext.Count(p.Missing) }
+		columns = append(columns, profileColumn{"missing", missing})
+	}
+	return append(columns, []profileColumn{
+		{"in a row", func(p *sweepstats.Profile) string { return termtext.Count(p.LongestMissRun) }},
+		{"miss rate", func(p *sweepstats.Profile) string {
+			return fmt.Sprintf("%.3g-%.3g%%", p.Gate.Lower, p.Gate.Upper)
+		}},
+		{"budget", func(p *sweepstats.Profile) string {
+			if IsPick(s, p) {
+				return "PICK"
+			}
+			return verdictCells[p.Verdict]
+		}},
+	}...)
+}
+
+// profileTable leaves out the columns that no profile has, and is nothing if that leaves none.
+func profileTable(s *sweepstats.Summary, profiles []*sweepstats.Profile, columns []profileColumn) []block.Block {
+	t := block.Table{Head: []string{"profile"}}
+	for _, p := range profiles {
+		t.Rows = append(t.Rows, block.Row{Cells: []string{p.Name}, Chosen: IsPick(s, p)})
+	}
+	for _, c := range columns {
+		if !slices.ContainsFunc(profiles, func(p *sweepstats.Profile) bool { return c.cell(p) != notMeasured }) {
+			continue
+		}
+		t.Head = append(t.Head, c.title)
+		for i, p := range profiles {
+			t.Rows[i].Cells = append(t.Rows[i].Cells, c.cell(p))
+		}
+	}
+	if len(t.Head) == 1 {
+		return nil
+	}
+	return list{t}
+}
+
+func profileRemarks(s *sweepstats.Summary, p *sweepstats.Profile) []block.Block {
+	var l list
+	// The table counts all of a program's series together, so it cannot show which one failed.
+	if s.Manifest.Workload() == record.WatchRun && p.Verdict == analysis.Fail {
+		l.paragraph("%s fails: %s.", p.Name, p.Gate.Reason)
+	}
+	for _, name := range p.Unreached() {
+		l.paragraph("! %s: %s.", p.Name, describeClock(name, p.Clocks[name]))
+	}
+	signs := map[string]bool{}
+	for _, round := range p.Rounds {
+		for _, sign := range round.Throttled {
+			signs[sign] = true
+		}
+	}
+	if len(signs) > 0 {
+		l.paragraph("THROTTLED: %s, in %d of %s: %s.", p.Name, p.ThrottledRounds,
+			counted(int64(len(p.Rounds)), "round"), strings.Join(slices.Sorted(maps.Keys(signs)), "; "))
+	}
+	return l
+}
+
+// SweepRounds is a table of the finished rounds, or nothing.
+func SweepRounds(s *sweepstats.Summary) []block.Block {
+	t := block.Table{Head: []string{"profile", "round", "misses", "p50", "p99", "watts", "C", ""}}
+	for _, p := range s.Profiles {
+		for _, r := range p.Rounds {
+			cell := func(figure sweepstats.Figure, decimals int) string {
+				value, measured := r.Figures[figure]
+				return cellOf(value, measured, decimals)
+			}
+			t.Add(p.Name, fmt.Sprint(r.Number), termtext.Count(r.Misses),
+				cell(sweepstats.P50, 1), cell(sweepstats.P99, 1),
+				cell(sweepstats.Power, 2), cell(sweepstats.Temperature, 0),
+				markIf(len(r.Throttled) > 0, "throttled"))
+		}
+	}
+	if len(t.Rows) == 0 {
+		return nil
+	}
+	return list{t}
+}

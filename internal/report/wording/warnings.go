@@ -1,0 +1,39 @@
+package wording
+
+import (
+	"jetlag/internal/analysis"
+	"jetlag/internal/report/block"
+)
+
+// Warnings come first in a report, because they qualify all that follows.
+func Warnings(i analysis.Integrity) []block.Block {
+	var l list
+	switch {
+	case i.FirstWrong != nil:
+		l.warning("WRONG RESULTS: %s, the first being frame %d.", counted(i.Wrong, "frame"), *i.FirstWrong)
+	case i.Wrong > 0:
+		l.warning("WRONG RESULTS: %s.", counted(i.Wrong, "frame"))
+	}
+	for _, problem := range i.Problems {
+		l.warning("INCOMPLETE: %s.", problem)
+	}
+	if i.Interrupted {
+		l.warning("The run was interrupted before its planned end.")
+	}
+	return l
+}
+
+// Caveats returns what the reader of a table or a trace of frames should know, and cannot see in it.
+func Caveats(i analysis.Integrity, unserved int64) []string {
+	var caveats []string
+	for _, problem := range i.Problems {
+		caveats = append(caveats, "incomplete: "+problem)
+	}
+	if unserved > 0 {
+		caveats = append(caveats, counted(unserved, "frame")+" never ran: they are misses, and have no rows")
+	}
+	if i.Wrong > 0 {
+		caveats = append(caveats, counted(i.Wrong, "frame")+" gave a wrong result")
+	}
+	return caveats
+}

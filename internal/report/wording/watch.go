@@ -1,0 +1,166 @@
+package wording
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/record"
+	"jetlag/internal/report/block"
+	"jetlag/internal/sys/termtext"
+)
+
+// program says what a watched program did as a whole.
+func program(s *analysis.Summary) []block.Block {
+	var l list
+	var calls []string
+	for _, kind := range slices.Sorted(maps.Keys(s.Calls)) {
+		calls = append(calls, termtext.Count(s.Calls[kind])+" "+strings.ReplaceAll(kind, "_", " "))
+	}
+	if len(calls) > 0 {
+		l.field("calls", "%s", strings.Join(calls, ", "))
+	}
+	if w := s.Warmup; w != nil {
+		l.field("warm-up", "%s, not counted", counted(w.Frames, "frame"))
+	}
+	if p := s.Program; p != nil {
+		l.field("program", "%s; recording took %.1f%% of a core", ending(p), p.ObserverCPU)
+	}
+	return l
+}
+
+func ending(p *record.Program) string {
+	switch {
+	case p.ExitCode != nil:
+		return fmt.Sprint("exited with code ", *p.ExitCode)
+	case p.Signal != "":
+		return "was ended by " + p.Signal
+	}
+	return "was still running"
+}
+
+// seriesReport is all that a run's report says of one of its series.
+func seriesReport(n termtext.Notation, s *analysis.Summary, series *analysis.Series, detail bool) []block.Block {
+	l := list(SeriesFacts(series, len(s.Series) > 1))
+	if device, ok := series.Latency[record.Device.String()]; ok {
+		l.field("stamps", "on %s, which they make slower; "+
+			"each call's span includes its launch, so device overstates tiny kernels", counted(device.Count, "frame"))
+	}
+	l.addApart(Stages(series.Summary)...)
+	for _, f := range s.Findings {
+		if f.Series == series.Name {
+			l.addApart(Finding(n, f.Finding)...)
+		}
+	}
+	if detail && len(series.Worst) > 0 {
+		l.addApart(histogram(n, series.Histogram))
+		l.add(Examples(n, series.Examples)...)
+	}
+	return l
+}
+
+// SeriesName tells a series from the others of a program.
+func SeriesName(s *analysis.Series) string {
+	return fmt.Sprintf("%s (process %d, thread %d)", s.Name, s.PID, s.TID)
+}
+
+// SeriesFacts describes a series, without its times. The counts of a program's only series are in the answer already.
+func SeriesFacts(s *analysis.Series, withCounts bool) []block.Block {
+	var l list
+	l.field("pipeline", "%s", SeriesName(s))
+	l.field("cut", "%s", s.Cut)
+	if withCounts {
+		count := termtext.Count
+		l.field("frames", "%s, of which %s missed; %s slow, %s late, %s missing",
+			count(s.Frames), count(s.Misses), count(s.Slow), count(s.Late), count(s.Missing))
+	}
+	if s.Unserved > 0 {
+		l.field("HUNG", "its last frame never ended; it is a miss, and is not in the percentiles")
+	}
+	for _, note := range s.Notes {
+		l.field("note", "%s", note)
+	}
+	return l
+}
+
+// Finding gives a fault, its cost and the change to make.
+func Finding(n termtext.Notation, f record.Finding) []block.Block {
+	var l list
+	l.field("finding", "%s", describeFinding(n, f))
+	l.field("", "That is %s.", f.CostMeans)
+	l.field("change", "%s", f.Change)
+	return l
+}
+
+func describeFinding(n termtext.Notation, f record.Finding) string {
+	where := f.Call
+	if f.Kernel != "" {
+		where += ", near kernel " + f.Kernel
+	}
+	return n.Sprintf("%s (%s): %.1f {us} a frame, in %.0f%% of frames.", f.Title, where, f.CostUS, f.FramesPercent)
+}
+
+// Examples lists the calls of the slowest frame, and of a typical one. JSON has more of the slowest, with all calls.
+func Examples(n termtext.Notation, examples []record.Example) []block.Block {
+	var l list
+	for i, e := range examples {
+		if i == 0 || e.Typical {
+			l.addApart(example(n, e)...)
+		}
+	}
+	return l
+}
+
+func example(n termtext.Notation, e record.Example) []block.Block {
+	const mostCalls = 16
+	which := "the slowest"
+	if e.Typical {
+		which = "a typical"
+	}
+	title := n.Sprintf("%s frame, number %d at %.3f s: %.1f {us}", which, e.Frame, e.StartUS/1e6, e.WorkUS)
+	l := list{block.Line(title)}
+
+	t := block.Table{Head: []string{"call", "host before", "took", "device"}}
+	for _, i := range longestCalls(e.Calls, mostCalls) {
+		c := e.Calls[i]
+		name := c.API + " " + c.Name
+		if c.Bytes > 0 {
+			name += termtext.Count(c.Bytes) + " B"
+		}
+		device := ""
+		if c.DeviceUS != nil {
+			device = tenths(*c.DeviceUS)
+		}
+		t.Add(fmt.Sprintf("%.46s", name), tenths(gapBefore(e.Calls, i)), tenths(c.TookUS), device)
+	}
+	if len(t.Rows) > 0 {
+		l.add(block.Details{t})
+	}
+	if more := int64(len(e.Calls)-len(t.Rows)) + e.Omitted; more > 0 {
+		l.line("  and %s", counted(more, "other call"))
+	}
+	return l
+}
+
+func gapBefore(calls []record.Call, i int) float64 {
+	if i == 0 {
+		return calls[0].AtUS
+	}
+	return max(calls[i].AtUS-calls[i-1].AtUS-calls[i-1].TookUS, 0)
+}
+
+// longestCalls returns, in order, the indices of the calls that took longest with the host code before them.
+func longestCalls(calls []record.Call, most int) []int {
+	indices := make([]int, len(calls))
+	for i := range indices {
+		indices[i] = i
+	}
+	cost := func(i int) float64 { return gapBefore(calls, i) + calls[i].TookUS }
+	slices.SortStableFunc(indices, func(a, b int) int { return cmp.Compare(cost(b), cost(a)) })
+	indices = indices[:min(len(indices), most)]
+	slices.Sort(indices)
+	return indices
+}

@@ -1,0 +1,97 @@
+package wording
+
+import (
+	"fmt"
+	"strings"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/analysis/causes"
+	"jetlag/internal/report/block"
+	"jetlag/internal/sys/termtext"
+)
+
+// Why gives a run's causes by count, and then its worst incidents stage by stage.
+func Why(n termtext.Notation, s *analysis.Summary) []block.Block {
+	l := list(RunAnswer(n, s))
+	for _, c := range s.Diagnosis.Causes {
+		l.addApart(cause(c)...)
+	}
+	l.addApart(OtherCauses(s.Diagnosis)...)
+	for i, worst := range s.Diagnosis.Incidents {
+		l.addApart(incident(n, i+1, worst))
+	}
+	return l
+}
+
+// topCauses names the commonest in a sentence.
+func topCauses(all []causes.Cause) []block.Block {
+	const most = 3
+	var top []string
+	for _, c := range all[:min(len(all), most)] {
+		top = append(top, termtext.Count(c.Misses)+" "+c.Cause)
+	}
+	if len(all) > most {
+		top = append(top, "and others")
+	}
+	var l list
+	if len(top) > 0 {
+		l.paragraph("Causes: %s. jetlag why has the evidence.", strings.Join(top, ", "))
+	}
+	return l
+}
+
+func cause(c causes.Cause) []block.Block {
+	var details list
+	details.field("evidence", "%s", Evidence(c))
+	if c.InGood != nil {
+		details.field("", "That sign is in %g%% of the good frames that were sampled.", *c.InGood)
+	}
+	details.field("remedy", "%s", c.Remedy)
+
+	var l list
+	l.line("%s: %s in %s", c.Cause, counted(c.Misses, "miss"), counted(c.Incidents, "incident"))
+	l.add(block.Details(details))
+	return l
+}
+
+// Evidence says what was seen in a cause's worst incident.
+func Evidence(c causes.Cause) string { return "In the worst, " + c.Evidence + "." }
+
+// OtherCauses names the causes that were ruled out, and then, by reason, those that could not be.
+func OtherCauses(d causes.Diagnosis) []block.Block {
+	var l list
+	if len(d.RuledOut) > 0 {
+		l.field("ruled out", "%s", strings.Join(d.RuledOut, ", "))
+	}
+	byReason := map[string][]string{}
+	for _, u := range d.Unseen {
+		byReason[u.Reason] = append(byReason[u.Reason], u.Cause)
+	}
+	for _, u := range d.Unseen {
+		if names := byReason[u.Reason]; names[0] == u.Cause {
+			l.field("not seen", "%s: %s", strings.Join(names, ", "), u.Reason)
+		}
+	}
+	return l
+}
+
+func incident(n termtext.Notation, number int, i causes.Incident) block.Numbered {
+	frame := termtext.Count(i.Frame)
+	if i.Pipeline != "" {
+		frame += " of " + i.Pipeline
+	}
+	title := fmt.Sprintf("Frame %s, at %.3f s, took %s and cost %s: %s.",
+		frame, i.Due, n.Span(i.LatencyUS), counted(i.Misses, "miss"), i.Cause)
+
+	var body list
+	if i.PeakUS > i.LatencyUS {
+		body.paragraph("Its backlog grew to %s.", n.Span(i.PeakUS))
+	}
+	body.paragraph("%s%s.", strings.ToUpper(i.Evidence[:1]), i.Evidence[1:])
+	t := block.Table{Head: []string{"microseconds", "it took", "normal", ""}}
+	for _, stage := range i.Stages {
+		t.Add(stage.Name, tenths(stage.US), tenths(stage.NormalUS), markIf(stage.Name == i.Grew, "<--"))
+	}
+	body.add(t)
+	return block.Numbered{Number: number, Title: title, Body: body}
+}
