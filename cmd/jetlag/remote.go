@@ -11,6 +11,7 @@ import (
 	"jetlag/internal/link/linkurl"
 	"jetlag/internal/onboard/remote"
 	"jetlag/internal/onboard/remote/ask"
+	"jetlag/internal/report/block"
 	"jetlag/internal/report/textreport"
 	"jetlag/internal/sys/interrupt"
 	"jetlag/internal/sys/termtext"
@@ -72,24 +73,22 @@ func forwardedFlag(flags *pflag.FlagSet, forwarded ask.Flags, name string) {
 }
 
 func remoteHelp() string {
-	commands := []textreport.Block{
-		{Label: "doctor", Text: "the board's health"},
-		{Label: "status", Text: "the agent's link, spool and pipeline"},
-		{Label: "runs", Text: "the runs in its spool"},
-		{Label: "get RUN", Text: "fetch a run, by the start of its id"},
-		{},
-		{Text: "If the agent's configuration has allow_control = true, also these:"},
-		{},
-		{Label: "clocks", Text: "show, list, restore, or apply [PROFILE] with --gpu --emc --cpu-clock. " +
+	commands := []block.Block{
+		block.Field{Label: "doctor", Text: "the board's health"},
+		block.Field{Label: "status", Text: "the agent's link, spool and pipeline"},
+		block.Field{Label: "runs", Text: "the runs in its spool"},
+		block.Field{Label: "get RUN", Text: "fetch a run, by the start of its id"},
+		block.Gap{},
+		block.Paragraph("If the agent's configuration has allow_control = true, also these:"),
+		block.Gap{},
+		block.Field{Label: "clocks", Text: "show, list, restore, or apply [PROFILE] with --gpu --emc --cpu-clock. " +
 			"A profile is undone once the link stays silent."},
 	}
 	for _, command := range remote.Commands {
 		if command.Measures {
 			options := "with --" + strings.Join(command.Options, " --")
-			commands = append(commands, textreport.Block{Label: command.Name, Text: options})
+			commands = append(commands, block.Field{Label: command.Name, Text: options})
 		}
 	}
-	var help strings.Builder
-	_ = textreport.Layout(&help, commands...) // writing to a builder cannot fail
-	return "Ask the agent at the other end of a link. The commands are:\n\n" + help.String()
+	return "Ask the agent at the other end of a link. The commands are:\n\n" + textreport.String(commands...)
 }

@@ -9,6 +9,7 @@ import (
 	"jetlag/internal/record"
 	"jetlag/internal/report/csvreport"
 	"jetlag/internal/report/textreport"
+	"jetlag/internal/report/wording"
 	"jetlag/internal/sys/exitcode"
 	"jetlag/internal/sys/termtext"
 )
@@ -83,7 +84,7 @@ func (f File) showBench(printer termtext.Printer) error {
 		return err
 	}
 	Judge(run.Summary, f.MaxMiss)
-	printer.Warn(textreport.Caveats(run.Summary.Integrity, run.Summary.Unserved)...)
+	printer.Warn(wording.Caveats(run.Summary.Integrity, run.Summary.Unserved)...)
 	if err := textreport.Bench(printer.Out, run); err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
 	"jetlag/internal/report/perfetto"
-	"jetlag/internal/report/textreport"
+	"jetlag/internal/report/wording"
 	"jetlag/internal/sys/termtext"
 )
 
@@ -38,7 +38,7 @@ func (f File) Trace(printer termtext.Printer, around Around) error {
 	if err != nil {
 		return err
 	}
-	printer.Warn(textreport.Caveats(summary.Integrity, summary.Unserved)...)
+	printer.Warn(wording.Caveats(summary.Integrity, summary.Unserved)...)
 	writer := perfetto.NewWriter(printer.Out, summary, window)
 	readErr := record.ReadFile(f.Path, writer.Add)
 	closeErr := writer.Close() // also after an error, so that what was written is valid JSON

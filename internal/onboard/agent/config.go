@@ -12,6 +12,7 @@ import (
 
 	"jetlag/internal/link"
 	"jetlag/internal/onboard/spool"
+	"jetlag/internal/report/block"
 	"jetlag/internal/report/textreport"
 )
 
@@ -117,15 +118,15 @@ func (c *Config) Text(w io.Writer) error {
 	board := append([]string{cmp.Or(c.Board, "the host's name")}, pairs(c.Labels)...)
 	spool := fmt.Sprintf("%.0f MB, synced every %v; sensors every %v",
 		float64(c.SpoolSize)/1e6, c.SyncEvery, c.Telemetry)
-	return textreport.Layout(w, []textreport.Block{
-		{Label: "board", Text: strings.Join(board, ", ")},
-		{Label: "spool", Text: spool},
-		{Label: "socket", Text: "for the group " + cmp.Or(c.SocketGroup, defaultGroup)},
-		{Label: "link", Text: link},
-		{Label: "control", Text: control},
-		{Label: "pipeline", Text: c.Pipeline.describe()},
-		{Label: "textfile", Text: cmp.Or(c.Textfile, "none")},
-	}...)
+	return textreport.Render(w,
+		block.Field{Label: "board", Text: strings.Join(board, ", ")},
+		block.Field{Label: "spool", Text: spool},
+		block.Field{Label: "socket", Text: "for the group " + cmp.Or(c.SocketGroup, defaultGroup)},
+		block.Field{Label: "link", Text: link},
+		block.Field{Label: "control", Text: control},
+		block.Field{Label: "pipeline", Text: c.Pipeline.describe()},
+		block.Field{Label: "textfile", Text: cmp.Or(c.Textfile, "none")},
+	)
 }
 
 // pairs returns each key=value, sorted.

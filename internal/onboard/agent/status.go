@@ -9,6 +9,7 @@ import (
 
 	"jetlag/internal/onboard/spool"
 	"jetlag/internal/record"
+	"jetlag/internal/report/block"
 	"jetlag/internal/report/textreport"
 	"jetlag/internal/sys/mono"
 	"jetlag/internal/sys/termtext"
@@ -94,9 +95,9 @@ func (a *agent) status() *Status {
 
 // Text writes the status for a terminal of 80 columns.
 func (s *Status) Text(w io.Writer) error {
-	var fields []textreport.Block
+	var fields []block.Block
 	add := func(label, format string, args ...any) {
-		fields = append(fields, textreport.Block{Label: label, Text: fmt.Sprintf(format, args...)})
+		fields = append(fields, block.Field{Label: label, Text: fmt.Sprintf(format, args...)})
 	}
 	if s.Trouble != "" {
 		add("TROUBLE", "%s", s.Trouble)
@@ -114,7 +115,7 @@ func (s *Status) Text(w io.Writer) error {
 	for _, note := range s.Notes {
 		add("note", "%v ago: %s", elapsed(note.AgoS), note.Text)
 	}
-	return textreport.Layout(w, fields...)
+	return textreport.Render(w, fields...)
 }
 
 func elapsed(seconds float64) time.Duration { return time.Duration(seconds) * time.Second }

@@ -6,31 +6,32 @@ import (
 	"io"
 
 	"jetlag/internal/report/textreport"
+	"jetlag/internal/report/wording"
 	"jetlag/internal/sys/termtext"
 	"jetlag/profiles"
 )
 
 // outcome is what applying or restoring did, or would do. Its JSON keys are a contract.
 type outcome struct {
-	Profile string              `json:"profile,omitempty"`
-	DryRun  bool                `json:"dry_run,omitempty"`
-	Changes []textreport.Change `json:"changes"`
-	Notes   []string            `json:"notes,omitempty"`
+	Profile string           `json:"profile,omitempty"`
+	DryRun  bool             `json:"dry_run,omitempty"`
+	Changes []wording.Change `json:"changes"`
+	Notes   []string         `json:"notes,omitempty"`
 }
 
 // describe fills in the changes and notes of a plan. A dry run also has the writes that each change takes.
 func (o *outcome) describe(plan profiles.Plan) error {
-	o.Changes = []textreport.Change{}
+	o.Changes = []wording.Change{}
 	o.Notes = plan.Notes
 	for _, c := range plan.Changes {
-		change := textreport.Change{Knob: c.Knob.Name, From: c.From, To: c.To}
+		change := wording.Change{Knob: c.Knob.Name, From: c.From, To: c.To}
 		if o.DryRun {
 			writes, err := c.Knob.Writes(c.To)
 			if err != nil {
 				return err
 			}
 			for _, write := range writes {
-				change.Writes = append(change.Writes, textreport.Write(write))
+				change.Writes = append(change.Writes, wording.Write(write))
 			}
 		}
 		o.Changes = append(o.Changes, change)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"jetlag/internal/report/block"
 	"jetlag/internal/report/textreport"
 	"jetlag/internal/sys/inventory"
 	"jetlag/internal/sys/sensorname"
@@ -53,9 +54,8 @@ func (r *Report) Screen(w io.Writer) error {
 }
 
 func wrapped(label, text string) []string {
-	var out strings.Builder
-	_ = textreport.Layout(&out, textreport.Block{Label: label, Text: text}) // writing to a builder cannot fail
-	return strings.Split(strings.TrimSuffix(out.String(), "\n"), "\n")
+	lines := textreport.String(block.Field{Label: label, Text: text})
+	return strings.Split(strings.TrimSuffix(lines, "\n"), "\n")
 }
 
 func (r *Report) heading() []string {

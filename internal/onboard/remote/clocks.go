@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"jetlag/internal/report/textreport"
+	"jetlag/internal/report/wording"
 	"jetlag/internal/sys/clockgrid"
 )
 
@@ -34,9 +35,9 @@ func (s *Server) apply(options map[string]string) (_ reply, err error) {
 		return reply{}, errors.Join(fmt.Errorf("%w; no profile of the link's is in force now", err), undoErr)
 	}
 	s.board.Note("over the link: applied " + all[0].Name)
-	var changes []textreport.Change
+	var changes []wording.Change
 	for _, c := range plan.Changes {
-		changes = append(changes, textreport.Change{Knob: c.Knob.Name, From: c.From, To: c.To})
+		changes = append(changes, wording.Change{Knob: c.Knob.Name, From: c.From, To: c.To})
 	}
 	var text strings.Builder
 	heading := fmt.Sprintf("Applied %s, until clocks restore, or %v with no request.", all[0].Name, s.board.Timeout)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"strconv"
 
+	"jetlag/internal/report/block"
 	"jetlag/internal/report/textreport"
 	"jetlag/internal/sys/termtext"
 )
@@ -13,18 +14,18 @@ import (
 // WriteText lays the runs out as a table.
 func (all *Runs) WriteText(w io.Writer) error {
 	if len(all.Runs) == 0 {
-		return textreport.Layout(w, textreport.Block{Text: "The board's spool has no runs yet."})
+		return textreport.Render(w, block.Paragraph("The board's spool has no runs yet."))
 	}
-	rows := [][]string{{"run", "boot", "command", "length", "frames", "misses", "p99", "kB", "ended"}}
+	table := block.Table{Head: []string{"run", "boot", "command", "length", "frames", "misses", "p99", "kB", "ended"}}
 	for _, r := range all.Runs {
-		rows = append(rows, r.row())
+		table.Add(r.row()...)
 	}
-	blocks := []textreport.Block{{Rows: rows}}
+	blocks := []block.Block{table}
 	if all.Earlier > 0 {
 		text := termtext.Count(int64(all.Earlier)) + " earlier runs are left out."
-		blocks = append(blocks, textreport.Block{Text: text})
+		blocks = append(blocks, block.Paragraph(text))
 	}
-	return textreport.Layout(w, blocks...)
+	return textreport.Render(w, blocks...)
 }
 
 func (r *Run) row() []string {

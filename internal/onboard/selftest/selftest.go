@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"jetlag/internal/report/block"
 	"jetlag/internal/report/textreport"
 )
 
@@ -53,7 +54,7 @@ func Failures(checks []Check) (n int) {
 
 // Text counts the checks of each area, and then names those that did not pass, together where the reason is one.
 func Text(w io.Writer, checks []Check) error {
-	rows := [][]string{{"", "passed", "skipped", "failed"}}
+	table := block.Table{Head: []string{"", "passed", "skipped", "failed"}}
 	for _, area := range []string{areaStrategy, areaSensor, areaKnob} {
 		counts := map[Result]int{}
 		for _, c := range checks {
@@ -61,18 +62,16 @@ func Text(w io.Writer, checks []Check) error {
 				counts[c.Result]++
 			}
 		}
-		rows = append(rows, []string{
-			area, fmt.Sprint(counts[Passed]), fmt.Sprint(counts[Skipped]), fmt.Sprint(counts[Failed]),
-		})
+		table.Add(area, fmt.Sprint(counts[Passed]), fmt.Sprint(counts[Skipped]), fmt.Sprint(counts[Failed]))
 	}
-	blocks := []textreport.Block{{Rows: rows}, {}}
+	blocks := []block.Block{table, block.Gap{}}
 	blocks = append(blocks, byDetail(checks, Failed, "FAILED")...)
 	blocks = append(blocks, byDetail(checks, Skipped, "skipped")...)
-	return textreport.Layout(w, blocks...)
+	return textreport.Render(w, blocks...)
 }
 
 // byDetail returns a block for each different detail among the checks with a result.
-func byDetail(checks []Check, result Result, label string) (blocks []textreport.Block) {
+func byDetail(checks []Check, result Result, label string) (blocks []block.Block) {
 	var details []string
 	names := map[string][]string{}
 	for _, c := range checks {
@@ -85,7 +84,7 @@ func byDetail(checks []Check, result Result, label string) (blocks []textreport.
 		names[c.Detail] = append(names[c.Detail], c.Name)
 	}
 	for _, detail := range details {
-		blocks = append(blocks, textreport.Block{Label: label, Text: shortList(names[detail]) + ": " + detail})
+		blocks = append(blocks, block.Field{Label: label, Text: shortList(names[detail]) + ": " + detail})
 	}
 	return blocks
 }

@@ -9,6 +9,7 @@ import (
 	"jetlag/internal/measure/run"
 	"jetlag/internal/record"
 	"jetlag/internal/report/textreport"
+	"jetlag/internal/report/wording"
 	"jetlag/internal/sys/interrupt"
 	"jetlag/profiles"
 )
@@ -50,7 +51,7 @@ func (m *probeRun) record(s *session) error {
 func (m *probeRun) take(s *session, b *record.Batch) {
 	m.analyzer.Add(b)
 	if b.Kind != record.KindFrames {
-		s.status.Show(textreport.ProbeProgress(&m.analyzer))
+		s.status.Show(wording.ProbeProgress(&m.analyzer))
 	}
 }
 

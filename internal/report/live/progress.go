@@ -7,7 +7,7 @@ import (
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
-	"jetlag/internal/report/textreport"
+	"jetlag/internal/report/wording"
 	"jetlag/internal/sys/files"
 )
 
@@ -47,9 +47,9 @@ func (p *Progress) Add(b *record.Batch) {
 	case p.status.dock != nil:
 		p.status.offerPicture(p.view.Picture(p.analyzer.Summary()))
 	case !p.shared:
-		p.status.Show(textreport.Progress(p.analyzer.Summary()))
+		p.status.Show(wording.Progress(p.analyzer.Summary()))
 	case p.tallies%talliesPerLine == 1:
-		p.status.Mention(textreport.Progress(p.analyzer.Summary()))
+		p.status.Mention(wording.Progress(p.analyzer.Summary()))
 	}
 }
 
