@@ -96,13 +96,13 @@ type caller struct {
 	addresses *[symbolCount]uintptr
 	args      [11]uintptr    // reused, because purego would allocate a fresh list for every call
 	out       uint64         // where a call leaves its result
-	lent      unsafe.Pointer // the Go memory that the current call uses
+	kept      unsafe.Pointer // the Go memory that the current call uses
 }
 
 func (c *caller) call(s symbol, args ...uintptr) error {
 	n := copy(c.args[:], args)
 	status, _, _ := purego.SyscallN(c.addresses[s], c.args[:n]...)
-	c.lent = nil
+	c.kept = nil
 	if code := Code(int32(status)); code != 0 {
 		return &Error{Call: symbolNames[s], Code: code}
 	}
@@ -119,9 +119,9 @@ func (c *caller) get(s symbol, args ...uintptr) (uintptr, error) {
 	return uintptr(c.out), err
 }
 
-// lend returns the address of s, which stays valid until the next call returns.
+// keepForCall returns the address of s, which stays valid until the next call returns.
 // Storing the pointer keeps the memory alive, and makes the compiler keep it off the stack.
-func lend[T any](c *caller, s []T) uintptr {
-	c.lent = unsafe.Pointer(unsafe.SliceData(s))
-	return uintptr(c.lent)
+func keepForCall[T any](c *caller, s []T) uintptr {
+	c.kept = unsafe.Pointer(unsafe.SliceData(s))
+	return uintptr(c.kept)
 }

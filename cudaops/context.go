@@ -1,7 +1,6 @@
 package cudaops
 
 import (
-	"cmp"
 	"runtime"
 	"slices"
 
@@ -37,11 +36,12 @@ type Device struct {
 // Context is a CUDA context, current on the thread of the goroutine that created it.
 type Context struct {
 	*core
-	scoped, closed bool
-	owned          []object // by a scope
+	scoped bool
+	closed bool
+	owned  []object // what was made through a scope, oldest first
 }
 
-// core is what a context shares with its scopes.
+// core is the state that a context shares with its scopes.
 type core struct {
 	*caller
 	handle  uintptr
@@ -82,9 +82,22 @@ func (d *Driver) NewContext(ordinal int, policy WaitPolicy) (*Context, error) {
 	return c, nil
 }
 
+// These are values of CUdevice_attribute.
+const (
+	attributeClockKHz        = 13
+	attributeMultiprocessors = 16
+	attributeKernelTimeout   = 17
+	attributeIntegrated      = 18
+	attributeCanMapHost      = 19
+	attributeL2Bytes         = 38
+	attributeCapabilityMajor = 75
+	attributeCapabilityMinor = 76
+)
+
 func (c *caller) describe(device uintptr) (Device, error) {
 	name := make([]byte, 256)
-	err := c.call(cuDeviceGetName, lend(c, name), uintptr(len(name)), device)
+	err := c.call(cuDeviceGetName, keepForCall(c, name), uintptr(len(name)), device)
+	// After the first failure, attribute asks nothing more and leaves that error in err.
 	attribute := func(number uintptr) int {
 		var value uintptr
 		if err == nil {
@@ -93,14 +106,17 @@ func (c *caller) describe(device uintptr) (Device, error) {
 		return int(value)
 	}
 	described := Device{
-		Name:            unix.ByteSliceToString(name),
-		Capability:      Version{Major: attribute(75), Minor: attribute(76)},
-		Multiprocessors: attribute(16),
-		ClockMHz:        attribute(13) / 1000,
-		CacheBytes:      attribute(38),
-		Watchdog:        attribute(17) != 0,
-		Integrated:      attribute(18) != 0,
-		CanMapHost:      attribute(19) != 0,
+		Name: unix.ByteSliceToString(name),
+		Capability: Version{
+			Major: attribute(attributeCapabilityMajor),
+			Minor: attribute(attributeCapabilityMinor),
+		},
+		Multiprocessors: attribute(attributeMultiprocessors),
+		ClockMHz:        attribute(attributeClockKHz) / 1000,
+		CacheBytes:      attribute(attributeL2Bytes),
+		Watchdog:        attribute(attributeKernelTimeout) != 0,
+		Integrated:      attribute(attributeIntegrated) != 0,
+		CanMapHost:      attribute(attributeCanMapHost) != 0,
 	}
 	return described, err
 }
@@ -144,9 +160,21 @@ func (c *Context) Close() error {
 		defer runtime.UnlockOSThread()
 		return c.call(cuCtxDestroy, c.handle)
 	}
-	err := cmp.Or(c.call(cuCtxSetCurrent, c.handle), c.Synchronize())
-	for _, o := range slices.Backward(c.owned) {
-		err = cmp.Or(err, c.call(o.release, o.handle))
+	return c.releaseScope()
+}
+
+// releaseScope makes every call even after a failure, so that no object is leaked. It returns the first error.
+func (c *Context) releaseScope() error {
+	var first error
+	keepFirst := func(err error) {
+		if first == nil {
+			first = err
+		}
 	}
-	return err
+	keepFirst(c.call(cuCtxSetCurrent, c.handle))
+	keepFirst(c.Synchronize())
+	for _, o := range slices.Backward(c.owned) {
+		keepFirst(c.call(o.release, o.handle))
+	}
+	return first
 }

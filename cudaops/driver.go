@@ -55,7 +55,9 @@ func Load(path string) (*Driver, error) {
 	}
 	d := new(Driver)
 	for s, name := range symbolNames {
-		if d.addresses[s], err = purego.Dlsym(library, name); err != nil && symbol(s) < cuStreamBeginCapture {
+		d.addresses[s], err = purego.Dlsym(library, name)
+		required := symbol(s) < cuStreamBeginCapture
+		if err != nil && required {
 			return nil, fmt.Errorf("libcuda lacks %s: install the driver of CUDA 6.5 or later", name)
 		}
 	}
@@ -67,7 +69,7 @@ func Load(path string) (*Driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.version = Version{int(version / 1000), int(version % 1000 / 10)}
+	d.version = Version{Major: int(version / 1000), Minor: int(version % 1000 / 10)}
 	return d, nil
 }
 

@@ -56,11 +56,12 @@ const (
 
 // codes stands in for cuGetErrorName, which fails in the toolkit's stub library.
 var codes = map[Code]struct{ name, fix string }{
-	1:  {"INVALID_VALUE", ""},
-	2:  {"OUT_OF_MEMORY", "free memory on the GPU; a Jetson's GPU shares the system's memory"},
-	3:  {"NOT_INITIALIZED", ""},
-	4:  {"DEINITIALIZED", ""},
-	34: {"STUB_LIBRARY", "this libcuda.so.1 is the toolkit's link-time stub; take its stubs folder off LD_LIBRARY_PATH"},
+	1: {"INVALID_VALUE", ""},
+	2: {"OUT_OF_MEMORY", "free memory on the GPU; a Jetson's GPU shares the system's memory"},
+	3: {"NOT_INITIALIZED", ""},
+	4: {"DEINITIALIZED", ""},
+	34: {"STUB_LIBRARY", "this libcuda.so.1 is the toolkit's link-time stub; " +
+		"take its stubs folder off LD_LIBRARY_PATH"},
 	46: {"DEVICE_UNAVAILABLE", "the GPU is in exclusive mode and busy; stop the process that holds it"},
 	100: {"NO_DEVICE", "the driver sees no GPU; check CUDA_VISIBLE_DEVICES and that the user is in the video group; " +
 		fixContainer},
@@ -70,10 +71,12 @@ var codes = map[Code]struct{ name, fix string }{
 	209: {"NO_BINARY_FOR_GPU", "the module holds no code that this GPU can run"},
 	214: {"ECC_UNCORRECTABLE", "the GPU's memory failed; reboot"},
 	218: {"INVALID_PTX", "the driver could not compile the kernels"},
-	221: {"JIT_COMPILER_NOT_FOUND", "install libnvidia-ptxjitcompiler.so.1, which is part of the driver; " + fixContainer},
+	221: {"JIT_COMPILER_NOT_FOUND", "install libnvidia-ptxjitcompiler.so.1, which is part of the driver; " +
+		fixContainer},
 	222: {"UNSUPPORTED_PTX_VERSION", "the PTX is newer than the driver; upgrade the driver"},
 	223: {"JIT_COMPILATION_DISABLED", "unset CUDA_DISABLE_PTX_JIT"},
-	304: {"OPERATING_SYSTEM", "a system call failed in the driver; check access to the GPU's files in /dev; " + fixContainer},
+	304: {"OPERATING_SYSTEM", "a system call failed in the driver; check access to the GPU's files in /dev; " +
+		fixContainer},
 	400: {"INVALID_HANDLE", ""},
 	500: {"NOT_FOUND", ""},
 	600: {"NOT_READY", "the GPU has not got that far; synchronize first"},
@@ -88,7 +91,8 @@ var codes = map[Code]struct{ name, fix string }{
 	718: {"INVALID_PC", fixFault},
 	719: {"LAUNCH_FAILED", fixFault},
 	800: {"NOT_PERMITTED", ""},
-	801: {"NOT_SUPPORTED", "this GPU or driver lacks the feature; if cuInit says so on a Jetson, add the user to the video and render groups"},
+	801: {"NOT_SUPPORTED", "this GPU or driver lacks the feature; " +
+		"if cuInit says so on a Jetson, add the user to the video and render groups"},
 	802: {"SYSTEM_NOT_READY", "start the driver's services, such as nvidia-fabricmanager"},
 	803: {"SYSTEM_DRIVER_MISMATCH", fixMismatch},
 	804: {"COMPAT_NOT_SUPPORTED_ON_DEVICE", fixMismatch},

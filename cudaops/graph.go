@@ -1,7 +1,6 @@
 package cudaops
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -24,13 +23,24 @@ func (s *Stream) Capture(enqueue func() error) (*Graph, error) {
 		return nil, err
 	}
 	// The capture must end even if enqueue fails.
-	if err := cmp.Or(enqueue(), c.call(cuStreamEndCapture, s.handle, uintptr(unsafe.Pointer(&c.out)))); err != nil {
-		return nil, err
+	enqueueErr := enqueue()
+	endErr := c.call(cuStreamEndCapture, s.handle, uintptr(unsafe.Pointer(&c.out)))
+	if enqueueErr != nil {
+		return nil, enqueueErr
 	}
+	if endErr != nil {
+		return nil, endErr
+	}
+
+	// The template is destroyed whether or not a graph could be made of it.
 	template := uintptr(c.out)
-	handle, err := c.create(cuGraphInstantiate, cuGraphExecDestroy, template, 0, 0, 0)
-	if err := cmp.Or(err, c.call(cuGraphDestroy, template)); err != nil {
-		return nil, err
+	handle, instantiateErr := c.create(cuGraphInstantiate, cuGraphExecDestroy, template, 0, 0, 0)
+	destroyErr := c.call(cuGraphDestroy, template)
+	if instantiateErr != nil {
+		return nil, instantiateErr
+	}
+	if destroyErr != nil {
+		return nil, destroyErr
 	}
 	return &Graph{handle}, nil
 }

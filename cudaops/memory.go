@@ -53,7 +53,7 @@ func (c *Context) AllocMapped(size int) ([]byte, Buffer, error) {
 	if err != nil {
 		return nil, Buffer{}, err
 	}
-	pointer, err := c.get(cuMemHostGetDevicePointer, lend(c.caller, host), 0)
+	pointer, err := c.get(cuMemHostGetDevicePointer, keepForCall(c.caller, host), 0)
 	if err != nil {
 		return nil, Buffer{}, err
 	}

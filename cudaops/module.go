@@ -28,14 +28,14 @@ func (c *Context) LoadModule(ptx string) (*Module, error) {
 		return module, nil
 	}
 	const errorLogBuffer, errorLogBufferSize = 5, 6 // CUjit_option
-	// Lending the request keeps all that the call needs alive and in place.
+	// One value holds all that the call needs, so that all of it stays alive and in place.
 	request := make([]struct {
 		image   *byte
 		options [2]int32
 		values  [2]uintptr
 		log     [8192]byte
 	}, 1)
-	lend(c.caller, request)
+	keepForCall(c.caller, request)
 	r := &request[0]
 	var err error
 	if r.image, err = unix.BytePtrFromString(ptx); err != nil {
@@ -61,12 +61,14 @@ func (m *Module) Kernel(name string, parameters ...any) (*Kernel, error) {
 	for i, parameter := range parameters {
 		value := reflect.ValueOf(parameter)
 		if value.Kind() != reflect.Pointer || value.IsNil() {
-			return nil, fmt.Errorf("kernel %s: parameter %d is a %T; pass a pointer to a variable", name, i+1, parameter)
+			return nil, fmt.Errorf("kernel %s: parameter %d is a %T; pass a pointer to a variable",
+				name, i+1, parameter)
 		}
 		k.parameters = append(k.parameters, value.UnsafePointer())
 	}
+	c := m.context.caller
 	var err error
-	k.handle, err = m.context.get(cuModuleGetFunction, m.handle, lend(m.context.caller, []byte(name+"\x00")))
+	k.handle, err = c.get(cuModuleGetFunction, m.handle, keepForCall(c, []byte(name+"\x00")))
 	if err != nil {
 		return nil, fmt.Errorf("kernel %s: %w", name, err)
 	}

@@ -26,7 +26,7 @@ func (s *Stream) CopyIn(dst Buffer, src []byte) error {
 		return checkCopy(cuMemcpyHtoDAsync, len(src), dst)
 	}
 	c := s.context.caller
-	return c.call(cuMemcpyHtoDAsync, uintptr(dst.pointer), lend(c, src), uintptr(len(src)), s.handle)
+	return c.call(cuMemcpyHtoDAsync, uintptr(dst.pointer), keepForCall(c, src), uintptr(len(src)), s.handle)
 }
 
 // CopyOut enqueues a copy that fills dst from the start of src.
@@ -36,9 +36,10 @@ func (s *Stream) CopyOut(dst []byte, src Buffer) error {
 		return checkCopy(cuMemcpyDtoHAsync, len(dst), src)
 	}
 	c := s.context.caller
-	return c.call(cuMemcpyDtoHAsync, lend(c, dst), uintptr(src.pointer), uintptr(len(dst)), s.handle)
+	return c.call(cuMemcpyDtoHAsync, keepForCall(c, dst), uintptr(src.pointer), uintptr(len(dst)), s.handle)
 }
 
+// checkCopy answers for a copy that does not reach the driver. An empty one succeeds, and one that is too large fails.
 func checkCopy(s symbol, size int, b Buffer) error {
 	if size > b.size {
 		return fmt.Errorf("%s: %d bytes do not fit a buffer of %d", symbolNames[s], size, b.size)
@@ -55,7 +56,7 @@ func (s *Stream) Zero(b Buffer) error {
 func (s *Stream) Launch(k *Kernel, blocks, threads int) error {
 	c := s.context.caller
 	return c.call(cuLaunchKernel, k.handle, uintptr(blocks), 1, 1, uintptr(threads), 1, 1,
-		0, s.handle, lend(c, k.parameters), 0)
+		0, s.handle, keepForCall(c, k.parameters), 0)
 }
 
 // Record enqueues an event, which completes when the stream reaches it. A nil event is skipped.

@@ -91,30 +91,44 @@ func (c Config) Validate() error {
 }
 
 func (c Config) withDefaults() (Config, error) {
-	var backendErr error
-	if c.Backend != "" {
-		backendErr = choose("backend", &c.Backend, CUDA, CPU)
+	if err := checkSensor(c.Sensor); err != nil {
+		return c, err
 	}
-	err := cmp.Or(
-		checkSensor(c.Sensor),
-		backendErr,
-		choose("work", &c.Work, Flow, Surface, Empty),
-		choose("pace", &c.Pace, Sleep, Busy, Hybrid),
-		choose("device-time", &c.DeviceTime, StampSample, StampAll, StampOff),
-		c.Strategy.setDefaults(),
-		c.Thread.check(),
-	)
+	if err := c.setChoices(); err != nil {
+		return c, err
+	}
+	if err := c.Thread.check(); err != nil {
+		return c, err
+	}
 	switch {
-	case err != nil:
 	case c.Period != 0 && (c.Period < minPeriod || c.Period > maxPeriod || c.Period%time.Microsecond != 0):
-		err = fmt.Errorf("period %v: give whole microseconds from %v to %v, or 0 to run back to back",
+		return c, fmt.Errorf("period %v: give whole microseconds from %v to %v, or 0 to run back to back",
 			c.Period, minPeriod, maxPeriod)
 	case c.Work == Empty && (c.Strategy.Submit != SubmitStream || c.Strategy.Streams > 1):
-		err = errors.New("work empty is one launch, so it needs submit stream and one stream")
+		return c, errors.New("work empty is one launch, so it needs submit stream and one stream")
 	case c.Warmup < 0:
-		err = errors.New("the warm-up cannot be negative")
+		return c, errors.New("the warm-up cannot be negative")
 	}
-	return c, err
+	return c, nil
+}
+
+// setChoices checks each choice, and gives an empty one its default. The back end's default is left to openEngine.
+func (c *Config) setChoices() error {
+	if c.Backend != "" {
+		if err := choose("backend", &c.Backend, CUDA, CPU); err != nil {
+			return err
+		}
+	}
+	if err := choose("work", &c.Work, Flow, Surface, Empty); err != nil {
+		return err
+	}
+	if err := choose("pace", &c.Pace, Sleep, Busy, Hybrid); err != nil {
+		return err
+	}
+	if err := choose("device-time", &c.DeviceTime, StampSample, StampAll, StampOff); err != nil {
+		return err
+	}
+	return c.Strategy.setDefaults()
 }
 
 // choose checks that a setting is one of the choices. The first is the default.

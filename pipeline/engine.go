@@ -14,10 +14,10 @@ type engine interface {
 	process(in Input, f *Frame) error
 	// reset returns to the start of a run, with the GPU idle.
 	reset() error
-	// tend is called while the loop waits for a frame: at first, and then after each longestNap.
-	tend() error
-	// rest leaves the GPU idle.
-	rest() error
+	// maintain is called while the loop waits for a frame: at first, and then after each longestSleep.
+	maintain() error
+	// quiesce leaves the GPU idle.
+	quiesce() error
 	close() error
 }
 
@@ -57,6 +57,6 @@ func (e cpuEngine) reset() error {
 	return nil
 }
 
-func (cpuEngine) tend() error  { return nil }
-func (cpuEngine) rest() error  { return nil }
-func (cpuEngine) close() error { return nil }
+func (cpuEngine) maintain() error { return nil }
+func (cpuEngine) quiesce() error  { return nil }
+func (cpuEngine) close() error    { return nil }

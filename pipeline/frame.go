@@ -38,7 +38,7 @@ type Input struct {
 func (in Input) capped() Input {
 	if over := len(in.Events) - MaxEvents; over > 0 {
 		in.Events = in.Events[:MaxEvents]
-		in.Excess = in.Excess + over
+		in.Excess += over
 	}
 	return in
 }

@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 
@@ -18,10 +17,11 @@ type gpu struct {
 	timer    kernels.Timer
 	job      job // the kernels' parameter
 
-	lead    int    // bytes before the events in staging and input: room for a graph's header
+	lead    int    // the bytes before the events in staging and input: room for a graph's header
 	staging []byte // nil with pageable memory
 
-	input, surface, scratch, result cudaops.Buffer // input, as the others, is the GPU's own memory
+	input, surface, scratch cudaops.Buffer // in the GPU's own memory
+	result                  cudaops.Buffer // there too if it is copied out, and else in mapped memory
 
 	received []byte // the host's side of the result, cut to the longest list
 	out      *result
@@ -44,7 +44,8 @@ func openGPU(s *Setup) (engine, error) {
 	}
 	e, err := g.open(s)
 	if err != nil {
-		return nil, cmp.Or(err, g.close())
+		_ = g.close() // The error that stopped the opening is the one that explains the failure.
+		return nil, err
 	}
 	return e, nil
 }
@@ -61,7 +62,13 @@ func (g *gpu) open(s *Setup) (_ engine, err error) {
 		}
 	}
 	s.GPU = &GPU{Device: g.context.Device(), CUDA: s.Driver.Version(), Timer: Timer(g.timer)}
-	if err := cmp.Or(g.allocateState(s), g.allocateInput(), g.allocateResult()); err != nil {
+	if err := g.allocateState(s); err != nil {
+		return nil, err
+	}
+	if err := g.allocateInput(); err != nil {
+		return nil, err
+	}
+	if err := g.allocateResult(); err != nil {
 		return nil, err
 	}
 	if resident {
@@ -71,17 +78,26 @@ func (g *gpu) open(s *Setup) (_ engine, err error) {
 }
 
 func (g *gpu) allocateState(s *Setup) error {
-	var errs [2]error
-	g.surface, errs[0] = g.context.Alloc(2 * s.Sensor.Width * s.Sensor.Height * 8)
-	g.scratch, errs[1] = g.context.Alloc(scratchSize)
+	const polarities, timeSize = 2, 8
+	var surfaceErr, scratchErr error
+	g.surface, surfaceErr = g.context.Alloc(polarities * s.Sensor.Width * s.Sensor.Height * timeSize)
+	g.scratch, scratchErr = g.context.Alloc(scratchSize)
+	if err := errors.Join(surfaceErr, scratchErr); err != nil {
+		return err
+	}
 	tiles := newTiling(s.Sensor)
 	g.job = job{
-		width: uint32(s.Sensor.Width), height: uint32(s.Sensor.Height),
-		tileShift: uint32(tiles.shift), tileColumns: uint32(tiles.columns), tileCount: uint32(tiles.count),
-		withFlow: word(s.Work == Flow), polled: word(s.Strategy.Wait == WaitFlag),
-		surface: g.surface.Pointer(), scratch: g.scratch.Pointer(),
+		width:       uint32(s.Sensor.Width),
+		height:      uint32(s.Sensor.Height),
+		tileShift:   uint32(tiles.shift),
+		tileColumns: uint32(tiles.columns),
+		tileCount:   uint32(tiles.count),
+		withFlow:    boolWord(s.Work == Flow),
+		polled:      boolWord(s.Strategy.Wait == WaitFlag),
+		surface:     g.surface.Pointer(),
+		scratch:     g.scratch.Pointer(),
 	}
-	return errors.Join(errs[:]...)
+	return nil
 }
 
 func (g *gpu) allocateInput() (err error) {
@@ -103,40 +119,55 @@ func (g *gpu) allocateInput() (err error) {
 		return err
 	}
 	clear(g.staging)
-	g.job.events, g.job.kept = source.From(g.lead).Pointer(), g.input.From(g.lead).Pointer()
+	g.job.events = source.From(g.lead).Pointer()
+	g.job.kept = g.input.From(g.lead).Pointer()
 	if g.lead > 0 {
 		g.job.storedHeader = source.Pointer()
 	}
 	return nil
 }
 
-func (g *gpu) allocateResult() (err error) {
-	size := resultSize(maxTiles)
-	if !g.strategy.copiesOut() {
-		g.received, g.result, err = g.context.AllocMapped(size)
-	} else if g.result, err = g.context.Alloc(size); err == nil && g.strategy.Memory == Pinned {
-		g.received, err = g.context.AllocPinned(size)
-	} else {
-		g.received = make([]byte, size)
-	}
-	if err != nil {
+func (g *gpu) allocateResult() error {
+	if err := g.allocateResultMemory(resultSize(maxTiles)); err != nil {
 		return err
 	}
-	g.job.result, g.out = g.result.Pointer(), kernels.View[result](g.received)
+	g.job.result = g.result.Pointer()
+	g.out = kernels.View[result](g.received)
 	g.received = g.received[:resultSize(int(g.job.withFlow*g.job.tileCount))]
 	return nil
 }
 
-// describe sets the header for the next frame.
-func (g *gpu) describe(in Input, stamped bool) {
+// allocateResultMemory allocates the GPU's and the host's side of the result, which are one if it is mapped.
+func (g *gpu) allocateResultMemory(size int) (err error) {
+	if !g.strategy.copiesOut() {
+		g.received, g.result, err = g.context.AllocMapped(size)
+		return err
+	}
+	if g.result, err = g.context.Alloc(size); err != nil {
+		return err
+	}
+	if g.strategy.Memory == Pinned {
+		g.received, err = g.context.AllocPinned(size)
+		return err
+	}
+	g.received = make([]byte, size)
+	return nil
+}
+
+// setHeader describes the next frame to the kernels.
+func (g *gpu) setHeader(in Input, stamped bool) {
 	h := &g.job.header
-	h.origin, h.count, h.timed = surfaceTime(in.Start), uint32(len(in.Events)), word(stamped)
+	h.origin = surfaceTime(in.Start)
+	h.count = uint32(len(in.Events))
+	h.timed = boolWord(stamped)
 }
 
 // reclaimStaging writes to the lines that the GPU's reads took from this core, so that staging the
 // next frame stays in its cache. Before Xavier, a Jetson does not cache them at all.
 func (g *gpu) reclaimStaging() {
-	if d := g.context.Device(); g.staging != nil && (!d.Integrated || d.Capability.Major >= 7) {
+	device := g.context.Device()
+	cached := !device.Integrated || device.Capability.Major >= 7
+	if g.staging != nil && cached {
 		clear(g.staging[g.lead:][:int(g.job.header.count)*eventSize])
 	}
 	g.job.header.count = 0
@@ -144,17 +175,26 @@ func (g *gpu) reclaimStaging() {
 
 // takeList reads the list once, because some boards do not cache the memory that it is in.
 func (g *gpu) takeList(vectors uint32) []Vector {
-	return g.list[:copy(g.list[:], g.out.list[:min(vectors, g.job.tileCount)])]
+	n := copy(g.list[:], g.out.list[:min(vectors, g.job.tileCount)])
+	return g.list[:n]
 }
 
 func (g *gpu) reset() error {
-	err := cmp.Or(g.stream.Zero(g.surface), g.stream.Zero(g.scratch), g.stream.Zero(g.input))
-	if g.strategy.copiesOut() {
-		err = cmp.Or(err, g.stream.Zero(g.result))
+	buffers := []cudaops.Buffer{g.surface, g.scratch, g.input, g.result}
+	if !g.strategy.copiesOut() {
+		buffers = buffers[:3] // The result is in the host's memory, and is cleared below.
 	}
-	err = cmp.Or(err, g.stream.Synchronize())
-	*g.out, g.job.header = result{}, header{}
-	return err
+	for _, buffer := range buffers {
+		if err := g.stream.Zero(buffer); err != nil {
+			return err
+		}
+	}
+	if err := g.stream.Synchronize(); err != nil {
+		return err
+	}
+	*g.out = result{}
+	g.job.header = header{}
+	return nil
 }
 
 func (g *gpu) close() error { return g.context.Close() }

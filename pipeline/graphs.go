@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"sort"
 
 	"jetlag/cudaops"
@@ -25,7 +24,10 @@ func (e *launchEngine) captureGraphs() error {
 			return err
 		}
 		// The first launch uploads the graph, which no frame should pay for.
-		if err := cmp.Or(e.stream.LaunchGraph(graph), e.stream.Synchronize()); err != nil {
+		if err := e.stream.LaunchGraph(graph); err != nil {
+			return err
+		}
+		if err := e.stream.Synchronize(); err != nil {
 			return err
 		}
 		e.graphs = append(e.graphs, sizedGraph{events, graph})
@@ -33,6 +35,8 @@ func (e *launchEngine) captureGraphs() error {
 	return nil
 }
 
+// graphFor returns the smallest graph that holds count events.
 func (e *launchEngine) graphFor(count int) *cudaops.Graph {
-	return e.graphs[sort.Search(len(e.graphs), func(i int) bool { return e.graphs[i].events >= count })].graph
+	smallest := sort.Search(len(e.graphs), func(i int) bool { return e.graphs[i].events >= count })
+	return e.graphs[smallest].graph
 }

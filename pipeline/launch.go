@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"unsafe"
 
 	"jetlag/cudaops"
@@ -33,17 +32,24 @@ type lane struct {
 }
 
 func newLaunchEngine(g *gpu, work Work) (engine, error) {
-	// Eight blocks fill a multiprocessor; beyond that, threads take several events each.
-	e := &launchEngine{gpu: g, maxBlocks: 8 * max(g.context.Device().Multiprocessors, 1), lanes: []lane{{stream: g.stream}}}
-	var errs [3]error
-	e.surfaceKernel, errs[0] = kernels.Find(g.context, "surface", &g.job)
-	e.flowKernel, errs[1] = kernels.Find(g.context, "flow", &g.job)
-	if work == Empty {
-		e.emptyKernel, errs[2] = kernels.Find(g.context, "idle", &e.idle)
+	e := &launchEngine{
+		gpu: g,
+		// Eight blocks fill a multiprocessor; beyond that, threads take several events each.
+		maxBlocks: 8 * max(g.context.Device().Multiprocessors, 1),
+		lanes:     []lane{{stream: g.stream}},
+	}
+	if err := e.findKernels(work); err != nil {
+		return nil, err
+	}
+	if err := e.createLanes(); err != nil {
+		return nil, err
+	}
+	if err := e.chooseWait(); err != nil {
+		return nil, err
 	}
 	// Events inside a graph keep no time, and the parts of several streams overlap.
 	e.stamps.split = work != Empty && g.strategy.Submit == SubmitStream && g.strategy.Streams == 1
-	if err := cmp.Or(cmp.Or(errs[:]...), e.createLanes(), e.chooseWait(), e.stamps.create(g.context, g.strategy)); err != nil {
+	if err := e.stamps.create(g.context, g.strategy); err != nil {
 		return nil, err
 	}
 	if g.strategy.Submit == SubmitGraph {
@@ -52,18 +58,37 @@ func newLaunchEngine(g *gpu, work Work) (engine, error) {
 	return e, nil
 }
 
-func (e *launchEngine) createLanes() (err error) {
-	if e.strategy.Streams > 1 {
-		e.forked, err = e.context.NewEvent()
+func (e *launchEngine) findKernels(work Work) (err error) {
+	if e.surfaceKernel, err = kernels.Find(e.context, "surface", &e.job); err != nil {
+		return err
 	}
-	for err == nil && len(e.lanes) < e.strategy.Streams {
+	if e.flowKernel, err = kernels.Find(e.context, "flow", &e.job); err != nil {
+		return err
+	}
+	if work == Empty {
+		e.emptyKernel, err = kernels.Find(e.context, "idle", &e.idle)
+	}
+	return err
+}
+
+func (e *launchEngine) createLanes() (err error) {
+	if e.strategy.Streams == 1 {
+		return nil
+	}
+	if e.forked, err = e.context.NewEvent(); err != nil {
+		return err
+	}
+	for len(e.lanes) < e.strategy.Streams {
 		var l lane
-		if l.stream, err = e.context.NewStream(); err == nil {
-			l.joined, err = e.context.NewEvent()
+		if l.stream, err = e.context.NewStream(); err != nil {
+			return err
+		}
+		if l.joined, err = e.context.NewEvent(); err != nil {
+			return err
 		}
 		e.lanes = append(e.lanes, l)
 	}
-	return err
+	return nil
 }
 
 func (e *launchEngine) chooseWait() (err error) {
@@ -84,15 +109,23 @@ func (e *launchEngine) chooseWait() (err error) {
 
 func (e *launchEngine) process(in Input, f *Frame) error {
 	f.Host.Start = mono.Now()
-	e.describe(in, f.Stamped)
+	e.setHeader(in, f.Stamped)
 	input := e.stage(in)
 	f.Host.Staged = mono.Now()
 	var m marks
 	if f.Stamped {
 		m = e.stamps.marks
 	}
-	// After a failure the later calls are still made, which is harmless; the first error counts.
-	if err := cmp.Or(e.stream.Record(m.start), e.submit(input, len(in.Events), m), e.stream.Record(m.end), e.stream.Record(e.done)); err != nil {
+	if err := e.stream.Record(m.start); err != nil {
+		return err
+	}
+	if err := e.submit(input, len(in.Events), m); err != nil {
+		return err
+	}
+	if err := e.stream.Record(m.end); err != nil {
+		return err
+	}
+	if err := e.stream.Record(e.done); err != nil {
 		return err
 	}
 	f.Host.Submitted = mono.Now()
@@ -141,44 +174,74 @@ func (e *launchEngine) submit(input []byte, count int, m marks) error {
 
 // enqueue makes the calls for a frame of so many events.
 func (e *launchEngine) enqueue(input []byte, count int, m marks) error {
-	perLane := ceilDiv(min(max(ceilDiv(count, kernels.Threads), 1), e.maxBlocks), len(e.lanes))
-	blocks := perLane * len(e.lanes)
-	chunk := chunkFor(count, blocks)
+	wanted := min(max(ceilDiv(count, kernels.Threads), 1), e.maxBlocks)
+	blocksPerLane := ceilDiv(wanted, len(e.lanes))
+	blocks := blocksPerLane * len(e.lanes)
 	e.job.blocks = uint32(blocks)
-	e.job.chunk = uint32(chunk)
+	e.job.chunk = uint32(chunkFor(count, blocks))
 
-	var err error
+	if err := e.enqueueSurface(input, count, blocksPerLane, m.copiedIn); err != nil {
+		return err
+	}
+	if e.job.withFlow != 0 {
+		if err := e.stream.Launch(e.flowKernel, blocks, kernels.Threads); err != nil {
+			return err
+		}
+	}
+	if !e.strategy.copiesOut() {
+		return nil
+	}
+	if err := e.stream.Record(m.computed); err != nil {
+		return err
+	}
+	return e.stream.CopyOut(e.received, e.result)
+}
+
+// enqueueSurface has each lane copy and fold its slice of the events, and the main stream wait for all the lanes.
+func (e *launchEngine) enqueueSurface(input []byte, count, blocksPerLane int, copiedIn *cudaops.Event) error {
+	eventsPerLane := blocksPerLane * int(e.job.chunk)
 	from := 0
 	for i, l := range e.lanes {
 		if i > 0 {
-			err = cmp.Or(err, l.stream.Await(e.forked))
+			if err := l.stream.Await(e.forked); err != nil {
+				return err
+			}
 		}
-		if to := e.lead + min((i+1)*perLane*chunk, count)*eventSize; e.strategy.copiesIn() {
-			err = cmp.Or(err, l.stream.CopyIn(e.input.From(from), input[from:to]))
+		if e.strategy.copiesIn() {
+			to := e.lead + min((i+1)*eventsPerLane, count)*eventSize
+			if err := l.stream.CopyIn(e.input.From(from), input[from:to]); err != nil {
+				return err
+			}
 			from = to
 		}
 		if i == 0 {
-			err = cmp.Or(err, l.stream.Record(m.copiedIn), l.stream.Record(e.forked))
+			if err := l.stream.Record(copiedIn); err != nil {
+				return err
+			}
+			if err := l.stream.Record(e.forked); err != nil {
+				return err
+			}
 		}
-		e.job.firstBlock = uint32(i * perLane)
-		err = cmp.Or(err, l.stream.Launch(e.surfaceKernel, perLane, kernels.Threads), l.stream.Record(l.joined))
-	}
-	for _, l := range e.lanes[1:] {
-		err = cmp.Or(err, e.stream.Await(l.joined))
+		e.job.firstBlock = uint32(i * blocksPerLane)
+		if err := l.stream.Launch(e.surfaceKernel, blocksPerLane, kernels.Threads); err != nil {
+			return err
+		}
+		if err := l.stream.Record(l.joined); err != nil {
+			return err
+		}
 	}
 	e.job.firstBlock = 0
-	if e.job.withFlow != 0 {
-		err = cmp.Or(err, e.stream.Launch(e.flowKernel, blocks, kernels.Threads))
+	for _, l := range e.lanes[1:] {
+		if err := e.stream.Await(l.joined); err != nil {
+			return err
+		}
 	}
-	if e.strategy.copiesOut() {
-		err = cmp.Or(err, e.stream.Record(m.computed), e.stream.CopyOut(e.received, e.result))
-	}
-	return err
+	return nil
 }
 
-func (e *launchEngine) tend() error {
+func (e *launchEngine) maintain() error {
 	e.reclaimStaging()
 	return nil
 }
 
-func (e *launchEngine) rest() error { return nil }
+func (e *launchEngine) quiesce() error { return nil }

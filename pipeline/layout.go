@@ -51,7 +51,7 @@ type result struct {
 	list                     [maxTiles]Vector
 }
 
-// A quad is three words and their seal.
+// A quad is three words and their seal: a checksum that shows that all three are of the same frame.
 type quad [4]uint32
 
 func (q *quad) seal(frame uint32) uint32 { return mix(mix(mix(mix(frame)^q[0])^q[1]) ^ q[2]) }
@@ -85,7 +85,7 @@ func chunkFor(count, blocks int) int { return ceilDiv(count, 8*blocks) * 8 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
-func word(set bool) uint32 {
+func boolWord(set bool) uint32 {
 	if set {
 		return 1
 	}

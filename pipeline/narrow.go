@@ -7,5 +7,5 @@ import "math/bits"
 type narrowFormat struct{ xBits, yBits uint32 }
 
 func newNarrowFormat(width, height uint32) narrowFormat {
-	return narrowFormat{uint32(bits.Len32(width - 1)), uint32(bits.Len32(height - 1))}
+	return narrowFormat{xBits: uint32(bits.Len32(width - 1)), yBits: uint32(bits.Len32(height - 1))}
 }

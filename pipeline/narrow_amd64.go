@@ -10,7 +10,9 @@ func (f narrowFormat) pack(to []byte, events []Event) bool {
 	if whole > 0 {
 		seen = packFours(&to[:whole*narrowSize][0], &events[0], whole/4, f.xBits, stampShift)
 	}
-	if rest := [4]Event{}; copy(rest[:], events[whole:]) > 0 {
+	if whole < len(events) {
+		var rest [4]Event
+		copy(rest[:], events[whole:])
 		seen |= packFours(&to[whole*narrowSize:][:len(rest)*narrowSize][0], &rest[0], 1, f.xBits, stampShift)
 	}
 	x := uint16(seen)

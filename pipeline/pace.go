@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -15,37 +14,43 @@ type pacer struct {
 	margin time.Duration // how long before a frame the hybrid pace stops sleeping
 }
 
-// longestNap bounds how long a cancellation goes unnoticed. It is longer than any CPU's
-// deepest idle state needs, so that naps do not keep the core awake.
-const longestNap = 250 * time.Millisecond
+// longestSleep bounds how long a cancellation goes unnoticed. It is longer than any CPU's
+// deepest idle state needs, so that waking this often does not keep the core awake.
+const longestSleep = 250 * time.Millisecond
 
-// waitUntil returns at the given time, or early with an error. It calls tend before each nap.
-func (p pacer) waitUntil(ctx context.Context, due time.Duration, tend func() error) error {
-	for last := false; !last; {
-		if err := cmp.Or(ctx.Err(), tend()); err != nil {
+// waitUntil returns at the given time, or early with an error. It calls maintain before each sleep.
+func (p pacer) waitUntil(ctx context.Context, due time.Duration, maintain func() error) error {
+	wake := due - p.margin
+	for {
+		if err := ctx.Err(); err != nil {
 			return err
 		}
-		// The odd nap comes first, so that the frame follows a full one.
-		wake := due - p.margin
-		ahead := max(wake-mono.Now()-1, 0) / longestNap
-		if until := wake - ahead*longestNap; p.pace == Busy {
+		if err := maintain(); err != nil {
+			return err
+		}
+		// The shorter sleep comes first, so that the frame follows one of full length.
+		fullSleepsLeft := max(wake-mono.Now()-1, 0) / longestSleep
+		until := wake - fullSleepsLeft*longestSleep
+		if p.pace == Busy {
 			mono.SpinUntil(until)
 		} else {
 			mono.SleepUntil(until)
 		}
-		last = ahead == 0
+		if fullSleepsLeft == 0 {
+			mono.SpinUntil(due)
+			return nil
+		}
 	}
-	mono.SpinUntil(due)
-	return nil
 }
 
 // calibrateMargin measures how late this thread wakes from sleeps like those of the run.
 func calibrateMargin(period time.Duration) time.Duration {
-	const effort = 150 * time.Millisecond
-	nap := min(period, effort/5)
+	const calibrationTime = 150 * time.Millisecond
+	sleep := min(period, calibrationTime/5)
 	var late []time.Duration
-	for end := mono.Now() + effort; len(late) == 0 || mono.Now() < end; {
-		due := mono.Now() + nap
+	end := mono.Now() + calibrationTime
+	for len(late) == 0 || mono.Now() < end {
+		due := mono.Now() + sleep
 		mono.SleepUntil(due)
 		late = append(late, mono.Now()-due)
 	}

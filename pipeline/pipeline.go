@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -119,10 +118,16 @@ func (p *Pipeline) serve(ctx context.Context, source Source, sink func(*Frame) e
 	if err := p.engine.reset(); err != nil {
 		return err
 	}
-	defer func() { err = cmp.Or(err, p.engine.rest()) }()
+	defer func() {
+		// The GPU is left idle however the run ends. An earlier error is the one to report.
+		quiesceErr := p.engine.quiesce()
+		if err == nil {
+			err = quiesceErr
+		}
+	}()
 	s := &p.setup
 	f := &p.frame
-	pacer := pacer{s.Pace, s.Margin}
+	pacer := pacer{pace: s.Pace, margin: s.Margin}
 	period := s.Period
 	if warmup {
 		const fewestFrames = 10
@@ -133,7 +138,8 @@ func (p *Pipeline) serve(ctx context.Context, source Source, sink func(*Frame) e
 		in, err := source.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		in = in.capped()
@@ -145,7 +151,7 @@ func (p *Pipeline) serve(ctx context.Context, source Source, sink func(*Frame) e
 			due = mono.Now() + period
 		}
 		f.Host.Due = due
-		if err := pacer.waitUntil(ctx, due, p.engine.tend); err != nil {
+		if err := pacer.waitUntil(ctx, due, p.engine.maintain); err != nil {
 			return err
 		}
 		if err := p.engine.process(in, f); err != nil {

@@ -23,7 +23,7 @@ func ScanRecording(path string, options events.Options) (*Recording, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Recording{summary, path, options}, nil
+	return &Recording{Summary: summary, path: path, options: options}, nil
 }
 
 // Sensor returns the size of the camera.
@@ -79,7 +79,7 @@ func (p *Player) Next() (Input, error) {
 	}
 	in := Input{Start: p.index * p.window, Events: p.list}
 	start := p.recording.Summary.FirstT + place*p.window
-	for ; ; p.pending = p.pending[1:] {
+	for {
 		for len(p.pending) == 0 && p.unread > 0 {
 			if err := p.refill(); err != nil {
 				return Input{}, err
@@ -88,7 +88,9 @@ func (p *Player) Next() (Input, error) {
 		if len(p.pending) == 0 || p.pending[0].T-start >= p.window {
 			break
 		}
-		if e := p.pending[0]; len(in.Events) < MaxEvents {
+		e := p.pending[0]
+		p.pending = p.pending[1:]
+		if len(in.Events) < MaxEvents {
 			in.Events = append(in.Events, NewEvent(e.X, e.Y, e.On, e.T-start))
 		} else {
 			in.Excess++
@@ -111,7 +113,7 @@ func (p *Player) rewind() (err error) {
 func (p *Player) refill() error {
 	n, err := p.reader.Read(p.buffer[:min(int64(len(p.buffer)), p.unread)])
 	p.pending = p.buffer[:n]
-	p.unread = p.unread - int64(n)
+	p.unread -= int64(n)
 	switch {
 	case !errors.Is(err, io.EOF):
 		return err

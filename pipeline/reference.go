@@ -27,7 +27,7 @@ func newTiling(sensor events.Size) tiling {
 	shift := bits.Len(uint((max(sensor.Width, sensor.Height) - 1) / tilesPerSide))
 	columns := (sensor.Width-1)>>shift + 1
 	rows := (sensor.Height-1)>>shift + 1
-	return tiling{shift, columns, columns * rows}
+	return tiling{shift: shift, columns: columns, count: columns * rows}
 }
 
 type tileSum struct{ vx, vy, fits int32 }
@@ -51,7 +51,8 @@ func NewReference(sensor events.Size, work Work) (*Reference, error) {
 		return nil, err
 	}
 	if work == Empty {
-		return nil, errors.New("work empty times a launch on a GPU, and the CPU has nothing like it: use work surface or flow")
+		return nil, errors.New("work empty times a launch on a GPU, and the CPU has nothing like it: " +
+			"use work surface or flow")
 	}
 	return &Reference{
 		sensor:  sensor,
@@ -86,7 +87,10 @@ func (r *Reference) reset() {
 func (r *Reference) locate(e Event) (pixel int, inside bool) {
 	x := int(e.X)
 	y := int(e.Y)
-	return (int(e.stamp&1)*r.sensor.Height+y)*r.sensor.Width + x, x < r.sensor.Width && y < r.sensor.Height
+	polarity := int(e.stamp & 1)
+	pixel = (polarity*r.sensor.Height+y)*r.sensor.Width + x
+	inside = x < r.sensor.Width && y < r.sensor.Height
+	return pixel, inside
 }
 
 func (r *Reference) fold(in Input) (digest uint32, outside int) {
@@ -118,15 +122,21 @@ func (r *Reference) flow(in Input) []Vector {
 		}
 		if vx, vy, ok := r.neighbours(pixel, int(e.X), int(e.Y)).velocity(); ok {
 			sum := &r.sums[int(e.Y)>>t.shift*t.columns+int(e.X)>>t.shift]
-			*sum = tileSum{sum.vx + vx, sum.vy + vy, sum.fits + 1}
+			sum.vx += vx
+			sum.vy += vy
+			sum.fits++
 		}
 	}
 	list := r.list[:0]
 	for i, sum := range r.sums[:t.count] {
 		if sum.fits > 0 {
-			x := uint16(i % t.columns << t.shift)
-			y := uint16(i / t.columns << t.shift)
-			list = append(list, Vector{x, y, sum.vx / sum.fits, sum.vy / sum.fits, uint32(sum.fits)})
+			list = append(list, Vector{
+				X:    uint16(i % t.columns << t.shift),
+				Y:    uint16(i / t.columns << t.shift),
+				VX:   sum.vx / sum.fits,
+				VY:   sum.vy / sum.fits,
+				Fits: uint32(sum.fits),
+			})
 		}
 	}
 	clear(r.sums[:t.count])
@@ -146,25 +156,27 @@ func (r *Reference) neighbours(pixel, x, y int) moments {
 		// Summing a row first keeps the inner loop in registers.
 		var n, sx, sxx, st, sxt int64
 		for i, other := range r.surface[pixel+dy*width+left : pixel+dy*width+right+1] {
-			if dx, dt := int64(left+i), int64(other-time); -windowUS <= dt && dt <= windowUS {
-				n = n + 1
-				sx = sx + dx
-				sxx = sxx + dx*dx
-				st = st + dt
-				sxt = sxt + dx*dt
+			dx := int64(left + i)
+			dt := int64(other - time)
+			if -windowUS <= dt && dt <= windowUS {
+				n++
+				sx += dx
+				sxx += dx * dx
+				st += dt
+				sxt += dx * dt
 				m.tt += dt * dt
 			}
 		}
 		row := int64(dy)
-		m.n = m.n + n
-		m.x = m.x + sx
-		m.xx = m.xx + sxx
-		m.t = m.t + st
-		m.xt = m.xt + sxt
-		m.y = m.y + row*n
-		m.yy = m.yy + row*row*n
-		m.xy = m.xy + row*sx
-		m.yt = m.yt + row*st
+		m.n += n
+		m.x += sx
+		m.xx += sxx
+		m.t += st
+		m.xt += sxt
+		m.y += row * n
+		m.yy += row * row * n
+		m.xy += row * sx
+		m.yt += row * st
 	}
 	return m
 }

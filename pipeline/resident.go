@@ -14,8 +14,10 @@ import (
 const (
 	// lease is how long a launch of the resident kernel lives, well inside any GPU's watchdog.
 	lease = time.Second
-	// renewal is the age at which it is relaunched between frames. A nap may follow, and still end within the lease.
-	renewal = lease - 2*longestNap
+	// renewal is the age at which it is relaunched between frames. A sleep may follow, and still end within the lease.
+	renewal = lease - 2*longestSleep
+	// maxRelaunches is how often the kernel is launched again for one frame before that fails.
+	maxRelaunches = 3
 )
 
 // Each bell and each receipt costs the host a cache miss, but more bells start the GPU sooner, and
@@ -27,8 +29,8 @@ const (
 
 // mailbox is the mapped memory through which the host and the resident kernel talk.
 type mailbox struct {
-	bells    [maxResidentBlocks]bell    // only the host writes these,
-	receipts [maxResidentBlocks]receipt // and, during a run, only the GPU these
+	bells    [maxResidentBlocks]bell    // Only the host writes these.
+	receipts [maxResidentBlocks]receipt // During a run, only the GPU writes these.
 }
 
 // residentEngine serves frames with a kernel that stays on the GPU. Each bell rings as soon as
@@ -46,7 +48,8 @@ type residentEngine struct {
 
 func newResidentEngine(g *gpu) (engine, error) {
 	if g.timer.Tick == 0 {
-		return nil, fmt.Errorf("%w: this GPU's timer stands still, so a resident kernel could not bound its life", errors.ErrUnsupported)
+		return nil, fmt.Errorf("%w: this GPU's timer stands still, so a resident kernel could not bound its life",
+			errors.ErrUnsupported)
 	}
 	memory, buffer, err := g.context.AllocMapped(int(unsafe.Sizeof(mailbox{})))
 	if err != nil {
@@ -55,35 +58,46 @@ func newResidentEngine(g *gpu) (engine, error) {
 	// With a multiprocessor each, all blocks are sure to run at once.
 	blocks := min(max(g.context.Device().Multiprocessors, 1), residentBlocks)
 	mail := kernels.View[mailbox](memory)
-	e := &residentEngine{gpu: g, bells: mail.bells[:ceilDiv(blocks, blocksPerBell)], receipts: mail.receipts[:blocks]}
-	g.job.blocks, g.job.blocksPerBell, g.job.lease = uint32(blocks), blocksPerBell, g.timer.Ticks(lease)
-	e.format = newNarrowFormat(g.job.width, g.job.height)
+	e := &residentEngine{
+		gpu:      g,
+		bells:    mail.bells[:ceilDiv(blocks, blocksPerBell)],
+		receipts: mail.receipts[:blocks],
+		format:   newNarrowFormat(g.job.width, g.job.height),
+	}
+	g.job.blocks = uint32(blocks)
+	g.job.blocksPerBell = blocksPerBell
+	g.job.lease = g.timer.Ticks(lease)
 	g.job.xBits = e.format.xBits
 	g.job.yBits = e.format.yBits
-	g.job.bells, g.job.receipts = buffer.Pointer(), buffer.From(int(unsafe.Offsetof(mail.receipts))).Pointer()
+	g.job.bells = buffer.Pointer()
+	g.job.receipts = buffer.From(int(unsafe.Offsetof(mail.receipts))).Pointer()
 	e.kernel, err = kernels.Find(g.context, "resident", &g.job)
 	return e, err
 }
 
 func (e *residentEngine) process(in Input, f *Frame) error {
 	f.Host.Start = mono.Now()
-	e.describe(in, f.Stamped)
+	e.setHeader(in, f.Stamped)
 	h := &e.job.header
 	e.stage(in.Events)
 	f.Host.Staged = mono.Now()
 	f.Host.Submitted = f.Host.Staged
 
-	var sum quad
+	var digest, outside, vectors uint32
 	for i := range e.receipts {
 		got, err := e.awaitReceipt(&e.receipts[i].message)
 		if err != nil {
 			return err
 		}
-		sum = quad{sum[0] + got[0], sum[1] + got[1], sum[2] + got[2]}
+		digest += got[0]
+		outside += got[1]
+		vectors += got[2]
 	}
 	f.Host.Done = mono.Now()
 
-	f.Digest, f.Outside, f.Flow = sum[0]+mix(h.frame), int(sum[1]), e.takeList(sum[2])
+	f.Digest = digest + mix(h.frame)
+	f.Outside = int(outside)
+	f.Flow = e.takeList(vectors)
 	if f.Stamped {
 		span := e.timer.Duration(e.ticks())
 		f.Device = DeviceTimes{Span: span, Running: span, CopyIn: -1, Kernels: -1, CopyOut: -1}
@@ -106,7 +120,8 @@ func (e *residentEngine) stage(events []Event) {
 		if !narrow {
 			copy(to, eventBytes(part))
 		}
-		message := quad{uint32(h.origin), uint32(h.origin >> 32), h.count | h.timed*bellTimed | word(narrow)*bellNarrow}
+		countAndFlags := h.count | h.timed*bellTimed | boolWord(narrow)*bellNarrow
+		message := quad{uint32(h.origin), uint32(h.origin >> 32), countAndFlags}
 		message[3] = message.seal(h.frame)
 		kernels.Fence()
 		e.bells[i].message = message
@@ -126,7 +141,7 @@ func (e *residentEngine) awaitReceipt(receipt *quad) (got quad, err error) {
 		if err := e.stream.Synchronize(); err != nil {
 			return got, err
 		}
-		if launches == 3 {
+		if launches == maxRelaunches {
 			return got, errors.New("the resident kernel does not answer its doorbell: use submit stream or graph")
 		}
 		if err := e.launch(); err != nil {
@@ -148,24 +163,25 @@ func (e *residentEngine) ticks() uint32 {
 }
 
 func (e *residentEngine) launch() error {
-	e.running, e.launched = true, mono.Now()
+	e.running = true
+	e.launched = mono.Now()
 	e.job.launch++
 	return e.stream.Launch(e.kernel, len(e.receipts), kernels.Threads)
 }
 
-// tend also renews the kernel's lease, while no frame waits for it.
-func (e *residentEngine) tend() error {
+// maintain also renews the kernel's lease, while no frame waits for it.
+func (e *residentEngine) maintain() error {
 	e.reclaimStaging()
 	if e.running && mono.Now()-e.launched < renewal {
 		return nil
 	}
-	if err := e.rest(); err != nil {
+	if err := e.quiesce(); err != nil {
 		return err
 	}
 	return e.launch()
 }
 
-func (e *residentEngine) rest() error {
+func (e *residentEngine) quiesce() error {
 	if !e.running {
 		return nil
 	}

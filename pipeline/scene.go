@@ -117,16 +117,25 @@ func (s *Scene) Next() (Input, error) {
 		}
 	}
 	for len(list) < count {
-		r := s.random
-		list = append(list, NewEvent(uint16(r.IntN(s.sensor.Width)), uint16(r.IntN(s.sensor.Height)), r.IntN(2) == 0, r.Int64N(frameUS)))
+		list = append(list, s.noise())
 	}
 	in := Input{Start: s.index * frameUS, Events: list}
 	s.index++
 	return in, nil
 }
 
+// noise returns an event at a random place and time in the frame.
+func (s *Scene) noise() Event {
+	x := uint16(s.random.IntN(s.sensor.Width))
+	y := uint16(s.random.IntN(s.sensor.Height))
+	on := s.random.IntN(2) == 0
+	return NewEvent(x, y, on, s.random.Int64N(frameUS))
+}
+
+// count returns the number of events in the next frame.
 func (s *Scene) count() int {
-	if every := int64(s.config.BurstEvery); s.config.Burst > 0 {
+	if s.config.Burst > 0 {
+		every := int64(s.config.BurstEvery)
 		if s.index%every == 0 {
 			s.burstAt = s.index + s.random.Int64N(every-burstFrames+1)
 		}

@@ -18,19 +18,26 @@ type stamps struct {
 }
 
 func (s *stamps) create(context *cudaops.Context, strategy Strategy) (err error) {
+	// After the first failure, create makes nothing more and leaves that error in err.
 	create := func(wanted bool) (event *cudaops.Event) {
 		if wanted && err == nil {
 			event, err = context.NewTimedEvent()
 		}
 		return event
 	}
-	s.marks = marks{create(true), create(s.split && strategy.copiesIn()), create(s.split && strategy.copiesOut()), create(true)}
+	s.marks = marks{
+		start:    create(true),
+		copiedIn: create(s.split && strategy.copiesIn()),
+		computed: create(s.split && strategy.copiesOut()),
+		end:      create(true),
+	}
 	return err
 }
 
 func (s *stamps) read(times *DeviceTimes) error {
 	m := s.marks
-	err := m.end.Synchronize() // a flag reaches the host before the stream has ended
+	err := m.end.Synchronize() // A flag reaches the host before the stream has ended.
+	// A span is -1 if it was not marked, or after the first failure, which is left in err.
 	between := func(from, to *cudaops.Event) (span time.Duration) {
 		if from == nil || to == nil || err != nil {
 			return -1
@@ -39,8 +46,9 @@ func (s *stamps) read(times *DeviceTimes) error {
 		return span
 	}
 	times.Span = between(m.start, m.end)
+	times.CopyIn = between(m.start, m.copiedIn)
+	times.CopyOut = between(m.computed, m.end)
 	times.Kernels = -1
-	times.CopyIn, times.CopyOut = between(m.start, m.copiedIn), between(m.computed, m.end)
 	if s.split {
 		times.Kernels = between(cmp.Or(m.copiedIn, m.start), cmp.Or(m.computed, m.end))
 	}

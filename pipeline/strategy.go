@@ -53,7 +53,15 @@ const (
 
 // Policy returns the wait policy of a context for this choice.
 func (s Sched) Policy() cudaops.WaitPolicy {
-	return map[Sched]cudaops.WaitPolicy{Spin: cudaops.Spin, Yield: cudaops.Yield, Block: cudaops.Block}[s]
+	switch s {
+	case Spin:
+		return cudaops.Spin
+	case Yield:
+		return cudaops.Yield
+	case Block:
+		return cudaops.Block
+	}
+	return 0
 }
 
 const maxStreams = 8
@@ -84,7 +92,8 @@ func Strategies() (all []Strategy) {
 		for _, submit := range submits {
 			for _, memory := range memories {
 				for _, wait := range waits {
-					if s := (Strategy{memory, submit, wait, sched, 1}); s.check() == nil {
+					s := Strategy{Memory: memory, Submit: submit, Wait: wait, Sched: sched, Streams: 1}
+					if s.check() == nil {
 						all = append(all, s)
 					}
 				}
@@ -100,13 +109,19 @@ func (s *Strategy) setDefaults() error {
 		s.Wait = cmp.Or(s.Wait, WaitFlag)
 	}
 	s.Streams = cmp.Or(s.Streams, 1)
-	return cmp.Or(
-		choose("memory", &s.Memory, memories...),
-		choose("submit", &s.Submit, submits...),
-		choose("wait", &s.Wait, waits...),
-		choose("sched", &s.Sched, scheds...),
-		s.check(),
-	)
+	if err := choose("memory", &s.Memory, memories...); err != nil {
+		return err
+	}
+	if err := choose("submit", &s.Submit, submits...); err != nil {
+		return err
+	}
+	if err := choose("wait", &s.Wait, waits...); err != nil {
+		return err
+	}
+	if err := choose("sched", &s.Sched, scheds...); err != nil {
+		return err
+	}
+	return s.check()
 }
 
 func (s *Strategy) check() error {

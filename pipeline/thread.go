@@ -64,7 +64,8 @@ func (s *threadState) restore() {
 
 // setScheduler does without sched_setattr, which a TK1's kernel lacks.
 func setScheduler(policy uintptr, priority int32) error {
-	if _, _, errno := unix.RawSyscall(unix.SYS_SCHED_SETSCHEDULER, 0, policy, uintptr(unsafe.Pointer(&priority))); errno != 0 {
+	_, _, errno := unix.RawSyscall(unix.SYS_SCHED_SETSCHEDULER, 0, policy, uintptr(unsafe.Pointer(&priority)))
+	if errno != 0 {
 		return errno
 	}
 	return nil
@@ -82,14 +83,15 @@ func (t Thread) apply() (Granted, error) {
 		var core unix.CPUSet
 		core.Set(*t.CPU)
 		if err := unix.SchedSetaffinity(0, &core); err != nil {
-			return granted, fmt.Errorf("cannot run on cpu %d: it is absent, offline or outside this cpuset; lscpu lists the cores", *t.CPU)
+			return granted, fmt.Errorf("cannot run on cpu %d: it is absent, offline or outside this cpuset; "+
+				"lscpu lists the cores", *t.CPU)
 		}
 		granted.CPU = t.CPU
 	}
 	if t.Priority > 0 {
 		if err := setScheduler(unix.SCHED_FIFO, int32(t.Priority)); err != nil {
-			granted.PriorityDenied = fmt.Sprintf("%v; it needs root, CAP_SYS_NICE or ulimit -r %d, and a cgroup with real-time runtime",
-				err, t.Priority)
+			granted.PriorityDenied = fmt.Sprintf(
+				"%v; it needs root, CAP_SYS_NICE or ulimit -r %d, and a cgroup with real-time runtime", err, t.Priority)
 		}
 	}
 	if t.LockMemory {
@@ -126,11 +128,12 @@ func refuseRealTimeSpin(c Config, state threadState, sysctl fs.FS) error {
 	runtime, runtimeErr := readNumber(sysctl, "sched_rt_runtime_us")
 	period, periodErr := readNumber(sysctl, "sched_rt_period_us")
 	if err := errors.Join(runtimeErr, periodErr); err != nil {
-		return fmt.Errorf("cannot tell whether the kernel throttles a real-time loop that never sleeps (%w): %s", err, fix)
+		return fmt.Errorf("cannot tell whether the kernel throttles a real-time loop that never sleeps (%w): %s",
+			err, fix)
 	}
 	if runtime >= 0 && runtime < period {
-		return fmt.Errorf("the kernel would halt a real-time loop that never sleeps for %d ms in every %d (kernel.sched_rt_runtime_us): %s",
-			(period-runtime)/1000, period/1000, fix)
+		return fmt.Errorf("the kernel would halt a real-time loop that never sleeps for %d ms in every %d "+
+			"(kernel.sched_rt_runtime_us): %s", (period-runtime)/1000, period/1000, fix)
 	}
 	return nil
 }

@@ -24,15 +24,15 @@ type chip struct {
 }
 
 var (
-	dvs128       = chip{"dvs128", false, Size{128, 128}}
-	unknownDAVIS = chip{"davis", true, Size{}}
+	dvs128       = chip{name: "dvs128", size: Size{128, 128}}
+	unknownDAVIS = chip{name: "davis", davis: true}
 
 	chips = []chip{
 		dvs128,
-		{"tmpdiff128", false, Size{128, 128}},
-		{"davis240", true, Size{240, 180}},
-		{"davis346", true, Size{346, 260}},
-		{"davis640", true, Size{640, 480}},
+		{name: "tmpdiff128", size: Size{128, 128}},
+		{name: "davis240", davis: true, size: Size{240, 180}},
+		{name: "davis346", davis: true, size: Size{346, 260}},
+		{name: "davis640", davis: true, size: Size{640, 480}},
 		unknownDAVIS,
 	}
 )
@@ -47,7 +47,7 @@ func openAEDAT2(src source) (*recording, error) {
 		return nil, err
 	}
 	d := &aedat2{newEventClock()}
-	words := &wordStream{src.stream, aedat2RecordSize, d.decodeDVS128}
+	words := &wordStream{in: src.stream, wordSize: aedat2RecordSize, decode: d.decodeDVS128}
 	if chip.davis {
 		words.decode = d.decodeDAVIS
 	}
@@ -105,7 +105,8 @@ func findChip(name string, records []byte) (chip, error) {
 	case fitsDAVIS && !fitsDVS128:
 		return unknownDAVIS, nil
 	case name == "":
-		return chip{}, fmt.Errorf("the AEDAT 2 header names no camera, and the addresses fit neither a DVS128 nor a DAVIS; %s", exportAdvice)
+		return chip{}, fmt.Errorf("the AEDAT 2 header names no camera, "+
+			"and the addresses fit neither a DVS128 nor a DAVIS; %s", exportAdvice)
 	}
 	return chip{}, fmt.Errorf("the AEDAT 2 camera %s is neither a DVS128 nor a DAVIS; %s", quote(name), exportAdvice)
 }
@@ -117,7 +118,12 @@ func (d *aedat2) decodeDAVIS(records []byte, out []Event) ([]Event, error) {
 	for ; len(records) >= aedat2RecordSize; records = records[aedat2RecordSize:] {
 		if address := binary.BigEndian.Uint32(records); address&davisNotPixel == 0 {
 			t := d.clock.time(binary.BigEndian.Uint32(records[4:]))
-			out = append(out, Event{t, uint16(address >> 12 & 0x3ff), uint16(address >> 22), address&(1<<11) != 0})
+			out = append(out, Event{
+				T:  t,
+				X:  uint16(address >> 12 & 0x3ff),
+				Y:  uint16(address >> 22),
+				On: address&(1<<11) != 0,
+			})
 		}
 	}
 	return out, nil
@@ -127,11 +133,17 @@ func (d *aedat2) decodeDVS128(records []byte, out []Event) ([]Event, error) {
 	for ; len(records) >= aedat2RecordSize; records = records[aedat2RecordSize:] {
 		address := binary.BigEndian.Uint32(records)
 		if address&dvs128Unused != 0 {
-			return out, fmt.Errorf(`address %#08x cannot be from a DVS128: the file is damaged, or its "# AEChip:" line is wrong or missing`, address)
+			return out, fmt.Errorf(`address %#08x cannot be from a DVS128: `+
+				`the file is damaged, or its "# AEChip:" line is wrong or missing`, address)
 		}
 		if address&dvs128NotPixel == 0 {
 			t := d.clock.time(binary.BigEndian.Uint32(records[4:]))
-			out = append(out, Event{t, uint16(address >> 1 & 0x7f), uint16(address >> 8), address&1 != 0})
+			out = append(out, Event{
+				T:  t,
+				X:  uint16(address >> 1 & 0x7f),
+				Y:  uint16(address >> 8),
+				On: address&1 != 0,
+			})
 		}
 	}
 	return out, nil

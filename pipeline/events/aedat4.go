@@ -44,7 +44,8 @@ func newUnpacker(compression int32) (unpacker, error) {
 		r, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxPacket))
 		return func(packed io.Reader) (io.Reader, error) { return r, r.Reset(packed) }, err
 	}
-	return nil, fmt.Errorf("AEDAT 4 compression type %d is not supported; save the recording with LZ4, Zstd or none", compression)
+	return nil, fmt.Errorf("AEDAT 4 compression type %d is not supported; "+
+		"save the recording with LZ4, Zstd or none", compression)
 }
 
 // aedat4 decodes one event stream of iniVation's AEDAT 4, and skips the packets of all others.
@@ -56,7 +57,7 @@ type aedat4 struct {
 
 	unpacked bytes.Buffer
 	records  []byte // the events of unpacked that are still to decode
-	err      error  // due after records
+	err      error  // returned once records is empty
 }
 
 func (d *aedat4) next(out []Event) ([]Event, error) {
@@ -74,7 +75,12 @@ func (d *aedat4) next(out []Event) ([]Event, error) {
 		if t <= -maxTime || t >= maxTime {
 			return out, fmt.Errorf("the packet that ends at byte %d is damaged: it holds the time %d", d.at, t)
 		}
-		out = append(out, Event{t, binary.LittleEndian.Uint16(chunk[8:]), binary.LittleEndian.Uint16(chunk[10:]), chunk[12] != 0})
+		out = append(out, Event{
+			T:  t,
+			X:  binary.LittleEndian.Uint16(chunk[8:]),
+			Y:  binary.LittleEndian.Uint16(chunk[10:]),
+			On: chunk[12] != 0,
+		})
 	}
 	return out, nil
 }

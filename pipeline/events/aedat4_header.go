@@ -39,7 +39,8 @@ func openAEDAT4(src source) (*recording, error) {
 		return nil, errCutHeader
 	}
 	if !bytes.HasPrefix(src.head, []byte(aedat4Magic)) {
-		return nil, fmt.Errorf("the first line, %s, is not that of AEDAT 4.0; copy the file again, in binary mode", quote(src.head[:len(aedat4Magic)]))
+		return nil, fmt.Errorf("the first line, %s, is not that of AEDAT 4.0; copy the file again, in binary mode",
+			quote(src.head[:len(aedat4Magic)]))
 	}
 	length := binary.LittleEndian.Uint32(src.head[len(aedat4Magic):])
 	if length > maxHeader {
@@ -98,7 +99,8 @@ func parseAEDAT4Header(data []byte) (aedat4Header, error) {
 			return header, fmt.Errorf("stream %s has no number", quote(node.Name))
 		}
 		info := node.child("info")
-		header.streams = append(header.streams, eventStream{int32(id), joinSides(info.attr("sizeX"), info.attr("sizeY"))})
+		size := joinSides(info.attr("sizeX"), info.attr("sizeY"))
+		header.streams = append(header.streams, eventStream{id: int32(id), size: size})
 	}
 	return header, nil
 }

@@ -33,17 +33,21 @@ func isDAT(header propheseeHeader, body []byte) bool {
 }
 
 func newDAT(header propheseeHeader, body []byte) (*dat, error) {
-	switch kind, size := body[0], body[1]; {
+	const advice = "use the one whose name ends in _cd.dat or _td.dat"
+	kind := body[0]
+	size := body[1]
+	switch {
 	case kind == datTrigger:
-		return nil, fmt.Errorf("%w: this DAT file is of triggers; use the one whose name ends in _cd.dat or _td.dat", errNoEvents)
+		return nil, fmt.Errorf("%w: this DAT file is of triggers; %s", errNoEvents, advice)
 	case kind != datEvent2D && kind != datEventCD || size != datRecordSize:
-		return nil, fmt.Errorf("this DAT file holds records of type %d and %d bytes, not pixel events; use the one whose name ends in _cd.dat or _td.dat", kind, size)
+		return nil, fmt.Errorf("this DAT file holds records of type %d and %d bytes, not pixel events; %s",
+			kind, size, advice)
 	}
 	switch version := header["version"]; version {
 	case "0", "1":
-		return &dat{newEventClock(), 9, 8}, nil
+		return &dat{clock: newEventClock(), xBits: 9, yBits: 8}, nil
 	case "2", "":
-		return &dat{newEventClock(), 14, 14}, nil
+		return &dat{clock: newEventClock(), xBits: 14, yBits: 14}, nil
 	default:
 		return nil, fmt.Errorf("DAT version %s is not supported; %s", quote(version), exportAdvice)
 	}

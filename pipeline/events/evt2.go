@@ -23,7 +23,8 @@ func newEVT2() *evt2 { return &evt2{high: counter{bits: 28}} }
 
 func (d *evt2) decode(words []byte, out []Event) ([]Event, error) {
 	for ; len(words) >= 4; words = words[4:] {
-		if word := binary.LittleEndian.Uint32(words); d.isEvent(word) {
+		word := binary.LittleEndian.Uint32(words)
+		if d.isEvent(word) {
 			out = append(out, d.event(word))
 		} else {
 			d.track(word)
@@ -79,7 +80,8 @@ func (d *evt21) decode(words []byte, out []Event) ([]Event, error) {
 // appendRow appends, for each bit i set in mask, a copy of first that lies i pixels further along.
 func appendRow(out []Event, first Event, mask uint32) []Event {
 	for ; mask != 0; mask &= mask - 1 {
-		out = append(out, Event{first.T, first.X + uint16(bits.TrailingZeros32(mask)), first.Y, first.On})
+		x := first.X + uint16(bits.TrailingZeros32(mask))
+		out = append(out, Event{T: first.T, X: x, Y: first.Y, On: first.On})
 	}
 	return out
 }

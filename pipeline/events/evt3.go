@@ -28,7 +28,11 @@ type evt3 struct {
 func newEVT3() *evt3 { return &evt3{high: counter{bits: 12}} }
 
 func (d *evt3) decode(words []byte, out []Event) ([]Event, error) {
-	const lowBits, coordinate, polarity = 0xfff, 0x7ff, 0x800
+	const (
+		lowBits    = 0xfff
+		coordinate = 0x7ff
+		polarity   = 0x800
+	)
 	for ; len(words) >= 2; words = words[2:] {
 		word := binary.LittleEndian.Uint16(words)
 		switch word >> 12 {
@@ -37,7 +41,7 @@ func (d *evt3) decode(words []byte, out []Event) ([]Event, error) {
 			d.hasRow = true
 		case evt3Single:
 			if d.timed && d.hasRow {
-				out = append(out, Event{d.t, word & coordinate, d.y, word&polarity != 0})
+				out = append(out, Event{T: d.t, X: word & coordinate, Y: d.y, On: word&polarity != 0})
 			}
 		case evt3VectorBase:
 			d.vectorX = word & coordinate
@@ -51,7 +55,8 @@ func (d *evt3) decode(words []byte, out []Event) ([]Event, error) {
 			d.t = d.t&^lowBits | int64(word&lowBits)
 		case evt3TimeHigh:
 			// The camera repeats this word. A repeat keeps the low bits, as in the vendor's SDK.
-			if base := d.high.extend(uint32(word&lowBits)) << 12; !d.timed || base != d.t&^lowBits {
+			base := d.high.extend(uint32(word&lowBits)) << 12
+			if !d.timed || base != d.t&^lowBits {
 				d.t = base
 				d.timed = true
 			}
@@ -62,7 +67,7 @@ func (d *evt3) decode(words []byte, out []Event) ([]Event, error) {
 
 func (d *evt3) vector(out []Event, word, length uint16) []Event {
 	if d.timed && d.hasRow && d.hasVectorBase {
-		out = appendRow(out, Event{d.t, d.vectorX, d.y, d.on}, uint32(word)&(1<<length-1))
+		out = appendRow(out, Event{T: d.t, X: d.vectorX, Y: d.y, On: d.on}, uint32(word)&(1<<length-1))
 	}
 	// In a damaged file the base could otherwise overflow back into the sensor.
 	d.vectorX = min(d.vectorX+length, MaxSide)

@@ -127,17 +127,22 @@ func openProphesee(src source) (*recording, error) {
 		words.wordSize = datRecordSize
 		words.decode = dat.decode
 	case rec.format == "evt2":
-		words.wordSize, words.decode = 4, newEVT2().decode
+		words.wordSize = 4
+		words.decode = newEVT2().decode
 	case rec.format == "evt21":
-		words.wordSize, words.decode = 8, newEVT21(header.swapsHalves()).decode
+		words.wordSize = 8
+		words.decode = newEVT21(header.swapsHalves()).decode
 	case rec.format == "evt3":
-		words.wordSize, words.decode = 2, newEVT3().decode
+		words.wordSize = 2
+		words.decode = newEVT3().decode
 	case len(body) < datPrefixSize:
 		return nil, errCutHeader
 	case rec.format == "":
-		return nil, errors.New(`the Prophesee header names no encoding; add the line "% evt 2.0" or "% evt 3.0", whichever the camera used`)
+		return nil, errors.New(`the Prophesee header names no encoding; ` +
+			`add the line "% evt 2.0" or "% evt 3.0", whichever the camera used`)
 	default:
-		return nil, fmt.Errorf("the Prophesee encoding %s is not supported; record in EVT2, EVT2.1 or EVT3, or convert to DAT or CSV", quote(rec.format))
+		return nil, fmt.Errorf("the Prophesee encoding %s is not supported; "+
+			"record in EVT2, EVT2.1 or EVT3, or convert to DAT or CSV", quote(rec.format))
 	}
 	rec.decoder = words
 	return rec, src.skipTo(body)

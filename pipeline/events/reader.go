@@ -42,7 +42,7 @@ type Reader struct {
 	batch   []Event
 	unread  []Event // the end of batch
 	decoded int64
-	err     error // due once unread is empty
+	err     error // returned once unread is empty
 }
 
 // Open opens a recording. It reads no more than the first few megabytes, so a fault further on
@@ -70,7 +70,8 @@ func openRegular(path string) (*os.File, int64, error) {
 	case info.IsDir():
 		return nil, 0, fmt.Errorf("%s is a folder; name one recording in it", path)
 	case !info.Mode().IsRegular():
-		return nil, 0, fmt.Errorf("%s is a pipe or device, which cannot be read twice; save the recording to a file first", path)
+		return nil, 0, fmt.Errorf("%s is a pipe or device, which cannot be read twice; "+
+			"save the recording to a file first", path)
 	}
 	file, err := os.Open(path)
 	return file, info.Size(), err
@@ -86,7 +87,8 @@ func newReader(file io.ReaderAt, stream io.Reader, length int64, opts Options) (
 	if _, err := io.ReadFull(io.NewSectionReader(file, 0, length), head); err != nil {
 		return nil, err
 	}
-	rec, err := detect(source{head, int64(len(head)) == length, bufio.NewReaderSize(stream, 64<<10)}, opts)
+	src := source{head: head, whole: int64(len(head)) == length, stream: bufio.NewReaderSize(stream, 64<<10)}
+	rec, err := detect(src, opts)
 	if err != nil {
 		return nil, err
 	}

@@ -20,10 +20,12 @@ func ParseSize(text string) (Size, error) {
 	width, height, _ := strings.Cut(strings.ReplaceAll(strings.ToLower(text), "×", "x"), "x")
 	w, errW := strconv.Atoi(strings.TrimSpace(width))
 	h, errH := strconv.Atoi(strings.TrimSpace(height))
-	if size := (Size{w, h}); errW == nil && errH == nil && size.valid() {
+	size := Size{w, h}
+	if errW == nil && errH == nil && size.valid() {
 		return size, nil
 	}
-	return Size{}, fmt.Errorf("size %s is not WIDTHxHEIGHT with sides from 1 to %d, such as 640x480", quote(text), MaxSide)
+	return Size{}, fmt.Errorf("size %s is not WIDTHxHEIGHT with sides from 1 to %d, such as 640x480",
+		quote(text), MaxSide)
 }
 
 func (s Size) valid() bool {
@@ -79,9 +81,11 @@ func joinSides(width, height string) string {
 
 func (s sensor) outside(e Event) error {
 	if e.X >= MaxSide || e.Y >= MaxSide {
-		return fmt.Errorf("x=%d, y=%d is beyond the largest --size, %dx%d; the file may be damaged", e.X, e.Y, MaxSide, MaxSide)
+		return fmt.Errorf("x=%d, y=%d is beyond the largest --size, %dx%d; the file may be damaged",
+			e.X, e.Y, MaxSide, MaxSide)
 	}
-	return fmt.Errorf("x=%d, y=%d is outside the %v sensor (from %s); give the right size with --size", e.X, e.Y, s.Size, s.from)
+	return fmt.Errorf("x=%d, y=%d is outside the %v sensor (from %s); give the right size with --size",
+		e.X, e.Y, s.Size, s.from)
 }
 
 // knownSensors is ordered by area.

@@ -101,7 +101,8 @@ func summarize(file io.ReaderAt, length int64, opts Options) (Summary, error) {
 	s.Width = size.Width
 	s.Height = size.Height
 	s.SizeFrom = r.sensor.from
-	s.Bytes, s.SHA256 = length, hex.EncodeToString(hash.Sum(nil))
+	s.Bytes = length
+	s.SHA256 = hex.EncodeToString(hash.Sum(nil))
 	s.Warnings = append(s.Warnings, r.rec.warnings...)
 	s.Warnings = append(s.Warnings, t.warnings()...)
 	return s, nil

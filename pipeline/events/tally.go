@@ -89,7 +89,8 @@ func (t *tally) warnings() []string {
 			float64(j.length)/1e6, j.event))
 	}
 	if j := t.pause; j.length >= suspectPause {
-		warnings = append(warnings, fmt.Sprintf("no events come for %.1f s before event %d", float64(j.length)/1e6, j.event))
+		warnings = append(warnings, fmt.Sprintf(
+			"no events come for %.1f s before event %d", float64(j.length)/1e6, j.event))
 	}
 	return warnings
 }

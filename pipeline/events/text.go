@@ -46,7 +46,8 @@ func (d *text) field(role int) []byte { return d.fields[d.order[role]] }
 
 func (d *text) parseRow() (e Event, err error) {
 	// A lost or added separator shifts values into the wrong columns.
-	if n := len(d.fields); n != d.width && (n < d.width || len(withoutPadding(d.fields)) > d.width) {
+	n := len(d.fields)
+	if n < d.width || n > d.width && len(withoutPadding(d.fields)) > d.width {
 		return e, fmt.Errorf("%s should have %d columns, not %d", quote(d.lines.line), d.width, n)
 	}
 	if e.T, err = d.parseTime(d.field(roleT)); err != nil {
@@ -60,16 +61,21 @@ func (d *text) parseRow() (e Event, err error) {
 		return e, d.badCoordinate(roleY)
 	}
 	if e.On, ok = parsePolarity(d.field(roleP)); !ok {
-		return e, fmt.Errorf("the polarity %s is not 0, 1, -1, true or false (reading --columns %v)", quote(d.field(roleP)), d.order)
+		return e, fmt.Errorf("the polarity %s is not 0, 1, -1, true or false (reading --columns %v)",
+			quote(d.field(roleP)), d.order)
 	}
 	return e, nil
 }
 
 func (d *text) badCoordinate(role int) error {
-	problem := "not a whole number without thousands separators"
-	if value, ok := parseInteger(d.field(role)); ok && value < 0 {
+	value, isInteger := parseInteger(d.field(role))
+	var problem string
+	switch {
+	case !isInteger:
+		problem = "not a whole number without thousands separators"
+	case value < 0:
 		problem = "less than 0"
-	} else if ok {
+	default:
 		problem = fmt.Sprintf("beyond the largest --size, %dx%d", MaxSide, MaxSide)
 	}
 	return fmt.Errorf("%s is %s, %s (reading --columns %v)", roleNames[role], quote(d.field(role)), problem, d.order)
@@ -81,7 +87,8 @@ func (d *text) parseTime(field []byte) (int64, error) {
 		return 0, fmt.Errorf("the time %s is not a plain number, with no unit or thousands separators", quote(field))
 	}
 	if d.wholeTimes && !n.isWhole() {
-		return 0, fmt.Errorf("the time %s has a fraction, but those before it are whole numbers; correct it, or %s", quote(field), unitAdvice)
+		return 0, fmt.Errorf("the time %s has a fraction, but those before it are whole numbers; correct it, or %s",
+			quote(field), unitAdvice)
 	}
 	t, ok := n.scaled(int(d.unit))
 	if !ok {
@@ -131,10 +138,13 @@ type timeHistory struct {
 
 func (h *timeHistory) add(t int64, written []byte) {
 	if !h.started {
-		h.started, h.last, h.decimals = true, t, decimals(written)
+		h.started = true
+		h.last = t
+		h.decimals = decimals(written)
 	}
 	h.decimalsVary = h.decimalsVary || decimals(written) != h.decimals
-	h.last, h.longestGap = t, max(h.longestGap, t-h.last)
+	h.longestGap = max(h.longestGap, t-h.last)
+	h.last = t
 }
 
 func (h *timeHistory) isComplete(t int64, written []byte) bool {

@@ -45,7 +45,8 @@ var (
 	timeName = regexp.MustCompile(`^(?:events?[ _.-]*)?(?:time[ _-]?stamps?|times?|stamps?|ts|t)` +
 		`[ _./(\[{:-]*(?:(?:in[ _])?(` + unitPattern + `))?[ )\]}]*$`)
 	otherName = regexp.MustCompile(`^(?:events?|pixel|pos|position|coord|addr)?` +
-		`(?:([xy])(?:s|px|pix|pixels?|pos|position|coord|coordinate|addr|address)?|ps?|pol|polarity|polarities|on|onoff|sign)$`)
+		`(?:([xy])(?:s|px|pix|pixels?|pos|position|coord|coordinate|addr|address)?` +
+		`|ps?|pol|polarity|polarities|on|onoff|sign)$`)
 	remarks = regexp.MustCompile(`[(\[].*[)\]]|[ _./-]`)
 )
 
@@ -53,19 +54,35 @@ func parseColumnNames(names []string) columnNames {
 	c := columnNames{all: names}
 	for column, name := range names {
 		name = strings.TrimSpace(normalize(name))
-		role := roleP
-		if match := timeName.FindStringSubmatch(name); match != nil {
-			role = roleT
-			c.unit, c.hasUnit = parseUnit(match[1])
-		} else if match := otherName.FindStringSubmatch(remarks.ReplaceAllString(name, "")); match == nil {
+		role, ok := roleOf(name)
+		if !ok {
 			continue
-		} else if match[1] != "" {
-			role = slices.Index(roleNames[:], match[1])
+		}
+		if role == roleT {
+			c.unit, c.hasUnit = parseUnit(timeName.FindStringSubmatch(name)[1])
 		}
 		c.order[role] = column
 		c.uses[role]++
 	}
 	return c
+}
+
+// roleOf returns the role that a column's normalized name claims, if it claims one.
+func roleOf(name string) (role int, ok bool) {
+	if timeName.MatchString(name) {
+		return roleT, true
+	}
+	match := otherName.FindStringSubmatch(remarks.ReplaceAllString(name, ""))
+	if match == nil {
+		return 0, false
+	}
+	switch match[1] {
+	case "x":
+		return roleX, true
+	case "y":
+		return roleY, true
+	}
+	return roleP, true
 }
 
 // signs lists the spellings of the three characters beyond ASCII that mean something in a header. The single bytes are
@@ -104,7 +121,8 @@ func (c columnNames) validate() error {
 func parseColumnsFlag(list string) (columnNames, error) {
 	c := parseColumnNames(strings.Split(list, ","))
 	if err := c.validate(); err != nil {
-		return c, fmt.Errorf("--columns %s %w; list t, x, y and p in the file's order, with _ for any other column", quote(list), err)
+		return c, fmt.Errorf("--columns %s %w; list t, x, y and p in the file's order, with _ for any other column",
+			quote(list), err)
 	}
 	return c, nil
 }
@@ -129,26 +147,31 @@ func fittingOrders(rows []sampleRow) []order {
 	return slices.DeleteFunc(slices.Clone(usualOrders), func(o order) bool { return !o.fits(sound) })
 }
 
-// fits asks of the times that they either could not be coordinates, or hardly ever fall.
+// fits reports whether nearly all rows suit the order. Times that are small enough to be coordinates must also
+// hardly ever fall.
 func (o order) fits(rows []sampleRow) bool {
 	var unsuited, falls, notCoordinates int
 	var last uint16
 	for _, row := range rows {
 		if !o.suits(row.fields) {
 			unsuited++
-		} else if t, ok := parseCoordinate(row.fields[o[roleT]]); !ok {
-			notCoordinates++
-		} else {
-			if t < last {
-				falls++
-			}
-			last = t
+			continue
 		}
+		t, ok := parseCoordinate(row.fields[o[roleT]])
+		if !ok {
+			notCoordinates++
+			continue
+		}
+		if t < last {
+			falls++
+		}
+		last = t
 	}
 	few := len(rows) / 20
 	return unsuited <= few && (notCoordinates > few || falls <= few)
 }
 
+// suits reports whether each of a row's values is valid for the role that the order gives it.
 func (o order) suits(fields [][]byte) bool {
 	if len(fields) <= o.last() {
 		return false

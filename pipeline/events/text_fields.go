@@ -56,7 +56,8 @@ func unquote(field []byte) []byte {
 		return field
 	}
 	field = bytes.TrimSpace(field)
-	if last := len(field) - 1; last > 0 && field[0] == field[last] && (field[0] == '"' || field[0] == '\'') {
+	last := len(field) - 1
+	if last > 0 && field[0] == field[last] && (field[0] == '"' || field[0] == '\'') {
 		return bytes.TrimSpace(field[1:last])
 	}
 	return field
@@ -92,7 +93,8 @@ func countValues(fields [][]byte) int {
 	n := 0
 	for _, field := range fields {
 		_, isNumber := parseNumber(field)
-		if _, isPolarity := parsePolarity(field); isNumber || isPolarity {
+		_, isPolarity := parsePolarity(field)
+		if isNumber || isPolarity {
 			n++
 		}
 	}

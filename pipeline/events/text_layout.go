@@ -44,7 +44,10 @@ func openText(src source, opts Options) (*recording, error) {
 	return rec, err
 }
 
-func (s textStart) layout(opts Options, warnf func(string, ...any)) (layout, error) {
+// A warnFunc adds a warning for the user, formatted as by fmt.Sprintf.
+type warnFunc func(format string, args ...any)
+
+func (s textStart) layout(opts Options, warnf warnFunc) (layout, error) {
 	l := layout{separator: s.separator, width: len(withoutPadding(s.rows[0].fields))}
 	head, hasHeader := s.findHeader(l.width)
 	if !hasHeader {
@@ -76,13 +79,14 @@ func (s textStart) layout(opts Options, warnf func(string, ...any)) (layout, err
 }
 
 // chooseColumns goes by the flag, else the header, else the values.
-func (s textStart) chooseColumns(flag string, head header, width int, warnf func(string, ...any)) (columnNames, error) {
+func (s textStart) chooseColumns(flag string, head header, width int, warnf warnFunc) (columnNames, error) {
 	headerErr := head.columnNames.validate()
 	switch {
 	case flag != "":
 		names, err := parseColumnsFlag(flag)
 		if err == nil && headerErr == nil && names.order != head.columnNames.order {
-			warnf("--columns %v overrides the order %v that line %d gives", names.order, head.columnNames.order, head.line)
+			warnf("--columns %v overrides the order %v that line %d gives",
+				names.order, head.columnNames.order, head.line)
 		}
 		return names, err
 	case headerErr == nil:
@@ -90,21 +94,29 @@ func (s textStart) chooseColumns(flag string, head header, width int, warnf func
 	case head.line > 0:
 		return columnNames{}, fmt.Errorf("%v %w; %s", head.preambleLine, headerErr, columnsAdvice)
 	case width != roles:
-		return columnNames{}, fmt.Errorf("line %d: the rows have %d columns and no names; %s, with _ for any other", s.rows[0].line, width, columnsAdvice)
+		return columnNames{}, fmt.Errorf("line %d: the rows have %d columns and no names; %s, with _ for any other",
+			s.rows[0].line, width, columnsAdvice)
 	}
+	order, err := s.orderFromValues(warnf)
+	return columnNames{order: order}, err
+}
 
+// orderFromValues picks the usual order that four unnamed columns fit.
+func (s textStart) orderFromValues(warnf warnFunc) (order, error) {
 	fitting := fittingOrders(s.rows)
 	switch {
 	case len(fitting) == 0:
-		return columnNames{}, fmt.Errorf("line %d: the columns have no names, and their values fit no usual order; %s", s.rows[0].line, columnsAdvice)
+		return order{}, fmt.Errorf("line %d: the columns have no names, and their values fit no usual order; %s",
+			s.rows[0].line, columnsAdvice)
 	case len(fitting) == 1:
+		return fitting[0], nil
 	case s.separator == blanks && fitting[0] == usualOrders[0]:
-		warnf("the columns are read as %v, the rule for text, but %v also fits; if that is meant, give --columns", fitting[0], fitting[1])
-	default:
-		return columnNames{}, fmt.Errorf("line %d: the columns have no names and could be in more than one order; give --columns %v or --columns %v",
-			s.rows[0].line, fitting[0], fitting[1])
+		warnf("the columns are read as %v, the rule for text, but %v also fits; if that is meant, give --columns",
+			fitting[0], fitting[1])
+		return fitting[0], nil
 	}
-	return columnNames{order: fitting[0]}, nil
+	return order{}, fmt.Errorf("line %d: the columns have no names and could be in more than one order; "+
+		"give --columns %v or --columns %v", s.rows[0].line, fitting[0], fitting[1])
 }
 
 // chooseUnit goes by the flag, else the time column's name, else the preamble.

@@ -17,7 +17,7 @@ type lineScanner struct {
 	scanner *bufio.Scanner
 	line    []byte // valid until the next scan
 	number  int64
-	ended   bool // line had a line end, which the last may lack
+	ended   bool // whether line had a line end, which the last may lack
 }
 
 func newLineScanner(r io.Reader) *lineScanner {
@@ -62,7 +62,8 @@ func (s *lineScanner) scan() bool {
 func (s *lineScanner) stopped() error {
 	switch err := s.scanner.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
-		return fmt.Errorf("line %d is longer than the limit of %d KiB; text needs one event a line", s.number, maxLine>>10)
+		return fmt.Errorf("line %d is longer than the limit of %d KiB; text needs one event a line",
+			s.number, maxLine>>10)
 	case err != nil:
 		return err
 	}

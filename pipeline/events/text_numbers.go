@@ -32,7 +32,7 @@ func parseNumber(text []byte) (n number, ok bool) {
 			n.marked = true
 		case b == 'e' || b == 'E':
 			exponent, valid := parseExponent(text[i+1:])
-			n.exponent = n.exponent + exponent
+			n.exponent += exponent
 			n.marked = true
 			return n, ok && valid
 		default:

@@ -36,7 +36,8 @@ type sampleRow struct {
 // If whole is not set, the lines stop before the file does.
 func scanStart(lines *lineScanner, whole bool) (textStart, error) {
 	var s textStart
-	for preambleSize := 0; len(s.rows) < maxSampleRows; {
+	preambleSize := 0
+	for len(s.rows) < maxSampleRows {
 		if preambleSize > maxPreamble {
 			return s, s.noRows(fmt.Errorf("the first %d KiB hold no events", maxPreamble>>10))
 		}
@@ -49,7 +50,7 @@ func scanStart(lines *lineScanner, whole bool) (textStart, error) {
 		line := lines.line
 		if !lines.ended && (len(s.rows) > 0 || !whole) {
 			if !isFiller(line) {
-				s.tail = sampleRow{splitFields(nil, bytes.Clone(line), s.separator), lines.number}
+				s.tail = s.rowAt(lines)
 			}
 			break
 		}
@@ -58,10 +59,15 @@ func scanStart(lines *lineScanner, whole bool) (textStart, error) {
 		}
 		switch {
 		case isFiller(line) && (s.separator != 0 || !isComment(line)):
+			// Of the filler, only the comments above the first row can say anything about the layout.
 		case s.separator != 0:
-			s.rows = append(s.rows, sampleRow{splitFields(nil, bytes.Clone(line), s.separator), lines.number})
+			s.rows = append(s.rows, s.rowAt(lines))
 		default:
-			s.preamble = append(s.preamble, preambleLine{string(line), lines.number, isComment(line)})
+			s.preamble = append(s.preamble, preambleLine{
+				text:    string(line),
+				line:    lines.number,
+				comment: isComment(line),
+			})
 			preambleSize += len(line)
 		}
 	}
@@ -69,6 +75,11 @@ func scanStart(lines *lineScanner, whole bool) (textStart, error) {
 		return s, s.noRows(errNoEvents)
 	}
 	return s, nil
+}
+
+// rowAt copies the scanner's present line as a row.
+func (s textStart) rowAt(lines *lineScanner) sampleRow {
+	return sampleRow{fields: splitFields(nil, bytes.Clone(lines.line), s.separator), line: lines.number}
 }
 
 // rowsWith returns the rows whose value in a column is known to be complete.
@@ -133,7 +144,8 @@ type header struct {
 func (s textStart) findHeader(width int) (header, bool) {
 	for _, line := range slices.Backward(s.preamble) {
 		// Prose can mention t, x, y and p; a comment counts only if it fits the rows.
-		if names := line.names(s.separator); names.named() == roles && (!line.comment || len(names.all) == width) {
+		names := line.names(s.separator)
+		if names.named() == roles && (!line.comment || len(names.all) == width) {
 			return header{line, names}, true
 		}
 	}
@@ -148,8 +160,10 @@ func (s textStart) findHeader(width int) (header, bool) {
 }
 
 var (
-	sizeLine = regexp.MustCompile(`^(?:(?:sensor|camera|image)[ _]?)?(?:geometry|resolution|size)\W*(\d+)[ \t"]*[x×,;|\t ][ \t"]*(\d+)\b`)
-	sideLine = regexp.MustCompile(`(?:^|[,;\d]\s*)(?:(?:sensor|camera|image)[ _]?)?(width|height)[ \t":=,;|]*(\d+)\b`)
+	sizeLine = regexp.MustCompile(`^(?:(?:sensor|camera|image)[ _]?)?(?:geometry|resolution|size)` +
+		`\W*(\d+)[ \t"]*[x×,;|\t ][ \t"]*(\d+)\b`)
+	sideLine = regexp.MustCompile(`(?:^|[,;\d]\s*)(?:(?:sensor|camera|image)[ _]?)?(width|height)` +
+		`[ \t":=,;|]*(\d+)\b`)
 	// Inputs to the E2VID family of tools start with the width and height alone.
 	bareSizeLine = regexp.MustCompile(`^\s*(\d+)[ \t,;]+(\d+)[ \t,;]*$`)
 	unitLine     = regexp.MustCompile(`(?:(?:^|[,;(] *)(?:time ?stamps?|times?|t)[ _]?(?:units?)?|^units?)` +
@@ -179,8 +193,10 @@ func (s textStart) statedSize() string {
 // statedUnit looks for a row of units under the header, or a remark such as "time unit: ms".
 func (s textStart) statedUnit(head header, timeColumn int) (timeUnit, bool) {
 	for _, line := range slices.Backward(s.preamble) {
-		if fields := line.fields(s.separator); head.line > 0 && line.line > head.line && timeColumn < len(fields) {
-			if unit, ok := parseUnit(string(fields[timeColumn])); ok && len(fields) <= len(head.columnNames.all) {
+		fields := line.fields(s.separator)
+		underHeader := head.line > 0 && line.line > head.line
+		if underHeader && timeColumn < len(fields) && len(fields) <= len(head.columnNames.all) {
+			if unit, ok := parseUnit(string(fields[timeColumn])); ok {
 				return unit, true
 			}
 		}
@@ -201,7 +217,9 @@ func (s textStart) firstRowLine(after int64, width int) int64 {
 		fields := line.fields(s.separator)
 		values := countValues(fields)
 		underNames := after > 0 && values > 0
-		if underNames || values >= roles-1 && len(fields) <= width || values == 2 && len(fields) == width && s.separator != blanks {
+		oneBadValue := values >= roles-1 && len(fields) <= width
+		twoBadValues := values == 2 && len(fields) == width && s.separator != blanks
+		if underNames || oneBadValue || twoBadValues {
 			return line.line
 		}
 	}
@@ -218,8 +236,10 @@ func (s textStart) noRows(finding error) error {
 		if names := line.names(blanks); names.named() == roles-1 {
 			return fmt.Errorf("%w: %v %w; %s", finding, line, names.validate(), want)
 		}
-		if text := strings.TrimLeft(line.text, " \t\"-"); text != "" && isDigit(text[0]) && !bareSizeLine.MatchString(text) {
-			return fmt.Errorf("%w: %v is not four numbers without units or thousands separators; %s", finding, line, want)
+		text := strings.TrimLeft(line.text, " \t\"-")
+		if text != "" && isDigit(text[0]) && !bareSizeLine.MatchString(text) {
+			return fmt.Errorf("%w: %v is not four numbers without units or thousands separators; %s",
+				finding, line, want)
 		}
 	}
 	return fmt.Errorf("%w: it is text with no rows of numbers; %s", finding, want)

@@ -72,7 +72,7 @@ func sampleTimes(rows []sampleRow, column int) timeSample {
 		if !ok {
 			continue
 		}
-		s.last = sampleTime{n, row.fields[column], row.line}
+		s.last = sampleTime{number: n, text: row.fields[column], line: row.line}
 		if s.first.line == 0 {
 			s.first = s.last
 		}
@@ -83,9 +83,12 @@ func sampleTimes(rows []sampleRow, column int) timeSample {
 		s.grouped = s.grouped && (!n.marked || thousands.Match(s.last.text))
 		if n.isWhole() {
 			s.whole++
-		} else if s.fractional++; s.fractional == 1 {
+			continue
+		}
+		if s.fractional == 0 {
 			s.firstFraction = s.last
 		}
+		s.fractional++
 	}
 	return s
 }
@@ -100,7 +103,7 @@ func (s timeSample) checkGrouping(unit timeUnit) error {
 
 // guessUnit takes whole numbers for microseconds and fractions for seconds, and fails where the
 // times speak against that.
-func (s timeSample) guessUnit(separator byte, warnf func(string, ...any)) (timeUnit, error) {
+func (s timeSample) guessUnit(separator byte, warnf warnFunc) (timeUnit, error) {
 	const (
 		enough   = 10   // so many events do not all fall on whole seconds by chance
 		year5000 = 1e17 // in µs of Unix time
@@ -109,15 +112,18 @@ func (s timeSample) guessUnit(separator byte, warnf func(string, ...any)) (timeU
 	unit := microseconds
 	switch {
 	case s.fractional > 0 && s.whole > 2*s.fractional+2:
-		return 0, fmt.Errorf("%v has a fraction, but most times are whole numbers; correct it, or %s", s.firstFraction, unitAdvice)
+		return 0, fmt.Errorf("%v has a fraction, but most times are whole numbers; correct it, or %s",
+			s.firstFraction, unitAdvice)
 	case s.grouped && s.fractional > 0 && (separator == ';' || bytes.ContainsRune(s.firstFraction.text, ',')):
-		return 0, fmt.Errorf("%v could have decimals or a thousands separator; save the file without separators, or %s", s.firstFraction, unitAdvice)
+		return 0, fmt.Errorf("%v could have decimals or a thousands separator; "+
+			"save the file without separators, or %s", s.firstFraction, unitAdvice)
 	case s.fractional > 0:
 		unit = seconds
 	case s.firstMarked.line > 0 && s.whole < enough:
 		return 0, fmt.Errorf("%v could be in seconds or microseconds; %s", s.firstMarked, unitAdvice)
 	case s.firstMarked.line > 0:
-		warnf("the times have decimals but are all whole, so they are read as microseconds; if that is wrong, %s", unitAdvice)
+		warnf("the times have decimals but are all whole, so they are read as microseconds; if that is wrong, %s",
+			unitAdvice)
 	}
 
 	first, ok := s.first.scaled(int(unit))
@@ -125,8 +131,13 @@ func (s timeSample) guessUnit(separator byte, warnf func(string, ...any)) (timeU
 		return 0, fmt.Errorf("%v is too large to be in the usual unit; %s", s.first, unitAdvice)
 	}
 	last, ok := s.last.scaled(int(unit))
-	if steps := int64(s.whole + s.fractional - 1); ok && unit == seconds && steps >= enough && (last-first)/steps > longGap {
-		warnf("the times are read as seconds, which puts %d ms between events; if that is wrong, %s", (last-first)/steps/1000, unitAdvice)
+	steps := int64(s.whole + s.fractional - 1)
+	if !ok || unit != seconds || steps < enough {
+		return unit, nil
+	}
+	if meanGap := (last - first) / steps; meanGap > longGap {
+		warnf("the times are read as seconds, which puts %d ms between events; if that is wrong, %s",
+			meanGap/1000, unitAdvice)
 	}
 	return unit, nil
 }

@@ -25,7 +25,8 @@ func (s *wordStream) next(out []Event) ([]Event, error) {
 	case err != nil:
 		return out, err
 	case errors.Is(readErr, io.EOF) && spare > 0:
-		return out, cutError(fmt.Sprintf("the file is cut short: its last record has %d of %d bytes", spare, s.wordSize))
+		return out, cutError(fmt.Sprintf(
+			"the file is cut short: its last record has %d of %d bytes", spare, s.wordSize))
 	case readErr != nil:
 		return out, readErr
 	}

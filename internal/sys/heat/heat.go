@@ -17,7 +17,8 @@ const (
 	margin = 5 // °C below a trip
 
 	// These stand in where no zone shows its trips. Both are below every Jetson's.
-	assumedThrottle, assumedCritical = 85, 95
+	assumedThrottle = 85
+	assumedCritical = 95
 )
 
 var (
@@ -32,7 +33,7 @@ type Watch struct {
 	kind    string
 	zones   []tegra.Zone
 	trips   []float64 // 0 where a zone shows none
-	assumed float64   // for those
+	assumed float64   // the trip of a zone that shows none
 	sampler *tegra.Sampler
 }
 
@@ -51,9 +52,12 @@ func newWatch(board *tegra.Board, kind string, assumed float64, trip func(tegra.
 	var sensors []tegra.Sensor
 	var highest float64
 	for _, zone := range w.zones {
-		sensors, w.trips, highest = append(sensors, zone.Sensor), append(w.trips, trip(zone)), max(highest, trip(zone))
+		sensors = append(sensors, zone.Sensor)
+		w.trips = append(w.trips, trip(zone))
+		highest = max(highest, trip(zone))
 	}
-	w.assumed, w.sampler = cmp.Or(highest, assumed), tegra.NewSampler(sensors)
+	w.assumed = cmp.Or(highest, assumed)
+	w.sampler = tegra.NewSampler(sensors)
 	return w
 }
 
@@ -65,13 +69,14 @@ func (w *Watch) Check() error {
 	readings := w.sampler.Sample(2 * Interval)
 	for i, zone := range w.zones {
 		trip := w.trips[i]
-		is := "is"
+		verb := "is"
 		if trip == 0 {
 			trip = min(w.assumed, cmp.Or(zone.Critical, w.assumed))
-			is = "is taken to be"
+			verb = "is taken to be"
 		}
 		if celsius, ok := readings[zone.Sensor.Name]; ok && celsius >= trip-margin {
-			return fmt.Errorf("%w: zone %s is at %.1f C, and its %s trip %s %g C", ErrHot, zone.Name, celsius, w.kind, is, trip)
+			return fmt.Errorf("%w: zone %s is at %.1f C, and its %s trip %s %g C",
+				ErrHot, zone.Name, celsius, w.kind, verb, trip)
 		}
 	}
 	if len(readings) == 0 {

@@ -2,10 +2,7 @@
 package inventory
 
 import (
-	"maps"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"jetlag/profiles"
@@ -66,26 +63,48 @@ type Sensor struct {
 
 // Take reads the board under the controller's root.
 func Take(c profiles.Controller, version string) *Inventory {
-	files := &witness{Files: tegra.Dir(c.Root), seen: map[string]string{}}
+	files := newLoggedFiles(tegra.Dir(c.Root))
 	board := tegra.Open(files)
-	kernel, _ := files.Read("/proc/sys/kernel/osrelease")
-	inv := &Inventory{Version: version, Board: board.Identity(), Kernel: strings.TrimSpace(kernel), Knobs: []Knob{}, Sensors: []Sensor{}}
+	kernel, _ := files.Read("/proc/sys/kernel/osrelease") // A failure leaves the figure absent, and shows in Files.
+	inv := &Inventory{
+		Version: version,
+		Board:   board.Identity(),
+		Kernel:  strings.TrimSpace(kernel),
+		Knobs:   []Knob{},
+		Sensors: []Sensor{},
+	}
 	mode, ok := board.PowerMode()
 	if ok {
 		inv.PowerMode = mode.Label()
 	}
 	inv.addKnobs(board, mode)
 	inv.addSensors(board)
-	if status, err := c.Status(); err != nil {
-		inv.Changed, inv.Problems = &Changed{Unknown: true}, append(inv.Problems, err.Error())
-	} else if status.Journal != "" {
-		inv.Changed = &Changed{false, status.Profiles, status.Unfinished, status.Unguarded, status.Released, map[string]tegra.Setting{}, status.Journal}
-		for _, change := range status.Restore {
-			inv.Changed.Originals[change.Knob.Name] = change.To
-		}
-	}
-	inv.Files = files.all()
+	inv.addChanges(c)
+	inv.Files = files.contents()
 	return inv
+}
+
+func (inv *Inventory) addChanges(c profiles.Controller) {
+	status, err := c.Status()
+	if err != nil {
+		inv.Changed = &Changed{Unknown: true}
+		inv.Problems = append(inv.Problems, err.Error())
+		return
+	}
+	if status.Journal == "" {
+		return
+	}
+	inv.Changed = &Changed{
+		Profiles:   status.Profiles,
+		Unfinished: status.Unfinished,
+		Unguarded:  status.Unguarded,
+		Released:   status.Released,
+		Originals:  map[string]tegra.Setting{},
+		Journal:    status.Journal,
+	}
+	for _, change := range status.Restore {
+		inv.Changed.Originals[change.Knob.Name] = change.To
+	}
 }
 
 func (inv *Inventory) addKnobs(board *tegra.Board, mode tegra.PowerMode) {
@@ -95,8 +114,16 @@ func (inv *Inventory) addKnobs(board *tegra.Board, mode tegra.PowerMode) {
 	}
 	for _, k := range knobs {
 		knob := Knob{
-			Name: k.Name, Kind: k.Kind, Steps: k.Steps, Lowest: k.Lowest, Highest: k.Highest, Cap: mode.Caps[k.Name],
-			Choices: k.Choices, Lock: k.Lock, Throttled: k.Throttled(), Paths: k.Paths(),
+			Name:      k.Name,
+			Kind:      k.Kind,
+			Steps:     k.Steps,
+			Lowest:    k.Lowest,
+			Highest:   k.Highest,
+			Cap:       mode.Caps[k.Name],
+			Choices:   k.Choices,
+			Lock:      k.Lock,
+			Throttled: k.Throttled(),
+			Paths:     k.Paths(),
 		}
 		if knob.Cap == 0 {
 			knob.Cap, _ = k.Cap()
@@ -117,7 +144,13 @@ func (inv *Inventory) addSensors(board *tegra.Board) {
 	}
 	var quiet []tegra.Sensor
 	for _, s := range board.Sensors() {
-		inv.Sensors = append(inv.Sensors, Sensor{s.Name, s.Unit, nil, s.Disturbs, zones[s.Name].Throttle, zones[s.Name].Critical})
+		inv.Sensors = append(inv.Sensors, Sensor{
+			Name:     s.Name,
+			Unit:     s.Unit,
+			Disturbs: s.Disturbs,
+			Throttle: zones[s.Name].Throttle,
+			Critical: zones[s.Name].Critical,
+		})
 		if !s.Disturbs {
 			quiet = append(quiet, s)
 		}
@@ -138,42 +171,4 @@ func (inv *Inventory) Value(name string) (float64, bool) {
 		}
 	}
 	return 0, false
-}
-
-// A witness keeps what was read. It lists each folder once, since finding knobs and sensors asks for the same ones many times.
-type witness struct {
-	tegra.Files
-	listed sync.Map // by folder, the function that gives its names
-
-	mu   sync.Mutex
-	seen map[string]string
-}
-
-func (w *witness) Read(path string) (string, error) {
-	w.note(path, "(no answer)", nil)
-	text, err := w.Files.Read(path)
-	w.note(path, text, err)
-	return text, err
-}
-
-func (w *witness) List(dir string) ([]string, error) {
-	list, _ := w.listed.LoadOrStore(dir, sync.OnceValues(func() ([]string, error) { return w.Files.List(dir) }))
-	names, err := list.(func() ([]string, error))()
-	w.note(dir+"/", strings.Join(names, " "), err)
-	return slices.Clone(names), err
-}
-
-func (w *witness) note(path, text string, err error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.seen[path] = text
-	if err != nil {
-		w.seen[path] = "(" + err.Error() + ")"
-	}
-}
-
-func (w *witness) all() map[string]string {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return maps.Clone(w.seen)
 }

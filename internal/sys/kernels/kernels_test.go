@@ -7,7 +7,7 @@ import (
 )
 
 func TestTimerRate(t *testing.T) {
-	first := timerReading{step: 32, count: 1<<32 - 1000, doubt: 10_000} // about to wrap
+	first := timerReading{step: 32, count: 1<<32 - 1000, uncertainty: 10_000} // about to wrap
 	for _, c := range []struct {
 		counted uint32
 		passed  time.Duration

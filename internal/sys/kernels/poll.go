@@ -38,17 +38,20 @@ func (p Poller) Until(deadline time.Duration, done func() bool) bool {
 	return true
 }
 
-// patience is how long a flag is polled before the driver is asked, since a faulted kernel sets none.
-const patience = 100 * time.Millisecond
+// flagTimeout is how long a flag is polled before the driver is asked, since a faulted kernel sets none.
+const flagTimeout = 100 * time.Millisecond
 
 // Flag waits until work on the stream has set a word to a value.
 func (p Poller) Flag(stream *cudaops.Stream, word *uint32, value uint32) error {
 	isSet := func() bool { return Load(word) == value }
-	if p.Until(mono.Now()+patience, isSet) {
+	if p.Until(mono.Now()+flagTimeout, isSet) {
 		return nil
 	}
-	if err := stream.Synchronize(); err != nil || isSet() {
+	if err := stream.Synchronize(); err != nil {
 		return err
+	}
+	if isSet() {
+		return nil
 	}
 	return errors.New("a kernel ended without its flag reaching the host: wait for the stream instead")
 }

@@ -8,14 +8,14 @@ import (
 
 // This file mirrors the structures of cuda/probes.h.
 
-// Idle is the parameter of the kernel "idle", which does nothing for so many ticks, and then sets a flag if it has one.
+// Idle is the parameter of the kernel "idle". That waits for Ticks, and then writes Value to Flag unless Flag is zero.
 type Idle struct {
 	_            structs.HostLayout
 	Flag         cudaops.Pointer
 	Value, Ticks uint32
 }
 
-// Scan is the parameter of the kernel "scan", which reads so many 8-byte words.
+// Scan is the parameter of the kernel "scan", which reads Words words of 8 bytes from Data.
 type Scan struct {
 	_         structs.HostLayout
 	Data, Out cudaops.Pointer

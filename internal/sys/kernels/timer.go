@@ -1,7 +1,6 @@
 package kernels
 
 import (
-	"cmp"
 	"math"
 	"time"
 
@@ -33,8 +32,8 @@ func (t Timer) Ticks(d time.Duration) uint32 {
 
 // A timerReading pairs the GPU's timer with the host's clock.
 type timerReading struct {
-	step, count uint32
-	host, doubt time.Duration // the count was read within host ± doubt
+	step, count       uint32
+	host, uncertainty time.Duration // the count was read within host ± uncertainty
 }
 
 // Calibrate measures the timer against the host's clock. PTX promises neither its step nor
@@ -49,23 +48,41 @@ func Calibrate(context *cudaops.Context, stream *cudaops.Stream) (Timer, error) 
 	if err != nil {
 		return Timer{}, err
 	}
-	var readings [2]timerReading
+	first, err := readTimer(stream, kernel, buffer)
+	if err != nil {
+		return Timer{}, err
+	}
+	mono.SleepUntil(mono.Now() + 50*time.Millisecond)
+	second, err := readTimer(stream, kernel, buffer)
+	if err != nil {
+		return Timer{}, err
+	}
+	return timerBetween(first, second), nil
+}
+
+// readTimer returns the least uncertain of several readings. The kernel leaves the step and the count in buffer.
+func readTimer(stream *cudaops.Stream, kernel *cudaops.Kernel, buffer cudaops.Buffer) (timerReading, error) {
+	const tries = 8
+	best := timerReading{uncertainty: math.MaxInt64}
 	received := make([]byte, 8)
-	for i := range readings {
-		mono.SleepUntil(mono.Now() + time.Duration(i)*50*time.Millisecond)
-		readings[i].doubt = math.MaxInt64
-		for range 8 { // keep the tightest of several tries
-			before := mono.Now()
-			if err := cmp.Or(stream.Launch(kernel, 1, 1), stream.CopyOut(received, buffer), stream.Synchronize()); err != nil {
-				return Timer{}, err
-			}
-			if doubt := (mono.Now() - before) / 2; doubt < readings[i].doubt {
-				out := View[[2]uint32](received)
-				readings[i] = timerReading{out[0], out[1], before + doubt, doubt}
-			}
+	for range tries {
+		before := mono.Now()
+		if err := stream.Launch(kernel, 1, 1); err != nil {
+			return timerReading{}, err
+		}
+		if err := stream.CopyOut(received, buffer); err != nil {
+			return timerReading{}, err
+		}
+		if err := stream.Synchronize(); err != nil {
+			return timerReading{}, err
+		}
+		uncertainty := (mono.Now() - before) / 2
+		if uncertainty < best.uncertainty {
+			out := View[[2]uint32](received)
+			best = timerReading{step: out[0], count: out[1], host: before + uncertainty, uncertainty: uncertainty}
 		}
 	}
-	return timerBetween(readings[0], readings[1]), nil
+	return best, nil
 }
 
 func timerBetween(first, second timerReading) Timer {
@@ -76,8 +93,8 @@ func timerBetween(first, second timerReading) Timer {
 		return Timer{}
 	}
 	tick := float64(passed) / float64(counted)
-	if (passed - counted).Abs() <= first.doubt+second.doubt+time.Duration(second.step) {
-		tick = 1 // nominal, as far as this can tell
+	if (passed - counted).Abs() <= first.uncertainty+second.uncertainty+time.Duration(second.step) {
+		tick = 1 // The nominal rate lies within the error of this measurement.
 	}
 	return Timer{Step: time.Duration(float64(second.step) * tick), Tick: tick}
 }

@@ -1,4 +1,4 @@
-// Package sensorname holds the names that those who sample sensors share with those who read the samples.
+// Package sensorname holds the names of sensors, for both the code that samples them and the code that reads samples.
 // Run files store them, so none may change. docs/clocks.md says what each means.
 package sensorname
 

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Owner is a user's numbers.
+// Owner is the user and the group that a segment belongs to.
 type Owner struct{ UID, GID uint32 }
 
 // Segment is one process's view of the memory. Untouched pages cost nothing.
@@ -28,12 +28,13 @@ func Create(size int, owner *Owner) (s Segment, err error) {
 		return s, fmt.Errorf("creating shared memory: %w; check the limits that ipcs -l shows", err)
 	}
 	if owner != nil {
-		_, err = unix.SysvShmCtl(id, unix.IPC_SET, &unix.SysvShmDesc{Perm: unix.SysvIpcPerm{Uid: owner.UID, Gid: owner.GID, Mode: 0o600}})
+		permissions := unix.SysvIpcPerm{Uid: owner.UID, Gid: owner.GID, Mode: 0o600}
+		_, err = unix.SysvShmCtl(id, unix.IPC_SET, &unix.SysvShmDesc{Perm: permissions})
 	}
 	if err == nil {
 		s, err = Attach(id)
 	}
-	// Linux lets processes attach a segment that is marked for removal.
+	// The segment is marked for removal whatever happened. Linux still lets other processes attach it.
 	_, removeErr := unix.SysvShmCtl(id, unix.IPC_RMID, nil)
 	if err = errors.Join(err, removeErr); err != nil {
 		return Segment{}, errors.Join(fmt.Errorf("setting up shared memory: %w", err), s.Detach())

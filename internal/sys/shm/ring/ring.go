@@ -45,7 +45,7 @@ func Create[T any](capacity int) (*Ring[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	return over[T](segment, capacity)
+	return newRing[T](segment, capacity)
 }
 
 // Attach opens a ring that another process has created.
@@ -54,16 +54,23 @@ func Attach[T any](id ID) (*Ring[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	return over[T](segment, id.Capacity)
+	return newRing[T](segment, id.Capacity)
 }
 
-func over[T any](segment shm.Segment, capacity int) (*Ring[T], error) {
+// newRing lays a ring over the segment. If that fails, it detaches the segment.
+func newRing[T any](segment shm.Segment, capacity int) (*Ring[T], error) {
 	memory := segment.Memory
-	if capacity < 1 || capacity&(capacity-1) != 0 || len(memory) != size[T](capacity) {
-		return nil, errors.Join(fmt.Errorf("%d bytes are no ring of %d values of %T", len(memory), capacity, *new(T)), segment.Detach())
+	isPowerOfTwo := capacity > 0 && capacity&(capacity-1) == 0
+	if !isPowerOfTwo || len(memory) != size[T](capacity) {
+		err := fmt.Errorf("%d bytes are no ring of %d values of %T", len(memory), capacity, *new(T))
+		return nil, errors.Join(err, segment.Detach())
 	}
 	segment.PageIn()
-	return &Ring[T]{segment, (*header)(unsafe.Pointer(&memory[0])), unsafe.Slice((*T)(unsafe.Pointer(&memory[headerSize])), capacity)}, nil
+	return &Ring[T]{
+		segment: segment,
+		header:  (*header)(unsafe.Pointer(&memory[0])),
+		values:  unsafe.Slice((*T)(unsafe.Pointer(&memory[headerSize])), capacity),
+	}, nil
 }
 
 // ID returns what [Attach] needs.
