@@ -29,20 +29,23 @@ func (c Controller) files() tegra.Files {
 // Board returns the board that is controlled.
 func (c Controller) Board() *tegra.Board { return tegra.Open(c.files()) }
 
-// look surveys the board without a lock, and changes nothing.
-func (c Controller) look() (s store, j *journal, found *survey, err error) {
-	if s, err = c.findStore(); err == nil {
-		j, err = s.load()
+// inspect surveys the board without a lock, and changes nothing.
+func (c Controller) inspect() (store, *journal, *survey, error) {
+	s, err := c.findStore()
+	if err != nil {
+		return store{}, nil, nil, err
 	}
-	if err == nil {
-		found, _ = takeSurvey(c.Board(), j)
+	j, err := s.load()
+	if err != nil {
+		return store{}, nil, nil, err
 	}
-	return s, j, found, err
+	found, _ := takeSurvey(c.Board(), j)
+	return s, j, found, nil
 }
 
 // Plan returns what applying the profile would do now.
 func (c Controller) Plan(p Profile) (Plan, error) {
-	_, _, found, err := c.look()
+	_, _, found, err := c.inspect()
 	if err != nil {
 		return Plan{}, err
 	}
@@ -51,7 +54,7 @@ func (c Controller) Plan(p Profile) (Plan, error) {
 
 // Steps returns the frequencies that a profile may give the named clock, lowest first.
 func (c Controller) Steps(name string) ([]tegra.Hertz, error) {
-	_, _, found, err := c.look()
+	_, _, found, err := c.inspect()
 	if err != nil {
 		return nil, err
 	}
@@ -80,17 +83,23 @@ type Status struct {
 
 // Status needs no root, but without it some knobs are hidden.
 func (c Controller) Status() (Status, error) {
-	s, j, found, err := c.look()
+	s, j, found, err := c.inspect()
 	if err != nil || len(j.Knobs) == 0 {
 		return Status{}, err
 	}
-	status := Status{Profiles: j.Profiles, Unfinished: j.unfinished(), Released: j.Released, Restore: found.undoing(j, originals), Journal: j.path}
+	status := Status{
+		Profiles:   j.Profiles,
+		Unfinished: j.unfinished(),
+		Released:   j.Released,
+		Restore:    found.undoChanges(j, originals),
+		Journal:    j.path,
+	}
 	inForce := slices.DeleteFunc(found.knobs, func(k *knob) bool {
 		return !k.IgnoresHeat || j.Knobs[k.Name] == nil || k.found == tegra.Setting{}
 	})
 	if len(inForce) > 0 {
 		status.Unguarded = s.unguarded(inForce)
-		status.Released = "" // the end of a session may have put it back
+		status.Released = "" // The end of a session may have put a released override back.
 	}
 	return status, nil
 }

@@ -37,7 +37,16 @@ type file struct {
 // TOML returns the profile as a file's content. Its name is that of the file.
 func (p Profile) TOML() []byte {
 	// These types always encode.
-	text, _ := toml.Marshal(file{fileVersion, p.Description, p.GPU.String(), p.EMC.String(), p.CPU.String(), p.Governor, p.RailGating, p.CPUIdle})
+	text, _ := toml.Marshal(file{
+		Version:     fileVersion,
+		Description: p.Description,
+		GPU:         p.GPU.String(),
+		EMC:         p.EMC.String(),
+		CPU:         p.CPU.String(),
+		Governor:    p.Governor,
+		RailGating:  p.RailGating,
+		CPUIdle:     p.CPUIdle,
+	})
 	return text
 }
 
@@ -50,7 +59,8 @@ func Find(root, name string) (Profile, error) {
 	names := Names(root)
 	switch i := slices.IndexFunc(names, func(known string) bool { return strings.EqualFold(known, name) }); {
 	case i < 0:
-		return Profile{}, fmt.Errorf("unknown profile %q: choose from %s, or give the path of a TOML file", name, strings.Join(names, ", "))
+		return Profile{}, fmt.Errorf("unknown profile %q: choose from %s, or give the path of a TOML file",
+			name, strings.Join(names, ", "))
 	case i < len(Builtin()):
 		return Builtin()[i], nil
 	default:
@@ -63,7 +73,7 @@ func Names(root string) (names []string) {
 	for _, p := range Builtin() {
 		names = append(names, p.Name)
 	}
-	entries, _ := os.ReadDir(filepath.Join(root, Dir)) // most boards have no such folder
+	entries, _ := os.ReadDir(filepath.Join(root, Dir)) // Most boards have no such folder.
 	for _, entry := range entries {
 		if name, ok := strings.CutSuffix(entry.Name(), ".toml"); ok && !slices.Contains(names, name) {
 			names = append(names, name)
@@ -128,7 +138,8 @@ func (p *Profile) set(key string, value any) (err error) {
 	case "cpu_idle":
 		p.CPUIdle, err = parseSwitch(text)
 	default:
-		err = errors.New("unknown setting: choose from gpu, emc, cpu_clock, governor, rail_gating, cpu_idle and description")
+		err = errors.New("unknown setting: " +
+			"choose from gpu, emc, cpu_clock, governor, rail_gating, cpu_idle and description")
 	}
 	return err
 }

@@ -15,35 +15,45 @@ import (
 // guardLink is a session's end of the pipe to its guard.
 type guardLink struct{ pipe io.WriteCloser }
 
-// startGuard returns once the guard is on duty.
+// startGuard returns once the guard is ready to restore the clocks.
 func startGuard(s store, lock *os.File) (*guardLink, error) {
 	if !guardAvailable {
 		return nil, errors.New("no clock is changed without a guard: call profiles.GuardMain at the start of main")
 	}
+	pipe, err := startGuardProcess(s, lock)
+	if err != nil {
+		return nil, fmt.Errorf("the process that would restore the clocks after a crash did not start: %w", err)
+	}
+	return &guardLink{pipe}, nil
+}
+
+// startGuardProcess hands the guard the store and the board's lock, and returns the pipe to its standard input.
+func startGuardProcess(s store, lock *os.File) (io.WriteCloser, error) {
 	command := selfexec.Command(context.Background(), "clock-guard", guardArgument)
 	command.Dir = "/"
 	command.ExtraFiles = []*os.File{lock}
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	orders, ordersErr := command.StdinPipe()
+	requests, requestsErr := command.StdinPipe()
 	replies, repliesErr := command.StdoutPipe()
-	err := errors.Join(ordersErr, repliesErr)
-	if err == nil {
-		err = command.Start()
+	if err := errors.Join(requestsErr, repliesErr); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		defer func() { go command.Wait() }() //nolint:errcheck // it only has to be reaped
-		if err = json.NewEncoder(orders).Encode(s); err == nil {
-			_, err = io.ReadFull(replies, make([]byte, len(guardReady)))
-		}
+	if err := command.Start(); err != nil {
+		return nil, err
 	}
-	if err != nil {
-		return nil, fmt.Errorf("the process that would restore the clocks after a crash did not start: %w", err)
+	// Wait closes the pipes, so it must not start before the reply has been read.
+	defer func() { go command.Wait() }() //nolint:errcheck // it only has to be reaped
+	if err := json.NewEncoder(requests).Encode(s); err != nil {
+		return nil, err
 	}
-	return &guardLink{orders}, nil
+	if _, err := io.ReadFull(replies, make([]byte, len(guardReady))); err != nil {
+		return nil, err
+	}
+	return requests, nil
 }
 
-// tell reports whether a guard is there to take the line.
-func (l *guardLink) tell(line string) bool {
+// send writes a line to the guard, and reports whether one is there to take it.
+func (l *guardLink) send(line string) bool {
 	if l == nil {
 		return false
 	}
@@ -51,8 +61,9 @@ func (l *guardLink) tell(line string) bool {
 	return err == nil
 }
 
+// dismiss tells the guard that the session has ended in good order, so that it undoes nothing.
 func (l *guardLink) dismiss() {
-	if l.tell(guardFarewell) {
+	if l.send(guardDone) {
 		_ = l.pipe.Close()
 	}
 }

@@ -42,11 +42,12 @@ type entry struct {
 	Ceiling tegra.Hertz `json:"ceiling_hz,omitempty"`
 }
 
-// moveToMode keeps the old settings within another power mode. A limit that was only the old mode's cap becomes the new one's.
+// moveToMode keeps the old settings within another power mode.
+// A limit that was only the old mode's cap becomes the new one's.
 func (e *entry) moveToMode(mode int, k *knob) {
 	limit := k.modeCap
 	if k.hasLimits() {
-		limit = cmp.Or(limit, k.found.Max) // nvpmodel has just written it
+		limit = cmp.Or(limit, k.found.Max) // nvpmodel has just written that limit.
 	}
 	k.ceiling = cmp.Or(limit, e.Ceiling)
 	for _, s := range []*tegra.Setting{&e.Original, e.Before} {
@@ -55,8 +56,11 @@ func (e *entry) moveToMode(mode int, k *knob) {
 		}
 		if k.Lock {
 			s.Max = min(s.Max, k.top())
-		} else if s.Min = max(s.Min, k.floor); s.Max > limit || s.Max >= e.ModeCap {
-			s.Max = limit
+		} else {
+			s.Min = max(s.Min, k.floor)
+			if s.Max > limit || s.Max >= e.ModeCap {
+				s.Max = limit
+			}
 		}
 		s.Min = min(s.Min, s.Max, k.top())
 	}
@@ -81,7 +85,8 @@ func loadJournal(path, boot string) (j *journal, stale bool, err error) {
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return j, false, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, false, fmt.Errorf("reading the journal of clock changes: %w", err)
 	}
 	stored, err := parseJournal(text)
@@ -99,7 +104,8 @@ func parseJournal(text []byte) (*journal, error) {
 	j := new(journal)
 	err := json.Unmarshal(text, j)
 	if j.Version > journalVersion {
-		return nil, fmt.Errorf("has format %d, and this jetlag reads up to %d: upgrade jetlag", j.Version, journalVersion)
+		return nil, fmt.Errorf("has format %d, and this jetlag reads up to %d: upgrade jetlag",
+			j.Version, journalVersion)
 	}
 	whole := err == nil && j.Version > 0 && j.Knobs != nil
 	for _, e := range j.Knobs {

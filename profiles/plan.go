@@ -1,7 +1,6 @@
 package profiles
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -27,15 +26,15 @@ type Change struct {
 	From, To tegra.Setting
 }
 
-// A wish is a profile's setting for all knobs of one kind.
-type wish struct {
+// A request is a profile's setting for all knobs of one kind.
+type request struct {
 	kind   tegra.Kind
 	clock  Clock
 	choice string
-	what   string // in words; empty for one that only helps another along
+	what   string // the kind in words; empty for a request that only supports another
 }
 
-func (p Profile) wishes() []wish {
+func (p Profile) requests() []request {
 	choice := func(on *bool) string {
 		switch {
 		case on == nil:
@@ -45,7 +44,7 @@ func (p Profile) wishes() []wish {
 		}
 		return tegra.Off
 	}
-	wishes := []wish{
+	requests := []request{
 		{kind: tegra.GPUClock, clock: p.GPU, what: "GPU clock"},
 		{kind: tegra.MemoryClock, clock: p.EMC, what: "memory clock"},
 		{kind: tegra.CPUClock, clock: p.CPU, what: "CPU clock"},
@@ -55,29 +54,27 @@ func (p Profile) wishes() []wish {
 		{kind: tegra.Hotplug, choice: choice(p.CPUIdle)},
 	}
 	if choice(p.CPUIdle) == tegra.Off {
-		wishes = append(wishes, wish{kind: tegra.CoreParking, choice: tegra.Off})
+		requests = append(requests, request{kind: tegra.CoreParking, choice: tegra.Off})
 	}
 	if p.EMC != (Clock{}) {
-		wishes = append(wishes, wish{kind: tegra.MemoryManager, choice: tegra.Off})
+		requests = append(requests, request{kind: tegra.MemoryManager, choice: tegra.Off})
 	}
-	return slices.DeleteFunc(wishes, func(w wish) bool { return w.clock == Clock{} && w.choice == "" })
+	return slices.DeleteFunc(requests, func(r request) bool { return r.clock == Clock{} && r.choice == "" })
 }
 
-func (s *survey) plan(p Profile) (plan Plan, err error) {
-	wishes := p.wishes()
+func (s *survey) plan(p Profile) (Plan, error) {
+	requests := p.requests()
+	var plan Plan
 	var skipped error
 	for _, k := range s.knobs {
-		i := slices.IndexFunc(wishes, func(w wish) bool { return w.kind == k.Kind })
+		i := slices.IndexFunc(requests, func(r request) bool { return r.kind == k.Kind })
 		if i < 0 {
 			continue
 		}
-		switch err := s.grant(&plan, k, wishes[i]); {
-		case errors.Is(err, errNoRange) && !wishes[i].clock.isExact():
+		switch err := s.addChange(&plan, k, requests[i]); {
+		case errors.Is(err, errNoRange) && !requests[i].clock.isExact():
 			skipped = err
-			plan.Notes = append(plan.Notes, fmt.Sprintf("%s is left as it is, since %v", k.Name, errNoRange))
-			if k.Kind == tegra.MemoryClock { // a halted manager would freeze it where it happens to be
-				plan.Changes = slices.DeleteFunc(plan.Changes, func(c Change) bool { return c.Knob.Kind == tegra.MemoryManager })
-			}
+			plan.skip(k)
 		case err != nil:
 			return Plan{}, err
 		}
@@ -85,22 +82,40 @@ func (s *survey) plan(p Profile) (plan Plan, err error) {
 	if skipped != nil && len(plan.Changes) == 0 {
 		return Plan{}, skipped
 	}
+	if err := s.noteMissing(&plan, requests); err != nil {
+		return Plan{}, err
+	}
+	return plan, nil
+}
+
+// skip leaves out a clock whose range is not known.
+func (p *Plan) skip(k *knob) {
+	p.Notes = append(p.Notes, fmt.Sprintf("%s is left as it is, since %v", k.Name, errNoRange))
+	if k.Kind == tegra.MemoryClock {
+		// A halted manager would freeze the clock where it happens to be.
+		p.Changes = slices.DeleteFunc(p.Changes, func(c Change) bool { return c.Knob.Kind == tegra.MemoryManager })
+	}
+}
+
+// noteMissing notes the requests for which the board has no knob, or fails if the profile cannot do without one.
+func (s *survey) noteMissing(plan *Plan, requests []request) error {
 	var missing []string
-	for _, w := range wishes {
-		if w.what == "" || slices.ContainsFunc(s.knobs, func(k *knob) bool { return k.Kind == w.kind }) {
+	for _, r := range requests {
+		if r.what == "" || slices.ContainsFunc(s.knobs, func(k *knob) bool { return k.Kind == r.kind }) {
 			continue
 		}
 		// "max" does what a board can. A named frequency, or a knob that root would see, is not skipped.
-		if w.clock.isExact() || w.kind == tegra.Governor || len(plan.Changes) == 0 ||
-			w.clock != (Clock{}) && errors.Is(errors.Join(s.problems...), fs.ErrPermission) {
-			return Plan{}, s.lacks(w.what)
+		named := r.clock.isExact() || r.kind == tegra.Governor
+		needsRoot := r.clock != (Clock{}) && errors.Is(errors.Join(s.problems...), fs.ErrPermission)
+		if named || needsRoot || len(plan.Changes) == 0 {
+			return s.lacks(r.what)
 		}
-		missing = append(missing, w.what)
+		missing = append(missing, r.what)
 	}
 	if len(missing) > 0 {
 		plan.Notes = append(plan.Notes, s.lacks(strings.Join(missing, " or ")).Error())
 	}
-	return plan, nil
+	return nil
 }
 
 func (s *survey) lacks(what string) error {
@@ -111,30 +126,30 @@ func (s *survey) lacks(what string) error {
 	return err
 }
 
-// grant adds the change that a wish makes to a knob.
-func (s *survey) grant(plan *Plan, k *knob, w wish) (err error) {
+// addChange adds the change that a request makes to a knob.
+func (s *survey) addChange(plan *Plan, k *knob, r request) (err error) {
 	if k.unknown != nil {
 		return k.unknown
 	}
-	to := tegra.Setting{Choice: w.choice}
-	if w.clock != (Clock{}) {
-		var maxErr error
-		to.Min, err = s.rate(k, w.clock.Min)
-		to.Max, maxErr = s.rate(k, w.clock.Max)
-		if err := cmp.Or(err, maxErr); err != nil {
+	to := tegra.Setting{Choice: r.choice}
+	if r.clock != (Clock{}) {
+		if to.Min, err = s.rate(k, r.clock.Min); err != nil {
+			return err
+		}
+		if to.Max, err = s.rate(k, r.clock.Max); err != nil {
 			return err
 		}
 	}
-	if w.clock == Pin(Highest) && k.Kind == tegra.MemoryClock && k.found.Min > to.Max {
-		to = k.found // someone else holds it above the cap, and "max" never lowers it
+	if r.clock == Pin(Highest) && k.Kind == tegra.MemoryClock && k.found.Min > to.Max {
+		to = k.found // Someone else holds it above the cap, and "max" never lowers it.
 	}
-	if w.clock.Max == Highest && k.ceiling < k.modeCap {
+	if r.clock.Max == Highest && k.ceiling < k.modeCap {
 		plan.Notes = append(plan.Notes, fmt.Sprintf("%s stays at %s: %s", k.Name, to.Max, s.whyCapped(k)))
 	}
 	if _, err := k.Writes(to); err != nil {
 		return err
 	}
-	plan.Changes = append(plan.Changes, Change{k.Knob, k.found, to})
+	plan.Changes = append(plan.Changes, Change{Knob: k.Knob, From: k.found, To: to})
 	return nil
 }
 
@@ -143,12 +158,20 @@ var errNoRange = errors.New("the kernel does not tell its range")
 // rate resolves a limit to a step that the knob may take.
 func (s *survey) rate(k *knob, wanted tegra.Hertz) (tegra.Hertz, error) {
 	if wanted < 0 {
-		if rate := map[tegra.Hertz]tegra.Hertz{Lowest: k.bottom(), Highest: k.top()}[wanted]; rate > 0 {
+		var rate tegra.Hertz
+		switch wanted {
+		case Lowest:
+			rate = k.bottom()
+		case Highest:
+			rate = k.top()
+		}
+		if rate > 0 {
 			return rate, nil
 		}
 		return 0, fmt.Errorf("give %s a frequency, since %w", k.Name, errNoRange)
 	}
-	switch i, onTable := slices.BinarySearch(k.Steps, wanted); {
+	i, onTable := slices.BinarySearch(k.Steps, wanted)
+	switch {
 	case len(k.Steps) > 0 && !onTable:
 		var nearest []string
 		for _, step := range k.Steps[max(i-1, 0):min(i+1, len(k.Steps))] {
@@ -168,7 +191,8 @@ func (s *survey) whyCapped(k *knob) string {
 	case k.ceiling == k.Highest:
 		return "that is the hardware's highest rate"
 	case k.ceiling < k.modeCap:
-		return fmt.Sprintf("something other than jetlag has lowered its limit from the power mode's %s; nvpmodel -m sets it anew", k.modeCap)
+		return fmt.Sprintf("something other than jetlag has lowered its limit from the power mode's %s; "+
+			"nvpmodel -m sets it anew", k.modeCap)
 	case s.mode.ID != noMode:
 		return fmt.Sprintf("power mode %s caps it; nvpmodel -m chooses another", s.mode.Label())
 	}

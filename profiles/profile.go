@@ -29,7 +29,10 @@ func Builtin() []Profile {
 		},
 		{Name: "min", Description: "the GPU and the CPU at their lowest clocks", GPU: bottom, CPU: bottom},
 		{Name: "gpu-max", Description: "the GPU at its cap", GPU: top},
-		{Name: "no-idle", Description: "no rail gating, and no CPU idle states", RailGating: new(false), CPUIdle: new(false)},
+		{
+			Name: "no-idle", Description: "no rail gating, and no CPU idle states",
+			RailGating: new(false), CPUIdle: new(false),
+		},
 	}
 }
 

@@ -22,11 +22,11 @@ type Session struct {
 	guarded bool
 	guard   *guardLink // nil until the first change
 	applied Profile
-	moved   []Change // by that profile
+	moved   []Change // what that profile changed
 	notes   []string
 
-	spareJournal []byte // while there are changes to undo
-	oldRelease   string // what the journal said of the guard at the last Apply
+	journalCopy []byte // kept while there are changes to undo, in case the file is lost
+	oldRelease  string // what the journal said of the guard at the last Apply
 }
 
 // Begin starts a session, which must be closed. It first undoes what an earlier one left unfinished.
@@ -36,24 +36,30 @@ func (c Controller) Begin() (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = s.store.update(func(j *journal) error {
-		undone, err := s.store.undoJournal(s.board, j, sessionStart)
-		s.notes = append(s.notes, undone.Notes...)
-		if len(undone.Changes) > 0 {
-			s.notes = append(s.notes, "an earlier jetlag died with the clocks changed, so they were restored first")
-		}
-		var notes []string
-		s.start, notes = takeSurvey(s.board, j)
-		if err == nil && len(notes) > 0 {
-			s.notes, err = append(s.notes, notes...), s.store.save(j)
-		}
-		return err
-	})
-	if err != nil {
+	if err := s.store.update(s.takeOver); err != nil {
 		unlock(s.lock)
 		return nil, err
 	}
 	return s, nil
+}
+
+// takeOver undoes what an earlier session left unfinished, and surveys the board as this one starts with it.
+func (s *Session) takeOver(j *journal) error {
+	undone, undoErr := s.store.undoJournal(s.board, j, sessionStart)
+	s.notes = append(s.notes, undone.Notes...)
+	if len(undone.Changes) > 0 {
+		s.notes = append(s.notes, "an earlier jetlag died with the clocks changed, so they were restored first")
+	}
+	var notes []string
+	s.start, notes = takeSurvey(s.board, j)
+	if undoErr != nil {
+		return undoErr
+	}
+	if len(notes) == 0 {
+		return nil
+	}
+	s.notes = append(s.notes, notes...)
+	return s.store.save(j)
 }
 
 func (c Controller) open() (s *Session, err error) {
@@ -66,8 +72,9 @@ func (c Controller) open() (s *Session, err error) {
 		return nil, err
 	}
 	if empty, stale, _ := loadJournal(s.store.Journal, s.store.Boot); stale {
-		s.notes = append(s.notes, "the board has rebooted since jetlag changed its clocks, which reset them; the old journal was not replayed")
-		_ = s.store.save(empty) // without root it stays, and does no harm
+		s.notes = append(s.notes, "the board has rebooted since jetlag changed its clocks, which reset them; "+
+			"the old journal was not replayed")
+		_ = s.store.save(empty) // Without root the old journal stays, and does no harm.
 	}
 	return s, nil
 }
@@ -99,36 +106,52 @@ func (s *Session) Check(p Profile) (Plan, error) {
 // ErrHot matches the error for an override that was refused, because the board is near its throttle trip.
 var ErrHot = heat.ErrHot
 
-// Apply makes the board as the session found it, plus the profile. If a write fails, all the session's changes are undone.
+// Apply makes the board as the session found it, plus the profile.
+// If a write fails, all the session's changes are undone.
 func (s *Session) Apply(p Profile) (Plan, error) {
 	plan, err := s.Check(p)
-	if err == nil {
-		err = s.checkBoard(&plan)
-	}
-	if err == nil && s.guarded && len(plan.Changes)+len(s.moved) > 0 && !s.guard.tell(guardRollCall) {
-		s.guard, err = startGuard(s.store, s.lock)
-	}
 	if err != nil {
 		return Plan{}, err
+	}
+	if err := s.checkBoard(&plan); err != nil {
+		return Plan{}, err
+	}
+	if len(plan.Changes)+len(s.moved) > 0 {
+		if err := s.ensureGuard(); err != nil {
+			return Plan{}, err
+		}
 	}
 	return plan, s.update(func(j *journal) error {
 		if err := s.record(j, plan); err != nil {
 			return err
 		}
-		err := s.move(plan)
+		if err := s.move(plan); err != nil {
+			return s.rollBack(j, err)
+		}
 		s.applied = p
 		s.moved = plan.Changes
-		if err == nil {
-			return nil
-		}
-		s.applied = Profile{}
-		s.moved = nil
-		s.spareJournal = nil
-		if _, undoErr := s.store.undoJournal(s.board, j, sessionStart); undoErr != nil {
-			return errors.Join(err, undoErr)
-		}
-		return fmt.Errorf("%w; all changes were rolled back", err)
+		return nil
 	})
+}
+
+// ensureGuard starts a guard if the session needs one, and has none that is still alive.
+func (s *Session) ensureGuard() (err error) {
+	if !s.guarded || s.guard.send(guardPing) {
+		return nil
+	}
+	s.guard, err = startGuard(s.store, s.lock)
+	return err
+}
+
+// rollBack undoes all the session's changes after a failed write, and returns the error to report.
+func (s *Session) rollBack(j *journal, cause error) error {
+	s.applied = Profile{}
+	s.moved = nil
+	s.journalCopy = nil
+	if _, err := s.store.undoJournal(s.board, j, sessionStart); err != nil {
+		return errors.Join(cause, err)
+	}
+	return fmt.Errorf("%w; all changes were rolled back", cause)
 }
 
 // checkBoard refuses a plan that the board's present state rules out.
@@ -142,21 +165,26 @@ func (s *Session) checkBoard(plan *Plan) error {
 	const danger = "an override ignores the kernel's thermal caps"
 	watch := heat.BeforeThrottle(s.board)
 	if !watch.HasZones() {
-		plan.Notes = append(plan.Notes, danger+", and this board shows no temperature, so nothing will release it if it gets hot")
-	} else if err := watch.Check(); err != nil {
+		plan.Notes = append(plan.Notes,
+			danger+", and this board shows no temperature, so nothing will release it if it gets hot")
+		return nil
+	}
+	if err := watch.Check(); err != nil {
 		return fmt.Errorf("%w; %s, so the board must be known to be cooler", err, danger)
 	}
 	return nil
 }
 
-// update brings the journal back, if it was deleted or damaged while the session had changes in it.
+// update is like [store.update], but first brings the journal back if it was deleted or damaged while the session
+// had changes in it.
 func (s *Session) update(change func(*journal) error) error {
-	defer unlock(s.store.takeTurn())
+	journalLock := s.store.lockJournal()
+	defer unlock(journalLock)
 	j, err := s.store.load()
-	if s.spareJournal != nil && (err != nil || len(j.Knobs) == 0) {
-		if j, err = parseJournal(s.spareJournal); err == nil {
+	if s.journalCopy != nil && (err != nil || len(j.Knobs) == 0) {
+		if j, err = parseJournal(s.journalCopy); err == nil {
 			j.path = s.store.Journal
-			_ = s.store.save(j) // an undo must go ahead without it
+			_ = s.store.save(j) // An undo must go ahead even if this fails.
 		}
 	}
 	if err != nil {
@@ -187,12 +215,14 @@ func (s *Session) record(j *journal, plan Plan) error {
 	if !changed {
 		return nil
 	}
-	err := s.store.save(j)
-	if err == nil {
-		s.spareJournal, err = json.Marshal(j)
-	} else if known == 0 {
-		_ = os.Remove(j.path) // it may have been written, and not its claim
+	if err := s.store.save(j); err != nil {
+		if known == 0 {
+			_ = os.Remove(j.path) // The journal may have been written, and not its claim.
+		}
+		return err
 	}
+	var err error
+	s.journalCopy, err = json.Marshal(j)
 	return err
 }
 
@@ -236,7 +266,8 @@ func (s *Session) Keep() error {
 			e.Kept = true
 			e.Before = nil
 		}
-		j.Profiles = append(slices.DeleteFunc(j.Profiles, func(name string) bool { return name == s.applied.Name }), s.applied.Name)
+		j.Profiles = slices.DeleteFunc(j.Profiles, func(name string) bool { return name == s.applied.Name })
+		j.Profiles = append(j.Profiles, s.applied.Name)
 		return s.store.save(j)
 	})
 }

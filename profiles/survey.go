@@ -17,7 +17,7 @@ type survey struct {
 
 const noMode = -1
 
-// A knob knows how it was found, and how far it may go.
+// A knob is a [tegra.Knob] with the setting that it was found in, and the limits that a profile must keep to.
 type knob struct {
 	*tegra.Knob
 	found   tegra.Setting
@@ -46,7 +46,8 @@ func takeSurvey(board *tegra.Board, j *journal) (s *survey, notes []string) {
 		s.knobs = append(s.knobs, found)
 	}
 	if modeChanged {
-		notes = append(notes, fmt.Sprintf("the power mode has changed to %s, so the old settings are kept within its caps", s.mode.Label()))
+		notes = append(notes, fmt.Sprintf(
+			"the power mode has changed to %s, so the old settings are kept within its caps", s.mode.Label()))
 	}
 	return s, notes
 }
@@ -69,7 +70,8 @@ func (s *survey) examine(t *tegra.Knob) *knob {
 	before := throttled()
 	k.found, k.unknown = t.Read()
 	if k.unknown == nil && (before || throttled()) {
-		k.unknown = fmt.Errorf("%s is being throttled, which hides the limits that would have to be restored: let the board cool first", t.Name)
+		k.unknown = fmt.Errorf("%s is being throttled, which hides the limits that would have to be restored: "+
+			"let the board cool first", t.Name)
 	}
 	switch {
 	case k.hasLimits():
@@ -78,7 +80,7 @@ func (s *survey) examine(t *tegra.Knob) *knob {
 	case k.Lock && k.IgnoresHeat:
 		k.ceiling = cmp.Or(k.modeCap, k.Highest)
 	case k.Lock:
-		k.ceiling = cmp.Or(k.modeCap, k.found.Max, k.Highest) // on JetPack 6, a lock hides the cap
+		k.ceiling = cmp.Or(k.modeCap, k.found.Max, k.Highest) // On JetPack 6, a lock hides the cap.
 	}
 	return k
 }
@@ -121,13 +123,19 @@ func (k *knob) set(to tegra.Setting) error {
 	// A cap may be written as a round figure just above its step. Asking for a little less finds that step.
 	asked := min(to.Max, k.ceiling-k.ceiling/100)
 	got, err := k.pin(asked)
-	if err == nil && got <= asked && asked != to.Max {
-		got, err = k.pin(to.Max)
+	if err != nil {
+		return err
 	}
-	if err == nil && got > k.ceiling {
-		return fmt.Errorf("the kernel rounds %s up from %s to %s, past the power mode's cap: give a lower frequency", k.Name, to.Max, got)
+	if got <= asked && asked != to.Max {
+		if got, err = k.pin(to.Max); err != nil {
+			return err
+		}
 	}
-	return err
+	if got > k.ceiling {
+		return fmt.Errorf("the kernel rounds %s up from %s to %s, past the power mode's cap: give a lower frequency",
+			k.Name, to.Max, got)
+	}
+	return nil
 }
 
 // pin returns the rate that the kernel made of the request.

@@ -28,11 +28,11 @@ func (e *entry) target(d depth) *tegra.Setting {
 	return e.Before
 }
 
-// undoing lists the way back, which is the order of applying in reverse.
-func (s *survey) undoing(j *journal, d depth) (changes []Change) {
+// undoChanges lists the changes that go back to the depth, in the reverse of the order of applying.
+func (s *survey) undoChanges(j *journal, d depth) (changes []Change) {
 	for _, k := range slices.Backward(s.knobs) {
 		if e := j.Knobs[k.Name]; e != nil && e.target(d) != nil {
-			changes = append(changes, Change{k.Knob, k.found, *e.target(d)})
+			changes = append(changes, Change{Knob: k.Knob, From: k.found, To: *e.target(d)})
 		}
 	}
 	return changes
@@ -52,28 +52,34 @@ func (s store) undoJournal(board *tegra.Board, j *journal, d depth) (plan Plan, 
 		return plan, nil
 	}
 	found, notes := takeSurvey(board, j)
-	plan = Plan{found.undoing(j, d), notes}
+	plan = Plan{Changes: found.undoChanges(j, d), Notes: notes}
 	if len(notes) > 0 {
-		// The new caps may be known only from limits that are about to be overwritten. A full disk must not stop the undo.
+		// The new caps may be known only from limits that are about to be overwritten.
+		// A full disk must not stop the undo.
 		_ = s.save(j)
 	}
 	var failures []error
 	for _, name := range slices.Sorted(maps.Keys(j.Knobs)) {
 		switch e := j.Knobs[name]; {
 		case found.knob(name) != nil || e.target(d) == nil:
+			// The knob is restored below, or has no need to be.
 		case strings.HasPrefix(name, "cpu"):
 			e.Kept = true
 			e.Before = nil
-			plan.Notes = append(plan.Notes, name+" is offline and cannot be restored now: run jetlag clocks restore once it is online")
+			plan.Notes = append(plan.Notes,
+				name+" is offline and cannot be restored now: run jetlag clocks restore once it is online")
 		default:
 			failures = append(failures, found.lacks(name))
 		}
 	}
 	for _, c := range plan.Changes {
-		e := j.Knobs[c.Knob.Name]
 		if err := putBack(found.knob(c.Knob.Name), c.To); err != nil {
 			failures = append(failures, err)
-		} else if e.Before = nil; d == originals || !e.Kept {
+			continue
+		}
+		e := j.Knobs[c.Knob.Name]
+		e.Before = nil
+		if d == originals || !e.Kept {
 			delete(j.Knobs, c.Knob.Name)
 		}
 	}
@@ -90,11 +96,12 @@ func (s store) undoJournal(board *tegra.Board, j *journal, d depth) (plan Plan, 
 	return plan, saveErr
 }
 
-// putBack insists, since a busy driver may refuse a write once.
+// putBack tries three times, since a busy driver may refuse a write once.
 func putBack(k *knob, to tegra.Setting) (err error) {
 	for try := range 3 {
 		time.Sleep(time.Duration(try*try) * 5 * time.Millisecond)
-		if err = k.set(to); err == nil || errors.Is(err, fs.ErrPermission) {
+		err = k.set(to)
+		if err == nil || errors.Is(err, fs.ErrPermission) {
 			return err
 		}
 	}

@@ -13,7 +13,8 @@ type choice struct {
 }
 
 func (b *Board) newSwitch(name string, kind Kind, file, on, off string) *Knob {
-	return &Knob{Name: name, Kind: kind, Choices: []string{On, Off}, board: b, control: choice{file, on, off}}
+	control := choice{file: file, on: on, off: off}
+	return &Knob{Name: name, Kind: kind, Choices: []string{On, Off}, board: b, control: control}
 }
 
 func (c choice) paths() []string { return []string{c.file} }
@@ -44,7 +45,8 @@ func (c choice) writes(k *Knob, to Setting) ([]Write, error) {
 		return nil, fmt.Errorf("%s takes a choice, not a frequency", k.Name)
 	}
 	if len(k.Choices) > 0 && !slices.Contains(k.Choices, to.Choice) {
-		return nil, fmt.Errorf("%s cannot be set to %q: choose from %s", k.Name, to.Choice, strings.Join(k.Choices, ", "))
+		return nil, fmt.Errorf("%s cannot be set to %q: choose from %s",
+			k.Name, to.Choice, strings.Join(k.Choices, ", "))
 	}
 	word := to.Choice
 	switch {

@@ -42,7 +42,8 @@ func (k *Knob) Throttled() bool {
 	})
 }
 
-// caps is false for the heavy and light throttles, which skip pulses and leave the limits alone.
+// caps reports whether the device lowers the knob's limits.
+// It is false for the heavy and light throttles, which skip pulses and leave the limits alone.
 func (t throttle) caps(k *Knob) bool {
 	if number, ok := strings.CutPrefix(t.name, "cpufreq-cpu"); ok {
 		core, err := strconv.Atoi(number)

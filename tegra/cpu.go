@@ -36,20 +36,21 @@ func (b *Board) clusters() []cluster {
 			}
 		}
 		seen = append(seen, cores...)
-		clusters = append(clusters, cluster{fmt.Sprint("cpu", slices.Min(cores)), dir, cores})
+		clusters = append(clusters, cluster{name: fmt.Sprint("cpu", slices.Min(cores)), dir: dir, cores: cores})
 	}
 	return clusters
 }
 
 func (b *Board) cpuClock(c cluster) *Knob {
-	files := limits{c.dir + "/scaling_min_freq", c.dir + "/scaling_max_freq", kilohertz}
+	files := limits{minFile: c.dir + "/scaling_min_freq", maxFile: c.dir + "/scaling_max_freq", unit: kilohertz}
 	if !b.has(files.minFile) {
 		return nil
 	}
 	k := &Knob{Name: c.name, Kind: CPUClock, board: b, control: files, cores: c.cores}
-	k.readRange(kilohertz, c.dir+"/scaling_available_frequencies", c.dir+"/cpuinfo_min_freq", c.dir+"/cpuinfo_max_freq")
+	k.readRange(kilohertz, c.dir+"/scaling_available_frequencies",
+		c.dir+"/cpuinfo_min_freq", c.dir+"/cpuinfo_max_freq")
 	measured := b.clockSensor(c.name+sensorname.ClockSuffix, c.dir+"/cpuinfo_cur_freq", kilohertz)
-	measured.Disturbs = true // it spins on the core for 500 µs
+	measured.Disturbs = true // A read spins on the core for 500 µs.
 	k.sensors = []Sensor{
 		b.clockSensor(c.name+sensorname.RequestedSuffix, c.dir+"/scaling_cur_freq", kilohertz),
 		b.clockSensor(c.name+sensorname.LimitSuffix, files.maxFile, kilohertz),
@@ -64,7 +65,8 @@ func (b *Board) idleStates() []*Knob {
 	for _, core := range b.cores() {
 		for _, state := range b.numbered(core.path+"/cpuidle", "state", "") {
 			if file := state.path + "/disable"; b.has(file) {
-				knobs = append(knobs, b.newSwitch(fmt.Sprintf("cpu%d.idle%d", core.number, state.number), CPUIdle, file, "0", "1"))
+				name := fmt.Sprintf("cpu%d.idle%d", core.number, state.number)
+				knobs = append(knobs, b.newSwitch(name, CPUIdle, file, "0", "1"))
 			}
 		}
 	}

@@ -40,9 +40,9 @@ func (d dir) locate(path string) string {
 	return located
 }
 
-// use lends out a raw descriptor. An os.File would hand a thermal zone that always answers EAGAIN
-// to Go's poller, and wait for ever.
-func (d dir) use(op, path string, flags int, action func(fd int) error) error {
+// withFD calls action with the file's raw descriptor. An os.File would hand a thermal zone that always
+// answers EAGAIN to Go's poller, and wait for ever.
+func (d dir) withFD(op, path string, flags int, action func(fd int) error) error {
 	path = d.locate(path)
 	fd, err := uninterrupted(func() (int, error) { return syscall.Open(path, flags|syscall.O_CLOEXEC, 0) })
 	if err == nil {
@@ -55,6 +55,7 @@ func (d dir) use(op, path string, flags int, action func(fd int) error) error {
 	return nil
 }
 
+// uninterrupted repeats a system call for as long as signals interrupt it.
 func uninterrupted(call func() (int, error)) (int, error) {
 	for {
 		if n, err := call(); !errors.Is(err, syscall.EINTR) {
@@ -65,7 +66,7 @@ func uninterrupted(call func() (int, error)) (int, error) {
 
 func (d dir) Read(path string) (string, error) {
 	var content string
-	err := d.use("read", path, syscall.O_RDONLY, func(fd int) error {
+	err := d.withFD("read", path, syscall.O_RDONLY, func(fd int) error {
 		var page [4096]byte
 		for {
 			n, err := uninterrupted(func() (int, error) { return syscall.Read(fd, page[:]) })
@@ -83,7 +84,7 @@ func (d dir) Read(path string) (string, error) {
 
 func (d dir) Write(path, text string) error {
 	line := []byte(text + "\n")
-	return d.use("write", path, syscall.O_WRONLY|syscall.O_TRUNC, func(fd int) error {
+	return d.withFD("write", path, syscall.O_WRONLY|syscall.O_TRUNC, func(fd int) error {
 		n, err := uninterrupted(func() (int, error) { return syscall.Write(fd, line) })
 		if err == nil && n < len(text) {
 			return io.ErrShortWrite
@@ -94,7 +95,7 @@ func (d dir) Write(path, text string) error {
 
 // Writable opens the file, since access(2) tells root that even a read-only attribute is writable.
 func (d dir) Writable(path string) error {
-	return d.use("write", path, syscall.O_WRONLY, func(int) error { return nil })
+	return d.withFD("write", path, syscall.O_WRONLY, func(int) error { return nil })
 }
 
 func (d dir) List(path string) ([]string, error) {

@@ -19,9 +19,13 @@ func (b *Board) governor(c cluster) *Knob {
 	if !b.has(file) {
 		return nil
 	}
-	return &Knob{Name: c.name + ".governor", Kind: Governor, board: b,
-		control: governor{choice{file: file}, b.first(c.dir + "/scaling_setspeed")},
-		Choices: strings.Fields(b.read.optional(c.dir + "/scaling_available_governors"))}
+	return &Knob{
+		Name:    c.name + ".governor",
+		Kind:    Governor,
+		board:   b,
+		control: governor{choice: choice{file: file}, speedFile: b.first(c.dir + "/scaling_setspeed")},
+		Choices: strings.Fields(b.read.optional(c.dir + "/scaling_available_governors")),
+	}
 }
 
 func (g governor) paths() []string {

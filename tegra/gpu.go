@@ -32,7 +32,11 @@ func (b *Board) gpuClock() *Knob {
 
 // gpuFile returns the path of one of the GPU driver's own files, or "".
 func (b *Board) gpuFile(name string) string {
-	files := []string{"/sys/devices/gpu.0/" + name, "/sys/devices/platform/gpu.0/" + name, "/sys/devices/platform/host1x/gk20a.0/" + name}
+	files := []string{
+		"/sys/devices/gpu.0/" + name,
+		"/sys/devices/platform/gpu.0/" + name,
+		"/sys/devices/platform/host1x/gk20a.0/" + name,
+	}
 	if device := b.gpuDevfreq(); device != "" {
 		files = slices.Insert(files, 0, devfreqDir+"/"+device+"/device/"+name)
 	}
@@ -51,7 +55,7 @@ func (b *Board) railGating(id Identity) *Knob {
 	return nil
 }
 
-// gpuLoad disturbs, because each read restarts the timer that leads to rail gating.
+// gpuLoad returns a sensor that disturbs the board: each read restarts the timer that leads to rail gating.
 func (b *Board) gpuLoad() []Sensor {
 	file := b.gpuFile("load")
 	if file == "" {

@@ -32,7 +32,14 @@ var families = []struct {
 	{tk1, "tegra124", "64", regexp.MustCompile(`(?i)tegra124|jetson.tk1`)},
 }
 
-var jetPacks = map[string]string{"28": "3", "31": "4", "32": "4", "34": "5", "35": "5", "36": "6", "38": "7", "39": "7"}
+// jetPacks gives the major version of JetPack for that of L4T.
+var jetPacks = map[string]string{
+	"28": "3",
+	"31": "4", "32": "4",
+	"34": "5", "35": "5",
+	"36": "6",
+	"38": "7", "39": "7",
+}
 
 var (
 	compatibleChip = regexp.MustCompile(`(?:^|\x00)nvidia,(tegra\d+)(?:\x00|$)`)
@@ -54,7 +61,9 @@ func (b *Board) Identity() Identity {
 
 // deviceTree also looks where /proc/device-tree links to, for a container that has only /sys.
 func (b *Board) deviceTree(property string) string {
-	return cmp.Or(b.read.optional("/proc/device-tree/"+property), b.read.optional("/sys/firmware/devicetree/base/"+property))
+	inProc := b.read.optional("/proc/device-tree/" + property)
+	inSys := b.read.optional("/sys/firmware/devicetree/base/" + property)
+	return cmp.Or(inProc, inSys)
 }
 
 func (b *Board) chip(model string) string {

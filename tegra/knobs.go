@@ -36,8 +36,8 @@ func (b *Board) Knobs() (knobs []*Knob, problems []error) {
 	if gpu == nil && id.Family == tk1 {
 		hidden = "the GPU and memory clocks"
 	} else if gpu == nil {
-		problems = append(problems, fmt.Errorf("the GPU clock is not in %s, where it appears when the GPU first powers up; "+
-			"run any CUDA program once", devfreqDir))
+		problems = append(problems, fmt.Errorf("the GPU clock is not in %s, "+
+			"where it appears when the GPU first powers up; run any CUDA program once", devfreqDir))
 	}
 	if memory == nil {
 		if err := b.debugfsProblem(); err != nil {
@@ -92,7 +92,8 @@ func (b *Board) devfreqClock(name string, kind Kind, device string) *Knob {
 	if !b.has(dir + "/min_freq") {
 		return nil
 	}
-	k := &Knob{Name: name, Kind: kind, board: b, control: limits{dir + "/min_freq", dir + "/max_freq", hertz}}
+	control := limits{minFile: dir + "/min_freq", maxFile: dir + "/max_freq", unit: hertz}
+	k := &Knob{Name: name, Kind: kind, board: b, control: control}
 	k.readRange(hertz, dir+"/available_frequencies", "", "")
 	k.sensors = []Sensor{b.clockSensor(name+sensorname.ClockSuffix, dir+"/cur_freq", hertz)}
 	if kind == GPUClock {
@@ -106,22 +107,33 @@ func (b *Board) lockedClock(name string, kind Kind, l lock) *Knob {
 	if !b.has(l.stateFile) {
 		return nil
 	}
-	return &Knob{Name: name, Kind: kind, Lock: true, board: b, control: l,
-		sensors: []Sensor{b.clockSensor(name+sensorname.ClockSuffix, l.rateFile, hertz)}}
+	return &Knob{
+		Name:    name,
+		Kind:    kind,
+		Lock:    true,
+		board:   b,
+		control: l,
+		sensors: []Sensor{b.clockSensor(name+sensorname.ClockSuffix, l.rateFile, hertz)},
+	}
 }
 
 // overrideClock returns a bus of Linux 3.10, on a TK1 or an early TX1, or nil.
 func (b *Board) overrideClock(name string, kind Kind, bus string) *Knob {
 	override := debugfs + "/clock/override." + bus
 	busDir := debugfs + "/clock/" + bus
-	k := b.lockedClock(name, kind,
-		lock{stateFile: override + "/state", requestFile: override + "/rate", rateFile: override + "/rate", rateFirst: true})
-	if k != nil {
-		k.IgnoresHeat = true
-		k.readRange(hertz, busDir+"/possible_rates", busDir+"/min", busDir+"/max")
-		if b.has(busDir + "/rate") {
-			k.sensors = []Sensor{b.clockSensor(name+sensorname.ClockSuffix, busDir+"/rate", hertz)}
-		}
+	k := b.lockedClock(name, kind, lock{
+		stateFile:   override + "/state",
+		requestFile: override + "/rate",
+		rateFile:    override + "/rate",
+		rateFirst:   true,
+	})
+	if k == nil {
+		return nil
+	}
+	k.IgnoresHeat = true
+	k.readRange(hertz, busDir+"/possible_rates", busDir+"/min", busDir+"/max")
+	if b.has(busDir + "/rate") {
+		k.sensors = []Sensor{b.clockSensor(name+sensorname.ClockSuffix, busDir+"/rate", hertz)}
 	}
 	return k
 }

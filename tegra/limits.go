@@ -16,10 +16,14 @@ type limits struct {
 func (l limits) paths() []string { return []string{l.minFile, l.maxFile} }
 
 func (l limits) read(k *Knob) (Setting, error) {
+	// Both files are read in any case, so that an inventory shows what each of them holds.
 	low, lowErr := k.board.read.hertz(l.minFile, l.unit)
 	high, highErr := k.board.read.hertz(l.maxFile, l.unit)
-	if err := cmp.Or(lowErr, highErr); err != nil {
-		return Setting{}, err
+	if lowErr != nil {
+		return Setting{}, lowErr
+	}
+	if highErr != nil {
+		return Setting{}, highErr
 	}
 	// An old devfreq shows "no limit" as 0.
 	high = cmp.Or(high, k.Highest)
@@ -37,7 +41,7 @@ func (l limits) writes(k *Knob, to Setting) ([]Write, error) {
 	// Before Linux 5.10, limits that cross even for a moment are refused.
 	low := l.write(l.minFile, to.Min)
 	high := l.write(l.maxFile, to.Max)
-	now, err := l.read(k) // limits that cannot be read are written all the same, since this may be an undo
+	now, err := l.read(k) // Limits that cannot be read are written all the same, since this may be an undo.
 	switch {
 	case err == nil && to.Min <= now.Max:
 		return []Write{low, high}, nil
@@ -70,7 +74,8 @@ func (k *Knob) roundsTo(limit, got Hertz) bool {
 		return true
 	}
 	above, onTable := slices.BinarySearch(k.Steps, limit)
-	return !onTable && above > 0 && above < len(k.Steps) && (got == k.Steps[above-1] || got == k.Steps[above])
+	betweenSteps := !onTable && above > 0 && above < len(k.Steps)
+	return betweenSteps && (got == k.Steps[above-1] || got == k.Steps[above])
 }
 
 func (k *Knob) clamp(rate Hertz) Hertz { return max(k.Lowest, min(rate, cmp.Or(k.Highest, rate))) }

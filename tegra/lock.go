@@ -14,8 +14,8 @@ type lock struct {
 	haltFile  string // of a memory manager that overrules the lock unless it is halted
 }
 
-// mostHolds bounds a release, should the state never fall to 0.
-const mostHolds = 256
+// maxHolds bounds a release, should the state never fall to 0.
+const maxHolds = 256
 
 func (l lock) paths() []string { return []string{l.requestFile, l.stateFile} }
 
@@ -35,17 +35,20 @@ func (l lock) read(k *Knob) (Setting, error) {
 	return Setting{Min: rate, Max: rate}, err
 }
 
-// writes touches the state only to change it. An override counts its 1s, and warns of a spare 0.
+// writes touches the state only to change it. The kernel counts each 1 that is written to an override,
+// and warns of a 0 too many.
 func (l lock) writes(k *Knob, to Setting) ([]Write, error) {
 	if to.Choice != "" || to.Min != to.Max || to.Min < 0 {
 		return nil, fmt.Errorf("%s cannot be set to %s: it can only be pinned to one rate, or released", k.Name, to)
 	}
 	held, err := l.held(k)
-	release := to == Setting{}
-	switch {
-	case err != nil || release && !held:
+	if err != nil {
 		return nil, err
-	case release:
+	}
+	if to == (Setting{}) {
+		if !held {
+			return nil, nil
+		}
 		return []Write{{l.stateFile, "0"}}, nil
 	}
 	writes := []Write{{l.requestFile, strconv.FormatInt(int64(to.Max), 10)}}
@@ -74,7 +77,7 @@ func (l lock) set(k *Knob, to Setting) error {
 
 // release counts the state down, since it reads 1 however often it was raised.
 func (l lock) release(k *Knob) error {
-	for range mostHolds {
+	for range maxHolds {
 		if err := k.write(Setting{}); err != nil {
 			return err
 		}
@@ -82,5 +85,6 @@ func (l lock) release(k *Knob) error {
 			return err
 		}
 	}
-	return fmt.Errorf("%s is still locked after %d writes of 0 to %s; reboot to release it", k.Name, mostHolds, l.stateFile)
+	return fmt.Errorf("%s is still locked after %d writes of 0 to %s; reboot to release it",
+		k.Name, maxHolds, l.stateFile)
 }

@@ -17,8 +17,10 @@ func (b *Board) firmwareMemoryClock() *Knob {
 		dir  = bpmp + "/clk/emc"
 	)
 	k := b.lockedClock("emc", MemoryClock, lock{
-		stateFile: dir + "/mrq_rate_locked", requestFile: dir + "/rate", rateFile: dir + "/rate",
-		haltFile: b.first(bpmp + "/bwmgr/bwmgr_halt"),
+		stateFile:   dir + "/mrq_rate_locked",
+		requestFile: dir + "/rate",
+		rateFile:    dir + "/rate",
+		haltFile:    b.first(bpmp + "/bwmgr/bwmgr_halt"),
 	})
 	if k != nil {
 		k.readRange(hertz, bpmp+"/emc/possible_rates", dir+"/min_rate", dir+"/max_rate")
@@ -42,12 +44,14 @@ func (b *Board) tx1MemoryClock() *Knob {
 }
 
 func (b *Board) memoryManager(memory *Knob) *Knob {
-	if memory != nil {
-		if l, ok := memory.control.(lock); ok && l.haltFile != "" {
-			return b.newSwitch("emc.manager", MemoryManager, l.haltFile, "0", "1")
-		}
+	if memory == nil {
+		return nil
 	}
-	return nil
+	l, isLock := memory.control.(lock)
+	if !isLock || l.haltFile == "" {
+		return nil
+	}
+	return b.newSwitch("emc.manager", MemoryManager, l.haltFile, "0", "1")
 }
 
 // Cap returns the kernel's own record of the power mode's cap, which only the memory clock has.

@@ -55,7 +55,7 @@ func parseMode(conf string, id int) (name string, bounds []bound) {
 			param := params[fields[0]]
 			param.name = fields[0]
 			if value, err := strconv.ParseInt(fields[2], 10, 64); err == nil {
-				bounds = append(bounds, bound{param, fields[1] == "MAX_FREQ", value})
+				bounds = append(bounds, bound{parameter: param, upper: fields[1] == "MAX_FREQ", value: value})
 			}
 		}
 	}

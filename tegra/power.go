@@ -1,7 +1,6 @@
 package tegra
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -75,21 +74,26 @@ func (b *Board) rails() []rail {
 	for _, dir := range b.monitors("ina3221x", "", "iio") { // up to JetPack 4
 		for channel := range 3 {
 			name := b.read.optional(fmt.Sprintf("%s/rail_name_%d", dir, channel))
-			power := b.newSensor(sensorname.PowerPrefix+name, "W", fmt.Sprintf("%s/in_power%d_input", dir, channel), 1e3)
-			rails = append(rails, rail{name, power, b.voltage(fmt.Sprintf("%s/in_voltage%d_input", dir, channel))})
+			powerFile := fmt.Sprintf("%s/in_power%d_input", dir, channel)
+			voltageFile := fmt.Sprintf("%s/in_voltage%d_input", dir, channel)
+			power := b.newSensor(sensorname.PowerPrefix+name, "W", powerFile, 1e3)
+			rails = append(rails, rail{name: name, power: power, volts: b.voltage(voltageFile)})
 		}
 	}
 	for _, dir := range b.monitors("ina3221", "/hwmon", "hwmon") {
 		for channel := 1; channel <= 3; channel++ {
 			name := b.read.optional(fmt.Sprintf("%s/in%d_label", dir, channel))
-			volts := fmt.Sprintf("%s/in%d_input", dir, channel)
-			power := b.powerOf(name, volts, fmt.Sprintf("%s/curr%d_input", dir, channel))
-			rails = append(rails, rail{name, power, b.voltage(volts)})
+			voltageFile := fmt.Sprintf("%s/in%d_input", dir, channel)
+			currentFile := fmt.Sprintf("%s/curr%d_input", dir, channel)
+			power := b.powerOf(name, voltageFile, currentFile)
+			rails = append(rails, rail{name: name, power: power, volts: b.voltage(voltageFile)})
 		}
 	}
 	for _, dir := range b.monitors("ina238", "/hwmon", "hwmon") {
 		if strings.Contains(dir, "-0044/") { // Thor's input, which has no label
-			rails = append(rails, rail{"VIN", b.newSensor("power.VIN", "W", dir+"/power1_input", 1e6), b.voltage(dir + "/in1_input")})
+			const name = "VIN"
+			power := b.newSensor(sensorname.PowerPrefix+name, "W", dir+"/power1_input", 1e6)
+			rails = append(rails, rail{name: name, power: power, volts: b.voltage(dir + "/in1_input")})
 		}
 	}
 	return rails
@@ -115,10 +119,17 @@ func (b *Board) voltage(file string) Sensor {
 }
 
 func (b *Board) powerOf(rail, voltageFile, currentFile string) Sensor {
-	return Sensor{Name: sensorname.PowerPrefix + rail, Unit: "W", board: b, files: []string{voltageFile, currentFile},
-		value: func(read reader) (float64, error) {
-			millivolts, voltageErr := read.number(voltageFile)
-			milliamps, currentErr := read.number(currentFile)
-			return float64(millivolts) * float64(milliamps) / 1e6, cmp.Or(voltageErr, currentErr)
-		}}
+	watts := func(read reader) (float64, error) {
+		millivolts, err := read.number(voltageFile)
+		if err != nil {
+			return 0, err
+		}
+		milliamps, err := read.number(currentFile)
+		if err != nil {
+			return 0, err
+		}
+		return float64(millivolts) * float64(milliamps) / 1e6, nil
+	}
+	files := []string{voltageFile, currentFile}
+	return Sensor{Name: sensorname.PowerPrefix + rail, Unit: "W", board: b, files: files, value: watts}
 }

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+
+	"jetlag/internal/sys/sensorname"
 )
 
 // PowerMode is the mode that nvpmodel has set.
@@ -92,8 +94,9 @@ func readModeID(read reader) (int, error) {
 }
 
 func (b *Board) powerModeSensor() Sensor {
-	return Sensor{Name: "power_mode", Unit: "id", board: b, files: []string{statusFile}, value: func(read reader) (float64, error) {
+	modeID := func(read reader) (float64, error) {
 		id, err := readModeID(read)
 		return float64(id), err
-	}}
+	}
+	return Sensor{Name: sensorname.PowerMode, Unit: "id", board: b, files: []string{statusFile}, value: modeID}
 }

@@ -15,7 +15,7 @@ type Sampler struct {
 
 	mu      sync.Mutex // also guards every round
 	reading map[sensorFile]bool
-	overdue map[sensorFile]bool // its last read outlasted the patience
+	overdue map[sensorFile]bool // its last read outlasted the timeout
 }
 
 type sensorFile struct {
@@ -43,7 +43,8 @@ func NewSampler(sensors []Sensor) *Sampler {
 			s.sensors = append(s.sensors, sensor)
 		}
 		for _, path := range sensor.files {
-			if file := (sensorFile{sensor.board, path}); !slices.Contains(s.files, file) {
+			file := sensorFile{sensor.board, path}
+			if !slices.Contains(s.files, file) {
 				s.files = append(s.files, file)
 			}
 		}
@@ -51,13 +52,13 @@ func NewSampler(sensors []Sensor) *Sampler {
 	return s
 }
 
-// Sample returns, by name, the values of the sensors that answered within the patience.
+// Sample returns, by name, the values of the sensors that answered within the timeout.
 //
-// A sensor that is late costs the patience once. It is not asked again until that read ends, and
+// A sensor that is late costs the timeout once. It is not asked again until that read ends, and
 // not waited for until it has answered in time again.
-func (s *Sampler) Sample(patience time.Duration) map[string]float64 {
-	r := s.begin(patience)
-	if !r.wait(patience / 4) {
+func (s *Sampler) Sample(timeout time.Duration) map[string]float64 {
+	r := s.begin(timeout)
+	if !r.wait(timeout / 4) {
 		// Something is slow, and any of the rest may be too: give each its own goroutine.
 		s.mu.Lock()
 		for range r.queue {
@@ -85,8 +86,12 @@ func (s *Sampler) Sample(patience time.Duration) map[string]float64 {
 	return values
 }
 
-func (s *Sampler) begin(patience time.Duration) *round {
-	r := &round{deadline: time.Now().Add(patience), done: make(chan struct{}), answers: make(map[sensorFile]string, len(s.files))}
+func (s *Sampler) begin(timeout time.Duration) *round {
+	r := &round{
+		deadline: time.Now().Add(timeout),
+		done:     make(chan struct{}),
+		answers:  make(map[sensorFile]string, len(s.files)),
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, file := range s.files {
@@ -138,7 +143,8 @@ func (s *Sampler) ask(r *round, file sensorFile) {
 	text, err := file.board.read(file.path)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.reading[file], s.overdue[file] = false, time.Now().After(r.deadline)
+	s.reading[file] = false
+	s.overdue[file] = time.Now().After(r.deadline)
 	if err == nil {
 		r.answers[file] = text
 	}

@@ -12,7 +12,7 @@ import (
 	"jetlag/tegra"
 )
 
-const patience = 100 * time.Millisecond
+const timeout = 100 * time.Millisecond
 
 // slowFiles counts reads, and makes some slow. Its tests run on a simulated clock.
 type slowFiles struct {
@@ -53,7 +53,7 @@ func sample(t *testing.T, files tree) (*slowFiles, func() (map[string]float64, t
 	sampler := tegra.NewSampler(append(tegra.Open(slow).Sensors(), tegra.Sensor{}))
 	return slow, func() (map[string]float64, time.Duration) {
 		start := time.Now()
-		return sampler.Sample(patience), time.Since(start)
+		return sampler.Sample(timeout), time.Since(start)
 	}
 }
 
@@ -74,7 +74,7 @@ func TestStuckSensorsCostThePatienceOnce(t *testing.T) {
 		for zone := range stuck {
 			files.delay(temp(zone), time.Hour)
 		}
-		for _, want := range []time.Duration{patience, 0, 0} {
+		for _, want := range []time.Duration{timeout, 0, 0} {
 			values, took := next()
 			equal(t, "values", values, map[string]float64{"temp.z8": 40})
 			equal(t, "time taken", took, want)
@@ -87,13 +87,13 @@ func TestStuckSensorsCostThePatienceOnce(t *testing.T) {
 func TestALateAnswerIsNeverFresh(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		files, next := sample(t, zonesAt40(2))
-		files.delay(temp(0), 3*patience)
-		files.delay(temp(1), patience/2)
+		files.delay(temp(0), 3*timeout)
+		files.delay(temp(1), timeout/2)
 		for i := range 20 {
 			values, took := next()
 			equal(t, "values", values, map[string]float64{"temp.z1": 40})
 			if i > 0 {
-				equal(t, "time taken", took, patience/2)
+				equal(t, "time taken", took, timeout/2)
 			}
 		}
 
@@ -103,7 +103,7 @@ func TestALateAnswerIsNeverFresh(t *testing.T) {
 		values, _ := next()
 		equal(t, "after it recovered", values, map[string]float64{"temp.z0": 55, "temp.z1": 40})
 
-		files.delay(temp(0), patience*3/4)
+		files.delay(temp(0), timeout*3/4)
 		values, _ = next()
 		equal(t, "once it is waited for again", values, map[string]float64{"temp.z0": 55, "temp.z1": 40})
 	})

@@ -52,10 +52,11 @@ func (b *Board) Sensors() []Sensor {
 
 // newSensor makes a sensor of a file that holds a number, with perUnit of them to the unit.
 func (b *Board) newSensor(name, unit, file string, perUnit float64) Sensor {
-	return Sensor{Name: name, Unit: unit, board: b, files: []string{file}, value: func(read reader) (float64, error) {
+	value := func(read reader) (float64, error) {
 		number, err := read.number(file)
 		return float64(number) / perUnit, err
-	}}
+	}
+	return Sensor{Name: name, Unit: unit, board: b, files: []string{file}, value: value}
 }
 
 func (b *Board) clockSensor(name, file string, unit Hertz) Sensor {
@@ -87,7 +88,8 @@ func (b *Board) hwmonSensors() []Sensor {
 			sensors = append(sensors, b.newSensor(sensorname.FanSpeed, "rpm", device.path+"/rpm", 1))
 		case "soctherm_oc":
 			for _, counter := range b.numbered(device.path, "oc", "_event_cnt") {
-				sensors = append(sensors, b.newSensor(fmt.Sprint("overcurrent.oc", counter.number), "count", counter.path, 1))
+				name := fmt.Sprint(sensorname.OverCurrentPrefix, "oc", counter.number)
+				sensors = append(sensors, b.newSensor(name, "count", counter.path, 1))
 			}
 		}
 	}

@@ -10,6 +10,7 @@ const (
 	MemoryClock     = "emc.clock"
 	TotalPower      = "power.total"
 	SupplyVoltage   = "voltage.in"
+	PowerMode       = "power_mode"
 	FanDrive        = "fan.pwm"
 	FanSpeed        = "fan.rpm"
 	HostCPU         = "host.cpu"
