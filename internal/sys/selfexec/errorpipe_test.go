@@ -14,11 +14,8 @@ import (
 // longMessage is more than a pipe holds.
 var longMessage = strings.Repeat("long ", 40_000)
 
-// TestMain stands in for the commands that the tests run.
-func TestMain(m *testing.M) {
-	if os.Args[0] != "jetlag" {
-		os.Exit(m.Run())
-	}
+// actAsCommand stands in for the commands that RunQuietly runs, and exits.
+func actAsCommand() {
 	selfexec.ClaimErrorPipe()
 	fmt.Fprintln(os.Stderr, "jetlag: this is only a remark")
 	switch os.Args[1] {

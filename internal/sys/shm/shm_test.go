@@ -1,0 +1,79 @@
+package shm
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+func create(t *testing.T, size int, owner *Owner) Segment {
+	t.Helper()
+	segment, err := Create(size, owner)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return segment
+}
+
+func detach(t *testing.T, segment Segment) {
+	t.Helper()
+	if err := segment.Detach(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestViewsShareMemoryUntilTheLastHasGone(t *testing.T) {
+	const size = 4097 // PageIn must not read past an end that is within a word.
+	first := create(t, size, nil)
+	if !first.Deserted() {
+		t.Error("a segment with one view is not deserted")
+	}
+	second, err := Attach(first.ID)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if first.Deserted() {
+		t.Error("a segment with two views is deserted")
+	}
+	first.Memory[size-1] = 7
+	detach(t, first)
+
+	second.PageIn()
+	if len(second.Memory) != size || second.Memory[size-1] != 7 {
+		t.Errorf("the second view has %d bytes, or lacks what the first wrote", len(second.Memory))
+	}
+	if !second.Deserted() {
+		t.Error("the segment is not deserted after the first view has gone")
+	}
+	detach(t, second)
+	if _, err := Attach(first.ID); err == nil {
+		t.Error("the segment outlived its last view")
+	}
+}
+
+func TestOnlyTheOwnerMayUseASegment(t *testing.T) {
+	self := Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())}
+	other := Owner{UID: 1234, GID: 5678}
+	for given, want := range map[*Owner]Owner{nil: self, &other: other} {
+		segment := create(t, 8, given)
+		var status unix.SysvShmDesc
+		if _, err := unix.SysvShmCtl(segment.ID, unix.IPC_STAT, &status); err != nil {
+			t.Fatal(err)
+		}
+		got := Owner{UID: status.Perm.Uid, GID: status.Perm.Gid}
+		if got != want || status.Perm.Mode&0o777 != 0o600 {
+			t.Errorf("the owner is %v and the mode %o, want %v and 600", got, status.Perm.Mode&0o777, want)
+		}
+		detach(t, segment)
+	}
+}
+
+func TestARefusalNamesTheLimits(t *testing.T) {
+	segment, err := Create(0, nil)
+	if err == nil || !strings.Contains(err.Error(), "ipcs -l") {
+		t.Errorf("got %v", err)
+	}
+	detach(t, segment) // A caller may detach what a failure returned.
+}
