@@ -58,7 +58,8 @@ var behaviours = map[string]func(*testing.T, *cudaops.Context){
 		for i, from := range kinds {
 			to := kinds[(i+1)%len(kinds)]
 			_, _ = rand.NewChaCha8([32]byte{byte(i)}).Read(from)
-			check(t, stream.CopyIn(buffer, from), stream.Zero(buffer.From(size-3)), stream.CopyOut(to, buffer), stream.Synchronize())
+			check(t, stream.CopyIn(buffer, from), stream.Zero(buffer.From(size-3)))
+			check(t, stream.CopyOut(to, buffer), stream.Synchronize())
 			if !bytes.Equal(to, append(bytes.Clone(from[:size-3]), 0, 0, 0)) {
 				t.Errorf("memory of kind %d came back changed", i)
 			}
@@ -69,7 +70,9 @@ var behaviours = map[string]func(*testing.T, *cudaops.Context){
 		kept := must(c.Alloc(8))
 		scope := must(c.Scope())
 		gone := must(scope.Alloc(64 << 20))
-		check(t, must(scope.NewStream()).Record(must(scope.NewEvent())), stream.CopyIn(gone, must(scope.AllocPinned(8))), scope.Close())
+		check(t, must(scope.NewStream()).Record(must(scope.NewEvent())))
+		check(t, stream.CopyIn(gone, must(scope.AllocPinned(8))))
+		check(t, scope.Close())
 		wantCode(t, stream.Zero(gone), 1)
 		check(t, stream.Zero(kept), stream.Synchronize())
 	},
@@ -141,7 +144,8 @@ var behaviours = map[string]func(*testing.T, *cudaops.Context){
 		event := must(c.NewTimedEvent())
 		host := make([]byte, 64)
 		allocations := testing.AllocsPerRun(50, func() {
-			check(t, stream.CopyIn(buffer, host), stream.Record(event), stream.CopyOut(host, buffer), stream.Synchronize())
+			check(t, stream.CopyIn(buffer, host), stream.Record(event))
+			check(t, stream.CopyOut(host, buffer), stream.Synchronize())
 			must(event.Since(event))
 		})
 		if allocations != 0 {
@@ -182,7 +186,11 @@ func TestWorkCompletesOnlyWhenWaitedFor(t *testing.T) {
 
 func TestWaitPolicyReachesTheDriver(t *testing.T) {
 	// CU_CTX_SCHED_* with CU_CTX_MAP_HOST, from cuda.h.
-	for policy, want := range map[cudaops.WaitPolicy][2]int{cudaops.Spin: {9, 0}, cudaops.Yield: {10, 0}, cudaops.Block: {12, 1}} {
+	for policy, want := range map[cudaops.WaitPolicy][2]int{
+		cudaops.Spin:  {9, 0},
+		cudaops.Yield: {10, 0},
+		cudaops.Block: {12, 1},
+	} {
 		fake := fakecuda.New(t)
 		c := open(t, fake.Path, policy)
 		must(c.NewEvent())
@@ -200,9 +208,16 @@ func TestDescribesATK1(t *testing.T) {
 	if got := must(cudaops.Load(path)).Version().String(); got != "6.5" {
 		t.Errorf("CUDA %s", got)
 	}
-	want := cudaops.Device{Name: "Fake GPU", Capability: cudaops.Version{Major: 3, Minor: 2}, Multiprocessors: 2,
-		ClockMHz: 1000, CacheBytes: 1 << 18,
-		Integrated: true, Watchdog: true, CanMapHost: true}
+	want := cudaops.Device{
+		Name:            "Fake GPU",
+		Capability:      cudaops.Version{Major: 3, Minor: 2},
+		Multiprocessors: 2,
+		ClockMHz:        1000,
+		CacheBytes:      1 << 18,
+		Integrated:      true,
+		Watchdog:        true,
+		CanMapHost:      true,
+	}
 	if got := open(t, path, cudaops.Spin).Device(); got != want {
 		t.Errorf("got %+v", got)
 	}

@@ -1,7 +1,6 @@
 package cudaops_test
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 
@@ -20,15 +19,26 @@ func Example() {
 			return err
 		}
 		defer context.Close()
-		stream, streamErr := context.NewStream()
-		buffer, bufferErr := context.Alloc(4)
-		if err := cmp.Or(streamErr, bufferErr); err != nil {
+		stream, err := context.NewStream()
+		if err != nil {
+			return err
+		}
+		buffer, err := context.Alloc(4)
+		if err != nil {
+			return err
+		}
+		if err := stream.CopyIn(buffer, []byte("ping")); err != nil {
 			return err
 		}
 		back := make([]byte, 4)
-		err = cmp.Or(stream.CopyIn(buffer, []byte("ping")), stream.CopyOut(back, buffer), stream.Synchronize())
+		if err := stream.CopyOut(back, buffer); err != nil {
+			return err
+		}
+		if err := stream.Synchronize(); err != nil {
+			return err
+		}
 		fmt.Printf("%s from %s\n", back, context.Device().Name)
-		return err
+		return nil
 	}
 	if err := roundTrip(); err != nil {
 		fmt.Println(err)

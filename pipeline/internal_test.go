@@ -34,7 +34,10 @@ func TestRealTimeSpinIsRefusedWhereItHarms(t *testing.T) {
 		for core := range c.cores {
 			state.cores.Set(core)
 		}
-		sysctl := fstest.MapFS{"sched_rt_runtime_us": {Data: []byte(c.runtime)}, "sched_rt_period_us": {Data: []byte("1000000\n")}}
+		sysctl := fstest.MapFS{
+			"sched_rt_runtime_us": {Data: []byte(c.runtime)},
+			"sched_rt_period_us":  {Data: []byte("1000000\n")},
+		}
 		if got := fmt.Sprint(refuseRealTimeSpin(c.config, state, sysctl)); !strings.Contains(got, c.want) {
 			t.Errorf("%+v: got %s", c, got)
 		}

@@ -21,7 +21,8 @@ import (
 )
 
 func TestLateFramesKeepTheirScheduleAndOrder(t *testing.T) {
-	const period, stall = 500 * time.Microsecond, 20 * time.Millisecond
+	const period = 500 * time.Microsecond
+	const stall = 20 * time.Millisecond
 	for _, pace := range []pipeline.Pace{pipeline.Sleep, pipeline.Busy, pipeline.Hybrid} {
 		p := must(pipeline.Open(pipeline.Config{Sensor: qvga, Backend: pipeline.CPU, Period: period, Pace: pace}))
 		in := sceneFrames(10, 60)
@@ -33,7 +34,9 @@ func TestLateFramesKeepTheirScheduleAndOrder(t *testing.T) {
 			}
 			return nil
 		})
-		if margin := p.Setup().Margin; errors.Join(err, p.Close()) != nil || len(times) != 60 || (margin > 0) != (pace == pipeline.Hybrid) || margin > period/2 {
+		margin := p.Setup().Margin
+		err = errors.Join(err, p.Close())
+		if err != nil || len(times) != 60 || (margin > 0) != (pace == pipeline.Hybrid) || margin > period/2 {
 			t.Fatalf("%s: %v, %d frames, margin %v", pace, err, len(times), margin)
 		}
 		for i, h := range times {
@@ -49,7 +52,8 @@ func TestLateFramesKeepTheirScheduleAndOrder(t *testing.T) {
 }
 
 func TestWarmupComesFirstAndTakesNoInput(t *testing.T) {
-	frames, _ := play(t, pipeline.Config{Sensor: qvga, Backend: pipeline.CPU, Warmup: 20 * time.Millisecond}, sceneFrames(7, 3))
+	config := pipeline.Config{Sensor: qvga, Backend: pipeline.CPU, Warmup: 20 * time.Millisecond}
+	frames, _ := play(t, config, sceneFrames(7, 3))
 	warm := len(frames) - 3
 	for i, f := range frames {
 		if f.Warmup != (i < warm) || (f.Events == 7) == f.Warmup || !f.Warmup && f.Index != int64(i-warm) {
@@ -83,12 +87,13 @@ func checkNoAllocations(t *testing.T, config pipeline.Config) {
 	defer p.Close()
 	all := sceneFrames(300, 20)
 	in := new(inputs)
-	if n := testing.AllocsPerRun(5, func() {
+	n := testing.AllocsPerRun(5, func() {
 		*in = all
 		if err := p.Run(t.Context(), in, func(*pipeline.Frame) error { return nil }); err != nil {
 			t.Fatal(err)
 		}
-	}); n != 0 {
+	})
+	if n != 0 {
 		t.Errorf("%+v: %v allocations in 20 frames", config.Strategy, n)
 	}
 }
@@ -103,13 +108,22 @@ func TestLoopAllocatesNothing(t *testing.T) {
 
 func TestStrategyMakesItsOwnCalls(t *testing.T) {
 	for strategy, want := range map[pipeline.Strategy]map[string]int{
-		{}:                          {"cuStreamSynchronize": 11, "cuMemHostAlloc": 2, "cuLaunchKernel": 20, "cuEventRecord": 0, "context_flags": 9},
+		{}: {
+			"cuStreamSynchronize": 11, "cuMemHostAlloc": 2, "cuLaunchKernel": 20, "cuEventRecord": 0,
+			"context_flags": 9,
+		},
 		{Memory: pipeline.Pageable}: {"cuMemHostAlloc": 0, "cuMemcpyHtoDAsync_v2": 10, "cuMemcpyDtoHAsync_v2": 10},
-		{Wait: pipeline.WaitDevice, Sched: pipeline.Yield}: {"cuCtxSynchronize": 10, "cuStreamSynchronize": 1, "context_flags": 10},
-		{Wait: pipeline.WaitEvent, Sched: pipeline.Block}:  {"cuEventSynchronize": 10, "cuStreamSynchronize": 1, "context_flags": 12},
+		{Wait: pipeline.WaitDevice, Sched: pipeline.Yield}: {
+			"cuCtxSynchronize": 10, "cuStreamSynchronize": 1, "context_flags": 10,
+		},
+		{Wait: pipeline.WaitEvent, Sched: pipeline.Block}: {
+			"cuEventSynchronize": 10, "cuStreamSynchronize": 1, "context_flags": 12,
+		},
 	} {
 		fake := fakecuda.New(t)
-		play(t, pipeline.Config{Sensor: qvga, Driver: must(cudaops.Load(fake.Path)), Strategy: strategy, DeviceTime: pipeline.StampOff}, sceneFrames(50, 10))
+		driver := must(cudaops.Load(fake.Path))
+		config := pipeline.Config{Sensor: qvga, Driver: driver, Strategy: strategy, DeviceTime: pipeline.StampOff}
+		play(t, config, sceneFrames(50, 10))
 		counts := fake.Counts(t)
 		for call, n := range want {
 			if counts[call] != n {
@@ -124,7 +138,8 @@ func checkStamps(t *testing.T, driver *cudaops.Driver) {
 	for _, f := range frames {
 		h := f.Host
 		d := f.Device
-		if f.Stamped != (f.Index == 0 || f.Index == 101 || f.Index == 202) || !f.Stamped && d != (pipeline.DeviceTimes{}) {
+		if f.Stamped != (f.Index == 0 || f.Index == 101 || f.Index == 202) ||
+			!f.Stamped && d != (pipeline.DeviceTimes{}) {
 			t.Fatalf("frame %d: stamped %v, %+v", f.Index, f.Stamped, d)
 		}
 		if h.Start > h.Staged || h.Staged > h.Submitted || h.Submitted > h.Done {
@@ -151,7 +166,9 @@ func TestAStrategyHasOnlyThePartsThatItCanMeasure(t *testing.T) {
 		{Streams: 2}:                      {},
 	} {
 		frames, _ := play(t, pipeline.Config{Sensor: qvga, Driver: driver, Strategy: strategy}, sceneFrames(3000, 1))
-		if d := frames[0].Device; d.Span <= 0 || [4]bool{d.CopyIn >= 0, d.Kernels >= 0, d.CopyOut >= 0, d.Running >= 0} != want {
+		d := frames[0].Device
+		measured := [4]bool{d.CopyIn >= 0, d.Kernels >= 0, d.CopyOut >= 0, d.Running >= 0}
+		if d.Span <= 0 || measured != want {
 			t.Errorf("%+v: got %+v", strategy, d)
 		}
 	}
@@ -159,8 +176,10 @@ func TestAStrategyHasOnlyThePartsThatItCanMeasure(t *testing.T) {
 
 func TestTimerIsCalibrated(t *testing.T) {
 	// A Nano: 19.2 MHz where the timer expects 31.25.
-	_, setup := play(t, pipeline.Config{Sensor: qvga, Driver: fakeDriver(t, "timer_tick_ns=1.6276", "timer_step=4000")}, nil)
-	if timer := setup.GPU.Timer; math.Abs(timer.Tick-1.6276) > 0.3 || math.Abs(float64(timer.Step)/timer.Tick-4000) > 1 {
+	nano := fakeDriver(t, "timer_tick_ns=1.6276", "timer_step=4000")
+	_, setup := play(t, pipeline.Config{Sensor: qvga, Driver: nano}, nil)
+	timer := setup.GPU.Timer
+	if math.Abs(timer.Tick-1.6276) > 0.3 || math.Abs(float64(timer.Step)/timer.Tick-4000) > 1 {
 		t.Errorf("got %+v", timer)
 	}
 	frames, setup := play(t, pipeline.Config{Sensor: qvga, Driver: fakeDriver(t, "timer_step=0")}, sceneFrames(10, 1))
@@ -171,12 +190,14 @@ func TestTimerIsCalibrated(t *testing.T) {
 
 func TestEveryDriverErrorSurfaces(t *testing.T) {
 	for _, call := range []string{
-		"cuDeviceGetName", "cuDeviceGetAttribute", "cuCtxCreate_v2", "cuStreamCreate", "cuEventCreate", "cuMemAlloc_v2", "cuMemHostAlloc",
-		"cuModuleLoadDataEx", "cuModuleGetFunction", "cuMemsetD8Async", "cuMemcpyHtoDAsync_v2", "cuLaunchKernel",
-		"cuMemcpyDtoHAsync_v2", "cuEventRecord", "cuEventSynchronize", "cuStreamSynchronize", "cuEventElapsedTime",
+		"cuDeviceGetName", "cuDeviceGetAttribute", "cuCtxCreate_v2", "cuStreamCreate", "cuEventCreate",
+		"cuMemAlloc_v2", "cuMemHostAlloc", "cuModuleLoadDataEx", "cuModuleGetFunction",
+		"cuMemsetD8Async", "cuMemcpyHtoDAsync_v2", "cuLaunchKernel", "cuMemcpyDtoHAsync_v2",
+		"cuEventRecord", "cuEventSynchronize", "cuStreamSynchronize", "cuEventElapsedTime",
 	} {
 		driver := fakeDriver(t, "fail."+call+"=1", "code=719")
-		p, err := pipeline.Open(pipeline.Config{Sensor: qvga, Driver: driver, Strategy: pipeline.Strategy{Wait: pipeline.WaitEvent}})
+		strategy := pipeline.Strategy{Wait: pipeline.WaitEvent}
+		p, err := pipeline.Open(pipeline.Config{Sensor: qvga, Driver: driver, Strategy: strategy})
 		if err == nil {
 			in := sceneFrames(10, 2)
 			err = errors.Join(p.Run(t.Context(), &in, func(*pipeline.Frame) error { return nil }), p.Close())
@@ -191,14 +212,16 @@ func TestRunEndsWithItsCause(t *testing.T) {
 	p := must(pipeline.Open(pipeline.Config{Sensor: qvga, Backend: pipeline.CPU}))
 	defer p.Close()
 	scene := must(pipeline.NewScene(pipeline.SceneConfig{}))
-	if err := p.Run(t.Context(), scene, func(*pipeline.Frame) error { return os.ErrClosed }); !errors.Is(err, os.ErrClosed) {
+	err := p.Run(t.Context(), scene, func(*pipeline.Frame) error { return os.ErrClosed })
+	if !errors.Is(err, os.ErrClosed) {
 		t.Errorf("the sink's error: %v", err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
-	if err := p.Run(ctx, scene, func(*pipeline.Frame) error {
+	err = p.Run(ctx, scene, func(*pipeline.Frame) error {
 		cancel()
 		return nil
-	}); !errors.Is(err, context.Canceled) {
+	})
+	if !errors.Is(err, context.Canceled) {
 		t.Errorf("cancelling: %v", err)
 	}
 }
@@ -232,13 +255,16 @@ func TestThreadIsAsGrantedAndThenRestored(t *testing.T) {
 	for !coresBefore.IsSet(core) {
 		core++
 	}
-	p := must(pipeline.Open(pipeline.Config{Sensor: qvga, Backend: pipeline.CPU, Period: time.Millisecond, Thread: pipeline.Thread{CPU: &core, Priority: 7}}))
+	config := pipeline.Config{Sensor: qvga, Backend: pipeline.CPU, Period: time.Millisecond}
+	config.Thread = pipeline.Thread{CPU: &core, Priority: 7}
+	p := must(pipeline.Open(config))
 	cores, priority := state()
 	granted := p.Setup().Granted
 	if err := p.Close(); err != nil {
 		t.Fatal(err)
 	}
-	if cores.Count() != 1 || !cores.IsSet(core) || granted.Priority != priority || (priority == 7) != (granted.PriorityDenied == "") {
+	if cores.Count() != 1 || !cores.IsSet(core) || granted.Priority != priority ||
+		(priority == 7) != (granted.PriorityDenied == "") {
 		t.Errorf("%d cores and priority %d, but granted %+v", cores.Count(), priority, granted)
 	}
 	if cores, priority := state(); cores != coresBefore || priority != 0 {

@@ -59,7 +59,10 @@ func checkAbandoned(t *testing.T, driver *cudaops.Driver) {
 	}
 }
 
-func TestResidentKernelLeavesByItself(t *testing.T) { t.Parallel(); checkAbandoned(t, fakeDriver(t)) }
+func TestResidentKernelLeavesByItself(t *testing.T) {
+	t.Parallel()
+	checkAbandoned(t, fakeDriver(t))
+}
 
 func TestGPUResidentKernelLeavesByItself(t *testing.T) { checkAbandoned(t, realDriver(t)) }
 
@@ -90,10 +93,15 @@ func TestWhatTheBoardCannotDoIsRefusedWithItsReason(t *testing.T) {
 func TestAFaultWhilePollingIsAnError(t *testing.T) {
 	t.Parallel()
 	for _, strategy := range []pipeline.Strategy{{Wait: pipeline.WaitFlag}, {Submit: pipeline.SubmitResident}} {
-		// The GPU never gets to the work, and the driver says why when asked. Only a resident kernel calibrates, with 16 waits.
-		waits := map[pipeline.Submit]string{"": "2", pipeline.SubmitResident: "18"}[strategy.Submit]
+		// The GPU never gets to the work, and the driver says why when asked.
+		// Only a resident kernel calibrates, with 16 waits.
+		waits := "2"
+		if strategy.Submit == pipeline.SubmitResident {
+			waits = "18"
+		}
 		driver := fakeDriver(t, "hold_us=1e9", "fail.cuStreamSynchronize="+waits, "code=999")
-		p := must(pipeline.Open(pipeline.Config{Sensor: qvga, Driver: driver, Strategy: strategy, DeviceTime: pipeline.StampOff}))
+		config := pipeline.Config{Sensor: qvga, Driver: driver, Strategy: strategy, DeviceTime: pipeline.StampOff}
+		p := must(pipeline.Open(config))
 		in := sceneFrames(10, 1)
 		err := p.Run(t.Context(), &in, func(*pipeline.Frame) error { return nil })
 		_ = p.Close()
@@ -106,8 +114,12 @@ func TestAFaultWhilePollingIsAnError(t *testing.T) {
 // Events are staged in 32 bits where they fit. Each frame has one that barely does or does not, under a later bell.
 func checkNarrowEvents(t *testing.T, driver *cudaops.Driver) {
 	odd := []pipeline.Event{
-		pipeline.NewEvent(511, 255, true, 1<<14-1), pipeline.NewEvent(319, 239, true, 1<<14-1), pipeline.NewEvent(5, 5, false, 1<<14),
-		pipeline.NewEvent(512, 5, false, 0), pipeline.NewEvent(5, 256, false, 0), pipeline.NewEvent(65535, 65535, true, 0),
+		pipeline.NewEvent(511, 255, true, 1<<14-1),
+		pipeline.NewEvent(319, 239, true, 1<<14-1),
+		pipeline.NewEvent(5, 5, false, 1<<14),
+		pipeline.NewEvent(512, 5, false, 0),
+		pipeline.NewEvent(5, 256, false, 0),
+		pipeline.NewEvent(65535, 65535, true, 0),
 		pipeline.NewEvent(5, 5, false, -1),
 	}
 	in := sceneFrames(2003, 2*len(odd))

@@ -20,7 +20,8 @@ func strategies() (all []pipeline.Strategy) {
 		if s.Sched == pipeline.Spin || i%7 == 0 || s.Submit == pipeline.SubmitResident {
 			all = append(all, s)
 		}
-		if s.Sched == pipeline.Spin && s.Submit != pipeline.SubmitResident && (s.Wait == pipeline.WaitStream || s.Wait == pipeline.WaitFlag) {
+		streamOrFlag := s.Wait == pipeline.WaitStream || s.Wait == pipeline.WaitFlag
+		if s.Sched == pipeline.Spin && s.Submit != pipeline.SubmitResident && streamOrFlag {
 			s.Streams = 2 + len(all)%7
 			all = append(all, s)
 		}
@@ -52,7 +53,9 @@ func awkward(sensor events.Size) (all inputs) {
 		for range 3000 {
 			x := (random.IntN(20) + sensor.Width - 10) % (sensor.Width + 2)
 			y := (random.IntN(20) + sensor.Height - 10) % (sensor.Height + 2)
-			in.Events = append(in.Events, pipeline.NewEvent(uint16(x), uint16(y), random.IntN(2) == 0, int64(300*(x%10)-200*(y%10)+random.IntN(50))))
+			on := random.IntN(2) == 0
+			offset := int64(300*(x%10) - 200*(y%10) + random.IntN(50))
+			in.Events = append(in.Events, pipeline.NewEvent(uint16(x), uint16(y), on, offset))
 		}
 		all = append(all, in)
 	}
@@ -85,18 +88,31 @@ func checkStrategies(t *testing.T, driver *cudaops.Driver) {
 	in := awkward(qvga)
 	contexts := contexts(t, driver)
 	for i, strategy := range strategies() {
-		config := pipeline.Config{Sensor: qvga, Driver: driver, Context: contexts[strategy.Sched], Strategy: strategy, Warmup: 3 * time.Millisecond}
+		config := pipeline.Config{
+			Sensor:   qvga,
+			Driver:   driver,
+			Context:  contexts[strategy.Sched],
+			Strategy: strategy,
+			Warmup:   3 * time.Millisecond,
+		}
 		config.DeviceTime = []pipeline.DeviceTime{pipeline.StampAll, pipeline.StampSample}[i%2]
 		withFlow := checkAgainstCPU(t, config, in)
 		config.Work = pipeline.Surface
 		config.DeviceTime = pipeline.StampOff
-		if without := checkAgainstCPU(t, config, in); withFlow == 0 || without > 0 {
+		without := checkAgainstCPU(t, config, in)
+		if withFlow == 0 || without > 0 {
 			t.Errorf("%v: %d vectors with flow, and %d without", strategy, withFlow, without)
 		}
 	}
-	for _, sensor := range []events.Size{{Width: 33, Height: 17}, {Width: 256, Height: 256}, {Width: 1280, Height: 720}} {
+	sensors := []events.Size{{Width: 33, Height: 17}, {Width: 256, Height: 256}, {Width: 1280, Height: 720}}
+	for _, sensor := range sensors {
 		for _, submit := range []pipeline.Submit{pipeline.SubmitStream, pipeline.SubmitResident} {
-			config := pipeline.Config{Sensor: sensor, Driver: driver, Context: contexts[pipeline.Spin], Strategy: pipeline.Strategy{Submit: submit}}
+			config := pipeline.Config{
+				Sensor:   sensor,
+				Driver:   driver,
+				Context:  contexts[pipeline.Spin],
+				Strategy: pipeline.Strategy{Submit: submit},
+			}
 			checkAgainstCPU(t, config, awkward(sensor))
 		}
 	}
@@ -108,7 +124,13 @@ func TestGPUKernelsAgreeWithTheCPU(t *testing.T) { checkStrategies(t, realDriver
 
 func checkEmptyWork(t *testing.T, driver *cudaops.Driver) {
 	for _, wait := range []pipeline.Wait{pipeline.WaitStream, pipeline.WaitFlag} {
-		config := pipeline.Config{Sensor: qvga, Driver: driver, Work: pipeline.Empty, DeviceTime: pipeline.StampAll, Strategy: pipeline.Strategy{Wait: wait}}
+		config := pipeline.Config{
+			Sensor:     qvga,
+			Driver:     driver,
+			Work:       pipeline.Empty,
+			DeviceTime: pipeline.StampAll,
+			Strategy:   pipeline.Strategy{Wait: wait},
+		}
 		frames, _ := play(t, config, sceneFrames(0, 3))
 		if f := frames[2]; f.Device.Span < 0 || f.Device.Running >= 0 || f.Device.CopyIn >= 0 || len(f.Flow) > 0 {
 			t.Errorf("wait %s: %+v", wait, f)
@@ -130,7 +152,8 @@ func TestGPUEmptyWork(t *testing.T) { checkEmptyWork(t, realDriver(t)) }
 func TestGPUEachSubmitAgreesWithTheCPU(t *testing.T) {
 	driver := realDriver(t)
 	for _, submit := range []pipeline.Submit{pipeline.SubmitStream, pipeline.SubmitGraph, pipeline.SubmitResident} {
-		checkAgainstCPU(t, pipeline.Config{Sensor: qvga, Driver: driver, Strategy: pipeline.Strategy{Submit: submit}}, sceneFrames(3001, 6))
+		config := pipeline.Config{Sensor: qvga, Driver: driver, Strategy: pipeline.Strategy{Submit: submit}}
+		checkAgainstCPU(t, config, sceneFrames(3001, 6))
 	}
 }
 
@@ -141,7 +164,8 @@ func TestGPURecordingsAgreeWithTheCPU(t *testing.T) {
 			r := must(pipeline.ScanRecording(testenv.Shared(t, "events/"+name), events.Options{}))
 			player := r.Play(time.Millisecond, r.Frames(time.Millisecond))
 			defer player.Close()
-			checkAgainstCPU(t, pipeline.Config{Sensor: r.Sensor(), Driver: driver, Period: time.Millisecond}, take(player, 1e6))
+			config := pipeline.Config{Sensor: r.Sensor(), Driver: driver, Period: time.Millisecond}
+			checkAgainstCPU(t, config, take(player, 1e6))
 		})
 	}
 }
@@ -161,7 +185,8 @@ func TestFlowOfExactPlanes(t *testing.T) {
 		vx, vy int32 // (a, b)/(a²+b²), in pixels per second
 	}{{1000, 0, 1000, 0}, {0, -500, 0, -2000}, {300, 400, 1200, 1600}, {-10_000, 10_000, -50, 50}} {
 		for _, start := range []int64{0, 1<<32 - 3000, 1_633_953_690_975_950} {
-			frames, _ := play(t, pipeline.Config{Sensor: events.Size{Width: 16, Height: 16}, Backend: pipeline.CPU}, inputs{edge(start, c.a, c.b)})
+			config := pipeline.Config{Sensor: events.Size{Width: 16, Height: 16}, Backend: pipeline.CPU}
+			frames, _ := play(t, config, inputs{edge(start, c.a, c.b)})
 			if len(frames[0].Flow) != 256 {
 				t.Errorf("%+v from %d: flow in %d tiles of 256", c, start, len(frames[0].Flow))
 			}
@@ -178,7 +203,8 @@ func TestNoFlowFromAFlashOrFromAnOldSurface(t *testing.T) {
 	// One event, exactly 2^32 µs after its neighbours: 32-bit times would find a perfect plane.
 	late := edge(1<<32, 1000, 0)
 	late.Events = late.Events[8*16+8:][:1]
-	frames, _ := play(t, pipeline.Config{Sensor: qvga, Backend: pipeline.CPU}, inputs{edge(-1e6, 0, 0), edge(0, 1000, 0), late})
+	in := inputs{edge(-1e6, 0, 0), edge(0, 1000, 0), late}
+	frames, _ := play(t, pipeline.Config{Sensor: qvga, Backend: pipeline.CPU}, in)
 	if got := [3]int{len(frames[0].Flow), len(frames[1].Flow), len(frames[2].Flow)}; got != [3]int{0, 1, 0} {
 		t.Errorf("vectors in the flash, the edge and the late event: %v", got)
 	}

@@ -102,7 +102,8 @@ func TestRecordingCountsItsExcess(t *testing.T) {
 	r, _ := recordingOf(t, append(make([]int64, pipeline.MaxEvents+3), 1000)...)
 	player := r.Play(time.Millisecond, 2)
 	defer player.Close()
-	if f := take(player, 2); len(f[0].Events) != 131072 || f[0].Excess != 3 || len(f[1].Events) != 1 || f[1].Excess != 0 {
+	f := take(player, 2)
+	if len(f[0].Events) != 131072 || f[0].Excess != 3 || len(f[1].Events) != 1 || f[1].Excess != 0 {
 		t.Errorf("%d+%d and %d+%d events", len(f[0].Events), f[0].Excess, len(f[1].Events), f[1].Excess)
 	}
 }
@@ -128,7 +129,8 @@ type figures struct {
 }
 
 func expectedRecordings(t *testing.T) (expected map[string]figures) {
-	if err := json.Unmarshal(must(os.ReadFile(testenv.Shared(t, "events/expected.json"))), &expected); err != nil || len(expected) == 0 {
+	text := must(os.ReadFile(testenv.Shared(t, "events/expected.json")))
+	if err := json.Unmarshal(text, &expected); err != nil || len(expected) == 0 {
 		t.Fatal(err)
 	}
 	return expected
@@ -142,9 +144,9 @@ func TestRealRecordingsFillTheirFrames(t *testing.T) {
 		for _, in := range take(player, 1e6) {
 			got.Fullest = max(got.Fullest, len(in.Events))
 			for _, e := range in.Events {
-				got.Events = got.Events + 1
-				got.SumX = got.SumX + int64(e.X)
-				got.SumY = got.SumY + int64(e.Y)
+				got.Events++
+				got.SumX += int64(e.X)
+				got.SumY += int64(e.Y)
 				if e.On() {
 					got.On++
 				}

@@ -32,7 +32,9 @@ func randomProfile(random *rand.Rand, b *bench) profiles.Profile {
 		}
 		return profiles.Clock{}
 	}
-	p := profiles.Profile{GPU: clock("gpu"), EMC: clock("emc"), CPU: []profiles.Clock{{}, profiles.Pin(profiles.Lowest), {Min: profiles.Lowest, Max: profiles.Highest}}[random.IntN(3)]}
+	p := profiles.Profile{GPU: clock("gpu"), EMC: clock("emc")}
+	cpuClocks := []profiles.Clock{{}, profiles.Pin(profiles.Lowest), {Min: profiles.Lowest, Max: profiles.Highest}}
+	p.CPU = cpuClocks[random.IntN(3)]
 	p.Governor = []string{"", "performance", "powersave"}[random.IntN(3)]
 	p.RailGating = []*bool{nil, new(true), new(false)}[random.IntN(3)]
 	return p
@@ -41,7 +43,8 @@ func randomProfile(random *rand.Rand, b *bench) profiles.Profile {
 func randomSteps(random *rand.Rand, b *bench) (steps []step) {
 	for range 2 + random.IntN(2) {
 		s := step{keep: random.IntN(2) == 0}
-		for want := 1 + random.IntN(2); len(s.profiles) < want; {
+		want := 1 + random.IntN(2)
+		for len(s.profiles) < want {
 			if p := randomProfile(random, b); succeeds(b.Plan(p)) {
 				s.profiles = append(s.profiles, p)
 			}
@@ -107,7 +110,8 @@ func (b *bench) command(files *faulty, run func(profiles.Controller)) (killed bo
 	files.dead = false
 	files.broken = ""
 	if killed {
-		if sys := filepath.Join(b.Root, "sys"); os.Rename(sys, sys+"-locked") != nil || os.Mkdir(sys, 0o700) != nil {
+		sys := filepath.Join(b.Root, "sys")
+		if os.Rename(sys, sys+"-locked") != nil || os.Mkdir(sys, 0o700) != nil {
 			b.t.Fatal("cannot break the lock")
 		}
 	}
@@ -119,7 +123,7 @@ func (b *bench) play(steps []step, files *faulty, name string) {
 	for _, s := range steps {
 		before := fmt.Sprint(b.State())
 		kept := false
-		closeErr := error(nil)
+		var closeErr error
 		killed := b.command(files, func(c profiles.Controller) {
 			session := must(c.Begin())
 			var err error
@@ -145,7 +149,8 @@ func (b *bench) play(steps []step, files *faulty, name string) {
 		}
 	}
 	var err error
-	if b.command(files, func(c profiles.Controller) { _, err = c.Restore() }) || err != nil && files.fault == failForGood {
+	killed := b.command(files, func(c profiles.Controller) { _, err = c.Restore() })
+	if killed || err != nil && files.fault == failForGood {
 		_, err = b.Restore()
 	}
 	if err != nil || len(b.Faults()) > 0 {

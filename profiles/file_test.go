@@ -18,16 +18,27 @@ import (
 // Users have files like this one: never change it.
 func TestFormat1StillReadsHoweverItWasSaved(t *testing.T) {
 	want := profiles.Profile{
-		Description: "night patrol", GPU: profiles.Clock{Min: 612_000_000, Max: profiles.Highest}, EMC: profiles.Pin(665_600_000),
-		CPU: profiles.Pin(profiles.Lowest), Governor: "performance", RailGating: new(false), CPUIdle: new(true),
+		Description: "night patrol",
+		GPU:         profiles.Clock{Min: 612_000_000, Max: profiles.Highest},
+		EMC:         profiles.Pin(665_600_000),
+		CPU:         profiles.Pin(profiles.Lowest),
+		Governor:    "performance",
+		RailGating:  new(false),
+		CPUIdle:     new(true),
 	}
 	clean := string(must(os.ReadFile("testdata/profile1.toml")))
+	byHand := strings.NewReplacer(
+		`"665.6MHz"`, "665.6",
+		"612MHz..max", " 612 mhz .. MAX",
+		"false", `"off"`,
+		"version = 1", "",
+	)
 	for name, text := range map[string]string{
 		"clean":    clean,
 		"notepad":  "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
 		"utf-16":   must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
 		"no end":   strings.TrimSpace(clean),
-		"by hand":  strings.NewReplacer(`"665.6MHz"`, "665.6", "612MHz..max", " 612 mhz .. MAX", "false", `"off"`, "version = 1", "").Replace(clean),
+		"by hand":  byHand.Replace(clean),
 		"in hertz": strings.ReplaceAll(clean, `"665.6MHz"`, "665_600_000"),
 	} {
 		if got, err := profiles.Read(strings.NewReader(text)); err != nil || !cmp.Equal(got, want) {
@@ -53,7 +64,7 @@ func TestBadProfilesNameTheCause(t *testing.T) {
 		strings.Repeat("# words\n", 10000): "over 64 KiB",
 	} {
 		_, err := profiles.Read(strings.NewReader(text))
-		says(t, err, want)
+		wantText(t, err, want)
 	}
 }
 
@@ -64,12 +75,13 @@ func TestFindKnowsTheOwnersProfiles(t *testing.T) {
 		t.Fatal("cannot write", path)
 	}
 	for _, name := range []string{"night", "Night", path} {
-		if p, err := profiles.Find(root, name); err != nil || p.Name != "night" || p.GPU != profiles.Pin(profiles.Lowest) {
+		p, err := profiles.Find(root, name)
+		if err != nil || p.Name != "night" || p.GPU != profiles.Pin(profiles.Lowest) {
 			t.Errorf("%s: %+v, %v", name, p, err)
 		}
 	}
 	_, err := profiles.Find(root, "day")
-	says(t, err, "choose from current, max, min, gpu-max, no-idle, night")
+	wantText(t, err, "choose from current, max, min, gpu-max, no-idle, night")
 }
 
 func TestProfilesSurviveSaving(t *testing.T) {

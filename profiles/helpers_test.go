@@ -33,7 +33,8 @@ func newBench(t *testing.T, name string) *bench {
 		t.Fatal(err)
 	}
 	board := fakeboard.New(t, name)
-	return &bench{board, profiles.Controller{Root: root, StateDir: filepath.Join(root, "state"), Files: board}, t, board.State()}
+	controller := profiles.Controller{Root: root, StateDir: filepath.Join(root, "state"), Files: board}
+	return &bench{Board: board, Controller: controller, t: t, began: board.State()}
 }
 
 func builtin(name string) profiles.Profile { return must(profiles.Find("/nonexistent", name)) }
@@ -58,12 +59,13 @@ func (b *bench) isAsItBegan(context ...any) {
 	if diff := cmp.Diff(b.began, b.State()); diff != "" {
 		b.t.Fatalf("%v: the board was left changed:\n%s", context, diff)
 	}
-	if left := must(filepath.Glob(b.Root + "/*/*.json")); len(left) > 0 || len(must(filepath.Glob(b.Root+"/*.claim"))) > 0 {
+	left := must(filepath.Glob(b.Root + "/*/*.json"))
+	if len(left) > 0 || len(must(filepath.Glob(b.Root+"/*.claim"))) > 0 {
 		b.t.Fatalf("%v: a journal or claim was left: %v", context, left)
 	}
 }
 
-func says(t *testing.T, got any, parts ...string) {
+func wantText(t *testing.T, got any, parts ...string) {
 	t.Helper()
 	text := ""
 	switch got := got.(type) {

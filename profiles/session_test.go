@@ -28,7 +28,8 @@ func TestBuiltinsStayWithinEveryPowerMode(t *testing.T) {
 			var memory int64
 			for _, profile := range []string{"min", "max", "min", "no-idle", "current"} {
 				if _, err := b.keep(builtin(profile)); err != nil || len(b.Faults()) > 0 || b.MemoryClock() < memory {
-					t.Fatalf("%s, mode %d, %s: %v, %v, memory at %d", name, mode, profile, err, b.Faults(), b.MemoryClock())
+					t.Fatalf("%s, mode %d, %s: %v, %v, memory at %d",
+						name, mode, profile, err, b.Faults(), b.MemoryClock())
 				}
 				memory = b.MemoryClock()
 			}
@@ -47,7 +48,8 @@ func TestMaxDoesWhatJetsonClocksDoes(t *testing.T) {
 		must(b.keep(builtin("min")))
 		must(b.keep(builtin("max")))
 		if b.GPUClock() != script.GPUClock() || b.MemoryClock() != script.MemoryClock() {
-			t.Errorf("%s: GPU %d and memory %d, want %d and %d", name, b.GPUClock(), b.MemoryClock(), script.GPUClock(), script.MemoryClock())
+			t.Errorf("%s: GPU %d and memory %d, want %d and %d",
+				name, b.GPUClock(), b.MemoryClock(), script.GPUClock(), script.MemoryClock())
 		}
 	}
 }
@@ -66,7 +68,12 @@ func TestRefusalsChangeNothing(t *testing.T) {
 		{"orin-nano-jp6", `emc = "3199MHz"`, nil, "power mode 15W caps it"},
 		{"orin-nano-jp6", `gpu = "612MHz..306MHz"`, nil, "a lower and an upper limit"},
 		{"orin-nano-jp6", "gpu = 'max'\ngovernor = 'turbo'", nil, "choose from conservative"},
-		{"orin-nano-jp6", `gpu = "max"`, func(b *fakeboard.Board) { b.Remove("/sys/class/devfreq/17000000.gpu") }, "run any CUDA program"},
+		{
+			"orin-nano-jp6",
+			`gpu = "max"`,
+			func(b *fakeboard.Board) { b.Remove("/sys/class/devfreq/17000000.gpu") },
+			"run any CUDA program",
+		},
 		{"orin-nano-jp6", `gpu = "max"`, (*fakeboard.Board).Deny, "needs root"},
 		{"tk1", "gpu = 'max'\ncpu_clock = 'max'", (*fakeboard.Board).Deny, "sudo"},
 		{"orin-nano-jp6", `gpu = "min"`, func(b *fakeboard.Board) { b.Throttle(408e6, 0) }, "being throttled"},
@@ -79,7 +86,7 @@ func TestRefusalsChangeNothing(t *testing.T) {
 		}
 		b.began = b.State()
 		_, err := b.keep(parse(c.profile))
-		says(t, err, c.want)
+		wantText(t, err, c.want)
 		if len(b.Writes()) > 0 {
 			t.Errorf("%s: wrote %v", c.profile, b.Writes())
 		}
@@ -91,7 +98,8 @@ func TestTheJournalIsOnDiskBeforeTheFirstWrite(t *testing.T) {
 	t.Parallel()
 	b := newBench(t, "orin-nano-jp6")
 	b.OnWrite(func(w fakeboard.Write, _ int) error {
-		if files := must(filepath.Glob(b.StateDir + "/*.json")); len(files) != 1 || !strings.Contains(string(must(os.ReadFile(files[0]))), `"min_hz": 306000000`) {
+		files := must(filepath.Glob(b.StateDir + "/*.json"))
+		if len(files) != 1 || !strings.Contains(string(must(os.ReadFile(files[0]))), `"min_hz": 306000000`) {
 			t.Errorf("no journal before %v", w)
 		}
 		return nil
@@ -101,7 +109,7 @@ func TestTheJournalIsOnDiskBeforeTheFirstWrite(t *testing.T) {
 	b = newBench(t, "orin-nano-jp6")
 	b.StateDir = "/dev/null/state"
 	_, err := b.keep(builtin("max"))
-	says(t, err, "journal")
+	wantText(t, err, "journal")
 	if len(b.Writes()) > 0 {
 		t.Error("wrote without a journal")
 	}
@@ -153,20 +161,28 @@ func TestRestoreKeepsWithinANewPowerMode(t *testing.T) {
 				untouched.SetPowerMode(to)
 				b.SetPowerMode(from)
 				conf := must(b.Read("/etc/nvpmodel.conf"))
-				hide := func() { b.Set("/etc/nvpmodel.conf", map[bool]string{true: conf}[withConf]) }
+				visibleConf := ""
+				if withConf {
+					visibleConf = conf
+				}
+				hide := func() { b.Set("/etc/nvpmodel.conf", visibleConf) }
 				hide()
 				must(b.keep(builtin("max")))
 				b.Set("/etc/nvpmodel.conf", conf)
 				b.SetPowerMode(to)
 				hide()
-				says(t, must(b.Restore()).Notes, "power mode has changed")
+				wantText(t, must(b.Restore()).Notes, "power mode has changed")
 				for path, want := range untouched.State() {
-					if got := b.State()[path]; strings.HasSuffix(path, "max_freq") && got != want && succeeds(b.Read(path)) && !strings.Contains(path, "cpufreq") {
+					got := b.State()[path]
+					isDevfreqLimit := strings.HasSuffix(path, "max_freq") && !strings.Contains(path, "cpufreq")
+					if isDevfreqLimit && got != want && succeeds(b.Read(path)) {
 						t.Errorf("%s, mode %d to %d: %s is %s, want %s", name, from, to, path, got, want)
 					}
 				}
-				if len(b.Faults()) > 0 || b.GPUClock() != untouched.GPUClock() || b.MemoryClock() != untouched.MemoryClock() {
-					t.Errorf("%s, mode %d to %d: %v, GPU %d, memory %d", name, from, to, b.Faults(), b.GPUClock(), b.MemoryClock())
+				if len(b.Faults()) > 0 || b.GPUClock() != untouched.GPUClock() ||
+					b.MemoryClock() != untouched.MemoryClock() {
+					t.Errorf("%s, mode %d to %d: %v, GPU %d, memory %d",
+						name, from, to, b.Faults(), b.GPUClock(), b.MemoryClock())
 				}
 			}
 		}
@@ -201,13 +217,19 @@ func TestRestoreKeepsANewPowerModesFloor(t *testing.T) {
 func TestAClockOfUnknownRangeIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	b := newBench(t, "orin-nano-jp6")
-	for _, file := range []string{"/etc/nvpmodel.conf", "/sys/kernel/nvpmodel_clk_cap", "/sys/kernel/debug/bpmp/debug/emc", "/sys/kernel/debug/bpmp/debug/clk/emc/max_rate"} {
+	for _, file := range []string{
+		"/etc/nvpmodel.conf",
+		"/sys/kernel/nvpmodel_clk_cap",
+		"/sys/kernel/debug/bpmp/debug/emc",
+		"/sys/kernel/debug/bpmp/debug/clk/emc/max_rate",
+	} {
 		b.Remove(file)
 	}
 	_, err := b.keep(parse("emc = 'max'"))
-	says(t, err, "give emc a frequency")
-	says(t, must(b.keep(builtin("max"))).Notes, "emc is left as it is")
-	if b.GPUClock() != 612e6 || slices.ContainsFunc(b.Writes(), func(w fakeboard.Write) bool { return strings.Contains(w.Path, "bpmp") }) {
+	wantText(t, err, "give emc a frequency")
+	wantText(t, must(b.keep(builtin("max"))).Notes, "emc is left as it is")
+	toFirmware := func(w fakeboard.Write) bool { return strings.Contains(w.Path, "bpmp") }
+	if b.GPUClock() != 612e6 || slices.ContainsFunc(b.Writes(), toFirmware) {
 		t.Errorf("wrote %v", b.Writes())
 	}
 }
@@ -215,9 +237,11 @@ func TestAClockOfUnknownRangeIsLeftAlone(t *testing.T) {
 func TestASessionOutlivesItsJournal(t *testing.T) {
 	t.Parallel()
 	for name, lose := range map[string]func(b *bench) error{
-		"deleted":       func(b *bench) error { return os.RemoveAll(b.StateDir) },
-		"damaged":       func(b *bench) error { return os.Truncate(must(b.Status()).Journal, 9) },
-		"claim and all": func(b *bench) error { return errors.Join(os.RemoveAll(b.StateDir), os.Remove(b.Root+"/jetlag.claim")) },
+		"deleted": func(b *bench) error { return os.RemoveAll(b.StateDir) },
+		"damaged": func(b *bench) error { return os.Truncate(must(b.Status()).Journal, 9) },
+		"claim and all": func(b *bench) error {
+			return errors.Join(os.RemoveAll(b.StateDir), os.Remove(b.Root+"/jetlag.claim"))
+		},
 	} {
 		b := newBench(t, "orin-nano-jp6")
 		session := must(b.Begin())
@@ -234,7 +258,7 @@ func TestAnOfflineClusterIsRestoredLater(t *testing.T) {
 	b := newBench(t, "orin-nano-jp6")
 	must(b.keep(parse(`governor = "performance"`)))
 	b.SetPowerMode(3)
-	says(t, must(b.Restore()).Notes, "cpu4.governor is offline")
+	wantText(t, must(b.Restore()).Notes, "cpu4.governor is offline")
 	b.SetPowerMode(0)
 	must(b.Restore())
 	b.isAsItBegan()
@@ -247,7 +271,7 @@ func TestAJournalOfAnEarlierBootIsNotReplayed(t *testing.T) {
 	b.Reboot()
 	b.JetsonClocks()
 	b.began = b.State()
-	says(t, must(b.Restore()).Notes, "rebooted")
+	wantText(t, must(b.Restore()).Notes, "rebooted")
 	b.isAsItBegan()
 }
 
@@ -271,7 +295,7 @@ func TestTwoStateFoldersShareOneJournal(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, err := other.keep(builtin("min"))
-	says(t, err, "another jetlag has changed the clocks", journal)
+	wantText(t, err, "another jetlag has changed the clocks", journal)
 }
 
 func TestASecondSessionIsRefused(t *testing.T) {
@@ -289,10 +313,13 @@ func TestWhatCannotBeRestoredIsSaidAndKept(t *testing.T) {
 	b := newBench(t, "orin-nano-jp6")
 	must(b.keep(builtin("max")))
 	b.OnWrite(func(w fakeboard.Write, _ int) error {
-		return map[bool]error{true: syscall.EIO}[strings.HasSuffix(w.Path, "railgate_enable")]
+		if strings.HasSuffix(w.Path, "railgate_enable") {
+			return syscall.EIO
+		}
+		return nil
 	})
 	_, err := b.Restore()
-	says(t, err, "STILL CHANGED", "railgate_enable")
+	wantText(t, err, "STILL CHANGED", "railgate_enable")
 	if b.GPUClock() != 306e6 || len(must(b.Status()).Restore) != 1 {
 		t.Error("the other knobs were not restored")
 	}
@@ -309,7 +336,12 @@ func TestJournalFormat1StillRestores(t *testing.T) {
 	must(b.keep(builtin("max")))
 	golden := must(os.ReadFile("testdata/journal1.json"))
 	for _, c := range []struct{ content, want string }{
-		{string(golden[:len(golden)/2]), "is damaged"}, {`{"jetlag_journal": 2, "knobs": []}`, "upgrade jetlag"}, {string(golden), "<nil>"},
+		{
+			string(golden[:len(golden)/2]),
+			"is damaged"}, {`{"jetlag_journal": 2, "knobs": []}`,
+			"upgrade jetlag"}, {string(golden),
+			"<nil>",
+		},
 	} {
 		if err := os.WriteFile(must(filepath.Glob(b.StateDir + "/*.json"))[0], []byte(c.content), 0o600); err != nil {
 			t.Fatal(err)
@@ -323,7 +355,8 @@ func TestJournalFormat1StillRestores(t *testing.T) {
 
 func FuzzJournal(f *testing.F) {
 	f.Add(must(os.ReadFile("testdata/journal1.json")))
-	f.Add([]byte(`{"jetlag_journal":1,"boot_id":"golden","knobs":{"gpu":{"kept":true,"power_mode":7},"../../etc/passwd":{"kept":true},"emc":null}}`))
+	f.Add([]byte(`{"jetlag_journal":1,"boot_id":"golden","knobs":{"gpu":{"kept":true,"power_mode":7},` +
+		`"../../etc/passwd":{"kept":true},"emc":null}}`))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		b := newBench(t, "orin-nano-jp6")
 		b.Set("/proc/sys/kernel/random/boot_id", "golden\n")

@@ -31,16 +31,44 @@ var jetsons = map[string]struct {
 	knobs                 string      // before the cores', in order; * marks a lock, and ! one that ignores heat
 	total                 string      // the rails that add up to it
 }{
-	"tk1":            {"TK1", "tegra124", "", 72e6, 852e6, "gpu*! emc*! cpu.hotplug", ""},
-	"tx1-r24":        {"TX1/Nano", "tegra210", "", 76.8e6, 998.4e6, "gpu*! gpu.railgate emc*! cpu.hotplug", "VDD_IN"},
-	"nano-jp4":       {"TX1/Nano", "tegra210", "4", 76.8e6, 921.6e6, "gpu gpu.railgate emc*!", "POM_5V_IN"},
-	"tx2-jp4":        {"TX2", "tegra186", "4", 114.75e6, 1300.5e6, "gpu gpu.railgate emc*", "VDD_IN"},
-	"xavier-agx-jp4": {"Xavier", "tegra194", "4", 114.75e6, 1377e6, "gpu gpu.railgate emc*", "GPU CPU SOC CV VDDRQ SYS5V"},
-	"xavier-nx-jp5":  {"Xavier", "tegra194", "5", 114.75e6, 1109.25e6, "gpu gpu.railgate emc*", "VDD_IN"},
-	"orin-agx-jp5":   {"Orin", "tegra234", "5", 114.75e6, 1300.5e6, "gpu gpu.railgate emc*", "VDD_GPU_SOC VDD_CPU_CV VIN_SYS_5V0"},
-	"orin-nano-jp6":  {"Orin", "tegra234", "6", 306e6, 1020e6, "gpu gpu.railgate emc.manager emc*", "VDD_IN"},
-	"orin-nano-jp7":  {"Orin", "tegra234", "7", 306e6, 1020e6, "gpu gpu.railgate emc", "VDD_IN"},
-	"thor-jp7":       {"Thor", "tegra264", "7", 315e6, 1575e6, "gpu gpu.railgate emc", "VIN"},
+	"tk1":      {"TK1", "tegra124", "", 72e6, 852e6, "gpu*! emc*! cpu.hotplug", ""},
+	"tx1-r24":  {"TX1/Nano", "tegra210", "", 76.8e6, 998.4e6, "gpu*! gpu.railgate emc*! cpu.hotplug", "VDD_IN"},
+	"nano-jp4": {"TX1/Nano", "tegra210", "4", 76.8e6, 921.6e6, "gpu gpu.railgate emc*!", "POM_5V_IN"},
+	"tx2-jp4":  {"TX2", "tegra186", "4", 114.75e6, 1300.5e6, "gpu gpu.railgate emc*", "VDD_IN"},
+	"xavier-agx-jp4": {
+		"Xavier",
+		"tegra194",
+		"4",
+		114.75e6,
+		1377e6,
+		"gpu gpu.railgate emc*",
+		"GPU CPU SOC CV VDDRQ SYS5V",
+	},
+	"xavier-nx-jp5": {"Xavier", "tegra194", "5", 114.75e6, 1109.25e6, "gpu gpu.railgate emc*", "VDD_IN"},
+	"orin-agx-jp5": {
+		"Orin",
+		"tegra234",
+		"5",
+		114.75e6,
+		1300.5e6,
+		"gpu gpu.railgate emc*",
+		"VDD_GPU_SOC VDD_CPU_CV VIN_SYS_5V0",
+	},
+	"orin-nano-jp6": {"Orin", "tegra234", "6", 306e6, 1020e6, "gpu gpu.railgate emc.manager emc*", "VDD_IN"},
+	"orin-nano-jp7": {"Orin", "tegra234", "7", 306e6, 1020e6, "gpu gpu.railgate emc", "VDD_IN"},
+	"thor-jp7":      {"Thor", "tegra264", "7", 315e6, 1575e6, "gpu gpu.railgate emc", "VIN"},
+}
+
+// markedName writes a knob as the table of Jetsons does.
+func markedName(k *tegra.Knob) string {
+	name := k.Name
+	if k.Lock {
+		name += "*"
+	}
+	if k.IgnoresHeat {
+		name += "!"
+	}
+	return name
 }
 
 func TestEachJetsonIsRecognised(t *testing.T) {
@@ -49,18 +77,20 @@ func TestEachJetsonIsRecognised(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			fake, board := boot(t, name)
 			id := board.Identity()
-			equal(t, "identity", []string{id.Family, id.Chip, id.JetPack}, []string{want.family, want.chip, want.jetPack})
+			equal(t, "identity", []string{id.Family, id.Chip, id.JetPack},
+				[]string{want.family, want.chip, want.jetPack})
 
 			knobs, problems := board.Knobs()
 			equal(t, "problems", problems, nil)
 			var names []string
 			for _, k := range knobs {
 				if !ofACore.MatchString(k.Name) {
-					names = append(names, k.Name+map[bool]string{true: "*"}[k.Lock]+map[bool]string{true: "!"}[k.IgnoresHeat])
+					names = append(names, markedName(k))
 				}
 			}
 			equal(t, "knobs", strings.Join(names, " "), want.knobs)
-			equal(t, "the GPU's range", []tegra.Hertz{knobs[0].Lowest, knobs[0].Highest}, []tegra.Hertz{want.lowest, want.highest})
+			equal(t, "the GPU's range", []tegra.Hertz{knobs[0].Lowest, knobs[0].Highest},
+				[]tegra.Hertz{want.lowest, want.highest})
 
 			values := readings(board)
 			equal(t, "gpu.clock", values["gpu.clock"], float64(fake.GPUClock())/1e6)
@@ -74,7 +104,9 @@ func TestEachJetsonIsRecognised(t *testing.T) {
 			if known != (want.total != "") || known && (total < 1 || total > 50) {
 				t.Errorf("the total is %v W, known: %v", total, known)
 			}
-			for _, name := range []string{"temp.pmic-die", "temp.cv0", "power.NC", "throttle.pwm-fan", "throttle.hot-surface-alert"} {
+			for _, name := range []string{
+				"temp.pmic-die", "temp.cv0", "power.NC", "throttle.pwm-fan", "throttle.hot-surface-alert",
+			} {
 				if value, ok := values[name]; ok {
 					t.Errorf("%s reads %v", name, value)
 				}
@@ -109,8 +141,9 @@ func TestOrinSensors(t *testing.T) {
 	fake.Throttle(408e6, 0)
 	values := readings(board)
 	for name, want := range map[string]float64{
-		"power.total": 12.48, "voltage.in": 4.992, "fan.pwm": 100, "fan.rpm": 1650, "overcurrent.oc2": 7, "gpu.load": 63.5,
-		"temp.gpu": 61.5, "temp.tj": 61.5, "power_mode": 2, "gpu.limit": 408, "cpu4.limit": 1728, "cpu4.requested": 729.6,
+		"power.total": 12.48, "voltage.in": 4.992, "fan.pwm": 100, "fan.rpm": 1650, "overcurrent.oc2": 7,
+		"gpu.load": 63.5, "temp.gpu": 61.5, "temp.tj": 61.5, "power_mode": 2,
+		"gpu.limit": 408, "cpu4.limit": 1728, "cpu4.requested": 729.6,
 	} {
 		equal(t, name, values[name], want)
 	}
@@ -123,7 +156,8 @@ func TestOrinTrips(t *testing.T) {
 	for _, name := range []string{"orin-agx-jp5", "orin-nano-jp6", "orin-nano-jp7"} {
 		_, board := boot(t, name)
 		gpu := board.Zones()[1]
-		equal(t, name, []any{gpu.Name, gpu.Sensor.Name, gpu.Throttle, gpu.Critical}, []any{"gpu", "temp.gpu", 99.0, 104.5})
+		got := []any{gpu.Name, gpu.Sensor.Name, gpu.Throttle, gpu.Critical}
+		equal(t, name, got, []any{"gpu", "temp.gpu", 99.0, 104.5})
 	}
 }
 
@@ -147,7 +181,8 @@ type noMeasuring struct {
 }
 
 func (f noMeasuring) Read(file string) (string, error) {
-	if name := path.Base(file); name == "temp" || name == "load" || name == "cpuinfo_cur_freq" || strings.HasSuffix(name, "_input") {
+	name := path.Base(file)
+	if name == "temp" || name == "load" || name == "cpuinfo_cur_freq" || strings.HasSuffix(name, "_input") {
 		f.t.Errorf("%s was read", file)
 	}
 	return f.Files.Read(file)
@@ -211,7 +246,8 @@ func TestCapsAreWhatEachPowerModeSets(t *testing.T) {
 			knobs, _ := board.Knobs()
 			for _, k := range knobs {
 				if k.Kind == tegra.GPUClock || k.Kind == tegra.CPUClock {
-					equal(t, mode.Name+" "+k.Name, tegra.Setting{Min: mode.Floors[k.Name], Max: mode.Caps[k.Name]}, setting(t, k))
+					limits := tegra.Setting{Min: mode.Floors[k.Name], Max: mode.Caps[k.Name]}
+					equal(t, mode.Name+" "+k.Name, limits, setting(t, k))
 				}
 			}
 		}

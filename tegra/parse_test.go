@@ -22,8 +22,9 @@ func fromWindows(text string) string { return "\ufeff" + strings.ReplaceAll(text
 func TestParseHertz(t *testing.T) {
 	for text, want := range map[string]Hertz{
 		"852MHz": 852e6, "852mhz": 852e6, "1.3 GHz": 1300e6, "852000000Hz": 852e6, "852000kHz": 852e6,
-		"1.3005GHz": 1300.5e6, "1032.75MHz": 1032.75e6, "4.266GHz": 4266e6, "0852MHz": 852e6, "\ufeff76.8MHz\r\n": 76.8e6,
-		"2133": 2133e6, "12.75": 12.75e6, "0852": 852e6, "852000000": 852e6, "4266000000": 4266e6,
+		"1.3005GHz": 1300.5e6, "1032.75MHz": 1032.75e6, "4.266GHz": 4266e6, "0852MHz": 852e6,
+		"\ufeff76.8MHz\r\n": 76.8e6,
+		"2133":              2133e6, "12.75": 12.75e6, "0852": 852e6, "852000000": 852e6, "4266000000": 4266e6,
 	} {
 		if got, err := ParseHertz(text); got != want || err != nil {
 			t.Errorf("%q is %d, %v; want %d", text, got, err, want)
@@ -42,7 +43,9 @@ func TestParseHertz(t *testing.T) {
 }
 
 func TestHertzCanBeTypedBack(t *testing.T) {
-	for rate, want := range map[Hertz]string{0: "0MHz", 100e6: "100MHz", 76.8e6: "76.8MHz", 1300500001: "1300.500001MHz"} {
+	for rate, want := range map[Hertz]string{
+		0: "0MHz", 100e6: "100MHz", 76.8e6: "76.8MHz", 1300500001: "1300.500001MHz",
+	} {
 		if rate.String() != want {
 			t.Errorf("%d prints as %s, want %s", rate, rate, want)
 		}
@@ -72,7 +75,8 @@ func TestTablesAreSortedInAnyUnit(t *testing.T) {
 
 func TestReleaseFile(t *testing.T) {
 	check(t, func(major, minor, patch uint8) bool {
-		text := fmt.Sprintf("# R%d (release), REVISION: %d.%d, GCID: 1, BOARD: t186ref\n# KERNEL_VARIANT: oot\n", major, minor, patch)
+		text := fmt.Sprintf("# R%d (release), REVISION: %d.%d, GCID: 1, BOARD: t186ref\n# KERNEL_VARIANT: oot\n",
+			major, minor, patch)
 		plain, _ := parseRelease(text)
 		edited, _ := parseRelease(fromWindows(text))
 		return plain == fmt.Sprintf("%d.%d.%d", major, minor, patch) && edited == plain
@@ -107,14 +111,17 @@ func TestConfGivesOnlyTheModeAskedFor(t *testing.T) {
 		}
 		name, bounds := parseMode(conf, 7)
 		return name == "15W" && slices.Equal(bounds, []bound{
-			{parameter{"CPU_X", true, int(core), true}, false, floor},
-			{parameter{name: "GPU"}, true, limit},
+			{parameter: parameter{name: "CPU_X", isCPU: true, core: int(core), hasTable: true}, value: floor},
+			{parameter: parameter{name: "GPU"}, upper: true, value: limit},
 		})
 	})
 }
 
 func FuzzParsers(f *testing.F) {
-	for _, seed := range []string{"1.3 GHz", "2133", "72000 108000 (kHz)", "# R35 (release), REVISION: 1.0", fmt.Sprintf(confLayout, 4, 0, -1), "<>\n<"} {
+	for _, seed := range []string{
+		"1.3 GHz", "2133", "72000 108000 (kHz)", "# R35 (release), REVISION: 1.0",
+		fmt.Sprintf(confLayout, 4, 0, -1), "<>\n<",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

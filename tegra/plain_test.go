@@ -65,7 +65,8 @@ func TestAClusterKeepsItsNameWhileItsFirstCoreIsOffline(t *testing.T) {
 
 func TestLimitsOfZeroAreNotARelease(t *testing.T) {
 	const dir = "/sys/class/devfreq/57000000.gpu/"
-	gpu := knob(t, plain(t, tree{dir + "min_freq": "0", dir + "max_freq": "0", dir + "available_frequencies": "921600000 76800000"}), "gpu")
+	files := tree{dir + "min_freq": "0", dir + "max_freq": "0", dir + "available_frequencies": "921600000 76800000"}
+	gpu := knob(t, plain(t, files), "gpu")
 	equal(t, "limits", setting(t, gpu), tegra.Setting{Max: 921.6e6})
 	if err := gpu.Set(tegra.Setting{}); err == nil {
 		t.Error("limits were released")
@@ -74,7 +75,8 @@ func TestLimitsOfZeroAreNotARelease(t *testing.T) {
 
 func TestAFileLeftEmptyDoesNotStopAnUndo(t *testing.T) {
 	const dir = cpus + "cpu0/cpufreq/"
-	board := plain(t, tree{dir + "scaling_min_freq": "", dir + "scaling_max_freq": "1728000", dir + "scaling_governor": ""})
+	files := tree{dir + "scaling_min_freq": "", dir + "scaling_max_freq": "1728000", dir + "scaling_governor": ""}
+	board := plain(t, files)
 	for name, to := range map[string]tegra.Setting{"cpu0": pinned(729.6e6), "cpu0.governor": {Choice: "schedutil"}} {
 		k := knob(t, board, name)
 		if _, err := k.Read(); err == nil || !strings.Contains(err.Error(), dir) {
@@ -89,13 +91,33 @@ func TestIdentityFromWhateverIsThere(t *testing.T) {
 		path, content string
 		want          tegra.Identity
 	}{
-		{"/proc/device-tree/compatible", "nvidia,p3767\x00nvidia,tegra234\x00", tegra.Identity{Family: "Orin", Chip: "tegra234"}},
-		{"/sys/firmware/devicetree/base/compatible", "nvidia,tegra194\x00", tegra.Identity{Family: "Xavier", Chip: "tegra194"}},
+		{
+			"/proc/device-tree/compatible",
+			"nvidia,p3767\x00nvidia,tegra234\x00",
+			tegra.Identity{Family: "Orin", Chip: "tegra234"},
+		},
+		{
+			"/sys/firmware/devicetree/base/compatible",
+			"nvidia,tegra194\x00",
+			tegra.Identity{Family: "Xavier", Chip: "tegra194"},
+		},
 		{"/proc/device-tree/compatible", "nvidia,tegra999\x00", tegra.Identity{Chip: "tegra999"}},
-		{"/sys/module/tegra_fuse/parameters/tegra_chip_id", "33\n", tegra.Identity{Family: "TX1/Nano", Chip: "tegra210"}},
-		{"/proc/device-tree/model", "Jetson Orin Nano\x00", tegra.Identity{Model: "Jetson Orin Nano", Family: "Orin", Chip: "tegra234"}},
+		{
+			"/sys/module/tegra_fuse/parameters/tegra_chip_id",
+			"33\n",
+			tegra.Identity{Family: "TX1/Nano", Chip: "tegra210"},
+		},
+		{
+			"/proc/device-tree/model",
+			"Jetson Orin Nano\x00",
+			tegra.Identity{Model: "Jetson Orin Nano", Family: "Orin", Chip: "tegra234"},
+		},
 		{"/proc/device-tree/model", "NanoPi R4S\x00", tegra.Identity{Model: "NanoPi R4S"}},
-		{"/etc/nv_tegra_release", "# R35 (release), REVISION: 1.0, GCID: 1\n", tegra.Identity{L4T: "35.1.0", JetPack: "5"}},
+		{
+			"/etc/nv_tegra_release",
+			"# R35 (release), REVISION: 1.0, GCID: 1\n",
+			tegra.Identity{L4T: "35.1.0", JetPack: "5"},
+		},
 	} {
 		equal(t, test.path, plain(t, tree{test.path: test.content}).Identity(), test.want)
 	}
@@ -113,7 +135,11 @@ func TestWhichTripsThrottle(t *testing.T) {
 		"a real throttle at 70":    {[3]string{"gpu-balanced", "", ""}, 70},
 		"none":                     {[3]string{"pwm-fan", "shutdown_warning", "soc0-throttle-alert"}, 0},
 	} {
-		files := tree{zone + "type": "GPU-therm", zone + "trip_point_3_type": "critical", zone + "trip_point_3_temp": "104500"}
+		files := tree{
+			zone + "type":              "GPU-therm",
+			zone + "trip_point_3_type": "critical",
+			zone + "trip_point_3_temp": "104500",
+		}
 		for i, degrees := range []string{"70", "83", "99"} {
 			n := string(rune('0' + i))
 			files[zone+"trip_point_"+n+"_type"] = "passive"
@@ -129,7 +155,8 @@ func TestWhichTripsThrottle(t *testing.T) {
 }
 
 func TestPowerModeBounds(t *testing.T) {
-	const gpu, cpu = "/sys/class/devfreq/17000000.gpu/", cpus + "cpu0/cpufreq/"
+	const gpu = "/sys/class/devfreq/17000000.gpu/"
+	const cpu = cpus + "cpu0/cpufreq/"
 	type rates = map[string]tegra.Hertz
 	files := tree{
 		gpu + "min_freq": "", gpu + "available_frequencies": "306000000 612000000 1020000000",
@@ -150,10 +177,20 @@ func TestPowerModeBounds(t *testing.T) {
 			DLA_CORE MAX_FREQ 1`,
 	}
 	for status, want := range map[string]tegra.PowerMode{
-		"pmode:0000":                 {ID: 0, Name: "MAXN", Caps: rates{"cpu0": 1728e6, "gpu": 1020e6, "emc": 3199e6}, Floors: rates{"gpu": 1020e6}},
-		"\ufeffpmode:0008 fmode:q\r": {ID: 8, Name: "15W", Caps: rates{"cpu0": 1497.6e6, "gpu": 640e6}, Floors: rates{"cpu0": 729.6e6, "gpu": 306e6}},
-		"pmode:0010":                 {ID: 10},
-		"fmode:quiet":                {},
+		"pmode:0000": {
+			ID:     0,
+			Name:   "MAXN",
+			Caps:   rates{"cpu0": 1728e6, "gpu": 1020e6, "emc": 3199e6},
+			Floors: rates{"gpu": 1020e6},
+		},
+		"\ufeffpmode:0008 fmode:q\r": {
+			ID:     8,
+			Name:   "15W",
+			Caps:   rates{"cpu0": 1497.6e6, "gpu": 640e6},
+			Floors: rates{"cpu0": 729.6e6, "gpu": 306e6},
+		},
+		"pmode:0010":  {ID: 10},
+		"fmode:quiet": {},
 	} {
 		files["/var/lib/nvpmodel/status"] = status
 		got, ok := plain(t, files).PowerMode()

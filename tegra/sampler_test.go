@@ -62,12 +62,13 @@ func temp(zone int) string { return fmt.Sprintf("%sthermal_zone%d/temp", thermal
 func zonesAt40(count int) tree {
 	files := tree{}
 	for zone := range count {
-		files[temp(zone)], files[strings.TrimSuffix(temp(zone), "temp")+"type"] = "40000", fmt.Sprint("z", zone)
+		files[temp(zone)] = "40000"
+		files[strings.TrimSuffix(temp(zone), "temp")+"type"] = fmt.Sprint("z", zone)
 	}
 	return files
 }
 
-func TestStuckSensorsCostThePatienceOnce(t *testing.T) {
+func TestStuckSensorsCostTheTimeoutOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const stuck = 8
 		files, next := sample(t, zonesAt40(stuck+1))
@@ -135,13 +136,17 @@ func TestATotalSharesItsPartsReads(t *testing.T) {
 		files, next := sample(t, rails)
 		values, _ := next()
 		equal(t, "values", values, map[string]float64{
-			"power.total": 15, "voltage.in": 20, "power.VDD_GPU_SOC": 4, "power.VDD_CPU_CV": 8, "power.VIN_SYS_5V0": 3})
+			"power.total": 15, "voltage.in": 20,
+			"power.VDD_GPU_SOC": 4, "power.VDD_CPU_CV": 8, "power.VIN_SYS_5V0": 3,
+		})
 		for path := range rails {
 			equal(t, "reads of "+path, files.count(path), 1)
 		}
 
 		must(t, files.Write(monitor+"curr2_input", ""))
 		values, _ = next()
-		equal(t, "with a part unknown", values, map[string]float64{"voltage.in": 20, "power.VDD_GPU_SOC": 4, "power.VIN_SYS_5V0": 3})
+		equal(t, "with a part unknown", values, map[string]float64{
+			"voltage.in": 20, "power.VDD_GPU_SOC": 4, "power.VIN_SYS_5V0": 3,
+		})
 	})
 }

@@ -140,8 +140,11 @@ func TestASetCutShortAtAnyWriteIsUndone(t *testing.T) {
 						})
 						err := k.Set(to)
 						fake.OnWrite(nil)
-						if cut < len(writes) && (!errors.Is(err, syscall.EIO) || !strings.Contains(err.Error(), path.Base(writes[cut].Path))) {
-							t.Errorf("%s: a failed write gives %v", k.Name, err)
+						if cut < len(writes) {
+							file := path.Base(writes[cut].Path)
+							if !errors.Is(err, syscall.EIO) || !strings.Contains(err.Error(), file) {
+								t.Errorf("%s: a failed write gives %v", k.Name, err)
+							}
 						}
 						must(t, k.Set(old))
 						equal(t, fmt.Sprint(k.Name, " to ", to, ", cut at ", cut), fake.State(), before)
@@ -185,7 +188,8 @@ func TestReleaseCountsDownToZeroAndNoFurther(t *testing.T) {
 	for range 3 {
 		must(t, fake.Write(gbus+"state", "1"))
 	}
-	equal(t, "writes", written(fake, func() { must(t, knob(t, board, "gpu").Set(tegra.Setting{})) }), "state=0 state=0 state=0")
+	writes := written(fake, func() { must(t, knob(t, board, "gpu").Set(tegra.Setting{})) })
+	equal(t, "writes", writes, "state=0 state=0 state=0")
 }
 
 func TestLimitsAreSetBeneathAThermalCap(t *testing.T) {
@@ -227,13 +231,13 @@ func TestThrottledIsOfOneClock(t *testing.T) {
 	equal(t, "overridden", gpu.Throttled(), false)
 }
 
-// deaf accepts writes to one file, and ignores them.
-type deaf struct {
+// lostWrites accepts writes to one file, and ignores them.
+type lostWrites struct {
 	tegra.Files
 	name string
 }
 
-func (d deaf) Write(file, text string) error {
+func (d lostWrites) Write(file, text string) error {
 	if path.Base(file) == d.name {
 		return nil
 	}
@@ -250,12 +254,18 @@ func TestAWriteThatDoesNotTakeIsAnError(t *testing.T) {
 		{"orin-nano-jp7", "gpu", "max_freq", pinned(918e6), pinned(1020e6)},
 		{"orin-nano-jp7", "gpu", "min_freq", pinned(306e6), pinned(408e6)},
 		{"orin-nano-jp7", "cpu0", "scaling_min_freq", pinned(1728e6), tegra.Setting{Max: 1728e6}},
-		{"orin-nano-jp7", "gpu.railgate", "railgate_enable", tegra.Setting{Choice: tegra.On}, tegra.Setting{Choice: tegra.Off}},
+		{
+			"orin-nano-jp7",
+			"gpu.railgate",
+			"railgate_enable",
+			tegra.Setting{Choice: tegra.On},
+			tegra.Setting{Choice: tegra.Off},
+		},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			fake, board := boot(t, test.board)
 			must(t, knob(t, board, test.knob).Set(test.first))
-			err := knob(t, tegra.Open(deaf{fake, test.file}), test.knob).Set(test.to)
+			err := knob(t, tegra.Open(lostWrites{fake, test.file}), test.knob).Set(test.to)
 			if err == nil || !strings.Contains(err.Error(), test.file) {
 				t.Errorf("%+v gives %v", test, err)
 			}
@@ -266,8 +276,9 @@ func TestAWriteThatDoesNotTakeIsAnError(t *testing.T) {
 func TestRefusedSettingsWriteNothing(t *testing.T) {
 	fake, board := boot(t, "orin-nano-jp6")
 	for name, settings := range map[string][]tegra.Setting{
-		"gpu":           {{}, {Min: 612e6, Max: 306e6}, {Min: 306e6}, {Min: -1, Max: 306e6}, {Choice: tegra.On}},
-		"emc":           {{Min: 204e6, Max: 2133e6}, {Max: 2133e6}, {Choice: tegra.Off}, pinned(2133e6) /* its manager runs */},
+		"gpu": {{}, {Min: 612e6, Max: 306e6}, {Min: 306e6}, {Min: -1, Max: 306e6}, {Choice: tegra.On}},
+		// The memory clock cannot be pinned while its manager runs.
+		"emc":           {{Min: 204e6, Max: 2133e6}, {Max: 2133e6}, {Choice: tegra.Off}, pinned(2133e6)},
 		"gpu.railgate":  {{}, {Choice: "1"}, pinned(306e6)},
 		"cpu0.governor": {{}, {Choice: "turbo"}},
 	} {

@@ -23,8 +23,11 @@ func TestAEDAT2Records(t *testing.T) {
 		"DAVIS with a misspelt tag": {bigEndian(bare+"# AEChip: DAVI346\r\n", 0x00c02800, 5), Event{5, 2, 3, true}},
 		"data starts with #":        {bigEndian(davisHeader, 0x23412800, 0x0a), Event{10, 18, 141, true}},
 		"data starts with # and LF": {bigEndian(davisHeader, 0x230a0000, 5), Event{5, 160, 140, false}},
-		"long header with LF":       {bigEndian("#!AER-DAT2.0\n#\n# "+strings.Repeat("x", 200_000)+"\n#\n", 0x0504, 5), Event{5, 2, 5, false}},
-		"time past 2^31":            {bigEndian(dvs128Header, 0, 0x80000001), Event{T: 1<<31 + 1}},
+		"long header with LF": {
+			bigEndian("#!AER-DAT2.0\n#\n# "+strings.Repeat("x", 200_000)+"\n#\n", 0x0504, 5),
+			Event{5, 2, 5, false},
+		},
+		"time past 2^31": {bigEndian(dvs128Header, 0, 0x80000001), Event{T: 1<<31 + 1}},
 	} {
 		t.Run(name, func(t *testing.T) { wantEvents(t, tc.data, Options{}, tc.want) })
 	}

@@ -74,7 +74,8 @@ func FuzzNumber(f *testing.F) {
 		if parsed != decimal.MatchString(text) {
 			t.Fatalf("%q: parsed is %v", text, parsed)
 		}
-		if got, fits := n.scaled(int(seconds)); parsed && fits && strconv.FormatInt(got, 10) != exactMicroseconds(text) {
+		got, fits := n.scaled(int(seconds))
+		if parsed && fits && strconv.FormatInt(got, 10) != exactMicroseconds(text) {
 			t.Fatalf("%s s became %d µs", text, got)
 		}
 	})

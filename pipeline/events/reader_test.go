@@ -48,7 +48,7 @@ func TestCutAtAnyByteGivesOnlyTrueEvents(t *testing.T) {
 					t.Fatalf("cut at %d: %d events after %d, error %v", length, len(got), played, err)
 				}
 				played = len(got)
-				warned = warned + len(summary.Warnings)
+				warned += len(summary.Warnings)
 			}
 			if played != len(want) || warned < len(want) {
 				t.Errorf("played %d of %d events, with %d warnings", played, len(want), warned)
@@ -75,9 +75,9 @@ func TestSummaryMatchesPlainCounting(t *testing.T) {
 			window := (e.T - want.FirstT + 1e6) / 1000
 			windows[window]++
 			want.MaxEventsPerMS = max(want.MaxEventsPerMS, windows[window])
-			want.OnEvents = want.OnEvents + int64(e.bit())
-			want.SumX = want.SumX + int64(e.X)
-			want.SumY = want.SumY + int64(e.Y)
+			want.OnEvents += int64(e.bit())
+			want.SumX += int64(e.X)
+			want.SumY += int64(e.Y)
 			want.MaxT = max(want.MaxT, e.T)
 			want.MaxX = max(want.MaxX, int(e.X))
 			want.MaxY = max(want.MaxY, int(e.Y))

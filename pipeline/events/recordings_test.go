@@ -37,11 +37,12 @@ func TestRealRecordingsMatchIndependentDecoders(t *testing.T) {
 
 			var count, sumX int64
 			for _, e := range readFile(t, path, Options{}, 1000) {
-				count = count + 1
-				sumX = sumX + int64(e.X)
+				count++
+				sumX += int64(e.X)
 			}
 			if count != summary.Events || sumX != summary.SumX {
-				t.Errorf("Read gave %d events with x summing to %d, want %d and %d", count, sumX, summary.Events, summary.SumX)
+				t.Errorf("Read gave %d events with x summing to %d, want %d and %d",
+					count, sumX, summary.Events, summary.SumX)
 			}
 		})
 	}

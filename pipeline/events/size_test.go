@@ -40,7 +40,8 @@ func TestSizeIsSettled(t *testing.T) {
 		{[]byte("0.5 4095 9 1\n"), Size{}, "4096x10", "largest coordinates", false},
 	} {
 		_, s, err := decodeBytes(tc.data, Options{Size: tc.given})
-		if err != nil || (Size{s.Width, s.Height}).String() != tc.size || s.SizeFrom != tc.from || s.GeometryInFile != tc.inFile {
+		if err != nil || (Size{s.Width, s.Height}).String() != tc.size || s.SizeFrom != tc.from ||
+			s.GeometryInFile != tc.inFile {
 			t.Errorf("%q: got %+v, %v; want %s from %s", tc.data, s, err, tc.size, tc.from)
 		}
 	}

@@ -16,19 +16,23 @@ func utf16(text string, order unicode.Endianness, bom unicode.BOMPolicy) string 
 
 // spellings all hold the same three events.
 var spellings = map[string]string{
-	"spaces":            "0.000000 10 20 1\n0.015000 300 7 0\n2.000000 5 6 1\n",
-	"aligned":           "  0      10\t20  1 \n  0.015 300\t 7 -1\n  2       5\t 6 +1\n",
-	"float noise":       "0.000000001 10 20 1\n0.014999999000001 300 7 0\n2.0000004999 5 6 1\n",
-	"numpy savetxt":     "# t, x, y, p\n0.0e+00 1.0e+01 2.0e+01 1.0e+00\n1.5e-02 3.0e+02 7.0e+00 0.0e+00\n2.0E+00 5.0e+00 6.0e+00 1.0e+00\n",
+	"spaces":      "0.000000 10 20 1\n0.015000 300 7 0\n2.000000 5 6 1\n",
+	"aligned":     "  0      10\t20  1 \n  0.015 300\t 7 -1\n  2       5\t 6 +1\n",
+	"float noise": "0.000000001 10 20 1\n0.014999999000001 300 7 0\n2.0000004999 5 6 1\n",
+	"numpy savetxt": "# t, x, y, p\n0.0e+00 1.0e+01 2.0e+01 1.0e+00\n" +
+		"1.5e-02 3.0e+02 7.0e+00 0.0e+00\n2.0E+00 5.0e+00 6.0e+00 1.0e+00\n",
 	"t,x,y,p":           "0,10,20,1\n15000,300,7,0\n2000000,5,6,1\n",
 	"x,y,p,t":           "10,20,1,0\n300,7,0,15000\n5,6,1,2000000\n",
 	"x,y,t,p":           "10,20,0,1\n300,7,15000,0\n5,6,2000000,1\n",
 	"CR":                "0,10,20,1\r15000,300,7,0\r2000000,5,6,1\r",
 	"no final line end": "0 10 20 1\n0.015 300 7 0\n2 5 6 1",
-	"Excel, German":     "\ufeffsep=;\r\nMessung 3;;;\r\n;;;\r\nT;X;Y;P\r\n0;10;20;1\r\n0,015;300;7;0\r\n2;5;6;1\r\n;;;\r\n",
-	"decimal commas":    "0 10 20 1\n0,015 300 7 0\n2 5 6 1\n",
-	"quoted":            "\"t\",\"x\",\"y\",\"p\"\n\"0\",\"10\",\"20\",\"1\"\n\"0,015\",\"300\",\"7\",\"0\"\n\"2\",\"5\",\"6\",\"1\"\n",
-	"pandas":            ",Polarity,Y,X,timestamp_us,note\n0,True,20,10,0,\"a, b\"\n1,False,7,300,15000,\n2,True,6,5,2000000,#3\n",
+	"Excel, German": "\ufeffsep=;\r\nMessung 3;;;\r\n;;;\r\nT;X;Y;P\r\n" +
+		"0;10;20;1\r\n0,015;300;7;0\r\n2;5;6;1\r\n;;;\r\n",
+	"decimal commas": "0 10 20 1\n0,015 300 7 0\n2 5 6 1\n",
+	"quoted": "\"t\",\"x\",\"y\",\"p\"\n\"0\",\"10\",\"20\",\"1\"\n" +
+		"\"0,015\",\"300\",\"7\",\"0\"\n\"2\",\"5\",\"6\",\"1\"\n",
+	"pandas": ",Polarity,Y,X,timestamp_us,note\n0,True,20,10,0,\"a, b\"\n" +
+		"1,False,7,300,15000,\n2,True,6,5,2000000,#3\n",
 	"unit in brackets":  "t [ms] x y p\n0 10 20 1\n15 300 7 0\n2000 5 6 1\n",
 	"unit t_s":          "t_s,x,y,p\n0,10,20,1\n.015,300,7,0\n2,5,6,1\n",
 	"ts is no unit":     "ts,x,y,pol\n0,10,20,1\n15000,300,7,0\n2000000,5,6,1\n",
@@ -37,9 +41,11 @@ var spellings = map[string]string{
 	"row of units":      "t,x,y,p\nms,px,px,\n0,10,20,1\n15,300,7,0\n2000,5,6,1\n",
 	"unit in a comment": "# Time unit: ms\n# Each line: y x t p\n20 10 0 1\n7 300 15 0\n6 5 2000 1\n",
 	"other units":       "Exposure,10,ms\n# gap: 5, unit: ms\nx,y,t,p\n10,20,0,1\n300,7,15000,0\n5,6,2000000,1\n",
-	"comments":          "My first event recording\n\n% by me\n0 10 20 1 # first\n// pause\n0.015 300 7 \u22121\n---\n2 5 6 1\n",
-	"RAW header kept":   "% evt 3.0\n% end\n10,20,1,0\n300,7,0,15000\n5,6,1,2000000\n",
-	"UTF-16":            utf16("t\tx\ty\tp\r\n0\t10\t20\t1\r\n15000\t300\t7\t0\r\n2000000\t5\t6\t1\r\n", unicode.LittleEndian, unicode.UseBOM),
+	"comments": "My first event recording\n\n% by me\n0 10 20 1 # first\n" +
+		"// pause\n0.015 300 7 \u22121\n---\n2 5 6 1\n",
+	"RAW header kept": "% evt 3.0\n% end\n10,20,1,0\n300,7,0,15000\n5,6,1,2000000\n",
+	"UTF-16": utf16("t\tx\ty\tp\r\n0\t10\t20\t1\r\n15000\t300\t7\t0\r\n2000000\t5\t6\t1\r\n",
+		unicode.LittleEndian, unicode.UseBOM),
 	"UTF-16, joined": utf16("0,10,20,1\n", unicode.BigEndian, unicode.UseBOM) +
 		utf16("15000,300,7,0\n2000000,5,6,1\n", unicode.BigEndian, unicode.UseBOM),
 	"UTF-8, joined": "\ufeff0,10,20,1\n\ufeff15000,300,7,0\n2000000,5,6,1\n",
@@ -155,7 +161,8 @@ func TestDoubtfulTextIsReadWithAWarning(t *testing.T) {
 }
 
 func TestLastLineWithoutLineEnd(t *testing.T) {
-	const timeLast, yLast = "x,y,p,t\n1,2,1,9000\n1,2,1,9010\n", "%geometry:640,480\nt,p,x,y\n1,1,1,1\n2,1,1,1\n"
+	const timeLast = "x,y,p,t\n1,2,1,9000\n1,2,1,9010\n"
+	const yLast = "%geometry:640,480\nt,p,x,y\n1,1,1,1\n2,1,1,1\n"
 	for text, complete := range map[string]bool{
 		timeLast + "1,2,1,9020":                      true,
 		timeLast + "1,2,1,1002":                      false,
@@ -187,7 +194,9 @@ func TestSecondsRoundExactly(t *testing.T) {
 	rng := rand.New(rand.NewPCG(2, 2))
 	inputs := []string{"1633953690.9759505", "1633953690.97595049999999999999", "-0.0000005", "5e-7", "4.9e-7", "1e-30"}
 	for range 5000 {
-		inputs = append(inputs, fmt.Sprintf("%d.%d%de%d", rng.Int64N(2e9)>>rng.IntN(31), rng.Uint32(), rng.Uint32()>>rng.IntN(32), -rng.IntN(4)))
+		whole := rng.Int64N(2e9) >> rng.IntN(31)
+		fraction := fmt.Sprintf("%d%d", rng.Uint32(), rng.Uint32()>>rng.IntN(32))
+		inputs = append(inputs, fmt.Sprintf("%d.%se%d", whole, fraction, -rng.IntN(4)))
 	}
 	for _, input := range inputs {
 		n, parsed := parseNumber([]byte(input))

@@ -16,7 +16,8 @@ func TestAZoneWithOnlyAShutdownTripIsNotGivenAHigherThrottleTrip(t *testing.T) {
 	board.Set(zone+"trip_point_0_type", "critical\n")
 	board.Set(zone+"trip_point_0_temp", "80000\n")
 	board.Set(zone+"temp", "76000\n")
-	if err := heat.BeforeThrottle(tegra.Open(board)).Check(); !errors.Is(err, heat.ErrHot) || !strings.Contains(err.Error(), "is taken to be 80 C") {
+	err := heat.BeforeThrottle(tegra.Open(board)).Check()
+	if !errors.Is(err, heat.ErrHot) || !strings.Contains(err.Error(), "is taken to be 80 C") {
 		t.Errorf("got %v", err)
 	}
 }

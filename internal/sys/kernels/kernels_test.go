@@ -13,14 +13,18 @@ func TestTimerRate(t *testing.T) {
 		passed  time.Duration
 		tick    float64
 	}{{50_005_000, 50e6, 1}, {25_000_000, 50e6, 2}, {0, 50e6, 0}, {50_000_000, 5 * time.Second, 0}} {
-		if got := timerBetween(first, timerReading{32, first.count + c.counted, c.passed, 10_000}); got.Tick != c.tick {
+		second := timerReading{step: 32, count: first.count + c.counted, host: c.passed, uncertainty: 10_000}
+		if got := timerBetween(first, second); got.Tick != c.tick {
 			t.Errorf("%+v: got %+v", c, got)
 		}
 	}
 }
 
 func TestPTXSuitsTheOldestBoards(t *testing.T) {
-	for source, header := range map[string]string{ptx32: ".version 4.0\n.target sm_32\n.address_size 32", ptx64: ".version 4.2\n.target sm_53\n.address_size 64"} {
+	for source, header := range map[string]string{
+		ptx32: ".version 4.0\n.target sm_32\n.address_size 32",
+		ptx64: ".version 4.2\n.target sm_53\n.address_size 64",
+	} {
 		if !strings.Contains(source, header) {
 			t.Errorf("no %q", header)
 		}

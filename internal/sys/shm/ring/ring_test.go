@@ -11,13 +11,15 @@ import (
 func pair(t *testing.T, capacity int) (writer, reader *Ring[uint64]) {
 	t.Helper()
 	writer, err := Create[uint64](capacity)
-	if err == nil {
-		reader, err = Attach[uint64](writer.ID())
-	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _, _ = writer.Detach(), reader.Detach() })
+	t.Cleanup(func() { _ = writer.Detach() })
+	reader, err = Attach[uint64](writer.ID())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = reader.Detach() })
 	return writer, reader
 }
 
@@ -43,7 +45,8 @@ func TestBehavesLikeASlice(t *testing.T) {
 		fits := len(model)+len(values) <= 16
 		if writer.Write(values...) != fits {
 			t.Fatalf("writing %d after %d: want %v", len(values), len(model), fits)
-		} else if fits {
+		}
+		if fits {
 			model = append(model, values...)
 		}
 	}
@@ -62,13 +65,15 @@ func TestCarriesValuesBetweenThreads(t *testing.T) {
 	}()
 	next := uint64(0)
 	wrong := 0
-	for buffer := make([]uint64, 7); !reader.Stopped() || reader.Len() > 0; runtime.Gosched() {
+	buffer := make([]uint64, 7)
+	for !reader.Stopped() || reader.Len() > 0 {
 		for _, n := range reader.Read(buffer) {
 			if n != next {
 				wrong++
 			}
 			next++
 		}
+		runtime.Gosched()
 	}
 	if next != total || wrong > 0 {
 		t.Errorf("%d values, %d of them wrong", next, wrong)
