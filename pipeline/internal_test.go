@@ -58,6 +58,15 @@ func TestMarginIgnoresRareStallsAndLeavesTimeToSleep(t *testing.T) {
 	}
 }
 
+func TestMarginFromFewSleeps(t *testing.T) {
+	const usual = 100 * time.Microsecond
+	for _, late := range [][]time.Duration{{usual}, {usual, time.Second, usual, usual, usual}} {
+		if got := marginFor(late, time.Second); got != 170*time.Microsecond {
+			t.Errorf("the margin of %v is %v", late, got)
+		}
+	}
+}
+
 func TestJobHasTheKernelsSize(t *testing.T) {
 	if want := fmt.Sprintf("surface_param_0[%d]", unsafe.Sizeof(job{})); !strings.Contains(kernels.PTX(), want) {
 		t.Errorf("the PTX has no %s: job and Job differ", want)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"jetlag/internal/sys/mono"
+	"jetlag/internal/sys/stats"
 )
 
 // A pacer waits for frames to be due.
@@ -60,6 +61,11 @@ func calibrateMargin(period time.Duration) time.Duration {
 // marginFor covers nearly all late wake-ups with room to spare, yet leaves half the period to sleep in.
 func marginFor(late []time.Duration, period time.Duration) time.Duration {
 	slices.Sort(late)
-	usual := late[(len(late)-1)*95/100]
+	// The worst is left out, since among the few sleeps of a long period one stall would be the p95.
+	if len(late) > 1 {
+		late = late[:len(late)-1]
+	}
+	const p95 = 950
+	usual := stats.Percentile(late, p95)
 	return min(usual*3/2+20*time.Microsecond, period/2).Round(time.Microsecond)
 }
