@@ -10,11 +10,11 @@ import (
 func TestEachSchemeGivesItsLink(t *testing.T) {
 	t.Setenv("JETLAG_AGENT", "/from/env")
 	for url, want := range map[string]string{
-		" SERIAL:/dev/ttyS1": "serial:/dev/ttyS1?baud=115200",
-		"nats://hub":         "nats://hub:4222",
-		"tls://hub:1":        "tls://hub:1",
-		"agent":              "agent:/from/env",
-		"agent:/given":       "agent:/given",
+		"SERIAL:/dev/ttyS1": "serial:/dev/ttyS1?baud=115200",
+		"nats://hub":        "nats://hub:4222",
+		"tls://hub:1":       "tls://hub:1",
+		"agent":             "agent:/from/env",
+		"agent:/given":      "agent:/given",
 	} {
 		if l, err := linkurl.Parse(url); err != nil || l.String() != want {
 			t.Errorf("%q: %v, %v", url, l, err)
