@@ -123,7 +123,7 @@ func TestCompareRefusesWithTheFix(t *testing.T) {
 	t.Parallel()
 	u := withRuns(t, map[string]int{"a": 96, "b": 96, "c": 96})
 	u.makeRun("empty", madeRun{})
-	u.makeRun("sweep", madeRun{Manifest: record.Manifest{Command: "sweep"}, frames: 100})
+	u.makeRun("sweep", madeRun{Manifest: record.Manifest{Command: "sweep", Sweep: new(record.Sweep)}, frames: 100})
 	u.write("text", "not a run")
 	u.write("copy", string(must(os.ReadFile(u.path("a")))))
 	u.write("probe", string(must(os.ReadFile(filepath.Join("testdata", "format1-probe.jetlag")))))
