@@ -24,13 +24,13 @@ type Cause struct {
 
 // Incident is a frame that missed, with the backlog behind it.
 type Incident struct {
-	Pipeline   string  `json:"pipeline,omitempty"`
-	PipelineID int     `json:"pipeline_id,omitempty"`
-	Frame      int64   `json:"frame"`
-	Due        float64 `json:"due_s"` // since the manifest's origin
-	Misses     int64   `json:"misses"`
-	LatencyUS  float64 `json:"end_to_end_us"` // of its first frame
-	PeakUS     float64 `json:"peak_us"`       // of its slowest, which is a later one if the backlog grew
+	Series    string  `json:"pipeline,omitempty"`
+	SeriesID  int     `json:"pipeline_id,omitempty"`
+	Frame     int64   `json:"frame"`
+	Due       float64 `json:"due_s"` // since the manifest's origin
+	Misses    int64   `json:"misses"`
+	LatencyUS float64 `json:"end_to_end_us"` // of its first frame
+	PeakUS    float64 `json:"peak_us"`       // of its slowest, which is a later one if the backlog grew
 
 	Grew     string  `json:"grew"` // the stage that grew most
 	Stages   []Stage `json:"stages"`

@@ -21,16 +21,16 @@ func (w *worstIncidents) add(c *clues, cause *rule, seriesName string, p *pendin
 		return
 	}
 	incident := Incident{
-		Pipeline:   seriesName,
-		PipelineID: c.Series,
-		Frame:      c.Index,
-		Due:        c.Due.Seconds(),
-		Misses:     p.misses,
-		LatencyUS:  record.Microseconds(c.Latency()),
-		PeakUS:     peak,
-		Grew:       c.grew.String(),
-		Cause:      cause.cause,
-		Evidence:   cause.evidence(c),
+		Series:    seriesName,
+		SeriesID:  c.Series,
+		Frame:     c.Index,
+		Due:       c.Due.Seconds(),
+		Misses:    p.misses,
+		LatencyUS: record.Microseconds(c.Latency()),
+		PeakUS:    peak,
+		Grew:      c.grew.String(),
+		Cause:     cause.cause,
+		Evidence:  cause.evidence(c),
 	}
 	for i, took := range c.stages {
 		if took < 0 {
@@ -60,5 +60,5 @@ func (w *worstIncidents) clone() *worstIncidents {
 }
 
 func (w *worstIncidents) ofSeries(id int) []Incident {
-	return slices.DeleteFunc(slices.Clone(w.list), func(i Incident) bool { return i.PipelineID != id })
+	return slices.DeleteFunc(slices.Clone(w.list), func(i Incident) bool { return i.SeriesID != id })
 }

@@ -49,8 +49,8 @@ func incidentsSection(s *analysis.Summary) section {
 			Cells: []string{
 				fmt.Sprint(i.Frame), fmt.Sprintf("%.3f", i.Due), roughly(i.PeakUS), termtext.Count(i.Misses), i.Cause,
 			},
-			Frame: &framePlace{Series: termtext.Printable(i.Pipeline), Due: i.Due},
-			Note:  inSeries(s, i.Pipeline, note),
+			Frame: &framePlace{Series: termtext.Printable(i.Series), Due: i.Due},
+			Note:  inSeries(s, i.Series, note),
 		})
 	}
 	return section{

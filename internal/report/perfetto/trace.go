@@ -55,7 +55,7 @@ func NewWriter(out io.Writer, s *analysis.Summary, window Window) *Writer {
 
 // markIncident takes the incident's place among the worst, from 1.
 func (w *Writer) markIncident(place int64, i causes.Incident) {
-	s := w.seriesByID[i.PipelineID]
+	s := w.seriesByID[i.SeriesID]
 	due := fromUS(i.Due * 1e6)
 	if s == nil || !w.window.touches(due, due+fromUS(i.LatencyUS)) {
 		return

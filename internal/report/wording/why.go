@@ -77,8 +77,8 @@ func OtherCauses(d causes.Diagnosis) []block.Block {
 
 func incident(n termtext.Notation, number int, i causes.Incident) block.Numbered {
 	frame := termtext.Count(i.Frame)
-	if i.Pipeline != "" {
-		frame += " of " + i.Pipeline
+	if i.Series != "" {
+		frame += " of " + i.Series
 	}
 	title := fmt.Sprintf("Frame %s, at %.3f s, took %s and cost %s: %s.",
 		frame, i.Due, n.Span(i.LatencyUS), counted(i.Misses, "miss"), i.Cause)
