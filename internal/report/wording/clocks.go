@@ -93,7 +93,7 @@ func presentReadings(inv *inventory.Inventory) []block.Block {
 	trip := func(celsius float64) string { return markIf(celsius > 0, plain(celsius)+" C") }
 	for _, s := range inv.Sensors {
 		atRest := strings.HasPrefix(s.Name, sensorname.ThrottlePrefix) && s.Value != nil && *s.Value == 0
-		if s.Unit == "MHz" || s.Disturbs || s.Name == "power_mode" || atRest {
+		if s.Unit == "MHz" || s.Disturbs || s.Name == sensorname.PowerMode || atRest {
 			continue
 		}
 		reads := "unknown"
