@@ -171,7 +171,7 @@ func TestBenchFeedsBenchstat(t *testing.T) {
 			if result.Name.String() != "Frame/stage=end_to_end" {
 				continue
 			}
-			blocks += 1
+			blocks++
 			frames += result.Iters
 			p50, _ := result.Value("p50-sec")
 			p99, _ := result.Value("p99-sec")
