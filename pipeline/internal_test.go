@@ -34,7 +34,10 @@ func TestRealTimeSpinIsRefusedWhereItHarms(t *testing.T) {
 		for core := range c.cores {
 			state.cores.Set(core)
 		}
-		sysctl := fstest.MapFS{"sched_rt_runtime_us": {Data: []byte(c.runtime)}, "sched_rt_period_us": {Data: []byte("1000000\n")}}
+		sysctl := fstest.MapFS{
+			"sched_rt_runtime_us": {Data: []byte(c.runtime)},
+			"sched_rt_period_us":  {Data: []byte("1000000\n")},
+		}
 		if got := fmt.Sprint(refuseRealTimeSpin(c.config, state, sysctl)); !strings.Contains(got, c.want) {
 			t.Errorf("%+v: got %s", c, got)
 		}
@@ -52,6 +55,15 @@ func TestMarginIgnoresRareStallsAndLeavesTimeToSleep(t *testing.T) {
 	}
 	if got := marginFor(late, 100*time.Microsecond); got != 50*time.Microsecond {
 		t.Errorf("margin %v in a period of 100µs", got)
+	}
+}
+
+func TestMarginFromFewSleeps(t *testing.T) {
+	const usual = 100 * time.Microsecond
+	for _, late := range [][]time.Duration{{usual}, {usual, time.Second, usual, usual, usual}} {
+		if got := marginFor(late, time.Second); got != 170*time.Microsecond {
+			t.Errorf("the margin of %v is %v", late, got)
+		}
 	}
 }
 

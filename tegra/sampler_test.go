@@ -12,7 +12,7 @@ import (
 	"jetlag/tegra"
 )
 
-const patience = 100 * time.Millisecond
+const timeout = 100 * time.Millisecond
 
 // slowFiles counts reads, and makes some slow. Its tests run on a simulated clock.
 type slowFiles struct {
@@ -53,7 +53,7 @@ func sample(t *testing.T, files tree) (*slowFiles, func() (map[string]float64, t
 	sampler := tegra.NewSampler(append(tegra.Open(slow).Sensors(), tegra.Sensor{}))
 	return slow, func() (map[string]float64, time.Duration) {
 		start := time.Now()
-		return sampler.Sample(patience), time.Since(start)
+		return sampler.Sample(timeout), time.Since(start)
 	}
 }
 
@@ -62,19 +62,20 @@ func temp(zone int) string { return fmt.Sprintf("%sthermal_zone%d/temp", thermal
 func zonesAt40(count int) tree {
 	files := tree{}
 	for zone := range count {
-		files[temp(zone)], files[strings.TrimSuffix(temp(zone), "temp")+"type"] = "40000", fmt.Sprint("z", zone)
+		files[temp(zone)] = "40000"
+		files[strings.TrimSuffix(temp(zone), "temp")+"type"] = fmt.Sprint("z", zone)
 	}
 	return files
 }
 
-func TestStuckSensorsCostThePatienceOnce(t *testing.T) {
+func TestStuckSensorsCostTheTimeoutOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const stuck = 8
 		files, next := sample(t, zonesAt40(stuck+1))
 		for zone := range stuck {
 			files.delay(temp(zone), time.Hour)
 		}
-		for _, want := range []time.Duration{patience, 0, 0} {
+		for _, want := range []time.Duration{timeout, 0, 0} {
 			values, took := next()
 			equal(t, "values", values, map[string]float64{"temp.z8": 40})
 			equal(t, "time taken", took, want)
@@ -87,13 +88,13 @@ func TestStuckSensorsCostThePatienceOnce(t *testing.T) {
 func TestALateAnswerIsNeverFresh(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		files, next := sample(t, zonesAt40(2))
-		files.delay(temp(0), 3*patience)
-		files.delay(temp(1), patience/2)
+		files.delay(temp(0), 3*timeout)
+		files.delay(temp(1), timeout/2)
 		for i := range 20 {
 			values, took := next()
 			equal(t, "values", values, map[string]float64{"temp.z1": 40})
 			if i > 0 {
-				equal(t, "time taken", took, patience/2)
+				equal(t, "time taken", took, timeout/2)
 			}
 		}
 
@@ -103,7 +104,7 @@ func TestALateAnswerIsNeverFresh(t *testing.T) {
 		values, _ := next()
 		equal(t, "after it recovered", values, map[string]float64{"temp.z0": 55, "temp.z1": 40})
 
-		files.delay(temp(0), patience*3/4)
+		files.delay(temp(0), timeout*3/4)
 		values, _ = next()
 		equal(t, "once it is waited for again", values, map[string]float64{"temp.z0": 55, "temp.z1": 40})
 	})
@@ -135,13 +136,17 @@ func TestATotalSharesItsPartsReads(t *testing.T) {
 		files, next := sample(t, rails)
 		values, _ := next()
 		equal(t, "values", values, map[string]float64{
-			"power.total": 15, "voltage.in": 20, "power.VDD_GPU_SOC": 4, "power.VDD_CPU_CV": 8, "power.VIN_SYS_5V0": 3})
+			"power.total": 15, "voltage.in": 20,
+			"power.VDD_GPU_SOC": 4, "power.VDD_CPU_CV": 8, "power.VIN_SYS_5V0": 3,
+		})
 		for path := range rails {
 			equal(t, "reads of "+path, files.count(path), 1)
 		}
 
 		must(t, files.Write(monitor+"curr2_input", ""))
 		values, _ = next()
-		equal(t, "with a part unknown", values, map[string]float64{"voltage.in": 20, "power.VDD_GPU_SOC": 4, "power.VIN_SYS_5V0": 3})
+		equal(t, "with a part unknown", values, map[string]float64{
+			"voltage.in": 20, "power.VDD_GPU_SOC": 4, "power.VIN_SYS_5V0": 3,
+		})
 	})
 }

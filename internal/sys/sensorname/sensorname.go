@@ -1,4 +1,4 @@
-// Package sensorname holds the names that those who sample sensors share with those who read the samples.
+// Package sensorname holds the names of sensors, for both the code that samples them and the code that reads samples.
 // Run files store them, so none may change. docs/clocks.md says what each means.
 package sensorname
 
@@ -10,6 +10,7 @@ const (
 	MemoryClock     = "emc.clock"
 	TotalPower      = "power.total"
 	SupplyVoltage   = "voltage.in"
+	PowerMode       = "power_mode"
 	FanDrive        = "fan.pwm"
 	FanSpeed        = "fan.rpm"
 	HostCPU         = "host.cpu"
