@@ -54,8 +54,10 @@ type Standing struct {
 	AtUS   int64 `json:"at_us"` // since the manifest's origin
 	Frames int64 `json:"frames"`
 	Misses int64 `json:"misses"`
-	// Missing counts a watched program's periods with no frame.
+	// Missing counts a watched program's periods with no frame. It falls when a series turns out to have another rate.
 	Missing int64 `json:"missing,omitempty"`
+	// Doubt is the first of the things that keep a watched program's run from passing, whatever its counts.
+	Doubt *Doubt `json:"doubt,omitempty"`
 	// These are of end_to_end, and are absent before the first frame.
 	P50US *float64 `json:"p50_us,omitempty"`
 	P99US *float64 `json:"p99_us,omitempty"`

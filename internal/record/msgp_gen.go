@@ -4556,32 +4556,36 @@ func (z Skipped) Msgsize() (s int) {
 func (z *Standing) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(9)
-	var zb0001Mask uint16 /* 9 bits */
+	zb0001Len := uint32(10)
+	var zb0001Mask uint16 /* 10 bits */
 	_ = zb0001Mask
 	if z.Missing == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x8
 	}
-	if z.P50US == nil {
+	if z.Doubt == nil {
 		zb0001Len--
 		zb0001Mask |= 0x10
 	}
-	if z.P99US == nil {
+	if z.P50US == nil {
 		zb0001Len--
 		zb0001Mask |= 0x20
 	}
-	if z.MaxUS == nil {
+	if z.P99US == nil {
 		zb0001Len--
 		zb0001Mask |= 0x40
 	}
-	if z.Cause == "" {
+	if z.MaxUS == nil {
 		zb0001Len--
 		zb0001Mask |= 0x80
 	}
-	if z.Celsius == nil {
+	if z.Cause == "" {
 		zb0001Len--
 		zb0001Mask |= 0x100
+	}
+	if z.Celsius == nil {
+		zb0001Len--
+		zb0001Mask |= 0x200
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -4603,6 +4607,24 @@ func (z *Standing) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendInt64(o, z.Missing)
 		}
 		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "doubt"
+			o = append(o, 0xa5, 0x64, 0x6f, 0x75, 0x62, 0x74)
+			if z.Doubt == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				// map header, size 3
+				// string "id"
+				o = append(o, 0x83, 0xa2, 0x69, 0x64)
+				o = msgp.AppendString(o, z.Doubt.ID)
+				// string "text"
+				o = append(o, 0xa4, 0x74, 0x65, 0x78, 0x74)
+				o = msgp.AppendString(o, z.Doubt.Text)
+				// string "next"
+				o = append(o, 0xa4, 0x6e, 0x65, 0x78, 0x74)
+				o = msgp.AppendString(o, z.Doubt.Next)
+			}
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
 			// string "p50_us"
 			o = append(o, 0xa6, 0x70, 0x35, 0x30, 0x5f, 0x75, 0x73)
 			if z.P50US == nil {
@@ -4611,7 +4633,7 @@ func (z *Standing) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendFloat64(o, *z.P50US)
 			}
 		}
-		if (zb0001Mask & 0x20) == 0 { // if not omitted
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
 			// string "p99_us"
 			o = append(o, 0xa6, 0x70, 0x39, 0x39, 0x5f, 0x75, 0x73)
 			if z.P99US == nil {
@@ -4620,7 +4642,7 @@ func (z *Standing) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendFloat64(o, *z.P99US)
 			}
 		}
-		if (zb0001Mask & 0x40) == 0 { // if not omitted
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
 			// string "max_us"
 			o = append(o, 0xa6, 0x6d, 0x61, 0x78, 0x5f, 0x75, 0x73)
 			if z.MaxUS == nil {
@@ -4629,12 +4651,12 @@ func (z *Standing) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendFloat64(o, *z.MaxUS)
 			}
 		}
-		if (zb0001Mask & 0x80) == 0 { // if not omitted
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
 			// string "cause"
 			o = append(o, 0xa5, 0x63, 0x61, 0x75, 0x73, 0x65)
 			o = msgp.AppendString(o, z.Cause)
 		}
-		if (zb0001Mask & 0x100) == 0 { // if not omitted
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
 			// string "celsius"
 			o = append(o, 0xa7, 0x63, 0x65, 0x6c, 0x73, 0x69, 0x75, 0x73)
 			if z.Celsius == nil {
@@ -4692,6 +4714,62 @@ func (z *Standing) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			if err != nil {
 				err = msgp.WrapError(err, "Missing")
 				return
+			}
+		case "doubt":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Doubt = nil
+			} else {
+				if z.Doubt == nil {
+					z.Doubt = new(Doubt)
+				}
+				var zb0002 uint32
+				zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Doubt")
+					return
+				}
+				if zb0002 > zf6ce1d47limitMaps {
+					err = msgp.ErrLimitExceeded
+					return
+				}
+				for zb0002 > 0 {
+					zb0002--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Doubt")
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "id":
+						z.Doubt.ID, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Doubt", "ID")
+							return
+						}
+					case "text":
+						z.Doubt.Text, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Doubt", "Text")
+							return
+						}
+					case "next":
+						z.Doubt.Next, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Doubt", "Next")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Doubt")
+							return
+						}
+					}
+				}
 			}
 		case "p50_us":
 			if msgp.IsNil(bts) {
@@ -4781,7 +4859,13 @@ func (z *Standing) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Standing) Msgsize() (s int) {
-	s = 1 + 6 + msgp.Int64Size + 7 + msgp.Int64Size + 7 + msgp.Int64Size + 8 + msgp.Int64Size + 7
+	s = 1 + 6 + msgp.Int64Size + 7 + msgp.Int64Size + 7 + msgp.Int64Size + 8 + msgp.Int64Size + 6
+	if z.Doubt == nil {
+		s += msgp.NilSize
+	} else {
+		s += 1 + 3 + msgp.StringPrefixSize + len(z.Doubt.ID) + 5 + msgp.StringPrefixSize + len(z.Doubt.Text) + 5 + msgp.StringPrefixSize + len(z.Doubt.Next)
+	}
+	s += 7
 	if z.P50US == nil {
 		s += msgp.NilSize
 	} else {
