@@ -12,11 +12,20 @@ type Field int
 
 // The fields that are used.
 const (
-	Terminal    Field = 7
-	MinorFaults Field = 10
-	MajorFaults Field = 12
-	UserTicks   Field = 14
-	SystemTicks Field = 15
+	Parent           Field = 4
+	Terminal         Field = 7
+	MinorFaults      Field = 10
+	MajorFaults      Field = 12
+	UserTicks        Field = 14
+	SystemTicks      Field = 15
+	ChildUserTicks   Field = 16 // of the children that it has waited for
+	ChildSystemTicks Field = 17
+	Threads          Field = 20
+	StartTicks       Field = 22
+	ResidentPages    Field = 24
+	CodeStart        Field = 26
+	StackStart       Field = 28
+	EnvironmentStart Field = 50
 )
 
 // Stat points into the text that was parsed. It is empty if the text is, as when the process has gone.

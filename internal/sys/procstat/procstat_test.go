@@ -27,8 +27,7 @@ func TestParseAgreesWithTheKernel(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	const parentPID Field = 4
-	if got := Parse(text).Number(parentPID); got != int64(os.Getppid()) {
+	if got := Parse(text).Number(Parent); got != int64(os.Getppid()) {
 		t.Errorf("the parent is %d, want %d", got, os.Getppid())
 	}
 }
