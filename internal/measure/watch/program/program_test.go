@@ -1,10 +1,13 @@
 package program
 
 import (
+	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 func start(t *testing.T, args ...string) *Process {
@@ -34,6 +37,27 @@ func TestAStoppedProgramHasNotFailed(t *testing.T) {
 	p.Stop()
 	if !p.Wait().Signaled() || p.ExitCode() != 0 || p.Interrupted() {
 		t.Errorf("status %#x, code %d, interrupted %t", p.Wait(), p.ExitCode(), p.Interrupted())
+	}
+}
+
+func TestStopEndsTheDescendantsToo(t *testing.T) {
+	pipe := filepath.Join(t.TempDir(), "pipe")
+	if err := syscall.Mkfifo(pipe, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	// Only the grandchild has the pipe open. The commands after each shell keep it from replacing its parent.
+	p := start(t, "sh", "-c", `sh -c 'sh -c "exec sleep 600 >$0"; :' "$0"; :`, pipe)
+	reader, err := os.Open(pipe)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reader.Close()
+	p.Stop()
+	if err := reader.SetReadDeadline(time.Now().Add(time.Minute)); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := io.ReadAll(reader); err != nil {
+		t.Errorf("the grandchild still runs: %v", err)
 	}
 }
 

@@ -1,13 +1,12 @@
 package program
 
 import (
-	"os"
 	"os/signal"
 	"slices"
 	"syscall"
 	"time"
 
-	"github.com/shirou/gopsutil/v3/process"
+	"jetlag/internal/sys/proctree"
 )
 
 var stopSignals = []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL}
@@ -21,66 +20,32 @@ func (p *Process) Stop() {
 		return
 	}
 	p.stopped.Store(true)
-	family := []*os.Process{p.command.Process}
+	tree := proctree.Follow(p.PID(), "")
 	for _, s := range stopSignals {
 		if signal.Ignored(s) {
 			continue // the program ignores it too, as in a shell's background job
 		}
-		family = withDescendants(family) // a launcher may have started more meanwhile
-		family = signalAndWait(family, s)
-		if len(family) == 0 {
+		// A launcher may have started more since the last signal.
+		descendants := slices.DeleteFunc(tree.Scan(), func(d proctree.Process) bool { return d.PID == p.PID() })
+		if p.signalAndWait(descendants, s) {
 			return
 		}
 	}
 }
 
-// signalAndWait sends a signal to each process, and returns those that still run after stopTimeout.
-func signalAndWait(family []*os.Process, s syscall.Signal) []*os.Process {
+// signalAndWait sends a signal to the program and its descendants. It reports whether all that it reached have ended
+// within stopTimeout.
+func (p *Process) signalAndWait(descendants []proctree.Process, s syscall.Signal) bool {
 	deadline := time.Now().Add(stopTimeout)
-	family = signalLiving(family, s)
-	for len(family) > 0 && time.Now().Before(deadline) {
+	for time.Now().Before(deadline) {
+		// The program is not signalled through the tree, since /proc may hide it.
+		programRuns := p.command.Process.Signal(s) == nil
+		descendants = slices.DeleteFunc(descendants, func(d proctree.Process) bool { return d.Signal(s) != nil })
+		if !programRuns && len(descendants) == 0 {
+			return true
+		}
 		time.Sleep(20 * time.Millisecond)
-		family = signalLiving(family, 0) // signal 0 only asks whether a process exists
+		s = 0 // From now on, only ask whether each process exists.
 	}
-	return family
-}
-
-// signalLiving sends a signal to the processes that have not ended, and returns them.
-func signalLiving(family []*os.Process, s syscall.Signal) []*os.Process {
-	var living []*os.Process
-	for _, member := range family {
-		if isZombie(member) {
-			continue
-		}
-		if err := member.Signal(s); err == nil {
-			living = append(living, member)
-		}
-	}
-	return living
-}
-
-func withDescendants(family []*os.Process) []*os.Process {
-	all, _ := process.Processes()
-	children := map[int][]int{}
-	for _, p := range all {
-		if parent, err := p.Ppid(); err == nil {
-			children[int(parent)] = append(children[int(parent)], int(p.Pid))
-		}
-	}
-	for i := 0; i < len(family); i++ {
-		for _, pid := range children[family[i].Pid] {
-			if slices.ContainsFunc(family, func(known *os.Process) bool { return known.Pid == pid }) {
-				continue
-			}
-			if member, err := os.FindProcess(pid); err == nil {
-				family = append(family, member)
-			}
-		}
-	}
-	return family
-}
-
-func isZombie(p *os.Process) bool {
-	status, _ := (&process.Process{Pid: int32(p.Pid)}).Status()
-	return slices.Contains(status, process.Zombie)
+	return false
 }
