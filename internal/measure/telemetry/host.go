@@ -8,7 +8,6 @@ import (
 	"github.com/shirou/gopsutil/v3/cpu"
 	"github.com/shirou/gopsutil/v3/disk"
 	"github.com/shirou/gopsutil/v3/mem"
-	"github.com/shirou/gopsutil/v3/process"
 
 	"jetlag/internal/sys/mono"
 	"jetlag/internal/sys/sensorname"
@@ -18,9 +17,9 @@ const megabyte = 1e6
 
 // machine reads the figures that every Linux machine has. One that cannot be read is left out.
 type machine struct {
-	process *process.Process
-	disks   []string
-	totals  map[string]total
+	usage  func() usage
+	disks  []string
+	totals map[string]total
 }
 
 // A total is the last reading of a counter.
@@ -32,8 +31,8 @@ type total struct {
 // wholeDisk leaves out partitions and stacked devices, whose traffic would count twice.
 var wholeDisk = regexp.MustCompile(`^(mmcblk\d+|nvme\d+n\d+|(s|v|xv)d[a-z]+)$`)
 
-func newMachine(pid int) *machine {
-	h := &machine{process: &process.Process{Pid: int32(pid)}, totals: map[string]total{}}
+func newMachine(pid int, marker string) *machine {
+	h := &machine{usage: usageReader(pid, marker), totals: map[string]total{}}
 	entries, _ := os.ReadDir("/sys/block")
 	for _, entry := range entries {
 		if wholeDisk.MatchString(entry.Name()) {
@@ -72,10 +71,8 @@ func (h *machine) sample(add func(name, unit string, value float64)) {
 			rate(sensorname.DiskWrite, "MB/s", float64(written)/megabyte)
 		}
 	}
-	if t, err := h.process.Times(); err == nil {
-		rate(sensorname.ProcessCPU, "cores", t.User+t.System)
-	}
-	if m, err := h.process.MemoryInfo(); err == nil && m.RSS > 0 {
-		add(sensorname.ProcessMemory, "MB", float64(m.RSS/megabyte))
+	if used := h.usage(); used.resident > 0 {
+		rate(sensorname.ProcessCPU, "cores", used.cpu.Seconds())
+		add(sensorname.ProcessMemory, "MB", float64(used.resident/megabyte))
 	}
 }
