@@ -13,7 +13,7 @@ ARMV7_LOADER = -I /lib/ld-linux-armhf.so.3
 go_build = GOARCH=$(1:armv7=arm) GOARM=7 go build -trimpath -buildvcs=auto \
   -ldflags='-s -w$(if $(filter armv7,$1), $(ARMV7_LOADER))'
 
-.PHONY: build cross install install-hub dist test test-arm test-dist race fuzz score serial-speed lint generate gpu-check clean FORCE
+.PHONY: build cross install install-hub dist test test-arm test-dist race fuzz score score-watch serial-speed lint generate gpu-check clean FORCE
 
 build: build/jetlag build/jetlag-hub
 cross: build/jetlag-arm64 build/jetlag-armv7
@@ -71,6 +71,12 @@ serial-speed:
 SEED ?= $(shell date +%s)
 score:
 	go test -count=1 -timeout 10m ./test -run '^TestScore' -v -score $(SEED)
+
+# How often jetlag watch agrees with a generated program's own account of its frames.
+COUNT ?= 300
+JOBS ?= 4
+score-watch: build/jetlag
+	go run ./scripts/shapes -jetlag $< -seed $(SEED) -count $(COUNT) -jobs $(JOBS)
 
 lint:
 	! gofmt -l . | grep .
