@@ -84,7 +84,12 @@ func (d *text) badCoordinate(role int) error {
 func (d *text) parseTime(field []byte) (int64, error) {
 	n, ok := parseNumber(field)
 	if !ok {
-		return 0, fmt.Errorf("the time %s is not a plain number, with no unit or thousands separators", quote(field))
+		return 0, fmt.Errorf("the time %s is not a plain number; write it with no unit or thousands separators",
+			quote(field))
+	}
+	if d.grouping.isGrouped(n, field) {
+		return 0, fmt.Errorf("the time %s follows a larger whole number, so the times seem to have "+
+			"thousands separators; %s", quote(field), groupingAdvice)
 	}
 	if d.wholeTimes && !n.isWhole() {
 		return 0, fmt.Errorf("the time %s has a fraction, but those before it are whole numbers; correct it, or %s",

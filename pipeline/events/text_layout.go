@@ -19,6 +19,7 @@ type layout struct {
 	unit      timeUnit
 	// wholeTimes is set if the unit was chosen because the first times have no fractions.
 	wholeTimes bool
+	grouping   groupingCheck
 	firstLine  int64
 }
 
@@ -66,12 +67,13 @@ func (s textStart) layout(opts Options, warnf warnFunc) (layout, error) {
 	l.width = max(l.width, len(names.all))
 
 	times := sampleTimes(s.rowsWith(l.order[roleT]), l.order[roleT])
+	l.grouping.hasDecimals = times.hasDecimals()
 	var stated bool
 	if l.unit, stated, err = s.chooseUnit(opts.TimeUnit, names, head); err != nil {
 		return l, err
 	}
 	if stated {
-		return l, times.checkGrouping(l.unit)
+		return l, times.checkGrouping(l.unit, warnf)
 	}
 	l.unit, err = times.guessUnit(s.separator, warnf)
 	l.wholeTimes = l.unit == microseconds

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"math/big"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 )
@@ -104,6 +106,45 @@ func TestTextFlagsSettleWhatIsOpen(t *testing.T) {
 	wantError(t, row, Options{Columns: "_,t,x,y,p"}, "line 1", "5 columns")
 	wantError(t, row, Options{Columns: "t,x,y,p", TimeUnit: "min"}, `--time-unit "min"`)
 	wantError(t, []byte("t,x,y,p\n\"12,345\",1,2,1\n"), Options{TimeUnit: "us"}, "line 2", "thousands")
+}
+
+func timesIn(unit string, times ...string) []byte {
+	return []byte("t [" + unit + "];x;y;p\n" + strings.Join(times, ";1;2;1\n") + ";1;2;1\n")
+}
+
+func TestThousandsSeparatorsAreRefusedWhereTheyCanBeTold(t *testing.T) {
+	for _, unit := range []string{"ms", "s"} {
+		wantError(t, timesIn(unit, "987", "1,013"), Options{}, "line 3", `"1,013"`, "save the file without them")
+		wantError(t, timesIn(unit, "0", "13", "5.013"), Options{}, "line 4", `"5.013"`, "thousands")
+		wantError(t, timesIn(unit, "999,999", "12,345,678"), Options{}, "line 3", `"12,345,678"`, "thousands")
+		late := append(slices.Repeat([]string{"999"}, maxSampleRows), "1.000")
+		wantError(t, timesIn(unit, late...), Options{}, "line 20002", `"1.000"`, "thousands")
+	}
+}
+
+func TestDecimalsThatLookLikeThousandsLoad(t *testing.T) {
+	for times, warning := range map[string]string{
+		"1,013 5,013 987,000": "",
+		"0,987 1 1,013":       "",
+		"0 5,013 5,020":       `line 3: the time "5,013" is read with decimals`,
+		"2 1.999 2.001":       "if those are thousands separators",
+	} {
+		written := strings.Fields(times)
+		events, summary, err := decodeBytes(timesIn("ms", written...), Options{})
+		check(t, err)
+		want := must(time.ParseDuration(strings.ReplaceAll(written[2], ",", ".") + "ms"))
+		if len(events) != 3 || !slices.Contains(events, Event{want.Microseconds(), 1, 2, true}) {
+			t.Errorf("%s: got %v", times, events)
+		}
+		said := strings.Join(summary.Warnings, "\n")
+		if !strings.Contains(said, warning) || warning == "" && strings.Contains(said, "thousands") {
+			t.Errorf("%s: the warnings are %q", times, said)
+		}
+	}
+	// The last time shows that the fall is a reset of the clock.
+	_, summary, err := decodeBytes(timesIn("ms", "987", "1,013", "1,02"), Options{})
+	check(t, err)
+	wantWarning(t, summary, "the clock was reset")
 }
 
 func numberedRows(n int, format string) string {

@@ -46,8 +46,9 @@ type timeSample struct {
 	firstMarked       sampleTime
 	// grouped is set if every time with a mark could be a whole number with a thousands
 	// separator, such as 12,345.
-	grouped     bool
-	first, last sampleTime
+	grouped       bool
+	first, last   sampleTime
+	firstUnmarked sampleTime
 }
 
 type sampleTime struct {
@@ -59,8 +60,6 @@ type sampleTime struct {
 func (t sampleTime) String() string {
 	return fmt.Sprintf("line %d: the time %s", t.line, quote(t.text))
 }
-
-var thousands = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
 
 func sampleTimes(rows []sampleRow, column int) timeSample {
 	var s timeSample
@@ -80,6 +79,9 @@ func sampleTimes(rows []sampleRow, column int) timeSample {
 			s.firstMarked = s.last
 			s.grouped = true
 		}
+		if !n.marked && s.firstUnmarked.line == 0 {
+			s.firstUnmarked = s.last
+		}
 		s.grouped = s.grouped && (!n.marked || thousands.Match(s.last.text))
 		if n.isWhole() {
 			s.whole++
@@ -93,10 +95,21 @@ func sampleTimes(rows []sampleRow, column int) timeSample {
 	return s
 }
 
+// hasDecimals reports whether some time has a mark that can be no thousands separator.
+func (s timeSample) hasDecimals() bool { return s.firstMarked.line > 0 && !s.grouped }
+
 // checkGrouping refuses times such as 12,345 where they are more likely thousands than decimals.
-func (s timeSample) checkGrouping(unit timeUnit) error {
-	if s.grouped && s.fractional > 0 && unit <= microseconds {
-		return fmt.Errorf("%v seems to have a thousands separator; save the file without them", s.firstFraction)
+// In a longer unit they are the usual decimals, and only times with no mark among them raise a doubt.
+func (s timeSample) checkGrouping(unit timeUnit, warnf warnFunc) error {
+	if !s.grouped || s.fractional == 0 {
+		return nil
+	}
+	if unit <= microseconds {
+		return fmt.Errorf("%v seems to have a thousands separator; %s", s.firstFraction, groupingAdvice)
+	}
+	if s.firstUnmarked.line > 0 {
+		warnf("%v is read with decimals, though line %d has none; if those are thousands separators, %s",
+			s.firstFraction, s.firstUnmarked.line, groupingAdvice)
 	}
 	return nil
 }
