@@ -1,6 +1,7 @@
 package access_test
 
 import (
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -101,6 +102,24 @@ func TestWatchTakesAChangeButNeverLosesAGuard(t *testing.T) {
 		}
 		if text := <-said; !strings.Contains(text, "is gone") || len(applied) > 0 || !g.Roster().GuardsNATS() {
 			t.Error(text)
+		}
+	})
+}
+
+func TestAChangeThatNATSRefusesLeavesThePageAsItWas(t *testing.T) {
+	dir := t.TempDir()
+	ana := "Bearer " + enrol(t, dir, "ana", access.Operator).HTTPPassword
+	synctest.Test(t, func(t *testing.T) {
+		g := newGuard(t, dir)
+		said := make(chan string, 1)
+		refuse := func(*access.Roster) error { return errors.New("no reload") }
+		go g.Watch(t.Context(), refuse, func(text string) { said <- text })
+		ben := "Bearer " + enrol(t, dir, "ben", access.Operator).HTTPPassword
+		if text := <-said; text != "the members stay as they were: no reload" {
+			t.Error(text)
+		}
+		if status(g, "hub.example", ana) != 200 || status(g, "hub.example", ben) != 401 {
+			t.Error("the page has other members than before")
 		}
 	})
 }

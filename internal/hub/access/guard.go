@@ -69,8 +69,11 @@ func (g *Guard) reload(apply func(*Roster) error) error {
 	if old := g.Roster(); old.GuardsNATS() && !r.GuardsNATS() || old.GuardsHTTP() && !r.GuardsHTTP() {
 		return fmt.Errorf("%s is gone, or has lost its operators: restore it, or restart the hub", RosterFile)
 	}
+	if err := apply(r); err != nil {
+		return err
+	}
 	g.roster.Store(r)
-	return apply(r)
+	return nil
 }
 
 // HTTP lets only operators through. While there is none, the server must listen on loopback.
