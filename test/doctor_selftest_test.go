@@ -31,6 +31,15 @@ func TestSelftestFindsWrongResultsAndUnitsAndTouchesNoKnobUnasked(t *testing.T) 
 	}
 }
 
+func TestSelftestFailsAGPUThatRefusesToWork(t *testing.T) {
+	t.Parallel()
+	o := withBoard(withFakeGPU(t, "fail.cuInit=1", "code=801"), "tk1")
+	got := decode[checks](o.do("selftest --json --bundle b.json").exits(2, "checks failed")).count()
+	if got["strategy failed"] != 1 || got["strategy skipped"] != 0 {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestSelftestRestoresEachKnob(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"tk1", "nano-jp4"} {

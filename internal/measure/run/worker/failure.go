@@ -14,7 +14,8 @@ type Failure struct {
 }
 
 func newFailure(err error) *Failure {
-	// Only a lack that jetlag has foreseen counts as unsupported. A call that the driver refuses is a fault.
+	// Only a lack that jetlag has foreseen counts as unsupported. A call that the driver refuses is a fault:
+	// a Jetson's driver also answers "not supported" to a user who may not open the GPU.
 	_, refused := errors.AsType[*cudaops.Error](err)
 	return &Failure{
 		Text:        err.Error(),
