@@ -108,9 +108,23 @@ func (f Format) parse(text []byte) (values map[string]any, _ error) {
 		return nil, fmt.Errorf("%w; write each setting once, on a line of its own and with plain quotes, like %s",
 			err, f.Example)
 	}
-	if version, ok := values[versionKey]; ok && fmt.Sprint(version) != strconv.Itoa(f.Version) {
-		return nil, fmt.Errorf("the %s has version %v, and this jetlag reads version %d: upgrade jetlag",
-			f.Noun, version, f.Version)
+	if version, ok := values[versionKey]; ok {
+		if err := f.checkVersion(fmt.Sprint(version)); err != nil {
+			return nil, err
+		}
 	}
 	return values, nil
+}
+
+// checkVersion advises an upgrade only where one could help.
+func (f Format) checkVersion(written string) error {
+	version, err := strconv.Atoi(written)
+	if err != nil || version < f.Version {
+		return fmt.Errorf("the %s cannot have the version %.40q: write version = %d", f.Noun, written, f.Version)
+	}
+	if version > f.Version {
+		return fmt.Errorf("the %s has version %d, and this jetlag reads version %d: upgrade jetlag",
+			f.Noun, version, f.Version)
+	}
+	return nil
 }

@@ -43,6 +43,9 @@ func TestABadFileIsExplained(t *testing.T) {
 		"\n\ndish = soup":             "line 3: ",
 		"dish = 'a'\ndish = 'b'":      `like dish = "soup"`,
 		"new = 1\nversion = 2":        "the recipe has version 2, and this jetlag reads version 1",
+		"version = ''":                `the recipe cannot have the version "": write version = 1`,
+		"version = 0":                 `version "0": write version = 1`,
+		"version = true":              `version "true": write version = 1`,
 		strings.Repeat("#", 64<<10+1): "over 64 KiB",
 	} {
 		_, readErr := recipe.Read(strings.NewReader(text))
