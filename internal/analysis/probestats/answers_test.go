@@ -27,6 +27,10 @@ func takes(c record.Case, submit, work time.Duration) measured {
 }
 
 func summarize(section string, samples int, cases ...measured) *Summary {
+	return analyze(section, samples, cases...).Summary()
+}
+
+func analyze(section string, samples int, cases ...measured) *Analyzer {
 	var a Analyzer
 	manifest := &record.Manifest{Probe: new(record.Probe)}
 	for number, c := range cases {
@@ -43,7 +47,7 @@ func summarize(section string, samples int, cases ...measured) *Summary {
 		a.Add(&record.Batch{Seq: uint64(number), Frames: columns})
 	}
 	a.Add(&record.Batch{Seq: uint64(len(cases)), Manifest: manifest, End: new(record.End)})
-	return a.Summary()
+	return &a
 }
 
 func says(t *testing.T, s *Summary, answer, advice string) {
@@ -76,6 +80,17 @@ func TestStampedSamplesGiveOnlyTheDevicesFigures(t *testing.T) {
 	if _, split := c.Latency["kernels"]; split || c.P99(record.Work) != 10 || c.P50(record.Wait) != 6 || c.CPU != 12 ||
 		c.P50(record.Device) != 7 {
 		t.Errorf("got %+v", c)
+	}
+}
+
+func TestASecondSummaryHasTheSameIntervals(t *testing.T) {
+	// Each fifth of the samples has every time from 1 to 100 us once.
+	sawtooth := func(i int) record.Frame { return record.Frame{Work: time.Duration(i%100+1) * us} }
+	a := analyze(record.SectionStrategy, 500, measured{record.Case{Strategy: new(record.Strategy)}, sawtooth})
+	for call := range 2 {
+		if got := a.Summary().Sections[0].Cases[0].P99Interval; got == nil || *got != (Range{From: 99, To: 99}) {
+			t.Errorf("call %d: got %v", call+1, got)
+		}
 	}
 }
 

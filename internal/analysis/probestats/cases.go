@@ -90,23 +90,25 @@ func (s *samples) summarize(described record.Case) *Case {
 		Samples: s.count,
 		Wrong:   s.wrong,
 		Latency: map[string]analysis.Percentiles{},
-		tails:   tails(s.figures[record.Work]), // This needs the samples in their order, before they are sorted.
+		tails:   tails(s.figures[record.Work]),
 	}
 	for figure := range record.FigureCount {
-		values := s.figures[figure]
+		// The samples keep their order, which tails needs again for a later summary.
+		values := slices.Sorted(slices.Values(s.figures[figure]))
 		// Only frames of events are staged.
 		if len(values) > 0 && (figure != record.Stage || c.Events > 0) {
-			slices.Sort(values)
 			c.Latency[figure.String()] = percentilesOf(values)
 		}
+		if figure == record.Work {
+			c.work = values
+		}
 	}
-	c.work = s.figures[record.Work]
 	if len(s.cpu) > 0 {
 		slices.Sort(s.cpu)
 		c.CPU = stats.Percentile(s.cpu, stats.P50)
 	}
 	if calls := s.figures[record.Submit]; len(calls) > 0 {
-		c.quickestCall = calls[0]
+		c.quickestCall = slices.Min(calls)
 	}
 	if len(s.clock) > 0 {
 		c.ClockMHz = &Range{From: slices.Min(s.clock), To: slices.Max(s.clock)}
