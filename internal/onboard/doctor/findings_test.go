@@ -120,6 +120,8 @@ func TestEachFaultHasItsCode(t *testing.T) {
 		{"a cut", cutAfter("voltage.in", 5, 5), []int{40}},
 		{"a cut after a sag", cutAfter("voltage.in", 19, 19, 17.5), []int{41}},
 		{"a stop after a sag", stoppedAfter("voltage.in", 19, 19, 17.5), nil},
+		{"a cut after a sag in the second of two readings", cutAfter("voltage.in", 19, 17.5), []int{41}},
+		{"a cut after a spike", cutAfter("voltage.in", 19, 25, 19), []int{40}},
 		{"a cut after over-current", cutAfter("overcurrent.oc1", 3, 4), []int{42}},
 		{"a cut long after over-current", cutAfter("overcurrent.oc1", 3, 3), []int{40}},
 		{"a hot stop", stoppedAfter("temp.gpu", 90, 100), []int{43}},

@@ -9,6 +9,7 @@ import (
 
 	"jetlag/internal/analysis/causes"
 	"jetlag/internal/sys/sensorname"
+	"jetlag/internal/sys/stats"
 )
 
 // ofLastBoot names what came just before the last boot's end. It does not claim that to be the cause.
@@ -39,7 +40,7 @@ func finalVoltage(b *LastBoot) []Finding {
 		return nil
 	}
 	lowest := volts[0]
-	median := volts[len(volts)/2]
+	median := stats.Median(volts)
 	if !causes.IsUnderVoltage(lowest.Value, median.Value) {
 		return nil
 	}
