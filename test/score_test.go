@@ -123,6 +123,7 @@ func (s scorecard) mark(u *user, faults []fault) {
 		s[f.cause].faults++
 	}
 	incidents := decode[causes.Diagnosis](u.start("why r --json --worst 1000").exits(0)).Incidents
+	incidents = slices.DeleteFunc(incidents, func(i causes.Incident) bool { return i.Misses == 0 })
 	slices.SortFunc(incidents, func(a, b causes.Incident) int { return cmp.Compare(a.Frame, b.Frame) })
 	type pair struct {
 		*fault

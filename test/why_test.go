@@ -1,11 +1,15 @@
 package test
 
 import (
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"jetlag/internal/record"
 )
 
 type diagnosis struct {
@@ -71,6 +75,132 @@ func TestWhyAWatchedFrameMissed(t *testing.T) {
 	if strings.Join(got, " ") != want || !slices.Contains(why.RuledOut, "stopped") {
 		t.Errorf("got %+v, want %s", why, want)
 	}
+}
+
+// A forgedFault is a frame that misses, with the evidence that goes with it.
+type forgedFault struct {
+	frame   record.Frame // what it has beyond a normal one
+	counter string       // the one that rose
+	clients []string
+	sensor  string
+	values  []float64 // just before the frame, and during it
+}
+
+// forgeFault writes frames of 8 ms against a budget of 9, of which the last has the fault.
+func (u *user) forgeFault(name string, kind record.RunKind, fault forgedFault) {
+	const last = 50
+	manifest := &record.Manifest{PeriodUS: 10_000, BudgetUS: 9000, Pace: "sleep", Backend: "cuda"}
+	var series int
+	if kind == record.WatchRun {
+		manifest.Watch = &record.Watch{Definition: record.FrameDefinition}
+		series = 1
+	}
+	columns := record.NewColumns(time.Microsecond)
+	for i := range int64(last + 1) {
+		var f record.Frame
+		if i == last {
+			f = fault.frame
+			f.Flags |= record.Miss
+		}
+		f.Index = i
+		f.Series = series
+		f.Split = kind == record.PlainRun
+		f.Due += time.Duration(i) * 10 * time.Millisecond
+		f.Work += 8 * time.Millisecond
+		f.Events++
+		columns.Append(&f)
+	}
+	counts := map[string]int64{"span_us": 20_000, "run_queue_us": 0, "minor_faults": 0}
+	counts[fault.counter] = 1e6
+	around := []int64{499_000, 505_000}
+	u.forge(name, func(send func(record.Batch)) {
+		send(record.Batch{Kind: record.KindManifest, Manifest: manifest})
+		send(record.Batch{Kind: record.KindFrames, Frames: columns})
+		send(record.Batch{Kind: record.KindEvidence, Evidence: []record.Evidence{
+			{Series: series, Frame: last, Counts: counts, GPUClients: fault.clients},
+		}})
+		send(record.Batch{Kind: record.KindTelemetry, Telemetry: []record.Readings{
+			{Name: "gpu.limit", AtUS: around, Values: []float64{900, 900}},
+			{Name: fault.sensor, AtUS: around[:len(fault.values)], Values: fault.values},
+		}})
+	})
+}
+
+func forgedFaults() []forgedFault {
+	const long = 20 * time.Millisecond
+	late := record.Frame{Wake: long}
+	waits := record.Frame{Work: long, Wait: long}
+	faults := []forgedFault{
+		{frame: late},
+		{frame: waits},
+		{frame: record.Frame{Work: long}},
+		{frame: record.Frame{Work: long / 10}},
+		{frame: record.Frame{Work: long, Events: 100}},
+		{frame: record.Frame{Work: long, Wait: long, Due: time.Second}},
+		{frame: record.Frame{Work: long, Alloc: long, Flags: record.ImplicitSync}},
+		{frame: waits, clients: []string{"other"}},
+		{frame: waits, sensor: "voltage.in", values: []float64{5, 4}},
+		{frame: waits, sensor: "overcurrent.oc1", values: []float64{0, 1}},
+		{frame: waits, sensor: "throttle.gpu", values: []float64{0, 1}},
+		{frame: waits, sensor: "gpu.clock", values: []float64{900, 300}},
+	}
+	for _, counter := range []string{"seen_stopped", "throttled_us", "run_queue_us", "minor_faults", "seen_blocked"} {
+		faults = append(faults, forgedFault{frame: late, counter: counter})
+	}
+	for on := record.BlockedUnknown; on <= record.BlockedJoin; on++ {
+		faults = append(faults, forgedFault{frame: record.Frame{Work: long, Blocked: long, BlockedOn: on}})
+	}
+	return faults
+}
+
+func TestAdviceNamesOnlyFlagsOfTheCommandThatWasUsed(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	flag := regexp.MustCompile(`--[a-z][a-z-]*`)
+	shown := map[string]bool{}
+	for _, kind := range []record.RunKind{record.PlainRun, record.WatchRun} {
+		help := u.start(kind.Command() + " --help").exits(0).stdout.String()
+		_, list, _ := strings.Cut(help, "\nFlags:")
+		real := flag.FindAllString(list, -1)
+		for _, fault := range forgedFaults() {
+			u.forgeFault("r", kind, fault)
+			cause := u.why().Causes[0].Cause
+			shown[cause] = true
+			for _, named := range flag.FindAllString(u.start("why r").exits(0).stdout.String(), -1) {
+				if !slices.Contains(real, named) {
+					t.Errorf("for %s, why names %s, which jetlag %s lacks", cause, named, kind.Command())
+				}
+			}
+		}
+	}
+	_, table, _ := strings.Cut(string(must(os.ReadFile("../docs/why.md"))), "| cause | evidence |")
+	table, _, _ = strings.Cut(table, "\n\n")
+	documented := regexp.MustCompile("(?m)^\\| `([a-z-]+)`").FindAllStringSubmatch(table, -1)
+	for _, row := range documented {
+		if !shown[row[1]] {
+			t.Errorf("no forged fault is %s", row[1])
+		}
+	}
+	if len(documented) != len(shown) {
+		t.Errorf("the manual has %d causes, and why showed %d", len(documented), len(shown))
+	}
+}
+
+func TestWhyExplainsARunWithOnlyMissingFrames(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	columns := record.NewColumns(time.Microsecond)
+	for i := range int64(20) {
+		due := time.Duration(i) * 80 * time.Millisecond
+		columns.Append(&record.Frame{Series: 1, Index: i, Due: due, Work: time.Millisecond, Missing: min(i, 1)})
+	}
+	u.forge("r", func(send func(record.Batch)) {
+		manifest := &record.Manifest{PeriodUS: 40_000, BudgetUS: 40_000, Watch: &record.Watch{}}
+		send(record.Batch{Kind: record.KindManifest, Manifest: manifest})
+		send(record.Batch{Kind: record.KindFrames, Frames: columns})
+	})
+	u.start("why r").exits(0, "late-input: 19 missing frames in 19 incidents", "a gap cost 1 missing frame", "40 ms")
+	u.start("report r").exits(0, "Causes: 19 late-input")
 }
 
 func TestWhySaysWhatItCannotKnow(t *testing.T) {

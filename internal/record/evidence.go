@@ -4,6 +4,8 @@ package record
 type Evidence struct {
 	Series int   `json:"pipeline,omitempty"`
 	Frame  int64 `json:"frame"`
+	// Idle says that it is of the idle periods before that frame. See [Suspect.Idle].
+	Idle bool `json:"idle,omitempty"`
 	// Counts holds how far each counter rose between the readings on either side of the frame.
 	// One that could not be read is absent.
 	Counts map[string]int64 `json:"counts"`

@@ -1515,20 +1515,24 @@ func (z *End) Msgsize() (s int) {
 func (z *Evidence) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(5)
-	var zb0001Mask uint8 /* 5 bits */
+	zb0001Len := uint32(6)
+	var zb0001Mask uint8 /* 6 bits */
 	_ = zb0001Mask
 	if z.Series == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x1
 	}
+	if z.Idle == false {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
 	if z.Busiest == nil {
 		zb0001Len--
-		zb0001Mask |= 0x8
+		zb0001Mask |= 0x10
 	}
 	if z.GPUClients == nil {
 		zb0001Len--
-		zb0001Mask |= 0x10
+		zb0001Mask |= 0x20
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -1543,6 +1547,11 @@ func (z *Evidence) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "frame"
 		o = append(o, 0xa5, 0x66, 0x72, 0x61, 0x6d, 0x65)
 		o = msgp.AppendInt64(o, z.Frame)
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "idle"
+			o = append(o, 0xa4, 0x69, 0x64, 0x6c, 0x65)
+			o = msgp.AppendBool(o, z.Idle)
+		}
 		// string "counts"
 		o = append(o, 0xa6, 0x63, 0x6f, 0x75, 0x6e, 0x74, 0x73)
 		o = msgp.AppendMapHeader(o, uint32(len(z.Counts)))
@@ -1550,7 +1559,7 @@ func (z *Evidence) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendString(o, za0001)
 			o = msgp.AppendInt64(o, za0002)
 		}
-		if (zb0001Mask & 0x8) == 0 { // if not omitted
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
 			// string "busiest"
 			o = append(o, 0xa7, 0x62, 0x75, 0x73, 0x69, 0x65, 0x73, 0x74)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Busiest)))
@@ -1558,7 +1567,7 @@ func (z *Evidence) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendString(o, z.Busiest[za0003])
 			}
 		}
-		if (zb0001Mask & 0x10) == 0 { // if not omitted
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
 			// string "gpu_clients"
 			o = append(o, 0xab, 0x67, 0x70, 0x75, 0x5f, 0x63, 0x6c, 0x69, 0x65, 0x6e, 0x74, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.GPUClients)))
@@ -1602,6 +1611,12 @@ func (z *Evidence) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			z.Frame, bts, err = msgp.ReadInt64Bytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Frame")
+				return
+			}
+		case "idle":
+			z.Idle, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Idle")
 				return
 			}
 		case "counts":
@@ -1696,7 +1711,7 @@ func (z *Evidence) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Evidence) Msgsize() (s int) {
-	s = 1 + 9 + msgp.IntSize + 6 + msgp.Int64Size + 7 + msgp.MapHeaderSize
+	s = 1 + 9 + msgp.IntSize + 6 + msgp.Int64Size + 5 + msgp.BoolSize + 7 + msgp.MapHeaderSize
 	if z.Counts != nil {
 		for za0001, za0002 := range z.Counts {
 			_ = za0002

@@ -19,6 +19,7 @@ type explanation struct {
 	Manifest *record.Manifest `json:"manifest,omitempty"`
 	Frames   int64            `json:"frames"`
 	Misses   int64            `json:"misses"`
+	Missing  int64            `json:"missing,omitempty"`
 	analysis.Integrity
 	causes.Diagnosis
 }
@@ -36,6 +37,9 @@ func (f File) Why(printer termtext.Printer, worst int) error {
 		Misses:    s.Misses,
 		Integrity: s.Integrity,
 		Diagnosis: s.Diagnosis,
+	}
+	if s.Kind == record.WatchRun {
+		result.Missing = s.Missing
 	}
 	return printer.Result(result, func(w io.Writer) error { return textreport.Why(w, s) })
 }

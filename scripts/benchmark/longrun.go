@@ -43,8 +43,10 @@ func writeLongRun(path string) error {
 	for index := range int64(longFrames) {
 		f := madeUpFrame(random, index, free)
 		free = f.End()
-		if role := backlog.Take(&f); role == record.Opens || role == record.Sampled {
-			evidence = append(evidence, madeUpEvidence(random, backlog.Culprit.Index))
+		for _, charge := range backlog.Take(&f) {
+			if charge.Role != record.Follows {
+				evidence = append(evidence, madeUpEvidence(random, charge.To.Index))
+			}
 		}
 		columns.Append(&f)
 		if columns.Len() == int(time.Second/longPeriod) {

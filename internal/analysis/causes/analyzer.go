@@ -1,6 +1,7 @@
 package causes
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -32,7 +33,9 @@ func (a *Analyzer) Add(b *record.Batch) {
 		a.manifest = *b.Manifest
 	}
 	if d := b.Series; d != nil && d.ID >= 1 && d.ID <= record.MaxSeries {
-		a.seriesOf(d.ID).name = d.Name
+		if a.seriesOf(d.ID).describe(d) {
+			a.worst.withdrawMissing(d.ID)
+		}
 	}
 	a.readings.add(b.Telemetry)
 	for _, e := range b.Evidence {
@@ -40,8 +43,27 @@ func (a *Analyzer) Add(b *record.Batch) {
 			s.attach(e)
 		}
 	}
-	if b.Frames != nil && !b.Frames.Warmup && b.Frames.Kind() != record.ProbeRun {
-		a.settle(a.seriesOf(b.Frames.Series))
+	if b.Frames != nil && b.Frames.Kind() != record.ProbeRun {
+		a.prepareFor(b.Frames)
+	}
+}
+
+// prepareFor judges what has waited long enough, before a series' next frames. Of a warm-up it takes what it needs.
+func (a *Analyzer) prepareFor(frames *record.Columns) {
+	s := a.seriesOf(frames.Series)
+	s.backlog.Unit = time.Duration(frames.UnitNS)
+	watched := frames.Kind() == record.WatchRun
+	if watched {
+		a.settleRivals()
+	}
+	switch {
+	case !frames.Warmup:
+		a.settle(s)
+	case watched:
+		s.warmedUp = true
+		for f := range frames.All() {
+			s.onGPU.add(f)
+		}
 	}
 }
 
@@ -54,7 +76,7 @@ func (a *Analyzer) seriesOf(id int) *series {
 		a.series = map[int]*series{}
 	}
 	if a.series[id] == nil {
-		a.series[id] = new(series)
+		a.series[id] = &series{manifest: &a.manifest}
 	}
 	return a.series[id]
 }
@@ -74,40 +96,66 @@ func (a *Analyzer) settle(s *series) {
 	s.pending = slices.Delete(s.pending, 0, ready)
 }
 
-// judge adds frames to their series' tally, and their incidents to worst unless that is nil.
+// judge adds frames to their series' tallies, and their incidents to worst unless that is nil.
 func (a *Analyzer) judge(s *series, frames []pending, worst *worstIncidents) {
 	for i := range frames {
-		if frames[i].misses == 0 && s.aroundGood.wants() {
+		if !frames[i].any() && s.aroundGood.wants() {
 			s.aroundGood.keep(a.surroundingsOf(&frames[i]))
 		}
 	}
 	normal := s.normal()
 
-	var c clues // One serves for all the frames, since the rules make it escape to the heap.
+	var c, behind clues // They serve for all the frames, since the rules make them escape to the heap.
 	var evidenced evidencedStalls
 	for i := range frames {
-		if p := &frames[i]; p.misses > 0 && p.evidence != nil {
-			c = newClues(&p.Suspect, normal, &a.manifest, surroundings{})
+		if p := &frames[i]; p.any() && p.evidence != nil {
+			c = p.clues(normal, &a.manifest, surroundings{})
 			evidenced = append(evidenced, evidencedStall{from: c.From, own: c.own, grew: c.grew, evidence: p.evidence})
 		}
 	}
 	for i := range frames {
 		p := &frames[i]
-		c = newClues(&p.Suspect, normal, &a.manifest, a.surroundingsOf(p))
-		if p.misses > 0 && p.evidence == nil {
+		c = p.clues(normal, &a.manifest, a.surroundingsOf(p))
+		if p.any() && p.evidence == nil {
 			c.evidence = evidenced.similarTo(&c)
 			c.indirect = c.evidence != nil
 		}
-		s.missRun.follow(&c, p.misses)
-		cause := s.tally.add(&c, p.misses)
-		if p.misses > 0 && worst != nil {
-			worst.add(&c, cause, s.name, p)
+		if !p.Idle {
+			s.missRun.follow(&c, p.misses)
 		}
+		if !p.any() {
+			s.tally.addGood(&c)
+			continue
+		}
+		var apart bool
+		behind, apart = queueClues(&c, &p.queue)
+		if !apart {
+			s.addIncident(&c, p.cost, p.peak, worst)
+			continue
+		}
+		s.addIncident(&c, p.queue.before, p.queue.peakBefore, worst)
+		s.addIncident(&behind, p.less(p.queue.before), p.peak, worst)
+	}
+}
+
+// addIncident finds the cause of an incident, unless it cost nothing.
+func (s *series) addIncident(c *clues, charged cost, peak time.Duration, worst *worstIncidents) {
+	if !charged.any() {
+		return
+	}
+	cause := causeOf(c)
+	t := &s.tally
+	if charged.misses == 0 {
+		t = &s.onlyMissing
+	}
+	t.addIncident(c, cause, charged)
+	if worst != nil {
+		worst.add(c, cause, charged, peak)
 	}
 }
 
 func (a *Analyzer) surroundingsOf(p *pending) surroundings {
-	return surroundings{evidence: p.evidence, board: a.readings.around(p.From, p.End())}
+	return surroundings{evidence: p.evidence, board: a.readings.around(p.From, p.End()), rivals: a.rivalsOf(p)}
 }
 
 // finalTally returns a series' tally, were the run to end now with so many frames unserved.
@@ -116,15 +164,42 @@ func (a *Analyzer) finalTally(live *series, unserved int64, worst *worstIncident
 	s := *live
 	s.aroundGood.kept = slices.Clone(s.aroundGood.kept)
 	// In a plain run, the frames that a backlog never reached belong to its stall. Otherwise a frame hung.
-	inBacklog := len(s.pending) > 0 && s.backlog.Charged() && s.backlog.Culprit.Kind() == record.PlainRun
+	inBacklog := len(s.pending) > 0 && s.backlog.Charged() && s.backlog.Culprit().Kind() == record.PlainRun
 	if unserved > 0 && inBacklog {
 		s.pending = slices.Clone(s.pending)
 		s.pending[len(s.pending)-1].misses += unserved
 		unserved = 0
 	}
 	a.judge(&s, s.pending, worst)
-	s.tally.addHang(unserved)
+	s.tally.merge(&s.onlyMissing)
+	s.addEnding(unserved)
 	return &s.tally
+}
+
+// addEnding counts the frames that never ended, and the periods after the last frame.
+func (s *series) addEnding(unserved int64) {
+	charged := cost{misses: max(unserved, 0), missing: max(s.described.MissingAtEnd, 0)}
+	crash := slices.IndexFunc(s.described.Doubts, func(d record.Doubt) bool { return d.ID == record.DoubtCrashed })
+	switch {
+	case !charged.any():
+	case charged.misses > 0:
+		s.tally.addEnding(&unexplained, anyFrame, charged, "a frame never ended")
+	case crash >= 0:
+		s.tally.addEnding(&unexplained, idlePeriods, charged, "its frames ceased, and its process crashed")
+	default:
+		s.tally.addEnding(&lateInput, idlePeriods, charged, "its last frame ended, and it never took another input")
+	}
+}
+
+// nameOf returns a series' latest name. A plain run's has none.
+func (a *Analyzer) nameOf(id int) string {
+	if id == 0 {
+		return ""
+	}
+	if s := a.series[id]; s != nil && s.described.Name != "" {
+		return s.described.Name
+	}
+	return fmt.Sprint("pipeline ", id) // Its description may be lost.
 }
 
 // seriesIDs returns, in rising order, the IDs of the series that have frames or are counted in unserved.
@@ -145,24 +220,25 @@ func (a *Analyzer) Diagnosis(unserved map[int]int64) (Diagnosis, map[int]Diagnos
 		own := a.finalTally(a.series[id], unserved[id], worst)
 		all.merge(own)
 		worst.trim()
-		each[id] = own.diagnosis(worst.ofSeries(id))
+		each[id] = own.diagnosis(worst.named(func(other int) bool { return other == id }, a.nameOf), a.nameOf)
 	}
-	return all.diagnosis(worst.list), each
+	return all.diagnosis(worst.named(func(int) bool { return true }, a.nameOf), a.nameOf), each
 }
 
-// LeadingCause names the first cause of [Analyzer.Diagnosis], or is empty if no frame missed. It costs far less,
-// since it describes no incident, and judges no series that lacks new misses.
+// LeadingCause names the first cause of [Analyzer.Diagnosis], or is empty if nothing missed or is missing.
+// It costs far less, since it describes no incident, and judges no series that lacks new misses.
 func (a *Analyzer) LeadingCause(unserved map[int]int64) string {
 	var all tally
 	for _, id := range a.seriesIDs(unserved) {
 		s := a.series[id]
-		if unserved[id] > 0 || s.hasPendingMisses() {
+		if unserved[id] > 0 || s.hasUnjudged() {
 			all.merge(a.finalTally(s, unserved[id], nil))
 		} else {
 			all.merge(&s.tally)
+			all.merge(&s.onlyMissing)
 		}
 	}
-	found := all.diagnosis(nil).Causes
+	found := all.diagnosis(nil, a.nameOf).Causes
 	if len(found) == 0 {
 		return ""
 	}

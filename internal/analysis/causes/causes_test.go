@@ -148,7 +148,6 @@ func longWait(f *record.Frame) {
 }
 
 func TestEachCauseNeedsItsEvidence(t *testing.T) {
-	type counts = map[string]int64
 	type sensors = map[string]float64
 	for i, c := range []struct {
 		want string
@@ -236,7 +235,6 @@ func TestAStallWithoutEvidenceTakesOnlyThatOfASimilarOne(t *testing.T) {
 }
 
 func TestWaitsBetweenGoodFramesExcuseNoStall(t *testing.T) {
-	type counts = map[string]int64
 	for want, waited := range map[string]int64{"cpu-contention": 10_000, "late-wake": 2000} {
 		steady := counts{"run_queue_us": waited}
 		s := scenario{change: func(f *record.Frame) { f.Wake += 3 * ms }, usual: steady}.run()
@@ -244,6 +242,39 @@ func TestWaitsBetweenGoodFramesExcuseNoStall(t *testing.T) {
 			t.Errorf("want %s, got %+v", want, s.Causes)
 		}
 	}
+}
+
+// These kernels do not time the run queue. The readings around a frame are 20 ms apart, and the stall is of 10.
+func TestOnlyARiseInCPUPressureShowsContention(t *testing.T) {
+	for _, c := range []struct {
+		name         string
+		usual, stall int64
+		want, listed string
+	}{
+		{"a calm machine", 0, 9000, "cpu-contention", ""},
+		{"a busy machine, and more pressure", 8000, 17_000, "cpu-contention", ""},
+		{"a busy machine, as ever", 8000, 8500, "host-code", "ruled out"},
+		{"a saturated machine", 19_000, 20_000, "host-code", "not seen"},
+	} {
+		d := scenario{
+			watched: true, change: longHost, lacks: "run_queue_us",
+			usual:  counts{"cpu_pressure_us": c.usual, "preemptions": 0},
+			counts: counts{"cpu_pressure_us": c.stall, "preemptions": 1},
+		}.run().Diagnosis
+		if d.Causes[0].Cause != c.want || listing(d, "cpu-contention") != c.listed {
+			t.Errorf("%s: %+v", c.name, d)
+		}
+	}
+}
+
+func listing(d causes.Diagnosis, cause string) string {
+	switch {
+	case slices.Contains(d.RuledOut, cause):
+		return "ruled out"
+	case slices.ContainsFunc(d.Unseen, func(u causes.Unseen) bool { return u.Cause == cause }):
+		return "not seen"
+	}
+	return ""
 }
 
 func TestAnOverCurrentLastsAsLongAsTheMissesThatItBegan(t *testing.T) {

@@ -1,6 +1,8 @@
 package causes
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"jetlag/internal/record"
@@ -21,11 +23,37 @@ type clues struct {
 	excess time.Duration
 	// chronic says that it is much like a normal frame, so that the fault is in all of them.
 	chronic bool
+	// nextInputLate is how late the input of a later frame came, while this one was still under way.
+	nextInputLate time.Duration
+}
+
+func (p *pending) clues(n *normal, m *record.Manifest, around surroundings) clues {
+	if p.Idle {
+		return idleClues(p, n, m, around)
+	}
+	c := newClues(&p.Suspect, n, m, around)
+	c.nextInputLate = p.nextInputLate
+	return c
+}
+
+// idleClues returns those of periods in which nothing ran. All of their time has to be explained.
+func idleClues(p *pending, n *normal, m *record.Manifest, around surroundings) clues {
+	c := clues{Suspect: &p.Suspect, normal: n, manifest: m, surroundings: around, grew: record.Wake}
+	// Where no frame is known before them, only their number tells how long they lasted.
+	c.own = max(cmp.Or(p.Own(), time.Duration(p.missing)*n.period), time.Microsecond)
+	c.excess = c.own
+	for i, stage := range record.Stages {
+		c.stages[i] = record.NotMeasured
+		if stage == record.Wake {
+			c.stages[i] = c.own
+		}
+	}
+	return c
 }
 
 func newClues(s *record.Suspect, n *normal, m *record.Manifest, around surroundings) clues {
 	c := clues{Suspect: s, shape: shapeOf(s), normal: n, manifest: m, surroundings: around}
-	limit := time.Duration(c.limitUS() * 1000)
+	limit := n.limit
 	c.excess = max(max(c.own, limit)-min(n.own, limit), time.Microsecond)
 	c.chronic = c.own <= n.own*5/4 || n.own > limit && c.own <= n.own*3/2
 	most := time.Duration(-1 << 62)
@@ -42,12 +70,25 @@ func newClues(s *record.Suspect, n *normal, m *record.Manifest, around surroundi
 	return c
 }
 
-// limitUS is the most that a frame can take, time after time.
-func (c *clues) limitUS() float64 {
-	if c.manifest.PeriodUS > 0 && !c.watched() {
-		return min(c.manifest.BudgetUS, c.manifest.PeriodUS) // Beyond the period, a backlog builds up.
-	}
-	return c.manifest.BudgetUS
+// took returns the frame's time in a stage, or zero.
+func (c *clues) took(stage record.Figure) time.Duration {
+	return max(c.stages[slices.Index(record.Stages[:], stage)], 0)
+}
+
+// usual is like took, of a normal frame.
+func (c *clues) usual(stage record.Figure) time.Duration {
+	return max(c.normal.stages[slices.Index(record.Stages[:], stage)], 0)
+}
+
+// stands reports whether a stage stands out in the frame's table: it is the one that is marked, or it grew notably.
+func (c *clues) stands(stage record.Figure) bool {
+	growth := c.took(stage) - c.usual(stage)
+	return c.grew == stage || growth > 0 && growth >= min(c.excess, c.own)/10
+}
+
+// inOtherWait reports whether the time went in a wait that is known to be for something other than the disk.
+func (c *clues) inOtherWait() bool {
+	return c.grew == record.Blocked && c.BlockedOn != record.BlockedDisk && c.BlockedOn != record.BlockedUnknown
 }
 
 // count returns how far a counter rose, if it was read.
@@ -99,7 +140,7 @@ func (c *clues) watched() bool { return c.Kind() == record.WatchRun }
 
 // onGPU reports whether the time went in waiting for the GPU. A program's usual blocking copy is such a wait.
 func (c *clues) onGPU() bool {
-	return c.grew == record.Wait || c.grew == record.Copy && c.normal.implicitSync
+	return c.grew == record.Wait && !c.awaitedNextInput() || c.grew == record.Copy && c.normal.implicitSync
 }
 
 // inDriver reports whether the time went in waiting for the GPU, or in the calls that start its work.
@@ -109,5 +150,5 @@ func (c *clues) inDriver() bool {
 
 // byClocks reports whether slower clocks could have done this. They do not stretch host code without limit.
 func (c *clues) byClocks() bool {
-	return c.inDriver() || c.grew != record.Wake && c.own <= 4*c.normal.own
+	return c.inDriver() || c.grew != record.Wake && c.grew != record.Blocked && c.own <= 4*c.normal.own
 }

@@ -4,31 +4,45 @@ package causes
 
 // Diagnosis is why a run's frames missed. Its JSON keys are a contract.
 type Diagnosis struct {
-	Causes    []Cause    `json:"causes"`    // most misses first
+	Causes    []Cause    `json:"causes"`    // the costliest first
 	Incidents []Incident `json:"incidents"` // the worst, worst first
-	// RuledOut names the causes whose evidence was gathered, and was absent from every miss.
+	// RuledOut names the causes whose evidence was gathered, and was absent from every incident.
 	RuledOut []string `json:"ruled_out"`
 	Unseen   []Unseen `json:"unseen"`
 }
 
-// Cause is the misses that have one cause.
+// Cause is the misses, and the periods with no frame, that have one cause.
 type Cause struct {
 	Cause     string `json:"cause"`
 	Misses    int64  `json:"misses"`
+	Missing   int64  `json:"missing,omitempty"`
 	Incidents int64  `json:"incidents"`
-	Evidence  string `json:"evidence"` // of its worst incident
+	Evidence  string `json:"evidence"` // of its worst incident, as are the detail and the remedy
+	Detail
 	// InGood is how often its evidence occurs in good frames too, in percent. It is absent if none was sampled.
 	InGood *float64 `json:"in_good_frames_percent,omitempty"`
 	Remedy string   `json:"remedy"`
 }
 
-// Incident is a frame that missed, with the backlog behind it.
+// Total counts its misses and its periods with no frame, which weigh the same.
+func (c Cause) Total() int64 { return c.Misses + c.Missing }
+
+// Detail is what only some causes have.
+type Detail struct {
+	BlockedOn   string `json:"blocked_on,omitempty"`     // the kind of wait
+	OtherSeries string `json:"other_pipeline,omitempty"` // the one that held the GPU
+}
+
+// Incident is a stall, with the backlog behind it and the periods that it swallowed.
 type Incident struct {
-	Series    string  `json:"pipeline,omitempty"`
-	SeriesID  int     `json:"pipeline_id,omitempty"`
-	Frame     int64   `json:"frame"`
+	Series   string `json:"pipeline,omitempty"`
+	SeriesID int    `json:"pipeline_id,omitempty"`
+	Frame    int64  `json:"frame"`
+	// Idle says that it is no frame, but periods before that frame in which the series had nothing to do.
+	Idle      bool    `json:"idle,omitempty"`
 	Due       float64 `json:"due_s"` // since the manifest's origin
 	Misses    int64   `json:"misses"`
+	Missing   int64   `json:"missing,omitempty"`
 	LatencyUS float64 `json:"end_to_end_us"` // of its first frame
 	PeakUS    float64 `json:"peak_us"`       // of its slowest, which is a later one if the backlog grew
 
@@ -36,6 +50,7 @@ type Incident struct {
 	Stages   []Stage `json:"stages"`
 	Cause    string  `json:"cause"`
 	Evidence string  `json:"evidence"`
+	Detail
 }
 
 // Stage is one part of an incident's first frame, beside the same part of a normal one.

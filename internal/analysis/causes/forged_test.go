@@ -34,7 +34,8 @@ func (f forger) value() float64 {
 
 func (f forger) batch(frame int64) *record.Batch {
 	e := record.Evidence{
-		Series:     f.IntN(2),
+		Series:     f.IntN(3),
+		Idle:       f.IntN(4) == 0,
 		Frame:      frame - f.Int64N(3),
 		Counts:     map[string]int64{},
 		GPUClients: pick(f, nil, []string{""}),
@@ -47,7 +48,7 @@ func (f forger) batch(frame int64) *record.Batch {
 	sensor := pick(f, "gpu.clock", "gpu.limit", "voltage.in", "throttle.gpu", "overcurrent.oc1")
 	return &record.Batch{
 		Manifest: pick(f, nil, &record.Manifest{PeriodUS: f.value(), BudgetUS: f.value()}),
-		Frames:   &record.Columns{Series: f.IntN(2)},
+		Frames:   &record.Columns{Series: f.IntN(3), UnitNS: f.number()},
 		Evidence: []record.Evidence{e},
 		Telemetry: []record.Readings{
 			{
@@ -66,11 +67,11 @@ func FuzzForgedBatches(f *testing.F) {
 	f.Fuzz(func(t *testing.T, seed uint64) {
 		forge := forger{rand.New(rand.NewPCG(seed, 0))}
 		var a causes.Analyzer
-		var missed, charged int64
+		var missed, charged, missing, chargedMissing int64
 		for i := range forge.Int64N(500) {
 			frame := record.Frame{
 				Index:  pick(forge, i, i, i, forge.number()),
-				Series: forge.IntN(2),
+				Series: forge.IntN(3),
 				Flags:  record.Flags(forge.Int64()),
 				Split:  forge.IntN(2) == 0,
 				Due:    forge.span(),
@@ -80,19 +81,25 @@ func FuzzForgedBatches(f *testing.F) {
 				Alloc:  forge.span(),
 				Wait:   forge.span(),
 				Events: forge.number(),
+
+				Missing:   pick(forge, 0, 0, -1, forge.Int64N(5), forge.Int64N(1e12)),
+				Blocked:   forge.span(),
+				BlockedOn: record.BlockKind(forge.number()),
 			}
 			a.Frames(frame.Series)(&frame)
 			if frame.Has(record.Miss) {
 				missed++
 			}
+			missing += max(frame.Missing, 0)
 			a.Add(forge.batch(i))
 		}
 		d, _ := a.Diagnosis(nil)
 		for _, c := range d.Causes {
 			charged += c.Misses
+			chargedMissing += c.Missing
 		}
-		if err := termtext.JSON(io.Discard, d); err != nil || charged != missed {
-			t.Errorf("%d of %d misses: %v", charged, missed, err)
+		if err := termtext.JSON(io.Discard, d); err != nil || charged != missed || chargedMissing != missing {
+			t.Errorf("%d of %d misses, %d of %d missing: %v", charged, missed, chargedMissing, missing, err)
 		}
 		_ = textreport.Why(io.Discard, &analysis.Summary{Diagnosis: d})
 	})

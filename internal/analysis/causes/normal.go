@@ -16,10 +16,12 @@ type shape struct {
 	gap          time.Duration                     // how long its series had been idle; negative for the first frame
 	size         int64                             // of the input, in events or in bytes
 	implicitSync bool                              // whether a call with another purpose waited for the GPU
+	overlaps     bool                              // whether an earlier frame was still under way when it began
 }
 
 func shapeOf(s *record.Suspect) shape {
 	h := shape{own: s.Own(), gap: s.Gap, size: s.Events + s.Bytes, implicitSync: s.Has(record.ImplicitSync)}
+	h.overlaps = s.Overlaps
 	figures := s.Figures()
 	figures[record.Wake] = s.Due + s.Wake - s.From
 	if figures[record.Wait] >= 0 {
@@ -35,6 +37,7 @@ func shapeOf(s *record.Suspect) shape {
 type surroundings struct {
 	evidence *record.Evidence
 	board    board
+	rivals   rivals
 }
 
 // normal is what a series' frames, and the machine around them, are usually like. A negative value is not known.
@@ -42,9 +45,14 @@ type normal struct {
 	shape
 	large                    shape // of the tenth of all frames that had the most input
 	clock, volts, interrupts float64
+	// median is the length of the middle frame of all, good or not.
+	median time.Duration
+	// period is what the frames are held to, and limit the most that each can take. Either is zero if there is none.
+	period, limit time.Duration
 
 	aroundGood []surroundings
 	rates      map[string]float64 // the results of rate so far
+	freeOf     map[int]bool       // the results of isMostlyFreeOf so far
 }
 
 func normalOf(typical, all []shape, aroundGood []surroundings) *normal {
@@ -55,8 +63,10 @@ func normalOf(typical, all []shape, aroundGood []surroundings) *normal {
 		large:      medianShape(bySize[len(all)*9/10:]),
 		clock:      medianOf(aroundGood, func(s *surroundings) float64 { return s.board.clock }),
 		volts:      medianOf(aroundGood, func(s *surroundings) float64 { return s.board.volts }),
+		median:     medianOf(all, func(h *shape) time.Duration { return h.own }),
 		aroundGood: aroundGood,
 		rates:      map[string]float64{},
+		freeOf:     map[int]bool{},
 	}
 	n.interrupts = n.medianOfCounts(func(counts map[string]int64) float64 {
 		return float64(counts[record.CountInterrupts])
@@ -65,8 +75,6 @@ func normalOf(typical, all []shape, aroundGood []surroundings) *normal {
 	// so no more waiting is normal than fits within the frames.
 	shareInFrames := float64(n.own) / float64(max(n.own+n.gap, 1))
 	n.rates[record.CountRunQueue] = min(n.rate(record.CountRunQueue), shareInFrames)
-	// CPU pressure counts in full. It only backs up a count of preemptions, which has had its normal taken off.
-	n.rates[record.CountCPUPressure] = 0
 	return n
 }
 
@@ -102,14 +110,20 @@ func medianShape(frames []shape) shape {
 	for i := range record.Stages {
 		median.stages[i] = medianOf(frames, func(h *shape) time.Duration { return h.stages[i] })
 	}
-	synced := 0
+	median.implicitSync = mostly(frames, func(h *shape) bool { return h.implicitSync })
+	median.overlaps = mostly(frames, func(h *shape) bool { return h.overlaps })
+	return median
+}
+
+// mostly reports whether something holds of at least half of the frames.
+func mostly(frames []shape, holds func(*shape) bool) bool {
+	count := 0
 	for i := range frames {
-		if frames[i].implicitSync {
-			synced++
+		if holds(&frames[i]) {
+			count++
 		}
 	}
-	median.implicitSync = synced > 0 && 2*synced >= len(frames)
-	return median
+	return count > 0 && 2*count >= len(frames)
 }
 
 // unknown stands for a value that was not measured. Any negative value means the same.

@@ -10,29 +10,105 @@ import (
 // A rule names one cause.
 type rule struct {
 	cause string
+	scope scope
 	// sign says whether the cause's evidence is there, and whether that could be seen at all.
 	sign func(*clues) (present, known bool)
 	// fits says whether the cause could have made that stage grow. Nil is any stage.
 	fits func(*clues) bool
+	// hinted says whether the frame points to the cause though it lacks the sign. The cause is then not ruled out.
+	hinted func(*clues) bool
 	// describe puts the evidence into words.
 	describe func(*clues) string
-	remedy   string
+	// remedy names only flags of the command that made the frame.
+	remedy func(*clues) string
 	// whyUnseen is the reason to give when sign could never tell.
 	whyUnseen string
 }
 
-func (r *rule) evidence(c *clues) string {
-	if c.indirect {
-		return r.describe(c) + " (going by the counters of a similar stall beside it)"
+// A scope is the kinds of suspect that a rule applies to.
+type scope uint8
+
+const (
+	plainFrames scope = 1 << iota
+	watchedFrames
+	idlePeriods
+
+	anyFrame = plainFrames | watchedFrames
+)
+
+func (r *rule) appliesTo(c *clues) bool {
+	switch {
+	case c.Idle:
+		return r.scope&idlePeriods != 0
+	case c.watched():
+		return r.scope&watchedFrames != 0
 	}
-	return r.describe(c)
+	return r.scope&plainFrames != 0
 }
 
 // rules are tried in order: first those whose evidence measures the delay itself,
 // and last those that rest on the stage alone.
-var rules = [...]rule{
-	stopped, cpuQuota, cpuContention, pageFaults, ioWait, hiddenSync, inputBurst,
-	underVoltage, overCurrent, thermal, idleWake, gpuClock, overBudget, gpuContention, hostCode, lateWake,
+var rules = [...]*rule{
+	&stopped, &cpuQuota, &cpuContention, &pageFaults, &ioWait, &lateInput, &blocked, &hiddenSync, &inputBurst,
+	&underVoltage, &overCurrent, &thermal, &idleWake, &gpuClock, &overBudget, &gpuContention, &hostCode, &lateWake,
+}
+
+// causeOf returns the first rule whose evidence is there and fits.
+func causeOf(c *clues) *rule {
+	for _, r := range rules {
+		if !r.appliesTo(c) {
+			continue
+		}
+		if present, known := r.sign(c); known && present && (r.fits == nil || r.fits(c)) {
+			return r
+		}
+	}
+	if c.likeMostOverruns() {
+		return &overBudget
+	}
+	return &unexplained
+}
+
+// An account is an incident's evidence and remedy in words.
+type account struct {
+	evidence, remedy string
+	blockedOn        string
+	// rival is the ID of the series that held the GPU, or zero. The evidence follows its name, which may still change.
+	rival int
+}
+
+func (r *rule) account(c *clues) account {
+	a := account{evidence: r.describe(c), remedy: r.remedy(c)}
+	switch {
+	case r == &blocked:
+		a.blockedOn = waitOf(c.BlockedOn).id
+	case r == &gpuContention && c.rival() != nil:
+		a.rival = c.rival().id
+	case c.indirect && r != &lateInput && r != &overBudget:
+		a.evidence += " (going by the counters of a similar stall beside it)"
+	}
+	return a
+}
+
+func (a account) tell(nameOf func(id int) string) (evidence string, detail Detail) {
+	if a.rival == 0 {
+		return a.evidence, Detail{BlockedOn: a.blockedOn}
+	}
+	name := nameOf(a.rival)
+	return "the pipeline " + name + " " + a.evidence, Detail{OtherSeries: name}
+}
+
+// always makes a remedy that suits any incident.
+func always(remedy string) func(*clues) string { return func(*clues) string { return remedy } }
+
+// byCommand makes a remedy that has one wording for jetlag run, and another for jetlag watch.
+func byCommand(run, watch string) func(*clues) string {
+	return func(c *clues) string {
+		if c.watched() {
+			return watch
+		}
+		return run
+	}
 }
 
 const noEvidence = "the file has no counters for these frames; --telemetry 0 turns them off"
@@ -44,7 +120,10 @@ func span(d time.Duration) string { return ms(record.Microseconds(d)) }
 var unexplained = rule{
 	cause:    "unexplained",
 	describe: describeUnexplained,
-	remedy:   "Change one thing and compare. jetlag run --backend cpu tells a stalling machine from a stalling GPU.",
+	remedy: byCommand(
+		"Change one thing and compare. jetlag run --backend cpu tells a stalling machine from a stalling GPU.",
+		"Change one thing and compare. jetlag report lists the slowest frame's calls, "+
+			"and --device-time all adds the GPU's time for each."),
 }
 
 // describeUnexplained lists the hints that no rule could use.

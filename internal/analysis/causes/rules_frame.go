@@ -2,7 +2,6 @@ package causes
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"jetlag/internal/record"
@@ -12,21 +11,24 @@ import (
 
 var hiddenSync = rule{
 	cause: "hidden-sync",
+	scope: watchedFrames,
 	sign: func(c *clues) (bool, bool) {
 		unusual := !c.normal.implicitSync || c.grew == record.Alloc && !c.chronic
-		return c.implicitSync && unusual, c.watched() && !c.Has(record.Unsplit)
+		return c.implicitSync && unusual, !c.Has(record.Unsplit)
 	},
-	fits: func(c *clues) bool { return c.grew == record.Copy || c.grew == record.Alloc || c.grew == record.Wait },
+	fits:   func(c *clues) bool { return c.grew == record.Copy || c.grew == record.Alloc || c.grew == record.Wait },
+	hinted: func(c *clues) bool { return c.implicitSync || c.stands(record.Copy) || c.stands(record.Alloc) },
 	describe: func(*clues) string {
 		return "a call that waits for all the GPU's work held it up: " +
 			"an allocation, a free, a blocking or pageable copy, or a device synchronize"
 	},
-	remedy: "Allocate before the loop, copy from pinned memory on a stream, and wait for that stream alone. " +
-		"jetlag report lists the slowest frame's calls.",
+	remedy: always("Allocate before the loop, copy from pinned memory on a stream, and wait for that stream alone. " +
+		"jetlag report lists the slowest frame's calls."),
 }
 
 var inputBurst = rule{
 	cause: "input-burst",
+	scope: anyFrame,
 	sign: func(c *clues) (bool, bool) {
 		return c.size > 0 && 2*c.size >= 3*c.normal.size, c.normal.size > 0 || c.size > 0
 	},
@@ -46,12 +48,14 @@ var inputBurst = rule{
 		}
 		return fmt.Sprintf("it had %d %s, against a normal %d", c.size, unit, c.normal.size)
 	},
-	remedy:    "Cap the input of a frame, or budget for the largest. On an event camera, turn on its rate control.",
+	remedy: always("Cap the input of a frame, or budget for the largest. " +
+		"On an event camera, turn on its rate control."),
 	whyUnseen: "the frames have no input of a known size",
 }
 
 var idleWake = rule{
 	cause: "idle-wake",
+	scope: anyFrame,
 	sign: func(c *clues) (bool, bool) {
 		// These are how long a GPU idles before it stops its clock, and before it cuts its power.
 		const (
@@ -61,66 +65,74 @@ var idleWake = rule{
 		gated := c.gap >= railGating && c.manifest.Clocks["gpu.railgate"] == "on"
 		return c.gap < 0 && c.watched() || gated || c.gap >= max(clockGating, 4*c.normal.gap), true
 	},
-	fits: func(c *clues) bool { return c.inDriver() || c.gap < 0 && c.grew != record.Wake },
+	fits: func(c *clues) bool {
+		if c.gap < 0 {
+			return !c.chronic && c.grew != record.Wake && c.rival() == nil
+		}
+		return c.inDriver() && c.rival() == nil
+	},
 	describe: func(c *clues) string {
 		if c.gap < 0 {
 			return "it was the first frame, on a cold GPU"
 		}
 		return fmt.Sprintf("it came after %s of idling, against a normal %s", span(c.gap), span(max(c.normal.gap, 0)))
 	},
-	remedy: "Warm up before the first frame that counts, and keep the GPU awake: sudo jetlag clocks apply no-idle.",
+	remedy: always("Warm up before the first frame that counts, " +
+		"and keep the GPU awake: sudo jetlag clocks apply no-idle."),
 }
 
 var overBudget = rule{
 	cause: "over-budget",
+	scope: anyFrame,
 	sign: func(c *clues) (bool, bool) {
-		return c.chronic && record.Microseconds(c.normal.own) >= 0.75*c.limitUS(), true
+		return c.chronic && c.normal.isNearLimit(c.normal.own), c.normal.limit > 0
+	},
+	hinted: func(c *clues) bool {
+		var sum time.Duration // The medians of the stages need not add up to that of the whole.
+		for _, stage := range record.Stages {
+			sum += c.usual(stage)
+		}
+		return c.normal.isNearLimit(max(c.normal.own, c.normal.median, sum))
 	},
 	describe: func(c *clues) string {
-		return fmt.Sprintf("a normal frame already takes %s of %s", span(c.normal.own), ms(c.limitUS()))
+		limit := "budget"
+		if c.normal.limit != fromUS(c.manifest.BudgetUS) {
+			limit = "period"
+		}
+		took := c.normal.own
+		if !c.chronic || !c.normal.isNearLimit(took) {
+			took = c.normal.median
+		}
+		return fmt.Sprintf("a normal frame already takes %s of the %s %s", span(took), span(c.normal.limit), limit)
 	},
-	remedy: "Do less in a frame, or allow it more time. " +
-		"jetlag probe names a faster strategy, and jetlag sweep shows what clocks can do.",
+	remedy: byCommand(
+		"Do less in a frame, or allow it more time. "+
+			"jetlag probe names a faster strategy, and jetlag sweep shows what clocks can do.",
+		"Do less in a frame, or allow it more time. "+
+			"jetlag report shows where a normal frame's time goes, and jetlag sweep what clocks can do."),
 }
 
-var gpuContention = rule{
-	cause: "gpu-contention",
-	sign: func(c *clues) (bool, bool) {
-		onCPU := c.manifest.Backend == "cpu"
-		return !onCPU && c.evidence != nil && len(c.evidence.GPUClients) > 0, onCPU || c.evidence != nil
-	},
-	// Another process's turn on the GPU is long, so it cannot explain a short delay.
-	fits: func(c *clues) bool { return c.inDriver() && c.excess >= 200*time.Microsecond },
-	describe: func(c *clues) string {
-		return "the GPU was also in use by " + strings.Join(c.evidence.GPUClients, ", ")
-	},
-	remedy: "Processes take turns on the GPU, a millisecond or more each. " +
-		"Run the work in one process with stream priorities, or move some to the DLA.",
-	whyUnseen: noEvidence,
+func (n *normal) isNearLimit(took time.Duration) bool { return took >= n.limit/4*3 }
+
+// likeMostOverruns reports whether most of the series' frames are too long, and this is one like them, though there are
+// enough good ones to set the normal. Frames that overlap queue on the GPU, where their waits grow without bound.
+func (c *clues) likeMostOverruns() bool {
+	n := c.normal
+	return n.limit > 0 && n.median > n.limit && (c.own <= n.median*3/2 || n.overlaps && c.onGPU())
 }
 
 var hostCode = rule{
 	cause: "host-code",
+	scope: watchedFrames,
 	sign: func(c *clues) (bool, bool) {
-		return c.grew == record.HostCode && !c.chronic, c.watched() && c.evidence != nil
+		return c.grew == record.HostCode && !c.chronic, c.evidence != nil
 	},
 	// A short wait for a disk leaves no other trace on a kernel that does not time pressure.
-	fits: func(c *clues) bool { return c.has(record.CountIOPressure) || !c.usedDisk() },
+	fits:   func(c *clues) bool { return c.has(record.CountIOPressure) || !c.usedDisk() },
+	hinted: func(c *clues) bool { return c.stands(record.HostCode) },
 	describe: func(*clues) string {
 		return "the time went between driver calls, and not in waiting for a CPU, a page or a disk"
 	},
-	remedy: "Look for a collector, a lock, the GIL or a slow callback in the program. " +
-		"jetlag report shows before which call the slowest frame paused.",
-}
-
-var lateWake = rule{
-	cause: "late-wake",
-	sign: func(c *clues) (bool, bool) {
-		slept := c.manifest.Pace != "busy" && !c.Has(record.Starved)
-		return c.grew == record.Wake && slept && !c.chronic, c.has(record.CountRunQueue)
-	},
-	describe: func(*clues) string { return "it began late, and not for want of a CPU" },
-	remedy: "Keep the core out of deep idle (sudo jetlag clocks apply no-idle), " +
-		"or spin for the last moment (--pace hybrid). In a program, check the input's timing.",
-	whyUnseen: noEvidence,
+	remedy: always("Look for a garbage collector, a slow callback or a busy wait in the program. " +
+		"jetlag report shows before which call the slowest frame paused."),
 }

@@ -11,30 +11,34 @@ import (
 
 var stopped = rule{
 	cause: "stopped",
+	scope: anyFrame | idlePeriods,
 	sign: func(c *clues) (bool, bool) {
 		n, ok := c.count(record.CountStopped)
 		return n > 0, ok
 	},
 	// A stop that the readings caught lasted a while, so it cannot have been within a frame of about normal length.
-	fits:      func(c *clues) bool { return !c.chronic },
-	describe:  func(*clues) string { return "the process was stopped by a signal or a debugger" },
-	remedy:    "Find what sends SIGSTOP or SIGTSTP, or attaches to it: Ctrl-Z, a debugger, a profiler or cpulimit.",
+	fits:     func(c *clues) bool { return !c.chronic },
+	describe: func(*clues) string { return "the process was stopped by a signal or a debugger" },
+	remedy: always("Find what sends SIGSTOP or SIGTSTP, or attaches to it: " +
+		"Ctrl-Z, a debugger, a profiler or cpulimit."),
 	whyUnseen: noEvidence,
 }
 
 var cpuQuota = rule{
 	cause: "cpu-quota",
+	scope: anyFrame | idlePeriods,
 	sign:  func(c *clues) (bool, bool) { return c.accounts(record.CountThrottled) },
 	describe: func(c *clues) string {
 		return "its cgroup was throttled for " + ms(c.counted(record.CountThrottled))
 	},
-	remedy: "Raise or remove the CPU quota (docker --cpus, systemd's CPUQuota), " +
-		"and limit cores with a cpuset instead.",
+	remedy: always("Raise or remove the CPU quota (a container's CPU limit, systemd's CPUQuota), " +
+		"and limit cores with a cpuset instead."),
 	whyUnseen: noEvidence,
 }
 
 var cpuContention = rule{
 	cause: "cpu-contention",
+	scope: anyFrame | idlePeriods,
 	sign: func(c *clues) (bool, bool) {
 		if enough, known := c.accounts(record.CountRunQueue); known {
 			return enough, true
@@ -42,7 +46,10 @@ var cpuContention = rule{
 		// Some kernels do not time the run queue. A preemption costs up to a time slice.
 		n, known := c.extra(record.CountPreemptions)
 		pressed, _ := c.accounts(record.CountCPUPressure)
-		return n >= 1 && pressed, known && c.has(record.CountCPUPressure)
+		// The pressure is the whole machine's, so only its rise counts. Where it is always high, it cannot rise enough.
+		room := (1 - c.normal.rate(record.CountCPUPressure)) * c.counted(record.CountSpan)
+		hidden := n >= 1 && !pressed && room < record.Microseconds(c.excess)/2
+		return n >= 1 && pressed, known && c.has(record.CountCPUPressure) && !hidden
 	},
 	describe: func(c *clues) string {
 		text := fmt.Sprintf("the thread was preempted %.0f times", c.counted(record.CountPreemptions))
@@ -55,13 +62,16 @@ var cpuContention = rule{
 		}
 		return text
 	},
-	remedy: "Give the thread a core of its own (taskset, isolcpus) or real-time priority (chrt -f), " +
-		"or move the other work.",
-	whyUnseen: "the kernel times neither the run queue (CONFIG_SCHED_INFO) nor pressure, or " + noEvidence,
+	remedy: byCommand(
+		"Give the loop a core of its own (--cpu, isolcpus) or real-time priority (--priority), or move the other work.",
+		"Give the thread a core of its own (taskset, isolcpus) or real-time priority (chrt), or move the other work."),
+	whyUnseen: "the kernel does not time the run queue (CONFIG_SCHED_INFO), and pressure is not timed " +
+		"or always high; or " + noEvidence,
 }
 
 var pageFaults = rule{
 	cause: "page-faults",
+	scope: anyFrame,
 	sign: func(c *clues) (bool, bool) {
 		const mostPerFaultUS = 5 // for a minor fault, with its page cleared and later freed
 		minor, known := c.extra(record.CountMinorFaults)
@@ -69,18 +79,25 @@ var pageFaults = rule{
 		return enoughMinor || c.counted(record.CountMajorFaults) > 0, known
 	},
 	// The driver faults pages in as it allocates, and that is not the thing to mend.
-	fits: func(c *clues) bool { return !c.chronic && c.grew != record.Alloc && (!c.onGPU() || !c.watched()) },
+	fits: func(c *clues) bool {
+		waited := c.watched() && (c.grew == record.Wait || c.onGPU() || c.inOtherWait())
+		return !c.chronic && c.grew != record.Alloc && !waited
+	},
 	describe: func(c *clues) string {
 		return fmt.Sprintf("the thread had %.0f minor and %.0f major page faults",
 			c.counted(record.CountMinorFaults), c.counted(record.CountMajorFaults))
 	},
-	remedy: "Allocate and touch buffers before the loop, reuse them, and call mlockall. " +
-		"With major faults, free memory or turn swap off.",
+	remedy: always("Allocate and touch buffers before the loop, reuse them, and call mlockall. " +
+		"With major faults, free memory or turn swap off."),
 	whyUnseen: noEvidence,
 }
 
+const diskRemedy = "Move logging and file access to another thread, and do not fsync in the loop. " +
+	"An SD card is far slower than NVMe."
+
 var ioWait = rule{
 	cause: "io-wait",
+	scope: anyFrame,
 	sign: func(c *clues) (bool, bool) {
 		// The pressure is a mean over the busy cores, and the whole machine's,
 		// so the thread itself must have had a part in it.
@@ -90,12 +107,14 @@ var ioWait = rule{
 		moved := c.counted(record.CountDiskBytes) > 0
 		return blocked && (moved || stalled || !timed) || moved && stalled, c.has(record.CountBlocked)
 	},
-	fits: func(c *clues) bool { return !c.chronic && !c.inDriver() && c.grew != record.Alloc },
+	fits: func(c *clues) bool {
+		return !c.chronic && !c.inDriver() && c.grew != record.Wait && c.grew != record.Alloc && !c.inOtherWait()
+	},
+	hinted: func(c *clues) bool { return c.BlockedOn == record.BlockedDisk && c.stands(record.Blocked) },
 	describe: func(c *clues) string {
 		kB := c.counted(record.CountDiskBytes) / 1000
 		return fmt.Sprintf("the thread was blocked, and moved %.0f kB to or from a disk", kB)
 	},
-	remedy: "Move logging and file access to another thread, and do not fsync in the loop. " +
-		"An SD card is far slower than NVMe.",
+	remedy:    always(diskRemedy),
 	whyUnseen: noEvidence,
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sort"
 	"time"
 
 	"jetlag/internal/record"
@@ -11,46 +12,173 @@ import (
 
 // A series is the frames of one loop: the only one of a plain run, or one of a watched program's.
 type series struct {
-	name    string
+	manifest  *record.Manifest
+	described record.Series // the latest description
+	paced     bool          // whether a frame has shown that the series is held to a period
+	warmedUp  bool          // whether frames came before the measured ones
+
 	backlog record.Backlog
 	pending []pending // They are in order, and the last may still gain misses.
+	queue   queue     // behind the present culprit
+	onGPU   gpuHistory
 
 	// These are the samples from which the normal is found.
 	good, all  thinned[shape]
 	aroundGood thinned[surroundings]
 
-	// These are of the frames that have been judged.
-	tally   tally
-	missRun missRun
+	// These are of the frames that have been judged. Incidents with no miss are apart, since they may be withdrawn.
+	tally, onlyMissing tally
+	missRun            missRun
 }
 
-// A pending frame waits for its evidence. It has no misses if it is a sampled good one.
+// A cost is what an incident, or a cause, is charged with.
+type cost struct{ misses, missing int64 }
+
+func (c cost) any() bool { return c != cost{} }
+
+func (c cost) plus(other cost) cost { return cost{c.misses + other.misses, c.missing + other.missing} }
+
+func (c cost) less(other cost) cost { return cost{c.misses - other.misses, c.missing - other.missing} }
+
+// A pending frame waits for its evidence. It has no cost if it is a sampled good one.
 type pending struct {
 	record.Suspect
-	misses   int64
+	cost
 	peak     time.Duration // the latency of the slowest of the misses
 	evidence *record.Evidence
+	rivals   rivals
+	// nextInputLate is how late the input of a later frame came, while this one was still under way.
+	nextInputLate time.Duration
+	queue         queue
 }
 
-func (s *series) add(f *record.Frame) {
-	role := s.backlog.Take(f)
-	culprit := &s.backlog.Culprit
-	last := len(s.pending) - 1
-	switch role {
-	case record.Opens:
-		// A frame that was sampled as a good one may turn out to make later ones miss.
-		if last >= 0 && s.pending[last].Index == culprit.Index && s.pending[last].misses == 0 {
-			s.pending = s.pending[:last]
-		}
-		s.pending = append(s.pending, pending{Suspect: *culprit, misses: 1, peak: max(f.Latency(), culprit.Latency())})
-	case record.Follows:
-		open := &s.pending[last]
-		open.misses++
-		open.peak = max(open.peak, f.Latency())
-	case record.Sampled:
-		s.pending = append(s.pending, pending{Suspect: *culprit})
+// describe takes the latest description, and reports whether it withdraws the missing periods so far.
+func (s *series) describe(d *record.Series) (withdraws bool) {
+	withdraws = d.OtherRate && !s.described.OtherRate
+	s.described = *d
+	if !withdraws {
+		return false
 	}
+	s.onlyMissing = tally{}
+	s.queue.before.missing = 0
+	for i := range s.tally {
+		s.tally[i].missing = 0
+	}
+	s.pending = slices.DeleteFunc(s.pending, func(p pending) bool { return p.misses == 0 && p.missing > 0 })
+	for i := range s.pending {
+		s.pending[i].missing = 0
+		s.pending[i].queue.before.missing = 0
+	}
+	return true
+}
+
+// period is what its frames are held to, or zero.
+func (s *series) period() time.Duration {
+	switch {
+	case s.described.PeriodUS > 0:
+		return fromUS(s.described.PeriodUS)
+	case s.described.OtherRate, !s.paced:
+		return 0
+	}
+	return fromUS(s.manifest.PeriodUS)
+}
+
+// limit is the most that a frame can take, time after time, or zero if there is none.
+// Beyond the period a backlog builds up, unless the frames overlap.
+func (s *series) limit(overlaps bool) time.Duration {
+	budget := fromUS(s.manifest.BudgetUS)
+	period := s.period()
+	if period <= 0 || overlaps {
+		return budget
+	}
+	return min(cmp.Or(budget, period), period)
+}
+
+func fromUS(us float64) time.Duration { return time.Duration(us * 1000) }
+
+func (s *series) add(f *record.Frame) {
+	s.paced = s.paced || f.Kind() == record.PlainRun || f.Wake > 0 || f.Missing > 0
+	charges := s.backlog.Take(f)
+	s.noteLateInput(f, charges)
+	for _, charge := range charges {
+		if charge.Missing > 0 {
+			s.pendingFor(charge.To).missing += charge.Missing
+		}
+	}
+	s.followQueue(f)
+	for _, charge := range charges {
+		if charge.Missing > 0 {
+			continue
+		}
+		p := s.pendingFor(charge.To)
+		if charge.Role != record.Sampled {
+			p.misses++
+			p.peak = max(p.peak, f.Latency())
+		}
+	}
+	s.onGPU.add(f)
 	s.sample(f)
+}
+
+// followQueue adds a frame to the queue behind the culprit, or begins a new queue if it is the culprit.
+func (s *series) followQueue(f *record.Frame) {
+	culprit := s.backlog.Culprit()
+	if culprit.Index == f.Index {
+		s.queue = queue{}
+		return
+	}
+	stall := s.latestIf(culprit)
+	if stall == nil {
+		stall = &pending{Suspect: *culprit} // Nothing has been charged to it yet.
+	}
+	s.queue.add(f, s.limit(culprit.Overlaps), stall)
+	stall.queue = s.queue
+}
+
+// latestIf returns the last pending frame if it is the suspect, or else nil.
+func (s *series) latestIf(suspect *record.Suspect) *pending {
+	if n := len(s.pending); n > 0 && s.pending[n-1].Index == suspect.Index && s.pending[n-1].Idle == suspect.Idle {
+		return &s.pending[n-1]
+	}
+	return nil
+}
+
+// pendingFor returns a suspect's entry, which it adds if need be.
+// A frame that was sampled as a good one has one already, should it turn out to make later ones miss.
+func (s *series) pendingFor(suspect *record.Suspect) *pending {
+	if p := s.latestIf(suspect); p != nil {
+		return p
+	}
+	p := pending{Suspect: *suspect, peak: suspect.Latency()}
+	if !p.Idle {
+		p.queue = s.queue
+	}
+	if s.warmedUp {
+		p.Gap = max(p.Gap, 0) // It was not the first on the GPU.
+	}
+	s.pending = append(s.pending, p)
+	return &s.pending[len(s.pending)-1]
+}
+
+// noteLateInput tells the frames that were still under way when f began how late its input was.
+func (s *series) noteLateInput(f *record.Frame, charges []record.Charge) {
+	culprit := s.backlog.Culprit()
+	if culprit.Index != f.Index || !culprit.Overlaps {
+		return
+	}
+	start := f.Due + f.Wake
+	late := start - culprit.From
+	for _, charge := range charges {
+		if charge.To.Idle {
+			late = charge.To.Own()
+		}
+	}
+	const deepest = 16 // entries, of which every other may be idle periods
+	for i := max(len(s.pending)-deepest, 0); i < len(s.pending); i++ {
+		if p := &s.pending[i]; p.End() > start {
+			p.nextInputLate += late
+		}
+	}
 }
 
 // sample offers the latest frame to the samples from which the normal is found.
@@ -60,10 +188,9 @@ func (s *series) sample(f *record.Frame) {
 	if !toAll && !toGood {
 		return
 	}
-	own := &s.backlog.Culprit
+	own := s.backlog.Culprit()
 	if own.Index != f.Index {
-		// The frame queued behind the culprit, so its own time begins when it woke.
-		own = &record.Suspect{Frame: *f, From: f.Due + f.Wake}
+		own = queuedBehind(own, f)
 	}
 	if toAll {
 		s.all.keep(shapeOf(own))
@@ -79,18 +206,24 @@ func (s *series) normal() *normal {
 	if s.good.seen >= 3 && 10*s.good.seen >= s.all.seen {
 		typical = s.good.kept
 	}
-	return normalOf(typical, s.all.kept, s.aroundGood.kept)
+	n := normalOf(typical, s.all.kept, s.aroundGood.kept)
+	n.period = s.period()
+	n.limit = s.limit(n.overlaps)
+	return n
 }
 
-func (s *series) hasPendingMisses() bool {
-	return slices.ContainsFunc(s.pending, func(p pending) bool { return p.misses > 0 })
+// hasUnjudged reports whether anything that counts is not yet in its tallies.
+func (s *series) hasUnjudged() bool {
+	return s.described.MissingAtEnd > 0 || slices.ContainsFunc(s.pending, func(p pending) bool { return p.any() })
 }
 
-// attach gives evidence to its frame, if that is still pending.
+// attach gives evidence to its frame, if that is still pending. The idle periods before a frame share its index.
 func (s *series) attach(e record.Evidence) {
-	byIndex := func(p pending, index int64) int { return cmp.Compare(p.Index, index) }
-	if at, found := slices.BinarySearchFunc(s.pending, e.Frame, byIndex); found {
-		s.pending[at].evidence = bounded(e)
+	first := sort.Search(len(s.pending), func(i int) bool { return s.pending[i].Index >= e.Frame })
+	for i := first; i < min(first+2, len(s.pending)); i++ {
+		if p := &s.pending[i]; p.Index == e.Frame && p.Idle == e.Idle {
+			p.evidence = bounded(e)
+		}
 	}
 }
 

@@ -28,12 +28,16 @@ func (stalls evidencedStalls) similarTo(c *clues) *record.Evidence {
 	var evidence *record.Evidence
 	nearest := time.Second
 	for _, other := range stalls[max(at-neighbours, 0):min(at+neighbours, len(stalls))] {
-		similar := other.grew == c.grew && other.own <= 4*c.own && c.own <= 2*other.own
 		apart := (other.from - c.From).Abs()
-		if similar && apart < nearest {
+		if isSimilar(other.grew, other.own, c) && apart < nearest {
 			nearest = apart
 			evidence = other.evidence
 		}
 	}
 	return evidence
+}
+
+// isSimilar reports whether a stall of that stage and length can stand for a frame.
+func isSimilar(grew record.Figure, own time.Duration, c *clues) bool {
+	return grew == c.grew && own <= 4*c.own && c.own <= 2*own
 }

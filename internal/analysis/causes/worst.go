@@ -3,6 +3,7 @@ package causes
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"jetlag/internal/record"
 )
@@ -11,26 +12,33 @@ const mostIncidents = 1000
 
 // worstIncidents keeps the incidents with the slowest frames.
 type worstIncidents struct {
-	list        []Incident // in no order, and up to twice as many as are wanted
-	thresholdUS float64    // the latency that an incident must pass to be among them
+	list        []unnamedIncident // in no order, and up to twice as many as are wanted
+	thresholdUS float64           // the latency that an incident must pass to be among them
 }
 
-func (w *worstIncidents) add(c *clues, cause *rule, seriesName string, p *pending) {
-	peak := record.Microseconds(p.peak)
-	if peak <= w.thresholdUS {
+// An unnamedIncident lacks all that depends on the names of series, since those may still change.
+type unnamedIncident struct {
+	Incident
+	account account
+}
+
+func (w *worstIncidents) add(c *clues, cause *rule, charged cost, peak time.Duration) {
+	latency := max(c.Latency(), c.own)
+	peakUS := record.Microseconds(max(peak, latency))
+	if peakUS <= w.thresholdUS {
 		return
 	}
 	incident := Incident{
-		Series:    seriesName,
 		SeriesID:  c.Series,
 		Frame:     c.Index,
+		Idle:      c.Idle,
 		Due:       c.Due.Seconds(),
-		Misses:    p.misses,
-		LatencyUS: record.Microseconds(c.Latency()),
-		PeakUS:    peak,
+		Misses:    charged.misses,
+		Missing:   charged.missing,
+		LatencyUS: record.Microseconds(latency),
+		PeakUS:    peakUS,
 		Grew:      c.grew.String(),
 		Cause:     cause.cause,
-		Evidence:  cause.evidence(c),
 	}
 	for i, took := range c.stages {
 		if took < 0 {
@@ -42,7 +50,7 @@ func (w *worstIncidents) add(c *clues, cause *rule, seriesName string, p *pendin
 			NormalUS: record.Microseconds(max(c.normal.stages[i], 0)),
 		})
 	}
-	w.list = append(w.list, incident)
+	w.list = append(w.list, unnamedIncident{incident, cause.account(c)})
 	if len(w.list) >= 2*mostIncidents {
 		w.trim()
 		w.thresholdUS = w.list[len(w.list)-1].PeakUS
@@ -51,14 +59,34 @@ func (w *worstIncidents) add(c *clues, cause *rule, seriesName string, p *pendin
 
 // trim sorts the incidents, worst first, and drops those that are not wanted.
 func (w *worstIncidents) trim() {
-	slices.SortStableFunc(w.list, func(a, b Incident) int { return cmp.Compare(b.PeakUS, a.PeakUS) })
+	slices.SortStableFunc(w.list, func(a, b unnamedIncident) int { return cmp.Compare(b.PeakUS, a.PeakUS) })
 	w.list = w.list[:min(len(w.list), mostIncidents)]
+}
+
+// withdrawMissing forgets a series' periods with no frame.
+func (w *worstIncidents) withdrawMissing(id int) {
+	w.list = slices.DeleteFunc(w.list, func(i unnamedIncident) bool { return i.SeriesID == id && i.Misses == 0 })
+	for i := range w.list {
+		if w.list[i].SeriesID == id {
+			w.list[i].Missing = 0
+		}
+	}
+	w.thresholdUS = 0
 }
 
 func (w *worstIncidents) clone() *worstIncidents {
 	return &worstIncidents{list: slices.Clone(w.list), thresholdUS: w.thresholdUS}
 }
 
-func (w *worstIncidents) ofSeries(id int) []Incident {
-	return slices.DeleteFunc(slices.Clone(w.list), func(i Incident) bool { return i.SeriesID != id })
+// named returns the incidents of the wanted series.
+func (w *worstIncidents) named(wanted func(id int) bool, nameOf func(id int) string) []Incident {
+	var list []Incident
+	for _, i := range w.list {
+		if wanted(i.SeriesID) {
+			i.Series = nameOf(i.SeriesID)
+			i.Evidence, i.Detail = i.account.tell(nameOf)
+			list = append(list, i.Incident)
+		}
+	}
+	return list
 }

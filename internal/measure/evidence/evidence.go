@@ -47,6 +47,7 @@ type Collector struct {
 type request struct {
 	series, tid int
 	frame       int64
+	idle        bool // whether it is of the idle periods before the frame
 	from, to    time.Duration
 }
 
@@ -140,25 +141,26 @@ func (c *Collector) Note(frames *record.Columns, tid int) {
 		return
 	}
 	if c.backlogs[frames.Series] == nil {
-		c.backlogs[frames.Series] = new(record.Backlog)
+		c.backlogs[frames.Series] = &record.Backlog{Unit: time.Duration(frames.UnitNS)}
 	}
 	backlog := c.backlogs[frames.Series]
 	var stalls []request
 	for f := range frames.All() {
-		role := backlog.Take(f)
-		culprit := &backlog.Culprit
-		r := request{
-			series: f.Series,
-			tid:    tid,
-			frame:  culprit.Index,
-			from:   c.origin + culprit.From,
-			to:     c.origin + culprit.End(),
-		}
-		switch role {
-		case record.Opens:
-			stalls = append(stalls, r)
-		case record.Sampled:
-			c.wanted = append(c.wanted, r)
+		for _, charge := range backlog.Take(f) {
+			r := request{
+				series: f.Series,
+				tid:    tid,
+				frame:  charge.To.Index,
+				idle:   charge.To.Idle,
+				from:   c.origin + charge.To.From,
+				to:     c.origin + charge.To.End(),
+			}
+			switch charge.Role {
+			case record.Opens:
+				stalls = append(stalls, r)
+			case record.Sampled:
+				c.wanted = append(c.wanted, r)
+			}
 		}
 	}
 	slices.SortStableFunc(stalls, func(a, b request) int { return cmp.Compare(b.to-b.from, a.to-a.from) })

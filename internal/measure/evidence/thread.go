@@ -62,7 +62,7 @@ func (t *thread) evidence(r request) (record.Evidence, bool) {
 	}
 	before := &t.readings[first]
 	after := &t.readings[last]
-	e := record.Evidence{Series: r.series, Frame: r.frame, Counts: map[string]int64{}}
+	e := record.Evidence{Series: r.series, Frame: r.frame, Idle: r.idle, Counts: map[string]int64{}}
 	e.Counts[record.CountSpan] = (after.to - before.from).Microseconds()
 	for i, key := range counterKeys {
 		if before.counters[i] >= 0 && after.counters[i] >= before.counters[i] {

@@ -16,19 +16,31 @@ func causesSection(s *analysis.Summary) section {
 		return section{}
 	}
 	t := &table{Head: []string{"cause", "misses", "incidents", "evidence in good frames"}, BarHead: "share of misses"}
+	all := s.Misses
+	if s.Kind == record.WatchRun {
+		all += s.Missing
+	}
 	for _, c := range s.Causes {
 		inGood := "-"
 		if c.InGood != nil {
 			inGood = fmt.Sprintf("%.3g%%", *c.InGood)
 		}
 		t.Rows = append(t.Rows, row{
-			Cells: []string{c.Cause, termtext.Count(c.Misses), termtext.Count(c.Incidents), inGood},
-			Bars:  []bar{newBar("miss", 0, float64(c.Misses), float64(s.Misses))},
+			Cells: []string{c.Cause, costCell(c.Misses, c.Missing), termtext.Count(c.Incidents), inGood},
+			Bars:  []bar{newBar("miss", 0, float64(c.Total()), float64(all))},
 			Note:  wording.Evidence(c) + " " + c.Remedy,
 		})
 	}
 	parts := append([]part{{Table: t}}, partsOf(wording.OtherCauses(s.Diagnosis))...)
 	return section{Title: "Why frames missed", Parts: parts}
+}
+
+// costCell gives a bare count of misses, which the column's head explains, unless frames are missing too.
+func costCell(misses, missing int64) string {
+	if missing == 0 {
+		return termtext.Count(misses)
+	}
+	return wording.Cost(misses, missing)
 }
 
 func incidentsSection(s *analysis.Summary) section {
@@ -40,14 +52,15 @@ func incidentsSection(s *analysis.Summary) section {
 	for _, i := range s.Diagnosis.Incidents[:min(len(s.Diagnosis.Incidents), most)] {
 		note := i.Evidence
 		for _, stage := range i.Stages {
-			if stage.Name == i.Grew {
+			if stage.Name == i.Grew && !i.Idle {
 				note = fmt.Sprintf("%s took %s, against %s in a normal frame · %s",
 					stage.Name, roughly(stage.US), roughly(stage.NormalUS), note)
 			}
 		}
 		t.Rows = append(t.Rows, row{
 			Cells: []string{
-				fmt.Sprint(i.Frame), fmt.Sprintf("%.3f", i.Due), roughly(i.PeakUS), termtext.Count(i.Misses), i.Cause,
+				fmt.Sprint(i.Frame), fmt.Sprintf("%.3f", i.Due), roughly(i.PeakUS),
+				costCell(i.Misses, i.Missing), i.Cause,
 			},
 			Frame: &framePlace{Series: termtext.Printable(i.Series), Due: i.Due},
 			Note:  inSeries(s, i.Series, note),
@@ -55,7 +68,7 @@ func incidentsSection(s *analysis.Summary) section {
 	}
 	return section{
 		Title: "The worst incidents",
-		Note:  "An incident is a frame that missed, with the backlog behind it.",
+		Note:  "An incident is a frame that missed, with the backlog behind it, or a gap with no frame.",
 		Parts: []part{{Table: t}},
 	}
 }

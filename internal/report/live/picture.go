@@ -40,7 +40,7 @@ func (v *View) Picture(s *analysis.Summary) Picture {
 	}
 	const mostCauses = 3
 	for i, c := range s.Causes[:min(len(s.Causes), mostCauses)] {
-		text := termtext.Count(c.Misses) + " " + c.Cause
+		text := termtext.Count(c.Total()) + " " + c.Cause
 		if c.Evidence != "" {
 			text += ": " + c.Evidence
 		}

@@ -61,7 +61,7 @@ func (w *Writer) markIncident(place int64, i causes.Incident) {
 		return
 	}
 	s.causes.mark(quote(i.Cause), due, number("miss", place), number("frame", i.Frame), number("misses", i.Misses),
-		text("grew", i.Grew), text("evidence", i.Evidence))
+		number("missing", i.Missing), text("grew", i.Grew), text("evidence", i.Evidence))
 }
 
 func fromUS(us float64) time.Duration { return time.Duration(math.Round(us * 1e3)) }

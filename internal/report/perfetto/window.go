@@ -48,7 +48,7 @@ func Miss(s *analysis.Summary, n int64) (*Subject, error) {
 	switch {
 	case n <= int64(len(incidents)):
 		i := incidents[n-1]
-		return newSubject(i.SeriesID, i.Frame, i.Misses), nil
+		return newSubject(i.SeriesID, i.Frame, max(i.Misses, 1)), nil
 	case len(incidents) > 0:
 		return nil, fmt.Errorf("the list of the worst misses ends at %d: give --frame for another", len(incidents))
 	case n > int64(len(s.Worst)):

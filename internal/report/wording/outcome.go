@@ -126,8 +126,12 @@ func remedies(n termtext.Notation, s *analysis.Summary) []Step {
 	var steps []Step
 	if len(s.Causes) > 0 {
 		c := s.Causes[0]
-		because := fmt.Sprintf("%s of %s misses: %s. %s",
-			termtext.Count(c.Misses), termtext.Count(s.Misses), c.Cause, Evidence(c))
+		var missing int64
+		if s.Kind == record.WatchRun {
+			missing = s.Missing
+		}
+		because := fmt.Sprintf("%s of %s: %s. %s",
+			termtext.Count(c.Total()), Cost(s.Misses, missing), c.Cause, Evidence(c))
 		steps = append(steps, Step{Text: c.Remedy, Because: because})
 	}
 	if s.Kind == record.WatchRun && len(s.Findings) > 0 {

@@ -28,7 +28,7 @@ func topCauses(all []causes.Cause) []block.Block {
 	const most = 3
 	var top []string
 	for _, c := range all[:min(len(all), most)] {
-		top = append(top, termtext.Count(c.Misses)+" "+c.Cause)
+		top = append(top, termtext.Count(c.Total())+" "+c.Cause)
 	}
 	if len(all) > most {
 		top = append(top, "and others")
@@ -49,9 +49,20 @@ func cause(c causes.Cause) []block.Block {
 	details.field("remedy", "%s", c.Remedy)
 
 	var l list
-	l.line("%s: %s in %s", c.Cause, counted(c.Misses, "miss"), counted(c.Incidents, "incident"))
+	l.line("%s: %s in %s", c.Cause, Cost(c.Misses, c.Missing), counted(c.Incidents, "incident"))
 	l.add(block.Details(details))
 	return l
+}
+
+// Cost counts misses and missing frames, and leaves out the kind of which there are none.
+func Cost(misses, missing int64) string {
+	switch {
+	case missing == 0:
+		return counted(misses, "miss")
+	case misses == 0:
+		return counted(missing, "missing frame")
+	}
+	return counted(misses, "miss") + " and " + counted(missing, "missing frame")
 }
 
 // Evidence says what was seen in a cause's worst incident.
@@ -80,14 +91,21 @@ func incident(n termtext.Notation, number int, i causes.Incident) block.Numbered
 	if i.Series != "" {
 		frame += " of " + i.Series
 	}
-	title := fmt.Sprintf("Frame %s, at %.3f s, took %s and cost %s: %s.",
-		frame, i.Due, n.Span(i.LatencyUS), counted(i.Misses, "miss"), i.Cause)
+	evidence := fmt.Sprintf("%s%s.", strings.ToUpper(i.Evidence[:1]), i.Evidence[1:])
+	cost := Cost(i.Misses, i.Missing)
 
 	var body list
+	if i.Idle {
+		body.paragraph("%s", evidence)
+		title := fmt.Sprintf("Before frame %s, from %.3f s, a gap cost %s: %s.", frame, i.Due, cost, i.Cause)
+		return block.Numbered{Number: number, Title: title, Body: body}
+	}
+	title := fmt.Sprintf("Frame %s, at %.3f s, took %s and cost %s: %s.",
+		frame, i.Due, n.Span(i.LatencyUS), cost, i.Cause)
 	if i.PeakUS > i.LatencyUS {
 		body.paragraph("Its backlog grew to %s.", n.Span(i.PeakUS))
 	}
-	body.paragraph("%s%s.", strings.ToUpper(i.Evidence[:1]), i.Evidence[1:])
+	body.paragraph("%s", evidence)
 	t := block.Table{Head: []string{"microseconds", "it took", "normal", ""}}
 	for _, stage := range i.Stages {
 		t.Add(stage.Name, tenths(stage.US), tenths(stage.NormalUS), markIf(stage.Name == i.Grew, "<--"))

@@ -107,6 +107,7 @@ func (r *Run) add(b *record.Batch) {
 	}
 	if b.Frames != nil && !b.Frames.Warmup {
 		s := r.seriesOf(b.Frames.Series)
+		s.backlog.Unit = time.Duration(b.Frames.UnitNS)
 		for f := range b.Frames.All() {
 			r.addFrame(s, f)
 		}
@@ -125,20 +126,19 @@ func (r *Run) addFrame(s *series, f *record.Frame) {
 	r.counted.Frames++
 	s.last = f.Index
 	r.lastAt = max(r.lastAt, f.Due+latency)
-	role := s.backlog.Take(f)
-	if role == record.Opens {
-		r.close(s)
-		c := &s.backlog.Culprit
-		s.open = &incident{series: f.Series, first: c.Index, from: c.From, to: c.End(), peak: c.Latency()}
-	}
-	if role == record.Opens || role == record.Follows {
-		r.counted.Misses++
+	for _, charge := range s.backlog.Take(f) {
+		if charge.Role == record.Sampled {
+			continue
+		}
+		if c := charge.To; charge.Role == record.Opens {
+			r.close(s)
+			s.open = &incident{series: f.Series, first: c.Index, from: c.From, to: c.End(), peak: c.Latency()}
+		}
 		s.open.last = f.Index
-		s.open.peak = max(s.open.peak, latency)
-	}
-	if f.Missing > 0 && r.Manifest != nil {
-		gap := time.Duration(min(float64(f.Missing)*r.Manifest.PeriodUS*1e3, float64(f.Due)))
-		r.keep(incident{series: f.Series, first: f.Index, last: f.Index, from: f.Due - gap, to: f.Due, peak: gap})
+		if charge.Missing == 0 {
+			r.counted.Misses++
+			s.open.peak = max(s.open.peak, latency)
+		}
 	}
 }
 
