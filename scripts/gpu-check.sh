@@ -5,7 +5,8 @@
 #   gpu-check.sh [tests] [sanitize] [benchmark]    the default is all
 #
 # sanitize needs compute-sanitizer, and benchmark needs nvcc and CUPTI: the toolkit's, or that in
-# CUPTI_HOME. Its parts on watch also need PyTorch and CuPy. BENCHMARK_FLAGS go to the benchmark.
+# CUPTI_HOME. Its parts on watch also need PyTorch, torchvision, CuPy and JAX.
+# BENCHMARK_FLAGS go to the benchmark.
 set -uo pipefail
 cd "$(dirname "$0")" || exit 2
 # With CI set, missing test data fails a test instead of skipping it.

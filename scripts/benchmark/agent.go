@@ -28,14 +28,14 @@ func (b *bench) agent() error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	root := filepath.Join(b.dir, "orin")
-	portA, portB, err := cable()
+	line, err := newLine()
 	if err != nil {
 		return err
 	}
 	if err := fakeboard.WritePlain("orin-nano-jp6", root); err != nil {
 		return err
 	}
-	receiver, err := startService(b.command("receive --out", filepath.Join(b.dir, "received"), "serial:"+portB))
+	receiver, err := startService(b.command("receive --out", filepath.Join(b.dir, "received"), "serial:"+line.B))
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (b *bench) agent() error {
 	agents := []*soakedAgent{
 		{name: "telemetry", cpuPercent: 0.3},
 		{name: "1 kHz", cpuPercent: 2},
-		{name: "1 kHz, serial", flags: "--to serial:" + portA, cpuPercent: 2},
+		{name: "1 kHz, serial", flags: "--to serial:" + line.A, cpuPercent: 2},
 	}
 	for i, a := range agents {
 		state := filepath.Join(b.dir, fmt.Sprint("agent", i))
@@ -107,20 +107,22 @@ func peakMB(samples []usage) (peak float64) {
 	return peak
 }
 
-// cable returns two ports that are joined at 115200 baud, for as long as the process lives.
-func cable() (a, b string, _ error) {
+const baud = 115200
+
+// newLine returns a serial line that lasts as long as the process.
+func newLine() (*fakeline.Line, error) {
 	farA, portA, err := pty.Open()
 	if err != nil {
-		return "", "", err
+		return nil, err
 	}
 	farB, portB, err := pty.Open()
 	if err != nil {
-		return "", "", err
+		return nil, err
 	}
 	// The far ends fail while nobody has the ports open.
 	openPorts = append(openPorts, portA, portB)
-	fakeline.Join(farA, farB, fakeline.Faults{Baud: 115200})
-	return portA.Name(), portB.Name(), nil
+	cable := fakeline.Join(farA, farB, fakeline.Faults{Baud: baud})
+	return &fakeline.Line{Cable: cable, A: portA.Name(), B: portB.Name()}, nil
 }
 
 // openPorts keeps the garbage collector from closing them.

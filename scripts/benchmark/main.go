@@ -13,8 +13,9 @@ import (
 
 type bench struct {
 	jetlag, reference, tracer string
-	recording                 string
+	baseline, recording       string
 	rounds, pairs, frames     int
+	jobs                      int
 	soak                      time.Duration
 	dir                       string // for run files
 	missed                    int    // how many figures were beyond their limits
@@ -24,16 +25,19 @@ func main() {
 	log.SetFlags(0)
 	var b bench
 	flag.StringVar(&b.jetlag, "jetlag", "./jetlag", "the binary to measure")
+	flag.StringVar(&b.baseline, "baseline", "", "another binary, to measure beside it in watch-cpu")
 	flag.StringVar(&b.reference, "reference", "./reference", "the compiled reference.cu")
 	flag.StringVar(&b.tracer, "tracer", "./tracer.so", "the compiled tracer.c")
 	flag.IntVar(&b.rounds, "rounds", 5, "interleaved rounds")
 	flag.IntVar(&b.pairs, "pairs", 30, "on/off pairs for a cost of a few percent")
 	flag.IntVar(&b.frames, "frames", 1000, "frames for each case in a round")
+	flag.IntVar(&b.jobs, "jobs", 4, "how many programs share the GPU in shapes")
 	flag.StringVar(&b.recording, "recording", "test/testdata/h100-1khz.jetlag", "the run that simulated boards send")
 	flag.DurationVar(&b.soak, "soak", 30*time.Minute, "how long the agents run")
 	parts := flag.String("parts",
-		"busy,sleep,memory,size,long,verify,timer,probes,telemetry,twins,programs,findings,overhead",
-		"what to measure; memory, size and long need no GPU, nor do agent, fleet, saturation and start")
+		"busy,sleep,memory,size,long,verify,timer,probes,telemetry,twins,programs,shapes,sync-cost,findings,overhead",
+		"what to measure; memory, size and long need no GPU, "+
+			"nor do agent, fleet, saturation, start, watch-cpu and watch-serial")
 	flag.Parse()
 	if err := b.run(strings.Split(*parts, ",")); err != nil {
 		log.Fatal(err)
@@ -46,23 +50,27 @@ func (b *bench) run(parts []string) (err error) {
 	}
 	defer os.RemoveAll(b.dir)
 	measures := map[string]func() error{
-		"busy":       func() error { return b.speed("busy") },
-		"sleep":      func() error { return b.speed("sleep") },
-		"memory":     b.memory,
-		"size":       b.size,
-		"long":       b.long,
-		"verify":     b.verify,
-		"timer":      b.timer,
-		"probes":     b.probes,
-		"telemetry":  b.telemetry,
-		"twins":      b.twins,
-		"programs":   b.programs,
-		"findings":   b.findings,
-		"overhead":   b.overhead,
-		"agent":      b.agent,
-		"fleet":      b.fleet,
-		"saturation": b.saturation,
-		"start":      b.start,
+		"busy":         func() error { return b.speed("busy") },
+		"sleep":        func() error { return b.speed("sleep") },
+		"memory":       b.memory,
+		"size":         b.size,
+		"long":         b.long,
+		"verify":       b.verify,
+		"timer":        b.timer,
+		"probes":       b.probes,
+		"telemetry":    b.telemetry,
+		"twins":        b.twins,
+		"programs":     b.programs,
+		"shapes":       b.shapes,
+		"sync-cost":    b.syncCost,
+		"watch-cpu":    b.watchCPU,
+		"watch-serial": b.watchSerial,
+		"findings":     b.findings,
+		"overhead":     b.overhead,
+		"agent":        b.agent,
+		"fleet":        b.fleet,
+		"saturation":   b.saturation,
+		"start":        b.start,
 	}
 	for _, part := range parts {
 		measure := measures[part]

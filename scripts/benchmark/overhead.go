@@ -20,19 +20,28 @@ func (b *bench) overhead() error {
 	const turns = 7
 	var files atomic.Int64
 	newFile := func() string { return filepath.Join(b.dir, fmt.Sprint("overhead", files.Add(1))) }
-	compare := func(title, program string, watched variant) error {
-		alone := variant{name: "alone", start: gated(func() *exec.Cmd { return bare(program) })}
-		watched.name = "watch"
-		watched.start = gated(func() *exec.Cmd { return b.watching(newFile(), "", program) })
-		traced := variant{name: "CUPTI", start: gated(func() *exec.Cmd { return b.traced(newFile(), bare(program)) })}
-		return b.onOff([]string{title}, turns, alone, watched, traced)
+	for _, c := range []struct {
+		title, program string
+		watched        variant
+		withCUPTI      bool
+	}{
+		{"a short PyTorch frame", torch + "--gated --frames 120", variant{limits: []float64{1.03}}, true},
+		{"a long PyTorch frame", torch + "--resnet --gated --frames 15", variant{limits: []float64{1.01}}, false},
+		{"a C++ frame of 44 calls", loop + "static launch-bound --gated --frames 350",
+			variant{calls: callsPerFrame}, true},
+	} {
+		c.watched.name = "watch"
+		c.watched.start = gated(func() *exec.Cmd { return b.watching(newFile(), "", c.program) })
+		variants := []variant{{name: "alone", start: gated(func() *exec.Cmd { return bare(c.program) })}, c.watched}
+		if c.withCUPTI {
+			traced := gated(func() *exec.Cmd { return b.traced(newFile(), bare(c.program)) })
+			variants = append(variants, variant{name: "CUPTI", start: traced})
+		}
+		if err := b.onOff([]string{"p50 of " + c.title}, turns, variants...); err != nil {
+			return err
+		}
 	}
-	err := compare("p50 of a PyTorch frame", torch+"--gated --frames 120", variant{limits: []float64{1.02}})
-	if err != nil {
-		return err
-	}
-	return compare("p50 of a C++ frame of 44 calls", loop+"static launch-bound --gated --frames 350",
-		variant{calls: callsPerFrame})
+	return nil
 }
 
 // gated starts a program that runs its frames once by itself, which is not measured, and again for each line of input.

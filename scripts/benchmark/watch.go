@@ -22,15 +22,17 @@ const (
 
 // ownAccount is what such a program says of itself.
 type ownAccount struct {
-	Checksum string
-	Frames   int64
-	P50      float64 `json:"p50_us"`
+	Checksum                string
+	Frames, Misses, Missing int64
+	P50                     float64 `json:"p50_us"`
+	SyncCost                float64 `json:"sync_cost_us"`
 }
 
 func bare(program string) *exec.Cmd {
 	words := strings.Fields(program)
 	command := exec.Command(words[0], words[1:]...)
-	command.Env = append(os.Environ(), "PYTHONHASHSEED=0")
+	// JAX would take most of the GPU's memory, which other programs share.
+	command.Env = append(os.Environ(), "PYTHONHASHSEED=0", "XLA_PYTHON_CLIENT_PREALLOCATE=false")
 	return command
 }
 
@@ -96,7 +98,7 @@ func (b *bench) program(program string) error {
 		{"--frame auto", ""},
 		{"--frame nvtx:frame --device-time sample", " --nvtx"},
 	} {
-		own, s, err := b.watch(way.watchFlags, program+way.programFlags)
+		own, s, err := b.watch(way.watchFlags+" --warmup 0", program+way.programFlags)
 		if err != nil {
 			return err
 		}
@@ -133,34 +135,48 @@ func busy(trace []byte) (total float64) {
 	return total
 }
 
-// findings runs each faulty loop and its repaired twin.
+// faults has the modes of loop.cu that have a fault, each with the finding that it must give.
+var faults = []struct{ mode, finding string }{
+	{"pageable", "pageable-copy"},
+	{"blocking-copy", "blocking-copy"},
+	{"device-sync", "device-sync"},
+	{"alloc", "allocation"},
+	{"launch-bound", "launch-bound"},
+	{"spin", "spinning"},
+}
+
+// findings runs each faulty loop and its repaired twin, and a loop that only looks faulty.
 func (b *bench) findings() error {
 	fmt.Println("\nfindings, on each fault and then on its repair")
-	for _, c := range []struct{ mode, finding string }{
-		{"pageable", "pageable-copy"},
-		{"blocking-copy", "blocking-copy"},
-		{"blocking-memset", "blocking-copy"},
-		{"device-sync", "device-sync"},
-		{"alloc", "allocation"},
-		{"launch-bound", "launch-bound"},
-		{"spin", "spinning"},
-	} {
-		fmt.Printf("%-16s", c.mode)
-		for _, repair := range []string{"", " --repaired"} {
-			_, s, err := b.watch("", loop+"static "+c.mode+" --frames 300"+repair)
-			if err != nil {
-				return err
-			}
-			var ids, costs []string
-			for _, f := range s.Findings {
-				ids = append(ids, f.ID)
-				costs = append(costs, fmt.Sprintf("%s %.1f us", f.ID, f.CostUS))
-			}
-			right := s.Frames >= 297 &&
-				(repair == "" && slices.Contains(ids, c.finding) || repair != "" && len(ids) == 0)
-			fmt.Print("  ", b.check(right, "%d frames %v", s.Frames, costs))
+	for _, fault := range faults {
+		if err := b.finds(fault.mode, fault.finding); err != nil {
+			return err
 		}
-		fmt.Println()
+		if err := b.finds(fault.mode+" --repaired", ""); err != nil {
+			return err
+		}
 	}
+	return b.finds("plain-memset", "")
+}
+
+// finds checks that a loop gives a finding, or, if that is empty, that of none of the faults. Other findings may
+// come, since a repair has its price: a wait that no longer spins returns later.
+func (b *bench) finds(mode, finding string) error {
+	_, s, err := b.watch("--warmup 0", loop+"static "+mode+" --frames 300")
+	if err != nil {
+		return err
+	}
+	var ids, costs []string
+	for _, f := range s.Findings {
+		ids = append(ids, f.ID)
+		costs = append(costs, fmt.Sprintf("%s %.1f us", f.ID, f.CostUS))
+	}
+	right := finding == "" || slices.Contains(ids, finding)
+	for _, fault := range faults {
+		if finding == "" && slices.Contains(ids, fault.finding) {
+			right = false
+		}
+	}
+	fmt.Printf("%-26s %s\n", mode, b.check(right && s.Frames >= 297, "%d frames %v", s.Frames, costs))
 	return nil
 }

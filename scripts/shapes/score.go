@@ -154,7 +154,8 @@ func printTraits(results []result) {
 		}
 		name := trait.Name
 		for _, value := range slices.Sorted(maps.Keys(all)) {
-			fmt.Printf("%-13s %-15s %3d%%  %d of %d\n", name, value, 100*right[value]/all[value], right[value], all[value])
+			percent := 100 * right[value] / all[value]
+			fmt.Printf("%-13s %-15s %3d%%  %d of %d\n", name, value, percent, right[value], all[value])
 			name = ""
 		}
 	}

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Builds loop.cu in each way of linking, into a folder. It needs nvcc, and a GPU unless NVCC_FLAGS names one.
+# Builds the C++ programs into a folder, and loop.cu in each way of linking.
+# It needs nvcc, and a GPU unless NVCC_FLAGS names one.
 set -euo pipefail
 out=${1:?usage: build.sh FOLDER}
 mkdir -p "$out"
@@ -8,11 +9,13 @@ libraries=$(dirname "$(readlink -f "$(command -v nvcc)")")/../lib64
 jobs=()
 build() {
   # shellcheck disable=SC2086 # the flags are several words
-  nvcc -O2 ${NVCC_FLAGS:--arch=native} -o "$out/$1" "$(dirname "$0")/loop.cu" "${@:2}" &
+  nvcc -O2 ${NVCC_FLAGS:--arch=native} -o "$out/$1" "$(dirname "$0")/$2" "${@:3}" &
   jobs+=($!)
 }
-build loop-static
-build loop-shared -cudart shared -Xlinker -rpath="$libraries"
-build loop-per-thread -default-stream per-thread
-build loop-driver -DDRIVER_API -L"$libraries/stubs" -lcuda
+build loop-static loop.cu
+build loop-shared loop.cu -cudart shared -Xlinker -rpath="$libraries"
+build loop-per-thread loop.cu -default-stream per-thread
+build loop-driver loop.cu -DDRIVER_API -L"$libraries/stubs" -lcuda
+build shapes shapes.cu
+build sync-cost sync_cost.cu
 for job in "${jobs[@]}"; do wait "$job"; done

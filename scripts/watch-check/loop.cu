@@ -12,10 +12,11 @@
 //   graph            as a graph, captured from two streams
 //   two-waits        with another wait after the first kernel
 //   poll             polling the stream instead of waiting
+//   plain-memset     with cudaMemset, which does not hold up the host
 //
 // These have a fault, which --repaired takes out without changing the checksum:
 //
-//   pageable, blocking-copy, blocking-memset, device-sync, alloc
+//   pageable, blocking-copy, device-sync, alloc
 //   launch-bound     forty tiny kernels; repaired with a graph
 //   spin             spins while a kernel runs for 2 ms; repaired by blocking
 //
@@ -149,8 +150,8 @@ class Pipeline {
   }
 
   void submit() {
-    CHECK(faulty("blocking-memset") ? cudaMemset(results, 0, RESULTS * 4)
-                                    : cudaMemsetAsync(results, 0, RESULTS * 4, stream));
+    CHECK(mode == "plain-memset" ? cudaMemset(results, 0, RESULTS * 4)
+                                 : cudaMemsetAsync(results, 0, RESULTS * 4, stream));
     if (faulty("blocking-copy")) {
       CHECK(cudaMemcpy(words, input, WORDS * 4, cudaMemcpyHostToDevice));
     } else {
@@ -197,7 +198,7 @@ static bool parse(int argc, char** argv) {
   }
   mode = argc > 1 ? argv[1] : "";
   for (const char* known : {"stream", "default-stream", "graph", "two-waits", "poll", "pageable", "blocking-copy",
-                            "blocking-memset", "device-sync", "alloc", "launch-bound", "spin"})
+                            "plain-memset", "device-sync", "alloc", "launch-bound", "spin"})
     if (mode == known) return frames > 0 && threads > 0;
   return false;
 }

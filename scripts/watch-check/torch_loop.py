@@ -1,18 +1,29 @@
-"""A small network in PyTorch, of about half a millisecond a frame. --graph replays it as a CUDA graph."""
+"""A small network in PyTorch, of about half a millisecond a frame on an H100.
+
+--resnet runs a ResNet-18 on a batch in its place, for about 5 ms. --graph replays the frame as a CUDA graph.
+"""
 
 import torch
 
 import frames
 
-options = frames.flags(__doc__, "--graph")
+options = frames.flags(__doc__, "--graph", "--resnet")
 torch.manual_seed(1)
 torch.set_grad_enabled(False)
 torch.backends.cudnn.deterministic = True
 
-layers = [layer for channels in (3, *[16] * 9) for layer in (torch.nn.Conv2d(channels, 16, 3), torch.nn.ReLU())]
-network = torch.nn.Sequential(*layers, torch.nn.AdaptiveAvgPool2d(1)).cuda().eval()
-source = torch.rand(1, 3, 64, 64).pin_memory()
-result = torch.zeros(1, 16, 1, 1).pin_memory()
+if options.resnet:
+    import torchvision  # it takes seconds, which the small network is spared
+
+    BATCH = 48
+    network = torchvision.models.resnet18(weights=None).cuda().eval()
+    source = torch.rand(BATCH, 3, 224, 224).pin_memory()
+    result = torch.zeros(BATCH, 1000).pin_memory()
+else:
+    layers = [layer for channels in (3, *[16] * 9) for layer in (torch.nn.Conv2d(channels, 16, 3), torch.nn.ReLU())]
+    network = torch.nn.Sequential(*layers, torch.nn.AdaptiveAvgPool2d(1)).cuda().eval()
+    source = torch.rand(1, 3, 64, 64).pin_memory()
+    result = torch.zeros(1, 16, 1, 1).pin_memory()
 image = source.cuda()
 stream = torch.cuda.Stream()
 torch.cuda.set_stream(stream)

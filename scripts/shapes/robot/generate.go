@@ -72,6 +72,10 @@ func (s *Shape) overlapsSensibly() bool {
 	if s.Steps > 1 || s.Pacing == "demand" || among(s.Wait, "device", "copy", "nobody") {
 		return false
 	}
+	// Polling for frames that overlap would never stop, on several cores.
+	if s.Wait == "poll" && !s.loopWaitsItself() {
+		return false
+	}
 	if among(s.Threads, "stages", "waiting-stages") && s.Pacing != "back-to-back" {
 		return false
 	}
