@@ -64,9 +64,6 @@ func (c *Columns) UnmarshalMsg(b []byte) ([]byte, error) {
 			b, err = c.readValue(msgp.UnsafeString(key), b)
 		}
 	}
-	if err == nil && c.Len() > longestColumn {
-		err = msgp.ErrLimitExceeded
-	}
 	return b, err
 }
 
@@ -83,9 +80,9 @@ func (c *Columns) readValue(key string, b []byte) (rest []byte, err error) {
 	case "pipeline":
 		c.Series, rest, err = msgp.ReadIntBytes(b)
 	case "labels":
-		c.lowFlags, rest, err = msgp.ReadBytesBytes(b, c.lowFlags)
+		c.lowFlags, rest, err = readFlags(b, c.lowFlags)
 	case "more_labels":
-		c.highFlags, rest, err = msgp.ReadBytesBytes(b, c.highFlags)
+		c.highFlags, rest, err = readFlags(b, c.highFlags)
 	default:
 		place := placeOf(key)
 		if place < 0 {
@@ -94,6 +91,18 @@ func (c *Columns) readValue(key string, b []byte) (rest []byte, err error) {
 		c.values[place], rest, err = readEntries(b, c.values[place])
 	}
 	return rest, err
+}
+
+// readFlags checks the length itself, since the library's reader of bytes overflows on a 32-bit machine.
+func readFlags(b, old []byte) (flags, rest []byte, err error) {
+	length, rest, err := msgp.ReadBytesHeader(b)
+	if err != nil {
+		return nil, nil, err
+	}
+	if length > longestColumn || int(length) > len(rest) {
+		return nil, nil, msgp.ErrLimitExceeded
+	}
+	return append(old[:0], rest[:length]...), rest[length:], nil
 }
 
 // readEntries reuses the memory of the old entries.

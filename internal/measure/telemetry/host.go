@@ -65,8 +65,8 @@ func (h *machine) sample(add func(name, unit string, value float64)) {
 		if counters, err := disk.IOCounters(h.disks...); err == nil {
 			var read, written uint64
 			for _, c := range counters {
-				read = read + c.ReadBytes
-				written = written + c.WriteBytes
+				read += c.ReadBytes
+				written += c.WriteBytes
 			}
 			rate(sensorname.DiskRead, "MB/s", float64(read)/megabyte)
 			rate(sensorname.DiskWrite, "MB/s", float64(written)/megabyte)
