@@ -136,9 +136,10 @@ func costs(s *analysis.Summary) string {
 	return strings.Join(list, ", ")
 }
 
-func at(slot int, change func(*record.Frame)) func(int, *record.Frame) {
+// atSlot50 changes one frame.
+func atSlot50(change func(*record.Frame)) func(int, *record.Frame) {
 	return func(i int, f *record.Frame) {
-		if i == slot {
+		if i == 50 {
 			change(f)
 		}
 	}
@@ -149,8 +150,8 @@ func between(first, last int) func(int) bool {
 }
 
 func TestMissingAndLateFramesHaveCauses(t *testing.T) {
-	lock := at(50, func(f *record.Frame) { block(f, record.BlockedLock, 130*ms) }) // It covers three more slots.
-	late := at(50, func(f *record.Frame) { f.Wake = 30 * ms })
+	lock := atSlot50(func(f *record.Frame) { block(f, record.BlockedLock, 130*ms) }) // It covers three more slots.
+	late := atSlot50(func(f *record.Frame) { f.Wake = 30 * ms })
 	whileIdle := func(c counts) func(*record.Suspect) counts {
 		return func(s *record.Suspect) counts {
 			if s.Idle {
@@ -209,7 +210,7 @@ func TestPeriodsAfterTheLastFrame(t *testing.T) {
 func TestAnotherRateWithdrawsMissingPeriods(t *testing.T) {
 	// It is long enough for some frames to have been judged for good.
 	l := loop{slots: 2000, depth: -1, absent: func(slot int) bool { return slot%5 != 0 }}
-	l.change = at(50, func(f *record.Frame) { block(f, record.BlockedLock, 130*ms) })
+	l.change = atSlot50(func(f *record.Frame) { block(f, record.BlockedLock, 130*ms) })
 	a := l.analyzer(l.batches())
 	stamped := record.Batch{Tally: &record.Tally{}}
 	a.Stamp(&stamped)
@@ -244,7 +245,7 @@ func TestBlockedNamesItsKindOfWait(t *testing.T) {
 		{record.BlockedLock, counts{"seen_stopped": 1}, "stopped", "", "", ""},
 	} {
 		s := loop{
-			change: at(50, func(f *record.Frame) { block(f, c.on, 24*ms) }),
+			change: atSlot50(func(f *record.Frame) { block(f, c.on, 24*ms) }),
 			counts: func(s *record.Suspect) counts {
 				if s.Index == 50 {
 					return c.counts
