@@ -51,6 +51,10 @@ func (w *Watcher) pause(busy bool) time.Duration {
 func (w *Watcher) drain() (taken int) {
 	w.source.Drain(func(c *calls.Call) {
 		taken++
+		if isOld := c.Kind <= calls.Query || c.Kind >= calls.RangeBegin && c.Kind <= calls.Mark || c.Kind == calls.Exit; !isOld ||
+			c.Kind == calls.External || c.Has(calls.Unfinished) {
+			return
+		}
 		if w.current != nil {
 			w.current.count(c)
 		}

@@ -1,6 +1,8 @@
 package watch
 
 import (
+	"time"
+
 	"jetlag/internal/measure/watch/calls"
 	"jetlag/internal/record"
 )
@@ -16,7 +18,9 @@ type Source interface {
 // Calls yields what a program asks of the driver.
 type Calls interface {
 	// Drain delivers the calls made since the last time, each thread's in order. The value may be reused.
-	Drain(deliver func(*calls.Call))
+	// Every call that ended before the horizon has now been delivered, except for polls that may yet go on,
+	// and for what a thread did before its first call to the driver.
+	Drain(deliver func(*calls.Call)) (horizon time.Duration)
 	// Dropped returns how many calls were lost, as of the last Drain.
 	Dropped() int64
 	// SampleDevice says whether to time the work of calls on the GPU from now on.

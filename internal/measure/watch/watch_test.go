@@ -29,11 +29,12 @@ func TestTheRingsAreReadOftenAfterTheFirstFrame(t *testing.T) {
 // script is a program that has made all its calls, and has exited.
 type script struct{ calls []calls.Call }
 
-func (s *script) Drain(deliver func(*calls.Call)) {
+func (s *script) Drain(deliver func(*calls.Call)) (horizon time.Duration) {
 	for i := range s.calls {
 		deliver(&s.calls[i])
 	}
 	s.calls = nil
+	return mono.Now()
 }
 
 func (*script) Dropped() int64              { return 0 }

@@ -58,13 +58,6 @@ func (s Segment) PageIn() {
 	}
 }
 
-// Deserted reports whether no other process is attached.
-func (s Segment) Deserted() bool {
-	var status unix.SysvShmDesc
-	_, err := unix.SysvShmCtl(s.ID, unix.IPC_STAT, &status)
-	return err == nil && status.Nattch <= 1
-}
-
 // Detach gives up this view, which must not be used afterwards.
 func (s Segment) Detach() error {
 	if s.Memory == nil {

@@ -27,15 +27,9 @@ func detach(t *testing.T, segment Segment) {
 func TestViewsShareMemoryUntilTheLastHasGone(t *testing.T) {
 	const size = 4097 // PageIn must not read past an end that is within a word.
 	first := create(t, size, nil)
-	if !first.Deserted() {
-		t.Error("a segment with one view is not deserted")
-	}
 	second, err := Attach(first.ID)
 	if err != nil {
 		t.Fatal(err)
-	}
-	if first.Deserted() {
-		t.Error("a segment with two views is deserted")
 	}
 	first.Memory[size-1] = 7
 	detach(t, first)
@@ -43,9 +37,6 @@ func TestViewsShareMemoryUntilTheLastHasGone(t *testing.T) {
 	second.PageIn()
 	if len(second.Memory) != size || second.Memory[size-1] != 7 {
 		t.Errorf("the second view has %d bytes, or lacks what the first wrote", len(second.Memory))
-	}
-	if !second.Deserted() {
-		t.Error("the segment is not deserted after the first view has gone")
 	}
 	detach(t, second)
 	if _, err := Attach(first.ID); err == nil {

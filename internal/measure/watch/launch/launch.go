@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
+	"jetlag/internal/measure/watch/calls"
 	"jetlag/internal/measure/watch/preload"
 	"jetlag/internal/measure/watch/program"
 	"jetlag/internal/record"
@@ -23,6 +25,7 @@ type Program struct {
 	args    []string
 	user    *program.User    // nil unless jetlag runs under sudo
 	process *program.Process // nil until it has started
+	reaped  bool
 }
 
 // Find returns an error if the program cannot be started.
@@ -34,7 +37,7 @@ func Prepare(args []string, deviceTime bool) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := preload.Options{DeviceTime: deviceTime}
+	options := preload.Options{DeviceTime: deviceTime, Stamps: deviceTime}
 	if user != nil {
 		options.Owner = &shm.Owner{UID: user.Uid, GID: user.Gid}
 	}
@@ -65,6 +68,15 @@ func (p *Program) Start() (err error) {
 		p.process, err = program.Start(p.args, p.Env(os.Environ()), p.user)
 	}
 	return err
+}
+
+// Drain is the session's. The program's own parent is jetlag, so no stand-in tells how that process ended.
+func (p *Program) Drain(deliver func(*calls.Call)) (horizon time.Duration) {
+	if !p.reaped && p.process != nil && p.Ended() {
+		p.reaped = true
+		p.Reaped(p.PID(), p.process.Wait())
+	}
+	return p.Session.Drain(deliver)
 }
 
 // Process returns nil until the program has been started.

@@ -17,8 +17,9 @@ import (
 var source embed.FS
 
 // With -z now, the C library's symbols are bound at the start, and not within one of the program's calls.
-var compilerFlags = strings.Fields(
-	"-std=gnu99 -O2 -Wall -shared -fPIC -fvisibility=hidden -pthread -s -Wl,-z,nodelete,-z,now,-z,defs")
+// A thread that is cancelled in a wait unwinds through a wrapper, and armv7 has no tables for that by default.
+var compilerFlags = strings.Fields("-std=gnu99 -O2 -Wall -shared -fPIC -fvisibility=hidden -funwind-tables -pthread " +
+	"-s -Wl,-z,nodelete,-z,now,-z,defs,--version-script=c/versions.map")
 
 // sourceVersion changes with the source, and with how it is built.
 var sourceVersion = sync.OnceValue(func() string {

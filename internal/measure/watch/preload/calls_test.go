@@ -11,6 +11,7 @@ import (
 
 	"jetlag/internal/measure/watch/calls"
 	"jetlag/internal/measure/watch/preload/preloadtest"
+	runfile "jetlag/internal/record"
 	"jetlag/internal/sys/stats"
 )
 
@@ -40,6 +41,10 @@ func TestSizesAndDirections(t *testing.T) {
 		cuMemcpy3D_v2 [ 0 0 0 0 1 pageable 0 0 0 0 0  0 0 0 0 3 0 0 1 0 0 0  5 6 7 ] => copy 210 to-device pageable
 		cuMemcpyBatchAsync_v2 [ device device ] [ pinned pinned ] [ 10 20 ] 2        => copy 30 async to-device
 		cuMemcpy3DBatchAsync 2 [ `+ends+` 2 3 4 0  `+ends+` 1 1 6 0 ]      => copy 30 async to-host
+		cuMemcpy3DWithAttributesAsync [ `+ends+` 2 3 4 0 ]                 => copy 24 async to-host
+		cuMemcpyWithAttributesAsync device pinned 8       => copy 8 async to-device
+		cuMemPrefetchAsync_v2 device 70                   => copy 70 async
+		cuMemPrefetchBatchAsync [ device device ] [ 5 6 ] 2 => copy 11 async
 		cuMemsetD8_v2 device 0 10                         => memset 10
 		cuMemsetD32Async device 0 10                      => memset 40 async
 		cuMemsetD2D16_v2 device 512 0 10 3                => memset 60
@@ -100,7 +105,9 @@ func TestCapture(t *testing.T) {
 		cuStreamBeginCapture_v2 5
 		cuLaunchKernel `+on+` 5                  => launch k captured
 		cuLaunchKernel `+on+` 6                  => launch k
-		cuStreamWaitEvent 6 1
+		cuStreamWaitEvent 6 1                    => wait-event captured
+		cuEventRecord 1 6                        => record captured
+		cuLaunchHostFunc 6 function 1            => host-func captured
 		cuLaunchKernelEx [ 0 0 0 0 6 ] kernel:k  => launch k captured
 		cuMemcpyAsync device device 8 6          => copy 8 async captured
 		cuMemAllocAsync &p 8 5                   => alloc 8 async captured
@@ -180,6 +187,8 @@ func TestPollsInARowAreOneCall(t *testing.T) {
 	w.expect("query", "query", "query not-ready", "sync-device", "exit")
 }
 
+func isSleep(c calls.Call) bool { return c.On == runfile.BlockedSleep }
+
 func TestTimes(t *testing.T) {
 	w := plainWatch(t)
 	lines := strings.Fields(w.run(preloadtest.Dlsym, `cuCtxSynchronize; clock; cuStreamSynchronize sleep=50000; clock
@@ -187,19 +196,17 @@ func TestTimes(t *testing.T) {
 	before, _ := strconv.ParseInt(lines[0], 10, 64)
 	after, _ := strconv.ParseInt(lines[1], 10, 64)
 	blocked := w.calls[1]
+	slept := w.ofKind(calls.Block)[slices.IndexFunc(w.ofKind(calls.Block), isSleep)]
 	spun := w.calls[2]
 	mark := w.calls[3]
 	if int64(blocked.Start) < before || int64(blocked.End) > after || blocked.End-blocked.Start < 50*time.Millisecond {
 		t.Errorf("%+v is not within %d and %d", blocked, before, after)
 	}
 	// Time asleep is never CPU time. How much of a spin is depends on the machine's load.
-	for name, cpu := range map[string]time.Duration{"a blocking wait": blocked.CPU, "a sleep": spun.CPUBefore} {
+	for name, cpu := range map[string]time.Duration{"a blocking wait": blocked.CPU, "a sleep": slept.CPU} {
 		if cpu < 0 || cpu > 25*time.Millisecond {
 			t.Errorf("%s took %v of CPU time", name, cpu)
 		}
-	}
-	if spun.Preempted {
-		t.Error("a sleep was taken for preemption")
 	}
 	if spun.CPU < 0 || mark.CPUBefore < 0 || spun.CPU+mark.CPUBefore == 0 || w.calls[0].CPUBefore >= 0 {
 		t.Errorf("CPU times of %+v", w.calls)
@@ -216,7 +223,7 @@ func TestReadingTheCPUTimeIsNeitherInTheCallNorLost(t *testing.T) {
 			return syscall(SYS_clock_gettime, clock, t);
 		}`, "-shared")
 	w := plainWatch(t)
-	const script = "cuCtxSynchronize; sleep 1000; cuLaunchKernel; sleep 1000; cuCtxSynchronize; sleep 1000; " +
+	const script = "cuCtxSynchronize; spin 1000; cuLaunchKernel; spin 1000; cuCtxSynchronize; spin 1000; " +
 		"nvtxRangePushA 'r"
 	w.run(preloadtest.Dlsym, script, "LD_PRELOAD="+slowClock)
 	held := []time.Duration{w.calls[1].Held, w.calls[2].Held, w.calls[3].Held}

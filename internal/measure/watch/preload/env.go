@@ -1,7 +1,6 @@
 package preload
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -13,7 +12,7 @@ func (s *Session) Env(base []string) []string {
 	preloaded := env.take("LD_PRELOAD")
 	sanitizerOptions := env.take("ASAN_OPTIONS")
 	added := []string{
-		fmt.Sprintf("JETLAG_WATCH=%d %d", s.directory.ID, s.token),
+		"JETLAG_WATCH=" + s.directory.path,
 		// The last place is the one next to the driver, so the program's own libraries see calls first.
 		"LD_PRELOAD=" + joinLists(preloaded, s.library),
 		// AddressSanitizer would refuse to start behind a preloaded library.

@@ -7,8 +7,10 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -51,7 +53,8 @@ type watch struct {
 	*Session
 	t     testing.TB
 	kit   preloadtest.Kit
-	calls []calls.Call
+	calls []calls.Call // those of the driver and NVTX, and the exits of threads
+	all   []calls.Call
 }
 
 func newWatch(t testing.TB, o Options, driver preloadtest.Options) *watch {
@@ -66,7 +69,19 @@ func newWatch(t testing.TB, o Options, driver preloadtest.Options) *watch {
 
 func plainWatch(t testing.TB) *watch { return newWatch(t, Options{}, preloadtest.Options{}) }
 
-func (w *watch) drain() { w.Drain(func(c *calls.Call) { w.calls = append(w.calls, *c) }) }
+func (w *watch) drain() (horizon time.Duration) {
+	return w.Drain(func(c *calls.Call) {
+		w.all = append(w.all, *c)
+		if c.Kind <= calls.Mark || c.Kind == calls.Exit {
+			w.calls = append(w.calls, *c)
+		}
+	})
+}
+
+// ofKind returns the delivered calls of a kind.
+func (w *watch) ofKind(kind calls.Kind) []calls.Call {
+	return slices.DeleteFunc(slices.Clone(w.all), func(c calls.Call) bool { return c.Kind != kind })
+}
 
 func (w *watch) unwatched(style preloadtest.Style, script string, env ...string) *exec.Cmd {
 	args := w.kit.Args(style, script)
@@ -155,13 +170,17 @@ var (
 		calls.Alloc: "alloc", calls.Free: "free",
 		calls.SyncDevice: "sync-device", calls.SyncStream: "sync-stream", calls.SyncEvent: "sync-event",
 		calls.Query: "query", calls.RangeBegin: "begin", calls.RangeEnd: "end", calls.Mark: "mark", calls.Exit: "exit",
+		calls.External: "external", calls.RecordEvent: "record", calls.WaitEvent: "wait-event",
+		calls.HostFunc: "host-func", calls.NewStream: "new-stream", calls.Block: "block", calls.Callback: "callback",
+		calls.Stamp: "stamp", calls.Stamped: "stamped", calls.Birth: "birth", calls.ProcessExit: "process-exit",
 	}
 	flagNames = []struct {
 		flag calls.Flags
 		name string
 	}{
 		{calls.Async, "async"}, {calls.ToDevice, "to-device"}, {calls.ToHost, "to-host"}, {calls.Pageable, "pageable"},
-		{calls.Pinned, "pinned"}, {calls.Captured, "captured"}, {calls.NotReady, "not-ready"}, {calls.Refused, "failed"},
+		{calls.Pinned, "pinned"}, {calls.Captured, "captured"}, {calls.NotReady, "not-ready"},
+		{calls.Refused, "failed"}, {calls.NonBlocking, "non-blocking"}, {calls.Unfinished, "unfinished"},
 	}
 )
 

@@ -8,52 +8,84 @@ import (
 
 // These mirror c/shared.h, which explains them.
 const (
-	ringCount = 128
-	capacity  = 1 << 14
-	nameSlots = 2048
-	textPart  = 52
-	kindText  = 255
-	preempted = 1 << 62
-	// sampleUntilShift turns nanoseconds into the unit of directory.sampleUntil.
+	magic         = 0x0a2167616c74656a
+	layoutVersion = 2
+
+	mostProcesses = 512
+	mostRings     = 256
+	capacity      = 1 << 14
+	nameSlots     = 2048
+	textPart      = 52
+	mostFunctions = 384
+
+	kindLoss    = 253
+	kindContext = 254
+	kindText    = 255
+	preempted   = 1 << 15
+
+	fateEnded    = 1 << 16
+	fateReplaced = 1 << 17
+
+	// sampleUntilShift turns nanoseconds into the unit of control.sampleUntil.
 	sampleUntilShift = 30
 )
 
+type header struct {
+	magic          uint64
+	version        uint32
+	refusedVersion atomic.Uint32
+}
+
 type record struct {
-	start, end, bytes int64
-	object            uint64
-	cpu, cpuBefore    int64
-	deviceMS          float32
-	dropped           uint32
-	kind, flags       uint8
-	held, api, name   uint16
+	start, end, amount               int64
+	object, stream                   uint64
+	cpu, cpuBefore, deviceMS         float32
+	kind, on, flags, held, api, name uint16
 }
 
 func (r *record) text() []byte { return unsafe.Slice((*byte)(unsafe.Pointer(r)), textPart) }
 
 type ring struct {
-	token                   uint64
-	_                       [120]byte
-	written, ready, dropped atomic.Uint32
-	_                       [116]byte
-	read                    atomic.Uint32
-	_                       [124]byte
+	header                           header
+	_                                [112]byte
+	written, ready, dropped, writing atomic.Uint32
+	_                                [112]byte
+	read                             atomic.Uint32
+	_                                [124]byte
+	waitNumber                       atomic.Uint32
+	_                                uint32
+	waitContext                      uint64
+	wait                             record
+	_                                [3632]byte
+	records                          [capacity]record
+}
+
+type processFile struct {
+	header     header
+	pid        int32
+	life       uint32
+	cuda, fate atomic.Uint32
 	identity
-	records [capacity]record
+	functions [mostFunctions][48]byte
 }
 
 type identity struct {
-	pid, tid   int32
-	threadName [16]byte
-	command    [3688]byte
+	command         [4064]byte
+	folder, program [1024]byte
 }
 
-type directory struct {
-	token                      uint64
-	stopped, sampleUntil       atomic.Uint32
-	segments                   [ringCount]int32
-	claimed                    [ringCount]atomic.Uint32
-	ringlessCalls, nvtxYielded atomic.Uint32
-	unwatched                  [64]byte
+type life struct {
+	pid                atomic.Int32
+	pidNamespace, fate atomic.Uint32
+}
+
+type control struct {
+	header                                     header
+	stopped, stamps, sampleUntil               atomic.Uint32
+	_                                          [100]byte
+	lastProcess, rings, lostCalls, nvtxYielded atomic.Uint32
+	unwatched                                  [64]byte
+	lives                                      [mostProcesses]life
 }
 
 // wrappingCounter follows a counter of 32 bits in shared memory, which wraps.

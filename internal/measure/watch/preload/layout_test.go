@@ -10,18 +10,34 @@ import (
 	"testing"
 
 	"jetlag/internal/measure/watch/calls"
+	runfile "jetlag/internal/record"
 )
 
 // The C compiler works out each expression from c/shared.h, and Go must have the same value.
 func TestLayoutAgreesWithC(t *testing.T) {
 	want := map[string]uint64{
-		"RINGS":              ringCount,
+		"MAGIC":              magic,
+		"LAYOUT_VERSION":     layoutVersion,
+		"MOST_PROCESSES":     mostProcesses,
+		"MOST_RINGS":         mostRings,
 		"CAPACITY":           capacity,
 		"NAME_SLOTS":         nameSlots,
 		"TEXT_PART":          textPart,
+		"LOSS":               kindLoss,
+		"CONTEXT":            kindContext,
 		"TEXT":               kindText,
 		"PREEMPTED":          preempted,
+		"FATE_ENDED":         fateEnded,
+		"FATE_REPLACED":      fateReplaced,
 		"SAMPLE_UNTIL_SHIFT": sampleUntilShift,
+
+		"ON_SLEEP":  uint64(runfile.BlockedSleep),
+		"ON_LOCK":   uint64(runfile.BlockedLock),
+		"ON_SIGNAL": uint64(runfile.BlockedSignal),
+		"ON_READ":   uint64(runfile.BlockedRead),
+		"ON_WRITE":  uint64(runfile.BlockedWrite),
+		"ON_DISK":   uint64(runfile.BlockedDisk),
+		"ON_JOIN":   uint64(runfile.BlockedJoin),
 
 		"LAUNCH":       uint64(calls.Launch),
 		"GRAPH_LAUNCH": uint64(calls.GraphLaunch),
@@ -36,21 +52,39 @@ func TestLayoutAgreesWithC(t *testing.T) {
 		"RANGE_BEGIN":  uint64(calls.RangeBegin),
 		"RANGE_END":    uint64(calls.RangeEnd),
 		"MARK":         uint64(calls.Mark),
+		"EXTERNAL":     uint64(calls.External),
+		"RECORD_EVENT": uint64(calls.RecordEvent),
+		"WAIT_EVENT":   uint64(calls.WaitEvent),
+		"HOST_FUNC":    uint64(calls.HostFunc),
+		"NEW_STREAM":   uint64(calls.NewStream),
+		"BLOCK":        uint64(calls.Block),
+		"CALLBACK":     uint64(calls.Callback),
+		"STAMP":        uint64(calls.Stamp),
+		"STAMPED":      uint64(calls.Stamped),
+		"BIRTH":        uint64(calls.Birth),
+		"EXIT":         uint64(calls.Exit),
 
-		"ASYNC":     uint64(calls.Async),
-		"TO_DEVICE": uint64(calls.ToDevice),
-		"TO_HOST":   uint64(calls.ToHost),
-		"PAGEABLE":  uint64(calls.Pageable),
-		"PINNED":    uint64(calls.Pinned),
-		"CAPTURED":  uint64(calls.Captured),
-		"NOT_READY": uint64(calls.NotReady),
-		"FAILED":    uint64(calls.Refused),
+		"ASYNC":        uint64(calls.Async),
+		"TO_DEVICE":    uint64(calls.ToDevice),
+		"TO_HOST":      uint64(calls.ToHost),
+		"PAGEABLE":     uint64(calls.Pageable),
+		"PINNED":       uint64(calls.Pinned),
+		"CAPTURED":     uint64(calls.Captured),
+		"NOT_READY":    uint64(calls.NotReady),
+		"FAILED":       uint64(calls.Refused),
+		"OF_EVENT":     uint64(calls.OfEvent),
+		"NON_BLOCKING": uint64(calls.NonBlocking),
+		"IMMEDIATE":    uint64(calls.Immediate),
+		"REPLY":        uint64(calls.Reply),
 	}
+	addLayout[header](want, "header", "magic version refused_version")
 	addLayout[record](want, "record",
-		"start end bytes object cpu cpu_before device_ms dropped kind flags held api name")
-	addLayout[ring](want, "ring", "token written ready dropped read pid tid thread_name command records")
-	addLayout[directory](want, "directory",
-		"token stopped sample_until segments claimed ringless_calls nvtx_yielded unwatched")
+		"start end amount object stream cpu cpu_before device_ms kind on flags held api name")
+	addLayout[ring](want, "ring", "header written ready dropped writing read wait_number wait_context wait records")
+	addLayout[processFile](want, "process", "header pid life cuda fate command folder program functions")
+	addLayout[life](want, "life", "pid pid_namespace fate")
+	addLayout[control](want, "control",
+		"header stopped stamps sample_until last_process rings lost_calls nvtx_yielded unwatched lives")
 
 	program := "#include <stddef.h>\n#include \"shared.h\"\nint main(void) {\n"
 	expressions := slices.Sorted(maps.Keys(want))

@@ -44,9 +44,14 @@ func TestIdentity(t *testing.T) {
 	output(t, command)
 	w.drain()
 	pid := command.Process.Pid
-	worker := w.calls[2].Thread
-	equal(t, *w.calls[0].Thread, calls.Thread{Process: &calls.Process{PID: pid, Name: "detector"}, TID: pid, Name: "program"})
-	if worker.PID != pid || worker.TID == pid || worker.Name != "worker" {
+	main := w.calls[0].Thread
+	equal(t, *main, calls.Thread{Process: main.Process, TID: pid, Name: "program"})
+	equal(t, *main.Process, calls.Process{
+		PID: pid, Name: "detector", Folder: w.kit.Dir, Arguments: main.Process.Arguments, CUDA: 13020,
+		Ending: calls.Finished,
+	})
+	worker := w.ofKind(calls.Birth)[1].Thread
+	if worker.Process != main.Process || worker.TID == pid || worker.Name != "worker" {
 		t.Errorf("%+v", worker)
 	}
 }
@@ -88,12 +93,16 @@ func TestRingsAreReused(t *testing.T) {
 	p.finish()
 	equal(t, w.byThread(), slices.Repeat([]string{"launch k; exit; "}, 400))
 	equal(t, w.Dropped(), 0)
+	equal(t, w.collector.rings, 1)
 }
 
 func TestThreadsWithoutARingAreCounted(t *testing.T) {
 	w := plainWatch(t)
-	w.run(preloadtest.Dlsym, "repeat 130 { thread { cuCtxSynchronize times=3 }; join }")
-	equal(t, len(w.byThread()), 128)
+	// Each thread lives until those that it starts have ended.
+	const threads = mostRings + 2
+	script := strings.Repeat("thread { cuCtxSynchronize times=3; ", threads) + strings.Repeat("}; join; ", threads)
+	w.run(preloadtest.Dlsym, script)
+	equal(t, len(w.byThread()), mostRings)
 	equal(t, w.Dropped(), 6)
 	w.expectNote("6 calls were lost")
 }
@@ -104,13 +113,20 @@ func TestFullRing(t *testing.T) {
 		"cuCtxSynchronize times=20000; pause; cuLaunchKernel kernel:k; cuCtxSynchronize times=19999"))
 	w.drain()
 	first := len(w.calls)
-	equal(t, w.Dropped(), int64(20000-first))
+	lostFirst := w.Dropped()
+	w.all = nil
 	p.finish()
 	w.drain()
+	next := slices.IndexFunc(w.all, func(c calls.Call) bool { return !c.Has(calls.Unfinished) })
+	equal(t, w.all[next].Dropped, lostFirst)
 	kept := len(w.calls) - 1
-	equal(t, summary(&w.calls[first]), fmt.Sprint("launch k after-losing=", 20000-first))
+	// Printing the word "paused" may have been a wait, which is then lost too.
+	lostWaits := lostFirst - int64(20000-first)
+	if lostWaits < 0 || lostWaits > 1 {
+		t.Errorf("%d calls were kept, and %d lost", first, lostFirst)
+	}
 	equal(t, summary(&w.calls[kept]), fmt.Sprint("exit after-losing=", 20000-(kept-first)))
-	equal(t, w.Dropped(), int64(40000-kept))
+	equal(t, w.Dropped(), int64(40000-kept)+lostWaits)
 	if first < 16000 || first > 16384 {
 		t.Errorf("the ring held %d calls", first)
 	}
@@ -156,24 +172,13 @@ func TestProgramOutlivesJetlag(t *testing.T) {
 	w := newWatch(t, Options{DeviceTime: true}, preloadtest.Options{})
 	w.SampleDevice(true)
 	p := start(t, w.command(preloadtest.Dlsym, `cuLaunchKernel kernel:k; pause
-		thread { cuCtxSynchronize }; join; fork { exec { nvtxMarkA 'm; cuCtxSynchronize } }; wait
+		fork { exec { nvtxMarkA 'm; cuCtxSynchronize } }; wait
 		cuLaunchKernel times=20000; extras; cuMemcpy device pinned 8; extras; pause`))
-	// To the program, a killed jetlag is one that has detached without stopping the recording.
-	must(t, w.directory.Detach())
-	for _, r := range w.rings {
-		must(t, r.Detach())
-	}
-	w.directory.value = nil
+	// To the program, a killed jetlag is one that has let go of its lock without stopping the recording.
+	must(t, w.directory.control.Close())
 	extras := p.next()
 	equal(t, extras[1], extras[0])
 	p.finish()
-}
-
-func TestStrangersSegmentIsLeftAlone(t *testing.T) {
-	w := plainWatch(t)
-	w.token++
-	w.run(preloadtest.Dlsym, "cuCtxSynchronize")
-	w.expect()
 }
 
 func TestProgramRunsAsAnotherUser(t *testing.T) {
@@ -195,5 +200,7 @@ func TestThroughAShellThatWritesNoFile(t *testing.T) {
 	shell.Env = w.Env([]string{w.kit.Env()})
 	equal(t, strings.TrimSpace(output(t, shell)), "7")
 	w.drain()
-	w.expect("sync-device", "exit")
+	w.expect()
+	equal(t, w.Dropped(), 1)
+	w.expectNote("could not make")
 }

@@ -17,6 +17,9 @@ import (
 // kindOf tells from a function's name how it should be recorded.
 func kindOf(name string) string {
 	for _, rule := range [][2]string{
+		{"HostFunc|AddCallback", "host-func"}, {"EventRecord", "record"}, {"WaitEvent", "wait-event"},
+		{"StreamCreate", "new-stream"}, {"Prefetch", "copy"}, {"GLRegister", "alloc"},
+		{"apResources|EGLStream|Semaphores|Value|MemOp|Discard", "external"},
 		{"^cuLaunch", "launch"}, {"^cuGraphLaunch", "graph"}, {"^cuMemcpy", "copy"}, {"^cuMemset", "memset"},
 		{"Alloc|HostRegister|Array.*Create|MemCreate", "alloc"}, {"Free|Unregister|ArrayDestroy|MemRelease", "free"},
 		{"CtxSync", "sync-device"}, {"StreamSync", "sync-stream"}, {"EventSync", "sync-event"}, {"Query", "query"},
@@ -45,7 +48,7 @@ func everyFunction(version int) (script string, want []string) {
 		script += " result=2\n"
 		if kind := kindOf(f.Name); kind != "" {
 			api, _, _ := strings.Cut(f.Name, "_")
-			async := strings.Contains(api, "Async") && kind != "launch"
+			async := strings.Contains(api, "Async") && kind != "launch" && kind != "external"
 			want = append(want, fmt.Sprint(kind, " ", api, " async:", async))
 		}
 	}
@@ -64,7 +67,7 @@ func (w *watch) expectEveryFunction(want []string) {
 }
 
 func TestEveryFunctionInEveryStyle(t *testing.T) {
-	script, want := everyFunction(13000)
+	script, want := everyFunction(13020)
 	for _, private := range []bool{false, true} {
 		for _, style := range preloadtest.Styles {
 			t.Run(fmt.Sprint(style, ",private=", private), func(t *testing.T) {
@@ -79,7 +82,7 @@ func TestEveryFunctionInEveryStyle(t *testing.T) {
 func TestLookupsFindWhatTheyWouldHave(t *testing.T) {
 	script := "probe cuGetProcAddress; probe cuLaunchKernel; probe cuGraphLaunch; " +
 		"probe cuMemcpyAsync_ptsz; probe cuInit; probe cuNothing; probe puts"
-	for _, version := range []int{6050, 13000} {
+	for _, version := range []int{6050, 13020} {
 		w := newWatch(t, Options{}, preloadtest.Options{Version: version})
 		for _, style := range []preloadtest.Style{preloadtest.Linked, preloadtest.Dlsym} {
 			equal(t, w.run(style, script), output(t, w.unwatched(style, script)))
@@ -119,13 +122,14 @@ func TestNoDriver(t *testing.T) {
 	w.expectNote("No CUDA call")
 }
 
-func TestOtherProcessesGetNoDriverAndNoMemory(t *testing.T) {
+func TestOtherProcessesGetNoDriverAndNoRing(t *testing.T) {
 	w := plainWatch(t)
 	cat := exec.Command("cat", "/proc/self/maps")
 	cat.Env = w.Env([]string{w.kit.Env()})
 	maps := output(t, cat)
 	if !strings.Contains(maps, w.library) || strings.Contains(maps, "libcuda") ||
-		strings.Contains(maps, "SYSV") || strings.Contains(maps, "rwx") {
+		!strings.Contains(maps, " "+w.ControlPath()+"\n") || strings.Count(maps, w.directory.path) != 1 ||
+		strings.Contains(maps, "rwx") {
 		t.Error(maps)
 	}
 }
@@ -193,7 +197,7 @@ func TestBoards(t *testing.T) {
 	for _, board := range []struct {
 		target, qemu string
 		version      int
-	}{{"aarch64-linux-gnu", "qemu-aarch64", 13000}, {"arm-linux-gnueabihf", "qemu-arm", 7000}} {
+	}{{"aarch64-linux-gnu", "qemu-aarch64", 13020}, {"arm-linux-gnueabihf", "qemu-arm", 7000}} {
 		t.Run(board.target, func(t *testing.T) {
 			compiler := testenv.Tool(t, board.target+"-gcc")
 			library := filepath.Join(t.TempDir(), "standin.so")
@@ -221,6 +225,9 @@ func TestBoards(t *testing.T) {
 				cuCtxSynchronize; probe cuEventQuery`)
 			w.expect("begin frame", "launch blur gpu=7µs", "copy 307200 to-device pageable gpu=0s",
 				"sync-device", "exit")
+			w.all = nil
+			run(preloadtest.Dlsym, everyWait())
+			w.expectEveryWait()
 			if !strings.Contains(printed, "default=0,1 next=0,1 main=0,1 driver=1,0") {
 				t.Error(printed)
 			}

@@ -3,6 +3,7 @@ package preload
 import (
 	"bytes"
 	"cmp"
+	"hash/fnv"
 	"path"
 	"slices"
 	"strings"
@@ -25,13 +26,35 @@ func printable(text []byte) string {
 	}, string(text))
 }
 
-func (id identity) thread() *calls.Thread {
+// functionName takes the suffix off a function of the driver, and the marks of a variant off one of the C library.
+func functionName(symbol string) string {
+	if strings.HasPrefix(symbol, "cu") {
+		name, _, _ := strings.Cut(symbol, "_")
+		return name
+	}
+	return strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(symbol, "__"), "_chk"), "64")
+}
+
+func (id *identity) describe() *calls.Process {
+	command := bytes.TrimRight(id.command[:], "\x00")
 	var args []string
-	for arg := range bytes.SplitSeq(bytes.TrimRight(id.command[:], "\x00"), []byte{0}) {
+	for arg := range bytes.SplitSeq(command, []byte{0}) {
 		args = append(args, printable(arg))
 	}
-	name := printable(id.threadName[:])
-	return &calls.Thread{Process: &calls.Process{PID: int(id.pid), Name: cmp.Or(processName(args), name)}, TID: int(id.tid), Name: name}
+	hash := fnv.New64a()
+	hash.Write(command)
+	program := printable(id.program[:])
+	p := &calls.Process{
+		Name:      cmp.Or(processName(args), path.Base(program)),
+		Folder:    path.Dir(program),
+		Arguments: hash.Sum64(),
+	}
+	if script := pythonScript(args); path.IsAbs(script) {
+		p.Folder = path.Dir(script)
+	} else if script != "" {
+		p.Folder = path.Join(printable(id.folder[:]), path.Dir(script))
+	}
+	return p
 }
 
 // processName returns the name of a ROS node, a Python script or module, or else the program.
@@ -44,18 +67,22 @@ func processName(args []string) string {
 	if args[0] == "" {
 		return ""
 	}
-	program := path.Base(args[0])
-	if !strings.HasPrefix(program, "python") {
-		return program
+	return path.Base(cmp.Or(pythonScript(args), args[0]))
+}
+
+// pythonScript returns the script or module that a command line runs, if it is Python's.
+func pythonScript(args []string) string {
+	if !strings.HasPrefix(path.Base(args[0]), "python") {
+		return ""
 	}
 	for i := 1; i < len(args) && args[i] != "-c" && args[i] != "-"; i++ {
 		if slices.Contains([]string{"-W", "-X"}, args[i]) {
 			i++
 		} else if args[i] != "" && args[i][0] != '-' {
-			return path.Base(args[i])
+			return args[i]
 		}
 	}
-	return program
+	return ""
 }
 
 // kernelName returns a mangled C++ function's qualified name, without template or function

@@ -1,12 +1,13 @@
-// Package preload records the CUDA driver calls and NVTX ranges of an unmodified program and its
+// Package preload records the CUDA driver calls, NVTX ranges and waits of an unmodified program and its
 // descendants. It preloads a small C library, the stand-in, whose source is in the folder c, and reads
-// what that writes into shared memory: a ring for each thread.
+// the files that this writes in a run directory: one for each process, and a ring for each thread.
 package preload
 
 import (
 	"errors"
 	"fmt"
-	"math/rand/v2"
+	"path/filepath"
+	"syscall"
 	"time"
 
 	"jetlag/internal/measure/watch/calls"
@@ -18,6 +19,8 @@ import (
 type Options struct {
 	// DeviceTime lets [Session.SampleDevice] take effect.
 	DeviceTime bool
+	// Stamps has the stand-in put an event behind the last call of a frame, to tell when the GPU finished it.
+	Stamps bool
 	// Owner is who the program will run as, if not as this process.
 	Owner *shm.Owner
 	// CacheDir is where the library is built. The default is /var/cache/jetlag for root and
@@ -29,79 +32,52 @@ type Options struct {
 type Session struct {
 	options   Options
 	library   string
-	opened    time.Duration
-	token     uint64
-	directory segment[directory]
-	rings     []segment[ring]
-	readers   [ringCount]*reader // of the rings in use
+	directory *runDirectory
+	collector *collector
 
-	stopped, sampling, sawDriver bool
-	nvtxTakenBy                  string
-	ringless                     wrappingCounter
-	ringlessCalls, lostInRings   int64
+	stopped, closed, sampling, sawDriver bool
+	nvtxTakenBy                          string
 }
 
-// Open finds or builds the library, and makes the shared memory.
+// Open finds or builds the library, and makes the run directory.
 func Open(o Options) (*Session, error) {
 	library, err := findLibrary(o)
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{options: o, library: library, opened: mono.Now(), token: rand.Uint64()}
-	s.directory, err = newSegment[directory](o.Owner)
+	directory, err := makeRunDirectory(runPlaces(o.Owner), o.Owner)
 	if err != nil {
 		return nil, err
 	}
-	s.directory.value.token = s.token
-	for i := range ringCount {
-		r, err := newSegment[ring](o.Owner)
-		if err != nil {
-			return nil, errors.Join(err, s.Close())
-		}
-		r.value.token = s.token
-		s.directory.value.segments[i] = int32(r.ID)
-		s.rings = append(s.rings, r)
+	collector, err := newCollector(directory.dir)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("reading %s: %w", directory.path, err), directory.remove())
 	}
-	return s, nil
+	if o.Stamps {
+		collector.withControl(func(c *control) { c.stamps.Store(1) })
+	}
+	return &Session{options: o, library: library, directory: directory, collector: collector}, nil
 }
 
-// Drain delivers the calls made since the last time, each thread's in order, and an Exit for each
-// thread that has gone. The value is reused. A ring holds 16,384 calls, so call it every 10 to 50 ms.
-func (s *Session) Drain(deliver func(*calls.Call)) {
+// ControlPath returns a file that every watched process has mapped, as /proc/PID/maps shows it.
+func (s *Session) ControlPath() string { return filepath.Join(s.directory.path, controlName) }
+
+// Drain delivers the calls made since the last time, each thread's in order. The value is reused.
+// A ring holds 16,384 calls, so call it every 10 to 50 ms.
+//
+// Every call that ended before the horizon has now been delivered, except for polls that may yet go on, and for
+// the Birth and the earlier blocks of a thread that had not yet called the driver. The horizon never goes back. It is
+// when Drain began, or up to 2 s earlier while calls wait for their device time or a thread is just writing one.
+func (s *Session) Drain(deliver func(*calls.Call)) (horizon time.Duration) {
 	s.SampleDevice(s.sampling)
-	noteAndDeliver := func(c *calls.Call) {
-		s.sawDriver = s.sawDriver || c.Kind <= calls.Query
+	return s.collector.drain(s.stopped, func(c *calls.Call) {
+		s.sawDriver = s.sawDriver || c.IsDrivers()
 		deliver(c)
-	}
-	d := s.directory.value
-	for i, segment := range s.rings {
-		if s.readers[i] == nil {
-			if d.claimed[i].Load() == 0 {
-				continue
-			}
-			s.readers[i] = &reader{ring: segment.value, lastEnd: s.opened}
-		}
-		r := s.readers[i]
-		// This is asked before the ring is read, so that a thread that has gone has written all it will.
-		gone := segment.Deserted()
-		if !gone && !r.paged {
-			r.paged = true
-			segment.PageIn()
-		}
-		r.drain(gone || s.stopped, noteAndDeliver)
-		s.lostInRings += r.lost
-		r.lost = 0
-		if gone {
-			r.finish(noteAndDeliver)
-			s.readers[i] = nil
-			d.claimed[i].Store(0)
-		}
-	}
-	s.ringlessCalls += s.ringless.advance(d.ringlessCalls.Load())
+	})
 }
 
 // Dropped returns how many calls were lost, as of the last Drain.
-func (s *Session) Dropped() int64 { return s.lostInRings + s.ringlessCalls }
+func (s *Session) Dropped() int64 { return s.collector.lostCalls + s.collector.ringlessCalls }
 
 // SampleDevice turns on or off the timing of launches, copies and memsets on the GPU. Each then takes
 // some microseconds more. Drain renews it; otherwise it ends by itself within seconds.
@@ -111,19 +87,31 @@ func (s *Session) SampleDevice(on bool) {
 	if s.sampling {
 		until = uint32(mono.Now()>>sampleUntilShift) + 3
 	}
-	s.directory.value.sampleUntil.Store(until)
+	s.collector.withControl(func(c *control) { c.sampleUntil.Store(until) })
+}
+
+// Reaped tells how a child of this process ended, as the stand-in does for those of a watched one.
+// It takes effect with the next Drain.
+func (s *Session) Reaped(pid int, status syscall.WaitStatus) {
+	namespace := pidNamespace()
+	s.collector.withControl(func(c *control) {
+		for i := range c.lives {
+			if l := &c.lives[i]; int(l.pid.Load()) == pid && l.pidNamespace.Load() == namespace {
+				l.fate.CompareAndSwap(0, fateEnded|uint32(status)%fateEnded)
+			}
+		}
+	})
 }
 
 // Stop ends the recording for good. The program runs on, and one more Drain delivers the rest.
 func (s *Session) Stop() {
 	s.stopped = true
-	s.directory.value.stopped.Store(1)
+	s.collector.withControl(func(c *control) { c.stopped.Store(1) })
 }
 
 // Notes returns what a user should know about the recording so far, as sentences.
 func (s *Session) Notes() []string {
 	var notes []string
-	d := s.directory.value
 	if !s.sawDriver {
 		notes = append(notes, "No CUDA call was seen. Either the program made none or found no driver, "+
 			"or it is out of reach: setuid, in another container, or started without LD_PRELOAD.")
@@ -131,31 +119,16 @@ func (s *Session) Notes() []string {
 	if s.nvtxTakenBy != "" {
 		notes = append(notes, fmt.Sprintf("NVTX ranges may be missing: they go to another tool, %s.", s.nvtxTakenBy))
 	}
-	if d.nvtxYielded.Load() != 0 {
-		notes = append(notes, "NVTX ranges may be missing: they go to another tool, which is loaded into the program.")
-	}
-	if name := d.unwatched; name[0] != 0 {
-		notes = append(notes, fmt.Sprintf("Some calls may be missing: "+
-			"the driver has a variant of %s that jetlag does not know.", printable(name[:])))
-	}
-	if s.ringlessCalls > 0 {
-		notes = append(notes, fmt.Sprintf("%d calls were lost because their thread found no ring: "+
-			"more than %d threads used CUDA at once, or memory could not be attached.", s.ringlessCalls, ringCount))
-	}
-	return notes
+	return append(notes, s.collector.notes()...)
 }
 
-// Close stops the recording and gives up the shared memory. Only Dropped may be called afterwards.
+// Close stops the recording and removes the run directory. Only Dropped may be called afterwards.
 func (s *Session) Close() error {
-	if s.directory.value == nil {
+	if s.closed {
 		return nil
 	}
 	s.Stop()
-	err := s.directory.Detach()
-	for _, r := range s.rings {
-		err = errors.Join(err, r.Detach())
-	}
-	s.directory = segment[directory]{}
-	s.rings = nil
-	return err
+	s.closed = true
+	s.collector.close()
+	return s.directory.remove()
 }

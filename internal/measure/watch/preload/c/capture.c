@@ -2,8 +2,6 @@
 // the driver is asked, but only while some capture is under way.
 #include "standin.h"
 
-enum { STREAM_LEGACY = 1 };
-
 static NEAR int captures;
 
 int any_capture(void) { return LOAD(captures) > 0; }
@@ -17,12 +15,12 @@ int is_captured(word stream) { return SELDOM(any_capture()) && ask_if_captured(s
 
 static void capture_ended(void) {
   ADD(captures, -1);
-  resume_brackets();
+  resume_events();
 }
 
 RARE int begin_capture(function f, const word* a) {
   int saved_errno = errno;
-  pause_brackets();
+  pause_events();
   ADD(captures, 1);
   errno = saved_errno;
   int result = forward(f, a);

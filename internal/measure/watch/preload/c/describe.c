@@ -1,7 +1,7 @@
 // Reads a call's arguments: its stream, its kernel, its size, and the memory at each end of a copy.
 #include "standin.h"
 
-enum { STREAM_PER_THREAD = 2, ATTRIBUTE_MEMORY_TYPE = 2, OPERAND_POINTER = 1 };
+enum { ATTRIBUTE_MEMORY_TYPE = 2, OPERAND_POINTER = 1, CREATE_NON_BLOCKING = 1 };
 // CUmemorytype, and what the driver says of memory that is not its own.
 enum { MEMORY_FOREIGN, MEMORY_HOST, MEMORY_DEVICE, MEMORY_ARRAY, MEMORY_UNIFIED, MEMORY_UNKNOWN };
 
@@ -67,7 +67,7 @@ static int place_flags(struct thread* t, const struct place* p, int if_host) {
 // A batch is one call, with the bytes of all its copies and the direction of its first.
 static void describe_batch(struct thread* t, struct record* r, const word* to, const word* from,
                            const size_t* sizes, size_t count) {
-  for (size_t i = 0; i < count; i++) r->bytes += sizes[i];
+  for (size_t i = 0; i < count; i++) r->amount += sizes[i];
   if (count && sizes[0]) r->flags |= unified_flags(t, to[0], from[0]);
 }
 
@@ -75,34 +75,45 @@ static void describe_batch(struct thread* t, struct record* r, const word* to, c
 static void describe_batch_3d(struct thread* t, struct record* r, const struct batched_3d* copies, size_t count) {
   for (const struct batched_3d* c = copies; c < copies + count; c++) {
     if (c->from.type != OPERAND_POINTER || c->to.type != OPERAND_POINTER) continue;
-    if (!r->bytes) r->flags |= unified_flags(t, c->to.pointer, c->from.pointer);
-    r->bytes += (int64_t)c->width * c->height * c->depth;
+    if (!r->amount) r->flags |= unified_flags(t, c->to.pointer, c->from.pointer);
+    r->amount += (int64_t)c->width * c->height * c->depth;
   }
 }
 
 void describe(struct thread* t, struct record* r, const struct entry* e, const word* a) {
   word mask = e->narrow ? UINT32_MAX : UINTPTR_MAX;
-  r->object = a[e->object];
-  r->bytes = (uint64_t)(a[e->size] & mask) * (e->rows ? a[e->rows] & mask : 1) << e->unit_shift;
+  if (e->kind == WAIT_EVENT && is_captured(r->stream)) r->flags |= CAPTURED;  // it has just joined a capture
+  r->amount = (uint64_t)(a[e->size] & mask) * (e->rows ? a[e->rows] & mask : 1) << e->unit_shift;
   // The driver accepts any pointer for a copy of nothing.
-  if (e->host && r->bytes) r->flags |= pageable_flag(t, a[e->host]);
+  if (e->host && r->amount) r->flags |= pageable_flag(t, a[e->host]);
   if (e->narrow || !a[1]) return;  // the old structures differ
+  if (e->kind == NEW_STREAM) {
+    r->stream = *(const word*)a[1];
+    if (a[2] & CREATE_NON_BLOCKING) r->flags |= NON_BLOCKING;
+  }
   const struct copy_2d* flat = (const struct copy_2d*)a[1];
   const struct copy_3d* deep = (const struct copy_3d*)a[1];
   switch (e->shape) {
     case UNIFIED:
-      if (r->bytes) r->flags |= unified_flags(t, a[1], a[2]);
+      if (r->amount) r->flags |= unified_flags(t, a[1], a[2]);
       break;
     case LAUNCH_LIST: r->object = *(const word*)a[1]; break;
     case COPY_2D:
-      r->bytes = (int64_t)flat->width * flat->height;
-      if (r->bytes) r->flags |= place_flags(t, &flat->from.place, TO_DEVICE) | place_flags(t, &flat->to.place, TO_HOST);
+      r->amount = (int64_t)flat->width * flat->height;
+      if (r->amount) r->flags |= place_flags(t, &flat->from.place, TO_DEVICE) | place_flags(t, &flat->to.place, TO_HOST);
       break;
     case COPY_3D:
-      r->bytes = (int64_t)deep->width * deep->height * deep->depth;
-      if (r->bytes) r->flags |= place_flags(t, &deep->from.place, TO_DEVICE) | place_flags(t, &deep->to.place, TO_HOST);
+      r->amount = (int64_t)deep->width * deep->height * deep->depth;
+      if (r->amount) r->flags |= place_flags(t, &deep->from.place, TO_DEVICE) | place_flags(t, &deep->to.place, TO_HOST);
       break;
     case BATCH: describe_batch(t, r, (const word*)a[1], (const word*)a[2], (const size_t*)a[3], a[4]); break;
     case BATCH_3D: describe_batch_3d(t, r, (const struct batched_3d*)a[2], a[1]); break;
+    case ONE_OF_BATCH_3D: describe_batch_3d(t, r, (const struct batched_3d*)a[1], 1); break;
+    case RANGES:
+      for (size_t i = 0; i < a[3]; i++) r->amount += ((const size_t*)a[2])[i];
+      break;
+    case STREAM_IN_THIRD:
+      if (a[3] && *(const word*)a[3]) r->stream = *(const word*)a[3];
+      break;
   }
 }

@@ -1,6 +1,6 @@
 // Times work on the GPU, while sampling is on, with a bracket: an event before it and one after.
 // An event call can break a stream capture in any thread, and an event dies with its context. So
-// whoever begins a capture or destroys a context first pauses all use of brackets.
+// whoever begins a capture or destroys a context first pauses all use of the stand-in's events.
 #include "standin.h"
 
 enum { LONGEST_WORK = SECOND, POLL_INTERVAL = 20 * MICROSECOND, MOST_POLLS = 10000 };
@@ -14,35 +14,41 @@ static int ever_used, users, pauses, destroying;
 
 static void sleep_briefly(void) {
   struct timespec t = {0, POLL_INTERVAL};
+  struct shelter shelter = take_shelter();
   nanosleep(&t, NULL);
+  leave_shelter(shelter);
 }
 
-static void end_use(void) { ADD(users, -1); }
+void end_event_use(void) { ADD(users, -1); }
 
-static int begin_use(void) {
+int begin_event_use(void) {
   ADD(users, 1);
   if (!LOAD(pauses)) return 1;
-  end_use();
+  end_event_use();
   return 0;
 }
 
-// This waits out a few event calls of other threads, if sampling is on.
-void pause_brackets(void) {
+// This waits out a few event calls of other threads.
+void pause_events(void) {
   ADD(pauses, 1);
   for (int i = 0; LOAD(users) && i < MOST_POLLS; i++) sleep_briefly();
 }
 
-void resume_brackets(void) { ADD(pauses, -1); }
+void resume_events(void) { ADD(pauses, -1); }
 
-// Brackets must be paused. Which context is about to end is not known, so all events are destroyed.
-void destroy_brackets(void) {
-  if (!LOAD(ever_used)) return;
-  for (int i = 0; !SWAP_IF(destroying, 0, 1) && i < MOST_POLLS; i++) sleep_briefly();
+static void destroy_brackets(void) {
   for (struct bracket* b = brackets; b < brackets + BRACKETS; b++) {
     if (!__sync_lock_test_and_set(&b->context, 0) || any_capture()) continue;
     driver.cuEventDestroy_v2(b->events[0]);
     driver.cuEventDestroy_v2(b->events[1]);
   }
+}
+
+// Events must be paused. Which context is about to end is not known, so all events are destroyed.
+void destroy_events(void) {
+  for (int i = 0; !SWAP_IF(destroying, 0, 1) && i < MOST_POLLS; i++) sleep_briefly();
+  if (LOAD(ever_used)) destroy_brackets();
+  destroy_stamps();
   STORE(destroying, 0);
 }
 
@@ -74,29 +80,28 @@ static int take_bracket(word context) {
   return NO_BRACKET;
 }
 
-static int may_sample(uint32_t until) {
-  return now() >> SAMPLE_UNTIL_SHIFT < until && driver.cuCtxGetCurrent && driver.cuEventCreate &&
-         driver.cuEventRecord && driver.cuEventElapsedTime && driver.cuEventDestroy_v2;
+int has_timing_events(void) {
+  return driver.cuEventCreate && driver.cuEventRecord && driver.cuEventElapsedTime && driver.cuEventDestroy_v2;
 }
 
 static RARE int open_while_sampling(word stream, uint32_t until) {
-  if (!may_sample(until) || !begin_use()) return NO_BRACKET;
-  word context = 0;
-  int bracket = !driver.cuCtxGetCurrent(&context) && context ? take_bracket(context) : NO_BRACKET;
+  if (now() >> SAMPLE_UNTIL_SHIFT >= until || !has_timing_events() || !begin_event_use()) return NO_BRACKET;
+  word context = current_context();
+  int bracket = context ? take_bracket(context) : NO_BRACKET;
   if (bracket != NO_BRACKET && driver.cuEventRecord(brackets[bracket].events[0], stream)) bracket = release(bracket);
-  end_use();
+  end_event_use();
   return bracket;
 }
 
 int open_bracket(word stream) {
-  uint32_t until = sampling_end();
+  uint32_t until = LOAD(control->sample_until);
   return SELDOM(until) ? open_while_sampling(stream, until) : NO_BRACKET;
 }
 
 RARE int close_bracket(int bracket, word stream, int ran) {
-  if (!ran || !begin_use()) return release(bracket);
+  if (!ran || !begin_event_use()) return release(bracket);
   int closed = brackets[bracket].context && !driver.cuEventRecord(brackets[bracket].events[1], stream);
-  end_use();
+  end_event_use();
   return closed ? bracket : release(bracket);
 }
 
@@ -117,7 +122,7 @@ void abandon_brackets(struct thread* t) {
 }
 
 static RARE void collect_awaited(struct thread* t) {
-  if (!begin_use()) {
+  if (!begin_event_use()) {
     abandon_brackets(t);
     return;
   }
@@ -128,11 +133,11 @@ static RARE void collect_awaited(struct thread* t) {
     float ms;
     int result = b->context ? driver.cuEventElapsedTime(&ms, b->events[0], b->events[1]) : ERROR_NOT_FOUND;
     // A kernel that never ends must not hold back the calls after it.
-    if (result == ERROR_NOT_READY && t->last_end - r->end < LONGEST_WORK && t->written - position < CAPACITY / 4) break;
+    if (result == ERROR_NOT_READY && t->last_end - r->end < LONGEST_WORK) break;
     if (!result) r->device_ms = ms;
     release(b - brackets);
   }
-  end_use();
+  end_event_use();
 }
 
 void collect_brackets(struct thread* t) {

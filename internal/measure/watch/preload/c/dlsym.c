@@ -5,8 +5,12 @@
 #include <dlfcn.h>
 #include <link.h>
 
+static int may_be_drivers(const char* name) {
+  return name && name[0] == 'c' && name[1] == 'u' && name[2] >= 'A' && name[2] <= 'Z';
+}
+
 static int entry_named(const char* name) {
-  if (name && name[0] == 'c' && name[1] == 'u' && name[2] <= 'Z')
+  if (may_be_drivers(name))
     for (int i = 0; i < entry_count; i++)
       if (!strcmp(name, entries[i].name)) return i;
   return -1;
@@ -50,6 +54,7 @@ static void* answer(void* handle, const char* name) {
 }
 
 dlsym_function choose_dlsym(void* handle, const char* name, const void* caller) {
+  if (may_be_drivers(name)) notice_driver();
   if (entry_named(name) < 0) return libc_dlsym();
   // RTLD_NEXT needs an answer of ours only where it would find our export with nothing behind it.
   if (handle == RTLD_NEXT && (!loaded_before_us(caller) || libc_dlsym()(RTLD_NEXT, name))) return libc_dlsym();

@@ -2,14 +2,7 @@
 #include "standin.h"
 
 #include <dlfcn.h>
-
-#if defined __x86_64__
-#define FIRST_GLIBC "GLIBC_2.2.5"
-#elif defined __aarch64__
-#define FIRST_GLIBC "GLIBC_2.17"
-#else
-#define FIRST_GLIBC "GLIBC_2.4"
-#endif
+#include <link.h>
 
 struct driver driver;
 static void* exports[MOST_ENTRIES];
@@ -19,6 +12,32 @@ dlsym_function libc_dlsym(void) {
   static dlsym_function found;
   if (!LOAD(found)) STORE(found, (dlsym_function)dlvsym(RTLD_NEXT, "dlsym", FIRST_GLIBC));
   return found;
+}
+
+static word driver_start, driver_size;
+
+static int note_if_driver(struct dl_phdr_info* object, size_t size, void* unused) {
+  const char* slash = strrchr(object->dlpi_name, '/');
+  if (strncmp(slash ? slash + 1 : object->dlpi_name, "libcuda.so", strlen("libcuda.so"))) return 0;
+  for (const ElfW(Phdr)* p = object->dlpi_phdr; p < object->dlpi_phdr + object->dlpi_phnum; p++) {
+    if (p->p_type != PT_LOAD || !(p->p_flags & PF_X)) continue;
+    STORE(driver_start, object->dlpi_addr + p->p_vaddr);
+    STORE(driver_size, p->p_memsz);
+  }
+  return 1;
+}
+
+// A thread's waits matter from the time that the driver is loaded, which may be long before its first recorded call.
+void notice_driver(void) {
+  if (!LOAD(driver_size)) dl_iterate_phdr(note_if_driver, NULL);
+  if (LOAD(driver_size) && LOAD(control)) STORE(follows_waits, 1);
+}
+
+int is_in_driver(const void* address) { return (word)address - LOAD(driver_start) < LOAD(driver_size); }
+
+word current_context(void) {
+  word context = 0;
+  return driver.cuCtxGetCurrent && !driver.cuCtxGetCurrent(&context) ? context : 0;
 }
 
 // All is looked up at once, so that no later call waits for the loader's lock. Threads that race
@@ -36,6 +55,10 @@ static void find_driver(int mode) {
     FIND(cuKernelGetName);
     FIND(cuStreamIsCapturing);
     FIND(cuCtxGetCurrent);
+    FIND(cuDriverGetVersion);
+    FIND(cuStreamCreate);
+    FIND(cuStreamDestroy_v2);
+    FIND(cuEventQuery);
     FIND(cuEventCreate);
     FIND(cuEventRecord);
     FIND(cuEventElapsedTime);
@@ -46,6 +69,7 @@ static void find_driver(int mode) {
       void* next = find(RTLD_NEXT, entries[i].name);
       (void)SWAP_IF(targets[2 * i], NULL, next ? next : exports[i]);
     }
+    notice_driver();
     STORE(found, 1);
   }
   dlerror();

@@ -9,7 +9,7 @@ enum {
 #include "entries.h"
   ENTRY_COUNT
 };
-_Static_assert((int)ENTRY_COUNT <= MOST_ENTRIES, "each entry needs a name slot");
+_Static_assert((int)ENTRY_COUNT <= MOST_ENTRIES, "each entry needs a place for its targets");
 const int entry_count = ENTRY_COUNT;
 
 // A wrapper takes exactly its function's arguments, so that it never touches the caller's stack.

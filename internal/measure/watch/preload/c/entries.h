@@ -73,28 +73,57 @@ ENTRY(cuMemHostUnregister, 1, FREE, PINNED)
 PTSZ(cuMemFreeAsync, 2, FREE, ASYNC, .stream = 2)
 
 ENTRY(cuCtxSynchronize, 0, SYNC_DEVICE)
-ENTRY(cuCtxSynchronize_v2, 1, SYNC_DEVICE, .since = 13000)
-PTSZ(cuStreamSynchronize, 1, SYNC_STREAM)
-ENTRY(cuEventSynchronize, 1, SYNC_EVENT)
-PTSZ(cuStreamQuery, 1, QUERY)
-ENTRY(cuEventQuery, 1, QUERY)
+ENTRY(cuCtxSynchronize_v2, 1, SYNC_DEVICE, .shape = OF_CONTEXT, .since = 13000)
+PTSZ(cuStreamSynchronize, 1, SYNC_STREAM, .stream = 1)
+ENTRY(cuEventSynchronize, 1, SYNC_EVENT, .object = 1)
+PTSZ(cuStreamQuery, 1, QUERY, .stream = 1)
+ENTRY(cuEventQuery, 1, QUERY, OF_EVENT, .object = 1)
+
+PTSZ(cuEventRecord, 2, RECORD_EVENT, .object = 1, .stream = 2)
+PTSZ(cuEventRecordWithFlags, 3, RECORD_EVENT, .object = 1, .stream = 2)
+PTSZ(cuStreamWaitEvent, 3, WAIT_EVENT, .object = 2, .stream = 1)
+PTSZ(cuLaunchHostFunc, 3, HOST_FUNC, .stream = 1)
+PTSZ(cuLaunchHostFunc_v2, 4, HOST_FUNC, .stream = 1, .since = 13010)
+PTSZ(cuStreamAddCallback, 4, HOST_FUNC, .stream = 1, .shape = STREAM_CALLBACK)
+ENTRY(cuStreamCreate, 2, NEW_STREAM)
+ENTRY(cuStreamCreateWithPriority, 3, NEW_STREAM)
+
+ENTRY(cuGraphicsEGLRegisterImage, 3, ALLOC)
+ENTRY(cuGraphicsGLRegisterBuffer, 3, ALLOC)
+ENTRY(cuGraphicsGLRegisterImage, 4, ALLOC)
+ENTRY(cuGraphicsUnregisterResource, 1, FREE)
+PTSZ(cuGraphicsMapResources, 3, EXTERNAL, .stream = 3)
+PTSZ(cuGraphicsUnmapResources, 3, EXTERNAL, .stream = 3)
+ENTRY(cuEGLStreamConsumerAcquireFrame, 4, EXTERNAL, .shape = STREAM_IN_THIRD)
+ENTRY(cuEGLStreamConsumerReleaseFrame, 3, EXTERNAL, .shape = STREAM_IN_THIRD)
+ENTRY(cuEGLStreamProducerReturnFrame, 3, EXTERNAL, .shape = STREAM_IN_THIRD)
+// This takes a large structure by value, which only arm64 passes as one word.
+#ifdef __aarch64__
+ENTRY(cuEGLStreamProducerPresentFrame, 3, EXTERNAL, .shape = STREAM_IN_THIRD)
+#endif
 
 PTSZ(cuStreamBeginCapture, 1, BEGIN_CAPTURE)
 PTSZ(cuStreamBeginCapture_v2, 2, BEGIN_CAPTURE, .since = 10010)
 PTSZ(cuStreamBeginCaptureToGraph, 6, BEGIN_CAPTURE)
+PTSZ(cuStreamBeginCaptureToCig, 2, BEGIN_CAPTURE)
+PTSZ(cuStreamEndCaptureToCig, 1, END_CAPTURE, .stream = 1)
 PTSZ(cuStreamEndCapture, 2, END_CAPTURE, .stream = 1)
 
 ENTRY(cuModuleGetFunction, 3, GET_KERNEL)
 ENTRY(cuLibraryGetKernel, 3, GET_KERNEL)
 ENTRY(cuKernelGetFunction, 2, GET_KERNELS_FUNCTION)
 
+ENTRY(cuCtxSetCurrent, 1, SWITCH_CONTEXT)
+REVISED(4000, cuCtxPushCurrent, 1, SWITCH_CONTEXT)
+REVISED(4000, cuCtxPopCurrent, 1, SWITCH_CONTEXT)
+
 REVISED(4000, cuCtxDestroy, 1, TEAR_DOWN)
 REVISED(11000, cuDevicePrimaryCtxRelease, 1, TEAR_DOWN)
 REVISED(11000, cuDevicePrimaryCtxReset, 1, TEAR_DOWN)
 ENTRY(cuCtxDetach, 1, TEAR_DOWN)
 ENTRY(cuGreenCtxDestroy, 1, TEAR_DOWN)
-ENTRY(cuModuleUnload, 1, TEAR_DOWN)
-ENTRY(cuLibraryUnload, 1, TEAR_DOWN)
+ENTRY(cuModuleUnload, 1, UNLOAD)
+ENTRY(cuLibraryUnload, 1, UNLOAD)
 
 // Some of these have arguments of 64 bits, and all are newer than any 32-bit driver.
 #if __SIZEOF_POINTER__ == 8
@@ -106,6 +135,23 @@ PTSZ(cuMemcpyBatchAsync, 9, COPY, ASYNC, .stream = 9, .shape = BATCH)
 PTSZ(cuMemcpyBatchAsync_v2, 8, COPY, ASYNC, .stream = 8, .shape = BATCH, .since = 13000)
 PTSZ(cuMemcpy3DBatchAsync, 5, COPY, ASYNC, .stream = 5, .shape = BATCH_3D)
 PTSZ(cuMemcpy3DBatchAsync_v2, 4, COPY, ASYNC, .stream = 4, .shape = BATCH_3D, .since = 13000)
+PTSZ(cuMemcpyWithAttributesAsync, 5, COPY, ASYNC, .size = 3, .stream = 5, .shape = UNIFIED)
+PTSZ(cuMemcpy3DWithAttributesAsync, 3, COPY, ASYNC, .stream = 3, .shape = ONE_OF_BATCH_3D)
+PTSZ(cuMemPrefetchAsync, 4, COPY, ASYNC, .size = 2, .stream = 4)
+PTSZ(cuMemPrefetchAsync_v2, 5, COPY, ASYNC, .size = 2, .stream = 5, .since = 12020)
+PTSZ(cuMemPrefetchBatchAsync, 8, COPY, ASYNC, .stream = 8, .shape = RANGES)
+PTSZ(cuMemDiscardAndPrefetchBatchAsync, 8, COPY, ASYNC, .stream = 8, .shape = RANGES)
+PTSZ(cuMemDiscardBatchAsync, 5, EXTERNAL, .stream = 5)
+PTSZ(cuSignalExternalSemaphoresAsync, 4, EXTERNAL, .stream = 4)
+PTSZ(cuWaitExternalSemaphoresAsync, 4, EXTERNAL, .stream = 4)
+
+#define MEMORY_OPERATION(name) \
+  PTSZ(name, 4, EXTERNAL, .stream = 1) PTSZ(name##_v2, 4, EXTERNAL, .stream = 1, .since = 11070)
+MEMORY_OPERATION(cuStreamWaitValue32)
+MEMORY_OPERATION(cuStreamWaitValue64)
+MEMORY_OPERATION(cuStreamWriteValue32)
+MEMORY_OPERATION(cuStreamWriteValue64)
+MEMORY_OPERATION(cuStreamBatchMemOp)
 #endif
 
 #undef ENTRY

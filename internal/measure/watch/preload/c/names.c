@@ -1,4 +1,4 @@
-// Names of functions, kernels and ranges. A thread sends each once, and then only its slot's number.
+// Names of kernels, ranges and threads. A ring gets each once, and then only its slot's number.
 #include "standin.h"
 
 // An old runtime looks up every kernel of every library at its start: tens of thousands.
@@ -52,7 +52,7 @@ void name_kernel(word kernel, const char* text) {
   forget_sent_kernels();
 }
 
-static RARE void send(struct thread* t, int slot, uint64_t key, const char* text) {
+static RARE void send_text(struct thread* t, int slot, uint64_t key, const char* text) {
   t->keys[slot] = key;
   size_t length = strnlen(text, LONGEST_NAME);
   for (size_t at = 0; at <= length; at += TEXT_PART) {
@@ -68,20 +68,15 @@ static RARE int probe(const struct thread* t, int first, uint64_t key) {
   return first + scatter(t->written) % PROBES;
 }
 
-// Returns the slot that holds the key, or else the one to put it in. The first slots are the functions'.
+// Returns the slot that holds the key, or else the one to put it in.
 static int slot_for(const struct thread* t, uint64_t key) {
-  int first = 1 + MOST_ENTRIES + scatter(key) % (NAME_SLOTS - MOST_ENTRIES - PROBES);
+  int first = 1 + scatter(key) % (NAME_SLOTS - PROBES);
   return SELDOM(t->keys[first] != key) ? probe(t, first, key) : first;
-}
-
-int api_slot(struct thread* t, int entry) {
-  if (SELDOM(!t->keys[1 + entry])) send(t, 1 + entry, 1, entries[entry].name);
-  return 1 + entry;
 }
 
 int text_slot(struct thread* t, uint64_t key, const char* text) {
   int slot = slot_for(t, key);
-  if (t->keys[slot] != key) send(t, slot, key, text);
+  if (t->keys[slot] != key) send_text(t, slot, key, text);
   return slot;
 }
 
@@ -97,6 +92,6 @@ static RARE const char* kernels_name(word kernel) {
 int kernel_slot(struct thread* t, word kernel) {
   uint64_t key = kernel ^ (uint64_t)(LOAD(kernel_generation) & 0x7fff) << 48;
   int slot = slot_for(t, key);
-  if (SELDOM(t->keys[slot] != key)) send(t, slot, key, kernels_name(kernel));
+  if (SELDOM(t->keys[slot] != key)) send_text(t, slot, key, kernels_name(kernel));
   return slot;
 }

@@ -60,7 +60,7 @@ static uint64_t id_in_domain(struct thread* t, const void* domain, int kind) {
   if (i == DOMAINS) return 0;
   t->nests[i].domain = domain;
   uint32_t depth = kind == RANGE_BEGIN ? ++t->nests[i].depth : t->nests[i].depth--;
-  return 1ull << 63 | (uint64_t)(t->ring ? t->ring->tid : 0) << 24 | i << 16 | depth;
+  return 1ull << 63 | (uint64_t)thread_id() << 24 | i << 16 | depth;
 }
 
 static void record_event(int kind, const void* nest_in, uint64_t id, struct message m) {
@@ -68,11 +68,8 @@ static void record_event(int kind, const void* nest_in, uint64_t id, struct mess
   struct thread* t = enter();
   if (t) {
     struct record r;
-    start_record(&r, now(), kind, 0);
+    begin_instant(t, &r, kind);
     r.object = nest_in ? id_in_domain(t, nest_in, kind) : id;
-    cpu_before_call(t, &r);
-    r.end = t->last_end = r.start;
-    t->polling = 0;
     if ((r.object || !nest_in) && room_or_drop(t)) {
       r.name = message_slot(t, m);
       append(t, &r);
@@ -173,13 +170,13 @@ static initializer other_tool(void) {
 
 EXPORT int InitializeInjectionNvtx2(get_export get) {
   int saved_errno = errno;
-  struct directory* directory = open_directory();
+  int recording = is_recording();
   initializer other = other_tool();
   errno = saved_errno;
-  if (other && directory) STORE(directory->nvtx_yielded, 1);
+  if (other && recording) STORE(control->nvtx_yielded, 1);
   if (other) return other(get);
   const struct callbacks* callbacks = get(EXPORT_CALLBACKS);
-  if (!directory || !callbacks || callbacks->size < sizeof *callbacks) return 0;
+  if (!recording || !callbacks || callbacks->size < sizeof *callbacks) return 0;
   fill(callbacks, MODULE_CORE, core);
   fill(callbacks, MODULE_DOMAINS, domains);
   return 1;

@@ -1,7 +1,7 @@
 // cuGetProcAddress takes a plain name, a version and flags, and picks one of the function's variants.
 #include "standin.h"
 
-enum { NEWEST_KNOWN_VERSION = 13000, WANT_PER_THREAD = 2 };
+enum { NEWEST_KNOWN_VERSION = 13020, WANT_PER_THREAD = 2 };
 
 static int is_variant(int entry, const char* name, size_t length) {
   const char* full = entries[entry].name;

@@ -1,7 +1,11 @@
-// The stand-in is preloaded into the watched program. It exports the driver's timed functions, and
-// dlsym. The loader finds the driver as usual, so a process that does not use CUDA never loads it.
+// The stand-in is preloaded into the watched program. It exports the driver's timed functions, the C library's
+// waits, and dlsym. The loader finds the driver as usual, so a process that does not use CUDA never loads it.
 #pragma once
 #define _GNU_SOURCE
+// Some compilers set these by default. They would put other functions and structures behind the wrapped names.
+#undef _FILE_OFFSET_BITS
+#undef _FORTIFY_SOURCE
+#undef _TIME_BITS
 #include <errno.h>
 #include <stddef.h>
 #include <stdlib.h>
@@ -9,6 +13,14 @@
 #include <time.h>
 
 #include "shared.h"
+
+#if defined __x86_64__
+#define FIRST_GLIBC "GLIBC_2.2.5"
+#elif defined __aarch64__
+#define FIRST_GLIBC "GLIBC_2.17"
+#else
+#define FIRST_GLIBC "GLIBC_2.4"
+#endif
 
 #define EXPORT __attribute__((visibility("default")))
 // Between two calls, a framework such as PyTorch pushes the stand-in out of the caches and the branch
@@ -35,6 +47,7 @@ static inline int forward(function f, const word* a) {
 }
 
 enum { ERROR_INVALID_VALUE = 1, ERROR_NOT_FOUND = 500, ERROR_NOT_READY = 600 };
+enum { STREAM_LEGACY = 1, STREAM_PER_THREAD = 2 };
 enum { MICROSECOND = 1000, MILLISECOND = 1000000, SECOND = 1000000000 };
 
 static inline int64_t read_clock(clockid_t clock) {
@@ -46,25 +59,34 @@ static inline int64_t now(void) { return read_clock(CLOCK_MONOTONIC); }
 
 // Fibonacci hashing, for the tables of names and pointers.
 static inline uint32_t scatter(uint64_t key) { return key * 0x9e3779b97f4a7c15u >> 40; }
+static inline uint32_t mix(uint64_t key) { return (key ^ key >> 32) * 0x9e3779b97f4a7c15u >> 32; }
 
 // entries.c: the wrapped functions.
 
 // Kinds of function that are followed, but not recorded.
-enum { PROC_ADDRESS = MARK + 1, BEGIN_CAPTURE, END_CAPTURE, GET_KERNEL, GET_KERNELS_FUNCTION, TEAR_DOWN };
+enum {
+  PROC_ADDRESS = EXIT + 1, BEGIN_CAPTURE, END_CAPTURE, GET_KERNEL, GET_KERNELS_FUNCTION, SWITCH_CONTEXT, UNLOAD,
+  TEAR_DOWN
+};
 // Where a function keeps what its plain arguments do not tell.
-enum { PLAIN, UNIFIED, LAUNCH_CONFIG, LAUNCH_LIST, COPY_2D, COPY_3D, BATCH, BATCH_3D };
+enum {
+  PLAIN, UNIFIED, LAUNCH_CONFIG, LAUNCH_LIST, COPY_2D, COPY_3D, BATCH, BATCH_3D, ONE_OF_BATCH_3D, RANGES, OF_CONTEXT,
+  STREAM_CALLBACK, STREAM_IN_THIRD
+};
 
 struct entry {
   const char* name;
   function wrappers[2];  // the exported one, and a spare for another address of the same function
-  uint8_t kind, flags, shape;
+  uint8_t kind;
+  uint16_t flags;
+  uint8_t shape;
   uint8_t stream, object, size, rows, host;  // numbers of arguments
   uint8_t unit_shift;                        // from elements to bytes
   uint8_t per_thread;                        // stream 0 means the thread's own
   uint8_t narrow;                            // from before CUDA 3.2, with sizes of 32 bits
   uint16_t since;                            // the version from which it replaces an older variant
 };
-enum { MOST_ENTRIES = 255 };
+enum { MOST_ENTRIES = 300 };
 extern const struct entry entries[];
 extern const int entry_count;
 
@@ -79,6 +101,10 @@ extern struct driver {
   int (*cuKernelGetName)(const char**, word);
   int (*cuStreamIsCapturing)(word, int*);
   int (*cuCtxGetCurrent)(word*);
+  int (*cuDriverGetVersion)(int*);
+  int (*cuStreamCreate)(word*, unsigned);
+  int (*cuStreamDestroy_v2)(word);
+  int (*cuEventQuery)(word);
   int (*cuEventCreate)(word*, unsigned);
   int (*cuEventRecord)(word, word);
   int (*cuEventElapsedTime)(float*, word, word);
@@ -86,6 +112,9 @@ extern struct driver {
 } driver;
 typedef void* (*dlsym_function)(void*, const char*);
 dlsym_function libc_dlsym(void);
+void notice_driver(void);
+int is_in_driver(const void* address);
+word current_context(void);
 void* drivers_export(int entry);
 function target_of(int wrapper);
 void* wrap(int entry, void* address);
@@ -105,40 +134,122 @@ int any_capture(void);
 int begin_capture(function f, const word* a);
 int end_capture(function f, const word* a, word stream);
 
-// thread.c
-enum { BRACKETS = 1024, DOMAINS = 16, KNOWN_POINTERS = 64 };
-struct thread {
-  struct ring* ring;  // NULL while it has none
-  int* error;         // its errno, which is otherwise a call into the C library away
-  uint32_t written, read, dropped;
-  int polling;                          // the last record is a poll that found its work not done
-  uint32_t first_awaited, end_awaited;  // see device.c
-  int64_t last_end, anchor, anchor_cpu, maybe_asleep;  // see cpu.c
+// callback.c
+uint32_t new_ticket(void);
+int forward_host_function(const struct entry* e, function f, const word* a, struct record* r);
 
-  long sleeps;  // see cpu.c
-  int ring_index, exit_rounds;
-  int64_t next_claim;
+// next.c
+void* find_next(const char* name);
+
+// libc.c
+typedef word (*libc_function)(word, ...);
+static inline word call_libc(libc_function f, const word* a) { return f(a[1], a[2], a[3], a[4], a[5], a[6]); }
+// What a function waits on.
+enum { ADDRESS, DESCRIPTOR, ANY_FILE, IOCTL, POLL, SELECT, EPOLL, CLOCK_SLEEP, FUTEX, CHILD, CHILD_INFO };
+// How it takes its timeout.
+enum { TIMESPEC, TIMEVAL, SECONDS, MILLISECONDS, MICROSECONDS };
+struct waiter {
+  const char* name;
+  uint8_t on, shape;
+  uint8_t timeout, status;  // numbers of arguments
+  uint8_t unit;
+  uint8_t attempt;  // how to take its lock without waiting
+};
+extern const struct waiter waiters[];
+extern const int waiter_count;
+extern int follows_waits;  // the process has loaded the driver, or has a ring
+
+// block.c
+word follow_wait(int id, libc_function f, const word* a, const void* caller);
+void note_wake(word object);
+
+// control.c
+enum { LONGEST_PATH = 512 };
+extern struct control* control;  // it is there once is_recording has said yes
+int is_recording(void);
+void path_in_run_directory(char* path, const char* name);
+void stop_if_abandoned(void);
+void note_unwatched(const char* name);
+// In a shelter, the stand-in can use the C library without the program or the recording noticing.
+struct shelter { int error, inside, cancel_state; };
+struct shelter take_shelter(void);
+void leave_shelter(struct shelter shelter);
+
+// process.c
+struct ring* make_ring(void);
+int owns_its_rings(void);
+int follow_forks(void);
+void note_driver_version(void);
+void note_exit(int code);
+void report_fate(int pid, uint32_t fate);
+
+// thread.c
+enum { BRACKETS = 1024, DOMAINS = 16, KNOWN_POINTERS = 64, TRACKS = 8, RUN_SITES = 8, EARLY_WAITS = 4 };
+// The fields that a launch touches lie together, around `ring`.
+struct thread {
+  // These begin anew with each thread.
+  int exit_rounds;
+  struct { const void* domain; uint16_t depth; } nests[DOMAINS];  // see nvtx.c
+  uint32_t run_sites[RUN_SITES], run_end;                         // see block.c
+  int run_length;
+  struct gap { int64_t since, off_cpu; uint8_t unknown, slept, preempted; } gap;  // see cpu.c
+  long sleeps;
+  struct track {  // see predict.c
+    word stream, event;
+    uint32_t call, before, key;
+    uint16_t repeats;
+    uint8_t state, predicted;
+  } tracks[TRACKS];
+  int64_t last_end, anchor, anchor_cpu, maybe_asleep;  // see cpu.c
+  int* error;  // its errno, which is otherwise a call into the C library away
+  word context;
+  uint8_t knows_context, track;
+  uint8_t polling;  // the last record is a poll that found its work not done
+  uint8_t polls;    // how many such records there are in a row
+
+  // These stay with the ring.
+  struct ring* ring;
+  uint32_t written, read;
+  uint32_t first_awaited, end_awaited;  // see device.c
+  word told_context;
+  uint32_t dropped, told_dropped, waits;
+  int taken;
+  int64_t next_sample;        // see stamp.c
   uint64_t keys[NAME_SLOTS];  // of what each name slot holds
   struct { uint32_t position, bracket; } awaited[BRACKETS];
-
   struct known_pointer { word pointer; uint32_t generation, type; } pointers[KNOWN_POINTERS];  // see describe.c
-
-  struct { const void* domain; uint16_t depth; } nests[DOMAINS];  // see nvtx.c
 };
-struct directory* open_directory(void);
+extern __thread struct self {
+  struct thread* thread;  // NULL while it has no ring
+  int inside;             // the stand-in or the driver is running, so calls are not the program's
+  int tid;
+  uint64_t asked;  // one more than the descriptor to which it wrote last, until it reads from there
+  int64_t next_claim;
+  // These are of the time before it had a ring.
+  int64_t blocked;
+  uint32_t early_count;
+  struct record early[EARLY_WAITS];
+} self __attribute__((tls_model("initial-exec")));
+// A signal handler must find this set for as long as anything of the thread's is half written.
+static inline void set_inside(int inside) {
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  self.inside = inside;
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
 struct thread* enter(void);
-uint32_t sampling_end(void);
 void leave(void);
-void stop_if_abandoned(const struct thread* t);
-void note_unwatched(const char* name);
+int thread_id(void);
+void count_lost_call(void);
+void forget_parents_threads(void);
 
-// writer.c
+// writer.c. A call may be preceded by its name, a context and a loss, and followed by a loss and an exit.
+enum { LONGEST_NAME = 175, MOST_RECORDS_A_CALL = LONGEST_NAME / TEXT_PART + 6 };
 static inline struct record* record_at(const struct thread* t, uint32_t position) {
   return &t->ring->records[position % CAPACITY];
 }
 static inline void start_record(struct record* r, int64_t start, int kind, int flags) {
   r->start = start;
-  r->bytes = r->object = r->held = r->api = r->name = 0;
+  r->amount = r->object = r->stream = r->on = r->held = r->api = r->name = 0;
   r->cpu = r->cpu_before = r->device_ms = -1;
   r->kind = kind;
   r->flags = flags;
@@ -150,12 +261,22 @@ static inline void restart_record(struct record* r) {
   r->held = held < UINT16_MAX ? held : UINT16_MAX;
   r->start = start;
 }
+// This comes before a call's end is read from the clock, and publish follows.
+static inline void begin_writing(struct thread* t) {
+  __atomic_store_n(&t->ring->writing, 1, __ATOMIC_RELAXED);
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+void begin_instant(struct thread* t, struct record* r, int kind);
+int32_t unread(const struct thread* t);
+void tell_loss(struct thread* t);
+void tell_context(struct thread* t);
+void show_wait(struct thread* t, const struct record* r);
+void hide_wait(struct thread* t);
 int room_or_drop(struct thread* t);
 void append(struct thread* t, const struct record* r);
 void publish(struct thread* t);
 
 // names.c
-enum { LONGEST_NAME = 175 };
 struct name {
   uint64_t key;
   struct name* next;
@@ -166,13 +287,27 @@ const struct name* remember(uint64_t key, const char* text);
 void name_kernel(word kernel, const char* text);
 const char* known_name(uint64_t key);
 void forget_sent_kernels(void);
-int api_slot(struct thread* t, int entry);
 int kernel_slot(struct thread* t, word kernel);
 int text_slot(struct thread* t, uint64_t key, const char* text);
 
 // cpu.c
 void cpu_before_call(struct thread* t, struct record* r);
 void cpu_within_call(struct thread* t, struct record* r);
+void cpu_before_block(struct thread* t, struct record* r);
+void cpu_around_block(struct thread* t, struct record* r, int waited);
+
+// predict.c
+enum prediction { NOT_LAST, LAST_BEFORE_WAIT, LAST_BEFORE_IDLING };
+enum prediction predict(struct thread* t, const struct record* r);
+void learn_from_wait(struct thread* t, const struct record* wait);
+void learn_from_idling(struct thread* t);
+void expect_new_frame(struct thread* t);
+
+// stamp.c
+void stamp(struct thread* t, word stream, enum prediction prediction);
+void read_all_stamps(void);
+void destroy_stamps(void);
+void forget_parents_stamps(void);
 
 // device.c
 enum { NO_BRACKET = -1 };
@@ -181,7 +316,10 @@ int close_bracket(int bracket, word stream, int ran);
 void await_bracket(struct thread* t, int bracket);
 void collect_brackets(struct thread* t);
 void abandon_brackets(struct thread* t);
-void pause_brackets(void);
-void resume_brackets(void);
-void destroy_brackets(void);
+int has_timing_events(void);
+int begin_event_use(void);
+void end_event_use(void);
+void pause_events(void);
+void resume_events(void);
+void destroy_events(void);
 void forget_parents_brackets(void);

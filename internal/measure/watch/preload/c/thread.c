@@ -1,171 +1,150 @@
-// Gives each thread a ring at its first call, and takes it back when the thread ends or forks.
-// Until then a process only reads one variable of its environment.
+// Gives each thread a ring at its first call. When the thread ends, the ring goes to the next one.
 #include "standin.h"
 
-#include <fcntl.h>
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/shm.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { CLAIM_INTERVAL = 5 * MILLISECOND };
+enum { CLAIM_INTERVAL = 50 * MILLISECOND };
 
-static int directory_segment = -1;
-static uint64_t token;
-static NEAR struct directory* directory;
-static NEAR int abandoned;
+__thread struct self self __attribute__((tls_model("initial-exec")));
+
+static struct thread* pool[MOST_RINGS];
+static int pool_size;
 static pthread_key_t exit_key;
-static struct ring* attached[RINGS];
+static int has_exit_key;
 
-static __thread struct {
-  struct thread* thread;
-  int inside;
-} self __attribute__((tls_model("initial-exec")));
-
-// This runs at the start, because the program may clear its environment later.
-__attribute__((constructor)) static void read_environment(void) {
-  char* rest = getenv("JETLAG_WATCH");
-  if (!rest || directory_segment >= 0) return;
-  int saved_errno = errno;
-  directory_segment = strtol(rest, &rest, 10);
-  token = strtoull(rest, NULL, 10);
-  errno = saved_errno;
-}
-
-// Once jetlag has gone, the number may be that of another program's segment.
-static void* attach(int segment, size_t size) {
-  struct shmid_ds status;
-  if (shmctl(segment, IPC_STAT, &status) || status.shm_segsz != size) return NULL;
-  void* memory = shmat(segment, NULL, 0);
-  if (memory == (void*)-1) return NULL;
-  if (*(const uint64_t*)memory == token) return memory;
-  shmdt(memory);
-  return NULL;
+int thread_id(void) {
+  if (SELDOM(!self.tid)) self.tid = syscall(SYS_gettid);
+  return self.tid;
 }
 
 static void end_thread(void* thread) {
   struct thread* t = thread;
   // The destructors of other keys may still call the driver, so wait one round.
   if (!t->exit_rounds++ && !pthread_setspecific(exit_key, t)) return;
+  set_inside(1);
   self.thread = NULL;
   abandon_brackets(t);
-  if (t->ring) {
-    STORE(attached[t->ring_index], NULL);
-    shmdt(t->ring);
+  learn_from_idling(t);
+  hide_wait(t);
+  if (is_recording()) {
+    struct record r;
+    begin_instant(t, &r, EXIT);
+    tell_loss(t);
+    append(t, &r);  // room is always kept for this
   }
-  free(t);
+  publish(t);
+  STORE(t->taken, 0);
+  leave();
 }
 
-static void start_child(void) {
-  int saved_errno = errno;
-  for (int i = 0; i < RINGS; i++) {
-    if (attached[i]) shmdt(attached[i]);
-    attached[i] = NULL;
+// The forking thread may be within a call, so its ring stays as memory that nobody reads.
+void forget_parents_threads(void) {
+  for (int i = 0; i < MOST_RINGS && i < pool_size; i++) {
+    struct thread* t = pool[i];
+    pool[i] = NULL;
+    if (t && t == self.thread)
+      mmap(t->ring, sizeof *t->ring, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    else if (t) munmap(t->ring, sizeof *t->ring);
   }
-  if (self.thread) memset(self.thread, 0, sizeof *self.thread);
-  forget_parents_brackets();
-  errno = saved_errno;
+  pool_size = 0;
+  if (self.thread) pthread_setspecific(exit_key, NULL);
+  self = (struct self){.inside = self.inside};
 }
 
-static void attach_directory(void) {
-  read_environment();  // another library's constructor may call the driver before ours has run
-  struct directory* d = attach(directory_segment, sizeof *d);
-  if (d && !pthread_key_create(&exit_key, end_thread) && !pthread_atfork(NULL, NULL, start_child)) STORE(directory, d);
+static struct thread* take_from_pool(int most_unread) {
+  for (int i = 0; i < MOST_RINGS && i < LOAD(pool_size); i++) {
+    struct thread* t = LOAD(pool[i]);
+    if (!t || LOAD(t->taken) || !SWAP_IF(t->taken, 0, 1)) continue;
+    if (unread(t) <= most_unread) return t;
+    STORE(t->taken, 0);
+  }
+  return NULL;
 }
 
-static RARE struct directory* attach_directory_once(void) {
+static struct thread* add_to_pool(void) {
+  stop_if_abandoned();
+  struct thread* t = is_recording() ? calloc(1, sizeof *t) : NULL;
+  if (!t) return NULL;
+  t->ring = make_ring();
+  if (!t->ring) {
+    free(t);
+    return NULL;
+  }
+  t->taken = 1;
+  int index = ADD(pool_size, 1) - 1;
+  if (index < MOST_RINGS) STORE(pool[index], t);
+  return t;
+}
+
+// The waits that the thread has kept follow its birth.
+static void tell_birth(struct thread* t, int64_t arrival, int64_t cpu) {
+  uint32_t first = self.early_count > EARLY_WAITS ? self.early_count - EARLY_WAITS : 0;
+  int64_t born = arrival - cpu - self.blocked;
+  if (self.early_count && self.early[first % EARLY_WAITS].start < born) born = self.early[first % EARLY_WAITS].start;
+  char name[17] = "";
+  prctl(PR_GET_NAME, name);
+  struct record r;
+  start_record(&r, born, BIRTH, 0);
+  r.end = r.amount = born;
+  r.object = thread_id();
+  r.name = text_slot(t, key_of_text(name), name);
+  append(t, &r);
+  for (uint32_t i = first; i < self.early_count; i++) append(t, &self.early[i % EARLY_WAITS]);
+  self.early_count = 0;
+  publish(t);
+}
+
+static void exiting(int code, void* unused) { note_exit(code); }
+
+static void set_up_process(void) {
+  has_exit_key = !pthread_key_create(&exit_key, end_thread);
+  on_exit(exiting, NULL);
+  STORE(follows_waits, 1);
+}
+
+static void claim_ring(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
-  int saved_errno = errno;
-  pthread_once(&once, attach_directory);
-  errno = saved_errno;
-  return directory;
-}
-
-// Returns NULL if nothing is to be recorded.
-struct directory* open_directory(void) {
-  struct directory* d = LOAD(directory);
-  if (SELDOM(!d)) d = attach_directory_once();
-  return SELDOM(!d) || SELDOM(LOAD(d->stopped) | LOAD(abandoned)) ? NULL : d;
-}
-
-// These are bare system calls, since the C library's would let the thread be cancelled here.
-static void write_identity(struct ring* ring) {
-  ring->pid = getpid();
-  ring->tid = syscall(SYS_gettid);
-  prctl(PR_GET_NAME, ring->thread_name);
-  long file = syscall(SYS_openat, AT_FDCWD, "/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
-  if (file < 0) return;
-  syscall(SYS_read, file, ring->command, sizeof ring->command);
-  syscall(SYS_close, file);
-}
-
-// Page faults would otherwise slow every 64th call of a ring's first lap, by several microseconds in a virtual
-// machine. A program that starts a thread for each frame must not pay for a whole ring each time.
-static void map_pages(const struct ring* ring) {
-  enum { MOST_MAPPED = 8, PAGE = 4096 };
-  static int mapped;
-  if (LOAD(mapped) >= MOST_MAPPED) return;
-  ADD(mapped, 1);
-  for (size_t at = 0; at < sizeof *ring; at += PAGE) (void)((const volatile char*)ring)[at];
-}
-
-// Attaching comes first, because jetlag frees a claimed ring that nobody is attached to.
-static void claim_ring(struct thread* t) {
-  int64_t time = now();
-  if (time < t->next_claim) return;
-  t->next_claim = time + CLAIM_INTERVAL;
-  for (int i = 0; i < RINGS; i++) {
-    if (LOAD(directory->claimed[i])) continue;
-    struct ring* ring = attach(directory->segments[i], sizeof *ring);
-    if (!ring) return;
-    if (SWAP_IF(directory->claimed[i], 0, 1)) {
-      t->ring_index = i;
-      attached[i] = ring;
-      t->ring = ring;
-      write_identity(ring);
-      map_pages(ring);
-      return;
-    }
-    shmdt(ring);
+  int64_t arrival = now();
+  if (arrival < self.next_claim) return;
+  int64_t cpu = read_clock(CLOCK_THREAD_CPUTIME_ID);
+  pthread_once(&once, set_up_process);
+  struct thread* t = take_from_pool(CAPACITY / 2);
+  if (!t) t = add_to_pool();
+  if (!t) t = take_from_pool(CAPACITY - 4 * MOST_RECORDS_A_CALL);
+  if (!t) {
+    self.next_claim = arrival + CLAIM_INTERVAL;
+    return;
   }
+  memset(t, 0, offsetof(struct thread, ring));
+  t->error = &errno;
+  if (has_exit_key) pthread_setspecific(exit_key, t);
+  tell_birth(t, arrival, cpu);
+  self.thread = t;
 }
 
 static RARE void set_up_thread(void) {
-  int saved_errno = errno;
-  if (!self.thread) {
-    self.thread = calloc(1, sizeof *self.thread);
-    if (self.thread) pthread_setspecific(exit_key, self.thread);
-  }
-  if (!self.thread) {
-    ADD(directory->ringless_calls, 1);
-    leave();
-  } else {
-    self.thread->error = &errno;
-    claim_ring(self.thread);
-  }
-  errno = saved_errno;
+  struct shelter shelter = take_shelter();
+  claim_ring();
+  leave_shelter(shelter);
+  if (self.thread) return;
+  count_lost_call();
+  leave();
+}
+
+void count_lost_call(void) {
+  if (is_recording()) ADD(control->lost_calls, 1);
 }
 
 // Returns NULL for a call that is not to be recorded, such as one within another. Otherwise leave must follow.
 struct thread* enter(void) {
-  if (SELDOM(self.inside || !open_directory())) return NULL;
-  self.inside = 1;
-  if (SELDOM(!self.thread || !self.thread->ring)) set_up_thread();
+  if (SELDOM(self.inside || !is_recording())) return NULL;
+  set_inside(1);
+  if (SELDOM(!self.thread)) set_up_thread();
   return self.thread;
 }
 
-// Only a thread between enter and leave may call this.
-uint32_t sampling_end(void) { return LOAD(directory->sample_until); }
-
-void leave(void) { self.inside = 0; }
-
-// Ends recording in this process if jetlag has been killed.
-RARE void stop_if_abandoned(const struct thread* t) {
-  struct shmid_ds status;
-  if (!shmctl(directory->segments[t->ring_index], IPC_STAT, &status) && status.shm_nattch == 1) STORE(abandoned, 1);
-}
-
-void note_unwatched(const char* name) {
-  if (open_directory()) memcpy(directory->unwatched, name, strnlen(name, sizeof directory->unwatched - 1) + 1);
-}
+void leave(void) { set_inside(0); }

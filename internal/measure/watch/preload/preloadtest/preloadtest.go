@@ -10,6 +10,8 @@
 //	fork { … }, wait           the child ends with the block
 //	exec { … }
 //	sleep T, spin T            host code
+//	block HOW T                waits for T in a function of the C library; c/block.c has the ways
+//	realtime, done STREAM      the GPU takes real time from then on; prints when a stream's work ends, in ns
 //	touch T, write T           page faults, or synchronous writes to the file "written"
 //	tick T                     sleeps until T after the thread's last tick was due
 //	pause                      prints "paused", and waits for a line or the end of standard input
@@ -18,12 +20,13 @@
 //	name NAME                  names the thread
 //	detach                     starts a session, clears the environment and closes all descriptors
 //	listen                     from then on, prints each signal up to SIGTERM as two digits
-//	raise SIGNAL, exit CODE    by number
+//	raise SIGNAL, exit CODE    by number; quit CODE is _exit
 //
 // Arguments that are left out are zero. The others are:
 //
-//	123, 0x7b                          a number; streams are numbers below 64
+//	123, 0x7b                          a number; streams are numbers below 60
 //	device, pinned, pageable, unknown  a pointer; the driver fails when asked about the last
+//	function, callback                 for cuLaunchHostFunc and cuStreamAddCallback; they print "called" and their data
 //	kernel:NAME                        a kernel from cuModuleGetFunction
 //	'TEXT, L'TEXT                      a string or a wide one; as a kernel, one that only cuFuncGetName can name
 //	$x, &x                             a variable of one letter, or its address
@@ -95,7 +98,7 @@ var Styles = []Style{Linked, Dlsym, ProcAddress, ProcAddress2}
 
 // Options describe the driver.
 type Options struct {
-	Version          int    // such as 10020 for CUDA 10.2; the default is 13000
+	Version          int    // such as 10020 for CUDA 10.2; the default is 13020
 	PrivateAddresses bool   // cuGetProcAddress hands out other addresses than the exported ones
 	Compiler         string // the default is cc
 }
@@ -111,7 +114,7 @@ var built = struct {
 // New makes a kit. Only the first one with the same options is compiled.
 func New(t testing.TB, o Options) Kit {
 	t.Helper()
-	o.Version = cmp.Or(o.Version, 13000)
+	o.Version = cmp.Or(o.Version, 13020)
 	o.Compiler = testenv.Tool(t, cmp.Or(o.Compiler, "cc"))
 	k := Kit{PublicDir(t)}
 	built.Lock()
@@ -155,9 +158,10 @@ func build(t testing.TB, o Options) map[string][]byte {
 	files := map[string][]byte{}
 	for _, line := range []string{
 		"libcuda.so.1 -shared -fPIC -Wl,-Bsymbolic,-soname,libcuda.so.1 " +
-			fmt.Sprintf("-DPRIVATE_ADDRESSES=%t -include stdbool.h c/driver.c", o.PrivateAddresses),
-		"program c/program.c c/call.c c/linking.c",
-		"program-linked -DLINKED c/program.c c/call.c c/linking.c libcuda.so.1",
+			fmt.Sprintf("-DVERSION=%d -DPRIVATE_ADDRESSES=%t -include stdbool.h c/driver.c",
+				o.Version, o.PrivateAddresses),
+		"program c/program.c c/block.c c/call.c c/linking.c",
+		"program-linked -DLINKED c/program.c c/block.c c/call.c c/linking.c libcuda.so.1",
 	} {
 		command := exec.Command(o.Compiler, strings.Fields("-std=gnu99 -Wall -Werror -pthread -o "+line+" -ldl")...)
 		command.Dir = dir

@@ -33,12 +33,20 @@ static word invoke(struct step* s, long times) {
   return result;
 }
 
+static void host_function(word data) { printf("called %lu\n", (unsigned long)data); }
+
+static void stream_callback(word stream, int status, word data) {
+  printf("called %lu on %lu with %d\n", (unsigned long)data, (unsigned long)stream, status);
+}
+
 static word value(char*** words, struct scratch* s) {
   char* w = *(*words)++;
   if (!strcmp(w, "device")) return DEVICE;
   if (!strcmp(w, "pinned")) return PINNED;
   if (!strcmp(w, "pageable")) return PAGEABLE;
   if (!strcmp(w, "unknown")) return UNKNOWN;
+  if (!strcmp(w, "function")) return (word)host_function;
+  if (!strcmp(w, "callback")) return (word)stream_callback;
   if (w[0] == '\'') return (word)(w + 1);
   if (w[0] == '$') return variables[(int)w[1]];
   if (w[0] == '&') return (word)&variables[(int)w[1]];

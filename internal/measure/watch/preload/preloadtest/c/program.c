@@ -90,8 +90,8 @@ static void detach(void) {
 
 #define IS(keyword) (!strcmp(*words, keyword) && words++)
 
-static void* run(void* block) {
-  char** words = block;
+static void* run(void* statements) {
+  char** words = statements;
   while (*words && **words != '}') {
     if (IS(";")) continue;
     if (IS("repeat")) {
@@ -108,7 +108,13 @@ static void* run(void* block) {
         exit(0);
       }
       words = after_block(words);
+    } else if (IS("block")) {
+      block(words[0], atol(words[1]));
+      words += 2;
     }
+    else if (IS("realtime")) ((void (*)(void))dlsym(driver(), "fake_take_real_time"))();
+    else if (IS("done")) printf("%lld\n", ((long long (*)(int))dlsym(driver(), "fake_done"))(atoi(*words++)));
+    else if (IS("quit")) _exit(atoi(*words++));
     else if (IS("exec")) exec_block(words);
     else if (IS("join")) join();
     else if (IS("wait")) wait_for_children();

@@ -1,0 +1,215 @@
+// Records a thread's waits in the C library. Nothing is held during the wait itself, because the thread may be
+// cancelled there, or leave a signal handler by a jump.
+#include "standin.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+
+enum {
+  DUE_AT_ONCE = 5 * MICROSECOND,
+  SHORTEST_WAIT = 20 * MICROSECOND,
+  SHORTEST_IDLING = 200 * MICROSECOND,
+  SHORTEST_WHEN_CROWDED = MILLISECOND
+};
+
+// Each holds the id of the thread that last signalled an object, below some bits of that object's hash.
+enum { WAKERS = 4096, TID_MASK = (1 << 22) - 1 };
+static uint32_t wakers[WAKERS];
+
+static uint32_t waker_tag(word object) { return scatter(object) / WAKERS << 22; }
+
+void note_wake(word object) {
+  uint32_t* slot = &wakers[scatter(object) % WAKERS];
+  uint32_t value = waker_tag(object) | thread_id();
+  if (LOAD(*slot) != value) STORE(*slot, value);
+}
+
+static uint32_t waker_of(word object) {
+  uint32_t value = LOAD(wakers[scatter(object) % WAKERS]);
+  return (value & ~TID_MASK) == waker_tag(object) ? value & TID_MASK : 0;
+}
+
+// A thread's descriptor lies at the top of its stack, so the depth is the same on all that run the same code.
+static uint32_t site_of(const void* caller, const void* frame) {
+  word depth = (word)pthread_self() - (word)frame;
+  return mix(mix((word)caller) ^ (uint64_t)depth << 32) | 1;
+}
+
+// Some programs sleep for ever by asking for the most seconds that there are.
+static int64_t nanoseconds(int64_t seconds, int64_t rest) {
+  return seconds < 0 || seconds > UINT32_MAX ? -1 : seconds * SECOND + rest;
+}
+
+// It is negative if there is none.
+static int64_t timeout_of(const struct waiter* w, const word* a) {
+  word value = a[w->timeout];
+  const struct timespec* fine = (const struct timespec*)value;
+  const struct timeval* coarse = (const struct timeval*)value;
+  switch (w->unit) {
+    case TIMESPEC: return fine ? nanoseconds(fine->tv_sec, fine->tv_nsec) : -1;
+    case TIMEVAL: return coarse ? nanoseconds(coarse->tv_sec, (int64_t)coarse->tv_usec * MICROSECOND) : -1;
+    case SECONDS: return (int64_t)(unsigned)value * SECOND;
+    case MILLISECONDS: return (int64_t)(int)value * MILLISECOND;
+    default: return (int64_t)(unsigned)value * MICROSECOND;
+  }
+}
+
+static void describe_sleep(struct record* r, const struct waiter* w, const word* a) {
+  r->on = ON_SLEEP;
+  r->object = 0;
+  int64_t timeout = timeout_of(w, a);
+  if (timeout < 0) return;
+  if (w->shape != CLOCK_SLEEP || !(a[2] & TIMER_ABSTIME)) r->amount = r->start + timeout;
+  else if ((clockid_t)a[1] == CLOCK_MONOTONIC) r->amount = timeout;
+  else r->amount = timeout - read_clock(a[1]) + now();
+  if (r->amount <= r->start + DUE_AT_ONCE) r->flags |= IMMEDIATE;
+}
+
+static int first_in_set(int count, word set) {
+  enum { BITS = 8 * sizeof(long) };
+  for (int i = 0; set && i < count && i < FD_SETSIZE; i++)
+    if (((const unsigned long*)set)[i / BITS] >> i % BITS & 1) return i;
+  return -1;
+}
+
+static void describe_select(struct record* r, const struct waiter* w, const word* a) {
+  for (int set = 2; set <= 4; set++) {
+    int first = first_in_set(a[1], a[set]);
+    if (first < 0) continue;
+    r->object = first;
+    if (set == 3) r->on = ON_WRITE;
+    return;
+  }
+  if ((int)a[1] <= FD_SETSIZE) describe_sleep(r, w, a);
+}
+
+static void describe_poll(struct record* r, const struct waiter* w, const word* a) {
+  const struct pollfd* first = (const struct pollfd*)a[1];
+  if (!first || !a[2]) {
+    describe_sleep(r, w, a);
+    return;
+  }
+  r->object = (unsigned)first->fd;
+  if (a[2] == 1 && (first->events & (POLLIN | POLLOUT)) == POLLOUT) r->on = ON_WRITE;
+}
+
+static void describe_wait(struct record* r, const struct waiter* w, const word* a) {
+  r->on = w->on;
+  if (w->shape == ADDRESS || w->shape == FUTEX) r->object = a[1];
+  else if (!w->status) r->object = (unsigned)a[1];
+  if (w->on == ON_SLEEP) describe_sleep(r, w, a);
+  if (w->shape == POLL) describe_poll(r, w, a);
+  if (w->shape == SELECT) describe_select(r, w, a);
+  if (r->on == ON_READ && r->object + 1 == self.asked) r->flags |= REPLY;
+}
+
+static int is_poll(const struct waiter* w) { return w->shape == POLL || w->shape == SELECT || w->shape == EPOLL; }
+
+static int is_on_disk(int descriptor) {
+  struct stat64 status;
+  return !fstat64(descriptor, &status) && (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode));
+}
+
+// Tells whether what the thread waited for has come. A futex refuses to wait if that has happened already.
+static int has_come(const struct record* r, const struct waiter* w, int result, int error) {
+  if (r->on == ON_SLEEP) return 1;
+  if (r->on == ON_SIGNAL) return !result || (w->shape == FUTEX && error == EAGAIN);
+  return is_poll(w) ? result > 0 : result >= 0;
+}
+
+// Returns whether the wait is worth telling.
+static int describe_outcome(struct record* r, const struct waiter* w, int came) {
+  if (w->on == ON_WRITE && came) self.asked = r->object + 1;
+  if (r->flags & REPLY && came && !is_poll(w)) self.asked = 0;
+  if (r->on == ON_SIGNAL && came) r->stream |= (uint64_t)waker_of(r->object) << 32;
+  if (r->end - r->start < SHORTEST_WAIT) {
+    r->flags |= IMMEDIATE;
+    return came && (r->on == ON_SLEEP || r->on == ON_READ || r->on == ON_SIGNAL);
+  }
+  if (w->shape == ANY_FILE && is_on_disk(r->object)) {
+    r->on = ON_DISK;
+    r->flags &= ~REPLY;
+  }
+  return 1;
+}
+
+// A run of short waits ends with any other record, except a poll of the GPU that may go on.
+static int is_new_in_run(struct thread* t, uint32_t site) {
+  if (t->written - t->run_end > (uint32_t)t->polling) t->run_length = 0;
+  for (int i = 0; i < t->run_length; i++)
+    if (t->run_sites[i] == site) return 0;
+  if (t->run_length == RUN_SITES) return 0;
+  t->run_sites[t->run_length++] = site;
+  return 1;
+}
+
+static void add_block(struct thread* t, struct record* r) {
+  if (r->start < t->last_end) r->start = t->last_end;  // a signal handler has waited within this wait
+  int64_t span = r->end - r->start;
+  if (span >= SHORTEST_IDLING || (r->on == ON_SLEEP && r->flags & IMMEDIATE)) learn_from_idling(t);
+  else if (r->on == ON_READ) expect_new_frame(t);
+  if (span < SHORTEST_WHEN_CROWDED && unread(t) > CAPACITY / 2) return;
+  if (span < SHORTEST_WAIT && !is_new_in_run(t, r->stream)) return;
+  cpu_around_block(t, r, span >= SHORTEST_WAIT);
+  t->polling = 0;
+  if (room_or_drop(t)) append(t, r);
+  if (span < SHORTEST_WAIT) t->run_end = t->written;
+  else t->run_length = 0;
+}
+
+// A thread without a ring may yet get one, and its first frame then begins with one of these.
+static void keep_early_wait(struct record* r) {
+  const struct record* last = &self.early[(self.early_count - 1) % EARLY_WAITS];
+  if (self.early_count && r->start < last->end) r->start = last->end;
+  if (r->end - r->start < SHORTEST_WAIT) return;
+  self.blocked += r->end - r->start;
+  self.early[self.early_count++ % EARLY_WAITS] = *r;
+}
+
+static struct thread* own_thread(void) { return self.thread && owns_its_rings() ? self.thread : NULL; }
+
+static void begin_wait(struct record* r, int id, const word* a, const void* caller) {
+  start_record(r, now(), BLOCK, 0);
+  r->api = entry_count + id;
+  r->stream = site_of(caller, a);
+  describe_wait(r, &waiters[id], a);
+  struct thread* t = own_thread();
+  if (!t) return;
+  cpu_before_block(t, r);
+  show_wait(t, r);
+}
+
+static void end_wait(struct record* r, const struct waiter* w, int result, int error) {
+  struct thread* t = own_thread();
+  if (t) begin_writing(t);
+  r->end = now();
+  int worth_telling = describe_outcome(r, w, has_come(r, w, result, error));
+  if (!t) {
+    keep_early_wait(r);
+    return;
+  }
+  if (worth_telling) add_block(t, r);
+  hide_wait(t);
+  publish(t);
+}
+
+RARE word follow_wait(int id, libc_function f, const word* a, const void* caller) {
+  if (self.inside || is_in_driver(caller) || !is_recording()) return call_libc(f, a);
+  struct record r;
+  int error = errno;
+  set_inside(1);
+  begin_wait(&r, id, a, caller);
+  leave();
+  errno = error;
+
+  word result = call_libc(f, a);
+
+  error = errno;
+  set_inside(1);
+  end_wait(&r, &waiters[id], result, error);
+  leave();
+  errno = error;
+  return result;
+}

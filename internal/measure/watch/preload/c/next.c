@@ -1,0 +1,71 @@
+// Finds the function that a wrapper of the C library hides. dlsym will not do: it may call malloc, which may be
+// what called the wrapper, and it takes a lock and changes what dlerror says.
+#include "standin.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+enum { VERSION_HIDDEN = 0x8000 };
+
+struct symbols {
+  const ElfW(Sym)* table;
+  const char* names;
+  const ElfW(Half)* versions;
+  const uint32_t *gnu_hash, *hash;
+};
+
+static struct symbols symbols_of(const struct link_map* object) {
+  struct symbols s = {0};
+  for (const ElfW(Dyn)* d = object->l_ld; d && d->d_tag != DT_NULL; d++) {
+    // The loader relocates these only where it can write.
+    const void* address = (const void*)(d->d_un.d_ptr + (d->d_un.d_ptr < object->l_addr ? object->l_addr : 0));
+    if (d->d_tag == DT_SYMTAB) s.table = address;
+    if (d->d_tag == DT_STRTAB) s.names = address;
+    if (d->d_tag == DT_VERSYM) s.versions = address;
+    if (d->d_tag == DT_GNU_HASH) s.gnu_hash = address;
+    if (d->d_tag == DT_HASH) s.hash = address;
+  }
+  return s;
+}
+
+// It avoids strcmp, which a sanitizer may have wrapped and not yet set up.
+static int defines(const struct symbols* s, uint32_t index, const char* name) {
+  if (s->table[index].st_shndx == SHN_UNDEF || (s->versions && s->versions[index] & VERSION_HIDDEN)) return 0;
+  const char* its = s->names + s->table[index].st_name;
+  while (*name && *name == *its) name++, its++;
+  return *name == *its;
+}
+
+static const ElfW(Sym)* by_gnu_hash(const struct symbols* s, const char* name) {
+  uint32_t hash = 5381;
+  for (const char* c = name; *c; c++) hash = hash * 33 + (unsigned char)*c;
+  uint32_t bucket_count = s->gnu_hash[0], first_hashed = s->gnu_hash[1], filter_words = s->gnu_hash[2];
+  const uint32_t* buckets = s->gnu_hash + 4 + filter_words * (sizeof(word) / 4);
+  const uint32_t* chains = buckets + bucket_count;
+  for (uint32_t i = bucket_count ? buckets[hash % bucket_count] : 0; i; i++) {
+    if (defines(s, i, name)) return &s->table[i];
+    if (chains[i - first_hashed] & 1) break;
+  }
+  return NULL;
+}
+
+static const ElfW(Sym)* symbol_in(const struct link_map* object, const char* name) {
+  struct symbols s = symbols_of(object);
+  if (s.gnu_hash) return by_gnu_hash(&s, name);
+  for (uint32_t i = 0; s.hash && i < s.hash[1]; i++)
+    if (defines(&s, i, name)) return &s.table[i];
+  return NULL;
+}
+
+// The search ends among the libraries that were loaded at the start, which never change.
+RARE void* find_next(const char* name) {
+  const struct link_map* object = _r_debug.r_map;
+  while (object && object->l_ld != _DYNAMIC) object = object->l_next;
+  while (object && (object = object->l_next)) {
+    const ElfW(Sym)* symbol = symbol_in(object, name);
+    if (!symbol) continue;
+    if (ELF32_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC) return libc_dlsym()(RTLD_NEXT, name);
+    return (void*)(object->l_addr + symbol->st_value);
+  }
+  return NULL;
+}
