@@ -250,5 +250,5 @@ func TestThePageOfAProgramThatCeasedDoesNotSayHeld(t *testing.T) {
 		send(record.Batch{Kind: record.KindSeries, Series: &record.Series{ID: 1, Name: "lidar", Ceased: true}})
 		send(record.Batch{Kind: record.KindEnd, End: new(record.End)})
 	})
-	u.start("report r --format html").exits(0, `"badge">frames missing`)
+	u.start("report r --format html").exits(0, `"badge">inconclusive`, "the frames of lidar ceased early")
 }

@@ -3,12 +3,23 @@ groups:
   - name: jetlag-boards
     rules:
       - alert: JetlagBudgetMissed
-        expr: rate(jetlag_misses_total[10m]) / rate(jetlag_frames_total[10m]) > 0.001
+        # A frame that never came counts as a miss. The second form serves a board that does not report those.
+        expr: >
+          (rate(jetlag_misses_total[10m]) + rate(jetlag_missing_total[10m]))
+          / (rate(jetlag_frames_total[10m]) + rate(jetlag_missing_total[10m])) > 0.001
+          or rate(jetlag_misses_total[10m]) / rate(jetlag_frames_total[10m]) > 0.001
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.board }} misses {{ $value | humanizePercentage }} of its frames"
           description: The hub's page has the top cause, and each run's report.
+      - alert: JetlagRunInDoubt
+        expr: jetlag_run_in_doubt == 1 and on (board) time() - jetlag_last_contact_timestamp_seconds < 600
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The latest run of {{ $labels.board }} is in doubt"
+          description: A node crashed or hung, or some GPU work was not seen. The run's report says which.
       - alert: JetlagBoardSilent
         expr: time() - jetlag_last_contact_timestamp_seconds > 600 unless on (board) jetlag_run_ended == 1
         labels: {severity: warning}

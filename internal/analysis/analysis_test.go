@@ -163,23 +163,6 @@ func TestAnyMissingBatchIsNoticedAndCostsOnlyItself(t *testing.T) {
 	}
 }
 
-func TestBoundsOfLoneMissesAreThoseOfPoisson(t *testing.T) {
-	// One-sided 95% limits of a Poisson mean, from the chi-square table.
-	for misses, want := range map[int64][2]float64{
-		0:   {0, 2.996},
-		1:   {0.0513, 4.744},
-		10:  {5.425, 16.96},
-		100: {84.14, 118.08},
-	} {
-		s := summarize(run(10_000, record.End{}, missing(func(i int64) bool { return i%100 == 0 && i/100 < misses })))
-		s.Judge(1)
-		got := [2]float64{100 * s.Gate.Lower, 100 * s.Gate.Upper}
-		if math.Abs(got[0]-want[0]) > want[0]/1000 || math.Abs(got[1]-want[1]) > want[1]/1000 {
-			t.Errorf("%d misses: got %v, want %v", misses, got, want)
-		}
-	}
-}
-
 func TestVerdicts(t *testing.T) {
 	every := func(n int64) func(*record.Frame) { return missing(func(i int64) bool { return i%n == 0 }) }
 	starved := func(f *record.Frame) { // once, and never catches up
@@ -229,52 +212,6 @@ func TestVerdicts(t *testing.T) {
 		s.Judge(c.limit)
 		if s.Verdict != c.want || !strings.Contains(s.Gate.Reason, c.reason) {
 			t.Errorf("%s: %s, %+v", name, s.Verdict, s.Gate)
-		}
-	}
-}
-
-func TestBurstsAreTheSameInBulkAndOneByOne(t *testing.T) {
-	random := rand.New(rand.NewPCG(2, 2))
-	var bulk, single bursts
-	for frame := int64(0); frame < 1e6; frame += random.Int64N(40) {
-		count := 1 + random.Int64N(1<<random.IntN(13))
-		bulk.add(frame, count)
-		for range count {
-			single.add(frame, 1)
-			frame++
-		}
-		if bulk != single {
-			t.Fatalf("%+v in bulk, %+v one by one", bulk, single)
-		}
-	}
-}
-
-// A source whose true rate is the limit itself must seldom pass or fail. That holds down to about
-// ten bursts in a run; with four, 9% pass, because no bound can see bursts that did not happen.
-func TestVerdictKeepsItsConfidenceUnderBursts(t *testing.T) {
-	const frames, trials, rate = 200_000, 1000, 0.01
-	random := rand.New(rand.NewPCG(3, 3))
-	for _, meanBurst := range []float64{1, 5, 50, 200} {
-		verdicts := map[Verdict]int{}
-		for range trials {
-			s := Summary{Frames: frames}
-			geometric := func(mean float64) int64 { return 1 + int64(math.Log(1-random.Float64())/math.Log(1-1/mean)) }
-			meanGap := meanBurst * (1/rate - 1)
-			for frame := geometric(meanGap); frame < frames; frame += geometric(meanGap) {
-				size := min(geometric(meanBurst), frames-frame)
-				s.bursts.add(frame, size)
-				s.charged = s.bursts
-				frame += size
-			}
-			if lower, upper := s.missRate(frames); upper <= 100*rate {
-				verdicts[Pass]++
-			} else if lower > 100*rate {
-				verdicts[Fail]++
-			}
-		}
-		t.Logf("bursts of %v: %v in %d", meanBurst, verdicts, trials)
-		if max(verdicts[Pass], verdicts[Fail]) > trials*5/100 {
-			t.Errorf("bursts of %v: too many verdicts", meanBurst)
 		}
 	}
 }

@@ -21,7 +21,7 @@ type Analyzer struct {
 	warmup   distribution
 	causes   causes.Analyzer
 	unit     time.Duration // to which the frames' times were rounded
-	// sawProgram says that a watched program's series was described, or had frames.
+	// sawProgram says that a watched program's series was described or had frames, or that its ending was told.
 	sawProgram bool
 }
 
@@ -32,6 +32,9 @@ func (a *Analyzer) Add(b *record.Batch) {
 	if d := b.Series; d != nil && d.ID >= 1 && d.ID <= record.MaxSeries {
 		a.sawProgram = true
 		a.seriesOf(d.ID).describe(d)
+	}
+	if b.End != nil && b.End.Program != nil {
+		a.sawProgram = true
 	}
 	if b.Frames != nil && b.Frames.Kind() != record.ProbeRun {
 		a.addFrames(b.Frames)
@@ -47,6 +50,9 @@ func (a *Analyzer) addFrames(frames *record.Columns) {
 		for f := range frames.All() {
 			figures := f.Figures()
 			a.warmup.add(&figures)
+			if frames.Kind() == record.WatchRun {
+				a.seriesOf(frames.Series).warmup.add(f)
+			}
 		}
 		return
 	}
@@ -204,6 +210,12 @@ func (a *Analyzer) addWatched(s *Summary, parts []*Series) {
 		Calls:    map[string]int64{},
 		Dropped:  a.Tally.Dropped,
 	}
+	s.Doubts = a.doubts(a.End, s.Frames > 0)
+	if s.Warmup != nil {
+		s.Warmup.Worst = worstWarmup(parts)
+	}
+	// Under the first definition of a frame, no description had a period.
+	tellsPeriods := a.Manifest != nil && a.Manifest.Watch != nil && a.Manifest.Watch.Definition > 1
 	maps.Copy(s.Calls, a.Tally.Calls)
 	if a.End != nil {
 		s.Program = a.End.Program
@@ -213,8 +225,11 @@ func (a *Analyzer) addWatched(s *Summary, parts []*Series) {
 		s.Slow += part.Slow
 		s.Late += part.Late
 		s.Missing += part.Missing
-		for _, finding := range a.series[part.ID].described.Findings {
-			s.Findings = append(s.Findings, Finding{Series: part.Name, Finding: finding})
+		r := a.series[part.ID]
+		part.Doubts = doubtsAbout(s.Doubts, part.ID)
+		part.OnDemand = tellsPeriods && r.isDescribed && part.PeriodUS == 0
+		for _, finding := range r.described.Findings {
+			s.Findings = append(s.Findings, Finding{Series: part.Name, SeriesID: part.ID, Finding: finding})
 		}
 	}
 }

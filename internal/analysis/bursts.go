@@ -1,31 +1,19 @@
 package analysis
 
-import (
-	"math"
+// burstSpan cuts a burst after so many frames, so that a long run that misses throughout is many observations.
+const burstSpan = 1000
 
-	"gonum.org/v1/gonum/mathext"
-)
-
-const (
-	// Misses with at most this many frames from one to the next count as one burst.
-	burstGap = 20
-	// A burst is cut after this many frames, so that a run that misses throughout is many
-	// observations and not one.
-	burstSpan = 1000
-	// Each bound is wrong at most this often.
-	risk = 0.05
-)
-
-// bursts sums up the misses of a run as bursts, which are taken to come independently.
+// bursts sums up the misses of a run as bursts.
 type bursts struct {
 	misses, squares, largest float64 // over the sizes of all bursts, the open one included
 	first, last, size        int64   // the open burst
 }
 
-// add takes count consecutive misses, from the given frame on.
-func (b *bursts) add(frame, count int64) {
+// add takes count consecutive misses, from the given frame on. They join the open burst if its last miss is
+// at most gap frames before.
+func (b *bursts) add(frame, count, gap int64) {
 	for count > 0 {
-		if b.size == 0 || frame-b.last > burstGap || uint64(frame-b.first) >= burstSpan {
+		if b.size == 0 || frame-b.last > gap || uint64(frame-b.first) >= burstSpan {
 			// Whole bursts need no loop, however many there are.
 			whole := (count - 1) / burstSpan
 			b.grow(float64(whole), 0, burstSpan)
@@ -43,13 +31,6 @@ func (b *bursts) add(frame, count int64) {
 	}
 }
 
-// merge takes in the bursts of another run.
-func (b *bursts) merge(other bursts) {
-	b.misses += other.misses
-	b.squares += other.squares
-	b.largest = max(b.largest, other.largest)
-}
-
 // grow accounts for so many bursts growing from one size to another.
 func (b *bursts) grow(count, from, to float64) {
 	if count > 0 {
@@ -59,26 +40,48 @@ func (b *bursts) grow(count, from, to float64) {
 	}
 }
 
-// bounds returns one-sided 95% bounds on the expected number of misses in a run that is scale
-// times as long as this one and like it.
-//
-// This is the gamma interval of Fay and Feuer (1997) for a weighted sum of Poisson counts. Their upper
-// bound allows for one more burst of the largest size. A few bursts seldom show how large they get,
-// so here that burst is twice as long. With lone misses the result is the exact Poisson interval.
-func (b *bursts) bounds(scale float64) (lower, upper float64) {
-	mean := b.misses * scale
-	variance := b.squares * scale
-	extra := max(2*b.largest-1, 1)
-	if mean > 0 {
-		lower = gammaQuantile(risk, mean, variance)
-	}
-	return lower, gammaQuantile(1-risk, mean+extra, variance+extra*extra)
+// blockLengths are in frames. A run's length is not known in advance, so it is cut into blocks of each.
+var blockLengths = [...]int64{8, 16, 32, 64, 125, 250, 500, burstSpan}
+
+// fewestBlocks are needed to tell how much their counts vary.
+const fewestBlocks = 4
+
+// blocks sums up the misses of a run by blocks of consecutive frames, for each of the blockLengths.
+type blocks [len(blockLengths)]struct {
+	squares      float64 // of the misses in each block, the open one included
+	open, misses int64   // the number of the open block, and its misses
 }
 
-func gammaQuantile(p, mean, variance float64) float64 {
-	shape := mean * mean / variance
-	if shape > 1e6 { // as good as normal, and beyond the library's range of convergence
-		return mean + math.Sqrt(variance)*mathext.NormalQuantile(p)
+// add takes count consecutive misses, from the given frame on.
+func (b *blocks) add(frame, count int64) {
+	if count <= 0 {
+		return
 	}
-	return mathext.GammaIncRegInv(shape, p) * variance / mean
+	frame = max(frame, 0)
+	for i, length := range blockLengths {
+		sums := &b[i]
+		if number := frame / length; number != sums.open {
+			sums.open = number
+			sums.misses = 0
+		}
+		head := min(count, length-frame%length)
+		sums.squares += float64(head * (2*sums.misses + head))
+		sums.misses += head
+		if rest := count - head; rest > 0 {
+			whole := rest / length
+			sums.open += 1 + whole
+			sums.misses = rest % length
+			sums.squares += float64(whole)*float64(length*length) + float64(sums.misses*sums.misses)
+		}
+	}
+}
+
+// variance estimates that of a run's count of misses by batch means, with the length of block that gives the most.
+func (b *blocks) variance(misses float64, frames int64) (most float64) {
+	for i, length := range blockLengths {
+		if n := float64(frames) / float64(length); n >= fewestBlocks {
+			most = max(most, (n*b[i].squares-misses*misses)/(n-1))
+		}
+	}
+	return most
 }

@@ -58,6 +58,7 @@ type Integrity struct {
 	Complete    bool     `json:"complete"`
 	Problems    []string `json:"problems,omitempty"` // why it is not
 	Interrupted bool     `json:"interrupted,omitempty"`
+	Failed      bool     `json:"-"` // The run ended with an error, which is among the problems.
 }
 
 // Integrity judges the file so far. Lost is the number of frames that ran, and are not in it.
@@ -69,6 +70,7 @@ func (l *Ledger) Integrity(lost int64) Integrity {
 		FirstWrong:  l.Tally.FirstWrong,
 		Problems:    l.problems(lost),
 		Interrupted: l.End != nil && l.End.Interrupted,
+		Failed:      l.End != nil && l.End.Error != "",
 	}
 	i.Complete = len(i.Problems) == 0
 	return i

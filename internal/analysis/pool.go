@@ -55,11 +55,10 @@ func (p *Pool) addSeries(all []*Series) {
 		sum.absorb(own.Summary)
 		sum.Lost += own.Lost
 		sum.Missing += own.Missing
-		sum.Ceased = sum.Ceased || own.Ceased
 	}
 }
 
-// Summary returns the figures of all the runs, which had this profile.
+// Summary returns the figures of all the runs, which had this profile. It leaves their doubts to the caller.
 func (p *Pool) Summary(profile *record.Profile) *Summary {
 	s := p.total
 	s.Complete = len(s.Problems) == 0

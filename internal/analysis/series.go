@@ -16,7 +16,8 @@ const (
 
 // A series is the consecutive frames of one loop: the only one of a plain run, or one of a watched program's.
 type series struct {
-	described record.Series // A plain run's is empty.
+	described   record.Series // A plain run's is empty.
+	isDescribed bool
 
 	frames, events, excess, misses, starved int64
 	slow, late, missing                     int64
@@ -27,9 +28,14 @@ type series struct {
 	distribution distribution
 	worst        worstFrames
 	stampCosts   []time.Duration
+	starts       starts
+	warmup       seriesWarmup
 
-	bursts  bursts
-	charged bursts // These leave out the misses while behindInput holds.
+	patterns missPatterns
+	// withoutMissing takes the place of patterns, should the missing periods be withdrawn.
+	withoutMissing missPatterns
+	withdrawn      bool
+	missingFrom    int64 // the first frame whose missing periods count
 	// behindInput says that the present backlog began with a starved frame, or has had one.
 	behindInput bool
 }
@@ -46,8 +52,16 @@ type ending struct {
 func (r *series) describe(latest *record.Series) {
 	examples := r.described.Examples
 	r.described = *latest
+	r.isDescribed = true
 	if len(latest.Examples) == 0 {
 		r.described.Examples = examples
+	}
+	if latest.OtherRate && !r.withdrawn {
+		// The periods so far were counted against another series' rate.
+		r.withdrawn = true
+		r.missing = 0
+		r.missingFrom = r.nextIndex()
+		r.patterns = r.withoutMissing
 	}
 }
 
@@ -61,6 +75,7 @@ func (r *series) add(f *record.Frame, figures *[record.FigureCount]time.Duration
 	r.excess += f.Excess
 	r.distribution.add(figures)
 	r.worst.add(f, follows, &r.previous)
+	r.starts.add(f)
 	r.addMisses(f, follows)
 
 	if f.Has(record.Slow) {
@@ -81,8 +96,9 @@ func (r *series) add(f *record.Frame, figures *[record.FigureCount]time.Duration
 // addMisses counts the periods with no frame just before this one, and the frame itself if it missed.
 // Both weigh the same on the verdict.
 func (r *series) addMisses(f *record.Frame, follows bool) {
-	r.bursts.add(f.Index+r.missing, f.Missing)
-	r.charged.add(f.Index+r.missing, f.Missing)
+	if f.Missing > 0 {
+		r.patterns.add(f.Index+r.missing, f.Missing, false)
+	}
 	r.missing += f.Missing
 
 	missed := f.Has(record.Miss)
@@ -96,10 +112,8 @@ func (r *series) addMisses(f *record.Frame, follows bool) {
 	r.misses++
 	r.missRun++
 	r.longestMissRun = max(r.longestMissRun, r.missRun)
-	r.bursts.add(f.Index+r.missing, 1)
-	if !r.behindInput {
-		r.charged.add(f.Index+r.missing, 1)
-	}
+	r.patterns.add(f.Index+r.missing, 1, r.behindInput)
+	r.withoutMissing.add(f.Index, 1, r.behindInput)
 }
 
 // nextIndex returns the index that follows the last recorded frame.
@@ -123,43 +137,50 @@ func (r *series) summarize(e ending, unit time.Duration) *Series {
 		Latency:        r.distribution.percentiles(unit),
 		StampCost:      r.stampCost(),
 		Histogram:      r.distribution.bins(),
-		Worst:          r.worst.list(d.Name),
+		Worst:          r.worst.list(d),
+		Warmup:         r.warmup.summarize(d, unit),
 		Span:           record.Microseconds(r.previous.End() - r.firstDue),
-		missing:        r.missing,
-		bursts:         r.bursts,
-		charged:        r.charged,
+		missing:        r.missing + e.missing,
 	}
-	r.addEnding(s, e)
+	r.addUnserved(s, e)
+	r.addMissCounts(s, e)
+	rhythm := r.starts.rhythm()
+	rhythm.PeriodUS = d.PeriodUS
 	return &Series{
-		ID:        d.ID,
-		Name:      d.Name,
-		PID:       d.PID,
-		TID:       d.TID,
-		Cut:       d.Cut,
-		Summary:   s,
-		Deadlines: Deadlines{Slow: r.slow, Late: r.late, Missing: s.missing},
-		Ceased:    d.Ceased,
-		Notes:     d.Notes,
-		Examples:  d.Examples,
+		ID:          d.ID,
+		Name:        d.Name,
+		PID:         d.PID,
+		TID:         d.TID,
+		Cut:         d.Cut,
+		Summary:     s,
+		Deadlines:   Deadlines{Slow: r.slow, Late: r.late, Missing: s.missing},
+		Rhythm:      rhythm,
+		MissingFrom: r.missingFrom,
+		Ceased:      d.Ceased,
+		Notes:       d.Notes,
+		Examples:    d.Examples,
 	}
 }
 
-// addEnding counts the missing periods and the unserved frames into the summary of the recorded frames.
-func (r *series) addEnding(s *Summary, e ending) {
-	s.bursts.add(e.served+s.missing, e.missing)
-	s.charged.add(e.served+s.missing, e.missing)
-	s.missing += e.missing
+// addMissCounts gives a summary that has all its frames and missing periods what the bounds of its miss rate need.
+func (r *series) addMissCounts(s *Summary, e ending) {
+	patterns := r.patterns
+	patterns.add(e.served+r.missing, e.missing, false)
+	patterns.add(e.served+s.missing, e.unserved, e.starved || r.behindInput)
+	s.forUpper = patterns.upper.count(s.periods())
+	s.forLower = patterns.lower.count(s.periods())
+}
+
+// addUnserved counts the frames that never ended into the summary of the recorded frames.
+func (r *series) addUnserved(s *Summary, e ending) {
 	if e.unserved == 0 {
 		return
 	}
 	s.Unserved = e.unserved
 	s.Frames += e.unserved
 	s.Misses += e.unserved
-	s.bursts.add(e.served+s.missing, e.unserved)
 	if e.starved {
 		s.Starved += e.unserved
-	} else if !r.behindInput {
-		s.charged.add(e.served+s.missing, e.unserved)
 	}
 	lastRun := e.unserved
 	if e.served == r.nextIndex() {

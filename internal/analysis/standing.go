@@ -30,6 +30,9 @@ func (a *Analyzer) Stamp(b *record.Batch) {
 		standing.P99US = &latency.P99
 		standing.MaxUS = &latency.Max
 	}
+	if doubts := a.doubts(b.End, standing.Frames > 0); len(doubts) > 0 {
+		standing.Doubt = &doubts[0].Doubt
+	}
 	standing.Cause = a.causes.LeadingCause(unserved)
 	b.Standing = standing
 }
@@ -42,6 +45,9 @@ func (s *Summary) addStanding(whole *record.Standing) {
 	absent := whole.Frames - s.Frames
 	s.AsRecorded = whole
 	s.absent = absent
+	if whole.Doubt != nil && len(s.Doubts) == 0 {
+		s.Doubts = []Doubt{{Doubt: *whole.Doubt}} // The batch that told of it has not come.
+	}
 	s.Complete = false
 	s.Problems = append(s.Problems, fmt.Sprintf(
 		"the run had %d frames and %d misses, and this file lacks %d of the frames",

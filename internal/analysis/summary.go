@@ -39,6 +39,9 @@ type Summary struct {
 	Conditions
 	*Watched // It is there exactly when Kind is [record.WatchRun].
 
+	// Doubts rule out a pass. A watched program has its own and those of all its series, the most telling first.
+	Doubts []Doubt `json:"doubts,omitzero"`
+
 	// These are set by [Summary.Judge].
 	Verdict Verdict `json:"verdict,omitempty"`
 	Gate    *Gate   `json:"gate,omitempty"`
@@ -48,9 +51,8 @@ type Summary struct {
 
 	missing int64 // periods with no frame
 	absent  int64 // frames that the standing counts, and the file lacks
-	bursts  bursts
-	// charged leaves out the misses that waiting for input may have caused.
-	charged bursts
+	// These count the misses and the missing periods for each bound of the miss rate. See [missPatterns].
+	forUpper, forLower missCount
 }
 
 // TelemetryOnly reports whether this is the agent's own run, which is not meant to have frames.
@@ -64,6 +66,14 @@ func (s *Summary) AllSeries() []*Series {
 		return s.Series
 	}
 	return []*Series{{Summary: s}}
+}
+
+// MissingFrames returns the periods with no frame, which only a watched program has.
+func (s *Summary) MissingFrames() int64 {
+	if s.Watched == nil {
+		return 0
+	}
+	return s.Missing
 }
 
 func (s *Summary) setDiagnosis(d causes.Diagnosis) {
@@ -81,8 +91,8 @@ func (s *Summary) absorb(other *Summary) {
 	s.ExcessEvents += other.ExcessEvents
 	s.LongestMissRun = max(s.LongestMissRun, other.LongestMissRun)
 	s.missing += other.missing
-	s.bursts.merge(other.bursts)
-	s.charged.merge(other.charged)
+	s.forUpper.merge(other.forUpper)
+	s.forLower.merge(other.forLower)
 }
 
 // Percentiles are by nearest rank, in µs, and within 0.1%. Max is exact.
@@ -92,12 +102,6 @@ type Percentiles struct {
 	P99   float64 `json:"p99"`
 	P999  float64 `json:"p999"`
 	Max   float64 `json:"max"`
-}
-
-// Warmup is the frames before the run proper.
-type Warmup struct {
-	Frames  int64                  `json:"frames"`
-	Latency map[string]Percentiles `json:"latency_us"`
 }
 
 // Bin counts the frames whose end_to_end is above From and at most To.
@@ -115,4 +119,7 @@ type WorstFrame struct {
 	Series  string             `json:"pipeline,omitempty"`
 	Labels  []string           `json:"labels,omitempty"`
 	Latency map[string]float64 `json:"latency_us"`
+	// BlockedOn says in words what the longest part of its blocked figure was a wait for.
+	BlockedOn string `json:"blocked_on,omitempty"`
+	SeriesID  int    `json:"-"`
 }

@@ -29,8 +29,16 @@ type Gate struct {
 
 // Judge sets the verdict against a limit on the miss rate, in percent.
 func (s *Summary) Judge(maxMiss float64) {
+	s.judge(maxMiss, s.Doubts)
+	if s.Kind == record.WatchRun {
+		s.judgeSeries(maxMiss)
+	}
+}
+
+// judge goes by all the frames together.
+func (s *Summary) judge(maxMiss float64, doubts []Doubt) {
 	g := &Gate{MaxMiss: maxMiss, Upper: 100}
-	if s.Frames > 0 {
+	if s.periods() > 0 {
 		g.Lower, g.Upper = s.missRate(s.periods())
 	}
 	s.Gate = g
@@ -45,6 +53,8 @@ func (s *Summary) Judge(maxMiss float64) {
 		s.Verdict = Fail
 		g.Reason = fmt.Sprintf("the miss rate is at least %.3g%% (95%% confidence), above the limit of %g%%",
 			lowest, maxMiss)
+	case len(doubts) > 0:
+		g.Reason = doubts[0].Text
 	case !s.Complete:
 		g.Reason = "an incomplete run, or one with lost frames, never passes"
 	case s.Interrupted:
@@ -57,7 +67,7 @@ func (s *Summary) Judge(maxMiss float64) {
 		s.Verdict = Pass
 		g.Reason = fmt.Sprintf("the miss rate is at most %.3g%% (95%% confidence), within the limit of %g%%",
 			g.Upper, maxMiss)
-	case s.charged.misses < s.bursts.misses:
+	case s.forLower.misses < s.forUpper.misses:
 		g.Reason = "jetlag could not decode the input in time, which may have caused misses; " +
 			"use a binary recording, leave out --verify, or free a core"
 	case maxMiss == 0:
@@ -69,40 +79,22 @@ func (s *Summary) Judge(maxMiss float64) {
 			g.Reason += "; the rate is too near the limit for any run to settle it"
 		}
 	}
-	if s.Kind == record.WatchRun {
-		s.judgeSeries(maxMiss)
-		s.judgeProgram()
-	}
 }
 
 // judgeSeries keeps a fast series' many frames from hiding a slow one's misses.
 func (s *Summary) judgeSeries(maxMiss float64) {
 	for _, own := range s.Series {
-		own.Judge(maxMiss)
+		own.judge(maxMiss, doubtsAbout(s.Doubts, 0, own.ID))
 		rate := 100 * float64(own.Misses+own.Missing) / float64(max(own.periods(), 1))
 		switch {
 		case own.Verdict == Fail && len(s.Series) > 1:
 			s.Verdict = Fail
 			s.Gate = new(*own.Gate)
 			s.Gate.Reason = "in " + own.Name + ", " + own.Gate.Reason
-		case s.Verdict == Pass && (own.Unserved > 0 || own.Ceased):
-			s.Verdict = Inconclusive
-			s.Gate.Reason = own.Name + " hung, or its frames ceased early, so the run never passes"
 		case s.Verdict == Pass && rate > maxMiss:
 			s.Verdict = Inconclusive
 			s.Gate.Reason = "in " + own.Name + ", " + own.Gate.Reason
 		}
-	}
-}
-
-// judgeProgram keeps a program that crashed from passing.
-func (s *Summary) judgeProgram() {
-	if s.Verdict != Pass || s.Program == nil {
-		return
-	}
-	if code := s.Program.ExitCode; s.Program.Signal != "" || code != nil && *code != 0 {
-		s.Verdict = Inconclusive
-		s.Gate.Reason = "the program failed, so its run never passes"
 	}
 }
 
@@ -112,8 +104,8 @@ func (s *Summary) periods() int64 { return s.Frames + s.missing }
 // missRate bounds the miss rate of a run like this one, with so many frames.
 func (s *Summary) missRate(frames int64) (lower, upper float64) {
 	scale := float64(frames) / float64(max(s.periods(), 1))
-	lower, _ = s.charged.bounds(scale)
-	_, upper = s.bursts.bounds(scale)
+	lower = s.forLower.lowerBound(s.periods(), scale)
+	upper = s.forUpper.upperBound(scale)
 	return 100 * lower / float64(frames), min(100*upper/float64(frames), 100)
 }
 

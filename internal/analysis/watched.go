@@ -36,15 +36,24 @@ type Series struct {
 	Cut  string `json:"cut,omitempty"`
 	*Summary
 	Deadlines
-	Ceased   bool             `json:"ceased,omitempty"`
-	Notes    []string         `json:"notes,omitempty"`
-	Examples []record.Example `json:"examples,omitempty"`
+	Rhythm
+	// MissingFrom is the first frame whose missing periods count. Those of earlier frames were withdrawn.
+	MissingFrom int64            `json:"-"`
+	Ceased      bool             `json:"ceased,omitempty"`
+	Notes       []string         `json:"notes,omitempty"`
+	Examples    []record.Example `json:"examples,omitempty"`
 }
 
 // Finding is a fault, with where it is.
 type Finding struct {
-	Series string `json:"pipeline"`
+	Series   string `json:"pipeline"`
+	SeriesID int    `json:"-"`
 	record.Finding
+}
+
+// FindingsOf returns those of one series.
+func (w *Watched) FindingsOf(own *Series) []Finding {
+	return slices.DeleteFunc(slices.Clone(w.Findings), func(f Finding) bool { return f.SeriesID != own.ID })
 }
 
 // HasCeased reports whether the frames of any series ended early.
@@ -79,7 +88,7 @@ func (s *Summary) Only(name string) (*Summary, error) {
 	watched := *s.Watched
 	watched.Deadlines = s.Series[i].Deadlines
 	watched.Series = s.Series[i : i+1]
-	watched.Findings = slices.DeleteFunc(slices.Clone(s.Findings), func(f Finding) bool { return f.Series != name })
+	watched.Findings = s.FindingsOf(s.Series[i])
 
 	only := *s.Series[i].Summary
 	only.Kind = s.Kind
@@ -87,6 +96,7 @@ func (s *Summary) Only(name string) (*Summary, error) {
 	only.Manifest = s.Manifest
 	only.Conditions = s.Conditions
 	only.Notes = s.Notes
+	only.Doubts = doubtsAbout(s.Doubts, 0, s.Series[i].ID)
 	// A batch that the file lacks may have been this series'.
 	only.Complete = s.Complete
 	only.Problems = s.Problems

@@ -40,33 +40,41 @@ func withFrame(kept []record.Frame, f *record.Frame) []record.Frame {
 	return slices.Insert(kept[:min(len(kept), worstCount-1)], at, *f)
 }
 
-// list describes the frames, which are of the named series.
-func (w *worstFrames) list(seriesName string) []WorstFrame {
+// list describes the frames, which are of this series.
+func (w *worstFrames) list(of *record.Series) []WorstFrame {
 	if !w.begun {
 		return nil
 	}
 	var list []WorstFrame
 	for _, f := range withFrame(slices.Clone(w.kept), &w.current) {
-		worst := WorstFrame{
-			Frame:   f.Index,
-			Due:     f.Due.Seconds(),
-			Events:  f.Events,
-			Series:  seriesName,
-			Latency: map[string]float64{},
-		}
-		for figure, value := range f.Figures() {
-			if value >= 0 {
-				worst.Latency[record.Figure(figure).String()] = record.Microseconds(value)
-			}
-		}
-		for _, flag := range record.AllFlags {
-			if f.Has(flag) {
-				worst.Labels = append(worst.Labels, flag.String())
-			}
-		}
-		list = append(list, worst)
+		list = append(list, describeFrame(&f, of))
 	}
 	return list
+}
+
+func describeFrame(f *record.Frame, of *record.Series) WorstFrame {
+	worst := WorstFrame{
+		Frame:    f.Index,
+		Due:      f.Due.Seconds(),
+		Events:   f.Events,
+		Series:   of.Name,
+		SeriesID: of.ID,
+		Latency:  map[string]float64{},
+	}
+	for figure, value := range f.Figures() {
+		if value >= 0 {
+			worst.Latency[record.Figure(figure).String()] = record.Microseconds(value)
+		}
+	}
+	for _, flag := range record.AllFlags {
+		if f.Has(flag) {
+			worst.Labels = append(worst.Labels, flag.String())
+		}
+	}
+	if f.BlockedOn != record.NotBlocked {
+		worst.BlockedOn = f.BlockedOn.String()
+	}
+	return worst
 }
 
 // slowestOf sorts the worst frames of several series, and keeps the slowest.

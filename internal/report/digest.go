@@ -106,7 +106,7 @@ func (d *Digest) runReport(whole *analysis.Summary, series string, maxMiss *floa
 	Judge(s, maxMiss)
 	return &Report{
 		Verdict: s.Verdict,
-		Caveats: wording.Caveats(s.Integrity, s.Unserved),
+		Caveats: wording.RunCaveats(s),
 		summary: s,
 		text:    func(w io.Writer) error { return textreport.Text(w, s, true) },
 		html:    func(w io.Writer, name string) error { return htmlreport.Run(w, name, s, &d.timeline) },

@@ -84,7 +84,7 @@ func (f File) showBench(printer termtext.Printer) error {
 		return err
 	}
 	Judge(run.Summary, f.MaxMiss)
-	printer.Warn(wording.Caveats(run.Summary.Integrity, run.Summary.Unserved)...)
+	printer.Warn(wording.RunCaveats(run.Summary)...)
 	if err := textreport.Bench(printer.Out, run); err != nil {
 		return err
 	}

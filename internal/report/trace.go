@@ -38,7 +38,7 @@ func (f File) Trace(printer termtext.Printer, around Around) error {
 	if err != nil {
 		return err
 	}
-	printer.Warn(wording.Caveats(summary.Integrity, summary.Unserved)...)
+	printer.Warn(wording.RunCaveats(summary)...)
 	writer := perfetto.NewWriter(printer.Out, summary, window)
 	readErr := record.ReadFile(f.Path, writer.Add)
 	closeErr := writer.Close() // also after an error, so that what was written is valid JSON

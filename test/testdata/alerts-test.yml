@@ -6,6 +6,13 @@ tests:
       - {series: 'jetlag_misses_total{board="bad"}', values: 0+600x40}
       - {series: 'jetlag_frames_total{board="good"}', values: 0+60000x40}
       - {series: 'jetlag_misses_total{board="good"}', values: 0+6x40}
+      - {series: 'jetlag_missing_total{board="good"}', values: 0+6x40}
+      - {series: 'jetlag_run_in_doubt{board="good"}', values: 0+0x40}
+      - {series: 'jetlag_frames_total{board="starved"}', values: 900+0x40}
+      - {series: 'jetlag_misses_total{board="starved"}', values: 0+0x40}
+      - {series: 'jetlag_missing_total{board="starved"}', values: 0+1800x40}
+      - {series: 'jetlag_run_in_doubt{board="bad"}', values: 1+0x40}
+      - {series: 'jetlag_run_in_doubt{board="gone"}', values: 1+0x40}
       - {series: 'jetlag_last_contact_timestamp_seconds{board="bad"}', values: 0+60x40}
       - {series: 'jetlag_last_contact_timestamp_seconds{board="gone"}', values: 0+0x40}
       - {series: 'jetlag_last_contact_timestamp_seconds{board="stopped"}', values: 0+0x40}
@@ -17,5 +24,7 @@ tests:
         eval_time: 30m
         exp_samples:
           - {labels: '{alertname="JetlagBudgetMissed", board="bad"}', value: 1}
+          - {labels: '{alertname="JetlagBudgetMissed", board="starved"}', value: 1}
+          - {labels: '{alertname="JetlagRunInDoubt", board="bad"}', value: 1}
           - {labels: '{alertname="JetlagBoardHot", board="bad"}', value: 1}
           - {labels: '{alertname="JetlagBoardSilent", board="gone"}', value: 1}

@@ -101,6 +101,11 @@ func newComparison(before, after Side, margins Margins) *Comparison {
 		warning := fmt.Sprintf("the runs differ in load: %.0f events a frame in the old, and %.0f in the new", from, to)
 		c.Warnings = append(c.Warnings, warning)
 	}
+	// The blocked figure is only of the frames that blocked, so its percentiles do not show how many those are.
+	if from, to := before.blockedPercent(), after.blockedPercent(); math.Abs(to-from) > 1 {
+		warning := fmt.Sprintf("%.3g%% of the old frames blocked, and %.3g%% of the new", from, to)
+		c.Warnings = append(c.Warnings, warning)
+	}
 	brief := before.brief() || after.brief()
 	for figure := range record.FigureCount {
 		if from, to := samplesOf(before.runs, figure), samplesOf(after.runs, figure); from != nil && to != nil {

@@ -3,6 +3,7 @@ package compare
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"jetlag/internal/record"
 	"jetlag/internal/sys/stats"
@@ -15,7 +16,11 @@ func (c *Comparison) judge(before Side, margins Margins) {
 	tail := stage.P99.Change
 	missesRose := c.New.missLower > before.missUpper && !differ(c.Differences, "budget_us")
 	c.Change = Inconclusive
+	outdated := outdatedRun(slices.Concat(before.runs, c.New.runs))
 	switch {
+	case outdated != nil:
+		c.Reason = "the runs were recorded by releases of jetlag that define a frame differently; " +
+			"record " + outdated.Path + " again with the newer one"
 	case median == Slower:
 		c.Change = Slower
 		c.Reason = "the median rose"

@@ -106,3 +106,17 @@ func jobWarnings(found []Difference) (warnings []string) {
 	}
 	return warnings
 }
+
+// outdatedRun returns a watched run whose definition of a frame is older than another's, or nil if all have one.
+func outdatedRun(runs []*Run) *Run {
+	watched := slices.DeleteFunc(slices.Clone(runs), func(r *Run) bool {
+		return r.Summary.Manifest == nil || r.Summary.Manifest.Watch == nil
+	})
+	definition := func(r *Run) int { return max(r.Summary.Manifest.Watch.Definition, 1) }
+	for _, run := range watched {
+		if slices.ContainsFunc(watched, func(other *Run) bool { return definition(other) > definition(run) }) {
+			return run
+		}
+	}
+	return nil
+}

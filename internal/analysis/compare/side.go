@@ -2,7 +2,9 @@ package compare
 
 import (
 	"fmt"
+	"slices"
 
+	"jetlag/internal/analysis"
 	"jetlag/internal/record"
 )
 
@@ -12,6 +14,7 @@ type Side struct {
 	Frames      int64    `json:"frames"`
 	Misses      int64    `json:"misses"`
 	MissPercent float64  `json:"miss_percent"`
+	Missing     int64    `json:"missing,omitempty"` // a watched program's periods with no frame
 
 	eventsPerFrame       float64
 	runs                 []*Run
@@ -27,17 +30,32 @@ func newSide(runs []*Run) Side {
 		s.Files = append(s.Files, run.Path)
 		s.Frames += run.Summary.Frames
 		s.Misses += run.Summary.Misses
+		s.Missing += run.Summary.MissingFrames()
 	}
 	s.eventsPerFrame = float64(events) / float64(served)
 	s.MissPercent = 100 * float64(s.Misses) / float64(s.Frames)
 	for _, run := range runs {
 		judged := *run.Summary
 		judged.Judge(0) // Only the bounds are wanted, and they do not depend on the limit.
-		share := float64(judged.Frames) / float64(s.Frames)
+		share := float64(judged.Frames+judged.MissingFrames()) / float64(s.Frames+s.Missing)
 		s.missLower += share * judged.Gate.Lower
 		s.missUpper += share * judged.Gate.Upper
 	}
 	return s
+}
+
+// IsWatched reports whether any of its runs is a watched program's.
+func (s Side) IsWatched() bool {
+	return slices.ContainsFunc(s.runs, func(r *Run) bool { return r.Summary.Kind == record.WatchRun })
+}
+
+// blockedPercent returns the share of its frames that blocked on something other than the GPU.
+func (s Side) blockedPercent() float64 {
+	var blocked int64
+	for _, run := range s.runs {
+		blocked += run.Summary.Latency[record.Blocked.String()].Count
+	}
+	return 100 * float64(blocked) / float64(s.Frames)
 }
 
 // brief reports whether a lone run is too short for its blocks to mean something.
@@ -63,6 +81,9 @@ func (s Side) flaws() (flaws []string) {
 		if r.Kind == record.WatchRun {
 			note(r.Missing > 0, "had no frame in %d of its periods, which are not in the percentiles", r.Missing)
 			note(r.HasCeased(), "ceased to make frames before its end")
+		}
+		for _, doubt := range r.Doubts {
+			note(doubt.ID != analysis.DoubtCeased, "is in doubt: %s", doubt.Text)
 		}
 		note(r.Starved > 0, "waited for jetlag to decode the events of %d of its frames, which adds to wake",
 			r.Starved)

@@ -21,6 +21,8 @@ type Summary struct {
 	// Caveats are what qualifies the pick, or the lack of one.
 	Caveats  []string   `json:"caveats,omitempty"`
 	Profiles []*Profile `json:"profiles"`
+	// Doubts are those of any finished round. With one, no profile holds.
+	Doubts []analysis.Doubt `json:"doubts,omitempty"`
 }
 
 // Profile is the figures of one profile, over its finished rounds.
@@ -46,6 +48,7 @@ type Round struct {
 	Number    int                `json:"round"` // in the whole sweep, from 1
 	Frames    int64              `json:"frames"`
 	Misses    int64              `json:"misses"`
+	Missing   int64              `json:"missing,omitempty"`
 	Figures   map[Figure]float64 `json:"figures"`
 	Throttled []string           `json:"throttled,omitempty"`
 }
@@ -59,6 +62,7 @@ type Analyzer struct {
 	unplaced []endedRound       // until a manifest tells whose they are
 	finished map[int]*rounds    // by the index of their profile
 	frames   int64              // recorded in finished rounds
+	doubts   []analysis.Doubt   // of those rounds
 }
 
 type endedRound struct {
@@ -68,6 +72,9 @@ type endedRound struct {
 
 // mostUnplaced bounds the memory for a file whose first batch is damaged. Its last batch repeats the manifest.
 const mostUnplaced = 250
+
+// mostDoubts bounds the memory for a file that makes up ever more kinds of them.
+const mostDoubts = 1024
 
 // rounds are the finished ones of one profile.
 type rounds struct {
@@ -134,10 +141,22 @@ func (a *Analyzer) finish(profile int, round endedRound) {
 		Number:    round.number,
 		Frames:    s.Frames,
 		Misses:    s.Misses,
+		Missing:   s.MissingFrames(),
 		Figures:   figuresOf(s, a.Manifest.PeriodUS),
 		Throttled: s.Throttled,
 	})
 	a.frames += s.Frames - s.Unserved
+	a.addDoubts(s.Doubts)
+}
+
+// addDoubts keeps the first of each kind about each series, since later rounds repeat them.
+func (a *Analyzer) addDoubts(more []analysis.Doubt) {
+	for _, d := range more {
+		isAlike := func(known analysis.Doubt) bool { return known.ID == d.ID && known.SeriesID == d.SeriesID }
+		if len(a.doubts) < mostDoubts && !slices.ContainsFunc(a.doubts, isAlike) {
+			a.doubts = append(a.doubts, d)
+		}
+	}
 }
 
 // Summary returns the figures so far, judged against a limit on the miss rate, in percent.
@@ -149,8 +168,9 @@ func (a *Analyzer) Summary(maxMiss float64) *Summary {
 		Profiles:  []*Profile{},
 	}
 	if a.Manifest.Kind() == record.SweepRun {
+		s.Doubts = a.doubts
 		for i := range a.Manifest.Sweep.Profiles {
-			p := summarize(&a.Manifest.Sweep.Profiles[i], a.finished[i], maxMiss)
+			p := summarize(&a.Manifest.Sweep.Profiles[i], a.finished[i], maxMiss, a.doubts)
 			s.Profiles = append(s.Profiles, p)
 			s.Rounds += len(p.Rounds)
 		}
@@ -159,12 +179,13 @@ func (a *Analyzer) Summary(maxMiss float64) *Summary {
 	return s
 }
 
-func summarize(described *record.Profile, r *rounds, maxMiss float64) *Profile {
+func summarize(described *record.Profile, r *rounds, maxMiss float64, doubts []analysis.Doubt) *Profile {
 	p := &Profile{Name: described.Name, Figures: map[Figure]Estimate{}, Rounds: []Round{}, described: described}
 	if r == nil {
 		return p
 	}
 	all := r.pool.Summary(described)
+	all.Doubts = doubts
 	all.Judge(maxMiss)
 	p.Frames = all.Frames
 	p.Misses = all.Misses
@@ -174,9 +195,7 @@ func summarize(described *record.Profile, r *rounds, maxMiss float64) *Profile {
 	p.Clocks = all.Clocks
 	p.Rounds = slices.Clone(r.list)
 	p.Figures = estimates(r.list, all)
-	if all.Kind == record.WatchRun {
-		p.Missing = all.Missing
-	}
+	p.Missing = all.MissingFrames()
 	for _, round := range r.list {
 		if len(round.Throttled) > 0 {
 			p.ThrottledRounds++

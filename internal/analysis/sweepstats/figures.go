@@ -16,15 +16,19 @@ type Figure string
 
 // The figures.
 const (
-	Sync        Figure = "sync_us"     // the median of wait
-	Overhead    Figure = "overhead_us" // the median of overhead
-	P50         Figure = "p50_us"      // of end_to_end, like the next two
+	Sync        Figure = "sync_us"      // the median of wait
+	SyncCost    Figure = "sync_cost_us" // the median of sync_cost, which only a watched program has
+	Overhead    Figure = "overhead_us"  // the median of overhead
+	P50         Figure = "p50_us"       // of end_to_end, like the next two
 	P99         Figure = "p99_us"
 	P999        Figure = "p999_us"
 	Power       Figure = "watts"
 	Energy      Figure = "millijoules_per_frame"
 	Temperature Figure = "celsius" // of the hottest zone
 )
+
+// medians are the figures that are the median of a frame's figure.
+var medians = map[Figure]record.Figure{Sync: record.Wait, SyncCost: record.SyncCost, Overhead: record.Overhead}
 
 // Estimate is a figure over all of a profile's rounds. With two or more, their spread gives a 95% interval.
 type Estimate struct {
@@ -40,7 +44,7 @@ func figuresOf(s *analysis.Summary, periodUS float64) map[Figure]float64 {
 		figures[P99] = l.P99
 		figures[P999] = l.P999
 	}
-	for figure, stage := range map[Figure]record.Figure{Sync: record.Wait, Overhead: record.Overhead} {
+	for figure, stage := range medians {
 		if l, ok := s.Latency[stage.String()]; ok {
 			figures[figure] = l.P50
 		}

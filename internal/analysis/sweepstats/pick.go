@@ -52,7 +52,7 @@ func (s *Summary) choose() {
 		s.pick(measured[at], by, measured[at+1:])
 	}
 	open := slices.DeleteFunc(slices.Clone(cheaper), func(p *Profile) bool { return p.Verdict == analysis.Fail })
-	if len(open) > 0 {
+	if len(open) > 0 && len(s.Doubts) == 0 { // A doubt leaves them all open, and is told by itself.
 		unsettled := names(open) + " neither passed nor failed"
 		if s.Pick != nil {
 			unsettled += ", and would be cheaper"

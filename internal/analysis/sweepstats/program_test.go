@@ -38,6 +38,10 @@ func rankProgram(parts ...part) *sweepstats.Summary {
 				if n%25 == 0 && n/25 < s.misses {
 					f.Flags = record.Miss
 				}
+				if n%10 == 0 {
+					f.Flags |= record.Timed
+					f.SyncCost = 105 * time.Microsecond
+				}
 				columns.Append(&f)
 			}
 			out.Send(record.Batch{InRound: round, Frames: columns})
@@ -51,6 +55,7 @@ func rankProgram(parts ...part) *sweepstats.Summary {
 
 func TestAProgramHoldsOnlyIfEachSeriesDoes(t *testing.T) {
 	camera := part{record.Series{Name: "camera"}, 4000, 0}
+	crash := record.Doubt{ID: record.DoubtCrashed, Text: "it crashed", Next: "Mend it."}
 	for _, c := range []struct {
 		lidar         part
 		verdict, text string
@@ -60,7 +65,9 @@ func TestAProgramHoldsOnlyIfEachSeriesDoes(t *testing.T) {
 		{part{frames: 250, misses: 10}, "fail", "in lidar, the miss rate is at least"},
 		{part{record.Series{MissingAtEnd: 1600}, 250, 0}, "fail", "3,200"},
 		{part{record.Series{Hung: true}, 2500, 0}, "inconclusive", "lidar hung"},
-		{part{record.Series{Ceased: true}, 0, 0}, "inconclusive", "lidar hung, or its frames ceased"},
+		{part{record.Series{Ceased: true}, 0, 0}, "inconclusive", "the frames of lidar ceased early"},
+		{part{record.Series{Doubts: []record.Doubt{crash}}, 2500, 0}, "inconclusive", "it crashed. Next: Mend it."},
+		{part{record.Series{Doubts: []record.Doubt{crash}}, 250, 10}, "fail", "Also, it crashed."},
 	} {
 		c.lidar.Name = "lidar"
 		s := rankProgram(camera, c.lidar)
@@ -70,5 +77,40 @@ func TestAProgramHoldsOnlyIfEachSeriesDoes(t *testing.T) {
 		if string(s.Verdict) != c.verdict || !strings.Contains(said, c.text) {
 			t.Errorf("%+v: %s, want %s with %q\n%s", c.lidar, s.Verdict, c.verdict, c.text, said)
 		}
+	}
+}
+
+func TestAProfileHasItsSyncCost(t *testing.T) {
+	s := rankProgram(part{frames: 1000})
+	var text strings.Builder
+	_ = textreport.SweepText(&text, s, false)
+	said := strings.Join(strings.Fields(text.String()), " ")
+	if got := s.Profiles[0].Figures["sync_cost_us"].Value; got != 105 || !strings.Contains(said, "sync_cost a 105.0") {
+		t.Errorf("it is %v in\n%s", got, &text)
+	}
+}
+
+func TestADoubtInOneRoundKeepsEveryProfileFromHolding(t *testing.T) {
+	var a sweepstats.Analyzer
+	out := record.NewStream(func(b *record.Batch) error {
+		a.Add(b)
+		return nil
+	})
+	plan := &record.Sweep{Profiles: []record.Profile{{Name: "a"}, {Name: "b"}}, Order: []int{0, 1}}
+	out.Send(record.Batch{Manifest: &record.Manifest{BudgetUS: 1000, Watch: new(record.Watch), Sweep: plan}})
+	columns := record.NewColumns(time.Microsecond)
+	for n := range int64(1000) {
+		columns.Append(&record.Frame{Series: 1, Index: n})
+	}
+	out.Send(record.Batch{InRound: 1, Frames: columns})
+	out.Send(record.Batch{InRound: 1, Round: new(record.Round)})
+	if s := a.Summary(1); s.Pick == nil {
+		t.Fatalf("before the doubt: %+v", s)
+	}
+	program := &record.Program{Doubts: []record.Doubt{{ID: record.DoubtUncut}}}
+	out.Send(record.Batch{InRound: 2, Round: &record.Round{End: record.End{Program: program}}})
+	out.Send(record.Batch{End: new(record.End)})
+	if s := a.Summary(1); s.Pick != nil || s.Verdict != "inconclusive" || len(s.Doubts) != 1 {
+		t.Errorf("after it: %+v", s)
 	}
 }

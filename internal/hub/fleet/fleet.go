@@ -33,9 +33,10 @@ type Board struct {
 	Labels      map[string]string `json:"labels,omitempty"`
 	Celsius     *float64          `json:"celsius,omitempty"`
 	// These count all its runs, also those no longer retained, and never fall.
-	Frames int64 `json:"frames_total"`
-	Misses int64 `json:"misses_total"`
-	// Latest is the run with frames that was heard of last.
+	Frames  int64 `json:"frames_total"`
+	Misses  int64 `json:"misses_total"`
+	Missing int64 `json:"missing_total"`
+	// Latest is the run with frames or a doubt that was heard of last.
 	Latest *Run `json:"latest,omitempty"`
 }
 
@@ -51,6 +52,8 @@ type Run struct {
 	BudgetUS  float64   `json:"budget_us,omitempty"`
 	Frames    int64     `json:"frames"`
 	Misses    int64     `json:"misses"`
+	Missing   int64     `json:"missing"`         // periods with no frame
+	Doubt     string    `json:"doubt,omitempty"` // what keeps it from passing, whatever its counts
 	P99US     *float64  `json:"p99_us,omitempty"`
 	Cause     string    `json:"cause,omitempty"`
 }

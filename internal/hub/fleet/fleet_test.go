@@ -33,7 +33,7 @@ func boards() []*fleet.Board {
 func TestATotalJudgesOnlyRunsWithABudget(t *testing.T) {
 	want := fleet.Group{
 		Boards: 4, Silent: 1, Stopped: 1,
-		Judged: 2, Missing: 2, Frames: 1000, Misses: 20, MissShare: new(0.02),
+		Judged: 2, Failing: 2, Frames: 1000, Misses: 20, MissShare: new(0.02),
 		MedianP99US: new(20.0), WorstP99US: new(30.0), MaxCelsius: new(-1.0),
 		Cause: "gpu-clock", // A tie goes by the alphabet.
 	}
@@ -65,5 +65,24 @@ func TestABoardMatchesOnlyIfItHasEveryWord(t *testing.T) {
 	a := boards()[3]
 	if !a.Matches([]string{"site=oslo", "clock"}) || a.Matches([]string{"orin", "thermal"}) {
 		t.Error("a word was missed, or one of two was enough")
+	}
+}
+
+func TestMissingFramesAndDoubtsRankABoard(t *testing.T) {
+	boards := []*fleet.Board{
+		{Name: "clean", Latest: &fleet.Run{Frames: 100, BudgetUS: 10, P99US: new(9.0)}},
+		{Name: "doubted", Latest: &fleet.Run{Doubt: "nothing was cut"}},
+		{Name: "missed", Latest: &fleet.Run{Frames: 100, Misses: 10, BudgetUS: 10}},
+		{Name: "starved", Latest: &fleet.Run{Frames: 150, Missing: 50}},
+	}
+	fleet.Sort(boards, "misses")
+	for i, want := range []string{"starved", "missed", "doubted", "clean"} {
+		if boards[i].Name != want {
+			t.Errorf("place %d has %s, want %s", i, boards[i].Name, want)
+		}
+	}
+	all := fleet.Total(boards, time.Time{})
+	if all.Judged != 3 || all.Failing != 2 || all.InDoubt != 1 || all.Missing != 50 || *all.MissShare != 0.15 {
+		t.Errorf("%+v", all)
 	}
 }

@@ -14,11 +14,13 @@ type Group struct {
 	Boards  int    `json:"boards"`
 	Silent  int    `json:"silent"`
 	Stopped int    `json:"stopped"`
-	// These cover the Judged boards: those whose latest run has frames and a budget.
+	InDoubt int    `json:"in_doubt"` // boards whose latest run has a doubt
+	// These cover the Judged boards: those whose latest run has a [Run.MissShare].
 	Judged    int      `json:"judged"`
-	Missing   int      `json:"missing"` // boards with a miss
+	Failing   int      `json:"missing"` // boards with a miss or a missing frame
 	Frames    int64    `json:"frames"`
 	Misses    int64    `json:"misses"`
+	Missing   int64    `json:"missing_frames"`
 	MissShare *float64 `json:"miss_share,omitempty"`
 	// Each of these is one board's p99. Of two in the middle, the higher is the median.
 	MedianP99US *float64 `json:"median_board_p99_us,omitempty"`
@@ -73,20 +75,24 @@ func Total(boards []*Board, now time.Time) Group {
 		if p99 := b.Latest.p99(); p99 != nil {
 			p99s = append(p99s, *p99)
 		}
+		if b.Latest.inDoubt() {
+			g.InDoubt++
+		}
 		if r := b.Latest; r.MissShare() != nil {
 			g.Judged++
 			g.Frames += r.Frames
 			g.Misses += r.Misses
-			if r.Misses > 0 {
-				g.Missing++
+			g.Missing += r.Missing
+			if r.Misses+r.Missing > 0 {
+				g.Failing++
 				causes[r.Cause]++
 			}
 		}
 	}
 	g.Silent = states[Silent]
 	g.Stopped = states[Stopped]
-	if g.Frames > 0 {
-		g.MissShare = new(float64(g.Misses) / float64(g.Frames))
+	if g.Judged > 0 {
+		g.MissShare = missShare(g.Frames, g.Misses, g.Missing)
 	}
 	slices.Sort(p99s)
 	if len(p99s) > 0 {

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -31,12 +32,28 @@ func (b *Board) State(now time.Time) State {
 	return Silent
 }
 
-// MissShare returns the share of frames that missed, or nil for a run with no frames or no budget.
+// MissShare returns the share of frames that missed or never came. It is nil for a run
+// that has no frames or no budget, unless frames are missing.
 func (r *Run) MissShare() *float64 {
-	if r == nil || r.Frames == 0 || r.BudgetUS == 0 {
+	if r == nil || r.Missing == 0 && (r.Frames == 0 || r.BudgetUS == 0) {
 		return nil
 	}
-	return new(float64(r.Misses) / float64(r.Frames))
+	return missShare(r.Frames, r.Misses, r.Missing)
+}
+
+func missShare(frames, misses, missing int64) *float64 {
+	return new(float64(misses+missing) / float64(frames+missing))
+}
+
+func (r *Run) inDoubt() bool { return r != nil && r.Doubt != "" }
+
+// badness is the MissShare, except that a run in doubt comes just above those in which nothing missed.
+func (r *Run) badness() *float64 {
+	share := r.MissShare()
+	if r.inDoubt() && (share == nil || *share == 0) {
+		return new(math.SmallestNonzeroFloat64)
+	}
+	return share
 }
 
 func (r *Run) p99() *float64 {
@@ -70,7 +87,7 @@ func highFirst(a, b *float64) int {
 var orders = map[string]func(a, b *Board) int{
 	"misses": func(a, b *Board) int {
 		return cmp.Or(
-			highFirst(a.Latest.MissShare(), b.Latest.MissShare()),
+			highFirst(a.Latest.badness(), b.Latest.badness()),
 			highFirst(a.Latest.budgetUsed(), b.Latest.budgetUsed()))
 	},
 	"p99":         func(a, b *Board) int { return highFirst(a.Latest.p99(), b.Latest.p99()) },

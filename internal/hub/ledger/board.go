@@ -48,6 +48,7 @@ func (b *Board) Add(account Run) {
 	*run = before.Join(account)
 	b.Total.Frames = saturate(b.Total.Frames, run.Counted.Frames-before.Counted.Frames)
 	b.Total.Misses = saturate(b.Total.Misses, run.Counted.Misses-before.Counted.Misses)
+	b.Total.Missing = saturate(b.Total.Missing, run.Counted.Missing-before.Counted.Missing)
 
 	if run.Standing == before.Standing && run.About == before.About {
 		return // what is sent again is no news
@@ -56,7 +57,8 @@ func (b *Board) Add(account Run) {
 		run.LiveAt = account.LastSeen
 	}
 	b.promote(&b.Latest, *run)
-	if run.Counted != (Counts{}) {
+	// A run whose frames could not be seen takes the place of the last one too, or the board would look well.
+	if run.Counted != (Counts{}) || run.Standing != nil && run.Standing.Doubt != "" {
 		b.promote(&b.WithFrames, *run)
 	}
 	if run.About != nil && record.KindOfCommand(run.About.Command) == record.AgentRun {

@@ -20,7 +20,7 @@ func TestTotalsAreTheSameWhateverComesLateOrTwice(t *testing.T) {
 		for run := range 20 {
 			for second := range int64(5) {
 				b := &record.Batch{Run: fmt.Sprint(run), Seq: uint64(second), Kind: record.KindTally}
-				b.Standing = &record.Standing{Frames: 1000 * (second + 1), Misses: second}
+				b.Standing = &record.Standing{Frames: 1000 * (second + 1), Misses: second, Missing: 2 * second}
 				for range 1 + random.IntN(3) {
 					batches = append(batches, b)
 				}
@@ -41,7 +41,7 @@ func TestTotalsAreTheSameWhateverComesLateOrTwice(t *testing.T) {
 			account, _ := Tell(b, now)
 			board.Add(account)
 		}
-		if board.Total != (Counts{100_000, 80}) || len(board.Runs) > 12 {
+		if board.Total != (Counts{Frames: 100_000, Misses: 80, Missing: 160}) || len(board.Runs) > 12 {
 			t.Fatalf("seed %d: %+v, with %d runs in the record", seed, board.Total, len(board.Runs))
 		}
 	}
@@ -56,9 +56,30 @@ func TestNoBatchMakesARecordThatCannotBeStored(t *testing.T) {
 	if _, jsonErr := json.Marshal(account); err != nil || jsonErr != nil {
 		t.Error(err, jsonErr)
 	}
-	_, err = Tell(&record.Batch{Standing: &record.Standing{Frames: -1}}, time.Now())
-	if !errors.Is(err, record.ErrBadBatch) {
-		t.Errorf("a count that would lower the totals: %v", err)
+	for _, lowering := range []record.Standing{{Frames: -1}, {Missing: -1}} {
+		if _, err = Tell(&record.Batch{Standing: &lowering}, time.Now()); !errors.Is(err, record.ErrBadBatch) {
+			t.Errorf("%+v would lower the totals: %v", lowering, err)
+		}
+	}
+}
+
+func TestARunShowsItsLatestStandingWhileTheTotalsNeverFall(t *testing.T) {
+	var board Board
+	board.Admit(Run{ID: "a"})
+	for seq, standing := range []record.Standing{
+		{Doubt: &record.Doubt{Text: "nothing was cut"}},
+		{Frames: 10, Missing: 30},
+		{Frames: 20, Doubt: &record.Doubt{Text: "lidar has another rate"}},
+	} {
+		account, _ := Tell(&record.Batch{Run: "a", Seq: uint64(seq), Standing: &standing}, time.Unix(1e9, 0))
+		board.Add(account)
+		latest := board.View("").Latest
+		if latest == nil || latest.Missing != standing.Missing || (latest.Doubt == "") != (standing.Doubt == nil) {
+			t.Errorf("after %+v, it shows %+v", standing, latest)
+		}
+	}
+	if got := board.View("").Missing; got != 30 {
+		t.Errorf("%d missing in all", got)
 	}
 }
 

@@ -29,8 +29,18 @@ type Run struct {
 
 // Counts are never negative.
 type Counts struct {
-	Frames int64 `json:"frames"`
-	Misses int64 `json:"misses"`
+	Frames  int64 `json:"frames"`
+	Misses  int64 `json:"misses"`
+	Missing int64 `json:"missing,omitempty"` // a watched program's periods with no frame
+}
+
+// atLeast returns the larger of each count.
+func (c Counts) atLeast(other Counts) Counts {
+	return Counts{
+		Frames:  max(c.Frames, other.Frames),
+		Misses:  max(c.Misses, other.Misses),
+		Missing: max(c.Missing, other.Missing),
+	}
 }
 
 // About is from the manifest.
@@ -54,6 +64,7 @@ type Standing struct {
 	Counts
 	P99US   *float64 `json:"p99_us,omitempty"`
 	Cause   string   `json:"cause,omitempty"`
+	Doubt   string   `json:"doubt,omitempty"`
 	Celsius *float64 `json:"celsius,omitempty"`
 }
 
@@ -67,10 +78,11 @@ func Tell(b *record.Batch, at time.Time) (Run, error) {
 		r.About = aboutOf(b.Manifest)
 	}
 	if s := b.Standing; s != nil {
-		if min(s.Frames, s.Misses) < 0 || max(s.Frames, s.Misses) > mostCounted {
-			return Run{}, fmt.Errorf("%w: no run has %d frames and %d misses", record.ErrBadBatch, s.Frames, s.Misses)
+		if min(s.Frames, s.Misses, s.Missing) < 0 || max(s.Frames, s.Misses, s.Missing) > mostCounted {
+			return Run{}, fmt.Errorf("%w: no run has %d frames and %d misses, with %d missing",
+				record.ErrBadBatch, s.Frames, s.Misses, s.Missing)
 		}
-		r.Counted = Counts{s.Frames, s.Misses}
+		r.Counted = Counts{Frames: s.Frames, Misses: s.Misses, Missing: s.Missing}
 		r.Standing = &Standing{
 			Seq:     b.Seq,
 			HeardAt: at,
@@ -79,6 +91,9 @@ func Tell(b *record.Batch, at time.Time) (Run, error) {
 			P99US:   finite(s.P99US),
 			Cause:   clip(s.Cause),
 			Celsius: finite(s.Celsius),
+		}
+		if s.Doubt != nil {
+			r.Standing.Doubt = clip(s.Doubt.Text)
 		}
 	}
 	return r, nil
@@ -134,7 +149,7 @@ func (r Run) Join(other Run) Run {
 	r.Ended = r.Ended || other.Ended
 	r.LastSeen = later(r.LastSeen, other.LastSeen)
 	r.LiveAt = later(r.LiveAt, other.LiveAt)
-	r.Counted = Counts{max(r.Counted.Frames, other.Counted.Frames), max(r.Counted.Misses, other.Counted.Misses)}
+	r.Counted = r.Counted.atLeast(other.Counted)
 	if r.About == nil {
 		r.About = other.About
 	}

@@ -11,7 +11,13 @@ import (
 
 // View returns the board as it is shown. Where its runs differ, the agent's wins, and then the latest.
 func (b *Board) View(name string) fleet.Board {
-	view := fleet.Board{Name: name, LastContact: b.LastContact, Frames: b.Total.Frames, Misses: b.Total.Misses}
+	view := fleet.Board{
+		Name:        name,
+		LastContact: b.LastContact,
+		Frames:      b.Total.Frames,
+		Misses:      b.Total.Misses,
+		Missing:     b.Total.Missing,
+	}
 	latest := b.Find(b.Latest)
 	withFrames := b.Find(b.WithFrames)
 	agent := b.Find(b.Agent)
@@ -62,6 +68,8 @@ func (r Run) view() fleet.Run {
 	if s := r.Standing; s != nil {
 		view.Frames = s.Frames
 		view.Misses = s.Misses
+		view.Missing = s.Missing
+		view.Doubt = s.Doubt
 		view.P99US = s.P99US
 		view.Cause = s.Cause
 	}

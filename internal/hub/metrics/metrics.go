@@ -37,6 +37,8 @@ func ofHub(name, help string) *prometheus.Desc {
 var (
 	frames      = ofBoard(metricnames.Frames)
 	misses      = ofBoard(metricnames.Misses)
+	missing     = ofBoard(metricnames.Missing)
+	inDoubt     = ofBoard(metricnames.InDoubt)
 	lastContact = ofBoard(metricnames.LastContact)
 	temperature = ofBoard(metricnames.Temperature)
 	boardInfo   = ofBoard(metricnames.BoardInfo)
@@ -105,6 +107,7 @@ func (s scrape) fleet(f fleet.Fleet) {
 func (s scrape) board(name string, b *fleet.Board) {
 	s.counter(frames, float64(b.Frames), name)
 	s.counter(misses, float64(b.Misses), name)
+	s.counter(missing, float64(b.Missing), name)
 	s.gauge(boardInfo, 1, name, labelValue(b.Model), labelValue(b.JetPack), labelValue(fleet.Property("profile")(b)))
 	if !b.LastContact.IsZero() {
 		s.gauge(lastContact, float64(b.LastContact.UnixMilli())/1e3, name)
@@ -114,6 +117,7 @@ func (s scrape) board(name string, b *fleet.Board) {
 	}
 	if r := b.Latest; r != nil {
 		s.gauge(ended, metricnames.Truth(r.Ended), name)
+		s.gauge(inDoubt, metricnames.Truth(r.Doubt != ""), name)
 		if r.P99US != nil {
 			s.gauge(p99, *r.P99US/1e6, name)
 		}

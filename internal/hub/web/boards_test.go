@@ -80,13 +80,17 @@ func TestGroupsPoolCountsAndNeverPercentiles(t *testing.T) {
 			"value": "6.2", "boards": 4.0, "silent": 1.0, "stopped": 0.0,
 			"judged": 3.0, "missing": 2.0, "frames": 101_000.0, "misses": 300.0, "miss_share": 300.0 / 101_000,
 			"median_board_p99_us": 1500.0, "worst_board_p99_us": 3000.0, "cause": "thermal", "max_celsius": -2.5,
+			"missing_frames": 0.0, "in_doubt": 0.0,
 		},
 		{
 			"value": "5.1", "boards": 1.0, "silent": 0.0, "stopped": 1.0,
 			"judged": 1.0, "missing": 0.0, "frames": 1000.0, "misses": 0.0, "miss_share": 0.0,
-			"median_board_p99_us": 2000.0, "worst_board_p99_us": 2000.0,
+			"median_board_p99_us": 2000.0, "worst_board_p99_us": 2000.0, "missing_frames": 0.0, "in_doubt": 0.0,
 		},
-		{"boards": 1.0, "silent": 1.0, "stopped": 0.0, "judged": 0.0, "missing": 0.0, "frames": 0.0, "misses": 0.0},
+		{
+			"boards": 1.0, "silent": 1.0, "stopped": 0.0, "judged": 0.0, "missing": 0.0, "frames": 0.0, "misses": 0.0,
+			"missing_frames": 0.0, "in_doubt": 0.0,
+		},
 	}
 	got := getJSON[struct{ Groups []map[string]any }](smallFleet(t), "/api/boards?group=jetpack").Groups
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -103,7 +107,9 @@ func TestWhatIsUnknownIsAbsent(t *testing.T) {
 		}
 		delete(board, key)
 	}
-	want := map[string]any{"id": "bare", "name": "bare", "state": "silent", "frames_total": 0.0, "misses_total": 0.0}
+	want := map[string]any{
+		"id": "bare", "name": "bare", "state": "silent", "frames_total": 0.0, "misses_total": 0.0, "missing_total": 0.0,
+	}
 	if diff := cmp.Diff(want, board); diff != "" {
 		t.Error(diff)
 	}

@@ -93,6 +93,28 @@ func TestTheFleetInABrowser(t *testing.T) {
 	b.Portray("hub-fleet")
 }
 
+func TestThePageCountsMissingFramesAndDoubts(t *testing.T) {
+	t.Parallel()
+	h := newHub(t)
+	b := browsertest.New(t)
+	doubted := heard("doubted", 300, 0, 500)
+	doubted.Latest.Doubt = "lidar crashed"
+	h.Put(heard("clean", 300, 0, 900), doubted)
+	b.Visit(h.URL + "/")
+	b.Awaits("#verdict", "The latest run of 1 board is in doubt.")
+	b.Shows(firstRow, "doubted", "IN DOUBT")
+	b.Click(firstRow + " a")
+	b.Awaits("#board", "Its latest run is in doubt: lidar crashed.")
+
+	starved := heard("starved", 300, 0, 500)
+	starved.Latest.Missing = 100
+	h.Put(starved)
+	b.Visit(h.URL + "/")
+	b.Awaits("#verdict", "1 of 3 boards missed the budget", "1 board is in doubt")
+	b.Shows(firstRow, "starved", "25% 0 of 300 · 100 missing")
+	b.FitsAPhone("html, .scroll")
+}
+
 func TestUpdatesKeepTheReadersPlace(t *testing.T) {
 	t.Parallel()
 	h := newHub(t)

@@ -53,7 +53,7 @@ func showsRunOfFrames(b *record.Batch) bool {
 	if b.Manifest != nil {
 		return b.Manifest.Kind() != record.AgentRun
 	}
-	return b.Standing.Frames != 0
+	return b.Standing.Frames != 0 || b.Standing.Doubt != nil
 }
 
 // makeRoom drops from a full list the oldest run that is not live, or else the oldest of all.

@@ -104,9 +104,10 @@ func (s *Status) Text(w io.Writer) error {
 	}
 	add("board", "%s", s.describeBoard())
 	add("agent", "%s, up %v in boot %d; its run is %s", s.Version, elapsed(s.UpS), s.Boot, s.Run)
-	add("spool", "%.1f of %.0f MB; in all its life, %s frames and %s misses",
+	totals := s.Spool.Totals
+	add("spool", "%.1f of %.0f MB; in all its life, %s frames and %s misses%s",
 		float64(s.Spool.Bytes)/1e6, float64(s.Spool.Cap)/1e6,
-		termtext.Count(s.Spool.Totals.Frames), termtext.Count(s.Spool.Totals.Misses))
+		termtext.Count(totals.Frames), termtext.Count(totals.Misses), andMissing(totals.Missing))
 	add("link", "%s", s.describeLink())
 	add("pipeline", "%s", s.Pipeline.describe())
 	for _, run := range s.Runs[max(len(s.Runs)-3, 0):] {
@@ -116,6 +117,14 @@ func (s *Status) Text(w io.Writer) error {
 		add("note", "%v ago: %s", elapsed(note.AgoS), note.Text)
 	}
 	return textreport.Render(w, fields...)
+}
+
+// andMissing follows a count of misses. It is empty if no frame is missing.
+func andMissing(periods int64) string {
+	if periods == 0 {
+		return ""
+	}
+	return ", " + termtext.Count(periods) + " missing"
 }
 
 func elapsed(seconds float64) time.Duration { return time.Duration(seconds) * time.Second }
@@ -174,8 +183,12 @@ func (r *RunStatus) describe() string {
 	}
 	if s := r.Standing; s != nil {
 		text += fmt.Sprintf(": %s frames, %s missed", termtext.Count(s.Frames), termtext.Count(s.Misses))
+		text += andMissing(s.Missing)
 		if s.P99US != nil {
 			text += fmt.Sprintf(", p99 %g us", *s.P99US)
+		}
+		if s.Doubt != nil {
+			text += "; in doubt: " + s.Doubt.Text
 		}
 	}
 	return text

@@ -78,6 +78,7 @@ func metrics(s *Status, now time.Time) string {
 	}
 	e.add(metricnames.Frames, float64(s.Spool.Totals.Frames))
 	e.add(metricnames.Misses, float64(s.Spool.Totals.Misses))
+	e.add(metricnames.Missing, float64(s.Spool.Totals.Missing))
 	e.add(metricnames.LastContact, float64(now.Unix()))
 	e.add(metricnames.BoardInfo, 1, s.Hardware.Model, s.Hardware.JetPack, latest.Profile)
 	for _, key := range slices.Sorted(maps.Keys(s.Labels)) {
@@ -88,6 +89,7 @@ func metrics(s *Status, now time.Time) string {
 	}
 	if latest.ID != "" {
 		e.add(metricnames.Ended, metricnames.Truth(latest.Ended))
+		e.add(metricnames.InDoubt, metricnames.Truth(latest.Standing != nil && latest.Standing.Doubt != nil))
 	}
 	if latest.Standing != nil && latest.Standing.P99US != nil {
 		e.add(metricnames.P99, *latest.Standing.P99US/1e6)

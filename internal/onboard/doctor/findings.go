@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"jetlag/internal/analysis/causes"
+	"jetlag/internal/record"
 	"jetlag/internal/sys/inventory"
 	"jetlag/internal/sys/sensorname"
 	"jetlag/internal/sys/termtext"
@@ -194,17 +195,36 @@ func (r *Report) ofLimits() []Finding {
 	return nil
 }
 
-func (r *Report) ofFrames() []Finding {
-	if r.Recorded == nil || r.Recorded.Frames == nil || r.Recorded.Frames.Misses == 0 {
+func (r *Report) ofFrames() (found []Finding) {
+	if r.Recorded == nil || r.Recorded.Frames == nil {
 		return nil
 	}
 	f := r.Recorded.Frames
-	text := fmt.Sprintf("The latest run missed %s of %s frames", termtext.Count(f.Misses), termtext.Count(f.Frames))
-	if f.Cause != "" {
-		text += "; top cause: " + f.Cause
+	if f.Misses+f.Missing > 0 {
+		fix := fmt.Sprintf("Take it with jetlag dump --run %.8s --max 20k, and run jetlag why.", f.Run)
+		found = append(found, warning(70, describeMisses(&f.Standing), fix))
 	}
-	fix := fmt.Sprintf("Take it with jetlag dump --run %.8s --max 20k, and run jetlag why.", f.Run)
-	return []Finding{warning(70, text+".", fix)}
+	if f.Doubt != nil {
+		found = append(found, warning(71, "The latest run is in doubt: "+f.Doubt.Text+".", f.Doubt.Next))
+	}
+	return found
+}
+
+func describeMisses(s *record.Standing) string {
+	var faults []string
+	if s.Misses > 0 {
+		frames := termtext.Count(s.Frames)
+		faults = append(faults, fmt.Sprintf("missed %s of %s frames", termtext.Count(s.Misses), frames))
+	}
+	if s.Missing > 0 {
+		periods := termtext.Count(s.Frames + s.Missing)
+		faults = append(faults, fmt.Sprintf("had no frame in %s of %s periods", termtext.Count(s.Missing), periods))
+	}
+	text := "The latest run " + strings.Join(faults, ", and ")
+	if s.Cause != "" {
+		text += "; top cause: " + s.Cause
+	}
+	return text + "."
 }
 
 func (r *Report) ofSetup() (found []Finding) {

@@ -81,6 +81,10 @@ func missedFrames(r *Report) {
 	r.Recorded.Frames = &Frames{Run: "0f8a420b11223344", Standing: record.Standing{Frames: 20_000, Misses: 4}}
 }
 
+func latestRun(standing record.Standing) fault {
+	return func(r *Report) { r.Recorded.Frames = &Frames{Run: "0f8a420b11223344", Standing: standing} }
+}
+
 func all(faults ...fault) fault {
 	return func(r *Report) {
 		for _, plant := range faults {
@@ -134,6 +138,8 @@ func TestEachFaultHasItsCode(t *testing.T) {
 		{"no driver", func(r *Report) { r.Driver = &Driver{} }, []int{61}},
 		{"a hung driver", func(r *Report) { r.Driver = nil }, []int{62}},
 		{"misses", missedFrames, []int{70}},
+		{"missing frames", latestRun(record.Standing{Frames: 100, Missing: 50}), []int{70}},
+		{"a doubt", latestRun(record.Standing{Doubt: &record.Doubt{Text: "it hung", Next: "Mend it."}}), []int{71}},
 		{"a stopped agent", func(r *Report) { r.Recorded.AgentStopped = true }, []int{80}},
 		{"an unreadable spool", func(r *Report) { r.Recorded = &Recorded{Error: "no"} }, []int{81}},
 		{"a wrong date", func(r *Report) { r.Date = time.Unix(0, 0) }, []int{82}},

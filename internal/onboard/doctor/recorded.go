@@ -19,7 +19,7 @@ type Recorded struct {
 	Boot         int       `json:"boot,omitempty"`
 	AgentStopped bool      `json:"agent_stopped,omitempty"` // in this boot
 	LastBoot     *LastBoot `json:"last_boot,omitempty"`
-	Frames       *Frames   `json:"frames,omitempty"` // the latest run that has any, of this boot or the last
+	Frames       *Frames   `json:"frames,omitempty"` // the latest run with any or a doubt, of this boot or the last
 }
 
 // LastBoot is the last one before this in which an agent ran.
@@ -59,8 +59,8 @@ func readRecorded(board profiles.Controller) *Recorded {
 		r.AgentStopped = own.End != nil
 	}
 	for _, run := range slices.Concat(last, this) {
-		if run.Standing != nil && run.Standing.Frames > 0 && run.Manifest != nil {
-			r.Frames = &Frames{Run: run.ID, Boot: run.Boot, Command: run.Manifest.Command, Standing: *run.Standing}
+		if s := run.Standing; s != nil && (s.Frames > 0 || s.Doubt != nil) && run.Manifest != nil {
+			r.Frames = &Frames{Run: run.ID, Boot: run.Boot, Command: run.Manifest.Command, Standing: *s}
 		}
 	}
 	if own := lastAgentRun(last); own != nil {

@@ -38,6 +38,9 @@ func (r *Run) row() []string {
 		if s.P99US != nil {
 			frames = termtext.Count(s.Frames)
 			misses = termtext.Count(s.Misses)
+			if s.Missing > 0 {
+				misses += "+" + termtext.Count(s.Missing)
+			}
 			p99 = fmt.Sprintf("%.0f us", *s.P99US)
 		}
 	}

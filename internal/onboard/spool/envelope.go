@@ -70,7 +70,7 @@ type header struct {
 	Stored   moment
 	Run      runID
 	Seq      uint64
-	Totals   Totals
+	Totals   headerTotals
 }
 
 const (

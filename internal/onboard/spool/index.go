@@ -39,6 +39,14 @@ func (id *bootID) String() string { return string(bytes.TrimRight(id[:], "\x00")
 type state struct {
 	BootID bootID
 	Acked  [record.ClassCount]uint64 // each class is delivered up to this position
+	// Missing is that of the spool's totals. A state may end before it, and it is then zero.
+	Missing int64
+}
+
+// decode reports whether the body is long enough to be a state.
+func (s *state) decode(body []byte) bool {
+	_, err := binary.Decode(slices.Concat(body, make([]byte, binary.Size(s.Missing))), byteOrder, s)
+	return err == nil
 }
 
 // A share is what a segment has of one run.
@@ -92,7 +100,7 @@ func (x *index) add(e *envelope) (mark moment) {
 	}
 	if e.isBatch() {
 		x.addBatch(e)
-	} else if _, err := binary.Decode(e.body, byteOrder, &x.state); err == nil {
+	} else if x.state.decode(e.body) {
 		x.stateBoot = e.Stored.Boot
 	}
 	return mark

@@ -168,14 +168,16 @@ func (s *Spool) restoreState(kept snapshot) (err error) {
 		if i == len(kept)-1 {
 			s.boot = x.Last.Boot
 		}
-		s.totals = s.totals.atLeast(x.latest.Totals)
+		s.totals = s.totals.atLeast(Totals{Frames: x.latest.Totals.Frames, Misses: x.latest.Totals.Misses})
 		before = x.state
 		stateBoot = x.stateBoot
 		if stateBoot != 0 {
 			break
 		}
 	}
+	s.totals.Missing = before.Missing
 	s.syncedTotals = s.totals
+	s.state.Missing = before.Missing
 	s.state.Acked = before.Acked
 	copy(s.state.BootID[:], s.options.BootID)
 	if s.options.BootID == "" || stateBoot == 0 || before.BootID != s.state.BootID {

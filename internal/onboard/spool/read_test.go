@@ -82,6 +82,24 @@ func TestReadSortsWhatCameShuffledAndTwice(t *testing.T) {
 	}
 }
 
+func TestMissingPeriodsAreCountedOnceAcrossRestarts(t *testing.T) {
+	t.Parallel()
+	b := newBoard(t, 1<<20)
+	r := b.begin("")
+	r.second(false)
+	for _, missing := range []int64{7, 7, 12} {
+		tally := r.standing(record.KindTally)
+		tally.Standing.Missing = missing
+		r.send(tally)
+		check(t, b.Sync())
+		synced := b.Usage().Totals.Missing
+		b.restart()
+		if restarted := b.Usage().Totals.Missing; synced != missing || restarted != missing {
+			t.Errorf("%d missing, and %d after a restart; want %d", synced, restarted, missing)
+		}
+	}
+}
+
 func TestWhatIsNotThere(t *testing.T) {
 	t.Parallel()
 	b := newBoard(t, 0)

@@ -116,7 +116,8 @@ func (s *Spool) Store(data []byte) error {
 		h.Series = uint16(b.Series.ID)
 	}
 	counted, more := s.count(&h, b.Standing)
-	h.Totals = s.totals.plus(more)
+	totals := s.totals.plus(more)
+	h.Totals = totals.inHeader()
 	if err := s.makeRoom(int64(bodyFrom + len(data))); err != nil {
 		return err
 	}
@@ -124,7 +125,7 @@ func (s *Spool) Store(data []byte) error {
 		return err
 	}
 	if more != (Totals{}) {
-		s.totals = h.Totals
+		s.totals = totals
 		s.counted[h.Run] = counted
 	}
 	s.offer(&h, data)
@@ -160,8 +161,8 @@ func (s *Spool) append(h *header, body []byte) error {
 }
 
 func (s *Spool) writeState() error {
-	now := state{BootID: s.state.BootID, Acked: s.acked()}
-	if err := s.write(&header{Kind: kindState, Totals: s.totals}, appendValue(nil, &now)); err != nil {
+	now := state{BootID: s.state.BootID, Acked: s.acked(), Missing: s.totals.Missing}
+	if err := s.write(&header{Kind: kindState, Totals: s.totals.inHeader()}, appendValue(nil, &now)); err != nil {
 		return err
 	}
 	s.state = now
@@ -211,6 +212,7 @@ func (s *Spool) flush() error {
 	}
 	s.dirty = false
 	s.syncedTotals = s.totals
+	s.syncedTotals.Missing = s.state.Missing
 	return nil
 }
 
@@ -225,7 +227,8 @@ func (s *Spool) sync() (err error) {
 	if s.file == nil {
 		return nil
 	}
-	if s.acked() != s.state.Acked && s.size() < s.options.Cap-s.segmentSize {
+	changed := s.acked() != s.state.Acked || s.totals.Missing != s.state.Missing
+	if changed && s.size() < s.options.Cap-s.segmentSize {
 		err = s.writeState()
 	}
 	// The batches are flushed even if the state could not be written.

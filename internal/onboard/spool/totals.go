@@ -2,20 +2,33 @@ package spool
 
 import "jetlag/internal/record"
 
-// Totals count the frames and misses of every run that a spool has ever stored.
+// Totals count the frames, misses and missing periods of every run that a spool has ever stored.
 type Totals struct {
-	Frames int64 `json:"frames"`
-	Misses int64 `json:"misses"`
+	Frames  int64 `json:"frames"`
+	Misses  int64 `json:"misses"`
+	Missing int64 `json:"missing"`
 }
 
-func totalsOf(s *record.Standing) Totals { return Totals{s.Frames, s.Misses} }
+// headerTotals are those that each envelope's header has. The missing periods are in the spool's [state].
+type headerTotals struct{ Frames, Misses int64 }
 
-func (t Totals) plus(u Totals) Totals  { return Totals{t.Frames + u.Frames, t.Misses + u.Misses} }
-func (t Totals) minus(u Totals) Totals { return Totals{t.Frames - u.Frames, t.Misses - u.Misses} }
+func (t Totals) inHeader() headerTotals { return headerTotals{Frames: t.Frames, Misses: t.Misses} }
+
+func totalsOf(s *record.Standing) Totals {
+	return Totals{Frames: s.Frames, Misses: s.Misses, Missing: s.Missing}
+}
+
+func (t Totals) plus(u Totals) Totals {
+	return Totals{Frames: t.Frames + u.Frames, Misses: t.Misses + u.Misses, Missing: t.Missing + u.Missing}
+}
+
+func (t Totals) minus(u Totals) Totals {
+	return Totals{Frames: t.Frames - u.Frames, Misses: t.Misses - u.Misses, Missing: t.Missing - u.Missing}
+}
 
 // atLeast returns the larger of each count.
 func (t Totals) atLeast(u Totals) Totals {
-	return Totals{max(t.Frames, u.Frames), max(t.Misses, u.Misses)}
+	return Totals{Frames: max(t.Frames, u.Frames), Misses: max(t.Misses, u.Misses), Missing: max(t.Missing, u.Missing)}
 }
 
 // count returns how far a run is counted once this batch is stored, and what the batch adds to the totals.
@@ -25,7 +38,8 @@ func (s *Spool) count(h *header, standing *record.Standing) (counted, more Total
 		return counted, more
 	}
 	const implausible = 1 << 40 // 35 years at 1 kHz
-	if standing.Frames <= 0 || standing.Frames > implausible || standing.Misses > implausible {
+	periods := max(standing.Frames, standing.Missing)
+	if periods <= 0 || periods > implausible || standing.Misses > implausible {
 		return counted, more
 	}
 	before, known := s.counted[h.Run]

@@ -16,10 +16,7 @@ func causesSection(s *analysis.Summary) section {
 		return section{}
 	}
 	t := &table{Head: []string{"cause", "misses", "incidents", "evidence in good frames"}, BarHead: "share of misses"}
-	all := s.Misses
-	if s.Kind == record.WatchRun {
-		all += s.Missing
-	}
+	all := s.Misses + s.MissingFrames()
 	for _, c := range s.Causes {
 		inGood := "-"
 		if c.InGood != nil {
@@ -95,6 +92,12 @@ func worstSection(s *analysis.Summary) section {
 			if !slices.Contains(t.Keys, stage) {
 				t.Keys = append(t.Keys, stage)
 			}
+		}
+		if us, timed := f.Latency[record.SyncCost.String()]; timed {
+			words = append(words, record.SyncCost.String()+" "+roughly(us))
+		}
+		if f.BlockedOn != "" {
+			words = append(words, "blocked on "+f.BlockedOn)
 		}
 		if f.Events > 0 {
 			words = append(words, termtext.Count(f.Events)+" events")

@@ -54,7 +54,7 @@ var outcomeTones = map[wording.Outcome]tone{
 	wording.Throttled:     bad,
 	wording.Inconclusive:  unclear,
 	wording.Incomplete:    unclear,
-	wording.FramesMissing: unclear,
+	wording.FramesMissing: bad,
 }
 
 // A document is any kind of report, ready to be laid out.

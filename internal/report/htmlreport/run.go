@@ -46,7 +46,7 @@ func Run(w io.Writer, name string, s *analysis.Summary, t *Timeline) error {
 	d.add(worstSection(s))
 	if s.Kind == record.WatchRun {
 		for _, series := range s.Series {
-			d.add(seriesSection(series, s.Findings))
+			d.add(seriesSection(s, series))
 		}
 	} else {
 		d.add(section{Title: "Where the time went", Note: stagesNote, Parts: partsOf(wording.Stages(s))})
@@ -68,10 +68,12 @@ func budgetOf(s *analysis.Summary) float64 {
 func runTiles(s *analysis.Summary) []tile {
 	frames := s.Frames
 	misses := s.Misses
+	missing := s.MissingFrames()
 	var times [4]*float64
 	if whole := s.AsRecorded; whole != nil {
 		frames = whole.Frames
 		misses = whole.Misses
+		missing = whole.Missing
 		times = [4]*float64{whole.P50US, whole.P99US, nil, whole.MaxUS}
 	} else if l, ok := s.Latency[record.EndToEnd.String()]; ok {
 		times = [4]*float64{&l.P50, &l.P99, &l.P999, &l.Max}
@@ -80,6 +82,9 @@ func runTiles(s *analysis.Summary) []tile {
 	tiles := []tile{{Name: "frames", Value: termtext.Count(frames)}}
 	if budget > 0 || misses > 0 {
 		tiles = append(tiles, tile{Name: "misses", Value: termtext.Count(misses), Tone: badIf(misses > 0)})
+	}
+	if missing > 0 {
+		tiles = append(tiles, tile{Name: "missing", Value: termtext.Count(missing), Tone: bad})
 	}
 	for i, name := range []string{"p50", "p99", "p99.9", "max"} {
 		if us := times[i]; us != nil {
@@ -153,14 +158,12 @@ func (d *document) addCharts(s *analysis.Summary, t *Timeline) {
 	d.add(section{Title: "The tail", Note: tailNote + leftOut, Chart: "tail"})
 }
 
-func seriesSection(s *analysis.Series, findings []analysis.Finding) section {
-	parts := partsOf(wording.SeriesFacts(s, true))
-	parts = append(parts, partsOf(wording.Stages(s.Summary))...)
-	for _, f := range findings {
-		if f.Series == s.Name {
-			parts = append(parts, partsOf(wording.Finding(notation, f.Finding))...)
-		}
+func seriesSection(s *analysis.Summary, series *analysis.Series) section {
+	parts := partsOf(wording.SeriesFacts(notation, s.Manifest, series, true))
+	parts = append(parts, partsOf(wording.Stages(series.Summary))...)
+	for _, f := range s.FindingsOf(series) {
+		parts = append(parts, partsOf(wording.Finding(notation, f.Finding))...)
 	}
-	parts = append(parts, partsOf(wording.Examples(notation, s.Examples))...)
-	return section{Title: "Where the time went in " + s.Name, Note: stagesNote, Parts: parts}
+	parts = append(parts, partsOf(wording.Examples(notation, series.Examples))...)
+	return section{Title: "Where the time went in " + series.Name, Note: stagesNote, Parts: parts}
 }

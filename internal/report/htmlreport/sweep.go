@@ -44,8 +44,14 @@ func pickTiles(p *sweepstats.Profile) []tile {
 		{Name: "pick", Value: p.Name, Tone: good},
 		{Name: "misses", Value: termtext.Count(p.Misses) + " of " + termtext.Count(p.Frames)},
 	}
+	if p.Missing > 0 {
+		tiles = append(tiles, tile{Name: "missing", Value: termtext.Count(p.Missing)})
+	}
 	if e, ok := p.Figures[sweepstats.P99]; ok {
 		tiles = append(tiles, tile{Name: "p99", Value: roughly(e.Value)})
+	}
+	if e, ok := p.Figures[sweepstats.SyncCost]; ok {
+		tiles = append(tiles, tile{Name: "sync_cost", Value: roughly(e.Value)})
 	}
 	if e, ok := p.Figures[sweepstats.Power]; ok {
 		tiles = append(tiles, tile{Name: "power", Value: fmt.Sprintf("%.2f W", e.Value)})

@@ -12,13 +12,17 @@ import (
 // Timeline takes the batches of one run, and keeps what its charts need.
 // Its memory does not grow with the run's length. The zero value is ready.
 type Timeline struct {
-	tracks  map[int]*track // by the ID of the series
-	sensors sensors
+	tracks    map[int]*track // by the ID of the series
+	sensors   sensors
+	withdrawn [record.MaxSeries + 1]bool // by the ID of the series
 }
 
 // Add takes the next batch, which is not a sweep's. It passes over warm-up, and the frames of a probe.
 func (t *Timeline) Add(b *record.Batch) {
 	t.sensors.add(b.Telemetry)
+	if d := b.Series; d != nil && d.OtherRate && d.ID >= 1 && d.ID <= record.MaxSeries {
+		t.withdrawMissing(d.ID)
+	}
 	c := b.Frames
 	if c == nil || c.Warmup || c.Kind() == record.ProbeRun || c.Len() == 0 {
 		return
@@ -37,6 +41,19 @@ func (t *Timeline) Add(b *record.Batch) {
 	for f := range c.All() {
 		own.add(f, tracks)
 	}
+}
+
+// withdrawMissing forgets a series' missing periods so far, the first time that it is said to have another rate.
+func (t *Timeline) withdrawMissing(id int) {
+	if own := t.tracks[id]; own != nil && !t.withdrawn[id] {
+		for _, f := range own.singles() {
+			f.Missing = 0
+		}
+		for i := range own.thinned.list {
+			own.thinned.list[i].missing = 0
+		}
+	}
+	t.withdrawn[id] = true
 }
 
 type timelineChart struct {

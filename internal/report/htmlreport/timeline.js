@@ -97,7 +97,7 @@ function latencyLane(parent, track, height) {
     const missing = g.missing ? [`${count(g.missing)} periods had no frame`] : [];
     const frame = `frame ${g.frame} at ${(g.at / 1e6).toFixed(3)} s: ${duration(g.max)}`;
     if (g.i === undefined) return [`${count(g.count)} frames from ${duration(g.min)}, of which ${count(g.misses)} missed`, "the slowest is " + frame, ...missing];
-    const stages = [...track.parts, "device"].filter(name => track.columns[name]?.[g.i] >= 0);
+    const stages = [...track.parts, "sync_cost", "device"].filter(name => track.columns[name]?.[g.i] >= 0);
     return [frame + (g.misses ? ", a miss" : ""), ...stages.map(name => `${name} ${duration(track.columns[name][g.i])}`), ...missing];
   }
 

@@ -73,10 +73,14 @@ func (r *arriving) picture() Picture {
 		title += fmt.Sprintf(", %s batches behind", termtext.Count(int64(r.toCome)))
 	}
 	p := Picture{{rankHeadline, bold, fixed(title)}}
+	if r.standing != nil && r.standing.Doubt != nil {
+		p = append(p, doubtRow(*r.standing.Doubt))
+	}
 	if now := r.standing; now != nil && now.P50US != nil && now.P99US != nil && now.MaxUS != nil {
 		whole := analysis.Percentiles{P50: *now.P50US, P99: *now.P99US, Max: *now.MaxUS}
 		s.Frames = now.Frames
 		s.Misses = now.Misses
+		s.Watched = &analysis.Watched{Deadlines: analysis.Deadlines{Missing: now.Missing}}
 		p = append(p,
 			row{rankHeadline, plain, fixed(counts(s))},
 			heading,

@@ -26,11 +26,15 @@ const (
 	rankWhole
 	rankMoreSeries
 	rankMoreCauses
+	rankWaits
 )
 
 // Picture returns the view of the run, given the summary of the same batches.
 func (v *View) Picture(s *analysis.Summary) Picture {
 	p := Picture{{rankHeadline, bold, fixed(headline(s))}}
+	if len(s.Doubts) > 0 {
+		p = append(p, doubtRow(s.Doubts[0].Doubt))
+	}
 	// Those that miss come first, since not all may fit.
 	missingFirst := func(a, b *analysis.Series) int {
 		return cmp.Compare(min(b.Misses+b.Missing, 1), min(a.Misses+a.Missing, 1))
@@ -53,6 +57,8 @@ func (v *View) Picture(s *analysis.Summary) Picture {
 	return append(p, v.conditions(s)...)
 }
 
+func doubtRow(d record.Doubt) row { return field(rankHeadline, red, "IN DOUBT", d.Text) }
+
 func headline(s *analysis.Summary) string {
 	if phase := wording.Phase(s); phase != "" {
 		return phase
@@ -73,9 +79,7 @@ func counts(s *analysis.Summary) string {
 		}
 	}
 	counted(s.Wrong, "WRONG")
-	if s.Kind == record.WatchRun {
-		counted(s.Missing, "missing")
-	}
+	counted(s.MissingFrames(), "missing")
 	counted(s.Lost, "lost")
 	if n := len(s.AllSeries()); n > 1 {
 		counted(int64(n), "pipelines")
@@ -96,7 +100,7 @@ func (v *View) addSeries(p Picture, s *analysis.Series) Picture {
 		return p
 	}
 	// The first series brings the heading, and outranks the others.
-	first := len(p) == 1
+	first := p[len(p)-1].rank == rankHeadline
 	rank := func(own int) int {
 		if first {
 			return own
@@ -114,7 +118,23 @@ func (v *View) addSeries(p Picture, s *analysis.Series) Picture {
 		whole := s.Latency[record.EndToEnd.String()]
 		p = append(p, row{rank(rankWhole), plain, figures("whole run", whole, s.Misses)})
 	}
-	return append(p, r.sparkRows(rank(rankSparkline), rank(rankWhole), s.Misses > 0)...)
+	p = append(p, r.sparkRows(rank(rankSparkline), rank(rankWhole), s.Misses > 0)...)
+	if text := waits(s.Summary); text != "" {
+		p = append(p, field(rankWaits, plain, "waits, p50", text))
+	}
+	return p
+}
+
+// waits gives the figures that only some of a watched program's frames have.
+func waits(s *analysis.Summary) string {
+	var parts []string
+	if l, ok := s.Latency[record.SyncCost.String()]; ok {
+		parts = append(parts, fmt.Sprintf("sync_cost %.1f us", l.P50))
+	}
+	if l, ok := s.Latency[record.Blocked.String()]; ok {
+		parts = append(parts, fmt.Sprintf("blocked %.1f us in %s of the frames", l.P50, termtext.Count(l.Count)))
+	}
+	return strings.Join(parts, ", ")
 }
 
 func (r *recent) latestRow(rank int) row {

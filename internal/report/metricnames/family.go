@@ -17,6 +17,7 @@ func New(name, help string, labels ...string) Family {
 var (
 	Frames      = New("frames_total", "Frames of all the board's runs, without warm-up.")
 	Misses      = New("misses_total", "Frames that missed their budget, without warm-up.")
+	Missing     = New("missing_total", "Periods in which a watched pipeline made no frame.")
 	LastContact = New("last_contact_timestamp_seconds",
 		"When the board was last heard, by the broker's clock; in a textfile, by its own.")
 	Temperature = New("temperature_celsius", "The board's hottest sensor, as last heard.")
@@ -26,6 +27,7 @@ var (
 	P99       = New("run_p99_seconds", "The 99th percentile of end_to_end, over the board's latest run.")
 	Budget    = New("run_budget_seconds", "The frame budget of the board's latest run.")
 	Ended     = New("run_ended", "1 if the board's latest run has ended, and 0 if not.")
+	InDoubt   = New("run_in_doubt", "1 if the board's latest run has a doubt, such as a crashed node, and 0 if not.")
 )
 
 // Truth is the value of a metric that says yes or no.

@@ -13,6 +13,7 @@ type series struct {
 	budget                               time.Duration
 	causes, misses, frames, calls, onGPU lanes
 
+	missingFrom int64 // the first frame whose missing periods count
 	previousEnd time.Duration
 	nextIndex   int64
 	callsDrawn  map[int64]bool // by frame, since a file repeats its examples
@@ -54,7 +55,7 @@ func (s *series) draw(f *record.Frame) {
 	if f.Has(record.Miss) {
 		s.misses.mark(`"miss"`, min(f.Due+s.budget, f.End()), number("frame", f.Index))
 	}
-	if f.Missing > 0 {
+	if f.Missing > 0 && f.Index >= s.missingFrom {
 		s.misses.mark(`"missing before this"`, f.Due, number("periods", f.Missing))
 	}
 	if f.Index > s.nextIndex {
@@ -102,6 +103,9 @@ func (s *series) details(f *record.Frame, figures *[record.FigureCount]time.Dura
 		if value >= 0 {
 			s.args = append(s.args, decimal(record.Figure(figure).String()+"_us", record.Microseconds(value)))
 		}
+	}
+	if f.BlockedOn != record.NotBlocked {
+		s.args = append(s.args, text("blocked_on", f.BlockedOn.String()))
 	}
 	for _, flag := range record.AllFlags {
 		if f.Has(flag) {

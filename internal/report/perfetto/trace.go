@@ -45,7 +45,9 @@ func NewWriter(out io.Writer, s *analysis.Summary, window Window) *Writer {
 			name = wording.SeriesName(own)
 		}
 		group := max(own.ID, 1) // Groups count from 1, and a plain run's series has the ID 0.
-		w.seriesByID[own.ID] = newSeries(&w.events, group, name, budget)
+		drawn := newSeries(&w.events, group, name, budget)
+		drawn.missingFrom = own.MissingFrom
+		w.seriesByID[own.ID] = drawn
 	}
 	for i, incident := range s.Diagnosis.Incidents {
 		w.markIncident(int64(i+1), incident)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"jetlag/internal/analysis"
@@ -55,9 +54,7 @@ func Miss(s *analysis.Summary, n int64) (*Subject, error) {
 		return nil, fmt.Errorf("the list of the worst frames ends at %d: give --frame for another", len(s.Worst))
 	}
 	worst := s.Worst[n-1]
-	all := s.AllSeries()
-	own := slices.IndexFunc(all, func(series *analysis.Series) bool { return series.Name == worst.Series })
-	return newSubject(all[own].ID, worst.Frame, 1), nil
+	return newSubject(worst.SeriesID, worst.Frame, 1), nil
 }
 
 // Frame returns the frame of that number, in a run with one series.

@@ -1,6 +1,7 @@
 package wording
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
@@ -12,24 +13,32 @@ import (
 
 // This file words what an agent sends: a run that has arrived in part, and the agent's own record.
 
-// asRecorded answers for the whole run, since a slow link and a full spool keep the worst frames and drop the rest.
-func asRecorded(n termtext.Notation, s *analysis.Summary) []block.Block {
-	var l list
+// asRecordedSentence answers for the whole run, since a slow link and a full spool keep the worst frames and drop the
+// rest.
+func asRecordedSentence(n termtext.Notation, s *analysis.Summary) string {
 	whole := s.AsRecorded
 	budget := budgetName(n, s.Manifest)
 	frames := counted(whole.Frames, "frame")
+	absent := periodsWithNoFrame(whole.Missing, whole.Frames)
+	andAbsent := markIf(whole.Missing > 0, ", and "+absent)
 	switch {
 	case s.Manifest != nil && s.Manifest.BudgetUS == 0:
-		l.headline("As recorded, there were %s, and no budget to miss.", frames)
+		return fmt.Sprintf("As recorded, there were %s, and no budget to miss%s.", frames, andAbsent)
 	case whole.Misses > 0:
-		l.headline("As recorded, the %s was missed in %s of %s (%.3g%%).",
-			budget, termtext.Count(whole.Misses), frames, percent(whole.Misses, whole.Frames))
-	default:
-		l.headline("As recorded, the %s held in %s.", budget, frames)
+		return fmt.Sprintf("As recorded, the %s was missed in %s of %s (%.3g%%)%s.",
+			budget, termtext.Count(whole.Misses), frames, percent(whole.Misses, whole.Frames), andAbsent)
+	case whole.Missing > 0:
+		return fmt.Sprintf("As recorded, %s. The %s that came met the %s.", absent, frames, budget)
+	case isTroubled(s):
+		return fmt.Sprintf("As recorded, %s met the %s.", frames, budget)
 	}
-	if whole.Missing > 0 {
-		l.paragraph("%s had no frame.", counted(whole.Missing, "period"))
-	}
+	return fmt.Sprintf("As recorded, the %s held in %s.", budget, frames)
+}
+
+// asRecordedDetails follows that sentence.
+func asRecordedDetails(n termtext.Notation, s *analysis.Summary) []block.Block {
+	var l list
+	whole := s.AsRecorded
 	if whole.P50US != nil && whole.P99US != nil && whole.MaxUS != nil {
 		l.paragraph("Their end_to_end had p50 %s, p99 %s and max %s.",
 			n.Span(*whole.P50US), n.Span(*whole.P99US), n.Span(*whole.MaxUS))

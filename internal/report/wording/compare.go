@@ -58,8 +58,10 @@ func sideName(s compare.Side) string {
 // IntervalCoverage says what a comparison's intervals cover, and how to cover more.
 func IntervalCoverage(r *compare.Result) string {
 	if r.Resampled == compare.Blocks {
+		// Only the built-in pipeline has that flag.
+		pace := markIf(!r.Old.IsWatched(), ", most of all under --pace sleep")
 		return "With one run a side, the intervals cover only what varies within a run. " +
-			"Identical runs can differ by more, most of all under --pace sleep. " +
+			"Identical runs can differ by more" + pace + ". " +
 			"Before you act, record several of each in turn, and give them as --old and --new."
 	}
 	return "The intervals cover what varies from run to run, if old and new were recorded in turn."
@@ -80,8 +82,9 @@ func ComparisonSides(n termtext.Notation, old compare.Side, c *compare.Compariso
 }
 
 func describeSide(s compare.Side) string {
-	return fmt.Sprintf("%s: %s of %s missed (%.3g%%)",
+	text := fmt.Sprintf("%s: %s of %s missed (%.3g%%)",
 		strings.Join(s.Files, ", "), termtext.Count(s.Misses), counted(s.Frames, "frame"), s.MissPercent)
+	return text + markIf(s.Missing > 0, ", and "+counted(s.Missing, "period")+" had no frame")
 }
 
 // alternatives lists the values that one setting has among a side's runs.

@@ -12,7 +12,7 @@ import (
 
 var depths = [record.FigureCount]int{
 	record.Wake: 1, record.Work: 1, record.Stage: 2, record.Submit: 2, record.Wait: 2,
-	record.HostCode: 2, record.Launch: 2, record.Copy: 2, record.Alloc: 2,
+	record.HostCode: 2, record.Launch: 2, record.Copy: 2, record.Alloc: 2, record.Blocked: 2, record.SyncCost: 3,
 	record.CopyIn: 1, record.Kernels: 1, record.Running: 2, record.CopyOut: 1,
 }
 

@@ -55,18 +55,18 @@ func RunOutcome(s *analysis.Summary) Outcome {
 		return Passed
 	case s.Verdict == analysis.Fail:
 		return Failed
-	case s.Verdict == analysis.Inconclusive:
+	case s.Verdict == analysis.Inconclusive || len(s.Doubts) > 0:
 		return Inconclusive
 	case s.Misses > 0 || s.AsRecorded != nil && s.AsRecorded.Misses > 0:
 		return Missed
+	case s.MissingFrames() > 0 || s.AsRecorded != nil && s.AsRecorded.Missing > 0:
+		return FramesMissing
 	case s.TelemetryOnly() && len(s.Throttled) > 0:
 		return Throttled
 	case s.TelemetryOnly():
 		return TelemetryOnly
-	case !s.Complete || s.Frames == 0:
+	case !s.Complete || s.Frames == 0 || s.ProgramFailed():
 		return Incomplete
-	case s.Kind == record.WatchRun && (s.Missing > 0 || s.HasCeased()):
-		return FramesMissing
 	case s.Manifest == nil || s.Manifest.BudgetUS == 0:
 		return NoBudget
 	}
@@ -92,7 +92,7 @@ type Step struct {
 	Command string // it holds nothing from the run's file, so it is safe to paste
 }
 
-// RunSteps gives the remedies of the top cause and the top finding, or else what suits the outcome.
+// RunSteps gives the remedies of the first doubt, the top cause and the top finding, or else what suits the outcome.
 func RunSteps(n termtext.Notation, s *analysis.Summary) []Step {
 	steps := remedies(n, s)
 	outcome := RunOutcome(s)
@@ -108,6 +108,8 @@ func RunSteps(n termtext.Notation, s *analysis.Summary) []Step {
 		return steps
 	case s.Misses > 0:
 		text = "Zoom in on the worst frames below, and see which stage grew."
+	case s.MissingFrames() > 0:
+		text = "Find the periods with no frame in the chart below, and see whether the pipeline's input came then."
 	case outcome == Incomplete || outcome == Inconclusive:
 		text = "Record a longer run, and let it reach its end."
 	case outcome == NoBudget:
@@ -124,14 +126,13 @@ func RunSteps(n termtext.Notation, s *analysis.Summary) []Step {
 
 func remedies(n termtext.Notation, s *analysis.Summary) []Step {
 	var steps []Step
+	if len(s.Doubts) > 0 {
+		steps = append(steps, Step{Text: s.Doubts[0].Next})
+	}
 	if len(s.Causes) > 0 {
 		c := s.Causes[0]
-		var missing int64
-		if s.Kind == record.WatchRun {
-			missing = s.Missing
-		}
 		because := fmt.Sprintf("%s of %s: %s. %s",
-			termtext.Count(c.Total()), Cost(s.Misses, missing), c.Cause, Evidence(c))
+			termtext.Count(c.Total()), Cost(s.Misses, s.MissingFrames()), c.Cause, Evidence(c))
 		steps = append(steps, Step{Text: c.Remedy, Because: because})
 	}
 	if s.Kind == record.WatchRun && len(s.Findings) > 0 {
@@ -150,6 +151,8 @@ func SweepStep(s *sweepstats.Summary) Step {
 			File:    s.Pick.TOML,
 			Command: "sudo jetlag clocks apply pick.toml",
 		}
+	case len(s.Doubts) > 0:
+		return Step{Text: s.Doubts[0].Next}
 	case s.Verdict == analysis.Fail:
 		return Step{Text: "These clocks are not enough. " +
 			"Record a run under the fastest profile, and ask jetlag why about its misses."}

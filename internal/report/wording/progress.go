@@ -15,8 +15,10 @@ func Progress(s *analysis.Summary) string {
 		return phase
 	}
 	latency := s.Latency[record.EndToEnd.String()]
-	return fmt.Sprintf("%s  %s missed  p50 %.0f  p99 %.0f  max %.0f us",
-		FramesSoFar(s), termtext.Count(s.Misses), latency.P50, latency.P99, latency.Max)
+	trouble := markIf(s.MissingFrames() > 0, "  "+termtext.Count(s.MissingFrames())+" missing") +
+		markIf(len(s.Doubts) > 0, "  IN DOUBT")
+	return fmt.Sprintf("%s  %s missed%s  p50 %.0f  p99 %.0f  max %.0f us",
+		FramesSoFar(s), termtext.Count(s.Misses), trouble, latency.P50, latency.P99, latency.Max)
 }
 
 // Phase says what a run is doing before its first frame and after its last, and is empty in between.

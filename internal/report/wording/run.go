@@ -1,8 +1,6 @@
 package wording
 
 import (
-	"strings"
-
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
 	"jetlag/internal/report/block"
@@ -13,6 +11,7 @@ import (
 // With detail, it adds the histogram, the worst frames and the sensors.
 func Run(n termtext.Notation, s *analysis.Summary, detail bool) []block.Block {
 	l := list(RunAnswer(n, s))
+	l.add(nextStep(s.Doubts)...)
 	l.add(topCauses(s.Causes)...)
 	l.addApart(Notes(s.Notes)...)
 	watched := s.Kind == record.WatchRun
@@ -37,38 +36,6 @@ func Run(n termtext.Notation, s *analysis.Summary, detail bool) []block.Block {
 	return l
 }
 
-// RunAnswer says whether the budget held. It has one headline, which follows the [Warnings].
-func RunAnswer(n termtext.Notation, s *analysis.Summary) []block.Block {
-	l := list(Warnings(s.Integrity))
-	budget := budgetName(n, s.Manifest)
-	frames := counted(s.Frames, "frame")
-	switch {
-	case s.AsRecorded != nil:
-		l.add(asRecorded(n, s)...)
-	case s.TelemetryOnly():
-		l.add(telemetryOnly(s.Conditions)...)
-	case s.Frames == 0:
-		l.headline("No frames were recorded.")
-	case s.Manifest != nil && s.Manifest.BudgetUS == 0:
-		l.headline("%s. There is no budget to miss: give --budget.", frames)
-	case s.Misses > 0:
-		l.headline("The %s was missed in %s of %s (%.3g%%), at most %s in a row.",
-			budget, termtext.Count(s.Misses), frames, percent(s.Misses, s.Frames), termtext.Count(s.LongestMissRun))
-	case !s.Complete:
-		l.headline("The %s held in the %s on record.", budget, frames)
-	default:
-		l.headline("The %s held: no miss in %s.", budget, frames)
-	}
-	if s.Kind == record.WatchRun && s.Late+s.Missing > 0 {
-		l.paragraph("%s slow and %s late; %s had no frame.",
-			counted(s.Slow, "frame"), termtext.Count(s.Late), counted(s.Missing, "period"))
-	}
-	if s.Gate != nil {
-		l.paragraph("%s: %s.", strings.ToUpper(string(s.Verdict)), s.Gate.Reason)
-	}
-	return l
-}
-
 func budgetName(n termtext.Notation, m *record.Manifest) string {
 	if m == nil {
 		return "budget"
@@ -84,7 +51,7 @@ func RunSetup(n termtext.Notation, s *analysis.Summary) []block.Block {
 	}
 	l.add(conditions(s.Conditions)...)
 	if s.Kind == record.WatchRun {
-		l.add(program(s)...)
+		l.add(program(n, s)...)
 	} else {
 		l.add(counts(n, s)...)
 	}

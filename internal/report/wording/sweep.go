@@ -16,6 +16,7 @@ import (
 // Sweep is the whole report of a sweep: its answer, and then each profile's figures. With detail, it adds each round.
 func Sweep(n termtext.Notation, s *sweepstats.Summary, detail bool) []block.Block {
 	l := list(SweepAnswer(n, s))
+	l.add(nextStep(s.Doubts)...)
 	l.addApart(SweepSetup(n, s)...)
 	l.add(SweepProfiles(n, s)...)
 	if detail {
@@ -36,14 +37,19 @@ func SweepAnswer(n termtext.Notation, s *sweepstats.Summary) []block.Block {
 	}
 	goal := fmt.Sprintf("the %s with at most %g%% of frames missed", budgetName(n, s.Manifest), s.MaxMiss)
 	switch {
-	case s.Pick == nil && s.Verdict == analysis.Fail:
+	case s.Verdict == analysis.Fail && len(s.Doubts) > 0:
+		l.headline("No profile holds %s. Also, %s.", goal, s.Doubts[0].Text)
+	case s.Verdict == analysis.Fail:
 		l.headline("No profile holds %s.", goal)
+	case len(s.Doubts) > 0:
+		l.headline("No profile was shown to hold %s: %s.", goal, s.Doubts[0].Text)
 	case s.Pick == nil:
 		l.headline("No profile was shown to hold %s.", goal)
 	default:
 		l.headline("The cheapest profile that holds %s is %s.", goal, s.Pick.Name)
 		l.add(groundsOfPick(s)...)
 	}
+	l.add(laterDoubts(s.Doubts)...)
 	for _, caveat := range s.Caveats {
 		l.paragraph("Note: %s.", caveat)
 	}
@@ -103,8 +109,10 @@ func SweepProfiles(n termtext.Notation, s *sweepstats.Summary) []block.Block {
 		estimateColumn(n, "mJ/frame", sweepstats.Energy, 2),
 		estimateColumn(n, "C", sweepstats.Temperature, 0),
 	}
+	// Beside the other times, this would not fit a terminal.
+	syncCost := []profileColumn{estimateColumn(n, "sync_cost", sweepstats.SyncCost, 1)}
 	var l list
-	for _, columns := range [][]profileColumn{times, costs, missColumns(s, measured)} {
+	for _, columns := range [][]profileColumn{times, syncCost, costs, missColumns(s, measured)} {
 		l.addApart(profileTable(s, measured, columns)...)
 	}
 	var remarks list
@@ -222,7 +230,8 @@ func SweepRounds(s *sweepstats.Summary) []block.Block {
 				value, measured := r.Figures[figure]
 				return cellOf(value, measured, decimals)
 			}
-			t.Add(p.Name, fmt.Sprint(r.Number), termtext.Count(r.Misses),
+			missing := markIf(r.Missing > 0, " and "+termtext.Count(r.Missing)+" missing")
+			t.Add(p.Name, fmt.Sprint(r.Number), termtext.Count(r.Misses)+missing,
 				cell(sweepstats.P50, 1), cell(sweepstats.P99, 1),
 				cell(sweepstats.Power, 2), cell(sweepstats.Temperature, 0),
 				markIf(len(r.Throttled) > 0, "throttled"))

@@ -37,3 +37,12 @@ func Caveats(i analysis.Integrity, unserved int64) []string {
 	}
 	return caveats
 }
+
+// RunCaveats returns a run's [Caveats], and its doubts.
+func RunCaveats(s *analysis.Summary) []string {
+	caveats := Caveats(s.Integrity, s.Unserved)
+	for _, d := range s.Doubts {
+		caveats = append(caveats, "in doubt: "+d.Text)
+	}
+	return caveats
+}

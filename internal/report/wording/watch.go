@@ -14,7 +14,7 @@ import (
 )
 
 // program says what a watched program did as a whole.
-func program(s *analysis.Summary) []block.Block {
+func program(n termtext.Notation, s *analysis.Summary) []block.Block {
 	var l list
 	var calls []string
 	for _, kind := range slices.Sorted(maps.Keys(s.Calls)) {
@@ -24,12 +24,30 @@ func program(s *analysis.Summary) []block.Block {
 		l.field("calls", "%s", strings.Join(calls, ", "))
 	}
 	if w := s.Warmup; w != nil {
-		l.field("warm-up", "%s, not counted", counted(w.Frames, "frame"))
+		hint := markIf(setsStartUpApart(s.Manifest), "; --warmup 0 counts them")
+		l.field(warmupName(s.Manifest), "%s%s", describeWarmup(n, w), hint)
 	}
 	if p := s.Program; p != nil {
 		l.field("program", "%s; recording took %.1f%% of a core", ending(p), p.ObserverCPU)
 	}
 	return l
+}
+
+func setsStartUpApart(m *record.Manifest) bool {
+	return m != nil && m.Watch != nil && m.Watch.StartUpApart
+}
+
+// warmupName is what the frames before the run proper are called.
+func warmupName(m *record.Manifest) string {
+	if setsStartUpApart(m) {
+		return "start-up"
+	}
+	return "warm-up"
+}
+
+func describeWarmup(n termtext.Notation, w *analysis.Warmup) string {
+	slowest := w.Latency[record.EndToEnd.String()].Max
+	return fmt.Sprintf("%s, not counted; the slowest took %s", counted(w.Frames, "frame"), n.Span(slowest))
 }
 
 func ending(p *record.Program) string {
@@ -44,16 +62,14 @@ func ending(p *record.Program) string {
 
 // seriesReport is all that a run's report says of one of its series.
 func seriesReport(n termtext.Notation, s *analysis.Summary, series *analysis.Series, detail bool) []block.Block {
-	l := list(SeriesFacts(series, len(s.Series) > 1))
+	l := list(SeriesFacts(n, s.Manifest, series, len(s.Series) > 1))
 	if device, ok := series.Latency[record.Device.String()]; ok {
 		l.field("stamps", "on %s, which they make slower; "+
 			"each call's span includes its launch, so device overstates tiny kernels", counted(device.Count, "frame"))
 	}
 	l.addApart(Stages(series.Summary)...)
-	for _, f := range s.Findings {
-		if f.Series == series.Name {
-			l.addApart(Finding(n, f.Finding)...)
-		}
+	for _, f := range s.FindingsOf(series) {
+		l.addApart(Finding(n, f.Finding)...)
 	}
 	if detail && len(series.Worst) > 0 {
 		l.addApart(histogram(n, series.Histogram))
@@ -68,14 +84,20 @@ func SeriesName(s *analysis.Series) string {
 }
 
 // SeriesFacts describes a series, without its times. The counts of a program's only series are in the answer already.
-func SeriesFacts(s *analysis.Series, withCounts bool) []block.Block {
+func SeriesFacts(n termtext.Notation, m *record.Manifest, s *analysis.Series, withCounts bool) []block.Block {
 	var l list
 	l.field("pipeline", "%s", SeriesName(s))
 	l.field("cut", "%s", s.Cut)
+	if rhythm := describeRhythm(n, m, s.Rhythm); rhythm != "" {
+		l.field("rate", "%s", rhythm)
+	}
 	if withCounts {
 		count := termtext.Count
 		l.field("frames", "%s, of which %s missed; %s slow, %s late, %s missing",
 			count(s.Frames), count(s.Misses), count(s.Slow), count(s.Late), count(s.Missing))
+		if s.Warmup != nil {
+			l.field(warmupName(m), "%s", describeWarmup(n, s.Warmup))
+		}
 	}
 	if s.Unserved > 0 {
 		l.field("HUNG", "its last frame never ended; it is a miss, and is not in the percentiles")
@@ -84,6 +106,25 @@ func SeriesFacts(s *analysis.Series, withCounts bool) []block.Block {
 		l.field("note", "%s", note)
 	}
 	return l
+}
+
+func describeRhythm(n termtext.Notation, m *record.Manifest, r analysis.Rhythm) string {
+	var rate, gap, period string
+	if r.RateHz > 0 {
+		rate = plain(significant(r.RateHz)) + " Hz"
+	}
+	if r.LongestGapUS > 0 {
+		gap = "longest gap " + n.Span(significant(r.LongestGapUS))
+	}
+	switch {
+	case r.OnDemand:
+		period = "works on demand"
+	case r.PeriodUS > 0 && m != nil && r.PeriodUS != m.PeriodUS:
+		period = "learnt period " + n.Span(significant(r.PeriodUS))
+	case r.PeriodUS > 0:
+		period = "period " + n.Span(r.PeriodUS)
+	}
+	return joinKnown(rate, gap, period)
 }
 
 // Finding gives a fault, its cost and the change to make.

@@ -78,6 +78,12 @@ func tenths(x float64) string { return fmt.Sprintf("%.1f", x) }
 // plain gives a number with no needless digit.
 func plain(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
 
+// significant keeps four digits.
+func significant(x float64) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', 4, 64), 64) // It parses whatever was formatted.
+	return rounded
+}
+
 func percent(part, whole int64) float64 { return 100 * float64(part) / float64(whole) }
 
 // markIf returns the mark for a cell, or nothing.

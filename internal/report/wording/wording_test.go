@@ -79,7 +79,7 @@ func TestEachOutcomeHasItsHeadlineAndNextStep(t *testing.T) {
 		{wording.Passed, func(s *analysis.Summary) { s.Verdict = analysis.Pass }, "The 500 us", "Nothing needs"},
 		{wording.Failed, func(s *analysis.Summary) { s.Verdict = analysis.Fail }, "The 500 us", ""},
 		{wording.Inconclusive, func(s *analysis.Summary) { s.Verdict = analysis.Inconclusive }, "The", "Record a long"},
-		{wording.WrongResults, func(s *analysis.Summary) { s.Wrong = 1 }, "The 500 us budget held", ""},
+		{wording.WrongResults, func(s *analysis.Summary) { s.Wrong = 1 }, "The 2,000 frames on record met", ""},
 		{wording.Missed, func(s *analysis.Summary) { s.Misses = 1 }, "The 500 us budget was missed", "Zoom in"},
 		{wording.Missed, func(s *analysis.Summary) {
 			s.Misses = 1
@@ -96,7 +96,13 @@ func TestEachOutcomeHasItsHeadlineAndNextStep(t *testing.T) {
 		{wording.FramesMissing, func(s *analysis.Summary) {
 			s.Kind = record.WatchRun
 			s.Watched = &analysis.Watched{Deadlines: analysis.Deadlines{Missing: 4}}
-		}, "The 500 us budget held", ""},
+		}, "4 of 2,004 periods had no frame (0.2%).", "Find the periods"},
+		{wording.FramesMissing, func(s *analysis.Summary) {
+			s.AsRecorded = &record.Standing{Frames: 8000, Missing: 2000}
+		}, "As recorded, 2,000 of 10,000 periods had no frame (20%).", "For every frame"},
+		{wording.Inconclusive, func(s *analysis.Summary) {
+			s.Doubts = []analysis.Doubt{{Doubt: record.Doubt{Text: "lidar crashed", Next: "Mend it."}}}
+		}, "INCONCLUSIVE: lidar crashed.", "Mend it."},
 		{wording.TelemetryOnly, becomeAgents, "The agent read", ""},
 		{wording.Throttled, func(s *analysis.Summary) {
 			becomeAgents(s)

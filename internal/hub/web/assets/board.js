@@ -7,13 +7,15 @@ function boardView(board) {
     backToFleet(),
     h("section", {class: `verdict ${stateTones[board.state] ?? ""}`, id: "board"}, h("p", {class: "badge"}, board.state), h("h1", {}, board.name),
       board.state === "silent" && h("p", {class: "warning"}, "It has not been heard for over a minute, with no end of a run. The figures are as last heard."),
+      run?.doubt && h("p", {class: "warning"}, `Its latest run is in doubt: ${run.doubt}.`),
       fields([
         ["last contact", ago(board.last_contact, board.now)], ["model", known(board.model)], ["JetPack", known(board.jetpack)], ["labels", known(labels.join(", "))],
-        ["all runs", `${counted(board.frames_total, "frame")}, of which ${count(board.misses_total)} missed`],
+        ["all runs", `${counted(board.frames_total, "frame")}, of which ${count(board.misses_total)} missed` +
+          (board.missing_total > 0 ? `; ${counted(board.missing_total, "period")} had no frame` : "")],
       ])),
     h("dl", {class: "tiles"},
       tile("latest run's p99", known(run?.p99_us, time), p99Tone(run)), tile("budget", known(run?.budget_us, time)),
-      tile("frames missed", isJudged(run) ? percent(run.misses / run.frames) : unknown(), run?.misses > 0 && "bad"),
+      tile("frames missed", isJudged(run) ? percent(badShare(run)) : unknown(), run?.misses + run?.missing > 0 && "bad"),
       tile("top cause", known(run?.cause)), tile("temperature", known(board.celsius, celsius))),
     h("section", {id: "runs"}, h("h2", {}, "Runs"), board.runs ? runList(board) : h("p", {class: "warning"}, `The runs cannot be listed: ${board.runsError}.`)),
   ];

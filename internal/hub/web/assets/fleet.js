@@ -1,6 +1,7 @@
 // The view of all boards.
 const orders = {
-  misses: ["share of misses", "Worst first: by the share of frames missed in each board's latest run, then by how near p99 is to the budget."],
+  misses: ["share of misses", "Worst first: by the share of frames missed or missing in each board's latest run, " +
+    "then those in doubt, then by how near p99 is to the budget."],
   p99: ["p99", "By the p99 of each board's latest run, highest first."],
   temperature: ["temperature", "By each board's hottest sensor, as last heard, highest first."],
   contact: ["last contact", "By last contact, the longest silence first."],
@@ -26,18 +27,21 @@ const welcome = () => h("section", {class: "verdict", id: "welcome"},
 function fleetVerdict(all) {
   const [tone, headline] =
     all.missing > 0 ? ["bad", `${count(all.missing)} of ${counted(all.judged, "board")} missed the budget in the latest run.`] :
+    all.in_doubt > 0 ? ["unclear", `The latest run of ${counted(all.in_doubt, "board")} is in doubt.`] :
     all.judged > 0 ? [all.silent > 0 ? "unclear" : "good", `No miss in the latest run of ${counted(all.judged, "board")}.`] :
     ["unclear", "No board has sent frames with a budget."];
   const unjudged = all.boards - all.judged;
   return h("section", {class: `verdict ${tone}`, id: "verdict"}, h("h1", {}, headline),
     all.silent > 0 && h("p", {class: "warning"}, h("a", {href: link({state: "silent", filter: null, value: null})}, `${counted(all.silent, "board")} fell silent`),
       ": not heard for over a minute, with no end of a run. The figures are as last heard."),
+    all.missing > 0 && all.in_doubt > 0 &&
+      h("p", {class: "warning"}, `The latest run of ${counted(all.in_doubt, "board")} is in doubt.`),
     all.judged > 0 && unjudged > 0 && note(`That leaves out ${counted(unjudged, "board")} with no frames or no budget.`));
 }
 
 const fleetTiles = all => h("dl", {class: "tiles"},
   tile("boards", count(all.boards)), tile("live", count(all.boards - all.silent - all.stopped)), tile("silent", count(all.silent), all.silent > 0 && "bad"),
-  tile("frames missed", known(all.miss_share, percent), all.misses > 0 && "bad"),
+  tile("frames missed", known(all.miss_share, percent), all.miss_share > 0 && "bad"),
   tile("worst board's p99", known(all.worst_board_p99_us, time)), tile("hottest", known(all.max_celsius, celsius)));
 
 function choices(data) {
@@ -57,9 +61,10 @@ function groupList({groups = [], group_count}, property) {
     note("Each board counts with its latest run, and a long run has more weight in the misses. Percentiles do not add up, so each p99 is that of one board. Choose a group to list its boards."),
     table([
       {title: propertyName(property), cell: g => h("a", {href: link({value: isChosen(g) ? null : g.value ?? ""})}, g.value ?? h("i", {}, "not given"))},
-      {title: "boards", cell: g => [count(g.boards), small(g.silent > 0 && `${count(g.silent)} silent`)]},
+      {title: "boards", cell: g => [count(g.boards),
+        small(g.silent > 0 && `${count(g.silent)} silent`, g.in_doubt > 0 && `${count(g.in_doubt)} in doubt`)]},
       {title: "boards with a miss", cell: g => g.judged ? `${count(g.missing)} of ${count(g.judged)}` : unknown()},
-      {title: "misses", cell: g => known(g.miss_share, () => missShare(g))},
+      {title: "misses", cell: g => known(g.miss_share, () => missShare({...g, missing: g.missing_frames}))},
       {title: "median board's p99", cell: g => known(g.median_board_p99_us, time)},
       {title: "worst board's p99", cell: g => known(g.worst_board_p99_us, time)},
       {title: "commonest top cause", kind: "text", cell: g => known(g.cause)},

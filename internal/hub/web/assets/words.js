@@ -19,15 +19,23 @@ function span(from, to) {
 const ago = (then, now) => new Date(then) > 0 ? `${span(then, now)} ago` : unknown();
 const stateTones = {live: "good", silent: "bad", stopped: null};
 
-// A run with no budget cannot miss, which is not the same as holding one.
-const isJudged = run => run?.budget_us > 0 && run.frames > 0;
+// A run with no budget cannot miss, which is not the same as holding one. A missing frame counts as a miss.
+const isJudged = run => run?.missing > 0 || run?.budget_us > 0 && run.frames > 0;
 const p99Tone = run => run?.p99_us > run?.budget_us ? "bad" : null;
-const missShare = ({misses, frames}) => [toned(misses > 0 && "bad", percent(misses / frames)), small(`${count(misses)} of ${count(frames)}`)];
+const badShare = ({misses, missing, frames}) => (misses + missing) / (frames + missing);
+const missShare = ({misses, missing, frames}) => [
+  toned(misses + missing > 0 && "bad", percent(badShare({misses, missing, frames}))),
+  small(`${count(misses)} of ${count(frames)}`, missing > 0 && `${count(missing)} missing`),
+];
+const runMisses = run => [
+  isJudged(run) ? missShare(run) : [unknown(), small(run?.frames > 0 && "no budget")],
+  run?.doubt && h("div", {}, h("span", {class: "badge unclear", title: run.doubt}, "in doubt")),
+];
 
 // runColumns serve a list of runs, and a list of boards by their latest.
 const runColumns = runOf => [
   {title: "p99", cell: run => [known(run?.p99_us, us => toned(p99Tone(run), time(us))), small(run?.budget_us && `budget ${time(run.budget_us)}`)]},
-  {title: "misses", cell: run => isJudged(run) ? missShare(run) : [unknown(), small(run?.frames > 0 && "no budget")]},
+  {title: "misses", cell: runMisses},
   {title: "top cause", kind: "text", cell: run => known(run?.cause)},
   {title: "profile", kind: "text", cell: run => known(run?.profile)},
 ].map(column => ({...column, cell: row => column.cell(runOf(row))}));
