@@ -111,7 +111,7 @@ func TestEachKindOfPageInABrowser(t *testing.T) {
 			args:   []string{"report", "part"},
 			answer: []string{"MISSED", "missed in 3 of 10,000 frames", "let the rest arrive"},
 			rest: []string{
-				"frames 10,000 misses 3 p50 90 µs p99 120 µs max 950 µs frames in this file 1,000",
+				"frames 10,000 misses 3 missing 7 p50 90 µs p99 120 µs max 950 µs frames in this file 1,000",
 				"the worker was restarted", "misses in view: 2",
 			},
 		},

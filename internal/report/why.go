@@ -20,6 +20,7 @@ type explanation struct {
 	Frames   int64            `json:"frames"`
 	Misses   int64            `json:"misses"`
 	Missing  int64            `json:"missing,omitempty"`
+	Doubts   []analysis.Doubt `json:"doubts,omitempty"`
 	analysis.Integrity
 	causes.Diagnosis
 }
@@ -35,11 +36,10 @@ func (f File) Why(printer termtext.Printer, worst int) error {
 		Manifest:  s.Manifest,
 		Frames:    s.Frames,
 		Misses:    s.Misses,
+		Missing:   s.MissingFrames(),
+		Doubts:    s.Doubts,
 		Integrity: s.Integrity,
 		Diagnosis: s.Diagnosis,
-	}
-	if s.Kind == record.WatchRun {
-		result.Missing = s.Missing
 	}
 	return printer.Result(result, func(w io.Writer) error { return textreport.Why(w, s) })
 }

@@ -13,6 +13,7 @@ import (
 // Why gives a run's causes by count, and then its worst incidents stage by stage.
 func Why(n termtext.Notation, s *analysis.Summary) []block.Block {
 	l := list(RunAnswer(n, s))
+	l.add(nextStep(s.Doubts)...)
 	for _, c := range s.Diagnosis.Causes {
 		l.addApart(cause(c)...)
 	}
