@@ -107,7 +107,8 @@ func TestTextReportsOfTheAgentAndOfPartOfARun(t *testing.T) {
 		},
 		"part": {
 			"INCOMPLETE",
-			"As recorded, the 500 us budget was missed in 3 of 10,000 frames (0.03%), and 7 of 10,007 periods had no frame",
+			"As recorded, the 500 us budget was missed in 3 of 10,000 frames (0.03%),",
+			"and 7 of 10,007 periods had no frame",
 			"p50 90 us, p99 120 us and max 950 us",
 			"top cause was gpu-clock",
 			"only this file's 1,000 frames, with 2 misses", "0 s the worker was restarted",
