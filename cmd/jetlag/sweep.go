@@ -99,7 +99,8 @@ func (f *sweepFlags) sweepProgram(flags *pflag.FlagSet, args []string) error {
 	w.Budget = f.Loop.Budget
 	w.For = cmp.Or(f.Loop.For, programRound)
 	w.Warmup = f.Loop.Pipeline.Warmup
-	w.DeviceTime = cmp.Or(string(f.Loop.Pipeline.DeviceTime), "off")
+	w.StartUpApart = true
+	w.DeviceTime = cmp.Or(string(f.Loop.Pipeline.DeviceTime), "end")
 	if flags.Changed("period") {
 		w.Period = f.Loop.Pipeline.Period
 	}

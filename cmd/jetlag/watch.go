@@ -14,7 +14,7 @@ import (
 
 func watchCommand() *cobra.Command {
 	o := defaultSession()
-	program := session.Program{Watch: watch.Options{Options: defaultRecording(), DeviceTime: "off"}}
+	program := session.Program{Watch: watch.Options{Options: defaultRecording(), DeviceTime: "end"}}
 	var series string
 	c := &cobra.Command{
 		Use:   "watch [flags] -- COMMAND [ARG...]",
@@ -40,6 +40,7 @@ The summary goes to standard error, or with --json to standard output. Without
 				o.Live = live.FitsBesideProgram()
 			}
 			program.Args = args
+			program.Watch.StartUpApart = !c.Flags().Changed("warmup")
 			if err := settleProgram(o, &program); err != nil {
 				return err
 			}
@@ -54,8 +55,10 @@ The summary goes to standard error, or with --json to standard output. Without
 	frameFlag(flags, &program.Watch.Rule)
 	durationFlag(flags, &program.Watch.For, "for", 1, "record this long, and then wait for the program")
 	flags.BoolVar(&program.Stop, "stop", false, "end the program when --for runs out")
-	durationFlag(flags, &program.Watch.Warmup, "warmup", 0, "report each pipeline's first frames apart, for this long")
-	choiceFlag(flags, &program.Watch.DeviceTime, "device-time", "add the GPU's own time: off (default), sample or all")
+	durationFlag(flags, &program.Watch.Warmup, "warmup", 0,
+		"set each pipeline's first frames apart for this long (default: its start-up)")
+	choiceFlag(flags, &program.Watch.DeviceTime, "device-time",
+		"time the GPU: each frame's end (default), off, or each call too: sample or all")
 	maxMissFlag(flags, &program.Watch.MaxMiss)
 	pipelineFlag(flags, &series)
 	flags.BoolVar(&o.Live, "live", false, "show the run as it goes (default: if output goes to a file)")

@@ -17,18 +17,17 @@ func (w *Watcher) follow(ctx context.Context, enough func() bool) {
 	busy := true
 	for !enough() && ctx.Err() == nil {
 		pause := w.pause(busy)
-		w.cutter.SleepCost = w.sleepCost.sleep(pause)
+		mono.Sleep(ctx, pause)
 		if w.source.Ended() {
-			w.drain()
 			return
 		}
-		taken := w.drain()
+		taken, horizon := w.drain()
+		w.cutter.Advance(horizon)
 		now := mono.Now()
 		busy = taken > int(pause/(10*time.Microsecond))
 		if taken > burst {
 			w.changedAt = now
 		}
-		w.cutter.Tick(now)
 		w.source.SampleDevice(w.sampling.isOpen(now))
 		if w.current != nil {
 			w.current.tick(now)
@@ -48,13 +47,9 @@ func (w *Watcher) pause(busy bool) time.Duration {
 	return 25 * time.Millisecond // a ring lasts 40 ms at the most calls that a driver can take
 }
 
-func (w *Watcher) drain() (taken int) {
-	w.source.Drain(func(c *calls.Call) {
+func (w *Watcher) drain() (taken int, horizon time.Duration) {
+	horizon = w.source.Drain(func(c *calls.Call) {
 		taken++
-		if isOld := c.Kind <= calls.Query || c.Kind >= calls.RangeBegin && c.Kind <= calls.Mark || c.Kind == calls.Exit; !isOld ||
-			c.Kind == calls.External || c.Has(calls.Unfinished) {
-			return
-		}
 		if w.current != nil {
 			w.current.count(c)
 		}
@@ -62,27 +57,24 @@ func (w *Watcher) drain() (taken int) {
 		switch c.Kind {
 		case calls.Launch, calls.GraphLaunch:
 			w.sampling.launched = true
-		case calls.Exit:
-			w.noteExit(c.Thread)
+		case calls.ProcessExit:
+			w.changedAt = mono.Now()
 		}
 	})
-	return taken
+	return taken, horizon
 }
 
-func (w *Watcher) noteExit(thread *calls.Thread) {
-	w.changedAt = mono.Now()
-	for _, p := range w.cutter.Pipelines() {
-		if p.TID == thread.TID {
-			w.gone[p.ID] = mono.Now()
-		}
-	}
+// close ends the cutting with the last calls, and returns when that was.
+func (w *Watcher) close(latest time.Duration) (end time.Duration) {
+	w.source.Stop()
+	w.drain()
+	end = min(latest, mono.Now())
+	w.cutter.Close(end)
+	return end
 }
 
 func (w *Watcher) takeFrame(f *cut.Frame) {
-	id := f.Pipeline.ID
-	delete(w.gone, id) // another thread may have taken it over
-	w.rhythms[id] = w.rhythms[id].with(f.Start)
-	if !w.hasFrames {
+	if !w.hasFrames && !f.StartUp {
 		w.hasFrames = true
 		w.changedAt = mono.Now()
 	}

@@ -2,6 +2,7 @@ package watch
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -28,7 +29,7 @@ type recording struct {
 
 	series        map[int]*series // by the cutter's id
 	served        int64
-	calls         [calls.Query + 1]int64
+	calls         [len(callNames)]int64
 	droppedBefore int64
 }
 
@@ -52,6 +53,7 @@ var callNames = [...]string{
 	calls.GraphLaunch: "graph_launch",
 	calls.Copy:        "copy",
 	calls.Memset:      "memset",
+	calls.External:    "external",
 	calls.Alloc:       "alloc",
 	calls.Free:        "free",
 	calls.SyncDevice:  "sync",
@@ -62,17 +64,22 @@ var callNames = [...]string{
 
 // count counts the calls that did something, and follows the threads that make them.
 func (r *recording) count(c *calls.Call) {
-	if c.Thread != r.latest && c.Kind != calls.Exit {
+	if c.Thread != r.latest && c.Submits() {
 		r.latest = c.Thread
 		r.out.Follow(c.Thread.Process.PID, c.Thread.TID)
 	}
-	if int(c.Kind) < len(r.calls) && c.Ran() {
+	if int(c.Kind) < len(r.calls) && c.Ran() && !c.Has(calls.Unfinished) {
 		r.calls[c.Kind]++
 	}
 }
 
 func (r *recording) add(f *cut.Frame) {
 	s := r.seriesOf(f.Pipeline)
+	// What was missing before a series turned out to have another rate is withdrawn, and what follows is not.
+	if s.describeAt > 0 && s.source.OtherRate != s.described.OtherRate {
+		s.track.Flush()
+		r.describe(s, mono.Now())
+	}
 	s.passed = f.Start >= r.to
 	if s.passed || f.Start < r.began && r.from > 0 {
 		return
@@ -86,7 +93,7 @@ func (r *recording) add(f *cut.Frame) {
 	}
 	// The gap that a damaged frame leaves in the indices counts it as lost.
 	if !f.Damaged {
-		s.track.Add(&sample, s.source.TID)
+		s.track.Add(&sample, f.TID)
 	}
 }
 
@@ -128,9 +135,9 @@ func (r *recording) tick(now time.Duration) {
 	}
 	w.sampling.interval = 0
 	for _, s := range r.inOrder() {
-		w.sampling.interval = max(w.sampling.interval, w.rhythms[s.source.ID].interval)
+		w.sampling.interval = max(w.sampling.interval, s.interval)
 		s.track.Flush()
-		if now >= s.describeAt {
+		if now >= s.describeAt || s.isOutdated() {
 			r.describe(s, now)
 		}
 	}
@@ -146,7 +153,9 @@ func (r *recording) tick(now time.Duration) {
 // describe comes ever more seldom, since examples are bulky and findings settle.
 func (r *recording) describe(s *series, now time.Duration) {
 	s.describeAt = now + min(max((now-r.began)/4, 2*time.Second), 10*time.Minute)
-	r.out.Write(record.Batch{Kind: record.KindSeries, Series: s.describe(r.watcher.origin)})
+	d := s.describe(r.watcher.origin)
+	d.Doubts = r.watcher.seriesDoubts(s.source)
+	r.out.Write(record.Batch{Kind: record.KindSeries, Series: d})
 }
 
 func (r *recording) counts() *record.Tally {
@@ -168,6 +177,7 @@ func (r *recording) finish() error {
 	r.flushSeries()
 	r.out.FlushReadings()
 	ending := source.Ending()
+	ending.Doubts = r.programDoubts()
 	ending.ObserverCPU = r.out.ObserverCPU()
 	end := record.End{Interrupted: r.cutShort || source.Interrupted(), Program: &ending}
 	if r.from > 0 && r.served == 0 {
@@ -184,12 +194,27 @@ func (r *recording) flushSeries() {
 	for _, s := range r.inOrder() {
 		s.track.Flush()
 		d := s.describe(w.origin)
+		d.Doubts = w.seriesDoubts(s.source)
 		if !r.cutShort {
-			goneAt, isGone := w.gone[s.source.ID]
-			s.addStall(d, w.Options, cmp.Or(goneAt, r.to), !isGone && !w.source.Ended())
+			d.Hung = s.source.StuckSince > 0 && w.budget() > 0
+			d.Ceased, d.MissingAtEnd = s.source.Silence(r.to)
 		}
-		if s.measured+s.warmups > 0 || d.Hung || d.Ceased || d.MissingAtEnd > 0 {
+		// A program that has ended made its last frame some time before.
+		if w.source.Ended() {
+			d.MissingAtEnd = 0
+		}
+		if s.measured+s.warmups > 0 || d.Hung || d.Ceased || d.MissingAtEnd > 0 || len(d.Doubts) > 0 {
 			r.out.Write(record.Batch{Kind: record.KindSeries, Series: d})
+		}
+	}
+}
+
+// noteSilences tells of series that broke off their rhythm, as when a node stops beneath its launcher.
+func (r *recording) noteSilences() {
+	for _, p := range r.watcher.cutter.Pipelines() {
+		if ceased, _ := p.Silence(r.to); ceased {
+			note := fmt.Sprintf("%s made no frame in the last %v", p.Name, (r.to - p.Active).Round(time.Second))
+			r.manifest.Notes = append(r.manifest.Notes, note)
 		}
 	}
 }

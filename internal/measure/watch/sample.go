@@ -3,23 +3,24 @@ package watch
 import (
 	"time"
 
-	"jetlag/internal/measure/watch/calls"
 	"jetlag/internal/measure/watch/cut"
 	"jetlag/internal/record"
 )
 
 // sampleOf returns a frame in the run file's terms, but for its series and its place in that.
 func sampleOf(f *cut.Frame, budget time.Duration) record.Frame {
-	late := max(f.Late, 0)
 	s := record.Frame{
-		Due:     f.Start - late,
-		Wake:    late,
-		Work:    f.Length(),
-		Launch:  f.Launch,
-		Copy:    f.Copy,
-		Alloc:   f.Alloc,
-		Wait:    f.Wait,
-		Missing: f.Missing,
+		Due:       f.Start - f.Late,
+		Wake:      f.Late,
+		Work:      f.Length(),
+		Launch:    f.Launch,
+		Copy:      f.Copy,
+		Alloc:     f.Alloc,
+		Wait:      f.Wait,
+		Missing:   f.Missing,
+		Bytes:     f.Uploaded,
+		Blocked:   f.Blocked,
+		BlockedOn: f.BlockedOn,
 	}
 	s.SetDevice(f.Device)
 	if budget > 0 && s.Latency() > budget {
@@ -31,26 +32,14 @@ func sampleOf(f *cut.Frame, budget time.Duration) record.Frame {
 	if f.Unsplit {
 		s.Flags |= record.Unsplit
 	}
-	addCalls(&s, f)
+	if 3*f.ImplicitSync > f.Length() {
+		s.Flags |= record.ImplicitSync
+	}
+	if f.SyncCost >= 0 {
+		s.Flags |= record.Timed
+		s.SyncCost = f.SyncCost
+	}
 	return s
-}
-
-// addCalls keeps what the diagnosis needs of a frame's single calls.
-func addCalls(sample *record.Frame, f *cut.Frame) {
-	var implicit time.Duration
-	for i := range f.Calls {
-		c := &f.Calls[i]
-		if c.Kind == calls.Copy && c.Has(calls.ToDevice) {
-			sample.Bytes += c.Bytes
-		}
-		mayBlock := c.Kind == calls.Copy || c.Kind == calls.Memset || c.Kind == calls.Alloc || c.Kind == calls.Free
-		if c.Kind == calls.SyncDevice || mayBlock && (!c.Has(calls.Async) || c.Has(calls.Pageable)) {
-			implicit += c.End - c.Start
-		}
-	}
-	if 3*implicit > f.Length() {
-		sample.Flags |= record.ImplicitSync
-	}
 }
 
 func example(f *cut.Frame, origin time.Duration, typical bool) record.Example {

@@ -1,7 +1,6 @@
 package watch
 
 import (
-	"fmt"
 	"math"
 	"time"
 
@@ -16,17 +15,16 @@ type series struct {
 	source *cut.Pipeline
 	track  *recorder.Track
 
-	measured, warmups int64         // frames
-	measuredFrom      time.Duration // frames that begin earlier are warm-up
-	passed            bool          // its latest frame began after the recording's end
-	lastStart         time.Duration
-	onPeriod          bool
-	ceased            bool
+	measured, warmups   int64         // frames
+	measuredFrom        time.Duration // frames that begin earlier are warm-up
+	passed              bool          // its latest frame began after the recording's end
+	lastStart, interval time.Duration // from frame to frame, of late
 
 	findings    findings.Counters
 	examples    findings.Examples
 	newExamples bool
 	describeAt  time.Duration
+	described   record.Series // as last written, without findings and examples
 }
 
 // id is the series' number in the run file.
@@ -36,9 +34,11 @@ func (s *series) id() int { return s.source.ID + 1 }
 func (s *series) take(f *cut.Frame, budget time.Duration) record.Frame {
 	sample := sampleOf(f, budget)
 	sample.Series = s.id()
-	sample.Warmup = f.Start < s.measuredFrom
+	sample.Warmup = f.StartUp || f.Start < s.measuredFrom
+	if s.lastStart > 0 {
+		s.interval += (f.Start - s.lastStart - s.interval) / 4
+	}
 	s.lastStart = f.Start
-	s.onPeriod = f.Late >= 0
 	if sample.Warmup {
 		sample.Index = s.warmups
 		s.warmups++
@@ -55,20 +55,29 @@ func (s *series) take(f *cut.Frame, budget time.Duration) record.Frame {
 	return sample
 }
 
+// isOutdated reports whether the series has changed since its last description in a way that a reader must know at
+// once.
+func (s *series) isOutdated() bool {
+	source := s.source
+	d := &s.described
+	return source.Name != d.Name || source.OtherRate != d.OtherRate || (source.Period > 0) != (d.PeriodUS > 0)
+}
+
 func (s *series) describe(origin time.Duration) *record.Series {
 	source := s.source
-	d := &record.Series{ID: s.id(), Name: source.Name, PID: source.PID, TID: source.TID, Cut: source.How}
-	d.Ceased = s.ceased
-	if source.OffPeriod > source.Frames/10 {
-		d.Notes = append(d.Notes, fmt.Sprintf(
-			"%d frames came about every %v and not at the period, so they are not judged late or missing",
-			source.OffPeriod, source.Interval.Round(10*time.Microsecond)))
+	s.described = record.Series{
+		ID:        s.id(),
+		Name:      source.Name,
+		PID:       source.Process.PID,
+		TID:       source.TID,
+		Cut:       source.How,
+		CUDA:      source.Process.CUDA,
+		PeriodUS:  record.Microseconds(source.Period.Round(time.Microsecond)),
+		OtherRate: source.OtherRate,
 	}
-	if source.Shared {
-		d.Notes = append(d.Notes, "other threads take turns at its work, and their frames are reported apart")
-	}
-	if source.Unfinished > 0 {
-		d.Notes = append(d.Notes, fmt.Sprintf("frames that began and were not seen to end: %d", source.Unfinished))
+	d := new(s.described)
+	if source.Unawaited {
+		d.Notes = append(d.Notes, "nothing waits for its GPU work, so its frames end when the GPU does")
 	}
 	for _, f := range s.findings.Findings() {
 		d.Findings = append(d.Findings, record.Finding{

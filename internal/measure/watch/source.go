@@ -18,8 +18,7 @@ type Source interface {
 // Calls yields what a program asks of the driver.
 type Calls interface {
 	// Drain delivers the calls made since the last time, each thread's in order. The value may be reused.
-	// Every call that ended before the horizon has now been delivered, except for polls that may yet go on,
-	// and for what a thread did before its first call to the driver.
+	// All calls that ended before the horizon have then been delivered.
 	Drain(deliver func(*calls.Call)) (horizon time.Duration)
 	// Dropped returns how many calls were lost, as of the last Drain.
 	Dropped() int64
@@ -29,13 +28,17 @@ type Calls interface {
 	Stop()
 	// Notes says, in sentences, what may have kept calls from being seen.
 	Notes() []string
+	// Doubts names the processes that used the GPU, and whose calls were not seen.
+	Doubts() []record.Doubt
 }
 
 // Process is a program's life.
 type Process interface {
-	// Start has the program run, unless it does already. The other methods may be called once it has succeeded.
+	// Start has the program run, unless it does already. All but Marker may be called only once it has succeeded.
 	Start() error
 	PID() int
+	// Marker is a value in the environment of the program's processes, by which those are found that lost their parent.
+	Marker() string
 	Ended() bool
 	// Interrupted reports whether someone other than jetlag has asked the program to end.
 	Interrupted() bool

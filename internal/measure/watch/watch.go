@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -25,14 +26,20 @@ type Options struct {
 	Budget time.Duration // zero is the period, if there is one
 	// For is how long to record, after Warmup. Zero is until the program ends.
 	For, Warmup time.Duration
-	DeviceTime  string // "off", "sample" or "all"
+	// StartUpApart makes warm-up of whatever comes before a series' steady frames.
+	StartUpApart bool
+	DeviceTime   string // one of [DeviceTimes]
 }
+
+// DeviceTimes are the ways of timing the GPU: not at all, by the end of each frame's work, and also by each call's
+// work, now and then or always.
+var DeviceTimes = []string{"off", "end", "sample", "all"}
 
 // Validate reports the first option that is out of range.
 func (o Options) Validate() error {
 	switch {
-	case o.DeviceTime != "off" && o.DeviceTime != "sample" && o.DeviceTime != "all":
-		return fmt.Errorf("unknown device-time %q: choose from off, sample, all", o.DeviceTime)
+	case !slices.Contains(DeviceTimes, o.DeviceTime):
+		return fmt.Errorf("unknown device-time %q: choose from %s", o.DeviceTime, strings.Join(DeviceTimes, ", "))
 	case o.MaxMiss != nil && o.budget() == 0:
 		return errors.New("--max-miss needs a budget to miss: give --budget or --period")
 	}
@@ -47,17 +54,14 @@ type Watcher struct {
 
 	source    Source
 	cutter    *cut.Cutter
-	sleepCost sleepCost
 	sampling  deviceSampling
 	origin    time.Duration
 	deadline  time.Duration // of the one recording
 	current   *recording    // nil between rounds
 	hasFrames bool
-	// changedAt is the time of the first frame, or of the latest burst of calls or end of a thread.
+	// changedAt is the time of the first frame, or of the latest burst of calls or end of a process.
 	// After any of these, the rate of calls may rise.
 	changedAt time.Duration
-	rhythms   map[int]rhythm        // by the cutter's id
-	gone      map[int]time.Duration // when each series' thread was seen to have ended, likewise
 }
 
 // New returns a watcher of the source, which it starts with the first recording.
@@ -66,11 +70,10 @@ func New(o Options, source Source) *Watcher {
 		Options:  o,
 		source:   source,
 		origin:   mono.Now(),
-		rhythms:  map[int]rhythm{},
-		gone:     map[int]time.Duration{},
 		sampling: deviceSampling{always: o.DeviceTime == "all"},
 	}
-	w.cutter = cut.New(cut.Options{Rule: o.Rule, Period: o.Period}, w.takeFrame)
+	cutting := cut.Options{Rule: o.Rule, Period: o.Period, Budget: o.budget(), CountStartUp: !o.StartUpApart}
+	w.cutter = cut.New(cutting, w.takeFrame)
 	return w
 }
 
@@ -91,11 +94,8 @@ func (w *Watcher) Record(profile *record.Profile, out recorder.Output) error {
 	}
 	w.deadline = r.to
 	w.follow(context.Background(), func() bool { return mono.Now() >= r.to || r.out.Err() != nil })
-	w.source.Stop()
-	w.drain()
-	r.to = min(r.to, mono.Now())
-	w.cutter.Close(r.to)
-	r.noteEarlyEnds()
+	r.to = w.close(r.to)
+	r.noteSilences()
 	r.manifest.Notes = append(r.manifest.Notes, w.notes()...)
 	return r.finish()
 }
@@ -113,9 +113,9 @@ func (w *Watcher) Round(ctx context.Context, profile *record.Profile, out record
 	}
 	w.follow(ctx, func() bool { return w.hasFrames })
 	if !w.hasFrames && ctx.Err() == nil {
-		w.cutter.Close(mono.Now())
+		w.close(mono.Now())
 		return errors.New("the program ended before a round could begin; a sweep needs one that keeps running. " +
-			strings.Join(w.notes(), " "))
+			strings.Join(append(w.notes(), w.flagToTry()), " "))
 	}
 	r := w.newRecording(w.under(profile), out)
 	r.begin()
@@ -123,9 +123,10 @@ func (w *Watcher) Round(ctx context.Context, profile *record.Profile, out record
 	r.to = r.from + w.For
 	w.follow(ctx, func() bool { return r.out.Err() != nil || mono.Now() >= r.to+longestLinger || r.hasPassed() })
 	r.cutShort = ctx.Err() != nil || w.source.Ended()
-	for _, source := range w.cutter.Pipelines() {
-		heard := max(source.Launched, w.rhythms[source.ID].last)
-		r.seriesOf(source).ceased = w.hasCeased(source, heard, mono.Now())
+	if w.source.Ended() {
+		w.close(mono.Now())
+	} else {
+		w.cutter.FindStuck(mono.Now())
 	}
 	if err := r.finish(); err != nil || !w.source.Ended() || w.source.Interrupted() {
 		return err
@@ -136,6 +137,7 @@ func (w *Watcher) Round(ctx context.Context, profile *record.Profile, out record
 func (w *Watcher) under(profile *record.Profile) recorder.Options {
 	o := w.Options.Options
 	o.Telemetry.Profile = profile
+	o.Telemetry.Marker = w.source.Marker()
 	return o
 }
 
@@ -144,36 +146,17 @@ func (w *Watcher) newManifest(o recorder.Options) *record.Manifest {
 	m.Backend = "cuda"
 	m.Work = "program"
 	m.DeviceTime = w.DeviceTime
-	m.Boundary = "from the start of each of the program's frames, or of its period if it began late, to its end"
+	m.Boundary = "from when a thread took each input, or from its period if that was late, " +
+		"until the result had been used"
 	m.PeriodUS = record.Microseconds(w.Period)
 	m.BudgetUS = record.Microseconds(w.budget())
 	m.Watch = &record.Watch{
-		Frame:    w.Rule.String(),
-		ForUS:    record.Microseconds(w.For),
-		WarmupUS: record.Microseconds(w.Warmup),
+		Frame:        w.Rule.String(),
+		ForUS:        record.Microseconds(w.For),
+		WarmupUS:     record.Microseconds(w.Warmup),
+		StartUpApart: w.StartUpApart,
+		Definition:   record.FrameDefinition,
 	}
 	w.source.Describe(m)
 	return m
-}
-
-// notes says what kept frames from being seen.
-func (w *Watcher) notes() []string {
-	const mostLeftovers, mostNames = 5, 12
-	notes := w.source.Notes()
-	leftovers := 0
-	for _, l := range w.cutter.Leftovers() {
-		if l.Why != "" && leftovers < mostLeftovers {
-			notes = append(notes, fmt.Sprintf("%d calls of %s are in no frame: %s", l.Calls, l.Name, l.Why))
-			leftovers++
-		}
-	}
-	byName := strings.HasPrefix(w.Rule.String(), "nvtx:")
-	switch names := w.cutter.Names(); {
-	case len(names) > 0 && (!byName || !w.hasFrames):
-		notes = append(notes, "To cut frames by NVTX, give --frame nvtx:NAME with one of: "+
-			strings.Join(names[:min(len(names), mostNames)], ", "))
-	case byName && !w.hasFrames:
-		notes = append(notes, "The program made no NVTX range or mark: leave out --frame to cut frames by its calls.")
-	}
-	return notes
 }

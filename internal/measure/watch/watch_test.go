@@ -15,7 +15,7 @@ import (
 
 // A loop that has only just begun may make 300,000 calls a second, which fill a ring in 55 ms.
 func TestTheRingsAreReadOftenAfterTheFirstFrame(t *testing.T) {
-	w := Watcher{rhythms: map[int]rhythm{}}
+	w := Watcher{}
 	w.takeFrame(&cut.Frame{Pipeline: new(cut.Pipeline)})
 	if w.pause(false) > 25*time.Millisecond {
 		t.Errorf("it pauses for %v", w.pause(false))
@@ -29,7 +29,7 @@ func TestTheRingsAreReadOftenAfterTheFirstFrame(t *testing.T) {
 // script is a program that has made all its calls, and has exited.
 type script struct{ calls []calls.Call }
 
-func (s *script) Drain(deliver func(*calls.Call)) (horizon time.Duration) {
+func (s *script) Drain(deliver func(*calls.Call)) time.Duration {
 	for i := range s.calls {
 		deliver(&s.calls[i])
 	}
@@ -41,7 +41,9 @@ func (*script) Dropped() int64              { return 0 }
 func (*script) SampleDevice(bool)           {}
 func (*script) Stop()                       {}
 func (*script) Notes() []string             { return nil }
+func (*script) Doubts() []record.Doubt      { return nil }
 func (*script) Start() error                { return nil }
+func (*script) Marker() string              { return "" }
 func (*script) PID() int                    { return 1 }
 func (*script) Ended() bool                 { return true }
 func (*script) Interrupted() bool           { return false }

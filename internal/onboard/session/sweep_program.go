@@ -36,9 +36,7 @@ func (w *programRounds) cleanUp() {
 	if w.launched == nil {
 		return
 	}
-	if err := w.launched.Close(); err != nil {
-		return
-	}
+	_ = w.launched.Close() // the sweep has all that it needs, and the program is to be stopped either way
 	if process := w.launched.Process(); process != nil && w.program.Stop {
 		process.Stop()
 	}

@@ -96,7 +96,8 @@ const (
 	OfEvent                       // a query of the event Object, and not of Stream
 	NonBlocking                   // a new stream that does not synchronize with the legacy default stream
 	Immediate                     // a block that did not have to wait: its input was there, or its time had come
-	Reply                         // a block that reads from the descriptor to which this thread wrote last, since its last such read
+	Reply                         // a block that reads from the descriptor to which this thread has just written
+	TimedOut                      // a block that ended without what it waited for
 	// Unfinished is a block, or a wait for the GPU, that is still going on at End. It is told once it has lasted for
 	// 20 ms, at most once, and again without this flag if it ever returns.
 	Unfinished
@@ -122,7 +123,8 @@ type Call struct {
 	Bytes int64
 	// Object tells things apart within a process: a launch's kernel or graph, an event, a ticket, the descriptor or
 	// address that a block waits on, or the id of a range that may end on another thread. It is zero for a range that
-	// nests. A range that is pushed in a named NVTX domain has an id too, because it need not nest with those of others.
+	// nests. A range that is pushed in a named NVTX domain has an id too, because it need not nest with those of
+	// others.
 	Object uint64
 	// Stream is where the call's work goes, or what it waits for. A call that takes none has a default stream.
 	Stream uint64

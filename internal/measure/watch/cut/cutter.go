@@ -1,150 +1,219 @@
 package cut
 
 import (
-	"cmp"
-	"fmt"
-	"maps"
 	"slices"
 	"time"
 
 	"jetlag/internal/measure/watch/calls"
+	"jetlag/internal/record"
 )
 
 const (
-	maxThreads   = 256 // followed at once; the one silent for longest gives way
-	maxPipelines = 256
-	maxNames     = 64
+	// These bound the memory of all threads together: the events that wait to be cut, and the calls kept with frames.
+	maxEvents    = 48 << 10
+	maxKeptCalls = 24 << 10
+	maxTurnCalls = 8 << 10
 )
 
 // Options configure a Cutter.
 type Options struct {
-	Rule   Rule
-	Period time.Duration // 0: none given
+	Rule           Rule
+	Period, Budget time.Duration // zero if there is none
+	// CountStartUp treats a pipeline's first frames like all others.
+	CountStartUp bool
 }
 
 // Cutter cuts the calls of all threads into frames. It is not safe for concurrent use.
 type Cutter struct {
-	// SleepCost is the CPU time that falling asleep and waking take on this machine, which is no frame's work.
-	SleepCost time.Duration
+	// TooMany says that frames were left out, since there were more pipelines than a run file holds.
+	TooMany bool
 
 	options   Options
 	emit      func(*Frame)
-	threads   []*thread
+	processes []*process
+	threads   map[*calls.Thread]*thread
 	latest    *thread // calls come in bursts of one thread
 	pipelines []*Pipeline
-	retired   map[string]Leftover
-	names     map[string]struct{}
-	spans     spanIndex
-	learner   learner
+	names     map[string]rangeName
+	uncut     map[string]Uncut
+
+	events, keptCalls int
+	spare             []*turn
+	periodIsKept      bool
+	closing           bool
 }
 
-// New returns a Cutter that passes each frame to emit, from within Add, Tick and Close.
-// The frame is valid only during that call. Frames come some seconds late while a pattern is being
-// learnt or a backlog lasts, so those of different pipelines are not in order of time.
+// New returns a Cutter that passes each frame to emit, from within Advance and Close. The frame is valid only during
+// that call. Frames come some seconds late while a pattern is being learnt or a backlog lasts, so those of different
+// pipelines are not in order of time.
 func New(o Options, emit func(*Frame)) *Cutter {
 	return &Cutter{
-		options: o, emit: emit, retired: map[string]Leftover{}, names: map[string]struct{}{},
-		spans: newSpanIndex(), learner: learner{Options: o, seams: map[seam]seamCount{}},
+		options: o,
+		emit:    emit,
+		threads: map[*calls.Thread]*thread{},
+		names:   map[string]rangeName{},
+		uncut:   map[string]Uncut{},
 	}
 }
 
-// Add takes the next call of its thread. It keeps no reference to call.
+// Add takes the next call of its thread. It keeps no reference to the call.
 func (c *Cutter) Add(call *calls.Call) {
-	if call.Thread == nil {
+	if call.Kind == calls.ProcessExit {
+		c.processOf(call.Thread.Process).exitedAt = max(call.End, 1)
 		return
 	}
 	if c.latest == nil || c.latest.id != call.Thread {
-		c.latest = c.follow(call.Thread)
+		c.latest = c.threadOf(call.Thread)
 	}
-	if call.Kind == calls.Exit {
-		c.latest.lost = c.latest.lost || call.Dropped != 0
-		c.retire(c.latest)
-		return
-	}
-	c.latest.add(call)
+	c.latest.append(call)
 }
 
-// Tick lets out the frames of slow or stalled threads. Call it a few times a second, having added
-// the calls made so far.
-func (c *Cutter) Tick(now time.Duration) {
+func (c *Cutter) processOf(id *calls.Process) *process {
+	for _, p := range c.processes {
+		if p.id == id {
+			return p
+		}
+	}
+	p := &process{id: id, cutter: c, streams: newStreams(), ranges: map[uint64]*work{}}
+	c.processes = append(c.processes, p)
+	return p
+}
+
+func (c *Cutter) threadOf(id *calls.Thread) *thread {
+	t := c.threads[id]
+	if t == nil {
+		t = &thread{id: id, process: c.processOf(id.Process), lastWork: -1}
+		t.process.threads = append(t.process.threads, t)
+		c.threads[id] = t
+	}
+	return t
+}
+
+// Advance cuts what it can, given that all calls which ended before the horizon have been added.
+// Call it several times a second.
+func (c *Cutter) Advance(horizon time.Duration) { c.advance(horizon, false) }
+
+// Close lets out the last frames, and notes those that were left unfinished when the recording ended.
+func (c *Cutter) Close(end time.Duration) {
+	c.advance(end, true)
+	for _, p := range c.pipelines {
+		p.noteCrash(end)
+	}
+}
+
+func (c *Cutter) advance(now time.Duration, closing bool) {
+	c.latest = nil
+	c.events = 0
 	for _, t := range c.threads {
-		t.method.tick(now)
-		t.schedule.tick(now)
+		c.events += len(t.events)
 	}
+	for _, p := range c.processes {
+		if closing || p.exitedAt > 0 {
+			p.link(never)
+		}
+		p.advance(now, closing || p.exitedAt > 0)
+	}
+	// A pipeline's last frames may decide whether it keeps the period, which matters to those before it.
+	for range 2 {
+		for _, p := range c.pipelines {
+			c.closing = closing || p.process.exitedAt > 0
+			p.release(now, c.closing)
+		}
+	}
+	c.processes = slices.DeleteFunc(c.processes, func(p *process) bool { return closing || p.exitedAt > 0 })
 }
 
-// Close lets out the last frames, and notes those that were left unfinished.
-func (c *Cutter) Close(now time.Duration) {
-	c.Tick(now)
-	for len(c.threads) > 0 {
-		c.retire(c.threads[0])
+const never = time.Duration(1<<63 - 1)
+
+// endsAt returns when the process ended, or else now.
+func (p *process) endsAt(now time.Duration) time.Duration {
+	if p.exitedAt > 0 {
+		return min(p.exitedAt, now)
 	}
+	return now
 }
+
+func (c *Cutter) isFull() bool { return c.events > maxEvents }
 
 // Pipelines lists the pipelines by ID. One whose only frame never ended has no frames.
 func (c *Cutter) Pipelines() []*Pipeline { return slices.Clone(c.pipelines) }
 
-// Names lists the first 64 NVTX names seen, sorted, and without running numbers.
-func (c *Cutter) Names() []string { return slices.Sorted(maps.Keys(c.names)) }
-
-// Leftovers lists the calls that fell in no frame, most first. Before Close, it leaves out those
-// that are still held back.
-func (c *Cutter) Leftovers() []Leftover {
-	all := maps.Clone(c.retired)
-	for _, t := range c.threads {
-		t.addLeftover(all)
+// enrol gives a thread its pipeline: that of its pool, that of a namesake whose process has ended, or else a new one.
+// It returns nil if there are too many.
+func (c *Cutter) enrol(t *thread, start time.Duration) *Pipeline {
+	if t.pool == nil {
+		t.pool = t
 	}
-	list := slices.DeleteFunc(slices.Collect(maps.Values(all)), func(l Leftover) bool { return l.Calls == 0 })
-	slices.SortStableFunc(list, func(a, b Leftover) int {
-		return cmp.Or(cmp.Compare(b.Calls, a.Calls), cmp.Compare(a.Name, b.Name))
-	})
-	return list
-}
-
-func (c *Cutter) follow(id *calls.Thread) *thread {
-	for _, t := range c.threads {
-		if t.id == id {
-			return t
-		}
+	if t.pool.pipeline == nil {
+		t.pool.pipeline = c.pipelineFor(t, start)
 	}
-	if len(c.threads) == maxThreads {
-		c.retire(slices.MinFunc(c.threads, func(a, b *thread) int { return cmp.Compare(a.last, b.last) }))
-	}
-	t := newThread(c, id)
-	c.threads = append(c.threads, t)
-	return t
-}
-
-func (c *Cutter) retire(t *thread) {
-	t.method.close()
-	t.schedule.flush()
-	t.addLeftover(c.retired)
+	t.pipeline = t.pool.pipeline
 	if t.pipeline != nil {
-		t.pipeline.taken = false
+		t.pipeline.threads = append(t.pipeline.threads, t)
 	}
-	c.threads = slices.DeleteFunc(c.threads, func(other *thread) bool { return other == t })
-	c.latest = nil
+	return t.pipeline
 }
 
-// pipelineFor gives a thread the pipeline of a namesake that ended before start, so that a thread
-// for each frame makes one pipeline, or else a new one. It is nil if there are too many.
-func (c *Cutter) pipelineFor(label string, start time.Duration) *Pipeline {
+func (c *Cutter) pipelineFor(t *thread, start time.Duration) *Pipeline {
+	l := labelOf(t)
 	for _, p := range c.pipelines {
-		if p.label == label && !p.taken && p.end <= start {
+		if p.label == l && p.process.exitedAt > 0 && p.process != t.process && p.Active < start {
+			p.noteCrash(never)
+			p.Restarts++
+			p.process = t.process
 			return p
 		}
 	}
-	if len(c.pipelines) == maxPipelines {
+	if len(c.pipelines) == record.MaxSeries {
+		c.TooMany = true
 		return nil
 	}
-	p := &Pipeline{ID: len(c.pipelines), Name: label, label: label, OpenSince: -1}
-	for n := 2; slices.ContainsFunc(c.pipelines, func(other *Pipeline) bool { return other.Name == p.Name }); n++ {
-		p.Name = fmt.Sprintf("%s#%d", label, n)
-	}
+	p := &Pipeline{ID: len(c.pipelines), Process: t.id.Process, TID: t.id.TID, Active: start}
+	p.cutter = c
+	p.process = t.process
+	p.label = l
+	p.firstTID = t.id.TID
+	p.schedule.pipeline = p
 	c.pipelines = append(c.pipelines, p)
+	c.rename(l.base)
 	return p
 }
 
-// The more threads there are, the less each may hold back.
-func (c *Cutter) callQuota() int { return min(max(64<<10/max(len(c.threads), 1), 512), 16<<10) }
-func (c *Cutter) stepQuota() int { return min(max(16<<10/max(len(c.threads), 1), 256), 2<<10) }
+func (c *Cutter) newTurn(t *thread, start time.Duration) *turn {
+	made := new(turn)
+	if last := len(c.spare) - 1; last >= 0 {
+		made = c.spare[last]
+		c.spare = c.spare[:last]
+	}
+	*made = turn{thread: t, pattern: t.pattern, works: made.works[:0], Frame: Frame{Calls: made.Calls[:0]}}
+	made.TID = t.id.TID
+	made.Start = start
+	made.SyncCost = record.NotMeasured
+	made.WaitCPU = record.NotMeasured
+	return made
+}
+
+// keepCall lists a call in its frame, as long as all before it are listed and there is room.
+func (c *Cutter) keepCall(t *turn, call *calls.Call) {
+	if t.Omitted > 0 || len(t.Calls) == maxTurnCalls || c.keptCalls >= maxKeptCalls {
+		t.Omitted++
+		return
+	}
+	t.Calls = append(t.Calls, *call)
+	c.keptCalls++
+}
+
+// discard gives up turns, and keeps a few for their memory.
+func (c *Cutter) discard(turns ...*turn) {
+	const mostSpare = 16
+	for _, t := range turns {
+		if t == nil {
+			continue
+		}
+		c.keptCalls -= len(t.Calls)
+		if len(c.spare) < mostSpare {
+			clear(t.works)
+			c.spare = append(c.spare, t)
+		}
+	}
+}

@@ -1,80 +1,151 @@
 // Package cut turns the calls of a watched program into frames.
 //
-// With no marks to go by, each thread's calls are split into steps, at its waits and its pauses.
-// The first two seconds of steps are held back, to find an anchor: a kernel or copy that occurs
-// once a frame. Pauses tell which that is, where the thread sleeps between frames, and otherwise it
-// is the most frequent kernel that comes with a good part of the work. Between two anchors, the cut
-// falls where the thread usually pauses or uploads. When the pattern stops, it is learnt anew.
+// The calls of a process's threads are put in order of time, and followed on their streams, so that each piece of GPU
+// work is tied to the first wait, poll or callback that covers it (streams.go). A thread's first seconds show which of
+// its waits is the one for input (input.go), and how its work begins (pattern.go). That divides its calls into turns,
+// each from an input to the next wait for one (thread.go). A turn becomes a frame once its work has been covered and
+// the result used (pipeline.go), and the frames of a pipeline are held to its rhythm (schedule.go).
 package cut
 
 import (
 	"time"
 
 	"jetlag/internal/measure/watch/calls"
+	"jetlag/internal/record"
 )
 
-// Pipeline is a series of frames: those of one thread, and of later threads of the same name.
-// Its fields change as the run goes on.
-type Pipeline struct {
-	ID       int    // counts from 0
-	Name     string // unique
-	PID, TID int    // of its latest thread
-	How      string // how its latest frames were cut, in words for the user
-	Frames   int64
-
-	// Launched is its thread's latest launch, which may be of a frame that is still held back.
-	Launched time.Duration
-	// Unfinished counts the frames that began and were not seen to end. If its thread or the run
-	// ended in one, OpenSince is when that began; otherwise it is negative.
-	Unfinished int64
-	OpenSince  time.Duration
-
-	// OffPeriod counts the frames that did not come at the rate of Options.Period, and so are neither
-	// late nor missing. Interval is the usual time between the latest of them.
-	OffPeriod int64
-	Interval  time.Duration
-	// Shared says that other threads took turns at its work, as in a pool. Their turns are not missing.
-	Shared bool
-
-	label string
-	taken bool // by a live thread
-	end   time.Duration
-}
-
-// Frame is one turn of a pipeline.
+// Frame is the way of one input through a pipeline.
 type Frame struct {
-	Pipeline   *Pipeline
-	Index      int64
+	Pipeline *Pipeline
+	Index    int64 // for the user of the package to set
+	TID      int   // of the thread that took the input
+	// Start is when the thread took the input, and End when the result had been used.
 	Start, End time.Duration
-	// These add up to End-Start. Copy includes memsets, Alloc frees, and Wait polls.
-	Host, Launch, Copy, Alloc, Wait time.Duration
+	// StartUp says that it came before the pipeline's steady frames.
+	StartUp bool
+	Parts
 	// Device is the sum of the GPU's times over its calls. It is negative unless all were timed.
 	Device time.Duration
 
-	// Late is how long after its slot it began, if by over a quarter of the period, or else zero.
-	// It is negative if the frame was not held against a period.
+	// SyncCost is from the later of the GPU's end and the start of the last wait for it, to that wait's return.
+	// It is negative if no stamp shows it. WaitCPU is the CPU time within that wait, or negative, and WaitTook its
+	// length.
+	SyncCost, WaitCPU, WaitTook time.Duration
+
+	// Late is how long after its slot in the given period it began, if by over a quarter of that period.
 	Late time.Duration
 	// Missing counts the periods with no frame just before this one.
 	Missing int64
 
 	// Damaged says that calls were lost in or next to it: none of its times can be trusted.
 	Damaged bool
-	// Unsplit marks a range that crossed threads or overlapped another. It has no calls, and its
-	// length stands under Host only for want of better.
+	// Unsplit marks an NVTX range that crossed threads or overlapped another. Its parts are not known.
 	Unsplit bool
 
-	// Calls are its first driver calls, valid during emit. Omitted counts the rest, whose time is included.
+	// Calls are its first driver calls and long blocks, valid during emit. Omitted counts the rest.
 	Calls   []calls.Call
 	Omitted int64
 }
 
-// Length is the frame's latency.
+// Length is the frame's latency from when it took its input.
 func (f *Frame) Length() time.Duration { return f.End - f.Start }
 
-// Leftover tells of the calls that fell in no frame, for the threads of one name.
-type Leftover struct {
-	Name  string
-	Calls int64
-	// Why is empty if these threads had frames too, as after a start-up. Otherwise it says why not.
-	Why string
+// Parts says where a frame's time went. What they leave of its length is host code.
+type Parts struct {
+	// Copy includes memsets, and Alloc frees. Wait is all time in which the frame waited for the GPU, or for the
+	// thread that was to take its result.
+	Launch, Copy, Alloc, Wait time.Duration
+	// Blocked is the time in other waits, of which the longest was of the kind BlockedOn.
+	Blocked   time.Duration
+	BlockedOn record.BlockKind
+	// ImplicitSync is the time in calls that wait for the whole GPU.
+	ImplicitSync time.Duration
+	Uploaded     int64 // bytes
+
+	longestBlock   time.Duration
+	device         time.Duration
+	timed, untimed bool
+}
+
+func (p *Parts) deviceTime() time.Duration {
+	if !p.timed || p.untimed {
+		return record.NotMeasured
+	}
+	return p.device
+}
+
+func (p *Parts) addCall(c *calls.Call) {
+	switch c.Kind {
+	case calls.Copy, calls.Memset:
+		p.Copy += c.Took()
+	case calls.Alloc, calls.Free, calls.NewStream:
+		p.Alloc += c.Took()
+	case calls.SyncDevice, calls.SyncStream, calls.SyncEvent, calls.Query:
+		p.Wait += c.Took()
+	default:
+		p.Launch += c.Took()
+	}
+	if c.Kind == calls.Copy && c.Has(calls.ToDevice) {
+		p.Uploaded += c.Bytes
+	}
+	if waitsForWholeGPU(c) {
+		p.ImplicitSync += c.Took()
+	}
+	switch {
+	case !c.Submits() || c.Kind == calls.External:
+	case c.Device < 0:
+		p.untimed = true
+	default:
+		p.timed = true
+		p.device += c.Device
+	}
+}
+
+func waitsForWholeGPU(c *calls.Call) bool {
+	switch c.Kind {
+	case calls.SyncDevice:
+		return true
+	case calls.Alloc, calls.Free:
+		return !c.Has(calls.Async)
+	case calls.Copy:
+		return c.Has(calls.ToDevice|calls.ToHost) && (!c.Has(calls.Async) || c.Has(calls.Pageable))
+	}
+	return false
+}
+
+func (p *Parts) addBlock(on record.BlockKind, length time.Duration) {
+	p.Blocked += length
+	if length > p.longestBlock {
+		p.longestBlock = length
+		p.BlockedOn = on
+	}
+}
+
+// addBlocks takes in the blocked time of other parts.
+func (p *Parts) addBlocks(other *Parts) {
+	p.addBlock(other.BlockedOn, other.longestBlock)
+	p.Blocked += other.Blocked - other.longestBlock
+}
+
+func (p *Parts) add(other *Parts) {
+	p.Launch += other.Launch
+	p.Copy += other.Copy
+	p.Alloc += other.Alloc
+	p.Wait += other.Wait
+	p.addBlocks(other)
+	p.ImplicitSync += other.ImplicitSync
+	p.Uploaded += other.Uploaded
+	p.device += other.device
+	p.timed = p.timed || other.timed
+	p.untimed = p.untimed || other.untimed
+}
+
+// fit takes from the waits what the parts exceed a length by, as they may where two threads worked at once.
+func (p *Parts) fit(length time.Duration) {
+	excess := p.Launch + p.Copy + p.Alloc + p.Wait + p.Blocked - length
+	for _, part := range [...]*time.Duration{&p.Blocked, &p.Wait, &p.Alloc, &p.Copy, &p.Launch} {
+		taken := min(max(excess, 0), *part)
+		*part -= taken
+		excess -= taken
+	}
 }

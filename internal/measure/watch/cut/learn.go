@@ -1,141 +1,295 @@
 package cut
 
 import (
-	"cmp"
 	"slices"
 	"time"
+
+	"jetlag/internal/measure/watch/calls"
+	"jetlag/internal/record"
 )
 
-// learner finds the pattern in a window of steps. All threads share one, for its scratch space.
-type learner struct {
-	Options
-	candidate, found pattern
-
-	all     tokenSet
-	counts  [tokenCount]int // the steps that hold each token
-	anchors []int
-	bursts  []int
-	seams   map[seam]seamCount
-	times   [3][]time.Duration
-	lengths []int64
-}
-
-func (p *pattern) copy(from *pattern) {
-	inner := p.inner[:0]
-	*p = *from
-	p.inner = inner
-	p.inner = append(p.inner, from.inner...)
-}
-
-// learn reports whether steps have a pattern, which it leaves in l.candidate.
-func (l *learner) learn(steps []step) bool {
-	p := &l.candidate
-	p.copy(&pattern{every: 1, minPause: never})
-	l.all = union(steps)
-	for t := range l.all.all {
-		l.counts[t] = 0
+// learn returns the pattern of threads that do the same work, and how many turns it rests on.
+func learn(rule Rule, threads []*thread, newest time.Duration) (p *pattern, turns int) {
+	p = &pattern{rule: rule}
+	p.waitsOnly = rule.nvtx == "" && !slices.ContainsFunc(threads, (*thread).submits)
+	p.consumes = p.waitsOnly && consumes(threads)
+	candidates, _ := findCandidates(threads, p)
+	if best, fixed := chooseInput(candidates, newest, len(threads)); best != nil {
+		p.input = best.input
+		p.inputSite = best.usualSite()
+		p.clocked = !fixed && !wakesItself(threads, &p.input)
+		turns = len(best.wakes)
 	}
-	for i := range steps {
-		for t := range steps[i].tokens.all {
-			l.counts[t]++
-		}
+	if born := shortLived(threads); born >= fewestTurns && 2*born > turns {
+		p.input = input{birth: true}
+		p.clocked = true
 	}
-	if !l.all.has(anyWait) {
-		return false
+	var steps [][]step
+	for _, t := range threads {
+		steps = append(steps, p.steps(t))
 	}
-
-	forced := l.Rule.waits > 0
-	if forced {
-		p.anchor, p.every = anyWait, l.Rule.waits
-		l.findBursts(steps)
-		p.paced = len(l.bursts) >= min(lookahead, max(l.counts[anyWait]/p.every/3, 1)) && l.burstsAreFrames(steps)
+	all := slices.Concat(steps...)
+	if p.input.exists() {
+		turns = p.learnTurns(steps)
+		p.learnPool(threads, steps)
 	} else {
-		p.paced = l.anchorByPauses(steps)
+		turns = p.learnCycle(slices.Clone(all), newest)
 	}
-	if !p.paced || !l.rotate(steps, afterGap) {
-		p.copy(&pattern{anchor: p.anchor, every: p.every, minPause: never})
-		if !forced && !l.anchorByWork(steps) {
-			return false
-		}
-		// The longest gap is where frames begin only if the thread spins in it.
-		if l.rotate(steps, afterGap); !l.findSpinning(steps) && !p.busy {
-			l.rotate(steps, atInput)
-		}
-	}
-	return forced || l.findCore(steps)
+	p.learnNames(all)
+	p.shared = p.pooled && len(threads) > 1
+	p.how = p.describe()
+	return p, turns
 }
 
-// burstsAreFrames reports whether pauses often come as many waits apart as the rule says, or closer.
-func (l *learner) burstsAreFrames(steps []step) bool {
-	short := 0
-	for i, from := range l.bursts {
-		short += points(steps[l.burstEnd(steps, i)-1].wait0-steps[from].wait0 <= int64(l.Rule.waits), 1)
+// learnNames describes the first step of a turn, and finds how often that comes.
+func (p *pattern) learnNames(steps []step) {
+	var starts []time.Duration
+	for i, s := range steps {
+		if !slices.Contains(p.openers, s.signature) || s.after < p.after && s.input == nil {
+			continue
+		}
+		starts = append(starts, s.Start)
+		if p.opener == "" {
+			p.opener = describeWork(s.event)
+			if launch := slices.IndexFunc(steps[i:], func(s step) bool { return s.isLaunch() }); launch >= 0 {
+				p.kernel = steps[i+launch].Name
+			}
+		}
 	}
-	return 3*short >= len(l.bursts)
+	if late := starts[len(starts)/3:]; len(late) > 1 {
+		between := (slices.Max(late) - slices.Min(late)) / time.Duration(len(late)-1)
+		p.interval = between * time.Duration(max(p.perTurn, 1))
+	}
 }
 
-// findCore notes what frames have in common, and reports whether they are alike and fill the window.
-func (l *learner) findCore(steps []step) bool {
-	p, frames := &l.candidate, 0
-	for t := range l.all.all {
-		l.counts[t] = 0
-	}
-	p.frames(steps, func(from, to int) {
-		frames++
-		all := union(steps[from:to])
-		for t := range all.all {
-			l.counts[t]++
-		}
+// wakesItself reports whether the input comes from a thread that waits for the loop's own work, as a free buffer does.
+func wakesItself(threads []*thread, in *input) bool {
+	return in.on == record.BlockedSignal && slices.ContainsFunc(threads[0].process.threads, func(waker *thread) bool {
+		return uint64(waker.id.TID) == in.source && slices.Contains(threads, waker.waitsFor)
 	})
-	var core, common tokenSet
-	for t := range l.all.all {
-		if 20*l.counts[t] >= 19*frames {
-			core.add(t)
-		}
-		if 4*l.counts[t] >= frames && l.counts[t] > 1 {
-			common.add(t)
+}
+
+// consumes reports whether the threads wait mostly for what others have queued, or for nothing at all.
+func consumes(threads []*thread) bool {
+	var waits, own int
+	for _, t := range threads {
+		for i := range t.linkedEvents() {
+			switch e := &t.events[i]; {
+			case e.isRealWait() && (e.proof.foreign || e.Took() < shortestWait):
+				waits++
+			case e.isRealWait() || e.Kind == calls.RecordEvent:
+				own++
+			}
 		}
 	}
-	// A library that tries its kernels out launches another one each time, beside the same helpers.
-	familiar := 0
-	p.frames(steps, func(from, to int) {
-		all := union(steps[from:to])
-		kernels := all.kernels()
-		familiar += points(2*kernels.shared(&common) > kernels.size() || all.has(anyGraph), 1)
-	})
-	p.core = core
-	run, kernels := p.survey(steps), core.kernels()
-	return run.frames >= 3 && kernels.size() > 0 && 2*familiar > frames && 3*run.covered >= len(steps) &&
-		4*run.hole <= len(steps)
+	return waits > own
 }
 
-// findSpinning sees a thread that spins until a frame is due, by frames that begin far more evenly
-// than they last.
-func (l *learner) findSpinning(steps []step) bool {
-	p := &l.candidate
-	intervals, lengths, gaps := l.times[0][:0], l.times[1][:0], l.times[2][:0]
-	previous := -1
-	p.frames(steps, func(from, to int) {
-		if previous >= 0 {
-			intervals = append(intervals, steps[from].start-steps[previous].start)
-			lengths = append(lengths, steps[to-1].end-steps[from].start)
-			gaps = append(gaps, steps[from].gap)
+// shortLived counts the threads whose start and end were both seen, and which were gone soon.
+func shortLived(threads []*thread) (n int) {
+	for _, t := range threads {
+		whole := t.exitedAt > 0 && len(t.events) > 0 && t.events[0].Kind == calls.Birth
+		if whole && t.exitedAt-t.events[0].At < learningTime {
+			n++
 		}
-		previous = from
-	})
-	l.times = [3][]time.Duration{intervals, lengths, gaps}
-	if len(gaps) >= 3*lookahead && quantile(gaps, 0.5) >= minIdle && 3*spread(intervals) < spread(lengths) {
-		p.paced, p.busy, p.minPause = true, true, quantile(gaps, 0.5)/2
 	}
-	return p.paced
+	return n
 }
 
-// quantile sorts values, of which there must be some.
-func quantile[T cmp.Ordered](values []T, q float64) T {
-	slices.Sort(values)
-	return values[int(q*float64(len(values)-1)+0.5)]
+// learnTurns finds how the work begins after an input, by which turns are told apart when the input is there at once.
+func (p *pattern) learnTurns(steps [][]step) (turns int) {
+	type count struct{ first, all int }
+	counts := map[uint64]*count{}
+	var order []uint64
+	var ends []stepEnd
+	var leads []time.Duration
+	var once, waitsFirst int
+	for _, s := range slices.Concat(steps...) {
+		if s.input == nil {
+			continue
+		}
+		turns++
+		ends = append(ends, s.after)
+		leads = append(leads, s.Start-wakeOf(s.input))
+		if counts[s.signature] == nil {
+			counts[s.signature] = new(count)
+			order = append(order, s.signature)
+		}
+		counts[s.signature].first++
+		if s.inputs == 1 {
+			once++
+		}
+		if s.waitFirst {
+			waitsFirst++
+		}
+	}
+	if turns == 0 {
+		return 0
+	}
+	p.after = median(ends)
+	p.lead = median(leads)
+	p.once = 2*once > turns
+	p.waitsFirst = 2*waitsFirst > turns
+	usual := slices.MaxFunc(order, func(a, b uint64) int { return counts[a].first - counts[b].first })
+	for _, s := range slices.Concat(steps...) {
+		if c := counts[s.signature]; c != nil && (s.after >= p.after || s.input != nil) {
+			c.all++
+		}
+	}
+	for _, signature := range order {
+		if c := counts[signature]; signature == usual || 2*c.first > c.all {
+			p.openers = append(p.openers, signature)
+		}
+	}
+	p.learnInner(steps)
+	return turns
 }
 
-func spread(values []time.Duration) time.Duration {
-	return quantile(values, 0.75) - quantile(values, 0.25)
+// learnInner counts the openers in each turn, and lists the steps that never begin one.
+func (p *pattern) learnInner(steps [][]step) {
+	var perTurn []int
+	seen := map[uint64]int{}
+	for _, own := range steps {
+		begun := false
+		for _, s := range own {
+			opens := slices.Contains(p.openers, s.signature)
+			switch {
+			case opens && s.input != nil:
+				perTurn = append(perTurn, 1)
+				begun = true
+			case opens && begun && s.after >= p.after:
+				perTurn[len(perTurn)-1]++
+			case !opens && begun:
+				seen[s.signature]++
+			}
+		}
+	}
+	for signature, n := range seen {
+		if 2*n >= len(perTurn) {
+			p.inner = append(p.inner, signature)
+		}
+	}
+	// Turns that were merged hold a multiple of the usual count. Any other count shows that frames vary.
+	slices.Sort(perTurn)
+	usual := perTurn[len(perTurn)/4]
+	var alike, multiples int
+	for _, n := range perTurn {
+		if n == usual {
+			alike++
+		}
+		if n%usual == 0 {
+			multiples++
+		}
+	}
+	if 5*alike >= 2*len(perTurn) && 10*multiples >= 9*len(perTurn) {
+		p.perTurn = usual
+	}
+}
+
+// learnPool decides whether several threads share one loop, and finds the period of the input.
+func (p *pattern) learnPool(threads []*thread, steps [][]step) {
+	var all []time.Duration
+	var own [][]time.Duration
+	sources := map[uint64]bool{}
+	for _, each := range steps {
+		var wakes, intervals []time.Duration
+		openers := 0
+		for _, s := range each {
+			if !slices.Contains(p.openers, s.signature) || s.input == nil && s.after < p.after {
+				continue
+			}
+			if s.input != nil && !s.input.Has(calls.Immediate) {
+				// An interval in which the loop was catching up says nothing of its input's period.
+				if len(wakes) > 0 && (openers <= p.perTurn || p.perTurn == 0) {
+					intervals = append(intervals, wakeOf(s.input)-wakes[len(wakes)-1])
+				}
+				wakes = append(wakes, wakeOf(s.input))
+				sources[sourceOf(s.input)] = true
+				openers = 0
+			}
+			openers++
+		}
+		all = append(all, wakes...)
+		if len(intervals) > 0 {
+			own = append(own, intervals)
+		}
+	}
+	slices.Sort(all)
+	together := intervalsOf(all)
+	isIrregular := func(intervals []time.Duration) bool { return !isRegular(intervals) }
+	eachKeepsTime := len(own) > 1 && !slices.ContainsFunc(own, isIrregular)
+	switch {
+	case p.input.birth:
+		p.pooled = true
+	case p.input.on == record.BlockedSignal, p.input.on == record.BlockedRead && len(sources) == 1:
+		p.pooled = len(threads) == 1 || !eachKeepsTime || isRegular(together)
+	}
+	if p.pooled && len(threads) > 1 {
+		p.period = steadyPeriod(together)
+	} else {
+		p.period = steadyPeriod(slices.Concat(own...))
+	}
+}
+
+// wakeOf returns when an input gave its thread something to do.
+func wakeOf(e *event) time.Duration {
+	if e.Kind == calls.Birth {
+		return e.At
+	}
+	return e.End
+}
+
+// learnCycle finds the step with which a loop begins that never waits for input: an upload if it has one, and otherwise
+// the first of the steps that it keeps repeating.
+func (p *pattern) learnCycle(steps []step, newest time.Duration) (turns int) {
+	if len(steps) == 0 {
+		return 0
+	}
+	var ends [gpuWait + 1]int
+	for _, s := range steps {
+		ends[s.after]++
+	}
+	for p.after = gpuWait; p.after > anyCall && ends[p.after] < fewestTurns; {
+		p.after--
+	}
+	steps = slices.DeleteFunc(steps, func(s step) bool { return s.after < p.after })
+	counts := map[uint64]int{}
+	latest := map[uint64]time.Duration{}
+	for _, s := range steps {
+		counts[s.signature]++
+		latest[s.signature] = max(latest[s.signature], s.Start)
+	}
+	// What stopped long ago belonged to the start-up.
+	most := 0
+	for signature, at := range latest {
+		if newest-at > (newest-steps[0].Start)/2 {
+			delete(counts, signature)
+		}
+		most = max(most, counts[signature])
+	}
+	repeats := func(s step) bool { return counts[s.signature] >= max(most/8, fewestTurns) }
+	first := slices.IndexFunc(steps, func(s step) bool { return repeats(s) && s.Has(calls.ToDevice) })
+	if first < 0 {
+		first = slices.IndexFunc(steps, repeats)
+	}
+	if first < 0 {
+		return 0
+	}
+	opener := steps[first]
+	p.openers = []uint64{opener.signature}
+	p.perTurn = 1
+	p.spins = spins(slices.DeleteFunc(steps, func(s step) bool { return s.signature != opener.signature }))
+	return counts[opener.signature]
+}
+
+// spins reports whether the time before each opener takes up the slack, so that the openers keep a steadier time than
+// it.
+func spins(openers []step) bool {
+	const fewest = 16
+	var gaps, starts []time.Duration
+	for _, s := range openers[1:] {
+		gaps = append(gaps, s.gap)
+		starts = append(starts, s.Start)
+	}
+	return len(gaps) >= fewest && medianSpread(gaps) > 4*medianSpread(intervalsOf(starts))
 }

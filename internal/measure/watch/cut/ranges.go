@@ -6,133 +6,109 @@ import (
 	"jetlag/internal/measure/watch/calls"
 )
 
-// ranges cuts a thread by the NVTX ranges or marks of the rule's name.
-type ranges struct {
-	thread *thread
-	open   openFrame
-	calls  []calls.Call
-	spans  []span // ranges with an id, in the order in which they began
+// linkRange follows the NVTX ranges that have an id, which any thread may end. Such a range is like work on a stream
+// of its own, which its end covers.
+func (p *process) linkRange(t *thread, e *event) {
+	p.cutter.noteName(t, e)
+	switch {
+	case e.Object == 0:
+	case e.Kind == calls.RangeBegin && p.cutter.options.Rule.matchesRange(e.Name):
+		e.work = &work{stream: new(stream), thread: t, queuedAt: e.End}
+		put(p.ranges, e.Object, e.work, maxTickets)
+	case e.Kind == calls.RangeEnd && p.ranges[e.Object] != nil:
+		e.work = p.ranges[e.Object]
+		e.work.proofs[byCover] = &proof{start: e.End, end: e.End, usedAt: e.End, thread: t}
+		delete(p.ranges, e.Object)
+	}
 }
 
-// openFrame is the frame that the thread's calls now go into.
-type openFrame struct {
-	tally
-	kind  frameKind
-	began time.Duration
+// openRange is the state of a turn that an NVTX range or mark began.
+type openRange struct {
 	name  string // without its number
-	depth int    // of the ranges within it
-	id    uint64
-	// overlaps says that an earlier span was still open when it began.
-	overlaps bool
+	mark  bool
+	depth int   // of the ranges within it
+	span  *work // if the range has an id
 }
 
-type frameKind int
-
-const (
-	noFrame frameKind = iota
-	nestedFrame
-	markedFrame
-	spanFrame
-)
-
-func (r *ranges) add(c *calls.Call) {
-	if c.Dropped != 0 {
-		r.noteLoss(c)
-	}
-	switch nests := c.Object == 0; {
-	case c.Kind < calls.RangeBegin && r.open.kind == noFrame:
-		r.thread.uncut++
-	case c.Kind < calls.RangeBegin:
-		if len(r.calls) < r.thread.cutter.callQuota() && int64(len(r.calls)) == r.open.calls {
-			r.calls = append(r.calls, *c)
+// cutRanges is like cut, for a thread whose frames are the rule's NVTX ranges, or lie between its marks.
+func (t *thread) cutRanges(closing bool) {
+	for ; t.scanned < t.linked; t.scanned++ {
+		i := t.scanned
+		e := &t.events[i]
+		t.idled = t.idled || e.blocked()
+		if t.open != nil {
+			t.followRange(i)
 		}
-		r.open.add(c)
-	case c.Kind == calls.Mark:
-		r.mark(c)
-	case c.Kind == calls.RangeBegin && nests:
-		r.push(c)
-	case c.Kind == calls.RangeBegin:
-		r.beginSpan(c)
-	case !nests:
-		r.endSpan(c)
-	case r.open.kind == nestedFrame:
-		if r.open.depth--; r.open.depth < 0 {
-			r.finish(c.End)
+		if t.pattern.isWork(e) && t.beginsRange(e) {
+			t.leaveRange(i)
+			t.open = t.process.cutter.newTurn(t, e.Start)
+			t.open.waited = t.idled
+			t.open.hadInput = true
+			t.folded = i
+			t.inRange = openRange{name: unnumbered(e.Name), mark: e.Kind == calls.Mark, span: e.work}
+			t.idled = false
 		}
 	}
+	if t.open != nil {
+		t.fold(t.scanned)
+	}
+	if closing && t.open != nil {
+		t.open.unended = !t.inRange.mark && t.inRange.span == nil
+		t.open.skipped = t.inRange.mark && len(t.open.works) == 0 // a last mark begins no frame
+		t.open.stuckSince = t.open.Start
+		t.leaveRange(t.linked)
+	}
+	// The last events may yet show a pause between two polls.
+	t.drop(max(t.scanned-1, 0))
 }
 
-func (r *ranges) noteLoss(c *calls.Call) {
-	r.open.dropped = true
-	for i := range r.spans {
-		r.spans[i].damaged = true
+// beginsRange reports whether a range or mark of the rule's name begins a frame, or only lies within one.
+func (t *thread) beginsRange(e *event) bool {
+	if t.open == nil || t.inRange.mark {
+		return true
 	}
-	if r.open.kind == nestedFrame { // which pop is the frame's can no longer be told
-		r.finish(c.Start)
+	if e.Kind == calls.Mark {
+		return false
 	}
-	r.thread.schedule.interrupt()
-}
-
-func (r *ranges) push(c *calls.Call) {
-	matches := r.thread.cutter.options.Rule.matchesRange(c.Name)
 	// The frame's own name within it means that a pop was left out.
-	if r.open.kind == nestedFrame && (!matches || unnumbered(c.Name) != r.open.name) {
-		r.open.depth++
-	} else if matches {
-		r.drop(false)
-		r.begin(c, nestedFrame)
+	return t.inRange.span != nil || e.Object == 0 && unnumbered(e.Name) == t.inRange.name
+}
+
+// followRange ends the open turn if the event at i ends its range.
+func (t *thread) followRange(i int) {
+	e := &t.events[i]
+	r := &t.inRange
+	nests := !r.mark && r.span == nil
+	if nests && e.Object == 0 && e.Kind == calls.RangeBegin {
+		r.depth++
+	}
+	if nests && e.Object == 0 && e.Kind == calls.RangeEnd {
+		r.depth--
+	}
+	// After a loss, which pop is the frame's can no longer be told.
+	ended := nests && (r.depth < 0 || e.Dropped > 0) || r.span != nil && e.Kind == calls.RangeEnd && e.work == r.span
+	if ended {
+		t.closeTurn(i+1, e.End, false)
+		t.idled = false
 	}
 }
 
-func (r *ranges) mark(c *calls.Call) {
-	if r.open.kind == nestedFrame || r.open.kind == spanFrame || !r.thread.cutter.options.Rule.matchesRange(c.Name) {
+// leaveRange closes the open turn at the event at i, which is not the end of its range.
+func (t *thread) leaveRange(i int) {
+	if t.open == nil {
 		return
 	}
-	if r.open.kind == markedFrame {
-		r.finish(c.Start)
+	var end time.Duration
+	switch {
+	case t.inRange.span != nil:
+		t.fold(i)
+		t.open.Unsplit = true
+		t.open.works = append(t.open.works[:0], t.inRange.span)
+	case i < t.linked:
+		end = t.events[i].Start
+		t.open.unended = !t.inRange.mark
+	default:
+		end = t.endOfCalls(i)
 	}
-	r.begin(c, markedFrame)
-}
-
-func (r *ranges) begin(c *calls.Call, kind frameKind) {
-	r.open = openFrame{kind: kind, began: c.Start, name: unnumbered(c.Name), id: c.Object, overlaps: len(r.spans) > 0}
-	if r.thread.how != "" {
-		return
-	}
-	r.thread.how = "one frame for each NVTX range " + r.thread.cutter.options.Rule.nvtx
-	if kind == markedFrame {
-		r.thread.how = "from each NVTX mark " + r.thread.cutter.options.Rule.nvtx + " to the next, any sleep included"
-	}
-}
-
-func (r *ranges) finish(end time.Duration) {
-	r.thread.found(r.open.frame(r.open.began, end, r.calls))
-	r.open, r.calls = openFrame{}, r.calls[:0]
-}
-
-// drop gives up the open frame. A last mark with no call after it began none, and a span lives on.
-func (r *ranges) drop(last bool) {
-	if r.open.kind == nestedFrame || r.open.kind == markedFrame && r.open.launches > 0 {
-		r.thread.abandon(r.open.began, last)
-	}
-	if r.open.kind != noFrame {
-		r.thread.uncut += r.open.calls
-	}
-	r.open, r.calls = openFrame{}, r.calls[:0]
-}
-
-func (r *ranges) tick(now time.Duration) { r.releaseSpans(now - patience) }
-
-func (r *ranges) forget() { r.giveUp(false) }
-
-func (r *ranges) close() {
-	r.releaseSpans(never)
-	r.giveUp(true)
-}
-
-func (r *ranges) giveUp(last bool) {
-	r.drop(last)
-	for len(r.spans) > 0 {
-		r.abandonSpan(last)
-	}
+	t.closeTurn(i, end, false)
 }

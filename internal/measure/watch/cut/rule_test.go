@@ -2,20 +2,12 @@ package cut_test
 
 import (
 	"slices"
+	"strconv"
 	"testing"
-	"time"
 
 	"jetlag/internal/measure/watch/calls"
 	"jetlag/internal/measure/watch/cut"
 )
-
-func rule(text string) cut.Rule {
-	r, err := cut.ParseRule(text)
-	if err != nil {
-		panic(err)
-	}
-	return r
-}
 
 func TestParseRule(t *testing.T) {
 	for _, text := range []string{"", "nvtx", "nvtx:", "kernel:", "sync:", "sync:0", "sync:65", "auto:1", "frame"} {
@@ -39,64 +31,85 @@ func FuzzParseRule(f *testing.F) {
 	})
 }
 
-func TestKernelRuleNeedsNoWait(t *testing.T) {
-	p := newProgram(1)
-	p.loop(200, 5*ms, func(p *program, _ int) { p.layers(0, 10); p.layers(10, 10) })
-	if problem := watch(cut.Options{Rule: rule("kernel:net::k0000")}, p).differs(p); problem != "" {
-		t.Error(problem)
+func TestRulesCutWhereTheySay(t *testing.T) {
+	counts := map[string]int{"auto": 100, "kernel:k2_0": 100, "kernel:net::k1_*": 400, "sync": 200, "sync:2": 100}
+	for text, want := range counts {
+		r := newRobot(1)
+		r.thread(epoch).loop(100, func(t *simThread, _ int) {
+			t.model(2, ms)
+			t.sync()
+			t.infer(work)
+		})
+		got := watch(cut.Options{Rule: rule(text), CountStartUp: true}, r)
+		if len(got.frames) != want || want == 100 && got.differs(r.frames) != "" {
+			t.Errorf("%s: %d frames; %s", text, len(got.frames), got.differs(r.frames))
+		}
 	}
 }
 
 func TestRangesAndMarks(t *testing.T) {
-	for name, body := range map[string]func(*program, int){
-		"nested": func(p *program, i int) {
-			p.nvtx(calls.RangeBegin, "frame 17", 0)
-			p.nvtx(calls.RangeBegin, "frames", 0)
-			p.nvtx(calls.RangeEnd, "", 0)
-			tensorRT(p, i)
-			p.nvtx(calls.RangeEnd, "", 0)
+	for name, do := range map[string]body{
+		"nested": func(t *simThread, i int) {
+			t.nvtx(calls.RangeBegin, "frame "+strconv.Itoa(i), 0)
+			for range 2 {
+				t.nvtx(calls.RangeBegin, "a layer", 0)
+				t.infer(work)
+				t.nvtx(calls.RangeEnd, "", 0)
+			}
+			t.nvtx(calls.RangeEnd, "", 0)
 		},
-		"with ids": func(p *program, i int) {
-			p.nvtx(calls.RangeBegin, "frame", 5)
-			tensorRT(p, i)
-			p.nvtx(calls.RangeEnd, "", 5)
+		"with ids": func(t *simThread, _ int) {
+			t.nvtx(calls.RangeBegin, "frame", 5)
+			t.infer(work)
+			t.nvtx(calls.RangeEnd, "", 5)
 		},
-		"marks": func(p *program, i int) { p.nvtx(calls.Mark, "frame", 0); tensorRT(p, i) },
+		"around the launches alone": func(t *simThread, _ int) {
+			t.nvtx(calls.RangeBegin, "frame", 0)
+			t.model(1, work)
+			t.nvtx(calls.RangeEnd, "", 0)
+			t.sync()
+		},
+		"marks": func(t *simThread, _ int) {
+			t.nvtx(calls.Mark, "frame", 0)
+			t.infer(work)
+		},
 	} {
+		r := newRobot(1)
+		main := r.thread(epoch)
+		main.loadWeights()
+		for i := range 300 {
+			start := main.now
+			do(main, i)
+			main.finish(start)
+		}
 		for _, text := range []string{"nvtx:frame", "nvtx:fr*"} {
-			p := newProgram(1)
-			p.loadWeights()
-			p.loop(200, 0, body)
-			r := watch(cut.Options{Rule: rule(text)}, p)
-			if problem := r.differs(p); problem != "" || r.frames[9].Omitted != 27 || r.frames[9].Unsplit {
+			got := watch(cut.Options{Rule: rule(text)}, r)
+			if problem := got.differs(r.frames); problem != "" || got.frames[9].Unsplit || got.frames[9].Launch == 0 {
 				t.Errorf("%s, %s: %s", name, text, problem)
 			}
-			r = watch(cut.Options{Rule: rule("nvtx:step")}, p)
-			if len(r.frames) > 0 || !slices.Contains(r.Names(), "frame") {
-				t.Errorf("%s: %d frames, and names %q", name, len(r.frames), r.Names())
-			}
+		}
+		if got := watch(cut.Options{Rule: rule("nvtx:step")}, r); len(got.frames) > 0 || got.Names()[0] != "frame" {
+			t.Errorf("%s: %d frames, and the names %q", name, len(got.frames), got.Names())
 		}
 	}
 }
 
 func TestRangesAcrossThreads(t *testing.T) {
-	begins, ends := newProgram(1), newProgram(2)
-	for i := range uint64(300) {
-		begins.sleepUntil(time.Hour + time.Duration(i)*5*ms)
-		begins.nvtx(calls.RangeBegin, "frame", i+1)
-		ends.sleepUntil(begins.now + ends.about(12*ms))
-		ends.nvtx(calls.RangeEnd, "", i+1)
-		begins.frames = append(begins.frames, interval{begins.now, ends.now})
+	r := newRobot(1)
+	begins, ends := r.thread(epoch), r.thread(epoch)
+	for i := range frames {
+		begins.sleepUntil(slot(i))
+		id := begins.ticket()
+		begins.nvtx(calls.RangeBegin, "frame", id)
+		ends.now = begins.now + r.about(3*period)
+		ends.nvtx(calls.RangeEnd, "", id)
+		ends.finish(begins.now)
 	}
-	for _, order := range [][]*program{{begins, ends}, {ends, begins}} {
-		var got []interval
-		for _, f := range watch(cut.Options{Rule: rule("nvtx:frame")}, order...).frames {
-			if f.Unsplit {
-				got = append(got, interval{f.Start, f.End})
-			}
-		}
-		if !slices.Equal(got, begins.frames) {
-			t.Errorf("%d frames, or the wrong ones", len(got))
-		}
+	got := watch(cut.Options{Rule: rule("nvtx:frame")}, r)
+	if problem := got.differs(
+		r.frames,
+	); problem != "" ||
+		slices.ContainsFunc(got.frames, func(f cut.Frame) bool { return !f.Unsplit }) {
+		t.Errorf("some are split, or %s", problem)
 	}
 }

@@ -3,120 +3,251 @@ package cut
 import (
 	"slices"
 	"time"
-
-	"jetlag/internal/measure/watch/calls"
 )
 
 const (
-	lockFrames    = 16  // show whether a pipeline runs at the period
-	settleFrames  = 3   // in a row that waited for their input show that no backlog is left
-	maxHeldFrames = 256 // while a backlog lasts
+	// firstFrames are held back to show a pipeline's rhythm, and laterIntervals show whether that has changed.
+	firstFrames    = 32
+	laterIntervals = 64
+	settleFrames   = 3   // in a row that waited for their input show that no backlog is left
+	maxHeldFrames  = 256 // while a backlog lasts
+	// A source may be this much slower than the given period, as 29.97 Hz is for 33 ms, and miss nothing.
+	toleratedDrift = 0.02
 )
 
-// schedule holds a thread's frames against the period. Its slots follow the frames that are on time,
-// as the source has a clock of its own. Frames behind their slots are held back until it is clear
-// how far they catch up: the slots that they do not make good are missing.
+// A schedule holds a pipeline's frames to the given period, or to a rhythm of their own.
+//
+// Its slots follow the frames that are on time, since the source has its own clock. Frames behind their slots are held
+// back until it is clear how far they catch up: the slots that they do not make good are missing.
 type schedule struct {
-	thread *thread
-	given  time.Duration
+	pipeline *Pipeline
+	begun    bool
+	held     []*turn
 
-	locked  bool
-	period  float64       // as measured
-	due     time.Duration // the slot of the first held frame, or of the next
-	adrift  bool          // due is unknown, since frames may have been lost
-	early   int           // recent frames that came too soon
+	// intervals are the latest from one frame that waited for its input to the next, and steps the latest between any
+	// two.
+	intervals, steps  []time.Duration
+	lastWake          time.Duration
+	observed          int
+	previous          struct{ start, end time.Duration }
+	lastStart         time.Duration // of the frames observed
+	own               time.Duration // its rhythm, or zero
+	clocked           bool
+	backToBack        time.Duration // the usual interval of a loop that has no input
+	keeps, keptBefore bool          // the given period
+
+	period  float64       // as measured; zero while no slots are kept
+	due     time.Duration // the slot of the first held frame or of the next, or zero if frames may have been lost
+	debt    time.Duration // by which the slots have fallen behind the given period
 	settled int
-	lead    time.Duration // the host time before the first call of the latest frame on time
-
-	previous Frame
-	held     []Frame
-	calls    []calls.Call // of held
-	out      Frame
-	scratch  []time.Duration
 }
 
-func (s *schedule) add(f *Frame) {
-	if s.given <= 0 {
-		s.emit(f)
-		return
-	}
-	previous := s.previous
-	if f.Damaged || f.Start < previous.Start {
-		s.interrupt()
-		s.emit(f)
-		return
-	}
-	s.previous = *f
-	if s.thread.turns.relievedUntil > previous.End && previous.End > 0 {
-		f.Pipeline.Shared = true
-		if f.Start-previous.Start > s.given*3/2 {
-			s.interrupt()
-		}
-	}
-	if !s.locked {
-		if s.hold(f); len(s.held) >= lockFrames {
-			s.lock(lockFrames / 2)
-		}
-		return
-	}
-	s.judge(f, &previous)
-}
-
-func (s *schedule) judge(f, previous *Frame) {
-	period := time.Duration(s.period)
-	if s.adrift {
-		s.due, s.adrift = f.Start, false
-	}
-	delay := f.Start - s.due - s.slots(int64(len(s.held)))
-	if delay > period/4 {
-		waited := f.Start-previous.End > period/50 && f.Start-previous.Start > period*3/4
-		if s.settled++; !waited {
-			s.settled = 0
-		}
-		if s.hold(f); s.settled > settleFrames || len(s.held) == maxHeldFrames {
-			s.resolve(never)
-		}
-		return
-	}
-	// Host time between two frames counts before the second. If that takes more than usual, it may have
-	// come before the sleep, and then the frame only seems early.
-	if lead := leadOf(f); delay < -period/4 && lead > s.lead {
-		delay = min(delay+lead-s.lead, 0)
-	} else {
-		s.lead = lead
-	}
-	s.resolve(delay)
-	if delay < -period/4 {
-		s.due, s.early = f.Start, s.early+2
-	} else {
-		s.due, s.early = s.due+delay/8, max(s.early-1, 0)
-		s.period = min(max(s.period+float64(delay)/512, 0.9*float64(s.given)), 1.1*float64(s.given))
-	}
-	s.due += period
-	s.locked = s.early < lockFrames
-	f.Late = 0
-	s.emit(f)
-}
-
-func leadOf(f *Frame) time.Duration {
-	if len(f.Calls) == 0 {
+func (s *schedule) given() time.Duration {
+	if s.pipeline.OtherRate {
 		return 0
 	}
-	return f.Calls[0].Start - f.Start
+	return s.pipeline.cutter.options.Period
+}
+
+func (s *schedule) add(t *turn) {
+	// A thread of a pool that was held up for seconds brings its frame after its slot has been judged.
+	if t.Start < s.lastStart {
+		s.pipeline.emit(t)
+		return
+	}
+	s.observe(t)
+	if s.begun {
+		s.judge(t)
+		return
+	}
+	s.held = append(s.held, t)
+	if len(s.held) == firstFrames {
+		s.begin()
+	}
+}
+
+func (s *schedule) observe(t *turn) {
+	keep := func(list []time.Duration, interval time.Duration) []time.Duration {
+		return append(list[max(len(list)+1-laterIntervals, 0):], interval)
+	}
+	if s.lastStart > 0 {
+		s.steps = keep(s.steps, t.Start-s.lastStart)
+	}
+	s.lastStart = t.Start
+	if t.waited && s.lastWake > 0 {
+		s.intervals = keep(s.intervals, t.Start-s.lastWake)
+	}
+	if t.waited {
+		s.lastWake = t.Start
+	}
+	s.clocked = t.pattern.clocked
+	s.backToBack = 0
+	if !t.pattern.input.exists() && !t.waited && len(s.steps) > 0 {
+		s.backToBack = s.steps[len(s.steps)-1]
+	}
+	s.observed++
+	if s.begun && s.observed%(laterIntervals/2) == 0 && len(s.steps) == laterIntervals {
+		s.review()
+	}
+}
+
+// begin judges the first frames, once they have shown their rhythm.
+func (s *schedule) begin() {
+	s.begun = true
+	s.review()
+	first := s.held
+	s.held = nil
+	for _, t := range first {
+		s.judge(t)
+	}
+}
+
+// review decides what the frames are held to from now on.
+func (s *schedule) review() {
+	p := s.pipeline
+	rhythm := steadyPeriod(s.intervals)
+	if 4*len(s.intervals) < len(s.steps) {
+		rhythm = 0
+	}
+	// A rhythm that slows down or falls apart has been broken, and is still what the frames are held to.
+	if rhythm > 0 && (s.own == 0 || rhythm < s.own*21/20) {
+		s.own = rhythm
+	}
+	if wanted := p.cutter.options.Period; wanted > 0 {
+		rate := rhythm
+		if rate == 0 {
+			rate = steadyPeriod(s.steps)
+		}
+		s.keeps = (rate - wanted).Abs() <= wanted/20
+		s.keptBefore = s.keptBefore || s.keeps
+		p.cutter.periodIsKept = p.cutter.periodIsKept || s.keeps
+		s.yield()
+	}
+	s.choosePeriod()
+}
+
+// yield leaves the given period to another pipeline, if that keeps it and this one never has.
+func (s *schedule) yield() {
+	p := s.pipeline
+	if s.begun && !p.OtherRate && !s.keptBefore && p.cutter.periodIsKept {
+		p.OtherRate = true
+		s.choosePeriod()
+	}
+}
+
+func (s *schedule) choosePeriod() {
+	p := s.pipeline
+	p.Period = s.given()
+	var slots time.Duration
+	switch {
+	case p.Period == 0 && s.clocked:
+		p.Period, slots = s.own, s.own
+	case p.Period == 0:
+		p.Period = s.own
+	case s.keptBefore && s.own > 0 && (s.own-p.Period).Abs() <= p.Period/20:
+		slots = s.own
+	case s.keptBefore || 4*len(s.intervals) < len(s.steps): // one that cannot keep up falls ever further behind
+		slots = p.Period
+	}
+	if (time.Duration(s.period)-slots).Abs() > slots/10 || slots == 0 {
+		if s.period > 0 {
+			s.interrupt()
+		}
+		s.period = float64(slots)
+	}
+}
+
+func (s *schedule) judge(t *turn) {
+	previous := s.previous
+	s.previous.start, s.previous.end = t.Start, t.End
+	switch {
+	case t.Damaged:
+		s.interrupt()
+	case s.period > 0:
+		s.fillSlot(t, t.Start-previous.start)
+		return
+	case previous.start == 0:
+	case s.given() > 0:
+		t.Missing = s.fallBehind(t.Start-previous.start-s.given(), 1)
+	default:
+		t.Missing = s.gap(t, previous.start, previous.end)
+	}
+	s.pipeline.emit(t)
+}
+
+// gap counts the periods that a loop lost which no clock paces. Such a loop slips whenever a frame is slow,
+// so only a delay beyond the budget counts; and for one with no input, only the time in which it did nothing.
+func (s *schedule) gap(t *turn, previousStart, previousEnd time.Duration) int64 {
+	period, delay := s.own, t.Start-previousStart-s.own
+	if !t.pattern.input.exists() && len(s.steps) > 0 && s.own == 0 {
+		delay = t.Start - previousEnd
+		if delay > s.pipeline.cutter.options.Budget {
+			period = median(s.steps)
+		}
+	}
+	if period <= 0 || delay <= max(period, s.pipeline.cutter.options.Budget) {
+		return 0
+	}
+	return int64(delay / period)
+}
+
+// fallBehind adds to the debt what so many frames took more than the given period, and returns the whole periods in
+// that.
+func (s *schedule) fallBehind(excess time.Duration, frames int) (missing int64) {
+	given := s.given()
+	if given == 0 {
+		return 0
+	}
+	s.debt = max(s.debt+excess-time.Duration(toleratedDrift*float64(given))*time.Duration(frames), 0)
+	missing = int64((s.debt + given/10) / given)
+	s.debt -= time.Duration(missing) * given
+	return missing
 }
 
 func (s *schedule) slots(n int64) time.Duration { return time.Duration(float64(n) * s.period) }
 
-// resolve lets the held frames out. next is the delay of the frame after them, or never.
-func (s *schedule) resolve(next time.Duration) {
+func (s *schedule) fillSlot(t *turn, interval time.Duration) {
+	period := time.Duration(s.period)
+	if s.due == 0 {
+		s.due = t.Start
+	}
+	delay := t.Start - s.due - s.slots(int64(len(s.held)))
+	if delay > period/4 {
+		s.settled++
+		if !t.waited || interval < period*3/4 {
+			s.settled = 0
+		}
+		s.held = append(s.held, t)
+		if s.settled > settleFrames || len(s.held) == maxHeldFrames || t.Start-s.held[0].Start > learningTime {
+			s.resolve(false, 0)
+		}
+		return
+	}
+	s.resolve(true, delay)
+	step := period + delay
+	if delay >= -period/4 {
+		step = period + delay/8
+		nominal := float64(s.pipeline.Period)
+		s.period = min(max(s.period+float64(delay)/512, 0.9*nominal), 1.1*nominal)
+	}
+	s.due += step
+	t.Missing = s.fallBehind(step-s.given(), 1)
+	s.pipeline.emit(t)
+}
+
+// resolve lets the held frames out. If they have caught up, next is the delay of the frame after them.
+func (s *schedule) resolve(caughtUp bool, next time.Duration) {
 	if len(s.held) == 0 {
 		return
 	}
 	period, last := time.Duration(s.period), len(s.held)-1
 	delay := func(i int) time.Duration { return s.held[i].Start - s.due - s.slots(int64(i)) }
-	settled := next == never && s.settled > settleFrames
-	if next == never && !settled && delay(last) < delay(0)-period/2 {
-		next = 0 // they are still catching up
+	settled := !caughtUp && s.settled > settleFrames
+	if !caughtUp {
+		next = delay(last)
+		if !settled && delay(last) < delay(0)-period/2 {
+			next = 0 // they are still catching up
+		}
 	}
 	// A slot is missing before a frame if neither that nor any later one made it good.
 	for i := last; i >= 0; i-- {
@@ -125,102 +256,51 @@ func (s *schedule) resolve(next time.Duration) {
 	}
 	var missing int64
 	var rest time.Duration
-	for i := range s.held {
-		f := &s.held[i]
-		missing, f.Missing = f.Missing, f.Missing-missing
-		if rest, f.Late = delay(i)-s.slots(missing), 0; rest > period/4 {
-			f.Late = rest
+	for i, t := range s.held {
+		t.Missing -= missing
+		missing += t.Missing
+		rest = delay(i) - s.slots(missing)
+		if rest > period/4 && s.given() > 0 {
+			t.Late = rest
 		}
 	}
 	s.due += s.slots(int64(len(s.held)) + missing)
 	if settled { // the source has shifted, or the program has set itself a new schedule
 		s.due += rest
-		for i := 1; i <= last; i++ {
-			if f := &s.held[i]; (f.Late-rest).Abs() <= period/4 && i > last-settleFrames {
-				f.Late = 0
+		s.held[last].Missing += s.fallBehind(rest, 0)
+		for _, t := range s.held[max(last-settleFrames+1, 1):] {
+			if (t.Late - rest).Abs() <= period/4 {
+				t.Late = 0
 			}
 		}
 	}
 	s.settled = 0
-	s.release(len(s.held))
+	for _, t := range s.held {
+		s.pipeline.emit(t)
+	}
+	s.held = slices.Delete(s.held, 0, len(s.held))
 }
 
-// lock starts the schedule if the held frames come at the period. If not, it lets n of them out.
-func (s *schedule) lock(n int) {
-	s.scratch = s.scratch[:0]
-	first, regular, total := -1, 0, time.Duration(0)
-	for i := 1; i < len(s.held); i++ {
-		interval := s.held[i].Start - s.held[i-1].Start
-		s.scratch = append(s.scratch, interval)
-		if (interval - s.given).Abs() <= s.given/4 {
-			regular, total = regular+1, total+interval
-			if first < 0 {
-				first = i - 1
-			}
-		}
-	}
-	if regular < 3 || 2*regular <= len(s.scratch) || (total/time.Duration(regular)-s.given).Abs() > s.given/20 {
-		if len(s.scratch) > 0 {
-			s.thread.pipeline.Interval = quantile(s.scratch, 0.5)
-		}
-		s.thread.pipeline.OffPeriod += int64(n)
-		s.release(n)
+// tick lets out frames for which no more are coming.
+func (s *schedule) tick(now time.Duration, closing bool) {
+	s.yield()
+	if len(s.held) == 0 {
 		return
 	}
-	s.thread.pipeline.OffPeriod += int64(first)
-	s.release(first)
-	s.locked, s.adrift, s.early, s.period = true, true, 0, float64(total)/float64(regular)
-	frames := s.held
-	s.held, s.calls = nil, nil
-	for i := range frames {
-		s.judge(&frames[i], &frames[max(i-1, 0)])
+	age := now - s.held[0].Start
+	if !s.begun && (closing || age > slowLearning || len(s.held) > enoughTurns && age > 2*learningTime) {
+		s.begin()
 	}
-	s.locked, s.early = true, 0
-}
-
-func (s *schedule) tick(now time.Duration) {
-	if len(s.held) > 0 && now-s.held[len(s.held)-1].End > 2*patience+2*s.given ||
-		len(s.held) > 1 && !s.locked && s.held[len(s.held)-1].Start-s.held[0].Start > 2*lockFrames*s.given+patience {
-		s.flush()
+	if s.begun && len(s.held) > 0 && (closing || now-s.pipeline.Active > 2*learningTime+2*s.pipeline.Period) {
+		s.resolve(false, 0)
 	}
-}
-
-func (s *schedule) flush() {
-	if !s.locked && len(s.held) > 0 {
-		s.lock(len(s.held))
-	}
-	s.resolve(never)
 }
 
 // interrupt says that frames may have been lost here, which were not missing.
 func (s *schedule) interrupt() {
-	s.flush()
-	s.adrift, s.previous = true, Frame{}
-}
-
-func (s *schedule) hold(f *Frame) {
-	n := min(len(f.Calls), max(s.thread.cutter.callQuota()-len(s.calls), 0))
-	s.calls = append(s.calls, f.Calls[:n]...)
-	s.held = append(s.held, *f)
-	held := &s.held[len(s.held)-1]
-	held.Calls, held.Omitted = s.calls[len(s.calls)-n:], f.Omitted+int64(len(f.Calls)-n)
-}
-
-func (s *schedule) release(n int) {
-	used := 0
-	for i := range s.held {
-		f := &s.held[i]
-		if size := len(f.Calls); i < n {
-			s.emit(f)
-		} else { // the others' calls move to the front
-			f.Calls = s.calls[used : used+copy(s.calls[used:], f.Calls)]
-			used += size
-		}
+	if s.begun {
+		s.resolve(false, 0)
 	}
-	s.held, s.calls = slices.Delete(s.held, 0, n), s.calls[:used]
-}
-
-func (s *schedule) emit(f *Frame) {
-	s.out = *f // so that f can stay on the stack
-	s.thread.cutter.emit(&s.out)
+	s.due = 0
+	s.previous.start = 0
 }

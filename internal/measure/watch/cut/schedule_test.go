@@ -9,24 +9,22 @@ import (
 
 const typed = 33300 * us
 
-// camera runs frames as they arrive from a 30 Hz camera whose clock drifts. It skips those with a negative delay.
-func camera(p *program, frames int, delay func(i int) time.Duration) {
-	period := float64(time.Second) / 30 * (0.995 + 0.01*p.Float64())
-	for i := range frames {
-		if d := delay(i); d >= 0 {
-			p.sleepUntil(time.Hour + time.Duration(float64(i)*period) + time.Duration(p.IntN(2000))*us + d)
-			p.frame(func() { p.launch(1); p.sync(10 * ms) })
+// filmed runs frames as they arrive from a 30 Hz camera whose clock drifts. It skips those with a negative delay.
+func filmed(seed uint64, count int, delays map[int]time.Duration) *robot {
+	r := newRobot(seed)
+	main := r.thread(epoch)
+	interval := float64(time.Second) / 30 * (0.995 + 0.01*r.Float64())
+	for i := range count {
+		if delays[i] >= 0 {
+			start := main.take(
+				camera,
+				slot(0)+time.Duration(float64(i)*interval)+time.Duration(r.IntN(2000))*us+delays[i],
+			)
+			main.infer(10 * ms)
+			main.finish(start)
 		}
 	}
-}
-
-func (r *result) lateAndMissing() (late, missing int64) {
-	for _, f := range r.frames {
-		if missing += f.Missing; f.Late > 0 {
-			late++
-		}
-	}
-	return late, missing
+	return r
 }
 
 func TestLateAndMissing(t *testing.T) {
@@ -35,62 +33,110 @@ func TestLateAndMissing(t *testing.T) {
 		late, missing int64
 	}{
 		"on time":              {},
-		"single frames lost":   {map[int]time.Duration{5: -1, 500: -1, 502: -1, 4998: -1}, 0, 4},
+		"single frames lost":   {map[int]time.Duration{5: -1, 500: -1, 502: -1, 1998: -1}, 0, 4},
 		"three lost in a row":  {map[int]time.Duration{700: -1, 701: -1, 702: -1}, 0, 3},
 		"late, twice in a row": {map[int]time.Duration{700: 20 * ms, 701: 20 * ms}, 2, 0},
 		// Each frame of the backlog gains 23.3 ms, so they are 210, 187 … 23 ms late.
 		"a backlog that catches up": {map[int]time.Duration{700: 210 * ms}, 9, 0},
 		"a long backlog":            {map[int]time.Duration{700: 14 * time.Second}, 600, 0},
 	} {
-		for seed := range seeds() {
-			p := newProgram(seed)
-			camera(p, 5000, func(i int) time.Duration { return c.delays[i] })
-			r := watch(cut.Options{Period: typed}, p)
-			if late, missing := r.lateAndMissing(); max(late-c.late, c.late-late) > c.late/50 || missing != c.missing ||
-				len(r.frames) != len(p.frames) {
-				t.Errorf("%s, seed %d: %d frames, %d late, %d missing", name, seed, len(r.frames), late, missing)
-				break
+		for seed := range uint64(3) {
+			r := filmed(seed, 2000, c.delays)
+			got := watch(cut.Options{Period: typed}, r)
+			late, missing := got.lateAndMissing()
+			if max(late-c.late, c.late-late) > c.late/50 || missing != c.missing || len(got.frames) != len(r.frames) {
+				t.Errorf("%s, seed %d: %d frames, %d late, %d missing", name, seed, len(got.frames), late, missing)
+			}
+			// A rhythm that was learnt shows the same gaps, and nothing is late by it.
+			if late, missing := watch(cut.Options{}, r).lateAndMissing(); late > 0 || missing != c.missing {
+				t.Errorf("%s, seed %d, with no period: %d late, %d missing", name, seed, late, missing)
 			}
 		}
 	}
 }
 
-func TestHostCodeAfterAFrameLeavesTheSlotsAlone(t *testing.T) {
-	for _, chore := range []time.Duration{10 * ms, 18 * ms, 28 * ms} {
-		p := newProgram(1)
-		p.loop(1000, typed, func(p *program, i int) {
-			if tensorRT(p, i); i%20 == 10 {
-				p.work(chore)
+func paced(r *robot, model uint64, interval, length time.Duration, from, until time.Duration) {
+	main := r.thread(from - time.Second)
+	main.stream += model
+	for at := from; at < until && main.now < until; at += interval {
+		main.pace(at)
+		r.gpuFree = 0
+		main.model(model, length)
+		main.sync()
+	}
+}
+
+func TestAPipelineThatDoesNotKeepThePeriodHasMissingFrames(t *testing.T) {
+	const periods = 500
+	for _, c := range []struct {
+		interval, length time.Duration
+		missing          int64
+	}{
+		{2 * period, work, 250},
+		{50 * ms, work, 100},
+		{period * 104 / 100, work, 19},
+		{period, 50 * ms, 100}, // it never waits
+		{period * 101 / 100, work, 0},
+		{period / 2, work, 0},
+	} {
+		r := newRobot(1)
+		paced(r, 1, c.interval, c.length, epoch, epoch+periods*period)
+		// A source may be 2% slow, which comes to ten periods.
+		if _, missing := watch(
+			cut.Options{Period: period},
+			r,
+		).lateAndMissing(); missing > c.missing ||
+			missing < c.missing-12 {
+			t.Errorf("every %v, for %v: %d are missing, want %d", c.interval, c.length, missing, c.missing)
+		}
+	}
+}
+
+func TestAnotherRateUnderOnePeriodIsNamed(t *testing.T) {
+	for _, headStart := range []time.Duration{0, 20 * time.Second} {
+		r := newRobot(1)
+		paced(r, 1, period, ms, epoch, epoch+20*time.Second)
+		paced(r, 2, 5*period, ms, epoch-headStart, epoch+20*time.Second)
+		for _, p := range watch(cut.Options{Period: period}, r).Pipelines() {
+			slower := p.TID > r.process.PID
+			if p.OtherRate != slower || slower && (p.Period-5*period).Abs() > ms {
+				t.Errorf("with a head start of %v: %+v", headStart, p)
 			}
-		})
-		if late, missing := watch(cut.Options{Period: typed}, p).lateAndMissing(); late+missing > 0 {
-			t.Errorf("%v: %d late, %d missing", chore, late, missing)
 		}
 	}
 }
 
-func TestOtherRatesAreNotJudged(t *testing.T) {
-	for _, period := range []time.Duration{5 * ms, typed / 2, 40 * ms, 3 * typed} {
-		p := newProgram(1)
-		p.loop(200, period, tensorRT)
-		r := watch(cut.Options{Period: typed}, p)
-		late, missing := r.lateAndMissing()
-		if got := r.Pipelines()[0]; late+missing > 0 || got.OffPeriod != 200 ||
-			(got.Interval-period).Abs() > period/50 {
-			t.Errorf("period %v: %d late, %d missing, %+v", period, late, missing, got)
+func TestWorkOnDemandHasNoRhythmAndMayFallSilent(t *testing.T) {
+	for seed := range uint64(10) {
+		r := newRobot(seed)
+		main := r.thread(epoch)
+		for i := range 1000 {
+			pacings["requests on demand"](main, i)
+			main.infer(work)
+		}
+		got := watch(cut.Options{Budget: 25 * ms}, r)
+		_, missing := got.lateAndMissing()
+		if ceased, _ := got.Pipelines()[0].Silence(got.end + time.Minute); ceased || missing > 0 {
+			t.Errorf("seed %d: %d missing, ceased: %v", seed, missing, ceased)
 		}
 	}
 }
 
-func TestAnotherThreadsTurnIsNotMissing(t *testing.T) {
-	a, b := newProgram(1), newProgram(1)
-	b.thread.TID++
-	camera(a, 1000, func(i int) time.Duration { return -time.Duration(i / 100 % 2) })
-	camera(b, 1000, func(i int) time.Duration { return time.Duration(i/100%2 - 1) })
-	r := watch(cut.Options{Period: typed}, a, b)
-	list := r.Pipelines()
-	if _, missing := r.lateAndMissing(); missing > 0 || len(r.frames) != 1000 || !list[0].Shared ||
-		list[0].Name == list[1].Name {
-		t.Errorf("%d frames, %d missing, %+v", len(r.frames), missing, list[0])
+func TestALoopThatSlipsWithinItsBudgetMissesNothing(t *testing.T) {
+	r := newRobot(1)
+	main := r.thread(epoch)
+	for i := range 1000 {
+		main.sleepUntil(main.now + 4*ms)
+		main.infer(ms + stall(i, 15*ms))
+		if i == 500 {
+			main.sleepUntil(main.now + 5*time.Second)
+		}
+	}
+	got := watch(cut.Options{Budget: 25 * ms}, r)
+	if _, missing := got.lateAndMissing(); missing < 950 || missing > 1000 {
+		t.Errorf("%d are missing, and only the five seconds should be", missing)
+	}
+	if ceased, _ := got.Pipelines()[0].Silence(got.end + 3*time.Second); !ceased {
+		t.Error("it may stop")
 	}
 }

@@ -1,156 +1,328 @@
 package cut
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"jetlag/internal/measure/watch/calls"
+	"jetlag/internal/record"
 )
 
-// maxTime is 18 years of uptime, and leaves room to add times up.
-const maxTime = time.Duration(1 << 59)
-
-// method is a way to cut one thread's calls, which reach it in order of time.
-type method interface {
-	add(*calls.Call)
-	tick(now time.Duration)
-	// forget gives up what is pending, as its times are in doubt.
-	forget()
-	close()
-}
-
-// thread checks a thread's calls on their way to its method, and delivers the frames.
+// A thread holds calls until they have been divided into turns.
 type thread struct {
-	cutter   *Cutter
-	id       *calls.Thread
-	method   method
-	schedule schedule
-	turns    turns
+	id      *calls.Thread
+	process *process
+
+	events []event
+	// The first linked events are known to the process's streams. The search for the next piece of work goes on at
+	// scanned, the open turn has taken in those before folded, and lastWork is the place of the latest, or -1.
+	linked, scanned, folded, lastWork int
+
+	openWork, lastQueued *work         // the first takes the thread's next submission too
+	lastEnd              time.Duration // of its latest call
+	submittedAt          time.Duration
+	exitedAt             time.Duration
+	gone                 bool   // it has been cut to its end
+	unfinished           *event // a wait that it is still in
+
+	pattern  *pattern
 	pipeline *Pipeline
-	how      string
-
-	call             calls.Call
-	last             time.Duration
-	lost             bool // calls were lost since the last good one
-	launched, waited bool
-	uncut            int64
+	enrolled bool
+	// pool is the first of the threads that share its pipeline, and waitsFor the last whose work it has covered.
+	pool, waitsFor *thread
+	startUp        []*turn // its turns, until one shows that it has a loop
+	depth          int     // of its open NVTX ranges
+	// previous is the pattern that the thread was cut by until it stopped fitting.
+	previous    *pattern
+	established bool // that pattern had fitted for long
+	cutting
+	stage stage
 }
 
-func newThread(c *Cutter, id *calls.Thread) *thread {
-	t := &thread{cutter: c, id: id}
-	t.schedule = schedule{thread: t, given: min(c.options.Period, maxTime>>10)}
-	switch rule := c.options.Rule; {
-	case rule.nvtx != "":
-		t.method = &ranges{thread: t}
-	case rule.kernel != "":
-		t.method = &byKernel{backlog: backlog{thread: t}}
-	default:
-		t.method = &repeats{backlog: backlog{thread: t}}
-	}
-	return t
+// cutting is the state of a thread that has a pattern.
+type cutting struct {
+	open *turn
+	// doubtful are the latest turns, which do not fit the pattern. Their events are kept, to be cut anew if it has
+	// changed.
+	doubtful        []*turn
+	trustUntil      time.Duration
+	fitting, streak int  // turns in all, and in a row
+	hasWaited       bool // for its input
+	// due is when the next input is, as counted from the last two for which it waited.
+	due      [2]time.Duration
+	lastWake time.Duration
+
+	// These are for a rule of NVTX ranges.
+	inRange openRange
+	idled   bool // since its last frame
 }
 
-func (t *thread) add(call *calls.Call) {
-	if call.Kind > calls.Exit || call.Start < 0 || call.End < call.Start || call.End > maxTime {
-		t.lost = true
-		t.uncut++
-		return
-	}
-	if call.End < t.last { // either this call's time is wrong, or an earlier one's
-		t.method.forget()
-		t.schedule.interrupt()
-		t.last, t.lost = call.Start, true
-	}
-	c := &t.call
-	*c = *call
-	c.Start = max(c.Start, t.last)
-	if t.lost {
-		c.Dropped = max(c.Dropped, 1)
-	}
-	t.last, t.lost = c.End, false
+func (t *thread) linkedEvents() []event { return t.events[:t.linked] }
 
-	switch {
-	case launches(c):
-		t.launched = true
-		t.noteLaunch(c)
-	case c.Waits():
-		t.waited = true
-	case (c.Kind == calls.RangeBegin || c.Kind == calls.Mark) && c.Name != "" && len(t.cutter.names) < maxNames:
-		t.cutter.names[unnumbered(c.Name)] = struct{}{}
-	}
-	t.method.add(c)
-}
-
-// claim reports whether the thread has a pipeline, having tried to get one.
-func (t *thread) claim(start time.Duration) bool {
-	if t.pipeline == nil {
-		if t.pipeline = t.cutter.pipelineFor(t.label(), start); t.pipeline == nil {
-			return false
-		}
-		t.pipeline.taken = true
-		t.pipeline.PID = t.id.Process.PID
-		t.pipeline.TID = t.id.TID
-		t.pipeline.Launched = t.turns.launched
-	}
-	t.pipeline.How = t.how
-	return true
-}
-
-func (t *thread) found(f Frame) {
-	if !t.claim(f.Start) {
-		t.uncut += int64(len(f.Calls)) + f.Omitted
-		return
-	}
-	f.Pipeline, f.Index = t.pipeline, t.pipeline.Frames
-	t.pipeline.Frames++
-	t.pipeline.end = f.End
-	t.schedule.add(&f)
-}
-
-// abandon notes a frame that began at start and will not end. It is the last if the thread ends in it.
-func (t *thread) abandon(start time.Duration, last bool) {
-	if t.claim(start) {
-		t.pipeline.Unfinished++
-		if last {
-			t.pipeline.OpenSince = start
+func (t *thread) submits() bool {
+	for i := range t.linkedEvents() {
+		if t.events[i].Submits() {
+			return true
 		}
 	}
+	return false
 }
 
-func (t *thread) label() string {
+// append takes the thread's next call.
+func (t *thread) append(c *calls.Call) {
+	if c.Has(calls.Unfinished) {
+		t.unfinished = &event{Call: *c}
+		return
+	}
+	t.unfinished = nil
+	if block, slept := unseenSleep(c, t.lastEnd); slept {
+		t.events = append(t.events, block)
+	}
+	t.events = append(t.events, event{Call: *c})
+	if c.Kind != calls.Birth {
+		t.lastEnd = c.End
+	}
+}
+
+// link tells the process's streams of the thread's next event.
+func (t *thread) link() {
+	e := &t.events[t.linked]
+	t.linked++
+	t.process.streams.add(t, e)
 	switch {
-	case t.id.Name == "" || t.id.Name == t.id.Process.Name || t.id.TID == t.id.Process.PID:
-		return t.id.Process.Name
-	default:
-		return t.id.Process.Name + "/" + t.id.Name
+	case e.Submits():
+		t.openWork = e.work
+		t.lastQueued = e.work
+		t.submittedAt = e.Start
+		t.process.submittedAt = e.Start
+		return
+	case e.Kind == calls.Block:
+		e.work = t.lastQueued
+	case e.Kind == calls.Exit:
+		t.exitedAt = max(e.End, 1)
+	case e.Kind >= calls.RangeBegin && e.Kind <= calls.Mark:
+		t.process.linkRange(t, e)
+	}
+	t.openWork = nil
+}
+
+// drop forgets the first events. Waits among them that no turn has taken are left with no use of their result.
+func (t *thread) drop(n int) {
+	for i := range t.events[:n] {
+		if p := t.events[i].proof; p != nil && p.usedAt == 0 && !t.open.uses(p) {
+			p.usedAt = p.end
+		}
+	}
+	t.events = slices.Delete(t.events, 0, n)
+	t.linked -= n
+	t.scanned = max(t.scanned-n, 0)
+	t.folded = max(t.folded-n, 0)
+	t.lastWork = max(t.lastWork-n, -1)
+}
+
+// adopt has the thread cut by a pattern, from the first event that it holds.
+func (t *thread) adopt(p *pattern) {
+	t.pattern = p
+	t.previous = nil
+	t.cutting = cutting{}
+	t.scanned = 0
+	t.folded = 0
+	t.lastWork = -1
+}
+
+// cut divides as many events into turns as can be.
+func (t *thread) cut(now time.Duration, closing bool) {
+	closing = closing || t.exitedAt > 0
+	if t.pattern.rule.nvtx != "" {
+		t.cutRanges(closing)
+		return
+	}
+	keep := 0
+	for ; t.scanned < t.linked; t.scanned++ {
+		i := t.scanned
+		if !t.pattern.isWork(&t.events[i]) {
+			continue
+		}
+		signature, complete := t.pattern.signature(t.linkedEvents(), i)
+		if !complete && !closing {
+			break
+		}
+		if b, found := t.findBoundary(i, signature); found {
+			t.closeTurn(b.endIndex, b.end, b.misfit)
+			t.openTurn(b)
+		}
+		if len(t.doubtful) == 0 {
+			keep = t.open.firstEvent
+		}
+		if t.open.opens(t, i, signature) {
+			t.open.openers++
+		}
+		t.lastWork = i
+	}
+	t.closeIdle(now, closing)
+	t.compact(keep)
+}
+
+func (t *thread) openTurn(b boundary) {
+	t.folded = b.startIndex
+	t.open = t.process.cutter.newTurn(t, b.start)
+	t.open.firstEvent = b.startIndex
+	t.open.waited = b.waited
+	t.open.hadInput = b.hadInput
+	t.hasWaited = t.hasWaited || b.hadInput
+	t.open.StartUp = b.startUp || t.pattern.input.exists() && !t.hasWaited
+	for i := range t.due {
+		t.due[i] += t.pattern.period
+	}
+	if b.waited {
+		t.due = [2]time.Duration{b.start + t.pattern.period, t.due[0]}
+		t.lastWake = b.start
 	}
 }
 
-func (t *thread) addLeftover(all map[string]Leftover) {
-	name := t.label()
-	if _, known := all[name]; !known && len(all) >= maxNames {
-		name = "other threads"
+// closeTurn ends the open turn, which has the events before index.
+func (t *thread) closeTurn(index int, end time.Duration, misfit bool) {
+	turn := t.open
+	if turn == nil {
+		return
 	}
-	l, known := all[name]
-	if why := t.whyNoFrames(); !known || why == "" || l.Why != "" && t.uncut > l.Calls {
-		l.Why = why
+	t.fold(index)
+	t.open = nil
+	turn.finish(end)
+	t.streak++
+	if (misfit || turn.misfits(t.pattern)) && end > t.trustUntil {
+		t.streak = 0
 	}
-	l.Name, l.Calls = name, l.Calls+t.uncut
-	all[name] = l
+	if t.streak == 0 || len(t.doubtful) > 0 && t.streak < fewestTurns {
+		t.doubtful = append(t.doubtful, turn)
+		return
+	}
+	t.fitting++
+	t.releaseDoubtful()
+	t.process.takeTurn(turn)
 }
 
-func (t *thread) whyNoFrames() string {
-	const advice = "; mark frames with NVTX, or use --frame"
-	switch rule := t.cutter.options.Rule; {
-	case t.pipeline != nil:
-		return ""
-	case t.how != "" && len(t.cutter.pipelines) == maxPipelines:
-		return "there are too many pipelines"
-	case rule != Rule{}:
-		return "--frame " + rule.String() + " found no frame in it"
-	case !t.launched:
-		return "it launches nothing"
-	case !t.waited:
-		return "could not cut: it never waits for the GPU" + advice
+func (t *thread) releaseDoubtful() {
+	for _, turn := range t.doubtful {
+		t.process.takeTurn(turn)
 	}
-	return "could not cut: its calls do not repeat" + advice
+	t.doubtful = nil
+}
+
+// fold gives the open turn the events before index.
+func (t *thread) fold(index int) {
+	for ; t.folded < index; t.folded++ {
+		t.open.add(t, t.folded)
+	}
+}
+
+// idleTime is how long a thread must have waited for input before its last turn is closed without the next.
+const idleTime = 200 * time.Millisecond
+
+// closeIdle ends the open turn of a thread that has gone back to waiting, or has ended.
+func (t *thread) closeIdle(now time.Duration, closing bool) {
+	if t.open == nil || t.scanned < t.linked {
+		return
+	}
+	index, end, idle := t.findIdle(t.lastWork+1, t.linked)
+	waiting := t.unfinished != nil && t.linked == len(t.events) && t.pattern.isIdle(t.unfinished)
+	if !idle && waiting && !t.hasOwnWorkPending() {
+		index, end, idle = t.linked, t.unfinished.Start, true
+	}
+	switch {
+	case idle && (closing || now-end > max(idleTime, 2*t.pattern.period) && t.pattern.input.exists()):
+		t.closeTurn(index, end, false)
+	case closing && t.exitedAt > 0 && t.pattern.input.birth:
+		t.closeTurn(t.linked, t.exitedAt, false)
+	case closing:
+		// What follows the last frame's own wait is the program's shutdown.
+		index = t.firstWaitAfter(t.lastWork) + 1
+		t.closeTurn(index, t.endOfCalls(index), false)
+	}
+}
+
+// hasOwnWorkPending reports whether the thread usually waits for its work before it waits for input, and has not yet.
+func (t *thread) hasOwnWorkPending() bool {
+	return t.pattern.waitsFirst && t.pattern.after == gpuWait && endOfStep(t.events, t.lastWork, t.linked) != gpuWait
+}
+
+// stuckSince returns when the thread began a wait that is part of a frame and has not returned, or zero.
+func (t *thread) stuckSince() time.Duration {
+	e := t.unfinished
+	if e == nil {
+		return 0
+	}
+	// Without a pattern, any block may be the thread's wait for input.
+	if p := cmp.Or(t.pattern, t.previous); e.Kind == calls.Block && (p == nil || p.isIdle(e)) {
+		return 0
+	}
+	// A thread that has finished its loop often waits for others to finish theirs.
+	if e.Kind == calls.Block && (e.On == record.BlockedJoin || e.On == record.BlockedSleep) {
+		return 0
+	}
+	return e.Start
+}
+
+func (t *thread) firstWaitAfter(work int) int {
+	for i := max(work, 0); i < t.linked; i++ {
+		if t.events[i].isRealWait() {
+			return i
+		}
+	}
+	return work
+}
+
+func (t *thread) endOfCalls(index int) time.Duration {
+	if index <= 0 {
+		return t.open.Start
+	}
+	return t.events[index-1].End
+}
+
+// compact forgets the events that no turn can need again.
+func (t *thread) compact(keep int) {
+	const keptOfGap = 64
+	switch {
+	case len(t.doubtful) > 0:
+	case t.open == nil:
+		t.drop(max(min(t.folded, t.scanned), t.scanned-keptOfGap, 0))
+	case keep > 0:
+		t.drop(keep)
+		t.open.firstEvent -= keep
+	}
+}
+
+// shed makes room in a thread whose turn has more events than can be held.
+func (t *thread) shed() {
+	t.releaseDoubtful()
+	n := t.scanned / 2
+	if t.open != nil {
+		t.fold(n)
+		t.open.firstEvent = 0
+	}
+	t.drop(n)
+}
+
+// hasChanged reports whether the thread's calls have not fitted its pattern for so long that it must be learnt anew.
+func (t *thread) hasChanged(now time.Duration, closing bool) bool {
+	const fewestMisfits, fewestSteps = 4, 16
+	if len(t.doubtful) >= fewestMisfits {
+		return closing || now-t.doubtful[0].Start > learningTime || len(t.events) > maxThreadEvents
+	}
+	if t.open == nil || t.open.Start < t.trustUntil || t.pattern.rule != (Rule{}) {
+		return false
+	}
+	if !closing && now-t.open.Start < learningTime && len(t.events) <= maxThreadEvents {
+		return false
+	}
+	// One turn with many pauses in it is most likely many frames that have another input, or other work.
+	pauses := 0
+	for i := t.open.firstEvent; i < t.lastWork; i++ {
+		e := &t.events[i]
+		if e.blocked() && e.Took() > shortestWait || !t.pattern.input.exists() && e.isRealWait() {
+			pauses++
+		}
+	}
+	return pauses >= fewestSteps
 }

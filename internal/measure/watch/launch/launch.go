@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"jetlag/internal/measure/watch/calls"
 	"jetlag/internal/measure/watch/preload"
 	"jetlag/internal/measure/watch/program"
+	"jetlag/internal/measure/watch/unseen"
 	"jetlag/internal/record"
 	"jetlag/internal/sys/shm"
 )
@@ -26,6 +28,8 @@ type Program struct {
 	user    *program.User    // nil unless jetlag runs under sudo
 	process *program.Process // nil until it has started
 	reaped  bool
+	unseen  *unseen.Scanner // nil unless the program has started and is being recorded
+	doubts  []record.Doubt  // the scanner's last
 }
 
 // Find returns an error if the program cannot be started.
@@ -64,11 +68,18 @@ func (p *Program) Describe(m *record.Manifest) {
 
 // Start starts the program, unless it has been started.
 func (p *Program) Start() (err error) {
-	if p.process == nil {
-		p.process, err = program.Start(p.args, p.Env(os.Environ()), p.user)
+	if p.process != nil {
+		return nil
 	}
-	return err
+	if p.process, err = program.Start(p.args, p.Env(os.Environ()), p.user); err != nil {
+		return err
+	}
+	p.unseen = unseen.Start(p.PID(), p.ControlPath())
+	return nil
 }
+
+// Marker is a value in the environment of all of the program's processes.
+func (p *Program) Marker() string { return filepath.Dir(p.ControlPath()) }
 
 // Drain is the session's. The program's own parent is jetlag, so no stand-in tells how that process ended.
 func (p *Program) Drain(deliver func(*calls.Call)) (horizon time.Duration) {
@@ -76,7 +87,32 @@ func (p *Program) Drain(deliver func(*calls.Call)) (horizon time.Duration) {
 		p.reaped = true
 		p.Reaped(p.PID(), p.process.Wait())
 	}
-	return p.Session.Drain(deliver)
+	var heard *calls.Process
+	return p.Session.Drain(func(c *calls.Call) {
+		if p.unseen != nil && c.Thread.Process != heard {
+			heard = c.Thread.Process
+			p.unseen.Heard(heard.PID)
+		}
+		deliver(c)
+	})
+}
+
+// Stop ends the recording for good. The program runs on.
+func (p *Program) Stop() {
+	if p.unseen != nil {
+		p.unseen.Stop()
+		p.doubts = p.unseen.Doubts()
+		p.unseen = nil
+	}
+	p.Session.Stop()
+}
+
+// Close is like Stop, and gives up what the recording holds.
+func (p *Program) Close() error {
+	if p.unseen != nil {
+		p.Stop()
+	}
+	return p.Session.Close()
 }
 
 // Process returns nil until the program has been started.
@@ -101,4 +137,12 @@ func (p *Program) Ending() record.Program {
 		return record.Program{Signal: cmp.Or(unix.SignalName(status.Signal()), status.Signal().String())}
 	}
 	return record.Program{ExitCode: new(status.ExitStatus())}
+}
+
+// Doubts names the processes that used the GPU unseen.
+func (p *Program) Doubts() []record.Doubt {
+	if p.unseen != nil {
+		return p.unseen.Doubts()
+	}
+	return p.doubts
 }

@@ -124,6 +124,7 @@ static int describe_outcome(struct record* r, const struct waiter* w, int came) 
   if (w->on == ON_WRITE && came) self.asked = r->object + 1;
   if (r->flags & REPLY && came && !is_poll(w)) self.asked = 0;
   if (r->on == ON_SIGNAL && came) r->stream |= (uint64_t)waker_of(r->object) << 32;
+  if (!came && (r->on == ON_SIGNAL || r->on == ON_READ)) r->flags |= TIMED_OUT;
   if (r->end - r->start < SHORTEST_WAIT) {
     r->flags |= IMMEDIATE;
     return came && (r->on == ON_SLEEP || r->on == ON_READ || r->on == ON_SIGNAL);

@@ -1,0 +1,138 @@
+package cut
+
+import (
+	"slices"
+	"time"
+)
+
+// An ending is what has become of a turn's work.
+type ending int
+
+const (
+	notYet ending = iota
+	ended
+	unknown // nothing showed its end
+	stuck   // a thread was still at it when the recording ended
+)
+
+// end finds when the first of the turns ended, and completes its frame if it has.
+func (p *Pipeline) end(turns []*turn, now time.Duration, forced bool) ending {
+	t := turns[0]
+	if t.unended {
+		return stuck
+	}
+	var last *proof
+	byStampAlone := false
+	for _, w := range t.works {
+		shown, state := p.endOf(w, turns, now, forced)
+		if state != ended {
+			return state
+		}
+		if last == nil || shown.finishedAt() > last.finishedAt() {
+			last = shown
+			byStampAlone = shown != w.proofs[byCover]
+		}
+	}
+	if last == nil {
+		return ended
+	}
+	if last.isWait && !t.addSyncCost(last) && !forced && now-last.end < time.Second {
+		return notYet
+	}
+	p.Unawaited = byStampAlone && t.waits == 0
+	if last.end > t.End {
+		t.Wait += last.end - t.End
+		t.addBlocks(&last.use)
+	}
+	t.End = max(t.End, last.finishedAt())
+	t.fit(t.Length())
+	return ended
+}
+
+// finishedAt returns when all that followed from a proof was over.
+func (p *proof) finishedAt() time.Duration { return max(p.end, p.usedAt) }
+
+// endOf returns what shows the end of one of the first turn's works: the program's own wait, or else a stamp.
+func (p *Pipeline) endOf(w *work, turns []*turn, now time.Duration, forced bool) (*proof, ending) {
+	t, cover, stamp := turns[0], w.proofs[byCover], w.proofs[byStamp]
+	if stamp != nil && stamp.start > t.End {
+		stamp = nil // it lies behind later work too
+	}
+	later := len(turns) - 1
+	switch {
+	case cover != nil && stamp != nil && t.isLeftToTheGPU(cover) && (stamp.end > 0 || !forced && later < manyTurns):
+		if stamp.end == 0 {
+			return nil, notYet
+		}
+		return stamp, ended
+	case cover != nil && !p.isSweepingUp(cover, turns):
+		// Its thread may still be using the result. One that has no pattern by now will never show for how long.
+		known := cover.usedAt > 0 || t.pattern.rule.nvtx != ""
+		if known || forced || cover.thread.pattern == nil && now-cover.end > slowLearning+learningTime {
+			return cover, ended
+		}
+		return nil, notYet
+	case stamp != nil && stamp.end > 0:
+		silence := now - stamp.end
+		if cover != nil || forced || p.Unawaited && later >= 2 ||
+			later >= manyTurns && silence > time.Second || later >= 4 && silence > slowLearning {
+			return stamp, ended
+		}
+		return nil, notYet
+	case !forced && (later < manyTurns || now-t.End < slowLearning):
+		return nil, notYet
+	}
+	return nil, unknown
+}
+
+// isLeftToTheGPU reports whether a turn had its result from a wait of its own, and queued more that the host has no use
+// for, such as drawing on the image. A later frame's wait for its own work then covers that only in passing.
+func (t *turn) isLeftToTheGPU(cover *proof) bool {
+	isLater := func(w *work) bool { return w.queuedAt > t.End }
+	return t.waits > 0 && !t.expectsResult && slices.ContainsFunc(cover.works, isLater)
+}
+
+// isSweepingUp reports whether a wait covers so many frames at once that it was not for the first of them, as when a
+// program synchronizes before it exits.
+func (p *Pipeline) isSweepingUp(cover *proof, turns []*turn) bool {
+	if !cover.sweepsUp && len(turns) > manyTurns {
+		isCovered := func(w *work) bool { return w.proofs[byCover] == cover }
+		cover.sweepsUp = slices.ContainsFunc(turns[manyTurns].works, isCovered)
+	}
+	// The last frames of a pipeline that nobody waits for are too few to show it.
+	if p.Unawaited && cover.start > turns[0].End && cover.thread == turns[0].thread && p.cutter.closing {
+		cover.sweepsUp = true
+	}
+	return cover.sweepsUp
+}
+
+// addSyncCost reports whether there is nothing more to learn of what a frame's last wait cost.
+func (t *turn) addSyncCost(wait *proof) bool {
+	gpuEnd, pending := wait.gpuEnd()
+	if gpuEnd > 0 {
+		t.SyncCost = max(wait.end-max(gpuEnd, wait.start), 0)
+		t.WaitCPU = wait.cpu
+		t.WaitTook = wait.end - wait.start
+	}
+	return !pending
+}
+
+// lose accounts for a turn that makes no frame.
+func (p *Pipeline) lose(t *turn, why ending, now time.Duration) {
+	inFlight := p.cutter.closing && t.thread.process.endsAt(now)-t.Start <= p.cutter.options.Budget+leeway
+	switch {
+	case inFlight, t.StartUp && !p.steady:
+	case why == stuck && t.stuckSince > 0, p.StuckSince > 0 && p.cutter.closing:
+		p.noteStuck(t.Start)
+	default:
+		p.UnknownEnds++
+	}
+	p.schedule.interrupt()
+	p.cutter.discard(t)
+}
+
+func (p *Pipeline) noteStuck(since time.Duration) {
+	if p.StuckSince == 0 || since < p.StuckSince {
+		p.StuckSince = since
+	}
+}

@@ -1,0 +1,236 @@
+package cut
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"jetlag/internal/record"
+)
+
+// takeOver gives a new thread the pattern and the pipeline of others, if it is seen to share their loop.
+func (p *process) takeOver(t *thread) {
+	for _, known := range slices.Backward(p.patterns) {
+		if known.waitsOnly == t.submits() && known.rule.nvtx == "" || stem(t.id.Name) != stem(known.first.id.Name) {
+			continue
+		}
+		steps := known.steps(t)
+		i := slices.IndexFunc(steps, func(s step) bool { return slices.Contains(known.openers, s.signature) })
+		if i < 0 {
+			continue
+		}
+		successor := known.first.pipeline != nil && !known.first.pipeline.hasLiveThread()
+		if known.pooled && steps[i].input != nil || successor && (steps[i].input != nil || !known.input.exists()) {
+			t.adopt(known.pattern)
+			t.pool = known.first
+			return
+		}
+	}
+}
+
+// stem returns a thread's name without the number that tells a pool's threads apart.
+func stem(name string) string { return strings.TrimRight(name, "0123456789 #:_-") }
+
+// learnAll finds the patterns of the threads that have none, and whose calls suffice.
+func (p *process) learnAll(now time.Duration, closing bool) {
+	hasPattern := func(t *thread) bool { return t.pattern != nil }
+	unlearnt := slices.DeleteFunc(slices.Clone(p.threads), hasPattern)
+	// Once one thread has its pattern, a later stage must get its own at once, or the first would be cut alone.
+	for _, eager := range []bool{false, true} {
+		if eager && !slices.ContainsFunc(unlearnt, hasPattern) {
+			return
+		}
+		for _, alike := range clusters(slices.DeleteFunc(slices.Clone(unlearnt), hasPattern), p.cutter.options.Rule) {
+			for len(alike) > 0 {
+				alike = p.learnCluster(alike, now, closing, eager)
+			}
+		}
+	}
+	p.findStages(slices.DeleteFunc(unlearnt, func(t *thread) bool { return t.pattern == nil || t.stage.before != nil }))
+}
+
+// learnCluster learns the pattern of threads that do the same work, and returns those that turn out to have another.
+func (p *process) learnCluster(threads []*thread, now time.Duration, closing, eager bool) (others []*thread) {
+	rule := p.cutter.options.Rule
+	oldest, newest := workSpan(threads, rule)
+	urgent := closing || slices.ContainsFunc(threads, (*thread).isFull)
+	if !urgent && !eager && now-oldest < learningTime {
+		return nil
+	}
+	found, turns := learn(rule, threads, newest)
+	patient := !urgent && now-oldest < slowLearning
+	var sure bool
+	switch {
+	case eager:
+		sure = turns >= fewestTurns && p.sourceOf(found) != nil && p.sourceOf(found).pattern != nil
+	case rule != Rule{}:
+		sure = !patient || turns >= enoughTurns || rule.nvtx != ""
+	case turns < fewestTurns || patient && turns < enoughTurns:
+	case !mayBeStartUp(threads, found, now-newest):
+		sure = true
+	case !p.wentOnWithout(threads, newest):
+		sure = found.input.exists() || closing || now-oldest >= 3*slowLearning
+	}
+	if !sure {
+		p.keepPrevious(threads, now, !patient)
+		return nil
+	}
+	var first *thread
+	for _, t := range threads {
+		switch {
+		case t.previous != nil && t.established && t.previous.outweighs(found):
+			t.adopt(t.previous)
+		case len(threads) > 1 && found.input.exists() && hasOwnLoop(t, found):
+			others = append(others, t)
+			continue
+		default:
+			t.adopt(found)
+			if first == nil || !found.pooled {
+				first = t
+				p.patterns = append(p.patterns[max(len(p.patterns)-record.MaxSeries, 0):], learnt{found, t})
+			}
+			if t.pool == nil {
+				t.pool = first
+			}
+		}
+		t.trustUntil = now
+	}
+	if len(others) == len(threads) {
+		return nil
+	}
+	return others
+}
+
+// keepPrevious goes back to the pattern that a thread had, once it is clear that no other is to be found.
+func (p *process) keepPrevious(threads []*thread, now time.Duration, clear bool) {
+	for _, t := range threads {
+		if clear && t.previous != nil {
+			t.adopt(t.previous)
+			t.trustUntil = now
+		}
+	}
+}
+
+// outweighs reports whether a new pattern only shows the old loop in trouble: it does the same work, and is held up in
+// a wait that was no input before.
+func (p *pattern) outweighs(other *pattern) bool {
+	sameWork := slices.ContainsFunc(other.openers, func(s uint64) bool { return slices.Contains(p.openers, s) })
+	sameWait := other.input.on == p.input.on && other.input.api == p.input.api && other.inputSite == p.inputSite
+	return p.input.exists() && sameWork && !sameWait
+}
+
+// sourceOf returns the thread that signals a pattern's input, or nil.
+func (p *process) sourceOf(of *pattern) *thread {
+	i := slices.IndexFunc(p.threads, func(t *thread) bool { return uint64(t.id.TID) == of.input.source })
+	if i < 0 || of.input.on != record.BlockedSignal {
+		return nil
+	}
+	return p.threads[i]
+}
+
+// wentOnWithout reports whether the process's work lay with other threads long after these had done their last.
+func (p *process) wentOnWithout(threads []*thread, last time.Duration) bool {
+	hadLoop := slices.ContainsFunc(threads, func(t *thread) bool { return t.previous != nil })
+	return !hadLoop && p.submittedAt > last+learningTime/4
+}
+
+// mayBeStartUp reports whether work may be the program loading or warming up: it only copies, or it had no input and
+// has stopped.
+func mayBeStartUp(threads []*thread, p *pattern, silence time.Duration) bool {
+	launches := slices.ContainsFunc(threads, func(t *thread) bool {
+		return slices.ContainsFunc(t.linkedEvents(), func(e event) bool { return e.isLaunch() })
+	})
+	return !launches && !p.waitsOnly || !p.input.exists() && silence > learningTime/4
+}
+
+// hasOwnLoop reports whether a thread keeps working with no sign of the pattern's input.
+func hasOwnLoop(t *thread, p *pattern) bool {
+	steps := p.steps(t)
+	if p.input.birth {
+		return shortLived([]*thread{t}) == 0 && len(steps) > 0 && t.lastEnd-steps[0].Start > learningTime/2
+	}
+	return !slices.ContainsFunc(steps, func(s step) bool { return s.input != nil }) &&
+		len(steps) > 0 && steps[len(steps)-1].Start-steps[0].Start > learningTime/4
+}
+
+// activity returns what counts as a thread's work before it has a pattern.
+func (t *thread) activity(rule Rule) *pattern {
+	return &pattern{rule: rule, waitsOnly: !t.submits()}
+}
+
+func (t *thread) hasWork() bool {
+	p := t.activity(t.process.cutter.options.Rule)
+	for i := range t.linkedEvents() {
+		if e := &t.events[i]; p.isWork(e) || e.Submits() {
+			return true
+		}
+	}
+	return false
+}
+
+// workSpan returns when the first work of the threads began, and the last.
+func workSpan(threads []*thread, rule Rule) (oldest, newest time.Duration) {
+	for _, t := range threads {
+		p := t.activity(rule)
+		for i := range t.linkedEvents() {
+			if e := &t.events[i]; p.isWork(e) {
+				newest = max(newest, e.Start)
+				if oldest == 0 || e.Start < oldest {
+					oldest = e.Start
+				}
+			}
+		}
+	}
+	return oldest, newest
+}
+
+// clusters groups the threads that have one name and do much the same work. It leaves out those that do none.
+func clusters(threads []*thread, rule Rule) (all [][]*thread) {
+	var keysOf []map[uint64]bool
+	for _, t := range threads {
+		keys := t.workKeys(rule)
+		if len(keys) == 0 {
+			continue
+		}
+		i := 0
+		for i < len(all) && !(stem(all[i][0].id.Name) == stem(t.id.Name) && overlap(keysOf[i], keys)) {
+			i++
+		}
+		if i == len(all) {
+			all = append(all, nil)
+			keysOf = append(keysOf, keys)
+		}
+		all[i] = append(all[i], t)
+	}
+	return all
+}
+
+// workKeys returns the thread's kernels, or its other work if it launches none.
+func (t *thread) workKeys(rule Rule) map[uint64]bool {
+	p := t.activity(rule)
+	launches, others := map[uint64]bool{}, map[uint64]bool{}
+	for i := range t.linkedEvents() {
+		e := &t.events[i]
+		if e.isLaunch() {
+			launches[e.key()] = true
+		}
+		if p.isWork(e) {
+			others[e.key()] = true
+		}
+	}
+	if len(launches) > 0 && len(others) > 0 {
+		return launches
+	}
+	return others
+}
+
+// overlap reports whether most of the smaller set is in the larger.
+func overlap(a, b map[uint64]bool) bool {
+	shared := 0
+	for key := range a {
+		if b[key] {
+			shared++
+		}
+	}
+	return 3*shared > 2*min(len(a), len(b))
+}

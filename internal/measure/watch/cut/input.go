@@ -1,0 +1,238 @@
+package cut
+
+import (
+	"slices"
+	"time"
+
+	"jetlag/internal/measure/watch/calls"
+	"jetlag/internal/record"
+)
+
+// An input describes the wait in which a thread gets its next frame.
+type input struct {
+	on    record.BlockKind
+	api   string
+	reply bool
+	// source is the descriptor, plus one, or the thread that signals. If it is zero, the site tells the wait instead.
+	source uint64
+	site   uint32
+	// birth says that each frame has a thread of its own, whose start is the input.
+	birth bool
+}
+
+func (in *input) exists() bool { return *in != input{} }
+
+func sourceOf(e *event) uint64 {
+	switch e.On {
+	case record.BlockedRead:
+		return e.Object + 1
+	case record.BlockedSignal:
+		return uint64(e.Waker)
+	}
+	return 0
+}
+
+// inputsOf returns the descriptions that fit a block, if it is of a kind in which a thread may wait for input.
+// Nobody waits for input on a mutex, on the disk or by writing.
+func inputsOf(e *event) []input {
+	in := input{on: e.On, api: e.API, reply: e.Has(calls.Reply)}
+	switch e.On {
+	case record.BlockedSleep, record.BlockedUnknown:
+		return []input{in}
+	case record.BlockedRead, record.BlockedSignal:
+		bySite := in
+		bySite.site = e.Site
+		in.source = sourceOf(e)
+		if in.source == 0 || e.Has(calls.TimedOut) {
+			return []input{bySite}
+		}
+		return []input{in, bySite}
+	}
+	return nil
+}
+
+func (in *input) isSameCall(e *event) bool {
+	return e.Kind == calls.Block && e.On == in.on && e.API == in.api
+}
+
+func (in *input) matches(e *event) bool {
+	switch {
+	case in.birth:
+		return e.Kind == calls.Birth
+	case !in.isSameCall(e), in.source == 0 && e.Has(calls.Reply) && !in.reply:
+		return false
+	case in.source != 0 && !e.Has(calls.Unfinished):
+		return sourceOf(e) == in.source && !e.Has(calls.TimedOut)
+	}
+	return in.site == 0 || e.Site == in.site
+}
+
+// A candidate is an input, with how it fared in the calls that a pattern is learnt from.
+type candidate struct {
+	input
+	wakes []wake // one for each gap in the work in which it blocked
+	// followed counts the gaps in which another candidate blocked after it.
+	followed int
+}
+
+type wake struct {
+	thread   *thread
+	at, took time.Duration
+	// asked and deadline are those of a timed sleep.
+	asked, deadline time.Duration
+	stepsBefore     int // on its thread
+	site            uint32
+}
+
+// fewestTurns is the least that a pattern can be learnt from.
+const fewestTurns = 3
+
+// findCandidates lists the waits that came between pieces of work.
+func findCandidates(threads []*thread, p *pattern) (all []*candidate, steps int) {
+	byInput := map[input]*candidate{}
+	for _, t := range threads {
+		events := t.linkedEvents()
+		var inGap []*candidate
+		stepOpen := false
+		for i := range events {
+			e := &events[i]
+			if p.isWork(e) {
+				if !stepOpen {
+					steps++
+				}
+				stepOpen = !p.waitsOnly
+				inGap = inGap[:0]
+			}
+			stepOpen = stepOpen && !e.isRealWait() && !e.blocked()
+			if !e.blocked() || waitsForGPU(events, i) {
+				continue
+			}
+			inputs := inputsOf(e)
+			for _, earlier := range inGap {
+				if len(inputs) > 0 && !slices.Contains(inputs, earlier.input) && e.Took() > time.Millisecond/4 {
+					earlier.followed++
+				}
+			}
+			for _, in := range inputs {
+				c := byInput[in]
+				if c == nil {
+					c = &candidate{input: in}
+					byInput[in] = c
+					all = append(all, c)
+				}
+				if slices.Contains(inGap, c) {
+					c.extend(e)
+				} else {
+					c.wakes = append(c.wakes, wake{thread: t, stepsBefore: steps})
+					c.extend(e)
+					inGap = append(inGap, c)
+				}
+			}
+		}
+	}
+	return all, steps
+}
+
+// extend takes a further wait in the same gap, as of a loop that polls.
+func (c *candidate) extend(e *event) {
+	last := &c.wakes[len(c.wakes)-1]
+	last.at = e.End
+	last.took += e.Took()
+	last.asked += e.At - e.Start
+	last.deadline = e.At
+	last.site = e.Site
+}
+
+// rating is how much a candidate looks like the wait for input.
+type rating struct {
+	score float64
+	// fixed says that it is a sleep of the same length each time, which sets no clock.
+	fixed bool
+}
+
+// rate goes by two facts. A loop spends its spare time waiting for input. And that wait takes up the slack: its length
+// varies as the frames do while its ends keep time, where any other wait passes its own variation on.
+func (c *candidate) rate(newest time.Duration, pool int) rating {
+	var steps []int
+	var asleep, span, latest, longest time.Duration
+	for i, w := range c.wakes {
+		latest = max(latest, w.at)
+		if i > 0 && c.wakes[i-1].thread == w.thread {
+			steps = append(steps, w.stepsBefore-c.wakes[i-1].stepsBefore)
+			asleep += w.took
+			span += w.at - c.wakes[i-1].at
+			longest = max(longest, w.at-c.wakes[i-1].at)
+		}
+	}
+	if len(steps) < fewestTurns-1 || span <= 0 {
+		return rating{}
+	}
+	// Turns that hold more than the usual work may be several frames, and would blur the picture.
+	usualSteps := median(steps)
+	var lengths, asked, intervals, deadlines []time.Duration
+	for i, w := range c.wakes[1:] {
+		if before := c.wakes[i]; before.thread == w.thread && w.stepsBefore-before.stepsBefore <= usualSteps {
+			lengths = append(lengths, w.took)
+			asked = append(asked, w.asked)
+			intervals = append(intervals, w.at-before.at)
+			deadlines = append(deadlines, w.deadline-before.deadline)
+		}
+	}
+	// What stopped long ago belonged to the start-up.
+	if newest-latest > max(4*longest, span/time.Duration(2*pool)) {
+		return rating{}
+	}
+	share := float64(asleep) / float64(span)
+	slack := min(max(float64(spread(lengths))/float64(max(spread(intervals), 1)), 0.1), 3)
+	r := rating{score: share * slack * slack}
+	const clockNoise = 20 * time.Microsecond
+	r.fixed = c.on == record.BlockedSleep && medianSpread(asked) <= min(medianSpread(deadlines), clockNoise)
+
+	// A wait that comes once in several steps, and neither fills the time nor keeps it, is a stall.
+	const shortest = 20 * time.Microsecond
+	if usualSteps >= 3 && share < 0.5 && slack < 1.2 || median(lengths) < shortest {
+		return rating{}
+	}
+	switch {
+	case c.reply:
+		r.score /= 50
+	case r.fixed && 2*c.followed > len(c.wakes): // it limits the rate, and the input comes after it
+		r.score /= 50
+	case c.on == record.BlockedUnknown:
+		r.score /= 10
+	case c.source != 0: // of two descriptions of one wait, this is the narrower
+		r.score *= 1.5
+	}
+	return r
+}
+
+// chooseInput returns the best candidate, or nil.
+func chooseInput(all []*candidate, newest time.Duration, pool int) (best *candidate, fixed bool) {
+	var top rating
+	for _, c := range all {
+		// If a wait has several sources, as a queue with two producers has, none of them describes it.
+		if c.source != 0 && hasOtherSources(c, all) {
+			continue
+		}
+		if r := c.rate(newest, pool); r.score > top.score {
+			best, top = c, r
+		}
+	}
+	return best, top.fixed
+}
+
+// hasOtherSources reports whether the same wait ends in many gaps in which this source has no part.
+func hasOtherSources(c *candidate, all []*candidate) bool {
+	return slices.ContainsFunc(all, func(bySite *candidate) bool {
+		same := bySite.source == 0 && bySite.api == c.api && bySite.site == c.usualSite()
+		return same && 4*len(bySite.wakes) > 5*len(c.wakes)
+	})
+}
+
+func (c *candidate) usualSite() uint32 {
+	var sites []uint32
+	for _, w := range c.wakes[len(c.wakes)/2:] {
+		sites = append(sites, w.site)
+	}
+	return median(sites)
+}

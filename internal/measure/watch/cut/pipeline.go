@@ -1,0 +1,147 @@
+package cut
+
+import (
+	"slices"
+	"time"
+
+	"jetlag/internal/measure/watch/calls"
+)
+
+// Pipeline is one loop of the program, on however many threads it runs. Its fields change as the run goes on.
+type Pipeline struct {
+	ID      int    // counts from 0
+	Name    string // unique; it changes if a namesake turns up
+	Process *calls.Process
+	TID     int    // of its latest frame
+	How     string // how its latest frames were cut, in words for the user
+
+	// Period is what its frames are held to: the given period, or a rhythm that was learnt. It is zero on demand.
+	Period time.Duration
+	// OtherRate says that it has another rate than the given period, which another pipeline keeps.
+	OtherRate bool
+	// Active is when its latest frame or its latest unfinished one began.
+	Active time.Duration
+	// Restarts counts the times that it went on in another process, and Crashed is the first that did not end well.
+	Restarts  int
+	Crashed   *calls.Process
+	CrashedAt time.Duration
+	// UnknownEnds counts the frames of which nothing showed when their GPU work ended.
+	UnknownEnds int64
+	// StuckSince is when a frame began that its thread never finished, or zero.
+	StuckSince time.Duration
+	// Unawaited says that its latest frames were ended by the stand-in's stamps, since nothing waited for them.
+	Unawaited bool
+
+	cutter     *Cutter
+	process    *process
+	label      label
+	firstTID   int
+	hadStartUp bool
+	threads    []*thread
+	pending    []*turn // by their starts
+	steady     bool    // its start-up is over
+	opening    []*turn // its first frames, until it is clear which of them belong to the start-up
+	schedule   schedule
+}
+
+const (
+	maxPending = 4096
+	// stuckAfter is how long past the budget a thread may be waiting within a frame when the recording ends.
+	stuckAfter = 250 * time.Millisecond
+	// leeway is how long a program may take from its last frame to its exit.
+	leeway = 2 * time.Second
+	// manyTurns is more than any program keeps in flight on purpose.
+	manyTurns = 16
+)
+
+func (p *Pipeline) hasLiveThread() bool {
+	return slices.ContainsFunc(p.threads, func(t *thread) bool { return t.exitedAt == 0 })
+}
+
+func (p *Pipeline) leave(t *thread) {
+	p.threads = slices.DeleteFunc(p.threads, func(other *thread) bool { return other == t })
+}
+
+func (p *Pipeline) add(t *turn) {
+	i := len(p.pending)
+	for i > 0 && p.pending[i-1].Start > t.Start {
+		i--
+	}
+	p.pending = slices.Insert(p.pending, i, t)
+	p.Active = max(p.Active, t.Start)
+}
+
+// release makes frames of the turns whose ends are known, in the order in which they began.
+func (p *Pipeline) release(now time.Duration, closing bool) {
+	n := 0
+	for ; n < len(p.pending); n++ {
+		t := p.pending[n]
+		forced := closing || len(p.pending)-n > maxPending
+		if !forced && p.mayPrecede(t, now) {
+			break
+		}
+		ending := p.end(p.pending[n:], now, forced)
+		if ending == notYet {
+			break
+		}
+		if ending == ended {
+			p.open(t)
+		} else {
+			p.lose(t, ending, now)
+		}
+	}
+	p.pending = slices.Delete(p.pending, 0, n)
+	if closing || len(p.opening) > 0 && now-p.opening[0].Start > slowLearning {
+		p.finishOpening()
+	}
+	p.schedule.tick(now, closing)
+}
+
+// mayPrecede reports whether another thread of a pool may yet bring a turn that began earlier.
+func (p *Pipeline) mayPrecede(t *turn, now time.Duration) bool {
+	if !t.pattern.pooled || now-t.Start > learningTime {
+		return false
+	}
+	return now-t.Start < idleTime || slices.ContainsFunc(p.threads, func(other *thread) bool {
+		return other.open != nil && other.open.Start < t.Start || len(other.doubtful) > 0
+	})
+}
+
+func (p *Pipeline) emit(t *turn) {
+	p.TID = t.TID
+	p.Process = t.thread.process.id
+	p.How = t.pattern.how
+	t.Pipeline = p
+	t.Device = t.deviceTime()
+	p.cutter.emit(&t.Frame)
+	p.cutter.discard(t)
+}
+
+// Silence says what it means that a pipeline has begun no frame from its last one up to a time. It has ceased if it has
+// broken off its rhythm, and missing counts the periods that went by. One that works on demand may fall silent.
+func (p *Pipeline) Silence(until time.Duration) (ceased bool, missing int64) {
+	active := p.Active
+	for _, t := range p.threads {
+		active = max(active, t.submittedAt) // its frames may be held back
+	}
+	silent := until - active - p.cutter.options.Budget
+	interval := max(p.Period, p.schedule.backToBack)
+	if interval == 0 || silent <= 3*interval {
+		return false, 0
+	}
+	if p.Period > 0 {
+		missing = int64(silent / p.Period)
+	}
+	return silent > 3*interval+leeway, missing
+}
+
+// noteCrash looks at how the pipeline's process has ended, if it has, where end is that of the recording.
+// A program that is ending often stops its other processes by a signal.
+func (p *Pipeline) noteCrash(end time.Duration) {
+	ending := p.process.id.Ending
+	early := p.process.exitedAt > 0 && end-p.process.exitedAt > leeway
+	if p.Crashed == nil && (ending == calls.Failed || early && (ending == calls.Stopped || ending == calls.Vanished)) {
+		p.Crashed = p.process.id
+		p.CrashedAt = p.process.exitedAt
+	}
+}

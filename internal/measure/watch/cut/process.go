@@ -1,0 +1,192 @@
+package cut
+
+import (
+	"slices"
+	"time"
+
+	"jetlag/internal/measure/watch/calls"
+)
+
+const (
+	// learningTime is how long a thread's calls are held back, at the least, before they are cut.
+	learningTime = 2 * time.Second
+	// slowLearning is how long a pattern may wait for more turns than the fewest.
+	slowLearning = 10 * time.Second
+	enoughTurns  = 8
+
+	maxThreadEvents = 16 << 10
+)
+
+// A process is the threads that share streams and events.
+type process struct {
+	id      *calls.Process
+	cutter  *Cutter
+	threads []*thread
+	streams streams
+	ranges  map[uint64]*work
+	// patterns are those that a new thread may take over.
+	patterns    []learnt
+	learnedAt   time.Duration
+	exitedAt    time.Duration
+	submittedAt time.Duration
+	// steadyFrom is when its first frame after start-up began, or zero.
+	steadyFrom time.Duration
+}
+
+// learnt is a pattern with the first thread that had it, and so with that thread's pipeline.
+type learnt struct {
+	*pattern
+	first *thread
+}
+
+// advance takes the calls that ended before the horizon, in order, and cuts what it can.
+func (p *process) advance(horizon time.Duration, closing bool) {
+	p.link(horizon)
+	for _, t := range p.threads {
+		// One that shares a loop shows that in its first turn.
+		if t.pattern == nil && t.previous == nil && t.linked < maxThreadEvents/4 && t.hasWork() {
+			p.takeOver(t)
+		}
+	}
+	p.cutAll(horizon, closing)
+	for _, t := range p.threads {
+		if t.pattern != nil && t.hasChanged(horizon, closing) {
+			t.previous, t.pattern = t.pattern, nil
+			t.established = t.fitting >= establishedTurns
+			p.cutter.discard(t.doubtful...)
+			p.cutter.discard(t.open)
+			t.cutting = cutting{}
+			p.learnedAt = 0
+		}
+	}
+	if closing || horizon-p.learnedAt > learningTime/8 || slices.ContainsFunc(p.threads, (*thread).isFull) {
+		p.learnedAt = horizon
+		p.learnAll(horizon, closing)
+		p.cutAll(horizon, closing)
+	}
+	p.threads = slices.DeleteFunc(p.threads, func(t *thread) bool { return p.tidy(t, horizon, closing) })
+}
+
+// establishedTurns is how many turns make a pattern more trustworthy than a few seconds that contradict it.
+const establishedTurns = 100
+
+func (t *thread) isFull() bool {
+	return len(t.events) > maxThreadEvents || len(t.events) > maxThreadEvents/32 && t.process.cutter.isFull()
+}
+
+func (p *process) cutAll(now time.Duration, closing bool) {
+	for _, t := range p.threads {
+		if t.pattern != nil {
+			t.cut(now, closing)
+		}
+	}
+	for _, t := range p.threads {
+		if t.stage.before == nil {
+			for next := t.stage.next; next != nil; next = next.stage.next {
+				next.takeUp(now, closing)
+			}
+		} else if t.stage.before.gone {
+			t.takeUp(now, true)
+		}
+	}
+}
+
+// link merges the threads' events by their ends.
+func (p *process) link(horizon time.Duration) {
+	waiting := slices.Clone(p.threads)
+	nextEnd := func(t *thread) time.Duration { return t.events[t.linked].End }
+	isDone := func(t *thread) bool { return t.linked == len(t.events) || nextEnd(t) > horizon }
+	for {
+		waiting = slices.DeleteFunc(waiting, isDone)
+		if len(waiting) == 0 {
+			return
+		}
+		first, until := waiting[0], horizon
+		for _, t := range waiting[1:] {
+			if nextEnd(t) < nextEnd(first) {
+				first, t = t, first
+			}
+			until = min(until, nextEnd(t))
+		}
+		for first.linked < len(first.events) && nextEnd(first) <= until {
+			first.link()
+		}
+	}
+}
+
+// tidy bounds what a thread holds, and reports whether it is gone.
+func (p *process) tidy(t *thread, now time.Duration, closing bool) (gone bool) {
+	gone = closing || t.exitedAt > 0 && (t.pattern != nil || now-t.exitedAt > slowLearning || t.isFull())
+	switch {
+	case t.pattern == nil && (gone || t.isFull()):
+		n := t.linked
+		if !gone {
+			n /= 2
+		}
+		p.cutter.noteUncut(t, t.events[:n])
+		t.drop(n)
+	case t.pattern == nil && !t.hasWork():
+		t.drop(max(t.linked-64, 0)) // these may hold its first wait for input
+	case t.isFull():
+		t.shed()
+	}
+	if gone {
+		t.gone = true
+		t.releaseDoubtful()
+		p.cutter.discard(t.startUp...)
+		p.cutter.noteStuck(t, now)
+		t.drop(t.linked)
+		delete(p.cutter.threads, t.id)
+		if t.pipeline != nil {
+			t.pipeline.leave(t)
+		}
+	}
+	return gone
+}
+
+// takeTurn takes a thread's finished turn.
+func (p *process) takeTurn(turn *turn) {
+	t := turn.thread
+	switch {
+	case turn.skipped, t.pattern.consumes, t.pattern.rule.kernel != "" && !turn.hadInput:
+		p.cutter.discard(turn)
+	case t.stage.before != nil:
+		t.stage.taking = append(t.stage.taking, turn)
+	default:
+		p.passOn(t, turn)
+	}
+}
+
+// passOn gives a turn to the thread's next stage, or else to its pipeline.
+func (p *process) passOn(t *thread, turn *turn) {
+	if t.stage.next != nil {
+		t.stage.handed = p.cutter.hold(t.stage.handed, turn)
+		return
+	}
+	t.startUp = p.cutter.hold(t.startUp, turn)
+	// A thread that only helped the program to start is no pipeline.
+	if t.pool.pipeline == nil && turn.StartUp && !p.cutter.options.CountStartUp {
+		return
+	}
+	if !t.enrolled {
+		t.enrolled = true
+		p.cutter.enrol(t, turn.Start)
+	}
+	for _, waiting := range t.startUp {
+		if t.pipeline == nil {
+			p.cutter.discard(waiting)
+		} else {
+			t.pipeline.add(waiting)
+		}
+	}
+	t.startUp = t.startUp[:0]
+}
+
+// hold adds a turn to a list, and gives up the oldest if that is full.
+func (c *Cutter) hold(list []*turn, t *turn) []*turn {
+	if len(list) == maxPending {
+		c.discard(list[0])
+		list = list[1:]
+	}
+	return append(list, t)
+}

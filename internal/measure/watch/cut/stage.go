@@ -1,0 +1,112 @@
+package cut
+
+import (
+	"slices"
+	"time"
+
+	"jetlag/internal/record"
+)
+
+// A stage links a thread to the one that goes on with its frames, as an inference thread does with those that a
+// capture thread has uploaded. A frame then lasts from the first thread's input to the last thread's result.
+type stage struct {
+	before, next *thread
+	// handed holds this thread's turns until the next has taken them up, and taking those of this thread until the
+	// ones that they go on with are known.
+	handed, taking []*turn
+	joined         bool // a turn has been taken up
+}
+
+// findStages links each of the threads to the one that wakes it, if that has a turn for each of its own.
+func (p *process) findStages(threads []*thread) {
+	for _, t := range threads {
+		before := p.sourceOf(t.pattern)
+		if before == nil || t.pattern.waitsOnly || t.pattern.rule != (Rule{}) || !before.mayHandOver(t) {
+			continue
+		}
+		t.stage.before = before
+		before.stage.next = t
+		if before.pipeline != nil {
+			t.pool = before.pool
+		}
+	}
+}
+
+func (t *thread) mayHandOver(to *thread) bool {
+	if t.pattern == nil || t.pattern.waitsOnly || t.stage.next != nil || t.pattern == to.pattern || to.pipeline != nil {
+		return false
+	}
+	// Two threads that wake each other are one loop, which begins with whichever was linked first.
+	for earlier := t; earlier != nil; earlier = earlier.stage.before {
+		if earlier == to {
+			return false
+		}
+	}
+	own, other := t.pattern.interval, to.pattern.interval
+	return own > 0 && (own-other).Abs() <= own/5
+}
+
+// takeUp joins the turns of a later stage to those of the stage before, as far as those are known.
+func (t *thread) takeUp(now time.Duration, closing bool) {
+	before := t.stage.before
+	handed := &before.stage.handed
+	for len(t.stage.taking) > 0 {
+		turn := t.stage.taking[0]
+		if before.mayYetHand(turn) && !closing && now-turn.Start < slowLearning {
+			return
+		}
+		t.stage.taking = t.stage.taking[1:]
+		// A thread that had to wait took the newest input, and one that did not took the oldest.
+		began := 0
+		for began < len(*handed) && (*handed)[began].Start <= turn.Start {
+			began++
+		}
+		taken := min(began, 1)
+		if turn.waited || began > manyTurns {
+			taken = began
+		}
+		for _, dropped := range (*handed)[:max(taken-1, 0)] {
+			t.process.cutter.discard(dropped)
+		}
+		if taken > 0 {
+			turn = t.process.cutter.join((*handed)[taken-1], turn)
+			*handed = (*handed)[taken:]
+		} else if !t.stage.joined {
+			turn.StartUp = true
+		}
+		t.stage.joined = t.stage.joined || taken > 0
+		t.process.passOn(t, turn)
+	}
+}
+
+// mayYetHand reports whether the turn that a later stage's goes on with may still be to come.
+func (t *thread) mayYetHand(later *turn) bool {
+	if t.pattern == nil || len(t.doubtful) > 0 || len(t.stage.taking) > 0 && t.stage.taking[0].Start <= later.Start {
+		return true
+	}
+	return t.open != nil && t.open.Start <= later.Start && (later.waited || len(t.stage.handed) == 0)
+}
+
+// join makes one turn of a first stage's and of the one that went on with it.
+func (c *Cutter) join(first, second *turn) *turn {
+	if second.Start > first.End {
+		second.addBlock(record.BlockedJoin, second.Start-first.End)
+	}
+	second.Parts.add(&first.Parts)
+	second.Start = first.Start
+	second.End = max(first.End, second.End)
+	second.StartUp = first.StartUp || second.StartUp
+	second.Damaged = first.Damaged || second.Damaged
+	second.waited = first.waited
+	second.pattern = first.pattern
+	second.works = append(second.works, first.works...)
+	if first.Omitted > 0 {
+		first.Calls, second.Calls = second.Calls, first.Calls
+		second.Omitted += first.Omitted + int64(len(first.Calls))
+	} else {
+		second.Calls = slices.Insert(second.Calls, 0, first.Calls...)
+		first.Calls = first.Calls[:0]
+	}
+	c.discard(first)
+	return second
+}

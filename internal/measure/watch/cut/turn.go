@@ -1,0 +1,124 @@
+package cut
+
+import (
+	"slices"
+	"time"
+
+	"jetlag/internal/measure/watch/calls"
+)
+
+// A turn is what one thread does for one input. It becomes a frame once the results of its work have been used.
+type turn struct {
+	Frame
+	thread           *thread
+	pattern          *pattern
+	hadInput, waited bool
+	firstEvent       int // among its thread's, while it is open
+	openers, waits   int
+	skipped          bool // it is no frame
+
+	// works holds its last work on each stream, of what has a result. A turn with no such work has its others.
+	works     []*work
+	hasResult bool
+	// expectsResult says that it has queued a download since its last wait, or ends with an event or a callback.
+	expectsResult, downloads bool
+	// using lists the waits in it whose results its thread is still using.
+	using []*proof
+	// unended says that its NVTX range was never closed.
+	unended bool
+	// stuckSince is when its thread began a wait within it that never returned, or zero.
+	stuckSince time.Duration
+}
+
+// opens reports whether the work at i is one of the pattern's openers, in the place of one.
+func (turn *turn) opens(t *thread, i int, signature uint64) bool {
+	p := t.pattern
+	if !slices.Contains(p.openers, signature) {
+		return false
+	}
+	return turn.openers == 0 && t.lastWork < turn.firstEvent || endOfStep(t.linkedEvents(), t.lastWork, i) >= p.after
+}
+
+func (turn *turn) uses(p *proof) bool { return turn != nil && slices.Contains(turn.using, p) }
+
+// add takes the thread's event at i.
+func (turn *turn) add(t *thread, i int) {
+	const shortestShown = 100 * time.Microsecond
+	e := &t.events[i]
+	turn.Damaged = turn.Damaged || e.Dropped > 0
+	switch {
+	case e.blocked() && waitsForGPU(t.linkedEvents(), i):
+		turn.Wait += e.Took()
+	case e.blocked():
+		turn.addBlock(e.On, e.Took())
+		for _, p := range turn.using {
+			p.use.addBlock(e.On, e.Took())
+		}
+	case e.IsDrivers():
+		turn.addCall(&e.Call)
+	}
+	if e.IsDrivers() || e.blocked() && e.Took() >= shortestShown {
+		t.process.cutter.keepCall(turn, &e.Call)
+	}
+	if e.Submits() || t.pattern.waitsOnly && e.handsOver() {
+		turn.addWork(e)
+		// A thread that goes on to the work of another frame has finished with the results of its own earlier ones.
+		turn.stopUsing(e.Start, func(p *proof) bool { return !p.foreign })
+	}
+	if e.Submits() || e.handsOver() {
+		// An event that more work follows only orders streams.
+		turn.downloads = turn.downloads || e.Has(calls.ToHost)
+		turn.expectsResult = turn.downloads || e.handsOver()
+	}
+	if e.Has(calls.NotReady) && t.pattern.consumes {
+		turn.stopUsing(e.Start, func(*proof) bool { return true })
+	}
+	if e.isRealWait() {
+		turn.waits++
+		turn.downloads = false
+		turn.expectsResult = false
+		turn.stopUsing(e.Start, func(*proof) bool { return t.pattern.consumes || len(e.proof.works) > 0 })
+		e.proof.usedAt = 0
+		e.proof.use = Parts{}
+		turn.using = append(turn.using, e.proof)
+	}
+}
+
+func (turn *turn) addWork(e *event) {
+	// A blocking upload has ended, as far as the program can tell, when it returns.
+	if e.Has(calls.ToDevice) && !e.Has(calls.Async) {
+		return
+	}
+	switch hasResult := e.hasResult(); {
+	case hasResult && !turn.hasResult:
+		turn.hasResult = true
+		turn.works = turn.works[:0]
+	case !hasResult && turn.hasResult:
+		return
+	}
+	i := slices.IndexFunc(turn.works, func(w *work) bool { return w.stream == e.work.stream })
+	if i < 0 {
+		turn.works = append(turn.works, e.work)
+	} else {
+		turn.works[i] = e.work
+	}
+}
+
+func (turn *turn) stopUsing(at time.Duration, which func(*proof) bool) {
+	turn.using = slices.DeleteFunc(turn.using, func(p *proof) bool {
+		if which(p) {
+			p.usedAt = max(at, p.end)
+		}
+		return p.usedAt > 0
+	})
+}
+
+func (turn *turn) finish(end time.Duration) {
+	turn.End = max(end, turn.Start)
+	turn.stopUsing(turn.End, func(*proof) bool { return true })
+}
+
+// misfits reports whether the turn came without the pattern's input, and spent most of its time in another wait.
+func (turn *turn) misfits(p *pattern) bool {
+	return p.rule == Rule{} && p.input.exists() && !turn.hadInput && !turn.StartUp && 2*turn.Blocked > turn.Length()
+}

@@ -1,0 +1,140 @@
+package watch
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"jetlag/internal/measure/watch/cut"
+	"jetlag/internal/record"
+	"jetlag/internal/sys/mono"
+	"jetlag/internal/sys/termtext"
+)
+
+// leeway is how long a program may take to shut down.
+const leeway = 5 * time.Second
+
+// seriesDoubts returns what keeps one series from passing, other than a hang or a broken rhythm.
+func (w *Watcher) seriesDoubts(p *cut.Pipeline) (doubts []record.Doubt) {
+	add := func(id, text, next string) {
+		doubts = append(doubts, record.Doubt{ID: id, Text: p.Name + " " + text, Next: next})
+	}
+	// A program that is interrupted may end in any way.
+	if p.Crashed != nil && !(w.source.Interrupted() && mono.Now()-p.CrashedAt < leeway) {
+		how := "without reaching its exit"
+		if p.Crashed.Status != "" {
+			how = "with " + p.Crashed.Status
+		}
+		add(record.DoubtCrashed, "ended "+how,
+			fmt.Sprintf("Find out why process %d ended, in its own log or in dmesg, and watch again.", p.Crashed.PID))
+	}
+	if p.Restarts > 0 {
+		add(record.DoubtRestarted, "went on in a new process, "+times(int64(p.Restarts)),
+			"Find out from its launcher's log why it was restarted, and watch again.")
+	}
+	if p.UnknownEnds > 0 {
+		next := "Have it wait for its GPU work, or mark each frame with an NVTX range and give --frame nvtx:NAME."
+		if w.DeviceTime == "off" {
+			next = "Leave out --device-time off, so that jetlag can time work that nobody waits for."
+		}
+		add(record.DoubtUnknownEnd, "began a frame whose end was not seen, "+times(p.UnknownEnds), next)
+	}
+	if p.OtherRate {
+		add(record.DoubtOtherRate, "runs "+rateOf(p)+", and --period is another pipeline's",
+			"Leave out --period, so that each pipeline is held to its own rhythm, or watch each with its own.")
+	}
+	return doubts
+}
+
+func times(n int64) string {
+	if n == 1 {
+		return "once"
+	}
+	return termtext.Count(n) + " times"
+}
+
+func rateOf(p *cut.Pipeline) string {
+	if p.Period == 0 {
+		return "with no steady rate"
+	}
+	return fmt.Sprintf("at %.3g Hz", 1/p.Period.Seconds())
+}
+
+// programDoubts returns what keeps a recording from passing, and concerns no one series.
+func (r *recording) programDoubts() (doubts []record.Doubt) {
+	w := r.watcher
+	for _, u := range w.cutter.Uncut() {
+		// Work that was over within the budget cannot have missed it. With a rule, the user has said what a frame is.
+		mayHaveMissed := w.budget() > 0 && u.Longest > w.budget() && w.Rule == cut.Rule{}
+		if !w.hasFrames || mayHaveMissed {
+			doubts = append(doubts, record.Doubt{
+				ID:   record.DoubtUncut,
+				Text: fmt.Sprintf("jetlag could not cut the work of %s into frames", u.Name),
+				Next: w.flagToTry(),
+			})
+			break
+		}
+	}
+	doubts = append(doubts, w.source.Doubts()...)
+	if w.cutter.TooMany {
+		doubts = append(doubts, record.Doubt{
+			ID:   record.DoubtTooMany,
+			Text: fmt.Sprintf("the program has over %d pipelines, and the rest were not judged", record.MaxSeries),
+			Next: "Watch its parts one at a time.",
+		})
+	}
+	if w.For > 0 && r.to < w.deadline && w.source.Ended() && !w.source.Interrupted() {
+		lasted := (r.to - r.began).Round(10 * time.Millisecond)
+		doubts = append(doubts, record.Doubt{
+			ID:   record.DoubtCutShort,
+			Text: fmt.Sprintf("the program ended after %v, before --for %v", lasted, w.For),
+			Next: "Give it more input, or a shorter --for.",
+		})
+	}
+	return doubts
+}
+
+// flagToTry returns a sentence with the --frame that is likeliest to cut a program's frames.
+func (w *Watcher) flagToTry() string {
+	rule := "sync"
+	if uncut := w.cutter.Uncut(); len(uncut) > 0 && uncut[0].Kernel != "" {
+		rule = "kernel:" + uncut[0].Kernel
+	}
+	if names := w.cutter.Names(); len(names) > 0 {
+		rule = "nvtx:" + names[0]
+	}
+	switch {
+	case len(w.cutter.Uncut()) == 0:
+		return ""
+	case w.Rule != cut.Rule{} && !strings.HasPrefix(rule, "nvtx:"), rule == w.Rule.String():
+		return "Leave out --frame, to cut frames by the program's calls."
+	case !plainWord.MatchString(rule):
+		rule = "'" + strings.ReplaceAll(rule, "'", `'\''`) + "'"
+	}
+	return "Watch again with --frame " + rule + "."
+}
+
+// plainWord needs no quotes in a shell.
+var plainWord = regexp.MustCompile(`^[\w:./-]+$`)
+
+// notes says what may have kept frames from being seen.
+func (w *Watcher) notes() []string {
+	const mostUncut, mostNames = 5, 12
+	notes := w.source.Notes()
+	uncut := w.cutter.Uncut()
+	for _, u := range uncut[:min(len(uncut), mostUncut)] {
+		if u.Longest > 0 {
+			notes = append(notes, fmt.Sprintf("%s launches of %s are in no frame", termtext.Count(u.Launches), u.Name))
+		}
+	}
+	byName := strings.HasPrefix(w.Rule.String(), "nvtx:")
+	switch names := w.cutter.Names(); {
+	case len(names) > 0 && (!byName || !w.hasFrames):
+		notes = append(notes, "To cut frames by NVTX, give --frame nvtx:NAME with one of: "+
+			strings.Join(names[:min(len(names), mostNames)], ", "))
+	case byName && !w.hasFrames:
+		notes = append(notes, "The program made no NVTX range or mark.")
+	}
+	return notes
+}
