@@ -139,7 +139,7 @@ func TestEachFindingFiresOnItsFaultAlone(t *testing.T) {
 	many := "cuLaunchKernel kernel:blur spin=30 times=30;"
 	for id, twins := range map[string][2]string{
 		"pageable-copy": {strings.Replace(frame, "pinned", "pageable", 1), frame},
-		"blocking-copy": {"cuMemsetD8_v2 device 0 10;" + frame, "cuMemsetD8Async device 0 10;" + frame},
+		"blocking-copy": {"cuMemcpyHtoD_v2 device pinned 64;" + frame, "cuMemsetD8_v2 device 0 10;" + frame},
 		"device-sync":   {upload + launch + "cuCtxSynchronize;", frame},
 		"allocation": {
 			"cuMemAlloc_v2 &p 64;" + frame + "cuMemFree_v2 $p;",

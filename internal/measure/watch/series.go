@@ -79,7 +79,7 @@ func (s *series) describe(origin time.Duration) *record.Series {
 	if source.Unawaited {
 		d.Notes = append(d.Notes, "nothing waits for its GPU work, so its frames end when the GPU does")
 	}
-	for _, f := range s.findings.Findings() {
+	for _, f := range s.findings.Findings(source.Process.CUDA) {
 		d.Findings = append(d.Findings, record.Finding{
 			ID:            f.ID,
 			Title:         f.Title,

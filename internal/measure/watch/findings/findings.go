@@ -21,10 +21,10 @@ const (
 type Finding struct {
 	ID     string // stable
 	Title  string
-	Call   string // the driver function that is most often the costliest
+	Call   string // the driver function that is most often the costliest; empty if unknown
 	Kernel string // the one launched last before that call, or by it; empty if unknown
 
-	Share     float64       // of the frames, from 0 to 1
+	Share     float64       // of the frames that could show it, from 0 to 1
 	Calls     float64       // in such a frame, on average
 	Cost      time.Duration // likewise
 	CostMeans string        // what Cost is, and whether the change would save it
@@ -33,29 +33,32 @@ type Finding struct {
 
 // Counters are all that is known of one series. The zero value is ready for use.
 type Counters struct {
-	frames int64 // those that were examined
 	byRule [len(rules)]counter
 }
 
 // counter sums up the frames in which one rule applied.
 type counter struct {
+	examined      int64 // frames, whether it applied or not
 	frames, calls int64
+	slept, spun   int64 // frames
 	cost          time.Duration
-	last          int64 // Counters.frames at the latest of them
+	last          int64 // examined at the latest of them
 	call, kernel  string
 	lead          int64 // by how many frames that call and kernel lead in a running majority vote
 }
 
-// Add examines the next frame of the series, unless it is damaged or lacks some of its calls.
+// Add examines the next frame of the series, unless it is damaged or part of the start-up.
 func (c *Counters) Add(f *cut.Frame) {
-	if f.Index < coldFrames || f.Damaged || f.Unsplit || f.Omitted > 0 {
+	if f.Index < coldFrames || f.StartUp || f.Damaged {
 		return
 	}
-	c.frames++
 	for i := range rules {
+		if !rules[i].canExamine(f) {
+			continue
+		}
+		c.byRule[i].examined++
 		if h := rules[i].examine(f); h.calls > 0 {
 			c.byRule[i].add(f, h)
-			c.byRule[i].last = c.frames
 		}
 	}
 }
@@ -64,8 +67,19 @@ func (c *counter) add(f *cut.Frame, h hit) {
 	c.frames++
 	c.calls += h.calls
 	c.cost += min(h.cost, time.Hour)
-	call := f.Calls[h.costliest].API
-	kernel := kernelAt(f, h.costliest)
+	c.last = c.examined
+	if h.slept {
+		c.slept++
+	}
+	if h.spun {
+		c.spun++
+	}
+	if h.costliest != noCall {
+		c.vote(f.Calls[h.costliest].API, kernelAt(f, h.costliest))
+	}
+}
+
+func (c *counter) vote(call, kernel string) {
 	if c.lead == 0 {
 		c.call = call
 		c.kernel = kernel
@@ -77,27 +91,29 @@ func (c *counter) add(f *cut.Frame, h hit) {
 	}
 }
 
-// Findings lists the findings so far, the costliest over all frames first.
-func (c *Counters) Findings() []Finding {
+// Findings lists the findings so far, the costliest over all frames first. Their advice suits the version of
+// CUDA, such as 11040. For zero, which is an unknown version, it suits any.
+func (c *Counters) Findings(cuda int) []Finding {
 	var list []Finding
 	for i := range rules {
 		rule := &rules[i]
 		n := &c.byRule[i]
-		share := float64(n.frames) / float64(max(c.frames, n.frames, 1))
-		onlyInWarmUp := n.last <= min(c.frames/2, lastWarmUpFrame)
+		share := float64(n.frames) / float64(max(n.examined, 1))
+		onlyInWarmUp := n.last <= min(n.examined/2, lastWarmUpFrame)
 		if n.frames < minFrames || share < rule.minShare || onlyInWarmUp {
 			continue
 		}
+		advice := rule.advise(n, cuda)
 		list = append(list, Finding{
 			ID:        rule.id,
-			Title:     rule.title,
+			Title:     advice.title,
 			Call:      n.call,
 			Kernel:    n.kernel,
 			Share:     share,
 			Calls:     float64(n.calls) / float64(n.frames),
 			Cost:      n.cost / time.Duration(n.frames),
 			CostMeans: rule.costMeans,
-			Change:    rule.change,
+			Change:    advice.change,
 		})
 	}
 	slices.SortStableFunc(list, func(a, b Finding) int {

@@ -3,6 +3,7 @@ package findings_test
 import (
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -26,6 +27,7 @@ var (
 	wait     = call("cuStreamSynchronize", calls.SyncStream, 0, 2000*us)
 	short    = call("cuStreamSynchronize", calls.SyncStream, 0, 20*us)
 	malloc   = call("cuMemAlloc", calls.Alloc, 0, 80*us)
+	mark     = call("cuEventRecord", calls.RecordEvent, 0, us)
 	sound    = frameOf(upload, launch, download, wait)
 )
 
@@ -35,7 +37,7 @@ func withCPU(c calls.Call, cpu time.Duration) calls.Call {
 }
 
 func frameOf(list ...calls.Call) cut.Frame {
-	f := cut.Frame{Device: -1}
+	f := cut.Frame{Device: -1, SyncCost: -1, WaitCPU: -1}
 	for _, c := range list {
 		c.Start += f.End
 		c.End += c.Start
@@ -45,18 +47,29 @@ func frameOf(list ...calls.Call) cut.Frame {
 	return f
 }
 
+// timed returns a frame of about 2 ms, whose wait returned so long after the GPU had ended.
+func timed(syncCost, waitCPU time.Duration) cut.Frame {
+	f := frameOf(launch, wait)
+	f.SyncCost = syncCost
+	f.WaitCPU = waitCPU
+	f.WaitTook = wait.End
+	return f
+}
+
 func launches(n int, then ...calls.Call) cut.Frame {
 	return frameOf(append(slices.Repeat([]calls.Call{launch}, n), then...)...)
 }
 
-func run(frames int, frame func(i int) cut.Frame) []findings.Finding {
+func run(frames int, frame func(i int) cut.Frame) []findings.Finding { return runOn(0, frames, frame) }
+
+func runOn(cuda, frames int, frame func(i int) cut.Frame) []findings.Finding {
 	var counters findings.Counters
 	for i := range frames {
 		f := frame(i)
 		f.Index = int64(i)
 		counters.Add(&f)
 	}
-	return counters.Findings()
+	return counters.Findings(cuda)
 }
 
 func TestFaultsAndTheirRepairedTwins(t *testing.T) {
@@ -72,9 +85,8 @@ func TestFaultsAndTheirRepairedTwins(t *testing.T) {
 			frameOf(pageableUpload, launch, wait), sound},
 		{"blocking-copy", "cuMemcpyDtoH", "net::detect", 900 * us,
 			frameOf(launch, call("cuMemcpyDtoH", calls.Copy, calls.ToHost|calls.Pageable, 900*us)), sound},
-		{"blocking-copy", "cuMemsetD8", "", 9 * us,
-			frameOf(call("cuMemsetD8", calls.Memset, 0, 9*us), launch, wait),
-			frameOf(call("cuMemsetD8Async", calls.Memset, calls.Async, 9*us), launch, wait)},
+		{"blocking-copy", "cuMemcpyHtoD", "", 9 * us,
+			frameOf(call("cuMemcpyHtoD", calls.Copy, calls.ToDevice, 9*us), launch, wait), sound},
 		{"device-sync", "cuCtxSynchronize", "net::detect", 700 * us,
 			frameOf(launch, call("cuCtxSynchronize", calls.SyncDevice, 0, 700*us)), sound},
 		{"allocation", "cuMemFree", "net::detect", 200 * us,
@@ -82,6 +94,9 @@ func TestFaultsAndTheirRepairedTwins(t *testing.T) {
 			frameOf(mallocAsync, launch, wait, freeAsync)},
 		{"launch-bound", "cuLaunchKernel", "net::detect", (40*5 + 39*10) * us,
 			launches(40, short), frameOf(graph, short)},
+		{"launch-bound", "cuLaunchKernel", "net::detect", (20*5 + 19*13) * us,
+			frameOf(append(slices.Repeat([]calls.Call{launch, mark}, 20), short)...), frameOf(graph, short)},
+		{"sync-cost", "cuStreamSynchronize", "net::detect", 105 * us, timed(105*us, 30*us), timed(2*us, 30*us)},
 		{"spinning", "cuStreamSynchronize", "net::detect", 1990 * us,
 			frameOf(launch, withCPU(wait, 1990*us)), frameOf(launch, withCPU(wait, 30*us))},
 	} {
@@ -111,9 +126,18 @@ func TestLookalikesAreSilent(t *testing.T) {
 	damaged.Damaged = true
 	busy := launches(40, short)
 	busy.Device = busy.End
+	startUp := frameOf(malloc, launch, wait)
+	startUp.StartUp = true
+	long := timed(105*us, 30*us)
+	long.End = 6 * time.Millisecond
 	for name, f := range map[string]cut.Frame{
 		"many launches that keep the GPU busy": launches(40, wait),
 		"the same, by device time":             busy,
+		"a memset":                             frameOf(call("cuMemsetD8", calls.Memset, 0, 9*us), launch, wait),
+		"a copy within the GPU":                frameOf(call("cuMemcpyDtoD", calls.Copy, 0, 9*us), launch, wait),
+		"a start-up":                           startUp,
+		"a sync cost under 50 us":              timed(49*us, 30*us),
+		"a sync cost under 2%":                 long,
 		"launches with no wait":                launches(40),
 		"few launches":                         launches(4, short),
 		"a short spin":                         frameOf(launch, withCPU(short, 20*us)),
@@ -135,6 +159,51 @@ func TestRareFaultHasItsShareAndItsOwnCost(t *testing.T) {
 	})
 	if len(got) != 1 || got[0].Share != 0.01 || got[0].Cost != 160*us || got[0].Calls != 2 {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAdviceNamesOnlyCallsThatTheBoardHas(t *testing.T) {
+	pageable := call("cuMemcpyHtoDAsync", calls.Copy, calls.Async|calls.ToDevice|calls.Pageable, us)
+	f := launches(40, pageable, call("cuMemAlloc", calls.Alloc, 0, us), short)
+	all := []string{"cudaMallocHost", "cudaGraphLaunch", "cudaHostRegister", "torch.cuda.graph", "cudaMallocAsync"}
+	for cuda, count := range map[int]int{0: 1, 6050: 1, 9020: 1, 10020: 2, 11010: 4, 11040: 5, 13000: 5} {
+		var advice string
+		for _, found := range runOn(cuda, 10, func(int) cut.Frame { return f }) {
+			advice += found.Change
+		}
+		named := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !strings.Contains(advice, name) })
+		if !slices.Equal(named, all[:count]) {
+			t.Errorf("for CUDA %d, the advice names %v", cuda, named)
+		}
+	}
+}
+
+func TestSyncCostSaysHowTheThreadWaited(t *testing.T) {
+	for waitCPU, want := range map[time.Duration]string{
+		30 * us:   "because this thread blocks",
+		1990 * us: "though this thread spins",
+		-1:        "the GPU has ended",
+	} {
+		got := run(1003, func(i int) cut.Frame {
+			if i%10 != 0 {
+				return sound // It was not timed.
+			}
+			f := timed(105*us, waitCPU)
+			f.Omitted = 1
+			return f
+		})
+		if len(got) != 1 || !strings.HasSuffix(got[0].Title, want) || got[0].Share != 1 || got[0].Cost != 105*us {
+			t.Errorf("with %v of CPU: %+v", waitCPU, got)
+		}
+	}
+	rarely := run(100, func(i int) cut.Frame {
+		if i%3 == 0 {
+			return timed(105*us, 30*us)
+		}
+		return timed(2*us, 30*us)
+	})
+	if rarely != nil {
+		t.Errorf("in a third of the timed frames: %+v", rarely)
 	}
 }
 

@@ -16,21 +16,27 @@ const (
 // launchBound applies where launching takes half of the frame, and little is left to wait for after it.
 func launchBound(f *cut.Frame) (h hit) {
 	var waiting time.Duration
-	waited := false // without a wait, nothing shows whether the GPU kept up
+	waited := false          // without a wait, nothing shows whether the GPU kept up
+	var launched *calls.Call // the launch before, if only the ordering of streams has come since
 	for i := range f.Calls {
 		c := &f.Calls[i]
+		before := launched
+		launched = nil
 		switch {
 		case c.Kind == calls.Launch && c.Ran():
-			cost := c.End - c.Start
-			if i > 0 && f.Calls[i-1].Kind == calls.Launch && c.Start-f.Calls[i-1].End <= maxLaunchStep {
-				cost = c.End - f.Calls[i-1].End
+			cost := c.Took()
+			if before != nil && c.Start >= before.End && c.Start-before.End <= maxLaunchStep {
+				cost = c.End - before.End
 			}
-			if c.End-c.Start <= maxLaunchStep {
+			if c.Took() <= maxLaunchStep {
 				h.add(i, cost)
 			}
+			launched = c
 			waited = false
+		case c.Kind == calls.RecordEvent || c.Kind == calls.WaitEvent:
+			launched = before
 		case c.Waits() || c.Kind == calls.Query:
-			waiting += c.End - c.Start
+			waiting += c.Took()
 			waited = waited || c.Waits()
 		}
 	}
