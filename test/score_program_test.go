@@ -28,7 +28,7 @@ type mistake struct{ cause, statement string }
 
 var mistakes = []mistake{
 	{"host-code", "spin %d"},
-	{"host-code", "sleep %d"},
+	{"blocked", "sleep %d"},
 	{"page-faults", "touch %d"},
 	{"io-wait", "write %d"},
 	{"hidden-sync", "cuMemFree_v2 device spin=%d"},

@@ -23,6 +23,7 @@ type diagnosis struct {
 		Grew, Cause   string
 	}
 	RuledOut []string `json:"ruled_out"`
+	Unseen   []struct{ Cause, Reason string }
 }
 
 func (u *user) why() diagnosis {
@@ -64,14 +65,16 @@ func TestWhyAWatchedFrameMissed(t *testing.T) {
 	d := newDeveloper(t)
 	good := repeat(100, "tick 2000;"+push+frame+pop)
 	odd := func(body string) string { return push + body + frame + pop + good }
-	d.watch("--frame nvtx:frame --budget 400ms", good+odd("sleep 900000;")+odd("cuMemFree_v2 device sleep=700000;")+
-		odd("cuMemcpyHtoDAsync_v2 device pinned 900000000; cuStreamSynchronize sleep=500000;")).exits(0)
+	burst := odd("cuMemcpyHtoDAsync_v2 device pinned 900000000; cuStreamSynchronize sleep=500000;")
+	const linger = "sleep 500000;" // The last stall has evidence only if the thread is read once more after it.
+	d.watch("--frame nvtx:frame --budget 400ms",
+		good+odd("sleep 900000;")+odd("cuMemFree_v2 device sleep=700000;")+burst+linger).exits(0)
 	var got []string
 	why := d.why()
 	for _, incident := range why.Incidents {
 		got = append(got, incident.Grew+":"+incident.Cause)
 	}
-	want := "host:host-code alloc:hidden-sync wait:input-burst"
+	want := "blocked:blocked alloc:hidden-sync wait:input-burst"
 	if strings.Join(got, " ") != want || !slices.Contains(why.RuledOut, "stopped") {
 		t.Errorf("got %+v, want %s", why, want)
 	}

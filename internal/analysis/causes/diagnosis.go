@@ -44,7 +44,9 @@ type Incident struct {
 	Misses    int64   `json:"misses"`
 	Missing   int64   `json:"missing,omitempty"`
 	LatencyUS float64 `json:"end_to_end_us"` // of its first frame
-	PeakUS    float64 `json:"peak_us"`       // of its slowest, which is a later one if the backlog grew
+	// QueuedUS is the part of that in which it waited for earlier frames. Its stages leave that out.
+	QueuedUS float64 `json:"queued_us,omitempty"`
+	PeakUS   float64 `json:"peak_us"` // of its slowest, which is a later one if the backlog grew
 
 	Grew     string  `json:"grew"` // the stage that grew most
 	Stages   []Stage `json:"stages"`

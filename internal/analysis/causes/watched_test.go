@@ -439,6 +439,25 @@ func TestNothingIsRuledOutThatATableContradicts(t *testing.T) {
 	}
 }
 
+func TestAnIncidentsTableAddsUpWithItsTimeInTheQueue(t *testing.T) {
+	s := loop{change: func(slot int, f *record.Frame) {
+		switch slot {
+		case 50:
+			waitLonger(f, 42*ms) // It ends 10 ms into the next slot.
+		case 51:
+			block(f, record.BlockedLock, 50*ms)
+		}
+	}}.run()
+	worst := s.Diagnosis.Incidents[0]
+	var staged float64
+	for _, stage := range worst.Stages {
+		staged += stage.US
+	}
+	if worst.LatencyUS != 68_000 || worst.QueuedUS != 10_000 || staged != 58_000 {
+		t.Errorf("%+v", worst)
+	}
+}
+
 func TestACauseIsNotRuledOutWhereAnIncidentLacksItsEvidence(t *testing.T) {
 	l := loop{counts: calm, change: func(slot int, f *record.Frame) {
 		if slot == 10 || slot == 140 {

@@ -36,6 +36,7 @@ func (w *worstIncidents) add(c *clues, cause *rule, charged cost, peak time.Dura
 		Misses:    charged.misses,
 		Missing:   charged.missing,
 		LatencyUS: record.Microseconds(latency),
+		QueuedUS:  record.Microseconds(c.From - c.Due),
 		PeakUS:    peakUS,
 		Grew:      c.grew.String(),
 		Cause:     cause.cause,

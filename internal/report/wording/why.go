@@ -103,6 +103,9 @@ func incident(n termtext.Notation, number int, i causes.Incident) block.Numbered
 	}
 	title := fmt.Sprintf("Frame %s, at %.3f s, took %s and cost %s: %s.",
 		frame, i.Due, n.Span(i.LatencyUS), cost, i.Cause)
+	if i.QueuedUS > 0 {
+		body.paragraph("It first waited %s for earlier frames, which the table leaves out.", n.Span(i.QueuedUS))
+	}
 	if i.PeakUS > i.LatencyUS {
 		body.paragraph("Its backlog grew to %s.", n.Span(i.PeakUS))
 	}
