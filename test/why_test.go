@@ -164,13 +164,13 @@ func TestAdviceNamesOnlyFlagsOfTheCommandThatWasUsed(t *testing.T) {
 	for _, kind := range []record.RunKind{record.PlainRun, record.WatchRun} {
 		help := u.start(kind.Command() + " --help").exits(0).stdout.String()
 		_, list, _ := strings.Cut(help, "\nFlags:")
-		real := flag.FindAllString(list, -1)
+		offered := flag.FindAllString(list, -1)
 		for _, fault := range forgedFaults() {
 			u.forgeFault("r", kind, fault)
 			cause := u.why().Causes[0].Cause
 			shown[cause] = true
 			for _, named := range flag.FindAllString(u.start("why r").exits(0).stdout.String(), -1) {
-				if !slices.Contains(real, named) {
+				if !slices.Contains(offered, named) {
 					t.Errorf("for %s, why names %s, which jetlag %s lacks", cause, named, kind.Command())
 				}
 			}
