@@ -11,29 +11,20 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Owner is the user and the group that a segment belongs to.
-type Owner struct{ UID, GID uint32 }
-
 // Segment is one process's view of the memory. Untouched pages cost nothing.
 type Segment struct {
 	ID     int
 	Memory []byte
 }
 
-// Create makes a segment for this user, or for the owner if that is not nil.
+// Create makes a segment for this user.
 // It goes away with the last process that holds it, even if that is killed.
-func Create(size int, owner *Owner) (s Segment, err error) {
+func Create(size int) (s Segment, err error) {
 	id, err := unix.SysvShmGet(unix.IPC_PRIVATE, size, unix.IPC_CREAT|0o600)
 	if err != nil {
 		return s, fmt.Errorf("creating shared memory: %w; check the limits that ipcs -l shows", err)
 	}
-	if owner != nil {
-		permissions := unix.SysvIpcPerm{Uid: owner.UID, Gid: owner.GID, Mode: 0o600}
-		_, err = unix.SysvShmCtl(id, unix.IPC_SET, &unix.SysvShmDesc{Perm: permissions})
-	}
-	if err == nil {
-		s, err = Attach(id)
-	}
+	s, err = Attach(id)
 	// The segment is marked for removal whatever happened. Linux still lets other processes attach it.
 	_, removeErr := unix.SysvShmCtl(id, unix.IPC_RMID, nil)
 	if err = errors.Join(err, removeErr); err != nil {

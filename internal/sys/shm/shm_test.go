@@ -8,9 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func create(t *testing.T, size int, owner *Owner) Segment {
+func create(t *testing.T, size int) Segment {
 	t.Helper()
-	segment, err := Create(size, owner)
+	segment, err := Create(size)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -26,7 +26,7 @@ func detach(t *testing.T, segment Segment) {
 
 func TestViewsShareMemoryUntilTheLastHasGone(t *testing.T) {
 	const size = 4097 // PageIn must not read past an end that is within a word.
-	first := create(t, size, nil)
+	first := create(t, size)
 	second, err := Attach(first.ID)
 	if err != nil {
 		t.Fatal(err)
@@ -44,25 +44,20 @@ func TestViewsShareMemoryUntilTheLastHasGone(t *testing.T) {
 	}
 }
 
-func TestOnlyTheOwnerMayUseASegment(t *testing.T) {
-	self := Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())}
-	other := Owner{UID: 1234, GID: 5678}
-	for given, want := range map[*Owner]Owner{nil: self, &other: other} {
-		segment := create(t, 8, given)
-		var status unix.SysvShmDesc
-		if _, err := unix.SysvShmCtl(segment.ID, unix.IPC_STAT, &status); err != nil {
-			t.Fatal(err)
-		}
-		got := Owner{UID: status.Perm.Uid, GID: status.Perm.Gid}
-		if got != want || status.Perm.Mode&0o777 != 0o600 {
-			t.Errorf("the owner is %v and the mode %o, want %v and 600", got, status.Perm.Mode&0o777, want)
-		}
-		detach(t, segment)
+func TestOnlyItsMakerMayUseASegment(t *testing.T) {
+	segment := create(t, 8)
+	defer detach(t, segment)
+	var status unix.SysvShmDesc
+	if _, err := unix.SysvShmCtl(segment.ID, unix.IPC_STAT, &status); err != nil {
+		t.Fatal(err)
+	}
+	if int(status.Perm.Uid) != os.Geteuid() || status.Perm.Mode&0o777 != 0o600 {
+		t.Errorf("the owner is %v and the mode %o", status.Perm.Uid, status.Perm.Mode&0o777)
 	}
 }
 
 func TestARefusalNamesTheLimits(t *testing.T) {
-	segment, err := Create(0, nil)
+	segment, err := Create(0)
 	if err == nil || !strings.Contains(err.Error(), "ipcs -l") {
 		t.Errorf("got %v", err)
 	}

@@ -17,7 +17,6 @@ import (
 	"jetlag/internal/measure/watch/program"
 	"jetlag/internal/measure/watch/unseen"
 	"jetlag/internal/record"
-	"jetlag/internal/sys/shm"
 )
 
 // Program is the user's program, from before it starts until it has ended. It may outlive jetlag.
@@ -43,7 +42,7 @@ func Prepare(args []string, deviceTime bool) (*Program, error) {
 	}
 	options := preload.Options{DeviceTime: deviceTime, Stamps: deviceTime}
 	if user != nil {
-		options.Owner = &shm.Owner{UID: user.Uid, GID: user.Gid}
+		options.Owner = &preload.Owner{UID: user.Uid, GID: user.Gid}
 	}
 	session, err := preload.Open(options)
 	if err != nil {

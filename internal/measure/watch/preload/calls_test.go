@@ -298,7 +298,7 @@ func BenchmarkCall(b *testing.B) {
 		"stopped": "cuLaunchKernel kernel:blur",
 	} {
 		b.Run(name, func(b *testing.B) {
-			w := plainWatch(b)
+			w := newWatch(b, Options{Stamps: true}, preloadtest.Options{})
 			if name == "stopped" {
 				w.Stop()
 			}

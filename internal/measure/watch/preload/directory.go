@@ -9,8 +9,6 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
-
-	"jetlag/internal/sys/shm"
 )
 
 const (
@@ -25,7 +23,7 @@ type runDirectory struct {
 }
 
 // makeRunDirectory makes one in the first place that will do, and removes those that killed makers have left.
-func makeRunDirectory(places []string, owner *shm.Owner) (*runDirectory, error) {
+func makeRunDirectory(places []string, owner *Owner) (*runDirectory, error) {
 	for _, place := range places {
 		sweep(place)
 	}
@@ -45,7 +43,7 @@ func makeRunDirectory(places []string, owner *shm.Owner) (*runDirectory, error) 
 }
 
 // runPlaces prefers memory with room for some rings, since writing back to a disk would stall the program.
-func runPlaces(owner *shm.Owner) []string {
+func runPlaces(owner *Owner) []string {
 	const leastRoom = 16 << 20
 	candidates := []string{"/dev/shm"}
 	// Another user cannot enter this one's.
@@ -62,7 +60,7 @@ func runPlaces(owner *shm.Owner) []string {
 	return append(places, os.TempDir())
 }
 
-func makeIn(place string, owner *shm.Owner) (*runDirectory, error) {
+func makeIn(place string, owner *Owner) (*runDirectory, error) {
 	place, err := filepath.Abs(place)
 	if err != nil {
 		return nil, err
@@ -98,7 +96,7 @@ func lockDirectory(path string) (*runDirectory, error) {
 }
 
 // furnish writes the file control, and only then hands the directory to its owner.
-func (d *runDirectory) furnish(owner *shm.Owner) (err error) {
+func (d *runDirectory) furnish(owner *Owner) (err error) {
 	d.control, err = openIn(d.dir, controlName, unix.O_RDWR|unix.O_CREAT|unix.O_EXCL)
 	if err != nil {
 		return err

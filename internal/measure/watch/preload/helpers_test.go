@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +17,7 @@ import (
 
 	"jetlag/internal/measure/watch/calls"
 	"jetlag/internal/measure/watch/preload/preloadtest"
+	runfile "jetlag/internal/record"
 	"jetlag/internal/testkit/testenv"
 )
 
@@ -238,4 +240,59 @@ func (w *watch) expectNote(part string) {
 	if notes := strings.Join(w.Notes(), "\n"); !strings.Contains(notes, part) {
 		w.t.Errorf("no %q among the notes:\n%s", part, notes)
 	}
+}
+
+func (p *paused) kill() {
+	p.t.Helper()
+	must(p.t, p.command.Process.Kill())
+	equal(p.t, fmt.Sprint(p.command.Wait()), "signal: killed")
+}
+
+func (w *watch) drainUntil(done func() bool) {
+	w.t.Helper()
+	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			w.t.Fatalf("waited in vain, with %+v", w.all)
+		}
+		w.drain()
+	}
+}
+
+func (w *watch) blocks(on runfile.BlockKind) []calls.Call {
+	return slices.DeleteFunc(w.ofKind(calls.Block), func(c calls.Call) bool { return c.On != on })
+}
+
+// prelude gives a program in C the function enter, which calls the driver.
+const prelude = `#include <errno.h>
+	#include <pthread.h>
+	#include <semaphore.h>
+	#include <setjmp.h>
+	#include <signal.h>
+	#include <stdlib.h>
+	#include <sys/syscall.h>
+	#include <sys/wait.h>
+	#include <unistd.h>
+	int cuCtxSynchronize(void);
+	void fake_announce(void*);
+	static void enter(void) {
+		const char* step[32] = {"cuCtxSynchronize"};
+		fake_announce(step);
+		errno = 1234;
+		cuCtxSynchronize();
+	}
+`
+
+func (w *watch) commandC(text string, flags ...string) *exec.Cmd {
+	w.t.Helper()
+	flags = append(flags, "-pthread", filepath.Join(w.kit.Dir, "libcuda.so.1"))
+	command := exec.CommandContext(w.t.Context(), compile(w.t, prelude+text, flags...))
+	command.Env = w.Env([]string{w.kit.Env()})
+	return command
+}
+
+// runC is like run, for what no script can say.
+func (w *watch) runC(text string, flags ...string) string {
+	w.t.Helper()
+	defer w.drain()
+	return output(w.t, w.commandC(text, flags...))
 }

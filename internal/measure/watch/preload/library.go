@@ -11,8 +11,6 @@ import (
 	"runtime"
 	"strings"
 	"syscall"
-
-	"jetlag/internal/sys/shm"
 )
 
 // PrebuiltName is the name of a copy beside the binary, for machines with no compiler.
@@ -58,7 +56,7 @@ func cacheDirs(o Options) []string {
 	return []string{fallback}
 }
 
-func fromCache(dir string, owner *shm.Owner) (string, error) {
+func fromCache(dir string, owner *Owner) (string, error) {
 	dir, err := ownedDir(dir)
 	if err != nil {
 		return "", err
@@ -131,7 +129,7 @@ func writableByUsAlone(path string, stickyWillDo bool) error {
 
 // check tries the library on a shell first: one that was built for a newer glibc would keep every
 // program from starting, and one that cannot be read would make each print a complaint.
-func check(library string, owner *shm.Owner) error {
+func check(library string, owner *Owner) error {
 	image, err := os.ReadFile(library)
 	switch {
 	case err != nil:

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"jetlag/internal/measure/watch/preload/preloadtest"
-	"jetlag/internal/sys/shm"
 	"jetlag/internal/testkit/testenv"
 )
 
@@ -75,7 +74,7 @@ func TestCache(t *testing.T) {
 	}
 	if os.Geteuid() == 0 {
 		must(t, os.Chmod(o.CacheDir, 0o700))
-		expectError(t, check(library, &shm.Owner{UID: 65534, GID: 65534}), "does not load")
+		expectError(t, check(library, &Owner{UID: 65534, GID: 65534}), "does not load")
 		must(t, os.Chown(o.CacheDir, 65534, 65534))
 		_, err = findLibrary(o)
 		expectError(t, err, "another user")

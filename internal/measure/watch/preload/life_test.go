@@ -13,7 +13,6 @@ import (
 
 	"jetlag/internal/measure/watch/calls"
 	"jetlag/internal/measure/watch/preload/preloadtest"
-	"jetlag/internal/sys/shm"
 )
 
 // byThread returns each thread's calls as one line, sorted.
@@ -185,7 +184,7 @@ func TestProgramRunsAsAnotherUser(t *testing.T) {
 	if os.Geteuid() != 0 {
 		t.Skip("only root can change users")
 	}
-	w := newWatch(t, Options{Owner: &shm.Owner{UID: 65534, GID: 65534}}, preloadtest.Options{})
+	w := newWatch(t, Options{Owner: &Owner{UID: 65534, GID: 65534}}, preloadtest.Options{})
 	command := w.command(preloadtest.Dlsym, "cuCtxSynchronize")
 	command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
 	equal(t, output(t, command), "")
@@ -193,7 +192,7 @@ func TestProgramRunsAsAnotherUser(t *testing.T) {
 	w.expect("sync-device", "exit")
 }
 
-func TestThroughAShellThatWritesNoFile(t *testing.T) {
+func TestCallsOfAProgramThatMayWriteNoFileAreCounted(t *testing.T) {
 	w := plainWatch(t)
 	shell := exec.Command("sh", "-c", `ulimit -f 0; "$0" "$@"; echo $?`)
 	shell.Args = append(shell.Args, w.kit.Args(preloadtest.Dlsym, "cuCtxSynchronize; exit 7")...)

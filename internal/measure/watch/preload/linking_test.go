@@ -134,7 +134,7 @@ func TestOtherProcessesGetNoDriverAndNoRing(t *testing.T) {
 	}
 }
 
-func compile(t *testing.T, text string, args ...string) string {
+func compile(t testing.TB, text string, args ...string) string {
 	t.Helper()
 	out := filepath.Join(t.TempDir(), "out")
 	must(t, os.WriteFile(out+".c", []byte("#define _GNU_SOURCE\n#include <dlfcn.h>\n#include <stdio.h>\n"+text), 0o600))

@@ -19,6 +19,36 @@ func TestProcessName(t *testing.T) {
 	}
 }
 
+func TestNamesakesAreToldApart(t *testing.T) {
+	hashes := map[uint64]bool{}
+	for command, want := range map[string]string{
+		"python3 main.py":          "/home/a",
+		"python3 ../b/main.py":     "/home/b",
+		"python3 /opt/c/main.py":   "/opt/c",
+		"python3 /opt/c/main.py 2": "/opt/c",
+		"./vision":                 "/usr/bin",
+	} {
+		var id identity
+		copy(id.command[:], strings.ReplaceAll(command, " ", "\x00"))
+		copy(id.folder[:], "/home/a")
+		copy(id.program[:], "/usr/bin/program")
+		p := id.describe()
+		equal(t, p.Folder, want)
+		hashes[p.Arguments] = true
+	}
+	equal(t, len(hashes), 5)
+}
+
+func TestFunctionName(t *testing.T) {
+	for symbol, want := range map[string]string{
+		"cuStreamWaitValue64_v2_ptsz": "cuStreamWaitValue64",
+		"__pread64_chk":               "pread",
+		"clock_nanosleep":             "clock_nanosleep",
+	} {
+		equal(t, functionName(symbol), want)
+	}
+}
+
 // The whole names are as c++filt gives them.
 func TestKernelName(t *testing.T) {
 	for symbol, want := range map[string]string{

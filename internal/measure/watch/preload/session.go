@@ -12,8 +12,10 @@ import (
 
 	"jetlag/internal/measure/watch/calls"
 	"jetlag/internal/sys/mono"
-	"jetlag/internal/sys/shm"
 )
+
+// Owner is a user's numbers.
+type Owner struct{ UID, GID uint32 }
 
 // Options say how to record.
 type Options struct {
@@ -22,7 +24,7 @@ type Options struct {
 	// Stamps has the stand-in put an event behind the last call of a frame, to tell when the GPU finished it.
 	Stamps bool
 	// Owner is who the program will run as, if not as this process.
-	Owner *shm.Owner
+	Owner *Owner
 	// CacheDir is where the library is built. The default is /var/cache/jetlag for root and
 	// ~/.cache/jetlag for others, or else a folder in /tmp.
 	CacheDir string

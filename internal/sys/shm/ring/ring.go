@@ -41,7 +41,7 @@ func size[T any](capacity int) int {
 
 // Create makes a ring. Its memory goes away with the last process that holds it, even if that is killed.
 func Create[T any](capacity int) (*Ring[T], error) {
-	segment, err := shm.Create(size[T](capacity), nil)
+	segment, err := shm.Create(size[T](capacity))
 	if err != nil {
 		return nil, err
 	}

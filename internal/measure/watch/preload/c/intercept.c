@@ -83,6 +83,8 @@ static void stamp_if_last(struct thread* t, const struct record* r) {
   if (r->flags & (FAILED | CAPTURED) || !LOAD(control->stamps)) return;
   if (waits_for_gpu(r)) {
     learn_from_wait(t, r);
+  } else if (r->kind == WAIT_EVENT) {
+    learn_from_joining(t, r->stream, r->object);
   } else if (r->kind <= EXTERNAL || r->kind == RECORD_EVENT) {
     enum prediction prediction = predict(t, r);
     if (SELDOM(prediction != NOT_LAST)) stamp(t, r->stream, prediction);

@@ -48,11 +48,29 @@ static int may_try(int attempt) {
   return trust > 0;
 }
 
-static inline int try_lock(int attempt, word lock) {
+static NEAR libc_function attempts[TRY_WRITING + 1];
+static NEAR libc_function hidden[WAITER_COUNT];
+
+static RARE word wait_for_lock(word a1, word a2, word a3, int id, const void* caller) {
+  libc_function f = next(&hidden[id], waiters[id].name);
+  return LOAD(follows_waits) ? follow_wait(id, f, (const word[]){0, a1, a2, a3, 0, 0, 0}, caller) : f(a1, a2, a3);
+}
+
+static RARE int first_attempt(int attempt, word lock) {
   static const char* const names[] = {
       NULL, "pthread_mutex_trylock", "pthread_rwlock_tryrdlock", "pthread_rwlock_trywrlock"};
-  static libc_function known[TRY_WRITING + 1];
-  return may_try(attempt) ? (int)next(&known[attempt], names[attempt])(lock) : EBUSY;
+  return may_try(attempt) ? (int)next(&attempts[attempt], names[attempt])(lock) : EBUSY;
+}
+
+// A framework takes several locks for each launch, so one that is free must cost next to nothing.
+static inline __attribute__((always_inline)) word wrap_lock(int id, const void* caller, word a1, word a2, word a3) {
+  int attempt = waiters[id].attempt;
+  if (!SELDOM(!LOAD(follows_waits))) {
+    libc_function f = LOAD(attempts[attempt]);
+    int result = SELDOM(!f) ? first_attempt(attempt, a1) : (int)f(a1);
+    if (!SELDOM(result == EBUSY)) return result;
+  }
+  return wait_for_lock(a1, a2, a3, id, caller);
 }
 
 static int status_of(const siginfo_t* info) {
@@ -85,16 +103,12 @@ static int takes_video_buffer(word request) { return (request & 0xc000ffff) == (
 #define SIX_WORDS word a1, word a2, word a3, word a4, word a5, word a6
 
 static inline __attribute__((always_inline)) word wrap_waiter(int id, const void* caller, SIX_WORDS) {
-  static libc_function known[WAITER_COUNT];
   const struct waiter* w = &waiters[id];
-  libc_function f = next(&known[id], w->name);
+  if (w->attempt) return wrap_lock(id, caller, a1, a2, a3);
+  libc_function f = next(&hidden[id], w->name);
   if (w->status) return reap(id, f, (word[]){0, a1, a2, a3, a4, a5, a6}, caller);
   if (!LOAD(follows_waits) || self.inside || (w->shape == IOCTL && !takes_video_buffer(a2)))
     return f(a1, a2, a3, a4, a5, a6);
-  if (w->attempt) {
-    int result = try_lock(w->attempt, a1);
-    if (result != EBUSY) return result;
-  }
   return follow_wait(id, f, (const word[]){0, a1, a2, a3, a4, a5, a6}, caller);
 }
 

@@ -68,6 +68,7 @@ enum prediction predict(struct thread* t, const struct record* r) {
   k->call = call;
   k->key = mix((uint64_t)(k->before + k->repeats) << 32 | call);
   k->event = r->kind == RECORD_EVENT ? r->object : 0;
+  k->follower = 0;
   k->state = OPEN;
   const uint32_t* score = score_of(k->key);
   uint32_t counts = score ? LOAD(*score) & COUNTS : 0;
@@ -78,8 +79,14 @@ enum prediction predict(struct thread* t, const struct record* r) {
 
 static int covers(const struct record* wait, const struct track* k) {
   if (wait->flags & NOT_READY) return 0;
-  if (wait->kind == SYNC_EVENT || wait->flags & OF_EVENT) return wait->object == k->event;
-  return wait->kind == SYNC_DEVICE || wait->stream == k->stream;
+  if (wait->kind == SYNC_EVENT || wait->flags & OF_EVENT) return k->event && wait->object == k->event;
+  return wait->kind == SYNC_DEVICE || wait->stream == k->stream || wait->stream == k->follower;
+}
+
+// A wait for a stream also covers the work whose event that stream waits for.
+RARE void learn_from_joining(struct thread* t, word stream, word event) {
+  for (struct track* k = t->tracks; k < t->tracks + TRACKS; k++)
+    if (event && k->event == event) k->follower = stream;
 }
 
 RARE void learn_from_wait(struct thread* t, const struct record* wait) {

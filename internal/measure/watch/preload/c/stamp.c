@@ -4,20 +4,18 @@
 #include "standin.h"
 
 enum { CONTEXTS = 4, STAMPS = 256, MOST_NOT_READY = 4, STREAM_NON_BLOCKING = 1 };
-enum {
-  COST_FACTOR = 100,                  // stamping may take one part in so many of a thread's time
-  MOST_CREDIT = 10 * MILLISECOND,     // of that time which can be saved up
-  MOST_DEBT = 100 * MILLISECOND,      // so that one slow call does not end the sampling for long
-  TIE_INTERVAL = 50 * MILLISECOND,
-  OVERDUE_TIE = SECOND,               // is renewed whatever that costs
-  SHORTEST_POLLING = 300 * MICROSECOND,
-  LONGEST_POLLING = 5 * MILLISECOND,
-  GOOD_WIDTH = 20 * MICROSECOND,
-  MOST_WIDTH = 200 * MICROSECOND,
-  MOST_TRIES = 3,
-  AGE_PER_WIDTH = 10000,              // the clocks may drift by 50 ppm, either way
-  FARTHEST_BASE_MS = 4000             // a float of milliseconds is exact to a quarter of a microsecond up to here
-};
+
+// Sampled stamps may take one part in so many of a thread's time, and ties as much of the process's. A stamp also
+// delays the GPU by some microseconds, which cannot be measured here.
+enum { COST_FACTOR = 250 };
+// A thread can save up only so much time, and one slow call must not end its sampling for long.
+enum { MOST_CREDIT = 10 * MILLISECOND, MOST_DEBT = 100 * MILLISECOND };
+
+enum { TIE_INTERVAL = 50 * MILLISECOND, SHORTEST_POLLING = 300 * MICROSECOND, LONGEST_POLLING = 5 * MILLISECOND };
+// A tie's width is the span within which its base was passed. It grows, as the clocks may drift by 50 ppm either way.
+enum { GOOD_WIDTH = 20 * MICROSECOND, MOST_WIDTH = 200 * MICROSECOND, AGE_PER_WIDTH = 10000, MOST_TRIES = 3 };
+// A float of milliseconds is exact to a quarter of a microsecond up to here.
+enum { FARTHEST_BASE_MS = 4000 };
 
 enum { UNUSED, PLACED, DONE };
 struct stamp {
@@ -33,7 +31,7 @@ static struct timeline {
   uint32_t oldest, next;
   int reading;
   word stream, base, spare_base;
-  int64_t base_time, width;  // the base was passed within half the width of that time, unless that is zero
+  int64_t base_time, width;  // the time is zero until there is a tie
   int64_t next_tie, polling_limit;
   struct stamp stamps[STAMPS];
 } timelines[CONTEXTS];
@@ -171,13 +169,12 @@ static void charge(struct thread* t, int64_t began) {
 RARE void stamp(struct thread* t, word stream, enum prediction prediction) {
   static int reads_at_exit;
   int64_t began = t->last_end;
-  int affordable = began >= t->next_sample;
-  if ((prediction == LAST_BEFORE_WAIT && !affordable) || !can_stamp() || !begin_event_use()) return;
+  if ((prediction == LAST_BEFORE_WAIT && began < t->next_sample) || !can_stamp() || !begin_event_use()) return;
   struct timeline* l = timeline_of(current_context());
   const struct stamp* placed = l ? place(t, l, stream) : NULL;
   if (l && SWAP_IF(l->reading, 0, 1)) {
     read_stamps(t, l, placed);
-    if (began >= l->next_tie && (affordable || began - l->base_time > OVERDUE_TIE)) tie_clocks(l);
+    if (began >= l->next_tie) tie_clocks(l);
     STORE(l->reading, 0);
   }
   end_event_use();
@@ -189,7 +186,7 @@ RARE void stamp(struct thread* t, word stream, enum prediction prediction) {
 static void read_last_stamps(struct thread* t, struct timeline* l) {
   if (!SWAP_IF(l->reading, 0, 1)) return;
   read_stamps(t, l, NULL);
-  if (l->oldest != LOAD(l->next) && now() - l->base_time > OVERDUE_TIE && l->context == current_context()) {
+  if (l->oldest != LOAD(l->next) && now() - l->base_time > SECOND && l->context == current_context()) {
     tie_clocks(l);
     read_stamps(t, l, NULL);
   }

@@ -195,7 +195,7 @@ struct thread {
   struct gap { int64_t since, off_cpu; uint8_t unknown, slept, preempted; } gap;  // see cpu.c
   long sleeps;
   struct track {  // see predict.c
-    word stream, event;
+    word stream, event, follower;
     uint32_t call, before, key;
     uint16_t repeats;
     uint8_t state, predicted;
@@ -300,6 +300,7 @@ void cpu_around_block(struct thread* t, struct record* r, int waited);
 enum prediction { NOT_LAST, LAST_BEFORE_WAIT, LAST_BEFORE_IDLING };
 enum prediction predict(struct thread* t, const struct record* r);
 void learn_from_wait(struct thread* t, const struct record* wait);
+void learn_from_joining(struct thread* t, word stream, word event);
 void learn_from_idling(struct thread* t);
 void expect_new_frame(struct thread* t);
 
