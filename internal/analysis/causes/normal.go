@@ -45,8 +45,8 @@ type normal struct {
 	shape
 	large                    shape // of the tenth of all frames that had the most input
 	clock, volts, interrupts float64
-	// median is the length of the middle frame of all, good or not.
-	median time.Duration
+	// median is the length of the middle frame of all, good or not. Three in four are at least as long as quartile.
+	median, quartile time.Duration
 	// period is what the frames are held to, and limit the most that each can take. Either is zero if there is none.
 	period, limit time.Duration
 
@@ -63,10 +63,14 @@ func normalOf(typical, all []shape, aroundGood []surroundings) *normal {
 		large:      medianShape(bySize[len(all)*9/10:]),
 		clock:      medianOf(aroundGood, func(s *surroundings) float64 { return s.board.clock }),
 		volts:      medianOf(aroundGood, func(s *surroundings) float64 { return s.board.volts }),
-		median:     medianOf(all, func(h *shape) time.Duration { return h.own }),
 		aroundGood: aroundGood,
 		rates:      map[string]float64{},
 		freeOf:     map[int]bool{},
+	}
+	if len(all) > 0 {
+		byLength := slices.SortedFunc(slices.Values(all), func(a, b shape) int { return cmp.Compare(a.own, b.own) })
+		n.median = byLength[len(all)/2].own
+		n.quartile = byLength[len(all)/4].own
 	}
 	n.interrupts = n.medianOfCounts(func(counts map[string]int64) float64 {
 		return float64(counts[record.CountInterrupts])

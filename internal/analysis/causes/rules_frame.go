@@ -114,11 +114,12 @@ var overBudget = rule{
 
 func (n *normal) isNearLimit(took time.Duration) bool { return took >= n.limit/4*3 }
 
-// likeMostOverruns reports whether most of the series' frames are too long, and this is one like them, though there are
-// enough good ones to set the normal. Frames that overlap queue on the GPU, where their waits grow without bound.
+// likeMostOverruns reports whether three in four of the series' frames are too long, and this is one like them, though
+// there are enough good ones to set the normal. A bare majority may be a fault that comes and goes.
+// Frames that overlap queue on the GPU, where their waits grow without bound.
 func (c *clues) likeMostOverruns() bool {
 	n := c.normal
-	return n.limit > 0 && n.median > n.limit && (c.own <= n.median*3/2 || n.overlaps && c.onGPU())
+	return n.limit > 0 && n.quartile > n.limit && (c.own <= n.median*3/2 || n.overlaps && c.onGPU())
 }
 
 var hostCode = rule{

@@ -348,13 +348,15 @@ func TestAStallIsNotBlamedForFramesThatAreTooLongThemselves(t *testing.T) {
 			t.Errorf("%s: %s", c.name, costs(s))
 		}
 	}
-	mostly := loop{change: func(slot int, f *record.Frame) {
-		if slot >= 30 {
-			waitLonger(f, 22*ms)
+	for good, want := range map[int]string{30: "over-budget 120+0", 60: "unexplained 90+0"} {
+		s := loop{change: func(slot int, f *record.Frame) {
+			if slot >= good {
+				waitLonger(f, 22*ms)
+			}
+		}}.run()
+		if costs(s) != want || slices.Contains(s.Diagnosis.RuledOut, "over-budget") {
+			t.Errorf("after %d good frames: %+v", good, s.Diagnosis.Causes)
 		}
-	}}
-	if got := costs(mostly.run()); got != "over-budget 120+0" {
-		t.Errorf("after a good start: %s", got)
 	}
 }
 
