@@ -170,8 +170,9 @@ func (c *collector) take(name string, add func(*os.File) error) {
 	if errors.Is(err, os.ErrNotExist) {
 		return
 	}
-	// A file that stays would be taken again each time. Its calls still count as lost.
-	if unlinkErr := unlinkIn(c.dir, name); err == nil {
+	// Even a file that cannot be read is unlinked, so that it counts only once.
+	unlinkErr := unlinkIn(c.dir, name)
+	if err == nil {
 		err = unlinkErr
 	}
 	if err == nil {

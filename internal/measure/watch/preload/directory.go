@@ -111,7 +111,8 @@ func (d *runDirectory) furnish(owner *Owner) (err error) {
 	if err := errors.Join(d.control.Chmod(0o600), d.dir.Chmod(0o700)); err != nil || owner == nil {
 		return err
 	}
-	uid, gid := int(owner.UID), int(owner.GID)
+	uid := int(owner.UID)
+	gid := int(owner.GID)
 	return errors.Join(d.control.Chown(uid, gid), d.dir.Chown(uid, gid))
 }
 

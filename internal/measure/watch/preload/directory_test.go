@@ -190,7 +190,8 @@ func TestNoCallEndsBeforeAnEarlierHorizon(t *testing.T) {
 	must(t, command.Start())
 	var horizon time.Duration
 	called := map[*calls.Thread]bool{}
-	for round, ended := 0, false; !ended; round++ {
+	ended := false
+	for round := 0; !ended; round++ {
 		w.SampleDevice(round%2 == 0)
 		horizon = w.Drain(func(c *calls.Call) {
 			ended = c.Kind == calls.ProcessExit

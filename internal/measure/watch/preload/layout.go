@@ -46,7 +46,7 @@ type record struct {
 func (r *record) text() []byte { return unsafe.Slice((*byte)(unsafe.Pointer(r)), textPart) }
 
 type ring struct {
-	header                           header
+	_                                header
 	_                                [112]byte
 	written, ready, dropped, writing atomic.Uint32
 	_                                [112]byte
@@ -80,12 +80,13 @@ type life struct {
 }
 
 type control struct {
-	header                                     header
-	stopped, stamps, sampleUntil               atomic.Uint32
-	_                                          [100]byte
-	lastProcess, rings, lostCalls, nvtxYielded atomic.Uint32
-	unwatched                                  [64]byte
-	lives                                      [mostProcesses]life
+	header                        header
+	stopped, stamps, sampleUntil  atomic.Uint32
+	_                             [100]byte
+	_                             uint32 // only the stand-in numbers its processes
+	rings, lostCalls, nvtxYielded atomic.Uint32
+	unwatched                     [64]byte
+	lives                         [mostProcesses]life
 }
 
 // wrappingCounter follows a counter of 32 bits in shared memory, which wraps.

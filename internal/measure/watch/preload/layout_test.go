@@ -80,11 +80,11 @@ func TestLayoutAgreesWithC(t *testing.T) {
 	addLayout[header](want, "header", "magic version refused_version")
 	addLayout[record](want, "record",
 		"start end amount object stream cpu cpu_before device_ms kind on flags held api name")
-	addLayout[ring](want, "ring", "header written ready dropped writing read wait_number wait_context wait records")
+	addLayout[ring](want, "ring", "written ready dropped writing read wait_number wait_context wait records")
 	addLayout[processFile](want, "process", "header pid life cuda fate command folder program functions")
 	addLayout[life](want, "life", "pid pid_namespace fate")
 	addLayout[control](want, "control",
-		"header stopped stamps sample_until last_process rings lost_calls nvtx_yielded unwatched lives")
+		"header stopped stamps sample_until rings lost_calls nvtx_yielded unwatched lives")
 
 	program := "#include <stddef.h>\n#include \"shared.h\"\nint main(void) {\n"
 	expressions := slices.Sorted(maps.Keys(want))

@@ -100,11 +100,13 @@ void describe(struct thread* t, struct record* r, const struct entry* e, const w
     case LAUNCH_LIST: r->object = *(const word*)a[1]; break;
     case COPY_2D:
       r->amount = (int64_t)flat->width * flat->height;
-      if (r->amount) r->flags |= place_flags(t, &flat->from.place, TO_DEVICE) | place_flags(t, &flat->to.place, TO_HOST);
+      if (r->amount)
+        r->flags |= place_flags(t, &flat->from.place, TO_DEVICE) | place_flags(t, &flat->to.place, TO_HOST);
       break;
     case COPY_3D:
       r->amount = (int64_t)deep->width * deep->height * deep->depth;
-      if (r->amount) r->flags |= place_flags(t, &deep->from.place, TO_DEVICE) | place_flags(t, &deep->to.place, TO_HOST);
+      if (r->amount)
+        r->flags |= place_flags(t, &deep->from.place, TO_DEVICE) | place_flags(t, &deep->to.place, TO_HOST);
       break;
     case BATCH: describe_batch(t, r, (const word*)a[1], (const word*)a[2], (const size_t*)a[3], a[4]); break;
     case BATCH_3D: describe_batch_3d(t, r, (const struct batched_3d*)a[2], a[1]); break;

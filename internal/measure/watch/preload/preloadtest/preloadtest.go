@@ -26,7 +26,7 @@
 //
 //	123, 0x7b                          a number; streams are numbers below 60
 //	device, pinned, pageable, unknown  a pointer; the driver fails when asked about the last
-//	function, callback                 for cuLaunchHostFunc and cuStreamAddCallback; they print "called" and their data
+//	function, callback                 for cuLaunchHostFunc and cuStreamAddCallback; they print their data
 //	kernel:NAME                        a kernel from cuModuleGetFunction
 //	'TEXT, L'TEXT                      a string or a wide one; as a kernel, one that only cuFuncGetName can name
 //	$x, &x                             a variable of one letter, or its address
