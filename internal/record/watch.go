@@ -59,7 +59,7 @@ type Series struct {
 	// CUDA is the version of its process's driver, such as 11040, if that is known.
 	CUDA int `json:"cuda,omitempty"`
 	// PeriodUS is what its frames are held to: the manifest's period, or else a rhythm that was learnt.
-	// It is absent for a series that works on demand.
+	// It is absent for a series that works on demand, or back to back.
 	PeriodUS float64 `json:"period_us,omitempty"`
 	// OtherRate says that the manifest's period is another series'. The periods that were counted as missing before
 	// the first description that says so do not count.

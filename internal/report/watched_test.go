@@ -227,7 +227,7 @@ func TestEachPipelineShowsItsRhythmAndItsStartUp(t *testing.T) {
 	_, text := w.show(t, "text", "", nil)
 	mustHave(t, text,
 		"25 Hz, longest gap 40 ms, learnt period 40 ms",
-		"0.5 Hz, longest gap 3 s, works on demand",
+		"0.5 Hz, longest gap 3 s, keeps no rhythm",
 		"start-up 4 frames, not counted; the slowest took 2 s; --warmup 0 counts them",
 		"start-up 2 frames, not counted; the slowest took 900 ms")
 	_, summary := w.show(t, "json", "", nil)
@@ -241,7 +241,7 @@ func TestEachPipelineShowsItsRhythmAndItsStartUp(t *testing.T) {
 
 	w.watch = record.Watch{}
 	_, text = w.show(t, "text", "", nil)
-	if strings.Contains(text, "on demand") || strings.Contains(text, "start-up") {
+	if strings.Contains(text, "no rhythm") || strings.Contains(text, "start-up") {
 		t.Errorf("of the first definition: %s", text)
 	}
 }

@@ -203,6 +203,9 @@ func (r *recording) flushSeries() {
 		if w.source.Ended() {
 			d.MissingAtEnd = 0
 		}
+		if r.from > 0 && d.MissingAtEnd > 0 {
+			d.MissingAtEnd = min(d.MissingAtEnd, int64((r.to-r.from)/s.source.Period))
+		}
 		if s.measured+s.warmups > 0 || d.Hung || d.Ceased || d.MissingAtEnd > 0 || len(d.Doubts) > 0 {
 			r.out.Write(record.Batch{Kind: record.KindSeries, Series: d})
 		}

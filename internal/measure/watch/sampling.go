@@ -4,9 +4,9 @@ import "time"
 
 // deviceSampling says when the GPU's time is sampled. That slows a frame, so its windows take under 1% of the time.
 type deviceSampling struct {
-	always   bool
-	launched bool          // the program has begun to work
-	interval time.Duration // from frame to frame in the slowest pipeline; zero while unknown
+	wanted, always bool
+	launched       bool          // the program has begun to work
+	interval       time.Duration // from frame to frame in the slowest pipeline; zero while unknown
 
 	opens, closes time.Duration
 }
@@ -19,7 +19,7 @@ func (s *deviceSampling) isOpen(now time.Duration) bool {
 		rest     = 120 // times the window
 	)
 	switch {
-	case s.always || !s.launched:
+	case s.always || !s.wanted || !s.launched:
 		return s.always
 	case s.opens == 0:
 		s.opens = now + first

@@ -70,7 +70,7 @@ func New(o Options, source Source) *Watcher {
 		Options:  o,
 		source:   source,
 		origin:   mono.Now(),
-		sampling: deviceSampling{always: o.DeviceTime == "all"},
+		sampling: deviceSampling{wanted: o.DeviceTime == "sample", always: o.DeviceTime == "all"},
 	}
 	cutting := cut.Options{Rule: o.Rule, Period: o.Period, Budget: o.budget(), CountStartUp: !o.StartUpApart}
 	w.cutter = cut.New(cutting, w.takeFrame)
@@ -115,7 +115,7 @@ func (w *Watcher) Round(ctx context.Context, profile *record.Profile, out record
 	if !w.hasFrames && ctx.Err() == nil {
 		w.close(mono.Now())
 		return errors.New("the program ended before a round could begin; a sweep needs one that keeps running. " +
-			strings.Join(append(w.notes(), w.flagToTry()), " "))
+			strings.TrimSpace(strings.Join(append(w.notes(), w.flagToTry()), " ")))
 	}
 	r := w.newRecording(w.under(profile), out)
 	r.begin()

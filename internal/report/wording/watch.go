@@ -118,7 +118,7 @@ func describeRhythm(n termtext.Notation, m *record.Manifest, r analysis.Rhythm) 
 	}
 	switch {
 	case r.OnDemand:
-		period = "works on demand"
+		period = "keeps no rhythm"
 	case r.PeriodUS > 0 && m != nil && r.PeriodUS != m.PeriodUS:
 		period = "learnt period " + n.Span(significant(r.PeriodUS))
 	case r.PeriodUS > 0:

@@ -13,6 +13,8 @@ type event struct {
 	// work is the call's own. For a block, it is the work that the thread had queued last.
 	work  *work
 	proof *proof // of a wait
+	// helped says that a block was ended by a thread that does this one's copies.
+	helped bool
 }
 
 // key tells one sort of work from another. Sizes and streams are left out, since they may change from frame to frame.
@@ -67,7 +69,7 @@ func surelyWaitsForGPU(events []event, i int) bool {
 		return polled && e.Took() < longestPause && (i+1 == len(events) || events[i+1].Kind == calls.Query)
 	}
 	cover := e.coverWithin()
-	return cover != nil && e.Waker == cover.thread.id.TID
+	return e.helped || cover != nil && e.Waker == cover.thread.id.TID
 }
 
 // coverWithin returns another thread's cover of the work that was pending when a block began, or nil.

@@ -121,11 +121,10 @@ func (p *pattern) outweighs(other *pattern) bool {
 
 // sourceOf returns the thread that signals a pattern's input, or nil.
 func (p *process) sourceOf(of *pattern) *thread {
-	i := slices.IndexFunc(p.threads, func(t *thread) bool { return uint64(t.id.TID) == of.input.source })
-	if i < 0 || of.input.on != record.BlockedSignal {
+	if of.input.on != record.BlockedSignal {
 		return nil
 	}
-	return p.threads[i]
+	return p.threadOf(int(of.input.source))
 }
 
 // wentOnWithout reports whether the process's work lay with other threads long after these had done their last.

@@ -148,7 +148,7 @@ func (p *process) tidy(t *thread, now time.Duration, closing bool) (gone bool) {
 func (p *process) takeTurn(turn *turn) {
 	t := turn.thread
 	switch {
-	case turn.skipped, t.pattern.consumes, t.pattern.rule.kernel != "" && !turn.hadInput:
+	case turn.skipped, t.pattern.consumes, t.isHelper(), t.pattern.rule.kernel != "" && !turn.hadInput:
 		p.cutter.discard(turn)
 	case t.stage.before != nil:
 		t.stage.taking = append(t.stage.taking, turn)

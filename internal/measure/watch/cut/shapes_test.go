@@ -292,6 +292,28 @@ var shapes = map[string]func(r *robot, wait pacing){
 			worker.finish(start)
 		}
 	},
+	"helpers that do the copies": func(r *robot, wait pacing) {
+		main := r.thread(epoch)
+		helpers := []*simThread{r.thread(epoch), r.thread(epoch)}
+		for i := range frames {
+			start := wait(main, i)
+			in, out := helpers[i%2], helpers[r.IntN(2)]
+			in.stream, out.stream = 0x200, 0x200
+			in.take(main.id.TID, main.now+10*us)
+			in.upload()
+			uploaded := in.record()
+			main.take(in.id.TID, in.now+100*us)
+			main.call(calls.Call{Kind: calls.WaitEvent, Stream: main.stream, Object: uploaded}, us)
+			main.model(1, work+stall(i, 12*ms))
+			computed := main.record()
+			out.take(main.id.TID, main.now+10*us)
+			out.call(calls.Call{Kind: calls.WaitEvent, Stream: out.stream, Object: computed}, us)
+			out.submit(calls.Call{Kind: calls.Copy, Flags: calls.Async | calls.ToHost}, 20*us)
+			out.sync()
+			main.take(out.id.TID, out.now+10*us)
+			main.finish(start)
+		}
+	},
 	"two stages": func(r *robot, wait pacing) {
 		first, second := r.thread(epoch), r.thread(epoch)
 		second.stream = 0x200

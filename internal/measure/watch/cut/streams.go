@@ -110,7 +110,12 @@ func (s *streams) add(t *thread, e *event) {
 		e.work = s.queue(t, e, s.streamOf(t, e))
 		put(s.events, e.Object, recordings{e.work, s.events[e.Object][0]}, maxTickets)
 	case calls.WaitEvent:
-		s.queue(t, e, s.streamOf(t, e)).after = s.recordingBefore(e)
+		recorded := s.recordingBefore(e)
+		s.queue(t, e, s.streamOf(t, e)).after = recorded
+		if recorded != nil && recorded.thread != t {
+			t.role.tied = true
+			recorded.thread.role.tied = true
+		}
 	case calls.HostFunc:
 		s.addHostFunc(t, e)
 	case calls.Callback:

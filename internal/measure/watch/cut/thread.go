@@ -38,6 +38,7 @@ type thread struct {
 	established bool // that pattern had fitted for long
 	cutting
 	stage stage
+	role  role
 }
 
 // cutting is the state of a thread that has a pattern.
@@ -90,6 +91,7 @@ func (t *thread) link() {
 	e := &t.events[t.linked]
 	t.linked++
 	t.process.streams.add(t, e)
+	t.role.note(t, e)
 	switch {
 	case e.Submits():
 		t.openWork = e.work
