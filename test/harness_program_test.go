@@ -40,7 +40,8 @@ func newDeveloper(t *testing.T) *developer {
 }
 
 func (d *developer) prepare(flags, script string) *process {
-	watch := strings.Fields("watch --force --out r " + flags)
+	// Which frames are start-up depends on the machine's noise, so all count unless the flags say otherwise.
+	watch := strings.Fields("watch --force --out r --warmup 0 " + flags)
 	program := d.kit.Args(preloadtest.ProcAddress2, script)
 	return d.command(binary, slices.Concat(watch, []string{"--"}, d.launcher, program)...)
 }

@@ -32,7 +32,7 @@ func TestASweepChangesTheClocksBeneathAProgram(t *testing.T) {
 	run.leavesNoWorker()
 	o.awaitRestored()
 
-	sweep(two+"--rounds 100 --frame sync", repeat(500, "tick 2000;"+frame)).exits(2, "ended before the sweep did")
+	sweep(two+"--rounds 100 --frame sync", repeat(2500, "tick 2000;"+frame)).exits(2, "ended before the sweep did")
 	sweep(two+"--rounds 1", "exit 0").exits(2, "No CUDA call was seen")
 	o.awaitRestored()
 }
@@ -44,6 +44,6 @@ func TestNoProfileHoldsOnceAPipelineHasHung(t *testing.T) {
 	loop := func(n int) string { return repeat(n, "tick 5000;"+push+frame+pop) }
 	script := "thread { name lidar;" + loop(400) + push + launch + "sleep 60000000 };" + loop(1_000_000)
 	sweep("--gpu 612,408 --rounds 1 --frame nvtx:frame --budget 1s --for 3s", script).
-		exits(3, "No profile was shown to hold", "lidar hung")
+		exits(1, "No profile holds", "program/lidar ceased")
 	o.awaitRestored()
 }

@@ -91,7 +91,7 @@ func TestWatchCountsSlowLateAndMissingApart(t *testing.T) {
 	missing := tick + tick
 	script := good(12) + slow + good(3) + late + good(3) + missing + good(8)
 	d.watch("--frame nvtx:frame --period 300ms --budget 150ms", script).
-		exits(0, "missed in 2 of 28 frames", "1 frame slow and 1 late; 2 periods had no frame")
+		exits(0, "missed in 2 of 28 frames", "2 of 30 periods had no frame", "1 frame slow and 1 late")
 }
 
 func TestWatchFollowsThreadsAndChildren(t *testing.T) {
@@ -117,7 +117,8 @@ func TestWatchFollowsThreadsAndChildren(t *testing.T) {
 	if !slices.Equal(frames, []int64{40, 60, 2500}) || s.Frames != 2600 {
 		t.Fatalf("frames %v, %d in all, problems %v", frames, s.Frames, s.Problems)
 	}
-	d.start("report r --max-miss 2 --pipeline", camera).exits(0, "PASS")
+	// It stopped seconds before the end, and the later start of another does not make up for that.
+	d.start("report r --max-miss 2 --pipeline", camera).exits(3, "no miss in 2,500 frames", "ceased early")
 	d.start("report r --pipeline radar").exits(2, "there are", camera)
 	d.write("copy", string(must(os.ReadFile(d.path("r")))))
 	d.watch("--frame nvtx:frame", "thread { name camera;"+loop(2500, "spin 100;")+"}").exits(0)

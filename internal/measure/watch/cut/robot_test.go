@@ -142,7 +142,7 @@ func (t *simThread) syncEvent(event uint64) {
 // stamp places one of the stand-in's events, and tells at once when the GPU will pass it.
 func (t *simThread) stamp() {
 	ticket := t.ticket()
-	t.call(calls.Call{Kind: calls.Stamp, Stream: t.stream, Object: ticket}, 0)
+	t.call(calls.Call{Kind: calls.Stamp, Object: ticket}, 0)
 	t.call(calls.Call{Kind: calls.Stamped, Object: ticket, At: t.ends[t.stream]}, 0)
 }
 

@@ -122,7 +122,7 @@ func (s *streams) add(t *thread, e *event) {
 		s.addCallback(t, e)
 	case calls.Stamp:
 		stamp := &proof{start: e.End, thread: t}
-		s.prove(s.streamOf(t, e).last, byStamp, stamp)
+		s.prove(t.lastPlaced, byStamp, stamp)
 		put(s.stamps, e.Object, stamp, maxTickets)
 	case calls.Stamped:
 		if stamp := s.stamps[e.Object]; stamp != nil {
@@ -132,6 +132,9 @@ func (s *streams) add(t *thread, e *event) {
 	}
 	if e.Submits() {
 		s.addSubmission(t, e)
+	}
+	if e.work != nil {
+		t.lastPlaced = e.work
 	}
 	if e.Waits() {
 		s.addWait(t, e)

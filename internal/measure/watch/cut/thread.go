@@ -19,12 +19,15 @@ type thread struct {
 	// scanned, the open turn has taken in those before folded, and lastWork is the place of the latest, or -1.
 	linked, scanned, folded, lastWork int
 
-	openWork, lastQueued *work         // the first takes the thread's next submission too
-	lastEnd              time.Duration // of its latest call
-	submittedAt          time.Duration
-	exitedAt             time.Duration
-	gone                 bool   // it has been cut to its end
-	unfinished           *event // a wait that it is still in
+	// lastQueued holds its latest submission, and openWork its next too, if that is on the same stream.
+	// lastPlaced is the latest of anything that it has put on a stream.
+	lastQueued, openWork, lastPlaced *work
+
+	lastEnd     time.Duration // of its latest call
+	submittedAt time.Duration
+	exitedAt    time.Duration
+	gone        bool   // it has been cut to its end
+	unfinished  *event // a wait that it is still in
 
 	pattern  *pattern
 	pipeline *Pipeline
@@ -232,6 +235,10 @@ func (t *thread) closeIdle(now time.Duration, closing bool) {
 	if !idle && waiting && !t.hasOwnWorkPending() {
 		index, end, idle = t.linked, t.unfinished.Start, true
 	}
+	// After a loop's last frame, any other sleep may lie deep in the program's shutdown.
+	if idle && closing && index < t.linked && t.events[index].Site != t.pattern.inputSite {
+		idle = false
+	}
 	switch {
 	case idle && (closing || now-end > max(idleTime, 2*t.pattern.period) && t.pattern.input.exists()):
 		t.closeTurn(index, end, false)
@@ -239,7 +246,7 @@ func (t *thread) closeIdle(now time.Duration, closing bool) {
 		t.closeTurn(t.linked, t.exitedAt, false)
 	case closing:
 		// What follows the last frame's own wait is the program's shutdown.
-		index = t.firstWaitAfter(t.lastWork) + 1
+		index = t.coverAfter(t.lastWork) + 1
 		t.closeTurn(index, t.endOfCalls(index), false)
 	}
 }
@@ -266,9 +273,13 @@ func (t *thread) stuckSince() time.Duration {
 	return e.Start
 }
 
-func (t *thread) firstWaitAfter(work int) int {
-	for i := max(work, 0); i < t.linked; i++ {
-		if t.events[i].isRealWait() {
+// coverAfter returns the place of the thread's own wait that covers a piece of work, or else of that work.
+func (t *thread) coverAfter(work int) int {
+	if work < 0 || t.events[work].work == nil {
+		return work
+	}
+	for i := work; i < t.linked; i++ {
+		if p := t.events[i].proof; p != nil && p == t.events[work].work.proofs[byCover] {
 			return i
 		}
 	}
