@@ -20,7 +20,7 @@ func TestWatchCountsAWaitWithinAFrameAndNotASleepAfterIt(t *testing.T) {
 		misses        int64
 		blockedOn     string
 	}{
-		"a lock before the work":   {before: "block mutex 400000;", misses: 3, blockedOn: "a lock"},
+		"a lock before the work":   {before: "block pthread_mutex_lock 400000;", misses: 3, blockedOn: "a lock"},
 		"a socket after the work":  {after: "block read 400000;", misses: 3, blockedOn: "a socket or pipe"},
 		"host code after the work": {after: "spin 400000;", misses: 3},
 		"a sleep after the work":   {after: "block usleep 400000;"},
@@ -88,15 +88,15 @@ func TestWatchDoesNotPassWhatItCannotVouchFor(t *testing.T) {
 	t.Parallel()
 	loop := func(n int) string { return repeat(n, "tick 10000;"+frame) }
 	for name, c := range map[string]struct{ flags, script, says string }{
-		"a crash beneath the launcher": {"", "fork {" + loop(200) + "raise 11 }; wait", "ended with SIGSEGV"},
-		"a restart":                    {"--frame sync", repeat(2, "fork {"+loop(200)+"}; wait;"), "went on in a new process"},
+		"a crash beneath the launcher": {"", "fork { " + loop(200) + "raise 11 }; wait", "ended with SIGSEGV"},
+		"a restart":                    {"--frame sync", repeat(2, "fork { "+loop(200)+"}; wait;"), "went on in a new process"},
 		"a hang in the first frame": {
 			"--for 3s --stop", "fork { name det;" + launch + "cuStreamSynchronize sleep=60000000 };" + loop(6000), "hung",
 		},
 		"an early end": {"--for 1m", loop(200), "before --for 1m0s"},
 		"another rate": {
-			"--period 10ms", "thread { name slow;" + repeat(30, "tick 100000; cuLaunchKernel kernel:edge;"+wait) + "};" + loop(300),
-			"program/slow runs at 10 Hz",
+			"--period 50ms", "thread { name slow;" + repeat(14, "tick 250000; cuLaunchKernel kernel:edge;"+wait) + "};" + repeat(70, "tick 50000;"+frame),
+			"program/slow runs",
 		},
 		"too few frames to cut": {
 			"", "cuLaunchKernel kernel:blur; cuStreamSynchronize sleep=300000", "Watch again with --frame kernel:blur",

@@ -118,7 +118,7 @@ func TestWatchFollowsThreadsAndChildren(t *testing.T) {
 		t.Fatalf("frames %v, %d in all, problems %v", frames, s.Frames, s.Problems)
 	}
 	// It stopped seconds before the end, and the later start of another does not make up for that.
-	d.start("report r --max-miss 2 --pipeline", camera).exits(3, "no miss in 2,500 frames", "ceased early")
+	d.start("report r --max-miss 2 --pipeline", camera).exits(3, "2,500 frames on record", "ceased early")
 	d.start("report r --pipeline radar").exits(2, "there are", camera)
 	d.write("copy", string(must(os.ReadFile(d.path("r")))))
 	d.watch("--frame nvtx:frame", "thread { name camera;"+loop(2500, "spin 100;")+"}").exits(0)

@@ -42,7 +42,7 @@ func (w *Watcher) seriesDoubts(p *cut.Pipeline) (doubts []record.Doubt) {
 	}
 	if p.OtherRate {
 		add(record.DoubtOtherRate, "runs "+rateOf(p)+", and --period is another pipeline's",
-			"Leave out --period, so that each pipeline is held to its own rhythm, or watch each with its own.")
+			"Leave out --period, so that each pipeline is judged by its own rhythm, or watch each with its own.")
 	}
 	return doubts
 }
