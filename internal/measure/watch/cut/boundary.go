@@ -41,10 +41,11 @@ func (t *thread) findBoundary(i int, signature uint64) (b boundary, found bool) 
 		return b, false
 	}
 	if input >= 0 {
-		return t.boundaryAtInput(from, input), true
+		b = t.boundaryAtInput(from, input)
+	} else {
+		b = t.boundaryWithoutInput(from, i)
 	}
-	b = t.boundaryWithoutInput(from, i)
-	b.startUp = t.fitting == 0 && t.open == nil && p.rule == Rule{} && !slices.Contains(p.openers, signature)
+	b.startUp = !t.hasOpened && p.rule == Rule{} && !slices.Contains(p.openers, signature)
 	return b, true
 }
 

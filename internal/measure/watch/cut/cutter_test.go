@@ -109,7 +109,20 @@ func TestAHangIsKnown(t *testing.T) {
 		"in its first frame":       {0, onGPU, true},
 		"in its last frame":        {100, onGPU, true},
 		"on a lock after its work": {100, onLock, true},
-		"not when it sleeps":       {100, atRest, false},
+		"polling": {100, func(t *simThread) {
+			t.model(1, time.Minute)
+			for range 1000 {
+				t.query()
+				t.sleepUntil(t.now + ms)
+			}
+		}, true},
+		"until its process exits": {100, func(t *simThread) {
+			t.model(1, work)
+			t.tellUnfinished(calls.Call{Kind: calls.SyncStream})
+			t.now += time.Second
+			t.endProcess(calls.Finished)
+		}, true},
+		"not when it sleeps": {100, atRest, false},
 	} {
 		r := newRobot(1)
 		main := r.thread(epoch)

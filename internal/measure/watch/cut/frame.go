@@ -32,7 +32,8 @@ type Frame struct {
 	// length.
 	SyncCost, WaitCPU, WaitTook time.Duration
 
-	// Late is how long after its slot in the given period it began, if by over a quarter of that period.
+	// Late is how long after its slot in the given period it began, if it was queued or that was over a quarter of the
+	// period.
 	Late time.Duration
 	// Missing counts the periods with no frame just before this one.
 	Missing int64

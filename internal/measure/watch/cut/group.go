@@ -66,10 +66,8 @@ func (p *process) learnCluster(threads []*thread, now time.Duration, closing, ea
 	case rule != Rule{}:
 		sure = !patient || turns >= enoughTurns || rule.nvtx != ""
 	case turns < fewestTurns || patient && turns < enoughTurns:
-	case !mayBeStartUp(threads, found, now-newest):
-		sure = true
-	case !p.wentOnWithout(threads, newest):
-		sure = found.input.exists() || closing || now-oldest >= 3*slowLearning
+	default:
+		sure = !p.mayBeStartUp(threads, found, now, closing || now-oldest >= 3*slowLearning)
 	}
 	if !sure {
 		p.keepPrevious(threads, now, !patient)
@@ -127,19 +125,21 @@ func (p *process) sourceOf(of *pattern) *thread {
 	return p.threadOf(int(of.input.source))
 }
 
-// wentOnWithout reports whether the process's work lay with other threads long after these had done their last.
-func (p *process) wentOnWithout(threads []*thread, last time.Duration) bool {
+// mayBeStartUp reports whether a loop that keeps no clock may be the program loading or warming up. If its process has
+// gone on without it, it was. If it only copies or has stopped, that is suspected until the last moment.
+func (p *process) mayBeStartUp(threads []*thread, found *pattern, now time.Duration, lastMoment bool) bool {
 	hadLoop := slices.ContainsFunc(threads, func(t *thread) bool { return t.previous != nil })
-	return !hadLoop && p.submittedAt > last+learningTime/4
-}
-
-// mayBeStartUp reports whether work may be the program loading or warming up: it only copies, or it had no input and
-// has stopped.
-func mayBeStartUp(threads []*thread, p *pattern, silence time.Duration) bool {
-	launches := slices.ContainsFunc(threads, func(t *thread) bool {
-		return slices.ContainsFunc(t.linkedEvents(), func(e event) bool { return e.isLaunch() })
-	})
-	return !launches && !p.waitsOnly || !p.input.exists() && silence > learningTime/4
+	if hadLoop || found.clocked && found.period > 0 {
+		return false
+	}
+	_, last := workSpan(threads, found.rule)
+	copies := !found.waitsOnly && !slices.ContainsFunc(threads, func(t *thread) bool { return t.role.launches })
+	// A loop that works on demand pauses too, so it takes another thread that began only afterwards.
+	onDemand := found.input.exists() && !copies
+	if p.submittedAt > last+learningTime/4 && (!onDemand || p.joinedAt > last) {
+		return true
+	}
+	return !lastMoment && (copies || !onDemand && now-last > learningTime/4)
 }
 
 // hasOwnLoop reports whether a thread keeps working with no sign of the pattern's input.

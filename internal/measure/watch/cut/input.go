@@ -73,6 +73,8 @@ type candidate struct {
 	wakes []wake // one for each gap in the work in which it blocked
 	// followed counts the gaps in which another candidate blocked after it.
 	followed int
+	// midFrame counts those in which the thread went on to wait for work that it had queued before.
+	midFrame int
 }
 
 type wake struct {
@@ -102,6 +104,11 @@ func findCandidates(threads []*thread, p *pattern) (all []*candidate, steps int)
 				}
 				stepOpen = !p.waitsOnly
 				inGap = inGap[:0]
+			}
+			if e.isRealWait() && len(e.proof.works) > 0 && !e.proof.foreign {
+				for _, earlier := range inGap {
+					earlier.midFrame++
+				}
 			}
 			stepOpen = stepOpen && !e.isRealWait() && !e.blocked()
 			if !e.blocked() || waitsForGPU(events, i) {
@@ -190,7 +197,12 @@ func (c *candidate) rate(newest time.Duration, pool int) rating {
 
 	// A wait that comes once in several steps, and neither fills the time nor keeps it, is a stall.
 	const shortest = 20 * time.Microsecond
-	if usualSteps >= 3 && share < 0.5 && slack < 1.2 || median(lengths) < shortest {
+	midFrame := 2*c.midFrame > len(c.wakes)
+	if usualSteps >= 3 && (share < 0.5 || midFrame) && slack < 1.2 || median(lengths) < shortest {
+		return rating{}
+	}
+	// So is a short one that only passes its variation on, unless the program asked to sleep.
+	if c.on != record.BlockedSleep && share < 0.3 && (slack < 0.7 || c.reply && slack < 1.2) {
 		return rating{}
 	}
 	switch {

@@ -6,6 +6,7 @@ import (
 
 	"jetlag/internal/measure/watch/calls"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/stats"
 )
 
 // learn returns the pattern of threads that do the same work, and how many turns it rests on.
@@ -98,11 +99,14 @@ func shortLived(threads []*thread) (n int) {
 
 // learnTurns finds how the work begins after an input, by which turns are told apart when the input is there at once.
 func (p *pattern) learnTurns(steps [][]step) (turns int) {
-	type count struct{ first, all int }
+	type count struct {
+		first, all int
+		latest     time.Duration
+	}
 	counts := map[uint64]*count{}
 	var order []uint64
 	var ends []stepEnd
-	var leads []time.Duration
+	var leads, starts []time.Duration
 	var once, waitsFirst int
 	for _, s := range slices.Concat(steps...) {
 		if s.input == nil {
@@ -116,6 +120,8 @@ func (p *pattern) learnTurns(steps [][]step) (turns int) {
 			order = append(order, s.signature)
 		}
 		counts[s.signature].first++
+		counts[s.signature].latest = max(counts[s.signature].latest, s.Start)
+		starts = append(starts, s.Start)
 		if s.inputs == 1 {
 			once++
 		}
@@ -130,6 +136,9 @@ func (p *pattern) learnTurns(steps [][]step) (turns int) {
 	p.lead = median(leads)
 	p.once = 2*once > turns
 	p.waitsFirst = 2*waitsFirst > turns
+	// What began no turn in the last third of them belonged to the start-up.
+	slices.Sort(starts)
+	order = slices.DeleteFunc(order, func(signature uint64) bool { return counts[signature].latest < starts[turns*2/3] })
 	usual := slices.MaxFunc(order, func(a, b uint64) int { return counts[a].first - counts[b].first })
 	for _, s := range slices.Concat(steps...) {
 		if c := counts[s.signature]; c != nil && (s.after >= p.after || s.input != nil) {
@@ -190,7 +199,7 @@ func (p *pattern) learnInner(steps [][]step) {
 func (p *pattern) learnPool(threads []*thread, steps [][]step) {
 	var all []time.Duration
 	var own [][]time.Duration
-	sources := map[uint64]bool{}
+	objects := map[uint64]bool{}
 	for _, each := range steps {
 		var wakes, intervals []time.Duration
 		openers := 0
@@ -204,7 +213,7 @@ func (p *pattern) learnPool(threads []*thread, steps [][]step) {
 					intervals = append(intervals, wakeOf(s.input)-wakes[len(wakes)-1])
 				}
 				wakes = append(wakes, wakeOf(s.input))
-				sources[sourceOf(s.input)] = true
+				objects[s.input.Object] = true
 				openers = 0
 			}
 			openers++
@@ -217,12 +226,17 @@ func (p *pattern) learnPool(threads []*thread, steps [][]step) {
 	slices.Sort(all)
 	together := intervalsOf(all)
 	isIrregular := func(intervals []time.Duration) bool { return !isRegular(intervals) }
-	eachKeepsTime := len(own) > 1 && !slices.ContainsFunc(own, isIrregular)
+	eachKeepsTime := !slices.ContainsFunc(own, isIrregular)
 	switch {
 	case p.input.birth:
 		p.pooled = true
-	case p.input.on == record.BlockedSignal, p.input.on == record.BlockedRead && len(sources) == 1:
-		p.pooled = len(threads) == 1 || !eachKeepsTime || isRegular(together)
+	case p.input.on != record.BlockedSignal && (p.input.on != record.BlockedRead || len(objects) > 1):
+	case len(own) < 2:
+		p.pooled = true
+	default:
+		// Threads that wake together have each been given the same input.
+		broadcast := stats.Percentile(slices.Sorted(slices.Values(together)), 350) < median(slices.Concat(own...))/40
+		p.pooled = !broadcast && (len(objects) == 1 || !eachKeepsTime || steadyPeriod(together) > 0)
 	}
 	if p.pooled && len(threads) > 1 {
 		p.period = steadyPeriod(together)

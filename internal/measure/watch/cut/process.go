@@ -25,10 +25,11 @@ type process struct {
 	streams streams
 	ranges  map[uint64]*work
 	// patterns are those that a new thread may take over.
-	patterns    []learnt
-	learnedAt   time.Duration
-	exitedAt    time.Duration
-	submittedAt time.Duration
+	patterns  []learnt
+	learnedAt time.Duration
+	exitedAt  time.Duration
+	// submittedAt is the time of its latest work, and joinedAt that of the latest thread's first.
+	submittedAt, joinedAt time.Duration
 	// steadyFrom is when its first frame after start-up began, or zero.
 	steadyFrom time.Duration
 }

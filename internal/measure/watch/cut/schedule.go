@@ -3,6 +3,8 @@ package cut
 import (
 	"slices"
 	"time"
+
+	"jetlag/internal/record"
 )
 
 const (
@@ -27,6 +29,7 @@ type schedule struct {
 	// intervals are the latest from one frame that waited for its input to the next, and steps the latest between any
 	// two.
 	intervals, steps  []time.Duration
+	lengths           []time.Duration // of the latest frames
 	lastWake          time.Duration
 	observed          int
 	previous          struct{ start, end time.Duration }
@@ -85,10 +88,25 @@ func (s *schedule) observe(t *turn) {
 	if !t.pattern.input.exists() && !t.waited && len(s.steps) > 0 {
 		s.backToBack = s.steps[len(s.steps)-1]
 	}
+	s.observeLoad(t)
 	s.observed++
 	if s.begun && s.observed%(laterIntervals/2) == 0 && len(s.steps) == laterIntervals {
 		s.review()
 	}
+}
+
+// observeLoad allows for a closed loop, whose inputs come as its results do. A pipeline that is never idle may be one.
+// Its rhythm then slips by as much as a frame is slow, and while that is within the budget, nothing is missing.
+func (s *schedule) observeLoad(t *turn) {
+	const recent = 4
+	if len(s.lengths) > recent && s.own > 0 && s.given() == 0 && t.pattern.input.on != record.BlockedSleep {
+		usual := median(s.lengths)
+		slowest := max(slices.Max(s.lengths[len(s.lengths)-recent:]), t.Length())
+		if usual > s.own*3/4 && slowest <= max(s.pipeline.cutter.options.Budget, usual) {
+			t.slipped = int64((slowest - usual + s.own*2/3) / s.own)
+		}
+	}
+	s.lengths = append(s.lengths[max(len(s.lengths)+1-4*recent, 0):], t.Length())
 }
 
 // begin judges the first frames, once they have shown their rhythm.
@@ -226,12 +244,18 @@ func (s *schedule) fillSlot(t *turn, interval time.Duration) {
 	s.resolve(true, delay)
 	step := period + delay
 	if delay >= -period/4 {
-		step = period + delay/8
+		step = period
+	}
+	if delay >= -period/4 && (t.waited || delay < 0) {
+		step += delay / 8
 		nominal := float64(s.pipeline.Period)
 		s.period = min(max(s.period+float64(delay)/512, 0.9*nominal), 1.1*nominal)
 	}
 	s.due += step
 	t.Missing = s.fallBehind(step-s.given(), 1)
+	if !t.waited && s.given() > 0 {
+		t.Late = max(delay, 0)
+	}
 	s.pipeline.emit(t)
 }
 
@@ -260,7 +284,7 @@ func (s *schedule) resolve(caughtUp bool, next time.Duration) {
 		t.Missing -= missing
 		missing += t.Missing
 		rest = delay(i) - s.slots(missing)
-		if rest > period/4 && s.given() > 0 {
+		if s.given() > 0 && (rest > period/4 || rest > 0 && !t.waited) {
 			t.Late = rest
 		}
 	}
@@ -276,6 +300,7 @@ func (s *schedule) resolve(caughtUp bool, next time.Duration) {
 	}
 	s.settled = 0
 	for _, t := range s.held {
+		t.Missing = max(t.Missing-t.slipped, 0)
 		s.pipeline.emit(t)
 	}
 	s.held = slices.Delete(s.held, 0, len(s.held))

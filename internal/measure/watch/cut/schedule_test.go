@@ -36,8 +36,8 @@ func TestLateAndMissing(t *testing.T) {
 		"single frames lost":   {map[int]time.Duration{5: -1, 500: -1, 502: -1, 1998: -1}, 0, 4},
 		"three lost in a row":  {map[int]time.Duration{700: -1, 701: -1, 702: -1}, 0, 3},
 		"late, twice in a row": {map[int]time.Duration{700: 20 * ms, 701: 20 * ms}, 2, 0},
-		// Each frame of the backlog gains 23.3 ms, so they are 210, 187 … 23 ms late.
-		"a backlog that catches up": {map[int]time.Duration{700: 210 * ms}, 9, 0},
+		// Each frame of the backlog gains 23.3 ms, so they are 215, 192 … 5 ms late.
+		"a backlog that catches up": {map[int]time.Duration{700: 215 * ms}, 10, 0},
 		"a long backlog":            {map[int]time.Duration{700: 14 * time.Second}, 600, 0},
 	} {
 		for seed := range uint64(3) {

@@ -14,7 +14,8 @@ type stage struct {
 	// handed holds this thread's turns until the next has taken them up, and taking those of this thread until the
 	// ones that they go on with are known.
 	handed, taking []*turn
-	joined         bool // a turn has been taken up
+	idleSince      time.Duration // the end of the last turn that was taken up
+	joined         bool          // a turn has been taken up
 }
 
 // findStages links each of the threads to the one that wakes it, if that has a turn for each of its own.
@@ -56,15 +57,19 @@ func (t *thread) takeUp(now time.Duration, closing bool) {
 			return
 		}
 		t.stage.taking = t.stage.taking[1:]
-		// A thread that had to wait took the newest input, and one that did not took the oldest.
-		began := 0
-		for began < len(*handed) && (*handed)[began].Start <= turn.Start {
-			began++
+		// It took the oldest input. If it had to wait, those from before its wait had been dropped.
+		taken := 0
+		for i, first := range *handed {
+			if first.Start > turn.Start {
+				break
+			}
+			taken = i + 1
+			stale := turn.waited && first.End < t.stage.idleSince || len(*handed)-i > maxPending/2
+			if !stale && (!first.StartUp || !turn.waited) {
+				break
+			}
 		}
-		taken := min(began, 1)
-		if turn.waited || began > manyTurns {
-			taken = began
-		}
+		t.stage.idleSince = turn.End
 		for _, dropped := range (*handed)[:max(taken-1, 0)] {
 			t.process.cutter.discard(dropped)
 		}

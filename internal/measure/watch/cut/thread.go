@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"jetlag/internal/measure/watch/calls"
-	"jetlag/internal/record"
 )
 
 // A thread holds calls until they have been divided into turns.
@@ -26,8 +25,9 @@ type thread struct {
 	lastEnd     time.Duration // of its latest call
 	submittedAt time.Duration
 	exitedAt    time.Duration
-	gone        bool   // it has been cut to its end
-	unfinished  *event // a wait that it is still in
+	gone        bool             // it has been cut to its end
+	unfinished  *event           // a wait that it is still in
+	polling     [2]time.Duration // the first and the last of its latest polls, if none has found the work done
 
 	pattern  *pattern
 	pipeline *Pipeline
@@ -53,6 +53,7 @@ type cutting struct {
 	trustUntil      time.Duration
 	fitting, streak int  // turns in all, and in a row
 	hasWaited       bool // for its input
+	hasOpened       bool // a turn as its pattern does
 	// due is when the next input is, as counted from the last two for which it waited.
 	due      [2]time.Duration
 	lastWake time.Duration
@@ -79,7 +80,16 @@ func (t *thread) append(c *calls.Call) {
 		t.unfinished = &event{Call: *c}
 		return
 	}
-	t.unfinished = nil
+	// A thread that ends with its process was still in its wait.
+	if c.Kind != calls.Exit {
+		t.unfinished = nil
+	}
+	switch {
+	case c.Has(calls.NotReady):
+		t.polling = [2]time.Duration{cmp.Or(t.polling[0], c.Start), c.End}
+	case c.Submits() || c.Waits():
+		t.polling = [2]time.Duration{}
+	}
 	if block, slept := unseenSleep(c, t.lastEnd); slept {
 		t.events = append(t.events, block)
 	}
@@ -99,6 +109,9 @@ func (t *thread) link() {
 	case e.Submits():
 		t.openWork = e.work
 		t.lastQueued = e.work
+		if t.submittedAt == 0 {
+			t.process.joinedAt = e.Start
+		}
 		t.submittedAt = e.Start
 		t.process.submittedAt = e.Start
 		return
@@ -162,6 +175,7 @@ func (t *thread) cut(now time.Duration, closing bool) {
 		}
 		if t.open.opens(t, i, signature) {
 			t.open.openers++
+			t.hasOpened = true
 		}
 		t.lastWork = i
 	}
@@ -254,23 +268,6 @@ func (t *thread) closeIdle(now time.Duration, closing bool) {
 // hasOwnWorkPending reports whether the thread usually waits for its work before it waits for input, and has not yet.
 func (t *thread) hasOwnWorkPending() bool {
 	return t.pattern.waitsFirst && t.pattern.after == gpuWait && endOfStep(t.events, t.lastWork, t.linked) != gpuWait
-}
-
-// stuckSince returns when the thread began a wait that is part of a frame and has not returned, or zero.
-func (t *thread) stuckSince() time.Duration {
-	e := t.unfinished
-	if e == nil {
-		return 0
-	}
-	// Without a pattern, any block may be the thread's wait for input.
-	if p := cmp.Or(t.pattern, t.previous); e.Kind == calls.Block && (p == nil || p.isIdle(e)) {
-		return 0
-	}
-	// A thread that has finished its loop often waits for others to finish theirs.
-	if e.Kind == calls.Block && (e.On == record.BlockedJoin || e.On == record.BlockedSleep) {
-		return 0
-	}
-	return e.Start
 }
 
 // coverAfter returns the place of the thread's own wait that covers a piece of work, or else of that work.

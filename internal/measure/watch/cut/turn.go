@@ -17,6 +17,8 @@ type turn struct {
 	openers, waits   int
 	skipped          bool // it is no frame
 
+	slipped int64 // periods before it that slow frames excuse
+
 	// works holds its last work on each stream, of what has a result. A turn with no such work has its others.
 	works     []*work
 	hasResult bool

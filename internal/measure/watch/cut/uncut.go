@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 	"time"
-
-	"jetlag/internal/measure/watch/calls"
 )
 
 // Uncut tells of the kernels that fell in no frame, for the threads of one name.
@@ -60,43 +58,4 @@ func (c *Cutter) Uncut() []Uncut {
 	return slices.SortedFunc(maps.Values(c.uncut), func(a, b Uncut) int {
 		return cmp.Or(cmp.Compare(b.Launches, a.Launches), cmp.Compare(a.Name, b.Name))
 	})
-}
-
-// noteStuck marks the pipeline of a thread that has been waiting within a frame for too long.
-// A thread that waits for the GPU is in a frame, even if that is its first.
-func (c *Cutter) noteStuck(t *thread, now time.Duration) {
-	since := t.stuckSince()
-	if since == 0 || t.process.endsAt(now)-since <= c.options.Budget+stuckAfter {
-		return
-	}
-	pipeline := t.worksFor()
-	if pipeline == nil && t.unfinished.Kind != calls.Block {
-		pipeline = c.enrol(t, since)
-	}
-	if pipeline != nil {
-		pipeline.noteStuck(since)
-	}
-}
-
-// FindStuck sets [Pipeline.StuckSince] for the frames that are stuck now, in a recording that goes on.
-func (c *Cutter) FindStuck(now time.Duration) {
-	for _, p := range c.pipelines {
-		if p.process.exitedAt == 0 {
-			p.StuckSince = 0
-		}
-	}
-	for _, t := range c.threads {
-		c.noteStuck(t, now)
-	}
-}
-
-// worksFor returns the pipeline whose frames a thread has a part in, or nil.
-func (t *thread) worksFor() *Pipeline {
-	for t.stage.next != nil {
-		t = t.stage.next
-	}
-	if t.pipeline == nil && t.waitsFor != nil {
-		return t.waitsFor.pipeline
-	}
-	return t.pipeline
 }
