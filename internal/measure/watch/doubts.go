@@ -66,7 +66,7 @@ func (r *recording) programDoubts() (doubts []record.Doubt) {
 	w := r.watcher
 	for _, u := range w.cutter.Uncut() {
 		// Work that was over within the budget cannot have missed it. With a rule, the user has said what a frame is.
-		mayHaveMissed := w.budget() > 0 && u.Longest > w.budget() && w.Rule == cut.Rule{}
+		mayHaveMissed := u.MayHaveMissed() && w.Rule == cut.Rule{}
 		if !w.hasFrames || mayHaveMissed {
 			doubts = append(doubts, record.Doubt{
 				ID:   record.DoubtUncut,
@@ -124,7 +124,7 @@ func (w *Watcher) notes() []string {
 	notes := w.source.Notes()
 	uncut := w.cutter.Uncut()
 	for _, u := range uncut[:min(len(uncut), mostUncut)] {
-		if u.Longest > 0 {
+		if u.AfterStartUp() {
 			notes = append(notes, fmt.Sprintf("%s launches of %s are in no frame", termtext.Count(u.Launches), u.Name))
 		}
 	}

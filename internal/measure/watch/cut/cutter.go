@@ -74,7 +74,7 @@ func (c *Cutter) processOf(id *calls.Process) *process {
 			return p
 		}
 	}
-	p := &process{id: id, cutter: c, streams: newStreams(), ranges: map[uint64]*work{}}
+	p := &process{id: id, cutter: c, streams: newStreams(), ranges: map[uint64]*work{}, kernels: map[uint64]bool{}}
 	c.processes = append(c.processes, p)
 	return p
 }

@@ -193,9 +193,9 @@ func TestMorePipelinesThanAFileHoldsAreKnown(t *testing.T) {
 func TestTooFewTurnsAreLeftUncut(t *testing.T) {
 	r := newRobot(1)
 	r.thread(epoch).loop(2, func(t *simThread, _ int) { t.infer(30 * ms) })
-	got := watch(cut.Options{}, r)
+	got := watch(cut.Options{Budget: 25 * ms}, r)
 	if u := got.Uncut(); len(got.frames) > 0 || len(u) != 1 || u[0].Launches != 8 || u[0].Kernel != "net::k1_0" ||
-		u[0].Longest < 29*ms {
+		!u[0].MayHaveMissed() {
 		t.Errorf("%d frames, and %+v", len(got.frames), u)
 	}
 }
@@ -301,4 +301,36 @@ func TestAnyCallsGiveSoundFrames(t *testing.T) {
 func FuzzCutter(f *testing.F) {
 	f.Add(slices.Repeat([]byte{0, 0, 20, 0, 0, 8, 20, 0x30, 0x21, 18, 20, 0x50}, 40))
 	f.Fuzz(checkScrambled)
+}
+
+func TestTuningANetworkIsStartUpOnAnyThread(t *testing.T) {
+	for _, sameThread := range []bool{true, false} {
+		r := newRobot(1)
+		main := r.thread(epoch)
+		main.infer(ms)
+		tuner := main
+		if !sameThread {
+			tuner = r.thread(epoch)
+			tuner.id.Name = "compiler"
+		}
+		for candidate := range uint64(400) {
+			tuner.take(camera, tuner.now+time.Duration(r.IntN(50))*ms)
+			for range 3 {
+				tuner.upload()
+				tuner.model(100+candidate, 30*ms)
+				tuner.sync()
+			}
+		}
+		main.now = tuner.now
+		main.loop(frames, bodies["plain"])
+		got := watch(cut.Options{Budget: 25 * ms}, r)
+		if problem := got.differs(r.frames); problem != "" || len(got.Pipelines()) != 1 {
+			t.Errorf("on the loop's thread: %v: %d pipelines; %s", sameThread, len(got.Pipelines()), problem)
+		}
+		for _, u := range got.Uncut() {
+			if u.MayHaveMissed() {
+				t.Errorf("%+v", u)
+			}
+		}
+	}
 }

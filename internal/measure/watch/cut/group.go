@@ -1,6 +1,7 @@
 package cut
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -66,6 +67,7 @@ func (p *process) learnCluster(threads []*thread, now time.Duration, closing, ea
 	case rule != Rule{}:
 		sure = !patient || turns >= enoughTurns || rule.nvtx != ""
 	case turns < fewestTurns || patient && turns < enoughTurns:
+	case turns < enoughTurns && found.period == 0 && !urgent && now-oldest < 3*slowLearning:
 	default:
 		sure = !p.mayBeStartUp(threads, found, now, closing || now-oldest >= 3*slowLearning)
 	}
@@ -132,7 +134,12 @@ func (p *process) mayBeStartUp(threads []*thread, found *pattern, now time.Durat
 	if hadLoop || found.clocked && found.period > 0 {
 		return false
 	}
-	_, last := workSpan(threads, found.rule)
+	// A loop repeats itself, where a compiler that tunes a network keeps coming up with new kernels.
+	first, last := workSpan(threads, found.rule)
+	settled := last-p.newKernelAt > learningTime/2 || mostWorkCameAfter(threads, p.newKernelAt)
+	if last < p.steadyFrom || !settled && p.newKernelAt > first {
+		return true
+	}
 	copies := !found.waitsOnly && !slices.ContainsFunc(threads, func(t *thread) bool { return t.role.launches })
 	// A loop that works on demand pauses too, so it takes another thread that began only afterwards.
 	onDemand := found.input.exists() && !copies
@@ -140,6 +147,18 @@ func (p *process) mayBeStartUp(threads []*thread, found *pattern, now time.Durat
 		return true
 	}
 	return !lastMoment && (copies || !onDemand && now-last > learningTime/4)
+}
+
+func mostWorkCameAfter(threads []*thread, at time.Duration) bool {
+	lead := 0
+	for _, t := range threads {
+		for i := range t.linkedEvents() {
+			if e := &t.events[i]; e.Submits() {
+				lead += cmp.Compare(e.Start, at)
+			}
+		}
+	}
+	return lead > 0
 }
 
 // hasOwnLoop reports whether a thread keeps working with no sign of the pattern's input.

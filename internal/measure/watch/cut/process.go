@@ -30,6 +30,8 @@ type process struct {
 	exitedAt  time.Duration
 	// submittedAt is the time of its latest work, and joinedAt that of the latest thread's first.
 	submittedAt, joinedAt time.Duration
+	kernels               map[uint64]bool
+	newKernelAt           time.Duration
 	// steadyFrom is when its first frame after start-up began, or zero.
 	steadyFrom time.Duration
 }
@@ -143,6 +145,19 @@ func (p *process) tidy(t *thread, now time.Duration, closing bool) (gone bool) {
 		}
 	}
 	return gone
+}
+
+// noteSubmission takes a thread's work, before the thread does.
+func (p *process) noteSubmission(t *thread, e *event) {
+	const mostKernels = 1 << 15
+	p.submittedAt = e.Start
+	if t.submittedAt == 0 {
+		p.joinedAt = e.Start
+	}
+	if e.Kind == calls.Launch && t.pattern == nil && !p.kernels[e.Object] {
+		put(p.kernels, e.Object, true, mostKernels)
+		p.newKernelAt = e.Start
+	}
 }
 
 // takeTurn takes a thread's finished turn.

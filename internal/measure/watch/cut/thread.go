@@ -55,8 +55,9 @@ type cutting struct {
 	hasWaited       bool // for its input
 	hasOpened       bool // a turn as its pattern does
 	// due is when the next input is, as counted from the last two for which it waited.
-	due      [2]time.Duration
-	lastWake time.Duration
+	due           [2]time.Duration
+	lastWake      time.Duration
+	submitsBefore int // in the last turn that ended
 
 	// These are for a rule of NVTX ranges.
 	inRange openRange
@@ -109,11 +110,8 @@ func (t *thread) link() {
 	case e.Submits():
 		t.openWork = e.work
 		t.lastQueued = e.work
-		if t.submittedAt == 0 {
-			t.process.joinedAt = e.Start
-		}
+		t.process.noteSubmission(t, e)
 		t.submittedAt = e.Start
-		t.process.submittedAt = e.Start
 		return
 	case e.Kind == calls.Block:
 		e.work = t.lastQueued
@@ -208,6 +206,7 @@ func (t *thread) closeTurn(index int, end time.Duration, misfit bool) {
 	}
 	t.fold(index)
 	t.open = nil
+	t.submitsBefore = turn.submits
 	turn.finish(end)
 	t.streak++
 	if (misfit || turn.misfits(t.pattern)) && end > t.trustUntil {
@@ -234,60 +233,6 @@ func (t *thread) fold(index int) {
 	for ; t.folded < index; t.folded++ {
 		t.open.add(t, t.folded)
 	}
-}
-
-// idleTime is how long a thread must have waited for input before its last turn is closed without the next.
-const idleTime = 200 * time.Millisecond
-
-// closeIdle ends the open turn of a thread that has gone back to waiting, or has ended.
-func (t *thread) closeIdle(now time.Duration, closing bool) {
-	if t.open == nil || t.scanned < t.linked {
-		return
-	}
-	index, end, idle := t.findIdle(t.lastWork+1, t.linked)
-	waiting := t.unfinished != nil && t.linked == len(t.events) && t.pattern.isIdle(t.unfinished)
-	if !idle && waiting && !t.hasOwnWorkPending() {
-		index, end, idle = t.linked, t.unfinished.Start, true
-	}
-	// After a loop's last frame, any other sleep may lie deep in the program's shutdown.
-	if idle && closing && index < t.linked && t.events[index].Site != t.pattern.inputSite {
-		idle = false
-	}
-	switch {
-	case idle && (closing || now-end > max(idleTime, 2*t.pattern.period) && t.pattern.input.exists()):
-		t.closeTurn(index, end, false)
-	case closing && t.exitedAt > 0 && t.pattern.input.birth:
-		t.closeTurn(t.linked, t.exitedAt, false)
-	case closing:
-		// What follows the last frame's own wait is the program's shutdown.
-		index = t.coverAfter(t.lastWork) + 1
-		t.closeTurn(index, t.endOfCalls(index), false)
-	}
-}
-
-// hasOwnWorkPending reports whether the thread usually waits for its work before it waits for input, and has not yet.
-func (t *thread) hasOwnWorkPending() bool {
-	return t.pattern.waitsFirst && t.pattern.after == gpuWait && endOfStep(t.events, t.lastWork, t.linked) != gpuWait
-}
-
-// coverAfter returns the place of the thread's own wait that covers a piece of work, or else of that work.
-func (t *thread) coverAfter(work int) int {
-	if work < 0 || t.events[work].work == nil {
-		return work
-	}
-	for i := work; i < t.linked; i++ {
-		if p := t.events[i].proof; p != nil && p == t.events[work].work.proofs[byCover] {
-			return i
-		}
-	}
-	return work
-}
-
-func (t *thread) endOfCalls(index int) time.Duration {
-	if index <= 0 {
-		return t.open.Start
-	}
-	return t.events[index-1].End
 }
 
 // compact forgets the events that no turn can need again.

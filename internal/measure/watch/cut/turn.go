@@ -10,12 +10,12 @@ import (
 // A turn is what one thread does for one input. It becomes a frame once the results of its work have been used.
 type turn struct {
 	Frame
-	thread           *thread
-	pattern          *pattern
-	hadInput, waited bool
-	firstEvent       int // among its thread's, while it is open
-	openers, waits   int
-	skipped          bool // it is no frame
+	thread                  *thread
+	pattern                 *pattern
+	hadInput, waited        bool
+	firstEvent              int // among its thread's, while it is open
+	openers, submits, waits int
+	skipped                 bool // it is no frame
 
 	slipped int64 // periods before it that slow frames excuse
 
@@ -61,6 +61,9 @@ func (turn *turn) add(t *thread, i int) {
 	}
 	if e.IsDrivers() || e.blocked() && e.Took() >= shortestShown {
 		t.process.cutter.keepCall(turn, &e.Call)
+	}
+	if e.Submits() {
+		turn.submits++
 	}
 	if e.Submits() || t.pattern.waitsOnly && e.handsOver() {
 		turn.addWork(e)

@@ -11,17 +11,29 @@ import (
 type Uncut struct {
 	Name     string
 	Launches int64
-	// Longest is the longest stretch of such work after the start-up of its process, which may have been a frame.
-	Longest time.Duration
-	// Kernel is the first that has a name.
-	Kernel string
+	Kernel   string // the first that has a name
+
+	process *process
+	// These are when the latest stretch of such work began, and the latest that outlasted the budget.
+	latest, latestLong time.Duration
 }
+
+// AfterStartUp reports whether some of the work came once its process had steady frames, or that never had any.
+func (u *Uncut) AfterStartUp() bool { return u.latest > u.process.steadyFrom }
+
+// MayHaveMissed reports whether such work also outlasted the budget, and so may have been a frame that missed it.
+func (u *Uncut) MayHaveMissed() bool { return u.latestLong > u.process.steadyFrom }
 
 // noteUncut accounts for events that no pattern was found for.
 func (c *Cutter) noteUncut(t *thread, events []event) {
 	const shortestRest = 10 * time.Millisecond
 	name := labelOf(t).base
 	u := c.uncut[name]
+	// Of namesakes in several processes, one that may have missed is the one to tell of.
+	if u.process != nil && u.process != t.process && u.MayHaveMissed() {
+		return
+	}
+	u.process = t.process
 	var began time.Duration
 	launched := false
 	for i := range events {
@@ -38,14 +50,17 @@ func (c *Cutter) noteUncut(t *thread, events []event) {
 			u.Launches++
 			u.Kernel = cmp.Or(u.Kernel, e.Name)
 		}
-		if !launched || !e.Submits() && !e.isRealWait() || began < t.process.steadyFrom {
+		if !launched || !e.Submits() && !e.isRealWait() {
 			continue
 		}
 		end := e.End
 		if e.work != nil && e.work.proofs[byCover] != nil && e.work.proofs[byCover].foreign {
 			end = e.work.proofs[byCover].end
 		}
-		u.Longest = max(u.Longest, end-began)
+		u.latest = max(u.latest, began)
+		if c.options.Budget > 0 && end-began > c.options.Budget {
+			u.latestLong = max(u.latestLong, began)
+		}
 	}
 	if _, known := c.uncut[name]; u.Launches > 0 && (known || len(c.uncut) < maxNames) {
 		u.Name = name
