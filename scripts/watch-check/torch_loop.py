@@ -15,7 +15,7 @@ torch.backends.cudnn.deterministic = True
 if options.resnet:
     import torchvision  # it takes seconds, which the small network is spared
 
-    BATCH = 48
+    BATCH = 76
     network = torchvision.models.resnet18(weights=None).cuda().eval()
     source = torch.rand(BATCH, 3, 224, 224).pin_memory()
     result = torch.zeros(BATCH, 1000).pin_memory()

@@ -150,11 +150,18 @@ func (r *recording) tick(now time.Duration) {
 	r.out.CheckRoom()
 }
 
-// describe comes ever more seldom, since examples are bulky and findings settle.
+// describe comes ever more seldom, since findings settle. Examples come more seldom still: each time, they take as much
+// of a serial line as some seconds of frames do.
 func (r *recording) describe(s *series, now time.Duration) {
 	s.describeAt = now + min(max((now-r.began)/4, 2*time.Second), 10*time.Minute)
-	d := s.describe(r.watcher.origin)
+	d := s.describe()
 	d.Doubts = r.watcher.seriesDoubts(s.source)
+	if now >= s.examplesAt {
+		d.Examples = s.changedExamples(r.watcher.origin)
+	}
+	if len(d.Examples) > 0 {
+		s.examplesAt = now + min(max(now-r.began, 30*time.Second), 10*time.Minute)
+	}
 	r.out.Write(record.Batch{Kind: record.KindSeries, Series: d})
 }
 
@@ -193,7 +200,8 @@ func (r *recording) flushSeries() {
 	}
 	for _, s := range r.inOrder() {
 		s.track.Flush()
-		d := s.describe(w.origin)
+		d := s.describe()
+		d.Examples = s.changedExamples(w.origin)
 		d.Doubts = w.seriesDoubts(s.source)
 		if !r.cutShort {
 			d.Hung = s.source.StuckSince > 0 && w.budget() > 0

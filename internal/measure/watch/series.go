@@ -23,6 +23,7 @@ type series struct {
 	findings    findings.Counters
 	examples    findings.Examples
 	newExamples bool
+	examplesAt  time.Duration
 	describeAt  time.Duration
 	described   record.Series // as last written, without findings and examples
 }
@@ -63,7 +64,7 @@ func (s *series) isOutdated() bool {
 	return source.Name != d.Name || source.OtherRate != d.OtherRate || (source.Period > 0) != (d.PeriodUS > 0)
 }
 
-func (s *series) describe(origin time.Duration) *record.Series {
+func (s *series) describe() *record.Series {
 	source := s.source
 	s.described = record.Series{
 		ID:        s.id(),
@@ -92,15 +93,21 @@ func (s *series) describe(origin time.Duration) *record.Series {
 			Change:        f.Change,
 		})
 	}
+	return d
+}
+
+// changedExamples returns the slowest frames and a typical one, or none if they are as it last returned them.
+func (s *series) changedExamples(origin time.Duration) []record.Example {
 	if !s.newExamples {
-		return d
+		return nil
 	}
 	s.newExamples = false
+	var examples []record.Example
 	for _, f := range s.examples.Worst() {
-		d.Examples = append(d.Examples, example(&f, origin, false))
+		examples = append(examples, example(&f, origin, false))
 	}
 	if f, ok := s.examples.Typical(); ok {
-		d.Examples = append(d.Examples, example(&f, origin, true))
+		examples = append(examples, example(&f, origin, true))
 	}
-	return d
+	return examples
 }
