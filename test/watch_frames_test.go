@@ -89,13 +89,18 @@ func TestWatchDoesNotPassWhatItCannotVouchFor(t *testing.T) {
 	loop := func(n int) string { return repeat(n, "tick 10000;"+frame) }
 	for name, c := range map[string]struct{ flags, script, says string }{
 		"a crash beneath the launcher": {"", "fork { " + loop(200) + "raise 11 }; wait", "ended with SIGSEGV"},
-		"a restart":                    {"--frame sync", repeat(2, "fork { "+loop(200)+"}; wait;"), "went on in a new process"},
+		"a restart": {
+			"--frame sync", repeat(2, "fork { "+loop(200)+"}; wait;"), "went on in a new process",
+		},
 		"a hang in the first frame": {
-			"--for 3s --stop", "fork { name det;" + launch + "cuStreamSynchronize sleep=60000000 };" + loop(6000), "hung",
+			"--for 3s --stop", "fork { name det;" + launch + "cuStreamSynchronize sleep=60000000 };" + loop(6000),
+			"hung",
 		},
 		"an early end": {"--for 1m", loop(200), "before --for 1m0s"},
 		"another rate": {
-			"--period 50ms", "thread { name slow;" + repeat(14, "tick 250000; cuLaunchKernel kernel:edge;"+wait) + "};" + repeat(70, "tick 50000;"+frame),
+			"--period 50ms",
+			"thread { name slow;" + repeat(14, "tick 250000; cuLaunchKernel kernel:edge;"+wait) + "};" +
+				repeat(70, "tick 50000;"+frame),
 			"program/slow runs",
 		},
 		"too few frames to cut": {

@@ -21,7 +21,8 @@ func (w *Watcher) seriesDoubts(p *cut.Pipeline) (doubts []record.Doubt) {
 		doubts = append(doubts, record.Doubt{ID: id, Text: p.Name + " " + text, Next: next})
 	}
 	// A program that is interrupted may end in any way.
-	if p.Crashed != nil && !(w.source.Interrupted() && mono.Now()-p.CrashedAt < leeway) {
+	excused := w.source.Interrupted() && mono.Now()-p.CrashedAt < leeway
+	if p.Crashed != nil && !excused {
 		how := "without reaching its exit"
 		if p.Crashed.Status != "" {
 			how = "with " + p.Crashed.Status

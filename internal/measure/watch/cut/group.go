@@ -102,9 +102,9 @@ func (p *process) learnCluster(threads []*thread, now time.Duration, closing, ea
 }
 
 // keepPrevious goes back to the pattern that a thread had, once it is clear that no other is to be found.
-func (p *process) keepPrevious(threads []*thread, now time.Duration, clear bool) {
+func (p *process) keepPrevious(threads []*thread, now time.Duration, isClear bool) {
 	for _, t := range threads {
-		if clear && t.previous != nil {
+		if isClear && t.previous != nil {
 			t.adopt(t.previous)
 			t.trustUntil = now
 		}
@@ -211,7 +211,7 @@ func clusters(threads []*thread, rule Rule) (all [][]*thread) {
 			continue
 		}
 		i := 0
-		for i < len(all) && !(stem(all[i][0].id.Name) == stem(t.id.Name) && overlap(keysOf[i], keys)) {
+		for i < len(all) && (stem(all[i][0].id.Name) != stem(t.id.Name) || !overlap(keysOf[i], keys)) {
 			i++
 		}
 		if i == len(all) {

@@ -192,8 +192,7 @@ func (c *candidate) rate(newest time.Duration, pool int) rating {
 	share := float64(asleep) / float64(span)
 	slack := min(max(float64(spread(lengths))/float64(max(spread(intervals), 1)), 0.1), 3)
 	r := rating{score: share * slack * slack}
-	const clockNoise = 20 * time.Microsecond
-	r.fixed = c.on == record.BlockedSleep && medianSpread(asked) <= min(medianSpread(deadlines), clockNoise)
+	r.fixed = c.on == record.BlockedSleep && isFixed(asked, deadlines)
 
 	// A wait that comes once in several steps, and neither fills the time nor keeps it, is a stall.
 	const shortest = 20 * time.Microsecond
@@ -216,6 +215,24 @@ func (c *candidate) rate(newest time.Duration, pool int) rating {
 		r.score *= 1.5
 	}
 	return r
+}
+
+// isFixed reports whether sleeps keep their length better than the intervals between their deadlines do.
+func isFixed(asked, intervals []time.Duration) bool {
+	const clockNoise = 20 * time.Microsecond
+	return medianSpread(asked) <= min(medianSpread(intervals), clockNoise)
+}
+
+// followsFixedSleep reports whether the steps with a signature come after a sleep that sets no clock.
+func followsFixedSleep(steps []step, signature uint64) bool {
+	var asked, deadlines []time.Duration
+	for _, s := range steps {
+		if s.signature == signature && s.input != nil && s.input.On == record.BlockedSleep {
+			asked = append(asked, s.input.At-s.input.Start)
+			deadlines = append(deadlines, s.input.At)
+		}
+	}
+	return len(asked) >= fewestTurns && isFixed(asked, intervalsOf(deadlines))
 }
 
 // chooseInput returns the best candidate, or nil.

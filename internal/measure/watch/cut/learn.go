@@ -138,7 +138,9 @@ func (p *pattern) learnTurns(steps [][]step) (turns int) {
 	p.waitsFirst = 2*waitsFirst > turns
 	// What began no turn in the last third of them belonged to the start-up.
 	slices.Sort(starts)
-	order = slices.DeleteFunc(order, func(signature uint64) bool { return counts[signature].latest < starts[turns*2/3] })
+	lastThird := starts[turns*2/3]
+	order = slices.DeleteFunc(order, func(signature uint64) bool { return counts[signature].latest < lastThird })
+	order = p.withoutPauses(order, slices.Concat(steps...))
 	usual := slices.MaxFunc(order, func(a, b uint64) int { return counts[a].first - counts[b].first })
 	for _, s := range slices.Concat(steps...) {
 		if c := counts[s.signature]; c != nil && (s.after >= p.after || s.input != nil) {
@@ -152,6 +154,24 @@ func (p *pattern) learnTurns(steps [][]step) (turns int) {
 	}
 	p.learnInner(steps)
 	return turns
+}
+
+// withoutPauses leaves out the steps that only go on after a pause within a frame. A program may take such a pause
+// through the same function that keeps its time.
+func (p *pattern) withoutPauses(signatures []uint64, steps []step) []uint64 {
+	paused := func(signature uint64) bool { return followsFixedSleep(steps, signature) }
+	onTheBeat := slices.DeleteFunc(slices.Clone(signatures), paused)
+	var starts []time.Duration
+	for _, s := range steps {
+		if s.input != nil && slices.Contains(onTheBeat, s.signature) {
+			starts = append(starts, s.input.At)
+		}
+	}
+	if len(onTheBeat) == len(signatures) || steadyPeriod(intervalsOf(starts)) == 0 {
+		return signatures
+	}
+	p.clocked = true
+	return onTheBeat
 }
 
 // learnInner counts the openers in each turn, and lists the steps that never begin one.

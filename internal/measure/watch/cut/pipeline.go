@@ -38,6 +38,7 @@ type Pipeline struct {
 	firstTID   int
 	hadStartUp bool
 	threads    []*thread
+	unserved   int     // inputs that the last thread to leave took after its last work
 	pending    []*turn // by their starts
 	steady     bool    // its start-up is over
 	opening    []*turn // its first frames, until it is clear which of them belong to the start-up
@@ -59,6 +60,7 @@ func (p *Pipeline) hasLiveThread() bool {
 }
 
 func (p *Pipeline) leave(t *thread) {
+	p.unserved = t.unserved
 	p.threads = slices.DeleteFunc(p.threads, func(other *thread) bool { return other == t })
 }
 
@@ -132,7 +134,10 @@ func (p *Pipeline) Silence(until time.Duration) (ceased bool, missing int64) {
 	if p.Period > 0 {
 		missing = int64(silent / p.Period)
 	}
-	return silent > 3*interval+leeway, missing
+	// A program that is shutting down does not go on taking one input in each period.
+	unserved := int64(p.unserved)
+	ignoresInput := missing >= enoughTurns && 2*unserved > missing && unserved < 2*missing
+	return silent > 3*interval+leeway || ignoresInput, missing
 }
 
 // noteCrash looks at how the pipeline's process has ended, if it has, where end is that of the recording.

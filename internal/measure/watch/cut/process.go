@@ -26,6 +26,7 @@ type process struct {
 	ranges  map[uint64]*work
 	// patterns are those that a new thread may take over.
 	patterns  []learnt
+	errands   []errand
 	learnedAt time.Duration
 	exitedAt  time.Duration
 	// submittedAt is the time of its latest work, and joinedAt that of the latest thread's first.

@@ -294,10 +294,10 @@ var shapes = map[string]func(r *robot, wait pacing){
 	},
 	"helpers that do the copies": func(r *robot, wait pacing) {
 		main := r.thread(epoch)
-		helpers := []*simThread{r.thread(epoch), r.thread(epoch)}
+		helpers := []*simThread{r.thread(epoch), r.thread(epoch), r.thread(epoch)}
 		for i := range frames {
 			start := wait(main, i)
-			in, out := helpers[i%2], helpers[r.IntN(2)]
+			in, out := helpers[i%2], helpers[r.IntN(3)]
 			in.stream, out.stream = 0x200, 0x200
 			in.take(main.id.TID, main.now+10*us)
 			in.upload()
@@ -306,7 +306,11 @@ var shapes = map[string]func(r *robot, wait pacing){
 			main.call(calls.Call{Kind: calls.WaitEvent, Stream: main.stream, Object: uploaded}, us)
 			main.model(1, work+stall(i, 12*ms))
 			computed := main.record()
-			out.take(main.id.TID, main.now+10*us)
+			waker := main
+			if out == helpers[2] { // only its fellows ever wake this one
+				waker = in
+			}
+			out.take(waker.id.TID, main.now+10*us)
 			out.call(calls.Call{Kind: calls.WaitEvent, Stream: out.stream, Object: computed}, us)
 			out.submit(calls.Call{Kind: calls.Copy, Flags: calls.Async | calls.ToHost}, 20*us)
 			out.sync()

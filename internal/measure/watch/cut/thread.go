@@ -24,6 +24,7 @@ type thread struct {
 
 	lastEnd     time.Duration // of its latest call
 	submittedAt time.Duration
+	unserved    int // inputs that it has waited for since then
 	exitedAt    time.Duration
 	gone        bool             // it has been cut to its end
 	unfinished  *event           // a wait that it is still in
@@ -112,9 +113,13 @@ func (t *thread) link() {
 		t.lastQueued = e.work
 		t.process.noteSubmission(t, e)
 		t.submittedAt = e.Start
+		t.unserved = 0
 		return
 	case e.Kind == calls.Block:
 		e.work = t.lastQueued
+		if t.pattern != nil && t.pattern.input.matches(e) && e.blocked() && !e.Has(calls.TimedOut) {
+			t.unserved++
+		}
 	case e.Kind == calls.Exit:
 		t.exitedAt = max(e.End, 1)
 	case e.Kind >= calls.RangeBegin && e.Kind <= calls.Mark:

@@ -150,7 +150,10 @@ func TestDrainingWhileThreadsRun(t *testing.T) {
 		time.Sleep(time.Millisecond)
 	}
 	must(t, <-done)
-	equal(t, launches+lost, 150000)
+	// Any of the 60 sleeps may have been lost too.
+	if extra := launches + lost - 150000; extra < 0 || extra > 60 {
+		t.Errorf("%d launches were kept, and %d calls lost", launches, lost)
+	}
 	equal(t, w.Dropped(), lost)
 }
 
