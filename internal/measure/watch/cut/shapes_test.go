@@ -295,6 +295,12 @@ var shapes = map[string]func(r *robot, wait pacing){
 	"helpers that do the copies": func(r *robot, wait pacing) {
 		main := r.thread(epoch)
 		helpers := []*simThread{r.thread(epoch), r.thread(epoch), r.thread(epoch)}
+		loader := r.thread(epoch)
+		for range 2 {
+			loader.take(main.id.TID, loader.now+ms)
+			loader.upload()
+			loader.sync()
+		}
 		for i := range frames {
 			start := wait(main, i)
 			in, out := helpers[i%2], helpers[r.IntN(3)]

@@ -44,7 +44,9 @@ func (t *thread) mayHandOver(to *thread) bool {
 		}
 	}
 	own, other := t.pattern.interval, to.pattern.interval
-	return own > 0 && (own-other).Abs() <= own/5
+	// A thread that shares its pattern with others may itself have stopped long ago.
+	isWorking := t.submittedAt-to.submittedAt < max(learningTime/2, 4*own)
+	return isWorking && own > 0 && (own-other).Abs() <= own/5
 }
 
 // takeUp joins the turns of a later stage to those of the stage before, as far as those are known.
