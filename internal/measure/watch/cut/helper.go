@@ -53,8 +53,10 @@ func (t *thread) isHelper() bool {
 	if t.stage.before != nil || t.stage.next != nil || t.pattern.rule != (Rule{}) {
 		return false
 	}
-	return slices.ContainsFunc(t.process.errands, t.role.runs)
+	return t.runsErrands()
 }
+
+func (t *thread) runsErrands() bool { return slices.ContainsFunc(t.process.errands, t.role.runs) }
 
 func (p *process) threadOf(tid int) *thread {
 	for _, t := range p.threads {

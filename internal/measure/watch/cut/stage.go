@@ -37,6 +37,11 @@ func (t *thread) mayHandOver(to *thread) bool {
 	if t.pattern == nil || t.pattern.waitsOnly || t.stage.next != nil || t.pattern == to.pattern || to.pipeline != nil {
 		return false
 	}
+	// One of several threads that only copy has a part in some of the frames, and is a helper.
+	isFellow := func(other *thread) bool { return other != to && other.pattern == to.pattern && other.runsErrands() }
+	if slices.ContainsFunc(t.process.threads, isFellow) {
+		return false
+	}
 	// Two threads that wake each other are one loop, which begins with whichever was linked first.
 	for earlier := t; earlier != nil; earlier = earlier.stage.before {
 		if earlier == to {
@@ -44,9 +49,7 @@ func (t *thread) mayHandOver(to *thread) bool {
 		}
 	}
 	own, other := t.pattern.interval, to.pattern.interval
-	// A thread that shares its pattern with others may itself have stopped long ago.
-	isWorking := t.submittedAt-to.submittedAt < max(learningTime/2, 4*own)
-	return isWorking && own > 0 && (own-other).Abs() <= own/5
+	return own > 0 && (own-other).Abs() <= own/5
 }
 
 // takeUp joins the turns of a later stage to those of the stage before, as far as those are known.
