@@ -63,7 +63,7 @@ if [ "$program" = jetlag ]; then
   prebuild_standin "$stage/lib/jetlag/jetlag-standin.so"
   unit=jetlag-agent.service
   install -Dm644 packaging/agent.toml "$stage/share/jetlag/agent.toml"
-  cp -r README.md docs "$doc"
+  cp -r README.md CHANGELOG.md docs "$doc"
 else
   install "build/$program-$arch" "$stage/bin/$program"
   unit=$program.service
