@@ -111,7 +111,7 @@ func shellQuote(word string) string {
 	if natslink.Token(word) == word {
 		return word
 	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	return termtext.SingleQuoted(word)
 }
 
 // Revoke takes a member's credentials back.

@@ -3,6 +3,8 @@ package console
 import (
 	"regexp"
 	"strings"
+
+	"jetlag/internal/sys/termtext"
 )
 
 // Command is the arguments with which jetlag dump prints the same lines again. It is the dump's title, and is
@@ -19,7 +21,7 @@ func (c Command) String() string {
 	text := "jetlag dump"
 	for _, word := range c {
 		if !plainWord.MatchString(word) {
-			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+			word = termtext.SingleQuoted(word)
 		}
 		text += " " + word
 	}

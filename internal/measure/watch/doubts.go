@@ -111,7 +111,7 @@ func (w *Watcher) flagToTry() string {
 	case w.Rule != cut.Rule{} && !strings.HasPrefix(rule, "nvtx:"), rule == w.Rule.String():
 		return "Leave out --frame, to cut frames by the program's calls."
 	case !plainWord.MatchString(rule):
-		rule = "'" + strings.ReplaceAll(rule, "'", `'\''`) + "'"
+		rule = termtext.SingleQuoted(rule)
 	}
 	return "Watch again with --frame " + rule + "."
 }

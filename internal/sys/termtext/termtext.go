@@ -28,6 +28,9 @@ func JSON(w io.Writer, value any) error {
 	return err
 }
 
+// SingleQuoted returns text in quotes, so that a shell takes it as one word and expands nothing in it.
+func SingleQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+
 func goEscape(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") }
 
 func jsonEscape(r rune) string {
