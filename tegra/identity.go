@@ -3,6 +3,7 @@ package tegra
 import (
 	"cmp"
 	"regexp"
+	"strings"
 )
 
 // Identity says what a board is. What is not known is empty.
@@ -58,6 +59,18 @@ func (b *Board) Identity() Identity {
 	}
 	return id
 }
+
+// Serial returns the module's serial number from the device tree. It is empty if the bootloader left none, or zeros.
+func (b *Board) Serial() string {
+	serial := b.deviceTree("serial-number")
+	if strings.Trim(serial, "0") == "" {
+		return ""
+	}
+	return serial
+}
+
+// BootID returns the kernel's random id of this boot, or an empty string.
+func (b *Board) BootID() string { return b.read.optional("/proc/sys/kernel/random/boot_id") }
 
 // deviceTree also looks where /proc/device-tree links to, for a container that has only /sys.
 func (b *Board) deviceTree(property string) string {

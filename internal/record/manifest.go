@@ -113,6 +113,7 @@ type GPU struct {
 // Host is the machine.
 type Host struct {
 	Name   string `json:"name,omitempty"`
+	Serial string `json:"serial,omitempty"` // from the device tree
 	BootID string `json:"boot_id,omitempty"`
 	OS     string `json:"os,omitempty"`
 	Kernel string `json:"kernel,omitempty"`

@@ -2193,28 +2193,32 @@ func (z *GPU) Msgsize() (s int) {
 func (z *Host) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(7)
-	var zb0001Mask uint8 /* 7 bits */
+	zb0001Len := uint32(8)
+	var zb0001Mask uint8 /* 8 bits */
 	_ = zb0001Mask
 	if z.Name == "" {
 		zb0001Len--
 		zb0001Mask |= 0x1
 	}
-	if z.BootID == "" {
+	if z.Serial == "" {
 		zb0001Len--
 		zb0001Mask |= 0x2
 	}
-	if z.OS == "" {
+	if z.BootID == "" {
 		zb0001Len--
 		zb0001Mask |= 0x4
 	}
-	if z.Kernel == "" {
+	if z.OS == "" {
 		zb0001Len--
 		zb0001Mask |= 0x8
 	}
+	if z.Kernel == "" {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
 	if z.CPU == "" {
 		zb0001Len--
-		zb0001Mask |= 0x20
+		zb0001Mask |= 0x40
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -2227,16 +2231,21 @@ func (z *Host) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendString(o, z.Name)
 		}
 		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "serial"
+			o = append(o, 0xa6, 0x73, 0x65, 0x72, 0x69, 0x61, 0x6c)
+			o = msgp.AppendString(o, z.Serial)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
 			// string "boot_id"
 			o = append(o, 0xa7, 0x62, 0x6f, 0x6f, 0x74, 0x5f, 0x69, 0x64)
 			o = msgp.AppendString(o, z.BootID)
 		}
-		if (zb0001Mask & 0x4) == 0 { // if not omitted
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
 			// string "os"
 			o = append(o, 0xa2, 0x6f, 0x73)
 			o = msgp.AppendString(o, z.OS)
 		}
-		if (zb0001Mask & 0x8) == 0 { // if not omitted
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
 			// string "kernel"
 			o = append(o, 0xa6, 0x6b, 0x65, 0x72, 0x6e, 0x65, 0x6c)
 			o = msgp.AppendString(o, z.Kernel)
@@ -2244,7 +2253,7 @@ func (z *Host) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "arch"
 		o = append(o, 0xa4, 0x61, 0x72, 0x63, 0x68)
 		o = msgp.AppendString(o, z.Arch)
-		if (zb0001Mask & 0x20) == 0 { // if not omitted
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
 			// string "cpu"
 			o = append(o, 0xa3, 0x63, 0x70, 0x75)
 			o = msgp.AppendString(o, z.CPU)
@@ -2282,6 +2291,12 @@ func (z *Host) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			z.Name, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "serial":
+			z.Serial, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Serial")
 				return
 			}
 		case "boot_id":
@@ -2334,7 +2349,7 @@ func (z *Host) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Host) Msgsize() (s int) {
-	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 8 + msgp.StringPrefixSize + len(z.BootID) + 3 + msgp.StringPrefixSize + len(z.OS) + 7 + msgp.StringPrefixSize + len(z.Kernel) + 5 + msgp.StringPrefixSize + len(z.Arch) + 4 + msgp.StringPrefixSize + len(z.CPU) + 6 + msgp.IntSize
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 7 + msgp.StringPrefixSize + len(z.Serial) + 8 + msgp.StringPrefixSize + len(z.BootID) + 3 + msgp.StringPrefixSize + len(z.OS) + 7 + msgp.StringPrefixSize + len(z.Kernel) + 5 + msgp.StringPrefixSize + len(z.Arch) + 4 + msgp.StringPrefixSize + len(z.CPU) + 6 + msgp.IntSize
 	return
 }
 

@@ -32,6 +32,8 @@ func NewManifest(kind record.RunKind, o Options, origin time.Duration) *record.M
 		Labels:       o.Labels,
 	}
 	if board := o.Telemetry.Board; board != nil {
+		m.Host.Serial = board.Serial()
+		m.Host.BootID = cmp.Or(board.BootID(), m.Host.BootID)
 		m.Board = describeBoard(board)
 		knobs, _ := board.Knobs() // those that could be found
 		m.Clocks = describeKnobs(knobs)
