@@ -66,12 +66,13 @@ its frames as jetlag watch does. It needs --budget or --period.`,
 	flags.StringVar(&f.plan.Save, "save", "", "write the pick to this profile `FILE`")
 	frameFlag(flags, &f.program.Watch.Rule)
 	flags.BoolVar(&f.program.Stop, "stop", true, "end the program after the sweep")
+	recordArgsFlag(flags, &f.program)
 	f.addPipelineFlags(flags)
 	return c
 }
 
 func (f *sweepFlags) sweepBuiltin(flags *pflag.FlagSet) error {
-	if name := firstGiven(flags, "frame", "stop"); name != "" {
+	if name := firstGiven(flags, "frame", "stop", "record-args"); name != "" {
 		return fmt.Errorf("--%s is for a program: give one after --", name)
 	}
 	if err := f.settle(flags); err != nil {

@@ -63,6 +63,7 @@ The summary goes to standard error, or with --json to standard output. Without
 	pipelineFlag(flags, &series)
 	flags.BoolVar(&o.Live, "live", false, "show the run as it goes (default: if output goes to a file)")
 	flags.BoolVar(&o.ToAgent, "agent", true, "also give the run to this board's agent, if one is running")
+	recordArgsFlag(flags, &program)
 	profileFlags(flags, &o.Clocks)
 	recordingFlags(flags, &o, &program.Watch.Options)
 	return c
@@ -73,4 +74,8 @@ func frameFlag(flags *pflag.FlagSet, rule *cut.Rule) {
 		*rule, err = cut.ParseRule(text)
 		return err
 	}}, "frame", "cut the program's frames: auto (default), nvtx:NAME, kernel:NAME or sync:N")
+}
+
+func recordArgsFlag(flags *pflag.FlagSet, program *session.Program) {
+	flags.BoolVar(&program.RecordArgs, "record-args", false, "record all the program's arguments, secrets too")
 }

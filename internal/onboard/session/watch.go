@@ -21,6 +21,8 @@ type Program struct {
 	Args  []string // its command line
 	Watch watch.Options
 	Stop  bool // end it once its time is up, or the sweep is over
+	// RecordArgs records all of its arguments, and not only those that say what it is.
+	RecordArgs bool
 }
 
 // Validate reports the first option that is out of range, or else a program that cannot be started.
@@ -32,7 +34,12 @@ func (p Program) Validate() error {
 }
 
 func (p Program) prepare() (*launch.Program, error) {
-	return launch.Prepare(p.Args, p.Watch.DeviceTime != "off")
+	launched, err := launch.Prepare(p.Args, p.Watch.DeviceTime != "off")
+	if err != nil {
+		return nil, err
+	}
+	launched.RecordArgs = p.RecordArgs
+	return launched, nil
 }
 
 // Watch starts a program, measures its frames, and waits for it to end. The summary covers the named series, or all.

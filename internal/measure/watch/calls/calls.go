@@ -14,9 +14,11 @@ type Process struct {
 	PID int
 	// Name is what a user would call it: a ROS 2 node's name, a script's, or else the program's.
 	Name string
-	// Folder holds its script or program, and Arguments is a hash of its command line. They tell namesakes apart.
-	Folder    string
-	Arguments uint64
+	// Folder holds its script or program. It tells namesakes apart.
+	Folder string
+	// Arguments is its command line, by which namesakes are put in order. It may hold a secret, so neither it nor a
+	// hash of it may be stored or shown.
+	Arguments string
 	// CUDA is the version of its driver, such as 11040, or zero.
 	CUDA int
 

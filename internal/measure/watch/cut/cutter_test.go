@@ -177,6 +177,24 @@ func TestNamesakesAreNamedAlikeWhicheverStartsFirst(t *testing.T) {
 	}
 }
 
+func TestNamesakesAreNumberedByTheirArgumentsWhicheverStartsFirst(t *testing.T) {
+	want := map[string]string{"--camera=0": "node", "--camera=1": "node#2"}
+	for _, order := range [][]string{{"--camera=0", "--camera=1"}, {"--camera=1", "--camera=0"}} {
+		var robots []*robot
+		for i, arguments := range order {
+			r := newRobot(1)
+			*r.process = calls.Process{PID: 100 + 50*i, Name: "node", Arguments: arguments}
+			r.thread(epoch+time.Duration(i)*time.Second).loop(frames, bodies["plain"])
+			robots = append(robots, r)
+		}
+		for _, p := range watch(cut.Options{}, robots...).Pipelines() {
+			if p.Name != want[p.Process.Arguments] {
+				t.Errorf("%s is named %s", p.Process.Arguments, p.Name)
+			}
+		}
+	}
+}
+
 func TestMorePipelinesThanAFileHoldsAreKnown(t *testing.T) {
 	var robots []*robot
 	for i := range record.MaxSeries + 1 {

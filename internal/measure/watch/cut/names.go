@@ -14,7 +14,7 @@ import (
 type label struct {
 	base      string // the process's name, and the thread's if that has its own
 	folder    string
-	arguments uint64
+	arguments string
 	opener    string // the name of its first kernel
 }
 
@@ -35,6 +35,7 @@ func labelOf(t *thread) label {
 }
 
 // rename gives each pipeline with this base a name of its own, by the first things that tell them apart.
+// The rest are numbered in the order of their arguments, which gives nothing of those away.
 // The order in which they began changes from run to run, so it counts only where nothing else does.
 func (c *Cutter) rename(base string) {
 	namesakes := slices.DeleteFunc(slices.Clone(c.pipelines), func(p *Pipeline) bool { return p.label.base != base })
@@ -44,7 +45,6 @@ func (c *Cutter) rename(base string) {
 	for _, distinguish := range []func(*Pipeline) string{
 		func(p *Pipeline) string { return path.Base(p.label.folder) + "/" + p.Name },
 		func(p *Pipeline) string { return p.Name + ":" + cmp.Or(p.label.opener, "copies") },
-		func(p *Pipeline) string { return fmt.Sprintf("%s@%04x", p.Name, uint16(p.label.arguments)) },
 	} {
 		for _, alike := range byName(namesakes) {
 			differs := func(p *Pipeline) bool { return distinguish(p) != distinguish(alike[0]) }
@@ -56,7 +56,9 @@ func (c *Cutter) rename(base string) {
 		}
 	}
 	for _, alike := range byName(namesakes) {
-		slices.SortStableFunc(alike, func(a, b *Pipeline) int { return cmp.Compare(a.firstTID, b.firstTID) })
+		slices.SortStableFunc(alike, func(a, b *Pipeline) int {
+			return cmp.Or(cmp.Compare(a.label.arguments, b.label.arguments), cmp.Compare(a.firstTID, b.firstTID))
+		})
 		for i, p := range alike[1:] {
 			p.Name = fmt.Sprintf("%s#%d", p.Name, i+2)
 		}

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jetlag/internal/measure/watch/calls"
+	"jetlag/internal/measure/watch/commandline"
 	"jetlag/internal/measure/watch/preload"
 	"jetlag/internal/measure/watch/program"
 	"jetlag/internal/measure/watch/unseen"
@@ -22,6 +23,8 @@ import (
 // Program is the user's program, from before it starts until it has ended. It may outlive jetlag.
 type Program struct {
 	*preload.Session
+	// RecordArgs puts the whole command line into the manifest.
+	RecordArgs bool
 
 	args    []string
 	user    *program.User    // nil unless jetlag runs under sudo
@@ -51,9 +54,13 @@ func Prepare(args []string, deviceTime bool) (*Program, error) {
 	return &Program{Session: session, args: args, user: user}, nil
 }
 
-// Describe adds the command line, and who runs it.
+// Describe adds what is run, and who runs it. The hash is only of what is recorded, since one of the other arguments
+// would let a reader try out passwords.
 func (p *Program) Describe(m *record.Manifest) {
-	line := strings.Join(p.args, " ")
+	line := commandline.Outline(p.args)
+	if p.RecordArgs {
+		line = strings.Join(p.args, " ")
+	}
 	m.Input = record.Input{
 		Format: "command",
 		Name:   fmt.Sprintf("%.1000s", line),

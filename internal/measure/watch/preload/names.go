@@ -3,7 +3,6 @@ package preload
 import (
 	"bytes"
 	"cmp"
-	"hash/fnv"
 	"path"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/ianlancetaylor/demangle"
 
 	"jetlag/internal/measure/watch/calls"
+	"jetlag/internal/measure/watch/commandline"
 )
 
 // printable returns a C string as a name that can be stored and shown. Unlike termtext.Printable, it lets no line
@@ -41,15 +41,13 @@ func (id *identity) describe() *calls.Process {
 	for arg := range bytes.SplitSeq(command, []byte{0}) {
 		args = append(args, printable(arg))
 	}
-	hash := fnv.New64a()
-	hash.Write(command)
 	program := printable(id.program[:])
 	p := &calls.Process{
 		Name:      cmp.Or(processName(args), path.Base(program)),
 		Folder:    path.Dir(program),
-		Arguments: hash.Sum64(),
+		Arguments: string(command),
 	}
-	if script := pythonScript(args); path.IsAbs(script) {
+	if script := commandline.PythonScript(args); path.IsAbs(script) {
 		p.Folder = path.Dir(script)
 	} else if script != "" {
 		p.Folder = path.Join(printable(id.folder[:]), path.Dir(script))
@@ -64,25 +62,14 @@ func processName(args []string) string {
 			return name
 		}
 	}
-	if args[0] == "" {
+	if script := commandline.PythonScript(args); script != "" {
+		return path.Base(script)
+	}
+	// A process that has set its own title may have all its arguments in the first word.
+	if args[0] == "" || strings.Contains(args[0], " ") {
 		return ""
 	}
-	return path.Base(cmp.Or(pythonScript(args), args[0]))
-}
-
-// pythonScript returns the script or module that a command line runs, if it is Python's.
-func pythonScript(args []string) string {
-	if !strings.HasPrefix(path.Base(args[0]), "python") {
-		return ""
-	}
-	for i := 1; i < len(args) && args[i] != "-c" && args[i] != "-"; i++ {
-		if slices.Contains([]string{"-W", "-X"}, args[i]) {
-			i++
-		} else if args[i] != "" && args[i][0] != '-' {
-			return args[i]
-		}
-	}
-	return ""
+	return path.Base(args[0])
 }
 
 // kernelName returns a mangled C++ function's qualified name, without template or function

@@ -13,14 +13,17 @@ func TestProcessName(t *testing.T) {
 		"/usr/bin/python3.10 -u -X dev /home/a/detect.py --on": "detect.py",
 		"python -m robot.main":                                 "robot.main",
 		"python3 -c print(1)":                                  "python3",
+		"python3 -uc connect('token')":                         "python3",
+		"python3 -mrobot token":                                "robot",
 		"":                                                     "",
 	} {
 		equal(t, processName(strings.Split(command, " ")), want)
 	}
+	equal(t, processName([]string{"worker --token=a/b"}), "")
 }
 
 func TestNamesakesAreToldApart(t *testing.T) {
-	hashes := map[uint64]bool{}
+	arguments := map[string]bool{}
 	for command, want := range map[string]string{
 		"python3 main.py":          "/home/a",
 		"python3 ../b/main.py":     "/home/b",
@@ -34,9 +37,9 @@ func TestNamesakesAreToldApart(t *testing.T) {
 		copy(id.program[:], "/usr/bin/program")
 		p := id.describe()
 		equal(t, p.Folder, want)
-		hashes[p.Arguments] = true
+		arguments[p.Arguments] = true
 	}
-	equal(t, len(hashes), 5)
+	equal(t, len(arguments), 5)
 }
 
 func TestFunctionName(t *testing.T) {
