@@ -1,84 +1,111 @@
 package stats
 
 import (
+	"math/bits"
 	"time"
-
-	"github.com/HdrHistogram/hdrhistogram-go"
 )
 
 // Longest is the range of a [Histogram]. A longer time counts as this long, except in the maximum.
 const Longest = 30 * 24 * time.Hour
 
-// significantDigits makes a bucket at most 0.1% wide.
-const significantDigits = 3
+const (
+	// Times that agree in their leading bits share a bucket, which so many make at most 0.1% wide.
+	leadingBits      = 11
+	bucketsPerOctave = 1 << (leadingBits - 1)
+	bucketsPerPage   = 256
+)
 
-// Histogram gives the percentiles of any number of times, in a third of a megabyte.
-// The zero value is ready, and takes no memory until its first time.
+type page [bucketsPerPage]int64
+
+// Histogram gives the percentiles of any number of times. It takes memory only near the times that occur, since a
+// program has a dozen for each of its pipelines: 8 kB for an octave, and 350 kB at most. The zero value is ready.
 type Histogram struct {
-	buckets *hdrhistogram.Histogram
-	max     time.Duration
+	pages []*page // One with no time in it is nil.
+	used  int     // pages
+	count int64
+	max   time.Duration
 }
 
-func (h *Histogram) allocate() {
-	if h.buckets == nil {
-		h.buckets = hdrhistogram.New(1, int64(Longest), significantDigits)
+// droppedBits returns how many low bits of a time do not count towards its bucket.
+func droppedBits(value time.Duration) int { return max(bits.Len64(uint64(value))-leadingBits, 0) }
+
+func bucketOf(value time.Duration) int {
+	dropped := droppedBits(value)
+	return dropped*bucketsPerOctave + int(value>>dropped)
+}
+
+// bottomOf returns the least time in a bucket.
+func bottomOf(bucket int) time.Duration {
+	dropped := max(bucket/bucketsPerOctave-1, 0)
+	return time.Duration(bucket-dropped*bucketsPerOctave) << dropped
+}
+
+// BucketTop returns the highest multiple of the unit that shares a [Histogram]'s bucket with a time.
+// Times that are counted by it have the same percentiles as in a Histogram.
+func BucketTop(value, unit time.Duration) time.Duration {
+	return (value | (1<<droppedBits(value) - 1)).Truncate(unit)
+}
+
+// pageAt returns a page, which it adds if need be.
+func (h *Histogram) pageAt(i int) *page {
+	if i >= len(h.pages) {
+		h.pages = append(h.pages, make([]*page, i+1-len(h.pages))...)
 	}
+	if h.pages[i] == nil {
+		h.pages[i] = new(page)
+		h.used++
+	}
+	return h.pages[i]
 }
 
 // Add counts a time, which must not be negative.
 func (h *Histogram) Add(value time.Duration) {
-	h.allocate()
-	_ = h.buckets.RecordValue(int64(min(value, Longest))) // It fails only out of range.
+	bucket := bucketOf(min(value, Longest))
+	h.pageAt(bucket / bucketsPerPage)[bucket%bucketsPerPage]++
+	h.count++
 	h.max = max(h.max, value)
 }
 
 // Merge counts the times of another histogram too.
 func (h *Histogram) Merge(other *Histogram) {
-	if other.Count() == 0 {
-		return
+	for i, from := range other.pages {
+		if from == nil {
+			continue
+		}
+		to := h.pageAt(i)
+		for j, count := range from {
+			to[j] += count
+		}
 	}
-	h.allocate()
-	h.buckets.Merge(other.buckets)
+	h.count += other.count
 	h.max = max(h.max, other.max)
 }
 
 // Count returns how many times were added.
-func (h *Histogram) Count() int64 {
-	if h.buckets == nil {
-		return 0
-	}
-	return h.buckets.TotalCount()
-}
+func (h *Histogram) Count() int64 { return h.count }
 
 // Max returns the longest time exactly.
 func (h *Histogram) Max() time.Duration { return h.max }
 
+// Size returns about how many bytes it takes.
+func (h *Histogram) Size() int { return 8 * (len(h.pages) + h.used*bucketsPerPage) }
+
 // Percentile returns the time at a percentile's [Rank], at most 0.1% high. The times must be multiples of the unit.
 func (h *Histogram) Percentile(perMille int64, unit time.Duration) time.Duration {
-	count := h.Count()
-	rank := Rank(count, perMille)
-	if rank == count {
+	rank := Rank(h.count, perMille)
+	if rank == h.count {
 		return h.max
 	}
-	// The library would round a rank down as well as up, which flatters the tail of a short run.
-	// So it is asked for the percentile that falls exactly on this rank.
-	top := time.Duration(h.buckets.ValueAtPercentile(100 * float64(rank) / float64(count)))
-	return min(top.Truncate(unit), h.max)
-}
-
-// bucketLayout is only asked which values share a bucket, and that does not depend on its range.
-var bucketLayout = hdrhistogram.New(1, 2, significantDigits)
-
-// BucketTop returns the highest multiple of the unit that shares a [Histogram]'s bucket with a time.
-// Times that are counted by it have the same percentiles as in a Histogram, which may be too large to keep many of.
-func BucketTop(value, unit time.Duration) time.Duration {
-	// The values in a bucket differ only in their low bits, so the top has all of those set.
-	top := int64(value)
-	for {
-		higher := top | (top + 1)
-		if higher < 0 || !bucketLayout.ValuesAreEquivalent(top, higher) {
-			return time.Duration(top).Truncate(unit)
+	for i, counts := range h.pages {
+		if counts == nil {
+			continue
 		}
-		top = higher
+		for j, count := range counts {
+			rank -= count
+			if rank <= 0 {
+				return min(BucketTop(bottomOf(i*bucketsPerPage+j), unit), h.max)
+			}
+		}
 	}
+	return h.max
 }

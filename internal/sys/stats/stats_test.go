@@ -2,6 +2,8 @@ package stats
 
 import (
 	"math"
+	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 )
@@ -43,6 +45,35 @@ func TestMergedHistogramsGiveThePercentilesOfAllTheirTimes(t *testing.T) {
 		if got := all.Percentile(perMille, time.Microsecond); got != want {
 			t.Errorf("per mille %d is %v, want %v", perMille, got, want)
 		}
+	}
+}
+
+func TestAHistogramIsWithinAThousandthOfSorting(t *testing.T) {
+	random := rand.New(rand.NewPCG(20, 2))
+	for range 200 {
+		var h Histogram
+		times := make([]time.Duration, 1+random.IntN(300))
+		for i := range times {
+			times[i] = time.Duration(random.Int64N(1 << random.IntN(51)))
+			h.Add(times[i])
+		}
+		slices.Sort(times)
+		for perMille := int64(1); perMille <= 1000; perMille += 37 {
+			want := times[int(math.Ceil(float64(perMille)*float64(len(times))/1000))-1]
+			if got := h.Percentile(perMille, 1); got < want || got > want+want/1000 {
+				t.Fatalf("per mille %d of %d times is %d, want %d", perMille, len(times), got, want)
+			}
+		}
+	}
+}
+
+func TestAHistogramOfLikeTimesIsSmall(t *testing.T) {
+	var h Histogram
+	for value := 8 * time.Millisecond; value < 16*time.Millisecond; value += time.Microsecond {
+		h.Add(value)
+	}
+	if h.Size() > 12_000 {
+		t.Errorf("it takes %d bytes", h.Size())
 	}
 }
 
