@@ -16,7 +16,7 @@ type Analyzer struct {
 	Ledger
 
 	series map[int]*series // by ID
-	// combined has the frames of all series. It is nil until there are two, since a copy of one takes megabytes.
+	// combined has the frames of all series. It is nil until there are two, and until then the only one stands for it.
 	combined *distribution
 	warmup   distribution
 	causes   causes.Analyzer
@@ -28,13 +28,21 @@ type Analyzer struct {
 // Add takes the next batch.
 func (a *Analyzer) Add(b *record.Batch) {
 	a.Ledger.Add(b)
+	if b.End != nil && b.End.Program != nil {
+		a.sawProgram = true
+	}
+	grows := b.Frames != nil || b.Series != nil || b.Evidence != nil
+	if grows && !a.HasRoom(a.Size()) {
+		return
+	}
 	a.causes.Add(b)
 	if d := b.Series; d != nil && d.ID >= 1 && d.ID <= record.MaxSeries {
 		a.sawProgram = true
-		a.seriesOf(d.ID).describe(d)
-	}
-	if b.End != nil && b.End.Program != nil {
-		a.sawProgram = true
+		r := a.seriesOf(d.ID)
+		r.describe(d)
+		if len(d.Examples) > 0 { // They are absent if they have not changed.
+			a.keepExamples(r, d.Examples)
+		}
 	}
 	if b.Frames != nil && b.Frames.Kind() != record.ProbeRun {
 		a.addFrames(b.Frames)
@@ -159,12 +167,13 @@ func (a *Analyzer) Summary() *Summary {
 func (a *Analyzer) total(parts []*Series) *Summary {
 	overall := a.overall()
 	s := &Summary{
-		Kind:       a.kind(),
-		Manifest:   a.Manifest,
-		Notes:      a.notes,
-		Latency:    overall.percentiles(a.unit),
-		Histogram:  overall.bins(),
-		Conditions: a.Conditions(),
+		Kind:         a.kind(),
+		Manifest:     a.Manifest,
+		Notes:        a.notes,
+		EarlierNotes: a.earlierNotes,
+		Latency:      overall.percentiles(a.unit),
+		Histogram:    overall.bins(),
+		Conditions:   a.Conditions(),
 	}
 	if warmup := a.warmup.percentiles(a.unit); len(warmup) > 0 {
 		s.Warmup = &Warmup{Frames: warmup[record.EndToEnd.String()].Count, Latency: warmup}

@@ -15,7 +15,9 @@ type Ledger struct {
 	Standing *record.Standing
 
 	notes            []record.Note // the latest
-	celsius          *float64      // of the hottest sensor in the latest readings
+	earlierNotes     int64
+	leftOut          int64    // batches, for lack of room
+	celsius          *float64 // of the hottest sensor in the latest readings
 	batches, nextSeq uint64
 	sensors          sensors
 }
@@ -39,8 +41,11 @@ func (l *Ledger) Add(b *record.Batch) {
 		l.Standing = b.Standing
 	}
 	if b.Note != nil {
-		const mostNotes = 100
-		l.notes = append(l.notes[max(len(l.notes)-mostNotes+1, 0):], *b.Note)
+		if len(l.notes) == mostNotes {
+			l.notes = l.notes[1:]
+			l.earlierNotes++
+		}
+		l.notes = append(l.notes, *b.Note)
 	}
 	if b.Kind == record.KindTelemetry {
 		l.celsius = hottestLast(b.Telemetry)
@@ -90,6 +95,12 @@ func (l *Ledger) problems(lost int64) []string {
 	}
 	if l.nextSeq > l.batches {
 		add("damaged or missing batches: %d", l.nextSeq-l.batches)
+	}
+	if l.leftOut > 0 {
+		add("batches left out, since the run would take over %.0f MB of memory: %d", mostHeld/1e6, l.leftOut)
+	}
+	if l.sensors.leftOut > 0 {
+		add("readings left out, since there are over %d sensors: %d", mostSensors, l.sensors.leftOut)
 	}
 	if lost > 0 {
 		add("frames whose samples were lost: %d", lost)

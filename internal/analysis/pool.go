@@ -10,7 +10,7 @@ import (
 )
 
 // Pool sums up several runs of one thing, such as a profile's rounds. The zero value is ready.
-// Of the figures it keeps only end_to_end, since each takes a third of a megabyte.
+// Of the figures it keeps only end_to_end.
 type Pool struct {
 	total    Summary
 	endToEnd stats.Histogram
@@ -28,7 +28,9 @@ func (p *Pool) Add(a *Analyzer) {
 	total.Lost += s.Lost
 	total.Checked += s.Checked
 	total.Wrong += s.Wrong
-	total.Problems = append(total.Problems, s.Problems...)
+	if len(total.Problems) == 0 {
+		total.Problems = s.Problems // Those of one run are enough to make the pool incomplete.
+	}
 	// A round in which a watched program made no frames shows no kind, so one round that does decides.
 	if total.Kind != record.WatchRun {
 		total.Kind = s.Kind

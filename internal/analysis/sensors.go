@@ -65,6 +65,8 @@ type sensors struct {
 	from     *time.Duration
 	untilUS  int64
 	readings map[string]Readings
+	leftOut  int64 // readings of the sensors beyond mostSensors
+	size     int   // in bytes
 }
 
 func (s *sensors) add(b *record.Batch) {
@@ -96,13 +98,19 @@ func startOfReadings(b *record.Batch) *time.Duration {
 }
 
 func (s *sensors) merge(name string, r Readings) {
-	const mostSensors = 1024 // a forged file must not fill the memory
 	if s.readings == nil {
 		s.readings = map[string]Readings{}
 	}
-	if _, known := s.readings[name]; known || len(s.readings) < mostSensors {
-		s.readings[name] = s.readings[name].with(r)
+	sum, known := s.readings[name]
+	if !known && len(s.readings) == mostSensors {
+		s.leftOut += r.Count
+		return
 	}
+	if !known {
+		const entrySize = 100
+		s.size += entrySize + TextWeight*(len(name)+len(r.Unit))
+	}
+	s.readings[name] = sum.with(r)
 }
 
 // Conditions returns the machine's state so far.

@@ -16,8 +16,11 @@ const (
 
 // A series is the consecutive frames of one loop: the only one of a plain run, or one of a watched program's.
 type series struct {
-	described   record.Series // A plain run's is empty.
+	described   record.Series // A plain run's is empty. It lacks the examples.
 	isDescribed bool
+	examples    []record.Example
+	// These are the sizes of the description and of the examples.
+	textBytes, exampleBytes int
 
 	frames, events, excess, misses, starved int64
 	slow, late, missing                     int64
@@ -48,14 +51,12 @@ type ending struct {
 	starved  bool  // whether the unserved frames were waiting for input
 }
 
-// describe takes the latest description, which has examples only if they have changed.
+// describe takes the latest description.
 func (r *series) describe(latest *record.Series) {
-	examples := r.described.Examples
 	r.described = *latest
+	r.described.Examples = nil
 	r.isDescribed = true
-	if len(latest.Examples) == 0 {
-		r.described.Examples = examples
-	}
+	r.textBytes = textBytes(*latest)
 	if latest.OtherRate && !r.withdrawn {
 		// The periods so far were counted against another series' rate.
 		r.withdrawn = true
@@ -158,7 +159,7 @@ func (r *series) summarize(e ending, unit time.Duration) *Series {
 		MissingFrom: r.missingFrom,
 		Ceased:      d.Ceased,
 		Notes:       d.Notes,
-		Examples:    d.Examples,
+		Examples:    r.examples,
 	}
 }
 

@@ -23,8 +23,9 @@ type Summary struct {
 	ExcessEvents   int64 `json:"excess_events"`
 	Integrity
 	// AsRecorded is the whole run's standing, where the file has only some of its frames.
-	AsRecorded *record.Standing `json:"as_recorded,omitempty"`
-	Notes      []record.Note    `json:"notes,omitempty"`
+	AsRecorded   *record.Standing `json:"as_recorded,omitempty"`
+	Notes        []record.Note    `json:"notes,omitempty"` // the latest
+	EarlierNotes int64            `json:"earlier_notes,omitempty"`
 
 	Latency map[string]Percentiles `json:"latency_us"`
 	Warmup  *Warmup                `json:"warmup,omitempty"`

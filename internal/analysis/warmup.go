@@ -14,7 +14,7 @@ type Warmup struct {
 	Worst   *WorstFrame            `json:"worst,omitempty"` // only of a watched program
 }
 
-// seriesWarmup follows the warm-up of one series. It keeps one figure, since each takes a third of a megabyte.
+// seriesWarmup follows the warm-up of one series. Of the figures it keeps only end_to_end.
 type seriesWarmup struct {
 	endToEnd stats.Histogram
 	worst    record.Frame

@@ -96,6 +96,7 @@ func (s *Summary) Only(name string) (*Summary, error) {
 	only.Manifest = s.Manifest
 	only.Conditions = s.Conditions
 	only.Notes = s.Notes
+	only.EarlierNotes = s.EarlierNotes
 	only.Doubts = doubtsAbout(s.Doubts, 0, s.Series[i].ID)
 	// A batch that the file lacks may have been this series'.
 	only.Complete = s.Complete

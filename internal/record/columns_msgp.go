@@ -8,9 +8,6 @@ import (
 
 // The MessagePack code of the other types is generated from their fields. That of [Columns] follows [Table].
 
-// longestColumn is the limit on arrays that the generated code has too.
-const longestColumn = 1 << 16
-
 // Msgsize returns an upper bound of the encoded size.
 func (c *Columns) Msgsize() int {
 	const longestKey = 24
@@ -99,7 +96,7 @@ func readFlags(b, old []byte) (flags, rest []byte, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if length > longestColumn || int(length) > len(rest) {
+	if length > mostEntries || int(length) > len(rest) {
 		return nil, nil, msgp.ErrLimitExceeded
 	}
 	return append(old[:0], rest[:length]...), rest[length:], nil
@@ -111,7 +108,7 @@ func readEntries(b []byte, old []uint64) (entries []uint64, rest []byte, err err
 	if err != nil {
 		return nil, nil, err
 	}
-	if length > longestColumn {
+	if length > mostEntries {
 		return nil, nil, msgp.ErrLimitExceeded
 	}
 	entries = slices.Grow(old[:0], int(length))[:length]

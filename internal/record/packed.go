@@ -104,6 +104,9 @@ func (p *Packer) newEncoder() (*zstd.Encoder, error) {
 // ErrBadBatch means that bytes are no batch, and never will be.
 var ErrBadBatch = errors.New("not a whole jetlag batch")
 
+var errShape = fmt.Errorf("%w: it is malformed, nests over %d deep, or has over %d keys and texts",
+	ErrBadBatch, deepest, mostParts)
+
 // NewerFormatError is a batch of a format that this code does not know.
 type NewerFormatError int
 
@@ -119,7 +122,7 @@ type Unpacker struct {
 }
 
 // Unpack takes exactly one batch, from any sender. Its frames are valid until the next call.
-// The error is [ErrBadBatch] or a [NewerFormatError].
+// The error is an [ErrBadBatch] or a [NewerFormatError].
 func (u *Unpacker) Unpack(data []byte) (*Batch, error) {
 	size, ok := frameSize(func(n int) []byte { return data[:min(n, len(data))] })
 	if !ok || size != len(data) || !u.inflate(data) {
@@ -154,7 +157,7 @@ func (u *Unpacker) decode() (*Batch, error) {
 		return nil, NewerFormatError(version)
 	}
 	if !decodesCheaply(u.plain) {
-		return nil, ErrBadBatch
+		return nil, errShape
 	}
 	u.columns.Reset()
 	u.columns.UnitNS = 0
@@ -166,6 +169,9 @@ func (u *Unpacker) decode() (*Batch, error) {
 		b.Frames = nil
 	} else if b.Frames == nil || b.Frames.check() != nil {
 		return nil, ErrBadBatch
+	}
+	if err := b.checkLimits(); err != nil {
+		return nil, err
 	}
 	return b, nil
 }

@@ -28,6 +28,7 @@ type Scanner struct {
 func NewScanner(in io.Reader) *Scanner { return &Scanner{in: bufio.NewReaderSize(in, MaxBatchSize)} }
 
 // Next returns the next whole batch, or io.EOF. Its frames are valid until the next call.
+// A batch that is past a limit gives a [LimitError].
 func (s *Scanner) Next() (*Batch, error) {
 	for {
 		if err := s.seekMagic(); err != nil {
@@ -41,7 +42,8 @@ func (s *Scanner) Next() (*Batch, error) {
 		}
 		s.skip(size)
 		b, err := s.unpacker.decode()
-		if !errors.Is(err, ErrBadBatch) {
+		// A whole batch that is past a limit is no damage, and a file may have any number of them.
+		if _, pastLimit := errors.AsType[*LimitError](err); pastLimit || !errors.Is(err, ErrBadBatch) {
 			s.started = true
 			return b, err
 		}

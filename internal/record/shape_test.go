@@ -67,9 +67,10 @@ func TestASmallBatchCannotCostMuchMemory(t *testing.T) {
 		"empty texts":               {more: nest(array(15, nest(array(full, emptyText), "busiest")), "evidence")},
 		"maps of one key":           {more: nest(array(500, nest(sameKeys, "counts")), "evidence")},
 		"numbers for cases":         {more: nest(array(full, zero), "manifest", "probe", "cases")},
-		"the most cases":            {more: nest(array(full-10, emptyMap), "manifest", "probe", "cases"), ok: true},
+		"too many cases":            {more: nest(array(full-10, emptyMap), "manifest", "probe", "cases")},
 		"the most numbers":          {more: nest(array(15, nest(array(full, zero), "at_us")), "telemetry"), ok: true},
-		"the most calls":            {more: examples(2, full-10), ok: true},
+		"the most calls":            {more: examples(16, 1024), ok: true},
+		"too many calls":            {more: examples(2, full-10)},
 		"some nesting":              {more: nest(append(bytes.Repeat([]byte{0x91}, 20), 0), "later"), ok: true},
 	} {
 		data := batchWith(c.more)

@@ -22,8 +22,15 @@ func NewStream(sink func(*Batch) error) *Stream {
 	return &Stream{sink: sink, run: hex.EncodeToString(id[:])}
 }
 
-// Send passes a batch on.
+// Send passes a batch on, in a form that readers take: it may be split, and its longest texts may be clipped.
+// What the batch points to is not changed.
 func (s *Stream) Send(b Batch) {
+	for _, part := range b.fitted() {
+		s.send(part)
+	}
+}
+
+func (s *Stream) send(b Batch) {
 	if s.err == nil {
 		b.Version = Version
 		b.Run = s.run

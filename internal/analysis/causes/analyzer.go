@@ -48,6 +48,14 @@ func (a *Analyzer) Add(b *record.Batch) {
 	}
 }
 
+// Size returns about how many bytes it holds for its series. All else that it holds is small.
+func (a *Analyzer) Size() (size int) {
+	for _, s := range a.series {
+		size += s.size()
+	}
+	return size
+}
+
 // prepareFor judges what has waited long enough, before a series' next frames. Of a warm-up it takes what it needs.
 func (a *Analyzer) prepareFor(frames *record.Columns) {
 	s := a.seriesOf(frames.Series)

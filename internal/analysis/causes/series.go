@@ -2,7 +2,6 @@ package causes
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"sort"
 	"time"
@@ -13,7 +12,7 @@ import (
 // A series is the frames of one loop: the only one of a plain run, or one of a watched program's.
 type series struct {
 	manifest  *record.Manifest
-	described record.Series // the latest description
+	described record.Series // the latest description, without its examples
 	paced     bool          // whether a frame has shown that the series is held to a period
 	warmedUp  bool          // whether frames came before the measured ones
 
@@ -21,6 +20,8 @@ type series struct {
 	pending []pending // They are in order, and the last may still gain misses.
 	queue   queue     // behind the present culprit
 	onGPU   gpuHistory
+
+	largestEvidence int // in bytes
 
 	// These are the samples from which the normal is found.
 	good, all  thinned[shape]
@@ -56,6 +57,7 @@ type pending struct {
 func (s *series) describe(d *record.Series) (withdraws bool) {
 	withdraws = d.OtherRate && !s.described.OtherRate
 	s.described = *d
+	s.described.Examples = nil
 	if !withdraws {
 		return false
 	}
@@ -222,27 +224,15 @@ func (s *series) attach(e record.Evidence) {
 	first := sort.Search(len(s.pending), func(i int) bool { return s.pending[i].Index >= e.Frame })
 	for i := first; i < min(first+2, len(s.pending)); i++ {
 		if p := &s.pending[i]; p.Index == e.Frame && p.Idle == e.Idle {
-			p.evidence = bounded(e)
+			p.evidence = &e
+			s.largestEvidence = max(s.largestEvidence, 2*e.Msgsize()) // A map takes more than its encoding.
 		}
 	}
 }
 
-// bounded cuts evidence to what a recorder could have written, since thousands are held at once.
-func bounded(e record.Evidence) *record.Evidence {
-	const mostCounts = 64
-	e.Busiest = boundedNames(e.Busiest)
-	e.GPUClients = boundedNames(e.GPUClients)
-	if len(e.Counts) > mostCounts {
-		e.Counts = nil
-	}
-	return &e
-}
-
-func boundedNames(names []string) []string {
-	const mostNames = 3
-	var kept []string
-	for _, name := range names[:min(len(names), mostNames)] {
-		kept = append(kept, fmt.Sprintf("%.64s", name))
-	}
-	return kept
+// size returns about how many bytes it holds, were each frame to have the largest evidence so far.
+func (s *series) size() int {
+	const pendingSize, surroundingsSize, shapeSize = 1000, 300, 130
+	return cap(s.pending)*pendingSize + len(s.aroundGood.kept)*surroundingsSize +
+		(len(s.good.kept)+len(s.all.kept))*shapeSize + (len(s.pending)+len(s.aroundGood.kept))*s.largestEvidence
 }

@@ -55,20 +55,24 @@ var questions = map[string]struct {
 }
 
 // Analyzer takes the batches of one probe, in order. The zero value is ready.
-// It keeps the samples: a probe's length is bounded.
+// It keeps the samples, as far as it has room.
 type Analyzer struct {
 	analysis.Ledger
 	cases   map[int]*samples // by their number in the manifest, from 1
 	samples int64
+	size    int // in bytes
 
 	// A visit is a stretch of samples of one case.
 	visits, latestCase int
 }
 
+// These are about the bytes that are kept for each case, and for each of its samples.
+const caseSize, sampleSize = 1000, 80
+
 // Add takes the next batch.
 func (a *Analyzer) Add(b *record.Batch) {
 	a.Ledger.Add(b)
-	if b.Frames == nil || b.Frames.Kind() != record.ProbeRun || b.Frames.Warmup {
+	if b.Frames == nil || b.Frames.Kind() != record.ProbeRun || b.Frames.Warmup || !a.HasRoom(a.size) {
 		return
 	}
 	if a.cases == nil {
@@ -76,6 +80,7 @@ func (a *Analyzer) Add(b *record.Batch) {
 	}
 	if a.cases[b.Frames.Case] == nil {
 		a.cases[b.Frames.Case] = new(samples)
+		a.size += caseSize
 	}
 	if b.Frames.Case != a.latestCase {
 		a.visits++
@@ -84,6 +89,7 @@ func (a *Analyzer) Add(b *record.Batch) {
 	for f := range b.Frames.All() {
 		a.cases[b.Frames.Case].add(f)
 		a.samples++
+		a.size += sampleSize
 	}
 }
 

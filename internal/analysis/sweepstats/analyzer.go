@@ -4,6 +4,7 @@ package sweepstats
 
 import (
 	"slices"
+	"strings"
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
@@ -59,22 +60,27 @@ type Analyzer struct {
 	current  *analysis.Analyzer // of the round that is going on
 	inRound  int                // the number of that round
 	received uint64             // batches of that round
-	unplaced []endedRound       // until a manifest tells whose they are
+	unplaced []endedRound       // until a manifest tells whose they are; the last batch repeats it
 	finished map[int]*rounds    // by the index of their profile
 	frames   int64              // recorded in finished rounds
 	doubts   []analysis.Doubt   // of those rounds
+	doubted  map[doubtKind]bool
+	size     int // of all the rounds that have ended, in bytes
+}
+
+type doubtKind struct {
+	id     string
+	series int
 }
 
 type endedRound struct {
 	number int
 	run    *analysis.Analyzer
+	size   int // in bytes
 }
 
-// mostUnplaced bounds the memory for a file whose first batch is damaged. Its last batch repeats the manifest.
-const mostUnplaced = 250
-
-// mostDoubts bounds the memory for a file that makes up ever more kinds of them.
-const mostDoubts = 1024
+// These are about the bytes that are kept of a round, besides what grows: once it is finished, and until then.
+const finishedSize, unplacedSize = 1000, 50_000
 
 // rounds are the finished ones of one profile.
 type rounds struct {
@@ -96,6 +102,9 @@ func (a *Analyzer) Add(b *record.Batch) {
 		a.inRound = b.InRound
 		a.received = 0
 	}
+	if !a.HasRoom(a.size + a.current.Size()) {
+		return
+	}
 	// A round is read as a run of its own.
 	own := record.OutOfRound(b, a.received)
 	a.received++
@@ -103,9 +112,10 @@ func (a *Analyzer) Add(b *record.Batch) {
 	if b.Round == nil {
 		return
 	}
-	if len(a.unplaced) < mostUnplaced {
-		a.unplaced = append(a.unplaced, endedRound{number: a.inRound, run: a.current})
-	}
+	ended := endedRound{number: a.inRound, run: a.current}
+	ended.size = unplacedSize + a.current.Size() + b.Round.Msgsize()
+	a.size += ended.size
+	a.unplaced = append(a.unplaced, ended)
 	a.current = nil
 	a.place()
 }
@@ -117,7 +127,8 @@ func (a *Analyzer) place() {
 	}
 	plan := a.Manifest.Sweep
 	for _, round := range a.unplaced {
-		if round.number < 1 || round.number > len(plan.Order) {
+		a.size -= round.size
+		if round.number < 1 || round.number > len(plan.Order) || !a.HasRoom(a.size) {
 			continue
 		}
 		if profile := plan.Order[round.number-1]; profile >= 0 && profile < len(plan.Profiles) {
@@ -136,7 +147,9 @@ func (a *Analyzer) finish(profile int, round endedRound) {
 	}
 	r := a.finished[profile]
 	s := round.run.Summary()
+	a.size -= r.pool.Size()
 	r.pool.Add(round.run)
+	a.size += r.pool.Size() + finishedSize + analysis.TextWeight*len(strings.Join(s.Throttled, ""))
 	r.list = append(r.list, Round{
 		Number:    round.number,
 		Frames:    s.Frames,
@@ -151,10 +164,14 @@ func (a *Analyzer) finish(profile int, round endedRound) {
 
 // addDoubts keeps the first of each kind about each series, since later rounds repeat them.
 func (a *Analyzer) addDoubts(more []analysis.Doubt) {
+	if a.doubted == nil {
+		a.doubted = map[doubtKind]bool{}
+	}
 	for _, d := range more {
-		isAlike := func(known analysis.Doubt) bool { return known.ID == d.ID && known.SeriesID == d.SeriesID }
-		if len(a.doubts) < mostDoubts && !slices.ContainsFunc(a.doubts, isAlike) {
+		if kind := (doubtKind{id: d.ID, series: d.SeriesID}); !a.doubted[kind] {
+			a.doubted[kind] = true
 			a.doubts = append(a.doubts, d)
+			a.size += analysis.TextWeight * (d.Msgsize() + len(d.Series))
 		}
 	}
 }

@@ -39,7 +39,7 @@ func Run(w io.Writer, name string, s *analysis.Summary, t *Timeline) error {
 	case s.Kind == record.WatchRun:
 		d.Kind = record.WatchRun.Command()
 	}
-	d.add(section{Title: "What happened", Note: notesNote, Parts: partsOf(wording.Notes(s.Notes))})
+	d.add(section{Title: "What happened", Note: notesNote, Parts: partsOf(wording.Notes(s))})
 	d.addCharts(s, t)
 	d.add(causesSection(s))
 	d.add(incidentsSection(s))

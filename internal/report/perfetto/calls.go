@@ -11,6 +11,11 @@ func (s *series) drawCalls(e record.Example) {
 	if s.callsDrawn[e.Frame] {
 		return
 	}
+	// A file repeats only a few examples, so forgetting costs no more than that those are drawn twice.
+	const mostRemembered = 4096
+	if len(s.callsDrawn) == mostRemembered {
+		clear(s.callsDrawn)
+	}
 	s.callsDrawn[e.Frame] = true
 	clear(s.calls.busy) // examples come in no order of time
 	for _, c := range e.Calls {

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"jetlag/internal/analysis"
-	"jetlag/internal/record"
 	"jetlag/internal/report/block"
 	"jetlag/internal/sys/termtext"
 )
@@ -75,9 +74,12 @@ func telemetryOnly(c analysis.Conditions) []block.Block {
 }
 
 // Notes says what happened during a run, each under its time. Times count as in the charts and the worst frames.
-func Notes(notes []record.Note) []block.Block {
+func Notes(s *analysis.Summary) []block.Block {
 	var l list
-	for _, note := range notes {
+	if s.EarlierNotes > 0 {
+		l.field("earlier", "%s, left out", counted(s.EarlierNotes, "note"))
+	}
+	for _, note := range s.Notes {
 		l.field(termtext.Count(note.AtUS/1e6)+" s", "%s", note.Text)
 	}
 	return l

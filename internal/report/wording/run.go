@@ -13,7 +13,7 @@ func Run(n termtext.Notation, s *analysis.Summary, detail bool) []block.Block {
 	l := list(RunAnswer(n, s))
 	l.add(nextStep(s.Doubts)...)
 	l.add(topCauses(s.Causes)...)
-	l.addApart(Notes(s.Notes)...)
+	l.addApart(Notes(s)...)
 	watched := s.Kind == record.WatchRun
 	if watched || s.Manifest != nil {
 		l.add(block.Gap{})

@@ -2,6 +2,8 @@
 package termtext
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -24,8 +26,12 @@ func JSON(w io.Writer, value any) error {
 		return err
 	}
 	// JSON leaves most of Unicode's control characters as they are.
-	_, err = fmt.Fprintln(w, escape(string(text), jsonEscape))
-	return err
+	out := bufio.NewWriter(w)
+	for line := range bytes.Lines(text) {
+		_, _ = out.WriteString(escape(string(line), jsonEscape)) // Flush returns the error.
+	}
+	_ = out.WriteByte('\n')
+	return out.Flush()
 }
 
 // SingleQuoted returns text in quotes, so that a shell takes it as one word and expands nothing in it.

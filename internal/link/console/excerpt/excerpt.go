@@ -132,9 +132,7 @@ func (r *Run) withSummary(detail []record.Batch) []record.Batch {
 	batches := []record.Batch{{Kind: record.KindManifest, Manifest: &m}}
 	for _, id := range slices.Sorted(maps.Keys(r.series)) {
 		if described := r.series[id].described; described != nil {
-			brief := *described
-			brief.Examples = nil
-			batches = append(batches, record.Batch{Kind: record.KindSeries, Series: &brief})
+			batches = append(batches, record.Batch{Kind: record.KindSeries, Series: described})
 		}
 	}
 	batches = append(batches, detail...)

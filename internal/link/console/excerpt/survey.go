@@ -100,7 +100,9 @@ func (r *Run) add(b *record.Batch) {
 		r.notes = appendLatest(r.notes, b.Note, mostNotes)
 	}
 	if s := b.Series; s != nil && s.ID > 0 && s.ID <= record.MaxSeries {
-		r.seriesOf(s.ID).described = s
+		brief := *s
+		brief.Examples = nil
+		r.seriesOf(s.ID).described = &brief
 	}
 	for reading := range readingsOf(b) {
 		r.lastAt = max(r.lastAt, reading.at)
