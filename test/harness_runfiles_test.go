@@ -39,7 +39,7 @@ func (u *user) replay(name string, seconds int) (frames int64) {
 
 // forge writes a run file from the batches that fill sends.
 func (u *user) forge(name string, fill func(send func(record.Batch))) {
-	file := must(record.NewFile(u.path(name), true))
+	file := must(record.NewFile(u.path(name), record.Overwrite))
 	stream := record.NewStream(file.Write)
 	fill(stream.Send)
 	if stream.Err() != nil || file.Close() != nil {

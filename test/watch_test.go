@@ -203,7 +203,6 @@ func TestWatchRefusesBeforeStartingTheProgram(t *testing.T) {
 		"watch --stop -- touch ran":                 "give --for",
 		"watch --frame blur -- touch ran":           "nvtx:NAME",
 		"watch --device-time some -- touch ran":     "choose from off",
-		"watch --out absent/r -- touch ran":         "--out",
 		"watch --profile fast -- touch ran":         "unknown profile",
 		"sweep --profiles current -- touch ran":     "give --budget or --period",
 		"sweep --budget 1ms --rate 5 -- touch ran":  "for the built-in pipeline",

@@ -35,6 +35,9 @@ its last seconds. 20k takes 2 seconds at 115200 baud.`,
 			if len(args) > 1 || len(args) == 1 && inSpool || byRun && c.Flags().Changed("boot") {
 				return errors.New("give one file, or --run, or --boot, as in jetlag dump --boot -1 --max 20k")
 			}
+			if len(args) == 1 {
+				warnOfIgnored(c.Flags(), termtext.Standard(), "on a file", "sysroot", "state-dir")
+			}
 			return dump.Print(termtext.Standard(), o)
 		},
 	}

@@ -11,9 +11,11 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"jetlag/cmd/internal/cli"
 	"jetlag/internal/link"
 	"jetlag/internal/link/linkurl"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/termtext"
 	"jetlag/pipeline/events"
 )
 
@@ -99,6 +101,7 @@ func listFlag(flags *pflag.FlagSet, list *[]string, name, kind, usage string) {
 		}
 		return nil
 	}}, name, usage)
+	cli.MarkList(flags, name)
 }
 
 // labelFlag may be repeated.
@@ -114,6 +117,7 @@ func labelFlag(flags *pflag.FlagSet, labels *map[string]string) {
 		(*labels)[strings.TrimSpace(key)] = strings.TrimSpace(value)
 		return record.CheckLabels(*labels)
 	}}, "label", "a label of your own for the manifest, by which a hub groups")
+	cli.MarkMap(flags, "label")
 }
 
 // linkFlags says where batches go, and in whose name.
@@ -127,6 +131,15 @@ func linkFlags(flags *pflag.FlagSet, to *link.Link, board *string, usage string)
 
 func pipelineFlag(flags *pflag.FlagSet, name *string) {
 	flags.StringVar(name, "pipeline", "", "of a watched program, take only the pipeline of this `NAME`")
+}
+
+// warnOfIgnored says of each of the flags that is on the command line that it has no effect, and when.
+func warnOfIgnored(flags *pflag.FlagSet, printer termtext.Printer, when string, names ...string) {
+	for _, name := range names {
+		if flags.Changed(name) {
+			printer.Warn("--" + name + " has no effect " + when)
+		}
+	}
 }
 
 // firstGiven returns the first of the flags that is on the command line, or nothing.

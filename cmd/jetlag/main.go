@@ -10,6 +10,7 @@ import (
 
 	"jetlag/cmd/internal/cli"
 	"jetlag/internal/measure/run/worker"
+	"jetlag/internal/measure/watch/notify"
 	"jetlag/internal/onboard/doctor"
 	"jetlag/internal/sys/exitcode"
 	"jetlag/profiles"
@@ -20,6 +21,7 @@ func main() {
 	worker.Main()
 	profiles.GuardMain()
 	doctor.DriverMain()
+	notify.ProxyMain()
 
 	root := &cobra.Command{
 		Use:   "jetlag",

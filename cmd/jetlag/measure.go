@@ -62,17 +62,28 @@ func settleLoop(flags *pflag.FlagSet, o session.Options, loop *run.Options) erro
 		loop.Pipeline.Thread.LockMemory = loop.Pipeline.Thread.Priority > 0
 	}
 	loop.Telemetry.Board = o.Clocks.Board()
-	if err := o.Validate(); err != nil {
+	if err := checkSession(flags, o); err != nil {
 		return err
 	}
 	return loop.Validate()
 }
 
 // settleProgram is like settleLoop, for a watched program.
-func settleProgram(o session.Options, program *session.Program) error {
+func settleProgram(flags *pflag.FlagSet, o session.Options, program *session.Program) error {
 	program.Watch.Telemetry.Board = o.Clocks.Board()
-	if err := o.Validate(); err != nil {
+	if err := checkSession(flags, o); err != nil {
 		return err
 	}
 	return program.Validate()
+}
+
+// checkSession checks the recordingFlags.
+func checkSession(flags *pflag.FlagSet, o session.Options) error {
+	if o.To == nil {
+		warnOfIgnored(flags, o.Printer, "without --to", "board")
+	}
+	if firstGiven(flags, "out", "save") == "" {
+		warnOfIgnored(flags, o.Printer, "without --out", "force")
+	}
+	return o.Validate()
 }

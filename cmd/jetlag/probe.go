@@ -1,13 +1,17 @@
 package main
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"jetlag/cmd/internal/cli"
 	"jetlag/internal/measure/probe"
 	"jetlag/internal/onboard/session"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/termtext"
 )
 
 func probeCommand() *cobra.Command {
@@ -31,6 +35,7 @@ the GPU meanwhile, and changes no clock unless it is given a profile.`,
 			if err := settleLoop(c.Flags(), o, &loop); err != nil {
 				return err
 			}
+			warnOfUnusedSections(c.Flags(), o.Printer, plan.Sections)
 			return session.Probe(o, loop, plan)
 		},
 	}
@@ -41,6 +46,7 @@ the GPU meanwhile, and changes no clock unless it is given a profile.`,
 		plan.Sections = append(plan.Sections, strings.Split(text, ",")...)
 		return nil
 	}}, "sections", "some of "+strings.Join(record.Sections, ","))
+	cli.MarkList(flags, "sections")
 	intFlag(flags, &plan.Rounds, "rounds", 1, "measure in N rounds, up to 50 (default 5)")
 	intFlag(flags, &plan.Rate, "rate", 1, "events in your frame (default 10000)")
 	durationFlag(flags, &loop.Pipeline.Period, "period", 1, "time between your frames (default 1ms)")
@@ -50,4 +56,15 @@ the GPU meanwhile, and changes no clock unless it is given a profile.`,
 	workerFlags(flags, &loop)
 	recordingFlags(flags, &o, &loop.Options)
 	return c
+}
+
+// warnOfUnusedSections tells of flags that are only for sections that have been left out.
+func warnOfUnusedSections(flags *pflag.FlagSet, printer termtext.Printer, sections []string) {
+	if len(sections) == 0 || slices.Contains(sections, "strategy") {
+		return
+	}
+	warnOfIgnored(flags, printer, "without the section strategy", "resident")
+	if !slices.Contains(sections, "batch") {
+		warnOfIgnored(flags, printer, "without the section strategy or batch", "rate", "work")
+	}
 }

@@ -32,9 +32,13 @@ jetlag dump printed there, and names any lines to print again.`,
   jetlag receive putty.log --out runs`,
 		RunE: func(c *cobra.Command, args []string) error {
 			if len(args) > 0 && dump.IsLog(args[0]) {
+				warnOfIgnored(c.Flags(), termtext.Standard(), "on a log", "runs", "live")
 				return receiveLogs(args, o)
 			}
 			o.HubOnly = o.Hub != nil && !c.Flags().Changed("out")
+			if o.HubOnly {
+				warnOfIgnored(c.Flags(), termtext.Standard(), "with --to, unless --out is given too", "live")
+			}
 			return receiveLink(args, o)
 		},
 	}

@@ -2,12 +2,14 @@ package main
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"jetlag/cmd/internal/cli"
 	"jetlag/internal/link/linkurl"
 	"jetlag/internal/onboard/remote"
 	"jetlag/internal/onboard/remote/ask"
@@ -62,11 +64,18 @@ func remoteCommand() *cobra.Command {
 
 // forwardedFlag is one of the board's command. It is hidden, because the help lists it with that command.
 func forwardedFlag(flags *pflag.FlagSet, forwarded ask.Flags, name string) {
+	isList := slices.Contains([]string{"sections", "profile", "profiles", "gpu", "emc", "cpu-clock"}, name)
 	flag := flags.VarPF(parsed{"VALUE", func(value string) error {
+		if !isList {
+			delete(forwarded, name)
+		}
 		forwarded.Add(name, value)
 		return nil
 	}}, name, "", "")
 	flag.Hidden = true
+	if isList {
+		cli.MarkList(flags, name)
+	}
 	if name == "dry-run" {
 		flag.NoOptDefVal = "true"
 	}

@@ -137,9 +137,9 @@ func (f *runFlags) settle(flags *pflag.FlagSet) error {
 	if err := f.checkConflicts(flags); err != nil {
 		return err
 	}
-	gpuFlag := firstGiven(flags, "memory", "submit", "wait", "sched", "streams", "device-time")
-	if gpuFlag != "" && f.Loop.Pipeline.Backend == pipeline.CPU {
-		f.session.Printer.Warn("--" + gpuFlag + " has no effect on the cpu back end")
+	if f.Loop.Pipeline.Backend == pipeline.CPU {
+		warnOfIgnored(flags, f.session.Printer, "on the cpu back end",
+			"memory", "submit", "wait", "sched", "streams", "device-time")
 	}
 	if err := settleLoop(flags, f.session, &f.Loop); err != nil {
 		return err

@@ -105,7 +105,7 @@ func (f *sweepFlags) sweepProgram(flags *pflag.FlagSet, args []string) error {
 	if flags.Changed("period") {
 		w.Period = f.Loop.Pipeline.Period
 	}
-	if err := settleProgram(f.session, &f.program); err != nil {
+	if err := settleProgram(flags, f.session, &f.program); err != nil {
 		return err
 	}
 	if err := f.checkPlan(); err != nil {

@@ -23,6 +23,7 @@ func watchCommand() *cobra.Command {
 into frames, and say whether their budget held and where their time went.
 
 The program keeps its streams, terminal and signals, and runs on if jetlag dies.
+If jetlag cannot record, the program runs unwatched, with a warning.
 The summary goes to standard error, or with --json to standard output. Without
 --max-miss, jetlag exits as the program did.`,
 		Example: `  jetlag watch -- python3 infer.py
@@ -41,7 +42,7 @@ The summary goes to standard error, or with --json to standard output. Without
 			}
 			program.Args = args
 			program.Watch.StartUpApart = !c.Flags().Changed("warmup")
-			if err := settleProgram(o, &program); err != nil {
+			if err := settleProgram(c.Flags(), o, &program); err != nil {
 				return err
 			}
 			return session.Watch(o, program, series)

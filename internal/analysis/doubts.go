@@ -21,6 +21,12 @@ const (
 	DoubtProgramFailed = "program-failed"
 )
 
+// The ids of the doubts that no run file has.
+const (
+	DoubtNoSuchSeries = "no-such-pipeline"
+	DoubtUnwatched    = "unwatched"
+)
+
 // doubts lists those of a watched program, the most telling first: those that were recorded name a cause,
 // and the others only what came of it. The end mark is nil while the run goes on.
 func (a *Analyzer) doubts(end *record.End, hasFrames bool) []Doubt {

@@ -73,6 +73,40 @@ func (w *Watched) SeriesNames() string {
 // ErrNoSeries is for a name that was given with a file of another kind.
 var ErrNoSeries = errors.New("only a file of jetlag watch has pipelines: leave out --pipeline")
 
+// UnknownSeriesError is for a name that none of a watched program's series has.
+type UnknownSeriesError struct {
+	// Whole covers all the series. Its first doubt is about the name, so it never passes.
+	Whole *Summary
+}
+
+func (e *UnknownSeriesError) Error() string { return e.Whole.Doubts[0].Text }
+
+func (s *Summary) lacks(name string) error {
+	doubt := Doubt{Doubt: record.Doubt{
+		ID:   DoubtNoSuchSeries,
+		Text: fmt.Sprintf("there is no pipeline %q; there are %s", name, s.SeriesNames()),
+		Next: "Give --pipeline one of those names, or leave it out.",
+	}}
+	whole := *s
+	whole.Doubts = slices.Concat([]Doubt{doubt}, s.Doubts)
+	return &UnknownSeriesError{Whole: &whole}
+}
+
+// Unwatched returns the summary of a program that ran without being recorded, for the given reason.
+func Unwatched(reason error) *Summary {
+	doubt := Doubt{Doubt: record.Doubt{
+		ID:   DoubtUnwatched,
+		Text: "the program ran unwatched: " + reason.Error(),
+		Next: "Mend that, and record it again.",
+	}}
+	return &Summary{
+		Kind:    record.WatchRun,
+		Latency: map[string]Percentiles{},
+		Watched: &Watched{Series: []*Series{}, Findings: []Finding{}, Calls: map[string]int64{}},
+		Doubts:  []Doubt{doubt},
+	}
+}
+
 // Only returns the summary as if the program had just the named series. With no name, it returns it whole.
 func (s *Summary) Only(name string) (*Summary, error) {
 	if name == "" {
@@ -83,7 +117,7 @@ func (s *Summary) Only(name string) (*Summary, error) {
 	}
 	i := slices.IndexFunc(s.Series, func(own *Series) bool { return own.Name == name })
 	if i < 0 {
-		return nil, fmt.Errorf("there is no pipeline %q; there are %s", name, s.SeriesNames())
+		return nil, s.lacks(name)
 	}
 	watched := *s.Watched
 	watched.Deadlines = s.Series[i].Deadlines

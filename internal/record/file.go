@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,32 +12,47 @@ import (
 	"jetlag/internal/sys/files"
 )
 
-//msgp:ignore File
+//msgp:ignore File IfExists
+
+// IfExists says what to do if a run file's name is taken.
+type IfExists int
+
+// These are the choices.
+const (
+	Refuse IfExists = iota
+	Overwrite
+	WriteBeside // under the same name with the date in it
+)
 
 // File is a run file being written. It comes into being with its first batch,
 // so a run that fails to start leaves nothing behind and destroys nothing.
 type File struct {
-	path      string
-	overwrite bool
-	file      *os.File
-	packer    Packer
-	last      Packed
+	path     string
+	ifExists IfExists
+	file     *files.Output
+	syncer   *files.Syncer
+	packer   Packer
+	last     Packed
 }
 
 // NewFile checks that a run may be written to path. An empty path picks a new name in the working folder.
-func NewFile(path string, overwrite bool) (*File, error) {
-	if info, err := os.Stat(path); err == nil && !overwrite {
-		// Writing to a character device or a pipe destroys nothing. A folder is refused when it is opened.
-		if info.Mode()&(fs.ModeCharDevice|fs.ModeNamedPipe|fs.ModeDir) == 0 {
-			return nil, errExists(path)
-		}
-		overwrite = true
+func NewFile(path string, ifExists IfExists) (*File, error) {
+	f := &File{path: path, ifExists: ifExists}
+	if path == "" {
+		return f, nil
 	}
-	return &File{path: path, overwrite: overwrite}, nil
+	if err := files.Check(path, files.Options{Overwrite: ifExists != Refuse}); err != nil {
+		return nil, f.explain(err)
+	}
+	return f, nil
 }
 
-func errExists(path string) error {
-	return fmt.Errorf("%s exists: give another --out, or --force to overwrite it", path)
+// explain says what to do about a file that cannot be created.
+func (f *File) explain(err error) error {
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s exists: give another --out, or --force to overwrite it", f.path)
+	}
+	return fmt.Errorf("%w: give --out a file in a folder that you may write to", err)
 }
 
 // Path returns where the file is, or nothing if it has not been created.
@@ -50,55 +66,62 @@ func (f *File) Path() string {
 // Last returns the batch that was written last, which is valid until the next.
 func (f *File) Last() Packed { return f.last }
 
-// Write appends a batch, in one write.
+// Write appends a batch, in one write. It does not wait for the disk, which gets the batch within about a second.
 func (f *File) Write(b *Batch) (err error) {
 	f.last, err = f.packer.Pack(b)
 	if err != nil {
 		return err
 	}
 	if f.file == nil {
-		f.file, err = f.create()
-		if err != nil {
-			return err
+		if err := f.create(); err != nil {
+			return f.explain(err)
 		}
 	}
-	if _, err := f.file.Write(f.last.Data); err != nil {
+	err = f.syncer.Err()
+	if err == nil {
+		_, err = f.file.Write(f.last.Data)
+	}
+	if err != nil {
 		if b.Seq == 0 {
-			f.remove() // it holds nothing, and would be in the way of the next try
+			f.file.Remove() // it holds nothing, and would be in the way of the next try
 		}
 		return fmt.Errorf("%w: free some space, or give --out on another disk", err)
 	}
+	f.syncer.Request()
 	return nil
 }
 
-// remove deletes the file, unless its path names a link or a device.
-func (f *File) remove() {
-	if info, err := os.Lstat(f.file.Name()); err == nil && info.Mode().IsRegular() {
-		_ = os.Remove(f.file.Name())
+func (f *File) create() (err error) {
+	if f.path != "" {
+		f.file, err = files.Create(f.path, files.Options{Overwrite: f.ifExists == Overwrite})
 	}
-}
-
-func (f *File) create() (file *os.File, err error) {
-	switch {
-	case f.path == "":
-		file, err = files.CreateDated("run", ".jetlag")
-	case f.overwrite:
-		file, err = os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
-	default:
-		file, err = os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	}
-	if errors.Is(err, fs.ErrExist) {
-		return nil, errExists(f.path)
+	if f.path == "" || f.ifExists == WriteBeside && errors.Is(err, fs.ErrExist) {
+		f.file, err = files.CreateDated(cmp.Or(f.path, "run.jetlag"))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w: give --out a file in a folder that you may write to", err)
+		return err
 	}
-	return file, nil
+	_ = unix.Flock(int(f.file.Fd()), unix.LOCK_EX|unix.LOCK_NB) // it only serves IsBeingWritten
+	f.syncer = files.StartSyncer(f.file.Sync)
+	return nil
+}
+
+// IsBeingWritten reports whether a process is recording into the run file at path.
+func IsBeingWritten(path string) bool {
+	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK)
 }
 
 // Room returns an error once the file's disk is nearly full, so that a recording can end before the machine suffers.
 func (f *File) Room() error {
-	if free, scarce := FreeSpace(f.file); scarce {
+	if f.file == nil {
+		return nil
+	}
+	if free, scarce := FreeSpace(f.file.File); scarce {
 		return fmt.Errorf("recording stopped, because the disk of %s has only %d kB left: "+
 			"free some space, or give --out on another disk", f.Path(), free/1000)
 	}
@@ -126,9 +149,6 @@ func (f *File) Close() error {
 	if f.file == nil {
 		return nil
 	}
-	var err error
-	if info, _ := f.file.Stat(); info != nil && info.Mode().IsRegular() {
-		err = f.file.Sync()
-	}
-	return errors.Join(err, f.file.Close())
+	syncErr := f.syncer.Stop()
+	return errors.Join(syncErr, f.file.Close())
 }

@@ -220,8 +220,8 @@ func TestRepeatedAndInconsistentBatchesAreLeftOut(t *testing.T) {
 func TestUnnamedFilesNeverCollide(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for range 3 {
-		f, err := NewFile("", true)
-		if err := errors.Join(err, f.Write(&Batch{Version: 1}), f.Close()); err != nil {
+		f, err := NewFile("", Overwrite)
+		if err := errors.Join(err, f.Room(), f.Write(&Batch{Version: 1}), f.Close()); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -100,6 +100,10 @@ func (d *Digest) runReport(whole *analysis.Summary, series string, maxMiss *floa
 	if err != nil {
 		return nil, err
 	}
+	return d.reportOn(s, maxMiss)
+}
+
+func (d *Digest) reportOn(s *analysis.Summary, maxMiss *float64) (*Report, error) {
 	if maxMiss != nil && s.Manifest != nil && s.Manifest.BudgetUS == 0 {
 		return nil, errors.New("this run had no budget, so it has no misses to judge: record it with --budget")
 	}

@@ -33,6 +33,7 @@ type File struct {
 }
 
 // Show prints the file as text, json, html, csv or bench. If that succeeds, it returns what [Gate] does.
+// If the series is unknown, the first three formats show all of them before that is returned as an error.
 func (f File) Show(printer termtext.Printer, format string) error {
 	switch format {
 	case "bench":
@@ -45,11 +46,18 @@ func (f File) Show(printer termtext.Printer, format string) error {
 		return err
 	}
 	result, err := digest.Report(f.Series, f.MaxMiss)
+	unknown, isUnknown := errors.AsType[*analysis.UnknownSeriesError](err)
+	if isUnknown {
+		result, err = digest.reportOn(unknown.Whole, f.MaxMiss)
+	}
 	if err != nil {
 		return err
 	}
 	if err := result.Write(printer.Out, format, filepath.Base(f.Path)); err != nil {
 		return err
+	}
+	if isUnknown {
+		return unknown
 	}
 	return Gate(result.Verdict, f.MaxMiss)
 }

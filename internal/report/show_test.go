@@ -98,7 +98,7 @@ func TestAProbeOrSweepWithoutManifestsHasNoCausesAndNoTrace(t *testing.T) {
 		"sweep": {Kind: record.KindFrames, Frames: frames(0), InRound: 1},
 	} {
 		file := report.File{Path: filepath.Join(t.TempDir(), name)}
-		writer, err := record.NewFile(file.Path, false)
+		writer, err := record.NewFile(file.Path, record.Refuse)
 		if err != nil {
 			t.Fatal(err)
 		}

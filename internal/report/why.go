@@ -28,9 +28,16 @@ type explanation struct {
 // Why prints the causes of the file's misses, with so many of the worst incidents.
 func (f File) Why(printer termtext.Printer, worst int) error {
 	s, err := f.summarize(errNoCauses)
+	if unknown, isUnknown := errors.AsType[*analysis.UnknownSeriesError](err); isUnknown {
+		return errors.Join(explain(printer, unknown.Whole, worst), unknown)
+	}
 	if err != nil {
 		return err
 	}
+	return explain(printer, s, worst)
+}
+
+func explain(printer termtext.Printer, s *analysis.Summary, worst int) error {
 	s.Diagnosis.Incidents = s.Diagnosis.Incidents[:min(len(s.Diagnosis.Incidents), worst)]
 	result := explanation{
 		Manifest:  s.Manifest,

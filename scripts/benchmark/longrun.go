@@ -18,7 +18,7 @@ const (
 
 // writeLongRun makes up the file of a run on an Orin, in the batches that jetlag run would write.
 func writeLongRun(path string) error {
-	file, err := record.NewFile(path, true)
+	file, err := record.NewFile(path, record.Overwrite)
 	if err != nil {
 		return err
 	}

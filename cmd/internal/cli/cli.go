@@ -17,22 +17,26 @@ import (
 	"jetlag/internal/sys/termtext"
 )
 
-// Prepare gives a root command its version, and leaves its errors to [Complain].
+// Prepare gives a root command its version and the warnings about flags, and leaves its errors to [Complain].
 func Prepare(root *cobra.Command) {
 	selfexec.ClaimErrorPipe()
 	root.Version = Version()
 	root.SilenceErrors = true
 	root.SilenceUsage = true
+	root.PersistentPreRun = warnOfFlags
 	root.AddCommand(versionCommand())
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
-		// pflag would quote the value, and any part of a URL may be a secret.
-		if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
-			if kind, _ := pflag.UnquoteUsage(bad.GetFlag()); kind == "URL" {
-				err = fmt.Errorf("--%s: %w", bad.GetFlag().Name, bad.Unwrap())
-			}
+		// pflag would quote the value.
+		if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok && takesURL(bad.GetFlag()) {
+			err = fmt.Errorf("--%s: %w", bad.GetFlag().Name, bad.Unwrap())
 		}
 		return fmt.Errorf("%w; see %s --help", err, c.CommandPath())
 	})
+}
+
+func warnOfFlags(c *cobra.Command, _ []string) {
+	_, args, _ := c.Root().Find(os.Args[1:]) // it has found this command before
+	termtext.Standard().Warn(flagWarnings(c.Flags(), args)...)
 }
 
 func versionCommand() *cobra.Command {
@@ -48,10 +52,12 @@ func versionCommand() *cobra.Command {
 
 var userInURL = regexp.MustCompile(`://\S*@`)
 
+// hideUser takes the password out of a URL that was put where none belongs.
+func hideUser(text string) string { return userInURL.ReplaceAllString(text, "://...@") }
+
 // Complain prints the error that ends a program, and reports it to a jetlag that has started this one.
-// A URL that was put where none belongs loses its password.
 func Complain(program string, err error) {
-	message := termtext.Printable(userInURL.ReplaceAllString(err.Error(), "://...@"))
+	message := termtext.Printable(hideUser(err.Error()))
 	selfexec.ReportError(message)
 	fmt.Fprintf(os.Stderr, "%s: %s\n", program, message)
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 	"text/tabwriter"
@@ -17,6 +16,7 @@ import (
 
 	"jetlag/internal/hub/access"
 	"jetlag/internal/link/natslink"
+	"jetlag/internal/sys/files"
 	"jetlag/internal/sys/termtext"
 )
 
@@ -52,42 +52,49 @@ func Enrol(out io.Writer, dir string, e Enrolment) error {
 // add returns the member with its new key. It writes the credentials before the roster,
 // so that nobody is enrolled whose secrets are lost.
 func add(dir string, m access.Member, path string) (access.Member, error) {
-	written := false
+	var file *files.Output
 	err := access.Change(dir, func(r *access.Roster) error {
 		credentials, err := r.Enrol(m)
 		if err != nil {
 			return err
 		}
-		if err := writeCredentials(path, credentials); err != nil {
+		m = r.Members[len(r.Members)-1]
+		if file, err = createCredentials(path); err != nil {
 			return err
 		}
-		written = true
-		m = r.Members[len(r.Members)-1]
-		return nil
+		return writeCredentials(file, credentials)
 	})
-	if err != nil && written {
-		_ = os.Remove(path) // If it stays, it opens nothing.
+	if file == nil {
+		return m, err
 	}
+	if err != nil {
+		file.Remove() // If it stays, it opens nothing.
+	}
+	_ = file.Close() // It is synced or removed.
 	return m, err
 }
 
-func writeCredentials(path string, c natslink.Credentials) error {
+func createCredentials(path string) (*files.Output, error) {
+	file, err := files.Create(path, files.Options{Private: true})
+	if errors.Is(err, fs.ErrExist) {
+		return nil, fmt.Errorf("%s exists: remove it, or give another --out", path)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: give --out a file in a folder that you may write to", err)
+	}
+	return file, nil
+}
+
+func writeCredentials(file *files.Output, c natslink.Credentials) error {
 	text, err := toml.Marshal(c)
 	if err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s exists: remove it, or give another --out", path)
+	const heading = "# Credentials for a jetlag hub. Keep them secret.\n"
+	if _, err := file.WriteString(heading + string(text)); err != nil {
+		return err
 	}
-	if err != nil {
-		return fmt.Errorf("%w: give --out a file in a folder that you may write to", err)
-	}
-	_, err = file.Write(append([]byte("# Credentials for a jetlag hub. Keep them secret.\n"), text...))
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return errors.Join(err, os.Remove(path))
-	}
-	return nil
+	return file.Sync()
 }
 
 // howToUse returns the next step for a new member whose credentials are at path.

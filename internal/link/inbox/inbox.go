@@ -4,16 +4,13 @@ package inbox
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"jetlag/internal/record"
+	"jetlag/internal/sys/files"
 )
 
 // mostOpen bounds the runs that are kept open. Others are read again when more of them comes.
@@ -29,31 +26,21 @@ type Arrival struct {
 
 // Inbox is a link.Inbox in a folder. The files are its only state.
 type Inbox struct {
-	dir     *os.File
+	folder  *files.Folder
 	arrived func(Arrival)
 
 	mu       sync.Mutex
 	unpacker record.Unpacker
-	runs     map[string]*runFile // by path
+	runs     map[string]*runFile // by name
 }
 
 // Open makes the folder if need be. It calls arrived for one batch at a time.
 func Open(dir string, arrived func(Arrival)) (*Inbox, error) {
-	folder, err := openWritable(dir)
+	folder, err := files.OpenFolder(dir)
 	if err != nil {
 		return nil, fmt.Errorf("cannot write to %s: %w: give --out a folder that you may write to", dir, err)
 	}
-	return &Inbox{dir: folder, arrived: arrived, runs: map[string]*runFile{}}, nil
-}
-
-func openWritable(dir string) (*os.File, error) {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return nil, err
-	}
-	if err := unix.Access(dir, unix.W_OK); err != nil {
-		return nil, err
-	}
-	return os.Open(dir)
+	return &Inbox{folder: folder, arrived: arrived, runs: map[string]*runFile{}}, nil
 }
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_]+`)
@@ -70,7 +57,7 @@ func FileName(board, run string) string {
 
 // Path returns where a run's file is, or will be.
 func (in *Inbox) Path(board, run string) string {
-	return filepath.Join(in.dir.Name(), FileName(board, run))
+	return in.folder.Path(FileName(board, run))
 }
 
 // Store returns once the batch is on the disk.
@@ -81,7 +68,7 @@ func (in *Inbox) Store(board string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	run, err := in.open(in.Path(board, b.Run), os.O_CREATE)
+	run, err := in.open(FileName(board, b.Run), true)
 	if err != nil || run.held.Has(b.Seq) {
 		return err
 	}
@@ -89,7 +76,7 @@ func (in *Inbox) Store(board string, data []byte) error {
 		return err
 	}
 	if run.isWhole() {
-		err = run.sort(in.dir)
+		err = run.sort()
 	} else if run.disordered && run.sorter == nil {
 		in.sortLater(run)
 	}
@@ -102,8 +89,8 @@ func (in *Inbox) sortLater(run *runFile) {
 		in.mu.Lock()
 		defer in.mu.Unlock()
 		run.sorter = nil
-		if in.runs[run.path] == run {
-			_ = run.sort(in.dir) // Nothing is lost by a failure. Closing tries again, and reports it.
+		if in.runs[run.name] == run {
+			_ = run.sort() // Nothing is lost by a failure. Closing tries again, and reports it.
 		}
 	})
 }
@@ -115,22 +102,22 @@ func (in *Inbox) Held(board, run string) record.Spans {
 	if !record.IsRunID(run) {
 		return nil
 	}
-	file, err := in.open(in.Path(board, run), 0)
+	file, err := in.open(FileName(board, run), false)
 	if err != nil {
 		return nil
 	}
 	return append(record.Spans(nil), file.held...)
 }
 
-// open returns a run's file. create is os.O_CREATE, or 0 for a file that must exist.
-func (in *Inbox) open(path string, create int) (*runFile, error) {
-	if run := in.runs[path]; run != nil {
+// open returns a run's file, which must exist unless it may be created.
+func (in *Inbox) open(name string, create bool) (*runFile, error) {
+	if run := in.runs[name]; run != nil {
 		if run.isThere() {
 			run.usedAt = time.Now()
 			return run, nil
 		}
 		// The user has moved it away, so what comes now makes a new one.
-		delete(in.runs, path)
+		delete(in.runs, name)
 		_ = run.file.Close() // it is synced
 	}
 	if len(in.runs) >= mostOpen {
@@ -138,11 +125,11 @@ func (in *Inbox) open(path string, create int) (*runFile, error) {
 			return nil, err
 		}
 	}
-	run, err := openRunFile(path, create, in.dir)
+	run, err := openRunFile(in.folder, name, create)
 	if err != nil {
 		return nil, err
 	}
-	in.runs[path] = run
+	in.runs[name] = run
 	return run, nil
 }
 
@@ -156,8 +143,8 @@ func (in *Inbox) leastRecentlyUsed() (oldest *runFile) {
 }
 
 func (in *Inbox) close(run *runFile) error {
-	delete(in.runs, run.path)
-	return errors.Join(run.sort(in.dir), run.file.Close())
+	delete(in.runs, run.name)
+	return errors.Join(run.sort(), run.file.Close())
 }
 
 // Close puts every file in order.
@@ -167,5 +154,6 @@ func (in *Inbox) Close() (err error) {
 	for _, run := range in.runs {
 		err = errors.Join(err, in.close(run))
 	}
-	return errors.Join(err, in.dir.Close())
+	in.folder.Close()
+	return err
 }

@@ -7,11 +7,8 @@ import (
 	"io"
 	"math"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"jetlag/internal/record"
 	"jetlag/internal/sys/files"
@@ -22,7 +19,8 @@ const mostGaps = 1 << 20
 
 // A runFile takes batches as they come, and is sorted from time to time.
 type runFile struct {
-	path       string
+	folder     *files.Folder
+	name, path string
 	file       *os.File
 	held       record.Spans
 	batches    uint64 // in the whole run, once its end is known
@@ -37,22 +35,20 @@ type place struct {
 	offset, size int64
 }
 
-const readAndAppend = os.O_RDWR | os.O_APPEND | unix.O_NOFOLLOW
-
 // openRunFile also mends what a killed receiver left: a torn batch, or some out of order.
-func openRunFile(path string, create int, dir *os.File) (*runFile, error) {
-	file, err := os.OpenFile(path, readAndAppend|create, 0o666)
+func openRunFile(folder *files.Folder, name string, create bool) (*runFile, error) {
+	file, err := folder.Append(name, create)
 	if err != nil {
 		return nil, err
 	}
-	r := &runFile{path: path, file: file, usedAt: time.Now()}
-	if err := r.load(dir); err != nil {
+	r := &runFile{folder: folder, name: name, path: folder.Path(name), file: file, usedAt: time.Now()}
+	if err := r.load(); err != nil {
 		return nil, errors.Join(err, r.file.Close())
 	}
 	return r, nil
 }
 
-func (r *runFile) load(dir *os.File) error {
+func (r *runFile) load() error {
 	var soundBytes int64
 	err := r.scan(func(b *record.Batch, at place) {
 		r.note(b)
@@ -66,9 +62,9 @@ func (r *runFile) load(dir *os.File) error {
 		return err
 	}
 	r.disordered = r.disordered || size != soundBytes
-	sortErr := r.sort(dir)
+	sortErr := r.sort()
 	// What a killed receiver wrote last may not be on the disk yet.
-	return errors.Join(sortErr, r.file.Sync(), dir.Sync())
+	return errors.Join(sortErr, r.file.Sync(), r.folder.Sync())
 }
 
 func (r *runFile) scan(visit func(*record.Batch, place)) error {
@@ -94,11 +90,7 @@ func (r *runFile) note(b *record.Batch) {
 
 func (r *runFile) isWhole() bool { return len(r.held) == 1 && r.held[0] == record.Span{To: r.batches} }
 
-func (r *runFile) isThere() bool {
-	own, ownErr := r.file.Stat()
-	named, namedErr := os.Lstat(r.path)
-	return ownErr == nil && namedErr == nil && os.SameFile(own, named)
-}
+func (r *runFile) isThere() bool { return r.folder.Has(r.name, r.file) }
 
 func (r *runFile) append(b *record.Batch, data []byte) error {
 	if len(r.held) >= mostGaps && !r.held.Has(b.Seq-1) && !r.held.Has(b.Seq+1) {
@@ -127,7 +119,7 @@ func (r *runFile) sortPause() time.Duration {
 }
 
 // sort replaces the file, in one step, by one with the same batches in order.
-func (r *runFile) sort(dir *os.File) error {
+func (r *runFile) sort() error {
 	if !r.disordered || !r.isThere() {
 		return nil
 	}
@@ -138,13 +130,7 @@ func (r *runFile) sort(dir *os.File) error {
 	slices.SortStableFunc(places, func(a, b place) int { return cmp.Compare(a.seq, b.seq) })
 	places = slices.CompactFunc(places, func(a, b place) bool { return a.seq == b.seq })
 
-	// The draft's name is fixed, so that the next sort overwrites what a killed receiver left of one.
-	draft := filepath.Join(filepath.Dir(r.path), "."+filepath.Base(r.path)+".sorting")
-	sorted, err := os.OpenFile(draft, readAndAppend|os.O_CREATE|os.O_TRUNC, 0o666)
-	if err != nil {
-		return err
-	}
-	err = files.ReplaceVia(sorted, r.path, func(out io.Writer) error {
+	sorted, err := r.folder.Rewrite(r.name, func(out io.Writer) error {
 		for _, at := range places {
 			if _, err := io.Copy(out, io.NewSectionReader(r.file, at.offset, at.size)); err != nil {
 				return err
@@ -153,10 +139,10 @@ func (r *runFile) sort(dir *os.File) error {
 		return nil
 	})
 	if err != nil {
-		return errors.Join(err, sorted.Close())
+		return err
 	}
 	old := r.file
 	r.file = sorted
 	r.disordered = false
-	return errors.Join(dir.Sync(), old.Close())
+	return errors.Join(r.folder.Sync(), old.Close())
 }

@@ -22,6 +22,7 @@ type Outbox struct {
 	file    *os.File
 	readers [record.ClassCount]*record.Reader // each passes over the other classes
 	ready   chan struct{}
+	ended   bool
 
 	mu        sync.Mutex
 	waiting   [record.ClassCount]int
@@ -57,6 +58,7 @@ func Open(path string) (*Outbox, error) {
 	}
 	named := true
 	err := record.ReadFile(path, func(b *record.Batch) {
+		o.ended = b.Kind == record.KindEnd
 		named = named && record.IsRunID(b.Run)
 		o.Add(b.Packed(nil))
 	})
@@ -68,6 +70,9 @@ func Open(path string) (*Outbox, error) {
 	}
 	return o, nil
 }
+
+// HasEnd reports whether the file had its end mark when [Open] read it.
+func (o *Outbox) HasEnd() bool { return o.ended }
 
 // HasFile reports whether every batch stays in a file, whatever becomes of the link.
 func (o *Outbox) HasFile() bool { return o.file != nil }

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"jetlag/internal/measure/recorder"
@@ -78,11 +77,10 @@ func New(o Options, source Source) *Watcher {
 }
 
 // Record records the program under a profile, or none, until it ends or the time is up.
-// The last batch says how it ended.
+// The last batch says how it ended. If the manifest cannot be written, the program is not started.
 func (w *Watcher) Record(profile *record.Profile, out recorder.Output) error {
 	r := w.newRecording(w.under(profile), out)
-	// A bad path is worth stopping for. A full disk is no reason to keep a robot from starting.
-	if err := r.out.Err(); err != nil && !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EFBIG) {
+	if err := r.out.Err(); err != nil {
 		return err
 	}
 	if err := w.source.Start(); err != nil {
@@ -99,9 +97,6 @@ func (w *Watcher) Record(profile *record.Profile, out recorder.Output) error {
 	r.manifest.Notes = append(r.manifest.Notes, w.notes()...)
 	return r.finish()
 }
-
-// Left returns what remains of the time for [Watcher.Record], even if that ended early.
-func (w *Watcher) Left() time.Duration { return w.deadline - mono.Now() }
 
 // longestLinger outlasts the time for which the cutter holds frames back.
 const longestLinger = 3 * time.Second

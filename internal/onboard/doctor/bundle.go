@@ -1,9 +1,8 @@
 package doctor
 
 import (
-	"errors"
+	"bytes"
 	"fmt"
-	"os"
 
 	"jetlag/internal/onboard/selftest"
 	"jetlag/internal/sys/files"
@@ -22,20 +21,23 @@ type bundle struct {
 // SaveBundle saves what doctor and selftest found, for a bug report, and returns the file's path.
 // It never overwrites a file. Without a path it picks a new one.
 func SaveBundle(path string, health *Report, checks []selftest.Check) (string, error) {
+	var text bytes.Buffer
+	if err := termtext.JSON(&text, bundle{Version: bundleVersion, Report: health, Checks: checks}); err != nil {
+		return "", err
+	}
 	file, err := createBundle(path)
 	if err != nil {
 		return "", fmt.Errorf("%w: give --bundle a new file, in a folder that you may write to", err)
 	}
-	err = termtext.JSON(file, bundle{Version: bundleVersion, Report: health, Checks: checks})
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return "", errors.Join(err, os.Remove(file.Name()))
+	if err := file.Fill(text.Bytes()); err != nil {
+		return "", err
 	}
 	return file.Name(), nil
 }
 
-func createBundle(path string) (*os.File, error) {
+func createBundle(path string) (*files.Output, error) {
 	if path == "" {
-		return files.CreateDated("bundle", ".json")
+		return files.CreateDated("bundle.json")
 	}
-	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	return files.Create(path, files.Options{})
 }

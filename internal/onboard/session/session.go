@@ -45,6 +45,17 @@ func (o Options) Validate() error {
 	return nil
 }
 
+// ifExists never has an earlier file stop a watched program, which a service may be restarting.
+func (o Options) ifExists(kind record.RunKind) record.IfExists {
+	switch {
+	case o.Force:
+		return record.Overwrite
+	case kind == record.WatchRun:
+		return record.WriteBeside
+	}
+	return record.Refuse
+}
+
 // A measurement is the part of a session that depends on the kind of run. Its methods are in the order of their calls.
 type measurement interface {
 	kind() record.RunKind
@@ -76,7 +87,7 @@ type session struct {
 // conduct records a measurement, and shows whatever reached the file, so that jetlag report will say the same.
 // The first error is returned, but does not keep the later steps from being taken.
 func conduct(o Options, m measurement) error {
-	file, err := record.NewFile(o.Out, o.Force)
+	file, err := record.NewFile(o.Out, o.ifExists(m.kind()))
 	if err != nil {
 		return err
 	}
@@ -129,6 +140,9 @@ func (s *session) write(b *record.Batch) error {
 		return err
 	}
 	if b.Seq == 0 {
+		if s.Out != "" && s.file.Path() != s.Out {
+			s.status.Warn(s.Out + " exists and is kept, so this run goes to " + s.file.Path())
+		}
 		s.startDeliveries()
 	}
 	for _, d := range s.deliveries {

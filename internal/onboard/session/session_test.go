@@ -151,10 +151,24 @@ func TestAPickNeverDestroysAFileUnasked(t *testing.T) {
 		t.Error("it may replace a file without --force")
 	}
 	o.Force = true
-	if err := errors.Join(plan.CheckSave(o), savePick(o.Printer, plan.Save, &sweepstats.Summary{})); err != nil {
+	if err := errors.Join(plan.CheckSave(o), savePick(o, plan.Save, &sweepstats.Summary{})); err != nil {
 		t.Fatal(err)
 	}
 	if text, _ := os.ReadFile(plan.Save); string(text) != "mine" {
 		t.Errorf("a sweep with no pick left %q", text)
+	}
+}
+
+func TestAPanicBecomesAnError(t *testing.T) {
+	o, _ := newOptions(t)
+	err := withoutPanic(func() error {
+		return conduct(o, &scripted{onStep: func(step string) {
+			if step == "take" {
+				panic("index out of range")
+			}
+		}})
+	})
+	if err == nil || !strings.Contains(err.Error(), "index out of range") {
+		t.Errorf("got %v", err)
 	}
 }

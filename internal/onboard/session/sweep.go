@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
+	"path/filepath"
 	"time"
 
 	"jetlag/internal/analysis/sweepstats"
@@ -15,9 +15,9 @@ import (
 	"jetlag/internal/report"
 	"jetlag/internal/report/live"
 	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/files"
 	"jetlag/internal/sys/interrupt"
 	"jetlag/internal/sys/mono"
-	"jetlag/internal/sys/termtext"
 	"jetlag/profiles"
 )
 
@@ -27,18 +27,27 @@ type SweepPlan struct {
 	Save   string // if set, the file for the profile that is picked
 }
 
-// CheckSave finds out before the sweep whether saving its pick would destroy a file.
+// CheckSave finds out before the sweep whether saving its pick would fail, or destroy a file.
 func (p SweepPlan) CheckSave(o Options) error {
 	if p.Save == "" {
 		return nil
 	}
-	if p.Save == o.Out {
+	if isOneFile(p.Save, o.Out) {
 		return errors.New("--save and --out name one file: give two")
 	}
-	if _, err := os.Lstat(p.Save); !o.Force && !errors.Is(err, fs.ErrNotExist) {
+	err := files.Check(p.Save, files.Options{Overwrite: o.Force})
+	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%s exists: give another --save, or --force to overwrite it", p.Save)
 	}
+	if err != nil {
+		return fmt.Errorf("%w: give --save a file in a folder that you may write to", err)
+	}
 	return nil
+}
+
+// isOneFile reports whether two paths name the same file, which need not exist yet.
+func isOneFile(a, b string) bool {
+	return files.Same(a, b) || filepath.Base(a) == filepath.Base(b) && files.Same(filepath.Dir(a), filepath.Dir(b))
 }
 
 // A sweepWorkload is what runs in a sweep's rounds.
@@ -86,7 +95,7 @@ func conductSweep(o Options, plan SweepPlan, recording recorder.Options, workloa
 	if err := conduct(o, m); err != nil {
 		return err
 	}
-	if err := savePick(o.Printer, plan.Save, m.summary); err != nil {
+	if err := savePick(o, plan.Save, m.summary); err != nil {
 		return err
 	}
 	return report.Gate(m.summary.Verdict, m.maxMiss)
@@ -140,17 +149,21 @@ func (m *sweepRun) show(s *session) error {
 	return s.Printer.Result(m.summary, func(w io.Writer) error { return textreport.SweepText(w, m.summary, false) })
 }
 
-func savePick(printer termtext.Printer, path string, s *sweepstats.Summary) error {
+func savePick(o Options, path string, s *sweepstats.Summary) error {
 	if path == "" {
 		return nil
 	}
 	if s.Pick == nil || s.Interrupted {
-		printer.Warn(path + " was not written, because the sweep did not settle on a profile")
+		o.Printer.Warn(path + " was not written, because the sweep did not settle on a profile")
 		return nil
 	}
-	if err := os.WriteFile(path, []byte(s.Pick.TOML), 0o644); err != nil {
+	file, err := files.Create(path, files.Options{Overwrite: o.Force})
+	if err == nil {
+		err = file.Fill([]byte(s.Pick.TOML))
+	}
+	if err != nil {
 		return fmt.Errorf("saving the pick: %w; jetlag report --json has it under pick.toml", err)
 	}
-	printer.Say("profile: " + path)
+	o.Printer.Say("profile: " + path)
 	return nil
 }

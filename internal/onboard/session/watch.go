@@ -1,12 +1,16 @@
 package session
 
 import (
+	"errors"
+	"fmt"
+	"runtime/debug"
 	"time"
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/measure/recorder"
 	"jetlag/internal/measure/watch"
 	"jetlag/internal/measure/watch/launch"
+	"jetlag/internal/measure/watch/program"
 	"jetlag/internal/record"
 	"jetlag/internal/report"
 	"jetlag/internal/report/live"
@@ -42,9 +46,32 @@ func (p Program) prepare() (*launch.Program, error) {
 	return launched, nil
 }
 
+// timeLeft returns how long the program is still to run before it is stopped.
+func (p Program) timeLeft(process *program.Process) time.Duration {
+	return p.Watch.Warmup + p.Watch.For - process.Age()
+}
+
+// await waits for the program to end. One that is to be stopped gets all its time, recorded or not.
+func (p Program) await(process *program.Process) {
+	if p.Stop {
+		timer := time.AfterFunc(p.timeLeft(process), process.Stop)
+		defer timer.Stop()
+	}
+	process.Wait()
+}
+
+// outcome returns the verdict as an exit code, if one is asked for, and else the program's own code.
+func (p Program) outcome(process *program.Process, verdict analysis.Verdict) error {
+	if p.Watch.MaxMiss != nil {
+		return report.Gate(verdict, p.Watch.MaxMiss)
+	}
+	process.RepeatDeath()
+	return exitcode.Of(process.ExitCode())
+}
+
 // Watch starts a program, measures its frames, and waits for it to end. The summary covers the named series, or all.
-// Unless a verdict is asked for, the exit code is the program's.
-func Watch(o Options, program Program, series string) error {
+// Once the options are found valid, no trouble of jetlag's keeps the program from starting, or ends it.
+func Watch(o Options, p Program, series string) error {
 	profile, err := o.Clocks.Profile()
 	if err != nil {
 		return err
@@ -52,23 +79,50 @@ func Watch(o Options, program Program, series string) error {
 	if o.Clocks.DryRun {
 		return o.Clocks.ShowWrites(o.Printer, profile)
 	}
-	m := &watchRun{program: program, series: series, profile: profile}
-	err = conduct(o, m)
-	if !m.hasStarted() {
-		return err
+	m := &watchRun{program: p, series: series, profile: profile, verdict: analysis.Inconclusive}
+	err = withoutPanic(func() error { return conduct(o, m) })
+	process := m.process()
+	if process == nil {
+		return runUnwatched(o.Printer, p, err)
 	}
-	// From here on, jetlag's troubles are not the program's.
 	if err != nil {
 		o.Printer.Warn(err.Error())
 	}
-	code := m.awaitProgram(o.Printer)
-	switch {
-	case program.Watch.MaxMiss == nil:
-		return exitcode.Of(code)
-	case m.summary == nil:
-		return exitcode.Error
+	if !process.Ended() {
+		o.Printer.Say("jetlag: recording has ended, and the program runs on")
 	}
-	return report.Gate(m.summary.Verdict, program.Watch.MaxMiss)
+	p.await(process)
+	return p.outcome(process, m.verdict)
+}
+
+// withoutPanic turns a panic into an error. If jetlag crashed, its service or container would end, with the program.
+func withoutPanic(do func() error) (err error) {
+	defer func() {
+		if problem := recover(); problem != nil {
+			err = fmt.Errorf("please report this bug in jetlag: %v\n%s", problem, debug.Stack())
+		}
+	}()
+	return do()
+}
+
+func runUnwatched(printer termtext.Printer, p Program, reason error) error {
+	process, err := launch.Unwatched(p.Args)
+	if err != nil {
+		return err
+	}
+	printer.Warn("the program runs unwatched: " + reason.Error())
+	p.await(process)
+
+	summary := analysis.Unwatched(reason)
+	report.Judge(summary, p.Watch.MaxMiss)
+	if printer.JSON {
+		if err := termtext.JSON(printer.Out, summary); err != nil {
+			printer.Warn(err.Error())
+		}
+	} else if p.Watch.MaxMiss != nil {
+		printer.Say("INCONCLUSIVE: the program ran unwatched.")
+	}
+	return p.outcome(process, summary.Verdict)
 }
 
 type watchRun struct {
@@ -78,7 +132,7 @@ type watchRun struct {
 	launched *launch.Program
 	watcher  *watch.Watcher // nil unless the program has been prepared
 	progress *live.Progress
-	summary  *analysis.Summary // once it has been shown
+	verdict  analysis.Verdict
 }
 
 func (m *watchRun) kind() record.RunKind { return record.WatchRun }
@@ -95,7 +149,7 @@ func (m *watchRun) prepare(*session) (err error) {
 func (m *watchRun) record(s *session) error {
 	m.progress = s.newProgress()
 	return s.underProfile(m.profile, func(profile *record.Profile, out recorder.Output) error {
-		recordErr := m.watcher.Record(profile, out)
+		recordErr := withoutPanic(func() error { return m.watcher.Record(profile, out) })
 		closeErr := m.launched.Close() // also after an error, so that the program runs on unobserved
 		if recordErr != nil {
 			return recordErr
@@ -108,35 +162,38 @@ func (m *watchRun) take(_ *session, b *record.Batch) { m.progress.Add(b) }
 
 // cleanUp ends a program whose time is up, so that its last output comes before the summary.
 func (m *watchRun) cleanUp() {
-	if m.program.Stop && m.hasStarted() && m.watcher.Left() <= 0 {
-		m.launched.Process().Stop()
+	if m.launched != nil {
+		_ = m.launched.Close() // it is still open only after an error, which is the one to tell
+	}
+	if process := m.process(); process != nil && m.program.Stop && m.program.timeLeft(process) <= 0 {
+		process.Stop()
 	}
 }
 
 // show leaves standard output to the program, unless JSON is wanted.
-func (m *watchRun) show(s *session) (err error) {
-	if m.summary, err = s.analyzer.Summary().Only(m.series); err != nil {
+func (m *watchRun) show(s *session) error {
+	if m.process() == nil {
+		return nil
+	}
+	summary, err := s.analyzer.Summary().Only(m.series)
+	if unknown, isUnknown := errors.AsType[*analysis.UnknownSeriesError](err); isUnknown {
+		s.Printer.Warn(unknown.Error())
+		summary = unknown.Whole
+	} else if err != nil {
 		return err
 	}
-	report.Judge(m.summary, m.program.Watch.MaxMiss)
+	report.Judge(summary, m.program.Watch.MaxMiss)
+	m.verdict = summary.Verdict
 	if s.Printer.JSON {
-		return termtext.JSON(s.Printer.Out, m.summary)
+		return termtext.JSON(s.Printer.Out, summary)
 	}
-	return textreport.Text(s.Printer.Err, m.summary, false)
+	return textreport.Text(s.Printer.Err, summary, false)
 }
 
-func (m *watchRun) hasStarted() bool { return m.watcher != nil && m.launched.Process() != nil }
-
-// awaitProgram returns the program's exit code. One that is to be stopped gets all its time, even if the recording
-// has ended early.
-func (m *watchRun) awaitProgram(printer termtext.Printer) int {
-	process := m.launched.Process()
-	if !process.Ended() {
-		printer.Say("jetlag: recording has ended, and the program runs on")
-		if m.program.Stop {
-			timer := time.AfterFunc(m.watcher.Left(), process.Stop)
-			defer timer.Stop()
-		}
+// process returns nil unless the program has been started.
+func (m *watchRun) process() *program.Process {
+	if m.launched == nil {
+		return nil
 	}
-	return process.ExitCode()
+	return m.launched.Process()
 }

@@ -4,12 +4,14 @@ package transfer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"jetlag/internal/link"
 	"jetlag/internal/link/delivery"
 	"jetlag/internal/link/outbox"
+	"jetlag/internal/record"
 	"jetlag/internal/report/live"
 	"jetlag/internal/sys/termtext"
 )
@@ -22,10 +24,13 @@ type SendOptions struct {
 }
 
 // Send delivers run files one after the other, and stops at the first that does not arrive whole.
+// A file that is still being recorded is sent as far as it goes, and is an error once the others have been sent.
 func Send(ctx context.Context, printer termtext.Printer, paths []string, o SendOptions) error {
 	status := live.NewStatus(printer)
 	defer status.Close()
+	var unfinished []error
 	for _, path := range paths {
+		growing := record.IsBeingWritten(path) // asked first, since the run may end while the file is read
 		box, err := outbox.Open(path)
 		if err != nil {
 			return err
@@ -35,6 +40,14 @@ func Send(ctx context.Context, printer termtext.Printer, paths []string, o SendO
 			return fmt.Errorf("%s: %w", path, err)
 		}
 		status.Result(fmt.Sprintf("sent %s, %s batches", path, termtext.Count(int64(box.Count().Added))))
+		switch {
+		case box.HasEnd():
+		case growing:
+			unfinished = append(unfinished, fmt.Errorf("%s is still being recorded, so only a part of it was sent: "+
+				"send it again once it has ended", path))
+		default:
+			status.Warn(path + " has no end mark, so the run is incomplete at the other end too")
+		}
 	}
-	return nil
+	return errors.Join(unfinished...)
 }

@@ -1,41 +1,37 @@
-// Package files writes files in ways that lose nothing.
+// Package files writes files in ways that lose nothing, and that another user cannot misdirect.
+// What a user asks to be written goes through [Create] or a [Folder].
 package files
 
 import (
 	"bufio"
-	"errors"
-	"fmt"
+	"crypto/rand"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
+
+	"golang.org/x/sys/unix"
 )
 
-// CreateDated makes a new file in the working folder, such as run-20260131-235959.jetlag.
-// If that name is taken, it adds -2, -3 and so on before the extension.
-func CreateDated(prefix, extension string) (*os.File, error) {
-	stem := prefix + time.Now().Format("-20060102-150405")
-	name := stem
-	for n := 2; ; n++ {
-		file, err := os.OpenFile(name+extension, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-		if !errors.Is(err, fs.ErrExist) {
-			return file, err
-		}
-		name = fmt.Sprint(stem, "-", n)
-	}
-}
-
-// Replace puts the content on the disk whole and readable to all, or leaves the old. It follows no link, so the folder
-// may be another user's. The new name outlasts a power cut only once the folder is synced.
+// Replace puts the content on the disk whole and readable to all, or leaves the old. It follows no link in the folder,
+// and none of another user's on the way there. The new name outlasts a power cut only once the folder is synced.
 func Replace(path string, content []byte) error {
-	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path))
-	if err != nil {
-		return err
+	w := newWalk()
+	defer w.close()
+	folder, name := filepath.Split(path)
+	if err := w.toFolder(folder); err != nil {
+		return &fs.PathError{Op: "open", Path: path, Err: err}
 	}
+	w.invoker = nil // the file is the program's own, and no user's output
+	draftName := "." + name + rand.Text()
+	fd, err := w.create(draftName, unix.O_WRONLY, 0o600)
+	if err != nil {
+		return &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	draft := os.NewFile(uintptr(fd), path)
 	defer draft.Close() // by then it is synced or removed
-	return ReplaceVia(draft, path, func(w io.Writer) error {
-		if _, err := w.Write(content); err != nil {
+	return w.replace(draft, draftName, name, func(out io.Writer) error {
+		if _, err := out.Write(content); err != nil {
 			return err
 		}
 		return draft.Chmod(0o644)
@@ -47,10 +43,15 @@ func Replace(path string, content []byte) error {
 //
 // The caller makes the draft, and so chooses its mode and its name: with a fixed name, killed processes leave no more
 // than one behind. The caller also closes it, and may go on using it as the new file until then.
-func ReplaceVia(draft *os.File, path string, write func(io.Writer) error) (err error) {
+func ReplaceVia(draft *os.File, path string, write func(io.Writer) error) error {
+	return newWalk().replace(draft, draft.Name(), path, write)
+}
+
+// replace is [ReplaceVia], with names that count from the current folder.
+func (w *walk) replace(draft *os.File, from, to string, write func(io.Writer) error) (err error) {
 	defer func() {
 		if err != nil {
-			_ = os.Remove(draft.Name()) // the first error is the one to tell
+			_ = unix.Unlinkat(w.dir, from, 0) // the first error is the one to tell
 		}
 	}()
 	buffered := bufio.NewWriterSize(draft, 64<<10)
@@ -63,5 +64,8 @@ func ReplaceVia(draft *os.File, path string, write func(io.Writer) error) (err e
 	if err := draft.Sync(); err != nil {
 		return err
 	}
-	return os.Rename(draft.Name(), path)
+	if err := unix.Renameat(w.dir, from, w.dir, to); err != nil {
+		return &os.LinkError{Op: "rename", Old: from, New: to, Err: err}
+	}
+	return nil
 }

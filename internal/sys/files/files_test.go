@@ -15,7 +15,7 @@ func TestDatedNamesNeverMeet(t *testing.T) {
 	t.Chdir(t.TempDir())
 	dated := regexp.MustCompile(`^run-\d{8}-\d{6}(-[2-5])?\.jetlag$`)
 	for range 5 {
-		file, err := files.CreateDated("run", ".jetlag")
+		file, err := files.CreateDated("run.jetlag")
 		if err != nil || !dated.MatchString(file.Name()) || file.Close() != nil {
 			t.Fatal(file, err)
 		}

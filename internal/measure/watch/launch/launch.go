@@ -54,6 +54,15 @@ func Prepare(args []string, deviceTime bool) (*Program, error) {
 	return &Program{Session: session, args: args, user: user}, nil
 }
 
+// Unwatched starts a program with nothing preloaded, as the same user as [Program.Start] would.
+func Unwatched(args []string) (*program.Process, error) {
+	user, err := program.Invoker()
+	if err != nil {
+		return nil, err
+	}
+	return program.Start(args, os.Environ(), user)
+}
+
 // Describe adds what is run, and who runs it. The hash is only of what is recorded, since one of the other arguments
 // would let a reader try out passwords.
 func (p *Program) Describe(m *record.Manifest) {

@@ -49,6 +49,8 @@ func Build(compiler, out string, extraFlags ...string) error {
 	args = append(args, "-o", PrebuiltName, "c/all.c", "c/dlsym_entry.S", "-ldl")
 	command := exec.Command(compiler, args...)
 	command.Dir = dir
+	// Under sudo, the usual place for the compiler's temporary files may be one in which the user can swap them.
+	command.Env = append(os.Environ(), "TMPDIR=.")
 	if output, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("building the stand-in with %s: %w\n%s", compiler, err, output)
 	}

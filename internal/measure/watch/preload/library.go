@@ -90,11 +90,8 @@ func ownedDir(dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if _, err := os.Lstat(dir); errors.Is(err, fs.ErrNotExist) {
-		// The umask must not shut out the user whom the program runs as.
-		if err := errors.Join(os.MkdirAll(dir, 0o755), os.Chmod(dir, 0o755)); err != nil {
-			return "", err
-		}
+	if err := makeReadableDir(dir); err != nil {
+		return "", err
 	}
 	if err := writableByUsAlone(dir, false); err != nil {
 		return "", err
@@ -108,6 +105,27 @@ func ownedDir(dir string) (string, error) {
 		}
 	}
 	return dir, nil
+}
+
+// makeReadableDir makes a folder unless the name is taken. The umask must not shut out the user whom the program
+// runs as, but the mode must not be set through a link that somebody has just put there.
+func makeReadableDir(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	err := os.Mkdir(path, 0o755)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	dir, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return dir.Chmod(0o755)
 }
 
 // writableByUsAlone returns an error if anyone but this user and root can change a path. With stickyWillDo it

@@ -10,11 +10,15 @@ import (
 	"slices"
 	"sync/atomic"
 	"syscall"
+	"time"
+
+	"jetlag/internal/measure/watch/notify"
 )
 
 // Process is the running program. It runs on if jetlag ends first.
 type Process struct {
 	command     *exec.Cmd
+	startedAt   time.Time
 	done        chan struct{}
 	interrupted atomic.Bool
 	stopped     atomic.Bool
@@ -31,10 +35,14 @@ func Find(name string) error {
 // Start starts the program, as the user if that is not nil. From then on, this process no longer ends by
 // the signals that it passes on.
 func Start(args, env []string, as *User) (*Process, error) {
+	notifications, _ := notify.Open() // without a relay, the program talks to systemd itself
+	env = slices.Concat(env, notifications.Env())
+	args = withOwnPID(args)
 	p := &Process{command: exec.Command(args[0], args[1:]...), done: make(chan struct{})}
 	p.command.Stdin = os.Stdin
 	p.command.Stdout = os.Stdout
 	p.command.Stderr = os.Stderr
+	p.command.ExtraFiles = activatedSockets
 	p.command.Env = env
 	if as != nil {
 		p.command.Env = slices.Concat(env, as.env)
@@ -45,10 +53,15 @@ func Start(args, env []string, as *User) (*Process, error) {
 	if err := p.command.Start(); err != nil {
 		signal.Stop(signals)
 		detector.stop()
+		notifications.Close()
 		return nil, fmt.Errorf("starting the program: %w", err)
 	}
+	p.startedAt = time.Now()
+	releaseSockets()
+	notifications.Serve(p.PID())
 	go func() {
 		_ = p.command.Wait() // ProcessState says how it ended
+		notifications.Close()
 		close(p.done)
 	}()
 	go p.relay(signals, detector)
@@ -57,6 +70,9 @@ func Start(args, env []string, as *User) (*Process, error) {
 
 // PID returns the program's process id.
 func (p *Process) PID() int { return p.command.Process.Pid }
+
+// Age returns how long ago the program was started.
+func (p *Process) Age() time.Duration { return time.Since(p.startedAt) }
 
 // Ended reports whether the program has ended.
 func (p *Process) Ended() bool {

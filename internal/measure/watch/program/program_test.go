@@ -82,14 +82,3 @@ func TestTheDetectorKeepsWhatItIsSent(t *testing.T) {
 		t.Errorf("got the set %#x", sent)
 	}
 }
-
-func TestParseCredential(t *testing.T) {
-	if got, err := parseCredential("1000", "44"); err != nil || got.Uid != 1000 || got.Gid != 44 {
-		t.Errorf("got %+v, %v", got, err)
-	}
-	for _, ids := range [][2]string{{"robot", "44"}, {"1000", ""}, {"-1", "44"}, {"4294967296", "44"}} {
-		if _, err := parseCredential(ids[0], ids[1]); err == nil {
-			t.Errorf("%q was accepted", ids)
-		}
-	}
-}
