@@ -103,7 +103,7 @@ func TestWatchFollowsThreadsAndChildren(t *testing.T) {
 	script := "fork { name lidar;" + loop(40, "sleep 110000;") + "}; " +
 		"thread { name camera;" + loop(2500, "") + "}; wait; join; " +
 		"exec { thread { name planner;" + loop(60, "") + "} }"
-	d.watch("--frame nvtx:frame --budget 100ms --max-miss 2", script).exits(1, "FAIL: in", "lidar")
+	d.watch("--frame nvtx:frame --budget 100ms --max-miss 2", script).exits(1, "FAIL: in program,")
 	var frames []int64
 	var camera string
 	s := d.recorded()
