@@ -15,7 +15,7 @@ type options struct {
 var (
 	pythonOptions = options{switches: pythonSwitches, valued: "WX"}
 	shellOptions  = options{switches: "eflnuvx", long: []string{"--login", "--noprofile", "--norc"}}
-	launchOptions = options{switches: "adn", long: []string{"--debug", "--noninteractive"}}
+	launchOptions = options{switches: "dna", long: []string{"--debug", "--noninteractive"}}
 )
 
 // A wrapper runs the command that follows its options and so many operands.

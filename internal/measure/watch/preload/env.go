@@ -23,7 +23,7 @@ func (s *Session) Env(base []string) []string {
 		if tool == "" {
 			tool = s.library
 		} else if tool != s.library {
-			s.nvtxTakenBy = tool
+			s.nvtxTakenBy = name
 		}
 		added = append(added, name+"="+tool)
 	}

@@ -38,7 +38,7 @@ type Session struct {
 	collector *collector
 
 	stopped, closed, sampling, sawDriver bool
-	nvtxTakenBy                          string
+	nvtxTakenBy                          string // the variable's name
 }
 
 // Open finds or builds the library, and makes the run directory.
@@ -119,7 +119,7 @@ func (s *Session) Notes() []string {
 			"or it is out of reach: setuid, in another container, or started without LD_PRELOAD.")
 	}
 	if s.nvtxTakenBy != "" {
-		notes = append(notes, fmt.Sprintf("NVTX ranges may be missing: they go to another tool, %s.", s.nvtxTakenBy))
+		notes = append(notes, "NVTX ranges may be missing: they go to another tool, which $"+s.nvtxTakenBy+" names.")
 	}
 	return append(notes, s.collector.notes()...)
 }
