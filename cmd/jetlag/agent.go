@@ -11,7 +11,6 @@ import (
 
 	"jetlag/cmd/internal/cli"
 	"jetlag/internal/link"
-	"jetlag/internal/link/agentsock"
 	"jetlag/internal/onboard/agent"
 	"jetlag/internal/record"
 	"jetlag/internal/sys/termtext"
@@ -70,10 +69,6 @@ func (f *agentFlags) run() error {
 	config.To = cmp.Or(f.to, config.To)
 	config.Board = cmp.Or(f.name, config.Board)
 	maps.Copy(config.Labels, f.labels)
-	socket, err := agentsock.Parse("")
-	if err != nil {
-		return err
-	}
 	if err := record.CheckLabels(config.Labels); err != nil {
 		return err
 	}
@@ -83,7 +78,6 @@ func (f *agentFlags) run() error {
 	return agent.Serve(agent.Options{
 		Config:  config,
 		Clocks:  f.board,
-		Socket:  socket,
 		Version: cli.Version(),
 		Log:     termtext.Standard().Say,
 	})

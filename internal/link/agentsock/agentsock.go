@@ -1,184 +1,102 @@
 // Package agentsock is the link to the agent on the same board, over a Unix socket.
 //
 // Each message is a kind, a length of four bytes with the high one first, and that many bytes.
-// The client sends a batch or a request, and waits for its reply.
+// The client sends batches or a request, and gets a reply to each, in order.
 package agentsock
 
 import (
 	"cmp"
-	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"os"
-	"time"
+	"path/filepath"
+	"syscall"
 
 	"jetlag/internal/link"
-	"jetlag/internal/record"
-	"jetlag/internal/sys/mono"
 )
 
-// DefaultSocket is where the agent listens, unless JETLAG_AGENT names another place.
-const DefaultSocket = "/run/jetlag/agent.sock"
+// defaultSocket is where the agent listens, below the board's root.
+const defaultSocket = "/run/jetlag/agent.sock"
 
 // The kinds of message.
 const (
 	kindBatch   = 'B'
 	kindRequest = 'Q'
-	kindDone    = 'D' // with the reply to a request
+	kindDone    = 'D' // the batch is on the disk; or with the reply to a request
 	kindRefused = 'R' // the batch will never be taken; with the reason
 	kindLater   = 'L' // the batch cannot be stored now; with the reason
 )
 
-const (
-	retryEvery      = 500 * time.Millisecond
-	exchangeTimeout = 30 * time.Second // for one message and its reply
-)
-
-// Link is the path of a socket.
+// Link is the path of a socket. An empty one is the board's own.
 type Link string
+
+// Local returns the link to this board's agent, which JETLAG_AGENT may name.
+func Local() Link { return Link(os.Getenv("JETLAG_AGENT")) }
 
 // Parse takes what follows "agent:", which may be nothing.
 func Parse(path string) (Link, error) {
-	const longestPath = 107 // sun_path
-	path = cmp.Or(path, os.Getenv("JETLAG_AGENT"), DefaultSocket)
-	if len(path) > longestPath {
-		return "", fmt.Errorf("the path of the agent's socket has over %d bytes: give a shorter one", longestPath)
-	}
-	return Link(path), nil
+	l := cmp.Or(Link(path), Local())
+	return l, l.check()
 }
 
-func (l Link) String() string { return "agent:" + string(l) }
+// Under moves the board's own socket to where the board's files are. One that was named stays where it is.
+func (l Link) Under(root string) Link { return cmp.Or(l, Link(filepath.Join(root, defaultSocket))) }
+
+// Path returns that of the socket.
+func (l Link) Path() string { return string(l.Under("/")) }
+
+func (l Link) String() string { return "agent:" + l.Path() }
+
+func (l Link) check() error {
+	const longestPath = 107 // sun_path
+	if len(l) > longestPath {
+		return fmt.Errorf("the path of the agent's socket has over %d bytes: give a shorter one", longestPath)
+	}
+	return nil
+}
 
 // IsOpen reports whether an agent listens, and lets this user in.
 func (l Link) IsOpen() bool {
-	conn, err := net.Dial("unix", string(l))
-	return err == nil && conn.Close() == nil
+	conn, err := net.Dial("unix", l.Path())
+	if err != nil {
+		return isBusy(err)
+	}
+	return conn.Close() == nil
 }
 
-func write(conn net.Conn, kind byte, body []byte) error {
-	header := binary.BigEndian.AppendUint32([]byte{kind}, uint32(len(body)))
-	message := net.Buffers{header, body}
-	_, err := message.WriteTo(conn)
+// isBusy reports whether connecting failed only because too many others are waiting to be accepted.
+func isBusy(err error) bool { return errors.Is(err, syscall.EAGAIN) }
+
+// hasRoom reports whether another batch may join a group of so many, with so many bytes.
+func hasRoom(batches, bytes int) bool { return batches < 64 && bytes < 256<<10 }
+
+type message struct {
+	kind byte
+	body []byte
+}
+
+func write(conn net.Conn, messages []message) error {
+	var parts net.Buffers
+	for _, m := range messages {
+		parts = append(parts, binary.BigEndian.AppendUint32([]byte{m.kind}, uint32(len(m.body))), m.body)
+	}
+	_, err := parts.WriteTo(conn)
 	return err
 }
 
-func read(conn net.Conn) (kind byte, body []byte, err error) {
+func read(in io.Reader) (message, error) {
 	var header [5]byte
-	if _, err := io.ReadFull(conn, header[:]); err != nil {
-		return 0, nil, err
+	if _, err := io.ReadFull(in, header[:]); err != nil {
+		return message{}, err
 	}
 	size := binary.BigEndian.Uint32(header[1:])
 	if size > link.MaxMessage {
-		return 0, nil, errors.New("the message is too long")
+		return message{}, errors.New("the message is too long")
 	}
-	body = make([]byte, size)
-	_, err = io.ReadFull(conn, body)
-	return header[0], body, err
-}
-
-// A client connects when it has something to say.
-type client struct {
-	Link
-	conn net.Conn
-}
-
-func (c *client) connect(ctx context.Context) error {
-	if c.conn != nil {
-		return nil
-	}
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", string(c.Link))
-	if errors.Is(err, os.ErrPermission) {
-		return fmt.Errorf("no permission for %s: join its group, or use sudo", string(c.Link))
-	}
-	if err != nil {
-		return fmt.Errorf("no agent listens at %s: start jetlag agent", string(c.Link))
-	}
-	c.conn = conn
-	return nil
-}
-
-// exchange sends one message, and returns the reply. After an error, the next call connects anew.
-func (c *client) exchange(ctx context.Context, kind byte, body []byte) (replyKind byte, reply []byte, err error) {
-	if err := c.connect(ctx); err != nil {
-		return 0, nil, err
-	}
-	conn := c.conn
-	_ = conn.SetDeadline(time.Now().Add(exchangeTimeout)) // it fails only once closed, as will the write
-	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	defer stop()
-	if err = write(conn, kind, body); err == nil {
-		replyKind, reply, err = read(conn)
-	}
-	if err != nil {
-		_ = conn.Close()
-		c.conn = nil
-		return 0, nil, fmt.Errorf("the agent at %s has stopped answering", string(c.Link))
-	}
-	return replyKind, reply, nil
-}
-
-func (c *client) Call(ctx context.Context, request []byte) ([]byte, error) {
-	kind, reply, err := c.exchange(ctx, kindRequest, request)
-	if err == nil && kind != kindDone {
-		return nil, errors.New(string(reply))
-	}
-	return reply, err
-}
-
-func (c *client) Close() error {
-	if c.conn == nil {
-		return nil
-	}
-	return c.conn.Close()
-}
-
-// Dial connects with the first request.
-func (l Link) Dial(context.Context) (link.Caller, error) { return &client{Link: l}, nil }
-
-// Send takes no requests, since the agent makes none.
-func (l Link) Send(ctx context.Context, s link.Sender) error {
-	c := &client{Link: l}
-	defer c.Close()
-	for ctx.Err() == nil {
-		if p, ok := s.Outbox.Next(); ok {
-			c.deliver(ctx, s, p)
-			continue
-		}
-		select {
-		case <-s.Outbox.Ready():
-		case <-ctx.Done():
-		}
-	}
-	return nil
-}
-
-// deliver offers a batch until the agent takes or refuses it. Only the first failure is reported.
-func (c *client) deliver(ctx context.Context, s link.Sender, p record.Packed) {
-	for attempt := 0; ; attempt++ {
-		kind, why, err := c.exchange(ctx, kindBatch, p.Data)
-		if kind == kindRefused {
-			s.Refused(p.ID, string(why))
-		}
-		if kind == kindDone || kind == kindRefused {
-			s.Heard()
-			if attempt > 0 {
-				s.Say("the agent takes batches again")
-			}
-			s.Outbox.Ack(p.ID)
-			return
-		}
-		if attempt == 0 && ctx.Err() == nil {
-			if err != nil {
-				s.Say(err.Error())
-			} else {
-				s.Say("the agent cannot take batches now: " + string(why))
-			}
-		}
-		if !mono.Sleep(ctx, retryEvery) {
-			return
-		}
-	}
+	m := message{kind: header[0], body: make([]byte, size)}
+	_, err := io.ReadFull(in, m.body)
+	return m, err
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"jetlag/internal/link"
@@ -26,8 +27,22 @@ func serve(t *testing.T, store func([]byte) error, answer func(context.Context, 
 	if err != nil {
 		t.Fatal(err)
 	}
+	server := agentsock.Server{Store: func(_ uint32, batches [][]byte) (results []error) {
+		for _, data := range batches {
+			results = append(results, store(data))
+		}
+		return results
+	}}
+	if answer != nil {
+		server.Answer = func(ctx context.Context, user uint32, request []byte) []byte {
+			if user != uint32(os.Geteuid()) {
+				t.Errorf("the request seems to be from user %d", user)
+			}
+			return answer(ctx, request)
+		}
+	}
 	var serving sync.WaitGroup
-	serving.Go(func() { agentsock.Serve(t.Context(), listener, store, answer) })
+	serving.Go(func() { server.Serve(t.Context(), listener) })
 	t.Cleanup(serving.Wait)
 }
 
@@ -116,4 +131,96 @@ func TestListenReplacesOnlyASocketThatNobodyListensAt(t *testing.T) {
 		t.Fatal(err)
 	}
 	second.Close()
+}
+
+// crowd fills every seat with connections that say nothing, or stop in mid-message.
+func crowd(t *testing.T) {
+	for i := range 40 {
+		conn, err := net.Dial("unix", socket.Path())
+		if err != nil {
+			t.Error(err)
+			return
+		}
+		t.Cleanup(func() { conn.Close() })
+		_, _ = conn.Write([]byte("B\x00\x00\x01\x00half")[:i%10])
+	}
+}
+
+func TestIdleClientsShutNobodyOut(t *testing.T) {
+	serve(t, func([]byte) error { return nil }, func(context.Context, []byte) []byte { return nil })
+	crowd(t)
+	box := outbox.Follow(os.DevNull)
+	box.Add(record.Packed{Data: []byte("a")})
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	err := socket.Send(ctx, link.Sender{
+		Outbox: box,
+		Say: func(text string) {
+			t.Error(text)
+			stop()
+		},
+		Heard: func() {
+			if box.Count().Added == 2 {
+				stop()
+				return
+			}
+			// The sender loses its seat. Once a later client has its answer, that has happened.
+			crowd(t)
+			if _, err := call(t, nil); err != nil {
+				t.Error(err)
+			}
+			box.Add(record.Packed{Data: []byte("b")})
+		},
+	})
+	if err != nil || box.Count().Acked != 2 {
+		t.Errorf("%v, %+v", err, box.Count())
+	}
+}
+
+func TestBatchesThatComeTogetherAreStoredTogether(t *testing.T) {
+	t.Chdir(t.TempDir())
+	listener, err := socket.Listen()
+	if err != nil {
+		t.Fatal(err)
+	}
+	conn, err := net.Dial("unix", socket.Path())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	_, _ = conn.Write([]byte("B\x00\x00\x00\x01a" + "B\x00\x00\x00\x01b"))
+	ctx, stop := context.WithCancel(t.Context())
+	var stored string
+	agentsock.Server{Store: func(_ uint32, batches [][]byte) []error {
+		stored = string(bytes.Join(batches, []byte("+")))
+		stop()
+		return nil
+	}}.Serve(ctx, listener)
+	if stored != "a+b" {
+		t.Errorf("stored %q", stored)
+	}
+}
+
+func TestOnlyASocketThatWasNotNamedMovesWithTheRoot(t *testing.T) {
+	for _, c := range []struct{ variable, given, want string }{
+		{"", "", "/host/run/jetlag/agent.sock"},
+		{"/a", "", "/a"},
+		{"", "/run/jetlag/agent.sock", "/run/jetlag/agent.sock"},
+	} {
+		t.Setenv("JETLAG_AGENT", c.variable)
+		if l, err := agentsock.Parse(c.given); err != nil || l.Under("/host").Path() != c.want {
+			t.Errorf("%+v: %v, %v", c, l.Under("/host"), err)
+		}
+	}
+}
+
+func TestASocketBeginsClosedToOthersWhateverTheUmask(t *testing.T) {
+	defer syscall.Umask(syscall.Umask(0))
+	serve(t, nil, nil)
+	if info, err := os.Stat(socket.Path()); err != nil || info.Mode().Perm() != 0o600 {
+		t.Errorf("%v, %v", info, err)
+	}
+	if _, err := agentsock.Link("@abstract").Listen(); err == nil {
+		t.Error("it listens at a socket that has no mode")
+	}
 }

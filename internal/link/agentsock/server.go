@@ -1,34 +1,51 @@
 package agentsock
 
 import (
+	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
+	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"jetlag/internal/link"
+	"jetlag/internal/sys/files"
 )
 
-// mostClients bounds the memory that local programs can make the agent use.
-const mostClients = 32
-
-// Listen makes the socket, in place of one that nobody listens at.
+// Listen makes the socket, in place of one that nobody listens at. Whatever the umask, it lets in only this user.
 func (l Link) Listen() (net.Listener, error) {
-	path := string(l)
+	if err := l.check(); err != nil {
+		return nil, err
+	}
+	path := l.Path()
+	if strings.HasPrefix(path, "@") {
+		return nil, fmt.Errorf("any user could connect to %s, which is no file: give a path", path)
+	}
+	folder, err := files.OpenState(filepath.Dir(path))
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
 	if l.IsOpen() {
 		return nil, fmt.Errorf("another jetlag listens at %s: stop it first", path)
 	}
-	if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSocket != 0 {
-		_ = os.Remove(path) // if this fails, listening reports it
+	if info, err := folder.Lstat(filepath.Base(path)); err == nil && info.Mode()&fs.ModeSocket != 0 {
+		_ = folder.Remove(info.Name()) // if this fails, listening reports it
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return nil, err
-	}
-	return net.Listen("unix", path)
+	// Linux gives the file the mode that the socket has when it is bound, so nobody can connect in between.
+	config := net.ListenConfig{Control: func(_, _ string, socket syscall.RawConn) (err error) {
+		controlErr := socket.Control(func(fd uintptr) { err = unix.Fchmod(int(fd), 0o600) })
+		return errors.Join(controlErr, err)
+	}}
+	return config.Listen(context.Background(), "unix", path)
 }
 
 // Receive listens in the agent's place, and takes no requests.
@@ -38,70 +55,125 @@ func (l Link) Receive(ctx context.Context, r link.Receiver) error {
 		return err
 	}
 	name, _ := os.Hostname() // an inbox takes a board with no name too
-	r.Say("listening at " + string(l))
-	Serve(ctx, listener, func(data []byte) error { return r.Inbox.Store(name, data) }, nil)
+	r.Say("listening at " + l.Path())
+	Server{Store: func(_ uint32, batches [][]byte) (results []error) {
+		for _, data := range batches {
+			results = append(results, r.Inbox.Store(name, data))
+		}
+		return results
+	}}.Serve(ctx, listener)
 	return nil
 }
 
-// An answerFunc serves one request, like [link.Sender.Answer].
-type answerFunc = func(ctx context.Context, request []byte) (reply []byte)
+// Server is the listening end. Its functions are given the id of the client's user, and each is called once at a time
+// for a user.
+type Server struct {
+	// Store is like [link.Inbox.Store], for batches that came together. It returns a result for each.
+	Store func(user uint32, batches [][]byte) []error
+	// Answer is like [link.Sender.Answer]. It may be nil.
+	Answer func(ctx context.Context, user uint32, request []byte) (reply []byte)
+}
 
-// Serve stores batches and answers requests until the context ends, and then closes the listener. answer may be nil.
-func Serve(ctx context.Context, listener net.Listener, store func([]byte) error, answer answerFunc) {
+// Serve stores batches and answers requests until the context ends, and then closes the listener.
+func (s Server) Serve(ctx context.Context, listener net.Listener) {
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
 	defer listener.Close()
 	var clients sync.WaitGroup
 	defer clients.Wait()
-	slots := make(chan struct{}, mostClients)
+	var all seats
 	for ctx.Err() == nil {
 		conn, err := listener.Accept()
 		if err != nil {
 			time.Sleep(10 * time.Millisecond) // out of descriptors, or closed
 			continue
 		}
-		select {
-		case slots <- struct{}{}:
-			clients.Go(func() {
-				serveClient(ctx, conn, store, answer)
-				<-slots
-			})
-		default:
+		user, err := userOf(conn)
+		if err != nil {
 			_ = conn.Close() // it will try again
+			continue
 		}
+		ctx, evict := context.WithCancel(ctx)
+		context.AfterFunc(ctx, func() { _ = conn.Close() })
+		seat := all.take(user, evict)
+		clients.Go(func() {
+			defer all.leave(seat)
+			s.serveClient(ctx, conn, seat)
+		})
 	}
 }
 
-func serveClient(ctx context.Context, conn net.Conn, store func([]byte) error, answer answerFunc) {
-	defer conn.Close()
-	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	defer stop()
+// userOf asks the kernel who has connected.
+func userOf(conn net.Conn) (uint32, error) {
+	socket, err := conn.(syscall.Conn).SyscallConn()
+	if err != nil {
+		return 0, err
+	}
+	var peer *unix.Ucred
+	controlErr := socket.Control(func(fd uintptr) {
+		peer, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
+	})
+	if err := errors.Join(controlErr, err); err != nil {
+		return 0, err
+	}
+	return peer.Uid, nil
+}
+
+func (s Server) serveClient(ctx context.Context, conn net.Conn, seat *seat) {
+	in := bufio.NewReaderSize(conn, 32<<10)
 	for {
-		kind, body, err := read(conn)
+		first, err := read(in)
 		if err != nil {
 			return
 		}
+		seat.use()
+		var replies []message
 		switch {
-		case kind == kindRequest && answer != nil:
-			kind = kindDone
-			body = answer(ctx, body)
-		case kind == kindBatch:
-			kind, body = verdict(store(body))
+		case first.kind == kindRequest && s.Answer != nil:
+			seat.user.asking.take(ctx, func() {
+				replies = []message{{kindDone, s.Answer(ctx, seat.user.id, first.body)}}
+			})
+		case first.kind == kindBatch:
+			batches, err := readGroup(in, first.body)
+			if err != nil {
+				return
+			}
+			seat.user.storing.take(ctx, func() { replies = verdicts(s.Store(seat.user.id, batches)) })
 		default:
-			kind = kindRefused
-			body = []byte("this jetlag takes no such request: only jetlag agent does")
+			replies = []message{{kindRefused, []byte("this jetlag takes no such request: only jetlag agent does")}}
 		}
-		if write(conn, kind, body) != nil {
+		if replies == nil || write(conn, replies) != nil {
 			return
 		}
 	}
 }
 
-func verdict(err error) (kind byte, why []byte) {
-	switch {
-	case err == nil:
-		return kindDone, nil
-	case link.IsRefusal(err):
-		return kindRefused, []byte(err.Error())
+// readGroup adds to a batch those that have already begun to arrive, so that one sync serves them all.
+func readGroup(in *bufio.Reader, first []byte) ([][]byte, error) {
+	batches := [][]byte{first}
+	for size := len(first); in.Buffered() > 0 && hasRoom(len(batches), size); {
+		if kind, _ := in.Peek(1); kind[0] != kindBatch { // that byte is in the buffer
+			break
+		}
+		next, err := read(in)
+		if err != nil {
+			return nil, err
+		}
+		batches = append(batches, next.body)
+		size += len(next.body)
 	}
-	return kindLater, []byte(err.Error())
+	return batches, nil
+}
+
+func verdicts(results []error) (replies []message) {
+	for _, err := range results {
+		switch {
+		case err == nil:
+			replies = append(replies, message{kind: kindDone})
+		case link.IsRefusal(err):
+			replies = append(replies, message{kindRefused, []byte(err.Error())})
+		default:
+			replies = append(replies, message{kindLater, []byte(err.Error())})
+		}
+	}
+	return replies
 }

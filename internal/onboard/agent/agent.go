@@ -17,7 +17,6 @@ import (
 	"jetlag/internal/link/agentsock"
 	"jetlag/internal/onboard/remote"
 	"jetlag/internal/onboard/spool"
-	"jetlag/internal/record"
 	"jetlag/internal/sys/mono"
 	"jetlag/profiles"
 )
@@ -26,9 +25,10 @@ import (
 type Options struct {
 	Config
 	Clocks  profiles.Controller // says where the board and the state are
-	Socket  agentsock.Link
 	Version string
 	Log     func(string)
+
+	socket agentsock.Link
 }
 
 type agent struct {
@@ -45,21 +45,30 @@ type agent struct {
 func Run(ctx context.Context, o Options) (err error) {
 	host, _ := os.Hostname() // a receiver takes a board with no name too
 	o.Board = cmp.Or(o.Board, host)
-	if to, ok := o.To.(agentsock.Link); ok && samePlace(string(to), string(o.Socket)) {
-		return fmt.Errorf("%s is this agent's own socket: send to a serial line or a hub", to)
+	o.socket = agentsock.Local().Under(o.Clocks.Root)
+	if to, ok := o.To.(agentsock.Link); ok {
+		to = to.Under(o.Clocks.Root)
+		if samePlace(to.Path(), o.socket.Path()) {
+			return fmt.Errorf("%s is this agent's own socket: send to a serial line or a hub", to)
+		}
+	}
+	group, err := findGroup(o.SocketGroup)
+	if err != nil {
+		return err
 	}
 	a := &agent{Options: o, began: mono.Now()}
 	dir := spool.Dir(o.Clocks.StateDir)
 	a.spool, err = spool.Open(dir, spool.Options{
 		Cap:    o.SpoolSize,
 		BootID: spool.BootID(o.Clocks.Root),
+		Group:  group,
 		Stored: a.runs.add,
 	})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, a.spool.Close()) }()
-	listener, err := listen(o.Socket, o.SocketGroup)
+	listener, err := listen(o.socket, group, o.SocketGroup != "")
 	if err != nil {
 		return err
 	}
@@ -77,7 +86,7 @@ func (a *agent) serve(ctx context.Context, listener net.Listener) {
 	server := remote.NewServer(remote.Board{
 		Name:         a.Board,
 		Clocks:       a.Clocks,
-		Agent:        a.Socket.String(),
+		Agent:        a.socket.String(),
 		AllowControl: a.AllowControl,
 		Timeout:      a.ControlTimeout,
 		Status:       func() any { return a.status() },
@@ -85,7 +94,8 @@ func (a *agent) serve(ctx context.Context, listener net.Listener) {
 		Pause:        a.pipeline.pause,
 	})
 	stopLink := start(func(ctx context.Context) { a.uplink.run(ctx, server.Answer) })
-	stopSocket := start(func(ctx context.Context) { agentsock.Serve(ctx, listener, a.spool.Store, server.AnswerLocal) })
+	local := agentsock.Server{Store: a.commit, Answer: server.AnswerLocal}
+	stopSocket := start(func(ctx context.Context) { local.Serve(ctx, listener) })
 	stopRecording := start(a.record)
 	stopPipeline := start(a.pipeline.run)
 
@@ -99,6 +109,10 @@ func (a *agent) serve(ctx context.Context, listener net.Listener) {
 	stopRecording()
 	a.uplink.drain()
 	stopLink()
+}
+
+func (a *agent) commit(user uint32, batches [][]byte) []error {
+	return a.spool.Commit(spool.SenderOf(user), batches)
 }
 
 // start runs a part in the background. stop ends the part's context, and waits for it to return.
@@ -119,17 +133,18 @@ func (a *agent) record(ctx context.Context) {
 	a.own.commit()
 	metrics.write(a.status)
 	a.Log(fmt.Sprintf("recording run %s in %s, and listening at %s",
-		a.own.id(), spool.Dir(a.Clocks.StateDir), string(a.Socket)))
+		a.own.id(), spool.Dir(a.Clocks.StateDir), a.socket.Path()))
 	notify(daemon.SdNotifyReady)
 
-	tick := min(a.SyncEvery, max(a.Telemetry, time.Second))
+	tick, commitEvery := schedule(a.SyncEvery, a.Telemetry)
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	commits := 0
 	committedAt := mono.Now()
 	for awaitTick(ctx, ticker) {
 		urgent := a.own.gather()
-		due := mono.Now()-committedAt+tick/2 >= a.SyncEvery // the nearest tick counts, even if it is a little early
+		// The nearest tick counts, even if it is a little early.
+		due := mono.Now()-committedAt+tick/2 >= commitEvery
 		if !urgent && !due {
 			continue
 		}
@@ -144,6 +159,15 @@ func (a *agent) record(ctx context.Context) {
 	}
 	a.own.end()
 	metrics.write(a.status)
+}
+
+// schedule returns the times between looks at the readings, and between commits, which is a whole number of those.
+// A commit begins early enough to have ended within syncEvery of the one before.
+func schedule(syncEvery, telemetry time.Duration) (tick, commitEvery time.Duration) {
+	commitEvery = syncEvery / 10 * 9
+	longestTick := max(telemetry, time.Second)
+	ticks := (commitEvery + longestTick - 1) / longestTick
+	return commitEvery / ticks, commitEvery
 }
 
 // awaitTick reports whether the next tick came before the context's end.
@@ -161,14 +185,14 @@ func notify(state string) { _, _ = daemon.SdNotify(false, state) }
 
 // noteLastEnding says so if the agent before this one had no orderly stop.
 func (a *agent) noteLastEnding(dir string) {
-	runs, _ := spool.Runs(dir) // an error only costs the note
+	runs, _ := spool.AgentsRuns(dir) // an error only costs the note
 	var last *spool.Run
 	for i, r := range runs {
-		if r.Manifest.Kind() == record.AgentRun && r.ID != a.own.id() {
+		if r.ID != a.own.id() {
 			last = &runs[i]
 		}
 	}
-	if last == nil || last.End != nil {
+	if last == nil || last.Ended {
 		return
 	}
 	if last.Boot == a.spool.Boot() {

@@ -89,7 +89,7 @@ func (w *ownRunWriter) begin() {
 func (w *ownRunWriter) store(b *record.Batch) {
 	p, err := w.packer.Pack(b)
 	if err == nil {
-		err = w.spool.Store(p.Data)
+		err = w.spool.Store(spool.Agent, p.Data)
 	}
 	if err == nil {
 		return
@@ -156,7 +156,7 @@ func (w *ownRunWriter) end() {
 func (w *ownRunWriter) flush(r *ownRun, ended bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.waiting = slices.DeleteFunc(w.waiting, func(data []byte) bool { return w.spool.Store(data) == nil })
+	w.waiting = slices.DeleteFunc(w.waiting, func(data []byte) bool { return w.spool.Store(spool.Agent, data) == nil })
 	r.WriteGathered()
 	if ended {
 		_ = r.End(record.End{}, new(record.Tally), nil) // its output never fails

@@ -38,7 +38,7 @@ type pipelineRunner struct {
 
 func newPipelineRunner(o *Options, note func(string)) *pipelineRunner {
 	args := slices.Concat([]string{"run"}, o.Pipeline.Args(), []string{
-		"--out", os.DevNull, "--to", o.Socket.String(), "--sysroot", o.Clocks.Root, "--state-dir", o.Clocks.StateDir,
+		"--out", os.DevNull, "--to", o.socket.String(), "--sysroot", o.Clocks.Root, "--state-dir", o.Clocks.StateDir,
 	})
 	for _, label := range pairs(o.Labels) {
 		args = append(args, "--label="+label)

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"os"
 	"os/user"
 	"path/filepath"
 	"strconv"
+
+	"golang.org/x/sys/unix"
 
 	"jetlag/internal/link/agentsock"
 )
@@ -16,33 +19,51 @@ import (
 // defaultGroup is that of the users who may use a Jetson's GPU, and so have programs to watch.
 const defaultGroup = "video"
 
-func listen(socket agentsock.Link, groupName string) (net.Listener, error) {
+const fixGroup = "give a group that exists, and that the agent's user is in"
+
+// findGroup returns the id of the group that may use the agent. The default one need not exist, and is then nil.
+func findGroup(name string) (*int, error) {
+	group, err := user.LookupGroup(cmp.Or(name, defaultGroup))
+	if group == nil && name == "" {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("socket_group: %w: %s", err, fixGroup)
+	}
+	id, err := strconv.Atoi(group.Gid)
+	return &id, err
+}
+
+// listen makes the socket. If the group cannot have it and is not required, it is only for the agent's own user.
+func listen(socket agentsock.Link, group *int, groupRequired bool) (net.Listener, error) {
 	listener, err := socket.Listen()
 	if err != nil {
 		return nil, fmt.Errorf("%w; JETLAG_AGENT can name another place for the socket", err)
 	}
-	err = shareWith(string(socket), cmp.Or(groupName, defaultGroup))
-	if err != nil && groupName == "" {
-		// The default group need not exist. The socket is then only for the agent's own user.
-		err = os.Chmod(string(socket), 0o600)
+	if group == nil {
+		return listener, nil
 	}
-	if err != nil {
-		err = fmt.Errorf("socket_group: %w: give a group that exists, and that the agent's user is in", err)
-		return nil, errors.Join(err, listener.Close())
+	if err := shareWith(socket.Path(), *group); err != nil && groupRequired {
+		return nil, errors.Join(fmt.Errorf("socket_group: %w: %s", err, fixGroup), listener.Close())
 	}
 	return listener, nil
 }
 
-func shareWith(path, groupName string) error {
-	group, err := user.LookupGroup(groupName)
+// shareWith works on what it has opened, since in another user's folder a link may take the socket's place.
+func shareWith(path string, group int) error {
+	socket, err := os.OpenFile(path, unix.O_PATH|unix.O_NOFOLLOW, 0)
 	if err != nil {
 		return err
 	}
-	id, _ := strconv.Atoi(group.Gid) // it is decimal on Linux
-	if err := os.Chown(path, -1, id); err != nil {
+	defer socket.Close()
+	if info, err := socket.Stat(); err != nil || info.Mode().Type() != fs.ModeSocket {
+		return fmt.Errorf("%s has been replaced", path)
+	}
+	opened := fmt.Sprint("/proc/self/fd/", socket.Fd())
+	if err := os.Chown(opened, -1, group); err != nil {
 		return err
 	}
-	return os.Chmod(path, 0o660)
+	return os.Chmod(opened, 0o660)
 }
 
 // samePlace compares paths that need not exist yet.

@@ -230,6 +230,9 @@ func describeMisses(s *record.Standing) string {
 func (r *Report) ofSetup() (found []Finding) {
 	switch c := r.Recorded; {
 	case c == nil: // ofSilentParts tells of it
+	case c.Denied:
+		found = append(found, note(84, "You may not read the agent's spool, so the last boot and run are unknown.",
+			"Run sudo jetlag doctor."))
 	case c.Error != "":
 		found = append(found, warning(81, "The agent's record cannot be read:", c.Error+"."))
 	case c.Boot == 0 || c.AgentStopped:

@@ -26,7 +26,8 @@ func (r *Report) ofLastBoot() []Finding {
 	if found := slices.Concat(finalVoltage(b), finalOverCurrent(b), heat, finalMemory(b)); len(found) > 0 {
 		return found
 	}
-	text := fmt.Sprintf("Boot %d ended uncleanly, with no warning in its last readings.", b.Boot)
+	text := fmt.Sprintf("Boot %d ended uncleanly or its agent was killed, with no warning in its last readings.",
+		b.Boot)
 	return []Finding{warning(40, text, "Unless it was switched off, check the cable and journalctl -b -1.")}
 }
 

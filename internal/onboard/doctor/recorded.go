@@ -1,23 +1,32 @@
 package doctor
 
 import (
+	"errors"
+	"io/fs"
 	"slices"
 	"time"
 
 	"jetlag/internal/onboard/spool"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/mono"
 	"jetlag/profiles"
 )
 
 // finalSpan is how much of a boot's end is looked at.
 const finalSpan = 30 * time.Second
 
+// longestSilence is three times the longest sync_every. An agent that has stored nothing for longer was killed,
+// or is stuck.
+const longestSilence = 30 * time.Second
+
 // Recorded is what the agent's spool tells.
 type Recorded struct {
 	Error string `json:"error,omitempty"`
+	// Denied says that this user may not read the spool, so nothing else here is known.
+	Denied bool `json:"denied,omitempty"`
 	// Boot is the number of this boot, if an agent has run in it.
 	Boot         int       `json:"boot,omitempty"`
-	AgentStopped bool      `json:"agent_stopped,omitempty"` // in this boot
+	AgentStopped bool      `json:"agent_stopped,omitempty"` // in this boot; also if it has long stored nothing
 	LastBoot     *LastBoot `json:"last_boot,omitempty"`
 	Frames       *Frames   `json:"frames,omitempty"` // the latest run with any or a doubt, of this boot or the last
 }
@@ -47,6 +56,9 @@ type Frames struct {
 
 func readRecorded(board profiles.Controller) *Recorded {
 	history, err := spool.LoadHistory(board.StateDir, board.Root)
+	if errors.Is(err, fs.ErrPermission) {
+		return &Recorded{Denied: true}
+	}
 	if err != nil {
 		return &Recorded{Error: err.Error()}
 	}
@@ -56,11 +68,11 @@ func readRecorded(board profiles.Controller) *Recorded {
 	r := new(Recorded)
 	if own := lastAgentRun(this); own != nil {
 		r.Boot = own.Boot
-		r.AgentStopped = own.End != nil
+		r.AgentStopped = own.Ended || mono.Now()-own.StoredBy > longestSilence
 	}
 	for _, run := range slices.Concat(last, this) {
-		if s := run.Standing; s != nil && (s.Frames > 0 || s.Doubt != nil) && run.Manifest != nil {
-			r.Frames = &Frames{Run: run.ID, Boot: run.Boot, Command: run.Manifest.Command, Standing: *s}
+		if s := run.Standing; s != nil && (s.Frames > 0 || s.Doubt != nil) && run.Kind != record.UnknownRun {
+			r.Frames = &Frames{Run: run.ID, Boot: run.Boot, Command: run.Command, Standing: *s}
 		}
 	}
 	if own := lastAgentRun(last); own != nil {
@@ -73,7 +85,7 @@ func readRecorded(board profiles.Controller) *Recorded {
 
 func lastAgentRun(boot spool.Boot) *spool.Run {
 	for _, run := range slices.Backward(boot) {
-		if run.Manifest.Kind() == record.AgentRun {
+		if run.IsAgents() {
 			return &run
 		}
 	}
@@ -96,8 +108,8 @@ func readEnding(history spool.History, own *spool.Run) (*LastBoot, error) {
 	})
 	b := &LastBoot{
 		Boot:    own.Boot,
-		Orderly: own.End != nil,
-		UpS:     float64(own.Manifest.OriginNS/1000+lastUS) / 1e6,
+		Orderly: own.Ended,
+		UpS:     float64(own.OriginNS/1000+lastUS) / 1e6,
 		Final:   map[string][]Reading{},
 	}
 	for _, s := range all {

@@ -174,7 +174,7 @@ func (r *Report) freeFact() (f fact) {
 // ending says how the last boot ended, with a table of its last seconds.
 func (r *Report) ending() []string {
 	const label = "last boot"
-	if r.Recorded == nil || r.Recorded.Error != "" {
+	if r.Recorded == nil || r.Recorded.Error != "" || r.Recorded.Denied {
 		return []string{fact{}.row(label)}
 	}
 	b := r.Recorded.LastBoot

@@ -19,6 +19,7 @@ const (
 // A job is a command in a process of its own, so that the agent stays small and survives it.
 type job struct {
 	id        string
+	asker     asker
 	command   Command
 	interrupt context.CancelFunc
 	done      chan struct{}

@@ -141,12 +141,39 @@ func TestTheBoardRefusesWhatALinkMayNotAsk(t *testing.T) {
 		if reply := closed.Answer(t.Context(), request); !bytes.Contains(reply, []byte("allow_control = true")) {
 			t.Errorf("%s without control: %s", name, reply)
 		}
-		if reply := open.AnswerLocal(t.Context(), request); !bytes.Contains(reply, []byte("directly")) {
+		if reply := open.AnswerLocal(t.Context(), 1000, request); !bytes.Contains(reply, []byte("directly")) {
 			t.Errorf("%s on the socket: %s", name, reply)
 		}
 	}
 	if len(open.jobs)+len(closed.jobs) > 0 {
 		t.Error("a command was started")
+	}
+}
+
+func TestAUsersCommandsPushOutNoneOfTheLinks(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, false)
+	request := []byte(`{"remote":1,"command":"doctor"}`)
+	b.Answer(t.Context(), request)
+	links := b.jobs[0]
+	<-links.done
+	for range 2 * mostJobs {
+		b.AnswerLocal(t.Context(), 1000, request)
+	}
+	b.Answer(t.Context(), request)
+	if b.findJob(links.id) == nil || len(b.jobs) != mostJobs+2 {
+		t.Errorf("%d jobs are kept", len(b.jobs))
+	}
+}
+
+func TestAUsersRunsHideNoneOfAnothers(t *testing.T) {
+	all := []spool.Run{{ID: "root's"}}
+	for i := range 500 {
+		all = append(all, spool.Run{ID: fmt.Sprint(i), Sender: spool.SenderOf(1000)})
+	}
+	listed := latestOfEach(all)
+	if len(listed) != 200 || listed[0].ID != "root's" || listed[1].ID != "301" || listed[199].ID != "499" {
+		t.Errorf("%v", listed)
 	}
 }
 
@@ -192,7 +219,7 @@ func TestGetBringsTheRunAndThenOnlyWhatIsNew(t *testing.T) {
 	for from := 0; from < len(batches); from += len(batches) / 2 {
 		until := min(from+len(batches)/2, len(batches))
 		for _, p := range batches[from:until] {
-			if err := kept.Store(p.Data); err != nil {
+			if err := kept.Store(spool.Agent, p.Data); err != nil {
 				t.Fatal(err)
 			}
 		}

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -34,16 +35,34 @@ func (s *Server) spool() string { return spool.Dir(s.board.Clocks.StateDir) }
 
 func (s *Server) runs() (reply, error) {
 	all, err := spool.Runs(s.spool())
-	list := &Runs{Runs: []Run{}, Earlier: max(len(all)-mostRuns, 0)}
-	for _, r := range all[list.Earlier:] {
-		run := Run{ID: r.ID, Boot: r.Boot, Standing: r.Standing, Ended: r.End != nil, Bytes: r.Bytes}
-		if r.Manifest != nil {
-			run.Command = r.Manifest.Command
-			run.Started = r.Manifest.Started
-		}
-		list.Runs = append(list.Runs, run)
+	latest := latestOfEach(all)
+	list := &Runs{Runs: []Run{}, Earlier: len(all) - len(latest)}
+	for _, r := range latest {
+		list.Runs = append(list.Runs, Run{
+			ID: r.ID, Boot: r.Boot, Command: r.Command, Started: r.Started,
+			Standing: r.Standing, Ended: r.Ended, Bytes: r.Bytes,
+		})
 	}
 	return reply{Runs: list}, err
+}
+
+// latestOfEach picks the runs to list, in their order. The senders take turns, so that none can hide another's runs.
+func latestOfEach(all []spool.Run) (latest []spool.Run) {
+	later := make([]int, len(all)) // how many runs of the same sender follow each
+	counts := map[spool.Sender]int{}
+	var places []int
+	for i, r := range slices.Backward(all) {
+		later[i] = counts[r.Sender]
+		counts[r.Sender]++
+		places = append(places, i)
+	}
+	slices.SortStableFunc(places, func(a, b int) int { return cmp.Compare(later[a], later[b]) })
+	places = places[:min(len(places), mostRuns)]
+	slices.Sort(places)
+	for _, i := range places {
+		latest = append(latest, all[i])
+	}
+	return latest
 }
 
 // get gives a page of a run's batches. It has at least one, however large, if there is one.

@@ -14,8 +14,13 @@ import (
 	"jetlag/profiles"
 )
 
-// mostJobs bounds the jobs that run, and those whose output is kept.
+// mostJobs bounds each asker's jobs that run, and those whose output is kept.
 const mostJobs = 4
+
+// An asker is the link, or the id of one of the board's own users.
+type asker int64
+
+const theLink asker = -1
 
 // Board is what a server needs of the agent.
 type Board struct {
@@ -49,23 +54,23 @@ type Server struct {
 func NewServer(b Board) *Server { return &Server{board: b} }
 
 // Answer serves a request that came over the link.
-func (s *Server) Answer(ctx context.Context, data []byte) []byte { return s.answer(ctx, data, true) }
+func (s *Server) Answer(ctx context.Context, data []byte) []byte { return s.answer(ctx, theLink, data) }
 
 // AnswerLocal serves a request from one of the board's own users. They get no control, since the agent would then do
 // for them what otherwise needs sudo.
-func (s *Server) AnswerLocal(ctx context.Context, data []byte) []byte {
-	return s.answer(ctx, data, false)
+func (s *Server) AnswerLocal(ctx context.Context, user uint32, data []byte) []byte {
+	return s.answer(ctx, asker(user), data)
 }
 
-func (s *Server) answer(ctx context.Context, data []byte, overLink bool) []byte {
+func (s *Server) answer(ctx context.Context, from asker, data []byte) []byte {
 	r, err := parseRequest(data)
 	if err != nil {
 		return reply{Error: err.Error()}.encode()
 	}
-	if overLink {
+	if from == theLink {
 		s.resetTimeout()
 	}
-	answer, err := s.serve(ctx, r, overLink)
+	answer, err := s.serve(ctx, from, r)
 	if err != nil {
 		return reply{Error: err.Error()}.encode()
 	}
@@ -73,7 +78,7 @@ func (s *Server) answer(ctx context.Context, data []byte, overLink bool) []byte 
 	return answer.encode()
 }
 
-func (s *Server) serve(ctx context.Context, r request, overLink bool) (reply, error) {
+func (s *Server) serve(ctx context.Context, from asker, r request) (reply, error) {
 	switch r.Command {
 	case askStatus:
 		status, err := json.Marshal(s.board.Status())
@@ -96,7 +101,7 @@ func (s *Server) serve(ctx context.Context, r request, overLink bool) (reply, er
 	switch {
 	case err != nil:
 		return reply{}, err
-	case c.Control && !overLink:
+	case c.Control && from != theLink:
 		return reply{}, fmt.Errorf("on the board itself, run jetlag %s directly", c.Name)
 	case c.Control && !s.board.AllowControl:
 		return reply{}, fmt.Errorf("%s is not allowed over a link: "+
@@ -105,7 +110,7 @@ func (s *Server) serve(ctx context.Context, r request, overLink bool) (reply, er
 	if err := checkProfiles(s.board.Clocks.Root, r.Options); err != nil {
 		return reply{}, err
 	}
-	return s.begin(c, r.Options)
+	return s.begin(from, c, r.Options)
 }
 
 func (s *Server) findJob(id string) *job {
@@ -117,7 +122,7 @@ func (s *Server) findJob(id string) *job {
 	return nil
 }
 
-func (s *Server) begin(c Command, options map[string]string) (reply, error) {
+func (s *Server) begin(from asker, c Command, options map[string]string) (reply, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	measuring := slices.ContainsFunc(s.jobs, (*job).isMeasuring)
@@ -133,12 +138,8 @@ func (s *Server) begin(c Command, options map[string]string) (reply, error) {
 	case c.Name == "sweep" && s.held != nil:
 		return reply{}, errors.New("a profile is applied over this link: give clocks restore first")
 	}
-	if len(s.jobs) >= mostJobs {
-		oldest := slices.IndexFunc(s.jobs, (*job).hasEnded)
-		if oldest < 0 {
-			return reply{}, errors.New("too many commands are running: try again when they have ended")
-		}
-		s.jobs = slices.Delete(s.jobs, oldest, oldest+1)
+	if err := s.makeRoom(from); err != nil {
+		return reply{}, err
 	}
 	args := c.args(options)
 	if c.Measures || c.Name == ClocksRestore {
@@ -149,8 +150,23 @@ func (s *Server) begin(c Command, options map[string]string) (reply, error) {
 	}
 	args = append(args, "--sysroot", s.board.Clocks.Root, "--state-dir", s.board.Clocks.StateDir)
 	j := startJob(c, args, s.board.Pause)
+	j.asker = from
 	s.jobs = append(s.jobs, j)
 	return reply{Job: j.id}, nil
+}
+
+// makeRoom forgets an asker's oldest job that has ended, if that asker may have no more.
+func (s *Server) makeRoom(from asker) error {
+	own := slices.DeleteFunc(slices.Clone(s.jobs), func(j *job) bool { return j.asker != from })
+	if len(own) < mostJobs {
+		return nil
+	}
+	oldest := slices.IndexFunc(own, (*job).hasEnded)
+	if oldest < 0 {
+		return errors.New("too many commands are running: try again when they have ended")
+	}
+	s.jobs = slices.DeleteFunc(s.jobs, func(j *job) bool { return j == own[oldest] })
+	return nil
 }
 
 // resetTimeout starts anew the silence after which all is undone.

@@ -16,10 +16,16 @@ const deliveryTimeout = 3 * time.Second
 
 // startDeliveries is called once the file exists.
 func (s *session) startDeliveries() {
-	if s.To != nil {
-		s.startDelivery(s.To)
+	to := s.To
+	if socket, ok := to.(agentsock.Link); ok {
+		to = socket.Under(s.Clocks.Root)
 	}
-	if agent, err := agentsock.Parse(""); err == nil && s.ToAgent && s.To != agent && agent.IsOpen() {
+	if to != nil {
+		s.startDelivery(to)
+	}
+	if agent := agentsock.Local().Under(s.Clocks.Root); s.ToAgent && to != agent && agent.IsOpen() {
+		s.status.Say("jetlag: this run also goes to the agent, which keeps it and may send it on; " +
+			"--agent=false prevents that")
 		s.startDelivery(agent)
 	}
 }

@@ -118,7 +118,7 @@ func TestTheGoldenSpoolOpensWhole(t *testing.T) {
 	// It has two boots, each with a run of three seconds. The first has ended, and was acknowledged.
 	runs := must(spool.Runs(dir))
 	usage := s.Usage()
-	if len(runs) != 2 || runs[0].End == nil || runs[1].End != nil || runs[1].BootID != "boot-2" ||
+	if len(runs) != 2 || !runs[0].Ended || runs[1].Ended || runs[1].BootID != "boot-2" ||
 		len(held(t, dir)) != 21 {
 		t.Errorf("%+v", runs)
 	}

@@ -65,7 +65,8 @@ type header struct {
 	Size     uint32 // of the body
 	Kind     kind
 	Class    record.Class
-	Series   uint16 // the id of the series that the batch describes, if it is of that kind
+	Series   uint8  // the id of the series that the batch describes, if it is of that kind; 256 wraps to 0
+	Sender   Sender // of a batch; in an index, who has the most in the segment
 	Position uint64 // counts the spool's envelopes from 1; an index has none
 	Stored   moment
 	Run      runID

@@ -59,10 +59,12 @@ func fastDir(t testing.TB) string {
 	return dir
 }
 
+func newRandom() *rand.Rand { return rand.New(rand.NewPCG(1, 2)) }
+
 func newBoard(t testing.TB, capacity int64) *board { return newBoardIn(t, fastDir(t), capacity) }
 
 func newBoardIn(t testing.TB, dir string, capacity int64) *board {
-	b := &board{t: t, dir: spool.Dir(dir), cap: capacity, random: rand.New(rand.NewPCG(1, 2))}
+	b := &board{t: t, dir: spool.Dir(dir), cap: capacity, random: newRandom()}
 	b.reboot()
 	t.Cleanup(func() { _ = b.Close() })
 	return b
@@ -117,7 +119,7 @@ func (r *run) pack(b record.Batch) given {
 }
 
 func (b *board) store(g given) error {
-	err := b.Store(g.Data)
+	err := b.Store(spool.Agent, g.Data)
 	if err == nil {
 		b.given = append(b.given, g)
 	}

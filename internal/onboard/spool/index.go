@@ -68,9 +68,11 @@ const absent = -1
 type index struct {
 	outline
 	shares []share
+	sender Sender // who has the most in it
 
 	// These are known only of a segment that was scanned or written.
 	places    map[runID]int
+	loads     loads
 	latest    header
 	state     state
 	stateBoot uint32 // the boot of that state
@@ -110,10 +112,13 @@ func (x *index) addBatch(e *envelope) {
 	x.Batches[e.Class]++
 	x.Bytes[e.Class] += int64(e.Size)
 	place, known := x.places[e.Run]
+	weight := e.length()
 	if !known {
 		if x.places == nil {
 			x.places = map[runID]int{}
+			x.loads = loads{}
 		}
+		weight = max(weight, runWeight)
 		place = len(x.shares)
 		x.places[e.Run] = place
 		x.shares = append(x.shares, share{
@@ -124,6 +129,8 @@ func (x *index) addBatch(e *envelope) {
 			x.shares[place].BootID = x.state.BootID
 		}
 	}
+	x.loads[e.Sender] += weight
+	x.sender = x.loads.heaviest()
 	s := &x.shares[place]
 	s.FirstSeq = min(s.FirstSeq, e.Seq)
 	s.LastSeq = max(s.LastSeq, e.Seq)
@@ -152,7 +159,7 @@ func (x *index) envelope() []byte {
 	body := appendValue(nil, &x.outline)
 	body = appendValue(body, x.shares)
 	body = byteOrder.AppendUint32(body, uint32(bodyFrom+len(body)+4))
-	return appendEnvelope(nil, &header{Kind: kindIndex}, body)
+	return appendEnvelope(nil, &header{Kind: kindIndex, Sender: x.sender}, body)
 }
 
 // storedIndex returns the index at the end of a segment, or nil.
@@ -169,7 +176,7 @@ func storedIndex(file io.ReaderAt, size int64) *index {
 	if !ok || e.Kind != kindIndex {
 		return nil
 	}
-	x := new(index)
+	x := &index{sender: e.Sender}
 	used, err := binary.Decode(e.body, byteOrder, &x.outline)
 	if err != nil || x.Level >= levelCount {
 		return nil

@@ -21,6 +21,8 @@ type plan struct {
 	keep    []bool
 	bytes   int64
 	marks   []moment
+	level   level // of the result
+	spared  loads // the batches that stay only because they are another sender's
 }
 
 func (p *plan) keeps(e *envelope) bool {
@@ -31,7 +33,7 @@ func (p *plan) keeps(e *envelope) bool {
 }
 
 func (s *Spool) plan(first, last int, to level) (*plan, error) {
-	p := &plan{marks: s.outlinedMarks()}
+	p := &plan{marks: s.outlinedMarks(), level: to, spared: loads{}}
 	x := new(index)
 	for _, source := range s.segments[first : last+1] {
 		err := source.scan(func(e *envelope) {
@@ -49,7 +51,8 @@ func (s *Spool) plan(first, last int, to level) (*plan, error) {
 	slices.SortStableFunc(p.marks, compareMoments)
 	p.keep = make([]bool, len(p.headers))
 	if to == levelManifests {
-		p.keepManifests(s.continuingRuns(x, last+1))
+		p.keepManifests(s.continuingRuns(x, last+1), s.segmentSize/2)
+		p.spareOthers(s.segments[last].sender)
 	} else {
 		p.keepSummaries(to)
 	}
@@ -98,9 +101,28 @@ func (p *plan) nearMark(at moment, ms int64) bool {
 	return i < len(p.marks) && compareMoments(p.marks[i], moment{at.Boot, at.MS + ms}) <= 0
 }
 
-func (p *plan) keepManifests(runs map[runID]bool) {
+// keepManifests keeps one manifest of each of the runs, up to so much for each sender. Nothing compacts them further,
+// so they could otherwise fill the spool.
+func (p *plan) keepManifests(runs map[runID]bool, most int64) {
+	kept := loads{}
 	for i, h := range p.headers {
-		p.keep[i] = h.Kind == kindManifest && runs[h.Run]
+		weight := max(h.length(), runWeight)
+		if h.Kind == kindManifest && runs[h.Run] && kept[h.Sender]+weight <= most {
+			p.keep[i] = true
+			kept[h.Sender] += weight
+			delete(runs, h.Run)
+		}
+	}
+}
+
+// spareOthers keeps the summaries of all but one sender. They go when their own sender has the most.
+func (p *plan) spareOthers(sender Sender) {
+	for i, h := range p.headers {
+		if h.isBatch() && h.Sender != sender && !p.keep[i] {
+			p.keep[i] = true
+			p.spared[h.Sender] += h.length()
+			p.level = levelSummaries
+		}
 	}
 }
 
@@ -109,14 +131,15 @@ func (p *plan) keepSummaries(to level) {
 	type group struct {
 		run    runID
 		kind   kind
-		series uint16
+		series uint8
+		sender Sender
 		minute moment
 	}
 	latest := map[group]int{}
 	for i, h := range p.headers {
 		switch {
 		case h.Kind.isCumulative():
-			key := group{run: h.Run, kind: h.Kind, series: h.Series}
+			key := group{run: h.Run, kind: h.Kind, series: h.Series, sender: h.Sender}
 			if to == levelMisses {
 				key.minute = moment{h.Stored.Boot, h.Stored.MS / summaryEvery}
 			}

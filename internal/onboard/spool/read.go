@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"jetlag/internal/record"
 	"jetlag/profiles"
@@ -22,18 +23,45 @@ type Run struct {
 	// Boot counts, from 1, the boots that the spool has seen. It is the one in which the run's first batch came.
 	Boot   int
 	BootID string
-	// Each of these is nil if the spool has none.
-	Manifest *record.Manifest
-	Standing *record.Standing // the latest
-	End      *record.End
+	Sender Sender // of its manifest; without one, whoever has the most in its first segment
+	// These are from its manifest, and are zero if the spool has none. No more is kept, since there may be many runs.
+	Kind             record.RunKind
+	Command, Started string
+	OriginNS         int64
+
+	Standing *record.Standing // the latest, if any
+	Ended    bool
+	// StoredBy is a time on its last boot's monotonic clock, by which all of its batches had been stored.
+	StoredBy time.Duration
 	LastSeq  uint64
 	// These count a batch twice if it was delivered twice.
 	Batches, Bytes int64
 }
 
+// IsAgents reports whether this is a run of the agent itself, and not one that a user says is.
+func (r *Run) IsAgents() bool { return r.Kind == record.AgentRun && r.Sender == Agent }
+
 // Runs lists the runs, oldest first by the spool's own order. A spool that does not exist has none.
 // Like [Read], it takes no lock, and works while an agent writes.
 func Runs(dir string) ([]Run, error) {
+	return listRuns(dir, func(*scanner, share) bool { return true })
+}
+
+// AgentsRuns is like [Runs], for those of which [Run.IsAgents] holds. It unpacks nothing that a user has sent, so no
+// user can make it slow.
+func AgentsRuns(dir string) ([]Run, error) {
+	runs, err := listRuns(dir, func(in *scanner, s share) bool {
+		if s.Manifest == absent {
+			return false
+		}
+		e, ok := in.at(int64(s.Manifest))
+		return ok && e.Sender == Agent
+	})
+	return slices.DeleteFunc(runs, func(r Run) bool { return !r.IsAgents() }), err
+}
+
+// listRuns lists each run from the first share of it that is wanted.
+func listRuns(dir string, isWanted func(*scanner, share) bool) ([]Run, error) {
 	all, err := openAll(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -53,22 +81,28 @@ func Runs(dir string) ([]Run, error) {
 		in := &scanner{file: o.file, readAhead: 4096}
 		for _, s := range o.shares {
 			i, known := places[s.Run]
+			if !known && !isWanted(in, s) {
+				continue
+			}
 			if !known {
 				i = len(runs)
 				places[s.Run] = i
-				runs = append(runs, Run{ID: s.Run.String(), Boot: int(s.Boot), BootID: s.BootID.String()})
+				runs = append(runs, Run{
+					ID: s.Run.String(), Boot: int(s.Boot), BootID: s.BootID.String(), Sender: o.sender,
+				})
 				standingSeqs = append(standingSeqs, 0)
 			}
 			r := &runs[i]
 			r.LastSeq = max(r.LastSeq, s.LastSeq)
 			r.Batches += s.Batches
 			r.Bytes += s.Bytes
-			last := unpackAt(in, &unpacker, s.End)
-			r.End = cmp.Or(last.End, r.End)
-			r.Manifest = cmp.Or(last.Manifest, r.Manifest)
-			if r.Manifest == nil {
-				r.Manifest = unpackAt(in, &unpacker, s.Manifest).Manifest
+			r.StoredBy = time.Duration(o.Last.MS) * time.Millisecond
+			if r.Kind == record.UnknownRun {
+				r.describe(unpackAt(in, &unpacker, s.Manifest))
 			}
+			last := unpackAt(in, &unpacker, s.End)
+			r.Ended = r.Ended || last.End != nil
+			r.describe(last)
 			if s.Standing != s.End {
 				last = unpackAt(in, &unpacker, s.Standing)
 			}
@@ -84,17 +118,35 @@ func Runs(dir string) ([]Run, error) {
 	return runs, nil
 }
 
+// describe takes what it needs of the first manifest that it is shown.
+func (r *Run) describe(b sentBatch) {
+	if m := b.Manifest; m != nil && r.Kind == record.UnknownRun {
+		r.Sender = b.sender
+		r.Kind = m.Kind()
+		r.Command = m.Command
+		r.Started = m.Started
+		r.OriginNS = m.OriginNS
+	}
+}
+
+type sentBatch struct {
+	*record.Batch
+	sender Sender
+}
+
 // unpackAt returns an empty batch for one that is absent or damaged.
-func unpackAt(in *scanner, unpacker *record.Unpacker, offset int32) *record.Batch {
+func unpackAt(in *scanner, unpacker *record.Unpacker, offset int32) sentBatch {
 	if offset >= 0 {
 		if e, ok := in.at(int64(offset)); ok {
 			if b, err := unpacker.Unpack(e.body); err == nil {
-				return b
+				return sentBatch{b, e.Sender}
 			}
 		}
 	}
-	return new(record.Batch)
+	return sentBatch{Batch: &noBatch}
 }
+
+var noBatch record.Batch
 
 // ErrNoRun means that the spool has nothing of a run.
 var ErrNoRun = errors.New("the spool has no such run")

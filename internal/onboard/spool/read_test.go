@@ -42,8 +42,8 @@ func TestRunsKeepTheirOrderWhenTheDateSteps(t *testing.T) {
 	}
 	var got []string
 	for _, r := range must(spool.Runs(b.dir)) {
-		got = append(got, fmt.Sprint(r.ID, " ", r.Boot, " ", r.BootID, " ", r.Manifest.Started, " ",
-			r.Standing.Frames, r.Standing.Misses, r.End != nil, r.LastSeq))
+		got = append(got, fmt.Sprint(r.ID, " ", r.Boot, " ", r.BootID, " ", r.Started, " ",
+			r.Standing.Frames, r.Standing.Misses, r.Ended, r.LastSeq))
 	}
 	if !slices.Equal(got, want) || len(segments(b.dir)) < 4 {
 		t.Errorf("in %d segments:\n%s\nwant\n%s", len(segments(b.dir)),
@@ -117,7 +117,7 @@ func TestWhatIsNotThere(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	t.Parallel()
 	b := newBoard(t, 0)
-	if err := b.Store([]byte("junk")); !link.IsRefusal(err) {
+	if err := b.Store(spool.Agent, []byte("junk")); !link.IsRefusal(err) {
 		t.Errorf("junk: %v", err)
 	}
 	_, err := spool.Open(b.dir, spool.Options{})

@@ -18,9 +18,21 @@ var segmentName = regexp.MustCompile(`^([0-9a-f]{16})\.spool(\d+)$`)
 // A segment is one file of the log. It is named after its first position.
 type segment struct {
 	outline
-	path string
-	size int64
+	path   string
+	size   int64
+	sender Sender // who has the most in it
+	runs   int
 }
+
+// describe takes over what the writer must know of the segment's index.
+func (s *segment) describe(x *index) {
+	s.outline = x.outline
+	s.sender = x.sender
+	s.runs = len(x.shares)
+}
+
+// weight is how much of the cap the segment takes.
+func (s *segment) weight() int64 { return max(s.size, int64(s.runs)*runWeight) }
 
 func segmentPath(dir string, from uint64) string {
 	return filepath.Join(dir, fmt.Sprintf("%016x.spool%d", from, version))
@@ -54,6 +66,9 @@ func openAll(dir string) (all snapshot, err error) {
 		if !errors.Is(err, errVanished) {
 			break
 		}
+	}
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, fmt.Errorf("%w: the spool is for root and the agent's socket_group: use sudo", err)
 	}
 	var through uint64
 	for _, o := range all {

@@ -23,7 +23,7 @@ const mostRunsPerSegment = 2048
 type Spool struct {
 	options     Options
 	segmentSize int64
-	dir, lock   *os.File
+	dir         folder
 	ready       chan struct{}
 
 	mu       sync.Mutex
@@ -32,11 +32,13 @@ type Spool struct {
 	index    *index     // of that same segment
 	dirty    bool       // the file has writes that are not synced
 	closed   bool
-	position uint64 // of the last envelope
-	boot     uint32
-	state    state // as last written
-	unpacker record.Unpacker
-	buffer   []byte
+	// syncFailure is the latest. The kernel reports each only once, and may have given up the data.
+	syncFailure *error
+	position    uint64 // of the last envelope
+	boot        uint32
+	state       state // as last written
+	unpacker    record.Unpacker
+	buffer      []byte
 
 	largest   int64         // the largest size so far, which it may keep when the disk is nearly full
 	compactAt time.Duration // the earliest time for the next compaction, after one has failed
@@ -96,11 +98,39 @@ func (s *Spool) size() (bytes int64) {
 	return bytes
 }
 
+func (s *Spool) weight() (bytes int64) {
+	for _, segment := range s.segments {
+		bytes += segment.weight()
+	}
+	return bytes
+}
+
 func (s *Spool) active() *segment { return s.segments[len(s.segments)-1] }
+
+// Commit stores batches, and returns a result for each, like [Spool.Store]. Those without an error are safe from a
+// power cut.
+func (s *Spool) Commit(from Sender, batches [][]byte) []error {
+	s.mu.Lock()
+	failureBefore := s.syncFailure
+	s.mu.Unlock()
+	results := make([]error, len(batches))
+	for i, data := range batches {
+		results[i] = s.Store(from, data)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_ = s.sync() // only a failure to flush concerns these batches, whoever met it
+	for i := range results {
+		if results[i] == nil && s.syncFailure != failureBefore {
+			results[i] = *s.syncFailure
+		}
+	}
+	return results
+}
 
 // Store returns once a batch is safe from a crash of the process. [Spool.Sync] makes it safe from a power cut.
 // After an error of which link.IsRefusal is false, such as a full disk, it may be offered again.
-func (s *Spool) Store(data []byte) error {
+func (s *Spool) Store(from Sender, data []byte) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
@@ -110,10 +140,10 @@ func (s *Spool) Store(data []byte) error {
 	if err != nil {
 		return err
 	}
-	h := header{Kind: kindOf(b), Class: b.Class(), Seq: b.Seq}
+	h := header{Kind: kindOf(b), Class: b.Class(), Sender: from, Seq: b.Seq}
 	h.Run, _ = parseRunID(b.Run) // unpacking has checked it
 	if b.Series != nil {
-		h.Series = uint16(b.Series.ID)
+		h.Series = uint8(b.Series.ID)
 	}
 	counted, more := s.count(&h, b.Standing)
 	totals := s.totals.plus(more)
@@ -142,15 +172,17 @@ func (s *Spool) append(h *header, body []byte) error {
 		}
 	}
 	if s.file == nil {
-		path := segmentPath(s.dir.Name(), s.position+1)
-		file, err := create(path)
+		path := segmentPath(s.dir.path, s.position+1)
+		file, err := s.dir.create(path)
 		if err != nil {
 			return err
+		}
+		if err := s.dir.sync(); err != nil {
+			return errors.Join(err, file.Close())
 		}
 		s.file = file
 		s.index = new(index)
 		s.segments = append(s.segments, &segment{path: path})
-		_ = s.dir.Sync() // not every file system can sync a folder
 	}
 	if s.index.stateBoot != s.boot {
 		if err := s.writeState(); err != nil {
@@ -179,7 +211,7 @@ func (s *Spool) write(h *header, body []byte) error {
 	}
 	s.index.add(&envelope{header: *h, offset: offset, body: body})
 	s.position = h.Position
-	s.active().outline = s.index.outline
+	s.active().describe(s.index)
 	s.dirty = true
 	return nil
 }
@@ -208,6 +240,7 @@ func (s *Spool) seal() error {
 
 func (s *Spool) flush() error {
 	if err := s.file.Sync(); err != nil {
+		s.syncFailure = &err
 		return err
 	}
 	s.dirty = false
@@ -254,10 +287,11 @@ func (s *Spool) release() (err error) {
 	for class := range s.queues {
 		s.queues[class].leave()
 	}
-	for _, file := range []*os.File{s.file, s.dir, s.lock} {
-		if file != nil && !s.closed {
-			err = errors.Join(err, file.Close())
-		}
+	if s.file != nil {
+		err = s.file.Close()
+	}
+	if !s.closed {
+		err = errors.Join(err, s.dir.close())
 	}
 	s.file = nil
 	s.closed = true

@@ -38,16 +38,8 @@ func Replace(path string, content []byte) error {
 	})
 }
 
-// ReplaceVia is [Replace] for content that is too large for memory. It has write fill an empty draft, through a buffer,
-// then syncs the draft and renames it to path. After an error the draft is removed, and path is as it was.
-//
-// The caller makes the draft, and so chooses its mode and its name: with a fixed name, killed processes leave no more
-// than one behind. The caller also closes it, and may go on using it as the new file until then.
-func ReplaceVia(draft *os.File, path string, write func(io.Writer) error) error {
-	return newWalk().replace(draft, draft.Name(), path, write)
-}
-
-// replace is [ReplaceVia], with names that count from the current folder.
+// replace has write fill an empty draft, through a buffer, then syncs the draft and renames it. The names count from
+// the current folder. After an error the draft is removed, and the old file is as it was.
 func (w *walk) replace(draft *os.File, from, to string, write func(io.Writer) error) (err error) {
 	defer func() {
 		if err != nil {

@@ -47,11 +47,11 @@ func TestReplaceFollowsNoLinkAndLeavesNoDraft(t *testing.T) {
 	}
 }
 
-func TestReplaceViaKeepsTheOldFileAfterAnErrorAndTheDraftOpenAfterNone(t *testing.T) {
+func TestRewriteKeepsTheOldFileAfterAnErrorAndTheNewOneOpenAfterNone(t *testing.T) {
 	t.Chdir(t.TempDir())
-	if err := os.WriteFile("file", []byte("old"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	folder, err := files.OpenFolder(".")
+	check(t, err, os.WriteFile("file", []byte("old"), 0o600))
+	defer folder.Close()
 	for _, c := range []struct {
 		failure error
 		want    string
@@ -59,20 +59,17 @@ func TestReplaceViaKeepsTheOldFileAfterAnErrorAndTheDraftOpenAfterNone(t *testin
 		{io.ErrUnexpectedEOF, "old"},
 		{nil, "new, and more"},
 	} {
-		draft, err := os.Create("draft")
-		if err != nil {
-			t.Fatal(err)
-		}
-		err = files.ReplaceVia(draft, "file", func(w io.Writer) error {
+		file, err := folder.Rewrite("file", func(w io.Writer) error {
 			_, _ = io.WriteString(w, "new")
 			return c.failure
 		})
-		_, _ = draft.WriteString(", and more")
-		_ = draft.Close()
-		content, _ := os.ReadFile("file")
+		if err == nil {
+			_, _ = file.WriteString(", and more")
+			_ = file.Close()
+		}
 		names, _ := filepath.Glob("*")
-		if !errors.Is(err, c.failure) || string(content) != c.want || len(names) != 1 {
-			t.Errorf("after %v: %v, %q, and the files %v", c.failure, err, content, names)
+		if !errors.Is(err, c.failure) || content("file") != c.want || len(names) != 1 {
+			t.Errorf("after %v: %v, %q, and the files %v", c.failure, err, content("file"), names)
 		}
 	}
 }

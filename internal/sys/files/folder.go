@@ -21,7 +21,7 @@ type Folder struct {
 // OpenFolder makes the folder if need be. Under sudo, what it makes belongs to the user who ran that.
 func OpenFolder(path string) (*Folder, error) {
 	w := newWalk()
-	w.makeFolders = true
+	w.made = w.giveAway
 	err := w.toFolder(path)
 	if err == nil {
 		err = unix.Faccessat(w.dir, ".", unix.W_OK, 0)

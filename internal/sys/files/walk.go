@@ -25,8 +25,9 @@ const mostLinks = 40
 // It follows the links of root and of this process's user. It follows those of the user who ran sudo only if the path
 // ends in a folder of that user's, where root's rights add nothing to their own.
 type walk struct {
-	invoker     *sudo.User // nil unless under sudo
-	makeFolders bool
+	invoker *sudo.User // nil unless under sudo
+	// made is shown each folder that the walk has made. Without it, the walk makes none.
+	made func(folder int)
 
 	dir          int    // where it has got to, opened with O_PATH
 	shown        string // that folder's path, for messages
@@ -91,7 +92,7 @@ func (w *walk) descend(path string) error {
 
 func (w *walk) step(name string) error {
 	err := w.enter(name, unix.O_NOFOLLOW)
-	if errors.Is(err, unix.ENOENT) && w.makeFolders {
+	if errors.Is(err, unix.ENOENT) && w.made != nil {
 		return w.makeAndEnter(name)
 	}
 	if !errors.Is(err, unix.ENOTDIR) {
@@ -137,7 +138,7 @@ func (w *walk) makeAndEnter(name string) error {
 	if err := w.enter(name, unix.O_NOFOLLOW); err != nil {
 		return err
 	}
-	w.giveAway(w.dir)
+	w.made(w.dir)
 	return nil
 }
 
