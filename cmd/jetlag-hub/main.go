@@ -27,4 +27,4 @@ func main() {
 
 func dataDir(c *cobra.Command) (string, error) { return service.DataDir(c.Flag("data").Value.String()) }
 
-func say(text string) { fmt.Fprintln(os.Stderr, termtext.Printable(text)) }
+func say(text string) { fmt.Fprintln(os.Stderr, termtext.Message(text)) }

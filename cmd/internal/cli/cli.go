@@ -59,7 +59,7 @@ func hideUser(text string) string { return userInURL.ReplaceAllString(text, "://
 func Complain(program string, err error) {
 	message := termtext.Printable(hideUser(err.Error()))
 	selfexec.ReportError(message)
-	fmt.Fprintf(os.Stderr, "%s: %s\n", program, message)
+	fmt.Fprintf(os.Stderr, "%s: %s\n", program, termtext.Message(message))
 }
 
 // Version is what Go derived from the checkout: a tag, or a date and a commit.

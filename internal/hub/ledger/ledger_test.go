@@ -86,7 +86,7 @@ func TestARunShowsItsLatestStandingWhileTheTotalsNeverFall(t *testing.T) {
 func TestABoardsTextIsKeptShortAndPrintable(t *testing.T) {
 	for text, want := range map[string]string{
 		"Jetson Orin Nano":       "Jetson Orin Nano",
-		"a\x1b[2J":               `a\x1b[2J`,
+		"a\x1b[2J\n":             `a\x1b[2J\n`,
 		strings.Repeat("時", 100): strings.Repeat("時", 66) + "...",
 	} {
 		if got := clip(text); got != want {

@@ -125,7 +125,7 @@ func aboutOf(m *record.Manifest) *About {
 // clip makes a board's text printable, and bounds what it adds to a record.
 func clip(text string) string {
 	const longest = 200 // bytes
-	text = termtext.Printable(text)
+	text = termtext.Line(text)
 	if len(text) <= longest {
 		return text
 	}

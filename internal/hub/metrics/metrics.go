@@ -17,6 +17,7 @@ import (
 
 	"jetlag/internal/hub/fleet"
 	"jetlag/internal/report/metricnames"
+	"jetlag/internal/sys/termtext"
 )
 
 // Boards choose their own names and labels, so these bound what they can cost Prometheus.
@@ -140,10 +141,11 @@ func bounded[T any](all map[string]T, limit int) map[string]T {
 	return kept
 }
 
-// labelValue spells out a text that is not UTF-8, and cuts a long one.
+// labelValue spells out a text that is not UTF-8 or not printable, and cuts a long one.
 func labelValue(text string) string {
 	if !utf8.ValidString(text) {
 		text = strconv.Quote(text)
 	}
+	text = termtext.Line(text)
 	return strings.ToValidUTF8(text[:min(len(text), maxText)], "")
 }

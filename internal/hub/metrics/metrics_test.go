@@ -57,6 +57,13 @@ func TestFiguresAreInSecondsAndWhatIsUnknownIsAbsent(t *testing.T) {
 	})
 }
 
+func TestALabelCannotActOnATerminal(t *testing.T) {
+	f := new(fleettest.Fleet)
+	f.Put(fleet.Board{Name: "a", Labels: map[string]string{"site": "x\r\x1b[2J\u202e"}})
+	want := metricnames.LabelInfo.Name + `{board="a",label="site",value="x\\r\\x1b[2J\\u202e"} 1`
+	scrape(t, f, []string{want}, nil)
+}
+
 func TestWhatGoesBeyondTheLimitsIsLeftOutAndCounted(t *testing.T) {
 	labels := map[string]string{}
 	for i := range 20 {

@@ -74,7 +74,7 @@ func (serve endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		status = http.StatusNotFound
 	}
 	if strings.Contains(r.Header.Get("Accept"), "text/html") { // someone has followed a link
-		http.Error(w, termtext.Printable("This cannot be shown: "+err.Error()), status)
+		http.Error(w, termtext.Message("This cannot be shown: "+err.Error()), status)
 		return
 	}
 	_ = writeJSON(w, status, map[string]string{"error": err.Error()}) // a text can always be encoded

@@ -10,6 +10,7 @@ import (
 
 	"jetlag/internal/report/metricnames"
 	"jetlag/internal/sys/files"
+	"jetlag/internal/sys/termtext"
 )
 
 // commitsPerTextfile has the file written every 15 s by default, which is as often as Prometheus usually scrapes.
@@ -41,7 +42,7 @@ type exposition struct {
 	board, family string
 }
 
-var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
 // add writes one sample. labels are the values of the family's labels, after that of the board.
 func (e *exposition) add(f metricnames.Family, value float64, labels ...string) {
@@ -55,7 +56,7 @@ func (e *exposition) add(f metricnames.Family, value float64, labels ...string) 
 	}
 	var pairs []string
 	for i, text := range append([]string{e.board}, labels...) {
-		pairs = append(pairs, f.Labels[i]+`="`+escaper.Replace(strings.ToValidUTF8(text, "\uFFFD"))+`"`)
+		pairs = append(pairs, f.Labels[i]+`="`+escaper.Replace(termtext.Line(text))+`"`)
 	}
 	fmt.Fprintf(e, "%s{%s} %s\n", f.Name, strings.Join(pairs, ","), strconv.FormatFloat(value, 'f', -1, 64))
 }

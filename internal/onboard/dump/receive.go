@@ -55,7 +55,7 @@ func Receive(printer termtext.Printer, paths []string, out string) error {
 			problems = append(problems, askAgain(dump))
 		}
 		for _, path := range written {
-			fmt.Fprintln(printer.Out, verb, termtext.Printable(path))
+			fmt.Fprintln(printer.Out, verb, termtext.Line(path))
 		}
 	}
 	return errors.Join(problems...)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"jetlag/internal/report/block"
+	"jetlag/internal/sys/termtext"
 )
 
 // markup writes a page's body. html/template would do, but it adds 3.4 MB to the binary and 3 MB to
@@ -17,7 +18,7 @@ type markup struct{ strings.Builder }
 func (m *markup) put(format string, values ...any) {
 	texts := make([]any, len(values))
 	for i, value := range values {
-		texts[i] = html.EscapeString(fmt.Sprint(value))
+		texts[i] = html.EscapeString(termtext.Line(fmt.Sprint(value)))
 	}
 	fmt.Fprintf(m, format, texts...)
 }
@@ -26,6 +27,13 @@ func (m *markup) put(format string, values ...any) {
 func (m *markup) putIf(format, text string) {
 	if text != "" {
 		m.put(format, text)
+	}
+}
+
+// putLines is like putIf, for a text that is shown as the content of a file.
+func (m *markup) putLines(format, text string) {
+	if text != "" {
+		fmt.Fprintf(m, format, html.EscapeString(text))
 	}
 }
 
@@ -63,7 +71,7 @@ func (m *markup) verdict(d *document) {
 		for _, s := range d.Steps {
 			m.put("<p>%v</p>", s.Text)
 			m.putIf(`<p class="note">%v</p>`, s.Because)
-			m.putIf("<pre>%v</pre>", s.File)
+			m.putLines("<pre>%v</pre>", s.File)
 			m.putIf(`<pre class="command">%v</pre>`, s.Command)
 		}
 		m.put("</div>")
@@ -95,7 +103,7 @@ func (m *markup) section(s section) {
 	for _, p := range s.Parts {
 		m.put("\n")
 		m.putIf("<p>%v</p>", p.Text)
-		m.putIf("<details><summary>The whole manifest</summary><pre>%v</pre></details>", p.Manifest)
+		m.putLines("<details><summary>The whole manifest</summary><pre>%v</pre></details>", p.Manifest)
 		if len(p.Fields) > 0 {
 			m.put(`<dl class="fields">`)
 			for _, f := range p.Fields {

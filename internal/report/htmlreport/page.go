@@ -82,7 +82,7 @@ type section struct {
 	Parts       []part
 }
 
-// charts is the data that the scripts draw. Times are in µs, and names have been through [termtext.Printable].
+// charts is the data that the scripts draw. Times are in µs, and names have been through [termtext.Line].
 type charts struct {
 	Budget   float64        `json:"budget"`
 	Timeline *timelineChart `json:"timeline,omitempty"`
@@ -126,7 +126,7 @@ func (d *document) writeTo(w io.Writer) error {
 	body.document(d)
 	// This is one pass, so a name that looks like a placeholder stays as it is.
 	whole := strings.NewReplacer(
-		"{title}", html.EscapeString(d.Name+" · jetlag "+d.Kind),
+		"{title}", html.EscapeString(termtext.Line(d.Name)+" · jetlag "+d.Kind),
 		"{body}", body.String(),
 		"{data}", string(data),
 		"{style}", Style,

@@ -110,7 +110,7 @@ func (s sensors) charts() []laneChart {
 		for _, own := range all {
 			drawn := own.lane == i && own.whole.count > 0 && (!lane.forEvents || own.sawEvent())
 			if drawn && len(c.Sensors) < mostInLane {
-				c.Unit = termtext.Printable(own.unit)
+				c.Unit = termtext.Line(own.unit)
 				c.Sensors = append(c.Sensors, own.chart())
 			}
 		}
@@ -134,7 +134,7 @@ func (s *sensor) sawEvent() bool {
 }
 
 func (s *sensor) chart() sensorChart {
-	c := sensorChart{Name: termtext.Printable(s.name)}
+	c := sensorChart{Name: termtext.Line(s.name)}
 	rounded := func(x float64) float64 { return math.Round(1000*x) / 1000 }
 	var previous int64
 	for _, b := range s.readings.list {

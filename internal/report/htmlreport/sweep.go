@@ -108,7 +108,7 @@ func (d *document) addSweepChart(s *sweepstats.Summary) {
 	for i, p := range measured {
 		of := func(f sweepstats.Figure) float64 { return p.Figures[f].Value }
 		chart.Profiles = append(chart.Profiles, profileChart{
-			Name:    termtext.Printable(p.Name),
+			Name:    termtext.Line(p.Name),
 			Cost:    sweepstats.Estimate{Value: float64(i)},
 			Latency: [3]float64{of(sweepstats.P50), of(sweepstats.P99), of(sweepstats.P999)},
 			Tone:    verdictTones[p.Verdict],

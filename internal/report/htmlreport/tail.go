@@ -47,7 +47,7 @@ type tailCurve struct {
 
 // curve ends at the slowest frame. The tail must have one.
 func (t *tail) curve(name string) tailCurve {
-	c := tailCurve{Name: termtext.Printable(name)}
+	c := tailCurve{Name: termtext.Line(name)}
 	left := t.count
 	var latest time.Duration
 	for _, b := range &t.bins {

@@ -73,7 +73,7 @@ type trackChart struct {
 }
 
 func (t *track) chart(name string) trackChart {
-	c := trackChart{Name: termtext.Printable(name), Frames: map[string][]float64{}, Buckets: [][10]float64{}}
+	c := trackChart{Name: termtext.Line(name), Frames: map[string][]float64{}, Buckets: [][10]float64{}}
 	add := func(column string, value float64) { c.Frames[column] = append(c.Frames[column], value) }
 	var figures [record.FigureCount][]float64
 	var previous record.Frame

@@ -131,10 +131,10 @@ func TestASeriesThatMissesComesFirstAndItsNameStaysText(t *testing.T) {
 	expect(t, r.picture().Lines(60, 5, live.Style{Unicode: true}), `
 11 frames, 1 missed the 1 ms budget, 2 pipelines
 microseconds         p50         p99         max      missed
-\x1b[2J `+strings.Repeat("眼", 24)+`...
+\x1b[2J\n`+strings.Repeat("眼", 24)+`...
 last 1            2000.0      2000.0      2000.0           1
 max a second ▁  2 ms to 2 ms`)
-	if got := r.picture().Lines(20, 3, live.Style{})[2]; got != `\x1b[2J \u773c\u...` {
+	if got := r.picture().Lines(20, 3, live.Style{})[2]; got != `\x1b[2J\n\u773c\u...` {
 		t.Errorf("got %q", got)
 	}
 }

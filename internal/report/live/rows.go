@@ -77,7 +77,7 @@ func (p Picture) Lines(width, height int, style Style) (lines []string) {
 
 // fit makes a text harmless to a terminal, and no wider than width. It never cuts a number short.
 func fit(text string, width int, unicode bool) string {
-	text = strings.ReplaceAll(termtext.Printable(strings.TrimRight(text, " ")), "\n", " ")
+	text = termtext.Line(strings.TrimRight(text, " "))
 	if !unicode {
 		text = spelledInASCII(text)
 	}

@@ -48,7 +48,7 @@ func NewStatus(printer termtext.Printer) *Status {
 // Show replaces the line, unless the terminal is behind.
 func (s *Status) Show(text string) {
 	if s.terminal != nil {
-		s.offer(func() { s.rewrite(strings.ReplaceAll(termtext.Printable(text), "\n", " ")) })
+		s.offer(func() { s.rewrite(termtext.Line(text)) })
 	}
 }
 
@@ -80,7 +80,7 @@ func (s *Status) Result(text string) {
 	s.writes <- func() {
 		s.clear()
 		s.draw(nil)
-		fmt.Fprintln(s.printer.Out, termtext.Printable(text))
+		fmt.Fprintln(s.printer.Out, termtext.Line(text))
 	}
 }
 

@@ -22,7 +22,7 @@ func text(key, value string) arg { return arg{key, quote(value)} }
 
 // quote spells control characters out, so that the trace is harmless on a terminal too.
 func quote(text string) string {
-	quoted, _ := json.Marshal(termtext.Printable(text)) // a string always encodes
+	quoted, _ := json.Marshal(termtext.Line(text)) // a string always encodes
 	return string(quoted)
 }
 

@@ -37,7 +37,7 @@ func String(blocks ...block.Block) string {
 	return p.String()
 }
 
-// A page is text for a terminal. All that is put on it passes through [termtext.Printable].
+// A page is text for a terminal. All that is put on it passes through [termtext.Line].
 type page struct{ strings.Builder }
 
 func (p *page) blocks(indent string, blocks []block.Block) {
@@ -80,7 +80,7 @@ func (p *page) blocks(indent string, blocks []block.Block) {
 }
 
 func (p *page) put(line string) {
-	p.WriteString(strings.TrimRight(termtext.Printable(line), " "))
+	p.WriteString(strings.TrimRight(termtext.Line(line), " "))
 	p.WriteByte('\n')
 }
 
@@ -114,8 +114,12 @@ func (p *page) wrap(first, rest, text string) {
 func cellsOf(t block.Table) [][]string {
 	rows := [][]string{t.Head}
 	for _, r := range t.Rows {
-		name := strings.Repeat("  ", r.Depth) + r.Cells[0]
-		rows = append(rows, append([]string{name}, r.Cells[1:]...))
+		var cells []string
+		for _, cell := range r.Cells {
+			cells = append(cells, termtext.Line(cell)) // That changes its width.
+		}
+		cells[0] = strings.Repeat("  ", r.Depth) + cells[0]
+		rows = append(rows, cells)
 	}
 	return rows
 }
@@ -130,7 +134,7 @@ func (p *page) table(indent string, t block.Table) {
 		}
 	}
 	for _, row := range rows {
-		line := fmt.Sprintf("%s%-*s", indent, widths[0], strings.ReplaceAll(row[0], "\n", " "))
+		line := fmt.Sprintf("%s%-*s", indent, widths[0], row[0])
 		for i, cell := range row[1:] {
 			line += fmt.Sprintf("  %*s", widths[i+1], cell)
 		}

@@ -69,7 +69,7 @@ func TestAUsersTextCannotActOrPoseAsALine(t *testing.T) {
 	expect(t, `
 note      \x1b[2J PASS: all is well
 name  n
-a b   1`, block.Field{Label: "note", Text: "\x1b[2J\nPASS: all is well"}, table)
+a\nb  1`, block.Field{Label: "note", Text: "\x1b[2J\nPASS: all is well"}, table)
 }
 
 func TestATableFitsItsCells(t *testing.T) {

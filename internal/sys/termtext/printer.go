@@ -24,7 +24,7 @@ func (p Printer) Result(value any, text func(io.Writer) error) error {
 }
 
 // Say writes a line that is no part of the result.
-func (p Printer) Say(line string) { fmt.Fprintln(p.Err, Printable(line)) }
+func (p Printer) Say(line string) { fmt.Fprintln(p.Err, Message(line)) }
 
 // Warn writes a line for each message.
 func (p Printer) Warn(messages ...string) {

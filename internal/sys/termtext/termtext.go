@@ -13,11 +13,15 @@ import (
 	"unicode/utf16"
 )
 
-// Printable spells out whatever a terminal would act on, other than line feeds.
+// Line makes any text safe to print within a line: it spells out whatever a terminal would act on, line feeds too.
+func Line(text string) string { return strings.ReplaceAll(Printable(text), "\n", `\n`) }
+
+// Printable is like [Line], but keeps line feeds. It is for a whole output, whose lines no stranger's text has made.
 func Printable(text string) string { return escape(text, goEscape) }
 
-// Line is [Printable] for text that must stay on one line, as in a log: it spells out line feeds too.
-func Line(text string) string { return strings.ReplaceAll(Printable(text), "\n", `\n`) }
+// Message is like [Line], for a message that may have several. Only the first starts at the margin, so that no other
+// can pose as a line of a report.
+func Message(text string) string { return strings.ReplaceAll(Printable(text), "\n", "\n  ") }
 
 // JSON writes a value, indented. It is safe to print, and decodes to the same value.
 func JSON(w io.Writer, value any) error {

@@ -29,6 +29,14 @@ func TestWhatATerminalWouldActOnIsSpelledOut(t *testing.T) {
 	}
 }
 
+func TestOnlyAMessagesFirstLineStartsAtTheMargin(t *testing.T) {
+	var out strings.Builder
+	termtext.Printer{Err: &out}.Warn("a\nPASS\rb")
+	if want := "warning: a\n  PASS\\rb\n"; out.String() != want {
+		t.Errorf("got %q, want %q", out.String(), want)
+	}
+}
+
 func TestLineAndASCII(t *testing.T) {
 	if got := termtext.Line("a\nb\x1b"); got != `a\nb\x1b` {
 		t.Errorf("Line gave %q", got)
