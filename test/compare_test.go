@@ -52,31 +52,33 @@ func TestCompareJudges(t *testing.T) {
 		"b":    116,
 		"b2":   117,
 		"b3":   115,
+		"slow": 146,
 		"fast": 46,
 		"late": 995,
 	})
 	u.makeRun("short", madeRun{frames: 50, leastUS: 500})
 	for args, want := range map[string]string{
-		"a a2": "same", "a b": "slower", "b a": "faster", "a short": "inconclusive", "a b --margin 30": "same",
-		"a a2 fast": "faster", "a fast short": "inconclusive", "a b short fast": "slower",
-		"--old a,a2,a3 --new b,b2,b3": "slower", "--old a,b --new a2 --new b2": "inconclusive",
+		"a a2": "inconclusive", "a b": "inconclusive", "a slow": "slower", "slow a": "faster", "a short": "inconclusive",
+		"slow a fast": "faster", "a fast short": "inconclusive", "a slow short fast": "slower",
+		"--old a,a2,a3 --new b,b2,b3 --margin 30 --tail-margin 30": "same",
+		"--old a,a2,a3 --new b,b2,b3":             "slower", "--old a,b --new a2 --new b2": "inconclusive",
 	} {
 		got := u.compare(args)
 		if got.Change != want || (got.Resampled == "runs") != strings.Contains(args, "--old") {
 			t.Errorf("%s: got %+v, want %s", args, got, want)
 		}
 	}
-	all := u.compare("a b late short").Comparisons
+	all := u.compare("a slow late short").Comparisons
 	s := all[0].Stages["end_to_end"]["p50"]
-	if s.Old != 100 || s.New != 120 || *s.Percent != 20 || s.Low < 18 || s.Low > 20 || s.High < 20 || s.High > 22 {
+	if s.Old != 100 || s.New != 150 || *s.Percent != 50 || s.Low < 18 || s.Low > 20 || s.High < 87 || s.High > 90 {
 		t.Errorf("p50: %+v", s)
 	}
 	if all[0].Stages["wake"]["p50"].Percent != nil || all[1].New.MissPercent != 40 ||
 		all[1].New.Files[0] != "late" || all[2].FramesNeeded != 1000 {
 		t.Errorf("got %+v", all)
 	}
-	u.start("compare a b").exits(0, "SLOWER: b against a: the median rose.", "end_to_end 100.0 120.0 +20.0%",
-		"only what varies within a run")
+	u.start("compare a slow").exits(0, "SLOWER: slow against a: the median rose.", "end_to_end 100.0 150.0 +50.0%",
+		"allow for how identical runs differ")
 }
 
 func TestCompareReadsRealRuns(t *testing.T) {

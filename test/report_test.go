@@ -162,7 +162,7 @@ func TestBenchFeedsBenchstat(t *testing.T) {
 		manifest := record.Manifest{Work: "flow", PeriodUS: 1000, Pace: pace, Started: name}
 		u.makeRun(name, madeRun{Manifest: manifest, frames: 3200, leastUS: 96})
 		reader := benchfmt.NewReader(&u.start("report --format bench", name).exits(0, "# pace: "+pace).stdout, name)
-		blocks := 0
+		lines := 0
 		frames := 0
 		for reader.Scan() {
 			result, ok := reader.Result().(*benchfmt.Result)
@@ -172,7 +172,7 @@ func TestBenchFeedsBenchstat(t *testing.T) {
 			if result.Name.String() != "Frame/stage=end_to_end" {
 				continue
 			}
-			blocks++
+			lines++
 			frames += result.Iters
 			p50, _ := result.Value("p50-sec")
 			p99, _ := result.Value("p99-sec")
@@ -185,8 +185,8 @@ func TestBenchFeedsBenchstat(t *testing.T) {
 			}
 			tables = append(tables, table)
 		}
-		if blocks != 10 || frames != 3200 {
-			t.Errorf("%d blocks of %d frames in all", blocks, frames)
+		if lines != 1 || frames != 3200 {
+			t.Errorf("%d lines of %d frames in all", lines, frames)
 		}
 	}
 	tables = slices.Compact(tables)

@@ -26,8 +26,9 @@ func compareCommand() *cobra.Command {
 		Long: `Compare each later run with the first: faster, slower, same or inconclusive.
 The verdict rests on the p50 and p99 of end_to_end.
 
-Identical runs differ from one process to the next by more than one run shows.
-For a verdict to act on, record several of each in turn, for --old and --new.`,
+Identical runs differ from one process to the next, so one run a side shows only
+a large change. For a small one, record several of each in turn, for --old and
+--new.`,
 		Example: `  jetlag compare before.jetlag after.jetlag
   jetlag compare --old a1,a2,a3 --new b1,b2,b3 --json
   jetlag compare before.jetlag after.jetlag --format html > change.html`,

@@ -309,12 +309,8 @@ func TestComparingWatchedRuns(t *testing.T) {
 	}
 	plain := newWatched().frames(1, 0, 1000, nil)
 	blocking := newWatched().frames(1, 0, 1000, blockedAndTimed)
-	mustHave(t, compared(blocking, blocking), "SAME", "blocked 2000.0 2000.0", "sync_cost 105.0 105.0")
-	text := compared(plain, blocking)
-	mustHave(t, text, "0% of the old frames blocked, and 10% of the new")
-	if strings.Contains(text, "--pace") {
-		t.Errorf("watch has no such flag: %s", text)
-	}
+	mustHave(t, compared(blocking, blocking), "INCONCLUSIVE", "blocked 2000.0 2000.0", "sync_cost 105.0 105.0")
+	mustHave(t, compared(plain, blocking), "0% of the old frames blocked, and 10% of the new")
 	first := newWatched().frames(1, 0, 1000, func(f *record.Frame) { f.Work /= 2 })
 	first.watch.Definition = 0
 	mustHave(t, compared(first, plain), "INCONCLUSIVE", "define a frame differently; record before again")

@@ -9,7 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"jetlag/internal/analysis"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/stats"
 )
 
 func seeded() *rand.Rand { return rand.New(rand.NewPCG(1, 1)) }
@@ -48,29 +50,86 @@ func TestVerdicts(t *testing.T) {
 		want          Change
 		says          string
 	}{
-		"within the margin":         {steady, scaled(steady, 1.02), 3000, Same, "within 5%"},
-		"beyond it":                 {steady, scaled(steady, 1.07), 3000, Slower, "median"},
-		"beyond it, down":           {steady, scaled(steady, 0.93), 3000, Faster, "median"},
-		"no difference found":       {correlated(0.3, 0.99), correlated(0.3, 0.99), 3000, Inconclusive, "frames"},
+		"as processes differ":       {steady, scaled(steady, 1.2), 3000, Inconclusive, "record 5 of each"},
+		"alike":                     {steady, scaled(steady, 1.02), 3000, Inconclusive, "record 5 of each"},
+		"beyond that":               {steady, scaled(steady, 1.3), 3000, Slower, "median"},
+		"beyond that, down":         {steady, scaled(steady, 0.75), 3000, Faster, "median"},
 		"worse tail":                {steady, every(50, 600, steady), 3000, Slower, "tail"},
-		"better tail":               {every(50, 600, steady), steady, 3000, Faster, "tail"},
 		"better median, bad tail":   {steady, every(50, 600, scaled(steady, 0.5)), 3000, Slower, "tail"},
-		"misses beyond p99":         {steady, every(200, 1100, steady), 3000, Inconclusive, "miss rate"},
-		"worse p99.9":               {steady, every(200, 900, steady), 10_000, Inconclusive, "p99.9"},
+		"misses beyond p99":         {steady, every(200, 1100, scaled(steady, 0.5)), 3000, Inconclusive, "miss rate"},
+		"worse p99.9":               {steady, every(200, 900, scaled(steady, 0.5)), 10_000, Inconclusive, "p99.9"},
 		"one frame":                 {steady, scaled(steady, 2), 1, Inconclusive, "at least 1000"},
 		"briefer than a spell":      {steady, scaled(steady, 2), 499, Inconclusive, "at least 1000"},
 		"just long enough":          {steady, scaled(steady, 2), 500, Slower, "median"},
-		"too few for the tail":      {steady, steady, 999, Inconclusive, "at least 1000"},
 		"rounded apart":             {constant(2.49), constant(2.51), 3000, Inconclusive, "--resolution"},
 		"rounded to zero":           {constant(0.1), constant(0.4), 3000, Inconclusive, "--resolution"},
 		"up from zero":              {constant(0.1), steady, 3000, Slower, "median"},
 		"down to zero":              {steady, constant(0.1), 3000, Faster, "median"},
-		"a load that swings":        {waves, scaled(waves, 1.3), 3000, Slower, "median"},
+		"a load that swings":        {waves, scaled(waves, 1.5), 3000, Slower, "median"},
 		"a backlog that only grows": {steady, constant(1500), 3000, Slower, "median"},
 	} {
 		got := comparePair(t, c.before, c.after, c.frames)
 		if got.Change != c.want || !strings.Contains(got.Reason, c.says) {
 			t.Errorf("%s: %s, because %s; want %s", name, got.Change, got.Reason, c.want)
+		}
+	}
+}
+
+// side returns a run for each factor.
+func side(s source, frames int, random *rand.Rand, factors ...float64) (runs []*Run) {
+	for _, factor := range factors {
+		runs = append(runs, simulate(scaled(s, factor), frames, random))
+	}
+	return runs
+}
+
+func TestVerdictsThatTakeSeveralRuns(t *testing.T) {
+	for name, c := range map[string]struct {
+		before, after source
+		frames        int
+		want          Change
+		says          string
+	}{
+		"within the margin":    {steady, scaled(steady, 1.02), 1000, Same, "within 5%"},
+		"beyond it":            {steady, scaled(steady, 1.07), 1000, Slower, "median"},
+		"beyond it, down":      {steady, scaled(steady, 0.93), 1000, Faster, "median"},
+		"better tail":          {every(50, 600, steady), steady, 1000, Faster, "tail"},
+		"too few for the tail": {steady, steady, 333, Inconclusive, "at least 1000"},
+	} {
+		random := seeded()
+		got := mustCompare(t, side(c.before, c.frames, random, 1, 1, 1), side(c.after, c.frames, random, 1, 1, 1))
+		if got.Change != c.want || !strings.Contains(got.Reason, c.says) {
+			t.Errorf("%s: %s, because %s; want %s", name, got.Change, got.Reason, c.want)
+		}
+	}
+}
+
+func TestARunThatDidNotDoItsJobIsNeverFaster(t *testing.T) {
+	hung := []analysis.Doubt{{Doubt: record.Doubt{Text: "it hung"}}}
+	for says, flaw := range map[string]func(*analysis.Summary){
+		"wrong results": func(s *analysis.Summary) { s.Wrong = 1 },
+		"it hung":       func(s *analysis.Summary) { s.Doubts = hung },
+		"incomplete":    func(s *analysis.Summary) { s.Complete = false },
+		"left out more": func(s *analysis.Summary) { s.ExcessEvents = 1000 },
+	} {
+		runs := side(steady, 1000, seeded(), 1, 0.5, 2)
+		flaw(runs[1].Summary)
+		flaw(runs[2].Summary)
+		if got := mustCompare(t, runs[:1], runs[1:2]); got.Change != Inconclusive || !strings.Contains(got.Reason, says) {
+			t.Errorf("%s: %s, because %s", says, got.Change, got.Reason)
+		}
+		if got := mustCompare(t, runs[:1], runs[2:]); got.Change != Slower {
+			t.Errorf("%s, and slow: %s, because %s", says, got.Change, got.Reason)
+		}
+	}
+}
+
+func TestPartOfARunSettlesNothing(t *testing.T) {
+	runs := side(steady, 1000, seeded(), 1, 2)
+	runs[1].Summary.AsRecorded = &record.Standing{Frames: 100_000}
+	for _, c := range []*Comparison{mustCompare(t, runs[:1], runs[1:]), mustCompare(t, runs[1:], runs[:1])} {
+		if c.Change != Inconclusive || !strings.Contains(c.Reason, "only some of its run's frames") {
+			t.Errorf("%s, because %s", c.Change, c.Reason)
 		}
 	}
 }
@@ -93,37 +152,31 @@ func TestTheIntervalCoversTheTruth(t *testing.T) {
 
 func TestTheFramesNeededMostlySettleIt(t *testing.T) {
 	random := seeded()
-	source := correlated(0.15, 0.9)
+	source := correlated(0.3, 0.99)
 	open := 0
 	settled := 0
 	pair := func(frames int) *Comparison {
-		return mustCompare(t, []*Run{simulate(source, frames, random)}, []*Run{simulate(source, frames, random)})
+		return mustCompare(t, side(source, frames, random, 1), side(source, frames, random, 1.4))
 	}
 	for range 40 {
-		if needed := int(pair(3000).FramesNeeded); needed > 0 {
+		if needed := int(pair(1000).FramesNeeded); needed > 0 {
 			open++
-			if pair(min(needed, 30_000)).Change == Same {
+			if pair(min(needed, 30_000)).Change == Slower {
 				settled++
 			}
 		}
 	}
 	t.Logf("%d of %d settled", settled, open)
-	if open < 20 || settled < open*2/3 {
+	if open < 10 || settled < open*2/3 {
 		t.Fail()
 	}
 }
 
-func TestWholeRunsShowWhatOneHides(t *testing.T) {
+func TestRunsThatVaryTakeMoreRuns(t *testing.T) {
 	random := seeded()
-	side := func(factors ...float64) (runs []*Run) {
-		for _, factor := range factors {
-			runs = append(runs, simulate(scaled(steady, factor), 1000, random))
-		}
-		return runs
-	}
-	before := side(1, 1.25, 1.1)
-	after := side(1.2, 1.02, 1.18)
-	if one := mustCompare(t, before[:1], after[:1]); one.Change != Slower {
+	before := side(steady, 1000, random, 1, 1.25, 1.1)
+	after := side(steady, 1000, random, 1.2, 1.02, 1.18)
+	if one := mustCompare(t, before[:1], after[:1]); one.Change != Inconclusive || one.RunsNeeded != 5 {
 		t.Errorf("one run a side: %+v", one)
 	}
 	all := mustCompare(t, before, after)
@@ -166,17 +219,18 @@ func TestATimelineKeepsItsOrderAndStaysSmall(t *testing.T) {
 	for i := range frames {
 		s.add(time.Duration(1e6+i), 1)
 	}
-	run := Run{blocks: [record.FigureCount][]histogram{s.blocks()}}
 	buckets := 0
 	passed := int64(0)
 	for _, piece := range s.pieces {
 		buckets += len(piece)
 	}
-	for _, b := range run.Blocks(record.EndToEnd) {
-		if want := 1e6 + float64(passed+b.Frames/2); b.Frames < frames/20 || math.Abs(float64(b.P50)/want-1) > 0.001 {
-			t.Errorf("after %d frames: %+v", passed, b)
+	for _, block := range s.blocks() {
+		p := newPool([]histogram{block})
+		median := float64(p.percentile(stats.P50))
+		if want := 1e6 + float64(passed+p.count()/2); p.count() < frames/20 || math.Abs(median/want-1) > 0.001 {
+			t.Errorf("after %d frames come %d, with the median %v", passed, p.count(), median)
 		}
-		passed += b.Frames
+		passed += p.count()
 	}
 	if passed != frames || len(s.pieces) > 40 || buckets > 2000 {
 		t.Errorf("%d frames in %d pieces with %d buckets", passed, len(s.pieces), buckets)

@@ -17,10 +17,17 @@ const (
 	oneSidedRisk = riskPerMille / 1000.0
 )
 
+// One run a side cannot show how processes differ, so its intervals allow for these factors. On a real GPU the medians
+// of identical runs varied by about 6%, which puts 95% of pairs within a factor of 1.2. Tails vary far more.
+const (
+	MedianAllowance = 1.25
+	TailAllowance   = 2
+)
+
 // samples is one figure on one side.
 type samples struct {
 	cuts     []*pool // the same samples, cut into units in different ways
-	paired   bool    // whether a unit is drawn together with the other side's in the same place
+	lone     bool    // whether they are of one run, so that the units are its blocks
 	rounding float64 // how far a time may be from the truth, in ns
 }
 
@@ -39,8 +46,7 @@ func samplesOf(runs []*Run, figure record.Figure) *samples {
 		blocks := runs[0].blocks[figure]
 		// Longer blocks show slower disturbances, and shorter ones are less a matter of luck.
 		s.cuts = []*pool{newPool(blocks), newPool(regroup(blocks, blocksPerRun/2))}
-		// The input's load rises and falls alike in both runs, which must not pass for chance.
-		s.paired = true
+		s.lone = true
 	} else {
 		s.cuts = []*pool{newPool(wholeRuns)}
 	}
@@ -63,11 +69,12 @@ func (s *samples) logBounds(value time.Duration) (least, most float64) {
 type interval struct {
 	estimate     float64
 	least, most  float64 // what the estimate may be for rounding alone; these can be infinite
-	below, above float64 // what chance adds on either side
+	below, above float64 // what chance adds on either side, as far as the runs show it
+	allowance    float64 // what it adds between processes, where the runs do not show that
 }
 
-func (i interval) low() float64  { return i.least - i.below }
-func (i interval) high() float64 { return i.most + i.above }
+func (i interval) low() float64  { return i.least - math.Hypot(i.below, i.allowance) }
+func (i interval) high() float64 { return i.most + math.Hypot(i.above, i.allowance) }
 
 // bootstrap returns the widest interval that any of the cuts gives.
 func bootstrap(before, after *samples, perMille int64) interval {
@@ -79,8 +86,14 @@ func bootstrap(before, after *samples, perMille int64) interval {
 
 	// The seeds are fixed, so that the same files always give the same answer.
 	fromSeed, toSeed := uint64(1), uint64(2)
-	if before.paired {
+	if before.lone {
+		// The input's load rises and falls alike in both runs, which must not pass for chance.
+		// So blocks are drawn from the same places in both.
 		toSeed = fromSeed
+		i.allowance = math.Log(MedianAllowance)
+		if perMille > stats.P50 {
+			i.allowance = math.Log(TailAllowance)
+		}
 	}
 	for cut, fromPool := range before.cuts {
 		toPool := after.cuts[cut]

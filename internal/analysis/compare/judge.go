@@ -16,17 +16,25 @@ func (c *Comparison) judge(before Side, margins Margins) {
 	tail := stage.P99.Change
 	missesRose := c.New.missLower > before.missUpper && !differ(c.Differences, "budget_us")
 	c.Change = Inconclusive
-	outdated := outdatedRun(slices.Concat(before.runs, c.New.runs))
+	all := slices.Concat(before.runs, c.New.runs)
+	outdated := outdatedRun(all)
+	partial := slices.IndexFunc(all, func(r *Run) bool { return r.Summary.AsRecorded != nil })
+	shortfall := c.New.shortfall(before)
 	switch {
 	case outdated != nil:
 		c.Reason = "the runs were recorded by releases of jetlag that define a frame differently; " +
 			"record " + outdated.Path + " again with the newer one"
+	case partial >= 0:
+		c.Reason = all[partial].Path + " has only some of its run's frames, and those may be the worst; " +
+			"get the whole run"
 	case median == Slower:
 		c.Change = Slower
 		c.Reason = "the median rose"
 	case tail == Slower:
 		c.Change = Slower
 		c.Reason = "the tail rose"
+	case shortfall != "":
+		c.Reason = "no rise was shown, but " + shortfall
 	case median == Inconclusive:
 		c.Reason = "the median is unsettled; " + c.remedy(before, stage.P50)
 	case missesRose:
@@ -50,6 +58,7 @@ func (c *Comparison) judge(before Side, margins Margins) {
 // remedy says what would settle a shift, and sets the frames or runs needed.
 func (c *Comparison) remedy(before Side, s Shift) string {
 	const mostNarrowing = 100 // This much takes ten thousand times the frames.
+	const firstRuns = 5       // So many show how many more it takes.
 	runs := min(len(before.runs), len(c.New.runs))
 	switch {
 	case s.tooFew:
@@ -59,6 +68,10 @@ func (c *Comparison) remedy(before Side, s Shift) string {
 			c.FramesNeeded = max(c.FramesNeeded, before.runs[0].fewestFrames, c.New.runs[0].fewestFrames)
 		}
 		return fmt.Sprintf("there are too few frames, and it takes at least %d in each run", c.FramesNeeded)
+	case s.needsRuns:
+		c.RunsNeeded = firstRuns
+		return fmt.Sprintf("one run a side cannot tell a change of this size from how identical runs differ, "+
+			"so record %d of each in turn, for --old and --new", c.RunsNeeded)
 	case math.IsInf(s.narrowing, 1):
 		return "rounding alone leaves it open, so record with a finer --resolution, or give another margin"
 	case s.narrowing > mostNarrowing:

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"jetlag/internal/testkit/testenv"
@@ -12,7 +13,7 @@ import (
 var (
 	seed  = flag.Uint64("seed", 1, "of the simulated runs")
 	pairs = flag.Int("pairs", 200, "how many to simulate from each source")
-	hard  = flag.Bool("hard", false, "add longer runs, and sources that show the method's limits")
+	hard  = flag.Bool("hard", false, "add more sources, and those that show the method's limits")
 )
 
 type trial struct {
@@ -28,44 +29,40 @@ func TestRates(t *testing.T) {
 		t.Skip("too slow under the race detector, and nothing here is shared")
 	}
 	trials := []trial{
-		{"correlated", correlated(0.15, 0.9), 1, 3000, true},
+		{"processes 6%", perProcess(0.06), 1, 1000, true},
 		{"spells", slowStretches(0.1, 100), 1, 3000, true},
 		{"stalls", stalls, 1, 3000, true},
 		{"processes 2%", perProcess(0.02), 5, 200, true},
 	}
 	if *hard {
-		for _, short := range trials[:3] {
-			trials = append(trials, trial{short.name, short.source, 1, 10_000, true})
-		}
-		for _, frames := range []int{3000, 10_000} {
-			trials = append(trials,
-				trial{"drift", drifting, 1, frames, true},
-				trial{"very correlated", correlated(0.15, 0.99), 1, frames, false},
-				trial{"many spells", slowStretches(0.2, 100), 1, frames, false},
-				trial{"long spells", slowStretches(0.2, 500), 1, frames, false},
-				trial{"waves", waves, 1, frames, false})
-		}
-		for _, runs := range []int{2, 3, 5} {
-			trials = append(trials, trial{"processes 15%", perProcess(0.15), runs, 1000, false})
-		}
+		trials = append(trials,
+			trial{"correlated", correlated(0.15, 0.9), 1, 3000, true},
+			trial{"drift", drifting, 1, 3000, true},
+			trial{"very correlated", correlated(0.15, 0.99), 1, 3000, false},
+			trial{"long spells", slowStretches(0.2, 500), 1, 3000, false},
+			trial{"waves", waves, 1, 3000, false},
+			trial{"processes 6%", perProcess(0.06), 5, 1000, false},
+			trial{"processes 15%", perProcess(0.15), 1, 1000, false},
+			trial{"processes 15%", perProcess(0.15), 5, 1000, false})
 	}
 	for _, c := range trials {
 		t.Run(fmt.Sprintf("%s,%dx%d", c.name, c.runs, c.frames), func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(*seed, 0))
-			side := func(factor float64) (runs []*Run) {
-				for range c.runs {
-					runs = append(runs, simulate(scaled(c.source, factor), c.frames, random))
-				}
-				return runs
+			runs := func(factor float64) []*Run {
+				return side(c.source, c.frames, random, slices.Repeat([]float64{factor}, c.runs)...)
+			}
+			shift := 1.1
+			if c.runs == 1 {
+				shift = 1.5
 			}
 			alike := map[Change]int{}
 			up := map[Change]int{}
 			down := map[Change]int{}
 			for range *pairs {
-				one := side(1)
-				other := side(1)
-				slow := side(1.1)
+				one := runs(1)
+				other := runs(1)
+				slow := runs(shift)
 				alike[mustCompare(t, one, other).Change]++
 				up[mustCompare(t, one, slow).Change]++
 				down[mustCompare(t, slow, other).Change]++

@@ -7,7 +7,6 @@ import (
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
-	"jetlag/internal/sys/stats"
 )
 
 // blocksPerRun is fixed, so blocks grow with the run, as does the slowest disturbance that it meets.
@@ -123,21 +122,6 @@ func (r *reader) finish(path string) (*Run, error) {
 		run.blocks[figure] = r.figures[figure].blocks()
 	}
 	return run, nil
-}
-
-// Block is one figure over a stretch of a run.
-type Block struct {
-	Frames   int64
-	P50, P99 time.Duration
-}
-
-// Blocks returns a figure's blocks in order, or none if it was not measured.
-func (r *Run) Blocks(figure record.Figure) (blocks []Block) {
-	for _, h := range r.blocks[figure] {
-		p := newPool([]histogram{h})
-		blocks = append(blocks, Block{Frames: p.count(), P50: p.percentile(stats.P50), P99: p.percentile(stats.P99)})
-	}
-	return blocks
 }
 
 // Latencies counts the frames by their end_to_end, which is at most 0.1% high.

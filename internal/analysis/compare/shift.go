@@ -30,6 +30,8 @@ type Shift struct {
 	tooFew bool
 	// narrowing is by how much chance must shrink for a verdict. It is infinite if none would bring one.
 	narrowing float64
+	// needsRuns says that the allowance for how processes differ leaves no room for a verdict.
+	needsRuns bool
 }
 
 // fewestSamples puts ten samples beyond a percentile.
@@ -62,22 +64,25 @@ func newShift(before, after *samples, perMille int64, margin float64, brief bool
 		floor = math.Inf(-1)
 		ceiling = 0
 	}
-	s.narrowing = max(overshoot(i.below, i.least-floor), overshoot(i.above, ceiling-i.most))
+	roomBelow, roomAbove := i.least-floor, ceiling-i.most
+	s.narrowing = max(overshoot(i.below, i.allowance, roomBelow), overshoot(i.above, i.allowance, roomAbove))
+	openByRounding := roomBelow <= 0 || roomAbove <= 0
+	s.needsRuns = !openByRounding && math.IsInf(s.narrowing, 1)
 	if s.narrowing < 1 {
 		s.Change = reach
 	}
 	return s
 }
 
-// overshoot returns how many times a width exceeds its room.
-func overshoot(width, room float64) float64 {
+// overshoot returns how many times a width exceeds the room that an allowance leaves it.
+func overshoot(width, allowance, room float64) float64 {
 	switch {
 	case math.IsNaN(room): // An infinite bound was set against no limit.
 		return 0
-	case room <= 0:
+	case room <= allowance:
 		return math.Inf(1)
 	}
-	return width / room
+	return width / math.Sqrt(room*room-allowance*allowance)
 }
 
 // percent turns the logarithm of a ratio into a change in percent, or nil if that is not finite.

@@ -2,7 +2,6 @@ package compare
 
 import (
 	"fmt"
-	"slices"
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
@@ -16,16 +15,17 @@ type Side struct {
 	MissPercent float64  `json:"miss_percent"`
 	Missing     int64    `json:"missing,omitempty"` // a watched program's periods with no frame
 
-	eventsPerFrame       float64
-	runs                 []*Run
-	missLower, missUpper float64 // in percent
+	eventsPerFrame, excessPerFrame float64
+	runs                           []*Run
+	missLower, missUpper           float64 // in percent
 }
 
 func newSide(runs []*Run) Side {
 	s := Side{runs: runs}
-	var events, served int64
+	var events, excess, served int64
 	for _, run := range runs {
 		events += run.Summary.Events
+		excess += run.Summary.ExcessEvents
 		served += run.Summary.Frames - run.Summary.Unserved
 		s.Files = append(s.Files, run.Path)
 		s.Frames += run.Summary.Frames
@@ -33,6 +33,7 @@ func newSide(runs []*Run) Side {
 		s.Missing += run.Summary.MissingFrames()
 	}
 	s.eventsPerFrame = float64(events) / float64(served)
+	s.excessPerFrame = float64(excess) / float64(served)
 	s.MissPercent = 100 * float64(s.Misses) / float64(s.Frames)
 	for _, run := range runs {
 		judged := *run.Summary
@@ -42,11 +43,6 @@ func newSide(runs []*Run) Side {
 		s.missUpper += share * judged.Gate.Upper
 	}
 	return s
-}
-
-// IsWatched reports whether any of its runs is a watched program's.
-func (s Side) IsWatched() bool {
-	return slices.ContainsFunc(s.runs, func(r *Run) bool { return r.Summary.Kind == record.WatchRun })
 }
 
 // blockedPercent returns the share of its frames that blocked on something other than the GPU.
@@ -60,6 +56,25 @@ func (s Side) blockedPercent() float64 {
 
 // brief reports whether a lone run is too short for its blocks to mean something.
 func (s Side) brief() bool { return len(s.runs) == 1 && s.Frames < s.runs[0].fewestFrames }
+
+// shortfall says how a side may have gained its times by not doing its job, or is empty if nothing shows that.
+// Such a side can be slower, but it is never the same or faster.
+func (s Side) shortfall(before Side) string {
+	for _, run := range s.runs {
+		switch r := run.Summary; {
+		case r.Wrong > 0:
+			return run.Path + " gave wrong results"
+		case len(r.Doubts) > 0:
+			return "in " + run.Path + ", " + r.Doubts[0].Text
+		case !r.Complete:
+			return run.Path + " is incomplete"
+		}
+	}
+	if s.excessPerFrame > 1.02*before.excessPerFrame {
+		return "the new side left out more of its events"
+	}
+	return ""
+}
 
 // flaws returns what makes a side's figures less than they seem.
 func (s Side) flaws() (flaws []string) {

@@ -5,7 +5,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 
 	"jetlag/internal/analysis/compare"
 	"jetlag/internal/record"
@@ -16,28 +15,28 @@ import (
 // vary on purpose, such as the strategy, the clocks or the machine, goes into comments instead.
 var benchKeys = []string{"input.sha256", "period_us", "work"}
 
-// Bench writes a run in the Go benchmark format, with a line for each block of each figure.
+// Bench writes a run in the Go benchmark format, with a line for each figure.
+// benchstat takes its lines as independent, which parts of one run are not.
 func Bench(w io.Writer, run *compare.Run) error {
 	var lines []block.Block
 	settings := compare.Settings(run.Summary.Manifest)
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
-		line := strings.ReplaceAll(fmt.Sprintf("%s: %v", key, settings[key]), "\n", " ")
+		line := fmt.Sprintf("%s: %v", key, settings[key])
 		if !slices.Contains(benchKeys, key) {
 			line = "# " + line
 		}
 		lines = append(lines, block.Line(line))
 	}
 	for figure := range record.FigureCount {
-		blocks := run.Blocks(figure)
-		// With fewer frames, p99 would be the maximum.
-		hasTail := !slices.ContainsFunc(blocks, func(b compare.Block) bool { return b.Frames < 100 })
-		for _, b := range blocks {
-			line := fmt.Sprintf("BenchmarkFrame/stage=%s %d %d p50-ns", figure, b.Frames, b.P50.Nanoseconds())
-			if hasTail {
-				line += fmt.Sprintf(" %d p99-ns", b.P99.Nanoseconds())
-			}
-			lines = append(lines, block.Line(line))
+		l, measured := run.Summary.Latency[figure.String()]
+		if !measured {
+			continue
 		}
+		line := fmt.Sprintf("BenchmarkFrame/stage=%s %d %.0f p50-ns", figure, l.Count, 1000*l.P50)
+		if l.Count >= 100 { // With fewer frames, p99 would be the maximum.
+			line += fmt.Sprintf(" %.0f p99-ns", 1000*l.P99)
+		}
+		lines = append(lines, block.Line(line))
 	}
 	return Render(w, lines...)
 }

@@ -58,11 +58,10 @@ func sideName(s compare.Side) string {
 // IntervalCoverage says what a comparison's intervals cover, and how to cover more.
 func IntervalCoverage(r *compare.Result) string {
 	if r.Resampled == compare.Blocks {
-		// Only the built-in pipeline has that flag.
-		pace := markIf(!r.Old.IsWatched(), ", most of all under --pace sleep")
-		return "With one run a side, the intervals cover only what varies within a run. " +
-			"Identical runs can differ by more" + pace + ". " +
-			"Before you act, record several of each in turn, and give them as --old and --new."
+		return fmt.Sprintf("With one run a side, the intervals also allow for how identical runs differ: "+
+			"a factor of %g at p50, and of %g in the tail. "+
+			"To find a smaller change, record several of each in turn, and give them as --old and --new.",
+			compare.MedianAllowance, float64(compare.TailAllowance))
 	}
 	return "The intervals cover what varies from run to run, if old and new were recorded in turn."
 }
