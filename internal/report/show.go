@@ -2,6 +2,9 @@ package report
 
 import (
 	"errors"
+	"fmt"
+	"io"
+	"os"
 	"path/filepath"
 
 	"jetlag/internal/analysis"
@@ -66,24 +69,61 @@ func (f File) showCSV(printer termtext.Printer) error {
 	if f.Series != "" {
 		return errors.New("a CSV has every frame: leave out --pipeline, and filter by its column")
 	}
-	var digest Digest
-	table := csvreport.New(printer.Out)
-	err := record.ReadFile(f.Path, func(b *record.Batch) {
-		digest.Add(b)
-		table.Add(b)
-	})
+	// A later batch may withdraw what earlier ones say, so the table takes a second pass.
+	file, err := openForPasses(f.Path)
 	if err != nil {
 		return err
+	}
+	defer file.Close()
+	var digest Digest
+	var withdrawals csvreport.Withdrawals
+	err = record.Read(file, func(b *record.Batch) {
+		digest.Add(b)
+		withdrawals.Add(b)
+	})
+	if err != nil {
+		return fmt.Errorf("%s: %w", f.Path, err)
 	}
 	result, err := digest.Report("", f.MaxMiss)
 	if err != nil {
 		return err
+	}
+	length, err := file.Seek(0, io.SeekCurrent) // The file may have grown since.
+	if err != nil {
+		return err
+	}
+	table := csvreport.New(printer.Out, withdrawals)
+	if err := record.Read(io.NewSectionReader(file, 0, length), table.Add); err != nil {
+		return fmt.Errorf("%s: %w", f.Path, err)
 	}
 	printer.Warn(result.Caveats...)
 	if err := table.Flush(); err != nil {
 		return err
 	}
 	return Gate(result.Verdict, f.MaxMiss)
+}
+
+// openForPasses opens a file so that it can be read more than once. A pipe is first copied to a file with no name.
+func openForPasses(path string) (*os.File, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := file.Seek(0, io.SeekStart); err == nil {
+		return file, nil
+	}
+	defer file.Close()
+	copied, err := os.CreateTemp("", "jetlag")
+	if err != nil {
+		return nil, err
+	}
+	removeErr := os.Remove(copied.Name())
+	_, copyErr := io.Copy(copied, file)
+	_, seekErr := copied.Seek(0, io.SeekStart)
+	if err := errors.Join(removeErr, copyErr, seekErr); err != nil {
+		return nil, errors.Join(err, copied.Close())
+	}
+	return copied, nil
 }
 
 func (f File) showBench(printer termtext.Printer) error {

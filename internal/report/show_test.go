@@ -1,10 +1,14 @@
 package report_test
 
 import (
+	"encoding/csv"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -114,5 +118,42 @@ func TestAProbeOrSweepWithoutManifestsHasNoCausesAndNoTrace(t *testing.T) {
 				t.Errorf("%s: got %v, and %q", name, err, out.String())
 			}
 		}
+	}
+}
+
+func TestACSVLacksTheMissingPeriodsThatWereWithdrawn(t *testing.T) {
+	gap := func(f *record.Frame) { f.Missing = 7 }
+	w := newWatched().frames(1, 0, 2, gap).frames(2, 0, 1, gap)
+	w.describe(record.Series{ID: 1, OtherRate: true}).frames(1, 2, 3, gap).describe(record.Series{ID: 1, OtherRate: true})
+	var content []byte
+	var packer record.Packer
+	w.play(func(b *record.Batch) {
+		p, _ := packer.Pack(b)
+		content = append(content, p.Data...)
+	})
+	// A pipe is the harder case, since it can be read only once.
+	pipe, into, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer pipe.Close()
+	if _, err := into.Write(content); errors.Join(err, into.Close()) != nil {
+		t.Fatal(err)
+	}
+	var out strings.Builder
+	file := report.File{Path: fmt.Sprint("/dev/fd/", pipe.Fd())}
+	if err := file.Show(termtext.Printer{Out: &out, Err: io.Discard}, "csv"); err != nil {
+		t.Fatal(err)
+	}
+	rows, err := csv.NewReader(strings.NewReader(out.String())).ReadAll()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, row := range rows {
+		got = append(got, row[slices.Index(rows[0], "missing")])
+	}
+	if want := []string{"missing", "0", "0", "7", "7"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

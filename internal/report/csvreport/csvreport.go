@@ -81,14 +81,36 @@ func place(n int) (int64, bool) { return int64(n), n > 0 }
 // Writer writes one row for each frame, warm-up included. Every cell is a number,
 // or empty where the figure was not measured.
 type Writer struct {
-	out     *bufio.Writer // keeps the first error, for Flush
-	columns []column
-	line    []byte
+	out         *bufio.Writer // keeps the first error, for Flush
+	columns     []column
+	line        []byte
+	withdrawals Withdrawals
 }
 
-// New starts a table, with its header.
-func New(out io.Writer) *Writer {
-	w := &Writer{out: bufio.NewWriter(out), columns: columns()}
+// Withdrawals says which missing periods a run took back. The zero value is ready.
+type Withdrawals struct {
+	before map[roundSeries]uint64 // the first batch that gives a series another rate
+}
+
+type roundSeries struct{ round, series int }
+
+// Add takes the next batch.
+func (w *Withdrawals) Add(b *record.Batch) {
+	if b.Series == nil || !b.Series.OtherRate {
+		return
+	}
+	if w.before == nil {
+		w.before = map[roundSeries]uint64{}
+	}
+	key := roundSeries{round: b.InRound, series: b.Series.ID}
+	if _, known := w.before[key]; !known {
+		w.before[key] = b.Seq
+	}
+}
+
+// New starts a table, with its header. The withdrawals have had all of the run's batches.
+func New(out io.Writer, withdrawals Withdrawals) *Writer {
+	w := &Writer{out: bufio.NewWriter(out), columns: columns(), withdrawals: withdrawals}
 	var headings []string
 	for _, c := range w.columns {
 		headings = append(headings, c.heading)
@@ -103,7 +125,11 @@ func (w *Writer) Add(b *record.Batch) {
 		return
 	}
 	r := row{round: b.InRound}
+	withdrawn := b.Seq < w.withdrawals.before[roundSeries{round: b.InRound, series: b.Frames.Series}]
 	for f := range b.Frames.All() {
+		if withdrawn {
+			f.Missing = 0
+		}
 		r.Frame = f
 		r.figures = f.Figures()
 		w.write(&r)

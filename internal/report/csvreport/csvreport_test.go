@@ -38,7 +38,7 @@ func roundTrip(t *testing.T, f record.Frame) (read record.Frame, cells map[strin
 	stream.Send(record.Batch{Kind: record.KindFrames, Frames: columns})
 
 	var text strings.Builder
-	table := New(&text)
+	table := New(&text, Withdrawals{})
 	err := record.Read(&file, func(b *record.Batch) {
 		table.Add(b)
 		for f := range b.Frames.All() {
@@ -109,7 +109,7 @@ func TestTheColumnsOfFormat1KeepTheirPlaces(t *testing.T) {
 		"device_us,copy_in_us,kernels_us,running_us,copy_out_us,overhead_us,case,cpu_us,clock_mhz," +
 		"round,pipeline,missing"
 	var text strings.Builder
-	if err := New(&text).Flush(); err != nil || !strings.HasPrefix(text.String(), want) {
+	if err := New(&text, Withdrawals{}).Flush(); err != nil || !strings.HasPrefix(text.String(), want) {
 		t.Errorf("got %q, %v", &text, err)
 	}
 }
