@@ -80,11 +80,27 @@ func TestWhyAWatchedFrameMissed(t *testing.T) {
 	}
 }
 
+func TestWhyNamesARestartAndALoopsOwnSleep(t *testing.T) {
+	t.Parallel()
+	d := newDeveloper(t)
+	d.launcher = []string{"sh", "-c", `"$@"; sleep 1; "$@"`, "launcher"}
+	d.watch("--period 10ms --budget 1s", repeat(60, "sleep 20000;"+frame)).exits(0)
+	var got []string
+	why := d.why()
+	for _, c := range why.Causes {
+		got = append(got, c.Cause)
+	}
+	if why.Incidents[0].Cause != "restarted" || !slices.Contains(got, "own-sleep") || slices.Contains(got, "late-input") {
+		t.Errorf("got %+v", why)
+	}
+}
+
 // A forgedFault is a frame that misses, with the evidence that goes with it.
 type forgedFault struct {
 	frame   record.Frame // what it has beyond a normal one
 	counter string       // the one that rose
 	clients []string
+	sleeps  bool // whether a watched loop's own sleep paces it
 	sensor  string
 	values  []float64 // just before the frame, and during it
 }
@@ -118,6 +134,9 @@ func (u *user) forgeFault(name string, kind record.RunKind, fault forgedFault) {
 	around := []int64{499_000, 505_000}
 	u.forge(name, func(send func(record.Batch)) {
 		send(record.Batch{Kind: record.KindManifest, Manifest: manifest})
+		if series > 0 {
+			send(record.Batch{Kind: record.KindSeries, Series: &record.Series{ID: series, Sleeps: fault.sleeps}})
+		}
 		send(record.Batch{Kind: record.KindFrames, Frames: columns})
 		send(record.Batch{Kind: record.KindEvidence, Evidence: []record.Evidence{
 			{Series: series, Frame: last, Counts: counts, GPUClients: fault.clients},
@@ -135,6 +154,8 @@ func forgedFaults() []forgedFault {
 	waits := record.Frame{Work: long, Wait: long}
 	faults := []forgedFault{
 		{frame: late},
+		{frame: late, sleeps: true},
+		{frame: record.Frame{Wake: long, Flags: record.Restarted}},
 		{frame: waits},
 		{frame: record.Frame{Work: long}},
 		{frame: record.Frame{Work: long / 10}},

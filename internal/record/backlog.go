@@ -171,6 +171,7 @@ func (b *Backlog) chargeMissing(f *Frame, follows bool, free time.Duration) []Ch
 	}
 	if swallowed < f.Missing {
 		periods := Frame{Index: f.Index, Series: f.Series, Due: idleFrom, Wake: f.Due + f.Wake - idleFrom}
+		periods.Flags = f.Flags & Restarted
 		b.idle = Suspect{Frame: periods, From: idleFrom, Idle: true}
 		charges = append(charges, Charge{Role: Opens, To: &b.idle, Missing: f.Missing - swallowed})
 	}

@@ -18,6 +18,7 @@ const (
 	Unsplit                        // a watched frame crossed threads or overlapped another, so its parts are not known
 	ImplicitSync                   // a third of a watched frame went in calls that wait for the whole GPU
 	Timed                          // an event showed when the GPU ended a watched frame, so its sync cost is known
+	Restarted                      // a watched frame is the first since its series went on in another process
 )
 
 type flagInfo struct {
@@ -36,6 +37,7 @@ var flagTable = [...]flagInfo{
 	{"unsplit", isWatched},
 	{"implicit_sync", isWatched},
 	{"timed", isWatched},
+	{"restarted", isWatched},
 }
 
 // AllFlags lists each flag.

@@ -4095,8 +4095,8 @@ func (z *Round) Msgsize() (s int) {
 func (z *Series) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(15)
-	var zb0001Mask uint16 /* 15 bits */
+	zb0001Len := uint32(16)
+	var zb0001Mask uint16 /* 16 bits */
 	_ = zb0001Mask
 	if z.CUDA == 0 {
 		zb0001Len--
@@ -4106,40 +4106,44 @@ func (z *Series) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x40
 	}
-	if z.OtherRate == false {
+	if z.Sleeps == false {
 		zb0001Len--
 		zb0001Mask |= 0x80
 	}
-	if z.Doubts == nil {
+	if z.OtherRate == false {
 		zb0001Len--
 		zb0001Mask |= 0x100
 	}
-	if z.Hung == false {
+	if z.Doubts == nil {
 		zb0001Len--
 		zb0001Mask |= 0x200
 	}
-	if z.Ceased == false {
+	if z.Hung == false {
 		zb0001Len--
 		zb0001Mask |= 0x400
 	}
-	if z.MissingAtEnd == 0 {
+	if z.Ceased == false {
 		zb0001Len--
 		zb0001Mask |= 0x800
 	}
-	if z.Notes == nil {
+	if z.MissingAtEnd == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x1000
 	}
-	if z.Findings == nil {
+	if z.Notes == nil {
 		zb0001Len--
 		zb0001Mask |= 0x2000
 	}
-	if z.Examples == nil {
+	if z.Findings == nil {
 		zb0001Len--
 		zb0001Mask |= 0x4000
 	}
+	if z.Examples == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8000
+	}
 	// variable map header, size zb0001Len
-	o = append(o, 0x80|uint8(zb0001Len))
+	o = msgp.AppendMapHeader(o, zb0001Len)
 
 	// skip if no fields are to be emitted
 	if zb0001Len != 0 {
@@ -4169,11 +4173,16 @@ func (z *Series) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendFloat64(o, z.PeriodUS)
 		}
 		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "sleeps"
+			o = append(o, 0xa6, 0x73, 0x6c, 0x65, 0x65, 0x70, 0x73)
+			o = msgp.AppendBool(o, z.Sleeps)
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
 			// string "other_rate"
 			o = append(o, 0xaa, 0x6f, 0x74, 0x68, 0x65, 0x72, 0x5f, 0x72, 0x61, 0x74, 0x65)
 			o = msgp.AppendBool(o, z.OtherRate)
 		}
-		if (zb0001Mask & 0x100) == 0 { // if not omitted
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
 			// string "doubts"
 			o = append(o, 0xa6, 0x64, 0x6f, 0x75, 0x62, 0x74, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Doubts)))
@@ -4190,22 +4199,22 @@ func (z *Series) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendString(o, z.Doubts[za0001].Next)
 			}
 		}
-		if (zb0001Mask & 0x200) == 0 { // if not omitted
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
 			// string "hung"
 			o = append(o, 0xa4, 0x68, 0x75, 0x6e, 0x67)
 			o = msgp.AppendBool(o, z.Hung)
 		}
-		if (zb0001Mask & 0x400) == 0 { // if not omitted
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
 			// string "ceased"
 			o = append(o, 0xa6, 0x63, 0x65, 0x61, 0x73, 0x65, 0x64)
 			o = msgp.AppendBool(o, z.Ceased)
 		}
-		if (zb0001Mask & 0x800) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
 			// string "missing_at_end"
 			o = append(o, 0xae, 0x6d, 0x69, 0x73, 0x73, 0x69, 0x6e, 0x67, 0x5f, 0x61, 0x74, 0x5f, 0x65, 0x6e, 0x64)
 			o = msgp.AppendInt64(o, z.MissingAtEnd)
 		}
-		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000) == 0 { // if not omitted
 			// string "notes"
 			o = append(o, 0xa5, 0x6e, 0x6f, 0x74, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Notes)))
@@ -4213,7 +4222,7 @@ func (z *Series) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendString(o, z.Notes[za0002])
 			}
 		}
-		if (zb0001Mask & 0x2000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000) == 0 { // if not omitted
 			// string "findings"
 			o = append(o, 0xa8, 0x66, 0x69, 0x6e, 0x64, 0x69, 0x6e, 0x67, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Findings)))
@@ -4225,7 +4234,7 @@ func (z *Series) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x4000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000) == 0 { // if not omitted
 			// string "examples"
 			o = append(o, 0xa8, 0x65, 0x78, 0x61, 0x6d, 0x70, 0x6c, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Examples)))
@@ -4303,6 +4312,12 @@ func (z *Series) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			z.PeriodUS, bts, err = msgp.ReadFloat64Bytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "PeriodUS")
+				return
+			}
+		case "sleeps":
+			z.Sleeps, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Sleeps")
 				return
 			}
 		case "other_rate":
@@ -4474,7 +4489,7 @@ func (z *Series) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Series) Msgsize() (s int) {
-	s = 1 + 3 + msgp.IntSize + 5 + msgp.StringPrefixSize + len(z.Name) + 4 + msgp.IntSize + 4 + msgp.IntSize + 4 + msgp.StringPrefixSize + len(z.Cut) + 5 + msgp.IntSize + 10 + msgp.Float64Size + 11 + msgp.BoolSize + 7 + msgp.ArrayHeaderSize
+	s = 3 + 3 + msgp.IntSize + 5 + msgp.StringPrefixSize + len(z.Name) + 4 + msgp.IntSize + 4 + msgp.IntSize + 4 + msgp.StringPrefixSize + len(z.Cut) + 5 + msgp.IntSize + 10 + msgp.Float64Size + 7 + msgp.BoolSize + 11 + msgp.BoolSize + 7 + msgp.ArrayHeaderSize
 	for za0001 := range z.Doubts {
 		s += 1 + 3 + msgp.StringPrefixSize + len(z.Doubts[za0001].ID) + 5 + msgp.StringPrefixSize + len(z.Doubts[za0001].Text) + 5 + msgp.StringPrefixSize + len(z.Doubts[za0001].Next)
 	}

@@ -61,6 +61,8 @@ type Series struct {
 	// PeriodUS is what its frames are held to: the manifest's period, or else a rhythm that was learnt.
 	// It is absent for a series that works on demand, or back to back.
 	PeriodUS float64 `json:"period_us,omitempty"`
+	// Sleeps says that what it waits for between frames is one timed sleep of its own, and no input.
+	Sleeps bool `json:"sleeps,omitempty"`
 	// OtherRate says that the manifest's period is another series'. The periods that were counted as missing before
 	// the first description that says so do not count.
 	OtherRate bool    `json:"other_rate,omitempty"`

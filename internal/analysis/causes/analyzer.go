@@ -194,6 +194,8 @@ func (s *series) addEnding(unserved int64) {
 		s.tally.addEnding(&unexplained, anyFrame, charged, "a frame never ended")
 	case crash >= 0:
 		s.tally.addEnding(&unexplained, idlePeriods, charged, "its frames ceased, and its process crashed")
+	case s.described.Sleeps:
+		s.tally.addEnding(&unexplained, idlePeriods, charged, "its frames ceased, though it waits for no input")
 	default:
 		s.tally.addEnding(&lateInput, idlePeriods, charged, "its last frame ended, and it never took another input")
 	}

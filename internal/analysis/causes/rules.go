@@ -2,6 +2,7 @@ package causes
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"jetlag/internal/record"
@@ -49,7 +50,8 @@ func (r *rule) appliesTo(c *clues) bool {
 // rules are tried in order: first those whose evidence measures the delay itself,
 // and last those that rest on the stage alone.
 var rules = [...]*rule{
-	&stopped, &cpuQuota, &cpuContention, &pageFaults, &ioWait, &lateInput, &blocked, &hiddenSync, &inputBurst,
+	&restarted, &stopped, &cpuQuota, &cpuContention, &pageFaults, &ioWait,
+	&ownSleep, &lateInput, &blocked, &hiddenSync, &inputBurst,
 	&underVoltage, &overCurrent, &thermal, &idleWake, &gpuClock, &overBudget, &gpuContention, &hostCode, &lateWake,
 }
 
@@ -84,7 +86,7 @@ func (r *rule) account(c *clues) account {
 		a.blockedOn = waitOf(c.BlockedOn).id
 	case r == &gpuContention && c.rival() != nil:
 		a.rival = c.rival().id
-	case c.indirect && r != &lateInput && r != &overBudget:
+	case c.indirect && !slices.Contains([]*rule{&restarted, &ownSleep, &lateInput, &overBudget}, r):
 		a.evidence += " (going by the counters of a similar stall beside it)"
 	}
 	return a
@@ -113,7 +115,13 @@ func byCommand(run, watch string) func(*clues) string {
 
 const noEvidence = "the file has no counters for these frames; --telemetry 0 turns them off"
 
-func ms(us float64) string { return fmt.Sprintf("%.3g ms", us/1000) }
+// ms keeps three digits, or all that are before the point.
+func ms(us float64) string {
+	if us >= 100_000 {
+		return fmt.Sprintf("%.0f ms", us/1000)
+	}
+	return fmt.Sprintf("%.3g ms", us/1000)
+}
 
 func span(d time.Duration) string { return ms(record.Microseconds(d)) }
 

@@ -3,6 +3,7 @@ package causes
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"jetlag/internal/record"
 )
@@ -17,7 +18,12 @@ var stopped = rule{
 		return n > 0, ok
 	},
 	// A stop that the readings caught lasted a while, so it cannot have been within a frame of about normal length.
-	fits:     func(c *clues) bool { return !c.chronic },
+	fits: func(c *clues) bool { return !c.chronic },
+	// Beneath a launcher, only a reading shows a stop, and a short one may fall between two.
+	hinted: func(c *clues) bool {
+		const betweenReadings = 20 * time.Millisecond
+		return c.watched() && !c.chronic && c.own-c.normal.own < betweenReadings
+	},
 	describe: func(*clues) string { return "the process was stopped by a signal or a debugger" },
 	remedy: always("Find what sends SIGSTOP or SIGTSTP, or attaches to it: " +
 		"Ctrl-Z, a debugger, a profiler or cpulimit."),

@@ -10,18 +10,56 @@ import (
 
 // These rules name what a frame waited for.
 
+var restarted = rule{
+	cause:  "restarted",
+	scope:  watchedFrames | idlePeriods,
+	sign:   func(c *clues) (bool, bool) { return c.Has(record.Restarted) && c.awaitedStart(), c.recordsWaits() },
+	hinted: func(c *clues) bool { return c.Has(record.Restarted) },
+	describe: func(c *clues) string {
+		late := span(c.took(record.Wake))
+		return "its process ended, and the first frame of the next came " + late + " after one was due"
+	},
+	remedy: always("Find out from the process's log, its launcher's or dmesg why it ended."),
+}
+
+var ownSleep = rule{
+	cause: "own-sleep",
+	scope: watchedFrames | idlePeriods,
+	sign: func(c *clues) (bool, bool) {
+		return c.normal.sleeps && (c.awaitedStart() || c.awaitedNextInput()), c.recordsWaits()
+	},
+	hinted: func(c *clues) bool { return c.normal.sleeps && c.stands(record.Wake) },
+	describe: func(c *clues) string {
+		late := c.nextInputLate
+		if c.awaitedStart() {
+			late = c.took(record.Wake)
+		}
+		return "the loop waits for no input, and its own timed sleep ended " + span(late) + " after a frame was due"
+	},
+	remedy: always("Sleep until the next frame is due, and not for a fixed time after the work. " +
+		"If the loop is meant to be this slow, give its own period as --period."),
+}
+
+// awaitedStart reports whether the time went before a frame began.
+func (c *clues) awaitedStart() bool { return c.grew == record.Wake }
+
+// recordsWaits reports whether the file tells what a program waited for. One of the first definition does not.
+func (c *clues) recordsWaits() bool {
+	return c.manifest.Watch != nil && c.manifest.Watch.Definition > 0
+}
+
 var lateInput = rule{
 	cause: "late-input",
 	scope: watchedFrames | idlePeriods,
 	sign: func(c *clues) (bool, bool) {
-		return c.grew == record.Wake || c.awaitedNextInput(), true
+		return c.awaitedStart() || c.awaitedNextInput(), true
 	},
 	hinted: func(c *clues) bool { return c.stands(record.Wake) },
 	describe: func(c *clues) string {
 		switch {
 		case c.Idle:
 			return "the pipeline was idle, and its next input came " + span(c.own) + " after one was due"
-		case c.grew == record.Wake:
+		case c.awaitedStart():
 			return "the pipeline was idle, and its input came " + span(c.took(record.Wake)) + " late"
 		}
 		return "its result is taken once a later input has come, and that was " + span(c.nextInputLate) + " late"
@@ -53,7 +91,7 @@ var blocked = rule{
 	cause: "blocked",
 	scope: watchedFrames,
 	sign: func(c *clues) (bool, bool) {
-		seesWaits := c.manifest.Watch != nil && c.manifest.Watch.Definition > 0 && !c.Has(record.Unsplit)
+		seesWaits := c.recordsWaits() && !c.Has(record.Unsplit)
 		return c.grew == record.Blocked && !c.chronic, seesWaits || c.Blocked > 0
 	},
 	hinted: func(c *clues) bool { return c.stands(record.Blocked) },
@@ -108,9 +146,11 @@ var gpuContention = rule{
 		onCPU := c.manifest.Backend == "cpu"
 		return !onCPU && c.evidence != nil && len(c.evidence.GPUClients) > 0, onCPU || c.evidence != nil
 	},
-	// Another process's turn on the GPU is long, so it cannot explain a short delay.
-	fits:   func(c *clues) bool { return c.rival() != nil || c.inDriver() && c.excess >= 200*time.Microsecond },
-	hinted: func(c *clues) bool { return len(c.rivals.list) > 0 || c.rivals.forgotten },
+	fits: func(c *clues) bool { return c.rival() != nil || c.lostATurn() },
+	// A process that is another user's, outside the container or short-lived is not seen.
+	hinted: func(c *clues) bool {
+		return len(c.rivals.list) > 0 || c.rivals.forgotten || c.lostATurn() && c.manifest.Backend != "cpu"
+	},
 	describe: func(c *clues) string {
 		if r := c.rival(); r != nil {
 			return "was on the GPU for up to " + span(r.used) + " of it, and mostly not during good frames"
@@ -127,3 +167,6 @@ var gpuContention = rule{
 	},
 	whyUnseen: noEvidence,
 }
+
+// lostATurn reports whether the delay suits another process's turn on the GPU, which is long.
+func (c *clues) lostATurn() bool { return c.inDriver() && c.excess >= 200*time.Microsecond }

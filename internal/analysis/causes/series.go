@@ -210,6 +210,7 @@ func (s *series) normal() *normal {
 	}
 	n := normalOf(typical, s.all.kept, s.aroundGood.kept)
 	n.period = s.period()
+	n.sleeps = s.described.Sleeps
 	n.limit = s.limit(n.overlaps)
 	return n
 }

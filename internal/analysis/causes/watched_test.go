@@ -189,10 +189,52 @@ func TestMissingAndLateFramesHaveCauses(t *testing.T) {
 	}
 }
 
+func TestAGapAcrossARestartIsNoLateInput(t *testing.T) {
+	restart := atSlot50(func(f *record.Frame) { f.Flags |= record.Restarted })
+	silent := func(slot int) bool { return between(20, 49)(slot) || between(90, 94)(slot) }
+	s := loop{change: restart, absent: silent, counts: calm}.run()
+	if got := costs(s); got != "restarted 0+30, late-input 0+5" || !strings.Contains(s.Causes[0].Evidence, "1200 ms") {
+		t.Errorf("got %s: %s", got, s.Causes[0].Evidence)
+	}
+}
+
+func TestALoopThatSleepsHasNoLateInput(t *testing.T) {
+	for want, l := range map[string]loop{
+		"own-sleep 0+74": {absent: func(slot int) bool { return slot%2 == 1 }},
+		"own-sleep 1+0":  {change: atSlot50(func(f *record.Frame) { f.Wake = 30 * ms })},
+		"blocked 4+0":    {change: atSlot50(func(f *record.Frame) { block(f, record.BlockedLock, 130*ms) })},
+	} {
+		s := l.analyzer(described(record.Series{ID: 1, Sleeps: true}), l.batches()).Summary()
+		if got := costs(s); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestWhatCanPassUnseenIsNotRuledOut(t *testing.T) {
+	longer := func(by time.Duration) func(*record.Frame) { return func(f *record.Frame) { f.Work += by } }
+	for _, c := range []struct {
+		cause    string
+		change   func(*record.Frame)
+		ruledOut bool
+	}{
+		{"stopped", longer(18 * ms), false},
+		{"stopped", longer(30 * ms), true},
+		{"gpu-contention", func(f *record.Frame) { waitLonger(f, 30*ms) }, false},
+		{"gpu-contention", longer(30 * ms), true},
+	} {
+		d := loop{change: atSlot50(c.change), counts: calm}.run().Diagnosis
+		if slices.Contains(d.RuledOut, c.cause) != c.ruledOut {
+			t.Errorf("%s: %+v", c.cause, d)
+		}
+	}
+}
+
 func TestPeriodsAfterTheLastFrame(t *testing.T) {
 	crash := []record.Doubt{{ID: record.DoubtCrashed}}
 	for want, d := range map[string]record.Series{
 		"late-input 0+50":  {ID: 1, MissingAtEnd: 50},
+		"unexplained 0+40": {ID: 1, MissingAtEnd: 40, Sleeps: true},
 		"unexplained 1+50": {ID: 1, MissingAtEnd: 50, Hung: true},
 		"unexplained 0+50": {ID: 1, MissingAtEnd: 50, Doubts: crash},
 	} {

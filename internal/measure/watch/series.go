@@ -16,6 +16,7 @@ type series struct {
 	track  *recorder.Track
 
 	measured, warmups   int64         // frames
+	pid                 int           // of its latest measured frame
 	measuredFrom        time.Duration // frames that begin earlier are warm-up
 	passed              bool          // its latest frame began after the recording's end
 	lastStart, interval time.Duration // from frame to frame, of late
@@ -47,6 +48,10 @@ func (s *series) take(f *cut.Frame, budget time.Duration) record.Frame {
 	}
 	sample.Index = s.measured
 	s.measured++
+	if s.pid != 0 && s.pid != s.source.Process.PID {
+		sample.Flags |= record.Restarted
+	}
+	s.pid = s.source.Process.PID
 	numbered := *f
 	numbered.Index = sample.Index
 	s.findings.Add(&numbered)
@@ -61,7 +66,8 @@ func (s *series) take(f *cut.Frame, budget time.Duration) record.Frame {
 func (s *series) isOutdated() bool {
 	source := s.source
 	d := &s.described
-	return source.Name != d.Name || source.OtherRate != d.OtherRate || (source.Period > 0) != (d.PeriodUS > 0)
+	return source.Name != d.Name || source.OtherRate != d.OtherRate || source.Sleeps != d.Sleeps ||
+		(source.Period > 0) != (d.PeriodUS > 0)
 }
 
 func (s *series) describe() *record.Series {
@@ -74,6 +80,7 @@ func (s *series) describe() *record.Series {
 		Cut:       source.How,
 		CUDA:      source.Process.CUDA,
 		PeriodUS:  record.Microseconds(source.Period.Round(time.Microsecond)),
+		Sleeps:    source.Sleeps,
 		OtherRate: source.OtherRate,
 	}
 	d := new(s.described)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"jetlag/internal/measure/watch/calls"
+	"jetlag/internal/record"
 )
 
 // Pipeline is one loop of the program, on however many threads it runs. Its fields change as the run goes on.
@@ -17,6 +18,8 @@ type Pipeline struct {
 
 	// Period is what its frames are held to: the given period, or a rhythm that was learnt. It is zero on demand.
 	Period time.Duration
+	// Sleeps says that its latest frames were paced by one timed sleep each. A loop that polls sleeps many times.
+	Sleeps bool
 	// OtherRate says that it has another rate than the given period, which another pipeline keeps.
 	OtherRate bool
 	// Active is when its latest frame or its latest unfinished one began.
@@ -113,6 +116,7 @@ func (p *Pipeline) emit(t *turn) {
 	p.TID = t.TID
 	p.Process = t.thread.process.id
 	p.How = t.pattern.how
+	p.Sleeps = t.pattern.input.on == record.BlockedSleep && t.pattern.once
 	t.Pipeline = p
 	t.Device = t.deviceTime()
 	p.cutter.emit(&t.Frame)
