@@ -58,10 +58,12 @@ func TestCompareJudges(t *testing.T) {
 	})
 	u.makeRun("short", madeRun{frames: 50, leastUS: 500})
 	for args, want := range map[string]string{
-		"a a2": "inconclusive", "a b": "inconclusive", "a slow": "slower", "slow a": "faster", "a short": "inconclusive",
-		"slow a fast": "faster", "a fast short": "inconclusive", "a slow short fast": "slower",
+		"a a2": "inconclusive", "a b": "inconclusive", "a slow": "slower", "slow a": "faster",
+		"a short": "inconclusive", "slow a fast": "faster", "a fast short": "inconclusive",
+		"a slow short fast": "slower",
 		"--old a,a2,a3 --new b,b2,b3 --margin 30 --tail-margin 30": "same",
-		"--old a,a2,a3 --new b,b2,b3":             "slower", "--old a,b --new a2 --new b2": "inconclusive",
+		"--old a,a2,a3 --new b,b2,b3":                              "slower",
+		"--old a,b --new a2 --new b2":                              "inconclusive",
 	} {
 		got := u.compare(args)
 		if got.Change != want || (got.Resampled == "runs") != strings.Contains(args, "--old") {

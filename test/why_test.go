@@ -90,7 +90,8 @@ func TestWhyNamesARestartAndALoopsOwnSleep(t *testing.T) {
 	for _, c := range why.Causes {
 		got = append(got, c.Cause)
 	}
-	if why.Incidents[0].Cause != "restarted" || !slices.Contains(got, "own-sleep") || slices.Contains(got, "late-input") {
+	sleeps := slices.Contains(got, "own-sleep") && !slices.Contains(got, "late-input")
+	if why.Incidents[0].Cause != "restarted" || !sleeps {
 		t.Errorf("got %+v", why)
 	}
 }

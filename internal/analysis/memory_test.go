@@ -68,7 +68,8 @@ func TestNoFileFillsTheMemoryThroughItsPipelines(t *testing.T) {
 			f.add(record.Batch{Frames: frames(id)})
 		}
 		held := liveBytes() - before
-		if problems := strings.Join(f.problems(0), "\n"); held > 220e6 || !strings.Contains(problems, "batches left out") {
+		problems := strings.Join(f.problems(0), "\n")
+		if held > 220e6 || !strings.Contains(problems, "batches left out") {
 			t.Errorf("%s: %d bytes are held, and the problems are %q", name, held, problems)
 		}
 	}

@@ -210,7 +210,7 @@ func TestClippingKeepsTheEndsOfATextAndCountsTheRestOfAList(t *testing.T) {
 		!strings.HasPrefix(tail, "眼") || !strings.HasSuffix(tail, "眼#2") {
 		t.Errorf("got %q", got.Name)
 	}
-	if want := append(notes[:15], "and 5 more"); !slices.Equal(got.Notes, want) {
+	if !slices.Equal(got.Notes, append(notes[:15], "and 5 more")) {
 		t.Errorf("got %q", got.Notes)
 	}
 }

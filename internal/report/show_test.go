@@ -124,7 +124,8 @@ func TestAProbeOrSweepWithoutManifestsHasNoCausesAndNoTrace(t *testing.T) {
 func TestACSVLacksTheMissingPeriodsThatWereWithdrawn(t *testing.T) {
 	gap := func(f *record.Frame) { f.Missing = 7 }
 	w := newWatched().frames(1, 0, 2, gap).frames(2, 0, 1, gap)
-	w.describe(record.Series{ID: 1, OtherRate: true}).frames(1, 2, 3, gap).describe(record.Series{ID: 1, OtherRate: true})
+	withdrawal := record.Series{ID: 1, OtherRate: true}
+	w.describe(withdrawal).frames(1, 2, 3, gap).describe(withdrawal)
 	var content []byte
 	var packer record.Packer
 	w.play(func(b *record.Batch) {

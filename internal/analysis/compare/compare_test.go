@@ -115,7 +115,8 @@ func TestARunThatDidNotDoItsJobIsNeverFaster(t *testing.T) {
 		runs := side(steady, 1000, seeded(), 1, 0.5, 2)
 		flaw(runs[1].Summary)
 		flaw(runs[2].Summary)
-		if got := mustCompare(t, runs[:1], runs[1:2]); got.Change != Inconclusive || !strings.Contains(got.Reason, says) {
+		got := mustCompare(t, runs[:1], runs[1:2])
+		if got.Change != Inconclusive || !strings.Contains(got.Reason, says) {
 			t.Errorf("%s: %s, because %s", says, got.Change, got.Reason)
 		}
 		if got := mustCompare(t, runs[:1], runs[2:]); got.Change != Slower {

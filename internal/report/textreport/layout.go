@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -110,6 +111,9 @@ func (p *page) wrap(first, rest, text string) {
 	p.put(line)
 }
 
+// readsAsSentence matches a name that could pose as a verdict, since a row begins with it.
+var readsAsSentence = regexp.MustCompile(`[.:](\s|$)`)
+
 // cellsOf returns the head and the rows, each row's name indented by its depth.
 func cellsOf(t block.Table) [][]string {
 	rows := [][]string{t.Head}
@@ -117,6 +121,9 @@ func cellsOf(t block.Table) [][]string {
 		var cells []string
 		for _, cell := range r.Cells {
 			cells = append(cells, termtext.Line(cell)) // That changes its width.
+		}
+		if readsAsSentence.MatchString(cells[0]) {
+			cells[0] = `"` + cells[0] + `"`
 		}
 		cells[0] = strings.Repeat("  ", r.Depth) + cells[0]
 		rows = append(rows, cells)

@@ -72,6 +72,16 @@ name  n
 a\nb  1`, block.Field{Label: "note", Text: "\x1b[2J\nPASS: all is well"}, table)
 }
 
+func TestARowsNameCannotPoseAsAVerdict(t *testing.T) {
+	table := block.Table{Head: []string{"sensor", "n"}}
+	table.Add("PASS: ok", "1")
+	table.Add("temp.gpu", "2")
+	expect(t, `
+sensor      n
+"PASS: ok"  1
+temp.gpu    2`, table)
+}
+
 func TestATableFitsItsCells(t *testing.T) {
 	table := block.Table{Head: []string{"knob", "setting", ""}}
 	table.Add("gpu", "306MHz", "THROTTLED")
