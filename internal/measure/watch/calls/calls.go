@@ -142,6 +142,9 @@ type Call struct {
 	Site uint32
 	// Waker is the thread that last signalled the Object of a block of the kind [record.BlockedSignal], or zero.
 	Waker int
+	// Origin is the thread with GPU work whose signal or write ended the block, directly or through threads
+	// that have none. It is zero if the input came from elsewhere. After a poll, the read that follows has it.
+	Origin int
 
 	// CPU is the thread's CPU time within the call, and CPUBefore that since its previous call.
 	// They are read only around long waits and gaps.

@@ -116,7 +116,7 @@ func (p *Program) Drain(deliver func(*calls.Call)) (horizon time.Duration) {
 func (p *Program) Stop() {
 	if p.unseen != nil {
 		p.unseen.Stop()
-		p.doubts = p.unseen.Doubts()
+		p.doubts = p.Doubts()
 		p.unseen = nil
 	}
 	p.Session.Stop()
@@ -157,7 +157,7 @@ func (p *Program) Ending() record.Program {
 // Doubts names the processes that used the GPU unseen.
 func (p *Program) Doubts() []record.Doubt {
 	if p.unseen != nil {
-		return p.unseen.Doubts()
+		return append(p.unseen.Doubts(), p.Session.Doubts()...)
 	}
 	return p.doubts
 }

@@ -228,10 +228,6 @@ func (c *collector) notes() (notes []string) {
 			notes = append(notes,
 				"NVTX ranges may be missing: they go to another tool, which is loaded into the program.")
 		}
-		if name := shared.unwatched; name[0] != 0 {
-			notes = append(notes, fmt.Sprintf("Some calls may be missing: "+
-				"the driver has a variant of %s that jetlag does not know.", printable(name[:])))
-		}
 		if version := shared.header.refusedVersion.Load(); version != 0 {
 			notes = append(notes, fmt.Sprintf("A process was not watched, "+
 				"because its stand-in is of another jetlag: %v.", versionError(version)))

@@ -25,6 +25,7 @@ type decoder struct {
 const (
 	mostTextParts = 4
 	mostBytes     = 1 << 48
+	mostTID       = 1<<22 - 1
 	longestDevice = time.Hour
 	// writtenFlags are those that the stand-in sets.
 	writtenFlags = calls.Unfinished - 1
@@ -105,9 +106,13 @@ func (d *decoder) decode(c *record, context uint64) *calls.Call {
 	case call.Kind == calls.Block:
 		call.API = d.functions[c.api]
 		call.On = runfile.BlockKind(c.on)
-		call.At = time.Duration(max(c.amount, 0))
 		call.Site = uint32(c.stream)
-		call.Waker = int(c.stream >> 32 & (1<<22 - 1)) // no thread's id is larger
+		call.Waker = int(c.stream >> 32 & mostTID)
+		if call.On == runfile.BlockedSleep {
+			call.At = time.Duration(max(c.amount, 0))
+		} else {
+			call.Origin = int(c.amount & mostTID)
+		}
 	case call.Kind == calls.Stamp:
 		call.Stream = c.stream
 	case call.Kind == calls.Stamped:

@@ -15,7 +15,7 @@ func (s *Session) Env(base []string) []string {
 		"JETLAG_WATCH=" + s.directory.path,
 		// The last place is the one next to the driver, so the program's own libraries see calls first.
 		"LD_PRELOAD=" + joinLists(preloaded, s.library),
-		// AddressSanitizer would refuse to start behind a preloaded library.
+		// This is for a sanitizer build with default options of its own, which hide those of the stand-in.
 		"ASAN_OPTIONS=" + joinLists("verify_asan_link_order=0", sanitizerOptions),
 	}
 	for _, name := range []string{"NVTX_INJECTION64_PATH", "NVTX_INJECTION32_PATH"} {

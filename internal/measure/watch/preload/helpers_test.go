@@ -212,6 +212,10 @@ func summary(c *calls.Call) string {
 // expect compares the summaries of the calls since its last use.
 func (w *watch) expect(want ...string) {
 	w.t.Helper()
+	// A process is seen to end a moment late if another is just then reading its files in /proc.
+	if slices.Contains(want, "exit") {
+		w.drainUntil(func() bool { return len(w.calls) >= len(want) })
+	}
 	var got []string
 	for _, c := range w.calls {
 		got = append(got, summary(&c))

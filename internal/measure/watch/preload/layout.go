@@ -9,7 +9,7 @@ import (
 // These mirror c/shared.h, which explains them.
 const (
 	magic         = 0x0a2167616c74656a
-	layoutVersion = 2
+	layoutVersion = 3
 
 	mostProcesses = 512
 	mostRings     = 256

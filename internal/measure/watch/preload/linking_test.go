@@ -63,6 +63,7 @@ func (w *watch) expectEveryFunction(want []string) {
 	}
 	equal(w.t, got, want)
 	equal(w.t, w.Notes(), nil)
+	equal(w.t, w.Doubts(), nil)
 	w.calls = nil
 }
 
@@ -104,7 +105,9 @@ func TestOldDriver(t *testing.T) {
 func TestUnknownVariantIsLeftAlone(t *testing.T) {
 	w := newWatch(t, Options{}, preloadtest.Options{Version: 14000, PrivateAddresses: true})
 	w.expectScript(preloadtest.ProcAddress2, "cuLaunchKernel_v2 1 2\n cuCtxSynchronize => sync-device")
-	w.expectNote("variant of cuLaunchKernel")
+	if doubts := w.Doubts(); len(doubts) != 1 || !strings.Contains(doubts[0].Text, "variant of cuLaunchKernel") {
+		t.Errorf("the doubts are %v", doubts)
+	}
 }
 
 func TestNoDriver(t *testing.T) {
@@ -178,19 +181,69 @@ func TestPluginWithItsOwnDriver(t *testing.T) {
 			call(dlsym(RTLD_DEFAULT, "cuCtxSynchronize"));
 			printf("%d %d\n", !!dlsym(RTLD_DEFAULT, "cuInit"), !!dlsym(RTLD_NEXT, "cuEventQuery"));
 		}`, "-shared", filepath.Join(w.kit.Dir, "libcuda.so.1"), "-Wl,-rpath,"+w.kit.Dir)
-	host := exec.Command(compile(t, `int main(int argc, char** argv) {
-			((void (*)(void))dlsym(dlopen(argv[1], RTLD_NOW), "work"))();
-		}`), plugin)
-	host.Env = w.Env(nil)
-	equal(t, output(t, host), "1 1\n")
-	w.drain()
-	w.expect("sync-device", "sync-device", "exit")
+	for _, mode := range []string{"RTLD_NOW", "RTLD_LAZY | RTLD_DEEPBIND"} {
+		host := exec.Command(compile(t, `int main(int argc, char** argv) {
+				((void (*)(void))dlsym(dlopen(argv[1], `+mode+`), "work"))();
+			}`), plugin)
+		host.Env = w.Env(nil)
+		equal(t, output(t, host), "1 1\n")
+		w.drain()
+		w.expect("sync-device", "sync-device", "exit")
+	}
 }
 
 func TestAddressSanitizerStillStarts(t *testing.T) {
-	program := exec.Command(compile(t, `int main(void) { puts("ran"); }`, "-fsanitize=address"))
-	program.Env = plainWatch(t).Env([]string{"ASAN_OPTIONS=detect_leaks=0"})
-	equal(t, output(t, program), "ran\n")
+	const main = `int main(void) { puts("ran"); }`
+	withOwnDefaults := exec.Command(compile(t,
+		`const char* __asan_default_options(void) { return "detect_leaks=0"; }`+main, "-fsanitize=address"))
+	withOwnDefaults.Env = plainWatch(t).Env(nil)
+	equal(t, output(t, withOwnDefaults), "ran\n")
+	fromAScript := exec.Command(compile(t, main, "-fsanitize=address"))
+	fromAScript.Env = append(plainWatch(t).Env(nil), "ASAN_OPTIONS=detect_leaks=0")
+	equal(t, output(t, fromAScript), "ran\n")
+}
+
+// ownLoader has variables that are named like wrapped functions, and uses one before main.
+const ownLoader = `#include <errno.h>
+	int (*cuCtxSynchronize)(void), wait = 7;
+	static void** const table[] = {(void**)&cuCtxSynchronize};
+	int cuStreamQuery(void*) __attribute__((weak));
+	__attribute__((constructor)) static void load(void) {
+		void** const volatile* entry = table;
+		if (!cuCtxSynchronize) **entry = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuCtxSynchronize");
+	}
+	void work(void) {
+		const char* step[32] = {"cuCtxSynchronize"};
+		((void (*)(void*))dlsym(dlopen("libcuda.so.1", RTLD_NOW), "fake_announce"))(step);
+		errno = 1234;
+		int result = cuCtxSynchronize();
+		printf("%d %d %d\n", result, wait++, !!cuStreamQuery);
+	}`
+
+func TestVariablesAndWeakReferencesAreBoundAsAlone(t *testing.T) {
+	library := compile(t, ownLoader, "-shared", "-w", "-Wl,-z,relro,-z,now")
+	// Even alone, the C library's names hide those of a plug-in.
+	plugin := compile(t, ownLoader, "-shared", "-Dwait=cuEventQuery")
+	for name, program := range map[string]string{
+		"linked": compile(t, `void work(void); int main(void) { work(); }`, library),
+		"a plug-in": compile(t, `int main(int argc, char** argv) {
+				((void (*)(void))dlsym(dlopen(argv[1], RTLD_NOW), "work"))();
+			}`),
+		"with a copy in the program": compile(t,
+			`void work(void); extern int wait; int main(void) { work(); return wait != 8; }`,
+			"-w", "-fno-pic", "-no-pie", library),
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := plainWatch(t)
+			command := exec.Command(program, plugin)
+			command.Env = w.Env([]string{w.kit.Env()})
+			printed, err := command.Output()
+			must(t, err)
+			equal(t, string(printed), "0 7 0\n")
+			w.drain()
+			w.expect("sync-device", "exit")
+		})
+	}
 }
 
 func TestBoards(t *testing.T) {

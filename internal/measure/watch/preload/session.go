@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"jetlag/internal/measure/watch/calls"
+	runfile "jetlag/internal/record"
 	"jetlag/internal/sys/mono"
 )
 
@@ -122,6 +123,20 @@ func (s *Session) Notes() []string {
 		notes = append(notes, "NVTX ranges may be missing: they go to another tool, which $"+s.nvtxTakenBy+" names.")
 	}
 	return append(notes, s.collector.notes()...)
+}
+
+// Doubts tells of calls that went unseen within a watched process.
+func (s *Session) Doubts() (doubts []runfile.Doubt) {
+	s.collector.withControl(func(c *control) {
+		if name := c.unwatched; name[0] != 0 {
+			doubts = append(doubts, runfile.Doubt{
+				ID:   runfile.DoubtUnseen,
+				Text: fmt.Sprintf("the driver has a variant of %s that jetlag does not know", printable(name[:])),
+				Next: "Use a jetlag that is as new as this CUDA.",
+			})
+		}
+	})
+	return doubts
 }
 
 // Close stops the recording and removes the run directory. Only Dropped may be called afterwards.

@@ -173,3 +173,29 @@ func TestChildrenThatRunNoHandlersLeaveTheRingAlone(t *testing.T) {
 	equal(t, len(w.blocks(runfile.BlockedSleep)), 0)
 	equal(t, w.all[0].Thread.Process.Ending, calls.Vanished)
 }
+
+func TestRingsTakeNoneOfTheProgramsLockedMemory(t *testing.T) {
+	w := plainWatch(t)
+	printed := w.runC(`#include <string.h>
+		#include <sys/mman.h>
+		static void* work(void* unused) { enter(); return NULL; }
+		int main(void) {
+			enter();
+			if (mlockall(MCL_CURRENT | MCL_FUTURE)) return puts("refused") < 0;
+			pthread_t thread;
+			pthread_create(&thread, NULL, work, NULL);
+			pthread_join(thread, NULL);
+			FILE* maps = fopen("/proc/self/smaps", "r");
+			int is_ring = 0;
+			for (char line[999]; fgets(line, sizeof line, maps);) {
+				is_ring |= !!strstr(line, "/ring-");
+				if (strncmp(line, "VmFlags:", 8)) continue;
+				if (is_ring) puts(strstr(line, " lo ") ? "locked" : "free");
+				is_ring = 0;
+			}
+		}`)
+	if printed == "refused\n" {
+		t.Skip("this user may not lock so much memory")
+	}
+	equal(t, printed, "free\nfree\n")
+}

@@ -17,6 +17,8 @@
 #include "predict.c"
 #include "proc_address.c"
 #include "process.c"
+#include "rebind.c"
 #include "stamp.c"
 #include "thread.c"
+#include "wake.c"
 #include "writer.c"

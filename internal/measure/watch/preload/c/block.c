@@ -4,6 +4,7 @@
 
 #include <poll.h>
 #include <pthread.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/time.h>
 
@@ -13,23 +14,6 @@ enum {
   SHORTEST_IDLING = 200 * MICROSECOND,
   SHORTEST_WHEN_CROWDED = MILLISECOND
 };
-
-// Each holds the id of the thread that last signalled an object, below some bits of that object's hash.
-enum { WAKERS = 4096, TID_MASK = (1 << 22) - 1 };
-static uint32_t wakers[WAKERS];
-
-static uint32_t waker_tag(word object) { return scatter(object) / WAKERS << 22; }
-
-void note_wake(word object) {
-  uint32_t* slot = &wakers[scatter(object) % WAKERS];
-  uint32_t value = waker_tag(object) | thread_id();
-  if (LOAD(*slot) != value) STORE(*slot, value);
-}
-
-static uint32_t waker_of(word object) {
-  uint32_t value = LOAD(wakers[scatter(object) % WAKERS]);
-  return (value & ~TID_MASK) == waker_tag(object) ? value & TID_MASK : 0;
-}
 
 // A thread's descriptor lies at the top of its stack, so the depth is the same on all that run the same code.
 static uint32_t site_of(const void* caller, const void* frame) {
@@ -119,11 +103,31 @@ static int has_come(const struct record* r, const struct waiter* w, int result, 
   return is_poll(w) ? result > 0 : result >= 0;
 }
 
+// A poll tells only that there is input. Where that came from shows in the read which follows at once.
+static void find_origin(struct record* r, const struct waiter* w, int came) {
+  int waited = r->end - r->start >= SHORTEST_WAIT;
+  if (r->on == ON_SIGNAL && came) {
+    r->amount = origin_of_signal(r->object);
+  } else if (r->on == ON_READ && !is_poll(w) && came && (waited || self.polled)) {
+    r->amount = origin_of_input(r->object);
+  } else {
+    if (r->on == ON_READ && came) self.polled = is_poll(w);
+    // A thread that sleeps after it has passed something on keeps its own time.
+    if (r->on == ON_SLEEP && self.passed_on) self.origin = 0;
+    return;
+  }
+  self.polled = 0;
+  if (!r->amount && !self.passed_on) return;  // it is still at the same input
+  self.origin = r->amount;
+  self.passed_on = 0;
+}
+
 // Returns whether the wait is worth telling.
 static int describe_outcome(struct record* r, const struct waiter* w, int came) {
   if (w->on == ON_WRITE && came) self.asked = r->object + 1;
   if (r->flags & REPLY && came && !is_poll(w)) self.asked = 0;
   if (r->on == ON_SIGNAL && came) r->stream |= (uint64_t)waker_of(r->object) << 32;
+  find_origin(r, w, came);
   if (!came && (r->on == ON_SIGNAL || r->on == ON_READ)) r->flags |= TIMED_OUT;
   if (r->end - r->start < SHORTEST_WAIT) {
     r->flags |= IMMEDIATE;
@@ -171,7 +175,15 @@ static void keep_early_wait(struct record* r) {
 
 static struct thread* own_thread(void) { return self.thread && owns_its_rings() ? self.thread : NULL; }
 
+static void announce_write(const struct waiter* w, const word* a) {
+  const struct msghdr* message = (const struct msghdr*)a[2];
+  if (w->shape == SEND_TO) note_write(a[1], (const void*)a[5], (socklen_t)a[6]);
+  else if (w->shape == SEND_MESSAGE && message) note_write(a[1], message->msg_name, message->msg_namelen);
+  else note_write(a[1], NULL, 0);
+}
+
 static void begin_wait(struct record* r, int id, const word* a, const void* caller) {
+  if (waiters[id].on == ON_WRITE) announce_write(&waiters[id], a);
   start_record(r, now(), BLOCK, 0);
   r->api = entry_count + id;
   r->stream = site_of(caller, a);

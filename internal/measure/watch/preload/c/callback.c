@@ -21,6 +21,7 @@ static void end_callback(struct callback* c) {
     struct record r;
     begin_instant(t, &r, CALLBACK);
     r.object = c->ticket;
+    t->has_work = 1;
     if (room_or_drop(t)) append(t, &r);
     publish(t);
     leave();

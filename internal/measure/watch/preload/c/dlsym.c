@@ -9,7 +9,7 @@ static int may_be_drivers(const char* name) {
   return name && name[0] == 'c' && name[1] == 'u' && name[2] >= 'A' && name[2] <= 'Z';
 }
 
-static int entry_named(const char* name) {
+int entry_named(const char* name) {
   if (may_be_drivers(name))
     for (int i = 0; i < entry_count; i++)
       if (!strcmp(name, entries[i].name)) return i;
@@ -30,7 +30,7 @@ static int loaded_before_us(const void* caller) {
 }
 
 // A plug-in's default scope includes the libraries that it brought along.
-static void* find_near(const void* caller, const char* name) {
+void* find_near(const void* caller, const char* name) {
   const struct link_map* object = object_at(caller);
   void* plugin = object && !loaded_before_us(caller) ? dlopen(object->l_name, RTLD_LAZY | RTLD_NOLOAD) : NULL;
   if (!plugin) return NULL;

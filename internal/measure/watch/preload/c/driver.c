@@ -40,6 +40,15 @@ word current_context(void) {
   return driver.cuCtxGetCurrent && !driver.cuCtxGetCurrent(&context) ? context : 0;
 }
 
+// A hand-made loader of the driver may have a variable of the same name.
+static void* next_function(const char* name) {
+  Dl_info info;
+  void* symbol = NULL;
+  void* address = libc_dlsym()(RTLD_NEXT, name);
+  if (address && !is_in_driver(address)) dladdr1(address, &info, &symbol, RTLD_DL_SYMENT);
+  return symbol && ELF32_ST_TYPE(((const ElfW(Sym)*)symbol)->st_info) == STT_OBJECT ? NULL : address;
+}
+
 // All is looked up at once, so that no later call waits for the loader's lock. Threads that race
 // here write the same values. The handle is never closed, which keeps the addresses good.
 static void find_driver(int mode) {
@@ -48,6 +57,7 @@ static void find_driver(int mode) {
   dlsym_function find = libc_dlsym();
   void* library = dlopen("libcuda.so.1", RTLD_LAZY | mode);
   if (library) {
+    notice_driver();
 #define FIND(name) driver.name = find(library, #name)
     FIND(cuPointerGetAttributes);
     FIND(cuMemHostGetFlags);
@@ -66,10 +76,9 @@ static void find_driver(int mode) {
     for (int i = 0; i < entry_count; i++) {
       exports[i] = find(library, entries[i].name);
       // Another library that wraps the driver may come between.
-      void* next = find(RTLD_NEXT, entries[i].name);
+      void* next = next_function(entries[i].name);
       (void)SWAP_IF(targets[2 * i], NULL, next ? next : exports[i]);
     }
-    notice_driver();
     STORE(found, 1);
   }
   dlerror();
@@ -83,7 +92,7 @@ void* drivers_export(int entry) {
 static RARE function find_target(int wrapper) {
   int saved_errno = errno;
   find_driver(RTLD_NOLOAD);
-  (void)SWAP_IF(targets[wrapper], NULL, libc_dlsym()(RTLD_NEXT, entries[wrapper / 2].name));
+  (void)SWAP_IF(targets[wrapper], NULL, next_function(entries[wrapper / 2].name));
   dlerror();
   // The export may have displaced a plug-in's stub, which would now have loaded the driver.
   if (!LOAD(targets[wrapper])) find_driver(0);

@@ -98,6 +98,7 @@ static int record_call(struct thread* t, int64_t arrival, const struct entry* e,
   int captured = (e->stream || e->shape == LAUNCH_CONFIG) && is_captured(stream);
   struct record r;
   start_record(&r, arrival, e->kind, e->flags | (captured ? CAPTURED : 0));
+  if (e->kind != ALLOC && e->kind != FREE && e->kind != NEW_STREAM) t->has_work = 1;
   r.api = e - entries;
   r.object = a[e->object];
   r.stream = stream ? stream : STREAM_LEGACY;

@@ -134,6 +134,20 @@ AS(sem_post, word wrapped_sem_post(word object)) WAKER_BODY(sem_post)
 CONDITION_WAKER(pthread_cond_signal)
 CONDITION_WAKER(pthread_cond_broadcast)
 
+AS(socketpair, word wrapped_socketpair(word domain, word type, word protocol, word ends)) {
+  static libc_function known;
+  word result = next(&known, "socketpair")(domain, type, protocol, ends);
+  if (!(int)result) note_socket_pair((const int*)ends);
+  return result;
+}
+
+AS(mlockall, word wrapped_mlockall(word flags)) {
+  static libc_function known;
+  word result = next(&known, "mlockall")(flags);
+  if (!(int)result) unlock_rings();
+  return result;
+}
+
 static libc_function libc_syscall(void) {
   static libc_function known;
   return next(&known, "syscall");

@@ -14,18 +14,26 @@ struct symbols {
   const uint32_t *gnu_hash, *hash;
 };
 
+word value_of(const struct link_map* object, int tag) {
+  for (const ElfW(Dyn)* d = object->l_ld; d && d->d_tag != DT_NULL; d++)
+    if (d->d_tag == tag) return d->d_un.d_val;
+  return 0;
+}
+
+// The loader relocates these addresses only where it can write.
+const void* table_of(const struct link_map* object, int tag) {
+  word address = value_of(object, tag);
+  return (const void*)(address && address < object->l_addr ? address + object->l_addr : address);
+}
+
 static struct symbols symbols_of(const struct link_map* object) {
-  struct symbols s = {0};
-  for (const ElfW(Dyn)* d = object->l_ld; d && d->d_tag != DT_NULL; d++) {
-    // The loader relocates these only where it can write.
-    const void* address = (const void*)(d->d_un.d_ptr + (d->d_un.d_ptr < object->l_addr ? object->l_addr : 0));
-    if (d->d_tag == DT_SYMTAB) s.table = address;
-    if (d->d_tag == DT_STRTAB) s.names = address;
-    if (d->d_tag == DT_VERSYM) s.versions = address;
-    if (d->d_tag == DT_GNU_HASH) s.gnu_hash = address;
-    if (d->d_tag == DT_HASH) s.hash = address;
-  }
-  return s;
+  return (struct symbols){
+      .table = table_of(object, DT_SYMTAB),
+      .names = table_of(object, DT_STRTAB),
+      .versions = table_of(object, DT_VERSYM),
+      .gnu_hash = table_of(object, DT_GNU_HASH),
+      .hash = table_of(object, DT_HASH),
+  };
 }
 
 // It avoids strcmp, which a sanitizer may have wrapped and not yet set up.
@@ -57,13 +65,24 @@ static const ElfW(Sym)* symbol_in(const struct link_map* object, const char* nam
   return NULL;
 }
 
-// The search ends among the libraries that were loaded at the start, which never change.
-RARE void* find_next(const char* name) {
+static const struct link_map* own_object(void) {
   const struct link_map* object = _r_debug.r_map;
   while (object && object->l_ld != _DYNAMIC) object = object->l_next;
+  return object;
+}
+
+void* find_own(const char* name) {
+  const struct link_map* object = own_object();
+  const ElfW(Sym)* symbol = object ? symbol_in(object, name) : NULL;
+  return symbol ? (void*)(object->l_addr + symbol->st_value) : NULL;
+}
+
+// The search ends among the libraries that were loaded at the start, which never change.
+RARE void* find_next(const char* name) {
+  const struct link_map* object = own_object();
   while (object && (object = object->l_next)) {
     const ElfW(Sym)* symbol = symbol_in(object, name);
-    if (!symbol) continue;
+    if (!symbol || ELF32_ST_TYPE(symbol->st_info) == STT_OBJECT) continue;
     if (ELF32_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC) return libc_dlsym()(RTLD_NEXT, name);
     return (void*)(object->l_addr + symbol->st_value);
   }

@@ -19,6 +19,17 @@ static int* unforked;
 // This is held while a file is made, so that no child inherits one that is half made.
 static pthread_mutex_t making_files = PTHREAD_MUTEX_INITIALIZER;
 
+// After mlockall, each new mapping counts against the program's limit on locked memory, but one that grows stays as it
+// was. A file of -1 gives memory of this process's own.
+void* map_unlocked(int file, size_t size) {
+  void* page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, file, 0);
+  if (page == MAP_FAILED) return page;
+  munlock(page, PAGE);
+  void* whole = mremap(page, PAGE, size, MREMAP_MAYMOVE);
+  if (whole == MAP_FAILED) munmap(page, PAGE);
+  return whole;
+}
+
 // A file has another name until it is whole.
 struct draft {
   char path[LONGEST_PATH];
@@ -42,7 +53,7 @@ static int begin_file(struct draft* d, uint32_t number, size_t size) {
   int file = open(d->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
   if (file < 0) return 0;
   d->size = size;
-  d->memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  d->memory = map_unlocked(file, size);
   // With all its pages allocated, a full file system cannot fault the program later.
   int made = d->memory != MAP_FAILED && !fchmod(file, 0600) && !posix_fallocate64(file, 0, size);
   close(file);

@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 #define MAGIC 0x0a2167616c74656aull  // "jetlag!\n"
-enum { LAYOUT_VERSION = 2 };
+enum { LAYOUT_VERSION = 3 };
 enum { MOST_PROCESSES = 512, MOST_RINGS = 256, CAPACITY = 1 << 14, NAME_SLOTS = 2048, TEXT_PART = 52 };
 enum { MOST_FUNCTIONS = 384, FUNCTION_NAME = 48 };
 
@@ -41,7 +41,7 @@ struct record {
   union {
     struct __attribute__((packed, aligned(4))) {
       int64_t start, end;
-      int64_t amount;         // the bytes of a call to the driver, or else the time that the record tells of
+      int64_t amount;         // the bytes of a call to the driver, the origin of an input, or else the time told of
       uint64_t object;        // of a birth, the thread's id
       uint64_t stream;        // of a block, its site, and its waker in the upper half
       float cpu, cpu_before;  // in nanoseconds

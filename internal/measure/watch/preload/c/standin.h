@@ -139,13 +139,24 @@ uint32_t new_ticket(void);
 int forward_host_function(const struct entry* e, function f, const word* a, struct record* r);
 
 // next.c
+struct link_map;
+word value_of(const struct link_map* object, int tag);
+const void* table_of(const struct link_map* object, int tag);
 void* find_next(const char* name);
+void* find_own(const char* name);
+
+// dlsym.c
+int entry_named(const char* name);  // or -1
+void* find_near(const void* caller, const char* name);
 
 // libc.c
 typedef word (*libc_function)(word, ...);
 static inline word call_libc(libc_function f, const word* a) { return f(a[1], a[2], a[3], a[4], a[5], a[6]); }
 // What a function waits on.
-enum { ADDRESS, DESCRIPTOR, ANY_FILE, IOCTL, POLL, SELECT, EPOLL, CLOCK_SLEEP, FUTEX, CHILD, CHILD_INFO };
+enum {
+  ADDRESS, DESCRIPTOR, ANY_FILE, SEND_TO, SEND_MESSAGE, IOCTL, POLL, SELECT, EPOLL, CLOCK_SLEEP, FUTEX,
+  CHILD, CHILD_INFO
+};
 // How it takes its timeout.
 enum { TIMESPEC, TIMEVAL, SECONDS, MILLISECONDS, MICROSECONDS };
 struct waiter {
@@ -161,7 +172,14 @@ extern int follows_waits;  // the process has loaded the driver, or has a ring
 
 // block.c
 word follow_wait(int id, libc_function f, const word* a, const void* caller);
+
+// wake.c. The results are ids of threads, or zero.
 void note_wake(word object);
+void note_write(int descriptor, const void* destination, size_t size);
+void note_socket_pair(const int* ends);
+int waker_of(word object);
+int origin_of_signal(word object);
+int origin_of_input(int descriptor);
 
 // control.c
 enum { LONGEST_PATH = 512 };
@@ -176,6 +194,7 @@ struct shelter take_shelter(void);
 void leave_shelter(struct shelter shelter);
 
 // process.c
+void* map_unlocked(int file, size_t size);
 struct ring* make_ring(void);
 int owns_its_rings(void);
 int follow_forks(void);
@@ -204,6 +223,7 @@ struct thread {
   int* error;  // its errno, which is otherwise a call into the C library away
   word context;
   uint8_t knows_context, track;
+  uint8_t has_work;  // it has given the GPU work, or learnt of the end of some
   uint8_t polling;  // the last record is a poll that found its work not done
   uint8_t polls;    // how many such records there are in a row
 
@@ -224,6 +244,8 @@ extern __thread struct self {
   int inside;             // the stand-in or the driver is running, so calls are not the program's
   int tid;
   uint64_t asked;  // one more than the descriptor to which it wrote last, until it reads from there
+  int origin;      // of its latest input
+  uint8_t passed_on, polled;  // it has signalled or written since then; its last poll found input
   int64_t next_claim;
   // These are of the time before it had a ring.
   int64_t blocked;
@@ -240,6 +262,7 @@ struct thread* enter(void);
 void leave(void);
 int thread_id(void);
 void count_lost_call(void);
+void unlock_rings(void);
 void forget_parents_threads(void);
 
 // writer.c. A call may be preceded by its name, a context and a loss, and followed by a loss and an exit.

@@ -55,6 +55,15 @@ void forget_parents_threads(void) {
   self = (struct self){.inside = self.inside};
 }
 
+void unlock_rings(void) {
+  for (int i = 0; i < MOST_RINGS && i < LOAD(pool_size); i++) {
+    struct thread* t = LOAD(pool[i]);
+    if (!t) continue;
+    munlock(t->ring, sizeof *t->ring);
+    munlock(t, sizeof *t);
+  }
+}
+
 static struct thread* take_from_pool(int most_unread) {
   for (int i = 0; i < MOST_RINGS && i < LOAD(pool_size); i++) {
     struct thread* t = LOAD(pool[i]);
@@ -67,11 +76,12 @@ static struct thread* take_from_pool(int most_unread) {
 
 static struct thread* add_to_pool(void) {
   stop_if_abandoned();
-  struct thread* t = is_recording() ? calloc(1, sizeof *t) : NULL;
-  if (!t) return NULL;
+  struct thread* t = is_recording() ? map_unlocked(-1, sizeof *t) : MAP_FAILED;
+  if (t == MAP_FAILED) return NULL;
+  memset(t, 0, sizeof *t);  // page faults would otherwise come within calls
   t->ring = make_ring();
   if (!t->ring) {
-    free(t);
+    munmap(t, sizeof *t);
     return NULL;
   }
   t->taken = 1;
