@@ -12,16 +12,17 @@ import (
 	"jetlag/internal/sys/termtext"
 )
 
-// leeway is how long a program may take to shut down.
-const leeway = 5 * time.Second
+// interruption is how long a program may take to end once it has been asked to.
+const interruption = 5 * time.Second
 
 // seriesDoubts returns what keeps one series from passing, other than a hang or a broken rhythm.
-func (w *Watcher) seriesDoubts(p *cut.Pipeline) (doubts []record.Doubt) {
+func (w *Watcher) seriesDoubts(s *series) (doubts []record.Doubt) {
+	p := s.source
 	add := func(id, text, next string) {
 		doubts = append(doubts, record.Doubt{ID: id, Text: p.Name + " " + text, Next: next})
 	}
 	// A program that is interrupted may end in any way.
-	excused := w.source.Interrupted() && mono.Now()-p.CrashedAt < leeway
+	excused := w.source.Interrupted() && mono.Now()-p.CrashedAt < interruption
 	if p.Crashed != nil && !excused {
 		how := "without reaching its exit"
 		if p.Crashed.Status != "" {
@@ -45,7 +46,22 @@ func (w *Watcher) seriesDoubts(p *cut.Pipeline) (doubts []record.Doubt) {
 		add(record.DoubtOtherRate, "runs "+rateOf(p)+", and --period is another pipeline's",
 			"Leave out --period, so that each pipeline is judged by its own rhythm, or watch each with its own.")
 	}
+	if w.mayTipTheVerdict(p.Upstream.Overruns, s.measured) {
+		add(record.DoubtHandedOn,
+			fmt.Sprintf("gets its input from %s, and together they outlasted the budget %s",
+				p.Upstream.Pipeline.Name, times(p.Upstream.Overruns)),
+			"Mark what the budget is for with an NVTX range, which may cross threads, and give --frame nvtx:NAME.")
+	}
 	return doubts
+}
+
+// mayTipTheVerdict reports whether so many frames would take a good part of the misses that are allowed.
+func (w *Watcher) mayTipTheVerdict(frames, of int64) bool {
+	var percent float64
+	if w.MaxMiss != nil {
+		percent = *w.MaxMiss
+	}
+	return 100*float64(frames) > percent/4*float64(of)
 }
 
 func times(n int64) string {

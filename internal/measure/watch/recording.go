@@ -155,7 +155,7 @@ func (r *recording) tick(now time.Duration) {
 func (r *recording) describe(s *series, now time.Duration) {
 	s.describeAt = now + min(max((now-r.began)/4, 2*time.Second), 10*time.Minute)
 	d := s.describe()
-	d.Doubts = r.watcher.seriesDoubts(s.source)
+	d.Doubts = r.watcher.seriesDoubts(s)
 	if now >= s.examplesAt {
 		d.Examples = s.changedExamples(r.watcher.origin)
 	}
@@ -202,14 +202,13 @@ func (r *recording) flushSeries() {
 		s.track.Flush()
 		d := s.describe()
 		d.Examples = s.changedExamples(w.origin)
-		d.Doubts = w.seriesDoubts(s.source)
+		d.Doubts = w.seriesDoubts(s)
 		if !r.cutShort {
 			d.Hung = s.source.StuckSince > 0 && w.budget() > 0
 			d.Ceased, d.MissingAtEnd = s.source.Silence(r.to)
 		}
-		// A program that has ended made its last frame some time before.
 		if w.source.Ended() {
-			d.MissingAtEnd = 0
+			d.MissingAtEnd = s.source.MissingBeforeShutdown()
 		}
 		if r.from > 0 && d.MissingAtEnd > 0 {
 			d.MissingAtEnd = min(d.MissingAtEnd, int64((r.to-r.from)/s.source.Period))

@@ -15,6 +15,9 @@ type boundary struct {
 	// hadInput says that the wait for input was seen, and waited that the thread had to wait in it.
 	hadInput, waited bool
 	startUp          bool
+	// due is when the timer fell due for which the thread came too late, or zero.
+	due    time.Duration
+	origin int // of the input
 	// misfit says that the thread rested where its pattern has no input.
 	misfit bool
 }
@@ -138,6 +141,10 @@ func (t *thread) boundaryAtInput(from, input int) boundary {
 	b := boundary{endIndex: input, end: e.Start, startIndex: input + 1, start: wakeOf(e)}
 	b.hadInput = true
 	b.waited = !e.Has(calls.Immediate)
+	b.origin = originOf(t.events[input:t.linked])
+	if !b.waited && e.On == record.BlockedSleep {
+		b.due = e.At
+	}
 	// Of like waits in a row, the earlier are idle time too, unless they are stalls of the frame before.
 	for i := from; i < input; i++ {
 		earlier := &t.events[i]

@@ -372,25 +372,3 @@ func TestAPauseThroughTheTimersOwnFunctionIsPartOfTheFrame(t *testing.T) {
 		t.Errorf("the period is %v", period)
 	}
 }
-
-func TestALoopThatStillTakesItsInputIsNotShuttingDown(t *testing.T) {
-	for _, takesInput := range []bool{true, false} {
-		r := newRobot(1)
-		main := r.thread(epoch)
-		for i := range time.Duration(110) {
-			due := epoch + (i+1)*50*ms
-			if i < 80 || takesInput {
-				main.sleepUntil(due)
-			}
-			if i < 80 {
-				main.infer(10 * ms)
-			}
-			main.now = max(main.now, due)
-		}
-		main.exit()
-		got := watch(cut.Options{}, r)
-		if ceased, _ := got.Pipelines()[0].Silence(got.end); ceased != takesInput {
-			t.Errorf("takes its input: %v; ceased: %v", takesInput, ceased)
-		}
-	}
-}

@@ -36,16 +36,18 @@ func stem(name string) string { return strings.TrimRight(name, "0123456789 #:_-"
 func (p *process) learnAll(now time.Duration, closing bool) {
 	hasPattern := func(t *thread) bool { return t.pattern != nil }
 	unlearnt := slices.DeleteFunc(slices.Clone(p.threads), hasPattern)
-	// Once one thread has its pattern, a later stage must get its own at once, or the first would be cut alone.
-	for _, eager := range []bool{false, true} {
-		if eager && !slices.ContainsFunc(unlearnt, hasPattern) {
-			return
-		}
-		for _, alike := range clusters(slices.DeleteFunc(slices.Clone(unlearnt), hasPattern), p.cutter.options.Rule) {
+	// Once one thread has its pattern, its later stages must get their own at once, or it would be cut alone.
+	left := slices.Clone(unlearnt)
+	for eager := false; ; eager = true {
+		for _, alike := range clusters(left, p.cutter.options.Rule) {
 			for len(alike) > 0 {
 				alike = p.learnCluster(alike, now, closing, eager)
 			}
 		}
+		if !slices.ContainsFunc(left, hasPattern) {
+			break
+		}
+		left = slices.DeleteFunc(left, hasPattern)
 	}
 	p.findStages(slices.DeleteFunc(unlearnt, func(t *thread) bool { return t.pattern == nil || t.stage.before != nil }))
 }
@@ -63,7 +65,8 @@ func (p *process) learnCluster(threads []*thread, now time.Duration, closing, ea
 	var sure bool
 	switch {
 	case eager:
-		sure = turns >= fewestTurns && p.sourceOf(found) != nil && p.sourceOf(found).pattern != nil
+		source := p.workerBehind(found.origin)
+		sure = turns >= fewestTurns && source != nil && source.pattern != nil
 	case rule != Rule{}:
 		sure = !patient || turns >= enoughTurns || rule.nvtx != ""
 	case turns < fewestTurns || patient && turns < enoughTurns:
@@ -117,14 +120,6 @@ func (p *pattern) outweighs(other *pattern) bool {
 	sameWork := slices.ContainsFunc(other.openers, func(s uint64) bool { return slices.Contains(p.openers, s) })
 	sameWait := other.input.on == p.input.on && other.input.api == p.input.api && other.inputSite == p.inputSite
 	return p.input.exists() && sameWork && !sameWait
-}
-
-// sourceOf returns the thread that signals a pattern's input, or nil.
-func (p *process) sourceOf(of *pattern) *thread {
-	if of.input.on != record.BlockedSignal {
-		return nil
-	}
-	return p.threadOf(int(of.input.source))
 }
 
 // mayBeStartUp reports whether a loop that keeps no clock may be the program loading or warming up. If its process has

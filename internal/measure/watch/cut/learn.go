@@ -33,6 +33,7 @@ func learn(rule Rule, threads []*thread, newest time.Duration) (p *pattern, turn
 	if p.input.exists() {
 		turns = p.learnTurns(steps)
 		p.learnPool(threads, steps)
+		p.origin = usualOrigin(all)
 	} else {
 		turns = p.learnCycle(slices.Clone(all), newest)
 	}

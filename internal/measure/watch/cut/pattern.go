@@ -17,6 +17,8 @@ type pattern struct {
 
 	input     input
 	inputSite uint32
+	// origin is the thread from which most of its inputs come, or zero.
+	origin int
 	// clocked says that the input keeps its own time, which a sleep of a fixed length does not.
 	clocked bool
 	period  time.Duration // of the input on one pipeline, or zero
@@ -102,6 +104,7 @@ type step struct {
 	after     stepEnd
 	input     *event // the last wait for input before it, if there is one
 	inputs    int
+	origin    int // of that input
 	waitFirst bool
 	gap       time.Duration // since the thread's previous call to the driver
 }
@@ -124,6 +127,7 @@ func (p *pattern) steps(t *thread) (all []step) {
 			case p.input.exists() && p.input.matches(e) && !surelyWaitsForGPU(events, j):
 				s.input = e
 				s.inputs++
+				s.origin = originOf(events[j:i])
 				s.waitFirst = true
 			case e.isRealWait():
 				s.waitFirst = false

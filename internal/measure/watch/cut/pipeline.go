@@ -34,6 +34,7 @@ type Pipeline struct {
 	StuckSince time.Duration
 	// Unawaited says that its latest frames were ended by the stand-in's stamps, since nothing waited for them.
 	Unawaited bool
+	Upstream  Upstream
 
 	cutter     *Cutter
 	process    *process
@@ -41,10 +42,10 @@ type Pipeline struct {
 	firstTID   int
 	hadStartUp bool
 	threads    []*thread
-	unserved   int     // inputs that the last thread to leave took after its last work
-	pending    []*turn // by their starts
-	steady     bool    // its start-up is over
-	opening    []*turn // its first frames, until it is clear which of them belong to the start-up
+	aftermath  aftermath // of the threads that have left
+	pending    []*turn   // by their starts
+	steady     bool      // its start-up is over
+	opening    []*turn   // its first frames, until it is clear which of them belong to the start-up
 	schedule   schedule
 }
 
@@ -52,19 +53,12 @@ const (
 	maxPending = 4096
 	// stuckAfter is how long past the budget a thread may be waiting within a frame when the recording ends.
 	stuckAfter = 250 * time.Millisecond
-	// leeway is how long a program may take from its last frame to its exit.
-	leeway = 2 * time.Second
 	// manyTurns is more than any program keeps in flight on purpose.
 	manyTurns = 16
 )
 
 func (p *Pipeline) hasLiveThread() bool {
 	return slices.ContainsFunc(p.threads, func(t *thread) bool { return t.exitedAt == 0 })
-}
-
-func (p *Pipeline) leave(t *thread) {
-	p.unserved = t.unserved
-	p.threads = slices.DeleteFunc(p.threads, func(other *thread) bool { return other == t })
 }
 
 func (p *Pipeline) add(t *turn) {
@@ -119,29 +113,9 @@ func (p *Pipeline) emit(t *turn) {
 	p.Sleeps = t.pattern.input.on == record.BlockedSleep && t.pattern.once
 	t.Pipeline = p
 	t.Device = t.deviceTime()
+	p.countOverrun(t)
 	p.cutter.emit(&t.Frame)
 	p.cutter.discard(t)
-}
-
-// Silence says what it means that a pipeline has begun no frame from its last one up to a time. It has ceased if it has
-// broken off its rhythm, and missing counts the periods that went by. One that works on demand may fall silent.
-func (p *Pipeline) Silence(until time.Duration) (ceased bool, missing int64) {
-	active := p.Active
-	for _, t := range p.threads {
-		active = max(active, t.submittedAt) // its frames may be held back
-	}
-	silent := until - active - p.cutter.options.Budget
-	interval := max(p.Period, p.schedule.backToBack)
-	if interval == 0 || silent <= 3*interval {
-		return false, 0
-	}
-	if p.Period > 0 {
-		missing = int64(silent / p.Period)
-	}
-	// A program that is shutting down does not go on taking one input in each period.
-	unserved := int64(p.unserved)
-	ignoresInput := missing >= enoughTurns && 2*unserved > missing && unserved < 2*missing
-	return silent > 3*interval+leeway || ignoresInput, missing
 }
 
 // noteCrash looks at how the pipeline's process has ended, if it has, where end is that of the recording.

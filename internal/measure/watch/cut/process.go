@@ -68,6 +68,7 @@ func (p *process) advance(horizon time.Duration, closing bool) {
 		p.learnAll(horizon, closing)
 		p.cutAll(horizon, closing)
 	}
+	p.traceInputs()
 	p.threads = slices.DeleteFunc(p.threads, func(t *thread) bool { return p.tidy(t, horizon, closing) })
 }
 
@@ -142,7 +143,7 @@ func (p *process) tidy(t *thread, now time.Duration, closing bool) (gone bool) {
 		t.drop(t.linked)
 		delete(p.cutter.threads, t.id)
 		if t.pipeline != nil {
-			t.pipeline.leave(t)
+			t.pipeline.leave(t, now)
 		}
 	}
 	return gone

@@ -184,7 +184,7 @@ func (t *simThread) take(waker int, at time.Duration) time.Duration {
 	if at <= t.now {
 		return t.now
 	}
-	return t.block(calls.Call{On: record.BlockedSignal, API: "sem_wait", Site: 2, Waker: waker}, at)
+	return t.block(calls.Call{On: record.BlockedSignal, API: "sem_wait", Site: 2, Waker: waker, Origin: waker}, at)
 }
 
 func (t *simThread) read(descriptor uint64, flags calls.Flags, at time.Duration) time.Duration {

@@ -178,6 +178,10 @@ func (s *schedule) choosePeriod() {
 func (s *schedule) judge(t *turn) {
 	previous := s.previous
 	s.previous.start, s.previous.end = t.Start, t.End
+	// Of two timers on one thread, the second queues behind the first, though the thread as a whole keeps its slots.
+	if s.given() > 0 && previous.start > 0 && t.due >= previous.start-s.given()/4 {
+		t.Late = max(t.Start-t.due, 0)
+	}
 	switch {
 	case t.Damaged:
 		s.interrupt()
@@ -254,7 +258,7 @@ func (s *schedule) fillSlot(t *turn, interval time.Duration) {
 	s.due += step
 	t.Missing = s.fallBehind(step-s.given(), 1)
 	if !t.waited && s.given() > 0 {
-		t.Late = max(delay, 0)
+		t.Late = max(delay, t.Late)
 	}
 	s.pipeline.emit(t)
 }
@@ -285,7 +289,7 @@ func (s *schedule) resolve(caughtUp bool, next time.Duration) {
 		missing += t.Missing
 		rest = delay(i) - s.slots(missing)
 		if s.given() > 0 && (rest > period/4 || rest > 0 && !t.waited) {
-			t.Late = rest
+			t.Late = max(rest, t.Late)
 		}
 	}
 	s.due += s.slots(int64(len(s.held)) + missing)

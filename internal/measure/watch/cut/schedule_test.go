@@ -140,3 +140,25 @@ func TestALoopThatSlipsWithinItsBudgetMissesNothing(t *testing.T) {
 		t.Error("it may stop")
 	}
 }
+
+func TestTheSecondOfTwoTimersQueuesBehindTheFirst(t *testing.T) {
+	r := newRobot(1)
+	main := r.thread(epoch)
+	for i := range frames {
+		for model, due := range []time.Duration{slot(i), slot(i) + 2*ms} {
+			main.sleepUntil(due)
+			main.model(uint64(model+1), 10*ms)
+			main.sync()
+		}
+	}
+	got := watch(cut.Options{Period: period}, r)
+	queued := 0
+	for _, f := range got.frames {
+		if (f.Late - 8*ms).Abs() < ms {
+			queued++
+		}
+	}
+	if _, missing := got.lateAndMissing(); queued < frames-2 || queued > frames || missing > 0 {
+		t.Errorf("%d of %d frames queued for 8 ms, and %d are missing", queued, len(got.frames), missing)
+	}
+}

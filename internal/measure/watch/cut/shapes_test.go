@@ -324,6 +324,39 @@ var shapes = map[string]func(r *robot, wait pacing){
 			main.finish(start)
 		}
 	},
+	"three stages that meet through a pipe and a poll": func(r *robot, wait pacing) {
+		first, second, third := r.thread(epoch), r.thread(epoch), r.thread(epoch)
+		second.stream, third.stream = 0x200, 0x300
+		read := calls.Call{On: record.BlockedRead, API: "read", Site: 4}
+		for i := range frames {
+			start := wait(first, i)
+			first.model(2, 200*us)
+			first.sync()
+			read.Object, read.Origin = 5, first.id.TID
+			second.block(read, first.now)
+			second.model(3, 200*us)
+			second.sync()
+			third.block(calls.Call{On: record.BlockedRead, API: "epoll_wait", Site: 5, Object: 6}, second.now)
+			read.Object, read.Origin = 7, second.id.TID
+			third.block(read, third.now)
+			third.infer(300 * us)
+			third.finish(start)
+		}
+	},
+	"two stages with a thread that waits between them": func(r *robot, wait pacing) {
+		first, waiter, second := r.thread(epoch), r.thread(epoch), r.thread(epoch)
+		second.stream = 0x200
+		for i := range frames {
+			start := wait(first, i)
+			first.model(2, 400*us)
+			event := first.record()
+			waiter.take(first.id.TID, first.now)
+			waiter.syncEvent(event)
+			second.take(waiter.id.TID, waiter.now)
+			second.infer(300 * us)
+			second.finish(start)
+		}
+	},
 	"two stages": func(r *robot, wait pacing) {
 		first, second := r.thread(epoch), r.thread(epoch)
 		second.stream = 0x200
@@ -432,6 +465,34 @@ func TestAPatternIsLearntAnewAfterAWarmUpLoop(t *testing.T) {
 		}
 		if _, missing := got.lateAndMissing(); got.differs(r.frames) != "" || missing > 0 {
 			t.Errorf("%s: %d missing; %s", name, missing, got.differs(r.frames))
+		}
+	}
+}
+
+func TestStagesAreOnePipelineInWhateverOrderTheyStart(t *testing.T) {
+	for _, order := range [][]int{{0, 1, 2, 3}, {3, 2, 1, 0}, {2, 0, 3, 1}} {
+		for late := range time.Duration(5) {
+			r := newRobot(1)
+			threads := []*simThread{r.thread(epoch), r.thread(epoch), r.thread(epoch), r.thread(epoch)}
+			for i := range frames {
+				var start time.Duration
+				for place, number := range order {
+					stage := threads[number]
+					if place == 0 {
+						start = stage.sleepUntil(slot(i) + late*50*ms)
+					} else {
+						before := threads[order[place-1]]
+						stage.take(before.id.TID, before.now)
+					}
+					stage.model(uint64(place), work)
+					stage.sync()
+				}
+				threads[order[3]].finish(start)
+			}
+			got := watch(cut.Options{}, r)
+			if problem := got.differs(r.frames); problem != "" || len(got.Pipelines()) != 1 {
+				t.Errorf("%v, %d: %d pipelines; %s", order, late, len(got.Pipelines()), problem)
+			}
 		}
 	}
 }

@@ -18,10 +18,46 @@ type stage struct {
 	joined         bool          // a turn has been taken up
 }
 
+// originOf returns the origin of an input, whose wait is the first event. That of a poll shows in the next read.
+func originOf(events []event) int {
+	if len(events) > 1 && events[0].Origin == 0 && events[1].On == record.BlockedRead {
+		return events[1].Origin
+	}
+	return events[0].Origin
+}
+
+// usualOrigin returns the thread that ended most of the waits for input, or zero.
+func usualOrigin(steps []step) int {
+	counts := map[int]int{}
+	waits := 0
+	for _, s := range steps {
+		if s.input != nil && s.input.blocked() {
+			counts[s.origin]++
+			waits++
+		}
+	}
+	for origin, n := range counts {
+		if 5*n >= 4*waits {
+			return origin
+		}
+	}
+	return 0
+}
+
+// workerBehind returns the thread whose work led to an input of this origin, or nil. It may have handed that on
+// through one which only waits for it, or through a callback.
+func (p *process) workerBehind(origin int) *thread {
+	source := p.threadOf(origin)
+	if source != nil && source.submittedAt == 0 {
+		return source.waitsFor
+	}
+	return source
+}
+
 // findStages links each of the threads to the one that wakes it, if that has a turn for each of its own.
 func (p *process) findStages(threads []*thread) {
 	for _, t := range threads {
-		before := p.sourceOf(t.pattern)
+		before := p.workerBehind(t.pattern.origin)
 		if before == nil || t.pattern.waitsOnly || t.pattern.rule != (Rule{}) || !before.mayHandOver(t) {
 			continue
 		}
@@ -108,6 +144,8 @@ func (c *Cutter) join(first, second *turn) *turn {
 	second.StartUp = first.StartUp || second.StartUp
 	second.Damaged = first.Damaged || second.Damaged
 	second.waited = first.waited
+	second.due = first.due
+	second.origin = first.origin
 	second.pattern = first.pattern
 	second.works = append(second.works, first.works...)
 	if first.Omitted > 0 {

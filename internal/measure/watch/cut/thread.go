@@ -24,7 +24,7 @@ type thread struct {
 
 	lastEnd     time.Duration // of its latest call
 	submittedAt time.Duration
-	unserved    int // inputs that it has waited for since then
+	aftermath   aftermath
 	exitedAt    time.Duration
 	gone        bool             // it has been cut to its end
 	unfinished  *event           // a wait that it is still in
@@ -41,8 +41,9 @@ type thread struct {
 	previous    *pattern
 	established bool // that pattern had fitted for long
 	cutting
-	stage stage
-	role  role
+	arrivals []arrival // of its latest turns
+	stage    stage
+	role     role
 }
 
 // cutting is the state of a thread that has a pattern.
@@ -113,12 +114,12 @@ func (t *thread) link() {
 		t.lastQueued = e.work
 		t.process.noteSubmission(t, e)
 		t.submittedAt = e.Start
-		t.unserved = 0
+		t.aftermath = aftermath{}
 		return
 	case e.Kind == calls.Block:
 		e.work = t.lastQueued
-		if t.pattern != nil && t.pattern.input.matches(e) && e.blocked() && !e.Has(calls.TimedOut) {
-			t.unserved++
+		if t.pattern != nil {
+			t.aftermath.note(t.pattern, e)
 		}
 	case e.Kind == calls.Exit:
 		t.exitedAt = max(e.End, 1)
@@ -192,6 +193,9 @@ func (t *thread) openTurn(b boundary) {
 	t.open.firstEvent = b.startIndex
 	t.open.waited = b.waited
 	t.open.hadInput = b.hadInput
+	t.open.due = b.due
+	t.open.origin = b.origin
+	t.noteArrival(arrival{b.start, b.origin})
 	t.hasWaited = t.hasWaited || b.hadInput
 	t.open.StartUp = b.startUp || t.pattern.input.exists() && !t.hasWaited
 	for i := range t.due {

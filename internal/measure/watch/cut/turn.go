@@ -17,7 +17,11 @@ type turn struct {
 	openers, submits, waits int
 	skipped                 bool // it is no frame
 
-	slipped int64 // periods before it that slow frames excuse
+	due time.Duration // of a timer for which it came too late, or zero
+	// origin is the thread from which its input came, until it is known how long that had been under way.
+	origin   int
+	underWay time.Duration
+	slipped  int64 // periods before it that slow frames excuse
 
 	// works holds its last work on each stream, of what has a result. A turn with no such work has its others.
 	works     []*work

@@ -1,0 +1,105 @@
+package cut_test
+
+import (
+	"testing"
+	"time"
+
+	"jetlag/internal/measure/watch/calls"
+	"jetlag/internal/measure/watch/cut"
+	"jetlag/internal/record"
+)
+
+func TestALoopThatStillTakesItsInputIsNotShuttingDown(t *testing.T) {
+	for _, takesInput := range []bool{true, false} {
+		r := newRobot(1)
+		main := r.thread(epoch)
+		for i := range time.Duration(110) {
+			due := epoch + (i+1)*50*ms
+			if i < 80 || takesInput {
+				main.sleepUntil(due)
+			}
+			if i < 80 {
+				main.infer(10 * ms)
+			}
+			main.now = max(main.now, due)
+		}
+		main.exit()
+		got := watch(cut.Options{}, r)
+		if ceased, _ := got.Pipelines()[0].Silence(got.end); ceased != takesInput {
+			t.Errorf("takes its input: %v; ceased: %v", takesInput, ceased)
+		}
+	}
+}
+
+func TestPeriodsAreMissingWhileTheRestOfTheProgramGoesOn(t *testing.T) {
+	const lost = 30 // periods, which is within the time that a shutdown may take
+	starve := func(t *simThread) {
+		t.tellUnfinished(calls.Call{Kind: calls.Block, On: record.BlockedSignal, API: "sem_wait", Site: 2})
+	}
+	for name, c := range map[string]struct {
+		then    func(*simThread)
+		missing bool
+	}{
+		"its camera dies": {starve, true},
+		"it spins":        {func(*simThread) {}, true},
+		"it waits until it is told to end": {func(t *simThread) {
+			t.take(camera, slot(frames))
+			t.exit()
+		}, true},
+		"it has finished": {(*simThread).exit, false},
+		"it has finished, and waits for the other": {func(t *simThread) {
+			t.block(calls.Call{On: record.BlockedJoin, API: "pthread_join"}, slot(frames))
+			t.exit()
+		}, false},
+	} {
+		r := newRobot(1)
+		main, worker := r.thread(epoch), r.thread(epoch)
+		worker.id.Name = "worker"
+		for i := range frames {
+			main.sleepUntil(slot(i))
+			main.infer(ms)
+			if i < frames-lost {
+				worker.take(camera, slot(i))
+				worker.infer(ms)
+			}
+		}
+		c.then(worker)
+		main.compute(time.Second)
+		main.endProcess(calls.Finished)
+		for _, p := range watch(cut.Options{Budget: 20 * ms}, r).Pipelines() {
+			var want int64
+			if c.missing && p.TID == worker.id.TID {
+				want = lost
+			}
+			if got := p.MissingBeforeShutdown(); got > want || got < want-1 {
+				t.Errorf("%s: %s lacks %d frames, want %d", name, p.Name, got, want)
+			}
+		}
+	}
+}
+
+func TestAnInputThatIsTakenAndNeverServedHasHung(t *testing.T) {
+	for name, c := range map[string]struct {
+		then  func(*simThread)
+		stuck bool
+	}{
+		"it sleeps on it": {func(t *simThread) { t.sleepUntil(t.now + time.Second) }, true},
+		"it waits for a lock": {func(t *simThread) {
+			t.block(calls.Call{On: record.BlockedLock, API: "pthread_mutex_lock"}, t.now+time.Second)
+		}, true},
+		"it was the word to shut down": {func(t *simThread) { t.compute(time.Second) }, false},
+	} {
+		r := newRobot(1)
+		main := r.thread(epoch)
+		for i := range frames {
+			main.take(camera, slot(i))
+			main.infer(work)
+		}
+		main.take(camera, slot(frames))
+		c.then(main)
+		main.endProcess(calls.Finished)
+		if p := watch(cut.Options{Budget: period}, r).Pipelines()[0]; (p.StuckSince > 0) != c.stuck {
+			t.Errorf("%s: stuck since %v", name, p.StuckSince)
+		}
+	}
+}

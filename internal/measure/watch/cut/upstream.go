@@ -1,0 +1,85 @@
+package cut
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Upstream tells of a pipeline that gets its input from another of its process, in a way that does not make the two
+// one: through a pool, or not frame for frame. Its user may mean the budget for both together.
+type Upstream struct {
+	Pipeline *Pipeline // or nil
+	// Overruns counts the frames that held the budget, but not from when the first of these pipelines took the input.
+	Overruns int64
+}
+
+// An arrival is the start of one of a thread's turns, and the thread from which its input came, or zero.
+type arrival struct {
+	at     time.Duration
+	origin int
+}
+
+func (t *thread) noteArrival(a arrival) {
+	const kept = 512
+	if len(t.arrivals) == 2*kept {
+		t.arrivals = slices.Delete(t.arrivals, 0, kept)
+	}
+	t.arrivals = append(t.arrivals[:t.arrivalsBefore(a.at)], a)
+}
+
+func (t *thread) arrivalsBefore(at time.Duration) int {
+	byTime := func(a arrival, at time.Duration) int { return cmp.Compare(a.at, at) }
+	n, _ := slices.BinarySearchFunc(t.arrivals, at, byTime)
+	return n
+}
+
+// traceInputs finds how long the inputs of the latest turns had been under way in other pipelines.
+func (p *process) traceInputs() {
+	for _, pipeline := range p.cutter.pipelines {
+		if pipeline.process != p {
+			continue
+		}
+		for _, turn := range pipeline.pending {
+			if turn.origin != 0 {
+				turn.underWay = pipeline.trace(arrival{turn.Start, turn.origin})
+				turn.origin = 0
+			}
+		}
+	}
+}
+
+func (p *Pipeline) trace(input arrival) (underWay time.Duration) {
+	const mostStages = 8
+	first := input
+	var nearest *Pipeline
+	for range mostStages {
+		source := p.process.workerBehind(first.origin)
+		if source == nil {
+			break
+		}
+		// What comes round from the pipeline itself is a free buffer, and no input.
+		if source.worksFor() == p {
+			return 0
+		}
+		// A stage that took longer than the budget has missed it on its own account.
+		n := source.arrivalsBefore(first.at)
+		if n == 0 || first.at-source.arrivals[n-1].at > p.cutter.options.Budget {
+			break
+		}
+		first = source.arrivals[n-1]
+		nearest = cmp.Or(nearest, source.worksFor())
+	}
+	if nearest == nil {
+		return 0
+	}
+	p.Upstream.Pipeline = nearest
+	return input.at - first.at
+}
+
+func (p *Pipeline) countOverrun(t *turn) {
+	budget, latency := p.cutter.options.Budget, t.Late+t.Length()
+	if !t.StartUp && latency <= budget && latency+t.underWay > budget && t.pattern.rule == (Rule{}) {
+		p.Upstream.Overruns++
+	}
+}
