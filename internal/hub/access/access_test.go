@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/synctest"
 
@@ -32,6 +33,20 @@ func revoke(t *testing.T, dir, name string) {
 	if err := access.Change(dir, func(r *access.Roster) error { return r.Revoke(name) }); err != nil {
 		t.Fatal(err)
 	}
+}
+
+func TestALockOnTheDataFolderHoldsUpNoChange(t *testing.T) {
+	dir := t.TempDir()
+	folder, err := os.Open(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer folder.Close()
+	if err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX); err != nil {
+		t.Fatal(err)
+	}
+	enrol(t, dir, "bot", access.Board)
+	revoke(t, dir, "bot")
 }
 
 func newGuard(t *testing.T, dir string) *access.Guard {

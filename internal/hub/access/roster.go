@@ -11,12 +11,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/nats-io/nkeys"
-	"golang.org/x/sys/unix"
 
 	"jetlag/internal/link/natslink"
 	"jetlag/internal/sys/files"
+	"jetlag/internal/sys/lockfile"
 )
 
 // The files in a hub's data folder. Neither holds a secret.
@@ -160,9 +161,11 @@ func Change(dir string, change func(*Roster) error) error {
 		return err
 	}
 	defer folder.Close()
-	if err := unix.Flock(int(folder.Fd()), unix.LOCK_EX); err != nil {
+	lock, err := lockfile.Take(filepath.Join(dir, "roster.lock"), time.Minute)
+	if err != nil {
 		return err
 	}
+	defer lockfile.Release(lock)
 	r, err := Read(dir)
 	if err != nil {
 		return err

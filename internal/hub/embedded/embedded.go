@@ -13,10 +13,10 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
-	"golang.org/x/sys/unix"
 
 	"jetlag/internal/hub"
 	"jetlag/internal/hub/access"
+	"jetlag/internal/sys/lockfile"
 )
 
 // syncEvery bounds what a power cut loses. A sync for each batch would take most of a disk's time.
@@ -96,14 +96,11 @@ func (o Options) serverOptions() *server.Options {
 
 // lock keeps a second hub out of a data folder, for as long as the file is open.
 func lock(dir string) (*os.File, error) {
-	file, err := os.OpenFile(filepath.Join(dir, "lock"), os.O_CREATE|os.O_RDONLY, 0o644)
-	if err != nil {
-		return nil, err
+	file, err := lockfile.Take(filepath.Join(dir, "lock"), 0)
+	if errors.Is(err, lockfile.ErrHeld) {
+		return nil, fmt.Errorf("another hub uses %s: stop it, or give another --data", dir)
 	}
-	if unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil {
-		return nil, errors.Join(fmt.Errorf("another hub uses %s: stop it, or give another --data", dir), file.Close())
-	}
-	return file, nil
+	return file, err
 }
 
 // with returns the server's options with a user for the hub itself, and one for each member who is not revoked.
