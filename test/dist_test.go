@@ -50,7 +50,7 @@ func (d *developer) runsAndWatches(jetlag string) {
 	}
 	preloaded := d.runs("env", "PATH=/nowhere", jetlag, "watch", "--", "/bin/sh", "-c",
 		"echo $LD_PRELOAD").stdout.String()
-	if !strings.Contains(preloaded, "/lib/jetlag/jetlag-standin.so") {
+	if !strings.Contains(preloaded, "/prebuilt-standin-") {
 		d.t.Errorf("it preloads %s", preloaded)
 	}
 }

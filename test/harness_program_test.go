@@ -21,7 +21,7 @@ type developer struct {
 	launcher []string // what starts the program, if anything
 }
 
-// prebuild puts the stand-in beside the binary, as a package does, so that no test fills a cache outside its folder.
+// prebuild puts the stand-in beside the binary, as a package does, so that no test waits for a compiler.
 var prebuild = sync.OnceValue(func() error {
 	if err := os.Chmod(filepath.Dir(binary), 0o755); err != nil {
 		return err

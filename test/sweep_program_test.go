@@ -1,10 +1,13 @@
 package test
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
+	"jetlag/internal/measure/watch/preload"
 	"jetlag/internal/measure/watch/preload/preloadtest"
 )
 
@@ -34,6 +37,21 @@ func TestASweepChangesTheClocksBeneathAProgram(t *testing.T) {
 
 	sweep(two+"--rounds 100 --frame sync", repeat(2500, "tick 2000;"+frame)).exits(2, "ended before the sweep did")
 	sweep(two+"--rounds 1", "exit 0").exits(2, "No CUDA call was seen")
+	o.awaitRestored()
+}
+
+func TestASweptProgramOutlivesTheRemovalOfTheBinaryAndTheStandIn(t *testing.T) {
+	t.Parallel()
+	d := newDeveloper(t)
+	o := withBoard(d.user, "orin-nano-jp6")
+	o.runs("cp", binary, filepath.Join(filepath.Dir(binary), preload.PrebuiltName), ".")
+	line := o.args("sweep --settle 0 --gpu 612,408 --budget 10s --for 300ms --rounds 1 --out r")
+	launcher := []string{"--", "sh", "-c", "rm jetlag " + preload.PrebuiltName + ` && exec "$@"`, "sh"}
+	program := d.kit.Args(preloadtest.ProcAddress2, repeat(1_000_000, "tick 2000;"+frame))
+	sweep := d.command(o.path("jetlag"), slices.Concat(line, launcher, program)...).start()
+	defer sweep.signalGroup(syscall.SIGKILL)
+	sweep.leavesNoWorker() // Without the stand-in, the sweep would wait for frames for ever.
+	sweep.exits(0, "round 2 of 2")
 	o.awaitRestored()
 }
 

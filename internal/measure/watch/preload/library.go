@@ -11,6 +11,8 @@ import (
 	"runtime"
 	"strings"
 	"syscall"
+
+	"jetlag/internal/sys/files"
 )
 
 // PrebuiltName is the name of a copy beside the binary, for machines with no compiler.
@@ -23,7 +25,7 @@ func findLibrary(o Options) (string, error) {
 		prebuilt := filepath.Join(filepath.Dir(binary), PrebuiltName)
 		err := check(prebuilt, o.Owner)
 		if err == nil {
-			return prebuilt, nil
+			return cachedCopy(prebuilt, o), nil
 		}
 		if !errors.Is(err, fs.ErrNotExist) {
 			problems = append(problems, err)
@@ -39,6 +41,29 @@ func findLibrary(o Options) (string, error) {
 		}
 	}
 	return "", fmt.Errorf("no stand-in library to preload: %w", errors.Join(problems...))
+}
+
+// cachedCopy returns a copy of the prebuilt library under this version's name. The program loads the library anew in
+// each process that it starts, and an upgrade may replace or remove the prebuilt one meanwhile. Where no cache can be
+// written, it returns the prebuilt one.
+func cachedCopy(prebuilt string, o Options) string {
+	image, err := os.ReadFile(prebuilt)
+	if err != nil {
+		return prebuilt
+	}
+	for _, dir := range cacheDirs(o) {
+		dir, err := ownedDir(dir)
+		if err != nil {
+			continue
+		}
+		library := filepath.Join(dir, fmt.Sprintf("prebuilt-standin-%s-%s.so", runtime.GOARCH, sourceVersion()))
+		old, _ := os.ReadFile(library) // one that cannot be read is replaced
+		isThere := bytes.Equal(old, image) && writableByUsAlone(library, false) == nil
+		if (isThere || files.Replace(library, image) == nil) && check(library, o.Owner) == nil {
+			return library
+		}
+	}
+	return prebuilt
 }
 
 func cacheDirs(o Options) []string {

@@ -26,9 +26,11 @@ func TestPrebuiltCopy(t *testing.T) {
 	must(t, Build(testenv.Tool(t, "cc"), prebuilt, "-Werror"))
 	defer os.Remove(prebuilt)
 	t.Setenv("PATH", "")
-	library, err := findLibrary(o)
+	library, err := findLibrary(Options{CacheDir: "/dev/null/cache"})
 	must(t, err)
 	equal(t, library, prebuilt)
+	library, err = findLibrary(o)
+	must(t, err)
 
 	image, err := os.ReadFile(prebuilt)
 	must(t, err)
@@ -40,6 +42,7 @@ func TestPrebuiltCopy(t *testing.T) {
 		_, err = findLibrary(o)
 		expectError(t, err, problem)
 		expectError(t, err, "install gcc")
+		must(t, check(library, nil)) // a program that is running keeps the one that it began with
 	}
 }
 
