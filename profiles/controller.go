@@ -3,8 +3,10 @@ package profiles
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
+	"jetlag/internal/sys/lockfile"
 	"jetlag/tegra"
 )
 
@@ -94,11 +96,9 @@ func (c Controller) Status() (Status, error) {
 		Restore:    found.undoChanges(j, originals),
 		Journal:    j.path,
 	}
-	inForce := slices.DeleteFunc(found.knobs, func(k *knob) bool {
-		return !k.IgnoresHeat || j.Knobs[k.Name] == nil || k.found == tegra.Setting{}
-	})
-	if len(inForce) > 0 {
-		status.Unguarded = s.unguarded(inForce)
+	isInForce := func(k *knob) bool { return k.IgnoresHeat && j.Knobs[k.Name] != nil && k.found != tegra.Setting{} }
+	if slices.ContainsFunc(found.knobs, isInForce) {
+		status.Unguarded = s.unguarded()
 		status.Released = "" // The end of a session may have put a released override back.
 	}
 	return status, nil
@@ -107,11 +107,18 @@ func (c Controller) Status() (Status, error) {
 // Restore returns the board to its state before jetlag's first change, within the present power mode.
 // What cannot be restored stays in the journal for another try.
 func (c Controller) Restore() (Plan, error) {
-	s, err := c.open()
+	s, err := c.open(lockTimeout)
 	if err != nil {
 		return Plan{}, err
 	}
-	defer unlock(s.lock)
+	defer lockfile.Release(s.locks...)
+	if s.denied != nil {
+		j, err := s.store.load()
+		if err == nil && len(j.Knobs) > 0 {
+			err = fmt.Errorf("restoring the clocks needs root: %w", s.denied)
+		}
+		return Plan{Notes: s.notes}, err
+	}
 	plan, err := s.store.undo(s.board, originals)
 	plan.Notes = append(s.notes, plan.Notes...)
 	return plan, err

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"runtime"
 	"sync/atomic"
 	"syscall"
@@ -110,10 +109,7 @@ func (b *bench) command(files *faulty, run func(profiles.Controller)) (killed bo
 	files.dead = false
 	files.broken = ""
 	if killed {
-		sys := filepath.Join(b.Root, "sys")
-		if os.Rename(sys, sys+"-locked") != nil || os.Mkdir(sys, 0o700) != nil {
-			b.t.Fatal("cannot break the lock")
-		}
+		b.abandon()
 	}
 	return killed
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 
 	"jetlag/internal/sys/files"
 	"jetlag/tegra"
@@ -25,7 +24,8 @@ type journal struct {
 	// Released says why the guard let go of an override.
 	Released string `json:"released,omitempty"`
 
-	path string
+	path    string
+	foreign bool // the file is another user's, so it does not prove that an override needs no guard
 }
 
 type entry struct {
@@ -82,7 +82,7 @@ func (j *journal) unfinished() bool {
 // loadJournal returns an empty journal if there is none. stale says that there is one from an earlier boot.
 func loadJournal(path, boot string) (j *journal, stale bool, err error) {
 	j = &journal{Version: journalVersion, Boot: boot, Knobs: map[string]*entry{}, path: path}
-	text, err := os.ReadFile(path)
+	text, foreign, err := readPlain(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return j, false, nil
 	}
@@ -94,9 +94,11 @@ func loadJournal(path, boot string) (j *journal, stale bool, err error) {
 	case err != nil:
 		return nil, false, fmt.Errorf("the journal %s %w", path, err)
 	case stored.Boot != boot:
+		j.foreign = foreign
 		return j, true, nil
 	}
 	stored.path = path
+	stored.foreign = foreign
 	return stored, false, nil
 }
 

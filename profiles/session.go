@@ -1,14 +1,17 @@
 package profiles
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"slices"
+	"time"
 
 	"jetlag/internal/sys/heat"
+	"jetlag/internal/sys/lockfile"
 	"jetlag/tegra"
 )
 
@@ -17,10 +20,11 @@ import (
 type Session struct {
 	board   *tegra.Board
 	store   store
-	lock    *os.File
+	locks   []*os.File
+	denied  error // why this process may not lock the board; it can then only look at it
 	start   *survey
 	guarded bool
-	guard   *guardLink // nil until the first change
+	guard   *supervisor // nil until the first change
 	applied Profile
 	moved   []Change // what that profile changed
 	notes   []string
@@ -32,12 +36,12 @@ type Session struct {
 // Begin starts a session, which must be closed. It first undoes what an earlier one left unfinished.
 // If another is going on, the error is [ErrBusy].
 func (c Controller) Begin() (*Session, error) {
-	s, err := c.open()
+	s, err := c.open(lockTimeout)
 	if err != nil {
 		return nil, err
 	}
 	if err := s.store.update(s.takeOver); err != nil {
-		unlock(s.lock)
+		lockfile.Release(s.locks...)
 		return nil, err
 	}
 	return s, nil
@@ -45,16 +49,11 @@ func (c Controller) Begin() (*Session, error) {
 
 // takeOver undoes what an earlier session left unfinished, and surveys the board as this one starts with it.
 func (s *Session) takeOver(j *journal) error {
-	undone, undoErr := s.store.undoJournal(s.board, j, sessionStart)
-	s.notes = append(s.notes, undone.Notes...)
-	if len(undone.Changes) > 0 {
-		s.notes = append(s.notes, "an earlier jetlag died with the clocks changed, so they were restored first")
+	if err := s.undoEarlier(j); err != nil {
+		return err
 	}
 	var notes []string
 	s.start, notes = takeSurvey(s.board, j)
-	if undoErr != nil {
-		return undoErr
-	}
 	if len(notes) == 0 {
 		return nil
 	}
@@ -62,13 +61,31 @@ func (s *Session) takeOver(j *journal) error {
 	return s.store.save(j)
 }
 
-func (c Controller) open() (s *Session, err error) {
+// undoEarlier undoes what an earlier session left unfinished.
+func (s *Session) undoEarlier(j *journal) error {
+	if s.denied != nil && j.unfinished() {
+		return fmt.Errorf("another jetlag has changed the clocks, and this one cannot tell if it is still running: %w",
+			s.denied)
+	}
+	undone, err := s.store.undoJournal(s.board, j, sessionStart)
+	s.notes = append(s.notes, undone.Notes...)
+	if len(undone.Changes) > 0 && err == nil {
+		s.notes = append(s.notes, "an earlier jetlag died with the clocks changed, so they were restored first")
+	}
+	return err
+}
+
+// open waits up to the timeout for the board's locks. A process with no right to them gets a session that is denied.
+func (c Controller) open(timeout time.Duration) (s *Session, err error) {
 	s = &Session{board: c.Board(), guarded: c.Files == nil}
-	if s.lock, err = lockBoard(c.Root); err != nil {
+	s.locks, err = lockBoard(cmp.Or(c.Root, "/"), timeout)
+	if isDenied(err) {
+		s.denied = fmt.Errorf("%w; use sudo, and in a container mount the board's /run writable", err)
+	} else if err != nil {
 		return nil, err
 	}
 	if s.store, err = c.findStore(); err != nil {
-		unlock(s.lock)
+		lockfile.Release(s.locks...)
 		return nil, err
 	}
 	if empty, stale, _ := loadJournal(s.store.Journal, s.store.Boot); stale {
@@ -99,6 +116,8 @@ func (s *Session) Check(p Profile) (Plan, error) {
 		return Plan{}, fmt.Errorf("changing clocks needs root, so nothing was changed: run it with sudo (%w)", err)
 	case err != nil:
 		return Plan{}, err
+	case s.denied != nil && len(plan.Changes) > 0:
+		return Plan{}, fmt.Errorf("the clocks cannot be locked, so nothing was changed: %w", s.denied)
 	}
 	return plan, nil
 }
@@ -134,13 +153,19 @@ func (s *Session) Apply(p Profile) (Plan, error) {
 	})
 }
 
-// ensureGuard starts a guard if the session needs one, and has none that is still alive.
+// ensureGuard starts the session's first guard, or says why the last one could not be replaced.
 func (s *Session) ensureGuard() (err error) {
-	if !s.guarded || s.guard.send(guardPing) {
-		return nil
+	switch {
+	case !s.guarded:
+	case s.guard == nil:
+		s.guard, err = supervise(guardName, s.store, s.locks)
+	default:
+		err = s.guard.err()
 	}
-	s.guard, err = startGuard(s.store, s.lock)
-	return err
+	if err != nil {
+		return fmt.Errorf("no clock is changed without a guard to restore it after a crash, and none started: %w", err)
+	}
+	return nil
 }
 
 // rollBack undoes all the session's changes after a failed write, and returns the error to report.
@@ -178,8 +203,7 @@ func (s *Session) checkBoard(plan *Plan) error {
 // update is like [store.update], but first brings the journal back if it was deleted or damaged while the session
 // had changes in it.
 func (s *Session) update(change func(*journal) error) error {
-	journalLock := s.store.lockJournal()
-	defer unlock(journalLock)
+	defer lockfile.Release(s.store.lockJournal())
 	j, err := s.store.load()
 	if s.journalCopy != nil && (err != nil || len(j.Knobs) == 0) {
 		if j, err = parseJournal(s.journalCopy); err == nil {
@@ -274,8 +298,8 @@ func (s *Session) Keep() error {
 
 // Close undoes what was not kept, and lets others have the clocks. See [Session.Notes] afterwards.
 func (s *Session) Close() error {
-	if s.lock == nil {
-		return nil
+	if s.locks == nil {
+		return nil // It is closed already, or was denied and has changed nothing.
 	}
 	err := s.update(func(j *journal) error {
 		undone, err := s.store.undoJournal(s.board, j, sessionStart)
@@ -283,7 +307,7 @@ func (s *Session) Close() error {
 		return err
 	})
 	s.guard.dismiss()
-	unlock(s.lock)
-	s.lock = nil
+	lockfile.Release(s.locks...)
+	s.locks = nil
 	return err
 }

@@ -6,12 +6,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"jetlag/internal/sys/files"
+	"jetlag/internal/sys/lockfile"
+	"jetlag/tegra"
 )
 
 // A store is where a board's journal is, and how all jetlags agree on that.
@@ -69,17 +73,33 @@ func exists(path string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-func (s store) claimPath() string {
-	if run := filepath.Join(s.Root, "run"); exists(run) {
-		return filepath.Join(run, "jetlag.claim")
+// readPlain reads a plain file, and says whether it belongs to a user other than root and this one.
+func readPlain(path string) (text []byte, foreign bool, err error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, false, err
 	}
-	return filepath.Join(s.Root, "jetlag.claim")
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, false, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, false, fmt.Errorf("%s is no plain file", path)
+	}
+	text, err = io.ReadAll(file)
+	return text, !lockfile.IsOurs(info), err
 }
 
-// claimed returns the path of the journal that is in use, if one is.
+// board opens the board by its kernel's files, as a companion sees it.
+func (s store) board() *tegra.Board { return tegra.Open(tegra.Dir(s.Root)) }
+
+func (s store) claimPath() string { return runPath(s.Root, "jetlag.claim") }
+
+// claimed returns the path of the journal that is in use, if one is. Another user's claim counts for nothing.
 func (s store) claimed() string {
-	text, err := os.ReadFile(s.claimPath())
-	if err != nil {
+	text, foreign, err := readPlain(s.claimPath())
+	if err != nil || foreign {
 		return ""
 	}
 	var c claim
@@ -113,10 +133,10 @@ func (s store) save(j *journal) error {
 	if err != nil {
 		return fmt.Errorf("saving the journal: %w; use sudo, or give a state folder that can be written", err)
 	}
-	text, _ := json.Marshal(claim{Boot: s.Boot, Journal: s.Journal}) // Strings always encode.
-	if old, _ := os.ReadFile(s.claimPath()); string(old) == string(text) {
-		return nil // The file is not replaced without need, because a guard may hold a lock on it.
+	if s.claimed() == s.Journal {
+		return nil
 	}
+	text, _ := json.Marshal(claim{Boot: s.Boot, Journal: s.Journal}) // Strings always encode.
 	if err := files.Replace(s.claimPath(), text); err != nil {
 		return fmt.Errorf("telling other jetlags of the journal: %w; "+
 			"use sudo, and in a container mount the board's /run writable", err)
@@ -139,8 +159,7 @@ func (s store) remove() error {
 
 // update loads the journal and calls change with it, under the journal's lock. It is for change to save it.
 func (s store) update(change func(*journal) error) error {
-	journalLock := s.lockJournal()
-	defer unlock(journalLock)
+	defer lockfile.Release(s.lockJournal())
 	j, err := s.load()
 	if err != nil {
 		return err

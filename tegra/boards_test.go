@@ -234,6 +234,18 @@ func TestProblemsNameTheirFix(t *testing.T) {
 	}
 }
 
+func TestOverridesAreFoundWithoutTheOtherKnobs(t *testing.T) {
+	want := map[string][]string{"tk1": {"gpu", "emc"}, "tx1-r24": {"gpu", "emc"}, "nano-jp4": {"emc"}}
+	onEachBoard(t, func(t *testing.T, name string) {
+		_, board := boot(t, name)
+		var names []string
+		for _, k := range board.Overrides() {
+			names = append(names, k.Name)
+		}
+		equal(t, "the overrides", names, want[name])
+	})
+}
+
 func TestCapsAreWhatEachPowerModeSets(t *testing.T) {
 	onEachBoard(t, func(t *testing.T, name string) {
 		fake, board := boot(t, name)

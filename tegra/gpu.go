@@ -20,8 +20,10 @@ func (b *Board) gpuDevfreq() string {
 	return ""
 }
 
+func (b *Board) gpuOverride() *Knob { return b.overrideClock("gpu", GPUClock, "gbus") }
+
 func (b *Board) gpuClock() *Knob {
-	if k := b.overrideClock("gpu", GPUClock, "gbus"); k != nil {
+	if k := b.gpuOverride(); k != nil {
 		return k
 	}
 	if device := b.gpuDevfreq(); device != "" {

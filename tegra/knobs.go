@@ -47,6 +47,11 @@ func (b *Board) Knobs() (knobs []*Knob, problems []error) {
 	return knobs, problems
 }
 
+// Overrides finds only the knobs that ignore the thermal caps. On a board with none, it asks no driver anything.
+func (b *Board) Overrides() []*Knob {
+	return present([]*Knob{b.gpuOverride(), b.memoryOverride()})
+}
+
 func (b *Board) debugfsProblem() error {
 	names, err := b.files.List(debugfs)
 	switch {

@@ -7,7 +7,11 @@ func (b *Board) memoryClock() *Knob {
 	if k := b.devfreqClock("emc", MemoryClock, "bwmgr"); k != nil {
 		return k
 	}
-	return cmp.Or(b.firmwareMemoryClock(), b.tx1MemoryClock(), b.overrideClock("emc", MemoryClock, "emc"))
+	return cmp.Or(b.firmwareMemoryClock(), b.memoryOverride())
+}
+
+func (b *Board) memoryOverride() *Knob {
+	return cmp.Or(b.tx1MemoryClock(), b.overrideClock("emc", MemoryClock, "emc"))
 }
 
 // firmwareMemoryClock is that of a TX2, a Xavier, or an Orin up to JetPack 6.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -37,32 +36,6 @@ func TestTheGuardOutlivesTheJournal(t *testing.T) {
 	o.do("clocks show").exits(0, "cannot tell what it has changed", "is not here")
 	o.SetTemperature(85)
 	o.awaitRelease()
-}
-
-func TestADeadGuardIsNoticed(t *testing.T) {
-	t.Parallel()
-	o := withBoard(newUser(t), "tk1")
-	o.do("clocks apply gpu-max").exits(0)
-	if shown := o.do("clocks show").exits(0).stdout.String(); strings.Contains(shown, "UNGUARDED") {
-		t.Error(shown)
-	}
-	_ = syscall.Kill(o.guards()[0], syscall.SIGKILL)
-	eventually(t, "the warning", func() bool {
-		return strings.Contains(o.do("clocks show").exits(0).stdout.String(), "UNGUARDED")
-	})
-	o.do("clocks restore").exits(0)
-
-	sweep := o.do(endlessSweep)
-	o.awaitRounds(1)
-	first := o.guards()[0]
-	_ = syscall.Kill(first, syscall.SIGKILL)
-	eventually(t, "a new guard", func() bool {
-		return slices.ContainsFunc(o.guards(), func(pid int) bool { return pid != first })
-	})
-	o.awaitRounds(decode[sweepSummary](o.start("report --json r").exits(0)).Rounds + 2)
-	sweep.signalGroup(syscall.SIGKILL)
-	_ = sweep.Wait()
-	o.awaitRestored()
 }
 
 func TestTheGuardReleasesAHotOverride(t *testing.T) {

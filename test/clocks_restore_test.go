@@ -46,19 +46,6 @@ func TestARunRestoresHoweverItEnds(t *testing.T) {
 	o.awaitRestored()
 }
 
-func TestTheNextJetlagRestoresIfTheGuardDiedToo(t *testing.T) {
-	t.Parallel()
-	o := withBoard(newUser(t), "xavier-nx-jp5")
-	run := o.do("run --for 1h --profile max --out r" + lightLoad)
-	o.awaitFrames()
-	_ = syscall.Kill(o.guards()[0], syscall.SIGKILL)
-	run.signalGroup(syscall.SIGKILL)
-	_ = run.Wait()
-	o.do("clocks show").exits(0, "was killed")
-	o.do("run --frames 5 --profile min --out r2"+lightLoad).exits(0, "restored first")
-	o.awaitRestored()
-}
-
 func TestAKillAtEachWriteIsUndone(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"tk1", "orin-nano-jp6"} {

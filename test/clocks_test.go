@@ -72,8 +72,10 @@ func TestAPlainFolderIsABoard(t *testing.T) {
 		t.Errorf("rate %s, state %s", o.fileHolds(gbus+"rate"), o.fileHolds(gbus+"state"))
 	}
 	o.do("clocks restore").exits(0)
-	if o.fileHolds(gbus+"state") != "0" || len(must(os.ReadDir(o.root))) != 1 {
-		t.Errorf("state %s, with %v", o.fileHolds(gbus+"state"), must(os.ReadDir(o.root)))
+	isLock := func(entry os.DirEntry) bool { return strings.HasSuffix(entry.Name(), ".lock") }
+	left := slices.DeleteFunc(must(os.ReadDir(o.root)), isLock)
+	if o.fileHolds(gbus+"state") != "0" || len(left) != 1 {
+		t.Errorf("state %s, with %v", o.fileHolds(gbus+"state"), left)
 	}
 }
 

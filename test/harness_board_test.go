@@ -64,7 +64,7 @@ func (o *owner) fileHolds(path string) string {
 
 func (o *owner) awaitNoGuard() {
 	o.t.Helper()
-	eventually(o.t, "the guard to end", func() bool { return len(o.guards()) == 0 })
+	eventually(o.t, "the guard to end", func() bool { return len(o.companions()) == 0 })
 }
 
 func (o *owner) args(line string) []string {
@@ -92,16 +92,21 @@ func (o *owner) isAsItBegan() {
 func (o *owner) awaitRestored() {
 	o.t.Helper()
 	eventually(o.t, "the guard to restore the board", func() bool {
-		return maps.Equal(o.began, o.State()) && len(o.guards()) == 0
+		return maps.Equal(o.began, o.State()) && len(o.companions()) == 0
 	})
 	o.isAsItBegan()
 }
 
-// guards returns the guards that this user's commands have started, which inherited its environment.
-func (o *owner) guards() (pids []int) {
+func (o *owner) guards() []int { return o.processesNamed("clock-guard") }
+
+// companions returns the guards and their standbys.
+func (o *owner) companions() []int { return append(o.guards(), o.processesNamed("clock-standby")...) }
+
+// processesNamed returns those that this user's commands have started, which inherited its environment.
+func (o *owner) processesNamed(name string) (pids []int) {
 	for _, dir := range must(filepath.Glob("/proc/[0-9]*")) {
 		command, _ := os.ReadFile(dir + "/cmdline")
-		if !bytes.HasPrefix(command, []byte("clock-guard\x00")) {
+		if !bytes.HasPrefix(command, []byte(name+"\x00")) {
 			continue
 		}
 		environment, _ := os.ReadFile(dir + "/environ")

@@ -25,7 +25,7 @@ func boardFlags(flags *pflag.FlagSet, board *profiles.Controller, stateUsage str
 			return errors.New("it has no folder sys: give the folder in which the board's /sys is mounted")
 		}
 		board.Root = dir
-		return nil
+		return flags.SetAnnotation("sysroot", givenDir, []string{dir})
 	}}, "sysroot", "where the board's /sys, /proc, /etc, /var and /run are")
 	flags.StringVar(&board.StateDir, "state-dir", "", stateUsage+" (default "+profiles.DefaultStateDir+")")
 }

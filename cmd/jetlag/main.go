@@ -42,7 +42,7 @@ Codes 1 and 3 occur only with --max-miss.`,
 	addGroup(root, "This board", doctorCommand(), clocksCommand(), selftestCommand(), agentCommand())
 	addGroup(root, "Moving runs", sendCommand(), receiveCommand(), remoteCommand(), dumpCommand())
 
-	err := root.Execute()
+	err := execute(root)
 	if status, ok := errors.AsType[exitcode.Status](err); ok {
 		os.Exit(int(status))
 	}
