@@ -35,8 +35,10 @@ type Outbox interface {
 
 // Sender is the board's end. Only Answer may be nil.
 type Sender struct {
-	Board  string // its name
-	Outbox Outbox
+	Board string // its name
+	// Serial and Boot tell it from other boards of that name, when a station asks. Either may be empty.
+	Serial, Boot string
+	Outbox       Outbox
 	// Answer serves a request within seconds, and may be called from several goroutines.
 	// A link never repeats a request.
 	Answer func(ctx context.Context, request []byte) (reply []byte)

@@ -5,8 +5,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -14,80 +15,22 @@ import (
 	"jetlag/internal/link"
 )
 
-// errorHeader stands in place of an answer that cannot be given.
-const errorHeader = "Jetlag-Trouble"
-
-// answer serves a board's requests until the session ends. Stop ends that, and waits.
-func answer(conn *session, board string, serve func(context.Context, []byte) []byte) (stop func(), err error) {
-	const mostAtOnce, mostWaiting = 4, 8
-	requests := make(chan *nats.Msg, mostWaiting)
-	if _, err := conn.ChanSubscribe(Requests(Token(board)), requests); err != nil {
-		return nil, err
-	}
-	var servers sync.WaitGroup
-	for range mostAtOnce {
-		servers.Go(func() {
-			for {
-				select {
-				case m := <-requests:
-					// Another board can make the server publish here, by naming this subject for a reply.
-					// Such a message has no reply subject of its own, and so is ignored.
-					if strings.HasPrefix(m.Reply, Answers(Token(board), "")) && len(m.Data) <= link.MaxMessage {
-						respond(m, serve(conn.ctx, m.Data))
-					}
-				case <-conn.ctx.Done():
-					return
-				}
-			}
-		})
-	}
-	return func() {
-		conn.end(nil)
-		servers.Wait()
-	}, nil
-}
-
-func respond(m *nats.Msg, reply []byte) {
-	if err := m.Respond(reply); errors.Is(err, nats.ErrMaxPayload) {
-		const why = "the answer is too large for the broker: set its max_payload to 2MB"
-		// If this is lost too, the caller gives up by itself.
-		_ = m.RespondMsg(&nats.Msg{Header: nats.Header{errorHeader: {why}}})
-	}
-}
-
-var errTimeout = errors.New("no reply in time")
-
-// request sends something that asks for a reply at a subject, and waits for that.
-func (s *session) request(ctx context.Context, reply string, wait time.Duration, send func() error) (*nats.Msg, error) {
-	replies := make(chan *nats.Msg, 1)
-	subscription, err := s.ChanSubscribe(reply, replies)
-	if err != nil {
-		return nil, s.why(err)
-	}
-	defer subscription.Unsubscribe() //nolint:errcheck // it fails only once the session has ended
-	if err := send(); err != nil {
-		return nil, s.why(err)
-	}
-	select {
-	case m := <-replies:
-		return m, nil
-	case <-time.After(wait):
-		return nil, errTimeout
-	case <-s.ctx.Done():
-		return nil, context.Cause(s.ctx)
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
+const (
+	// answerTimeout is long for a board, which answers within seconds. The rest is for a slow network.
+	answerTimeout = time.Minute
+	// twinTimeout is how much later than the first a board may answer a roll call, and still be noticed.
+	twinTimeout = time.Second
+)
 
 const operatorsOnly = "use the file from jetlag-hub enrol --operator NAME"
 
 type caller struct {
 	*Link
-	conn *session
+	conn    *session
+	address string // of the one board that it asks; empty for an agent of release 1, which has none
 }
 
-// Dial connects to the broker. Whether the board is there shows with the first request.
+// Dial connects to the broker, and finds the board. It fails if the URL could mean more than one.
 func (l *Link) Dial(ctx context.Context) (link.Caller, error) {
 	if l.board == "" {
 		return nil, fmt.Errorf("name the board to ask, as in %s/BOARD", l.Server())
@@ -96,29 +39,135 @@ func (l *Link) Dial(ctx context.Context) (link.Caller, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &caller{l, conn}, nil
+	c := &caller{Link: l, conn: conn}
+	addresses, err := c.callRoll(ctx)
+	if err == nil {
+		c.address, err = l.pick(addresses)
+	}
+	if err != nil {
+		conn.close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// callRoll returns the address of each board that answers to the name.
+func (c *caller) callRoll(ctx context.Context) (addresses []string, _ error) {
+	err := c.send(ctx, []byte(rollCall), func(m *nats.Msg) time.Duration {
+		addresses = append(addresses, m.Header.Get(fromHeader))
+		return twinTimeout
+	})
+	if len(addresses) > 0 && errors.Is(err, errTimeout) {
+		return addresses, nil
+	}
+	return nil, c.explainSilence(err)
+}
+
+// pick returns the one address that the URL means. Its id is a serial number, or the start of a boot id.
+func (l *Link) pick(addresses []string) (string, error) {
+	id := Token(l.id)
+	meant := slices.DeleteFunc(slices.Clone(addresses), func(address string) bool {
+		serial, boot, _ := strings.Cut(address, "/")
+		return serial != id && !strings.HasPrefix(boot, id)
+	})
+	switch len(meant) {
+	case 0:
+		return "", fmt.Errorf("no board called %q with the id %q is connected: %s",
+			l.board, l.id, l.howToPick(addresses))
+	case 1:
+		return meant[0], nil
+	}
+	return "", fmt.Errorf("%d boards are called %q, so none was asked: %s", len(meant), l.board, l.howToPick(addresses))
+}
+
+// howToPick lists the ids. That of a board is its serial number, unless it has none or shares it.
+func (l *Link) howToPick(addresses []string) string {
+	const mostListed = 20
+	var ids []string
+	for _, address := range addresses {
+		serial, boot, _ := strings.Cut(address, "/")
+		if serial != "" && countPrefix(addresses, serial+"/") == 1 {
+			name, _ := Name(serial)
+			ids = append(ids, name)
+		} else if boot != "" && countPrefix(addresses, address) == 1 {
+			name, _ := Name(boot)
+			ids = append(ids, fmt.Sprintf("%.8s", name))
+		}
+	}
+	const rename = "give each its own name, with board in its agent's configuration"
+	if len(ids) == 0 {
+		return rename
+	}
+	slices.Sort(ids)
+	example := *l
+	example.id = ids[0]
+	if len(ids) > mostListed {
+		ids = append(ids[:mostListed], "and others")
+	}
+	return fmt.Sprintf("pick one by its id (%s), as in '%s', or %s", strings.Join(ids, ", "), &example, rename)
+}
+
+func countPrefix(texts []string, prefix string) (n int) {
+	for _, text := range texts {
+		if strings.HasPrefix(text, prefix) {
+			n++
+		}
+	}
+	return n
 }
 
 func (c *caller) Call(ctx context.Context, request []byte) ([]byte, error) {
-	const wait = time.Minute // a board answers within seconds, and the rest is for a slow network
-	reply := Answers(Token(c.board), rand.Text())
-	m, err := c.conn.request(ctx, reply, wait, func() error {
-		return c.conn.PublishRequest(Requests(Token(c.board)), reply, request)
+	if c.address != "" {
+		request = append([]byte(addressPrefix+c.address+"\n"), request...)
+	}
+	var answer *nats.Msg
+	wait := answerTimeout
+	err := c.send(ctx, request, func(m *nats.Msg) time.Duration {
+		if m.Header.Get(fromHeader) != c.address {
+			return wait // It is another board's complaint.
+		}
+		if size, err := strconv.ParseUint(m.Header.Get(sizeHeader), 10, 31); err == nil {
+			wait = answerTimeout + transferTime(min(int(size), link.MaxMessage))
+			return wait
+		}
+		answer = m
+		return 0
 	})
 	switch {
-	case errors.Is(err, errTimeout):
-		return nil, fmt.Errorf("%q did not answer within a minute: check its network", c.board)
 	case err != nil:
-		return nil, err
-	case m.Header.Get("Status") == "503":
-		return nil, fmt.Errorf("no agent called %q is connected to %s: "+
-			"check the name, and that jetlag agent sends there", c.board, c.Server())
-	case m.Header.Get(errorHeader) != "":
-		return nil, errors.New(m.Header.Get(errorHeader))
-	case len(m.Data) > link.MaxMessage:
+		return nil, c.explainSilence(err)
+	case answer.Header.Get(errorHeader) != "":
+		return nil, errors.New(answer.Header.Get(errorHeader))
+	case len(answer.Data) > link.MaxMessage:
 		return nil, fmt.Errorf("the answer of %q is too long", c.board)
 	}
-	return m.Data, nil
+	return answer.Data, nil
+}
+
+// send publishes to all boards of the name, and hands their replies on.
+func (c *caller) send(ctx context.Context, data []byte, take replyFunc) error {
+	reply := Answers(Token(c.board), rand.Text())
+	publish := func() error { return c.conn.PublishRequest(Requests(Token(c.board)), reply, data) }
+	nobody := false
+	err := c.conn.exchange(ctx, reply, answerTimeout, publish, func(m *nats.Msg) time.Duration {
+		nobody = m.Header.Get("Status") == "503"
+		if nobody {
+			return 0
+		}
+		return take(m)
+	})
+	if nobody {
+		return fmt.Errorf("no agent called %q is connected to %s: "+
+			"check the name, and that jetlag agent sends there", c.board, c.Server())
+	}
+	return err
+}
+
+func (c *caller) explainSilence(err error) error {
+	if errors.Is(err, errTimeout) {
+		return fmt.Errorf("%q did not answer in time: check its network", c.board)
+	}
+	return err
 }
 
 func (c *caller) Close() error {

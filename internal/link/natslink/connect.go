@@ -18,6 +18,16 @@ import (
 
 const connectTimeout = 5 * time.Second
 
+// PingTimeout is how long either end of a board's connection must wait for the answer to a ping.
+// A ping waits behind the window and the largest batch, which take ten minutes on the slowest link.
+const PingTimeout = 20 * time.Minute
+
+// tcp finds an idle connection dead within a minute, which the pings are too patient for.
+var tcp = net.Dialer{
+	Timeout:         connectTimeout,
+	KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 30 * time.Second, Interval: 10 * time.Second, Count: 3},
+}
+
 // A refusal is an error that only the user can mend.
 type refusal struct{ error }
 
@@ -29,13 +39,11 @@ func (l *Link) Connect(ctx context.Context, options ...nats.Option) (*nats.Conn,
 	if err != nil {
 		return nil, err
 	}
-	return l.connect(ctx, c, options...)
+	return l.connect(&dialer{ctx: ctx, dial: l.dial}, c, options...)
 }
 
-func (l *Link) connect(ctx context.Context, c Credentials, options ...nats.Option) (*nats.Conn, error) {
-	dialer := &dialer{ctx: ctx}
-	options = append(options, c.option(), nats.SetCustomDialer(dialer), nats.SkipHostLookup(),
-		nats.Timeout(connectTimeout), nats.PingInterval(30*time.Second))
+func (l *Link) connect(dialer *dialer, c Credentials, options ...nats.Option) (*nats.Conn, error) {
+	options = append(options, c.option(), nats.SetCustomDialer(dialer), nats.SkipHostLookup(), nats.Timeout(connectTimeout))
 	if l.authority != "" {
 		if err := nats.RootCAs(l.authority)(new(nats.Options)); err != nil {
 			return nil, refuse("cannot read a certificate from %s: give ca= a file in PEM", l.authority)
@@ -85,12 +93,13 @@ func (l *Link) explain(err error, c Credentials) error {
 // connects or writes, so that nothing else could end a call on a stalled network.
 type dialer struct {
 	ctx     context.Context
+	dial    func(ctx context.Context, network, address string) (net.Conn, error)
 	release func() bool // detaches the latest connection from the context
 	err     error       // of the latest call
 }
 
 func (d *dialer) Dial(network, address string) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(d.ctx, network, address)
+	conn, err := d.dial(d.ctx, network, address)
 	d.err = err
 	if err != nil {
 		return nil, err
@@ -105,8 +114,9 @@ func (d *dialer) Dial(network, address string) (net.Conn, error) {
 // A session is one connection. Any trouble ends it, and its context then has the cause.
 type session struct {
 	*nats.Conn
-	ctx context.Context
-	end context.CancelCauseFunc
+	line *line
+	ctx  context.Context
+	end  context.CancelCauseFunc
 }
 
 // open begins a session. If the server denies it something, the error names the purpose and the fix.
@@ -117,7 +127,17 @@ func (l *Link) open(ctx context.Context, purpose, fix string) (*session, error) 
 	}
 	s := &session{}
 	s.ctx, s.end = context.WithCancelCause(ctx)
-	s.Conn, err = l.connect(s.ctx, c, nats.NoReconnect(), nats.Name("jetlag"),
+	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := l.dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		s.line = &line{Conn: conn}
+		return s.line, nil
+	}
+	const pingEvery = time.Minute
+	s.Conn, err = l.connect(&dialer{ctx: s.ctx, dial: dial}, c, nats.NoReconnect(), nats.Name("jetlag"),
+		nats.PingInterval(pingEvery), nats.MaxPingsOutstanding(int(PingTimeout/pingEvery)),
 		nats.ClosedHandler(func(*nats.Conn) { s.end(fmt.Errorf("the connection to %s is lost", l.Server())) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			if errors.Is(err, nats.ErrPermissionViolation) {

@@ -1,11 +1,12 @@
 // Package natslink is the link through NATS JetStream. docs/fleet.md describes its subjects.
 //
-// It uses plain publishes with replies, and no headers. The jetstream package would make the
-// binary larger, and a header would put the largest batch over a server's default max_payload.
+// It sends batches as plain publishes with replies, and no headers. The jetstream package would make
+// the binary larger, and a header would put the largest batch over a server's default max_payload.
 package natslink
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -27,6 +28,9 @@ type Link struct {
 
 	credentials string // the path given as creds=
 	authority   string // the path given as ca=
+	id          string // given as id=, to pick one of several boards with one name
+
+	dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 const example = "as in nats://hub:4222, tls://a,b,c?creds=FILE&ca=FILE or nats://hub/BOARD"
@@ -39,7 +43,7 @@ var (
 // Parse checks a URL, and opens nothing. Its errors repeat nothing of the URL, which may hold a secret.
 func Parse(text string) (*Link, error) {
 	scheme, rest, found := strings.Cut(strings.TrimSpace(text), "://")
-	l := &Link{scheme: strings.ToLower(scheme)}
+	l := &Link{scheme: strings.ToLower(scheme), dial: tcp.DialContext}
 	if strings.Contains(text, "@") {
 		return nil, errors.New("a password in a URL shows in the list of processes: " +
 			"put it into a file, and add ?creds=FILE (an @ in a name is %40)")
@@ -91,8 +95,11 @@ func (l *Link) parseQuery(query string) error {
 			l.credentials = path
 		case named && key == "ca":
 			l.authority = path
+		case named && key == "id" && l.board != "":
+			l.id = path
 		default:
-			return errors.New("the URL takes only creds=FILE and ca=FILE: a secret belongs in the first of these files")
+			return errors.New("the URL takes only creds=FILE and ca=FILE, and after a board's name id=ID: " +
+				"a secret belongs in the first of these files")
 		}
 	}
 	return nil
@@ -105,9 +112,9 @@ func (l *Link) String() string {
 		text += "/" + escape.Replace(url.PathEscape(l.board))
 	}
 	separator := "?"
-	for _, file := range []struct{ key, path string }{{"creds", l.credentials}, {"ca", l.authority}} {
-		if file.path != "" {
-			text += separator + file.key + "=" + escape.Replace(url.PathEscape(file.path))
+	for _, pair := range []struct{ key, value string }{{"creds", l.credentials}, {"ca", l.authority}, {"id", l.id}} {
+		if pair.value != "" {
+			text += separator + pair.key + "=" + escape.Replace(url.PathEscape(pair.value))
 			separator = "&"
 		}
 	}

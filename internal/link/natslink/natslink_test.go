@@ -17,6 +17,8 @@ func TestParse(t *testing.T) {
 		"nats://hub":                      "nats://hub:4222 <nil>",
 		"NATS://a:1, nats://[::1]:2":      "nats://a:1,[::1]:2 <nil>",
 		"nats://a,tls://b/bot%3F?creds=f": "tls://a:4222,b:4222/bot%3F?creds=f <nil>",
+		"nats://a/bot?id=14&creds=f":      "nats://a:4222/bot?creds=f&id=14 <nil>",
+		"nats://a?id=14":                  "after a board's name",
 		"nats://me:secret@hub":            "list of processes",
 		"nats://hub?password=secret":      "only creds=FILE",
 		"nats://hub:secret":               "no valid host and port",
@@ -56,7 +58,7 @@ func TestAnyNameStaysInItsSubject(t *testing.T) {
 }
 
 func FuzzURLsNamesAndCredentials(f *testing.F) {
-	f.Add("tls://a,b:1/bot%3F?creds=f&ca=g")
+	f.Add("tls://a,b:1/bot%3F?creds=f&ca=g&id=1")
 	f.Add("version = 1\nuser = 'a'\npassword = 'b'")
 	path := filepath.Join(f.TempDir(), "creds")
 	f.Fuzz(func(t *testing.T, text string) {

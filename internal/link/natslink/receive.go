@@ -20,6 +20,9 @@ import (
 // could change anything there. A direct get is faster, but names the subject in a header that a board can forge.
 func (l *Link) Receive(ctx context.Context, to link.Receiver) error {
 	const pollEvery = 250 * time.Millisecond
+	if l.id != "" {
+		return errors.New("only jetlag remote takes id=: receive gets the runs of every board of a name")
+	}
 	board := "*"
 	if l.board != "" {
 		board = Token(l.board)

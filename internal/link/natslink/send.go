@@ -23,13 +23,14 @@ const (
 	windowBytes   = 128 << 10
 )
 
-// ackTimeout is how long a message of a size may take to be answered, on a network of 2 kB/s.
-func ackTimeout(size int) time.Duration { return 3*time.Second + time.Duration(size)*time.Second/2000 }
+// ackTimeout is how long a message of a size may take to be answered.
+func ackTimeout(size int) time.Duration { return 3*time.Second + transferTime(size) }
 
 // A pendingBatch is a batch in the window.
 type pendingBatch struct {
 	record.Packed
-	reply string
+	reply  string
+	behind int // the bytes of answers that went out between the batch before it and this one
 }
 
 type sender struct {
@@ -38,6 +39,8 @@ type sender struct {
 	window []pendingBatch // the oldest first
 	bytes  int
 	count  uint64
+	// failed is true from a failure until the next acknowledgement. Silence is then not put down to a slow link.
+	failed bool
 }
 
 // Send acknowledges a batch only once JetStream has. After any trouble it connects anew, and sends its window again.
@@ -57,7 +60,9 @@ func (l *Link) Send(ctx context.Context, from link.Sender) error {
 			return err
 		}
 		defer conn.close()
-		return conn.why(s.serve(conn, func() { works("sending to " + l.Server()) }))
+		err = s.serve(conn, func() { works("sending to " + l.Server()) })
+		s.failed = true
+		return conn.why(err)
 	})
 }
 
@@ -68,8 +73,9 @@ func (s *sender) serve(conn *session, works func()) error {
 	if _, err := conn.ChanSubscribe(inbox+"*", acks); err != nil {
 		return err
 	}
+	answers := &answerer{Sender: s.Sender, conn: conn}
 	if s.Answer != nil {
-		stop, err := answer(conn, s.Board, s.Answer)
+		stop, err := answers.start()
 		if err != nil {
 			return err
 		}
@@ -85,6 +91,7 @@ func (s *sender) serve(conn *session, works func()) error {
 		}
 		for ; sent < len(s.window) || s.take(); sent++ {
 			f := &s.window[sent]
+			f.behind = int(min(answers.sent.Swap(0), 2*link.MaxMessage))
 			s.count++
 			f.reply = inbox + strconv.FormatUint(s.count, 36)
 			if err := s.publish(conn, s.Board, f.Packed, f.reply); err != nil {
@@ -108,16 +115,30 @@ func (s *sender) serve(conn *session, works func()) error {
 			s.settle(at)
 			sent--
 		case <-tick.C:
-			if len(s.window) == 0 {
-				s.Heard()
-				oldestSince = time.Now()
-			} else if time.Since(oldestSince) > ackTimeout(len(s.window[0].Data)) {
-				return s.errSilent()
+			if err := s.checkWait(time.Since(oldestSince)); err != nil {
+				return err
 			}
 		case <-conn.ctx.Done():
 			return conn.ctx.Err()
 		}
 	}
+}
+
+// checkWait judges how long the oldest batch has waited. Buffers on the way hide how far a batch has got,
+// so the broker counts as heard for as long as the slowest link would need for it.
+func (s *sender) checkWait(waited time.Duration) error {
+	if len(s.window) == 0 {
+		s.Heard()
+		return nil
+	}
+	size := s.window[0].behind + len(s.window[0].Data)
+	if waited > ackTimeout(size) {
+		return s.errSilent()
+	}
+	if waited < transferTime(size) && !s.failed {
+		s.Heard()
+	}
+	return nil
 }
 
 // take adds a batch to the window, if there is room and a batch.
@@ -137,6 +158,7 @@ func (s *sender) settle(at int) {
 	p := s.window[at].Packed
 	s.window = slices.Delete(s.window, at, at+1)
 	s.bytes -= len(p.Data)
+	s.failed = false
 	s.Heard()
 	s.Outbox.Ack(p.ID)
 }

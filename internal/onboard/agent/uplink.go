@@ -38,6 +38,8 @@ func (u *uplink) run(ctx context.Context, answer func(context.Context, []byte) [
 	}
 	sender := link.Sender{
 		Board:   u.Board,
+		Serial:  u.Clocks.Board().Serial(),
+		Boot:    spool.BootID(u.Clocks.Root),
 		Outbox:  u.spool,
 		Answer:  answer,
 		Heard:   u.onHeard,
