@@ -105,11 +105,11 @@ func (h *hub) get(path string) (status int, body []byte) {
 }
 
 type listedBoard struct {
-	ID, Name string
-	Frames   int64 `json:"frames_total"`
-	Misses   int64 `json:"misses_total"`
-	Labels   map[string]string
-	Latest   struct {
+	ID, Name, Twin string
+	Frames         int64 `json:"frames_total"`
+	Misses         int64 `json:"misses_total"`
+	Labels         map[string]string
+	Latest         struct {
 		ID     string
 		Frames int64
 		Ended  bool
@@ -120,6 +120,7 @@ type listing struct {
 	Boards []listedBoard
 	Health struct {
 		Connected bool
+		Trouble   string
 		Pending   int
 		SetAside  int `json:"set_aside"`
 	}

@@ -11,28 +11,35 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.board }} misses {{ $value | humanizePercentage }} of its frames"
+          summary: "{{ $labels.board }}{{ with $labels.twin }} ({{ . }}){{ end }} misses {{ $value | humanizePercentage }} of its frames"
           description: The hub's page has the top cause, and each run's report.
       - alert: JetlagRunInDoubt
-        expr: jetlag_run_in_doubt == 1 and on (board) time() - jetlag_last_contact_timestamp_seconds < 600
+        expr: jetlag_run_in_doubt == 1 and on (board, twin) time() - jetlag_last_contact_timestamp_seconds < 600
         for: 2m
         labels: {severity: warning}
         annotations:
-          summary: "The latest run of {{ $labels.board }} is in doubt"
+          summary: "The latest run of {{ $labels.board }}{{ with $labels.twin }} ({{ . }}){{ end }} is in doubt"
           description: A node crashed or hung, or some GPU work was not seen. The run's report says which.
       - alert: JetlagBoardSilent
-        expr: time() - jetlag_last_contact_timestamp_seconds > 600 unless on (board) jetlag_run_ended == 1
+        expr: time() - jetlag_last_contact_timestamp_seconds > 600 unless on (board, twin) jetlag_run_ended == 1
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.board }} has not been heard for {{ $value | humanizeDuration }}"
+          summary: "{{ $labels.board }}{{ with $labels.twin }} ({{ . }}){{ end }} has not been heard for {{ $value | humanizeDuration }}"
           description: Its last run did not end in order. Once it is back, jetlag doctor says how its last boot ended.
       - alert: JetlagBoardHot
-        expr: jetlag_temperature_celsius > 85 and on (board) time() - jetlag_last_contact_timestamp_seconds < 600
+        expr: jetlag_temperature_celsius > 85 and on (board, twin) time() - jetlag_last_contact_timestamp_seconds < 600
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.board }} is at {{ $value }} C"
+          summary: "{{ $labels.board }}{{ with $labels.twin }} ({{ . }}){{ end }} is at {{ $value }} C"
           description: Check the fan and the airflow.
+      - alert: JetlagBoardsShareAName
+        expr: count by (board) (max by (board, twin) (jetlag_last_contact_timestamp_seconds) > time() - 600) > 1
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $value }} boards are called {{ $labels.board }}"
+          description: The hub counts them apart. To name each, set board in its agent's configuration.
       - alert: JetlagAgentCannotRecord
         expr: jetlag_agent_recording == 0
         for: 5m
@@ -49,6 +56,13 @@ groups:
         annotations:
           summary: The hub does not reach its broker
           description: Boards keep their batches meanwhile. Check that most of the cluster's servers are up.
+      - alert: JetlagHubCannotStore
+        expr: jetlag_hub_storing == 0 and jetlag_hub_broker_connected == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: The hub takes no batches
+          description: Its disk is full or fails, as /api/health says. Boards keep their batches, and the hub goes on once it has room.
       - alert: JetlagHubFallsBehind
         expr: jetlag_hub_pending_batches > 10000 and deriv(jetlag_hub_pending_batches[10m]) > 0
         for: 15m

@@ -13,21 +13,11 @@ import (
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
+	"jetlag/internal/hub/fleet"
 	"jetlag/internal/hub/ledger"
 	"jetlag/internal/link/natslink"
 	"jetlag/internal/record"
 )
-
-// runRecord is a run that is stored apart from its board.
-type runRecord struct {
-	ledger.Run
-	// Manifest is the run's first batch. Without it, the rest of a run that outlasts retention could not be read.
-	Manifest []byte `json:"manifest,omitempty"`
-}
-
-const largestManifest = 32 << 10
-
-func runKey(board, run string) string { return natslink.Token(board) + "." + run }
 
 // asideRecord is a message that was no batch.
 type asideRecord struct {
@@ -46,10 +36,10 @@ type pulled struct {
 	aside  []*asideRecord
 }
 
-// A boardUpdate is what a round has read of one board.
+// A boardUpdate is what a round has read under one name.
 type boardUpdate struct {
-	contact  time.Time
-	accounts []runRecord // what each summary says of its run, in the order of arrival
+	details  map[string]time.Time // when each run's last batch other than a summary came
+	accounts []runRecord          // what each summary says of its run, in the order of arrival
 	acks     []string
 }
 
@@ -83,25 +73,27 @@ func (l *lane) read(p *pulled, m *nats.Msg, at time.Time) {
 	}
 	u := p.boards[board]
 	if u == nil {
-		u = &boardUpdate{}
+		u = &boardUpdate{details: map[string]time.Time{}}
 		p.boards[board] = u
 	}
 	u.acks = append(u.acks, m.Reply)
-	if at.After(u.contact) {
-		u.contact = at
-	}
 	if b.Seq == 0 && b.Manifest != nil && len(m.Data) <= largestManifest {
 		account.Manifest = m.Data
 	}
 	if b.Class() == record.ClassSummary {
 		u.accounts = append(u.accounts, account)
+	} else if at.After(u.details[b.Run]) {
+		u.details[b.Run] = at
 	}
 }
+
+// mostWriters is how many records are written at once, and so bounds their groups.
+const mostWriters = 256
 
 // commit acknowledges a message only after what it says is stored. The rest is delivered again.
 func (h *Hub) commit(ctx context.Context, p pulled) error {
 	var writers errgroup.Group
-	writers.SetLimit(64)
+	writers.SetLimit(mostWriters)
 	for board, u := range p.boards {
 		writers.Go(func() error {
 			if err := h.count(ctx, board, u); err != nil {
@@ -132,18 +124,76 @@ func (h *Hub) ack(subjects ...string) error {
 	return nil
 }
 
-func (h *Hub) count(ctx context.Context, board string, u *boardUpdate) error {
+// news is what one board's record has to take in.
+type news struct {
+	contact  time.Time // by a batch other than a summary
+	accounts []runRecord
+}
+
+// newsByTwin has the news of a name's first board under the empty string.
+type newsByTwin map[string]*news
+
+func (all newsByTwin) of(twin string) *news {
+	if all[twin] == nil {
+		all[twin] = new(news)
+	}
+	return all[twin]
+}
+
+// count gives each run to the twin that has it already, or else to the name's first board, which knows whose it is.
+func (h *Hub) count(ctx context.Context, name string, u *boardUpdate) error {
+	twins := h.cachedTwins(name)
+	first := h.cached(fleet.ID{Name: name})
+	holders := twins.ByRun()
+	all := newsByTwin{}
+	for _, r := range u.accounts {
+		twin := holders[r.ID]
+		if r.Manifest != nil {
+			twin = "" // The first board keeps it.
+		}
+		n := all.of(twin)
+		n.accounts = append(n.accounts, r)
+	}
+	for run, at := range u.details {
+		if holders[run] == "" && len(twins) > 0 && !first.Has(run) {
+			continue // It is not known whom this shows to be alive.
+		}
+		if n := all.of(holders[run]); at.After(n.contact) {
+			n.contact = at
+		}
+	}
+	// The first board goes first, since it may write to its twins too.
+	if err := h.tell(ctx, fleet.ID{Name: name}, *all.of("")); err != nil {
+		return err
+	}
+	delete(all, "")
+	return h.tellTwins(ctx, name, all)
+}
+
+func (h *Hub) tellTwins(ctx context.Context, name string, all newsByTwin) error {
+	var writers errgroup.Group
+	for twin, n := range all {
+		writers.Go(func() error { return h.tell(ctx, fleet.ID{Name: name, Twin: twin}, *n) })
+	}
+	return writers.Wait()
+}
+
+func (h *Hub) tell(ctx context.Context, board fleet.ID, n news) error {
 	// Detail alone is worth a write only where no summary has recorded the contact.
-	if len(u.accounts) == 0 && u.contact.Sub(h.cached(board).LastContact) < 5*time.Second {
+	if len(n.accounts) == 0 && n.contact.Sub(h.cached(board).LastContact) < 5*time.Second {
 		return nil
 	}
-	rest := u.accounts
+	rest := n.accounts
 	for {
-		some := firstRuns(rest)
-		if err := h.updateLatest(ctx, board, u.contact, some); err != nil {
+		n.accounts = firstRuns(rest)
+		passed, err := h.updateLatest(ctx, board, n)
+		if err != nil {
 			return err
 		}
-		rest = rest[len(some):]
+		if err := h.tellTwins(ctx, board.Name, passed); err != nil {
+			return err
+		}
+		rest = rest[len(n.accounts):]
 		if len(rest) == 0 {
 			return nil
 		}
@@ -151,16 +201,16 @@ func (h *Hub) count(ctx context.Context, board string, u *boardUpdate) error {
 }
 
 // updateLatest begins with the cached record, and reads the stored one whenever another hub has been quicker.
-func (h *Hub) updateLatest(ctx context.Context, board string, contact time.Time, accounts []runRecord) error {
+func (h *Hub) updateLatest(ctx context.Context, board fleet.ID, n news) (passed newsByTwin, _ error) {
 	stored := h.cached(board)
 	for {
-		err := h.update(ctx, board, stored, contact, accounts)
+		passed, err := h.update(ctx, board, stored, n)
 		if !errors.Is(err, errConflict) {
-			return err
+			return passed, err
 		}
 		stored = boardRecord{}
-		if stored.revision, err = h.boards.get(ctx, natslink.Token(board), &stored.Board); err != nil {
-			return err
+		if stored.revision, err = h.boards.get(ctx, boardKey(board), &stored.Board); err != nil {
+			return nil, err
 		}
 	}
 }
@@ -179,13 +229,39 @@ func firstRuns(accounts []runRecord) []runRecord {
 }
 
 // update changes a board's record in one write, which fails if the record is no longer as given.
+// It returns what belongs to the board's twins.
 //
 // A run's count changes only in that write, together with the totals. A run is stored apart before it leaves the
-// record, and is read back before it changes again. So a kill between any two writes loses and doubles nothing.
-func (h *Hub) update(
-	ctx context.Context, board string, stored boardRecord, contact time.Time, accounts []runRecord,
-) error {
+// record, and is read back before it changes again. A twin gets a run only after the record has given it up, and
+// gets it again with each delivery. So a kill between any two writes loses and doubles nothing.
+func (h *Hub) update(ctx context.Context, board fleet.ID, stored boardRecord, n news) (passed newsByTwin, _ error) {
 	b := stored.Clone()
+	if err := h.makeRoom(ctx, board, &b, n.accounts); err != nil {
+		return nil, err
+	}
+	twins := h.cachedTwins(board.Name)
+	passed = newsByTwin{}
+	for _, r := range n.accounts {
+		if board.Twin == "" {
+			if twin, whole := b.PassOn(r.Run, twins); twin != "" {
+				theirs := passed.of(twin)
+				theirs.accounts = append(theirs.accounts, runRecord{Run: whole})
+				continue
+			}
+		}
+		b.Add(r.Run)
+	}
+	b.Contact(n.contact)
+	revision, err := h.boards.put(ctx, boardKey(board), b, stored.revision)
+	if err != nil {
+		return nil, err
+	}
+	h.cache(board, boardRecord{b, revision})
+	return passed, nil
+}
+
+// makeRoom stores apart the runs that a board's record no longer needs, and admits those of some accounts.
+func (h *Hub) makeRoom(ctx context.Context, board fleet.ID, b *ledger.Board, accounts []runRecord) error {
 	manifests := map[string][]byte{}
 	for _, r := range accounts {
 		if manifests[r.ID] == nil {
@@ -214,21 +290,12 @@ func (h *Hub) update(
 			b.Admit(apart)
 		}
 	}
-	for _, r := range accounts {
-		b.Add(r.Run)
-	}
-	b.Contact(contact)
-	revision, err := h.boards.put(ctx, natslink.Token(board), b, stored.revision)
-	if err != nil {
-		return err
-	}
-	h.cache(board, boardRecord{b, revision})
 	return nil
 }
 
 // storeApart joins something to a run's own record, and returns the result. It writes even if that is
 // no change: the write fails if the read was stale, and keeps the record from being the next to be discarded.
-func (h *Hub) storeApart(ctx context.Context, board string, r runRecord) (ledger.Run, error) {
+func (h *Hub) storeApart(ctx context.Context, board fleet.ID, r runRecord) (ledger.Run, error) {
 	var stored runRecord
 	revision, err := h.runs.get(ctx, runKey(board, r.ID), &stored)
 	if err != nil {

@@ -114,7 +114,7 @@ func (d *download) fetch(ctx context.Context, part uint64) (map[uint64]place, er
 
 func (d *download) writeManifest(ctx context.Context, to io.Writer) error {
 	var stored runRecord
-	_, err := d.runs.get(ctx, runKey(d.board, d.run), &stored)
+	_, err := d.runs.get(ctx, runKey(fleet.ID{Name: d.board}, d.run), &stored)
 	if err == nil && stored.Manifest != nil {
 		_, err = to.Write(stored.Manifest)
 	}

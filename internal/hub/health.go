@@ -25,6 +25,12 @@ func (h *Hub) Health(ctx context.Context) fleet.Health {
 		h.health.last.Pending = now.Pending
 		h.health.last.SetAside = max(now.SetAside, h.health.last.SetAside)
 	}
+	h.health.last.Trouble = ""
+	if h.Own != nil {
+		if err := h.Own.Trouble(); err != nil {
+			h.health.last.Trouble = err.Error()
+		}
+	}
 	return h.health.last
 }
 

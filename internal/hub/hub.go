@@ -13,7 +13,6 @@ import (
 
 	"jetlag/internal/hub/fleet"
 	"jetlag/internal/hub/ledger"
-	"jetlag/internal/link/natslink"
 	"jetlag/internal/sys/mono"
 )
 
@@ -25,6 +24,13 @@ type Options struct {
 	Retention
 	Scratch string       // a folder in which downloads are put in order
 	Say     func(string) // for trouble, and its end
+	Own     OwnServer    // nil with a cluster
+}
+
+// An OwnServer is a broker that no other hub uses, and that syncs each write.
+type OwnServer interface {
+	// Trouble returns why no batch should be stored now, or nil.
+	Trouble() error
 }
 
 // Hub is a fleet.Fleet.
@@ -33,27 +39,27 @@ type Hub struct {
 	js                  jetstream.JetStream
 	batches             jetstream.Stream
 	boards, runs, aside table
-	followed            uint64 // the revision of boards up to which known has all
+	followed            uint64  // the revision of boards up to which known has all
+	intake              *intake // nil with a cluster
+	committing          sync.Mutex
 
 	mu    sync.RWMutex
-	known map[string]boardRecord // by name
+	known map[string]map[string]boardRecord // by name, and then by twin
 
 	health   health
 	troubles troubleLog
 }
 
-type boardRecord struct {
-	ledger.Board
-	revision uint64
-}
-
 // Open sets up the streams, and reads each board's record. It waits for a cluster that is still starting.
 func Open(ctx context.Context, conn *nats.Conn, options Options) (*Hub, error) {
+	if err := checkServer(conn); err != nil {
+		return nil, err
+	}
 	js, err := jetstream.New(conn)
 	if err != nil {
 		return nil, err
 	}
-	h := &Hub{Options: options, js: js, known: map[string]boardRecord{}}
+	h := &Hub{Options: options, js: js, known: map[string]map[string]boardRecord{}}
 	h.troubles.say = options.Say
 	deadline := time.Now().Add(30 * time.Second)
 	for {
@@ -68,12 +74,16 @@ func Open(ctx context.Context, conn *nats.Conn, options Options) (*Hub, error) {
 }
 
 func (h *Hub) tryOpen(ctx context.Context) error {
-	brief, cancel := context.WithTimeout(ctx, 2*time.Second)
+	brief, cancel := context.WithTimeout(ctx, replyTimeout)
 	defer cancel()
 	if err := h.setUp(brief); err != nil {
 		return err
 	}
-	return h.load(ctx)
+	err := h.load(ctx)
+	if err == nil && h.Own != nil {
+		h.intake, err = h.openIntake()
+	}
+	return err
 }
 
 // load makes sure that no total is shown lower than before a restart.
@@ -94,38 +104,27 @@ func (h *Hub) load(ctx context.Context) error {
 // follow reads what any hub has written since the last time.
 func (h *Hub) follow(ctx context.Context) (err error) {
 	h.followed, err = h.boards.scan(ctx, "*", h.followed, func(key string, revision uint64, data []byte) error {
-		name, ok := natslink.Name(key)
-		if !ok || h.cached(name).revision >= revision {
+		id, ok := parseBoardKey(key)
+		if !ok || h.cached(id).revision >= revision {
 			return nil
 		}
 		record := boardRecord{revision: revision}
 		if err := decode(data, &record.Board); err != nil {
 			return err
 		}
-		h.cache(name, record)
+		h.cache(id, record)
 		return nil
 	})
 	return err
-}
-
-func (h *Hub) cached(name string) boardRecord {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
-	return h.known[name]
-}
-
-func (h *Hub) cache(name string, record boardRecord) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if record.revision > h.known[name].revision {
-		h.known[name] = record
-	}
 }
 
 // Run counts batches until the context ends.
 func (h *Hub) Run(ctx context.Context) {
 	var all sync.WaitGroup
 	defer all.Wait()
+	if h.intake != nil {
+		all.Go(func() { h.intake.run(ctx) })
+	}
 	for _, name := range lanes {
 		lane := h.newLane(name)
 		all.Go(func() { h.repeat(ctx, "counting "+name, 0, lane.round) })
@@ -154,14 +153,16 @@ func (h *Hub) Boards() []fleet.Board {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	boards := make([]fleet.Board, 0, len(h.known))
-	for name, record := range h.known {
-		boards = append(boards, record.View(name))
+	for name, twins := range h.known {
+		for twin, record := range twins {
+			boards = append(boards, record.View(fleet.ID{Name: name, Twin: twin}, len(twins) > 1))
+		}
 	}
 	return boards
 }
 
 // Runs returns up to the last thousand that were heard of, also those whose batches have aged out.
-func (h *Hub) Runs(ctx context.Context, board string) ([]fleet.Run, error) {
+func (h *Hub) Runs(ctx context.Context, board fleet.ID) ([]fleet.Run, error) {
 	const most = 1000
 	record := h.cached(board)
 	if record.revision == 0 {

@@ -51,6 +51,9 @@ func (l *lane) round(ctx context.Context) error {
 	}
 	work := pulled{boards: map[string]*boardUpdate{}}
 	err := l.pull(ctx, func(m *nats.Msg, at time.Time) { l.read(&work, m, at) })
+	// The lanes take turns, or they would spoil each other's groups with writes to the same record.
+	l.committing.Lock()
+	defer l.committing.Unlock()
 	// What has been pulled is finished also at shutdown, so that it need not wait for ackWait.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), replyTimeout)
 	defer cancel()

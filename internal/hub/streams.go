@@ -6,17 +6,19 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"jetlag/internal/link/natslink"
 )
 
-// Version is that of the streams' layout, and of the records in them.
-const Version = 1
+// Version is that of the streams' layout, and of the records in them. Version 2 has twins, and the intake.
+const Version = 2
 
 const versionKey = "jetlag"
 
@@ -30,11 +32,25 @@ const (
 	asideStream  = "JETLAG_ASIDE"
 )
 
-// setUp makes what is missing, and changes only what the options name.
+// checkServer refuses a server that cannot give many messages for one direct get, which came with 2.11.
+func checkServer(conn *nats.Conn) error {
+	const oldestMajor, oldestMinor = 2, 11
+	var major, minor int
+	version := conn.ConnectedServerVersion()
+	_, err := fmt.Sscanf(version, "%d.%d", &major, &minor)
+	if err != nil || major > oldestMajor || major == oldestMajor && minor >= oldestMinor {
+		return nil //nolint:nilerr // a version that cannot be read is not known to be old
+	}
+	return fmt.Errorf("the server %q at %s is nats-server %s, and jetlag-hub needs %d.%d or later: "+
+		"upgrade each server, or leave out --nats for a server of the hub's own",
+		conn.ConnectedServerName(), conn.ConnectedAddr(), version, oldestMajor, oldestMinor)
+}
+
+// setUp makes what is missing, and brings streams of an earlier version up to date.
+// Of their retention, it changes only what the options name.
 func (h *Hub) setUp(ctx context.Context) (err error) {
 	batches := jetstream.StreamConfig{
 		Name:       natslink.Stream,
-		Subjects:   []string{laneSubject(natslink.LaneSummary), laneSubject(natslink.LaneDetail)},
 		MaxAge:     DefaultKeepFor,
 		MaxBytes:   DefaultKeepSize,
 		MaxMsgSize: MaxMessage,
@@ -75,20 +91,41 @@ func (h *Hub) setUp(ctx context.Context) (err error) {
 
 func laneSubject(lane string) string { return natslink.Batches("*", "*", "*", lane) }
 
-// ensureTable gives the stream subjects that no board can guess. Permissions would not do: a
-// server publishes its acknowledgement wherever a board asks for it, and would overwrite a record.
+// privateSubjects returns some that no board can guess. Permissions would not do: a server
+// publishes its acknowledgement wherever a board asks for it, and would overwrite a record.
+func privateSubjects() string { return "jetlag.hub." + rand.Text() + ".>" }
+
+// subjectPrefix returns what a stream's private subjects begin with.
+func subjectPrefix(stream jetstream.Stream) string {
+	return strings.TrimSuffix(stream.CachedInfo().Config.Subjects[0], ">")
+}
+
+// route has the stream of batches listen to the intake on the hub's own server, and to the boards on any other.
+func (h *Hub) route(c *jetstream.StreamConfig) {
+	if h.Own == nil {
+		c.Subjects = []string{laneSubject(natslink.LaneSummary), laneSubject(natslink.LaneDetail)}
+		c.SubjectTransform = nil
+	} else if c.SubjectTransform == nil {
+		c.Subjects = []string{privateSubjects()}
+		c.SubjectTransform = &jetstream.SubjectTransformConfig{Source: c.Subjects[0], Destination: batchPrefix + ">"}
+	}
+}
+
 func (h *Hub) ensureTable(ctx context.Context, name string, size int64) (table, error) {
 	stream, err := h.ensure(ctx, jetstream.StreamConfig{
 		Name:              name,
-		Subjects:          []string{"jetlag.hub." + rand.Text() + ".>"},
+		Subjects:          []string{privateSubjects()},
 		MaxMsgsPerSubject: 1,
 		AllowDirect:       true,
 	}, 0, size)
 	if err != nil {
 		return table{}, err
 	}
-	prefix := strings.TrimSuffix(stream.CachedInfo().Config.Subjects[0], ">")
-	return table{js: h.js, stream: name, prefix: prefix}, nil
+	t := table{js: h.js, stream: name, prefix: subjectPrefix(stream)}
+	if h.Own != nil {
+		t.queue = new(writeQueue)
+	}
+	return t, nil
 }
 
 // errForeign is a stream or a record that another program, or a later hub, has made.
@@ -102,11 +139,15 @@ func (h *Hub) ensure(
 		c.MaxAge = cmp.Or(age, c.MaxAge)
 		c.MaxBytes = cmp.Or(size, c.MaxBytes)
 		c.Replicas = cmp.Or(h.Replicas, c.Replicas)
+		c.AllowAtomicPublish = h.Own != nil
+		c.Metadata = map[string]string{versionKey: strconv.Itoa(Version)}
+		if c.Name == natslink.Stream {
+			h.route(&c)
+		}
 		return c
 	}
 	stream, err := h.js.Stream(ctx, fresh.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		fresh.Metadata = map[string]string{versionKey: strconv.Itoa(Version)}
 		if h.js.Conn().ConnectedClusterName() != "" {
 			fresh.Replicas = 3
 		}
@@ -126,7 +167,8 @@ func (h *Hub) ensure(
 			fresh.Name, version, errForeign)
 	}
 	wants := adjust(has)
-	if wants.MaxAge != has.MaxAge || wants.MaxBytes != has.MaxBytes || wants.Replicas != has.Replicas {
+	has.Metadata = map[string]string{versionKey: strconv.Itoa(version)} // The server adds keys of its own.
+	if !reflect.DeepEqual(wants, has) {
 		if stream, err = h.js.UpdateStream(ctx, wants); err != nil {
 			return nil, fmt.Errorf("changing the stream %s: %w", fresh.Name, err)
 		}

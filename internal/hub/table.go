@@ -19,6 +19,7 @@ import (
 type table struct {
 	js             jetstream.JetStream
 	stream, prefix string
+	queue          *writeQueue // nil in a cluster
 }
 
 // envelope is how every record is stored.
@@ -64,14 +65,17 @@ func (t table) put(ctx context.Context, key string, record any, revision uint64)
 	if err != nil {
 		return 0, err
 	}
-	ack, err := t.js.Publish(ctx, t.prefix+key, data, jetstream.WithExpectLastSequencePerSubject(revision))
+	m := &nats.Msg{Subject: t.prefix + key, Data: data, Header: nats.Header{}}
+	m.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(revision, 10))
+	if t.queue != nil {
+		revision, err = t.queue.store(ctx, t.js, m)
+	} else {
+		revision, err = storeOne(ctx, t.js, m)
+	}
 	if code := errorCode(err); code == wrongRevision || code == writeUnderWay {
 		return 0, errConflict
 	}
-	if err != nil {
-		return 0, err
-	}
-	return ack.Sequence, nil
+	return revision, err
 }
 
 type visitFunc func(key string, revision uint64, data []byte) error

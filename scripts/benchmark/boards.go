@@ -65,3 +65,12 @@ func (f *simulatedFleet) feed(ctx context.Context, replay *fleettest.Replay, sec
 		}
 	}
 }
+
+// unacked returns how many batches the mean board has that the hub has not acknowledged.
+func (f *simulatedFleet) unacked() float64 {
+	left := 0
+	for _, box := range f.boxes {
+		left += box.Count().Left()
+	}
+	return float64(left) / float64(len(f.boxes))
+}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -13,17 +14,46 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"jetlag/internal/hub/fleet"
 )
 
-// fleet has 500 boards send to one hub for five minutes.
+// fleet has 500 boards send to one hub. Its acknowledgements wait for the disk, so that is measured first.
 func (b *bench) fleet() error {
 	fmt.Println()
-	l, err := b.load(500, 300)
+	if err := b.timeSyncs(); err != nil {
+		return err
+	}
+	l, err := b.load(500, int(b.fleetFor.Seconds()))
 	if err != nil {
 		return err
 	}
 	fmt.Println(l, b.check(l.keptUp() && l.peakMB < 500, "in 500 MB"))
+	return nil
+}
+
+// timeSyncs refuses a folder in memory, in which a sync costs nothing.
+func (b *bench) timeSyncs() error {
+	file, err := os.CreateTemp(b.dir, "syncs")
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	var disk unix.Statfs_t
+	if unix.Fstatfs(int(file.Fd()), &disk) == nil && disk.Type == unix.TMPFS_MAGIC {
+		return fmt.Errorf("%s is in memory: set TMPDIR to a folder on a disk", b.dir)
+	}
+	var milliseconds []float64
+	for range 200 {
+		start := time.Now()
+		_, err := file.Write(make([]byte, 2000))
+		if err = errors.Join(err, file.Sync()); err != nil {
+			return err
+		}
+		milliseconds = append(milliseconds, time.Since(start).Seconds()*1000)
+	}
+	fmt.Printf("the disk syncs a small write in %.2f ms\n", median(milliseconds))
 	return nil
 }
 
@@ -46,6 +76,7 @@ func (b *bench) saturation() error {
 type load struct {
 	boards, seconds int
 	lags            []float64 // how many seconds' frames were made and not counted
+	unacked         []float64 // how many batches each board had that were not acknowledged
 	cores, peakMB   float64
 	writtenMB       float64
 	miscounted      int // boards, at the end
@@ -54,15 +85,18 @@ type load struct {
 // third returns the median lag in the first, second or last third of the time, for i from 0 to 2.
 func (l load) third(i int) float64 { return median(l.lags[i*len(l.lags)/3 : (i+1)*len(l.lags)/3]) }
 
+// unackedAtLast returns the median of the last third. A board makes four batches a second.
+func (l load) unackedAtLast() float64 { return median(l.unacked[2*len(l.unacked)/3:]) }
+
 func (l load) keptUp() bool {
-	return l.miscounted == 0 && l.third(2) < 2 && l.third(2) < l.third(0)+0.5
+	return l.miscounted == 0 && l.third(2) < 2 && l.third(2) < l.third(0)+0.5 && l.unackedAtLast() < 4
 }
 
 func (l load) String() string {
 	return fmt.Sprintf("%d boards for %d s: %d miscounted; lag by thirds %.2f %.2f %.2f s, at most %.2f; "+
-		"the hub took %.2f cores and %.0f MB, and wrote %.1f MB/s",
+		"%.2f batches a board unacknowledged; the hub took %.2f cores and %.0f MB, and wrote %.1f MB/s",
 		l.boards, l.seconds, l.miscounted, l.third(0), l.third(1), l.third(2), slices.Max(l.lags),
-		l.cores, l.peakMB, l.writtenMB/float64(l.seconds))
+		l.unackedAtLast(), l.cores, l.peakMB, l.writtenMB/float64(l.seconds))
 }
 
 func (b *bench) load(boards, seconds int) (l load, err error) {
@@ -92,6 +126,7 @@ func (b *bench) load(boards, seconds int) (l load, err error) {
 		case <-time.After(2 * time.Second):
 		}
 		made := senders.frames.Load()
+		l.unacked = append(l.unacked, senders.unacked())
 		totals, err := frameTotals(page)
 		if err != nil {
 			return l, err

@@ -16,6 +16,7 @@ type bench struct {
 	baseline, recording       string
 	rounds, pairs, frames     int
 	jobs                      int
+	fleetFor                  time.Duration
 	soak                      time.Duration
 	dir                       string // for run files
 	missed                    int    // how many figures were beyond their limits
@@ -34,6 +35,7 @@ func main() {
 	flag.IntVar(&b.jobs, "jobs", 4, "how many programs share the GPU in shapes")
 	flag.StringVar(&b.recording, "recording", "test/testdata/h100-1khz.jetlag", "the run that simulated boards send")
 	flag.DurationVar(&b.soak, "soak", 30*time.Minute, "how long the agents run")
+	flag.DurationVar(&b.fleetFor, "fleet-for", 5*time.Minute, "how long the boards of fleet send")
 	parts := flag.String("parts",
 		"busy,sleep,memory,size,long,verify,timer,probes,telemetry,twins,programs,shapes,sync-cost,findings,overhead",
 		"what to measure; memory, size and long need no GPU, "+

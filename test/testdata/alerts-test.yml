@@ -19,6 +19,13 @@ tests:
       - {series: 'jetlag_run_ended{board="stopped"}', values: 1+0x40}
       - {series: 'jetlag_temperature_celsius{board="bad"}', values: 90+0x40}
       - {series: 'jetlag_temperature_celsius{board="gone"}', values: 90+0x40}
+      - {series: 'jetlag_last_contact_timestamp_seconds{board="pair", twin="1"}', values: 0+60x40}
+      - {series: 'jetlag_last_contact_timestamp_seconds{board="pair", twin="2"}', values: 0+60x40}
+      - {series: 'jetlag_last_contact_timestamp_seconds{board="half", twin="1"}', values: 0+0x40}
+      - {series: 'jetlag_last_contact_timestamp_seconds{board="half", twin="2"}', values: 0+60x40}
+      - {series: 'jetlag_run_ended{board="half", twin="2"}', values: 1+0x40}
+      - {series: 'jetlag_hub_storing', values: 1+0x20 0+0x20}
+      - {series: 'jetlag_hub_broker_connected', values: 1+0x40}
     promql_expr_test:
       - expr: count by (alertname, board) (ALERTS{alertstate="firing"})
         eval_time: 30m
@@ -28,3 +35,6 @@ tests:
           - {labels: '{alertname="JetlagRunInDoubt", board="bad"}', value: 1}
           - {labels: '{alertname="JetlagBoardHot", board="bad"}', value: 1}
           - {labels: '{alertname="JetlagBoardSilent", board="gone"}', value: 1}
+          - {labels: '{alertname="JetlagBoardSilent", board="half"}', value: 1}
+          - {labels: '{alertname="JetlagBoardsShareAName", board="pair"}', value: 1}
+          - {labels: '{alertname="JetlagHubCannotStore"}', value: 1}

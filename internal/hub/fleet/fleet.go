@@ -17,27 +17,44 @@ type Fleet interface {
 	// Boards returns them all, in no order, from memory.
 	Boards() []Board
 	// Runs returns a board's runs, the one last begun first.
-	Runs(ctx context.Context, board string) ([]Run, error)
-	// WriteRun writes the run file, with what has arrived and is still retained.
+	Runs(ctx context.Context, board ID) ([]Run, error)
+	// WriteRun writes the run file, with what has arrived and is still retained. A name and a run's id are enough.
 	// It returns [ErrUnknown] before any write.
-	WriteRun(ctx context.Context, board, run string, to io.Writer) error
+	WriteRun(ctx context.Context, name, run string, to io.Writer) error
 	Health(ctx context.Context) Health
 }
 
+// An ID picks one board. Twin is empty for the first that was heard under a name.
+type ID struct{ Name, Twin string }
+
 // Board is one sender. What is not known is absent.
 type Board struct {
-	Name        string            `json:"name"`
+	Name   string `json:"name"`
+	Serial string `json:"serial,omitempty"`
+	Boot   string `json:"boot_id,omitempty"` // of its latest run
+	// Twin tells it from the other boards of its name, if there are any. Later is true for all but the first of them.
+	Twin  string `json:"twin,omitempty"`
+	Later bool   `json:"-"`
+
 	LastContact time.Time         `json:"last_contact"` // by the broker's clock, since a board's date may be wrong
 	Model       string            `json:"model,omitempty"`
 	JetPack     string            `json:"jetpack,omitempty"`
 	Labels      map[string]string `json:"labels,omitempty"`
 	Celsius     *float64          `json:"celsius,omitempty"`
-	// These count all its runs, also those no longer retained, and never fall.
+	// These count all its runs, also those no longer retained. They fall only if a run turns out to be a twin's.
 	Frames  int64 `json:"frames_total"`
 	Misses  int64 `json:"misses_total"`
 	Missing int64 `json:"missing_total"`
 	// Latest is the run with frames or a doubt that was heard of last.
 	Latest *Run `json:"latest,omitempty"`
+}
+
+// ID returns what picks the board. It stays the same when the board gets a twin.
+func (b *Board) ID() ID {
+	if b.Later {
+		return ID{Name: b.Name, Twin: b.Twin}
+	}
+	return ID{Name: b.Name}
 }
 
 // Run is how a run stood in its latest summary.
@@ -61,6 +78,8 @@ type Run struct {
 // Health is the state of the hub itself.
 type Health struct {
 	Connected bool `json:"connected"` // to the broker; without it, the rest is as last known
+	// Trouble is why the hub's own server takes no batches now.
+	Trouble string `json:"trouble,omitempty"`
 	// Pending is the batches that the broker has, and no hub has counted yet.
 	Pending uint64 `json:"pending"`
 	// SetAside counts the batches that were malformed or too large.

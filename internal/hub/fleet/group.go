@@ -14,7 +14,8 @@ type Group struct {
 	Boards  int    `json:"boards"`
 	Silent  int    `json:"silent"`
 	Stopped int    `json:"stopped"`
-	InDoubt int    `json:"in_doubt"` // boards whose latest run has a doubt
+	InDoubt int    `json:"in_doubt"`        // boards whose latest run has a doubt
+	Twins   int    `json:"twins,omitempty"` // boards that share their name with another
 	// These cover the Judged boards: those whose latest run has a [Run.MissShare].
 	Judged    int      `json:"judged"`
 	Failing   int      `json:"missing"` // boards with a miss or a missing frame
@@ -74,6 +75,9 @@ func Total(boards []*Board, now time.Time) Group {
 		}
 		if p99 := b.Latest.p99(); p99 != nil {
 			p99s = append(p99s, *p99)
+		}
+		if b.Twin != "" {
+			g.Twins++
 		}
 		if b.Latest.inDoubt() {
 			g.InDoubt++

@@ -104,7 +104,7 @@ func Sort(boards []*Board, by string) bool {
 		return false
 	}
 	slices.SortStableFunc(boards, func(a, b *Board) int {
-		return cmp.Or(compare(a, b), strings.Compare(a.Name, b.Name))
+		return cmp.Or(compare(a, b), strings.Compare(a.Name, b.Name), strings.Compare(a.Twin, b.Twin))
 	})
 	return true
 }
@@ -114,7 +114,7 @@ func (b *Board) Matches(words []string) bool {
 	if len(words) == 0 {
 		return true
 	}
-	texts := []string{b.Name, b.Model, b.JetPack}
+	texts := []string{b.Name, b.Serial, b.Twin, b.Model, b.JetPack}
 	if r := b.Latest; r != nil {
 		texts = append(texts, r.Profile, r.Cause)
 	}

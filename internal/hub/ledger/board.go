@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -11,6 +12,7 @@ import (
 // Board has the totals, and with them the runs that are still changing, so that one write changes both.
 // Any other run is stored apart, and comes back with [Board.Admit] if more of it arrives.
 type Board struct {
+	Serial      string    `json:"serial,omitempty"` // the first that any of its runs gave
 	LastContact time.Time `json:"last_contact"`
 	Total       Counts    `json:"total"`
 	Runs        []Run     `json:"runs,omitempty"`
@@ -18,6 +20,8 @@ type Board struct {
 	Latest     string `json:"latest,omitempty"`
 	WithFrames string `json:"with_frames,omitempty"`
 	Agent      string `json:"agent,omitempty"`
+	// Displaced was WithFrames before a run of another boot, and is that again if that run turns out to be a twin's.
+	Displaced string `json:"displaced,omitempty"`
 }
 
 // Clone returns a board that can be changed. What its runs point to is shared, and is never changed.
@@ -34,6 +38,12 @@ func (b *Board) Find(id string) *Run {
 	return nil
 }
 
+// Has reports whether a run is in the record as the board's own.
+func (b *Board) Has(id string) bool {
+	r := b.Find(id)
+	return r != nil && r.Twin == ""
+}
+
 // Admit takes a run as it was stored apart, or with only its id. The totals already have what it has counted.
 func (b *Board) Admit(r Run) { b.Runs = append(b.Runs, r) }
 
@@ -45,7 +55,7 @@ func (b *Board) Add(account Run) {
 	b.Contact(account.LastSeen)
 	run := b.Find(account.ID)
 	before := *run
-	*run = before.Join(account)
+	*run = before.advance(account)
 	b.Total.Frames = saturate(b.Total.Frames, run.Counted.Frames-before.Counted.Frames)
 	b.Total.Misses = saturate(b.Total.Misses, run.Counted.Misses-before.Counted.Misses)
 	b.Total.Missing = saturate(b.Total.Missing, run.Counted.Missing-before.Counted.Missing)
@@ -56,13 +66,25 @@ func (b *Board) Add(account Run) {
 	if run.Standing != before.Standing && keepsPace(before.Standing, run.Standing) {
 		run.LiveAt = account.LastSeen
 	}
-	b.promote(&b.Latest, *run)
+	if run.About != nil {
+		b.Serial = cmp.Or(b.Serial, run.About.Serial)
+	}
+	b.rank(*run)
+}
+
+// rank makes a run the latest of each kind of which it is that.
+func (b *Board) rank(run Run) {
+	b.promote(&b.Latest, run)
 	// A run whose frames could not be seen takes the place of the last one too, or the board would look well.
 	if run.Counted != (Counts{}) || run.Standing != nil && run.Standing.Doubt != "" {
-		b.promote(&b.WithFrames, *run)
+		before := b.Find(b.WithFrames)
+		b.promote(&b.WithFrames, run)
+		if before != nil && before.ID != b.WithFrames && !before.sameBoot(run) {
+			b.Displaced = before.ID
+		}
 	}
 	if run.About != nil && record.KindOfCommand(run.About.Command) == record.AgentRun {
-		b.promote(&b.Agent, *run)
+		b.promote(&b.Agent, run)
 	}
 }
 
@@ -113,8 +135,8 @@ func (b *Board) Retire(wanted func(id string) bool) (retired []Run) {
 	crowded := len(b.Runs) > mostKept
 	lately := b.LastContact.Add(-10 * time.Second)
 	b.Runs = slices.DeleteFunc(b.Runs, func(r Run) bool {
-		shown := r.ID == b.Latest || r.ID == b.WithFrames || r.ID == b.Agent
-		goingOn := !r.Ended && r.LastSeen.After(lately)
+		shown := r.ID == b.Latest || r.ID == b.WithFrames || r.ID == b.Agent || r.ID == b.Displaced
+		goingOn := r.Twin == "" && !r.Ended && r.LastSeen.After(lately)
 		if shown || wanted(r.ID) || goingOn && !crowded {
 			return false
 		}

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"jetlag/internal/hub/fleet"
 	"jetlag/internal/record"
 )
 
@@ -73,12 +74,12 @@ func TestARunShowsItsLatestStandingWhileTheTotalsNeverFall(t *testing.T) {
 	} {
 		account, _ := Tell(&record.Batch{Run: "a", Seq: uint64(seq), Standing: &standing}, time.Unix(1e9, 0))
 		board.Add(account)
-		latest := board.View("").Latest
+		latest := board.View(fleet.ID{}, false).Latest
 		if latest == nil || latest.Missing != standing.Missing || (latest.Doubt == "") != (standing.Doubt == nil) {
 			t.Errorf("after %+v, it shows %+v", standing, latest)
 		}
 	}
-	if got := board.View("").Missing; got != 30 {
+	if got := board.View(fleet.ID{}, false).Missing; got != 30 {
 		t.Errorf("%d missing in all", got)
 	}
 }

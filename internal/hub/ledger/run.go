@@ -3,6 +3,7 @@
 package ledger
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -25,6 +26,8 @@ type Run struct {
 	Standing *Standing `json:"standing,omitempty"`
 	// Counted is what the board's totals have of this run: the most that any standing said.
 	Counted Counts `json:"counted,omitzero"`
+	// Twin is the other board of this name to which the run has been passed. The totals then have none of it.
+	Twin string `json:"twin,omitempty"`
 }
 
 // Counts are never negative.
@@ -49,6 +52,7 @@ type About struct {
 	Input    string            `json:"input,omitempty"`
 	Profile  string            `json:"profile,omitempty"`
 	BudgetUS float64           `json:"budget_us,omitempty"`
+	Serial   string            `json:"serial,omitempty"`
 	Boot     string            `json:"boot,omitempty"`
 	OriginUS int64             `json:"origin_us"`
 	Model    string            `json:"model,omitempty"`
@@ -66,6 +70,7 @@ type Standing struct {
 	Cause   string   `json:"cause,omitempty"`
 	Doubt   string   `json:"doubt,omitempty"`
 	Celsius *float64 `json:"celsius,omitempty"`
+	Steady  Steady   `json:"steady,omitzero"`
 }
 
 // mostCounted is what 100 kHz gives in 89 years, and what a clock of microseconds shows after 9.
@@ -103,6 +108,7 @@ func aboutOf(m *record.Manifest) *About {
 	about := &About{
 		Command:  clip(m.Command),
 		Input:    clip(m.Input.Name),
+		Serial:   plainID(m.Host.Serial),
 		Boot:     clip(m.Host.BootID),
 		OriginUS: m.OriginNS / 1000,
 	}
@@ -146,6 +152,7 @@ func (r Run) Join(other Run) Run {
 		r.FirstSeen = other.FirstSeen
 	}
 	r.ID = other.ID
+	r.Twin = cmp.Or(r.Twin, other.Twin)
 	r.Ended = r.Ended || other.Ended
 	r.LastSeen = later(r.LastSeen, other.LastSeen)
 	r.LiveAt = later(r.LiveAt, other.LiveAt)

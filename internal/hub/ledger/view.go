@@ -10,13 +10,19 @@ import (
 )
 
 // View returns the board as it is shown. Where its runs differ, the agent's wins, and then the latest.
-func (b *Board) View(name string) fleet.Board {
+// Shared says that other boards have its name.
+func (b *Board) View(id fleet.ID, shared bool) fleet.Board {
 	view := fleet.Board{
-		Name:        name,
+		Name:        id.Name,
+		Serial:      b.Serial,
 		LastContact: b.LastContact,
 		Frames:      b.Total.Frames,
 		Misses:      b.Total.Misses,
 		Missing:     b.Total.Missing,
+	}
+	if shared {
+		view.Twin = cmp.Or(id.Twin, b.Serial, "first")
+		view.Later = id.Twin != ""
 	}
 	latest := b.Find(b.Latest)
 	withFrames := b.Find(b.WithFrames)
@@ -36,6 +42,7 @@ func (b *Board) View(name string) fleet.Board {
 		view.Latest = new(withFrames.view())
 	}
 	if latest != nil {
+		view.Boot = latest.boot()
 		view.Celsius = temperature(latest, agent)
 	}
 	return view
@@ -82,7 +89,7 @@ func (b *Board) List(apart []Run) []fleet.Run {
 	runs := slices.DeleteFunc(slices.Clone(apart), func(r Run) bool {
 		return r.FirstSeen.IsZero() || b.Find(r.ID) != nil
 	})
-	runs = append(runs, b.Runs...)
+	runs = slices.DeleteFunc(append(runs, b.Runs...), func(r Run) bool { return r.Twin != "" })
 	bootOf := func(r Run) string { return cmp.Or(r.boot(), r.ID) }
 	heardOf := map[string]time.Time{}
 	for _, r := range runs {

@@ -27,28 +27,13 @@ const (
 	maxText   = 256 // bytes in a label's value
 )
 
-func ofBoard(f metricnames.Family) *prometheus.Desc {
-	return prometheus.NewDesc(f.Name, f.Help, f.Labels, nil)
-}
-
 func ofHub(name, help string) *prometheus.Desc {
 	return prometheus.NewDesc("jetlag_hub_"+name, help, nil, nil)
 }
 
 var (
-	frames      = ofBoard(metricnames.Frames)
-	misses      = ofBoard(metricnames.Misses)
-	missing     = ofBoard(metricnames.Missing)
-	inDoubt     = ofBoard(metricnames.InDoubt)
-	lastContact = ofBoard(metricnames.LastContact)
-	temperature = ofBoard(metricnames.Temperature)
-	boardInfo   = ofBoard(metricnames.BoardInfo)
-	labelInfo   = ofBoard(metricnames.LabelInfo)
-	p99         = ofBoard(metricnames.P99)
-	budget      = ofBoard(metricnames.Budget)
-	ended       = ofBoard(metricnames.Ended)
-
 	connected     = ofHub("broker_connected", "1 if the hub reaches its broker, and 0 if not.")
+	storing       = ofHub("storing", "1 if the hub takes batches, and 0 without its broker or with a full disk.")
 	pending       = ofHub("pending_batches", "Batches that the broker has, and no hub has counted yet.")
 	setAside      = ofHub("set_aside_batches_total", "Batches that were malformed or too large.")
 	boardCount    = ofHub("boards", "Boards that the hub knows.")
@@ -62,18 +47,25 @@ func Handler(f fleet.Fleet) http.Handler {
 	registry.MustRegister(
 		collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { scrape(out).fleet(f) }))
+		collector{f})
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})
 }
 
+// A collector describes nothing in advance, since only twins have the label twin.
+type collector struct{ fleet fleet.Fleet }
+
+func (collector) Describe(chan<- *prometheus.Desc) {}
+
+func (c collector) Collect(out chan<- prometheus.Metric) { scrape(out).fleet(c.fleet) }
+
 type scrape chan<- prometheus.Metric
 
-func (s scrape) gauge(d *prometheus.Desc, value float64, labels ...string) {
-	s <- prometheus.MustNewConstMetric(d, prometheus.GaugeValue, value, labels...)
+func (s scrape) gauge(d *prometheus.Desc, value float64) {
+	s <- prometheus.MustNewConstMetric(d, prometheus.GaugeValue, value)
 }
 
-func (s scrape) counter(d *prometheus.Desc, value float64, labels ...string) {
-	s <- prometheus.MustNewConstMetric(d, prometheus.CounterValue, value, labels...)
+func (s scrape) counter(d *prometheus.Desc, value float64) {
+	s <- prometheus.MustNewConstMetric(d, prometheus.CounterValue, value)
 }
 
 func (s scrape) fleet(f fleet.Fleet) {
@@ -81,51 +73,91 @@ func (s scrape) fleet(f fleet.Fleet) {
 	defer cancel()
 	health := f.Health(ctx)
 	s.gauge(connected, metricnames.Truth(health.Connected))
+	s.gauge(storing, metricnames.Truth(health.Connected && health.Trouble == ""))
 	s.counter(setAside, float64(health.SetAside))
 	if health.Connected {
 		s.gauge(pending, float64(health.Pending))
 	}
 	all := f.Boards()
-	byName := map[string]*fleet.Board{}
-	for i := range all {
-		byName[all[i].Name] = &all[i]
-	}
-	shown := bounded(byName, maxBoards)
-	leftOut := 0
-	for name, b := range shown {
-		s.board(name, b)
-		labels := bounded(b.Labels, maxLabels)
-		for label, value := range labels {
-			s.gauge(labelInfo, 1, name, label, labelValue(value))
+	byName := map[string]map[string]*fleet.Board{}
+	for i, b := range all {
+		if byName[b.Name] == nil {
+			byName[b.Name] = map[string]*fleet.Board{}
 		}
-		leftOut += len(b.Labels) - len(labels)
+		byName[b.Name][b.Twin] = &all[i]
+	}
+	names := bounded(byName, maxBoards)
+	families := families{}
+	shown := 0
+	leftOut := 0
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		for twin, b := range bounded(names[name], maxBoards-shown) {
+			shown++
+			leftOut += series{scrape: s, families: families, name: name, twin: twin}.board(b)
+		}
 	}
 	s.gauge(boardCount, float64(len(all)))
-	s.gauge(omittedBoards, float64(len(all)-len(shown)))
+	s.gauge(omittedBoards, float64(len(all)-shown))
 	s.gauge(omittedLabels, float64(leftOut))
 }
 
-func (s scrape) board(name string, b *fleet.Board) {
-	s.counter(frames, float64(b.Frames), name)
-	s.counter(misses, float64(b.Misses), name)
-	s.counter(missing, float64(b.Missing), name)
-	s.gauge(boardInfo, 1, name, labelValue(b.Model), labelValue(b.JetPack), labelValue(fleet.Property("profile")(b)))
+// families holds the descriptions that a scrape has made.
+type families map[familyKey]*prometheus.Desc
+
+type familyKey struct {
+	name    string
+	ofTwins bool
+}
+
+// series writes the metrics of one board.
+type series struct {
+	scrape
+	families
+	name, twin string
+}
+
+func (s series) add(f metricnames.Family, kind prometheus.ValueType, value float64, labels ...string) {
+	key := familyKey{name: f.Name, ofTwins: s.twin != ""}
+	labels = append([]string{s.name}, labels...)
+	if key.ofTwins {
+		f.Labels = append(slices.Clip(f.Labels), "twin")
+		labels = append(labels, s.twin)
+	}
+	if s.families[key] == nil {
+		s.families[key] = prometheus.NewDesc(f.Name, f.Help, f.Labels, nil)
+	}
+	s.scrape <- prometheus.MustNewConstMetric(s.families[key], kind, value, labels...)
+}
+
+// board returns how many of the board's labels it has left out.
+func (s series) board(b *fleet.Board) (leftOut int) {
+	const counter, gauge = prometheus.CounterValue, prometheus.GaugeValue
+	s.add(metricnames.Frames, counter, float64(b.Frames))
+	s.add(metricnames.Misses, counter, float64(b.Misses))
+	s.add(metricnames.Missing, counter, float64(b.Missing))
+	profile := fleet.Property("profile")(b)
+	s.add(metricnames.BoardInfo, gauge, 1, labelValue(b.Model), labelValue(b.JetPack), labelValue(profile))
 	if !b.LastContact.IsZero() {
-		s.gauge(lastContact, float64(b.LastContact.UnixMilli())/1e3, name)
+		s.add(metricnames.LastContact, gauge, float64(b.LastContact.UnixMilli())/1e3)
 	}
 	if b.Celsius != nil {
-		s.gauge(temperature, *b.Celsius, name)
+		s.add(metricnames.Temperature, gauge, *b.Celsius)
 	}
 	if r := b.Latest; r != nil {
-		s.gauge(ended, metricnames.Truth(r.Ended), name)
-		s.gauge(inDoubt, metricnames.Truth(r.Doubt != ""), name)
+		s.add(metricnames.Ended, gauge, metricnames.Truth(r.Ended))
+		s.add(metricnames.InDoubt, gauge, metricnames.Truth(r.Doubt != ""))
 		if r.P99US != nil {
-			s.gauge(p99, *r.P99US/1e6, name)
+			s.add(metricnames.P99, gauge, *r.P99US/1e6)
 		}
 		if r.BudgetUS > 0 {
-			s.gauge(budget, r.BudgetUS/1e6, name)
+			s.add(metricnames.Budget, gauge, r.BudgetUS/1e6)
 		}
 	}
+	labels := bounded(b.Labels, maxLabels)
+	for label, value := range labels {
+		s.add(metricnames.LabelInfo, gauge, 1, label, labelValue(value))
+	}
+	return len(b.Labels) - len(labels)
 }
 
 // bounded keeps the first entries by name, so that each scrape has the same. Of two names

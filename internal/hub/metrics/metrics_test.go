@@ -64,6 +64,20 @@ func TestALabelCannotActOnATerminal(t *testing.T) {
 	scrape(t, f, []string{want}, nil)
 }
 
+func TestTwinsHaveSeriesOfTheirOwnAndAFullDiskShows(t *testing.T) {
+	f := new(fleettest.Fleet)
+	f.Put(fleet.Board{Name: "a", Twin: "14", Frames: 1}, fleet.Board{Name: "a", Twin: "15", Later: true, Frames: 2},
+		fleet.Board{Name: "b", Frames: 3})
+	f.SetHealth(fleet.Health{Connected: true, Trouble: "full"})
+	scrape(t, f, []string{
+		`jetlag_frames_total{board="a",twin="14"} 1` + "\n",
+		`jetlag_frames_total{board="a",twin="15"} 2` + "\n",
+		`jetlag_frames_total{board="b"} 3` + "\n",
+		"jetlag_hub_omitted_boards 0\n",
+		"jetlag_hub_storing 0\n",
+	}, nil)
+}
+
 func TestWhatGoesBeyondTheLimitsIsLeftOutAndCounted(t *testing.T) {
 	labels := map[string]string{}
 	for i := range 20 {

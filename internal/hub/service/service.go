@@ -13,8 +13,9 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"jetlag/internal/hub"
 	"jetlag/internal/hub/access"
@@ -78,25 +79,36 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	defer broker.close()
-	if broker.conn.MaxPayload() < link.MaxMessage {
-		o.Say("warning: the cluster cannot pass on the largest answers of jetlag remote: set its max_payload to 2MB")
+	options := hub.Options{Retention: o.Retention, Scratch: o.Dir, Say: o.Say}
+	if broker.server != nil {
+		options.Own = broker.server
 	}
-	h, err := hub.Open(ctx, broker.conn, hub.Options{Retention: o.Retention, Scratch: o.Dir, Say: o.Say})
+	h, err := hub.Open(ctx, broker.conn, options)
 	if err != nil {
 		return err
+	}
+	if broker.conn.MaxPayload() < link.MaxMessage {
+		o.Say("warning: the cluster cannot pass on the largest answers of jetlag remote: set its max_payload to 2MB")
 	}
 	// A port that was given as 0 is known only now.
 	at.http = listener.Addr().(*net.TCPAddr)
 	at.nats = broker.addr()
 	o.announce(at, guard.Roster())
 
-	var background sync.WaitGroup
-	defer background.Wait()
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	background.Go(func() { h.Run(ctx) })
-	background.Go(func() { guard.Watch(ctx, broker.admit, o.Say) })
-	return serveHTTP(ctx, listener, at.tls, guard.HTTP(web.Handler(h)))
+	parts, ctx := errgroup.WithContext(ctx)
+	parts.Go(func() error {
+		h.Run(ctx)
+		return nil
+	})
+	parts.Go(func() error {
+		guard.Watch(ctx, broker.admit, o.Say)
+		return nil
+	})
+	if broker.server != nil {
+		parts.Go(func() error { return broker.server.Watch(ctx) })
+	}
+	parts.Go(func() error { return serveHTTP(ctx, listener, at.tls, guard.HTTP(web.Handler(h))) })
+	return parts.Wait()
 }
 
 // serveHTTP sets no time for a whole response, since a download may take long.

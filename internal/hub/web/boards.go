@@ -21,7 +21,7 @@ type shownBoard struct {
 }
 
 func show(b *fleet.Board, now time.Time) shownBoard {
-	return shownBoard{boardID(b.Name), b, b.State(now)}
+	return shownBoard{boardID(b.ID()), b, b.State(now)}
 }
 
 // moment lets the page tell ages without the browser's clock, and a lost broker without a second request.
@@ -102,8 +102,8 @@ func labelNames(boards []*fleet.Board) []string {
 
 func (s *server) board(w http.ResponseWriter, r *http.Request) error {
 	boards := s.fleet.Boards()
-	name := boardName(r.PathValue("board"))
-	i := slices.IndexFunc(boards, func(b fleet.Board) bool { return b.Name == name })
+	id := parseBoardID(r.PathValue("board"))
+	i := slices.IndexFunc(boards, func(b fleet.Board) bool { return b.ID() == id })
 	if i < 0 {
 		return fleet.ErrUnknown
 	}
@@ -115,7 +115,7 @@ func (s *server) board(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) runs(w http.ResponseWriter, r *http.Request) error {
-	runs, err := s.fleet.Runs(r.Context(), boardName(r.PathValue("board")))
+	runs, err := s.fleet.Runs(r.Context(), parseBoardID(r.PathValue("board")))
 	if err != nil {
 		return err
 	}

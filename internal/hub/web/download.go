@@ -12,7 +12,7 @@ import (
 )
 
 func (s *server) download(w http.ResponseWriter, r *http.Request) error {
-	board := boardName(r.PathValue("board"))
+	board := parseBoardID(r.PathValue("board")).Name
 	run := r.PathValue("run")
 	if !record.IsRunID(run) {
 		return fleet.ErrUnknown

@@ -115,6 +115,30 @@ func TestThePageCountsMissingFramesAndDoubts(t *testing.T) {
 	b.FitsAPhone("html, .scroll")
 }
 
+func TestThePageShowsTwinsApartAndAFullDisk(t *testing.T) {
+	t.Parallel()
+	h := newHub(t)
+	b := browsertest.New(t)
+	first := heard("~cart", 300, 0, 500)
+	first.Twin = "1420000000001"
+	later := heard("~cart", 300, 30, 1500)
+	later.Twin = "1420000000002"
+	later.Serial = later.Twin
+	later.Later = true
+	h.Put(first, later, heard("~1420000000002~~cart", 300, 0, 500))
+	h.SetHealth(fleet.Health{Connected: true, Trouble: "the hub's disk is full"})
+	h.get("/api/health", 503, "disk is full")
+	b.Visit(h.URL + "/")
+	b.Awaits("#verdict", "1 of 3 boards missed", "2 boards share a name")
+	b.Shows("#trouble", "The hub takes no batches: the hub's disk is full.")
+	b.Shows(firstRow, "~cart TWIN 1420000000002", "30 of 300")
+	b.Portray("twins")
+	b.FitsAPhone("html, .scroll")
+	b.Click(firstRow + " a")
+	b.Awaits("#board", "the twin 1420000000002", "serial number 1420000000002", "of which 30 missed")
+	b.Portray("twin")
+}
+
 func TestUpdatesKeepTheReadersPlace(t *testing.T) {
 	t.Parallel()
 	h := newHub(t)

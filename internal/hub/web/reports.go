@@ -69,7 +69,7 @@ func unfit(err error) error { return refusal{http.StatusUnprocessableEntity, err
 
 func (s *server) report(format string) endpoint {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		board := boardName(r.PathValue("board"))
+		board := parseBoardID(r.PathValue("board")).Name
 		run := r.PathValue("run")
 		return s.reports.take(r.Context(), func() error {
 			file := report.Digest{Charts: format == "html"}
@@ -100,7 +100,7 @@ func (s *server) compare(w http.ResponseWriter, r *http.Request) error {
 		var unread error
 		result, err := report.Comparison(sides, func(place string) (*compare.Run, error) {
 			slash := strings.LastIndexByte(place, '/')
-			board := boardName(place[:max(slash, 0)])
+			board := parseBoardID(place[:max(slash, 0)]).Name
 			run := place[slash+1:]
 			return compare.From(board+"/"+run, r.FormValue("pipeline"), func(add func(*record.Batch)) error {
 				if err := s.read(r.Context(), board, run, add); err != nil {

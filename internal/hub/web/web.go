@@ -91,10 +91,10 @@ func writeJSON(w http.ResponseWriter, status int, value any) error {
 	return nil
 }
 
-// health answers 503 without a broker, so that a load balancer can use it.
+// health answers 503 while the hub takes no batches, so that a load balancer can use it.
 func (s *server) health(w http.ResponseWriter, r *http.Request) error {
 	health := s.healthNow(r.Context())
-	if !health.Connected {
+	if !health.Connected || health.Trouble != "" {
 		return writeJSON(w, http.StatusServiceUnavailable, health)
 	}
 	return writeJSON(w, http.StatusOK, health)
@@ -106,18 +106,27 @@ func (s *server) healthNow(ctx context.Context) fleet.Health {
 	return s.fleet.Health(ctx)
 }
 
-// boardID spells a name for a path or a query. Browsers and routers would act on the
-// names ".", ".." and "/" however those are escaped, so they get a tilde in front.
-func boardID(name string) string {
-	id := strings.ReplaceAll(url.QueryEscape(name), "+", "%20")
-	if strings.Trim(name, "./") == "" || name[0] == '~' {
+// boardID spells a board for a path or a query. Browsers and routers would act on the names ".", ".." and "/"
+// however those are escaped, so they get a tilde in front. A later twin is ~TWIN~NAME.
+func boardID(board fleet.ID) string {
+	id := strings.ReplaceAll(url.QueryEscape(board.Name), "+", "%20")
+	if board.Twin != "" {
+		return "~" + board.Twin + "~" + id
+	}
+	if strings.Trim(board.Name, "./") == "" || board.Name[0] == '~' {
 		return "~" + id
 	}
 	return id
 }
 
-// boardName undoes what is left of [boardID] once the URL is decoded.
-func boardName(id string) string { return strings.TrimPrefix(id, "~") }
+// parseBoardID undoes what is left of [boardID] once the URL is decoded.
+func parseBoardID(id string) fleet.ID {
+	rest, marked := strings.CutPrefix(id, "~")
+	if twin, name, _ := strings.Cut(rest, "~"); marked && twin != "" && name != "" {
+		return fleet.ID{Name: name, Twin: twin}
+	}
+	return fleet.ID{Name: rest}
+}
 
 func queryOr(r *http.Request, key, otherwise string) string {
 	return cmp.Or(r.FormValue(key), otherwise)

@@ -23,12 +23,12 @@ type Fleet struct {
 	health *fleet.Health
 }
 
-// Put adds boards, or replaces those of the same names.
+// Put adds boards, or replaces those of the same ids.
 func (f *Fleet) Put(boards ...fleet.Board) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.boards = slices.DeleteFunc(f.boards, func(old fleet.Board) bool {
-		return slices.ContainsFunc(boards, func(b fleet.Board) bool { return b.Name == old.Name })
+		return slices.ContainsFunc(boards, func(b fleet.Board) bool { return b.ID() == old.ID() })
 	})
 	f.boards = append(f.boards, boards...)
 }
@@ -60,13 +60,13 @@ func (f *Fleet) Boards() []fleet.Board {
 }
 
 // Runs returns what was put.
-func (f *Fleet) Runs(_ context.Context, board string) ([]fleet.Run, error) {
+func (f *Fleet) Runs(_ context.Context, board fleet.ID) ([]fleet.Run, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if !slices.ContainsFunc(f.boards, func(b fleet.Board) bool { return b.Name == board }) {
+	if !slices.ContainsFunc(f.boards, func(b fleet.Board) bool { return b.ID() == board }) {
 		return nil, fleet.ErrUnknown
 	}
-	return f.runs[board], nil
+	return f.runs[board.Name], nil
 }
 
 // WriteRun writes what was put.

@@ -8,10 +8,14 @@ function boardView(board) {
     h("section", {class: `verdict ${stateTones[board.state] ?? ""}`, id: "board"}, h("p", {class: "badge"}, board.state), h("h1", {}, board.name),
       board.state === "silent" && h("p", {class: "warning"}, "It has not been heard for over a minute, with no end of a run. The figures are as last heard."),
       run?.doubt && h("p", {class: "warning"}, `Its latest run is in doubt: ${run.doubt}.`),
+      board.twin && h("p", {class: "warning"},
+        `Other boards have this name too. This one is the twin ${board.twin}. `,
+        "To name it, set board in its agent's configuration."),
       fields([
         ["last contact", ago(board.last_contact, board.now)], ["model", known(board.model)], ["JetPack", known(board.jetpack)], ["labels", known(labels.join(", "))],
         ["all runs", `${counted(board.frames_total, "frame")}, of which ${count(board.misses_total)} missed` +
           (board.missing_total > 0 ? `; ${counted(board.missing_total, "period")} had no frame` : "")],
+        ["serial number", known(board.serial)], ["boot id", known(board.boot_id)],
       ])),
     h("dl", {class: "tiles"},
       tile("latest run's p99", known(run?.p99_us, time), p99Tone(run)), tile("budget", known(run?.budget_us, time)),
@@ -25,7 +29,8 @@ function runList(board) {
   if (board.runs.length === 0) return h("p", {}, "The hub holds no run of this board any more.");
   const shown = board.runs.slice(0, limit), pathOf = run => `api/boards/${board.id}/runs/${encodeURIComponent(run.id)}`;
   const pickButton = (run, side) => h("button", {
-    "data-do": "pick", "data-side": side, "data-run": `${board.id}/${run.id}`, "data-command": run.command, "data-name": `${board.name}, ${date(run.first_seen)}`,
+    "data-do": "pick", "data-side": side, "data-run": `${board.id}/${run.id}`, "data-command": run.command,
+    "data-name": [board.name, board.twin, date(run.first_seen)].filter(Boolean).join(", "),
     "aria-pressed": String(picks.runs[`${board.id}/${run.id}`]?.side === side), title: `Compare with this as the ${side} run`,
   }, side);
   return [

@@ -36,6 +36,8 @@ function fleetVerdict(all) {
       ": not heard for over a minute, with no end of a run. The figures are as last heard."),
     all.missing > 0 && all.in_doubt > 0 &&
       h("p", {class: "warning"}, `The latest run of ${counted(all.in_doubt, "board")} is in doubt.`),
+    all.twins > 0 && h("p", {class: "warning"},
+      `${counted(all.twins, "board")} share a name with another. Each is listed as a twin, with its own figures.`),
     all.judged > 0 && unjudged > 0 && note(`That leaves out ${counted(unjudged, "board")} with no frames or no budget.`));
 }
 
@@ -79,7 +81,9 @@ function boardList({boards, matched, now}, property) {
     h("h2", {}, counted(matched, "board"), value != null && (value ? ` with ${propertyName(property)} ${value}` : ` with no ${propertyName(property)}`)),
     note(orders[place.get("sort") || "misses"][1], value != null && [" ", h("a", {href: link({value: null})}, "Show every group.")]),
     matched === 0 ? h("p", {}, "No board matches. ", h("a", {href: link({filter: null, state: null, value: null})}, "Show all boards.")) : table([
-      {title: "board", cell: b => [h("a", {href: link({board: b.id})}, b.name || h("i", {}, "no name")), small(b.model, b.jetpack && `JetPack ${b.jetpack}`)]},
+      {title: "board", cell: b => [h("a", {href: link({board: b.id})}, b.name || h("i", {}, "no name")),
+        b.twin && h("div", {}, h("span", {class: "badge unclear"}, "twin"), " ", b.twin),
+        small(b.model, b.jetpack && `JetPack ${b.jetpack}`)]},
       {title: "last contact", cell: b => [ago(b.last_contact, now), b.state !== "live" && h("div", {}, h("span", {class: `badge ${stateTones[b.state] ?? ""}`}, b.state))]},
       ...runColumns(b => b.latest),
       {title: "temperature", cell: b => known(b.celsius, celsius)},

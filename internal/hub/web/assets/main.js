@@ -49,6 +49,10 @@ async function refresh() {
 
 function troubles(health) {
   if (lostHub) return h("p", {class: "bad"}, `The hub does not answer (${lostHub}). `, lastAnswer && `What you see is from ${date(lastAnswer)}. `, "This page keeps trying.");
+  if (health?.trouble) {
+    return h("p", {class: "bad"}, `The hub takes no batches: ${health.trouble}. `,
+      "The boards keep theirs meanwhile, and a silent board may be well.");
+  }
   if (health?.connected === false) return h("p", {class: "bad"}, "The hub has lost its broker, and hears no board. The figures are as last known, and a silent board may be well.");
   // A busy fleet always has a second or so on its way.
   const usual = 1000 + 10 * (shown?.data.fleet?.boards ?? Infinity);
@@ -63,7 +67,7 @@ function view({data, board}) {
 function render() {
   const health = shown?.data.health;
   if (shown?.place === String(place)) draw(main, view(shown));
-  main.classList.toggle("stale", Boolean(lostHub) || health?.connected === false);
+  main.classList.toggle("stale", Boolean(lostHub || health?.trouble) || health?.connected === false);
   draw(document.getElementById("trouble"), troubles(health));
   draw(document.getElementById("picks"), picksView());
   draw(document.getElementById("updated"),
