@@ -43,7 +43,8 @@ func (l *Link) Connect(ctx context.Context, options ...nats.Option) (*nats.Conn,
 }
 
 func (l *Link) connect(dialer *dialer, c Credentials, options ...nats.Option) (*nats.Conn, error) {
-	options = append(options, c.option(), nats.SetCustomDialer(dialer), nats.SkipHostLookup(), nats.Timeout(connectTimeout))
+	options = append(options, c.option(), nats.SetCustomDialer(dialer), nats.SkipHostLookup(),
+		nats.Timeout(connectTimeout))
 	if l.authority != "" {
 		if err := nats.RootCAs(l.authority)(new(nats.Options)); err != nil {
 			return nil, refuse("cannot read a certificate from %s: give ca= a file in PEM", l.authority)
@@ -51,6 +52,10 @@ func (l *Link) connect(dialer *dialer, c Credentials, options ...nats.Option) (*
 		options = append(options, nats.RootCAs(l.authority))
 	}
 	conn, err := nats.Connect(l.urls(), options...)
+	if err != nil && dialer.err == nil {
+		// A server that takes a change of members refuses whoever is halfway through connecting.
+		conn, err = nats.Connect(l.urls(), options...)
+	}
 	if errors.Is(err, nats.ErrNoServers) && dialer.err != nil {
 		err = dialer.err // which says why
 	}

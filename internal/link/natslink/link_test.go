@@ -219,3 +219,13 @@ func TestProgramsOfRelease1NeverMakeTwoBoardsObey(t *testing.T) {
 		}
 	})
 }
+
+func TestOneRefusalDuringAChangeOfMembersIsNotTakenForWrongCredentials(t *testing.T) {
+	onANetwork(t, func(t *testing.T, n *network) {
+		n.refused = 2
+		new(board).start(n, fast)
+		if _, err := n.call("nats://hub/bot", fast, "status"); err != nil {
+			t.Error(err)
+		}
+	})
+}

@@ -16,8 +16,9 @@ import (
 // A network is a broker in memory, for tests under synctest's clock. It passes
 // messages on by their subjects, and acknowledges each batch as JetStream would.
 type network struct {
-	t    *testing.T
-	deaf bool // it acknowledges nothing
+	t       *testing.T
+	deaf    bool // it acknowledges nothing
+	refused int  // which connection it takes for unauthorized, from 1
 
 	mu            sync.Mutex
 	subscriptions []subscription
@@ -105,6 +106,9 @@ func (n *network) handle(words []string, body string, out chan<- string) {
 	switch words[0] {
 	case "CONNECT":
 		n.connections++
+		if n.connections == n.refused {
+			out <- "-ERR 'Authorization Violation'\r\n"
+		}
 	case "PING":
 		out <- "PONG\r\n"
 	case "SUB":
