@@ -45,6 +45,8 @@ type Board struct {
 	Frames  int64 `json:"frames_total"`
 	Misses  int64 `json:"misses_total"`
 	Missing int64 `json:"missing_total"`
+	// Withdrawn is what Missing has also lost: periods of a pipeline that turned out to have another rate.
+	Withdrawn int64 `json:"-"`
 	// Latest is the run with frames or a doubt that was heard of last.
 	Latest *Run `json:"latest,omitempty"`
 }

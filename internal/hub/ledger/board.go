@@ -15,6 +15,7 @@ type Board struct {
 	Serial      string    `json:"serial,omitempty"` // the first that any of its runs gave
 	LastContact time.Time `json:"last_contact"`
 	Total       Counts    `json:"total"`
+	Withdrawn   int64     `json:"withdrawn,omitempty"` // of Total.Missing
 	Runs        []Run     `json:"runs,omitempty"`
 	// These are the ids of the latest of some kinds of run, which stay in Runs.
 	Latest     string `json:"latest,omitempty"`
@@ -59,6 +60,7 @@ func (b *Board) Add(account Run) {
 	b.Total.Frames = saturate(b.Total.Frames, run.Counted.Frames-before.Counted.Frames)
 	b.Total.Misses = saturate(b.Total.Misses, run.Counted.Misses-before.Counted.Misses)
 	b.Total.Missing = saturate(b.Total.Missing, run.Counted.Missing-before.Counted.Missing)
+	b.Withdrawn = saturate(b.Withdrawn, run.withdrawn()-before.withdrawn())
 
 	if run.Standing == before.Standing && run.About == before.About {
 		return // what is sent again is no news

@@ -64,13 +64,14 @@ func TestNoBatchMakesARecordThatCannotBeStored(t *testing.T) {
 	}
 }
 
-func TestARunShowsItsLatestStandingWhileTheTotalsNeverFall(t *testing.T) {
+func TestARunShowsItsLatestStandingAndWithdrawnPeriodsHideNoLaterOnes(t *testing.T) {
 	var board Board
 	board.Admit(Run{ID: "a"})
 	for seq, standing := range []record.Standing{
 		{Doubt: &record.Doubt{Text: "nothing was cut"}},
 		{Frames: 10, Missing: 30},
 		{Frames: 20, Doubt: &record.Doubt{Text: "lidar has another rate"}},
+		{Frames: 30, Missing: 4},
 	} {
 		account, _ := Tell(&record.Batch{Run: "a", Seq: uint64(seq), Standing: &standing}, time.Unix(1e9, 0))
 		board.Add(account)
@@ -79,8 +80,8 @@ func TestARunShowsItsLatestStandingWhileTheTotalsNeverFall(t *testing.T) {
 			t.Errorf("after %+v, it shows %+v", standing, latest)
 		}
 	}
-	if got := board.View(fleet.ID{}, false).Missing; got != 30 {
-		t.Errorf("%d missing in all", got)
+	if got := board.View(fleet.ID{}, false); got.Missing != 4 || got.Withdrawn != 30 {
+		t.Errorf("%d missing in all, and %d withdrawn", got.Missing, got.Withdrawn)
 	}
 }
 

@@ -24,7 +24,8 @@ type Run struct {
 	Ended    bool      `json:"ended,omitempty"`
 	About    *About    `json:"about,omitempty"`
 	Standing *Standing `json:"standing,omitempty"`
-	// Counted is what the board's totals have of this run: the most that any standing said.
+	// Counted is what the board's totals have of this run: the most that any standing said,
+	// and any missing periods that it has withdrawn.
 	Counted Counts `json:"counted,omitzero"`
 	// Twin is the other board of this name to which the run has been passed. The totals then have none of it.
 	Twin string `json:"twin,omitempty"`
@@ -164,6 +165,27 @@ func (r Run) Join(other Run) Run {
 		r.Standing = other.Standing
 	}
 	return r
+}
+
+// advance is Join for an account that has just come, and so also sees how the standing changes.
+func (r Run) advance(account Run) Run {
+	before := r
+	r = r.Join(account)
+	if before.Standing == nil || r.Standing == before.Standing {
+		return r
+	}
+	// Periods that go missing after a withdrawal count at once, and not only beyond the earlier peak.
+	r.Counted.Missing = max(r.Counted.Missing, r.Standing.Missing+before.withdrawn())
+	r.Standing = new(r.Standing.following(before.Standing))
+	return r
+}
+
+// withdrawn is how many of the periods that were counted as missing turned out not to be.
+func (r Run) withdrawn() int64 {
+	if r.Standing == nil {
+		return 0
+	}
+	return r.Counted.Missing - r.Standing.Missing
 }
 
 func later(a, b time.Time) time.Time {

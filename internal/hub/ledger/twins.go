@@ -69,6 +69,7 @@ func (b *Board) giveUp(run *Run, twin string) {
 	b.Total.Frames -= run.Counted.Frames
 	b.Total.Misses -= run.Counted.Misses
 	b.Total.Missing -= run.Counted.Missing
+	b.Withdrawn = max(b.Withdrawn-run.withdrawn(), 0)
 	for _, id := range []*string{&b.Latest, &b.WithFrames, &b.Agent, &b.Displaced} {
 		if *id == run.ID {
 			*id = ""
@@ -141,26 +142,19 @@ type Steady struct {
 	Steps   int       `json:"steps"` // how many have come since
 }
 
-// advance is Join for an account that has just come. It notes whether the run keeps its pace.
-func (r Run) advance(account Run) Run {
+// following returns a standing that knows whether it has kept the pace of the one before.
+func (s Standing) following(before *Standing) Standing {
 	const tolerance = 400 * time.Millisecond
-	before := r.Standing
-	r = r.Join(account)
-	if before == nil || r.Standing == before {
-		return r
+	s.Steady = before.Steady
+	if s.Steady.Steps == 0 {
+		s.Steady = Steady{HeardAt: before.HeardAt, AtUS: before.AtUS}
 	}
-	now := *r.Standing
-	now.Steady = before.Steady
-	if now.Steady.Steps == 0 {
-		now.Steady = Steady{HeardAt: before.HeardAt, AtUS: before.AtUS}
+	s.Steady.Steps++
+	made := time.Duration(s.AtUS-s.Steady.AtUS) * time.Microsecond
+	if (s.HeardAt.Sub(s.Steady.HeardAt) - made).Abs() > tolerance {
+		s.Steady = Steady{}
 	}
-	now.Steady.Steps++
-	made := time.Duration(now.AtUS-now.Steady.AtUS) * time.Microsecond
-	if (now.HeardAt.Sub(now.Steady.HeardAt) - made).Abs() > tolerance {
-		now.Steady = Steady{}
-	}
-	r.Standing = &now
-	return r
+	return s
 }
 
 // wasLiveBeside reports whether two runs of different boots kept their pace during the same seconds.

@@ -18,7 +18,8 @@ func (b *Board) View(id fleet.ID, shared bool) fleet.Board {
 		LastContact: b.LastContact,
 		Frames:      b.Total.Frames,
 		Misses:      b.Total.Misses,
-		Missing:     b.Total.Missing,
+		Missing:     b.Total.Missing - b.Withdrawn,
+		Withdrawn:   b.Withdrawn,
 	}
 	if shared {
 		view.Twin = cmp.Or(id.Twin, b.Serial, "first")

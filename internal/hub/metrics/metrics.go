@@ -31,6 +31,8 @@ func ofHub(name, help string) *prometheus.Desc {
 	return prometheus.NewDesc("jetlag_hub_"+name, help, nil, nil)
 }
 
+var withdrawn = metricnames.New("missing_withdrawn_total", "Periods in missing_total that turned out not to be missing.")
+
 var (
 	connected     = ofHub("broker_connected", "1 if the hub reaches its broker, and 0 if not.")
 	storing       = ofHub("storing", "1 if the hub takes batches, and 0 without its broker or with a full disk.")
@@ -134,7 +136,8 @@ func (s series) board(b *fleet.Board) (leftOut int) {
 	const counter, gauge = prometheus.CounterValue, prometheus.GaugeValue
 	s.add(metricnames.Frames, counter, float64(b.Frames))
 	s.add(metricnames.Misses, counter, float64(b.Misses))
-	s.add(metricnames.Missing, counter, float64(b.Missing))
+	s.add(metricnames.Missing, counter, float64(b.Missing+b.Withdrawn))
+	s.add(withdrawn, counter, float64(b.Withdrawn))
 	profile := fleet.Property("profile")(b)
 	s.add(metricnames.BoardInfo, gauge, 1, labelValue(b.Model), labelValue(b.JetPack), labelValue(profile))
 	if !b.LastContact.IsZero() {

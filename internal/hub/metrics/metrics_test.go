@@ -35,7 +35,7 @@ func scrape(t *testing.T, f fleet.Fleet, present, absent []string) {
 func TestFiguresAreInSecondsAndWhatIsUnknownIsAbsent(t *testing.T) {
 	f := new(fleettest.Fleet)
 	f.Put(fleet.Board{Name: "bare"}, fleet.Board{
-		Name: "a", LastContact: time.UnixMilli(1500), Frames: 7, Misses: 2, Missing: 5,
+		Name: "a", LastContact: time.UnixMilli(1500), Frames: 7, Misses: 2, Missing: 4, Withdrawn: 1,
 		Latest: &fleet.Run{BudgetUS: 2000, P99US: new(500.0), Doubt: "lidar hung"},
 	})
 	f.SetHealth(fleet.Health{Pending: 9, SetAside: 3})
@@ -43,6 +43,7 @@ func TestFiguresAreInSecondsAndWhatIsUnknownIsAbsent(t *testing.T) {
 		`jetlag_frames_total{board="a"} 7` + "\n",
 		metricnames.Misses.Name + `{board="a"} 2` + "\n",
 		`jetlag_missing_total{board="a"} 5` + "\n",
+		`jetlag_missing_withdrawn_total{board="a"} 1` + "\n",
 		`jetlag_run_in_doubt{board="a"} 1` + "\n",
 		metricnames.P99.Name + `{board="a"} 0.0005` + "\n",
 		metricnames.Budget.Name + `{board="a"} 0.002` + "\n",
