@@ -31,7 +31,7 @@ func ofHub(name, help string) *prometheus.Desc {
 	return prometheus.NewDesc("jetlag_hub_"+name, help, nil, nil)
 }
 
-var withdrawn = metricnames.New("missing_withdrawn_total", "Periods in missing_total that turned out not to be missing.")
+var withdrawn = metricnames.New("missing_withdrawn_total", "Periods in missing_total that were not missing after all.")
 
 var (
 	connected     = ofHub("broker_connected", "1 if the hub reaches its broker, and 0 if not.")
