@@ -151,6 +151,8 @@ type Call struct {
 	CPU, CPUBefore time.Duration
 	// Preempted says that the thread is known not to have slept since its previous call, though it was off the CPU.
 	Preempted bool
+	// Faulted says that it has had to read a page of its memory from the disk since then.
+	Faulted bool
 	// Device is the time that the GPU took over the call's work, while that is sampled. It is measured
 	// between two events, so on an idle GPU it also includes up to End - Start of waiting for the call itself.
 	Device time.Duration

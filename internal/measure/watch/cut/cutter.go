@@ -39,6 +39,7 @@ type Cutter struct {
 
 	events, keptCalls int
 	spare             []*turn
+	spareCalls        int // the room that those take
 	periodIsKept      bool
 	closing           bool
 }
@@ -184,6 +185,7 @@ func (c *Cutter) newTurn(t *thread, start time.Duration) *turn {
 	if last := len(c.spare) - 1; last >= 0 {
 		made = c.spare[last]
 		c.spare = c.spare[:last]
+		c.spareCalls -= cap(made.Calls) + 1
 	}
 	*made = turn{thread: t, pattern: t.pattern, works: made.works[:0], Frame: Frame{Calls: made.Calls[:0]}}
 	made.TID = t.id.TID
@@ -203,17 +205,17 @@ func (c *Cutter) keepCall(t *turn, call *calls.Call) {
 	c.keptCalls++
 }
 
-// discard gives up turns, and keeps a few for their memory.
+// discard gives up turns, and keeps some for their memory.
 func (c *Cutter) discard(turns ...*turn) {
-	const mostSpare = 16
 	for _, t := range turns {
 		if t == nil {
 			continue
 		}
 		c.keptCalls -= len(t.Calls)
-		if len(c.spare) < mostSpare {
+		if c.spareCalls+cap(t.Calls) < maxTurnCalls {
 			clear(t.works)
 			c.spare = append(c.spare, t)
+			c.spareCalls += cap(t.Calls) + 1
 		}
 	}
 }

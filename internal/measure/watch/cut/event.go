@@ -97,5 +97,9 @@ func unseenSleep(c *calls.Call, since time.Duration) (block event, ok bool) {
 		Thread: c.Thread, Kind: calls.Block, On: record.BlockedUnknown, API: "unseen wait",
 		Start: since, End: since + asleep, CPU: record.NotMeasured, Device: record.NotMeasured,
 	}
+	if c.Faulted {
+		block.On = record.BlockedDisk
+		block.API = "page fault"
+	}
 	return block, true
 }

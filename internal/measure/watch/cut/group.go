@@ -56,7 +56,7 @@ func (p *process) learnAll(now time.Duration, closing bool) {
 func (p *process) learnCluster(threads []*thread, now time.Duration, closing, eager bool) (others []*thread) {
 	rule := p.cutter.options.Rule
 	oldest, newest := workSpan(threads, rule)
-	urgent := closing || slices.ContainsFunc(threads, (*thread).isFull)
+	urgent := closing || slices.ContainsFunc(threads, (*thread).mustLearn)
 	if !urgent && !eager && now-oldest < learningTime {
 		return nil
 	}

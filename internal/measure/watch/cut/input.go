@@ -159,7 +159,7 @@ type rating struct {
 
 // rate goes by two facts. A loop spends its spare time waiting for input. And that wait takes up the slack: its length
 // varies as the frames do while its ends keep time, where any other wait passes its own variation on.
-func (c *candidate) rate(newest time.Duration, pool int) rating {
+func (c *candidate) rate(newest time.Duration, allSteps, pool int) rating {
 	var steps []int
 	var asleep, span, latest, longest time.Duration
 	for i, w := range c.wakes {
@@ -187,6 +187,10 @@ func (c *candidate) rate(newest time.Duration, pool int) rating {
 	}
 	// What stopped long ago belonged to the start-up.
 	if newest-latest > max(4*longest, span/time.Duration(2*pool)) {
+		return rating{}
+	}
+	// So did what stopped before nearly all of the work, however fast that was done.
+	if pool == 1 && allSteps-c.wakes[len(c.wakes)-1].stepsBefore > max(manyTurns*slices.Max(steps), allSteps*3/4) {
 		return rating{}
 	}
 	share := float64(asleep) / float64(span)
@@ -236,14 +240,14 @@ func followsFixedSleep(steps []step, signature uint64) bool {
 }
 
 // chooseInput returns the best candidate, or nil.
-func chooseInput(all []*candidate, newest time.Duration, pool int) (best *candidate, fixed bool) {
+func chooseInput(all []*candidate, newest time.Duration, steps, pool int) (best *candidate, fixed bool) {
 	var top rating
 	for _, c := range all {
 		// If a wait has several sources, as a queue with two producers has, none of them describes it.
 		if c.source != 0 && hasOtherSources(c, all) {
 			continue
 		}
-		if r := c.rate(newest, pool); r.score > top.score {
+		if r := c.rate(newest, steps, pool); r.score > top.score {
 			best, top = c, r
 		}
 	}

@@ -14,8 +14,8 @@ func learn(rule Rule, threads []*thread, newest time.Duration) (p *pattern, turn
 	p = &pattern{rule: rule}
 	p.waitsOnly = rule.nvtx == "" && !slices.ContainsFunc(threads, (*thread).submits)
 	p.consumes = p.waitsOnly && consumes(threads)
-	candidates, _ := findCandidates(threads, p)
-	if best, fixed := chooseInput(candidates, newest, len(threads)); best != nil {
+	candidates, stepCount := findCandidates(threads, p)
+	if best, fixed := chooseInput(candidates, newest, stepCount, len(threads)); best != nil {
 		p.input = best.input
 		p.inputSite = best.usualSite()
 		p.clocked = !fixed && !wakesItself(threads, &p.input)

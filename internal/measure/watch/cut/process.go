@@ -63,7 +63,7 @@ func (p *process) advance(horizon time.Duration, closing bool) {
 			p.learnedAt = 0
 		}
 	}
-	if closing || horizon-p.learnedAt > learningTime/8 || slices.ContainsFunc(p.threads, (*thread).isFull) {
+	if closing || horizon-p.learnedAt > learningTime/8 || slices.ContainsFunc(p.threads, (*thread).mustLearn) {
 		p.learnedAt = horizon
 		p.learnAll(horizon, closing)
 		p.cutAll(horizon, closing)
@@ -77,6 +77,12 @@ const establishedTurns = 100
 
 func (t *thread) isFull() bool {
 	return len(t.events) > maxThreadEvents || len(t.events) > maxThreadEvents/32 && t.process.cutter.isFull()
+}
+
+// mustLearn reports whether the thread can hold its calls back no longer. NVTX ranges need little learning, and a fast
+// loop's calls would take too long to cut all at once.
+func (t *thread) mustLearn() bool {
+	return t.isFull() || t.pattern == nil && t.process.cutter.options.Rule.nvtx != "" && t.linked > maxThreadEvents/8
 }
 
 func (p *process) cutAll(now time.Duration, closing bool) {

@@ -496,3 +496,30 @@ func TestStagesAreOnePipelineInWhateverOrderTheyStart(t *testing.T) {
 		}
 	}
 }
+
+func TestPausesOfTheFirstInferenceAreNotTheInputOfALoopThatHasNone(t *testing.T) {
+	// The shorter pauses end before the pattern is learnt, and the longer ones after.
+	for _, pause := range []time.Duration{80 * ms, 300 * ms} {
+		r := newRobot(1)
+		main := r.thread(epoch)
+		for layer := range uint64(20) {
+			main.model(layer%2+2, ms)
+			main.sync()
+			main.block(calls.Call{On: record.BlockedSignal, API: "sem_wait", Site: 9}, main.now+main.about(pause))
+		}
+		for range 6000 {
+			start := main.now
+			main.infer(500 * us)
+			main.finish(start)
+		}
+		found := 0
+		for _, f := range watch(cut.Options{}, r).frames {
+			if f.Start >= r.frames[0].start && f.Length() < ms {
+				found++
+			}
+		}
+		if found < len(r.frames)-3 {
+			t.Errorf("%v: %d of %d frames", pause, found, len(r.frames))
+		}
+	}
+}

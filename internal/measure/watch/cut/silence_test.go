@@ -103,3 +103,29 @@ func TestAnInputThatIsTakenAndNeverServedHasHung(t *testing.T) {
 		}
 	}
 }
+
+func TestARangeThatStaysOpenIsStuckWhileTheRecordingGoesOn(t *testing.T) {
+	for _, open := range []bool{true, false} {
+		r := newRobot(1)
+		main := r.thread(epoch)
+		for range frames {
+			pacings["requests on demand"](main, 0)
+			main.nvtx(calls.RangeBegin, "frame", 0)
+			main.infer(work)
+			main.nvtx(calls.RangeEnd, "", 0)
+		}
+		if open {
+			main.nvtx(calls.RangeBegin, "frame", 0)
+		}
+		main.tellUnfinished(calls.Call{Kind: calls.Block, On: record.BlockedSleep})
+		cutter := cut.New(cut.Options{Rule: rule("nvtx:frame"), Budget: period}, func(*cut.Frame) {})
+		for i := range r.calls {
+			cutter.Add(&r.calls[i])
+		}
+		cutter.Advance(main.now + time.Second)
+		cutter.FindStuck(main.now + time.Second)
+		if since := cutter.Pipelines()[0].StuckSince; (since > 0) != open {
+			t.Errorf("with an open range: %v; stuck since %v", open, since)
+		}
+	}
+}

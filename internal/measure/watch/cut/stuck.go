@@ -10,6 +10,12 @@ import (
 
 // stuckFor returns when a thread began a wait within a frame that has not ended, and how long that has lasted.
 func (t *thread) stuckFor(now time.Duration) (since, length time.Duration) {
+	// Within a range that is the frame, it does not matter what the thread is doing.
+	if r := &t.inRange; t.open != nil && t.pattern.rule.nvtx != "" && !r.mark {
+		if r.span == nil || r.span.proofs[byCover] == nil {
+			return t.open.Start, now - t.open.Start
+		}
+	}
 	e := t.unfinished
 	if e == nil || t.polling[0] > 0 && e.Kind == calls.Block {
 		return t.polling[0], t.polling[1] - t.polling[0]
@@ -39,7 +45,7 @@ func (c *Cutter) noteStuck(t *thread, now time.Duration) {
 	if pipeline == nil && t.pool != nil {
 		pipeline = t.pool.worksFor()
 	}
-	if pipeline == nil && (since == t.polling[0] || t.unfinished.Kind != calls.Block) {
+	if pipeline == nil && (since == t.polling[0] || t.unfinished == nil || t.unfinished.Kind != calls.Block) {
 		pipeline = c.enrol(t, since)
 	}
 	if pipeline != nil {

@@ -60,6 +60,7 @@ type cutting struct {
 	due           [2]time.Duration
 	lastWake      time.Duration
 	submitsBefore int // in the last turn that ended
+	mostWaits     int // for the GPU, in any turn that has
 
 	// These are for a rule of NVTX ranges.
 	inRange openRange
@@ -216,6 +217,7 @@ func (t *thread) closeTurn(index int, end time.Duration, misfit bool) {
 	t.fold(index)
 	t.open = nil
 	t.submitsBefore = turn.submits
+	t.mostWaits = max(t.mostWaits, turn.waits)
 	turn.finish(end)
 	t.streak++
 	if (misfit || turn.misfits(t.pattern)) && end > t.trustUntil {
@@ -270,14 +272,22 @@ func (t *thread) shed() {
 
 // hasChanged reports whether the thread's calls have not fitted its pattern for so long that it must be learnt anew.
 func (t *thread) hasChanged(now time.Duration, closing bool) bool {
-	const fewestMisfits, fewestSteps = 4, 16
+	const fewestMisfits, fewestSteps, farMore = 4, 16, 32
 	if len(t.doubtful) >= fewestMisfits {
 		return closing || now-t.doubtful[0].Start > learningTime || len(t.events) > maxThreadEvents
 	}
-	if t.open == nil || t.open.Start < t.trustUntil || t.pattern.rule != (Rule{}) {
+	if t.open == nil || t.pattern.rule != (Rule{}) {
 		return false
 	}
 	if !closing && now-t.open.Start < learningTime && len(t.events) <= maxThreadEvents {
+		return false
+	}
+	// A pattern that rests on a few turns may be of the start-up, and the loop may need no input at all.
+	isYoung := t.fitting > 0 && t.fitting < establishedTurns
+	if isYoung && t.waitsInTurn(t.lastWork) > farMore*max(t.mostWaits, 1) {
+		return true
+	}
+	if t.open.Start < t.trustUntil {
 		return false
 	}
 	// One turn with many pauses in it is most likely many frames that have another input, or other work.

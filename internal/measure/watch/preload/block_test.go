@@ -229,3 +229,32 @@ func TestUnfinishedWaits(t *testing.T) {
 		equal(t, summary(&w.all[told]), "block")
 	}
 }
+
+func TestAWaitForAPageIsKnownToBeForTheDisk(t *testing.T) {
+	w := plainWatch(t)
+	printed := w.runC(`#include <fcntl.h>
+		#include <sys/mman.h>
+		#include <sys/resource.h>
+		static char data[4 << 20];
+		int main(void) {
+			int file = fileno(tmpfile());
+			if (write(file, data, sizeof data) < 0 || fsync(file)) return 1;
+			posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
+			volatile char* pages = mmap(NULL, sizeof data, PROT_READ, MAP_SHARED, file, 0);
+			madvise((void*)pages, sizeof data, MADV_RANDOM);
+			struct rusage before, after;
+			enter();
+			getrusage(RUSAGE_THREAD, &before);
+			for (int at = 0; at < sizeof data; at += 16384) (void)pages[at];
+			getrusage(RUSAGE_THREAD, &after);
+			enter();
+			syscall(SYS_nanosleep, &(struct timespec){0, 5000000}, NULL);
+			enter();
+			printf("%d", after.ru_majflt - before.ru_majflt > 100 && after.ru_nvcsw - before.ru_nvcsw > 100);
+		}`)
+	if printed != "1" {
+		t.Skip("the temporary folder is in memory")
+	}
+	syncs := w.ofKind(calls.SyncDevice)
+	equal(t, []bool{syncs[1].Faulted, syncs[2].Faulted}, []bool{true, false})
+}

@@ -98,6 +98,7 @@ func (d *decoder) decode(c *record, context uint64) *calls.Call {
 		CPU:       within(c.cpu, end-start),
 		CPUBefore: within(c.cpuBefore, gap),
 		Preempted: c.flags&preempted != 0,
+		Faulted:   c.flags&faulted != 0,
 		Device:    -1,
 	}
 	switch call := &d.call; {

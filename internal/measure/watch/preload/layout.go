@@ -21,6 +21,7 @@ const (
 	kindLoss    = 253
 	kindContext = 254
 	kindText    = 255
+	faulted     = 1 << 14
 	preempted   = 1 << 15
 
 	fateEnded    = 1 << 16

@@ -26,6 +26,7 @@ func TestLayoutAgreesWithC(t *testing.T) {
 		"LOSS":               kindLoss,
 		"CONTEXT":            kindContext,
 		"TEXT":               kindText,
+		"FAULTED":            faulted,
 		"PREEMPTED":          preempted,
 		"FATE_ENDED":         fateEnded,
 		"FATE_REPLACED":      fateReplaced,

@@ -12,6 +12,7 @@ static RARE int stayed_awake(struct thread* t) {
   if (getrusage(RUSAGE_THREAD, &usage)) return 0;
   long before = t->sleeps;
   t->sleeps = usage.ru_nvcsw;
+  t->faults = usage.ru_majflt;
   return usage.ru_nvcsw == before && usage.ru_nivcsw > 0;
 }
 
@@ -40,8 +41,10 @@ static RARE void measure_gap(struct thread* t, int64_t until) {
   else t->gap.off_cpu += until - from - used;
   // The reading counts into the gap, since it is where the kernel often finds the thread's turn to be over.
   if (now() - from - used < SHORTEST_SLEEP) return;
+  long faults = t->faults;
   if (stayed_awake(t)) t->gap.preempted = 1;
   else t->gap.slept = 1;
+  t->gap.faulted |= t->faults != faults;
 }
 
 static void tell_gap(const struct thread* t, struct record* r) {
@@ -49,6 +52,7 @@ static void tell_gap(const struct thread* t, struct record* r) {
   int64_t span = r->start - t->last_end;
   if (span >= LONG_SPAN && !t->gap.unknown) r->cpu_before = span - t->gap.off_cpu;
   if (t->gap.preempted && !t->gap.slept) r->flags |= PREEMPTED;
+  if (t->gap.faulted) r->flags |= FAULTED;
 }
 
 static RARE void read_gap(struct thread* t, struct record* r) {

@@ -57,7 +57,7 @@ static void extend_poll(struct thread* t, const struct record* r) {
   struct record* poll = record_at(t, t->written - 1);
   poll->end = r->end;
   // jetlag takes the record to be finished once it lacks NOT_READY.
-  STORE(poll->flags, r->flags | (poll->flags & PREEMPTED));
+  STORE(poll->flags, r->flags | (poll->flags & (PREEMPTED | FAULTED)));
   cpu_within_call(t, poll);
 }
 

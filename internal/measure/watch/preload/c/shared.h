@@ -18,11 +18,11 @@ enum {
   TEXT
 };
 
-// The values of calls.Flags, and one for calls.Call.Preempted.
+// The values of calls.Flags, and those for calls.Call.Faulted and Preempted.
 enum {
   ASYNC = 1, TO_DEVICE = 2, TO_HOST = 4, PAGEABLE = 8, PINNED = 16, CAPTURED = 32, NOT_READY = 64, FAILED = 128,
   OF_EVENT = 256, NON_BLOCKING = 512, IMMEDIATE = 1024, REPLY = 2048, TIMED_OUT = 4096,
-  PREEMPTED = 1 << 15
+  FAULTED = 1 << 14, PREEMPTED = 1 << 15
 };
 
 // The values of record.BlockKind.

@@ -8,6 +8,8 @@ enum { CONTEXTS = 4, STAMPS = 256, MOST_NOT_READY = 4, STREAM_NON_BLOCKING = 1 }
 // Sampled stamps may take one part in so many of a thread's time, and ties as much of the process's. A stamp also
 // delays the GPU by some microseconds, which cannot be measured here.
 enum { COST_FACTOR = 250 };
+// A thread that cannot afford one in each frame takes far fewer, so that its usual frame is one without.
+enum { SPARSE_COST_FACTOR = 1000 };
 // A thread can save up only so much time, and one slow call must not end its sampling for long.
 enum { MOST_CREDIT = 10 * MILLISECOND, MOST_DEBT = 100 * MILLISECOND };
 
@@ -160,7 +162,8 @@ static void tie_clocks(struct timeline* l) {
 static void read_at_exit(void) { read_all_stamps(); }
 
 static void charge(struct thread* t, int64_t began) {
-  int64_t debt = COST_FACTOR * (now() - began);
+  int64_t debt = (t->skipped_stamps > 1 ? SPARSE_COST_FACTOR : COST_FACTOR) * (now() - began);
+  t->skipped_stamps = 0;
   if (t->next_sample < began - MOST_CREDIT) t->next_sample = began - MOST_CREDIT;
   t->next_sample = t->next_sample + debt < began + MOST_DEBT ? t->next_sample + debt : began + MOST_DEBT;
 }
@@ -169,7 +172,11 @@ static void charge(struct thread* t, int64_t began) {
 RARE void stamp(struct thread* t, word stream, enum prediction prediction) {
   static int reads_at_exit;
   int64_t began = t->last_end;
-  if ((prediction == LAST_BEFORE_WAIT && began < t->next_sample) || !can_stamp() || !begin_event_use()) return;
+  if (prediction == LAST_BEFORE_WAIT && began < t->next_sample) {
+    t->skipped_stamps++;
+    return;
+  }
+  if (!can_stamp() || !begin_event_use()) return;
   struct timeline* l = timeline_of(current_context());
   const struct stamp* placed = l ? place(t, l, stream) : NULL;
   if (l && SWAP_IF(l->reading, 0, 1)) {

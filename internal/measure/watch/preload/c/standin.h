@@ -211,8 +211,8 @@ struct thread {
   struct { const void* domain; uint16_t depth; } nests[DOMAINS];  // see nvtx.c
   uint32_t run_sites[RUN_SITES], run_end;                         // see block.c
   int run_length;
-  struct gap { int64_t since, off_cpu; uint8_t unknown, slept, preempted; } gap;  // see cpu.c
-  long sleeps;
+  struct gap { int64_t since, off_cpu; uint8_t unknown, slept, preempted, faulted; } gap;  // see cpu.c
+  long sleeps, faults;
   struct track {  // see predict.c
     word stream, event, follower;
     uint32_t call, before, key;
@@ -235,6 +235,7 @@ struct thread {
   uint32_t dropped, told_dropped, waits;
   int taken;
   int64_t next_sample;        // see stamp.c
+  uint32_t skipped_stamps;    // since the last
   uint64_t keys[NAME_SLOTS];  // of what each name slot holds
   struct { uint32_t position, bracket; } awaited[BRACKETS];
   struct known_pointer { word pointer; uint32_t generation, type; } pointers[KNOWN_POINTERS];  // see describe.c
