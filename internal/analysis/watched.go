@@ -14,6 +14,7 @@ import (
 type Watched struct {
 	Deadlines
 	Series   []*Series        `json:"pipelines"`
+	Chains   []*Chain         `json:"chains,omitempty"`
 	Findings []Finding        `json:"findings"`
 	Calls    map[string]int64 `json:"calls"`
 	Dropped  int64            `json:"dropped_calls"`

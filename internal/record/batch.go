@@ -19,6 +19,8 @@ const (
 	KindTelemetry = "telemetry"
 	KindEvidence  = "evidence"
 	KindSeries    = "pipeline"
+	KindChain     = "chain"
+	KindMessages  = "messages"
 	KindRound     = "round"
 	KindNote      = "note"
 	KindEnd       = "end"
@@ -40,6 +42,8 @@ type Batch struct {
 	Telemetry []Readings `json:"telemetry,omitempty"`
 	Evidence  []Evidence `json:"evidence,omitempty"`
 	Series    *Series    `json:"pipeline,omitempty"`
+	Chain     *Chain     `json:"chain,omitempty"`
+	Messages  *Messages  `json:"messages,omitempty"`
 	Round     *Round     `json:"round,omitempty"`
 	Note      *Note      `json:"note,omitempty"`
 	End       *End       `json:"end,omitempty"`

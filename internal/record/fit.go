@@ -13,8 +13,8 @@ const largestWritten = MaxBatchSize - 16<<10
 // fitted returns one or more batches that readers take, with as much of this one's content as they can hold.
 // Readings and evidence are split, and are never left out.
 func (b Batch) fitted() []Batch {
-	// A batch of frames has no text, and [Columns.Takes] keeps it small.
-	if b.Frames != nil || b.checkLimits() == nil && b.isSmall() {
+	// A batch of frames or messages has no text, and its Takes keeps it small.
+	if b.Frames != nil || b.Messages != nil || b.checkLimits() == nil && b.isSmall() {
 		return []Batch{b}
 	}
 	first, second := b, b

@@ -47,7 +47,7 @@ func (k *RunKind) Learn(b *Batch) {
 	case *k != UnknownRun:
 	case b.InRound > 0:
 		*k = SweepRun
-	case b.Series != nil:
+	case b.Series != nil, b.Chain != nil, b.Messages != nil:
 		*k = WatchRun
 	case b.Frames != nil:
 		*k = b.Frames.Kind()

@@ -70,6 +70,24 @@ var limits = map[string]limit{
 	"Call.API":          {bytes: nameBytes},
 	"Call.Name":         {bytes: lineBytes},
 
+	"Series.Owner": {bytes: sentenceBytes},
+	"Chain.Name":   {bytes: lineBytes},
+	"Chain.From":   {bytes: nameBytes},
+	"Chain.To":     {bytes: nameBytes},
+	"Chain.Hops":   {entries: MaxHops},
+	"Chain.Doubts": {entries: 16},
+	"Hop.Name":     {bytes: nameBytes},
+	"Hop.Input":    {bytes: nameBytes},
+	"Hop.Output":   {bytes: nameBytes},
+
+	"Budgets.Series":     {entries: MaxSeries},
+	"Budgets.Chains":     {entries: MaxChains},
+	"SeriesBudget.Name":  {bytes: nameBytes},
+	"SeriesBudget.Frame": {bytes: nameBytes},
+	"ChainBudget.Name":   {bytes: nameBytes},
+	"ChainBudget.From":   {bytes: nameBytes},
+	"ChainBudget.To":     {bytes: nameBytes},
+
 	"Manifest.Command":    {bytes: wordBytes},
 	"Manifest.Version":    {bytes: nameBytes},
 	"Manifest.Boundary":   {bytes: pageBytes},
@@ -130,7 +148,7 @@ type limitedField struct {
 	limit
 }
 
-// limitedFields returns them for each struct in a batch. [Columns] has none, since its decoder checks it.
+// limitedFields returns them for each struct in a batch. One of columns has none.
 var limitedFields = sync.OnceValue(func() map[reflect.Type][]limitedField {
 	all := map[reflect.Type][]limitedField{}
 	var visit func(reflect.Type)
@@ -139,7 +157,7 @@ var limitedFields = sync.OnceValue(func() map[reflect.Type][]limitedField {
 			visit(t.Elem())
 			return
 		}
-		if _, seen := all[t]; seen || t.Kind() != reflect.Struct || t == reflect.TypeFor[Columns]() {
+		if _, seen := all[t]; seen || t.Kind() != reflect.Struct || checksItself(t) {
 			return
 		}
 		all[t] = nil
@@ -156,6 +174,11 @@ var limitedFields = sync.OnceValue(func() map[reflect.Type][]limitedField {
 	visit(reflect.TypeFor[Batch]())
 	return all
 })
+
+// checksItself reports whether a type is one of columns, whose decoder checks it.
+func checksItself(t reflect.Type) bool {
+	return t == reflect.TypeFor[Columns]() || t == reflect.TypeFor[Messages]()
+}
 
 // A LimitError says which text or list of a batch is longer than jetlag writes it. It is an [ErrBadBatch].
 type LimitError struct {

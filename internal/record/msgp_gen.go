@@ -16,8 +16,8 @@ const (
 func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(15)
-	var zb0001Mask uint16 /* 15 bits */
+	zb0001Len := uint32(17)
+	var zb0001Mask uint32 /* 17 bits */
 	_ = zb0001Mask
 	if z.InRound == 0 {
 		zb0001Len--
@@ -47,24 +47,32 @@ func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x400
 	}
-	if z.Round == nil {
+	if z.Chain == nil {
 		zb0001Len--
 		zb0001Mask |= 0x800
 	}
-	if z.Note == nil {
+	if z.Messages == nil {
 		zb0001Len--
 		zb0001Mask |= 0x1000
 	}
-	if z.End == nil {
+	if z.Round == nil {
 		zb0001Len--
 		zb0001Mask |= 0x2000
 	}
-	if z.Standing == nil {
+	if z.Note == nil {
 		zb0001Len--
 		zb0001Mask |= 0x4000
 	}
+	if z.End == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8000
+	}
+	if z.Standing == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10000
+	}
 	// variable map header, size zb0001Len
-	o = append(o, 0x80|uint8(zb0001Len))
+	o = msgp.AppendMapHeader(o, zb0001Len)
 
 	// skip if no fields are to be emitted
 	if zb0001Len != 0 {
@@ -162,6 +170,32 @@ func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x800) == 0 { // if not omitted
+			// string "chain"
+			o = append(o, 0xa5, 0x63, 0x68, 0x61, 0x69, 0x6e)
+			if z.Chain == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Chain.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Chain")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+			// string "messages"
+			o = append(o, 0xa8, 0x6d, 0x65, 0x73, 0x73, 0x61, 0x67, 0x65, 0x73)
+			if z.Messages == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Messages.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Messages")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x2000) == 0 { // if not omitted
 			// string "round"
 			o = append(o, 0xa5, 0x72, 0x6f, 0x75, 0x6e, 0x64)
 			if z.Round == nil {
@@ -184,7 +218,7 @@ func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000) == 0 { // if not omitted
 			// string "note"
 			o = append(o, 0xa4, 0x6e, 0x6f, 0x74, 0x65)
 			if z.Note == nil {
@@ -199,7 +233,7 @@ func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendString(o, z.Note.Text)
 			}
 		}
-		if (zb0001Mask & 0x2000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000) == 0 { // if not omitted
 			// string "end"
 			o = append(o, 0xa3, 0x65, 0x6e, 0x64)
 			if z.End == nil {
@@ -212,7 +246,7 @@ func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x4000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000) == 0 { // if not omitted
 			// string "standing"
 			o = append(o, 0xa8, 0x73, 0x74, 0x61, 0x6e, 0x64, 0x69, 0x6e, 0x67)
 			if z.Standing == nil {
@@ -395,6 +429,40 @@ func (z *Batch) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "chain":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Chain = nil
+			} else {
+				if z.Chain == nil {
+					z.Chain = new(Chain)
+				}
+				bts, err = z.Chain.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Chain")
+					return
+				}
+			}
+		case "messages":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Messages = nil
+			} else {
+				if z.Messages == nil {
+					z.Messages = new(Messages)
+				}
+				bts, err = z.Messages.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Messages")
+					return
+				}
+			}
 		case "round":
 			if msgp.IsNil(bts) {
 				bts, err = msgp.ReadNilBytes(bts)
@@ -543,7 +611,7 @@ func (z *Batch) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Batch) Msgsize() (s int) {
-	s = 1 + 7 + msgp.IntSize + 4 + msgp.StringPrefixSize + len(z.Run) + 4 + msgp.Uint64Size + 5 + msgp.StringPrefixSize + len(z.Kind) + 9 + msgp.IntSize + 9
+	s = 3 + 7 + msgp.IntSize + 4 + msgp.StringPrefixSize + len(z.Run) + 4 + msgp.Uint64Size + 5 + msgp.StringPrefixSize + len(z.Kind) + 9 + msgp.IntSize + 9
 	if z.Manifest == nil {
 		s += msgp.NilSize
 	} else {
@@ -574,6 +642,18 @@ func (z *Batch) Msgsize() (s int) {
 		s += msgp.NilSize
 	} else {
 		s += z.Series.Msgsize()
+	}
+	s += 6
+	if z.Chain == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Chain.Msgsize()
+	}
+	s += 9
+	if z.Messages == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Messages.Msgsize()
 	}
 	s += 6
 	if z.Round == nil {
@@ -730,6 +810,183 @@ func (z *Board) UnmarshalMsg(bts []byte) (o []byte, err error) {
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Board) Msgsize() (s int) {
 	s = 1 + 6 + msgp.StringPrefixSize + len(z.Model) + 7 + msgp.StringPrefixSize + len(z.Family) + 4 + msgp.StringPrefixSize + len(z.L4T) + 8 + msgp.StringPrefixSize + len(z.JetPack) + 11 + msgp.StringPrefixSize + len(z.PowerMode)
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Budgets) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.MaxMiss == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Series == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.Chains == nil {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "max_miss_percent"
+			o = append(o, 0xb0, 0x6d, 0x61, 0x78, 0x5f, 0x6d, 0x69, 0x73, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x63, 0x65, 0x6e, 0x74)
+			if z.MaxMiss == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendFloat64(o, *z.MaxMiss)
+			}
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "pipelines"
+			o = append(o, 0xa9, 0x70, 0x69, 0x70, 0x65, 0x6c, 0x69, 0x6e, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Series)))
+			for za0001 := range z.Series {
+				o, err = z.Series[za0001].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Series", za0001)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "chains"
+			o = append(o, 0xa6, 0x63, 0x68, 0x61, 0x69, 0x6e, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Chains)))
+			for za0002 := range z.Chains {
+				o, err = z.Chains[za0002].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Chains", za0002)
+					return
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Budgets) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "max_miss_percent":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.MaxMiss = nil
+			} else {
+				if z.MaxMiss == nil {
+					z.MaxMiss = new(float64)
+				}
+				*z.MaxMiss, bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "MaxMiss")
+					return
+				}
+			}
+		case "pipelines":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Series")
+				return
+			}
+			if zb0002 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Series) >= int(zb0002) {
+				z.Series = (z.Series)[:zb0002]
+			} else {
+				z.Series = make([]SeriesBudget, zb0002)
+			}
+			for za0001 := range z.Series {
+				bts, err = z.Series[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Series", za0001)
+					return
+				}
+			}
+		case "chains":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Chains")
+				return
+			}
+			if zb0003 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Chains) >= int(zb0003) {
+				z.Chains = (z.Chains)[:zb0003]
+			} else {
+				z.Chains = make([]ChainBudget, zb0003)
+			}
+			for za0002 := range z.Chains {
+				bts, err = z.Chains[za0002].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Chains", za0002)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Budgets) Msgsize() (s int) {
+	s = 1 + 17
+	if z.MaxMiss == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Float64Size
+	}
+	s += 10 + msgp.ArrayHeaderSize
+	for za0001 := range z.Series {
+		s += z.Series[za0001].Msgsize()
+	}
+	s += 7 + msgp.ArrayHeaderSize
+	for za0002 := range z.Chains {
+		s += z.Chains[za0002].Msgsize()
+	}
 	return
 }
 
@@ -1112,6 +1369,495 @@ func (z *Case) Msgsize() (s int) {
 		s += z.Strategy.Msgsize()
 	}
 	s += 6 + msgp.Int64Size + 7 + msgp.IntSize + 9 + msgp.IntSize + 7 + msgp.Float64Size + 8 + msgp.Float64Size + 10 + msgp.Float64Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Chain) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(13)
+	var zb0001Mask uint16 /* 13 bits */
+	_ = zb0001Mask
+	if z.Named == false {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.BudgetUS == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.Part == false {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.PeriodUS == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	if z.Hops == nil {
+		zb0001Len--
+		zb0001Mask |= 0x100
+	}
+	if z.Superseded == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x200
+	}
+	if z.Unlinked == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x400
+	}
+	if z.MissingAtEnd == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x800
+	}
+	if z.Doubts == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1000
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "id"
+		o = append(o, 0xa2, 0x69, 0x64)
+		o = msgp.AppendInt(o, z.ID)
+		// string "name"
+		o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+		o = msgp.AppendString(o, z.Name)
+		// string "from"
+		o = append(o, 0xa4, 0x66, 0x72, 0x6f, 0x6d)
+		o = msgp.AppendString(o, z.From)
+		// string "to"
+		o = append(o, 0xa2, 0x74, 0x6f)
+		o = msgp.AppendString(o, z.To)
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "named"
+			o = append(o, 0xa5, 0x6e, 0x61, 0x6d, 0x65, 0x64)
+			o = msgp.AppendBool(o, z.Named)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "budget_us"
+			o = append(o, 0xa9, 0x62, 0x75, 0x64, 0x67, 0x65, 0x74, 0x5f, 0x75, 0x73)
+			o = msgp.AppendFloat64(o, z.BudgetUS)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "part"
+			o = append(o, 0xa4, 0x70, 0x61, 0x72, 0x74)
+			o = msgp.AppendBool(o, z.Part)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "period_us"
+			o = append(o, 0xa9, 0x70, 0x65, 0x72, 0x69, 0x6f, 0x64, 0x5f, 0x75, 0x73)
+			o = msgp.AppendFloat64(o, z.PeriodUS)
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "hops"
+			o = append(o, 0xa4, 0x68, 0x6f, 0x70, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Hops)))
+			for za0001 := range z.Hops {
+				o, err = z.Hops[za0001].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Hops", za0001)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "superseded"
+			o = append(o, 0xaa, 0x73, 0x75, 0x70, 0x65, 0x72, 0x73, 0x65, 0x64, 0x65, 0x64)
+			o = msgp.AppendInt64(o, z.Superseded)
+		}
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
+			// string "unlinked"
+			o = append(o, 0xa8, 0x75, 0x6e, 0x6c, 0x69, 0x6e, 0x6b, 0x65, 0x64)
+			o = msgp.AppendInt64(o, z.Unlinked)
+		}
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
+			// string "missing_at_end"
+			o = append(o, 0xae, 0x6d, 0x69, 0x73, 0x73, 0x69, 0x6e, 0x67, 0x5f, 0x61, 0x74, 0x5f, 0x65, 0x6e, 0x64)
+			o = msgp.AppendInt64(o, z.MissingAtEnd)
+		}
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+			// string "doubts"
+			o = append(o, 0xa6, 0x64, 0x6f, 0x75, 0x62, 0x74, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Doubts)))
+			for za0002 := range z.Doubts {
+				// map header, size 3
+				// string "id"
+				o = append(o, 0x83, 0xa2, 0x69, 0x64)
+				o = msgp.AppendString(o, z.Doubts[za0002].ID)
+				// string "text"
+				o = append(o, 0xa4, 0x74, 0x65, 0x78, 0x74)
+				o = msgp.AppendString(o, z.Doubts[za0002].Text)
+				// string "next"
+				o = append(o, 0xa4, 0x6e, 0x65, 0x78, 0x74)
+				o = msgp.AppendString(o, z.Doubts[za0002].Next)
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Chain) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "id":
+			z.ID, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ID")
+				return
+			}
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "from":
+			z.From, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "From")
+				return
+			}
+		case "to":
+			z.To, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "To")
+				return
+			}
+		case "named":
+			z.Named, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Named")
+				return
+			}
+		case "budget_us":
+			z.BudgetUS, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "BudgetUS")
+				return
+			}
+		case "part":
+			z.Part, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Part")
+				return
+			}
+		case "period_us":
+			z.PeriodUS, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "PeriodUS")
+				return
+			}
+		case "hops":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Hops")
+				return
+			}
+			if zb0002 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Hops) >= int(zb0002) {
+				z.Hops = (z.Hops)[:zb0002]
+			} else {
+				z.Hops = make([]Hop, zb0002)
+			}
+			for za0001 := range z.Hops {
+				bts, err = z.Hops[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Hops", za0001)
+					return
+				}
+			}
+		case "superseded":
+			z.Superseded, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Superseded")
+				return
+			}
+		case "unlinked":
+			z.Unlinked, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Unlinked")
+				return
+			}
+		case "missing_at_end":
+			z.MissingAtEnd, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "MissingAtEnd")
+				return
+			}
+		case "doubts":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Doubts")
+				return
+			}
+			if zb0003 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Doubts) >= int(zb0003) {
+				z.Doubts = (z.Doubts)[:zb0003]
+			} else {
+				z.Doubts = make([]Doubt, zb0003)
+			}
+			for za0002 := range z.Doubts {
+				var zb0004 uint32
+				zb0004, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Doubts", za0002)
+					return
+				}
+				if zb0004 > zf6ce1d47limitMaps {
+					err = msgp.ErrLimitExceeded
+					return
+				}
+				for zb0004 > 0 {
+					zb0004--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Doubts", za0002)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "id":
+						z.Doubts[za0002].ID, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Doubts", za0002, "ID")
+							return
+						}
+					case "text":
+						z.Doubts[za0002].Text, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Doubts", za0002, "Text")
+							return
+						}
+					case "next":
+						z.Doubts[za0002].Next, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Doubts", za0002, "Next")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Doubts", za0002)
+							return
+						}
+					}
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Chain) Msgsize() (s int) {
+	s = 1 + 3 + msgp.IntSize + 5 + msgp.StringPrefixSize + len(z.Name) + 5 + msgp.StringPrefixSize + len(z.From) + 3 + msgp.StringPrefixSize + len(z.To) + 6 + msgp.BoolSize + 10 + msgp.Float64Size + 5 + msgp.BoolSize + 10 + msgp.Float64Size + 5 + msgp.ArrayHeaderSize
+	for za0001 := range z.Hops {
+		s += z.Hops[za0001].Msgsize()
+	}
+	s += 11 + msgp.Int64Size + 9 + msgp.Int64Size + 15 + msgp.Int64Size + 7 + msgp.ArrayHeaderSize
+	for za0002 := range z.Doubts {
+		s += 1 + 3 + msgp.StringPrefixSize + len(z.Doubts[za0002].ID) + 5 + msgp.StringPrefixSize + len(z.Doubts[za0002].Text) + 5 + msgp.StringPrefixSize + len(z.Doubts[za0002].Next)
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *ChainBudget) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(7)
+	var zb0001Mask uint8 /* 7 bits */
+	_ = zb0001Mask
+	if z.Line == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.BudgetUS == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.Optional == false {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.MaxMiss == nil {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "name"
+		o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+		o = msgp.AppendString(o, z.Name)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "line"
+			o = append(o, 0xa4, 0x6c, 0x69, 0x6e, 0x65)
+			o = msgp.AppendInt(o, z.Line)
+		}
+		// string "from"
+		o = append(o, 0xa4, 0x66, 0x72, 0x6f, 0x6d)
+		o = msgp.AppendString(o, z.From)
+		// string "to"
+		o = append(o, 0xa2, 0x74, 0x6f)
+		o = msgp.AppendString(o, z.To)
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "budget_us"
+			o = append(o, 0xa9, 0x62, 0x75, 0x64, 0x67, 0x65, 0x74, 0x5f, 0x75, 0x73)
+			o = msgp.AppendFloat64(o, z.BudgetUS)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "optional"
+			o = append(o, 0xa8, 0x6f, 0x70, 0x74, 0x69, 0x6f, 0x6e, 0x61, 0x6c)
+			o = msgp.AppendBool(o, z.Optional)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "max_miss_percent"
+			o = append(o, 0xb0, 0x6d, 0x61, 0x78, 0x5f, 0x6d, 0x69, 0x73, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x63, 0x65, 0x6e, 0x74)
+			if z.MaxMiss == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendFloat64(o, *z.MaxMiss)
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *ChainBudget) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "line":
+			z.Line, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Line")
+				return
+			}
+		case "from":
+			z.From, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "From")
+				return
+			}
+		case "to":
+			z.To, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "To")
+				return
+			}
+		case "budget_us":
+			z.BudgetUS, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "BudgetUS")
+				return
+			}
+		case "optional":
+			z.Optional, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Optional")
+				return
+			}
+		case "max_miss_percent":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.MaxMiss = nil
+			} else {
+				if z.MaxMiss == nil {
+					z.MaxMiss = new(float64)
+				}
+				*z.MaxMiss, bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "MaxMiss")
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *ChainBudget) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 5 + msgp.IntSize + 5 + msgp.StringPrefixSize + len(z.From) + 3 + msgp.StringPrefixSize + len(z.To) + 10 + msgp.Float64Size + 9 + msgp.BoolSize + 17
+	if z.MaxMiss == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Float64Size
+	}
 	return
 }
 
@@ -2190,6 +2936,143 @@ func (z *GPU) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *Hop) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(7)
+	var zb0001Mask uint8 /* 7 bits */
+	_ = zb0001Mask
+	if z.Series == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.Assumed == false {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.Lost == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "name"
+		o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+		o = msgp.AppendString(o, z.Name)
+		// string "input"
+		o = append(o, 0xa5, 0x69, 0x6e, 0x70, 0x75, 0x74)
+		o = msgp.AppendString(o, z.Input)
+		// string "output"
+		o = append(o, 0xa6, 0x6f, 0x75, 0x74, 0x70, 0x75, 0x74)
+		o = msgp.AppendString(o, z.Output)
+		// string "depth"
+		o = append(o, 0xa5, 0x64, 0x65, 0x70, 0x74, 0x68)
+		o = msgp.AppendInt(o, z.Depth)
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "pipeline"
+			o = append(o, 0xa8, 0x70, 0x69, 0x70, 0x65, 0x6c, 0x69, 0x6e, 0x65)
+			o = msgp.AppendInt(o, z.Series)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "assumed"
+			o = append(o, 0xa7, 0x61, 0x73, 0x73, 0x75, 0x6d, 0x65, 0x64)
+			o = msgp.AppendBool(o, z.Assumed)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "lost"
+			o = append(o, 0xa4, 0x6c, 0x6f, 0x73, 0x74)
+			o = msgp.AppendInt64(o, z.Lost)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Hop) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "input":
+			z.Input, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Input")
+				return
+			}
+		case "output":
+			z.Output, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Output")
+				return
+			}
+		case "depth":
+			z.Depth, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Depth")
+				return
+			}
+		case "pipeline":
+			z.Series, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Series")
+				return
+			}
+		case "assumed":
+			z.Assumed, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Assumed")
+				return
+			}
+		case "lost":
+			z.Lost, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Lost")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Hop) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 6 + msgp.StringPrefixSize + len(z.Input) + 7 + msgp.StringPrefixSize + len(z.Output) + 6 + msgp.IntSize + 9 + msgp.IntSize + 8 + msgp.BoolSize + 5 + msgp.Int64Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *Host) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -3174,6 +4057,351 @@ func (z *Manifest) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *Messages) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(13)
+	var zb0001Mask uint16 /* 13 bits */
+	_ = zb0001Mask
+	if z.Warmup == false {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Bad == false {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "chain"
+		o = append(o, 0xa5, 0x63, 0x68, 0x61, 0x69, 0x6e)
+		o = msgp.AppendInt(o, z.Chain)
+		// string "first"
+		o = append(o, 0xa5, 0x66, 0x69, 0x72, 0x73, 0x74)
+		o = msgp.AppendInt64(o, z.First)
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "warmup"
+			o = append(o, 0xa6, 0x77, 0x61, 0x72, 0x6d, 0x75, 0x70)
+			o = msgp.AppendBool(o, z.Warmup)
+		}
+		// string "unit_ns"
+		o = append(o, 0xa7, 0x75, 0x6e, 0x69, 0x74, 0x5f, 0x6e, 0x73)
+		o = msgp.AppendInt64(o, z.UnitNS)
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "bad"
+			o = append(o, 0xa3, 0x62, 0x61, 0x64)
+			o = msgp.AppendBool(o, z.Bad)
+		}
+		// string "start"
+		o = append(o, 0xa5, 0x73, 0x74, 0x61, 0x72, 0x74)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.Start)))
+		for za0001 := range z.Start {
+			o = msgp.AppendUint64(o, z.Start[za0001])
+		}
+		// string "age"
+		o = append(o, 0xa3, 0x61, 0x67, 0x65)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.Age)))
+		for za0002 := range z.Age {
+			o = msgp.AppendUint64(o, z.Age[za0002])
+		}
+		// string "missing"
+		o = append(o, 0xa7, 0x6d, 0x69, 0x73, 0x73, 0x69, 0x6e, 0x67)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.Missing)))
+		for za0003 := range z.Missing {
+			o = msgp.AppendUint64(o, z.Missing[za0003])
+		}
+		// string "passages"
+		o = append(o, 0xa8, 0x70, 0x61, 0x73, 0x73, 0x61, 0x67, 0x65, 0x73)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.Passages)))
+		for za0004 := range z.Passages {
+			o = msgp.AppendUint64(o, z.Passages[za0004])
+		}
+		// string "hop"
+		o = append(o, 0xa3, 0x68, 0x6f, 0x70)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.Hop)))
+		for za0005 := range z.Hop {
+			o = msgp.AppendUint64(o, z.Hop[za0005])
+		}
+		// string "queue"
+		o = append(o, 0xa5, 0x71, 0x75, 0x65, 0x75, 0x65)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.Queue)))
+		for za0006 := range z.Queue {
+			o = msgp.AppendUint64(o, z.Queue[za0006])
+		}
+		// string "host"
+		o = append(o, 0xa4, 0x68, 0x6f, 0x73, 0x74)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.Host)))
+		for za0007 := range z.Host {
+			o = msgp.AppendUint64(o, z.Host[za0007])
+		}
+		// string "gpu"
+		o = append(o, 0xa3, 0x67, 0x70, 0x75)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.GPU)))
+		for za0008 := range z.GPU {
+			o = msgp.AppendUint64(o, z.GPU[za0008])
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Messages) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "chain":
+			z.Chain, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Chain")
+				return
+			}
+		case "first":
+			z.First, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "First")
+				return
+			}
+		case "warmup":
+			z.Warmup, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Warmup")
+				return
+			}
+		case "unit_ns":
+			z.UnitNS, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "UnitNS")
+				return
+			}
+		case "bad":
+			z.Bad, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Bad")
+				return
+			}
+		case "start":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Start")
+				return
+			}
+			if zb0002 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Start) >= int(zb0002) {
+				z.Start = (z.Start)[:zb0002]
+			} else {
+				z.Start = make([]uint64, zb0002)
+			}
+			for za0001 := range z.Start {
+				z.Start[za0001], bts, err = msgp.ReadUint64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Start", za0001)
+					return
+				}
+			}
+		case "age":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Age")
+				return
+			}
+			if zb0003 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Age) >= int(zb0003) {
+				z.Age = (z.Age)[:zb0003]
+			} else {
+				z.Age = make([]uint64, zb0003)
+			}
+			for za0002 := range z.Age {
+				z.Age[za0002], bts, err = msgp.ReadUint64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Age", za0002)
+					return
+				}
+			}
+		case "missing":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Missing")
+				return
+			}
+			if zb0004 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Missing) >= int(zb0004) {
+				z.Missing = (z.Missing)[:zb0004]
+			} else {
+				z.Missing = make([]uint64, zb0004)
+			}
+			for za0003 := range z.Missing {
+				z.Missing[za0003], bts, err = msgp.ReadUint64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Missing", za0003)
+					return
+				}
+			}
+		case "passages":
+			var zb0005 uint32
+			zb0005, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Passages")
+				return
+			}
+			if zb0005 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Passages) >= int(zb0005) {
+				z.Passages = (z.Passages)[:zb0005]
+			} else {
+				z.Passages = make([]uint64, zb0005)
+			}
+			for za0004 := range z.Passages {
+				z.Passages[za0004], bts, err = msgp.ReadUint64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Passages", za0004)
+					return
+				}
+			}
+		case "hop":
+			var zb0006 uint32
+			zb0006, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Hop")
+				return
+			}
+			if zb0006 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Hop) >= int(zb0006) {
+				z.Hop = (z.Hop)[:zb0006]
+			} else {
+				z.Hop = make([]uint64, zb0006)
+			}
+			for za0005 := range z.Hop {
+				z.Hop[za0005], bts, err = msgp.ReadUint64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Hop", za0005)
+					return
+				}
+			}
+		case "queue":
+			var zb0007 uint32
+			zb0007, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Queue")
+				return
+			}
+			if zb0007 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Queue) >= int(zb0007) {
+				z.Queue = (z.Queue)[:zb0007]
+			} else {
+				z.Queue = make([]uint64, zb0007)
+			}
+			for za0006 := range z.Queue {
+				z.Queue[za0006], bts, err = msgp.ReadUint64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Queue", za0006)
+					return
+				}
+			}
+		case "host":
+			var zb0008 uint32
+			zb0008, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Host")
+				return
+			}
+			if zb0008 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Host) >= int(zb0008) {
+				z.Host = (z.Host)[:zb0008]
+			} else {
+				z.Host = make([]uint64, zb0008)
+			}
+			for za0007 := range z.Host {
+				z.Host[za0007], bts, err = msgp.ReadUint64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Host", za0007)
+					return
+				}
+			}
+		case "gpu":
+			var zb0009 uint32
+			zb0009, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GPU")
+				return
+			}
+			if zb0009 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.GPU) >= int(zb0009) {
+				z.GPU = (z.GPU)[:zb0009]
+			} else {
+				z.GPU = make([]uint64, zb0009)
+			}
+			for za0008 := range z.GPU {
+				z.GPU[za0008], bts, err = msgp.ReadUint64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "GPU", za0008)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Messages) Msgsize() (s int) {
+	s = 1 + 6 + msgp.IntSize + 6 + msgp.Int64Size + 7 + msgp.BoolSize + 8 + msgp.Int64Size + 4 + msgp.BoolSize + 6 + msgp.ArrayHeaderSize + (len(z.Start) * (msgp.Uint64Size)) + 4 + msgp.ArrayHeaderSize + (len(z.Age) * (msgp.Uint64Size)) + 8 + msgp.ArrayHeaderSize + (len(z.Missing) * (msgp.Uint64Size)) + 9 + msgp.ArrayHeaderSize + (len(z.Passages) * (msgp.Uint64Size)) + 4 + msgp.ArrayHeaderSize + (len(z.Hop) * (msgp.Uint64Size)) + 6 + msgp.ArrayHeaderSize + (len(z.Queue) * (msgp.Uint64Size)) + 5 + msgp.ArrayHeaderSize + (len(z.Host) * (msgp.Uint64Size)) + 4 + msgp.ArrayHeaderSize + (len(z.GPU) * (msgp.Uint64Size))
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z Note) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// map header, size 2
@@ -4095,52 +5323,60 @@ func (z *Round) Msgsize() (s int) {
 func (z *Series) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(16)
-	var zb0001Mask uint16 /* 16 bits */
+	zb0001Len := uint32(18)
+	var zb0001Mask uint32 /* 18 bits */
 	_ = zb0001Mask
-	if z.CUDA == 0 {
+	if z.Owner == "" {
 		zb0001Len--
 		zb0001Mask |= 0x20
 	}
-	if z.PeriodUS == 0 {
+	if z.BudgetUS == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x40
 	}
-	if z.Sleeps == false {
+	if z.CUDA == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x80
 	}
-	if z.OtherRate == false {
+	if z.PeriodUS == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x100
 	}
-	if z.Doubts == nil {
+	if z.Sleeps == false {
 		zb0001Len--
 		zb0001Mask |= 0x200
 	}
-	if z.Hung == false {
+	if z.OtherRate == false {
 		zb0001Len--
 		zb0001Mask |= 0x400
 	}
-	if z.Ceased == false {
+	if z.Doubts == nil {
 		zb0001Len--
 		zb0001Mask |= 0x800
 	}
-	if z.MissingAtEnd == 0 {
+	if z.Hung == false {
 		zb0001Len--
 		zb0001Mask |= 0x1000
 	}
-	if z.Notes == nil {
+	if z.Ceased == false {
 		zb0001Len--
 		zb0001Mask |= 0x2000
 	}
-	if z.Findings == nil {
+	if z.MissingAtEnd == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x4000
 	}
-	if z.Examples == nil {
+	if z.Notes == nil {
 		zb0001Len--
 		zb0001Mask |= 0x8000
+	}
+	if z.Findings == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10000
+	}
+	if z.Examples == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -4163,26 +5399,36 @@ func (z *Series) MarshalMsg(b []byte) (o []byte, err error) {
 		o = append(o, 0xa3, 0x63, 0x75, 0x74)
 		o = msgp.AppendString(o, z.Cut)
 		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "owner"
+			o = append(o, 0xa5, 0x6f, 0x77, 0x6e, 0x65, 0x72)
+			o = msgp.AppendString(o, z.Owner)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "budget_us"
+			o = append(o, 0xa9, 0x62, 0x75, 0x64, 0x67, 0x65, 0x74, 0x5f, 0x75, 0x73)
+			o = msgp.AppendFloat64(o, z.BudgetUS)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
 			// string "cuda"
 			o = append(o, 0xa4, 0x63, 0x75, 0x64, 0x61)
 			o = msgp.AppendInt(o, z.CUDA)
 		}
-		if (zb0001Mask & 0x40) == 0 { // if not omitted
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
 			// string "period_us"
 			o = append(o, 0xa9, 0x70, 0x65, 0x72, 0x69, 0x6f, 0x64, 0x5f, 0x75, 0x73)
 			o = msgp.AppendFloat64(o, z.PeriodUS)
 		}
-		if (zb0001Mask & 0x80) == 0 { // if not omitted
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
 			// string "sleeps"
 			o = append(o, 0xa6, 0x73, 0x6c, 0x65, 0x65, 0x70, 0x73)
 			o = msgp.AppendBool(o, z.Sleeps)
 		}
-		if (zb0001Mask & 0x100) == 0 { // if not omitted
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
 			// string "other_rate"
 			o = append(o, 0xaa, 0x6f, 0x74, 0x68, 0x65, 0x72, 0x5f, 0x72, 0x61, 0x74, 0x65)
 			o = msgp.AppendBool(o, z.OtherRate)
 		}
-		if (zb0001Mask & 0x200) == 0 { // if not omitted
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
 			// string "doubts"
 			o = append(o, 0xa6, 0x64, 0x6f, 0x75, 0x62, 0x74, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Doubts)))
@@ -4199,22 +5445,22 @@ func (z *Series) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendString(o, z.Doubts[za0001].Next)
 			}
 		}
-		if (zb0001Mask & 0x400) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
 			// string "hung"
 			o = append(o, 0xa4, 0x68, 0x75, 0x6e, 0x67)
 			o = msgp.AppendBool(o, z.Hung)
 		}
-		if (zb0001Mask & 0x800) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000) == 0 { // if not omitted
 			// string "ceased"
 			o = append(o, 0xa6, 0x63, 0x65, 0x61, 0x73, 0x65, 0x64)
 			o = msgp.AppendBool(o, z.Ceased)
 		}
-		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000) == 0 { // if not omitted
 			// string "missing_at_end"
 			o = append(o, 0xae, 0x6d, 0x69, 0x73, 0x73, 0x69, 0x6e, 0x67, 0x5f, 0x61, 0x74, 0x5f, 0x65, 0x6e, 0x64)
 			o = msgp.AppendInt64(o, z.MissingAtEnd)
 		}
-		if (zb0001Mask & 0x2000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000) == 0 { // if not omitted
 			// string "notes"
 			o = append(o, 0xa5, 0x6e, 0x6f, 0x74, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Notes)))
@@ -4222,7 +5468,7 @@ func (z *Series) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendString(o, z.Notes[za0002])
 			}
 		}
-		if (zb0001Mask & 0x4000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000) == 0 { // if not omitted
 			// string "findings"
 			o = append(o, 0xa8, 0x66, 0x69, 0x6e, 0x64, 0x69, 0x6e, 0x67, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Findings)))
@@ -4234,7 +5480,7 @@ func (z *Series) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x8000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000) == 0 { // if not omitted
 			// string "examples"
 			o = append(o, 0xa8, 0x65, 0x78, 0x61, 0x6d, 0x70, 0x6c, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Examples)))
@@ -4300,6 +5546,18 @@ func (z *Series) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			z.Cut, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Cut")
+				return
+			}
+		case "owner":
+			z.Owner, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Owner")
+				return
+			}
+		case "budget_us":
+			z.BudgetUS, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "BudgetUS")
 				return
 			}
 		case "cuda":
@@ -4489,7 +5747,7 @@ func (z *Series) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Series) Msgsize() (s int) {
-	s = 3 + 3 + msgp.IntSize + 5 + msgp.StringPrefixSize + len(z.Name) + 4 + msgp.IntSize + 4 + msgp.IntSize + 4 + msgp.StringPrefixSize + len(z.Cut) + 5 + msgp.IntSize + 10 + msgp.Float64Size + 7 + msgp.BoolSize + 11 + msgp.BoolSize + 7 + msgp.ArrayHeaderSize
+	s = 3 + 3 + msgp.IntSize + 5 + msgp.StringPrefixSize + len(z.Name) + 4 + msgp.IntSize + 4 + msgp.IntSize + 4 + msgp.StringPrefixSize + len(z.Cut) + 6 + msgp.StringPrefixSize + len(z.Owner) + 10 + msgp.Float64Size + 5 + msgp.IntSize + 10 + msgp.Float64Size + 7 + msgp.BoolSize + 11 + msgp.BoolSize + 7 + msgp.ArrayHeaderSize
 	for za0001 := range z.Doubts {
 		s += 1 + 3 + msgp.StringPrefixSize + len(z.Doubts[za0001].ID) + 5 + msgp.StringPrefixSize + len(z.Doubts[za0001].Text) + 5 + msgp.StringPrefixSize + len(z.Doubts[za0001].Next)
 	}
@@ -4504,6 +5762,181 @@ func (z *Series) Msgsize() (s int) {
 	s += 9 + msgp.ArrayHeaderSize
 	for za0004 := range z.Examples {
 		s += z.Examples[za0004].Msgsize()
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *SeriesBudget) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(7)
+	var zb0001Mask uint8 /* 7 bits */
+	_ = zb0001Mask
+	if z.Line == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.PeriodUS == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.BudgetUS == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Frame == "" {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.Optional == false {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.MaxMiss == nil {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "name"
+		o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+		o = msgp.AppendString(o, z.Name)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "line"
+			o = append(o, 0xa4, 0x6c, 0x69, 0x6e, 0x65)
+			o = msgp.AppendInt(o, z.Line)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "period_us"
+			o = append(o, 0xa9, 0x70, 0x65, 0x72, 0x69, 0x6f, 0x64, 0x5f, 0x75, 0x73)
+			o = msgp.AppendFloat64(o, z.PeriodUS)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "budget_us"
+			o = append(o, 0xa9, 0x62, 0x75, 0x64, 0x67, 0x65, 0x74, 0x5f, 0x75, 0x73)
+			o = msgp.AppendFloat64(o, z.BudgetUS)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "frame"
+			o = append(o, 0xa5, 0x66, 0x72, 0x61, 0x6d, 0x65)
+			o = msgp.AppendString(o, z.Frame)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "optional"
+			o = append(o, 0xa8, 0x6f, 0x70, 0x74, 0x69, 0x6f, 0x6e, 0x61, 0x6c)
+			o = msgp.AppendBool(o, z.Optional)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "max_miss_percent"
+			o = append(o, 0xb0, 0x6d, 0x61, 0x78, 0x5f, 0x6d, 0x69, 0x73, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x63, 0x65, 0x6e, 0x74)
+			if z.MaxMiss == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendFloat64(o, *z.MaxMiss)
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *SeriesBudget) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "line":
+			z.Line, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Line")
+				return
+			}
+		case "period_us":
+			z.PeriodUS, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "PeriodUS")
+				return
+			}
+		case "budget_us":
+			z.BudgetUS, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "BudgetUS")
+				return
+			}
+		case "frame":
+			z.Frame, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Frame")
+				return
+			}
+		case "optional":
+			z.Optional, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Optional")
+				return
+			}
+		case "max_miss_percent":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.MaxMiss = nil
+			} else {
+				if z.MaxMiss == nil {
+					z.MaxMiss = new(float64)
+				}
+				*z.MaxMiss, bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "MaxMiss")
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *SeriesBudget) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 5 + msgp.IntSize + 10 + msgp.Float64Size + 10 + msgp.Float64Size + 6 + msgp.StringPrefixSize + len(z.Frame) + 9 + msgp.BoolSize + 17
+	if z.MaxMiss == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Float64Size
 	}
 	return
 }
@@ -5490,8 +6923,8 @@ func (z *Thread) Msgsize() (s int) {
 func (z *Watch) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(6)
-	var zb0001Mask uint8 /* 6 bits */
+	zb0001Len := uint32(7)
+	var zb0001Mask uint8 /* 7 bits */
 	_ = zb0001Mask
 	if z.User == "" {
 		zb0001Len--
@@ -5512,6 +6945,10 @@ func (z *Watch) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Definition == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x20
+	}
+	if z.Budgets == nil {
+		zb0001Len--
+		zb0001Mask |= 0x40
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -5545,6 +6982,19 @@ func (z *Watch) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "definition"
 			o = append(o, 0xaa, 0x64, 0x65, 0x66, 0x69, 0x6e, 0x69, 0x74, 0x69, 0x6f, 0x6e)
 			o = msgp.AppendInt(o, z.Definition)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "budgets"
+			o = append(o, 0xa7, 0x62, 0x75, 0x64, 0x67, 0x65, 0x74, 0x73)
+			if z.Budgets == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Budgets.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Budgets")
+					return
+				}
+			}
 		}
 	}
 	return
@@ -5608,6 +7058,23 @@ func (z *Watch) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Definition")
 				return
 			}
+		case "budgets":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Budgets = nil
+			} else {
+				if z.Budgets == nil {
+					z.Budgets = new(Budgets)
+				}
+				bts, err = z.Budgets.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Budgets")
+					return
+				}
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -5622,6 +7089,11 @@ func (z *Watch) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Watch) Msgsize() (s int) {
-	s = 1 + 6 + msgp.StringPrefixSize + len(z.Frame) + 5 + msgp.StringPrefixSize + len(z.User) + 7 + msgp.Float64Size + 10 + msgp.Float64Size + 15 + msgp.BoolSize + 11 + msgp.IntSize
+	s = 1 + 6 + msgp.StringPrefixSize + len(z.Frame) + 5 + msgp.StringPrefixSize + len(z.User) + 7 + msgp.Float64Size + 10 + msgp.Float64Size + 15 + msgp.BoolSize + 11 + msgp.IntSize + 8
+	if z.Budgets == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Budgets.Msgsize()
+	}
 	return
 }

@@ -33,6 +33,11 @@ func (b *Batch) Class() Class {
 			return ClassMiss
 		}
 		return ClassDetail
+	case KindMessages:
+		if !b.Messages.Warmup && b.Messages.Bad {
+			return ClassMiss
+		}
+		return ClassDetail
 	case KindEvidence:
 		return ClassMiss // even that on good frames, which is small, and against which a miss is judged
 	case KindTelemetry:
@@ -168,6 +173,11 @@ func (u *Unpacker) decode() (*Batch, error) {
 	if b.Kind != KindFrames {
 		b.Frames = nil
 	} else if b.Frames == nil || b.Frames.check() != nil {
+		return nil, ErrBadBatch
+	}
+	if b.Kind != KindMessages {
+		b.Messages = nil
+	} else if b.Messages == nil || b.Messages.check() != nil {
 		return nil, ErrBadBatch
 	}
 	if err := b.checkLimits(); err != nil {

@@ -17,6 +17,8 @@ type Watch struct {
 	StartUpApart bool `json:"start_up_apart,omitempty"`
 	// Definition is the [FrameDefinition] of the jetlag that recorded it. It is absent for the first.
 	Definition int `json:"definition,omitempty"`
+	// Budgets are those of a budgets file. The period and the budget of the manifest hold where it has no entry.
+	Budgets *Budgets `json:"budgets,omitempty"`
 }
 
 // Program says how a watched program ended. One that outlasted the recording has no code and no signal.
@@ -56,6 +58,11 @@ type Series struct {
 	PID  int    `json:"pid"`
 	TID  int    `json:"tid"`
 	Cut  string `json:"cut"` // how its frames were told apart, in words
+
+	// Owner is its ROS 2 node, or else its name without what tells it from its namesakes.
+	Owner string `json:"owner,omitempty"`
+	// BudgetUS is what its frames were judged by. If the manifest has no budgets file, the manifest's holds instead.
+	BudgetUS float64 `json:"budget_us,omitempty"`
 
 	// CUDA is the version of its process's driver, such as 11040, if that is known.
 	CUDA int `json:"cuda,omitempty"`

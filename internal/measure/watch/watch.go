@@ -23,6 +23,8 @@ type Options struct {
 	Rule   cut.Rule
 	Period time.Duration // zero if the frames have none
 	Budget time.Duration // zero is the period, if there is one
+	// Budgets are those of a budgets file, or nil. Rule, Period and Budget hold for the series that it does not name.
+	Budgets *record.Budgets
 	// For is how long to record, after Warmup. Zero is until the program ends.
 	For, Warmup time.Duration
 	// StartUpApart makes warm-up of whatever comes before a series' steady frames.
@@ -151,6 +153,7 @@ func (w *Watcher) newManifest(o recorder.Options) *record.Manifest {
 		WarmupUS:     record.Microseconds(w.Warmup),
 		StartUpApart: w.StartUpApart,
 		Definition:   record.FrameDefinition,
+		Budgets:      w.Budgets,
 	}
 	w.source.Describe(m)
 	return m

@@ -46,6 +46,27 @@ type Thread struct {
 	Name    string
 }
 
+// An Endpoint is a ROS 2 publisher, subscription or timer. All calls of one point to the same value.
+type Endpoint struct {
+	Node   string        // with its namespace, as in /left/camera
+	Topic  string        // empty for a timer
+	Period time.Duration // of a timer
+	Depth  int           // of a subscription's queue, or zero if that keeps all
+}
+
+// A Message tells which one a call is about.
+type Message struct {
+	// From the middleware, a message is known by its topic and its source time, in nanoseconds of the wall clock.
+	// That is the Key of an Invoke, and lies from Key to LastKey for a Publish.
+	// Within a process, Key is one more than its place in the subscription's queue, or zero if that is not known.
+	// Of an NVTX range or mark, Key is its integer payload.
+	Key, LastKey int64
+	// SentAt is when the program began the publishing that a Publish or a Deliver tells of.
+	SentAt time.Duration
+	// InProcess says that an Invoke has its message from a Deliver, and HasPayload that a range or mark has a Key.
+	InProcess, HasPayload bool
+}
+
 // Kind is what a call does.
 type Kind uint8
 
@@ -77,6 +98,10 @@ const (
 	Callback    // the function with the ticket Object has just returned, on this thread
 	Stamp       // the stand-in has put an event of its own on Stream, behind the call before; Object is a ticket
 	Stamped     // the GPU passed the stamp with the ticket Object at the time At; any thread of the process may tell
+	Invoke      // a ROS 2 callback of the Endpoint begins on this thread, which is in no other
+	Return      // that callback has ended
+	Publish     // the Endpoint has just published a message through the middleware
+	Deliver     // a message is put into the queue of the Endpoint, which is a subscription in the same process
 	Birth       // the first call of each thread: it began to run at about the time At
 	Exit        // the thread has ended, and no call of it follows
 	ProcessExit // follows the Exit of all of a process's threads; its Thread has only the Process
@@ -133,7 +158,12 @@ type Call struct {
 	// Context is the thread's, for a call on a default stream, a SyncDevice and a NewStream. It is zero if unknown.
 	Context uint64
 	// At is the time that a Stamped or a Birth tells of, or the time until which a timed sleep was asked to last.
+	// For a Publish or a Deliver it is the stamp in the message's header, or zero. For an Invoke it is when the
+	// message left its queue, as nearly as that is known.
 	At time.Duration
+
+	Endpoint *Endpoint
+	Message
 
 	// These are of a block.
 	On record.BlockKind

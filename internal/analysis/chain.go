@@ -1,0 +1,55 @@
+package analysis
+
+import "jetlag/internal/analysis/causes"
+
+// Chain is the figures of one chain. Its messages are its frames, and are in no count of the whole run.
+type Chain struct {
+	ID       int     `json:"id"`
+	Name     string  `json:"name"`
+	From     string  `json:"from"`
+	To       string  `json:"to"`
+	Named    bool    `json:"named,omitempty"` // by the budgets file
+	BudgetUS float64 `json:"budget_us,omitempty"`
+	// Its latency has end_to_end, and age where the messages have a stamp. It has no kind, and its Watched is nil.
+	*Summary
+	Missing    int64 `json:"missing"`
+	Superseded int64 `json:"superseded,omitempty"`
+	Unlinked   int64 `json:"unlinked,omitempty"`
+	Rhythm
+	Hops []Hop `json:"hops"` // in order of time
+	// Typical is a message of about the median latency, and Slowest the worst.
+	Typical *Journey `json:"typical,omitempty"`
+	Slowest *Journey `json:"slowest,omitempty"`
+}
+
+// Hop is the figures of one hop of a chain.
+type Hop struct {
+	Name     string `json:"name"`
+	Input    string `json:"input"`
+	Output   string `json:"output"`
+	Series   string `json:"pipeline,omitempty"`
+	SeriesID int    `json:"-"`
+	Assumed  bool   `json:"assumed,omitempty"`
+	// Latency has the keys total, queue, host and gpu.
+	Latency map[string]Percentiles `json:"latency_us"`
+	// Misses counts the chain's misses that are charged to this hop, and Lost its missing messages that ended here.
+	Misses int64          `json:"misses"`
+	Lost   int64          `json:"lost,omitempty"`
+	Causes []causes.Cause `json:"causes,omitempty"`
+}
+
+// A Journey is one message's way along a chain.
+type Journey struct {
+	Frame      int64   `json:"frame"`
+	Start      float64 `json:"start_s"` // since the manifest's origin
+	EndToEndUS float64 `json:"end_to_end_us"`
+	Legs       []Leg   `json:"hops"`
+}
+
+// A Leg is the part of a journey in one hop.
+type Leg struct {
+	Name    string  `json:"name"`
+	QueueUS float64 `json:"queue_us"`
+	HostUS  float64 `json:"host_us"`
+	GPUUS   float64 `json:"gpu_us"`
+}

@@ -1,0 +1,77 @@
+package record
+
+import "strings"
+
+// Budgets are the contents of a budgets file.
+type Budgets struct {
+	MaxMiss *float64       `json:"max_miss_percent,omitempty"`
+	Series  []SeriesBudget `json:"pipelines,omitempty"`
+	Chains  []ChainBudget  `json:"chains,omitempty"`
+}
+
+// A SeriesBudget holds for each series that its name matches.
+type SeriesBudget struct {
+	Name     string   `json:"name"` // a * in it stands for any text
+	Line     int      `json:"line,omitempty"`
+	PeriodUS float64  `json:"period_us,omitempty"`
+	BudgetUS float64  `json:"budget_us,omitempty"` // the period, unless the file gives another
+	Frame    string   `json:"frame,omitempty"`     // a rule; it is absent for auto
+	Optional bool     `json:"optional,omitempty"`  // its series may be absent, or stop
+	MaxMiss  *float64 `json:"max_miss_percent,omitempty"`
+}
+
+// A ChainBudget asks for a chain. Its ends are ROS 2 topics, or [NVTXPrefix] and a name.
+type ChainBudget struct {
+	Name     string   `json:"name"`
+	Line     int      `json:"line,omitempty"`
+	From     string   `json:"from"`
+	To       string   `json:"to"`
+	BudgetUS float64  `json:"budget_us,omitempty"`
+	Optional bool     `json:"optional,omitempty"`
+	MaxMiss  *float64 `json:"max_miss_percent,omitempty"`
+}
+
+// NVTXPrefix begins the name of a chain's end that is no topic.
+const NVTXPrefix = "nvtx:"
+
+// For returns the entry of the series with this [Series.Name] and [Series.Owner], or nil. It may be asked of nil.
+// An entry with the very name comes before one with the owner's, and that before the first that matches by a *.
+func (b *Budgets) For(name, owner string) *SeriesBudget {
+	if b == nil {
+		return nil
+	}
+	for _, exact := range []string{name, owner} {
+		for i := range b.Series {
+			if entry := &b.Series[i]; !strings.Contains(entry.Name, "*") && entry.Matches(exact) {
+				return entry
+			}
+		}
+	}
+	for i := range b.Series {
+		if entry := &b.Series[i]; entry.Matches(name) || entry.Matches(owner) {
+			return entry
+		}
+	}
+	return nil
+}
+
+// Matches reports whether a name is the entry's. The slash that begins a node's name may be left out.
+func (e *SeriesBudget) Matches(name string) bool {
+	return name != "" && (matchesStars(e.Name, name) || matchesStars(e.Name, strings.TrimPrefix(name, "/")))
+}
+
+// matchesStars differs from path.Match in that a * also stands for slashes, and nothing else is special.
+func matchesStars(pattern, name string) bool {
+	parts := strings.Split(pattern, "*")
+	last := len(parts) - 1
+	rest, found := strings.CutPrefix(name, parts[0])
+	if last == 0 || !found {
+		return name == pattern
+	}
+	for _, part := range parts[1:last] {
+		if _, rest, found = strings.Cut(rest, part); !found {
+			return false
+		}
+	}
+	return strings.HasSuffix(rest, parts[last])
+}
