@@ -251,6 +251,18 @@ func TestNVTX(t *testing.T) {
 		nvtxDomainRangeEnd $d $r                            => end`)
 }
 
+// A payload is written as NVTX's number for its type, and its lower and upper half.
+func TestIntegerPayloads(t *testing.T) {
+	plainWatch(t).expectScript(preloadtest.Dlsym, `
+		nvtxMarkEx payload 1 7 1 1 'uint64                        => mark uint64 #4294967303
+		nvtxRangePushEx payload 2 0xfffffffe 0xffffffff 1 'int64  => begin int64 #-2
+		nvtxRangeStartEx payload 4 0xffffffff 9 1 'uint32         => begin uint32 #4294967295
+		nvtxDomainMarkEx 0 payload 5 0xffffffff 9 1 'int32        => mark int32 #-1
+		nvtxDomainRangePushEx 0 payload 2 0 0 1 'zero             => begin zero #0
+		nvtxMarkEx payload 3 7 0 1 'double                        => mark double
+		nvtxMarkEx payload 0 7 0 1 'none                          => mark none`)
+}
+
 func TestRangeIDs(t *testing.T) {
 	w := plainWatch(t)
 	w.run(preloadtest.Dlsym, `nvtxDomainCreateA 'one into=a; nvtxDomainCreateW L'two into=b; nvtxRangePushA 'nests

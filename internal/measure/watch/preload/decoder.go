@@ -114,6 +114,9 @@ func (d *decoder) decode(c *record, context uint64) *calls.Call {
 		} else {
 			call.Origin = int(c.amount & mostTID)
 		}
+	case (call.Kind == calls.RangeBegin || call.Kind == calls.Mark) && c.on != 0:
+		call.Key = int64(c.stream)
+		call.HasPayload = true
 	case call.Kind == calls.Stamp:
 		call.Stream = c.stream
 	case call.Kind == calls.Stamped:

@@ -192,6 +192,9 @@ func summary(c *calls.Call) string {
 	if c.Name != "" {
 		words = append(words, c.Name)
 	}
+	if c.HasPayload {
+		words = append(words, fmt.Sprint("#", c.Key))
+	}
 	if c.Bytes != 0 {
 		words = append(words, fmt.Sprint(c.Bytes))
 	}

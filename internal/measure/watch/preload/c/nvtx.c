@@ -7,26 +7,38 @@
 
 enum { EXPORT_CALLBACKS = 1, MODULE_CORE = 1, MODULE_DOMAINS = 5 };
 enum { ASCII = 1, WIDE = 2, REGISTERED = 3 };
+enum { PAYLOAD_UINT64 = 1, PAYLOAD_INT64 = 2, PAYLOAD_UINT32 = 4, PAYLOAD_INT32 = 5 };
 // What push and pop return when no tool is attached.
 enum { DEPTH_NOT_TRACKED = -2 };
 
 struct message {
   int32_t type;
   const void* value;
+  int has_payload;
+  int64_t payload;
 };
 
 struct attributes {
   uint16_t version, size;
-  uint32_t category, color[2], payload_type[2];
-  uint64_t payload;
-  struct message message;
+  uint32_t category, color[2], payload_type, reserved;
+  union { int64_t int64; uint32_t uint32; int32_t int32; } payload;
+  int32_t message_type;
+  const void* message;
 };
 
 static struct message make_message(int type, const void* value) { return (struct message){type, value}; }
 
 static struct message message_of(const struct attributes* a) {
-  int has_message = a && a->size >= offsetof(struct attributes, message) + sizeof a->message;
-  return has_message ? a->message : make_message(0, NULL);
+  if (!a || a->size < offsetof(struct attributes, message) + sizeof a->message) return make_message(0, NULL);
+  struct message m = {a->message_type, a->message, .has_payload = 1};
+  switch (a->payload_type) {
+    case PAYLOAD_UINT64:
+    case PAYLOAD_INT64: m.payload = a->payload.int64; break;
+    case PAYLOAD_UINT32: m.payload = a->payload.uint32; break;
+    case PAYLOAD_INT32: m.payload = a->payload.int32; break;
+    default: m.has_payload = 0;
+  }
+  return m;
 }
 
 static const char* to_utf8(const wchar_t* wide, char* buffer) {
@@ -72,6 +84,8 @@ static void record_event(int kind, const void* nest_in, uint64_t id, struct mess
     r.object = nest_in ? id_in_domain(t, nest_in, kind) : id;
     if ((r.object || !nest_in) && room_or_drop(t)) {
       r.name = message_slot(t, m);
+      r.on = m.has_payload;
+      r.stream = m.payload;
       append(t, &r);
     }
     publish(t);

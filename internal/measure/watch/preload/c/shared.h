@@ -44,13 +44,15 @@ struct record {
       int64_t start, end;
       int64_t amount;         // the bytes of a call to the driver, the origin of an input, or else the time told of
       uint64_t object;        // of a birth, the thread's id
-      uint64_t stream;        // of a block, its site, and its waker in the upper half
+      uint64_t stream;        // of a block, its site, and its waker in the upper half; of NVTX, its payload
       float cpu, cpu_before;  // in nanoseconds
       float device_ms;
     };
     char text[TEXT_PART];
   };
-  uint16_t kind, on, flags;
+  uint16_t kind;
+  uint16_t on;  // what a block waits on; of NVTX, whether there is a payload
+  uint16_t flags;
   uint16_t held;  // nanoseconds for which the stand-in held the call up before its start
   uint16_t api;   // an index into the process's functions
   uint16_t name;

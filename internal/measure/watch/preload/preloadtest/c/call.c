@@ -61,10 +61,17 @@ static word value(char*** words, struct scratch* s) {
     ++*words;
     return (word)array;
   }
-  if (!strcmp(w, "attributes")) {
-    struct { uint16_t version, size; uint32_t unused[7]; int32_t type; word message; }* a = reserve(s, sizeof *a);
+  if (!strcmp(w, "attributes") || !strcmp(w, "payload")) {
+    struct {
+      uint16_t version, size;
+      uint32_t unused[3], payload_type, reserved, payload[2];
+      int32_t type;
+      word message;
+    }* a = reserve(s, sizeof *a);
     a->version = 2;
     a->size = sizeof *a;
+    a->payload_type = w[0] == 'p' ? value(words, s) : 0;
+    for (int half = 0; half < 2; half++) a->payload[half] = w[0] == 'p' ? value(words, s) : 0;
     a->type = value(words, s);
     a->message = value(words, s);
     return (word)a;
