@@ -14,6 +14,7 @@ import (
 	"jetlag/cmd/internal/cli"
 	"jetlag/internal/link"
 	"jetlag/internal/link/linkurl"
+	"jetlag/internal/measure/watch/budgetfile"
 	"jetlag/internal/record"
 	"jetlag/internal/sys/termtext"
 	"jetlag/pipeline/events"
@@ -131,6 +132,24 @@ func linkFlags(flags *pflag.FlagSet, to *link.Link, board *string, usage string)
 
 func pipelineFlag(flags *pflag.FlagSet, name *string) {
 	flags.StringVar(name, "pipeline", "", "of a watched program, take only the pipeline of this `NAME`")
+}
+
+func budgetsFlag(flags *pflag.FlagSet, path *string) {
+	flags.Var(parsed{"FILE", func(text string) error {
+		*path = text
+		if text == "" {
+			return errors.New("give the path of a budgets file")
+		}
+		return nil
+	}}, "budgets", "judge each pipeline and chain by this file (see jetlag budgets)")
+}
+
+// loadBudgets returns nil if budgetsFlag was not given.
+func loadBudgets(path string) (*record.Budgets, error) {
+	if path == "" {
+		return nil, nil
+	}
+	return budgetfile.Load(path)
 }
 
 // warnOfIgnored says of each of the flags that is on the command line that it has no effect, and when.

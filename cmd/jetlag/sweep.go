@@ -26,6 +26,7 @@ type sweepFlags struct {
 	*runFlags
 	plan    session.SweepPlan
 	program session.Program
+	budgets string // the file
 }
 
 func sweepCommand() *cobra.Command {
@@ -42,7 +43,7 @@ after Ctrl-C, a lost connection or kill -9.
 
 With no list, it tries the board as it is, up to six GPU clocks, and max.
 With a command, it starts that once and changes the clocks beneath it, measuring
-its frames as jetlag watch does. It needs --budget or --period.`,
+its frames as jetlag watch does. It needs --budget, --period or --budgets.`,
 		Example: `  sudo jetlag sweep --budget 500us
   sudo jetlag sweep --profiles current,no-idle,max --work empty
   sudo jetlag sweep --gpu all --emc 2133,3199 --save cheapest.toml
@@ -64,6 +65,7 @@ its frames as jetlag watch does. It needs --budget or --period.`,
 	durationFlag(flags, &f.Loop.Pipeline.Warmup, "settle", 0,
 		"run this long before each round is measured (default 1s)")
 	flags.StringVar(&f.plan.Save, "save", "", "write the pick to this profile `FILE`")
+	budgetsFlag(flags, &f.budgets)
 	frameFlag(flags, &f.program.Watch.Rule)
 	flags.BoolVar(&f.program.Stop, "stop", true, "end the program after the sweep")
 	recordArgsFlag(flags, &f.program)
@@ -72,7 +74,7 @@ its frames as jetlag watch does. It needs --budget or --period.`,
 }
 
 func (f *sweepFlags) sweepBuiltin(flags *pflag.FlagSet) error {
-	if name := firstGiven(flags, "frame", "stop", "record-args"); name != "" {
+	if name := firstGiven(flags, "budgets", "frame", "stop", "record-args"); name != "" {
 		return fmt.Errorf("--%s is for a program: give one after --", name)
 	}
 	if err := f.settle(flags); err != nil {
@@ -91,13 +93,18 @@ func (f *sweepFlags) sweepProgram(flags *pflag.FlagSet, args []string) error {
 	if name := firstGiven(flags, builtinOnly...); name != "" {
 		return fmt.Errorf("--%s is for the built-in pipeline, so it does not go with a program", name)
 	}
-	if firstGiven(flags, "budget", "period") == "" {
-		return errors.New("a sweep needs the program's budget: give --budget or --period")
+	if firstGiven(flags, "budget", "period", "budgets") == "" {
+		return errors.New("a sweep needs the program's budget: give --budget or --period, or --budgets")
+	}
+	budgets, err := loadBudgets(f.budgets)
+	if err != nil {
+		return err
 	}
 	f.program.Args = args
 	w := &f.program.Watch
 	w.Options = f.Loop.Options
 	w.Budget = f.Loop.Budget
+	w.Budgets = budgets
 	w.For = cmp.Or(f.Loop.For, programRound)
 	w.Warmup = f.Loop.Pipeline.Warmup
 	w.StartUpApart = true

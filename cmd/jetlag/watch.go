@@ -15,7 +15,7 @@ import (
 func watchCommand() *cobra.Command {
 	o := defaultSession()
 	program := session.Program{Watch: watch.Options{Options: defaultRecording(), DeviceTime: "end"}}
-	var series string
+	var series, budgetsFile string
 	c := &cobra.Command{
 		Use:   "watch [flags] -- COMMAND [ARG...]",
 		Short: "Measure the frames of your own program, unmodified",
@@ -25,9 +25,10 @@ into frames, and say whether their budget held and where their time went.
 The program keeps its streams, terminal and signals, and runs on if jetlag dies.
 If jetlag cannot record, the program runs unwatched, with a warning.
 The summary goes to standard error, or with --json to standard output. Without
---max-miss, jetlag exits as the program did.`,
+--max-miss, or a max_miss in the budgets file, jetlag exits as the program did.`,
 		Example: `  jetlag watch -- python3 infer.py
-  jetlag watch --period 33.3ms --budget 25ms -- ros2 launch bot all.py
+  jetlag watch --period 33.3ms --budget 25ms -- ./robot
+  jetlag watch --budgets robot.toml -- ros2 launch bot all.py
   jetlag watch --frame nvtx:frame --device-time sample -- ./robot
   jetlag watch --for 8h --stop --budget 25ms --max-miss 0.1 -- ./replay.sh`,
 		RunE: func(c *cobra.Command, args []string) error {
@@ -42,6 +43,11 @@ The summary goes to standard error, or with --json to standard output. Without
 			}
 			program.Args = args
 			program.Watch.StartUpApart = !c.Flags().Changed("warmup")
+			var badFile error
+			program.Watch.Budgets, badFile = loadBudgets(budgetsFile)
+			if badFile != nil {
+				return session.WithoutBudgets(o, program, badFile)
+			}
 			if err := settleProgram(c.Flags(), o, &program); err != nil {
 				return err
 			}
@@ -53,6 +59,7 @@ The summary goes to standard error, or with --json to standard output. Without
 	flags.SetInterspersed(false) // what follows the program's name is its own
 	durationFlag(flags, &program.Watch.Budget, "budget", 1, "a frame that takes longer misses (default: the period)")
 	durationFlag(flags, &program.Watch.Period, "period", 1, "time between frames; also count the late and the missing")
+	budgetsFlag(flags, &budgetsFile)
 	frameFlag(flags, &program.Watch.Rule)
 	durationFlag(flags, &program.Watch.For, "for", 1, "record this long, and then wait for the program")
 	flags.BoolVar(&program.Stop, "stop", false, "end the program when --for runs out")

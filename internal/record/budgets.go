@@ -1,6 +1,11 @@
 package record
 
-import "strings"
+import (
+	"math"
+	"slices"
+	"strings"
+	"time"
+)
 
 // Budgets are the contents of a budgets file.
 type Budgets struct {
@@ -53,6 +58,31 @@ func (b *Budgets) For(name, owner string) *SeriesBudget {
 		}
 	}
 	return nil
+}
+
+// Shortest returns the shortest of the budgets, or zero. It may be asked of nil.
+func (b *Budgets) Shortest() time.Duration {
+	if b == nil {
+		return 0
+	}
+	var all []float64
+	for _, entry := range b.Series {
+		all = append(all, entry.BudgetUS)
+	}
+	for _, entry := range b.Chains {
+		all = append(all, entry.BudgetUS)
+	}
+	if len(all) == 0 {
+		return 0
+	}
+	return time.Duration(math.Round(slices.Min(all) * float64(time.Microsecond)))
+}
+
+// HasLimit reports whether the file has a max_miss anywhere, and so asks for a verdict. It may be asked of nil.
+func (b *Budgets) HasLimit() bool {
+	return b != nil && (b.MaxMiss != nil ||
+		slices.ContainsFunc(b.Series, func(entry SeriesBudget) bool { return entry.MaxMiss != nil }) ||
+		slices.ContainsFunc(b.Chains, func(entry ChainBudget) bool { return entry.MaxMiss != nil }))
 }
 
 // Matches reports whether a name is the entry's. The slash that begins a node's name may be left out.

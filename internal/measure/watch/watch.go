@@ -41,8 +41,11 @@ func (o Options) Validate() error {
 	switch {
 	case !slices.Contains(DeviceTimes, o.DeviceTime):
 		return fmt.Errorf("unknown device-time %q: choose from %s", o.DeviceTime, strings.Join(DeviceTimes, ", "))
-	case o.MaxMiss != nil && o.budget() == 0:
-		return errors.New("--max-miss needs a budget to miss: give --budget or --period")
+	case o.MaxMiss != nil && o.budget() == 0 && o.Budgets == nil:
+		return errors.New("--max-miss needs a budget to miss: give --budget, --period or --budgets")
+	}
+	if err := record.CheckResolution(o.Resolution, o.Budgets.Shortest()); err != nil {
+		return err
 	}
 	return o.Options.Validate(o.budget())
 }

@@ -3,8 +3,11 @@ package session
 import (
 	"errors"
 	"fmt"
+	"os"
 	"runtime/debug"
 	"time"
+
+	"golang.org/x/term"
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/measure/recorder"
@@ -93,6 +96,24 @@ func Watch(o Options, p Program, series string) error {
 	}
 	p.await(process)
 	return p.outcome(process, m.verdict)
+}
+
+// WithoutBudgets answers a budgets file that cannot be read. A person or a script gets that error at once. But the file
+// may have gone bad long after a service was set up, so a service's program runs unwatched. Its success is then exit
+// code 3, since the file may have asked for a verdict.
+func WithoutBudgets(o Options, p Program, reason error) error {
+	if !isService() || o.Clocks.DryRun {
+		return reason
+	}
+	if err := runUnwatched(o.Printer, p, reason); err != nil {
+		return err
+	}
+	return report.Gate(analysis.Inconclusive, new(0.0))
+}
+
+// isService reports whether systemd or a container's runtime started jetlag. A desktop's terminal may also be a unit.
+func isService() bool {
+	return (os.Getenv("INVOCATION_ID") != "" || os.Getppid() <= 1) && !term.IsTerminal(int(os.Stderr.Fd()))
 }
 
 // withoutPanic turns a panic into an error. If jetlag crashed, its service or container would end, with the program.

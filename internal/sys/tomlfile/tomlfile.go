@@ -29,6 +29,14 @@ type Format struct {
 
 // Read parses at most 64 KiB, in UTF-8 or in UTF-16 with a byte order mark.
 func (f Format) Read(r io.Reader) (map[string]any, error) {
+	text, err := f.text(r)
+	if err != nil {
+		return nil, err
+	}
+	return f.parse(text)
+}
+
+func (f Format) text(r io.Reader) ([]byte, error) {
 	text, err := io.ReadAll(io.LimitReader(textfile.NewValidReader(r), maxSize+1))
 	if err != nil {
 		return nil, err
@@ -36,7 +44,7 @@ func (f Format) Read(r io.Reader) (map[string]any, error) {
 	if len(text) > maxSize {
 		return nil, fmt.Errorf("a %s is a few lines of TOML, and this is over 64 KiB", f.Noun)
 	}
-	return f.parse(text)
+	return text, nil
 }
 
 // Decode is like [Format.Read], but fills a struct by its fields' tags. It needs no field for the version.
