@@ -16,6 +16,7 @@ type Analyzer struct {
 	Ledger
 
 	series map[int]*series // by ID
+	chains map[int]*chain  // likewise
 	// combined has the frames of all series. It is nil until there are two, and until then the only one stands for it.
 	combined *distribution
 	warmup   distribution
@@ -31,7 +32,7 @@ func (a *Analyzer) Add(b *record.Batch) {
 	if b.End != nil && b.End.Program != nil {
 		a.sawProgram = true
 	}
-	grows := b.Frames != nil || b.Series != nil || b.Evidence != nil
+	grows := b.Frames != nil || b.Series != nil || b.Evidence != nil || b.Chain != nil || b.Messages != nil
 	if grows && !a.HasRoom(a.Size()) {
 		return
 	}
@@ -46,6 +47,12 @@ func (a *Analyzer) Add(b *record.Batch) {
 	}
 	if b.Frames != nil && b.Frames.Kind() != record.ProbeRun {
 		a.addFrames(b.Frames)
+	}
+	if d := b.Chain; d != nil && d.ID >= 1 && d.ID <= record.MaxChains {
+		a.chainOf(d.ID).described = *d
+	}
+	if b.Messages != nil {
+		a.chainOf(b.Messages.Chain).add(b.Messages)
 	}
 }
 
@@ -228,6 +235,9 @@ func (a *Analyzer) addWatched(s *Summary, parts []*Series) {
 	maps.Copy(s.Calls, a.Tally.Calls)
 	if a.End != nil {
 		s.Program = a.End.Program
+	}
+	for _, c := range a.sortedChains() {
+		s.Chains = append(s.Chains, a.summarizeChain(c))
 	}
 	for _, part := range parts {
 		s.Series = append(s.Series, part)

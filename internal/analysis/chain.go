@@ -9,6 +9,7 @@ type Chain struct {
 	From     string  `json:"from"`
 	To       string  `json:"to"`
 	Named    bool    `json:"named,omitempty"` // by the budgets file
+	Part     bool    `json:"part,omitempty"`  // It was found, and is only the beginning of another.
 	BudgetUS float64 `json:"budget_us,omitempty"`
 	// Its latency has end_to_end, and age where the messages have a stamp. It has no kind, and its Watched is nil.
 	*Summary

@@ -41,6 +41,9 @@ func (a *Analyzer) Size() int {
 		size += r.distribution.size() + r.warmup.endToEnd.Size()
 		size += exampleWeight*r.exampleBytes + TextWeight*r.textBytes
 	}
+	for _, c := range a.chains {
+		size += c.size()
+	}
 	return size
 }
 

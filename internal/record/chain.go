@@ -1,5 +1,7 @@
 package record
 
+import "fmt"
+
 // MaxChains is the most chains that a file holds, and MaxHops the most hops of one.
 const (
 	MaxChains = 64
@@ -31,6 +33,19 @@ type Chain struct {
 	// MissingAtEnd counts the messages after its last that never arrived, and the periods in which none was sent.
 	MissingAtEnd int64   `json:"missing_at_end,omitempty"`
 	Doubts       []Doubt `json:"doubts,omitempty"`
+}
+
+// Misses reports whether a message took longer than the chain's budget, if it has one.
+func (c *Chain) Misses(m *Message) bool {
+	return c.BudgetUS > 0 && Microseconds(m.Latency()) > c.BudgetUS
+}
+
+// HopAt returns the hop of a passage. The description that has it may be lost, and it then has only a number.
+func (c *Chain) HopAt(place int) Hop {
+	if place < len(c.Hops) {
+		return c.Hops[place]
+	}
+	return Hop{Name: fmt.Sprint("hop ", place+1), Depth: place}
 }
 
 // A Hop lasts from when a message was published until the next one was, which it led to.

@@ -39,6 +39,13 @@ func (m *Message) Latency() (sum time.Duration) {
 	return sum
 }
 
+// Clone returns a copy that shares nothing with the message.
+func (m *Message) Clone() *Message {
+	clone := *m
+	clone.Passages = slices.Clone(m.Passages)
+	return &clone
+}
+
 // maxBatchPassages keeps a batch far below the reader's limit.
 const maxBatchPassages = 8192
 

@@ -1,4 +1,4 @@
-// Package recordtest makes runs for tests of what carries them.
+// Package recordtest makes runs for tests of what carries and reads them.
 package recordtest
 
 import (
@@ -50,6 +50,21 @@ func Run(t testing.TB, seconds int, withMiss ...int) (batches []record.Packed) {
 		t.Fatal(out.Err())
 	}
 	return batches
+}
+
+// Pack returns batches as they are stored and sent.
+func Pack(t testing.TB, batches ...*record.Batch) (packed []record.Packed) {
+	t.Helper()
+	var packer record.Packer
+	for _, b := range batches {
+		p, err := packer.Pack(b)
+		if err != nil {
+			t.Fatal(err)
+		}
+		p.Data = bytes.Clone(p.Data)
+		packed = append(packed, p)
+	}
+	return packed
 }
 
 // File returns the bytes of a file of the batches.
