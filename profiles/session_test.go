@@ -372,3 +372,14 @@ func FuzzJournal(f *testing.F) {
 		}
 	})
 }
+
+// The agent's group reaches the spool through this folder. The umask is the whole process's, so this test runs alone.
+func TestAnyoneMayEnterTheStateFolderWhateverTheUmask(t *testing.T) {
+	b := newBench(t, "orin-nano-jp6")
+	b.StateDir = filepath.Join(t.TempDir(), "state")
+	defer syscall.Umask(syscall.Umask(0o077))
+	must(b.keep(builtin("max")))
+	if mode := must(os.Stat(b.StateDir)).Mode().Perm(); mode != 0o755 {
+		t.Errorf("its mode is %v", mode)
+	}
+}

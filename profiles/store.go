@@ -126,8 +126,9 @@ func (s store) save(j *journal) error {
 	if len(j.Knobs) == 0 {
 		return s.remove()
 	}
-	err := os.MkdirAll(filepath.Dir(s.Journal), 0o755)
+	folder, err := files.OpenState(filepath.Dir(s.Journal))
 	if err == nil {
+		defer folder.Close()
 		err = j.save()
 	}
 	if err != nil {
