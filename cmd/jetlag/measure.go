@@ -82,7 +82,7 @@ func checkSession(flags *pflag.FlagSet, o session.Options) error {
 	if o.To == nil {
 		warnOfIgnored(flags, o.Printer, "without --to", "board")
 	}
-	if firstGiven(flags, "out", "save") == "" {
+	if firstGiven(flags, "out", "save", "json-out") == "" {
 		warnOfIgnored(flags, o.Printer, "without --out", "force")
 	}
 	return o.Validate()

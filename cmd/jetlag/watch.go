@@ -41,6 +41,9 @@ The summary goes to standard error, or with --json to standard output. Without
 			if !c.Flags().Changed("live") {
 				o.Live = live.FitsBesideProgram()
 			}
+			if o.JSONOut != "" {
+				o.Printer.JSON = false
+			}
 			program.Args = args
 			program.Watch.StartUpApart = !c.Flags().Changed("warmup")
 			var badFile error
@@ -74,6 +77,7 @@ The summary goes to standard error, or with --json to standard output. Without
 	recordArgsFlag(flags, &program)
 	profileFlags(flags, &o.Clocks)
 	recordingFlags(flags, &o, &program.Watch.Options)
+	flags.StringVar(&o.JSONOut, "json-out", "", "write the summary as JSON to this `FILE`, and not to stdout")
 	return c
 }
 

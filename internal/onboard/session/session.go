@@ -7,6 +7,7 @@ package session
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 
 	"jetlag/internal/analysis"
@@ -24,6 +25,8 @@ import (
 type Options struct {
 	Out   string // the run file; if empty, a new one in the working folder
 	Force bool   // overwrite files
+	// JSONOut is a file for a watched program's summary.
+	JSONOut string
 
 	Clocks clocks.Setting
 
@@ -41,6 +44,13 @@ func (o Options) Validate() error {
 	isStdout := files.Same(o.Out, "/dev/stdout") && !files.Same(o.Out, os.DevNull)
 	if o.Out == "-" || isStdout {
 		return errors.New("the summary goes to standard output, so the run file cannot: give --out a file")
+	}
+	if o.JSONOut == "-" {
+		return errors.New("--json-out takes a file: for standard output, give --json")
+	}
+	isRunFile := filepath.Clean(o.JSONOut) == filepath.Clean(o.Out) || files.Same(o.JSONOut, o.Out)
+	if o.JSONOut != "" && o.JSONOut != os.DevNull && isRunFile {
+		return errors.New("--json-out names the run file: give it another")
 	}
 	return nil
 }

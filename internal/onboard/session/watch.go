@@ -83,10 +83,12 @@ func Watch(o Options, p Program, series string) error {
 		return o.Clocks.ShowWrites(o.Printer, profile)
 	}
 	m := &watchRun{program: p, series: series, profile: profile, verdict: analysis.Inconclusive}
+	m.saved = o.createSummaryFile()
+	defer m.saved.removeIfEmpty()
 	err = withoutPanic(func() error { return conduct(o, m) })
 	process := m.process()
 	if process == nil {
-		return runUnwatched(o.Printer, p, err)
+		return runUnwatched(o.Printer, m.saved, p, err)
 	}
 	if err != nil {
 		o.Printer.Warn(err.Error())
@@ -105,7 +107,9 @@ func WithoutBudgets(o Options, p Program, reason error) error {
 	if !isService() || o.Clocks.DryRun {
 		return reason
 	}
-	if err := runUnwatched(o.Printer, p, reason); err != nil {
+	saved := o.createSummaryFile()
+	defer saved.removeIfEmpty()
+	if err := runUnwatched(o.Printer, saved, p, reason); err != nil {
 		return err
 	}
 	return report.Gate(analysis.Inconclusive, new(0.0))
@@ -126,7 +130,7 @@ func withoutPanic(do func() error) (err error) {
 	return do()
 }
 
-func runUnwatched(printer termtext.Printer, p Program, reason error) error {
+func runUnwatched(printer termtext.Printer, saved *summaryFile, p Program, reason error) error {
 	process, err := launch.Unwatched(p.Args)
 	if err != nil {
 		return err
@@ -136,6 +140,7 @@ func runUnwatched(printer termtext.Printer, p Program, reason error) error {
 
 	summary := analysis.Unwatched(reason)
 	report.Judge(summary, p.Watch.MaxMiss)
+	saved.fill(summary)
 	if printer.JSON {
 		if err := termtext.JSON(printer.Out, summary); err != nil {
 			printer.Warn(err.Error())
@@ -154,6 +159,7 @@ type watchRun struct {
 	watcher  *watch.Watcher // nil unless the program has been prepared
 	progress *live.Progress
 	verdict  analysis.Verdict
+	saved    *summaryFile
 }
 
 func (m *watchRun) kind() record.RunKind { return record.WatchRun }
@@ -205,6 +211,7 @@ func (m *watchRun) show(s *session) error {
 	}
 	report.Judge(summary, m.program.Watch.MaxMiss)
 	m.verdict = summary.Verdict
+	m.saved.fill(summary)
 	if s.Printer.JSON {
 		return termtext.JSON(s.Printer.Out, summary)
 	}
