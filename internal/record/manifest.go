@@ -10,6 +10,8 @@ type Manifest struct {
 	// Started is the machine's date, which may be wrong. Times count from OriginNS, on CLOCK_MONOTONIC.
 	Started  string `json:"started"`
 	OriginNS int64  `json:"origin_ns"`
+	// OriginUnixNS is the origin by the machine's date. The end mark's follows a date that was set during the run.
+	OriginUnixNS int64 `json:"origin_unix_ns,omitempty"`
 
 	Backend  string    `json:"backend"`
 	Work     string    `json:"work"`

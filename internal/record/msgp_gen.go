@@ -3332,64 +3332,68 @@ func (z *Input) Msgsize() (s int) {
 func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(31)
-	var zb0001Mask uint32 /* 31 bits */
+	zb0001Len := uint32(32)
+	var zb0001Mask uint32 /* 32 bits */
 	_ = zb0001Mask
+	if z.OriginUnixNS == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
 	if z.Strategy == nil {
 		zb0001Len--
-		zb0001Mask |= 0x80
+		zb0001Mask |= 0x100
 	}
 	if z.MarginUS == 0 {
 		zb0001Len--
-		zb0001Mask |= 0x200
+		zb0001Mask |= 0x400
 	}
 	if z.MaxMiss == nil {
 		zb0001Len--
-		zb0001Mask |= 0x1000
+		zb0001Mask |= 0x2000
 	}
 	if z.PlannedFrames == 0 {
 		zb0001Len--
-		zb0001Mask |= 0x2000
+		zb0001Mask |= 0x4000
 	}
 	if z.GPU == nil {
 		zb0001Len--
-		zb0001Mask |= 0x100000
+		zb0001Mask |= 0x200000
 	}
 	if z.Board == nil {
 		zb0001Len--
-		zb0001Mask |= 0x400000
+		zb0001Mask |= 0x800000
 	}
 	if z.Clocks == nil {
 		zb0001Len--
-		zb0001Mask |= 0x800000
+		zb0001Mask |= 0x1000000
 	}
 	if z.Profile == nil {
 		zb0001Len--
-		zb0001Mask |= 0x1000000
+		zb0001Mask |= 0x2000000
 	}
 	if z.TelemetryUS == 0 {
 		zb0001Len--
-		zb0001Mask |= 0x2000000
+		zb0001Mask |= 0x4000000
 	}
 	if z.Labels == nil {
 		zb0001Len--
-		zb0001Mask |= 0x4000000
+		zb0001Mask |= 0x8000000
 	}
 	if z.Probe == nil {
 		zb0001Len--
-		zb0001Mask |= 0x8000000
+		zb0001Mask |= 0x10000000
 	}
 	if z.Watch == nil {
 		zb0001Len--
-		zb0001Mask |= 0x10000000
+		zb0001Mask |= 0x20000000
 	}
 	if z.Sweep == nil {
 		zb0001Len--
-		zb0001Mask |= 0x20000000
+		zb0001Mask |= 0x40000000
 	}
 	if z.Notes == nil {
 		zb0001Len--
-		zb0001Mask |= 0x40000000
+		zb0001Mask |= 0x80000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -3411,13 +3415,18 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "origin_ns"
 		o = append(o, 0xa9, 0x6f, 0x72, 0x69, 0x67, 0x69, 0x6e, 0x5f, 0x6e, 0x73)
 		o = msgp.AppendInt64(o, z.OriginNS)
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "origin_unix_ns"
+			o = append(o, 0xae, 0x6f, 0x72, 0x69, 0x67, 0x69, 0x6e, 0x5f, 0x75, 0x6e, 0x69, 0x78, 0x5f, 0x6e, 0x73)
+			o = msgp.AppendInt64(o, z.OriginUnixNS)
+		}
 		// string "backend"
 		o = append(o, 0xa7, 0x62, 0x61, 0x63, 0x6b, 0x65, 0x6e, 0x64)
 		o = msgp.AppendString(o, z.Backend)
 		// string "work"
 		o = append(o, 0xa4, 0x77, 0x6f, 0x72, 0x6b)
 		o = msgp.AppendString(o, z.Work)
-		if (zb0001Mask & 0x80) == 0 { // if not omitted
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
 			// string "strategy"
 			o = append(o, 0xa8, 0x73, 0x74, 0x72, 0x61, 0x74, 0x65, 0x67, 0x79)
 			if z.Strategy == nil {
@@ -3433,7 +3442,7 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "pace"
 		o = append(o, 0xa4, 0x70, 0x61, 0x63, 0x65)
 		o = msgp.AppendString(o, z.Pace)
-		if (zb0001Mask & 0x200) == 0 { // if not omitted
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
 			// string "margin_us"
 			o = append(o, 0xa9, 0x6d, 0x61, 0x72, 0x67, 0x69, 0x6e, 0x5f, 0x75, 0x73)
 			o = msgp.AppendFloat64(o, z.MarginUS)
@@ -3444,7 +3453,7 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "budget_us"
 		o = append(o, 0xa9, 0x62, 0x75, 0x64, 0x67, 0x65, 0x74, 0x5f, 0x75, 0x73)
 		o = msgp.AppendFloat64(o, z.BudgetUS)
-		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000) == 0 { // if not omitted
 			// string "max_miss_percent"
 			o = append(o, 0xb0, 0x6d, 0x61, 0x78, 0x5f, 0x6d, 0x69, 0x73, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x63, 0x65, 0x6e, 0x74)
 			if z.MaxMiss == nil {
@@ -3453,7 +3462,7 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendFloat64(o, *z.MaxMiss)
 			}
 		}
-		if (zb0001Mask & 0x2000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000) == 0 { // if not omitted
 			// string "planned_frames"
 			o = append(o, 0xae, 0x70, 0x6c, 0x61, 0x6e, 0x6e, 0x65, 0x64, 0x5f, 0x66, 0x72, 0x61, 0x6d, 0x65, 0x73)
 			o = msgp.AppendInt64(o, z.PlannedFrames)
@@ -3488,7 +3497,7 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 			err = msgp.WrapError(err, "Granted")
 			return
 		}
-		if (zb0001Mask & 0x100000) == 0 { // if not omitted
+		if (zb0001Mask & 0x200000) == 0 { // if not omitted
 			// string "gpu"
 			o = append(o, 0xa3, 0x67, 0x70, 0x75)
 			if z.GPU == nil {
@@ -3508,7 +3517,7 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 			err = msgp.WrapError(err, "Host")
 			return
 		}
-		if (zb0001Mask & 0x400000) == 0 { // if not omitted
+		if (zb0001Mask & 0x800000) == 0 { // if not omitted
 			// string "board"
 			o = append(o, 0xa5, 0x62, 0x6f, 0x61, 0x72, 0x64)
 			if z.Board == nil {
@@ -3521,7 +3530,7 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x800000) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
 			// string "clocks"
 			o = append(o, 0xa6, 0x63, 0x6c, 0x6f, 0x63, 0x6b, 0x73)
 			o = msgp.AppendMapHeader(o, uint32(len(z.Clocks)))
@@ -3530,7 +3539,7 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendString(o, za0002)
 			}
 		}
-		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
 			// string "profile"
 			o = append(o, 0xa7, 0x70, 0x72, 0x6f, 0x66, 0x69, 0x6c, 0x65)
 			if z.Profile == nil {
@@ -3543,12 +3552,12 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
 			// string "telemetry_us"
 			o = append(o, 0xac, 0x74, 0x65, 0x6c, 0x65, 0x6d, 0x65, 0x74, 0x72, 0x79, 0x5f, 0x75, 0x73)
 			o = msgp.AppendFloat64(o, z.TelemetryUS)
 		}
-		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
 			// string "labels"
 			o = append(o, 0xa6, 0x6c, 0x61, 0x62, 0x65, 0x6c, 0x73)
 			o = msgp.AppendMapHeader(o, uint32(len(z.Labels)))
@@ -3557,7 +3566,7 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendString(o, za0004)
 			}
 		}
-		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
 			// string "probe"
 			o = append(o, 0xa5, 0x70, 0x72, 0x6f, 0x62, 0x65)
 			if z.Probe == nil {
@@ -3570,7 +3579,7 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
 			// string "watch"
 			o = append(o, 0xa5, 0x77, 0x61, 0x74, 0x63, 0x68)
 			if z.Watch == nil {
@@ -3583,7 +3592,7 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000000) == 0 { // if not omitted
 			// string "sweep"
 			o = append(o, 0xa5, 0x73, 0x77, 0x65, 0x65, 0x70)
 			if z.Sweep == nil {
@@ -3596,7 +3605,7 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x40000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x80000000) == 0 { // if not omitted
 			// string "notes"
 			o = append(o, 0xa5, 0x6e, 0x6f, 0x74, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Notes)))
@@ -3658,6 +3667,12 @@ func (z *Manifest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			z.OriginNS, bts, err = msgp.ReadInt64Bytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "OriginNS")
+				return
+			}
+		case "origin_unix_ns":
+			z.OriginUnixNS, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "OriginUnixNS")
 				return
 			}
 		case "backend":
@@ -3987,7 +4002,7 @@ func (z *Manifest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Manifest) Msgsize() (s int) {
-	s = 3 + 8 + msgp.StringPrefixSize + len(z.Command) + 8 + msgp.StringPrefixSize + len(z.Version) + 9 + msgp.StringPrefixSize + len(z.Boundary) + 8 + msgp.StringPrefixSize + len(z.Started) + 10 + msgp.Int64Size + 8 + msgp.StringPrefixSize + len(z.Backend) + 5 + msgp.StringPrefixSize + len(z.Work) + 9
+	s = 3 + 8 + msgp.StringPrefixSize + len(z.Command) + 8 + msgp.StringPrefixSize + len(z.Version) + 9 + msgp.StringPrefixSize + len(z.Boundary) + 8 + msgp.StringPrefixSize + len(z.Started) + 10 + msgp.Int64Size + 15 + msgp.Int64Size + 8 + msgp.StringPrefixSize + len(z.Backend) + 5 + msgp.StringPrefixSize + len(z.Work) + 9
 	if z.Strategy == nil {
 		s += msgp.NilSize
 	} else {

@@ -13,7 +13,7 @@ import (
 
 // incidental keys differ between runs of one setup, or repeat what "clocks" says.
 var incidental = []string{
-	"started", "origin_ns", "host.boot_id", "gpu.timer_step_ns", "gpu.timer_tick_ns",
+	"started", "origin_ns", "origin_unix_ns", "host.boot_id", "gpu.timer_step_ns", "gpu.timer_tick_ns",
 	"profile.toml", "profile.requests", "profile.knobs",
 }
 

@@ -2,6 +2,7 @@ package recorder
 
 import (
 	"cmp"
+	"math"
 	"os"
 	"runtime"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/shirou/gopsutil/v3/host"
 
 	"jetlag/internal/record"
+	"jetlag/internal/sys/mono"
 	"jetlag/profiles"
 	"jetlag/tegra"
 )
@@ -24,6 +26,7 @@ func NewManifest(kind record.RunKind, o Options, origin time.Duration) *record.M
 		Version:      o.Version,
 		Started:      time.Now().UTC().Format(time.RFC3339),
 		OriginNS:     int64(origin),
+		OriginUnixNS: unixNS(origin),
 		Host:         describeHost(),
 		MaxMiss:      o.MaxMiss,
 		ResolutionUS: record.Microseconds(o.Resolution),
@@ -39,6 +42,21 @@ func NewManifest(kind record.RunKind, o Options, origin time.Duration) *record.M
 		m.Clocks = describeKnobs(knobs)
 	}
 	return m
+}
+
+// unixNS returns a time of the monotonic clock by the machine's present date.
+func unixNS(at time.Duration) (ns int64) {
+	// The thread may be preempted between the two clocks, so the narrowest of a few brackets counts.
+	narrowest := time.Duration(math.MaxInt64)
+	for range 3 {
+		before := mono.Now()
+		date := time.Now().UnixNano()
+		if width := mono.Now() - before; width < narrowest {
+			narrowest = width
+			ns = date - int64(before-at)
+		}
+	}
+	return ns
 }
 
 // describeBoard returns nil for a machine that is no Jetson.

@@ -121,6 +121,10 @@ func (r *Recorder) End(end record.End, tally *record.Tally, failure error) error
 	if failure != nil {
 		end.Error = failure.Error()
 	}
+	// A board with no battery learns the date from the network, perhaps long after it has started.
+	if m := r.manifest; m != nil && m.OriginUnixNS != 0 {
+		m.OriginUnixNS = unixNS(time.Duration(m.OriginNS))
+	}
 	r.Write(record.Batch{Kind: record.KindEnd, End: &end, Tally: tally, Manifest: r.manifest})
 	if failure != nil {
 		return failure

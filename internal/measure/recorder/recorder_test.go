@@ -103,3 +103,20 @@ func TestReadingsThatWereGatheredApartAreWrittenTogether(t *testing.T) {
 		t.Errorf("got %v, ending with %+v", got.words, got.last.Telemetry)
 	}
 }
+
+func TestTheOriginHasADateWhichTheEndMarkRenews(t *testing.T) {
+	origin := mono.Now() - time.Hour
+	manifest := NewManifest(record.PlainRun, Options{}, origin)
+	isAnHourAgo := func() bool {
+		return time.Since(time.Unix(0, manifest.OriginUnixNS)).Round(time.Minute) == time.Hour
+	}
+	if !isAnHourAgo() {
+		t.Errorf("it begins with %d", manifest.OriginUnixNS)
+	}
+	manifest.OriginUnixNS = 1 // The board began in 1970.
+	r := New(Options{}, origin, Output{Write: new(written).write})
+	r.Begin(manifest)
+	if err := r.End(record.End{}, &record.Tally{}, nil); err != nil || !isAnHourAgo() {
+		t.Errorf("it ends with %d, %v", manifest.OriginUnixNS, err)
+	}
+}
