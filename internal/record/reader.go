@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 )
 
@@ -12,20 +13,41 @@ type Reader struct {
 	*Scanner
 	run     string
 	nextSeq uint64
+
+	file   io.ReaderAt // if it has one, it looks there for what a gap lacks
+	sorted *Sorted     // gives all that follows the first gap
 }
 
 // NewReader returns a reader of in.
 func NewReader(in io.Reader) *Reader { return &Reader{Scanner: NewScanner(in)} }
 
+// NewFileReader is like [NewReader], but also finds the batches that lie out of order, as a receiver appends them.
+// After a gap, it does not follow a file that grows.
+func NewFileReader(file io.ReaderAt) *Reader {
+	return &Reader{Scanner: NewScanner(io.NewSectionReader(file, 0, math.MaxInt64)), file: file}
+}
+
+// Last is like [Scanner.Last].
+func (r *Reader) Last() (data []byte, offset int64) { return r.source().Last() }
+
+func (r *Reader) source() Source {
+	if r.sorted != nil {
+		return r.sorted
+	}
+	return r.Scanner
+}
+
 // Next returns the next whole batch, or io.EOF. Its frames are valid until the next call.
 func (r *Reader) Next() (*Batch, error) {
 	for {
-		b, err := r.Scanner.Next()
+		b, err := r.source().Next()
 		switch {
 		case err != nil:
 			return nil, err
 		case r.nextSeq > 0 && b.Run != r.run:
 			return nil, errors.New("the file holds more than one run: give each run's own file")
+		case b.Seq > r.nextSeq && r.file != nil && r.sorted == nil:
+			r.sorted = NewSorted(r.file, func(b *Batch) (uint64, bool) { return b.Seq, true })
 		case b.Seq >= r.nextSeq: // a repeated batch must not count twice
 			r.run = b.Run
 			r.nextSeq = b.Seq + 1
@@ -34,7 +56,7 @@ func (r *Reader) Next() (*Batch, error) {
 	}
 }
 
-// A Source is a [Reader] or a [Scanner].
+// A Source is a [Reader], a [Scanner] or a [Sorted].
 type Source interface {
 	Next() (*Batch, error)
 	Last() (data []byte, offset int64)
@@ -59,11 +81,22 @@ func Each(source Source, visit func(b *Batch, data []byte) error) error {
 }
 
 // Read passes each whole batch of a run to add, which must not keep its frames.
+// Unless in is a stream, the batches may lie in any order.
 func Read(in io.Reader, add func(*Batch)) error {
-	return Each(NewReader(in), func(b *Batch, _ []byte) error {
+	reader := NewReader(in)
+	if file, isFile := in.(io.ReaderAt); isFile && canReadAt(file) {
+		reader.file = file
+	}
+	return Each(reader, func(b *Batch, _ []byte) error {
 		add(b)
 		return nil
 	})
+}
+
+// canReadAt tells a file from a pipe.
+func canReadAt(file io.ReaderAt) bool {
+	_, err := file.ReadAt(make([]byte, 1), 0)
+	return err == nil
 }
 
 // ReadFile is like [Read], for a run file.

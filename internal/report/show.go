@@ -88,7 +88,7 @@ func (f File) showCSV(printer termtext.Printer) error {
 	if err != nil {
 		return err
 	}
-	length, err := file.Seek(0, io.SeekCurrent) // The file may have grown since.
+	length, err := file.Seek(0, io.SeekEnd)
 	if err != nil {
 		return err
 	}

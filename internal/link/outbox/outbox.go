@@ -56,6 +56,9 @@ func Open(path string) (*Outbox, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a plain file: give a run file", path)
 	}
+	for class := range o.readers {
+		o.readers[class] = record.NewFileReader(o.file)
+	}
 	named := true
 	err := record.ReadFile(path, func(b *record.Batch) {
 		o.ended = b.Kind == record.KindEnd

@@ -88,3 +88,20 @@ func TestAFileThatIsCutMeanwhileIsNotCalledDelivered(t *testing.T) {
 		t.Errorf("%+v", o.Count())
 	}
 }
+
+func TestAFileThatIsOutOfOrderIsSentWhole(t *testing.T) {
+	run := recordtest.Run(t, 1)
+	path := filepath.Join(t.TempDir(), "r")
+	if err := os.WriteFile(path, recordtest.File(run[0], run[3], run[2], run[1]), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	o, err := outbox.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer o.Close()
+	drain(t, o, run)
+	if o.Count() != (outbox.Count{Added: 4, Acked: 4}) {
+		t.Errorf("%+v", o.Count())
+	}
+}

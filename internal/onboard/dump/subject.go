@@ -85,7 +85,7 @@ func readPacked(path string, visit func(*record.Batch, []byte)) error {
 		return err
 	}
 	defer file.Close()
-	return record.Each(record.NewReader(file), func(b *record.Batch, data []byte) error {
+	return record.Each(record.NewFileReader(file), func(b *record.Batch, data []byte) error {
 		visit(b, data)
 		return nil
 	})
