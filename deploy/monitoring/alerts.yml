@@ -13,6 +13,15 @@ groups:
         annotations:
           summary: "{{ $labels.board }}{{ with $labels.twin }} ({{ . }}){{ end }} misses {{ $value | humanizePercentage }} of its frames"
           description: The hub's page has the top cause, and each run's report.
+      - alert: JetlagChainBudgetMissed
+        expr: >
+          (rate(jetlag_chain_misses_total[10m]) + rate(jetlag_chain_missing_total[10m]))
+          / (rate(jetlag_chain_messages_total[10m]) + rate(jetlag_chain_missing_total[10m])) > 0.001
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.chain }} on {{ $labels.board }}{{ with $labels.twin }} ({{ . }}){{ end }} misses {{ $value | humanizePercentage }} of its messages"
+          description: The hub's page has the hop that grew, and the run's report its cause.
       - alert: JetlagRunInDoubt
         expr: jetlag_run_in_doubt == 1 and on (board, twin) time() - jetlag_last_contact_timestamp_seconds < 600
         for: 2m

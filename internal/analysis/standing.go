@@ -1,7 +1,10 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
+	"math"
+	"slices"
 	"time"
 
 	"jetlag/internal/record"
@@ -24,12 +27,8 @@ func (a *Analyzer) Stamp(b *record.Batch) {
 		standing.Missing += r.missing + e.missing
 		unserved[r.described.ID] = e.unserved
 	}
-	if endToEnd := &a.overall().figures[record.EndToEnd]; endToEnd.Count() > 0 {
-		latency := percentilesOf(endToEnd, a.unit)
-		standing.P50US = &latency.P50
-		standing.P99US = &latency.P99
-		standing.MaxUS = &latency.Max
-	}
+	a.stampTightest(standing)
+	standing.Chains = a.chainStandings()
 	if doubts := a.doubts(b.End, standing.Frames > 0); len(doubts) > 0 {
 		standing.Doubt = &doubts[0].Doubt
 	}
@@ -37,21 +36,108 @@ func (a *Analyzer) Stamp(b *record.Batch) {
 	b.Standing = standing
 }
 
+// stampTightest gives the percentiles of the series whose p99 takes the most of its budget, or else is the longest.
+func (a *Analyzer) stampTightest(standing *record.Standing) {
+	var mostUsed, longest float64
+	for _, r := range a.sortedSeries() {
+		endToEnd := &r.distribution.figures[record.EndToEnd]
+		if endToEnd.Count() == 0 {
+			continue
+		}
+		latency := percentilesOf(endToEnd, a.unit)
+		var used float64
+		if budget := r.described.BudgetUS; budget > 0 {
+			used = max(latency.P99, math.SmallestNonzeroFloat32) / budget
+		}
+		if cmp.Or(cmp.Compare(used, mostUsed), cmp.Compare(latency.P99, longest)) < 0 {
+			continue
+		}
+		mostUsed = used
+		longest = latency.P99
+		standing.P50US = &latency.P50
+		standing.P99US = &latency.P99
+		standing.MaxUS = &latency.Max
+		standing.BudgetUS = r.described.BudgetUS
+		if len(a.series) > 1 {
+			standing.Series = r.described.Name
+		}
+	}
+}
+
+// chainStandings returns those of the chains that reports show, the worst first.
+func (a *Analyzer) chainStandings() (all []record.ChainStanding) {
+	for _, c := range a.sortedChains() {
+		if !c.described.Part {
+			all = append(all, a.summarizeChain(c).Standing())
+		}
+	}
+	slices.SortStableFunc(all, func(x, y record.ChainStanding) int {
+		return cmp.Or(cmp.Compare(y.BadShare(), x.BadShare()), cmp.Compare(min(y.BudgetUS, 1), min(x.BudgetUS, 1)))
+	})
+	return all[:min(len(all), record.MaxChainStandings)]
+}
+
+// Standing returns the chain in brief.
+func (c *Chain) Standing() record.ChainStanding {
+	standing := record.ChainStanding{
+		Name:     c.Name,
+		BudgetUS: c.BudgetUS,
+		Frames:   c.Frames,
+		Misses:   c.Misses,
+		Missing:  c.Missing,
+	}
+	if latency, ok := c.Latency[record.EndToEnd.String()]; ok {
+		standing.P99US = &latency.P99
+	}
+	var most int64
+	for _, hop := range c.Hops {
+		if hop.Misses+hop.Lost > most {
+			most = hop.Misses + hop.Lost
+			standing.Hop = hop.Name
+		}
+	}
+	return standing
+}
+
+// absentMessages counts those that a standing has, and the file lacks. Each chain takes note of its own.
+func (s *Summary) absentMessages(whole *record.Standing) (absent int64) {
+	for _, recorded := range whole.Chains {
+		lacking := recorded.Frames
+		for _, c := range cmp.Or(s.Watched, &Watched{}).Chains {
+			if c.Name == recorded.Name {
+				c.absent = max(recorded.Frames-c.Frames, 0)
+				lacking = min(lacking, c.absent)
+			}
+		}
+		absent += max(lacking, 0)
+	}
+	return absent
+}
+
 // addStanding sets the whole run beside the part of it that a file has.
 func (s *Summary) addStanding(whole *record.Standing) {
-	if whole == nil || whole.Frames <= s.Frames {
+	if whole == nil {
 		return
 	}
-	absent := whole.Frames - s.Frames
+	absent := max(whole.Frames-s.Frames, 0)
+	absentMessages := s.absentMessages(whole)
+	if absent == 0 && absentMessages == 0 {
+		return
+	}
 	s.AsRecorded = whole
 	s.absent = absent
 	if whole.Doubt != nil && len(s.Doubts) == 0 {
 		s.Doubts = []Doubt{{Doubt: *whole.Doubt}} // The batch that told of it has not come.
 	}
 	s.Complete = false
-	s.Problems = append(s.Problems, fmt.Sprintf(
-		"the run had %d frames and %d misses, and this file lacks %d of the frames",
-		whole.Frames, whole.Misses, absent))
+	if absent > 0 {
+		s.Problems = append(s.Problems, fmt.Sprintf(
+			"the run had %d frames and %d misses, and this file lacks %d of the frames",
+			whole.Frames, whole.Misses, absent))
+	}
+	if absentMessages > 0 {
+		s.Problems = append(s.Problems, fmt.Sprintf("this file lacks %d of its chains' messages", absentMessages))
+	}
 	for _, own := range s.AllSeries() {
 		own.absent = absent // Any of them may have been this series'.
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"jetlag/internal/record"
+	"jetlag/internal/record/recordtest"
 )
 
 // A slow link sends the seconds with misses first. Here 5% of those frames missed, and 0.005% of the run's.
@@ -92,11 +93,44 @@ func TestAStandingAgreesWithTheSummary(t *testing.T) {
 			t.Errorf("%s: %+v", name, got)
 		}
 		s := a.Summary()
-		if want := s.Latency["end_to_end"]; *got.P50US != want.P50 || *got.P99US != want.P99 || *got.MaxUS != want.Max {
+		slower := s.AllSeries()[len(s.AllSeries())-1]
+		want := slower.Latency["end_to_end"]
+		if *got.P50US != want.P50 || *got.P99US != want.P99 || *got.MaxUS != want.Max || got.Series != slower.Name {
 			t.Errorf("%s: %v, %v and %v, want %+v", name, *got.P50US, *got.P99US, *got.MaxUS, want)
 		}
 		if (got.Cause != "") != (c.misses > 0) || c.misses > 0 && got.Cause != s.Causes[0].Cause {
 			t.Errorf("%s: the cause is %q, of %+v", name, got.Cause, s.Causes)
 		}
+	}
+}
+
+func TestAStandingHasTheChainApartAndThePipelineNearestToItsBudget(t *testing.T) {
+	stack := recordtest.Stack{
+		Messages: 100,
+		Budget:   33500 * time.Microsecond, // Every fifth message takes 34 ms.
+		Drops:    func(message, hop int) bool { return message < 3 && hop == recordtest.Planner },
+	}
+	budgets := map[string]float64{"/detector": 36_000, "/planner": 8000}
+	var whole, part Analyzer
+	for _, b := range stack.Batches() {
+		if b.Series != nil {
+			b.Series.BudgetUS = budgets[b.Series.Name]
+		}
+		whole.Stamp(b)
+		whole.Add(b)
+		if b.Messages == nil || b.Messages.First == 0 {
+			part.Add(b)
+		}
+	}
+	got := whole.Standing
+	if got.Frames != 394 || got.Misses != 0 || got.Series != "/planner" || *got.P99US != 6000 || got.BudgetUS != 8000 {
+		t.Errorf("%+v", got)
+	}
+	c := got.Chains[0]
+	if c.Name != "camera-to-command" || c.Frames != 97 || c.Misses != 20 || c.Missing != 3 || *c.P99US != 34_000 {
+		t.Errorf("%+v", c)
+	}
+	if whole.Summary().AsRecorded != nil || part.Summary().AsRecorded == nil {
+		t.Error("only a file that lacks messages should lead with the standing")
 	}
 }

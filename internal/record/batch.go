@@ -66,9 +66,48 @@ type Standing struct {
 	P50US *float64 `json:"p50_us,omitempty"`
 	P99US *float64 `json:"p99_us,omitempty"`
 	MaxUS *float64 `json:"max_us,omitempty"`
-	Cause string   `json:"cause,omitempty"` // of the most misses
+	// Series names whose those are, if there are several: the one whose p99 takes the most of its budget.
+	Series string `json:"pipeline,omitempty"`
+	// BudgetUS is that series' budget, in a run with a budgets file.
+	BudgetUS float64 `json:"budget_us,omitempty"`
+	Cause    string  `json:"cause,omitempty"` // of the most misses
+	// Chains has the worst first. Their messages are in none of the counts above.
+	Chains []ChainStanding `json:"chains,omitempty"`
 	// Celsius is the hottest sensor's in the latest readings.
 	Celsius *float64 `json:"celsius,omitempty"`
+}
+
+// HasSubstance reports whether the run has frames, chains or a doubt, as the agent's own has not.
+func (s *Standing) HasSubstance() bool { return s.Frames > 0 || len(s.Chains) > 0 || s.Doubt != nil }
+
+// HasMiss reports whether a frame missed its budget, or a judged chain has a message that missed or is missing.
+func (s *Standing) HasMiss() bool {
+	return s.Misses > 0 || len(s.Chains) > 0 && s.Chains[0].BadShare() > 0
+}
+
+// MaxChainStandings is the most chains in a standing, which is sent every second.
+const MaxChainStandings = 16
+
+// ChainStanding is one chain's summary so far. One with no budget is not judged.
+type ChainStanding struct {
+	Name     string   `json:"name"`
+	BudgetUS float64  `json:"budget_us,omitempty"`
+	Frames   int64    `json:"frames"` // its messages that arrived
+	Misses   int64    `json:"misses"`
+	Missing  int64    `json:"missing"`
+	P99US    *float64 `json:"p99_us,omitempty"`
+	Hop      string   `json:"hop,omitempty"` // the one that is charged with the most of those
+}
+
+// IsJudged reports whether it has a budget, and any message to hold to that.
+func (c *ChainStanding) IsJudged() bool { return c.BudgetUS > 0 && c.Frames+c.Missing > 0 }
+
+// BadShare returns the share of its messages that missed or never arrived. It is 0 unless the chain is judged.
+func (c *ChainStanding) BadShare() float64 {
+	if !c.IsJudged() {
+		return 0
+	}
+	return float64(c.Misses+c.Missing) / float64(c.Frames+c.Missing)
 }
 
 // Note is something that happened during a run, such as the restart of a worker.

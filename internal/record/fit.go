@@ -8,7 +8,7 @@ import (
 )
 
 // largestWritten leaves room for the run's id and the sequence number, for a standing, and for zstd's framing.
-const largestWritten = MaxBatchSize - 16<<10
+const largestWritten = MaxBatchSize - 48<<10
 
 // fitted returns one or more batches that readers take, with as much of this one's content as they can hold.
 // Readings and evidence are split, and are never left out.

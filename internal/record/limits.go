@@ -35,7 +35,12 @@ var limits = map[string]limit{
 	"Batch.Telemetry": {entries: 1024},
 	"Batch.Evidence":  {entries: mostEntries},
 
-	"Standing.Cause": {bytes: wordBytes},
+	"Standing.Cause":     {bytes: wordBytes},
+	"Standing.Series":    {bytes: sentenceBytes},
+	"Standing.Chains":    {entries: MaxChainStandings},
+	"ChainStanding.Name": {bytes: lineBytes},
+	"ChainStanding.Hop":  {bytes: nameBytes},
+
 	"Note.Text":      {bytes: 4 * sentenceBytes},
 	"Tally.Calls":    {entries: 64, bytes: wordBytes},
 	"End.Error":      {bytes: pageBytes},

@@ -1862,6 +1862,164 @@ func (z *ChainBudget) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *ChainStanding) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(7)
+	var zb0001Mask uint8 /* 7 bits */
+	_ = zb0001Mask
+	if z.BudgetUS == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.P99US == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.Hop == "" {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "name"
+		o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+		o = msgp.AppendString(o, z.Name)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "budget_us"
+			o = append(o, 0xa9, 0x62, 0x75, 0x64, 0x67, 0x65, 0x74, 0x5f, 0x75, 0x73)
+			o = msgp.AppendFloat64(o, z.BudgetUS)
+		}
+		// string "frames"
+		o = append(o, 0xa6, 0x66, 0x72, 0x61, 0x6d, 0x65, 0x73)
+		o = msgp.AppendInt64(o, z.Frames)
+		// string "misses"
+		o = append(o, 0xa6, 0x6d, 0x69, 0x73, 0x73, 0x65, 0x73)
+		o = msgp.AppendInt64(o, z.Misses)
+		// string "missing"
+		o = append(o, 0xa7, 0x6d, 0x69, 0x73, 0x73, 0x69, 0x6e, 0x67)
+		o = msgp.AppendInt64(o, z.Missing)
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "p99_us"
+			o = append(o, 0xa6, 0x70, 0x39, 0x39, 0x5f, 0x75, 0x73)
+			if z.P99US == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendFloat64(o, *z.P99US)
+			}
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "hop"
+			o = append(o, 0xa3, 0x68, 0x6f, 0x70)
+			o = msgp.AppendString(o, z.Hop)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *ChainStanding) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "budget_us":
+			z.BudgetUS, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "BudgetUS")
+				return
+			}
+		case "frames":
+			z.Frames, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Frames")
+				return
+			}
+		case "misses":
+			z.Misses, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Misses")
+				return
+			}
+		case "missing":
+			z.Missing, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Missing")
+				return
+			}
+		case "p99_us":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.P99US = nil
+			} else {
+				if z.P99US == nil {
+					z.P99US = new(float64)
+				}
+				*z.P99US, bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "P99US")
+					return
+				}
+			}
+		case "hop":
+			z.Hop, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Hop")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *ChainStanding) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 10 + msgp.Float64Size + 7 + msgp.Int64Size + 7 + msgp.Int64Size + 8 + msgp.Int64Size + 7
+	if z.P99US == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Float64Size
+	}
+	s += 4 + msgp.StringPrefixSize + len(z.Hop)
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z Cost) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// map header, size 3
@@ -6049,8 +6207,8 @@ func (z Skipped) Msgsize() (s int) {
 func (z *Standing) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(10)
-	var zb0001Mask uint16 /* 10 bits */
+	zb0001Len := uint32(13)
+	var zb0001Mask uint16 /* 13 bits */
 	_ = zb0001Mask
 	if z.Missing == 0 {
 		zb0001Len--
@@ -6072,13 +6230,25 @@ func (z *Standing) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x80
 	}
-	if z.Cause == "" {
+	if z.Series == "" {
 		zb0001Len--
 		zb0001Mask |= 0x100
 	}
-	if z.Celsius == nil {
+	if z.BudgetUS == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x200
+	}
+	if z.Cause == "" {
+		zb0001Len--
+		zb0001Mask |= 0x400
+	}
+	if z.Chains == nil {
+		zb0001Len--
+		zb0001Mask |= 0x800
+	}
+	if z.Celsius == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1000
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -6145,11 +6315,33 @@ func (z *Standing) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "pipeline"
+			o = append(o, 0xa8, 0x70, 0x69, 0x70, 0x65, 0x6c, 0x69, 0x6e, 0x65)
+			o = msgp.AppendString(o, z.Series)
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "budget_us"
+			o = append(o, 0xa9, 0x62, 0x75, 0x64, 0x67, 0x65, 0x74, 0x5f, 0x75, 0x73)
+			o = msgp.AppendFloat64(o, z.BudgetUS)
+		}
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
 			// string "cause"
 			o = append(o, 0xa5, 0x63, 0x61, 0x75, 0x73, 0x65)
 			o = msgp.AppendString(o, z.Cause)
 		}
-		if (zb0001Mask & 0x200) == 0 { // if not omitted
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
+			// string "chains"
+			o = append(o, 0xa6, 0x63, 0x68, 0x61, 0x69, 0x6e, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Chains)))
+			for za0001 := range z.Chains {
+				o, err = z.Chains[za0001].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Chains", za0001)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
 			// string "celsius"
 			o = append(o, 0xa7, 0x63, 0x65, 0x6c, 0x73, 0x69, 0x75, 0x73)
 			if z.Celsius == nil {
@@ -6315,11 +6507,46 @@ func (z *Standing) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "pipeline":
+			z.Series, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Series")
+				return
+			}
+		case "budget_us":
+			z.BudgetUS, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "BudgetUS")
+				return
+			}
 		case "cause":
 			z.Cause, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Cause")
 				return
+			}
+		case "chains":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Chains")
+				return
+			}
+			if zb0003 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Chains) >= int(zb0003) {
+				z.Chains = (z.Chains)[:zb0003]
+			} else {
+				z.Chains = make([]ChainStanding, zb0003)
+			}
+			for za0001 := range z.Chains {
+				bts, err = z.Chains[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Chains", za0001)
+					return
+				}
 			}
 		case "celsius":
 			if msgp.IsNil(bts) {
@@ -6376,7 +6603,11 @@ func (z *Standing) Msgsize() (s int) {
 	} else {
 		s += msgp.Float64Size
 	}
-	s += 6 + msgp.StringPrefixSize + len(z.Cause) + 8
+	s += 9 + msgp.StringPrefixSize + len(z.Series) + 10 + msgp.Float64Size + 6 + msgp.StringPrefixSize + len(z.Cause) + 7 + msgp.ArrayHeaderSize
+	for za0001 := range z.Chains {
+		s += z.Chains[za0001].Msgsize()
+	}
+	s += 8
 	if z.Celsius == nil {
 		s += msgp.NilSize
 	} else {

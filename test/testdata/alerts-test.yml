@@ -7,6 +7,15 @@ tests:
       - {series: 'jetlag_frames_total{board="good"}', values: 0+60000x40}
       - {series: 'jetlag_misses_total{board="good"}', values: 0+6x40}
       - {series: 'jetlag_missing_total{board="good"}', values: 0+6x40}
+      - {series: 'jetlag_chain_messages_total{board="good", chain="held"}', values: 0+1800x40}
+      - {series: 'jetlag_chain_misses_total{board="good", chain="held"}', values: 0+1x40}
+      - {series: 'jetlag_chain_missing_total{board="good", chain="held"}', values: 0+0x40}
+      - {series: 'jetlag_chain_messages_total{board="robot", chain="slow"}', values: 0+1800x40}
+      - {series: 'jetlag_chain_misses_total{board="robot", chain="slow"}', values: 0+9x40}
+      - {series: 'jetlag_chain_missing_total{board="robot", chain="slow"}', values: 0+0x40}
+      - {series: 'jetlag_chain_messages_total{board="robot", chain="dead"}', values: 50+0x40}
+      - {series: 'jetlag_chain_misses_total{board="robot", chain="dead"}', values: 0+0x40}
+      - {series: 'jetlag_chain_missing_total{board="robot", chain="dead"}', values: 0+1800x40}
       - {series: 'jetlag_run_in_doubt{board="good"}', values: 0+0x40}
       - {series: 'jetlag_frames_total{board="starved"}', values: 900+0x40}
       - {series: 'jetlag_misses_total{board="starved"}', values: 0+0x40}
@@ -32,6 +41,7 @@ tests:
         exp_samples:
           - {labels: '{alertname="JetlagBudgetMissed", board="bad"}', value: 1}
           - {labels: '{alertname="JetlagBudgetMissed", board="starved"}', value: 1}
+          - {labels: '{alertname="JetlagChainBudgetMissed", board="robot"}', value: 2}
           - {labels: '{alertname="JetlagRunInDoubt", board="bad"}', value: 1}
           - {labels: '{alertname="JetlagBoardHot", board="bad"}', value: 1}
           - {labels: '{alertname="JetlagBoardSilent", board="gone"}', value: 1}

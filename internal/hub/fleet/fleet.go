@@ -7,6 +7,8 @@ import (
 	"errors"
 	"io"
 	"time"
+
+	"jetlag/internal/record"
 )
 
 // ErrUnknown means that there is no such board or run, or not any more.
@@ -47,7 +49,7 @@ type Board struct {
 	Missing int64 `json:"missing_total"`
 	// Withdrawn is what Missing has also lost: periods of a pipeline that turned out to have another rate.
 	Withdrawn int64 `json:"-"`
-	// Latest is the run with frames or a doubt that was heard of last.
+	// Latest is the run with frames, chains or a doubt that was heard of last.
 	Latest *Run `json:"latest,omitempty"`
 }
 
@@ -74,7 +76,10 @@ type Run struct {
 	Missing   int64     `json:"missing"`         // periods with no frame
 	Doubt     string    `json:"doubt,omitempty"` // what keeps it from passing, whatever its counts
 	P99US     *float64  `json:"p99_us,omitempty"`
+	Series    string    `json:"pipeline,omitempty"` // whose p99 and budget those are, if there are several
 	Cause     string    `json:"cause,omitempty"`
+	// Chains has the worst first. Their messages are in no count of frames.
+	Chains []record.ChainStanding `json:"chains,omitempty"`
 }
 
 // Health is the state of the hub itself.

@@ -7,6 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"jetlag/internal/hub/fleet"
+	"jetlag/internal/record"
 )
 
 var now = time.Unix(1e9, 0)
@@ -84,5 +85,28 @@ func TestMissingFramesAndDoubtsRankABoard(t *testing.T) {
 	all := fleet.Total(boards, time.Time{})
 	if all.Judged != 3 || all.Failing != 2 || all.InDoubt != 1 || all.Missing != 50 || *all.MissShare != 0.15 {
 		t.Errorf("%+v", all)
+	}
+}
+
+func TestABoardWhoseChainFailsIsNotFineHoweverManyFramesItHas(t *testing.T) {
+	chain := func(misses, missing int64) []record.ChainStanding {
+		return []record.ChainStanding{{Name: "to-wheels", BudgetUS: 80, Frames: 90, Misses: misses, Missing: missing}}
+	}
+	boards := []*fleet.Board{
+		{Name: "clean", Latest: &fleet.Run{Chains: chain(0, 0)}},
+		{Name: "found", Latest: &fleet.Run{Chains: []record.ChainStanding{{Frames: 5, Missing: 5}}}},
+		{Name: "frames", Latest: &fleet.Run{Frames: 1000, Misses: 1, BudgetUS: 10}},
+		{Name: "lossy", Latest: &fleet.Run{Chains: chain(0, 10)}},
+		{Name: "slow", Latest: &fleet.Run{Frames: 1e6 - 1000, BudgetUS: 10, Chains: chain(18, 0)}},
+	}
+	fleet.Sort(boards, "misses")
+	for i, want := range []string{"slow", "lossy", "frames", "clean", "found"} {
+		if boards[i].Name != want {
+			t.Errorf("place %d has %s, want %s", i, boards[i].Name, want)
+		}
+	}
+	want := fleet.Group{Boards: 5, Judged: 4, Failing: 3, FailingChains: 2, Frames: 1e6, Misses: 1, MissShare: new(1e-6)}
+	if diff := cmp.Diff(want, fleet.Total(boards, time.Time{})); diff != "" {
+		t.Error(diff)
 	}
 }

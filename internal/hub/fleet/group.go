@@ -16,13 +16,14 @@ type Group struct {
 	Stopped int    `json:"stopped"`
 	InDoubt int    `json:"in_doubt"`        // boards whose latest run has a doubt
 	Twins   int    `json:"twins,omitempty"` // boards that share their name with another
-	// These cover the Judged boards: those whose latest run has a [Run.MissShare].
-	Judged    int      `json:"judged"`
-	Failing   int      `json:"missing"` // boards with a miss or a missing frame
-	Frames    int64    `json:"frames"`
-	Misses    int64    `json:"misses"`
-	Missing   int64    `json:"missing_frames"`
-	MissShare *float64 `json:"miss_share,omitempty"`
+	// These cover the Judged boards: those whose latest run has a [Run.MissShare], or a chain that is judged.
+	Judged        int      `json:"judged"`
+	Failing       int      `json:"missing"`                     // boards with a frame or a message that missed or is missing
+	FailingChains int      `json:"missing_in_chains,omitempty"` // boards with such a message
+	Frames        int64    `json:"frames"`
+	Misses        int64    `json:"misses"`
+	Missing       int64    `json:"missing_frames"`
+	MissShare     *float64 `json:"miss_share,omitempty"`
 	// Each of these is one board's p99. Of two in the middle, the higher is the median.
 	MedianP99US *float64 `json:"median_board_p99_us,omitempty"`
 	WorstP99US  *float64 `json:"worst_board_p99_us,omitempty"`
@@ -45,7 +46,7 @@ func Property(name string) func(*Board) string {
 	return nil
 }
 
-// Groups splits boards by a property, with the highest share of misses first.
+// Groups splits boards by a property, with the most failing chains first, and then the highest share of misses.
 func Groups(boards []*Board, property func(*Board) string, now time.Time) (groups []Group) {
 	members := map[string][]*Board{}
 	for _, b := range boards {
@@ -57,7 +58,8 @@ func Groups(boards []*Board, property func(*Board) string, now time.Time) (group
 		groups = append(groups, g)
 	}
 	slices.SortStableFunc(groups, func(a, b Group) int {
-		return cmp.Or(highFirst(a.MissShare, b.MissShare), strings.Compare(a.Value, b.Value))
+		byChains := cmp.Compare(b.FailingChains, a.FailingChains)
+		return cmp.Or(byChains, highFirst(a.MissShare, b.MissShare), strings.Compare(a.Value, b.Value))
 	})
 	return groups
 }
@@ -70,9 +72,7 @@ func Total(boards []*Board, now time.Time) Group {
 	states := map[State]int{}
 	for _, b := range boards {
 		states[b.State(now)]++
-		if highFirst(b.Celsius, g.MaxCelsius) < 0 {
-			g.MaxCelsius = b.Celsius
-		}
+		g.MaxCelsius = higher(g.MaxCelsius, b.Celsius)
 		if p99 := b.Latest.p99(); p99 != nil {
 			p99s = append(p99s, *p99)
 		}
@@ -83,19 +83,24 @@ func Total(boards []*Board, now time.Time) Group {
 			g.InDoubt++
 		}
 		if r := b.Latest; r.MissShare() != nil {
-			g.Judged++
 			g.Frames += r.Frames
 			g.Misses += r.Misses
 			g.Missing += r.Missing
-			if r.Misses+r.Missing > 0 {
+		}
+		if share := b.Latest.worstShare(); share != nil {
+			g.Judged++
+			if *share > 0 {
 				g.Failing++
-				causes[r.Cause]++
+				causes[b.Latest.Cause]++
 			}
+		}
+		if share := b.Latest.chainShare(); share != nil && *share > 0 {
+			g.FailingChains++
 		}
 	}
 	g.Silent = states[Silent]
 	g.Stopped = states[Stopped]
-	if g.Judged > 0 {
+	if g.Frames+g.Missing > 0 {
 		g.MissShare = missShare(g.Frames, g.Misses, g.Missing)
 	}
 	slices.Sort(p99s)

@@ -47,9 +47,22 @@ func missShare(frames, misses, missing int64) *float64 {
 
 func (r *Run) inDoubt() bool { return r != nil && r.Doubt != "" }
 
-// badness is the MissShare, except that a run in doubt comes just above those in which nothing missed.
+// chainShare returns the worst share of any chain's messages that missed or never came. It is nil if none is judged.
+func (r *Run) chainShare() (worst *float64) {
+	for _, c := range cmp.Or(r, &Run{}).Chains {
+		if c.IsJudged() {
+			worst = higher(worst, new(c.BadShare()))
+		}
+	}
+	return worst
+}
+
+// worstShare is that of its frames or of its worst chain, so that many frames cannot hide a chain's few messages.
+func (r *Run) worstShare() *float64 { return higher(r.MissShare(), r.chainShare()) }
+
+// badness is the worstShare, except that a run in doubt comes just above those in which nothing missed.
 func (r *Run) badness() *float64 {
-	share := r.MissShare()
+	share := r.worstShare()
 	if r.inDoubt() && (share == nil || *share == 0) {
 		return new(math.SmallestNonzeroFloat64)
 	}
@@ -82,6 +95,13 @@ func highFirst(a, b *float64) int {
 		return 1
 	}
 	return 0
+}
+
+func higher(a, b *float64) *float64 {
+	if highFirst(b, a) < 0 {
+		return b
+	}
+	return a
 }
 
 var orders = map[string]func(a, b *Board) int{
@@ -117,6 +137,9 @@ func (b *Board) Matches(words []string) bool {
 	texts := []string{b.Name, b.Serial, b.Twin, b.Model, b.JetPack}
 	if r := b.Latest; r != nil {
 		texts = append(texts, r.Profile, r.Cause)
+		for _, c := range r.Chains {
+			texts = append(texts, c.Name)
+		}
 	}
 	for name, value := range b.Labels {
 		texts = append(texts, name+"="+value)

@@ -78,7 +78,7 @@ func (b *Board) Add(account Run) {
 func (b *Board) rank(run Run) {
 	b.promote(&b.Latest, run)
 	// A run whose frames could not be seen takes the place of the last one too, or the board would look well.
-	if run.Counted != (Counts{}) || run.Standing != nil && run.Standing.Doubt != "" {
+	if run.Counted != (Counts{}) || run.Standing != nil && (run.Standing.Doubt != "" || run.Standing.Chains != nil) {
 		before := b.Find(b.WithFrames)
 		b.promote(&b.WithFrames, run)
 		if before != nil && before.ID != b.WithFrames && !before.sameBoot(run) {

@@ -52,12 +52,16 @@ func TestTotalsAreTheSameWhateverComesLateOrTwice(t *testing.T) {
 func TestNoBatchMakesARecordThatCannotBeStored(t *testing.T) {
 	account, err := Tell(&record.Batch{
 		Manifest: &record.Manifest{BudgetUS: math.Inf(1)},
-		Standing: &record.Standing{P99US: new(math.NaN())},
+		Standing: &record.Standing{
+			P99US: new(math.NaN()), BudgetUS: math.NaN(),
+			Chains: []record.ChainStanding{{BudgetUS: math.Inf(1), P99US: new(math.NaN())}},
+		},
 	}, time.Now())
 	if _, jsonErr := json.Marshal(account); err != nil || jsonErr != nil {
 		t.Error(err, jsonErr)
 	}
-	for _, lowering := range []record.Standing{{Frames: -1}, {Missing: -1}} {
+	lowerings := []record.Standing{{Frames: -1}, {Missing: -1}, {Chains: []record.ChainStanding{{Misses: -1}}}}
+	for _, lowering := range lowerings {
 		if _, err = Tell(&record.Batch{Standing: &lowering}, time.Now()); !errors.Is(err, record.ErrBadBatch) {
 			t.Errorf("%+v would lower the totals: %v", lowering, err)
 		}
@@ -94,5 +98,18 @@ func TestABoardsTextIsKeptShortAndPrintable(t *testing.T) {
 		if got := clip(text); got != want {
 			t.Errorf("%q became %q", text, got)
 		}
+	}
+}
+
+func TestARunOfOnlyChainsIsShownAndAddsNoFrames(t *testing.T) {
+	var board Board
+	board.Admit(Run{ID: "a"})
+	standing := &record.Standing{Chains: []record.ChainStanding{{Name: "a\nb", BudgetUS: 9, Frames: 50, Misses: 2}}}
+	account, _ := Tell(&record.Batch{Run: "a", Standing: standing}, time.Unix(1e9, 0))
+	board.Add(account)
+	got := board.View(fleet.ID{}, false)
+	want := record.ChainStanding{Name: `a\nb`, BudgetUS: 9, Frames: 50, Misses: 2}
+	if got.Frames != 0 || got.Misses != 0 || got.Latest == nil || got.Latest.Chains[0] != want {
+		t.Errorf("%+v, with the run %+v", got, got.Latest)
 	}
 }

@@ -67,11 +67,14 @@ type Standing struct {
 	HeardAt time.Time `json:"heard_at"`
 	AtUS    int64     `json:"at_us"`
 	Counts
-	P99US   *float64 `json:"p99_us,omitempty"`
-	Cause   string   `json:"cause,omitempty"`
-	Doubt   string   `json:"doubt,omitempty"`
-	Celsius *float64 `json:"celsius,omitempty"`
-	Steady  Steady   `json:"steady,omitzero"`
+	P99US    *float64               `json:"p99_us,omitempty"`
+	Series   string                 `json:"pipeline,omitempty"`
+	BudgetUS float64                `json:"budget_us,omitempty"`
+	Chains   []record.ChainStanding `json:"chains,omitempty"`
+	Cause    string                 `json:"cause,omitempty"`
+	Doubt    string                 `json:"doubt,omitempty"`
+	Celsius  *float64               `json:"celsius,omitempty"`
+	Steady   Steady                 `json:"steady,omitzero"`
 }
 
 // mostCounted is what 100 kHz gives in 89 years, and what a clock of microseconds shows after 9.
@@ -84,25 +87,44 @@ func Tell(b *record.Batch, at time.Time) (Run, error) {
 		r.About = aboutOf(b.Manifest)
 	}
 	if s := b.Standing; s != nil {
-		if min(s.Frames, s.Misses, s.Missing) < 0 || max(s.Frames, s.Misses, s.Missing) > mostCounted {
-			return Run{}, fmt.Errorf("%w: no run has %d frames and %d misses, with %d missing",
-				record.ErrBadBatch, s.Frames, s.Misses, s.Missing)
+		if err := checkCounts(s.Frames, s.Misses, s.Missing); err != nil {
+			return Run{}, err
 		}
 		r.Counted = Counts{Frames: s.Frames, Misses: s.Misses, Missing: s.Missing}
 		r.Standing = &Standing{
-			Seq:     b.Seq,
-			HeardAt: at,
-			AtUS:    min(max(s.AtUS, 0), mostCounted),
-			Counts:  r.Counted,
-			P99US:   finite(s.P99US),
-			Cause:   clip(s.Cause),
-			Celsius: finite(s.Celsius),
+			Seq:      b.Seq,
+			HeardAt:  at,
+			AtUS:     min(max(s.AtUS, 0), mostCounted),
+			Counts:   r.Counted,
+			P99US:    finite(s.P99US),
+			Series:   clip(s.Series),
+			BudgetUS: finiteOrZero(s.BudgetUS),
+			Cause:    clip(s.Cause),
+			Celsius:  finite(s.Celsius),
 		}
 		if s.Doubt != nil {
 			r.Standing.Doubt = clip(s.Doubt.Text)
 		}
+		for _, c := range s.Chains {
+			if err := checkCounts(c.Frames, c.Misses, c.Missing); err != nil {
+				return Run{}, err
+			}
+			c.Name = clip(c.Name)
+			c.Hop = clip(c.Hop)
+			c.BudgetUS = finiteOrZero(c.BudgetUS)
+			c.P99US = finite(c.P99US)
+			r.Standing.Chains = append(r.Standing.Chains, c)
+		}
 	}
 	return r, nil
+}
+
+func checkCounts(frames, misses, missing int64) error {
+	if min(frames, misses, missing) < 0 || max(frames, misses, missing) > mostCounted {
+		return fmt.Errorf("%w: no run has %d frames and %d misses, with %d missing",
+			record.ErrBadBatch, frames, misses, missing)
+	}
+	return nil
 }
 
 func aboutOf(m *record.Manifest) *About {
@@ -112,9 +134,7 @@ func aboutOf(m *record.Manifest) *About {
 		Serial:   plainID(m.Host.Serial),
 		Boot:     clip(m.Host.BootID),
 		OriginUS: m.OriginNS / 1000,
-	}
-	if finite(&m.BudgetUS) != nil {
-		about.BudgetUS = m.BudgetUS
+		BudgetUS: finiteOrZero(m.BudgetUS),
 	}
 	if record.CheckLabels(m.Labels) == nil {
 		about.Labels = m.Labels
@@ -146,6 +166,8 @@ func finite(x *float64) *float64 {
 	}
 	return x
 }
+
+func finiteOrZero(x float64) float64 { return *cmp.Or(finite(&x), new(0.0)) }
 
 // Join returns what two accounts of a run say together. Neither their order nor a repetition changes that.
 func (r Run) Join(other Run) Run {

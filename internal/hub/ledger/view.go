@@ -79,7 +79,10 @@ func (r Run) view() fleet.Run {
 		view.Missing = s.Missing
 		view.Doubt = s.Doubt
 		view.P99US = s.P99US
+		view.Series = s.Series
+		view.BudgetUS = cmp.Or(s.BudgetUS, view.BudgetUS)
 		view.Cause = s.Cause
+		view.Chains = s.Chains
 	}
 	return view
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"jetlag/internal/hub/fleet"
+	"jetlag/internal/record"
 	"jetlag/internal/report/metricnames"
 	"jetlag/internal/sys/termtext"
 )
@@ -155,12 +156,27 @@ func (s series) board(b *fleet.Board) (leftOut int) {
 		if r.BudgetUS > 0 {
 			s.add(metricnames.Budget, gauge, r.BudgetUS/1e6)
 		}
+		s.chains(r.Chains)
 	}
 	labels := bounded(b.Labels, maxLabels)
 	for label, value := range labels {
 		s.add(metricnames.LabelInfo, gauge, 1, label, labelValue(value))
 	}
 	return len(b.Labels) - len(labels)
+}
+
+func (s series) chains(all []record.ChainStanding) {
+	for name, c := range bounded(metricnames.WithBudgets(all), record.MaxChainStandings) {
+		for _, f := range metricnames.OfChains {
+			kind := prometheus.GaugeValue
+			if f.IsCounter() {
+				kind = prometheus.CounterValue
+			}
+			if value := f.Value(c); value != nil {
+				s.add(f.Family, kind, *value, name)
+			}
+		}
+	}
 }
 
 // bounded keeps the first entries by name, so that each scrape has the same. Of two names

@@ -11,6 +11,7 @@ import (
 	"jetlag/internal/hub/fleet"
 	"jetlag/internal/hub/fleet/fleettest"
 	"jetlag/internal/hub/metrics"
+	"jetlag/internal/record"
 	"jetlag/internal/report/metricnames"
 )
 
@@ -89,4 +90,21 @@ func TestWhatGoesBeyondTheLimitsIsLeftOutAndCounted(t *testing.T) {
 	f.Put(fleet.Board{Name: "a", Labels: labels}, fleet.Board{Name: long + "1"}, fleet.Board{Name: long + "2"})
 	want := []string{"jetlag_hub_boards 3\n", "jetlag_hub_omitted_boards 1\n", "jetlag_hub_omitted_labels 4\n"}
 	scrape(t, f, want, nil)
+}
+
+func TestEachChainWithABudgetHasSeriesOfItsOwn(t *testing.T) {
+	f := new(fleettest.Fleet)
+	f.Put(fleet.Board{Name: "a", Latest: &fleet.Run{Chains: []record.ChainStanding{
+		{Name: "c", BudgetUS: 80_000, Frames: 90, Misses: 4, Missing: 3, P99US: new(95_000.0)},
+		{Name: "c", BudgetUS: 1}, // A repeated series would fail the scrape.
+		{Name: "found", Frames: 7},
+	}}})
+	scrape(t, f, []string{
+		`jetlag_frames_total{board="a"} 0` + "\n",
+		`jetlag_chain_messages_total{board="a",chain="c"} 90` + "\n",
+		`jetlag_chain_misses_total{board="a",chain="c"} 4` + "\n",
+		`jetlag_chain_missing_total{board="a",chain="c"} 3` + "\n",
+		`jetlag_chain_budget_seconds{board="a",chain="c"} 0.08` + "\n",
+		`jetlag_chain_p99_seconds{board="a",chain="c"} 0.095` + "\n",
+	}, []string{`jetlag_chain_messages_total{board="a",chain="found"}`})
 }

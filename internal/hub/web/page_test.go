@@ -14,6 +14,7 @@ import (
 
 	"jetlag/internal/hub/fleet"
 	"jetlag/internal/hub/fleet/fleettest"
+	"jetlag/internal/record"
 	"jetlag/internal/testkit/browsertest"
 )
 
@@ -319,4 +320,27 @@ func TestNoBoardsNoBrokerAndNoHubInABrowser(t *testing.T) {
 	proxy.Close()
 	b.Awaits("#trouble", "The hub does not answer (no connection).")
 	b.Portray("hub-no-hub")
+}
+
+func TestThePageShowsAChainThatMissesApartFromTheFrames(t *testing.T) {
+	t.Parallel()
+	h := newHub(t)
+	b := browsertest.New(t)
+	robot := heard("robot", 30_000, 0, 500)
+	robot.Latest.Series = "/detector"
+	robot.Latest.Chains = []record.ChainStanding{
+		{Name: "camera-to-command", BudgetUS: 80e3, Frames: 396, Misses: 6, Missing: 4, P99US: new(95e3), Hop: "/planner"},
+		{Name: "/scan -> /map", Frames: 100, P99US: new(4e3)},
+	}
+	h.Put(heard("clean", 300, 0, 900), robot)
+	b.Visit(h.URL + "/")
+	b.Awaits("#verdict", "1 of 2 boards missed the budget", "On 1 board, a chain missed")
+	b.Shows(firstRow, "robot", "500 µs /detector · budget 1 ms", "0% 0 of 30,000 2.5% chain camera-to-command")
+	b.Portray("hub-chain-fleet")
+	b.Click(firstRow + " a")
+	b.Awaits("#board", "the chain camera-to-command missed its budget")
+	b.Shows("#chains tbody", "camera-to-command 95 ms budget 80 ms 2.5% 6 of 396 · 4 missing /planner",
+		"/scan -> /map 4 ms – no budget")
+	b.FitsAPhone("html, .scroll")
+	b.Portray("hub-chain-board")
 }

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -46,6 +47,9 @@ func (r *recentRuns) add(b *record.Batch) {
 		run.Standing = b.Standing
 		run.standingSeq = b.Seq
 	}
+	if run.Standing != nil {
+		run.BudgetUS = cmp.Or(run.Standing.BudgetUS, run.BudgetUS)
+	}
 }
 
 // showsRunOfFrames tells other runs from the agent's own. The batch has a manifest or a standing.
@@ -53,7 +57,7 @@ func showsRunOfFrames(b *record.Batch) bool {
 	if b.Manifest != nil {
 		return b.Manifest.Kind() != record.AgentRun
 	}
-	return b.Standing.Frames != 0 || b.Standing.Doubt != nil
+	return b.Standing.HasSubstance()
 }
 
 // makeRoom drops from a full list the oldest run that is not live, or else the oldest of all.

@@ -11,6 +11,7 @@ import (
 	"jetlag/internal/record"
 	"jetlag/internal/report/block"
 	"jetlag/internal/report/textreport"
+	"jetlag/internal/report/wording"
 	"jetlag/internal/sys/mono"
 	"jetlag/internal/sys/termtext"
 )
@@ -112,6 +113,12 @@ func (s *Status) Text(w io.Writer) error {
 	add("pipeline", "%s", s.Pipeline.describe())
 	for _, run := range s.Runs[max(len(s.Runs)-3, 0):] {
 		add("run", "%s", run.describe())
+		if run.Standing != nil {
+			const mostChains = 3
+			for _, c := range run.Standing.Chains[:min(len(run.Standing.Chains), mostChains)] {
+				add("chain", "%s", wording.ChainStanding(termtext.ASCIISigns, c))
+			}
+		}
 	}
 	for _, note := range s.Notes {
 		add("note", "%v ago: %s", elapsed(note.AgoS), note.Text)
@@ -186,6 +193,9 @@ func (r *RunStatus) describe() string {
 		text += andMissing(s.Missing)
 		if s.P99US != nil {
 			text += fmt.Sprintf(", p99 %g us", *s.P99US)
+		}
+		if s.Series != "" {
+			text += " in " + s.Series
 		}
 		if s.Doubt != nil {
 			text += "; in doubt: " + s.Doubt.Text

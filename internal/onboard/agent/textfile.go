@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"jetlag/internal/record"
 	"jetlag/internal/report/metricnames"
 	"jetlag/internal/sys/files"
 	"jetlag/internal/sys/termtext"
@@ -47,7 +48,7 @@ var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 // add writes one sample. labels are the values of the family's labels, after that of the board.
 func (e *exposition) add(f metricnames.Family, value float64, labels ...string) {
 	kind := "gauge"
-	if strings.HasSuffix(f.Name, "_total") {
+	if f.IsCounter() {
 		kind = "counter"
 	}
 	if e.family != f.Name {
@@ -59,6 +60,17 @@ func (e *exposition) add(f metricnames.Family, value float64, labels ...string) 
 		pairs = append(pairs, f.Labels[i]+`="`+escaper.Replace(termtext.Line(text))+`"`)
 	}
 	fmt.Fprintf(e, "%s{%s} %s\n", f.Name, strings.Join(pairs, ","), strconv.FormatFloat(value, 'f', -1, 64))
+}
+
+func (e *exposition) addChains(all []record.ChainStanding) {
+	byName := metricnames.WithBudgets(all)
+	for _, f := range metricnames.OfChains {
+		for _, name := range slices.Sorted(maps.Keys(byName)) {
+			if value := f.Value(byName[name]); value != nil {
+				e.add(f.Family, *value, name)
+			}
+		}
+	}
 }
 
 // The metrics that only an agent has.
@@ -97,6 +109,9 @@ func metrics(s *Status, now time.Time) string {
 	}
 	if latest.BudgetUS > 0 {
 		e.add(metricnames.Budget, latest.BudgetUS/1e6)
+	}
+	if latest.Standing != nil {
+		e.addChains(latest.Standing.Chains)
 	}
 	e.add(recordingMetric, metricnames.Truth(s.Trouble == ""))
 	e.add(failuresMetric, float64(s.Pipeline.Failures))

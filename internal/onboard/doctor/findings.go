@@ -8,6 +8,7 @@ import (
 
 	"jetlag/internal/analysis/causes"
 	"jetlag/internal/record"
+	"jetlag/internal/report/wording"
 	"jetlag/internal/sys/inventory"
 	"jetlag/internal/sys/sensorname"
 	"jetlag/internal/sys/termtext"
@@ -200,8 +201,12 @@ func (r *Report) ofFrames() (found []Finding) {
 		return nil
 	}
 	f := r.Recorded.Frames
+	fix := fmt.Sprintf("Take it with jetlag dump --run %.8s --max 20k, and run jetlag why.", f.Run)
+	if len(f.Chains) > 0 && f.Chains[0].BadShare() > 0 {
+		text := "In the latest run, " + wording.ChainStanding(termtext.ASCIISigns, f.Chains[0]) + "."
+		found = append(found, warning(69, text, fix))
+	}
 	if f.Misses+f.Missing > 0 {
-		fix := fmt.Sprintf("Take it with jetlag dump --run %.8s --max 20k, and run jetlag why.", f.Run)
 		found = append(found, warning(70, describeMisses(&f.Standing), fix))
 	}
 	if f.Doubt != nil {

@@ -28,7 +28,7 @@ type Recorded struct {
 	Boot         int       `json:"boot,omitempty"`
 	AgentStopped bool      `json:"agent_stopped,omitempty"` // in this boot; also if it has long stored nothing
 	LastBoot     *LastBoot `json:"last_boot,omitempty"`
-	Frames       *Frames   `json:"frames,omitempty"` // the latest run with any or a doubt, of this boot or the last
+	Frames       *Frames   `json:"frames,omitempty"` // the latest run with any, a chain or a doubt, of this boot or the last
 }
 
 // LastBoot is the last one before this in which an agent ran.
@@ -71,7 +71,7 @@ func readRecorded(board profiles.Controller) *Recorded {
 		r.AgentStopped = own.Ended || mono.Now()-own.StoredBy > longestSilence
 	}
 	for _, run := range slices.Concat(last, this) {
-		if s := run.Standing; s != nil && (s.Frames > 0 || s.Doubt != nil) && run.Kind != record.UnknownRun {
+		if s := run.Standing; s != nil && s.HasSubstance() && run.Kind != record.UnknownRun {
 			r.Frames = &Frames{Run: run.ID, Boot: run.Boot, Command: run.Command, Standing: *s}
 		}
 	}

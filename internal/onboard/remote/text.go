@@ -8,6 +8,7 @@ import (
 
 	"jetlag/internal/report/block"
 	"jetlag/internal/report/textreport"
+	"jetlag/internal/report/wording"
 	"jetlag/internal/sys/termtext"
 )
 
@@ -21,6 +22,12 @@ func (all *Runs) WriteText(w io.Writer) error {
 		table.Add(r.row()...)
 	}
 	blocks := []block.Block{table}
+	for _, r := range all.Runs {
+		if s := r.Standing; s != nil && len(s.Chains) > 0 {
+			worst := wording.ChainStanding(termtext.ASCIISigns, s.Chains[0])
+			blocks = append(blocks, block.Field{Label: fmt.Sprintf("%.8s", r.ID), Text: worst})
+		}
+	}
 	if all.Earlier > 0 {
 		text := termtext.Count(int64(all.Earlier)) + " earlier runs are left out."
 		blocks = append(blocks, block.Paragraph(text))

@@ -114,3 +114,37 @@ func TestALiveSummaryOvertakesAnHourOfBacklog(t *testing.T) {
 		}
 	}
 }
+
+func TestAtTheCapEachChainKeepsItsLatestDescriptionAndItsBadMessages(t *testing.T) {
+	t.Parallel()
+	b := newBoard(t, 1<<20)
+	r := b.begin("")
+	var bad, good, early, latest record.ID
+	sent := func(batch record.Batch) record.ID {
+		r.send(batch)
+		return b.given[len(b.given)-1].ID
+	}
+	describe := func(id int) record.ID {
+		return sent(record.Batch{Kind: record.KindChain, Chain: &record.Chain{ID: id}})
+	}
+	for second := range 2000 {
+		r.second(false)
+		messages := &record.Messages{Chain: 1, UnitNS: 1000, Bad: second == 100}
+		messages.Append(&record.Message{Index: int64(second)})
+		id := sent(record.Batch{Kind: record.KindMessages, Messages: messages})
+		switch second {
+		case 100:
+			bad = id
+			early = describe(2)
+			latest = describe(2)
+		case 110:
+			good = id
+		}
+		describe(1)
+	}
+	all := held(t, b.dir)
+	if all[bad] == nil || all[latest] == nil || all[good] != nil || all[early] != nil {
+		t.Errorf("bytes of the bad messages %d and the good ones %d, of the latest description %d and the one before %d",
+			len(all[bad]), len(all[good]), len(all[latest]), len(all[early]))
+	}
+}

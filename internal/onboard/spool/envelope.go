@@ -20,8 +20,9 @@ const (
 	kindSeries
 	kindEnd
 	kindSummary // any other
-	kindFrames
+	kindFrames  // or messages
 	kindContext // telemetry and evidence
+	kindChain
 )
 
 func kindOf(b *record.Batch) kind {
@@ -32,9 +33,11 @@ func kindOf(b *record.Batch) kind {
 		return kindTally
 	case b.Kind == record.KindSeries:
 		return kindSeries
+	case b.Kind == record.KindChain:
+		return kindChain
 	case b.Kind == record.KindEnd:
 		return kindEnd
-	case b.Kind == record.KindFrames:
+	case b.Kind == record.KindFrames, b.Kind == record.KindMessages:
 		return kindFrames
 	case b.Class() == record.ClassSummary:
 		return kindSummary
@@ -65,7 +68,7 @@ type header struct {
 	Size     uint32 // of the body
 	Kind     kind
 	Class    record.Class
-	Series   uint8  // the id of the series that the batch describes, if it is of that kind; 256 wraps to 0
+	Series   uint8  // the id of the series or chain that the batch describes, if any; 256 wraps to 0
 	Sender   Sender // of a batch; in an index, who has the most in the segment
 	Position uint64 // counts the spool's envelopes from 1; an index has none
 	Stored   moment

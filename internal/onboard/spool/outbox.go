@@ -62,7 +62,7 @@ func (s *Spool) offer(h *header, data []byte) {
 }
 
 // isCumulative reports whether each batch of this kind says all that those before it said.
-func (k kind) isCumulative() bool { return k == kindTally || k == kindSeries }
+func (k kind) isCumulative() bool { return k == kindTally || k == kindSeries || k == kindChain }
 
 func (h *header) supersedes(old *header) bool {
 	return h.Kind.isCumulative() && h.Kind == old.Kind && h.Run == old.Run && h.Series == old.Series && h.Seq > old.Seq

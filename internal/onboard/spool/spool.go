@@ -144,6 +144,8 @@ func (s *Spool) Store(from Sender, data []byte) error {
 	h.Run, _ = parseRunID(b.Run) // unpacking has checked it
 	if b.Series != nil {
 		h.Series = uint8(b.Series.ID)
+	} else if b.Chain != nil {
+		h.Series = uint8(b.Chain.ID)
 	}
 	counted, more := s.count(&h, b.Standing)
 	totals := s.totals.plus(more)

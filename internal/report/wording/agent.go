@@ -2,6 +2,7 @@ package wording
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,13 +16,43 @@ import (
 // asRecordedSentence answers for the whole run, since a slow link and a full spool keep the worst frames and drop the
 // rest.
 func asRecordedSentence(n termtext.Notation, s *analysis.Summary) string {
+	return asRecordedSentences(n, s)[0]
+}
+
+// asRecordedSentences has one for each chain with a budget and one for the frames, the gravest first.
+func asRecordedSentences(n termtext.Notation, s *analysis.Summary) (sentences []string) {
+	whole := s.AsRecorded
+	failing := 0
+	for i, c := range whole.Chains {
+		if c.BudgetUS > 0 || i == 0 && whole.Frames == 0 {
+			sentences = append(sentences, "As recorded, "+ChainStanding(n, c)+".")
+		}
+		if c.BadShare() > 0 {
+			failing++
+		}
+	}
+	switch {
+	case whole.Frames == 0 && len(sentences) > 0:
+		return sentences
+	case whole.Misses+whole.Missing > 0:
+		return slices.Insert(sentences, failing, framesAsRecorded(n, s))
+	}
+	return append(sentences, framesAsRecorded(n, s))
+}
+
+func framesAsRecorded(n termtext.Notation, s *analysis.Summary) string {
 	whole := s.AsRecorded
 	budget := budgetName(n, s.Manifest)
+	hasBudget := s.Manifest == nil || s.Manifest.BudgetUS > 0
+	if whole.BudgetUS > 0 {
+		budget = "budget" // Each pipeline has its own.
+		hasBudget = true
+	}
 	frames := counted(whole.Frames, "frame")
 	absent := periodsWithNoFrame(whole.Missing, whole.Frames)
 	andAbsent := markIf(whole.Missing > 0, ", and "+absent)
 	switch {
-	case s.Manifest != nil && s.Manifest.BudgetUS == 0:
+	case !hasBudget:
 		return fmt.Sprintf("As recorded, there were %s, and no budget to miss%s.", frames, andAbsent)
 	case whole.Misses > 0:
 		return fmt.Sprintf("As recorded, the %s was missed in %s of %s (%.3g%%)%s.",
@@ -38,14 +69,24 @@ func asRecordedSentence(n termtext.Notation, s *analysis.Summary) string {
 func asRecordedDetails(n termtext.Notation, s *analysis.Summary) []block.Block {
 	var l list
 	whole := s.AsRecorded
+	for _, sentence := range asRecordedSentences(n, s)[1:] {
+		l.paragraph("%s", sentence)
+	}
 	if whole.P50US != nil && whole.P99US != nil && whole.MaxUS != nil {
-		l.paragraph("Their end_to_end had p50 %s, p99 %s and max %s.",
+		whose := "Their end_to_end"
+		if whole.Series != "" {
+			whose = "In " + whole.Series + ", end_to_end"
+		}
+		l.paragraph("%s had p50 %s, p99 %s and max %s.", whose,
 			n.Span(*whole.P50US), n.Span(*whole.P99US), n.Span(*whole.MaxUS))
 	}
 	if whole.Cause != "" {
 		l.paragraph("The top cause was %s.", whole.Cause)
 	}
 	switch {
+	case len(whole.Chains) > 0:
+		l.paragraph("The details below cover only this file's frames and messages. " +
+			"Seconds with a miss are sent first and kept longest, so they may look worse than the run was.")
 	case s.Frames == 0:
 		l.paragraph("This file has none of those frames.")
 	case s.Misses == 0:

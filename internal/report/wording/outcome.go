@@ -57,7 +57,7 @@ func RunOutcome(s *analysis.Summary) Outcome {
 		return Failed
 	case s.Verdict == analysis.Inconclusive || len(s.Doubts) > 0:
 		return Inconclusive
-	case s.Misses > 0 || s.AsRecorded != nil && s.AsRecorded.Misses > 0:
+	case s.Misses > 0 || s.AsRecorded != nil && s.AsRecorded.HasMiss():
 		return Missed
 	case s.MissingFrames() > 0 || s.AsRecorded != nil && s.AsRecorded.Missing > 0:
 		return FramesMissing

@@ -3,10 +3,14 @@ const backToFleet = () => h("p", {class: "crumb"}, h("a", {href: link({board: nu
 
 function boardView(board) {
   const run = board.latest, labels = Object.entries(board.labels ?? {}).map(([name, value]) => `${name}=${value}`);
+  const tone = stateTones[board.state] ?? "";
   return [
     backToFleet(),
-    h("section", {class: `verdict ${stateTones[board.state] ?? ""}`, id: "board"}, h("p", {class: "badge"}, board.state), h("h1", {}, board.name),
+    h("section", {class: `verdict ${chainsOf(run).some(chainFails) ? "bad" : tone}`, id: "board"},
+      h("p", {class: `badge ${tone}`}, board.state), h("h1", {}, board.name),
       board.state === "silent" && h("p", {class: "warning"}, "It has not been heard for over a minute, with no end of a run. The figures are as last heard."),
+      chainsOf(run).filter(chainFails).map(chain =>
+        h("p", {class: "warning"}, `In its latest run, the chain ${chain.name} missed its budget or lost messages.`)),
       run?.doubt && h("p", {class: "warning"}, `Its latest run is in doubt: ${run.doubt}.`),
       board.twin && h("p", {class: "warning"},
         `Other boards have this name too. This one is the twin ${board.twin}. `,
@@ -18,12 +22,23 @@ function boardView(board) {
         ["serial number", known(board.serial)], ["boot id", known(board.boot_id)],
       ])),
     h("dl", {class: "tiles"},
-      tile("latest run's p99", known(run?.p99_us, time), p99Tone(run)), tile("budget", known(run?.budget_us, time)),
+      tile(run?.pipeline ? `p99 of ${run.pipeline}` : "latest run's p99", known(run?.p99_us, time), p99Tone(run)), tile("budget", known(run?.budget_us, time)),
       tile("frames missed", isJudged(run) ? percent(badShare(run)) : unknown(), run?.misses + run?.missing > 0 && "bad"),
       tile("top cause", known(run?.cause)), tile("temperature", known(board.celsius, celsius))),
+    run?.chains && chainList(run.chains),
     h("section", {id: "runs"}, h("h2", {}, "Runs"), board.runs ? runList(board) : h("p", {class: "warning"}, `The runs cannot be listed: ${board.runsError}.`)),
   ];
 }
+
+const chainList = chains => h("section", {id: "chains"}, h("h2", {}, "Chains"),
+  note("Those of its latest run, worst first. Their messages are not counted among the frames."),
+  table([
+    {title: "chain", cell: chain => chain.name},
+    {title: "p99", cell: runP99},
+    {title: "misses", cell: chain =>
+      isChainJudged(chain) ? missShare(chain) : [unknown(), small(chain.budget_us ? "no message" : "no budget")]},
+    {title: "most often in", kind: "text", cell: chain => known(chain.hop)},
+  ], chains, chain => ({"data-key": chain.name})));
 
 function runList(board) {
   if (board.runs.length === 0) return h("p", {}, "The hub holds no run of this board any more.");

@@ -1,7 +1,7 @@
 // The view of all boards.
 const orders = {
-  misses: ["share of misses", "Worst first: by the share of frames missed or missing in each board's latest run, " +
-    "then those in doubt, then by how near p99 is to the budget."],
+  misses: ["share of misses", "Worst first: by the share of frames, or of a chain's messages, " +
+    "that missed or are missing in each board's latest run, then those in doubt, then by how near p99 is to the budget."],
   p99: ["p99", "By the p99 of each board's latest run, highest first."],
   temperature: ["temperature", "By each board's hottest sensor, as last heard, highest first."],
   contact: ["last contact", "By last contact, the longest silence first."],
@@ -34,6 +34,8 @@ function fleetVerdict(all) {
   return h("section", {class: `verdict ${tone}`, id: "verdict"}, h("h1", {}, headline),
     all.silent > 0 && h("p", {class: "warning"}, h("a", {href: link({state: "silent", filter: null, value: null})}, `${counted(all.silent, "board")} fell silent`),
       ": not heard for over a minute, with no end of a run. The figures are as last heard."),
+    all.missing_in_chains > 0 &&
+      h("p", {class: "warning"}, `On ${counted(all.missing_in_chains, "board")}, a chain missed its budget or lost messages.`),
     all.missing > 0 && all.in_doubt > 0 &&
       h("p", {class: "warning"}, `The latest run of ${counted(all.in_doubt, "board")} is in doubt.`),
     all.twins > 0 && h("p", {class: "warning"},

@@ -27,14 +27,27 @@ const missShare = ({misses, missing, frames}) => [
   toned(misses + missing > 0 && "bad", percent(badShare({misses, missing, frames}))),
   small(`${count(misses)} of ${count(frames)}`, missing > 0 && `${count(missing)} missing`),
 ];
+// A chain has the keys of a run, and its messages are its frames. The worst comes first.
+const chainsOf = run => run?.chains ?? [];
+const isChainJudged = chain => chain.budget_us > 0 && isJudged(chain);
+const chainFails = chain => isChainJudged(chain) && badShare(chain) > 0;
+const chainMisses = chain => h("div", {},
+  toned(chainFails(chain) && "bad", percent(badShare(chain))), small(`chain ${chain.name}`));
 const runMisses = run => [
-  isJudged(run) ? missShare(run) : [unknown(), small(run?.frames > 0 && "no budget")],
+  isJudged(run) ? missShare(run) :
+    !chainsOf(run).some(isChainJudged) && [unknown(), small((run?.frames > 0 || run?.chains) && "no budget")],
+  chainsOf(run).filter(isChainJudged).slice(0, 1).map(chainMisses),
   run?.doubt && h("div", {}, h("span", {class: "badge unclear", title: run.doubt}, "in doubt")),
+];
+
+const runP99 = run => [
+  known(run?.p99_us, us => toned(p99Tone(run), time(us))),
+  small(run?.pipeline, run?.budget_us && `budget ${time(run.budget_us)}`),
 ];
 
 // runColumns serve a list of runs, and a list of boards by their latest.
 const runColumns = runOf => [
-  {title: "p99", cell: run => [known(run?.p99_us, us => toned(p99Tone(run), time(us))), small(run?.budget_us && `budget ${time(run.budget_us)}`)]},
+  {title: "p99", cell: runP99},
   {title: "misses", cell: runMisses},
   {title: "top cause", kind: "text", cell: run => known(run?.cause)},
   {title: "profile", kind: "text", cell: run => known(run?.profile)},

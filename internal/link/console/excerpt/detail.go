@@ -13,11 +13,12 @@ import (
 // mostItems bounds the memory of a run's frames, and of its readings, however fast they were taken.
 const mostItems = 200_000
 
-// detail is some of a run's frames, evidence and readings, each in the order of the file.
+// detail is some of a run's frames, messages, evidence and readings, each in the order of the file.
 type detail struct {
 	unit     time.Duration
 	frames   []record.Frame
-	evidence []record.Evidence
+	messages []chainMessage
+	evidence []record.Evidence // It is written only with its frames.
 	readings []reading
 }
 
@@ -41,17 +42,28 @@ func readingsOf(b *record.Batch) iter.Seq[reading] {
 
 // gather reads the run again, and keeps what any of the selections covers.
 func (r *Run) gather(wanted selections) (d detail, err error) {
+	type place struct {
+		series int
+		frame  int64
+	}
+	kept := map[place]bool{}
 	err = r.read(func(b *record.Batch, _ []byte) {
-		if c := b.Frames; c != nil && !c.Warmup && wanted.hasAnyFrame(c.Series, c.First, c.First+int64(c.Len())-1) {
+		if c := b.Frames; c != nil && !c.Warmup {
 			d.unit = time.Duration(c.UnitNS)
+			near := wanted.near(c)
 			for f := range c.All() {
-				if len(d.frames) < mostItems && wanted.hasFrame(f.Series, f.Index) {
+				if len(d.frames) < mostItems && near.hasFrame(f) {
 					d.frames = append(d.frames, *f)
+					kept[place{f.Series, f.Index}] = true
 				}
 			}
 		}
+		if b.Messages != nil && !b.Messages.Warmup {
+			d.gatherMessages(b.Messages, wanted)
+		}
 		for _, e := range b.Evidence {
-			if len(d.evidence) < mostItems && wanted.hasFrame(e.Series, e.Frame) {
+			comesEarly := func(s selection) bool { return s.hasAnyFrame(e.Series, e.Frame, e.Frame) }
+			if len(d.evidence) < mostItems && (kept[place{e.Series, e.Frame}] || slices.ContainsFunc(wanted, comesEarly)) {
 				d.evidence = append(d.evidence, e)
 			}
 		}
@@ -80,14 +92,16 @@ func filter[T any](all []T, keep func(*T) bool) (kept []T) {
 
 // part returns what some selections cover, and others do not.
 func (d detail) part(these, others selections) detail {
-	wantsFrame := func(series int, frame int64) bool {
-		return these.hasFrame(series, frame) && !others.hasFrame(series, frame)
+	wantsFrame := func(f *record.Frame) bool { return these.hasFrame(f) && !others.hasFrame(f) }
+	wantsMessage := func(m *chainMessage) bool {
+		return these.hasMessage(m.chain, m.Index) && !others.hasMessage(m.chain, m.Index)
 	}
 	wantsReading := func(r *reading) bool { return these.hasReadingsAt(r.at) && !others.hasReadingsAt(r.at) }
 	return detail{
 		unit:     d.unit,
-		frames:   filter(d.frames, func(f *record.Frame) bool { return wantsFrame(f.Series, f.Index) }),
-		evidence: filter(d.evidence, func(e *record.Evidence) bool { return wantsFrame(e.Series, e.Frame) }),
+		frames:   filter(d.frames, wantsFrame),
+		messages: filter(d.messages, wantsMessage),
+		evidence: d.evidence,
 		readings: filter(d.readings, wantsReading),
 	}
 }
@@ -100,7 +114,7 @@ type timed struct {
 
 // batches returns the detail in the order in which a recorder would have written it.
 func (d detail) batches() (batches []record.Batch) {
-	all := append(d.frameBatches(), d.telemetryBatches()...)
+	all := slices.Concat(d.frameBatches(), d.messageBatches(), d.telemetryBatches())
 	slices.SortStableFunc(all, func(a, b timed) int { return cmp.Compare(a.at, b.at) })
 	for _, b := range all {
 		batches = append(batches, b.Batch)

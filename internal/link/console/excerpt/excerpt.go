@@ -131,8 +131,13 @@ func (r *Run) withSummary(detail []record.Batch) []record.Batch {
 	m.Notes = append([]string{notePrefix + r.ID + ": its worst misses and its last moments"}, m.Notes...)
 	batches := []record.Batch{{Kind: record.KindManifest, Manifest: &m}}
 	for _, id := range slices.Sorted(maps.Keys(r.series)) {
-		if described := r.series[id].described; described != nil {
+		if described := r.series[id].described; described != nil && r.needsSeries(described, detail) {
 			batches = append(batches, record.Batch{Kind: record.KindSeries, Series: described})
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(r.chains)) {
+		if described := r.chains[id].described; described != nil && r.needsChain(described, detail) {
+			batches = append(batches, record.Batch{Kind: record.KindChain, Chain: described})
 		}
 	}
 	batches = append(batches, detail...)
@@ -149,4 +154,18 @@ func (r *Run) withSummary(detail []record.Batch) []record.Batch {
 	closing.Tally = cmp.Or(closing.Tally, &record.Tally{})
 	closing.Standing = cmp.Or(closing.Standing, &counted)
 	return append(batches, closing)
+}
+
+// needsSeries keeps the descriptions of a robot's many nodes from taking all the room.
+func (r *Run) needsSeries(s *record.Series, detail []record.Batch) bool {
+	const few = 8
+	hasFrames := func(b record.Batch) bool { return b.Frames != nil && b.Frames.Series == s.ID }
+	isTroubled := len(s.Doubts) > 0 || s.Hung || s.Ceased
+	isNamed := r.hasBudgetsFile() && r.Manifest.Watch.Budgets.For(s.Name, s.Owner) != nil
+	return len(r.series) <= few || isTroubled || isNamed || slices.ContainsFunc(detail, hasFrames)
+}
+
+func (r *Run) needsChain(c *record.Chain, detail []record.Batch) bool {
+	hasMessages := func(b record.Batch) bool { return b.Messages != nil && b.Messages.Chain == c.ID }
+	return c.Named || slices.ContainsFunc(detail, hasMessages)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"jetlag/internal/link/console/excerpt"
 	"jetlag/internal/record"
@@ -108,5 +109,39 @@ func TestWhyThereIsNoExcerpt(t *testing.T) {
 	probe := record.Manifest{Command: "probe", Probe: new(record.Probe)}
 	if _, _, err := excerpt.Cut(runOf(t, &probe), 2000); !errors.Is(err, excerpt.ErrComparison) {
 		t.Errorf("of a probe: %v", err)
+	}
+}
+
+func TestAnExcerptHasTheWorstMessageWithTheFramesThatItPassed(t *testing.T) {
+	stack := recordtest.Stack{Messages: 2000, Extra: func(message, hop int) (extra record.Passage) {
+		if hop == recordtest.Planner && (message == 300 || message == 700) {
+			extra.Host = time.Duration(message) * 200 * time.Microsecond
+		}
+		return extra
+	}}
+	content, _, err := excerpt.Cut(survey(t, recordtest.Pack(t, stack.Batches()...), excerpt.All), 3600)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var name string
+	var messages, planned []int64
+	err = record.Each(record.NewScanner(bytes.NewReader(content)), func(b *record.Batch, _ []byte) error {
+		switch {
+		case b.Chain != nil:
+			name = b.Chain.Name
+		case b.Messages != nil:
+			for m := range b.Messages.All() {
+				messages = append(messages, m.Index)
+			}
+		case b.Frames != nil && b.Frames.Series == 3:
+			for f := range b.Frames.All() {
+				planned = append(planned, f.Index)
+			}
+		}
+		return nil
+	})
+	if err != nil || name != "camera-to-command" || !slices.Contains(messages, 700) || slices.Contains(messages, 500) ||
+		!slices.Contains(planned, 700) {
+		t.Errorf("%v: %q has the messages %v, and its planner the frames %v", err, name, messages, planned)
 	}
 }

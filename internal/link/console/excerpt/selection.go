@@ -2,8 +2,11 @@ package excerpt
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
+
+	"jetlag/internal/record"
 )
 
 const (
@@ -26,6 +29,8 @@ const (
 type selection struct {
 	run      *Run
 	frames   []frameSpan
+	messages []messageSpan
+	passing  passing
 	from, to time.Duration // of the readings; none if to is 0
 }
 
@@ -40,20 +45,29 @@ func (ss selections) of(r *Run) selections {
 	return filter(ss, func(s *selection) bool { return s.run == r })
 }
 
-// hasAnyFrame reports whether any frame from first to last is selected.
-func (ss selections) hasAnyFrame(series int, first, last int64) bool {
-	for _, s := range ss {
-		for _, span := range s.frames {
-			if span.series == series && span.first <= last && first <= span.last {
-				return true
-			}
-		}
+// near returns those that may have a frame of a batch, so that each frame is held against only a few.
+func (ss selections) near(c *record.Columns) selections {
+	var from, to time.Duration = math.MaxInt64, 0
+	for f := range c.All() {
+		from = min(from, f.Due)
+		to = max(to, f.End())
 	}
-	return false
+	return filter(ss, func(s *selection) bool {
+		return s.hasAnyFrame(c.Series, c.First, c.First+int64(c.Len())-1) || s.passing.touches(c.Series, from, to)
+	})
 }
 
-func (ss selections) hasFrame(series int, frame int64) bool {
-	return ss.hasAnyFrame(series, frame, frame)
+// hasAnyFrame reports whether any frame from first to last is selected by its index.
+func (s *selection) hasAnyFrame(series int, first, last int64) bool {
+	return slices.ContainsFunc(s.frames, func(span frameSpan) bool {
+		return span.series == series && span.first <= last && first <= span.last
+	})
+}
+
+func (ss selections) hasFrame(f *record.Frame) bool {
+	return slices.ContainsFunc(ss, func(s selection) bool {
+		return s.hasAnyFrame(f.Series, f.Index, f.Index) || s.passing.touches(f.Series, f.Due, f.End())
+	})
 }
 
 func (ss selections) hasReadingsAt(at time.Duration) bool {
@@ -61,13 +75,14 @@ func (ss selections) hasReadingsAt(at time.Duration) bool {
 }
 
 func (r *Run) around(i incident) selection {
-	last := min(i.last, i.first+mostInIncident) + framesAfter
-	return selection{
-		run:    r,
-		frames: []frameSpan{{series: i.series, first: i.first - framesBefore, last: last}},
-		from:   i.from - sensorMargin,
-		to:     min(i.to, i.from+longestStall) + sensorMargin,
+	s := selection{run: r, from: i.from - sensorMargin, to: min(i.to, i.from+longestStall) + sensorMargin}
+	if i.chain > 0 {
+		s.messages, s.passing = r.aroundMessage(i)
+		return s
 	}
+	last := min(i.last, i.first+mostInIncident) + framesAfter
+	s.frames = []frameSpan{{series: i.series, first: i.first - framesBefore, last: last}}
+	return s
 }
 
 // final selects the run's last frames, and its readings of the last span.
@@ -75,6 +90,9 @@ func (r *Run) final(span time.Duration) selection {
 	end := selection{run: r, from: r.lastAt - span, to: r.lastAt + 1}
 	for id, s := range r.series {
 		end.frames = append(end.frames, frameSpan{series: id, first: s.last - finalFrames + 1, last: s.last})
+	}
+	for id, c := range r.chains {
+		end.messages = append(end.messages, messageSpan{chain: id, first: c.last - messagesAround + 1, last: c.last})
 	}
 	return end
 }
@@ -126,12 +144,8 @@ func worstOf(runs []*Run) (worst selections) {
 	}
 	var all []ranked
 	for _, r := range runs {
-		budget := 1.0
-		if r.Manifest != nil {
-			budget = max(r.Manifest.BudgetUS, budget)
-		}
 		for _, i := range r.incidents {
-			all = append(all, ranked{r.around(i), float64(i.peak) / budget})
+			all = append(all, ranked{r.around(i), i.budgets})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b ranked) int { return cmp.Compare(b.budgets, a.budgets) })

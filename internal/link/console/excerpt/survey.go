@@ -32,6 +32,7 @@ type Run struct {
 	closing   record.Batch // the latest tally and standing, and the end
 	notes     []*record.Note
 	series    map[int]*series // by id
+	chains    map[int]*chain
 	incidents []incident
 	lastAt    time.Duration // of any frame or reading
 	counted   record.Standing
@@ -46,12 +47,12 @@ type series struct {
 	last      int64 // index
 }
 
-// An incident is a stall with the misses that it caused, or some periods with no frame.
+// An incident is a stall with the misses that it caused, some periods with no frame, or a chain's bad message.
 type incident struct {
-	series      int
-	first, last int64         // frames
-	from, to    time.Duration // of the stall
-	peak        time.Duration
+	series, chain int
+	first, last   int64         // frames
+	from, to      time.Duration // of the stall
+	budgets       float64       // how many times its budget the slowest frame took
 }
 
 // All is a limit that leaves no batch out.
@@ -59,7 +60,7 @@ const All = math.MaxUint64
 
 // Survey reads a run up to, and without, a sequence number. Whatever the run gains later is left out.
 func Survey(source Source, limit uint64) (*Run, error) {
-	r := &Run{source: source, Batches: limit, series: map[int]*series{}}
+	r := &Run{source: source, Batches: limit, series: map[int]*series{}, chains: map[int]*chain{}}
 	var batches uint64
 	err := r.read(func(b *record.Batch, data []byte) {
 		r.ID = b.Run
@@ -104,6 +105,12 @@ func (r *Run) add(b *record.Batch) {
 		brief.Examples = nil
 		r.seriesOf(s.ID).described = &brief
 	}
+	if c := b.Chain; c != nil && c.ID > 0 && c.ID <= record.MaxChains {
+		r.chainOf(c.ID).described = c
+	}
+	if b.Messages != nil && !b.Messages.Warmup {
+		r.addMessages(b.Messages)
+	}
 	for reading := range readingsOf(b) {
 		r.lastAt = max(r.lastAt, reading.at)
 	}
@@ -128,20 +135,41 @@ func (r *Run) addFrame(s *series, f *record.Frame) {
 	r.counted.Frames++
 	s.last = f.Index
 	r.lastAt = max(r.lastAt, f.Due+latency)
+	budget := r.budgetOf(s)
+	if budget == 0 && r.hasBudgetsFile() {
+		return // It is not judged.
+	}
+	inBudgets := func(d time.Duration) float64 { return record.Microseconds(d) / max(budget, 1) }
 	for _, charge := range s.backlog.Take(f) {
 		if charge.Role == record.Sampled {
 			continue
 		}
 		if c := charge.To; charge.Role == record.Opens {
 			r.close(s)
-			s.open = &incident{series: f.Series, first: c.Index, from: c.From, to: c.End(), peak: c.Latency()}
+			s.open = &incident{series: f.Series, first: c.Index, from: c.From, to: c.End()}
+			s.open.budgets = inBudgets(c.Latency())
 		}
 		s.open.last = f.Index
 		if charge.Missing == 0 {
 			r.counted.Misses++
-			s.open.peak = max(s.open.peak, latency)
+			s.open.budgets = max(s.open.budgets, inBudgets(latency))
 		}
 	}
+}
+
+func (r *Run) hasBudgetsFile() bool {
+	return r.Manifest != nil && r.Manifest.Watch != nil && r.Manifest.Watch.Budgets != nil
+}
+
+// budgetOf returns µs, or zero if there is none.
+func (r *Run) budgetOf(s *series) float64 {
+	if r.hasBudgetsFile() && s.described != nil {
+		return s.described.BudgetUS
+	}
+	if r.Manifest == nil {
+		return 0
+	}
+	return r.Manifest.BudgetUS
 }
 
 func (r *Run) close(s *series) {
@@ -159,7 +187,7 @@ func (r *Run) keep(i incident) {
 }
 
 func (r *Run) keepWorst() {
-	slices.SortStableFunc(r.incidents, func(a, b incident) int { return cmp.Compare(b.peak, a.peak) })
+	slices.SortStableFunc(r.incidents, func(a, b incident) int { return cmp.Compare(b.budgets, a.budgets) })
 	r.incidents = r.incidents[:min(len(r.incidents), mostIncidents)]
 }
 
