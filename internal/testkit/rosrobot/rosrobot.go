@@ -1,0 +1,127 @@
+// Package rosrobot runs a small robot on real ROS 2, and reads the robot's own account of its messages:
+//
+//	/camera -> /camera/image_raw -> /detector -> /detections -> /planner -> /path -> /controller -> /cmd_vel
+//
+// The image is a sensor_msgs/Image, stamped before the camera's work. The others are std_msgs/UInt64. Each carries the
+// number of the image that led to it. The nodes wait until they have found each other, and end by themselves.
+//
+//	for _, ros := range rosrobot.Installed(t) {
+//		run := ros.Prepare(t, rosrobot.Stack{Messages: 100, Apart: true, Python: []rosrobot.Node{rosrobot.Planner}})
+//		args := run.Args("jetlag", "watch", "--") // or run.Args(), unwatched
+//		output, err := exec.Command(args[0], args[1:]...).CombinedOutput()
+//		...
+//		for _, message := range run.Account(t).Messages() { ... message.Latency ... }
+//	}
+//
+// Each run has a network namespace of its own, with only loopback, so runs may be parallel. The middleware is Cyclone
+// DDS. The C++ nodes are compiled with CMake on their first use, which is slow, and kept in the user's cache folder.
+package rosrobot
+
+import (
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"jetlag/internal/sys/lockfile"
+)
+
+//go:embed nodes
+var sources embed.FS
+
+// ROS 2 is built for the system's Python, which need not be the first in PATH.
+const python = "/usr/bin/python3"
+
+// Distribution is an installed ROS 2.
+type Distribution struct {
+	Name   string // that of its folder, such as "humble"
+	Prefix string // the folder with its setup.bash
+}
+
+// Installed returns the distributions that have rclcpp, the messages and Cyclone DDS. It looks in the folders that
+// $JETLAG_ROS lists, as PATH does, or else in /opt/ros/*. With none it skips the test, even in CI.
+func Installed(t testing.TB) []Distribution {
+	t.Helper()
+	prefixes := filepath.SplitList(os.Getenv("JETLAG_ROS"))
+	if len(prefixes) == 0 {
+		prefixes, _ = filepath.Glob("/opt/ros/*") // the pattern is valid
+	}
+	var found []Distribution
+	for _, prefix := range prefixes {
+		d := Distribution{Name: filepath.Base(prefix), Prefix: prefix}
+		if d.has("rclcpp") && d.has("sensor_msgs") && d.has("rmw_cyclonedds_cpp") {
+			found = append(found, d)
+		}
+	}
+	if len(found) == 0 {
+		t.Skip("no ROS 2 with rclcpp, sensor_msgs and rmw_cyclonedds_cpp is in $JETLAG_ROS, or else in /opt/ros")
+	}
+	return found
+}
+
+// HasPython reports whether the distribution has rclpy.
+func (d Distribution) HasPython() bool { return d.has("rclpy") }
+
+func (d Distribution) has(rosPackage string) bool {
+	_, err := os.Stat(filepath.Join(d.Prefix, "share/ament_index/resource_index/packages", rosPackage))
+	return err == nil
+}
+
+// build returns a folder with the sources in nodes, and the compiled program as build/nodes.
+func (d Distribution) build() (string, error) {
+	dir, err := d.cacheFolder()
+	if err != nil {
+		return "", err
+	}
+	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
+		return "", err
+	}
+	lock, err := lockfile.Take(dir+".lock", 10*time.Minute)
+	if err != nil {
+		return "", err
+	}
+	defer lockfile.Release(lock)
+	complete := filepath.Join(dir, "complete")
+	if _, err := os.Stat(complete); err == nil {
+		return dir, nil
+	}
+	if err := os.RemoveAll(dir); err != nil {
+		return "", err
+	}
+	if err := os.CopyFS(dir, sources); err != nil {
+		return "", err
+	}
+	const script = `. "$1/setup.bash" &&
+		cmake -S nodes -B build -DCMAKE_PREFIX_PATH="$1" -DPython3_EXECUTABLE="$2" && cmake --build build`
+	compile := exec.Command("bash", "-c", script, "bash", d.Prefix, python)
+	compile.Dir = dir
+	if output, err := compile.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("compiling the nodes for %s: %w\n%s", d.Name, err, output)
+	}
+	return dir, os.WriteFile(complete, nil, 0o644)
+}
+
+// cacheFolder changes with the sources, and when the distribution is upgraded.
+func (d Distribution) cacheFolder() (string, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	library, err := os.Stat(filepath.Join(d.Prefix, "lib/librclcpp.so"))
+	if err != nil {
+		return "", err
+	}
+	hash := sha256.New()
+	fmt.Fprintln(hash, d.Prefix, library.ModTime().UnixNano())
+	names, _ := fs.Glob(sources, "nodes/*") // the pattern is valid
+	for _, name := range names {
+		text, _ := sources.ReadFile(name) // it is embedded
+		fmt.Fprintf(hash, "%s %d %s", name, len(text), text)
+	}
+	return filepath.Join(cache, "jetlag-rosrobot", fmt.Sprintf("%s-%x", d.Name, hash.Sum(nil)[:8])), nil
+}
