@@ -18,7 +18,8 @@ import (
 func compareCommand() *cobra.Command {
 	var before, after []string
 	var format formatFlags
-	var series string
+	var file report.File
+	var terms termsFlags
 	margins := compare.DefaultMargins
 	c := &cobra.Command{
 		Use:   "compare OLD NEW [MORE...]",
@@ -43,7 +44,13 @@ a large change. For a small one, record several of each in turn, for --old and
 			if err := format.check("text", "json", "html"); err != nil {
 				return err
 			}
-			read := func(path string) (*compare.Run, error) { return compare.Read(path, series) }
+			if file.Terms, err = terms.load(); err != nil {
+				return err
+			}
+			read := func(path string) (*compare.Run, error) {
+				file.Path = path
+				return file.ForComparison()
+			}
 			result, err := report.Comparison(sides, read, margins)
 			if err != nil {
 				return err
@@ -55,7 +62,8 @@ a large change. For a small one, record several of each in turn, for --old and
 	listFlag(c.Flags(), &after, "new", "FILES", "several runs of the new setup, with commas")
 	marginFlag(c.Flags(), &margins.Median, "margin", "p50")
 	marginFlag(c.Flags(), &margins.Tail, "tail-margin", "p99")
-	pipelineFlag(c.Flags(), &series)
+	terms.add(c.Flags())
+	pipelineFlag(c.Flags(), &file.Series)
 	format.add(c.Flags(), "text (default), json or html")
 	return c
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"jetlag/cmd/internal/cli"
+	"jetlag/internal/analysis/rejudge"
 	"jetlag/internal/link"
 	"jetlag/internal/link/linkurl"
 	"jetlag/internal/measure/watch/budgetfile"
@@ -142,6 +143,22 @@ func budgetsFlag(flags *pflag.FlagSet, path *string) {
 		}
 		return nil
 	}}, "budgets", "judge each pipeline and chain by this file (see jetlag budgets)")
+}
+
+// termsFlags judge a recorded run again.
+type termsFlags struct {
+	budget time.Duration
+	file   string
+}
+
+func (f *termsFlags) add(flags *pflag.FlagSet) {
+	durationFlag(flags, &f.budget, "budget", 1, "judge the frames again, by this budget")
+	budgetsFlag(flags, &f.file)
+}
+
+func (f *termsFlags) load() (rejudge.Terms, error) {
+	budgets, err := loadBudgets(f.file)
+	return rejudge.Terms{Budget: f.budget, Budgets: budgets}, err
 }
 
 // loadBudgets returns nil if budgetsFlag was not given.

@@ -17,17 +17,22 @@ func reportCommand() *cobra.Command {
 	var file report.File
 	var around report.Around
 	var format formatFlags
+	var terms termsFlags
 	c := &cobra.Command{
 		Use:   "report FILE",
 		Short: "Show a run file",
 		Example: `  jetlag report run.jetlag
   jetlag report run.jetlag --max-miss 0.1
+  jetlag report run.jetlag --budgets robot.toml
   jetlag report run.jetlag --format html > run.html
   jetlag report run.jetlag --format csv > frames.csv
   jetlag report run.jetlag --format perfetto --miss 1 > miss.json`,
 		Args: oneFile,
-		RunE: func(c *cobra.Command, args []string) error {
+		RunE: func(c *cobra.Command, args []string) (err error) {
 			file.Path = args[0]
+			if file.Terms, err = terms.load(); err != nil {
+				return err
+			}
 			if err := format.settle(); err != nil {
 				return err
 			}
@@ -45,6 +50,7 @@ func reportCommand() *cobra.Command {
 	}
 	flags := c.Flags()
 	format.add(flags, "text (default), json, html, csv (a row a frame), perfetto, or bench (for benchstat)")
+	terms.add(flags)
 	maxMissFlag(flags, &file.MaxMiss)
 	pipelineFlag(flags, &file.Series)
 	numberFlag(flags, "miss", 1, "in a trace, only the frames around the Nth worst miss",

@@ -11,6 +11,7 @@ func whyCommand() *cobra.Command {
 	worst := 5
 	printer := termtext.Standard()
 	var file report.File
+	var terms termsFlags
 	c := &cobra.Command{
 		Use:   "why FILE",
 		Short: "Give a cause for each missed frame",
@@ -19,12 +20,16 @@ the worst incidents stage by stage. A backlog counts with the stall that began i
 		Example: `  jetlag why run.jetlag
   jetlag why run.jetlag --worst 20 --json`,
 		Args: oneFile,
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(_ *cobra.Command, args []string) (err error) {
 			file.Path = args[0]
+			if file.Terms, err = terms.load(); err != nil {
+				return err
+			}
 			return file.Why(printer, worst)
 		},
 	}
 	intFlag(c.Flags(), &worst, "worst", 0, "show so many incidents, up to 1000 (default 5)")
+	terms.add(c.Flags())
 	pipelineFlag(c.Flags(), &file.Series)
 	c.Flags().BoolVar(&printer.JSON, "json", false, "print JSON")
 	return c

@@ -36,6 +36,7 @@ func (a *Analyzer) Add(b *record.Batch) {
 	if grows && !a.HasRoom(a.Size()) {
 		return
 	}
+	b = a.excused(b)
 	a.causes.Add(b)
 	if d := b.Series; d != nil && d.ID >= 1 && d.ID <= record.MaxSeries {
 		a.sawProgram = true
@@ -73,7 +74,12 @@ func (a *Analyzer) addFrames(frames *record.Columns) {
 	}
 	own := a.seriesOf(frames.Series)
 	diagnose := a.causes.Frames(frames.Series)
+	judged := a.isJudged(&own.described)
 	for f := range frames.All() {
+		if !judged {
+			own.unjudgedMissing += f.Missing
+			f.Missing = 0
+		}
 		diagnose(f)
 		figures := f.Figures()
 		own.add(f, &figures)
@@ -137,7 +143,7 @@ func (a *Analyzer) endingOf(r *series, tally *record.Tally, end *record.End) end
 	e := ending{served: r.nextIndex()}
 	if a.kind() == record.WatchRun {
 		e.missing = max(r.described.MissingAtEnd, 0)
-		if r.described.Hung {
+		if r.described.Hung && a.isJudged(&r.described) {
 			e.unserved = 1
 		}
 		return e
@@ -241,10 +247,15 @@ func (a *Analyzer) addWatched(s *Summary, parts []*Series) {
 	}
 	for _, part := range parts {
 		s.Series = append(s.Series, part)
-		s.Slow += part.Slow
-		s.Late += part.Late
-		s.Missing += part.Missing
 		r := a.series[part.ID]
+		part.Owner = r.described.Owner
+		part.BudgetUS = a.Manifest.BudgetOf(&r.described)
+		part.NotJudged = !a.isJudged(&r.described)
+		if !part.NotJudged {
+			s.Slow += part.Slow
+			s.Late += part.Late
+			s.Missing += part.missing
+		}
 		part.Doubts = doubtsAbout(s.Doubts, part.ID)
 		part.OnDemand = tellsPeriods && r.isDescribed && part.PeriodUS == 0
 		for _, finding := range r.described.Findings {

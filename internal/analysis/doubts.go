@@ -11,7 +11,8 @@ import (
 type Doubt struct {
 	record.Doubt
 	Series   string `json:"pipeline,omitempty"`
-	SeriesID int    `json:"-"` // It is 0 for a doubt about the whole program.
+	Chain    string `json:"chain,omitempty"`
+	SeriesID int    `json:"-"` // It is 0 for a doubt about the whole program, and negative for one about no series.
 }
 
 // The ids of the doubts that are not stored as such, but follow from what a run file says.
@@ -23,8 +24,9 @@ const (
 
 // The ids of the doubts that no run file has.
 const (
-	DoubtNoSuchSeries = "no-such-pipeline"
-	DoubtUnwatched    = "unwatched"
+	DoubtCannotRejudge = "cannot-judge-again"
+	DoubtNoSuchSeries  = "no-such-pipeline"
+	DoubtUnwatched     = "unwatched"
 )
 
 // doubts lists those of a watched program, the most telling first: those that were recorded name a cause,
@@ -45,12 +47,18 @@ func (a *Analyzer) doubts(end *record.End, hasFrames bool) []Doubt {
 		add(wholeProgram, end.Program.Doubts)
 	}
 	for _, r := range sorted {
-		add(&r.described, impliedDoubts(&r.described))
+		implied := impliedDoubts(&r.described)
+		if !a.isJudged(&r.described) {
+			implied = withoutDoubts(implied, record.DoubtOtherRate)
+		}
+		add(&r.described, implied)
 	}
+	all = append(all, a.chainDoubts()...)
 	// Whoever interrupts a program expects it to end badly, and such a run never passes anyway.
 	if end != nil && !end.Interrupted && hasFailed(end.Program) {
 		add(wholeProgram, []record.Doubt{failureDoubt(end.Program)})
 	}
+	all = append(all, a.absences(end)...)
 	isUncut := func(d Doubt) bool { return d.ID == record.DoubtUncut }
 	if i := slices.IndexFunc(all, isUncut); i > 0 && !hasFrames {
 		uncut := all[i]
@@ -76,7 +84,7 @@ func impliedDoubts(d *record.Series) (doubts []record.Doubt) {
 			ID:   DoubtCeased,
 			Text: "the frames of " + d.Name + " ceased early",
 			Next: "See in the program's own log why they stopped. " +
-				"If they are meant to, judge each other pipeline alone, with --pipeline.",
+				"If they are meant to, give it optional = true in a budgets file.",
 		})
 	}
 	if d.OtherRate && !has(record.DoubtOtherRate) {

@@ -54,6 +54,9 @@ func (p *Pool) addSeries(all []*Series) {
 			p.series[own.ID] = &Series{ID: own.ID, Name: own.Name, Summary: new(Summary)}
 		}
 		sum := p.series[own.ID]
+		sum.Owner = own.Owner
+		sum.BudgetUS = own.BudgetUS
+		sum.NotJudged = own.NotJudged
 		sum.absorb(own.Summary)
 		sum.Lost += own.Lost
 		sum.Missing += own.Missing

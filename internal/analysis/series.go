@@ -27,6 +27,8 @@ type series struct {
 	missRun, longestMissRun                 int64
 	firstDue                                time.Duration
 	previous                                record.Frame
+	// unjudgedMissing takes the place of missing while a budgets file gives it no budget. It is only shown.
+	unjudgedMissing int64
 
 	distribution distribution
 	worst        worstFrames
@@ -61,6 +63,7 @@ func (r *series) describe(latest *record.Series) {
 		// The periods so far were counted against another series' rate.
 		r.withdrawn = true
 		r.missing = 0
+		r.unjudgedMissing = 0
 		r.missingFrom = r.nextIndex()
 		r.patterns = r.withoutMissing
 	}
@@ -154,7 +157,7 @@ func (r *series) summarize(e ending, unit time.Duration) *Series {
 		TID:         d.TID,
 		Cut:         d.Cut,
 		Summary:     s,
-		Deadlines:   Deadlines{Slow: r.slow, Late: r.late, Missing: s.missing},
+		Deadlines:   Deadlines{Slow: r.slow, Late: r.late, Missing: s.missing + r.unjudgedMissing},
 		Rhythm:      rhythm,
 		MissingFrom: r.missingFrom,
 		Ceased:      d.Ceased,

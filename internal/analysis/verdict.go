@@ -1,7 +1,9 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"jetlag/internal/record"
 )
@@ -16,6 +18,9 @@ const (
 	Inconclusive Verdict = "inconclusive"
 )
 
+// gravity orders the verdicts. Having none comes last.
+var gravity = map[Verdict]int{Pass: 1, Inconclusive: 2, Fail: 3}
+
 // Gate gives the grounds for a verdict. Rates are in percent.
 type Gate struct {
 	MaxMiss float64 `json:"max_miss_percent"`
@@ -27,8 +32,33 @@ type Gate struct {
 	FramesNeeded int64 `json:"frames_needed,omitempty"`
 }
 
-// Judge sets the verdict against a limit on the miss rate, in percent.
+// Limit returns the limit on the miss rate that holds where no entry has its own: the given one, or else the one on
+// the run's command line, or else that of its budgets file. It is nil if there is none.
+func Limit(m *record.Manifest, given *float64) *float64 {
+	if given != nil || m == nil {
+		return given
+	}
+	if budgets := m.Budgets(); budgets != nil {
+		return cmp.Or(m.MaxMiss, budgets.MaxMiss)
+	}
+	return m.MaxMiss
+}
+
+// JudgeIfLimited sets the verdict if there is a [Limit], or if an entry of the budgets file has its own.
+func (s *Summary) JudgeIfLimited(given *float64) {
+	if limit := Limit(s.Manifest, given); limit != nil {
+		s.Judge(*limit)
+	} else if s.Kind == record.WatchRun && s.Manifest.Budgets().HasLimit() {
+		s.judgeEach(nil)
+	}
+}
+
+// Judge sets the verdict against a limit on the miss rate, in percent. An entry of a budgets file may have its own.
 func (s *Summary) Judge(maxMiss float64) {
+	if s.Kind == record.WatchRun && s.Manifest.Budgets() != nil {
+		s.judgeEach(&maxMiss)
+		return
+	}
 	s.judge(maxMiss, s.Doubts)
 	if s.Kind == record.WatchRun {
 		s.judgeSeries(maxMiss)
@@ -53,12 +83,8 @@ func (s *Summary) judge(maxMiss float64, doubts []Doubt) {
 		s.Verdict = Fail
 		g.Reason = fmt.Sprintf("the miss rate is at least %.3g%% (95%% confidence), above the limit of %g%%",
 			lowest, maxMiss)
-	case len(doubts) > 0:
-		g.Reason = doubts[0].Text
-	case !s.Complete:
-		g.Reason = "an incomplete run, or one with lost frames, never passes"
-	case s.Interrupted:
-		g.Reason = "an interrupted run never passes; let it reach its end"
+	case s.flaw(doubts) != "":
+		g.Reason = s.flaw(doubts)
 	case s.Frames == 0:
 		g.Reason = "a run with no frames never passes"
 	case s.ExcessEvents > 0:
@@ -85,17 +111,97 @@ func (s *Summary) judge(maxMiss float64, doubts []Doubt) {
 func (s *Summary) judgeSeries(maxMiss float64) {
 	for _, own := range s.Series {
 		own.judge(maxMiss, doubtsAbout(s.Doubts, 0, own.ID))
-		rate := 100 * float64(own.Misses+own.Missing) / float64(max(own.periods(), 1))
 		switch {
 		case own.Verdict == Fail && len(s.Series) > 1:
 			s.Verdict = Fail
 			s.Gate = new(*own.Gate)
 			s.Gate.Reason = "in " + own.Name + ", " + own.Gate.Reason
-		case s.Verdict == Pass && rate > maxMiss:
+		case s.Verdict == Pass && own.badPercent() > maxMiss:
 			s.Verdict = Inconclusive
 			s.Gate.Reason = "in " + own.Name + ", " + own.Gate.Reason
 		}
 	}
+}
+
+// judgeEach judges each series and chain that has a budget by itself, and gives the run the worst of those verdicts.
+func (s *Summary) judgeEach(limit *float64) {
+	budgets := s.Manifest.Budgets()
+	for _, own := range s.Series {
+		if own.BudgetUS > 0 && own.periods() > 0 {
+			entry := cmp.Or(budgets.For(own.Name, own.Owner), new(record.SeriesBudget))
+			own.judgeWithin(cmp.Or(entry.MaxMiss, limit), doubtsAbout(s.Doubts, 0, own.ID))
+		}
+	}
+	for _, c := range s.Chains {
+		if c.BudgetUS > 0 && c.periods() > 0 {
+			entry := cmp.Or(budgets.ForChain(c.From, c.To), new(record.ChainBudget))
+			c.judgeWithin(cmp.Or(entry.MaxMiss, limit), slices.Concat(c.Doubts, doubtsAbout(s.Doubts, 0)))
+		}
+	}
+	s.takeWorstVerdict(*cmp.Or(limit, new(0.0)))
+}
+
+// judgeWithin lets what has no limit pass only if nothing in it missed.
+func (s *Summary) judgeWithin(limit *float64, doubts []Doubt) {
+	s.judge(*cmp.Or(limit, new(100.0)), doubts)
+	if limit != nil || s.Verdict != Pass {
+		return
+	}
+	s.Gate.Reason = "there was no miss, and it has no limit of its own"
+	if s.badPercent() > 0 {
+		s.Verdict = Inconclusive
+		s.Gate.Reason = "there were misses, and it has no limit: give max_miss at the top of the budgets file"
+	}
+}
+
+func (s *Summary) takeWorstVerdict(limit float64) {
+	s.Verdict = Inconclusive
+	s.Gate = &Gate{MaxMiss: limit, Upper: 100, Reason: "nothing that has a budget made a frame, so nothing was judged"}
+	if all := s.Budgeted(); len(all) > 0 {
+		worst := slices.MaxFunc(all, byNeedOfAttention)
+		s.Verdict = worst.Verdict
+		s.Gate = new(*worst.Gate)
+		s.Gate.Reason = "in " + worst.Name + ", " + worst.Gate.Reason
+		if s.Verdict == Pass && len(all) > 1 {
+			s.Gate.Reason = fmt.Sprintf("all %d are within their limits; the nearest is %s, where %s",
+				len(all), worst.Name, worst.Gate.Reason)
+		}
+	}
+	if flaw := s.flaw(s.Doubts); flaw != "" && s.Verdict != Fail {
+		s.Verdict = Inconclusive
+		s.Gate.Reason = flaw
+		s.Gate.FramesNeeded = 0
+	}
+}
+
+// byNeedOfAttention orders what has been judged: by its verdict, and then by how much of its limit it may take.
+func byNeedOfAttention(x, y Budgeted) int {
+	share := func(g *Gate, verdict Verdict) float64 {
+		if verdict == Fail {
+			return g.Lower / g.MaxMiss
+		}
+		return g.Upper / g.MaxMiss
+	}
+	byShare := cmp.Compare(share(x.Gate, x.Verdict), share(y.Gate, y.Verdict))
+	return cmp.Or(cmp.Compare(gravity[x.Verdict], gravity[y.Verdict]), byShare)
+}
+
+// flaw says what rules out a pass, whatever the counts are. It is empty if nothing does.
+func (s *Summary) flaw(doubts []Doubt) string {
+	switch {
+	case len(doubts) > 0:
+		return cmp.Or(doubts[0].Text, "the run has a doubt")
+	case !s.Complete:
+		return "an incomplete run, or one with lost frames, never passes"
+	case s.Interrupted:
+		return "an interrupted run never passes; let it reach its end"
+	}
+	return ""
+}
+
+// badPercent returns the share of its periods that missed, or had no frame.
+func (s *Summary) badPercent() float64 {
+	return 100 * float64(s.Misses+s.missing) / float64(max(s.periods(), 1))
 }
 
 // periods counts the chances to miss.

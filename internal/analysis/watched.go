@@ -35,6 +35,11 @@ type Series struct {
 	PID  int    `json:"pid,omitempty"`
 	TID  int    `json:"tid,omitempty"`
 	Cut  string `json:"cut,omitempty"`
+	// Owner is its ROS 2 node, or else its name without what tells it from its namesakes.
+	Owner    string  `json:"owner,omitempty"`
+	BudgetUS float64 `json:"budget_us,omitempty"`
+	// NotJudged says that the budgets file leaves it with no budget. Its gaps are then in no count of the whole run.
+	NotJudged bool `json:"not_judged,omitempty"`
 	*Summary
 	Deadlines
 	Rhythm
@@ -123,6 +128,7 @@ func (s *Summary) Only(name string) (*Summary, error) {
 	watched := *s.Watched
 	watched.Deadlines = s.Series[i].Deadlines
 	watched.Series = s.Series[i : i+1]
+	watched.Chains = nil
 	watched.Findings = s.FindingsOf(s.Series[i])
 
 	only := *s.Series[i].Summary

@@ -60,6 +60,37 @@ func (b *Budgets) For(name, owner string) *SeriesBudget {
 	return nil
 }
 
+// ForChain returns the entry of the chain with these ends, or nil. It may be asked of nil.
+func (b *Budgets) ForChain(from, to string) *ChainBudget {
+	if b == nil {
+		return nil
+	}
+	i := slices.IndexFunc(b.Chains, func(entry ChainBudget) bool { return entry.From == from && entry.To == to })
+	if i < 0 {
+		return nil
+	}
+	return &b.Chains[i]
+}
+
+// Budgets returns the run's budgets file, or nil. It may be asked of nil.
+func (m *Manifest) Budgets() *Budgets {
+	if m == nil || m.Watch == nil {
+		return nil
+	}
+	return m.Watch.Budgets
+}
+
+// BudgetOf returns what a series' frames were judged by, in µs, or zero. It may be asked of nil.
+func (m *Manifest) BudgetOf(d *Series) float64 {
+	if m == nil || m.Budgets() != nil {
+		return d.BudgetUS
+	}
+	return m.BudgetUS
+}
+
+// HasBudget reports whether anything in the run could miss. It may be asked of nil.
+func (m *Manifest) HasBudget() bool { return m != nil && (m.BudgetUS != 0 || m.Budgets() != nil) }
+
 // Shortest returns the shortest of the budgets, or zero. It may be asked of nil.
 func (b *Budgets) Shortest() time.Duration {
 	if b == nil {

@@ -200,6 +200,24 @@ func (c *Columns) All() iter.Seq[*Frame] {
 	}
 }
 
+// JudgedBy returns the frames with the labels that a budget gives them. A budget of zero is none.
+// The result shares all else with c.
+func (c *Columns) JudgedBy(budget time.Duration) *Columns {
+	judged := *c
+	judged.lowFlags = make([]byte, 0, c.Len())
+	for f := range c.All() {
+		flags := f.Flags &^ (Miss | Slow)
+		if budget > 0 && f.Latency() > budget {
+			flags |= Miss
+		}
+		if budget > 0 && f.Work > budget && f.Kind() == WatchRun {
+			flags |= Slow
+		}
+		judged.lowFlags = append(judged.lowFlags, byte(flags))
+	}
+	return &judged
+}
+
 // hasMiss reports whether a frame missed its budget, or never came.
 func (c *Columns) hasMiss() bool {
 	return slices.ContainsFunc(c.lowFlags, func(low byte) bool { return Flags(low)&Miss != 0 }) ||

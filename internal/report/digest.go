@@ -104,8 +104,8 @@ func (d *Digest) runReport(whole *analysis.Summary, series string, maxMiss *floa
 }
 
 func (d *Digest) reportOn(s *analysis.Summary, maxMiss *float64) (*Report, error) {
-	if maxMiss != nil && s.Manifest != nil && s.Manifest.BudgetUS == 0 {
-		return nil, errors.New("this run had no budget, so it has no misses to judge: record it with --budget")
+	if maxMiss != nil && s.Manifest != nil && !s.Manifest.HasBudget() {
+		return nil, errors.New("this run had no budget, so it has no misses to judge: give --budget or --budgets")
 	}
 	Judge(s, maxMiss)
 	return &Report{
@@ -136,22 +136,12 @@ func sweepReport(s *sweepstats.Summary) *Report {
 	}
 }
 
-// Judge gives a verdict against the limit on the command line, or else the one that the run had.
-func Judge(s *analysis.Summary, maxMiss *float64) {
-	if maxMiss == nil && s.Manifest != nil {
-		maxMiss = s.Manifest.MaxMiss
-	}
-	if maxMiss != nil {
-		s.Judge(*maxMiss)
-	}
-}
+// Judge gives a verdict against the limit on the command line, or else those that the run had.
+func Judge(s *analysis.Summary, maxMiss *float64) { s.JudgeIfLimited(maxMiss) }
 
 // Sweep ranks a sweep's profiles by the limit that [Judge] would take, or else by the default.
 func Sweep(a *sweepstats.Analyzer, maxMiss *float64) *sweepstats.Summary {
-	if maxMiss == nil && a.Manifest != nil {
-		maxMiss = a.Manifest.MaxMiss
-	}
-	return a.Summary(*cmp.Or(maxMiss, new(sweepMaxMiss)))
+	return a.Summary(*cmp.Or(analysis.Limit(a.Manifest, maxMiss), new(sweepMaxMiss)))
 }
 
 // Write takes the format text, json or html. The name is the page's.

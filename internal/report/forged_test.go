@@ -109,7 +109,9 @@ func outputsOf(t *testing.T, path, twin string) map[string]string {
 	add("trace", func(p termtext.Printer) error { return file.Trace(p, report.Around{}) })
 	file.Series = summary.AllSeries()[0].Name
 	add("bench", func(p termtext.Printer) error { return file.Show(p, "bench") })
-	read := func(path string) (*compare.Run, error) { return compare.Read(path, file.Series) }
+	read := func(path string) (*compare.Run, error) {
+		return report.File{Path: path, Series: file.Series}.ForComparison()
+	}
 	comparison, err := report.Comparison([][]string{{path}, {twin}}, read, compare.DefaultMargins)
 	if err != nil {
 		t.Fatal(err)

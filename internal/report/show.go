@@ -9,6 +9,7 @@ import (
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/analysis/compare"
+	"jetlag/internal/analysis/rejudge"
 	"jetlag/internal/record"
 	"jetlag/internal/report/csvreport"
 	"jetlag/internal/report/textreport"
@@ -19,10 +20,18 @@ import (
 
 // Gate turns a verdict into an exit code, if the user has asked for one by giving a limit.
 func Gate(verdict analysis.Verdict, maxMiss *float64) error {
-	switch {
-	case maxMiss == nil || verdict == analysis.Pass:
+	if maxMiss == nil {
 		return nil
-	case verdict == analysis.Fail:
+	}
+	return ExitCode(verdict)
+}
+
+// ExitCode returns that of a verdict, which is nil for a pass.
+func ExitCode(verdict analysis.Verdict) error {
+	switch verdict {
+	case analysis.Pass:
+		return nil
+	case analysis.Fail:
 		return exitcode.Failed
 	}
 	return exitcode.Inconclusive
@@ -33,6 +42,51 @@ type File struct {
 	Path    string
 	Series  string   // the name of the one to take, if not all
 	MaxMiss *float64 // percent
+	// Terms judge the run again, unless they are zero. Each view gets its batches through them.
+	Terms rejudge.Terms
+}
+
+// read passes each batch of the file to add.
+func (f File) read(add func(*record.Batch)) error {
+	if f.Terms == (rejudge.Terms{}) {
+		return record.ReadFile(f.Path, add) // A pipe then needs no copy.
+	}
+	file, err := openForPasses(f.Path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	length, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	return f.readFrom(file, length, add)
+}
+
+// readFrom is like read, for the start of the file that has been opened. It may be called more than once.
+func (f File) readFrom(file io.ReaderAt, length int64, add func(*record.Batch)) error {
+	run := func(add func(*record.Batch)) error { return record.Read(io.NewSectionReader(file, 0, length), add) }
+	if err := f.Terms.Judge(run, add); err != nil {
+		return fmt.Errorf("%s: %w", f.Path, err)
+	}
+	return nil
+}
+
+// ForComparison reads the file as one side's run.
+func (f File) ForComparison() (*compare.Run, error) {
+	run, err := compare.From(f.Path, f.Series, f.read)
+	if errors.Is(err, record.ErrNotRunFile) {
+		return nil, fmt.Errorf("%w: give a file that jetlag run --out wrote", err)
+	}
+	return run, err
+}
+
+// gate is like [Gate], but a limit in the budgets file that was given asks for a verdict too.
+func (f File) gate(verdict analysis.Verdict) error {
+	if f.Terms.Budgets.HasLimit() {
+		return ExitCode(verdict)
+	}
+	return Gate(verdict, f.MaxMiss)
 }
 
 // Show prints the file as text, json, html, csv or bench. If that succeeds, it returns what [Gate] does.
@@ -45,7 +99,7 @@ func (f File) Show(printer termtext.Printer, format string) error {
 		return f.showCSV(printer)
 	}
 	digest := Digest{Charts: format == "html"}
-	if err := record.ReadFile(f.Path, digest.Add); err != nil {
+	if err := f.read(digest.Add); err != nil {
 		return err
 	}
 	result, err := digest.Report(f.Series, f.MaxMiss)
@@ -62,7 +116,7 @@ func (f File) Show(printer termtext.Printer, format string) error {
 	if isUnknown {
 		return unknown
 	}
-	return Gate(result.Verdict, f.MaxMiss)
+	return f.gate(result.Verdict)
 }
 
 func (f File) showCSV(printer termtext.Printer) error {
@@ -75,32 +129,32 @@ func (f File) showCSV(printer termtext.Printer) error {
 		return err
 	}
 	defer file.Close()
+	length, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
 	var digest Digest
 	var withdrawals csvreport.Withdrawals
-	err = record.Read(file, func(b *record.Batch) {
+	err = f.readFrom(file, length, func(b *record.Batch) {
 		digest.Add(b)
 		withdrawals.Add(b)
 	})
 	if err != nil {
-		return fmt.Errorf("%s: %w", f.Path, err)
+		return err
 	}
 	result, err := digest.Report("", f.MaxMiss)
 	if err != nil {
 		return err
 	}
-	length, err := file.Seek(0, io.SeekEnd)
-	if err != nil {
-		return err
-	}
 	table := csvreport.New(printer.Out, withdrawals)
-	if err := record.Read(io.NewSectionReader(file, 0, length), table.Add); err != nil {
-		return fmt.Errorf("%s: %w", f.Path, err)
+	if err := f.readFrom(file, length, table.Add); err != nil {
+		return err
 	}
 	printer.Warn(result.Caveats...)
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	return Gate(result.Verdict, f.MaxMiss)
+	return f.gate(result.Verdict)
 }
 
 // openForPasses opens a file so that it can be read more than once. A pipe is first copied to a file with no name.
@@ -127,7 +181,7 @@ func openForPasses(path string) (*os.File, error) {
 }
 
 func (f File) showBench(printer termtext.Printer) error {
-	run, err := compare.Read(f.Path, f.Series)
+	run, err := f.ForComparison()
 	if err != nil {
 		return err
 	}
@@ -136,13 +190,13 @@ func (f File) showBench(printer termtext.Printer) error {
 	if err := textreport.Bench(printer.Out, run); err != nil {
 		return err
 	}
-	return Gate(run.Summary.Verdict, f.MaxMiss)
+	return f.gate(run.Summary.Verdict)
 }
 
 // summarize reads the file for a view that needs one timeline of frames. A probe or a sweep gives the error ifCompares.
 func (f File) summarize(ifCompares error) (*analysis.Summary, error) {
 	var analyzer analysis.Analyzer
-	if err := record.ReadFile(f.Path, analyzer.Add); err != nil {
+	if err := f.read(analyzer.Add); err != nil {
 		return nil, err
 	}
 	if analyzer.Kind.Compares() {

@@ -5,7 +5,6 @@ import (
 	"os"
 
 	"jetlag/internal/analysis"
-	"jetlag/internal/record"
 	"jetlag/internal/report/perfetto"
 	"jetlag/internal/report/wording"
 	"jetlag/internal/sys/termtext"
@@ -40,7 +39,7 @@ func (f File) Trace(printer termtext.Printer, around Around) error {
 	}
 	printer.Warn(wording.RunCaveats(summary)...)
 	writer := perfetto.NewWriter(printer.Out, summary, window)
-	readErr := record.ReadFile(f.Path, writer.Add)
+	readErr := f.read(writer.Add)
 	closeErr := writer.Close() // also after an error, so that what was written is valid JSON
 	if readErr != nil {
 		return readErr
@@ -65,7 +64,7 @@ func (f File) traceWindow(printer termtext.Printer, s *analysis.Summary, around 
 	if around.Miss != nil && s.Misses == 0 {
 		printer.Warn("no frame missed, so the trace is around one of the slowest")
 	}
-	if err := record.ReadFile(f.Path, subject.Add); err != nil {
+	if err := f.read(subject.Add); err != nil {
 		return perfetto.Window{}, err
 	}
 	return subject.Window()

@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
@@ -26,17 +25,8 @@ type Run struct {
 	blocks       [record.FigureCount][]histogram
 }
 
-// Read reads a run file, and refuses one that is not a single series of frames.
+// From reads a run, and refuses one that is not a single series of frames. The name stands for its path.
 // Of a watched program it reads the named series, or with no name the only one.
-func Read(path, seriesName string) (*Run, error) {
-	run, err := From(path, seriesName, func(add func(*record.Batch)) error { return record.ReadFile(path, add) })
-	if errors.Is(err, record.ErrNotRunFile) {
-		return nil, fmt.Errorf("%w: give a file that jetlag run --out wrote", err)
-	}
-	return run, err
-}
-
-// From is like [Read], for a run that is in no file. The name stands for its path.
 func From(name, seriesName string, batches func(add func(*record.Batch)) error) (*Run, error) {
 	r := reader{seriesName: seriesName}
 	if err := batches(r.add); err != nil {

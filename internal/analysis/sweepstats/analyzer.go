@@ -98,7 +98,7 @@ func (a *Analyzer) Add(b *record.Batch) {
 	// The rest of the batch is about its round, and not about the sweep.
 	a.Ledger.Add(&record.Batch{Seq: b.Seq, InRound: b.InRound, Tally: b.Tally})
 	if b.InRound != a.inRound || a.current == nil {
-		a.current = new(analysis.Analyzer)
+		a.current = &analysis.Analyzer{Ledger: analysis.Ledger{Manifest: a.Manifest}} // It has the budgets.
 		a.inRound = b.InRound
 		a.received = 0
 	}
@@ -187,7 +187,7 @@ func (a *Analyzer) Summary(maxMiss float64) *Summary {
 	if a.Manifest.Kind() == record.SweepRun {
 		s.Doubts = a.doubts
 		for i := range a.Manifest.Sweep.Profiles {
-			p := summarize(&a.Manifest.Sweep.Profiles[i], a.finished[i], maxMiss, a.doubts)
+			p := a.summarize(&a.Manifest.Sweep.Profiles[i], a.finished[i], maxMiss)
 			s.Profiles = append(s.Profiles, p)
 			s.Rounds += len(p.Rounds)
 		}
@@ -196,13 +196,14 @@ func (a *Analyzer) Summary(maxMiss float64) *Summary {
 	return s
 }
 
-func summarize(described *record.Profile, r *rounds, maxMiss float64, doubts []analysis.Doubt) *Profile {
+func (a *Analyzer) summarize(described *record.Profile, r *rounds, maxMiss float64) *Profile {
 	p := &Profile{Name: described.Name, Figures: map[Figure]Estimate{}, Rounds: []Round{}, described: described}
 	if r == nil {
 		return p
 	}
 	all := r.pool.Summary(described)
-	all.Doubts = doubts
+	all.Manifest = a.Manifest
+	all.Doubts = a.doubts
 	all.Judge(maxMiss)
 	p.Frames = all.Frames
 	p.Misses = all.Misses

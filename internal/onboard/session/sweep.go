@@ -98,6 +98,9 @@ func conductSweep(o Options, plan SweepPlan, recording recorder.Options, workloa
 	if err := savePick(o, plan.Save, m.summary); err != nil {
 		return err
 	}
+	if m.summary.Manifest.Budgets().HasLimit() {
+		return report.ExitCode(m.summary.Verdict)
+	}
 	return report.Gate(m.summary.Verdict, m.maxMiss)
 }
 

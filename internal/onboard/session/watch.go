@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -63,10 +64,13 @@ func (p Program) await(process *program.Process) {
 	process.Wait()
 }
 
+// isGate reports whether a verdict is asked for.
+func (p Program) isGate() bool { return p.Watch.MaxMiss != nil || p.Watch.Budgets.HasLimit() }
+
 // outcome returns the verdict as an exit code, if one is asked for, and else the program's own code.
 func (p Program) outcome(process *program.Process, verdict analysis.Verdict) error {
-	if p.Watch.MaxMiss != nil {
-		return report.Gate(verdict, p.Watch.MaxMiss)
+	if p.isGate() {
+		return report.ExitCode(verdict)
 	}
 	process.RepeatDeath()
 	return exitcode.Of(process.ExitCode())
@@ -112,7 +116,7 @@ func WithoutBudgets(o Options, p Program, reason error) error {
 	if err := runUnwatched(o.Printer, saved, p, reason); err != nil {
 		return err
 	}
-	return report.Gate(analysis.Inconclusive, new(0.0))
+	return exitcode.Inconclusive
 }
 
 // isService reports whether systemd or a container's runtime started jetlag. A desktop's terminal may also be a unit.
@@ -139,13 +143,16 @@ func runUnwatched(printer termtext.Printer, saved *summaryFile, p Program, reaso
 	p.await(process)
 
 	summary := analysis.Unwatched(reason)
-	report.Judge(summary, p.Watch.MaxMiss)
+	if p.isGate() {
+		asked := &record.Manifest{MaxMiss: p.Watch.MaxMiss, Watch: &record.Watch{Budgets: p.Watch.Budgets}}
+		summary.Judge(*cmp.Or(analysis.Limit(asked, nil), new(0.0)))
+	}
 	saved.fill(summary)
 	if printer.JSON {
 		if err := termtext.JSON(printer.Out, summary); err != nil {
 			printer.Warn(err.Error())
 		}
-	} else if p.Watch.MaxMiss != nil {
+	} else if p.isGate() {
 		printer.Say("INCONCLUSIVE: the program ran unwatched.")
 	}
 	return p.outcome(process, summary.Verdict)

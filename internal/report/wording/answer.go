@@ -20,14 +20,21 @@ func RunAnswer(n termtext.Notation, s *analysis.Summary) []block.Block {
 		return l
 	}
 	inDoubt := len(s.Doubts) > 0 && s.Verdict != analysis.Fail
+	sentences := []string{missSentence(n, s) + whereItMissed(s)}
+	if isJudgedApart(s) {
+		sentences = budgetSentences(n, s)
+	}
 	switch {
 	case inDoubt:
 		l.headline("INCONCLUSIVE: %s.", s.Doubts[0].Text)
-		l.paragraph("%s", missSentence(n, s))
+		l.paragraph("%s", sentences[0])
 	case len(s.Doubts) > 0:
-		l.headline("%s Also, %s.", missSentence(n, s), s.Doubts[0].Text)
+		l.headline("%s Also, %s.", sentences[0], s.Doubts[0].Text)
 	default:
-		l.headline("%s", missSentence(n, s))
+		l.headline("%s", sentences[0])
+	}
+	for _, sentence := range sentences[1:] {
+		l.paragraph("%s", sentence)
 	}
 	if s.AsRecorded != nil {
 		l.add(asRecordedDetails(n, s)...)
@@ -39,6 +46,7 @@ func RunAnswer(n termtext.Notation, s *analysis.Summary) []block.Block {
 		l.add(verdict(s)...)
 	}
 	l.add(laterDoubts(s.Doubts)...)
+	l.add(notJudged(s)...)
 	return l
 }
 
@@ -86,6 +94,8 @@ func missSentence(n termtext.Notation, s *analysis.Summary) string {
 	absent := periodsWithNoFrame(missing, s.Frames)
 	andAbsent := markIf(missing > 0, ", and "+absent)
 	switch {
+	case s.Frames == 0 && hasChains(s):
+		return "There are only chains, and they have no budget to miss: give --budgets."
 	case s.Frames == 0:
 		return "No frames were recorded" + andAbsent + "."
 	case s.Manifest != nil && s.Manifest.BudgetUS == 0:
@@ -102,6 +112,8 @@ func missSentence(n termtext.Notation, s *analysis.Summary) string {
 	}
 	return fmt.Sprintf("The %s held: no miss in %s.", budget, frames)
 }
+
+func hasChains(s *analysis.Summary) bool { return s.Kind == record.WatchRun && len(s.Chains) > 0 }
 
 // isTroubled reports whether something went wrong that the count of misses does not show.
 // The budget of such a run is never said to have held.

@@ -48,6 +48,7 @@ func (o Outcome) String() string { return outcomeWords[o] }
 
 // RunOutcome returns the gravest thing that is true of a run.
 func RunOutcome(s *analysis.Summary) Outcome {
+	misses, missing := judgedCounts(s)
 	switch {
 	case s.Wrong > 0:
 		return WrongResults
@@ -57,20 +58,35 @@ func RunOutcome(s *analysis.Summary) Outcome {
 		return Failed
 	case s.Verdict == analysis.Inconclusive || len(s.Doubts) > 0:
 		return Inconclusive
-	case s.Misses > 0 || s.AsRecorded != nil && s.AsRecorded.HasMiss():
+	case misses > 0 || s.AsRecorded != nil && s.AsRecorded.HasMiss():
 		return Missed
-	case s.MissingFrames() > 0 || s.AsRecorded != nil && s.AsRecorded.Missing > 0:
+	case missing > 0 || s.AsRecorded != nil && s.AsRecorded.Missing > 0:
 		return FramesMissing
 	case s.TelemetryOnly() && len(s.Throttled) > 0:
 		return Throttled
 	case s.TelemetryOnly():
 		return TelemetryOnly
-	case !s.Complete || s.Frames == 0 || s.ProgramFailed():
+	case !isWhole(s) || s.Frames == 0 && !hasChains(s) || s.ProgramFailed():
 		return Incomplete
-	case s.Manifest == nil || s.Manifest.BudgetUS == 0:
+	case !s.Manifest.HasBudget() || s.Kind == record.WatchRun && len(s.Budgeted()) == 0:
 		return NoBudget
 	}
 	return Held
+}
+
+// judgedCounts adds the messages of the chains that have a budget to the frames.
+func judgedCounts(s *analysis.Summary) (misses, missing int64) {
+	misses, missing = s.Misses, s.MissingFrames()
+	if s.Kind != record.WatchRun {
+		return misses, missing
+	}
+	for _, b := range s.Budgeted() {
+		if b.Chain != nil {
+			misses += b.Misses
+			missing += b.Missing()
+		}
+	}
+	return misses, missing
 }
 
 // ProbeOutcome is like [RunOutcome].
@@ -113,7 +129,7 @@ func RunSteps(n termtext.Notation, s *analysis.Summary) []Step {
 	case outcome == Incomplete || outcome == Inconclusive:
 		text = "Record a longer run, and let it reach its end."
 	case outcome == NoBudget:
-		text = "Record it again with --budget, to see which frames miss and why."
+		text = "Give --budget, or a file that jetlag budgets drafts, to see which frames miss and why."
 	case outcome == Held:
 		text = "No miss is not yet proof. Give --max-miss to see whether the run was long enough to show your limit."
 	case outcome == Passed:

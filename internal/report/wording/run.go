@@ -37,7 +37,7 @@ func Run(n termtext.Notation, s *analysis.Summary, detail bool) []block.Block {
 }
 
 func budgetName(n termtext.Notation, m *record.Manifest) string {
-	if m == nil {
+	if m == nil || m.Budgets() != nil {
 		return "budget"
 	}
 	return n.Span(m.BudgetUS) + " budget"

@@ -92,7 +92,7 @@ func TestEachOutcomeHasItsHeadlineAndNextStep(t *testing.T) {
 		{wording.Incomplete, func(s *analysis.Summary) {
 			s.Complete = false
 		}, "The 500 us budget held in the 2,000 frames on record.", "Record a long"},
-		{wording.NoBudget, func(s *analysis.Summary) { s.Manifest.BudgetUS = 0 }, "2,000 frames.", "Record it again"},
+		{wording.NoBudget, func(s *analysis.Summary) { s.Manifest.BudgetUS = 0 }, "2,000 frames.", "Give --budget"},
 		{wording.FramesMissing, func(s *analysis.Summary) {
 			s.Kind = record.WatchRun
 			s.Watched = &analysis.Watched{Deadlines: analysis.Deadlines{Missing: 4}}

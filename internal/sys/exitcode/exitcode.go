@@ -8,9 +8,9 @@ type Status int
 
 // These are jetlag's own codes. A watched program's or a remote command's may be any.
 const (
-	Failed       Status = 1 // only with --max-miss
+	Failed       Status = 1 // only with a limit on misses
 	Error        Status = 2
-	Inconclusive Status = 3 // only with --max-miss
+	Inconclusive Status = 3 // likewise
 )
 
 func (s Status) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
