@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"jetlag/internal/analysis/causes"
 	"jetlag/internal/record"
 	"jetlag/internal/sys/stats"
 )
@@ -15,9 +16,9 @@ import (
 // The keys of a hop's latency, and that of a chain's which a series lacks.
 const (
 	HopTotal = "total"
-	HopQueue = "queue"
-	HopHost  = "host"
-	HopGPU   = "gpu"
+	HopQueue = causes.PartQueue
+	HopHost  = causes.PartHost
+	HopGPU   = causes.PartGPU
 	ChainAge = "age"
 )
 
@@ -145,6 +146,7 @@ func (a *Analyzer) summarizeChain(c *chain) *Chain {
 	for _, doubt := range d.Doubts {
 		s.Doubts = append(s.Doubts, Doubt{Doubt: doubt})
 	}
+	s.setDiagnosis(a.causes.ChainDiagnosis(d.ID, counted.Missing))
 	counted.PeriodUS = d.PeriodUS
 	return &Chain{
 		ID:         d.ID,
@@ -159,13 +161,13 @@ func (a *Analyzer) summarizeChain(c *chain) *Chain {
 		Superseded: d.Superseded,
 		Unlinked:   d.Unlinked,
 		Rhythm:     counted.Rhythm,
-		Hops:       a.summarizeHops(c),
+		Hops:       a.summarizeHops(c, s.Causes),
 		Typical:    c.journeyOf(c.typical()),
 		Slowest:    c.journeyOf(c.slowest),
 	}
 }
 
-func (a *Analyzer) summarizeHops(c *chain) []Hop {
+func (a *Analyzer) summarizeHops(c *chain, all []causes.Cause) []Hop {
 	places := make([]int, max(len(c.hops), len(c.described.Hops)))
 	for i := range places {
 		places[i] = i
@@ -181,7 +183,13 @@ func (a *Analyzer) summarizeHops(c *chain) []Hop {
 			Output:  d.Output,
 			Assumed: d.Assumed,
 			Latency: map[string]Percentiles{},
-			Lost:    d.Lost,
+		}
+		for _, cause := range all {
+			if cause.Cause != causes.NeverSent && cause.HopPlace == place {
+				hop.Causes = append(hop.Causes, cause)
+				hop.Misses += cause.Misses
+				hop.Lost += cause.Missing
+			}
 		}
 		if own := a.series[d.Series]; own != nil {
 			hop.Series = own.described.Name

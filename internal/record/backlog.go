@@ -43,6 +43,8 @@ const (
 	sampleEvery = 500 * time.Millisecond
 	// mostUnderWay is how many of a series' frames are followed at once.
 	mostUnderWay = 8
+	// leastLong is the least by which a long frame outlasts the usual one.
+	leastLong = time.Millisecond
 )
 
 // Backlog follows one series of frames, and charges each miss and each missing period to the stall that began it.
@@ -60,6 +62,8 @@ type Backlog struct {
 	recent     [mostUnderWay]busySpan
 	taken      int           // frames, which go round recent
 	nextSample time.Duration // when a good frame is next sampled
+	usual      time.Duration // about the median of the latest frames' work
+	wasLong    bool
 
 	// These hold what Take returns.
 	charges      [3]Charge
@@ -80,6 +84,10 @@ func (b *Backlog) Culprit() *Suspect { return &b.culprit }
 
 // Charged reports whether anything has been charged to the culprit.
 func (b *Backlog) Charged() bool { return b.charged }
+
+// WasLong reports whether the latest frame is a watched one whose work took far longer than is usual. Such a frame
+// needs evidence even if it did not miss: it may make a chain miss, or be judged again by another budget.
+func (b *Backlog) WasLong() bool { return b.wasLong }
 
 // Take returns the charges that the next frame brings, in order of time. They are valid until the next call.
 func (b *Backlog) Take(f *Frame) []Charge {
@@ -121,6 +129,18 @@ func (b *Backlog) remember(f *Frame) {
 	b.end = f.End()
 	b.recent[b.taken%mostUnderWay] = busySpan{end: b.end, hostEnd: b.end - f.Wait}
 	b.taken++
+	b.followUsual(f)
+}
+
+// followUsual moves the usual length a step towards the frame's. The steps shrink as frames come.
+func (b *Backlog) followUsual(f *Frame) {
+	const finestStep = 64
+	if b.taken == 1 {
+		b.usual = f.Work
+	}
+	b.wasLong = f.Kind() == WatchRun && f.Work-b.usual > max(b.usual/4, leastLong)
+	step := b.usual/time.Duration(min(b.taken, finestStep)) + time.Microsecond
+	b.usual += min(max(f.Work-b.usual, -step), step)
 }
 
 // nextRole returns the role of one more charge to the culprit.

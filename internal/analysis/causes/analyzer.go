@@ -25,6 +25,9 @@ type Analyzer struct {
 	series   map[int]*series // by ID
 	readings readings
 	worst    worstIncidents
+
+	chains        map[int]*chain // by ID
+	latestMessage time.Duration
 }
 
 // Add takes the next batch, except for its frames, which go to [Analyzer.Frames].
@@ -46,12 +49,21 @@ func (a *Analyzer) Add(b *record.Batch) {
 	if b.Frames != nil && b.Frames.Kind() != record.ProbeRun {
 		a.prepareFor(b.Frames)
 	}
+	if d := b.Chain; d != nil && d.ID >= 1 && d.ID <= record.MaxChains {
+		a.chainOf(d.ID).described = *d
+	}
+	if b.Messages != nil {
+		a.addMessages(b.Messages)
+	}
 }
 
-// Size returns about how many bytes it holds for its series. All else that it holds is small.
+// Size returns about how many bytes it holds for its series and chains. All else that it holds is small.
 func (a *Analyzer) Size() (size int) {
 	for _, s := range a.series {
 		size += s.size()
+	}
+	for _, c := range a.chains {
+		size += c.size()
 	}
 	return size
 }
@@ -62,6 +74,7 @@ func (a *Analyzer) prepareFor(frames *record.Columns) {
 	s.backlog.Unit = time.Duration(frames.UnitNS)
 	watched := frames.Kind() == record.WatchRun
 	if watched {
+		a.settleChains()
 		a.settleRivals()
 	}
 	switch {
@@ -70,7 +83,7 @@ func (a *Analyzer) prepareFor(frames *record.Columns) {
 	case watched:
 		s.warmedUp = true
 		for f := range frames.All() {
-			s.onGPU.add(f)
+			s.onGPU.add(f, timeOnGPU(f))
 		}
 	}
 }
@@ -106,11 +119,7 @@ func (a *Analyzer) settle(s *series) {
 
 // judge adds frames to their series' tallies, and their incidents to worst unless that is nil.
 func (a *Analyzer) judge(s *series, frames []pending, worst *worstIncidents) {
-	for i := range frames {
-		if !frames[i].any() && s.aroundGood.wants() {
-			s.aroundGood.keep(a.surroundingsOf(&frames[i]))
-		}
-	}
+	a.sampleSurroundings(s, frames)
 	normal := s.normal()
 
 	var c, behind clues // They serve for all the frames, since the rules make them escape to the heap.
@@ -143,6 +152,15 @@ func (a *Analyzer) judge(s *series, frames []pending, worst *worstIncidents) {
 		}
 		s.addIncident(&c, p.queue.before, p.queue.peakBefore, worst)
 		s.addIncident(&behind, p.less(p.queue.before), p.peak, worst)
+	}
+}
+
+// sampleSurroundings offers those of the good frames to their series' sample.
+func (a *Analyzer) sampleSurroundings(s *series, frames []pending) {
+	for i := range frames {
+		if !frames[i].any() && s.aroundGood.wants() {
+			s.aroundGood.keep(a.surroundingsOf(&frames[i]))
+		}
 	}
 }
 

@@ -30,7 +30,11 @@ func (c Cause) Total() int64 { return c.Misses + c.Missing }
 // Detail is what only some causes have.
 type Detail struct {
 	BlockedOn   string `json:"blocked_on,omitempty"`     // the kind of wait
-	OtherSeries string `json:"other_pipeline,omitempty"` // the one that held the GPU
+	OtherSeries string `json:"other_pipeline,omitempty"` // the one that held the GPU, or that ran instead
+	// A chain's cause lies in one part of one hop. HopPlace is that hop's in the chain's description.
+	Hop      string `json:"hop,omitempty"`
+	HopPlace int    `json:"-"`
+	Part     string `json:"part,omitempty"`
 }
 
 // Incident is a stall, with the backlog behind it and the periods that it swallowed.
@@ -57,9 +61,12 @@ type Incident struct {
 
 // Stage is one part of an incident's first frame, beside the same part of a normal one.
 type Stage struct {
+	Hop      string  `json:"hop,omitempty"` // only in a chain
 	Name     string  `json:"name"`
 	US       float64 `json:"us"`
 	NormalUS float64 `json:"normal_us"`
+
+	hop int // its place, until it has its name
 }
 
 // Unseen is a cause that could be neither shown nor ruled out.

@@ -12,33 +12,38 @@ import (
 const (
 	// historyLength outlasts the time until a frame is set against the other series, and the disorder of batches.
 	historyLength = 3 * evidenceDelay
-	// mostSpans bounds the histories of all series together.
+	// mostSpans bounds the histories of all series together, and mostLong their long frames.
 	mostSpans = 1 << 18
+	mostLong  = 1 << 13
 	// mostRivals bounds what is kept for one frame.
 	mostRivals = 4
 )
 
-// A gpuHistory says when a watched series' latest frames were on the GPU.
-type gpuHistory struct {
-	spans     []gpuSpan     // They are in order, and do not overlap.
+// A history says when a watched series' latest frames were on the GPU, or when they were under way.
+type history struct {
+	spans     []frameSpan   // They are in order, and do not overlap.
 	forgotten time.Duration // the end of the last span that was dropped
 }
 
-// A gpuSpan is a frame, which was on the GPU for a part of its time. Which part is not known.
-type gpuSpan struct {
+// A frameSpan is a frame, of whose time a part counts. Which part is not known.
+type frameSpan struct {
 	from, to time.Duration
 	used     time.Duration
 	before   time.Duration // the sum of used over all earlier spans
 }
 
-func (h *gpuHistory) add(f *record.Frame) {
+func timeOnGPU(f *record.Frame) time.Duration {
+	if f.Has(record.Unsplit) {
+		return f.Work
+	}
+	return f.Launch + f.Copy + f.Wait
+}
+
+func (h *history) add(f *record.Frame, used time.Duration) {
 	if f.Kind() != record.WatchRun {
 		return
 	}
-	span := gpuSpan{from: f.Due + f.Wake, to: f.End(), used: f.Launch + f.Copy + f.Wait}
-	if f.Has(record.Unsplit) {
-		span.used = f.Work
-	}
+	span := frameSpan{from: f.Due + f.Wake, to: f.End(), used: used}
 	if n := len(h.spans); n > 0 {
 		last := &h.spans[n-1]
 		span.from = max(span.from, last.to)
@@ -51,31 +56,37 @@ func (h *gpuHistory) add(f *record.Frame) {
 }
 
 // firstAfter returns the place of the first span that ends after a moment.
-func (h *gpuHistory) firstAfter(at time.Duration) int {
+func (h *history) firstAfter(at time.Duration) int {
 	return sort.Search(len(h.spans), func(i int) bool { return h.spans[i].to > at })
 }
 
 // trim drops the spans that ended by a moment, and the oldest of too many.
-func (h *gpuHistory) trim(until time.Duration, most int) {
+func (h *history) trim(until time.Duration, most int) {
 	if n := max(h.firstAfter(until), len(h.spans)-most); n > 0 {
 		h.forgotten = h.spans[n-1].to
 		h.spans = h.spans[n:]
 	}
 }
 
-// within returns the most time that the series can have had on the GPU between two moments, and when that began.
-func (h *gpuHistory) within(from, to time.Duration) (used, began time.Duration) {
+// within returns the most time that the series can have used between two moments, and when that began.
+func (h *history) within(from, to time.Duration) (used, began time.Duration) {
 	spans := h.spans[h.firstAfter(from):]
 	spans = spans[:sort.Search(len(spans), func(i int) bool { return spans[i].from >= to })]
 	if len(spans) == 0 {
 		return 0, 0
 	}
-	part := func(s *gpuSpan) time.Duration { return min(s.used, min(s.to, to)-max(s.from, from)) }
+	part := func(s *frameSpan) time.Duration { return min(s.used, min(s.to, to)-max(s.from, from)) }
 	used = part(&spans[0])
 	if last := len(spans) - 1; last > 0 {
 		used += spans[last].before - spans[1].before + part(&spans[last])
 	}
 	return used, spans[0].from
+}
+
+// straddles reports whether a frame was under way from before a moment until after it, by more than a margin.
+func (h *history) straddles(at, margin time.Duration) bool {
+	i := h.firstAfter(at + margin)
+	return i < len(h.spans) && h.spans[i].from < at-margin
 }
 
 // rivals are the other series of the program that were on the GPU during a frame.
@@ -119,13 +130,18 @@ func (a *Analyzer) rivalsOf(p *pending) rivals {
 	return found
 }
 
+// latestFrame returns when the last frame of any series ended.
+func (a *Analyzer) latestFrame() (end time.Duration) {
+	for _, s := range a.series {
+		end = max(end, s.backlog.End())
+	}
+	return end
+}
+
 // settleRivals draws up for good the rivals of the frames that all series have had time to pass,
 // and drops the history that is then not needed.
 func (a *Analyzer) settleRivals() {
-	var now time.Duration
-	for _, s := range a.series {
-		now = max(now, s.backlog.End())
-	}
+	now := a.latestFrame()
 	for _, s := range a.series {
 		next := sort.Search(len(s.pending), func(i int) bool { return !s.pending[i].rivals.looked })
 		for ; next < len(s.pending) && now-s.pending[next].End() >= evidenceDelay; next++ {
@@ -133,7 +149,7 @@ func (a *Analyzer) settleRivals() {
 		}
 	}
 	for _, s := range a.series {
-		s.onGPU.trim(now-historyLength, mostSpans/len(a.series))
+		s.forget(now-historyLength, len(a.series))
 	}
 }
 

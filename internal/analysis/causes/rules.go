@@ -75,7 +75,7 @@ func causeOf(c *clues) *rule {
 type account struct {
 	evidence, remedy string
 	blockedOn        string
-	// rival is the ID of the series that held the GPU, or zero. The evidence follows its name, which may still change.
+	// rival is the ID of the series that was in its way, or zero. The evidence follows its name, which may still change.
 	rival int
 }
 
@@ -126,7 +126,7 @@ func ms(us float64) string {
 func span(d time.Duration) string { return ms(record.Microseconds(d)) }
 
 var unexplained = rule{
-	cause:    "unexplained",
+	cause:    Unexplained,
 	describe: describeUnexplained,
 	remedy: byCommand(
 		"Change one thing and compare. jetlag run --backend cpu tells a stalling machine from a stalling GPU.",

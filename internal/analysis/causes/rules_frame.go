@@ -82,7 +82,7 @@ var idleWake = rule{
 }
 
 var overBudget = rule{
-	cause: "over-budget",
+	cause: OverBudget,
 	scope: anyFrame,
 	sign: func(c *clues) (bool, bool) {
 		return c.chronic && c.normal.isNearLimit(c.normal.own), c.normal.limit > 0

@@ -16,10 +16,12 @@ type series struct {
 	paced     bool          // whether a frame has shown that the series is held to a period
 	warmedUp  bool          // whether frames came before the measured ones
 
-	backlog record.Backlog
-	pending []pending // They are in order, and the last may still gain misses.
-	queue   queue     // behind the present culprit
-	onGPU   gpuHistory
+	backlog     record.Backlog
+	pending     []pending // They are in order, and the last may still gain misses.
+	queue       queue     // behind the present culprit
+	onGPU, busy history
+	// long has the latest frames that took far longer than most, since a chain's misses may be their doing.
+	long []pending
 
 	largestEvidence int // in bytes
 
@@ -118,8 +120,35 @@ func (s *series) add(f *record.Frame) {
 			p.peak = max(p.peak, f.Latency())
 		}
 	}
-	s.onGPU.add(f)
+	s.onGPU.add(f, timeOnGPU(f))
+	s.keepForChains(f)
 	s.sample(f)
+}
+
+// keepForChains keeps what may explain the misses of a chain, if the run has one that can miss.
+func (s *series) keepForChains(f *record.Frame) {
+	if w := s.manifest.Watch; w == nil || w.Budgets == nil || len(w.Budgets.Chains) == 0 {
+		return
+	}
+	s.busy.add(f, f.Work)
+	if !s.backlog.WasLong() {
+		return
+	}
+	// It counts from its start, since a chain has the time before that as its queue.
+	long := record.Suspect{Frame: *f, From: f.Due + f.Wake}
+	if culprit := s.backlog.Culprit(); culprit.Index == f.Index {
+		long.Gap = max(culprit.Gap, 0)
+		long.Overlaps = culprit.Overlaps
+	}
+	s.long = append(s.long, pending{Suspect: long})
+}
+
+// forget drops what ended by a moment, and the oldest of what is beyond its share of the memory.
+func (s *series) forget(until time.Duration, sharers int) {
+	s.onGPU.trim(until, mostSpans/sharers)
+	s.busy.trim(until, mostSpans/sharers)
+	old := sort.Search(len(s.long), func(i int) bool { return s.long[i].End() > until })
+	s.long = slices.Delete(s.long, 0, max(old, len(s.long)-mostLong/sharers))
 }
 
 // followQueue adds a frame to the queue behind the culprit, or begins a new queue if it is the culprit.
@@ -205,7 +234,7 @@ func (s *series) sample(f *record.Frame) {
 // normal is that of the good frames, unless they are too rare to be typical.
 func (s *series) normal() *normal {
 	typical := s.all.kept
-	if s.good.seen >= 3 && 10*s.good.seen >= s.all.seen {
+	if areTypical(s.good.seen, s.all.seen) {
 		typical = s.good.kept
 	}
 	n := normalOf(typical, s.all.kept, s.aroundGood.kept)
@@ -215,6 +244,9 @@ func (s *series) normal() *normal {
 	return n
 }
 
+// areTypical reports whether the good ones are enough of all to set the normal.
+func areTypical(good, all int64) bool { return good >= 3 && 10*good >= all }
+
 // hasUnjudged reports whether anything that counts is not yet in its tallies.
 func (s *series) hasUnjudged() bool {
 	return s.described.MissingAtEnd > 0 || slices.ContainsFunc(s.pending, func(p pending) bool { return p.any() })
@@ -222,11 +254,13 @@ func (s *series) hasUnjudged() bool {
 
 // attach gives evidence to its frame, if that is still pending. The idle periods before a frame share its index.
 func (s *series) attach(e record.Evidence) {
-	first := sort.Search(len(s.pending), func(i int) bool { return s.pending[i].Index >= e.Frame })
-	for i := first; i < min(first+2, len(s.pending)); i++ {
-		if p := &s.pending[i]; p.Index == e.Frame && p.Idle == e.Idle {
-			p.evidence = &e
-			s.largestEvidence = max(s.largestEvidence, 2*e.Msgsize()) // A map takes more than its encoding.
+	for _, frames := range [][]pending{s.pending, s.long} {
+		first := sort.Search(len(frames), func(i int) bool { return frames[i].Index >= e.Frame })
+		for i := first; i < min(first+2, len(frames)); i++ {
+			if p := &frames[i]; p.Index == e.Frame && p.Idle == e.Idle {
+				p.evidence = &e
+				s.largestEvidence = max(s.largestEvidence, 2*e.Msgsize()) // A map takes more than its encoding.
+			}
 		}
 	}
 }
@@ -234,6 +268,7 @@ func (s *series) attach(e record.Evidence) {
 // size returns about how many bytes it holds, were each frame to have the largest evidence so far.
 func (s *series) size() int {
 	const pendingSize, surroundingsSize, shapeSize = 1000, 300, 130
-	return cap(s.pending)*pendingSize + len(s.aroundGood.kept)*surroundingsSize +
-		(len(s.good.kept)+len(s.all.kept))*shapeSize + (len(s.pending)+len(s.aroundGood.kept))*s.largestEvidence
+	withEvidence := len(s.pending) + len(s.long) + len(s.aroundGood.kept)
+	return (cap(s.pending)+cap(s.long))*pendingSize + len(s.aroundGood.kept)*surroundingsSize +
+		(len(s.good.kept)+len(s.all.kept))*shapeSize + withEvidence*s.largestEvidence
 }

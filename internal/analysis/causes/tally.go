@@ -145,9 +145,11 @@ func (t *tally) diagnosis(incidents []Incident, nameOf func(id int) string) Diag
 			d.RuledOut = append(d.RuledOut, r.cause)
 		}
 	}
-	slices.SortStableFunc(d.Causes, func(a, b Cause) int { return cmp.Compare(b.Total(), a.Total()) })
+	slices.SortStableFunc(d.Causes, costliestFirst)
 	return d
 }
+
+func costliestFirst(a, b Cause) int { return cmp.Compare(b.Total(), a.Total()) }
 
 // isRuledOut reports whether the sign could be seen in every incident, and none had it or a hint of it.
 func (e *entry) isRuledOut() bool { return e.seen > 0 && e.unseen+e.endings == 0 && !e.suspected }

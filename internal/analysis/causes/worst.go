@@ -20,12 +20,13 @@ type worstIncidents struct {
 type unnamedIncident struct {
 	Incident
 	account account
+	blame   blame // Only a chain's has one.
 }
 
 func (w *worstIncidents) add(c *clues, cause *rule, charged cost, peak time.Duration) {
 	latency := max(c.Latency(), c.own)
-	peakUS := record.Microseconds(max(peak, latency))
-	if peakUS <= w.thresholdUS {
+	peak = max(peak, latency)
+	if !w.admits(peak) {
 		return
 	}
 	incident := Incident{
@@ -37,7 +38,7 @@ func (w *worstIncidents) add(c *clues, cause *rule, charged cost, peak time.Dura
 		Missing:   charged.missing,
 		LatencyUS: record.Microseconds(latency),
 		QueuedUS:  record.Microseconds(c.From - c.Due),
-		PeakUS:    peakUS,
+		PeakUS:    record.Microseconds(peak),
 		Grew:      c.grew.String(),
 		Cause:     cause.cause,
 	}
@@ -51,7 +52,16 @@ func (w *worstIncidents) add(c *clues, cause *rule, charged cost, peak time.Dura
 			NormalUS: record.Microseconds(max(c.normal.stages[i], 0)),
 		})
 	}
-	w.list = append(w.list, unnamedIncident{incident, cause.account(c)})
+	w.keep(unnamedIncident{Incident: incident, account: cause.account(c)})
+}
+
+// admits reports whether an incident whose slowest frame took so long may be among the worst.
+func (w *worstIncidents) admits(peak time.Duration) bool {
+	return record.Microseconds(peak) > w.thresholdUS
+}
+
+func (w *worstIncidents) keep(i unnamedIncident) {
+	w.list = append(w.list, i)
 	if len(w.list) >= 2*mostIncidents {
 		w.trim()
 		w.thresholdUS = w.list[len(w.list)-1].PeakUS

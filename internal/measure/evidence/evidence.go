@@ -24,6 +24,8 @@ const (
 	mostThreads   = 16
 	// mostKept bounds the evidence from one batch of frames. It goes to the longest stalls.
 	mostKept = 40
+	// mostLongKept is the same for the long frames that did not miss.
+	mostLongKept = 10
 )
 
 // Collector keeps the last seconds of some threads' counters. A nil one gathers nothing.
@@ -38,8 +40,14 @@ type Collector struct {
 	stopped bool
 
 	// Only the caller's goroutine uses these.
-	backlogs map[int]*record.Backlog // by series
-	wanted   []request
+	series map[int]*series // by ID
+	wanted []request
+}
+
+// A series' frames may run on any thread of a pool.
+type series struct {
+	backlog    record.Backlog
+	culpritTID int
 }
 
 // A request names a frame whose evidence is to be kept, once the readings around it have been taken.
@@ -57,10 +65,10 @@ func Start(wanted bool, origin time.Duration) *Collector {
 		return nil
 	}
 	c := &Collector{
-		origin:   origin,
-		stop:     make(chan struct{}),
-		threads:  map[int]*thread{},
-		backlogs: map[int]*record.Backlog{},
+		origin:  origin,
+		stop:    make(chan struct{}),
+		threads: map[int]*thread{},
+		series:  map[int]*series{},
 	}
 	c.done.Go(c.poll)
 	c.done.Go(c.survey)
@@ -135,25 +143,23 @@ func (c *Collector) survey() {
 	}
 }
 
-// Note picks, from a batch of a thread's frames, those whose evidence is to be kept.
-func (c *Collector) Note(frames *record.Columns, tid int) {
+// Note picks, from a batch of frames, those whose evidence is to be kept. It is given the thread of each frame.
+func (c *Collector) Note(frames *record.Columns, tids []int) {
 	if c == nil || frames.Warmup {
 		return
 	}
-	if c.backlogs[frames.Series] == nil {
-		c.backlogs[frames.Series] = &record.Backlog{Unit: time.Duration(frames.UnitNS)}
+	if c.series[frames.Series] == nil {
+		c.series[frames.Series] = &series{backlog: record.Backlog{Unit: time.Duration(frames.UnitNS)}}
 	}
-	backlog := c.backlogs[frames.Series]
-	var stalls []request
+	s := c.series[frames.Series]
+	var stalls, long []request
 	for f := range frames.All() {
-		for _, charge := range backlog.Take(f) {
-			r := request{
-				series: f.Series,
-				tid:    tid,
-				frame:  charge.To.Index,
-				idle:   charge.To.Idle,
-				from:   c.origin + charge.To.From,
-				to:     c.origin + charge.To.End(),
+		tid := tids[f.Index-frames.First]
+		hasRequest := false
+		for _, charge := range s.backlog.Take(f) {
+			r := c.requestFor(charge.To, s.culpritTID)
+			if charge.To.Index == f.Index {
+				r.tid = tid
 			}
 			switch charge.Role {
 			case record.Opens:
@@ -161,10 +167,33 @@ func (c *Collector) Note(frames *record.Columns, tid int) {
 			case record.Sampled:
 				c.wanted = append(c.wanted, r)
 			}
+			hasRequest = hasRequest || r.frame == f.Index && !r.idle
+		}
+		if s.backlog.Culprit().Index == f.Index {
+			s.culpritTID = tid
+		}
+		if s.backlog.WasLong() && !hasRequest {
+			long = append(long, c.requestFor(&record.Suspect{Frame: *f, From: f.Due + f.Wake}, tid))
 		}
 	}
-	slices.SortStableFunc(stalls, func(a, b request) int { return cmp.Compare(b.to-b.from, a.to-a.from) })
-	c.wanted = append(c.wanted, stalls[:min(len(stalls), mostKept)]...)
+	c.wanted = append(c.wanted, longest(stalls, mostKept)...)
+	c.wanted = append(c.wanted, longest(long, mostLongKept)...)
+}
+
+func (c *Collector) requestFor(s *record.Suspect, tid int) request {
+	return request{
+		series: s.Series,
+		tid:    tid,
+		frame:  s.Index,
+		idle:   s.Idle,
+		from:   c.origin + s.From,
+		to:     c.origin + s.End(),
+	}
+}
+
+func longest(requests []request, most int) []request {
+	slices.SortStableFunc(requests, func(a, b request) int { return cmp.Compare(b.to-b.from, a.to-a.from) })
+	return requests[:min(len(requests), most)]
 }
 
 // Take returns the evidence that has come in. After Stop, that is all that there will be.

@@ -96,3 +96,24 @@ func TestAClientThatLeftHadTheGPUForOneMoreSurvey(t *testing.T) {
 		}
 	}
 }
+
+func TestALongFrameGetsTheEvidenceOfItsOwnThreadThoughItDidNotMiss(t *testing.T) {
+	c := Collector{series: map[int]*series{}}
+	frames := record.NewColumns(time.Microsecond)
+	var tids []int
+	for i := range 12 {
+		f := record.Frame{Series: 1, Index: int64(i), Due: time.Duration(i) * 40 * ms, Work: 8 * ms}
+		f.Work += time.Duration(i%3) * ms / 2
+		if i == 7 {
+			f.Work = 30 * ms
+		}
+		frames.Append(&f)
+		tids = append(tids, 100+i)
+	}
+	c.Note(frames, tids)
+	sampled := request{series: 1, tid: 101, frame: 1, from: 40 * ms, to: 48*ms + ms/2}
+	long := request{series: 1, tid: 107, frame: 7, from: 280 * ms, to: 310 * ms}
+	if !slices.Equal(c.wanted, []request{sampled, long}) {
+		t.Errorf("%+v", c.wanted)
+	}
+}

@@ -6,7 +6,7 @@ import "jetlag/internal/record"
 type Track struct {
 	recorder  *Recorder
 	columns   *record.Columns
-	tid       int
+	tids      []int // of each frame in the columns
 	introduce func()
 }
 
@@ -23,7 +23,7 @@ func (t *Track) Add(f *record.Frame, tid int) {
 		t.Flush()
 	}
 	t.columns.Append(f)
-	t.tid = tid
+	t.tids = append(t.tids, tid)
 }
 
 // Flush writes the frames that have been added, if there are any.
@@ -36,6 +36,7 @@ func (t *Track) Flush() {
 		t.introduce = nil
 	}
 	t.recorder.Write(record.Batch{Kind: record.KindFrames, Frames: t.columns})
-	t.recorder.evidence.Note(t.columns, t.tid)
+	t.recorder.evidence.Note(t.columns, t.tids)
 	t.columns.Reset()
+	t.tids = t.tids[:0]
 }

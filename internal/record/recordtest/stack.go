@@ -23,6 +23,8 @@ type Stack struct {
 	Drops func(message, hop int) bool
 	// Rival adds a fifth node, /segnet, which is on the GPU whenever a hop has extra time there.
 	Rival bool
+	// Neighbour adds /logger to the process of /planner. It runs whenever that has extra time in its queue.
+	Neighbour bool
 }
 
 // The hops of a [Stack].
@@ -36,12 +38,13 @@ const (
 const StackPeriod = 40 * time.Millisecond
 
 const (
-	cameraSeries = 1
-	rivalSeries  = 5
+	cameraSeries    = 1
+	rivalSeries     = 5
+	neighbourSeries = 6
 )
 
 var (
-	stackNodes = []string{"/camera", "/detector", "/planner", "/controller", "/segnet"}
+	stackNodes = []string{"/camera", "/detector", "/planner", "/controller", "/segnet", "/logger"}
 	stackHops  = []record.Hop{
 		{Name: "/detector", Input: "/camera/image_raw", Output: "/detections", Depth: 0, Series: 2},
 		{Name: "/planner", Input: "/detections", Output: "/plan", Depth: 1, Series: 3},
@@ -77,17 +80,19 @@ type stackRun struct {
 	batches  []*record.Batch
 	manifest *record.Manifest
 	tally    record.Tally
+	evidence []record.Evidence
 
 	chain            record.Chain
 	messages         *record.Messages
 	arrived, missing int64
-	nodes            [rivalSeries + 1]stackNode // by the ID of their series
+	nodes            [neighbourSeries + 1]stackNode // by the ID of their series
 }
 
 type stackNode struct {
-	frames *record.Columns
-	served int64
-	freeAt time.Duration
+	frames  *record.Columns
+	served  int64
+	backlog record.Backlog
+	freeAt  time.Duration
 }
 
 func (s Stack) begin() *stackRun {
@@ -145,6 +150,9 @@ func (r *stackRun) publish(message int) {
 		if r.Rival && extra.GPU > 0 {
 			r.addFrame(rivalSeries, at+p.Queue, record.Passage{GPU: extra.GPU})
 		}
+		if r.Neighbour && hop == Planner && extra.Queue > 0 {
+			r.addFrame(neighbourSeries, at+p.Queue-extra.Queue, record.Passage{Host: extra.Queue})
+		}
 		m.Passages = append(m.Passages, p)
 		at += p.Length()
 	}
@@ -165,6 +173,12 @@ func (r *stackRun) addFrame(id int, start time.Duration, p record.Passage) {
 		node.frames = record.NewColumns(time.Microsecond)
 	}
 	node.frames.Append(&f)
+	node.backlog.Take(&f)
+	if node.backlog.WasLong() {
+		us := f.Work.Microseconds()
+		calm := map[string]int64{record.CountSpan: us, record.CountCPU: us, record.CountRunQueue: 0}
+		r.evidence = append(r.evidence, record.Evidence{Series: id, Frame: f.Index, Counts: calm})
+	}
 	node.served++
 	node.freeAt = f.End()
 	r.tally.Served++
@@ -178,9 +192,16 @@ func (r *stackRun) flush() {
 		}
 		name := stackNodes[id-1]
 		series := &record.Series{ID: id, Name: name, Owner: name, PID: 100 + id, TID: 100 + id, Cut: "a callback"}
+		if id == neighbourSeries {
+			series.PID = 100 + stackHops[Planner].Series
+		}
 		r.out.Send(record.Batch{Kind: record.KindSeries, Series: series})
 		r.out.Send(record.Batch{Kind: record.KindFrames, Frames: node.frames})
 		node.frames = nil
+	}
+	if len(r.evidence) > 0 {
+		r.out.Send(record.Batch{Kind: record.KindEvidence, Evidence: r.evidence})
+		r.evidence = nil
 	}
 	chain := r.chain
 	chain.Hops = slices.Clone(chain.Hops)
