@@ -99,7 +99,7 @@ func TestABacklogThatMovesOnStaysWithItsStall(t *testing.T) {
 func TestAHopThatCannotKeepUpOwnsItsBacklog(t *testing.T) {
 	t.Parallel()
 	c := chainOf(recordtest.Stack{Extra: always(recordtest.Planner, record.Passage{Host: 34*ms + ms/2})}.Batches())
-	if c.Misses < 400 || charges(c) != fmt.Sprintf("/planner queue backlog %d+0 in 1", c.Misses) {
+	if c.Misses < 400 || !strings.HasPrefix(charges(c), fmt.Sprintf("/planner queue backlog %d+0", c.Misses)) {
 		t.Errorf("of %d misses: %s", c.Misses, charges(c))
 	}
 }

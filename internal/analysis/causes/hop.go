@@ -86,15 +86,18 @@ func (d *delay) culprit(cause, evidence, remedy string) culprit {
 	}
 }
 
-// isBehindEarlier reports whether it is a wait in which the hop was mostly busy with earlier messages.
-func (d *delay) isBehindEarlier() bool {
-	return d.part == PartQueue && d.ahead-d.arrived >= d.growth()/2
-}
+// behindEarlier returns how long the message waited while the hop was busy with the one before it.
+func (d *delay) behindEarlier() time.Duration { return min(d.ahead, d.began) - d.arrived }
+
+// isBehindEarlier reports whether that explains a queue's growth.
+func (d *delay) isBehindEarlier() bool { return d.behindEarlier() >= d.growth()/2 }
 
 func (d *delay) backlog() culprit {
-	found := d.culprit(OwnBacklog, "it waited "+span(d.took)+", since the hop was still busy with earlier messages",
+	found := d.culprit(OwnBacklog, "it waited "+span(d.behindEarlier())+" while the hop was busy with earlier messages",
 		"The hop does not keep up with its input. Make it faster, feed it fewer messages, "+
 			"or give its queue a depth of 1, so that it takes only the latest.")
+	found.part = PartQueue
+	found.grew = PartQueue
 	found.since = 0 // It is one stall for as long as it lasts.
 	return found
 }
@@ -122,8 +125,9 @@ func delayOf(m *miss, base *usualTimes) (d delay) {
 
 // culpritOf charges a miss. It may go on with the open incident.
 func (h *hopSearch) culpritOf(m *miss, open *hopIncident) culprit {
-	if h.usual.latency > fromUS(h.chain.BudgetUS) && m.Latency() <= h.usual.latency*5/4 {
-		if longest := delayOf(m, new(usualTimes)); longest.isBehindEarlier() {
+	budget := fromUS(h.chain.BudgetUS)
+	if h.usual.latency > budget && m.Latency() <= h.usual.latency*5/4 {
+		if longest := delayOf(m, new(usualTimes)); longest.behindEarlier() >= m.Latency()-budget {
 			return longest.backlog()
 		}
 		return h.chronic()
