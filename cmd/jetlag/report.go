@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,6 +27,7 @@ func reportCommand() *cobra.Command {
   jetlag report run.jetlag --budgets robot.toml
   jetlag report run.jetlag --format html > run.html
   jetlag report run.jetlag --format csv > frames.csv
+  jetlag report run.jetlag --format mcap > run.mcap
   jetlag report run.jetlag --format perfetto --miss 1 > miss.json`,
 		Args: oneFile,
 		RunE: func(c *cobra.Command, args []string) (err error) {
@@ -36,20 +38,24 @@ func reportCommand() *cobra.Command {
 			if err := format.settle(); err != nil {
 				return err
 			}
+			if file.Sensors && format.name != "csv" {
+				return errors.New("--sensors chooses a table: give --format csv")
+			}
 			if format.name == "perfetto" {
 				return file.Trace(termtext.Standard(), around)
 			}
 			if name := firstGiven(c.Flags(), "miss", "frame"); name != "" {
 				return fmt.Errorf("--%s cuts a trace: give --format perfetto", name)
 			}
-			if err := format.check("text", "json", "html", "csv", "perfetto", "bench"); err != nil {
+			if err := format.check("text", "json", "html", "csv", "mcap", "perfetto", "bench"); err != nil {
 				return err
 			}
 			return file.Show(termtext.Standard(), format.name)
 		},
 	}
 	flags := c.Flags()
-	format.add(flags, "text (default), json, html, csv (a row a frame), perfetto, or bench (for benchstat)")
+	format.add(flags, "text (default), json, html, csv, mcap, perfetto or bench")
+	flags.BoolVar(&file.Sensors, "sensors", false, "in a CSV, the sensors' readings instead of the frames")
 	terms.add(flags)
 	maxMissFlag(flags, &file.MaxMiss)
 	pipelineFlag(flags, &file.Series)

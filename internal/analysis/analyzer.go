@@ -26,6 +26,9 @@ type Analyzer struct {
 	sawProgram bool
 }
 
+// Attribute is [causes.Analyzer.Attribute]. Only one summary may then be asked for.
+func (a *Analyzer) Attribute(to func(causes.Attribution)) { a.causes.Attribute(to) }
+
 // Add takes the next batch.
 func (a *Analyzer) Add(b *record.Batch) {
 	a.Ledger.Add(b)

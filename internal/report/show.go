@@ -11,7 +11,6 @@ import (
 	"jetlag/internal/analysis/compare"
 	"jetlag/internal/analysis/rejudge"
 	"jetlag/internal/record"
-	"jetlag/internal/report/csvreport"
 	"jetlag/internal/report/textreport"
 	"jetlag/internal/report/wording"
 	"jetlag/internal/sys/exitcode"
@@ -42,6 +41,7 @@ type File struct {
 	Path    string
 	Series  string   // the name of the one to take, if not all
 	MaxMiss *float64 // percent
+	Sensors bool     // a CSV has the readings, and not the frames
 	// Terms judge the run again, unless they are zero. Each view gets its batches through them.
 	Terms rejudge.Terms
 }
@@ -60,16 +60,15 @@ func (f File) read(add func(*record.Batch)) error {
 	if err != nil {
 		return err
 	}
-	return f.readFrom(file, length, add)
-}
-
-// readFrom is like read, for the start of the file that has been opened. It may be called more than once.
-func (f File) readFrom(file io.ReaderAt, length int64, add func(*record.Batch)) error {
-	run := func(add func(*record.Batch)) error { return record.Read(io.NewSectionReader(file, 0, length), add) }
-	if err := f.Terms.Judge(run, add); err != nil {
+	if err := f.Terms.Judge(batchesOf(file, length), add); err != nil {
 		return fmt.Errorf("%s: %w", f.Path, err)
 	}
 	return nil
+}
+
+// batchesOf keeps to a length, so that each pass sees the same of a file that grows.
+func batchesOf(file io.ReaderAt, length int64) rejudge.Batches {
+	return func(add func(*record.Batch)) error { return record.Read(io.NewSectionReader(file, 0, length), add) }
 }
 
 // ForComparison reads the file as one side's run.
@@ -89,14 +88,14 @@ func (f File) gate(verdict analysis.Verdict) error {
 	return Gate(verdict, f.MaxMiss)
 }
 
-// Show prints the file as text, json, html, csv or bench. If that succeeds, it returns what [Gate] does.
+// Show prints the file as text, json, html, csv, mcap or bench. If that succeeds, it returns what [Gate] does.
 // If the series is unknown, the first three formats show all of them before that is returned as an error.
 func (f File) Show(printer termtext.Printer, format string) error {
 	switch format {
 	case "bench":
 		return f.showBench(printer)
-	case "csv":
-		return f.showCSV(printer)
+	case "csv", "mcap":
+		return f.export(printer, format)
 	}
 	digest := Digest{Charts: format == "html"}
 	if err := f.read(digest.Add); err != nil {
@@ -115,44 +114,6 @@ func (f File) Show(printer termtext.Printer, format string) error {
 	}
 	if isUnknown {
 		return unknown
-	}
-	return f.gate(result.Verdict)
-}
-
-func (f File) showCSV(printer termtext.Printer) error {
-	if f.Series != "" {
-		return errors.New("a CSV has every frame: leave out --pipeline, and filter by its column")
-	}
-	// A later batch may withdraw what earlier ones say, so the table takes a second pass.
-	file, err := openForPasses(f.Path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	length, err := file.Seek(0, io.SeekEnd)
-	if err != nil {
-		return err
-	}
-	var digest Digest
-	var withdrawals csvreport.Withdrawals
-	err = f.readFrom(file, length, func(b *record.Batch) {
-		digest.Add(b)
-		withdrawals.Add(b)
-	})
-	if err != nil {
-		return err
-	}
-	result, err := digest.Report("", f.MaxMiss)
-	if err != nil {
-		return err
-	}
-	table := csvreport.New(printer.Out, withdrawals)
-	if err := f.readFrom(file, length, table.Add); err != nil {
-		return err
-	}
-	printer.Warn(result.Caveats...)
-	if err := table.Flush(); err != nil {
-		return err
 	}
 	return f.gate(result.Verdict)
 }

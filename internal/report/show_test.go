@@ -154,7 +154,7 @@ func TestACSVLacksTheMissingPeriodsThatWereWithdrawn(t *testing.T) {
 	for _, row := range rows {
 		got = append(got, row[slices.Index(rows[0], "missing")])
 	}
-	if want := []string{"missing", "0", "0", "7", "7"}; !slices.Equal(got, want) {
+	if want := []string{"missing", "0", "7", "0", "7"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

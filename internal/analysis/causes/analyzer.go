@@ -21,6 +21,8 @@ const (
 // Analyzer takes the batches of one run, in order. Its memory does not grow with the run's length.
 // The zero value is ready.
 type Analyzer struct {
+	attribute func(Attribution) // It may be nil.
+
 	manifest record.Manifest
 	series   map[int]*series // by ID
 	readings readings
@@ -97,7 +99,7 @@ func (a *Analyzer) seriesOf(id int) *series {
 		a.series = map[int]*series{}
 	}
 	if a.series[id] == nil {
-		a.series[id] = &series{manifest: &a.manifest}
+		a.series[id] = &series{manifest: &a.manifest, attribute: a.attribute}
 	}
 	return a.series[id]
 }
@@ -177,6 +179,9 @@ func (s *series) addIncident(c *clues, charged cost, peak time.Duration, worst *
 	t.addIncident(c, cause, charged)
 	if worst != nil {
 		worst.add(c, cause, charged, peak)
+	}
+	if s.attribute != nil {
+		s.attribute(Attribution{Series: c.Series, Frame: c.Index, Idle: c.Idle, Cause: cause.cause})
 	}
 }
 

@@ -102,6 +102,9 @@ func (a *Analyzer) judgeMisses(c *chain, misses []miss, t *chainTally) {
 			t.close()
 			t.open = hopIncident{culprit: found, first: m.Message, usual: search.usual}
 		}
+		if a.attribute != nil {
+			a.attribute(Attribution{Chain: c.described.ID, Frame: m.Index, Cause: found.cause, Hop: found.hop})
+		}
 		t.open.misses++
 		t.open.peak = max(t.open.peak, m.Latency())
 	}

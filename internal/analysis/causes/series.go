@@ -12,6 +12,7 @@ import (
 // A series is the frames of one loop: the only one of a plain run, or one of a watched program's.
 type series struct {
 	manifest  *record.Manifest
+	attribute func(Attribution)
 	described record.Series // the latest description, without its examples
 	paced     bool          // whether a frame has shown that the series is held to a period
 	warmedUp  bool          // whether frames came before the measured ones

@@ -27,17 +27,23 @@ type Batches func(add func(*record.Batch)) error
 // Judge passes each batch of a run to add, as the terms judge it. Unless they are zero, it goes through the run twice,
 // since what a series is called in the end decides its budget.
 func (t Terms) Judge(run Batches, add func(*record.Batch)) error {
+	judged, err := t.For(run)
+	if err != nil {
+		return err
+	}
+	return run(func(b *record.Batch) { add(judged(b)) })
+}
+
+// For returns a function that judges the batches of a run, in any order.
+func (t Terms) For(run Batches) (func(*record.Batch) *record.Batch, error) {
 	if t == (Terms{}) {
-		return run(add)
+		return func(b *record.Batch) *record.Batch { return b }, nil
 	}
 	filter := NewFilter(t)
 	if err := run(filter.Learn); err != nil {
-		return err
+		return nil, err
 	}
-	if err := filter.Check(); err != nil {
-		return err
-	}
-	return run(func(b *record.Batch) { add(filter.Apply(b)) })
+	return filter.Apply, filter.Check()
 }
 
 // A Filter judges the batches of one run. It goes by the latest descriptions that it has learnt.

@@ -1,16 +1,17 @@
-// Package csvreport writes a run's frames as a table of numbers.
+// Package csvreport writes a run's frames and messages, or its readings, as a table in order of time.
 package csvreport
 
 import (
 	"bufio"
-	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"jetlag/internal/record"
+	"jetlag/internal/report/rows"
+	"jetlag/internal/sys/termtext"
 )
 
 // fixedHeadings come first and in this order, since scripts may go by position. Any other column follows them.
@@ -20,137 +21,125 @@ var fixedHeadings = strings.Fields(`frame warmup due_us events excess_events
 	device_us copy_in_us kernels_us running_us copy_out_us overhead_us
 	case cpu_us clock_mhz round pipeline missing`)
 
-// A row is a frame with all that is known of it.
-type row struct {
-	*record.Frame
-	figures [record.FigureCount]time.Duration
-	round   int
-}
-
-type column struct {
-	heading string
-	isTime  bool // its values are nanoseconds
-	value   func(*row) (value int64, measured bool)
-}
-
-// columns lists where a frame belongs, its flags, its figures, and then whatever else is stored of it.
-func columns() []column {
-	all := []column{
-		{heading: "frame", value: func(r *row) (int64, bool) { return r.Index, true }},
-		{heading: "warmup", value: func(r *row) (int64, bool) { return bit(r.Warmup), true }},
-		{heading: "case", value: func(r *row) (int64, bool) { return place(r.Case) }},
-		{heading: "round", value: func(r *row) (int64, bool) { return place(r.round) }},
-		{heading: "pipeline", value: func(r *row) (int64, bool) { return place(r.Series) }},
-	}
-	for _, flag := range record.AllFlags {
-		value := func(r *row) (int64, bool) { return bit(r.Has(flag)), r.Judged(flag) }
-		all = append(all, column{heading: flag.String(), value: value})
-	}
-	for figure := range record.FigureCount {
-		value := func(r *row) (int64, bool) { return int64(r.figures[figure]), r.figures[figure] >= 0 }
-		all = append(all, column{heading: figure.String() + "_us", isTime: true, value: value})
-	}
-	for _, stored := range record.Table {
-		listed := slices.ContainsFunc(all, func(c column) bool { return c.heading == stored.Heading })
-		if !listed {
-			value := func(r *row) (int64, bool) { return stored.Value(r.Frame) }
-			all = append(all, column{heading: stored.Heading, isTime: stored.IsTime(), value: value})
-		}
-	}
-	slices.SortStableFunc(all, func(a, b column) int { return position(a) - position(b) })
-	return all
-}
-
-func position(c column) int {
-	if i := slices.Index(fixedHeadings, c.heading); i >= 0 {
+func position(c rows.Column) int {
+	if i := slices.Index(fixedHeadings, c.Heading); i >= 0 {
 		return i
 	}
 	return len(fixedHeadings)
 }
 
-func bit(set bool) int64 {
-	if set {
-		return 1
-	}
-	return 0
+// A column appends a row's cell to its line.
+type column struct {
+	heading string
+	cell    func(line []byte, r *rows.Row) []byte
 }
 
-// place is for numbers that count from 1, where 0 is none.
-func place(n int) (int64, bool) { return int64(n), n > 0 }
-
-// Writer writes one row for each frame, warm-up included. Every cell is a number,
-// or empty where the figure was not measured.
-type Writer struct {
-	out         *bufio.Writer // keeps the first error, for Flush
-	columns     []column
-	line        []byte
-	withdrawals Withdrawals
+// Frames writes a row for each frame and each message, warm-up included. The run has had all of the file.
+func Frames(out io.Writer, run *rows.Run) error {
+	shared := rows.Columns()
+	slices.SortStableFunc(shared, func(a, b rows.Column) int { return position(a) - position(b) })
+	var columns []column
+	for _, c := range shared {
+		if c.IsText() {
+			columns = append(columns, textColumn(c.Heading, c.Text))
+		} else {
+			columns = append(columns, column{c.Heading, c.AppendNumber})
+		}
+	}
+	columns = append(columns, column{"kind", appendKind}, timeColumn(run))
+	return write(out, columns, run, rows.Frames|rows.Messages)
 }
 
-// Withdrawals says which missing periods a run took back. The zero value is ready.
-type Withdrawals struct {
-	before map[roundSeries]uint64 // the first batch that gives a series another rate
+// Sensors is like [Frames], with a row for each reading.
+func Sensors(out io.Writer, run *rows.Run) error {
+	columns := []column{
+		timeColumn(run),
+		{"at_us", func(line []byte, r *rows.Row) []byte { return strconv.AppendInt(line, r.Due.Microseconds(), 10) }},
+		{"round", appendRound},
+		textColumn("sensor", func(r *rows.Row) string { return r.Name }),
+		{"value", func(line []byte, r *rows.Row) []byte { return strconv.AppendFloat(line, r.Value, 'f', -1, 64) }},
+		textColumn("unit", func(r *rows.Row) string { return r.Unit }),
+	}
+	return write(out, columns, run, rows.Readings)
 }
 
-type roundSeries struct{ round, series int }
-
-// Add takes the next batch.
-func (w *Withdrawals) Add(b *record.Batch) {
-	if b.Series == nil || !b.Series.OtherRate {
-		return
-	}
-	if w.before == nil {
-		w.before = map[roundSeries]uint64{}
-	}
-	key := roundSeries{round: b.InRound, series: b.Series.ID}
-	if _, known := w.before[key]; !known {
-		w.before[key] = b.Seq
-	}
-}
-
-// New starts a table, with its header. The withdrawals have had all of the run's batches.
-func New(out io.Writer, withdrawals Withdrawals) *Writer {
-	w := &Writer{out: bufio.NewWriter(out), columns: columns(), withdrawals: withdrawals}
+func write(out io.Writer, columns []column, run *rows.Run, kinds rows.Kind) error {
 	var headings []string
-	for _, c := range w.columns {
+	for _, c := range columns {
 		headings = append(headings, c.heading)
 	}
-	fmt.Fprintln(w.out, strings.Join(headings, ","))
-	return w
-}
-
-// Add writes the frames of a batch.
-func (w *Writer) Add(b *record.Batch) {
-	if b.Frames == nil {
-		return
-	}
-	r := row{round: b.InRound}
-	withdrawn := b.Seq < w.withdrawals.before[roundSeries{round: b.InRound, series: b.Frames.Series}]
-	for f := range b.Frames.All() {
-		if withdrawn {
-			f.Missing = 0
+	buffered := bufio.NewWriter(out)
+	_, _ = buffered.WriteString(strings.Join(headings, ",") + "\n") // Later writes and Flush return the error.
+	var line []byte
+	err := run.Each(kinds, func(r *rows.Row) error {
+		line = line[:0]
+		for _, c := range columns {
+			line = append(c.cell(line, r), ',')
 		}
-		r.Frame = f
-		r.figures = f.Figures()
-		w.write(&r)
+		line[len(line)-1] = '\n'
+		_, err := buffered.Write(line)
+		return err
+	})
+	if err != nil {
+		return err
 	}
+	return buffered.Flush()
 }
 
-func (w *Writer) write(r *row) {
-	line := w.line[:0]
-	for _, c := range w.columns {
-		switch value, measured := c.value(r); {
-		case measured && c.isTime:
-			line = strconv.AppendFloat(line, record.Microseconds(time.Duration(value)), 'f', -1, 64)
-		case measured:
-			line = strconv.AppendInt(line, value, 10)
+func appendKind(line []byte, r *rows.Row) []byte {
+	if r.Kind == rows.Messages {
+		return append(line, "message"...)
+	}
+	return append(line, "frame"...)
+}
+
+func appendRound(line []byte, r *rows.Row) []byte {
+	if r.Round == 0 {
+		return line
+	}
+	return strconv.AppendInt(line, int64(r.Round), 10)
+}
+
+func timeColumn(run *rows.Run) column {
+	origin, _ := run.Origin()
+	return column{"time", func(line []byte, r *rows.Row) []byte {
+		if origin.IsZero() {
+			return line
 		}
-		line = append(line, ',')
-	}
-	line[len(line)-1] = '\n'
-	_, _ = w.out.Write(line)
-	w.line = line
+		return origin.Add(r.Due).Round(time.Microsecond).AppendFormat(line, "2006-01-02T15:04:05.000000Z")
+	}}
 }
 
-// Flush ends the table.
-func (w *Writer) Flush() error { return w.out.Flush() }
+// textColumn remembers its cells, since a few texts recur in every row.
+func textColumn(heading string, text func(*rows.Row) string) column {
+	const mostKnown = 1024
+	known := map[string]string{}
+	return column{heading, func(line []byte, r *rows.Row) []byte {
+		raw := text(r)
+		if _, isKnown := known[raw]; !isKnown {
+			if len(known) == mostKnown {
+				clear(known)
+			}
+			known[raw] = textCell(raw)
+		}
+		return append(line, known[raw]...)
+	}}
+}
+
+var (
+	// In some countries a spreadsheet begins a new cell at each semicolon.
+	beginsFormula = regexp.MustCompile(`(^|;)([\pZ"]*[=+\-@])`)
+	readsAsNumber = regexp.MustCompile(`^[ .]*\d[\d .,:/%eE+-]*$`)
+)
+
+// textCell puts an apostrophe before what a spreadsheet would take for a formula, a number or a date.
+func textCell(text string) string {
+	text = beginsFormula.ReplaceAllString(termtext.Line(text), "$1'$2")
+	if readsAsNumber.MatchString(text) {
+		text = "'" + text
+	}
+	if strings.ContainsAny(text, `",;`) {
+		return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+	}
+	return text
+}

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"jetlag/internal/record"
+	"jetlag/internal/record/recordtest"
+	"jetlag/internal/report/rows"
 )
 
 // someFrames returns a frame of each sort that a writer makes.
@@ -38,23 +40,23 @@ func roundTrip(t *testing.T, f record.Frame) (read record.Frame, cells map[strin
 	stream.Send(record.Batch{Kind: record.KindFrames, Frames: columns})
 
 	var text strings.Builder
-	table := New(&text, Withdrawals{})
+	run := &rows.Run{File: bytes.NewReader(file.Bytes())}
 	err := record.Read(&file, func(b *record.Batch) {
-		table.Add(b)
+		run.Add(b)
 		for f := range b.Frames.All() {
 			read = *f
 		}
 	})
-	if err := errors.Join(stream.Err(), err, table.Flush()); err != nil {
+	if err := errors.Join(stream.Err(), err, Frames(&text, run)); err != nil {
 		t.Fatal(err)
 	}
-	rows, err := csv.NewReader(strings.NewReader(text.String())).ReadAll()
-	if err != nil || len(rows) != 2 {
+	lines, err := csv.NewReader(strings.NewReader(text.String())).ReadAll()
+	if err != nil || len(lines) != 2 {
 		t.Fatalf("%v:\n%s", err, &text)
 	}
 	cells = map[string]string{}
-	for i, heading := range rows[0] {
-		cells[heading] = rows[1][i]
+	for i, heading := range lines[0] {
+		cells[heading] = lines[1][i]
 	}
 	return read, cells
 }
@@ -109,7 +111,27 @@ func TestTheColumnsOfFormat1KeepTheirPlaces(t *testing.T) {
 		"device_us,copy_in_us,kernels_us,running_us,copy_out_us,overhead_us,case,cpu_us,clock_mhz," +
 		"round,pipeline,missing"
 	var text strings.Builder
-	if err := New(&text, Withdrawals{}).Flush(); err != nil || !strings.HasPrefix(text.String(), want) {
+	run := &rows.Run{File: bytes.NewReader(recordtest.File(recordtest.Run(t, 0)...))}
+	if err := Frames(&text, run); err != nil || !strings.HasPrefix(text.String(), want) {
 		t.Errorf("got %q, %v", &text, err)
+	}
+}
+
+func TestNamesStayTextInASpreadsheet(t *testing.T) {
+	for name, want := range map[string]string{
+		"/a -> /b":      "/a -> /b",
+		"3d-detector":   "3d-detector",
+		`say "hi", now`: `"say ""hi"", now"`,
+		"=1+1":          "'=1+1",
+		" @SUM(A1)":     "' @SUM(A1)",
+		"-2":            "'-2",
+		"a;+cmd|x":      `"a;'+cmd|x"`,
+		"\t=1\n":        `\t=1\n`,
+		"007":           "'007",
+		"1-2":           "'1-2",
+	} {
+		if got := textCell(name); got != want {
+			t.Errorf("%q gives %s, want %s", name, got, want)
+		}
 	}
 }
