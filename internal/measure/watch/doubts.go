@@ -42,6 +42,10 @@ func (w *Watcher) seriesDoubts(s *series) (doubts []record.Doubt) {
 		}
 		add(record.DoubtUnknownEnd, "began a frame whose end was not seen, "+times(p.UnknownEnds), next)
 	}
+	if p.Entry != nil && p.Entry.Frame != "" && p.Entry.Frame != p.Rule.String() {
+		add(record.DoubtUncut, fmt.Sprintf("was not cut by the frame at line %d of the budgets", p.Entry.Line),
+			"Name it "+p.Owner+" there, since a rule is chosen before namesakes can be told apart.")
+	}
 	if p.OtherRate {
 		add(record.DoubtOtherRate, "runs "+rateOf(p)+", and --period is another pipeline's",
 			"Leave out --period, so that each pipeline is judged by its own rhythm, or watch each with its own.")
@@ -82,9 +86,8 @@ func rateOf(p *cut.Pipeline) string {
 func (r *recording) programDoubts() (doubts []record.Doubt) {
 	w := r.watcher
 	for _, u := range w.cutter.Uncut() {
-		// Work that was over within the budget cannot have missed it. With a rule, the user has said what a frame is.
-		mayHaveMissed := u.MayHaveMissed() && w.Rule == cut.Rule{}
-		if !w.hasFrames || mayHaveMissed {
+		// Work that was over within the budget cannot have missed it.
+		if !w.hasFrames || u.MayHaveMissed() {
 			doubts = append(doubts, record.Doubt{
 				ID:   record.DoubtUncut,
 				Text: fmt.Sprintf("jetlag could not cut the work of %s into frames", u.Name),

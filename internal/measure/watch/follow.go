@@ -5,7 +5,9 @@ import (
 	"time"
 
 	"jetlag/internal/measure/watch/calls"
+	"jetlag/internal/measure/watch/chain"
 	"jetlag/internal/measure/watch/cut"
+	"jetlag/internal/record"
 	"jetlag/internal/sys/mono"
 )
 
@@ -23,6 +25,7 @@ func (w *Watcher) follow(ctx context.Context, enough func() bool) {
 		}
 		taken, horizon := w.drain()
 		w.cutter.Advance(horizon)
+		w.follower.Advance(horizon)
 		now := mono.Now()
 		busy = taken > int(pause/(10*time.Microsecond))
 		if taken > burst {
@@ -54,6 +57,7 @@ func (w *Watcher) drain() (taken int, horizon time.Duration) {
 			w.current.count(c)
 		}
 		w.cutter.Add(c)
+		w.follower.Add(c)
 		switch c.Kind {
 		case calls.Launch, calls.GraphLaunch:
 			w.sampling.launched = true
@@ -70,6 +74,7 @@ func (w *Watcher) close(latest time.Duration) (end time.Duration) {
 	w.drain()
 	end = min(latest, mono.Now())
 	w.cutter.Close(end)
+	w.follower.Close(end)
 	return end
 }
 
@@ -80,5 +85,12 @@ func (w *Watcher) takeFrame(f *cut.Frame) {
 	}
 	if w.current != nil {
 		w.current.add(f)
+	}
+}
+
+func (w *Watcher) takeMessage(c *chain.Chain, m *record.Message) {
+	w.hasFrames = w.hasFrames || !m.Warmup
+	if w.current != nil {
+		w.current.addMessage(c, m)
 	}
 }

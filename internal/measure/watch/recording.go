@@ -28,6 +28,7 @@ type recording struct {
 	cutShort        bool
 
 	series        map[int]*series // by the cutter's id
+	chains        map[int]*chainTrack
 	served        int64
 	calls         [len(callNames)]int64
 	droppedBefore int64
@@ -36,6 +37,7 @@ type recording struct {
 // newRecording writes the manifest.
 func (w *Watcher) newRecording(o recorder.Options, out recorder.Output) *recording {
 	r := &recording{watcher: w, manifest: w.newManifest(o), series: map[int]*series{}, to: math.MaxInt64}
+	r.chains = map[int]*chainTrack{}
 	r.out = recorder.New(o, w.origin, out)
 	r.out.Begin(r.manifest)
 	return r
@@ -64,7 +66,7 @@ var callNames = [...]string{
 
 // count counts the calls that did something, and follows the threads that make them.
 func (r *recording) count(c *calls.Call) {
-	if c.Thread != r.latest && c.Submits() {
+	if c.Thread != r.latest && (c.Submits() || c.Kind == calls.Invoke) {
 		r.latest = c.Thread
 		r.out.Follow(c.Thread.Process.PID, c.Thread.TID)
 	}
@@ -87,7 +89,7 @@ func (r *recording) add(f *cut.Frame) {
 	if s.measuredFrom == 0 {
 		s.measuredFrom = cmp.Or(r.from, f.Start+r.watcher.Warmup)
 	}
-	sample := s.take(f, r.watcher.budget())
+	sample := s.take(f, f.Pipeline.Budget)
 	if !sample.Warmup {
 		r.served++
 	}
@@ -118,7 +120,12 @@ func (r *recording) hasPassed() bool {
 			return false
 		}
 	}
-	return len(r.series) > 0
+	for _, t := range r.chains {
+		if !t.passed {
+			return false
+		}
+	}
+	return len(r.series)+len(r.chains) > 0
 }
 
 func (r *recording) inOrder() []*series {
@@ -141,9 +148,14 @@ func (r *recording) tick(now time.Duration) {
 			r.describe(s, now)
 		}
 	}
+	for _, source := range w.follower.Chains() {
+		if t := r.chains[source.ID]; t != nil {
+			r.flushMessages(t)
+		}
+	}
 	// Frames come late while their pattern is learnt.
 	// A reader needs the first of them to tell where readings begin to count.
-	if r.served > 0 || now-r.began > 30*time.Second {
+	if r.hasMeasured() || now-r.began > 30*time.Second {
 		r.out.FlushReadings()
 	}
 	r.out.Tally(r.counts())
@@ -153,7 +165,7 @@ func (r *recording) tick(now time.Duration) {
 // describe comes ever more seldom, since findings settle. Examples come more seldom still: each time, they take as much
 // of a serial line as some seconds of frames do.
 func (r *recording) describe(s *series, now time.Duration) {
-	s.describeAt = now + min(max((now-r.began)/4, 2*time.Second), 10*time.Minute)
+	s.describeAt = r.nextDescription(now)
 	d := s.describe()
 	d.Doubts = r.watcher.seriesDoubts(s)
 	if now >= s.examplesAt {
@@ -163,6 +175,20 @@ func (r *recording) describe(s *series, now time.Duration) {
 		s.examplesAt = now + min(max(now-r.began, 30*time.Second), 10*time.Minute)
 	}
 	r.out.Write(record.Batch{Kind: record.KindSeries, Series: d})
+}
+
+func (r *recording) nextDescription(now time.Duration) time.Duration {
+	return now + min(max((now-r.began)/4, 2*time.Second), 10*time.Minute)
+}
+
+// hasMeasured reports whether there is a frame or a message after the warm-up.
+func (r *recording) hasMeasured() bool {
+	for _, t := range r.chains {
+		if t.measured > 0 {
+			return true
+		}
+	}
+	return r.served > 0
 }
 
 func (r *recording) counts() *record.Tally {
@@ -182,12 +208,13 @@ func (r *recording) finish() error {
 	r.watcher.current = nil
 	r.out.StopObserving()
 	r.flushSeries()
+	r.finishChains()
 	r.out.FlushReadings()
 	ending := source.Ending()
 	ending.Doubts = r.programDoubts()
 	ending.ObserverCPU = r.out.ObserverCPU()
 	end := record.End{Interrupted: r.cutShort || source.Interrupted(), Program: &ending}
-	if r.from > 0 && r.served == 0 {
+	if r.from > 0 && !r.hasMeasured() {
 		end.Error = "the program made no frame in a round"
 	}
 	return r.out.End(end, r.counts(), nil)
@@ -204,7 +231,7 @@ func (r *recording) flushSeries() {
 		d.Examples = s.changedExamples(w.origin)
 		d.Doubts = w.seriesDoubts(s)
 		if !r.cutShort {
-			d.Hung = s.source.StuckSince > 0 && w.budget() > 0
+			d.Hung = r.hasHung(s.source)
 			d.Ceased, d.MissingAtEnd = s.source.Silence(r.to)
 		}
 		if w.source.Ended() {
@@ -217,6 +244,15 @@ func (r *recording) flushSeries() {
 			r.out.Write(record.Batch{Kind: record.KindSeries, Series: d})
 		}
 	}
+}
+
+// hasHung allows far longer for a frame that has no budget, in a program that is judged by others.
+func (r *recording) hasHung(p *cut.Pipeline) bool {
+	const longestUnjudged = 5 * time.Second
+	if p.StuckSince == 0 {
+		return false
+	}
+	return p.Budget > 0 || r.watcher.Budgets != nil && r.to-p.StuckSince > longestUnjudged
 }
 
 // noteSilences tells of series that broke off their rhythm, as when a node stops beneath its launcher.

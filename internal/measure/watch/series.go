@@ -75,6 +75,8 @@ func (s *series) describe() *record.Series {
 	s.described = record.Series{
 		ID:        s.id(),
 		Name:      source.Name,
+		Owner:     source.Owner,
+		BudgetUS:  record.Microseconds(source.Budget),
 		PID:       source.Process.PID,
 		TID:       source.TID,
 		Cut:       source.How,

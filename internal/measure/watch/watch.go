@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"jetlag/internal/measure/recorder"
+	"jetlag/internal/measure/watch/chain"
 	"jetlag/internal/measure/watch/cut"
 	"jetlag/internal/record"
 	"jetlag/internal/sys/mono"
@@ -58,6 +59,7 @@ type Watcher struct {
 
 	source    Source
 	cutter    *cut.Cutter
+	follower  *chain.Follower
 	sampling  deviceSampling
 	origin    time.Duration
 	deadline  time.Duration // of the one recording
@@ -77,7 +79,13 @@ func New(o Options, source Source) *Watcher {
 		sampling: deviceSampling{wanted: o.DeviceTime == "sample", always: o.DeviceTime == "all"},
 	}
 	cutting := cut.Options{Rule: o.Rule, Period: o.Period, Budget: o.budget(), CountStartUp: !o.StartUpApart}
+	cutting.Budgets = o.Budgets
 	w.cutter = cut.New(cutting, w.takeFrame)
+	following := chain.Options{CountStartUp: !o.StartUpApart}
+	if o.Budgets != nil {
+		following.Chains = o.Budgets.Chains
+	}
+	w.follower = chain.New(following, w.takeMessage)
 	return w
 }
 

@@ -16,8 +16,9 @@ type boundary struct {
 	hadInput, waited bool
 	startUp          bool
 	// due is when the timer fell due for which the thread came too late, or zero.
-	due    time.Duration
-	origin int // of the input
+	due        time.Duration
+	origin     int // of the input
+	passedOver int64
 	// misfit says that the thread rested where its pattern has no input.
 	misfit bool
 }
@@ -148,6 +149,9 @@ func (t *thread) boundaryAtInput(from, input int) boundary {
 	// Of like waits in a row, the earlier are idle time too, unless they are stalls of the frame before.
 	for i := from; i < input; i++ {
 		earlier := &t.events[i]
+		if t.pattern.once && earlier.blocked() && t.pattern.input.matches(earlier) && earlier.Site == e.Site {
+			b.passedOver++
+		}
 		switch {
 		case earlier.isRealWait():
 			b.endIndex, b.end = input, e.Start

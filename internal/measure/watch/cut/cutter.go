@@ -19,6 +19,8 @@ const (
 type Options struct {
 	Rule           Rule
 	Period, Budget time.Duration // zero if there is none
+	// Budgets may give pipelines their own of these.
+	Budgets *record.Budgets
 	// CountStartUp treats a pipeline's first frames like all others.
 	CountStartUp bool
 }
@@ -66,7 +68,7 @@ func (c *Cutter) Add(call *calls.Call) {
 	if c.latest == nil || c.latest.id != call.Thread {
 		c.latest = c.threadOf(call.Thread)
 	}
-	c.latest.append(call)
+	c.latest.route(call)
 }
 
 func (c *Cutter) processOf(id *calls.Process) *process {
@@ -76,6 +78,7 @@ func (c *Cutter) processOf(id *calls.Process) *process {
 		}
 	}
 	p := &process{id: id, cutter: c, streams: newStreams(), ranges: map[uint64]*work{}, kernels: map[uint64]bool{}}
+	p.callbacks = map[calls.Endpoint]*thread{}
 	c.processes = append(c.processes, p)
 	return p
 }
@@ -84,6 +87,7 @@ func (c *Cutter) threadOf(id *calls.Thread) *thread {
 	t := c.threads[id]
 	if t == nil {
 		t = &thread{id: id, process: c.processOf(id.Process), lastWork: -1}
+		t.rule = c.ruleFor(t)
 		t.process.threads = append(t.process.threads, t)
 		c.threads[id] = t
 	}
@@ -173,6 +177,8 @@ func (c *Cutter) pipelineFor(t *thread, start time.Duration) *Pipeline {
 	p.cutter = c
 	p.process = t.process
 	p.label = l
+	p.Owner = l.base
+	p.Rule = t.rule
 	p.firstTID = t.id.TID
 	p.schedule.pipeline = p
 	c.pipelines = append(c.pipelines, p)

@@ -67,7 +67,7 @@ func (p *Pipeline) endOf(w *work, turns []*turn, now time.Duration, forced bool)
 		return stamp, ended
 	case cover != nil && !p.isSweepingUp(cover, turns):
 		// Its thread may still be using the result. One that has no pattern by now will never show for how long.
-		known := cover.usedAt > 0 || t.pattern.rule.nvtx != ""
+		known := cover.usedAt > 0 || t.pattern.rule.isMarked()
 		if known || forced || cover.thread.pattern == nil && now-cover.end > slowLearning+learningTime {
 			return cover, ended
 		}
@@ -119,7 +119,7 @@ func (t *turn) addSyncCost(wait *proof) bool {
 
 // lose accounts for a turn that makes no frame.
 func (p *Pipeline) lose(t *turn, why ending, now time.Duration) {
-	inFlight := p.cutter.closing && t.thread.process.endsAt(now)-t.Start <= p.cutter.options.Budget+leeway
+	inFlight := p.cutter.closing && t.thread.process.endsAt(now)-t.Start <= p.Budget+leeway
 	switch {
 	case inFlight, t.StartUp && !p.steady:
 	case why == stuck && t.stuckSince > 0, p.StuckSince > 0 && p.cutter.closing:

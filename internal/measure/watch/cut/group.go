@@ -12,7 +12,10 @@ import (
 // takeOver gives a new thread the pattern and the pipeline of others, if it is seen to share their loop.
 func (p *process) takeOver(t *thread) {
 	for _, known := range slices.Backward(p.patterns) {
-		if known.waitsOnly == t.submits() && known.rule.nvtx == "" || stem(t.id.Name) != stem(known.first.id.Name) {
+		if !t.isLike(known.first) {
+			continue
+		}
+		if known.waitsOnly == t.submits() && !known.rule.isMarked() {
 			continue
 		}
 		steps := known.steps(t)
@@ -29,6 +32,14 @@ func (p *process) takeOver(t *thread) {
 	}
 }
 
+// isLike reports whether two threads may share a loop.
+func (t *thread) isLike(other *thread) bool {
+	if t.rule != other.rule || labelOf(t).callback != labelOf(other).callback {
+		return false
+	}
+	return stem(t.id.Name) == stem(other.id.Name)
+}
+
 // stem returns a thread's name without the number that tells a pool's threads apart.
 func stem(name string) string { return strings.TrimRight(name, "0123456789 #:_-") }
 
@@ -39,7 +50,7 @@ func (p *process) learnAll(now time.Duration, closing bool) {
 	// Once one thread has its pattern, its later stages must get their own at once, or it would be cut alone.
 	left := slices.Clone(unlearnt)
 	for eager := false; ; eager = true {
-		for _, alike := range clusters(left, p.cutter.options.Rule) {
+		for _, alike := range clusters(left) {
 			for len(alike) > 0 {
 				alike = p.learnCluster(alike, now, closing, eager)
 			}
@@ -54,7 +65,7 @@ func (p *process) learnAll(now time.Duration, closing bool) {
 
 // learnCluster learns the pattern of threads that do the same work, and returns those that turn out to have another.
 func (p *process) learnCluster(threads []*thread, now time.Duration, closing, eager bool) (others []*thread) {
-	rule := p.cutter.options.Rule
+	rule := threads[0].rule
 	oldest, newest := workSpan(threads, rule)
 	urgent := closing || slices.ContainsFunc(threads, (*thread).mustLearn)
 	if !urgent && !eager && now-oldest < learningTime {
@@ -68,7 +79,7 @@ func (p *process) learnCluster(threads []*thread, now time.Duration, closing, ea
 		source := p.workerBehind(found.origin)
 		sure = turns >= fewestTurns && source != nil && source.pattern != nil
 	case rule != Rule{}:
-		sure = !patient || turns >= enoughTurns || rule.nvtx != ""
+		sure = !patient || turns >= enoughTurns || rule.isMarked()
 	case turns < fewestTurns || patient && turns < enoughTurns:
 	case turns < enoughTurns && found.period == 0 && !urgent && now-oldest < 3*slowLearning:
 	default:
@@ -172,7 +183,7 @@ func (t *thread) activity(rule Rule) *pattern {
 }
 
 func (t *thread) hasWork() bool {
-	p := t.activity(t.process.cutter.options.Rule)
+	p := t.activity(t.rule)
 	for i := range t.linkedEvents() {
 		if e := &t.events[i]; p.isWork(e) || e.Submits() {
 			return true
@@ -198,15 +209,15 @@ func workSpan(threads []*thread, rule Rule) (oldest, newest time.Duration) {
 }
 
 // clusters groups the threads that have one name and do much the same work. It leaves out those that do none.
-func clusters(threads []*thread, rule Rule) (all [][]*thread) {
+func clusters(threads []*thread) (all [][]*thread) {
 	var keysOf []map[uint64]bool
 	for _, t := range threads {
-		keys := t.workKeys(rule)
+		keys := t.workKeys(t.rule)
 		if len(keys) == 0 {
 			continue
 		}
 		i := 0
-		for i < len(all) && (stem(all[i][0].id.Name) != stem(t.id.Name) || !overlap(keysOf[i], keys)) {
+		for i < len(all) && (!t.isLike(all[i][0]) || !overlap(keysOf[i], keys)) {
 			i++
 		}
 		if i == len(all) {

@@ -12,7 +12,7 @@ import (
 // learn returns the pattern of threads that do the same work, and how many turns it rests on.
 func learn(rule Rule, threads []*thread, newest time.Duration) (p *pattern, turns int) {
 	p = &pattern{rule: rule}
-	p.waitsOnly = rule.nvtx == "" && !slices.ContainsFunc(threads, (*thread).submits)
+	p.waitsOnly = !rule.isMarked() && !slices.ContainsFunc(threads, (*thread).submits)
 	p.consumes = p.waitsOnly && consumes(threads)
 	candidates, stepCount := findCandidates(threads, p)
 	if best, fixed := chooseInput(candidates, newest, stepCount, len(threads)); best != nil {
@@ -168,7 +168,7 @@ func (p *pattern) withoutPauses(signatures []uint64, steps []step) []uint64 {
 			starts = append(starts, s.input.At)
 		}
 	}
-	if len(onTheBeat) == len(signatures) || steadyPeriod(intervalsOf(starts)) == 0 {
+	if len(onTheBeat) == len(signatures) || SteadyPeriod(intervalsOf(starts)) == 0 {
 		return signatures
 	}
 	p.clocked = true
@@ -257,12 +257,12 @@ func (p *pattern) learnPool(threads []*thread, steps [][]step) {
 	default:
 		// Threads that wake together have each been given the same input.
 		broadcast := stats.Percentile(slices.Sorted(slices.Values(together)), 350) < median(slices.Concat(own...))/40
-		p.pooled = !broadcast && (len(objects) == 1 || !eachKeepsTime || steadyPeriod(together) > 0)
+		p.pooled = !broadcast && (len(objects) == 1 || !eachKeepsTime || SteadyPeriod(together) > 0)
 	}
 	if p.pooled && len(threads) > 1 {
-		p.period = steadyPeriod(together)
+		p.period = SteadyPeriod(together)
 	} else {
-		p.period = steadyPeriod(slices.Concat(own...))
+		p.period = SteadyPeriod(slices.Concat(own...))
 	}
 }
 

@@ -16,11 +16,17 @@ type label struct {
 	folder    string
 	arguments string
 	opener    string // the name of its first kernel
+	callback  calls.Endpoint
 }
 
 func labelOf(t *thread) label {
 	process := t.id.Process
 	l := label{base: process.Name, folder: process.Folder, arguments: process.Arguments}
+	if t.callback != nil {
+		l.base = t.callback.Node
+		l.callback = t.callback.Endpoint
+		return l
+	}
 	name := t.id.Name
 	if t.pattern != nil {
 		l.opener = t.pattern.kernel
@@ -34,6 +40,9 @@ func labelOf(t *thread) label {
 	return l
 }
 
+// trigger names what runs a callback.
+func (l *label) trigger() string { return cmp.Or(l.callback.Topic, "timer") }
+
 // rename gives each pipeline with this base a name of its own, by the first things that tell them apart.
 // The rest are numbered in the order of their arguments, which gives nothing of those away.
 // The order in which they began changes from run to run, so it counts only where nothing else does.
@@ -43,6 +52,8 @@ func (c *Cutter) rename(base string) {
 		p.Name = base
 	}
 	for _, distinguish := range []func(*Pipeline) string{
+		func(p *Pipeline) string { return p.Name + ":" + p.label.trigger() },
+		func(p *Pipeline) string { return fmt.Sprint(p.Name, "@", p.label.callback.Period) },
 		func(p *Pipeline) string { return path.Base(p.label.folder) + "/" + p.Name },
 		func(p *Pipeline) string { return p.Name + ":" + cmp.Or(p.label.opener, "copies") },
 	} {
@@ -62,6 +73,9 @@ func (c *Cutter) rename(base string) {
 		for i, p := range alike[1:] {
 			p.Name = fmt.Sprintf("%s#%d", p.Name, i+2)
 		}
+	}
+	for _, p := range namesakes {
+		p.Limits = c.limitsOf(p.Name, base)
 	}
 }
 

@@ -55,7 +55,9 @@ const (
 
 func (p *pattern) isWork(e *event) bool {
 	switch {
-	case p.rule.nvtx != "":
+	case p.rule.callbacks:
+		return e.Kind == calls.Invoke
+	case p.rule.isMarked():
 		return (e.Kind == calls.RangeBegin || e.Kind == calls.Mark) && p.rule.matchesRange(e.Name)
 	case p.waitsOnly:
 		return e.isRealWait() || e.Kind == calls.RecordEvent && e.Ran()
@@ -82,7 +84,7 @@ func endOfStep(events []event, from, to int) (end stepEnd) {
 func (p *pattern) signature(events []event, i int) (signature uint64, complete bool) {
 	const furthest = 32
 	key := events[i].key()
-	if p.waitsOnly || p.rule.nvtx != "" {
+	if p.waitsOnly || p.rule.isMarked() {
 		return key, true
 	}
 	for j := i; j < len(events); j++ {
@@ -153,7 +155,7 @@ func describeWork(e *event) string {
 // describe says in words for the user how its frames are cut.
 func (p *pattern) describe() string {
 	switch {
-	case p.rule.nvtx != "":
+	case p.rule.isMarked():
 		return "one frame for each NVTX range or mark " + p.rule.nvtx
 	case p.rule.kernel != "":
 		return "from each launch of " + p.rule.kernel + " until its work has ended"

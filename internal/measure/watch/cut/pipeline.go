@@ -10,8 +10,11 @@ import (
 
 // Pipeline is one loop of the program, on however many threads it runs. Its fields change as the run goes on.
 type Pipeline struct {
-	ID      int    // counts from 0
-	Name    string // unique; it changes if a namesake turns up
+	ID    int    // counts from 0
+	Name  string // unique; it changes if a namesake turns up
+	Owner string // its ROS 2 node, or else its name before it had namesakes
+	Limits
+	Rule    Rule
 	Process *calls.Process
 	TID     int    // of its latest frame
 	How     string // how its latest frames were cut, in words for the user

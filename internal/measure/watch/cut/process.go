@@ -1,6 +1,7 @@
 package cut
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -26,6 +27,7 @@ type process struct {
 	ranges  map[uint64]*work
 	// patterns are those that a new thread may take over.
 	patterns  []learnt
+	callbacks map[calls.Endpoint]*thread // the first that stood for each
 	errands   []errand
 	learnedAt time.Duration
 	exitedAt  time.Duration
@@ -82,7 +84,7 @@ func (t *thread) isFull() bool {
 // mustLearn reports whether the thread can hold its calls back no longer. NVTX ranges need little learning, and a fast
 // loop's calls would take too long to cut all at once.
 func (t *thread) mustLearn() bool {
-	return t.isFull() || t.pattern == nil && t.process.cutter.options.Rule.nvtx != "" && t.linked > maxThreadEvents/8
+	return t.isFull() || t.pattern == nil && t.rule.isMarked() && t.linked > maxThreadEvents/8
 }
 
 func (p *process) cutAll(now time.Duration, closing bool) {
@@ -104,26 +106,28 @@ func (p *process) cutAll(now time.Duration, closing bool) {
 
 // link merges the threads' events by their ends.
 func (p *process) link(horizon time.Duration) {
-	waiting := slices.Clone(p.threads)
-	nextEnd := func(t *thread) time.Duration { return t.events[t.linked].End }
-	isDone := func(t *thread) bool { return t.linked == len(t.events) || nextEnd(t) > horizon }
-	for {
-		waiting = slices.DeleteFunc(waiting, isDone)
-		if len(waiting) == 0 {
-			return
+	isDone := func(t *thread) bool { return t.linked == len(t.events) || t.nextEnd() > horizon }
+	latestFirst := func(a, b *thread) int { return cmp.Compare(b.nextEnd(), a.nextEnd()) }
+	waiting := slices.DeleteFunc(slices.Clone(p.threads), isDone)
+	slices.SortStableFunc(waiting, latestFirst)
+	for len(waiting) > 0 {
+		last := len(waiting) - 1
+		first, until := waiting[last], horizon
+		waiting = waiting[:last]
+		if last > 0 {
+			until = waiting[last-1].nextEnd()
 		}
-		first, until := waiting[0], horizon
-		for _, t := range waiting[1:] {
-			if nextEnd(t) < nextEnd(first) {
-				first, t = t, first
-			}
-			until = min(until, nextEnd(t))
-		}
-		for first.linked < len(first.events) && nextEnd(first) <= until {
+		for first.linked < len(first.events) && first.nextEnd() <= until {
 			first.link()
+		}
+		if !isDone(first) {
+			place, _ := slices.BinarySearchFunc(waiting, first, latestFirst)
+			waiting = slices.Insert(waiting, place, first)
 		}
 	}
 }
+
+func (t *thread) nextEnd() time.Duration { return t.events[t.linked].End }
 
 // tidy bounds what a thread holds, and reports whether it is gone.
 func (p *process) tidy(t *thread, now time.Duration, closing bool) (gone bool) {

@@ -12,7 +12,7 @@ func (p *process) linkRange(t *thread, e *event) {
 	p.cutter.noteName(t, e)
 	switch {
 	case e.Object == 0:
-	case e.Kind == calls.RangeBegin && p.cutter.options.Rule.matchesRange(e.Name):
+	case e.Kind == calls.RangeBegin && t.rule.nvtx != "" && t.rule.matchesRange(e.Name):
 		e.work = &work{stream: new(stream), thread: t, queuedAt: e.End}
 		put(p.ranges, e.Object, e.work, maxTickets)
 	case e.Kind == calls.RangeEnd && p.ranges[e.Object] != nil:
@@ -30,12 +30,12 @@ type openRange struct {
 	span  *work // if the range has an id
 }
 
-// cutRanges is like cut, for a thread whose frames are the rule's NVTX ranges, or lie between its marks.
+// cutRanges is like cut, for a thread whose frames are callbacks or the rule's NVTX ranges, or lie between its marks.
 func (t *thread) cutRanges(closing bool) {
 	for ; t.scanned < t.linked; t.scanned++ {
 		i := t.scanned
 		e := &t.events[i]
-		t.idled = t.idled || e.blocked()
+		t.idled = t.idled || e.blocked() || e.Kind == calls.Invoke && !e.Has(calls.Immediate)
 		if t.open != nil {
 			t.followRange(i)
 		}
@@ -64,7 +64,7 @@ func (t *thread) cutRanges(closing bool) {
 
 // beginsRange reports whether a range or mark of the rule's name begins a frame, or only lies within one.
 func (t *thread) beginsRange(e *event) bool {
-	if t.open == nil || t.inRange.mark {
+	if t.open == nil || t.inRange.mark || e.Kind == calls.Invoke {
 		return true
 	}
 	if e.Kind == calls.Mark {
@@ -78,7 +78,7 @@ func (t *thread) beginsRange(e *event) bool {
 func (t *thread) followRange(i int) {
 	e := &t.events[i]
 	r := &t.inRange
-	nests := !r.mark && r.span == nil
+	nests := !r.mark && r.span == nil && !t.rule.callbacks
 	if nests && e.Object == 0 && e.Kind == calls.RangeBegin {
 		r.depth++
 	}
@@ -87,7 +87,7 @@ func (t *thread) followRange(i int) {
 	}
 	// After a loss, which pop is the frame's can no longer be told.
 	ended := nests && (r.depth < 0 || e.Dropped > 0) || r.span != nil && e.Kind == calls.RangeEnd && e.work == r.span
-	if ended {
+	if ended || t.rule.callbacks && e.Kind == calls.Return {
 		t.closeTurn(i+1, e.End, false)
 		t.idled = false
 	}

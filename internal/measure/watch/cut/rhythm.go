@@ -8,9 +8,9 @@ import (
 	"jetlag/internal/sys/stats"
 )
 
-// steadyPeriod returns the period of a source whose intervals are these, or zero if it has none.
+// SteadyPeriod returns the period of a source whose intervals are these, or zero if it has none.
 // A source that drops some of its inputs still has one: its intervals are whole multiples of it.
-func steadyPeriod(intervals []time.Duration) time.Duration {
+func SteadyPeriod(intervals []time.Duration) time.Duration {
 	const fewest, few = 4, 12
 	if len(intervals) < fewest {
 		return 0

@@ -12,6 +12,7 @@ const maxWaitsPerFrame = 64
 type Rule struct {
 	nvtx, kernel string
 	waits        int
+	callbacks    bool
 }
 
 // ParseRule reads "auto", "nvtx:NAME", "kernel:NAME", "sync" or "sync:N".
@@ -53,6 +54,9 @@ func (r Rule) String() string {
 	}
 	return "auto"
 }
+
+// isMarked reports whether the program itself tells where its frames begin and end.
+func (r Rule) isMarked() bool { return r.nvtx != "" || r.callbacks }
 
 func matches(want, name string) bool {
 	if prefix, ok := strings.CutSuffix(want, "*"); ok {

@@ -49,7 +49,7 @@ func (s *schedule) given() time.Duration {
 	if s.pipeline.OtherRate {
 		return 0
 	}
-	return s.pipeline.cutter.options.Period
+	return s.pipeline.Given
 }
 
 func (s *schedule) add(t *turn) {
@@ -102,7 +102,7 @@ func (s *schedule) observeLoad(t *turn) {
 	if len(s.lengths) > recent && s.own > 0 && s.given() == 0 && t.pattern.input.on != record.BlockedSleep {
 		usual := median(s.lengths)
 		slowest := max(slices.Max(s.lengths[len(s.lengths)-recent:]), t.Length())
-		if usual > s.own*3/4 && slowest <= max(s.pipeline.cutter.options.Budget, usual) {
+		if usual > s.own*3/4 && slowest <= max(s.pipeline.Budget, usual) {
 			t.slipped = int64((slowest - usual + s.own*2/3) / s.own)
 		}
 	}
@@ -123,7 +123,7 @@ func (s *schedule) begin() {
 // review decides what the frames are held to from now on.
 func (s *schedule) review() {
 	p := s.pipeline
-	rhythm := steadyPeriod(s.intervals)
+	rhythm := SteadyPeriod(s.intervals)
 	if 4*len(s.intervals) < len(s.steps) {
 		rhythm = 0
 	}
@@ -131,14 +131,14 @@ func (s *schedule) review() {
 	if rhythm > 0 && (s.own == 0 || rhythm < s.own*21/20) {
 		s.own = rhythm
 	}
-	if wanted := p.cutter.options.Period; wanted > 0 {
+	if wanted := p.Given; wanted > 0 {
 		rate := rhythm
 		if rate == 0 {
-			rate = steadyPeriod(s.steps)
+			rate = SteadyPeriod(s.steps)
 		}
 		s.keeps = (rate - wanted).Abs() <= wanted/20
 		s.keptBefore = s.keptBefore || s.keeps
-		p.cutter.periodIsKept = p.cutter.periodIsKept || s.keeps
+		p.cutter.periodIsKept = p.cutter.periodIsKept || s.keeps && p.Entry == nil
 		s.yield()
 	}
 	s.choosePeriod()
@@ -147,7 +147,7 @@ func (s *schedule) review() {
 // yield leaves the given period to another pipeline, if that keeps it and this one never has.
 func (s *schedule) yield() {
 	p := s.pipeline
-	if s.begun && !p.OtherRate && !s.keptBefore && p.cutter.periodIsKept {
+	if s.begun && p.Entry == nil && !p.OtherRate && !s.keptBefore && p.cutter.periodIsKept {
 		p.OtherRate = true
 		s.choosePeriod()
 	}
@@ -203,12 +203,16 @@ func (s *schedule) gap(t *turn, previousStart, previousEnd time.Duration) int64 
 	period, delay := s.own, t.Start-previousStart-s.own
 	if !t.pattern.input.exists() && len(s.steps) > 0 && s.own == 0 {
 		delay = t.Start - previousEnd
-		if delay > s.pipeline.cutter.options.Budget {
+		if delay > s.pipeline.Budget {
 			period = median(s.steps)
 		}
 	}
-	if period <= 0 || delay <= max(period, s.pipeline.cutter.options.Budget) {
+	if period <= 0 {
 		return 0
+	}
+	if delay <= max(period, s.pipeline.Budget) {
+		// It has not slipped if it woke as usual, and then did nothing.
+		return min(t.passedOver, max(int64((delay+period/4)/period), 0))
 	}
 	return int64(delay / period)
 }

@@ -162,3 +162,17 @@ func TestTheSecondOfTwoTimersQueuesBehindTheFirst(t *testing.T) {
 		t.Errorf("%d of %d frames queued for 8 ms, and %d are missing", queued, len(got.frames), missing)
 	}
 }
+
+func TestALoopThatWakesAndDoesNothingMissesThatFrame(t *testing.T) {
+	r := newRobot(1)
+	main := r.thread(epoch)
+	for i := range frames {
+		main.sleepUntil(main.now + period)
+		if i%10 != 5 {
+			main.infer(ms)
+		}
+	}
+	if _, missing := watch(cut.Options{Budget: 2 * period}, r).lateAndMissing(); missing != frames/10 {
+		t.Errorf("%d are missing", missing)
+	}
+}

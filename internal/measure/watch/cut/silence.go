@@ -67,7 +67,7 @@ func (p *Pipeline) leave(t *thread, now time.Duration) {
 	p.aftermath.restedUntil = max(p.aftermath.restedUntil, a.restedUntil)
 	p.aftermath.leftAt = a.leftAt
 	// An input that is neither served nor given up for so long is a frame that hung before its first call.
-	if a.tookAt > 0 && a.heldUp > p.cutter.options.Budget+stuckAfter+3*p.Period {
+	if a.tookAt > 0 && a.heldUp > p.Budget+stuckAfter+3*p.Period {
 		p.noteStuck(a.tookAt)
 	}
 	p.threads = slices.DeleteFunc(p.threads, func(other *thread) bool { return other == t })
@@ -80,7 +80,7 @@ func (p *Pipeline) Silence(until time.Duration) (ceased bool, missing int64) {
 	for _, t := range p.threads {
 		active = max(active, t.submittedAt) // its frames may be held back
 	}
-	silent := until - active - p.cutter.options.Budget
+	silent := until - active - p.Budget
 	interval := max(p.Period, p.schedule.backToBack)
 	if interval == 0 || silent <= 3*interval {
 		return false, 0
@@ -105,7 +105,7 @@ func (p *Pipeline) MissingBeforeShutdown() int64 {
 		until = min(until, p.aftermath.restedUntil)
 	}
 	// A program needs a moment to stop its loops one by one.
-	if until-p.Active <= p.cutter.options.Budget+stuckAfter {
+	if until-p.Active <= p.Budget+stuckAfter {
 		return 0
 	}
 	_, missing := p.Silence(until)

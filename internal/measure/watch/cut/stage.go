@@ -145,6 +145,7 @@ func (c *Cutter) join(first, second *turn) *turn {
 	second.Damaged = first.Damaged || second.Damaged
 	second.waited = first.waited
 	second.due = first.due
+	second.passedOver = first.passedOver
 	second.origin = first.origin
 	second.pattern = first.pattern
 	second.works = append(second.works, first.works...)

@@ -150,7 +150,7 @@ func (s *streams) streamOf(t *thread, e *event) *stream {
 		}
 		return s.legacy[e.Context]
 	case calls.PerThreadStream:
-		key = streamKey{e.Stream, e.Context, t}
+		key = streamKey{e.Stream, e.Context, t.host()}
 	}
 	found := s.byKey[key]
 	if found == nil {

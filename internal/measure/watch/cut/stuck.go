@@ -11,7 +11,10 @@ import (
 // stuckFor returns when a thread began a wait within a frame that has not ended, and how long that has lasted.
 func (t *thread) stuckFor(now time.Duration) (since, length time.Duration) {
 	// Within a range that is the frame, it does not matter what the thread is doing.
-	if r := &t.inRange; t.open != nil && t.pattern.rule.nvtx != "" && !r.mark {
+	if t.executor.current != nil {
+		return 0, 0 // its callback tells
+	}
+	if r := &t.inRange; t.open != nil && t.pattern.rule.isMarked() && !r.mark {
 		if r.span == nil || r.span.proofs[byCover] == nil {
 			return t.open.Start, now - t.open.Start
 		}
@@ -37,7 +40,7 @@ func (t *thread) stuckFor(now time.Duration) (since, length time.Duration) {
 // A thread that waits for the GPU is in a frame, even if that is its first.
 func (c *Cutter) noteStuck(t *thread, now time.Duration) {
 	since, length := t.stuckFor(now)
-	if length <= c.options.Budget+stuckAfter {
+	if length <= stuckAfter || length <= c.limitsOfThread(t).Budget+stuckAfter {
 		return
 	}
 	pipeline := t.worksFor()

@@ -10,8 +10,11 @@ import (
 
 // A thread holds calls until they have been divided into turns.
 type thread struct {
-	id      *calls.Thread
-	process *process
+	id       *calls.Thread
+	process  *process
+	rule     Rule
+	executor executor
+	callback *callback // if it stands for one
 
 	events []event
 	// The first linked events are known to the process's streams. The search for the next piece of work goes on at
@@ -157,7 +160,7 @@ func (t *thread) adopt(p *pattern) {
 // cut divides as many events into turns as can be.
 func (t *thread) cut(now time.Duration, closing bool) {
 	closing = closing || t.exitedAt > 0
-	if t.pattern.rule.nvtx != "" {
+	if t.pattern.rule.isMarked() {
 		t.cutRanges(closing)
 		return
 	}
@@ -196,6 +199,7 @@ func (t *thread) openTurn(b boundary) {
 	t.open.hadInput = b.hadInput
 	t.open.due = b.due
 	t.open.origin = b.origin
+	t.open.passedOver = b.passedOver
 	t.noteArrival(arrival{b.start, b.origin})
 	t.hasWaited = t.hasWaited || b.hadInput
 	t.open.StartUp = b.startUp || t.pattern.input.exists() && !t.hasWaited

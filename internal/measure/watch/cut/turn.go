@@ -19,9 +19,10 @@ type turn struct {
 
 	due time.Duration // of a timer for which it came too late, or zero
 	// origin is the thread from which its input came, until it is known how long that had been under way.
-	origin   int
-	underWay time.Duration
-	slipped  int64 // periods before it that slow frames excuse
+	origin     int
+	underWay   time.Duration
+	passedOver int64 // inputs just before its own that led to no work
+	slipped    int64 // periods before it that slow frames excuse
 
 	// works holds its last work on each stream, of what has a result. A turn with no such work has its others.
 	works     []*work

@@ -34,6 +34,7 @@ func (c *Cutter) noteUncut(t *thread, events []event) {
 		return
 	}
 	u.process = t.process
+	budget := c.limitsOfThread(t).Budget
 	var began time.Duration
 	launched := false
 	for i := range events {
@@ -58,7 +59,8 @@ func (c *Cutter) noteUncut(t *thread, events []event) {
 			end = e.work.proofs[byCover].end
 		}
 		u.latest = max(u.latest, began)
-		if c.options.Budget > 0 && end-began > c.options.Budget {
+		// With a rule, the user has said what a frame is.
+		if budget > 0 && end-began > budget && t.rule == (Rule{}) {
 			u.latestLong = max(u.latestLong, began)
 		}
 	}

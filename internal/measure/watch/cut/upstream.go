@@ -64,7 +64,7 @@ func (p *Pipeline) trace(input arrival) (underWay time.Duration) {
 		}
 		// A stage that took longer than the budget has missed it on its own account.
 		n := source.arrivalsBefore(first.at)
-		if n == 0 || first.at-source.arrivals[n-1].at > p.cutter.options.Budget {
+		if n == 0 || first.at-source.arrivals[n-1].at > p.Budget {
 			break
 		}
 		first = source.arrivals[n-1]
@@ -78,7 +78,7 @@ func (p *Pipeline) trace(input arrival) (underWay time.Duration) {
 }
 
 func (p *Pipeline) countOverrun(t *turn) {
-	budget, latency := p.cutter.options.Budget, t.Late+t.Length()
+	budget, latency := p.Budget, t.Late+t.Length()
 	if !t.StartUp && latency <= budget && latency+t.underWay > budget && t.pattern.rule == (Rule{}) {
 		p.Upstream.Overruns++
 	}
