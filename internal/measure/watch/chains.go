@@ -116,7 +116,7 @@ func (r *recording) describeChain(t *chainTrack) record.Chain {
 		d.Doubts = append(d.Doubts, record.Doubt{
 			ID:   record.DoubtUnlinked,
 			Text: fmt.Sprintf("jetlag could not follow a message of %s, %s", d.Name, times(d.Unlinked)),
-			Next: "Start all its publishers under the same jetlag watch, or mark its messages with numbered NVTX marks.",
+			Next: "Start all its publishers under the same jetlag watch, or use numbered NVTX marks.",
 		})
 	}
 	return d

@@ -77,23 +77,44 @@ func (f *Follower) followStored(m *message, e *endpoint, s *step) {
 	}
 }
 
-// publisherOf returns what stands for the publisher of a step. A Deliver names only the subscription that gets the
-// message, so its node is that of the callback which it comes from. Outside one, it is nil.
+// publisherOf returns what stands for the publisher of a step, or nil. A Deliver names only the subscription that gets
+// the message, so its node is that of the callback which it comes from, or which woke its thread.
 func (f *Follower) publisherOf(e *endpoint, s *step) *endpoint {
 	if s.kind == calls.Publish {
 		return e
 	}
-	v := s.thread.visit
-	if v == nil {
+	t := s.thread
+	if t.visit == nil && t.feeder == nil && s.rest.waker != 0 {
+		t.feeder = f.feederOf(s)
+	}
+	callback := t.feeder
+	if t.visit != nil {
+		callback = t.visit.endpoint
+	}
+	if callback == nil {
 		return nil
 	}
-	if v.endpoint.outlets == nil {
-		v.endpoint.outlets = map[*topic]*endpoint{}
+	if callback.outlets == nil {
+		callback.outlets = map[*topic]*endpoint{}
 	}
-	if v.endpoint.outlets[e.topic] == nil {
-		v.endpoint.outlets[e.topic] = &endpoint{Endpoint: v.endpoint.Endpoint, node: v.endpoint.node}
+	if callback.outlets[e.topic] == nil {
+		callback.outlets[e.topic] = &endpoint{Endpoint: callback.Endpoint, node: callback.node}
 	}
-	return v.endpoint.outlets[e.topic]
+	return callback.outlets[e.topic]
+}
+
+// feederOf returns the subscription whose callback was the last to begin on the waker of a step's thread, or nil.
+func (f *Follower) feederOf(s *step) (feeder *endpoint) {
+	latest := s.rest.end.at - s.rest.length
+	for _, e := range f.endpoints {
+		for _, v := range e.visits {
+			if v.tid == s.rest.waker && v.began.at > latest && v.began.at <= s.rest.end.at {
+				feeder = e
+				latest = v.began.at
+			}
+		}
+	}
+	return feeder
 }
 
 // use finds the work that led to a publisher's message: a callback, or else what its thread has done since it woke.

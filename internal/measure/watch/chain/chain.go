@@ -171,8 +171,9 @@ func (c *Chain) placeOf(t *trail) int {
 	}
 	if i < 0 {
 		i = len(c.Hops)
-		described := record.Hop{Name: t.via.name, Input: t.before.topic.name, Output: t.topic.name, Assumed: t.via.assumed}
-		c.Hops = append(c.Hops, Hop{Hop: described, input: t.before.topic, output: t.topic})
+		added := Hop{input: t.before.topic, output: t.topic}
+		added.Hop = record.Hop{Name: t.via.name, Input: added.input.name, Output: t.topic.name, Assumed: t.via.assumed}
+		c.Hops = append(c.Hops, added)
 	}
 	hop := &c.Hops[i]
 	hop.Depth = max(hop.Depth, t.hops-1)

@@ -15,7 +15,9 @@ import (
 
 func TestEachHopIsSplitIntoQueueHostAndGPU(t *testing.T) {
 	r := newRobot()
-	camera, detector, controller := r.node("/camera"), r.node("/detector"), r.node("/controller")
+	camera := r.node("/camera")
+	detector := r.node("/detector")
+	controller := r.node("/controller")
 	for i := range images {
 		image := camera.capture(i)
 		detector.take(image)
@@ -30,7 +32,10 @@ func TestEachHopIsSplitIntoQueueHostAndGPU(t *testing.T) {
 		controller.obey(boxes)
 	}
 	c, messages := r.expect(t, r.follow(toCommand), 0)
-	want := []record.Passage{{Hop: 0, Queue: transport, Host: 2 * ms, GPU: 6 * ms}, {Hop: 1, Queue: transport, Host: ms}}
+	want := []record.Passage{
+		{Hop: 0, Queue: transport, Host: 2 * ms, GPU: 6 * ms},
+		{Hop: 1, Queue: transport, Host: ms},
+	}
 	if m := messages[10]; !slices.Equal(m.Passages, want) || m.Age != 5*ms {
 		t.Errorf("got %+v", m)
 	}
@@ -41,7 +46,9 @@ func TestEachHopIsSplitIntoQueueHostAndGPU(t *testing.T) {
 
 func TestLostMessagesAreMissingWhereTheyWereLost(t *testing.T) {
 	r := newRobot()
-	camera, detector, controller := r.node("/camera"), r.node("/detector"), r.node("/controller")
+	camera := r.node("/camera")
+	detector := r.node("/detector")
+	controller := r.node("/controller")
 	for i := range images {
 		if i >= 100 && i < 110 {
 			continue // The camera stalls.
@@ -50,7 +57,8 @@ func TestLostMessagesAreMissingWhereTheyWereLost(t *testing.T) {
 		if i%50 == 45 {
 			continue
 		}
-		if boxes := detector.pass(image, ms, "/boxes"); i != 77 {
+		boxes := detector.pass(image, ms, "/boxes")
+		if i != 77 {
 			controller.obey(boxes)
 		}
 	}
@@ -62,7 +70,8 @@ func TestLostMessagesAreMissingWhereTheyWereLost(t *testing.T) {
 
 func TestASourceThatCatchesUpMissesNothing(t *testing.T) {
 	r := newRobot()
-	camera, controller := r.node("/camera"), r.node("/controller")
+	camera := r.node("/camera")
+	controller := r.node("/controller")
 	for i := range images {
 		if i%60 == 50 {
 			camera.compute(4 * period)
@@ -74,9 +83,11 @@ func TestASourceThatCatchesUpMissesNothing(t *testing.T) {
 
 func TestANodeThatDiesLeavesTheRestMissing(t *testing.T) {
 	r := newRobot()
-	camera, controller := r.node("/camera"), r.node("/controller")
+	camera := r.node("/camera")
+	controller := r.node("/controller")
 	for i := range images {
-		if image := camera.capture(i); i < 100 {
+		image := camera.capture(i)
+		if i < 100 {
 			controller.obey(image)
 		}
 	}
@@ -86,7 +97,8 @@ func TestANodeThatDiesLeavesTheRestMissing(t *testing.T) {
 
 func TestASourceThatStopsHasCeased(t *testing.T) {
 	r := newRobot()
-	camera, controller := r.node("/camera"), r.node("/controller")
+	camera := r.node("/camera")
+	controller := r.node("/controller")
 	for i := range images {
 		controller.obey(camera.capture(i))
 	}
@@ -103,7 +115,8 @@ func TestASourceThatStopsHasCeased(t *testing.T) {
 // withTimer has a controller that stores its input, and commands on a timer, but for the ticks that it skips.
 func withTimer(every time.Duration, skips func(tick int) bool) *robot {
 	r := newRobot()
-	camera, controller := r.node("/camera"), r.node("/controller")
+	camera := r.node("/camera")
+	controller := r.node("/controller")
 	tick := 0
 	due := func() time.Duration { return slot(0) + 3*ms + time.Duration(tick)*every }
 	for i := range images + 1 {
@@ -138,8 +151,10 @@ func TestATimerUsesTheLatestInput(t *testing.T) {
 
 func TestTwoWaysMeetInWhicheverIsLater(t *testing.T) {
 	r := newRobot()
-	camera, fusion := r.node("/camera"), r.node("/fusion")
-	detector, segnet := r.node("/detector"), r.node("/segnet")
+	camera := r.node("/camera")
+	fusion := r.node("/fusion")
+	detector := r.node("/detector")
+	segnet := r.node("/segnet")
 	for i := range images {
 		image := camera.capture(i)
 		first := detector.pass(image, 5*ms, "/boxes")
@@ -160,7 +175,8 @@ func TestTwoWaysMeetInWhicheverIsLater(t *testing.T) {
 
 func TestAWorkerThreadGoesOnWithWhatWokeIt(t *testing.T) {
 	r := newRobot()
-	camera, detector := r.node("/camera"), r.node("/detector")
+	camera := r.node("/camera")
+	detector := r.node("/detector")
 	worker := detector.beside("/detector")
 	for i := range images {
 		image := camera.capture(i)
@@ -174,6 +190,33 @@ func TestAWorkerThreadGoesOnWithWhatWokeIt(t *testing.T) {
 	_, messages := r.expect(t, r.follow(toCommand), 0)
 	if p := messages[5].Passages[0]; p.GPU != 8*ms || p.Queue != transport {
 		t.Errorf("%+v", p)
+	}
+}
+
+func TestAWorkerThatPublishesWithinItsProcessBelongsToTheNodeThatWakesIt(t *testing.T) {
+	r := newRobot()
+	camera := r.node("/camera")
+	detector := r.node("/detector")
+	worker := detector.beside("")
+	controller := detector.beside("/controller")
+	in := controller.endpoint("in", "/boxes")
+	for i := range images {
+		image := camera.capture(i)
+		detector.take(image)
+		worker.now = max(worker.now, slot(-1))
+		woken := calls.Call{Kind: calls.Block, On: record.BlockedSignal, Waker: detector.id.TID}
+		worker.call(woken, detector.now+150*us-worker.now)
+		detector.compute(100 * us)
+		detector.leave()
+		worker.useGPU(8 * ms)
+		worker.call(calls.Call{Kind: calls.Deliver, Endpoint: in, Message: calls.Message{SentAt: worker.now}}, 0)
+		controller.waitUntil(record.BlockedSignal, worker.now+transport)
+		controller.call(calls.Call{Kind: calls.Invoke, Endpoint: in, Message: calls.Message{InProcess: true}}, 0)
+		controller.command(image.image)
+		controller.leave()
+	}
+	if c, _ := r.expect(t, r.follow(toCommand), 0); c.Hops[0].Name != "/detector" {
+		t.Errorf("%+v", c.Hops)
 	}
 }
 
@@ -209,16 +252,19 @@ func TestAQueueWithinAProcessOverflows(t *testing.T) {
 			if knowsPlaces {
 				l.key = int64(i%depth + 1)
 			}
-			camera.call(calls.Call{Kind: calls.Deliver, Endpoint: in, Message: calls.Message{Key: l.key, SentAt: l.sentAt}}, 0)
+			placed := calls.Message{Key: l.key, SentAt: l.sentAt}
+			camera.call(calls.Call{Kind: calls.Deliver, Endpoint: in, Message: placed}, 0)
 			camera.publish("/image", 0) // to a viewer in another process
 			camera.leave()
-			if queue = append(queue, l); len(queue) > depth {
+			queue = append(queue, l)
+			if len(queue) > depth {
 				queue = queue[1:]
 				dropped++
 			}
 		}
 		serve(slot(2 * images))
-		if r.expect(t, r.follow(toCommand), dropped); dropped == 0 {
+		r.expect(t, r.follow(toCommand), dropped)
+		if dropped == 0 {
 			t.Error("the queue never overflowed")
 		}
 	}
@@ -226,7 +272,9 @@ func TestAQueueWithinAProcessOverflows(t *testing.T) {
 
 func TestPublishersThatOverlapAreNotGuessedAt(t *testing.T) {
 	r := newRobot()
-	left, right, controller := r.node("/left"), r.node("/right"), r.node("/controller")
+	left := r.node("/left")
+	right := r.node("/right")
+	controller := r.node("/controller")
 	for i := range images {
 		image := left.capture(i)
 		if i == 100 {
@@ -241,8 +289,10 @@ func TestPublishersThatOverlapAreNotGuessedAt(t *testing.T) {
 
 func TestWithNoFileTheWholeChainsAreFound(t *testing.T) {
 	r := newRobot()
-	camera, detector := r.node("/camera"), r.node("/detector")
-	controller, viewer := r.node("/controller"), r.node("/viewer")
+	camera := r.node("/camera")
+	detector := r.node("/detector")
+	controller := r.node("/controller")
+	viewer := r.node("/viewer")
 	for i := range images {
 		image := camera.capture(i)
 		controller.obey(detector.pass(image, ms, "/boxes"))
@@ -261,7 +311,8 @@ func TestWithNoFileTheWholeChainsAreFound(t *testing.T) {
 
 func TestTheBacklogOfLoadingIsStartUp(t *testing.T) {
 	r := newRobot()
-	camera, controller := r.node("/camera"), r.node("/controller")
+	camera := r.node("/camera")
+	controller := r.node("/controller")
 	for i := range images {
 		image := camera.capture(i)
 		if i == 5 {
@@ -282,7 +333,9 @@ func TestTheBacklogOfLoadingIsStartUp(t *testing.T) {
 func TestNumberedNVTXMarksMakeAChain(t *testing.T) {
 	for _, named := range [][]record.ChainBudget{nil, {{From: "nvtx:capture", To: "nvtx:command"}}} {
 		r := newRobot()
-		camera, detector, controller := r.node(""), r.node(""), r.node("")
+		camera := r.node("")
+		detector := r.node("")
+		controller := r.node("")
 		for i := range images {
 			camera.waitUntil(record.BlockedSleep, slot(i))
 			camera.call(calls.Call{Kind: calls.Mark, Name: fmt.Sprint("capture ", i%100)}, 0)

@@ -43,6 +43,7 @@ type endpoint struct {
 type visit struct {
 	endpoint   *endpoint
 	input      *message // nil for a timer, or if its publishing is not known
+	tid        int
 	began, end moment
 	onTime     bool
 	published  []*topic
@@ -94,7 +95,7 @@ func (f *Follower) invoke(s *step, later []step) {
 	if e == nil {
 		return
 	}
-	v := &visit{endpoint: e, began: s.moment, onTime: e.beat.take(s.at)}
+	v := &visit{endpoint: e, tid: s.thread.id.TID, began: s.moment, onTime: e.beat.take(s.at)}
 	s.thread.visit = v
 	s.thread.sent.message = nil
 	if e.topic == nil {

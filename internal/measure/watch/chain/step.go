@@ -32,6 +32,7 @@ type rest struct {
 	end    moment
 	length time.Duration
 	timed  bool
+	waker  int
 }
 
 // A thread is known in two ways: as far as its calls have been added, and as far as its steps have been taken.
@@ -44,8 +45,9 @@ type thread struct {
 	hadOutput bool
 	ranges    []step // those that nest, and are open
 
-	visit    *visit // the callback that it is in
-	returned moment // from the last
+	visit    *visit    // the callback that it is in
+	returned moment    // from the last
+	feeder   *endpoint // the subscription whose callback wakes it
 	sent     sending
 	lastMark moment
 }
@@ -56,7 +58,8 @@ func (f *Follower) Add(c *calls.Call) {
 		return
 	}
 	t := f.threadOf(c.Thread)
-	s := step{kind: c.Kind, thread: t, moment: moment{c.Start, t.gpu}, endpoint: c.Endpoint, Message: c.Message, told: c.At}
+	s := step{kind: c.Kind, thread: t, moment: moment{c.Start, t.gpu}, endpoint: c.Endpoint, Message: c.Message}
+	s.told = c.At
 	switch c.Kind {
 	case calls.Block:
 		t.noteRest(c)
@@ -99,7 +102,7 @@ func (f *Follower) addOutput(s step) {
 func (t *thread) noteRest(c *calls.Call) {
 	mayBeForInput := c.On == record.BlockedSleep || c.On == record.BlockedSignal || c.On == record.BlockedRead
 	if mayBeForInput && !c.Has(calls.Immediate) && (t.hadOutput || c.Took() > t.rest.length) {
-		t.rest = rest{end: moment{c.End, t.gpu}, length: c.Took(), timed: c.On == record.BlockedSleep}
+		t.rest = rest{end: moment{c.End, t.gpu}, length: c.Took(), timed: c.On == record.BlockedSleep, waker: c.Waker}
 		t.hadOutput = false
 	}
 }
