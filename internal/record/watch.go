@@ -39,15 +39,16 @@ type Doubt struct {
 
 // The ids of doubts.
 const (
-	DoubtCrashed    = "crashed"     // a series' process ended by a signal, or with an error
-	DoubtRestarted  = "restarted"   // a series went on in another process
-	DoubtUnknownEnd = "unknown-end" // nothing showed when some GPU work ended
-	DoubtOtherRate  = "other-rate"  // a series has another rate than the period, which another series keeps
-	DoubtHandedOn   = "handed-on"   // a series goes on with the frames of another, and together they outlast the budget
-	DoubtCutShort   = "cut-short"   // the program ended before the time that it was to be recorded for
-	DoubtTooMany    = "too-many"    // there were more than MaxSeries
-	DoubtUnseen     = "unseen"      // a process used the GPU, and its calls were not seen
-	DoubtUncut      = "cannot-cut"  // GPU work went on that could not be cut into frames
+	DoubtCrashed    = "crashed"       // a series' process ended by a signal, or with an error
+	DoubtRestarted  = "restarted"     // a series went on in another process
+	DoubtUnknownEnd = "unknown-end"   // nothing showed when some GPU work ended
+	DoubtOtherRate  = "other-rate"    // a series has another rate than the period, which another series keeps
+	DoubtHandedOn   = "handed-on"     // a series goes on with the frames of another, and together they outlast the budget
+	DoubtCutShort   = "cut-short"     // the program ended before the time that it was to be recorded for
+	DoubtTooMany    = "too-many"      // there were more than MaxSeries
+	DoubtUnseen     = "unseen"        // a process used the GPU, and its calls were not seen
+	DoubtUnfollowed = "cannot-follow" // some ROS 2 callbacks or messages could not be followed
+	DoubtUncut      = "cannot-cut"    // GPU work went on that could not be cut into frames
 )
 
 // Series describes one series of a watched program's frames. It comes before them, and again

@@ -61,7 +61,8 @@ type Message struct {
 	// Within a process, Key is one more than its place in the subscription's queue, or zero if that is not known.
 	// Of an NVTX range or mark, Key is its integer payload.
 	Key, LastKey int64
-	// SentAt is when the program began the publishing that a Publish or a Deliver tells of.
+	// SentAt is when the program began the publishing that a Publish or a Deliver tells of. It is the same for all
+	// that tell of one message. They are told afterwards, so the message's Invoke may come first, but not before SentAt.
 	SentAt time.Duration
 	// InProcess says that an Invoke has its message from a Deliver, and HasPayload that a range or mark has a Key.
 	InProcess, HasPayload bool
@@ -202,6 +203,9 @@ func (c *Call) Ran() bool { return !c.Has(Captured | Refused) }
 
 // IsDrivers reports whether it is a call to the driver.
 func (c *Call) IsDrivers() bool { return c.Kind <= NewStream }
+
+// IsROS reports whether it tells of a ROS 2 callback or message.
+func (c *Call) IsROS() bool { return c.Kind >= Invoke && c.Kind <= Deliver }
 
 // Submits reports whether the call gave the GPU work to do.
 func (c *Call) Submits() bool { return c.Kind <= External && c.Ran() }

@@ -216,7 +216,7 @@ func (c *collector) addRing(p *process, file *os.File) error {
 		return err
 	}
 	c.rings++
-	p.readers = append(p.readers, newReader(shared, p.Process, p.functions, c.opened, c.horizon))
+	p.readers = append(p.readers, newReader(shared, p, c.opened, c.horizon))
 	_ = file.Close() // the mapping stays
 	return nil
 }
@@ -235,7 +235,7 @@ func (c *collector) notes() (notes []string) {
 	})
 	if c.ringlessCalls > 0 {
 		notes = append(notes, fmt.Sprintf("%d calls were lost because their thread found no ring: more than %d "+
-			"threads used CUDA at once, or the program could not make or map a file of 1 MB in %s.",
+			"threads used CUDA or ROS 2 at once, or the program could not make or map a file of 1 MB in %s.",
 			c.ringlessCalls, mostRings, c.dir.Name()))
 	}
 	if c.refusal != nil {

@@ -9,9 +9,10 @@ import (
 
 // decoder checks a ring's records and turns them into calls. It keeps what earlier records have told.
 type decoder struct {
-	process   *calls.Process
-	functions []string
-	opened    time.Duration
+	process          *calls.Process
+	functions        []string
+	processEndpoints endpoints
+	opened           time.Duration
 
 	thread  *calls.Thread // nil between an exit and a birth
 	lastEnd time.Duration
@@ -20,6 +21,9 @@ type decoder struct {
 	kernels [nameSlots]string // the names demangled, once a launch has used them
 	text    []byte            // the parts of a name so far
 	call    calls.Call
+
+	endpoints endpoints       // those that this ring has been told of
+	running   *calls.Endpoint // whose callback the thread is in
 }
 
 const (
@@ -59,6 +63,7 @@ func (d *decoder) beginThread(birth *record) *calls.Call {
 	name := d.names[birth.name]
 	name = printable([]byte(name[:min(len(name), longestName)]))
 	d.thread = &calls.Thread{Process: d.process, TID: int(int32(birth.object)), Name: name}
+	d.running = nil
 	d.lastEnd = max(time.Duration(birth.start), d.opened)
 	d.call = instant(d.thread, calls.Birth, d.lastEnd)
 	d.call.At = d.lastEnd
@@ -74,6 +79,8 @@ func (d *decoder) plausible(c *record, now time.Duration) bool {
 		return false
 	case kind == calls.Block:
 		return c.on >= uint16(runfile.BlockedSleep) && c.on <= uint16(runfile.BlockedJoin)
+	case kind >= calls.Invoke && kind <= calls.Deliver:
+		return d.plausibleROS(c)
 	case kind == calls.Stamped:
 		return c.amount >= int64(d.opened) && c.amount <= c.end
 	default:
@@ -104,6 +111,8 @@ func (d *decoder) decode(c *record, context uint64) *calls.Call {
 	switch call := &d.call; {
 	case call.IsDrivers():
 		d.decodeDrivers(c, context)
+	case call.IsROS():
+		d.decodeROS(c)
 	case call.Kind == calls.Block:
 		call.API = d.functions[c.api]
 		call.On = runfile.BlockKind(c.on)

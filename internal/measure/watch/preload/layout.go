@@ -9,7 +9,7 @@ import (
 // These mirror c/shared.h, which explains them.
 const (
 	magic         = 0x0a2167616c74656a
-	layoutVersion = 3
+	layoutVersion = 4
 
 	mostProcesses = 512
 	mostRings     = 256
@@ -17,15 +17,23 @@ const (
 	nameSlots     = 2048
 	textPart      = 52
 	mostFunctions = 384
+	mostEntities  = 4096
 
-	kindLoss    = 253
-	kindContext = 254
-	kindText    = 255
-	faulted     = 1 << 14
-	preempted   = 1 << 15
+	kindEndpoint = 252
+	kindLoss     = 253
+	kindContext  = 254
+	kindText     = 255
+	faulted      = 1 << 14
+	preempted    = 1 << 15
 
 	fateEnded    = 1 << 16
 	fateReplaced = 1 << 17
+
+	rosUnknown   = 1
+	rosUntraced  = 2
+	rosTooMany   = 4
+	rosNested    = 8
+	rosSuspended = 16
 
 	// sampleUntilShift turns nanoseconds into the unit of control.sampleUntil.
 	sampleUntilShift = 30
@@ -45,6 +53,8 @@ type record struct {
 }
 
 func (r *record) text() []byte { return unsafe.Slice((*byte)(unsafe.Pointer(r)), textPart) }
+
+func (r *record) keySpan() float32 { return r.deviceMS }
 
 type ring struct {
 	_                                header
@@ -87,6 +97,8 @@ type control struct {
 	_                             uint32 // only the stand-in numbers its processes
 	rings, lostCalls, nvtxYielded atomic.Uint32
 	unwatched                     [64]byte
+	rosTroubles                   atomic.Uint32
+	rosDistribution               [28]byte
 	lives                         [mostProcesses]life
 }
 

@@ -23,6 +23,8 @@ func TestLayoutAgreesWithC(t *testing.T) {
 		"CAPACITY":           capacity,
 		"NAME_SLOTS":         nameSlots,
 		"TEXT_PART":          textPart,
+		"MOST_ENTITIES":      mostEntities,
+		"ENDPOINT":           kindEndpoint,
 		"LOSS":               kindLoss,
 		"CONTEXT":            kindContext,
 		"TEXT":               kindText,
@@ -31,6 +33,12 @@ func TestLayoutAgreesWithC(t *testing.T) {
 		"FATE_ENDED":         fateEnded,
 		"FATE_REPLACED":      fateReplaced,
 		"SAMPLE_UNTIL_SHIFT": sampleUntilShift,
+
+		"ROS_UNKNOWN":   rosUnknown,
+		"ROS_UNTRACED":  rosUntraced,
+		"ROS_TOO_MANY":  rosTooMany,
+		"ROS_NESTED":    rosNested,
+		"ROS_SUSPENDED": rosSuspended,
 
 		"ON_SLEEP":  uint64(runfile.BlockedSleep),
 		"ON_LOCK":   uint64(runfile.BlockedLock),
@@ -62,6 +70,10 @@ func TestLayoutAgreesWithC(t *testing.T) {
 		"CALLBACK":     uint64(calls.Callback),
 		"STAMP":        uint64(calls.Stamp),
 		"STAMPED":      uint64(calls.Stamped),
+		"INVOKE":       uint64(calls.Invoke),
+		"RETURN":       uint64(calls.Return),
+		"PUBLISH":      uint64(calls.Publish),
+		"DELIVER":      uint64(calls.Deliver),
 		"BIRTH":        uint64(calls.Birth),
 		"EXIT":         uint64(calls.Exit),
 
@@ -85,7 +97,7 @@ func TestLayoutAgreesWithC(t *testing.T) {
 	addLayout[processFile](want, "process", "header pid life cuda fate command folder program functions")
 	addLayout[life](want, "life", "pid pid_namespace fate")
 	addLayout[control](want, "control",
-		"header stopped stamps sample_until rings lost_calls nvtx_yielded unwatched lives")
+		"header stopped stamps sample_until rings lost_calls nvtx_yielded unwatched ros_troubles ros_distribution lives")
 
 	program := "#include <stddef.h>\n#include \"shared.h\"\nint main(void) {\n"
 	expressions := slices.Sorted(maps.Keys(want))

@@ -21,6 +21,7 @@ type process struct {
 	shared    *processFile
 	life      *life
 	functions []string
+	endpoints endpoints
 	readers   []*reader
 
 	gone    bool
@@ -41,6 +42,7 @@ func openProcess(file *os.File, c *control) (*process, error) {
 		return nil, errDamaged
 	}
 	p := &process{Process: copied.describe(), file: file, shared: shared, life: &c.lives[copied.life]}
+	p.endpoints = endpoints{}
 	p.PID = int(copied.pid)
 	p.readOwnWords()
 	for _, name := range copied.functions {
@@ -97,6 +99,7 @@ func (p *process) close() {
 	}
 	p.readers = nil
 	p.functions = nil
+	p.endpoints = nil
 	unmap(p.shared)
 	_ = p.file.Close() // it was not written to
 }

@@ -28,8 +28,14 @@ const (
 	shortestUnfinished = 20 * time.Millisecond
 )
 
-func newReader(r *ring, p *calls.Process, functions []string, opened, horizon time.Duration) *reader {
-	return &reader{ring: r, horizon: horizon, decoder: decoder{process: p, functions: functions, opened: opened}}
+func newReader(r *ring, p *process, opened, horizon time.Duration) *reader {
+	return &reader{ring: r, horizon: horizon, decoder: decoder{
+		process:          p.Process,
+		functions:        p.functions,
+		processEndpoints: p.endpoints,
+		opened:           opened,
+		endpoints:        endpoints{},
+	}}
 }
 
 // drain delivers the calls that are ready, and returns a time by which no other had ended.
@@ -85,6 +91,8 @@ func (r *reader) take(c *record, now time.Duration, deliver func(*calls.Call)) {
 	switch {
 	case isText(c):
 		r.addText(c)
+	case isEndpoint(c):
+		r.addEndpoint(c)
 	case c.kind == kindContext:
 		r.context = c.object
 	case c.kind == kindLoss:

@@ -20,7 +20,8 @@ func sane(t *testing.T) func(*calls.Call) {
 	return func(c *calls.Call) {
 		if c.Thread == nil || c.Kind > calls.ProcessExit ||
 			c.Start < ends[c.Thread] || c.End < c.Start || c.End > mono.Now() ||
-			c.Bytes < 0 || c.Dropped < 0 || c.CPU > c.End-c.Start || c.Device > time.Hour {
+			c.Bytes < 0 || c.Dropped < 0 || c.CPU > c.End-c.Start || c.Device > time.Hour ||
+			c.IsROS() != (c.Endpoint != nil) || c.SentAt < 0 || c.SentAt > c.End {
 			t.Fatalf("%+v", c)
 		}
 		if !c.Has(calls.Unfinished) {
@@ -36,7 +37,8 @@ func sane(t *testing.T) func(*calls.Call) {
 }
 
 func readerOf(memory *ring) *reader {
-	return newReader(memory, &calls.Process{}, []string{"cuInit"}, 0, 0)
+	p := &process{Process: &calls.Process{}, functions: []string{"cuInit"}, endpoints: endpoints{}}
+	return newReader(memory, p, 0, 0)
 }
 
 func FuzzReader(f *testing.F) {
@@ -46,6 +48,9 @@ func FuzzReader(f *testing.F) {
 	launch := record{start: 5, end: 9, name: 300, deviceMS: 1}
 	wait := record{start: 10, kind: uint16(calls.SyncStream)}
 	f.Add(uint32(1), uint32(3), bytesOf(&wait), slices.Concat(bytesOf(&text), bytesOf(&birth), bytesOf(&launch)))
+	endpoint := record{kind: kindEndpoint, object: 7, api: 300, name: 300}
+	invoke := record{kind: uint16(calls.Invoke), start: 5, end: 5, on: 7}
+	f.Add(uint32(3), uint32(3), []byte{}, slices.Concat(bytesOf(&birth), bytesOf(&endpoint), bytesOf(&invoke)))
 	f.Add(uint32(1<<31), uint32(capacity), []byte{}, []byte{})
 	memory := new(ring)
 	memory.waitNumber.Store(1)

@@ -1,5 +1,5 @@
-// Package preload records the CUDA driver calls, NVTX ranges and waits of an unmodified program and its
-// descendants. It preloads a small C library, the stand-in, whose source is in the folder c, and reads
+// Package preload records the CUDA driver calls, NVTX ranges, ROS 2 callbacks and messages, and waits of an unmodified
+// program and its descendants. It preloads a small C library, the stand-in, whose source is in the folder c, and reads
 // the files that this writes in a run directory: one for each process, and a ring for each thread.
 package preload
 
@@ -38,8 +38,9 @@ type Session struct {
 	directory *runDirectory
 	collector *collector
 
-	stopped, closed, sampling, sawDriver bool
-	nvtxTakenBy                          string // the variable's name
+	stopped, closed, sampling bool
+	sawDriverOrROS            bool
+	nvtxTakenBy               string // the variable's name
 }
 
 // Open finds or builds the library, and makes the run directory.
@@ -74,7 +75,7 @@ func (s *Session) ControlPath() string { return filepath.Join(s.directory.path, 
 func (s *Session) Drain(deliver func(*calls.Call)) (horizon time.Duration) {
 	s.SampleDevice(s.sampling)
 	return s.collector.drain(s.stopped, func(c *calls.Call) {
-		s.sawDriver = s.sawDriver || c.IsDrivers()
+		s.sawDriverOrROS = s.sawDriverOrROS || c.IsDrivers() || c.IsROS()
 		deliver(c)
 	})
 }
@@ -115,7 +116,7 @@ func (s *Session) Stop() {
 // Notes returns what a user should know about the recording so far, as sentences.
 func (s *Session) Notes() []string {
 	var notes []string
-	if !s.sawDriver {
+	if !s.sawDriverOrROS && len(s.Doubts()) == 0 {
 		notes = append(notes, "No CUDA call was seen. Either the program made none or found no driver, "+
 			"or it is out of reach: setuid, in another container, or started without LD_PRELOAD.")
 	}
@@ -135,6 +136,8 @@ func (s *Session) Doubts() (doubts []runfile.Doubt) {
 				Next: "Use a jetlag that is as new as this CUDA.",
 			})
 		}
+		distribution := c.rosDistribution
+		doubts = append(doubts, rosDoubts(c.rosTroubles.Load(), printable(distribution[:]))...)
 	})
 	return doubts
 }

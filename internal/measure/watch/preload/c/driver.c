@@ -33,6 +33,8 @@ void notice_driver(void) {
   if (LOAD(driver_size) && LOAD(control)) STORE(follows_waits, 1);
 }
 
+int has_driver(void) { return LOAD(driver_size) != 0; }
+
 int is_in_driver(const void* address) { return (word)address - LOAD(driver_start) < LOAD(driver_size); }
 
 word current_context(void) {

@@ -112,8 +112,6 @@ static inline __attribute__((always_inline)) word wrap_waiter(int id, const void
   return follow_wait(id, f, (const word[]){0, a1, a2, a3, a4, a5, a6}, caller);
 }
 
-// The wrappers have other names in C, so that the declarations in the headers do not matter.
-#define AS(name, declaration) EXPORT declaration __asm__(#name); declaration
 #define AS_VERSION(id, name, version, declaration) \
   __asm__(".symver versioned_" #id ", " #name "@" version); EXPORT declaration
 

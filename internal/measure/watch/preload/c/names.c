@@ -52,7 +52,7 @@ void name_kernel(word kernel, const char* text) {
   forget_sent_kernels();
 }
 
-static RARE void send_text(struct thread* t, int slot, uint64_t key, const char* text) {
+RARE void send_text(struct thread* t, int slot, uint64_t key, const char* text) {
   t->keys[slot] = key;
   size_t length = strnlen(text, LONGEST_NAME);
   for (size_t at = 0; at <= length; at += TEXT_PART) {

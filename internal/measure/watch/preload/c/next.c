@@ -77,7 +77,7 @@ void* find_own(const char* name) {
   return symbol ? (void*)(object->l_addr + symbol->st_value) : NULL;
 }
 
-// The search ends among the libraries that were loaded at the start, which never change.
+// A search for a function of the C library ends among the libraries that were loaded at the start, which never change.
 RARE void* find_next(const char* name) {
   const struct link_map* object = own_object();
   while (object && (object = object->l_next)) {

@@ -4,9 +4,9 @@
 #include <stdint.h>
 
 #define MAGIC 0x0a2167616c74656aull  // "jetlag!\n"
-enum { LAYOUT_VERSION = 3 };
+enum { LAYOUT_VERSION = 4 };
 enum { MOST_PROCESSES = 512, MOST_RINGS = 256, CAPACITY = 1 << 14, NAME_SLOTS = 2048, TEXT_PART = 52 };
-enum { MOST_FUNCTIONS = 384, FUNCTION_NAME = 48 };
+enum { MOST_FUNCTIONS = 384, FUNCTION_NAME = 48, MOST_ENTITIES = 4096 };
 
 // The values of calls.Kind, and the kinds that only the ring knows.
 enum {
@@ -14,8 +14,11 @@ enum {
   RECORD_EVENT, WAIT_EVENT, HOST_FUNC, NEW_STREAM,
   RANGE_BEGIN, RANGE_END, MARK, BLOCK, CALLBACK, STAMP, STAMPED,
   INVOKE, RETURN, PUBLISH, DELIVER, BIRTH, EXIT,
-  LOSS = 253,  // `object` is the ring's count of dropped calls, which has grown since the call before
-  CONTEXT,     // `object` is the context of the calls that follow
+  // `object` is an endpoint's id, `api` and `name` the slots of its node and its topic, `amount` its period and
+  // `stream` its depth. Later calls refer to it by its place, which is its id modulo MOST_ENTITIES.
+  ENDPOINT = 252,
+  LOSS,     // `object` is the ring's count of dropped calls, which has grown since the call before
+  CONTEXT,  // `object` is the context of the calls that follow
   TEXT
 };
 
@@ -38,6 +41,8 @@ struct header {
 
 // A record is a call, or a part of a text. A text fills the slot `name`, to which later calls in
 // the ring refer; its parts are numbered in `flags`. Slot 0 stays empty.
+// A call of ROS 2 has its endpoint's place in `on`, its key in `object`, when it was sent in `stream`, and in `api`
+// whether its message came from within the process.
 struct record {
   union {
     struct __attribute__((packed, aligned(4))) {
@@ -46,7 +51,7 @@ struct record {
       uint64_t object;        // of a birth, the thread's id
       uint64_t stream;        // of a block, its site, and its waker in the upper half; of NVTX, its payload
       float cpu, cpu_before;  // in nanoseconds
-      float device_ms;
+      union { float device_ms, key_span; };
     };
     char text[TEXT_PART];
   };
@@ -98,6 +103,9 @@ struct life {
 // This turns nanoseconds into the unit of sample_until, which is about a second.
 enum { SAMPLE_UNTIL_SHIFT = 30 };
 
+// What kept the stand-in from following ROS 2.
+enum { ROS_UNKNOWN = 1, ROS_UNTRACED = 2, ROS_TOO_MANY = 4, ROS_NESTED = 8, ROS_SUSPENDED = 16 };
+
 // The file control is locked for as long as jetlag runs.
 struct control {
   struct header header;
@@ -110,5 +118,7 @@ struct control {
   uint32_t lost_calls;    // of threads that have no ring
   uint32_t nvtx_yielded;
   char unwatched[64];  // the name of a function that the program got without a wrapper
+  uint32_t ros_troubles;
+  char ros_distribution[28];  // one that was refused
   struct life lives[MOST_PROCESSES];
 };

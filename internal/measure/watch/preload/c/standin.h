@@ -29,6 +29,8 @@
 #define STRAIGHT __attribute__((flatten))
 #define RARE __attribute__((noinline))
 #define NEAR __attribute__((section(".data")))  // keeps a variable away from the large tables
+// A wrapper has another name in C, so that the declarations in the headers do not matter.
+#define AS(name, declaration) EXPORT declaration __asm__(#name); declaration
 #define SELDOM(condition) __builtin_expect(!!(condition), 0)
 
 #define LOAD(x) __atomic_load_n(&(x), __ATOMIC_ACQUIRE)
@@ -113,6 +115,7 @@ extern struct driver {
 typedef void* (*dlsym_function)(void*, const char*);
 dlsym_function libc_dlsym(void);
 void notice_driver(void);
+int has_driver(void);
 int is_in_driver(const void* address);
 word current_context(void);
 void* drivers_export(int entry);
@@ -202,6 +205,20 @@ void note_driver_version(void);
 void note_exit(int code);
 void report_fate(int pid, uint32_t fate);
 
+// ros.h has the rest of this.
+extern int ros_dialect;  // zero unless the process has made a node, on a distribution that can be followed
+enum { NO_CALLBACK, TRACED, UNTRACED, IN_PYTHON };
+// Entities are given by their ids.
+struct ros_thread {
+  struct running { uint8_t style, told; word object, stack; } running;      // the callback, and the call that began it
+  struct input { uint32_t entity, in_process; int64_t key, at; } input;     // of the callback that is about to run
+  struct sending { uint32_t publisher, delivered; int64_t since, stamp; } sending;  // within the process
+  int64_t source_time;                 // of the latest publish, if the middleware tells it
+  uint32_t python_node, subscription;  // what the thread is making
+  word guard;                          // the guard condition that it made last
+  uint8_t has_waited;
+};
+
 // thread.c
 enum { BRACKETS = 1024, DOMAINS = 16, KNOWN_POINTERS = 64, TRACKS = 8, RUN_SITES = 8, EARLY_WAITS = 4 };
 // The fields that a launch touches lie together, around `ring`.
@@ -239,6 +256,7 @@ struct thread {
   uint64_t keys[NAME_SLOTS];  // of what each name slot holds
   struct { uint32_t position, bracket; } awaited[BRACKETS];
   struct known_pointer { word pointer; uint32_t generation, type; } pointers[KNOWN_POINTERS];  // see describe.c
+  uint32_t endpoints[MOST_ENTITIES];  // the ids of those that the ring has been told of
 };
 extern __thread struct self {
   struct thread* thread;  // NULL while it has no ring
@@ -252,6 +270,7 @@ extern __thread struct self {
   int64_t blocked;
   uint32_t early_count;
   struct record early[EARLY_WAITS];
+  struct ros_thread ros;
 } self __attribute__((tls_model("initial-exec")));
 // A signal handler must find this set for as long as anything of the thread's is half written.
 static inline void set_inside(int inside) {
@@ -266,8 +285,9 @@ void count_lost_call(void);
 void unlock_rings(void);
 void forget_parents_threads(void);
 
-// writer.c. A call may be preceded by its name, a context and a loss, and followed by a loss and an exit.
-enum { LONGEST_NAME = 175, MOST_RECORDS_A_CALL = LONGEST_NAME / TEXT_PART + 6 };
+// writer.c. A call may be preceded by two names, a context or an endpoint, and a loss.
+// A loss and an exit may follow it.
+enum { LONGEST_NAME = 175, MOST_RECORDS_A_CALL = 2 * (LONGEST_NAME / TEXT_PART + 1) + 5 };
 static inline struct record* record_at(const struct thread* t, uint32_t position) {
   return &t->ring->records[position % CAPACITY];
 }
@@ -312,6 +332,7 @@ void name_kernel(word kernel, const char* text);
 const char* known_name(uint64_t key);
 void forget_sent_kernels(void);
 int kernel_slot(struct thread* t, word kernel);
+void send_text(struct thread* t, int slot, uint64_t key, const char* text);
 int text_slot(struct thread* t, uint64_t key, const char* text);
 
 // cpu.c

@@ -10,6 +10,7 @@
 // Each slot holds the id of a thread, below some bits of the hash of an object or a channel.
 enum { WAKE_SLOTS = 4096, TID_MASK = (1 << 22) - 1 };
 static uint32_t wakers[WAKE_SLOTS], origins[WAKE_SLOTS];
+static int any_write_had_origin;  // until then, no channel is worth its system calls
 
 static uint32_t tag_of(word key) { return scatter(key) / WAKE_SLOTS << 22; }
 
@@ -97,6 +98,7 @@ static word channel_of(int descriptor, int writes) {
 void note_write(int descriptor, const void* destination, size_t size) {
   int origin = origin_to_pass_on();
   if (!origin) return;
+  if (!LOAD(any_write_had_origin)) STORE(any_write_had_origin, 1);
   union address a = {{0}};
   if (destination) memcpy(&a, destination, size < sizeof a ? size : sizeof a);
   word key = destination ? channel_at(&a, size, 1) : channel_of(descriptor, 1);
@@ -109,7 +111,7 @@ int origin_of_signal(word object) { return thread_at(origins, object); }
 
 // A write is told only once, since those of a thread with no origin leave no trace.
 int origin_of_input(int descriptor) {
-  word key = channel_of(descriptor, 0);
+  word key = LOAD(any_write_had_origin) ? channel_of(descriptor, 0) : 0;
   int origin = key ? thread_at(origins, key) : 0;
   if (origin) put_thread(origins, key, 0);
   return origin;
