@@ -65,6 +65,7 @@ func (b *bench) run(parts []string) (err error) {
 		"programs":     b.programs,
 		"shapes":       b.shapes,
 		"sync-cost":    b.syncCost,
+		"nvtx-chain":   b.nvtxChain,
 		"watch-cpu":    b.watchCPU,
 		"watch-serial": b.watchSerial,
 		"findings":     b.findings,

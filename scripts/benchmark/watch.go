@@ -22,6 +22,7 @@ const (
 
 // ownAccount is what such a program says of itself.
 type ownAccount struct {
+	P99                     float64 `json:"p99_us"`
 	Checksum                string
 	Frames, Misses, Missing int64
 	P50                     float64 `json:"p50_us"`

@@ -17,5 +17,6 @@ build loop-shared loop.cu -cudart shared -Xlinker -rpath="$libraries"
 build loop-per-thread loop.cu -default-stream per-thread
 build loop-driver loop.cu -DDRIVER_API -L"$libraries/stubs" -lcuda
 build shapes shapes.cu
+build chain chain.cu -std=c++17
 build sync-cost sync_cost.cu
 for job in "${jobs[@]}"; do wait "$job"; done
