@@ -26,6 +26,7 @@ func reportCommand() *cobra.Command {
   jetlag report run.jetlag --max-miss 0.1
   jetlag report run.jetlag --budgets robot.toml
   jetlag report run.jetlag --format html > run.html
+  jetlag report run.jetlag --format junit --max-miss 0.1 > junit.xml
   jetlag report run.jetlag --format csv > frames.csv
   jetlag report run.jetlag --format mcap > run.mcap
   jetlag report run.jetlag --format perfetto --miss 1 > miss.json`,
@@ -47,14 +48,15 @@ func reportCommand() *cobra.Command {
 			if name := firstGiven(c.Flags(), "miss", "frame"); name != "" {
 				return fmt.Errorf("--%s cuts a trace: give --format perfetto", name)
 			}
-			if err := format.check("text", "json", "html", "csv", "mcap", "perfetto", "bench"); err != nil {
+			formats := strings.Fields("text json html junit markdown csv mcap perfetto bench")
+			if err := format.check(formats...); err != nil {
 				return err
 			}
 			return file.Show(termtext.Standard(), format.name)
 		},
 	}
 	flags := c.Flags()
-	format.add(flags, "text (default), json, html, csv, mcap, perfetto or bench")
+	format.add(flags, "text (default), json, html, junit, markdown, csv, mcap, perfetto or bench")
 	flags.BoolVar(&file.Sensors, "sensors", false, "in a CSV, the sensors' readings instead of the frames")
 	terms.add(flags)
 	maxMissFlag(flags, &file.MaxMiss)

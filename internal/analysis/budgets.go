@@ -115,7 +115,7 @@ func absentSeries(entry *record.SeriesBudget, all []*series) Doubt {
 			names = append(names, fmt.Sprintf("%.80q", r.described.Name))
 		}
 	}
-	return Doubt{SeriesID: noSeries, Doubt: record.Doubt{
+	return Doubt{Entry: entry.Name, SeriesID: noSeries, Doubt: record.Doubt{
 		ID: DoubtNoSuchSeries,
 		Text: fmt.Sprintf("the pipeline %q%s made no frame; those that did are: %s",
 			entry.Name, onLine(entry.Line), someOf(names)),

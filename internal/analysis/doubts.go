@@ -12,6 +12,7 @@ type Doubt struct {
 	record.Doubt
 	Series   string `json:"pipeline,omitempty"`
 	Chain    string `json:"chain,omitempty"`
+	Entry    string `json:"-"` // the name in the budgets file of a series that is absent
 	SeriesID int    `json:"-"` // It is 0 for a doubt about the whole program, and negative for one about no series.
 }
 

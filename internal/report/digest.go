@@ -13,6 +13,7 @@ import (
 	"jetlag/internal/analysis/probestats"
 	"jetlag/internal/analysis/sweepstats"
 	"jetlag/internal/record"
+	"jetlag/internal/report/cireport"
 	"jetlag/internal/report/htmlreport"
 	"jetlag/internal/report/textreport"
 	"jetlag/internal/report/wording"
@@ -74,6 +75,7 @@ type Report struct {
 	summary any
 	text    func(io.Writer) error
 	html    func(w io.Writer, name string) error
+	checks  func() wording.Checks // nil if it has no budget
 }
 
 // Report covers the named series, or all of them. Without maxMiss, it judges by the limit that the run had.
@@ -114,6 +116,7 @@ func (d *Digest) reportOn(s *analysis.Summary, maxMiss *float64) (*Report, error
 		summary: s,
 		text:    func(w io.Writer) error { return textreport.Text(w, s, true) },
 		html:    func(w io.Writer, name string) error { return htmlreport.Run(w, name, s, &d.timeline) },
+		checks:  func() wording.Checks { return wording.RunChecks(termtext.ASCIISigns, s) },
 	}, nil
 }
 
@@ -133,6 +136,7 @@ func sweepReport(s *sweepstats.Summary) *Report {
 		summary: s,
 		text:    func(w io.Writer) error { return textreport.SweepText(w, s, true) },
 		html:    func(w io.Writer, name string) error { return htmlreport.Sweep(w, name, s) },
+		checks:  func() wording.Checks { return wording.SweepChecks(termtext.ASCIISigns, s) },
 	}
 }
 
@@ -144,9 +148,16 @@ func Sweep(a *sweepstats.Analyzer, maxMiss *float64) *sweepstats.Summary {
 	return a.Summary(*cmp.Or(analysis.Limit(a.Manifest, maxMiss), new(sweepMaxMiss)))
 }
 
-// Write takes the format text, json or html. The name is the page's.
+// Write takes the format text, json, html, junit or markdown. The name is the page's.
 func (r *Report) Write(w io.Writer, format, name string) error {
+	if r.checks == nil && (format == "junit" || format == "markdown") {
+		return errors.New("a probe has no budget to judge: give --format text, json, html or csv")
+	}
 	switch format {
+	case "junit":
+		return cireport.JUnit(w, r.checks())
+	case "markdown":
+		return cireport.Markdown(w, r.checks())
 	case "json":
 		return termtext.JSON(w, r.summary)
 	case "html":

@@ -97,7 +97,7 @@ func outputsOf(t *testing.T, path, twin string) map[string]string {
 		t.Fatal(err)
 	}
 	file := report.File{Path: path}
-	for _, format := range []string{"text", "json", "html", "csv"} {
+	for _, format := range []string{"text", "json", "html", "csv", "junit", "markdown"} {
 		add(format, func(p termtext.Printer) error { return file.Show(p, format) })
 	}
 	if analyzer.Kind.Compares() {
@@ -125,7 +125,7 @@ func outputsOf(t *testing.T, path, twin string) map[string]string {
 func TestNoTextOfAFileBeginsALineOrActsOnATerminal(t *testing.T) {
 	t.Parallel()
 	acts := func(r rune) bool { return r != '\n' && unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl) }
-	for name, count := range map[string]int{"": 11, "-watch": 11, "-probe": 4, "-sweep": 4} {
+	for name, count := range map[string]int{"": 13, "-watch": 13, "-probe": 4, "-sweep": 6} {
 		name = fmt.Sprintf("format1%s.jetlag", name)
 		outputs := outputsOf(t, forgedCopy(t, name), forgedCopy(t, name))
 		if len(outputs) != count || !strings.Contains(outputs["text"], "FORGED") {

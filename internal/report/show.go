@@ -88,8 +88,8 @@ func (f File) gate(verdict analysis.Verdict) error {
 	return Gate(verdict, f.MaxMiss)
 }
 
-// Show prints the file as text, json, html, csv, mcap or bench. If that succeeds, it returns what [Gate] does.
-// If the series is unknown, the first three formats show all of them before that is returned as an error.
+// Show prints the file in a format of [Report.Write], or as csv, mcap or bench. If that succeeds, it returns what
+// [Gate] does. If the series is unknown, the former show all of them before that is returned as an error.
 func (f File) Show(printer termtext.Printer, format string) error {
 	switch format {
 	case "bench":

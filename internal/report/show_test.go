@@ -48,7 +48,7 @@ func TestOnlyALimitMakesAVerdictAnExitCode(t *testing.T) {
 func TestEachFormatIsPrintedAndThenJudged(t *testing.T) {
 	file := fileWithTwoMisses(t)
 	file.MaxMiss = new(0.0)
-	for _, format := range []string{"text", "json", "html", "csv", "bench"} {
+	for _, format := range []string{"text", "json", "html", "csv", "bench", "junit", "markdown"} {
 		var out, messages strings.Builder
 		err := file.Show(termtext.Printer{Out: &out, Err: &messages}, format)
 		if !errors.Is(err, exitcode.Failed) || out.Len() == 0 {
