@@ -15,7 +15,6 @@ import (
 	"jetlag/internal/hub/fleet/fleettest"
 	"jetlag/internal/link/natslink"
 	"jetlag/internal/record"
-	"jetlag/internal/record/recordtest"
 	"jetlag/internal/testkit/browsertest"
 	"jetlag/internal/testkit/fakeline"
 	"jetlag/internal/testkit/testenv"
@@ -174,7 +173,7 @@ func TestTheAlertsAndTheDashboardAskOnlyForWhatIsExported(t *testing.T) {
 
 	withBoard(h.user, "orin-nano-jp6").agent("board = 'bot'\ntextfile = 'm.prom'\nto = '" + h.url + "'")
 	h.start("send r --to agent").exits(0)
-	h.forgeRobot("robot", recordtest.Stack{})
+	h.forgeRobot("robot")
 	h.start("send robot --board robot --to", h.url).exits(0)
 	alerts := string(must(os.ReadFile(monitoring + "/alerts.yml")))
 	for _, name := range regexp.MustCompile(`jetlag_\w+`).FindAllString(queries+alerts, -1) {

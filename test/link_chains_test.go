@@ -14,8 +14,9 @@ import (
 )
 
 // forgeRobot writes a run of 500 images, with a standing each second. Its pipelines have 1,996 frames and no budget.
-// Two of the images are lost, and one misses, since it waits 50 ms for the GPU.
-func (u *user) forgeRobot(name string, stack recordtest.Stack) {
+// Two of the images are lost, and one misses, since it waits 51 ms for the GPU.
+func (u *user) forgeRobot(name string) {
+	var stack recordtest.Stack
 	stack.Extra = func(message, hop int) (extra record.Passage) {
 		if message == 200 && hop == recordtest.Detector {
 			extra.GPU = 51 * time.Millisecond
@@ -37,7 +38,7 @@ const robotsStanding = "camera-to-command missed 80 ms in 1 of 498 messages, and
 func TestAChainGoesOverASerialLineToAHubAndIsCountedOnceAndApart(t *testing.T) {
 	t.Parallel()
 	h := newUser(t).newHub()
-	h.forgeRobot("robot", recordtest.Stack{})
+	h.forgeRobot("robot")
 	line := fakeline.New(t, noisy(921600))
 	gateway := h.start("receive "+serialURL(line.B, 921600)+" --to", h.url)
 	h.start("send robot --board bot --to " + serialURL(line.A, 921600)).exits(0)
@@ -69,7 +70,7 @@ func hasRobotsMetrics(t *testing.T, metrics []byte) {
 func TestTheAgentTheDoctorAndAnExcerptShowAChainThatMisses(t *testing.T) {
 	t.Parallel()
 	o := withoutBoard(newUser(t))
-	o.forgeRobot("robot", recordtest.Stack{})
+	o.forgeRobot("robot")
 	agent := o.agent("board = 'bot'\ntextfile = 'm.prom'")
 	o.start("send robot --to agent").exits(0)
 	o.start("remote agent status").exits(0, robotsStanding)

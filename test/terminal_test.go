@@ -117,8 +117,7 @@ func TestTheLiveViewOfAWatchedProgram(t *testing.T) {
 	s := newScreen(d.user)
 	program := strings.Join(d.kit.Args(preloadtest.ProcAddress2, script), "' '")
 	s.keys("$J watch --live --frame sync --budget 10s -- '"+program+"'", "Enter")
-	s.await(`paused\n+\d+ frames, 0 missed the 10 s budget, 2 pipelines\n` +
-		`microseconds.*\n(.*\n)*.*lidar\nlast \d+( +[\d.]+){4}\n`)
+	s.await(`paused\n+2 pipelines, no miss\n +rate .*budget +missed +missing\n(.*\n)*.*lidar .* 10 s +0 +\d+\n`)
 	s.keys("C-z")
 	s.await(`Stopped`)
 	s.awaitClean()

@@ -1,6 +1,9 @@
 package analysis
 
-import "jetlag/internal/analysis/causes"
+import (
+	"jetlag/internal/analysis/causes"
+	"jetlag/internal/record"
+)
 
 // Chain is the figures of one chain. Its messages are its frames, and are in no count of the whole run.
 type Chain struct {
@@ -53,4 +56,6 @@ type Leg struct {
 	QueueUS float64 `json:"queue_us"`
 	HostUS  float64 `json:"host_us"`
 	GPUUS   float64 `json:"gpu_us"`
+	// Hop tells it from another leg in the same node.
+	Hop record.Hop `json:"-"`
 }

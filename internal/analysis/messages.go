@@ -230,6 +230,7 @@ func (c *chain) journeyOf(m *record.Message) *Journey {
 			QueueUS: record.Microseconds(p.Queue),
 			HostUS:  record.Microseconds(p.Host),
 			GPUUS:   record.Microseconds(p.GPU),
+			Hop:     c.described.HopAt(p.Hop),
 		})
 	}
 	return j

@@ -61,7 +61,7 @@ func (f File) traceWindow(printer termtext.Printer, s *analysis.Summary, around 
 	if err != nil {
 		return perfetto.Window{}, err
 	}
-	if around.Miss != nil && s.Misses == 0 {
+	if around.Miss != nil && !perfetto.HasMiss(s) {
 		printer.Warn("no frame missed, so the trace is around one of the slowest")
 	}
 	if err := f.read(subject.Add); err != nil {

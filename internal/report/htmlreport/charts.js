@@ -3,19 +3,26 @@
 function drawTail(figure, curves) {
   const legend = html(figure, "p", "legend"), plot = new Plot(figure, 240, "The tail of the latency"), readout = html(figure, "p", "legend readout");
   curves.forEach((c, i) => html(legend, "span", "key " + colour(i), c.name || "end_to_end"));
-  budgetKey(legend);
+  // A budget that not all of them have is drawn in the colour of its curve.
+  const budgets = curves.map(c => c.budget).filter(Boolean);
+  const shared = curves.every(c => c.budget === budgets[0]) ? budgets[0] : 0;
+  budgetKey(legend, shared);
+  if (!shared && budgets.length) html(legend, "span", "key dashed", "each one's budget");
   const frames = c => c.points[0][1], percent = share => (100 * share).toLocaleString("en-US", { maximumSignificantDigits: 3 }) + "%";
   const rarity = share => share > 5e-5 ? percent(share) : "1/" + (1 / share).toLocaleString("en-US", { notation: "compact" });
   let cursor;
   onResize(figure, () => {
-    const x = latencyScale(least(curves, c => c.points[0][0]), most(curves, c => c.points.at(-1)[0]));
+    const low = Math.min(least(curves, c => c.points[0][0]), ...budgets);
+    const x = latencyScale(low, Math.max(most(curves, c => c.points.at(-1)[0]), ...budgets));
     plot.clear(x, logarithmic(Math.min(0.6 / most(curves, frames), 0.09), 1), duration, rarity);
-    if (data.budget) {
-      const at = plot.x(data.budget);
+    if (shared) {
+      const at = plot.x(shared);
       plot.path("band beyond bad", plot.box(at, plot.top, plot.right, plot.bottom));
       plot.path("budget bad", plot.line(at, plot.top, at, plot.bottom));
     }
     curves.forEach((c, i) => {
+      const limit = plot.x(c.budget);
+      if (c.budget && !shared) plot.path("budget " + colour(i), plot.line(limit, plot.top, limit, plot.bottom));
       // Between two latencies that occurred, the share is that of the later one.
       const places = c.points.map(([us, n]) => [plot.x(us), plot.y(n / frames(c))]);
       plot.mark("curve " + colour(i), "M" + plot.point(...places[0]) + places.map(([x, y]) => `V${y.toFixed(1)}H${x.toFixed(1)}`).join(""));
@@ -34,10 +41,10 @@ function drawTail(figure, curves) {
   };
 }
 
-function drawSweep(figure, { unit, profiles }) {
+function drawSweep(figure, { unit, profiles, budget }) {
   const legend = html(figure, "p", "legend"), plot = new Plot(figure, 330, "Latency of each profile"), readout = html(figure, "p", "legend readout");
   for (const [tone, text] of [["good", "holds"], ["bad", "fails"], ["unclear", "unclear"]]) html(legend, "span", "key " + tone, text);
-  budgetKey(legend);
+  budgetKey(legend, budget);
   const place = p => [plot.x(p.cost.value), plot.y(p.latency[1])];
 
   // A label takes the first free place beside its mark, and is left out if there is none. The pick goes first.
@@ -61,9 +68,9 @@ function drawSweep(figure, { unit, profiles }) {
 
   onResize(figure, () => {
     const low = least(profiles, p => p.cost.value), high = most(profiles, p => p.cost.value), room = 0.12 * (high - low || high || 1);
-    const y = latencyScale(least(profiles, p => p.latency[0]), most(profiles, p => p.latency[2]));
+    const y = latencyScale(least(profiles, p => p.latency[0]), most(profiles, p => p.latency[2]), budget);
     plot.clear(linear(low - room, high + room), y, unit ? v => `${digits(v)} ${unit}` : null, duration);
-    if (data.budget) plot.budgetAcross();
+    if (budget) plot.budgetAcross(budget);
     for (const p of profiles) {
       const [x, y] = place(p), { value, low = value, high = value } = p.cost;
       plot.mark("range " + p.tone, plot.line(x, plot.y(p.latency[0]), x, plot.y(p.latency[2])) + plot.line(plot.x(low), y, plot.x(high), y));

@@ -30,16 +30,15 @@ func Comparison(w io.Writer, r *compare.Result, sides [][]*compare.Run) error {
 		Tone:   changeTones[r.Change],
 		Answer: wording.ComparisonAnswer(r),
 		Steps:  []wording.Step{{Text: wording.IntervalCoverage(r)}},
-		Charts: charts{Budget: sharedBudget(sides)},
 	}
 	if len(r.Comparisons) > 1 {
 		// The badge is the gravest of their verdicts, which need not be the first, so none of them heads the page.
 		d.Answer = append([]block.Block{block.Headline(d.Name + ".")}, d.Answer...)
 	}
-	d.Charts.Tail = []tailCurve{pooledTail(sides[0]).curve("old: " + oldName)}
+	d.Charts.Tail = []tailCurve{pooledTail(sides[0]).curve("old: "+oldName, sharedBudget(sides))}
 	d.add(section{Title: "The tails", Note: tailNote, Chart: "tail"})
 	for i, c := range r.Comparisons {
-		d.Charts.Tail = append(d.Charts.Tail, pooledTail(sides[i+1]).curve("new: "+newNames[i]))
+		d.Charts.Tail = append(d.Charts.Tail, pooledTail(sides[i+1]).curve("new: "+newNames[i], sharedBudget(sides)))
 		var parts []part
 		for _, p := range wording.ComparedPercentiles(r) {
 			parts = append(parts, part{Table: shiftTable(c, p)})
@@ -67,15 +66,15 @@ func pooledTail(runs []*compare.Run) *tail {
 
 // sharedBudget returns zero unless every run has the same.
 func sharedBudget(sides [][]*compare.Run) float64 {
-	first := sides[0][0].Summary.Manifest
+	first := budgetOf(sides[0][0].Summary)
 	for _, runs := range sides {
 		for _, run := range runs {
-			if m := run.Summary.Manifest; m == nil || m.BudgetUS != first.BudgetUS {
+			if budgetOf(run.Summary) != first {
 				return 0
 			}
 		}
 	}
-	return first.BudgetUS
+	return first
 }
 
 func shiftTable(c *compare.Comparison, p wording.ComparedPercentile) *table {

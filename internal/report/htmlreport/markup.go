@@ -100,7 +100,12 @@ func (m *markup) section(s section) {
 	m.put("<section><h2>%v</h2>", s.Title)
 	m.putIf(`<p class="note">%v</p>`, s.Note)
 	m.putIf(`<figure id="%v"><noscript>This chart needs JavaScript. The tables do not.</noscript></figure>`, s.Chart)
-	for _, p := range s.Parts {
+	m.parts(s.Parts)
+	m.put("</section>\n")
+}
+
+func (m *markup) parts(parts []part) {
+	for _, p := range parts {
 		m.put("\n")
 		m.putIf("<p>%v</p>", p.Text)
 		m.putLines("<details><summary>The whole manifest</summary><pre>%v</pre></details>", p.Manifest)
@@ -114,12 +119,31 @@ func (m *markup) section(s section) {
 		if p.Table != nil {
 			m.table(p.Table)
 		}
+		if p.Waterfalls != nil {
+			m.waterfalls(p.Waterfalls)
+		}
+		if p.Folded != nil {
+			m.fold(p.Folded)
+		}
 	}
-	m.put("</section>\n")
+}
+
+func (m *markup) fold(f *fold) {
+	m.put(`<details class="fold"`)
+	if f.IsOpen {
+		m.put(" open")
+	}
+	m.put("><summary>%v</summary>", f.Title)
+	m.parts(f.Parts)
+	m.put("</details>")
+}
+
+func (m *markup) frameLink(f *framePlace, text string) {
+	m.put(`<a href="#timeline" title="Zoom to this" data-due="%v" data-pipeline="%v">%v</a>`, f.Due, f.Series, text)
 }
 
 func (m *markup) table(t *table) {
-	m.put(`<div class="scroll"><table><thead><tr><th scope="col">%v</th>`, t.Head[0])
+	m.put(`<div class="scroll"><table class="%v"><thead><tr><th scope="col">%v</th>`, t.Class, t.Head[0])
 	if t.hasBars() {
 		m.put(`<th scope="col" class="bars">%v`, t.BarHead)
 		for _, key := range t.Keys {
@@ -139,12 +163,13 @@ func (m *markup) table(t *table) {
 
 func (m *markup) row(t *table, r row) {
 	m.put(`<tbody class="%v"><tr><th scope="row" class="depth%v">`, r.Tone, r.Depth)
-	if f := r.Frame; f != nil {
-		m.put(`<a href="#timeline" title="Zoom to this frame" data-due="%v" data-pipeline="%v">%v</a></th>`,
-			f.Due, f.Series, r.Cells[0])
+	if r.Frame != nil {
+		m.frameLink(r.Frame, r.Cells[0])
 	} else {
-		m.put("%v</th>", r.Cells[0])
+		m.put("%v", r.Cells[0])
 	}
+	m.putIf(` <span class="tag">%v</span>`, r.Tag)
+	m.put("</th>")
 	if t.hasBars() {
 		m.put(`<td class="bars"><svg aria-hidden="true">`)
 		for _, b := range r.Bars {

@@ -59,7 +59,7 @@ func incidentsSection(s *analysis.Summary) section {
 				fmt.Sprint(i.Frame), fmt.Sprintf("%.3f", i.Due), roughly(i.PeakUS),
 				costCell(i.Misses, i.Missing), i.Cause,
 			},
-			Frame: &framePlace{Series: termtext.Line(i.Series), Due: i.Due},
+			Frame: placeOf(i.Series, i.Due),
 			Note:  inSeries(s, i.Series, note),
 		})
 	}
@@ -80,7 +80,7 @@ func worstSection(s *analysis.Summary) section {
 	for _, f := range s.Worst {
 		r := row{
 			Cells: []string{fmt.Sprint(f.Frame), fmt.Sprintf("%.3f", f.Due), roughly(f.Latency[whole])},
-			Frame: &framePlace{Series: termtext.Line(f.Series), Due: f.Due},
+			Frame: placeOf(f.Series, f.Due),
 		}
 		var at float64
 		var words []string

@@ -84,7 +84,6 @@ type section struct {
 
 // charts is the data that the scripts draw. Times are in µs, and names have been through [termtext.Line].
 type charts struct {
-	Budget   float64        `json:"budget"`
 	Timeline *timelineChart `json:"timeline,omitempty"`
 	Tail     []tailCurve    `json:"tail,omitempty"`
 	Sweep    *sweepChart    `json:"sweep,omitempty"`

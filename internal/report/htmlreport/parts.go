@@ -5,14 +5,24 @@ import (
 	"math"
 
 	"jetlag/internal/report/block"
+	"jetlag/internal/sys/termtext"
 )
 
 // A part of a section is one of these.
 type part struct {
-	Text     string
-	Fields   []block.Field
-	Table    *table
-	Manifest string // as JSON, shown on request
+	Text       string
+	Fields     []block.Field
+	Table      *table
+	Manifest   string // as JSON, shown on request
+	Folded     *fold
+	Waterfalls *waterfalls
+}
+
+// A fold has parts that are shown on request.
+type fold struct {
+	Title  string
+	IsOpen bool
+	Parts  []part
 }
 
 type table struct {
@@ -21,12 +31,14 @@ type table struct {
 	// Bars follow the first cell, under a title or the names of their classes.
 	BarHead string
 	Keys    []string
+	Class   string // in the style sheet, if it has a look of its own
 }
 
 func (t *table) hasBars() bool { return t.BarHead != "" || len(t.Keys) > 0 }
 
 type row struct {
 	Cells []string
+	Tag   string // a word after the first cell
 	Depth int
 	Tone  tone
 	Bars  []bar
@@ -35,8 +47,12 @@ type row struct {
 }
 
 type framePlace struct {
-	Series string
+	Series string  // or chain
 	Due    float64 // in seconds
+}
+
+func placeOf(name string, due float64) *framePlace {
+	return &framePlace{Series: termtext.Line(name), Due: due}
 }
 
 // A bar's place is in percent of its cell. Its class gives its colour.
@@ -46,8 +62,11 @@ type bar struct {
 }
 
 func newBar(class string, from, to, whole float64) bar {
-	percent := func(x float64) float64 { return math.Round(1e4*min(max(x/max(whole, 1e-9), 0), 1)) / 100 }
-	return bar{Class: class, X: percent(from), Width: percent(to - from)}
+	return bar{Class: class, X: percentOf(from, whole), Width: percentOf(to-from, whole)}
+}
+
+func percentOf(x, whole float64) float64 {
+	return math.Round(1e4*min(max(x/max(whole, 1e-9), 0), 1)) / 100
 }
 
 // partsOf renders the blocks of a section. It joins consecutive fields into one list.

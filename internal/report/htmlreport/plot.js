@@ -62,8 +62,8 @@ function logarithmic(low, high) {
 }
 
 // latencyScale is logarithmic, and has room for the budget.
-function latencyScale(low, high) {
-  const budget = data.budget || high;
+function latencyScale(low, high, budget) {
+  budget ||= high;
   return logarithmic(Math.max(Math.min(low, budget), 0.1) / 1.2, Math.max(high, budget, 0.1) * 1.25);
 }
 
@@ -112,12 +112,12 @@ class Plot {
   box(x0, y0, x1, y1) { return `M${this.point(x0, y0)}H${x1.toFixed(1)}V${y1.toFixed(1)}H${x0.toFixed(1)}Z`; }
   path(className, d, parent = this.root) { return svg(parent, "path", { class: className, d }); }
   mark(className, d) { return this.path(className, d, this.inside); }
-  budgetAcross() { this.path("budget bad", this.line(this.left, this.y(data.budget), this.right, this.y(data.budget))); }
+  budgetAcross(budget) { this.path("budget bad", this.line(this.left, this.y(budget), this.right, this.y(budget))); }
 }
 
 // The budget is named in the legend, since a label on the chart would hide frames.
-function budgetKey(legend) {
-  if (data.budget) html(legend, "span", "key dashed bad", "budget " + duration(data.budget));
+function budgetKey(legend, budget) {
+  if (budget) html(legend, "span", "key dashed bad", "budget " + duration(budget));
 }
 
 function onResize(figure, draw) {

@@ -19,6 +19,9 @@ const (
 	stagesNote   = "In microseconds. An indented stage is part of the one above it; percentiles do not add up."
 )
 
+// mostLanes is how many series and chains the charts show unasked. It is also how many colours there are.
+const mostLanes = 6
+
 // Run writes the page of a run or a watched program, under a name such as its file's.
 // The summary and the timeline are of the same batches.
 func Run(w io.Writer, name string, s *analysis.Summary, t *Timeline) error {
@@ -29,7 +32,6 @@ func Run(w io.Writer, name string, s *analysis.Summary, t *Timeline) error {
 		Answer:   wording.RunAnswer(notation, s),
 		Steps:    wording.RunSteps(notation, s),
 		Tiles:    runTiles(s),
-		Charts:   charts{Budget: budgetOf(s)},
 	}
 	d.setOutcome(wording.RunOutcome(s))
 	switch {
@@ -40,14 +42,23 @@ func Run(w io.Writer, name string, s *analysis.Summary, t *Timeline) error {
 		d.Kind = record.WatchRun.Command()
 	}
 	d.add(section{Title: "What happened", Note: notesNote, Parts: partsOf(wording.Notes(s))})
+	if s.HasSeveral() {
+		subjects := s.Subjects()
+		d.add(overviewSection(subjects))
+		for _, subject := range subjects {
+			if subject.IsChain() {
+				d.add(chainSection(subject.Chain))
+			}
+		}
+	}
 	d.addCharts(s, t)
 	d.add(causesSection(s))
 	d.add(incidentsSection(s))
-	d.add(worstSection(s))
+	if !s.HasSeveral() {
+		d.add(worstSection(s))
+	}
 	if s.Kind == record.WatchRun {
-		for _, series := range s.Series {
-			d.add(seriesSection(s, series))
-		}
+		d.addSeries(s)
 	} else {
 		d.add(section{Title: "Where the time went", Note: stagesNote, Parts: partsOf(wording.Stages(s))})
 	}
@@ -56,16 +67,20 @@ func Run(w io.Writer, name string, s *analysis.Summary, t *Timeline) error {
 	return d.writeTo(w)
 }
 
-// budgetOf returns zero if the run had no budget, or its manifest is lost.
+// budgetOf returns that of a run's only series or chain. It is zero if it has none, or several.
 func budgetOf(s *analysis.Summary) float64 {
-	if s.Manifest == nil {
-		return 0
+	if all := s.Subjects(); len(all) == 1 {
+		return all[0].BudgetUS
 	}
-	return s.Manifest.BudgetUS
+	return 0
 }
 
 // runTiles shows the whole run as it was recorded, even if the file has only a part of it.
+// Where that has several latencies, it has no tiles, and the overview takes their place.
 func runTiles(s *analysis.Summary) []tile {
+	if s.HasSeveral() || s.AsRecorded != nil && (s.AsRecorded.Series != "" || s.AsRecorded.Chains != nil) {
+		return nil
+	}
 	frames := s.Frames
 	misses := s.Misses
 	missing := s.MissingFrames()
@@ -131,12 +146,17 @@ func (d *document) addCharts(s *analysis.Summary, t *Timeline) {
 	for _, n := range s.Notes {
 		chart.Notes = append(chart.Notes, n.AtUS)
 	}
-	for _, series := range s.AllSeries() {
-		if own := t.tracks[series.ID]; own != nil {
-			chart.Tracks = append(chart.Tracks, own.chart(series.Name))
-			d.Charts.Tail = append(d.Charts.Tail, own.tail.curve(series.Name))
+	for _, subject := range s.Subjects() {
+		own := t.trackOf(subject)
+		if own == nil {
+			continue
 		}
+		if len(chart.Tracks) < mostLanes {
+			d.Charts.Tail = append(d.Charts.Tail, own.tail.curve(subject.Name, subject.BudgetUS))
+		}
+		chart.Tracks = append(chart.Tracks, own.chartOf(subject))
 	}
+	chart.Shown = mostLanes
 	if len(chart.Tracks)+len(chart.Lanes) == 0 {
 		return
 	}
@@ -146,6 +166,9 @@ func (d *document) addCharts(s *analysis.Summary, t *Timeline) {
 		return
 	}
 	note := "Each frame's end_to_end at the time it was due, without warm-up."
+	if slices.ContainsFunc(chart.Tracks, func(c trackChart) bool { return c.IsChain }) {
+		note = "Each message's end_to_end at the time it was sent, and each frame's at the time it was due."
+	}
 	if slices.ContainsFunc(chart.Tracks, func(c trackChart) bool { return len(c.Buckets) > 0 }) {
 		note += " Frames are kept singly around the worst ones." +
 			" The others, and the sensors, are shown in groups, each from its least to its most."
@@ -156,14 +179,4 @@ func (d *document) addCharts(s *analysis.Summary, t *Timeline) {
 	}
 	d.add(section{Title: "Latency over time", Note: note + leftOut, Chart: "timeline"})
 	d.add(section{Title: "The tail", Note: tailNote + leftOut, Chart: "tail"})
-}
-
-func seriesSection(s *analysis.Summary, series *analysis.Series) section {
-	parts := partsOf(wording.SeriesFacts(notation, s.Manifest, series, true))
-	parts = append(parts, partsOf(wording.Stages(series.Summary))...)
-	for _, f := range s.FindingsOf(series) {
-		parts = append(parts, partsOf(wording.Finding(notation, f.Finding))...)
-	}
-	parts = append(parts, partsOf(wording.Examples(notation, series.Examples))...)
-	return section{Title: "Where the time went in " + series.Name, Note: stagesNote, Parts: parts}
 }

@@ -60,6 +60,7 @@ func pickTiles(p *sweepstats.Profile) []tile {
 }
 
 type sweepChart struct {
+	Budget   float64        `json:"budget"`
 	Unit     string         `json:"unit"` // of the costs; none if they are only places in a row
 	Profiles []profileChart `json:"profiles"`
 }
@@ -125,7 +126,10 @@ func (d *document) addSweepChart(s *sweepstats.Summary) {
 			break
 		}
 	}
-	d.Charts = charts{Budget: s.Manifest.BudgetUS, Sweep: chart}
+	d.Charts = charts{Sweep: chart}
+	if s.Manifest.Budgets() == nil {
+		chart.Budget = s.Manifest.BudgetUS
+	}
 	d.add(section{
 		Title: title,
 		Note:  "Each mark is a profile's p99 of end_to_end, and its upright line runs from p50 to p99.9.",

@@ -40,14 +40,15 @@ func (t *tail) add(latency time.Duration, count int64) {
 }
 
 type tailCurve struct {
-	Name string `json:"name"`
+	Name   string  `json:"name"`
+	Budget float64 `json:"budget"`
 	// Each point is a latency that occurred, and exactly how many frames took at least so long.
 	Points [][2]float64 `json:"points"`
 }
 
 // curve ends at the slowest frame. The tail must have one.
-func (t *tail) curve(name string) tailCurve {
-	c := tailCurve{Name: termtext.Line(name)}
+func (t *tail) curve(name string, budget float64) tailCurve {
+	c := tailCurve{Name: termtext.Line(name), Budget: budget}
 	left := t.count
 	var latest time.Duration
 	for _, b := range &t.bins {

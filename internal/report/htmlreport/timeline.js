@@ -1,7 +1,7 @@
 // Latency over time, with the sensors beneath it. All lanes share one view, and one cursor.
 
 // A single frame is read as a group of one, so that both are drawn alike.
-function readTrack({ name, parts, frames: columns, buckets }) {
+function readTrack({ name, budget, chain, parts, frames: columns, buckets }) {
   let frame = 0, due = 0;
   const frames = columns.due.map((step, i) => {
     const us = columns.end_to_end[i];
@@ -12,7 +12,8 @@ function readTrack({ name, parts, frames: columns, buckets }) {
   const groups = buckets.map(([from, length, min, mean, max, at, frame, count, misses, missing]) =>
     ({ from, to: from + length, at: from + at, frame, min, mean, max, count, misses, missing }));
   const steps = columns.due.slice(1).sort((a, b) => a - b);
-  return { name, parts, columns, frames, groups, period: Math.max(steps[steps.length >> 1] ?? 1000, 1) };
+  const period = Math.max(steps[steps.length >> 1] ?? 1000, 1);
+  return { name, budget, chain, parts, columns, frames, groups, period };
 }
 
 const within = (list, view, margin = 0) => list.filter(g => g.to >= view.low - margin && g.from <= view.high + margin);
@@ -20,6 +21,7 @@ const within = (list, view, margin = 0) => list.filter(g => g.to >= view.low - m
 function latencyLane(parent, track, height) {
   const legend = html(parent, "p", "legend"), readout = html(parent, "p", "legend readout");
   const plot = new Plot(parent, height, "Latency over time");
+  const { budget } = track, noun = track.chain ? "message" : "frame";
   let shown = [];
 
   // Each way of drawing returns its keys for the legend.
@@ -56,7 +58,7 @@ function latencyLane(parent, track, height) {
     }
     let previous = -Infinity;
     for (const { x, min, max, sum, count, misses } of [...columns.values()].sort((a, b) => a.x - b.x)) {
-      const border = misses ? clamp(data.budget, min, max) : max;
+      const border = misses ? clamp(budget, min, max) : max;
       if (min < border) paths.range += plot.line(x, plot.y(min), x, plot.y(border));
       else if (!misses) paths.lone += plot.dot(x, plot.y(max));
       if (misses) paths.over += plot.line(x, plot.y(border), x, plot.y(max));
@@ -78,25 +80,26 @@ function latencyLane(parent, track, height) {
     shown = frames.concat(groups);
     const low = least(shown, g => g.min), high = Math.max(most(shown, g => g.max), 0.1);
     const asBars = !groups.length && (view.high - view.low) / track.period < plot.root.clientWidth / 3;
-    const top = Math.max(high, data.budget);
-    plot.clear(view, asBars || !(top > 12 * low) ? linear(0, 1.08 * top) : latencyScale(low, high), xFormat, duration);
+    const top = Math.max(high, budget);
+    const scale = asBars || !(top > 12 * low) ? linear(0, 1.08 * top) : latencyScale(low, high, budget);
+    plot.clear(view, scale, xFormat, duration);
     const keys = asBars ? drawBars(frames) : !groups.length && frames.length < 2 * plot.root.clientWidth ? drawDots(frames) : drawColumns();
     const gaps = shown.filter(g => g.missing);
     plot.mark("unclear", gaps.map(g => plot.line(plot.x(g.from), plot.bottom - 8, plot.x(g.from), plot.bottom)).join(""));
-    if (data.budget) plot.budgetAcross();
+    if (budget) plot.budgetAcross(budget);
     legend.replaceChildren();
     html(legend, "b", "", track.name || "Latency");
     const bound = groups.some(g => g.misses && (g.from < view.low || g.to > view.high)) ? "up to " : "";
-    if (data.budget) keys.push(["miss", "misses in view: " + bound + count(shown.reduce((n, g) => n + g.misses, 0))]);
-    if (gaps.length) keys.push(["unclear", "periods with no frame"]);
+    if (budget) keys.push(["miss", "misses in view: " + bound + count(shown.reduce((n, g) => n + g.misses, 0))]);
+    if (gaps.length) keys.push(["unclear", track.chain ? "missing messages" : "periods with no frame"]);
     for (const [className, text] of keys) html(legend, "span", "key " + className, text);
-    budgetKey(legend);
+    budgetKey(legend, budget);
   }
 
   function describe(g) {
-    const missing = g.missing ? [`${count(g.missing)} periods had no frame`] : [];
-    const frame = `frame ${g.frame} at ${(g.at / 1e6).toFixed(3)} s: ${duration(g.max)}`;
-    if (g.i === undefined) return [`${count(g.count)} frames from ${duration(g.min)}, of which ${count(g.misses)} missed`, "the slowest is " + frame, ...missing];
+    const missing = g.missing ? [`${count(g.missing)} ${track.chain ? "missing" : "periods had no frame"}`] : [];
+    const frame = `${noun} ${g.frame} at ${(g.at / 1e6).toFixed(3)} s: ${duration(g.max)}`;
+    if (g.i === undefined) return [`${count(g.count)} ${noun}s from ${duration(g.min)}, of which ${count(g.misses)} missed`, "the slowest is " + frame, ...missing];
     const stages = [...track.parts, "sync_cost", "device"].filter(name => track.columns[name]?.[g.i] >= 0);
     return [frame + (g.misses ? ", a miss" : ""), ...stages.map(name => `${name} ${duration(track.columns[name][g.i])}`), ...missing];
   }
@@ -156,21 +159,38 @@ function sensorLane(parent, { title, unit, sensors }) {
 function drawTimeline(figure, chart) {
   const tracks = chart.tracks.map(readTrack), notes = (chart.notes ?? []).map(at => ({ from: at, to: at }));
   const controls = html(figure, "div", "controls"), status = html(controls, "span");
-  const lanes = [
-    ...tracks.map(t => latencyLane(html(figure, "div", "lane"), t, tracks.length > 1 ? 160 : 250)),
-    ...chart.lanes.map(l => sensorLane(html(figure, "div", "lane"), l)),
-  ];
+  const height = track => tracks.length === 1 ? 250 : track.chain || tracks.length <= 3 ? 160 : 100;
+  const newLane = (make, hidden) => {
+    const element = Object.assign(html(figure, "div", "lane"), { hidden });
+    return { ...make(element), element };
+  };
+  const trackLanes = tracks.map((t, i) => newLane(element => latencyLane(element, t, height(t)), i >= chart.shown));
+  if (tracks.length > chart.shown) addMenu();
+  const allLanes = [...trackLanes, ...chart.lanes.map(l => newLane(element => sensorLane(element, l), false))];
+  const visible = list => list.filter(lane => !lane.element.hidden);
   // The frames set the range. Without any, the sensors do.
-  const sources = tracks.length ? tracks.map(t => ({ step: t.period, readings: t.frames.concat(t.groups) })) : lanes.flatMap(l => l.series);
+  const sources = tracks.length ? tracks.map(t => ({ step: t.period, readings: t.frames.concat(t.groups) })) : allLanes.flatMap(l => l.series);
   const all = sources.flatMap(s => s.readings).concat(notes), period = Math.max(least(sources, s => s.step), 1);
   const first = least(all, g => g.from) - period, last = most(all, g => g.to) + period;
   let view = linear(first, last), anchor = null;
 
+  function addMenu() {
+    const menu = Object.assign(html(figure, "select"), { ariaLabel: "Show another" });
+    html(menu, "option", "", `Show another of the ${tracks.length}…`);
+    for (const t of tracks.slice(chart.shown)) html(menu, "option", "", t.name);
+    menu.oninput = () => {
+      trackLanes[chart.shown + menu.selectedIndex - 1].element.hidden = false;
+      menu.selectedIndex = 0;
+      draw();
+    };
+  }
+
   function draw() {
+    const lanes = visible(allLanes), lastTrack = visible(trackLanes).at(-1);
     const decimals = clamp(Math.ceil(7.3 - Math.log10(view.high - view.low)), 0, 6);
     const seconds = us => count(Math.trunc(us / 1e6)) + (us / 1e6 % 1).toFixed(decimals).replace(/^-?\d|\.?0+$/g, "") + " s";
     lanes.forEach((lane, i) => {
-      lane.draw(view, i === tracks.length - 1 || i === lanes.length - 1 ? seconds : null);
+      lane.draw(view, lane === lastTrack || i === lanes.length - 1 || tracks[i]?.chain ? seconds : null);
       const { plot } = lane;
       plot.mark("noted", within(notes, view).map(n => plot.line(plot.x(n.from), plot.top, plot.x(n.from), plot.bottom)).join(""));
       lane.cursor = plot.mark("cursor", "");
@@ -187,7 +207,7 @@ function drawTimeline(figure, chart) {
   }
 
   function point(at) {
-    for (const { plot, cursor, selection, point } of lanes) {
+    for (const { plot, cursor, selection, point } of visible(allLanes)) {
       cursor.setAttribute("d", at === null ? "" : plot.line(plot.x(at), plot.top, plot.x(at), plot.bottom));
       selection.setAttribute("d", at === null || anchor === null ? "" : plot.box(plot.x(anchor), plot.top, plot.x(at), plot.bottom));
       point(at);
@@ -200,7 +220,7 @@ function drawTimeline(figure, chart) {
   ]) {
     Object.assign(html(controls, "button", "", text), { title, ariaLabel: title, onclick: () => show(view.value(share), span() * factor) });
   }
-  for (const { plot } of lanes) {
+  for (const { plot } of allLanes) {
     plot.root.onpointerdown = event => {
       if (event.button !== 0) return;
       plot.root.setPointerCapture(event.pointerId);
@@ -220,6 +240,7 @@ function drawTimeline(figure, chart) {
   for (const link of document.querySelectorAll("a[data-due]")) {
     link.onclick = () => {
       const track = tracks.find(t => t.name === link.dataset.pipeline) ?? tracks[0], due = Math.floor(1e6 * link.dataset.due + 1e-3);
+      trackLanes[tracks.indexOf(track)].element.hidden = false;
       show(due, 80 * track.period);
       point(due);
     };

@@ -161,7 +161,7 @@ func TestManySeriesAndSensorsShareOnePage(t *testing.T) {
 func TestTheTailCountsExactly(t *testing.T) {
 	var timeline Timeline
 	feed(&timeline, 0, []int{100, 0, 5000, 100, 5001, 250, 5001})
-	got, _ := json.Marshal(timeline.tracks[0].tail.curve("").Points)
+	got, _ := json.Marshal(timeline.tracks[0].tail.curve("", 0).Points)
 	if want := "[[0,7],[100,6],[250,4],[5000,3],[5001,2]]"; string(got) != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

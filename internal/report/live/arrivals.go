@@ -9,6 +9,7 @@ import (
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
+	"jetlag/internal/report/wording"
 	"jetlag/internal/sys/termtext"
 )
 
@@ -76,25 +77,50 @@ func (r *arriving) picture() Picture {
 	if r.standing != nil && r.standing.Doubt != nil {
 		p = append(p, doubtRow(*r.standing.Doubt))
 	}
+	for i, c := range cmp.Or(r.standing, &record.Standing{}).Chains {
+		chain := field(rankMoreSeries, plain, "chain", wording.ChainStanding(termtext.ASCIISigns, c))
+		if i == 0 {
+			chain.rank = rankHeadline
+		}
+		if c.BadShare() > 0 {
+			chain.colour = red
+		}
+		p = append(p, chain)
+	}
 	if now := r.standing; now != nil && now.P50US != nil && now.P99US != nil && now.MaxUS != nil {
 		whole := analysis.Percentiles{P50: *now.P50US, P99: *now.P99US, Max: *now.MaxUS}
 		s.Frames = now.Frames
 		s.Misses = now.Misses
 		s.Watched = &analysis.Watched{Deadlines: analysis.Deadlines{Missing: now.Missing}}
-		p = append(p,
-			row{rankHeadline, plain, fixed(counts(s))},
-			heading,
-			row{rankRecent, plain, figures("whole run", whole, now.Misses)},
-		)
-		for _, id := range slices.Sorted(maps.Keys(r.series)) {
-			if recent := r.series[id]; recent.count > 0 {
-				p = append(p, recent.latestRow(rankWhole))
-				p = append(p, recent.sparkRows(rankSparkline, rankWhole, false)...)
-			}
+		p = append(p, row{rankHeadline, plain, fixed(counts(s))})
+		if now.Series == "" {
+			p = append(p, r.onlySeries(whole, now.Misses)...)
+		} else {
+			p = append(p, field(rankRecent, plain, "highest p99", tightest(now)))
 		}
 		if now.Cause != "" {
 			p = append(p, field(rankFirstCause, red, "top cause", now.Cause))
 		}
 	}
 	return append(p, r.conditions(s)...)
+}
+
+func (r *arriving) onlySeries(whole analysis.Percentiles, misses int64) Picture {
+	p := Picture{heading, {rankRecent, plain, figures("whole run", whole, misses)}}
+	for _, id := range slices.Sorted(maps.Keys(r.series)) {
+		if recent := r.series[id]; recent.count > 0 {
+			p = append(p, recent.latestRow(rankWhole))
+			p = append(p, recent.sparkRows(rankSparkline, rankWhole, false)...)
+		}
+	}
+	return p
+}
+
+// tightest tells of the one series whose percentiles a standing has.
+func tightest(s *record.Standing) string {
+	text := span(*s.P99US) + " in " + s.Series
+	if s.BudgetUS > 0 {
+		text += ", of its " + span(s.BudgetUS)
+	}
+	return text
 }

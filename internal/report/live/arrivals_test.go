@@ -43,3 +43,12 @@ func TestArrivalsShowTheSendersFiguresAndNotThoseOfWhatCame(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestArrivalsShowARunThatHasOnlyAChain(t *testing.T) {
+	var view live.Arrivals
+	chains := []record.ChainStanding{{Name: "to-wheels", BudgetUS: 80_000, Frames: 900, Misses: 4}}
+	view.Add("bot", &record.Batch{Kind: record.KindTally, Standing: &record.Standing{Chains: chains}}, 0)
+	expect(t, view.Picture().Lines(79, 12, live.Style{}), `
+bot
+chain        to-wheels missed 80 ms in 4 of 900 messages`)
+}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"jetlag/internal/analysis"
+	"jetlag/internal/analysis/causes"
 	"jetlag/internal/record"
 	"jetlag/internal/report/wording"
 	"jetlag/internal/sys/stats"
@@ -31,47 +32,61 @@ const (
 
 // Picture returns the view of the run, given the summary of the same batches.
 func (v *View) Picture(s *analysis.Summary) Picture {
-	p := Picture{{rankHeadline, bold, fixed(headline(s))}}
+	all := s.Subjects()
+	title := cmp.Or(wording.Phase(s), counts(s))
+	if s.HasSeveral() && wording.Phase(s) == "" {
+		title = tableHeadline(s, all)
+	}
+	p := Picture{{rankHeadline, bold, fixed(title)}}
 	if len(s.Doubts) > 0 {
 		p = append(p, doubtRow(s.Doubts[0].Doubt))
 	}
-	// Those that miss come first, since not all may fit.
-	missingFirst := func(a, b *analysis.Series) int {
-		return cmp.Compare(min(b.Misses+b.Missing, 1), min(a.Misses+a.Missing, 1))
-	}
-	for _, series := range slices.SortedStableFunc(slices.Values(s.AllSeries()), missingFirst) {
-		p = v.addSeries(p, series)
+	found := s.Causes
+	if s.HasSeveral() && len(all) > 0 {
+		p = append(p, v.table(all)...)
+		if all[0].IsChain() && all[0].IsFailing() {
+			found = all[0].Causes
+		}
+	} else if len(all) > 0 {
+		p = v.addSeries(p, all[0].Series)
 	}
 	const mostCauses = 3
-	for i, c := range s.Causes[:min(len(s.Causes), mostCauses)] {
-		text := termtext.Count(c.Total()) + " " + c.Cause
-		if c.Evidence != "" {
-			text += ": " + c.Evidence
-		}
+	for i, c := range found[:min(len(found), mostCauses)] {
 		if i == 0 {
-			p = append(p, field(rankFirstCause, red, "causes", text))
+			p = append(p, field(rankFirstCause, red, "causes", describeCause(c)))
 		} else {
-			p = append(p, field(rankMoreCauses, red, "", text))
+			p = append(p, field(rankMoreCauses, red, "", describeCause(c)))
 		}
 	}
 	return append(p, v.conditions(s)...)
 }
 
-func doubtRow(d record.Doubt) row { return field(rankHeadline, red, "IN DOUBT", d.Text) }
-
-func headline(s *analysis.Summary) string {
-	if phase := wording.Phase(s); phase != "" {
-		return phase
+func describeCause(c causes.Cause) string {
+	text := termtext.Count(c.Total()) + " " + c.Cause
+	if c.Hop != "" {
+		text += " in " + c.Hop
 	}
-	return counts(s)
+	if c.Evidence != "" {
+		text += ": " + c.Evidence
+	}
+	return text
 }
+
+func doubtRow(d record.Doubt) row { return field(rankHeadline, red, "IN DOUBT", d.Text) }
 
 func counts(s *analysis.Summary) string {
 	parts := []string{wording.FramesSoFar(s)}
-	if m := s.Manifest; m != nil && m.BudgetUS == 0 {
+	missed := termtext.Count(s.Misses) + " missed"
+	switch m := s.Manifest; {
+	case m == nil:
+	case m.Budgets() != nil && len(s.AllSeries()) == 1 && s.AllSeries()[0].BudgetUS > 0:
+		parts = append(parts, missed+" the "+termtext.Span(s.AllSeries()[0].BudgetUS)+" budget")
+	case m.Budgets() != nil:
+		parts = append(parts, missed)
+	case m.BudgetUS == 0:
 		parts = append(parts, "no budget")
-	} else if m != nil {
-		parts = append(parts, termtext.Count(s.Misses)+" missed the "+termtext.Span(m.BudgetUS)+" budget")
+	default:
+		parts = append(parts, missed+" the "+termtext.Span(m.BudgetUS)+" budget")
 	}
 	counted := func(n int64, what string) {
 		if n > 0 {
@@ -81,9 +96,6 @@ func counts(s *analysis.Summary) string {
 	counted(s.Wrong, "WRONG")
 	counted(s.MissingFrames(), "missing")
 	counted(s.Lost, "lost")
-	if n := len(s.AllSeries()); n > 1 {
-		counted(int64(n), "pipelines")
-	}
 	return strings.Join(parts, ", ")
 }
 
@@ -99,26 +111,16 @@ func (v *View) addSeries(p Picture, s *analysis.Series) Picture {
 	if r == nil || r.count == 0 {
 		return p
 	}
-	// The first series brings the heading, and outranks the others.
-	first := p[len(p)-1].rank == rankHeadline
-	rank := func(own int) int {
-		if first {
-			return own
-		}
-		return max(own, rankMoreSeries)
-	}
-	if first {
-		p = append(p, heading)
-	}
+	p = append(p, heading)
 	if s.Name != "" {
-		p = append(p, row{rank(rankRecent), bold, fixed(s.Name)})
+		p = append(p, row{rankRecent, bold, fixed(s.Name)})
 	}
-	p = append(p, r.latestRow(rank(rankRecent)))
+	p = append(p, r.latestRow(rankRecent))
 	if r.count > recentFrames {
 		whole := s.Latency[record.EndToEnd.String()]
-		p = append(p, row{rank(rankWhole), plain, figures("whole run", whole, s.Misses)})
+		p = append(p, row{rankWhole, plain, figures("whole run", whole, s.Misses)})
 	}
-	p = append(p, r.sparkRows(rank(rankSparkline), rank(rankWhole), s.Misses > 0)...)
+	p = append(p, r.sparkRows(rankSparkline, rankWhole, s.Misses > 0)...)
 	if text := waits(s.Summary); text != "" {
 		p = append(p, field(rankWaits, plain, "waits, p50", text))
 	}

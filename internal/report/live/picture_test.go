@@ -10,6 +10,7 @@ import (
 	"jetlag/internal/analysis"
 	"jetlag/internal/analysis/causes"
 	"jetlag/internal/record"
+	"jetlag/internal/record/recordtest"
 	"jetlag/internal/report/live"
 )
 
@@ -108,8 +109,10 @@ max a second @ _  1 ms to 128 ms
 causes       3 cpu-contention: waited...`)
 }
 
-func TestEverySizeFits(t *testing.T) {
-	p := stalledRun()
+func TestEverySizeFits(t *testing.T) { fitsEverySize(t, stalledRun()) }
+
+func fitsEverySize(t *testing.T, p live.Picture) {
+	t.Helper()
 	for width := 1; width < 100; width++ {
 		for height := 1; height < 13; height++ {
 			lines := p.Lines(width, height, live.Style{})
@@ -129,12 +132,44 @@ func TestASeriesThatMissesComesFirstAndItsNameStaysText(t *testing.T) {
 	r.frames(2, 1, 2*time.Millisecond)
 	r.endSecond()
 	expect(t, r.picture().Lines(60, 5, live.Style{Unicode: true}), `
-11 frames, 1 missed the 1 ms budget, 2 pipelines
-microseconds         p50         p99         max      missed
-\x1b[2J\n`+strings.Repeat("眼", 24)+`...
-last 1            2000.0      2000.0      2000.0           1
-max a second ▁  2 ms to 2 ms`)
-	if got := r.picture().Lines(20, 3, live.Style{})[2]; got != `\x1b[2J\n\u773c\u...` {
+2 pipelines, 1 with misses
+                                p99   budget  missed missing
+\x1b[2J\n`+strings.Repeat("眼", 7)+`...     2 ms     1 ms       1       0
+max a second ▁  2 ms to 2 ms
+pipeline 1                    10 us     1 ms       0       0`)
+	if got := r.picture().Lines(28, 3, live.Style{})[2]; got != `\x1b[2J\n\u773c\u...       1` {
 		t.Errorf("got %q", got)
 	}
+}
+
+func TestAChainLeadsAndEachPipelineHasItsOwnBudget(t *testing.T) {
+	stack := recordtest.Stack{Messages: 100, Extra: func(message, hop int) (extra record.Passage) {
+		if message == 99 && hop == recordtest.Planner {
+			extra.Host = 50 * time.Millisecond
+		}
+		return extra
+	}}
+	r := new(run)
+	for _, b := range stack.Batches() {
+		if b.Series != nil && b.Series.Name == "/detector" {
+			b.Series.BudgetUS = 25_000
+		}
+		r.add(*b)
+	}
+	picture := r.picture()
+	lines := picture.Lines(79, 12, live.Style{})
+	expect(t, lines[:len(lines)-1], `
+1 chain, 4 pipelines, 1 with misses
+                                rate      p50      p99   budget  missed missing
+camera-to-command              25 Hz    32 ms    34 ms    80 ms       1       0
+max a second ___@   34 ms to 84 ms
+missed          !
+/detector                      25 Hz    18 ms    18 ms    25 ms       0       0
+/planner                       25 Hz     6 ms     6 ms        -       -       -
+/controller                 24.66 Hz   800 us   800 us        -       -       -
+/camera                        25 Hz   500 us   500 us        -       -       -`)
+	if cause := lines[len(lines)-1]; !strings.HasPrefix(cause, "causes") || !strings.Contains(cause, " in /planner") {
+		t.Errorf("the last line is %q", cause)
+	}
+	fitsEverySize(t, picture)
 }

@@ -17,7 +17,9 @@ const (
 
 // View keeps the recent past of a run, which its summary does not have. The zero value is ready.
 type View struct {
-	series   map[int]*recent // by ID; that of a plain run is 0
+	series   map[int]*recent               // by ID; that of a plain run is 0
+	chains   map[int]*recent               // likewise
+	budgets  [record.MaxChains + 1]float64 // of the chains
 	readings map[string]reading
 	readAt   time.Duration // of the newest reading
 }
@@ -27,7 +29,7 @@ type reading struct {
 	at    time.Duration
 }
 
-// recent is the last frames of one series.
+// recent is the last frames of one series, or the last messages of a chain.
 type recent struct {
 	frames  [recentFrames]sample // a ring
 	count   int64
@@ -44,16 +46,26 @@ type sample struct {
 func (v *View) Add(b *record.Batch) {
 	if v.series == nil {
 		v.series = map[int]*recent{}
+		v.chains = map[int]*recent{}
 		v.readings = map[string]reading{}
 	}
 	if b.Frames != nil && !b.Frames.Warmup {
 		v.addFrames(b.Frames)
+	}
+	if d := b.Chain; d != nil && d.ID >= 1 && d.ID <= record.MaxChains {
+		v.budgets[d.ID] = d.BudgetUS
+	}
+	if b.Messages != nil && !b.Messages.Warmup {
+		v.addMessages(b.Messages)
 	}
 	for _, s := range b.Telemetry {
 		v.addReadings(s)
 	}
 	if b.Kind == record.KindTally {
 		for _, r := range v.series {
+			r.endSecond()
+		}
+		for _, r := range v.chains {
 			r.endSecond()
 		}
 	}
@@ -82,10 +94,23 @@ func (v *View) addFrames(frames *record.Columns) {
 	}
 	r := v.series[frames.Series]
 	for f := range frames.All() {
-		s := sample{latency: f.Latency(), missed: f.Has(record.Miss)}
-		r.frames[r.count%recentFrames] = s
-		r.count++
-		r.current.latency = max(r.current.latency, s.latency, 1)
-		r.current.missed = r.current.missed || s.missed || f.Missing > 0
+		r.add(sample{latency: f.Latency(), missed: f.Has(record.Miss)}, f.Missing)
 	}
+}
+
+func (v *View) addMessages(messages *record.Messages) {
+	if v.chains[messages.Chain] == nil {
+		v.chains[messages.Chain] = &recent{}
+	}
+	described := record.Chain{BudgetUS: v.budgets[messages.Chain]}
+	for m := range messages.All() {
+		v.chains[messages.Chain].add(sample{latency: m.Latency(), missed: described.Misses(m)}, m.Missing)
+	}
+}
+
+func (r *recent) add(s sample, missing int64) {
+	r.frames[r.count%recentFrames] = s
+	r.count++
+	r.current.latency = max(r.current.latency, s.latency, 1)
+	r.current.missed = r.current.missed || s.missed || missing > 0
 }

@@ -12,8 +12,8 @@ func (s *series) drawCalls(e record.Example) {
 		return
 	}
 	// A file repeats only a few examples, so forgetting costs no more than that those are drawn twice.
-	const mostRemembered = 4096
-	if len(s.callsDrawn) == mostRemembered {
+	const mostExamples = 4096
+	if len(s.callsDrawn) == mostExamples {
 		clear(s.callsDrawn)
 	}
 	s.callsDrawn[e.Frame] = true

@@ -31,10 +31,11 @@ type track struct{ group, row int }
 
 // events writes the Trace Event Format, an event a line. Names are given quoted.
 type events struct {
-	out   *bufio.Writer // keeps the first error, for Flush
-	line  []byte
-	comma string
-	rows  int
+	out    *bufio.Writer // keeps the first error, for Flush
+	line   []byte
+	comma  string
+	rows   int
+	arrows int64
 }
 
 func (e *events) nameGroup(group int, name string) {
@@ -45,7 +46,7 @@ func (e *events) nameGroup(group int, name string) {
 func (e *events) newTrack(group int, name string) track {
 	// Perfetto takes a row with its group's number for a main thread, and sorts that apart.
 	e.rows++
-	t := track{group, sensorGroup + e.rows}
+	t := track{group, lastGroup + e.rows}
 	e.begin(`M`, t, `"thread_name"`, 0)
 	e.end(text("name", name))
 	return t
@@ -66,6 +67,19 @@ func (e *events) instant(t track, name string, at time.Duration, args ...arg) {
 	e.begin(`i`, t, name, at)
 	e.line = append(e.line, `,"s":"t"`...)
 	e.end(args...)
+}
+
+// arrow joins two slices. It leaves the one, and reaches the other, as near to the given times as they allow.
+func (e *events) arrow(name string, from drawnSlice, left time.Duration, to drawnSlice, reached time.Duration) {
+	e.arrows++
+	id := `,"cat":"chain","id":` + strconv.FormatInt(e.arrows, 10)
+	reached = to.inside(reached)
+	e.begin(`s`, from.track, name, from.inside(min(left, reached)))
+	e.line = append(e.line, id...)
+	e.end()
+	e.begin(`f`, to.track, name, reached)
+	e.line = append(e.line, id+`,"bp":"e"`...) // It binds to the slice around it, and not to the next.
+	e.end()
 }
 
 // counter gives a reading. Perfetto names its track after both the name and the key.

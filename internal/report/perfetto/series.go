@@ -18,6 +18,11 @@ type series struct {
 	nextIndex   int64
 	callsDrawn  map[int64]bool // by frame, since a file repeats its examples
 	args        []arg
+
+	// The latest frames are kept only of a series through which a chain goes.
+	isHop bool
+	drawn []drawnSlice
+	unit  time.Duration
 }
 
 func newSeries(e *events, group int, name string, budget time.Duration) *series {
@@ -69,6 +74,7 @@ func (s *series) drawHost(f *record.Frame, figures *[record.FigureCount]time.Dur
 	from := min(max(f.Due, s.previousEnd), start)
 	t := s.frames.take(from, f.End())
 	s.slice(t, frameName(f, from > f.Due), from, f.End()-from, s.details(f, figures)...)
+	s.remember(drawnSlice{track: t, from: start, to: f.End()})
 	s.parts(t, from, part{`"wake"`, start - from})
 	// A watched frame's parts are sums, which have no place in time.
 	if f.Kind() != record.WatchRun && f.Split {

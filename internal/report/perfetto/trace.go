@@ -13,8 +13,11 @@ import (
 	"jetlag/internal/report/wording"
 )
 
-// sensorGroup comes after the groups of the series, which are numbered by their IDs.
-const sensorGroup = record.MaxSeries + 1
+// sensorGroup comes after the groups of the series, which are numbered by their IDs. Those of the chains follow it.
+const (
+	sensorGroup = record.MaxSeries + 1
+	lastGroup   = sensorGroup + record.MaxChains
+)
 
 // Writer turns a run's batches into a trace, and keeps none of them.
 type Writer struct {
@@ -23,6 +26,7 @@ type Writer struct {
 	sensorMargin time.Duration
 	sensorsNamed bool
 	seriesByID   map[int]*series
+	chains       [record.MaxChains + 1]*chain // by ID; nil for one that is not drawn
 }
 
 // NewWriter starts the trace of a run, whose summary says which series to draw and which misses to explain.
@@ -34,20 +38,30 @@ func NewWriter(out io.Writer, s *analysis.Summary, window Window) *Writer {
 		seriesByID:   map[int]*series{},
 	}
 	_, _ = w.out.WriteString(`{"displayTimeUnit":"ns","traceEvents":[` + "\n")
-	var budget time.Duration
 	if s.Manifest != nil {
-		budget = fromUS(s.Manifest.BudgetUS)
 		w.sensorMargin = max(w.sensorMargin, fromUS(s.Manifest.TelemetryUS))
 	}
-	for _, own := range s.AllSeries() {
+	isHop := map[int]bool{}
+	for _, subject := range s.Subjects() {
+		if c := subject.Chain; c != nil {
+			w.chains[c.ID] = w.newChain(c.ID, c.Name)
+			for _, hop := range c.Hops {
+				isHop[hop.SeriesID] = true
+			}
+			continue
+		}
+		own := subject.Series
 		name := "jetlag run"
 		if s.Kind == record.WatchRun {
 			name = wording.SeriesName(own)
 		}
 		group := max(own.ID, 1) // Groups count from 1, and a plain run's series has the ID 0.
-		drawn := newSeries(&w.events, group, name, budget)
+		drawn := newSeries(&w.events, group, name, fromUS(subject.BudgetUS))
 		drawn.missingFrom = own.MissingFrom
 		w.seriesByID[own.ID] = drawn
+	}
+	for id, drawn := range w.seriesByID {
+		drawn.isHop = isHop[id]
 	}
 	for i, incident := range s.Diagnosis.Incidents {
 		w.markIncident(int64(i+1), incident)
@@ -72,6 +86,7 @@ func fromUS(us float64) time.Duration { return time.Duration(math.Round(us * 1e3
 func (w *Writer) Add(b *record.Batch) {
 	if b.Frames != nil && w.seriesByID[b.Frames.Series] != nil {
 		s := w.seriesByID[b.Frames.Series]
+		s.unit = time.Duration(b.Frames.UnitNS)
 		for f := range b.Frames.All() {
 			if w.window.touches(f.Due, f.End()) {
 				s.draw(f)
@@ -89,6 +104,23 @@ func (w *Writer) Add(b *record.Batch) {
 	for _, readings := range b.Telemetry {
 		w.addReadings(readings)
 	}
+	w.addToChains(b)
+}
+
+func (w *Writer) addToChains(b *record.Batch) {
+	if d := b.Chain; d != nil && d.ID >= 1 && d.ID <= record.MaxChains && w.chains[d.ID] != nil {
+		w.chains[d.ID].described = *d
+	}
+	if b.Messages == nil || w.chains[b.Messages.Chain] == nil {
+		return
+	}
+	c := w.chains[b.Messages.Chain]
+	for m := range b.Messages.All() {
+		if w.window.touches(m.Start, m.Start+m.Latency()) {
+			c.waiting = append(c.waiting, m.Clone())
+		}
+	}
+	c.drawReady()
 }
 
 func (w *Writer) addReadings(s record.Readings) {
@@ -109,6 +141,14 @@ func (w *Writer) addReadings(s record.Readings) {
 
 // Close ends the trace, and returns the first error of writing it.
 func (w *Writer) Close() error {
+	for _, c := range w.chains {
+		if c == nil {
+			continue
+		}
+		for _, m := range c.waiting {
+			c.draw(m)
+		}
+	}
 	_, _ = w.out.WriteString("\n]}\n")
 	return w.out.Flush()
 }

@@ -44,10 +44,10 @@ func (r run) summary(incidents ...causes.Incident) *analysis.Summary {
 }
 
 type event struct {
-	Ph, Name string
-	PID, TID int
-	TS, Dur  float64
-	Args     map[string]any
+	Ph, Name     string
+	PID, TID, ID int
+	TS, Dur      float64
+	Args         map[string]any
 }
 
 // tracks returns each track's events in words. The second lane of a name has a "+".

@@ -26,10 +26,10 @@ func (w Window) touches(from, to time.Duration) bool { return to > w.from && fro
 
 // Subject is a frame, or a backlog, to be shown among its neighbours. It learns their times from the run's batches.
 type Subject struct {
-	series      int
-	first, last int64
-	around      Window
-	found       bool
+	series, chain int // It is a message if it has a chain.
+	first, last   int64
+	around        Window
+	found         bool
 }
 
 func newSubject(series int, frame, count int64) *Subject {
@@ -41,13 +41,33 @@ func newSubject(series int, frame, count int64) *Subject {
 	}
 }
 
+// incidentsOf lists those of the chains, the worst chain first, and then those of the series.
+func incidentsOf(s *analysis.Summary) (all []*Subject) {
+	for _, own := range s.Subjects() {
+		if !own.IsChain() || !own.IsFailing() {
+			continue
+		}
+		for _, i := range own.Diagnosis.Incidents {
+			subject := newSubject(0, i.Frame, max(i.Misses, 1))
+			subject.chain = own.Chain.ID
+			all = append(all, subject)
+		}
+	}
+	for _, i := range s.Diagnosis.Incidents {
+		all = append(all, newSubject(i.SeriesID, i.Frame, max(i.Misses, 1)))
+	}
+	return all
+}
+
+// HasMiss reports whether [Miss] gives incidents.
+func HasMiss(s *analysis.Summary) bool { return len(incidentsOf(s)) > 0 }
+
 // Miss returns the nth worst incident, from 1. A run with none has its slowest frames in their place.
 func Miss(s *analysis.Summary, n int64) (*Subject, error) {
-	incidents := s.Diagnosis.Incidents
+	incidents := incidentsOf(s)
 	switch {
 	case n <= int64(len(incidents)):
-		i := incidents[n-1]
-		return newSubject(i.SeriesID, i.Frame, max(i.Misses, 1)), nil
+		return incidents[n-1], nil
 	case len(incidents) > 0:
 		return nil, fmt.Errorf("the list of the worst misses ends at %d: give --frame for another", len(incidents))
 	case n > int64(len(s.Worst)):
@@ -71,14 +91,23 @@ func Frame(s *analysis.Summary, n int64) (*Subject, error) {
 
 // Add takes the next batch.
 func (s *Subject) Add(b *record.Batch) {
-	if b.Frames == nil || b.Frames.Warmup || b.Frames.Series != s.series {
-		return
-	}
-	for f := range b.Frames.All() {
-		if f.Index+neighbours >= s.first && f.Index-neighbours <= s.last {
-			s.around = Window{min(s.around.from, f.Due), max(s.around.to, f.End())}
-			s.found = s.found || f.Index == s.first
+	if b.Messages != nil && !b.Messages.Warmup && b.Messages.Chain == s.chain {
+		for m := range b.Messages.All() {
+			s.widen(m.Index, m.Start, m.Start+m.Latency())
 		}
+	}
+	if b.Frames != nil && !b.Frames.Warmup && b.Frames.Series == s.series && s.chain == 0 {
+		for f := range b.Frames.All() {
+			s.widen(f.Index, f.Due, f.End())
+		}
+	}
+}
+
+func (s *Subject) widen(index int64, from, to time.Duration) {
+	if index+neighbours >= s.first && index-neighbours <= s.last {
+		s.around = Window{min(s.around.from, from), max(s.around.to, to)}
+		// The messages that are missing at a chain's end have no index of their own.
+		s.found = s.found || index == s.first || s.chain > 0
 	}
 }
 

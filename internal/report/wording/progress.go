@@ -2,6 +2,7 @@ package wording
 
 import (
 	"fmt"
+	"slices"
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/analysis/probestats"
@@ -14,6 +15,9 @@ func Progress(s *analysis.Summary) string {
 	if phase := Phase(s); phase != "" {
 		return phase
 	}
+	if all := s.Subjects(); s.HasSeveral() && len(all) > 0 {
+		return progressOfWorst(all[0]) + markIf(len(s.Doubts) > 0, "  IN DOUBT")
+	}
 	latency := s.Latency[record.EndToEnd.String()]
 	trouble := markIf(s.MissingFrames() > 0, "  "+termtext.Count(s.MissingFrames())+" missing") +
 		markIf(len(s.Doubts) > 0, "  IN DOUBT")
@@ -21,9 +25,28 @@ func Progress(s *analysis.Summary) string {
 		FramesSoFar(s), termtext.Count(s.Misses), trouble, latency.P50, latency.P99, latency.Max)
 }
 
+func progressOfWorst(s analysis.Subject) string {
+	latency := s.Latency[record.EndToEnd.String()]
+	missing := markIf(s.Missing > 0, "  "+termtext.Count(s.Missing)+" missing")
+	return fmt.Sprintf("%s  %s of %s missed%s  p50 %.0f  p99 %.0f us",
+		s.Name, termtext.Count(s.Misses), termtext.Count(s.Frames), missing, latency.P50, latency.P99)
+}
+
+// Rate gives a frequency to four digits.
+func Rate(hertz float64) string { return plain(significant(hertz)) + " Hz" }
+
+// ChainsAndPipelines counts both, and leaves out the kind of which there is none.
+func ChainsAndPipelines(chains, pipelines int64) string {
+	return joinKnown(markIf(chains > 0, counted(chains, "chain")), markIf(pipelines > 0, counted(pipelines, "pipeline")))
+}
+
 // Phase says what a run is doing before its first frame and after its last, and is empty in between.
 func Phase(s *analysis.Summary) string {
-	if _, begun := s.Latency[record.EndToEnd.String()]; !begun {
+	hasBegun := func(own analysis.Subject) bool {
+		_, timed := own.Latency[record.EndToEnd.String()]
+		return timed
+	}
+	if !slices.ContainsFunc(s.Subjects(), hasBegun) {
 		if s.Kind == record.WatchRun && s.Warmup == nil {
 			return "waiting for the program's first frames"
 		}

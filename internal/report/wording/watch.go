@@ -111,7 +111,7 @@ func SeriesFacts(n termtext.Notation, m *record.Manifest, s *analysis.Series, wi
 func describeRhythm(n termtext.Notation, m *record.Manifest, r analysis.Rhythm) string {
 	var rate, gap, period string
 	if r.RateHz > 0 {
-		rate = plain(significant(r.RateHz)) + " Hz"
+		rate = Rate(r.RateHz)
 	}
 	if r.LongestGapUS > 0 {
 		gap = "longest gap " + n.Span(significant(r.LongestGapUS))

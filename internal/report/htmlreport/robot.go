@@ -1,0 +1,114 @@
+package htmlreport
+
+import (
+	"fmt"
+	"slices"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/record"
+	"jetlag/internal/report/wording"
+	"jetlag/internal/sys/termtext"
+)
+
+// This file has what a page shows of a program with chains or several pipelines, whose times are never pooled.
+
+const (
+	budgetsNote = "Each has its own figures, and those that missed come first. " +
+		"A bar is its p50 within its p99, and the band is its budget."
+	chainNote = "A hop lasts from one publish to the next. Its host and GPU times are sums, and are drawn in that order."
+	// mostInTheOpen is how many rows of the overview are shown unasked, and mostUnfolded how many pipelines in full.
+	mostInTheOpen = 12
+	mostUnfolded  = 3
+)
+
+func overviewSection(all []analysis.Subject) section {
+	listing := func(rows []row) []part {
+		head := []string{"name", "rate", "budget", "p50", "p99", "missed"}
+		return []part{{Table: &table{Class: "overview", Head: head, BarHead: "against the budget", Rows: rows}}}
+	}
+	var rows []row
+	for _, subject := range all {
+		rows = append(rows, overviewRow(subject))
+	}
+	open := min(len(rows), mostInTheOpen)
+	parts := listing(rows[:open])
+	if rest := rows[open:]; len(rest) > 0 {
+		parts = append(parts, part{Folded: &fold{Title: fmt.Sprintf("%d more", len(rest)), Parts: listing(rest)}})
+	}
+	title := "Pipelines"
+	if slices.ContainsFunc(all, analysis.Subject.IsChain) {
+		title = "Chains and pipelines"
+	}
+	return section{Title: title, Note: budgetsNote, Parts: parts}
+}
+
+func overviewRow(subject analysis.Subject) row {
+	const absent = "–"
+	rate, budget, p50, p99, missed := absent, absent, absent, absent, absent
+	r := row{Tone: badIf(subject.IsFailing())}
+	if subject.IsChain() {
+		r.Tag = "chain"
+	}
+	if subject.RateHz > 0 {
+		rate = wording.Rate(subject.RateHz)
+	}
+	l, timed := subject.Latency[record.EndToEnd.String()]
+	if timed {
+		p50, p99 = roughly(l.P50), roughly(l.P99)
+	}
+	if subject.BudgetUS > 0 {
+		budget = roughly(subject.BudgetUS)
+		scale := 1.25 * subject.BudgetUS
+		r.Bars = []bar{
+			newBar("margin", 0, subject.BudgetUS, scale), newBar("p99", 0, l.P99, scale), newBar("p50", 0, l.P50, scale),
+		}
+	}
+	if subject.BudgetUS > 0 || subject.IsFailing() {
+		missed = termtext.Count(subject.Misses) + " of " + termtext.Count(subject.Frames)
+	}
+	if subject.IsFailing() && subject.Missing > 0 {
+		missed += ", " + termtext.Count(subject.Missing) + " missing"
+	}
+	r.Cells = []string{subject.Name, rate, budget, p50, p99, missed}
+	return r
+}
+
+func chainSection(c *analysis.Chain) section {
+	var parts []part
+	if all := waterfallsOf(c); all != nil {
+		parts = append(parts, part{Waterfalls: all})
+	}
+	parts = append(parts, partsOf(nil)...)
+	return section{Title: "Where the time went in " + c.Name, Note: chainNote, Parts: parts}
+}
+
+// addSeries gives each of a few pipelines a section, and folds many into one.
+func (d *document) addSeries(s *analysis.Summary) {
+	var parts []part
+	for _, subject := range s.Subjects() {
+		if subject.IsChain() {
+			continue
+		}
+		own := seriesSection(s, subject.Series)
+		if len(s.Series) <= mostUnfolded {
+			d.add(own)
+			continue
+		}
+		isOpen := subject.IsFailing() && len(parts) < mostUnfolded
+		parts = append(parts, part{Folded: &fold{Title: subject.Name, IsOpen: isOpen, Parts: own.Parts}})
+	}
+	d.add(section{Title: "Where the time went in each pipeline", Note: stagesNote, Parts: parts})
+}
+
+func seriesSection(s *analysis.Summary, series *analysis.Series) section {
+	parts := partsOf(wording.SeriesFacts(notation, s.Manifest, series, true))
+	parts = append(parts, partsOf(wording.Stages(series.Summary))...)
+	if s.HasSeveral() {
+		parts = append(parts, worstSection(series.Summary).Parts...)
+	}
+	for _, f := range s.FindingsOf(series) {
+		parts = append(parts, partsOf(wording.Finding(notation, f.Finding))...)
+	}
+	parts = append(parts, partsOf(wording.Examples(notation, series.Examples))...)
+	return section{Title: "Where the time went in " + series.Name, Note: stagesNote, Parts: parts}
+}
