@@ -37,7 +37,8 @@ func main() {
 	flag.DurationVar(&b.soak, "soak", 30*time.Minute, "how long the agents run")
 	flag.DurationVar(&b.fleetFor, "fleet-for", 5*time.Minute, "how long the boards of fleet send")
 	parts := flag.String("parts",
-		"busy,sleep,memory,size,long,verify,timer,probes,telemetry,twins,programs,shapes,sync-cost,findings,overhead",
+		"busy,sleep,memory,size,long,verify,timer,probes,telemetry,twins,programs,shapes,sync-cost,"+
+			"nvtx-chain,findings,overhead",
 		"what to measure; memory, size and long need no GPU, "+
 			"nor do agent, fleet, saturation, start, watch-cpu and watch-serial")
 	flag.Parse()
