@@ -178,7 +178,7 @@ func (g *sending) goesOnWith(e *endpoint, s *step) bool {
 }
 
 func (f *Follower) newMessage(e *endpoint, s *step) *message {
-	m := &message{sentAt: s.at}
+	m := &message{sentAt: s.SentAt}
 	v := s.thread.visit
 	to := e.topic
 	if v != nil && v.input != nil {

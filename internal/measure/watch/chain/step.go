@@ -63,8 +63,10 @@ func (f *Follower) Add(c *calls.Call) {
 	switch c.Kind {
 	case calls.Block:
 		t.noteRest(c)
-	case calls.Publish, calls.Deliver:
-		s.at = c.SentAt
+	case calls.Publish:
+		s.at = c.SentAt // It may be taken long before the call returns.
+		f.addOutput(s)
+	case calls.Deliver:
 		f.addOutput(s)
 	case calls.Invoke, calls.Return:
 		f.steps = append(f.steps, s)
