@@ -72,6 +72,9 @@ func (f *agentFlags) run() error {
 	if err := record.CheckLabels(config.Labels); err != nil {
 		return err
 	}
+	if f.check && config.Budgets.Err != nil {
+		return config.Budgets.Err
+	}
 	if f.check {
 		return config.Text(os.Stdout)
 	}

@@ -38,7 +38,7 @@ Codes 1 and 3 occur only with --max-miss, or a max_miss in a budgets file.`,
 	cli.Prepare(root)
 	cobra.EnableCommandSorting = false
 	addGroup(root, "Measuring", runCommand(), watchCommand(), probeCommand(), sweepCommand())
-	addGroup(root, "Reading", reportCommand(), whyCommand(), compareCommand(), eventsCommand())
+	addGroup(root, "Reading", reportCommand(), whyCommand(), compareCommand(), budgetsCommand(), eventsCommand())
 	addGroup(root, "This board", doctorCommand(), clocksCommand(), selftestCommand(), agentCommand())
 	addGroup(root, "Moving runs", sendCommand(), receiveCommand(), remoteCommand(), dumpCommand())
 

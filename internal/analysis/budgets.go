@@ -125,14 +125,14 @@ func absentSeries(entry *record.SeriesBudget, all []*series) Doubt {
 
 func absentChain(entry *record.ChainBudget, all []*chain) Doubt {
 	var ends []string
-	next := "Mend its from and to, and record it with --budgets, so that jetlag follows it; or give it optional = true."
 	for _, c := range all {
 		if c.frames.frames > 0 {
 			ends = append(ends, fmt.Sprintf("%.80s -> %.80s", c.described.From, c.described.To))
 		}
 		for _, recorded := range c.described.Doubts {
 			if c.joins(entry) && recorded.ID == record.DoubtNoSuchChain {
-				next = recorded.Next // The recorder saw the topics, and how far the messages got.
+				// The recorder saw the topics, and how far the messages got.
+				return Doubt{Doubt: recorded, Chain: entry.Name, SeriesID: noSeries}
 			}
 		}
 	}
@@ -140,7 +140,7 @@ func absentChain(entry *record.ChainBudget, all []*chain) Doubt {
 		ID: record.DoubtNoSuchChain,
 		Text: fmt.Sprintf("the chain %q%s has no message from %s to %s; the chains on record are: %s",
 			entry.Name, onLine(entry.Line), entry.From, entry.To, someOf(ends)),
-		Next: next,
+		Next: "Mend its from and to, or record it with --budgets, so that jetlag follows it.",
 	}}
 }
 

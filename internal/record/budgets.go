@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -86,6 +87,20 @@ func (m *Manifest) BudgetOf(d *Series) float64 {
 		return d.BudgetUS
 	}
 	return m.BudgetUS
+}
+
+// AutoRule is the frame rule of an entry that names none.
+const AutoRule = "auto"
+
+// CutOf returns the frame rule and the period, in µs or zero, that a series was given. It may be asked of nil.
+func (m *Manifest) CutOf(name, owner string) (rule string, periodUS float64) {
+	if entry := m.Budgets().For(name, owner); entry != nil {
+		return cmp.Or(entry.Frame, AutoRule), entry.PeriodUS
+	}
+	if m.Workload() != WatchRun {
+		return AutoRule, 0
+	}
+	return cmp.Or(m.Watch.Frame, AutoRule), m.PeriodUS
 }
 
 // HasBudget reports whether anything in the run could miss. It may be asked of nil.

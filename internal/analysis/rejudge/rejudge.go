@@ -138,13 +138,12 @@ func (f *Filter) manifest(m record.Manifest) *record.Manifest {
 	return &m
 }
 
-// entryOf may be asked of nil budgets.
-func (f *Filter) entryOf(budgets *record.Budgets, id int) *record.SeriesBudget {
-	return budgets.For(f.series[id].name, f.series[id].owner)
+func (f *Filter) entryOf(id int) *record.SeriesBudget {
+	return f.Budgets.For(f.series[id].name, f.series[id].owner)
 }
 
 func (f *Filter) budgetOf(id int) float64 {
-	if entry := f.entryOf(f.Budgets, id); entry != nil {
+	if entry := f.entryOf(id); entry != nil {
 		return entry.BudgetUS
 	}
 	return record.Microseconds(f.Budget)
@@ -166,14 +165,11 @@ func (f *Filter) describeSeries(d record.Series) *record.Series {
 		d.Owner = latest.owner
 	}
 	d.BudgetUS = f.budgetOf(d.ID)
-	entry := f.entryOf(f.Budgets, d.ID)
-	if entry == nil || f.recorded.Workload() != record.WatchRun {
+	entry := f.entryOf(d.ID)
+	if entry == nil {
 		return &d
 	}
-	rule, given := f.recorded.Watch.Frame, f.recorded.PeriodUS
-	if old := f.entryOf(f.recorded.Budgets(), d.ID); old != nil {
-		rule, given = old.Frame, old.PeriodUS
-	}
+	rule, given := f.recorded.CutOf(d.Name, d.Owner)
 	if d.OtherRate {
 		given = 0
 	}
@@ -185,12 +181,11 @@ func (f *Filter) describeSeries(d record.Series) *record.Series {
 			Next: "Record it again with --budgets, or " + next + ".",
 		}})
 	}
-	const auto = "auto"
+	wanted := cmp.Or(entry.Frame, record.AutoRule)
 	heldTo := cmp.Or(given, d.PeriodUS)
 	switch {
-	case cmp.Or(entry.Frame, auto) != cmp.Or(rule, auto):
-		doubt(fmt.Sprintf("give its entry frame = %q", cmp.Or(rule, auto)),
-			"its frames were cut by %s, and not by %s", cmp.Or(rule, auto), cmp.Or(entry.Frame, auto))
+	case wanted != rule:
+		doubt(fmt.Sprintf("give its entry frame = %q", rule), "its frames were cut by %s, and not by %s", rule, wanted)
 	case entry.PeriodUS == 0:
 	case math.Abs(heldTo-entry.PeriodUS) > toleratedDrift*entry.PeriodUS:
 		was := "no period"
@@ -220,6 +215,9 @@ func (f *Filter) describeChain(d record.Chain) *record.Chain {
 		d.BudgetUS = 0
 	}
 	d.Named = entry != nil
+	// That doubt names a line of the old file. The reader finds for itself what the new one lacks.
+	isOfOldFile := func(doubt record.Doubt) bool { return doubt.ID == record.DoubtNoSuchChain }
+	d.Doubts = slices.DeleteFunc(slices.Clone(d.Doubts), isOfOldFile)
 	return &d
 }
 

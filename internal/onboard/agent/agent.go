@@ -56,7 +56,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	if err != nil {
 		return err
 	}
-	a := &agent{Options: o, began: mono.Now()}
+	a := &agent{Options: o, began: mono.Now(), runs: recentRuns{budgets: o.Budgets}}
 	dir := spool.Dir(o.Clocks.StateDir)
 	a.spool, err = spool.Open(dir, spool.Options{
 		Cap:    o.SpoolSize,
@@ -74,6 +74,9 @@ func Run(ctx context.Context, o Options) (err error) {
 	}
 	a.own = newOwnRunWriter(&a.Options, a.spool)
 	a.noteLastEnding(dir)
+	if o.Budgets.Err != nil {
+		a.own.note("no run is judged by the budgets file: " + o.Budgets.Err.Error())
+	}
 	a.pipeline = newPipelineRunner(&a.Options, a.own.note)
 	a.uplink = &uplink{Options: &a.Options, spool: a.spool}
 	a.serve(ctx, listener)

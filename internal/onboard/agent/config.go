@@ -33,6 +33,8 @@ type Config struct {
 	ControlTimeout time.Duration
 	SocketGroup    string // the default is video, if there is one
 	Textfile       string
+	// Budgets has only its path until [LoadConfig] has read the file.
+	Budgets Budgets
 
 	Pipeline Pipeline
 }
@@ -125,6 +127,7 @@ func (c *Config) Text(w io.Writer) error {
 		block.Field{Label: "link", Text: link},
 		block.Field{Label: "control", Text: control},
 		block.Field{Label: "pipeline", Text: c.Pipeline.describe()},
+		block.Field{Label: "budgets", Text: cmp.Or(c.Budgets.Path, "none")},
 		block.Field{Label: "textfile", Text: cmp.Or(c.Textfile, "none")},
 	)
 }

@@ -35,7 +35,7 @@ func TestTheGoldenConfigurationHoweverItIsSaved(t *testing.T) {
 		"socket for the group robots " +
 		"link serial:/dev/ttyTHS1?baud=921600 control allowed over the link, and undone after 1m0s of silence " +
 		"pipeline every 10m0s: jetlag run --budget=500us --for=5s --rate=2000 --resolution=1us " +
-		"textfile /run/metrics/jetlag.prom"
+		"budgets none textfile /run/metrics/jetlag.prom"
 	for seed := range uint64(50) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		text := ""

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strconv"
@@ -32,6 +33,7 @@ type configFile struct {
 
 type mainSettings struct {
 	Board          value `toml:"board"`
+	Budgets        value `toml:"budgets"`
 	To             value `toml:"to"`
 	SpoolSize      value `toml:"spool_size"`
 	Telemetry      value `toml:"telemetry"`
@@ -95,6 +97,7 @@ func (c *Config) apply(s mainSettings) error {
 	return applyAll("", []setting{
 		{"allow_control", s.AllowControl, c.setControl},
 		{"board", s.Board, setName(&c.Board)},
+		{"budgets", s.Budgets, c.setBudgets},
 		{"control_timeout", s.ControlTimeout, setDuration(&c.ControlTimeout, time.Second, 24*time.Hour)},
 		{"socket_group", s.SocketGroup, setName(&c.SocketGroup)},
 		{"spool_size", s.SpoolSize, c.setSpoolSize},
@@ -220,6 +223,14 @@ func (c *Config) setControl(text string) error {
 	if !c.AllowControl && !strings.EqualFold(text, "false") {
 		return fmt.Errorf("%.40q is neither true nor false", text)
 	}
+	return nil
+}
+
+func (c *Config) setBudgets(path string) error {
+	if path != "" && !filepath.IsAbs(path) {
+		return fmt.Errorf("%.60q: give the whole path of the file, such as %q", path, DefaultBudgets)
+	}
+	c.Budgets.Path = path
 	return nil
 }
 

@@ -14,14 +14,15 @@ const mostRecentRuns = 8
 
 // recentRuns follows the runs of frames that come to the socket.
 type recentRuns struct {
+	budgets Budgets
+
 	mu   sync.Mutex
 	runs []RunStatus // the one that was heard of first comes first
+	// earlierMisses are those that the budgets found in runs which are no longer among them.
+	earlierMisses int64
 }
 
 func (r *recentRuns) add(b *record.Batch) {
-	if b.Manifest == nil && b.Standing == nil {
-		return
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	i := slices.IndexFunc(r.runs, func(run RunStatus) bool { return run.ID == b.Run })
@@ -31,9 +32,15 @@ func (r *recentRuns) add(b *record.Batch) {
 		}
 		r.makeRoom()
 		i = len(r.runs)
-		r.runs = append(r.runs, RunStatus{ID: b.Run})
+		r.runs = append(r.runs, RunStatus{ID: b.Run, judge: r.budgets.judgeOf(b)})
 	}
 	run := &r.runs[i]
+	if run.judge != nil {
+		run.judge.add(b)
+	}
+	if b.Manifest == nil && b.Standing == nil {
+		return
+	}
 	run.heardAt = mono.Now()
 	run.Ended = run.Ended || b.End != nil
 	if m := b.Manifest; m != nil {
@@ -52,12 +59,12 @@ func (r *recentRuns) add(b *record.Batch) {
 	}
 }
 
-// showsRunOfFrames tells other runs from the agent's own. The batch has a manifest or a standing.
+// showsRunOfFrames tells other runs from the agent's own.
 func showsRunOfFrames(b *record.Batch) bool {
 	if b.Manifest != nil {
 		return b.Manifest.Kind() != record.AgentRun
 	}
-	return b.Standing.HasSubstance()
+	return b.Standing != nil && b.Standing.HasSubstance()
 }
 
 // makeRoom drops from a full list the oldest run that is not live, or else the oldest of all.
@@ -66,17 +73,32 @@ func (r *recentRuns) makeRoom() {
 		return
 	}
 	i := max(slices.IndexFunc(r.runs, func(run RunStatus) bool { return !run.isLive() }), 0)
+	r.earlierMisses += r.runs[i].judge.misses()
 	r.runs = slices.Delete(r.runs, i, i+1)
 }
 
 func (r *RunStatus) isLive() bool { return !r.Ended && mono.Now()-r.heardAt < time.Minute }
 
-// list puts the live runs last.
-func (r *recentRuns) list() (all []RunStatus) {
+// judged returns a run as the budgets judge it, unless it has its own.
+func (r *recentRuns) judged(run RunStatus) RunStatus {
+	if run.judge == nil || run.Standing == nil {
+		return run
+	}
+	run.JudgedBy = r.budgets.Path
+	run.Standing = run.judge.standing(*run.Standing)
+	run.BudgetUS = run.Standing.BudgetUS
+	return run
+}
+
+// list puts the live runs last. It also counts the frames that the budgets have found to miss, in all runs so far.
+func (r *recentRuns) list() (all []RunStatus, judgedMisses int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var live []RunStatus
+	judgedMisses = r.earlierMisses
 	for _, run := range r.runs {
+		run = r.judged(run)
+		judgedMisses += run.judge.misses()
 		run.SilentS = secondsSince(run.heardAt)
 		if run.isLive() {
 			live = append(live, run)
@@ -84,5 +106,5 @@ func (r *recentRuns) list() (all []RunStatus) {
 			all = append(all, run)
 		}
 	}
-	return append(all, live...)
+	return append(all, live...), judgedMisses
 }

@@ -16,7 +16,17 @@ import (
 
 // LoadConfig reads the file at path. If that is empty, it reads the default file under root, which may be missing.
 // The pipeline's settings are flags of jetlag run, which only the command line knows, so checkRunFlags judges them.
+// It reads the budgets file too, whose error is left in the result.
 func LoadConfig(path, root string, checkRunFlags func(args []string) error) (Config, error) {
+	config, err := loadSettings(path, root, checkRunFlags)
+	if err != nil {
+		return Config{}, err
+	}
+	config.Budgets = loadBudgets(config.Budgets.Path, root)
+	return config, nil
+}
+
+func loadSettings(path, root string, checkRunFlags func(args []string) error) (Config, error) {
 	isDefault := path == ""
 	path = cmp.Or(path, filepath.Join(root, DefaultConfig))
 	file, err := os.Open(path)

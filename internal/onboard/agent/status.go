@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -32,6 +33,7 @@ type Status struct {
 	Trouble  string         `json:"trouble,omitempty"` // why it cannot record
 	Link     *LinkStatus    `json:"link,omitempty"`
 	Pipeline PipelineStatus `json:"pipeline"`
+	Budgets  *BudgetsStatus `json:"budgets,omitempty"`
 	Runs     []RunStatus    `json:"runs,omitempty"`  // the latest that it was given, with those that go on last
 	Notes    []Note         `json:"notes,omitempty"` // the latest
 }
@@ -51,6 +53,14 @@ type PipelineStatus struct {
 	Failures int    `json:"failures"`
 }
 
+// BudgetsStatus is how the agent's budgets file stands.
+type BudgetsStatus struct {
+	Path  string `json:"path"`
+	Error string `json:"error,omitempty"`
+	// Misses counts the frames that it has found to miss since the agent began. They are in no total of the spool.
+	Misses int64 `json:"misses"`
+}
+
 // RunStatus is how a run of frames stands.
 type RunStatus struct {
 	ID       string           `json:"id"`
@@ -58,11 +68,14 @@ type RunStatus struct {
 	Profile  string           `json:"profile,omitempty"`
 	BudgetUS float64          `json:"budget_us,omitempty"`
 	Standing *record.Standing `json:"standing,omitempty"`
-	Ended    bool             `json:"ended"`
-	SilentS  float64          `json:"silent_s"`
+	// JudgedBy is the agent's budgets file, if the standing goes by that, and is not the recorded one.
+	JudgedBy string  `json:"judged_by,omitempty"`
+	Ended    bool    `json:"ended"`
+	SilentS  float64 `json:"silent_s"`
 
 	heardAt     time.Duration
 	standingSeq uint64
+	judge       *judge
 }
 
 // Note is one of the agent's notes.
@@ -88,7 +101,14 @@ func (a *agent) status() *Status {
 		Spool:        a.spool.Usage(),
 		Link:         a.uplink.status(),
 		Pipeline:     a.pipeline.status(),
-		Runs:         a.runs.list(),
+	}
+	var misses int64
+	s.Runs, misses = a.runs.list()
+	if b := a.Budgets; b.Path != "" {
+		s.Budgets = &BudgetsStatus{Path: b.Path, Misses: misses}
+		if b.Err != nil {
+			s.Budgets.Error = b.Err.Error()
+		}
 	}
 	a.own.addStatus(s)
 	return s
@@ -111,6 +131,9 @@ func (s *Status) Text(w io.Writer) error {
 		termtext.Count(totals.Frames), termtext.Count(totals.Misses), andMissing(totals.Missing))
 	add("link", "%s", s.describeLink())
 	add("pipeline", "%s", s.Pipeline.describe())
+	if b := s.Budgets; b != nil {
+		add("budgets", "%s", cmp.Or(b.Error, b.Path+", for watched programs that have none of their own"))
+	}
 	for _, run := range s.Runs[max(len(s.Runs)-3, 0):] {
 		add("run", "%s", run.describe())
 		if run.Standing != nil {

@@ -79,7 +79,9 @@ var (
 	failuresMetric  = metricnames.New("agent_pipeline_failures_total", "Failed runs of the built-in pipeline.")
 	spoolMetric     = metricnames.New("agent_spool_bytes", "The size of the spool.")
 	backlogMetric   = metricnames.New("agent_backlog_bytes", "What the link has yet to deliver.")
-	droppedMetric   = metricnames.New("agent_dropped_batches_total",
+	judgedMetric    = metricnames.New("agent_judged_misses_total",
+		"Frames that missed the agent's budgets file, in runs with no budget of their own.")
+	droppedMetric = metricnames.New("agent_dropped_batches_total",
 		"Batches that the full spool dropped before the link took them.")
 )
 
@@ -115,6 +117,9 @@ func metrics(s *Status, now time.Time) string {
 	}
 	e.add(recordingMetric, metricnames.Truth(s.Trouble == ""))
 	e.add(failuresMetric, float64(s.Pipeline.Failures))
+	if s.Budgets != nil {
+		e.add(judgedMetric, float64(s.Budgets.Misses))
+	}
 	e.add(spoolMetric, float64(s.Spool.Bytes))
 	if s.Link != nil {
 		e.add(backlogMetric, float64(s.Spool.BacklogBytes))

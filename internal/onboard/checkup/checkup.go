@@ -24,7 +24,7 @@ type Options struct {
 
 // Doctor prints the board's health, and saves a bundle if that is wanted.
 func Doctor(o Options, withBundle bool) error {
-	health := doctor.Examine(o.Board, o.Version)
+	health := o.examine()
 	if err := o.Printer.Result(health, health.Screen); err != nil || !withBundle {
 		return err
 	}
@@ -34,7 +34,7 @@ func Doctor(o Options, withBundle bool) error {
 // Selftest checks so many frames of each strategy, each sensor, and if that is wanted each knob.
 // It prints the results and saves a bundle, also if a check fails or the context ends.
 func Selftest(ctx context.Context, o Options, frames int64, withKnobs bool) error {
-	health := doctor.Examine(o.Board, o.Version)
+	health := o.examine()
 	checks := selftest.Sensors(o.Board.Board())
 	// The knobs come before the strategies, so that a missing sudo is found at once.
 	if withKnobs {

@@ -29,13 +29,19 @@ type Report struct {
 }
 
 // Examine reads the board's health. It changes nothing, and makes no CUDA context.
-func Examine(board profiles.Controller, version string) *Report {
+// judged returns the runs that the agent has judged by its own budgets.
+func Examine(board profiles.Controller, version string, judged func(context.Context) []Frames) *Report {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	r := &Report{Date: time.Now().UTC().Truncate(time.Second)}
 	r.Host, _ = os.Hostname() // the report is useful without it
 	storage := begin(func() *Storage { return readStorage(board) })
-	recorded := begin(func() *Recorded { return readRecorded(board) })
+	recorded := begin(func() *Recorded {
+		// An agent that is stuck must not keep its spool from being read.
+		briefly, cancelBriefly := context.WithTimeout(ctx, timeout/2)
+		defer cancelBriefly()
+		return readRecorded(board).withJudged(judged(briefly))
+	})
 	taken := begin(func() *inventory.Inventory { return inventory.Take(board, version) })
 
 	// Starting the driver wakes the GPU, so its clock is read before that.

@@ -51,7 +51,20 @@ type Frames struct {
 	Run     string `json:"run"`
 	Boot    int    `json:"boot"`
 	Command string `json:"command"`
+	// JudgedBy is the agent's budgets file, if the standing goes by that.
+	JudgedBy string `json:"judged_by,omitempty"`
 	record.Standing
+}
+
+// withJudged puts the agent's standing of the latest run in the place of the recorded one.
+func (r *Recorded) withJudged(all []Frames) *Recorded {
+	for _, judged := range all {
+		if r.Frames != nil && r.Frames.Run == judged.Run {
+			r.Frames.JudgedBy = judged.JudgedBy
+			r.Frames.Standing = judged.Standing
+		}
+	}
+	return r
 }
 
 func readRecorded(board profiles.Controller) *Recorded {
