@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -38,25 +39,34 @@ type Event struct {
 // Account is the events of all nodes, in order of time.
 type Account []Event
 
-// Account reads what the processes wrote as they ended or died.
+// Account is ReadAccount in a test.
 func (r Run) Account(t testing.TB) Account {
 	t.Helper()
+	account, err := r.ReadAccount()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return account
+}
+
+// ReadAccount reads what the processes wrote as they ended or died.
+func (r Run) ReadAccount() (Account, error) {
 	var account Account
 	for _, nodes := range r.processes {
 		text, err := os.ReadFile(filepath.Join(r.dir, string(nodes[0])+".account"))
 		if err != nil {
-			t.Fatal(err)
+			return nil, err
 		}
 		for line := range bytes.Lines(text) {
 			var event Event
 			if err := json.Unmarshal(line, &event); err != nil {
-				t.Fatalf("the account of %v: %v", nodes, err)
+				return nil, fmt.Errorf("the account of %v: %w", nodes, err)
 			}
 			account = append(account, event)
 		}
 	}
 	slices.SortStableFunc(account, func(a, b Event) int { return cmp.Compare(a.Time, b.Time) })
-	return account
+	return account, nil
 }
 
 // Of returns a node's events of one kind.

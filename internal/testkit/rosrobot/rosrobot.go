@@ -1,4 +1,4 @@
-// Package rosrobot runs a small robot on real ROS 2, and reads the robot's own account of its messages:
+// Package rosrobot runs a small robot on real ROS 2 or on the fake, and reads the robot's own account of its messages:
 //
 //	/camera -> /camera/image_raw -> /detector -> /detections -> /planner -> /path -> /controller -> /cmd_vel
 //
@@ -13,14 +13,15 @@
 //		for _, message := range run.Account(t).Messages() { ... message.Latency ... }
 //	}
 //
-// Each run has a network namespace of its own, with only loopback, so runs may be parallel. The middleware is Cyclone
-// DDS. The C++ nodes are compiled with CMake on their first use, which is slow, and kept in the user's cache folder.
+// Each run on real ROS 2 has a network namespace of its own, with only loopback, so runs may be parallel. Its middleware
+// is Cyclone DDS. The nodes are compiled on their first use, which is slow for C++, and kept in the user's cache folder.
 package rosrobot
 
 import (
 	"crypto/sha256"
 	"embed"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -29,24 +30,40 @@ import (
 	"time"
 
 	"jetlag/internal/sys/lockfile"
+	"jetlag/internal/testkit/fakeros"
 )
 
-//go:embed nodes
+//go:embed nodes fakenodes
 var sources embed.FS
 
 // ROS 2 is built for the system's Python, which need not be the first in PATH.
 const python = "/usr/bin/python3"
 
-// Distribution is an installed ROS 2.
+// Distribution is an installed ROS 2, or the fake.
 type Distribution struct {
 	Name   string // that of its folder, such as "humble"
 	Prefix string // the folder with its setup.bash
+	Fake   fakeros.Dialect
 }
 
-// Installed returns the distributions that have rclcpp, the messages and Cyclone DDS. It looks in the folders that
-// $JETLAG_ROS lists, as PATH does, or else in /opt/ros/*. With none it skips the test, even in CI.
+// Fakes returns the fake in both of the dialects that jetlag follows.
+func Fakes() []Distribution {
+	return []Distribution{{Name: "fake-humble", Fake: fakeros.Humble}, {Name: "fake-jazzy", Fake: fakeros.Jazzy}}
+}
+
+// Installed is like Find, but with none it skips the test, even in CI.
 func Installed(t testing.TB) []Distribution {
 	t.Helper()
+	found := Find()
+	if len(found) == 0 {
+		t.Skip("no ROS 2 with rclcpp, sensor_msgs and rmw_cyclonedds_cpp is in $JETLAG_ROS, or else in /opt/ros")
+	}
+	return found
+}
+
+// Find returns the distributions that have rclcpp, the messages and Cyclone DDS. It looks in the folders that
+// $JETLAG_ROS lists, as PATH does, or else in /opt/ros/*.
+func Find() []Distribution {
 	prefixes := filepath.SplitList(os.Getenv("JETLAG_ROS"))
 	if len(prefixes) == 0 {
 		prefixes, _ = filepath.Glob("/opt/ros/*") // the pattern is valid
@@ -58,21 +75,18 @@ func Installed(t testing.TB) []Distribution {
 			found = append(found, d)
 		}
 	}
-	if len(found) == 0 {
-		t.Skip("no ROS 2 with rclcpp, sensor_msgs and rmw_cyclonedds_cpp is in $JETLAG_ROS, or else in /opt/ros")
-	}
 	return found
 }
 
 // HasPython reports whether the distribution has rclpy.
-func (d Distribution) HasPython() bool { return d.has("rclpy") }
+func (d Distribution) HasPython() bool { return d.Fake != "" || d.has("rclpy") }
 
 func (d Distribution) has(rosPackage string) bool {
 	_, err := os.Stat(filepath.Join(d.Prefix, "share/ament_index/resource_index/packages", rosPackage))
 	return err == nil
 }
 
-// build returns a folder with the sources in nodes, and the compiled program as build/nodes.
+// build returns a folder with the sources in nodes, and the compiled program as build/nodes, or for the fake as fake.
 func (d Distribution) build() (string, error) {
 	dir, err := d.cacheFolder()
 	if err != nil {
@@ -93,17 +107,30 @@ func (d Distribution) build() (string, error) {
 	if err := os.RemoveAll(dir); err != nil {
 		return "", err
 	}
-	if err := os.CopyFS(dir, sources); err != nil {
+	if err := d.compile(dir); err != nil {
 		return "", err
+	}
+	return dir, os.WriteFile(complete, nil, 0o644)
+}
+
+func (d Distribution) compile(dir string) error {
+	if err := os.CopyFS(dir, sources); err != nil {
+		return err
+	}
+	if d.Fake != "" {
+		if err := fakeros.Build(dir, d.Fake); err != nil {
+			return err
+		}
+		return fakeros.Compile(dir, d.Fake, "-o", "fake", "fakenodes/nodes.c")
 	}
 	const script = `. "$1/setup.bash" &&
 		cmake -S nodes -B build -DCMAKE_PREFIX_PATH="$1" -DPython3_EXECUTABLE="$2" && cmake --build build`
 	compile := exec.Command("bash", "-c", script, "bash", d.Prefix, python)
 	compile.Dir = dir
 	if output, err := compile.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("compiling the nodes for %s: %w\n%s", d.Name, err, output)
+		return fmt.Errorf("compiling the nodes for %s: %w\n%s", d.Name, err, output)
 	}
-	return dir, os.WriteFile(complete, nil, 0o644)
+	return nil
 }
 
 // cacheFolder changes with the sources, and when the distribution is upgraded.
@@ -112,16 +139,25 @@ func (d Distribution) cacheFolder() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	library, err := os.Stat(filepath.Join(d.Prefix, "lib/librclcpp.so"))
-	if err != nil {
-		return "", err
-	}
 	hash := sha256.New()
-	fmt.Fprintln(hash, d.Prefix, library.ModTime().UnixNano())
-	names, _ := fs.Glob(sources, "nodes/*") // the pattern is valid
-	for _, name := range names {
-		text, _ := sources.ReadFile(name) // it is embedded
-		fmt.Fprintf(hash, "%s %d %s", name, len(text), text)
+	if d.Fake != "" {
+		hashFiles(hash, fakeros.Sources, "c/*")
+		hashFiles(hash, sources, "fakenodes/*")
+	} else {
+		library, err := os.Stat(filepath.Join(d.Prefix, "lib/librclcpp.so"))
+		if err != nil {
+			return "", err
+		}
+		fmt.Fprintln(hash, d.Prefix, library.ModTime().UnixNano())
+		hashFiles(hash, sources, "nodes/*")
 	}
 	return filepath.Join(cache, "jetlag-rosrobot", fmt.Sprintf("%s-%x", d.Name, hash.Sum(nil)[:8])), nil
+}
+
+func hashFiles(hash io.Writer, files embed.FS, pattern string) {
+	names, _ := fs.Glob(files, pattern) // the pattern is valid
+	for _, name := range names {
+		text, _ := files.ReadFile(name) // it is embedded
+		fmt.Fprintf(hash, "%s %d %s", name, len(text), text)
+	}
 }

@@ -9,7 +9,7 @@ import (
 // The viewer dies alone, so every image still reaches the controller. Load can only lengthen a latency.
 func TestTheAccountHoldsWhatTheStackAsksFor(t *testing.T) {
 	t.Parallel()
-	for _, ros := range Installed(t) {
+	for _, ros := range append(Fakes(), Find()...) {
 		t.Run(ros.Name, func(t *testing.T) {
 			t.Parallel()
 			stack := Stack{

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"jetlag/internal/testkit/testenv"
 	"jetlag/scripts/shapes/robot"
 )
 
@@ -18,8 +19,9 @@ type Run struct {
 	// Start it through Args, which keeps it off the network.
 	Script string
 
-	dir       string
-	processes [][]Node
+	dir         string
+	processes   [][]Node
+	usesNetwork bool
 }
 
 // Prepare compiles what a stack needs. It skips the test if that is rclpy and the distribution has none, or if this
@@ -29,32 +31,45 @@ func (d Distribution) Prepare(t testing.TB, s Stack) Run {
 	if len(s.Python) > 0 && !d.HasPython() {
 		t.Skipf("%s has no rclpy", d.Name)
 	}
-	probe := isolated("true")
-	if output, err := exec.Command(probe[0], probe[1:]...).CombinedOutput(); err != nil {
-		t.Skipf("cannot make a network namespace: %v: %s", err, output)
-	}
-	built, err := d.build()
-	if err != nil {
-		t.Fatal(err)
-	}
-	s = s.withDefaults()
-	dir := t.TempDir()
-	if s.GPU > 0 {
-		if _, err := robot.Build(dir); err != nil {
-			t.Fatal(err)
+	if d.Fake != "" {
+		testenv.Tool(t, "cc")
+	} else {
+		probe := isolated("true")
+		if output, err := exec.Command(probe[0], probe[1:]...).CombinedOutput(); err != nil {
+			t.Skipf("cannot make a network namespace: %v: %s", err, output)
 		}
 	}
-	r := Run{Script: filepath.Join(dir, "launch.bash"), dir: dir, processes: s.processes()}
-	if err := os.WriteFile(r.Script, []byte(r.script(d, s, built)), 0o644); err != nil {
+	r, err := d.PrepareIn(t.TempDir(), s)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return r
 }
 
-// Args returns the command line that runs the stack in a new network namespace. A wrapper, such as "jetlag", "watch",
-// "--", runs in that namespace too, with the stack's command as its last arguments.
+// PrepareIn is Prepare outside a test. The folder must be empty.
+func (d Distribution) PrepareIn(dir string, s Stack) (Run, error) {
+	built, err := d.build()
+	if err != nil {
+		return Run{}, err
+	}
+	s = s.withDefaults()
+	if s.GPU > 0 {
+		if _, err := robot.Build(dir); err != nil {
+			return Run{}, err
+		}
+	}
+	r := Run{Script: filepath.Join(dir, "launch.bash"), dir: dir, processes: s.processes(), usesNetwork: d.Fake == ""}
+	return r, os.WriteFile(r.Script, []byte(r.script(d, s, built)), 0o644)
+}
+
+// Args returns the command line that runs the stack in a new network namespace, unless it is on the fake. A wrapper,
+// such as "jetlag", "watch", "--", runs in that namespace too, with the stack's command as its last arguments.
 func (r Run) Args(wrapper ...string) []string {
-	return isolated(slices.Concat(wrapper, []string{"bash", r.Script})...)
+	command := slices.Concat(wrapper, []string{"bash", r.Script})
+	if !r.usesNetwork {
+		return command
+	}
+	return isolated(command...)
 }
 
 func isolated(command ...string) []string {
@@ -66,10 +81,9 @@ func isolated(command ...string) []string {
 }
 
 // The nodes of a process that has ended are marked as done, so that the others do not wait for them.
-const scriptStart = `. %s/setup.bash
-dir=%s
+const scriptStart = `dir=%s
 settings=(%s)
-export RMW_IMPLEMENTATION=rmw_cyclonedds_cpp ROS_LOG_DIR=$dir LD_LIBRARY_PATH=$dir:$LD_LIBRARY_PATH
+export RMW_IMPLEMENTATION=rmw_cyclonedds_cpp ROS_LOG_DIR=$dir FAKEROS_DIR=$dir LD_LIBRARY_PATH=$dir:$LD_LIBRARY_PATH
 unset CYCLONEDDS_URI
 
 process() {
@@ -93,11 +107,20 @@ const killed = 128 + 9
 
 func (r Run) script(d Distribution, s Stack, built string) string {
 	var script strings.Builder
-	fmt.Fprintf(&script, scriptStart, quote(d.Prefix), quote(r.dir), quote(s.settings()...))
+	inCPP := quote(filepath.Join(built, "build/nodes"))
+	inPython := quote(python, filepath.Join(built, "nodes/nodes.py"))
+	if d.Fake != "" {
+		inCPP = quote(filepath.Join(built, "fake"), filepath.Join(built, "librclcpp.so"))
+		inPython = quote(filepath.Join(built, "fake"), filepath.Join(built, "_rclpy.so"))
+		fmt.Fprintf(&script, "export ROS_DISTRO=%s\n", d.Fake)
+	} else {
+		fmt.Fprintf(&script, ". %s/setup.bash\n", quote(d.Prefix))
+	}
+	fmt.Fprintf(&script, scriptStart, quote(r.dir), quote(s.settings()...))
 	for _, nodes := range r.processes {
-		program := quote(filepath.Join(built, "build/nodes"))
+		program := inCPP
 		if slices.Contains(s.Python, nodes[0]) {
-			program = quote(python, filepath.Join(built, "nodes/nodes.py"))
+			program = inPython
 		}
 		var names []string
 		status := 0
