@@ -208,11 +208,11 @@ static void end_wait(struct record* r, const struct waiter* w, int result, int e
   publish(t);
 }
 
-// In a ROS 2 process without CUDA, callbacks are the only frames. The middleware waits far more often than they do.
-static int is_outside_frames(void) { return LOAD(ros_dialect) && !self.ros.running.style && !has_driver(); }
+// In a ROS 2 process without CUDA, the middleware's own threads wait for each message, and will never have a ring.
+static int is_bystander(void) { return !self.thread && LOAD(ros_dialect) && !has_driver(); }
 
 RARE word follow_wait(int id, libc_function f, const word* a, const void* caller) {
-  if (self.inside || is_outside_frames() || is_in_driver(caller) || !is_recording()) return call_libc(f, a);
+  if (self.inside || is_bystander() || is_in_driver(caller) || !is_recording()) return call_libc(f, a);
   struct record r;
   int error = errno;
   set_inside(1);

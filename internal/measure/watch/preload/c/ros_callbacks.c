@@ -2,6 +2,9 @@
 // inferred: an executor triggers its own guard condition after each callback, and rclpy's also just before.
 #include "ros.h"
 
+// The styles of a running callback.
+enum { NO_CALLBACK, TRACED, UNTRACED, IN_PYTHON };
+
 static void tell_return(void) {
   struct running* running = &self.ros.running;
   struct thread* t = running->told ? enter() : NULL;

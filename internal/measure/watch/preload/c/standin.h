@@ -207,7 +207,6 @@ void report_fate(int pid, uint32_t fate);
 
 // ros.h has the rest of this.
 extern int ros_dialect;  // zero unless the process has made a node, on a distribution that can be followed
-enum { NO_CALLBACK, TRACED, UNTRACED, IN_PYTHON };
 // Entities are given by their ids.
 struct ros_thread {
   struct running { uint8_t style, told; word object, stack; } running;      // the callback, and the call that began it
