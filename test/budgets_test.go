@@ -116,6 +116,28 @@ func TestADraftNamesEachLoopOfAProgramAndJudgesItsNextRun(t *testing.T) {
 	d.watch("--budgets b.toml", script).exits(1, "program/lidar missed its 10 ms budget in 40 of 40 frames")
 }
 
+func TestWhatARunWithNoBudgetCouldNotVouchForDoesNotPassLater(t *testing.T) {
+	t.Parallel()
+	loop := repeat(300, "tick 10000;"+frame)
+	for name, c := range map[string]struct{ flags, script, says string }{
+		"work in no frame": {
+			"", "thread { name odd; sleep 1500000;" + launch + "cuStreamSynchronize sleep=300000 };" + loop,
+			"could not cut the work of program/odd",
+		},
+		"a hang": {
+			"--for 7s --stop", "fork { name det;" + launch + "cuStreamSynchronize sleep=60000000 };" + repeat(20, loop),
+			"hung in its last frame",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			d := newDeveloper(t)
+			_ = d.watch(c.flags, c.script).Wait() // It exits as its program does.
+			d.start("report r --budget 200ms --max-miss 90").exits(3, c.says)
+		})
+	}
+}
+
 func TestTheAgentJudgesARunThatHasNoBudget(t *testing.T) {
 	t.Parallel()
 	o := withBoard(newUser(t), "orin-nano-jp6")

@@ -146,7 +146,7 @@ func (a *Analyzer) endingOf(r *series, tally *record.Tally, end *record.End) end
 	e := ending{served: r.nextIndex()}
 	if a.kind() == record.WatchRun {
 		e.missing = max(r.described.MissingAtEnd, 0)
-		if r.described.Hung && a.isJudged(&r.described) {
+		if r.described.Hung && (a.Manifest == nil || a.Manifest.BudgetOf(&r.described) > 0) {
 			e.unserved = 1
 		}
 		return e

@@ -46,6 +46,8 @@ var limits = map[string]limit{
 	"End.Error":      {bytes: pageBytes},
 	"End.Released":   {bytes: sentenceBytes},
 	"Program.Signal": {bytes: wordBytes},
+	"Program.Uncut":  {entries: MaxSeries},
+	"UncutWork.Name": {bytes: nameBytes},
 	"Program.Doubts": {entries: 1024},
 	"Doubt.ID":       {bytes: wordBytes},
 	"Doubt.Text":     {bytes: 2 * sentenceBytes}, // That of a standing may be made of a series' whole name.

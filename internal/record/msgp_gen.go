@@ -5024,8 +5024,8 @@ func (z *Profile) Msgsize() (s int) {
 func (z *Program) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(4)
-	var zb0001Mask uint8 /* 4 bits */
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
 	_ = zb0001Mask
 	if z.ExitCode == nil {
 		zb0001Len--
@@ -5038,6 +5038,10 @@ func (z *Program) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Doubts == nil {
 		zb0001Len--
 		zb0001Mask |= 0x8
+	}
+	if z.Uncut == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -5076,6 +5080,20 @@ func (z *Program) MarshalMsg(b []byte) (o []byte, err error) {
 				// string "next"
 				o = append(o, 0xa4, 0x6e, 0x65, 0x78, 0x74)
 				o = msgp.AppendString(o, z.Doubts[za0001].Next)
+			}
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "uncut"
+			o = append(o, 0xa5, 0x75, 0x6e, 0x63, 0x75, 0x74)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Uncut)))
+			for za0002 := range z.Uncut {
+				// map header, size 2
+				// string "name"
+				o = append(o, 0x82, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+				o = msgp.AppendString(o, z.Uncut[za0002].Name)
+				// string "longest_us"
+				o = append(o, 0xaa, 0x6c, 0x6f, 0x6e, 0x67, 0x65, 0x73, 0x74, 0x5f, 0x75, 0x73)
+				o = msgp.AppendFloat64(o, z.Uncut[za0002].LongestUS)
 			}
 		}
 	}
@@ -5195,6 +5213,62 @@ func (z *Program) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					}
 				}
 			}
+		case "uncut":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Uncut")
+				return
+			}
+			if zb0004 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Uncut) >= int(zb0004) {
+				z.Uncut = (z.Uncut)[:zb0004]
+			} else {
+				z.Uncut = make([]UncutWork, zb0004)
+			}
+			for za0002 := range z.Uncut {
+				var zb0005 uint32
+				zb0005, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Uncut", za0002)
+					return
+				}
+				if zb0005 > zf6ce1d47limitMaps {
+					err = msgp.ErrLimitExceeded
+					return
+				}
+				for zb0005 > 0 {
+					zb0005--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Uncut", za0002)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "name":
+						z.Uncut[za0002].Name, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Uncut", za0002, "Name")
+							return
+						}
+					case "longest_us":
+						z.Uncut[za0002].LongestUS, bts, err = msgp.ReadFloat64Bytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Uncut", za0002, "LongestUS")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Uncut", za0002)
+							return
+						}
+					}
+				}
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -5218,6 +5292,10 @@ func (z *Program) Msgsize() (s int) {
 	s += 7 + msgp.StringPrefixSize + len(z.Signal) + 21 + msgp.Float64Size + 7 + msgp.ArrayHeaderSize
 	for za0001 := range z.Doubts {
 		s += 1 + 3 + msgp.StringPrefixSize + len(z.Doubts[za0001].ID) + 5 + msgp.StringPrefixSize + len(z.Doubts[za0001].Text) + 5 + msgp.StringPrefixSize + len(z.Doubts[za0001].Next)
+	}
+	s += 6 + msgp.ArrayHeaderSize
+	for za0002 := range z.Uncut {
+		s += 1 + 5 + msgp.StringPrefixSize + len(z.Uncut[za0002].Name) + 11 + msgp.Float64Size
 	}
 	return
 }
@@ -7162,6 +7240,71 @@ func (z *Thread) Msgsize() (s int) {
 		s += msgp.IntSize
 	}
 	s += 9 + msgp.IntSize + 12 + msgp.BoolSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z UncutWork) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 2
+	// string "name"
+	o = append(o, 0x82, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+	o = msgp.AppendString(o, z.Name)
+	// string "longest_us"
+	o = append(o, 0xaa, 0x6c, 0x6f, 0x6e, 0x67, 0x65, 0x73, 0x74, 0x5f, 0x75, 0x73)
+	o = msgp.AppendFloat64(o, z.LongestUS)
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *UncutWork) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "longest_us":
+			z.LongestUS, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "LongestUS")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z UncutWork) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 11 + msgp.Float64Size
 	return
 }
 

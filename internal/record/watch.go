@@ -27,7 +27,14 @@ type Program struct {
 	Signal      string  `json:"signal,omitempty"`
 	ObserverCPU float64 `json:"observer_cpu_percent"` // jetlag's own process, of one core
 	// Doubts are those that concern no single series.
-	Doubts []Doubt `json:"doubts,omitempty"`
+	Doubts []Doubt     `json:"doubts,omitempty"`
+	Uncut  []UncutWork `json:"uncut,omitempty"`
+}
+
+// UncutWork is the GPU work of the threads of one name that came after start-up, and fell in no frame.
+type UncutWork struct {
+	Name      string  `json:"name"`
+	LongestUS float64 `json:"longest_us"` // of its stretches
 }
 
 // A Doubt is something that jetlag saw go wrong, or could not see. A run with one never passes.

@@ -116,7 +116,34 @@ func (f *Filter) Apply(b *record.Batch) *record.Batch {
 	if b.Messages != nil {
 		judged.Messages = f.messages(*b.Messages)
 	}
+	if b.End != nil {
+		judged.End = f.end(*b.End)
+	}
+	if b.Round != nil {
+		judged.Round = new(*b.Round)
+		judged.Round.End = *f.end(b.Round.End)
+	}
 	return &judged
+}
+
+// end doubts work that is in no frame, and outlasted the budget that it now has.
+func (f *Filter) end(end record.End) *record.End {
+	isUncut := func(d record.Doubt) bool { return d.ID == record.DoubtUncut }
+	if end.Program == nil || slices.ContainsFunc(end.Program.Doubts, isUncut) {
+		return &end
+	}
+	end.Program = new(*end.Program)
+	for _, work := range end.Program.Uncut {
+		if budget := f.budgetOf(seriesName{name: work.Name}); budget > 0 && work.LongestUS > budget {
+			end.Program.Doubts = slices.Concat(end.Program.Doubts, []record.Doubt{{
+				ID:   record.DoubtUncut,
+				Text: fmt.Sprintf("jetlag could not cut the work of %s into frames", work.Name),
+				Next: "Record it again with these budgets, and jetlag names the --frame to try.",
+			}})
+			break
+		}
+	}
+	return &end
 }
 
 func (f *Filter) manifest(m record.Manifest) *record.Manifest {
@@ -138,12 +165,8 @@ func (f *Filter) manifest(m record.Manifest) *record.Manifest {
 	return &m
 }
 
-func (f *Filter) entryOf(id int) *record.SeriesBudget {
-	return f.Budgets.For(f.series[id].name, f.series[id].owner)
-}
-
-func (f *Filter) budgetOf(id int) float64 {
-	if entry := f.entryOf(id); entry != nil {
+func (f *Filter) budgetOf(series seriesName) float64 {
+	if entry := f.Budgets.For(series.name, series.owner); entry != nil {
 		return entry.BudgetUS
 	}
 	return record.Microseconds(f.Budget)
@@ -152,7 +175,7 @@ func (f *Filter) budgetOf(id int) float64 {
 // frames keeps the recorder's labels where the budget is the same, since those were given before any rounding.
 // With a budgets file, a series may have had another name and budget at first.
 func (f *Filter) frames(batch *record.Columns) *record.Columns {
-	budget := f.budgetOf(batch.Series)
+	budget := f.budgetOf(f.series[batch.Series])
 	if f.recorded != nil && f.recorded.Budgets() == nil && f.recorded.BudgetUS == budget {
 		return batch
 	}
@@ -164,8 +187,8 @@ func (f *Filter) describeSeries(d record.Series) *record.Series {
 		d.Name = latest.name
 		d.Owner = latest.owner
 	}
-	d.BudgetUS = f.budgetOf(d.ID)
-	entry := f.entryOf(d.ID)
+	d.BudgetUS = f.budgetOf(f.series[d.ID])
+	entry := f.Budgets.For(d.Name, d.Owner)
 	if entry == nil {
 		return &d
 	}

@@ -115,6 +115,16 @@ func (r *recording) programDoubts() (doubts []record.Doubt) {
 	return doubts
 }
 
+// uncutWork lets a reader that has other budgets doubt what [recording.programDoubts] would have.
+func (w *Watcher) uncutWork() (all []record.UncutWork) {
+	for _, u := range w.cutter.Uncut() {
+		if u.Longest() > 0 && len(all) < record.MaxSeries {
+			all = append(all, record.UncutWork{Name: u.Name, LongestUS: record.Microseconds(u.Longest())})
+		}
+	}
+	return all
+}
+
 // flagToTry returns a sentence with the --frame that is likeliest to cut a program's frames.
 func (w *Watcher) flagToTry() string {
 	rule := "sync"

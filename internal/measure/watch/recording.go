@@ -212,6 +212,7 @@ func (r *recording) finish() error {
 	r.out.FlushReadings()
 	ending := source.Ending()
 	ending.Doubts = r.programDoubts()
+	ending.Uncut = r.watcher.uncutWork()
 	ending.ObserverCPU = r.out.ObserverCPU()
 	end := record.End{Interrupted: r.cutShort || source.Interrupted(), Program: &ending}
 	if r.from > 0 && !r.hasMeasured() {
@@ -246,13 +247,13 @@ func (r *recording) flushSeries() {
 	}
 }
 
-// hasHung allows far longer for a frame that has no budget, in a program that is judged by others.
+// hasHung allows far longer for a frame that has no budget, which may be given one later.
 func (r *recording) hasHung(p *cut.Pipeline) bool {
 	const longestUnjudged = 5 * time.Second
 	if p.StuckSince == 0 {
 		return false
 	}
-	return p.Budget > 0 || r.watcher.Budgets != nil && r.to-p.StuckSince > longestUnjudged
+	return p.Budget > 0 || r.to-p.StuckSince > longestUnjudged
 }
 
 // noteSilences tells of series that broke off their rhythm, as when a node stops beneath its launcher.

@@ -16,6 +16,8 @@ type Uncut struct {
 	process *process
 	// These are when the latest stretch of such work began, and the latest that outlasted the budget.
 	latest, latestLong time.Duration
+	// longest is the longest stretch that no rule excuses, and longestAt when that began.
+	longest, longestAt time.Duration
 }
 
 // AfterStartUp reports whether some of the work came once its process had steady frames, or that never had any.
@@ -23,6 +25,14 @@ func (u *Uncut) AfterStartUp() bool { return u.latest > u.process.steadyFrom }
 
 // MayHaveMissed reports whether such work also outlasted the budget, and so may have been a frame that missed it.
 func (u *Uncut) MayHaveMissed() bool { return u.latestLong > u.process.steadyFrom }
+
+// Longest returns the longest stretch of such work after start-up, which a shorter budget could not vouch for.
+func (u *Uncut) Longest() time.Duration {
+	if !u.AfterStartUp() {
+		return 0
+	}
+	return u.longest
+}
 
 // noteUncut accounts for events that no pattern was found for.
 func (c *Cutter) noteUncut(t *thread, events []event) {
@@ -60,8 +70,15 @@ func (c *Cutter) noteUncut(t *thread, events []event) {
 		}
 		u.latest = max(u.latest, began)
 		// With a rule, the user has said what a frame is.
-		if budget > 0 && end-began > budget && t.rule == (Rule{}) {
+		if t.rule != (Rule{}) {
+			continue
+		}
+		if budget > 0 && end-began > budget {
 			u.latestLong = max(u.latestLong, began)
+		}
+		if end-began > u.longest || u.longestAt <= u.process.steadyFrom {
+			u.longest = end - began
+			u.longestAt = began
 		}
 	}
 	if _, known := c.uncut[name]; u.Launches > 0 && (known || len(c.uncut) < maxNames) {
