@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-func fileOfSeqs(t *testing.T, seqs ...uint64) []byte {
+func fileOfSeqs(t testing.TB, seqs ...uint64) []byte {
 	var batches []*Batch
 	for _, seq := range seqs {
 		batches = append(batches, &Batch{Version: Version, Run: "r", Seq: seq, Kind: KindTally, Tally: &Tally{}})
@@ -52,4 +52,15 @@ func TestSortingKeepsFewPlacesAndLosesNoBatch(t *testing.T) {
 			t.Errorf("with %d at once, got %v in %d places, %v", most, got, cap(sorted.locations), err)
 		}
 	}
+}
+
+func FuzzAFileInAnyOrder(f *testing.F) {
+	f.Add(fileOfSeqs(f, 0, 3, 1, 1, 5))
+	f.Fuzz(func(t *testing.T, file []byte) {
+		var seqs []uint64
+		_ = Read(bytes.NewReader(file), func(b *Batch) { seqs = append(seqs, b.Seq) }) // Most inputs are no run.
+		if !slices.IsSorted(seqs) {
+			t.Errorf("got %v", seqs)
+		}
+	})
 }

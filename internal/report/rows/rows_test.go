@@ -18,8 +18,8 @@ import (
 
 const ms = time.Millisecond
 
-// read returns a run that has had all of the batches, and its summary.
-func read(t *testing.T, batches []*record.Batch) (*Run, *analysis.Summary) {
+// read returns a run that has had all of the batches.
+func read(t *testing.T, batches []*record.Batch) *Run {
 	file := bytes.NewReader(recordtest.File(recordtest.Pack(t, batches...)...))
 	run := &Run{File: file}
 	t.Cleanup(run.Close)
@@ -32,7 +32,8 @@ func read(t *testing.T, batches []*record.Batch) (*Run, *analysis.Summary) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return run, analyzer.Summary()
+	analyzer.Summary() // It tells the incidents that are still pending.
+	return run
 }
 
 func all(t *testing.T, run *Run) (rows []Row) {
@@ -72,7 +73,7 @@ func TestEachRowComesOnceAndInOrderHoweverLateItsBatchIs(t *testing.T) {
 			{Name: "gpu.clock", AtUS: []int64{-5, 2.5e6}, Values: []float64{306, 612}},
 		}})
 		random.Shuffle(len(batches), func(i, j int) { batches[i], batches[j] = batches[j], batches[i] })
-		run, _ := read(t, slices.Concat(numbered(batches), batches[:10]))
+		run := read(t, slices.Concat(numbered(batches), batches[:10]))
 		rows := all(t, run)
 		counts := map[string]int{}
 		for _, r := range rows {
@@ -121,7 +122,7 @@ func TestEveryMissAndGapHasItsOwnCause(t *testing.T) {
 		}
 		batches = append(batches, frameBatch(frames...))
 	}
-	run, _ := read(t, numbered(batches))
+	run := read(t, numbered(batches))
 	got := map[string]int{}
 	for _, r := range all(t, run) {
 		if r.Cause != "" || r.MissingCause != "" {
