@@ -41,13 +41,15 @@ func TestEveryFormatJudgesARunAgain(t *testing.T) {
 	u.start("why r --budgets b.toml").exits(0, headline)
 	u.start("report r --budgets b.toml --json").exits(1, `"budget_us": 5000`, `"not_judged": true`)
 	u.start("compare r other --pipeline detector --budget 5ms --json").exits(0, `"misses": 40`)
-	for _, format := range []string{"html", "csv", "bench --pipeline detector", "perfetto"} {
+	formats := []string{"html", "csv", "junit", "markdown", "mcap", "bench --pipeline detector", "perfetto"}
+	for _, format := range formats {
 		code := 1
 		if format == "perfetto" {
 			code = 0
 		}
 		recorded := u.start("report r --format " + format).exits(0).stdout.String()
-		if again := u.start("report r --budgets b.toml --format " + format).exits(code); again.stdout.String() == recorded {
+		again := u.start("report r --budgets b.toml --format " + format).exits(code).stdout.String()
+		if again == recorded {
 			t.Errorf("%s is as it was recorded", format)
 		}
 	}
@@ -93,7 +95,8 @@ func TestALimitInTheFileMakesWatchAGate(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.write("b.toml", detectorBudgets)
-	u.start("watch --out r --budgets b.toml -- true").exits(3, `"detector", on line 2 of the budgets file, made no frame`)
+	u.start("watch --out r --budgets b.toml -- true").
+		exits(3, `"detector", on line 2 of the budgets file, made no frame`)
 	u.start("watch --out missing/r --budgets b.toml -- true").exits(3, "INCONCLUSIVE: the program ran unwatched")
 	u.write("b.toml", strings.TrimPrefix(detectorBudgets, "max_miss = 1"))
 	u.start("watch --out r --budgets b.toml -- true").exits(0)

@@ -114,6 +114,7 @@ func (d *developer) setUpPage(script string) string {
 	h100 := testdata("h100-1khz.jetlag")
 	for name, source := range map[string]string{
 		"run":    h100,
+		"robot":  testdata("format1-watch.jetlag"),
 		"old":    golden(),
 		"new":    h100,
 		"before": golden(),
@@ -123,6 +124,7 @@ func (d *developer) setUpPage(script string) string {
 			d.write(name+".jetlag", string(must(os.ReadFile(source))))
 		}
 	}
+	d.write("robot.toml", "[[pipeline]]\nname = '*'\nbudget = '1s'\n")
 	d.write("putty.log", string(must(os.ReadFile(testdata("format1-dump.log")))))
 	d.runs("sh", "-c", "mkdir state && cp -r "+testenv.Root()+"/internal/onboard/spool/testdata/format1 state/spool")
 

@@ -155,7 +155,8 @@ func onLine(line int) string {
 func someOf(names []string) string {
 	const most = 12
 	if len(names) > most {
-		return fmt.Sprintf("%s and %d more, which jetlag budgets lists", strings.Join(names[:most], ", "), len(names)-most)
+		first := strings.Join(names[:most], ", ")
+		return fmt.Sprintf("%s and %d more, which jetlag budgets lists", first, len(names)-most)
 	}
 	return cmp.Or(strings.Join(names, ", "), "none")
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"jetlag/internal/analysis"
+	"jetlag/internal/analysis/sweepstats"
 	"jetlag/internal/record"
 	"jetlag/internal/record/recordtest"
 	"jetlag/internal/report"
@@ -118,7 +119,8 @@ func TestEachPipelineIsJudgedByItselfAndTheRunByTheWorst(t *testing.T) {
 		},
 		"no limit at all": {says: "The 5 ms budget of good held: no miss in 4,000 frames."},
 	} {
-		budgets := &record.Budgets{MaxMiss: c.top, Series: append(entries{{Name: "good", BudgetUS: 5000}}, c.entries...)}
+		all := append(entries{{Name: "good", BudgetUS: 5000}}, c.entries...)
+		budgets := &record.Budgets{MaxMiss: c.top, Series: all}
 		s, said := judged(t, recordtest.Program(c.fallback, budgets, append(loops{good}, c.loops...)...), c.flag)
 		if s.Verdict != c.verdict || !strings.Contains(said, c.says) {
 			t.Errorf("%s: %q, want %q and %q in: %.400s", name, s.Verdict, c.verdict, c.says, said)
@@ -169,9 +171,13 @@ func TestAChainIsJudgedByItself(t *testing.T) {
 		verdict analysis.Verdict
 		says    string
 	}{
-		"it holds":                   {verdict: analysis.Pass, says: "80 ms budget of camera-to-command held: no miss in 500 messages"},
+		"it holds": {
+			verdict: analysis.Pass, says: "80 ms budget of camera-to-command held: no miss in 500 messages",
+		},
 		"it holds with no pipelines": {bare: true, verdict: analysis.Pass},
-		"it misses":                  {stack: recordtest.Stack{Extra: slow}, verdict: analysis.Fail, says: "camera-to-command missed"},
+		"it misses": {
+			stack: recordtest.Stack{Extra: slow}, verdict: analysis.Fail, says: "camera-to-command missed",
+		},
 		"it misses within its own limit": {
 			stack: recordtest.Stack{Extra: slow}, verdict: analysis.Pass,
 			entry: func(e *record.ChainBudget) { e.MaxMiss = new(80.0) },
@@ -193,7 +199,11 @@ func TestAChainIsJudgedByItself(t *testing.T) {
 			verdict: analysis.Pass,
 		},
 		"it has other ends": {
-			entry: func(e *record.ChainBudget) { e.To, e.Line = "/brake", 4 }, verdict: analysis.Inconclusive,
+			entry: func(e *record.ChainBudget) {
+				e.To = "/brake"
+				e.Line = 4
+			},
+			verdict: analysis.Inconclusive,
 			says: "on line 4 of the budgets file, has no message from /camera/image_raw to /brake; " +
 				"the chains on record are: /camera/image_raw -> /cmd_vel.",
 		},
@@ -203,7 +213,8 @@ func TestAChainIsJudgedByItself(t *testing.T) {
 			c.entry(&batches[0].Manifest.Watch.Budgets.Chains[0])
 		}
 		if c.bare {
-			batches = slices.DeleteFunc(batches, func(b *record.Batch) bool { return b.Series != nil || b.Frames != nil })
+			isOfSeries := func(b *record.Batch) bool { return b.Series != nil || b.Frames != nil }
+			batches = slices.DeleteFunc(batches, isOfSeries)
 		}
 		for seq, b := range batches {
 			b.Seq = uint64(seq)
@@ -216,6 +227,34 @@ func TestAChainIsJudgedByItself(t *testing.T) {
 		}
 		if s, said := judged(t, batches, new(2.0)); s.Verdict != c.verdict || !strings.Contains(said, c.says) {
 			t.Errorf("%s: %q, want %q and %q in: %.400s", name, s.Verdict, c.verdict, c.says, said)
+		}
+	}
+}
+
+func TestASweepJudgesEachPipelineByItsOwnEntry(t *testing.T) {
+	gappy := recordtest.Loop{Series: record.Series{Name: "unjudged"}, Frames: 1000, GapEvery: 2}
+	for verdict, entry := range map[analysis.Verdict]record.SeriesBudget{
+		analysis.Pass:         {Name: "poor", BudgetUS: 5000, MaxMiss: new(80.0)},
+		analysis.Fail:         {Name: "poor", BudgetUS: 5000},
+		analysis.Inconclusive: {Name: "absent", BudgetUS: 5000},
+	} {
+		budgets := &record.Budgets{MaxMiss: new(1.0), Series: []record.SeriesBudget{entry}}
+		round := recordtest.Program(0, budgets, loopOf("poor", 1000, 10), gappy)
+		round[0].Manifest.Sweep = &record.Sweep{Profiles: []record.Profile{{Name: "a"}}, Order: []int{0}}
+		var a sweepstats.Analyzer
+		out := record.NewStream(func(b *record.Batch) error {
+			a.Add(b)
+			return nil
+		})
+		out.Send(*round[0])
+		for _, b := range round {
+			if kept, isKept := record.IntoRound(1, *b); isKept {
+				out.Send(kept)
+			}
+		}
+		out.Send(record.Batch{Kind: record.KindEnd, End: new(record.End)})
+		if s := report.Sweep(&a, nil); s.Verdict != verdict || s.MaxMiss != 1 {
+			t.Errorf("%+v: %s, since %+v", entry, s.Verdict, s.Profiles[0].Gate)
 		}
 	}
 }

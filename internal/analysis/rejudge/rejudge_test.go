@@ -118,7 +118,8 @@ func TestTheNewFilesLimitTakesThePlaceOfTheRecordedOne(t *testing.T) {
 	for _, limit := range []*float64{nil, new(1.0)} {
 		budgets.MaxMiss = limit
 		s, _ := summarize(rejudge.Terms{Budgets: budgets}, batches)
-		if s.JudgeIfLimited(nil); (s.Verdict == analysis.Fail) != (limit != nil) {
+		s.JudgeIfLimited(nil)
+		if (s.Verdict == analysis.Fail) != (limit != nil) {
 			t.Errorf("%s, by %+v", s.Verdict, s.Gate)
 		}
 	}

@@ -203,7 +203,8 @@ func (r *Report) ofFrames() (found []Finding) {
 	f := r.Recorded.Frames
 	fix := fmt.Sprintf("Take it with jetlag dump --run %.8s --max 20k, and run jetlag why.", f.Run)
 	if f.JudgedBy != "" { // An excerpt would be chosen by the recorded misses, and there are none.
-		fix = fmt.Sprintf("Take it with jetlag remote agent get %.8s, and run jetlag why --budgets %s.", f.Run, f.JudgedBy)
+		fix = fmt.Sprintf("Take it with jetlag remote agent get %.8s, and run jetlag why --budgets %s.",
+			f.Run, f.JudgedBy)
 	}
 	if len(f.Chains) > 0 && f.Chains[0].BadShare() > 0 {
 		text := "In the latest run, " + wording.ChainStanding(termtext.ASCIISigns, f.Chains[0]) + "."

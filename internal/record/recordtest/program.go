@@ -25,6 +25,7 @@ func Program(budget time.Duration, budgets *record.Budgets, loops ...Loop) (batc
 		Command:      record.WatchRun.Command(),
 		BudgetUS:     record.Microseconds(budget),
 		ResolutionUS: 1,
+		Started:      "2025-06-01T12:00:00Z",
 		Watch:        &record.Watch{Frame: record.AutoRule, Definition: record.FrameDefinition, Budgets: budgets},
 	}
 	out.Send(record.Batch{Kind: record.KindManifest, Manifest: manifest})

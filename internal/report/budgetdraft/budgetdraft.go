@@ -83,8 +83,9 @@ func (e *entry) add(key, value, comment string) {
 
 func (e *entry) addBudget(s *analysis.Summary) {
 	seen := s.Latency[record.EndToEnd.String()]
-	e.add("budget", timeOf(roundStepAbove(seen.Max)), fmt.Sprintf("p50 %s, p99 %s, max %s",
-		termtext.Span(threeDigits(seen.P50)), termtext.Span(threeDigits(seen.P99)), termtext.Span(threeDigits(seen.Max))))
+	span := func(us float64) string { return termtext.Span(threeDigits(us)) }
+	figures := fmt.Sprintf("p50 %s, p99 %s, max %s", span(seen.P50), span(seen.P99), span(seen.Max))
+	e.add("budget", timeOf(roundStepAbove(seen.Max)), figures)
 }
 
 func (e *entry) text(tooFew bool) string {

@@ -76,7 +76,8 @@ func RunOutcome(s *analysis.Summary) Outcome {
 
 // judgedCounts adds the messages of the chains that have a budget to the frames.
 func judgedCounts(s *analysis.Summary) (misses, missing int64) {
-	misses, missing = s.Misses, s.MissingFrames()
+	misses = s.Misses
+	missing = s.MissingFrames()
 	if s.Kind != record.WatchRun {
 		return misses, missing
 	}

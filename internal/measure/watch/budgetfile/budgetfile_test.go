@@ -76,39 +76,39 @@ func TestAMistakeIsNamedWithItsLineAndItsFix(t *testing.T) {
 	for i := range record.MaxChains + 1 {
 		many += fmt.Sprintf("[[chain]]\nname = 'c%d'\nbudget = '1s'\nfrom = '/a'\nto = '/b%[1]d'\n", i)
 	}
-	for text, says := range map[string]string{
-		"":                                              "no [[pipeline]] and no [[chain]]; jetlag budgets RUN drafts",
-		"version = 2\n[[frame]]":                        "has version 2, and this jetlag reads version 1",
-		"\nbudget = '1s'":                               `line 2: the top of the file takes no "budget": choose from version`,
-		"\n[[pipelines]]":                               `line 2: the top of the file takes no "pipelines"`,
-		"\n[pipeline]\nname = 'a'":                      "line 2: begin each pipeline with a line [[pipeline]]",
-		"chain = [1]":                                   "line 1: begin each chain with a line [[chain]]",
-		"\n" + series:                                   "line 2: this [[pipeline]] has no budget",
-		"[[pipeline]]\nbudget = '1s'":                   "line 1: this [[pipeline]] has no name",
-		"[[pipeline]]\nname = 7":                        `line 2: name needs a text in quotes, like name = "detector"`,
-		series + "Budget = '1s'":                        `line 3: a [[pipeline]] takes no "Budget": choose from name, period`,
-		series + "budget = 25ms":                        `like budget = "25ms"`,
-		series + "budget = 25":                          `line 3: budget "25" is no time above zero: give one with its unit`,
-		series + "budget = '33,3ms'":                    `line 3: budget "33,3ms" is no time`,
-		series + "budget = '1 5ms'":                     `line 3: budget "1 5ms" is no time`,
-		series + "period = '0s'":                        `line 3: period "0s" is no time above zero`,
-		series + "frame = 'nvtx'":                       `line 3: frame "nvtx" is none of auto, nvtx:NAME`,
-		series + "optional = 'yes'":                     "line 3: write optional = true or optional = false",
-		series + "max_miss = nan":                       `line 3: max_miss "NaN" is no percentage`,
-		series + "max_miss = 101\nbudget = 1":           `line 3: max_miss "101" is no percentage from 0 to 100`,
-		strings.Repeat(series+"period='1s'\n", 2):             `line 5: the pipeline "a" is on line 1 too`,
-		chain + "to = '/b'":                             "line 1: this [[chain]] has no start",
-		chain + "from = '/a'":                           "line 1: this [[chain]] has no end",
-		chain + "from = 'a'":                            `line 4: from "a" is no topic and no NVTX name: write it in full`,
-		chain + "from = '/a'\nto = '/a'":                "line 5: the chain ends where it starts",
-		whole + "period = '1s'":                         `line 6: a [[chain]] takes no "period"`,
-		whole + whole:                                   `line 7: the chain "c" is on line 1 too`,
-		whole + strings.Replace(whole, "'c'", "'d'", 1): "line 10: the chain on line 1 has the same from and to",
-		many: "line 322: a file has at most 64 of [[chain]]",
-		"[[pipeline]]\nname = '" + strings.Repeat("x", 257) + "'": "line 2: name is over 256 bytes",
+	for _, c := range []struct{ text, says string }{
+		{"", "no [[pipeline]] and no [[chain]]; jetlag budgets RUN drafts"},
+		{"version = 2\n[[frame]]", "has version 2, and this jetlag reads version 1"},
+		{"\nbudget = '1s'", `line 2: the top of the file takes no "budget": choose from version`},
+		{"\n[[pipelines]]", `line 2: the top of the file takes no "pipelines"`},
+		{"\n[pipeline]\nname = 'a'", "line 2: begin each pipeline with a line [[pipeline]]"},
+		{"chain = [1]", "line 1: begin each chain with a line [[chain]]"},
+		{"\n" + series, "line 2: this [[pipeline]] has no budget"},
+		{"[[pipeline]]\nbudget = '1s'", "line 1: this [[pipeline]] has no name"},
+		{"[[pipeline]]\nname = 7", `line 2: name needs a text in quotes, like name = "detector"`},
+		{series + "Budget = '1s'", `line 3: a [[pipeline]] takes no "Budget": choose from name, period`},
+		{series + "budget = 25ms", `like budget = "25ms"`},
+		{series + "budget = 25", `line 3: budget "25" is no time above zero: give one with its unit`},
+		{series + "budget = '33,3ms'", `line 3: budget "33,3ms" is no time`},
+		{series + "budget = '1 5ms'", `line 3: budget "1 5ms" is no time`},
+		{series + "period = '0s'", `line 3: period "0s" is no time above zero`},
+		{series + "frame = 'nvtx'", `line 3: frame "nvtx" is none of auto, nvtx:NAME`},
+		{series + "optional = 'yes'", "line 3: write optional = true or optional = false"},
+		{series + "max_miss = nan", `line 3: max_miss "NaN" is no percentage`},
+		{series + "max_miss = 101\nbudget = 1", `line 3: max_miss "101" is no percentage from 0 to 100`},
+		{strings.Repeat(series+"period='1s'\n", 2), `line 5: the pipeline "a" is on line 1 too`},
+		{chain + "to = '/b'", "line 1: this [[chain]] has no start"},
+		{chain + "from = '/a'", "line 1: this [[chain]] has no end"},
+		{chain + "from = 'a'", `line 4: from "a" is no topic and no NVTX name: write it in full`},
+		{chain + "from = '/a'\nto = '/a'", "line 5: the chain ends where it starts"},
+		{whole + "period = '1s'", `line 6: a [[chain]] takes no "period"`},
+		{whole + whole, `line 7: the chain "c" is on line 1 too`},
+		{whole + strings.Replace(whole, "'c'", "'d'", 1), "line 10: the chain on line 1 has the same from and to"},
+		{many, "line 322: a file has at most 64 of [[chain]]"},
+		{"[[pipeline]]\nname = '" + strings.Repeat("x", 257) + "'", "line 2: name is over 256 bytes"},
 	} {
-		if _, err := read(text); !strings.Contains(fmt.Sprint(err), says) {
-			t.Errorf("%.80q: %v, want %s", text, err, says)
+		if _, err := read(c.text); !strings.Contains(fmt.Sprint(err), c.says) {
+			t.Errorf("%.80q: %v, want %s", c.text, err, c.says)
 		}
 	}
 }
