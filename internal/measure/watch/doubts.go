@@ -160,7 +160,7 @@ func (w *Watcher) notes() []string {
 	}
 	byName := strings.HasPrefix(w.Rule.String(), "nvtx:")
 	switch names := w.cutter.Names(); {
-	case len(names) > 0 && (!byName || !w.hasFrames):
+	case len(names) > 0 && (!byName && len(w.follower.Chains()) == 0 || !w.hasFrames):
 		notes = append(notes, "To cut frames by NVTX, give --frame nvtx:NAME with one of: "+
 			strings.Join(names[:min(len(names), mostNames)], ", "))
 	case byName && !w.hasFrames:

@@ -39,7 +39,7 @@ type Session struct {
 	collector *collector
 
 	stopped, closed, sampling bool
-	sawDriverOrROS            bool
+	sawWork                   bool
 	nvtxTakenBy               string // the variable's name
 }
 
@@ -75,7 +75,7 @@ func (s *Session) ControlPath() string { return filepath.Join(s.directory.path, 
 func (s *Session) Drain(deliver func(*calls.Call)) (horizon time.Duration) {
 	s.SampleDevice(s.sampling)
 	return s.collector.drain(s.stopped, func(c *calls.Call) {
-		s.sawDriverOrROS = s.sawDriverOrROS || c.IsDrivers() || c.IsROS()
+		s.sawWork = s.sawWork || c.IsDrivers() || c.IsROS() || c.Kind == calls.Mark
 		deliver(c)
 	})
 }
@@ -116,7 +116,7 @@ func (s *Session) Stop() {
 // Notes returns what a user should know about the recording so far, as sentences.
 func (s *Session) Notes() []string {
 	var notes []string
-	if !s.sawDriverOrROS && len(s.Doubts()) == 0 {
+	if !s.sawWork && len(s.Doubts()) == 0 {
 		notes = append(notes, "No CUDA call was seen. Either the program made none or found no driver, "+
 			"or it is out of reach: setuid, in another container, or started without LD_PRELOAD.")
 	}
