@@ -58,10 +58,10 @@ func TestASweptProgramOutlivesTheRemovalOfTheBinaryAndTheStandIn(t *testing.T) {
 func TestNoProfileHoldsOnceAPipelineHasHung(t *testing.T) {
 	t.Parallel()
 	o, sweep := withProgram(t)
-	// The lidar hangs in the first round, and so has no frame at all in the second.
-	loop := func(n int) string { return repeat(n, "tick 5000;"+push+frame+pop) }
-	script := "thread { name lidar;" + loop(400) + push + launch + "sleep 60000000 };" + loop(1_000_000)
-	sweep("--gpu 612,408 --rounds 1 --frame nvtx:frame --budget 1s --for 3s", script).
-		exits(1, "No profile holds", "program/lidar ceased")
+	// The lidar hangs before the first round, and has no rhythm by which it would be missed.
+	script := "thread { name lidar;" + repeat(20, push+frame+pop) + push + launch + "sleep 60000000 };" +
+		repeat(1_000_000, "tick 5000;"+push+frame+pop)
+	sweep("--gpu 612,408 --rounds 1 --frame nvtx:frame --budget 1s --for 2s", script).
+		exits(3, "No profile was shown to hold", "program/lidar hung")
 	o.awaitRestored()
 }

@@ -43,6 +43,8 @@ type Series struct {
 	*Summary
 	Deadlines
 	Rhythm
+	// SlowestLateUS is what its slowest late frame would have taken, had its rhythm been given as its period.
+	SlowestLateUS float64 `json:"-"`
 	// MissingFrom is the first frame whose missing periods count. Those of earlier frames were withdrawn.
 	MissingFrom int64            `json:"-"`
 	Ceased      bool             `json:"ceased,omitempty"`

@@ -84,6 +84,12 @@ type Series struct {
 	OtherRate bool    `json:"other_rate,omitempty"`
 	Doubts    []Doubt `json:"doubts,omitempty"`
 
+	// These let a reader tell whether other budgets would have found misses that its frames do not show. They are the
+	// longest that a frame took from its slot in a rhythm that was learnt, if it began late, and from when another
+	// series took the input that it went on with.
+	SlowestLateUS     float64 `json:"slowest_late_us,omitempty"`
+	SlowestHandedOnUS float64 `json:"slowest_handed_on_us,omitempty"`
+
 	// Hung says that its last frame was long past the budget, and had not ended.
 	Hung bool `json:"hung,omitempty"`
 	// Ceased says that it broke off its rhythm seconds before the recording ended.

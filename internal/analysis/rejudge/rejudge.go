@@ -187,8 +187,12 @@ func (f *Filter) describeSeries(d record.Series) *record.Series {
 		d.Name = latest.name
 		d.Owner = latest.owner
 	}
+	recordedBudget := d.BudgetUS
 	d.BudgetUS = f.budgetOf(f.series[d.ID])
 	entry := f.Budgets.For(d.Name, d.Owner)
+	if entry != nil || d.BudgetUS != recordedBudget {
+		d.Doubts = doubtsWithHandedOn(&d, entry == nil)
+	}
 	if entry == nil {
 		return &d
 	}
@@ -217,11 +221,26 @@ func (f *Filter) describeSeries(d record.Series) *record.Series {
 		}
 		doubt("take the period out of its entry", "its frames were held to %s, and not to %s",
 			was, termtext.Span(entry.PeriodUS))
-	case given == 0:
-		d.Notes = slices.Concat(d.Notes, []string{"it was recorded without its period, so each frame counts from " +
-			"when it took its input, even if that was late"})
+	case given == 0 && d.SlowestLateUS > d.BudgetUS:
+		doubt("take the period out of its entry", "it was recorded without its period, and frames that began late "+
+			"would have taken up to %s", termtext.Span(d.SlowestLateUS))
 	}
 	return &d
+}
+
+// doubtsWithHandedOn finds anew whether a series and the one before it outlast a budget that may be for both.
+func doubtsWithHandedOn(d *record.Series, sharesBudget bool) []record.Doubt {
+	isOld := func(doubt record.Doubt) bool { return doubt.ID == record.DoubtHandedOn }
+	doubts := slices.DeleteFunc(slices.Clone(d.Doubts), isOld)
+	if !sharesBudget || d.BudgetUS == 0 || d.SlowestHandedOnUS <= d.BudgetUS {
+		return doubts
+	}
+	return append(doubts, record.Doubt{
+		ID: record.DoubtHandedOn,
+		Text: fmt.Sprintf("%s gets its input from another pipeline, and together they took up to %s",
+			d.Name, termtext.Span(d.SlowestHandedOnUS)),
+		Next: "Give each of them a budget of its own, with --budgets.",
+	})
 }
 
 // toleratedDrift is the share by which the recorder lets a source's rate differ from its period.

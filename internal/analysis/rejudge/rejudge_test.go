@@ -138,3 +138,29 @@ func TestARunThatCannotBeJudgedAtAllIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatTheFramesDoNotShowKeepsATighterBudgetFromPassing(t *testing.T) {
+	loop := recordtest.Loop{Frames: 400}
+	loop.Series = record.Series{Name: "a", PeriodUS: 10_000, SlowestLateUS: 30_000, SlowestHandedOnUS: 40_000}
+	batches := recordtest.Program(0, nil, loop)
+	for _, c := range []struct {
+		terms rejudge.Terms
+		want  analysis.Verdict
+	}{
+		{rejudge.Terms{Budget: 50 * time.Millisecond}, analysis.Pass},
+		{rejudge.Terms{Budget: 35 * time.Millisecond}, analysis.Inconclusive},
+		{
+			rejudge.Terms{Budgets: fileOf(record.SeriesBudget{Name: "a", BudgetUS: 35_000, PeriodUS: 10_000})},
+			analysis.Pass,
+		},
+		{rejudge.Terms{Budgets: fileOf(record.SeriesBudget{Name: "a", BudgetUS: 25_000})}, analysis.Pass},
+		{
+			rejudge.Terms{Budgets: fileOf(record.SeriesBudget{Name: "a", BudgetUS: 25_000, PeriodUS: 10_000})},
+			analysis.Inconclusive,
+		},
+	} {
+		if s, err := summarize(c.terms, batches); err != nil || s.Verdict != c.want {
+			t.Errorf("%+v: %s, %v; %v", c.terms, s.Verdict, s.Doubts, err)
+		}
+	}
+}

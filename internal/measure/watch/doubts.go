@@ -54,7 +54,7 @@ func (w *Watcher) seriesDoubts(s *series) (doubts []record.Doubt) {
 		add(record.DoubtHandedOn,
 			fmt.Sprintf("gets its input from %s, and together they outlasted the budget %s",
 				p.Upstream.Pipeline.Name, times(p.Upstream.Overruns)),
-			"Mark what the budget is for with an NVTX range, which may cross threads, and give --frame nvtx:NAME.")
+			"Give each a budget of its own with --budgets, or mark the whole with an NVTX range for --frame nvtx:NAME.")
 	}
 	return doubts
 }

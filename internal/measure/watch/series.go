@@ -86,6 +86,8 @@ func (s *series) describe() *record.Series {
 		OtherRate: source.OtherRate,
 	}
 	d := new(s.described)
+	d.SlowestLateUS = record.Microseconds(source.SlowestLate)
+	d.SlowestHandedOnUS = record.Microseconds(source.Upstream.Slowest)
 	if source.Unawaited {
 		d.Notes = append(d.Notes, "nothing waits for its GPU work, so its frames end when the GPU does")
 	}

@@ -81,11 +81,15 @@ func (e *entry) add(key, value, comment string) {
 	e.lines = append(e.lines, line)
 }
 
-func (e *entry) addBudget(s *analysis.Summary) {
+// addBudget allows for a time that the frames will show only once they are held to a period.
+func (e *entry) addBudget(s *analysis.Summary, lateUS float64) {
 	seen := s.Latency[record.EndToEnd.String()]
 	span := func(us float64) string { return termtext.Span(threeDigits(us)) }
 	figures := fmt.Sprintf("p50 %s, p99 %s, max %s", span(seen.P50), span(seen.P99), span(seen.Max))
-	e.add("budget", timeOf(roundStepAbove(seen.Max)), figures)
+	if lateUS > seen.Max {
+		figures += ", or " + span(lateUS) + " with a late start"
+	}
+	e.add("budget", timeOf(roundStepAbove(max(seen.Max, lateUS))), figures)
 }
 
 func (e *entry) text(tooFew bool) string {
@@ -106,7 +110,7 @@ func chainEntry(c *analysis.Chain) entry {
 	e.add("name", name, "")
 	e.add("from", quote(c.From), "")
 	e.add("to", quote(c.To), "")
-	e.addBudget(c.Summary)
+	e.addBudget(c.Summary, 0)
 	return e
 }
 
@@ -122,7 +126,7 @@ func seriesEntry(own *analysis.Series, m *record.Manifest) entry {
 	if own.PeriodUS >= 1 {
 		e.add("period", timeOf(threeDigits(own.PeriodUS)), "")
 	}
-	e.addBudget(own.Summary)
+	e.addBudget(own.Summary, own.SlowestLateUS)
 	if rule, _ := m.CutOf(own.Name, own.Owner); rule != record.AutoRule {
 		e.add("frame", quote(rule), "")
 	}

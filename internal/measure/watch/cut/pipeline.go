@@ -25,6 +25,8 @@ type Pipeline struct {
 	Sleeps bool
 	// OtherRate says that it has another rate than the given period, which another pipeline keeps.
 	OtherRate bool
+	// SlowestLate is the longest that a frame took from its slot in a rhythm that was learnt, of those that began late.
+	SlowestLate time.Duration
 	// Active is when its latest frame or its latest unfinished one began.
 	Active time.Duration
 	// Restarts counts the times that it went on in another process, and Crashed is the first that did not end well.
@@ -116,6 +118,11 @@ func (p *Pipeline) emit(t *turn) {
 	p.Sleeps = t.pattern.input.on == record.BlockedSleep && t.pattern.once
 	t.Pipeline = p
 	t.Device = t.deviceTime()
+	// Without a period, latency starts when the thread takes its input.
+	if t.Late > 0 && p.schedule.given() == 0 {
+		p.SlowestLate = max(p.SlowestLate, t.Late+t.Length())
+		t.Late = 0
+	}
 	p.countOverrun(t)
 	p.cutter.emit(&t.Frame)
 	p.cutter.discard(t)

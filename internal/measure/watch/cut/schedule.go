@@ -179,7 +179,7 @@ func (s *schedule) judge(t *turn) {
 	previous := s.previous
 	s.previous.start, s.previous.end = t.Start, t.End
 	// Of two timers on one thread, the second queues behind the first, though the thread as a whole keeps its slots.
-	if s.given() > 0 && previous.start > 0 && t.due >= previous.start-s.given()/4 {
+	if period := s.pipeline.Period; period > 0 && previous.start > 0 && t.due >= previous.start-period/4 {
 		t.Late = max(t.Start-t.due, 0)
 	}
 	switch {
@@ -193,6 +193,9 @@ func (s *schedule) judge(t *turn) {
 		t.Missing = s.fallBehind(t.Start-previous.start-s.given(), 1)
 	default:
 		t.Missing = s.gap(t, previous.start, previous.end)
+		if delay := t.Start - previous.start - s.own; s.own > 0 && delay > s.own/4 && t.Missing == 0 {
+			t.Late = delay
+		}
 	}
 	s.pipeline.emit(t)
 }
@@ -261,7 +264,7 @@ func (s *schedule) fillSlot(t *turn, interval time.Duration) {
 	}
 	s.due += step
 	t.Missing = s.fallBehind(step-s.given(), 1)
-	if !t.waited && s.given() > 0 {
+	if !t.waited {
 		t.Late = max(delay, t.Late)
 	}
 	s.pipeline.emit(t)
@@ -292,7 +295,7 @@ func (s *schedule) resolve(caughtUp bool, next time.Duration) {
 		t.Missing -= missing
 		missing += t.Missing
 		rest = delay(i) - s.slots(missing)
-		if s.given() > 0 && (rest > period/4 || rest > 0 && !t.waited) {
+		if rest > period/4 || rest > 0 && !t.waited {
 			t.Late = max(rest, t.Late)
 		}
 	}

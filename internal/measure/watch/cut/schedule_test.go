@@ -176,3 +176,21 @@ func TestALoopThatWakesAndDoesNothingMissesThatFrame(t *testing.T) {
 		t.Errorf("%d are missing", missing)
 	}
 }
+
+func TestALateStartWithoutAPeriodIsKeptApart(t *testing.T) {
+	r := newRobot(1)
+	main := r.thread(epoch)
+	for i := range frames {
+		due := slot(i)
+		if i%50 == 45 {
+			due += 20 * ms
+		}
+		main.read(3, 0, due)
+		main.infer(work)
+	}
+	got := watch(cut.Options{}, r)
+	late, _ := got.lateAndMissing()
+	if slowest := got.Pipelines()[0].SlowestLate; late > 0 || slowest.Round(2*ms) != 20*ms+work {
+		t.Errorf("%d frames are late, and the slowest took %v", late, slowest)
+	}
+}

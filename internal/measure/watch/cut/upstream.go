@@ -12,6 +12,8 @@ type Upstream struct {
 	Pipeline *Pipeline // or nil
 	// Overruns counts the frames that held the budget, but not from when the first of these pipelines took the input.
 	Overruns int64
+	// Slowest is the longest that a frame took from then.
+	Slowest time.Duration
 }
 
 // An arrival is the start of one of a thread's turns, and the thread from which its input came, or zero.
@@ -64,7 +66,7 @@ func (p *Pipeline) trace(input arrival) (underWay time.Duration) {
 		}
 		// A stage that took longer than the budget has missed it on its own account.
 		n := source.arrivalsBefore(first.at)
-		if n == 0 || first.at-source.arrivals[n-1].at > p.Budget {
+		if n == 0 || first.at-source.arrivals[n-1].at > cmp.Or(p.Budget, time.Second) {
 			break
 		}
 		first = source.arrivals[n-1]
@@ -77,9 +79,14 @@ func (p *Pipeline) trace(input arrival) (underWay time.Duration) {
 	return input.at - first.at
 }
 
+// countOverrun leaves out a pipeline whose user has said what its frames are, or has given it a budget of its own.
 func (p *Pipeline) countOverrun(t *turn) {
-	budget, latency := p.Budget, t.Late+t.Length()
-	if !t.StartUp && latency <= budget && latency+t.underWay > budget && t.pattern.rule == (Rule{}) {
+	if t.StartUp || t.underWay == 0 || t.pattern.rule != (Rule{}) {
+		return
+	}
+	latency := t.Late + t.Length()
+	p.Upstream.Slowest = max(p.Upstream.Slowest, latency+t.underWay)
+	if p.Entry == nil && latency <= p.Budget && latency+t.underWay > p.Budget {
 		p.Upstream.Overruns++
 	}
 }
