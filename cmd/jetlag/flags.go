@@ -132,7 +132,7 @@ func linkFlags(flags *pflag.FlagSet, to *link.Link, board *string, usage string)
 }
 
 func pipelineFlag(flags *pflag.FlagSet, name *string) {
-	flags.StringVar(name, "pipeline", "", "of a watched program, take only the pipeline of this `NAME`")
+	flags.StringVar(name, "pipeline", "", "of a watched program, take only the pipeline or chain of this `NAME`")
 }
 
 func budgetsFlag(flags *pflag.FlagSet, path *string) {

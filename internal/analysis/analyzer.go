@@ -17,11 +17,9 @@ type Analyzer struct {
 
 	series map[int]*series // by ID
 	chains map[int]*chain  // likewise
-	// combined has the frames of all series. It is nil until there are two, and until then the only one stands for it.
-	combined *distribution
-	warmup   distribution
-	causes   causes.Analyzer
-	unit     time.Duration // to which the frames' times were rounded
+	warmup distribution
+	causes causes.Analyzer
+	unit   time.Duration // to which the frames' times were rounded
 	// sawProgram says that a watched program's series was described or had frames, or that its ending was told.
 	sawProgram bool
 }
@@ -86,9 +84,6 @@ func (a *Analyzer) addFrames(frames *record.Columns) {
 		diagnose(f)
 		figures := f.Figures()
 		own.add(f, &figures)
-		if a.combined != nil {
-			a.combined.add(&figures)
-		}
 	}
 }
 
@@ -97,11 +92,8 @@ func (a *Analyzer) seriesOf(id int) *series {
 	if known := a.series[id]; known != nil {
 		return known
 	}
-	switch len(a.series) {
-	case 0:
+	if a.series == nil {
 		a.series = map[int]*series{}
-	case 1:
-		a.combined = a.overall().clone()
 	}
 	begun := &series{described: record.Series{ID: id}}
 	if a.kind() == record.WatchRun {
@@ -109,17 +101,6 @@ func (a *Analyzer) seriesOf(id int) *series {
 	}
 	a.series[id] = begun
 	return begun
-}
-
-// overall returns the distribution of all the measured frames.
-func (a *Analyzer) overall() *distribution {
-	if a.combined != nil {
-		return a.combined
-	}
-	for _, only := range a.series {
-		return &only.distribution
-	}
-	return new(distribution)
 }
 
 // kind is the ledger's, except that a watched program's series are shown as such whatever the manifest says.
@@ -166,6 +147,7 @@ func (a *Analyzer) Summary() *Summary {
 		e := a.endingOf(r, &a.Tally, a.End)
 		part := r.summarize(e, a.unit)
 		part.Integrity = a.Integrity(e.served - r.frames)
+		part.BudgetUS = a.Manifest.BudgetOf(&r.described)
 		parts = append(parts, part)
 	}
 	s := a.total(parts)
@@ -181,19 +163,17 @@ func (a *Analyzer) Summary() *Summary {
 
 // total returns the figures that every kind of run has, over all its series.
 func (a *Analyzer) total(parts []*Series) *Summary {
-	overall := a.overall()
 	s := &Summary{
 		Kind:         a.kind(),
 		Manifest:     a.Manifest,
 		Notes:        a.notes,
 		EarlierNotes: a.earlierNotes,
-		Latency:      overall.percentiles(a.unit),
-		Histogram:    overall.bins(),
 		Conditions:   a.Conditions(),
 	}
 	if warmup := a.warmup.percentiles(a.unit); len(warmup) > 0 {
 		s.Warmup = &Warmup{Frames: warmup[record.EndToEnd.String()].Count, Latency: warmup}
 	}
+	s.takeTimes(parts)
 	var lost int64
 	for _, part := range parts {
 		s.absorb(part.Summary)
@@ -237,7 +217,7 @@ func (a *Analyzer) addWatched(s *Summary, parts []*Series) {
 	}
 	s.Doubts = a.doubts(a.End, s.Frames > 0)
 	if s.Warmup != nil {
-		s.Warmup.Worst = worstWarmup(parts)
+		s.Warmup.takeWorst(parts)
 	}
 	// Under the first definition of a frame, no description had a period.
 	tellsPeriods := a.Manifest != nil && a.Manifest.Watch != nil && a.Manifest.Watch.Definition > 1
@@ -252,7 +232,6 @@ func (a *Analyzer) addWatched(s *Summary, parts []*Series) {
 		s.Series = append(s.Series, part)
 		r := a.series[part.ID]
 		part.Owner = r.described.Owner
-		part.BudgetUS = a.Manifest.BudgetOf(&r.described)
 		part.NotJudged = !a.isJudged(&r.described)
 		if !part.NotJudged {
 			s.Slow += part.Slow

@@ -50,12 +50,12 @@ func TestSeriesAreCountedApartAndTogether(t *testing.T) {
 			t.Errorf("series %d has %v", own.ID, own.Histogram)
 		}
 	}
-	want := Percentiles{Count: 400, P50: 20, P99: 700, P999: 700, Max: 700}
+	want := Percentiles{Count: 100, P50: 700, P99: 700, P999: 700, Max: 700}
 	if got := s.Latency["end_to_end"]; got != want || len(s.Series) != 2 || !s.Complete {
 		t.Errorf("%d series with %+v, and the problems %v", len(s.Series), got, s.Problems)
 	}
-	if s.Histogram[0] != wantBins[0] || s.Histogram[len(s.Histogram)-1] != wantBins[1] {
-		t.Errorf("together they have %v", s.Histogram)
+	if s.Frames != 400 || s.LatencyOf != "pipeline 2" || !reflect.DeepEqual(s.Histogram, wantBins[1:]) {
+		t.Errorf("the run has %d frames, and the histogram of %q: %v", s.Frames, s.LatencyOf, s.Histogram)
 	}
 	if s.Worst[0].Series != "pipeline 2" {
 		t.Errorf("the worst frame is %+v", s.Worst[0])

@@ -1,6 +1,9 @@
 package analysis
 
 import (
+	"cmp"
+	"slices"
+
 	"jetlag/internal/analysis/causes"
 	"jetlag/internal/record"
 )
@@ -24,6 +27,33 @@ type Chain struct {
 	// Typical is a message of about the median latency, and Slowest the worst.
 	Typical *Journey `json:"typical,omitempty"`
 	Slowest *Journey `json:"slowest,omitempty"`
+}
+
+// LongestHop returns the one with the highest median. The chain must have a hop.
+func (c *Chain) LongestHop() Hop {
+	return slices.MaxFunc(c.Hops, func(x, y Hop) int {
+		return cmp.Compare(x.Latency[HopTotal].P50, y.Latency[HopTotal].P50)
+	})
+}
+
+// MainChains returns those that a report shows. The budgets file's come first, the worst first.
+// Those that were found follow, the longest first, except for any that is only the beginning of another.
+func (s *Summary) MainChains() []*Chain {
+	var named, found []*Chain
+	for _, c := range s.AllChains() {
+		switch {
+		case c.Named:
+			named = append(named, c)
+		case c.Frames > 0 && (!c.Part || len(s.Chains) == 1):
+			found = append(found, c)
+		}
+	}
+	median := func(c *Chain) float64 { return c.Latency[record.EndToEnd.String()].P50 }
+	slices.SortStableFunc(named, func(x, y *Chain) int { return cmp.Compare(y.badPercent(), x.badPercent()) })
+	slices.SortStableFunc(found, func(x, y *Chain) int {
+		return cmp.Or(len(y.Hops)-len(x.Hops), cmp.Compare(median(y), median(x)))
+	})
+	return append(named, found...)
 }
 
 // Hop is the figures of one hop of a chain.

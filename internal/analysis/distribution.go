@@ -37,14 +37,6 @@ func (d *distribution) add(figures *[record.FigureCount]time.Duration) {
 	d.counts[bin]++
 }
 
-func (d *distribution) clone() *distribution {
-	clone := &distribution{counts: slices.Clone(d.counts)}
-	for figure := range d.figures {
-		clone.figures[figure].Merge(&d.figures[figure])
-	}
-	return clone
-}
-
 // percentiles returns those of each figure that was measured, by its name.
 func (d *distribution) percentiles(unit time.Duration) map[string]Percentiles {
 	all := map[string]Percentiles{}
@@ -54,6 +46,14 @@ func (d *distribution) percentiles(unit time.Duration) map[string]Percentiles {
 		}
 	}
 	return all
+}
+
+// endToEndOf returns a latency that has only that figure, or none.
+func endToEndOf(h *stats.Histogram, unit time.Duration) map[string]Percentiles {
+	if h.Count() == 0 {
+		return map[string]Percentiles{}
+	}
+	return map[string]Percentiles{record.EndToEnd.String(): percentilesOf(h, unit)}
 }
 
 func percentilesOf(h *stats.Histogram, unit time.Duration) Percentiles {

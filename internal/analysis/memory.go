@@ -34,9 +34,6 @@ func (l *Ledger) HasRoom(held int) bool {
 // Size returns about how many bytes the analyzer holds.
 func (a *Analyzer) Size() int {
 	size := a.causes.Size() + a.sensors.size + a.warmup.size()
-	if a.combined != nil {
-		size += a.combined.size()
-	}
 	for _, r := range a.series {
 		size += r.distribution.size() + r.warmup.endToEnd.Size()
 		size += exampleWeight*r.exampleBytes + TextWeight*r.textBytes
@@ -50,9 +47,12 @@ func (a *Analyzer) Size() int {
 // Size returns about how many bytes the pool holds.
 func (p *Pool) Size() int {
 	const seriesSize = 1000
-	size := p.endToEnd.Size() + p.sensors.size
+	size := p.sensors.size
 	for _, own := range p.series {
-		size += seriesSize + TextWeight*len(own.Name)
+		size += seriesSize + own.endToEnd.Size() + TextWeight*len(own.sum.Name)
+	}
+	for _, c := range p.chains {
+		size += seriesSize + c.endToEnd.Size() + TextWeight*len(c.sum.Name+c.sum.From+c.sum.To)
 	}
 	return size
 }

@@ -56,3 +56,23 @@ func TestAChainHasItsOwnFigures(t *testing.T) {
 		t.Errorf("7 in 500 against 0.1%%: %s, since %s", c.Verdict, c.Gate.Reason)
 	}
 }
+
+func TestARunsTimesAreThoseOfOneNamedSeries(t *testing.T) {
+	s := summaryOfStack(recordtest.Stack{})
+	whole := s.Latency["end_to_end"]
+	if s.LatencyOf != "/detector" || whole.Count != 500 || whole.P50 != 18_000 || len(s.Histogram) != 1 {
+		t.Errorf("the slowest is %q, with %+v and %+v", s.LatencyOf, whole, s.Histogram)
+	}
+
+	var a Analyzer
+	budgets := map[string]float64{"/detector": 25_000, "/planner": 7000}
+	for _, b := range (recordtest.Stack{}).Batches() {
+		if b.Series != nil {
+			b.Series.BudgetUS = budgets[b.Series.Name]
+		}
+		a.Add(b)
+	}
+	if s := a.Summary(); s.LatencyOf != "/planner" || s.Latency["end_to_end"].Max != 6000 {
+		t.Errorf("the nearest to its budget is %q, with %+v", s.LatencyOf, s.Latency)
+	}
+}

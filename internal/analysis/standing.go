@@ -3,7 +3,6 @@ package analysis
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -36,31 +35,24 @@ func (a *Analyzer) Stamp(b *record.Batch) {
 	b.Standing = standing
 }
 
-// stampTightest gives the percentiles of the series whose p99 takes the most of its budget, or else is the longest.
+// stampTightest gives the percentiles of the [Tightest] series.
 func (a *Analyzer) stampTightest(standing *record.Standing) {
-	var mostUsed, longest float64
+	var all []*Series
 	for _, r := range a.sortedSeries() {
-		endToEnd := &r.distribution.figures[record.EndToEnd]
-		if endToEnd.Count() == 0 {
-			continue
-		}
-		latency := percentilesOf(endToEnd, a.unit)
-		var used float64
-		if budget := r.described.BudgetUS; budget > 0 {
-			used = max(latency.P99, math.SmallestNonzeroFloat32) / budget
-		}
-		if cmp.Or(cmp.Compare(used, mostUsed), cmp.Compare(latency.P99, longest)) < 0 {
-			continue
-		}
-		mostUsed = used
-		longest = latency.P99
-		standing.P50US = &latency.P50
-		standing.P99US = &latency.P99
-		standing.MaxUS = &latency.Max
-		standing.BudgetUS = r.described.BudgetUS
-		if len(a.series) > 1 {
-			standing.Series = r.described.Name
-		}
+		times := &Summary{Latency: endToEndOf(&r.distribution.figures[record.EndToEnd], a.unit)}
+		all = append(all, &Series{Name: r.described.Name, BudgetUS: r.described.BudgetUS, Summary: times})
+	}
+	tightest := Tightest(all)
+	if tightest == nil {
+		return
+	}
+	latency := tightest.Latency[record.EndToEnd.String()]
+	standing.P50US = &latency.P50
+	standing.P99US = &latency.P99
+	standing.MaxUS = &latency.Max
+	standing.BudgetUS = tightest.BudgetUS
+	if len(all) > 1 {
+		standing.Series = tightest.Name
 	}
 }
 
@@ -103,7 +95,7 @@ func (c *Chain) Standing() record.ChainStanding {
 func (s *Summary) absentMessages(whole *record.Standing) (absent int64) {
 	for _, recorded := range whole.Chains {
 		lacking := recorded.Frames
-		for _, c := range cmp.Or(s.Watched, &Watched{}).Chains {
+		for _, c := range s.AllChains() {
 			if c.Name == recorded.Name {
 				c.absent = max(recorded.Frames-c.Frames, 0)
 				lacking = min(lacking, c.absent)

@@ -33,7 +33,7 @@ func (s *Summary) HasSeveral() bool {
 // Then come the chains, the series with a budget, and those through which a chain goes.
 func (s *Summary) Subjects() (all []Subject) {
 	isHop := map[int]bool{}
-	for _, c := range cmp.Or(s.Watched, &Watched{}).Chains {
+	for _, c := range s.AllChains() {
 		if c.Part {
 			continue
 		}

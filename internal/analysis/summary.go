@@ -28,7 +28,9 @@ type Summary struct {
 	EarlierNotes int64            `json:"earlier_notes,omitempty"`
 
 	Latency map[string]Percentiles `json:"latency_us"`
-	Warmup  *Warmup                `json:"warmup,omitempty"`
+	// LatencyOf names the series whose latency and histogram these are, if there are several. See [Tightest].
+	LatencyOf string  `json:"latency_of,omitempty"`
+	Warmup    *Warmup `json:"warmup,omitempty"`
 	// StampCost is the median of how much longer a stamped frame's work took than that of the frame before.
 	StampCost *float64       `json:"stamp_cost_us,omitempty"`
 	Cost      *record.Cost   `json:"cost,omitempty"`
@@ -67,6 +69,14 @@ func (s *Summary) AllSeries() []*Series {
 		return s.Series
 	}
 	return []*Series{{Summary: s}}
+}
+
+// AllChains returns a watched program's chains. Any other run has none.
+func (s *Summary) AllChains() []*Chain {
+	if s.Watched == nil {
+		return nil
+	}
+	return s.Chains
 }
 
 // MissingFrames returns the periods with no frame, which only a watched program has.

@@ -1,6 +1,8 @@
 package analysis
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"jetlag/internal/record"
@@ -37,21 +39,28 @@ func (w *seriesWarmup) summarize(of *record.Series, unit time.Duration) *Warmup 
 	}
 	return &Warmup{
 		Frames:  w.endToEnd.Count(),
-		Latency: map[string]Percentiles{record.EndToEnd.String(): percentilesOf(&w.endToEnd, unit)},
+		Latency: endToEndOf(&w.endToEnd, unit),
 		Worst:   new(describeFrame(&w.worst, of)),
 	}
 }
 
-// worstWarmup returns the slowest warm-up frame of any series, or nil.
-func worstWarmup(parts []*Series) *WorstFrame {
-	var frames []WorstFrame
+// takeWorst gives a program's warm-up the slowest frame of any series. Of several series, it keeps that one's times.
+func (w *Warmup) takeWorst(parts []*Series) {
+	var warmups []*Warmup
 	for _, part := range parts {
 		if part.Warmup != nil {
-			frames = append(frames, *part.Warmup.Worst)
+			warmups = append(warmups, part.Warmup)
 		}
 	}
-	if len(frames) == 0 {
-		return nil
+	if len(warmups) == 0 {
+		return
 	}
-	return &slowestOf(frames)[0]
+	endToEnd := record.EndToEnd.String()
+	slowest := slices.MaxFunc(warmups, func(x, y *Warmup) int {
+		return cmp.Compare(x.Worst.Latency[endToEnd], y.Worst.Latency[endToEnd])
+	})
+	w.Worst = slowest.Worst
+	if len(warmups) > 1 {
+		w.Latency = slowest.Latency
+	}
 }

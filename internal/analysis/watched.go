@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"jetlag/internal/analysis/causes"
 	"jetlag/internal/record"
 )
 
@@ -69,11 +70,16 @@ func (w *Watched) HasCeased() bool {
 	return slices.ContainsFunc(w.Series, func(own *Series) bool { return own.Ceased })
 }
 
-// SeriesNames lists the names, for a message.
+// SeriesNames lists the names of the series and of the chains, for a message.
 func (w *Watched) SeriesNames() string {
 	var names []string
 	for _, own := range w.Series {
 		names = append(names, fmt.Sprintf("%q", own.Name))
+	}
+	for _, c := range w.Chains {
+		if !c.Part {
+			names = append(names, fmt.Sprintf("%q", c.Name))
+		}
 	}
 	return cmp.Or(strings.Join(names, ", "), "none")
 }
@@ -115,7 +121,7 @@ func Unwatched(reason error) *Summary {
 	}
 }
 
-// Only returns the summary as if the program had just the named series. With no name, it returns it whole.
+// Only returns the summary as if the program had just the named series or chain. With no name, it returns it whole.
 func (s *Summary) Only(name string) (*Summary, error) {
 	if name == "" {
 		return s, nil
@@ -123,26 +129,53 @@ func (s *Summary) Only(name string) (*Summary, error) {
 	if s.Kind != record.WatchRun {
 		return nil, ErrNoSeries
 	}
-	i := slices.IndexFunc(s.Series, func(own *Series) bool { return own.Name == name })
-	if i < 0 {
-		return nil, s.lacks(name)
+	if i := slices.IndexFunc(s.Series, func(own *Series) bool { return own.Name == name }); i >= 0 {
+		return s.OnlySeries(s.Series[i]), nil
 	}
-	watched := *s.Watched
-	watched.Deadlines = s.Series[i].Deadlines
-	watched.Series = s.Series[i : i+1]
-	watched.Chains = nil
-	watched.Findings = s.FindingsOf(s.Series[i])
+	if i := slices.IndexFunc(s.Chains, func(c *Chain) bool { return c.Name == name }); i >= 0 {
+		return s.OnlyChain(s.Chains[i]), nil
+	}
+	return nil, s.lacks(name)
+}
 
-	only := *s.Series[i].Summary
+// OnlySeries is like [Summary.Only], for one of a watched program's series.
+func (s *Summary) OnlySeries(own *Series) *Summary {
+	only := s.narrowedTo(*own.Summary)
+	only.Deadlines = own.Deadlines
+	only.Series = []*Series{own}
+	only.Findings = s.FindingsOf(own)
+	only.Doubts = doubtsAbout(s.Doubts, 0, own.ID)
+	return only
+}
+
+// OnlyChain is like [Summary.Only], for one of its chains. As in any summary, its messages do not count as frames.
+func (s *Summary) OnlyChain(c *Chain) *Summary {
+	only := s.narrowedTo(Summary{Latency: map[string]Percentiles{}, Integrity: s.Integrity})
+	only.Diagnosis = causes.None()
+	only.Chains = []*Chain{c}
+	only.Doubts = slices.DeleteFunc(slices.Clone(s.Doubts), func(d Doubt) bool {
+		isOfHop := slices.ContainsFunc(c.Hops, func(hop Hop) bool { return hop.SeriesID == d.SeriesID })
+		return d.SeriesID != 0 && d.Chain != c.Name && !isOfHop
+	})
+	return only
+}
+
+// narrowedTo gives some counts and times what a run says of itself as a whole.
+func (s *Summary) narrowedTo(only Summary) *Summary {
 	only.Kind = s.Kind
-	only.Watched = &watched
+	only.Watched = &Watched{
+		Series:   []*Series{},
+		Findings: []Finding{},
+		Calls:    s.Calls,
+		Dropped:  s.Dropped,
+		Program:  s.Program,
+	}
 	only.Manifest = s.Manifest
 	only.Conditions = s.Conditions
 	only.Notes = s.Notes
 	only.EarlierNotes = s.EarlierNotes
-	only.Doubts = doubtsAbout(s.Doubts, 0, s.Series[i].ID)
-	// A batch that the file lacks may have been this series'.
+	// A batch that the file lacks may have been of this part.
 	only.Complete = s.Complete
 	only.Problems = s.Problems
-	return &only, nil
+	return &only
 }

@@ -23,6 +23,17 @@ type explanation struct {
 	Doubts   []analysis.Doubt `json:"doubts,omitempty"`
 	analysis.Integrity
 	causes.Diagnosis
+	Chains []chainExplanation `json:"chains,omitempty"`
+}
+
+type chainExplanation struct {
+	Name      string            `json:"name"`
+	BudgetUS  float64           `json:"budget_us,omitempty"`
+	Frames    int64             `json:"frames"`
+	Misses    int64             `json:"misses"`
+	Missing   int64             `json:"missing"`
+	Causes    []causes.Cause    `json:"causes"`
+	Incidents []causes.Incident `json:"incidents"`
 }
 
 // Why prints the causes of the file's misses, with so many of the worst incidents.
@@ -47,6 +58,18 @@ func explain(printer termtext.Printer, s *analysis.Summary, worst int) error {
 		Doubts:    s.Doubts,
 		Integrity: s.Integrity,
 		Diagnosis: s.Diagnosis,
+	}
+	for _, c := range s.MainChains() {
+		c.Diagnosis.Incidents = c.Diagnosis.Incidents[:min(len(c.Diagnosis.Incidents), worst)]
+		result.Chains = append(result.Chains, chainExplanation{
+			Name:      c.Name,
+			BudgetUS:  c.BudgetUS,
+			Frames:    c.Frames,
+			Misses:    c.Misses,
+			Missing:   c.Missing,
+			Causes:    c.Causes,
+			Incidents: c.Diagnosis.Incidents,
+		})
 	}
 	return printer.Result(result, func(w io.Writer) error { return textreport.Why(w, s) })
 }

@@ -219,7 +219,7 @@ func (a *Analyzer) ChainDiagnosis(id int, missing int64) Diagnosis {
 	t.close()
 	t.worst.trim()
 
-	d := Diagnosis{Causes: []Cause{}, Incidents: []Incident{}, RuledOut: []string{}, Unseen: []Unseen{}}
+	d := None()
 	tell := func(b blame, told account) (string, Detail) {
 		evidence, detail := told.tell(a.nameOf)
 		detail.Hop = c.described.HopAt(b.hop).Name

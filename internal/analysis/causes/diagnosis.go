@@ -11,6 +11,11 @@ type Diagnosis struct {
 	Unseen   []Unseen `json:"unseen"`
 }
 
+// None returns a diagnosis with nothing in it, whose lists JSON shows as empty.
+func None() Diagnosis {
+	return Diagnosis{Causes: []Cause{}, Incidents: []Incident{}, RuledOut: []string{}, Unseen: []Unseen{}}
+}
+
 // Cause is the misses, and the periods with no frame, that have one cause.
 type Cause struct {
 	Cause     string `json:"cause"`

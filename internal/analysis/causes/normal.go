@@ -49,6 +49,7 @@ type normal struct {
 	median, quartile time.Duration
 	// period is what the frames are held to, and limit the most that each can take. Either is zero if there is none.
 	period, limit time.Duration
+	budget        time.Duration
 	sleeps        bool // whether its own timed sleep paces the series, and no input
 
 	aroundGood []surroundings

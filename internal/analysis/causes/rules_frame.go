@@ -96,7 +96,7 @@ var overBudget = rule{
 	},
 	describe: func(c *clues) string {
 		limit := "budget"
-		if c.normal.limit != fromUS(c.manifest.BudgetUS) {
+		if c.normal.limit != c.normal.budget {
 			limit = "period"
 		}
 		took := c.normal.own

@@ -88,10 +88,12 @@ func (s *series) period() time.Duration {
 	return fromUS(s.manifest.PeriodUS)
 }
 
+func (s *series) budget() time.Duration { return fromUS(s.manifest.BudgetOf(&s.described)) }
+
 // limit is the most that a frame can take, time after time, or zero if there is none.
 // Beyond the period a backlog builds up, unless the frames overlap.
 func (s *series) limit(overlaps bool) time.Duration {
-	budget := fromUS(s.manifest.BudgetUS)
+	budget := s.budget()
 	period := s.period()
 	if period <= 0 || overlaps {
 		return budget
@@ -128,7 +130,7 @@ func (s *series) add(f *record.Frame) {
 
 // keepForChains keeps what may explain the misses of a chain, if the run has one that can miss.
 func (s *series) keepForChains(f *record.Frame) {
-	if w := s.manifest.Watch; w == nil || w.Budgets == nil || len(w.Budgets.Chains) == 0 {
+	if budgets := s.manifest.Budgets(); budgets == nil || len(budgets.Chains) == 0 {
 		return
 	}
 	s.busy.add(f, f.Work)
@@ -240,6 +242,7 @@ func (s *series) normal() *normal {
 	}
 	n := normalOf(typical, s.all.kept, s.aroundGood.kept)
 	n.period = s.period()
+	n.budget = s.budget()
 	n.sleeps = s.described.Sleeps
 	n.limit = s.limit(n.overlaps)
 	return n

@@ -126,12 +126,8 @@ func (e *entry) merge(other *entry) {
 }
 
 func (t *tally) diagnosis(incidents []Incident, nameOf func(id int) string) Diagnosis {
-	d := Diagnosis{
-		Causes:    []Cause{},
-		Incidents: append([]Incident{}, incidents...),
-		RuledOut:  []string{},
-		Unseen:    []Unseen{},
-	}
+	d := None()
+	d.Incidents = append(d.Incidents, incidents...)
 	for i := range t {
 		e := &t[i]
 		r := ruleAt(i)

@@ -39,6 +39,9 @@ func budgetSentences(n termtext.Notation, s *analysis.Summary) (sentences []stri
 }
 
 func missedSentence(n termtext.Notation, b analysis.Budgeted) string {
+	if b.Chain != nil {
+		return ChainSentence(n, b.Chain)
+	}
 	budget := n.Span(b.BudgetUS) + " budget"
 	frames := counted(b.Frames, "frame")
 	absent := periodsWithNoFrame(b.Missing(), b.Frames)

@@ -146,6 +146,7 @@ func remedies(n termtext.Notation, s *analysis.Summary) []Step {
 	if len(s.Doubts) > 0 {
 		steps = append(steps, Step{Text: s.Doubts[0].Next})
 	}
+	steps = append(steps, chainRemedy(s)...)
 	if len(s.Causes) > 0 {
 		c := s.Causes[0]
 		because := fmt.Sprintf("%s of %s: %s. %s",

@@ -20,9 +20,8 @@ func Run(n termtext.Notation, s *analysis.Summary, detail bool) []block.Block {
 	}
 	l.add(RunSetup(n, s)...)
 	if watched {
-		for _, series := range s.Series {
-			l.addApart(seriesReport(n, s, series, detail)...)
-		}
+		l.add(chainsReport(n, s, detail)...)
+		l.add(allSeriesReport(n, s, detail)...)
 	} else if len(s.Latency) > 0 {
 		l.addApart(Stages(s)...)
 		if detail {

@@ -60,6 +60,49 @@ func ending(p *record.Program) string {
 	return "was still running"
 }
 
+// allSeriesReport has all that there is to say of a few series. Of many, or of those beside a chain, it has a row
+// each, and the rest only for those that missed most.
+func allSeriesReport(n termtext.Notation, s *analysis.Summary, detail bool) []block.Block {
+	const few, mostFindings = 4, 5
+	var l list
+	if len(s.Series) <= 1 || len(s.Series) <= few && len(s.MainChains()) == 0 {
+		for _, series := range s.Series {
+			l.addApart(seriesReport(n, s, series, detail)...)
+		}
+		return l
+	}
+	t := overview{title: "pipeline"}
+	byName := func(x, y *analysis.Series) int { return cmp.Compare(x.Name, y.Name) }
+	for _, series := range slices.SortedStableFunc(slices.Values(s.Series), byName) {
+		t.add(series.Name, series.Summary, series.Rhythm, series.BudgetUS, series.Missing)
+	}
+	l.addApart(t.table())
+	l.paragraph("Give --pipeline NAME for the stages and the notes of any one.")
+	missed := mostMissed(s.Series, few)
+	for _, series := range missed {
+		l.addApart(seriesReport(n, s, series, detail)...)
+	}
+	others := slices.DeleteFunc(slices.Clone(s.Findings), func(f analysis.Finding) bool {
+		return slices.ContainsFunc(missed, func(shown *analysis.Series) bool { return shown.ID == f.SeriesID })
+	})
+	for _, f := range others[:min(len(others), mostFindings)] {
+		l.addApart(block.Field{Label: "pipeline", Text: f.Series})
+		l.add(Finding(n, f.Finding)...)
+	}
+	if more := len(others) - mostFindings; more > 0 {
+		l.paragraph("The JSON report lists %s.", counted(int64(more), "more finding"))
+	}
+	return l
+}
+
+// mostMissed returns up to so many of the judged series that have misses or missing frames, the worst first.
+func mostMissed(all []*analysis.Series, most int) []*analysis.Series {
+	share := func(s *analysis.Series) float64 { return percent(s.Misses+s.Missing, max(s.Frames+s.Missing, 1)) }
+	missed := slices.DeleteFunc(slices.Clone(all), func(s *analysis.Series) bool { return s.NotJudged || share(s) == 0 })
+	slices.SortStableFunc(missed, func(x, y *analysis.Series) int { return cmp.Compare(share(y), share(x)) })
+	return missed[:min(len(missed), most)]
+}
+
 // seriesReport is all that a run's report says of one of its series.
 func seriesReport(n termtext.Notation, s *analysis.Summary, series *analysis.Series, detail bool) []block.Block {
 	l := list(SeriesFacts(n, s.Manifest, series, len(s.Series) > 1))

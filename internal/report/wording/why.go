@@ -2,6 +2,7 @@ package wording
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"jetlag/internal/analysis"
@@ -14,6 +15,13 @@ import (
 func Why(n termtext.Notation, s *analysis.Summary) []block.Block {
 	l := list(RunAnswer(n, s))
 	l.add(nextStep(s.Doubts)...)
+	before := len(l)
+	for _, c := range explainedChains(s) {
+		l.addApart(chainWhy(n, c)...)
+	}
+	if len(l) > before && len(s.Diagnosis.Causes) > 0 {
+		l.addApart(block.Line("The pipelines:"))
+	}
 	for _, c := range s.Diagnosis.Causes {
 		l.addApart(cause(c)...)
 	}
@@ -22,6 +30,14 @@ func Why(n termtext.Notation, s *analysis.Summary) []block.Block {
 		l.addApart(incident(n, i+1, worst))
 	}
 	return l
+}
+
+// explainedChains returns the main chains that have a miss or a missing message.
+// Beside those of a budgets file, the ones that were found are left out.
+func explainedChains(s *analysis.Summary) []*analysis.Chain {
+	chains := s.MainChains()
+	hasNamed := len(chains) > 0 && chains[0].Named
+	return slices.DeleteFunc(chains, func(c *analysis.Chain) bool { return len(c.Causes) == 0 || hasNamed && !c.Named })
 }
 
 // topCauses names the commonest in a sentence.
@@ -69,6 +85,9 @@ func Cost(misses, missing int64) string {
 // Evidence says what was seen in a cause's worst incident.
 func Evidence(c causes.Cause) string { return "In the worst, " + c.Evidence + "." }
 
+// sentence makes one of a clause that begins with jetlag's own words.
+func sentence(clause string) string { return strings.ToUpper(clause[:1]) + clause[1:] + "." }
+
 // OtherCauses names the causes that were ruled out, and then, by reason, those that could not be.
 func OtherCauses(d causes.Diagnosis) []block.Block {
 	var l list
@@ -92,7 +111,7 @@ func incident(n termtext.Notation, number int, i causes.Incident) block.Numbered
 	if i.Series != "" {
 		frame += " of " + i.Series
 	}
-	evidence := fmt.Sprintf("%s%s.", strings.ToUpper(i.Evidence[:1]), i.Evidence[1:])
+	evidence := sentence(i.Evidence)
 	cost := Cost(i.Misses, i.Missing)
 
 	var body list
