@@ -122,7 +122,8 @@ func TestWatchFollowsThreadsAndChildren(t *testing.T) {
 	d.start("report r --pipeline radar").exits(2, "there are", camera)
 	d.write("copy", string(must(os.ReadFile(d.path("r")))))
 	d.watch("--frame nvtx:frame", "thread { name camera;"+loop(2500, "spin 100;")+"}").exits(0)
-	d.start("compare copy r").exits(2, "several pipelines", camera)
+	d.start("compare copy r").exits(0, "INCONCLUSIVE: some of the runs have no frames of", "program/planner")
+	d.start("report copy --format bench").exits(2, "several pipelines", camera)
 	text := d.start("compare copy r --pipeline", camera).exits(0, "end_to_end", "launch").stdout.String()
 	if strings.Contains(text, "alloc") {
 		t.Errorf("a stage that neither run has is shown:\n%s", text)

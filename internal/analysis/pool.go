@@ -15,8 +15,8 @@ type Pool struct {
 	total   Summary
 	unit    time.Duration
 	sensors sensors
-	series  map[int]*pooled[Series] // by ID
-	chains  map[int]*pooled[Chain]  // likewise
+	series  map[int]*pooled[Series]   // by ID
+	chains  map[string]*pooled[Chain] // by their ends, since each run may find them in another order
 }
 
 // pooled is the counts and the times of one series or chain.
@@ -42,7 +42,7 @@ func (p *Pool) Add(a *Analyzer) {
 	}
 	if p.series == nil {
 		p.series = map[int]*pooled[Series]{}
-		p.chains = map[int]*pooled[Chain]{}
+		p.chains = map[string]*pooled[Chain]{}
 	}
 	for _, own := range s.AllSeries() {
 		if r := a.series[own.ID]; r != nil {
@@ -73,12 +73,13 @@ func (p *Pool) addSeries(own *Series, frames *series) {
 }
 
 func (p *Pool) addChain(c *Chain, messages *chain) {
-	if p.chains[c.ID] == nil {
-		p.chains[c.ID] = &pooled[Chain]{sum: Chain{ID: c.ID, Summary: new(Summary)}}
+	ends := c.From + " " + c.To
+	if p.chains[ends] == nil {
+		p.chains[ends] = &pooled[Chain]{sum: Chain{ID: c.ID, Summary: new(Summary)}}
 	}
-	p.chains[c.ID].endToEnd.Merge(&messages.frames.distribution.figures[record.EndToEnd])
+	p.chains[ends].endToEnd.Merge(&messages.frames.distribution.figures[record.EndToEnd])
 	p.unit = max(p.unit, messages.unit)
-	sum := &p.chains[c.ID].sum
+	sum := &p.chains[ends].sum
 	sum.Name = c.Name
 	sum.From = c.From
 	sum.To = c.To
@@ -101,9 +102,9 @@ func (p *Pool) Summary(profile *record.Profile) *Summary {
 		own.Summary = p.finish(*own.Summary, &p.series[id].endToEnd)
 		watched.Series = append(watched.Series, &own)
 	}
-	for _, id := range slices.Sorted(maps.Keys(p.chains)) {
-		c := p.chains[id].sum
-		c.Summary = p.finish(*c.Summary, &p.chains[id].endToEnd)
+	for _, ends := range slices.Sorted(maps.Keys(p.chains)) {
+		c := p.chains[ends].sum
+		c.Summary = p.finish(*c.Summary, &p.chains[ends].endToEnd)
 		watched.Chains = append(watched.Chains, &c)
 	}
 	s.takeTimes(watched.Series)

@@ -34,7 +34,7 @@ func (s *Summary) HasSeveral() bool {
 func (s *Summary) Subjects() (all []Subject) {
 	isHop := map[int]bool{}
 	for _, c := range s.AllChains() {
-		if c.Part {
+		if c.Part && !c.Named && len(s.Chains) > 1 {
 			continue
 		}
 		subject := Subject{Name: c.Name, BudgetUS: c.BudgetUS, Summary: c.Summary, Rhythm: c.Rhythm, Chain: c}

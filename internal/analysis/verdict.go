@@ -67,10 +67,8 @@ func (s *Summary) Judge(maxMiss float64) {
 
 // judge goes by all the frames together.
 func (s *Summary) judge(maxMiss float64, doubts []Doubt) {
-	g := &Gate{MaxMiss: maxMiss, Upper: 100}
-	if s.periods() > 0 {
-		g.Lower, g.Upper = s.missRate(s.periods())
-	}
+	g := &Gate{MaxMiss: maxMiss}
+	g.Lower, g.Upper = s.MissRate()
 	s.Gate = g
 	s.Verdict = Inconclusive
 	// Lost frames count in the run's favour for a fail, and rule out a pass.
@@ -206,6 +204,14 @@ func (s *Summary) badPercent() float64 {
 
 // periods counts the chances to miss.
 func (s *Summary) periods() int64 { return s.Frames + s.missing }
+
+// MissRate returns the bounds of a [Gate], which do not depend on any limit.
+func (s *Summary) MissRate() (lower, upper float64) {
+	if s.periods() <= 0 {
+		return 0, 100
+	}
+	return s.missRate(s.periods())
+}
 
 // missRate bounds the miss rate of a run like this one, with so many frames.
 func (s *Summary) missRate(frames int64) (lower, upper float64) {

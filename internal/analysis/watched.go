@@ -160,6 +160,14 @@ func (s *Summary) OnlyChain(c *Chain) *Summary {
 	return only
 }
 
+// ChainAsRun is like [Summary.OnlyChain], but its messages take the place of frames. It is not fit to be judged.
+func (s *Summary) ChainAsRun(c *Chain) *Summary {
+	run := s.narrowedTo(*c.Summary)
+	run.Missing = c.Missing
+	run.Doubts = s.OnlyChain(c).Doubts
+	return run
+}
+
 // narrowedTo gives some counts and times what a run says of itself as a whole.
 func (s *Summary) narrowedTo(only Summary) *Summary {
 	only.Kind = s.Kind

@@ -16,6 +16,10 @@ func IntoRound(round int, b Batch) (kept Batch, ok bool) {
 		kept.Series = new(*b.Series)
 		kept.Series.Findings = nil
 		kept.Series.Examples = nil
+	case KindChain:
+		kept.Chain = b.Chain
+	case KindMessages:
+		kept.Messages = b.Messages
 	case KindEnd:
 		kept.Kind = KindRound
 		kept.Round = &Round{Tally: *b.Tally, End: *b.End}
@@ -28,7 +32,15 @@ func IntoRound(round int, b Batch) (kept Batch, ok bool) {
 
 // OutOfRound returns a batch of a sweep's round as one of a run of its own, with this sequence number.
 func OutOfRound(b *Batch, seq uint64) Batch {
-	own := Batch{Kind: b.Kind, Seq: seq, Frames: b.Frames, Telemetry: b.Telemetry, Series: b.Series}
+	own := Batch{
+		Kind:      b.Kind,
+		Seq:       seq,
+		Frames:    b.Frames,
+		Telemetry: b.Telemetry,
+		Series:    b.Series,
+		Chain:     b.Chain,
+		Messages:  b.Messages,
+	}
 	if b.Round != nil {
 		own.Kind = KindEnd
 		own.Tally = &b.Round.Tally

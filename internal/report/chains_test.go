@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"jetlag/internal/analysis/compare"
 	"jetlag/internal/record"
 	"jetlag/internal/record/recordtest"
 	"jetlag/internal/sys/termtext"
@@ -128,5 +129,42 @@ func TestAChainThatWasFoundNeverPassesAlone(t *testing.T) {
 	result, err := digest.Report("/camera/image_raw -> /cmd_vel", new(5.0))
 	if err != nil || result.Verdict != "inconclusive" {
 		t.Error(result, err)
+	}
+}
+
+func comparisonOf(t *testing.T, before, after recordtest.Stack) (text, page string) {
+	t.Helper()
+	files := map[string]File{"old": stackFile(t, before), "new": stackFile(t, after)}
+	read := func(name string) (*compare.Run, error) { return compare.From(name, "", files[name].read) }
+	result, err := Comparison([][]string{{"old"}, {"new"}}, read, compare.DefaultMargins)
+	if err != nil {
+		t.Fatal(err)
+	}
+	text, _ = wordsOf(func(p termtext.Printer) error { return result.Write(p.Out, "text", "") })
+	page, _ = wordsOf(func(p termtext.Printer) error { return result.Write(p.Out, "html", "") })
+	return text, page
+}
+
+func TestAChainIsComparedWithItsNamesakeBesideThePipelines(t *testing.T) {
+	text, page := comparisonOf(t, recordtest.Stack{}, recordtest.Stack{Extra: func(_, hop int) (extra record.Passage) {
+		if hop == recordtest.Planner {
+			extra.Host = 24 * time.Millisecond
+		}
+		return extra
+	}})
+	wantPhrases(t, text,
+		"SLOWER: new against old: in camera-to-command, the median rose.",
+		"camera-to-command 32.0 56.0",
+		"/planner 6.00 30.0 +400% +400% (slower)",
+		"/detector 18.0 18.0 +0.0% +0.0% (inconclusive)",
+	)
+	wantPhrases(t, page, "(slower)")
+}
+
+func TestAChainThatOneRunLacksLeavesAComparisonOpen(t *testing.T) {
+	broken := recordtest.Stack{Drops: func(_, hop int) bool { return hop == recordtest.Controller }}
+	text, _ := comparisonOf(t, recordtest.Stack{}, broken)
+	if !strings.HasPrefix(text, "INCONCLUSIVE: some of the runs have no frames of camera-to-command, /controller.") {
+		t.Error(text)
 	}
 }

@@ -32,6 +32,6 @@ func Comparison(
 	return &Report{
 		summary: result,
 		text:    func(w io.Writer) error { return textreport.CompareText(w, result) },
-		html:    func(w io.Writer, _ string) error { return htmlreport.Comparison(w, result, sides) },
+		html:    func(w io.Writer, _ string) error { return htmlreport.Comparison(w, result) },
 	}, nil
 }

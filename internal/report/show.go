@@ -146,6 +146,9 @@ func (f File) showBench(printer termtext.Printer) error {
 	if err != nil {
 		return err
 	}
+	if run.Parts != nil {
+		return fmt.Errorf("%s has several pipelines: give --pipeline one of %s", f.Path, run.Summary.SeriesNames())
+	}
 	Judge(run.Summary, f.MaxMiss)
 	printer.Warn(wording.RunCaveats(run.Summary)...)
 	if err := textreport.Bench(printer.Out, run); err != nil {

@@ -27,6 +27,25 @@ type Result struct {
 	Resampled   string        `json:"resampled"`
 	Old         Side          `json:"old"`
 	Comparisons []*Comparison `json:"comparisons"`
+
+	// Of runs with several pipelines or chains, the figures above are those of one: it has the worst verdict.
+	Name    string `json:"name,omitempty"`
+	IsChain bool   `json:"chain,omitempty"`
+	// NotJudged says that it has no budget where others have, so that its verdict is only shown.
+	NotJudged bool      `json:"not_judged,omitempty"`
+	Each      []*Result `json:"each,omitempty"`      // of those that every run has
+	Unmatched []string  `json:"unmatched,omitempty"` // the names of the others
+	// LacksPart says that the verdict is inconclusive because one of those others would have counted.
+	LacksPart bool `json:"-"`
+}
+
+// Runs returns those that its figures are of, side by side.
+func (r *Result) Runs() [][]*Run {
+	sides := [][]*Run{r.Old.runs}
+	for _, c := range r.Comparisons {
+		sides = append(sides, c.New.runs)
+	}
+	return sides
 }
 
 // What may be resampled. Only whole runs show how one process differs from the next.
@@ -61,19 +80,27 @@ func Sides(sides [][]*Run, margins Margins) (*Result, error) {
 	if err := check(sides); err != nil {
 		return nil, err
 	}
+	if slices.ContainsFunc(slices.Concat(sides...), func(run *Run) bool { return run.Parts != nil }) {
+		return eachPart(sides, margins)
+	}
+	return newResult(sides, margins), nil
+}
+
+func gravityOf(c Change) int { return slices.Index([]Change{Same, Faster, Inconclusive, Slower}, c) }
+
+func newResult(sides [][]*Run, margins Margins) *Result {
 	r := &Result{Change: Same, Margins: margins, Resampled: Blocks, Old: newSide(sides[0])}
 	if len(sides[0]) > 1 {
 		r.Resampled = Runs
 	}
-	bestToWorst := []Change{Same, Faster, Inconclusive, Slower}
 	for _, runs := range sides[1:] {
 		c := newComparison(r.Old, newSide(runs), margins)
 		r.Comparisons = append(r.Comparisons, c)
-		if slices.Index(bestToWorst, c.Change) > slices.Index(bestToWorst, r.Change) {
+		if gravityOf(c.Change) > gravityOf(r.Change) {
 			r.Change = c.Change
 		}
 	}
-	return r, nil
+	return r
 }
 
 func check(sides [][]*Run) error {
@@ -96,6 +123,9 @@ func check(sides [][]*Run) error {
 func newComparison(before, after Side, margins Margins) *Comparison {
 	c := &Comparison{New: after, Stages: map[string]Stage{}, Differences: differences(before.runs, after.runs)}
 	c.Warnings = slices.Concat(jobWarnings(c.Differences), before.flaws(), after.flaws())
+	if !haveOneBudget(before, after) {
+		c.Warnings = slices.Insert(c.Warnings, 0, "the runs differ in budget, so their miss rates do not compare")
+	}
 	// One input gives different loads to runs of different lengths.
 	if from, to := before.eventsPerFrame, after.eventsPerFrame; math.Abs(to-from) > 0.02*from {
 		warning := fmt.Sprintf("the runs differ in load: %.0f events a frame in the old, and %.0f in the new", from, to)

@@ -14,7 +14,7 @@ func (c *Comparison) judge(before Side, margins Margins) {
 	stage := c.Stages[record.EndToEnd.String()]
 	median := stage.P50.Change
 	tail := stage.P99.Change
-	missesRose := c.New.missLower > before.missUpper && !differ(c.Differences, "budget_us")
+	missesRose := c.New.missLower > before.missUpper && haveOneBudget(before, c.New)
 	c.Change = Inconclusive
 	all := slices.Concat(before.runs, c.New.runs)
 	outdated := outdatedRun(all)

@@ -98,7 +98,6 @@ func jobWarnings(found []Difference) (warnings []string) {
 		{"watch.frame", "the runs were cut into frames by different rules"},
 		{"period_us", "the runs differ in period, so they did not do the same job"},
 		{"work", "the runs differ in work, so they did not do the same job"},
-		{"budget_us", "the runs differ in budget, so their miss rates do not compare"},
 	} {
 		if differ(found, job.key) {
 			warnings = append(warnings, job.warning)

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"fmt"
+	"slices"
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
@@ -36,13 +37,23 @@ func newSide(runs []*Run) Side {
 	s.excessPerFrame = float64(excess) / float64(served)
 	s.MissPercent = 100 * float64(s.Misses) / float64(s.Frames)
 	for _, run := range runs {
-		judged := *run.Summary
-		judged.Judge(0) // Only the bounds are wanted, and they do not depend on the limit.
-		share := float64(judged.Frames+judged.MissingFrames()) / float64(s.Frames+s.Missing)
-		s.missLower += share * judged.Gate.Lower
-		s.missUpper += share * judged.Gate.Upper
+		lower, upper := run.Summary.MissRate()
+		share := float64(run.Summary.Frames+run.Summary.MissingFrames()) / float64(s.Frames+s.Missing)
+		s.missLower += share * lower
+		s.missUpper += share * upper
 	}
 	return s
+}
+
+// haveOneBudget takes a run that has lost its manifest to have the budget of the others.
+func haveOneBudget(before, after Side) bool {
+	budgets := map[float64]bool{}
+	for _, run := range slices.Concat(before.runs, after.runs) {
+		if run.Summary.Manifest != nil {
+			budgets[run.BudgetUS] = true
+		}
+	}
+	return len(budgets) <= 1
 }
 
 // blockedPercent returns the share of its frames that blocked on something other than the GPU.

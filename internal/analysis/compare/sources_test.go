@@ -85,7 +85,7 @@ func scaled(s source, factor float64) source {
 // simulate serves a source's frames in order at 1 kHz, so that a slow one leaves a backlog.
 func simulate(s source, frames int, random *rand.Rand) *Run {
 	const period = time.Millisecond
-	var r reader
+	r := newReader("")
 	batch := &record.Batch{
 		Run:      fmt.Sprint(random.Uint64()),
 		Frames:   record.NewColumns(time.Microsecond),

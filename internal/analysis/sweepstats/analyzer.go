@@ -3,6 +3,8 @@
 package sweepstats
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -22,6 +24,8 @@ type Summary struct {
 	// Caveats are what qualifies the pick, or the lack of one.
 	Caveats  []string   `json:"caveats,omitempty"`
 	Profiles []*Profile `json:"profiles"`
+	// LatencyOf names the series that every profile's times and energy are of, if a program has several.
+	LatencyOf string `json:"latency_of,omitempty"`
 	// Doubts are those of any finished round. With one, no profile holds.
 	Doubts []analysis.Doubt `json:"doubts,omitempty"`
 }
@@ -40,8 +44,21 @@ type Profile struct {
 	Clocks  map[string]analysis.Clock `json:"clocks,omitempty"`
 	Figures map[Figure]Estimate       `json:"figures"`
 	Rounds  []Round                   `json:"rounds"`
+	Chains  []Chain                   `json:"chains,omitempty"`
 
 	described *record.Profile
+}
+
+// Chain is the figures of one of a program's main chains, over a profile's rounds.
+type Chain struct {
+	Name     string                          `json:"name"`
+	BudgetUS float64                         `json:"budget_us,omitempty"`
+	Frames   int64                           `json:"frames"`
+	Misses   int64                           `json:"misses"`
+	Missing  int64                           `json:"missing"`
+	Latency  map[string]analysis.Percentiles `json:"latency_us"`
+	Verdict  analysis.Verdict                `json:"verdict,omitempty"`
+	Gate     *analysis.Gate                  `json:"gate,omitempty"`
 }
 
 // Round is one finished round.
@@ -52,6 +69,9 @@ type Round struct {
 	Missing   int64              `json:"missing,omitempty"`
 	Figures   map[Figure]float64 `json:"figures"`
 	Throttled []string           `json:"throttled,omitempty"`
+
+	// bySeries has each series' own figures, by ID, until it is known whose are to be shown.
+	bySeries map[int]map[Figure]float64
 }
 
 // Analyzer takes the batches of one sweep, in order. The zero value is ready.
@@ -71,6 +91,7 @@ type Analyzer struct {
 type doubtKind struct {
 	id     string
 	series int
+	chain  string
 }
 
 type endedRound struct {
@@ -81,6 +102,9 @@ type endedRound struct {
 
 // These are about the bytes that are kept of a round, besides what grows: once it is finished, and until then.
 const finishedSize, unplacedSize = 1000, 50_000
+
+// seriesFiguresSize is the same for each series of a finished round.
+const seriesFiguresSize = 400
 
 // rounds are the finished ones of one profile.
 type rounds struct {
@@ -150,13 +174,19 @@ func (a *Analyzer) finish(profile int, round endedRound) {
 	a.size -= r.pool.Size()
 	r.pool.Add(round.run)
 	a.size += r.pool.Size() + finishedSize + analysis.TextWeight*len(strings.Join(s.Throttled, ""))
+	bySeries := map[int]map[Figure]float64{}
+	for _, own := range s.AllSeries() {
+		bySeries[own.ID] = seriesFigures(own, s, a.Manifest.PeriodUS)
+		a.size += seriesFiguresSize
+	}
 	r.list = append(r.list, Round{
 		Number:    round.number,
 		Frames:    s.Frames,
 		Misses:    s.Misses,
 		Missing:   s.MissingFrames(),
-		Figures:   figuresOf(s, a.Manifest.PeriodUS),
+		Figures:   boardFigures(s),
 		Throttled: s.Throttled,
+		bySeries:  bySeries,
 	})
 	a.frames += s.Frames - s.Unserved
 	a.addDoubts(s.Doubts)
@@ -168,7 +198,7 @@ func (a *Analyzer) addDoubts(more []analysis.Doubt) {
 		a.doubted = map[doubtKind]bool{}
 	}
 	for _, d := range more {
-		if kind := (doubtKind{id: d.ID, series: d.SeriesID}); !a.doubted[kind] {
+		if kind := (doubtKind{id: d.ID, series: d.SeriesID, chain: d.Chain}); !a.doubted[kind] {
 			a.doubted[kind] = true
 			a.doubts = append(a.doubts, d)
 			a.size += analysis.TextWeight * (d.Msgsize() + len(d.Series))
@@ -186,22 +216,41 @@ func (a *Analyzer) Summary(maxMiss float64) *Summary {
 	}
 	if a.Manifest.Kind() == record.SweepRun {
 		s.Doubts = a.doubts
-		for i := range a.Manifest.Sweep.Profiles {
-			p := a.summarize(&a.Manifest.Sweep.Profiles[i], a.finished[i], maxMiss)
-			s.Profiles = append(s.Profiles, p)
-			s.Rounds += len(p.Rounds)
-		}
+		a.addProfiles(s)
 	}
 	s.choose()
 	return s
 }
 
-func (a *Analyzer) summarize(described *record.Profile, r *rounds, maxMiss float64) *Profile {
-	p := &Profile{Name: described.Name, Figures: map[Figure]Estimate{}, Rounds: []Round{}, described: described}
-	if r == nil {
-		return p
+func (a *Analyzer) addProfiles(s *Summary) {
+	described := a.Manifest.Sweep.Profiles
+	pooled := map[int]*analysis.Summary{}
+	var series []*analysis.Series
+	for i := range described {
+		if r := a.finished[i]; r != nil {
+			pooled[i] = r.pool.Summary(&described[i])
+			series = append(series, pooled[i].AllSeries()...)
+		}
 	}
-	all := r.pool.Summary(described)
+	// The profiles can be set side by side only if one series stands for them all.
+	shown := cmp.Or(analysis.Tightest(series), new(analysis.Series))
+	if slices.ContainsFunc(series, func(own *analysis.Series) bool { return own.ID != shown.ID }) {
+		s.LatencyOf = shown.Name
+	}
+	for i := range described {
+		p := &Profile{Name: described[i].Name, Figures: map[Figure]Estimate{}, Rounds: []Round{}}
+		p.described = &described[i]
+		if all := pooled[i]; all != nil {
+			a.judge(p, all, s.MaxMiss)
+			p.addRounds(a.finished[i].list, all, shown.ID)
+		}
+		s.Profiles = append(s.Profiles, p)
+		s.Rounds += len(p.Rounds)
+	}
+}
+
+// judge gives a profile the counts and the verdicts of all its rounds together.
+func (a *Analyzer) judge(p *Profile, all *analysis.Summary, maxMiss float64) {
 	all.Manifest = a.Manifest
 	all.Doubts = a.doubts
 	all.Judge(maxMiss)
@@ -211,13 +260,36 @@ func (a *Analyzer) summarize(described *record.Profile, r *rounds, maxMiss float
 	p.Verdict = all.Verdict
 	p.Gate = all.Gate
 	p.Clocks = all.Clocks
-	p.Rounds = slices.Clone(r.list)
-	p.Figures = estimates(r.list, all)
 	p.Missing = all.MissingFrames()
-	for _, round := range r.list {
+	for _, c := range all.MainChains() {
+		p.Chains = append(p.Chains, Chain{
+			Name:     c.Name,
+			BudgetUS: c.BudgetUS,
+			Frames:   c.Frames,
+			Misses:   c.Misses,
+			Missing:  c.Missing,
+			Latency:  c.Latency,
+			Verdict:  c.Verdict,
+			Gate:     c.Gate,
+		})
+	}
+}
+
+// addRounds gives a profile its rounds and their figures, with the times of the series that is shown.
+func (p *Profile) addRounds(rounds []Round, all *analysis.Summary, shown int) {
+	for _, round := range rounds {
+		round.Figures = maps.Clone(round.Figures)
+		maps.Copy(round.Figures, round.bySeries[shown])
+		p.Rounds = append(p.Rounds, round)
 		if len(round.Throttled) > 0 {
 			p.ThrottledRounds++
 		}
 	}
-	return p
+	var pooled map[Figure]float64
+	for _, own := range all.AllSeries() {
+		if own.ID == shown {
+			pooled = timeFigures(own.Summary)
+		}
+	}
+	p.Figures = estimates(p.Rounds, pooled)
 }

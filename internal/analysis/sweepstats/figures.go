@@ -1,6 +1,7 @@
 package sweepstats
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/stat"
@@ -37,7 +38,7 @@ type Estimate struct {
 	High  *float64 `json:"high,omitempty"`
 }
 
-func figuresOf(s *analysis.Summary, periodUS float64) map[Figure]float64 {
+func timeFigures(s *analysis.Summary) map[Figure]float64 {
 	figures := map[Figure]float64{}
 	if l, ok := s.Latency[record.EndToEnd.String()]; ok {
 		figures[P50] = l.P50
@@ -49,22 +50,34 @@ func figuresOf(s *analysis.Summary, periodUS float64) map[Figure]float64 {
 			figures[figure] = l.P50
 		}
 	}
-	if celsius, ok := s.Hottest(); ok {
+	return figures
+}
+
+// seriesFigures returns those of one series in a round.
+func seriesFigures(own *analysis.Series, round *analysis.Summary, periodUS float64) map[Figure]float64 {
+	figures := timeFigures(own.Summary)
+	if power, ok := round.Telemetry[sensorname.TotalPower]; ok && own.Frames > own.Unserved {
+		// A loop that falls behind spends more than a period on each frame.
+		frameUS := max(cmp.Or(own.PeriodUS, periodUS), own.Span/float64(own.Frames-own.Unserved))
+		figures[Energy] = rounded(power.Mean * frameUS / 1000)
+	}
+	return figures
+}
+
+// boardFigures returns those of a round that are of no series.
+func boardFigures(round *analysis.Summary) map[Figure]float64 {
+	figures := map[Figure]float64{}
+	if celsius, ok := round.Hottest(); ok {
 		figures[Temperature] = celsius
 	}
-	if power, ok := s.Telemetry[sensorname.TotalPower]; ok {
+	if power, ok := round.Telemetry[sensorname.TotalPower]; ok {
 		figures[Power] = power.Mean
-		if s.Frames > s.Unserved {
-			// A loop that falls behind spends more than a period on each frame.
-			frameUS := max(periodUS, s.Span/float64(s.Frames-s.Unserved))
-			figures[Energy] = rounded(power.Mean * frameUS / 1000)
-		}
 	}
 	return figures
 }
 
 // estimates gives each figure's mean over the rounds, except that percentiles are those of all the frames.
-func estimates(rounds []Round, pooled *analysis.Summary) map[Figure]Estimate {
+func estimates(rounds []Round, percentiles map[Figure]float64) map[Figure]Estimate {
 	values := map[Figure][]float64{}
 	for _, round := range rounds {
 		for figure, value := range round.Figures {
@@ -72,7 +85,6 @@ func estimates(rounds []Round, pooled *analysis.Summary) map[Figure]Estimate {
 		}
 	}
 	all := map[Figure]Estimate{}
-	percentiles := figuresOf(pooled, 0)
 	for figure, list := range values {
 		value := stat.Mean(list, nil)
 		if figure == P50 || figure == P99 || figure == P999 {

@@ -7,6 +7,7 @@ import (
 
 	"jetlag/internal/analysis/sweepstats"
 	"jetlag/internal/record"
+	"jetlag/internal/record/recordtest"
 	"jetlag/internal/report/textreport"
 )
 
@@ -112,5 +113,55 @@ func TestADoubtInOneRoundKeepsEveryProfileFromHolding(t *testing.T) {
 	out.Send(record.Batch{End: new(record.End)})
 	if s := a.Summary(1); s.Pick != nil || s.Verdict != "inconclusive" || len(s.Doubts) != 1 {
 		t.Errorf("after it: %+v", s)
+	}
+}
+
+// sweepStacks gives each stack one round, under the profiles a, b and so on.
+func sweepStacks(stacks ...recordtest.Stack) *sweepstats.Summary {
+	var a sweepstats.Analyzer
+	out := record.NewStream(func(b *record.Batch) error {
+		a.Add(b)
+		return nil
+	})
+	m := stacks[0].Batches()[0].Manifest
+	m.Sweep = new(record.Sweep)
+	for i := range stacks {
+		m.Sweep.Profiles = append(m.Sweep.Profiles, record.Profile{Name: string(rune('a' + i)), Knobs: i})
+		m.Sweep.Order = append(m.Sweep.Order, i)
+	}
+	out.Send(record.Batch{Manifest: m})
+	for i, stack := range stacks {
+		for _, b := range stack.Batches() {
+			if kept, ok := record.IntoRound(i+1, *b); ok {
+				out.Send(kept)
+			}
+		}
+	}
+	out.Send(record.Batch{End: new(record.End)})
+	return a.Summary(1)
+}
+
+func TestAProfileHoldsOnlyIfItsChainDoes(t *testing.T) {
+	// Under the first profile, every tenth message stalls in the planner, which is then the slowest pipeline.
+	stalls := func(message, hop int) (extra record.Passage) {
+		if hop == recordtest.Planner && message%10 == 0 {
+			extra.Host = 55 * time.Millisecond
+		}
+		return extra
+	}
+	s := sweepStacks(recordtest.Stack{Extra: stalls}, recordtest.Stack{})
+	if s.Pick == nil || s.Pick.Name != "b" || s.Profiles[0].Verdict != "fail" {
+		t.Fatalf("the pick is %+v, and the first profile %+v", s.Pick, s.Profiles[0])
+	}
+	if p99 := s.Profiles[1].Figures["p99_us"].Value; s.LatencyOf != "/planner" || p99 != 6000 {
+		t.Errorf("the second profile has a p99 of %v, in %q", p99, s.LatencyOf)
+	}
+	var text strings.Builder
+	_ = textreport.SweepText(&text, s, false)
+	said := strings.Join(strings.Fields(text.String()), " ")
+	for _, want := range []string{"85.0 500 50 0 fails", "b 32.0 34.0 34.0 500 0 0 holds", "those of /planner"} {
+		if !strings.Contains(said, want) {
+			t.Errorf("%q is not in\n%s", want, &text)
+		}
 	}
 }

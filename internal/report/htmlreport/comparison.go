@@ -16,8 +16,9 @@ var changeTones = map[compare.Change]tone{compare.Faster: good, compare.Slower: 
 const shiftsNote = "Times are in microseconds. " +
 	"A bar is the 95% interval, on a scale from a quarter of the old time to four times it. The band is the margin."
 
-// Comparison writes the page of what [compare.Sides] made of the sides.
-func Comparison(w io.Writer, r *compare.Result, sides [][]*compare.Run) error {
+// Comparison writes the page of what [compare.Sides] made of some runs.
+func Comparison(w io.Writer, r *compare.Result) error {
+	sides := r.Runs()
 	oldName := strings.Join(r.Old.Files, ", ")
 	var newNames []string
 	for _, c := range r.Comparisons {
@@ -31,10 +32,11 @@ func Comparison(w io.Writer, r *compare.Result, sides [][]*compare.Run) error {
 		Answer: wording.ComparisonAnswer(r),
 		Steps:  []wording.Step{{Text: wording.IntervalCoverage(r)}},
 	}
-	if len(r.Comparisons) > 1 {
+	if len(r.Comparisons) > 1 && !r.LacksPart {
 		// The badge is the gravest of their verdicts, which need not be the first, so none of them heads the page.
 		d.Answer = append([]block.Block{block.Headline(d.Name + ".")}, d.Answer...)
 	}
+	d.add(section{Title: "Each pipeline and chain", Parts: partsOf(wording.ComparedParts(r))})
 	d.Charts.Tail = []tailCurve{pooledTail(sides[0]).curve("old: "+oldName, sharedBudget(sides))}
 	d.add(section{Title: "The tails", Note: tailNote, Chart: "tail"})
 	for i, c := range r.Comparisons {
@@ -66,10 +68,10 @@ func pooledTail(runs []*compare.Run) *tail {
 
 // sharedBudget returns zero unless every run has the same.
 func sharedBudget(sides [][]*compare.Run) float64 {
-	first := budgetOf(sides[0][0].Summary)
+	first := sides[0][0].BudgetUS
 	for _, runs := range sides {
 		for _, run := range runs {
-			if budgetOf(run.Summary) != first {
+			if run.BudgetUS != first {
 				return 0
 			}
 		}

@@ -3,6 +3,7 @@ package wording
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"jetlag/internal/analysis/compare"
@@ -14,9 +15,14 @@ import (
 // Comparison is the whole report of a comparison: the answers first, then the grounds for each.
 func Comparison(n termtext.Notation, r *compare.Result) []block.Block {
 	l := list(ComparisonAnswer(r))
+	l.addApart(ComparedParts(r)...)
 	l.addApart(block.Paragraph(IntervalCoverage(r)))
 	for _, c := range r.Comparisons {
-		l.addApart(ComparisonSides(n, r.Old, c)...)
+		l.add(block.Gap{})
+		if r.Name != "" {
+			l.field("figures", "of %s", r.Name)
+		}
+		l.add(ComparisonSides(n, r.Old, c)...)
 		for _, p := range ComparedPercentiles(r) {
 			l.addApart(shiftTable(n, c, p))
 		}
@@ -27,10 +33,14 @@ func Comparison(n termtext.Notation, r *compare.Result) []block.Block {
 // ComparisonAnswer gives each comparison's verdict, with its warnings. Of several verdicts, none is the headline.
 func ComparisonAnswer(r *compare.Result) []block.Block {
 	var l list
+	if r.LacksPart {
+		l.headline("INCONCLUSIVE: some of the runs have no frames of %s.", firstFew(r.Unmatched))
+	}
+	where := markIf(r.Name != "", "in "+r.Name+", ")
 	for _, c := range r.Comparisons {
-		verdict := fmt.Sprintf("%s: %s against %s: %s.",
-			strings.ToUpper(string(c.Change)), sideName(c.New), sideName(r.Old), c.Reason)
-		if len(r.Comparisons) == 1 {
+		verdict := fmt.Sprintf("%s: %s against %s: %s%s.",
+			strings.ToUpper(string(c.Change)), sideName(c.New), sideName(r.Old), where, c.Reason)
+		if len(r.Comparisons) == 1 && !r.LacksPart {
 			l.add(block.Headline(verdict))
 		} else {
 			l.add(block.Paragraph(verdict))
@@ -45,6 +55,39 @@ func ComparisonAnswer(r *compare.Result) []block.Block {
 		}
 		l.add(block.Details(details))
 	}
+	return l
+}
+
+// ComparedParts has, for each new side, a row for each chain and pipeline. It is nothing if the runs have only one.
+func ComparedParts(r *compare.Result) []block.Block {
+	if len(r.Each) == 0 {
+		return nil
+	}
+	var l list
+	for i, c := range r.Comparisons {
+		t := block.Table{Head: []string{"end_to_end (ms)", "old p50", "new p50", "p50", "p99", ""}}
+		for _, part := range r.Each {
+			own := part.Comparisons[i]
+			whole := own.Stages[record.EndToEnd.String()]
+			verdict := string(own.Change)
+			if part.NotJudged {
+				verdict = "(" + verdict + ")"
+			}
+			t.Add(part.Name, milliseconds(whole.P50.Old, true), milliseconds(whole.P50.New, true),
+				relative(whole.P50.Percent), relative(whole.P99.Percent), verdict)
+		}
+		if len(r.Comparisons) > 1 {
+			l.field("new", "%s", sideName(c.New))
+		}
+		l.add(t)
+	}
+	if slices.ContainsFunc(r.Each, func(part *compare.Result) bool { return part.NotJudged }) {
+		l.paragraph("A verdict in brackets does not count, since that one has no budget.")
+	}
+	if len(r.Unmatched) > 0 && !r.LacksPart {
+		l.paragraph("Not in every run: %s.", firstFew(r.Unmatched))
+	}
+	l.paragraph("Give --pipeline NAME for the stages of any one.")
 	return l
 }
 

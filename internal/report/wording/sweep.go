@@ -1,6 +1,7 @@
 package wording
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -115,6 +116,13 @@ func SweepProfiles(n termtext.Notation, s *sweepstats.Summary) []block.Block {
 	for _, columns := range [][]profileColumn{times, syncCost, costs, missColumns(s, measured)} {
 		l.addApart(profileTable(s, measured, columns)...)
 	}
+	if s.LatencyOf != "" {
+		l.paragraph("The times and mJ/frame are those of %s, and the counts are of all pipelines.", s.LatencyOf)
+	}
+	for _, name := range sweptChains(measured) {
+		l.addApart(block.Field{Label: "chain", Text: name + ", in milliseconds"})
+		l.add(profileTable(s, measured, chainColumns(name))...)
+	}
 	var remarks list
 	for _, p := range measured {
 		remarks.add(profileRemarks(s, p)...)
@@ -176,6 +184,46 @@ func missColumns(s *sweepstats.Summary, measured []*sweepstats.Profile) []profil
 			return verdictCells[p.Verdict]
 		}},
 	}...)
+}
+
+// sweptChains names the first few chains that have a budget, or else the first of those that were found.
+func sweptChains(profiles []*sweepstats.Profile) []string {
+	var judged, found []string
+	for _, p := range profiles {
+		for _, c := range p.Chains {
+			if c.BudgetUS == 0 {
+				found = append(found, c.Name)
+			} else if !slices.Contains(judged, c.Name) {
+				judged = append(judged, c.Name)
+			}
+		}
+	}
+	if len(judged) == 0 {
+		return found[:min(len(found), 1)]
+	}
+	return judged[:min(len(judged), mostNamed)]
+}
+
+func chainColumns(name string) []profileColumn {
+	of := func(title string, cell func(sweepstats.Chain) string) profileColumn {
+		return profileColumn{title, func(p *sweepstats.Profile) string {
+			i := slices.IndexFunc(p.Chains, func(c sweepstats.Chain) bool { return c.Name == name })
+			if i < 0 {
+				return notMeasured
+			}
+			return cell(p.Chains[i])
+		}}
+	}
+	var columns []profileColumn
+	for i, title := range []string{"p50", "p99", "max"} {
+		cell := func(c sweepstats.Chain) string { return spread(c.Latency[record.EndToEnd.String()])[i] }
+		columns = append(columns, of(title, cell))
+	}
+	return append(columns,
+		of("messages", func(c sweepstats.Chain) string { return termtext.Count(c.Frames) }),
+		of("misses", func(c sweepstats.Chain) string { return countIf(c.BudgetUS > 0, c.Misses) }),
+		of("missing", func(c sweepstats.Chain) string { return termtext.Count(c.Missing) }),
+		of("budget", func(c sweepstats.Chain) string { return cmp.Or(verdictCells[c.Verdict], notMeasured) }))
 }
 
 // profileTable leaves out the columns that no profile has, and is nothing if that leaves none.

@@ -1,0 +1,105 @@
+package compare
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+)
+
+// This file compares programs that have several pipelines or chains: each with its namesake, and never all together.
+
+var errNothingShared = errors.New("no pipeline or chain of one name is in all the runs: jetlag report lists their names")
+
+// A partName tells a chain or a series from the others of its run.
+type partName struct {
+	name    string
+	isChain bool
+}
+
+// partsOf returns the chains and series of a run, which may be its own only one.
+func partsOf(run *Run) []*Run {
+	if run.Parts == nil {
+		return []*Run{run}
+	}
+	return run.Parts
+}
+
+// eachPart gives the result of the part with the worst verdict, and those of all the parts with it.
+func eachPart(sides [][]*Run, margins Margins) (*Result, error) {
+	names, hasBudget := partNames(sides)
+	var each []*Result
+	var unmatched []string
+	lacksOneThatCounts := false
+	for _, name := range names {
+		// Where any has a budget, those that have none are only shown.
+		counts := hasBudget[name] || len(hasBudget) == 0
+		parts, inAll := namesakes(sides, name)
+		if !inAll {
+			unmatched = append(unmatched, name.name)
+			lacksOneThatCounts = lacksOneThatCounts || counts
+			continue
+		}
+		r := newResult(parts, margins)
+		r.Name = name.name
+		r.IsChain = name.isChain
+		r.NotJudged = !counts
+		each = append(each, r)
+	}
+	if len(each) == 0 {
+		return nil, errNothingShared
+	}
+	weight := func(r *Result) int {
+		if r.NotJudged {
+			return -1
+		}
+		return gravityOf(r.Change)
+	}
+	whole := *slices.MaxFunc(each, func(x, y *Result) int { return weight(x) - weight(y) })
+	whole.Each = each
+	whole.Unmatched = unmatched
+	if lacksOneThatCounts && (whole.Change != Slower || whole.NotJudged) {
+		whole.Change = Inconclusive
+		whole.LacksPart = true
+	}
+	return &whole, nil
+}
+
+// partNames returns those of all the runs, the chains first, and the set of those that have a budget in any run.
+func partNames(sides [][]*Run) (names []partName, hasBudget map[partName]bool) {
+	hasBudget = map[partName]bool{}
+	for _, run := range slices.Concat(sides...) {
+		for _, part := range partsOf(run) {
+			name := partName{name: part.name, isChain: part.isChain}
+			names = append(names, name)
+			if part.BudgetUS > 0 {
+				hasBudget[name] = true
+			}
+		}
+	}
+	slices.SortFunc(names, func(x, y partName) int {
+		switch {
+		case x.isChain == y.isChain:
+			return cmp.Compare(x.name, y.name)
+		case x.isChain:
+			return -1
+		}
+		return 1
+	})
+	return slices.Compact(names), hasBudget
+}
+
+// namesakes returns the sides with one part in the place of each run, if every run has it.
+func namesakes(sides [][]*Run, name partName) (parts [][]*Run, inAll bool) {
+	parts = make([][]*Run, len(sides))
+	for side, runs := range sides {
+		for _, run := range runs {
+			all := partsOf(run)
+			i := slices.IndexFunc(all, func(p *Run) bool { return p.name == name.name && p.isChain == name.isChain })
+			if i < 0 {
+				return nil, false
+			}
+			parts[side] = append(parts[side], all[i])
+		}
+	}
+	return parts, true
+}
