@@ -174,8 +174,10 @@ func (d *developer) setUpPage(script string) string {
 	return strings.NewReplacer(names...).Replace(script)
 }
 
-func TestTheManualsPythonReadsARunFile(t *testing.T) {
-	t.Parallel()
+// readWithTheManualsPython gives a run file to one of the scripts in docs/run-file.md, and returns what that prints.
+func (u *user) readWithTheManualsPython(script int, file string) map[string][]string {
+	t := u.t
+	t.Helper()
 	testenv.Tool(t, "zstd")
 	pythons := []string{"python3", "/usr/bin/python3"}
 	hasMsgpack := func(python string) bool { return exec.Command(python, "-c", "import msgpack").Run() == nil }
@@ -183,14 +185,19 @@ func TestTheManualsPythonReadsARunFile(t *testing.T) {
 	if at < 0 {
 		testenv.Missing(t, "Python's msgpack is not installed")
 	}
-	_, script, _ := strings.Cut(string(must(os.ReadFile("../docs/run-file.md"))), "```python\n")
-	script, _, _ = strings.Cut(script, "```")
+	page := string(must(os.ReadFile("../docs/run-file.md")))
+	text, _, _ := strings.Cut(strings.Split(page, "```python\n")[script], "```")
+	u.write("read.py", text)
+	return table(&u.command("sh", "-c", `zstd -dc "$0" | "$1" read.py`, file, pythons[at]).start().exits(0).stdout)
+}
+
+func TestTheManualsPythonReadsARunFile(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
-	u.write("read.py", script)
 	u.start("run --backend cpu --rate 100 --frames 1100 --budget 60us --out fresh").exits(0)
 
 	for _, file := range []string{golden(), "fresh"} {
-		got := table(&u.command("sh", "-c", `zstd -dc "$0" | "$1" read.py`, file, pythons[at]).start().exits(0).stdout)
+		got := u.readWithTheManualsPython(1, file)
 		want := table(&u.start("report --format csv", file).exits(0).stdout)
 		s := u.report(file)
 		for _, name := range []string{"frame", "end_to_end_us", "miss"} {

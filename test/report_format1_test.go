@@ -3,6 +3,7 @@ package test
 import (
 	"bytes"
 	"flag"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -35,5 +36,25 @@ func TestAWatchInFormat1StillReads(t *testing.T) {
 	if s.Frames != 1000 || s.Misses != 447 || s.Latency["end_to_end"].P50 != 97.3 || !s.Complete ||
 		len(s.Findings) != 1 || s.Findings[0].ID != "pageable-copy" {
 		t.Errorf("%+v", s)
+	}
+}
+
+// The file is from real ROS 2, and the expected latencies are those of the robot's own account of its five faults.
+// Users have such files: never change or replace it.
+func TestAChainInFormat1StillReads(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	file := testdata("format1-chains.jetlag")
+	u.start("report", file).exits(0, "camera-to-command missed 80 ms in 5 of 240: 2 in /detector waiting")
+
+	accounted := map[int]float64{112: 95_070, 127: 103_390, 143: 104_458, 164: 92_145, 178: 95_059}
+	latencies := numbers(u.readWithTheManualsPython(2, file)["end_to_end_us"])
+	for i, us := range latencies {
+		if want, faulty := accounted[i]; faulty != (us > 80_000) || faulty && math.Abs(us-want) > 100 {
+			t.Errorf("message %d took %g us, and by the account %g", i, us, want)
+		}
+	}
+	if len(latencies) != 240 {
+		t.Errorf("Python read %d messages", len(latencies))
 	}
 }

@@ -32,6 +32,7 @@ func TestThePageHasAWaterfallOfATypicalMessageAndOfTheWorst(t *testing.T) {
 			t.Errorf("what should be at %g ms is at %.1f ms", ms, got)
 		}
 	}
+	b.Shows("main", "Why camera-to-command missed", "in /detector waiting for the GPU 1", "lost in /planner 2")
 	b.FitsAPhone("html, .scroll")
 	b.Portray("chain")
 
@@ -67,7 +68,7 @@ func TestThePageOfFortyPipelinesLeadsWithTheOneThatMissedAndPoolsNone(t *testing
 	})
 	b.Open(u.start("report many --format html").exits(0).stdout.Bytes())
 	b.Shows("h1", "node_33")
-	b.Shows("section:nth-of-type(2) tbody.bad", "node_33:/camera/image_raw 20 Hz 6.6 ms 3.3", "1 of 200")
+	b.Shows("section:nth-of-type(2) tbody.bad", "node_33:/camera/image_raw 20 Hz 6.6 ms 3.3 ms 3.3 ms 1 of 200")
 	const drawn = "#timeline .lane:not([hidden])"
 	tiles, lanes, open := b.Count(".tiles"), b.Count(drawn), b.Count(".fold[open]")
 	if tiles != 0 || lanes != 6 || open != 1 {

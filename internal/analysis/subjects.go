@@ -29,14 +29,11 @@ func (s *Summary) HasSeveral() bool {
 	return s.Watched != nil && (len(s.Series) > 1 || len(s.Chains) > 0)
 }
 
-// Subjects returns the main chains and all the series. Those that fail come first, the worst of them leading.
-// Then come the chains, the series with a budget, and those through which a chain goes.
+// Subjects returns the main chains and all the series. Those that fail come first: the chains, and the worst leading.
+// Then come those with a budget, the other chains, and the series through which a chain goes.
 func (s *Summary) Subjects() (all []Subject) {
 	isHop := map[int]bool{}
-	for _, c := range s.AllChains() {
-		if c.Part && !c.Named && len(s.Chains) > 1 {
-			continue
-		}
+	for _, c := range s.MainChains() {
 		subject := Subject{Name: c.Name, BudgetUS: c.BudgetUS, Summary: c.Summary, Rhythm: c.Rhythm, Chain: c}
 		if c.BudgetUS > 0 {
 			subject.Missing = c.Missing
@@ -58,12 +55,24 @@ func (s *Summary) Subjects() (all []Subject) {
 	}
 	badShare := func(x Subject) float64 { return float64(x.Misses+x.Missing) / float64(max(x.Frames+x.Missing, 1)) }
 	rank := func(x Subject) int {
-		return slices.Index([]bool{
-			x.IsChain() && x.BudgetUS > 0, x.IsChain(), x.BudgetUS > 0, !x.IsChain() && isHop[x.Series.ID], true,
-		}, true)
+		switch {
+		case x.IsFailing() && x.IsChain():
+			return 0
+		case x.IsFailing():
+			return 1
+		case x.IsChain() && x.BudgetUS > 0:
+			return 2
+		case x.BudgetUS > 0:
+			return 3
+		case x.IsChain():
+			return 4
+		case isHop[x.Series.ID]:
+			return 5
+		}
+		return 6
 	}
 	slices.SortStableFunc(all, func(x, y Subject) int {
-		return cmp.Or(cmp.Compare(badShare(y), badShare(x)), cmp.Compare(rank(x), rank(y)))
+		return cmp.Or(cmp.Compare(rank(x), rank(y)), cmp.Compare(badShare(y), badShare(x)))
 	})
 	return all
 }

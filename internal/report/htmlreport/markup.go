@@ -68,8 +68,10 @@ func (m *markup) verdict(d *document) {
 	m.answer(d.Answer)
 	if len(d.Steps) > 0 {
 		m.put("\n" + `<div class="next"><h2>Next step</h2>`)
-		for _, s := range d.Steps {
-			m.put("<p>%v</p>", s.Text)
+		for i, s := range d.Steps {
+			if i == 0 || s.Text != d.Steps[i-1].Text { // A chain and one of its hops may need the same.
+				m.put("<p>%v</p>", s.Text)
+			}
 			m.putIf(`<p class="note">%v</p>`, s.Because)
 			m.putLines("<pre>%v</pre>", s.File)
 			m.putIf(`<pre class="command">%v</pre>`, s.Command)

@@ -3,6 +3,7 @@ package htmlreport
 import (
 	"fmt"
 	"math"
+	"strconv"
 
 	"jetlag/internal/report/block"
 	"jetlag/internal/sys/termtext"
@@ -126,7 +127,7 @@ func tableOf(b block.Table) *table {
 	return t
 }
 
-// roughly gives microseconds with about three digits, in the unit that suits them.
+// roughly gives microseconds with about four digits, in the unit that suits them.
 func roughly(us float64) string {
 	switch {
 	case us >= 1e9:
@@ -137,4 +138,10 @@ func roughly(us float64) string {
 		return fmt.Sprintf("%.4g ms", us/1e3)
 	}
 	return fmt.Sprintf("%.4g µs", us)
+}
+
+// briefly is like roughly, with one digit less.
+func briefly(us float64) string {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(us, 'g', 3, 64), 64) // It parses whatever was formatted.
+	return roughly(rounded)
 }

@@ -14,11 +14,12 @@ import (
 
 const (
 	budgetsNote = "Each has its own figures, and those that missed come first. " +
-		"A bar is its p50 within its p99, and the band is its budget."
+		"A bar is its p50 within its p99, and the mark is its budget."
 	chainNote = "A hop lasts from one publish to the next. Its host and GPU times are sums, and are drawn in that order."
-	// mostInTheOpen is how many rows of the overview are shown unasked, and mostUnfolded how many pipelines in full.
-	mostInTheOpen = 12
-	mostUnfolded  = 3
+	// mostInTheOpen is how many rows of the overview are shown unasked, and mostUnfolded how many of a kind in full.
+	mostInTheOpen      = 12
+	mostUnfolded       = 3
+	mostChainIncidents = 5
 )
 
 func overviewSection(all []analysis.Subject) section {
@@ -54,32 +55,72 @@ func overviewRow(subject analysis.Subject) row {
 	}
 	l, timed := subject.Latency[record.EndToEnd.String()]
 	if timed {
-		p50, p99 = roughly(l.P50), roughly(l.P99)
+		p50, p99 = briefly(l.P50), briefly(l.P99)
 	}
 	if subject.BudgetUS > 0 {
 		budget = roughly(subject.BudgetUS)
 		scale := 1.25 * subject.BudgetUS
 		r.Bars = []bar{
-			newBar("margin", 0, subject.BudgetUS, scale), newBar("p99", 0, l.P99, scale), newBar("p50", 0, l.P50, scale),
+			newBar("p99", 0, l.P99, scale),
+			newBar("p50", 0, l.P50, scale),
+			newBar("limit", subject.BudgetUS, 1.015*subject.BudgetUS, scale),
 		}
 	}
 	if subject.BudgetUS > 0 || subject.IsFailing() {
 		missed = termtext.Count(subject.Misses) + " of " + termtext.Count(subject.Frames)
 	}
 	if subject.IsFailing() && subject.Missing > 0 {
-		missed += ", " + termtext.Count(subject.Missing) + " missing"
+		missed += ", " + termtext.Count(subject.Missing) + "\u00a0missing"
 	}
 	r.Cells = []string{subject.Name, rate, budget, p50, p99, missed}
 	return r
 }
 
-func chainSection(c *analysis.Chain) section {
-	var parts []part
-	if all := waterfallsOf(c); all != nil {
-		parts = append(parts, part{Waterfalls: all})
+// addChains gives the first few a section, and folds the others into one.
+func (d *document) addChains(chains []*analysis.Chain) {
+	var others []part
+	for i, c := range chains {
+		parts := partsOf(slices.Concat(wording.ChainFacts(notation, c), wording.Hops(c)))
+		if all := waterfallsOf(c); all != nil {
+			parts = slices.Insert(parts, 0, part{Waterfalls: all})
+		}
+		why := chainCausesSection(c)
+		if i >= mostUnfolded || chains[0].Named && !c.Named {
+			others = append(others, part{Folded: &fold{Title: c.Name, Parts: append(parts, why.Parts...)}})
+			continue
+		}
+		d.add(section{Title: "Where the time went in " + c.Name, Note: chainNote, Parts: parts})
+		d.add(why)
 	}
-	parts = append(parts, partsOf(nil)...)
-	return section{Title: "Where the time went in " + c.Name, Note: chainNote, Parts: parts}
+	d.add(section{Title: "Other chains", Note: chainNote, Parts: others})
+}
+
+// chainCausesSection is empty for a chain with no budget.
+func chainCausesSection(c *analysis.Chain) section {
+	if c.BudgetUS == 0 || len(c.Causes) == 0 {
+		return section{}
+	}
+	found := &table{Head: []string{"where", "messages"}, BarHead: "share"}
+	for _, cause := range c.Causes {
+		found.Rows = append(found.Rows, row{
+			Cells: []string{wording.HopCause(cause.Cause, cause.Detail), termtext.Count(cause.Total())},
+			Bars:  []bar{newBar("miss", 0, float64(cause.Total()), float64(c.Misses+c.Missing))},
+			Note:  wording.ChainEvidence(cause) + " " + cause.Remedy,
+		})
+	}
+	parts := []part{{Table: found}}
+	worst := &table{Head: []string{"worst message", "sent (s)", "end_to_end", "misses"}}
+	for _, i := range c.Diagnosis.Incidents[:min(len(c.Diagnosis.Incidents), mostChainIncidents)] {
+		worst.Rows = append(worst.Rows, row{
+			Cells: []string{fmt.Sprint(i.Frame), fmt.Sprintf("%.3f", i.Due), roughly(i.PeakUS), termtext.Count(i.Misses)},
+			Frame: placeOf(c.Name, i.Due),
+			Note:  wording.HopCause(i.Cause, i.Detail),
+		})
+	}
+	if len(worst.Rows) > 0 {
+		parts = append(parts, part{Table: worst})
+	}
+	return section{Title: "Why " + c.Name + " missed", Parts: parts}
 }
 
 // addSeries gives each of a few pipelines a section, and folds many into one.

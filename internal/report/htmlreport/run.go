@@ -43,13 +43,8 @@ func Run(w io.Writer, name string, s *analysis.Summary, t *Timeline) error {
 	}
 	d.add(section{Title: "What happened", Note: notesNote, Parts: partsOf(wording.Notes(s))})
 	if s.HasSeveral() {
-		subjects := s.Subjects()
-		d.add(overviewSection(subjects))
-		for _, subject := range subjects {
-			if subject.IsChain() {
-				d.add(chainSection(subject.Chain))
-			}
-		}
+		d.add(overviewSection(s.Subjects()))
+		d.addChains(s.MainChains())
 	}
 	d.addCharts(s, t)
 	d.add(causesSection(s))

@@ -67,7 +67,7 @@ func waterfallsOf(c *analysis.Chain) *waterfalls {
 	typical := newWaterfall("A typical message", c, c.Typical, typicalScale)
 	slowest := newWaterfall("The slowest message", c, c.Slowest, scale)
 	if place, growth := grewMost(c.Slowest, c.Typical); growth > longest/20 {
-		slowest.Steps[place].Grew = "+" + roughly(growth)
+		slowest.Steps[place].Grew = "+" + briefly(growth)
 	}
 	all := &waterfalls{Each: []waterfall{typical, slowest}}
 	if c.BudgetUS > 0 {
@@ -124,14 +124,14 @@ func newWaterfall(title string, c *analysis.Chain, j *analysis.Journey, scale fl
 		step := waterfallStep{
 			Name:    leg.Name,
 			Topics:  leg.Hop.Input + " → " + leg.Hop.Output,
-			Time:    roughly(lengthOf(leg)),
+			Time:    briefly(lengthOf(leg)),
 			Assumed: leg.Hop.Assumed,
 		}
 		var words []string
 		for i, us := range partsOfLeg(leg) {
 			if us > 0 {
 				step.Bars = append(step.Bars, newBar(legParts[i].class, at, at+us, scale))
-				words = append(words, legParts[i].short+" "+roughly(us))
+				words = append(words, legParts[i].short+" "+briefly(us))
 				at += us
 			}
 		}
@@ -141,17 +141,17 @@ func newWaterfall(title string, c *analysis.Chain, j *analysis.Journey, scale fl
 	return w
 }
 
-// ticksTo returns up to six round times from zero, which leave room for their labels before the scale's end.
+// ticksTo returns up to seven round times from zero, which leave room for their labels before the scale's end.
 func ticksTo(scale float64) (ticks []tick) {
-	power := math.Pow(10, math.Floor(math.Log10(scale/6)))
+	power := math.Pow(10, math.Floor(math.Log10(scale/7)))
 	step := 10 * power
 	for _, factor := range []float64{5, 2, 1} {
-		if 6*factor*power >= scale {
+		if 7*factor*power >= scale {
 			step = factor * power
 		}
 	}
-	for at := step; at < 0.98*scale; at += step {
-		ticks = append(ticks, tick{X: percentOf(at, scale), Label: roughly(at)})
+	for at := step; at < 0.96*scale; at += step {
+		ticks = append(ticks, tick{X: percentOf(at, scale), Label: briefly(at)})
 	}
 	return ticks
 }

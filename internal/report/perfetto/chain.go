@@ -22,8 +22,11 @@ type drawnSlice struct {
 	from, to time.Duration
 }
 
-// inside returns the nearest instant at which the slice is open.
-func (s drawnSlice) inside(at time.Duration) time.Duration { return max(min(at, s.to-1), s.from) }
+// inside returns the nearest instant within the slice. At its very ends, an arrow might bind to a neighbour.
+func (s drawnSlice) inside(at time.Duration) time.Duration {
+	margin := min(2*time.Nanosecond, (s.to-s.from)/2)
+	return min(max(at, s.from+margin), s.to-margin)
+}
 
 // A chain draws the messages of one chain, and the arrows between their hops.
 type chain struct {

@@ -192,13 +192,11 @@ func chainWhy(n termtext.Notation, c *analysis.Chain) []block.Block {
 	l.line("The chain %s:", c.Name)
 	for _, cause := range c.Causes {
 		title := Cost(cause.Misses, 0)
-		evidence := Evidence(cause)
 		if cause.Misses == 0 {
 			title = counted(cause.Missing, "message")
-			evidence = sentence(cause.Evidence)
 		}
 		var details list
-		details.field("evidence", "%s", evidence)
+		details.field("evidence", "%s", ChainEvidence(cause))
 		details.field("remedy", "%s", cause.Remedy)
 		l.addApart(block.Paragraph(title+" "+HopCause(cause.Cause, cause.Detail)), block.Details(details))
 	}
@@ -206,6 +204,14 @@ func chainWhy(n termtext.Notation, c *analysis.Chain) []block.Block {
 		l.addApart(hopIncident(n, i+1, worst))
 	}
 	return l
+}
+
+// ChainEvidence is like [Evidence]. Missing messages have no worst one.
+func ChainEvidence(c causes.Cause) string {
+	if c.Misses == 0 {
+		return sentence(c.Evidence)
+	}
+	return Evidence(c)
 }
 
 func hopIncident(n termtext.Notation, number int, i causes.Incident) block.Numbered {

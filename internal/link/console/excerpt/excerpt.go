@@ -161,7 +161,7 @@ func (r *Run) needsSeries(s *record.Series, detail []record.Batch) bool {
 	const few = 8
 	hasFrames := func(b record.Batch) bool { return b.Frames != nil && b.Frames.Series == s.ID }
 	isTroubled := len(s.Doubts) > 0 || s.Hung || s.Ceased
-	isNamed := r.hasBudgetsFile() && r.Manifest.Watch.Budgets.For(s.Name, s.Owner) != nil
+	isNamed := r.Manifest.Budgets().For(s.Name, s.Owner) != nil
 	return len(r.series) <= few || isTroubled || isNamed || slices.ContainsFunc(detail, hasFrames)
 }
 

@@ -135,8 +135,8 @@ func (r *Run) addFrame(s *series, f *record.Frame) {
 	r.counted.Frames++
 	s.last = f.Index
 	r.lastAt = max(r.lastAt, f.Due+latency)
-	budget := r.budgetOf(s)
-	if budget == 0 && r.hasBudgetsFile() {
+	budget := r.Manifest.BudgetOf(cmp.Or(s.described, &record.Series{}))
+	if budget == 0 && r.Manifest.Budgets() != nil {
 		return // It is not judged.
 	}
 	inBudgets := func(d time.Duration) float64 { return record.Microseconds(d) / max(budget, 1) }
@@ -155,21 +155,6 @@ func (r *Run) addFrame(s *series, f *record.Frame) {
 			s.open.budgets = max(s.open.budgets, inBudgets(latency))
 		}
 	}
-}
-
-func (r *Run) hasBudgetsFile() bool {
-	return r.Manifest != nil && r.Manifest.Watch != nil && r.Manifest.Watch.Budgets != nil
-}
-
-// budgetOf returns µs, or zero if there is none.
-func (r *Run) budgetOf(s *series) float64 {
-	if r.hasBudgetsFile() && s.described != nil {
-		return s.described.BudgetUS
-	}
-	if r.Manifest == nil {
-		return 0
-	}
-	return r.Manifest.BudgetUS
 }
 
 func (r *Run) close(s *series) {
