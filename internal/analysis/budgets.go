@@ -161,27 +161,16 @@ func someOf(names []string) string {
 	return cmp.Or(strings.Join(names, ", "), "none")
 }
 
-// A Budgeted is a series or a chain that has a budget, and something to hold to that.
-type Budgeted struct {
-	Name     string
-	BudgetUS float64
-	*Summary
-	Chain *Chain // It is nil for a series.
-}
-
-// Missing returns its periods with no frame, or its messages that never arrived.
-func (b Budgeted) Missing() int64 { return b.missing }
-
 // Budgeted returns the chains and the series that a watched program is judged by, the worst first.
-func (s *Summary) Budgeted() (all []Budgeted) {
+func (s *Summary) Budgeted() (all []Subject) {
 	for _, c := range s.Chains {
-		all = append(all, Budgeted{Name: c.Name, BudgetUS: c.BudgetUS, Summary: c.Summary, Chain: c})
+		all = append(all, c.subject())
 	}
 	for _, own := range s.Series {
-		all = append(all, Budgeted{Name: own.Name, BudgetUS: own.BudgetUS, Summary: own.Summary})
+		all = append(all, own.subject())
 	}
-	all = slices.DeleteFunc(all, func(b Budgeted) bool { return b.BudgetUS == 0 || b.periods() == 0 })
-	slices.SortStableFunc(all, func(x, y Budgeted) int {
+	all = slices.DeleteFunc(all, func(b Subject) bool { return b.BudgetUS == 0 || b.periods() == 0 })
+	slices.SortStableFunc(all, func(x, y Subject) int {
 		return cmp.Or(cmp.Compare(gravity[y.Verdict], gravity[x.Verdict]), cmp.Compare(y.badPercent(), x.badPercent()))
 	})
 	return all

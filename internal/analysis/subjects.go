@@ -5,24 +5,38 @@ import (
 	"slices"
 )
 
-// A Subject is a chain or a series, for a view that lists both alike.
+// A Subject is a chain or a series, for whatever treats both alike.
 type Subject struct {
 	Name     string
 	BudgetUS float64
 	*Summary
 	Rhythm
-	// Missing is zero where it counts for nothing.
-	Missing int64
 	// It has one of these.
 	Chain  *Chain
 	Series *Series
+}
+
+func (c *Chain) subject() Subject {
+	return Subject{Name: c.Name, BudgetUS: c.BudgetUS, Summary: c.Summary, Rhythm: c.Rhythm, Chain: c}
+}
+
+func (s *Series) subject() Subject {
+	return Subject{Name: s.Name, BudgetUS: s.BudgetUS, Summary: s.Summary, Rhythm: s.Rhythm, Series: s}
+}
+
+// Missing returns its periods with no frame, or its messages that never arrived, unless those count for nothing.
+func (s Subject) Missing() int64 {
+	if s.IsChain() && s.BudgetUS == 0 {
+		return 0
+	}
+	return s.missing
 }
 
 // IsChain reports whether its frames are messages.
 func (s Subject) IsChain() bool { return s.Chain != nil }
 
 // IsFailing reports whether anything missed, or is missing.
-func (s Subject) IsFailing() bool { return s.Misses+s.Missing > 0 }
+func (s Subject) IsFailing() bool { return s.Misses+s.Missing() > 0 }
 
 // HasSeveral reports whether the run has a chain or several series, and so no one latency.
 func (s *Summary) HasSeveral() bool {
@@ -34,26 +48,19 @@ func (s *Summary) HasSeveral() bool {
 func (s *Summary) Subjects() (all []Subject) {
 	isHop := map[int]bool{}
 	for _, c := range s.MainChains() {
-		subject := Subject{Name: c.Name, BudgetUS: c.BudgetUS, Summary: c.Summary, Rhythm: c.Rhythm, Chain: c}
-		if c.BudgetUS > 0 {
-			subject.Missing = c.Missing
-		}
-		all = append(all, subject)
+		all = append(all, c.subject())
 		for _, hop := range c.Hops {
 			isHop[hop.SeriesID] = true
 		}
 	}
 	for _, own := range s.AllSeries() {
-		subject := Subject{Name: own.Name, BudgetUS: own.BudgetUS, Summary: own.Summary, Rhythm: own.Rhythm, Series: own}
-		if !own.NotJudged {
-			subject.Missing = own.Missing
-		}
+		subject := own.subject()
 		if s.Watched == nil && s.Manifest != nil {
 			subject.BudgetUS = s.Manifest.BudgetUS
 		}
 		all = append(all, subject)
 	}
-	badShare := func(x Subject) float64 { return float64(x.Misses+x.Missing) / float64(max(x.Frames+x.Missing, 1)) }
+	badShare := func(x Subject) float64 { return float64(x.Misses+x.Missing()) / float64(max(x.periods(), 1)) }
 	rank := func(x Subject) int {
 		switch {
 		case x.IsFailing() && x.IsChain():

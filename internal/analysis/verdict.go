@@ -173,7 +173,7 @@ func (s *Summary) takeWorstVerdict(limit float64) {
 }
 
 // byNeedOfAttention orders what has been judged: by its verdict, and then by how much of its limit it may take.
-func byNeedOfAttention(x, y Budgeted) int {
+func byNeedOfAttention(x, y Subject) int {
 	share := func(g *Gate, verdict Verdict) float64 {
 		if verdict == Fail {
 			return g.Lower / g.MaxMiss

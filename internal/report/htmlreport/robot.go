@@ -69,8 +69,8 @@ func overviewRow(subject analysis.Subject) row {
 	if subject.BudgetUS > 0 || subject.IsFailing() {
 		missed = termtext.Count(subject.Misses) + " of " + termtext.Count(subject.Frames)
 	}
-	if subject.IsFailing() && subject.Missing > 0 {
-		missed += ", " + termtext.Count(subject.Missing) + "\u00a0missing"
+	if subject.IsFailing() && subject.Missing() > 0 {
+		missed += ", " + termtext.Count(subject.Missing()) + "\u00a0missing"
 	}
 	r.Cells = []string{subject.Name, rate, budget, p50, p99, missed}
 	return r

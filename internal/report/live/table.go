@@ -27,7 +27,7 @@ var columns = []column{
 	{title: "max", width: 9, needs: 95, cell: timeCell(func(l analysis.Percentiles) float64 { return l.Max })},
 	{title: "budget", width: 9, needs: 46, cell: func(s analysis.Subject) string { return span(s.BudgetUS) }},
 	{title: "missed", width: 8, cell: func(s analysis.Subject) string { return judgedCount(s, s.Misses) }},
-	{title: "missing", width: 8, needs: 56, cell: func(s analysis.Subject) string { return judgedCount(s, s.Missing) }},
+	{title: "missing", width: 8, needs: 56, cell: func(s analysis.Subject) string { return judgedCount(s, s.Missing()) }},
 }
 
 func rateCell(s analysis.Subject) string {

@@ -38,7 +38,7 @@ func budgetSentences(n termtext.Notation, s *analysis.Summary) (sentences []stri
 	return []string{noMissSentence(n, s, all)}
 }
 
-func missedSentence(n termtext.Notation, b analysis.Budgeted) string {
+func missedSentence(n termtext.Notation, b analysis.Subject) string {
 	if b.Chain != nil {
 		return ChainSentence(n, b.Chain)
 	}
@@ -53,7 +53,7 @@ func missedSentence(n termtext.Notation, b analysis.Budgeted) string {
 		markIf(b.Missing() > 0, ", and "+absent))
 }
 
-func noMissSentence(n termtext.Notation, s *analysis.Summary, all []analysis.Budgeted) string {
+func noMissSentence(n termtext.Notation, s *analysis.Summary, all []analysis.Subject) string {
 	if len(all) == 0 {
 		return "Nothing that has a budget made a frame."
 	}
@@ -84,7 +84,7 @@ func noMissSentence(n termtext.Notation, s *analysis.Summary, all []analysis.Bud
 
 // isWhole reports whether nothing is lost of a run, nor of a chain that it is judged by.
 func isWhole(s *analysis.Summary) bool {
-	isPartial := func(b analysis.Budgeted) bool { return !b.Complete }
+	isPartial := func(b analysis.Subject) bool { return !b.Complete }
 	return s.Complete && (s.Kind != record.WatchRun || !slices.ContainsFunc(s.Budgeted(), isPartial))
 }
 

@@ -49,7 +49,7 @@ func RunChecks(n termtext.Notation, s *analysis.Summary) Checks {
 	c := Checks{Verdict: whole.Verdict, Answer: slices.Concat(RunAnswer(n, s), nextStep(s.Doubts))}
 	if s.Kind != record.WatchRun {
 		budget := s.Manifest.BudgetOf(new(record.Series))
-		whole.describe(n, analysis.Budgeted{BudgetUS: budget, Summary: s})
+		whole.describe(n, analysis.Subject{BudgetUS: budget, Summary: s})
 		c.Cases = []Case{whole}
 		return c
 	}
@@ -82,7 +82,7 @@ func judgedCase(group, name string, s *analysis.Summary) Case {
 	return c
 }
 
-func (c *Case) describe(n termtext.Notation, b analysis.Budgeted) {
+func (c *Case) describe(n termtext.Notation, b analysis.Subject) {
 	c.Figures = caseFigures(n, b.BudgetUS, b.Latency[record.EndToEnd.String()].P99, b.Frames, b.Misses, b.Missing())
 	if c.Verdict == analysis.Pass {
 		return

@@ -27,7 +27,7 @@ func Progress(s *analysis.Summary) string {
 
 func progressOfWorst(s analysis.Subject) string {
 	latency := s.Latency[record.EndToEnd.String()]
-	missing := markIf(s.Missing > 0, "  "+termtext.Count(s.Missing)+" missing")
+	missing := markIf(s.Missing() > 0, "  "+termtext.Count(s.Missing())+" missing")
 	return fmt.Sprintf("%s  %s of %s missed%s  p50 %.0f  p99 %.0f us",
 		s.Name, termtext.Count(s.Misses), termtext.Count(s.Frames), missing, latency.P50, latency.P99)
 }
