@@ -173,7 +173,7 @@ func TestTheAlertsAndTheDashboardAskOnlyForWhatIsExported(t *testing.T) {
 
 	withBoard(h.user, "orin-nano-jp6").agent("board = 'bot'\ntextfile = 'm.prom'\nto = '" + h.url + "'")
 	h.start("send r --to agent").exits(0)
-	h.forgeRobot("robot")
+	h.forgeRobot()
 	h.start("send robot --board robot --to", h.url).exits(0)
 	alerts := string(must(os.ReadFile(monitoring + "/alerts.yml")))
 	for _, name := range regexp.MustCompile(`jetlag_\w+`).FindAllString(queries+alerts, -1) {

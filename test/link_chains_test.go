@@ -13,9 +13,9 @@ import (
 	"jetlag/internal/testkit/fakeline"
 )
 
-// forgeRobot writes a run of 500 images, with a standing each second. Its pipelines have 1,996 frames and no budget.
-// Two of the images are lost, and one misses, since it waits 51 ms for the GPU.
-func (u *user) forgeRobot(name string) {
+// forgeRobot writes the file "robot": 500 images, with a standing each second. Its pipelines have 1,996 frames and
+// no budget. Two of the images are lost, and one misses, since it waits 51 ms for the GPU.
+func (u *user) forgeRobot() {
 	var stack recordtest.Stack
 	stack.Extra = func(message, hop int) (extra record.Passage) {
 		if message == 200 && hop == recordtest.Detector {
@@ -30,7 +30,7 @@ func (u *user) forgeRobot(name string) {
 		analyzer.Stamp(b)
 		analyzer.Add(b)
 	}
-	u.write(name, string(recordtest.File(recordtest.Pack(u.t, batches...)...)))
+	u.write("robot", string(recordtest.File(recordtest.Pack(u.t, batches...)...)))
 }
 
 const robotsStanding = "camera-to-command missed 80 ms in 1 of 498 messages, and 2 never arrived"
@@ -38,7 +38,7 @@ const robotsStanding = "camera-to-command missed 80 ms in 1 of 498 messages, and
 func TestAChainGoesOverASerialLineToAHubAndIsCountedOnceAndApart(t *testing.T) {
 	t.Parallel()
 	h := newUser(t).newHub()
-	h.forgeRobot("robot")
+	h.forgeRobot()
 	line := fakeline.New(t, noisy(921600))
 	gateway := h.start("receive "+serialURL(line.B, 921600)+" --to", h.url)
 	h.start("send robot --board bot --to " + serialURL(line.A, 921600)).exits(0)
@@ -70,7 +70,7 @@ func hasRobotsMetrics(t *testing.T, metrics []byte) {
 func TestTheAgentTheDoctorAndAnExcerptShowAChainThatMisses(t *testing.T) {
 	t.Parallel()
 	o := withoutBoard(newUser(t))
-	o.forgeRobot("robot")
+	o.forgeRobot()
 	agent := o.agent("board = 'bot'\ntextfile = 'm.prom'")
 	o.start("send robot --to agent").exits(0)
 	o.start("remote agent status").exits(0, robotsStanding)

@@ -14,7 +14,7 @@ func TestThePageHasAWaterfallOfATypicalMessageAndOfTheWorst(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	b := browsertest.New(t)
-	u.forgeRobot("robot")
+	u.forgeRobot()
 	b.Open(u.start("report robot --format html").exits(0).stdout.Bytes())
 	b.Shows("h1", "camera-to-command missed", "80 ms")
 	const typical, worst = ".waterfall:nth-of-type(1) ", ".waterfall:nth-of-type(2) "

@@ -18,7 +18,7 @@ type Group struct {
 	Twins   int    `json:"twins,omitempty"` // boards that share their name with another
 	// These cover the Judged boards: those whose latest run has a [Run.MissShare], or a chain that is judged.
 	Judged        int      `json:"judged"`
-	Failing       int      `json:"missing"`                     // boards with a frame or a message that missed or is missing
+	Failing       int      `json:"missing"`                     // boards with a bad frame or message
 	FailingChains int      `json:"missing_in_chains,omitempty"` // boards with such a message
 	Frames        int64    `json:"frames"`
 	Misses        int64    `json:"misses"`

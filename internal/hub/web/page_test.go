@@ -329,7 +329,10 @@ func TestThePageShowsAChainThatMissesApartFromTheFrames(t *testing.T) {
 	robot := heard("robot", 30_000, 0, 500)
 	robot.Latest.Series = "/detector"
 	robot.Latest.Chains = []record.ChainStanding{
-		{Name: "camera-to-command", BudgetUS: 80e3, Frames: 396, Misses: 6, Missing: 4, P99US: new(95e3), Hop: "/planner"},
+		{
+			Name: "camera-to-command", BudgetUS: 80e3, Frames: 396, Misses: 6, Missing: 4,
+			P99US: new(95e3), Hop: "/planner",
+		},
 		{Name: "/scan -> /map", Frames: 100, P99US: new(4e3)},
 	}
 	h.Put(heard("clean", 300, 0, 900), robot)

@@ -207,8 +207,8 @@ func (r *Report) ofFrames() (found []Finding) {
 			f.Run, f.JudgedBy)
 	}
 	if len(f.Chains) > 0 && f.Chains[0].BadShare() > 0 {
-		text := "In the latest run, " + wording.ChainStanding(termtext.ASCIISigns, f.Chains[0]) + "."
-		found = append(found, warning(69, text, fix))
+		worst := wording.ChainStanding(termtext.ASCIISigns, f.Chains[0])
+		found = append(found, warning(69, "In the latest run, "+worst+".", fix))
 	}
 	if f.Misses+f.Missing > 0 {
 		found = append(found, warning(70, describeMisses(&f.Standing), fix))

@@ -1,6 +1,7 @@
 package htmlreport
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -15,7 +16,8 @@ import (
 const (
 	budgetsNote = "Each has its own figures, and those that missed come first. " +
 		"A bar is its p50 within its p99, and the mark is its budget."
-	chainNote = "A hop lasts from one publish to the next. Its host and GPU times are sums, and are drawn in that order."
+	chainNote = "A hop lasts from one publish to the next. " +
+		"Its host and GPU times are sums, and are drawn in that order."
 	// mostInTheOpen is how many rows of the overview are shown unasked, and mostUnfolded how many of a kind in full.
 	mostInTheOpen      = 12
 	mostUnfolded       = 3
@@ -44,8 +46,7 @@ func overviewSection(all []analysis.Subject) section {
 }
 
 func overviewRow(subject analysis.Subject) row {
-	const absent = "–"
-	rate, budget, p50, p99, missed := absent, absent, absent, absent, absent
+	var rate, budget, p50, p99, missed string
 	r := row{Tone: badIf(subject.IsFailing())}
 	if subject.IsChain() {
 		r.Tag = "chain"
@@ -55,7 +56,8 @@ func overviewRow(subject analysis.Subject) row {
 	}
 	l, timed := subject.Latency[record.EndToEnd.String()]
 	if timed {
-		p50, p99 = briefly(l.P50), briefly(l.P99)
+		p50 = briefly(l.P50)
+		p99 = briefly(l.P99)
 	}
 	if subject.BudgetUS > 0 {
 		budget = roughly(subject.BudgetUS)
@@ -72,7 +74,9 @@ func overviewRow(subject analysis.Subject) row {
 	if subject.IsFailing() && subject.Missing() > 0 {
 		missed += ", " + termtext.Count(subject.Missing()) + "\u00a0missing"
 	}
-	r.Cells = []string{subject.Name, rate, budget, p50, p99, missed}
+	for _, cell := range []string{subject.Name, rate, budget, p50, p99, missed} {
+		r.Cells = append(r.Cells, cmp.Or(cell, "–"))
+	}
 	return r
 }
 
@@ -112,7 +116,9 @@ func chainCausesSection(c *analysis.Chain) section {
 	worst := &table{Head: []string{"worst message", "sent (s)", "end_to_end", "misses"}}
 	for _, i := range c.Diagnosis.Incidents[:min(len(c.Diagnosis.Incidents), mostChainIncidents)] {
 		worst.Rows = append(worst.Rows, row{
-			Cells: []string{fmt.Sprint(i.Frame), fmt.Sprintf("%.3f", i.Due), roughly(i.PeakUS), termtext.Count(i.Misses)},
+			Cells: []string{
+				fmt.Sprint(i.Frame), fmt.Sprintf("%.3f", i.Due), roughly(i.PeakUS), termtext.Count(i.Misses),
+			},
 			Frame: placeOf(c.Name, i.Due),
 			Note:  wording.HopCause(i.Cause, i.Detail),
 		})

@@ -101,7 +101,8 @@ func grewMost(j, than *analysis.Journey) (place int, growth float64) {
 			}
 		}
 		if longer > growth {
-			place, growth = i, longer
+			place = i
+			growth = longer
 		}
 	}
 	return place, growth

@@ -26,8 +26,8 @@ var columns = []column{
 	{title: "p99", width: 9, needs: 33, cell: timeCell(func(l analysis.Percentiles) float64 { return l.P99 })},
 	{title: "max", width: 9, needs: 95, cell: timeCell(func(l analysis.Percentiles) float64 { return l.Max })},
 	{title: "budget", width: 9, needs: 46, cell: func(s analysis.Subject) string { return span(s.BudgetUS) }},
-	{title: "missed", width: 8, cell: func(s analysis.Subject) string { return judgedCount(s, s.Misses) }},
-	{title: "missing", width: 8, needs: 56, cell: func(s analysis.Subject) string { return judgedCount(s, s.Missing()) }},
+	{title: "missed", width: 8, cell: countCell(func(s analysis.Subject) int64 { return s.Misses })},
+	{title: "missing", width: 8, needs: 56, cell: countCell(analysis.Subject.Missing)},
 }
 
 func rateCell(s analysis.Subject) string {
@@ -48,11 +48,14 @@ func span(us float64) string {
 	return short(time.Duration(us * float64(time.Microsecond)))
 }
 
-func judgedCount(s analysis.Subject, n int64) string {
-	if s.BudgetUS == 0 && n == 0 {
-		return ""
+// countCell leaves the cell of what has no budget empty, unless there is something to count.
+func countCell(pick func(analysis.Subject) int64) func(analysis.Subject) string {
+	return func(s analysis.Subject) string {
+		if s.BudgetUS == 0 && pick(s) == 0 {
+			return ""
+		}
+		return termtext.Count(pick(s))
 	}
-	return termtext.Count(n)
 }
 
 // tableLine takes a cell for each of the columns. The name gets the room that they leave.

@@ -29,7 +29,8 @@ func arrows(events []event) (all []string) {
 					around = s
 				}
 			}
-			all = append(all, fmt.Sprintf("%d%s %.9s: %s at %.1f ms", e.ID, e.Ph, groups[e.PID], around.Name, around.TS/1e3))
+			place := fmt.Sprintf("%.9s: %s at %.1f ms", groups[e.PID], around.Name, around.TS/1e3)
+			all = append(all, fmt.Sprintf("%d%s %s", e.ID, e.Ph, place))
 		}
 	}
 	return all

@@ -37,7 +37,9 @@ func Rate(hertz float64) string { return plain(significant(hertz)) + " Hz" }
 
 // ChainsAndPipelines counts both, and leaves out the kind of which there is none.
 func ChainsAndPipelines(chains, pipelines int64) string {
-	return joinKnown(markIf(chains > 0, counted(chains, "chain")), markIf(pipelines > 0, counted(pipelines, "pipeline")))
+	return joinKnown(
+		markIf(chains > 0, counted(chains, "chain")),
+		markIf(pipelines > 0, counted(pipelines, "pipeline")))
 }
 
 // Phase says what a run is doing before its first frame and after its last, and is empty in between.

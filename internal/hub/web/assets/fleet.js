@@ -35,7 +35,8 @@ function fleetVerdict(all) {
     all.silent > 0 && h("p", {class: "warning"}, h("a", {href: link({state: "silent", filter: null, value: null})}, `${counted(all.silent, "board")} fell silent`),
       ": not heard for over a minute, with no end of a run. The figures are as last heard."),
     all.missing_in_chains > 0 &&
-      h("p", {class: "warning"}, `On ${counted(all.missing_in_chains, "board")}, a chain missed its budget or lost messages.`),
+      h("p", {class: "warning"},
+        `On ${counted(all.missing_in_chains, "board")}, a chain missed its budget or lost messages.`),
     all.missing > 0 && all.in_doubt > 0 &&
       h("p", {class: "warning"}, `The latest run of ${counted(all.in_doubt, "board")} is in doubt.`),
     all.twins > 0 && h("p", {class: "warning"},

@@ -63,7 +63,8 @@ func (r *Run) gather(wanted selections) (d detail, err error) {
 		}
 		for _, e := range b.Evidence {
 			comesEarly := func(s selection) bool { return s.hasAnyFrame(e.Series, e.Frame, e.Frame) }
-			if len(d.evidence) < mostItems && (kept[place{e.Series, e.Frame}] || slices.ContainsFunc(wanted, comesEarly)) {
+			isWanted := kept[place{e.Series, e.Frame}] || slices.ContainsFunc(wanted, comesEarly)
+			if len(d.evidence) < mostItems && isWanted {
 				d.evidence = append(d.evidence, e)
 			}
 		}
