@@ -18,23 +18,12 @@
 package rosrobot
 
 import (
-	"crypto/sha256"
-	"embed"
-	"fmt"
-	"io"
-	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
-	"time"
 
-	"jetlag/internal/sys/lockfile"
 	"jetlag/internal/testkit/fakeros"
 )
-
-//go:embed nodes fakenodes
-var sources embed.FS
 
 // ROS 2 is built for the system's Python, which need not be the first in PATH.
 const python = "/usr/bin/python3"
@@ -84,80 +73,4 @@ func (d Distribution) HasPython() bool { return d.Fake != "" || d.has("rclpy") }
 func (d Distribution) has(rosPackage string) bool {
 	_, err := os.Stat(filepath.Join(d.Prefix, "share/ament_index/resource_index/packages", rosPackage))
 	return err == nil
-}
-
-// build returns a folder with the sources in nodes, and the compiled program as build/nodes, or for the fake as fake.
-func (d Distribution) build() (string, error) {
-	dir, err := d.cacheFolder()
-	if err != nil {
-		return "", err
-	}
-	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
-		return "", err
-	}
-	lock, err := lockfile.Take(dir+".lock", 10*time.Minute)
-	if err != nil {
-		return "", err
-	}
-	defer lockfile.Release(lock)
-	complete := filepath.Join(dir, "complete")
-	if _, err := os.Stat(complete); err == nil {
-		return dir, nil
-	}
-	if err := os.RemoveAll(dir); err != nil {
-		return "", err
-	}
-	if err := d.compile(dir); err != nil {
-		return "", err
-	}
-	return dir, os.WriteFile(complete, nil, 0o644)
-}
-
-func (d Distribution) compile(dir string) error {
-	if err := os.CopyFS(dir, sources); err != nil {
-		return err
-	}
-	if d.Fake != "" {
-		if err := fakeros.Build(dir, d.Fake); err != nil {
-			return err
-		}
-		return fakeros.Compile(dir, d.Fake, "-o", "fake", "fakenodes/nodes.c")
-	}
-	const script = `. "$1/setup.bash" &&
-		cmake -S nodes -B build -DCMAKE_PREFIX_PATH="$1" -DPython3_EXECUTABLE="$2" && cmake --build build`
-	compile := exec.Command("bash", "-c", script, "bash", d.Prefix, python)
-	compile.Dir = dir
-	if output, err := compile.CombinedOutput(); err != nil {
-		return fmt.Errorf("compiling the nodes for %s: %w\n%s", d.Name, err, output)
-	}
-	return nil
-}
-
-// cacheFolder changes with the sources, and when the distribution is upgraded.
-func (d Distribution) cacheFolder() (string, error) {
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return "", err
-	}
-	hash := sha256.New()
-	if d.Fake != "" {
-		hashFiles(hash, fakeros.Sources, "c/*")
-		hashFiles(hash, sources, "fakenodes/*")
-	} else {
-		library, err := os.Stat(filepath.Join(d.Prefix, "lib/librclcpp.so"))
-		if err != nil {
-			return "", err
-		}
-		fmt.Fprintln(hash, d.Prefix, library.ModTime().UnixNano())
-		hashFiles(hash, sources, "nodes/*")
-	}
-	return filepath.Join(cache, "jetlag-rosrobot", fmt.Sprintf("%s-%x", d.Name, hash.Sum(nil)[:8])), nil
-}
-
-func hashFiles(hash io.Writer, files embed.FS, pattern string) {
-	names, _ := fs.Glob(files, pattern) // the pattern is valid
-	for _, name := range names {
-		text, _ := files.ReadFile(name) // it is embedded
-		fmt.Fprintf(hash, "%s %d %s", name, len(text), text)
-	}
 }

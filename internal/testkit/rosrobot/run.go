@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"jetlag/internal/testkit/testenv"
-	"jetlag/scripts/shapes/robot"
 )
 
 // Run is one run of a stack. It can be started once.
@@ -54,7 +53,11 @@ func (d Distribution) PrepareIn(dir string, s Stack) (Run, error) {
 	}
 	s = s.withDefaults()
 	if s.GPU > 0 {
-		if _, err := robot.Build(dir); err != nil {
+		driver, err := buildDriver()
+		if err != nil {
+			return Run{}, err
+		}
+		if err := os.Symlink(filepath.Join(driver, "libcuda.so.1"), filepath.Join(dir, "libcuda.so.1")); err != nil {
 			return Run{}, err
 		}
 	}

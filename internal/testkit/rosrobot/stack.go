@@ -13,6 +13,7 @@ import (
 type Node string
 
 // The robot's nodes. A Stack has the lidar and the viewer only if it asks for them.
+// It has the motors with IntraProcess, since rclcpp then sends nothing on a topic that nobody subscribes to.
 const (
 	Camera     Node = "camera"
 	Lidar      Node = "lidar"
@@ -20,6 +21,7 @@ const (
 	Viewer     Node = "viewer"
 	Planner    Node = "planner"
 	Controller Node = "controller"
+	Motors     Node = "motors"
 )
 
 // FirstScan is the number of the lidar's first message. The camera's are numbered from 1.
@@ -85,7 +87,11 @@ func (s Stack) stages() []stage {
 	if s.Viewer {
 		stages = append(stages, stage{node: Viewer, in: []string{"/camera/image_raw"}})
 	}
-	return append(stages, planner, stage{node: Controller, in: []string{"/path"}, out: "/cmd_vel"})
+	stages = append(stages, planner, stage{node: Controller, in: []string{"/path"}, out: "/cmd_vel"})
+	if s.IntraProcess {
+		stages = append(stages, stage{node: Motors, in: []string{"/cmd_vel"}})
+	}
+	return stages
 }
 
 // processes returns the nodes of each process.

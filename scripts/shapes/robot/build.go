@@ -10,8 +10,10 @@ import (
 	"path/filepath"
 )
 
+// Sources is the folder c.
+//
 //go:embed c
-var sources embed.FS
+var Sources embed.FS
 
 // Build compiles the program and its driver into a folder, and returns the program's path.
 func Build(dir string) (string, error) {
@@ -24,7 +26,7 @@ func Build(dir string) (string, error) {
 		return "", err
 	}
 	defer os.RemoveAll(scratch)
-	if err := os.CopyFS(scratch, sources); err != nil {
+	if err := os.CopyFS(scratch, Sources); err != nil {
 		return "", err
 	}
 	driver := filepath.Join(dir, "libcuda.so.1")
