@@ -15,8 +15,8 @@ import (
 // noSeries is the SeriesID of a doubt about a chain, or about an entry that nothing answers to.
 const noSeries = -1
 
-// startUpGrace is how long a run that still goes on may lack an entry, since a robot takes a while to come up.
-const startUpGrace = time.Minute
+// StartUpGrace is how long a run that still goes on may lack an entry, since a robot takes a while to come up.
+const StartUpGrace = time.Minute
 
 // isJudged is false for a series that a budgets file leaves with no budget.
 func (a *Analyzer) isJudged(d *record.Series) bool {
@@ -81,7 +81,7 @@ func (a *Analyzer) chainDoubts() (doubts []Doubt) {
 // absences returns a doubt for each entry that must be there, and is not. The end mark is nil while the run goes on.
 func (a *Analyzer) absences(end *record.End) (doubts []Doubt) {
 	budgets := a.Manifest.Budgets()
-	isUp := end != nil || a.Standing != nil && a.Standing.AtUS >= startUpGrace.Microseconds()
+	isUp := end != nil || a.Standing != nil && a.Standing.AtUS >= StartUpGrace.Microseconds()
 	if budgets == nil || !isUp {
 		return nil
 	}

@@ -48,11 +48,7 @@ func (a *Analyzer) doubts(end *record.End, hasFrames bool) []Doubt {
 		add(wholeProgram, end.Program.Doubts)
 	}
 	for _, r := range sorted {
-		implied := impliedDoubts(&r.described)
-		if !a.isJudged(&r.described) {
-			implied = withoutDoubts(implied, record.DoubtOtherRate)
-		}
-		add(&r.described, implied)
+		add(&r.described, a.impliedDoubts(&r.described))
 	}
 	all = append(all, a.chainDoubts()...)
 	// Whoever interrupts a program expects it to end badly, and such a run never passes anyway.

@@ -35,6 +35,7 @@ type series struct {
 	stampCosts   []time.Duration
 	starts       starts
 	warmup       seriesWarmup
+	lately       lastMinutes
 
 	patterns missPatterns
 	// withoutMissing takes the place of patterns, should the missing periods be withdrawn.
@@ -64,6 +65,7 @@ func (r *series) describe(latest *record.Series) {
 		r.withdrawn = true
 		r.missing = 0
 		r.unjudgedMissing = 0
+		r.lately.withdrawMissing()
 		r.missingFrom = r.nextIndex()
 		r.patterns = r.withoutMissing
 	}
@@ -80,6 +82,7 @@ func (r *series) add(f *record.Frame, figures *[record.FigureCount]time.Duration
 	r.distribution.add(figures)
 	r.worst.add(f, follows, &r.previous)
 	r.starts.add(f)
+	r.lately.add(f)
 	r.addMisses(f, follows)
 
 	if f.Has(record.Slow) {

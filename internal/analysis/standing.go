@@ -32,6 +32,8 @@ func (a *Analyzer) Stamp(b *record.Batch) {
 		standing.Doubt = &doubts[0].Doubt
 	}
 	standing.Cause = a.causes.LeadingCause(unserved)
+	standing.LastCauses = a.causes.LastCauses()
+	standing.Worst = a.worstSeries(b)
 	b.Standing = standing
 }
 

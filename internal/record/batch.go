@@ -71,6 +71,10 @@ type Standing struct {
 	// BudgetUS is that series' budget, in a run with a budgets file.
 	BudgetUS float64 `json:"budget_us,omitempty"`
 	Cause    string  `json:"cause,omitempty"` // of the most misses
+	// Worst is the series that has fared worst, if any has a fault, and if there are several or the run is long.
+	Worst *SeriesStanding `json:"worst,omitempty"`
+	// LastCauses is of the series and chains that had an incident in the last seconds.
+	LastCauses []LastCause `json:"last_causes,omitempty"`
 	// Chains has the worst first. Their messages are in none of the counts above.
 	Chains []ChainStanding `json:"chains,omitempty"`
 	// Celsius is the hottest sensor's in the latest readings.
@@ -83,6 +87,33 @@ func (s *Standing) HasSubstance() bool { return s.Frames > 0 || len(s.Chains) > 
 // HasMiss reports whether a frame missed its budget, or a judged chain has a message that missed or is missing.
 func (s *Standing) HasMiss() bool {
 	return s.Misses > 0 || len(s.Chains) > 0 && s.Chains[0].BadShare() > 0
+}
+
+// SeriesStanding is one series' counts: of the whole run, or of its last minutes if those had a fault.
+type SeriesStanding struct {
+	Name    string `json:"name"`
+	Frames  int64  `json:"frames"`
+	Misses  int64  `json:"misses"`
+	Missing int64  `json:"missing,omitempty"`
+	// Minutes is how many of the last minutes are counted, the present one included. It is zero for the whole run.
+	Minutes int `json:"minutes,omitempty"`
+}
+
+// BadShare returns the share of its periods that had a miss, or no frame.
+func (s *SeriesStanding) BadShare() float64 {
+	return float64(s.Misses+s.Missing) / float64(max(s.Frames+s.Missing, 1))
+}
+
+// MaxLastCauses is the most in a standing.
+const MaxLastCauses = 128
+
+// LastCause is the cause of the latest incident of a series or a chain. Evidence that comes later may change it.
+type LastCause struct {
+	Series int    `json:"pipeline,omitempty"`
+	Chain  int    `json:"chain,omitempty"`
+	Frame  int64  `json:"frame"`
+	Cause  string `json:"cause"`
+	Hop    int    `json:"hop,omitempty"` // its place in the chain's description
 }
 
 // MaxChainStandings is the most chains in a standing, which is sent every second.

@@ -41,6 +41,10 @@ var limits = map[string]limit{
 	"ChainStanding.Name": {bytes: lineBytes},
 	"ChainStanding.Hop":  {bytes: nameBytes},
 
+	"Standing.LastCauses": {entries: MaxLastCauses},
+	"LastCause.Cause":     {bytes: wordBytes},
+	"SeriesStanding.Name": {bytes: sentenceBytes},
+
 	"Note.Text":      {bytes: 4 * sentenceBytes},
 	"Tally.Calls":    {entries: 64, bytes: wordBytes},
 	"End.Error":      {bytes: pageBytes},

@@ -3487,6 +3487,125 @@ func (z *Input) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *LastCause) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
+	_ = zb0001Mask
+	if z.Series == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Chain == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.Hop == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "pipeline"
+			o = append(o, 0xa8, 0x70, 0x69, 0x70, 0x65, 0x6c, 0x69, 0x6e, 0x65)
+			o = msgp.AppendInt(o, z.Series)
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "chain"
+			o = append(o, 0xa5, 0x63, 0x68, 0x61, 0x69, 0x6e)
+			o = msgp.AppendInt(o, z.Chain)
+		}
+		// string "frame"
+		o = append(o, 0xa5, 0x66, 0x72, 0x61, 0x6d, 0x65)
+		o = msgp.AppendInt64(o, z.Frame)
+		// string "cause"
+		o = append(o, 0xa5, 0x63, 0x61, 0x75, 0x73, 0x65)
+		o = msgp.AppendString(o, z.Cause)
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "hop"
+			o = append(o, 0xa3, 0x68, 0x6f, 0x70)
+			o = msgp.AppendInt(o, z.Hop)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *LastCause) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "pipeline":
+			z.Series, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Series")
+				return
+			}
+		case "chain":
+			z.Chain, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Chain")
+				return
+			}
+		case "frame":
+			z.Frame, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Frame")
+				return
+			}
+		case "cause":
+			z.Cause, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Cause")
+				return
+			}
+		case "hop":
+			z.Hop, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Hop")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *LastCause) Msgsize() (s int) {
+	s = 1 + 9 + msgp.IntSize + 6 + msgp.IntSize + 6 + msgp.Int64Size + 6 + msgp.StringPrefixSize + len(z.Cause) + 4 + msgp.IntSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -6223,6 +6342,119 @@ func (z *SeriesBudget) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *SeriesStanding) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
+	_ = zb0001Mask
+	if z.Missing == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Minutes == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "name"
+		o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+		o = msgp.AppendString(o, z.Name)
+		// string "frames"
+		o = append(o, 0xa6, 0x66, 0x72, 0x61, 0x6d, 0x65, 0x73)
+		o = msgp.AppendInt64(o, z.Frames)
+		// string "misses"
+		o = append(o, 0xa6, 0x6d, 0x69, 0x73, 0x73, 0x65, 0x73)
+		o = msgp.AppendInt64(o, z.Misses)
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "missing"
+			o = append(o, 0xa7, 0x6d, 0x69, 0x73, 0x73, 0x69, 0x6e, 0x67)
+			o = msgp.AppendInt64(o, z.Missing)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "minutes"
+			o = append(o, 0xa7, 0x6d, 0x69, 0x6e, 0x75, 0x74, 0x65, 0x73)
+			o = msgp.AppendInt(o, z.Minutes)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *SeriesStanding) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "frames":
+			z.Frames, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Frames")
+				return
+			}
+		case "misses":
+			z.Misses, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Misses")
+				return
+			}
+		case "missing":
+			z.Missing, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Missing")
+				return
+			}
+		case "minutes":
+			z.Minutes, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Minutes")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *SeriesStanding) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 7 + msgp.Int64Size + 7 + msgp.Int64Size + 8 + msgp.Int64Size + 8 + msgp.IntSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z Skipped) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -6315,8 +6547,8 @@ func (z Skipped) Msgsize() (s int) {
 func (z *Standing) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(13)
-	var zb0001Mask uint16 /* 13 bits */
+	zb0001Len := uint32(15)
+	var zb0001Mask uint16 /* 15 bits */
 	_ = zb0001Mask
 	if z.Missing == 0 {
 		zb0001Len--
@@ -6350,13 +6582,21 @@ func (z *Standing) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x400
 	}
-	if z.Chains == nil {
+	if z.Worst == nil {
 		zb0001Len--
 		zb0001Mask |= 0x800
 	}
-	if z.Celsius == nil {
+	if z.LastCauses == nil {
 		zb0001Len--
 		zb0001Mask |= 0x1000
+	}
+	if z.Chains == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2000
+	}
+	if z.Celsius == nil {
+		zb0001Len--
+		zb0001Mask |= 0x4000
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -6438,18 +6678,43 @@ func (z *Standing) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendString(o, z.Cause)
 		}
 		if (zb0001Mask & 0x800) == 0 { // if not omitted
-			// string "chains"
-			o = append(o, 0xa6, 0x63, 0x68, 0x61, 0x69, 0x6e, 0x73)
-			o = msgp.AppendArrayHeader(o, uint32(len(z.Chains)))
-			for za0001 := range z.Chains {
-				o, err = z.Chains[za0001].MarshalMsg(o)
+			// string "worst"
+			o = append(o, 0xa5, 0x77, 0x6f, 0x72, 0x73, 0x74)
+			if z.Worst == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Worst.MarshalMsg(o)
 				if err != nil {
-					err = msgp.WrapError(err, "Chains", za0001)
+					err = msgp.WrapError(err, "Worst")
 					return
 				}
 			}
 		}
 		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+			// string "last_causes"
+			o = append(o, 0xab, 0x6c, 0x61, 0x73, 0x74, 0x5f, 0x63, 0x61, 0x75, 0x73, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.LastCauses)))
+			for za0001 := range z.LastCauses {
+				o, err = z.LastCauses[za0001].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "LastCauses", za0001)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x2000) == 0 { // if not omitted
+			// string "chains"
+			o = append(o, 0xa6, 0x63, 0x68, 0x61, 0x69, 0x6e, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Chains)))
+			for za0002 := range z.Chains {
+				o, err = z.Chains[za0002].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Chains", za0002)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x4000) == 0 { // if not omitted
 			// string "celsius"
 			o = append(o, 0xa7, 0x63, 0x65, 0x6c, 0x73, 0x69, 0x75, 0x73)
 			if z.Celsius == nil {
@@ -6633,26 +6898,66 @@ func (z *Standing) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Cause")
 				return
 			}
-		case "chains":
+		case "worst":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Worst = nil
+			} else {
+				if z.Worst == nil {
+					z.Worst = new(SeriesStanding)
+				}
+				bts, err = z.Worst.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Worst")
+					return
+				}
+			}
+		case "last_causes":
 			var zb0003 uint32
 			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "Chains")
+				err = msgp.WrapError(err, "LastCauses")
 				return
 			}
 			if zb0003 > zf6ce1d47limitArrays {
 				err = msgp.ErrLimitExceeded
 				return
 			}
-			if cap(z.Chains) >= int(zb0003) {
-				z.Chains = (z.Chains)[:zb0003]
+			if cap(z.LastCauses) >= int(zb0003) {
+				z.LastCauses = (z.LastCauses)[:zb0003]
 			} else {
-				z.Chains = make([]ChainStanding, zb0003)
+				z.LastCauses = make([]LastCause, zb0003)
 			}
-			for za0001 := range z.Chains {
-				bts, err = z.Chains[za0001].UnmarshalMsg(bts)
+			for za0001 := range z.LastCauses {
+				bts, err = z.LastCauses[za0001].UnmarshalMsg(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Chains", za0001)
+					err = msgp.WrapError(err, "LastCauses", za0001)
+					return
+				}
+			}
+		case "chains":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Chains")
+				return
+			}
+			if zb0004 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Chains) >= int(zb0004) {
+				z.Chains = (z.Chains)[:zb0004]
+			} else {
+				z.Chains = make([]ChainStanding, zb0004)
+			}
+			for za0002 := range z.Chains {
+				bts, err = z.Chains[za0002].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Chains", za0002)
 					return
 				}
 			}
@@ -6711,9 +7016,19 @@ func (z *Standing) Msgsize() (s int) {
 	} else {
 		s += msgp.Float64Size
 	}
-	s += 9 + msgp.StringPrefixSize + len(z.Series) + 10 + msgp.Float64Size + 6 + msgp.StringPrefixSize + len(z.Cause) + 7 + msgp.ArrayHeaderSize
-	for za0001 := range z.Chains {
-		s += z.Chains[za0001].Msgsize()
+	s += 9 + msgp.StringPrefixSize + len(z.Series) + 10 + msgp.Float64Size + 6 + msgp.StringPrefixSize + len(z.Cause) + 6
+	if z.Worst == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Worst.Msgsize()
+	}
+	s += 12 + msgp.ArrayHeaderSize
+	for za0001 := range z.LastCauses {
+		s += z.LastCauses[za0001].Msgsize()
+	}
+	s += 7 + msgp.ArrayHeaderSize
+	for za0002 := range z.Chains {
+		s += z.Chains[za0002].Msgsize()
 	}
 	s += 8
 	if z.Celsius == nil {

@@ -177,6 +177,7 @@ func (s *series) addIncident(c *clues, charged cost, peak time.Duration, worst *
 		t = &s.onlyMissing
 	}
 	t.addIncident(c, cause, charged)
+	s.last = lastIncident{record.LastCause{Series: c.Series, Frame: c.Index, Cause: cause.cause}, c.End()}
 	if worst != nil {
 		worst.add(c, cause, charged, peak)
 	}
@@ -202,6 +203,7 @@ func (a *Analyzer) finalTally(live *series, unserved int64, worst *worstIncident
 		unserved = 0
 	}
 	a.judge(&s, s.pending, worst)
+	live.last = s.last
 	s.tally.merge(&s.onlyMissing)
 	s.addEnding(unserved)
 	return &s.tally

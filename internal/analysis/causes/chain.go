@@ -16,6 +16,7 @@ type chain struct {
 	left      [record.MaxHops]time.Duration // when the latest message left each hop
 	pending   []miss                        // They wait for the frames of their hops, and for the evidence on those.
 	tally     chainTally
+	last      lastIncident
 }
 
 // A miss is a message that took too long.
@@ -104,6 +105,9 @@ func (a *Analyzer) judgeMisses(c *chain, misses []miss, t *chainTally) {
 		}
 		if a.attribute != nil {
 			a.attribute(Attribution{Chain: c.described.ID, Frame: m.Index, Cause: found.cause, Hop: found.hop})
+		}
+		c.last = lastIncident{
+			record.LastCause{Chain: c.described.ID, Frame: m.Index, Cause: found.cause, Hop: found.hop}, m.end(),
 		}
 		t.open.misses++
 		t.open.peak = max(t.open.peak, m.Latency())

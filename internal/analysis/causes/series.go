@@ -33,6 +33,8 @@ type series struct {
 	// These are of the frames that have been judged. Incidents with no miss are apart, since they may be withdrawn.
 	tally, onlyMissing tally
 	missRun            missRun
+
+	last lastIncident
 }
 
 // A cost is what an incident, or a cause, is charged with.
