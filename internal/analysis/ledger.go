@@ -64,6 +64,8 @@ type Integrity struct {
 	Problems    []string `json:"problems,omitempty"` // why it is not
 	Interrupted bool     `json:"interrupted,omitempty"`
 	Failed      bool     `json:"-"` // The run ended with an error, which is among the problems.
+	// ExcerptAsSent says that the file is an excerpt which has lost nothing. The first problem then says so.
+	ExcerptAsSent bool `json:"excerpt_as_sent,omitempty"`
 }
 
 // Integrity judges the file so far. Lost is the number of frames that ran, and are not in it.
@@ -78,6 +80,7 @@ func (l *Ledger) Integrity(lost int64) Integrity {
 		Failed:      l.End != nil && l.End.Error != "",
 	}
 	i.Complete = len(i.Problems) == 0
+	i.ExcerptAsSent = l.isExcerptAsSent()
 	return i
 }
 
@@ -85,15 +88,19 @@ func (l *Ledger) Integrity(lost int64) Integrity {
 func (l *Ledger) problems(lost int64) []string {
 	var problems []string
 	add := func(format string, args ...any) { problems = append(problems, fmt.Sprintf(format, args...)) }
+	excerpt := l.excerpt()
 	switch {
+	case excerpt != nil:
+		problems = l.excerptProblems(excerpt)
 	case l.End == nil && l.Kind == record.AgentRun:
 		add("the file has no end mark: the agent is still running, or it or the board stopped without warning")
 	case l.End == nil:
 		add("the file has no end mark: the run was killed, ran out of disk or is still going, or the file was cut")
-	case l.End.Error != "":
+	}
+	if l.End != nil && l.End.Error != "" {
 		add("the run failed: %s", l.End.Error)
 	}
-	if l.nextSeq > l.batches {
+	if l.nextSeq > l.batches && excerpt == nil {
 		add("damaged or missing batches: %d", l.nextSeq-l.batches)
 	}
 	if l.leftOut > 0 {
@@ -102,7 +109,7 @@ func (l *Ledger) problems(lost int64) []string {
 	if l.sensors.leftOut > 0 {
 		add("readings left out, since there are over %d sensors: %d", mostSensors, l.sensors.leftOut)
 	}
-	if lost > 0 {
+	if lost > 0 && excerpt == nil {
 		add("frames whose samples were lost: %d", lost)
 	}
 	if l.Tally.Dropped > 0 {

@@ -124,6 +124,12 @@ func (s *Summary) addStanding(whole *record.Standing) {
 		s.Doubts = []Doubt{{Doubt: *whole.Doubt}} // The batch that told of it has not come.
 	}
 	s.Complete = false
+	for _, own := range s.AllSeries() {
+		own.absent = absent // Any of them may have been this series'.
+	}
+	if s.Manifest != nil && s.Manifest.Excerpt != nil {
+		return // Its first problem says that it is a part.
+	}
 	if absent > 0 {
 		s.Problems = append(s.Problems, fmt.Sprintf(
 			"the run had %d frames and %d misses, and this file lacks %d of the frames",
@@ -131,8 +137,5 @@ func (s *Summary) addStanding(whole *record.Standing) {
 	}
 	if absentMessages > 0 {
 		s.Problems = append(s.Problems, fmt.Sprintf("this file lacks %d of its chains' messages", absentMessages))
-	}
-	for _, own := range s.AllSeries() {
-		own.absent = absent // Any of them may have been this series'.
 	}
 }

@@ -185,5 +185,6 @@ func (s *Summary) narrowedTo(only Summary) *Summary {
 	// A batch that the file lacks may have been of this part.
 	only.Complete = s.Complete
 	only.Problems = s.Problems
+	only.ExcerptAsSent = s.ExcerptAsSent
 	return &only
 }

@@ -110,6 +110,7 @@ var limits = map[string]limit{
 	"Manifest.Clocks":     {entries: 1024, bytes: sentenceBytes},
 	"Manifest.Labels":     {entries: 64, bytes: nameBytes},
 	"Manifest.Notes":      {entries: 4096, bytes: pageBytes},
+	"Excerpt.Of":          {bytes: wordBytes},
 	"Strategy.Memory":     {bytes: wordBytes},
 	"Strategy.Submit":     {bytes: wordBytes},
 	"Strategy.Wait":       {bytes: wordBytes},

@@ -46,8 +46,19 @@ type Manifest struct {
 	Watch *Watch `json:"watch,omitempty"`
 	Sweep *Sweep `json:"sweep,omitempty"`
 
+	Excerpt *Excerpt `json:"excerpt,omitempty"`
+
 	// Notes are what a reader of the figures should know: a fallback, a denied request, a cut recording.
 	Notes []string `json:"notes,omitempty"`
+}
+
+// Excerpt marks a run that is a chosen part of another. It lets a reader tell what was left out from what was lost.
+type Excerpt struct {
+	Of      string `json:"of"`      // the id of the whole run
+	Batches uint64 `json:"batches"` // how many the excerpt has
+	// These count what the whole run lacked when the excerpt was cut from it.
+	LackedBatches uint64 `json:"lacked_batches,omitempty"`
+	LackedFrames  int64  `json:"lacked_frames,omitempty"`
 }
 
 // CheckLabels reports labels that are too many or too long.

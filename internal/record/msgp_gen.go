@@ -2784,6 +2784,110 @@ func (z *Example) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *Excerpt) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.LackedBatches == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.LackedFrames == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "of"
+		o = append(o, 0xa2, 0x6f, 0x66)
+		o = msgp.AppendString(o, z.Of)
+		// string "batches"
+		o = append(o, 0xa7, 0x62, 0x61, 0x74, 0x63, 0x68, 0x65, 0x73)
+		o = msgp.AppendUint64(o, z.Batches)
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "lacked_batches"
+			o = append(o, 0xae, 0x6c, 0x61, 0x63, 0x6b, 0x65, 0x64, 0x5f, 0x62, 0x61, 0x74, 0x63, 0x68, 0x65, 0x73)
+			o = msgp.AppendUint64(o, z.LackedBatches)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "lacked_frames"
+			o = append(o, 0xad, 0x6c, 0x61, 0x63, 0x6b, 0x65, 0x64, 0x5f, 0x66, 0x72, 0x61, 0x6d, 0x65, 0x73)
+			o = msgp.AppendInt64(o, z.LackedFrames)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Excerpt) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "of":
+			z.Of, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Of")
+				return
+			}
+		case "batches":
+			z.Batches, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Batches")
+				return
+			}
+		case "lacked_batches":
+			z.LackedBatches, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "LackedBatches")
+				return
+			}
+		case "lacked_frames":
+			z.LackedFrames, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "LackedFrames")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Excerpt) Msgsize() (s int) {
+	s = 1 + 3 + msgp.StringPrefixSize + len(z.Of) + 8 + msgp.Uint64Size + 15 + msgp.Uint64Size + 14 + msgp.Int64Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *Finding) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -3609,8 +3713,8 @@ func (z *LastCause) Msgsize() (s int) {
 func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(32)
-	var zb0001Mask uint32 /* 32 bits */
+	zb0001Len := uint32(33)
+	var zb0001Mask uint64 /* 33 bits */
 	_ = zb0001Mask
 	if z.OriginUnixNS == 0 {
 		zb0001Len--
@@ -3668,9 +3772,13 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x40000000
 	}
-	if z.Notes == nil {
+	if z.Excerpt == nil {
 		zb0001Len--
 		zb0001Mask |= 0x80000000
+	}
+	if z.Notes == nil {
+		zb0001Len--
+		zb0001Mask |= 0x100000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -3883,6 +3991,19 @@ func (z *Manifest) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x80000000) == 0 { // if not omitted
+			// string "excerpt"
+			o = append(o, 0xa7, 0x65, 0x78, 0x63, 0x65, 0x72, 0x70, 0x74)
+			if z.Excerpt == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Excerpt.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Excerpt")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x100000000) == 0 { // if not omitted
 			// string "notes"
 			o = append(o, 0xa5, 0x6e, 0x6f, 0x74, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Notes)))
@@ -4242,6 +4363,23 @@ func (z *Manifest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "excerpt":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Excerpt = nil
+			} else {
+				if z.Excerpt == nil {
+					z.Excerpt = new(Excerpt)
+				}
+				bts, err = z.Excerpt.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Excerpt")
+					return
+				}
+			}
 		case "notes":
 			var zb0004 uint32
 			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
@@ -4340,6 +4478,12 @@ func (z *Manifest) Msgsize() (s int) {
 		s += msgp.NilSize
 	} else {
 		s += z.Sweep.Msgsize()
+	}
+	s += 8
+	if z.Excerpt == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Excerpt.Msgsize()
 	}
 	s += 6 + msgp.ArrayHeaderSize
 	for za0005 := range z.Notes {

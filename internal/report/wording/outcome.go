@@ -115,6 +115,9 @@ func RunSteps(n termtext.Notation, s *analysis.Summary) []Step {
 	outcome := RunOutcome(s)
 	var text string
 	switch {
+	case s.ExcerptAsSent:
+		text = "For more of the run, give jetlag dump a larger --max, or fetch it whole with jetlag remote."
+		return append(steps, Step{Text: text})
 	case s.AsRecorded != nil:
 		text = "For every frame, let the rest arrive, or fetch the board's own file if it still has that."
 		return append(steps, Step{Text: text})

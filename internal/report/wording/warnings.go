@@ -1,6 +1,8 @@
 package wording
 
 import (
+	"strings"
+
 	"jetlag/internal/analysis"
 	"jetlag/internal/report/block"
 )
@@ -14,8 +16,8 @@ func Warnings(i analysis.Integrity) []block.Block {
 	case i.Wrong > 0:
 		l.warning("WRONG RESULTS: %s.", counted(i.Wrong, "frame"))
 	}
-	for _, problem := range i.Problems {
-		l.warning("INCOMPLETE: %s.", problem)
+	for at, problem := range i.Problems {
+		l.warning("%s: %s.", strings.ToUpper(problemLabel(i, at)), problem)
 	}
 	if i.Interrupted {
 		l.warning("The run was interrupted before its planned end.")
@@ -23,11 +25,18 @@ func Warnings(i analysis.Integrity) []block.Block {
 	return l
 }
 
+func problemLabel(i analysis.Integrity, at int) string {
+	if i.ExcerptAsSent && at == 0 {
+		return "excerpt"
+	}
+	return "incomplete"
+}
+
 // Caveats returns what the reader of a table or a trace of frames should know, and cannot see in it.
 func Caveats(i analysis.Integrity, unserved int64) []string {
 	var caveats []string
-	for _, problem := range i.Problems {
-		caveats = append(caveats, "incomplete: "+problem)
+	for at, problem := range i.Problems {
+		caveats = append(caveats, problemLabel(i, at)+": "+problem)
 	}
 	if unserved > 0 {
 		caveats = append(caveats, counted(unserved, "frame")+" never ran: they are misses, and have no rows")

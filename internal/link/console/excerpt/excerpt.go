@@ -128,7 +128,10 @@ func (c cutter) name(r *Run, batches []record.Batch) []record.Batch {
 // withSummary puts the run's summary around some of its detail.
 func (r *Run) withSummary(detail []record.Batch) []record.Batch {
 	m := *cmp.Or(r.Manifest, &record.Manifest{})
-	m.Notes = append([]string{notePrefix + r.ID + ": its worst misses and its last moments"}, m.Notes...)
+	m.Excerpt = r.mark()
+	if !Is(cmp.Or(r.Manifest, &record.Manifest{})) {
+		m.Notes = append([]string{notePrefix + r.ID + ": its worst misses and its last moments"}, m.Notes...)
+	}
 	batches := []record.Batch{{Kind: record.KindManifest, Manifest: &m}}
 	for _, id := range slices.Sorted(maps.Keys(r.series)) {
 		if described := r.series[id].described; described != nil && r.needsSeries(described, detail) {
@@ -153,7 +156,22 @@ func (r *Run) withSummary(detail []record.Batch) []record.Batch {
 	counted.AtUS = r.lastAt.Microseconds()
 	closing.Tally = cmp.Or(closing.Tally, &record.Tally{})
 	closing.Standing = cmp.Or(closing.Standing, &counted)
+	m.Excerpt.Batches = uint64(len(batches) + 1)
 	return append(batches, closing)
+}
+
+// mark says of which run an excerpt is, and what that lacks. The run may itself be an excerpt.
+func (r *Run) mark() *record.Excerpt {
+	if r.Manifest != nil && r.Manifest.Excerpt != nil {
+		mark := *r.Manifest.Excerpt
+		mark.LackedBatches += mark.Batches - min(r.held, mark.Batches)
+		return &mark
+	}
+	mark := &record.Excerpt{Of: r.ID, LackedBatches: r.Batches - min(r.held, r.Batches)}
+	if tally := r.closing.Tally; tally != nil {
+		mark.LackedFrames = max(tally.Served-r.counted.Frames, 0)
+	}
+	return mark
 }
 
 // needsSeries keeps the descriptions of a robot's many nodes from taking all the room.

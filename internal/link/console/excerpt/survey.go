@@ -29,6 +29,7 @@ type Run struct {
 	Ended    bool
 
 	source    Source
+	held      uint64       // how many batches it has
 	closing   record.Batch // the latest tally and standing, and the end
 	notes     []*record.Note
 	series    map[int]*series // by id
@@ -65,6 +66,7 @@ func Survey(source Source, limit uint64) (*Run, error) {
 	err := r.read(func(b *record.Batch, data []byte) {
 		r.ID = b.Run
 		r.Bytes += int64(len(data))
+		r.held++
 		batches = b.Seq + 1
 		r.add(b)
 	})
