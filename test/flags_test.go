@@ -16,7 +16,6 @@ func TestAFlagWithoutEffectIsNamed(t *testing.T) {
 		run + "--label a=1 --label b=2 --label a=3": "--label a" + twice + "value counts: a=3",
 		run + "--to agent --to agent":               "--to" + twice + "URL counts",
 		run + "--out=":                              "--out is given an empty value",
-		run + "--board b":                           "--board has no effect without --to",
 		run + "--force":                             "--force has no effect without --out",
 		"probe --dry-run --sections idle --rate 5":  "--rate has no effect without the section strategy or batch",
 		"receive absent.log --runs 1":               "--runs has no effect on a log",

@@ -17,6 +17,7 @@ import (
 	"jetlag/internal/link/linkurl"
 	"jetlag/internal/measure/watch/budgetfile"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/boardname"
 	"jetlag/internal/sys/termtext"
 	"jetlag/pipeline/events"
 )
@@ -128,7 +129,10 @@ func linkFlags(flags *pflag.FlagSet, to *link.Link, board *string, usage string)
 		*to, err = linkurl.Parse(url)
 		return err
 	}}, "to", usage+": serial:PORT?baud=N, nats://HOST:PORT or agent")
-	flags.StringVar(board, "board", "", "the `NAME` to send under (default: the host's)")
+	flags.Var(parsed{"NAME", func(name string) error {
+		*board = name
+		return boardname.Check(name)
+	}}, "board", "the board's name (default: as in the agent's configuration, or the host's)")
 }
 
 func pipelineFlag(flags *pflag.FlagSet, name *string) {

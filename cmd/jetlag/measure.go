@@ -61,6 +61,7 @@ func settleLoop(flags *pflag.FlagSet, o session.Options, loop *run.Options) erro
 	if !flags.Changed("lock-memory") {
 		loop.Pipeline.Thread.LockMemory = loop.Pipeline.Thread.Priority > 0
 	}
+	loop.BoardName = o.BoardName()
 	loop.Telemetry.Board = o.Clocks.Board()
 	if err := checkSession(flags, o); err != nil {
 		return err
@@ -70,6 +71,7 @@ func settleLoop(flags *pflag.FlagSet, o session.Options, loop *run.Options) erro
 
 // settleProgram is like settleLoop, for a watched program.
 func settleProgram(flags *pflag.FlagSet, o session.Options, program *session.Program) error {
+	program.Watch.BoardName = o.BoardName()
 	program.Watch.Telemetry.Board = o.Clocks.Board()
 	if err := checkSession(flags, o); err != nil {
 		return err
@@ -79,9 +81,6 @@ func settleProgram(flags *pflag.FlagSet, o session.Options, program *session.Pro
 
 // checkSession checks the recordingFlags.
 func checkSession(flags *pflag.FlagSet, o session.Options) error {
-	if o.To == nil {
-		warnOfIgnored(flags, o.Printer, "without --to", "board")
-	}
 	if firstGiven(flags, "out", "save", "json-out") == "" {
 		warnOfIgnored(flags, o.Printer, "without --out", "force")
 	}

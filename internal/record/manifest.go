@@ -125,7 +125,7 @@ type GPU struct {
 
 // Host is the machine.
 type Host struct {
-	Name   string `json:"name,omitempty"`
+	Name   string `json:"name,omitempty"`   // the board's, which by default is its host name
 	Serial string `json:"serial,omitempty"` // from the device tree
 	BootID string `json:"boot_id,omitempty"`
 	OS     string `json:"os,omitempty"`

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -17,7 +16,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jetlag/internal/link"
+	"jetlag/internal/sys/boardname"
 	"jetlag/internal/sys/files"
+	"jetlag/profiles"
 )
 
 // Listen makes the socket, in place of one that nobody listens at. Whatever the umask, it lets in only this user.
@@ -54,7 +55,7 @@ func (l Link) Receive(ctx context.Context, r link.Receiver) error {
 	if err != nil {
 		return err
 	}
-	name, _ := os.Hostname() // an inbox takes a board with no name too
+	name := boardname.Of(profiles.Controller{})
 	r.Say("listening at " + l.Path())
 	Server{Store: func(_ uint32, batches [][]byte) (results []error) {
 		for _, data := range batches {

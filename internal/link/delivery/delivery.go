@@ -5,15 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"sync/atomic"
 	"time"
 
 	"jetlag/internal/link"
 	"jetlag/internal/link/outbox"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/boardname"
 	"jetlag/internal/sys/mono"
 	"jetlag/internal/sys/termtext"
+	"jetlag/profiles"
 )
 
 // A Delivery is one outbox on its way over one link.
@@ -28,12 +29,12 @@ type Delivery struct {
 	refusal atomic.Pointer[string]
 }
 
-// Start begins to send under the board's name, which is the host's if it is empty. The link's news goes to say.
+// Start begins to send under the board's name, which is this machine's if it is empty. The link's news goes to say.
 func Start(to link.Link, board string, box *outbox.Outbox, say func(string)) *Delivery {
 	ctx, stop := context.WithCancel(context.Background())
 	d := &Delivery{Link: to, Outbox: box, stop: stop, ended: make(chan struct{})}
 	if board == "" {
-		board, _ = os.Hostname() // a receiver takes one with no name too
+		board = boardname.Of(profiles.Controller{})
 	}
 	sender := link.Sender{
 		Board:   board,

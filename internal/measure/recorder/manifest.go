@@ -34,6 +34,7 @@ func NewManifest(kind record.RunKind, o Options, origin time.Duration) *record.M
 		Profile:      o.Telemetry.Profile,
 		Labels:       o.Labels,
 	}
+	m.Host.Name = cmp.Or(o.BoardName, m.Host.Name)
 	if board := o.Telemetry.Board; board != nil {
 		m.Host.Serial = board.Serial()
 		m.Host.BootID = cmp.Or(board.BootID(), m.Host.BootID)

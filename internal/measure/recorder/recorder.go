@@ -17,6 +17,7 @@ const FlushEvery = time.Second
 // Options is what all recordings have in common.
 type Options struct {
 	Version    string // of the program
+	BoardName  string // if empty, the host's
 	Labels     map[string]string
 	MaxMiss    *float64      // percent; only recorded
 	Resolution time.Duration // of stored times

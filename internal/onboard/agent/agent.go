@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"sync"
 	"time"
 
@@ -17,6 +16,7 @@ import (
 	"jetlag/internal/link/agentsock"
 	"jetlag/internal/onboard/remote"
 	"jetlag/internal/onboard/spool"
+	"jetlag/internal/sys/boardname"
 	"jetlag/internal/sys/mono"
 	"jetlag/profiles"
 )
@@ -43,8 +43,8 @@ type agent struct {
 
 // Run records until the context ends. Once it has begun, no trouble of the disk, the link or the GPU ends it.
 func Run(ctx context.Context, o Options) (err error) {
-	host, _ := os.Hostname() // a receiver takes a board with no name too
-	o.Board = cmp.Or(o.Board, host)
+	givenName := o.Board
+	o.Board = cmp.Or(givenName, boardname.Host(o.Clocks))
 	o.socket = agentsock.Local().Under(o.Clocks.Root)
 	if to, ok := o.To.(agentsock.Link); ok {
 		to = to.Under(o.Clocks.Root)
@@ -71,6 +71,9 @@ func Run(ctx context.Context, o Options) (err error) {
 	listener, err := listen(o.socket, group, o.SocketGroup != "")
 	if err != nil {
 		return err
+	}
+	if err := boardname.Keep(o.Clocks, givenName); err != nil {
+		o.Log("other commands may call this board by another name: " + err.Error())
 	}
 	a.own = newOwnRunWriter(&a.Options, a.spool)
 	a.noteLastEnding(dir)

@@ -14,10 +14,11 @@ import (
 	"jetlag/internal/onboard/spool"
 	"jetlag/internal/report/block"
 	"jetlag/internal/report/textreport"
+	"jetlag/internal/sys/boardname"
 )
 
 // DefaultConfig is where the configuration is.
-const DefaultConfig = "/etc/jetlag/agent.toml"
+const DefaultConfig = boardname.AgentConfig
 
 // Config is what the file says.
 type Config struct {

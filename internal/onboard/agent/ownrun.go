@@ -63,6 +63,7 @@ func newOwnRunWriter(o *Options, s *spool.Spool) *ownRunWriter {
 func (w *ownRunWriter) begin() {
 	o := recorder.Options{
 		Version:    w.Version,
+		BoardName:  w.Board,
 		Labels:     w.Labels,
 		Telemetry:  telemetry.Options{Board: w.Clocks.Board(), Interval: w.Telemetry},
 		NoEvidence: true,

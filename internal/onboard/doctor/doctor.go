@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"jetlag/internal/sys/boardname"
 	"jetlag/internal/sys/inventory"
 	"jetlag/profiles"
 )
@@ -18,7 +19,7 @@ const timeout = 4 * time.Second
 
 // Report is a board's health. Its JSON keys are a contract; a part that gave no answer is absent.
 type Report struct {
-	Host     string    `json:"host"`
+	Host     string    `json:"host"` // the board's name
 	Date     time.Time `json:"date"`
 	Findings []Finding `json:"findings"` // the worst first
 
@@ -34,7 +35,7 @@ func Examine(board profiles.Controller, version string, judged func(context.Cont
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	r := &Report{Date: time.Now().UTC().Truncate(time.Second)}
-	r.Host, _ = os.Hostname() // the report is useful without it
+	name := begin(func() *string { return new(boardname.Of(board)) })
 	storage := begin(func() *Storage { return readStorage(board) })
 	recorded := begin(func() *Recorded {
 		// An agent that is stuck must not keep its spool from being read.
@@ -51,6 +52,11 @@ func Examine(board profiles.Controller, version string, judged func(context.Cont
 	r.Driver = await(ctx, begin(func() *Driver { return askDriver(ctx) }))
 	if r.Board == nil {
 		r.Board = await(ctx, taken)
+	}
+	if known := await(ctx, name); known != nil {
+		r.Host = *known
+	} else {
+		r.Host, _ = os.Hostname() // A disk is stuck, and this needs none.
 	}
 	r.Storage = await(ctx, storage)
 	r.Recorded = await(ctx, recorded)

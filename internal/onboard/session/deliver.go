@@ -31,7 +31,7 @@ func (s *session) startDeliveries() {
 }
 
 func (s *session) startDelivery(to link.Link) {
-	d := delivery.Start(to, s.Board, outbox.Follow(s.file.Path()), s.status.Mention)
+	d := delivery.Start(to, s.BoardName(), outbox.Follow(s.file.Path()), s.status.Mention)
 	s.deliveries = append(s.deliveries, d)
 }
 

@@ -5,6 +5,7 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -17,6 +18,7 @@ import (
 	"jetlag/internal/onboard/clocks"
 	"jetlag/internal/record"
 	"jetlag/internal/report/live"
+	"jetlag/internal/sys/boardname"
 	"jetlag/internal/sys/files"
 	"jetlag/internal/sys/termtext"
 )
@@ -31,13 +33,16 @@ type Options struct {
 	Clocks clocks.Setting
 
 	To    link.Link // if set, it gets the batches as they are written
-	Board string    // the name to send under; if empty, the host's
+	Board string    // its name, if not the usual one
 	// ToAgent also gives the batches to this board's agent, if one is running and takes this user's runs.
 	ToAgent bool
 
 	Printer termtext.Printer // takes the summary, as text or JSON, and the status line
 	Live    bool             // on a terminal, show a plain run or a watched program as it goes
 }
+
+// BoardName returns the name under which the run is recorded and sent.
+func (o Options) BoardName() string { return cmp.Or(o.Board, boardname.Of(o.Clocks.Controller)) }
 
 // Validate refuses a run file that would be mixed up with the summary.
 func (o Options) Validate() error {

@@ -19,7 +19,7 @@ import (
 // SendOptions says where files go.
 type SendOptions struct {
 	To      link.Link
-	Board   string        // the name to send under; if empty, the host's
+	Board   string        // the name to send under; if empty, this machine's
 	Timeout time.Duration // of silence; zero is never
 }
 

@@ -41,6 +41,9 @@ func (m *markup) document(d *document) {
 	m.put(`<header><p><b>jetlag</b> %v <span class="name">%v</span></p>`, d.Kind, d.Name)
 	if run := d.Manifest; run != nil {
 		m.put("<p>")
+		if run.Host.Name != "" {
+			m.put("%v · ", run.Host.Name)
+		}
 		if run.Board != nil && run.Board.Model != "" {
 			m.put("%v · ", run.Board.Model)
 		} else if run.GPU != nil {
