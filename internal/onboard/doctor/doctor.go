@@ -22,6 +22,8 @@ type Report struct {
 	Host     string    `json:"host"` // the board's name
 	Date     time.Time `json:"date"`
 	Findings []Finding `json:"findings"` // the worst first
+	// Next has the steps that take the record behind the findings off the board.
+	Next []string `json:"next,omitempty"`
 
 	Driver   *Driver              `json:"driver,omitempty"`
 	Storage  *Storage             `json:"storage,omitempty"`
@@ -61,6 +63,7 @@ func Examine(board profiles.Controller, version string, judged func(context.Cont
 	r.Storage = await(ctx, storage)
 	r.Recorded = await(ctx, recorded)
 	r.Findings = r.diagnose()
+	r.Next = r.next()
 	return r
 }
 

@@ -201,7 +201,7 @@ func (r *Report) ofFrames() (found []Finding) {
 		return nil
 	}
 	f := r.Recorded.Frames
-	fix := fmt.Sprintf("Take it with jetlag dump --run %.8s --max 20k, and run jetlag why.", f.Run)
+	fix := fixFrames
 	if f.JudgedBy != "" { // An excerpt would be chosen by the recorded misses, and there are none.
 		fix = fmt.Sprintf("Take it with jetlag remote agent get %.8s, and run jetlag why --budgets %s.",
 			f.Run, f.JudgedBy)

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -97,6 +98,7 @@ func diagnosed(plant fault) *Report {
 	r := healthy()
 	plant(r)
 	r.Findings = r.diagnose()
+	r.Next = r.next()
 	return r
 }
 
@@ -150,6 +152,9 @@ func TestEachFaultHasItsCode(t *testing.T) {
 		var codes []int
 		for _, f := range diagnosed(c.plant).Findings {
 			codes = append(codes, f.Code)
+			if _, err := Explain(fmt.Sprint(f.Code)); err != nil {
+				t.Errorf("%s: %v", c.name, err)
+			}
 		}
 		if !slices.Equal(codes, c.codes) {
 			t.Errorf("%s: codes %v, want %v", c.name, codes, c.codes)

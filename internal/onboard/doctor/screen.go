@@ -28,21 +28,13 @@ const (
 
 // Screen writes the report in ASCII, on one screen. Findings that do not fit are named by their codes alone.
 func (r *Report) Screen(w io.Writer) error {
-	lines := r.heading()
-	facts := slices.Concat([]string{""}, r.facts(), r.ending())
-	for i, f := range r.Findings {
-		own := wrapped(fmt.Sprintf("%s %d", strings.ToUpper(string(f.Level)), f.Code), f.Text+" "+f.Fix)
-		own = own[:min(len(own), rowsPerFinding)]
-		left := len(r.Findings) - i
-		rowsAfter := min(left-1, 1) + len(facts) // any later findings need a row that counts them
-		if len(lines)+len(own)+rowsAfter > rows {
-			lines = append(lines, fmt.Sprintf("and %d more, which jetlag doctor --json shows", left))
-			break
-		}
-		lines = append(lines, own...)
+	ending := r.ending()
+	lines, hidden := r.layOut(ending)
+	if len(hidden) > 0 && hidden[0].Level != Note {
+		lines, _ = r.layOut(ending[:1]) // A fault tells more than the table of the last seconds.
 	}
 	var screen strings.Builder
-	for _, line := range append(lines, facts...) {
+	for _, line := range lines {
 		line = termtext.ASCII(line)
 		if len(line) > columns {
 			line = line[:columns-3] + "..."
@@ -53,24 +45,49 @@ func (r *Report) Screen(w io.Writer) error {
 	return err
 }
 
+// layOut returns the screen's rows, and the findings for which those have no room.
+func (r *Report) layOut(ending []string) (lines []string, hidden []Finding) {
+	lines = []string{r.heading()}
+	after := slices.Concat(stepRows(r.Next), []string{""}, r.facts(), ending)
+	for i, f := range r.Findings {
+		own := wrapped(fmt.Sprintf("%s %d", strings.ToUpper(string(f.Level)), f.Code), f.Text+" "+f.Fix)
+		own = own[:min(len(own), rowsPerFinding)]
+		left := len(r.Findings) - i
+		rowsAfter := min(left-1, 1) + len(after) // any later findings need a row that counts them
+		if len(lines)+len(own)+rowsAfter > rows {
+			hidden = r.Findings[i:]
+			lines = append(lines, fmt.Sprintf("and %d more, which this explains: jetlag doctor %s", left, codesOf(hidden)))
+			break
+		}
+		lines = append(lines, own...)
+	}
+	return append(lines, after...), hidden
+}
+
 func wrapped(label, text string) []string {
 	lines := textreport.String(block.Field{Label: label, Text: text})
 	return strings.Split(strings.TrimSuffix(lines, "\n"), "\n")
 }
 
-func (r *Report) heading() []string {
-	text := fmt.Sprintf("%.24s", r.Host)
+// heading shortens the board's name only where the codes would not fit.
+func (r *Report) heading() string {
+	text := ": code " + cmp.Or(codesOf(r.Findings), "0, nothing wrong was found")
 	if r.Recorded != nil && r.Recorded.Boot > 0 {
-		text += fmt.Sprint(", boot ", r.Recorded.Boot)
+		text = fmt.Sprint(", boot ", r.Recorded.Boot, text)
 	}
+	name := termtext.ASCII(r.Host)
+	if room := max(columns-len(text), len("...")); len(name) > room {
+		name = name[:room-len("...")] + "..."
+	}
+	return name + text
+}
+
+func codesOf(findings []Finding) string {
 	var codes []string
-	for _, f := range r.Findings {
+	for _, f := range findings {
 		codes = append(codes, fmt.Sprint(f.Code))
 	}
-	if len(codes) == 0 {
-		return []string{text + ": code 0, nothing wrong was found"}
-	}
-	return []string{text + ": code " + strings.Join(codes, "-")}
+	return strings.Join(codes, "-")
 }
 
 // A fact is one row, with the parts that are known.

@@ -16,11 +16,16 @@ func screen(t *testing.T, r *Report) string {
 }
 
 func TestTheScreenAfterASag(t *testing.T) {
+	t.Setenv("SUDO_USER", "")
 	const want = `robot-7, boot 2: code 41-70
 FAIL 41   The supply fell to 4.60 V, 0 s before boot 1 ended uncleanly. Check
           the cable and the supply.
-WARN 70   The latest run missed 4 of 20,000 frames. Take it with jetlag dump
-          --run 0f8a420b --max 20k, and run jetlag why.
+WARN 70   The latest run missed 4 of 20,000 frames. See the next steps.
+next      1. Turn on logging in your terminal (PuTTY: Change Settings, Logging)
+          2. On the board: jetlag dump --boot -1 --max 20k
+          3. On the board: jetlag dump --run 0f8a420b --max 20k
+          4. On a Linux PC, with that log: jetlag receive putty.log --out runs
+          5. Open the file that it names first, or all: jetlag why putty.log
 
 board     Orin
 system    JetPack 6, power mode 15W, CUDA driver 12.6
@@ -34,6 +39,26 @@ last boot 1 ended uncleanly, 1h31m3s after it began
 `
 	if got := screen(t, diagnosed(all(cutAfter("voltage.in", 5, 5, 4.6), missedFrames))); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestTheTableGivesWayToFaultsAndTheStepsStay(t *testing.T) {
+	t.Setenv("SUDO_USER", "ana")
+	r := diagnosed(all(cutAfter("voltage.in", 5, 5, 4.6), missedFrames, reads("voltage.in", 4.6), reads("fan.pwm", 90),
+		reads("temp.gpu", 100), reads("overcurrent.oc1", 3), func(r *Report) { r.Recorded.Frames.Boot = 1 }))
+	r.Host = "warehouse-carrier-berlin-0042"
+	got := screen(t, r)
+	for _, want := range []string{
+		"warehouse-carrier-berlin-0042, boot 2: code 41-30-20-31-23-70\n",
+		": jetlag doctor 70\n",
+		"sudo jetlag dump --boot -1 --max 20k\n",
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("it lacks %q", want)
+		}
+	}
+	if strings.Count(got, "\n") > 23 || strings.Contains(got, "volts") || strings.Contains(got, "--run") || t.Failed() {
+		t.Error(got)
 	}
 }
 
