@@ -136,7 +136,7 @@ func (o *owner) awaitReading(sensor string, holds func(readings) bool) {
 func TestHowTheLastBootEndedIsOnTheScreenAndInADump(t *testing.T) {
 	t.Parallel()
 	o := withPlainBoard(withFakeGPU(t), "orin-nano-jp6")
-	agent := o.agent("")
+	agent := o.agent("board = 'robot-7'")
 	o.start("send --to agent", testdata("h100-1khz.jetlag")).exits(0)
 	o.awaitReading("voltage.in", func(r readings) bool { return r.Max == 5 })
 	o.set(orinVolts, "4600")
@@ -144,14 +144,25 @@ func TestHowTheLastBootEndedIsOnTheScreenAndInADump(t *testing.T) {
 	agent.kill()
 	o.set(orinVolts, "5000")
 	o.set(bootID, "boot-2")
-	agent = o.agent("")
+	agent = o.agent("board = 'robot-7'")
 	o.awaitNote("boot 1 ended with no orderly stop")
-	o.doctor([]int{41, 70}, "boot 2: code 41", "The supply fell to 4.60 V",
+	o.doctor([]int{41, 70}, "robot-7, boot 2: code 41", "The supply fell to 4.60 V",
+		"logging", "jetlag dump --boot -1 --max 20k", "jetlag receive putty.log", "jetlag why putty.log",
 		"before boot 1 ended uncleanly. Check the cable", "volts", "4.60")
 
-	o.write("putty.log", o.do("dump --boot -1 --max 20k").exits(0).stdout.String())
+	o.start("doctor code 41-70").exits(0, "code 41 The supply's voltage fell", "jetlag dump --boot -1")
+
+	o.write("putty.log", o.do("dump --boot -1 --max 20k").exits(0, "It is from robot-7.").stdout.String())
+	why := o.start("why putty.log").exits(0, "== robot-7, run 0f8a420b", "arrived as it was sent", "late-wake",
+		"the board's sensors").stdout.String()
+	if strings.Contains(why, "INCOMPLETE") {
+		t.Error(why)
+	}
+	o.start("report putty.log --max-miss 50").exits(3, "an excerpt never passes")
+	o.do(shortRun+"--out own").exits(0, "host robot-7,")
 	var lowest []float64
-	for path := range strings.Lines(o.start("receive putty.log --out in").exits(0).stdout.String()) {
+	received := o.start("receive putty.log --out in").exits(0, "Open first", "jetlag why in/excerpt-robot-7-")
+	for path := range strings.Lines(received.stdout.String()) {
 		lowest = append(lowest, o.report(strings.Fields(path)[1]).Telemetry["voltage.in"].Min)
 	}
 	if !slices.Contains(lowest, 4.6) {

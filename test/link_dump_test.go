@@ -76,6 +76,21 @@ func TestTheGoldenLogStillGivesItsRun(t *testing.T) {
 	u.receivedOnly("r")
 }
 
+func TestEachCommandThatReadsARunReadsALog(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("r", string(must(os.ReadFile(golden()))))
+	log := testdata("format1-dump.log")
+	for _, command := range []string{"why --json", "report", "report --format csv", "report --format perfetto"} {
+		if u.start(command, log).exits(0).stdout.String() != u.start(command, "r").exits(0).stdout.String() {
+			t.Errorf("%s shows the log otherwise than its run", command)
+		}
+	}
+	u.start("compare r", log).exits(0)
+	u.start("why --run zz", log).exits(2, `no run "zz"`)
+	u.start("why r --run 0").exits(2, "leave it out for a run file")
+}
+
 func TestBadDumpsAreExplained(t *testing.T) {
 	t.Parallel()
 	u := withH100(t)

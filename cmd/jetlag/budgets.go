@@ -19,7 +19,8 @@ requirements in their place, and give the file to --budgets.`,
   jetlag watch --budgets robot.toml -- ros2 launch bot all.py`,
 		Args: oneFile,
 		RunE: func(_ *cobra.Command, args []string) error {
-			return report.File{Path: args[0]}.DraftBudgets(termtext.Standard())
+			draft := func(f report.File) error { return f.DraftBudgets(termtext.Standard()) }
+			return logFlags{}.show(report.File{Path: args[0]}, draft)
 		},
 	}
 }

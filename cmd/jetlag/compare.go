@@ -47,9 +47,14 @@ a large change. For a small one, record several of each in turn, for --old and
 			if file.Terms, err = terms.load(); err != nil {
 				return err
 			}
-			read := func(path string) (*compare.Run, error) {
+			read := func(path string) (run *compare.Run, _ error) {
 				file.Path = path
-				return file.ForComparison()
+				err := logFlags{}.show(file, func(f report.File) (err error) {
+					f.Path = path
+					run, err = f.ForComparison()
+					return err
+				})
+				return run, err
 			}
 			result, err := report.Comparison(sides, read, margins)
 			if err != nil {

@@ -19,8 +19,9 @@ func reportCommand() *cobra.Command {
 	var around report.Around
 	var format formatFlags
 	var terms termsFlags
+	var log logFlags
 	c := &cobra.Command{
-		Use:   "report FILE",
+		Use:   "report FILE | LOG",
 		Short: "Show a run file",
 		Example: `  jetlag report run.jetlag
   jetlag report run.jetlag --max-miss 0.1
@@ -43,7 +44,7 @@ func reportCommand() *cobra.Command {
 				return errors.New("--sensors chooses a table: give --format csv")
 			}
 			if format.name == "perfetto" {
-				return file.Trace(termtext.Standard(), around)
+				return log.show(file, func(f report.File) error { return f.Trace(termtext.Standard(), around) })
 			}
 			if name := firstGiven(c.Flags(), "miss", "frame"); name != "" {
 				return fmt.Errorf("--%s cuts a trace: give --format perfetto", name)
@@ -52,13 +53,14 @@ func reportCommand() *cobra.Command {
 			if err := format.check(formats...); err != nil {
 				return err
 			}
-			return file.Show(termtext.Standard(), format.name)
+			return log.show(file, func(f report.File) error { return f.Show(termtext.Standard(), format.name) })
 		},
 	}
 	flags := c.Flags()
 	format.add(flags, "text (default), json, html, junit, markdown, csv, mcap, perfetto or bench")
 	flags.BoolVar(&file.Sensors, "sensors", false, "in a CSV, the sensors' readings instead of the frames")
 	terms.add(flags)
+	log.add(flags)
 	maxMissFlag(flags, &file.MaxMiss)
 	pipelineFlag(flags, &file.Series)
 	numberFlag(flags, "miss", 1, "in a trace, only the frames around the Nth worst miss",

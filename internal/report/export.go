@@ -24,7 +24,7 @@ func (f File) export(printer termtext.Printer, format string) error {
 	if out, isFile := printer.Out.(*os.File); format == "mcap" && isFile && term.IsTerminal(int(out.Fd())) {
 		return errors.New("MCAP is not for a terminal: add > run.mcap")
 	}
-	file, err := openForPasses(f.Path)
+	file, err := f.openForPasses()
 	if err != nil {
 		return err
 	}

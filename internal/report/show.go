@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -39,6 +40,7 @@ func ExitCode(verdict analysis.Verdict) error {
 // File is a run file that is to be shown.
 type File struct {
 	Path    string
+	Content []byte   // if set, it is the run, and Path is only its name
 	Series  string   // the name of the one to take, if not all
 	MaxMiss *float64 // percent
 	Sensors bool     // a CSV has the readings, and not the frames
@@ -48,10 +50,10 @@ type File struct {
 
 // read passes each batch of the file to add.
 func (f File) read(add func(*record.Batch)) error {
-	if f.Terms == (rejudge.Terms{}) {
+	if f.Terms == (rejudge.Terms{}) && f.Content == nil {
 		return record.ReadFile(f.Path, add) // A pipe then needs no copy.
 	}
-	file, err := openForPasses(f.Path)
+	file, err := f.openForPasses()
 	if err != nil {
 		return err
 	}
@@ -118,9 +120,12 @@ func (f File) Show(printer termtext.Printer, format string) error {
 	return f.gate(result.Verdict)
 }
 
-// openForPasses opens a file so that it can be read more than once. A pipe is first copied to a file with no name.
-func openForPasses(path string) (*os.File, error) {
-	file, err := os.Open(path)
+// openForPasses opens the run so that it can be read more than once. A pipe is first copied to a file with no name.
+func (f File) openForPasses() (*os.File, error) {
+	if f.Content != nil {
+		return namelessCopy(bytes.NewReader(f.Content))
+	}
+	file, err := os.Open(f.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -128,6 +133,10 @@ func openForPasses(path string) (*os.File, error) {
 		return file, nil
 	}
 	defer file.Close()
+	return namelessCopy(file)
+}
+
+func namelessCopy(file io.Reader) (*os.File, error) {
 	copied, err := os.CreateTemp("", "jetlag")
 	if err != nil {
 		return nil, err

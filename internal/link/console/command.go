@@ -20,22 +20,34 @@ var plainWord = regexp.MustCompile(`^[A-Za-z0-9_./:,=+@-]+$`)
 func (c Command) String() string {
 	text := "jetlag dump"
 	for _, word := range c {
-		if !plainWord.MatchString(word) {
-			word = termtext.SingleQuoted(word)
-		}
-		text += " " + word
+		text += " " + ShellWord(word)
 	}
 	return text
+}
+
+// ShellWord quotes a word where a shell needs that.
+func ShellWord(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return termtext.SingleQuoted(word)
 }
 
 // note returns the command as comments. No quoting is safe in a line that may be cut, so it leaves an odd path out.
 func (c Command) note() []string {
 	const indent = "#  "
 	lines := []string{indent + " jetlag dump"}
+	flag := "" // It waits for its value, so that no row ends between the two.
 	for _, word := range c {
-		if !plainWord.MatchString(word) || len(indent)+1+len(word) > lineWidth {
+		if flag == "" && strings.HasPrefix(word, "--") {
+			flag = word + " "
+			continue
+		}
+		if !plainWord.MatchString(word) || len(indent)+1+len(flag)+len(word) > lineWidth {
 			word = "AS-BEFORE"
 		}
+		word = flag + word
+		flag = ""
 		if len(lines[len(lines)-1])+1+len(word) > lineWidth {
 			lines = append(lines, indent)
 		}

@@ -23,7 +23,7 @@ func printed(t testing.TB, content []byte, only Ranges) []string {
 	var out strings.Builder
 	sheet, err := NewSheet(content)
 	if err == nil {
-		err = sheet.Print(&out, "a run", again, only)
+		err = sheet.Print(&out, "bot; $(reboot) \x1b"+strings.Repeat("7", 99), "a run", again, only)
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -110,6 +110,39 @@ func TestSpoiledLinesAreRebuiltOrNamed(t *testing.T) {
 	}
 }
 
+func TestLinesThatAreCutAreToldFromThoseThatAreChangedOrWrapped(t *testing.T) {
+	t.Parallel()
+	lines := printed(t, randomBytes(1000), nil)
+	const count = 24 + 8 + 2 // data, spares and titles
+	spoiledBy := func(spoil func(line string) string) []Spoiled {
+		var log strings.Builder
+		for _, line := range lines {
+			if strings.HasPrefix(line, "#J") {
+				line = spoil(line)
+			}
+			log.WriteString("[10:00:00] " + line + "\r\n")
+		}
+		var r Reader
+		if _, err := r.Read(strings.NewReader(log.String())); err != nil {
+			t.Fatal(err)
+		}
+		return r.Spoiled()
+	}
+	for width := 20; width < 79; width++ {
+		// Without line wrap, minicom puts all that goes past the edge into the last column.
+		cut := spoiledBy(func(l string) string { return l[:width-1] + l[78:] })
+		if len(cut) != 1 || cut[0].CutAt != width || cut[0].Lines != count {
+			t.Errorf("cut at %d: %+v", width, cut)
+		}
+		if wrapped := spoiledBy(func(l string) string { return l[:width] + "\n" + l[width:] }); wrapped != nil {
+			t.Errorf("wrapped at %d: %+v", width, wrapped)
+		}
+	}
+	if changed := spoiledBy(func(l string) string { return l[:15] + strings.ToLower(l[15:]) }); changed[0].CutAt != 0 {
+		t.Errorf("changed: %+v", changed)
+	}
+}
+
 func TestADumpKeepsWithinItsSizeAndIsHarmlessToAShell(t *testing.T) {
 	t.Parallel()
 	harmless := regexp.MustCompile(`^#[\w .,:/-]{0,78}$`)
@@ -158,6 +191,7 @@ func FuzzLog(f *testing.F) {
 				t.Errorf("dump %s is whole, and wants %v", d.ID, d.Wanted())
 			}
 		}
+		_ = r.Spoiled()
 		_, _ = ParseRanges(string(log))
 		_, _ = ParsePin(string(log))
 	})

@@ -17,8 +17,9 @@ var kernelMessage = regexp.MustCompile(`(<\d>)?\[ *\d+\.\d{6}\].*`)
 // A finder finds lines in rows, whatever is around them. It also joins the pieces of a line that was wrapped, or that
 // a message broke. That is guesswork, which the checksum settles.
 type finder struct {
-	found func(line)
-	newer bool // it has seen a line of a later format
+	found   func(line)
+	spoiled func(start string) // of a line that could not be joined
+	newer   bool               // it has seen a line of a later format
 
 	guesses []string // what the broken line may be so far; the first is its first piece alone
 	waited  int      // rows since that piece
@@ -26,7 +27,7 @@ type finder struct {
 
 func (f *finder) take(row string) {
 	if f.takeWhole(row) {
-		f.guesses = nil
+		f.giveUp()
 	} else if len(f.guesses) > 0 {
 		f.extend(lastWord(withoutMessage(row)))
 	}
@@ -64,15 +65,28 @@ func (f *finder) begin(text string) {
 		end++
 	}
 	if _, whole := parseLine(text[:end]); !whole {
-		f.guesses = append(f.guesses[:0], text[:end])
+		f.giveUp()
+		f.guesses = []string{text[:end]}
 		f.waited = 0
 	}
 }
 
+// giveUp ends the guesses at a broken line, if there is one.
+func (f *finder) giveUp() {
+	if len(f.guesses) > 0 {
+		f.spoiled(f.guesses[0])
+	}
+	f.guesses = nil
+}
+
 func (f *finder) extend(piece string) {
 	f.waited++
-	if f.completes(piece) || f.waited > mostRowsBetween {
+	if f.completes(piece) {
 		f.guesses = nil
+		return
+	}
+	if f.waited > mostRowsBetween {
+		f.giveUp()
 		return
 	}
 	for _, guess := range f.guesses {

@@ -19,20 +19,25 @@ var ErrNewer = errors.New("it has a dump of a later format: upgrade jetlag")
 
 // Reader gathers the dumps in any number of logs. The zero value is ready.
 type Reader struct {
-	dumps []*Dump
-	lines int
-	full  bool
+	dumps   []*Dump
+	spoiled spoiledLines
+	lines   int
+	full    bool
 }
 
 // Read takes a log, and returns how many good lines it had. What was read before an error is kept.
 func (r *Reader) Read(log io.Reader) (lines int, err error) {
-	f := finder{found: func(l line) {
+	if r.spoiled == nil {
+		r.spoiled = spoiledLines{}
+	}
+	f := finder{spoiled: r.spoiled.add, found: func(l line) {
 		lines++
 		r.add(l)
 	}}
 	t := terminal{take: f.take}
 	size, err := io.Copy(&t, io.LimitReader(log, MaxLog+1))
 	t.endRow()
+	f.giveUp()
 	switch {
 	case size > MaxLog:
 		err = fmt.Errorf("only its first %d MiB were read: cut it down to the dump", MaxLog>>20)

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"regexp"
 	"sort"
 	"strings"
 	"time"
@@ -17,8 +18,11 @@ const (
 	// A terminal ends each line with two bytes.
 	printedLine = lineWidth + 2
 	// noteBytes is set aside for the lines in plain words, other than the command.
-	noteBytes = 4 * printedLine
+	noteBytes = 5 * printedLine
 )
+
+// unsafeInNote is what a shell might act on, if a line were sent back to it without its #.
+var unsafeInNote = regexp.MustCompile(`[^\w .,:/-]`)
 
 // PrintTime returns how long so many bytes take at 115200 baud, in whole seconds.
 func PrintTime(printed int64) time.Duration {
@@ -78,7 +82,7 @@ func NewSheet(content []byte) (*Sheet, error) {
 }
 
 // Print writes the dump, or only some of its lines. holds says in a few plain words what is in it.
-func (s *Sheet) Print(w io.Writer, holds string, again Command, only Ranges) error {
+func (s *Sheet) Print(w io.Writer, board, holds string, again Command, only Ranges) error {
 	total := s.layout.lines()
 	if only == nil {
 		only = Ranges{{1, total}}
@@ -89,6 +93,7 @@ func (s *Sheet) Print(w io.Writer, holds string, again Command, only Ranges) err
 	say := func(lines ...string) { fmt.Fprintln(out, strings.Join(lines, "\n")) }
 	titles := again.titles(s.ID)
 	say(fmt.Sprintf("# Dump %s holds %.58s.", s.ID, holds))
+	say(fmt.Sprintf("# It is from %.65s.", unsafeInNote.ReplaceAllString(board, "_")))
 	takes := PrintTime(int64(only.Count() * printedLine))
 	say(fmt.Sprintf("# Printing %d of its %d lines takes %v at 115200 baud.", only.Count(), total, takes))
 	say(titles...)
@@ -100,7 +105,7 @@ func (s *Sheet) Print(w io.Writer, holds string, again Command, only Ranges) err
 	}
 	say(titles...)
 	say(fmt.Sprintf("# End of dump %s. Save the log of this terminal for jetlag receive.", s.ID))
-	say("# If that asks for lines, add its --lines to this command:")
+	say("# If that asks for lines, add its --lines to this command, on one line:")
 	say(again.note()...)
 	return out.Flush()
 }

@@ -3,6 +3,7 @@
 package dump
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -31,11 +32,11 @@ func Print(printer termtext.Printer, o Options) error {
 		return err
 	}
 	// The id follows from the content, and only its length matters for fitting that.
-	content, holds, err := o.fit(chosen.runs, o.command(chosen, "000000"))
+	content, holds, err := o.fit(chosen.runs, len(chosen.preface), o.command(chosen, "000000"))
 	if err != nil {
 		return err
 	}
-	sheet, err := console.NewSheet(content)
+	sheet, err := console.NewSheet(append(chosen.preface, content...))
 	if err != nil {
 		return err
 	}
@@ -47,7 +48,7 @@ func Print(printer termtext.Printer, o Options) error {
 		printer.Warn("a run has no end, and may have grown: " +
 			"if these lines have another id, give --again as the first dump said")
 	}
-	return sheet.Print(printer.Out, holds+chosen.origin, o.command(chosen, sheet.ID), o.Lines)
+	return sheet.Print(printer.Out, cmp.Or(chosen.board, "a board"), holds+chosen.origin, o.command(chosen, sheet.ID), o.Lines)
 }
 
 // command returns what prints the dump of this id again.
@@ -61,9 +62,9 @@ func (o Options) command(chosen *choice, id string) console.Command {
 	return append(words, "--again", pin.String())
 }
 
-// fit returns what to print, and a few words on what that holds.
-func (o Options) fit(runs []*excerpt.Run, again console.Command) (content []byte, holds string, err error) {
-	var size int64
+// fit returns what to print after a preface of so many bytes, and a few words on what that holds.
+func (o Options) fit(runs []*excerpt.Run, preface int, again console.Command) ([]byte, string, error) {
+	size := int64(preface)
 	for _, r := range runs {
 		size += r.Bytes
 	}
@@ -76,14 +77,14 @@ func (o Options) fit(runs []*excerpt.Run, again console.Command) (content []byte
 		limit = longestUnasked
 	}
 	if size <= console.MaxBytes && console.Printed(int(size), again) <= limit {
-		content, err = excerpt.Whole(runs)
+		content, err := excerpt.Whole(runs)
 		return content, "all of " + all, err
 	}
 	if o.Max == 0 {
 		return nil, "", fmt.Errorf("this would take long to print: "+
 			"give --max 20k for the summary and the worst misses in 2s; %s", howToGetAll(size, again))
 	}
-	content, count, err := excerpt.Cut(runs, console.Room(o.Max, again))
+	content, count, err := excerpt.Cut(runs, console.Room(o.Max, again)-preface)
 	switch {
 	case errors.Is(err, excerpt.ErrNoRoom):
 		return nil, "", fmt.Errorf("%w into --max %s: give more, such as 20k", err, o.MaxText)

@@ -13,6 +13,7 @@ import (
 	"jetlag/internal/link/console/excerpt"
 	"jetlag/internal/onboard/spool"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/boardname"
 	"jetlag/profiles"
 )
 
@@ -26,10 +27,12 @@ type Subject struct {
 
 // A choice is the runs of a dump, and what it takes to choose the same again.
 type choice struct {
-	runs   []*excerpt.Run
-	origin string   // in words
-	args   []string // which name the runs from any folder, and after a reboot
-	pin    console.Pin
+	runs    []*excerpt.Run
+	board   string
+	preface []byte   // what goes before the batches
+	origin  string   // in words
+	args    []string // which name the runs from any folder, and after a reboot
+	pin     console.Pin
 }
 
 // add reads the next run, as far as it went when the dump was first printed.
@@ -76,6 +79,9 @@ func (s Subject) chooseFile(c *choice, first console.Pin) error {
 	if err := c.add(source, true, first); err != nil {
 		return fmt.Errorf("%s: %w", s.Path, err)
 	}
+	if m := c.runs[0].Manifest; m != nil {
+		c.board = m.Host.Name
+	}
 	return nil
 }
 
@@ -104,6 +110,8 @@ func (s Subject) chooseFromSpool(c *choice, first console.Pin) error {
 	if err != nil {
 		return err
 	}
+	c.board = boardname.Of(s.Board)
+	c.preface = []byte(boardPrefix + c.board + "\n")
 	if s.Board.StateDir != "" {
 		dir, _ := filepath.Abs(s.Board.StateDir) // this fails only if the working folder is gone
 		c.args = append(c.args, "--state-dir", cmp.Or(dir, s.Board.StateDir))
