@@ -86,7 +86,7 @@ func TestEachCommandThatReadsARunReadsALog(t *testing.T) {
 			t.Errorf("%s shows the log otherwise than its run", command)
 		}
 	}
-	u.start("compare r", log).exits(0)
+	u.start("compare r", log).exits(2, "are the same run")
 	u.start("why --run zz", log).exits(2, `no run "zz"`)
 	u.start("why r --run 0").exits(2, "leave it out for a run file")
 }

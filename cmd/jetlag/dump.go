@@ -19,13 +19,14 @@ func dumpCommand() *cobra.Command {
 		Use:   "dump [FILE | --run ID | --boot N]",
 		Short: "Print runs as text, for a login console",
 		Long: `Print a run file, or what the agent has recorded, as lines that survive a login
-console. Save the terminal's log, and jetlag receive makes run files of it.
+console. Turn the terminal's logging on first (PuTTY: Change Settings, Logging).
+jetlag why reads that log, and jetlag receive makes run files of it.
 
 What does not fit into --max is cut down to its summary, its worst misses and
 its last seconds. 20k takes 2 seconds at 115200 baud.`,
 		Example: `  jetlag dump --boot -1 --max 20k
   jetlag dump run.jetlag
-  jetlag receive putty.log --out runs    # on the laptop`,
+  jetlag receive putty.log --out runs    # on a Linux PC`,
 		RunE: func(c *cobra.Command, args []string) error {
 			if len(args) == 1 {
 				o.Path = args[0]

@@ -46,11 +46,12 @@ func TestTheTableGivesWayToFaultsAndTheStepsStay(t *testing.T) {
 	t.Setenv("SUDO_USER", "ana")
 	r := diagnosed(all(cutAfter("voltage.in", 5, 5, 4.6), missedFrames, reads("voltage.in", 4.6), reads("fan.pwm", 90),
 		reads("temp.gpu", 100), reads("overcurrent.oc1", 3), func(r *Report) { r.Recorded.Frames.Boot = 1 }))
+	r.Findings = append(r.Findings, note(82, "The date is wrong.", "Set it."))
 	r.Host = "warehouse-carrier-berlin-0042"
 	got := screen(t, r)
 	for _, want := range []string{
-		"warehouse-carrier-berlin-0042, boot 2: code 41-30-20-31-23-70\n",
-		": jetlag doctor 70\n",
+		"warehouse-carrier-berlin-0042, boot 2: code 41-30-20-31-23-70-82\n",
+		": jetlag doctor 70-82\n",
 		"sudo jetlag dump --boot -1 --max 20k\n",
 	} {
 		if !strings.Contains(got, want) {
