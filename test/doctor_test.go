@@ -154,7 +154,7 @@ func TestHowTheLastBootEndedIsOnTheScreenAndInADump(t *testing.T) {
 
 	o.write("putty.log", o.do("dump --boot -1 --max 20k").exits(0, "It is from robot-7.").stdout.String())
 	why := o.start("why putty.log").exits(0, "== robot-7, run 0f8a420b", "arrived as it was sent", "late-wake",
-		"the board's sensors").stdout.String()
+		"the board's sensors", "volts", "4.60").stdout.String()
 	if strings.Contains(why, "INCOMPLETE") {
 		t.Error(why)
 	}

@@ -50,6 +50,9 @@ func (l logFlags) show(file report.File, view func(report.File) error) error {
 		file.Path = run.FileName()
 		file.Content = run.Content()
 		failures = append(failures, view(file))
+		if l.each {
+			fmt.Fprint(printer.Out, run.LastSeconds())
+		}
 	}
 	// A verdict's exit code must not hide that a part of the log is lost.
 	return cmp.Or(logs.Lacks, errors.Join(failures...))

@@ -8,9 +8,35 @@ import (
 	"strings"
 
 	"jetlag/internal/analysis/causes"
+	"jetlag/internal/record"
 	"jetlag/internal/sys/sensorname"
 	"jetlag/internal/sys/stats"
 )
+
+// keepFinal keeps the readings of the last seconds, and returns the time of the very last.
+func (b *LastBoot) keepFinal(all []record.Readings) (lastUS int64) {
+	for _, s := range all {
+		for at := range s.All() {
+			lastUS = max(lastUS, at)
+		}
+	}
+	b.Final = map[string][]Reading{}
+	for _, s := range all {
+		for at, value := range s.All() {
+			if before := float64(lastUS-at) / 1e6; before <= finalSpan.Seconds() {
+				b.Final[s.Name] = append(b.Final[s.Name], Reading{BeforeS: before, Value: value})
+			}
+		}
+	}
+	return lastUS
+}
+
+// LastSeconds returns the screen's table for the end of any readings. It has no row if they lack its sensors.
+func LastSeconds(all []record.Readings) []string {
+	var b LastBoot
+	b.keepFinal(all)
+	return b.table()
+}
 
 // ofLastBoot names what came just before the last boot's end. It does not claim that to be the cause.
 func (r *Report) ofLastBoot() []Finding {

@@ -109,28 +109,9 @@ func lastAgentRun(boot spool.Boot) *spool.Run {
 func readEnding(history spool.History, own *spool.Run) (*LastBoot, error) {
 	const enoughBatches = 256 // the agent writes two for each sync
 	var all []record.Readings
-	var lastUS int64
 	from := own.LastSeq - min(own.LastSeq, enoughBatches)
-	err := history.Read(own.ID, from, func(b *record.Batch, _ []byte) {
-		all = append(all, b.Telemetry...)
-		for _, s := range b.Telemetry {
-			for at := range s.All() {
-				lastUS = max(lastUS, at)
-			}
-		}
-	})
-	b := &LastBoot{
-		Boot:    own.Boot,
-		Orderly: own.Ended,
-		UpS:     float64(own.OriginNS/1000+lastUS) / 1e6,
-		Final:   map[string][]Reading{},
-	}
-	for _, s := range all {
-		for at, value := range s.All() {
-			if before := float64(lastUS-at) / 1e6; before <= finalSpan.Seconds() {
-				b.Final[s.Name] = append(b.Final[s.Name], Reading{BeforeS: before, Value: value})
-			}
-		}
-	}
+	err := history.Read(own.ID, from, func(b *record.Batch, _ []byte) { all = append(all, b.Telemetry...) })
+	b := &LastBoot{Boot: own.Boot, Orderly: own.Ended}
+	b.UpS = float64(own.OriginNS/1000+b.keepFinal(all)) / 1e6
 	return b, err
 }

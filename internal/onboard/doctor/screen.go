@@ -56,7 +56,8 @@ func (r *Report) layOut(ending []string) (lines []string, hidden []Finding) {
 		rowsAfter := min(left-1, 1) + len(after) // any later findings need a row that counts them
 		if len(lines)+len(own)+rowsAfter > rows {
 			hidden = r.Findings[i:]
-			lines = append(lines, fmt.Sprintf("and %d more, which this explains: jetlag doctor %s", left, codesOf(hidden)))
+			more := fmt.Sprintf("and %d more, which this explains: jetlag doctor %s", left, codesOf(hidden))
+			lines = append(lines, more)
 			break
 		}
 		lines = append(lines, own...)

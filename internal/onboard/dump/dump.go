@@ -48,7 +48,8 @@ func Print(printer termtext.Printer, o Options) error {
 		printer.Warn("a run has no end, and may have grown: " +
 			"if these lines have another id, give --again as the first dump said")
 	}
-	return sheet.Print(printer.Out, cmp.Or(chosen.board, "a board"), holds+chosen.origin, o.command(chosen, sheet.ID), o.Lines)
+	board := cmp.Or(chosen.board, "a board")
+	return sheet.Print(printer.Out, board, holds+chosen.origin, o.command(chosen, sheet.ID), o.Lines)
 }
 
 // command returns what prints the dump of this id again.

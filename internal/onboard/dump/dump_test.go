@@ -123,6 +123,7 @@ func TestAnExcerptSaysWhatWasLostAndWhereAndNeverPasses(t *testing.T) {
 	_, excerpt := summaryOf(t, log)
 	at := slices.IndexFunc(batches, func(p record.Packed) bool { return p.Class == record.ClassDetail })
 	thinned := slices.Delete(slices.Clone(batches), at, at+1)
+	unended := recordtest.File(batches[:len(batches)-1]...)
 	asSent := "a part of run " + batches[0].Run + ", and it arrived as it was sent"
 	for name, c := range map[string]struct {
 		log      string
@@ -131,7 +132,7 @@ func TestAnExcerptSaysWhatWasLostAndWhereAndNeverPasses(t *testing.T) {
 	}{
 		"intact":       {log, true, []string{asSent}},
 		"cut again":    {mustDump(t, excerpt, int64(len(log))-100), true, []string{asSent}},
-		"with no end":  {mustDump(t, recordtest.File(batches[:len(batches)-1]...), 20_000), true, []string{"has no end"}},
+		"with no end":  {mustDump(t, unended, 20_000), true, []string{"has no end"}},
 		"a full spool": {mustDump(t, recordtest.File(thinned...), 20_000), true, []string{asSent, "1 of its batches"}},
 		// The summary and the end mark come first, so only the count of batches shows this.
 		"half the log": {strings.Join(lines[:len(lines)/2], ""), false, []string{"batches on the way"}},

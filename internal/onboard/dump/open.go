@@ -19,7 +19,8 @@ func Open(printer termtext.Printer, path string) (*Logs, error) {
 	}
 	logs := readLogs(printer, []string{path})
 	if _, isNoLog := errors.AsType[noDumpError](logs.Lacks); isNoLog {
-		return nil, fmt.Errorf("%s: %w. Nor is it a terminal's log with a line of jetlag dump", path, record.ErrNotRunFile)
+		return nil, fmt.Errorf("%s: %w. Nor is it a terminal's log with a line of jetlag dump",
+			path, record.ErrNotRunFile)
 	}
 	if len(logs.Runs) == 0 {
 		return nil, errors.Join(fmt.Errorf("%s is a terminal's log, and no run in it can be read", path), logs.Lacks)

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"jetlag/internal/link/console/excerpt"
 	"jetlag/internal/link/inbox"
+	"jetlag/internal/onboard/doctor"
 	"jetlag/internal/record"
 	"jetlag/internal/sys/termtext"
 )
@@ -130,6 +132,29 @@ func (r *Run) holds() string {
 		return termtext.Count(r.served) + " frames"
 	}
 	return "no count of frames"
+}
+
+// LastSeconds tells of the supply and the heat at the end of the board's sensors, as doctor did on the board.
+// It is empty for any other run, and where the last readings may have been lost.
+func (r *Run) LastSeconds() string {
+	if !r.isSensors() || !r.arrived {
+		return ""
+	}
+	// Only the latest batches are held, since readings pack very tightly.
+	const enoughBatches = 256
+	batches := r.inOrder()
+	var readings []record.Readings
+	var unpacker record.Unpacker
+	for _, data := range batches[max(len(batches)-enoughBatches, 0):] {
+		if b, err := unpacker.Unpack(data); err == nil {
+			readings = append(readings, b.Telemetry...)
+		}
+	}
+	rows := doctor.LastSeconds(readings)
+	if len(rows) == 0 {
+		return ""
+	}
+	return "Up to its last reading:\n" + strings.Join(rows, "\n") + "\n"
 }
 
 // urgency is higher for a run that should be read sooner.
