@@ -6,8 +6,13 @@ prefix=$(realpath -ms "${2:?usage: install.sh STAGE PREFIX [DESTDIR]}")
 to=${3:-}$prefix
 umask 022
 mkdir -p "$to"
-# A binary that is running cannot be written to, but it can be replaced.
-cp -RP --remove-destination "$stage"/* "$to"
+# Each file comes by a rename. A running binary cannot be written to, and a robot that starts meanwhile would crash
+# on half a library.
+(cd "$stage" && find . ! -type d -print0) | while IFS= read -rd '' file; do
+  mkdir -p "$to/${file%/*}"
+  cp -P --remove-destination "$stage/$file" "$to/$file.new"
+  mv -fT "$to/$file.new" "$to/$file"
+done
 for unit in "$stage"/lib/systemd/system/*; do
   text=$(<"$unit")
   printf '%s\n' "${text//\/usr\/local\/bin\//"$prefix/bin/"}" >"$to/lib/systemd/system/${unit##*/}"

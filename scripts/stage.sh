@@ -57,11 +57,12 @@ third_party_licences() {
 }
 
 if [ "$program" = jetlag ]; then
-  # The binary looks for the stand-in beside itself.
+  # The binary looks for the stand-in beside itself. Units name that path and containers mount its folder, so it stays.
   install -D "build/jetlag-$arch" "$stage/lib/jetlag/jetlag"
   ln -s ../lib/jetlag/jetlag "$stage/bin/jetlag"
   prebuild_standin "$stage/lib/jetlag/jetlag-standin.so"
   unit=jetlag-agent.service
+  install -Dm644 packaging/tmpfiles.conf "$stage/lib/tmpfiles.d/jetlag.conf"
   install -Dm644 packaging/agent.toml "$stage/share/jetlag/agent.toml"
   cp -r README.md CHANGELOG.md docs "$doc"
 else

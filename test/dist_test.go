@@ -76,6 +76,8 @@ func TestDistDebInstallsAndItsRemovalRestoresTheClocks(t *testing.T) {
 	d.has(
 		"root/etc/jetlag/agent.toml",
 		"root/usr/lib/systemd/system/jetlag-agent.service",
+		"root/usr/lib/tmpfiles.d/jetlag.conf",
+		"root/usr/lib/jetlag/jetlag-standin.so",
 		"root/usr/share/bash-completion/completions/jetlag",
 		"root/usr/share/man/man1/jetlag-clocks-apply.1.gz",
 		"root/usr/share/doc/jetlag/third-party-licences",
