@@ -13,7 +13,7 @@ ARMV7_LOADER = -I /lib/ld-linux-armhf.so.3
 go_build = GOARCH=$(1:armv7=arm) GOARM=7 go build -trimpath -buildvcs=auto \
   -ldflags='-s -w$(if $(filter armv7,$1), $(ARMV7_LOADER))'
 
-.PHONY: build cross install install-hub dist test test-arm test-dist race fuzz score score-watch serial-speed lint generate gpu-check clean FORCE
+.PHONY: build cross install install-hub dist test test-arm test-dist test-board race fuzz score score-watch serial-speed lint generate gpu-check clean FORCE
 
 build: build/jetlag build/jetlag-hub
 cross: build/jetlag-arm64 build/jetlag-armv7
@@ -55,6 +55,12 @@ test-arm:
 # It installs the packages into folders of its own, and runs those for ARM under qemu-user.
 test-dist: dist
 	go test -count=1 ./test -run '^TestDist' -dist $(CURDIR)/build/dist
+
+# It boots an arm64 Debian under qemu-system, and installs the package there.
+test-board: build/stage/jetlag-arm64
+	rm -rf build/board
+	scripts/pack.sh jetlag arm64 build/board
+	go test -count=1 -timeout 30m ./test -run '^TestVirtualBoard' -v -virtual-board $(CURDIR)/build/board
 
 race:
 	CGO_ENABLED=1 go test -count=1 -timeout 30m -race ./...

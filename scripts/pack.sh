@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
-# Makes a tarball and a .deb in build/dist, of what stage.sh has laid out.
+# Makes a tarball and a .deb in DIR, by default build/dist, of what stage.sh has laid out.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-program=${1:?usage: pack.sh PROGRAM ARCH}
-arch=${2:?usage: pack.sh PROGRAM ARCH}
+program=${1:?usage: pack.sh PROGRAM ARCH [DIR]}
+arch=${2:?usage: pack.sh PROGRAM ARCH [DIR]}
+out=${3:-build/dist}
 stage=build/stage/$program-$arch
 umask 022
-mkdir -p build/dist
+mkdir -p "$out"
 
 # Go derives the version from the checkout. For dpkg, a tilde sorts what has no tag yet before that tag.
 version=$(build/jetlag --version | sed -E 's/.* //; s/^v//; s/^[^0-9].*/0.0.0/; s/-/~/; s/-/./g')
@@ -15,7 +16,7 @@ export SOURCE_DATE_EPOCH
 
 name=$program-${version/\~/-}-$arch
 tar -C "$stage" --owner=0 --group=0 --sort=name --mtime="@$SOURCE_DATE_EPOCH" --transform="s|^\.|$name|S" -c . |
-  gzip -n >"build/dist/$name.tar.gz"
+  gzip -n >"$out/$name.tar.gz"
 
 root=$(mktemp -d)
 trap 'rm -rf "$root"' EXIT
@@ -33,4 +34,4 @@ printf 'Version: %s\nArchitecture: %s\nInstalled-Size: %s\n' "$version" "${arch/
   >>"$root/DEBIAN/control"
 (cd "$root" && find usr -type f -print0 | sort -z | xargs -0 md5sum >DEBIAN/md5sums)
 # A TK1's dpkg reads only gzip.
-dpkg-deb --root-owner-group -Zgzip -z6 --build "$root" build/dist >/dev/null
+dpkg-deb --root-owner-group -Zgzip -z6 --build "$root" "$out" >/dev/null

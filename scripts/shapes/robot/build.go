@@ -16,7 +16,10 @@ import (
 var Sources embed.FS
 
 // Build compiles the program and its driver into a folder, and returns the program's path.
-func Build(dir string) (string, error) {
+func Build(dir string) (string, error) { return BuildWith("cc", dir) }
+
+// BuildWith is like [Build], with another compiler, such as a board's.
+func BuildWith(compiler, dir string) (string, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return "", err
@@ -37,7 +40,7 @@ func Build(dir string) (string, error) {
 		{"-o", program, "main.c", "input.c", "block.c", "gpu.c", "support.c", driver, "-lm",
 			"-Wl,--disable-new-dtags,-rpath,$ORIGIN"},
 	} {
-		compile := exec.Command("cc", append([]string{"-std=gnu11", "-O2", "-Wall", "-pthread"}, args...)...)
+		compile := exec.Command(compiler, append([]string{"-std=gnu11", "-O2", "-Wall", "-pthread"}, args...)...)
 		compile.Dir = filepath.Join(scratch, "c")
 		if text, err := compile.CombinedOutput(); err != nil {
 			return "", fmt.Errorf("compiling %s: %w\n%s", filepath.Base(args[1]), err, text)

@@ -184,6 +184,7 @@ static void run_loop(void) {
     in_flight++;
     dispatch(f);
     if (loop_waits_itself() && first.count - oldest == depth) finish(&first.frames[oldest++]);
+    notify_systemd("WATCHDOG=1");
   }
   while (loop_waits_itself() && oldest < first.count) finish(&first.frames[oldest++]);
   do sleep_for(50 * MILLISECOND);
@@ -218,6 +219,7 @@ int main(int count, char** arguments) {
   start_input();
   if (span("second")) spawn(run_second_pipeline, &second);
   if (is("fault", "gpu-hang") || is("fault", "deadlock")) spawn(shut_down_later, NULL);
+  notify_systemd("READY=1");
   run_loop();
   write_log("finished");
 }

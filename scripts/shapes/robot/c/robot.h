@@ -54,6 +54,7 @@ bool is_picked(int index);              // one in each group of so many, from a 
 void spawn(void* (*function)(void*), void* argument);
 void push(struct queue* q, int item);
 int pop(struct queue* q);
+void notify_systemd(const char* state);  // does nothing unless the node is a service
 
 // input.c
 extern int64_t origin;  // when the first input is due

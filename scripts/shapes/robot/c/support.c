@@ -1,7 +1,9 @@
-// Arguments, chance, threads and queues.
+// Arguments, chance, threads, queues and systemd.
 #include "robot.h"
 
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 
 static char** arguments;
 
@@ -54,4 +56,21 @@ int pop(struct queue* q) {
   int item = q->items[q->popped++ % MOST_FRAMES];
   pthread_mutex_unlock(&q->lock);
   return item;
+}
+
+void notify_systemd(const char* state) {
+  const char* path = getenv("NOTIFY_SOCKET");
+  if (!path) return;
+  // Like sd_watchdog_enabled, it leaves alone a watchdog that is another process's.
+  const char* watched = getenv("WATCHDOG_PID");
+  if (!strcmp(state, "WATCHDOG=1") && watched && atoi(watched) != getpid()) return;
+  struct sockaddr_un address = {.sun_family = AF_UNIX};
+  size_t length = strlen(path);
+  CHECK(length >= sizeof address.sun_path);
+  memcpy(address.sun_path, path, length);
+  if (path[0] == '@') address.sun_path[0] = 0;
+  int sender = socket(AF_UNIX, SOCK_DGRAM, 0);
+  // If this fails, systemd acts on the silence.
+  sendto(sender, state, strlen(state), 0, (struct sockaddr*)&address, sizeof address.sun_family + length);
+  close(sender);
 }
