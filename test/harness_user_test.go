@@ -23,7 +23,7 @@ type user struct {
 
 func newUser(t *testing.T) *user {
 	dir := t.TempDir()
-	env := []string{"GORACE=atexit_sleep_ms=0", "JETLAG_TEST=" + dir, "JETLAG_AGENT=agent.sock"}
+	env := []string{"GORACE=atexit_sleep_ms=0", "JETLAG_TEST=" + dir, "JETLAG_AGENT=agent.sock", "TZ=UTC"}
 	return &user{t: t, dir: dir, env: env}
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"github.com/spf13/pflag"
 
@@ -28,6 +29,15 @@ func boardFlags(flags *pflag.FlagSet, board *profiles.Controller, stateUsage str
 		return flags.SetAnnotation("sysroot", givenDir, []string{dir})
 	}}, "sysroot", "where the board's /sys, /proc, /etc, /var and /run are")
 	flags.StringVar(&board.StateDir, "state-dir", "", stateUsage+" (default "+profiles.DefaultStateDir+")")
+}
+
+func bootFlag(flags *pflag.FlagSet, boot *int, usage string) {
+	flags.Var(parsed{"N", func(text string) (err error) {
+		if *boot, err = strconv.Atoi(text); err != nil {
+			return errors.New("give 0 for this boot, -1 for the last one, or a boot's number")
+		}
+		return nil
+	}}, "boot", usage)
 }
 
 // clockFlags name single clocks. Only a sweep takes lists of them.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -44,12 +43,7 @@ its last seconds. 20k takes 2 seconds at 115200 baud.`,
 	}
 	flags := c.Flags()
 	flags.StringVar(&o.Run, "run", "", "the agent's run of this `ID`, or of its first digits")
-	flags.Var(parsed{"N", func(text string) (err error) {
-		if o.Boot, err = strconv.Atoi(text); err != nil {
-			return errors.New("give 0 for this boot, -1 for the last one, or a boot's number")
-		}
-		return nil
-	}}, "boot", "the agent's runs of a boot: 0 this one (default), -1 the last, or its number")
+	bootFlag(flags, &o.Boot, "the agent's runs of a boot: 0 this one (default), -1 the last, or its number")
 	flags.Var(parsed{"SIZE", func(text string) error {
 		o.Max = bytesize.Parse(text)
 		if o.Max == 0 {

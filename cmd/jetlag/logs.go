@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/spf13/pflag"
-
 	"jetlag/internal/onboard/dump"
 	"jetlag/internal/report"
 	"jetlag/internal/sys/termtext"
@@ -19,10 +17,6 @@ type logFlags struct {
 	each bool
 }
 
-func (l *logFlags) add(flags *pflag.FlagSet) {
-	flags.StringVar(&l.run, "run", "", "of a terminal's log, take only the run whose `ID` begins so")
-}
-
 // show calls view with the file, or if that is a log with its runs. What a log lacks is an error once they are shown.
 func (l logFlags) show(file report.File, view func(report.File) error) error {
 	printer := termtext.Standard()
@@ -31,7 +25,7 @@ func (l logFlags) show(file report.File, view func(report.File) error) error {
 	case err != nil:
 		return err
 	case logs == nil && l.run != "":
-		return errors.New("--run chooses among the runs of a terminal's log: leave it out for a run file")
+		return errors.New("--run chooses among the runs of a terminal's log or of the spool: leave it out for a run file")
 	case logs == nil:
 		return view(file)
 	}

@@ -19,11 +19,13 @@ func reportCommand() *cobra.Command {
 	var around report.Around
 	var format formatFlags
 	var terms termsFlags
-	var log logFlags
+	var subject subjectFlags
 	c := &cobra.Command{
-		Use:   "report FILE | LOG",
-		Short: "Show a run file",
+		Use:   "report [FILE | LOG]",
+		Short: "Show a run file, or what the agent has recorded",
 		Example: `  jetlag report run.jetlag
+  jetlag report --since 10m    # of the agent's spool
+  jetlag report run.jetlag --since 14:00 --until 14:05
   jetlag report run.jetlag --max-miss 0.1
   jetlag report run.jetlag --budgets robot.toml
   jetlag report run.jetlag --format html > run.html
@@ -31,9 +33,7 @@ func reportCommand() *cobra.Command {
   jetlag report run.jetlag --format csv > frames.csv
   jetlag report run.jetlag --format mcap > run.mcap
   jetlag report run.jetlag --format perfetto --miss 1 > miss.json`,
-		Args: oneFile,
 		RunE: func(c *cobra.Command, args []string) (err error) {
-			file.Path = args[0]
 			if file.Terms, err = terms.load(); err != nil {
 				return err
 			}
@@ -44,7 +44,9 @@ func reportCommand() *cobra.Command {
 				return errors.New("--sensors chooses a table: give --format csv")
 			}
 			if format.name == "perfetto" {
-				return log.show(file, func(f report.File) error { return f.Trace(termtext.Standard(), around) })
+				return subject.show(c, args, file, func(s report.Subject) error {
+					return s.Trace(termtext.Standard(), around)
+				})
 			}
 			if name := firstGiven(c.Flags(), "miss", "frame"); name != "" {
 				return fmt.Errorf("--%s cuts a trace: give --format perfetto", name)
@@ -53,14 +55,16 @@ func reportCommand() *cobra.Command {
 			if err := format.check(formats...); err != nil {
 				return err
 			}
-			return log.show(file, func(f report.File) error { return f.Show(termtext.Standard(), format.name) })
+			return subject.show(c, args, file, func(s report.Subject) error {
+				return s.Show(termtext.Standard(), format.name)
+			})
 		},
 	}
 	flags := c.Flags()
 	format.add(flags, "text (default), json, html, junit, markdown, csv, mcap, perfetto or bench")
 	flags.BoolVar(&file.Sensors, "sensors", false, "in a CSV, the sensors' readings instead of the frames")
 	terms.add(flags)
-	log.add(flags)
+	subject.add(c)
 	maxMissFlag(flags, &file.MaxMiss)
 	pipelineFlag(flags, &file.Series)
 	numberFlag(flags, "miss", 1, "in a trace, only the frames around the Nth worst miss",

@@ -12,28 +12,34 @@ func whyCommand() *cobra.Command {
 	printer := termtext.Standard()
 	var file report.File
 	var terms termsFlags
-	var log logFlags
+	var subject subjectFlags
 	c := &cobra.Command{
-		Use:   "why FILE | LOG",
+		Use:   "why [FILE | LOG]",
 		Short: "Give a cause for each missed frame",
 		Long: `Give the causes of a run's misses, with their evidence and a remedy, and then
-the worst incidents stage by stage. A backlog counts with the stall that began it.`,
+the worst incidents stage by stage. A backlog counts with the stall that began it.
+
+With no file it reads the agent's spool: the last hour, unless --since says
+otherwise.`,
 		Example: `  jetlag why run.jetlag
+  jetlag why --since 10m
+  jetlag why --since 14:00 --until 14:05
+  jetlag why --boot -1    # how the last boot ended
   jetlag why putty.log    # with the lines of jetlag dump
   jetlag why run.jetlag --worst 20 --json`,
-		Args: oneFile,
-		RunE: func(_ *cobra.Command, args []string) (err error) {
-			file.Path = args[0]
+		RunE: func(c *cobra.Command, args []string) (err error) {
 			if file.Terms, err = terms.load(); err != nil {
 				return err
 			}
-			log.each = !printer.JSON
-			return log.show(file, func(f report.File) error { return f.Why(printer, worst) })
+			subject.each = !printer.JSON
+			return subject.show(c, args, file, func(s report.Subject) error {
+				return s.Why(printer, worst)
+			})
 		},
 	}
 	intFlag(c.Flags(), &worst, "worst", 0, "show so many incidents, up to 1000 (default 5)")
 	terms.add(c.Flags())
-	log.add(c.Flags())
+	subject.add(c)
 	pipelineFlag(c.Flags(), &file.Series)
 	c.Flags().BoolVar(&printer.JSON, "json", false, "print JSON")
 	return c

@@ -95,7 +95,7 @@ func (a *Analyzer) seriesOf(id int) *series {
 	if a.series == nil {
 		a.series = map[int]*series{}
 	}
-	begun := &series{described: record.Series{ID: id}}
+	begun := &series{described: record.Series{ID: id}, isSpan: a.isSpan()}
 	if a.kind() == record.WatchRun {
 		begun.described.Name = fmt.Sprint("pipeline ", id) // Its description may be lost.
 	}
@@ -116,9 +116,16 @@ func (a *Analyzer) sortedSeries() []*series {
 	if len(a.series) == 0 && a.kind() != record.WatchRun {
 		return []*series{{}}
 	}
-	return slices.SortedFunc(maps.Values(a.series), func(x, y *series) int {
+	sorted := slices.SortedFunc(maps.Values(a.series), func(x, y *series) int {
 		return cmp.Compare(x.described.ID, y.described.ID)
 	})
+	return slices.DeleteFunc(sorted, a.isOutsideSpan)
+}
+
+// isOutsideSpan reports whether a series has no part in the span that is read, and no budget that asks for one.
+func (a *Analyzer) isOutsideSpan(r *series) bool {
+	isSilent := r.frames == 0 && r.warmup.endToEnd.Count() == 0
+	return a.isSpan() && isSilent && r.described.ID > 0 && a.Manifest.BudgetOf(&r.described) == 0
 }
 
 // endingOf finds what followed a series' last recorded frame. A watched program has that in the description of each
@@ -132,7 +139,7 @@ func (a *Analyzer) endingOf(r *series, tally *record.Tally, end *record.End) end
 		}
 		return e
 	}
-	e.served = max(e.served, tally.Served)
+	e.served = max(e.served, r.base+tally.Served)
 	if end != nil {
 		e.unserved = max(end.Unserved, 0)
 		e.starved = end.Starved
@@ -146,7 +153,7 @@ func (a *Analyzer) Summary() *Summary {
 	for _, r := range a.sortedSeries() {
 		e := a.endingOf(r, &a.Tally, a.End)
 		part := r.summarize(e, a.unit)
-		part.Integrity = a.Integrity(e.served - r.frames)
+		part.Integrity = a.Integrity(e.served - r.base - r.frames)
 		part.BudgetUS = a.Manifest.BudgetOf(&r.described)
 		parts = append(parts, part)
 	}
@@ -158,6 +165,8 @@ func (a *Analyzer) Summary() *Summary {
 		a.addCosts(s, parts[0])
 	}
 	s.addStanding(a.Standing)
+	a.addSpan(s)
+	s.addTimesOfDay(a.Date)
 	return s
 }
 
@@ -166,7 +175,7 @@ func (a *Analyzer) total(parts []*Series) *Summary {
 	s := &Summary{
 		Kind:         a.kind(),
 		Manifest:     a.Manifest,
-		Notes:        a.notes,
+		Notes:        slices.Clone(a.notes),
 		EarlierNotes: a.earlierNotes,
 		Conditions:   a.Conditions(),
 	}

@@ -81,7 +81,7 @@ func (a *Analyzer) chainDoubts() (doubts []Doubt) {
 // absences returns a doubt for each entry that must be there, and is not. The end mark is nil while the run goes on.
 func (a *Analyzer) absences(end *record.End) (doubts []Doubt) {
 	budgets := a.Manifest.Budgets()
-	isUp := end != nil || a.Standing != nil && a.Standing.AtUS >= StartUpGrace.Microseconds()
+	isUp := end != nil || a.isSpan() || a.Standing != nil && a.Standing.AtUS >= StartUpGrace.Microseconds()
 	if budgets == nil || !isUp {
 		return nil
 	}

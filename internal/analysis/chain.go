@@ -3,6 +3,7 @@ package analysis
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"jetlag/internal/analysis/causes"
 	"jetlag/internal/record"
@@ -74,10 +75,11 @@ type Hop struct {
 
 // A Journey is one message's way along a chain.
 type Journey struct {
-	Frame      int64   `json:"frame"`
-	Start      float64 `json:"start_s"` // since the manifest's origin
-	EndToEndUS float64 `json:"end_to_end_us"`
-	Legs       []Leg   `json:"hops"`
+	Frame      int64     `json:"frame"`
+	Start      float64   `json:"start_s"` // since the manifest's origin
+	Time       time.Time `json:"time,omitzero"`
+	EndToEndUS float64   `json:"end_to_end_us"`
+	Legs       []Leg     `json:"hops"`
 }
 
 // A Leg is the part of a journey in one hop.

@@ -13,8 +13,10 @@ type Ledger struct {
 	Tally    record.Tally
 	End      *record.End
 	Standing *record.Standing
+	Date     record.Date
 
-	notes            []record.Note // the latest
+	view             record.View // the latest
+	notes            []Note      // the latest
 	earlierNotes     int64
 	leftOut          int64    // batches, for lack of room
 	celsius          *float64 // of the hottest sensor in the latest readings
@@ -27,7 +29,11 @@ func (l *Ledger) Add(b *record.Batch) {
 	l.batches++
 	l.nextSeq = b.Seq + 1
 	l.Kind.Learn(b)
+	l.Date.Learn(b)
 	l.sensors.add(b)
+	if b.View != nil {
+		l.view = *b.View
+	}
 	if b.Manifest != nil {
 		l.Manifest = b.Manifest
 	}
@@ -45,7 +51,7 @@ func (l *Ledger) Add(b *record.Batch) {
 			l.notes = l.notes[1:]
 			l.earlierNotes++
 		}
-		l.notes = append(l.notes, *b.Note)
+		l.notes = append(l.notes, Note{Note: *b.Note})
 	}
 	if b.Kind == record.KindTelemetry {
 		l.celsius = hottestLast(b.Telemetry)
@@ -66,6 +72,10 @@ type Integrity struct {
 	Failed      bool     `json:"-"` // The run ended with an error, which is among the problems.
 	// ExcerptAsSent says that the file is an excerpt which has lost nothing. The first problem then says so.
 	ExcerptAsSent bool `json:"excerpt_as_sent,omitempty"`
+	// Recording says that the run still goes on. That is none of its problems, though only a span of it is complete.
+	Recording bool `json:"recording,omitempty"`
+
+	unsettled string // why only the run's end could let it pass
 }
 
 // Integrity judges the file so far. Lost is the number of frames that ran, and are not in it.
@@ -78,9 +88,11 @@ func (l *Ledger) Integrity(lost int64) Integrity {
 		Problems:    l.problems(lost),
 		Interrupted: l.End != nil && l.End.Interrupted,
 		Failed:      l.End != nil && l.End.Error != "",
+		Recording:   l.isRecording(),
+		unsettled:   l.unsettled(),
 	}
-	i.Complete = len(i.Problems) == 0
 	i.ExcerptAsSent = l.isExcerptAsSent()
+	i.Complete = len(i.Problems) == 0 && (!i.Recording || l.isSpan())
 	return i
 }
 
@@ -92,6 +104,9 @@ func (l *Ledger) problems(lost int64) []string {
 	switch {
 	case excerpt != nil:
 		problems = l.excerptProblems(excerpt)
+	case l.isRecording():
+	case l.End == nil && l.isSpan():
+		add("the run has no end mark: what recorded it was killed, or the board stopped without warning")
 	case l.End == nil && l.Kind == record.AgentRun:
 		add("the file has no end mark: the agent is still running, or it or the board stopped without warning")
 	case l.End == nil:

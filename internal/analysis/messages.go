@@ -48,6 +48,7 @@ func (a *Analyzer) chainOf(id int) *chain {
 	if a.chains[id] == nil {
 		a.chains[id] = &chain{
 			described: record.Chain{ID: id, Name: fmt.Sprint("chain ", id)}, // Its description may be lost.
+			frames:    series{isSpan: a.isSpan()},
 			byLatency: map[time.Duration]*record.Message{},
 		}
 	}

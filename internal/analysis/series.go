@@ -19,6 +19,9 @@ type series struct {
 	described   record.Series // A plain run's is empty. It lacks the examples.
 	isDescribed bool
 	examples    []record.Example
+	// In a span of a run, indices count from base, which is that of its first frame. Otherwise it is zero.
+	isSpan bool
+	base   int64
 	// These are the sizes of the description and of the examples.
 	textBytes, exampleBytes int
 
@@ -76,6 +79,9 @@ func (r *series) add(f *record.Frame, figures *[record.FigureCount]time.Duration
 	if r.frames == 0 {
 		r.firstDue = f.Due
 	}
+	if r.frames == 0 && r.isSpan {
+		r.base = f.Index
+	}
 	r.frames++
 	r.events += f.Events
 	r.excess += f.Excess
@@ -103,8 +109,9 @@ func (r *series) add(f *record.Frame, figures *[record.FigureCount]time.Duration
 // addMisses counts the periods with no frame just before this one, and the frame itself if it missed.
 // Both weigh the same on the verdict.
 func (r *series) addMisses(f *record.Frame, follows bool) {
+	place := f.Index - r.base
 	if f.Missing > 0 {
-		r.patterns.add(f.Index+r.missing, f.Missing, false)
+		r.patterns.add(place+r.missing, f.Missing, false)
 	}
 	r.missing += f.Missing
 
@@ -119,8 +126,8 @@ func (r *series) addMisses(f *record.Frame, follows bool) {
 	r.misses++
 	r.missRun++
 	r.longestMissRun = max(r.longestMissRun, r.missRun)
-	r.patterns.add(f.Index+r.missing, 1, r.behindInput)
-	r.withoutMissing.add(f.Index, 1, r.behindInput)
+	r.patterns.add(place+r.missing, 1, r.behindInput)
+	r.withoutMissing.add(place, 1, r.behindInput)
 }
 
 // nextIndex returns the index that follows the last recorded frame.
@@ -173,8 +180,8 @@ func (r *series) summarize(e ending, unit time.Duration) *Series {
 // addMissCounts gives a summary that has all its frames and missing periods what the bounds of its miss rate need.
 func (r *series) addMissCounts(s *Summary, e ending) {
 	patterns := r.patterns
-	patterns.add(e.served+r.missing, e.missing, false)
-	patterns.add(e.served+s.missing, e.unserved, e.starved || r.behindInput)
+	patterns.add(e.served-r.base+r.missing, e.missing, false)
+	patterns.add(e.served-r.base+s.missing, e.unserved, e.starved || r.behindInput)
 	s.forUpper = patterns.upper.count(s.periods())
 	s.forLower = patterns.lower.count(s.periods())
 }

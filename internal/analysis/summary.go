@@ -3,6 +3,8 @@
 package analysis
 
 import (
+	"time"
+
 	"jetlag/internal/analysis/causes"
 	"jetlag/internal/record"
 )
@@ -13,6 +15,9 @@ type Summary struct {
 	// Kind is that of the whole run. The summary of one of its series has none.
 	Kind     record.RunKind   `json:"-"`
 	Manifest *record.Manifest `json:"manifest,omitempty"`
+	Date     record.Date      `json:"-"`
+	// Covers is there if the figures are only of a span of the run.
+	Covers *Span `json:"span,omitempty"`
 
 	Frames         int64 `json:"frames"` // those recorded and those unserved
 	Events         int64 `json:"events"`
@@ -24,7 +29,7 @@ type Summary struct {
 	Integrity
 	// AsRecorded is the whole run's standing, where the file has only some of its frames.
 	AsRecorded   *record.Standing `json:"as_recorded,omitempty"`
-	Notes        []record.Note    `json:"notes,omitempty"` // the latest
+	Notes        []Note           `json:"notes,omitempty"` // the latest
 	EarlierNotes int64            `json:"earlier_notes,omitempty"`
 
 	Latency map[string]Percentiles `json:"latency_us"`
@@ -126,6 +131,7 @@ type Bin struct {
 type WorstFrame struct {
 	Frame   int64              `json:"frame"`
 	Due     float64            `json:"due_s"`
+	Time    time.Time          `json:"time,omitzero"`
 	Events  int64              `json:"events"`
 	Series  string             `json:"pipeline,omitempty"`
 	Labels  []string           `json:"labels,omitempty"`

@@ -191,6 +191,8 @@ func (s *Summary) flaw(doubts []Doubt) string {
 		return cmp.Or(doubts[0].Text, "the run has a doubt")
 	case s.ExcerptAsSent:
 		return "an excerpt never passes; judge the whole run"
+	case s.unsettled != "" && len(s.Problems) == 0:
+		return s.unsettled
 	case !s.Complete:
 		return "an incomplete run, or one with lost frames, never passes"
 	case s.Interrupted:

@@ -179,6 +179,8 @@ func (s *Summary) narrowedTo(only Summary) *Summary {
 		Program:  s.Program,
 	}
 	only.Manifest = s.Manifest
+	only.Date = s.Date
+	only.Covers = s.Covers
 	only.Conditions = s.Conditions
 	only.Notes = s.Notes
 	only.EarlierNotes = s.EarlierNotes

@@ -50,6 +50,10 @@ type Batch struct {
 
 	// Standing goes with each tally of run, watch and the agent, the last one too.
 	Standing *Standing `json:"standing,omitempty"`
+	// OriginUnixNS goes with each tally once the machine's date has been stepped, and replaces the manifest's.
+	OriginUnixNS int64 `json:"origin_unix_ns,omitempty"`
+
+	View *View `json:"-"`
 }
 
 // Standing is a run's summary so far, for a reader that has none of its frames. Since it counts from the

@@ -60,6 +60,15 @@ func (c *Columns) FirstDue() time.Duration {
 	return time.Duration(int64(c.values[duePlace][0]) * c.UnitNS)
 }
 
+// LastDue returns when the last frame was due. There must be one.
+func (c *Columns) LastDue() time.Duration {
+	var sum uint64
+	for _, entry := range c.values[duePlace] {
+		sum += entry
+	}
+	return time.Duration(int64(sum) * c.UnitNS)
+}
+
 // MoveTo shifts all frames, so that the first has this index and was due at this time. There must be one.
 func (c *Columns) MoveTo(index int64, due time.Duration) {
 	c.First = index

@@ -169,7 +169,7 @@ var limitedFields = sync.OnceValue(func() map[reflect.Type][]limitedField {
 			visit(t.Elem())
 			return
 		}
-		if _, seen := all[t]; seen || t.Kind() != reflect.Struct || checksItself(t) {
+		if _, seen := all[t]; seen || t.Kind() != reflect.Struct || needsNoLimits(t) {
 			return
 		}
 		all[t] = nil
@@ -187,9 +187,9 @@ var limitedFields = sync.OnceValue(func() map[reflect.Type][]limitedField {
 	return all
 })
 
-// checksItself reports whether a type is one of columns, whose decoder checks it.
-func checksItself(t reflect.Type) bool {
-	return t == reflect.TypeFor[Columns]() || t == reflect.TypeFor[Messages]()
+// needsNoLimits reports whether a type is one of columns, whose decoder checks it, or is never stored.
+func needsNoLimits(t reflect.Type) bool {
+	return t == reflect.TypeFor[Columns]() || t == reflect.TypeFor[Messages]() || t == reflect.TypeFor[View]()
 }
 
 // A LimitError says which text or list of a batch is longer than jetlag writes it. It is an [ErrBadBatch].

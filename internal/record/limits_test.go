@@ -28,7 +28,7 @@ func places() []place {
 
 func placesIn(t reflect.Type, within func(*Batch) reflect.Value) (all []place) {
 	switch {
-	case checksItself(t):
+	case needsNoLimits(t):
 	case t.Kind() == reflect.Pointer:
 		return placesIn(t.Elem(), func(b *Batch) reflect.Value {
 			v := within(b)

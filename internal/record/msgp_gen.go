@@ -16,8 +16,8 @@ const (
 func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(17)
-	var zb0001Mask uint32 /* 17 bits */
+	zb0001Len := uint32(18)
+	var zb0001Mask uint32 /* 18 bits */
 	_ = zb0001Mask
 	if z.InRound == 0 {
 		zb0001Len--
@@ -70,6 +70,10 @@ func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Standing == nil {
 		zb0001Len--
 		zb0001Mask |= 0x10000
+	}
+	if z.OriginUnixNS == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x20000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -258,6 +262,11 @@ func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 					return
 				}
 			}
+		}
+		if (zb0001Mask & 0x20000) == 0 { // if not omitted
+			// string "origin_unix_ns"
+			o = append(o, 0xae, 0x6f, 0x72, 0x69, 0x67, 0x69, 0x6e, 0x5f, 0x75, 0x6e, 0x69, 0x78, 0x5f, 0x6e, 0x73)
+			o = msgp.AppendInt64(o, z.OriginUnixNS)
 		}
 	}
 	return
@@ -597,6 +606,12 @@ func (z *Batch) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "origin_unix_ns":
+			z.OriginUnixNS, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "OriginUnixNS")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -679,6 +694,7 @@ func (z *Batch) Msgsize() (s int) {
 	} else {
 		s += z.Standing.Msgsize()
 	}
+	s += 15 + msgp.Int64Size
 	return
 }
 

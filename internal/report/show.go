@@ -46,10 +46,19 @@ type File struct {
 	Sensors bool     // a CSV has the readings, and not the frames
 	// Terms judge the run again, unless they are zero. Each view gets its batches through them.
 	Terms rejudge.Terms
+
+	judged rejudge.Batches // If set, they take the place of the file, and have been through the terms.
 }
 
 // read passes each batch of the file to add.
 func (f File) read(add func(*record.Batch)) error {
+	if f.judged != nil {
+		if err := f.judged(add); err != nil {
+			return fmt.Errorf("%s: %w", f.Path, err)
+		}
+		return nil
+	}
+	add = f.withView(add)
 	if f.Terms == (rejudge.Terms{}) && f.Content == nil {
 		return record.ReadFile(f.Path, add) // A pipe then needs no copy.
 	}
@@ -151,19 +160,24 @@ func namelessCopy(file io.Reader) (*os.File, error) {
 }
 
 func (f File) showBench(printer termtext.Printer) error {
-	run, err := f.ForComparison()
+	s, err := f.writeBench(printer)
 	if err != nil {
 		return err
 	}
+	Judge(s, f.MaxMiss)
+	return f.gate(s.Verdict)
+}
+
+func (f File) writeBench(printer termtext.Printer) (*analysis.Summary, error) {
+	run, err := f.ForComparison()
+	if err != nil {
+		return nil, err
+	}
 	if run.Parts != nil {
-		return fmt.Errorf("%s has several pipelines: give --pipeline one of %s", f.Path, run.Summary.SeriesNames())
+		return nil, fmt.Errorf("%s has several pipelines: give --pipeline one of %s", f.Path, run.Summary.SeriesNames())
 	}
-	Judge(run.Summary, f.MaxMiss)
 	printer.Warn(wording.RunCaveats(run.Summary)...)
-	if err := textreport.Bench(printer.Out, run); err != nil {
-		return err
-	}
-	return f.gate(run.Summary.Verdict)
+	return run.Summary, textreport.Bench(printer.Out, run)
 }
 
 // summarize reads the file for a view that needs one timeline of frames. A probe or a sweep gives the error ifCompares.

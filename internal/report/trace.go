@@ -26,7 +26,7 @@ func (f File) Trace(printer termtext.Printer, around Around) error {
 	case f.MaxMiss != nil:
 		return errors.New("a trace has no verdict: leave out --max-miss")
 	}
-	if info, err := os.Stat(f.Path); err == nil && info.Mode()&os.ModeNamedPipe != 0 {
+	if info, err := os.Stat(f.Path); f.judged == nil && err == nil && info.Mode()&os.ModeNamedPipe != 0 {
 		return errors.New("a trace takes several passes over the run: give a file, not a pipe")
 	}
 	summary, err := f.summarize(errNoTrace)

@@ -17,6 +17,7 @@ var errNoCauses = errors.New(
 // explanation is what jetlag why prints as JSON. Its keys are a contract.
 type explanation struct {
 	Manifest *record.Manifest `json:"manifest,omitempty"`
+	Covers   *analysis.Span   `json:"span,omitempty"`
 	Frames   int64            `json:"frames"`
 	Misses   int64            `json:"misses"`
 	Missing  int64            `json:"missing,omitempty"`
@@ -49,9 +50,15 @@ func (f File) Why(printer termtext.Printer, worst int) error {
 }
 
 func explain(printer termtext.Printer, s *analysis.Summary, worst int) error {
+	return printer.Result(explanationOf(s, worst), func(w io.Writer) error { return textreport.Why(w, s) })
+}
+
+// explanationOf leaves the summary with only so many of its worst incidents.
+func explanationOf(s *analysis.Summary, worst int) explanation {
 	s.Diagnosis.Incidents = s.Diagnosis.Incidents[:min(len(s.Diagnosis.Incidents), worst)]
 	result := explanation{
 		Manifest:  s.Manifest,
+		Covers:    s.Covers,
 		Frames:    s.Frames,
 		Misses:    s.Misses,
 		Missing:   s.MissingFrames(),
@@ -71,5 +78,5 @@ func explain(printer termtext.Printer, s *analysis.Summary, worst int) error {
 			Incidents: c.Diagnosis.Incidents,
 		})
 	}
-	return printer.Result(result, func(w io.Writer) error { return textreport.Why(w, s) })
+	return result
 }

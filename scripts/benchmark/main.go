@@ -40,7 +40,7 @@ func main() {
 		"busy,sleep,memory,size,long,verify,timer,probes,telemetry,twins,programs,shapes,sync-cost,"+
 			"nvtx-chain,findings,overhead",
 		"what to measure; memory, size and long need no GPU, "+
-			"nor do agent, fleet, saturation, start, watch-cpu and watch-serial")
+			"nor do agent, fleet, saturation, since, start, watch-cpu and watch-serial")
 	flag.Parse()
 	if err := b.run(strings.Split(*parts, ",")); err != nil {
 		log.Fatal(err)
@@ -75,6 +75,7 @@ func (b *bench) run(parts []string) (err error) {
 		"fleet":        b.fleet,
 		"saturation":   b.saturation,
 		"start":        b.start,
+		"since":        b.since,
 	}
 	for _, part := range parts {
 		measure := measures[part]

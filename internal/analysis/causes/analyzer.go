@@ -27,6 +27,8 @@ type Analyzer struct {
 	series   map[int]*series // by ID
 	readings readings
 	worst    worstIncidents
+	// endsEarly says that the batches are a span which ends before the program does.
+	endsEarly bool
 
 	chains        map[int]*chain // by ID
 	latestMessage time.Duration
@@ -42,7 +44,7 @@ func (a *Analyzer) Add(b *record.Batch) {
 			a.worst.withdrawMissing(d.ID)
 		}
 	}
-	a.readings.add(b.Telemetry)
+	a.addSurroundings(b)
 	for _, e := range b.Evidence {
 		if s := a.series[e.Series]; s != nil {
 			s.attach(e)
@@ -56,6 +58,23 @@ func (a *Analyzer) Add(b *record.Batch) {
 	}
 	if b.Messages != nil {
 		a.addMessages(b.Messages)
+	}
+}
+
+// addSurroundings takes the readings. Of a span, it also takes what lies just outside.
+func (a *Analyzer) addSurroundings(b *record.Batch) {
+	if b.View == nil || b.View.Window == nil {
+		a.readings.add(b.Telemetry)
+		return
+	}
+	a.endsEarly = b.View.EndsEarly
+	a.readings.add(b.View.Readings)
+	if frames := b.View.LeadIn; frames != nil && frames.Kind() != record.ProbeRun {
+		s := a.seriesOf(frames.Series)
+		s.backlog.Unit = time.Duration(frames.UnitNS)
+		for f := range frames.All() {
+			s.leadIn(f)
+		}
 	}
 }
 
@@ -205,12 +224,12 @@ func (a *Analyzer) finalTally(live *series, unserved int64, worst *worstIncident
 	a.judge(&s, s.pending, worst)
 	live.last = s.last
 	s.tally.merge(&s.onlyMissing)
-	s.addEnding(unserved)
+	s.addEnding(unserved, a.endsEarly)
 	return &s.tally
 }
 
 // addEnding counts the frames that never ended, and the periods after the last frame.
-func (s *series) addEnding(unserved int64) {
+func (s *series) addEnding(unserved int64, endsEarly bool) {
 	charged := cost{misses: max(unserved, 0), missing: max(s.described.MissingAtEnd, 0)}
 	crash := slices.IndexFunc(s.described.Doubts, func(d record.Doubt) bool { return d.ID == record.DoubtCrashed })
 	switch {
@@ -219,6 +238,8 @@ func (s *series) addEnding(unserved int64) {
 		s.tally.addEnding(&unexplained, anyFrame, charged, "a frame never ended")
 	case crash >= 0:
 		s.tally.addEnding(&unexplained, idlePeriods, charged, "its frames ceased, and its process crashed")
+	case endsEarly:
+		s.tally.addEnding(&unexplained, idlePeriods, charged, "no frame came from then until the span ended")
 	case s.described.Sleeps:
 		s.tally.addEnding(&unexplained, idlePeriods, charged, "its frames ceased, though it waits for no input")
 	default:

@@ -2,6 +2,8 @@
 // normal frames, and then names the cause that the evidence supports.
 package causes
 
+import "time"
+
 // Diagnosis is why a run's frames missed. Its JSON keys are a contract.
 type Diagnosis struct {
 	Causes    []Cause    `json:"causes"`    // the costliest first
@@ -48,11 +50,13 @@ type Incident struct {
 	SeriesID int    `json:"pipeline_id,omitempty"`
 	Frame    int64  `json:"frame"`
 	// Idle says that it is no frame, but periods before that frame in which the series had nothing to do.
-	Idle      bool    `json:"idle,omitempty"`
-	Due       float64 `json:"due_s"` // since the manifest's origin
-	Misses    int64   `json:"misses"`
-	Missing   int64   `json:"missing,omitempty"`
-	LatencyUS float64 `json:"end_to_end_us"` // of its first frame
+	Idle bool    `json:"idle,omitempty"`
+	Due  float64 `json:"due_s"` // since the manifest's origin
+	// Time is that moment by the wall clock. It is absent if the date was never set.
+	Time      time.Time `json:"time,omitzero"`
+	Misses    int64     `json:"misses"`
+	Missing   int64     `json:"missing,omitempty"`
+	LatencyUS float64   `json:"end_to_end_us"` // of its first frame
 	// QueuedUS is the part of that in which it waited for earlier frames. Its stages leave that out.
 	QueuedUS float64 `json:"queued_us,omitempty"`
 	PeakUS   float64 `json:"peak_us"` // of its slowest, which is a later one if the backlog grew

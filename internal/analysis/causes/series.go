@@ -130,6 +130,15 @@ func (s *series) add(f *record.Frame) {
 	s.sample(f)
 }
 
+// leadIn takes a frame from before a span. Nothing is charged for it, but it may be the stall that later frames queue
+// behind, and it shows what is normal.
+func (s *series) leadIn(f *record.Frame) {
+	s.backlog.Take(f)
+	s.followQueue(f)
+	s.onGPU.add(f, timeOnGPU(f))
+	s.sample(f)
+}
+
 // keepForChains keeps what may explain the misses of a chain, if the run has one that can miss.
 func (s *series) keepForChains(f *record.Frame) {
 	if budgets := s.manifest.Budgets(); budgets == nil || len(budgets.Chains) == 0 {

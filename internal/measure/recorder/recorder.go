@@ -57,6 +57,7 @@ type Recorder struct {
 
 	observedFrom, cpuBefore time.Duration
 	talliedAt               time.Duration
+	dateStepped             bool
 }
 
 // New finds the sensors, which takes long enough to be done before any frame is due.
@@ -96,7 +97,22 @@ func (r *Recorder) FlushIsDue(now time.Duration) bool { return now-r.talliedAt >
 // Tally writes the counts so far.
 func (r *Recorder) Tally(tally *record.Tally) {
 	r.talliedAt = mono.Now()
-	r.Write(record.Batch{Kind: record.KindTally, Tally: tally})
+	r.Write(record.Batch{Kind: record.KindTally, Tally: tally, OriginUnixNS: r.steppedOrigin()})
+}
+
+// steppedOrigin returns the origin by the present date, or zero while that has always agreed with the manifest.
+// Each tally has it, since a full spool or a slow link may keep only the last.
+func (r *Recorder) steppedOrigin() int64 {
+	m := r.manifest
+	if m == nil || m.OriginUnixNS == 0 {
+		return 0
+	}
+	now := unixNS(time.Duration(m.OriginNS))
+	r.dateStepped = r.dateStepped || time.Duration(now-m.OriginUnixNS).Abs() > time.Millisecond
+	if !r.dateStepped {
+		return 0
+	}
+	return now
 }
 
 // CheckRoom looks at the disk. A recording that is to go on calls it after each flush.

@@ -104,7 +104,7 @@ func TestReadingsThatWereGatheredApartAreWrittenTogether(t *testing.T) {
 	}
 }
 
-func TestTheOriginHasADateWhichTheEndMarkRenews(t *testing.T) {
+func TestTheOriginHasADateWhichTalliesAndTheEndMarkRenew(t *testing.T) {
 	origin := mono.Now() - time.Hour
 	manifest := NewManifest(record.PlainRun, Options{}, origin)
 	isAnHourAgo := func() bool {
@@ -114,8 +114,13 @@ func TestTheOriginHasADateWhichTheEndMarkRenews(t *testing.T) {
 		t.Errorf("it begins with %d", manifest.OriginUnixNS)
 	}
 	manifest.OriginUnixNS = 1 // The board began in 1970.
-	r := New(Options{}, origin, Output{Write: new(written).write})
+	var got written
+	r := New(Options{}, origin, Output{Write: got.write})
 	r.Begin(manifest)
+	r.Tally(&record.Tally{})
+	if since := time.Since(time.Unix(0, got.last.OriginUnixNS)); since.Round(time.Minute) != time.Hour {
+		t.Errorf("after the step, a tally puts the origin %v ago", since)
+	}
 	if err := r.End(record.End{}, &record.Tally{}, nil); err != nil || !isAnHourAgo() {
 		t.Errorf("it ends with %d, %v", manifest.OriginUnixNS, err)
 	}

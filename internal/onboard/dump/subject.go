@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
-	"strings"
 
 	"jetlag/internal/link/console"
 	"jetlag/internal/link/console/excerpt"
@@ -142,15 +140,11 @@ func (s Subject) findBoot(history spool.History, c *choice) ([]spool.Run, error)
 }
 
 func (s Subject) findRun(history spool.History, c *choice) ([]spool.Run, error) {
-	isOther := func(r spool.Run) bool { return !strings.HasPrefix(r.ID, strings.ToLower(s.Run)) }
-	runs := slices.DeleteFunc(slices.Clone(history.Runs), isOther)
-	if len(runs) == 0 {
-		return nil, fmt.Errorf("there is no run %q in %s: jetlag remote agent runs lists them", s.Run, history.Dir)
+	run, err := history.FindRun(s.Run)
+	if err != nil {
+		return nil, err
 	}
-	if len(runs) > 1 {
-		return nil, fmt.Errorf("%d runs begin with %s: give more of the id", len(runs), s.Run)
-	}
-	c.args = []string{"--run", runs[0].ID}
-	c.origin = fmt.Sprint(" of boot ", runs[0].Boot)
-	return runs, nil
+	c.args = []string{"--run", run.ID}
+	c.origin = fmt.Sprint(" of boot ", run.Boot)
+	return []spool.Run{run}, nil
 }

@@ -36,6 +36,11 @@ type Run struct {
 	LastSeq  uint64
 	// These count a batch twice if it was delivered twice.
 	Batches, Bytes int64
+
+	storedIn   int // the boot of StoredBy, which is a later one if that has the rest of the segment
+	date       record.Date
+	madeIn     string // the id of the boot that its manifest names
+	milestones []milestone
 }
 
 // IsAgents reports whether this is a run of the agent itself, and not one that a user says is.
@@ -70,6 +75,10 @@ func listRuns(dir string, isWanted func(*scanner, share) bool) ([]Run, error) {
 		return nil, err
 	}
 	defer all.close()
+	return all.listRuns(isWanted)
+}
+
+func (all snapshot) listRuns(isWanted func(*scanner, share) bool) ([]Run, error) {
 	var runs []Run
 	var standingSeqs []uint64
 	var unpacker record.Unpacker
@@ -97,6 +106,7 @@ func listRuns(dir string, isWanted func(*scanner, share) bool) ([]Run, error) {
 			r.Batches += s.Batches
 			r.Bytes += s.Bytes
 			r.StoredBy = time.Duration(o.Last.MS) * time.Millisecond
+			r.storedIn = int(o.Last.Boot)
 			if r.Kind == record.UnknownRun {
 				r.describe(unpackAt(in, &unpacker, s.Manifest))
 			}
@@ -109,6 +119,11 @@ func listRuns(dir string, isWanted func(*scanner, share) bool) ([]Run, error) {
 			if last.Standing != nil && s.StandingSeq >= standingSeqs[i] {
 				r.Standing = last.Standing
 				standingSeqs[i] = s.StandingSeq
+				r.date.Learn(last.Batch)
+			}
+			if last.Standing != nil {
+				at := time.Duration(last.Standing.AtUS) * time.Microsecond
+				r.milestones = append(r.milestones, milestone{seq: s.StandingSeq, at: at})
 			}
 		}
 		if in.err != nil {
@@ -126,6 +141,10 @@ func (r *Run) describe(b sentBatch) {
 		r.Command = m.Command
 		r.Started = m.Started
 		r.OriginNS = m.OriginNS
+		r.madeIn = m.Host.BootID
+		if !r.date.IsSet() {
+			r.date.Learn(b.Batch)
+		}
 	}
 }
 
@@ -166,23 +185,28 @@ func Read(dir, run string, fromSeq uint64, visit func(record.Packed) bool) error
 		return err
 	}
 	defer all.close()
-	var parts []part
+	parts := all.partsOf(id)
+	if !valid || len(parts) == 0 {
+		return ErrNoRun
+	}
+	return readParts(parts, id, fromSeq, func(e *envelope) bool { return visit(e.packed()) })
+}
+
+// partsOf returns those of a run, sorted by their first batches.
+func (all snapshot) partsOf(id runID) (parts []part) {
 	for _, o := range all {
-		if s, ok := o.find(id); ok && valid && !o.covered {
+		if s, ok := o.find(id); ok && !o.covered {
 			parts = append(parts, part{o, s})
 		}
 	}
-	if len(parts) == 0 {
-		return ErrNoRun
-	}
-	parts = slices.DeleteFunc(parts, func(p part) bool { return p.share.LastSeq < fromSeq })
 	slices.SortStableFunc(parts, func(a, b part) int { return cmp.Compare(a.share.FirstSeq, b.share.FirstSeq) })
-	return readParts(parts, id, fromSeq, visit)
+	return parts
 }
 
 // readParts merges parts that are sorted by their first batches. Their ranges may overlap, since urgent batches
 // overtake others on their way to the spool.
-func readParts(parts []part, id runID, fromSeq uint64, visit func(record.Packed) bool) error {
+func readParts(parts []part, id runID, fromSeq uint64, visit func(*envelope) bool) error {
+	parts = slices.DeleteFunc(parts, func(p part) bool { return p.share.LastSeq < fromSeq })
 	type place struct {
 		seq    uint64
 		in     *scanner
@@ -219,7 +243,7 @@ func readParts(parts []part, id runID, fromSeq uint64, visit func(record.Packed)
 		}
 		visited = true
 		fromSeq = next.seq
-		if !visit(e.packed()) {
+		if !visit(&e) {
 			break
 		}
 	}

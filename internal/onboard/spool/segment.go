@@ -52,8 +52,8 @@ type openSegment struct {
 // A snapshot is the segments of a spool, oldest first.
 type snapshot []*openSegment
 
-func (s snapshot) close() {
-	for _, o := range s {
+func (all snapshot) close() {
+	for _, o := range all {
 		_ = o.file.Close() // it was only read
 	}
 }

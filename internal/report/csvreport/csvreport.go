@@ -34,8 +34,8 @@ type column struct {
 	cell    func(line []byte, r *rows.Row) []byte
 }
 
-// Frames writes a row for each frame and each message, warm-up included. The run has had all of the file.
-func Frames(out io.Writer, run *rows.Run) error {
+// Frames writes a row for each frame and each message, warm-up included. Each run has had all its batches.
+func Frames(out io.Writer, runs ...*rows.Run) error {
 	shared := rows.Columns()
 	slices.SortStableFunc(shared, func(a, b rows.Column) int { return position(a) - position(b) })
 	var columns []column
@@ -46,24 +46,27 @@ func Frames(out io.Writer, run *rows.Run) error {
 			columns = append(columns, column{c.Heading, c.AppendNumber})
 		}
 	}
-	columns = append(columns, column{"kind", appendKind}, timeColumn(run))
-	return write(out, columns, run, rows.Frames|rows.Messages)
+	columns = append(columns, column{"kind", appendKind}, column{"time", appendTime})
+	return write(out, columns, runs, rows.Frames|rows.Messages)
 }
 
 // Sensors is like [Frames], with a row for each reading.
-func Sensors(out io.Writer, run *rows.Run) error {
+func Sensors(out io.Writer, runs ...*rows.Run) error {
 	columns := []column{
-		timeColumn(run),
+		{"time", appendTime},
 		{"at_us", func(line []byte, r *rows.Row) []byte { return strconv.AppendInt(line, r.Due.Microseconds(), 10) }},
 		{"round", appendRound},
 		textColumn("sensor", func(r *rows.Row) string { return r.Name }),
 		{"value", func(line []byte, r *rows.Row) []byte { return strconv.AppendFloat(line, r.Value, 'f', -1, 64) }},
 		textColumn("unit", func(r *rows.Row) string { return r.Unit }),
 	}
-	return write(out, columns, run, rows.Readings)
+	return write(out, columns, runs, rows.Readings)
 }
 
-func write(out io.Writer, columns []column, run *rows.Run, kinds rows.Kind) error {
+func write(out io.Writer, columns []column, runs []*rows.Run, kinds rows.Kind) error {
+	if runs[0].ID != "" {
+		columns = append(columns, column{"run", func(line []byte, r *rows.Row) []byte { return append(line, r.Run.ID...) }})
+	}
 	var headings []string
 	for _, c := range columns {
 		headings = append(headings, c.heading)
@@ -71,7 +74,7 @@ func write(out io.Writer, columns []column, run *rows.Run, kinds rows.Kind) erro
 	buffered := bufio.NewWriter(out)
 	_, _ = buffered.WriteString(strings.Join(headings, ",") + "\n") // Later writes and Flush return the error.
 	var line []byte
-	err := run.Each(kinds, func(r *rows.Row) error {
+	writeRow := func(r *rows.Row) error {
 		line = line[:0]
 		for _, c := range columns {
 			line = append(c.cell(line, r), ',')
@@ -79,9 +82,11 @@ func write(out io.Writer, columns []column, run *rows.Run, kinds rows.Kind) erro
 		line[len(line)-1] = '\n'
 		_, err := buffered.Write(line)
 		return err
-	})
-	if err != nil {
-		return err
+	}
+	for _, run := range runs {
+		if err := run.Each(kinds, writeRow); err != nil {
+			return err
+		}
 	}
 	return buffered.Flush()
 }
@@ -100,14 +105,12 @@ func appendRound(line []byte, r *rows.Row) []byte {
 	return strconv.AppendInt(line, int64(r.Round), 10)
 }
 
-func timeColumn(run *rows.Run) column {
-	origin, _ := run.Origin()
-	return column{"time", func(line []byte, r *rows.Row) []byte {
-		if origin.IsZero() {
-			return line
-		}
-		return origin.Add(r.Due).Round(time.Microsecond).AppendFormat(line, "2006-01-02T15:04:05.000000Z")
-	}}
+// appendTime leaves the cell empty if the date was never set.
+func appendTime(line []byte, r *rows.Row) []byte {
+	if !r.Run.Date.IsSet() {
+		return line
+	}
+	return r.Run.Date.Origin.Add(r.Due).Round(time.Microsecond).UTC().AppendFormat(line, "2006-01-02T15:04:05.000000Z")
 }
 
 // textColumn remembers its cells, since a few texts recur in every row.

@@ -49,7 +49,7 @@ func (m *markup) document(d *document) {
 		} else if run.GPU != nil {
 			m.put("%v · ", run.GPU.Name)
 		}
-		m.put("%v</p>", run.Started)
+		m.put("%v</p>", d.began())
 	}
 	m.put("</header>\n<main>\n")
 	m.verdict(d)

@@ -60,7 +60,7 @@ func incidentsSection(s *analysis.Summary) section {
 				costCell(i.Misses, i.Missing), i.Cause,
 			},
 			Frame: placeOf(i.Series, i.Due),
-			Note:  inSeries(s, i.Series, note),
+			Note:  wording.Dated(i.Time, inSeries(s, i.Series, note)),
 		})
 	}
 	return section{
@@ -102,7 +102,7 @@ func worstSection(s *analysis.Summary) section {
 		if f.Events > 0 {
 			words = append(words, termtext.Count(f.Events)+" events")
 		}
-		r.Note = inSeries(s, f.Series, strings.Join(append(words, f.Labels...), " · "))
+		r.Note = wording.Dated(f.Time, inSeries(s, f.Series, strings.Join(append(words, f.Labels...), " · ")))
 		t.Rows = append(t.Rows, r)
 	}
 	return section{

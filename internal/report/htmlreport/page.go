@@ -11,6 +11,7 @@ import (
 	"html"
 	"io"
 	"strings"
+	"time"
 
 	"jetlag/internal/record"
 	"jetlag/internal/report/block"
@@ -61,6 +62,7 @@ var outcomeTones = map[wording.Outcome]tone{
 type document struct {
 	Kind, Name string
 	Manifest   *record.Manifest
+	Date       record.Date // if it is better than the manifest's
 
 	Badge    string
 	Tone     tone
@@ -87,6 +89,17 @@ type charts struct {
 	Timeline *timelineChart `json:"timeline,omitempty"`
 	Tail     []tailCurve    `json:"tail,omitempty"`
 	Sweep    *sweepChart    `json:"sweep,omitempty"`
+}
+
+// began says when the run did. It must have a manifest.
+func (d *document) began() string {
+	var date record.Date
+	date.Learn(&record.Batch{Manifest: d.Manifest})
+	date.Update(d.Date)
+	if !date.IsSet() {
+		return "its date was never set"
+	}
+	return termtext.TimeOfDay(date.At(0).Truncate(time.Second))
 }
 
 func (d *document) setOutcome(o wording.Outcome) {

@@ -120,7 +120,7 @@ func chainCausesSection(c *analysis.Chain) section {
 				fmt.Sprint(i.Frame), fmt.Sprintf("%.3f", i.Due), roughly(i.PeakUS), termtext.Count(i.Misses),
 			},
 			Frame: placeOf(c.Name, i.Due),
-			Note:  wording.HopCause(i.Cause, i.Detail),
+			Note:  wording.Dated(i.Time, wording.HopCause(i.Cause, i.Detail)),
 		})
 	}
 	if len(worst.Rows) > 0 {

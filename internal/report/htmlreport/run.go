@@ -25,10 +25,15 @@ const mostLanes = 6
 // Run writes the page of a run or a watched program, under a name such as its file's.
 // The summary and the timeline are of the same batches.
 func Run(w io.Writer, name string, s *analysis.Summary, t *Timeline) error {
+	return runDocument(name, s, t).writeTo(w)
+}
+
+func runDocument(name string, s *analysis.Summary, t *Timeline) *document {
 	d := &document{
 		Kind:     record.PlainRun.Command(),
 		Name:     name,
 		Manifest: s.Manifest,
+		Date:     s.Date,
 		Answer:   wording.RunAnswer(notation, s),
 		Steps:    wording.RunSteps(notation, s),
 		Tiles:    runTiles(s),
@@ -59,7 +64,7 @@ func Run(w io.Writer, name string, s *analysis.Summary, t *Timeline) error {
 	}
 	d.addSetup("What was measured", wording.RunSetup(notation, s), s.Manifest)
 	d.add(section{Title: "Sensors", Parts: partsOf(wording.Sensors(s.Conditions))})
-	return d.writeTo(w)
+	return d
 }
 
 // budgetOf returns that of a run's only series or chain. It is zero if it has none, or several.

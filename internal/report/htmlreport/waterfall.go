@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"jetlag/internal/analysis"
+	"jetlag/internal/report/wording"
 )
 
 // legParts name the parts of a leg, each by its class in the style sheet and in words.
@@ -112,7 +113,7 @@ func newWaterfall(title string, c *analysis.Chain, j *analysis.Journey, scale fl
 	w := waterfall{
 		Title: title,
 		Total: roughly(j.EndToEndUS),
-		When:  fmt.Sprintf("message %d, at %.3f s", j.Frame, j.Start),
+		When:  fmt.Sprintf("message %d, at %s", j.Frame, wording.When(j.Time, j.Start)),
 		Tone:  badIf(c.BudgetUS > 0 && j.EndToEndUS > c.BudgetUS),
 		Frame: placeOf(c.Name, j.Start),
 		Ticks: ticksTo(scale),

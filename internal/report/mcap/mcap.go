@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
-	"time"
 
 	"jetlag/internal/report/rows"
 )
@@ -23,34 +23,34 @@ type source struct {
 
 type writer struct {
 	*container
-	origin    time.Time
 	topics    map[source]*channel
 	taken     map[string]bool
 	schemaIDs map[*shape]uint16
 	data      []byte
 }
 
-// Write takes a run that has had all of the file, and what its reader should know.
-func Write(out io.Writer, run *rows.Run, caveats []string) error {
-	origin, _ := run.Origin()
-	if origin.IsZero() {
-		return errors.New("the run's date is lost with its manifest, and MCAP needs it: give --format csv or perfetto")
+// Write takes runs that have had all their batches, and what its reader should know.
+// Where the date was never set, times go by the wrong one, as do those of a bag from the same machine.
+func Write(out io.Writer, caveats []string, runs ...*rows.Run) error {
+	if slices.ContainsFunc(runs, func(r *rows.Run) bool { return r.Manifest == nil || r.Date.Origin.IsZero() }) {
+		return errors.New("no date is on record, and MCAP needs one: give --format csv or perfetto")
 	}
 	w := &writer{
 		container: newContainer(out),
-		origin:    origin,
 		topics:    map[source]*channel{},
 		taken:     map[string]bool{},
 		schemaIDs: map[*shape]uint16{},
 	}
 	defer w.chunkIndexes.Close()
 	w.addMetadata("jetlag", map[string]string{
-		"version":  run.Manifest.Version,
-		"host":     run.Manifest.Host.Name,
+		"version":  runs[0].Manifest.Version,
+		"host":     runs[0].Manifest.Host.Name,
 		"warnings": strings.Join(caveats, "\n"),
 	})
-	if err := run.Each(rows.Frames|rows.Messages|rows.Readings, w.add); err != nil {
-		return err
+	for _, run := range runs {
+		if err := run.Each(rows.Frames|rows.Messages|rows.Readings, w.add); err != nil {
+			return err
+		}
 	}
 	return w.finish()
 }
@@ -70,7 +70,7 @@ func (w *writer) publish(from source, r *rows.Row) error {
 		w.topics[from] = w.addTopic(from)
 	}
 	w.data = from.shape.encode(w.data[:0], r)
-	return w.addMessage(w.topics[from], uint64(max(w.origin.Add(r.Due).UnixNano(), 0)), w.data)
+	return w.addMessage(w.topics[from], uint64(max(r.Run.Date.Origin.Add(r.Due).UnixNano(), 0)), w.data)
 }
 
 // A viewer's paths to a field need quotes around a topic that has any of these.

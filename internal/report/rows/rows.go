@@ -24,6 +24,7 @@ type Row struct {
 	Kind  Kind
 	Name  string // of its series, chain or sensor
 	Round int    // of a sweep, from 1
+	Run   *Run
 	// A message has the frame's Index, Warmup, Due, Work, Missing and flag of a miss. A reading has only Due.
 	record.Frame
 	BudgetUS float64
@@ -53,8 +54,12 @@ func (r *Run) Each(kinds Kind, visit func(*Row) error) error {
 			return err
 		}
 	}
+	file, err := r.contents()
+	if file == nil {
+		return err
+	}
 	// Batches come by the time of their first rows, so no later batch has a row before that.
-	byStart := record.NewSorted(r.File, func(b *record.Batch) (uint64, bool) {
+	byStart := record.NewSorted(file, func(b *record.Batch) (uint64, bool) {
 		start, hasRows := startOf(b, kinds)
 		return uint64(start) + 1<<63, hasRows // This keeps the order of negative times.
 	})
@@ -62,7 +67,7 @@ func (r *Run) Each(kinds Kind, visit func(*Row) error) error {
 	// A file may hold a batch twice. Both have the same start, and so meet here.
 	var latest time.Duration
 	seen := map[uint64]bool{}
-	err := record.Each(byStart, func(b *record.Batch, _ []byte) error {
+	err = record.Each(byStart, func(b *record.Batch, _ []byte) error {
 		start, hasRows := startOf(b, kinds)
 		if start != latest {
 			latest = start
@@ -81,6 +86,9 @@ func (r *Run) Each(kinds Kind, visit func(*Row) error) error {
 		rows, err := r.rowsOf(b)
 		if err != nil {
 			return err
+		}
+		for i := range rows {
+			rows[i].Run = r
 		}
 		return open.add(rows, b.Seq)
 	})

@@ -4,26 +4,35 @@ package rows
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"jetlag/internal/analysis/causes"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/spill"
 )
 
 // A Run gathers what only later batches tell of a row. It takes all of a file before [Run.Each] reads that again.
 type Run struct {
+	// Without a File, it keeps a copy of the batches that it takes.
 	File io.ReaderAt
 	// Judged, if set, gives a batch of the file the labels of other budgets.
 	Judged   func(*record.Batch) *record.Batch
 	Manifest *record.Manifest
+	Date     record.Date
+	// ID is set where a table has the rows of several runs.
+	ID string
 
 	series [record.MaxSeries + 1]*record.Series // the latest description, by ID
 	chains [record.MaxChains + 1]*record.Chain
 	// withdrawn has the first batch that gives a series another rate. Its missing periods until then do not count.
 	withdrawn    map[roundSeries]uint64
 	attributions map[origin]*attributions
+
+	copied  spill.Buffer
+	packer  record.Packer
+	packErr error
 }
 
 type roundSeries struct{ round, series int }
@@ -33,6 +42,12 @@ type origin struct{ series, chain int }
 
 // Add takes the next batch.
 func (r *Run) Add(b *record.Batch) {
+	if r.File == nil && r.packErr == nil {
+		var p record.Packed
+		p, r.packErr = r.packer.Pack(b)
+		_, _ = r.copied.Write(p.Data) // The buffer keeps the error for its contents.
+	}
+	r.Date.Learn(b)
 	if b.Manifest != nil {
 		r.Manifest = b.Manifest
 	}
@@ -67,22 +82,22 @@ func (r *Run) Attribute(b causes.Attribution) {
 
 // Close frees its temporary files.
 func (r *Run) Close() {
+	r.copied.Close()
 	for _, b := range r.attributions {
 		b.kept.Close()
 	}
 }
 
-// Origin returns the zero of the run's times by the machine's date, or the zero time if that is lost.
-// An older file has only the second in which it began, which is not exact.
-func (r *Run) Origin() (origin time.Time, exact bool) {
-	switch {
-	case r.Manifest == nil:
-		return time.Time{}, false
-	case r.Manifest.OriginUnixNS != 0:
-		return time.Unix(0, r.Manifest.OriginUnixNS).UTC(), true
+// contents returns its file or its copy, which is nil if it has had no batch.
+func (r *Run) contents() (io.ReaderAt, error) {
+	if r.File != nil {
+		return r.File, nil
 	}
-	origin, _ = time.Parse(time.RFC3339, r.Manifest.Started) // An error gives the zero time.
-	return origin.UTC(), false
+	copied, err := r.copied.Contents()
+	if err := errors.Join(r.packErr, err); err != nil || copied.Size() == 0 {
+		return nil, err
+	}
+	return copied, nil
 }
 
 // describe returns a series' name and budget. A plain run's has no name.

@@ -121,7 +121,7 @@ func Notes(s *analysis.Summary) []block.Block {
 		l.field("earlier", "%s, left out", counted(s.EarlierNotes, "note"))
 	}
 	for _, note := range s.Notes {
-		l.field(termtext.Count(note.AtUS/1e6)+" s", "%s", note.Text)
+		l.field(termtext.Count(note.AtUS/1e6)+" s", "%s", Dated(note.Time, note.Text))
 	}
 	return l
 }

@@ -14,8 +14,9 @@ import (
 // A doubt is the headline, unless the run has failed in spite of it.
 func RunAnswer(n termtext.Notation, s *analysis.Summary) []block.Block {
 	l := list(Warnings(s.Integrity))
-	if s.TelemetryOnly() {
+	if s.TelemetryOnly() && len(s.Doubts) == 0 {
 		l.add(telemetryOnly(s.Conditions)...)
+		l.add(coverage(s)...)
 		l.add(verdict(s)...)
 		return l
 	}
@@ -36,6 +37,7 @@ func RunAnswer(n termtext.Notation, s *analysis.Summary) []block.Block {
 	for _, sentence := range sentences[1:] {
 		l.paragraph("%s", sentence)
 	}
+	l.add(coverage(s)...)
 	if s.AsRecorded != nil {
 		l.add(asRecordedDetails(n, s)...)
 	}
@@ -107,6 +109,8 @@ func missSentence(n termtext.Notation, s *analysis.Summary) string {
 		return fmt.Sprintf("%s. The %s that came met the %s.", absent, frames, budget)
 	case isTroubled(s):
 		return fmt.Sprintf("The %s on record met the %s.", frames, budget)
+	case s.Recording && len(s.Problems) == 0:
+		return fmt.Sprintf("The %s has held so far: no miss in %s.", budget, frames)
 	case !s.Complete:
 		return fmt.Sprintf("The %s held in the %s on record.", budget, frames)
 	}

@@ -79,7 +79,7 @@ func noMissSentence(n termtext.Notation, s *analysis.Summary, all []analysis.Sub
 	if isTroubled(s) || !isWhole(s) {
 		return fmt.Sprintf("The %s on record met the %s.", seen, budgets)
 	}
-	return fmt.Sprintf("The %s held: no miss in %s.", budgets, seen)
+	return fmt.Sprintf("The %s held%s: no miss in %s.", budgets, markIf(s.Recording, " so far"), seen)
 }
 
 // isWhole reports whether nothing is lost of a run, nor of a chain that it is judged by.

@@ -177,6 +177,9 @@ func Hops(c *analysis.Chain) []block.Block {
 func journey(n termtext.Notation, j *analysis.Journey) []block.Block {
 	var l list
 	l.line("the slowest message, number %d at %.3f s: %s", j.Frame, j.Start, n.Span(significant(j.EndToEndUS)))
+	if !j.Time.IsZero() {
+		l.add(block.Details{block.Line("sent at " + termtext.TimeOfDay(j.Time))})
+	}
 	t := block.Table{Head: []string{"milliseconds", "queue", "host", "gpu"}}
 	for _, leg := range j.Legs {
 		t.Add(leg.Name, milliseconds(leg.QueueUS, true), milliseconds(leg.HostUS, true),
@@ -215,8 +218,8 @@ func ChainEvidence(c causes.Cause) string {
 }
 
 func hopIncident(n termtext.Notation, number int, i causes.Incident) block.Numbered {
-	title := fmt.Sprintf("Message %s, at %.3f s, took %s and cost %s %s.",
-		termtext.Count(i.Frame), i.Due, n.Span(i.LatencyUS), Cost(i.Misses, 0), HopCause(i.Cause, i.Detail))
+	title := fmt.Sprintf("Message %s, at %s, took %s and cost %s %s.", termtext.Count(i.Frame),
+		When(i.Time, i.Due), n.Span(i.LatencyUS), Cost(i.Misses, 0), HopCause(i.Cause, i.Detail))
 	var body list
 	if i.PeakUS > i.LatencyUS {
 		body.paragraph("The slowest of them took %s.", n.Span(i.PeakUS))

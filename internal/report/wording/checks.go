@@ -64,7 +64,7 @@ func RunChecks(n termtext.Notation, s *analysis.Summary) Checks {
 	c.addAbsent(s.Doubts)
 	c.Cases = append(c.Cases, absentOptional(s)...)
 	whole.addSteps(s.Doubts)
-	c.finish(whole)
+	c.finish(whole, "the whole run")
 	return c
 }
 
@@ -175,17 +175,18 @@ func SweepChecks(n termtext.Notation, s *sweepstats.Summary) Checks {
 		}
 		c.Cases = append(c.Cases, own)
 	}
-	c.finish(Case{Group: runGroup, Verdict: s.Verdict, Reason: "an incomplete or interrupted sweep never passes"})
+	whole := Case{Group: runGroup, Verdict: s.Verdict, Reason: "an incomplete or interrupted sweep never passes"}
+	c.finish(whole, "the whole run")
 	return c
 }
 
-// finish adds the whole run as a case where the others look better than it was.
-func (c *Checks) finish(whole Case) {
+// finish adds the whole as a case of that name, where the others look better than it was.
+func (c *Checks) finish(whole Case, name string) {
 	order := []analysis.Verdict{analysis.Fail, analysis.Inconclusive, analysis.Pass, ""}
 	gravestFirst := func(x, y Case) int { return slices.Index(order, x.Verdict) - slices.Index(order, y.Verdict) }
 	slices.SortStableFunc(c.Cases, gravestFirst)
 	if len(c.Cases) == 0 || gravestFirst(whole, c.Cases[0]) < 0 {
-		whole.Name = "the whole run"
+		whole.Name = name
 		c.Cases = slices.Insert(c.Cases, 0, whole)
 	}
 }

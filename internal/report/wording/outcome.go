@@ -27,21 +27,23 @@ const (
 	NoBudget
 	Held
 	Probed
+	StillRecording
 )
 
 var outcomeWords = [...]string{
-	Passed:        string(analysis.Pass),
-	Failed:        string(analysis.Fail),
-	Inconclusive:  string(analysis.Inconclusive),
-	WrongResults:  "wrong results",
-	Missed:        "missed",
-	Throttled:     "throttled",
-	TelemetryOnly: "telemetry",
-	Incomplete:    "incomplete",
-	FramesMissing: "frames missing",
-	NoBudget:      "no budget",
-	Held:          "held",
-	Probed:        "probe",
+	Passed:         string(analysis.Pass),
+	Failed:         string(analysis.Fail),
+	Inconclusive:   string(analysis.Inconclusive),
+	WrongResults:   "wrong results",
+	Missed:         "missed",
+	Throttled:      "throttled",
+	TelemetryOnly:  "telemetry",
+	Incomplete:     "incomplete",
+	FramesMissing:  "frames missing",
+	NoBudget:       "no budget",
+	Held:           "held",
+	Probed:         "probe",
+	StillRecording: "recording",
 }
 
 func (o Outcome) String() string { return outcomeWords[o] }
@@ -66,6 +68,8 @@ func RunOutcome(s *analysis.Summary) Outcome {
 		return Throttled
 	case s.TelemetryOnly():
 		return TelemetryOnly
+	case s.Recording && len(s.Problems) == 0:
+		return StillRecording
 	case !isWhole(s) || s.Frames == 0 && !hasChains(s) || s.ProgramFailed():
 		return Incomplete
 	case !s.Manifest.HasBudget() || s.Kind == record.WatchRun && len(s.Budgeted()) == 0:
@@ -95,6 +99,8 @@ func ProbeOutcome(s *probestats.Summary) Outcome {
 	switch {
 	case s.Wrong > 0:
 		return WrongResults
+	case s.Recording && len(s.Problems) == 0:
+		return StillRecording
 	case !s.Complete:
 		return Incomplete
 	}

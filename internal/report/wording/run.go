@@ -48,6 +48,7 @@ func RunSetup(n termtext.Notation, s *analysis.Summary) []block.Block {
 	if s.Manifest != nil {
 		l.add(manifest(n, s.Manifest)...)
 	}
+	l.add(began(s)...)
 	l.add(conditions(s.Conditions)...)
 	if s.Kind == record.WatchRun {
 		l.add(program(n, s)...)

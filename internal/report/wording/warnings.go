@@ -19,6 +19,9 @@ func Warnings(i analysis.Integrity) []block.Block {
 	for at, problem := range i.Problems {
 		l.warning("%s: %s.", strings.ToUpper(problemLabel(i, at)), problem)
 	}
+	if i.Recording {
+		l.paragraph("It is still recording, so these are the figures so far.")
+	}
 	if i.Interrupted {
 		l.warning("The run was interrupted before its planned end.")
 	}
@@ -37,6 +40,9 @@ func Caveats(i analysis.Integrity, unserved int64) []string {
 	var caveats []string
 	for at, problem := range i.Problems {
 		caveats = append(caveats, problemLabel(i, at)+": "+problem)
+	}
+	if i.Recording {
+		caveats = append(caveats, "it is still recording, so this is what it has so far")
 	}
 	if unserved > 0 {
 		caveats = append(caveats, counted(unserved, "frame")+" never ran: they are misses, and have no rows")

@@ -15,6 +15,7 @@ import (
 func Why(n termtext.Notation, s *analysis.Summary) []block.Block {
 	l := list(RunAnswer(n, s))
 	l.add(nextStep(s.Doubts)...)
+	l.add(dateRemark(s)...)
 	before := len(l)
 	for _, c := range explainedChains(s) {
 		l.addApart(chainWhy(n, c)...)
@@ -117,11 +118,11 @@ func incident(n termtext.Notation, number int, i causes.Incident) block.Numbered
 	var body list
 	if i.Idle {
 		body.paragraph("%s", evidence)
-		title := fmt.Sprintf("Before frame %s, from %.3f s, a gap cost %s: %s.", frame, i.Due, cost, i.Cause)
+		title := fmt.Sprintf("Before frame %s, from %s, a gap cost %s: %s.", frame, When(i.Time, i.Due), cost, i.Cause)
 		return block.Numbered{Number: number, Title: title, Body: body}
 	}
-	title := fmt.Sprintf("Frame %s, at %.3f s, took %s and cost %s: %s.",
-		frame, i.Due, n.Span(i.LatencyUS), cost, i.Cause)
+	title := fmt.Sprintf("Frame %s, at %s, took %s and cost %s: %s.",
+		frame, When(i.Time, i.Due), n.Span(i.LatencyUS), cost, i.Cause)
 	if i.QueuedUS > 0 {
 		body.paragraph("It first waited %s for earlier frames, which the table leaves out.", n.Span(i.QueuedUS))
 	}

@@ -94,6 +94,7 @@ func (r *Run) read(visit func(*record.Batch, []byte)) error {
 func (r *Run) add(b *record.Batch) {
 	r.Manifest = cmp.Or(b.Manifest, r.Manifest)
 	c := &r.closing
+	c.OriginUnixNS = cmp.Or(b.OriginUnixNS, c.OriginUnixNS)
 	c.Tally = cmp.Or(b.Tally, c.Tally)
 	c.Standing = cmp.Or(b.Standing, c.Standing)
 	c.End = cmp.Or(b.End, c.End)
