@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -244,11 +245,29 @@ func (b *LastBoot) tableRow(label, prefix, format string, worst func([]float64) 
 
 // bySecond sorts the last readings of some sensors by the second that they are nearest to.
 func (b *LastBoot) bySecond(prefix string) (seconds [shownSeconds][]float64) {
-	for name, readings := range b.Final {
-		for _, reading := range readings {
-			if i := shownSeconds - 1 - int(reading.BeforeS+0.5); i >= 0 && strings.HasPrefix(name, prefix) {
-				seconds[i] = append(seconds[i], reading.Value)
+	for i := range seconds {
+		before := float64(shownSeconds - 1 - i)
+		distance := func(r Reading) float64 { return math.Abs(r.BeforeS - before) }
+		// One round of readings may lie in two seconds. A sensor that a second lacks lends it the nearest reading,
+		// since the hottest of the cooler zones is not the hottest.
+		var lent []float64
+		for name, readings := range b.Final {
+			if !strings.HasPrefix(name, prefix) || len(readings) == 0 {
+				continue
 			}
+			earlier := len(seconds[i])
+			for _, reading := range readings {
+				if math.Round(reading.BeforeS) == before {
+					seconds[i] = append(seconds[i], reading.Value)
+				}
+			}
+			nearest := slices.MinFunc(readings, func(a, b Reading) int { return cmp.Compare(distance(a), distance(b)) })
+			if len(seconds[i]) == earlier && distance(nearest) < 1 {
+				lent = append(lent, nearest.Value)
+			}
+		}
+		if len(seconds[i]) > 0 {
+			seconds[i] = append(seconds[i], lent...)
 		}
 	}
 	return seconds

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"jetlag/internal/sys/sensorname"
 )
 
 func screen(t *testing.T, r *Report) string {
@@ -74,5 +76,15 @@ func TestAnyReportFitsOneScreenOfASCII(t *testing.T) {
 	fits := regexp.MustCompile(`^([ -~]{0,79}\n)+$`).MatchString(got) && strings.Count(got, "\n") <= 23
 	if !fits || !strings.Contains(got, "and 9 more") {
 		t.Error(got)
+	}
+}
+
+func TestARoundOfReadingsThatLiesInTwoSecondsHasOneHottest(t *testing.T) {
+	b := LastBoot{Final: map[string][]Reading{
+		sensorname.TemperaturePrefix + "cpu": {{BeforeS: 2.51, Value: 90}, {BeforeS: 0, Value: 91}},
+		sensorname.TemperaturePrefix + "soc": {{BeforeS: 2.49, Value: 50}, {BeforeS: 0, Value: 50}},
+	}}
+	if row := strings.Join(strings.Fields(b.table()[1]), " "); row != "hottest C - - - - - 90.0 90.0 - 91.0" {
+		t.Error(row)
 	}
 }
