@@ -220,7 +220,7 @@ func (b *virtualBoard) losesPowerAndBootsIn1970() spooledRun {
 }
 
 func (b *virtualBoard) tellsOfTheLastBoot(run spooledRun) {
-	b.show("jetlag doctor", "robot-7, boot 2", "Orin Nano", "FAIL 41", "4.60 V", "boot 1 ended uncleanly", "WARN 82")
+	b.show("jetlag doctor", "robot-7, boot 2", "Orin Nano", "FAIL 41", "4.60 V", "boot 1 ended uncleanly", "1970-01-01")
 	b.show("jetlag why --boot -1", "robot")
 	b.show("jetlag top")
 }
