@@ -24,10 +24,11 @@ FAIL 41   The supply fell to 4.60 V, 0 s before boot 1 ended uncleanly. Check
           the cable and the supply.
 WARN 70   The latest run missed 4 of 20,000 frames. See the next steps.
 next      1. Turn on logging in your terminal (PuTTY: Change Settings, Logging)
-          2. On the board: jetlag dump --boot -1 --max 20k
-          3. On the board: jetlag dump --run 0f8a420b --max 20k
-          4. On a Linux PC, with that log: jetlag receive putty.log --out runs
-          5. Open the file that it names first, or all: jetlag why putty.log
+          2. On the board, for a first look: jetlag why --boot -1
+          3. On the board: jetlag dump --boot -1 --max 20k
+          4. On the board: jetlag dump --run 0f8a420b --max 20k
+          5. On a Linux PC, with that log: jetlag receive putty.log --out runs
+          6. Open the file that it names first, or all: jetlag why putty.log
 
 board     Orin
 system    JetPack 6, power mode 15W, CUDA driver 12.6
@@ -53,7 +54,7 @@ func TestTheTableGivesWayToFaultsAndTheStepsStay(t *testing.T) {
 	got := screen(t, r)
 	for _, want := range []string{
 		"warehouse-carrier-berlin-0042, boot 2: code 41-30-20-31-23-70-82\n",
-		": jetlag doctor 70-82\n",
+		": jetlag doctor 23-70-82\n",
 		"sudo jetlag dump --boot -1 --max 20k\n",
 	} {
 		if !strings.Contains(got, want) {

@@ -48,6 +48,9 @@ func steps(sudo string, subjects []string) []string {
 		return nil
 	}
 	all := []string{"Turn on logging in your terminal (PuTTY: Change Settings, Logging)"}
+	if slices.Contains(subjects, lastBoot) {
+		all = append(all, fmt.Sprintf("On the board, for a first look: %sjetlag why %s", sudo, lastBoot))
+	}
 	for _, subject := range subjects {
 		all = append(all, fmt.Sprintf("On the board: %sjetlag dump %s --max 20k", sudo, subject))
 	}
