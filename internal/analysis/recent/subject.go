@@ -1,0 +1,138 @@
+package recent
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"jetlag/internal/analysis"
+	"jetlag/internal/record"
+)
+
+// leeway is how long a recorder may hold a frame back, before the frame's absence means anything.
+const leeway = 2 * time.Second
+
+// A subject is a pipeline or a chain. Its times count from the run's origin.
+type subject struct {
+	analysis.Terms
+	name, owner string
+	chain       *record.Chain // its description, if it is a chain that has one
+	isDescribed bool
+	otherRate   bool
+	period      time.Duration
+
+	window      window
+	hasMeasured bool
+	lastEnd     time.Duration // of any frame, also of the warm-up
+	lastWork    time.Duration
+	// inARow counts the latest frames that each began soon after the one before, as they do back to back.
+	inARow int
+
+	lastFault  time.Duration // zero is never
+	cause, hop string
+	// causeFrom is a chain's first message since any went missing. The cause of an earlier miss is not the last.
+	causeFrom int64
+}
+
+func fromUS(us float64) time.Duration { return time.Duration(us * float64(time.Microsecond)) }
+
+// rounded keeps a figure short in JSON.
+func rounded(value float64) float64 { return math.Round(value*100) / 100 }
+
+func seconds(d time.Duration) float64 { return max(d, 0).Round(100 * time.Millisecond).Seconds() }
+
+// add takes a frame, or a message as one.
+func (s *subject) add(f *record.Frame) {
+	end := f.End()
+	if end > s.lastEnd {
+		s.inARow++
+		if f.Due-s.lastEnd > f.Work/4 {
+			s.inARow = 0
+		}
+		s.lastEnd = end
+		s.lastWork = f.Work
+	}
+	if f.Warmup {
+		return
+	}
+	s.hasMeasured = true
+	s.window.add(end, f.Latency(), f.Has(record.Miss))
+	if f.Has(record.Miss) {
+		s.lastFault = max(s.lastFault, end)
+	}
+	if f.Missing > 0 && s.CountsMissing {
+		s.window.addMissing(f.Missing, s.period, f.Due)
+		s.lastFault = max(s.lastFault, f.Due)
+	}
+}
+
+// isQuiet reports whether its next frame is overdue by a moment, up to which its recorder has written all.
+func (s *subject) isQuiet(told time.Duration) bool {
+	interval := cmp.Or(s.period, s.lastWork)
+	return told-s.lastEnd > 3*interval+fromUS(s.BudgetUS)+leeway
+}
+
+// hasRhythm tells one whose silence is a fault from one that works on demand.
+func (s *subject) hasRhythm() bool {
+	const enough = 30
+	return s.period > 0 || s.inARow >= enough
+}
+
+// row tells how it stands now, in a run whose recorder has written all up to an earlier moment.
+// Of a run that has ended, the recorder itself has told what followed the last frame.
+func (s *subject) row(told, now time.Duration, ended bool) Row {
+	r := Row{Name: s.name, BudgetUS: s.BudgetUS, State: OK}
+	if len(s.Doubts) > 0 {
+		r.Doubt = &s.Doubts[0]
+	}
+	if s.lastFault > 0 {
+		r.FaultAgoS = new(seconds(now - s.lastFault))
+		r.Cause = s.cause
+		r.Hop = s.hop
+	}
+	w := s.window // The periods of a silence are counted in a copy, since the next frame will bring them again.
+	switch quiet := s.isQuiet(told); {
+	case quiet && s.hasRhythm() && s.hasMeasured && !s.MayStop && !ended:
+		r.State = Silent
+		r.Cause = ""
+		r.Hop = ""
+		if s.period > 0 {
+			w.addMissing(int64((told-s.lastEnd-fromUS(s.BudgetUS))/s.period), s.period, told)
+		}
+	case quiet:
+		r.State = Idle
+	case !s.hasMeasured:
+		r.State = Starting
+	default:
+		r.RateHz = w.rate(s.lastEnd)
+		r.P99US = w.p99(now)
+		if !s.isDescribed {
+			r.State = Unknown
+		} else if s.BudgetUS <= 0 {
+			r.State = Unjudged
+		}
+	}
+	if r.State == Silent || r.State == Idle {
+		r.QuietS = seconds(now - s.lastEnd)
+	}
+	r.Minute = w.sum(minuteSlots, now)
+	r.FiveMinutes = w.sum(spanSlots, now)
+	r.History = w.history(fromUS(s.BudgetUS), now)
+	if r.State != Silent {
+		r.State = cmp.Or(r.fault(), r.State)
+	}
+	return r
+}
+
+// fault returns the state that its counts or its doubt call for, or else none.
+func (r *Row) fault() State {
+	switch {
+	case r.Minute.Faults() > 0:
+		return Failing
+	case r.Doubt != nil:
+		return InDoubt
+	case r.FiveMinutes.Faults() > 0:
+		return Missed
+	}
+	return ""
+}
