@@ -84,6 +84,7 @@ func forwardedFlag(flags *pflag.FlagSet, forwarded ask.Flags, name string) {
 func remoteHelp() string {
 	commands := []block.Block{
 		block.Field{Label: "doctor", Text: "the board's health"},
+		block.Field{Label: "top", Text: "the board now: its pipelines, chains and sensors"},
 		block.Field{Label: "status", Text: "the agent's link, spool and pipeline"},
 		block.Field{Label: "runs", Text: "the runs in its spool"},
 		block.Field{Label: "get RUN", Text: "fetch a run, by the start of its id"},

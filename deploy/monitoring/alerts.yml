@@ -49,6 +49,21 @@ groups:
         annotations:
           summary: "{{ $value }} boards are called {{ $labels.board }}"
           description: The hub counts them apart. To name each, set board in its agent's configuration.
+      - alert: JetlagPipelineMisses
+        # An agent's textfile has each pipeline and chain by itself, so a quick, clean one cannot hide another.
+        expr: jetlag_recent_fault_ratio > 0.001
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.name }} on {{ $labels.board }} misses {{ $value | humanizePercentage }} of its frames"
+          description: On the board, jetlag top has the last cause.
+      - alert: JetlagPipelineSilent
+        expr: jetlag_recent_silent == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.name }} on {{ $labels.board }} makes no frames"
+          description: It has stopped, hung or never started, or its recorder is stuck. On the board, jetlag top says which.
       - alert: JetlagAgentCannotRecord
         expr: jetlag_agent_recording == 0
         for: 5m

@@ -96,6 +96,7 @@ func (a *agent) serve(ctx context.Context, listener net.Listener) {
 		AllowControl: a.AllowControl,
 		Timeout:      a.ControlTimeout,
 		Status:       func() any { return a.status() },
+		Top:          a.topAnswerer(),
 		Note:         a.own.note,
 		Pause:        a.pipeline.pause,
 	})

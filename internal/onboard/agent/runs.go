@@ -6,11 +6,16 @@ import (
 	"sync"
 	"time"
 
+	"jetlag/internal/analysis/recent"
 	"jetlag/internal/record"
 	"jetlag/internal/sys/mono"
 )
 
-const mostRecentRuns = 8
+const (
+	mostRecentRuns = 8
+	// mostLiveRuns is as many as the socket has seats. No run that goes on makes room for one that has ended.
+	mostLiveRuns = 32
+)
 
 // recentRuns follows the runs of frames that come to the socket.
 type recentRuns struct {
@@ -32,12 +37,13 @@ func (r *recentRuns) add(b *record.Batch) {
 		}
 		r.makeRoom()
 		i = len(r.runs)
-		r.runs = append(r.runs, RunStatus{ID: b.Run, judge: r.budgets.judgeOf(b)})
+		r.runs = append(r.runs, RunStatus{ID: b.Run, judge: r.budgets.judgeOf(b), recent: new(recent.Run)})
 	}
 	run := &r.runs[i]
 	if run.judge != nil {
 		run.judge.add(b)
 	}
+	run.recent.Add(run.asJudged(b), mono.Now())
 	if b.Manifest == nil && b.Standing == nil {
 		return
 	}
@@ -59,6 +65,19 @@ func (r *recentRuns) add(b *record.Batch) {
 	}
 }
 
+// asJudged returns a batch with the misses that the agent's budgets find in it, if those judge its run.
+func (r *RunStatus) asJudged(b *record.Batch) *record.Batch {
+	if r.judge == nil || r.judge.reasonToGiveUp != nil {
+		return b
+	}
+	judged := r.judge.filter.Apply(b)
+	if s := b.Standing; s != nil {
+		// The recorder saw none of these misses, and so has no causes for them.
+		judged.Standing = &record.Standing{AtUS: s.AtUS, Frames: s.Frames}
+	}
+	return judged
+}
+
 // showsRunOfFrames tells other runs from the agent's own.
 func showsRunOfFrames(b *record.Batch) bool {
 	if b.Manifest != nil {
@@ -67,14 +86,17 @@ func showsRunOfFrames(b *record.Batch) bool {
 	return b.Standing != nil && b.Standing.HasSubstance()
 }
 
-// makeRoom drops from a full list the oldest run that is not live, or else the oldest of all.
+// makeRoom drops from a full list the oldest runs that are not live. A live one goes only if there are too many.
 func (r *recentRuns) makeRoom() {
-	if len(r.runs) < mostRecentRuns {
-		return
+	for len(r.runs) >= mostRecentRuns {
+		i := slices.IndexFunc(r.runs, func(run RunStatus) bool { return !run.isLive() })
+		if i < 0 && len(r.runs) < mostLiveRuns {
+			return
+		}
+		i = max(i, 0)
+		r.earlierMisses += r.runs[i].judge.misses()
+		r.runs = slices.Delete(r.runs, i, i+1)
 	}
-	i := max(slices.IndexFunc(r.runs, func(run RunStatus) bool { return !run.isLive() }), 0)
-	r.earlierMisses += r.runs[i].judge.misses()
-	r.runs = slices.Delete(r.runs, i, i+1)
 }
 
 func (r *RunStatus) isLive() bool { return !r.Ended && mono.Now()-r.heardAt < time.Minute }

@@ -8,7 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"jetlag/internal/analysis/recent"
 	"jetlag/internal/onboard/spool"
+	"jetlag/internal/onboard/top"
 	"jetlag/internal/record"
 	"jetlag/internal/report/block"
 	"jetlag/internal/report/textreport"
@@ -36,6 +38,10 @@ type Status struct {
 	Budgets  *BudgetsStatus `json:"budgets,omitempty"`
 	Runs     []RunStatus    `json:"runs,omitempty"`  // the latest that it was given, with those that go on last
 	Notes    []Note         `json:"notes,omitempty"` // the latest
+	// Now counts the pipelines and chains of all runs, and has the rows of the worst few that have a fault.
+	Now *top.Frames `json:"now,omitempty"`
+
+	rows []recent.Row // all of them
 }
 
 // LinkStatus is how the link stands.
@@ -76,6 +82,7 @@ type RunStatus struct {
 	heardAt     time.Duration
 	standingSeq uint64
 	judge       *judge
+	recent      *recent.Run
 }
 
 // Note is one of the agent's notes.
@@ -110,6 +117,9 @@ func (a *agent) status() *Status {
 			s.Budgets.Error = b.Err.Error()
 		}
 	}
+	now := a.runs.now()
+	s.rows = now.Rows
+	s.Now = onlyFaults(now)
 	a.own.addStatus(s)
 	return s
 }
@@ -134,7 +144,17 @@ func (s *Status) Text(w io.Writer) error {
 	if b := s.Budgets; b != nil {
 		add("budgets", "%s", cmp.Or(b.Error, b.Path+", for watched programs that have none of their own"))
 	}
-	for _, run := range s.Runs[max(len(s.Runs)-3, 0):] {
+	if now := s.Now; now != nil && len(now.States) > 0 {
+		add("now", "%s", wording.StateCounts(now.States))
+		for i := range now.Rows {
+			add("FAULT", "%s", wording.RecentFault(&now.Rows[i]))
+		}
+	}
+	const latestShown = 3
+	for i, run := range s.Runs {
+		if run.Ended && i < len(s.Runs)-latestShown {
+			continue
+		}
 		add("run", "%s", run.describe())
 		if run.Standing != nil {
 			const mostChains = 3
@@ -219,6 +239,9 @@ func (r *RunStatus) describe() string {
 		}
 		if s.Series != "" {
 			text += " in " + s.Series
+		}
+		if s.Worst != nil {
+			text += "; " + wording.WorstSeries(s.Worst)
 		}
 		if s.Doubt != nil {
 			text += "; in doubt: " + s.Doubt.Text

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -85,6 +86,52 @@ var (
 		"Batches that the full spool dropped before the link took them.")
 )
 
+// addRuns gives the worst figures of the runs that go on, or else those of the latest.
+func (e *exposition) addRuns(s *Status) {
+	if len(s.Runs) == 0 {
+		return
+	}
+	runs := slices.DeleteFunc(slices.Clone(s.Runs), func(r RunStatus) bool { return !r.isLive() })
+	if len(runs) == 0 {
+		runs = s.Runs[len(s.Runs)-1:]
+	}
+	inDoubt := false
+	var chains []record.ChainStanding
+	for _, run := range runs {
+		if run.Standing != nil {
+			inDoubt = inDoubt || run.Standing.Doubt != nil
+			chains = append(chains, run.Standing.Chains...)
+		}
+	}
+	e.add(metricnames.Ended, metricnames.Truth(runs[0].Ended))
+	e.add(metricnames.InDoubt, metricnames.Truth(inDoubt))
+	tightest := slices.MaxFunc(runs, func(x, y RunStatus) int {
+		return cmp.Or(cmp.Compare(x.usedShare(), y.usedShare()), cmp.Compare(x.p99US(), y.p99US()))
+	})
+	if p99 := tightest.p99US(); p99 >= 0 {
+		e.add(metricnames.P99, p99/1e6)
+	}
+	if tightest.BudgetUS > 0 {
+		e.add(metricnames.Budget, tightest.BudgetUS/1e6)
+	}
+	e.addChains(chains)
+}
+
+// p99US is negative if it is not known.
+func (r *RunStatus) p99US() float64 {
+	if r.Standing == nil || r.Standing.P99US == nil {
+		return -1
+	}
+	return *r.Standing.P99US
+}
+
+func (r *RunStatus) usedShare() float64 {
+	if r.BudgetUS <= 0 {
+		return 0
+	}
+	return max(r.p99US(), 0) / r.BudgetUS
+}
+
 func metrics(s *Status, now time.Time) string {
 	e := &exposition{board: s.Board}
 	var latest RunStatus
@@ -102,19 +149,8 @@ func metrics(s *Status, now time.Time) string {
 	if s.Celsius != nil {
 		e.add(metricnames.Temperature, *s.Celsius)
 	}
-	if latest.ID != "" {
-		e.add(metricnames.Ended, metricnames.Truth(latest.Ended))
-		e.add(metricnames.InDoubt, metricnames.Truth(latest.Standing != nil && latest.Standing.Doubt != nil))
-	}
-	if latest.Standing != nil && latest.Standing.P99US != nil {
-		e.add(metricnames.P99, *latest.Standing.P99US/1e6)
-	}
-	if latest.BudgetUS > 0 {
-		e.add(metricnames.Budget, latest.BudgetUS/1e6)
-	}
-	if latest.Standing != nil {
-		e.addChains(latest.Standing.Chains)
-	}
+	e.addRuns(s)
+	e.addRecent(s.rows)
 	e.add(recordingMetric, metricnames.Truth(s.Trouble == ""))
 	e.add(failuresMetric, float64(s.Pipeline.Failures))
 	if s.Budgets != nil {

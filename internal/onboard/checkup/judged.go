@@ -12,23 +12,24 @@ import (
 
 func (o Options) examine() *doctor.Report { return doctor.Examine(o.Board, o.Version, o.askAgent) }
 
-// askAgent returns the runs that this board's agent has judged by its budgets file. The spool has them only as they
-// were recorded. Without an agent that answers, there are none.
-func (o Options) askAgent(ctx context.Context) (judged []doctor.Frames) {
+// askAgent returns what only this board's agent knows. Without one that answers, that is nothing.
+func (o Options) askAgent(ctx context.Context) (says doctor.AgentSays) {
 	caller, err := agentsock.Local().Under(o.Board.Root).Dial(ctx)
 	if err != nil {
-		return nil
+		return says
 	}
 	defer caller.Close()
 	answer, err := remote.Client{Caller: caller}.Status(ctx)
 	var status agent.Status
 	if err != nil || json.Unmarshal(answer, &status) != nil {
-		return nil
+		return says
 	}
 	for _, run := range status.Runs {
 		if run.JudgedBy != "" && run.Standing != nil {
-			judged = append(judged, doctor.Frames{Run: run.ID, JudgedBy: run.JudgedBy, Standing: *run.Standing})
+			judged := doctor.Frames{Run: run.ID, JudgedBy: run.JudgedBy, Standing: *run.Standing}
+			says.Judged = append(says.Judged, judged)
 		}
 	}
-	return judged
+	says.Now = status.Now
+	return says
 }

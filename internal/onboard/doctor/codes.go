@@ -62,6 +62,8 @@ var explanations = []Explanation{
 		framesInFull},
 	{71, "jetlag cannot vouch for the frames that it recorded, for example because a program crashed or hung.",
 		framesInFull},
+	{72, "A pipeline or a chain makes no frames now: it has stopped, hung or never started, or its recorder is stuck.",
+		"Run jetlag top to see which, and look at that program's service and its log."},
 	{80, "No agent is recording, so a crash would leave no trace.", "Run sudo systemctl enable --now jetlag-agent."},
 	{81, "The agent's record cannot be read.", "Check the disk with dmesg; " + seeBoard + "gives the error."},
 	{82, "The board's date is wrong.", "Set it for TLS and logs; jetlag's records do not depend on it."},

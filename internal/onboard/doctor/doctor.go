@@ -32,8 +32,7 @@ type Report struct {
 }
 
 // Examine reads the board's health. It changes nothing, and makes no CUDA context.
-// judged returns the runs that the agent has judged by its own budgets.
-func Examine(board profiles.Controller, version string, judged func(context.Context) []Frames) *Report {
+func Examine(board profiles.Controller, version string, askAgent func(context.Context) AgentSays) *Report {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	r := &Report{Date: time.Now().UTC().Truncate(time.Second)}
@@ -43,7 +42,7 @@ func Examine(board profiles.Controller, version string, judged func(context.Cont
 		// An agent that is stuck must not keep its spool from being read.
 		briefly, cancelBriefly := context.WithTimeout(ctx, timeout/2)
 		defer cancelBriefly()
-		return readRecorded(board).withJudged(judged(briefly))
+		return readRecorded(board).with(askAgent(briefly))
 	})
 	taken := begin(func() *inventory.Inventory { return inventory.Take(board, version) })
 

@@ -7,11 +7,8 @@ import (
 	"time"
 
 	"jetlag/internal/analysis/causes"
-	"jetlag/internal/record"
-	"jetlag/internal/report/wording"
 	"jetlag/internal/sys/inventory"
 	"jetlag/internal/sys/sensorname"
-	"jetlag/internal/sys/termtext"
 	"jetlag/tegra"
 )
 
@@ -194,46 +191,6 @@ func (r *Report) ofLimits() []Finding {
 		}
 	}
 	return nil
-}
-
-func (r *Report) ofFrames() (found []Finding) {
-	if r.Recorded == nil || r.Recorded.Frames == nil {
-		return nil
-	}
-	f := r.Recorded.Frames
-	fix := fixFrames
-	if f.JudgedBy != "" { // An excerpt would be chosen by the recorded misses, and there are none.
-		fix = fmt.Sprintf("Take it with jetlag remote agent get %.8s, and run jetlag why --budgets %s.",
-			f.Run, f.JudgedBy)
-	}
-	if len(f.Chains) > 0 && f.Chains[0].BadShare() > 0 {
-		worst := wording.ChainStanding(termtext.ASCIISigns, f.Chains[0])
-		found = append(found, warning(69, "In the latest run, "+worst+".", fix))
-	}
-	if f.Misses+f.Missing > 0 {
-		found = append(found, warning(70, describeMisses(&f.Standing), fix))
-	}
-	if f.Doubt != nil {
-		found = append(found, warning(71, "The latest run is in doubt: "+f.Doubt.Text+".", f.Doubt.Next))
-	}
-	return found
-}
-
-func describeMisses(s *record.Standing) string {
-	var faults []string
-	if s.Misses > 0 {
-		frames := termtext.Count(s.Frames)
-		faults = append(faults, fmt.Sprintf("missed %s of %s frames", termtext.Count(s.Misses), frames))
-	}
-	if s.Missing > 0 {
-		periods := termtext.Count(s.Frames + s.Missing)
-		faults = append(faults, fmt.Sprintf("had no frame in %s of %s periods", termtext.Count(s.Missing), periods))
-	}
-	text := "The latest run " + strings.Join(faults, ", and ")
-	if s.Cause != "" {
-		text += "; top cause: " + s.Cause
-	}
-	return text + "."
 }
 
 func (r *Report) ofSetup() (found []Finding) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"jetlag/internal/onboard/spool"
+	"jetlag/internal/onboard/top"
 	"jetlag/internal/record"
 	"jetlag/internal/sys/mono"
 	"jetlag/profiles"
@@ -28,7 +29,12 @@ type Recorded struct {
 	Boot         int       `json:"boot,omitempty"`
 	AgentStopped bool      `json:"agent_stopped,omitempty"` // in this boot; also if it has long stored nothing
 	LastBoot     *LastBoot `json:"last_boot,omitempty"`
-	Frames       *Frames   `json:"frames,omitempty"` // the latest run with any, a chain or a doubt, of this boot or the last
+	// Frames is the worst of the latest runs with frames, a chain or a doubt, of this boot or else the last.
+	// Others are those that went on beside it.
+	Frames *Frames  `json:"frames,omitempty"`
+	Others []Frames `json:"other_frames,omitempty"`
+	// Now is absent unless an agent has answered.
+	Now *top.Frames `json:"now,omitempty"`
 }
 
 // LastBoot is the last one before this in which an agent ran.
@@ -56,17 +62,6 @@ type Frames struct {
 	record.Standing
 }
 
-// withJudged puts the agent's standing of the latest run in the place of the recorded one.
-func (r *Recorded) withJudged(all []Frames) *Recorded {
-	for _, judged := range all {
-		if r.Frames != nil && r.Frames.Run == judged.Run {
-			r.Frames.JudgedBy = judged.JudgedBy
-			r.Frames.Standing = judged.Standing
-		}
-	}
-	return r
-}
-
 func readRecorded(board profiles.Controller) *Recorded {
 	history, err := spool.LoadHistory(board.StateDir, board.Root)
 	if errors.Is(err, fs.ErrPermission) {
@@ -83,11 +78,7 @@ func readRecorded(board profiles.Controller) *Recorded {
 		r.Boot = own.Boot
 		r.AgentStopped = own.Ended || mono.Now()-own.StoredBy > longestSilence
 	}
-	for _, run := range slices.Concat(last, this) {
-		if s := run.Standing; s != nil && s.HasSubstance() && run.Kind != record.UnknownRun {
-			r.Frames = &Frames{Run: run.ID, Boot: run.Boot, Command: run.Command, Standing: *s}
-		}
-	}
+	r.setRuns(latestRuns(slices.Concat(last, this)))
 	if own := lastAgentRun(last); own != nil {
 		if r.LastBoot, err = readEnding(history, own); err != nil {
 			r.Error = err.Error()

@@ -27,7 +27,7 @@ func (r *Report) next() []string {
 	if has(isOfLastBoot) {
 		subjects = append(subjects, lastBoot)
 	}
-	if has(isOfFrames) {
+	if has(isOfFrames) && r.Recorded.Frames != nil {
 		f := r.Recorded.Frames
 		isTaken := len(subjects) > 0 && f.Boot == r.Recorded.LastBoot.Boot
 		if !isTaken && f.JudgedBy == "" {

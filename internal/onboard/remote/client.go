@@ -80,14 +80,14 @@ func (c Client) Get(ctx context.Context, board, run string, to link.Inbox) error
 		}
 		asked := time.Now()
 		page, err := c.askWithRetries(ctx, r)
-		if err != nil || len(page.batches) == 0 {
+		if err != nil || len(page.rest) == 0 {
 			return err
 		}
 		// Pages grow only while they are quick, since a page that breaks off is lost whole.
 		if time.Since(asked) < time.Second {
 			r.Bytes = min(2*r.Bytes, record.MaxBatchSize)
 		}
-		if r.From, err = storePage(page.batches, r, board, to); err != nil || !page.More {
+		if r.From, err = storePage(page.rest, r, board, to); err != nil || !page.More {
 			return err
 		}
 	}

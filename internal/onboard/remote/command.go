@@ -51,7 +51,7 @@ func findCommand(name string, options map[string]string) (Command, error) {
 	i := slices.IndexFunc(Commands, func(c Command) bool { return c.Name == name })
 	if i < 0 {
 		return Command{}, fmt.Errorf("unknown command %.40q: "+
-			"choose from doctor, status, runs, get, probe, sweep, and clocks show, list, apply or restore", name)
+			"choose from doctor, top, status, runs, get, probe, sweep, and clocks show, list, apply or restore", name)
 	}
 	c := Commands[i]
 	for _, option := range slices.Sorted(maps.Keys(options)) {

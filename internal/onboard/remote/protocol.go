@@ -15,6 +15,7 @@ const version = 1
 // The requests that are part of the protocol itself. Any other names a [Command].
 const (
 	askStatus = "status"
+	askTop    = "top"
 	askRuns   = "runs"
 	askGet    = "get"
 	askPoll   = "poll"
@@ -40,12 +41,16 @@ type request struct {
 	From  uint64 `json:"from,omitempty"`
 	Bytes int    `json:"bytes,omitempty"`
 
+	// top asks for no more than so many rows, the worst first, after skipping some. Zero is all.
+	Rows int `json:"rows,omitempty"`
+	Skip int `json:"skip,omitempty"`
+
 	// poll asks for a job's standard output and error, from so many bytes on.
 	Job  string `json:"job,omitempty"`
 	Seen [2]int `json:"seen,omitzero"`
 }
 
-// A reply is a line of JSON, and then for get the batches themselves.
+// A reply is a line of JSON, and then for get the batches themselves, and for top its deflated JSON.
 type reply struct {
 	Version int    `json:"remote"`
 	Error   string `json:"error,omitempty"`
@@ -59,7 +64,7 @@ type reply struct {
 	Output [2][]byte `json:"output,omitzero"`
 	Exit   *int      `json:"exit,omitempty"` // once the job has ended, and this is the last of its output
 
-	batches []byte
+	rest []byte // what follows the line
 }
 
 func parseRequest(data []byte) (r request, err error) {
@@ -68,7 +73,7 @@ func parseRequest(data []byte) (r request, err error) {
 	}
 	err = json.Unmarshal(data, &r)
 	switch {
-	case err != nil || r.Version < 1 || r.Bytes < 0 || min(r.Seen[stdout], r.Seen[stderr]) < 0:
+	case err != nil || r.Version < 1 || min(r.Bytes, r.Rows, r.Skip, r.Seen[stdout], r.Seen[stderr]) < 0:
 		return r, errors.New("the request is malformed")
 	case r.Version > version:
 		return r, fmt.Errorf("the request has version %d, and the board's jetlag knows up to %d: upgrade that",
@@ -80,11 +85,11 @@ func parseRequest(data []byte) (r request, err error) {
 func (r reply) encode() []byte {
 	r.Version = version
 	line, _ := json.Marshal(r) // its types all have a form in JSON
-	return append(append(line, '\n'), r.batches...)
+	return append(append(line, '\n'), r.rest...)
 }
 
 func parseReply(data []byte) (r reply, err error) {
-	line, batches, _ := bytes.Cut(data, []byte("\n"))
+	line, rest, _ := bytes.Cut(data, []byte("\n"))
 	err = json.Unmarshal(line, &r)
 	switch {
 	case err != nil || r.Version < 1:
@@ -95,7 +100,7 @@ func parseReply(data []byte) (r reply, err error) {
 	case r.Error != "":
 		return reply{}, refusal(r.Error)
 	}
-	r.batches = batches
+	r.rest = rest
 	return r, nil
 }
 

@@ -71,9 +71,9 @@ func (s *Server) get(r request) (page reply, err error) {
 		return reply{}, errors.New("that is no run's id")
 	}
 	err = spool.Read(s.spool(), r.Run, r.From, func(p record.Packed) bool {
-		page.More = len(page.batches) > 0 && len(page.batches)+len(p.Data) > min(r.Bytes, record.MaxBatchSize)
+		page.More = len(page.rest) > 0 && len(page.rest)+len(p.Data) > min(r.Bytes, record.MaxBatchSize)
 		if !page.More {
-			page.batches = append(page.batches, p.Data...)
+			page.rest = append(page.rest, p.Data...)
 		}
 		return !page.More
 	})

@@ -33,6 +33,7 @@ type Board struct {
 	Timeout time.Duration
 
 	Status func() any
+	Top    func(skip, rows int) any
 	Note   func(string)
 	// Pause keeps the agent's own work off the GPU until resume is called.
 	Pause func() (resume func())
@@ -83,6 +84,8 @@ func (s *Server) serve(ctx context.Context, from asker, r request) (reply, error
 	case askStatus:
 		status, err := json.Marshal(s.board.Status())
 		return reply{Status: status}, err
+	case askTop:
+		return deflated(s.board.Top(r.Skip, r.Rows))
 	case askRuns:
 		return s.runs()
 	case askGet:

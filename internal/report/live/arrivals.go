@@ -118,9 +118,9 @@ func (r *arriving) onlySeries(whole analysis.Percentiles, misses int64) Picture 
 
 // tightest tells of the one series whose percentiles a standing has.
 func tightest(s *record.Standing) string {
-	text := span(*s.P99US) + " in " + s.Series
+	text := Span(*s.P99US) + " in " + s.Series
 	if s.BudgetUS > 0 {
-		text += ", of its " + span(s.BudgetUS)
+		text += ", of its " + Span(s.BudgetUS)
 	}
 	return text
 }

@@ -50,13 +50,20 @@ func NewDock(terminal *os.File) *Dock {
 	if err != nil || width == 0 || height == 0 || plainTerminals.MatchString(kind) {
 		return nil
 	}
+	return &Dock{terminal: terminal, style: styleOf(kind)}
+}
+
+// styleOf returns what a kind of terminal can show, and the user wants.
+func styleOf(kind string) Style {
+	if plainTerminals.MatchString(kind) {
+		return Style{}
+	}
 	locale := cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LC_CTYPE"), os.Getenv("LANG"))
-	style := Style{
+	return Style{
 		Colour: os.Getenv("NO_COLOR") == "",
 		// The fonts of Linux's own console lack most of the bars.
 		Unicode: utf8Locales.MatchString(locale) && kind != "linux",
 	}
-	return &Dock{terminal: terminal, style: style}
 }
 
 // Show draws a picture in at most half of the terminal. It is one write, so that nobody else's comes in between.
@@ -64,7 +71,7 @@ func NewDock(terminal *os.File) *Dock {
 func (d *Dock) Show(p Picture) {
 	const leastHeight = 4 // a scrolling region has two rows
 	width, height, err := term.GetSize(int(d.terminal.Fd()))
-	if err != nil || width < 2 || height < leastHeight || len(p) == 0 || d.inBackground() {
+	if err != nil || width < 2 || height < leastHeight || len(p) == 0 || inBackground(d.terminal) {
 		d.hide()
 		return
 	}
@@ -94,7 +101,7 @@ func (d *Dock) hide() {
 }
 
 // inBackground reports whether a shell has given the terminal to another job.
-func (d *Dock) inBackground() bool {
-	group, err := unix.IoctlGetUint32(int(d.terminal.Fd()), unix.TIOCGPGRP)
+func inBackground(terminal *os.File) bool {
+	group, err := unix.IoctlGetUint32(int(terminal.Fd()), unix.TIOCGPGRP)
 	return err == nil && int(group) != unix.Getpgrp()
 }

@@ -66,7 +66,7 @@ func (p Picture) Lines(width, height int, style Style) (lines []string) {
 		rows = slices.Delete(rows, last, last+1)
 	}
 	for _, r := range rows {
-		line := fit(r.text(width, style.Unicode), width, style.Unicode)
+		line := Fit(r.text(width, style.Unicode), width, style.Unicode)
 		if style.Colour && r.colour != plain {
 			line = string(r.colour) + line + "\x1b[m"
 		}
@@ -75,8 +75,8 @@ func (p Picture) Lines(width, height int, style Style) (lines []string) {
 	return lines
 }
 
-// fit makes a text harmless to a terminal, and no wider than width. It never cuts a number short.
-func fit(text string, width int, unicode bool) string {
+// Fit makes a text harmless to a terminal, and no wider than width. It never cuts a number short.
+func Fit(text string, width int, unicode bool) string {
 	text = termtext.Line(strings.TrimRight(text, " "))
 	if !unicode {
 		text = spelledInASCII(text)
@@ -106,6 +106,14 @@ func spelledInASCII(text string) string {
 		}
 	}
 	return out.String()
+}
+
+// Cells returns how many of a terminal's columns a text takes.
+func Cells(text string) (cells int) {
+	for _, r := range text {
+		cells += cellsOf(r)
+	}
+	return cells
 }
 
 func cellsOf(r rune) int {

@@ -25,7 +25,7 @@ var columns = []column{
 	{title: "p50", width: 9, needs: 76, cell: timeCell(func(l analysis.Percentiles) float64 { return l.P50 })},
 	{title: "p99", width: 9, needs: 33, cell: timeCell(func(l analysis.Percentiles) float64 { return l.P99 })},
 	{title: "max", width: 9, needs: 95, cell: timeCell(func(l analysis.Percentiles) float64 { return l.Max })},
-	{title: "budget", width: 9, needs: 46, cell: func(s analysis.Subject) string { return span(s.BudgetUS) }},
+	{title: "budget", width: 9, needs: 46, cell: func(s analysis.Subject) string { return Span(s.BudgetUS) }},
 	{title: "missed", width: 8, cell: countCell(func(s analysis.Subject) int64 { return s.Misses })},
 	{title: "missing", width: 8, needs: 56, cell: countCell(analysis.Subject.Missing)},
 }
@@ -38,10 +38,11 @@ func rateCell(s analysis.Subject) string {
 }
 
 func timeCell(pick func(analysis.Percentiles) float64) func(analysis.Subject) string {
-	return func(s analysis.Subject) string { return span(pick(s.Latency[record.EndToEnd.String()])) }
+	return func(s analysis.Subject) string { return Span(pick(s.Latency[record.EndToEnd.String()])) }
 }
 
-func span(us float64) string {
+// Span gives microseconds to three digits. It is empty for zero.
+func Span(us float64) string {
 	if us == 0 {
 		return ""
 	}
@@ -69,11 +70,8 @@ func tableLine(name string, cells []string) func(int, bool) string {
 		}
 		const longestName = 48
 		room := min(max(width-len(figures), 0), longestName)
-		shown := fit(name, room, unicode)
-		for _, r := range shown {
-			room -= cellsOf(r)
-		}
-		return shown + strings.Repeat(" ", max(room, 0)) + figures
+		shown := Fit(name, room, unicode)
+		return shown + strings.Repeat(" ", max(room-Cells(shown), 0)) + figures
 	}
 }
 

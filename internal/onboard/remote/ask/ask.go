@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"jetlag/internal/link/inbox"
 	"jetlag/internal/onboard/agent"
 	"jetlag/internal/onboard/remote"
+	"jetlag/internal/onboard/top"
 	"jetlag/internal/report/live"
 	"jetlag/internal/sys/exitcode"
 	"jetlag/internal/sys/termtext"
@@ -46,7 +48,7 @@ type Question struct {
 
 // New takes a command and the words that follow it.
 func New(name string, args []string, o Options) (*Question, error) {
-	isQuery := name == "status" || name == "runs" || name == "get" // the agent answers these itself
+	isQuery := slices.Contains([]string{"top", "status", "runs", "get"}, name) // the agent answers these itself
 	switch {
 	case isQuery && len(o.Flags) > 0 || name == "get" && o.Printer.JSON:
 		return nil, fmt.Errorf("%s does not take these flags; see jetlag remote --help", name)
@@ -97,6 +99,8 @@ func (q *Question) Ask(ctx context.Context, to link.Link) error {
 
 func (q *Question) askOf(ctx context.Context, board remote.Client) error {
 	switch q.name {
+	case "top":
+		return top.Show(ctx, top.Remote(board), q.options.Printer)
 	case "status":
 		return q.showStatus(ctx, board)
 	case "runs":
