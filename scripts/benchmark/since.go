@@ -60,8 +60,8 @@ type filledRun struct {
 
 // fillSpool makes up what an agent stores beside the built-in pipeline at 1 kHz, and five programs at 30 Hz.
 func fillSpool(dir string) (spool.Usage, error) {
-	// The record ends a little after the present, so that it is still going on when it is read.
-	origin := mono.Now() + time.Hour - sinceFilled
+	// The machine may not have been up for so long, so the record runs ahead of its clock. Its end counts as now.
+	origin := mono.Now()
 	now := origin
 	s, err := spool.Open(dir, spool.Options{BootID: spool.BootID("/"), Now: func() time.Duration { return now }})
 	if err != nil {

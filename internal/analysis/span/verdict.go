@@ -40,6 +40,7 @@ func worstFirst(x, y *RunSummary) int {
 		return 1
 	}
 	return cmp.Or(
+		first(func(r *RunSummary) bool { return r.Wrong > 0 }),
 		first(func(r *RunSummary) bool { return r.Verdict == analysis.Fail }),
 		cmp.Compare(y.BadShare(), x.BadShare()),
 		first(func(r *RunSummary) bool { return len(r.Doubts) > 0 }),

@@ -21,7 +21,7 @@ func Span(w io.Writer, s *span.Summary, charted *span.RunSummary, t *Timeline) e
 		// The span lists the notes of all its runs.
 		d.Sections = slices.DeleteFunc(d.Sections, func(s section) bool { return s.Note == notesNote })
 		own := section{Title: wording.RunTitle(charted), Parts: answerParts(d.Answer)}
-		own.Note = "The tiles above, and the charts and tables below, are of this run."
+		own.Note = "The next step above, and the figures and charts, are of this run."
 		lead = append(lead, own)
 	}
 	ofRun := d.Sections

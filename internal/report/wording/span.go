@@ -103,6 +103,8 @@ func spanSentence(n termtext.Notation, s *span.Summary) string {
 	worst := s.Runs[0]
 	ofRuns := markIf(len(s.Runs) > 1, fmt.Sprintf(" of %d runs", len(s.Runs)))
 	switch {
+	case worst.Wrong > 0:
+		return fmt.Sprintf("WRONG RESULTS: %s of run %.8s.", counted(worst.Wrong, "frame"), worst.ID)
 	case worst.BadShare() > 0:
 		subject := worst.WorstSubject()
 		name := subject.Name
@@ -118,7 +120,7 @@ func spanSentence(n termtext.Notation, s *span.Summary) string {
 			counted(subject.Frames+subject.Missing(), noun))
 	case len(worst.Doubts) > 0 && worst.Doubts[0].ID != span.DoubtThinned:
 		return "INCONCLUSIVE: " + worst.Doubts[0].Text + "."
-	case worst.Wrong > 0 || len(s.Runs) == 1 && s.Frames == 0 && !s.Thinned:
+	case len(s.Runs) == 1 && s.Frames == 0 && !s.Thinned:
 		return RunHeadline(n, worst.Summary)
 	case !slices.ContainsFunc(s.Runs, func(r *span.RunSummary) bool { return r.Manifest.HasBudget() }):
 		return fmt.Sprintf("The %s%s had no budget to miss.", counted(s.Frames, "frame"), ofRuns)
