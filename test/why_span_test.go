@@ -159,6 +159,20 @@ func TestWhyTellsOfEachRunAndGapOfAPastBoot(t *testing.T) {
 	o.do("why --boot 2 --since 14:00").exits(2, "date was never set", "--since 10m")
 }
 
+func TestAfterAPowerCutWhyPointsToTheLastBootAndSpansBoth(t *testing.T) {
+	t.Parallel()
+	o := withoutBoard(newUser(t))
+	b := newPastBoot(t, afternoon)
+	b.agent(0, time.Minute, false)
+	b.robot(recordtest.Robot{Length: time.Minute, Killed: true})
+	b.addTo(o, 0)
+	o.agent("")
+	o.do("why").exits(0, "Boot 1 ended without warning: jetlag why --boot -1")
+	o.do("why --boot -1").exits(0, "the 600 frames", "Boot 1 ended without warning.")
+	o.do("why --since 2026-03-01T14:00:30Z").exits(0, "the 300 frames. The record has 1 gap.",
+		"GAP 2026-03-01 14:01:00 UTC to", "the power was cut")
+}
+
 func TestASpanOfTheSpoolPassesOnlyIfItIsAllOnRecord(t *testing.T) {
 	t.Parallel()
 	o := withEventfulPast(t)
@@ -205,7 +219,8 @@ func TestASpanOfAFileGoesByTheFilesOwnTime(t *testing.T) {
 	u.env = append(u.env, "TZ=Asia/Tokyo")
 	var file []byte
 	robot := recordtest.Robot{
-		Length: 2 * time.Minute, Date: afternoon, DateSetAt: 100 * time.Second, IsSlow: during(30*time.Second, 31*time.Second),
+		Length: 2 * time.Minute, Date: afternoon, DateSetAt: 100 * time.Second,
+		IsSlow: during(30*time.Second, 31*time.Second),
 	}
 	var packer record.Packer
 	robot.Record(func(_ time.Duration, b *record.Batch) { file = append(file, must(packer.Pack(b)).Data...) })
@@ -244,12 +259,8 @@ func TestWhyShowsTheGapsOfAnAgentThatWasSuspendedAndKilled(t *testing.T) {
 	o.do("why").exits(2, "nothing is recorded in", "start jetlag agent")
 	const config = "[pipeline]\nmode = 'continuous'\nbackend = 'cpu'\nrate = 10\nperiod = '10ms'\nbudget = '10s'\n"
 	agent := o.agent(config)
-	await := func(what string, holds func(spanAnswer) bool) (got spanAnswer) {
-		eventually(t, what, func() bool {
-			got = decode[spanAnswer](o.do("why --json").exits(0))
-			return holds(got)
-		})
-		return got
+	await := func(what string, holds func(spanAnswer) bool) {
+		eventually(t, what, func() bool { return holds(decode[spanAnswer](o.do("why --json").exits(0))) })
 	}
 	await("a live run", func(a spanAnswer) bool { return len(a.Runs) == 1 && a.Runs[0].Recording })
 	hasGap := func(reason string, around time.Time) func(spanAnswer) bool {

@@ -25,7 +25,7 @@ func (l logFlags) show(file report.File, view func(report.File) error) error {
 	case err != nil:
 		return err
 	case logs == nil && l.run != "":
-		return errors.New("--run chooses among the runs of a terminal's log or of the spool: leave it out for a run file")
+		return errors.New("--run chooses a run of a terminal's log or of the spool: leave it out for a run file")
 	case logs == nil:
 		return view(file)
 	}

@@ -99,7 +99,7 @@ func (a *Analyzer) judgeMisses(c *chain, misses []miss, t *chainTally) {
 	for i := range misses {
 		m := &misses[i]
 		found := search.culpritOf(m, &t.open)
-		if !t.open.precedes(m) || !t.open.culprit.isSame(found) {
+		if !t.open.precedes(m) || !t.open.isSame(found) {
 			t.close()
 			t.open = hopIncident{culprit: found, first: m.Message, usual: search.usual}
 		}
@@ -206,7 +206,8 @@ func (i *hopIncident) describe() Incident {
 		for _, part := range hopParts {
 			took, usual := partOf(p, part), partOf(i.usual.hops[p.Hop], part)
 			if took > 0 || usual > 0 {
-				stage := Stage{Name: part, US: record.Microseconds(took), NormalUS: record.Microseconds(usual), hop: p.Hop}
+				stage := Stage{Name: part, US: record.Microseconds(took), NormalUS: record.Microseconds(usual)}
+				stage.hop = p.Hop
 				incident.Stages = append(incident.Stages, stage)
 			}
 		}

@@ -74,7 +74,9 @@ func TestAChainsMissIsChargedToTheHopThatGrew(t *testing.T) {
 			Extra: tenTimes(planner, record.Passage{Queue: 200 * ms}), Neighbour: true,
 		},
 		"/detector over-budget 2000+0 in 1": {Budget: 25 * ms},
-		"/planner lost 0+20 in 0":           {Drops: func(message, hop int) bool { return hop == planner && message%100 == 7 }},
+		"/planner lost 0+20 in 0": {
+			Drops: func(message, hop int) bool { return hop == planner && message%100 == 7 },
+		},
 	} {
 		s.Messages = 2000
 		if got := charges(chainOf(s.Batches())); got != want {
@@ -106,7 +108,7 @@ func TestAHopThatCannotKeepUpOwnsItsBacklog(t *testing.T) {
 
 func TestMessagesThatNoHopLostWereNeverSent(t *testing.T) {
 	t.Parallel()
-	batches := recordtest.Stack{Drops: func(message, hop int) bool { return message == 9 }}.Batches()
+	batches := recordtest.Stack{Drops: func(message, _ int) bool { return message == 9 }}.Batches()
 	for _, b := range batches {
 		if b.Chain != nil {
 			b.Chain.MissingAtEnd = 4

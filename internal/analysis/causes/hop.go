@@ -171,7 +171,9 @@ func (h *hopSearch) chronic() culprit {
 			remedy: "Shorten that hop, or allow the chain more time. " +
 				"jetlag report shows where a normal message's time goes, and jetlag sweep what clocks can do.",
 		},
-		grew: slices.MaxFunc(hopParts, func(a, b string) int { return cmp.Compare(partOf(usual, a), partOf(usual, b)) }),
+		grew: slices.MaxFunc(hopParts, func(a, b string) int {
+			return cmp.Compare(partOf(usual, a), partOf(usual, b))
+		}),
 	}
 }
 

@@ -75,7 +75,8 @@ func causeOf(c *clues) *rule {
 type account struct {
 	evidence, remedy string
 	blockedOn        string
-	// rival is the ID of the series that was in its way, or zero. The evidence follows its name, which may still change.
+	// rival is the ID of the series that was in its way, or zero.
+	// The evidence follows its name, which may still change.
 	rival int
 }
 

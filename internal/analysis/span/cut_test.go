@@ -226,6 +226,7 @@ func TestOfALongFileOnlyThePartAroundASpanIsDecoded(t *testing.T) {
 	got := judged(t, run, 4990*s, 5050*s)
 	const inFile = 3 * 3 * 3600
 	if got.Frames != 600 || got.Misses != 10 || !got.Complete || len(got.Doubts) > 0 || decoded > inFile/5 {
-		t.Errorf("%d frames, %d misses, %v, %v, in %d batches", got.Frames, got.Misses, got.Problems, got.Doubts, decoded)
+		t.Errorf("%d frames, %d misses, %v, %v, in %d batches",
+			got.Frames, got.Misses, got.Problems, got.Doubts, decoded)
 	}
 }

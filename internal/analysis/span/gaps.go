@@ -27,6 +27,7 @@ const (
 	suspended  = "the agent was suspended or held up"
 	silent     = "the agent was killed, or is suspended"
 	powerCut   = "the power was cut, or the board crashed, or the agent was killed"
+	unplaced   = "for lack of a date, boot %[1]d cannot be placed, and may have some of that time: give --boot %[1]d"
 	noPrograms = "no program was recorded"
 )
 
@@ -89,8 +90,7 @@ func gapsBetween(from, until Moment, all []presence) []Gap {
 		if g.From.Compare(from) < 0 {
 			g.From = from
 			if b := previous.boot; b != nil && from.UpS < 0 && (!b.Date.IsSet() || from.Time.IsZero()) {
-				g.Reason = fmt.Sprintf("boot %d may have some of that time, but a date is lacking to tell: give --boot %d",
-					b.Number, b.Number)
+				g.Reason = fmt.Sprintf(unplaced, b.Number)
 			}
 		}
 		if end.Compare(until) > 0 {

@@ -103,7 +103,8 @@ func (r *robotRecorder) second(from time.Duration) {
 		frames.Append(&f)
 		passages := []record.Passage{{Host: f.Work}}
 		messages.Append(&record.Message{
-			Index: f.Index, Warmup: f.Warmup, Start: due, Age: record.NotMeasured, Missing: f.Missing, Passages: passages,
+			Index: f.Index, Warmup: f.Warmup, Start: due, Age: record.NotMeasured,
+			Missing: f.Missing, Passages: passages,
 		})
 	}
 	if frames.Len() > 0 {

@@ -65,7 +65,7 @@ func Sensors(out io.Writer, runs ...*rows.Run) error {
 
 func write(out io.Writer, columns []column, runs []*rows.Run, kinds rows.Kind) error {
 	if runs[0].ID != "" {
-		columns = append(columns, column{"run", func(line []byte, r *rows.Row) []byte { return append(line, r.Run.ID...) }})
+		columns = append(columns, column{"run", appendRun})
 	}
 	var headings []string
 	for _, c := range columns {
@@ -97,6 +97,8 @@ func appendKind(line []byte, r *rows.Row) []byte {
 	}
 	return append(line, "frame"...)
 }
+
+func appendRun(line []byte, r *rows.Row) []byte { return append(line, r.Run.ID...) }
 
 func appendRound(line []byte, r *rows.Row) []byte {
 	if r.Round == 0 {

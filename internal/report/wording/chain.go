@@ -17,7 +17,8 @@ func ChainSentence(n termtext.Notation, c *analysis.Chain) string {
 	var sentences []string
 	if c.Misses > 0 {
 		sentences = append(sentences, fmt.Sprintf("%s missed %s in %s of %s%s.", c.Name, n.Span(c.BudgetUS),
-			termtext.Count(c.Misses), termtext.Count(c.Frames), shares(c, func(of causes.Cause) int64 { return of.Misses })))
+			termtext.Count(c.Misses), termtext.Count(c.Frames),
+			shares(c, func(of causes.Cause) int64 { return of.Misses })))
 	}
 	if c.Missing > 0 {
 		whose := "In " + c.Name
@@ -52,14 +53,14 @@ func shares(c *analysis.Chain, count func(causes.Cause) int64) string {
 
 // HopCause says where a chain's messages lost their time or were lost, in words that can follow their count.
 func HopCause(cause string, d causes.Detail) string {
-	switch {
-	case cause == causes.NeverSent:
+	switch cause {
+	case causes.NeverSent:
 		return "never sent"
-	case cause == causes.Lost:
+	case causes.Lost:
 		return "lost in " + d.Hop
-	case cause == causes.OverBudget:
+	case causes.OverBudget:
 		return "since a normal message takes too long, longest in " + d.Hop
-	case cause == causes.OwnBacklog:
+	case causes.OwnBacklog:
 		return "in " + d.Hop + "'s own backlog"
 	}
 	place := "in " + d.Hop

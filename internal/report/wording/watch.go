@@ -98,7 +98,8 @@ func allSeriesReport(n termtext.Notation, s *analysis.Summary, detail bool) []bl
 // mostMissed returns up to so many of the judged series that have misses or missing frames, the worst first.
 func mostMissed(all []*analysis.Series, most int) []*analysis.Series {
 	share := func(s *analysis.Series) float64 { return percent(s.Misses+s.Missing, max(s.Frames+s.Missing, 1)) }
-	missed := slices.DeleteFunc(slices.Clone(all), func(s *analysis.Series) bool { return s.NotJudged || share(s) == 0 })
+	isClean := func(s *analysis.Series) bool { return s.NotJudged || share(s) == 0 }
+	missed := slices.DeleteFunc(slices.Clone(all), isClean)
 	slices.SortStableFunc(missed, func(x, y *analysis.Series) int { return cmp.Compare(share(y), share(x)) })
 	return missed[:min(len(missed), most)]
 }
