@@ -68,7 +68,7 @@ func (c *cutter) lastOfChain(own *chain) *record.Chain {
 	if c.end != nil && c.isWhole() {
 		return &d
 	}
-	ceased := slices.ContainsFunc(d.Doubts, func(doubt record.Doubt) bool { return doubt.ID == record.DoubtChainCeased })
+	ceased := len(withoutDoubts(d.Doubts, record.DoubtChainCeased)) < len(d.Doubts)
 	e := c.endingOf(&own.track, fromUS(d.PeriodUS), ending{ceased, d.MissingAtEnd}, own.descriptions.before != nil)
 	d.MissingAtEnd = e.missing
 	d.Doubts = withoutDoubts(d.Doubts, record.DoubtChainCeased)

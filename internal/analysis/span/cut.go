@@ -174,7 +174,8 @@ func (c *cutter) takeReadings(all []record.Readings) {
 	view := c.view
 	view.Readings = readingsWithin(all, c.window.Widened(Near))
 	if len(view.Readings) > 0 {
-		c.send(record.Batch{Kind: record.KindTelemetry, Telemetry: readingsWithin(view.Readings, c.window), View: &view})
+		within := readingsWithin(view.Readings, c.window)
+		c.send(record.Batch{Kind: record.KindTelemetry, Telemetry: within, View: &view})
 	}
 }
 
@@ -257,15 +258,15 @@ func (c *cutter) ending() *record.End {
 }
 
 func (c *cutter) tally() *record.Tally {
-	t := &record.Tally{
-		Checked: max(c.after.Checked-c.before.Checked, 0),
-		Wrong:   max(c.settled.Wrong-c.before.Wrong, 0),
-		Dropped: max(c.settled.Dropped-c.before.Dropped, 0),
-		Calls:   map[string]int64{},
+	t := new(c.settled.Tally) // What is no count stays as it stood then.
+	t.Served = 0
+	t.Checked = max(c.after.Checked-c.before.Checked, 0)
+	t.Wrong = max(t.Wrong-c.before.Wrong, 0)
+	t.Dropped = max(t.Dropped-c.before.Dropped, 0)
+	if c.before.Wrong > 0 {
+		t.FirstWrong = nil
 	}
-	if c.before.Wrong == 0 {
-		t.FirstWrong = c.settled.FirstWrong
-	}
+	t.Calls = map[string]int64{}
 	for kind, calls := range c.after.Calls {
 		if more := calls - c.before.Calls[kind]; more > 0 {
 			t.Calls[kind] = more

@@ -142,6 +142,13 @@ func TestOnlyASpanThatWasSeenWholePasses(t *testing.T) {
 		}
 		return true
 	}
+	hang := func(_ time.Duration, b *record.Batch) bool {
+		if b.Series != nil {
+			b.Series.PeriodUS = 0
+			b.Series.Hung = true
+		}
+		return true
+	}
 	for name, c := range map[string]struct {
 		robot       recordtest.Robot
 		change      func(time.Duration, *record.Batch) bool
@@ -161,6 +168,7 @@ func TestOnlyASpanThatWasSeenWholePasses(t *testing.T) {
 		"up to a kill":            {killed, nil, false, 250 * s, far, analysis.Inconclusive, ""},
 		"up to now":               {killed, nil, true, 250 * s, far, analysis.Pass, ""},
 		"falls silent":            {silent, nil, true, 100 * s, 150 * s, analysis.Inconclusive, analysis.DoubtCeased},
+		"hangs with no period":    {silent, hang, true, 140 * s, far, analysis.Fail, analysis.DoubtHung},
 		"silent all through":      {silent, nil, true, 250 * s, far, analysis.Fail, DoubtEmpty},
 		"falls silent only after": {silent, nil, true, 90 * s, 140 * s, analysis.Pass, ""},
 	} {

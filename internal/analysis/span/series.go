@@ -147,6 +147,8 @@ func (c *cutter) endingOf(t *track, period time.Duration, recorded ending, isOld
 			ceased:  recorded.ceased && (missing > 0 || period == 0 && c.reachesEnd()),
 			missing: min(recorded.missing, missing),
 		}
+	case recorded.ceased && period == 0 && c.reachesEnd():
+		return ending{ceased: true} // The recorder knows the rhythm of frames that come back to back.
 	case c.thinned, !t.seen && (t.warmsUp || !isOld), !t.hasCeased(period, c.heardUntil()):
 		return ending{}
 	}
@@ -162,7 +164,7 @@ func (c *cutter) lastDescription(s *series) *record.Series {
 	e := c.endingOf(&s.track, period, ending{d.Ceased, d.MissingAtEnd}, s.descriptions.before != nil)
 	d.Ceased = e.ceased
 	d.MissingAtEnd = e.missing
-	d.Hung = d.Hung && !s.passed && c.endsNear()
+	d.Hung = d.Hung && !s.passed
 	d.Examples = s.examples
 	if !c.isWhole() {
 		d.Findings = nil // Their figures are sums over the whole run.

@@ -25,7 +25,8 @@ func badShare(s analysis.Subject) float64 {
 
 // WorstSubject returns the pipeline or chain that has the [RunSummary.BadShare]. The run must have one.
 func (r *RunSummary) WorstSubject() analysis.Subject {
-	return slices.MaxFunc(r.Subjects(), func(x, y analysis.Subject) int { return cmp.Compare(badShare(x), badShare(y)) })
+	byBadShare := func(x, y analysis.Subject) int { return cmp.Compare(badShare(x), badShare(y)) }
+	return slices.MaxFunc(r.Subjects(), byBadShare)
 }
 
 // worstFirst puts a run that failed first, then those that missed most, then those in doubt, and then the latest.
