@@ -94,6 +94,10 @@ func (r *Run) chainOf(id int) *subject {
 func (r *Run) describeSeries(d *record.Series) {
 	s := r.seriesOf(d.ID)
 	s.Terms = analysis.TermsOfSeries(r.manifest, d)
+	if r.manifest == nil && d.BudgetUS == 0 { // A budgets file may have left it free.
+		s.CountsMissing = false
+		s.MayStop = true
+	}
 	s.isDescribed = true
 	s.name = d.Name
 	s.owner = d.Owner
@@ -151,6 +155,11 @@ func (r *Run) addStanding(standing *record.Standing, tally *record.Tally, at tim
 		r.toldAt = min(at, written)
 		r.isForeign = written > at+time.Second
 	}
+	for _, all := range []map[int]*subject{r.chains, r.series} {
+		for _, s := range all {
+			s.knownFrom = cmp.Or(s.knownFrom, r.told)
+		}
+	}
 	for _, last := range standing.LastCauses {
 		if last.Chain == 0 {
 			r.seriesOf(min(max(last.Series, 0), record.MaxSeries)).cause = last.Cause
@@ -171,16 +180,24 @@ func (r *Run) addStanding(standing *record.Standing, tally *record.Tally, at tim
 // IsPast reports whether nothing of it lies within [Span] of a moment.
 func (r *Run) IsPast(at time.Duration) bool { return r.id == "" || r.isForeign || at-r.toldAt > Span }
 
-// Doubt says so if its recorder lost anything in the last minutes. That may have been of any of its rows.
+// Doubt returns what may hide a fault from all of its rows, or nil.
 func (r *Run) Doubt() *record.Doubt {
-	if r.lost == 0 || r.told-r.lostAt > Span {
-		return nil
+	isWatched := r.manifest.Kind() == record.WatchRun
+	switch {
+	case r.lost > 0 && r.told-r.lostAt <= Span:
+		return &record.Doubt{
+			ID:   "lost",
+			Text: "some calls or frames came too fast to be recorded, and may hide misses",
+			Next: "Give jetlag more of a CPU, or watch fewer programs.",
+		}
+	case isWatched && !r.ended && r.told >= analysis.StartUpGrace && len(r.series)+len(r.chains) == 0:
+		return &record.Doubt{
+			ID:   "no-frames",
+			Text: "its program has shown no frame",
+			Next: "If it is at work, try it under jetlag watch --for 10s, which says why.",
+		}
 	}
-	return &record.Doubt{
-		ID:   "lost",
-		Text: "some calls or frames came too fast to be recorded, and may hide misses",
-		Next: "Give jetlag more of a CPU, or watch fewer programs.",
-	}
+	return nil
 }
 
 // Rows returns those of its pipelines and chains, as they stand at a moment of the monotonic clock.
@@ -196,7 +213,7 @@ func (r *Run) Rows(at time.Duration, required bool) (rows []Row) {
 			row := s.row(r.told, r.told+age, r.ended)
 			row.IsChain = s.chain != nil
 			// What has no budget to hold is let go once it has stopped.
-			isGone := s.BudgetUS <= 0 && r.told-s.lastEnd > Span
+			isGone := s.BudgetUS <= 0 && r.told-s.quietFrom() > Span
 			if !isGone && (s.chain == nil || !s.chain.Part) {
 				rows = append(rows, row)
 			}

@@ -207,6 +207,26 @@ func TestARunWhoseStartWasNotSeenIsNotOK(t *testing.T) {
 	}
 }
 
+func TestAPipelineThatStoppedBeforeTheAgentBeganIsSilent(t *testing.T) {
+	r := &recorder{now: time.Hour}
+	r.describe(record.Series{PeriodUS: 20_000})
+	r.work(11, none)
+	if row := r.row(); row.State != Silent || row.QuietS != 10 {
+		t.Errorf("%+v", row)
+	}
+}
+
+func TestAProgramThatShowsNoFrameIsInDoubt(t *testing.T) {
+	r := new(recorder)
+	r.send(record.Batch{Manifest: &record.Manifest{OriginNS: int64(origin), Watch: new(record.Watch)}})
+	r.work(30, none)
+	early := r.Doubt()
+	r.work(31, none)
+	if early != nil || r.Doubt() == nil {
+		t.Errorf("at first %v, and then %v", early, r.Doubt())
+	}
+}
+
 func TestAChainHasItsMissesAndItsLosses(t *testing.T) {
 	stack := recordtest.Stack{
 		Extra: func(message, hop int) (p record.Passage) {

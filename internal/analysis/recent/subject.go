@@ -24,6 +24,7 @@ type subject struct {
 	window      window
 	hasMeasured bool
 	lastEnd     time.Duration // of any frame, also of the warm-up
+	knownFrom   time.Duration // of the first standing that had it
 	lastWork    time.Duration
 	// inARow counts the latest frames that each began soon after the one before, as they do back to back.
 	inARow int
@@ -66,10 +67,13 @@ func (s *subject) add(f *record.Frame) {
 	}
 }
 
+// quietFrom is as early as its silence is known to have begun. Its last frame may have come before the agent did.
+func (s *subject) quietFrom() time.Duration { return cmp.Or(s.lastEnd, s.knownFrom) }
+
 // isQuiet reports whether its next frame is overdue by a moment, up to which its recorder has written all.
 func (s *subject) isQuiet(told time.Duration) bool {
 	interval := cmp.Or(s.period, s.lastWork)
-	return told-s.lastEnd > 3*interval+fromUS(s.BudgetUS)+leeway
+	return told-s.quietFrom() > 3*interval+fromUS(s.BudgetUS)+leeway
 }
 
 // hasRhythm tells one whose silence is a fault from one that works on demand.
@@ -92,12 +96,12 @@ func (s *subject) row(told, now time.Duration, ended bool) Row {
 	}
 	w := s.window // The periods of a silence are counted in a copy, since the next frame will bring them again.
 	switch quiet := s.isQuiet(told); {
-	case quiet && s.hasRhythm() && s.hasMeasured && !s.MayStop && !ended:
+	case quiet && s.hasRhythm() && !s.MayStop && !ended:
 		r.State = Silent
 		r.Cause = ""
 		r.Hop = ""
 		if s.period > 0 {
-			w.addMissing(int64((told-s.lastEnd-fromUS(s.BudgetUS))/s.period), s.period, told)
+			w.addMissing(int64((told-s.quietFrom()-fromUS(s.BudgetUS))/s.period), s.period, told)
 		}
 	case quiet:
 		r.State = Idle
@@ -113,7 +117,7 @@ func (s *subject) row(told, now time.Duration, ended bool) Row {
 		}
 	}
 	if r.State == Silent || r.State == Idle {
-		r.QuietS = seconds(now - s.lastEnd)
+		r.QuietS = seconds(now - s.quietFrom())
 	}
 	r.Minute = w.sum(minuteSlots, now)
 	r.FiveMinutes = w.sum(spanSlots, now)

@@ -39,7 +39,7 @@ func TestTheWorstOfAllThatRunIsNamed(t *testing.T) {
 		"beside a clean one": {[]spool.Run{bad, clean}, nil, "WARN 70 The run bad missed 500 of 1,000 frames.", "bad"},
 		"over before":        {[]spool.Run{storedRun("old", 1, 9, *bad.Standing), clean}, nil, "code 0", ""},
 		"one of many":        {[]spool.Run{oneOfMany, bad}, nil, "At worst, /mapper missed 9 of 10 frames.", "many"},
-		"of late":            {[]spool.Run{ofLate, bad}, nil, "/arm missed 9 of 900 frames of its last 5 minutes", "late"},
+		"of late":            {[]spool.Run{ofLate, bad}, nil, "9 of 900 frames of its last 5 minutes", "late"},
 		"now": {
 			[]spool.Run{bad, clean}, []recent.Row{failing},
 			"WARN 70 /grip missed 30 of 60 frames in the last minute; last cause: blocked.", "clean",

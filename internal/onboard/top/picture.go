@@ -24,7 +24,7 @@ func (c canvas) picture(s *Snapshot, height int) []line {
 	if details := c.detailLines(&s.Hardware); len(head)+len(details)+len(body) <= height {
 		head = append(head, details...)
 	}
-	all := append(head, body...)
+	all := slices.Concat(head, body)
 	return all[:min(len(all), height)]
 }
 

@@ -122,15 +122,16 @@ func (c canvas) newTable(rows []recent.Row) table {
 	for i := range rows {
 		longest = min(max(longest, c.widthOf(t.title(&rows[i], widestName))+1), widestName)
 	}
-	if room >= usualName+gaugeWidth+minuteSteps+causeWidth+4 {
+	switch {
+	case room >= usualName+gaugeWidth+minuteSteps+causeWidth+4:
 		room -= gaugeWidth + 2
 		t.name = min(longest, room-minuteSteps-causeWidth-2)
 		t.history = min(max((room-t.name-causeWidth)*2/3, minuteSteps), historySteps)
 		t.history -= t.history % minuteSteps
 		room -= t.history
-	} else if room >= leastName+causeWidth {
+	case room >= leastName+causeWidth:
 		t.name = min(longest, room-causeWidth+2)
-	} else {
+	default:
 		t.name = max(room, 1)
 	}
 	t.cause = room - t.name - 1
@@ -192,6 +193,8 @@ func (t table) causeCell(r *recent.Row) line {
 		i = lookOf(r.State).text
 	}
 	switch {
+	case r.EndedS != nil && r.State == recent.Absent:
+		return inked(i, "its run ended")
 	case r.QuietS > 0 && r.State != recent.Failing:
 		return inked(i, "for "+wording.Age(r.QuietS))
 	case r.State == recent.InDoubt && r.Doubt != nil:

@@ -94,7 +94,8 @@ func RecentFault(r *recent.Row) string {
 // WorstSeries tells of the series that has fared worst in a run, in a clause.
 func WorstSeries(s *record.SeriesStanding) string {
 	faults := Faults(recent.Counts{Frames: s.Frames, Misses: s.Misses, Missing: s.Missing}, "frame")
-	return cmp.Or(s.Name, "its pipeline") + " " + faults + markIf(s.Minutes > 0, fmt.Sprintf(" of its last %d minutes", s.Minutes))
+	span := markIf(s.Minutes > 0, fmt.Sprintf(" of its last %d minutes", s.Minutes))
+	return cmp.Or(s.Name, "its pipeline") + " " + faults + span
 }
 
 // Faults tells of the misses and the missing periods among some frames or messages, in words that follow a name.
