@@ -31,9 +31,10 @@ func agentCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "agent",
 		Short: "Record without end, as a service",
-		Long: `Record the board's sensors without end, and the frames of any jetlag watch on
-it, in a bounded spool that survives a power cut. Unless its configuration says
-so, the agent puts no work on the GPU and sends nothing anywhere.`,
+		Long: `Record the board's sensors without end, and the frames of each program that has
+jetlag's preload or runs under jetlag watch, in a bounded spool that survives a
+power cut. Unless its configuration says so, the agent puts no work on the GPU
+and sends nothing anywhere. SIGHUP has it read its budgets file again.`,
 		Example: `  sudo systemctl enable --now jetlag-agent
   sudo jetlag agent --to serial:/dev/ttyTHS1
   jetlag agent --config agent.toml --check

@@ -39,7 +39,8 @@ Codes 1 and 3 occur only with --max-miss, or a max_miss in a budgets file.`,
 	cobra.EnableCommandSorting = false
 	addGroup(root, "Measuring", runCommand(), watchCommand(), probeCommand(), sweepCommand())
 	addGroup(root, "Reading", reportCommand(), whyCommand(), compareCommand(), budgetsCommand(), eventsCommand())
-	addGroup(root, "This board", topCommand(), doctorCommand(), clocksCommand(), selftestCommand(), agentCommand())
+	addGroup(root, "This board",
+		topCommand(), doctorCommand(), clocksCommand(), selftestCommand(), agentCommand(), preloadCommand())
 	addGroup(root, "Moving runs", sendCommand(), receiveCommand(), remoteCommand(), dumpCommand())
 
 	err := execute(root)

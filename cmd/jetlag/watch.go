@@ -16,6 +16,7 @@ func watchCommand() *cobra.Command {
 	o := defaultSession()
 	program := session.Program{Watch: watch.Options{Options: defaultRecording(), DeviceTime: "end"}}
 	var series, budgetsFile string
+	var pid int
 	c := &cobra.Command{
 		Use:   "watch [flags] -- COMMAND [ARG...]",
 		Short: "Measure the frames of your own program, unmodified",
@@ -29,17 +30,15 @@ The summary goes to standard error, or with --json to standard output. Without
 		Example: `  jetlag watch -- python3 infer.py
   jetlag watch --period 33.3ms --budget 25ms -- ./robot
   jetlag watch --budgets robot.toml -- ros2 launch bot all.py
+  sudo jetlag watch --pid 4711 --for 1m --budget 25ms
   jetlag watch --frame nvtx:frame --device-time sample -- ./robot
   jetlag watch --for 8h --stop --budget 25ms --max-miss 0.1 -- ./replay.sh`,
 		RunE: func(c *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return errors.New("give the program to watch, as in jetlag watch --budget 25ms -- ./robot")
-			}
-			if program.Stop && program.Watch.For == 0 {
-				return errors.New("--stop ends the program when --for runs out: give --for")
+			if err := checkWhatToWatch(args, pid, program); err != nil {
+				return err
 			}
 			if !c.Flags().Changed("live") {
-				o.Live = live.FitsBesideProgram()
+				o.Live = pid != 0 || live.FitsBesideProgram()
 			}
 			if o.JSONOut != "" {
 				o.Printer.JSON = false
@@ -48,11 +47,17 @@ The summary goes to standard error, or with --json to standard output. Without
 			program.Watch.StartUpApart = !c.Flags().Changed("warmup")
 			var badFile error
 			program.Watch.Budgets, badFile = loadBudgets(budgetsFile)
+			if badFile != nil && pid != 0 {
+				return badFile
+			}
 			if badFile != nil {
 				return session.WithoutBudgets(o, program, badFile)
 			}
 			if err := settleProgram(c.Flags(), o, &program); err != nil {
 				return err
+			}
+			if pid != 0 {
+				return session.WatchRunning(o, program, pid, series)
 			}
 			return session.Watch(o, program, series)
 		},
@@ -63,6 +68,7 @@ The summary goes to standard error, or with --json to standard output. Without
 	durationFlag(flags, &program.Watch.Budget, "budget", 1, "a frame that takes longer misses (default: the period)")
 	durationFlag(flags, &program.Watch.Period, "period", 1, "time between frames; also count the late and the missing")
 	budgetsFlag(flags, &budgetsFile)
+	intFlag(flags, &pid, "pid", 1, "record process N, which has jetlag's preload, and start nothing")
 	frameFlag(flags, &program.Watch.Rule)
 	durationFlag(flags, &program.Watch.For, "for", 1, "record this long, and then wait for the program")
 	flags.BoolVar(&program.Stop, "stop", false, "end the program when --for runs out")
@@ -79,6 +85,20 @@ The summary goes to standard error, or with --json to standard output. Without
 	recordingFlags(flags, &o, &program.Watch.Options)
 	flags.StringVar(&o.JSONOut, "json-out", "", "write the summary as JSON to this `FILE`, and not to stdout")
 	return c
+}
+
+func checkWhatToWatch(args []string, pid int, program session.Program) error {
+	switch {
+	case len(args) == 0 && pid == 0:
+		return errors.New("give the program to watch, as in jetlag watch --budget 25ms -- ./robot")
+	case len(args) > 0 && pid != 0:
+		return errors.New("give either a program to start, or --pid")
+	case program.Stop && pid != 0:
+		return errors.New("jetlag ends no program that it has not started: leave out --stop")
+	case program.Stop && program.Watch.For == 0:
+		return errors.New("--stop ends the program when --for runs out: give --for")
+	}
+	return nil
 }
 
 func frameFlag(flags *pflag.FlagSet, rule *cut.Rule) {

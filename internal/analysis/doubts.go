@@ -46,6 +46,8 @@ func (a *Analyzer) doubts(end *record.End, hasFrames bool) []Doubt {
 	}
 	if end != nil && end.Program != nil {
 		add(wholeProgram, end.Program.Doubts)
+	} else {
+		add(wholeProgram, a.Tally.Doubts)
 	}
 	for _, r := range sorted {
 		add(&r.described, a.impliedDoubts(&r.described))

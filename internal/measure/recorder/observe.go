@@ -11,13 +11,15 @@ import (
 	"jetlag/internal/sys/mono"
 )
 
-// Observe begins to read the sensors, and the counters of a process's first thread.
+// Observe begins to read the sensors, and the counters of a process's first thread. Zero is no process.
 func (r *Recorder) Observe(pid int) {
 	r.observedFrom = mono.Now()
 	r.cpuBefore = mono.ProcessCPU()
 	r.sampler.Start(pid)
 	r.evidence = evidence.Start(r.options.Telemetry.Interval > 0 && !r.options.NoEvidence, r.origin)
-	r.evidence.Follow(pid, pid)
+	if pid != 0 {
+		r.evidence.Follow(pid, pid)
+	}
 }
 
 // Follow reads the counters of another thread too, since it may turn out to make frames.

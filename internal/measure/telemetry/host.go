@@ -10,6 +10,7 @@ import (
 	"github.com/shirou/gopsutil/v3/mem"
 
 	"jetlag/internal/sys/mono"
+	"jetlag/internal/sys/proctree"
 	"jetlag/internal/sys/sensorname"
 )
 
@@ -31,8 +32,8 @@ type total struct {
 // wholeDisk leaves out partitions and stacked devices, whose traffic would count twice.
 var wholeDisk = regexp.MustCompile(`^(mmcblk\d+|nvme\d+n\d+|(s|v|xv)d[a-z]+)$`)
 
-func newMachine(pid int, marker string) *machine {
-	h := &machine{usage: usageReader(pid, marker), totals: map[string]total{}}
+func newMachine(pid int, members proctree.Members) *machine {
+	h := &machine{usage: usageReader(pid, members), totals: map[string]total{}}
 	entries, _ := os.ReadDir("/sys/block")
 	for _, entry := range entries {
 		if wholeDisk.MatchString(entry.Name()) {

@@ -18,12 +18,15 @@ type usage struct {
 
 // usageReader covers a process with all its descendants, since a robot's program is often only a launcher.
 // When jetlag measures itself, as the agent does, its children are other runs, and are left out.
-func usageReader(pid int, marker string) func() usage {
+func usageReader(pid int, members proctree.Members) func() usage {
 	if pid == os.Getpid() {
 		return ownUsage
 	}
-	tree := proctree.Follow(pid, marker)
+	tree := proctree.Follow(pid, members.Marker)
 	return func() usage {
+		if members.Others != nil {
+			tree.Adopt(members.Others())
+		}
 		var resident int64
 		for _, p := range tree.Scan() {
 			resident += p.Resident

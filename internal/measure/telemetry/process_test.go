@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"jetlag/internal/sys/proctree"
+
 	"jetlag/internal/sys/mono"
 )
 
@@ -29,8 +31,8 @@ func TestAProgramIncludesItsDescendantsButJetlagDoesNot(t *testing.T) {
 	}
 	defer input.Close()
 	lines := bufio.NewScanner(output)
-	readProgram := usageReader(launcher.Process.Pid, "")
-	readOwn := usageReader(os.Getpid(), "")
+	readProgram := usageReader(launcher.Process.Pid, proctree.Members{})
+	readOwn := usageReader(os.Getpid(), proctree.Members{})
 	ownBefore := readOwn()
 
 	lines.Scan()

@@ -12,6 +12,7 @@ import (
 
 	"jetlag/internal/record"
 	"jetlag/internal/sys/mono"
+	"jetlag/internal/sys/proctree"
 	"jetlag/internal/sys/sensorname"
 	"jetlag/tegra"
 )
@@ -34,9 +35,8 @@ type Options struct {
 	Interval time.Duration // zero samples nothing
 	// Profile is the one in force, if any. The CPU clocks that it set are measured once the frames have ended.
 	Profile *record.Profile
-	// Marker finds those of a watched program's processes that have lost their parent. It is the value of an
-	// environment variable that they all inherit, and may be empty.
-	Marker string
+	// Members finds those of a watched program's processes that are no descendants of the first.
+	Members proctree.Members
 }
 
 // Validate reports an interval that is out of range.
@@ -51,7 +51,7 @@ func (o Options) Validate() error {
 // that neither can hold up the other, or the caller.
 type Sampler struct {
 	interval, origin time.Duration
-	marker           string
+	members          proctree.Members
 	during, after    []tegra.Sensor
 	stop             chan struct{}
 	done             sync.WaitGroup
@@ -62,7 +62,7 @@ type Sampler struct {
 
 // New finds the sensors, which takes long enough to be done before any frame is due.
 func New(o Options, origin time.Duration) *Sampler {
-	s := &Sampler{interval: o.Interval, origin: origin, marker: o.Marker, stop: make(chan struct{})}
+	s := &Sampler{interval: o.Interval, origin: origin, members: o.Members, stop: make(chan struct{})}
 	s.readings = map[string]*record.Readings{}
 	if o.Interval > 0 && o.Board != nil {
 		s.during, s.after = choose(o.Board.Sensors(), o.Profile)
@@ -76,7 +76,7 @@ func (s *Sampler) Start(pid int) {
 		return
 	}
 	s.done.Go(func() {
-		h := newMachine(pid, s.marker)
+		h := newMachine(pid, s.members)
 		s.every(max(s.interval, hostInterval), func(time.Duration) {
 			at := mono.Now()
 			h.sample(func(name, unit string, value float64) { s.add(at, name, unit, value) })

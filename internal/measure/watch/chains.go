@@ -24,6 +24,9 @@ type chainTrack struct {
 	before     record.Chain
 	describeAt time.Duration
 	described  record.Chain
+	// These are of an unattended recording.
+	arrivedAt time.Duration
+	isSilent  bool
 }
 
 func (r *recording) trackOf(source *chain.Chain) *chainTrack {
@@ -36,6 +39,7 @@ func (r *recording) trackOf(source *chain.Chain) *chainTrack {
 func (r *recording) addMessage(source *chain.Chain, m *record.Message) {
 	t := r.trackOf(source)
 	t.passed = m.Start >= r.to
+	t.arrivedAt = mono.Now()
 	if t.measuredFrom == 0 {
 		t.measuredFrom = cmp.Or(r.from, m.Start+r.watcher.Warmup)
 	}
@@ -130,7 +134,7 @@ func (r *recording) finishChains() {
 		r.flushMessages(t)
 		d := r.describeChain(t)
 		if !r.cutShort {
-			r.addEnding(&d, source)
+			r.addEnding(&d, source, r.to)
 		}
 		if d.Named || t.measured+t.warmups > 0 {
 			r.out.Write(record.Batch{Kind: record.KindChain, Chain: &d})
@@ -138,8 +142,8 @@ func (r *recording) finishChains() {
 	}
 }
 
-func (r *recording) addEnding(d *record.Chain, source *chain.Chain) {
-	ending := source.Ending(r.to, r.watcher.source.Ended())
+func (r *recording) addEnding(d *record.Chain, source *chain.Chain, until time.Duration) {
+	ending := source.Ending(until, r.watcher.source.Ended())
 	d.MissingAtEnd = ending.Missing
 	if r.from > 0 && source.Period() > 0 {
 		d.MissingAtEnd = min(d.MissingAtEnd, int64((r.to-r.from)/source.Period()))

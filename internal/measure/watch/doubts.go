@@ -40,6 +40,9 @@ func (w *Watcher) seriesDoubts(s *series) (doubts []record.Doubt) {
 		if w.DeviceTime == "off" {
 			next = "Leave out --device-time off, so that jetlag can time work that nobody waits for."
 		}
+		if w.DeviceTime == "off" && w.Unattended {
+			next = `Set device_time = "end" in the agent's configuration, so that it can time work that nobody waits for.`
+		}
 		add(record.DoubtUnknownEnd, "began a frame whose end was not seen, "+times(p.UnknownEnds), next)
 	}
 	if p.Entry != nil && p.Entry.Frame != "" && p.Entry.Frame != p.Rule.String() {
@@ -137,6 +140,8 @@ func (w *Watcher) flagToTry() string {
 	switch {
 	case len(w.cutter.Uncut()) == 0:
 		return ""
+	case w.Unattended:
+		return fmt.Sprintf("Give it an entry with frame = %q in the budgets file, and reload the agent.", rule)
 	case w.Rule != cut.Rule{} && !strings.HasPrefix(rule, "nvtx:"), rule == w.Rule.String():
 		return "Leave out --frame, to cut frames by the program's calls."
 	case !plainWord.MatchString(rule):

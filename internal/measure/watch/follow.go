@@ -63,6 +63,10 @@ func (w *Watcher) drain() (taken int, horizon time.Duration) {
 			w.sampling.launched = true
 		case calls.ProcessExit:
 			w.changedAt = mono.Now()
+		case calls.Birth:
+			if c.Thread.TID == c.Thread.Process.PID {
+				w.changedAt = mono.Now()
+			}
 		}
 	})
 	return taken, horizon

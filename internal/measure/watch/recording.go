@@ -32,12 +32,16 @@ type recording struct {
 	served        int64
 	calls         [len(callNames)]int64
 	droppedBefore int64
+
+	toldGaps   map[*calls.Process]bool
+	silencesAt time.Duration
 }
 
 // newRecording writes the manifest.
 func (w *Watcher) newRecording(o recorder.Options, out recorder.Output) *recording {
 	r := &recording{watcher: w, manifest: w.newManifest(o), series: map[int]*series{}, to: math.MaxInt64}
 	r.chains = map[int]*chainTrack{}
+	r.toldGaps = map[*calls.Process]bool{}
 	r.out = recorder.New(o, w.origin, out)
 	r.out.Begin(r.manifest)
 	return r
@@ -66,6 +70,9 @@ var callNames = [...]string{
 
 // count counts the calls that did something, and follows the threads that make them.
 func (r *recording) count(c *calls.Call) {
+	if c.Kind >= calls.Birth {
+		r.noteGap(c)
+	}
 	if c.Thread != r.latest && (c.Submits() || c.Kind == calls.Invoke) {
 		r.latest = c.Thread
 		r.out.Follow(c.Thread.Process.PID, c.Thread.TID)
@@ -153,12 +160,20 @@ func (r *recording) tick(now time.Duration) {
 			r.flushMessages(t)
 		}
 	}
+	if w.Unattended {
+		r.describeSilences(now)
+	}
 	// Frames come late while their pattern is learnt.
 	// A reader needs the first of them to tell where readings begin to count.
 	if r.hasMeasured() || now-r.began > 30*time.Second {
 		r.out.FlushReadings()
 	}
-	r.out.Tally(r.counts())
+	tally := r.counts()
+	if w.Unattended && now-r.began > settling {
+		tally.Settled = true
+		tally.Doubts = r.programDoubts()
+	}
+	r.out.Tally(tally)
 	r.out.CheckRoom()
 }
 
@@ -168,6 +183,10 @@ func (r *recording) describe(s *series, now time.Duration) {
 	s.describeAt = r.nextDescription(now)
 	d := s.describe()
 	d.Doubts = r.watcher.seriesDoubts(s)
+	d.Hung = s.silence.hung
+	if s.silence.ceased {
+		d.Ceased, d.MissingAtEnd = s.source.Silence(now)
+	}
 	if now >= s.examplesAt {
 		d.Examples = s.changedExamples(r.watcher.origin)
 	}
@@ -232,7 +251,7 @@ func (r *recording) flushSeries() {
 		d.Examples = s.changedExamples(w.origin)
 		d.Doubts = w.seriesDoubts(s)
 		if !r.cutShort {
-			d.Hung = r.hasHung(s.source)
+			d.Hung = r.hasHung(s.source, r.to)
 			d.Ceased, d.MissingAtEnd = s.source.Silence(r.to)
 		}
 		if w.source.Ended() {
@@ -248,12 +267,12 @@ func (r *recording) flushSeries() {
 }
 
 // hasHung allows far longer for a frame that has no budget, which may be given one later.
-func (r *recording) hasHung(p *cut.Pipeline) bool {
+func (r *recording) hasHung(p *cut.Pipeline, now time.Duration) bool {
 	const longestUnjudged = 5 * time.Second
 	if p.StuckSince == 0 {
 		return false
 	}
-	return p.Budget > 0 || r.to-p.StuckSince > longestUnjudged
+	return p.Budget > 0 || now-p.StuckSince > longestUnjudged
 }
 
 // noteSilences tells of series that broke off their rhythm, as when a node stops beneath its launcher.

@@ -26,6 +26,7 @@ type series struct {
 	newExamples bool
 	examplesAt  time.Duration
 	describeAt  time.Duration
+	silence     silence
 	described   record.Series // as last written, without findings and examples
 }
 
@@ -36,7 +37,9 @@ func (s *series) id() int { return s.source.ID + 1 }
 func (s *series) take(f *cut.Frame, budget time.Duration) record.Frame {
 	sample := sampleOf(f, budget)
 	sample.Series = s.id()
-	sample.Warmup = f.StartUp || f.Start < s.measuredFrom
+	// A process that was at work already may have come in the middle of a frame.
+	mayBePartial := s.lastStart < f.Pipeline.Process.JoinedAt && s.measured == 0
+	sample.Warmup = f.StartUp || f.Start < s.measuredFrom || mayBePartial
 	if s.lastStart > 0 {
 		s.interval += (f.Start - s.lastStart - s.interval) / 4
 	}

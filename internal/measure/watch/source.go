@@ -5,6 +5,7 @@ import (
 
 	"jetlag/internal/measure/watch/calls"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/proctree"
 )
 
 // A Source is a program as a watcher sees it, however it was started and however its calls are come by.
@@ -34,11 +35,11 @@ type Calls interface {
 
 // Process is a program's life.
 type Process interface {
-	// Start has the program run, unless it does already. All but Marker may be called only once it has succeeded.
+	// Start has the program run, unless it does already. All but Members may be called only once it has succeeded.
 	Start() error
 	PID() int
-	// Marker is a value in the environment of the program's processes, by which those are found that lost their parent.
-	Marker() string
+	// Members finds those of its processes that are no descendants of the first.
+	Members() proctree.Members
 	Ended() bool
 	// Interrupted reports whether someone other than jetlag has asked the program to end.
 	Interrupted() bool

@@ -31,6 +31,8 @@ type Options struct {
 	// StartUpApart makes warm-up of whatever comes before a series' steady frames.
 	StartUpApart bool
 	DeviceTime   string // one of [DeviceTimes]
+	// Unattended is for the agent, whose processes are programs of their own, and whose runs are read as they go on.
+	Unattended bool
 }
 
 // DeviceTimes are the ways of timing the GPU: not at all, by the end of each frame's work, and also by each call's
@@ -65,7 +67,7 @@ type Watcher struct {
 	deadline  time.Duration // of the one recording
 	current   *recording    // nil between rounds
 	hasFrames bool
-	// changedAt is the time of the first frame, or of the latest burst of calls or end of a process.
+	// changedAt is the time of the first frame, or of the latest burst of calls, or start or end of a process.
 	// After any of these, the rate of calls may rise.
 	changedAt time.Duration
 }
@@ -80,6 +82,7 @@ func New(o Options, source Source) *Watcher {
 	}
 	cutting := cut.Options{Rule: o.Rule, Period: o.Period, Budget: o.budget(), CountStartUp: !o.StartUpApart}
 	cutting.Budgets = o.Budgets
+	cutting.MayEnd = o.Unattended
 	w.cutter = cut.New(cutting, w.takeFrame)
 	following := chain.Options{CountStartUp: !o.StartUpApart}
 	if o.Budgets != nil {
@@ -89,9 +92,9 @@ func New(o Options, source Source) *Watcher {
 	return w
 }
 
-// Record records the program under a profile, or none, until it ends or the time is up.
+// Record records the program under a profile, or none, until it or the context ends, or the time is up.
 // The last batch says how it ended. If the manifest cannot be written, the program is not started.
-func (w *Watcher) Record(profile *record.Profile, out recorder.Output) error {
+func (w *Watcher) Record(ctx context.Context, profile *record.Profile, out recorder.Output) error {
 	r := w.newRecording(w.under(profile), out)
 	if err := r.out.Err(); err != nil {
 		return err
@@ -104,7 +107,7 @@ func (w *Watcher) Record(profile *record.Profile, out recorder.Output) error {
 		r.to = r.began + w.Warmup + w.For
 	}
 	w.deadline = r.to
-	w.follow(context.Background(), func() bool { return mono.Now() >= r.to || r.out.Err() != nil })
+	w.follow(ctx, func() bool { return mono.Now() >= r.to || r.out.Err() != nil })
 	r.to = w.close(r.to)
 	r.noteSilences()
 	r.manifest.Notes = append(r.manifest.Notes, w.notes()...)
@@ -145,7 +148,7 @@ func (w *Watcher) Round(ctx context.Context, profile *record.Profile, out record
 func (w *Watcher) under(profile *record.Profile) recorder.Options {
 	o := w.Options.Options
 	o.Telemetry.Profile = profile
-	o.Telemetry.Marker = w.source.Marker()
+	o.Telemetry.Members = w.source.Members()
 	return o
 }
 

@@ -11,6 +11,7 @@ import (
 	"jetlag/internal/measure/watch/cut"
 	"jetlag/internal/record"
 	"jetlag/internal/sys/mono"
+	"jetlag/internal/sys/proctree"
 )
 
 // A loop that has only just begun may make 300,000 calls a second, which fill a ring in 55 ms.
@@ -43,7 +44,7 @@ func (*script) Stop()                       {}
 func (*script) Notes() []string             { return nil }
 func (*script) Doubts() []record.Doubt      { return nil }
 func (*script) Start() error                { return nil }
-func (*script) Marker() string              { return "" }
+func (*script) Members() proctree.Members   { return proctree.Members{} }
 func (*script) PID() int                    { return 1 }
 func (*script) Ended() bool                 { return true }
 func (*script) Interrupted() bool           { return false }
@@ -64,7 +65,7 @@ func TestAnySourceOfCallsIsRecorded(t *testing.T) {
 	rule, _ := cut.ParseRule("nvtx:frame")
 	w := New(Options{Options: recorder.Options{Resolution: time.Microsecond}, Rule: rule, Budget: 5 * ms}, source)
 	var got []string
-	err := w.Record(nil, recorder.Output{Write: func(b *record.Batch) error {
+	err := w.Record(t.Context(), nil, recorder.Output{Write: func(b *record.Batch) error {
 		if b.Frames != nil {
 			for f := range b.Frames.All() {
 				got = append(got, fmt.Sprint(f.Work, " ", f.Has(record.Miss)))

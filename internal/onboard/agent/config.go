@@ -34,6 +34,7 @@ type Config struct {
 	ControlTimeout time.Duration
 	SocketGroup    string // the default is video, if there is one
 	Textfile       string
+	DeviceTime     string // of the programs with the preload
 	// Budgets has only its path until [LoadConfig] has read the file.
 	Budgets Budgets
 
@@ -62,6 +63,7 @@ func Defaults() Config {
 		Telemetry:      time.Second,
 		SyncEvery:      5 * time.Second,
 		ControlTimeout: 5 * time.Minute,
+		DeviceTime:     "off",
 		Pipeline:       Pipeline{Mode: Off, Flags: map[string]string{}},
 	}
 }
@@ -127,6 +129,7 @@ func (c *Config) Text(w io.Writer) error {
 		block.Field{Label: "socket", Text: "for the group " + cmp.Or(c.SocketGroup, defaultGroup)},
 		block.Field{Label: "link", Text: link},
 		block.Field{Label: "control", Text: control},
+		block.Field{Label: "programs", Text: "those with the preload are recorded, with device_time " + c.DeviceTime},
 		block.Field{Label: "pipeline", Text: c.Pipeline.describe()},
 		block.Field{Label: "budgets", Text: cmp.Or(c.Budgets.Path, "none")},
 		block.Field{Label: "textfile", Text: cmp.Or(c.Textfile, "none")},

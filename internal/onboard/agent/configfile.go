@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"jetlag/internal/link/linkurl"
+	"jetlag/internal/measure/watch"
 	"jetlag/internal/record"
 	"jetlag/internal/sys/bytesize"
 	"jetlag/internal/sys/tomlfile"
@@ -42,6 +43,7 @@ type mainSettings struct {
 	ControlTimeout value `toml:"control_timeout"`
 	SocketGroup    value `toml:"socket_group"`
 	Textfile       value `toml:"textfile"`
+	DeviceTime     value `toml:"device_time"`
 }
 
 type pipelineSettings struct {
@@ -99,6 +101,7 @@ func (c *Config) apply(s mainSettings) error {
 		{"board", s.Board, setName(&c.Board)},
 		{"budgets", s.Budgets, c.setBudgets},
 		{"control_timeout", s.ControlTimeout, setDuration(&c.ControlTimeout, time.Second, 24*time.Hour)},
+		{"device_time", s.DeviceTime, c.setDeviceTime},
 		{"socket_group", s.SocketGroup, setName(&c.SocketGroup)},
 		{"spool_size", s.SpoolSize, c.setSpoolSize},
 		{"sync_every", s.SyncEvery, setDuration(&c.SyncEvery, 50*time.Millisecond, 10*time.Second)},
@@ -231,6 +234,14 @@ func (c *Config) setBudgets(path string) error {
 		return fmt.Errorf("%.60q: give the whole path of the file, such as %q", path, DefaultBudgets)
 	}
 	c.Budgets.Path = path
+	return nil
+}
+
+func (c *Config) setDeviceTime(text string) error {
+	c.DeviceTime = strings.ToLower(text)
+	if !slices.Contains(watch.DeviceTimes, c.DeviceTime) {
+		return fmt.Errorf("%.40q: choose from %s", text, strings.Join(watch.DeviceTimes, ", "))
+	}
 	return nil
 }
 

@@ -2,10 +2,8 @@ package session
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
+	"context"
 	"os"
-	"runtime/debug"
 	"time"
 
 	"golang.org/x/term"
@@ -17,16 +15,15 @@ import (
 	"jetlag/internal/measure/watch/program"
 	"jetlag/internal/record"
 	"jetlag/internal/report"
-	"jetlag/internal/report/live"
-	"jetlag/internal/report/textreport"
 	"jetlag/internal/sys/exitcode"
+	"jetlag/internal/sys/panics"
 	"jetlag/internal/sys/termtext"
 	"jetlag/profiles"
 )
 
 // Program is the user's own program, and how to watch it.
 type Program struct {
-	Args  []string // its command line
+	Args  []string // its command line, unless it is running already
 	Watch watch.Options
 	Stop  bool // end it once its time is up, or the sweep is over
 	// RecordArgs records all of its arguments, and not only those that say what it is.
@@ -35,7 +32,7 @@ type Program struct {
 
 // Validate reports the first option that is out of range, or else a program that cannot be started.
 func (p Program) Validate() error {
-	if err := p.Watch.Validate(); err != nil {
+	if err := p.Watch.Validate(); err != nil || len(p.Args) == 0 {
 		return err
 	}
 	return launch.Find(p.Args)
@@ -86,10 +83,10 @@ func Watch(o Options, p Program, series string) error {
 	if o.Clocks.DryRun {
 		return o.Clocks.ShowWrites(o.Printer, profile)
 	}
-	m := &watchRun{program: p, series: series, profile: profile, verdict: analysis.Inconclusive}
-	m.saved = o.createSummaryFile()
+	m := &watchRun{watchView: newWatchView(o, p, series), profile: profile}
 	defer m.saved.removeIfEmpty()
-	err = withoutPanic(func() error { return conduct(o, m) })
+	// If jetlag crashed, its service or container would end, with the program.
+	err = panics.Catch(func() error { return conduct(o, m) })
 	process := m.process()
 	if process == nil {
 		return runUnwatched(o.Printer, m.saved, p, err)
@@ -124,16 +121,6 @@ func isService() bool {
 	return (os.Getenv("INVOCATION_ID") != "" || os.Getppid() <= 1) && !term.IsTerminal(int(os.Stderr.Fd()))
 }
 
-// withoutPanic turns a panic into an error. If jetlag crashed, its service or container would end, with the program.
-func withoutPanic(do func() error) (err error) {
-	defer func() {
-		if problem := recover(); problem != nil {
-			err = fmt.Errorf("please report this bug in jetlag: %v\n%s", problem, debug.Stack())
-		}
-	}()
-	return do()
-}
-
 func runUnwatched(printer termtext.Printer, saved *summaryFile, p Program, reason error) error {
 	process, err := launch.Unwatched(p.Args)
 	if err != nil {
@@ -159,17 +146,11 @@ func runUnwatched(printer termtext.Printer, saved *summaryFile, p Program, reaso
 }
 
 type watchRun struct {
-	program  Program
-	series   string
+	watchView
 	profile  profiles.Profile
 	launched *launch.Program
 	watcher  *watch.Watcher // nil unless the program has been prepared
-	progress *live.Progress
-	verdict  analysis.Verdict
-	saved    *summaryFile
 }
-
-func (m *watchRun) kind() record.RunKind { return record.WatchRun }
 
 func (m *watchRun) prepare(*session) (err error) {
 	if m.launched, err = m.program.prepare(); err != nil {
@@ -183,7 +164,7 @@ func (m *watchRun) prepare(*session) (err error) {
 func (m *watchRun) record(s *session) error {
 	m.progress = s.newProgress()
 	return s.underProfile(m.profile, func(profile *record.Profile, out recorder.Output) error {
-		recordErr := withoutPanic(func() error { return m.watcher.Record(profile, out) })
+		recordErr := panics.Catch(func() error { return m.watcher.Record(context.Background(), profile, out) })
 		closeErr := m.launched.Close() // also after an error, so that the program runs on unobserved
 		if recordErr != nil {
 			return recordErr
@@ -191,8 +172,6 @@ func (m *watchRun) record(s *session) error {
 		return closeErr
 	})
 }
-
-func (m *watchRun) take(_ *session, b *record.Batch) { m.progress.Add(b) }
 
 // cleanUp ends a program whose time is up, so that its last output comes before the summary.
 func (m *watchRun) cleanUp() {
@@ -204,25 +183,11 @@ func (m *watchRun) cleanUp() {
 	}
 }
 
-// show leaves standard output to the program, unless JSON is wanted.
 func (m *watchRun) show(s *session) error {
 	if m.process() == nil {
 		return nil
 	}
-	summary, err := s.analyzer.Summary().Only(m.series)
-	if unknown, isUnknown := errors.AsType[*analysis.UnknownSeriesError](err); isUnknown {
-		s.Printer.Warn(unknown.Error())
-		summary = unknown.Whole
-	} else if err != nil {
-		return err
-	}
-	report.Judge(summary, m.program.Watch.MaxMiss)
-	m.verdict = summary.Verdict
-	m.saved.fill(summary)
-	if s.Printer.JSON {
-		return termtext.JSON(s.Printer.Out, summary)
-	}
-	return textreport.Text(s.Printer.Err, summary, false)
+	return m.watchView.show(s)
 }
 
 // process returns nil unless the program has been started.

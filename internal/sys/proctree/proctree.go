@@ -32,6 +32,27 @@ type stranger struct {
 	unsure bool
 }
 
+// Members says how to find those of a program's processes that are no descendants of its first. Both may be empty.
+type Members struct {
+	Marker string // see [Follow]
+	// Others returns more for [Tree.Adopt]. Any goroutine may call it.
+	Others func() []int
+}
+
+// Adopt makes members of running processes. What they have used before then does not count.
+func (t *Tree) Adopt(pids []int) {
+	for _, pid := range pids {
+		if t.byPID[pid] != nil {
+			continue
+		}
+		if p, ok := t.proc.read(pid); ok {
+			before := t.cpu
+			t.add(p)
+			t.cpu = before
+		}
+	}
+}
+
 // Follow returns the tree of a running process.
 //
 // A daemon may lose its parent before any scan has seen it. It is found all the same if marker is not empty, and is

@@ -21,6 +21,8 @@ type Process struct {
 	Arguments string
 	// CUDA is the version of its driver, such as 11040, or zero.
 	CUDA int
+	// JoinedAt is zero unless it was at work before its recording began. It had then been Unrecorded for so long.
+	JoinedAt, Unrecorded time.Duration
 
 	// These are set by the time that its [ProcessExit] is delivered, and may be made more exact afterwards.
 	Ending Ending
@@ -33,7 +35,7 @@ type Ending uint8
 // The endings.
 const (
 	Running  Ending = iota
-	Finished        // it exited with code 0, or went on as another program
+	Finished        // it exited with code 0, or went on as another program or for another recorder
 	Failed          // it exited with another code, or its parent saw it end by a signal other than those below
 	Stopped         // its parent saw it end by SIGINT, SIGTERM, SIGHUP or SIGKILL
 	Vanished        // it never reached exit, and nobody was seen to wait for it

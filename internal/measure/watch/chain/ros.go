@@ -190,7 +190,10 @@ func (f *Follower) newMessage(e *endpoint, s *step) *message {
 	}
 	// What follows from nothing that is watched is a source. It stays one, though a feedback loop may come round to it.
 	isReaction := v != nil && v.endpoint.topic != nil && v.endpoint.topic.hasPublisher
-	to.isSource = to.isSource || len(m.trails) == 0 && !isReaction
+	// Programs that were at work already come one by one, and in the middle of a callback.
+	const joining = 3 * time.Second
+	hasJustJoined := s.at < s.thread.id.Process.JoinedAt+joining && s.thread.id.Process.JoinedAt > 0
+	to.isSource = to.isSource || len(m.trails) == 0 && !isReaction && !hasJustJoined
 	if to.isSource || to.named {
 		m.begin(to, s.told)
 	}

@@ -5,11 +5,29 @@
 package commandline
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
+
+	"jetlag/internal/record"
 )
+
+// Input describes a command for a manifest, whole or by its outline. The hash is only of what is recorded, since one of
+// the other arguments would let a reader try out passwords.
+func Input(args []string, whole bool) record.Input {
+	line := Outline(args)
+	if whole {
+		line = strings.Join(args, " ")
+	}
+	return record.Input{
+		Format: "command",
+		Name:   fmt.Sprintf("%.1000s", line),
+		SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(line))),
+	}
+}
 
 // Outline returns the words that say what a command runs, with "..." in place of the others.
 func Outline(args []string) string {

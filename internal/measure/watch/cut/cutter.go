@@ -23,6 +23,8 @@ type Options struct {
 	Budgets *record.Budgets
 	// CountStartUp treats a pipeline's first frames like all others.
 	CountStartUp bool
+	// MayEnd lets a pipeline that has no entry in the budgets end with its process, and begin again in another.
+	MayEnd bool
 }
 
 // Cutter cuts the calls of all threads into frames. It is not safe for concurrent use.
@@ -101,6 +103,11 @@ func (c *Cutter) Advance(horizon time.Duration) { c.advance(horizon, false) }
 // Close lets out the last frames, and notes those that were left unfinished when the recording ended.
 func (c *Cutter) Close(end time.Duration) {
 	c.advance(end, true)
+	c.FindCrashes(end)
+}
+
+// FindCrashes sets [Pipeline.Crashed] for the processes that have ended badly by now.
+func (c *Cutter) FindCrashes(end time.Duration) {
 	for _, p := range c.pipelines {
 		p.noteCrash(end)
 	}
@@ -164,7 +171,11 @@ func (c *Cutter) pipelineFor(t *thread, start time.Duration) *Pipeline {
 	for _, p := range c.pipelines {
 		if p.label == l && p.process.exitedAt > 0 && p.process != t.process && p.Active < start {
 			p.noteCrash(never)
-			p.Restarts++
+			if p.HasEnded() && p.process.id.Ending == calls.Finished {
+				p.schedule.interrupt()
+			} else {
+				p.Restarts++
+			}
 			p.process = t.process
 			return p
 		}

@@ -73,9 +73,17 @@ func (p *Pipeline) leave(t *thread, now time.Duration) {
 	p.threads = slices.DeleteFunc(p.threads, func(other *thread) bool { return other == t })
 }
 
+// HasEnded reports whether its process has, and no more frames are owed.
+func (p *Pipeline) HasEnded() bool {
+	return p.cutter.options.MayEnd && p.Entry == nil && p.process.exitedAt > 0
+}
+
 // Silence says what it means that a pipeline has begun no frame from its last one up to a time. It has ceased if it has
 // broken off its rhythm, and missing counts the periods that went by. One that works on demand may fall silent.
 func (p *Pipeline) Silence(until time.Duration) (ceased bool, missing int64) {
+	if p.HasEnded() {
+		until = p.process.endsAt(until)
+	}
 	active := p.Active
 	for _, t := range p.threads {
 		active = max(active, t.submittedAt) // its frames may be held back

@@ -3,11 +3,8 @@ package launch
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -18,11 +15,12 @@ import (
 	"jetlag/internal/measure/watch/program"
 	"jetlag/internal/measure/watch/unseen"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/proctree"
 )
 
 // Program is the user's program, from before it starts until it has ended. It may outlive jetlag.
 type Program struct {
-	*preload.Session
+	*preload.Child
 	// RecordArgs puts the whole command line into the manifest.
 	RecordArgs bool
 
@@ -47,11 +45,11 @@ func Prepare(args []string, deviceTime bool) (*Program, error) {
 	if user != nil {
 		options.Owner = &preload.Owner{UID: user.Uid, GID: user.Gid}
 	}
-	session, err := preload.Open(options)
+	session, err := preload.OpenChild(options)
 	if err != nil {
 		return nil, err
 	}
-	return &Program{Session: session, args: args, user: user}, nil
+	return &Program{Child: session, args: args, user: user}, nil
 }
 
 // Unwatched starts a program with nothing preloaded, as the same user as [Program.Start] would.
@@ -63,18 +61,9 @@ func Unwatched(args []string) (*program.Process, error) {
 	return program.Start(args, os.Environ(), user)
 }
 
-// Describe adds what is run, and who runs it. The hash is only of what is recorded, since one of the other arguments
-// would let a reader try out passwords.
+// Describe adds what is run, and who runs it.
 func (p *Program) Describe(m *record.Manifest) {
-	line := commandline.Outline(p.args)
-	if p.RecordArgs {
-		line = strings.Join(p.args, " ")
-	}
-	m.Input = record.Input{
-		Format: "command",
-		Name:   fmt.Sprintf("%.1000s", line),
-		SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(line))),
-	}
+	m.Input = commandline.Input(p.args, p.RecordArgs)
 	if p.user != nil {
 		m.Watch.User = p.user.Name
 		m.Notes = append(m.Notes, "the program runs as "+p.user.Name+", who ran sudo")
@@ -93,8 +82,10 @@ func (p *Program) Start() (err error) {
 	return nil
 }
 
-// Marker is a value in the environment of all of the program's processes.
-func (p *Program) Marker() string { return filepath.Dir(p.ControlPath()) }
+// Members has a value that is in the environment of all of the program's processes.
+func (p *Program) Members() proctree.Members {
+	return proctree.Members{Marker: filepath.Dir(p.ControlPath())}
+}
 
 // Drain is the session's. The program's own parent is jetlag, so no stand-in tells how that process ended.
 func (p *Program) Drain(deliver func(*calls.Call)) (horizon time.Duration) {
@@ -103,7 +94,7 @@ func (p *Program) Drain(deliver func(*calls.Call)) (horizon time.Duration) {
 		p.Reaped(p.PID(), p.process.Wait())
 	}
 	var heard *calls.Process
-	return p.Session.Drain(func(c *calls.Call) {
+	return p.Child.Drain(func(c *calls.Call) {
 		if p.unseen != nil && c.Thread.Process != heard {
 			heard = c.Thread.Process
 			p.unseen.Heard(heard.PID)
@@ -119,7 +110,7 @@ func (p *Program) Stop() {
 		p.doubts = p.Doubts()
 		p.unseen = nil
 	}
-	p.Session.Stop()
+	p.Child.Stop()
 }
 
 // Close is like Stop, and gives up what the recording holds.
@@ -127,7 +118,7 @@ func (p *Program) Close() error {
 	if p.unseen != nil {
 		p.Stop()
 	}
-	return p.Session.Close()
+	return p.Child.Close()
 }
 
 // Process returns nil until the program has been started.
@@ -157,7 +148,7 @@ func (p *Program) Ending() record.Program {
 // Doubts names the processes that used the GPU unseen.
 func (p *Program) Doubts() []record.Doubt {
 	if p.unseen != nil {
-		return append(p.unseen.Doubts(), p.Session.Doubts()...)
+		return append(p.unseen.Doubts(), p.Child.Doubts()...)
 	}
 	return p.doubts
 }

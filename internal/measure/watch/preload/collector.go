@@ -1,21 +1,15 @@
 package preload
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
-	"os"
 	"slices"
-	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"jetlag/internal/measure/watch/calls"
 	"jetlag/internal/sys/mono"
 )
 
-// A process that has gone keeps its place in control for a while, since its parent's word may come late.
+// A process that has gone keeps its place in the family for a while, since its parent's word may come late.
 const (
 	longestAwaited = time.Minute
 	mostAwaited    = mostProcesses / 4
@@ -23,40 +17,28 @@ const (
 
 var errTooMany = errors.New("there are too many")
 
-// collector reads the files in a run directory, whoever has made that.
+// collector reads the files that processes hand over.
 type collector struct {
-	dir     *os.File
-	control *control
-	opened  time.Duration
-	horizon time.Duration
+	receiver receiver
+	family   *family // or nil
+	opened   time.Duration
+	horizon  time.Duration
 
 	processes []*process
-	byNumber  map[string]*process
 	awaited   []*process
 	rings     int
+	hasLeft   bool // a process has gone over to another recorder
 
 	ringless                 wrappingCounter
 	ringlessCalls, lostCalls int64
-	refusal                  error // why the first file was given up
+	damage                   error // why the first file was given up
+	refusals                 []refusal
+	troubles                 troubles
 }
 
-func newCollector(dir *os.File) (*collector, error) {
-	file, err := openIn(dir, controlName, unix.O_RDWR)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	shared, err := mapFile[control](file)
-	if err != nil {
-		return nil, err
-	}
-	now := mono.Now()
-	return &collector{dir: dir, control: shared, opened: now, horizon: now, byNumber: map[string]*process{}}, nil
-}
-
-// withControl runs a function that touches the file control.
-func (c *collector) withControl(touch func(*control)) {
-	if !survive(func() { touch(c.control) }) && c.refusal == nil {
+// withShared runs a function that touches the files of the run directory.
+func (c *collector) withShared(touch func()) {
+	if !survive(touch) && c.damage == nil {
 		c.giveUp(errDamaged)
 	}
 }
@@ -64,8 +46,8 @@ func (c *collector) withControl(touch func(*control)) {
 // giveUp notes a file that cannot be read. How many calls it held is not known, so they count as one.
 func (c *collector) giveUp(why error) {
 	c.lostCalls++
-	if c.refusal == nil {
-		c.refusal = why
+	if c.damage == nil {
+		c.damage = why
 	}
 }
 
@@ -75,7 +57,7 @@ func (c *collector) drain(all bool, deliver func(*calls.Call)) time.Duration {
 	c.discover()
 	// This comes before the rings are read, so that a process that has gone has written all it will.
 	for _, p := range c.processes {
-		p.look()
+		c.ringlessCalls += p.look(&c.troubles)
 	}
 	if slices.ContainsFunc(c.processes, func(p *process) bool { return p.gone }) {
 		c.discover() // its last ring
@@ -86,7 +68,9 @@ func (c *collector) drain(all bool, deliver func(*calls.Call)) time.Duration {
 	}
 	c.processes = slices.DeleteFunc(c.processes, func(p *process) bool { return p.gone })
 	c.settleAwaited(began)
-	c.withControl(func(shared *control) { c.ringlessCalls += c.ringless.advance(shared.lostCalls.Load()) })
+	if c.family != nil {
+		c.withShared(func() { c.ringlessCalls += c.ringless.advance(c.family.lostCalls.Load()) })
+	}
 	c.horizon = max(c.horizon, horizon)
 	return c.horizon
 }
@@ -109,7 +93,6 @@ func (c *collector) drainProcess(p *process, began time.Duration, all bool, deli
 		r.endThread(began, deliver)
 		unmap(r.ring)
 		c.rings--
-		c.releaseRing()
 		return true
 	})
 	if p.gone {
@@ -118,16 +101,14 @@ func (c *collector) drainProcess(p *process, began time.Duration, all bool, deli
 	return horizon
 }
 
-func (c *collector) releaseRing() {
-	c.withControl(func(shared *control) { shared.rings.Add(^uint32(0)) })
-}
-
 func (c *collector) endProcess(p *process, deliver func(*calls.Call)) {
 	p.goneAt = mono.Now()
 	p.close()
 	p.settle()
-	delete(c.byNumber, p.number)
-	c.awaited = append(c.awaited, p)
+	c.hasLeft = c.hasLeft || p.ownFate == fateLeft
+	if p.life != nil {
+		c.awaited = append(c.awaited, p)
+	}
 	call := instant(&calls.Thread{Process: p.Process}, calls.ProcessExit, p.goneAt)
 	deliver(&call)
 }
@@ -144,111 +125,81 @@ func (c *collector) settleAwaited(now time.Duration) {
 	})
 }
 
-// discover takes in the new files, and unlinks them, so that their memory goes with their last user.
+// discover takes in the files that have been handed over.
 func (c *collector) discover() {
-	names := namesIn(c.dir)
-	// In the order of their numbers, older threads tend to come first.
-	slices.SortFunc(names, func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) })
-	for _, name := range names {
-		switch kind, rest, _ := strings.Cut(name, "-"); kind {
-		case "process":
-			c.take(name, func(file *os.File) error { return c.addProcess(rest, file) })
-		case "ring":
-			number, _, _ := strings.Cut(rest, "-")
-			// The process's file is the older one, but may be listed later or not at all.
-			if c.byNumber[number] == nil {
-				c.take("process-"+number, func(file *os.File) error { return c.addProcess(number, file) })
+	c.receiver.receive(mono.Now(), func(a *arrival) {
+		switch {
+		case a.header.version != layoutVersion:
+			c.refuse(int(a.peer.Pid), versionError(a.header.version))
+		case a.kind == noFile:
+			c.refuse(int(a.peer.Pid), errNoFile)
+		default:
+			if err := c.take(a); err != nil {
+				c.giveUp(err)
 			}
-			c.take(name, func(file *os.File) error { return c.addRing(c.byNumber[number], file) })
+		}
+	})
+}
+
+func (c *collector) take(a *arrival) error {
+	// Each user has the whole of each limit, so that none can crowd out another's programs.
+	const mostUsers = 4
+	var processes, rings int
+	var sender *process
+	for _, p := range c.processes {
+		if p.user == a.peer.Uid {
+			processes++
+			rings += len(p.readers)
+		}
+		if p.PID == int(a.peer.Pid) && p.user == a.peer.Uid && p.token == a.process {
+			sender = p
 		}
 	}
-}
-
-// take gives a file to a function, which closes it unless it fails.
-func (c *collector) take(name string, add func(*os.File) error) {
-	file, err := openIn(c.dir, name, unix.O_RDWR)
-	if errors.Is(err, os.ErrNotExist) {
-		return
-	}
-	// Even a file that cannot be read is unlinked, so that it counts only once.
-	unlinkErr := unlinkIn(c.dir, name)
-	if err == nil {
-		err = unlinkErr
-	}
-	if err == nil {
-		err = add(file)
-	}
-	if err == nil {
-		return
-	}
-	c.giveUp(err)
-	if file != nil {
-		_ = file.Close() // it was not written to
-	}
-}
-
-func (c *collector) addProcess(number string, file *os.File) error {
-	if len(c.processes) >= mostProcesses {
-		return errTooMany
-	}
-	if c.byNumber[number] != nil {
+	switch {
+	case a.file == nil:
 		return errDamaged
+	case a.kind == kindProcessFile && sender == nil:
+		if processes >= mostProcesses || len(c.processes) >= mostUsers*mostProcesses {
+			return errTooMany
+		}
+		return c.addProcess(a)
+	case a.kind == kindRingFile && sender != nil:
+		if rings >= mostRings || c.rings >= mostUsers*mostRings {
+			return errTooMany
+		}
+		return c.addRing(sender, a)
 	}
-	p, err := openProcess(file, c.control)
+	return errDamaged
+}
+
+// addProcess keeps the file open, to learn from its lock when the process has gone.
+func (c *collector) addProcess(a *arrival) error {
+	p, err := openProcess(a, c.family)
 	if err != nil {
 		return err
 	}
-	p.number = number
-	c.byNumber[number] = p
+	a.file = nil
 	c.processes = append(c.processes, p)
 	return nil
 }
 
-func (c *collector) addRing(p *process, file *os.File) error {
-	if p == nil {
-		return errDamaged
-	}
-	if c.rings >= mostRings {
-		return errTooMany
-	}
-	shared, err := mapFile[ring](file)
+func (c *collector) addRing(p *process, a *arrival) error {
+	shared, err := mapFile[ring](a.file)
 	if err != nil {
 		return err
 	}
 	c.rings++
 	p.readers = append(p.readers, newReader(shared, p, c.opened, c.horizon))
-	_ = file.Close() // the mapping stays
 	return nil
 }
 
-// notes says what kept calls from being read.
-func (c *collector) notes() (notes []string) {
-	c.withControl(func(shared *control) {
-		if shared.nvtxYielded.Load() != 0 {
-			notes = append(notes,
-				"NVTX ranges may be missing: they go to another tool, which is loaded into the program.")
-		}
-		if version := shared.header.refusedVersion.Load(); version != 0 {
-			notes = append(notes, fmt.Sprintf("A process was not watched, "+
-				"because its stand-in is of another jetlag: %v.", versionError(version)))
-		}
-	})
-	if c.ringlessCalls > 0 {
-		notes = append(notes, fmt.Sprintf("%d calls were lost because their thread found no ring: more than %d "+
-			"threads used CUDA or ROS 2 at once, or the program could not make or map a file of 1 MB in %s.",
-			c.ringlessCalls, mostRings, c.dir.Name()))
-	}
-	if c.refusal != nil {
-		notes = append(notes, fmt.Sprintf("Calls were lost because a file in %s could not be read: %v.",
-			c.dir.Name(), c.refusal))
-	}
-	return notes
-}
-
 func (c *collector) close() {
+	c.receiver.close()
 	for _, p := range c.processes {
 		p.close()
 	}
 	c.processes = nil
-	unmap(c.control)
+	if c.family != nil {
+		unmap(c.family)
+	}
 }

@@ -10,6 +10,7 @@ import (
 // decoder checks a ring's records and turns them into calls. It keeps what earlier records have told.
 type decoder struct {
 	process          *calls.Process
+	threadIDs        *threadIDs
 	functions        []string
 	processEndpoints endpoints
 	opened           time.Duration
@@ -62,7 +63,7 @@ func (d *decoder) beginThread(birth *record) *calls.Call {
 	const longestName = 16
 	name := d.names[birth.name]
 	name = printable([]byte(name[:min(len(name), longestName)]))
-	d.thread = &calls.Thread{Process: d.process, TID: int(int32(birth.object)), Name: name}
+	d.thread = &calls.Thread{Process: d.process, TID: d.threadIDs.here(int(birth.object & mostTID)), Name: name}
 	d.running = nil
 	d.lastEnd = max(time.Duration(birth.start), d.opened)
 	d.call = instant(d.thread, calls.Birth, d.lastEnd)
@@ -117,11 +118,11 @@ func (d *decoder) decode(c *record, context uint64) *calls.Call {
 		call.API = d.functions[c.api]
 		call.On = runfile.BlockKind(c.on)
 		call.Site = uint32(c.stream)
-		call.Waker = int(c.stream >> 32 & mostTID)
+		call.Waker = d.threadIDs.here(int(c.stream >> 32 & mostTID))
 		if call.On == runfile.BlockedSleep {
 			call.At = time.Duration(max(c.amount, 0))
 		} else {
-			call.Origin = int(c.amount & mostTID)
+			call.Origin = d.threadIDs.here(int(c.amount & mostTID))
 		}
 	case (call.Kind == calls.RangeBegin || call.Kind == calls.Mark) && c.on != 0:
 		call.Key = int64(c.stream)

@@ -6,10 +6,13 @@ import (
 )
 
 // Env returns the environment for the program, made from the one that it would have had.
-func (s *Session) Env(base []string) []string {
+func (s *Child) Env(base []string) []string {
 	env := environment(slices.Clone(base))
 	env.take("JETLAG_WATCH")
-	preloaded := env.take("LD_PRELOAD")
+	env.take("JETLAG_OFF")
+	// A service may have a stand-in already, and two would record each call twice.
+	isSeparator := func(r rune) bool { return r == ':' || r == ' ' }
+	preloaded := strings.Join(slices.DeleteFunc(strings.FieldsFunc(env.take("LD_PRELOAD"), isSeparator), IsLibrary), ":")
 	sanitizerOptions := env.take("ASAN_OPTIONS")
 	added := []string{
 		"JETLAG_WATCH=" + s.directory.path,
@@ -20,9 +23,9 @@ func (s *Session) Env(base []string) []string {
 	}
 	for _, name := range []string{"NVTX_INJECTION64_PATH", "NVTX_INJECTION32_PATH"} {
 		tool := env.take(name)
-		if tool == "" {
+		if tool == "" || IsLibrary(tool) {
 			tool = s.library
-		} else if tool != s.library {
+		} else {
 			s.nvtxTakenBy = name
 		}
 		added = append(added, name+"="+tool)

@@ -9,7 +9,7 @@ import (
 // These mirror c/shared.h, which explains them.
 const (
 	magic         = 0x0a2167616c74656a
-	layoutVersion = 4
+	layoutVersion = 5
 
 	mostProcesses = 512
 	mostRings     = 256
@@ -28,6 +28,11 @@ const (
 
 	fateEnded    = 1 << 16
 	fateReplaced = 1 << 17
+	fateLeft     = 1 << 18
+
+	noFile          = 0
+	kindProcessFile = 1
+	kindRingFile    = 2
 
 	rosUnknown   = 1
 	rosUntraced  = 2
@@ -40,9 +45,8 @@ const (
 )
 
 type header struct {
-	magic          uint64
-	version        uint32
-	refusedVersion atomic.Uint32
+	magic      uint64
+	version, _ uint32
 }
 
 type record struct {
@@ -71,11 +75,20 @@ type ring struct {
 	records                          [capacity]record
 }
 
+type troubles struct {
+	nvtxYielded, ros uint32
+	unwatched        [64]byte
+	rosDistribution  [28]byte
+}
+
 type processFile struct {
-	header     header
-	pid        int32
-	life       uint32
-	cuda, fate atomic.Uint32
+	header               header
+	pid                  int32
+	life                 uint32
+	cuda, fate           atomic.Uint32
+	joinedAt, unrecorded int64
+	lostCalls            atomic.Uint32
+	troubles             troubles
 	identity
 	functions [mostFunctions][48]byte
 }
@@ -90,16 +103,24 @@ type life struct {
 	pidNamespace, fate atomic.Uint32
 }
 
+type family struct {
+	header    header
+	lostCalls atomic.Uint32
+	_         uint32
+	lives     [mostProcesses]life
+}
+
 type control struct {
-	header                        header
-	stopped, stamps, sampleUntil  atomic.Uint32
-	_                             [100]byte
-	_                             uint32 // only the stand-in numbers its processes
-	rings, lostCalls, nvtxYielded atomic.Uint32
-	unwatched                     [64]byte
-	rosTroubles                   atomic.Uint32
-	rosDistribution               [28]byte
-	lives                         [mostProcesses]life
+	header                       header
+	id                           uint64
+	stopped, stamps, sampleUntil atomic.Uint32
+	_                            uint32
+}
+
+type handover struct {
+	header  header
+	process uint64
+	kind, _ uint32
 }
 
 // wrappingCounter follows a counter of 32 bits in shared memory, which wraps.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"syscall"
@@ -18,18 +19,61 @@ import (
 // PrebuiltName is the name of a copy beside the binary, for machines with no compiler.
 const PrebuiltName = "jetlag-standin.so"
 
+var libraryName = regexp.MustCompile(`^(jetlag-standin|(prebuilt-)?standin-\w+-[0-9a-f]+)\.so$`)
+
+// IsLibrary reports whether a file has a name that jetlag gives to a stand-in, of any version.
+func IsLibrary(path string) bool { return libraryName.MatchString(filepath.Base(path)) }
+
+// LastingLibrary returns a path for a service's LD_PRELOAD. It stays the same through upgrades, and its folder holds
+// nothing secret, so that a container can mount it.
+func LastingLibrary() (string, error) {
+	if prebuilt := prebuiltPath(); check(prebuilt, nil) == nil {
+		return prebuilt, nil
+	}
+	library, err := findLibrary(Options{})
+	if err != nil {
+		return "", err
+	}
+	image, err := os.ReadFile(library)
+	if err != nil {
+		return "", err
+	}
+	lasting := filepath.Join(filepath.Dir(library), PrebuiltName)
+	return lasting, keepCopy(lasting, image)
+}
+
+// RenewLastingLibrary brings the copy that [LastingLibrary] has made up to this version, if there is one.
+func RenewLastingLibrary() error {
+	for _, dir := range cacheDirs(Options{}) {
+		if _, err := os.Stat(filepath.Join(dir, PrebuiltName)); err == nil {
+			_, err := LastingLibrary()
+			return err
+		}
+	}
+	return nil
+}
+
+func prebuiltPath() string {
+	binary, _ := os.Executable() // without /proc, there is none
+	return filepath.Join("/", filepath.Dir(binary), PrebuiltName)
+}
+
+func keepCopy(path string, image []byte) error {
+	old, _ := os.ReadFile(path) // one that cannot be read is replaced
+	if bytes.Equal(old, image) && writableByUsAlone(path, false) == nil {
+		return nil
+	}
+	return files.Replace(path, image)
+}
+
 // findLibrary returns a copy of this version that the program can load, and builds one if need be.
 func findLibrary(o Options) (string, error) {
 	var problems []error
-	if binary, err := os.Executable(); err == nil {
-		prebuilt := filepath.Join(filepath.Dir(binary), PrebuiltName)
-		err := check(prebuilt, o.Owner)
-		if err == nil {
-			return cachedCopy(prebuilt, o), nil
-		}
-		if !errors.Is(err, fs.ErrNotExist) {
-			problems = append(problems, err)
-		}
+	prebuilt := prebuiltPath()
+	if err := check(prebuilt, o.Owner); err == nil {
+		return cachedCopy(prebuilt, o), nil
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		problems = append(problems, err)
 	}
 	for _, dir := range cacheDirs(o) {
 		library, err := fromCache(dir, o.Owner)
@@ -57,9 +101,7 @@ func cachedCopy(prebuilt string, o Options) string {
 			continue
 		}
 		library := filepath.Join(dir, fmt.Sprintf("prebuilt-standin-%s-%s.so", runtime.GOARCH, sourceVersion()))
-		old, _ := os.ReadFile(library) // one that cannot be read is replaced
-		isThere := bytes.Equal(old, image) && writableByUsAlone(library, false) == nil
-		if (isThere || files.Replace(library, image) == nil) && check(library, o.Owner) == nil {
+		if keepCopy(library, image) == nil && check(library, o.Owner) == nil {
 			return library
 		}
 	}

@@ -16,7 +16,7 @@ var errDamaged = errors.New("it is not what the stand-in writes")
 type versionError uint32
 
 func (v versionError) Error() string {
-	return fmt.Sprintf("it has layout version %d, and this jetlag reads version %d", uint32(v), layoutVersion)
+	return fmt.Sprintf("its library has layout version %d, and this jetlag reads version %d", uint32(v), layoutVersion)
 }
 
 // openIn opens a file in a folder that the program can write to. It follows no link, and a pipe does not block it.

@@ -10,28 +10,32 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jetlag/internal/measure/watch/calls"
+	"jetlag/internal/sys/mono"
 )
 
 // process is one that has made a file, with the readers of its rings.
 type process struct {
 	*calls.Process
 
-	number    string // in the names of its files
+	user      uint32
+	token     uint64 // in its messages
+	threadIDs *threadIDs
 	file      *os.File
 	shared    *processFile
-	life      *life
+	life      *life // nil unless it has a family
 	functions []string
 	endpoints endpoints
 	readers   []*reader
 
-	gone    bool
-	goneAt  time.Duration
-	ownFate uint32
+	gone     bool
+	goneAt   time.Duration
+	ownFate  uint32
+	ringless wrappingCounter
 }
 
-// openProcess takes over the file, unless it fails.
-func openProcess(file *os.File, c *control) (*process, error) {
-	shared, err := mapFile[processFile](file)
+// openProcess takes the process's id from the kernel, and not from its own word.
+func openProcess(a *arrival, family *family) (*process, error) {
+	shared, err := mapFile[processFile](a.file)
 	if err != nil {
 		return nil, err
 	}
@@ -41,35 +45,41 @@ func openProcess(file *os.File, c *control) (*process, error) {
 		unmap(shared)
 		return nil, errDamaged
 	}
-	p := &process{Process: copied.describe(), file: file, shared: shared, life: &c.lives[copied.life]}
+	p := &process{Process: copied.describe(), user: a.peer.Uid, token: a.process, file: a.file, shared: shared}
+	if family != nil {
+		p.life = &family.lives[copied.life]
+	}
 	p.endpoints = endpoints{}
-	p.PID = int(copied.pid)
-	p.readOwnWords()
+	p.PID = int(a.peer.Pid)
+	p.threadIDs = newThreadIDs(p.PID, int(copied.pid))
+	p.JoinedAt = min(max(time.Duration(copied.joinedAt), 0), mono.Now())
+	p.Unrecorded = min(max(time.Duration(copied.unrecorded), 0), p.JoinedAt)
 	for _, name := range copied.functions {
 		p.functions = append(p.functions, functionName(printable(name[:])))
 	}
 	return p, nil
 }
 
-// look finds out whether the process has gone.
-func (p *process) look() {
+// look finds out whether the process has gone, and takes in what it adds to its file as it runs.
+// It returns how many more calls it has lost for lack of a ring.
+func (p *process) look(troubles *troubles) (lost int64) {
 	p.gone = tryLock(p.file, unix.LOCK_SH)
-	p.readOwnWords()
-}
-
-// readOwnWords takes in what the process adds to its file as it runs.
-func (p *process) readOwnWords() {
 	survive(func() {
 		p.CUDA = int(p.shared.cuda.Load() % 1_000_000)
 		p.ownFate = p.shared.fate.Load()
+		troubles.add(&p.shared.troubles)
+		lost = p.ringless.advance(p.shared.lostCalls.Load())
 	})
+	return lost
 }
 
 // settle sets how the process ended, and reports whether that is final. Its parent knows best, because
 // it may yet crash after it has called exit.
 func (p *process) settle() (final bool) {
 	var told uint32
-	survive(func() { told = p.life.fate.Load() })
+	if p.life != nil {
+		survive(func() { told = p.life.fate.Load() })
+	}
 	p.Ending, p.Status = ending(cmp.Or(told, p.ownFate))
 	return told != 0
 }
@@ -77,7 +87,7 @@ func (p *process) settle() (final bool) {
 func ending(fate uint32) (calls.Ending, string) {
 	status := syscall.WaitStatus(fate % fateEnded)
 	switch {
-	case fate == fateReplaced || fate == fateEnded:
+	case fate == fateReplaced || fate == fateLeft || fate == fateEnded:
 		return calls.Finished, ""
 	case fate-uint32(status) != fateEnded:
 		return calls.Vanished, ""
@@ -104,7 +114,7 @@ func (p *process) close() {
 	_ = p.file.Close() // it was not written to
 }
 
-// forget lets another process have its place in control.
+// forget lets another process have its place in the family.
 func (p *process) forget() {
 	survive(func() {
 		p.life.fate.Store(0)
@@ -112,10 +122,10 @@ func (p *process) forget() {
 	})
 }
 
-// pidNamespace identifies this process's namespace, as the stand-in does.
-func pidNamespace() uint32 {
+// pidNamespace identifies a process's namespace, as the stand-in does.
+func pidNamespace(pid int) uint32 {
 	var status unix.Stat_t
-	if unix.Stat("/proc/self/ns/pid", &status) != nil {
+	if unix.Stat(fmt.Sprintf("/proc/%d/ns/pid", pid), &status) != nil {
 		return 0
 	}
 	return uint32(status.Ino)

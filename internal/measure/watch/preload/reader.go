@@ -31,6 +31,7 @@ const (
 func newReader(r *ring, p *process, opened, horizon time.Duration) *reader {
 	return &reader{ring: r, horizon: horizon, decoder: decoder{
 		process:          p.Process,
+		threadIDs:        p.threadIDs,
 		functions:        p.functions,
 		processEndpoints: p.endpoints,
 		opened:           opened,

@@ -1,14 +1,13 @@
-// Package preload records the CUDA driver calls, NVTX ranges, ROS 2 callbacks and messages, and waits of an unmodified
-// program and its descendants. It preloads a small C library, the stand-in, whose source is in the folder c, and reads
-// the files that this writes in a run directory: one for each process, and a ring for each thread.
+// Package preload records the CUDA driver calls, NVTX ranges, ROS 2 callbacks and messages, and waits of unmodified
+// programs. They have a small C library preloaded, the stand-in, whose source is in the folder c. That finds a recorder
+// in a run directory, and hands it files of memory: one for each process, and a ring for each thread.
 package preload
 
 import (
-	"errors"
-	"fmt"
-	"path/filepath"
-	"syscall"
+	"os"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"jetlag/internal/measure/watch/calls"
 	runfile "jetlag/internal/record"
@@ -34,37 +33,46 @@ type Options struct {
 // Session is one recording. It is not safe for concurrent use.
 type Session struct {
 	options   Options
-	library   string
-	directory *runDirectory
+	meeting   *meeting
 	collector *collector
 
 	stopped, closed, sampling bool
 	sawWork                   bool
-	nvtxTakenBy               string // the variable's name
 }
 
-// Open finds or builds the library, and makes the run directory.
-func Open(o Options) (*Session, error) {
-	library, err := findLibrary(o)
+// The family may be nil.
+func newSession(dir *os.File, family *family, o Options) (*Session, error) {
+	// No call of a process that finds the meeting may be older than this.
+	now := mono.Now()
+	m, err := meetIn(dir, o.Stamps)
 	if err != nil {
 		return nil, err
 	}
-	directory, err := makeRunDirectory(runPlaces(o.Owner), o.Owner)
-	if err != nil {
-		return nil, err
-	}
-	collector, err := newCollector(directory.dir)
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("reading %s: %w", directory.path, err), directory.remove())
-	}
-	if o.Stamps {
-		collector.withControl(func(c *control) { c.stamps.Store(1) })
-	}
-	return &Session{options: o, library: library, directory: directory, collector: collector}, nil
+	c := &collector{receiver: receiver{listener: m.listener}, family: family, opened: now, horizon: now}
+	return &Session{options: o, meeting: m, collector: c}, nil
 }
 
-// ControlPath returns a file that every watched process has mapped, as /proc/PID/maps shows it.
-func (s *Session) ControlPath() string { return filepath.Join(s.directory.path, controlName) }
+// AwaitProcess waits up to a time for one to come, and reports whether any is there.
+func (s *Session) AwaitProcess(longest time.Duration) bool {
+	waiting := []unix.PollFd{{Fd: int32(s.meeting.listener), Events: unix.POLLIN}}
+	for _, l := range s.collector.receiver.lines {
+		waiting = append(waiting, unix.PollFd{Fd: int32(l.fd), Events: unix.POLLIN})
+	}
+	_, _ = unix.Poll(waiting, int(longest.Milliseconds())) // a signal only ends the wait early
+	s.collector.discover()
+	return len(s.collector.processes) > 0
+}
+
+// Processes lists those that are being recorded, as of the last Drain.
+func (s *Session) Processes() (all []*calls.Process) {
+	for _, p := range s.collector.processes {
+		all = append(all, p.Process)
+	}
+	return all
+}
+
+// HasLostAProcess reports whether one has gone over to another recorder.
+func (s *Session) HasLostAProcess() bool { return s.collector.hasLeft }
 
 // Drain delivers the calls made since the last time, each thread's in order. The value is reused.
 // A ring holds 16,384 calls, so call it every 10 to 50 ms.
@@ -91,26 +99,13 @@ func (s *Session) SampleDevice(on bool) {
 	if s.sampling {
 		until = uint32(mono.Now()>>sampleUntilShift) + 3
 	}
-	s.collector.withControl(func(c *control) { c.sampleUntil.Store(until) })
-}
-
-// Reaped tells how a child of this process ended, as the stand-in does for those of a watched one.
-// It takes effect with the next Drain.
-func (s *Session) Reaped(pid int, status syscall.WaitStatus) {
-	namespace := pidNamespace()
-	s.collector.withControl(func(c *control) {
-		for i := range c.lives {
-			if l := &c.lives[i]; int(l.pid.Load()) == pid && l.pidNamespace.Load() == namespace {
-				l.fate.CompareAndSwap(0, fateEnded|uint32(status)%fateEnded)
-			}
-		}
-	})
+	s.collector.withShared(func() { s.meeting.control.sampleUntil.Store(until) })
 }
 
 // Stop ends the recording for good. The program runs on, and one more Drain delivers the rest.
 func (s *Session) Stop() {
 	s.stopped = true
-	s.collector.withControl(func(c *control) { c.stopped.Store(1) })
+	s.collector.withShared(func() { s.meeting.control.stopped.Store(1) })
 }
 
 // Notes returns what a user should know about the recording so far, as sentences.
@@ -120,35 +115,19 @@ func (s *Session) Notes() []string {
 		notes = append(notes, "No CUDA call was seen. Either the program made none or found no driver, "+
 			"or it is out of reach: setuid, in another container, or started without LD_PRELOAD.")
 	}
-	if s.nvtxTakenBy != "" {
-		notes = append(notes, "NVTX ranges may be missing: they go to another tool, which $"+s.nvtxTakenBy+" names.")
-	}
 	return append(notes, s.collector.notes()...)
 }
 
-// Doubts tells of calls that went unseen within a watched process.
-func (s *Session) Doubts() (doubts []runfile.Doubt) {
-	s.collector.withControl(func(c *control) {
-		if name := c.unwatched; name[0] != 0 {
-			doubts = append(doubts, runfile.Doubt{
-				ID:   runfile.DoubtUnseen,
-				Text: fmt.Sprintf("the driver has a variant of %s that jetlag does not know", printable(name[:])),
-				Next: "Use a jetlag that is as new as this CUDA.",
-			})
-		}
-		distribution := c.rosDistribution
-		doubts = append(doubts, rosDoubts(c.rosTroubles.Load(), printable(distribution[:]))...)
-	})
-	return doubts
-}
+// Doubts tells of processes that could not be recorded, and of calls that went unseen within one that is.
+func (s *Session) Doubts() []runfile.Doubt { return s.collector.doubts() }
 
-// Close stops the recording and removes the run directory. Only Dropped may be called afterwards.
-func (s *Session) Close() error {
+// Close stops the recording. Only Dropped may be called afterwards.
+func (s *Session) Close() {
 	if s.closed {
-		return nil
+		return
 	}
 	s.Stop()
 	s.closed = true
 	s.collector.close()
-	return s.directory.remove()
+	s.meeting.close()
 }

@@ -173,7 +173,7 @@ static void keep_early_wait(struct record* r) {
   self.early[self.early_count++ % EARLY_WAITS] = *r;
 }
 
-static struct thread* own_thread(void) { return self.thread && owns_its_rings() ? self.thread : NULL; }
+static struct thread* own_thread(void) { return has_ring() && owns_its_rings() ? self.thread : NULL; }
 
 static void announce_write(const struct waiter* w, const word* a) {
   const struct msghdr* message = (const struct msghdr*)a[2];

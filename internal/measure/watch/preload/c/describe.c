@@ -1,7 +1,7 @@
 // Reads a call's arguments: its stream, its kernel, its size, and the memory at each end of a copy.
 #include "standin.h"
 
-enum { ATTRIBUTE_MEMORY_TYPE = 2, OPERAND_POINTER = 1, CREATE_NON_BLOCKING = 1 };
+enum { ATTRIBUTE_MEMORY_TYPE = 2, OPERAND_POINTER = 1 };
 // CUmemorytype, and what the driver says of memory that is not its own.
 enum { MEMORY_FOREIGN, MEMORY_HOST, MEMORY_DEVICE, MEMORY_ARRAY, MEMORY_UNIFIED, MEMORY_UNKNOWN };
 
@@ -87,10 +87,7 @@ void describe(struct thread* t, struct record* r, const struct entry* e, const w
   // The driver accepts any pointer for a copy of nothing.
   if (e->host && r->amount) r->flags |= pageable_flag(t, a[e->host]);
   if (e->narrow || !a[1]) return;  // the old structures differ
-  if (e->kind == NEW_STREAM) {
-    r->stream = *(const word*)a[1];
-    if (a[2] & CREATE_NON_BLOCKING) r->flags |= NON_BLOCKING;
-  }
+  if (e->kind == NEW_STREAM) r->stream = *(const word*)a[1];
   const struct copy_2d* flat = (const struct copy_2d*)a[1];
   const struct copy_3d* deep = (const struct copy_3d*)a[1];
   switch (e->shape) {

@@ -30,7 +30,7 @@ static int note_if_driver(struct dl_phdr_info* object, size_t size, void* unused
 // A thread's waits matter from the time that the driver is loaded, which may be long before its first recorded call.
 void notice_driver(void) {
   if (!LOAD(driver_size)) dl_iterate_phdr(note_if_driver, NULL);
-  if (LOAD(driver_size) && LOAD(control)) STORE(follows_waits, 1);
+  if (LOAD(driver_size) && is_recording()) STORE(follows_waits, 1);
 }
 
 int has_driver(void) { return LOAD(driver_size) != 0; }

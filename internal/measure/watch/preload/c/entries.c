@@ -27,6 +27,8 @@ const int entry_count = ENTRY_COUNT;
 #define LIST0(type) NONE_##type
 #define NONE_word void
 #define NONE_ 0
+#define NONE_passed
+#define passed
 
 #define ELEVEN(a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, ...) a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11
 #define PADDED(...) ELEVEN(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
@@ -36,13 +38,26 @@ static STRAIGHT __attribute__((noinline)) int gather(int wrapper, LIST11(word)) 
   return intercept(wrapper, a);
 }
 
+// A dormant wrapper jumps to its target, unless the call tells something that a later recorder needs.
+#define FIRST(first, ...) first
+#define PASS_BY(wrapper, n, kind)                                                              \
+  if (((int)kind < NEW_STREAM || (int)kind == SWITCH_CONTEXT) && may_pass_by() && LOAD(targets[wrapper])) \
+  return ((int (*)(LIST##n(word)))targets[wrapper])(LIST##n(passed))
+
 // Launches are most of a frame's calls. Each gets a copy of the path, in which its entry is a constant.
-#define ENTRY(name, n, ...)                                                                       \
-  static STRAIGHT int linked_##name(LIST##n(word)) {                                              \
-    if (ID_##name > ID_cuLaunchKernelEx_ptsz) return gather(2 * ID_##name, PADDED(LIST##n()));    \
-    return intercept(2 * ID_##name, (const word[]){0, PADDED(LIST##n())});                        \
-  }                                                                                               \
-  static int spare_##name(LIST##n(word)) { return gather(2 * ID_##name + 1, PADDED(LIST##n())); } \
+#define ENTRY(name, n, ...)                                                                    \
+  static STRAIGHT RARE int waking_##name(LIST##n(word)) {                                      \
+    if (ID_##name > ID_cuLaunchKernelEx_ptsz) return gather(2 * ID_##name, PADDED(LIST##n())); \
+    return intercept(2 * ID_##name, (const word[]){0, PADDED(LIST##n())});                     \
+  }                                                                                            \
+  static int linked_##name(LIST##n(word)) {                                                    \
+    PASS_BY(2 * ID_##name, n, FIRST(__VA_ARGS__, 0));                                          \
+    return waking_##name(LIST##n(passed));                                                        \
+  }                                                                                            \
+  static int spare_##name(LIST##n(word)) {                                                     \
+    PASS_BY(2 * ID_##name + 1, n, FIRST(__VA_ARGS__, 0));                                      \
+    return gather(2 * ID_##name + 1, PADDED(LIST##n()));                                       \
+  }                                                                                            \
   EXPORT int name(LIST##n(word)) __attribute__((alias("linked_" #name)));
 #include "entries.h"
 

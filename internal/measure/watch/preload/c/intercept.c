@@ -26,9 +26,15 @@ static RARE int unload(const struct entry* e, function f, const word* a) {
 static RARE int get_kernel(const struct entry* e, function f, const word* a) {
   int result = forward(f, a);
   int saved_errno = errno;
-  if (!result && a[1] && is_recording())
+  if (!result && a[1] && is_switched_on())
     name_kernel(*(word*)a[1], e->kind == GET_KERNEL ? (const char*)a[3] : known_name(a[2]));
   errno = saved_errno;
+  return result;
+}
+
+static RARE int make_stream(function f, const word* a) {
+  int result = forward(f, a);
+  if (!result) keep_stream(a);
   return result;
 }
 
@@ -122,6 +128,7 @@ static int record_call(struct thread* t, int64_t arrival, const struct entry* e,
   if (may_wait) hide_wait(t);
   if (SELDOM(bracket != NO_BRACKET)) bracket = close_bracket(bracket, stream, !result);
   if (SELDOM(result)) r.flags |= e->kind == QUERY && result == ERROR_NOT_READY ? NOT_READY : FAILED;
+  if (e->kind == NEW_STREAM && !result) r.flags |= keep_stream(a);
   int kept = 1;
   if (same_wait) {
     extend_poll(t, &r);
@@ -141,16 +148,18 @@ static int record_call(struct thread* t, int64_t arrival, const struct entry* e,
 
 int intercept(int wrapper, const word* a) {
   const struct entry* e = &entries[wrapper / 2];
-  // The clock comes first. After a sleep the caches are cold, and the time for the rest would be
+  int is_recorded = is_awake() && e->kind <= NEW_STREAM;
+  // The clock comes early. After a sleep the caches are cold, and the time for the rest would be
   // missing from a short frame.
-  int64_t arrival = e->kind <= NEW_STREAM ? now() : 0;
+  int64_t arrival = is_recorded ? now() : 0;
   function f = target_of(wrapper);
   if (e->kind == FREE || e->kind == UNLOAD || e->kind == TEAR_DOWN) forget_memory_types();
   if (SELDOM(!f)) return ERROR_NOT_FOUND;
-  struct thread* t = e->kind <= NEW_STREAM ? enter() : NULL;
+  struct thread* t = is_recorded ? enter() : NULL;
   if (!SELDOM(!t)) return record_call(t, arrival, e, f, a);
   if ((e->kind == SWITCH_CONTEXT || e->kind == TEAR_DOWN) && self.thread) self.thread->knows_context = 0;
   switch (e->kind) {
+    case NEW_STREAM: return make_stream(f, a);
     case PROC_ADDRESS: return get_proc_address(f, a);
     case BEGIN_CAPTURE: return begin_capture(f, a);
     case END_CAPTURE: return end_capture(f, a, stream_of(e, a));

@@ -65,7 +65,7 @@ static const ElfW(Sym)* symbol_in(const struct link_map* object, const char* nam
   return NULL;
 }
 
-static const struct link_map* own_object(void) {
+const struct link_map* own_object(void) {
   const struct link_map* object = _r_debug.r_map;
   while (object && object->l_ld != _DYNAMIC) object = object->l_next;
   return object;

@@ -3,6 +3,7 @@
 #include "standin.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <wchar.h>
 
 enum { EXPORT_CALLBACKS = 1, MODULE_CORE = 1, MODULE_DOMAINS = 5 };
@@ -76,6 +77,7 @@ static uint64_t id_in_domain(struct thread* t, const void* domain, int kind) {
 }
 
 static void record_event(int kind, const void* nest_in, uint64_t id, struct message m) {
+  if (!is_awake()) return;
   int saved_errno = errno;
   struct thread* t = enter();
   if (t) {
@@ -182,15 +184,26 @@ static initializer other_tool(void) {
   return linked ? *linked : NULL;
 }
 
+// With this, LD_PRELOAD is the only variable that a service needs, and its environment stays as it was.
+AS(getenv, char* wrapped_getenv(const char* name)) {
+  static libc_function known;
+  char* value = (char*)next(&known, "getenv")((word)name);
+  const char* wanted = sizeof(word) == 8 ? "NVTX_INJECTION64_PATH" : "NVTX_INJECTION32_PATH";
+  return value || name[0] != 'N' || strcmp(name, wanted) || !is_switched_on() ? value : own_object()->l_name;
+}
+
 EXPORT int InitializeInjectionNvtx2(get_export get) {
   int saved_errno = errno;
-  int recording = is_recording();
+  int is_on = is_switched_on();
   initializer other = other_tool();
   errno = saved_errno;
-  if (other && recording) STORE(control->nvtx_yielded, 1);
-  if (other) return other(get);
+  if (other) {
+    STORE(troubles.nvtx_yielded, 1);
+    tell_troubles();
+    return other(get);
+  }
   const struct callbacks* callbacks = get(EXPORT_CALLBACKS);
-  if (!recording || !callbacks || callbacks->size < sizeof *callbacks) return 0;
+  if (!is_on || !callbacks || callbacks->size < sizeof *callbacks) return 0;
   fill(callbacks, MODULE_CORE, core);
   fill(callbacks, MODULE_DOMAINS, domains);
   return 1;

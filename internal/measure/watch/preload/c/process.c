@@ -1,91 +1,44 @@
-// Makes a process's files, and tells how processes end. No descriptor stays open, since the program may close any.
+// Makes a process's files for its recorder, and tells how processes end.
 #include "standin.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, ADVICE_WIPE_ON_FORK = 18 };
+enum { ADVICE_WIPE_ON_FORK = 18 };
 
+pthread_mutex_t making_files = PTHREAD_MUTEX_INITIALIZER;
+struct troubles troubles;
 static struct process* process;
-static uint32_t process_number, last_ring;
+static void* lock_page;  // NULL unless the present recorder has the process's file
+static uint64_t process_token;
 static pid_t process_id;
 static int* unforked;
-// This is held while a file is made, so that no child inherits one that is half made.
-static pthread_mutex_t making_files = PTHREAD_MUTEX_INITIALIZER;
-
-// After mlockall, each new mapping counts against the program's limit on locked memory, but one that grows stays as it
-// was. A file of -1 gives memory of this process's own.
-void* map_unlocked(int file, size_t size) {
-  void* page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, file, 0);
-  if (page == MAP_FAILED) return page;
-  munlock(page, PAGE);
-  void* whole = mremap(page, PAGE, size, MREMAP_MAYMOVE);
-  if (whole == MAP_FAILED) munmap(page, PAGE);
-  return whole;
-}
-
-// A file has another name until it is whole.
-struct draft {
-  char path[LONGEST_PATH];
-  void* memory;
-  size_t size;
-};
-
-static int discard(struct draft* d) {
-  if (d->memory != MAP_FAILED) munmap(d->memory, d->size);
-  unlink(d->path);
-  return 0;
-}
-
-static int begin_file(struct draft* d, uint32_t number, size_t size) {
-  // Going past this limit would kill the program.
-  struct rlimit64 limit;
-  if (getrlimit64(RLIMIT_FSIZE, &limit) || limit.rlim_cur < size) return 0;
-  char name[32];
-  snprintf(name, sizeof name, "draft-%u", number);
-  path_in_run_directory(d->path, name);
-  int file = open(d->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-  if (file < 0) return 0;
-  d->size = size;
-  d->memory = map_unlocked(file, size);
-  // With all its pages allocated, a full file system cannot fault the program later.
-  int made = d->memory != MAP_FAILED && !fchmod(file, 0600) && !posix_fallocate64(file, 0, size);
-  close(file);
-  if (!made) return discard(d);
-  *(struct header*)d->memory = (struct header){MAGIC, LAYOUT_VERSION, 0};
-  return 1;
-}
-
-static int finish_file(struct draft* d, const char* name) {
-  char path[LONGEST_PATH];
-  path_in_run_directory(path, name);
-  return !rename(d->path, path) || discard(d);
-}
 
 // A mapping keeps the lock once the descriptor is closed. It ends with the process or its program, and no child has it.
-static int lock_for_life(const char* path) {
+// The file is opened anew, since the recorder would share a lock on the descriptor that it gets.
+static void* lock_for_life(int shared) {
+  char path[32];
+  snprintf(path, sizeof path, "/proc/self/fd/%d", shared);
   int file = open(path, O_RDWR | O_CLOEXEC);
-  if (file < 0) return 0;
+  if (file < 0) return NULL;
   void* page = flock(file, LOCK_EX | LOCK_NB) ? MAP_FAILED : mmap(NULL, PAGE, PROT_NONE, MAP_SHARED, file, 0);
   close(file);
-  return page != MAP_FAILED && !madvise(page, PAGE, MADV_DONTFORK);
+  return page != MAP_FAILED && !madvise(page, PAGE, MADV_DONTFORK) ? page : NULL;
 }
 
-static uint32_t pid_namespace(void) {
+uint32_t pid_namespace(void) {
   struct stat64 status;
   return stat64("/proc/self/ns/pid", &status) ? 0 : status.st_ino;
 }
 
-static int claim_life(void) {
+static int claim_life(struct family* family) {
   for (int i = 0; i < MOST_PROCESSES; i++) {
-    if (!SWAP_IF(control->lives[i].pid, 0, getpid())) continue;
-    STORE(control->lives[i].pid_namespace, pid_namespace());
+    if (!SWAP_IF(family->lives[i].pid, 0, getpid())) continue;
+    STORE(family->lives[i].pid_namespace, pid_namespace());
     return i;
   }
   return -1;
@@ -109,19 +62,38 @@ static void write_identity(struct process* p) {
 
 static int make_process_file(int life) {
   struct draft d;
-  char name[32];
-  uint32_t number = ADD(control->last_process, 1);
-  if (!begin_file(&d, number, sizeof *process)) return 0;
+  if (!begin_file(&d, sizeof *process)) return 0;
   struct process* p = d.memory;
   p->life = life;
+  p->troubles = troubles;
+  if (meeting.unrecorded_since) {
+    p->joined_at = meeting.began;
+    p->unrecorded = meeting.began - meeting.unrecorded_since;
+  }
   write_identity(p);
-  if (!lock_for_life(d.path)) return discard(&d);
-  snprintf(name, sizeof name, "process-%u", number);
-  if (!finish_file(&d, name)) return 0;
-  process_number = number;
+  void* locked = lock_for_life(d.file);
+  if (!locked) {
+    discard(&d);
+    return 0;
+  }
+  process_token = now();
+  if (!finish_file(&d, process_token, PROCESS_FILE)) {
+    munmap(locked, PAGE);
+    return 0;
+  }
+  // Other threads may be writing to the last one, so this takes its address.
+  if (process && mremap(p, sizeof *p, sizeof *p, MREMAP_MAYMOVE | MREMAP_FIXED, process) != MAP_FAILED) p = process;
   process_id = getpid();
   STORE(process, p);
+  STORE(lock_page, locked);
   return 1;
+}
+
+void give_up_process_file(void) {
+  if (!lock_page || !owns_its_rings()) return;
+  STORE(process->fate, FATE_LEFT);
+  munmap(lock_page, PAGE);
+  STORE(lock_page, NULL);
 }
 
 // A child that is made by a bare system call runs no handler. Since Linux 4.14, it finds this page wiped.
@@ -140,31 +112,52 @@ static int mark_unforked(void) {
 int owns_its_rings(void) { return *unforked; }
 
 static int have_process_file(void) {
-  if (process) return 1;
-  int life = mark_unforked() ? claim_life() : -1;
+  if (!is_recording()) return 0;
+  if (lock_page) return 1;
+  if (!mark_unforked()) return 0;
+  if (!meeting.family) return make_process_file(0);
+  int life = claim_life(meeting.family);
   if (life < 0) return 0;
   if (make_process_file(life)) return 1;
-  STORE(control->lives[life].pid, 0);
+  STORE(meeting.family->lives[life].pid, 0);
   return 0;
 }
 
-static struct ring* make_ring_file(void) {
+// The thread must be in a shelter. It returns whether there is a new ring, for the present recorder.
+int make_ring(struct thread* t) {
   struct draft d;
-  char name[32];
-  if (!have_process_file() || !begin_file(&d, process_number, sizeof(struct ring))) return NULL;
-  snprintf(name, sizeof name, "ring-%u-%u", process_number, ++last_ring);
-  return finish_file(&d, name) ? d.memory : NULL;
-}
-
-// The thread must be in a shelter.
-struct ring* make_ring(void) {
   pthread_mutex_lock(&making_files);
-  struct ring* ring = ADD(control->rings, 1) <= MOST_RINGS ? make_ring_file() : NULL;
-  if (!ring) ADD(control->rings, -1);
+  int made = have_process_file() && begin_file(&d, sizeof *t->ring) && finish_file(&d, process_token, RING_FILE);
+  if (made) {
+    t->ring = d.memory;
+    t->generation = generation;
+  }
   pthread_mutex_unlock(&making_files);
   // Page faults would otherwise slow every 64th call of the first lap, by several microseconds in a virtual machine.
-  for (size_t at = 0; ring && at < sizeof *ring; at += PAGE) (void)((const volatile char*)ring)[at];
-  return ring;
+  for (size_t at = 0; made && at < sizeof *t->ring; at += PAGE) (void)((const volatile char*)t->ring)[at];
+  return made;
+}
+
+void count_lost_call(void) {
+  if (!is_recording()) return;
+  if (meeting.family) ADD(meeting.family->lost_calls, 1);
+  else if (LOAD(lock_page)) ADD(process->lost_calls, 1);
+}
+
+// A process that has a trouble may make no call that is recorded, so it gets its file here.
+RARE void tell_troubles(void) {
+  if (self.forking || !is_recording() || !(troubles.nvtx_yielded || troubles.ros || troubles.unwatched[0])) return;
+  struct shelter shelter = take_shelter();
+  pthread_mutex_lock(&making_files);
+  if (have_process_file()) process->troubles = troubles;
+  else count_lost_call();
+  pthread_mutex_unlock(&making_files);
+  leave_shelter(shelter);
+}
+
+void note_unwatched(const char* name) {
+  memcpy(troubles.unwatched, name, strnlen(name, sizeof troubles.unwatched - 1) + 1);
+  tell_troubles();
 }
 
 void note_driver_version(void) {
@@ -175,24 +168,27 @@ void note_driver_version(void) {
 
 // A child of vfork shares this memory, but its end is not the process's.
 void note_exit(int code) {
-  if (LOAD(process) && process_id == getpid()) STORE(process->fate, FATE_ENDED | (code & 0xff) << 8);
+  if (LOAD(lock_page) && process_id == getpid()) STORE(process->fate, FATE_ENDED | (code & 0xff) << 8);
 }
 
 // The first report holds, so that the end of a later program in the same process does not count.
 void report_fate(int pid, uint32_t fate) {
-  if (!LOAD(control)) return;
-  for (struct life* life = control->lives; life < control->lives + MOST_PROCESSES; life++)
+  struct family* family = LOAD(meeting.family);
+  if (!family) return;
+  for (struct life* life = family->lives; life < family->lives + MOST_PROCESSES; life++)
     if (LOAD(life->pid) == pid && LOAD(life->pid_namespace) == pid_namespace()) (void)SWAP_IF(life->fate, 0, fate);
 }
 
 // Other libraries' handlers may run in the child before ours does, so nothing is recorded in between.
 static void before_fork(void) {
   set_inside(self.inside + 1);
+  self.forking = 1;
   pthread_mutex_lock(&making_files);
 }
 
 static void after_fork(void) {
   pthread_mutex_unlock(&making_files);
+  self.forking = 0;
   set_inside(self.inside - 1);
 }
 
@@ -200,6 +196,8 @@ static void start_child(void) {
   int saved_errno = errno;
   if (process) munmap(process, sizeof *process);
   process = NULL;
+  lock_page = NULL;
+  meeting.unrecorded_since = 0;
   forget_parents_threads();
   forget_parents_brackets();
   forget_parents_stamps();

@@ -42,16 +42,30 @@ static inline int64_t wide_argument(const struct ros_call* c, int number) {
     return (condition) ? around_##name(&c) : pass_on(&c);                                              \
   }                                                                                                    \
   static int around_##name(const struct ros_call* c)
-#define AROUND(name) AROUND_IF(name, LOAD(ros_dialect) && is_recording())
+#define AROUND(name) AROUND_IF(name, !may_pass_by() && follows_messages())
 
-// The body that follows this runs before the function.
-#define BEFORE(name)                                   \
+// The body that follows this runs before the function. What makes or ends an entity is followed while dormant too.
+#define BEFORE(name) BEFORE_IF(name, !may_pass_by() && follows_messages())
+#define ALWAYS_BEFORE(name) BEFORE_IF(name, LOAD(ros_dialect))
+#define BEFORE_IF(name, condition)                     \
   static void before_##name(const struct ros_call* c); \
-  AROUND(name) {                                       \
+  AROUND_IF(name, condition) {                         \
     before_##name(c);                                  \
     return pass_on(c);                                 \
   }                                                    \
   static void before_##name(const struct ros_call* c)
+
+// A thread has missed calls since an earlier recorder, so what it was in the middle of then is forgotten.
+static inline int follows_messages(void) {
+  if (!is_awake() || !LOAD(ros_dialect)) return 0;
+  if (SELDOM(self.ros.generation != LOAD(generation))) {
+    self.ros.generation = LOAD(generation);
+    self.ros.running = (struct running){0};
+    self.ros.input = (struct input){0};
+    self.ros.sending = (struct sending){0};
+  }
+  return 1;
+}
 
 // ros_distribution.c
 enum { HUMBLE = 1, JAZZY };

@@ -7,10 +7,15 @@ enum { NO_CALLBACK, TRACED, UNTRACED, IN_PYTHON };
 
 static void tell_return(void) {
   struct running* running = &self.ros.running;
-  struct thread* t = running->told ? enter() : NULL;
+  uint32_t told = running->told;
+  struct thread* t = told ? enter() : NULL;
   *running = (struct running){NO_CALLBACK};
   end_sending();
   if (!t) return;
+  if (t->generation != told) {
+    leave();
+    return;
+  }
   struct record r;
   begin_ros_record(t, &r, RETURN, NULL);
   end_ros_record(t, &r, NULL);
@@ -26,7 +31,7 @@ static void tell_invoke(const struct entity* e, int style, const struct ros_call
   r.object = input.key;
   r.amount = input.at ? input.at : r.start;
   r.api = input.in_process;
-  self.ros.running.told = end_ros_record(t, &r, e);
+  if (end_ros_record(t, &r, e)) self.ros.running.told = t->generation;
 }
 
 // The thread is in an executor's own code. A traced callback that is no deeper in the stack was left by an exception.

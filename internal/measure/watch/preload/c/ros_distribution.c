@@ -42,10 +42,12 @@ RARE ros_function find_in_ros(const char* name) {
   return address ? (ros_function)address : fail;
 }
 
-RARE void note_ros_trouble(uint32_t trouble) { __sync_fetch_and_or(&control->ros_troubles, trouble); }
+RARE void note_ros_trouble(uint32_t trouble) {
+  if (!(__sync_fetch_and_or(&troubles.ros, trouble) & trouble)) tell_troubles();
+}
 
 static int refuse(uint32_t trouble, const char* distribution) {
-  strncpy(control->ros_distribution, distribution, sizeof control->ros_distribution - 1);
+  strncpy(troubles.ros_distribution, distribution, sizeof troubles.ros_distribution - 1);
   note_ros_trouble(trouble);
   return 0;
 }

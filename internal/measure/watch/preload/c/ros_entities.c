@@ -83,10 +83,10 @@ static struct entity* add_entity(word handle, int kind) {
   return NULL;
 }
 
-BEFORE(rcl_node_fini) { remove_entity(c->a[1]); }
-BEFORE(rcl_publisher_fini) { remove_entity(c->a[1]); }
-BEFORE(rcl_subscription_fini) { remove_entity(c->a[1]); }
-BEFORE(rcl_timer_fini) { remove_entity(c->a[1]); }
+ALWAYS_BEFORE(rcl_node_fini) { remove_entity(c->a[1]); }
+ALWAYS_BEFORE(rcl_publisher_fini) { remove_entity(c->a[1]); }
+ALWAYS_BEFORE(rcl_subscription_fini) { remove_entity(c->a[1]); }
+ALWAYS_BEFORE(rcl_timer_fini) { remove_entity(c->a[1]); }
 
 // A camera's serial number may look the same, but nothing is mapped there.
 static int is_address(const char* text) {
@@ -108,7 +108,7 @@ static void name_node(struct entity* node, const char* name, const char* space) 
 }
 
 // A program that has rcl linked in passes only the tracepoint.
-AROUND_IF(ros_trace_rcl_node_init, is_recording()) {
+AROUND_IF(ros_trace_rcl_node_init, is_switched_on()) {
   identify_ros();
   struct entity* node = LOAD(ros_dialect) ? add_entity(c->a[1], NODE) : NULL;
   if (node) name_node(node, (const char*)c->a[3], (const char*)c->a[4]);
@@ -120,12 +120,12 @@ static int is_in_rclpy(const void* address) {
   return dladdr(address, &info) && strstr(info.dli_fname, "/_rclpy");
 }
 
-AROUND_IF(rcl_node_init, is_recording()) {
+AROUND_IF(rcl_node_init, is_switched_on()) {
   identify_ros();
   int result = pass_on(c);
   if (result || !LOAD(ros_dialect)) return result;
   struct entity* node = entity_at(c->a[1], BY_HANDLE);
-  if (!node && !(LOAD(control->ros_troubles) & ROS_TOO_MANY)) note_ros_trouble(ROS_UNTRACED);
+  if (!node && !(LOAD(troubles.ros) & ROS_TOO_MANY)) note_ros_trouble(ROS_UNTRACED);
   if (node && is_in_rclpy(c->caller)) {
     node->in_python = 1;
     self.ros.python_node = node->id;
@@ -136,7 +136,7 @@ AROUND_IF(rcl_node_init, is_recording()) {
 }
 
 // rclpy gives each node a clock as soon as it has made it.
-BEFORE(rcl_clock_init) {
+ALWAYS_BEFORE(rcl_clock_init) {
   int is_nodes = (int)c->a[1] == ROS_TIME;
   bind_address(c->a[2], is_nodes ? entity_with(self.ros.python_node) : NULL, BY_CLOCK);
   if (is_nodes) self.ros.python_node = 0;
@@ -173,25 +173,25 @@ static struct entity* add_to_topic(const struct ros_call* c, int kind) {
   return e;
 }
 
-BEFORE(ros_trace_rcl_publisher_init) { add_to_topic(c, PUBLISHER); }
+ALWAYS_BEFORE(ros_trace_rcl_publisher_init) { add_to_topic(c, PUBLISHER); }
 
 // The thread goes on to make the subscription's queue and its callbacks.
-BEFORE(ros_trace_rcl_subscription_init) {
+ALWAYS_BEFORE(ros_trace_rcl_subscription_init) {
   struct entity* e = add_to_topic(c, SUBSCRIPTION);
   if (!e) return;
   e->depth = c->a[5] < INT32_MAX ? c->a[5] : 0;
   self.ros.subscription = e->id;
 }
 
-BEFORE(rcl_guard_condition_init) {
+ALWAYS_BEFORE(rcl_guard_condition_init) {
   bind_address(c->a[1], NULL, BY_QUEUE);
   self.ros.guard = c->a[1];
 }
 
-BEFORE(ros_trace_rclcpp_buffer_to_ipb) { bind_address(c->a[1], entity_with(self.ros.subscription), BY_QUEUE); }
+ALWAYS_BEFORE(ros_trace_rclcpp_buffer_to_ipb) { bind_address(c->a[1], entity_with(self.ros.subscription), BY_QUEUE); }
 
 // The object that receives messages from within the process has a guard condition, which lies before its callback.
-BEFORE(ros_trace_rclcpp_subscription_callback_added) {
+ALWAYS_BEFORE(ros_trace_rclcpp_subscription_callback_added) {
   word object = c->a[1], callback = c->a[2], guard = self.ros.guard;
   int is_intra = object < guard && guard < callback;
   struct entity* e = entity_with(self.ros.subscription);
@@ -200,17 +200,19 @@ BEFORE(ros_trace_rclcpp_subscription_callback_added) {
   if (e) e->traced = 1;
 }
 
-BEFORE(ros_trace_rclcpp_service_callback_added) { bind_address(c->a[2], NULL, BY_CALLBACK); }
+ALWAYS_BEFORE(ros_trace_rclcpp_service_callback_added) { bind_address(c->a[2], NULL, BY_CALLBACK); }
 
-BEFORE(ros_trace_rcl_timer_init) {
+ALWAYS_BEFORE(ros_trace_rcl_timer_init) {
   struct entity* e = add_entity(c->a[1], TIMER);
   if (e) e->period = wide_argument(c, 2);
 }
 
-BEFORE(ros_trace_rclcpp_timer_callback_added) {
+ALWAYS_BEFORE(ros_trace_rclcpp_timer_callback_added) {
   struct entity* e = entity_at(c->a[1], BY_HANDLE);
   bind_address(c->a[2], e, BY_CALLBACK);
   if (e) e->traced = 1;
 }
 
-BEFORE(ros_trace_rclcpp_timer_link_node) { join_node(entity_at(c->a[1], BY_HANDLE), entity_at(c->a[2], BY_HANDLE)); }
+ALWAYS_BEFORE(ros_trace_rclcpp_timer_link_node) {
+  join_node(entity_at(c->a[1], BY_HANDLE), entity_at(c->a[2], BY_HANDLE));
+}

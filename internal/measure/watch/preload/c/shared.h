@@ -1,10 +1,10 @@
-// The files that the program shares with jetlag, in the run directory. layout.go mirrors them, and
-// they are the same on every architecture.
+// What the program shares with jetlag: the files control and family in the run directory, and the files that each
+// process hands over through the socket there. layout.go mirrors them, and they are the same on every architecture.
 #pragma once
 #include <stdint.h>
 
 #define MAGIC 0x0a2167616c74656aull  // "jetlag!\n"
-enum { LAYOUT_VERSION = 4 };
+enum { LAYOUT_VERSION = 5 };
 enum { MOST_PROCESSES = 512, MOST_RINGS = 256, CAPACITY = 1 << 14, NAME_SLOTS = 2048, TEXT_PART = 52 };
 enum { MOST_FUNCTIONS = 384, FUNCTION_NAME = 48, MOST_ENTITIES = 4096 };
 
@@ -32,11 +32,10 @@ enum {
 // The values of record.BlockKind.
 enum { ON_SLEEP = 2, ON_LOCK, ON_SIGNAL, ON_READ, ON_WRITE, ON_DISK, ON_JOIN };
 
-// Every file begins so, in every version of the layout.
+// Every file and every message begins so, in every version of the layout.
 struct header {
   uint64_t magic;
-  uint32_t version;
-  uint32_t refused_version;  // in control, that of a stand-in which could not use it
+  uint32_t version, pad;
 };
 
 // A record is a call, or a part of a text. A text fills the slot `name`, to which later calls in
@@ -63,7 +62,7 @@ struct record {
   uint16_t name;
 } __attribute__((aligned(8)));
 
-// The file ring-P-N is a ring of the process P. It serves one thread at a time, from a birth to an exit.
+// A ring serves one thread at a time, from a birth to an exit.
 struct ring {
   struct header header;
   char pad0[112];
@@ -80,16 +79,31 @@ struct ring {
   struct record records[CAPACITY];
 };
 
-// A fate is one of these. The first has the status in its lower half, as wait gives it.
-enum { FATE_ENDED = 1 << 16, FATE_REPLACED = 1 << 17 };
+// A fate is one of these. The first has the status in its lower half, as wait gives it. A process that has left runs on,
+// for another recorder or for none.
+enum { FATE_ENDED = 1 << 16, FATE_REPLACED = 1 << 17, FATE_LEFT = 1 << 18 };
 
-// The file process-P is locked for as long as the process runs the same program.
+// What kept the stand-in from following ROS 2.
+enum { ROS_UNKNOWN = 1, ROS_UNTRACED = 2, ROS_TOO_MANY = 4, ROS_NESTED = 8, ROS_SUSPENDED = 16 };
+
+// What a process has done unseen.
+struct troubles {
+  uint32_t nvtx_yielded, ros;
+  char unwatched[64];         // the name of a function that the program got without a wrapper
+  char ros_distribution[28];  // one that was refused
+};
+
+// A process's file is locked for as long as it runs the same program, and stays with the same recorder.
 struct process {
   struct header header;
-  int32_t pid;
-  uint32_t life;  // an index into control's lives
+  int32_t pid;    // in its own namespace
+  uint32_t life;  // an index into the family's lives
   uint32_t cuda;
   uint32_t fate;  // as far as the process knows it itself
+  // If it made calls before it came to this recorder, these are when it came, and for how long it had had none.
+  int64_t joined_at, unrecorded;
+  uint32_t lost_calls;  // of threads that have no ring, unless it has a family
+  struct troubles troubles;
   char command[4064], folder[1024], program[1024];
   char functions[MOST_FUNCTIONS][FUNCTION_NAME];
 };
@@ -100,25 +114,30 @@ struct life {
   uint32_t pid_namespace, fate;
 };
 
+// Only the processes of a program that jetlag has started share this file. Others have no reason to trust each other.
+struct family {
+  struct header header;
+  uint32_t lost_calls, pad;
+  struct life lives[MOST_PROCESSES];
+};
+
 // This turns nanoseconds into the unit of sample_until, which is about a second.
 enum { SAMPLE_UNTIL_SHIFT = 30 };
 
-// What kept the stand-in from following ROS 2.
-enum { ROS_UNKNOWN = 1, ROS_UNTRACED = 2, ROS_TOO_MANY = 4, ROS_NESTED = 8, ROS_SUSPENDED = 16 };
-
-// The file control is locked for as long as jetlag runs.
+// The file control is locked for as long as its recorder runs, and programs only read it. It is the same in every
+// version, so that any stand-in can say which version it has.
 struct control {
   struct header header;
+  uint64_t id;  // the recorder listens at socket-ID, in hexadecimal
   uint32_t stopped, stamps;
   // Work is timed on the GPU until then. jetlag keeps moving it on, so that it runs out if jetlag is killed.
-  uint32_t sample_until;
-  char pad0[100];
-  uint32_t last_process;  // the number in the name of its file
-  uint32_t rings;         // that jetlag has not yet given up
-  uint32_t lost_calls;    // of threads that have no ring
-  uint32_t nvtx_yielded;
-  char unwatched[64];  // the name of a function that the program got without a wrapper
-  uint32_t ros_troubles;
-  char ros_distribution[28];  // one that was refused
-  struct life lives[MOST_PROCESSES];
+  uint32_t sample_until, pad;
+};
+
+// Each connection brings one of these, with the descriptor of its file. NO_FILE says that none could be made.
+enum { NO_FILE, PROCESS_FILE, RING_FILE };
+struct handover {
+  struct header header;
+  uint64_t process;  // tells the process from earlier ones with its id
+  uint32_t kind, pad;
 };

@@ -92,7 +92,7 @@ static int read_stamp(struct thread* t, const struct timeline* l, struct stamp* 
   int result = driver.cuEventElapsedTime(&ms, l->base, s->event);
   if (result == ERROR_NOT_READY) return 0;
   if (!result && ms > FARTHEST_BASE_MS) return 1;
-  if (!result && ms >= -FARTHEST_BASE_MS) {
+  if (!result && ms >= -FARTHEST_BASE_MS && s->placed >= meeting.began) {
     int64_t at = l->base_time + (int64_t)((double)ms * MILLISECOND);
     tell_stamp(t, STAMPED, s, at > s->placed ? at : s->placed, began);
   }

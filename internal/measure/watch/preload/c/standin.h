@@ -7,6 +7,7 @@
 #undef _FORTIFY_SOURCE
 #undef _TIME_BITS
 #include <errno.h>
+#include <pthread.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
@@ -145,6 +146,7 @@ int forward_host_function(const struct entry* e, function f, const word* a, stru
 struct link_map;
 word value_of(const struct link_map* object, int tag);
 const void* table_of(const struct link_map* object, int tag);
+const struct link_map* own_object(void);
 void* find_next(const char* name);
 void* find_own(const char* name);
 
@@ -185,20 +187,55 @@ int origin_of_signal(word object);
 int origin_of_input(int descriptor);
 
 // control.c
-enum { LONGEST_PATH = 512 };
+enum { LONGEST_PATH = 512, PAGE = 4096 };
 extern struct control* control;  // it is there once is_recording has said yes
+extern int recording;
+extern uint32_t generation;  // counts the recorders that the process has come to
+// This changes only while making_files is held.
+extern struct meeting {
+  char directory[LONGEST_PATH];
+  int is_agents;
+  struct family* family;  // or NULL
+  int64_t began, seen_at;
+  int64_t unrecorded_since;  // zero if the recorder was there before the first call
+} meeting;
+// Names are kept whenever the stand-in is switched on, since a recorder may come later.
+int is_switched_on(void);
 int is_recording(void);
-void path_in_run_directory(char* path, const char* name);
-void stop_if_abandoned(void);
-void note_unwatched(const char* name);
+// This is is_recording for the beginning of one of the program's calls. It may look for a recorder first.
+int is_awake(void);
 // In a shelter, the stand-in can use the C library without the program or the recording noticing.
 struct shelter { int error, inside, cancel_state; };
 struct shelter take_shelter(void);
 void leave_shelter(struct shelter shelter);
 
-// process.c
+// handover.c
+struct draft {
+  int line, file;
+  void* memory;
+  size_t size;
+};
 void* map_unlocked(int file, size_t size);
-struct ring* make_ring(void);
+int connect_in(int directory, uint64_t id);
+int hand_over(int line, uint64_t process, int kind, int file);
+int begin_file(struct draft* d, size_t size);
+int finish_file(struct draft* d, uint64_t process, int kind);
+void discard(struct draft* d);
+
+// streams.c. It takes the arguments of a call that has made a stream, and returns its flags.
+int keep_stream(const word* a);
+void tell_kept_streams(struct thread* t, int64_t at);
+
+// process.c
+// This is held while a file is made or the recorder changes, so that no child inherits either half done.
+extern pthread_mutex_t making_files;
+extern struct troubles troubles;
+void tell_troubles(void);
+void note_unwatched(const char* name);
+uint32_t pid_namespace(void);
+int make_ring(struct thread* t);
+void give_up_process_file(void);
+void count_lost_call(void);
 int owns_its_rings(void);
 int follow_forks(void);
 void note_driver_version(void);
@@ -209,7 +246,9 @@ void report_fate(int pid, uint32_t fate);
 extern int ros_dialect;  // zero unless the process has made a node, on a distribution that can be followed
 // Entities are given by their ids.
 struct ros_thread {
-  struct running { uint8_t style, told; word object, stack; } running;      // the callback, and the call that began it
+  uint32_t generation;  // of the next three
+  // The callback, the call that began it, and the generation that was told of it.
+  struct running { uint8_t style; uint32_t told; word object, stack; } running;
   struct input { uint32_t entity, in_process; int64_t key, at; } input;     // of the callback that is about to run
   struct sending { uint32_t publisher, delivered; int64_t since, stamp; } sending;  // within the process
   int64_t source_time;                 // of the latest publish, if the middleware tells it
@@ -244,23 +283,26 @@ struct thread {
   uint8_t polls;    // how many such records there are in a row
 
   // These stay with the ring.
-  struct ring* ring;
+  struct ring* ring;    // or NULL
+  uint32_t generation;  // of the ring's recorder
   uint32_t written, read;
   uint32_t first_awaited, end_awaited;  // see device.c
   word told_context;
   uint32_t dropped, told_dropped, waits;
-  int taken;
   int64_t next_sample;        // see stamp.c
   uint32_t skipped_stamps;    // since the last
   uint64_t keys[NAME_SLOTS];  // of what each name slot holds
   struct { uint32_t position, bracket; } awaited[BRACKETS];
   struct known_pointer { word pointer; uint32_t generation, type; } pointers[KNOWN_POINTERS];  // see describe.c
   uint32_t endpoints[MOST_ENTITIES];  // the ids of those that the ring has been told of
+
+  int taken;
 };
 extern __thread struct self {
   struct thread* thread;  // NULL while it has no ring
   int inside;             // the stand-in or the driver is running, so calls are not the program's
-  int tid;
+  int calls_to_clock;     // see control.c
+  int tid, forking;
   uint64_t asked;  // one more than the descriptor to which it wrote last, until it reads from there
   int origin;      // of its latest input
   uint8_t passed_on, polled;  // it has signalled or written since then; its last poll found input
@@ -277,10 +319,13 @@ static inline void set_inside(int inside) {
   self.inside = inside;
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
+// While dormant, this is all that most calls cost. Now and then it says no, so that is_awake gets its turn.
+static inline int may_pass_by(void) { return !LOAD(recording) && --self.calls_to_clock >= 0; }
+// A thread's ring may be of an earlier recorder.
+static inline int has_ring(void) { return self.thread && self.thread->generation == LOAD(generation); }
 struct thread* enter(void);
 void leave(void);
 int thread_id(void);
-void count_lost_call(void);
 void unlock_rings(void);
 void forget_parents_threads(void);
 

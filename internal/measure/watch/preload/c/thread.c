@@ -46,9 +46,10 @@ void forget_parents_threads(void) {
   for (int i = 0; i < MOST_RINGS && i < pool_size; i++) {
     struct thread* t = pool[i];
     pool[i] = NULL;
-    if (t && t == self.thread)
+    if (!t || !t->ring) continue;
+    if (t == self.thread)
       mmap(t->ring, sizeof *t->ring, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
-    else if (t) munmap(t->ring, sizeof *t->ring);
+    else munmap(t->ring, sizeof *t->ring);
   }
   pool_size = 0;
   if (self.thread) pthread_setspecific(exit_key, NULL);
@@ -64,23 +65,27 @@ void unlock_rings(void) {
   }
 }
 
+static int renew_ring(struct thread* t) {
+  if (t->ring) munmap(t->ring, sizeof *t->ring);
+  memset(t, 0, offsetof(struct thread, taken));  // page faults would otherwise come within calls
+  return make_ring(t);
+}
+
 static struct thread* take_from_pool(int most_unread) {
   for (int i = 0; i < MOST_RINGS && i < LOAD(pool_size); i++) {
     struct thread* t = LOAD(pool[i]);
     if (!t || LOAD(t->taken) || !SWAP_IF(t->taken, 0, 1)) continue;
-    if (unread(t) <= most_unread) return t;
+    int is_current = t->generation == LOAD(generation);
+    if (is_current ? unread(t) <= most_unread : renew_ring(t)) return t;
     STORE(t->taken, 0);
   }
   return NULL;
 }
 
 static struct thread* add_to_pool(void) {
-  stop_if_abandoned();
-  struct thread* t = is_recording() ? map_unlocked(-1, sizeof *t) : MAP_FAILED;
+  struct thread* t = LOAD(pool_size) < MOST_RINGS ? map_unlocked(-1, sizeof *t) : MAP_FAILED;
   if (t == MAP_FAILED) return NULL;
-  memset(t, 0, sizeof *t);  // page faults would otherwise come within calls
-  t->ring = make_ring();
-  if (!t->ring) {
+  if (!renew_ring(t)) {
     munmap(t, sizeof *t);
     return NULL;
   }
@@ -90,11 +95,14 @@ static struct thread* add_to_pool(void) {
   return t;
 }
 
-// The waits that the thread has kept follow its birth.
+// The waits that the thread has kept follow its birth. To a recorder, no thread is older than their meeting.
 static void tell_birth(struct thread* t, int64_t arrival, int64_t cpu) {
   uint32_t first = self.early_count > EARLY_WAITS ? self.early_count - EARLY_WAITS : 0;
+  while (first < self.early_count && self.early[first % EARLY_WAITS].start < meeting.began) first++;
   int64_t born = arrival - cpu - self.blocked;
-  if (self.early_count && self.early[first % EARLY_WAITS].start < born) born = self.early[first % EARLY_WAITS].start;
+  if (first < self.early_count && self.early[first % EARLY_WAITS].start < born)
+    born = self.early[first % EARLY_WAITS].start;
+  if (born < meeting.began) born = meeting.began;
   char name[17] = "";
   prctl(PR_GET_NAME, name);
   struct record r;
@@ -103,6 +111,7 @@ static void tell_birth(struct thread* t, int64_t arrival, int64_t cpu) {
   r.object = thread_id();
   r.name = text_slot(t, key_of_text(name), name);
   append(t, &r);
+  tell_kept_streams(t, born);
   for (uint32_t i = first; i < self.early_count; i++) append(t, &self.early[i % EARLY_WAITS]);
   self.early_count = 0;
   publish(t);
@@ -113,15 +122,24 @@ static void exiting(int code, void* unused) { note_exit(code); }
 static void set_up_process(void) {
   has_exit_key = !pthread_key_create(&exit_key, end_thread);
   on_exit(exiting, NULL);
-  STORE(follows_waits, 1);
+}
+
+static void leave_earlier_ring(void) {
+  struct thread* t = self.thread;
+  self.thread = NULL;
+  if (has_exit_key) pthread_setspecific(exit_key, NULL);
+  abandon_brackets(t);
+  STORE(t->taken, 0);
 }
 
 static void claim_ring(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   int64_t arrival = now();
+  if (self.thread) leave_earlier_ring();
   if (arrival < self.next_claim) return;
   int64_t cpu = read_clock(CLOCK_THREAD_CPUTIME_ID);
   pthread_once(&once, set_up_process);
+  STORE(follows_waits, 1);
   struct thread* t = take_from_pool(CAPACITY / 2);
   if (!t) t = add_to_pool();
   if (!t) t = take_from_pool(CAPACITY - 4 * MOST_RECORDS_A_CALL);
@@ -145,15 +163,11 @@ static RARE void set_up_thread(void) {
   leave();
 }
 
-void count_lost_call(void) {
-  if (is_recording()) ADD(control->lost_calls, 1);
-}
-
 // Returns NULL for a call that is not to be recorded, such as one within another. Otherwise leave must follow.
 struct thread* enter(void) {
   if (SELDOM(self.inside || !is_recording())) return NULL;
   set_inside(1);
-  if (SELDOM(!self.thread)) set_up_thread();
+  if (SELDOM(!has_ring())) set_up_thread();
   return self.thread;
 }
 

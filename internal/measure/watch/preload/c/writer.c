@@ -33,7 +33,6 @@ static RARE int find_room_or_drop(struct thread* t) {
   }
   t->dropped++;
   STORE(t->ring->dropped, t->dropped);
-  if (t->dropped % 1024 == 0) stop_if_abandoned();
   return 0;
 }
 
