@@ -1,8 +1,6 @@
 package test
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -131,9 +129,6 @@ func watchRobot(t *testing.T, ros rosrobot.Distribution, stack rosrobot.Stack) *
 	d.write("robot.toml", rosrobot.Budgets(robotBudget))
 	args := run.Args(binary, "watch", "--budgets", "robot.toml", "--warmup", "0", "--json", "--out", "r", "--")
 	watch := d.runs(args[0], args[1:]...)
-	if keep := os.Getenv("KEEP"); keep != "" {
-		os.WriteFile(filepath.Join(keep, filepath.Base(filepath.Dir(d.dir))), must(os.ReadFile(d.path("r"))), 0o600)
-	}
 	r := &watchedRobot{T: t, robotSummary: decode[robotSummary](watch), account: run.Account(t)}
 	if len(r.Chains) == 0 || r.Dropped > 0 || len(r.Doubts) > 0 && len(stack.DiesAfter) == 0 {
 		t.Fatalf("%+v\n%s", r.robotSummary, &watch.stderr)

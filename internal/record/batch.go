@@ -161,10 +161,8 @@ type Tally struct {
 	// These are of a watched program: its driver calls by kind, and those that were lost.
 	Calls   map[string]int64 `json:"calls,omitempty"`
 	Dropped int64            `json:"dropped,omitempty"`
-	// Settled says that all of the agent's programs have had time to come, so that what is absent is not merely late.
-	// Doubts are then those that the end mark's Program would have by now.
-	Settled bool    `json:"settled,omitempty"`
-	Doubts  []Doubt `json:"doubts,omitempty"`
+	// Doubts are those that the end mark's Program would have by now. Only the agent's runs have them.
+	Doubts []Doubt `json:"doubts,omitempty"`
 }
 
 // End says how a run ended.

@@ -46,6 +46,7 @@ var limits = map[string]limit{
 	"SeriesStanding.Name": {bytes: sentenceBytes},
 
 	"Note.Text":      {bytes: 4 * sentenceBytes},
+	"Tally.Doubts":   {entries: 1024},
 	"Tally.Calls":    {entries: 64, bytes: wordBytes},
 	"End.Error":      {bytes: pageBytes},
 	"End.Released":   {bytes: sentenceBytes},

@@ -7456,8 +7456,8 @@ func (z *Sweep) Msgsize() (s int) {
 func (z *Tally) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(6)
-	var zb0001Mask uint8 /* 6 bits */
+	zb0001Len := uint32(7)
+	var zb0001Mask uint8 /* 7 bits */
 	_ = zb0001Mask
 	if z.FirstWrong == nil {
 		zb0001Len--
@@ -7470,6 +7470,10 @@ func (z *Tally) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Dropped == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x20
+	}
+	if z.Doubts == nil {
+		zb0001Len--
+		zb0001Mask |= 0x40
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -7507,6 +7511,23 @@ func (z *Tally) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "dropped"
 			o = append(o, 0xa7, 0x64, 0x72, 0x6f, 0x70, 0x70, 0x65, 0x64)
 			o = msgp.AppendInt64(o, z.Dropped)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "doubts"
+			o = append(o, 0xa6, 0x64, 0x6f, 0x75, 0x62, 0x74, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Doubts)))
+			for za0003 := range z.Doubts {
+				// map header, size 3
+				// string "id"
+				o = append(o, 0x83, 0xa2, 0x69, 0x64)
+				o = msgp.AppendString(o, z.Doubts[za0003].ID)
+				// string "text"
+				o = append(o, 0xa4, 0x74, 0x65, 0x78, 0x74)
+				o = msgp.AppendString(o, z.Doubts[za0003].Text)
+				// string "next"
+				o = append(o, 0xa4, 0x6e, 0x65, 0x78, 0x74)
+				o = msgp.AppendString(o, z.Doubts[za0003].Next)
+			}
 		}
 	}
 	return
@@ -7607,6 +7628,68 @@ func (z *Tally) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Dropped")
 				return
 			}
+		case "doubts":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Doubts")
+				return
+			}
+			if zb0003 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Doubts) >= int(zb0003) {
+				z.Doubts = (z.Doubts)[:zb0003]
+			} else {
+				z.Doubts = make([]Doubt, zb0003)
+			}
+			for za0003 := range z.Doubts {
+				var zb0004 uint32
+				zb0004, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Doubts", za0003)
+					return
+				}
+				if zb0004 > zf6ce1d47limitMaps {
+					err = msgp.ErrLimitExceeded
+					return
+				}
+				for zb0004 > 0 {
+					zb0004--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Doubts", za0003)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "id":
+						z.Doubts[za0003].ID, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Doubts", za0003, "ID")
+							return
+						}
+					case "text":
+						z.Doubts[za0003].Text, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Doubts", za0003, "Text")
+							return
+						}
+					case "next":
+						z.Doubts[za0003].Next, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Doubts", za0003, "Next")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Doubts", za0003)
+							return
+						}
+					}
+				}
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -7634,7 +7717,10 @@ func (z *Tally) Msgsize() (s int) {
 			s += msgp.StringPrefixSize + len(za0001) + msgp.Int64Size
 		}
 	}
-	s += 8 + msgp.Int64Size
+	s += 8 + msgp.Int64Size + 7 + msgp.ArrayHeaderSize
+	for za0003 := range z.Doubts {
+		s += 1 + 3 + msgp.StringPrefixSize + len(z.Doubts[za0003].ID) + 5 + msgp.StringPrefixSize + len(z.Doubts[za0003].Text) + 5 + msgp.StringPrefixSize + len(z.Doubts[za0003].Next)
+	}
 	return
 }
 

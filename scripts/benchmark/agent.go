@@ -78,33 +78,20 @@ func (b *bench) agent() error {
 	return nil
 }
 
-const soakSamples = 60
-
 func (b *bench) printAgent(a *soakedAgent) error {
 	status, err := summaryOf[agent.Status](b.command("remote --json", a.url, "status"))
 	if err != nil {
 		return err
 	}
-	const third = soakSamples / 3
 	const secondsPerDay = 86400
 	first := a.samples[0]
 	last := a.samples[soakSamples]
-	cpuPercent := 100 * (last.cpuSeconds - first.cpuSeconds) / b.soak.Seconds()
 	spooledMB := float64(status.Spool.Written) / 1e6 * secondsPerDay / status.UpS
 	writtenMB := (last.writtenMB - first.writtenMB) * secondsPerDay / b.soak.Seconds()
-	fmt.Printf("%-14s %% of a core %s; peak MB %s, by thirds %.1f %.1f %.1f; "+
-		"MB a day: %.0f into the spool, %.0f to the disk; %d frames, %d batches unsent\n",
-		a.name, b.against(cpuPercent, a.cpuPercent), b.against(peakMB(a.samples), 25),
-		peakMB(a.samples[:third]), peakMB(a.samples[third:2*third]), peakMB(a.samples[2*third:]),
+	fmt.Printf("%-14s %s; MB a day: %.0f into the spool, %.0f to the disk; %d frames, %d batches unsent\n",
+		a.name, b.describeUsage(a.samples, b.soak, a.cpuPercent, 25),
 		spooledMB, writtenMB, status.Spool.Totals.Frames, status.Spool.Backlog)
 	return nil
-}
-
-func peakMB(samples []usage) (peak float64) {
-	for _, sample := range samples {
-		peak = max(peak, sample.residentMB)
-	}
-	return peak
 }
 
 const baud = 115200

@@ -38,9 +38,10 @@ func main() {
 	flag.DurationVar(&b.fleetFor, "fleet-for", 5*time.Minute, "how long the boards of fleet send")
 	parts := flag.String("parts",
 		"busy,sleep,memory,size,long,verify,timer,probes,telemetry,twins,programs,shapes,sync-cost,"+
-			"nvtx-chain,findings,overhead",
+			"nvtx-chain,picked-up,findings,overhead",
 		"what to measure; memory, size and long need no GPU, "+
-			"nor do agent, fleet, saturation, since, start, watch-cpu and watch-serial")
+			"nor do agent, always-on, dormant, fleet, ros, ros-cost, ros-scale, saturation, since, start, "+
+			"watch-cpu and watch-serial")
 	flag.Parse()
 	if err := b.run(strings.Split(*parts, ",")); err != nil {
 		log.Fatal(err)
@@ -69,6 +70,12 @@ func (b *bench) run(parts []string) (err error) {
 		"nvtx-chain":   b.nvtxChain,
 		"watch-cpu":    b.watchCPU,
 		"watch-serial": b.watchSerial,
+		"ros":          b.ros,
+		"ros-cost":     b.rosCost,
+		"ros-scale":    b.rosScale,
+		"dormant":      b.dormant,
+		"always-on":    b.alwaysOn,
+		"picked-up":    b.pickedUp,
 		"findings":     b.findings,
 		"overhead":     b.overhead,
 		"agent":        b.agent,

@@ -28,7 +28,7 @@ func (b *bench) overhead() error {
 		{"a short PyTorch frame", torch + "--gated --frames 120", variant{limits: []float64{1.03}}, true},
 		{"a long PyTorch frame", torch + "--resnet --gated --frames 15", variant{limits: []float64{1.01}}, false},
 		{"a C++ frame of 44 calls", loop + "static launch-bound --gated --frames 350",
-			variant{calls: callsPerFrame}, true},
+			variant{calls: callsPerFrame, mostNS: 250}, true},
 	} {
 		c.watched.name = "watch"
 		c.watched.start = gated(func() *exec.Cmd { return b.watching(newFile(), "", c.program) })

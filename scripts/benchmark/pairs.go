@@ -17,7 +17,8 @@ type variant struct {
 	name   string
 	start  starter
 	limits []float64 // on each figure's median ratio to the base; nil is no target
-	calls  int       // in a frame; if set, the target is on the time added to each
+	calls  int       // in a frame; if set, the limit is on the time added to each
+	mostNS float64
 }
 
 // A starter gets a trial ready. Starters run side by side, and trials in turn.
@@ -76,7 +77,7 @@ func (b *bench) printVariant(rounds []round, index int, v variant, figure int) {
 	if v.calls > 0 {
 		added := each(func(own, base float64) float64 { return 1000 * (own - base) / float64(v.calls) })
 		low, high := medianInterval(added)
-		fmt.Print("  ", b.check(median(added) <= 250, "%.0f ns a call [%.0f, %.0f]", median(added), low, high))
+		fmt.Print("  ", b.check(median(added) <= v.mostNS, "%.1f ns each [%.1f, %.1f]", median(added), low, high))
 	}
 	fmt.Println()
 }

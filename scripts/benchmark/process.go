@@ -1,8 +1,10 @@
 package main
 
 import (
+	"fmt"
 	"os/exec"
 	"syscall"
+	"time"
 
 	"github.com/shirou/gopsutil/v3/process"
 )
@@ -47,4 +49,37 @@ func (s *service) usage() (usage, error) {
 		residentMB: float64(memory.RSS) / 1e6,
 		writtenMB:  float64(disk.WriteBytes) / 1e6,
 	}, nil
+}
+
+const soakSamples = 60
+
+// sampleFor returns the usage now, and then at even steps.
+func (s *service) sampleFor(span time.Duration) (samples []usage, err error) {
+	for i := range soakSamples + 1 {
+		if i > 0 {
+			time.Sleep(span / soakSamples)
+		}
+		now, err := s.usage()
+		if err != nil {
+			return nil, err
+		}
+		samples = append(samples, now)
+	}
+	return samples, nil
+}
+
+// describeUsage gives the peak of each third too, which shows whether memory grows.
+func (b *bench) describeUsage(samples []usage, span time.Duration, mostPercent, mostMB float64) string {
+	const third = soakSamples / 3
+	percent := 100 * (samples[soakSamples].cpuSeconds - samples[0].cpuSeconds) / span.Seconds()
+	return fmt.Sprintf("%% of a core %s; peak MB %s, by thirds %.1f %.1f %.1f",
+		b.against(percent, mostPercent), b.against(peakMB(samples), mostMB),
+		peakMB(samples[:third]), peakMB(samples[third:2*third]), peakMB(samples[2*third:]))
+}
+
+func peakMB(samples []usage) (peak float64) {
+	for _, sample := range samples {
+		peak = max(peak, sample.residentMB)
+	}
+	return peak
 }

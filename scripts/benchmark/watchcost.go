@@ -31,10 +31,13 @@ func (b *bench) newFakeLoop(period, duration time.Duration) (fakeLoop, error) {
 	return fakeLoop{program, shape}, err
 }
 
+func (l fakeLoop) alone(file string) *exec.Cmd {
+	return exec.Command(l.program, append([]string{robot.LogArgument(file + ".log")}, l.shape.Arguments()...)...)
+}
+
 func (l fakeLoop) watchedBy(jetlag, file string, flags ...string) *exec.Cmd {
 	watch := []string{"watch", "--agent=false", "--force", "--out", file}
-	program := []string{"--", l.program, robot.LogArgument(file + ".log")}
-	return exec.Command(jetlag, slices.Concat(watch, flags, program, l.shape.Arguments())...)
+	return exec.Command(jetlag, slices.Concat(watch, flags, []string{"--"}, l.alone(file).Args)...)
 }
 
 // checkFrames says whether a run file has the loop's frames. Recording less would be cheaper.

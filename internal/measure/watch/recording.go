@@ -170,7 +170,6 @@ func (r *recording) tick(now time.Duration) {
 	}
 	tally := r.counts()
 	if w.Unattended && now-r.began > settling {
-		tally.Settled = true
 		tally.Doubts = r.programDoubts()
 	}
 	r.out.Tally(tally)

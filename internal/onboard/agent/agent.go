@@ -1,5 +1,5 @@
-// Package agent records a board without end: its own telemetry, and the runs that come to its socket.
-// All goes into the spool, and from there to a link. docs/agent.md describes it.
+// Package agent records a board without end: its own telemetry, the programs that have the preload, and the runs that
+// come to its socket. All goes into the spool, and from there to a link. docs/agent.md describes it.
 package agent
 
 import (
@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"sync"
 	"time"
 
@@ -27,6 +28,8 @@ type Options struct {
 	Clocks  profiles.Controller // says where the board and the state are
 	Version string
 	Log     func(string)
+	// Reload has the budgets file read again. It may be nil.
+	Reload <-chan os.Signal
 
 	socket agentsock.Link
 }
@@ -105,12 +108,21 @@ func (a *agent) serve(ctx context.Context, listener net.Listener) {
 	stopSocket := start(func(ctx context.Context) { local.Serve(ctx, listener) })
 	stopRecording := start(a.record)
 	stopPipeline := start(a.pipeline.run)
+	programs := &programRecorder{Options: &a.Options, spool: a.spool, note: a.own.note, budgets: a.runs.currentBudgets}
+	stopPrograms := start(programs.run)
 
-	<-ctx.Done()
+	for ctx.Err() == nil {
+		select {
+		case <-a.Reload:
+			a.reloadBudgets()
+		case <-ctx.Done():
+		}
+	}
 	notify(daemon.SdNotifyStopping)
 	var stopping sync.WaitGroup
 	stopping.Go(server.Close)
 	stopping.Go(stopPipeline)
+	stopping.Go(stopPrograms)
 	stopping.Wait()
 	stopSocket()
 	stopRecording()

@@ -24,16 +24,38 @@ type Budgets struct {
 	Entries *record.Budgets
 	// Err says why the file cannot be used. The agent then records all the same, and doubts what it would have judged.
 	Err error
+
+	configured string // the path in the configuration, or empty
 }
 
 // loadBudgets reads the file at path. If that is empty, it reads the default file under root, which may be missing.
 func loadBudgets(path, root string) Budgets {
-	b := Budgets{Path: cmp.Or(path, filepath.Join(root, DefaultBudgets))}
+	b := Budgets{Path: cmp.Or(path, filepath.Join(root, DefaultBudgets)), configured: path}
 	b.Entries, b.Err = budgetfile.Load(b.Path)
 	if path == "" && errors.Is(b.Err, fs.ErrNotExist) {
 		return Budgets{}
 	}
 	return b
+}
+
+// reloadBudgets keeps the budgets that are in force if the file has gone bad, since a mistake in it must not end the
+// judging.
+func (a *agent) reloadBudgets() {
+	b := loadBudgets(a.runs.currentBudgets().configured, a.Clocks.Root)
+	if b.Err != nil {
+		a.own.note("the budgets stay as they were: " + b.Err.Error())
+		return
+	}
+	a.runs.mu.Lock()
+	a.runs.budgets = b
+	a.runs.mu.Unlock()
+	a.own.note("the budgets were read again: " + cmp.Or(b.Path, "there is no file"))
+}
+
+func (r *recentRuns) currentBudgets() Budgets {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.budgets
 }
 
 // judgeOf returns nil unless the batch begins the run of a watched program that has no budget of its own.
@@ -44,7 +66,7 @@ func (b Budgets) judgeOf(first *record.Batch) *judge {
 	j := &judge{filter: rejudge.NewFilter(rejudge.Terms{Budgets: b.Entries}), analyzer: new(analysis.Analyzer)}
 	j.filter.Learn(first)
 	if b.Err != nil {
-		j.giveUp(b.Err.Error(), "Mend the agent's budgets file, and restart the agent.")
+		j.giveUp(b.Err.Error(), "Mend the agent's budgets file, and reload the agent.")
 	} else if err := j.filter.Check(); err != nil {
 		j.giveUp(err.Error(), "Give jetlag watch the file, with --budgets.")
 	}

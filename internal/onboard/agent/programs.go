@@ -32,7 +32,7 @@ type programRecorder struct {
 	*Options
 	spool   *spool.Spool
 	note    func(string)
-	budgets func() *Budgets
+	budgets func() Budgets
 
 	packer  record.Packer
 	trouble string // the last that was noted
@@ -111,7 +111,7 @@ func (p *programRecorder) record(ctx context.Context, board *running.Board, goes
 	var analyzer analysis.Analyzer
 	output := recorder.Output{Write: func(b *record.Batch) error {
 		// A process that has gone over to jetlag watch has not stopped, so its frames are not missing in the next run.
-		if b.Tally != nil && (!goesOn() || p.budgets() != budgets || board.HasLostAProcess()) {
+		if b.Tally != nil && (!goesOn() || p.budgets().Entries != budgets.Entries || board.HasLostAProcess()) {
 			end()
 		}
 		analyzer.Stamp(b)
@@ -121,7 +121,7 @@ func (p *programRecorder) record(ctx context.Context, board *running.Board, goes
 	return watch.New(p.watchOptions(budgets), board).Record(ctx, nil, output)
 }
 
-func (p *programRecorder) watchOptions(budgets *Budgets) watch.Options {
+func (p *programRecorder) watchOptions(budgets Budgets) watch.Options {
 	return watch.Options{
 		Options: recorder.Options{
 			Version:    p.Version,

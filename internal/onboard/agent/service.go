@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,9 +10,8 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"syscall"
-
-	"jetlag/internal/sys/interrupt"
 )
 
 // LoadConfig reads the file at path. If that is empty, it reads the default file under root, which may be missing.
@@ -47,13 +47,18 @@ func loadSettings(path, root string, checkRunFlags func(args []string) error) (C
 	return config, nil
 }
 
-// Serve is like [Run], for a process that is nothing but the agent. It returns after a signal.
+// Serve is like [Run], for a process that is nothing but the agent. It returns after SIGINT or SIGTERM.
 func Serve(o Options) error {
 	// With more, most of the agent's time goes to threads that wake only to look for work.
 	runtime.GOMAXPROCS(1)
+	// Each second's summary is garbage, which would double the heap.
+	debug.SetGCPercent(50)
 	// A log that has gone away must not end the recording.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	ctx, stop := interrupt.Context()
+	reload := make(chan os.Signal, 1)
+	signal.Notify(reload, syscall.SIGHUP)
+	o.Reload = reload
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 	return Run(ctx, o)
 }

@@ -111,7 +111,7 @@ func (a *agent) status() *Status {
 	}
 	var misses int64
 	s.Runs, misses = a.runs.list()
-	if b := a.Budgets; b.Path != "" {
+	if b := a.runs.currentBudgets(); b.Path != "" {
 		s.Budgets = &BudgetsStatus{Path: b.Path, Misses: misses}
 		if b.Err != nil {
 			s.Budgets.Error = b.Err.Error()
@@ -142,7 +142,7 @@ func (s *Status) Text(w io.Writer) error {
 	add("link", "%s", s.describeLink())
 	add("pipeline", "%s", s.Pipeline.describe())
 	if b := s.Budgets; b != nil {
-		add("budgets", "%s", cmp.Or(b.Error, b.Path+", for watched programs that have none of their own"))
+		add("budgets", "%s", cmp.Or(b.Error, b.Path+", for programs that have none of their own"))
 	}
 	if now := s.Now; now != nil && len(now.States) > 0 {
 		add("now", "%s", wording.StateCounts(now.States))

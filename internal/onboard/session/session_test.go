@@ -11,6 +11,7 @@ import (
 	"jetlag/internal/analysis/sweepstats"
 	"jetlag/internal/measure/recorder"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/panics"
 	"jetlag/internal/sys/termtext"
 	"jetlag/internal/testkit/fakeboard"
 	"jetlag/profiles"
@@ -161,7 +162,7 @@ func TestAPickNeverDestroysAFileUnasked(t *testing.T) {
 
 func TestAPanicBecomesAnError(t *testing.T) {
 	o, _ := newOptions(t)
-	err := withoutPanic(func() error {
+	err := panics.Catch(func() error {
 		return conduct(o, &scripted{onStep: func(step string) {
 			if step == "take" {
 				panic("index out of range")

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -33,10 +34,10 @@ func TestNoFileOrDescriptorIsLeft(t *testing.T) {
 	for _, name := range namesAt(t, descriptors) {
 		target, err := os.Readlink(filepath.Join(descriptors, name))
 		must(t, err)
-		equal(t, filepath.Dir(target) == w.directory.path, false)
+		equal(t, strings.Contains(target, "jetlag") || strings.HasPrefix(target, "socket:"), false)
 	}
 	w.drain()
-	equal(t, namesAt(t, w.directory.path), []string{"control"})
+	equal(t, namesAt(t, w.directory.path), []string{"control", "family", socketName(w.meeting.control.id)})
 	info, err := os.Stat(w.directory.path)
 	must(t, err)
 	equal(t, info.Mode().Perm(), 0o700)
@@ -49,20 +50,21 @@ func TestNoFileOrDescriptorIsLeft(t *testing.T) {
 func TestOnlyAbandonedDirectoriesAreSweptUp(t *testing.T) {
 	place := t.TempDir()
 	makeOne := func() *runDirectory {
-		d, err := makeRunDirectory([]string{filepath.Join(place, "missing"), place}, nil)
+		d, err := makeRunDirectory([]string{filepath.Join(place, "missing"), place})
 		must(t, err)
 		return d
 	}
 	live := makeOne()
 	killed := makeOne()
-	orphans, err := mapFile[control](killed.control)
+	orphans, err := meetIn(killed.dir, false)
 	must(t, err)
-	defer unmap(orphans)
+	defer orphans.close()
+	must(t, os.Symlink(filepath.Base(killed.path), filepath.Join(place, directoryPrefix+"1-2")))
 	must(t, killed.dir.Close())
 	must(t, os.Mkdir(filepath.Join(place, directoryPrefix+"notes"), 0o700))
 	must(t, makeOne().remove())
 	equal(t, namesAt(t, place), []string{filepath.Base(live.path), directoryPrefix + "notes"})
-	equal(t, orphans.stopped.Load(), 1)
+	equal(t, orphans.control.stopped.Load(), 1)
 	must(t, live.remove())
 }
 
@@ -78,57 +80,9 @@ func TestProgramInOtherNamespaces(t *testing.T) {
 	output(t, command)
 	w.drain()
 	equal(t, w.all[0].Thread.Process.Ending, calls.Finished)
+	// It is number 1 to itself.
+	equal(t, w.all[0].Thread.Process.PID > 1 && w.all[0].Thread.TID == w.all[0].Thread.Process.PID, true)
 	w.expect("sync-device", "exit")
-}
-
-func TestAnotherLayoutIsRefusedByName(t *testing.T) {
-	w := plainWatch(t)
-	w.collector.control.header.version = 77
-	w.run(preloadtest.Dlsym, "cuCtxSynchronize")
-	w.expect()
-	w.expectNote("its stand-in is of another jetlag")
-
-	file := bytesOf(&header{magic: magic, version: 78})
-	must(t, os.WriteFile(filepath.Join(w.directory.path, "process-9"), file, 0o600))
-	w.drain()
-	w.expectNote("layout version 78")
-	equal(t, w.Dropped(), 1)
-}
-
-func TestStrangeFilesAreCountedAndLeftAlone(t *testing.T) {
-	w := plainWatch(t)
-	outside := filepath.Join(t.TempDir(), "outside")
-	whole := &processFile{header: header{magic: magic, version: layoutVersion}}
-	must(t, os.WriteFile(outside, bytesOf(whole), 0o600))
-	in := func(name string) string { return filepath.Join(w.directory.path, name) }
-	must(t, os.Symlink(outside, in("process-1")))
-	must(t, syscall.Mkfifo(in("process-2"), 0o600))
-	must(t, os.WriteFile(in("process-3"), bytesOf(whole)[:100], 0o600))
-	must(t, os.WriteFile(in("ring-4-1"), nil, 0o600))
-	w.drain()
-	w.drain()
-	equal(t, len(w.all), 0)
-	equal(t, w.Dropped(), 4)
-	w.expectNote("could not be read")
-}
-
-func TestTruncatedFiles(t *testing.T) {
-	for _, name := range []string{"control", "process-1", "ring-1-1"} {
-		w := plainWatch(t)
-		p := start(t, w.command(preloadtest.Dlsym, "cuCtxSynchronize; pause"))
-		file, err := os.OpenFile(filepath.Join(w.directory.path, name), os.O_RDWR, 0)
-		must(t, err)
-		w.drain()
-		must(t, file.Truncate(0))
-		must(t, file.Close())
-		w.drain()
-		_ = p.command.Process.Kill() // it may have been faulted already
-		_ = p.command.Wait()
-		w.drain()
-		equal(t, len(w.ofKind(calls.Exit)), 1)
-		// A process's file holds no calls.
-		equal(t, w.Dropped() > 0, name != "process-1")
-	}
 }
 
 func TestEndings(t *testing.T) {
@@ -174,7 +128,7 @@ func TestAParentsWordMayComeLate(t *testing.T) {
 	equal(t, w.all[0].Thread.Process.Status, "SIGKILL")
 }
 
-func TestPlacesInControlAreReused(t *testing.T) {
+func TestPlacesInTheFamilyAreReused(t *testing.T) {
 	w := plainWatch(t)
 	for range 3 {
 		w.run(preloadtest.Linked, "repeat 200 { fork { cuMemFree }; wait }")

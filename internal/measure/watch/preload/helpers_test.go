@@ -52,7 +52,7 @@ func equal[T any](t testing.TB, got, want T) {
 
 // watch is a session and a fake driver, with all the calls that were delivered.
 type watch struct {
-	*Session
+	*Child
 	t     testing.TB
 	kit   preloadtest.Kit
 	calls []calls.Call // those of the driver and NVTX, and the exits of threads
@@ -63,10 +63,10 @@ func newWatch(t testing.TB, o Options, driver preloadtest.Options) *watch {
 	t.Helper()
 	testenv.Tool(t, "cc")
 	o.CacheDir = sharedCache
-	s, err := Open(o)
+	s, err := OpenChild(o)
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
-	return &watch{Session: s, t: t, kit: preloadtest.New(t, driver)}
+	return &watch{Child: s, t: t, kit: preloadtest.New(t, driver)}
 }
 
 func plainWatch(t testing.TB) *watch { return newWatch(t, Options{}, preloadtest.Options{}) }

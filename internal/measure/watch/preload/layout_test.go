@@ -30,6 +30,10 @@ func TestLayoutAgreesWithC(t *testing.T) {
 		"TEXT":               kindText,
 		"FAULTED":            faulted,
 		"PREEMPTED":          preempted,
+		"FATE_LEFT":          fateLeft,
+		"NO_FILE":            noFile,
+		"PROCESS_FILE":       kindProcessFile,
+		"RING_FILE":          kindRingFile,
 		"FATE_ENDED":         fateEnded,
 		"FATE_REPLACED":      fateReplaced,
 		"SAMPLE_UNTIL_SHIFT": sampleUntilShift,
@@ -90,14 +94,17 @@ func TestLayoutAgreesWithC(t *testing.T) {
 		"IMMEDIATE":    uint64(calls.Immediate),
 		"REPLY":        uint64(calls.Reply),
 	}
-	addLayout[header](want, "header", "magic version refused_version")
+	addLayout[header](want, "header", "magic version")
 	addLayout[record](want, "record",
 		"start end amount object stream cpu cpu_before device_ms kind on flags held api name")
 	addLayout[ring](want, "ring", "written ready dropped writing read wait_number wait_context wait records")
-	addLayout[processFile](want, "process", "header pid life cuda fate command folder program functions")
+	addLayout[processFile](want, "process",
+		"header pid life cuda fate joined_at unrecorded lost_calls troubles command folder program functions")
 	addLayout[life](want, "life", "pid pid_namespace fate")
-	addLayout[control](want, "control",
-		"header stopped stamps sample_until rings lost_calls nvtx_yielded unwatched ros_troubles ros_distribution lives")
+	addLayout[troubles](want, "troubles", "nvtx_yielded ros unwatched ros_distribution")
+	addLayout[family](want, "family", "header lost_calls lives")
+	addLayout[control](want, "control", "header id stopped stamps sample_until")
+	addLayout[handover](want, "handover", "header process kind")
 
 	program := "#include <stddef.h>\n#include \"shared.h\"\nint main(void) {\n"
 	expressions := slices.Sorted(maps.Keys(want))

@@ -85,13 +85,13 @@ func TestCache(t *testing.T) {
 }
 
 func TestEnv(t *testing.T) {
-	s := &Session{library: "/ours.so", directory: &runDirectory{path: "/run/ours"}}
+	s := &Child{library: "/ours.so", private: private{directory: &runDirectory{path: "/run/ours"}}}
 	base := []string{
-		"A=1", "LD_PRELOAD=/old.so", "LD_PRELOAD=/a.so /b.so", "JETLAG_WATCH=/run/old",
-		"NVTX_INJECTION32_PATH=/theirs.so", "ASAN_OPTIONS=x=1",
+		"A=1", "LD_PRELOAD=/old.so", "LD_PRELOAD=/a.so /opt/jetlag-standin.so /b.so", "JETLAG_WATCH=/run/old",
+		"JETLAG_OFF=1", "NVTX_INJECTION32_PATH=/theirs.so", "ASAN_OPTIONS=x=1",
 	}
 	equal(t, s.Env(base), []string{
-		"A=1", "JETLAG_WATCH=/run/ours", "LD_PRELOAD=/a.so /b.so:/ours.so", "ASAN_OPTIONS=verify_asan_link_order=0:x=1",
+		"A=1", "JETLAG_WATCH=/run/ours", "LD_PRELOAD=/a.so:/b.so:/ours.so", "ASAN_OPTIONS=verify_asan_link_order=0:x=1",
 		"NVTX_INJECTION64_PATH=/ours.so", "NVTX_INJECTION32_PATH=/theirs.so",
 	})
 }

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"jetlag/internal/measure/watch/calls"
 	"jetlag/internal/measure/watch/preload/preloadtest"
 )
@@ -175,9 +177,9 @@ func TestProgramOutlivesJetlag(t *testing.T) {
 	w.SampleDevice(true)
 	p := start(t, w.command(preloadtest.Dlsym, `cuLaunchKernel kernel:k; pause
 		fork { exec { nvtxMarkA 'm; cuCtxSynchronize } }; wait
-		cuLaunchKernel times=20000; extras; cuMemcpy device pinned 8; extras; pause`))
+		sleep 1100000; cuLaunchKernel times=20; extras; cuMemcpy device pinned 8; extras; pause`))
 	// To the program, a killed jetlag is one that has let go of its lock without stopping the recording.
-	must(t, w.directory.control.Close())
+	must(t, unix.Flock(int(w.meeting.file.Fd()), unix.LOCK_UN))
 	extras := p.next()
 	equal(t, extras[1], extras[0])
 	p.finish()

@@ -131,7 +131,7 @@ func TestOtherProcessesGetNoDriverAndNoRing(t *testing.T) {
 	cat.Env = w.Env([]string{w.kit.Env()})
 	maps := output(t, cat)
 	if !strings.Contains(maps, w.library) || strings.Contains(maps, "libcuda") ||
-		!strings.Contains(maps, " "+w.ControlPath()+"\n") || strings.Count(maps, w.directory.path) != 1 ||
+		!strings.Contains(maps, " "+w.ControlPath()+"\n") || strings.Contains(maps, "memfd") ||
 		strings.Contains(maps, "rwx") {
 		t.Error(maps)
 	}

@@ -82,7 +82,7 @@ func FuzzIdentity(f *testing.F) {
 	})
 }
 
-// A running program fills the ring, and random bytes land on it and on control.
+// A running program fills the ring, and random bytes land on it and on its own file.
 func TestScribbledMemory(t *testing.T) {
 	w := plainWatch(t)
 	p := start(t, w.command(preloadtest.Dlsym,
@@ -99,7 +99,7 @@ func TestScribbledMemory(t *testing.T) {
 	for range 100 {
 		scribble(bytesOf(memory)[:4096+64*int(memory.written.Load()%capacity)+1], 200)
 		scribble(bytesOf(memory)[128:144], random.IntN(2))
-		scribble(bytesOf(w.collector.control)[20:256], 5)
+		scribble(bytesOf(w.collector.processes[0].shared)[16:152], 5)
 		before := w.Dropped()
 		delivered := 0
 		w.Drain(func(c *calls.Call) {

@@ -188,7 +188,7 @@ func TestRingsTakeNoneOfTheProgramsLockedMemory(t *testing.T) {
 			FILE* maps = fopen("/proc/self/smaps", "r");
 			int is_ring = 0;
 			for (char line[999]; fgets(line, sizeof line, maps);) {
-				is_ring |= !!strstr(line, "/ring-");
+				is_ring |= !!strstr(line, "memfd:jetlag-ring");
 				if (strncmp(line, "VmFlags:", 8)) continue;
 				if (is_ring) puts(strstr(line, " lo ") ? "locked" : "free");
 				is_ring = 0;

@@ -112,7 +112,10 @@ static void find_agents_directory(void) {
   const char* socket = getenv("JETLAG_AGENT");
   if (!socket || !*socket) socket = "/run/jetlag/agent.sock";
   const char* slash = strrchr(socket, '/');
-  snprintf(agents_directory, LONGEST_PATH, "%.*sprograms", slash ? (int)(slash + 1 - socket) : 0, socket);
+  // The program may change its working folder later.
+  char here[LONGEST_PATH / 2];
+  const char* base = socket[0] != '/' && getcwd(here, sizeof here) ? here : "";
+  snprintf(agents_directory, LONGEST_PATH, "%s/%.*sprograms", base, slash ? (int)(slash + 1 - socket) : 0, socket);
 }
 
 // NVTX also loads the stand-in where LD_PRELOAD was lost. It then comes after the C library, and sees no call.

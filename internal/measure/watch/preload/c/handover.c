@@ -54,11 +54,11 @@ int hand_over(int line, uint64_t process, int kind, int file) {
 }
 
 // A TK1's kernel is older than memfd_create.
-static int open_nameless(void) {
+static int open_nameless(const char* label) {
   enum { CLOSE_ON_EXEC = 1 };
   int file = -1;
 #ifdef SYS_memfd_create
-  file = syscall(SYS_memfd_create, "jetlag", CLOSE_ON_EXEC);
+  file = syscall(SYS_memfd_create, label, CLOSE_ON_EXEC);
 #endif
   if (file >= 0) return file;
   char path[] = "/dev/shm/jetlag-XXXXXX";
@@ -82,7 +82,8 @@ int begin_file(struct draft* d, size_t size) {
   close(directory);
   // Going past this limit would kill the program.
   struct rlimit64 limit;
-  if (d->line >= 0 && !getrlimit64(RLIMIT_FSIZE, &limit) && limit.rlim_cur >= size) d->file = open_nameless();
+  if (d->line >= 0 && !getrlimit64(RLIMIT_FSIZE, &limit) && limit.rlim_cur >= size)
+    d->file = open_nameless(size == sizeof(struct ring) ? "jetlag-ring" : "jetlag-process");
   if (d->file >= 0) d->memory = map_unlocked(d->file, size);
   // With all its pages allocated, a lack of memory cannot fault the program later.
   if (d->memory == MAP_FAILED || posix_fallocate64(d->file, 0, size)) {
