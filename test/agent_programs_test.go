@@ -39,7 +39,7 @@ func (u *user) awaitPrograms(what string, holds func(watchSummary) bool) (s watc
 			return false
 		}
 		id = status.Runs[len(status.Runs)-1].ID
-		s = decode[watchSummary](u.start("report --json", u.fetch("agent", id)))
+		s = decode[watchSummary](u.start("report --json", u.fetch("agent", id)).exits(0))
 		return holds(s)
 	})
 	return s, id
@@ -150,7 +150,7 @@ func TestTheAgentTellsAtOnceOfAServiceThatHangsOrCrashes(t *testing.T) {
 	d.preloaded("hanging", some+launch+"cuStreamSynchronize sleep=600000000")
 	d.preloaded("crashing", some+"raise 11")
 	o.awaitStatus("both doubts", func(s agentStatus) bool {
-		report := o.start("report --json", o.fetch("agent", s.Runs[0].ID)).stdout.String()
+		report := o.start("report --json", o.fetch("agent", s.Runs[0].ID)).exits(0).stdout.String()
 		return strings.Contains(report, `"hung"`) && strings.Contains(report, "crashing ended without reaching its exit")
 	})
 }
@@ -158,7 +158,7 @@ func TestTheAgentTellsAtOnceOfAServiceThatHangsOrCrashes(t *testing.T) {
 func TestWatchByPID(t *testing.T) {
 	t.Parallel()
 	d := newDeveloper(t)
-	robot := d.preloaded("robot", "fork {"+endlessLoop+"}; wait")
+	robot := d.preloaded("robot", "fork { "+endlessLoop+" }; wait")
 	pid := fmt.Sprint(robot.Process.Pid)
 	eventually(t, "its child", func() bool { return len(robot.group()) == 2 })
 	d.start("watch --out r --for 5s --budget 1ms --max-miss 1 --pid", pid).exits(1, "FAIL")
@@ -166,7 +166,7 @@ func TestWatchByPID(t *testing.T) {
 		t.Error("the program has not run on")
 	}
 
-	bare := d.runs("sleep", "600")
+	bare := d.command("sleep", "600").start()
 	t.Cleanup(bare.kill)
 	d.start("watch --pid", fmt.Sprint(bare.Process.Pid)).exits(2, "does not have jetlag's preload", "--systemd")
 	d.start("watch --pid 4194305").exits(2, "there is no process")
