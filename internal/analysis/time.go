@@ -59,14 +59,13 @@ func (a *Analyzer) addSpan(s *Summary) {
 }
 
 // unsettled says why only the run's end could let it pass. It is empty if that is not needed.
-// A budgets file names what must be there, so work that jetlag could not see shows without the end.
+// The agent's runs tell as they go on what others tell at their end.
 func (l *Ledger) unsettled() string {
 	switch {
 	case !l.isSpan() && l.isRecording():
 		return "it is still recording; let it reach its end, or judge a span of it with --since"
-	case l.isSpan() && l.view.Unfinished && l.Kind == record.WatchRun && l.Manifest.Budgets() == nil:
-		return "only the run's end tells whether jetlag saw all of the program; " +
-			"give --budgets, to name the pipelines that must be there"
+	case l.isSpan() && l.view.Unfinished && l.Kind == record.WatchRun && !l.Manifest.Watch.Unattended:
+		return "only the run's end tells whether jetlag saw all of the program; let it reach that"
 	}
 	return ""
 }

@@ -7903,8 +7903,8 @@ func (z UncutWork) Msgsize() (s int) {
 func (z *Watch) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(7)
-	var zb0001Mask uint8 /* 7 bits */
+	zb0001Len := uint32(8)
+	var zb0001Mask uint8 /* 8 bits */
 	_ = zb0001Mask
 	if z.User == "" {
 		zb0001Len--
@@ -7922,13 +7922,17 @@ func (z *Watch) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x10
 	}
-	if z.Definition == 0 {
+	if z.Unattended == false {
 		zb0001Len--
 		zb0001Mask |= 0x20
 	}
-	if z.Budgets == nil {
+	if z.Definition == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x40
+	}
+	if z.Budgets == nil {
+		zb0001Len--
+		zb0001Mask |= 0x80
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -7959,11 +7963,16 @@ func (z *Watch) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendBool(o, z.StartUpApart)
 		}
 		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "unattended"
+			o = append(o, 0xaa, 0x75, 0x6e, 0x61, 0x74, 0x74, 0x65, 0x6e, 0x64, 0x65, 0x64)
+			o = msgp.AppendBool(o, z.Unattended)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
 			// string "definition"
 			o = append(o, 0xaa, 0x64, 0x65, 0x66, 0x69, 0x6e, 0x69, 0x74, 0x69, 0x6f, 0x6e)
 			o = msgp.AppendInt(o, z.Definition)
 		}
-		if (zb0001Mask & 0x40) == 0 { // if not omitted
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
 			// string "budgets"
 			o = append(o, 0xa7, 0x62, 0x75, 0x64, 0x67, 0x65, 0x74, 0x73)
 			if z.Budgets == nil {
@@ -8032,6 +8041,12 @@ func (z *Watch) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "StartUpApart")
 				return
 			}
+		case "unattended":
+			z.Unattended, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Unattended")
+				return
+			}
 		case "definition":
 			z.Definition, bts, err = msgp.ReadIntBytes(bts)
 			if err != nil {
@@ -8069,7 +8084,7 @@ func (z *Watch) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Watch) Msgsize() (s int) {
-	s = 1 + 6 + msgp.StringPrefixSize + len(z.Frame) + 5 + msgp.StringPrefixSize + len(z.User) + 7 + msgp.Float64Size + 10 + msgp.Float64Size + 15 + msgp.BoolSize + 11 + msgp.IntSize + 8
+	s = 1 + 6 + msgp.StringPrefixSize + len(z.Frame) + 5 + msgp.StringPrefixSize + len(z.User) + 7 + msgp.Float64Size + 10 + msgp.Float64Size + 15 + msgp.BoolSize + 11 + msgp.BoolSize + 11 + msgp.IntSize + 8
 	if z.Budgets == nil {
 		s += msgp.NilSize
 	} else {

@@ -15,6 +15,8 @@ type Watch struct {
 	WarmupUS float64 `json:"warmup_us,omitempty"`
 	// StartUpApart says that each series' warm-up is whatever came before its steady frames, and no fixed time.
 	StartUpApart bool `json:"start_up_apart,omitempty"`
+	// Unattended says that the agent recorded it, and wrote each doubt and silence as it arose.
+	Unattended bool `json:"unattended,omitempty"`
 	// Definition is the [FrameDefinition] of the jetlag that recorded it. It is absent for the first.
 	Definition int `json:"definition,omitempty"`
 	// Budgets are those of a budgets file. The period and the budget of the manifest hold where it has no entry.

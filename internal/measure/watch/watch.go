@@ -166,6 +166,7 @@ func (w *Watcher) newManifest(o recorder.Options) *record.Manifest {
 		ForUS:        record.Microseconds(w.For),
 		WarmupUS:     record.Microseconds(w.Warmup),
 		StartUpApart: w.StartUpApart,
+		Unattended:   w.Unattended,
 		Definition:   record.FrameDefinition,
 		Budgets:      w.Budgets,
 	}

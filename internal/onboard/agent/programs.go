@@ -126,6 +126,7 @@ func (p *programRecorder) watchOptions(budgets Budgets) watch.Options {
 		Options: recorder.Options{
 			Version:    p.Version,
 			Labels:     p.Labels,
+			BoardName:  p.Board,
 			Resolution: time.Microsecond,
 			Telemetry:  telemetry.Options{Board: p.Clocks.Board(), Interval: p.Telemetry},
 		},
