@@ -37,14 +37,22 @@ func rosCases() []rosCase {
 		s.FaultDelay = 13 * ms
 		return s
 	}
+	// rclpy's executors take some milliseconds for each image themselves, and would not keep up.
+	inPython := func(s rosrobot.Stack) rosrobot.Stack {
+		s = with(s)
+		s.Python = all
+		s.Period = 24 * ms
+		s.Work = nil
+		return s
+	}
 	overflowing := with(rosrobot.Stack{Apart: true, Depth: 1})
 	overflowing.FaultDelay = 40 * ms
 	return []rosCase{
 		{"C++, apart", with(rosrobot.Stack{Apart: true})},
 		{"C++, composed", with(rosrobot.Stack{IntraProcess: true})},
 		{"C++, composed, 3 threads", with(rosrobot.Stack{IntraProcess: true, Threads: 3})},
-		{"Python, apart", with(rosrobot.Stack{Apart: true, Python: all})},
-		{"Python, together, 3 threads", with(rosrobot.Stack{Python: all, Threads: 3})},
+		{"Python, apart", inPython(rosrobot.Stack{Apart: true})},
+		{"Python, together, 3 threads", inPython(rosrobot.Stack{Threads: 3})},
 		{"queues overflow", overflowing},
 		{"a node dies", with(rosrobot.Stack{Apart: true, DiesAfter: map[rosrobot.Node]int{planner: 700}})},
 	}
