@@ -215,7 +215,7 @@ func TestProblemsNameTheirFix(t *testing.T) {
 	}{
 		{"tk1", "", "GPU and memory clocks cannot be seen.*sudo"},
 		{"orin-nano-jp6", "", "memory clock cannot be seen.*sudo"},
-		{"orin-nano-jp6", "/sys/kernel/debug/bpmp", "mount -t debugfs"},
+		{"orin-nano-jp6", "/sys/kernel/debug", "mount -t debugfs"},
 		{"orin-nano-jp6", "/sys/class/devfreq/17000000.gpu", "run any CUDA program"},
 	} {
 		fake, board := boot(t, test.board)
