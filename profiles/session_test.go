@@ -310,7 +310,7 @@ func TestASecondSessionIsRefused(t *testing.T) {
 
 func TestWhatCannotBeRestoredIsSaidAndKept(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, "orin-nano-jp6")
+	b := newBench(t, "orin-agx-jp5")
 	must(b.keep(builtin("max")))
 	b.OnWrite(func(w fakeboard.Write, _ int) error {
 		if strings.HasSuffix(w.Path, "railgate_enable") {
@@ -320,7 +320,7 @@ func TestWhatCannotBeRestoredIsSaidAndKept(t *testing.T) {
 	})
 	_, err := b.Restore()
 	wantText(t, err, "STILL CHANGED", "railgate_enable")
-	if b.GPUClock() != 306e6 || len(must(b.Status()).Restore) != 1 {
+	if b.GPUClock() != 114.75e6 || len(must(b.Status()).Restore) != 1 {
 		t.Error("the other knobs were not restored")
 	}
 	b.OnWrite(nil)
@@ -333,6 +333,10 @@ func TestJournalFormat1StillRestores(t *testing.T) {
 	t.Parallel()
 	b := newBench(t, "orin-nano-jp6")
 	b.Set("/proc/sys/kernel/random/boot_id", "golden\n")
+	// The journal is of a board that can gate its GPU.
+	b.Remove("/proc/device-tree/chosen")
+	b.Set("/sys/devices/platform/gpu.0/railgate_enable", "1\n")
+	b.began = b.State()
 	must(b.keep(builtin("max")))
 	golden := must(os.ReadFile("testdata/journal1.json"))
 	for _, c := range []struct{ content, want string }{

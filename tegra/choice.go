@@ -44,6 +44,10 @@ func (c choice) writes(k *Knob, to Setting) ([]Write, error) {
 	if to.Choice == "" || to.Min != 0 || to.Max != 0 {
 		return nil, fmt.Errorf("%s takes a choice, not a frequency", k.Name)
 	}
+	if k.Kind == RailGating && to.Choice == On && !slices.Contains(k.Choices, On) {
+		return nil, fmt.Errorf("%s cannot be on, since this module's GPU shares its rail with the CPU: "+
+			"leave rail_gating out", k.Name)
+	}
 	if len(k.Choices) > 0 && !slices.Contains(k.Choices, to.Choice) {
 		return nil, fmt.Errorf("%s cannot be set to %q: choose from %s",
 			k.Name, to.Choice, strings.Join(k.Choices, ", "))

@@ -45,9 +45,20 @@ func (b *Board) gpuFile(name string) string {
 	return b.first(files...)
 }
 
+// hasJointRail reports whether the GPU shares the CPU's rail, as on an Orin Nano, an Orin NX and a Xavier NX.
+// Its driver then refuses to gate it.
+func (b *Board) hasJointRail() bool {
+	const property = "/chosen/nvidia,tegra-joint_xpu_rail"
+	return b.first("/proc/device-tree"+property, "/sys/firmware/devicetree/base"+property) != ""
+}
+
 func (b *Board) railGating(id Identity) *Knob {
 	if file := b.gpuFile("railgate_enable"); file != "" {
-		return b.newSwitch("gpu.railgate", RailGating, file, "1", "0")
+		k := b.newSwitch("gpu.railgate", RailGating, file, "1", "0")
+		if b.hasJointRail() {
+			k.Choices = []string{Off}
+		}
+		return k
 	}
 	// On any other machine, this PCI address is some other device.
 	const thorPower = "/sys/bus/pci/devices/0000:01:00.0/power/control"

@@ -59,12 +59,13 @@ func TestWritesAndTheirOrder(t *testing.T) {
 		"orin-nano-jp6": {
 			{"emc.manager", off, "bwmgr_halt=1"},
 			{"emc", pinned(2133e6), "mrq_rate_locked=1 rate=2133000000"},
-			{"gpu.railgate", off, "railgate_enable=0"},
+			{"gpu.railgate", off, ""},
 			{"cpu4", pinned(1344e6), "scaling_min_freq=1344000 scaling_max_freq=1344000"},
 			{"cpu4.governor", tegra.Setting{Choice: "performance"}, "scaling_governor=performance"},
 			{"cpu3.idle1", off, "disable=1"},
 		},
-		"thor-jp7": {{"gpu.railgate", off, "control=on"}, {"gpu.railgate", on, "control=auto"}},
+		"orin-agx-jp5": {{"gpu.railgate", off, "railgate_enable=0"}},
+		"thor-jp7":     {{"gpu.railgate", off, "control=on"}, {"gpu.railgate", on, "control=auto"}},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			fake, board := boot(t, name)
@@ -255,7 +256,7 @@ func TestAWriteThatDoesNotTakeIsAnError(t *testing.T) {
 		{"orin-nano-jp7", "gpu", "min_freq", pinned(306e6), pinned(408e6)},
 		{"orin-nano-jp7", "cpu0", "scaling_min_freq", pinned(1728e6), tegra.Setting{Max: 1728e6}},
 		{
-			"orin-nano-jp7",
+			"orin-agx-jp5",
 			"gpu.railgate",
 			"railgate_enable",
 			tegra.Setting{Choice: tegra.On},

@@ -32,6 +32,9 @@ func TestScoreTheBoardsFaults(t *testing.T) {
 
 const scoreBoard = "orin-nano-jp6"
 
+// gatingBoard can gate its GPU, which an Orin Nano cannot.
+const gatingBoard = "orin-agx-jp5"
+
 func faultsOfABoard(u *user, random *rand.Rand) []fault {
 	driver := fakecuda.New(u.t, "hold_us=-1")
 	u.env = append(u.env, driver.Env())
@@ -84,5 +87,5 @@ func idleWakes(d *developer, random *rand.Rand) []fault {
 		slowWake := mistake{"idle-wake", "cuStreamSynchronize sleep=%d"}.script(wake)
 		script += fmt.Sprintf("sleep %d;", rest.Microseconds()) + slowWake + steady
 	}
-	return ownFaults(d.watchInRealTime(withBoard(d.user, scoreBoard).args("--budget "+scoreBudget.String()), script))
+	return ownFaults(d.watchInRealTime(withBoard(d.user, gatingBoard).args("--budget "+scoreBudget.String()), script))
 }

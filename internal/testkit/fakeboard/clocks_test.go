@@ -189,3 +189,23 @@ func TestJetPack7MemoryIsDevfreq(t *testing.T) {
 	b.write(bwmgr+"min_freq", "2133000000")
 	equal(t, "the clock", b.MemoryClock(), 2133e6)
 }
+
+func TestAGPUOnTheCPUsRailCannotBeGated(t *testing.T) {
+	const gating = "/sys/devices/platform/gpu.0/railgate_enable"
+	for _, name := range []string{"xavier-nx-jp5", "orin-nano-jp6", "orin-nano-jp7"} {
+		b := boot(t, name)
+		b.reads(gating, "0")
+		b.write(gating, "0")
+		b.refuses(gating, "1", syscall.EINVAL)
+	}
+}
+
+func TestAColdGPUHasNoDevfreqUntilItPowersUp(t *testing.T) {
+	const device = "/sys/devices/platform/gpu.0/"
+	b := boot(t, "orin-nano-jp6")
+	b.ColdGPU()
+	b.write(device+"railgate_enable", "0")
+	b.readFails(orinGPU+"min_freq", syscall.ENOENT)
+	b.write(device+"power/control", "on")
+	b.reads(orinGPU+"min_freq", "306000000")
+}

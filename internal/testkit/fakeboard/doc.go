@@ -17,7 +17,7 @@
 //	PATH -> TARGET  a symbolic link
 //	PATH/           an empty folder
 //	PATH <<         a file of the indented lines below; \n is a line break, and a last \ joins the next line
-//	@NAME …         a fact that is not a file: the folder of the GPU's or the memory's knobs, or their steps
+//	@NAME …         a fact that is not a file: the folder of a clock's knobs (gpu, memory, video), or their steps
 //
 // A line is repeated for each member of {a,b} or {0..3}; equal groups advance together. {a|b} gives
 // the repetitions its members in turn. 100..400+100 stands for 100 200 300 400. A later line replaces

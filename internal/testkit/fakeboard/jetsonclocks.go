@@ -6,13 +6,15 @@ func (k *kernel) jetsonClocks() {
 		k.oldJetsonClocks()
 	}
 	for _, s := range k.scalers {
-		if s.isCPU() && !k.offline(s) || s.dir == k.gpu.dir || s.dir == k.memory.dir {
+		if s.isCPU() && !k.offline(s) || s.dir == k.gpu.dir || s.dir == k.memory.dir || s.dir == k.facts["video"] {
 			k.put(s.file("min_freq"), k.shownLimit(s, s.file("max_freq")))
 		}
 	}
 	k.putAll("disable", 1)
 	k.putAll("railgate_enable", 0)
-	k.putAll("control", "on")
+	if len(k.named["railgate_enable"]) == 0 { // Thor has only this switch.
+		k.putAll("control", "on")
+	}
 	switch {
 	case k.hasLock():
 		k.putAll("bwmgr_halt", 1)

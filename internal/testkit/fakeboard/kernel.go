@@ -27,6 +27,7 @@ type uptime struct {
 	lockedRate int64            // where the BPMP's lock holds the memory
 
 	gpuThrottle, cpuThrottle, gpuStuck int64 // Hz, or 0
+	gpuCold                            bool  // it has not powered up yet
 }
 
 func (k *kernel) boot(mode int) {

@@ -44,6 +44,9 @@ func (k *kernel) lookup(file string) (node, error) {
 
 // vanished tells whether the kernel has taken a file away for now.
 func (k *kernel) vanished(file string, n node) bool {
+	if k.gpuCold && (within(file, k.gpu.dir) || n.mode == link && n.text == k.gpu.dir) {
+		return true
+	}
 	switch path.Base(file) {
 	case "cpufreq":
 		return k.version < linux49 && n.mode == link && k.word(sibling(file, "online")) == "0"

@@ -26,7 +26,7 @@ func (k *kernel) store(file, text string) error {
 	case s != nil && file == s.file("governor"):
 		return k.storeGovernor(s, word)
 	case name == "control":
-		return k.storeChoice(file, word, "on auto")
+		return k.storePowerControl(file, word)
 	case name == "active":
 		return k.storeChoice(file, word, "G LP")
 	}
@@ -72,7 +72,9 @@ func (k *kernel) storeNumber(file string, n int64) error {
 		if gating == "1" {
 			return syscall.EINVAL
 		}
-	case "online", "disable", "railgate_enable":
+	case "railgate_enable":
+		return k.storeGating(file, n != 0)
+	case "online", "disable":
 		n = bit(n != 0)
 	}
 	k.put(file, n)

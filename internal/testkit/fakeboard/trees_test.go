@@ -69,7 +69,8 @@ func TestPlainFolderHoldsWhatTheBoardReads(t *testing.T) {
 				got, err := os.ReadFile(file)
 				wantNoError(t, err)
 				want, err := b.Read(onBoard)
-				if string(got) != want || strings.ContainsAny(onBoard+want, "{|}") || want == "" && err == nil {
+				isBlank := want == "" && err == nil && !strings.Contains(onBoard, "/chosen/") // A flag there is empty.
+				if string(got) != want || strings.ContainsAny(onBoard+want, "{|}") || isBlank {
 					t.Errorf("%s holds %q, and reads %q", onBoard, got, want)
 				}
 			}
