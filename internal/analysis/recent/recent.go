@@ -30,6 +30,7 @@ type Run struct {
 	told, toldAt time.Duration
 	isForeign    bool // it was recorded by another clock than this one
 
+	doubts []record.Doubt // of the latest tally
 	lost   int64
 	lostAt time.Duration
 }
@@ -106,7 +107,7 @@ func (r *Run) describeSeries(d *record.Series) {
 		s.window.withdrawMissing() // They were counted against another series' rate.
 	}
 	s.otherRate = d.OtherRate
-	s.addEnding(d.MissingAtEnd)
+	s.missingAtEnd = d.MissingAtEnd
 }
 
 func (r *Run) describeChain(d *record.Chain) {
@@ -116,24 +117,13 @@ func (r *Run) describeChain(d *record.Chain) {
 	s.name = d.Name
 	s.chain = d
 	s.period = fromUS(d.PeriodUS)
-	s.addEnding(d.MissingAtEnd)
-}
-
-// addEnding takes the periods after its last frame, which only a run's last description has.
-func (s *subject) addEnding(periods int64) {
-	if periods > 0 && !s.MayStop {
-		until := s.lastEnd + time.Duration(periods)*s.period
-		s.window.addMissing(periods, s.period, until)
-		s.lastFault = max(s.lastFault, until)
-		s.cause = ""
-		s.hop = ""
-	}
+	s.missingAtEnd = d.MissingAtEnd
 }
 
 func (r *Run) addMessages(messages *record.Messages) {
 	s := r.chainOf(messages.Chain)
 	for m := range messages.All() {
-		f := record.Frame{Warmup: m.Warmup, Due: m.Start, Work: m.Latency(), Missing: m.Missing}
+		f := record.Frame{Index: m.Index, Warmup: m.Warmup, Due: m.Start, Work: m.Latency(), Missing: m.Missing}
 		if s.chain.Misses(m) {
 			f.Flags = record.Miss
 		}
@@ -168,7 +158,12 @@ func (r *Run) addStanding(standing *record.Standing, tally *record.Tally, at tim
 			s.hop = s.chain.HopAt(last.Hop).Name
 		}
 	}
-	if tally == nil || r.manifest.Kind() != record.WatchRun {
+	if tally == nil {
+		return
+	}
+	const mostDoubts = 4
+	r.doubts = slices.Clone(tally.Doubts[:min(len(tally.Doubts), mostDoubts)])
+	if r.manifest.Kind() != record.WatchRun {
 		return
 	}
 	if lost := tally.Dropped + max(tally.Served-standing.Frames, 0); lost > r.lost {
@@ -180,24 +175,25 @@ func (r *Run) addStanding(standing *record.Standing, tally *record.Tally, at tim
 // IsPast reports whether nothing of it lies within [Span] of a moment.
 func (r *Run) IsPast(at time.Duration) bool { return r.id == "" || r.isForeign || at-r.toldAt > Span }
 
-// Doubt returns what may hide a fault from all of its rows, or nil.
-func (r *Run) Doubt() *record.Doubt {
-	isWatched := r.manifest.Kind() == record.WatchRun
-	switch {
-	case r.lost > 0 && r.told-r.lostAt <= Span:
-		return &record.Doubt{
+// Doubts returns what may hide a fault from all of its rows.
+func (r *Run) Doubts() []record.Doubt {
+	doubts := slices.Clone(r.doubts)
+	if r.lost > 0 && r.told-r.lostAt <= Span {
+		doubts = append(doubts, record.Doubt{
 			ID:   "lost",
 			Text: "some calls or frames came too fast to be recorded, and may hide misses",
 			Next: "Give jetlag more of a CPU, or watch fewer programs.",
-		}
-	case isWatched && !r.ended && r.told >= analysis.StartUpGrace && len(r.series)+len(r.chains) == 0:
-		return &record.Doubt{
+		})
+	}
+	isUp := r.manifest.Kind() == record.WatchRun && !r.ended && r.told >= analysis.StartUpGrace
+	if isUp && len(doubts)+len(r.series)+len(r.chains) == 0 {
+		doubts = append(doubts, record.Doubt{
 			ID:   "no-frames",
 			Text: "its program has shown no frame",
 			Next: "If it is at work, try it under jetlag watch --for 10s, which says why.",
-		}
+		})
 	}
-	return nil
+	return doubts
 }
 
 // Rows returns those of its pipelines and chains, as they stand at a moment of the monotonic clock.

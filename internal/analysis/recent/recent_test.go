@@ -119,7 +119,9 @@ func TestASilenceShowsAtOnceAndIsCountedOnce(t *testing.T) {
 	if row := r.row(); row.State != Silent || row.P99US != nil || row.RateHz != nil || row.QuietS != 3 {
 		t.Errorf("after 3 s: %+v", row)
 	}
-	r.work(3597, none)
+	r.work(3587, none)
+	r.describe(record.Series{PeriodUS: 20_000, Ceased: true, MissingAtEnd: 3590 * 50})
+	r.work(10, none)
 	if row := r.row(); row.State != Silent || row.Minute.Frames != 0 || math.Abs(float64(row.Minute.Missing-3000)) > 1 {
 		t.Errorf("after an hour: %+v", row)
 	}
@@ -127,6 +129,28 @@ func TestASilenceShowsAtOnceAndIsCountedOnce(t *testing.T) {
 	row := r.row()
 	if row.State != Failing || row.Minute != (Counts{Frames: 1500, Missing: 1500}) || row.FiveMinutes.Missing != 13_500 {
 		t.Errorf("once it is back: %+v", row)
+	}
+	r.work(10, none)
+	r.describe(record.Series{PeriodUS: 20_000, MissingAtEnd: 499})
+	end := &record.Standing{AtUS: r.now.Microseconds() - 1}
+	r.send(record.Batch{Kind: record.KindEnd, End: new(record.End), Standing: end})
+	if row := r.row(); row.Minute != (Counts{Frames: 1500, Missing: 1000 + 499}) {
+		t.Errorf("at the end: %+v", row)
+	}
+}
+
+func TestAPauseThatNoCountHasIsADoubt(t *testing.T) {
+	r := newRecorder(nil)
+	r.work(5, quick)
+	r.work(6, none)
+	r.gap = 0 // It catches up.
+	r.work(5, quick)
+	if row := r.row(); row.State != InDoubt || row.Doubt.Text != "detector stood still for 6.0 s, which no count has" {
+		t.Errorf("%+v with %+v", row, row.Doubt)
+	}
+	r.work(300, quick)
+	if row := r.row(); row.State != OK {
+		t.Errorf("five minutes later: %+v", row)
 	}
 }
 
@@ -192,7 +216,7 @@ func TestDoubtsAbsencesAndEnds(t *testing.T) {
 	end := &record.Standing{AtUS: r.now.Microseconds()}
 	r.send(record.Batch{Kind: record.KindEnd, End: new(record.End), Tally: &record.Tally{Dropped: 1}, Standing: end})
 	expect("at the end", Ended, Absent)
-	if r.Doubt() == nil {
+	if len(r.Doubts()) != 1 {
 		t.Error("a call that was lost is no doubt")
 	}
 	r.now += Span + time.Second
@@ -220,10 +244,15 @@ func TestAProgramThatShowsNoFrameIsInDoubt(t *testing.T) {
 	r := new(recorder)
 	r.send(record.Batch{Manifest: &record.Manifest{OriginNS: int64(origin), Watch: new(record.Watch)}})
 	r.work(30, none)
-	early := r.Doubt()
+	early := r.Doubts()
 	r.work(31, none)
-	if early != nil || r.Doubt() == nil {
-		t.Errorf("at first %v, and then %v", early, r.Doubt())
+	if len(early) != 0 || len(r.Doubts()) != 1 {
+		t.Errorf("at first %v, and then %v", early, r.Doubts())
+	}
+	tally := &record.Tally{Doubts: []record.Doubt{{ID: record.DoubtUncut}}}
+	r.send(record.Batch{Kind: record.KindTally, Tally: tally, Standing: &record.Standing{AtUS: 61e6}})
+	if doubts := r.Doubts(); len(doubts) != 1 || doubts[0].ID != record.DoubtUncut {
+		t.Errorf("once its recorder has said why: %v", doubts)
 	}
 }
 

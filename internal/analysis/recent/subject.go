@@ -2,6 +2,7 @@ package recent
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"time"
 
@@ -20,6 +21,8 @@ type subject struct {
 	isDescribed bool
 	otherRate   bool
 	period      time.Duration
+	// missingAtEnd counts the periods after its last frame, as its latest description has them.
+	missingAtEnd int64
 
 	window      window
 	hasMeasured bool
@@ -28,6 +31,10 @@ type subject struct {
 	lastWork    time.Duration
 	// inARow counts the latest frames that each began soon after the one before, as they do back to back.
 	inARow int
+
+	// These are of its latest silence that no miss and no missing period stands for.
+	pause, pauseEnd time.Duration
+	nextIndex       int64
 
 	lastFault  time.Duration // zero is never
 	cause, hop string
@@ -46,6 +53,7 @@ func seconds(d time.Duration) float64 { return max(d, 0).Round(100 * time.Millis
 func (s *subject) add(f *record.Frame) {
 	end := f.End()
 	if end > s.lastEnd {
+		s.notePause(f)
 		s.inARow++
 		if f.Due-s.lastEnd > f.Work/4 {
 			s.inARow = 0
@@ -67,6 +75,35 @@ func (s *subject) add(f *record.Frame) {
 	}
 }
 
+// notePause takes the latest frame. A loop whose period was only learnt may stand still, and then catch up with no miss.
+func (s *subject) notePause(f *record.Frame) {
+	if f.Warmup {
+		return
+	}
+	follows := s.hasMeasured && f.Index == s.nextIndex
+	s.nextIndex = f.Index + 1
+	isCounted := f.Missing > 0 || f.Has(record.Miss)
+	if start := f.Due + f.Wake; follows && !isCounted && s.period > 0 && !s.MayStop && s.isQuiet(start) {
+		s.pause = start - s.lastEnd
+		s.pauseEnd = start
+	}
+}
+
+// doubt returns the first that it has now, or nil.
+func (s *subject) doubt(now time.Duration) *record.Doubt {
+	switch {
+	case len(s.Doubts) > 0:
+		return &s.Doubts[0]
+	case s.pause > 0 && now-s.pauseEnd <= Span:
+		return &record.Doubt{
+			ID:   "paused",
+			Text: fmt.Sprintf("%s stood still for %.1f s, which no count has", s.name, s.pause.Seconds()),
+			Next: "Give it a period in the budgets file, so that its late frames miss.",
+		}
+	}
+	return nil
+}
+
 // quietFrom is as early as its silence is known to have begun. Its last frame may have come before the agent did.
 func (s *subject) quietFrom() time.Duration { return cmp.Or(s.lastEnd, s.knownFrom) }
 
@@ -85,16 +122,18 @@ func (s *subject) hasRhythm() bool {
 // row tells how it stands now, in a run whose recorder has written all up to an earlier moment.
 // Of a run that has ended, the recorder itself has told what followed the last frame.
 func (s *subject) row(told, now time.Duration, ended bool) Row {
-	r := Row{Name: s.name, BudgetUS: s.BudgetUS, State: OK}
-	if len(s.Doubts) > 0 {
-		r.Doubt = &s.Doubts[0]
-	}
+	r := Row{Name: s.name, BudgetUS: s.BudgetUS, State: OK, Doubt: s.doubt(now)}
 	if s.lastFault > 0 {
 		r.FaultAgoS = new(seconds(now - s.lastFault))
 		r.Cause = s.cause
 		r.Hop = s.hop
 	}
 	w := s.window // The periods of a silence are counted in a copy, since the next frame will bring them again.
+	if ended && s.missingAtEnd > 0 && !s.MayStop {
+		w.addMissing(s.missingAtEnd, s.period, min(s.lastEnd+time.Duration(s.missingAtEnd)*s.period, told))
+		r.Cause = ""
+		r.Hop = ""
+	}
 	switch quiet := s.isQuiet(told); {
 	case quiet && s.hasRhythm() && !s.MayStop && !ended:
 		r.State = Silent

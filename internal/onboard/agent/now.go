@@ -42,12 +42,20 @@ func (r *recentRuns) now() *top.Frames {
 		// The agent's file is the whole board's, so an entry that a run lacks may be another's.
 		own := run.recent.Rows(at, run.judge == nil)
 		for _, d := range doubtsOfWhole(r.judged(run), own) {
-			problems = append(problems, fmt.Sprintf("Run %.8s is in doubt: %s. %s", run.ID, d.Text, d.Next))
+			problems = append(problems, fmt.Sprintf("%s is in doubt: %s. %s", nameOfRun(run.ID, own), d.Text, d.Next))
 		}
 		rows = append(withoutReplaced(rows, own), own...)
 	}
 	recent.Sort(rows)
 	return top.NewFrames(rows, problems)
+}
+
+// nameOfRun adds the name of a row, since an id alone says nothing to who reads the screen.
+func nameOfRun(id string, rows []recent.Row) string {
+	if len(rows) == 0 {
+		return fmt.Sprintf("Run %.8s", id)
+	}
+	return fmt.Sprintf("Run %.8s, which has %.40s,", id, rows[0].Name)
 }
 
 // withoutReplaced leaves out those that ended with no fault, and that go on in a later run.
@@ -60,18 +68,16 @@ func withoutReplaced(earlier, later []recent.Row) []recent.Row {
 }
 
 // doubtsOfWhole returns those of a run that none of its rows tells of.
-func doubtsOfWhole(run RunStatus, rows []recent.Row) (doubts []*record.Doubt) {
+func doubtsOfWhole(run RunStatus, rows []recent.Row) []record.Doubt {
+	doubts := run.recent.Doubts()
 	if s := run.Standing; s != nil && s.Doubt != nil {
 		isAbsence := s.Doubt.ID == analysis.DoubtNoSuchSeries || s.Doubt.ID == record.DoubtNoSuchChain
 		tellsOfIt := func(r recent.Row) bool {
 			return r.Doubt != nil && r.Doubt.Text == s.Doubt.Text || isAbsence && r.State == recent.Absent
 		}
-		if !slices.ContainsFunc(rows, tellsOfIt) {
-			doubts = append(doubts, s.Doubt)
+		if !slices.ContainsFunc(rows, tellsOfIt) && !slices.Contains(doubts, *s.Doubt) {
+			doubts = append(doubts, *s.Doubt)
 		}
-	}
-	if lost := run.recent.Doubt(); lost != nil {
-		doubts = append(doubts, lost)
 	}
 	return doubts
 }

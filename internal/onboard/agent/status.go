@@ -146,8 +146,13 @@ func (s *Status) Text(w io.Writer) error {
 	}
 	if now := s.Now; now != nil && len(now.States) > 0 {
 		add("now", "%s", wording.StateCounts(now.States))
+	}
+	if now := s.Now; now != nil {
 		for i := range now.Rows {
 			add("FAULT", "%s", wording.RecentFault(&now.Rows[i]))
+		}
+		for _, problem := range now.Problems {
+			add("PROBLEM", "%s", problem)
 		}
 	}
 	const latestShown = 3

@@ -88,8 +88,10 @@ func headline(f *Frames) (l line) {
 		}
 		l = append(l, stroke{i, text})
 	}
-	if len(f.Problems) > 0 {
-		add(alarm, "IN DOUBT")
+	if n := len(f.Problems); n == 1 {
+		add(alarm, "1 PROBLEM")
+	} else if n > 1 {
+		add(alarm, fmt.Sprint(n, " PROBLEMS"))
 	}
 	for _, state := range recent.States {
 		if count := f.States[state]; count > 0 && state.IsFault() {

@@ -253,7 +253,7 @@ func (t table) secondLine(r *recent.Row) line {
 	l := join(spaces(stateWidth), t.right(t.steps(r, t.name-1), t.name-1), spaces(4))
 	l = join(l, t.left(t.budgetGauge(r), gaugeWidth), spaces(2))
 	var note string
-	if r.EndedS != nil && r.State != recent.Ended {
+	if r.EndedS != nil && r.State != recent.Failing {
 		note = "ended " + wording.Age(*r.EndedS) + " ago"
 	} else if r.FaultAgoS != nil && !r.State.IsMute() {
 		note = "last fault " + wording.Age(*r.FaultAgoS) + " ago"
@@ -273,6 +273,8 @@ func (t table) explanation(r *recent.Row) line {
 		text = "it " + wording.Faults(r.FiveMinutes, wording.UnitOf(r)) + " in the last 5 minutes"
 	case r.State == recent.Unknown:
 		text = "its run began before the agent, which has yet to be told its budget"
+	case r.State == recent.Failing && r.EndedS != nil:
+		text = "this was in a run that ended " + wording.Age(*r.EndedS) + " ago"
 	case r.State == recent.Failing && r.Hop != "" && !t.isWide():
 		text = wording.LastCause(r)
 	default:
