@@ -173,6 +173,7 @@ func TestTheAlertsAndTheDashboardAskOnlyForWhatIsExported(t *testing.T) {
 
 	withBoard(h.user, "orin-nano-jp6").agent("board = 'bot'\ntextfile = 'm.prom'\nto = '" + h.url + "'")
 	h.start("send r --to agent").exits(0)
+	h.start("run" + lightLoad + "--frames 100 --budget 500us --to agent").exits(0) // An old run has no recent metrics.
 	h.forgeRobot()
 	h.start("send robot --board robot --to", h.url).exits(0)
 	alerts := string(must(os.ReadFile(monitoring + "/alerts.yml")))
