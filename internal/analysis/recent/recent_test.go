@@ -127,7 +127,8 @@ func TestASilenceShowsAtOnceAndIsCountedOnce(t *testing.T) {
 	}
 	r.work(30, quick)
 	row := r.row()
-	if row.State != Failing || row.Minute != (Counts{Frames: 1500, Missing: 1500}) || row.FiveMinutes.Missing != 13_500 {
+	if row.State != Failing || row.Minute != (Counts{Frames: 1500, Missing: 1500}) ||
+		row.FiveMinutes.Missing != 13_500 {
 		t.Errorf("once it is back: %+v", row)
 	}
 	r.work(10, none)

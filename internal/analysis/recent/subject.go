@@ -75,7 +75,7 @@ func (s *subject) add(f *record.Frame) {
 	}
 }
 
-// notePause takes the latest frame. A loop whose period was only learnt may stand still, and then catch up with no miss.
+// notePause takes the latest frame. A loop whose period was only learnt may stand still, and catch up with no miss.
 func (s *subject) notePause(f *record.Frame) {
 	if f.Warmup {
 		return

@@ -183,7 +183,9 @@ func (r *Recorded) ofTotals() (found []Finding) {
 		text := fmt.Sprintf("In the %s, %s.", name(&f), wording.ChainStanding(termtext.ASCIISigns, *chain))
 		found = append(found, warning(codeChain, text, r.fixFor(f.Run)))
 	}
-	f = slices.MaxFunc(runs, func(x, y Frames) int { return analysis.CompareStandings(x.worstSeries(), y.worstSeries()) })
+	f = slices.MaxFunc(runs, func(x, y Frames) int {
+		return analysis.CompareStandings(x.worstSeries(), y.worstSeries())
+	})
 	if f.Misses+f.Missing > 0 {
 		found = append(found, warning(codePipeline, "The "+name(&f)+" "+f.describeMisses(), r.fixFor(f.Run)))
 	}

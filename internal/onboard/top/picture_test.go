@@ -115,7 +115,9 @@ func FuzzAnyAnswerFitsAndIsHarmless(f *testing.F) {
 func TestTheSensorsOfABoard(t *testing.T) {
 	h := NewSensors(profiles.Controller{Root: fakeboard.Plain(t, "orin-nano-jp6")}).Read()
 	got := drawn(&Snapshot{Hardware: h, NoFrames: "no agent"}, 79, 23, live.Style{})
-	for _, want := range []string{"3%   306/612 MHz", "54.0 C cpu, throttles at 99", "4.8 W, 5.00 V", "frames unknown"} {
+	for _, want := range []string{
+		"3%   306/612 MHz", "54.0 C cpu, throttles at 99", "4.8 W, 5.00 V", "frames unknown",
+	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in\n%s", want, got)
 		}
