@@ -138,7 +138,7 @@ func absentChain(entry *record.ChainBudget, all []*chain) Doubt {
 	}
 	return Doubt{Chain: entry.Name, SeriesID: noSeries, Doubt: record.Doubt{
 		ID: record.DoubtNoSuchChain,
-		Text: fmt.Sprintf("the chain %q%s has no message from %s to %s; the chains on record are: %s",
+		Text: fmt.Sprintf("the chain %q%s has no message from %s to %s; those that have any are: %s",
 			entry.Name, onLine(entry.Line), entry.From, entry.To, someOf(ends)),
 		Next: "Mend its from and to, or record it with --budgets, so that jetlag follows it.",
 	}}

@@ -67,5 +67,5 @@ type Hop struct {
 const (
 	DoubtNoSuchChain = "no-such-chain" // no message went from its start to its end
 	DoubtUnlinked    = "unlinked"      // too many of its messages could not be followed
-	DoubtChainCeased = "chain-ceased"  // its source broke off its rhythm seconds before the recording ended
+	DoubtChainCeased = "chain-ceased"  // its messages ceased seconds before the recording ended
 )

@@ -205,7 +205,7 @@ func TestAChainIsJudgedByItself(t *testing.T) {
 			},
 			verdict: analysis.Inconclusive,
 			says: "on line 4 of the budgets file, has no message from /camera/image_raw to /brake; " +
-				"the chains on record are: /camera/image_raw -> /cmd_vel.",
+				"those that have any are: /camera/image_raw -> /cmd_vel.",
 		},
 	} {
 		batches := c.stack.Batches()

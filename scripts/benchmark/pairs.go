@@ -47,7 +47,9 @@ func (b *bench) onOff(figures []string, turns int, variants ...variant) error {
 			return err
 		}
 		rounds = append(rounds, more...)
-		log.Printf("%s: %d of %d rounds", figures[0], len(rounds), b.pairs)
+		if len(rounds)%5 < len(more) {
+			log.Printf("%s: %d of %d rounds", figures[0], len(rounds), b.pairs)
+		}
 	}
 	for figure, title := range figures {
 		fmt.Printf("\n%s: medians of %d rounds, with the 95%% interval of each ratio to %q\n",

@@ -268,7 +268,8 @@ func lossesOf(c *record.Chain, missing int64) (losses []Cause) {
 			Missing:  lost,
 			Evidence: "they were published on " + hop.Input + ", and nothing on " + hop.Output + " came of them",
 			Detail:   Detail{Hop: hop.Name, HopPlace: place},
-			Remedy: "If the node falls behind, its queue overflows: make it faster, or feed it fewer messages. " +
+			Remedy: "If the node has stopped, its log says why. " +
+				"If it falls behind, its queue overflows: make it faster, or feed it fewer messages. " +
 				"Otherwise look at the subscription's reliability, and at whether the node discards some inputs.",
 		})
 	}

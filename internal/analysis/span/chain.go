@@ -65,8 +65,14 @@ func (c *cutter) lastOfChain(own *chain) *record.Chain {
 	if c.endsNear() {
 		d = *own.descriptions.latest
 	}
+	if entry := c.manifest.Budgets().ForChain(d.From, d.To); entry != nil && !entry.Optional {
+		d.Doubts = slices.Concat(d.Doubts, c.lateStart(d.Name, &own.track, fromUS(d.PeriodUS)))
+	}
 	if c.end != nil && c.isWhole() {
 		return &d
+	}
+	if known := own.descriptions.known; known != nil {
+		d.Doubts = c.withoutLaterDoubts(d.Doubts, known.Doubts)
 	}
 	ceased := len(withoutDoubts(d.Doubts, record.DoubtChainCeased)) < len(d.Doubts)
 	e := c.endingOf(&own.track, fromUS(d.PeriodUS), ending{ceased, d.MissingAtEnd}, own.descriptions.before != nil)

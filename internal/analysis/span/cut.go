@@ -11,8 +11,9 @@ import (
 
 // The ids of the doubts that only a span has.
 const (
-	DoubtEmpty   = "empty-span"
-	DoubtThinned = "thinned"
+	DoubtEmpty     = "empty-span"
+	DoubtThinned   = "thinned"
+	DoubtLateStart = "late-start"
 )
 
 // Cut passes on the batches of a run as if it had been recorded only within a window. A frame belongs to the window

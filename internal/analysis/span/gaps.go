@@ -112,7 +112,7 @@ func gapsBetween(from, until Moment, all []presence) []Gap {
 }
 
 // shortestIdle is more than lies between one run of the agent's programs and the next.
-const shortestIdle = 2 * time.Second
+const shortestIdle = 500 * time.Millisecond
 
 // idleTimes returns those of a part in which the agent ran, and none of these runs did.
 func idleTimes(p part, all []presence, runs []*RunSummary) (idle []Gap) {

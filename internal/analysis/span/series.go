@@ -170,6 +170,12 @@ func (c *cutter) lastDescription(s *series) *record.Series {
 		d.Findings = nil // Their figures are sums over the whole run.
 		d.Doubts = s.doubtsOfSpan(&d)
 	}
+	if known := s.descriptions.known; known != nil {
+		d.Doubts = c.withoutLaterDoubts(d.Doubts, known.Doubts)
+	}
+	if entry := c.manifest.Budgets().For(d.Name, d.Owner); entry != nil && !entry.Optional {
+		d.Doubts = slices.Concat(d.Doubts, c.lateStart(d.Name, &s.track, period))
+	}
 	isRestart := func(doubt record.Doubt) bool { return doubt.ID == record.DoubtRestarted }
 	if s.restarted && !slices.ContainsFunc(d.Doubts, isRestart) {
 		d.Doubts = slices.Concat(d.Doubts, []record.Doubt{{

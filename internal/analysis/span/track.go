@@ -15,6 +15,8 @@ type track struct {
 	last      time.Duration
 	nextIndex int64
 
+	firstAt time.Duration // when the run's first one after the warm-up was due, if that has been read
+
 	kept, lost  int64
 	longestGap  time.Duration
 	warmsUp     bool  // It has warm-up within the span.
@@ -31,6 +33,9 @@ func (t *track) take(f *record.Frame, period time.Duration) (isInside bool, miss
 	}
 	if t.passed {
 		return false, 0
+	}
+	if f.Index == 0 {
+		t.firstAt = f.Due
 	}
 	if t.seen && f.Index == t.nextIndex {
 		period = (f.Due - t.last) / time.Duration(f.Missing+1)
@@ -95,6 +100,7 @@ type descriptions[T any] struct {
 	before *T // the last from before the span
 	after  *T // the first from after it, or else the latest
 	latest *T
+	known  *T // the last from when all of the span's frames had been written
 
 	isLate    bool // The first came after the span.
 	isSettled bool // One has come after the span.
@@ -106,6 +112,9 @@ func (d *descriptions[T]) take(next *T, now time.Duration, w record.Window) {
 	const untilNextTally = 2 * time.Second
 	if now+untilNextTally < w.From {
 		d.before = next
+	}
+	if now < w.Until+Lag {
+		d.known = next
 	}
 	if d.latest == nil {
 		d.isLate = now >= w.Until

@@ -115,12 +115,11 @@ func (r *recording) describeChain(t *chainTrack) record.Chain {
 			d.Hops[i].Series = p.ID + 1
 		}
 	}
-	// One message in a thousand may go unlinked without changing any figure much.
-	if 1000*d.Unlinked > t.measured {
+	if chain.IsDoubtful(d.Unlinked, t.measured) {
 		d.Doubts = append(d.Doubts, record.Doubt{
 			ID:   record.DoubtUnlinked,
 			Text: fmt.Sprintf("jetlag could not follow a message of %s, %s", d.Name, times(d.Unlinked)),
-			Next: "Start all its publishers under the same jetlag watch, or use numbered NVTX marks.",
+			Next: "Have all its publishers recorded together, or use numbered NVTX marks.",
 		})
 	}
 	return d
@@ -158,6 +157,13 @@ func (r *recording) addEnding(d *record.Chain, source *chain.Chain, until time.D
 			Next: "See in the program's own log why they stopped. If they are meant to, make the chain optional.",
 		})
 	}
+	if ending.Broken && !ending.Ceased {
+		d.Doubts = append(d.Doubts, record.Doubt{
+			ID:   record.DoubtChainCeased,
+			Text: fmt.Sprintf("the messages of %s ceased to arrive on %s", d.Name, d.To),
+			Next: "See in its own log why the node that lost them has stopped publishing.",
+		})
+	}
 	if entry := source.Entry; entry != nil && !entry.Optional && !source.HasMessages() {
 		d.Doubts = append(d.Doubts, r.absence(source))
 	}
@@ -182,6 +188,7 @@ func (r *recording) absence(source *chain.Chain) record.Doubt {
 	return record.Doubt{
 		ID:   record.DoubtNoSuchChain,
 		Text: fmt.Sprintf("the chain %s, at line %d of the budgets, is not there: %s", entry.Name, entry.Line, fault),
-		Next: "Mend its from or to, and start all its nodes under the same jetlag watch.",
+		Next: "Mend its from or to, and have all its nodes recorded together. With intra-process communication, " +
+			"a topic that nothing subscribes to is never published: subscribe to it, as with ros2 topic hz.",
 	}
 }

@@ -47,7 +47,7 @@ func (r *recording) describeSilences(now time.Duration) {
 	for _, source := range w.cutter.Pipelines() {
 		s := r.seriesOf(source)
 		ceased, _ := source.Silence(now)
-		state := silence{ceased: ceased, hung: r.hasHung(source, now), crashed: source.Crashed != nil}
+		state := silence{ceased: ceased, hung: r.hasHung(source, now), doubts: len(w.seriesDoubts(s))}
 		if state != s.silence || ceased && isDue && !source.HasEnded() {
 			s.silence = state
 			r.describe(s, now)
@@ -56,9 +56,10 @@ func (r *recording) describeSilences(now time.Duration) {
 	for _, source := range w.follower.Chains() {
 		t := r.trackOf(source)
 		isSilent := source.Ending(now, false).Missing > 0 && now-t.arrivedAt > silenceEvery
-		if isSilent != t.isSilent || isSilent && isDue {
+		d := r.describeChain(t)
+		if isSilent != t.isSilent || isSilent && isDue || len(d.Doubts) != len(t.described.Doubts) {
 			t.isSilent = isSilent
-			d := r.describeChain(t)
+			t.described = d
 			if isSilent {
 				r.addEnding(&d, source, now)
 			}
@@ -68,4 +69,7 @@ func (r *recording) describeSilences(now time.Duration) {
 }
 
 // silence is what a series' last description said of it.
-type silence struct{ ceased, hung, crashed bool }
+type silence struct {
+	ceased, hung bool
+	doubts       int
+}

@@ -131,6 +131,9 @@ func ChainFacts(n termtext.Notation, c *analysis.Chain) []block.Block {
 		count(c.Missing)+" missing",
 		markIf(c.Superseded > 0, count(c.Superseded)+" passed over by a timer for a later one"),
 		markIf(c.Unlinked > 0, count(c.Unlinked)+" not followed")))
+	if c.Warmup != nil {
+		l.field("start-up", "%s", describeWarmup(n, c.Warmup, "message"))
+	}
 	if age, ok := c.Latency[analysis.ChainAge]; ok {
 		l.field("age", "by its header's stamp, a message was already %s old at the start (p99 %s); "+
 			"end_to_end leaves that out", n.Span(significant(age.P50)), n.Span(significant(age.P99)))

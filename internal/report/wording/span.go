@@ -55,7 +55,9 @@ func spanAndRuns(n termtext.Notation, s *span.Summary, inFull func(*analysis.Sum
 // RunTitle tells a run from the others of its span.
 func RunTitle(r *span.RunSummary) string {
 	title := fmt.Sprintf("Run %.8s", r.ID)
-	if m := r.Manifest; m != nil {
+	if m := r.Manifest; m != nil && m.Watch != nil && m.Watch.Unattended {
+		title += ", of the programs with the preload"
+	} else if m != nil {
 		title += ", of " + m.Command
 	}
 	if r.Began.Time.IsZero() {

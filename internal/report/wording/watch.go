@@ -25,7 +25,7 @@ func program(n termtext.Notation, s *analysis.Summary) []block.Block {
 	}
 	if w := s.Warmup; w != nil {
 		hint := markIf(setsStartUpApart(s.Manifest), "; --warmup 0 counts them")
-		l.field(warmupName(s.Manifest), "%s%s", describeWarmup(n, w), hint)
+		l.field(warmupName(s.Manifest), "%s%s", describeWarmup(n, w, "frame"), hint)
 	}
 	if p := s.Program; p != nil {
 		l.field("program", "%s; recording took %.1f%% of a core", ending(p), p.ObserverCPU)
@@ -45,9 +45,9 @@ func warmupName(m *record.Manifest) string {
 	return "warm-up"
 }
 
-func describeWarmup(n termtext.Notation, w *analysis.Warmup) string {
+func describeWarmup(n termtext.Notation, w *analysis.Warmup, noun string) string {
 	slowest := w.Latency[record.EndToEnd.String()].Max
-	return fmt.Sprintf("%s, not counted; the slowest took %s", counted(w.Frames, "frame"), n.Span(slowest))
+	return fmt.Sprintf("%s, not counted; the slowest took %s", counted(w.Frames, noun), n.Span(slowest))
 }
 
 func ending(p *record.Program) string {
@@ -140,7 +140,7 @@ func SeriesFacts(n termtext.Notation, m *record.Manifest, s *analysis.Series, wi
 		l.field("frames", "%s, of which %s missed; %s slow, %s late, %s missing",
 			count(s.Frames), count(s.Misses), count(s.Slow), count(s.Late), count(s.Missing))
 		if s.Warmup != nil {
-			l.field(warmupName(m), "%s", describeWarmup(n, s.Warmup))
+			l.field(warmupName(m), "%s", describeWarmup(n, s.Warmup, "frame"))
 		}
 	}
 	if s.Unserved > 0 {

@@ -28,6 +28,8 @@ type Chain struct {
 	// missing counts those since the last that arrived, and unlinkedBefore the takes that were not linked at start-up.
 	missing, unlinkedBefore int64
 	gaps                    gaps
+	// arrived counts its messages, and excused those that may have arrived by a way that was not seen.
+	arrived, excused int64
 }
 
 // Hop is one of a chain's, with where its output comes from.
@@ -141,6 +143,7 @@ func (c *Chain) pass(arrival *trail) {
 	}
 	c.addPassages(m, arrival)
 	c.missing = 0
+	c.arrived++
 	// The first messages wait for nodes that are loading, and for the first inference.
 	if !c.steady && (c.follower.options.CountStartUp || m.Latency() <= 2*c.usual+time.Millisecond) {
 		c.steady = true
@@ -188,10 +191,25 @@ func (c *Chain) lose(o *origin) {
 		c.Superseded++
 		return
 	}
+	if c.mayHaveGoneUnseen(o, c.excused) {
+		c.excused++
+		return
+	}
 	c.missing++
 	if hop := c.furthestHop(o); hop != nil {
 		hop.Lost++
 	}
+}
+
+// IsDoubtful reports whether so many takes were not linked that its figures cannot be trusted.
+// One in a thousand changes none of them much.
+func IsDoubtful(unlinked, arrived int64) bool { return 1000*unlinked > arrived }
+
+// mayHaveGoneUnseen reports whether a node has since taken a message of unknown origin, which may have been this one.
+// That holds only where it puts the chain in doubt, so that no loss is hidden from a pass.
+func (c *Chain) mayHaveGoneUnseen(o *origin, excused int64) bool {
+	tookUnknown := func(h Hop) bool { return h.input.unlinkedAt >= o.start }
+	return excused < c.Unlinked() && IsDoubtful(c.Unlinked(), c.arrived) && slices.ContainsFunc(c.Hops, tookUnknown)
 }
 
 // isSuperseded excuses no message that was late already when it reached the node which passed it over.

@@ -43,7 +43,8 @@ type Ending struct {
 	Missing int64
 	Lost    []int64
 	// Ceased says that its source broke off its rhythm, longer before the end than a program takes to shut down.
-	Ceased bool
+	// Broken says that its source went on, and that no message has arrived for as long.
+	Ceased, Broken bool
 }
 
 // Ending finds what it means that no more messages have arrived up to a time. Those that were under way then are not
@@ -63,10 +64,16 @@ func (c *Chain) Ending(until time.Duration, programEnded bool) Ending {
 	} else if period > 0 && silence > 3*period+lag {
 		e.Missing += int64(silence / period)
 	}
+	excused := c.excused
 	for _, o := range c.unsettled() {
 		if until-o.start <= max(c.Budget(), 2*c.usual)+slack || o.arrivalAt(c.to) != nil || c.isSuperseded(o) {
 			continue
 		}
+		if c.mayHaveGoneUnseen(o, excused) {
+			excused++
+			continue
+		}
+		e.Broken = e.Broken || c.from.reachOf(c.to).latest < o.start && until-o.start > c.Budget()+3*period+shutdown
 		e.Missing++
 		if hop := c.furthestHop(o); hop != nil {
 			e.Lost[slices.IndexFunc(c.Hops, func(h Hop) bool { return h == *hop })]++

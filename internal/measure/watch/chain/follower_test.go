@@ -92,7 +92,30 @@ func TestANodeThatDiesLeavesTheRestMissing(t *testing.T) {
 		}
 	}
 	// The last 300 ms may be a shutdown.
-	r.expect(t, r.follow(toCommand), 200-16)
+	got := r.follow(toCommand)
+	r.expect(t, got, 200-16)
+	if e := got.Chains()[0].Ending(got.end, true); !e.Broken || e.Ceased {
+		t.Errorf("%+v", e)
+	}
+}
+
+func TestWhatPassesThroughAnUnseenNodeIsNotLost(t *testing.T) {
+	r := newRobot()
+	camera := r.node("/camera")
+	detector := r.node("/detector")
+	unseen := newRobot().node("/detector")
+	controller := r.node("/controller")
+	for i := range images {
+		if i == 100 {
+			detector = unseen
+		}
+		controller.obey(detector.pass(camera.capture(i), ms, "/boxes"))
+	}
+	got := r.follow(toCommand)
+	c := got.Chains()[0]
+	if e := c.Ending(got.end, true); e.Missing > 0 || c.Unlinked() != 200 {
+		t.Errorf("%+v, and %d are not linked", e, c.Unlinked())
+	}
 }
 
 func TestASourceThatStopsHasCeased(t *testing.T) {

@@ -115,6 +115,7 @@ func (f *Follower) invoke(s *step, later []step) {
 		e.tookUpTo = max(e.tookUpTo, v.input.sentAt)
 	} else if e.topic.hasPublisher {
 		e.topic.unlinked++
+		e.topic.unlinkedAt = s.at
 	}
 	e.keep(v)
 }

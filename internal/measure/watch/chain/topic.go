@@ -33,6 +33,7 @@ type topic struct {
 	// hasPublisher says that a watched process publishes it, and unlinked counts the takes that match none of that.
 	hasPublisher bool
 	unlinked     int64
+	unlinkedAt   time.Duration // of the latest
 
 	origins   []*origin // of which so many have been dropped
 	dropped   int64

@@ -10,7 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { LOOK_INTERVAL = SECOND, CALLS_BETWEEN_CLOCKS = 8 };
+enum { LOOK_INTERVAL = SECOND };
+// Even the coarse clock costs more than a dormant call, so a thread reads it only after so many calls.
+enum { CALLS_WHILE_BUSY = 64, CALLS_AFTER_A_PAUSE = 4 };
 
 NEAR struct control* control;
 NEAR int recording;
@@ -127,7 +129,7 @@ static void set_up(void) {
   if ((off && *off && strcmp(off, "0")) || !is_preloaded() || follow_forks()) return;
   snprintf(watchers_directory, LONGEST_PATH, "%s", watcher ? watcher : "");
   find_agents_directory();
-  STORE(next_look, coarse_now());
+  STORE(next_look, coarse_now() - (LOOK_INTERVAL >> 20));
   STORE(switched_on, 1);
   // Having control mapped shows from outside that a process is watched.
   look_around(0);
@@ -151,13 +153,15 @@ int is_switched_on(void) {
 int is_recording(void) { return !SELDOM(!LOAD(recording) || LOAD(control->stopped)); }
 
 static RARE void look_if_due(void) {
-  self.calls_to_clock = CALLS_BETWEEN_CLOCKS;
+  uint32_t time = coarse_now();
+  self.calls_to_clock = time == self.clock_read ? CALLS_WHILE_BUSY : CALLS_AFTER_A_PAUSE;
+  self.clock_read = time;
   if (self.inside) return;
   if (!is_switched_on()) {
     self.calls_to_clock = INT32_MAX;
     return;
   }
-  int is_due = LOAD(next_look) - coarse_now() - 1 > (uint32_t)(LOOK_INTERVAL >> 20);
+  int is_due = LOAD(next_look) - time - 1 > (uint32_t)(LOOK_INTERVAL >> 20);
   if (!is_due && LOAD(recording) == is_recording()) return;
   struct shelter shelter = take_shelter();
   look_around(1);

@@ -69,6 +69,8 @@ static inline __attribute__((always_inline)) word wrap_lock(int id, const void* 
     libc_function f = LOAD(attempts[attempt]);
     int result = SELDOM(!f) ? first_attempt(attempt, a1) : (int)f(a1);
     if (!SELDOM(result == EBUSY)) return result;
+  } else if (LOAD(hidden[id])) {
+    return hidden[id](a1, a2, a3);
   }
   return wait_for_lock(a1, a2, a3, id, caller);
 }

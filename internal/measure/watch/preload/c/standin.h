@@ -302,6 +302,7 @@ extern __thread struct self {
   struct thread* thread;  // NULL while it has no ring
   int inside;             // the stand-in or the driver is running, so calls are not the program's
   int calls_to_clock;     // see control.c
+  uint32_t clock_read;
   int tid, forking;
   uint64_t asked;  // one more than the descriptor to which it wrote last, until it reads from there
   int origin;      // of its latest input
