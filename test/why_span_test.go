@@ -112,7 +112,9 @@ func withEventfulPast(t *testing.T) *owner {
 	first.agent(10*s, 120*s, false)
 	first.robot(recordtest.Robot{Origin: 10 * s, Length: 110 * s, Killed: true, IsSlow: during(80*s, 81*s)})
 	first.agent(180*s, 300*s, false)
-	first.robot(recordtest.Robot{Origin: 180 * s, Length: 120 * s, Killed: true, IsSlow: during(119*s, 119*s+1)})
+	first.robot(recordtest.Robot{
+		Origin: 180 * s, Length: 120 * s, Killed: true, Unattended: true, IsSlow: during(119*s, 119*s+1),
+	})
 	// A file of another day was sent to the agent. Its times must not be taken for this boot's.
 	sent := recordtest.Robot{Origin: 200 * s, Length: 10 * s, Date: afternoon.Add(-24 * time.Hour), IsSlow: during(0, 9*s)}
 	sent.Record(func(_ time.Duration, b *record.Batch) {

@@ -56,6 +56,7 @@ const (
 	DoubtCutShort   = "cut-short"     // the program ended before the time that it was to be recorded for
 	DoubtTooMany    = "too-many"      // there were more than MaxSeries
 	DoubtUnseen     = "unseen"        // a process used the GPU, and its calls were not seen
+	DoubtStoodStill = "stood-still"   // frames came far behind a rhythm that was learnt, and none is missing
 	DoubtUnfollowed = "cannot-follow" // some ROS 2 callbacks or messages could not be followed
 	DoubtUncut      = "cannot-cut"    // GPU work went on that could not be cut into frames
 )

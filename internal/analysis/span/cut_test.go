@@ -172,9 +172,8 @@ func TestOnlyASpanThatWasSeenWholePasses(t *testing.T) {
 		"silent all through":      {silent, nil, true, 250 * s, far, analysis.Fail, DoubtEmpty},
 		"falls silent only after": {silent, nil, true, 90 * s, 140 * s, analysis.Pass, ""},
 	} {
-		run := runIn(t, fileOf(t, c.robot, func(at time.Duration, b *record.Batch) bool {
-			return unattended(at, b) && (c.change == nil || c.change(at, b))
-		}))
+		c.robot.Unattended = true
+		run := runIn(t, fileOf(t, c.robot, c.change))
 		run.Recording = c.recording
 		got := judged(t, run, c.from, c.until)
 		if ids := append(doubtIDs(got), ""); got.Verdict != c.want || ids[0] != c.doubt {

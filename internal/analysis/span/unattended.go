@@ -33,8 +33,8 @@ func (c *cutter) withoutLaterDoubts(doubts, known []record.Doubt) []record.Doubt
 	if !c.isUnattended() || c.endsNear() && c.run.Length < c.window.Until+Lag {
 		return doubts
 	}
+	counted := []string{record.DoubtUnlinked, record.DoubtUnknownEnd, record.DoubtHandedOn, record.DoubtStoodStill}
 	return slices.DeleteFunc(slices.Clone(doubts), func(d record.Doubt) bool {
-		isCounted := d.ID == record.DoubtUnlinked || d.ID == record.DoubtUnknownEnd || d.ID == record.DoubtHandedOn
-		return isCounted && !slices.ContainsFunc(known, func(k record.Doubt) bool { return k.ID == d.ID })
+		return slices.Contains(counted, d.ID) && !slices.ContainsFunc(known, func(k record.Doubt) bool { return k.ID == d.ID })
 	})
 }

@@ -10,15 +10,8 @@ import (
 	"jetlag/internal/record/recordtest"
 )
 
-func unattended(_ time.Duration, b *record.Batch) bool {
-	if b.Manifest != nil {
-		b.Manifest.Watch.Unattended = true
-	}
-	return true
-}
-
 func TestASpanOfTheAgentsRunDoesNotPassOverWhatWasNotMeasured(t *testing.T) {
-	run := runIn(t, fileOf(t, recordtest.Robot{Length: 60 * s, Warmup: 5 * s}, unattended))
+	run := runIn(t, fileOf(t, recordtest.Robot{Length: 60 * s, Warmup: 5 * s, Unattended: true}, nil))
 	got := judged(t, run, 0, 40*s)
 	if got.Verdict != analysis.Inconclusive || !slices.Contains(doubtIDs(got), DoubtLateStart) {
 		t.Errorf("with its first seconds: %s, %v", got.Verdict, got.Doubts)
@@ -29,12 +22,13 @@ func TestASpanOfTheAgentsRunDoesNotPassOverWhatWasNotMeasured(t *testing.T) {
 }
 
 func TestALaterDoubtSpoilsNoEarlierSpanOfTheAgentsRun(t *testing.T) {
-	run := runIn(t, fileOf(t, recordtest.Robot{Length: 660 * s}, func(at time.Duration, b *record.Batch) bool {
+	robot := recordtest.Robot{Length: 660 * s, Unattended: true}
+	run := runIn(t, fileOf(t, robot, func(at time.Duration, b *record.Batch) bool {
 		if b.Chain != nil && at > 30*s {
 			b.Chain.Unlinked = 200
 			b.Chain.Doubts = []record.Doubt{{ID: record.DoubtUnlinked, Text: "unseen"}}
 		}
-		return unattended(at, b)
+		return true
 	}))
 	if got := judged(t, run, 0, 20*s); got.Verdict != analysis.Pass {
 		t.Errorf("before it: %s, %v", got.Verdict, got.Doubts)

@@ -53,6 +53,12 @@ func (w *Watcher) seriesDoubts(s *series) (doubts []record.Doubt) {
 		add(record.DoubtOtherRate, "runs "+rateOf(p)+", and --period is another pipeline's",
 			"Leave out --period, so that each pipeline is judged by its own rhythm, or watch each with its own.")
 	}
+	if w.mayTipTheVerdict(p.FarBehind, s.measured) {
+		add(record.DoubtStoodStill,
+			fmt.Sprintf("stood still and then caught up, so that frames began up to %v late, %s",
+				p.SlowestLate.Round(time.Millisecond), times(p.FarBehind)),
+			"Give it its period, so that each frame counts from when it was due.")
+	}
 	if w.mayTipTheVerdict(p.Upstream.Overruns, s.measured) {
 		add(record.DoubtHandedOn,
 			fmt.Sprintf("gets its input from %s, and together they outlasted the budget %s",

@@ -34,6 +34,7 @@ func TestTheGoldenConfigurationHoweverItIsSaved(t *testing.T) {
 	const want = "board robot-7, site=north spool 64 MB, synced every 2s; sensors every 500ms " +
 		"socket for the group robots " +
 		"link serial:/dev/ttyTHS1?baud=921600 control allowed over the link, and undone after 1m0s of silence " +
+		"programs those with the preload are recorded, with device_time off " +
 		"pipeline every 10m0s: jetlag run --budget=500us --for=5s --rate=2000 --resolution=1us " +
 		"budgets none textfile /run/metrics/jetlag.prom"
 	for seed := range uint64(50) {

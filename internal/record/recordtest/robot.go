@@ -18,6 +18,7 @@ type Robot struct {
 	IsSlow, IsSkipped func(due time.Duration) bool
 	Warmup            time.Duration
 	Killed            bool // It has no end mark.
+	Unattended        bool // The agent has recorded it.
 }
 
 // RobotPeriod is the time between a [Robot]'s frames.
@@ -73,6 +74,7 @@ func (r Robot) manifest() *record.Manifest {
 		OriginUnixNS: int64(r.Origin) + 1,
 		Watch:        &record.Watch{Frame: record.AutoRule, Definition: record.FrameDefinition, Budgets: budgets},
 	}
+	m.Watch.Unattended = r.Unattended
 	if r.DateSetAt == 0 && !r.Date.IsZero() {
 		m.OriginUnixNS = r.Date.UnixNano()
 	}

@@ -27,6 +27,8 @@ type Pipeline struct {
 	OtherRate bool
 	// SlowestLate is the longest that a frame took from its slot in a rhythm that was learnt, of those that began late.
 	SlowestLate time.Duration
+	// FarBehind counts those that began so late that it must have stood still, and then caught up.
+	FarBehind int64
 	// Active is when its latest frame or its latest unfinished one began.
 	Active time.Duration
 	// Restarts counts the times that it went on in another process, and Crashed is the first that did not end well.
@@ -121,6 +123,9 @@ func (p *Pipeline) emit(t *turn) {
 	// Without a period, latency starts when the thread takes its input.
 	if t.Late > 0 && p.schedule.given() == 0 {
 		p.SlowestLate = max(p.SlowestLate, t.Late+t.Length())
+		if p.Budget > 0 && t.Late > p.Budget+max(stuckAfter, 10*p.Period) && !t.StartUp {
+			p.FarBehind++
+		}
 		t.Late = 0
 	}
 	p.countOverrun(t)

@@ -193,7 +193,9 @@ static void mark_if_done(struct stage* s) {
   bool had_input = atomic_exchange(&s->new_input, false);
   bool idle = !had_input && !s->unfinished && all_marked(".done", s->name);
   s->idle_polls = idle ? s->idle_polls + 1 : 0;
-  if (s->is_source ? s->exhausted : s->idle_polls >= IDLE_POLLS) mark(s->name, ".done");
+  if (s->is_source ? !s->exhausted : s->idle_polls < IDLE_POLLS) return;
+  mark(s->name, ".done");
+  if (s->timer) s->timer->canceled = true;
 }
 
 static void* supervise(void* unused) {

@@ -70,7 +70,9 @@ class Stage : public rclcpp::Node {
     bool had_input = new_input.exchange(false);
     bool idle = !had_input && !unfinished && all_marked(".done", name);
     idle_polls = idle ? idle_polls + 1 : 0;
-    if (inputs.empty() ? exhausted.load() : idle_polls >= IDLE_POLLS) mark(name, ".done");
+    if (inputs.empty() ? !exhausted : idle_polls < IDLE_POLLS) return;
+    mark(name, ".done");
+    if (timer) timer->cancel();  // It would keep the nodes after it from ever being idle.
   }
 
   const std::string name;
