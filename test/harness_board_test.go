@@ -82,8 +82,8 @@ func (o *owner) isAsItBegan() {
 	if diff := cmp.Diff(o.began, o.State()); diff != "" || len(o.Faults()) > 0 {
 		o.t.Fatalf("faults %v; the board was left changed:\n%s", o.Faults(), diff)
 	}
-	isSpool := func(path string) bool { return path == o.path("state/spool") }
-	if left := slices.DeleteFunc(must(filepath.Glob(o.path("state/*"))), isSpool); len(left) > 0 {
+	stays := func(path string) bool { return path == o.path("state/spool") || path == o.path("state/board-name") }
+	if left := slices.DeleteFunc(must(filepath.Glob(o.path("state/*"))), stays); len(left) > 0 {
 		o.t.Fatalf("a journal was left: %v", left)
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 // Stamp puts the run's standing into a batch that has a tally. It goes before Add, and leaves other batches alone.
 // The figures are those that [Analyzer.Summary] would give with the batch's tally and end mark.
+// Before the end, the causes in a program with many failing pipelines may be some seconds old.
 func (a *Analyzer) Stamp(b *record.Batch) {
 	if b.Tally == nil || a.Manifest == nil {
 		return
@@ -31,7 +32,7 @@ func (a *Analyzer) Stamp(b *record.Batch) {
 	if doubts := a.doubts(b.End, standing.Frames > 0); len(doubts) > 0 {
 		standing.Doubt = &doubts[0].Doubt
 	}
-	standing.Cause = a.causes.LeadingCause(unserved)
+	standing.Cause = a.causes.LeadingCause(unserved, b.End != nil)
 	standing.LastCauses = a.causes.LastCauses()
 	standing.Worst = a.worstSeries(b)
 	b.Standing = standing

@@ -1,5 +1,7 @@
 package record
 
+import "time"
+
 // MaxSeries is the most series that a watched program's file holds.
 const MaxSeries = 256
 
@@ -60,6 +62,11 @@ const (
 	DoubtUnfollowed = "cannot-follow" // some ROS 2 callbacks or messages could not be followed
 	DoubtUncut      = "cannot-cut"    // GPU work went on that could not be cut into frames
 )
+
+// IsFarBehind reports whether a frame that began so late in a learnt rhythm shows that its series stood still.
+func IsFarBehind(late, budget, period time.Duration) bool {
+	return budget > 0 && late > budget+max(250*time.Millisecond, 10*period)
+}
 
 // Series describes one series of a watched program's frames. It comes before them, and again
 // from time to time; the latest counts.

@@ -12,8 +12,9 @@ import (
 const (
 	// evidenceDelay is how long a frame's evidence and readings may take to follow it in the file.
 	evidenceDelay = 8 * time.Second
-	// judgeAfter is how long frames gather before they are judged together, since finding the normal takes time.
-	judgeAfter = 4 * evidenceDelay
+	// gatheringStep is how long frames gather for each value of a sample before they are judged together, since
+	// finding the normal takes time. That is 24 s in all, unless there are many series.
+	gatheringStep = 24 * time.Second / 512
 	// mostPending bounds memory, should no time pass in a file.
 	mostPending = 20_000
 )
@@ -32,6 +33,7 @@ type Analyzer struct {
 
 	chains        map[int]*chain // by ID
 	latestMessage time.Duration
+	estimates     int64 // calls of LeadingCause
 }
 
 // Add takes the next batch, except for its frames, which go to [Analyzer.Frames].
@@ -119,6 +121,9 @@ func (a *Analyzer) seriesOf(id int) *series {
 	}
 	if a.series[id] == nil {
 		a.series[id] = &series{manifest: &a.manifest, attribute: a.attribute}
+		for _, s := range a.series {
+			s.sampleSize = sampleSize(len(a.series))
+		}
 	}
 	return a.series[id]
 }
@@ -126,6 +131,7 @@ func (a *Analyzer) seriesOf(id int) *series {
 // settle judges for good the frames whose evidence has had time to arrive.
 func (a *Analyzer) settle(s *series) {
 	age := func(i int) time.Duration { return s.backlog.End() - s.pending[i].End() }
+	judgeAfter := evidenceDelay + time.Duration(s.sampleSize)*gatheringStep
 	if len(s.pending) < 2 || age(0) < judgeAfter && len(s.pending) < mostPending {
 		return
 	}
@@ -180,7 +186,7 @@ func (a *Analyzer) judge(s *series, frames []pending, worst *worstIncidents) {
 func (a *Analyzer) sampleSurroundings(s *series, frames []pending) {
 	for i := range frames {
 		if !frames[i].any() && s.aroundGood.wants() {
-			s.aroundGood.keep(a.surroundingsOf(&frames[i]))
+			s.aroundGood.keep(a.surroundingsOf(&frames[i]), s.sampleSize)
 		}
 	}
 }
@@ -279,24 +285,4 @@ func (a *Analyzer) Diagnosis(unserved map[int]int64) (Diagnosis, map[int]Diagnos
 		each[id] = own.diagnosis(worst.named(func(other int) bool { return other == id }, a.nameOf), a.nameOf)
 	}
 	return all.diagnosis(worst.named(func(int) bool { return true }, a.nameOf), a.nameOf), each
-}
-
-// LeadingCause names the first cause of [Analyzer.Diagnosis], or is empty if nothing missed or is missing.
-// It costs far less, since it describes no incident, and judges no series that lacks new misses.
-func (a *Analyzer) LeadingCause(unserved map[int]int64) string {
-	var all tally
-	for _, id := range a.seriesIDs(unserved) {
-		s := a.series[id]
-		if unserved[id] > 0 || s.hasUnjudged() {
-			all.merge(a.finalTally(s, unserved[id], nil))
-		} else {
-			all.merge(&s.tally)
-			all.merge(&s.onlyMissing)
-		}
-	}
-	found := all.diagnosis(nil, a.nameOf).Causes
-	if len(found) == 0 {
-		return ""
-	}
-	return found[0].Cause
 }

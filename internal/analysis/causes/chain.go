@@ -44,15 +44,15 @@ func (a *Analyzer) addMessages(messages *record.Messages) {
 		return
 	}
 	for m := range messages.All() {
-		c.add(m)
+		c.add(m, sampleSize(len(a.chains)))
 		a.latestMessage = max(a.latestMessage, m.Start)
 	}
 	a.settleChains()
 }
 
-func (c *chain) add(m *record.Message) {
+func (c *chain) add(m *record.Message, sampleSize int) {
 	if c.all.wants() {
-		c.all.keep(m.Clone())
+		c.all.keep(m.Clone(), sampleSize)
 	}
 	if c.described.Misses(m) {
 		missed := miss{Message: m.Clone()}
@@ -61,7 +61,7 @@ func (c *chain) add(m *record.Message) {
 		}
 		c.pending = append(c.pending, missed)
 	} else if c.good.wants() {
-		c.good.keep(m.Clone())
+		c.good.keep(m.Clone(), sampleSize)
 	}
 	at := m.Start
 	for _, p := range m.Passages {

@@ -1,6 +1,7 @@
 package causes
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -12,6 +13,59 @@ import (
 type lastIncident struct {
 	record.LastCause
 	end time.Duration
+}
+
+// LeadingCause names the first cause of [Analyzer.Diagnosis], or is empty if nothing missed or is missing.
+// It costs far less, since it describes no incident, and judges no series that lacks new misses. Where many have some,
+// they take turns, unless the run has ended.
+func (a *Analyzer) LeadingCause(unserved map[int]int64, ended bool) string {
+	const mostJudged = 16
+	var unjudged []int
+	for _, id := range a.seriesIDs(unserved) {
+		s := a.series[id]
+		if unserved[id] > 0 || s.hasUnjudged() {
+			unjudged = append(unjudged, id)
+		} else {
+			s.setOutlook(&s.tally, &s.onlyMissing)
+		}
+	}
+	if !ended && len(unjudged) > mostJudged {
+		slices.SortStableFunc(unjudged, func(x, y int) int {
+			return cmp.Compare(a.series[x].estimated, a.series[y].estimated)
+		})
+		unjudged = unjudged[:mostJudged]
+	}
+	a.estimates++
+	for _, id := range unjudged {
+		s := a.series[id]
+		s.setOutlook(a.finalTally(s, unserved[id], nil))
+		s.estimated = a.estimates
+	}
+	return a.costliestOutlook()
+}
+
+func (s *series) setOutlook(parts ...*tally) {
+	clear(s.outlook[:])
+	for _, t := range parts {
+		for i := range t {
+			s.outlook[i] = s.outlook[i].plus(t[i].cost)
+		}
+	}
+}
+
+func (a *Analyzer) costliestOutlook() (cause string) {
+	var most int64
+	for i := range len(tally{}) {
+		var total int64
+		for _, s := range a.series {
+			total += s.outlook[i].misses + s.outlook[i].missing
+		}
+		if total > most {
+			most = total
+			cause = ruleAt(i).cause
+		}
+	}
+	return cause
 }
 
 // LastCauses returns the causes of the latest incidents, for as long as their evidence may still change them.

@@ -58,11 +58,9 @@ type normal struct {
 }
 
 func normalOf(typical, all []shape, aroundGood []surroundings) *normal {
-	bySize := slices.Clone(all)
-	slices.SortStableFunc(bySize, func(a, b shape) int { return cmp.Compare(a.size, b.size) })
 	n := &normal{
 		shape:      medianShape(typical),
-		large:      medianShape(bySize[len(all)*9/10:]),
+		large:      medianShape(largestTenth(all)),
 		clock:      medianOf(aroundGood, func(s *surroundings) float64 { return s.board.clock }),
 		volts:      medianOf(aroundGood, func(s *surroundings) float64 { return s.board.volts }),
 		aroundGood: aroundGood,
@@ -70,9 +68,13 @@ func normalOf(typical, all []shape, aroundGood []surroundings) *normal {
 		freeOf:     map[int]bool{},
 	}
 	if len(all) > 0 {
-		byLength := slices.SortedFunc(slices.Values(all), func(a, b shape) int { return cmp.Compare(a.own, b.own) })
-		n.median = byLength[len(all)/2].own
-		n.quartile = byLength[len(all)/4].own
+		lengths := make([]time.Duration, len(all))
+		for i := range all {
+			lengths[i] = all[i].own
+		}
+		slices.Sort(lengths)
+		n.median = lengths[len(all)/2]
+		n.quartile = lengths[len(all)/4]
 	}
 	n.interrupts = n.medianOfCounts(func(counts map[string]int64) float64 {
 		return float64(counts[record.CountInterrupts])
@@ -82,6 +84,19 @@ func normalOf(typical, all []shape, aroundGood []surroundings) *normal {
 	shareInFrames := float64(n.own) / float64(max(n.own+n.gap, 1))
 	n.rates[record.CountRunQueue] = min(n.rate(record.CountRunQueue), shareInFrames)
 	return n
+}
+
+// largestTenth returns the frames that had the most input. Of equal ones, it takes the latest.
+func largestTenth(all []shape) (largest []shape) {
+	bySize := make([]*shape, len(all))
+	for i := range all {
+		bySize[i] = &all[i]
+	}
+	slices.SortStableFunc(bySize, func(a, b *shape) int { return cmp.Compare(a.size, b.size) })
+	for _, h := range bySize[len(all)*9/10:] {
+		largest = append(largest, *h)
+	}
+	return largest
 }
 
 // rate returns how far the named counter rises in a µs around good frames, or zero if that is not known.

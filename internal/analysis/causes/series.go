@@ -29,12 +29,16 @@ type series struct {
 	// These are the samples from which the normal is found.
 	good, all  thinned[shape]
 	aroundGood thinned[surroundings]
+	sampleSize int
 
 	// These are of the frames that have been judged. Incidents with no miss are apart, since they may be withdrawn.
 	tally, onlyMissing tally
 	missRun            missRun
 
 	last lastIncident
+	// outlook is what each cause would cost, were the run to end, as of the estimate with the number estimated.
+	outlook   [len(tally{})]cost
+	estimated int64
 }
 
 // A cost is what an incident, or a cause, is charged with.
@@ -238,10 +242,10 @@ func (s *series) sample(f *record.Frame) {
 		own = queuedBehind(own, f)
 	}
 	if toAll {
-		s.all.keep(shapeOf(own))
+		s.all.keep(shapeOf(own), s.sampleSize)
 	}
 	if toGood {
-		s.good.keep(shapeOf(own))
+		s.good.keep(shapeOf(own), s.sampleSize)
 	}
 }
 

@@ -193,6 +193,9 @@ func (f *Filter) describeSeries(d record.Series) *record.Series {
 	if entry != nil || d.BudgetUS != recordedBudget {
 		d.Doubts = doubtsWithHandedOn(&d, entry == nil)
 	}
+	if d.BudgetUS != recordedBudget {
+		d.Doubts = doubtsWithStoodStill(&d)
+	}
 	if entry == nil {
 		return &d
 	}
@@ -240,6 +243,21 @@ func doubtsWithHandedOn(d *record.Series, sharesBudget bool) []record.Doubt {
 		Text: fmt.Sprintf("%s gets its input from another pipeline, and together they took up to %s",
 			d.Name, termtext.Span(d.SlowestHandedOnUS)),
 		Next: "Give each of them a budget of its own, with --budgets.",
+	})
+}
+
+// doubtsWithStoodStill finds anew whether a series with no period fell far behind, and caught up.
+func doubtsWithStoodStill(d *record.Series) []record.Doubt {
+	isOld := func(doubt record.Doubt) bool { return doubt.ID == record.DoubtStoodStill }
+	doubts := slices.DeleteFunc(slices.Clone(d.Doubts), isOld)
+	if !record.IsFarBehind(fromUS(d.SlowestLateUS), fromUS(d.BudgetUS), fromUS(d.PeriodUS)) {
+		return doubts
+	}
+	return append(doubts, record.Doubt{
+		ID: record.DoubtStoodStill,
+		Text: fmt.Sprintf("%s stood still and then caught up, so that frames began up to %s late",
+			d.Name, termtext.Span(d.SlowestLateUS)),
+		Next: "Record it again with its period, so that each frame counts from when it was due.",
 	})
 }
 

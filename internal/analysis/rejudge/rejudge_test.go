@@ -164,3 +164,17 @@ func TestWhatTheFramesDoNotShowKeepsATighterBudgetFromPassing(t *testing.T) {
 		}
 	}
 }
+
+func TestALoopThatStoodStillPassesOnlyABudgetThatAllowsIt(t *testing.T) {
+	loop := recordtest.Loop{Frames: 400}
+	loop.Series = record.Series{Name: "a", PeriodUS: 10_000, SlowestLateUS: 2e6}
+	for budget, want := range map[time.Duration]analysis.Verdict{
+		50 * time.Millisecond: analysis.Inconclusive,
+		3 * time.Second:       analysis.Pass,
+	} {
+		s, err := summarize(rejudge.Terms{Budget: budget}, recordtest.Program(0, nil, loop))
+		if err != nil || s.Verdict != want {
+			t.Errorf("%v: %s, %v; %v", budget, s.Verdict, s.Doubts, err)
+		}
+	}
+}

@@ -102,7 +102,7 @@ func (r *recording) add(f *cut.Frame) {
 	}
 	// The gap that a damaged frame leaves in the indices counts it as lost.
 	if !f.Damaged {
-		s.track.Add(&sample, f.TID)
+		s.track.Add(sample, f.TID)
 	}
 }
 

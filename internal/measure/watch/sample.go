@@ -7,9 +7,9 @@ import (
 	"jetlag/internal/record"
 )
 
-// sampleOf returns a frame in the run file's terms, but for its series and its place in that.
-func sampleOf(f *cut.Frame, budget time.Duration) record.Frame {
-	s := record.Frame{
+// fillSample puts a frame into the run file's terms, but for its series and its place in that.
+func fillSample(s *record.Frame, f *cut.Frame, budget time.Duration) {
+	*s = record.Frame{
 		Due:       f.Start - f.Late,
 		Wake:      f.Late,
 		Work:      f.Length(),
@@ -39,7 +39,6 @@ func sampleOf(f *cut.Frame, budget time.Duration) record.Frame {
 		s.Flags |= record.Timed
 		s.SyncCost = f.SyncCost
 	}
-	return s
 }
 
 func example(f *cut.Frame, origin time.Duration, typical bool) record.Example {

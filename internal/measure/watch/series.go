@@ -14,6 +14,7 @@ import (
 type series struct {
 	source *cut.Pipeline
 	track  *recorder.Track
+	sample record.Frame // of its latest frame
 
 	measured, warmups   int64         // frames
 	pid                 int           // of its latest measured frame
@@ -34,8 +35,10 @@ type series struct {
 func (s *series) id() int { return s.source.ID + 1 }
 
 // take numbers a frame, and returns it as a sample. Its due time stays on the monotonic clock.
-func (s *series) take(f *cut.Frame, budget time.Duration) record.Frame {
-	sample := sampleOf(f, budget)
+// The sample is valid until the next call.
+func (s *series) take(f *cut.Frame, budget time.Duration) *record.Frame {
+	sample := &s.sample
+	fillSample(sample, f, budget)
 	sample.Series = s.id()
 	// A process that was at work already may have come in the middle of a frame.
 	mayBePartial := s.lastStart < f.Pipeline.Process.JoinedAt && s.measured == 0
@@ -55,10 +58,9 @@ func (s *series) take(f *cut.Frame, budget time.Duration) record.Frame {
 		sample.Flags |= record.Restarted
 	}
 	s.pid = s.source.Process.PID
-	numbered := *f
-	numbered.Index = sample.Index
-	s.findings.Add(&numbered)
-	if s.examples.Add(&numbered) {
+	f.Index = sample.Index
+	s.findings.Add(f)
+	if s.examples.Add(f) {
 		s.newExamples = true
 	}
 	return sample

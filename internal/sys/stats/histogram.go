@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"math"
 	"math/bits"
 	"time"
 )
@@ -15,13 +16,25 @@ const (
 	bucketsPerPage   = 256
 )
 
-type page [bucketsPerPage]int64
+// A page counts in single bytes, until a bucket overflows. Most pages are of the tails, and never need more.
+type page struct {
+	total  int64
+	small  [bucketsPerPage]uint8
+	excess *[bucketsPerPage]int64 // what each bucket has beyond its byte, or nil
+}
+
+func (p *page) at(i int) int64 {
+	if p.excess == nil {
+		return int64(p.small[i])
+	}
+	return int64(p.small[i]) + p.excess[i]
+}
 
 // Histogram gives the percentiles of any number of times. It takes memory only near the times that occur, since a
-// program has a dozen for each of its pipelines: 8 kB for an octave, and 350 kB at most. The zero value is ready.
+// program has a dozen for each of its pipelines: 1 to 9 kB for an octave, and 400 kB at most. The zero value is ready.
 type Histogram struct {
 	pages []*page // One with no time in it is nil.
-	used  int     // pages
+	size  int     // of the pages, in bytes
 	count int64
 	max   time.Duration
 }
@@ -46,23 +59,34 @@ func BucketTop(value, unit time.Duration) time.Duration {
 	return (value | (1<<droppedBits(value) - 1)).Truncate(unit)
 }
 
-// pageAt returns a page, which it adds if need be.
-func (h *Histogram) pageAt(i int) *page {
+// addTo adds to a bucket's count.
+func (h *Histogram) addTo(bucket int, count int64) {
+	const pageSize, excessSize = 288, 8 * bucketsPerPage
+	i, j := bucket/bucketsPerPage, bucket%bucketsPerPage
 	if i >= len(h.pages) {
 		h.pages = append(h.pages, make([]*page, i+1-len(h.pages))...)
 	}
 	if h.pages[i] == nil {
 		h.pages[i] = new(page)
-		h.used++
+		h.size += pageSize
 	}
-	return h.pages[i]
+	p := h.pages[i]
+	h.count += count
+	p.total += count
+	if count+int64(p.small[j]) <= math.MaxUint8 {
+		p.small[j] += uint8(count)
+		return
+	}
+	if p.excess == nil {
+		p.excess = new([bucketsPerPage]int64)
+		h.size += excessSize
+	}
+	p.excess[j] += count
 }
 
 // Add counts a time, which must not be negative.
 func (h *Histogram) Add(value time.Duration) {
-	bucket := bucketOf(min(value, Longest))
-	h.pageAt(bucket / bucketsPerPage)[bucket%bucketsPerPage]++
-	h.count++
+	h.addTo(bucketOf(min(value, Longest)), 1)
 	h.max = max(h.max, value)
 }
 
@@ -72,12 +96,10 @@ func (h *Histogram) Merge(other *Histogram) {
 		if from == nil {
 			continue
 		}
-		to := h.pageAt(i)
-		for j, count := range from {
-			to[j] += count
+		for j := range bucketsPerPage {
+			h.addTo(i*bucketsPerPage+j, from.at(j))
 		}
 	}
-	h.count += other.count
 	h.max = max(h.max, other.max)
 }
 
@@ -88,7 +110,7 @@ func (h *Histogram) Count() int64 { return h.count }
 func (h *Histogram) Max() time.Duration { return h.max }
 
 // Size returns about how many bytes it takes.
-func (h *Histogram) Size() int { return 8 * (len(h.pages) + h.used*bucketsPerPage) }
+func (h *Histogram) Size() int { return 8*len(h.pages) + h.size }
 
 // Percentile returns the time at a percentile's [Rank], at most 0.1% high. The times must be multiples of the unit.
 func (h *Histogram) Percentile(perMille int64, unit time.Duration) time.Duration {
@@ -96,12 +118,16 @@ func (h *Histogram) Percentile(perMille int64, unit time.Duration) time.Duration
 	if rank == h.count {
 		return h.max
 	}
-	for i, counts := range h.pages {
-		if counts == nil {
+	for i, p := range h.pages {
+		if p == nil {
 			continue
 		}
-		for j, count := range counts {
-			rank -= count
+		if p.total < rank {
+			rank -= p.total
+			continue
+		}
+		for j := range bucketsPerPage {
+			rank -= p.at(j)
 			if rank <= 0 {
 				return min(BucketTop(bottomOf(i*bucketsPerPage+j), unit), h.max)
 			}

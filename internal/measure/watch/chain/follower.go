@@ -7,7 +7,6 @@
 package chain
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -42,7 +41,7 @@ type Follower struct {
 
 	threads map[*calls.Thread]*thread
 	latest  *thread // calls come in bursts of one thread
-	steps   []step
+	steps   timeline
 	now     time.Duration // of the steps that have been taken
 
 	topics    map[string]*topic
@@ -87,12 +86,12 @@ func (f *Follower) addChain(from, to *topic) *Chain {
 // Advance follows what it can, given that all calls which ended before the horizon have been added.
 func (f *Follower) Advance(horizon time.Duration) {
 	const interval = 100 * time.Millisecond
-	if horizon-f.tidiedAt < interval && len(f.steps) < mostSteps {
+	if horizon-f.tidiedAt < interval && f.steps.len() < mostSteps {
 		return
 	}
 	f.tidiedAt = horizon
 	until := horizon - lag
-	if len(f.steps) >= mostSteps {
+	if f.steps.len() >= mostSteps {
 		until = horizon
 	}
 	f.takeSteps(until)
@@ -106,12 +105,7 @@ func (f *Follower) Close(end time.Duration) {
 }
 
 func (f *Follower) takeSteps(until time.Duration) {
-	slices.SortStableFunc(f.steps, func(a, b step) int { return cmp.Compare(a.at, b.at) })
-	n := 0
-	for ; n < len(f.steps) && f.steps[n].at <= until; n++ {
-		f.take(f.steps[n:])
-	}
-	f.steps = slices.Delete(f.steps, 0, n)
+	f.steps.takeUntil(until, f.take)
 	f.now = max(f.now, until)
 }
 

@@ -56,9 +56,10 @@ func (f *Follower) dequeue(e *endpoint, s *step, later []step) *message {
 	}
 	for i := 0; i < len(later) && later[i].at-s.at < longestDelivery; i++ {
 		if delivery := &later[i]; delivery.kind == calls.Deliver && delivery.endpoint == s.endpoint {
-			delivery.at = s.at
-			delivery.SentAt = min(delivery.SentAt, s.at)
-			f.publish(delivery)
+			early := *delivery
+			early.at = s.at
+			early.SentAt = min(early.SentAt, s.at)
+			f.publish(&early)
 			delivery.kind = calls.Block // it has been taken
 			return e.queue.take(s)
 		}

@@ -69,11 +69,11 @@ func (f *Follower) Add(c *calls.Call) {
 	case calls.Deliver:
 		f.addOutput(s)
 	case calls.Invoke, calls.Return:
-		f.steps = append(f.steps, s)
+		f.steps.add(s)
 	case calls.Mark, calls.RangeBegin, calls.RangeEnd:
 		f.addNVTX(s, c)
 	case calls.ProcessExit:
-		f.steps = append(f.steps, s)
+		f.steps.add(s)
 		fallthrough
 	case calls.Exit:
 		delete(f.threads, c.Thread)
@@ -98,7 +98,7 @@ func (f *Follower) threadOf(id *calls.Thread) *thread {
 func (f *Follower) addOutput(s step) {
 	s.rest = s.thread.rest
 	s.thread.hadOutput = true
-	f.steps = append(f.steps, s)
+	f.steps.add(s)
 }
 
 func (t *thread) noteRest(c *calls.Call) {

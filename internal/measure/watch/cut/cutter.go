@@ -198,11 +198,13 @@ func (c *Cutter) pipelineFor(t *thread, start time.Duration) *Pipeline {
 }
 
 func (c *Cutter) newTurn(t *thread, start time.Duration) *turn {
-	made := new(turn)
+	var made *turn
 	if last := len(c.spare) - 1; last >= 0 {
 		made = c.spare[last]
 		c.spare = c.spare[:last]
 		c.spareCalls -= cap(made.Calls) + 1
+	} else {
+		made = new(turn)
 	}
 	*made = turn{thread: t, pattern: t.pattern, works: made.works[:0], Frame: Frame{Calls: made.Calls[:0]}}
 	made.TID = t.id.TID

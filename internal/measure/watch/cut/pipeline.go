@@ -123,7 +123,7 @@ func (p *Pipeline) emit(t *turn) {
 	// Without a period, latency starts when the thread takes its input.
 	if t.Late > 0 && p.schedule.given() == 0 {
 		p.SlowestLate = max(p.SlowestLate, t.Late+t.Length())
-		if p.Budget > 0 && t.Late > p.Budget+max(stuckAfter, 10*p.Period) && !t.StartUp {
+		if record.IsFarBehind(t.Late, p.Budget, p.Period) && !t.StartUp {
 			p.FarBehind++
 		}
 		t.Late = 0

@@ -64,7 +64,11 @@ func isRegular(intervals []time.Duration) bool {
 	return stats.Percentile(off, 750) <= median(intervals)/10
 }
 
-func median[T cmp.Ordered](values []T) T { return stats.Median(slices.Sorted(slices.Values(values))) }
+func median[T cmp.Ordered](values []T) T {
+	sorted := slices.Clone(values)
+	slices.Sort(sorted)
+	return stats.Median(sorted)
+}
 
 func deviations(values []time.Duration) []time.Duration {
 	middle := median(values)

@@ -69,16 +69,18 @@ func (s *schedule) add(t *turn) {
 	}
 }
 
+// keepLatest appends in place, and drops the oldest beyond so many.
+func keepLatest(list []time.Duration, latest time.Duration, most int) []time.Duration {
+	return append(slices.Delete(list, 0, max(len(list)+1-most, 0)), latest)
+}
+
 func (s *schedule) observe(t *turn) {
-	keep := func(list []time.Duration, interval time.Duration) []time.Duration {
-		return append(list[max(len(list)+1-laterIntervals, 0):], interval)
-	}
 	if s.lastStart > 0 {
-		s.steps = keep(s.steps, t.Start-s.lastStart)
+		s.steps = keepLatest(s.steps, t.Start-s.lastStart, laterIntervals)
 	}
 	s.lastStart = t.Start
 	if t.waited && s.lastWake > 0 {
-		s.intervals = keep(s.intervals, t.Start-s.lastWake)
+		s.intervals = keepLatest(s.intervals, t.Start-s.lastWake, laterIntervals)
 	}
 	if t.waited {
 		s.lastWake = t.Start
@@ -99,14 +101,15 @@ func (s *schedule) observe(t *turn) {
 // Its rhythm then slips by as much as a frame is slow, and while that is within the budget, nothing is missing.
 func (s *schedule) observeLoad(t *turn) {
 	const recent = 4
-	if len(s.lengths) > recent && s.own > 0 && s.given() == 0 && t.pattern.input.on != record.BlockedSleep {
+	mayBeBusy := len(s.lengths) > recent && s.own > 0 && slices.Max(s.lengths) > s.own*3/4
+	if mayBeBusy && s.given() == 0 && t.pattern.input.on != record.BlockedSleep {
 		usual := median(s.lengths)
 		slowest := max(slices.Max(s.lengths[len(s.lengths)-recent:]), t.Length())
 		if usual > s.own*3/4 && slowest <= max(s.pipeline.Budget, usual) {
 			t.slipped = int64((slowest - usual + s.own*2/3) / s.own)
 		}
 	}
-	s.lengths = append(s.lengths[max(len(s.lengths)+1-4*recent, 0):], t.Length())
+	s.lengths = keepLatest(s.lengths, t.Length(), 4*recent)
 }
 
 // begin judges the first frames, once they have shown their rhythm.

@@ -194,3 +194,23 @@ func TestALateStartWithoutAPeriodIsKeptApart(t *testing.T) {
 		t.Errorf("%d frames are late, and the slowest took %v", late, slowest)
 	}
 }
+
+func TestALoopThatStandsStillAndCatchesUpIsFarBehind(t *testing.T) {
+	for pause, want := range map[time.Duration]bool{3 * period: false, 25 * period: true} {
+		r := newRobot(1)
+		main := r.thread(epoch)
+		for i := range frames {
+			due := slot(i)
+			if i == frames/2 {
+				due += pause
+			}
+			main.sleepUntil(due)
+			main.infer(ms)
+		}
+		got := watch(cut.Options{Budget: period}, r)
+		_, missing := got.lateAndMissing()
+		if behind := got.Pipelines()[0].FarBehind; behind > 0 != want || missing > 0 {
+			t.Errorf("after %v, %d are far behind and %d missing", pause, behind, missing)
+		}
+	}
+}
