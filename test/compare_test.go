@@ -71,7 +71,7 @@ func TestCompareJudges(t *testing.T) {
 		}
 	}
 	all := u.compare("a slow late short").Comparisons
-	s := all[0].Stages["end_to_end"]["p50"]
+	s := u.compare("a slow").Comparisons[0].Stages["end_to_end"]["p50"]
 	if s.Old != 100 || s.New != 150 || *s.Percent != 50 || s.Low < 18 || s.Low > 20 || s.High < 87 || s.High > 90 {
 		t.Errorf("p50: %+v", s)
 	}

@@ -15,62 +15,103 @@ import (
 	"jetlag/internal/report"
 )
 
+// compareFlags is the command line of compare.
+type compareFlags struct {
+	before, after []string
+	format        formatFlags
+	series        string
+	terms         termsFlags
+	margins       compare.Margins
+	turns         turnsFlags
+}
+
 func compareCommand() *cobra.Command {
-	var before, after []string
-	var format formatFlags
-	var file report.File
-	var terms termsFlags
-	margins := compare.DefaultMargins
+	f := &compareFlags{margins: compare.DefaultMargins}
 	c := &cobra.Command{
-		Use:   "compare OLD NEW [MORE...]",
+		Use:   "compare [flags] {OLD NEW [MORE...] | -- COMMAND [--vs COMMAND]}",
 		Short: "Tell whether runs differ by more than chance",
 		Long: `Compare each later run with the first: faster, slower, same or inconclusive.
-The verdict rests on the p50 and p99 of end_to_end.
+The verdict rests on the p50 and p99 of end_to_end, the rate and the missing
+frames, of every pipeline and chain. Watts and energy a frame are shown too.
 
 Identical runs differ from one process to the next, so one run a side shows only
-a large change. For a small one, record several of each in turn, for --old and
---new.`,
+a large change. For a small one, give two commands, or --profiles. They are run
+in shuffled turns until the answer is clear. A command is your own program,
+measured as by jetlag watch, or jetlag run with its flags.`,
 		Example: `  jetlag compare before.jetlag after.jetlag
   jetlag compare --old a1,a2,a3 --new b1,b2,b3 --json
-  jetlag compare before.jetlag after.jetlag --format html > change.html`,
-		RunE: func(_ *cobra.Command, args []string) error {
-			sides, err := comparedSides(args, before, after)
-			if err != nil {
+  jetlag compare --for 10s --fail-on slower -- old/robot --vs new/robot
+  jetlag compare -- jetlag run --vs jetlag run --memory mapped
+  sudo jetlag compare --profiles current,max --for 10s -- ./robot`,
+		RunE: func(c *cobra.Command, args []string) error {
+			if err := f.format.settle(); err != nil {
 				return err
 			}
-			if err := format.settle(); err != nil {
+			if err := f.format.check("text", "json", "html"); err != nil {
 				return err
 			}
-			if err := format.check("text", "json", "html"); err != nil {
-				return err
+			if areCommands(c.Flags(), args) {
+				return f.compareInTurns(c.Flags(), args)
 			}
-			if file.Terms, err = terms.load(); err != nil {
-				return err
-			}
-			read := func(path string) (run *compare.Run, _ error) {
-				file.Path = path
-				err := logFlags{}.show(file, func(f report.File) (err error) {
-					f.Path = path
-					run, err = f.ForComparison()
-					return err
-				})
-				return run, err
-			}
-			result, err := report.Comparison(sides, read, margins)
-			if err != nil {
-				return err
-			}
-			return result.Write(os.Stdout, format.name, "")
+			return f.compareFiles(c.Flags(), args)
 		},
 	}
-	listFlag(c.Flags(), &before, "old", "FILES", "several runs of the old setup, with commas")
-	listFlag(c.Flags(), &after, "new", "FILES", "several runs of the new setup, with commas")
-	marginFlag(c.Flags(), &margins.Median, "margin", "p50")
-	marginFlag(c.Flags(), &margins.Tail, "tail-margin", "p99")
-	terms.add(c.Flags())
-	pipelineFlag(c.Flags(), &file.Series)
-	format.add(c.Flags(), "text (default), json or html")
+	flags := c.Flags()
+	flags.SortFlags = false
+	listFlag(flags, &f.before, "old", "FILES", "several runs of the old setup, with commas")
+	listFlag(flags, &f.after, "new", "FILES", "several runs of the new setup, with commas")
+	failOnFlag(flags, &f.margins.Gate)
+	marginFlag(flags, &f.margins.Median, "margin", "p50 or the rate")
+	marginFlag(flags, &f.margins.Tail, "tail-margin", "p99")
+	f.terms.add(flags)
+	pipelineFlag(flags, &f.series)
+	f.format.add(flags, "text (default), json or html")
+	f.turns.add(flags)
 	return c
+}
+
+func (f *compareFlags) compareFiles(flags *pflag.FlagSet, args []string) error {
+	sides, err := comparedSides(args, f.before, f.after)
+	if err != nil {
+		return err
+	}
+	if name := firstGiven(flags, turnsOnly...); name != "" {
+		return fmt.Errorf("--%s is for running in turns: give two commands after --, or --profiles", name)
+	}
+	terms, err := f.terms.load()
+	if err != nil {
+		return err
+	}
+	read := func(path string) (run *compare.Run, _ error) {
+		err := logFlags{}.show(report.File{Path: path, Series: f.series, Terms: terms}, func(f report.File) (err error) {
+			f.Path = path
+			run, err = f.ForComparison()
+			return err
+		})
+		return run, err
+	}
+	result, err := report.Comparison(sides, read, f.margins)
+	if err != nil {
+		return err
+	}
+	return f.show(result)
+}
+
+// show prints the answer, and returns the gate's exit code if one is asked for.
+func (f *compareFlags) show(result *report.Report) error {
+	if err := result.Write(os.Stdout, f.format.name, ""); err != nil || !f.margins.Gate {
+		return err
+	}
+	return report.ExitCode(result.Verdict)
+}
+
+func failOnFlag(flags *pflag.FlagSet, gate *bool) {
+	flags.Var(parsed{"slower", func(text string) error {
+		if *gate = text == string(compare.Slower); !*gate {
+			return errors.New("give slower")
+		}
+		return nil
+	}}, "fail-on", "be a gate: exit 1 slower, 3 inconclusive, else 0")
 }
 
 // comparedSides returns the files of each side: one for each argument, or else the lists of --old and --new.
@@ -80,7 +121,7 @@ func comparedSides(args, before, after []string) ([][]string, error) {
 	}
 	if len(args) < 2 || len(before)+len(after) > 0 {
 		return nil, errors.New("give two files or more, as in jetlag compare OLD NEW; " +
-			"or else only lists with commas, as in --old a1,a2 --new b1,b2")
+			"or else only lists with commas, as in --old a1,a2 --new b1,b2; or two commands, as in -- ./old --vs ./new")
 	}
 	return slices.Collect(slices.Chunk(args, 1)), nil
 }
@@ -88,9 +129,9 @@ func comparedSides(args, before, after []string) ([][]string, error) {
 func marginFlag(flags *pflag.FlagSet, margin *float64, name, percentile string) {
 	flags.Var(parsed{"PERCENT", func(text string) (err error) {
 		*margin, err = strconv.ParseFloat(strings.TrimSuffix(text, "%"), 64)
-		inRange := *margin > 0 && *margin < 100 // false for NaN
+		inRange := *margin > 0 && *margin < 1000 // false for NaN
 		if err != nil || !inRange {
-			return errors.New("give a percentage above 0 and below 100, such as 5")
+			return errors.New("give a percentage above 0 and below 1000, such as 5")
 		}
 		return nil
 	}}, name, fmt.Sprintf("the change of %s that counts as none (default %g)", percentile, *margin))

@@ -29,7 +29,8 @@ func main() {
 		Long: `jetlag tells whether a GPU pipeline holds its frame budget.
 
 Exit codes: 0 done, 1 budget failed, 2 error, 3 inconclusive.
-Codes 1 and 3 occur only with --max-miss, or a max_miss in a budgets file.`,
+Codes 1 and 3 occur only with --max-miss, a max_miss in a budgets file, or
+compare's --fail-on.`,
 		Example: `  jetlag doctor
   jetlag run --budget 500us
   jetlag watch --budget 25ms -- ./robot

@@ -3,6 +3,7 @@ package report
 import (
 	"io"
 
+	"jetlag/internal/analysis"
 	"jetlag/internal/analysis/compare"
 	"jetlag/internal/report/htmlreport"
 	"jetlag/internal/report/textreport"
@@ -29,9 +30,22 @@ func Comparison(
 	if err != nil {
 		return nil, err
 	}
+	return Compared(result), nil
+}
+
+// Compared reports on a comparison. Its verdict is that of a gate against a slowdown.
+func Compared(result *compare.Result) *Report {
+	verdict := analysis.Inconclusive
+	switch result.Change {
+	case compare.Slower:
+		verdict = analysis.Fail
+	case compare.Same, compare.Faster:
+		verdict = analysis.Pass
+	}
 	return &Report{
+		Verdict: verdict,
 		summary: result,
 		text:    func(w io.Writer) error { return textreport.CompareText(w, result) },
 		html:    func(w io.Writer, _ string) error { return htmlreport.Comparison(w, result) },
-	}, nil
+	}
 }

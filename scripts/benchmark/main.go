@@ -17,6 +17,8 @@ type bench struct {
 	rounds, pairs, frames     int
 	jobs                      int
 	fleetFor                  time.Duration
+	twinsFlags                string
+	twinsFor                  time.Duration
 	soak                      time.Duration
 	dir                       string // for run files
 	missed                    int    // how many figures were beyond their limits
@@ -36,6 +38,8 @@ func main() {
 	flag.StringVar(&b.recording, "recording", "test/testdata/h100-1khz.jetlag", "the run that simulated boards send")
 	flag.DurationVar(&b.soak, "soak", 30*time.Minute, "how long the agents run")
 	flag.DurationVar(&b.fleetFor, "fleet-for", 5*time.Minute, "how long the boards of fleet send")
+	flag.StringVar(&b.twinsFlags, "twins-flags", "--backend cuda", "for each jetlag run in twins")
+	flag.DurationVar(&b.twinsFor, "twins-for", 105*time.Second, "how long twins may take")
 	parts := flag.String("parts",
 		"busy,sleep,memory,size,long,verify,timer,probes,telemetry,twins,programs,shapes,sync-cost,"+
 			"nvtx-chain,picked-up,findings,overhead",

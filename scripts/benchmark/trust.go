@@ -6,7 +6,6 @@ import (
 	"math"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -128,27 +127,4 @@ func (b *bench) probes() error {
 		return err
 	}
 	return os.WriteFile("probe.txt", report, 0o644)
-}
-
-// twins shows how compare judges pairs of identical runs with the default flags.
-func (b *bench) twins() error {
-	fmt.Println("\nten pairs of identical runs")
-	for range 10 {
-		var files []string
-		for _, name := range []string{"old", "new"} {
-			files = append(files, filepath.Join(b.dir, name))
-			if _, err := output(b.command("run --backend cuda --force --out", files[len(files)-1])); err != nil {
-				return err
-			}
-		}
-		judged, err := summaryOf[struct {
-			Change      string
-			Comparisons []struct{ Reason string }
-		}](b.command("compare --json", files...))
-		if err != nil {
-			return err
-		}
-		fmt.Printf("%-13s %s\n", judged.Change, strings.TrimSpace(judged.Comparisons[0].Reason))
-	}
-	return nil
 }

@@ -15,6 +15,8 @@ import (
 type Margins struct {
 	Median float64 `json:"margin_percent"`
 	Tail   float64 `json:"tail_margin_percent"`
+	// Gate wants proof that nothing is worse by more than its margin, also before new is called faster.
+	Gate bool `json:"gate,omitempty"`
 }
 
 // DefaultMargins are about what identical runs differ by on a quiet machine.
@@ -27,6 +29,7 @@ type Result struct {
 	Resampled   string        `json:"resampled"`
 	Old         Side          `json:"old"`
 	Comparisons []*Comparison `json:"comparisons"`
+	Turns       *Turns        `json:"turns,omitempty"`
 
 	// Of runs with several pipelines or chains, the figures above are those of one: it has the worst verdict.
 	Name    string `json:"name,omitempty"`
@@ -35,6 +38,9 @@ type Result struct {
 	NotJudged bool      `json:"not_judged,omitempty"`
 	Each      []*Result `json:"each,omitempty"`      // of those that every run has
 	Unmatched []string  `json:"unmatched,omitempty"` // the names of the others
+	// Of those, these are in no new run, and in no old one.
+	OnlyOld []string `json:"only_old,omitempty"`
+	OnlyNew []string `json:"only_new,omitempty"`
 	// LacksPart says that the verdict is inconclusive because one of those others would have counted.
 	LacksPart bool `json:"-"`
 }
@@ -52,6 +58,7 @@ func (r *Result) Runs() [][]*Run {
 const (
 	Blocks = "blocks"
 	Runs   = "runs"
+	Pairs  = "pairs" // of runs that were made in turns
 )
 
 // Comparison is one new side against the old one.
@@ -66,6 +73,7 @@ type Comparison struct {
 	Stages      map[string]Stage `json:"stages"` // those that every run has
 	Differences []Difference     `json:"differences,omitempty"`
 	Warnings    []string         `json:"warnings,omitempty"`
+	Measures
 }
 
 // Stage is how one figure moved.
@@ -77,24 +85,30 @@ type Stage struct {
 
 // Sides compares each later side with the first. Every side has one run, or every side has several.
 func Sides(sides [][]*Run, margins Margins) (*Result, error) {
+	return method{Margins: margins, risk: oneSidedRisk}.among(len(sides) - 1).compare(sides)
+}
+
+func (m method) compare(sides [][]*Run) (*Result, error) {
 	if err := check(sides); err != nil {
 		return nil, err
 	}
 	if slices.ContainsFunc(slices.Concat(sides...), func(run *Run) bool { return run.Parts != nil }) {
-		return eachPart(sides, margins)
+		return m.eachPart(sides)
 	}
-	return newResult(sides, margins), nil
+	return m.result(sides), nil
 }
 
 func gravityOf(c Change) int { return slices.Index([]Change{Same, Faster, Inconclusive, Slower}, c) }
 
-func newResult(sides [][]*Run, margins Margins) *Result {
-	r := &Result{Change: Same, Margins: margins, Resampled: Blocks, Old: newSide(sides[0])}
-	if len(sides[0]) > 1 {
+func (m method) result(sides [][]*Run) *Result {
+	r := &Result{Change: Same, Margins: m.Margins, Resampled: Blocks, Old: newSide(sides[0])}
+	if m.paired {
+		r.Resampled = Pairs
+	} else if len(sides[0]) > 1 {
 		r.Resampled = Runs
 	}
 	for _, runs := range sides[1:] {
-		c := newComparison(r.Old, newSide(runs), margins)
+		c := m.comparison(r.Old, newSide(runs))
 		r.Comparisons = append(r.Comparisons, c)
 		if gravityOf(c.Change) > gravityOf(r.Change) {
 			r.Change = c.Change
@@ -120,7 +134,7 @@ func check(sides [][]*Run) error {
 	return nil
 }
 
-func newComparison(before, after Side, margins Margins) *Comparison {
+func (m method) comparison(before, after Side) *Comparison {
 	c := &Comparison{New: after, Stages: map[string]Stage{}, Differences: differences(before.runs, after.runs)}
 	c.Warnings = slices.Concat(jobWarnings(c.Differences), before.flaws(), after.flaws())
 	if !haveOneBudget(before, after) {
@@ -136,16 +150,17 @@ func newComparison(before, after Side, margins Margins) *Comparison {
 		warning := fmt.Sprintf("%.3g%% of the old frames blocked, and %.3g%% of the new", from, to)
 		c.Warnings = append(c.Warnings, warning)
 	}
-	brief := before.brief() || after.brief()
+	brief := m.tooShort(before, after)
 	for figure := range record.FigureCount {
 		if from, to := samplesOf(before.runs, figure), samplesOf(after.runs, figure); from != nil && to != nil {
 			c.Stages[figure.String()] = Stage{
-				P50:  newShift(from, to, stats.P50, margins.Median, brief),
-				P99:  newShift(from, to, stats.P99, margins.Tail, brief),
-				P999: newShift(from, to, stats.P999, margins.Tail, brief),
+				P50:  m.shift(from, to, stats.P50, m.Median, brief),
+				P99:  m.shift(from, to, stats.P99, m.Tail, brief),
+				P999: m.shift(from, to, stats.P999, m.Tail, brief),
 			}
 		}
 	}
-	c.judge(before, margins)
+	c.Measures = m.measures(before, after)
+	c.judge(before, m)
 	return c
 }

@@ -76,13 +76,16 @@ type interval struct {
 func (i interval) low() float64  { return i.least - math.Hypot(i.below, i.allowance) }
 func (i interval) high() float64 { return i.most + math.Hypot(i.above, i.allowance) }
 
-// bootstrap returns the widest interval that any of the cuts gives.
-func bootstrap(before, after *samples, perMille int64) interval {
-	from := before.percentile(perMille)
-	to := after.percentile(perMille)
+// rounded returns the interval that two times have for their rounding alone.
+func rounded(before, after *samples, from, to time.Duration) interval {
 	fromLeast, fromMost := before.logBounds(from)
 	toLeast, toMost := after.logBounds(to)
-	i := interval{estimate: after.log(to) - before.log(from), least: toLeast - fromMost, most: toMost - fromLeast}
+	return interval{estimate: after.log(to) - before.log(from), least: toLeast - fromMost, most: toMost - fromLeast}
+}
+
+// bootstrap returns the widest interval that any of the cuts gives.
+func (m method) bootstrap(before, after *samples, perMille int64) interval {
+	i := rounded(before, after, before.percentile(perMille), after.percentile(perMille))
 
 	// The seeds are fixed, so that the same files always give the same answer.
 	fromSeed, toSeed := uint64(1), uint64(2)
@@ -90,9 +93,9 @@ func bootstrap(before, after *samples, perMille int64) interval {
 		// The input's load rises and falls alike in both runs, which must not pass for chance.
 		// So blocks are drawn from the same places in both.
 		toSeed = fromSeed
-		i.allowance = math.Log(MedianAllowance)
+		i.allowance = m.allowance(MedianAllowance)
 		if perMille > stats.P50 {
-			i.allowance = math.Log(TailAllowance)
+			i.allowance = m.allowance(TailAllowance)
 		}
 	}
 	for cut, fromPool := range before.cuts {
@@ -104,7 +107,7 @@ func bootstrap(before, after *samples, perMille int64) interval {
 			deviations[draw] = after.log(tos[draw]) - before.log(froms[draw]) - i.estimate
 		}
 		slices.Sort(deviations)
-		widen := widening(min(fromPool.units(), toPool.units()))
+		widen := m.widening(min(fromPool.units(), toPool.units()))
 		i.below = max(i.below, -widen*stats.Percentile(deviations, riskPerMille))
 		i.above = max(i.above, widen*stats.Percentile(deviations, 1000-riskPerMille))
 	}
@@ -112,8 +115,8 @@ func bootstrap(before, after *samples, perMille int64) interval {
 }
 
 // widening makes up for a bootstrap of few units, which understates the variance and takes it as known.
-func widening(units int) float64 {
+// It also stretches the middle 95% of the draws to the method's risk.
+func (m method) widening(units int) float64 {
 	n := float64(units)
-	student := distuv.StudentsT{Sigma: 1, Nu: n - 1}
-	return math.Sqrt(n/(n-1)) * student.Quantile(oneSidedRisk) / distuv.UnitNormal.Quantile(oneSidedRisk)
+	return math.Sqrt(n/(n-1)) * student(m.risk, units) / distuv.UnitNormal.Quantile(1-oneSidedRisk)
 }

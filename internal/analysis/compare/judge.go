@@ -9,8 +9,8 @@ import (
 	"jetlag/internal/sys/stats"
 )
 
-// judge sets the verdict, from the median and the tail of end_to_end.
-func (c *Comparison) judge(before Side, margins Margins) {
+// judge sets the verdict, from the median and the tail of end_to_end, the rate and the missing frames.
+func (c *Comparison) judge(before Side, m method) {
 	stage := c.Stages[record.EndToEnd.String()]
 	median := stage.P50.Change
 	tail := stage.P99.Change
@@ -20,6 +20,8 @@ func (c *Comparison) judge(before Side, margins Margins) {
 	outdated := outdatedRun(all)
 	partial := slices.IndexFunc(all, func(r *Run) bool { return r.Summary.AsRecorded != nil })
 	shortfall := c.New.shortfall(before)
+	// Same is a claim about every figure, and so is a gate's pass. Otherwise faster is only about the one that fell.
+	wantsProof := m.Gate || median != Faster && tail != Faster
 	switch {
 	case outdated != nil:
 		c.Reason = "the runs were recorded by releases of jetlag that define a frame differently; " +
@@ -27,20 +29,36 @@ func (c *Comparison) judge(before Side, margins Margins) {
 	case partial >= 0:
 		c.Reason = all[partial].Path + " has only some of its run's frames, and those may be the worst; " +
 			"get the whole run"
+	case m.paired && len(before.runs) < FewestTurns:
+		c.Reason = fmt.Sprintf("it takes at least %d turns", FewestTurns)
 	case median == Slower:
 		c.Change = Slower
 		c.Reason = "the median rose"
 	case tail == Slower:
 		c.Change = Slower
 		c.Reason = "the tail rose"
+	case c.Missing.is(Slower):
+		c.Change = Slower
+		c.Reason = fmt.Sprintf("the missing frames rose from %.3g%% to %.3g%%", c.Missing.Old, c.Missing.New)
+	case c.Rate.is(Slower):
+		c.Change = Slower
+		c.Reason = fmt.Sprintf("the rate fell from %.1f to %.1f Hz", c.Rate.Old, c.Rate.New)
 	case shortfall != "":
 		c.Reason = "no rise was shown, but " + shortfall
 	case median == Inconclusive:
-		c.Reason = "the median is unsettled; " + c.remedy(before, stage.P50)
+		c.Reason = "the median is unsettled; " + c.remedy(m, before, stage.P50)
 	case missesRose:
 		c.Reason = "the median did not rise, but the miss rate did"
 	case stage.P999.Change == Slower:
 		c.Reason = "the median did not rise, but p99.9 did"
+	case c.Missing.isOpen(wantsProof):
+		c.Reason = "the median did not rise, but more frames may be missing; " + m.moreRuns()
+	case c.Rate.isOpen(wantsProof):
+		c.Reason = "the median did not rise, but the rate may have fallen; " + m.moreRuns()
+	case m.Gate && c.Rate == nil:
+		c.Reason = "the median did not rise, but a run does not show its rate; record it again"
+	case m.Gate && tail == Inconclusive && !stage.P99.notWorse:
+		c.Reason = "the median did not rise, but the tail is unsettled; " + c.remedy(m, before, stage.P99)
 	case median == Faster:
 		c.Change = Faster
 		c.Reason = "the median fell"
@@ -48,15 +66,25 @@ func (c *Comparison) judge(before Side, margins Margins) {
 		c.Change = Faster
 		c.Reason = "the median held, and the tail fell"
 	case tail == Inconclusive:
-		c.Reason = "the median held, but the tail is unsettled; " + c.remedy(before, stage.P99)
+		c.Reason = "the median held, but the tail is unsettled; " + c.remedy(m, before, stage.P99)
+	case c.Rate.is(Faster):
+		c.Change = Faster
+		c.Reason = fmt.Sprintf("the times held, and the rate rose from %.1f to %.1f Hz", c.Rate.Old, c.Rate.New)
 	default:
 		c.Change = Same
-		c.Reason = fmt.Sprintf("the median is within %g%%, and the tail within %g%%", margins.Median, margins.Tail)
+		c.Reason = fmt.Sprintf("the median is within %g%%, and the tail within %g%%", m.Median, m.Tail)
 	}
 }
 
+func (m method) moreRuns() string {
+	if m.paired {
+		return "more --turns may settle it"
+	}
+	return "run both in turns to settle it"
+}
+
 // remedy says what would settle a shift, and sets the frames or runs needed.
-func (c *Comparison) remedy(before Side, s Shift) string {
+func (c *Comparison) remedy(m method, before Side, s Shift) string {
 	const mostNarrowing = 100 // This much takes ten thousand times the frames.
 	const firstRuns = 5       // So many show how many more it takes.
 	runs := min(len(before.runs), len(c.New.runs))
@@ -71,7 +99,7 @@ func (c *Comparison) remedy(before Side, s Shift) string {
 	case s.needsRuns:
 		c.RunsNeeded = firstRuns
 		return fmt.Sprintf("one run a side cannot tell a change of this size from how identical runs differ, "+
-			"so record %d of each in turn, for --old and --new", c.RunsNeeded)
+			"so run both in turns, or record %d of each for --old and --new", c.RunsNeeded)
 	case math.IsInf(s.narrowing, 1):
 		return "rounding alone leaves it open, so record with a finer --resolution, or give another margin"
 	case s.narrowing > mostNarrowing:
@@ -81,11 +109,14 @@ func (c *Comparison) remedy(before Side, s Shift) string {
 		c.FramesNeeded = roundUp(2 * float64(max(before.Frames, c.New.Frames)) * s.narrowing * s.narrowing)
 		return fmt.Sprintf("about %d frames in each run may settle it", c.FramesNeeded)
 	}
-	width := func(runs int) float64 { return widening(runs) / math.Sqrt(float64(runs)) }
+	width := func(runs int) float64 { return m.widening(runs) / math.Sqrt(float64(runs)) }
 	target := width(runs) / s.narrowing
 	c.RunsNeeded = runs + 1
 	for width(c.RunsNeeded) > target {
 		c.RunsNeeded += 1 + c.RunsNeeded/10
+	}
+	if m.paired {
+		return fmt.Sprintf("about %d turns may settle it", c.RunsNeeded)
 	}
 	return fmt.Sprintf("about %d runs on each side may settle it", c.RunsNeeded)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 )
 
 // This file compares programs that have several pipelines or chains: each with its namesake, and never all together.
@@ -25,10 +26,12 @@ func partsOf(run *Run) []*Run {
 }
 
 // eachPart gives the result of the part with the worst verdict, and those of all the parts with it.
-func eachPart(sides [][]*Run, margins Margins) (*Result, error) {
+func (m method) eachPart(sides [][]*Run) (*Result, error) {
+	sides = asOneProgram(sides)
 	names, hasBudget := partNames(sides)
+	m = m.among(cmp.Or(len(hasBudget), len(names)))
 	var each []*Result
-	var unmatched []string
+	var unmatched, onlyOld, onlyNew []string
 	lacksOneThatCounts := false
 	for _, name := range names {
 		// Where any has a budget, those that have none are only shown.
@@ -36,10 +39,15 @@ func eachPart(sides [][]*Run, margins Margins) (*Result, error) {
 		parts, inAll := namesakes(sides, name)
 		if !inAll {
 			unmatched = append(unmatched, name.name)
+			if len(parts[0]) == 0 {
+				onlyNew = append(onlyNew, slices.Concat(parts...)[0].ownName())
+			} else if len(slices.Concat(parts[1:]...)) == 0 {
+				onlyOld = append(onlyOld, name.name)
+			}
 			lacksOneThatCounts = lacksOneThatCounts || counts
 			continue
 		}
-		r := newResult(parts, margins)
+		r := m.result(parts)
 		r.Name = name.name
 		r.IsChain = name.isChain
 		r.NotJudged = !counts
@@ -57,6 +65,8 @@ func eachPart(sides [][]*Run, margins Margins) (*Result, error) {
 	whole := *slices.MaxFunc(each, func(x, y *Result) int { return weight(x) - weight(y) })
 	whole.Each = each
 	whole.Unmatched = unmatched
+	whole.OnlyOld = onlyOld
+	whole.OnlyNew = onlyNew
 	if lacksOneThatCounts && (whole.Change != Slower || whole.NotJudged) {
 		whole.Change = Inconclusive
 		whole.LacksPart = true
@@ -88,18 +98,62 @@ func partNames(sides [][]*Run) (names []partName, hasBudget map[partName]bool) {
 	return slices.Compact(names), hasBudget
 }
 
-// namesakes returns the sides with one part in the place of each run, if every run has it.
+// namesakes returns the sides with one part in the place of each run that has it.
 func namesakes(sides [][]*Run, name partName) (parts [][]*Run, inAll bool) {
 	parts = make([][]*Run, len(sides))
+	inAll = true
 	for side, runs := range sides {
 		for _, run := range runs {
 			all := partsOf(run)
 			i := slices.IndexFunc(all, func(p *Run) bool { return p.name == name.name && p.isChain == name.isChain })
 			if i < 0 {
-				return nil, false
+				inAll = false
+				continue
 			}
 			parts[side] = append(parts[side], all[i])
 		}
 	}
-	return parts, true
+	return parts, inAll
+}
+
+// asOneProgram lets robot-v1/camera meet robot-v2/camera. If the pipelines of each run are all of one program, it
+// returns the sides with the first run's program in every name.
+func asOneProgram(sides [][]*Run) [][]*Run {
+	first := programOf(sides[0][0])
+	renamed := make([][]*Run, len(sides))
+	for side, runs := range sides {
+		for _, run := range runs {
+			program := programOf(run)
+			if program == "" {
+				return sides
+			}
+			whole := &Run{}
+			for _, part := range partsOf(run) {
+				namesake := *part
+				if !part.isChain {
+					namesake.renamedFrom = part.name
+					namesake.name = first + strings.TrimPrefix(part.name, program)
+				}
+				whole.Parts = append(whole.Parts, &namesake)
+			}
+			renamed[side] = append(renamed[side], whole)
+		}
+	}
+	return renamed
+}
+
+func (r *Run) ownName() string { return cmp.Or(r.renamedFrom, r.name) }
+
+// programOf returns what the names of all of a run's pipelines have before the first slash, or nothing.
+func programOf(run *Run) string {
+	var programs []string
+	for _, part := range partsOf(run) {
+		if program, _, _ := strings.Cut(part.name, "/"); !part.isChain {
+			programs = append(programs, program)
+		}
+	}
+	if len(slices.Compact(programs)) != 1 {
+		return ""
+	}
+	return programs[0]
 }

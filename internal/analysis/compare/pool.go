@@ -32,6 +32,9 @@ func newPool(units []histogram) *pool {
 
 func (p *pool) units() int { return len(p.upTo) }
 
+// only returns the pool of one of its units.
+func (p *pool) only(unit int) *pool { return &pool{values: p.values, upTo: p.upTo[unit : unit+1]} }
+
 func (p *pool) count() int64 { return countUpTo(p.upTo, len(p.values)-1) }
 
 // countUpTo returns how many samples of all the units are at most the value with this index.

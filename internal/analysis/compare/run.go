@@ -25,13 +25,17 @@ type Run struct {
 	// Parts has a run for each chain and series, if there are several. The whole then has no blocks.
 	Parts []*Run
 
-	name    string // of its chain or series
-	isChain bool
+	name        string // of its chain or series
+	renamedFrom string // See asOneProgram.
+	isChain     bool
 
 	id           string
 	unit         time.Duration // to which times were rounded
 	fewestFrames int64         // so many frames like these fill shortestRun
 	blocks       [record.FigureCount][]histogram
+
+	rate           rate
+	missingPercent *float64 // nil if it cannot tell how many frames should have come
 }
 
 // From reads a run, and refuses one that has no frames to compare. The name stands for its path.
@@ -55,6 +59,7 @@ type times struct {
 	figures           [record.FigureCount]timeline
 	unit              time.Duration
 	firstDue, lastDue time.Duration
+	starts            pulse
 }
 
 func (s *times) frames() int64 { return s.figures[record.EndToEnd].count }
@@ -109,6 +114,7 @@ func (r *reader) add(b *record.Batch) {
 	if frames := b.Frames; frames != nil && !frames.Warmup && frames.Kind() != record.ProbeRun {
 		r.gather(subjectID{id: frames.Series}, frames.UnitNS, func(s *times) {
 			for f := range frames.All() {
+				s.starts.add(f.Due + f.Wake)
 				figures := f.Figures()
 				if r.series > 1 { // The stages of them all would take too much memory.
 					s.add(f.Due, figures[record.EndToEnd])
@@ -121,6 +127,7 @@ func (r *reader) add(b *record.Batch) {
 	if messages := b.Messages; messages != nil && !messages.Warmup {
 		r.gather(subjectID{isChain: true, id: messages.Chain}, messages.UnitNS, func(s *times) {
 			for m := range messages.All() {
+				s.starts.add(m.Start)
 				s.add(m.Start, m.Latency())
 			}
 		})
@@ -207,6 +214,11 @@ func (r *reader) runOf(whole *analysis.Summary, subject analysis.Subject) *Run {
 		return nil
 	}
 	run.unit = s.unit
+	// Frames that the file has lost are not frames that the program failed to make.
+	if whole.Complete && (whole.Watched == nil || whole.Dropped == 0) {
+		run.rate = s.starts.rate()
+		run.missingPercent = missingPercent(whole.Kind, subject)
+	}
 	if step := (s.lastDue - s.firstDue) / time.Duration(max(s.frames()-1, 1)); step > 0 {
 		run.fewestFrames = int64(shortestRun.Round(step) / step)
 	}
@@ -216,6 +228,14 @@ func (r *reader) runOf(whole *analysis.Summary, subject analysis.Subject) *Run {
 		}
 	}
 	return run
+}
+
+func missingPercent(kind record.RunKind, subject analysis.Subject) *float64 {
+	if kind == record.WatchRun && !subject.IsChain() && subject.PeriodUS == 0 {
+		return nil
+	}
+	missing := subject.Missing()
+	return new(100 * float64(missing+subject.Unserved) / float64(missing+subject.Frames))
 }
 
 // Latencies counts the frames by their end_to_end, which is at most 0.1% high.

@@ -32,29 +32,41 @@ type Shift struct {
 	narrowing float64
 	// needsRuns says that the allowance for how processes differ leaves no room for a verdict.
 	needsRuns bool
+	// notWorse says that the whole interval is short of a rise beyond the margin.
+	notWorse bool
 }
 
 // fewestSamples puts ten samples beyond a percentile.
 func fewestSamples(perMille int64) int64 { return 10 * 1000 / (1000 - perMille) }
 
-// newShift takes the margin in percent. Runs that are too brief get no interval.
-func newShift(before, after *samples, perMille int64, margin float64, brief bool) Shift {
+// shift takes the margin in percent. Runs that are too brief get no interval.
+func (m method) shift(before, after *samples, perMille int64, margin float64, brief bool) Shift {
 	from := before.percentile(perMille)
 	to := after.percentile(perMille)
+	if m.paired {
+		from = before.typical(perMille)
+		to = after.typical(perMille)
+		brief = brief || before.hasShortRun(perMille) || after.hasShortRun(perMille)
+	}
 	s := Shift{Old: record.Microseconds(from), New: record.Microseconds(to), Change: Inconclusive}
 	s.Percent = percent(math.Log(float64(to) / float64(from)))
 	s.tooFew = brief || min(before.count(), after.count()) < fewestSamples(perMille)
 	if s.tooFew {
 		return s
 	}
-	i := bootstrap(before, after, perMille)
+	find := m.bootstrap
+	if m.paired {
+		find = m.ofPairs
+	}
+	i := find(before, after, perMille)
 	s.Low = percent(i.low())
 	s.High = percent(i.high())
 
 	// The estimate says which verdict is in reach, and the interval whether it is reached.
 	reach := Same
-	floor := math.Log1p(-margin / 100)
+	floor := math.Log1p(-min(margin, 100) / 100)
 	ceiling := math.Log1p(margin / 100)
+	s.notWorse = i.high() <= ceiling
 	if i.estimate > ceiling {
 		reach = Slower
 		floor = 0

@@ -24,6 +24,10 @@ func Comparison(w io.Writer, r *compare.Result) error {
 	for _, c := range r.Comparisons {
 		newNames = append(newNames, strings.Join(c.New.Files, ", "))
 	}
+	if r.Turns != nil {
+		oldName = r.Turns.Old
+		newNames[0] = r.Turns.New
+	}
 	d := &document{
 		Kind:   "comparison",
 		Name:   strings.Join(newNames, " and ") + " against " + oldName,
@@ -45,6 +49,7 @@ func Comparison(w io.Writer, r *compare.Result) error {
 		for _, p := range wording.ComparedPercentiles(r) {
 			parts = append(parts, part{Table: shiftTable(c, p)})
 		}
+		parts = append(parts, partsOf(wording.ComparedMeasures(c))...)
 		parts = append(parts, partsOf(wording.ComparisonSides(notation, r.Old, c))...)
 		d.add(section{Title: "What changed in " + newNames[i], Note: shiftsNote, Parts: parts})
 	}

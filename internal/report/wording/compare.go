@@ -26,6 +26,7 @@ func Comparison(n termtext.Notation, r *compare.Result) []block.Block {
 		for _, p := range ComparedPercentiles(r) {
 			l.addApart(shiftTable(n, c, p))
 		}
+		l.addApart(ComparedMeasures(c)...)
 	}
 	return l
 }
@@ -38,8 +39,9 @@ func ComparisonAnswer(r *compare.Result) []block.Block {
 	}
 	where := markIf(r.Name != "", "in "+r.Name+", ")
 	for _, c := range r.Comparisons {
+		oldName, newName := comparedNames(r, c)
 		verdict := fmt.Sprintf("%s: %s against %s: %s%s.",
-			strings.ToUpper(string(c.Change)), sideName(c.New), sideName(r.Old), where, c.Reason)
+			strings.ToUpper(string(c.Change)), newName, oldName, where, c.Reason)
 		if len(r.Comparisons) == 1 && !r.LacksPart {
 			l.add(block.Headline(verdict))
 		} else {
@@ -50,10 +52,17 @@ func ComparisonAnswer(r *compare.Result) []block.Block {
 		details.paragraph("end_to_end p50 %s, p99 %s, p99.9 %s; misses from %.3g%% to %.3g%%.",
 			relative(whole.P50.Percent), relative(whole.P99.Percent), relative(whole.P999.Percent),
 			r.Old.MissPercent, c.New.MissPercent)
+		details.add(measureChanges(c)...)
+		if r.Gate && c.Change == compare.Inconclusive {
+			details.add(notRuledOut(r, whole)...)
+		}
 		for _, warning := range c.Warnings {
 			details.warning("WARNING: %s.", warning)
 		}
 		l.add(block.Details(details))
+	}
+	if r.Turns != nil {
+		l.add(turnsTaken(r)...)
 	}
 	return l
 }
@@ -65,7 +74,7 @@ func ComparedParts(r *compare.Result) []block.Block {
 	}
 	var l list
 	for i, c := range r.Comparisons {
-		t := block.Table{Head: []string{"end_to_end (ms)", "old p50", "new p50", "p50", "p99", ""}}
+		t := block.Table{Head: []string{"end_to_end (ms)", "old p50", "new p50", "p50", "p99", "rate", ""}}
 		for _, part := range r.Each {
 			own := part.Comparisons[i]
 			whole := own.Stages[record.EndToEnd.String()]
@@ -74,7 +83,7 @@ func ComparedParts(r *compare.Result) []block.Block {
 				verdict = "(" + verdict + ")"
 			}
 			t.Add(part.Name, milliseconds(whole.P50.Old, true), milliseconds(whole.P50.New, true),
-				relative(whole.P50.Percent), relative(whole.P99.Percent), verdict)
+				relative(whole.P50.Percent), relative(whole.P99.Percent), rateChange(own), verdict)
 		}
 		if len(r.Comparisons) > 1 {
 			l.field("new", "%s", sideName(c.New))
@@ -84,11 +93,25 @@ func ComparedParts(r *compare.Result) []block.Block {
 	if slices.ContainsFunc(r.Each, func(part *compare.Result) bool { return part.NotJudged }) {
 		l.paragraph("A verdict in brackets does not count, since that one has no budget.")
 	}
-	if len(r.Unmatched) > 0 && !r.LacksPart {
+	if len(r.OnlyOld) > 0 {
+		l.paragraph("Only on the old side: %s.", firstFew(r.OnlyOld))
+	}
+	if len(r.OnlyNew) > 0 {
+		l.paragraph("Only on the new side: %s.", firstFew(r.OnlyNew))
+	}
+	if len(r.Unmatched) > len(r.OnlyOld)+len(r.OnlyNew) && !r.LacksPart {
 		l.paragraph("Not in every run: %s.", firstFew(r.Unmatched))
 	}
 	l.paragraph("Give --pipeline NAME for the stages of any one.")
 	return l
+}
+
+// comparedNames returns what both sides are called in a verdict.
+func comparedNames(r *compare.Result, c *compare.Comparison) (oldName, newName string) {
+	if r.Turns != nil {
+		return r.Turns.Old, r.Turns.New
+	}
+	return sideName(r.Old), sideName(c.New)
 }
 
 func sideName(s compare.Side) string {
@@ -100,13 +123,17 @@ func sideName(s compare.Side) string {
 
 // IntervalCoverage says what a comparison's intervals cover, and how to cover more.
 func IntervalCoverage(r *compare.Result) string {
+	widened := markIf(len(r.Each) > 1 || len(r.Comparisons) > 1, " They are widened to hold for all the verdicts at once.")
+	if r.Resampled == compare.Pairs {
+		return "The intervals cover what varies from turn to turn, and allow for a look after each." + widened
+	}
 	if r.Resampled == compare.Blocks {
 		return fmt.Sprintf("With one run a side, the intervals also allow for how identical runs differ: "+
-			"a factor of %g at p50, and of %g in the tail. "+
-			"To find a smaller change, record several of each in turn, and give them as --old and --new.",
-			compare.MedianAllowance, float64(compare.TailAllowance))
+			"a factor of %g at p50, and of %g in the tail.%s "+
+			"To find a smaller change, run both in turns: jetlag compare -- OLD --vs NEW.",
+			compare.MedianAllowance, float64(compare.TailAllowance), widened)
 	}
-	return "The intervals cover what varies from run to run, if old and new were recorded in turn."
+	return "The intervals cover what varies from run to run, if old and new were recorded in turn." + widened
 }
 
 // ComparisonSides names both sides, and what differs between them.
@@ -125,7 +152,7 @@ func ComparisonSides(n termtext.Notation, old compare.Side, c *compare.Compariso
 
 func describeSide(s compare.Side) string {
 	text := fmt.Sprintf("%s: %s of %s missed (%.3g%%)",
-		strings.Join(s.Files, ", "), termtext.Count(s.Misses), counted(s.Frames, "frame"), s.MissPercent)
+		firstFew(s.Files), termtext.Count(s.Misses), counted(s.Frames, "frame"), s.MissPercent)
 	return text + markIf(s.Missing > 0, ", and "+counted(s.Missing, "period")+" had no frame")
 }
 

@@ -8,7 +8,7 @@ type Status int
 
 // These are jetlag's own codes. A watched program's or a remote command's may be any.
 const (
-	Failed       Status = 1 // only with a limit on misses
+	Failed       Status = 1 // only with a limit on misses, or a comparison's gate
 	Error        Status = 2
 	Inconclusive Status = 3 // likewise
 )
