@@ -155,8 +155,8 @@ func TestAChainIsComparedWithItsNamesakeBesideThePipelines(t *testing.T) {
 	wantPhrases(t, text,
 		"SLOWER: new against old: in camera-to-command, the median rose.",
 		"camera-to-command 32.0 56.0",
-		"/planner 6.00 30.0 +400% +400% (slower)",
-		"/detector 18.0 18.0 +0.0% +0.0% (inconclusive)",
+		"/planner 6.00 30.0 +400% +400% +0.0% (slower)",
+		"/detector 18.0 18.0 +0.0% +0.0% +0.0% (inconclusive)",
 	)
 	wantPhrases(t, page, "(slower)")
 }
