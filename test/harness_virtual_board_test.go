@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -20,7 +21,7 @@ import (
 )
 
 // patience is how long anything may take on the virtual board, which is slow, and slower on a busy machine.
-const patience = 2 * time.Minute
+const patience = 5 * time.Minute
 
 // A virtualBoard is an arm64 Debian under qemu-system. It has a login console, a second UART, and no network.
 type virtualBoard struct {
@@ -105,13 +106,16 @@ func (b *virtualBoard) boot() {
 	if b.qemu == nil {
 		b.runs("fakeroot", "mke2fs", "-q", "-t", "ext4", "-d", "root", "disk", "512M")
 	}
-	const machine = "-nodefaults -display none -nic none -machine virt -cpu cortex-a57 -smp 1 -m 512 " +
-		"-rtc base=1970-01-01 -kernel kernel -drive file=disk,format=raw,if=none,id=disk " +
+	// With icount, an instruction takes 2 ns of the board's time however busy this machine is, so no watchdog bites
+	// for that. The disk need not wait for this machine's, whose cache outlives the board's power.
+	const machine = "-nodefaults -display none -nic none -machine virt -cpu cortex-a57 -smp 1 -icount shift=1 -m 512 " +
+		"-rtc base=1970-01-01 -kernel kernel -drive file=disk,format=raw,cache=unsafe,if=none,id=disk " +
 		"-device nvme,drive=disk,serial=1 -serial stdio -device pci-serial,chardev=port"
 	const kernel = "root=/dev/nvme0n1 rootwait rw console=ttyAMA0 quiet mitigations=off " +
 		"systemd.getty_auto=no systemd.show_status=no"
 	args := append(strings.Fields(machine), "-append", kernel, "-chardev", "serial,id=port,path="+b.port.A)
 	b.qemu = b.command("qemu-system-aarch64", args...)
+	b.qemu.SysProcAttr.Pdeathsig = syscall.SIGKILL // an interrupted test cleans nothing up
 	b.console = new(consoleLog)
 	b.qemu.Stdout = b.console
 	b.qemu.Stderr = b.console
@@ -193,7 +197,7 @@ func (b *virtualBoard) await(what string, holds func() bool) {
 
 func (b *virtualBoard) failWithJournal(format string, args ...any) {
 	b.t.Helper()
-	journal, _ := b.try("systemctl --failed; journalctl -b -o short-monotonic -n 60")
+	journal, _ := b.try("systemctl --failed; journalctl -b -o short-monotonic | grep -v 'jetlag.*0x'")
 	b.t.Fatalf("%s\n%s", fmt.Sprintf(format, args...), journal)
 }
 

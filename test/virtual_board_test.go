@@ -17,12 +17,12 @@ var boardPackageDir = flag.String("virtual-board", "", "install the arm64 packag
 
 const (
 	agentUnit = "jetlag-agent"
-	watchdog  = 20 * time.Second // of every unit; the agent's own minute would only make the test longer
+	watchdog  = 10 * time.Second // of every unit; the agent's own minute would only make the test longer
 
-	// After its first 24, one frame in eight stalls on the GPU. The times leave room for a slow machine.
-	servicePeriod = 400 * time.Millisecond
-	serviceBudget = 200 * time.Millisecond
-	serviceStall  = 250 * time.Millisecond
+	// After its first 24, one frame in eight stalls on the GPU.
+	servicePeriod = 200 * time.Millisecond
+	serviceBudget = 100 * time.Millisecond
+	serviceStall  = 140 * time.Millisecond
 )
 
 const robotUnit = `[Unit]
@@ -211,7 +211,7 @@ func (b *virtualBoard) losesPowerAndBootsIn1970() spooledRun {
 		run = b.latestRun()
 		return run.Standing.Frames >= frames+16
 	})
-	b.sh("echo 4600 >" + orinVolts + "; sleep 5")
+	b.sh("echo 4600 >" + orinVolts + "; sleep 4")
 	b.cutPower()
 	b.boot()
 	b.sh("echo 5000 >" + orinVolts)
@@ -222,7 +222,9 @@ func (b *virtualBoard) losesPowerAndBootsIn1970() spooledRun {
 func (b *virtualBoard) tellsOfTheLastBoot(run spooledRun) {
 	b.show("jetlag doctor", "robot-7, boot 2", "Orin Nano", "FAIL 41", "4.60 V", "boot 1 ended uncleanly", "1970-01-01")
 	b.show("jetlag why --boot -1", "robot")
-	b.show("jetlag top")
+	b.show("jetlag why --since 10m")
+	b.show("jetlag remote agent runs; jetlag remote agent status")
+	b.show("jetlag top | cat")
 }
 
 func (b *virtualBoard) givesTheRunOverBothLines(run spooledRun) {

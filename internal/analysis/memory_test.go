@@ -69,8 +69,9 @@ func TestNoFileFillsTheMemoryThroughItsPipelines(t *testing.T) {
 		}
 		held := liveBytes() - before
 		problems := strings.Join(f.problems(0), "\n")
-		if held > 220e6 || !strings.Contains(problems, "batches left out") {
-			t.Errorf("%s: %d bytes are held, and the problems are %q", name, held, problems)
+		isCounted := float64(held) < 1.3*float64(f.Size())
+		if held > 220e6 || !isCounted || name == "misses" && !strings.Contains(problems, "batches left out") {
+			t.Errorf("%s: %d bytes are held, %d counted, and the problems are %q", name, held, f.Size(), problems)
 		}
 	}
 }

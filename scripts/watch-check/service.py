@@ -1,4 +1,4 @@
-"""Runs a ResNet at 30 Hz on a stream of its own, until it is stopped. It prints a line once it is steady."""
+"""Runs a ResNet at 20 Hz on a stream of its own, until it is stopped. It prints a line once it is steady."""
 
 import signal
 import sys
@@ -7,14 +7,15 @@ import time
 import torch
 import torchvision
 
-PERIOD = 1 / 30
+PERIOD = 1 / 20
 
 
 def main() -> None:
     for stop in signal.SIGINT, signal.SIGTERM:
         signal.signal(stop, lambda *_: sys.exit())
     network = torchvision.models.resnet50().cuda().eval()
-    images = torch.rand(32, 3, 224, 224, device="cuda")
+    # With a smaller batch the host would bound a frame, and its length would wander from one recording to the next.
+    images = torch.rand(96, 3, 224, 224, device="cuda")
     stream = torch.cuda.Stream()
 
     def infer() -> None:
