@@ -157,7 +157,7 @@ func TestTheAgentJudgesARunThatHasNoBudget(t *testing.T) {
 		t.Errorf("%s", metrics)
 	}
 
-	o.write("b.toml", "[[pipeline]]\nnmae = 'detector'")
+	o.write("b.toml", "[[pipeline]]\nnaem = 'detector'")
 	o.do("agent --config agent.toml --check").exits(2, "b.toml: line 2")
 	o.agent(config)
 	o.awaitNote("no run is judged by the budgets file")

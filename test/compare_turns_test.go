@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"jetlag/internal/measure/watch/preload/preloadtest"
 )
@@ -44,7 +45,8 @@ func TestCompareRunsTwoProgramsInTurns(t *testing.T) {
 	}
 	// Each side goes first in one of the first two turns.
 	oldFirst := func(turn string) bool {
-		return must(os.Stat(d.path("runs/old-" + turn))).ModTime().Before(must(os.Stat(d.path("runs/new-" + turn))).ModTime())
+		ended := func(side string) time.Time { return must(os.Stat(d.path("runs/" + side + turn))).ModTime() }
+		return ended("old-").Before(ended("new-"))
 	}
 	if oldFirst("01.jetlag") == oldFirst("02.jetlag") {
 		t.Error("the order did not change")

@@ -147,7 +147,8 @@ func TestHowTheLastBootEndedIsOnTheScreenAndInADump(t *testing.T) {
 	agent = o.agent("board = 'robot-7'")
 	o.awaitNote("boot 1 ended with no orderly stop")
 	o.doctor([]int{41, 70}, "robot-7, boot 2: code 41", "The supply fell to 4.60 V",
-		"logging", "jetlag why --boot -1", "jetlag dump --boot -1 --max 20k", "jetlag receive putty.log", "jetlag why putty.log",
+		"logging", "jetlag why --boot -1", "jetlag dump --boot -1 --max 20k",
+		"jetlag receive putty.log", "jetlag why putty.log",
 		"before boot 1 ended uncleanly. Check the cable", "volts", "4.60")
 
 	o.do("why --boot -1").exits(0)

@@ -167,11 +167,9 @@ func (b *virtualBoard) sh(line string, says ...string) string {
 }
 
 // show is like sh, and also logs the output for whoever runs the test.
-func (b *virtualBoard) show(line string, says ...string) string {
+func (b *virtualBoard) show(line string, says ...string) {
 	b.t.Helper()
-	output := b.sh(line, says...)
-	b.t.Logf("# %s\n%s", line, output)
-	return output
+	b.t.Logf("# %s\n%s", line, b.sh(line, says...))
 }
 
 func (b *virtualBoard) decode(line string, into any) {

@@ -20,7 +20,8 @@ func TestThePageHasAWaterfallOfATypicalMessageAndOfTheWorst(t *testing.T) {
 	const typical, worst = ".waterfall:nth-of-type(1) ", ".waterfall:nth-of-type(2) "
 	b.Shows(typical, "A typical message 32 ms", "19 ms queue 1 ms · host 3 ms · GPU 15 ms",
 		"/controller assumed /plan → /cmd_vel 6.8 ms")
-	b.Shows(worst, "The slowest message 81 ms message 198, at 8.040 s", "/detections +51 ms 70 ms")
+	b.Shows(worst, "The slowest message 81 ms message 198, at 2025-06-01 12:00:08 UTC (8.040 s)",
+		"/detections +51 ms 70 ms")
 
 	// The detector waits for the GPU from 4 ms to 70 ms, and the planner begins there.
 	scale := b.Box(worst + "rect.queue")
@@ -36,7 +37,8 @@ func TestThePageHasAWaterfallOfATypicalMessageAndOfTheWorst(t *testing.T) {
 	b.FitsAPhone("html, .scroll")
 	b.Portray("chain")
 
-	b.Shows("#timeline .lane:nth-of-type(2)", "camera-to-command", "misses in view: 1", "missing messages", "budget 80 ms")
+	b.Shows("#timeline .lane:nth-of-type(2)", "camera-to-command", "misses in view: 1",
+		"missing messages", "budget 80 ms")
 	b.Click(worst + "a")
 	b.Shows("#timeline", "message 198 at 8.040 s: 81 ms, a miss queue 5.2 ms host 9.8 ms gpu 66 ms")
 }

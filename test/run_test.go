@@ -130,7 +130,7 @@ func TestBadCommandLinesNameTheFix(t *testing.T) {
 		"probe --rounds 51":                    "1 to 50",
 		"probe --period 2s":                    "100us to 1s",
 		"run --frobnicate":                     "jetlag run --help",
-		"report":                               "give one file",
+		"report a b":                           "give one file",
 		"report e.csv":                         "not a jetlag run file",
 		"report e.csv --format xml":            "choose from text, json",
 		"report \x1b[2J":                       `\x1b[2J`,

@@ -164,7 +164,7 @@ func TestVirtualBoardRecordsARobotThroughAllThatBefallsIt(t *testing.T) {
 	b.sh("systemctl enable --now " + agentUnit)
 	run := b.recordsAfter("though it began first", spooledRun{})
 
-	run = b.keepsRecordingThroughTheAgentsChanges(run)
+	b.keepsRecordingThroughTheAgentsChanges(run)
 	b.isStill("robot", pid)
 	if now := b.meetingPlace(); now != place {
 		t.Errorf("the agent's folders were\n%s\nand are now\n%s", place, now)
@@ -179,12 +179,12 @@ func TestVirtualBoardRecordsARobotThroughAllThatBefallsIt(t *testing.T) {
 
 	run = b.losesPowerAndBootsIn1970()
 	b.recordsAfter("in the next boot", run)
-	b.tellsOfTheLastBoot(run)
+	b.tellsOfTheLastBoot()
 	b.givesTheRunOverBothLines(run)
 	b.leavesTheRobotRunningWhenRemoved()
 }
 
-func (b *virtualBoard) keepsRecordingThroughTheAgentsChanges(run spooledRun) spooledRun {
+func (b *virtualBoard) keepsRecordingThroughTheAgentsChanges(run spooledRun) {
 	agent := b.property(agentUnit, "MainPID")
 	b.feedsItsWatchdog(agentUnit)
 	b.sh("systemctl reload " + agentUnit)
@@ -198,7 +198,7 @@ func (b *virtualBoard) keepsRecordingThroughTheAgentsChanges(run spooledRun) spo
 	run = b.recordsAfter("after an upgrade", run)
 
 	b.isBittenOnceStopped(agentUnit, b.property(agentUnit, "MainPID"))
-	return b.recordsAfter("after the agent hung", run)
+	b.recordsAfter("after the agent hung", run)
 }
 
 // losesPowerAndBootsIn1970 returns the run that was cut short, as the agent last told of it.
@@ -219,12 +219,11 @@ func (b *virtualBoard) losesPowerAndBootsIn1970() spooledRun {
 	return run
 }
 
-func (b *virtualBoard) tellsOfTheLastBoot(run spooledRun) {
+func (b *virtualBoard) tellsOfTheLastBoot() {
 	b.show("jetlag doctor", "robot-7, boot 2", "Orin Nano", "FAIL 41", "4.60 V", "boot 1 ended uncleanly", "1970-01-01")
-	b.show("jetlag why --boot -1", "robot")
-	b.show("jetlag why --since 10m")
-	b.show("jetlag remote agent runs; jetlag remote agent status")
-	b.show("jetlag top | cat")
+	b.show("jetlag why --boot -1", "robot", "missed", "1970-01-01")
+	b.show("jetlag why --since 10m", "robot", "missed")
+	b.show("jetlag top | cat", "robot-7", "failing")
 }
 
 func (b *virtualBoard) givesTheRunOverBothLines(run spooledRun) {

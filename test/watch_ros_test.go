@@ -85,7 +85,10 @@ func robotCases() []robotCase {
 		{"a node dies", stack{Apart: true, DiesAfter: map[rosrobot.Node]int{planner: 10}}, losesInThePlanner},
 		{
 			"planted faults",
-			stack{Apart: true, GPU: time.Millisecond, Period: 2 * robotBudget, Messages: 16, Faults: 6, FaultDelay: robotFault},
+			stack{
+				Apart: true, GPU: time.Millisecond, Period: 2 * robotBudget,
+				Messages: 16, Faults: 6, FaultDelay: robotFault,
+			},
 			chargesTheFaultyHop,
 		},
 	}

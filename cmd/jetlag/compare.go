@@ -83,7 +83,8 @@ func (f *compareFlags) compareFiles(flags *pflag.FlagSet, args []string) error {
 		return err
 	}
 	read := func(path string) (run *compare.Run, _ error) {
-		err := logFlags{}.show(report.File{Path: path, Series: f.series, Terms: terms}, func(f report.File) (err error) {
+		file := report.File{Path: path, Series: f.series, Terms: terms}
+		err := logFlags{}.show(file, func(f report.File) (err error) {
 			f.Path = path
 			run, err = f.ForComparison()
 			return err

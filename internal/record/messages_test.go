@@ -60,7 +60,9 @@ func FuzzMessages(f *testing.F) {
 }
 
 func TestWhichEntryOfTheBudgetsHolds(t *testing.T) {
-	b := &Budgets{Series: []SeriesBudget{{Name: "*/left/*"}, {Name: "det*r"}, {Name: "detector"}, {Name: "/detector:/a"}}}
+	b := &Budgets{Series: []SeriesBudget{
+		{Name: "*/left/*"}, {Name: "det*r"}, {Name: "detector"}, {Name: "/detector:/a"},
+	}}
 	for _, c := range [][3]string{
 		{"/detector:/a", "/detector", "/detector:/a"},
 		{"/detector:/b", "/detector", "detector"},

@@ -54,7 +54,7 @@ const (
 	DoubtRestarted  = "restarted"     // a series went on in another process
 	DoubtUnknownEnd = "unknown-end"   // nothing showed when some GPU work ended
 	DoubtOtherRate  = "other-rate"    // a series has another rate than the period, which another series keeps
-	DoubtHandedOn   = "handed-on"     // a series goes on with the frames of another, and together they outlast the budget
+	DoubtHandedOn   = "handed-on"     // a series goes on with another's frames, and together they outlast the budget
 	DoubtCutShort   = "cut-short"     // the program ended before the time that it was to be recorded for
 	DoubtTooMany    = "too-many"      // there were more than MaxSeries
 	DoubtUnseen     = "unseen"        // a process used the GPU, and its calls were not seen

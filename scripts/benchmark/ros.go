@@ -166,8 +166,9 @@ func (b *bench) rosCost() error {
 	if err != nil {
 		return err
 	}
+	cases := []rosCase{{"apart", rosrobot.Stack{Apart: true}}, {"composed", rosrobot.Stack{IntraProcess: true}}}
 	for _, ros := range distributions {
-		for _, c := range []rosCase{{"apart", rosrobot.Stack{Apart: true}}, {"composed", rosrobot.Stack{IntraProcess: true}}} {
+		for _, c := range cases {
 			c.stack.Messages = 300
 			c.stack.Period = 2 * time.Millisecond
 			run := func(watched bool) starter {
@@ -212,7 +213,8 @@ func (b *bench) rosScale() error {
 		}
 		script += fmt.Sprintf("FAKEROS_NAMESPACE=/robot%d bash '%s' &\n", i, run.Script)
 	}
-	watch, err := startService(b.command("watch --agent=false --force --out", b.runFile(), "--", "sh", "-c", script+"wait"))
+	script += "wait"
+	watch, err := startService(b.command("watch --agent=false --force --out", b.runFile(), "--", "sh", "-c", script))
 	if err != nil {
 		return err
 	}
@@ -234,7 +236,8 @@ func (b *bench) rosScale() error {
 		arrived += c.Frames
 	}
 	sent := int64(robots * stack.Messages)
-	fmt.Printf("\n100 nodes and 10,000 messages a second on the fake: %s; %s\n", b.describeUsage(samples, measure, 10, 60),
+	fmt.Printf("\n100 nodes and 10,000 messages a second on the fake: %s; %s\n",
+		b.describeUsage(samples, measure, 10, 60),
 		b.check(100*arrived >= 99*sent, "%d of %d images followed, in %d chains", arrived, sent, len(s.Chains)))
 	return nil
 }

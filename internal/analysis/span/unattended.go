@@ -35,6 +35,7 @@ func (c *cutter) withoutLaterDoubts(doubts, known []record.Doubt) []record.Doubt
 	}
 	counted := []string{record.DoubtUnlinked, record.DoubtUnknownEnd, record.DoubtHandedOn, record.DoubtStoodStill}
 	return slices.DeleteFunc(slices.Clone(doubts), func(d record.Doubt) bool {
-		return slices.Contains(counted, d.ID) && !slices.ContainsFunc(known, func(k record.Doubt) bool { return k.ID == d.ID })
+		wasKnown := slices.ContainsFunc(known, func(k record.Doubt) bool { return k.ID == d.ID })
+		return slices.Contains(counted, d.ID) && !wasKnown
 	})
 }

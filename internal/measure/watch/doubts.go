@@ -41,7 +41,7 @@ func (w *Watcher) seriesDoubts(s *series) (doubts []record.Doubt) {
 			next = "Leave out --device-time off, so that jetlag can time work that nobody waits for."
 		}
 		if w.DeviceTime == "off" && w.Unattended {
-			next = `Set device_time = "end" in the agent's configuration, so that it can time work that nobody waits for.`
+			next = `Set device_time = "end" in the agent's configuration, to time work that nobody waits for.`
 		}
 		add(record.DoubtUnknownEnd, "began a frame whose end was not seen, "+times(p.UnknownEnds), next)
 	}

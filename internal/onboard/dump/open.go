@@ -19,7 +19,8 @@ func Open(printer termtext.Printer, path string) (*Logs, error) {
 	}
 	logs := readLogs(printer, []string{path})
 	if _, isNoLog := errors.AsType[noDumpError](logs.Lacks); isNoLog {
-		return nil, fmt.Errorf("%s: %w. Nor is it a terminal's log with a line of jetlag dump",
+		return nil, fmt.Errorf("%s: %w. Nor is it a terminal's log with a line of jetlag dump: "+
+			"give a file that jetlag run --out wrote",
 			path, record.ErrNotRunFile)
 	}
 	if len(logs.Runs) == 0 {

@@ -70,7 +70,7 @@ func cutShort(ctx context.Context, soFar *compare.Result, err error) (*compare.R
 	}
 	soFar.Turns.Interrupted = true
 	if interrupted {
-		return soFar, nil
+		err = nil // The run failed for that reason alone.
 	}
 	return soFar, err
 }

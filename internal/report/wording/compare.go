@@ -123,7 +123,8 @@ func sideName(s compare.Side) string {
 
 // IntervalCoverage says what a comparison's intervals cover, and how to cover more.
 func IntervalCoverage(r *compare.Result) string {
-	widened := markIf(len(r.Each) > 1 || len(r.Comparisons) > 1, " They are widened to hold for all the verdicts at once.")
+	isOneOfMany := len(r.Each) > 1 || len(r.Comparisons) > 1
+	widened := markIf(isOneOfMany, " They are widened to hold for all the verdicts at once.")
 	if r.Resampled == compare.Pairs {
 		return "The intervals cover what varies from turn to turn, and allow for a look after each." + widened
 	}

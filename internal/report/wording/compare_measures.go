@@ -38,12 +38,18 @@ func (m comparedMeasure) change(by float64) string {
 // ComparedMeasures is the table of the rate, the missing frames, the power and the energy, as far as they are known.
 func ComparedMeasures(c *compare.Comparison) []block.Block {
 	t := block.Table{Head: []string{"each run", "old", "new", "change", "95% interval", ""}}
+	figure := func(value float64) string {
+		if value >= 100 {
+			return fmt.Sprintf("%.0f", value)
+		}
+		return fmt.Sprintf("%.2f", value)
+	}
 	for _, m := range measuresOf(c) {
 		interval := "too few frames"
 		if m.Low != nil {
 			interval = m.change(*m.Low) + " to " + m.change(*m.High)
 		}
-		t.Add(m.name, fmt.Sprintf("%.2f", m.Old), fmt.Sprintf("%.2f", m.New), m.change(m.By), interval, string(m.Change))
+		t.Add(m.name, figure(m.Old), figure(m.New), m.change(m.By), interval, string(m.Change))
 	}
 	if len(t.Rows) == 0 {
 		return nil
@@ -66,7 +72,8 @@ func notRuledOut(r *compare.Result, whole compare.Stage) []block.Block {
 	var l list
 	for _, p := range ComparedPercentiles(r) {
 		if high := p.Of(whole).High; high != nil && *high > p.Margin {
-			l.paragraph("The gate allows %s to rise by %g%%, and %s is not ruled out.", p.Name, p.Margin, relative(high))
+			l.paragraph("The gate allows %s to rise by %g%%, and %s is not ruled out.",
+				p.Name, p.Margin, relative(high))
 		}
 	}
 	return l

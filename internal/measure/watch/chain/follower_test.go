@@ -245,7 +245,9 @@ func TestAWorkerThatPublishesWithinItsProcessBelongsToTheNodeThatWakesIt(t *test
 
 func TestAQueueWithinAProcessOverflows(t *testing.T) {
 	const depth = 3
-	for _, knowsPlaces := range []bool{false, true} {
+	// A thread may be held up between taking a message and its callback, while later ones fill the queue anew.
+	type variant struct{ knowsPlaces, isHeldUp bool }
+	for _, c := range []variant{{false, false}, {true, false}, {false, true}, {true, true}} {
 		r := newRobot()
 		camera := r.node("/camera")
 		controller := camera.beside("/controller")
@@ -259,9 +261,14 @@ func TestAQueueWithinAProcessOverflows(t *testing.T) {
 				queue = queue[1:]
 				controller.waitUntil(record.BlockedSignal, l.sentAt+10*us)
 				taken := calls.Message{Key: l.key, InProcess: true}
-				controller.call(calls.Call{Kind: calls.Invoke, Endpoint: in, Message: taken, At: controller.now}, 0)
+				takenAt := controller.now
+				stalls := (l.image-slot(0))/period%40 == 35
+				if stalls && c.isHeldUp {
+					controller.compute(130 * ms)
+				}
+				controller.call(calls.Call{Kind: calls.Invoke, Endpoint: in, Message: taken, At: takenAt}, 0)
 				controller.compute(ms)
-				if (l.image-slot(0))/period%40 == 35 {
+				if stalls && !c.isHeldUp {
 					controller.compute(130 * ms)
 				}
 				controller.command(l.image)
@@ -272,7 +279,7 @@ func TestAQueueWithinAProcessOverflows(t *testing.T) {
 			serve(slot(i))
 			camera.tick(slot(i), period)
 			l := letter{image: camera.now, sentAt: camera.now}
-			if knowsPlaces {
+			if c.knowsPlaces {
 				l.key = int64(i%depth + 1)
 			}
 			placed := calls.Message{Key: l.key, SentAt: l.sentAt}

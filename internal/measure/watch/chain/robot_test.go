@@ -49,7 +49,7 @@ func (r *robot) node(name string) *node {
 
 // beside starts another thread of the process, for this node or another.
 func (n *node) beside(name string) *node {
-	other := n.robot.node(name)
+	other := n.node(name)
 	other.id.Process = n.id.Process
 	return other
 }

@@ -129,7 +129,7 @@ func (p *Program) scan() (last error) {
 		}
 		usesGPU, err := inspect(process.PID)
 		if err == nil {
-			err = p.Invitation.Invite(process.PID)
+			err = p.Invite(process.PID)
 		}
 		if err == nil {
 			p.invited[process.ID] = true
