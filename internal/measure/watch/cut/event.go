@@ -13,7 +13,7 @@ type event struct {
 	// work is the call's own. For a block, it is the work that the thread had queued last.
 	work  *work
 	proof *proof // of a wait
-	// helped says that a block was ended by a thread that does this one's copies.
+	// helped says that a block was ended by a thread that does this one's copies, or waits for its work.
 	helped bool
 }
 

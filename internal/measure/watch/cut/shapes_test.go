@@ -523,3 +523,27 @@ func TestPausesOfTheFirstInferenceAreNotTheInputOfALoopThatHasNone(t *testing.T)
 		}
 	}
 }
+
+// The wait for room ends before the thread's latest work does, so at the end of a drain nothing has covered that yet.
+func TestALoopThatRunsAheadOfItsWaiterHasEachFrame(t *testing.T) {
+	for depth := 2; depth <= 3; depth++ {
+		r := newRobot(1)
+		main, output := r.thread(epoch), r.thread(epoch)
+		var used []time.Duration
+		for i := range 3 * frames {
+			if i >= depth {
+				main.take(output.id.TID, used[i-depth])
+			}
+			start := main.now
+			main.model(1, work)
+			event := main.record()
+			output.take(main.id.TID, main.now)
+			output.syncEvent(event)
+			output.finish(start)
+			used = append(used, output.now)
+		}
+		if problem := watch(cut.Options{}, r).differs(r.frames); problem != "" {
+			t.Errorf("%d deep: %s", depth, problem)
+		}
+	}
+}
