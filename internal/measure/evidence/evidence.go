@@ -95,18 +95,19 @@ func (c *Collector) poll() {
 	defer signal.Stop(resumed)
 	pressures := openPressures()
 	defer pressures.close()
-	ticker := time.NewTicker(pollEvery)
-	defer ticker.Stop()
+	timer := time.NewTimer(pollEvery)
+	defer timer.Stop()
 	buffer := make([]byte, 8<<10)
 	for last := false; !last; {
 		wasStopped := false
 		select {
-		case <-ticker.C:
+		case <-timer.C:
 		case <-resumed:
 			wasStopped = true
 		case <-c.stop:
 			last = true
 		}
+		timer.Reset(mono.UntilBeat(pollEvery))
 		began := mono.Now()
 		pressures.read(buffer)
 		c.mu.Lock()

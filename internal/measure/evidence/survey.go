@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -39,7 +38,8 @@ type surveyor struct {
 	at              time.Duration
 	interrupts      int64
 	ticks           map[int]int64
-	onGPU           []activity // in the last survey
+	onGPU           []activity        // in the last survey
+	files           map[int]openFiles // of the processes in the last survey
 	buffer          []byte
 }
 
@@ -70,7 +70,7 @@ func (s *surveyor) withFormerGPUClients(active []activity) []activity {
 	before := s.onGPU
 	s.onGPU = slices.DeleteFunc(slices.Clone(active), func(a activity) bool { return !a.hasGPU })
 	for _, a := range before {
-		if !hasGPU(a.pid) {
+		if !s.files[a.pid].update(a.pid).hasGPU {
 			active = append(active, activity{pid: a.pid, name: a.name, hasGPU: true})
 		}
 	}
@@ -115,9 +115,12 @@ func (s *surveyor) activity() (active []activity) {
 	s.ticks = ticks
 	slices.SortStableFunc(active, func(a, b activity) int { return cmp.Compare(b.ticks, a.ticks) })
 	active = active[:min(len(active), mostActive)]
-	for i := range active {
-		active[i].hasGPU = hasGPU(active[i].pid)
+	files := map[int]openFiles{}
+	for i, a := range active {
+		files[a.pid] = s.files[a.pid].update(a.pid)
+		active[i].hasGPU = files[a.pid].hasGPU
 	}
+	s.files = files
 	return active
 }
 
@@ -126,24 +129,6 @@ func activityOf(pid int, text []byte) activity {
 	stat := procstat.Parse(text)
 	ticks := stat.Number(procstat.UserTicks) + stat.Number(procstat.SystemTicks)
 	return activity{pid: pid, name: string(stat.Name), ticks: ticks}
-}
-
-// gpuDevices begin the names of a discrete GPU's device files, and of each generation of Jetson's.
-var gpuDevices = []string{"/dev/nvidia", "/dev/nvhost-gpu", "/dev/nvhost-ctrl-gpu", "/dev/nvgpu/"}
-
-// hasGPU is false for another user's process, unless this one is root.
-func hasGPU(pid int) bool {
-	const mostFiles = 256
-	dir, err := os.Open(fmt.Sprintf("/proc/%d/fd", pid))
-	if err != nil {
-		return false
-	}
-	defer dir.Close()
-	names, _ := dir.Readdirnames(mostFiles)
-	return slices.ContainsFunc(names, func(name string) bool {
-		target, _ := os.Readlink(dir.Name() + "/" + name)
-		return slices.ContainsFunc(gpuDevices, func(device string) bool { return strings.HasPrefix(target, device) })
-	})
 }
 
 // addTo adds what the machine did to the evidence on a frame of the process pid.

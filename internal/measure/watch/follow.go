@@ -19,7 +19,7 @@ func (w *Watcher) follow(ctx context.Context, enough func() bool) {
 	busy := true
 	for !enough() && ctx.Err() == nil {
 		pause := w.pause(busy)
-		mono.Sleep(ctx, pause)
+		mono.Sleep(ctx, mono.UntilBeat(pause))
 		if w.source.Ended() {
 			return
 		}
@@ -47,7 +47,7 @@ func (w *Watcher) pause(busy bool) time.Duration {
 	case steady && !w.sampling.inWindow():
 		return 100 * time.Millisecond
 	}
-	return 25 * time.Millisecond // a ring lasts 40 ms at the most calls that a driver can take
+	return 20 * time.Millisecond // a ring lasts 40 ms at the most calls that a driver can take
 }
 
 func (w *Watcher) drain() (taken int, horizon time.Duration) {

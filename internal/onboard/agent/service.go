@@ -52,7 +52,7 @@ func Serve(o Options) error {
 	// With more, most of the agent's time goes to threads that wake only to look for work.
 	runtime.GOMAXPROCS(1)
 	// Each second's summary is garbage, which would double the heap.
-	debug.SetGCPercent(50)
+	debug.SetGCPercent(25)
 	// A log that has gone away must not end the recording.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	reload := make(chan os.Signal, 1)

@@ -30,6 +30,10 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 	return ctx.Err() == nil
 }
 
+// UntilBeat returns the time until the clock next shows a multiple of the interval. Loops that keep such beats wake
+// together, and waking is most of what an idle loop costs.
+func UntilBeat(interval time.Duration) time.Duration { return interval - Now()%interval }
+
 // SleepUntil blocks the calling thread in the kernel, without Go's timers and their lateness.
 func SleepUntil(t time.Duration) {
 	until := unix.NsecToTimespec(int64(t))

@@ -10,9 +10,10 @@ import (
 
 const (
 	// These bound the memory of all threads together: the events that wait to be cut, and the calls kept with frames.
-	maxEvents    = 48 << 10
-	maxKeptCalls = 24 << 10
-	maxTurnCalls = 8 << 10
+	maxEvents     = 48 << 10
+	maxKeptCalls  = 24 << 10
+	maxTurnCalls  = 8 << 10
+	maxSpareCalls = 2 << 10
 )
 
 // Options configure a Cutter.
@@ -231,7 +232,7 @@ func (c *Cutter) discard(turns ...*turn) {
 			continue
 		}
 		c.keptCalls -= len(t.Calls)
-		if c.spareCalls+cap(t.Calls) < maxTurnCalls {
+		if c.spareCalls < maxSpareCalls {
 			clear(t.works)
 			c.spare = append(c.spare, t)
 			c.spareCalls += cap(t.Calls) + 1

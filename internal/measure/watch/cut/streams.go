@@ -194,6 +194,7 @@ func (s *streams) queue(t *thread, e *event, on *stream) *work {
 func (on *stream) append(t *thread, at time.Duration) *work {
 	on.places++
 	on.last = &work{stream: on, thread: t, place: on.places, queuedAt: at}
+	on.forgetUnstamped(at - time.Second)
 	for way, pending := range on.pending {
 		if len(pending) == maxPendingWork {
 			pending[0].after = nil
@@ -202,6 +203,16 @@ func (on *stream) append(t *thread, at time.Duration) *work {
 		on.pending[way] = append(pending, on.last)
 	}
 	return on.last
+}
+
+// forgetUnstamped gives up waiting for a stamp of work that a wait had covered by a moment. There may be no stamps.
+func (on *stream) forgetUnstamped(until time.Duration) {
+	pending := on.pending[byStamp]
+	for len(pending) > 0 && pending[0].proofs[byCover] != nil && pending[0].proofs[byCover].end < until {
+		pending[0] = nil
+		pending = pending[1:]
+	}
+	on.pending[byStamp] = pending
 }
 
 func (s *streams) addSubmission(t *thread, e *event) {

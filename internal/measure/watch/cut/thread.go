@@ -140,6 +140,11 @@ func (t *thread) drop(n int) {
 			p.usedAt = p.end
 		}
 	}
+	// While its pattern was learnt, it took far more room than it needs now.
+	const spareRoom = 256
+	if needed := len(t.events) + spareRoom; cap(t.events) > 4*needed {
+		t.events = append(make([]event, 0, 2*needed), t.events...)
+	}
 	t.events = slices.Delete(t.events, 0, n)
 	t.linked -= n
 	t.scanned = max(t.scanned-n, 0)

@@ -33,6 +33,10 @@ type receiver struct {
 func (r *receiver) receive(now time.Duration, take func(*arrival)) {
 	const mostLines, mostAtOnce, longestSilence = 256, 4096, time.Minute
 	r.lines = slices.DeleteFunc(r.lines, func(l line) bool { return l.read(take, now-l.since > longestSilence) })
+	// An accept that finds nobody costs far more than this, since the kernel makes the socket first.
+	if n, err := unix.Poll([]unix.PollFd{{Fd: int32(r.listener), Events: unix.POLLIN}}, 0); n == 0 && err == nil {
+		return
+	}
 	for range mostAtOnce {
 		fd, _, err := unix.Accept4(r.listener, unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC)
 		if err != nil {

@@ -11,7 +11,7 @@
 #include "clock.h"
 #include "cuda.h"
 
-enum { MOST_FRAMES = 8192, LANES = 4 };  // there are as many workers, streams or connections as lanes
+enum { MOST_FRAMES = 65536, LANES = 4 };  // there are as many workers, streams or connections as lanes
 
 struct frame {
   int index;                 // among the frames
