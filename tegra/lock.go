@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 )
 
 // lock is a clock that debugfs can pin: an override on a TK1 or TX1, or the BPMP firmware's lock.
@@ -72,7 +73,25 @@ func (l lock) set(k *Knob, to Setting) error {
 		}
 		return fmt.Errorf("%s cannot be locked while %s is 0; turn emc.manager off first", k.Name, l.haltFile)
 	}
-	return k.writeAndConfirm(to, func(got Setting) bool { return got != Setting{} })
+	old, _ := k.board.read.hertz(l.rateFile, hertz)
+	if err := k.writeAndConfirm(to, func(got Setting) bool { return got != Setting{} }); err != nil {
+		return err
+	}
+	if !k.IgnoresHeat {
+		l.awaitRate(k, old, to.Max)
+	}
+	return nil
+}
+
+// awaitRate outlasts the firmware's old rate, which an Orin Nano shows for 4 ms after the write has returned.
+// It gives up without an error, since the request may round to that very rate.
+func (l lock) awaitRate(k *Knob, old, asked Hertz) {
+	for pause := time.Millisecond; pause <= 16*time.Millisecond; pause *= 2 {
+		if now, err := k.board.read.hertz(l.rateFile, hertz); err != nil || now == asked || now != old {
+			return
+		}
+		time.Sleep(pause)
+	}
 }
 
 // release counts the state down, since it reads 1 however often it was raised.
