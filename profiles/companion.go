@@ -63,6 +63,8 @@ func GuardMain() {
 		companionMain(runGuard)
 	case argumentOf(standbyName):
 		companionMain(runStandby)
+	case argumentOf(trialName):
+		companionMain(runTrial)
 	}
 }
 

@@ -105,7 +105,7 @@ func (c Controller) Status() (Status, error) {
 }
 
 // Restore returns the board to its state before jetlag's first change, within the present power mode.
-// What cannot be restored stays in the journal for another try.
+// It also ends a profile that was persisted. What cannot be restored stays in the journal for another try.
 func (c Controller) Restore() (Plan, error) {
 	s, err := c.open(lockTimeout)
 	if err != nil {
@@ -114,12 +114,14 @@ func (c Controller) Restore() (Plan, error) {
 	defer lockfile.Release(s.locks...)
 	if s.denied != nil {
 		j, err := s.store.load()
-		if err == nil && len(j.Knobs) > 0 {
+		if err == nil && (len(j.Knobs) > 0 || isThere(s.store.standingPath())) {
 			err = fmt.Errorf("restoring the clocks needs root: %w", s.denied)
 		}
 		return Plan{Notes: s.notes}, err
 	}
+	// This comes first, so that a reboot is a way out of a restore that fails.
+	forgetErr := s.store.forget()
 	plan, err := s.store.undo(s.board, originals)
 	plan.Notes = append(s.notes, plan.Notes...)
-	return plan, err
+	return plan, errors.Join(forgetErr, err)
 }

@@ -5,5 +5,7 @@
 // the program dies. For that, main must call [GuardMain] before anything else. A guard that dies is replaced.
 // If all of these processes are killed together, [Controller.Recover] does their work.
 //
+// [Session.Persist] has each boot apply a profile again, unless a boot ended uncleanly soon after that.
+//
 // None of this has run on a real Jetson; see docs/boards.md.
 package profiles

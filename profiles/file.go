@@ -26,9 +26,11 @@ const (
 type file struct {
 	Version     int    `toml:"version"`
 	Description string `toml:"description,omitempty"`
+	Mode        string `toml:"power_mode,omitempty"`
 	GPU         string `toml:"gpu,omitempty"`
 	EMC         string `toml:"emc,omitempty"`
 	CPU         string `toml:"cpu_clock,omitempty"`
+	Video       string `toml:"video_clock,omitempty"`
 	Governor    string `toml:"governor,omitempty"`
 	RailGating  *bool  `toml:"rail_gating,omitempty"`
 	CPUIdle     *bool  `toml:"cpu_idle,omitempty"`
@@ -40,7 +42,9 @@ func (p Profile) TOML() []byte {
 	text, _ := toml.Marshal(file{
 		Version:     fileVersion,
 		Description: p.Description,
+		Mode:        p.Mode,
 		GPU:         p.GPU.String(),
+		Video:       p.Video.String(),
 		EMC:         p.EMC.String(),
 		CPU:         p.CPU.String(),
 		Governor:    p.Governor,
@@ -50,11 +54,14 @@ func (p Profile) TOML() []byte {
 	return text
 }
 
-// Find returns a built-in profile, or one in [Dir] under root, or the file at a path
+// Find returns a built-in profile, a power mode's as in "mode:15W", one in [Dir] under root, or the file at a path
 // (which has a slash, or ends in .toml).
 func Find(root, name string) (Profile, error) {
 	if strings.Contains(name, "/") || strings.EqualFold(filepath.Ext(name), ".toml") {
 		return readFile(name)
+	}
+	if mode, ok := strings.CutPrefix(strings.ToLower(name), modePrefix); ok {
+		return modeProfile(root, mode)
 	}
 	names := Names(root)
 	switch i := slices.IndexFunc(names, func(known string) bool { return strings.EqualFold(known, name) }); {
@@ -68,7 +75,7 @@ func Find(root, name string) (Profile, error) {
 	}
 }
 
-// Names returns the names that [Find] knows: the built-in ones, then those in [Dir] under root.
+// Names returns the names that [Find] knows: the built-in ones, those in [Dir] under root, and the power modes.
 func Names(root string) (names []string) {
 	for _, p := range Builtin() {
 		names = append(names, p.Name)
@@ -79,7 +86,7 @@ func Names(root string) (names []string) {
 			names = append(names, name)
 		}
 	}
-	return names
+	return append(names, modeNames(powerModes(root))...)
 }
 
 func readFile(path string) (Profile, error) {
@@ -131,6 +138,10 @@ func (p *Profile) set(key string, value any) (err error) {
 		p.EMC, err = ParseClock(text)
 	case "cpu_clock":
 		p.CPU, err = ParseClock(text)
+	case "video_clock":
+		p.Video, err = ParseClock(text)
+	case "power_mode":
+		p.Mode = strings.TrimSpace(text)
 	case "governor":
 		p.Governor = strings.TrimSpace(text)
 	case "rail_gating":
@@ -139,7 +150,7 @@ func (p *Profile) set(key string, value any) (err error) {
 		p.CPUIdle, err = parseSwitch(text)
 	default:
 		err = errors.New("unknown setting: " +
-			"choose from gpu, emc, cpu_clock, governor, rail_gating, cpu_idle and description")
+			"choose from gpu, emc, cpu_clock, video_clock, power_mode, governor, rail_gating, cpu_idle and description")
 	}
 	return err
 }

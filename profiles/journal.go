@@ -21,6 +21,8 @@ type journal struct {
 	Knobs   map[string]*entry `json:"knobs"`
 	// Profiles are those that were kept, in order.
 	Profiles []string `json:"profiles,omitempty"`
+	// Session is the profile of a session that has not ended.
+	Session string `json:"session,omitempty"`
 	// Released says why the guard let go of an override.
 	Released string `json:"released,omitempty"`
 
@@ -35,6 +37,9 @@ type entry struct {
 	Before *tegra.Setting `json:"before,omitempty"`
 	// Kept says that a change outlasts its session, until it is restored.
 	Kept bool `json:"kept,omitempty"`
+	// Profile is the last kept one to have set the knob, and Applied is what it asked for.
+	Profile string         `json:"profile,omitempty"`
+	Applied *tegra.Setting `json:"applied,omitempty"`
 
 	// The settings above hold under this power mode.
 	Mode    int         `json:"power_mode"`

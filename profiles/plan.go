@@ -56,6 +56,12 @@ func (p Profile) requests() []request {
 	if choice(p.CPUIdle) == tegra.Off {
 		requests = append(requests, request{kind: tegra.CoreParking, choice: tegra.Off})
 	}
+	// Only Thor has a video clock, so "max" does not miss it elsewhere.
+	video := request{kind: tegra.VideoClock, clock: p.Video}
+	if p.Video.isExact() {
+		video.what = "video clock"
+	}
+	requests = append(requests, video)
 	if p.EMC != (Clock{}) {
 		requests = append(requests, request{kind: tegra.MemoryManager, choice: tegra.Off})
 	}
@@ -65,9 +71,22 @@ func (p Profile) requests() []request {
 func (s *survey) plan(p Profile) (Plan, error) {
 	requests := p.requests()
 	var plan Plan
+	mode, err := s.wantedMode(&plan, p.Mode)
+	if err != nil {
+		return Plan{}, err
+	}
+	if s.mustWakeFor(p) {
+		requests = slices.DeleteFunc(requests, func(r request) bool { return r.kind == tegra.GPUClock })
+		plan.Notes = append(plan.Notes, "the GPU has not powered up yet: jetlag wakes it, and then sets its clock too")
+	}
 	var skipped error
 	for _, k := range s.knobs {
 		i := slices.IndexFunc(requests, func(r request) bool { return r.kind == k.Kind })
+		if i < 0 && mode.Caps[k.Name] != 0 {
+			if err := s.addModeChange(&plan, k, mode); err != nil {
+				return Plan{}, err
+			}
+		}
 		if i < 0 {
 			continue
 		}
@@ -106,7 +125,7 @@ func (s *survey) noteMissing(plan *Plan, requests []request) error {
 		}
 		// "max" does what a board can. A named frequency, or a knob that root would see, is not skipped.
 		named := r.clock.isExact() || r.kind == tegra.Governor
-		needsRoot := r.clock != (Clock{}) && errors.Is(errors.Join(s.problems...), fs.ErrPermission)
+		needsRoot := r.clock != (Clock{}) && s.needsRoot()
 		if named || needsRoot || len(plan.Changes) == 0 {
 			return s.lacks(r.what)
 		}
@@ -117,6 +136,9 @@ func (s *survey) noteMissing(plan *Plan, requests []request) error {
 	}
 	return nil
 }
+
+// needsRoot reports whether root would see more knobs.
+func (s *survey) needsRoot() bool { return errors.Is(errors.Join(s.problems...), fs.ErrPermission) }
 
 func (s *survey) lacks(what string) error {
 	err := fmt.Errorf("this machine has no %s that jetlag can set", what)
@@ -143,7 +165,7 @@ func (s *survey) addChange(plan *Plan, k *knob, r request) (err error) {
 	if r.clock == Pin(Highest) && k.Kind == tegra.MemoryClock && k.found.Min > to.Max {
 		to = k.found // Someone else holds it above the cap, and "max" never lowers it.
 	}
-	if r.clock.Max == Highest && k.ceiling < k.modeCap {
+	if r.clock.Max == Highest && (k.ceiling < k.modeCap || k.isRaised()) {
 		plan.Notes = append(plan.Notes, fmt.Sprintf("%s stays at %s: %s", k.Name, to.Max, s.whyCapped(k)))
 	}
 	if _, err := k.Writes(to); err != nil {
@@ -163,7 +185,7 @@ func (s *survey) rate(k *knob, wanted tegra.Hertz) (tegra.Hertz, error) {
 		case Lowest:
 			rate = k.bottom()
 		case Highest:
-			rate = k.top()
+			rate = k.fastest()
 		}
 		if rate > 0 {
 			return rate, nil
@@ -188,6 +210,9 @@ func (s *survey) rate(k *knob, wanted tegra.Hertz) (tegra.Hertz, error) {
 
 func (s *survey) whyCapped(k *knob) string {
 	switch {
+	case k.isRaised():
+		return fmt.Sprintf("something other than jetlag has raised its limit to that, from the power mode's %s",
+			k.modeCap)
 	case k.ceiling == k.Highest:
 		return "that is the hardware's highest rate"
 	case k.ceiling < k.modeCap:

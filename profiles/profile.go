@@ -11,7 +11,11 @@ import (
 type Profile struct {
 	Name, Description string
 
+	// Mode is the name or number of a power mode, whose caps go to the clocks that the profile does not set itself.
+	Mode string
+
 	GPU, EMC, CPU Clock
+	Video         Clock  // of Thor's video engines
 	Governor      string // of every CPU cluster
 	RailGating    *bool  // whether an idle GPU is powered off
 	CPUIdle       *bool  // whether idle cores may sleep, and on a TK1 be parked
@@ -23,16 +27,21 @@ func Builtin() []Profile {
 	bottom := Pin(Lowest)
 	return []Profile{
 		{Name: "current", Description: "touch nothing"},
-		{
-			Name: "max", Description: "all clocks at their caps, and no idling, like jetson_clocks",
-			GPU: top, EMC: top, CPU: top, RailGating: new(false), CPUIdle: new(false),
-		},
+		maxProfile(),
 		{Name: "min", Description: "the GPU and the CPU at their lowest clocks", GPU: bottom, CPU: bottom},
 		{Name: "gpu-max", Description: "the GPU at its cap", GPU: top},
 		{
 			Name: "no-idle", Description: "no rail gating, and no CPU idle states",
 			RailGating: new(false), CPUIdle: new(false),
 		},
+	}
+}
+
+func maxProfile() Profile {
+	top := Pin(Highest)
+	return Profile{
+		Name: "max", Description: "all clocks at their caps, and no idling, like jetson_clocks",
+		GPU: top, EMC: top, CPU: top, Video: top, RailGating: new(false), CPUIdle: new(false),
 	}
 }
 

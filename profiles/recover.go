@@ -9,7 +9,7 @@ import (
 )
 
 // Recover does the work of guards that have died. It undoes the changes of a session whose process is gone, and gives
-// a kept override a new guard, or else releases it. The notes say what it did.
+// a kept override a new guard, or else releases it. The notes say what it did. It also ends a trial that is overdue.
 //
 // It leaves a session that is going on alone, and does nothing without the right to change the clocks. While jetlag has
 // changed nothing it only reads two small files, so it may be called often.
@@ -18,6 +18,7 @@ func (c Controller) Recover() (notes []string, err error) {
 	if err != nil || s.claimed() == "" {
 		return nil, nil //nolint:nilerr // Where no store can be found, no clock can have been changed.
 	}
+	s.tendTrial(false) // Its own process may have been killed, as with the container that persisted the profile.
 	if s.isUnfinished() {
 		notes, err = c.undoAbandoned()
 	}

@@ -89,8 +89,10 @@ func (c Controller) open(timeout time.Duration) (s *Session, err error) {
 		return nil, err
 	}
 	if empty, stale, _ := loadJournal(s.store.Journal, s.store.Boot); stale {
-		s.notes = append(s.notes, "the board has rebooted since jetlag changed its clocks, which reset them; "+
-			"the old journal was not replayed")
+		if !isThere(s.store.standingPath()) { // A persisted profile leaves a journal in every boot.
+			s.notes = append(s.notes, "the board has rebooted since jetlag changed its clocks, which reset them; "+
+				"the old journal was not replayed")
+		}
 		_ = s.store.save(empty) // Without root the old journal stays, and does no harm.
 	}
 	return s, nil
@@ -106,20 +108,34 @@ func (s *Session) Notes() []string {
 // Check returns what the profile comes to, and whether this process may do that. It changes nothing.
 func (s *Session) Check(p Profile) (Plan, error) {
 	plan, err := s.start.plan(p)
-	for _, c := range plan.Changes {
-		if err == nil {
-			err = c.Knob.Writable()
-		}
+	if err == nil {
+		err = s.mayChange(plan)
+	} else if errors.Is(err, fs.ErrPermission) {
+		err = needsRoot(err)
 	}
-	switch {
-	case errors.Is(err, fs.ErrPermission):
-		return Plan{}, fmt.Errorf("changing clocks needs root, so nothing was changed: run it with sudo (%w)", err)
-	case err != nil:
+	if err != nil {
 		return Plan{}, err
-	case s.denied != nil && len(plan.Changes) > 0:
-		return Plan{}, fmt.Errorf("the clocks cannot be locked, so nothing was changed: %w", s.denied)
 	}
 	return plan, nil
+}
+
+// mayChange says why this process may not carry a plan out, if it may not.
+func (s *Session) mayChange(plan Plan) error {
+	for _, c := range plan.Changes {
+		if err := c.Knob.Writable(); errors.Is(err, fs.ErrPermission) {
+			return needsRoot(err)
+		} else if err != nil {
+			return err
+		}
+	}
+	if s.denied != nil && len(plan.Changes) > 0 {
+		return fmt.Errorf("the clocks cannot be locked, so nothing was changed: %w", s.denied)
+	}
+	return nil
+}
+
+func needsRoot(cause error) error {
+	return fmt.Errorf("changing clocks needs root, so nothing was changed: run it with sudo (%w)", cause)
 }
 
 // ErrHot matches the error for an override that was refused, because the board is near its throttle trip.
@@ -129,6 +145,11 @@ var ErrHot = heat.ErrHot
 // If a write fails, all the session's changes are undone.
 func (s *Session) Apply(p Profile) (Plan, error) {
 	plan, err := s.Check(p)
+	if err == nil && s.start.mustWakeFor(p) {
+		if err = s.wakeGPU(); err == nil {
+			plan, err = s.Check(p)
+		}
+	}
 	if err != nil {
 		return Plan{}, err
 	}
@@ -141,7 +162,7 @@ func (s *Session) Apply(p Profile) (Plan, error) {
 		}
 	}
 	return plan, s.update(func(j *journal) error {
-		if err := s.record(j, plan); err != nil {
+		if err := s.record(j, plan, p.Name); err != nil {
 			return err
 		}
 		if err := s.move(plan); err != nil {
@@ -170,13 +191,19 @@ func (s *Session) ensureGuard() (err error) {
 
 // rollBack undoes all the session's changes after a failed write, and returns the error to report.
 func (s *Session) rollBack(j *journal, cause error) error {
-	s.applied = Profile{}
-	s.moved = nil
-	s.journalCopy = nil
-	if _, err := s.store.undoJournal(s.board, j, sessionStart); err != nil {
+	if err := s.undoAll(j); err != nil {
 		return errors.Join(cause, err)
 	}
 	return fmt.Errorf("%w; all changes were rolled back", cause)
+}
+
+// undoAll makes the board as the session found it.
+func (s *Session) undoAll(j *journal) error {
+	s.applied = Profile{}
+	s.moved = nil
+	s.journalCopy = nil
+	_, err := s.store.undoJournal(s.board, j, sessionStart)
+	return err
 }
 
 // checkBoard refuses a plan that the board's present state rules out.
@@ -217,10 +244,14 @@ func (s *Session) update(change func(*journal) error) error {
 	return change(j)
 }
 
-// record puts the old settings on the disk.
-func (s *Session) record(j *journal, plan Plan) error {
+// record puts the old settings on the disk, with the name of the profile that will replace them.
+func (s *Session) record(j *journal, plan Plan, name string) error {
 	known := len(j.Knobs)
-	changed := false
+	if len(plan.Changes) == 0 {
+		name = ""
+	}
+	changed := j.Session != name
+	j.Session = name
 	if plan.overrides() && j.Released != "" {
 		j.Released = ""
 		changed = true
@@ -289,9 +320,11 @@ func (s *Session) Keep() error {
 			}
 			e.Kept = true
 			e.Before = nil
+			e.Profile = s.applied.Name
+			e.Applied = new(c.To)
 		}
-		j.Profiles = slices.DeleteFunc(j.Profiles, func(name string) bool { return name == s.applied.Name })
-		j.Profiles = append(j.Profiles, s.applied.Name)
+		j.Profiles = moveToEnd(j.Profiles, s.applied.Name)
+		j.Session = ""
 		return s.store.save(j)
 	})
 }

@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"jetlag/internal/testkit/fakeboard"
 	"jetlag/profiles"
 )
@@ -47,6 +49,9 @@ func TestMaxDoesWhatJetsonClocksDoes(t *testing.T) {
 		script.JetsonClocks()
 		must(b.keep(builtin("min")))
 		must(b.keep(builtin("max")))
+		if diff := cmp.Diff(script.State(), b.State()); name == "thor-jp7" && diff != "" {
+			t.Errorf("Thor differs from jetson_clocks:\n%s", diff)
+		}
 		if b.GPUClock() != script.GPUClock() || b.MemoryClock() != script.MemoryClock() {
 			t.Errorf("%s: GPU %d and memory %d, want %d and %d",
 				name, b.GPUClock(), b.MemoryClock(), script.GPUClock(), script.MemoryClock())
@@ -68,12 +73,12 @@ func TestRefusalsChangeNothing(t *testing.T) {
 		{"orin-nano-jp6", `emc = "3199MHz"`, nil, "power mode 15W caps it"},
 		{"orin-nano-jp6", `gpu = "612MHz..306MHz"`, nil, "a lower and an upper limit"},
 		{"orin-nano-jp6", "gpu = 'max'\ngovernor = 'turbo'", nil, "choose from conservative"},
-		{
-			"orin-nano-jp6",
-			`gpu = "max"`,
-			func(b *fakeboard.Board) { b.Remove("/sys/class/devfreq/17000000.gpu") },
-			"run any CUDA program",
-		},
+		{"orin-nano-jp6", "rail_gating = true", nil, "shares its rail with the CPU"},
+		{"orin-nano-jp6", "video_clock = '315MHz'", nil, "no video clock"},
+		{"orin-nano-jp6", "power_mode = '25W'", nil, "lets gpu run at 918MHz, and it may now run at up to 612MHz"},
+		{"orin-nano-jp6", "power_mode = '9W'", nil, "choose from mode:15W, mode:25W, mode:MAXN_SUPER, mode:7W"},
+		{"orin-nano-jp6", "power_mode = '7W'", (*fakeboard.Board).Deny, "needs root"},
+		{"pc", "power_mode = '15W'", nil, "no power modes"},
 		{"orin-nano-jp6", `gpu = "max"`, (*fakeboard.Board).Deny, "needs root"},
 		{"tk1", "gpu = 'max'\ncpu_clock = 'max'", (*fakeboard.Board).Deny, "sudo"},
 		{"orin-nano-jp6", `gpu = "min"`, func(b *fakeboard.Board) { b.Throttle(408e6, 0) }, "being throttled"},

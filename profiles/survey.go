@@ -10,9 +10,13 @@ import (
 
 // A survey is the board's knobs at one moment.
 type survey struct {
+	board    *tegra.Board
 	knobs    []*knob // in the order of applying
 	problems []error
 	mode     tegra.PowerMode // its ID is noMode on a board without nvpmodel
+
+	wakeSwitches []*knob // also among the knobs
+	wakeTried    bool
 }
 
 const noMode = -1
@@ -30,8 +34,14 @@ type knob struct {
 // takeSurvey reads the knobs, and brings the journal into line with the power mode.
 // For a knob that jetlag has already changed, the journal knows the ceiling.
 func takeSurvey(board *tegra.Board, j *journal) (s *survey, notes []string) {
-	s = &survey{mode: powerMode(board)}
+	s = &survey{board: board, mode: powerMode(board)}
 	knobs, problems := board.Knobs()
+	switches := board.WakeSwitches()
+	for _, k := range switches {
+		if k.Kind == tegra.GPUPower {
+			knobs = append(knobs, k)
+		}
+	}
 	s.problems = problems
 	modeChanged := false
 	for _, k := range knobs {
@@ -42,8 +52,16 @@ func takeSurvey(board *tegra.Board, j *journal) (s *survey, notes []string) {
 				e.moveToMode(s.mode.ID, found)
 			}
 			found.ceiling = e.Ceiling
+			if found.hasLimits() {
+				found.ceiling = max(e.Ceiling, found.found.Max) // The owner may have raised the limit since.
+			}
 		}
 		s.knobs = append(s.knobs, found)
+	}
+	for _, k := range switches {
+		if found := s.knob(k.Name); found != nil {
+			s.wakeSwitches = append(s.wakeSwitches, found)
+		}
 	}
 	if modeChanged {
 		notes = append(notes, fmt.Sprintf(
@@ -73,20 +91,40 @@ func (s *survey) examine(t *tegra.Knob) *knob {
 		k.unknown = fmt.Errorf("%s is being throttled, which hides the limits that would have to be restored: "+
 			"let the board cool first", t.Name)
 	}
+	kernelCap, _ := t.Cap() // The owner may have raised it above the mode's, and jetson_clocks follows it.
 	switch {
 	case k.hasLimits():
-		// The limit may be all that is known of the power mode, or the owner's own.
-		k.ceiling = min(k.found.Max, cmp.Or(k.modeCap, k.found.Max))
+		// The limit may be all that is known of the power mode, or the owner's own, above or below the mode's.
+		k.ceiling = k.found.Max
 	case k.Lock && k.IgnoresHeat:
-		k.ceiling = cmp.Or(k.modeCap, k.Highest)
+		k.ceiling = cmp.Or(max(k.modeCap, kernelCap), k.Highest)
 	case k.Lock:
-		k.ceiling = cmp.Or(k.modeCap, k.found.Max, k.Highest) // On JetPack 6, a lock hides the cap.
+		k.ceiling = cmp.Or(max(k.modeCap, kernelCap), k.found.Max, k.Highest) // On JetPack 6, a lock hides the cap.
 	}
 	return k
 }
 
 func (k *knob) hasLimits() bool {
-	return !k.Lock && (k.Kind == tegra.GPUClock || k.Kind == tegra.MemoryClock || k.Kind == tegra.CPUClock)
+	clocks := []tegra.Kind{tegra.GPUClock, tegra.VideoClock, tegra.MemoryClock, tegra.CPUClock}
+	return !k.Lock && slices.Contains(clocks, k.Kind)
+}
+
+// isRaised reports whether the clock may reach a step above the power mode's cap.
+func (k *knob) isRaised() bool {
+	next, _ := slices.BinarySearch(k.Steps, k.modeCap)
+	if next < len(k.Steps) {
+		return k.modeCap > 0 && k.top() > k.Steps[next]
+	}
+	return k.modeCap > 0 && k.ceiling > k.modeCap
+}
+
+// fastest returns what "max" asks for. Under a devfreq limit that lies between two steps, the clock reaches the higher
+// one, so the step below would slow it down. The limit then stays as it is, as with jetson_clocks.
+func (k *knob) fastest() tegra.Hertz {
+	if k.hasLimits() && k.Kind != tegra.CPUClock {
+		return min(k.ceiling, cmp.Or(k.Highest, k.ceiling))
+	}
+	return k.top()
 }
 
 // allowed returns the steps up to the ceiling.

@@ -83,6 +83,9 @@ func (s store) undoJournal(board *tegra.Board, j *journal, d depth) (plan Plan, 
 			delete(j.Knobs, c.Knob.Name)
 		}
 	}
+	if !j.unfinished() {
+		j.Session = ""
+	}
 	if d == originals && len(failures) == 0 {
 		j.Profiles = nil
 	}

@@ -56,7 +56,7 @@ var jetsons = map[string]struct {
 	},
 	"orin-nano-jp6": {"Orin", "tegra234", "6", 306e6, 1020e6, "gpu gpu.railgate emc.manager emc*", "VDD_IN"},
 	"orin-nano-jp7": {"Orin", "tegra234", "7", 306e6, 1020e6, "gpu gpu.railgate emc", "VDD_IN"},
-	"thor-jp7":      {"Thor", "tegra264", "7", 315e6, 1575e6, "gpu gpu.railgate emc", "VIN"},
+	"thor-jp7":      {"Thor", "tegra264", "7", 315e6, 1575e6, "gpu video gpu.railgate emc", "VIN"},
 }
 
 // markedName writes a knob as the table of Jetsons does.
@@ -163,7 +163,7 @@ func TestOrinTrips(t *testing.T) {
 
 func TestNoTotalWithoutTheRightRails(t *testing.T) {
 	for name, monitor := range map[string]string{
-		"thor-jp7":       "/sys/bus/i2c/drivers/ina238",
+		"thor-jp7":       "/sys/bus/i2c/drivers",
 		"xavier-agx-jp4": "/sys/bus/i2c/drivers/ina3221x/1-0041",
 	} {
 		fake, board := boot(t, name)
@@ -283,4 +283,26 @@ func TestALockedRateIsNotTakenForTheMemorysCap(t *testing.T) {
 	must(t, emc.Set(tegra.Setting{}))
 	mode, _ = board.PowerMode()
 	equal(t, "the caps once released", mode.Caps, map[string]tegra.Hertz{"emc": 2133e6})
+}
+
+func TestTheConfigurationIsTheOneThatNvpmodelWasGiven(t *testing.T) {
+	fake, board := boot(t, "orin-nano-jp7")
+	fake.SetPowerMode(0)
+	fake.Set("/var/lib/nvpmodel/conf_file_path", "/etc/nvpmodel/robot.conf\n")
+	mode, _ := board.PowerMode()
+	equal(t, "the name while the file is missing", mode.Label(), "0")
+
+	fake.Set("/etc/nvpmodel/robot.conf", "< POWER_MODEL ID=0 NAME=ROBOT >\nGPU MAX_FREQ 816000000\n")
+	mode, _ = board.PowerMode()
+	equal(t, "the name", mode.Name, "ROBOT")
+	equal(t, "the caps", mode.Caps, map[string]tegra.Hertz{"gpu": 816e6})
+}
+
+func TestAThorOnAnotherCarrierHasTheSumOfItsModulesRails(t *testing.T) {
+	fake, board := boot(t, "thor-jp7")
+	fake.Remove("/sys/bus/i2c/drivers/ina238")
+	for _, channel := range []string{"1", "2", "3"} {
+		fake.Set("/sys/class/hwmon/hwmon4/curr"+channel+"_input", "1000\n")
+	}
+	equal(t, "the total of 1 A at 12, 12 and 5 V", readings(board)["power.total"], 29.0)
 }

@@ -32,11 +32,22 @@ func (b *Board) gpuClock() *Knob {
 	return nil
 }
 
+// videoClock has no sensor of its own, since the video engines' clocks are read on every board that has them.
+func (b *Board) videoClock() *Knob {
+	k := b.devfreqClock("video", VideoClock, "gpu-nvd-0")
+	if k != nil {
+		k.sensors = nil
+	}
+	return k
+}
+
 // gpuFile returns the path of one of the GPU driver's own files, or "".
 func (b *Board) gpuFile(name string) string {
 	files := []string{
 		"/sys/devices/gpu.0/" + name,
 		"/sys/devices/platform/gpu.0/" + name,
+		"/sys/devices/platform/17000000.gpu/" + name,
+		"/sys/devices/platform/bus@0/17000000.gpu/" + name,
 		"/sys/devices/platform/host1x/gk20a.0/" + name,
 	}
 	if device := b.gpuDevfreq(); device != "" {

@@ -9,13 +9,15 @@ import (
 // Kind says what a knob controls.
 type Kind string
 
-// The kinds of knob. The first three are clocks; the others take a [Setting.Choice].
+// The kinds of knob. The first four are clocks; the others take a [Setting.Choice].
 const (
 	GPUClock      Kind = "gpu-clock"
 	MemoryClock   Kind = "memory-clock"
 	CPUClock      Kind = "cpu-clock"
+	VideoClock    Kind = "video-clock" // of Thor's video engines, which are part of its GPU
 	Governor      Kind = "governor"
 	RailGating    Kind = "rail-gating"    // On: an idle GPU is powered off
+	GPUPower      Kind = "gpu-power"      // On: the driver may suspend the GPU. See [Board.WakeSwitches]
 	CPUIdle       Kind = "cpu-idle"       // On: the core may enter this idle state
 	Hotplug       Kind = "hotplug"        // On: a TK1 or TX1 parks and wakes cores by itself
 	CoreParking   Kind = "core-parking"   // On: the core is offline. Only beside Hotplug, whose Off wakes none

@@ -22,7 +22,7 @@ func (b *Board) Knobs() (knobs []*Knob, problems []error) {
 	id := b.Identity()
 	gpu := b.gpuClock()
 	memory := b.memoryClock()
-	knobs = []*Knob{gpu, b.railGating(id), b.memoryManager(memory), memory}
+	knobs = []*Knob{gpu, b.videoClock(), b.railGating(id), b.memoryManager(memory), memory}
 	knobs = append(knobs, b.hotplug()...)
 	for _, cluster := range b.clusters() {
 		knobs = append(knobs, b.cpuClock(cluster), b.governor(cluster))
@@ -37,7 +37,8 @@ func (b *Board) Knobs() (knobs []*Knob, problems []error) {
 		hidden = "the GPU and memory clocks"
 	} else if gpu == nil {
 		problems = append(problems, fmt.Errorf("the GPU clock is not in %s, "+
-			"where it appears when the GPU first powers up; run any CUDA program once", devfreqDir))
+			"where it appears when the GPU first powers up; check nvpmodel.service, or run any CUDA program once",
+			devfreqDir))
 	}
 	if memory == nil {
 		if err := b.debugfsProblem(); err != nil {

@@ -23,11 +23,19 @@ type parameter struct {
 
 var cpufreqPath = regexp.MustCompile(`/cpu(\d{1,4})/cpufreq/|/cpufreq/policy(\d{1,4})/`)
 
-// parseMode finds one mode in nvpmodel.conf, and skips the lines that it does not understand.
-func parseMode(conf string, id int) (name string, bounds []bound) {
+// modeBlock is a POWER_MODEL of nvpmodel.conf.
+type modeBlock struct {
+	id     int
+	name   string
+	bounds []bound
+	others map[string]string // the lines that are no bounds, joined for each parameter
+}
+
+// parseModes reads the modes in nvpmodel.conf, and skips the lines that it does not understand.
+func parseModes(conf string) (modes []*modeBlock) {
 	params := map[string]parameter{}
-	var block string // the name of the PARAM block that the line is in
-	var inMode bool
+	var block string    // the name of the PARAM block that the line is in
+	var mode *modeBlock // or else the mode that it is in
 	for line := range strings.Lines(trim(conf)) {
 		line, _, _ = strings.Cut(line, "#")
 		line = strings.TrimSpace(line)
@@ -37,9 +45,10 @@ func parseMode(conf string, id int) (name string, bounds []bound) {
 		case line[0] == '<':
 			number, err := strconv.Atoi(attribute(fields, "ID"))
 			block = ""
-			inMode = fields[0] == "POWER_MODEL" && err == nil && number == id
-			if inMode {
-				name = attribute(fields, "NAME")
+			mode = nil
+			if fields[0] == "POWER_MODEL" && err == nil {
+				mode = &modeBlock{id: number, name: attribute(fields, "NAME"), others: map[string]string{}}
+				modes = append(modes, mode)
 			} else if fields[0] == "PARAM" {
 				block = attribute(fields, "NAME")
 			}
@@ -51,15 +60,18 @@ func parseMode(conf string, id int) (name string, bounds []bound) {
 				param.core, _ = strconv.Atoi(match[1] + match[2])
 			}
 			params[block] = param
-		case inMode && len(fields) == 3 && (fields[1] == "MIN_FREQ" || fields[1] == "MAX_FREQ"):
+		case mode == nil || len(fields) != 3:
+		case fields[1] == "MIN_FREQ" || fields[1] == "MAX_FREQ":
 			param := params[fields[0]]
 			param.name = fields[0]
 			if value, err := strconv.ParseInt(fields[2], 10, 64); err == nil {
-				bounds = append(bounds, bound{parameter: param, upper: fields[1] == "MAX_FREQ", value: value})
+				mode.bounds = append(mode.bounds, bound{parameter: param, upper: fields[1] == "MAX_FREQ", value: value})
 			}
+		default:
+			mode.others[fields[0]] += fields[1] + "=" + fields[2] + " "
 		}
 	}
-	return name, bounds
+	return modes
 }
 
 // attribute returns the value of KEY=VALUE among a block heading's fields.

@@ -109,8 +109,9 @@ func TestConfGivesOnlyTheModeAskedFor(t *testing.T) {
 		if edited {
 			conf = fromWindows(conf)
 		}
-		name, bounds := parseMode(conf, 7)
-		return name == "15W" && slices.Equal(bounds, []bound{
+		modes := parseModes(conf)
+		mode := modes[slices.IndexFunc(modes, func(m *modeBlock) bool { return m.id == 7 })]
+		return mode.name == "15W" && slices.Equal(mode.bounds, []bound{
 			{parameter: parameter{name: "CPU_X", isCPU: true, core: int(core), hasTable: true}, value: floor},
 			{parameter: parameter{name: "GPU"}, upper: true, value: limit},
 		})
@@ -137,7 +138,10 @@ func FuzzParsers(f *testing.F) {
 			t.Errorf("JetPack %s has no L4T", jetPack)
 		}
 		k := &Knob{Kind: GPUClock, Lowest: 306e6, Highest: 1020e6, Steps: []Hertz{306e6, 1020e6}, cores: []int{4}}
-		_, bounds := parseMode(text, 7)
+		var bounds []bound
+		for _, mode := range parseModes(text) {
+			bounds = append(bounds, mode.bounds...)
+		}
 		for _, bound := range bounds {
 			if rate := bound.on(k); rate != 0 && (rate < k.Lowest || rate > k.Highest) {
 				t.Errorf("%+v gives %s, outside the hardware's range", bound, rate)

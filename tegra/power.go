@@ -15,6 +15,7 @@ var totals = [][]string{
 	{"VDD_IN"},    // TX1, TX2, Xavier NX, Orin NX and Orin Nano
 	{"VIN"},       // Thor
 	{"VDD_GPU_SOC", "VDD_CPU_CV", "VIN_SYS_5V0"},  // AGX Orin
+	{"VDD_GPU", "VDD_CPU_SOC_MSS", "VIN_SYS_5V0"}, // Thor, on a carrier that has no monitor of its own
 	{"GPU", "CPU", "SOC", "CV", "VDDRQ", "SYS5V"}, // AGX Xavier
 }
 

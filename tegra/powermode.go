@@ -3,6 +3,7 @@ package tegra
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -10,7 +11,7 @@ import (
 	"jetlag/internal/sys/sensorname"
 )
 
-// PowerMode is the mode that nvpmodel has set.
+// PowerMode is one of the modes that nvpmodel can set.
 //
 // Caps and Floors are by knob name, and as nvpmodel applies them: the step nearest to the figure in
 // nvpmodel.conf where that names a table, else the figure itself, which may lie between two steps.
@@ -20,6 +21,9 @@ type PowerMode struct {
 	Name   string // empty without nvpmodel.conf
 	Caps   map[string]Hertz
 	Floors map[string]Hertz
+	// Others is what the mode sets besides clocks, by nvpmodel's name for it, such as CPU_ONLINE.
+	// The values serve only to compare two modes.
+	Others map[string]string
 }
 
 // Label is what users call the mode: its name, or its number where the name is unknown.
@@ -35,12 +39,52 @@ func (b *Board) PowerMode() (PowerMode, bool) {
 	if err != nil {
 		return PowerMode{}, false
 	}
-	name, bounds := parseMode(b.read.optional("/etc/nvpmodel.conf"), id)
-	mode := PowerMode{ID: id, Name: name, Caps: map[string]Hertz{}, Floors: map[string]Hertz{}}
-	for _, k := range b.clocks() {
-		limit, _ := k.Cap()
-		var floor Hertz
-		for _, bound := range bounds {
+	blocks := parseModes(b.modeConf())
+	block := &modeBlock{id: id}
+	if i := slices.IndexFunc(blocks, func(m *modeBlock) bool { return m.id == id }); i >= 0 {
+		block = blocks[i]
+	}
+	clocks := b.cappedClocks()
+	mode := block.on(clocks)
+	for _, k := range clocks {
+		if limit, ok := k.Cap(); ok {
+			mode.Caps[k.Name] = lowestKnown(mode.Caps[k.Name], limit)
+		}
+	}
+	return mode, true
+}
+
+// PowerModes returns all the modes of nvpmodel's configuration, in its order.
+func (b *Board) PowerModes() (modes []PowerMode) {
+	blocks := parseModes(b.modeConf())
+	if len(blocks) == 0 {
+		return nil
+	}
+	clocks := b.cappedClocks()
+	for _, block := range blocks {
+		modes = append(modes, block.on(clocks))
+	}
+	return modes
+}
+
+// modeConf returns the configuration that nvpmodel was last given. If that cannot be read there is none, since the
+// usual one may give the same number to another mode.
+func (b *Board) modeConf() string {
+	file := b.read.optional("/var/lib/nvpmodel/conf_file_path")
+	if !path.IsAbs(file) {
+		file = "/etc/nvpmodel.conf" // The folder from which a relative path counted is not known.
+	}
+	return b.read.optional(path.Clean(file))
+}
+
+func (b *Board) cappedClocks() []*Knob { return present(append(b.clocks(), b.videoClock())) }
+
+// on returns what the mode comes to on these clocks.
+func (m *modeBlock) on(clocks []*Knob) PowerMode {
+	mode := PowerMode{ID: m.id, Name: m.name, Caps: map[string]Hertz{}, Floors: map[string]Hertz{}}
+	for _, k := range clocks {
+		var limit, floor Hertz
+		for _, bound := range m.bounds {
 			switch rate := bound.on(k); {
 			case rate == 0:
 			case bound.upper:
@@ -56,7 +100,8 @@ func (b *Board) PowerMode() (PowerMode, bool) {
 			mode.Floors[k.Name] = lowestKnown(limit, floor)
 		}
 	}
-	return mode, true
+	mode.Others = m.others
+	return mode
 }
 
 // on returns the rate to which the bound holds k, or 0 if it is another clock's or is not known.
@@ -66,6 +111,7 @@ func (b bound) on(k *Knob) Hertz {
 	case b.isCPU && slices.Contains(k.cores, b.core):
 		unit = kilohertz
 	case b.name == "GPU" && k.Kind == GPUClock, b.name == "EMC" && k.Kind == MemoryClock:
+	case b.name == "VIDEO" && k.Kind == VideoClock:
 	default:
 		return 0
 	}

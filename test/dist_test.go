@@ -88,7 +88,9 @@ func TestDistDebInstallsAndItsRemovalRestoresTheClocks(t *testing.T) {
 	}
 
 	const floor = "/sys/class/devfreq/17000000.gpu/min_freq"
-	d.runs(jetlag, "clocks", "apply", "--gpu", "612MHz", "--sysroot", o.root, "--state-dir", o.root+"/var/lib/jetlag")
+	d.runs(jetlag, "clocks", "apply", "--gpu", "612MHz", "--persist",
+		"--sysroot", o.root, "--state-dir", o.root+"/var/lib/jetlag")
+	d.has("root"+enabledUnit, "root"+persistFile)
 	d.write("root/var/lib/jetlag/data", "kept")
 	applied := o.fileHolds(floor)
 	dpkg("--purge", "jetlag", "jetlag-hub")
@@ -99,6 +101,14 @@ func TestDistDebInstallsAndItsRemovalRestoresTheClocks(t *testing.T) {
 	if len(must(filepath.Glob(o.root+"/usr/bin/*"))) > 0 {
 		t.Error("a program is left")
 	}
+	o.hasNothingPersisted()
+
+	// A copy of a board's disk has no /sys.
+	dpkg("--install", debs[0])
+	d.runs(jetlag, "clocks", "apply", "no-idle", "--persist", "--sysroot", o.root, "--state-dir", d.path("state"))
+	d.runs("mv", "root/sys", "sys")
+	dpkg("--remove", "jetlag")
+	o.hasNothingPersisted()
 }
 
 func TestDistInstallsFromAClone(t *testing.T) {

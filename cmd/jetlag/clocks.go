@@ -33,7 +33,8 @@ func clocksCommand() *cobra.Command {
 		Use:   "apply [PROFILE]",
 		Short: "Set clocks until they are restored",
 		Long: `Set clocks until jetlag clocks restore, or a reboot. PROFILE is a name that
-jetlag clocks list shows, or a TOML file. What it does not name is left as it is.`,
+jetlag clocks list shows, or a TOML file. What it does not name is left as it is.
+With --persist, each boot sets them again, unless one ended uncleanly soon after that.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: f.apply,
 	}
@@ -43,21 +44,29 @@ jetlag clocks list shows, or a TOML file. What it does not name is left as it is
 		Args:  cobra.NoArgs,
 		RunE:  f.restore,
 	}
+	boot := &cobra.Command{
+		Use:   "boot",
+		Short: "Apply the persisted profile; jetlag-clocks.service runs this",
+		Args:  cobra.NoArgs,
+		RunE:  f.boot,
+	}
 	c := &cobra.Command{
 		Use:   "clocks",
 		Short: "Read and set the board's clocks",
 		Example: `  jetlag clocks show
   jetlag clocks apply max --dry-run
   sudo jetlag clocks apply --gpu 852MHz
+  sudo jetlag clocks apply mode:15W --persist
   sudo jetlag clocks restore`,
 		Args: cobra.NoArgs,
 		RunE: f.show,
 	}
 	frequencyFlags(apply.Flags(), &f.setting)
+	apply.Flags().BoolVar(&f.setting.Persist, "persist", false, "also set them at each boot")
 	dryRunFlag(restore.Flags(), &f.setting)
 	boardFlags(c.PersistentFlags(), &f.setting.Controller, journalDir)
 	c.PersistentFlags().BoolVar(&f.printer.JSON, "json", false, "print JSON")
-	c.AddCommand(show, list, apply, restore)
+	c.AddCommand(show, list, apply, restore, boot)
 	return c
 }
 
@@ -80,4 +89,8 @@ func (f *clocksFlags) apply(_ *cobra.Command, args []string) error {
 
 func (f *clocksFlags) restore(*cobra.Command, []string) error {
 	return clocks.Restore(f.printer, f.setting)
+}
+
+func (f *clocksFlags) boot(*cobra.Command, []string) error {
+	return clocks.Boot(f.printer, f.setting)
 }

@@ -86,9 +86,20 @@ func describeHost() record.Host {
 		h.OS = strings.TrimSpace(platform + " " + version)
 	}
 	if cores, _ := cpu.Info(); len(cores) > 0 {
-		h.CPU = cores[0].ModelName
+		h.CPU = cpuName(cores[0])
 	}
 	return h
+}
+
+// cpuName also names the Arm cores that gopsutil does not know, such as Thor's.
+func cpuName(core cpu.InfoStat) string {
+	switch {
+	case core.ModelName != "" && core.ModelName != "Undefined":
+		return core.ModelName
+	case core.VendorID == "ARM" && core.Model == "0xd83":
+		return "Neoverse-V3AE"
+	}
+	return strings.TrimSpace(core.VendorID + " " + core.Model)
 }
 
 // firstLine returns the first line of the first file that can be read.
@@ -131,7 +142,23 @@ func Profile(p profiles.Profile, plan profiles.Plan) *record.Profile {
 	return described
 }
 
+// InForce returns the profile that a board is under, however it was applied, or nil.
+func InForce(board profiles.Controller) *record.Profile {
+	name, knobs := board.InForce()
+	if name == "" {
+		return nil
+	}
+	return &record.Profile{Name: name, Knobs: knobs}
+}
+
 // Request returns what a change asks of its clock.
 func Request(c profiles.Change) record.Request {
-	return record.Request{Clock: c.Knob.Name, MinMHz: c.To.Min.MHz(), MaxMHz: c.To.Max.MHz()}
+	// "max" keeps an owner's limit that lies between two steps, and devfreq rounds that up.
+	reached := func(limit tegra.Hertz) float64 {
+		if i, _ := slices.BinarySearch(c.Knob.Steps, limit); limit > 0 && i < len(c.Knob.Steps) {
+			return c.Knob.Steps[i].MHz()
+		}
+		return limit.MHz()
+	}
+	return record.Request{Clock: c.Knob.Name, MinMHz: reached(c.To.Min), MaxMHz: reached(c.To.Max)}
 }

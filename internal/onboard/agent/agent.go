@@ -31,7 +31,8 @@ type Options struct {
 	// Reload has the budgets file read again. It may be nil.
 	Reload <-chan os.Signal
 
-	socket agentsock.Link
+	socket  agentsock.Link
+	profile *profileWatch
 }
 
 type agent struct {
@@ -78,6 +79,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	if err := boardname.Keep(o.Clocks, givenName); err != nil {
 		o.Log("other commands may call this board by another name: " + err.Error())
 	}
+	a.profile = watchProfile(ctx, o.Clocks)
 	a.own = newOwnRunWriter(&a.Options, a.spool)
 	a.noteLastEnding(dir)
 	if o.Budgets.Err != nil {

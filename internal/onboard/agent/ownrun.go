@@ -32,6 +32,8 @@ type ownRunWriter struct {
 	*Options
 	spool     *spool.Spool
 	earlySync earlySync
+	// shortestRun is how long the run must last before a change of profile ends it.
+	shortestRun time.Duration
 
 	mu      sync.Mutex
 	run     *ownRun
@@ -70,6 +72,7 @@ func (w *ownRunWriter) begin() {
 	}
 	origin := mono.Now()
 	r := &ownRun{manifest: recorder.NewManifest(record.AgentRun, o, origin)}
+	r.manifest.Profile = w.profile.inForce()
 	r.manifest.Boundary = "no frames: the board's sensors, from the agent's start to its stop"
 	// The spool keeps itself within the disk, so this output has no limit of room.
 	r.Recorder = recorder.New(o, origin, recorder.Output{Write: func(b *record.Batch) error {
@@ -134,7 +137,7 @@ func (w *ownRunWriter) gather() (urgent bool) {
 // commit puts all that is known on the disk, whoever stored it.
 func (w *ownRunWriter) commit() {
 	old := w.run
-	if old.age() < longestRun {
+	if old.age() < longestRun && !w.makesWayForProfile(old) {
 		w.flush(old, false)
 	} else {
 		// The next run begins first, so that a power cut between the two does not look like an orderly stop.
@@ -144,6 +147,20 @@ func (w *ownRunWriter) commit() {
 		w.flush(old, true)
 	}
 	w.sync()
+}
+
+// makesWayForProfile reports whether a run is to end because another profile is in force. While profiles follow each
+// other quickly, as in a sweep, each run lasts longer than the one before, so that they do not crowd out all others.
+func (w *ownRunWriter) makesWayForProfile(r *ownRun) bool {
+	const calm = 5 * time.Minute
+	if !w.profile.hasLeft(r.manifest.Profile) || r.age() < w.shortestRun {
+		return false
+	}
+	w.shortestRun = min(2*w.shortestRun+time.Second, calm)
+	if r.age() > 2*calm {
+		w.shortestRun = 0
+	}
+	return true
 }
 
 func (w *ownRunWriter) end() {

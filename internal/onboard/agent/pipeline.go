@@ -24,8 +24,9 @@ const (
 // any fault of the driver.
 type pipelineRunner struct {
 	Pipeline
-	args []string
-	note func(string)
+	args    []string
+	note    func(string)
+	profile *profileWatch
 	// gpu is held through each run, and each pause.
 	gpu sync.Mutex
 
@@ -43,7 +44,7 @@ func newPipelineRunner(o *Options, note func(string)) *pipelineRunner {
 	for _, label := range pairs(o.Labels) {
 		args = append(args, "--label="+label)
 	}
-	return &pipelineRunner{Pipeline: o.Pipeline, args: args, note: note}
+	return &pipelineRunner{Pipeline: o.Pipeline, args: args, note: note, profile: o.profile}
 }
 
 func (p *pipelineRunner) run(ctx context.Context) {
@@ -82,7 +83,7 @@ func (p *pipelineRunner) noteFailure(err error, wait time.Duration) {
 	p.failures++
 }
 
-// attempt makes one run, unless a pause or the context's end interrupts it.
+// attempt makes one run, unless a pause, another profile or the context's end interrupts it.
 func (p *pipelineRunner) attempt(ctx context.Context) (interrupted bool, err error) {
 	p.gpu.Lock()
 	defer p.gpu.Unlock()
@@ -96,6 +97,7 @@ func (p *pipelineRunner) attempt(ctx context.Context) (interrupted bool, err err
 	}
 	p.mu.Unlock()
 	if ctx.Err() == nil {
+		go p.profile.onLeaving(ctx, p.profile.inForce(), interrupt)
 		err = selfexec.RunQuietly(ctx, p.args)
 	}
 	p.mu.Lock()

@@ -106,10 +106,17 @@ func (p *programRecorder) record(ctx context.Context, board *running.Board, goes
 		}
 	}
 	budgets := p.budgets()
+	profile := p.profile.inForce()
 	ctx, end := context.WithTimeout(ctx, longestRun)
 	defer end()
 	var analyzer analysis.Analyzer
 	output := recorder.Output{Write: func(b *record.Batch) error {
+		if b.Kind == record.KindManifest {
+			b.Manifest.Profile = profile
+		}
+		if b.Tally != nil && p.profile.hasLeft(profile) {
+			end()
+		}
 		// A process that has gone over to jetlag watch has not stopped, so its frames are not missing in the next run.
 		if b.Tally != nil && (!goesOn() || p.budgets().Entries != budgets.Entries || board.HasLostAProcess()) {
 			end()

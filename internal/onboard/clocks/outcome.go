@@ -17,6 +17,9 @@ type outcome struct {
 	DryRun  bool             `json:"dry_run,omitempty"`
 	Changes []wording.Change `json:"changes"`
 	Notes   []string         `json:"notes,omitempty"`
+
+	Persisted   bool `json:"persisted,omitempty"`   // each boot applies the profile
+	Unpersisted bool `json:"unpersisted,omitempty"` // a restore has ended that
 }
 
 // describe fills in the changes and notes of a plan. A dry run also has the writes that each change takes.

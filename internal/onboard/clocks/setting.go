@@ -14,6 +14,8 @@ type Setting struct {
 	profiles.Controller
 	Grid   clockgrid.Grid
 	DryRun bool // print the writes, and make none
+	// Persist has [Apply] also set the clocks at each boot.
+	Persist bool
 }
 
 // Profile returns the one profile that the setting names. It is empty and has no name if the setting names none.

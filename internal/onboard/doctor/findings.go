@@ -9,6 +9,7 @@ import (
 	"jetlag/internal/analysis/causes"
 	"jetlag/internal/sys/inventory"
 	"jetlag/internal/sys/sensorname"
+	"jetlag/profiles"
 	"jetlag/tegra"
 )
 
@@ -52,6 +53,9 @@ const (
 	fixCurrent = "Choose a lower power mode, or use a stronger supply."
 	fixHeat    = "Check the fan and the airflow, or choose a lower power mode."
 	fixClocks  = "Run sudo jetlag clocks restore."
+
+	fixWithheld   = "Check the supply, then apply it again with --persist, or run sudo jetlag clocks restore."
+	fixNotApplied = "See journalctl -u jetlag-clocks; sudo jetlag clocks boot tries again."
 )
 
 // sensors returns those whose names begin with the prefix, even if they have no reading.
@@ -157,10 +161,36 @@ func (r *Report) ofClocks() []Finding {
 	if r.Board == nil {
 		return nil
 	}
+	found := ofPersisted(r.Board.Persisted)
 	if r.Board.Changed == nil {
-		return r.ofLimits()
+		return append(found, r.ofLimits()...)
 	}
-	return []Finding{ofChange(r.Board.Changed)}
+	change := ofChange(r.Board.Changed)
+	if change.Level == Note && isAllPersisted(r.Board) {
+		return nil
+	}
+	return append(found, change)
+}
+
+// isAllPersisted reports whether the profiles in force are those that the owner has chosen for every boot.
+func isAllPersisted(inv *inventory.Inventory) bool {
+	p := inv.Persisted
+	applied := strings.Join(inv.Changed.Profiles, "+")
+	// Earlier profiles that the persisted ones have replaced are still named in the journal.
+	return p != nil && p.NotApplied == "" && (applied == p.Name() || strings.HasSuffix(applied, "+"+p.Name()))
+}
+
+// ofPersisted tells of a profile that this boot should have applied, and has not.
+func ofPersisted(p *profiles.Persisted) []Finding {
+	if p == nil || p.NotApplied == "" {
+		return nil
+	}
+	if p.Withheld {
+		text := "The persisted profile " + p.Name() + " is withheld: " + p.NotApplied + "."
+		return []Finding{warning(17, text, fixWithheld)}
+	}
+	text := "The persisted profile " + p.Name() + " was not applied in this boot: " + p.NotApplied + "."
+	return []Finding{warning(18, text, fixNotApplied)}
 }
 
 // ofChange tells of what jetlag has changed and not restored.
@@ -173,8 +203,12 @@ func ofChange(c *inventory.Changed) Finding {
 	case c.Unfinished:
 		return warning(11, "jetlag is changing the clocks now, or was killed while it did.",
 			"If none is running, run sudo jetlag clocks restore.")
+	case c.Released != "":
+		return warning(12, "The guard has released a clock override, because "+c.Released+".",
+			"Apply the profile again, or run sudo jetlag clocks restore.")
 	case len(c.Profiles) > 0:
-		return warning(12, "The clock profile "+strings.Join(c.Profiles, ", then ")+" is still applied.", fixClocks)
+		return note(12, "The clock profile "+strings.Join(c.Profiles, ", then ")+" is still applied.",
+			"A reboot or sudo jetlag clocks restore ends it.")
 	}
 	return warning(12, "jetlag has settings left to restore.", fixClocks)
 }

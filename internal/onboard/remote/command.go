@@ -42,7 +42,7 @@ var Commands = []Command{
 }
 
 // plainValue has room for numbers, times, frequencies, names and lists of them.
-var plainValue = regexp.MustCompile(`^[A-Za-z0-9µ_.,%+-]+$`)
+var plainValue = regexp.MustCompile(`^[A-Za-z0-9µ_.,:%+-]+$`)
 
 const longestValue = 200
 

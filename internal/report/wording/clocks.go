@@ -27,6 +27,13 @@ func Inventory(inv *inventory.Inventory) []block.Block {
 	var l list
 	l.field("board", "%s", cmp.Or(boardName(&board), "not a Jetson"))
 	l.add(changedByJetlag(inv.Changed)...)
+	switch p := inv.Persisted; {
+	case p == nil:
+	case p.NotApplied != "":
+		l.field("persisted", "%s, but NOT APPLIED in this boot: %s", p.Name(), p.NotApplied)
+	default:
+		l.field("persisted", "%s, which each boot applies", p.Name())
+	}
 	for _, problem := range inv.Problems {
 		l.field("problem", "%s", problem)
 	}

@@ -16,9 +16,11 @@ type Inventory struct {
 	Kernel    string         `json:"kernel,omitempty"`
 	PowerMode string         `json:"power_mode,omitempty"`
 	Changed   *Changed       `json:"changed,omitempty"`
-	Knobs     []Knob         `json:"knobs"`
-	Sensors   []Sensor       `json:"sensors"`
-	Problems  []string       `json:"problems,omitempty"`
+	// Persisted is there if a profile is to be applied at each boot.
+	Persisted *profiles.Persisted `json:"persisted,omitempty"`
+	Knobs     []Knob              `json:"knobs"`
+	Sensors   []Sensor            `json:"sensors"`
+	Problems  []string            `json:"problems,omitempty"`
 	// Files is all that was read to learn this, as it was read, so that a mismatch can be traced
 	// without the board. A folder's name ends in a slash.
 	Files map[string]string `json:"files"`
@@ -85,6 +87,10 @@ func Take(c profiles.Controller, version string) *Inventory {
 }
 
 func (inv *Inventory) addChanges(c profiles.Controller) {
+	var err error
+	if inv.Persisted, err = c.Persisted(); err != nil {
+		inv.Persisted = &profiles.Persisted{Profiles: []string{"unknown"}, NotApplied: err.Error()}
+	}
 	status, err := c.Status()
 	if err != nil {
 		inv.Changed = &Changed{Unknown: true}
