@@ -3,8 +3,6 @@ package tegra
 import (
 	"regexp"
 	"slices"
-
-	"jetlag/internal/sys/sensorname"
 )
 
 const thorGPU = "gpu-gpc-0"
@@ -77,15 +75,4 @@ func (b *Board) railGating(id Identity) *Knob {
 		return b.newSwitch("gpu.railgate", RailGating, thorPower, "auto", "on")
 	}
 	return nil
-}
-
-// gpuLoad returns a sensor that disturbs the board: each read restarts the timer that leads to rail gating.
-func (b *Board) gpuLoad() []Sensor {
-	file := b.gpuFile("load")
-	if file == "" {
-		return nil
-	}
-	load := b.newSensor(sensorname.GPULoad, "%", file, 10)
-	load.Disturbs = true
-	return []Sensor{load}
 }

@@ -102,7 +102,7 @@ func (b *Board) devfreqClock(name string, kind Kind, device string) *Knob {
 	k := &Knob{Name: name, Kind: kind, board: b, control: control}
 	k.readRange(hertz, dir+"/available_frequencies", "", "")
 	k.sensors = []Sensor{b.clockSensor(name+sensorname.ClockSuffix, dir+"/cur_freq", hertz)}
-	if kind == GPUClock {
+	if kind == GPUClock || kind == MemoryClock {
 		k.sensors = append(k.sensors, b.clockSensor(name+sensorname.LimitSuffix, dir+"/max_freq", hertz))
 	}
 	return k

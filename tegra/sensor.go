@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"jetlag/internal/sys/sensorname"
 )
@@ -14,6 +15,7 @@ type Sensor struct {
 	Disturbs   bool // reading it changes the board's timing, so leave it alone during a measurement
 
 	board *Board
+	quiet *Board // through which a read fails, should it disturb at that moment; nil if that never changes
 	files []string
 	value func(read reader) (float64, error) // reads only those files
 }
@@ -25,6 +27,28 @@ func (s Sensor) Read() (float64, error) {
 		return 0, errors.New("the sensor belongs to no board")
 	}
 	return s.value(s.board.read)
+}
+
+// Quiet returns the sensor in a form that disturbs nothing, if it has one. That has no value for as long as reading it
+// would disturb, which for the GPU's load is while rail gating is on.
+func (s Sensor) Quiet() (Sensor, bool) {
+	if s.quiet != nil {
+		s.board = s.quiet
+		s.Disturbs = false
+	}
+	return s, !s.Disturbs
+}
+
+// SensorStamp returns a text that changes when [Board.Sensors] may find others. It costs far less than that does.
+// The GPU's clock appears when it first powers up, and the drivers of the monitors may be loaded late.
+func (b *Board) SensorStamp() string {
+	stamp := []string{b.read.optional(statusFile), b.read.optional(cpuDir + "/online")}
+	for _, dir := range []string{
+		devfreqDir, thermalDir, "/sys/class/hwmon", "/sys/bus/iio/devices", cpuDir + "/cpufreq", debugfs,
+	} {
+		stamp = append(stamp, b.list(dir)...)
+	}
+	return strings.Join(stamp, " ")
 }
 
 // Sensors finds the sensors anew. Their names are unique.
@@ -39,7 +63,8 @@ func (b *Board) Sensors() []Sensor {
 	for _, t := range b.throttles() {
 		sensors = append(sensors, b.newSensor(sensorname.ThrottlePrefix+t.name, "state", t.stateFile, 1))
 	}
-	sensors = slices.Concat(sensors, b.gpuLoad(), b.powerSensors(), b.hwmonSensors(), []Sensor{b.powerModeSensor()})
+	sensors = slices.Concat(sensors, b.gpuLoad(), b.memorySensors(), b.engineSensors(),
+		b.powerSensors(), b.hwmonSensors(), []Sensor{b.powerModeSensor()})
 	sensors = slices.DeleteFunc(sensors, func(s Sensor) bool {
 		return slices.ContainsFunc(s.files, func(file string) bool { return !b.has(file) })
 	})

@@ -27,7 +27,9 @@ func TestTelemetryIsInTheRunFile(t *testing.T) {
 	for name, known := range map[string]bool{
 		"temp.cpu":              false,
 		"temp.cv0":              false,
-		"gpu.load":              false,
+		"gpu.load":              true,
+		"emc.load":              true,
+		"cpu0.clock":            false,
 		"host.memory_available": true,
 		"host.cpu":              true,
 	} {

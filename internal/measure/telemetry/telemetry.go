@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"jetlag/internal/record"
@@ -27,6 +28,8 @@ const (
 	longestWait  = 200 * time.Millisecond // for a sensor
 	// The last reading may be the only one of a short run. A sensor that is known to be stuck is not waited for.
 	lastWait = time.Second
+	// lookEvery is how often it looks for sensors that have appeared.
+	lookEvery = 2 * time.Second
 )
 
 // Options says what to sample.
@@ -52,7 +55,9 @@ func (o Options) Validate() error {
 type Sampler struct {
 	interval, origin time.Duration
 	members          proctree.Members
-	during, after    []tegra.Sensor
+	board            *tegra.Board
+	profile          *record.Profile
+	found            atomic.Pointer[sensorSet] // nil if the board is left out
 	stop             chan struct{}
 	done             sync.WaitGroup
 
@@ -60,14 +65,47 @@ type Sampler struct {
 	readings map[string]*record.Readings
 }
 
+// A sensorSet is the sensors that were found at one time.
+type sensorSet struct {
+	stamp         string
+	during, after func(timeout time.Duration)
+}
+
 // New finds the sensors, which takes long enough to be done before any frame is due.
 func New(o Options, origin time.Duration) *Sampler {
 	s := &Sampler{interval: o.Interval, origin: origin, members: o.Members, stop: make(chan struct{})}
 	s.readings = map[string]*record.Readings{}
 	if o.Interval > 0 && o.Board != nil {
-		s.during, s.after = choose(o.Board.Sensors(), o.Profile)
+		s.board = o.Board
+		s.profile = o.Profile
+		s.find(o.Board.SensorStamp())
 	}
 	return s
+}
+
+func (s *Sampler) find(stamp string) {
+	during, after := choose(s.board.Sensors(), s.profile)
+	s.found.Store(&sensorSet{stamp: stamp, during: s.reader(during), after: s.reader(after)})
+}
+
+// findLate looks for sensors until the sampler stops. A driver makes its folder before the files in it, so each change
+// leads to two searches. Nothing waits for this, since a search may hang.
+func (s *Sampler) findLate() {
+	ticker := time.NewTicker(lookEvery)
+	defer ticker.Stop()
+	for again := false; ; {
+		select {
+		case <-s.stop:
+			return
+		case <-ticker.C:
+		}
+		stamp := s.board.SensorStamp()
+		changed := stamp != s.found.Load().stamp
+		if changed || again {
+			s.find(stamp)
+		}
+		again = changed
+	}
 }
 
 // Start begins to sample. The process's figures are those of pid and, unless that is jetlag, its descendants.
@@ -82,9 +120,13 @@ func (s *Sampler) Start(pid int) {
 			h.sample(func(name, unit string, value float64) { s.add(at, name, unit, value) })
 		})
 	})
+	if s.board == nil {
+		return
+	}
+	go s.findLate()
 	s.done.Go(func() {
-		s.every(s.interval, s.reader(s.during))
-		s.reader(s.after)(lastWait)
+		s.every(s.interval, func(timeout time.Duration) { s.found.Load().during(timeout) })
+		s.found.Load().after(lastWait)
 	})
 }
 
@@ -126,10 +168,11 @@ func choose(all []tegra.Sensor, profile *record.Profile) (during, after []tegra.
 		kind, _, _ := strings.Cut(sensor.Name, ".")
 		kind = strings.TrimRight(kind, "0123456789")
 		requested := func(r record.Request) bool { return sensor.Name == r.Clock+sensorname.ClockSuffix }
-		if sensor.Disturbs && profile != nil && slices.ContainsFunc(profile.Requests, requested) {
+		quiet, isQuiet := sensor.Quiet()
+		if !isQuiet && profile != nil && slices.ContainsFunc(profile.Requests, requested) {
 			after = append(after, sensor)
-		} else if !sensor.Disturbs && kinds[kind] < mostOfAKind {
-			during = append(during, sensor)
+		} else if isQuiet && kinds[kind] < mostOfAKind {
+			during = append(during, quiet)
 			kinds[kind]++
 		}
 	}

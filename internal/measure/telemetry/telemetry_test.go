@@ -2,11 +2,14 @@ package telemetry
 
 import (
 	"fmt"
+	"os"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
 	"jetlag/internal/record"
+	"jetlag/internal/testkit/fakeboard"
 	"jetlag/tegra"
 )
 
@@ -43,5 +46,44 @@ func TestReadingsCountFromTheOriginAndAreTakenOnce(t *testing.T) {
 	}
 	if got := s.Take(); !reflect.DeepEqual(got, want) || s.Take() != nil {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestSensorsThatAppearLateAreFound(t *testing.T) {
+	const devfreq = "/sys/class/devfreq/17000000.gpu"
+	board := fakeboard.New(t, "orin-nano-jp6")
+	board.Remove(devfreq)
+	board.Remove("/sys/class/hwmon/hwmon3")
+	s := New(Options{Board: tegra.Open(board), Interval: 50 * time.Millisecond}, 0)
+	s.Start(os.Getpid())
+	defer s.Stop()
+	board.Set(devfreq+"/cur_freq", "306000000\n")
+	board.Set(devfreq+"/min_freq", "306000000\n")
+	board.Set("/sys/class/hwmon/hwmon9/oc3_event_cnt", "0\n")
+	board.Set("/sys/class/hwmon/hwmon9/name", "soctherm_oc\n")
+	missing := []string{"gpu.clock", "overcurrent.oc3"}
+	for deadline := time.Now().Add(time.Minute); len(missing) > 0; time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("never read:", missing)
+		}
+		for _, sensor := range s.Take() {
+			missing = slices.DeleteFunc(missing, func(name string) bool { return name == sensor.Name })
+		}
+	}
+}
+
+func TestTheGPUsLoadIsReadOnlyWhileItCannotGate(t *testing.T) {
+	const gating = "/sys/class/devfreq/17000000.ga10b/device/railgate_enable"
+	board := fakeboard.New(t, "orin-agx-jp5")
+	s := New(Options{Board: tegra.Open(board), Interval: time.Second}, 0)
+	for _, enabled := range []string{"1", "0", "1"} {
+		if err := board.Write(gating, enabled); err != nil {
+			t.Fatal(err)
+		}
+		s.found.Load().during(time.Minute)
+		read := slices.ContainsFunc(s.Take(), func(r record.Readings) bool { return r.Name == "gpu.load" })
+		if read != (enabled == "0") || board.Disturbances() > 0 {
+			t.Errorf("with gating at %s: read is %v, with %d disturbances", enabled, read, board.Disturbances())
+		}
 	}
 }

@@ -25,6 +25,8 @@ var lanes = []struct {
 	forEvents bool
 }{
 	{title: "Clocks", patterns: []string{"*" + sensorname.ClockSuffix, "*" + sensorname.RequestedSuffix}},
+	{title: "Engines", patterns: []string{sensorname.EnginePrefix + "*"}},
+	{title: "Load", patterns: []string{sensorname.GPULoad, sensorname.MemoryLoad}},
 	{title: "Temperature", patterns: []string{sensorname.TemperaturePrefix + "*"}},
 	{title: "Power", patterns: []string{sensorname.TotalPower}},
 	{title: "Supply", patterns: []string{sensorname.SupplyVoltage}},

@@ -8,6 +8,8 @@ const (
 	GPULimit        = "gpu.limit"
 	GPULoad         = "gpu.load"
 	MemoryClock     = "emc.clock"
+	MemoryLimit     = "emc.limit"
+	MemoryLoad      = "emc.load"
 	TotalPower      = "power.total"
 	SupplyVoltage   = "voltage.in"
 	PowerMode       = "power_mode"
@@ -23,12 +25,13 @@ const (
 	ProcessMemory   = "process.memory"
 )
 
-// Each of these is followed by the name of a thermal zone, a cooling device, a rail or an alarm.
+// Each of these is followed by the name of a thermal zone, a cooling device, a rail, an alarm or an engine.
 const (
 	TemperaturePrefix = "temp."
 	ThrottlePrefix    = "throttle."
 	PowerPrefix       = "power."
 	OverCurrentPrefix = "overcurrent."
+	EnginePrefix      = "engine."
 )
 
 // Each of these follows the name of a clock.

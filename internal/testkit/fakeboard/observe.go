@@ -17,7 +17,8 @@ func (b *Board) Faults() []string {
 	return inspect(b, func(k *kernel) []string { return slices.Clone(k.faults) })
 }
 
-// Disturbances counts the reads that would upset a measurement: of the GPU's load, and of cpuinfo_cur_freq.
+// Disturbances counts the reads that would upset a measurement: of the GPU's load while it may be gated,
+// and of cpuinfo_cur_freq.
 func (b *Board) Disturbances() int { return inspect(b, func(k *kernel) int { return k.disturbances }) }
 
 // GPUClock returns the clock that really runs, in Hz, or 0 without a GPU.

@@ -86,5 +86,9 @@ func TestDisturbingReadsAreCounted(t *testing.T) {
 	} {
 		b.read(file)
 	}
-	equal(t, "the count", b.Disturbances(), 2)
+	equal(t, "the count, on a board that cannot gate", b.Disturbances(), 1)
+
+	b = boot(t, "orin-agx-jp5")
+	b.read("/sys/class/devfreq/17000000.ga10b/device/load")
+	equal(t, "the count, on one that can", b.Disturbances(), 1)
 }

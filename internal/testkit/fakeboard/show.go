@@ -15,7 +15,7 @@ func (k *kernel) read(file string) (string, error) {
 	if err := k.mayRead(file); err != nil {
 		return "", err
 	}
-	if name := path.Base(file); name == "load" || name == "cpuinfo_cur_freq" {
+	if name := path.Base(file); name == "load" && !k.anyHolds("railgate_enable", "0") || name == "cpuinfo_cur_freq" {
 		k.disturbances++
 	}
 	s := k.scalers[path.Dir(file)]
