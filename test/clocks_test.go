@@ -24,8 +24,13 @@ func TestEveryBoardThroughTheBinary(t *testing.T) {
 		if len(shown.Knobs) == 0 || !strings.Contains(shown.Files["/sys/devices/system/cpu/"], "cpu0") {
 			t.Errorf("%s: %+v", name, shown)
 		}
+		// It measures the clock of each cluster once.
+		measured := 0
+		for file := range shown.Files {
+			measured += strings.Count(file, "cpuinfo_cur_freq")
+		}
 		o.do("clocks apply max --dry-run").exits(0, "max would write", "scaling_min_freq")
-		if len(o.Writes()) > 0 || o.Disturbances() > 0 {
+		if len(o.Writes()) > 0 || o.Disturbances() > measured {
 			t.Errorf("%s: looking wrote %v, and disturbed %d times", name, o.Writes(), o.Disturbances())
 		}
 		o.do("clocks apply max").exits(0, "Applied max")

@@ -190,11 +190,18 @@ func TestHowTheLastBootEndedIsOnTheScreenAndInADump(t *testing.T) {
 func (u *user) sameBoard(bundle, root string) {
 	u.t.Helper()
 	type inventory struct {
-		Board, Knobs, Sensors any
-		PowerMode             string `json:"power_mode"`
+		Board, Knobs any
+		Sensors      []map[string]any
+		PowerMode    string `json:"power_mode"`
 	}
 	found := decode[inventory](u.start("clocks show --json --state-dir none --sysroot", root).exits(0))
-	if diff := cmp.Diff(decodeFile[struct{ Inventory inventory }](u.t, bundle).Inventory, found); diff != "" {
+	saved := decodeFile[struct{ Inventory inventory }](u.t, bundle).Inventory
+	// The jetlag that made the bundle may have known fewer sensors.
+	found.Sensors = slices.DeleteFunc(found.Sensors, func(sensor map[string]any) bool {
+		isSame := func(old map[string]any) bool { return old["name"] == sensor["name"] }
+		return !slices.ContainsFunc(saved.Sensors, isSame)
+	})
+	if diff := cmp.Diff(saved, found); diff != "" {
 		u.t.Errorf("%s:\n%s", bundle, diff)
 	}
 }
@@ -208,5 +215,35 @@ func TestSavedBundlesAreStillReadAsTheirBoardsWere(t *testing.T) {
 	}
 	if len(bundles) == 0 {
 		t.Error("there is no bundle")
+	}
+}
+
+func TestDoctorAndClocksShowFindAClockThatFallsShort(t *testing.T) {
+	t.Parallel()
+	const policy, gpu = "/sys/devices/system/cpu/cpu0/cpufreq/", "/sys/class/devfreq/17000000.gpu/"
+	o := withPlainBoard(withFakeGPU(t), "orin-nano-jp6")
+	o.set(policy+"scaling_min_freq", "1497600")
+	o.set(policy+"scaling_cur_freq", "1497600")
+	o.set(policy+"cpuinfo_cur_freq", "374000")
+	o.set(gpu+"device/railgate_enable", "0")
+	o.set(gpu+"min_freq", "612000000")
+	o.set("/sys/class/hwmon/hwmon3/oc3_event_cnt", "90000")
+	o.doctor([]int{15, 16, 32, noAgent}, "cpu 374 MHz", "The GPU runs at 306 MHz")
+	o.do("clocks show").exits(0, "The cores of cpu0 run at 374 MHz", "374MHz", "The GPU runs at 306 MHz")
+
+	// The performance governor asks for the upper limit, whatever the lower one is.
+	o = withPlainBoard(withFakeGPU(t), "orin-nano-jp6")
+	o.set(policy+"cpuinfo_cur_freq", "729600")
+	o.doctor([]int{noAgent})
+	o.set(policy+"scaling_governor", "performance")
+	o.doctor([]int{15, noAgent}, "run at 730 MHz")
+
+	// This one has the Super modes, and the steps of a plain Orin Nano.
+	o = withPlainBoard(withFakeGPU(t), "orin-nano-jp6")
+	o.set(gpu+"available_frequencies", "306000000 408000000 510000000 612000000 624750000")
+	o.doctor([]int{noAgent})
+	for _, mode := range []string{"pmode:0001", "pmode:0002"} {
+		o.set("/var/lib/nvpmodel/status", mode)
+		o.do("clocks show").exits(0, "steps end at 624.75MHz", "918MHz")
 	}
 }

@@ -168,6 +168,8 @@ func forgedFaults() []forgedFault {
 		{frame: waits, sensor: "overcurrent.oc1", values: []float64{0, 1}},
 		{frame: waits, sensor: "throttle.gpu", values: []float64{0, 1}},
 		{frame: waits, sensor: "gpu.clock", values: []float64{900, 300}},
+		{frame: waits, sensor: "emc.clock", values: []float64{3199, 665.6}},
+		{frame: waits, sensor: "emc.load", values: []float64{8, 90}},
 	}
 	for _, counter := range []string{"seen_stopped", "throttled_us", "run_queue_us", "minor_faults", "seen_blocked"} {
 		faults = append(faults, forgedFault{frame: late, counter: counter})

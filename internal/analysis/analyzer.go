@@ -206,6 +206,7 @@ func (a *Analyzer) addCauses(s *Summary, parts []*Series) {
 		part.setDiagnosis(each[part.ID])
 	}
 	s.setDiagnosis(whole)
+	s.addBlamed()
 }
 
 // addCosts adds what measuring took from the built-in pipeline.

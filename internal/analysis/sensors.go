@@ -8,8 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"jetlag/internal/analysis/causes"
 	"jetlag/internal/record"
 	"jetlag/internal/sys/sensorname"
+	"jetlag/internal/sys/usual"
 )
 
 // Conditions is the state of the machine while the frames ran.
@@ -65,8 +67,9 @@ type sensors struct {
 	from     *time.Duration
 	untilUS  int64
 	readings map[string]Readings
-	leftOut  int64 // readings of the sensors beyond mostSensors
-	size     int   // in bytes
+	counters map[string]*usual.Counter // of over-current
+	leftOut  int64                     // readings of the sensors beyond mostSensors
+	size     int                       // in bytes
 }
 
 func (s *sensors) add(b *record.Batch) {
@@ -81,8 +84,48 @@ func (s *sensors) add(b *record.Batch) {
 			if at >= s.from.Microseconds() {
 				s.merge(sensor.Name, Readings{Unit: sensor.Unit, Count: 1, Min: value, Mean: value, Max: value})
 				s.untilUS = max(s.untilUS, at)
+				s.count(sensor.Name, at, value)
 			}
 		}
+	}
+}
+
+// count follows a sensor if it is an over-current counter, and is among those that are summed up.
+func (s *sensors) count(name string, atUS int64, value float64) {
+	if !strings.HasPrefix(name, sensorname.OverCurrentPrefix) || s.readings[name].Count == 0 {
+		return
+	}
+	if s.counters == nil {
+		s.counters = map[string]*usual.Counter{}
+	}
+	if s.counters[name] == nil {
+		const counterSize = 700
+		s.size += counterSize
+		s.counters[name] = new(usual.Counter)
+	}
+	s.counters[name].Add(time.Duration(atUS)*time.Microsecond, value)
+}
+
+// overCurrent tells of a counter's rise, unless it rises all the time.
+func (s *sensors) overCurrent(name string) (sign string, unusual bool) {
+	counter := s.counters[name]
+	if counter == nil {
+		return "", false
+	}
+	alarm, unusual := counter.Alarm()
+	if alarm.Steady > 0 {
+		return fmt.Sprintf("%s rose by %.0f a second, against its usual %.0f",
+			name, alarm.Pace.PerSecond(), alarm.Steady.PerSecond()), unusual
+	}
+	return fmt.Sprintf("%s rose by %g", name, alarm.Events), unusual
+}
+
+// addBlamed counts even a steady rise as throttling, if frames missed with it and good ones did not share it.
+func (s *Summary) addBlamed() {
+	blamed := slices.ContainsFunc(s.Causes, func(c causes.Cause) bool { return c.Cause == causes.OverCurrent })
+	told := func(sign string) bool { return strings.HasPrefix(sign, sensorname.OverCurrentPrefix) }
+	if blamed && !slices.ContainsFunc(s.Throttled, told) {
+		s.Throttled = append(s.Throttled, "an over-current count rose while frames missed")
 	}
 }
 
@@ -123,11 +166,11 @@ func (l *Ledger) Conditions() Conditions {
 	for _, name := range slices.Sorted(maps.Keys(c.Telemetry)) {
 		r := c.Telemetry[name]
 		device, isCooling := strings.CutPrefix(name, sensorname.ThrottlePrefix)
-		switch {
-		case isCooling && r.Max > 0:
+		if isCooling && r.Max > 0 {
 			c.Throttled = append(c.Throttled, "cooling device "+device+" was active")
-		case strings.HasPrefix(name, sensorname.OverCurrentPrefix) && r.Max > r.Min:
-			c.Throttled = append(c.Throttled, fmt.Sprintf("%s rose by %g", name, r.Max-r.Min))
+		}
+		if sign, unusual := l.sensors.overCurrent(name); unusual {
+			c.Throttled = append(c.Throttled, sign)
 		}
 	}
 	if l.End != nil && l.End.Released != "" {

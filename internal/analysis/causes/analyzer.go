@@ -26,7 +26,7 @@ type Analyzer struct {
 
 	manifest record.Manifest
 	series   map[int]*series // by ID
-	readings readings
+	sensors  sensors
 	worst    worstIncidents
 	// endsEarly says that the batches are a span which ends before the program does.
 	endsEarly bool
@@ -66,11 +66,11 @@ func (a *Analyzer) Add(b *record.Batch) {
 // addSurroundings takes the readings. Of a span, it also takes what lies just outside.
 func (a *Analyzer) addSurroundings(b *record.Batch) {
 	if b.View == nil || b.View.Window == nil {
-		a.readings.add(b.Telemetry)
+		a.sensors.add(b.Telemetry)
 		return
 	}
 	a.endsEarly = b.View.EndsEarly
-	a.readings.add(b.View.Readings)
+	a.sensors.add(b.View.Readings)
 	if frames := b.View.LeadIn; frames != nil && frames.Kind() != record.ProbeRun {
 		s := a.seriesOf(frames.Series)
 		s.backlog.Unit = time.Duration(frames.UnitNS)
@@ -153,7 +153,7 @@ func (a *Analyzer) judge(s *series, frames []pending, worst *worstIncidents) {
 	var evidenced evidencedStalls
 	for i := range frames {
 		if p := &frames[i]; p.any() && p.evidence != nil {
-			c = p.clues(normal, &a.manifest, surroundings{})
+			c = p.clues(normal, &a.manifest, surroundings{board: unknownBoard})
 			evidenced = append(evidenced, evidencedStall{from: c.From, own: c.own, grew: c.grew, evidence: p.evidence})
 		}
 	}
@@ -169,6 +169,7 @@ func (a *Analyzer) judge(s *series, frames []pending, worst *worstIncidents) {
 		}
 		if !p.any() {
 			s.tally.addGood(&c)
+			s.lastGood.add(&c.board)
 			continue
 		}
 		var apart bool
@@ -212,7 +213,7 @@ func (s *series) addIncident(c *clues, charged cost, peak time.Duration, worst *
 }
 
 func (a *Analyzer) surroundingsOf(p *pending) surroundings {
-	return surroundings{evidence: p.evidence, board: a.readings.around(p.From, p.End()), rivals: a.rivalsOf(p)}
+	return surroundings{evidence: p.evidence, board: a.sensors.around(p.From, p.End()), rivals: a.rivalsOf(p)}
 }
 
 // finalTally returns a series' tally, were the run to end now with so many frames unserved.

@@ -8,53 +8,118 @@ import (
 
 	"jetlag/internal/record"
 	"jetlag/internal/sys/sensorname"
+	"jetlag/internal/sys/usual"
 )
+
+// mostCounters is how many over-current counters are told apart. An Orin or a Thor has three.
+const mostCounters = 4
+
+// paces has one for each over-current counter, since one may rise all the time while another's single event matters.
+type paces [mostCounters]usual.Pace
+
+// A clock is a rate in MHz, beside the highest that it may take.
+type clock struct{ rate, limit float64 }
 
 // board is the sensors at one moment, or the worst of them around a frame. A negative value is not known.
 type board struct {
-	at                  time.Duration
-	clock, limit, volts float64
-	throttle            float64 // the highest state of a cooling device
-	overCurrent         float64 // events so far; around a frame, how many were added
+	at          time.Duration
+	gpu, memory clock
+	memoryLoad  float64
+	// usualVolts is what the readings before it would make of the supply by now.
+	volts, usualVolts float64
+	throttle          float64 // the highest state of a cooling device
+	// rise is how fast each over-current counter rose since its last reading.
+	rise paces
+
+	// Only the board around a frame has these. The first is how fast each counter rises in the seconds beside it.
+	// The second is the fastest rise that stands out, once the frame has been set against the normal.
+	riseBeside  paces
+	overCurrent burst
 }
 
-var unknownBoard = board{clock: unknown, limit: unknown, volts: unknown, throttle: unknown, overCurrent: unknown}
+// A burst is a counter's pace, beside its steady one.
+type burst struct{ pace, steady usual.Pace }
+
+var unknownBoard = board{
+	gpu:         clock{unknown, unknown},
+	memory:      clock{unknown, unknown},
+	memoryLoad:  unknown,
+	volts:       unknown,
+	throttle:    unknown,
+	rise:        paces{unknown, unknown, unknown, unknown},
+	overCurrent: burst{pace: unknown},
+}
+
+// sensors turns readings into boards.
+type sensors struct {
+	readings
+	supply   usual.Supply
+	counters []counter
+}
+
+// A counter is the last reading of an over-current count.
+type counter struct {
+	name  string
+	at    time.Duration
+	count float64
+}
 
 // readings are the latest ones, in order.
 type readings []board
 
 const mostReadings = 1024
 
-func (r *readings) add(all []record.Readings) {
+func (s *sensors) add(all []record.Readings) {
 	for _, sensor := range all {
-		update := updater(sensor.Name)
+		update := s.updater(sensor.Name)
 		if update == nil {
 			continue
 		}
 		for at, value := range sensor.All() {
 			if value >= 0 {
-				update(r.at(time.Duration(at)*time.Microsecond), value)
-				*r = (*r)[max(len(*r)-mostReadings, 0):]
+				update(s.at(time.Duration(at)*time.Microsecond), value)
+				s.readings = s.readings[max(len(s.readings)-mostReadings, 0):]
 			}
 		}
 	}
 }
 
 // updater returns the function that puts a reading of the named sensor into a board, or nil if no rule uses it.
-func updater(sensor string) func(*board, float64) {
+func (s *sensors) updater(sensor string) func(*board, float64) {
 	switch {
 	case sensor == sensorname.GPUClock:
-		return func(b *board, value float64) { b.clock = value }
+		return func(b *board, value float64) { b.gpu.rate = value }
 	case sensor == sensorname.GPULimit:
-		return func(b *board, value float64) { b.limit = value }
+		return func(b *board, value float64) { b.gpu.limit = value }
+	case sensor == sensorname.MemoryClock:
+		return func(b *board, value float64) { b.memory.rate = value }
+	case sensor == sensorname.MemoryLimit:
+		return func(b *board, value float64) { b.memory.limit = value }
+	case sensor == sensorname.MemoryLoad:
+		return func(b *board, value float64) { b.memoryLoad = value }
 	case sensor == sensorname.SupplyVoltage:
-		return func(b *board, value float64) { b.volts = value }
+		return func(b *board, value float64) {
+			b.volts = value
+			b.usualVolts = s.supply.Add(value)
+		}
 	case strings.HasPrefix(sensor, sensorname.ThrottlePrefix):
 		return func(b *board, value float64) { b.throttle = max(b.throttle, value) }
 	case strings.HasPrefix(sensor, sensorname.OverCurrentPrefix):
-		return func(b *board, value float64) { b.overCurrent = max(b.overCurrent, 0) + value }
+		return func(b *board, value float64) { s.count(sensor, b, value) }
 	}
 	return nil
+}
+
+// count takes a reading of an over-current counter.
+func (s *sensors) count(name string, b *board, count float64) {
+	i := slices.IndexFunc(s.counters, func(c counter) bool { return c.name == name })
+	switch {
+	case i < 0 && len(s.counters) < mostCounters:
+		s.counters = append(s.counters, counter{name, b.at, count})
+	case i >= 0 && b.at > s.counters[i].at:
+		b.rise[i] = usual.PaceOf(count-s.counters[i].count, b.at-s.counters[i].at)
+		s.counters[i] = counter{name, b.at, count}
+	}
 }
 
 func (r readings) search(at time.Duration) (int, bool) {
@@ -78,27 +143,60 @@ func (r readings) near(from, to time.Duration) readings {
 	return r[max(first-1, 0):min(max(first, last)+1, len(r))]
 }
 
-// around returns the worst of each sensor near a span. Its limit is the one that went with the lowest clock.
+// between is like near, but leaves out the first, so that each one's rises are of a time that meets the span.
+func (r readings) between(from, to time.Duration) readings {
+	near := r.near(from, to)
+	return near[min(1, len(near)):]
+}
+
+// around returns the worst of each sensor near a span, with the limit or the usual level that went with it.
 func (r readings) around(from, to time.Duration) board {
 	worst := unknownBoard
 	for _, b := range r.near(from, to) {
-		if lowest(worst.clock, b.clock) != worst.clock {
-			worst.clock = b.clock
-			worst.limit = b.limit
+		worst.gpu = worst.gpu.orSlower(b.gpu)
+		worst.memory = worst.memory.orSlower(b.memory)
+		worst.memoryLoad = max(worst.memoryLoad, b.memoryLoad)
+		if lowest(worst.volts, b.volts) != worst.volts {
+			worst.volts = b.volts
+			worst.usualVolts = b.usualVolts
 		}
-		worst.volts = lowest(worst.volts, b.volts)
 		worst.throttle = max(worst.throttle, b.throttle)
 	}
 	// A reading may fall between an over-current and the first frame that it slows.
 	const lead = 100 * time.Millisecond
-	fewest := float64(unknown)
-	for _, b := range r.near(from-lead, to) {
-		if b.overCurrent >= 0 && fewest >= 0 {
-			worst.overCurrent = max(b.overCurrent-fewest, 0)
+	for _, b := range r.between(from-lead, to) {
+		for i, pace := range b.rise {
+			worst.rise[i] = max(worst.rise[i], pace)
 		}
-		fewest = lowest(fewest, b.overCurrent)
+	}
+	// A counter may begin or cease to rise with the program's work, so either side will do.
+	const beside = 3 * time.Second
+	for i, pace := range worst.rise {
+		if pace > 0 {
+			before := r.between(from-beside, to).steadyRise(i)
+			after := r.between(from, to+beside).steadyRise(i)
+			worst.riseBeside[i] = max(before, after)
+		}
 	}
 	return worst
+}
+
+// steadyRise returns the usual pace of one over-current counter.
+func (r readings) steadyRise(counter int) usual.Pace {
+	known := make([]usual.Pace, 0, len(r))
+	for i := range r {
+		if pace := r[i].rise[counter]; pace >= 0 {
+			known = append(known, pace)
+		}
+	}
+	return usual.Steady(known)
+}
+
+func (c clock) orSlower(other clock) clock {
+	if lowest(c.rate, other.rate) != c.rate {
+		return other
+	}
+	return c
 }
 
 // lowest returns the lower of those values that are known.
@@ -113,7 +211,7 @@ func lowest(a, b float64) float64 {
 type missRun struct {
 	next        int64 // the frame that would prolong it
 	grew        record.Figure
-	overCurrent float64 // the rise as it began
+	overCurrent burst // as it began
 }
 
 // follow takes the next frame to be judged. The board counts an over-current once, however long the clocks then stay
@@ -122,8 +220,8 @@ func (r *missRun) follow(c *clues, misses int64) {
 	if c.Index != r.next || c.grew != r.grew {
 		r.grew = c.grew
 		r.overCurrent = c.board.overCurrent
-	} else if misses > 0 && r.overCurrent > 0 {
-		c.board.overCurrent = max(c.board.overCurrent, r.overCurrent)
+	} else if misses > 0 && r.overCurrent.pace > max(c.board.overCurrent.pace, 0) {
+		c.board.overCurrent = r.overCurrent
 	}
 	r.next = c.Index + misses
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -26,9 +27,11 @@ type scenario struct {
 	frames     int64
 
 	usual         map[string]int64 // counts around every frame
-	lacks         string           // a count that the kernel does not keep
+	lacks         string           // the counts that the kernel does not keep
 	budget        float64          // in µs, if not the period
 	overCurrentAt int64            // the frame at which the count rises for good
+	// course changes a reading, by the frame at which it is taken.
+	course func(sensor string, at int64, value float64) float64
 }
 
 // faulty is the index of the frame that a scenario changes.
@@ -111,7 +114,9 @@ func (s scenario) evidence(f *record.Frame) record.Evidence {
 		maps.Copy(e.Counts, s.counts)
 		e.GPUClients = s.clients
 	}
-	delete(e.Counts, s.lacks)
+	for key := range strings.FieldsSeq(s.lacks) {
+		delete(e.Counts, key)
+	}
 	return e
 }
 
@@ -119,9 +124,13 @@ func (s scenario) readings(first int64) (all []record.Readings) {
 	for name, calm := range map[string]float64{
 		"gpu.clock":       900,
 		"gpu.limit":       900,
+		"emc.clock":       3199,
+		"emc.limit":       3199,
+		"emc.load":        8,
 		"voltage.in":      19,
 		"throttle.gpu":    0,
 		"overcurrent.oc1": 7,
+		"overcurrent.oc3": 1000,
 	} {
 		sensor := record.Readings{Name: name}
 		for at := first + 100; at < first+1000; at += 250 {
@@ -131,6 +140,9 @@ func (s scenario) readings(first int64) (all []record.Readings) {
 			}
 			if name == "overcurrent.oc1" && s.overCurrentAt > 0 && at > s.overCurrentAt {
 				value++
+			}
+			if s.course != nil {
+				value = s.course(name, at, value)
 			}
 			sensor.AtUS = append(sensor.AtUS, at*1000)
 			sensor.Values = append(sensor.Values, value)
@@ -148,7 +160,6 @@ func longWait(f *record.Frame) {
 }
 
 func TestEachCauseNeedsItsEvidence(t *testing.T) {
-	type sensors = map[string]float64
 	for i, c := range []struct {
 		want string
 		scenario

@@ -28,6 +28,7 @@ type clues struct {
 }
 
 func (p *pending) clues(n *normal, m *record.Manifest, around surroundings) clues {
+	n.board.discount(&around.board)
 	if p.Idle {
 		return idleClues(p, n, m, around)
 	}

@@ -44,7 +44,8 @@ func (f forger) batch(frame int64) *record.Batch {
 			"minor_faults", "seen_stopped", "seen_blocked", "throttled_us")
 		e.Counts[counter] = f.number()
 	}
-	sensor := pick(f, "gpu.clock", "gpu.limit", "voltage.in", "throttle.gpu", "overcurrent.oc1")
+	sensor := pick(f, "gpu.clock", "gpu.limit", "voltage.in", "throttle.gpu", "overcurrent.oc1",
+		"emc.clock", "emc.limit", "emc.load")
 	return &record.Batch{
 		Manifest: pick(f, nil, &record.Manifest{PeriodUS: f.value(), BudgetUS: f.value()}),
 		Frames:   &record.Columns{Series: f.IntN(3), UnitNS: f.number()},

@@ -43,8 +43,9 @@ type surroundings struct {
 // normal is what a series' frames, and the machine around them, are usually like. A negative value is not known.
 type normal struct {
 	shape
-	large                    shape // of the tenth of all frames that had the most input
-	clock, volts, interrupts float64
+	large      shape // of the tenth of all frames that had the most input
+	board      normalBoard
+	interrupts float64
 	// median is the length of the middle frame of all, good or not. Three in four are at least as long as quartile.
 	median, quartile time.Duration
 	// period is what the frames are held to, and limit the most that each can take. Either is zero if there is none.
@@ -61,8 +62,6 @@ func normalOf(typical, all []shape, aroundGood []surroundings) *normal {
 	n := &normal{
 		shape:      medianShape(typical),
 		large:      medianShape(largestTenth(all)),
-		clock:      medianOf(aroundGood, func(s *surroundings) float64 { return s.board.clock }),
-		volts:      medianOf(aroundGood, func(s *surroundings) float64 { return s.board.volts }),
 		aroundGood: aroundGood,
 		rates:      map[string]float64{},
 		freeOf:     map[int]bool{},

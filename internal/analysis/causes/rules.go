@@ -52,7 +52,8 @@ func (r *rule) appliesTo(c *clues) bool {
 var rules = [...]*rule{
 	&restarted, &stopped, &cpuQuota, &cpuContention, &pageFaults, &ioWait,
 	&ownSleep, &lateInput, &blocked, &hiddenSync, &inputBurst,
-	&underVoltage, &overCurrent, &thermal, &idleWake, &gpuClock, &overBudget, &gpuContention, &hostCode, &lateWake,
+	&underVoltage, &overCurrent, &thermal, &idleWake, &gpuClock, &memoryClock, &memoryBandwidth,
+	&overBudget, &gpuContention, &hostCode, &lateWake,
 }
 
 // causeOf returns the first rule whose evidence is there and fits.
@@ -144,6 +145,9 @@ func describeUnexplained(c *clues) string {
 		return "no counters were kept for it"
 	}
 	text := "no counter rose enough to account for it"
+	if c.sleptUnseen() {
+		text += "; the thread was asleep for most of it, perhaps for a disk"
+	}
 	if c.usedDisk() {
 		text += fmt.Sprintf("; the thread moved %.0f kB to or from a disk", c.counted(record.CountDiskBytes)/1000)
 	}

@@ -103,7 +103,12 @@ var overBudget = rule{
 		if !c.chronic || !c.normal.isNearLimit(took) {
 			took = c.normal.median
 		}
-		return fmt.Sprintf("a normal frame already takes %s of the %s %s", span(took), span(c.normal.limit), limit)
+		text := fmt.Sprintf("a normal frame already takes %s of the %s %s", span(took), span(c.normal.limit), limit)
+		if low, known := gpuClock.sign(c); low && known && c.inDriver() && c.isBeyond(c.board.gpu) {
+			text += fmt.Sprintf("; the GPU was at only %.0f MHz, but even its %.0f would leave %s or more",
+				c.board.gpu.rate, c.board.gpu.limit, span(c.atLimitOf(c.board.gpu)))
+		}
+		return text
 	},
 	remedy: byCommand(
 		"Do less in a frame, or allow it more time. "+
@@ -128,8 +133,14 @@ var hostCode = rule{
 	sign: func(c *clues) (bool, bool) {
 		return c.grew == record.HostCode && !c.chronic, c.evidence != nil
 	},
-	// A short wait for a disk leaves no other trace on a kernel that does not time pressure.
-	fits:   func(c *clues) bool { return c.has(record.CountIOPressure) || !c.usedDisk() },
+	// On a kernel that does not time pressure, a short wait for a disk may leave no trace but the CPU time that
+	// the thread did not use, or the bytes that it moved.
+	fits: func(c *clues) bool {
+		if c.has(record.CountIOPressure) {
+			return true
+		}
+		return !c.sleptUnseen() && (!c.usedDisk() || c.ranThrough())
+	},
 	hinted: func(c *clues) bool { return c.stands(record.HostCode) },
 	describe: func(*clues) string {
 		return "the time went between driver calls, and not in waiting for a CPU, a page or a disk"

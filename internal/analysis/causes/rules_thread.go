@@ -98,29 +98,71 @@ var pageFaults = rule{
 	whyUnseen: noEvidence,
 }
 
-const diskRemedy = "Move logging and file access to another thread, and do not fsync in the loop. " +
-	"An SD card is far slower than NVMe."
-
 var ioWait = rule{
 	cause: "io-wait",
 	scope: anyFrame,
 	sign: func(c *clues) (bool, bool) {
+		if c.waitedForDisk() {
+			return true, true
+		}
 		// The pressure is a mean over the busy cores, and the whole machine's,
 		// so the thread itself must have had a part in it.
 		pressure, timed := c.extra(record.CountIOPressure)
 		stalled := pressure*float64(max(c.manifest.Host.Cores, 1)) >= record.Microseconds(c.excess)/2
 		blocked := c.counted(record.CountBlocked) > 0
 		moved := c.counted(record.CountDiskBytes) > 0
-		return blocked && (moved || stalled || !timed) || moved && stalled, c.has(record.CountBlocked)
+		present := blocked && (moved || stalled || !timed) || moved && (stalled || !timed && c.sleptUnseen())
+		return present, c.has(record.CountBlocked)
 	},
 	fits: func(c *clues) bool {
 		return !c.chronic && !c.inDriver() && c.grew != record.Wait && c.grew != record.Alloc && !c.inOtherWait()
 	},
-	hinted: func(c *clues) bool { return c.BlockedOn == record.BlockedDisk && c.stands(record.Blocked) },
-	describe: func(c *clues) string {
-		kB := c.counted(record.CountDiskBytes) / 1000
-		return fmt.Sprintf("the thread was blocked, and moved %.0f kB to or from a disk", kB)
+	// A wait for a disk may fall between two readings, and a Jetson's kernel does not time pressure.
+	hinted: func(c *clues) bool {
+		if c.BlockedOn == record.BlockedDisk && c.stands(record.Blocked) {
+			return true
+		}
+		return !c.has(record.CountIOPressure) && (c.sleptUnseen() || c.grew == record.HostCode && !c.ranThrough())
 	},
-	remedy:    always(diskRemedy),
+	describe: func(c *clues) string {
+		text := "the thread was seen in an uninterruptible sleep, as it is while it waits for a disk"
+		switch {
+		case c.waitedForDisk():
+			text = fmt.Sprintf("it was blocked for %s, longest on the disk, against a normal %s",
+				span(c.Blocked), span(c.usual(record.Blocked)))
+		case c.counted(record.CountBlocked) == 0:
+			text = "the thread was blocked"
+		}
+		if bytes := c.counted(record.CountDiskBytes); bytes > 0 {
+			text += fmt.Sprintf("; it moved %.0f kB to or from a disk", bytes/1000)
+		}
+		return text
+	},
+	remedy: always("Move logging and file access to another thread, and do not fsync in the loop. " +
+		"An SD card is far slower than NVMe."),
 	whyUnseen: noEvidence,
+}
+
+// waitedForDisk reports whether the time went in the thread's own calls on a file, which needs no counter.
+func (c *clues) waitedForDisk() bool {
+	return c.grew == record.Blocked && c.BlockedOn == record.BlockedDisk
+}
+
+// sleptUnseen reports whether the time went in a sleep whose kind is not known: one that the stand-in saw only the
+// length of, or time between calls that the thread spent neither on a CPU nor waiting for one.
+func (c *clues) sleptUnseen() bool {
+	if c.grew == record.Blocked {
+		return c.BlockedOn == record.BlockedUnknown
+	}
+	awake := c.counted(record.CountCPU) + c.counted(record.CountRunQueue)
+	growth := record.Microseconds(c.took(record.HostCode) - c.usual(record.HostCode))
+	slept := c.has(record.CountCPU) && awake < growth/2 && c.counted(record.CountSleeps) > 0
+	return c.grew == record.HostCode && !c.chronic && slept
+}
+
+// ranThrough reports whether the thread is known to have been on a CPU for the time between its calls.
+// Where the stand-in records waits, a sleep would have counted as blocked.
+func (c *clues) ranThrough() bool {
+	enough, _ := c.accounts(record.CountCPU)
+	return enough || c.recordsWaits() && !c.Has(record.Unsplit)
 }

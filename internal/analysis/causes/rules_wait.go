@@ -124,7 +124,6 @@ var waits = map[record.BlockKind]wait{
 		"Do not wait for an answer within the frame: make the request asynchronous, or give it a short timeout."},
 	record.BlockedWrite: {"write",
 		"The reader is not keeping up. Send from another thread, through a bounded queue that drops the oldest."},
-	record.BlockedDisk: {"disk", diskRemedy},
 	record.BlockedJoin: {"join",
 		"Do not start and join a thread or process within the frame. Keep a worker running, and hand it the job."},
 }

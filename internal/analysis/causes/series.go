@@ -34,6 +34,7 @@ type series struct {
 	// These are of the frames that have been judged. Incidents with no miss are apart, since they may be withdrawn.
 	tally, onlyMissing tally
 	missRun            missRun
+	lastGood           lastGood
 
 	last lastIncident
 	// outlook is what each cause would cost, were the run to end, as of the estimate with the number estimated.
@@ -256,6 +257,7 @@ func (s *series) normal() *normal {
 		typical = s.good.kept
 	}
 	n := normalOf(typical, s.all.kept, s.aroundGood.kept)
+	n.board = normalBoardOf(s.aroundGood.kept, &s.lastGood)
 	n.period = s.period()
 	n.budget = s.budget()
 	n.sleeps = s.described.Sleeps
@@ -286,7 +288,7 @@ func (s *series) attach(e record.Evidence) {
 
 // size returns about how many bytes it holds, were each frame to have the largest evidence so far.
 func (s *series) size() int {
-	const pendingSize, surroundingsSize, shapeSize = 1000, 300, 130
+	const pendingSize, surroundingsSize, shapeSize = 1000, 400, 130
 	withEvidence := len(s.pending) + len(s.long) + len(s.aroundGood.kept)
 	return (cap(s.pending)+cap(s.long))*pendingSize + len(s.aroundGood.kept)*surroundingsSize +
 		(len(s.good.kept)+len(s.all.kept))*shapeSize + withEvidence*s.largestEvidence

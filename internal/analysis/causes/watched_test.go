@@ -278,7 +278,7 @@ func TestBlockedNamesItsKindOfWait(t *testing.T) {
 		{record.BlockedWrite, nil, "blocked", "write", "full socket", "reader"},
 		{record.BlockedSleep, nil, "blocked", "sleep", "sleep", "sleep"},
 		{record.BlockedJoin, nil, "blocked", "join", "another thread", "worker"},
-		{record.BlockedDisk, nil, "blocked", "disk", "disk", "fsync"},
+		{record.BlockedDisk, nil, "io-wait", "", "24 ms, longest on the disk", "fsync"},
 		{99, nil, "blocked", "unknown", "unseen", "strace"},
 		{record.BlockedDisk, counts{"disk_bytes": 4096, "seen_blocked": 1}, "io-wait", "", "4 kB", "fsync"},
 		{record.BlockedLock, counts{"disk_bytes": 4096, "seen_blocked": 1}, "blocked", "lock", "", ""},

@@ -6,6 +6,7 @@ import (
 
 	"jetlag/internal/record"
 	"jetlag/internal/sys/sensorname"
+	"jetlag/internal/sys/usual"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 
 // An earlySync picks out the readings after which a board may be gone before the next regular sync.
 type earlySync struct {
-	last map[string]float64 // each sensor's latest value
+	sensors map[string]*sensorHistory // by name
 	// usedUntil limits the rate: each early sync moves it on by earlySyncEvery, and it may not pass the present.
 	usedUntil time.Duration
 }
@@ -26,17 +27,17 @@ type earlySync struct {
 // isDue takes the new readings, and reports whether to sync now.
 func (e *earlySync) isDue(all []record.Readings, now time.Duration) bool {
 	burstFrom := now - earlySyncBurst*earlySyncEvery
-	if e.last == nil {
-		e.last = map[string]float64{}
+	if e.sensors == nil {
+		e.sensors = map[string]*sensorHistory{}
 		e.usedUntil = burstFrom
 	}
 	warned := false
 	for _, sensor := range all {
-		for _, value := range sensor.Values {
-			if before, known := e.last[sensor.Name]; known && isWarningSign(&sensor, before, value) {
-				warned = true
-			}
-			e.last[sensor.Name] = value
+		if e.sensors[sensor.Name] == nil {
+			e.sensors[sensor.Name] = new(sensorHistory)
+		}
+		for atUS, value := range sensor.All() {
+			warned = e.sensors[sensor.Name].warns(&sensor, time.Duration(atUS)*time.Microsecond, value) || warned
 		}
 	}
 	if !warned || e.usedUntil+earlySyncEvery > now {
@@ -46,14 +47,29 @@ func (e *earlySync) isDue(all []record.Readings, now time.Duration) bool {
 	return true
 }
 
-// isWarningSign reports a sag of the supply, a new over-current event, or more throttling.
-func isWarningSign(sensor *record.Readings, before, now float64) bool {
+// A sensorHistory is what is usual for one sensor.
+type sensorHistory struct {
+	last    float64
+	known   bool
+	supply  usual.Supply
+	counter usual.Counter
+}
+
+// warns takes a reading, and reports a sag of the supply, an over-current or more throttling.
+// What the board does all the time is no warning, unless it is a fault in itself.
+func (h *sensorHistory) warns(sensor *record.Readings, at time.Duration, value float64) (warns bool) {
 	switch {
 	case sensor.Unit == "V":
-		return now < before*sagRatio
-	case strings.HasPrefix(sensor.Name, sensorname.OverCurrentPrefix),
-		strings.HasPrefix(sensor.Name, sensorname.ThrottlePrefix):
-		return now > before
+		warns = value < h.last*sagRatio && (usual.IsLow(value) || value < h.supply.Floor()*sagRatio)
+		h.supply.Add(value)
+	case strings.HasPrefix(sensor.Name, sensorname.OverCurrentPrefix):
+		h.counter.Add(at, value)
+		alarm, raised := h.counter.Alarm()
+		warns = raised && alarm.At == at
+	case strings.HasPrefix(sensor.Name, sensorname.ThrottlePrefix):
+		warns = h.known && value > h.last
 	}
-	return false
+	h.last = value
+	h.known = true
+	return warns
 }

@@ -29,6 +29,8 @@ type Report struct {
 	Storage  *Storage             `json:"storage,omitempty"`
 	Recorded *Recorded            `json:"recorded,omitempty"`
 	Board    *inventory.Inventory `json:"inventory,omitempty"`
+	// Steady names the over-current counters that rose all the time while it looked.
+	Steady []string `json:"steady_counters,omitempty"`
 }
 
 // Examine reads the board's health. It changes nothing, and makes no CUDA context.
@@ -45,6 +47,7 @@ func Examine(board profiles.Controller, version string, askAgent func(context.Co
 		return readRecorded(board).with(askAgent(briefly))
 	})
 	taken := begin(func() *inventory.Inventory { return inventory.Take(board, version) })
+	steady := begin(func() *[]string { return new(steadyCounters(board.Board())) })
 
 	// Starting the driver wakes the GPU, so its clock is read before that.
 	soon, cancelSoon := context.WithTimeout(ctx, timeout/3)
@@ -59,6 +62,9 @@ func Examine(board profiles.Controller, version string, askAgent func(context.Co
 	} else {
 		r.Host, _ = os.Hostname() // A disk is stuck, and this needs none.
 	}
+	if names := await(ctx, steady); names != nil {
+		r.Steady = *names
+	}
 	r.Storage = await(ctx, storage)
 	r.Recorded = await(ctx, recorded)
 	r.Findings = r.diagnose()
@@ -69,7 +75,7 @@ func Examine(board profiles.Controller, version string, askAgent func(context.Co
 // diagnose returns the findings, the worst first.
 func (r *Report) diagnose() []Finding {
 	found := slices.Concat(
-		r.ofSilentParts(), r.ofLastBoot(), r.ofSupply(), r.ofHeat(), r.ofFan(), r.ofClocks(),
+		r.ofSilentParts(), r.ofLastBoot(), r.ofSupply(), r.ofHeat(), r.ofFan(), r.ofShortfalls(), r.ofClocks(),
 		r.ofDriver(), r.ofStorage(), r.ofFrames(), r.ofSetup(),
 	)
 	if found == nil {

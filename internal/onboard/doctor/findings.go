@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"jetlag/internal/analysis/causes"
 	"jetlag/internal/sys/inventory"
 	"jetlag/internal/sys/sensorname"
 	"jetlag/profiles"
@@ -96,25 +95,6 @@ func (r *Report) ofSilentParts() []Finding {
 	}
 	text := "No answer came from " + strings.Join(parts, ", or from ") + "."
 	return []Finding{failure(90, text, "See dmesg for a stuck bus or disk.")}
-}
-
-func (r *Report) overCurrents() (events float64, known bool) {
-	counters := r.readings(sensorname.OverCurrentPrefix)
-	for _, s := range counters {
-		events += *s.Value
-	}
-	return events, len(counters) > 0
-}
-
-func (r *Report) ofSupply() (found []Finding) {
-	if volts, ok := r.value(sensorname.SupplyVoltage); ok && causes.IsUnderVoltage(volts, volts) {
-		found = append(found, failure(30, fmt.Sprintf("The supply is at only %.2f V.", volts), fixSupply))
-	}
-	if events, _ := r.overCurrents(); events > 0 {
-		text := fmt.Sprintf("Over-current has cut the clocks in this boot; the count is %.0f.", events)
-		found = append(found, warning(31, text, fixCurrent))
-	}
-	return found
 }
 
 func isNearTrip(celsius, trip float64) bool { return trip > 0 && celsius >= trip-nearTrip }
@@ -211,6 +191,23 @@ func ofChange(c *inventory.Changed) Finding {
 			"A reboot or sudo jetlag clocks restore ends it.")
 	}
 	return warning(12, "jetlag has settings left to restore.", fixClocks)
+}
+
+// ofShortfalls tells of the first slow cluster only, since the firmware holds all down together.
+func (r *Report) ofShortfalls() (found []Finding) {
+	if r.Board == nil {
+		return nil
+	}
+	for _, s := range r.Board.Shortfalls {
+		f := warning(16, s.Text, s.Fix)
+		if s.Kind == tegra.CPUClock {
+			f = failure(15, s.Text, s.Fix)
+		}
+		if !slices.ContainsFunc(found, func(other Finding) bool { return other.Code == f.Code }) {
+			found = append(found, f)
+		}
+	}
+	return found
 }
 
 // ofLimits finds a clock that something other than heat or the power mode holds down.

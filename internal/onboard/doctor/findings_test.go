@@ -35,6 +35,7 @@ func healthy() *Report {
 				{Name: "fan.rpm", Value: new(0.0)},
 				{Name: "voltage.in", Value: new(5.0)},
 				{Name: "overcurrent.oc1", Value: new(0.0)},
+				{Name: "overcurrent.oc3", Value: new(0.0)},
 			},
 		},
 	}
@@ -123,6 +124,16 @@ func TestEachFaultHasItsCode(t *testing.T) {
 		{"a stalled fan", reads("fan.pwm", 40), []int{23}},
 		{"a low supply", reads("voltage.in", 4.7), []int{30}},
 		{"over-current", reads("overcurrent.oc1", 1), []int{31}},
+		{"one OC3 event", reads("overcurrent.oc3", 1), []int{31}},
+		{"OC3 after some work", reads("overcurrent.oc3", 90_000), []int{32}},
+		{"and one OC1 event", all(reads("overcurrent.oc3", 90_000), reads("overcurrent.oc1", 1)), []int{31, 32}},
+		{"a count that rises all the time", all(reads("overcurrent.oc1", 20), func(r *Report) {
+			r.Steady = []string{"overcurrent.oc1"}
+		}), []int{32}},
+		{"a cut while OC3 rose as ever", cutAfter("overcurrent.oc3", 0, 25, 50, 76, 100, 125), []int{40}},
+		{"a cut after a burst of OC3", cutAfter("overcurrent.oc3", 0, 25, 50, 76, 100, 325), []int{42}},
+		{"a cut on a draining battery", cutAfter("voltage.in", 16, 15.6, 15.2, 14.8, 14.4, 14, 13.6, 13.2), []int{40}},
+		{"a cut as a battery collapsed", cutAfter("voltage.in", 14, 14, 14, 14, 14, 13.5, 13, 12.5), []int{41}},
 		{"a cut", cutAfter("voltage.in", 5, 5), []int{40}},
 		{"a cut after a sag", cutAfter("voltage.in", 19, 19, 17.5), []int{41}},
 		{"a stop after a sag", stoppedAfter("voltage.in", 19, 19, 17.5), nil},

@@ -1,16 +1,15 @@
 package doctor
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
-	"jetlag/internal/analysis/causes"
 	"jetlag/internal/record"
 	"jetlag/internal/sys/sensorname"
-	"jetlag/internal/sys/stats"
+	"jetlag/internal/sys/usual"
 )
 
 // keepFinal keeps the readings of the last seconds, and returns the time of the very last.
@@ -21,10 +20,14 @@ func (b *LastBoot) keepFinal(all []record.Readings) (lastUS int64) {
 		}
 	}
 	b.Final = map[string][]Reading{}
+	b.earlier = map[string][]Reading{}
 	for _, s := range all {
 		for at, value := range s.All() {
-			if before := float64(lastUS-at) / 1e6; before <= finalSpan.Seconds() {
-				b.Final[s.Name] = append(b.Final[s.Name], Reading{BeforeS: before, Value: value})
+			reading := Reading{BeforeS: float64(lastUS-at) / 1e6, Value: value}
+			if reading.BeforeS <= finalSpan.Seconds() {
+				b.Final[s.Name] = append(b.Final[s.Name], reading)
+			} else {
+				b.earlier[s.Name] = append(b.earlier[s.Name], reading)
 			}
 		}
 	}
@@ -57,18 +60,22 @@ func (r *Report) ofLastBoot() []Finding {
 	return []Finding{warning(40, text, "Unless it was switched off, check the cable and journalctl -b -1.")}
 }
 
-func byValue(a, b Reading) int { return cmp.Compare(a.Value, b.Value) }
-
 func lastValue(readings []Reading) float64 { return readings[len(readings)-1].Value }
 
 func finalVoltage(b *LastBoot) []Finding {
-	volts := slices.SortedStableFunc(slices.Values(b.Final[sensorname.SupplyVoltage]), byValue)
-	if len(volts) == 0 {
-		return nil
+	var supply usual.Supply
+	for _, volts := range b.earlier[sensorname.SupplyVoltage] {
+		supply.Add(volts.Value)
 	}
-	lowest := volts[0]
-	median := stats.Median(volts)
-	if !causes.IsUnderVoltage(lowest.Value, median.Value) {
+	var lowest *Reading
+	for _, volts := range b.Final[sensorname.SupplyVoltage] {
+		level := supply.Add(volts.Value)
+		fell := usual.IsLow(volts.Value) || usual.HasSagged(volts.Value, level)
+		if fell && (lowest == nil || volts.Value < lowest.Value) {
+			lowest = &volts
+		}
+	}
+	if lowest == nil {
 		return nil
 	}
 	text := fmt.Sprintf("The supply fell to %.2f V, %.0f s before boot %d ended uncleanly.",
@@ -79,7 +86,14 @@ func finalVoltage(b *LastBoot) []Finding {
 func finalOverCurrent(b *LastBoot) []Finding {
 	var events float64
 	for name, counts := range b.Final {
-		if strings.HasPrefix(name, sensorname.OverCurrentPrefix) {
+		if !strings.HasPrefix(name, sensorname.OverCurrentPrefix) {
+			continue
+		}
+		var counter usual.Counter
+		for _, count := range slices.Concat(b.earlier[name], counts) {
+			counter.Add(-time.Duration(count.BeforeS*float64(time.Second)), count.Value)
+		}
+		if alarm, raised := counter.Alarm(); raised && alarm.At >= -finalSpan {
 			events += lastValue(counts) - counts[0].Value
 		}
 	}

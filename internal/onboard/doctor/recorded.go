@@ -44,6 +44,8 @@ type LastBoot struct {
 	UpS     float64 `json:"up_s"`    // at its last reading
 	// Final has the readings of its last seconds, by sensor, oldest first.
 	Final map[string][]Reading `json:"final"`
+	// earlier has those of the minutes before, which show what was usual.
+	earlier map[string][]Reading
 }
 
 // Reading is one value of a sensor.

@@ -149,8 +149,12 @@ func (r *Report) systemFact() (f fact) {
 func (r *Report) clocksFact() (f fact) {
 	r.addReading(&f, sensorname.GPUClock, "gpu %.0f MHz")
 	r.addReading(&f, sensorname.MemoryClock, "memory %.0f MHz")
-	// Measuring a core's true clock would stall it.
-	r.addReading(&f, "cpu0"+sensorname.RequestedSuffix, "cpu asked for %.0f MHz")
+	// Only root can measure it.
+	if mhz, measured := r.value("cpu0" + sensorname.ClockSuffix); measured {
+		f.add("cpu %.0f MHz", mhz)
+	} else {
+		r.addReading(&f, "cpu0"+sensorname.RequestedSuffix, "cpu asked for %.0f MHz")
+	}
 	return f
 }
 

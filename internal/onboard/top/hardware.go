@@ -31,20 +31,27 @@ func (c canvas) hardwareLines(h *Hardware) (lines []line) {
 	cpu, hasCPU := h.Readings[cpuLoad]
 	total, hasMemory := h.Readings[memoryTotal]
 	used := total - h.Readings[sensorname.MemoryAvailable]
+	memoryClock := h.clock("emc", sensorname.ClockSuffix)
+	busy, hasBusy := h.Readings[sensorname.MemoryLoad]
+	var traffic []line
+	if hasBusy {
+		traffic = []line{load("EMC", busy/100, true, fmt.Sprintf("%.0f%%", busy), memoryClock)}
+		memoryClock = nil
+	}
 	loads := []line{
 		load("GPU", gpu/100, hasGPU, fmt.Sprintf("%.0f%%", gpu), h.clock("gpu", sensorname.ClockSuffix)),
 		load("CPU", cpu/100, hasCPU, fmt.Sprintf("%.0f%%", cpu),
 			h.clock(h.fastestCluster(), sensorname.RequestedSuffix)),
-		load("RAM", used/max(total, 1), hasMemory, gigabytes(used), h.clock("emc", sensorname.ClockSuffix)),
+		load("RAM", used/max(total, 1), hasMemory, gigabytes(used), memoryClock),
 	}
 	others := []line{labelled("power", h.power()), labelled("heat", h.heat()), labelled("fan", h.fan())}
 	if c.width < leastWidth {
-		return append(loads, others...)
+		return slices.Concat(loads, traffic, others)
 	}
 	for i := range loads {
 		lines = append(lines, join(c.left(loads[i], column), others[i]))
 	}
-	return lines
+	return append(lines, traffic...)
 }
 
 func gigabytes(megabytes float64) string {
@@ -113,8 +120,11 @@ func (h *Hardware) power() line {
 	for _, name := range h.named(sensorname.OverCurrentPrefix, "") {
 		events += h.Readings[name]
 	}
+	if h.OverCurrent {
+		return append(l, stroke{plain, " "}, stroke{alarm, "OVER-CURRENT"})
+	}
 	if events > 0 {
-		l = append(l, stroke{yellow, fmt.Sprintf(" %.0f OC events", events)})
+		l = append(l, stroke{faint, fmt.Sprintf(" %.0f OC events", events)})
 	}
 	return l
 }
@@ -152,7 +162,7 @@ func (h *Hardware) fan() line {
 	return h.add(h.add(nil, plain, sensorname.FanDrive, "%.0f%%"), plain, sensorname.FanSpeed, "%.0f rpm")
 }
 
-// detailLines has each cluster, zone and rail, for a screen with room to spare.
+// detailLines has each cluster, zone, rail and running engine, for a screen with room to spare.
 func (c canvas) detailLines(h *Hardware) (lines []line) {
 	list := func(label, prefix, suffix, format string, inkOf func(string) ink) {
 		var items []line
@@ -170,6 +180,7 @@ func (c canvas) detailLines(h *Hardware) (lines []line) {
 	}
 	list("zones", sensorname.TemperaturePrefix, "", "%.1f C", h.inkOfZone)
 	list("rails", sensorname.PowerPrefix, "", "%.2f W", uncoloured)
+	list("units", sensorname.EnginePrefix, "", "%.0f MHz", uncoloured)
 	return lines
 }
 

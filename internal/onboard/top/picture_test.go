@@ -6,12 +6,14 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/shirou/gopsutil/v3/cpu"
 
 	"jetlag/internal/analysis/recent"
 	"jetlag/internal/record"
 	"jetlag/internal/report/live"
+	"jetlag/internal/sys/usual"
 	"jetlag/internal/testkit/fakeboard"
 	"jetlag/profiles"
 )
@@ -132,5 +134,21 @@ func TestAMachineWithNoIdleTimeIsFullyLoaded(t *testing.T) {
 	after := &cpu.TimesStat{User: 12, Idle: 2608.81, Iowait: 5.02}
 	if load, ok := loadBetween(before, after); !ok || load != 100 {
 		t.Errorf("got %v, %v", load, ok)
+	}
+}
+
+func TestTheMemorysLoadAndAnUnusualOverCurrentAreShown(t *testing.T) {
+	s := robot(0)
+	s.Readings = map[string]float64{"emc.load": 37, "emc.clock": 2133, "emc.limit": 3199, "engine.dla0": 1600}
+	sensors := Sensors{counters: map[string]*usual.Counter{}}
+	for second, count := range []float64{1000, 1025, 1050, 1075, 1100, 1125, 1500} {
+		sensors.readAt = time.Duration(second) * time.Second
+		s.Readings["overcurrent.oc3"] = count
+		s.OverCurrent = sensors.hasOverCurrent(s.Readings)
+		screen := drawn(s, 79, 24, live.Style{})
+		if strings.Contains(screen, "OVER-CURRENT") != (count == 1500) || !strings.Contains(screen, "dla0 1600 MHz") ||
+			!regexp.MustCompile(`EMC .* 37%  2133/3199 MHz`).MatchString(screen) {
+			t.Errorf("after %d s:\n%s", second, screen)
+		}
 	}
 }

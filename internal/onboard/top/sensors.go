@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 
 	"jetlag/internal/sys/mono"
 	"jetlag/internal/sys/sensorname"
+	"jetlag/internal/sys/usual"
 	"jetlag/profiles"
 	"jetlag/tegra"
 )
@@ -39,18 +41,22 @@ type Hardware struct {
 	// Readings are by the sensor's name. Trips has the temperatures at which some of them have the clocks cut.
 	Readings map[string]float64 `json:"readings"`
 	Trips    map[string]float64 `json:"throttle_trips,omitempty"`
+	// OverCurrent says that a count has lately risen, and not as it does all the time.
+	OverCurrent bool `json:"over_current,omitempty"`
 }
 
 // Sensors reads a board when it is asked, and costs nothing in between. Any goroutine may ask.
 type Sensors struct {
 	controller profiles.Controller
 
-	mu      sync.Mutex
-	board   *tegra.Board
-	sampler *tegra.Sampler
-	cpu     *cpu.TimesStat
-	latest  Hardware
-	readAt  time.Duration
+	mu       sync.Mutex
+	board    *tegra.Board
+	stamp    string
+	sampler  *tegra.Sampler
+	counters map[string]*usual.Counter
+	cpu      *cpu.TimesStat
+	latest   Hardware
+	readAt   time.Duration
 }
 
 // NewSensors reads nothing yet.
@@ -65,9 +71,12 @@ func (s *Sensors) Read() Hardware {
 		s.find()
 	case age < reuseFor:
 		return s.latest
+	case s.board.SensorStamp() != s.stamp:
+		s.find()
 	}
 	s.readAt = mono.Now()
 	readings := s.sampler.Sample(longestWait)
+	s.latest.OverCurrent = s.hasOverCurrent(readings)
 	s.addHost(readings)
 	s.latest.Readings = map[string]float64{}
 	for name, value := range readings {
@@ -84,6 +93,8 @@ func (s *Sensors) Read() Hardware {
 // find looks for the sensors anew, and takes the first count of CPU time.
 func (s *Sensors) find() {
 	s.board = s.controller.Board()
+	s.stamp = s.board.SensorStamp()
+	s.counters = map[string]*usual.Counter{}
 	// The GPU's load is what a user looks for first. Reading it keeps a GPU awake for a moment, but wakes none.
 	disturbs := func(sensor tegra.Sensor) bool { return sensor.Disturbs && sensor.Name != sensorname.GPULoad }
 	s.sampler = tegra.NewSampler(slices.DeleteFunc(s.board.Sensors(), disturbs))
@@ -96,6 +107,22 @@ func (s *Sensors) find() {
 	}
 	s.cpu = cpuTimes()
 	time.Sleep(longestWait)
+}
+
+// hasOverCurrent takes the new counts, and reports whether one has had an unusual rise in the last minute.
+func (s *Sensors) hasOverCurrent(readings map[string]float64) (unusual bool) {
+	for name, count := range readings {
+		if !strings.HasPrefix(name, sensorname.OverCurrentPrefix) {
+			continue
+		}
+		counter := cmp.Or(s.counters[name], new(usual.Counter))
+		s.counters[name] = counter
+		counter.Add(s.readAt, count)
+		// Two readings cannot tell a steady rise from an event.
+		alarm, raised := counter.Alarm()
+		unusual = unusual || raised && counter.Readings() > 2 && s.readAt-alarm.At < time.Minute
+	}
+	return unusual
 }
 
 func cpuTimes() *cpu.TimesStat {

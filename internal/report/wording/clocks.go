@@ -37,6 +37,9 @@ func Inventory(inv *inventory.Inventory) []block.Block {
 	for _, problem := range inv.Problems {
 		l.field("problem", "%s", problem)
 	}
+	for _, s := range inv.Shortfalls {
+		l.field("SLOW", "%s %s", s.Text, s.Fix)
+	}
 	l.addApart(knobTable(inv))
 	l.addApart(presentReadings(inv)...)
 	return l
@@ -100,7 +103,8 @@ func presentReadings(inv *inventory.Inventory) []block.Block {
 	trip := func(celsius float64) string { return markIf(celsius > 0, plain(celsius)+" C") }
 	for _, s := range inv.Sensors {
 		atRest := strings.HasPrefix(s.Name, sensorname.ThrottlePrefix) && s.Value != nil && *s.Value == 0
-		if s.Unit == "MHz" || s.Disturbs || s.Name == sensorname.PowerMode || atRest {
+		isRunningEngine := strings.HasPrefix(s.Name, sensorname.EnginePrefix) && s.Value != nil
+		if s.Unit == "MHz" && !isRunningEngine || s.Disturbs || s.Name == sensorname.PowerMode || atRest {
 			continue
 		}
 		reads := "unknown"

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"jetlag/internal/sys/sensorname"
 	"jetlag/profiles"
 	"jetlag/tegra"
 )
@@ -17,10 +18,11 @@ type Inventory struct {
 	PowerMode string         `json:"power_mode,omitempty"`
 	Changed   *Changed       `json:"changed,omitempty"`
 	// Persisted is there if a profile is to be applied at each boot.
-	Persisted *profiles.Persisted `json:"persisted,omitempty"`
-	Knobs     []Knob              `json:"knobs"`
-	Sensors   []Sensor            `json:"sensors"`
-	Problems  []string            `json:"problems,omitempty"`
+	Persisted  *profiles.Persisted `json:"persisted,omitempty"`
+	Knobs      []Knob              `json:"knobs"`
+	Sensors    []Sensor            `json:"sensors"`
+	Shortfalls []Shortfall         `json:"shortfalls,omitempty"`
+	Problems   []string            `json:"problems,omitempty"`
 	// Files is all that was read to learn this, as it was read, so that a mismatch can be traced
 	// without the board. A folder's name ends in a slash.
 	Files map[string]string `json:"files"`
@@ -53,7 +55,7 @@ type Knob struct {
 	Paths     []string       `json:"paths"`
 }
 
-// Sensor is one figure. One that would disturb a measurement is not read.
+// Sensor is one figure. Of those that disturb a measurement, only the CPUs' clocks are read, once.
 type Sensor struct {
 	Name     string   `json:"name"`
 	Unit     string   `json:"unit"`
@@ -81,6 +83,7 @@ func Take(c profiles.Controller, version string) *Inventory {
 	}
 	inv.addKnobs(board, mode)
 	inv.addSensors(board)
+	inv.addShortfalls(board.NamedGPUClock())
 	inv.addChanges(c)
 	inv.Files = files.contents()
 	return inv
@@ -148,7 +151,7 @@ func (inv *Inventory) addSensors(board *tegra.Board) {
 	for _, zone := range board.Zones() {
 		zones[zone.Sensor.Name] = zone
 	}
-	var quiet []tegra.Sensor
+	var wanted []tegra.Sensor
 	for _, s := range board.Sensors() {
 		inv.Sensors = append(inv.Sensors, Sensor{
 			Name:     s.Name,
@@ -157,11 +160,12 @@ func (inv *Inventory) addSensors(board *tegra.Board) {
 			Throttle: zones[s.Name].Throttle,
 			Critical: zones[s.Name].Critical,
 		})
-		if !s.Disturbs {
-			quiet = append(quiet, s)
+		// What the governor asked for hides a core that the firmware holds down.
+		if !s.Disturbs || strings.HasSuffix(s.Name, sensorname.ClockSuffix) {
+			wanted = append(wanted, s)
 		}
 	}
-	values := tegra.NewSampler(quiet).Sample(time.Second)
+	values := tegra.NewSampler(wanted).Sample(time.Second)
 	for i, s := range inv.Sensors {
 		if value, ok := values[s.Name]; ok {
 			inv.Sensors[i].Value = &value
