@@ -3,7 +3,6 @@ package test
 import (
 	"fmt"
 	"math/rand/v2"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -30,23 +29,11 @@ func TestScoreTheBoardsFaults(t *testing.T) {
 	card.judge(t)
 }
 
-const scoreBoard = "orin-nano-jp6"
-
-// gatingBoard can gate its GPU, which an Orin Nano cannot.
-const gatingBoard = "orin-agx-jp5"
-
 func faultsOfABoard(u *user, random *rand.Rand) []fault {
 	driver := fakecuda.New(u.t, "hold_us=-1")
 	u.env = append(u.env, driver.Env())
 	_ = driver.SetSyncDelay(gpuTime)
-	o := withBoard(u, scoreBoard)
-	o.JetsonClocks()
-	sensor := func(name string) string {
-		return strings.TrimPrefix(must(filepath.Glob(o.root + "/sys/class/hwmon/*/" + name))[0], o.root)
-	}
-	volts := sensor("in1_input")
-	overCurrents := sensor("oc1_event_cnt")
-	events := 0
+	b := withBusyBoard(u)
 	slowing := func(cause string, begin, end func()) injector {
 		return injector{cause, func(size time.Duration) {
 			begin()
@@ -56,25 +43,32 @@ func faultsOfABoard(u *user, random *rand.Rand) []fault {
 			end()
 		}}
 	}
+	showing := func(cause string, file signalFile, faulty, normal int64) injector {
+		return slowing(cause, func() { file.set(faulty) }, func() { file.set(normal) })
+	}
+	var events int64
 	overCurrent := func() {
 		events++
-		o.Set(overCurrents, fmt.Sprintln(events))
+		b.oc1.set(events)
 	}
 	// Each miss is an incident here, and at this period they all fit in the list.
-	run := o.do("run --backend cuda --work empty --device-time off --for 1m --out r " +
-		"--priority 10 --period 20ms --budget " + scoreBudget.String())
-	o.awaitFrames()
+	run := u.start("run --backend cuda --work empty --device-time off --for 1m --out r " +
+		"--priority 10 --period 25ms --budget " + scoreBudget.String() + onBusyBoard)
+	u.awaitFrames()
 	plan := faultPlan{
-		each:  6,
+		each:  5,
 		size:  [2]time.Duration{100 * time.Millisecond, 1500 * time.Millisecond},
 		pause: [2]time.Duration{200 * time.Millisecond, 600 * time.Millisecond},
 	}
 	return plan.injectInto(run, random,
-		slowing("gpu-clock", func() { o.StickGPU(306e6) }, func() { o.StickGPU(0) }),
-		slowing("thermal", func() { o.Throttle(306e6, 0) }, func() { o.Throttle(0, 0) }),
-		slowing("under-voltage", func() { o.Set(volts, "4600\n") }, func() { o.Set(volts, "5000\n") }),
-		// The count rises once, as the limit is crossed, however long the clocks then stay cut.
-		slowing("over-current", overCurrent, func() {}))
+		showing("gpu-clock", b.gpuClock, 306_000_000, busyGPUHz),
+		showing("memory-clock", b.memoryClock, 2_133_000_000, busyMemoryHz),
+		showing("memory-bandwidth", b.memoryActivity, 37*memoryPercent, 8*memoryPercent),
+		showing("thermal", b.cooling, 3, 0),
+		slowing("under-voltage", func() { b.sagging.Store(true) }, func() { b.sagging.Store(false) }),
+		// A count rises once, as the limit is crossed, however long the clocks then stay cut.
+		slowing("over-current", overCurrent, func() {}),
+		slowing("over-current", func() { b.oc3.Add(40) }, func() {}))
 }
 
 // idleWakes has a program rest for longer than the board's delay for rail gating, and its next wait take longer.
@@ -87,5 +81,6 @@ func idleWakes(d *developer, random *rand.Rand) []fault {
 		slowWake := mistake{"idle-wake", "cuStreamSynchronize sleep=%d"}.script(wake)
 		script += fmt.Sprintf("sleep %d;", rest.Microseconds()) + slowWake + steady
 	}
-	return ownFaults(d.watchInRealTime(withBoard(d.user, gatingBoard).args("--budget "+scoreBudget.String()), script))
+	withBusyBoard(d.user)
+	return ownFaults(d.watchInRealTime(strings.Fields("--budget "+scoreBudget.String()+onBusyBoard), script))
 }

@@ -28,6 +28,7 @@ func TestScoreTheHostsFaults(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			d := newDeveloper(t)
 			d.dir = t.ArtifactDir()
+			withBusyBoard(d.user)
 			card.mark(d.user, c.play(d, seededRandom(t)))
 		})
 	}
@@ -41,7 +42,7 @@ const (
 )
 
 var (
-	scorePace  = fmt.Sprintf(" --period %v --budget %v", scorePeriod, scoreBudget)
+	scorePace  = fmt.Sprintf(" --period %v --budget %v", scorePeriod, scoreBudget) + onBusyBoard
 	scoreRun   = "run --backend cpu --rate 1000 --for 1m --out r --cpu " + loopCore + scorePace
 	faultPause = [2]time.Duration{50 * time.Millisecond, 200 * time.Millisecond}
 )

@@ -122,6 +122,7 @@ func (s scorecard) mark(u *user, faults []fault) {
 		s[f.cause] = cmp.Or(s[f.cause], new(scoreRow))
 		s[f.cause].faults++
 	}
+	u.asJetPack6("r")
 	incidents := decode[causes.Diagnosis](u.start("why r --json --worst 1000").exits(0)).Incidents
 	incidents = slices.DeleteFunc(incidents, func(i causes.Incident) bool { return i.Misses == 0 })
 	slices.SortFunc(incidents, func(a, b causes.Incident) int { return cmp.Compare(a.Frame, b.Frame) })
