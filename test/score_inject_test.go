@@ -93,9 +93,12 @@ func withQuota(t *testing.T) []string {
 	dir := "/sys/fs/cgroup/cpu"
 	file := "/cpu.cfs_quota_us"
 	quota := fmt.Sprint(quotaPeriod.Microseconds() / 3)
+	// Niceness counts only within a group. Without the most weight, other work may keep it from spending its quota.
+	weightFile, mostWeight := "/cpu.shares", "262144"
 	if _, err := os.Stat(dir + file); err != nil {
 		dir = "/sys/fs/cgroup"
 		file = "/cpu.max"
+		weightFile, mostWeight = "/cpu.weight", "10000"
 	}
 	dir += fmt.Sprint("/jetlag-score-", os.Getpid())
 	if err := os.Mkdir(dir, 0o755); err != nil {
@@ -104,6 +107,9 @@ func withQuota(t *testing.T) []string {
 	t.Cleanup(func() { eventually(t, "the cgroup to empty", func() bool { return os.Remove(dir) == nil }) })
 	if err := os.WriteFile(dir+file, []byte(quota), 0); err != nil {
 		t.Skip("needs the CPU controller: ", err)
+	}
+	if err := os.WriteFile(dir+weightFile, []byte(mostWeight), 0); err != nil {
+		t.Fatal(err)
 	}
 	return append(strings.Fields("chrt -o 0 nice -n -20 sh -c"), `echo $$ > "$0/cgroup.procs" && exec "$@"`, dir)
 }
