@@ -60,7 +60,7 @@ func Find(root, name string) (Profile, error) {
 	if strings.Contains(name, "/") || strings.EqualFold(filepath.Ext(name), ".toml") {
 		return readFile(name)
 	}
-	if mode, ok := strings.CutPrefix(strings.ToLower(name), modePrefix); ok {
+	if mode, ok := strings.CutPrefix(strings.ToLower(name), ModePrefix); ok {
 		return modeProfile(root, mode)
 	}
 	names := Names(root)

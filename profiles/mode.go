@@ -11,8 +11,8 @@ import (
 	"jetlag/tegra"
 )
 
-// modePrefix begins the name of the profile that has a power mode's caps.
-const modePrefix = "mode:"
+// ModePrefix begins the name of the profile that has a power mode's caps.
+const ModePrefix = "mode:"
 
 func powerModes(root string) []tegra.PowerMode { return tegra.Open(tegra.Dir(root)).PowerModes() }
 
@@ -21,7 +21,7 @@ func shortLabel(mode tegra.PowerMode) string { return strings.TrimPrefix(mode.La
 
 func modeNames(modes []tegra.PowerMode) (names []string) {
 	for _, mode := range modes {
-		names = append(names, modePrefix+shortLabel(mode))
+		names = append(names, ModePrefix+shortLabel(mode))
 	}
 	return names
 }
@@ -49,7 +49,7 @@ func modeProfile(root, name string) (Profile, error) {
 	}
 	label := shortLabel(mode)
 	return Profile{
-		Name:        modePrefix + label,
+		Name:        ModePrefix + label,
 		Description: "the clock caps of that power mode, if they lie within the present one",
 		Mode:        label,
 	}, nil

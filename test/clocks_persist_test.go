@@ -90,7 +90,7 @@ func TestDoctorAcceptsAChosenProfileAndTellsOfAWithheldOne(t *testing.T) {
 	o.do("clocks apply --gpu 306MHz").exits(0)
 	o.doctor([]int{12, noAgent}, "NOTE 12")
 	o.do("clocks apply --gpu 306MHz --persist").exits(0)
-	o.doctor([]int{noAgent})
+	o.doctor([]int{noAgent}, "profile gpu=306MHz")
 
 	o.set("/proc/sys/kernel/random/boot_id", "after a power cut")
 	o.set("/sys/class/devfreq/17000000.gpu/max_freq", "1020000000")

@@ -147,6 +147,9 @@ func (r *Report) systemFact() (f fact) {
 }
 
 func (r *Report) clocksFact() (f fact) {
+	if r.Board != nil && r.Board.Changed != nil && isAllPersisted(r.Board) {
+		f.add("profile %s", r.Board.Persisted.Name()) // No finding names it.
+	}
 	r.addReading(&f, sensorname.GPUClock, "gpu %.0f MHz")
 	r.addReading(&f, sensorname.MemoryClock, "memory %.0f MHz")
 	// Only root can measure it.

@@ -80,6 +80,9 @@ func (w *builtinRounds) prepare(status *live.Status, o *sweep.Options) error {
 func (w *builtinRounds) cleanUp() {}
 
 func conductSweep(o Options, plan SweepPlan, recording recorder.Options, workload sweepWorkload) error {
+	if !o.Clocks.DryRun {
+		_ = o.Clocks.WakeGPU() // If the sweep needs the GPU's clock and this has failed, it says so below.
+	}
 	all, err := o.Clocks.Profiles()
 	if err != nil {
 		return err

@@ -122,8 +122,17 @@ func presentReadings(inv *inventory.Inventory) []block.Block {
 // Choices gives the profiles that can be named, and each clock's steps.
 func Choices(known []profiles.Profile, inv *inventory.Inventory) []block.Block {
 	var l list
+	var modes []string
 	for _, profile := range known {
-		l.field(profile.Name, "%s", profile.Description)
+		if strings.HasPrefix(profile.Name, profiles.ModePrefix) {
+			modes = append(modes, profile.Name)
+		} else {
+			l.field(profile.Name, "%s", profile.Description)
+		}
+	}
+	if len(modes) > 0 {
+		l.field(profiles.ModePrefix+"NAME", "a power mode's clock caps, if they lie within the present mode: %s",
+			strings.Join(modes, ", "))
 	}
 	l.add(block.Gap{})
 	capped := false
