@@ -8,10 +8,13 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
+	"syscall"
 	"testing"
 
 	"jetlag/internal/testkit/fakeboard"
 	"jetlag/profiles"
+	"jetlag/tegra"
 )
 
 func (b *bench) orderPath() string { return b.Root + "/var/lib/jetlag/persist.json" }
@@ -249,5 +252,31 @@ func TestAnyJetlagEndsATrialThatIsOverdue(t *testing.T) {
 		if p := must(b.boot()); p.Withheld != withheld {
 			t.Errorf("overdue %v: %+v", overdue, p)
 		}
+	}
+}
+
+// slowZones is a board whose thermal zones each fail their first reads, as under the load of a boot.
+type slowZones struct {
+	tegra.Files
+	mutex sync.Mutex
+	reads map[string]int
+}
+
+func (s *slowZones) Read(path string) (string, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.reads[path]++
+	if strings.HasSuffix(path, "/temp") && s.reads[path] <= 3 {
+		return "", syscall.EAGAIN
+	}
+	return s.Files.Read(path)
+}
+
+func TestAnOverrideWaitsForTheFirstTemperature(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, "tk1")
+	b.Files = &slowZones{Files: b.Files, reads: map[string]int{}}
+	if _, err := b.keep(builtin("gpu-max")); err != nil || b.GPUClock() != 852e6 {
+		t.Errorf("the GPU runs at %d: %v", b.GPUClock(), err)
 	}
 }

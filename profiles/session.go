@@ -221,7 +221,12 @@ func (s *Session) checkBoard(plan *Plan) error {
 			danger+", and this board shows no temperature, so nothing will release it if it gets hot")
 		return nil
 	}
-	if err := watch.Check(); err != nil {
+	// A board that is busy, as while it boots, may not answer in time at first.
+	err := watch.Check()
+	for tries := 1; tries < 10 && errors.Is(err, heat.ErrBlind); tries++ {
+		err = watch.Check()
+	}
+	if err != nil {
 		return fmt.Errorf("%w; %s, so the board must be known to be cooler", err, danger)
 	}
 	return nil
