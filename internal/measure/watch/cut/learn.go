@@ -36,6 +36,9 @@ func learn(rule Rule, threads []*thread, newest time.Duration) (p *pattern, turn
 		p.origin = usualOrigin(all)
 	} else {
 		turns = p.learnCycle(slices.Clone(all), newest)
+		if haveWaiter(threads) { // If that keeps up, the loop need not wait between two frames.
+			p.after = min(p.after, handOver)
+		}
 	}
 	p.learnNames(all)
 	p.shared = p.pooled && len(threads) > 1
@@ -68,6 +71,13 @@ func (p *pattern) learnNames(steps []step) {
 func wakesItself(threads []*thread, in *input) bool {
 	return in.on == record.BlockedSignal && slices.ContainsFunc(threads[0].process.threads, func(waker *thread) bool {
 		return uint64(waker.id.TID) == in.source && slices.Contains(threads, waker.waitsFor)
+	})
+}
+
+// haveWaiter reports whether a thread that launches nothing waits for the work of these.
+func haveWaiter(threads []*thread) bool {
+	return slices.ContainsFunc(threads[0].process.threads, func(other *thread) bool {
+		return !other.role.launches && slices.Contains(threads, other.waitsFor) && !slices.Contains(threads, other)
 	})
 }
 

@@ -525,8 +525,10 @@ func TestPausesOfTheFirstInferenceAreNotTheInputOfALoopThatHasNone(t *testing.T)
 }
 
 // The wait for room ends before the thread's latest work does, so at the end of a drain nothing has covered that yet.
+// Where results come in bunches, there is often room without a wait.
 func TestALoopThatRunsAheadOfItsWaiterHasEachFrame(t *testing.T) {
-	for depth := 2; depth <= 3; depth++ {
+	for _, c := range []struct{ depth, bunch int }{{2, 1}, {3, 1}, {2, 2}} {
+		depth := c.depth
 		r := newRobot(1)
 		main, output := r.thread(epoch), r.thread(epoch)
 		var used []time.Duration
@@ -541,9 +543,12 @@ func TestALoopThatRunsAheadOfItsWaiterHasEachFrame(t *testing.T) {
 			output.syncEvent(event)
 			output.finish(start)
 			used = append(used, output.now)
+			if i%c.bunch > 0 {
+				used[i-1] = output.now
+			}
 		}
 		if problem := watch(cut.Options{}, r).differs(r.frames); problem != "" {
-			t.Errorf("%d deep: %s", depth, problem)
+			t.Errorf("%+v: %s", c, problem)
 		}
 	}
 }
