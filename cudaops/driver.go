@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/ebitengine/purego"
@@ -21,6 +22,16 @@ var libraries = []string{
 	"/usr/lib/aarch64-linux-gnu/tegra/libcuda.so.1",
 	"/usr/lib/arm-linux-gnueabihf/tegra/libcuda.so.1.1",
 	"/usr/lib/arm-linux-gnueabihf/tegra/libcuda.so",
+}
+
+// jetPack72Libraries returns where JetPack 7.2 keeps the library for the kernel's driver. It may have both an Orin's,
+// for nvgpu, and a Thor's.
+func jetPack72Libraries(hasNvgpu bool) []string {
+	dir := "/opt/nvidia/l4t-gpu-libs/openrm/"
+	if hasNvgpu {
+		dir = "/opt/nvidia/l4t-gpu-libs/nvgpu/"
+	}
+	return []string{dir + "libcuda.so.1", dir + "libcuda.so.1.1"}
 }
 
 // kernelDrivers show a GPU driver in the kernel, also from inside a container.
@@ -46,7 +57,8 @@ func Load(path string) (*Driver, error) {
 	var library uintptr
 	var err error
 	if path == "" {
-		library, err = find(libraries, kernelDrivers)
+		_, noNvgpu := os.Stat("/sys/module/nvgpu")
+		library, err = find(slices.Concat(libraries, jetPack72Libraries(noNvgpu == nil)), kernelDrivers)
 	} else {
 		library, err = open(path)
 	}

@@ -33,3 +33,11 @@ func TestOnlyAnAbsentDriverIsNoDriver(t *testing.T) {
 		}
 	}
 }
+
+func TestJetPack72HasALibraryForEachKernelDriver(t *testing.T) {
+	for hasNvgpu, want := range map[bool]string{true: "/nvgpu/libcuda.so.1", false: "/openrm/libcuda.so.1"} {
+		if got := jetPack72Libraries(hasNvgpu)[0]; got != "/opt/nvidia/l4t-gpu-libs"+want {
+			t.Errorf("with nvgpu %v: %s", hasNvgpu, got)
+		}
+	}
+}
