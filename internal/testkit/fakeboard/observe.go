@@ -27,6 +27,11 @@ func (b *Board) GPUClock() int64 { return inspect(b, (*kernel).gpuClock) }
 // MemoryClock returns the clock that really runs, in Hz, or 0 where it is unknown.
 func (b *Board) MemoryClock() int64 { return inspect(b, (*kernel).memoryClock) }
 
+// CPUClock returns the clock of the first cluster, in Hz.
+func (b *Board) CPUClock() int64 {
+	return inspect(b, func(k *kernel) int64 { return 1000 * k.scalerClock(k.policies[0]) })
+}
+
 // OnWrite sets the hook that is called, without the board's lock, before a write to a writable file takes
 // effect. A syscall.Errno from it fails the write. pid is the writer's process through Mount, else 0.
 // The hook may panic or kill the writer. It must not wait for the writer's end, which awaits its answer.
