@@ -128,10 +128,12 @@ func (w *Watcher) Round(ctx context.Context, profile *record.Profile, out record
 		return errors.New("the program ended before a round could begin; a sweep needs one that keeps running. " +
 			strings.TrimSpace(strings.Join(append(w.notes(), w.flagToTry()), " ")))
 	}
+	w.awaitCatchingUp(ctx)
 	r := w.newRecording(w.under(profile), out)
 	r.begin()
 	r.from = r.began + w.Warmup
 	r.to = r.from + w.For
+	w.cutter.CountLatenessFrom(r.from)
 	w.follow(ctx, func() bool { return r.out.Err() != nil || mono.Now() >= r.to+longestLinger || r.hasPassed() })
 	r.cutShort = ctx.Err() != nil || w.source.Ended()
 	if w.source.Ended() {
@@ -143,6 +145,22 @@ func (w *Watcher) Round(ctx context.Context, profile *record.Profile, out record
 		return err
 	}
 	return errors.New("the program ended before the sweep did: give it more input, or let it loop")
+}
+
+// awaitCatchingUp lets the program work off the backlog that slower clocks have left it with.
+// Those frames would be late, and take more power, through no fault of the present clocks.
+func (w *Watcher) awaitCatchingUp(ctx context.Context) {
+	const look, longest = time.Second, time.Minute
+	anyPipeline := func(is func(*cut.Pipeline, time.Duration) bool) bool {
+		return slices.ContainsFunc(w.cutter.Pipelines(), func(p *cut.Pipeline) bool { return is(p, mono.Now()) })
+	}
+	deadline := mono.Now() + longest
+	waits := anyPipeline((*cut.Pipeline).HasBacklog)
+	for waits && ctx.Err() == nil && !w.source.Ended() && mono.Now() < deadline {
+		until := mono.Now() + look
+		w.follow(ctx, func() bool { return mono.Now() >= until })
+		waits = anyPipeline((*cut.Pipeline).IsCatchingUp)
+	}
 }
 
 func (w *Watcher) under(profile *record.Profile) recorder.Options {

@@ -47,6 +47,7 @@ type Cutter struct {
 	spareCalls        int // the room that those take
 	periodIsKept      bool
 	closing           bool
+	latenessFrom      time.Duration
 }
 
 // New returns a Cutter that passes each frame to emit, from within Advance and Close. The frame is valid only during
@@ -150,6 +151,17 @@ func (c *Cutter) isFull() bool { return c.events > maxEvents }
 
 // Pipelines lists the pipelines by ID. One whose only frame never ended has no frames.
 func (c *Cutter) Pipelines() []*Pipeline { return slices.Clone(c.pipelines) }
+
+// CountLatenessFrom has each pipeline forget how late its frames were, and leave out those that begin before a time.
+// What happened under the clocks of a sweep's earlier rounds says nothing about the next.
+func (c *Cutter) CountLatenessFrom(at time.Duration) {
+	c.latenessFrom = at
+	for _, p := range c.pipelines {
+		p.SlowestLate = 0
+		p.FarBehind = 0
+		p.Upstream = Upstream{Pipeline: p.Upstream.Pipeline}
+	}
+}
 
 // enrol gives a thread its pipeline: that of its pool, that of a namesake whose process has ended, or else a new one.
 // It returns nil if there are too many.

@@ -122,15 +122,22 @@ func (p *Pipeline) emit(t *turn) {
 	t.Device = t.deviceTime()
 	// Without a period, latency starts when the thread takes its input.
 	if t.Late > 0 && p.schedule.given() == 0 {
-		p.SlowestLate = max(p.SlowestLate, t.Late+t.Length())
-		if record.IsFarBehind(t.Late, p.Budget, p.Period) && !t.StartUp {
-			p.FarBehind++
-		}
+		p.countLate(t)
 		t.Late = 0
 	}
 	p.countOverrun(t)
 	p.cutter.emit(&t.Frame)
 	p.cutter.discard(t)
+}
+
+func (p *Pipeline) countLate(t *turn) {
+	if t.Start < p.cutter.latenessFrom {
+		return
+	}
+	p.SlowestLate = max(p.SlowestLate, t.Late+t.Length())
+	if record.IsFarBehind(t.Late, p.Budget, p.Period) && !t.StartUp {
+		p.FarBehind++
+	}
 }
 
 // noteCrash looks at how the pipeline's process has ended, if it has, where end is that of the recording.
