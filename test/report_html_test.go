@@ -78,7 +78,7 @@ func TestEachKindOfPageInABrowser(t *testing.T) {
 			name:   "sweep",
 			args:   []string{"report", testdata("format1-sweep.jetlag")},
 			drawn:  []string{"#sweep .ring"},
-			answer: []string{"is gpu=510MHz", "sudo jetlag clocks apply pick.toml"},
+			answer: []string{"is gpu=510MHz", "Against max, it saves 3.26 W", "sudo jetlag clocks apply pick.toml"},
 			rest:   []string{"Latency against power", "pick: gpu=510MHz", "5.56 ±0%"},
 		},
 		{

@@ -126,8 +126,10 @@ func TestAClockThatFallsShortIsReported(t *testing.T) {
 func TestADrySweepSaysWhatItWouldDo(t *testing.T) {
 	t.Parallel()
 	o := withBoard(newUser(t), "thor-jp7")
-	o.do("sweep --dry-run").exits(0, "about 3m0s (profiles: 8, rounds for each: 5)", "gpu=315MHz would write",
-		"gpu=1386MHz would write")
+	o.do("sweep --dry-run").exits(0, "a search among", "max would write", "gpu=315MHz+cpu=", "gpu=1386MHz+cpu=")
+	// Each of the ten rounds has 1,000 frames, and 1.5 s to start and to settle.
+	o.do("sweep --dry-run --gpu 315,1386 --period 50ms --rate 10").
+		exits(0, "about 8m35s (profiles: 2, rounds for each: 5)")
 	for list, want := range map[string]int{"max": 1, "min,max": 2} {
 		dryRun := o.do("sweep --dry-run --json --profiles " + list).exits(0)
 		s := decode[struct{ Profiles []struct{ Changes []any } }](dryRun)

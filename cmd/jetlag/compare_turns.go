@@ -125,7 +125,7 @@ func (f *turnsFlags) settle(flags *pflag.FlagSet, args []string) (turns.Plan, er
 		if len(names) != 2 {
 			return plan, errors.New("give two profiles, as in --profiles current,max; jetlag sweep takes more")
 		}
-		if _, err := f.clocks.Profiles(); err != nil {
+		if _, err := f.clocks.Grid.Expand(f.clocks.Controller); err != nil {
 			return plan, err
 		}
 		plan.Old.Profile = names[0]

@@ -12,9 +12,6 @@ import (
 	"jetlag/internal/onboard/session"
 )
 
-// programRound is how long a program's round is measured, unless --for says otherwise.
-const programRound = 10 * time.Second
-
 // builtinOnly lists the flags that mean nothing for a program.
 var builtinOnly = []string{
 	"events", "size", "columns", "time-unit", "rate", "seed", "burst", "burst-every", "frames", "memory", "submit",
@@ -36,19 +33,22 @@ func sweepCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "sweep [flags] [-- COMMAND [ARG...]]",
 		Short: "Find the cheapest clocks that hold the budget",
-		Long: `Run the pipeline under each of several clock profiles, in shuffled rounds, and
-name the one that holds the budget at the least power. Holding means at most
+		Long: `Find the clocks that hold the budget at the least power. Holding means at most
 0.1% of frames missed, or --max-miss. The clocks are restored at the end, also
 after Ctrl-C, a lost connection or kill -9.
 
-With no list, it tries the board as it is, up to six GPU clocks, and max.
+With no list, it searches the GPU's and the CPU's clocks, and with --emc all the
+memory's too. It drops what fails in a short round, and confirms the cheapest
+that is left. Profiles and frequencies that you name are all measured. Rounds
+are sized from the frame rate and the limit, unless you give --for or --frames.
+
 With a command, it starts that once and changes the clocks beneath it, measuring
 its frames as jetlag watch does. It needs --budget, --period or --budgets.`,
 		Example: `  sudo jetlag sweep --budget 500us
+  sudo jetlag sweep --budget 20ms --emc all --save cheapest.toml -- ./infer
   sudo jetlag sweep --profiles current,no-idle,max --work empty
-  sudo jetlag sweep --gpu all --emc 2133,3199 --save cheapest.toml
-  sudo jetlag sweep --budget 20ms --for 30s -- ./infer
-  jetlag sweep --gpu all --dry-run`,
+  sudo jetlag sweep --gpu all --emc 2133,3199
+  jetlag sweep --dry-run`,
 		RunE: func(c *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return f.sweepBuiltin(c.Flags())
@@ -61,7 +61,7 @@ its frames as jetlag watch does. It needs --budget, --period or --budgets.`,
 	flags.SetInterspersed(false)
 	listFlag(flags, &f.session.Clocks.Grid.Profiles, "profiles", "LIST", "names from jetlag clocks list, or TOML files")
 	clockFlags(flags, &f.session.Clocks, "LIST", "all, or frequencies like 612MHz,852MHz")
-	intFlag(flags, &f.plan.Rounds, "rounds", 1, "rounds for each profile, up to 100 (default 5)")
+	intFlag(flags, &f.plan.Rounds, "rounds", 1, "rounds to judge a profile by, up to 100 (default 5)")
 	durationFlag(flags, &f.Loop.Pipeline.Warmup, "settle", 0,
 		"run this long before each round is measured (default 1s)")
 	flags.StringVar(&f.plan.Save, "save", "", "write the pick to this profile `FILE`")
@@ -105,7 +105,7 @@ func (f *sweepFlags) sweepProgram(flags *pflag.FlagSet, args []string) error {
 	w.Options = f.Loop.Options
 	w.Budget = f.Loop.Budget
 	w.Budgets = budgets
-	w.For = cmp.Or(f.Loop.For, programRound)
+	w.For = f.Loop.For
 	w.Warmup = f.Loop.Pipeline.Warmup
 	w.StartUpApart = true
 	w.DeviceTime = cmp.Or(string(f.Loop.Pipeline.DeviceTime), "end")

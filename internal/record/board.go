@@ -74,10 +74,43 @@ type Sweep struct {
 	Profiles []Profile `json:"profiles"`
 	Order    []int     `json:"order"` // the profile of each planned round, from 0
 	SettleUS float64   `json:"settle_us"`
+	// Search is there if the sweep chose its profiles as it went. Only the last manifest then has them, and the order.
+	Search *Search `json:"search,omitempty"`
+}
+
+// Search has the steps among which a sweep searched, lowest first. A clock with none was left alone.
+type Search struct {
+	GPUMHz []float64 `json:"gpu_mhz,omitempty"`
+	EMCMHz []float64 `json:"emc_mhz,omitempty"`
+	CPUMHz []float64 `json:"cpu_mhz,omitempty"`
+}
+
+// These name the profiles that a sweep's pick is set against.
+const (
+	FastestProfile   = "max"
+	UntouchedProfile = "current"
+	FreedProfile     = "governors" // takes the place of current in a search on a board whose clocks were pinned
+)
+
+// The stages of a search.
+const (
+	StageScreen    = "screen"    // a short round, which can drop a profile but not pass it
+	StageConfirm   = "confirm"   // fresh frames of a candidate
+	StageReference = "reference" // a short round between those, to set the candidate against
+)
+
+// Trial says what a round of a sweep was. Sweeps of release 1 have none.
+type Trial struct {
+	Profile  Profile `json:"profile"`
+	LengthUS float64 `json:"length_us"`       // as it was planned
+	Stage    string  `json:"stage,omitempty"` // only in a search
+	// Strictness divides the limit on the miss rate, to make up for the chances that earlier candidates had.
+	Strictness float64 `json:"strictness,omitempty"`
 }
 
 // Round ends a round of a sweep, and holds what the last batch of a run would. A round without it was cut short.
 type Round struct {
-	Tally Tally `json:"tally"`
-	End   End   `json:"end"`
+	Tally Tally  `json:"tally"`
+	End   End    `json:"end"`
+	Trial *Trial `json:"trial,omitempty"`
 }

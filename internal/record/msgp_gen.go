@@ -205,19 +205,9 @@ func (z *Batch) MarshalMsg(b []byte) (o []byte, err error) {
 			if z.Round == nil {
 				o = msgp.AppendNil(o)
 			} else {
-				// map header, size 2
-				// string "tally"
-				o = append(o, 0x82, 0xa5, 0x74, 0x61, 0x6c, 0x6c, 0x79)
-				o, err = z.Round.Tally.MarshalMsg(o)
+				o, err = z.Round.MarshalMsg(o)
 				if err != nil {
-					err = msgp.WrapError(err, "Round", "Tally")
-					return
-				}
-				// string "end"
-				o = append(o, 0xa3, 0x65, 0x6e, 0x64)
-				o, err = z.Round.End.MarshalMsg(o)
-				if err != nil {
-					err = msgp.WrapError(err, "Round", "End")
+					err = msgp.WrapError(err, "Round")
 					return
 				}
 			}
@@ -483,43 +473,10 @@ func (z *Batch) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				if z.Round == nil {
 					z.Round = new(Round)
 				}
-				var zb0004 uint32
-				zb0004, bts, err = msgp.ReadMapHeaderBytes(bts)
+				bts, err = z.Round.UnmarshalMsg(bts)
 				if err != nil {
 					err = msgp.WrapError(err, "Round")
 					return
-				}
-				if zb0004 > zf6ce1d47limitMaps {
-					err = msgp.ErrLimitExceeded
-					return
-				}
-				for zb0004 > 0 {
-					zb0004--
-					field, bts, err = msgp.ReadMapKeyZC(bts)
-					if err != nil {
-						err = msgp.WrapError(err, "Round")
-						return
-					}
-					switch msgp.UnsafeString(field) {
-					case "tally":
-						bts, err = z.Round.Tally.UnmarshalMsg(bts)
-						if err != nil {
-							err = msgp.WrapError(err, "Round", "Tally")
-							return
-						}
-					case "end":
-						bts, err = z.Round.End.UnmarshalMsg(bts)
-						if err != nil {
-							err = msgp.WrapError(err, "Round", "End")
-							return
-						}
-					default:
-						bts, err = msgp.Skip(bts)
-						if err != nil {
-							err = msgp.WrapError(err, "Round")
-							return
-						}
-					}
 				}
 			}
 		case "note":
@@ -533,18 +490,18 @@ func (z *Batch) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				if z.Note == nil {
 					z.Note = new(Note)
 				}
-				var zb0005 uint32
-				zb0005, bts, err = msgp.ReadMapHeaderBytes(bts)
+				var zb0004 uint32
+				zb0004, bts, err = msgp.ReadMapHeaderBytes(bts)
 				if err != nil {
 					err = msgp.WrapError(err, "Note")
 					return
 				}
-				if zb0005 > zf6ce1d47limitMaps {
+				if zb0004 > zf6ce1d47limitMaps {
 					err = msgp.ErrLimitExceeded
 					return
 				}
-				for zb0005 > 0 {
-					zb0005--
+				for zb0004 > 0 {
+					zb0004--
 					field, bts, err = msgp.ReadMapKeyZC(bts)
 					if err != nil {
 						err = msgp.WrapError(err, "Note")
@@ -674,7 +631,7 @@ func (z *Batch) Msgsize() (s int) {
 	if z.Round == nil {
 		s += msgp.NilSize
 	} else {
-		s += 1 + 6 + z.Round.Tally.Msgsize() + 4 + z.Round.End.Msgsize()
+		s += z.Round.Msgsize()
 	}
 	s += 5
 	if z.Note == nil {
@@ -5779,20 +5736,46 @@ func (z Request) Msgsize() (s int) {
 // MarshalMsg implements msgp.Marshaler
 func (z *Round) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
-	// map header, size 2
-	// string "tally"
-	o = append(o, 0x82, 0xa5, 0x74, 0x61, 0x6c, 0x6c, 0x79)
-	o, err = z.Tally.MarshalMsg(o)
-	if err != nil {
-		err = msgp.WrapError(err, "Tally")
-		return
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.Trial == nil {
+		zb0001Len--
+		zb0001Mask |= 0x4
 	}
-	// string "end"
-	o = append(o, 0xa3, 0x65, 0x6e, 0x64)
-	o, err = z.End.MarshalMsg(o)
-	if err != nil {
-		err = msgp.WrapError(err, "End")
-		return
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "tally"
+		o = append(o, 0xa5, 0x74, 0x61, 0x6c, 0x6c, 0x79)
+		o, err = z.Tally.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Tally")
+			return
+		}
+		// string "end"
+		o = append(o, 0xa3, 0x65, 0x6e, 0x64)
+		o, err = z.End.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "End")
+			return
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "trial"
+			o = append(o, 0xa5, 0x74, 0x72, 0x69, 0x61, 0x6c)
+			if z.Trial == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Trial.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Trial")
+					return
+				}
+			}
+		}
 	}
 	return
 }
@@ -5831,6 +5814,23 @@ func (z *Round) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "End")
 				return
 			}
+		case "trial":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Trial = nil
+			} else {
+				if z.Trial == nil {
+					z.Trial = new(Trial)
+				}
+				bts, err = z.Trial.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Trial")
+					return
+				}
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -5845,7 +5845,173 @@ func (z *Round) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Round) Msgsize() (s int) {
-	s = 1 + 6 + z.Tally.Msgsize() + 4 + z.End.Msgsize()
+	s = 1 + 6 + z.Tally.Msgsize() + 4 + z.End.Msgsize() + 6
+	if z.Trial == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Trial.Msgsize()
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Search) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.GPUMHz == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.EMCMHz == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.CPUMHz == nil {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "gpu_mhz"
+			o = append(o, 0xa7, 0x67, 0x70, 0x75, 0x5f, 0x6d, 0x68, 0x7a)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.GPUMHz)))
+			for za0001 := range z.GPUMHz {
+				o = msgp.AppendFloat64(o, z.GPUMHz[za0001])
+			}
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "emc_mhz"
+			o = append(o, 0xa7, 0x65, 0x6d, 0x63, 0x5f, 0x6d, 0x68, 0x7a)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.EMCMHz)))
+			for za0002 := range z.EMCMHz {
+				o = msgp.AppendFloat64(o, z.EMCMHz[za0002])
+			}
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "cpu_mhz"
+			o = append(o, 0xa7, 0x63, 0x70, 0x75, 0x5f, 0x6d, 0x68, 0x7a)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.CPUMHz)))
+			for za0003 := range z.CPUMHz {
+				o = msgp.AppendFloat64(o, z.CPUMHz[za0003])
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Search) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "gpu_mhz":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GPUMHz")
+				return
+			}
+			if zb0002 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.GPUMHz) >= int(zb0002) {
+				z.GPUMHz = (z.GPUMHz)[:zb0002]
+			} else {
+				z.GPUMHz = make([]float64, zb0002)
+			}
+			for za0001 := range z.GPUMHz {
+				z.GPUMHz[za0001], bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "GPUMHz", za0001)
+					return
+				}
+			}
+		case "emc_mhz":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "EMCMHz")
+				return
+			}
+			if zb0003 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.EMCMHz) >= int(zb0003) {
+				z.EMCMHz = (z.EMCMHz)[:zb0003]
+			} else {
+				z.EMCMHz = make([]float64, zb0003)
+			}
+			for za0002 := range z.EMCMHz {
+				z.EMCMHz[za0002], bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "EMCMHz", za0002)
+					return
+				}
+			}
+		case "cpu_mhz":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "CPUMHz")
+				return
+			}
+			if zb0004 > zf6ce1d47limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.CPUMHz) >= int(zb0004) {
+				z.CPUMHz = (z.CPUMHz)[:zb0004]
+			} else {
+				z.CPUMHz = make([]float64, zb0004)
+			}
+			for za0003 := range z.CPUMHz {
+				z.CPUMHz[za0003], bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "CPUMHz", za0003)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Search) Msgsize() (s int) {
+	s = 1 + 8 + msgp.ArrayHeaderSize + (len(z.GPUMHz) * (msgp.Float64Size)) + 8 + msgp.ArrayHeaderSize + (len(z.EMCMHz) * (msgp.Float64Size)) + 8 + msgp.ArrayHeaderSize + (len(z.CPUMHz) * (msgp.Float64Size))
 	return
 }
 
@@ -7333,26 +7499,52 @@ func (z *Strategy) Msgsize() (s int) {
 // MarshalMsg implements msgp.Marshaler
 func (z *Sweep) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
-	// map header, size 3
-	// string "profiles"
-	o = append(o, 0x83, 0xa8, 0x70, 0x72, 0x6f, 0x66, 0x69, 0x6c, 0x65, 0x73)
-	o = msgp.AppendArrayHeader(o, uint32(len(z.Profiles)))
-	for za0001 := range z.Profiles {
-		o, err = z.Profiles[za0001].MarshalMsg(o)
-		if err != nil {
-			err = msgp.WrapError(err, "Profiles", za0001)
-			return
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.Search == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "profiles"
+		o = append(o, 0xa8, 0x70, 0x72, 0x6f, 0x66, 0x69, 0x6c, 0x65, 0x73)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.Profiles)))
+		for za0001 := range z.Profiles {
+			o, err = z.Profiles[za0001].MarshalMsg(o)
+			if err != nil {
+				err = msgp.WrapError(err, "Profiles", za0001)
+				return
+			}
+		}
+		// string "order"
+		o = append(o, 0xa5, 0x6f, 0x72, 0x64, 0x65, 0x72)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.Order)))
+		for za0002 := range z.Order {
+			o = msgp.AppendInt(o, z.Order[za0002])
+		}
+		// string "settle_us"
+		o = append(o, 0xa9, 0x73, 0x65, 0x74, 0x74, 0x6c, 0x65, 0x5f, 0x75, 0x73)
+		o = msgp.AppendFloat64(o, z.SettleUS)
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "search"
+			o = append(o, 0xa6, 0x73, 0x65, 0x61, 0x72, 0x63, 0x68)
+			if z.Search == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Search.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Search")
+					return
+				}
+			}
 		}
 	}
-	// string "order"
-	o = append(o, 0xa5, 0x6f, 0x72, 0x64, 0x65, 0x72)
-	o = msgp.AppendArrayHeader(o, uint32(len(z.Order)))
-	for za0002 := range z.Order {
-		o = msgp.AppendInt(o, z.Order[za0002])
-	}
-	// string "settle_us"
-	o = append(o, 0xa9, 0x73, 0x65, 0x74, 0x74, 0x6c, 0x65, 0x5f, 0x75, 0x73)
-	o = msgp.AppendFloat64(o, z.SettleUS)
 	return
 }
 
@@ -7430,6 +7622,23 @@ func (z *Sweep) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "SettleUS")
 				return
 			}
+		case "search":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Search = nil
+			} else {
+				if z.Search == nil {
+					z.Search = new(Search)
+				}
+				bts, err = z.Search.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Search")
+					return
+				}
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -7448,7 +7657,12 @@ func (z *Sweep) Msgsize() (s int) {
 	for za0001 := range z.Profiles {
 		s += z.Profiles[za0001].Msgsize()
 	}
-	s += 6 + msgp.ArrayHeaderSize + (len(z.Order) * (msgp.IntSize)) + 10 + msgp.Float64Size
+	s += 6 + msgp.ArrayHeaderSize + (len(z.Order) * (msgp.IntSize)) + 10 + msgp.Float64Size + 7
+	if z.Search == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Search.Msgsize()
+	}
 	return
 }
 
@@ -7831,6 +8045,114 @@ func (z *Thread) Msgsize() (s int) {
 		s += msgp.IntSize
 	}
 	s += 9 + msgp.IntSize + 12 + msgp.BoolSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Trial) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.Stage == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Strictness == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "profile"
+		o = append(o, 0xa7, 0x70, 0x72, 0x6f, 0x66, 0x69, 0x6c, 0x65)
+		o, err = z.Profile.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Profile")
+			return
+		}
+		// string "length_us"
+		o = append(o, 0xa9, 0x6c, 0x65, 0x6e, 0x67, 0x74, 0x68, 0x5f, 0x75, 0x73)
+		o = msgp.AppendFloat64(o, z.LengthUS)
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "stage"
+			o = append(o, 0xa5, 0x73, 0x74, 0x61, 0x67, 0x65)
+			o = msgp.AppendString(o, z.Stage)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "strictness"
+			o = append(o, 0xaa, 0x73, 0x74, 0x72, 0x69, 0x63, 0x74, 0x6e, 0x65, 0x73, 0x73)
+			o = msgp.AppendFloat64(o, z.Strictness)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Trial) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	if zb0001 > zf6ce1d47limitMaps {
+		err = msgp.ErrLimitExceeded
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "profile":
+			bts, err = z.Profile.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Profile")
+				return
+			}
+		case "length_us":
+			z.LengthUS, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "LengthUS")
+				return
+			}
+		case "stage":
+			z.Stage, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Stage")
+				return
+			}
+		case "strictness":
+			z.Strictness, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Strictness")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Trial) Msgsize() (s int) {
+	s = 1 + 8 + z.Profile.Msgsize() + 10 + msgp.Float64Size + 6 + msgp.StringPrefixSize + len(z.Stage) + 11 + msgp.Float64Size
 	return
 }
 

@@ -143,9 +143,14 @@ func sweepReport(s *sweepstats.Summary) *Report {
 // Judge gives a verdict against the limit on the command line, or else those that the run had.
 func Judge(s *analysis.Summary, maxMiss *float64) { s.JudgeIfLimited(maxMiss) }
 
-// Sweep ranks a sweep's profiles by the limit that [Judge] would take, or else by the default.
+// Sweep ranks a sweep's profiles by the [SweepLimit].
 func Sweep(a *sweepstats.Analyzer, maxMiss *float64) *sweepstats.Summary {
-	return a.Summary(*cmp.Or(analysis.Limit(a.Manifest, maxMiss), new(sweepMaxMiss)))
+	return a.Summary(SweepLimit(a.Manifest, maxMiss))
+}
+
+// SweepLimit returns the limit that [Judge] would take, or else the default.
+func SweepLimit(m *record.Manifest, maxMiss *float64) float64 {
+	return *cmp.Or(analysis.Limit(m, maxMiss), new(sweepMaxMiss))
 }
 
 // Write takes the format text, json, html, junit or markdown. The name is the page's.

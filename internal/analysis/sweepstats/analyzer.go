@@ -4,75 +4,12 @@ package sweepstats
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
 )
-
-// Summary is what a sweep found. Its JSON keys are a contract; a figure that was not measured is absent.
-type Summary struct {
-	Manifest *record.Manifest `json:"manifest,omitempty"`
-	Rounds   int              `json:"rounds"` // finished, of all profiles
-	analysis.Integrity
-
-	MaxMiss float64          `json:"max_miss_percent"`
-	Verdict analysis.Verdict `json:"verdict"`
-	Pick    *Pick            `json:"pick,omitempty"`
-	// Caveats are what qualifies the pick, or the lack of one.
-	Caveats  []string   `json:"caveats,omitempty"`
-	Profiles []*Profile `json:"profiles"`
-	// LatencyOf names the series that every profile's times and energy are of, if a program has several.
-	LatencyOf string `json:"latency_of,omitempty"`
-	// Doubts are those of any finished round. With one, no profile holds.
-	Doubts []analysis.Doubt `json:"doubts,omitempty"`
-}
-
-// Profile is the figures of one profile, over its finished rounds.
-type Profile struct {
-	Name            string           `json:"name"`
-	Frames          int64            `json:"frames"`
-	Misses          int64            `json:"misses"`
-	Missing         int64            `json:"missing,omitempty"` // a program's periods with no frame
-	LongestMissRun  int64            `json:"longest_miss_run"`
-	Verdict         analysis.Verdict `json:"verdict,omitempty"`
-	Gate            *analysis.Gate   `json:"gate,omitempty"`
-	ThrottledRounds int              `json:"throttled_rounds"`
-
-	Clocks  map[string]analysis.Clock `json:"clocks,omitempty"`
-	Figures map[Figure]Estimate       `json:"figures"`
-	Rounds  []Round                   `json:"rounds"`
-	Chains  []Chain                   `json:"chains,omitempty"`
-
-	described *record.Profile
-}
-
-// Chain is the figures of one of a program's main chains, over a profile's rounds.
-type Chain struct {
-	Name     string                          `json:"name"`
-	BudgetUS float64                         `json:"budget_us,omitempty"`
-	Frames   int64                           `json:"frames"`
-	Misses   int64                           `json:"misses"`
-	Missing  int64                           `json:"missing"`
-	Latency  map[string]analysis.Percentiles `json:"latency_us"`
-	Verdict  analysis.Verdict                `json:"verdict,omitempty"`
-	Gate     *analysis.Gate                  `json:"gate,omitempty"`
-}
-
-// Round is one finished round.
-type Round struct {
-	Number    int                `json:"round"` // in the whole sweep, from 1
-	Frames    int64              `json:"frames"`
-	Misses    int64              `json:"misses"`
-	Missing   int64              `json:"missing,omitempty"`
-	Figures   map[Figure]float64 `json:"figures"`
-	Throttled []string           `json:"throttled,omitempty"`
-
-	// bySeries has each series' own figures, by ID, until it is known whose are to be shown.
-	bySeries map[int]map[Figure]float64
-}
 
 // Analyzer takes the batches of one sweep, in order. The zero value is ready.
 type Analyzer struct {
@@ -82,6 +19,7 @@ type Analyzer struct {
 	received uint64             // batches of that round
 	unplaced []endedRound       // until a manifest tells whose they are; the last batch repeats it
 	finished map[int]*rounds    // by the index of their profile
+	searched []*record.Profile  // those of a search, whose first manifest lists none
 	frames   int64              // recorded in finished rounds
 	doubts   []analysis.Doubt   // of those rounds
 	doubted  map[doubtKind]bool
@@ -97,7 +35,8 @@ type doubtKind struct {
 type endedRound struct {
 	number int
 	run    *analysis.Analyzer
-	size   int // in bytes
+	trial  *record.Trial // nil in a sweep of release 1
+	size   int           // in bytes
 }
 
 // These are about the bytes that are kept of a round, besides what grows: once it is finished, and until then.
@@ -108,8 +47,13 @@ const seriesFiguresSize = 400
 
 // rounds are the finished ones of one profile.
 type rounds struct {
-	pool analysis.Pool
 	list []Round
+	// The pool has the rounds from this one on.
+	pooledFrom int
+	pool       analysis.Pool
+	stage      string
+	strictness float64
+	doubts     []analysis.Doubt
 }
 
 // Add takes the next batch.
@@ -136,7 +80,7 @@ func (a *Analyzer) Add(b *record.Batch) {
 	if b.Round == nil {
 		return
 	}
-	ended := endedRound{number: a.inRound, run: a.current}
+	ended := endedRound{number: a.inRound, run: a.current, trial: b.Round.Trial}
 	ended.size = unplacedSize + a.current.Size() + b.Round.Msgsize()
 	a.size += ended.size
 	a.unplaced = append(a.unplaced, ended)
@@ -149,17 +93,67 @@ func (a *Analyzer) place() {
 	if a.Manifest.Kind() != record.SweepRun {
 		return
 	}
-	plan := a.Manifest.Sweep
 	for _, round := range a.unplaced {
 		a.size -= round.size
-		if round.number < 1 || round.number > len(plan.Order) || !a.HasRoom(a.size) {
+		if !a.HasRoom(a.size) {
 			continue
 		}
-		if profile := plan.Order[round.number-1]; profile >= 0 && profile < len(plan.Profiles) {
+		if profile := a.indexOf(round); profile >= 0 {
 			a.finish(profile, round)
 		}
 	}
 	a.unplaced = nil
+}
+
+// indexOf returns the index of a round's profile, or -1. A round that was not planned names its profile itself.
+func (a *Analyzer) indexOf(round endedRound) int {
+	const mostSearched = 256
+	plan := a.Manifest.Sweep
+	if round.trial == nil {
+		if plan.Search != nil || round.number < 1 || round.number > len(plan.Order) {
+			return -1
+		}
+		if i := plan.Order[round.number-1]; i < len(plan.Profiles) {
+			return i
+		}
+		return -1
+	}
+	i := a.indexOfName(round.trial.Profile.Name)
+	if i >= 0 || plan.Search == nil || len(a.searched) == mostSearched {
+		return i
+	}
+	a.searched = append(a.searched, &round.trial.Profile)
+	a.size += analysis.TextWeight * round.trial.Msgsize()
+	return len(a.searched) - 1
+}
+
+func (a *Analyzer) indexOfName(name string) int {
+	return slices.IndexFunc(a.profiles(), func(p *record.Profile) bool { return p.Name == name })
+}
+
+func (a *Analyzer) profiles() (all []*record.Profile) {
+	plan := a.Manifest.Sweep
+	if plan.Search != nil {
+		return a.searched
+	}
+	for i := range plan.Profiles {
+		all = append(all, &plan.Profiles[i])
+	}
+	return all
+}
+
+// enter notes the stage of a profile's next round. The first that is no screening starts the pool anew.
+func (r *rounds) enter(trial *record.Trial) {
+	if r.stage == record.StageScreen && trial.Stage != record.StageScreen {
+		r.pool = analysis.Pool{}
+		r.pooledFrom = len(r.list)
+	}
+	if r.stage != record.StageConfirm {
+		r.stage = trial.Stage
+	}
+	if trial.Strictness > r.strictness {
+		r.strictness = min(trial.Strictness, 1000)
+	}
 }
 
 func (a *Analyzer) finish(profile int, round endedRound) {
@@ -171,7 +165,9 @@ func (a *Analyzer) finish(profile int, round endedRound) {
 	}
 	r := a.finished[profile]
 	s := round.run.Summary()
+	trial := cmp.Or(round.trial, new(record.Trial))
 	a.size -= r.pool.Size()
+	r.enter(trial)
 	r.pool.Add(round.run)
 	a.size += r.pool.Size() + finishedSize + analysis.TextWeight*len(strings.Join(s.Throttled, ""))
 	bySeries := map[int]map[Figure]float64{}
@@ -186,110 +182,34 @@ func (a *Analyzer) finish(profile int, round endedRound) {
 		Missing:   s.MissingFrames(),
 		Figures:   boardFigures(s),
 		Throttled: s.Throttled,
+		Stage:     trial.Stage,
+		lengthUS:  trial.LengthUS,
 		bySeries:  bySeries,
 	})
 	a.frames += s.Frames - s.Unserved
-	a.addDoubts(s.Doubts)
-}
-
-// addDoubts keeps the first of each kind about each series, since later rounds repeat them.
-func (a *Analyzer) addDoubts(more []analysis.Doubt) {
-	if a.doubted == nil {
-		a.doubted = map[doubtKind]bool{}
-	}
-	for _, d := range more {
-		if kind := (doubtKind{id: d.ID, series: d.SeriesID, chain: d.Chain}); !a.doubted[kind] {
-			a.doubted[kind] = true
-			a.doubts = append(a.doubts, d)
+	for _, d := range s.Doubts {
+		// A search tries clocks that are too low on purpose. If these are not due to that, max will have them too.
+		mayBeClocks := d.ID == analysis.DoubtHung || d.ID == record.DoubtHandedOn || d.ID == record.DoubtStoodStill
+		if !mayBeClocks || trial.Stage == "" || trial.Profile.Name == record.FastestProfile {
+			a.addDoubt(d)
+		} else if len(r.doubts) == 0 {
+			r.doubts = []analysis.Doubt{d}
 			a.size += analysis.TextWeight * (d.Msgsize() + len(d.Series))
 		}
 	}
 }
 
-// Summary returns the figures so far, judged against a limit on the miss rate, in percent.
-func (a *Analyzer) Summary(maxMiss float64) *Summary {
-	s := &Summary{
-		Manifest:  a.Manifest,
-		Integrity: a.Integrity(a.Tally.Served - a.frames),
-		MaxMiss:   maxMiss,
-		Profiles:  []*Profile{},
-	}
-	if a.Manifest.Kind() == record.SweepRun {
-		s.Doubts = a.doubts
-		a.addProfiles(s)
-	}
-	s.choose()
-	return s
-}
+// IsDoubted reports whether a round has had a doubt with which no profile holds.
+func (a *Analyzer) IsDoubted() bool { return len(a.doubts) > 0 }
 
-func (a *Analyzer) addProfiles(s *Summary) {
-	described := a.Manifest.Sweep.Profiles
-	pooled := map[int]*analysis.Summary{}
-	var series []*analysis.Series
-	for i := range described {
-		if r := a.finished[i]; r != nil {
-			pooled[i] = r.pool.Summary(&described[i])
-			series = append(series, pooled[i].AllSeries()...)
-		}
+// addDoubt keeps the first of each kind about each series, since later rounds repeat them.
+func (a *Analyzer) addDoubt(d analysis.Doubt) {
+	if a.doubted == nil {
+		a.doubted = map[doubtKind]bool{}
 	}
-	// The profiles can be set side by side only if one series stands for them all.
-	shown := cmp.Or(analysis.Tightest(series), new(analysis.Series))
-	if slices.ContainsFunc(series, func(own *analysis.Series) bool { return own.ID != shown.ID }) {
-		s.LatencyOf = shown.Name
+	if kind := (doubtKind{id: d.ID, series: d.SeriesID, chain: d.Chain}); !a.doubted[kind] {
+		a.doubted[kind] = true
+		a.doubts = append(a.doubts, d)
+		a.size += analysis.TextWeight * (d.Msgsize() + len(d.Series))
 	}
-	for i := range described {
-		p := &Profile{Name: described[i].Name, Figures: map[Figure]Estimate{}, Rounds: []Round{}}
-		p.described = &described[i]
-		if all := pooled[i]; all != nil {
-			a.judge(p, all, s.MaxMiss)
-			p.addRounds(a.finished[i].list, all, shown.ID)
-		}
-		s.Profiles = append(s.Profiles, p)
-		s.Rounds += len(p.Rounds)
-	}
-}
-
-// judge gives a profile the counts and the verdicts of all its rounds together.
-func (a *Analyzer) judge(p *Profile, all *analysis.Summary, maxMiss float64) {
-	all.Manifest = a.Manifest
-	all.Doubts = a.doubts
-	all.Judge(maxMiss)
-	p.Frames = all.Frames
-	p.Misses = all.Misses
-	p.LongestMissRun = all.LongestMissRun
-	p.Verdict = all.Verdict
-	p.Gate = all.Gate
-	p.Clocks = all.Clocks
-	p.Missing = all.MissingFrames()
-	for _, c := range all.MainChains() {
-		p.Chains = append(p.Chains, Chain{
-			Name:     c.Name,
-			BudgetUS: c.BudgetUS,
-			Frames:   c.Frames,
-			Misses:   c.Misses,
-			Missing:  c.Missing,
-			Latency:  c.Latency,
-			Verdict:  c.Verdict,
-			Gate:     c.Gate,
-		})
-	}
-}
-
-// addRounds gives a profile its rounds and their figures, with the times of the series that is shown.
-func (p *Profile) addRounds(rounds []Round, all *analysis.Summary, shown int) {
-	for _, round := range rounds {
-		round.Figures = maps.Clone(round.Figures)
-		maps.Copy(round.Figures, round.bySeries[shown])
-		p.Rounds = append(p.Rounds, round)
-		if len(round.Throttled) > 0 {
-			p.ThrottledRounds++
-		}
-	}
-	var pooled map[Figure]float64
-	for _, own := range all.AllSeries() {
-		if own.ID == shown {
-			pooled = timeFigures(own.Summary)
-		}
-	}
-	p.Figures = estimates(p.Rounds, pooled)
 }

@@ -20,6 +20,7 @@ const (
 	Sync        Figure = "sync_us"      // the median of wait
 	SyncCost    Figure = "sync_cost_us" // the median of sync_cost, which only a watched program has
 	Overhead    Figure = "overhead_us"  // the median of overhead
+	Work        Figure = "work_us"      // the median of work
 	P50         Figure = "p50_us"       // of end_to_end, like the next two
 	P99         Figure = "p99_us"
 	P999        Figure = "p999_us"
@@ -29,7 +30,9 @@ const (
 )
 
 // medians are the figures that are the median of a frame's figure.
-var medians = map[Figure]record.Figure{Sync: record.Wait, SyncCost: record.SyncCost, Overhead: record.Overhead}
+var medians = map[Figure]record.Figure{
+	Sync: record.Wait, SyncCost: record.SyncCost, Overhead: record.Overhead, Work: record.Work,
+}
 
 // Estimate is a figure over all of a profile's rounds. With two or more, their spread gives a 95% interval.
 type Estimate struct {

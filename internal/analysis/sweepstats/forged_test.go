@@ -25,6 +25,18 @@ func TestAForgedSweepCanBeShown(t *testing.T) {
 			Order:    []int{index(), index(), index()},
 			Profiles: []record.Profile{{}, {Requests: []record.Request{{Clock: "gpu"}}}},
 		}}
+		m.BudgetUS = oneOf(random, 0.0, 1, -1)
+		m.Sweep.Search = oneOf(random, nil, new(record.Search), &record.Search{GPUMHz: []float64{5, 5, -5}})
+		trial := func() *record.Trial {
+			request := record.Request{Clock: "gpu", MinMHz: oneOf(random, 0.0, 5, 50)}
+			request.MaxMHz = request.MinMHz
+			return oneOf(random, nil, &record.Trial{
+				Profile:    record.Profile{Name: oneOf(random, "", "max", "a"), Requests: []record.Request{request}},
+				LengthUS:   reading(),
+				Stage:      oneOf(random, "", "?", record.StageScreen, record.StageConfirm, record.StageReference),
+				Strictness: reading(),
+			})
+		}
 		var a sweepstats.Analyzer
 		for seq := range uint64(12) {
 			b := record.Batch{Seq: seq, InRound: index(), Frames: record.NewColumns(time.Microsecond)}
@@ -42,7 +54,7 @@ func TestAForgedSweepCanBeShown(t *testing.T) {
 			b.Round = oneOf(
 				random,
 				nil,
-				&record.Round{Tally: record.Tally{Served: count()}, End: record.End{Unserved: count()}},
+				&record.Round{Tally: record.Tally{Served: count()}, End: record.End{Unserved: count()}, Trial: trial()},
 			)
 			a.Add(&b)
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"jetlag/internal/analysis"
+	"jetlag/internal/record"
 )
 
 // Pick is the cheapest profile that holds the budget.
@@ -17,6 +18,8 @@ type Pick struct {
 	// TiedWith holds the budget too, at no detectably higher power.
 	TiedWith []string `json:"tied_with,omitempty"`
 	TOML     string   `json:"toml"`
+	Margin   *Margin  `json:"margin,omitempty"`
+	Savings  []Saving `json:"savings,omitempty"`
 }
 
 // The values of [Pick.By].
@@ -26,11 +29,12 @@ const (
 )
 
 // cheapestFirst returns the profiles that have a finished round, and what they are sorted by.
-// That is power only if all of them have a reading.
+// That is power only if all of them have a reading, but for those that a search has dropped.
 func cheapestFirst(profiles []*Profile) (measured []*Profile, by string) {
 	measured = slices.DeleteFunc(slices.Clone(profiles), func(p *Profile) bool { return len(p.Rounds) == 0 })
 	slices.SortStableFunc(measured, compareClocks)
-	if slices.ContainsFunc(measured, func(p *Profile) bool { return p.Figures[Power].Value <= 0 }) {
+	lacksPower := func(p *Profile) bool { return p.Figures[Power].Value <= 0 && !p.IsDropped() }
+	if slices.ContainsFunc(measured, lacksPower) {
 		return measured, byClocks
 	}
 	slices.SortStableFunc(measured, func(a, b *Profile) int {
@@ -45,19 +49,25 @@ func (s *Summary) choose() {
 	if unmeasured := len(s.Profiles) - len(measured); unmeasured > 0 {
 		s.caveat("%d of %d profiles have no finished round", unmeasured, len(s.Profiles))
 	}
-	at := slices.IndexFunc(measured, func(p *Profile) bool { return p.Verdict == analysis.Pass })
-	cheaper := measured
+	at := slices.IndexFunc(measured, (*Profile).mayBePicked)
+	var cheaper []*Profile
 	if at >= 0 {
 		cheaper = measured[:at]
 		s.pick(measured[at], by, measured[at+1:])
-	}
-	open := slices.DeleteFunc(slices.Clone(cheaper), func(p *Profile) bool { return p.Verdict == analysis.Fail })
-	if len(open) > 0 && len(s.Doubts) == 0 { // A doubt leaves them all open, and is told by itself.
-		unsettled := names(open) + " neither passed nor failed"
-		if s.Pick != nil {
-			unsettled += ", and would be cheaper"
+		s.Pick.Savings = savingsOf(measured[at], measured)
+		s.findBound(measured[at])
+	} else {
+		cheaper = s.withoutHopeless(measured)
+		if nearest := nearestToBudget(cheaper); nearest != nil {
+			s.Nearest = nearest.Name
+			s.findBound(nearest)
 		}
-		s.caveat("%s; for %s, %s", unsettled, open[0].Name, open[0].Gate.Reason)
+	}
+	open := slices.DeleteFunc(slices.Clone(cheaper), func(p *Profile) bool {
+		return p.Verdict == analysis.Fail || at >= 0 && (p.IsDropped() || isWithinNoise(p, measured[at]))
+	})
+	if len(s.Doubts) == 0 { // A doubt leaves them all open, and is told by itself.
+		s.noteOpen(open)
 	}
 	switch {
 	case s.Pick != nil && s.Complete && !s.Interrupted:
@@ -69,8 +79,41 @@ func (s *Summary) choose() {
 	}
 }
 
+// noteOpen tells of the profiles that did not fail, and would be cheaper than the pick if there is one.
+func (s *Summary) noteOpen(open []*Profile) {
+	if len(open) == 0 {
+		return
+	}
+	unsettled := names(open) + " neither passed nor failed"
+	if s.Search != nil {
+		unsettled = names(open) + " neither failed nor got confirmed"
+	}
+	if s.Pick != nil {
+		unsettled += ", and would be cheaper"
+	}
+	// One that was given its full chance has the most to tell.
+	told := open[max(slices.IndexFunc(open, func(p *Profile) bool { return p.Stage == record.StageConfirm }), 0)]
+	s.caveat("%s; for %s, %s", unsettled, told.Name, told.Gate.Reason)
+}
+
+// isWithinNoise reports whether a screened profile seems cheaper than the pick only by a few seconds' power readings.
+func isWithinNoise(p, pick *Profile) bool {
+	const noise = 0.02
+	watts := p.Figures[Power].Value
+	return p.Stage == record.StageScreen && watts > 0 && watts > (1-noise)*pick.Figures[Power].Value
+}
+
+func nearestToBudget(measured []*Profile) (nearest *Profile) {
+	for _, p := range measured {
+		if p.Margin != nil && (nearest == nil || p.Margin.Percent > nearest.Margin.Percent) {
+			nearest = p
+		}
+	}
+	return nearest
+}
+
 func (s *Summary) pick(best *Profile, by string, dearer []*Profile) {
-	s.Pick = &Pick{Name: best.Name, By: by, TOML: best.described.TOML}
+	s.Pick = &Pick{Name: best.Name, By: by, TOML: best.described.TOML, Margin: best.Margin}
 	for _, p := range dearer {
 		own, other := best.Figures[Power], p.Figures[Power]
 		overlaps := own.High != nil && other.Low != nil && *other.Low <= *own.High
@@ -79,11 +122,16 @@ func (s *Summary) pick(best *Profile, by string, dearer []*Profile) {
 		}
 	}
 	for _, clock := range []string{"gpu", "emc"} {
-		known := func(p *Profile) bool { return p.Verdict == analysis.Pass && p.rate(clock) > 0 }
+		known := func(p *Profile) bool { return p.Verdict == analysis.Pass && p.MHz(clock) > 0 }
 		if by == byClocks && !known(best) && slices.ContainsFunc(dearer, known) {
 			s.caveat("under %s, the %s clock was neither set nor measured, so another profile may be cheaper",
 				best.Name, clock)
 		}
+	}
+	wasFreed := func(p *Profile) bool { return p.Name == record.FreedProfile }
+	if s.Search != nil && slices.ContainsFunc(s.Profiles, wasFreed) {
+		s.caveat("the clocks were pinned when the sweep began; whatever else was set then, such as a locked memory " +
+			"clock or no idling, stayed in force, and the pick may need it")
 	}
 	if best.ThrottledRounds > 0 {
 		s.caveat("%s was throttled in %d of its %d rounds, so it may not hold for long",
@@ -111,15 +159,15 @@ func (p *Profile) Unreached() (clocks []string) {
 // compareClocks orders by the GPU's clock, then the memory's and the CPU's, and then by how much a profile changes.
 func compareClocks(a, b *Profile) int {
 	return cmp.Or(
-		cmp.Compare(a.rate("gpu"), b.rate("gpu")),
-		cmp.Compare(a.rate("emc"), b.rate("emc")),
-		cmp.Compare(a.rate("cpu0"), b.rate("cpu0")),
+		cmp.Compare(a.MHz("gpu"), b.MHz("gpu")),
+		cmp.Compare(a.MHz("emc"), b.MHz("emc")),
+		cmp.Compare(a.MHz("cpu0"), b.MHz("cpu0")),
 		cmp.Compare(a.described.Knobs, b.described.Knobs),
 	)
 }
 
-// rate is where a clock was pinned, or else what it ran at, or else its floor.
-func (p *Profile) rate(name string) float64 {
+// MHz is where a clock was pinned, or else what it ran at, or else its floor.
+func (p *Profile) MHz(name string) float64 {
 	c := p.Clocks[name]
 	switch {
 	case c.Requested != nil && (c.Requested.Min == c.Requested.Max || c.Achieved == nil):

@@ -16,8 +16,12 @@ type Input struct {
 	description record.Input
 	notes       []string
 	frames      int64 // in one pass
+	cycle       int64 // the frames in which it shows all that it has
 	play        func(frames int64) (source, error)
 }
+
+// Cycle returns how many frames a run needs to meet the heaviest of them.
+func (i Input) Cycle() int64 { return i.cycle }
 
 type source interface {
 	pipeline.Source
@@ -31,11 +35,14 @@ func SceneInput(config pipeline.SceneConfig) (Input, error) {
 		return Input{}, err
 	}
 	name := fmt.Sprintf("seed %d, 200 to 10000 events a frame", config.Seed)
+	cycle := int64(1000) // from the fewest events to the most
 	if config.Rate != nil {
+		cycle = 1
 		name = fmt.Sprintf("seed %d, %d events a frame", config.Seed, *config.Rate)
 	}
 	if config.Burst > 0 {
 		name += fmt.Sprintf(", bursts of %d every %d frames", config.Burst, config.BurstEvery)
+		cycle = max(cycle, int64(config.BurstEvery))
 	}
 	return Input{
 		description: record.Input{
@@ -43,6 +50,7 @@ func SceneInput(config pipeline.SceneConfig) (Input, error) {
 			Width: scene.Sensor().Width, Height: scene.Sensor().Height,
 		},
 		frames: sceneFrames,
+		cycle:  cycle,
 		play: func(int64) (source, error) {
 			scene, err := pipeline.NewScene(config)
 			return sceneSource{scene}, err
@@ -65,6 +73,7 @@ func RecordingInput(path string, options events.Options, window time.Duration) (
 		description: record.Input{Format: s.Format, Name: path, SHA256: s.SHA256, Width: s.Width, Height: s.Height},
 		notes:       s.Warnings,
 		frames:      recording.Frames(window),
+		cycle:       recording.Frames(window),
 		play:        func(frames int64) (source, error) { return recording.Play(window, frames), nil },
 	}, nil
 }

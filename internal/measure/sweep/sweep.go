@@ -1,4 +1,5 @@
-// Package sweep runs one workload under several clock profiles, in shuffled rounds.
+// Package sweep runs one workload under several clock profiles: those that are named, in shuffled rounds, or those
+// that package search asks for.
 // It only takes samples; package sweepstats reads them.
 package sweep
 
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"jetlag/internal/measure/recorder"
+	"jetlag/internal/measure/sweep/search"
 	"jetlag/internal/measure/telemetry"
 	"jetlag/internal/record"
 	"jetlag/internal/sys/heat"
@@ -20,24 +22,21 @@ import (
 
 // A Workload settles and then measures one round under a profile, and yields the batches of a whole run.
 // The times of all its rounds count from one origin.
-type Workload func(ctx context.Context, profile *record.Profile, out recorder.Output) error
+type Workload func(ctx context.Context, profile *record.Profile, length time.Duration, out recorder.Output) error
 
 // Options says what to sweep.
 type Options struct {
+	// Profiles are all measured, unless there is a Space to search. [SearchOf] sets both.
 	Profiles []profiles.Profile
-	Rounds   int // for each profile
+	Space    *search.Space
+	Rounds   int // for each profile, or for each candidate of a search
 	Workload Workload
-	// Settle and Length are what the workload spends on a round, as far as that is known.
-	Settle, Length time.Duration
-	Telemetry      telemetry.Options
-	// Progress is told what is going on, in a line.
-	Progress func(string)
-}
-
-// Estimate returns how long the sweep will take.
-func (o Options) Estimate() time.Duration {
-	const startUp = 500 * time.Millisecond
-	return time.Duration(len(o.Profiles)*o.Rounds) * (startUp + o.Settle + o.Length)
+	Pace
+	// Standing returns how the named profile stands by the batches that were written so far.
+	Standing  func(name string) search.Result
+	Telemetry telemetry.Options
+	// Progress is told what is going on, in a line. Announce is told what should stay on the screen.
+	Progress, Announce func(string)
 }
 
 // longestCooling is how long a board may take to cool enough for an override.
@@ -51,6 +50,7 @@ type sweep struct {
 	recorder *recorder.Recorder
 	room     func() error
 	tally    record.Tally
+	done     int // rounds
 }
 
 // Run sweeps, and records it. The caller closes the session, which restores the clocks.
@@ -75,7 +75,11 @@ func Run(ctx context.Context, session *profiles.Session, o Options, out recorder
 	}
 	cool, stop := whileCool(ctx, watch)
 	defer stop()
-	err := s.rounds(cool)
+	rounds := s.namedRounds
+	if o.Space != nil {
+		rounds = s.searchRounds
+	}
+	err := rounds(cool)
 	if cause := context.Cause(cool); errors.Is(cause, heat.ErrHot) {
 		err = fmt.Errorf("%w, so the sweep ended early: check the fan, or choose a lower power mode", cause)
 	}
@@ -103,6 +107,11 @@ func (s *sweep) prepare() error {
 		}
 		s.plan.Profiles = append(s.plan.Profiles, *recorder.Profile(p, plan))
 	}
+	if s.Space != nil {
+		s.plan.Search = describeSpace(s.Space)
+		s.plan.Profiles = nil
+		return nil
+	}
 	// Every profile has its nth round before any has its next, so that drift falls on all alike,
 	// also if the sweep is cut short.
 	for range s.Rounds {
@@ -124,37 +133,113 @@ func whileCool(ctx context.Context, watch *heat.Watch) (context.Context, func())
 	return ctx, func() { cancel(nil) }
 }
 
-func (s *sweep) rounds(ctx context.Context) error {
-	began := mono.Now()
-	total := len(s.plan.Order)
-	for done, i := range s.plan.Order {
-		left := s.Estimate()
-		if done > 0 {
-			left = (mono.Now() - began) / time.Duration(done) * time.Duration(total-done)
-		}
-		name := s.Profiles[i].Name
-		s.Progress(fmt.Sprintf("round %d of %d, about %v left: %s", done+1, total, left.Round(time.Second), name))
-		if err := s.apply(ctx, s.Profiles[i]); err != nil || ctx.Err() != nil {
+// namedRounds measures the profiles in the order that was planned.
+func (s *sweep) namedRounds(ctx context.Context) error {
+	planned := slices.Clone(s.plan.Order)
+	for done, i := range planned {
+		if err := s.namedRound(ctx, s.Profiles[i], s.Rounds-done/len(s.Profiles)); err != nil || ctx.Err() != nil {
 			return err
 		}
-		write := func(b *record.Batch) error {
-			s.relay(done+1, b)
-			return s.recorder.Err()
+	}
+	// A profile may have had too few frames, if its rate was not known yet, or was lower than the others'.
+	for _, p := range s.Profiles {
+		r := s.Standing(p.Name)
+		if s.Length > 0 || r.Passed || r.Failed || r.Doubted || r.Frames >= search.FramesToJudge(r.Limit)*9/10 {
+			continue
 		}
-		err := s.Workload(ctx, &s.plan.Profiles[i], recorder.Output{Write: write, Room: s.room})
-		// A round that was cut short may complain of just that.
-		if err != nil && ctx.Err() == nil {
-			return fmt.Errorf("under profile %s: %w", name, err)
-		}
-		// A round may be too short to look at the disk itself.
-		if done+1 < total {
-			s.recorder.CheckRoom()
-		}
-		if err := s.recorder.Err(); err != nil {
+		if err := s.namedRound(ctx, p, 1); err != nil || ctx.Err() != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// namedRound gives a profile its share of the frames that it still lacks. One that has failed lacks none.
+func (s *sweep) namedRound(ctx context.Context, p profiles.Profile, roundsLeft int) error {
+	pace := s.paceOf(p)
+	var lacking int64
+	if r := s.Standing(p.Name); !r.Failed && !r.Doubted {
+		lacking = search.FramesToJudge(pace.Limit) - r.Frames
+	}
+	s.progress(fmt.Sprintf("%d of %d", s.done+1, max(len(s.plan.Order), s.done+1)), s.timeLeft(s.done), p.Name)
+	return s.measure(ctx, p, pace.round(lacking/int64(roundsLeft)), record.Trial{})
+}
+
+func (s *sweep) progress(round string, left time.Duration, doing string) {
+	if s.Rate <= 0 && s.Length == 0 {
+		s.Progress(fmt.Sprintf("round %s: %s", round, doing))
+		return
+	}
+	s.Progress(fmt.Sprintf("round %s, about %v left: %s", round, left.Round(time.Second), doing))
+}
+
+// paceOf goes by the profile's own rate once that is known, since a program with no period runs as fast as it can.
+func (s *sweep) paceOf(p profiles.Profile) Pace {
+	pace := s.Pace
+	if r := s.Standing(p.Name); r.Rate > 0 {
+		pace.Rate = r.Rate
+		pace.Limit = r.Limit
+	}
+	return pace
+}
+
+// measure runs the next round.
+func (s *sweep) measure(ctx context.Context, p profiles.Profile, length time.Duration, trial record.Trial) error {
+	// A round may be too short to look at the disk itself.
+	if s.done > 0 {
+		s.recorder.CheckRoom()
+	}
+	if err := s.recorder.Err(); err != nil {
+		return err
+	}
+	plan, err := s.session.Check(p)
+	if err != nil {
+		return fmt.Errorf("profile %s: %w", p.Name, err)
+	}
+	trial.Profile = *recorder.Profile(p, plan)
+	trial.LengthUS = record.Microseconds(length)
+	s.enter(trial.Profile)
+	if err := s.apply(ctx, p); err != nil || ctx.Err() != nil {
+		return err
+	}
+	write := func(b *record.Batch) error {
+		s.relay(&trial, b)
+		return s.recorder.Err()
+	}
+	err = s.Workload(ctx, &trial.Profile, length, recorder.Output{Write: write, Room: s.room})
+	// A round that was cut short may complain of just that.
+	if err != nil && ctx.Err() == nil {
+		return fmt.Errorf("under profile %s: %w", p.Name, err)
+	}
+	s.learnPace(p)
+	return s.recorder.Err()
+}
+
+// enter begins a round, and adds it to the plan unless it is there. The last batch repeats the plan.
+func (s *sweep) enter(p record.Profile) {
+	s.done++
+	if s.done <= len(s.plan.Order) {
+		return
+	}
+	i := slices.IndexFunc(s.plan.Profiles, func(known record.Profile) bool { return known.Name == p.Name })
+	if i < 0 {
+		i = len(s.plan.Profiles)
+		s.plan.Profiles = append(s.plan.Profiles, p)
+	}
+	s.plan.Order = append(s.plan.Order, i)
+}
+
+// learnPace takes the rate and the limit from the first round, for the profiles that have had none.
+func (s *sweep) learnPace(p profiles.Profile) {
+	if s.done > 1 {
+		return
+	}
+	wasKnown := s.Rate > 0 || s.Length > 0
+	s.Pace = s.paceOf(p)
+	if !wasKnown && s.Rate > 0 {
+		s.Announce(fmt.Sprintf("at %.3g Hz, with a limit of %.3g%%, the rest takes about %v",
+			s.Rate, 100*s.Limit, s.timeLeft(s.done).Round(time.Second)))
+	}
 }
 
 func (s *sweep) apply(ctx context.Context, p profiles.Profile) error {
@@ -172,11 +257,11 @@ func (s *sweep) apply(ctx context.Context, p profiles.Profile) error {
 }
 
 // relay turns a batch of a round's own run into one of the sweep.
-func (s *sweep) relay(round int, own *record.Batch) {
+func (s *sweep) relay(trial *record.Trial, own *record.Batch) {
 	if own.Kind == record.KindManifest && !s.recorder.HasBegun() {
 		s.recorder.Begin(s.manifestFrom(*own.Manifest))
 	}
-	b, kept := record.IntoRound(round, *own)
+	b, kept := record.IntoRound(s.done, *own)
 	if !kept {
 		return
 	}
@@ -185,6 +270,7 @@ func (s *sweep) relay(round int, own *record.Batch) {
 		s.tally.Checked += b.Round.Tally.Checked
 		s.tally.Wrong += b.Round.Tally.Wrong
 		b.Tally = &s.tally
+		b.Round.Trial = trial
 		b.Round.End.Released = s.session.Released()
 	}
 	s.recorder.Write(b)

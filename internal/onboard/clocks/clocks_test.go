@@ -57,7 +57,7 @@ func TestADryRunWritesNothing(t *testing.T) {
 
 func TestASweepsDryRunIsAListEvenOfOne(t *testing.T) {
 	s, _ := withGPU(t, "max")
-	all, err := s.Profiles()
+	all, err := s.Grid.Expand(s.Controller)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -31,14 +31,6 @@ func (s Setting) Profile() (profiles.Profile, error) {
 	return all[0], nil
 }
 
-// Profiles returns those for a sweep, which has a choice of its own if the setting names none.
-func (s Setting) Profiles() ([]profiles.Profile, error) {
-	if s.Grid.IsEmpty() {
-		return clockgrid.Default(s.Controller)
-	}
-	return s.Grid.Expand(s.Controller)
-}
-
 // Hold has control of the clocks while it calls use, and then undoes whatever use did not keep.
 func (s Setting) Hold(warn func(...string), use func(*profiles.Session) error) error {
 	session, err := s.Begin()

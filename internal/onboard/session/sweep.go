@@ -1,6 +1,7 @@
 package session
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -8,9 +9,12 @@ import (
 	"path/filepath"
 	"time"
 
+	"jetlag/internal/analysis"
 	"jetlag/internal/analysis/sweepstats"
 	"jetlag/internal/measure/recorder"
 	"jetlag/internal/measure/sweep"
+	"jetlag/internal/measure/sweep/search"
+	"jetlag/internal/onboard/clocks"
 	"jetlag/internal/record"
 	"jetlag/internal/report"
 	"jetlag/internal/report/live"
@@ -23,7 +27,7 @@ import (
 
 // SweepPlan is what a sweep needs besides its workload. The profiles are those of [Options].
 type SweepPlan struct {
-	Rounds int    // for each profile
+	Rounds int    // for each profile, or for each candidate of a search
 	Save   string // if set, the file for the profile that is picked
 }
 
@@ -70,11 +74,25 @@ func (w *builtinRounds) prepare(status *live.Status, o *sweep.Options) error {
 		return err
 	}
 	w.builtin.Loop.Origin = mono.Now()
-	o.Workload = w.builtin.play
-	o.Settle = w.builtin.Loop.Pipeline.Warmup
-	o.Length = w.builtin.Loop.Length()
+	loop := w.builtin.Loop
+	o.Workload = w.play
+	o.Settle = loop.Pipeline.Warmup
+	o.Rate = 1 / loop.Pipeline.Period.Seconds()
+	o.Cycle = time.Duration(loop.Input.Cycle()) * loop.Pipeline.Period
+	if loop.Frames > 0 || loop.For > 0 {
+		o.Length = loop.Length()
+	}
 	o.Progress = status.Show
 	return nil
+}
+
+func (w *builtinRounds) play(ctx context.Context, p *record.Profile, length time.Duration, out recorder.Output) error {
+	round := w.builtin
+	if length != round.Loop.Length() {
+		round.Loop.Frames = 0
+		round.Loop.For = length
+	}
+	return round.play(ctx, p, out)
 }
 
 func (w *builtinRounds) cleanUp() {}
@@ -83,15 +101,13 @@ func conductSweep(o Options, plan SweepPlan, recording recorder.Options, workloa
 	if !o.Clocks.DryRun {
 		_ = o.Clocks.WakeGPU() // If the sweep needs the GPU's clock and this has failed, it says so below.
 	}
-	all, err := o.Clocks.Profiles()
+	options, err := sweepOptions(o.Clocks)
 	if err != nil {
 		return err
 	}
-	m := &sweepRun{
-		options:  sweep.Options{Profiles: all, Rounds: plan.Rounds, Telemetry: recording.Telemetry},
-		workload: workload,
-		maxMiss:  recording.MaxMiss,
-	}
+	options.Rounds = plan.Rounds
+	options.Telemetry = recording.Telemetry
+	m := &sweepRun{options: options, workload: workload, maxMiss: recording.MaxMiss}
 	if o.Clocks.DryRun {
 		return m.dryRun(o)
 	}
@@ -105,6 +121,15 @@ func conductSweep(o Options, plan SweepPlan, recording recorder.Options, workloa
 		return report.ExitCode(m.summary.Verdict)
 	}
 	return report.Gate(m.summary.Verdict, m.maxMiss)
+}
+
+// sweepOptions asks for a search, unless the setting names profiles or frequencies.
+func sweepOptions(setting clocks.Setting) (o sweep.Options, err error) {
+	if isSearch, withMemory := setting.Grid.AsksForSearch(); isSearch {
+		return sweep.SearchOf(setting.Controller, withMemory)
+	}
+	o.Profiles, err = setting.Grid.Expand(setting.Controller)
+	return o, err
 }
 
 type sweepRun struct {
@@ -121,12 +146,39 @@ func (m *sweepRun) prepare(s *session) error { return m.announce(s.status) }
 
 // announce prepares the workload, and says how long the sweep will take.
 func (m *sweepRun) announce(status *live.Status) error {
+	m.options.Limit = report.SweepLimit(nil, m.maxMiss) / 100
+	m.options.Standing = m.standing
+	m.options.Announce = status.Say
 	if err := m.workload.prepare(status, &m.options); err != nil {
 		return err
 	}
-	status.Say(fmt.Sprintf("the sweep takes about %v (profiles: %d, rounds for each: %d)",
-		m.options.Estimate().Round(time.Second), len(m.options.Profiles), m.options.Rounds))
+	status.Say(m.options.Forecast())
 	return nil
+}
+
+// standing tells the sweep what the report would say of a profile by now, so that the two cannot disagree.
+func (m *sweepRun) standing(name string) search.Result {
+	p := m.analyzer.Profile(name, report.SweepLimit(m.analyzer.Manifest, m.maxMiss))
+	if p == nil {
+		return search.Result{}
+	}
+	r := search.Result{
+		Passed:    p.Verdict == analysis.Pass,
+		Failed:    p.Verdict == analysis.Fail || p.IsDropped(),
+		Doubted:   m.analyzer.IsDoubted(),
+		Frames:    p.Proof.Frames,
+		Limit:     p.Proof.MaxMiss / 100,
+		Rate:      p.Proof.Rate,
+		Bad:       p.Proof.Bad,
+		OverLimit: p.Proof.OverLimit,
+		Watts:     p.Figures[sweepstats.Power].Value,
+		GPUMHz:    p.MHz("gpu"),
+	}
+	if margin := p.Margin; margin != nil {
+		r.Median = margin.MedianShare()
+		r.Tail = margin.LatencyUS / margin.BudgetUS
+	}
+	return r
 }
 
 func (m *sweepRun) dryRun(o Options) error {

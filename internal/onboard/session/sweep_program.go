@@ -1,9 +1,14 @@
 package session
 
 import (
+	"context"
+	"time"
+
+	"jetlag/internal/measure/recorder"
 	"jetlag/internal/measure/sweep"
 	"jetlag/internal/measure/watch"
 	"jetlag/internal/measure/watch/launch"
+	"jetlag/internal/record"
 	"jetlag/internal/report/live"
 )
 
@@ -21,13 +26,23 @@ type programRounds struct {
 func (w *programRounds) prepare(status *live.Status, o *sweep.Options) (err error) {
 	o.Settle = w.program.Watch.Warmup
 	o.Length = w.program.Watch.For
+	if period := w.program.Watch.Period; period > 0 {
+		o.Rate = 1 / period.Seconds()
+	}
+	if budgets := w.program.Watch.Budgets; budgets != nil && budgets.MaxMiss != nil && w.program.Watch.MaxMiss == nil {
+		o.Limit = *budgets.MaxMiss / 100
+	}
 	if w.dryRun {
 		return nil
 	}
 	if w.launched, err = w.program.prepare(); err != nil {
 		return err
 	}
-	o.Workload = watch.New(w.program.Watch, w.launched).Round
+	watcher := watch.New(w.program.Watch, w.launched)
+	o.Workload = func(ctx context.Context, p *record.Profile, length time.Duration, out recorder.Output) error {
+		watcher.For = length
+		return watcher.Round(ctx, p, out)
+	}
 	o.Progress = status.Mention // the program shares the terminal, so no line can be rewritten
 	return nil
 }

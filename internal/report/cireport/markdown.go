@@ -25,6 +25,8 @@ func Markdown(w io.Writer, checks wording.Checks) error {
 			put("%s\n\n", plain(string(b)))
 		case block.Paragraph:
 			put("%s\n\n", plain(string(b)))
+		case block.Bullet:
+			put("- %s\n\n", plain(string(b)))
 		case block.Warning:
 			put("> %s\n\n", plain(string(b)))
 		default:

@@ -93,6 +93,8 @@ func (m *markup) answer(blocks []block.Block) {
 			m.put("\n<h1>%v</h1>\n", b)
 		case block.Paragraph:
 			m.put("<p>%v</p>", b)
+		case block.Bullet:
+			m.put(`<p class="point">%v</p>`, b)
 		case block.Details:
 			m.answer(b)
 		default:

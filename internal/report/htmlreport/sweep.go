@@ -26,7 +26,7 @@ func Sweep(w io.Writer, name string, s *sweepstats.Summary) error {
 		Steps:    []wording.Step{wording.SweepStep(s)},
 	}
 	if i := slices.IndexFunc(s.Profiles, func(p *sweepstats.Profile) bool { return wording.IsPick(s, p) }); i >= 0 {
-		d.Tiles = pickTiles(s.Profiles[i])
+		d.Tiles = pickTiles(s.Profiles[i], s)
 	}
 	d.addSweepChart(s)
 	d.add(section{
@@ -39,7 +39,7 @@ func Sweep(w io.Writer, name string, s *sweepstats.Summary) error {
 	return d.writeTo(w)
 }
 
-func pickTiles(p *sweepstats.Profile) []tile {
+func pickTiles(p *sweepstats.Profile, s *sweepstats.Summary) []tile {
 	tiles := []tile{
 		{Name: "pick", Value: p.Name, Tone: good},
 		{Name: "misses", Value: termtext.Count(p.Misses) + " of " + termtext.Count(p.Frames)},
@@ -55,6 +55,15 @@ func pickTiles(p *sweepstats.Profile) []tile {
 	}
 	if e, ok := p.Figures[sweepstats.Power]; ok {
 		tiles = append(tiles, tile{Name: "power", Value: fmt.Sprintf("%.2f W", e.Value)})
+	}
+	for _, saving := range s.Pick.Savings {
+		if saving.Watts != nil {
+			against := "against " + saving.Against
+			tiles = append(tiles, tile{Name: against, Value: fmt.Sprintf("%+.2f W", -*saving.Watts)})
+		}
+	}
+	if p.Margin != nil {
+		tiles = append(tiles, tile{Name: "margin", Value: fmt.Sprintf("%.1f%%", p.Margin.Percent)})
 	}
 	return tiles
 }
@@ -80,6 +89,13 @@ var costs = []struct {
 }{
 	{"Latency against power", "W", powerOf},
 	{"Latency against the GPU clock", "MHz", gpuClockOf},
+}
+
+func toneOf(p *sweepstats.Profile) tone {
+	if p.IsDropped() {
+		return bad
+	}
+	return verdictTones[p.Verdict]
 }
 
 func powerOf(p *sweepstats.Profile) sweepstats.Estimate { return p.Figures[sweepstats.Power] }
@@ -109,10 +125,10 @@ func (d *document) addSweepChart(s *sweepstats.Summary) {
 	for i, p := range measured {
 		of := func(f sweepstats.Figure) float64 { return p.Figures[f].Value }
 		chart.Profiles = append(chart.Profiles, profileChart{
-			Name:    termtext.Line(p.Name),
+			Name:    termtext.Line(wording.ShortName(s, p)),
 			Cost:    sweepstats.Estimate{Value: float64(i)},
 			Latency: [3]float64{of(sweepstats.P50), of(sweepstats.P99), of(sweepstats.P999)},
-			Tone:    verdictTones[p.Verdict],
+			Tone:    toneOf(p),
 			Pick:    wording.IsPick(s, p),
 		})
 	}

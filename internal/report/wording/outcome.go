@@ -5,7 +5,6 @@ import (
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/analysis/probestats"
-	"jetlag/internal/analysis/sweepstats"
 	"jetlag/internal/record"
 	"jetlag/internal/sys/termtext"
 )
@@ -167,22 +166,4 @@ func remedies(n termtext.Notation, s *analysis.Summary) []Step {
 		steps = append(steps, Step{Text: f.Change, Because: "In " + f.Series + ", " + describeFinding(n, f.Finding)})
 	}
 	return steps
-}
-
-// SweepStep says how to apply the pick, or how to get one.
-func SweepStep(s *sweepstats.Summary) Step {
-	switch {
-	case s.Pick != nil && !s.Interrupted:
-		return Step{
-			Text:    "Save this profile as pick.toml, and apply it.",
-			File:    s.Pick.TOML,
-			Command: "sudo jetlag clocks apply pick.toml",
-		}
-	case len(s.Doubts) > 0:
-		return Step{Text: s.Doubts[0].Next}
-	case s.Verdict == analysis.Fail:
-		return Step{Text: "These clocks are not enough. " +
-			"Record a run under the fastest profile, and ask jetlag why about its misses."}
-	}
-	return Step{Text: "Sweep again with longer rounds (--for) or more of them (--rounds), and let it reach its end."}
 }

@@ -17,7 +17,7 @@ import (
 // Sweep is the whole report of a sweep: its answer, and then each profile's figures. With detail, it adds each round.
 func Sweep(n termtext.Notation, s *sweepstats.Summary, detail bool) []block.Block {
 	l := list(SweepAnswer(n, s))
-	l.add(nextStep(s.Doubts)...)
+	l.add(sweepStepInText(s)...)
 	l.addApart(SweepSetup(n, s)...)
 	l.add(SweepProfiles(n, s)...)
 	if detail {
@@ -36,18 +36,29 @@ func SweepAnswer(n termtext.Notation, s *sweepstats.Summary) []block.Block {
 		l.headline("The file is a sweep's, but its manifest is damaged, so nothing tells which profile each round had.")
 		return l
 	}
+	kind := "profile"
+	if s.Search != nil {
+		kind = "setting"
+	}
 	goal := fmt.Sprintf("the %s with at most %g%% of frames missed", budgetName(n, s.Manifest), s.MaxMiss)
 	switch {
 	case s.Verdict == analysis.Fail && len(s.Doubts) > 0:
-		l.headline("No profile holds %s. Also, %s.", goal, s.Doubts[0].Text)
+		l.headline("No %s holds %s. Also, %s.", kind, goal, s.Doubts[0].Text)
 	case s.Verdict == analysis.Fail:
-		l.headline("No profile holds %s.", goal)
+		l.headline("No %s holds %s.", kind, goal)
 	case len(s.Doubts) > 0:
-		l.headline("No profile was shown to hold %s: %s.", goal, s.Doubts[0].Text)
+		l.headline("No %s was shown to hold %s: %s.", kind, goal, s.Doubts[0].Text)
 	case s.Pick == nil:
-		l.headline("No profile was shown to hold %s.", goal)
+		l.headline("No %s was shown to hold %s.", kind, goal)
 	default:
-		l.headline("The cheapest profile that holds %s is %s.", goal, s.Pick.Name)
+		l.headline("The cheapest %s that holds %s is %s.", kind, goal, s.Pick.Name)
+		l.add(worthOfPick(n, s)...)
+	}
+	if len(s.Doubts) == 0 || s.Verdict == analysis.Fail {
+		l.add(shortfall(n, s)...)
+		l.add(boundOf(s)...)
+	}
+	if s.Pick != nil && len(s.Doubts) == 0 {
 		l.add(groundsOfPick(s)...)
 	}
 	l.add(laterDoubts(s.Doubts)...)
@@ -80,7 +91,13 @@ func SweepSetup(n termtext.Notation, s *sweepstats.Summary) []block.Block {
 	}
 	plan := s.Manifest.Sweep
 	l := list(manifest(n, s.Manifest))
-	l.field("rounds", "%d of %d, shuffled; each settles for %s first", s.Rounds, len(plan.Order), n.Span(plan.SettleUS))
+	settles := "each settles for " + n.Span(plan.SettleUS) + " first"
+	if s.Search != nil {
+		l.field("rounds", "%d, of a search that tried %d of %s; %s",
+			s.Rounds, s.Search.Tried, counted(int64(s.Search.Settings), "setting"), settles)
+	} else {
+		l.field("rounds", "%d of %d, shuffled; %s", s.Rounds, max(len(plan.Order), s.Rounds), settles)
+	}
 	l.field("figures", "times are of end_to_end in microseconds, and sync is the median wait; %s",
 		n.Sprintf("{+-} is a 95%% interval from the spread of the rounds"))
 	return l
@@ -95,8 +112,8 @@ type profileColumn = column[*sweepstats.Profile]
 
 // SweepProfiles gives tables of the profiles' times, costs and misses, and then what the tables cannot show.
 func SweepProfiles(n termtext.Notation, s *sweepstats.Summary) []block.Block {
-	isUnmeasured := func(p *sweepstats.Profile) bool { return len(p.Rounds) == 0 }
-	measured := slices.DeleteFunc(slices.Clone(s.Profiles), isUnmeasured)
+	isLeftOut := func(p *sweepstats.Profile) bool { return len(p.Rounds) == 0 || wasOnlyScreened(p) }
+	measured := slices.DeleteFunc(slices.Clone(s.Profiles), isLeftOut)
 	times := []profileColumn{
 		estimateColumn(n, "sync", sweepstats.Sync, 1),
 		estimateColumn(n, "p50", sweepstats.P50, 0),
@@ -128,6 +145,7 @@ func SweepProfiles(n termtext.Notation, s *sweepstats.Summary) []block.Block {
 		remarks.add(profileRemarks(s, p)...)
 	}
 	l.addApart(remarks...)
+	l.addApart(screenings(s)...)
 	return l
 }
 
@@ -181,6 +199,9 @@ func missColumns(s *sweepstats.Summary, measured []*sweepstats.Profile) []profil
 			if IsPick(s, p) {
 				return "PICK"
 			}
+			if p.Stage != "" && p.Stage != record.StageConfirm && p.Verdict == analysis.Inconclusive {
+				return screeningOutcome(p) // A reference has too few frames to pass.
+			}
 			return verdictCells[p.Verdict]
 		}},
 	}...)
@@ -228,9 +249,9 @@ func chainColumns(name string) []profileColumn {
 
 // profileTable leaves out the columns that no profile has, and is nothing if that leaves none.
 func profileTable(s *sweepstats.Summary, profiles []*sweepstats.Profile, columns []profileColumn) []block.Block {
-	t := block.Table{Head: []string{"profile"}}
+	t := block.Table{Head: []string{headOfNames(s)}}
 	for _, p := range profiles {
-		t.Rows = append(t.Rows, block.Row{Cells: []string{p.Name}, Chosen: IsPick(s, p)})
+		t.Rows = append(t.Rows, block.Row{Cells: []string{ShortName(s, p)}, Chosen: IsPick(s, p)})
 	}
 	for _, c := range columns {
 		if !slices.ContainsFunc(profiles, func(p *sweepstats.Profile) bool { return c.cell(p) != notMeasured }) {
@@ -253,6 +274,9 @@ func profileRemarks(s *sweepstats.Summary, p *sweepstats.Profile) []block.Block 
 	if s.Manifest.Workload() == record.WatchRun && p.Verdict == analysis.Fail {
 		l.paragraph("%s fails: %s.", p.Name, p.Gate.Reason)
 	}
+	for _, doubt := range p.Doubts {
+		l.paragraph("%s cannot pass: %s.", p.Name, doubt.Text)
+	}
 	for _, name := range p.Unreached() {
 		l.paragraph("! %s: %s.", p.Name, describeClock(name, p.Clocks[name]))
 	}
@@ -271,7 +295,7 @@ func profileRemarks(s *sweepstats.Summary, p *sweepstats.Profile) []block.Block 
 
 // SweepRounds is a table of the finished rounds, or nothing.
 func SweepRounds(s *sweepstats.Summary) []block.Block {
-	t := block.Table{Head: []string{"profile", "round", "misses", "p50", "p99", "watts", "C", ""}}
+	t := block.Table{Head: []string{headOfNames(s), "round", "misses", "p50", "p99", "watts", "C", ""}}
 	for _, p := range s.Profiles {
 		for _, r := range p.Rounds {
 			cell := func(figure sweepstats.Figure, decimals int) string {
@@ -279,10 +303,10 @@ func SweepRounds(s *sweepstats.Summary) []block.Block {
 				return cellOf(value, measured, decimals)
 			}
 			missing := markIf(r.Missing > 0, " and "+termtext.Count(r.Missing)+" missing")
-			t.Add(p.Name, fmt.Sprint(r.Number), termtext.Count(r.Misses)+missing,
+			t.Add(ShortName(s, p), fmt.Sprint(r.Number), termtext.Count(r.Misses)+missing,
 				cell(sweepstats.P50, 1), cell(sweepstats.P99, 1),
 				cell(sweepstats.Power, 2), cell(sweepstats.Temperature, 0),
-				markIf(len(r.Throttled) > 0, "throttled"))
+				strings.TrimSpace(r.Stage+markIf(len(r.Throttled) > 0, " throttled")))
 		}
 	}
 	if len(t.Rows) == 0 {

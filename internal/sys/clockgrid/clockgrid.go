@@ -2,13 +2,11 @@
 package clockgrid
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"jetlag/profiles"
-	"jetlag/tegra"
 )
 
 // maxProfiles takes all of a Thor's GPU steps.
@@ -22,6 +20,14 @@ type Grid struct {
 
 // IsEmpty reports whether the grid names nothing.
 func (g Grid) IsEmpty() bool { return len(g.Profiles)+len(g.GPU)+len(g.EMC)+len(g.CPU) == 0 }
+
+// AsksForSearch reports whether a sweep is left to choose its profiles, and whether also among the memory's steps.
+func (g Grid) AsksForSearch() (isSearch, withMemory bool) {
+	if withMemory = len(g.EMC) == 1 && strings.EqualFold(g.EMC[0], "all"); withMemory {
+		g.EMC = nil
+	}
+	return g.IsEmpty(), withMemory
+}
 
 // Expand returns each combination once, under a name of its own.
 func (g Grid) Expand(c profiles.Controller) (all []profiles.Profile, err error) {
@@ -100,33 +106,4 @@ func checkNames(all []profiles.Profile) error {
 		}
 	}
 	return nil
-}
-
-// Default returns the board as it is, a few GPU clocks from the lowest to the highest, and everything at its cap.
-func Default(c profiles.Controller) ([]profiles.Profile, error) {
-	steps, err := c.Steps("gpu")
-	if err != nil {
-		return nil, errors.Join(err, errors.New("to sweep something else, give --profiles, --emc or --cpu-clock"))
-	}
-	var few Grid
-	for _, step := range spread(steps, 6) {
-		few.GPU = append(few.GPU, step.String())
-	}
-	pinned, err := few.Expand(c)
-	if err != nil {
-		return nil, err
-	}
-	ends, err := Grid{Profiles: []string{"current", "max"}}.Expand(c)
-	if err != nil {
-		return nil, err
-	}
-	return slices.Insert(ends, 1, pinned...), nil
-}
-
-// spread picks at most n steps evenly, with the first and the last.
-func spread(steps []tegra.Hertz, n int) (picked []tegra.Hertz) {
-	for i := range n {
-		picked = append(picked, steps[(i*(len(steps)-1)+(n-1)/2)/(n-1)])
-	}
-	return slices.Compact(picked)
 }

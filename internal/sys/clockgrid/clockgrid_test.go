@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"jetlag/profiles"
-	"jetlag/tegra"
 )
 
 func TestEachProfileIsCrossedWithEachClock(t *testing.T) {
@@ -36,12 +35,19 @@ func TestABadGridIsRefusedByName(t *testing.T) {
 	}
 }
 
-func TestAFewStepsSpanTheWholeRange(t *testing.T) {
-	steps := []tegra.Hertz{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10}
-	if got := spread(steps, 6); !slices.Equal(got, []tegra.Hertz{0, 2, 4, 6, 8, 10}) {
-		t.Errorf("got %v", got)
-	}
-	if got := spread(steps[:2], 6); !slices.Equal(got, steps[:2]) {
-		t.Errorf("of two steps, got %v", got)
+func TestOnlyAnEmptyGridOrAllMemoryStepsAskForASearch(t *testing.T) {
+	for _, c := range []struct {
+		grid     Grid
+		isSearch bool
+	}{
+		{Grid{}, true},
+		{Grid{EMC: []string{"all"}}, true},
+		{Grid{EMC: []string{"2133"}}, false},
+		{Grid{GPU: []string{"all"}, EMC: []string{"all"}}, false},
+		{Grid{Profiles: []string{"mode:15W"}}, false},
+	} {
+		if got, _ := c.grid.AsksForSearch(); got != c.isSearch {
+			t.Errorf("%+v: %v", c.grid, got)
+		}
 	}
 }
