@@ -151,7 +151,8 @@ func TestTheAgentTellsAtOnceOfAServiceThatHangsOrCrashes(t *testing.T) {
 	d.preloaded("crashing", some+"raise 11")
 	o.awaitStatus("both doubts", func(s agentStatus) bool {
 		report := o.start("report --json", o.fetch("agent", s.Runs[0].ID)).exits(0).stdout.String()
-		return strings.Contains(report, `"hung"`) && strings.Contains(report, "crashing ended without reaching its exit")
+		return strings.Contains(report, `"hung"`) &&
+			strings.Contains(report, "crashing ended without reaching its exit")
 	})
 }
 

@@ -49,7 +49,8 @@ func TestThePageOfFortyPipelinesLeadsWithTheOneThatMissedAndPoolsNone(t *testing
 	b := browsertest.New(t)
 	u.forge("many", func(send func(record.Batch)) {
 		budgets := &record.Budgets{Series: []record.SeriesBudget{{Name: "*", BudgetUS: 1}}}
-		send(record.Batch{Kind: record.KindManifest, Manifest: &record.Manifest{Watch: &record.Watch{Budgets: budgets}}})
+		manifest := &record.Manifest{Watch: &record.Watch{Budgets: budgets}}
+		send(record.Batch{Kind: record.KindManifest, Manifest: manifest})
 		for id := 1; id <= 40; id++ {
 			name := fmt.Sprintf("/perception/node_%d:/camera/image_raw", id)
 			described := &record.Series{ID: id, Name: name, BudgetUS: float64(200 * id)}

@@ -68,7 +68,11 @@ func robotCases() []robotCase {
 		{"composed, on threads", stack{IntraProcess: true, Threads: 3, GPU: time.Millisecond}, nil},
 		{"python, apart", stack{Apart: true, Python: all, GPU: 2 * time.Millisecond}, hasGPUTimeAndAge},
 		{"python, on threads", stack{Python: all, Threads: 3}, nil},
-		{"a timer uses the latest input", stack{IntraProcess: true, ControllerPeriod: 45 * time.Millisecond}, passesOver},
+		{
+			"a timer uses the latest input",
+			stack{IntraProcess: true, ControllerPeriod: 45 * time.Millisecond},
+			passesOver,
+		},
 		{"a timer in python", stack{Python: all[2:], ControllerPeriod: 45 * time.Millisecond}, passesOver},
 		{
 			"fan-out within and beyond the process, and fan-in",

@@ -91,7 +91,8 @@ func (p *pastBoot) robot(r recordtest.Robot) {
 // addTo puts the boot into the owner's spool, which has this cap or else the default.
 func (p *pastBoot) addTo(o *owner, size int64) {
 	var now time.Duration
-	s := must(spool.Open(spool.Dir(o.path("state")), spool.Options{Cap: size, Now: func() time.Duration { return now }}))
+	options := spool.Options{Cap: size, Now: func() time.Duration { return now }}
+	s := must(spool.Open(spool.Dir(o.path("state")), options))
 	var err error
 	for _, now = range slices.Sorted(maps.Keys(p.stored)) {
 		for _, data := range p.stored[now] {
@@ -116,7 +117,9 @@ func withEventfulPast(t *testing.T) *owner {
 		Origin: 180 * s, Length: 120 * s, Killed: true, Unattended: true, IsSlow: during(119*s, 119*s+1),
 	})
 	// A file of another day was sent to the agent. Its times must not be taken for this boot's.
-	sent := recordtest.Robot{Origin: 200 * s, Length: 10 * s, Date: afternoon.Add(-24 * time.Hour), IsSlow: during(0, 9*s)}
+	sent := recordtest.Robot{
+		Origin: 200 * s, Length: 10 * s, Date: afternoon.Add(-24 * time.Hour), IsSlow: during(0, 9*s),
+	}
 	sent.Record(func(_ time.Duration, b *record.Batch) {
 		if b.Manifest != nil {
 			b.Manifest.Host.BootID = "another"

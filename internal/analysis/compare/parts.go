@@ -9,7 +9,8 @@ import (
 
 // This file compares programs that have several pipelines or chains: each with its namesake, and never all together.
 
-var errNothingShared = errors.New("no pipeline or chain of one name is in all the runs: jetlag report lists their names")
+var errNothingShared = errors.New(
+	"no pipeline or chain of one name is in all the runs: jetlag report lists their names")
 
 // A partName tells a chain or a series from the others of its run.
 type partName struct {

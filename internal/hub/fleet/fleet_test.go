@@ -105,7 +105,9 @@ func TestABoardWhoseChainFailsIsNotFineHoweverManyFramesItHas(t *testing.T) {
 			t.Errorf("place %d has %s, want %s", i, boards[i].Name, want)
 		}
 	}
-	want := fleet.Group{Boards: 5, Judged: 4, Failing: 3, FailingChains: 2, Frames: 1e6, Misses: 1, MissShare: new(1e-6)}
+	want := fleet.Group{
+		Boards: 5, Judged: 4, Failing: 3, FailingChains: 2, Frames: 1e6, Misses: 1, MissShare: new(1e-6),
+	}
 	if diff := cmp.Diff(want, fleet.Total(boards, time.Time{})); diff != "" {
 		t.Error(diff)
 	}

@@ -144,7 +144,7 @@ func TestAtTheCapEachChainKeepsItsLatestDescriptionAndItsBadMessages(t *testing.
 	}
 	all := held(t, b.dir)
 	if all[bad] == nil || all[latest] == nil || all[good] != nil || all[early] != nil {
-		t.Errorf("bytes of the bad messages %d and the good ones %d, of the latest description %d and the one before %d",
+		t.Errorf("bytes of bad messages %d and good ones %d, of the latest description %d and the one before %d",
 			len(all[bad]), len(all[good]), len(all[latest]), len(all[early]))
 	}
 }

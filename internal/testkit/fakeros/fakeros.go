@@ -55,7 +55,8 @@ func Build(dir string, dialect Dialect) error {
 // Compile runs the C compiler in a folder that Build has filled. Its output must go there too.
 func Compile(dir string, dialect Dialect, args ...string) error {
 	// Without optimization, each function has a frame of its own on the stack.
-	flags := strings.Fields("-std=gnu11 -O0 -Wall -D_GNU_SOURCE -pthread -Ic -L. -Wl,--disable-new-dtags,-rpath,$ORIGIN")
+	flags := strings.Fields("-std=gnu11 -O0 -Wall -D_GNU_SOURCE -pthread -Ic -L. " +
+		"-Wl,--disable-new-dtags,-rpath,$ORIGIN")
 	flags = append(flags, "-DDIALECT="+strings.ToUpper(string(dialect)))
 	compile := exec.Command("cc", slices.Concat(flags, args, []string{"-ldl"})...)
 	compile.Dir = dir

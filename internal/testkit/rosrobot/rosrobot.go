@@ -13,8 +13,9 @@
 //		for _, message := range run.Account(t).Messages() { ... message.Latency ... }
 //	}
 //
-// Each run on real ROS 2 has a network namespace of its own, with only loopback, so runs may be parallel. Its middleware
-// is Cyclone DDS. The nodes are compiled on their first use, which is slow for C++, and kept in the user's cache folder.
+// Each run on real ROS 2 has a network namespace of its own, with only loopback, so runs may be parallel. Its
+// middleware is Cyclone DDS. The nodes are compiled on their first use, which is slow for C++, and kept in the user's
+// cache folder.
 package rosrobot
 
 import (

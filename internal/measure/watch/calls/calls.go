@@ -64,7 +64,7 @@ type Message struct {
 	// Of an NVTX range or mark, Key is its integer payload.
 	Key, LastKey int64
 	// SentAt is when the program began the publishing that a Publish or a Deliver tells of. It is the same for all
-	// that tell of one message. They are told afterwards, so the message's Invoke may come first, but not before SentAt.
+	// that tell of one message. They are told afterwards, so its Invoke may come first, but not before SentAt.
 	SentAt time.Duration
 	// InProcess says that an Invoke has its message from a Deliver, and HasPayload that a range or mark has a Key.
 	InProcess, HasPayload bool

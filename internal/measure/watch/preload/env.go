@@ -12,7 +12,8 @@ func (s *Child) Env(base []string) []string {
 	env.take("JETLAG_OFF")
 	// A service may have a stand-in already, and two would record each call twice.
 	isSeparator := func(r rune) bool { return r == ':' || r == ' ' }
-	preloaded := strings.Join(slices.DeleteFunc(strings.FieldsFunc(env.take("LD_PRELOAD"), isSeparator), IsLibrary), ":")
+	others := slices.DeleteFunc(strings.FieldsFunc(env.take("LD_PRELOAD"), isSeparator), IsLibrary)
+	preloaded := strings.Join(others, ":")
 	sanitizerOptions := env.take("ASAN_OPTIONS")
 	added := []string{
 		"JETLAG_WATCH=" + s.directory.path,
