@@ -57,16 +57,6 @@ func TestASweptProgramOutlivesTheRemovalOfTheBinaryAndTheStandIn(t *testing.T) {
 	o.awaitRestored()
 }
 
-func TestARoundForgetsHowFarBehindTheProgramWasBeforeIt(t *testing.T) {
-	t.Parallel()
-	o, sweep := withProgram(t)
-	// The program stands still for 150 periods while the round settles, and catches up.
-	paced := "tick 10000;" + frame
-	script := repeat(300, paced) + "sleep 1500000;" + repeat(1_000_000, paced)
-	sweep("--gpu 612 --rounds 1 --budget 1s --settle 6s --for 1s", script).exits(0, "missed is gpu=612MHz.")
-	o.awaitRestored()
-}
-
 func TestARoundWaitsForTheBacklogOfTheOneBefore(t *testing.T) {
 	t.Parallel()
 	d := newDeveloper(t)
@@ -75,16 +65,16 @@ func TestARoundWaitsForTheBacklogOfTheOneBefore(t *testing.T) {
 	d.runs("cc", "-o", "loop", testdata("paced-loop.c"), "-L", filepath.Dir(driver.Path), "-l:libcuda.so.1")
 	o := withBoard(d.user, "orin-nano-jp6")
 	// At the lower clock, the program makes one frame in five periods.
-	delays := map[int64]time.Duration{408e6: 100 * time.Millisecond}
+	delays := map[int64]time.Duration{408e6: 250 * time.Millisecond, 612e6: 20 * time.Millisecond}
 	tie := func() { _ = driver.SetSyncDelay(delays[o.GPUClock()]) }
 	tie()
 	o.OnChange(tie)
 
 	// In any order of these rounds, one of the higher clock follows one of the lower.
-	flags := o.args("sweep --gpu 408,612 --rounds 2 --for 1s --settle 0 --period 20ms --json --out r")
-	s := decode[sweepSummary](o.command(binary, append(flags, "--", o.path("loop"), "20000")...).start().exits(0))
-	// Its two seconds have 100 periods, and a backlog would add at least 40 frames.
-	if frames := s.Profiles[1].Frames; frames == 0 || frames > 125 {
+	flags := o.args("sweep --gpu 408,612 --rounds 2 --for 1s --settle 0 --period 50ms --json --out r")
+	s := decode[sweepSummary](o.command(binary, append(flags, "--", o.path("loop"), "50000")...).start().exits(0))
+	// Its two seconds have 40 periods. With a backlog, a round has 50 frames in place of 20.
+	if frames := s.Profiles[1].Frames; frames == 0 || frames > 55 {
 		t.Errorf("%d frames in %+v", frames, s)
 	}
 	o.awaitRestored()

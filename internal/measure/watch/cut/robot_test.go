@@ -202,7 +202,10 @@ type result struct {
 }
 
 // watch passes the robots' calls to a cutter as the stand-in does: every 25 ms, and thread by thread.
-func watch(o cut.Options, robots ...*robot) *result {
+func watch(o cut.Options, robots ...*robot) *result { return watchRound(o, 0, robots...) }
+
+// watchRound counts lateness only from a time on, as in a round of a sweep.
+func watchRound(o cut.Options, from time.Duration, robots ...*robot) *result {
 	r := new(result)
 	r.Cutter = cut.New(o, func(f *cut.Frame) {
 		kept := *f
@@ -213,6 +216,7 @@ func watch(o cut.Options, robots ...*robot) *result {
 			r.frames = append(r.frames, kept)
 		}
 	})
+	r.CountLatenessFrom(from)
 	var all []calls.Call
 	for _, each := range robots {
 		all = append(all, each.calls...)

@@ -195,6 +195,32 @@ func TestALateStartWithoutAPeriodIsKeptApart(t *testing.T) {
 	}
 }
 
+func TestARoundHasNoLatenessFromBeforeIt(t *testing.T) {
+	isBehind := func(got *result) bool {
+		p := got.Pipelines()[0]
+		return p.FarBehind > 0 || p.SlowestLate > period
+	}
+	for from, want := range map[time.Duration]bool{slot(frames/2 - 1): true, slot(frames/2 + 30): false} {
+		r := newRobot(1)
+		main := r.thread(epoch)
+		for i := range frames {
+			due := slot(i)
+			if i == frames/2 {
+				due += 25 * period
+			}
+			main.sleepUntil(due)
+			main.infer(ms)
+		}
+		got := watchRound(cut.Options{Budget: period}, from, r)
+		if isBehind(got) != want {
+			t.Errorf("from %v on, it is behind: %v", from, !want)
+		}
+		if got.CountLatenessFrom(slot(frames)); isBehind(got) {
+			t.Errorf("the round after the one from %v is behind too", from)
+		}
+	}
+}
+
 func TestALoopThatStandsStillAndCatchesUpIsFarBehind(t *testing.T) {
 	for pause, want := range map[time.Duration]bool{3 * period: false, 25 * period: true} {
 		r := newRobot(1)
