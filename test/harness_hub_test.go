@@ -108,6 +108,7 @@ type listedBoard struct {
 	ID, Name, Twin string
 	Frames         int64 `json:"frames_total"`
 	Misses         int64 `json:"misses_total"`
+	Ended          bool
 	Labels         map[string]string
 	Latest         struct {
 		ID     string

@@ -49,6 +49,8 @@ type Board struct {
 	Missing int64 `json:"missing_total"`
 	// Withdrawn is what Missing has also lost: periods of a pipeline that turned out to have another rate.
 	Withdrawn int64 `json:"-"`
+	// Ended says that the run which was heard of last, of any kind, ended in order, and so did any agent of its boot.
+	Ended bool `json:"ended,omitempty"`
 	// Latest is the run with frames, chains or a doubt that was heard of last.
 	Latest *Run `json:"latest,omitempty"`
 }

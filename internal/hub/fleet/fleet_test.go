@@ -17,7 +17,7 @@ func boards() []*fleet.Board {
 	return []*fleet.Board{
 		{Name: "d", LastContact: now.Add(-61 * time.Second)},
 		{
-			Name: "c", LastContact: now.Add(-time.Hour), Model: "Orin",
+			Name: "c", LastContact: now.Add(-time.Hour), Model: "Orin", Ended: true,
 			Latest: &fleet.Run{Ended: true, Frames: 500, P99US: new(30.0)},
 		},
 		{

@@ -11,7 +11,7 @@ import (
 // State says whether a board is being heard.
 type State string
 
-// A board that is not heard is stopped if its latest run ended in order, and silent if not.
+// A board that is not heard is stopped if it ended in order, and silent if not.
 const (
 	Live    State = "live"
 	Stopped State = "stopped"
@@ -26,7 +26,7 @@ func (b *Board) State(now time.Time) State {
 	switch {
 	case now.Sub(b.LastContact) <= SilentAfter:
 		return Live
-	case b.Latest != nil && b.Latest.Ended:
+	case b.Ended:
 		return Stopped
 	}
 	return Silent

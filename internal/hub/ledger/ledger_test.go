@@ -113,3 +113,39 @@ func TestARunOfOnlyChainsIsShownAndAddsNoFrames(t *testing.T) {
 		t.Errorf("%+v, with the run %+v", got, got.Latest)
 	}
 }
+
+func TestABoardIsStoppedOnlyIfItsLastRunAndItsAgentEnded(t *testing.T) {
+	type run struct {
+		command, boot string
+		ended         bool
+	}
+	for _, c := range []struct {
+		want fleet.State
+		runs []run // in the order in which they begin, and are heard of
+	}{
+		{fleet.Silent, []run{{"agent", "a", false}, {"run", "a", true}}},
+		{fleet.Silent, []run{{"run", "a", true}, {"agent", "a", false}}},
+		{fleet.Silent, []run{{"run", "a", true}, {"probe", "a", false}}},
+		{fleet.Stopped, []run{{"probe", "a", true}}},
+		{fleet.Stopped, []run{{"agent", "a", true}, {"run", "a", true}}},
+		{fleet.Stopped, []run{{"agent", "a", false}, {"agent", "a", true}}},
+		{fleet.Stopped, []run{{"agent", "a", false}, {"run", "b", true}}},
+	} {
+		var board Board
+		now := time.Unix(1e9, 0)
+		for i, r := range c.runs {
+			now = now.Add(time.Hour)
+			account := Run{ID: fmt.Sprint(i), FirstSeen: now, LastSeen: now, Ended: r.ended}
+			account.About = &About{Command: r.command, Boot: r.boot, OriginUS: int64(i) * 1e6}
+			if r.command == "run" {
+				account.Counted.Frames = 10
+			}
+			board.Admit(Run{ID: account.ID})
+			board.Add(account)
+		}
+		view := board.View(fleet.ID{}, false)
+		if got := view.State(now.Add(2 * time.Minute)); got != c.want {
+			t.Errorf("after %+v it is %s, want %s", c.runs, got, c.want)
+		}
+	}
+}

@@ -44,6 +44,7 @@ func (b *Board) View(id fleet.ID, shared bool) fleet.Board {
 	}
 	if latest != nil {
 		view.Boot = latest.boot()
+		view.Ended = latest.Ended && (agent == nil || agent.Ended || !agent.sameBoot(*latest))
 		view.Celsius = temperature(latest, agent)
 	}
 	return view

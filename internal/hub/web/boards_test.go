@@ -36,7 +36,7 @@ func smallFleet(t *testing.T) *hub {
 	near.Labels = map[string]string{"site": "oslo"}
 	long.LastContact = time.Now().Add(-2 * time.Minute)
 	calm.LastContact = time.Now().Add(-time.Hour)
-	calm.Latest.Ended = true
+	calm.Ended = true
 	h := newHub(t)
 	h.Put(fleet.Board{Name: "bare", LastContact: time.Now().Add(-3 * time.Minute)}, calm, free, near, long, bad)
 	return h

@@ -47,7 +47,7 @@ func TestTheFleetInABrowser(t *testing.T) {
 	boards := warehouse(500)
 	boards[480].LastContact = time.Now().Add(-3*time.Hour - time.Minute)
 	boards[470].LastContact = time.Now().Add(-50 * time.Hour)
-	boards[470].Latest.Ended = true
+	boards[470].Ended = true
 	boards[1].Latest.BudgetUS = 0
 	boards[2] = fleet.Board{Name: "bare", LastContact: boards[2].LastContact}
 	h.Put(boards...)

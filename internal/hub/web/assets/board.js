@@ -8,7 +8,7 @@ function boardView(board) {
     backToFleet(),
     h("section", {class: `verdict ${chainsOf(run).some(chainFails) ? "bad" : tone}`, id: "board"},
       h("p", {class: `badge ${tone}`}, board.state), h("h1", {}, board.name),
-      board.state === "silent" && h("p", {class: "warning"}, "It has not been heard for over a minute, with no end of a run. The figures are as last heard."),
+      board.state === "silent" && h("p", {class: "warning"}, "It has not been heard for over a minute, and its agent or its last run did not end in order. The figures are as last heard."),
       chainsOf(run).filter(chainFails).map(chain =>
         h("p", {class: "warning"}, `In its latest run, the chain ${chain.name} missed its budget or lost messages.`)),
       run?.doubt && h("p", {class: "warning"}, `Its latest run is in doubt: ${run.doubt}.`),

@@ -33,7 +33,7 @@ function fleetVerdict(all) {
   const unjudged = all.boards - all.judged;
   return h("section", {class: `verdict ${tone}`, id: "verdict"}, h("h1", {}, headline),
     all.silent > 0 && h("p", {class: "warning"}, h("a", {href: link({state: "silent", filter: null, value: null})}, `${counted(all.silent, "board")} fell silent`),
-      ": not heard for over a minute, with no end of a run. The figures are as last heard."),
+      ": not heard for over a minute, and the agent or the last run did not end in order. The figures are as last heard."),
     all.missing_in_chains > 0 &&
       h("p", {class: "warning"},
         `On ${counted(all.missing_in_chains, "board")}, a chain missed its budget or lost messages.`),
