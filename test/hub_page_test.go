@@ -4,8 +4,12 @@ import (
 	"bytes"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 
+	"jetlag/internal/hub/fleet/fleettest"
+	"jetlag/internal/record"
+	"jetlag/internal/testkit/browsertest"
 	"jetlag/internal/testkit/testenv"
 )
 
@@ -33,4 +37,29 @@ func TestAKilledAgentHasNotEndedAndAProbeHas(t *testing.T) {
 	probe := filepath.Join(testenv.Root(), "test/testdata/format1-probe.jetlag")
 	o.start("send --board bench --to", h.url, probe).exits(0)
 	h.awaitBoard("bench", func(b listedBoard) bool { return b.Ended })
+}
+
+func TestACrashWithNoFramesTakesThePlaceOfACleanRun(t *testing.T) {
+	t.Parallel()
+	d := newDeveloper(t)
+	h := d.newHub()
+	clean := fleettest.Recipe{Frames: 100, WorkUS: 100}.Batches(t, new(record.Packer))
+	d.write("clean", string(fleettest.File(clean)))
+	d.start("send clean --board bot --to", h.url).exits(0)
+	browser := browsertest.New(t)
+	browser.Visit(h.page)
+	browser.Awaits("#verdict", "No miss in the latest run of 1 board.")
+
+	crash := d.start("watch --out crash --budget 1ms --board bot --to", h.url, "--", "sh", "-c", "kill -KILL $$")
+	if crash.Wait() == nil {
+		t.Fatal("the program did not crash")
+	}
+	browser.Awaits("#verdict", "The latest run of 1 board is in doubt.")
+	browser.Shows("#boards tbody", "IN DOUBT")
+	if row := browser.Text("#boards tbody"); strings.Contains(row, "0%") {
+		t.Errorf("the older run's share is shown: %s", row)
+	}
+	browser.Click("#boards tbody a")
+	browser.Awaits("#board", "Its latest run is in doubt: ")
+	browser.Portray("hub-crash")
 }
