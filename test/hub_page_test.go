@@ -63,3 +63,31 @@ func TestACrashWithNoFramesTakesThePlaceOfACleanRun(t *testing.T) {
 	browser.Awaits("#board", "Its latest run is in doubt: ")
 	browser.Portray("hub-crash")
 }
+
+func TestThePageSaysWhatHasExpiredAndWhatIsUnknown(t *testing.T) {
+	t.Parallel()
+	h := withH100(t).newHub()
+	probe := filepath.Join(testenv.Root(), "test/testdata/format1-probe.jetlag")
+	h.start("send --board bot --to", h.url, probe).exits(0)
+	browser := browsertest.New(t)
+	browser.Excuse("Failed to load resource")
+	browser.Visit(h.page + "#board=bot")
+	browser.Awaits("#board", "all runs unknown")
+	browser.Shows("#runs tbody", "probe", "unknown", "report")
+	h.start("send r --board bot --to", h.url).exits(0)
+	browser.Awaits("#board", "20,000 frames, of which 4 missed; the frames of 1 run are unknown")
+	h.awaitIdle()
+	h.process.stop()
+
+	h = h.newHub("--keep-for", "1s")
+	browser = browsertest.New(t)
+	browser.Visit(h.page + "#board=bot")
+	browser.Awaits("#runs tbody tr:first-child", "expired")
+	browser.Awaits("#runs tbody tr:last-child", "expired")
+	browser.Shows("#runs tbody", "4 of 20,000")
+	if n := browser.Count("#runs tbody :is(a, button)"); n > 0 {
+		t.Errorf("expired runs have %d links and buttons", n)
+	}
+	browser.FitsAPhone("html, .scroll")
+	browser.Portray("hub-expired")
+}

@@ -70,22 +70,34 @@ func (h *Hub) WriteRun(ctx context.Context, board, run string, to io.Writer) (er
 	return nil
 }
 
-func (d *download) parts(ctx context.Context) (parts []uint64, _ error) {
-	stream, err := d.js.Stream(ctx, natslink.Stream) // of its own, since Info is not safe to share
+// retained returns where the stream has batches of a board's run, or with "*" of all its runs, and the stream's end.
+func (h *Hub) retained(ctx context.Context, board, run string) (addresses []natslink.Address, end uint64, _ error) {
+	stream, err := h.js.Stream(ctx, natslink.Stream) // of its own, since Info is not safe to share
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	subjects := natslink.Batches(natslink.Token(d.board), d.run, "*", "*")
+	subjects := natslink.Batches(natslink.Token(board), run, "*", "*")
 	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(subjects))
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	for subject := range info.State.Subjects {
 		if at, ok := natslink.ParseSubject(subject); ok {
-			parts = append(parts, at.Part)
+			addresses = append(addresses, at)
 		}
 	}
-	d.until = info.State.LastSeq
+	return addresses, info.State.LastSeq, nil
+}
+
+func (d *download) parts(ctx context.Context) (parts []uint64, _ error) {
+	addresses, end, err := d.retained(ctx, d.board, d.run)
+	if err != nil {
+		return nil, err
+	}
+	for _, at := range addresses {
+		parts = append(parts, at.Part)
+	}
+	d.until = end
 	slices.Sort(parts)
 	return slices.Compact(parts), nil
 }

@@ -191,5 +191,22 @@ func (h *Hub) Runs(ctx context.Context, board fleet.ID) ([]fleet.Run, error) {
 		places[stored.ID] = len(apart)
 		apart = append(apart, stored.Run)
 	}
-	return record.List(apart), nil
+	runs := record.List(apart)
+	return runs, h.markExpired(ctx, board.Name, runs)
+}
+
+// markExpired must come after the runs are read, or one that has just begun could seem to have no batch.
+func (h *Hub) markExpired(ctx context.Context, board string, runs []fleet.Run) error {
+	addresses, _, err := h.retained(ctx, board, "*")
+	if err != nil {
+		return err
+	}
+	kept := map[string]bool{}
+	for _, at := range addresses {
+		kept[at.Run] = true
+	}
+	for i := range runs {
+		runs[i].Expired = !kept[runs[i].ID]
+	}
+	return nil
 }

@@ -80,6 +80,10 @@ type Run struct {
 	P99US     *float64  `json:"p99_us,omitempty"`
 	Series    string    `json:"pipeline,omitempty"` // whose p99 and budget those are, if there are several
 	Cause     string    `json:"cause,omitempty"`
+	// Uncounted says that no summary of it has counts, as a probe's have none. Its zeros then mean nothing.
+	Uncounted bool `json:"uncounted,omitempty"`
+	// Expired says that none of its batches is retained. Only [Fleet.Runs] sets it.
+	Expired bool `json:"expired,omitempty"`
 	// Chains has the worst first. Their messages are in no count of frames.
 	Chains []record.ChainStanding `json:"chains,omitempty"`
 }

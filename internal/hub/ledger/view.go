@@ -68,6 +68,7 @@ func temperature(latest, agent *Run) *float64 {
 
 func (r Run) view() fleet.Run {
 	view := fleet.Run{ID: r.ID, FirstSeen: r.FirstSeen, LastSeen: r.LastSeen, Ended: r.Ended}
+	view.Uncounted = r.Standing == nil
 	if a := r.About; a != nil {
 		view.Command = a.Command
 		view.Input = a.Input

@@ -17,8 +17,7 @@ function boardView(board) {
         "To name it, set board in its agent's configuration."),
       fields([
         ["last contact", ago(board.last_contact, board.now)], ["model", known(board.model)], ["JetPack", known(board.jetpack)], ["labels", known(labels.join(", "))],
-        ["all runs", `${counted(board.frames_total, "frame")}, of which ${count(board.misses_total)} missed` +
-          (board.missing_total > 0 ? `; ${counted(board.missing_total, "period")} had no frame` : "")],
+        ["all runs", totals(board)],
         ["serial number", known(board.serial)], ["boot id", known(board.boot_id)],
       ])),
     h("dl", {class: "tiles"},
@@ -28,6 +27,16 @@ function boardView(board) {
     run?.chains && chainList(run.chains),
     h("section", {id: "runs"}, h("h2", {}, "Runs"), board.runs ? runList(board) : h("p", {class: "warning"}, `The runs cannot be listed: ${board.runsError}.`)),
   ];
+}
+
+function totals({frames_total, misses_total, missing_total, runs = []}) {
+  const uncounted = runs.filter(run => run.uncounted && run.command !== "agent").length;
+  if (uncounted > 0 && frames_total + missing_total === 0) return "unknown";
+  return [
+    `${counted(frames_total, "frame")}, of which ${count(misses_total)} missed`,
+    missing_total > 0 && `${counted(missing_total, "period")} had no frame`,
+    uncounted > 0 && `the frames of ${counted(uncounted, "run")} are unknown`,
+  ].filter(Boolean).join("; ");
 }
 
 const chainList = chains => h("section", {id: "chains"}, h("h2", {}, "Chains"),
@@ -54,7 +63,7 @@ function runList(board) {
       {title: "first heard", cell: run => [date(run.first_seen), small(run.command, run.input)]},
       {title: "last heard", cell: run => [ago(run.last_seen, board.now), small(run.ended ? "ended" : "not ended")]},
       ...runColumns(run => run),
-      {title: "", kind: "actions", cell: run => [
+      {title: "", kind: "actions", cell: run => run.expired ? toned("unknown", "expired: only these figures are kept") : [
         h("a", {href: `${pathOf(run)}/report`}, "report"), h("a", {href: `${pathOf(run)}/file`, download: ""}, "file"), pickButton(run, "old"), pickButton(run, "new"),
       ]},
     ], shown, run => ({"data-key": run.id})),

@@ -33,7 +33,7 @@ const isChainJudged = chain => chain.budget_us > 0 && isJudged(chain);
 const chainFails = chain => isChainJudged(chain) && badShare(chain) > 0;
 const chainMisses = chain => h("div", {},
   toned(chainFails(chain) && "bad", percent(badShare(chain))), small(`chain ${chain.name}`));
-const runMisses = run => [
+const runMisses = run => run?.uncounted ? toned("unknown", "unknown") : [
   isJudged(run) ? missShare(run) :
     !chainsOf(run).some(isChainJudged) && [unknown(), small((run?.frames > 0 || run?.chains) && "no budget")],
   chainsOf(run).filter(isChainJudged).slice(0, 1).map(chainMisses),
