@@ -91,3 +91,32 @@ func TestThePageSaysWhatHasExpiredAndWhatIsUnknown(t *testing.T) {
 	browser.FitsAPhone("html, .scroll")
 	browser.Portray("hub-expired")
 }
+
+func TestTheEmptyPagesCommandsWorkAsPrinted(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ name, enrolled, says string }{
+		{name: "open", says: "this sends a first run:"},
+		{name: "guarded", enrolled: "other", says: "this gives a board credentials:"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			h := withFakeGPU(t).newHub()
+			if c.enrolled != "" {
+				h.enrol(c.enrolled) // while it runs
+			}
+			browser := browsertest.New(t)
+			browser.Visit(h.page)
+			browser.Awaits("#welcome", c.says)
+			browser.FitsAPhone("html")
+			browser.Portray("hub-empty-" + c.name)
+			// Only the run's length is changed, and the folder is not the hub's.
+			const prelude = `J=$1 H=$2; jetlag() { "$J" "${@/#10s/100ms}"; }; jetlag-hub() { "$H" "$@"; }; ` +
+				"mkdir elsewhere; cd elsewhere; "
+			commands := browsertest.Evaluate[string](browser,
+				`[...document.querySelectorAll(".command")].map(e => e.innerText).join("\n")`)
+			h.runs("bash", "-ec", prelude+commands, "bash", binary, hubBinary())
+			browser.Awaits("#boards h2", "1 board")
+			h.hubCommand("members").start().exits(0, "BOARD")
+		})
+	}
+}

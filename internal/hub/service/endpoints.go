@@ -79,20 +79,23 @@ func (o *Options) announce(at endpoints, roster *access.Roster) {
 	if at.tls != nil {
 		page = "https://" + reachable(at.http)
 	}
-	var boards string
-	switch {
-	case o.Cluster != nil:
-		boards = o.Cluster.Server()
-	case at.tls != nil:
-		boards = "tls://" + reachable(at.nats)
-	default:
-		boards = "nats://" + reachable(at.nats)
-	}
+	boards := o.boardsURL(at)
 	how := fmt.Sprintf(howToEnrol, boards)
 	if o.Cluster == nil && !roster.GuardsNATS() {
 		how = fmt.Sprintf(howToSendLocally, boards, at.nats.Port)
 	}
 	fmt.Fprintf(o.Out, "page     %s\nmetrics  %[1]s/metrics\nboards   %s\ndata     %s\n\n%s", page, boards, o.Dir, how)
+}
+
+// boardsURL returns where boards connect.
+func (o *Options) boardsURL(at endpoints) string {
+	switch {
+	case o.Cluster != nil:
+		return o.Cluster.Server()
+	case at.tls != nil:
+		return "tls://" + reachable(at.nats)
+	}
+	return "nats://" + reachable(at.nats)
 }
 
 // reachable puts the host's name in place of "all addresses", to which nobody can connect.

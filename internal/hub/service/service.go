@@ -107,7 +107,8 @@ func Run(ctx context.Context, o Options) error {
 	if broker.server != nil {
 		parts.Go(func() error { return broker.server.Watch(ctx) })
 	}
-	parts.Go(func() error { return serveHTTP(ctx, listener, at.tls, guard.HTTP(web.Handler(h))) })
+	page := web.Handler(h, func() []web.Step { return o.firstSteps(at, guard.Roster()) })
+	parts.Go(func() error { return serveHTTP(ctx, listener, at.tls, guard.HTTP(page)) })
 	return parts.Wait()
 }
 

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"crypto/tls"
 	"fmt"
 	"net"
 	"os"
@@ -90,5 +91,26 @@ func TestTheDataFolder(t *testing.T) {
 	t.Setenv("HOME", "")
 	if _, err := DataDir(""); err == nil {
 		t.Error("it made do without a home")
+	}
+}
+
+func TestTheFirstStepsNameTheCertificateOrTheCluster(t *testing.T) {
+	cluster, err := natslink.Parse("tls://n1:5,n2:6?creds=hub.creds")
+	if err != nil {
+		t.Fatal(err)
+	}
+	at := endpoints{nats: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 42}, tls: new(tls.Config)}
+	for want, o := range map[string]Options{
+		"jetlag run --for 10s --to 'tls://127.0.0.1:42?ca=/a%20%26%20b/hub.pem'; " +
+			"jetlag-hub enrol BOARD --data '/my hub'": {Dir: "/my hub", Certificate: "/a & b/hub.pem"},
+		"jetlag-hub enrol BOARD --data /hub --cluster; " +
+			"jetlag run --for 10s --board BOARD --to 'tls://n1:5,n2:6?creds=BOARD.creds'": {
+			Dir: "/hub", Cluster: cluster,
+		},
+	} {
+		steps := o.firstSteps(at, rosterOf())
+		if got := steps[0].Command + "; " + steps[1].Command; got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
 	}
 }

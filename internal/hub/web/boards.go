@@ -43,6 +43,7 @@ type listing struct {
 	Groups     []fleet.Group `json:"groups,omitempty"`
 	Matched    int           `json:"matched"`
 	Boards     []shownBoard  `json:"boards"`
+	FirstSteps []Step        `json:"first_steps,omitempty"`
 }
 
 // boards filters, groups and sorts here, so that a page of a large fleet gets only what it shows.
@@ -60,6 +61,9 @@ func (s *server) boards(w http.ResponseWriter, r *http.Request) error {
 	}
 	l := listing{moment: s.moment(r), Boards: []shownBoard{}}
 	all := s.fleet.Boards()
+	if len(all) == 0 {
+		l.FirstSteps = s.firstSteps()
+	}
 	boards := make([]*fleet.Board, len(all))
 	for i := range all {
 		boards[i] = &all[i]

@@ -165,7 +165,7 @@ func BenchmarkMetrics(b *testing.B) { benchmarkGet(b, 5000, "/metrics") }
 func benchmarkGet(b *testing.B, size int, path string) {
 	f := new(fleettest.Fleet)
 	f.Put(warehouse(size)...)
-	handler := Handler(f)
+	handler := Handler(f, firstSteps)
 	sent := 0
 	for b.Loop() {
 		response := httptest.NewRecorder()

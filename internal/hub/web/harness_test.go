@@ -27,9 +27,11 @@ type hub struct {
 	t *testing.T
 }
 
+func firstSteps() []Step { return []Step{{"This sends a run:", "jetlag run --to nats://127.0.0.1:42"}} }
+
 func newHub(t *testing.T) *hub {
 	f := new(fleettest.Fleet)
-	h := &hub{f, httptest.NewServer(Handler(f)), t}
+	h := &hub{f, httptest.NewServer(Handler(f, firstSteps)), t}
 	t.Cleanup(h.Close)
 	return h
 }

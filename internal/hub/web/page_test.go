@@ -287,7 +287,7 @@ func TestNoBoardsNoBrokerAndNoHubInABrowser(t *testing.T) {
 	f := new(fleettest.Fleet)
 	b := browsertest.New(t)
 	var down atomic.Bool
-	handler := http.StripPrefix("/robots", Handler(f))
+	handler := http.StripPrefix("/robots", Handler(f, firstSteps))
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if down.Load() {
 			http.Error(w, "no upstream", http.StatusBadGateway)

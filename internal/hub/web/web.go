@@ -19,13 +19,21 @@ import (
 
 type server struct {
 	fleet              fleet.Fleet
+	firstSteps         func() []Step
 	reports, downloads limiter
+}
+
+// A Step is a command that leads to a hub's first run, after a sentence on what it does.
+type Step struct {
+	Text    string `json:"text"`
+	Command string `json:"command"`
 }
 
 // Handler serves a fleet. It changes nothing, and so answers only GET and HEAD.
 // Its server needs no WriteTimeout, which would cut a long download short.
-func Handler(f fleet.Fleet) http.Handler {
-	s := &server{fleet: f, reports: newLimiter(maxReports), downloads: newLimiter(maxDownloads)}
+// While there is no board, the page shows the first steps.
+func Handler(f fleet.Fleet, firstSteps func() []Step) http.Handler {
+	s := &server{fleet: f, firstSteps: firstSteps, reports: newLimiter(maxReports), downloads: newLimiter(maxDownloads)}
 	mux := http.NewServeMux()
 	for path, serve := range map[string]endpoint{
 		"/api/health":                           s.health,

@@ -11,17 +11,14 @@ const properties = {model: "model", jetpack: "JetPack", profile: "profile"};
 const propertyName = key => key.startsWith("label:") ? `label ${key.slice("label:".length)}` : properties[key] ?? key;
 
 function fleetView(data) {
-  if (data.fleet.boards === 0) return data.health.connected && welcome();
+  if (data.fleet.boards === 0) return data.health.connected && welcome(data.first_steps);
   const group = place.get("group");
   return [fleetVerdict(data.fleet), fleetTiles(data.fleet), choices(data), group && groupList(data, group), boardList(data, group)];
 }
 
-const welcome = () => h("section", {class: "verdict", id: "welcome"},
+const welcome = steps => h("section", {class: "verdict", id: "welcome"},
   h("h1", {}, "No board has been heard yet."),
-  h("p", {}, "On the hub's own machine, this sends a first run. The hub printed its NATS address when it started; this is the default."),
-  h("pre", {class: "command"}, "jetlag run --for 10s --to nats://127.0.0.1:4222"),
-  h("p", {}, "A board elsewhere needs a credential. This makes one, and prints what to run on the board:"),
-  h("pre", {class: "command"}, "jetlag-hub enrol BOARD"),
+  steps.map(step => [h("p", {}, step.text), h("pre", {class: "command"}, step.command)]),
   note("The board appears here by itself."));
 
 function fleetVerdict(all) {
