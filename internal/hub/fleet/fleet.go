@@ -80,6 +80,8 @@ type Run struct {
 	P99US     *float64  `json:"p99_us,omitempty"`
 	Series    string    `json:"pipeline,omitempty"` // whose p99 and budget those are, if there are several
 	Cause     string    `json:"cause,omitempty"`
+	// Labels are those that the run itself had.
+	Labels map[string]string `json:"labels,omitempty"`
 	// Uncounted says that no summary of it has counts, as a probe's have none. Its zeros then mean nothing.
 	Uncounted bool `json:"uncounted,omitempty"`
 	// Expired says that none of its batches is retained. Only [Fleet.Runs] sets it.

@@ -73,6 +73,7 @@ func (r Run) view() fleet.Run {
 		view.Command = a.Command
 		view.Input = a.Input
 		view.Profile = a.Profile
+		view.Labels = a.Labels
 		view.BudgetUS = a.BudgetUS
 	}
 	if s := r.Standing; s != nil {

@@ -223,7 +223,7 @@ func TestABoardsRunsInABrowser(t *testing.T) {
 	b.Click(`[data-key="robot-0000"] a`)
 	b.Click(`#runs [data-side="old"]`)
 	b.Click("#compare")
-	b.Awaits("body", "FASTER", "robot-0001/", "against robot-0000/"+run)
+	b.Awaits("body", "FASTER", "robot-0001 at 20", "against robot-0000 at 20")
 }
 
 func TestHostileNamesStayTextInABrowser(t *testing.T) {

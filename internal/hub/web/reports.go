@@ -12,9 +12,9 @@ import (
 
 	"jetlag/internal/analysis/compare"
 	"jetlag/internal/hub/fleet"
-	"jetlag/internal/link/inbox"
 	"jetlag/internal/record"
 	"jetlag/internal/report"
+	"jetlag/internal/report/htmlreport"
 )
 
 const (
@@ -69,18 +69,18 @@ func unfit(err error) error { return refusal{http.StatusUnprocessableEntity, err
 
 func (s *server) report(format string) endpoint {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		board := parseBoardID(r.PathValue("board")).Name
+		board := parseBoardID(r.PathValue("board"))
 		run := r.PathValue("run")
 		return s.reports.take(r.Context(), func() error {
 			file := report.Digest{Charts: format == "html"}
-			if err := s.read(r.Context(), board, run, file.Add); err != nil {
+			if err := s.read(r.Context(), board.Name, run, file.Add); err != nil {
 				return err
 			}
 			result, err := file.Report(r.FormValue("pipeline"), nil)
 			if err != nil {
 				return unfit(err)
 			}
-			return writeReport(w, result, format, inbox.FileName(board, run))
+			return writeReport(w, r, result, format, s.nameIn(r.Context(), format, board, run))
 		})
 	}
 }
@@ -100,10 +100,11 @@ func (s *server) compare(w http.ResponseWriter, r *http.Request) error {
 		var unread error
 		result, err := report.Comparison(sides, func(place string) (*compare.Run, error) {
 			slash := strings.LastIndexByte(place, '/')
-			board := parseBoardID(place[:max(slash, 0)]).Name
+			board := parseBoardID(place[:max(slash, 0)])
 			run := place[slash+1:]
-			return compare.From(board+"/"+run, r.FormValue("pipeline"), func(add func(*record.Batch)) error {
-				if err := s.read(r.Context(), board, run, add); err != nil {
+			name := s.nameIn(r.Context(), format, board, run)
+			return compare.From(name, r.FormValue("pipeline"), func(add func(*record.Batch)) error {
+				if err := s.read(r.Context(), board.Name, run, add); err != nil {
 					unread = fmt.Errorf("%s: %w", place, err)
 				}
 				return unread
@@ -115,21 +116,31 @@ func (s *server) compare(w http.ResponseWriter, r *http.Request) error {
 		if err != nil {
 			return unfit(err)
 		}
-		return writeReport(w, result, format, "")
+		return writeReport(w, r, result, format, "")
 	})
 }
 
-func writeReport(w http.ResponseWriter, result *report.Report, format, name string) error {
+// nameIn gives a page the name that people know a run by, and a program the one that it asked with.
+func (s *server) nameIn(ctx context.Context, format string, board fleet.ID, run string) string {
+	if format == "html" {
+		return s.runName(ctx, board, run)
+	}
+	return board.Name + "/" + run
+}
+
+func writeReport(w http.ResponseWriter, r *http.Request, result *report.Report, format, name string) error {
 	var whole bytes.Buffer
 	if err := result.Write(&whole, format, name); err != nil {
 		return unfit(err)
 	}
 	contentType := "application/json"
+	content := whole.Bytes()
 	if format == "html" {
 		contentType = "text/html; charset=utf-8"
+		content = htmlreport.WithLinks(content, waysBack(r)...)
 	}
 	w.Header().Set("Content-Type", contentType)
-	w.Header().Set("Content-Length", fmt.Sprint(whole.Len()))
-	_, _ = whole.WriteTo(&client{ResponseWriter: w}) // nobody is left to tell
+	w.Header().Set("Content-Length", fmt.Sprint(len(content)))
+	_, _ = (&client{ResponseWriter: w}).Write(content) // nobody is left to tell
 	return nil
 }

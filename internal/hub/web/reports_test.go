@@ -38,7 +38,7 @@ func TestEachKindOfRunHasTheCommandsReport(t *testing.T) {
 		"format1-watch": "jetlag</b> watch",
 	} {
 		h.PutRun(name, fleet.Run{ID: someRun}, golden(name+".jetlag"))
-		h.get("/api/boards/"+name+"/runs/"+someRun+"/report", http.StatusOK, says, name+"-"+someRun+".jetlag")
+		h.get("/api/boards/"+name+"/runs/"+someRun+"/report", http.StatusOK, says)
 	}
 	summary, _ := h.get("/api/boards/format1/runs/"+someRun, http.StatusOK)
 	if summary != string(golden("format1.json")) {

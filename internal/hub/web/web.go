@@ -14,7 +14,6 @@ import (
 
 	"jetlag/internal/hub/fleet"
 	"jetlag/internal/hub/metrics"
-	"jetlag/internal/sys/termtext"
 )
 
 type server struct {
@@ -44,6 +43,7 @@ func Handler(f fleet.Fleet, firstSteps func() []Step) http.Handler {
 		"/api/boards/{board}/runs/{run}/report": s.report("html"),
 		"/api/boards/{board}/runs/{run}/file":   s.download,
 		"/api/compare":                          s.compare,
+		"/":                                     noSuchPage,
 	} {
 		mux.Handle("GET "+path, serve)
 	}
@@ -70,6 +70,10 @@ type refusal struct {
 
 func badRequest(text string) error { return refusal{http.StatusBadRequest, errors.New(text)} }
 
+func noSuchPage(http.ResponseWriter, *http.Request) error {
+	return refusal{http.StatusNotFound, errors.New("the hub has no such page")}
+}
+
 func (serve endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	err := serve(w, r)
 	if err == nil {
@@ -82,7 +86,7 @@ func (serve endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		status = http.StatusNotFound
 	}
 	if strings.Contains(r.Header.Get("Accept"), "text/html") { // someone has followed a link
-		http.Error(w, termtext.Message("This cannot be shown: "+err.Error()), status)
+		writeRefusal(w, r, status, err)
 		return
 	}
 	_ = writeJSON(w, status, map[string]string{"error": err.Error()}) // a text can always be encoded

@@ -14,7 +14,7 @@ import (
 type markup struct{ strings.Builder }
 
 // put escapes every value. The format is a constant, and has values only as text,
-// or in quoted attributes that hold no address.
+// or in quoted attributes that hold no address whose start a file could choose.
 func (m *markup) put(format string, values ...any) {
 	texts := make([]any, len(values))
 	for i, value := range values {

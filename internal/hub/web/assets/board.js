@@ -1,8 +1,12 @@
 // The view of one board, and the runs that are picked for a comparison.
 const backToFleet = () => h("p", {class: "crumb"}, h("a", {href: link({board: null})}, "← All boards"));
 
+const labelsOf = ({labels = {}}) => Object.entries(labels).map(([name, value]) => `${name}=${value}`).join(", ");
+// These have no one latency to compare.
+const isComparable = run => !["probe", "sweep", "agent"].includes(run.command);
+
 function boardView(board) {
-  const run = board.latest, labels = Object.entries(board.labels ?? {}).map(([name, value]) => `${name}=${value}`);
+  const run = board.latest;
   const tone = stateTones[board.state] ?? "";
   return [
     backToFleet(),
@@ -16,7 +20,7 @@ function boardView(board) {
         `Other boards have this name too. This one is the twin ${board.twin}. `,
         "To name it, set board in its agent's configuration."),
       fields([
-        ["last contact", ago(board.last_contact, board.now)], ["model", known(board.model)], ["JetPack", known(board.jetpack)], ["labels", known(labels.join(", "))],
+        ["last contact", ago(board.last_contact, board.now)], ["model", known(board.model)], ["JetPack", known(board.jetpack)], ["labels", known(labelsOf(board))],
         ["all runs", totals(board)],
         ["serial number", known(board.serial)], ["boot id", known(board.boot_id)],
       ])),
@@ -60,11 +64,12 @@ function runList(board) {
   return [
     note("Newest first. To compare, pick an old and a new run, of this board or of two. Several on each side give a firmer verdict."),
     table([
-      {title: "first heard", cell: run => [date(run.first_seen), small(run.command, run.input)]},
+      {title: "first heard", cell: run => [date(run.first_seen), small(run.command, run.input), small(labelsOf(run))]},
       {title: "last heard", cell: run => [ago(run.last_seen, board.now), small(run.ended ? "ended" : "not ended")]},
       ...runColumns(run => run),
       {title: "", kind: "actions", cell: run => run.expired ? toned("unknown", "expired: only these figures are kept") : [
-        h("a", {href: `${pathOf(run)}/report`}, "report"), h("a", {href: `${pathOf(run)}/file`, download: ""}, "file"), pickButton(run, "old"), pickButton(run, "new"),
+        h("a", {href: `${pathOf(run)}/report`}, "report"), h("a", {href: `${pathOf(run)}/file`, download: ""}, "file"),
+        ...isComparable(run) ? [pickButton(run, "old"), pickButton(run, "new")] : [],
       ]},
     ], shown, run => ({"data-key": run.id})),
     showMore(shown.length, board.runs.length, "runs"),
@@ -88,7 +93,7 @@ function picksView() {
   const lack = !olds || !news ? `Now pick ${olds ? "a new" : "an old"} run.` : (olds === 1) !== (news === 1) && "Pick one run on each side, or several on each.";
   return h("section", {},
     fields(["old", "new"].map(side => [side, known(on(side).map(([, pick]) => pick.name).join("; "))])),
-    isWatched && h("input", {id: "pipeline", value: picks.pipeline, placeholder: "pipeline, if there are several", "aria-label": "pipeline"}),
+    isWatched && h("input", {id: "pipeline", value: picks.pipeline, placeholder: "all pipelines, or name one", "aria-label": "pipeline"}),
     lack ? h("span", {class: "note"}, lack) : h("a", {id: "compare", href: `api/compare?format=html&${query.join("&")}`}, "Compare"),
     h("button", {"data-do": "clear"}, "Clear"));
 }
