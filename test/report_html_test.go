@@ -252,3 +252,40 @@ func TestThePageOfAProgramThatCeasedDoesNotSayHeld(t *testing.T) {
 	})
 	u.start("report r --format html").exits(0, `"badge">inconclusive`, "the frames of lidar ceased early")
 }
+
+func TestAnIncidentsLinkShowsTheTimeInItsRow(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	// Frame 500 takes 3 ms, and the next waits 2 ms for it and takes 1.2 ms. Eight more such make the backlog grow.
+	u.forge("backlog", func(send func(record.Batch)) {
+		send(record.Batch{
+			Kind:     record.KindManifest,
+			Manifest: &record.Manifest{Command: "run", PeriodUS: 1000, BudgetUS: 1000},
+		})
+		columns := record.NewColumns(time.Microsecond)
+		var free time.Duration
+		for i := range int64(1000) {
+			f := record.Frame{Index: i, Due: time.Duration(i) * time.Millisecond, Work: 100 * time.Microsecond}
+			if i == 500 {
+				f.Work = 3 * time.Millisecond
+			} else if i > 500 && i < 510 {
+				f.Work = 1200 * time.Microsecond
+			}
+			f.Wake = max(free-f.Due, 0)
+			free = f.Due + f.Wake + f.Work
+			if f.Wake+f.Work > time.Millisecond {
+				f.Flags = record.Miss
+			}
+			columns.Append(&f)
+		}
+		send(record.Batch{Kind: record.KindFrames, Frames: columns})
+	})
+	b := browsertest.New(t)
+	b.Open(u.start("report backlog --format html").exits(0).stdout.Bytes())
+	const link = `a[data-due="0.5"]`
+	b.Shows("tbody:has("+link+")", "500 0.500 3 ms", "its backlog grew to 4.8 ms")
+	b.Click(link)
+	b.Shows("#timeline .readout", "frame 500 at 0.500 s: 3 ms, a miss")
+	b.FitsAPhone("html, .scroll")
+	b.Portray("backlog")
+}

@@ -54,9 +54,16 @@ func incidentsSection(s *analysis.Summary) section {
 					stage.Name, roughly(stage.US), roughly(stage.NormalUS), note)
 			}
 		}
+		own := roughly(i.LatencyUS)
+		if i.PeakUS > i.LatencyUS {
+			note = "its backlog grew to " + roughly(i.PeakUS) + " · " + note
+		}
+		if i.Idle {
+			own = "gap of " + own
+		}
 		t.Rows = append(t.Rows, row{
 			Cells: []string{
-				fmt.Sprint(i.Frame), fmt.Sprintf("%.3f", i.Due), roughly(i.PeakUS),
+				fmt.Sprint(i.Frame), fmt.Sprintf("%.3f", i.Due), own,
 				costCell(i.Misses, i.Missing), i.Cause,
 			},
 			Frame: placeOf(i.Series, i.Due),

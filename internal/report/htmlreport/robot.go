@@ -115,12 +115,16 @@ func chainCausesSection(c *analysis.Chain) section {
 	parts := []part{{Table: found}}
 	worst := &table{Head: []string{"worst message", "sent (s)", "end_to_end", "misses"}}
 	for _, i := range c.Diagnosis.Incidents[:min(len(c.Diagnosis.Incidents), mostChainIncidents)] {
+		note := wording.HopCause(i.Cause, i.Detail)
+		if i.PeakUS > i.LatencyUS {
+			note += " · the slowest of them took " + roughly(i.PeakUS)
+		}
 		worst.Rows = append(worst.Rows, row{
 			Cells: []string{
-				fmt.Sprint(i.Frame), fmt.Sprintf("%.3f", i.Due), roughly(i.PeakUS), termtext.Count(i.Misses),
+				fmt.Sprint(i.Frame), fmt.Sprintf("%.3f", i.Due), roughly(i.LatencyUS), termtext.Count(i.Misses),
 			},
 			Frame: placeOf(c.Name, i.Due),
-			Note:  wording.Dated(i.Time, wording.HopCause(i.Cause, i.Detail)),
+			Note:  wording.Dated(i.Time, note),
 		})
 	}
 	if len(worst.Rows) > 0 {

@@ -104,12 +104,13 @@ function latencyLane(parent, track, height) {
     return [frame + (g.misses ? ", a miss" : ""), ...stages.map(name => `${name} ${duration(track.columns[name][g.i])}`), ...missing];
   }
 
-  // Of frames that lie too close to point at, the slowest is the one to tell of.
-  function point(at) {
+  // Of frames that lie too close to point at, the slowest is the one to tell of. A link means exactly its own.
+  function point(at, exactly) {
     readout.replaceChildren();
     if (at === null || !shown.length) return;
     const away = g => Math.abs(plot.x(g.at) - plot.x(at)), close = shown.filter(g => away(g) <= 2);
-    const g = close.length ? nearest(close, g => -g.max) : nearest(shown, g => g.from <= at && at <= g.to ? Math.min(away(g), 8) : away(g));
+    const linked = exactly && close.find(g => g.i !== undefined && g.at === at);
+    const g = linked || (close.length ? nearest(close, g => -g.max) : nearest(shown, g => g.from <= at && at <= g.to ? Math.min(away(g), 8) : away(g)));
     for (const text of describe(g)) html(readout, "span", "", text);
   }
   return { plot, draw, point };
@@ -206,11 +207,11 @@ function drawTimeline(figure, chart) {
     draw();
   }
 
-  function point(at) {
+  function point(at, exactly) {
     for (const { plot, cursor, selection, point } of visible(allLanes)) {
       cursor.setAttribute("d", at === null ? "" : plot.line(plot.x(at), plot.top, plot.x(at), plot.bottom));
       selection.setAttribute("d", at === null || anchor === null ? "" : plot.box(plot.x(anchor), plot.top, plot.x(at), plot.bottom));
-      point(at);
+      point(at, exactly);
     }
   }
 
@@ -242,7 +243,7 @@ function drawTimeline(figure, chart) {
       const track = tracks.find(t => t.name === link.dataset.pipeline) ?? tracks[0], due = Math.floor(1e6 * link.dataset.due + 1e-3);
       trackLanes[tracks.indexOf(track)].element.hidden = false;
       show(due, 80 * track.period);
-      point(due);
+      point(due, true);
     };
   }
   onResize(figure, draw);
