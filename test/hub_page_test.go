@@ -3,9 +3,12 @@ package test
 import (
 	"bytes"
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/chromedp/cdproto/network"
 
 	"jetlag/internal/hub/fleet/fleettest"
 	"jetlag/internal/record"
@@ -118,5 +121,33 @@ func TestTheEmptyPagesCommandsWorkAsPrinted(t *testing.T) {
 			browser.Awaits("#boards h2", "1 board")
 			h.hubCommand("members").start().exits(0, "BOARD")
 		})
+	}
+}
+
+func TestARevokedPasswordIsNamedAsThat(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	password := u.enrol("--operator", "ana")[1]
+	h := u.newHub()
+	browser := browsertest.New(t)
+	browser.Excuse("Failed to load resource")
+	browsertest.Call(browser, network.SetExtraHTTPHeaders, network.SetExtraHTTPHeadersParams{
+		Headers: network.Headers{"Authorization": "Bearer " + password},
+	})
+	browser.Visit(h.page)
+	browser.Awaits("main", "No board has been heard yet.")
+	u.hubCommand("revoke", "ana").start().exits(0)
+	browser.Awaits("#trouble", "The hub refuses this page: this password has been revoked")
+	browser.Portray("hub-revoked")
+
+	// It is still known once the name has a new one.
+	u.hubCommand("enrol", "--operator", "ana", "--out", "new.creds").start().exits(0)
+	h = h.restart()
+	for given, want := range map[string]string{password: "has been revoked", "wrong": "give an operator's name"} {
+		h.password = given
+		status, body := h.get("/metrics")
+		if status != http.StatusUnauthorized || !strings.Contains(string(body), want) {
+			t.Errorf("%d %s, want 401 and %q", status, body, want)
+		}
 	}
 }

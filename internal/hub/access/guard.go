@@ -81,9 +81,7 @@ func (g *Guard) HTTP(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		switch r := g.Roster(); {
 		case r.GuardsHTTP() && !r.admits(request):
-			w.Header().Set("WWW-Authenticate", `Basic realm="jetlag-hub", charset="UTF-8"`)
-			http.Error(w, "give an operator's name, and the http_password from that operator's file",
-				http.StatusUnauthorized)
+			r.refuse(w, request)
 		case !r.GuardsHTTP() && !namesLoopback(request.Host):
 			// Any web page can have its own name resolve to loopback, and would then be allowed to read.
 			http.Error(w, "this hub has no password, so it answers only to localhost: "+
@@ -94,17 +92,35 @@ func (g *Guard) HTTP(next http.Handler) http.Handler {
 	})
 }
 
-// admits goes by the password alone, which may also be a bearer token.
-func (r *Roster) admits(request *http.Request) bool {
+// passwordHash returns that of a request's password, which may also be a bearer token.
+func passwordHash(request *http.Request) string {
 	_, password, ok := request.BasicAuth()
 	scheme, token, _ := strings.Cut(request.Header.Get("Authorization"), " ")
 	if !ok && strings.EqualFold(scheme, "Bearer") {
 		password = token
 	}
-	given := []byte(hash(strings.TrimSpace(password)))
+	return hash(strings.TrimSpace(password))
+}
+
+// admits goes by the password alone.
+func (r *Roster) admits(request *http.Request) bool {
+	given := []byte(passwordHash(request))
 	return slices.ContainsFunc(r.Members, func(m Member) bool {
 		return m.Role == Operator && subtle.ConstantTimeCompare(given, []byte(m.Password)) == 1
 	})
+}
+
+// refuse says why a request is not admitted.
+func (r *Roster) refuse(w http.ResponseWriter, request *http.Request) {
+	// A browser would hold the open page's own request back behind a dialog, and the page could not say why.
+	if request.Header.Get("X-Requested-With") == "" {
+		w.Header().Set("WWW-Authenticate", `Basic realm="jetlag-hub", charset="UTF-8"`)
+	}
+	why := "give an operator's name, and the http_password from that operator's file"
+	if slices.Contains(r.RevokedPasswords, passwordHash(request)) {
+		why = "this password has been revoked: get a new one with jetlag-hub enrol --operator NAME"
+	}
+	http.Error(w, why, http.StatusUnauthorized)
 }
 
 func namesLoopback(host string) bool {

@@ -55,6 +55,8 @@ type Member struct {
 type Roster struct {
 	Version int      `json:"jetlag"`
 	Members []Member `json:"members"`
+	// RevokedPasswords has the SHA-256 of each, only so that whoever still gives one can be told why it fails.
+	RevokedPasswords []string `json:"revoked_passwords_sha256,omitempty"`
 }
 
 // Read returns the roster in a data folder, which is empty if there is none.
@@ -148,6 +150,9 @@ func (r *Roster) Revoke(name string) error {
 	at := r.find(name)
 	if at < 0 {
 		return fmt.Errorf("%q is not enrolled: see jetlag-hub members, and check --data", name)
+	}
+	if password := r.Members[at].Password; password != "" {
+		r.RevokedPasswords = append(r.RevokedPasswords, password)
 	}
 	r.Members[at].Key = ""
 	r.Members[at].Password = ""

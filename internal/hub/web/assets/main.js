@@ -3,7 +3,7 @@ const refreshEvery = 2000, patience = 10000;
 const main = document.querySelector("main");
 let place, limit = shortList, fleetScroll = 0;
 let shown = null; // the last answer, and the place that it is for
-let lostHub = null, lastAnswer = null, timer, asking;
+let lostHub = null, isDenied = false, lastAnswer = null, timer, asking;
 
 function link(changes) {
   const next = new URLSearchParams(place);
@@ -11,10 +11,15 @@ function link(changes) {
   return `#${next}`;
 }
 
+// A Denial is the hub's answer to a password that it does not take.
+class Denial extends Error {}
+
 // get resolves to {error} if the hub refuses, and fails if something else answers, or nothing.
 async function get(path, signal) {
   // The page's own address may hold a password, which fetch would refuse.
-  const response = await fetch(new URL(path, location.origin + location.pathname), {signal});
+  const response = await fetch(new URL(path, location.origin + location.pathname), {signal, headers: {"X-Requested-With": "jetlag"}});
+  const isText = response.headers.get("Content-Type")?.startsWith("text/plain");
+  if (response.status === 401) throw new Denial(isText ? (await response.text()).trim() : "it needs a password");
   if (response.headers.get("Content-Type") !== "application/json") throw new Error(`HTTP status ${response.status}`);
   return response.json();
 }
@@ -38,6 +43,7 @@ async function refresh() {
   } catch (error) {
     if (mine !== asking) return; // a later request has taken over
     lostHub = error instanceof TypeError ? "no connection" : error.message;
+    isDenied = error instanceof Denial;
   } finally {
     clearTimeout(late);
   }
@@ -48,7 +54,9 @@ async function refresh() {
 }
 
 function troubles(health) {
-  if (lostHub) return h("p", {class: "bad"}, `The hub does not answer (${lostHub}). `, lastAnswer && `What you see is from ${date(lastAnswer)}. `, "This page keeps trying.");
+  const age = lastAnswer && `What you see is from ${date(lastAnswer)}. `;
+  if (lostHub && isDenied) return h("p", {class: "bad"}, `The hub refuses this page: ${lostHub}. `, age, "Reload it to give another password.");
+  if (lostHub) return h("p", {class: "bad"}, `The hub does not answer (${lostHub}). `, age, "This page keeps trying.");
   if (health?.trouble) {
     return h("p", {class: "bad"}, `The hub takes no batches: ${health.trouble}. `,
       "The boards keep theirs meanwhile, and a silent board may be well.");
@@ -73,7 +81,7 @@ function render() {
   draw(document.getElementById("updated"),
     health?.set_aside > 0 && [toned("unclear", `batches set aside as malformed or too large: ${count(health.set_aside)}`), " · "],
     lastAnswer && `updated ${date(lastAnswer).slice(-8)}`);
-  document.title = printable([lostHub && "no answer", shown?.data.name, "jetlag hub"].filter(Boolean).join(" · "));
+  document.title = printable([lostHub && (isDenied ? "refused" : "no answer"), shown?.data.name, "jetlag hub"].filter(Boolean).join(" · "));
 }
 
 function arrive() {
