@@ -103,6 +103,30 @@ func TestAGatewayPassesOnWhatASerialLineBrings(t *testing.T) {
 	gateway.stop()
 }
 
+func TestReceiveEndsOnceItHasCaughtUp(t *testing.T) {
+	t.Parallel()
+	h := withH100(t).newHub()
+	h.start("receive --catch-up --out none", h.url).exits(0, "caught up")
+	h.start("send r --board a --to", h.url).exits(0)
+	h.start("send r --board b --to", h.url).exits(0)
+	run := h.awaitBoard("a", ended).Latest.ID
+	h.start("receive --catch-up --out one", h.url+"/a").exits(0, "caught up")
+	for range 2 { // The second time, nothing is new.
+		h.start("receive --catch-up --out all", h.url).exits(0, "caught up")
+	}
+	files := must(filepath.Glob(h.path("*/*.jetlag")))
+	if len(files) != 3 {
+		t.Errorf("received %q", files)
+	}
+	for _, file := range []string{"one/a-", "all/a-", "all/b-"} {
+		if !h.sameBytes("r", file+run+".jetlag") {
+			t.Errorf("%s%s.jetlag differs from what was sent", file, run)
+		}
+	}
+	h.start("receive --catch-up --runs 1", h.url).exits(2, "not both")
+	h.start("receive --catch-up serial:absent").exits(2, "only a hub can tell")
+}
+
 func TestARealHubInABrowserWithNoBoardsAndWith500(t *testing.T) {
 	t.Parallel()
 	h := newUser(t).newHub()

@@ -28,11 +28,11 @@ Given saved terminal logs, or - for standard input, it makes run files of what
 jetlag dump printed there, and names any lines to print again.`,
 		Example: `  jetlag receive 'serial:/dev/ttyUSB0?baud=115200' --out runs
   jetlag receive serial:/dev/ttyUSB0 --to nats://hub:4222
-  jetlag receive 'nats://hub:4222/robot-7?creds=ana.creds' --out runs
+  jetlag receive 'nats://hub:4222/robot-7?creds=ana.creds' --out runs --catch-up
   jetlag receive putty.log --out runs`,
 		RunE: func(c *cobra.Command, args []string) error {
 			if len(args) > 0 && dump.IsLog(args[0]) {
-				warnOfIgnored(c.Flags(), termtext.Standard(), "on a log", "runs", "live")
+				warnOfIgnored(c.Flags(), termtext.Standard(), "on a log", "runs", "catch-up", "live")
 				return receiveLogs(args, o)
 			}
 			o.HubOnly = o.Hub != nil && !c.Flags().Changed("out")
@@ -45,6 +45,7 @@ jetlag dump printed there, and names any lines to print again.`,
 	flags := c.Flags()
 	flags.StringVar(&o.Out, "out", ".", "the `DIR` for the run files")
 	numberFlag(flags, "runs", 1, "end once N runs have become whole", func(n int64) { o.Runs = n })
+	flags.BoolVar(&o.CatchUp, "catch-up", false, "end once all has come that the hub holds now")
 	flags.BoolVar(&o.Live, "live", true, "on a terminal, show the latest run as it goes")
 	flags.Var(parsed{"URL", func(url string) (err error) {
 		o.Hub, err = natslink.Parse(url)

@@ -67,6 +67,8 @@ func IsRefusal(err error) bool { return errors.Is(err, record.ErrBadBatch) }
 type Receiver struct {
 	Inbox Inbox
 	Say   func(string) // as a sender's
+	// CaughtUp is called once all is stored that a hub held when the receiving began. It may be nil.
+	CaughtUp func()
 }
 
 // MaxMessage bounds a request, and a reply: one batch, and something about it.

@@ -28,17 +28,30 @@ func (l *Link) Receive(ctx context.Context, to link.Receiver) error {
 		board = Token(l.board)
 	}
 	var unpacker record.Unpacker
+	subject := Batches(board, "*", "*", "*")
 	from := uint64(1)
+	caughtUp := to.CaughtUp // nil once it has been called
+	var last *Stored        // when the receiving began; a busy fleet may never let the stream's end be reached
 	return keepTrying(ctx, to.Say, func(works func(string)) error {
 		conn, err := l.open(ctx, "read batches", operatorsOnly)
 		if err != nil {
 			return err
 		}
 		defer conn.close()
+		if caughtUp != nil && last == nil {
+			if last, err = l.get(conn, fmt.Appendf(nil, `{"last_by_subj":%q}`, subject)); err != nil {
+				return err
+			}
+		}
 		for {
-			m, err := l.next(conn, Batches(board, "*", "*", "*"), from)
+			m, err := l.get(conn, NextRequest(subject, from))
 			if err != nil {
 				return err
+			}
+			if caughtUp != nil && (m == nil || last == nil || m.Seq > last.Seq) {
+				caughtUp()
+				caughtUp = nil
+				continue // which ends here if the caller has ended the context
 			}
 			if m == nil {
 				works("receiving from " + l.Server())
@@ -84,10 +97,11 @@ func ParseStored(reply []byte) (*Stored, error) {
 	return answer.Message, nil
 }
 
-func (l *Link) next(conn *session, subject string, from uint64) (*Stored, error) {
+// get asks the stream for one message. It returns nil if there is no such message.
+func (l *Link) get(conn *session, request []byte) (*Stored, error) {
 	reply := Readings(rand.Text())
 	m, err := conn.request(conn.ctx, reply, 30*time.Second, func() error {
-		return conn.PublishRequest(GetMessage(Stream), reply, NextRequest(subject, from))
+		return conn.PublishRequest(GetMessage(Stream), reply, request)
 	})
 	if errors.Is(err, errTimeout) {
 		return nil, l.errSilent()

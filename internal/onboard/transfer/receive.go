@@ -22,12 +22,20 @@ type ReceiveOptions struct {
 	Hub     *natslink.Link // if set, it gets each batch too
 	HubOnly bool           // no files are written
 	Runs    int64          // if above zero, end once so many runs have become whole
+	CatchUp bool           // end once all has come that a hub holds
 	Live    bool           // on a terminal, show the latest run as it goes
 }
 
 // Check refuses options with which receiving from the link could never end as it should.
 func (o ReceiveOptions) Check(from link.Link) error {
-	if source, isHub := from.(*natslink.Link); isHub && o.Hub != nil && source.Server() == o.Hub.Server() {
+	source, isHub := from.(*natslink.Link)
+	if o.CatchUp && !isHub {
+		return errors.New("only a hub can tell that all has come: give --runs in place of --catch-up")
+	}
+	if o.CatchUp && o.Runs > 0 {
+		return errors.New("give --catch-up or --runs, but not both")
+	}
+	if isHub && o.Hub != nil && source.Server() == o.Hub.Server() {
 		return errors.New("the hub would get its own batches again without end: give --to another hub")
 	}
 	if o.HubOnly && o.Runs > 0 {
@@ -36,7 +44,7 @@ func (o ReceiveOptions) Check(from link.Link) error {
 	return nil
 }
 
-// Receive takes batches from a link until the context ends, or enough runs are whole.
+// Receive takes batches from a link until the context ends, enough runs are whole, or it has caught up.
 func Receive(ctx context.Context, printer termtext.Printer, from link.Link, o ReceiveOptions) (err error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -49,8 +57,15 @@ func Receive(ctx context.Context, printer termtext.Printer, from link.Link, o Re
 			return err
 		}
 	}
+	receive := func(into link.Inbox) error {
+		receiver := link.Receiver{Inbox: into, Say: status.Mention}
+		if o.CatchUp {
+			return catchUp(ctx, from, receiver)
+		}
+		return from.Receive(ctx, receiver)
+	}
 	if o.HubOnly {
-		return from.Receive(ctx, link.Receiver{Inbox: hub, Say: status.Mention})
+		return receive(hub)
 	}
 
 	news := announcer{status: status, runsLeft: o.Runs, stop: stop}
@@ -61,12 +76,31 @@ func Receive(ctx context.Context, printer termtext.Printer, from link.Link, o Re
 	if err != nil {
 		return err
 	}
-	receiver := link.Receiver{Inbox: files, Say: status.Mention}
+	var into link.Inbox = files
 	if hub != nil {
-		receiver.Inbox = hubAndFiles{hub: hub, files: files}
+		into = hubAndFiles{hub: hub, files: files}
 	}
-	err = from.Receive(ctx, receiver)
+	err = receive(into)
 	return errors.Join(err, files.Close())
+}
+
+// catchUp receives what a hub holds now. An earlier end is an error, so that no script takes a part for all.
+func catchUp(ctx context.Context, from link.Link, to link.Receiver) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	caughtUp := false
+	to.CaughtUp = func() {
+		caughtUp = true
+		stop()
+	}
+	if err := from.Receive(ctx, to); err != nil {
+		return err
+	}
+	if !caughtUp {
+		return errors.New("stopped before it had caught up: run it again with the same folder")
+	}
+	to.Say("caught up with " + from.String())
+	return nil
 }
 
 // An announcer tells the user what has arrived, and stops the receiving after the last run that is wanted.
