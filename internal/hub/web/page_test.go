@@ -347,3 +347,44 @@ func TestThePageShowsAChainThatMissesApartFromTheFrames(t *testing.T) {
 	b.FitsAPhone("html, .scroll")
 	b.Portray("hub-chain-board")
 }
+
+func TestNothingIsCutOffOrOutOfReachOnAPhone(t *testing.T) {
+	t.Parallel()
+	h := newHub(t)
+	b := browsertest.New(t)
+	h.Put(warehouse(3)...)
+	for _, id := range []string{someRun, "fedcba9876543210"} {
+		h.PutRun("robot-0000", fleet.Run{ID: id, Command: "watch", Doubt: "lidar hung in its last frame"}, nil)
+	}
+	// A menu's arrow takes about 24 pixels, and a finger needs about 30.
+	const faults = `[
+		...[...document.querySelectorAll("select, input")].filter(e => {
+			const pen = document.createElement("canvas").getContext("2d");
+			pen.font = getComputedStyle(e).font;
+			const texts = e.options ? [...e.options].map(o => o.text) : [e.placeholder];
+			return texts.some(text => pen.measureText(text).width > e.clientWidth - 16 - (e.options ? 24 : 0));
+		}).map(e => "cut off: " + e.id),
+		...[...document.querySelectorAll(".list a, .list button, .crumb a")].filter(e => {
+			const {width, height} = e.getBoundingClientRect();
+			return Math.min(width, height) < 30;
+		}).map(e => "too small: " + e.innerText),
+	]`
+	check := func(name string) {
+		t.Helper()
+		b.Resize(360)
+		if found := browsertest.Evaluate[[]string](b, faults); len(found) > 0 {
+			t.Errorf("%s: %q", name, found)
+		}
+		b.FitsAPhone("html, .scroll")
+		b.Portray(name)
+	}
+	b.Visit(h.URL + "/#group=label:site")
+	b.Awaits("#boards h2", "3 boards")
+	check("phone-fleet")
+	b.Click(firstRow + " a")
+	b.Awaits("#runs tbody", "IN DOUBT lidar hung in its last frame") // A finger cannot hover.
+	b.Click(`#runs tr:last-child [data-side="old"]`)
+	b.Click(`#runs tr:first-child [data-side="new"]`)
+	b.Awaits("#picks", "Compare")
+	check("phone-board")
+}

@@ -37,7 +37,7 @@ const runMisses = run => run?.uncounted ? toned("unknown", "unknown") : [
   isJudged(run) ? missShare(run) :
     !chainsOf(run).some(isChainJudged) && [unknown(), small((run?.frames > 0 || run?.chains) && "no budget")],
   chainsOf(run).filter(isChainJudged).slice(0, 1).map(chainMisses),
-  run?.doubt && h("div", {}, h("span", {class: "badge unclear", title: run.doubt}, "in doubt")),
+  run?.doubt && h("div", {class: "doubt"}, h("span", {class: "badge unclear"}, "in doubt"), small(run.doubt)),
 ];
 
 const runP99 = run => [
