@@ -223,7 +223,7 @@ func (b *virtualBoard) tellsOfTheLastBoot() {
 	b.show("jetlag doctor", "robot-7, boot 2", "Orin Nano", "FAIL 41", "4.60 V", "boot 1 ended uncleanly", "1970-01-01")
 	b.show("jetlag why --boot -1", "robot missed", "Boot 1 ended without warning", "restarted: ")
 	b.show("jetlag why --since 10m", "robot", "missed")
-	b.show("jetlag top | cat", "robot-7", "MISS   robot")
+	b.show("jetlag top | cat", "robot-7", "MISS robot")
 }
 
 func (b *virtualBoard) givesTheRunOverBothLines(run spooledRun) {

@@ -133,7 +133,7 @@ var unexplained = rule{
 	remedy: byCommand(
 		"Change one thing and compare. jetlag run --backend cpu tells a stalling machine from a stalling GPU.",
 		"Change one thing and compare. jetlag report lists the slowest frame's calls, "+
-			"and --device-time all adds the GPU's time for each."),
+			"and jetlag watch --device-time all adds the GPU's time for each."),
 }
 
 // describeUnexplained lists the hints that no rule could use.
