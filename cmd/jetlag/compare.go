@@ -15,6 +15,8 @@ import (
 	"jetlag/internal/report"
 )
 
+const twoCommands = "as in -- ./old --vs ./new"
+
 // compareFlags is the command line of compare.
 type compareFlags struct {
 	before, after []string
@@ -50,6 +52,9 @@ measured as by jetlag watch, or jetlag run with its flags.`,
 			if err := f.format.check("text", "json", "html"); err != nil {
 				return err
 			}
+			if c.Flags().Changed("vs") {
+				return errors.New("commands go after --, " + twoCommands)
+			}
 			if areCommands(c.Flags(), args) {
 				return f.compareInTurns(c.Flags(), args)
 			}
@@ -67,6 +72,8 @@ measured as by jetlag watch, or jetlag run with its flags.`,
 	pipelineFlag(flags, &f.series)
 	f.format.add(flags, "text (default), json or html")
 	f.turns.add(flags)
+	flags.Bool("vs", false, "")
+	flags.Lookup("vs").Hidden = true // It is there only to be refused.
 	return c
 }
 
@@ -92,6 +99,9 @@ func (f *compareFlags) compareFiles(flags *pflag.FlagSet, args []string) error {
 		return run, err
 	}
 	result, err := report.Comparison(sides, read, f.margins)
+	if err != nil && flags.ArgsLenAtDash() == 0 {
+		return fmt.Errorf("%w\nTo run two commands, put --vs between them, %s", err, twoCommands)
+	}
 	if err != nil {
 		return err
 	}
@@ -122,7 +132,7 @@ func comparedSides(args, before, after []string) ([][]string, error) {
 	}
 	if len(args) < 2 || len(before)+len(after) > 0 {
 		return nil, errors.New("give two files or more, as in jetlag compare OLD NEW; " +
-			"or else only lists with commas, as in --old a1,a2 --new b1,b2; or two commands, as in -- ./old --vs ./new")
+			"or else only lists with commas, as in --old a1,a2 --new b1,b2; or two commands, " + twoCommands)
 	}
 	return slices.Collect(slices.Chunk(args, 1)), nil
 }

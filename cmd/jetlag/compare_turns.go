@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -104,6 +105,22 @@ func (f *compareFlags) compareInTurns(flags *pflag.FlagSet, args []string) error
 	return err
 }
 
+// strayFlags names those of compare that only the second program is given, as when they were added to the line's end.
+func strayFlags(flags *pflag.FlagSet, plan turns.Plan) (names []string) {
+	if len(plan.New.Command) == 0 || plan.New.IsJetlag() {
+		return nil
+	}
+	for _, arg := range plan.New.Command {
+		word, _, _ := strings.Cut(arg, "=")
+		name, isFlag := strings.CutPrefix(word, "--")
+		isWord := func(other string) bool { return other == word || strings.HasPrefix(other, word+"=") }
+		if isFlag && flags.Lookup(name) != nil && !slices.ContainsFunc(plan.Old.Command, isWord) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 func (f *turnsFlags) settle(flags *pflag.FlagSet, args []string) (turns.Plan, error) {
 	plan := f.plan
 	if plan.Most > mostTurns {
@@ -120,6 +137,14 @@ func (f *turnsFlags) settle(flags *pflag.FlagSet, args []string) (turns.Plan, er
 	}
 	if slices.Contains(plan.New.Command, versus) {
 		return plan, errors.New("give two commands, with one --vs between them")
+	}
+	// Were it taken for the program's, a slower one would pass.
+	line := " " + strings.Join(args, " ") + " "
+	if strings.Contains(line, " --fail-on slower ") || strings.Contains(line, " --fail-on=slower ") {
+		return plan, errors.New("--fail-on follows --, so it would go to the program: put it before the --")
+	}
+	for _, name := range strayFlags(flags, plan) {
+		plan.Printer.Say("warning: --" + name + " follows --, so it goes to the program: put jetlag's flags first")
 	}
 	if names := f.clocks.Grid.Profiles; len(names) > 0 {
 		if len(names) != 2 {

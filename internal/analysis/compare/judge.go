@@ -48,7 +48,7 @@ func (c *Comparison) judge(before Side, m method) {
 	case median == Inconclusive:
 		c.Reason = "the median is unsettled; " + c.remedy(m, before, stage.P50)
 	case missesRose:
-		c.Reason = "the median did not rise, but the miss rate did"
+		c.Reason = "the median did not rise, but more frames missed or never came"
 	case stage.P999.Change == Slower:
 		c.Reason = "the median did not rise, but p99.9 did"
 	case c.Missing.isOpen(wantsProof):

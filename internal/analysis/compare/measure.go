@@ -97,11 +97,14 @@ func (m method) ratio(before, after Side, read reading, rise, fall Change) *Meas
 	return figure
 }
 
-// missing compares the shares of the frames that never came. It returns nil if none is missing, or if a run cannot
-// tell how many should have come.
+// missing compares the shares of the frames that never came. It returns nil if none is missing, or if a side cannot
+// tell how many should have come. One run that showed no rhythm does not hide what the others lack.
 func (m method) missing(before, after Side) *Measure {
 	var shares [2][]float64
 	for side, runs := range [][]*Run{before.runs, after.runs} {
+		if !slices.ContainsFunc(runs, func(run *Run) bool { return !run.hasNoPeriod }) {
+			return nil
+		}
 		for _, run := range runs {
 			if run.missingPercent == nil {
 				return nil

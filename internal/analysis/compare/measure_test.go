@@ -19,6 +19,7 @@ type robot struct {
 	watts     float64
 	pipelines []string
 	cut       bool // its file has no end
+	noRhythm  bool
 }
 
 func (p robot) run(t *testing.T) *Run {
@@ -38,6 +39,9 @@ func (p robot) run(t *testing.T) *Run {
 		stream.Send(record.Batch{Kind: record.KindManifest, Manifest: manifest})
 		for i, name := range p.pipelines {
 			series := &record.Series{ID: i + 1, Name: name, PeriodUS: record.Microseconds(period)}
+			if p.noRhythm {
+				series.PeriodUS = 0
+			}
 			stream.Send(record.Batch{Kind: record.KindSeries, Series: series})
 			columns := record.NewColumns(time.Microsecond)
 			f := record.Frame{Series: i + 1, Work: cmp.Or(p.work, 4*time.Millisecond)}
@@ -110,6 +114,18 @@ func TestTheRateAndTheMissingFramesCount(t *testing.T) {
 		if got.Change != c.want || !strings.Contains(got.Reason, c.says) {
 			t.Errorf("%s: %s, because %s; want %s", name, got.Change, got.Reason, c.want)
 		}
+	}
+}
+
+func TestOneRunWithNoRhythmHidesNoMissingFrames(t *testing.T) {
+	sides := [][]*Run{{robot{noRhythm: true}.run(t)}, nil}
+	for range 4 {
+		sides[0] = append(sides[0], robot{}.run(t))
+		sides[1] = append(sides[1], robot{skips: func(slot int) bool { return slot%25 == 5 }}.run(t))
+	}
+	r, err := Sides(sides, DefaultMargins)
+	if err != nil || r.Change != Slower {
+		t.Errorf("%+v, %v", r.Comparisons[0], err)
 	}
 }
 

@@ -35,7 +35,8 @@ type Run struct {
 	blocks       [record.FigureCount][]histogram
 
 	rate           rate
-	missingPercent *float64 // nil if it cannot tell how many frames should have come
+	missingPercent *float64 // nil if the file is not whole
+	hasNoPeriod    bool     // and so no missing frames
 }
 
 // From reads a run, and refuses one that has no frames to compare. The name stands for its path.
@@ -217,7 +218,8 @@ func (r *reader) runOf(whole *analysis.Summary, subject analysis.Subject) *Run {
 	// Frames that the file has lost are not frames that the program failed to make.
 	if whole.Complete && (whole.Watched == nil || whole.Dropped == 0) {
 		run.rate = s.starts.rate()
-		run.missingPercent = missingPercent(whole.Kind, subject)
+		run.missingPercent = missingPercent(subject)
+		run.hasNoPeriod = whole.Kind == record.WatchRun && !subject.IsChain() && subject.PeriodUS == 0
 	}
 	if step := (s.lastDue - s.firstDue) / time.Duration(max(s.frames()-1, 1)); step > 0 {
 		run.fewestFrames = int64(shortestRun.Round(step) / step)
@@ -230,10 +232,7 @@ func (r *reader) runOf(whole *analysis.Summary, subject analysis.Subject) *Run {
 	return run
 }
 
-func missingPercent(kind record.RunKind, subject analysis.Subject) *float64 {
-	if kind == record.WatchRun && !subject.IsChain() && subject.PeriodUS == 0 {
-		return nil
-	}
+func missingPercent(subject analysis.Subject) *float64 {
 	missing := subject.Missing()
 	return new(100 * float64(missing+subject.Unserved) / float64(missing+subject.Frames))
 }

@@ -47,7 +47,7 @@ func (r *recording) describeSilences(now time.Duration) {
 	for _, source := range w.cutter.Pipelines() {
 		s := r.seriesOf(source)
 		ceased, _ := source.Silence(now)
-		state := silence{ceased: ceased, hung: r.hasHung(source, now), doubts: len(w.seriesDoubts(s))}
+		state := silence{ceased: ceased, hung: s.hasHung(now), doubts: len(w.seriesDoubts(s))}
 		if state != s.silence || ceased && isDue && !source.HasEnded() {
 			s.silence = state
 			r.describe(s, now)

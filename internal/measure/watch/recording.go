@@ -250,7 +250,7 @@ func (r *recording) flushSeries() {
 		d.Examples = s.changedExamples(w.origin)
 		d.Doubts = w.seriesDoubts(s)
 		if !r.cutShort {
-			d.Hung = r.hasHung(s.source, r.to)
+			d.Hung = s.hasHung(r.to)
 			d.Ceased, d.MissingAtEnd = s.source.Silence(r.to)
 		}
 		if w.source.Ended() {
@@ -263,15 +263,6 @@ func (r *recording) flushSeries() {
 			r.out.Write(record.Batch{Kind: record.KindSeries, Series: d})
 		}
 	}
-}
-
-// hasHung allows far longer for a frame that has no budget, which may be given one later.
-func (r *recording) hasHung(p *cut.Pipeline, now time.Duration) bool {
-	const longestUnjudged = 5 * time.Second
-	if p.StuckSince == 0 {
-		return false
-	}
-	return p.Budget > 0 || now-p.StuckSince > longestUnjudged
 }
 
 // noteSilences tells of series that broke off their rhythm, as when a node stops beneath its launcher.

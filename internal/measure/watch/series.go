@@ -18,6 +18,7 @@ type series struct {
 
 	measured, warmups   int64         // frames
 	pid                 int           // of its latest measured frame
+	slowest             time.Duration // of its measured frames
 	measuredFrom        time.Duration // frames that begin earlier are warm-up
 	passed              bool          // its latest frame began after the recording's end
 	lastStart, interval time.Duration // from frame to frame, of late
@@ -54,6 +55,7 @@ func (s *series) take(f *cut.Frame, budget time.Duration) *record.Frame {
 	}
 	sample.Index = s.measured
 	s.measured++
+	s.slowest = max(s.slowest, f.Length())
 	if s.pid != 0 && s.pid != s.source.Process.PID {
 		sample.Flags |= record.Restarted
 	}
@@ -64,6 +66,19 @@ func (s *series) take(f *cut.Frame, budget time.Duration) *record.Frame {
 		s.newExamples = true
 	}
 	return sample
+}
+
+// hasHung allows a frame that has no budget some times as long as the series' slowest.
+func (s *series) hasHung(now time.Duration) bool {
+	const longestUnjudged = 5 * time.Second
+	if s.source.StuckSince == 0 {
+		return false
+	}
+	allowed := longestUnjudged
+	if s.measured > 0 {
+		allowed = min(allowed, 3*s.slowest)
+	}
+	return s.source.Budget > 0 || now-s.source.StuckSince > allowed
 }
 
 // isOutdated reports whether the series has changed since its last description in a way that a reader must know at

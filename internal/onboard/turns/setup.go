@@ -24,7 +24,7 @@ func (s Setup) Check() error {
 	switch {
 	case len(s.Command) == 0:
 		return errors.New("a command is empty: give one on each side of --vs")
-	case !s.isJetlag():
+	case !s.IsJetlag():
 		return launch.Find(s.Command)
 	case len(s.Command) < 2 || s.Command[1] != "run" && s.Command[1] != "watch":
 		return errors.New("of jetlag's own commands, only run and watch can be compared")
@@ -36,7 +36,8 @@ func (s Setup) Check() error {
 	return nil
 }
 
-func (s Setup) isJetlag() bool {
+// IsJetlag reports whether the command is one of jetlag's own, and no program to be watched.
+func (s Setup) IsJetlag() bool {
 	return filepath.Base(s.Command[0]) == "jetlag" || isThisBinary(s.Command[0])
 }
 
@@ -46,7 +47,7 @@ func isThisBinary(path string) bool { return files.Same(path, "/proc/self/exe") 
 func (s Setup) args(path string) []string {
 	verb := "watch"
 	rest := slices.Concat([]string{"--"}, s.Command)
-	if s.isJetlag() {
+	if s.IsJetlag() {
 		verb = s.Command[1]
 		rest = s.Command[2:]
 	}

@@ -42,6 +42,10 @@ func Run(ctx context.Context, p Plan) (*compare.Result, error) {
 	progress.Old, progress.New = names(p.Old, p.New)
 	var before, after []*compare.Run
 	var result *compare.Result
+	if !p.Old.Stop && !p.Old.IsJetlag() {
+		p.Printer.Say("each run lasts until its program ends, unless you give --for")
+	}
+	doubted := false
 	for turn, first := range shuffled(p.Most) {
 		pair, err := p.take(ctx, turn+1, first)
 		if err != nil {
@@ -53,7 +57,11 @@ func Run(ctx context.Context, p Plan) (*compare.Result, error) {
 			return nil, err
 		}
 		p.Printer.Say(fmt.Sprintf("turn %d of at most %d: %s", turn+1, p.Most, result.Change))
-		if result.Change != compare.Inconclusive {
+		if doubts := pair[1].Summary.Doubts; len(doubts) > 0 && !doubted {
+			doubted = true
+			p.Printer.Say("the new side can no longer pass, since " + doubts[0].Text)
+		}
+		if result.Change != compare.Inconclusive || doubted && turn+1 >= 2*compare.FewestTurns {
 			break
 		}
 	}
