@@ -145,7 +145,7 @@ func (r *Report) ofClocks() []Finding {
 	if r.Board.Changed == nil {
 		return append(found, r.ofLimits()...)
 	}
-	change := ofChange(r.Board.Changed)
+	change := ofChange(r.Board.Changed, r.Board.Persisted)
 	if change.Level == Note && isAllPersisted(r.Board) {
 		return nil
 	}
@@ -174,7 +174,7 @@ func ofPersisted(p *profiles.Persisted) []Finding {
 }
 
 // ofChange tells of what jetlag has changed and not restored.
-func ofChange(c *inventory.Changed) Finding {
+func ofChange(c *inventory.Changed, persisted *profiles.Persisted) Finding {
 	switch {
 	case c.Unknown:
 		return warning(13, "It is not known whether jetlag has changed the clocks.", "Run sudo jetlag clocks show.")
@@ -187,8 +187,12 @@ func ofChange(c *inventory.Changed) Finding {
 		return warning(12, "The guard has released a clock override, because "+c.Released+".",
 			"Apply the profile again, or run sudo jetlag clocks restore.")
 	case len(c.Profiles) > 0:
-		return note(12, "The clock profile "+strings.Join(c.Profiles, ", then ")+" is still applied.",
-			"A reboot or sudo jetlag clocks restore ends it.")
+		text := "The clock profile " + strings.Join(c.Profiles, ", then ") + " is still applied."
+		if persisted != nil && !persisted.Withheld {
+			return note(12, text, "A reboot goes back to "+persisted.Name()+", which is persisted; "+
+				"sudo jetlag clocks restore ends both.")
+		}
+		return note(12, text, "A reboot or sudo jetlag clocks restore ends it.")
 	}
 	return warning(12, "jetlag has settings left to restore.", fixClocks)
 }

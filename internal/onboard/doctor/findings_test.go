@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"jetlag/internal/record"
 	"jetlag/internal/sys/inventory"
+	"jetlag/profiles"
 	"jetlag/tegra"
 )
 
@@ -185,5 +187,18 @@ func TestAPartThatCameInTimeCountsAfterTheTimeout(t *testing.T) {
 	}
 	if await(ctx, result) != nil {
 		t.Error("a part came from nowhere")
+	}
+}
+
+func TestAProfileOnTopOfAPersistedOneSaysWhatARebootDoes(t *testing.T) {
+	for want, persisted := range map[string]*profiles.Persisted{
+		"A reboot goes back to max, which is persisted": {Profiles: []string{"max"}},
+		"restore ends it.": {Profiles: []string{"max"}, Withheld: true, NotApplied: "no"},
+	} {
+		r := diagnosed(changed(inventory.Changed{Profiles: []string{"max", "gpu=612MHz"}}))
+		r.Board.Persisted = persisted
+		if said := fmt.Sprint(r.diagnose()); !strings.Contains(said, want) {
+			t.Errorf("no %q in %s", want, said)
+		}
 	}
 }
