@@ -80,8 +80,9 @@ func (p *Profile) holdBack(strictness float64) {
 	case p.Stage == record.StageScreen:
 		g.Reason = "it was only screened, and not confirmed on fresh frames"
 	case strictness > 1 && g.Upper*strictness > g.MaxMiss:
-		g.Reason = fmt.Sprintf("the miss rate may be %.3g%%, and since earlier rounds had their chance to pass, "+
-			"it would have to be surely below %.3g%%", g.Upper, g.MaxMiss/strictness)
+		g.Reason = fmt.Sprintf("the miss rate may be as high as %.3g%%, and a pass needs it below %.3g%%. That is "+
+			"stricter than the limit of %g%% because this was not the search's first try, and with enough tries "+
+			"one would pass by luck", g.Upper, g.MaxMiss/strictness, g.MaxMiss)
 	default:
 		return
 	}

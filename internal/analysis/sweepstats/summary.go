@@ -31,7 +31,11 @@ type Summary struct {
 	// BoundBy is the first of the Dependences, which have the greatest first, unless even that one matters little.
 	BoundBy     string       `json:"bound_by,omitempty"`
 	Dependences []Dependence `json:"dependences,omitempty"`
-	Search      *Search      `json:"search,omitempty"`
+	// These clocks have no share: the first made no clear difference, and the second did not follow their requests.
+	WithinNoise    []string `json:"within_noise,omitempty"`
+	NotAsRequested []string `json:"not_as_requested,omitempty"`
+
+	Search *Search `json:"search,omitempty"`
 }
 
 // Profile is the figures of one profile, over its finished rounds.

@@ -75,10 +75,19 @@ func (o Options) timeLeft(done int) time.Duration {
 		length := o.round(search.FramesToJudge(o.Limit) / int64(o.Rounds))
 		return o.takes(max(len(o.Profiles)*o.Rounds-done, 1), length)
 	}
+	return o.searching(max(o.screenings()-done, 1), 1)
+}
+
+// screenings is how many a search usually has before its first candidate.
+func (o Options) screenings() int {
 	// The references come first. Each step of the memory then takes about three trials, and the CPU about six.
-	screenings := 2 + 3*max(len(o.Space.EMC), 1) + min(len(o.Space.CPU), 6)
-	screening := o.takes(max(screenings-done, 1), o.screen(search.ScreenFrames))
-	return screening + o.confirming(o.Rounds, search.FramesToConfirm(o.Limit)/int64(o.Rounds))
+	return 2 + 3*max(len(o.Space.EMC), 1) + min(len(o.Space.CPU), 6)
+}
+
+// searching returns the time for so many screenings, and for the confirmation that is the nth chance to pass.
+func (o Options) searching(screenings, n int) time.Duration {
+	screening := o.takes(screenings, o.screen(search.ScreenFrames))
+	return screening + o.confirming(o.Rounds, search.FramesToConfirm(o.Limit, n)/int64(o.Rounds))
 }
 
 // Forecast says how long the sweep will take, in a line.

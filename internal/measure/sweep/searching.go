@@ -110,21 +110,19 @@ func describeSpace(space *search.Space) *record.Search {
 
 // searchRounds measures what the search asks for.
 func (s *sweep) searchRounds(ctx context.Context) (err error) {
-	var confirming search.Trial
+	count := countdown{sweep: s, screeningEnds: s.screenings()}
 	measure := func(t search.Trial) (search.Result, bool) {
 		p := s.profileOf(t.Setting)
-		left := s.timeLeft(s.done)
 		doing := "screening " + p.Name
-		switch {
-		case t.Stage == record.StageConfirm:
-			confirming = t
-			left = s.confirming(t.RoundsLeft, t.Frames)
+		switch t.Stage {
+		case record.StageConfirm:
 			doing = "confirming " + p.Name
-		case t.Stage == record.StageReference:
-			left = s.confirming(t.RoundsLeft-1, confirming.Frames) + s.takes(1, s.of(t))
+		case record.StageReference:
 			doing = p.Name + ", for reference"
-		case s.Standing(s.profileOf(confirming.Setting).Name).Passed:
-			left = s.takes(1, s.of(t))
+		}
+		left, whyLonger := count.next(t)
+		if whyLonger != "" {
+			s.Announce(whyLonger)
 		}
 		s.progress(fmt.Sprint(s.done+1), left, doing)
 		trial := record.Trial{Stage: t.Stage, Strictness: t.Strictness}

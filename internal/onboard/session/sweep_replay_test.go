@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -33,6 +34,8 @@ type virtualOrin struct {
 	// stallEvery, if set, makes one in so many frames miss, whatever the clocks are.
 	stallEvery int
 	frames     int // played so far
+	// said has the lines of progress, and those that were announced.
+	said []string
 }
 
 const virtualRate = 30
@@ -46,7 +49,8 @@ func newVirtualOrin(t *testing.T, orin *orinreplay.Orin, budget time.Duration) *
 // prepare leaves the rate to be found, as with a program.
 func (v *virtualOrin) prepare(_ *live.Status, o *sweep.Options) error {
 	o.Workload = v.play
-	o.Progress = func(string) {}
+	o.Progress = func(line string) { v.said = append(v.said, line) }
+	o.Announce = o.Progress
 	return nil
 }
 
@@ -255,7 +259,7 @@ func TestASearchLowersTheCPUWithWhatIsLeft(t *testing.T) {
 	v := newVirtualOrin(t, orinreplay.Load(t, "mobilenet"), 7*time.Millisecond)
 	// The trace takes up to 6.61 ms there. The model adds 0.33 ms at 1036.8 MHz, and 0.4 at the step below.
 	says(t, v.sweep(t, func(*sweep.Options) {}), "missed is gpu=612MHz+emc=2133MHz+cpu=1036.8MHz.",
-		"by the GPU's clock")
+		"by the GPU's clock", "14% with the memory's") // Far from the pick, the memory's share is much larger.
 }
 
 func TestASearchSaysThatTheBoardWasPinnedBefore(t *testing.T) {
@@ -303,6 +307,34 @@ func TestNamedProfilesGetTheFramesThatTheyNeed(t *testing.T) {
 		if s.Verdict != analysis.Pass || s.Pick.Name != "max" || s.Profiles[1].Verdict != analysis.Fail ||
 			s.Rounds != len(s.Manifest.Sweep.Order) || v.frames > 11_000 {
 			t.Errorf("%d rounds, %d frames: %+v", rounds, v.frames, s)
+		}
+	}
+}
+
+func TestTheTimeLeftFallsUnlessTheSearchSaysWhy(t *testing.T) {
+	progress := regexp.MustCompile(`about (\S+) left: (\w+)`)
+	for stallEvery, reason := range map[int]string{4000: "frames missed, it needs more", 400: "did not pass"} {
+		v := newVirtualOrin(t, orinreplay.Load(t, "mobilenet"), 12*time.Millisecond)
+		v.stallEvery = stallEvery
+		v.sweep(t, func(*sweep.Options) {})
+		all := strings.Join(v.said, "\n")
+		if !strings.Contains(all, reason) {
+			t.Errorf("no %q in\n%s", reason, all)
+		}
+		const unknown = time.Duration(math.MaxInt64)
+		before := unknown
+		// What follows the last confirmation is a few seconds of screening.
+		for line := range strings.Lines(all[:strings.LastIndex(all, "for reference")]) {
+			found := progress.FindStringSubmatch(line)
+			if found == nil {
+				before = unknown
+				continue
+			}
+			left, err := time.ParseDuration(found[1])
+			if err != nil || left >= before {
+				t.Fatalf("%q follows %v in\n%s", line, before, all)
+			}
+			before = left
 		}
 	}
 }

@@ -51,7 +51,8 @@ func SweepAnswer(n termtext.Notation, s *sweepstats.Summary) []block.Block {
 	case s.Pick == nil:
 		l.headline("No %s was shown to hold %s.", kind, goal)
 	default:
-		l.headline("The cheapest %s that holds %s is %s.", kind, goal, s.Pick.Name)
+		l.headline("%sThe cheapest %s that holds %s is %s.", markIf(needsNoChange(s),
+			"Nothing need change: the board holds as it is, and no saving was shown. "), kind, goal, s.Pick.Name)
 		l.add(worthOfPick(n, s)...)
 	}
 	if len(s.Doubts) == 0 || s.Verdict == analysis.Fail {

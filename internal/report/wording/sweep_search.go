@@ -83,31 +83,41 @@ func shortfall(n termtext.Notation, s *sweepstats.Summary) []block.Block {
 var clockOwners = map[string]string{"gpu": "the GPU's", "emc": "the memory's", "cpu": "the CPU's"}
 
 func boundOf(s *sweepstats.Summary) []block.Block {
-	if len(s.Dependences) == 0 {
+	if len(s.Dependences)+len(s.WithinNoise)+len(s.NotAsRequested) == 0 {
 		return nil
 	}
-	var shares, unknown []string
+	var sentences, shares, unvaried []string
 	for _, d := range s.Dependences {
 		shares = append(shares, fmt.Sprintf("%.0f%% with %s", 100*d.Share, clockOwners[d.Clock]))
 	}
+	switch varied := len(s.Dependences) + len(s.WithinNoise); {
+	case s.BoundBy != "" && varied < len(clockOwners):
+		sentences = append(sentences, "Of the clocks that were varied, "+clockOwners[s.BoundBy]+" bounds the work.")
+	case s.BoundBy != "":
+		sentences = append(sentences, "The work is bound by "+clockOwners[s.BoundBy]+" clock.")
+	case varied > 0:
+		sentences = append(sentences, "None of the clocks that were varied was shown to bound the work.")
+	}
+	if len(shares) > 0 {
+		shares[0] = strings.Replace(shares[0], "with", "scales with", 1) + " clock"
+		sentences = append(sentences, "Of its time, "+strings.Join(shares, ", ")+".")
+	}
 	for _, clock := range []string{"gpu", "emc", "cpu"} {
-		if !slices.ContainsFunc(s.Dependences, func(d sweepstats.Dependence) bool { return d.Clock == clock }) {
-			unknown = append(unknown, clockOwners[clock])
+		owner := clockOwners[clock]
+		switch {
+		case slices.Contains(s.WithinNoise, clock):
+			sentences = append(sentences, "Any gain from "+owner+" clock is within the noise.")
+		case slices.Contains(s.NotAsRequested, clock):
+			sentences = append(sentences,
+				"The sweep asked for several steps of "+owner+" clock, but it did not follow, so its share is unknown.")
+		case !slices.ContainsFunc(s.Dependences, func(d sweepstats.Dependence) bool { return d.Clock == clock }):
+			unvaried = append(unvaried, owner)
 		}
 	}
-	text := "None of the clocks that were varied bounds the work."
-	switch {
-	case s.BoundBy != "" && len(unknown) > 0:
-		text = "Of the clocks that were varied, " + clockOwners[s.BoundBy] + " bounds the work."
-	case s.BoundBy != "":
-		text = "The work is bound by " + clockOwners[s.BoundBy] + " clock."
+	if len(unvaried) > 0 {
+		sentences = append(sentences, "The sweep did not vary "+strings.Join(unvaried, " or ")+" by itself.")
 	}
-	shares[0] = strings.Replace(shares[0], "with", "scales with", 1) + " clock"
-	text += " Of its time, " + strings.Join(shares, ", ") + "."
-	if len(unknown) > 0 {
-		text += " The sweep did not vary " + strings.Join(unknown, " or ") + " by itself."
-	}
-	return list{block.Bullet(text)}
+	return list{block.Bullet(strings.Join(sentences, " "))}
 }
 
 var onlyFrequencies = strings.NewReplacer("gpu=", "", "+emc=", "/", "+cpu=", "/", "MHz", "")

@@ -11,15 +11,56 @@ import (
 	"jetlag/internal/report/block"
 )
 
+const leaveAlone = "Leave the clocks as they are."
+
+// rivalOf returns the board's own choice of clocks, if that has not failed and the pick was not shown to save power.
+func rivalOf(s *sweepstats.Summary) (rival sweepstats.Saving, found bool) {
+	if s.Pick == nil || s.Interrupted {
+		return rival, false
+	}
+	for _, saving := range s.Pick.Savings {
+		if saving.Against == record.FastestProfile || saving.Fails || saving.Watts == nil {
+			continue
+		}
+		if !saving.Clear || *saving.Watts <= 0 {
+			return saving, true
+		}
+	}
+	return rival, false
+}
+
+// needsNoChange reports whether the board as it was found holds too, at no more power that the rounds can tell.
+func needsNoChange(s *sweepstats.Summary) bool {
+	rival, found := rivalOf(s)
+	return found && rival.Against == record.UntouchedProfile && rival.Verdict == analysis.Pass
+}
+
+// beforePinning is what to know before applying a search's pick that saves nothing. It is empty for any other.
+func beforePinning(s *sweepstats.Summary) string {
+	rival, found := rivalOf(s)
+	switch {
+	case !found || s.Search == nil:
+		return ""
+	case rival.Verdict == analysis.Pass:
+		return "The governors hold too, and the pick was not shown to save power, so you may as well free the clocks."
+	case rival.Against == record.FreedProfile:
+		return "The pick was not shown to save power, but these rounds could not tell whether the governors hold."
+	}
+	return "The pick was not shown to save power, so nothing need change if the governors hold. " +
+		"These rounds could not tell; a sweep with --profiles current can."
+}
+
 // SweepStep says how to apply the pick, or how to get one.
 func SweepStep(s *sweepstats.Summary) Step {
 	switch {
+	case needsNoChange(s):
+		return Step{Text: leaveAlone}
 	case s.Pick != nil && !s.Interrupted:
-		return Step{
-			Text:    "Save this profile as pick.toml, and apply it.",
-			File:    s.Pick.TOML,
-			Command: "sudo jetlag clocks apply pick.toml",
+		text := "Save this profile as pick.toml, and apply it."
+		if first := beforePinning(s); first != "" {
+			text = first + " To pin the clocks all the same, save this profile as pick.toml, and apply it."
 		}
+		return Step{Text: text, File: s.Pick.TOML, Command: "sudo jetlag clocks apply pick.toml"}
 	case len(s.Doubts) > 0:
 		return Step{Text: s.Doubts[0].Next}
 	case s.Verdict == analysis.Fail:
@@ -54,12 +95,15 @@ func sweepStepInText(s *sweepstats.Summary) []block.Block {
 	var l list
 	i := slices.IndexFunc(s.Profiles, func(p *sweepstats.Profile) bool { return IsPick(s, p) })
 	switch {
-	case i < 0 || s.Interrupted:
+	case i < 0 || s.Interrupted || needsNoChange(s):
 		l.paragraph("Next: %s", SweepStep(s).Text)
 	case s.Search == nil:
 		// The user has named the pick, and so knows how to apply it.
 	case s.Pick.Name == record.UntouchedProfile:
-		l.paragraph("Next: Leave the clocks as they are.")
+		l.paragraph("Next: %s", leaveAlone)
+	case beforePinning(s) != "":
+		l.paragraph("Next: %s To pin the clocks all the same:", beforePinning(s))
+		l.add(block.Line("  " + applyCommand(s.Profiles[i])))
 	default:
 		l.add(block.Line("Next: " + applyCommand(s.Profiles[i])))
 	}

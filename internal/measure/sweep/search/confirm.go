@@ -22,8 +22,9 @@ const (
 // usualLimit sizes the rounds for a limit of zero, which no number of frames can prove.
 const usualLimit = 0.001
 
-// FramesToConfirm returns how many frames a search's first candidate gets, for a limit that is a share of them.
-func FramesToConfirm(limit float64) int64 { return framesFor(confirming, limit) }
+// FramesToConfirm returns how many frames a candidate gets at a search's nth chance to pass, counted from 1.
+// The limit is a share of the frames.
+func FramesToConfirm(limit float64, n int) int64 { return framesFor(confirming*strictness(n), limit) }
 
 // FramesToJudge returns how many frames a named profile gets.
 func FramesToJudge(limit float64) int64 { return framesFor(named, limit) }
