@@ -56,7 +56,7 @@ func TestVerdicts(t *testing.T) {
 		"beyond that, down":         {steady, scaled(steady, 0.75), 3000, Faster, "median"},
 		"worse tail":                {steady, every(50, 600, steady), 3000, Slower, "tail"},
 		"better median, bad tail":   {steady, every(50, 600, scaled(steady, 0.5)), 3000, Slower, "tail"},
-		"misses beyond p99":         {steady, every(200, 1100, scaled(steady, 0.5)), 3000, Inconclusive, "more frames missed"},
+		"misses beyond p99":         {steady, every(200, 1100, scaled(steady, 0.5)), 3000, Inconclusive, "never came"},
 		"worse p99.9":               {steady, every(200, 900, scaled(steady, 0.5)), 10_000, Inconclusive, "p99.9"},
 		"one frame":                 {steady, scaled(steady, 2), 1, Inconclusive, "at least 1000"},
 		"briefer than a spell":      {steady, scaled(steady, 2), 499, Inconclusive, "at least 1000"},
