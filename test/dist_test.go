@@ -161,10 +161,13 @@ func TestDistNeedsNoNewerSystemThanTheOldestBoards(t *testing.T) {
 }
 
 // emulating has the kernel start qemu for a machine's programs, as jetlag's worker and guard need. Only its own
-// namespace is affected.
+// namespace is affected. qemu opens its prefix in place of the root folder, from which jetlag walks to a file. So the
+// prefix has the test's files, beside the libraries.
 const emulating = `mount -t binfmt_misc none /proc/sys/fs/binfmt_misc && ` +
 	`printf '%s' ":board:M:18:$1::$2:P" >/proc/sys/fs/binfmt_misc/register && ` +
-	`shift 2 && exec "$@"`
+	`mount -t tmpfs none /mnt && mkdir -p /mnt/lib "/mnt$4" && ` +
+	`mount --bind "$3/lib" /mnt/lib && mount --rbind "$4" "/mnt$4" && ` +
+	`shift 4 && QEMU_LD_PREFIX=/mnt exec "$@"`
 
 func TestDistRunsOnEachKindOfBoardUnderEmulation(t *testing.T) {
 	for _, c := range []struct{ arch, goarch, machine, qemu, libraries, board string }{
@@ -173,10 +176,13 @@ func TestDistRunsOnEachKindOfBoardUnderEmulation(t *testing.T) {
 	} {
 		u := newUser(t)
 		jetlag := u.unpack(c.arch) + "/jetlag"
-		u.env = append(u.env, fakecuda.NewFor(t, c.goarch).Env(), "QEMU_LD_PREFIX="+c.libraries)
+		u.env = append(u.env, fakecuda.NewFor(t, c.goarch).Env())
 		o := withBoard(u, c.board)
 		do := func(line string) *process {
-			emulated := []string{"-Urm", "sh", "-c", emulating, "sh", c.machine, testenv.Tool(t, c.qemu), jetlag}
+			emulated := []string{
+				"-Urm", "sh", "-c", emulating, "sh",
+				c.machine, testenv.Tool(t, c.qemu), c.libraries, os.TempDir(), jetlag,
+			}
 			return u.runs("unshare", append(emulated, o.args(line)...)...)
 		}
 		own := do("run --backend cuda --profile gpu-max --rate 300 --frames 50 --period 20ms --verify " +

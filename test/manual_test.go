@@ -54,6 +54,7 @@ jetlag() {
     selftest*) more=(--frames 1) ;;
     run*--for*|run*--frames*) ;;
     run*) more=(--frames 100) ;;
+    'why --'*) more=(--state-dir state) ;;
   esac
   case $1 in run|watch|probe|sweep|clocks|doctor|selftest|agent|dump) more+=(--sysroot board --state-dir state) ;; esac
   "$J" "$1" "${more[@]}" "${@:2}" || [[ $? != 2 && "$* ${more[*]}" == *--max-miss* ]]
@@ -90,6 +91,7 @@ func TestDistRunsTheCommandsOfTheManual(t *testing.T) {
 				t.Fatalf("a command would reach beyond the test, with %s", elsewhere)
 			}
 			d.env = append(d.env, "J="+d.unpack("amd64")+"/jetlag", "HUB="+hubBinary(), fakecuda.New(t).Env())
+			d.env = append(d.env, "GITHUB_STEP_SUMMARY=summary.md")
 			d.write("page.sh", prelude+"set -v\n"+script)
 			d.runs("bash", "page.sh")
 		})
@@ -104,11 +106,7 @@ func (d *developer) setUpPage(script string) string {
 	}
 	o := &owner{user: d.user, root: d.path("board")}
 	d.t.Cleanup(o.awaitNoGuard)
-	board := "orin-nano-jp7"
-	if says("852MHz") {
-		board = "tk1"
-	}
-	if err := fakeboard.WritePlain(board, o.root); err != nil {
+	if err := fakeboard.WritePlain("orin-nano-jp7", o.root); err != nil {
 		d.t.Fatal(err)
 	}
 	h100 := testdata("h100-1khz.jetlag")
@@ -151,6 +149,10 @@ func (d *developer) setUpPage(script string) string {
 		"/dev/ttyUSB0", line.B,
 		"/dev/ttyTHS1", line.A,
 		"3f1b", "0f8a",
+		"--since 14:00 --until 14:05", "--boot -1",
+		"ubuntu?id=1420000000002", "bot-7",
+		"systemctl show -p MainPID --value robot",
+		`LD_PRELOAD=$("$J" preload) ` + program(40) + ` >/dev/null 2>&1 & sleep 0.5; echo $!`,
 		"robot.jetlag --format perfetto --pipeline detector --frame 48213", "run.jetlag --format perfetto --frame 4821",
 		"--budget 20ms", "--budget 200ms",
 	}
@@ -167,7 +169,7 @@ func (d *developer) setUpPage(script string) string {
 			names = append(names, "bot-7 sweep", "bot-7 sweep --rounds 2 --settle 0 --frames 5")
 		}
 	}
-	if says("remote") {
+	if says("remote", "--since 10m") {
 		o.agent("to = 'serial:" + line.A + "'")
 		d.start("send run.jetlag --to agent").exits(0)
 	}
