@@ -49,7 +49,7 @@ func excusedSeries(d record.Series, entry *record.SeriesBudget) *record.Series {
 	d.Ceased = false
 	d.MissingAtEnd = 0
 	if d.BudgetUS == 0 {
-		d.Doubts = withoutDoubts(d.Doubts,
+		d.Doubts = WithoutDoubts(d.Doubts,
 			record.DoubtUnknownEnd, record.DoubtOtherRate, record.DoubtHandedOn, record.DoubtStoodStill)
 	}
 	return &d
@@ -58,12 +58,13 @@ func excusedSeries(d record.Series, entry *record.SeriesBudget) *record.Series {
 func excusedChain(d record.Chain, entry *record.ChainBudget) *record.Chain {
 	if entry != nil && entry.Optional {
 		d.MissingAtEnd = 0
-		d.Doubts = withoutDoubts(d.Doubts, record.DoubtChainCeased, record.DoubtNoSuchChain)
+		d.Doubts = WithoutDoubts(d.Doubts, record.DoubtChainCeased, record.DoubtNoSuchChain)
 	}
 	return &d
 }
 
-func withoutDoubts(doubts []record.Doubt, ids ...string) []record.Doubt {
+// WithoutDoubts returns a copy that lacks those with these IDs.
+func WithoutDoubts(doubts []record.Doubt, ids ...string) []record.Doubt {
 	return slices.DeleteFunc(slices.Clone(doubts), func(d record.Doubt) bool { return slices.Contains(ids, d.ID) })
 }
 
@@ -71,7 +72,7 @@ func withoutDoubts(doubts []record.Doubt, ids ...string) []record.Doubt {
 func (a *Analyzer) chainDoubts() (doubts []Doubt) {
 	for _, c := range a.sortedChains() {
 		if d := &c.described; d.BudgetUS > 0 {
-			for _, doubt := range withoutDoubts(d.Doubts, record.DoubtNoSuchChain) {
+			for _, doubt := range WithoutDoubts(d.Doubts, record.DoubtNoSuchChain) {
 				doubts = append(doubts, Doubt{Doubt: doubt, Chain: d.Name, SeriesID: noSeries})
 			}
 		}

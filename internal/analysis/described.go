@@ -44,7 +44,7 @@ func TermsOfChain(m *record.Manifest, d *record.Chain) Terms {
 // impliedDoubts leaves out what does not matter in a series with no budget.
 func (a *Analyzer) impliedDoubts(d *record.Series) []record.Doubt {
 	if !a.isJudged(d) {
-		return withoutDoubts(impliedDoubts(d), record.DoubtOtherRate)
+		return WithoutDoubts(impliedDoubts(d), record.DoubtOtherRate)
 	}
 	return impliedDoubts(d)
 }

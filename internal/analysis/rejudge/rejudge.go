@@ -233,8 +233,7 @@ func (f *Filter) describeSeries(d record.Series) *record.Series {
 
 // doubtsWithHandedOn finds anew whether a series and the one before it outlast a budget that may be for both.
 func doubtsWithHandedOn(d *record.Series, sharesBudget bool) []record.Doubt {
-	isOld := func(doubt record.Doubt) bool { return doubt.ID == record.DoubtHandedOn }
-	doubts := slices.DeleteFunc(slices.Clone(d.Doubts), isOld)
+	doubts := analysis.WithoutDoubts(d.Doubts, record.DoubtHandedOn)
 	if !sharesBudget || d.BudgetUS == 0 || d.SlowestHandedOnUS <= d.BudgetUS {
 		return doubts
 	}
@@ -248,8 +247,7 @@ func doubtsWithHandedOn(d *record.Series, sharesBudget bool) []record.Doubt {
 
 // doubtsWithStoodStill finds anew whether a series with no period fell far behind, and caught up.
 func doubtsWithStoodStill(d *record.Series) []record.Doubt {
-	isOld := func(doubt record.Doubt) bool { return doubt.ID == record.DoubtStoodStill }
-	doubts := slices.DeleteFunc(slices.Clone(d.Doubts), isOld)
+	doubts := analysis.WithoutDoubts(d.Doubts, record.DoubtStoodStill)
 	if !record.IsFarBehind(fromUS(d.SlowestLateUS), fromUS(d.BudgetUS), fromUS(d.PeriodUS)) {
 		return doubts
 	}
