@@ -28,7 +28,7 @@ func main() {
 	log.SetFlags(0)
 	var b bench
 	flag.StringVar(&b.jetlag, "jetlag", "./jetlag", "the binary to measure")
-	flag.StringVar(&b.baseline, "baseline", "", "another binary, to measure beside it in watch-cpu")
+	flag.StringVar(&b.baseline, "baseline", "", "an earlier release's binary, for the parts that measure beside one")
 	flag.StringVar(&b.reference, "reference", "./reference", "the compiled reference.cu")
 	flag.StringVar(&b.tracer, "tracer", "./tracer.so", "the compiled tracer.c")
 	flag.IntVar(&b.rounds, "rounds", 5, "interleaved rounds")
@@ -44,7 +44,7 @@ func main() {
 		"busy,sleep,memory,size,long,verify,timer,probes,telemetry,twins,programs,shapes,sync-cost,"+
 			"nvtx-chain,picked-up,findings,overhead",
 		"what to measure; memory, size and long need no GPU, "+
-			"nor do agent, always-on, dormant, fleet, ros, ros-cost, ros-scale, saturation, since, start, "+
+			"nor do agent, always-on, cpu-frame, dormant, fleet, ros, ros-cost, ros-scale, saturation, since, start, "+
 			"watch-cpu and watch-serial")
 	flag.Parse()
 	if err := b.run(strings.Split(*parts, ",")); err != nil {
@@ -60,6 +60,8 @@ func (b *bench) run(parts []string) (err error) {
 	measures := map[string]func() error{
 		"busy":         func() error { return b.speed("busy") },
 		"sleep":        func() error { return b.speed("sleep") },
+		"cpu-frame":    b.cpuFrame,
+		"gpu-frame":    b.gpuFrame,
 		"memory":       b.memory,
 		"size":         b.size,
 		"long":         b.long,
