@@ -19,6 +19,9 @@ type Recording struct {
 // ScanRecording reads a whole file, so that its size and length are known, and any fault in it
 // is found, before a run begins.
 func ScanRecording(path string, options events.Options) (*Recording, error) {
+	if events.IsStream(path) {
+		return nil, fmt.Errorf("%s is a pipe or device, which cannot be read twice; save it to a file first", path)
+	}
 	summary, err := events.Summarize(path, options)
 	if err != nil {
 		return nil, err

@@ -14,12 +14,13 @@ func eventsCommand() *cobra.Command {
 	var options events.Options
 	printer := termtext.Standard()
 	c := &cobra.Command{
-		Use:   "events FILE",
+		Use:   "events FILE|-",
 		Short: "Say what an event-camera recording holds",
 		Long: `Say what an event-camera recording holds. The format is told from the content:
 Prophesee EVT2, EVT2.1, EVT3 and DAT, AEDAT 2 and 4, text and CSV.`,
 		Example: `  jetlag events recording.raw
-  jetlag events export.csv --columns x,y,t,p --json`,
+  jetlag events export.csv --columns x,y,t,p --json
+  cat words.bin | jetlag events - --format evt3`,
 		Args: oneFile,
 		RunE: func(_ *cobra.Command, args []string) error {
 			summary, err := events.Summarize(args[0], options)

@@ -85,6 +85,7 @@ func maxMissFlag(flags *pflag.FlagSet, value **float64) {
 }
 
 func eventFileFlags(flags *pflag.FlagSet, options *events.Options) {
+	choiceFlag(flags, &options.Format, "format", "the encoding of events with no header: evt2, evt21, evt3 or dat")
 	flags.Var(parsed{"WxH", func(text string) (err error) {
 		options.Size, err = events.ParseSize(text)
 		return err

@@ -111,7 +111,7 @@ func (f *runFlags) addCheckFlags(flags *pflag.FlagSet) {
 // checkConflicts refuses flags that contradict each other, or would have no effect.
 func (f *runFlags) checkConflicts(flags *pflag.FlagSet) error {
 	sceneFlag := firstGiven(flags, "rate", "seed", "burst", "burst-every")
-	recordingFlag := firstGiven(flags, "size", "columns", "time-unit")
+	recordingFlag := firstGiven(flags, "format", "size", "columns", "time-unit")
 	workFlag := cmp.Or(sceneFlag, firstGiven(flags, "events", "verify"))
 	switch {
 	case flags.Changed("events") && f.Events == "":

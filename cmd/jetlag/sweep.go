@@ -14,7 +14,8 @@ import (
 
 // builtinOnly lists the flags that mean nothing for a program.
 var builtinOnly = []string{
-	"events", "size", "columns", "time-unit", "rate", "seed", "burst", "burst-every", "frames", "memory", "submit",
+	"events", "format", "size", "columns", "time-unit",
+	"rate", "seed", "burst", "burst-every", "frames", "memory", "submit",
 	"wait", "streams", "sched", "pace", "verify", "backend", "work", "cpu", "priority", "lock-memory", "hang-timeout",
 }
 

@@ -11,6 +11,9 @@ import (
 const (
 	aedat2RecordSize = 8 // a big-endian address, then a big-endian time
 
+	// layoutSample is how many records of a live stream are awaited where only they can tell the camera.
+	layoutSample = 16
+
 	davisNotPixel  = 1<<31 | 1<<10 // frame and IMU samples; external inputs
 	davisUnused    = 0x3ff         // clear in every pixel event
 	dvs128NotPixel = 1<<31 | 1<<15 // jAER's special events; sync marks
@@ -39,7 +42,11 @@ var (
 
 func openAEDAT2(src source) (*recording, error) {
 	chipName, body, complete := parseAEDAT2Header(src.head)
-	if !complete || !src.whole && len(body) < chunkBytes {
+	needed := aedat2RecordSize // to tell a record from a line
+	if _, named := namedChip(chipName); !named {
+		needed *= layoutSample
+	}
+	if !complete || src.isFull() && len(body) < chunkBytes || src.canGrow() && len(body) < needed {
 		return nil, src.unfinishedHeader()
 	}
 	chip, err := findChip(chipName, body)
@@ -47,11 +54,11 @@ func openAEDAT2(src source) (*recording, error) {
 		return nil, err
 	}
 	d := &aedat2{newEventClock()}
-	words := &wordStream{in: src.stream, wordSize: aedat2RecordSize, decode: d.decodeDVS128}
+	words := &wordStream{in: src.from(body), wordSize: aedat2RecordSize, decode: d.decodeDVS128}
 	if chip.davis {
 		words.decode = d.decodeDAVIS
 	}
-	return &recording{format: "aedat2", hints: sizeHints{camera: chip.size}, decoder: words}, src.skipTo(body)
+	return &recording{format: "aedat2", hints: sizeHints{camera: chip.size}, decoder: words}, nil
 }
 
 func parseAEDAT2Header(data []byte) (chipName string, body []byte, complete bool) {
@@ -84,13 +91,20 @@ func isAEDAT2Line(data []byte, crlf bool) bool {
 	return bytes.HasPrefix(start, []byte("#")) && !slices.ContainsFunc(start, isControl)
 }
 
-// findChip goes by the header's name for the camera, or else by the address bits in use.
-func findChip(name string, records []byte) (chip, error) {
+func namedChip(name string) (chip, bool) {
 	class := strings.ToLower(name[strings.LastIndexByte(name, '.')+1:])
 	for _, c := range chips {
 		if strings.Contains(class, c.name) {
-			return c, nil
+			return c, true
 		}
+	}
+	return chip{}, false
+}
+
+// findChip goes by the header's name for the camera, or else by the address bits in use.
+func findChip(name string, records []byte) (chip, error) {
+	if c, ok := namedChip(name); ok {
+		return c, nil
 	}
 	fitsDVS128 := true
 	fitsDAVIS := true

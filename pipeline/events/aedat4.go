@@ -53,7 +53,8 @@ type aedat4 struct {
 	in          *bufio.Reader
 	unpack      unpacker
 	stream      int32
-	at, indexAt int64 // positions in the file
+	at, indexAt int64 // positions in the file, whose first line counts even where a socket leaves it out
+	hasIndex    bool  // a socket sends none, whatever the header says
 
 	unpacked bytes.Buffer
 	records  []byte // the events of unpacked that are still to decode
@@ -91,7 +92,7 @@ func (d *aedat4) readPacket() error {
 	}
 	var prefix [8]byte
 	switch _, err := io.ReadFull(d.in, prefix[:]); {
-	case errors.Is(err, io.EOF) && d.indexAt < 0:
+	case errors.Is(err, io.EOF) && (d.indexAt < 0 || !d.hasIndex):
 		return io.EOF
 	case isEOF(err):
 		return errCutPacket
@@ -174,7 +175,7 @@ func (d *aedat4) unpackTo(w io.Writer, packed io.Reader) error {
 
 // checkIndex looks only for a cut: the index repeats what the packets said.
 func (d *aedat4) checkIndex() error {
-	if isEOF(d.unpackTo(io.Discard, d.in)) {
+	if d.hasIndex && isEOF(d.unpackTo(io.Discard, d.in)) {
 		return errCutIndex
 	}
 	return io.EOF

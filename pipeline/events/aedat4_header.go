@@ -33,24 +33,33 @@ type eventStream struct {
 	size string
 }
 
+// aedat4MarkEnd is where the header's identifier ends, after its length and the offset of its table.
+const aedat4MarkEnd = 12
+
+// isAEDAT4Stream recognizes AEDAT 4 as a socket delivers it, with no first line.
+func isAEDAT4Stream(head []byte) bool {
+	return len(head) >= aedat4MarkEnd && string(head[8:aedat4MarkEnd]) == "IOHE" && isBinary(head[:8])
+}
+
 func openAEDAT4(src source) (*recording, error) {
-	const start = len(aedat4Magic) + 4
-	if len(src.head) < start {
-		return nil, errCutHeader
-	}
-	if !bytes.HasPrefix(src.head, []byte(aedat4Magic)) {
+	data, isFile := bytes.CutPrefix(src.head, []byte(aedat4Magic))
+	const start = 4 // after the header's length
+	switch {
+	case len(src.head) < len(aedat4Magic)+start:
+		return nil, src.unfinishedHeader()
+	case !isFile && !isAEDAT4Stream(data):
 		return nil, fmt.Errorf("the first line, %s, is not that of AEDAT 4.0; copy the file again, in binary mode",
-			quote(src.head[:len(aedat4Magic)]))
+			quote(data[:len(aedat4Magic)]))
 	}
-	length := binary.LittleEndian.Uint32(src.head[len(aedat4Magic):])
+	length := binary.LittleEndian.Uint32(data)
 	if length > maxHeader {
 		return nil, errLongHeader
 	}
 	end := start + int(length)
-	if end > len(src.head) {
+	if end > len(data) {
 		return nil, src.unfinishedHeader()
 	}
-	header, err := parseAEDAT4Header(src.head[start:end])
+	header, err := parseAEDAT4Header(data[start:end])
 	if err != nil {
 		return nil, fmt.Errorf("the AEDAT 4 header is damaged: %w", err)
 	}
@@ -63,14 +72,17 @@ func openAEDAT4(src source) (*recording, error) {
 	}
 	stream := header.streams[0]
 	rec := &recording{
-		format:  "aedat4",
-		hints:   sizeHints{stated: stream.size},
-		decoder: &aedat4{in: src.stream, unpack: unpack, stream: stream.id, at: int64(end), indexAt: header.indexAt},
+		format: "aedat4",
+		hints:  sizeHints{stated: stream.size},
+		decoder: &aedat4{
+			in: src.from(data[end:]), unpack: unpack, stream: stream.id,
+			at: int64(len(aedat4Magic) + end), indexAt: header.indexAt, hasIndex: isFile,
+		},
 	}
 	if len(header.streams) > 1 {
 		rec.warnf("the file holds %d event streams; only the first, number %d, is read", len(header.streams), stream.id)
 	}
-	return rec, src.skipTo(src.head[end:])
+	return rec, nil
 }
 
 func parseAEDAT4Header(data []byte) (aedat4Header, error) {

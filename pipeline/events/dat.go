@@ -47,11 +47,13 @@ func newDAT(header propheseeHeader, body []byte) (*dat, error) {
 	case "0", "1":
 		return &dat{clock: newEventClock(), xBits: 9, yBits: 8}, nil
 	case "2", "":
-		return &dat{clock: newEventClock(), xBits: 14, yBits: 14}, nil
+		return newDAT2(), nil
 	default:
 		return nil, fmt.Errorf("DAT version %s is not supported; %s", quote(version), exportAdvice)
 	}
 }
+
+func newDAT2() *dat { return &dat{clock: newEventClock(), xBits: 14, yBits: 14} }
 
 func (d *dat) decode(records []byte, out []Event) ([]Event, error) {
 	for ; len(records) >= datRecordSize; records = records[datRecordSize:] {

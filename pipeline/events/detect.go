@@ -1,7 +1,6 @@
 package events
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -9,62 +8,68 @@ import (
 	"strings"
 )
 
-// maxHeader bounds both a header and what is read to tell a file's format.
-const maxHeader = 4 << 20
-
-var errLongHeader = fmt.Errorf("the header is longer than the limit of %d MiB", maxHeader>>20)
-
-var errCutHeader = fmt.Errorf("%w: the file is cut short in its header", errNoEvents)
-
-// source is a file whose format is not yet known.
-type source struct {
-	head   []byte        // its first maxHeader bytes
-	whole  bool          // head is all of it
-	stream *bufio.Reader // at its first byte
-}
-
-// unfinishedHeader is the error for a header that runs to the end of head.
-func (s source) unfinishedHeader() error {
-	if s.whole {
-		return errCutHeader
+// openRecording reads as much of src as it takes to tell the format and get past the header.
+func openRecording(src source, opts Options) (*recording, error) {
+	for {
+		if err := src.readMore(); err != nil {
+			return nil, err
+		}
+		rec, err := detect(src, opts)
+		switch {
+		case errors.Is(err, errNeedMore):
+			continue
+		case err != nil:
+			return nil, err
+		}
+		return rec, checkFormat(opts.Format, rec.format)
 	}
-	return errLongHeader
-}
-
-// skipTo moves the stream on to body, which is the end of head.
-func (s source) skipTo(body []byte) error {
-	_, err := s.stream.Discard(len(s.head) - len(body))
-	return err
 }
 
 func detect(src source, opts Options) (*recording, error) {
-	if len(src.head) == 0 {
-		return nil, errors.New("the file is empty; check that recording or copying it finished")
+	switch {
+	case len(src.head) == 0:
+		return nil, errors.New("it is empty; check that the program that wrote or copied it succeeded")
+	case src.canGrow() && startsMagic(src.head):
+		return nil, errNeedMore
 	}
-	open := binaryFormat(src.head)
-	if open == nil {
-		if err := refuseForeign(src.head); err != nil {
-			return nil, err
-		}
+	rec, err := openBinary(src, opts.Format)
+	switch {
+	case errors.Is(err, errNotBinary):
 		return openText(src, opts)
-	}
-	rec, err := open(src)
-	if err == nil && (opts.Columns != "" || opts.TimeUnit != "") {
+	case err == nil && (opts.Columns != "" || opts.TimeUnit != ""):
 		rec.warnf("--columns and --time-unit are for text and CSV; they are ignored for this %s file", rec.format)
 	}
 	return rec, err
 }
 
-func binaryFormat(head []byte) func(source) (*recording, error) {
+// errNotBinary says that no binary format claims a recording. It never reaches a user.
+var errNotBinary = errors.New("no binary format")
+
+func openBinary(src source, format string) (*recording, error) {
 	switch {
-	case bytes.HasPrefix(head, []byte("#!AER-DAT4")):
-		return openAEDAT4
-	case bytes.HasPrefix(head, []byte("#!AER-DAT2")):
-		return openAEDAT2
-	case isProphesee(head):
-		return openProphesee
+	case bytes.HasPrefix(src.head, []byte("#!AER-DAT4")) || isAEDAT4Stream(src.head):
+		return openAEDAT4(src)
+	case bytes.HasPrefix(src.head, []byte("#!AER-DAT2")):
+		return openAEDAT2(src)
 	}
-	return nil
+	bare := slices.Contains(bareFormats, format)
+	if err := refuseForeign(src.head, bare); err != nil {
+		return nil, err
+	}
+	switch {
+	case bare:
+		return openProphesee(src, format)
+	case isProphesee(src):
+		return openProphesee(src, "")
+	}
+	return nil, errNotBinary
+}
+
+// startsMagic reports whether further bytes could make head the mark of some format.
+func startsMagic(head []byte) bool {
+	return slices.ContainsFunc(foreignFormats, func(f foreignFormat) bool {
+		return len(head) < len(f.magic) && strings.HasPrefix(f.magic, string(head))
+	})
 }
 
 const (
@@ -72,8 +77,10 @@ const (
 	unpackAdvice = "unpack it first"
 )
 
+type foreignFormat struct{ magic, what, advice string }
+
 // foreignFormats lists what people pass that is not read here.
-var foreignFormats = []struct{ magic, what, advice string }{
+var foreignFormats = []foreignFormat{
 	{"#!AER-DAT1", "an AEDAT 1 recording", "save it as AEDAT 2 with jAER"},
 	{"#!AER-DAT3", "an AEDAT 3 recording", "convert it to AEDAT 4 with iniVation's DV"},
 	{"#!AER-DAT", "an AEDAT file of unknown version", "use AEDAT 2 or 4"},
@@ -102,9 +109,12 @@ var foreignFormats = []struct{ magic, what, advice string }{
 	{"<!doctype html", "a web page", "download the raw file instead"},
 }
 
-func refuseForeign(head []byte) error {
+// refuseForeign names a format that is not read. If bare words are expected, it ignores the short marks, which a
+// camera's words can equal by chance.
+func refuseForeign(head []byte, bare bool) error {
+	const longMark = 5
 	for _, f := range foreignFormats {
-		if bytes.HasPrefix(head, []byte(f.magic)) {
+		if bytes.HasPrefix(head, []byte(f.magic)) && (!bare || len(f.magic) >= longMark) {
 			return fmt.Errorf("this is %s, which cannot be replayed; %s", f.what, f.advice)
 		}
 	}
@@ -112,7 +122,7 @@ func refuseForeign(head []byte) error {
 }
 
 var errUnknownFormat = errors.New("this is binary data with no known header; " +
-	"use Prophesee RAW or DAT with its header, AEDAT 2 or 4, text or CSV; " +
+	"if it is a camera's bare words, give --format evt2, evt21 or evt3, and --size; " +
 	"if it is UTF-16 text without a byte order mark, save it as UTF-8")
 
 // isBinary reports whether data starts with bytes that text does not hold.

@@ -59,9 +59,7 @@ var formats = []format{
 	{"evt2", encodeEVT2, 1 << 34, 1 << 30, false},
 	{"evt21", encodeEVT21, 1 << 34, 1 << 30, false},
 	{"evt3", encodeEVT3, 1 << 24, 1 << 22, false},
-	{"dat", records(datHeader, binary.LittleEndian, func(e Event) (uint32, uint32) {
-		return uint32(e.T), e.bit()<<28 | uint32(e.Y)<<14 | uint32(e.X)
-	}), 1 << 32, 1 << 30, true},
+	{"dat", encodeDAT, 1 << 32, 1 << 30, true},
 	{"davis", records(davisHeader, binary.BigEndian, func(e Event) (uint32, uint32) {
 		return uint32(e.Y)<<22 | uint32(e.X)<<12 | e.bit()<<11, uint32(e.T)
 	}), 1 << 32, 1 << 30, true},
@@ -132,6 +130,10 @@ func encodeEVT3(events []Event) []byte {
 	}
 	return littleEndian(evt3Header, words...)
 }
+
+var encodeDAT = records(datHeader, binary.LittleEndian, func(e Event) (uint32, uint32) {
+	return uint32(e.T), e.bit()<<28 | uint32(e.Y)<<14 | uint32(e.X)
+})
 
 func records(header string, order binary.AppendByteOrder, words func(Event) (uint32, uint32)) func([]Event) []byte {
 	return func(events []Event) []byte {

@@ -2,7 +2,8 @@
 // iniVation AEDAT 2 and 4, text and CSV. It tells them apart by content, never by file name.
 //
 // [Summarize] reads a whole recording, checks it and settles the sensor's size. [Open] streams its
-// events. The memory of neither grows with the recording's length.
+// events, and [NewReader] those of a live camera on any io.Reader. Memory does not grow with a
+// recording's length.
 package events
 
 // Event is one change of brightness at one pixel.
@@ -22,6 +23,9 @@ const maxTime = 1e18
 // Options settles what a file leaves open, and overrides what it states.
 // A zero field is detected. Errors name each field by its command-line flag.
 type Options struct {
+	// Format is the encoding of words that come with no header (--format): "evt2", "evt21",
+	// "evt21-legacy", "evt3" or "dat". Any other value of [Summary].Format is only checked.
+	Format string
 	// Size is the sensor's size (--size).
 	Size Size
 	// Columns names the columns of a text file in order, such as "x,y,p,t" (--columns).

@@ -32,6 +32,11 @@ func readFile(t testing.TB, path string, opts Options, batchSize int) []Event {
 	t.Helper()
 	r, err := Open(path, opts)
 	check(t, err)
+	return readAll(t, r, batchSize)
+}
+
+func readAll(t testing.TB, r *Reader, batchSize int) []Event {
+	t.Helper()
 	defer r.Close()
 	var all []Event
 	batch := make([]Event, batchSize)
@@ -47,8 +52,8 @@ func readFile(t testing.TB, path string, opts Options, batchSize int) []Event {
 
 // decodeBytes does the work of Summarize and Read in memory, for tests that need thousands of files.
 func decodeBytes(data []byte, opts Options) ([]Event, Summary, error) {
-	summary, err := summarize(bytes.NewReader(data), int64(len(data)), opts)
-	r, openErr := newReader(bytes.NewReader(data), bytes.NewReader(data), int64(len(data)), opts)
+	summary, err := summarize(bytes.NewReader(data), opts)
+	r, openErr := newReader(input{Reader: bytes.NewReader(data)}, opts)
 	var all []Event
 	for openErr == nil && r.fill() {
 		all = append(all, r.unread...)

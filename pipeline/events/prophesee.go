@@ -46,8 +46,9 @@ func isASCII(data []byte) bool {
 }
 
 // isProphesee tells RAW and DAT from text files, whose comments can also start with "% ".
-func isProphesee(head []byte) bool {
-	header, body := parsePropheseeHeader(head)
+func isProphesee(src source) bool {
+	const enough = 256
+	header, body := parsePropheseeHeader(src.head)
 	if len(header) == 0 {
 		return false
 	}
@@ -56,9 +57,18 @@ func isProphesee(head []byte) bool {
 	}
 	// An export to CSV may keep the header of its RAW file. The words of a RAW file cannot pass
 	// for ASCII for long, since every TIME_HIGH has its top bit set.
-	body = body[:min(len(body), 256)]
-	isRows := isASCII(body) && bytes.ContainsAny(body, "\r\n")
-	return strings.HasPrefix(header.encoding(), "evt") && !isRows
+	body = body[:min(len(body), enough)]
+	mayBeRows := isASCII(body) && (bytes.ContainsAny(body, "\r\n") || src.canGrow() && len(body) < enough)
+	return strings.HasPrefix(header.encoding(), "evt") && !mayBeRows
+}
+
+// startsPropheseeLine reports whether further bytes could make data a line of the header.
+func startsPropheseeLine(data []byte) bool {
+	const shortest = len("% a\n% ")
+	if len(data) < shortest {
+		return len(data) == 0 || data[0] == '%'
+	}
+	return !bytes.Contains(data, []byte("\n")) && isPropheseeLine(data, nil)
 }
 
 // encoding returns a name such as "evt3", or "" if the header gives none.
@@ -109,15 +119,26 @@ func (h propheseeHeader) swapsHalves() bool {
 	return maker == "prophesee" && h.systemID() > 0 && h.systemID() < 55
 }
 
-func openProphesee(src source) (*recording, error) {
+// openProphesee takes the encoding from given, or else from the header. With given, there need be no header.
+func openProphesee(src source, given string) (*recording, error) {
 	header, body := parsePropheseeHeader(src.head)
-	if !src.whole && len(body) < chunkBytes {
+	switch {
+	case src.isFull() && len(body) < chunkBytes:
 		return nil, errLongHeader
+	case src.canGrow() && (startsPropheseeLine(body) || len(body) < datPrefixSize):
+		return nil, errNeedMore
 	}
 	rec := &recording{format: header.encoding(), hints: header.sizeHints()}
-	words := &wordStream{in: src.stream}
+	hasDATPrefix := len(header) > 0 && isDAT(header, body)
+	if given != "" {
+		rec.format = strings.TrimSuffix(given, "-legacy")
+		if stated := header.encoding(); stated != "" && stated != rec.format && !hasDATPrefix {
+			rec.warnf("--format %s overrides the encoding %s that the header gives", given, quote(stated))
+		}
+	}
+	words := &wordStream{}
 	switch {
-	case isDAT(header, body):
+	case hasDATPrefix:
 		dat, err := newDAT(header, body)
 		if err != nil {
 			return nil, err
@@ -126,24 +147,28 @@ func openProphesee(src source) (*recording, error) {
 		body = body[datPrefixSize:]
 		words.wordSize = datRecordSize
 		words.decode = dat.decode
+	case given == "dat":
+		words.wordSize = datRecordSize
+		words.decode = newDAT2().decode
 	case rec.format == "evt2":
 		words.wordSize = 4
 		words.decode = newEVT2().decode
 	case rec.format == "evt21":
 		words.wordSize = 8
-		words.decode = newEVT21(header.swapsHalves()).decode
+		words.decode = newEVT21(given == legacyEVT21 || header.swapsHalves()).decode
 	case rec.format == "evt3":
 		words.wordSize = 2
 		words.decode = newEVT3().decode
 	case len(body) < datPrefixSize:
 		return nil, errCutHeader
 	case rec.format == "":
-		return nil, errors.New(`the Prophesee header names no encoding; ` +
-			`add the line "% evt 2.0" or "% evt 3.0", whichever the camera used`)
+		return nil, errors.New("the Prophesee header names no encoding; " +
+			"give --format evt2, evt21 or evt3, whichever the camera used")
 	default:
 		return nil, fmt.Errorf("the Prophesee encoding %s is not supported; "+
 			"record in EVT2, EVT2.1 or EVT3, or convert to DAT or CSV", quote(rec.format))
 	}
+	words.in = src.from(body)
 	rec.decoder = words
-	return rec, src.skipTo(body)
+	return rec, nil
 }

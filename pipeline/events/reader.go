@@ -1,11 +1,11 @@
 package events
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 )
 
@@ -13,6 +13,7 @@ import (
 type decoder interface {
 	// next appends a bounded batch, perhaps empty, to out. The batch is good even if an error
 	// comes with it: io.EOF at the end, a cutError at a cut, or else a fault.
+	// It never waits for more bytes once it has an event to give.
 	next(out []Event) ([]Event, error)
 }
 
@@ -35,9 +36,9 @@ func (r *recording) warnf(format string, args ...any) {
 
 // Reader streams the events of one recording. It is not safe for concurrent use.
 type Reader struct {
+	in     input
 	rec    *recording
 	sensor sensor
-	file   *os.File
 
 	batch   []Event
 	unread  []Event // the end of batch
@@ -46,49 +47,36 @@ type Reader struct {
 }
 
 // Open opens a recording. It reads no more than the first few megabytes, so a fault further on
-// shows only in [Reader.Read].
+// shows only in [Reader.Read]. A pipe, named or at [Stdin], is read as by [NewReader].
 func Open(path string, opts Options) (*Reader, error) {
-	file, length, err := openRegular(path)
+	in, err := openInput(path)
 	if err != nil {
 		return nil, err
 	}
-	r, err := newReader(file, io.NewSectionReader(file, 0, length), length, opts)
+	r, err := newReader(in, opts)
 	if err != nil {
-		file.Close()
-		return nil, fmt.Errorf("%s: %w", path, err)
+		in.close()
+		return nil, in.blame(err)
 	}
-	r.file = file
 	return r, nil
 }
 
-func openRegular(path string) (*os.File, int64, error) {
-	// Opening a pipe would block until it has a writer, so look first.
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return nil, 0, err
-	case info.IsDir():
-		return nil, 0, fmt.Errorf("%s is a folder; name one recording in it", path)
-	case !info.Mode().IsRegular():
-		return nil, 0, fmt.Errorf("%s is a pipe or device, which cannot be read twice; "+
-			"save the recording to a file first", path)
-	}
-	file, err := os.Open(path)
-	return file, info.Size(), err
+// NewReader reads a live stream, such as a pipe or a socket. It returns once the header and the first
+// few bytes after it have arrived, or for text as many rows as settle the columns and the time unit.
+// To interrupt a wait, here or in [Reader.Read], close the stream or set its deadline.
+func NewReader(stream io.Reader, opts Options) (*Reader, error) {
+	return newReader(input{Reader: stream, live: true}, opts)
 }
 
-// newReader looks at the start of file to tell its format, and decodes stream, which must deliver
-// the same bytes from the first on.
-func newReader(file io.ReaderAt, stream io.Reader, length int64, opts Options) (*Reader, error) {
+func newReader(in input, opts Options) (*Reader, error) {
 	if opts.Size != (Size{}) && !opts.Size.valid() {
 		return nil, fmt.Errorf("--size %v: each side must be from 1 to %d", opts.Size, MaxSide)
 	}
-	head := make([]byte, min(length, maxHeader))
-	if _, err := io.ReadFull(io.NewSectionReader(file, 0, length), head); err != nil {
+	var err error
+	if opts.Format, err = parseFormat(opts.Format); err != nil {
 		return nil, err
 	}
-	src := source{head: head, whole: int64(len(head)) == length, stream: bufio.NewReaderSize(stream, 64<<10)}
-	rec, err := detect(src, opts)
+	rec, err := openRecording(source{rest: in.Reader, live: in.live}, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -96,10 +84,28 @@ func newReader(file io.ReaderAt, stream io.Reader, length int64, opts Options) (
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{rec: rec, sensor: sensor}, nil
+	return &Reader{in: in, rec: rec, sensor: sensor}, nil
 }
 
-// Read fills dst with the next events in file order and returns their number. It returns either
+// Format returns the recording's format, as in [Summary].
+func (r *Reader) Format() string { return r.rec.format }
+
+// Size returns the size that the options, the header or the camera model gives. If none does it
+// fails, since only [Summarize] has seen the largest coordinates.
+func (r *Reader) Size() (Size, error) {
+	if r.sensor.from == fromCoordinates {
+		return Size{}, r.in.blame(errors.New("the stream does not state the sensor's size; " +
+			"give it with --size, such as --size 1280x720"))
+	}
+	return r.sensor.Size, nil
+}
+
+// Warnings returns what the user should be told of the part that has been read, such as that it
+// was cut short.
+func (r *Reader) Warnings() []string { return slices.Clone(r.rec.warnings) }
+
+// Read puts the next events in dst, in file order, and returns their number. From a file it fills
+// dst. From a live stream it waits only while it has no event to give. It returns either
 // events or an error, never both. The error is io.EOF at the end of the recording, also where that
 // is cut short. Every event lies within the size that [Summarize] gives for the same options.
 func (r *Reader) Read(dst []Event) (int, error) {
@@ -108,6 +114,9 @@ func (r *Reader) Read(dst []Event) (int, error) {
 		copied := copy(dst[n:], r.unread)
 		r.unread = r.unread[copied:]
 		n += copied
+		if r.in.live {
+			break
+		}
 	}
 	switch {
 	case n > 0 || len(dst) == 0:
@@ -115,7 +124,7 @@ func (r *Reader) Read(dst []Event) (int, error) {
 	case r.ended():
 		return 0, io.EOF
 	}
-	return 0, fmt.Errorf("%s: %w", r.file.Name(), r.err)
+	return 0, r.in.blame(r.err)
 }
 
 // fill decodes until there are unread events, and reports whether there are.
@@ -131,6 +140,9 @@ func (r *Reader) fill() bool {
 			}
 		}
 		r.decoded += int64(len(r.unread))
+		if cut, ok := errors.AsType[cutError](r.err); ok {
+			r.rec.warnf("%v", cut)
+		}
 	}
 	return len(r.unread) > 0
 }
@@ -141,11 +153,11 @@ func (r *Reader) ended() bool {
 	return cut || r.err == io.EOF //nolint:errorlint // a library's wrapped EOF is a fault
 }
 
-// Close closes the file. Read fails afterwards.
+// Close closes the file that [Open] opened, if any. Read fails afterwards.
 func (r *Reader) Close() error {
 	r.unread = nil
 	r.err = os.ErrClosed
-	return r.file.Close()
+	return r.in.close()
 }
 
 // quote makes text from a file or a flag short and safe to print on a terminal.

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"syscall"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -122,8 +121,7 @@ func TestOtherFilesAreNamed(t *testing.T) {
 	}
 
 	dir := t.TempDir()
-	check(t, syscall.Mkfifo(filepath.Join(dir, "fifo"), 0o600))
-	for name, want := range map[string]string{".": "is a folder", "fifo": "is a pipe", "absent": "no such file"} {
+	for name, want := range map[string]string{".": "is a folder", "absent": "no such file"} {
 		_, err := Open(filepath.Join(dir, name), Options{})
 		wantMessage(t, err, want)
 		_, err = Summarize(filepath.Join(dir, name), Options{})

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 )
 
@@ -47,25 +48,37 @@ type Summary struct {
 
 var errNoEvents = errors.New("the recording holds no events")
 
-// Summarize reads a whole recording in one pass. It fails if the recording holds no events, or any
-// outside the size that opts, the header or the camera model gives.
+// Summarize reads a whole recording in one pass, or a pipe until its end. It fails if the recording
+// holds no events, or any outside the size that opts, the header or the camera model gives.
 func Summarize(path string, opts Options) (Summary, error) {
-	file, length, err := openRegular(path)
+	in, err := openInput(path)
 	if err != nil {
 		return Summary{}, err
 	}
-	defer file.Close()
-	summary, err := summarize(file, length, opts)
+	defer in.close()
+	summary, err := summarize(in, opts)
 	if err != nil {
-		return Summary{}, fmt.Errorf("%s: %w", path, err)
+		return Summary{}, in.blame(err)
 	}
 	return summary, nil
 }
 
-func summarize(file io.ReaderAt, length int64, opts Options) (Summary, error) {
-	hash := sha256.New()
-	stream := io.TeeReader(io.NewSectionReader(file, 0, length), hash)
-	r, err := newReader(file, stream, length, opts)
+// digest hashes and counts the bytes written to it.
+type digest struct {
+	hash.Hash
+	length int64
+}
+
+func (d *digest) Write(data []byte) (int, error) {
+	d.length += int64(len(data))
+	return d.Hash.Write(data)
+}
+
+// summarize looks as far ahead in a pipe as in a file, so that both give the same answer.
+func summarize(recording io.Reader, opts Options) (Summary, error) {
+	seen := &digest{Hash: sha256.New()}
+	stream := io.TeeReader(recording, seen)
+	r, err := newReader(input{Reader: stream}, opts)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -77,11 +90,8 @@ func summarize(file io.ReaderAt, length int64, opts Options) (Summary, error) {
 	if !r.ended() {
 		return Summary{}, r.err
 	}
-	if cut, ok := errors.AsType[cutError](r.err); ok {
-		if t.Events == 0 {
-			return Summary{}, fmt.Errorf("%w: %w", errNoEvents, cut)
-		}
-		r.rec.warnf("%v", cut)
+	if cut, ok := errors.AsType[cutError](r.err); ok && t.Events == 0 {
+		return Summary{}, fmt.Errorf("%w: %w", errNoEvents, cut)
 	}
 	if t.Events == 0 {
 		return Summary{}, errNoEvents
@@ -101,9 +111,8 @@ func summarize(file io.ReaderAt, length int64, opts Options) (Summary, error) {
 	s.Width = size.Width
 	s.Height = size.Height
 	s.SizeFrom = r.sensor.from
-	s.Bytes = length
-	s.SHA256 = hex.EncodeToString(hash.Sum(nil))
-	s.Warnings = append(s.Warnings, r.rec.warnings...)
-	s.Warnings = append(s.Warnings, t.warnings()...)
+	s.Bytes = seen.length
+	s.SHA256 = hex.EncodeToString(seen.Sum(nil))
+	s.Warnings = append(r.Warnings(), t.warnings()...)
 	return s, nil
 }

@@ -16,6 +16,9 @@ type text struct {
 
 func (d *text) next(out []Event) ([]Event, error) {
 	for range textBatch {
+		if len(out) > 0 && !d.lines.hasNext {
+			break
+		}
 		if !d.lines.scan() {
 			return out, d.lines.stopped()
 		}

@@ -2,6 +2,7 @@ package events
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -19,17 +20,25 @@ type layout struct {
 	unit      timeUnit
 	// wholeTimes is set if the unit was chosen because the first times have no fractions.
 	wholeTimes bool
-	grouping   groupingCheck
-	firstLine  int64
+	// unitInDoubt is set if the unit was guessed from so few times that more could change the guess.
+	unitInDoubt bool
+	grouping    groupingCheck
+	firstLine   int64
 }
 
 func openText(src source, opts Options) (*recording, error) {
 	opening, _ := io.ReadAll(io.LimitReader(textfile.NewReader(bytes.NewReader(src.head)), 256)) // Memory cannot fail.
 	if isBinary(opening) {
+		if src.canGrow() && len(src.head) < aedat4MarkEnd {
+			return nil, errNeedMore
+		}
 		return nil, errUnknownFormat
 	}
 	start, err := scanStart(newLineScanner(bytes.NewReader(src.head)), src.whole)
-	if err != nil {
+	switch {
+	case src.canGrow() && errors.Is(err, errNoEvents):
+		return nil, errNeedMore
+	case err != nil:
 		return nil, err
 	}
 	rec := &recording{format: "csv", hints: sizeHints{stated: start.statedSize()}}
@@ -37,11 +46,15 @@ func openText(src source, opts Options) (*recording, error) {
 		rec.format = "text"
 	}
 	layout, err := start.layout(opts, rec.warnf)
-	if err != nil {
+	inDoubt := err != nil || len(rec.warnings) > 0 || layout.unitInDoubt
+	switch {
+	case src.canGrow() && inDoubt && len(start.rows) < liveSampleRows:
+		return nil, errNeedMore
+	case err != nil:
 		return nil, err
 	}
 	sensor, err := rec.hints.sensor(opts.Size)
-	rec.decoder = &text{layout: layout, sensor: sensor, lines: newLineScanner(src.stream)}
+	rec.decoder = &text{layout: layout, sensor: sensor, lines: newLineScanner(src.from(src.head))}
 	return rec, err
 }
 
@@ -77,6 +90,7 @@ func (s textStart) layout(opts Options, warnf warnFunc) (layout, error) {
 	}
 	l.unit, err = times.guessUnit(s.separator, warnf)
 	l.wholeTimes = l.unit == microseconds
+	l.unitInDoubt = times.whole+times.fractional <= enoughTimes
 	return l, err
 }
 

@@ -18,35 +18,49 @@ type lineScanner struct {
 	line    []byte // valid until the next scan
 	number  int64
 	ended   bool // whether line had a line end, which the last may lack
+	hasNext bool // the whole of the next line is here, so that scan will not wait
+	afterCR bool // line ended in CR, whose LF may be yet to come
 }
 
 func newLineScanner(r io.Reader) *lineScanner {
 	s := &lineScanner{scanner: bufio.NewScanner(textfile.NewReader(r))}
-	s.scanner.Buffer(make([]byte, 4096), maxLine+len("\r\n"))
+	s.scanner.Buffer(make([]byte, chunkBytes), maxLine+len("\r\n"))
 	s.scanner.Split(s.split)
 	return s
 }
 
 func (s *lineScanner) split(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	for i, b := range data {
-		if b != '\n' && b != '\r' {
+	start := s.lineStart(data)
+	for i := start; i < len(data); i++ {
+		if !isLineEnd(data[i]) {
 			continue
 		}
-		if b == '\r' && i+1 == len(data) && !atEOF {
-			return 0, nil, nil // an LF may follow
-		}
 		s.ended = true
-		if bytes.HasPrefix(data[i:], []byte("\r\n")) {
-			return i + 2, data[:i], nil
-		}
-		return i + 1, data[:i], nil
+		s.afterCR = data[i] == '\r'
+		rest := data[i+1:]
+		s.hasNext = hasLineEnd(rest[s.lineStart(rest):])
+		return i + 1, data[start:i], nil
 	}
-	if atEOF && len(data) > 0 {
+	if atEOF && len(data) > start {
 		s.ended = false
-		return len(data), data, nil
+		return len(data), data[start:], nil
 	}
 	return 0, nil, nil
 }
+
+// lineStart skips the LF that completes the line before.
+func (s *lineScanner) lineStart(data []byte) int {
+	if s.afterCR && len(data) > 0 && data[0] == '\n' {
+		return 1
+	}
+	return 0
+}
+
+func hasLineEnd(data []byte) bool {
+	return bytes.IndexByte(data, '\n') >= 0 || bytes.IndexByte(data, '\r') >= 0
+}
+
+func isLineEnd(b byte) bool { return b == '\n' || b == '\r' }
 
 func (s *lineScanner) scan() bool {
 	s.number++

@@ -11,6 +11,8 @@ import (
 const (
 	maxPreamble   = 128 << 10 // bytes
 	maxSampleRows = 20_000
+	// liveSampleRows is the most rows of a live stream that are awaited to settle a doubt.
+	liveSampleRows = 100
 )
 
 // textStart is the beginning of a text file, from which its layout is worked out.

@@ -114,11 +114,13 @@ func (s timeSample) checkGrouping(unit timeUnit, warnf warnFunc) error {
 	return nil
 }
 
+// enoughTimes is a number of times that do not all fall on whole seconds by chance.
+const enoughTimes = 10
+
 // guessUnit takes whole numbers for microseconds and fractions for seconds, and fails where the
 // times speak against that.
 func (s timeSample) guessUnit(separator byte, warnf warnFunc) (timeUnit, error) {
 	const (
-		enough   = 10   // so many events do not all fall on whole seconds by chance
 		year5000 = 1e17 // in µs of Unix time
 		longGap  = 5000 // µs; sensor noise alone gives events far more often
 	)
@@ -132,7 +134,7 @@ func (s timeSample) guessUnit(separator byte, warnf warnFunc) (timeUnit, error) 
 			"save the file without separators, or %s", s.firstFraction, unitAdvice)
 	case s.fractional > 0:
 		unit = seconds
-	case s.firstMarked.line > 0 && s.whole < enough:
+	case s.firstMarked.line > 0 && s.whole < enoughTimes:
 		return 0, fmt.Errorf("%v could be in seconds or microseconds; %s", s.firstMarked, unitAdvice)
 	case s.firstMarked.line > 0:
 		warnf("the times have decimals but are all whole, so they are read as microseconds; if that is wrong, %s",
@@ -145,7 +147,7 @@ func (s timeSample) guessUnit(separator byte, warnf warnFunc) (timeUnit, error) 
 	}
 	last, ok := s.last.scaled(int(unit))
 	steps := int64(s.whole + s.fractional - 1)
-	if !ok || unit != seconds || steps < enough {
+	if !ok || unit != seconds || steps < enoughTimes {
 		return unit, nil
 	}
 	if meanGap := (last - first) / steps; meanGap > longGap {

@@ -7,7 +7,7 @@ import (
 	"io"
 )
 
-// chunkBytes is a multiple of every word size, and keeps a batch within the processor's cache.
+// chunkBytes keeps a batch within the processor's cache.
 const chunkBytes = 4096
 
 // wordStream feeds whole words to the decoder of a format whose words have one size.
@@ -18,18 +18,18 @@ type wordStream struct {
 }
 
 func (s *wordStream) next(out []Event) ([]Event, error) {
-	chunk, readErr := s.in.Peek(chunkBytes)
-	spare := len(chunk) % s.wordSize
-	out, err := s.decode(chunk[:len(chunk)-spare], out)
+	word, err := s.in.Peek(s.wordSize)
 	switch {
+	case errors.Is(err, io.EOF) && len(word) > 0:
+		return out, cutError(fmt.Sprintf(
+			"the file is cut short: its last record has %d of %d bytes", len(word), s.wordSize))
 	case err != nil:
 		return out, err
-	case errors.Is(readErr, io.EOF) && spare > 0:
-		return out, cutError(fmt.Sprintf(
-			"the file is cut short: its last record has %d of %d bytes", spare, s.wordSize))
-	case readErr != nil:
-		return out, readErr
 	}
-	_, err = s.in.Discard(len(chunk))
+	// Taking only what is in the buffer neither waits nor fails.
+	arrived := s.in.Buffered() - s.in.Buffered()%s.wordSize
+	chunk, _ := s.in.Peek(min(arrived, max(chunkBytes/s.wordSize, 1)*s.wordSize))
+	out, err = s.decode(chunk, out)
+	_, _ = s.in.Discard(len(chunk))
 	return out, err
 }
