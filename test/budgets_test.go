@@ -116,7 +116,7 @@ func TestADraftNamesEachLoopOfAProgramAndJudgesItsNextRun(t *testing.T) {
 	}
 	const entry = "[[pipeline]]\nname = '%s'\nbudget = '%s'\n"
 	d.write("b.toml", "max_miss = 5\n"+fmt.Sprintf(entry, "*/lidar", "10ms")+fmt.Sprintf(entry, "*", "10s"))
-	d.watch("--budgets b.toml", script).exits(1, "program/lidar missed its 10 ms budget in", "of 40 frames")
+	d.watch("--budgets b.toml", script).exits(1, "program/lidar missed its 10 ms budget in 40 of 40 frames")
 }
 
 func TestWhatARunWithNoBudgetCouldNotVouchForDoesNotPassLater(t *testing.T) {

@@ -59,8 +59,9 @@ func (p *Pipeline) endOf(w *work, turns []*turn, now time.Duration, forced bool)
 		stamp = nil // it lies behind later work too
 	}
 	later := len(turns) - 1
+	isUnawaited := cover != nil && (w.inPassing || t.isLeftToTheGPU(cover))
 	switch {
-	case cover != nil && stamp != nil && t.isLeftToTheGPU(cover) && (stamp.end > 0 || !forced && later < manyTurns):
+	case isUnawaited && stamp != nil && (stamp.end > 0 || !forced && later < manyTurns):
 		if stamp.end == 0 {
 			return nil, notYet
 		}

@@ -13,6 +13,8 @@ type event struct {
 	// work is the call's own. For a block, it is the work that the thread had queued last.
 	work  *work
 	proof *proof // of a wait
+	// reached is the last work that a wait for a stream or an event was for, whoever covered it first.
+	reached *work
 	// helped says that a block was ended by a thread that does this one's copies, or waits for its work.
 	helped bool
 }
@@ -37,6 +39,17 @@ func (e *event) hasResult() bool { return e.Kind != calls.Memset && !e.Has(calls
 // isRealWait reports whether the call waited for the GPU. A query that proved nothing only checked a handle.
 func (e *event) isRealWait() bool {
 	return e.Waits() && (e.Kind != calls.Query || len(e.proof.works) > 0 || e.proof.foreign || e.Took() > shortestWait)
+}
+
+// isWaitFor reports whether the call waited for work that its own thread had queued before, even if that had a cover.
+func (e *event) isWaitFor(w *work) bool {
+	switch {
+	case e.proof == nil:
+		return false
+	case e.Kind == calls.SyncDevice:
+		return sameContext(w.stream.context, e.Context)
+	}
+	return w.proofs[byCover] == e.proof || e.reached != nil && e.reached.stream == w.stream && e.reached.place >= w.place
 }
 
 // handsOver reports whether the call marks the end of some work, for another call to wait for.
@@ -78,7 +91,7 @@ func (e *event) coverWithin() *proof {
 		return nil
 	}
 	cover := e.work.proofs[byCover]
-	if cover == nil || cover.thread == e.work.thread || cover.end <= e.Start {
+	if cover == nil || cover.thread == e.work.thread || cover.end <= e.Start || e.work.inPassing {
 		return nil
 	}
 	return cover

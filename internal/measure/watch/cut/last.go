@@ -62,7 +62,7 @@ func (t *thread) coverAfter(work int) int {
 		return work
 	}
 	for i := work; i < t.linked; i++ {
-		if p := t.events[i].proof; p != nil && p == t.events[work].work.proofs[byCover] {
+		if t.events[i].isWaitFor(t.events[work].work) {
 			return i
 		}
 	}

@@ -48,6 +48,8 @@ type work struct {
 	real     bool  // it holds submissions
 	after    *work // on another stream, which this one waits for
 	proofs   [2]*proof
+	// inPassing says that its cover was the wait of another loop, or of a later frame, for work of its own.
+	inPassing bool
 }
 
 type stream struct {
@@ -250,9 +252,11 @@ func (s *streams) addWait(t *thread, e *event) {
 	e.proof = &proof{start: e.Start, end: e.End, thread: t, cpu: e.CPU, isWait: true}
 	switch {
 	case e.Kind == calls.Copy:
-		s.prove(e.work, byCover, e.proof)
+		e.reached = e.work
+		s.prove(e.reached, byCover, e.proof)
 	case e.Kind == calls.SyncEvent || e.Has(calls.OfEvent):
-		s.prove(s.recordingBefore(e), byCover, e.proof)
+		e.reached = s.recordingBefore(e)
+		s.prove(e.reached, byCover, e.proof)
 	case e.Kind == calls.SyncDevice:
 		for _, on := range s.byKey {
 			s.coverIn(e, on)
@@ -263,6 +267,7 @@ func (s *streams) addWait(t *thread, e *event) {
 	default:
 		on := s.streamOf(t, e)
 		s.followLegacy(t, e, on)
+		e.reached = on.last
 		s.prove(on.queuedBefore(e), byCover, e.proof)
 	}
 }
@@ -324,6 +329,7 @@ func (s *streams) prove(last *work, way int, p *proof) {
 			if w.thread != p.thread && way == byCover && (w.real || w.after == nil) {
 				p.foreign = true
 				p.thread.waitsFor = w.thread
+				w.inPassing = p.thread.hasOtherInputSince(w)
 			}
 		}
 		if lastReal != nil {

@@ -26,6 +26,8 @@ type thread struct {
 	lastQueued, openWork, lastPlaced *work
 
 	lastEnd     time.Duration // of its latest call
+	wokeAt      time.Duration // from its latest block
+	wokenBy     int
 	submittedAt time.Duration
 	aftermath   aftermath
 	exitedAt    time.Duration
@@ -122,6 +124,10 @@ func (t *thread) link() {
 		return
 	case e.Kind == calls.Block:
 		e.work = t.lastQueued
+		if e.blocked() {
+			t.wokeAt = e.End
+			t.wokenBy = cmp.Or(e.Origin, e.Waker)
+		}
 		if t.pattern != nil {
 			t.aftermath.note(t.pattern, e)
 		}
@@ -131,6 +137,12 @@ func (t *thread) link() {
 		t.process.linkRange(t, e)
 	}
 	t.openWork = nil
+}
+
+// hasOtherInputSince reports whether the thread has work of its own, and was last woken after another's work was
+// queued, by something else than that other thread.
+func (t *thread) hasOtherInputSince(w *work) bool {
+	return t.role.launches && t.wokeAt > w.queuedAt && t.wokenBy != w.thread.id.TID
 }
 
 // drop forgets the first events. Waits among them that no turn has taken are left with no use of their result.

@@ -85,6 +85,7 @@ func (turn *turn) add(t *thread, i int) {
 	}
 	if e.isRealWait() {
 		turn.waits++
+		turn.claimWork(e)
 		turn.downloads = false
 		turn.expectsResult = false
 		turn.stopUsing(e.Start, func(*proof) bool { return t.pattern.consumes || len(e.proof.works) > 0 })
@@ -111,6 +112,19 @@ func (turn *turn) addWork(e *event) {
 		turn.works = append(turn.works, e.work)
 	} else {
 		turn.works[i] = e.work
+	}
+}
+
+// claimWork lets the turn's own wait end its work, where another loop on the same stream was quicker to cover that.
+func (turn *turn) claimWork(wait *event) {
+	for i, w := range turn.works {
+		cover := w.proofs[byCover]
+		if cover != nil && cover.thread != turn.thread && cover.thread.role.launches && wait.isWaitFor(w) {
+			own := *w
+			own.proofs[byCover] = wait.proof
+			own.inPassing = false
+			turn.works[i] = &own
+		}
 	}
 }
 

@@ -1,0 +1,75 @@
+package cut_test
+
+import (
+	"testing"
+
+	"jetlag/internal/measure/watch/cut"
+)
+
+// only leaves the frames that began on a thread.
+func (r *result) only(t *simThread) *result {
+	kept := &result{Cutter: r.Cutter}
+	for _, f := range r.frames {
+		if f.TID == t.id.TID {
+			kept.frames = append(kept.frames, f)
+		}
+	}
+	return kept
+}
+
+func TestALoopsOwnWaitEndsItsFrameThoughAnotherLoopCoveredItsWorkFirst(t *testing.T) {
+	for name, c := range map[string]struct{ lidar, camera body }{
+		"its own wait is slow": {
+			func(t *simThread, _ int) { t.ends[t.stream] += 20 * ms },
+			func(*simThread, int) {},
+		},
+		"the other loop goes on for long": {
+			func(*simThread, int) {},
+			func(t *simThread, _ int) { t.compute(20 * ms) },
+		},
+	} {
+		r := newRobot(1)
+		lidar, camera := r.thread(epoch), r.thread(epoch)
+		for i := range frames {
+			start := lidar.sleepUntil(slot(i))
+			lidar.model(2, ms)
+			camera.sleepUntil(slot(i) + 200*us)
+			camera.infer(ms)
+			c.camera(camera, i)
+			lidar.compute(3 * ms)
+			c.lidar(lidar, i)
+			lidar.sync()
+			lidar.finish(start)
+		}
+		got := watch(cut.Options{}, r).only(lidar)
+		if len(got.frames) != frames {
+			t.Fatalf("%s: %d frames", name, len(got.frames))
+		}
+		for i, f := range got.frames {
+			if want := r.frames[i].end - r.frames[i].start; (f.Length() - want).Abs() > 200*us {
+				t.Errorf("%s: frame %d took %v, want %v", name, i, f.Length(), want)
+				break
+			}
+		}
+	}
+}
+
+func TestTheNextFramesWaitDoesNotEndTheWorkOfALaterStage(t *testing.T) {
+	for name, wait := range pacings {
+		r := newRobot(1)
+		first, second := r.thread(epoch), r.thread(epoch)
+		for i := range frames {
+			start := wait(first, i)
+			first.model(2, 200*us)
+			first.sync()
+			second.take(first.id.TID, first.now)
+			second.model(1, 400*us)
+			second.stamp()
+			r.frames = append(r.frames, span{start, r.gpuFree})
+		}
+		got := watch(cut.Options{}, r)
+		if problem := got.differs(r.frames); problem != "" || len(got.Pipelines()) != 1 {
+			t.Errorf("%s: %d pipelines; %s", name, len(got.Pipelines()), problem)
+		}
+	}
+}
