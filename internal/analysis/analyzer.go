@@ -163,6 +163,7 @@ func (a *Analyzer) Summary() *Summary {
 		a.addWatched(s, parts)
 	} else {
 		a.addCosts(s, parts[0])
+		a.addLiveInput(s)
 	}
 	s.addStanding(a.Standing)
 	a.addSpan(s)
@@ -212,6 +213,7 @@ func (a *Analyzer) addCauses(s *Summary, parts []*Series) {
 // addCosts adds what measuring took from the built-in pipeline.
 func (a *Analyzer) addCosts(s *Summary, only *Series) {
 	s.StampCost = only.StampCost
+	s.ResultsLost = a.Tally.ResultsLost
 	if a.End != nil {
 		s.Cost = a.End.Cost
 	}

@@ -7,7 +7,7 @@ import (
 	"jetlag/internal/record"
 )
 
-// Doubt is something that keeps a watched program's run from passing, with where it is.
+// Doubt is something that keeps a run from passing, with where it is.
 type Doubt struct {
 	record.Doubt
 	Series   string `json:"pipeline,omitempty"`
@@ -30,8 +30,8 @@ const (
 	DoubtUnwatched     = "unwatched"
 )
 
-// doubts lists those of a watched program, the most telling first: those that were recorded name a cause,
-// and the others only what came of it. The end mark is nil while the run goes on.
+// doubts lists those of a watched program or a stream, the most telling first: those that were recorded
+// name a cause, and the others only what came of it. The end mark is nil while the run goes on.
 func (a *Analyzer) doubts(end *record.End, hasFrames bool) []Doubt {
 	all := []Doubt{}
 	add := func(of *record.Series, doubts []record.Doubt) {
@@ -51,6 +51,7 @@ func (a *Analyzer) doubts(end *record.End, hasFrames bool) []Doubt {
 	}
 	for _, r := range sorted {
 		add(&r.described, a.impliedDoubts(&r.described))
+		add(&r.described, r.arrivals.doubts(a.period()))
 	}
 	all = append(all, a.chainDoubts()...)
 	// Whoever interrupts a program expects it to end badly, and such a run never passes anyway.

@@ -39,6 +39,7 @@ type series struct {
 	starts       starts
 	warmup       seriesWarmup
 	lately       lastMinutes
+	arrivals     arrivals
 
 	patterns missPatterns
 	// withoutMissing takes the place of patterns, should the missing periods be withdrawn.
@@ -89,6 +90,7 @@ func (r *series) add(f *record.Frame, figures *[record.FigureCount]time.Duration
 	r.worst.add(f, follows, &r.previous)
 	r.starts.add(f)
 	r.lately.add(f)
+	r.arrivals.add(f)
 	r.addMisses(f, follows)
 
 	if f.Has(record.Slow) {

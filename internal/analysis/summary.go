@@ -26,6 +26,10 @@ type Summary struct {
 	Unserved       int64 `json:"unserved"`
 	Starved        int64 `json:"starved"`
 	ExcessEvents   int64 `json:"excess_events"`
+	// Live is there if any frame came from a live source.
+	Live *LiveInput `json:"live,omitempty"`
+	// ResultsLost counts the frames whose lists the reader of --results did not get.
+	ResultsLost int64 `json:"results_lost,omitempty"`
 	Integrity
 	// AsRecorded is the whole run's standing, where the file has only some of its frames.
 	AsRecorded   *record.Standing `json:"as_recorded,omitempty"`

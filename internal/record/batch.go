@@ -157,11 +157,14 @@ type Tally struct {
 	Checked    int64  `json:"checked"`
 	Wrong      int64  `json:"wrong"`
 	FirstWrong *int64 `json:"first_wrong,omitempty"`
+	// ResultsLost counts the frames whose lists the reader of --results did not get. Only the last tally has it.
+	ResultsLost int64 `json:"results_lost,omitempty"`
 
 	// These are of a watched program: its driver calls by kind, and those that were lost.
 	Calls   map[string]int64 `json:"calls,omitempty"`
 	Dropped int64            `json:"dropped,omitempty"`
-	// Doubts are those that the end mark's Program would have by now. Only the agent's runs have them.
+	// Doubts are those that the end mark's Program would have by now. Only the agent's runs have them, and a
+	// plain run whose stream ended early.
 	Doubts []Doubt `json:"doubts,omitempty"`
 }
 

@@ -81,6 +81,7 @@ func (c *Columns) Takes(f *Frame) bool {
 		return true
 	}
 	alike := f.Warmup == c.Warmup && f.Case == c.Case && f.Series == c.Series
+	alike = alike && f.Flags&Live == c.flagsAt(0)&Live // Only live frames have an entry for their age.
 	return alike && f.Index == c.First+int64(c.Len()) && c.Len() < maxBatchFrames
 }
 

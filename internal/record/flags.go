@@ -19,6 +19,9 @@ const (
 	ImplicitSync                   // a third of a watched frame went in calls that wait for the whole GPU
 	Timed                          // an event showed when the GPU ended a watched frame, so its sync cost is known
 	Restarted                      // a watched frame is the first since its series went on in another process
+	Live                           // it held the events that had arrived from a live source when it was due
+	Aged                           // it is live, and the age of its events is known
+	LateInput                      // the source of a stream had stalled before it
 )
 
 type flagInfo struct {
@@ -38,6 +41,9 @@ var flagTable = [...]flagInfo{
 	{"implicit_sync", isWatched},
 	{"timed", isWatched},
 	{"restarted", isWatched},
+	{"live", isPlain},
+	{"aged", isPlain},
+	{"late_input", isPlain},
 }
 
 // AllFlags lists each flag.

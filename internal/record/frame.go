@@ -18,6 +18,9 @@ type Frame struct {
 	Due        time.Duration // since the manifest's origin
 	Wake, Work time.Duration
 
+	// InputAge holds only in an aged frame. It is how old the oldest of its events was when that arrived.
+	InputAge time.Duration
+
 	Split         bool // whether Work is split into Stage, Submit and the wait
 	Stage, Submit time.Duration
 
@@ -73,6 +76,7 @@ const (
 	Running
 	CopyOut
 	Overhead
+	InputAge
 	FigureCount
 )
 
@@ -98,6 +102,7 @@ var figureNames = [FigureCount]string{
 	Running:  "running",
 	CopyOut:  "copy_out",
 	Overhead: "overhead",
+	InputAge: "input_age",
 }
 
 // String returns the figure's name in JSON and CSV.
@@ -119,6 +124,9 @@ func (f *Frame) Figures() [FigureCount]time.Duration {
 	if f.Kind() == WatchRun {
 		f.addWatched(&v)
 		return v
+	}
+	if f.Has(Aged) {
+		v[InputAge] = f.InputAge
 	}
 	if f.Split {
 		v[Stage] = f.Stage

@@ -101,6 +101,8 @@ type Input struct {
 	SHA256 string `json:"sha256"` // of the file, or of the scene's name
 	Width  int    `json:"width"`
 	Height int    `json:"height"`
+	// Stream says that the events came through a pipe. They then have no hash.
+	Stream bool `json:"stream,omitempty"`
 }
 
 // Thread is how the kernel was asked to treat the loop, or how it did treat it.

@@ -3474,22 +3474,40 @@ func (z *Host) Msgsize() (s int) {
 // MarshalMsg implements msgp.Marshaler
 func (z *Input) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
-	// map header, size 5
-	// string "format"
-	o = append(o, 0x85, 0xa6, 0x66, 0x6f, 0x72, 0x6d, 0x61, 0x74)
-	o = msgp.AppendString(o, z.Format)
-	// string "name"
-	o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
-	o = msgp.AppendString(o, z.Name)
-	// string "sha256"
-	o = append(o, 0xa6, 0x73, 0x68, 0x61, 0x32, 0x35, 0x36)
-	o = msgp.AppendString(o, z.SHA256)
-	// string "width"
-	o = append(o, 0xa5, 0x77, 0x69, 0x64, 0x74, 0x68)
-	o = msgp.AppendInt(o, z.Width)
-	// string "height"
-	o = append(o, 0xa6, 0x68, 0x65, 0x69, 0x67, 0x68, 0x74)
-	o = msgp.AppendInt(o, z.Height)
+	// check for omitted fields
+	zb0001Len := uint32(6)
+	var zb0001Mask uint8 /* 6 bits */
+	_ = zb0001Mask
+	if z.Stream == false {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "format"
+		o = append(o, 0xa6, 0x66, 0x6f, 0x72, 0x6d, 0x61, 0x74)
+		o = msgp.AppendString(o, z.Format)
+		// string "name"
+		o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+		o = msgp.AppendString(o, z.Name)
+		// string "sha256"
+		o = append(o, 0xa6, 0x73, 0x68, 0x61, 0x32, 0x35, 0x36)
+		o = msgp.AppendString(o, z.SHA256)
+		// string "width"
+		o = append(o, 0xa5, 0x77, 0x69, 0x64, 0x74, 0x68)
+		o = msgp.AppendInt(o, z.Width)
+		// string "height"
+		o = append(o, 0xa6, 0x68, 0x65, 0x69, 0x67, 0x68, 0x74)
+		o = msgp.AppendInt(o, z.Height)
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "stream"
+			o = append(o, 0xa6, 0x73, 0x74, 0x72, 0x65, 0x61, 0x6d)
+			o = msgp.AppendBool(o, z.Stream)
+		}
+	}
 	return
 }
 
@@ -3545,6 +3563,12 @@ func (z *Input) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Height")
 				return
 			}
+		case "stream":
+			z.Stream, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Stream")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -3559,7 +3583,7 @@ func (z *Input) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Input) Msgsize() (s int) {
-	s = 1 + 7 + msgp.StringPrefixSize + len(z.Format) + 5 + msgp.StringPrefixSize + len(z.Name) + 7 + msgp.StringPrefixSize + len(z.SHA256) + 6 + msgp.IntSize + 7 + msgp.IntSize
+	s = 1 + 7 + msgp.StringPrefixSize + len(z.Format) + 5 + msgp.StringPrefixSize + len(z.Name) + 7 + msgp.StringPrefixSize + len(z.SHA256) + 6 + msgp.IntSize + 7 + msgp.IntSize + 7 + msgp.BoolSize
 	return
 }
 
@@ -7670,24 +7694,28 @@ func (z *Sweep) Msgsize() (s int) {
 func (z *Tally) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(7)
-	var zb0001Mask uint8 /* 7 bits */
+	zb0001Len := uint32(8)
+	var zb0001Mask uint8 /* 8 bits */
 	_ = zb0001Mask
 	if z.FirstWrong == nil {
 		zb0001Len--
 		zb0001Mask |= 0x8
 	}
-	if z.Calls == nil {
+	if z.ResultsLost == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x10
 	}
-	if z.Dropped == 0 {
+	if z.Calls == nil {
 		zb0001Len--
 		zb0001Mask |= 0x20
 	}
-	if z.Doubts == nil {
+	if z.Dropped == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x40
+	}
+	if z.Doubts == nil {
+		zb0001Len--
+		zb0001Mask |= 0x80
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -7713,6 +7741,11 @@ func (z *Tally) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "results_lost"
+			o = append(o, 0xac, 0x72, 0x65, 0x73, 0x75, 0x6c, 0x74, 0x73, 0x5f, 0x6c, 0x6f, 0x73, 0x74)
+			o = msgp.AppendInt64(o, z.ResultsLost)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
 			// string "calls"
 			o = append(o, 0xa5, 0x63, 0x61, 0x6c, 0x6c, 0x73)
 			o = msgp.AppendMapHeader(o, uint32(len(z.Calls)))
@@ -7721,12 +7754,12 @@ func (z *Tally) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendInt64(o, za0002)
 			}
 		}
-		if (zb0001Mask & 0x20) == 0 { // if not omitted
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
 			// string "dropped"
 			o = append(o, 0xa7, 0x64, 0x72, 0x6f, 0x70, 0x70, 0x65, 0x64)
 			o = msgp.AppendInt64(o, z.Dropped)
 		}
-		if (zb0001Mask & 0x40) == 0 { // if not omitted
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
 			// string "doubts"
 			o = append(o, 0xa6, 0x64, 0x6f, 0x75, 0x62, 0x74, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Doubts)))
@@ -7803,6 +7836,12 @@ func (z *Tally) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					err = msgp.WrapError(err, "FirstWrong")
 					return
 				}
+			}
+		case "results_lost":
+			z.ResultsLost, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ResultsLost")
+				return
 			}
 		case "calls":
 			var zb0002 uint32
@@ -7924,7 +7963,7 @@ func (z *Tally) Msgsize() (s int) {
 	} else {
 		s += msgp.Int64Size
 	}
-	s += 6 + msgp.MapHeaderSize
+	s += 13 + msgp.Int64Size + 6 + msgp.MapHeaderSize
 	if z.Calls != nil {
 		for za0001, za0002 := range z.Calls {
 			_ = za0002

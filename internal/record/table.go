@@ -14,6 +14,8 @@ var Table = [...]Column{
 	span("stage", func(f *Frame) *time.Duration { return &f.Stage }).after("wake").inAll(isSplit),
 	span("submit", func(f *Frame) *time.Duration { return &f.Submit }).after("stage").inAll(isSplit),
 
+	span("input_age", func(f *Frame) *time.Duration { return &f.InputAge }).inSome(isLive),
+
 	span("cpu", func(f *Frame) *time.Duration { return &f.CPU }).inSome(inProbe),
 	count("clock_mhz", func(f *Frame) *int64 { return &f.ClockMHz }).inSome(inProbe).shownIf(hasClock),
 
@@ -36,6 +38,8 @@ var Table = [...]Column{
 
 func always(*Frame) bool       { return true }
 func isSplit(f *Frame) bool    { return f.Split }
+func isLive(f *Frame) bool     { return f.Has(Live) }
+func isPlain(f *Frame) bool    { return f.Kind() == PlainRun }
 func inProbe(f *Frame) bool    { return f.Kind() == ProbeRun }
 func isWatched(f *Frame) bool  { return f.Kind() == WatchRun }
 func wasBlocked(f *Frame) bool { return f.BlockedOn != NotBlocked }

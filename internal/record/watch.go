@@ -55,7 +55,7 @@ const (
 	DoubtUnknownEnd = "unknown-end"   // nothing showed when some GPU work ended
 	DoubtOtherRate  = "other-rate"    // a series has another rate than the period, which another series keeps
 	DoubtHandedOn   = "handed-on"     // a series goes on with another's frames, and together they outlast the budget
-	DoubtCutShort   = "cut-short"     // the program ended before the time that it was to be recorded for
+	DoubtCutShort   = "cut-short"     // the program or the stream ended before the planned end
 	DoubtTooMany    = "too-many"      // there were more than MaxSeries
 	DoubtUnseen     = "unseen"        // a process used the GPU, and its calls were not seen
 	DoubtStoodStill = "stood-still"   // frames came far behind a rhythm that was learnt, and none is missing

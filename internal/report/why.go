@@ -16,12 +16,13 @@ var errNoCauses = errors.New(
 
 // explanation is what jetlag why prints as JSON. Its keys are a contract.
 type explanation struct {
-	Manifest *record.Manifest `json:"manifest,omitempty"`
-	Covers   *analysis.Span   `json:"span,omitempty"`
-	Frames   int64            `json:"frames"`
-	Misses   int64            `json:"misses"`
-	Missing  int64            `json:"missing,omitempty"`
-	Doubts   []analysis.Doubt `json:"doubts,omitempty"`
+	Manifest *record.Manifest    `json:"manifest,omitempty"`
+	Covers   *analysis.Span      `json:"span,omitempty"`
+	Frames   int64               `json:"frames"`
+	Misses   int64               `json:"misses"`
+	Missing  int64               `json:"missing,omitempty"`
+	Doubts   []analysis.Doubt    `json:"doubts,omitempty"`
+	Live     *analysis.LiveInput `json:"live,omitempty"`
 	analysis.Integrity
 	causes.Diagnosis
 	Chains []chainExplanation `json:"chains,omitempty"`
@@ -63,6 +64,7 @@ func explanationOf(s *analysis.Summary, worst int) explanation {
 		Misses:    s.Misses,
 		Missing:   s.MissingFrames(),
 		Doubts:    s.Doubts,
+		Live:      s.Live,
 		Integrity: s.Integrity,
 		Diagnosis: s.Diagnosis,
 	}

@@ -30,6 +30,8 @@ type Analyzer struct {
 	worst    worstIncidents
 	// endsEarly says that the batches are a span which ends before the program does.
 	endsEarly bool
+	// awaitedStream says that the run ended while the loop waited for a piped recording.
+	awaitedStream bool
 
 	chains        map[int]*chain // by ID
 	latestMessage time.Duration
@@ -45,6 +47,9 @@ func (a *Analyzer) Add(b *record.Batch) {
 		if a.seriesOf(d.ID).describe(d) {
 			a.worst.withdrawMissing(d.ID)
 		}
+	}
+	if b.End != nil {
+		a.awaitedStream = b.End.Starved && a.manifest.Input.Stream
 	}
 	a.addSurroundings(b)
 	for _, e := range b.Evidence {
@@ -120,7 +125,7 @@ func (a *Analyzer) seriesOf(id int) *series {
 		a.series = map[int]*series{}
 	}
 	if a.series[id] == nil {
-		a.series[id] = &series{manifest: &a.manifest, attribute: a.attribute}
+		a.series[id] = &series{manifest: &a.manifest, attribute: a.attribute, worst: &a.worst}
 		for _, s := range a.series {
 			s.sampleSize = sampleSize(len(a.series))
 		}
@@ -221,6 +226,10 @@ func (a *Analyzer) surroundingsOf(p *pending) surroundings {
 func (a *Analyzer) finalTally(live *series, unserved int64, worst *worstIncidents) *tally {
 	s := *live
 	s.aroundGood.kept = slices.Clone(s.aroundGood.kept)
+	if unserved > 0 && a.awaitedStream {
+		s.addUnwritten(unserved)
+		unserved = 0
+	}
 	// In a plain run, the frames that a backlog never reached belong to its stall. Otherwise a frame hung.
 	inBacklog := len(s.pending) > 0 && s.backlog.Charged() && s.backlog.Culprit().Kind() == record.PlainRun
 	if unserved > 0 && inBacklog {
@@ -230,6 +239,8 @@ func (a *Analyzer) finalTally(live *series, unserved int64, worst *worstIncident
 	}
 	a.judge(&s, s.pending, worst)
 	live.last = s.last
+	s.addStall(worst)
+	s.addSilence(worst)
 	s.tally.merge(&s.onlyMissing)
 	s.addEnding(unserved, a.endsEarly)
 	return &s.tally

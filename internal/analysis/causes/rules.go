@@ -33,6 +33,7 @@ const (
 	plainFrames scope = 1 << iota
 	watchedFrames
 	idlePeriods
+	streamFrames // those plain frames whose events came through a pipe
 
 	anyFrame = plainFrames | watchedFrames
 )
@@ -44,7 +45,7 @@ func (r *rule) appliesTo(c *clues) bool {
 	case c.watched():
 		return r.scope&watchedFrames != 0
 	}
-	return r.scope&plainFrames != 0
+	return r.scope&plainFrames != 0 || r.scope&streamFrames != 0 && c.manifest.Input.Stream
 }
 
 // rules are tried in order: first those whose evidence measures the delay itself,
@@ -139,6 +140,8 @@ var unexplained = rule{
 // describeUnexplained lists the hints that no rule could use.
 func describeUnexplained(c *clues) string {
 	switch {
+	case c.Has(record.Starved) && c.Has(record.Live):
+		return "it had events that jetlag itself had held up"
 	case c.Has(record.Starved):
 		return "jetlag's own decoding of the input was late"
 	case c.evidence == nil:

@@ -50,13 +50,20 @@ func (c *clues) recordsWaits() bool {
 
 var lateInput = rule{
 	cause: "late-input",
-	scope: watchedFrames | idlePeriods,
+	scope: watchedFrames | idlePeriods | streamFrames,
 	sign: func(c *clues) (bool, bool) {
+		if c.Kind() == record.PlainRun {
+			return c.awaitedStream() || c.cameInALump(), true
+		}
 		return c.awaitedStart() || c.awaitedNextInput(), true
 	},
-	hinted: func(c *clues) bool { return c.stands(record.Wake) },
+	hinted: func(c *clues) bool {
+		return c.stands(record.Wake) && c.Kind() != record.PlainRun || c.Has(record.LateInput)
+	},
 	describe: func(c *clues) string {
 		switch {
+		case c.Has(record.Live):
+			return fmt.Sprintf("its %d events came in one lump of %s", c.Events, span(c.InputAge))
 		case c.Idle:
 			return "the pipeline was idle, and its next input came " + span(c.own) + " after one was due"
 		case c.awaitedStart():
@@ -64,8 +71,13 @@ var lateInput = rule{
 		}
 		return "its result is taken once a later input has come, and that was " + span(c.nextInputLate) + " late"
 	},
-	remedy: always("Look upstream: the sensor's rate and exposure, its link, " +
-		"the depth and reliability of the queue, and whatever publishes to this pipeline."),
+	remedy: func(c *clues) string {
+		if c != nil && c.Kind() == record.PlainRun {
+			return sourceRemedy
+		}
+		return "Look upstream: the sensor's rate and exposure, its link, " +
+			"the depth and reliability of the queue, and whatever publishes to this pipeline."
+	},
 }
 
 // awaitedNextInput reports whether a frame's wait grew because a later input was late, as with double buffering.
@@ -77,7 +89,7 @@ var lateWake = rule{
 	cause: "late-wake",
 	scope: plainFrames,
 	sign: func(c *clues) (bool, bool) {
-		slept := c.manifest.Pace != "busy" && !c.Has(record.Starved)
+		slept := c.manifest.Pace != "busy" && (!c.Has(record.Starved) || c.Has(record.Live))
 		return c.grew == record.Wake && slept && !c.chronic, c.has(record.CountRunQueue)
 	},
 	hinted:   func(c *clues) bool { return c.stands(record.Wake) },

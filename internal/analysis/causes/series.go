@@ -36,6 +36,11 @@ type series struct {
 	missRun            missRun
 	lastGood           lastGood
 
+	// These follow a live source. The stall is the latest, and is not yet in the tallies.
+	stall   stall
+	silence record.Silence
+	worst   *worstIncidents
+
 	last lastIncident
 	// outlook is what each cause would cost, were the run to end, as of the estimate with the number estimated.
 	outlook   [len(tally{})]cost
@@ -114,6 +119,7 @@ func (s *series) add(f *record.Frame) {
 	s.paced = s.paced || f.Kind() == record.PlainRun || f.Wake > 0 || f.Missing > 0
 	charges := s.backlog.Take(f)
 	s.noteLateInput(f, charges)
+	s.followInput(f)
 	for _, charge := range charges {
 		if charge.Missing > 0 {
 			s.pendingFor(charge.To).missing += charge.Missing
@@ -270,7 +276,9 @@ func areTypical(good, all int64) bool { return good >= 3 && 10*good >= all }
 
 // hasUnjudged reports whether anything that counts is not yet in its tallies.
 func (s *series) hasUnjudged() bool {
-	return s.described.MissingAtEnd > 0 || slices.ContainsFunc(s.pending, func(p pending) bool { return p.any() })
+	lackedInput := s.stall.periods > 0 || s.silence.IsLong(fromUS(s.manifest.PeriodUS))
+	return lackedInput || s.described.MissingAtEnd > 0 ||
+		slices.ContainsFunc(s.pending, func(p pending) bool { return p.any() })
 }
 
 // attach gives evidence to its frame, if that is still pending. The idle periods before a frame share its index.

@@ -264,6 +264,12 @@ func (c *cutter) tally() *record.Tally {
 	t.Checked = max(c.after.Checked-c.before.Checked, 0)
 	t.Wrong = max(t.Wrong-c.before.Wrong, 0)
 	t.Dropped = max(t.Dropped-c.before.Dropped, 0)
+	if c.run.Kind == record.PlainRun && (c.end == nil || !c.reachesEnd()) {
+		t.Doubts = nil // They are about how its stream ended.
+	}
+	if !c.isWhole() {
+		t.ResultsLost = 0 // Nothing says when they were lost.
+	}
 	if c.before.Wrong > 0 {
 		t.FirstWrong = nil
 	}

@@ -23,7 +23,8 @@ func someFrames() []record.Frame {
 	split := record.Frame{Wake: ms, Work: 90 * ms, Split: true, Flags: record.Stamped, Kernels: ms, Device: ms}
 	watched := record.Frame{Series: 1, Flags: record.Timed, Wake: ms, Work: 90 * ms}
 	watched.SetDevice(ms)
-	return []record.Frame{split, watched, {Case: 1, Work: 90 * ms, ClockMHz: 1}}
+	live := record.Frame{Flags: record.Live | record.Aged, Work: ms}
+	return []record.Frame{split, watched, live, {Case: 1, Work: 90 * ms, ClockMHz: 1}}
 }
 
 // roundTrip stores a frame as a run file does, and returns what is read back, and its row by heading.

@@ -16,7 +16,8 @@ func causesSection(s *analysis.Summary) section {
 		return section{}
 	}
 	t := &table{Head: []string{"cause", "misses", "incidents", "evidence in good frames"}, BarHead: "share of misses"}
-	all := s.Misses + s.MissingFrames()
+	misses, missing := wording.CostOfAll(s)
+	all := misses + missing
 	for _, c := range s.Causes {
 		inGood := "-"
 		if c.InGood != nil {

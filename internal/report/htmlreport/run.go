@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	notesNote    = "What the agent noted, in seconds since the start. Dotted lines mark these times in the charts."
+	notesNote    = "What jetlag noted, in seconds since the start. Dotted lines mark these times in the charts."
 	readingsNote = "Where readings are many, they are shown in groups, each from its least to its most."
 	tailNote     = "The share of frames whose end_to_end was at least so long. Both scales are logarithmic."
 	stagesNote   = "In microseconds. An indented stage is part of the one above it; percentiles do not add up."

@@ -158,8 +158,11 @@ func remedies(n termtext.Notation, s *analysis.Summary) []Step {
 	if len(s.Causes) > 0 {
 		c := s.Causes[0]
 		because := fmt.Sprintf("%s of %s: %s. %s",
-			termtext.Count(c.Total()), Cost(s.Misses, s.MissingFrames()), c.Cause, Evidence(c))
+			termtext.Count(c.Total()), Cost(CostOfAll(s)), c.Cause, Evidence(c))
 		steps = append(steps, Step{Text: c.Remedy, Because: because})
+	}
+	if finding, found := lumpFinding(n, s); found {
+		steps = append(steps, finding)
 	}
 	if s.Kind == record.WatchRun && len(s.Findings) > 0 {
 		f := s.Findings[0]

@@ -13,6 +13,7 @@ func Run(n termtext.Notation, s *analysis.Summary, detail bool) []block.Block {
 	l := list(RunAnswer(n, s))
 	l.add(nextStep(s.Doubts)...)
 	l.add(topCauses(s.Causes)...)
+	l.add(lumps(n, s)...)
 	l.addApart(Notes(s)...)
 	watched := s.Kind == record.WatchRun
 	if watched || s.Manifest != nil {
@@ -64,13 +65,13 @@ func counts(n termtext.Notation, s *analysis.Summary) []block.Block {
 		l.field("results", "%s; %s checked against the CPU, %s wrong",
 			counted(s.Events, "event"), counted(s.Checked, "frame"), termtext.Count(s.Wrong))
 	}
+	l.add(streamCounts(n, s)...)
 	if s.Unserved > 0 {
 		l.field("unserved", "%s never ran; they are misses, and are not in the percentiles",
 			counted(s.Unserved, "frame"))
 	}
 	if s.Starved > 0 {
-		l.field("starved", "%s waited for jetlag to decode their events, which adds to wake and may have caused misses",
-			counted(s.Starved, "frame"))
+		l.field("starved", "%s", starvedText(s))
 	}
 	if s.ExcessEvents > 0 {
 		l.field("excess", "%s did not fit into their frames, and were left out", counted(s.ExcessEvents, "event"))

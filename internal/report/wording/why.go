@@ -15,6 +15,7 @@ import (
 func Why(n termtext.Notation, s *analysis.Summary) []block.Block {
 	l := list(RunAnswer(n, s))
 	l.add(nextStep(s.Doubts)...)
+	l.add(lumps(n, s)...)
 	l.add(dateRemark(s)...)
 	before := len(l)
 	for _, c := range explainedChains(s) {

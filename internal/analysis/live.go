@@ -1,0 +1,120 @@
+package analysis
+
+import (
+	"fmt"
+	"time"
+
+	"jetlag/internal/record"
+	"jetlag/internal/sys/stats"
+	"jetlag/internal/sys/termtext"
+)
+
+// LiveInput says how the events of a live source arrived. Their age is among the run's figures, as input_age.
+type LiveInput struct {
+	Frames int64 `json:"frames"`      // those that held what had arrived in their period
+	Late   int64 `json:"late_frames"` // those of them whose events came after a stall
+	// LongestSilenceUS is the longest stretch of frames with no event.
+	LongestSilenceUS float64 `json:"longest_silence_us"`
+	// LumpUS is how long the source gathers events before it delivers them, if that is longer than the period.
+	LumpUS float64 `json:"lump_us,omitempty"`
+}
+
+// arrivals follows the frames of a live source.
+type arrivals struct {
+	frames, late, excess int64
+	oldest               time.Duration
+
+	silence        record.Silence
+	longestSilence time.Duration
+
+	// gaps are from one frame with fresh events to the next.
+	gaps      stats.Histogram
+	lastFresh time.Duration
+}
+
+func (a *arrivals) add(f *record.Frame) {
+	a.silence.Take(f)
+	if !f.Has(record.Live) {
+		return
+	}
+	a.frames++
+	a.excess += f.Excess
+	a.longestSilence = max(a.longestSilence, a.silence.Length())
+	if f.Has(record.LateInput) {
+		a.late++
+	}
+	if !f.Has(record.Aged) {
+		return
+	}
+	a.oldest = max(a.oldest, f.InputAge)
+	if a.lastFresh > 0 {
+		a.gaps.Add(max(f.Due-a.lastFresh, 0))
+	}
+	a.lastFresh = f.Due
+}
+
+// lump returns the length of the source's lumps, or zero if it has none. Age alone may be a backlog, and gaps alone a
+// quiet scene, so it takes both.
+func (a *arrivals) lump(ages *stats.Histogram, period, unit time.Duration) time.Duration {
+	if a.gaps.Count() == 0 || period <= 0 {
+		return 0
+	}
+	age := ages.Percentile(stats.P50, unit)
+	gap := a.gaps.Percentile(stats.P50, unit)
+	if min(age, gap) < period*3/2 {
+		return 0
+	}
+	return min(age, gap+period/2) // Gaps are in whole periods.
+}
+
+func (a *arrivals) doubts(period time.Duration) (doubts []record.Doubt) {
+	span := func(d time.Duration) string { return termtext.Span(record.Microseconds(d)) }
+	if a.late > 0 {
+		doubts = append(doubts, record.Doubt{
+			ID:   record.DoubtLateInput,
+			Text: "the source stalled, and its events came up to " + span(a.oldest) + " late",
+			Next: "Look at what writes the stream: its buffering, the camera's link, and whether it and jetlag " +
+				"get a CPU. jetlag why says when it stalled.",
+		})
+	}
+	if a.silence.IsLong(period) {
+		doubts = append(doubts, record.Doubt{
+			ID:   record.DoubtSilentInput,
+			Text: "no event came in the last " + span(a.silence.Length()) + ", so the source may have stopped",
+			Next: "See whether the camera and its driver still run. If the scene was still, record one that moves.",
+		})
+	}
+	if a.excess > 0 {
+		doubts = append(doubts, record.Doubt{
+			ID:   record.DoubtLostEvents,
+			Text: fmt.Sprintf("the source was too fast, and %s of its events were left out", termtext.Count(a.excess)),
+			Next: "Turn on the camera's rate control, or use a shorter --period or a faster strategy.",
+		})
+	}
+	return doubts
+}
+
+func (a *Analyzer) period() time.Duration {
+	if a.Manifest == nil {
+		return 0
+	}
+	return time.Duration(a.Manifest.PeriodUS * 1000)
+}
+
+// addLiveInput adds what only a plain run of a stream has.
+func (a *Analyzer) addLiveInput(s *Summary) {
+	if doubts := a.doubts(a.End, s.Frames > 0); len(doubts) > 0 {
+		s.Doubts = doubts
+	}
+	r := a.series[0]
+	if r == nil || r.arrivals.frames == 0 {
+		return
+	}
+	ages := &r.distribution.figures[record.InputAge]
+	s.Live = &LiveInput{
+		Frames:           r.arrivals.frames,
+		Late:             r.arrivals.late,
+		LongestSilenceUS: record.Microseconds(r.arrivals.longestSilence),
+		LumpUS:           record.Microseconds(r.arrivals.lump(ages, a.period(), a.unit)),
+	}
+}
