@@ -26,7 +26,9 @@ func checkRecordings(t *testing.T, u *user, period string) {
 		decoder.UseNumber()
 		delete(want, "truth")
 		delete(want, "note")
-		if err := decoder.Decode(&got); err != nil || !reflect.DeepEqual(got, want) {
+		err := decoder.Decode(&got)
+		delete(got, "skipped")
+		if err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %v, want %v", name, got, want)
 		}
 

@@ -90,8 +90,8 @@ func eventFileFlags(flags *pflag.FlagSet, options *events.Options) {
 		options.Size, err = events.ParseSize(text)
 		return err
 	}}, "size", "the recording's sensor size (default: read or inferred)")
-	flags.StringVar(&options.Columns, "columns", "", "the `ORDER` of a text file's columns, such as t,x,y,p")
-	flags.StringVar(&options.TimeUnit, "time-unit", "", "the `UNIT` of a text file's times: s, ms, us or ns")
+	flags.StringVar(&options.Columns, "columns", "", "the `ORDER` of columns in text or an array, such as t,x,y,p")
+	flags.StringVar(&options.TimeUnit, "time-unit", "", "the `UNIT` of times in text or an array: s, ms, us or ns")
 }
 
 // listFlag takes commas, and may be repeated.

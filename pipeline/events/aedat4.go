@@ -53,6 +53,8 @@ type aedat4 struct {
 	in          *bufio.Reader
 	unpack      unpacker
 	stream      int32
+	types       map[int32]string
+	skipped     *Skipped
 	at, indexAt int64 // positions in the file, whose first line counts even where a socket leaves it out
 	hasIndex    bool  // a socket sends none, whatever the header says
 
@@ -109,8 +111,15 @@ func (d *aedat4) readPacket() error {
 
 	packed := &io.LimitedReader{R: d.in, N: size}
 	var damage error
-	if stream == d.stream {
+	switch kind, declared := d.types[stream]; {
+	case stream == d.stream:
 		damage = d.readEvents(packed)
+	case kind == "TRIG":
+		d.skipped.Triggers++
+	case declared:
+		d.skipped.Other++
+	default:
+		d.skipped.Unknown++
 	}
 	if _, err := io.Copy(io.Discard, packed); err != nil {
 		return err

@@ -26,6 +26,7 @@ type aedat4Header struct {
 	compression int32
 	indexAt     int64 // where the packets end; negative if they run to the end of the file
 	streams     []eventStream
+	types       map[int32]string // of all streams, by id
 }
 
 type eventStream struct {
@@ -71,13 +72,10 @@ func openAEDAT4(src source) (*recording, error) {
 		return nil, err
 	}
 	stream := header.streams[0]
-	rec := &recording{
-		format: "aedat4",
-		hints:  sizeHints{stated: stream.size},
-		decoder: &aedat4{
-			in: src.from(data[end:]), unpack: unpack, stream: stream.id,
-			at: int64(len(aedat4Magic) + end), indexAt: header.indexAt, hasIndex: isFile,
-		},
+	rec := &recording{format: "aedat4", hints: sizeHints{stated: stream.size}}
+	rec.decoder = &aedat4{
+		in: src.from(data[end:]), unpack: unpack, stream: stream.id, types: header.types, skipped: &rec.skipped,
+		at: int64(len(aedat4Magic) + end), indexAt: header.indexAt, hasIndex: isFile,
 	}
 	if len(header.streams) > 1 {
 		rec.warnf("the file holds %d event streams; only the first, number %d, is read", len(header.streams), stream.id)
@@ -86,7 +84,7 @@ func openAEDAT4(src source) (*recording, error) {
 }
 
 func parseAEDAT4Header(data []byte) (aedat4Header, error) {
-	var header aedat4Header
+	header := aedat4Header{types: map[int32]string{}}
 	var description []byte
 	err := readTable(data, func(table *flatbuffers.Table) {
 		header.compression = table.GetInt32Slot(headerCompressionSlot, 0)
@@ -103,10 +101,14 @@ func parseAEDAT4Header(data []byte) (aedat4Header, error) {
 		return header, fmt.Errorf("its list of streams is not XML: %s", quote(err.Error()))
 	}
 	for _, node := range root.child("outInfo").Nodes {
-		if node.attr("typeIdentifier") != "EVTS" {
+		kind := node.attr("typeIdentifier")
+		id, err := strconv.ParseInt(node.Name, 10, 32)
+		if err == nil {
+			header.types[int32(id)] = kind
+		}
+		if kind != "EVTS" {
 			continue
 		}
-		id, err := strconv.ParseInt(node.Name, 10, 32)
 		if err != nil {
 			return header, fmt.Errorf("stream %s has no number", quote(node.Name))
 		}

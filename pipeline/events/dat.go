@@ -20,14 +20,17 @@ type dat struct {
 	xBits, yBits uint
 }
 
-func isDAT(header propheseeHeader, body []byte) bool {
+func isDAT(header propheseeHeader, body []byte, given string) bool {
 	if len(body) < datPrefixSize {
 		return false
 	}
 	declared := header["version"] != "" || header["data"] != "" // "% Data file containing CD events."
 	prefixed := body[1] == datRecordSize && (body[0] == datEvent2D || body[0] == datEventCD || body[0] == datTrigger)
-	if header.encoding() != "" {
+	switch {
+	case header.statedEncoding() != "" || given != "" && given != "dat":
 		return declared && prefixed
+	case header.encoding() != "":
+		return declared
 	}
 	return declared || prefixed
 }

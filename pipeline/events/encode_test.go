@@ -75,6 +75,16 @@ var formats = []format{
 	{"csv", lines("x,y,p,t\r\n", func(e Event) string {
 		return fmt.Sprintf("%d,%d,%d,%d\r\n", e.X, e.Y, e.bit(), e.T)
 	}), 1 << 32, 1 << 30, true},
+	{"dvs640", records("#!AER-DAT2.0\r\n# AEChip: DVS640\r\n", binary.BigEndian, func(e Event) (uint32, uint32) {
+		return uint32(e.Y)<<11 | uint32(e.X)<<1 | e.bit(), uint32(e.T)
+	}), 1 << 32, 1 << 30, true},
+	{"npy", encodeNPY, 1 << 50, 1 << 30, true},
+	{"npy-series", func(events []Event) (data []byte) {
+		for part := range slices.Chunk(events, len(events)/3+1) {
+			data = append(data, encodeNPY(part)...)
+		}
+		return data
+	}, 1 << 50, 1 << 30, true},
 }
 
 // randomEvents starts at the given time, and keeps to 128x128, which every format can hold.

@@ -1,5 +1,6 @@
 // Package events reads event-camera recordings: Prophesee RAW (EVT2, EVT2.1, EVT3) and DAT,
-// iniVation AEDAT 2 and 4, text and CSV. It tells them apart by content, never by file name.
+// iniVation AEDAT 2 and 4, NumPy arrays, text and CSV, plain or compressed with gzip or zstd. It
+// tells them apart by content, never by file name.
 //
 // [Summarize] reads a whole recording, checks it and settles the sensor's size. [Open] streams its
 // events, and [NewReader] those of a live camera on any io.Reader. Memory does not grow with a
@@ -24,13 +25,14 @@ const maxTime = 1e18
 // A zero field is detected. Errors name each field by its command-line flag.
 type Options struct {
 	// Format is the encoding of words that come with no header (--format): "evt2", "evt21",
-	// "evt21-legacy", "evt3" or "dat". Any other value of [Summary].Format is only checked.
+	// "evt21-legacy", "evt3" or "dat". For AEDAT 2 it can be the layout of the addresses: "dvs128",
+	// "dvs640" or "davis". Any other value of [Summary].Format is only checked.
 	Format string
 	// Size is the sensor's size (--size).
 	Size Size
-	// Columns names the columns of a text file in order, such as "x,y,p,t" (--columns).
+	// Columns names the columns of text or an array in order, such as "x,y,p,t" (--columns).
 	// Any other name, such as "_", skips a column.
 	Columns string
-	// TimeUnit is the unit of a text file's times: "s", "ms", "us" or "ns" (--time-unit).
+	// TimeUnit is the unit of the times in text or an array: "s", "ms", "us" or "ns" (--time-unit).
 	TimeUnit string
 }

@@ -5,21 +5,25 @@ import (
 	"math/bits"
 )
 
-// The word types of EVT2 and EVT2.1 that matter here.
+// The word types of EVT2 and EVT2.1.
 const (
 	evt2Off      = 0x0
 	evt2On       = 0x1
 	evt2TimeHigh = 0x8
+	evt2Trigger  = 0xa
+	// This type and those above it hold IMU samples and monitoring data.
+	evt2FirstOther = 0xd
 )
 
 // evt2 decodes Prophesee's EVT2: 32-bit words that each hold an event or the time's upper bits.
 type evt2 struct {
-	high  counter
-	base  int64 // the time's upper bits, in place
-	timed bool  // base is known
+	high    counter
+	base    int64 // the time's upper bits, in place
+	timed   bool  // base is known
+	skipped *Skipped
 }
 
-func newEVT2() *evt2 { return &evt2{high: counter{bits: 28}} }
+func newEVT2(skipped *Skipped) *evt2 { return &evt2{high: counter{bits: 28}, skipped: skipped} }
 
 func (d *evt2) decode(words []byte, out []Event) ([]Event, error) {
 	for ; len(words) >= 4; words = words[4:] {
@@ -27,7 +31,7 @@ func (d *evt2) decode(words []byte, out []Event) ([]Event, error) {
 		if d.isEvent(word) {
 			out = append(out, d.event(word))
 		} else {
-			d.track(word)
+			d.track(word, 1)
 		}
 	}
 	return out, nil
@@ -46,10 +50,20 @@ func (d *evt2) event(word uint32) Event {
 	}
 }
 
-func (d *evt2) track(word uint32) {
-	if word>>28 == evt2TimeHigh {
+// track takes a word that gives no event. If it is one all the same, mask has a bit for each of its pixels.
+func (d *evt2) track(word, mask uint32) {
+	switch kind := word >> 28; {
+	case kind == evt2TimeHigh:
 		d.base = d.high.extend(word&0x0fffffff) << 6
 		d.timed = true
+	case kind == evt2Off || kind == evt2On:
+		d.skipped.Unplaced += int64(bits.OnesCount32(mask))
+	case kind == evt2Trigger:
+		d.skipped.Triggers++
+	case kind >= evt2FirstOther:
+		d.skipped.Other++
+	default:
+		d.skipped.Unknown++
 	}
 }
 
@@ -59,7 +73,7 @@ type evt21 struct {
 	swapped bool
 }
 
-func newEVT21(swapped bool) *evt21 { return &evt21{*newEVT2(), swapped} }
+func newEVT21(skipped *Skipped, swapped bool) *evt21 { return &evt21{*newEVT2(skipped), swapped} }
 
 func (d *evt21) decode(words []byte, out []Event) ([]Event, error) {
 	for ; len(words) >= 8; words = words[8:] {
@@ -71,7 +85,7 @@ func (d *evt21) decode(words []byte, out []Event) ([]Event, error) {
 		if d.isEvent(word) {
 			out = appendRow(out, d.event(word), mask)
 		} else {
-			d.track(word)
+			d.track(word, mask)
 		}
 	}
 	return out, nil

@@ -1,8 +1,11 @@
 package events
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
-// The word types of EVT3 that matter here. The others hold triggers and monitoring data.
+// The word types of EVT3.
 const (
 	evt3Row        = 0x0
 	evt3Single     = 0x2
@@ -11,6 +14,13 @@ const (
 	evt3Vector8    = 0x5
 	evt3TimeLow    = 0x6
 	evt3TimeHigh   = 0x8
+	evt3Trigger    = 0xa
+
+	// These hold IMU samples and monitoring data.
+	evt3Continued4  = 0x7
+	evt3IMU         = 0xd
+	evt3Monitoring  = 0xe
+	evt3Continued12 = 0xf
 )
 
 // evt3 decodes Prophesee's EVT3: 16-bit words that each change one part of a running state.
@@ -23,9 +33,11 @@ type evt3 struct {
 	on      bool // of vectors
 
 	timed, hasRow, hasVectorBase bool
+
+	skipped *Skipped
 }
 
-func newEVT3() *evt3 { return &evt3{high: counter{bits: 12}} }
+func newEVT3(skipped *Skipped) *evt3 { return &evt3{high: counter{bits: 12}, skipped: skipped} }
 
 func (d *evt3) decode(words []byte, out []Event) ([]Event, error) {
 	const (
@@ -42,6 +54,8 @@ func (d *evt3) decode(words []byte, out []Event) ([]Event, error) {
 		case evt3Single:
 			if d.timed && d.hasRow {
 				out = append(out, Event{T: d.t, X: word & coordinate, Y: d.y, On: word&polarity != 0})
+			} else {
+				d.skipped.Unplaced++
 			}
 		case evt3VectorBase:
 			d.vectorX = word & coordinate
@@ -60,14 +74,23 @@ func (d *evt3) decode(words []byte, out []Event) ([]Event, error) {
 				d.t = base
 				d.timed = true
 			}
+		case evt3Trigger:
+			d.skipped.Triggers++
+		case evt3Continued4, evt3IMU, evt3Monitoring, evt3Continued12:
+			d.skipped.Other++
+		default:
+			d.skipped.Unknown++
 		}
 	}
 	return out, nil
 }
 
 func (d *evt3) vector(out []Event, word, length uint16) []Event {
+	mask := uint32(word) & (1<<length - 1)
 	if d.timed && d.hasRow && d.hasVectorBase {
-		out = appendRow(out, Event{T: d.t, X: d.vectorX, Y: d.y, On: d.on}, uint32(word)&(1<<length-1))
+		out = appendRow(out, Event{T: d.t, X: d.vectorX, Y: d.y, On: d.on}, mask)
+	} else {
+		d.skipped.Unplaced += int64(bits.OnesCount32(mask))
 	}
 	// In a damaged file the base could otherwise overflow back into the sensor.
 	d.vectorX = min(d.vectorX+length, MaxSide)

@@ -49,10 +49,38 @@ func FuzzDAT(f *testing.F) { fuzzFormats(f, "dat") }
 
 func FuzzAEDAT2(f *testing.F) {
 	f.Add(bigEndian("#!AER-DAT2.0\n", 0x0504, 5))
+	f.Add(bigEndian(v2eHeader, 0x000efcff, 5))
 	fuzzFormats(f, "davis")
 }
 
 func FuzzAEDAT4(f *testing.F) { fuzzFormats(f, "aedat4") }
+
+func FuzzNPY(f *testing.F) {
+	f.Add(npy("'<f8'", "True", "(2, 4)", []float64{0.5, 0.75, 9, 8, 7, 6, 1, -1}))
+	fuzzFormats(f, "npy")
+}
+
+// The fuzzer cannot keep an archive's checksums right, so it varies the arrays and they are packed afresh.
+func FuzzNPZ(f *testing.F) {
+	list := npy("'<i2'", "False", "(2,)", []int16{0, 1})
+	f.Add(list, list, "width")
+	f.Add(zipped(f, map[string][]byte{"events.npy": encodeNPY([]Event{{}})}), encodeNPY([]Event{{}}), "events")
+	f.Fuzz(func(t *testing.T, first, second []byte, name string) {
+		name = name[:min(len(name), 100)] + ".npy"
+		checkPromises(t, first, Options{})
+		checkPromises(t, zipped(t, map[string][]byte{name: second}), Options{})
+		arrays := map[string][]byte{"t.npy": first, "x.npy": list, "y.npy": list, "p.npy": list}
+		arrays[name] = second
+		checkPromises(t, zipped(t, arrays), Options{})
+	})
+}
+
+func FuzzCompressed(f *testing.F) {
+	data := encodeEVT3([]Event{{T: 1}, {T: 2}})
+	f.Add(gzipped(data))
+	f.Add(compress(3, data))
+	f.Fuzz(func(t *testing.T, data []byte) { checkPromises(t, data, Options{}) })
+}
 
 func FuzzText(f *testing.F) {
 	for _, text := range spellings {

@@ -50,10 +50,15 @@ func readAll(t testing.TB, r *Reader, batchSize int) []Event {
 	}
 }
 
+func inMemory(data []byte) input {
+	content := io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
+	return input{Reader: content, content: content}
+}
+
 // decodeBytes does the work of Summarize and Read in memory, for tests that need thousands of files.
 func decodeBytes(data []byte, opts Options) ([]Event, Summary, error) {
-	summary, err := summarize(bytes.NewReader(data), opts)
-	r, openErr := newReader(input{Reader: bytes.NewReader(data)}, opts)
+	summary, err := summarize(inMemory(data), opts)
+	r, openErr := newReader(inMemory(data), opts)
 	var all []Event
 	for openErr == nil && r.fill() {
 		all = append(all, r.unread...)

@@ -71,13 +71,32 @@ func startsPropheseeLine(data []byte) bool {
 	return !bytes.Contains(data, []byte("\n")) && isPropheseeLine(data, nil)
 }
 
-// encoding returns a name such as "evt3", or "" if the header gives none.
+// encoding returns a name such as "evt3", or "" if neither the header nor its camera model gives one.
 func (h propheseeHeader) encoding() string {
+	if !h.isByProphesee() {
+		return h.statedEncoding()
+	}
+	return cmp.Or(h.statedEncoding(), propheseeModels[h.systemID()].encoding)
+}
+
+func (h propheseeHeader) statedEncoding() string {
 	name, _, _ := strings.Cut(h["format"], ";")
 	if name == "" && h["evt"] != "" {
 		name = "evt" + h["evt"]
 	}
 	return strings.ReplaceAll(strings.TrimSuffix(strings.TrimSpace(name), ".0"), ".", "")
+}
+
+// timeOffset returns what Faery took from each time before it stored it.
+func (h propheseeHeader) timeOffset() (int64, error) {
+	if h["t0"] == "" {
+		return 0, nil
+	}
+	offset, ok := parseInteger([]byte(h["t0"]))
+	if !ok {
+		return 0, fmt.Errorf("the header is damaged: its time offset %s is no number of microseconds", quote(h["t0"]))
+	}
+	return offset, nil
 }
 
 // option returns a setting from the format line, or else from a line of its own.
@@ -96,17 +115,15 @@ func (h propheseeHeader) systemID() int {
 	return id
 }
 
+func (h propheseeHeader) isByProphesee() bool {
+	return cmp.Or(h["camera_integrator_name"], h["integrator_name"], "prophesee") == "prophesee"
+}
+
 func (h propheseeHeader) sizeHints() sizeHints {
-	hints := sizeHints{stated: cmp.Or(joinSides(h.option("width"), h.option("height")), h["geometry"])}
-	switch h.systemID() {
-	case 21, 28, 33, 34, 35, 40, 41:
-		hints.camera = Size{640, 480}
-	case 26, 30, 31, 39, 46, 48, 49, 50:
-		hints.camera = Size{1280, 720}
-	case 59, 64:
-		hints.camera = Size{320, 320}
+	return sizeHints{
+		stated: cmp.Or(joinSides(h.option("width"), h.option("height")), h["geometry"]),
+		camera: propheseeModels[h.systemID()].size,
 	}
-	return hints
 }
 
 // swapsHalves reports whether EVT2.1 words have their mask last. Where the header is silent, the
@@ -115,8 +132,7 @@ func (h propheseeHeader) swapsHalves() bool {
 	if order := h.option("endianness"); order != "" {
 		return order == "legacy"
 	}
-	maker := cmp.Or(h["camera_integrator_name"], h["integrator_name"], "prophesee")
-	return maker == "prophesee" && h.systemID() > 0 && h.systemID() < 55
+	return h.isByProphesee() && h.systemID() > 0 && h.systemID() < 55
 }
 
 // openProphesee takes the encoding from given, or else from the header. With given, there need be no header.
@@ -129,10 +145,14 @@ func openProphesee(src source, given string) (*recording, error) {
 		return nil, errNeedMore
 	}
 	rec := &recording{format: header.encoding(), hints: header.sizeHints()}
-	hasDATPrefix := len(header) > 0 && isDAT(header, body)
+	var err error
+	if rec.offset, err = header.timeOffset(); err != nil {
+		return nil, err
+	}
+	hasDATPrefix := len(header) > 0 && isDAT(header, body, given)
 	if given != "" {
 		rec.format = strings.TrimSuffix(given, "-legacy")
-		if stated := header.encoding(); stated != "" && stated != rec.format && !hasDATPrefix {
+		if stated := header.statedEncoding(); stated != "" && stated != rec.format && !hasDATPrefix {
 			rec.warnf("--format %s overrides the encoding %s that the header gives", given, quote(stated))
 		}
 	}
@@ -152,13 +172,13 @@ func openProphesee(src source, given string) (*recording, error) {
 		words.decode = newDAT2().decode
 	case rec.format == "evt2":
 		words.wordSize = 4
-		words.decode = newEVT2().decode
+		words.decode = newEVT2(&rec.skipped).decode
 	case rec.format == "evt21":
 		words.wordSize = 8
-		words.decode = newEVT21(given == legacyEVT21 || header.swapsHalves()).decode
+		words.decode = newEVT21(&rec.skipped, given == legacyEVT21 || header.swapsHalves()).decode
 	case rec.format == "evt3":
 		words.wordSize = 2
-		words.decode = newEVT3().decode
+		words.decode = newEVT3(&rec.skipped).decode
 	case len(body) < datPrefixSize:
 		return nil, errCutHeader
 	case rec.format == "":

@@ -86,7 +86,7 @@ func TestPropheseeWords(t *testing.T) {
 func TestPropheseeRefusals(t *testing.T) {
 	for want, data := range map[string][]byte{
 		`encoding "evt4"`:   littleEndian[uint32]("% format EVT4\n", 0x80000000),
-		"names no encoding": littleEndian[uint32]("% system_ID 21\n", 0x80000000),
+		"names no encoding": littleEndian[uint32]("% system_ID 999\n", 0x80000000),
 		"of triggers":       littleEndian[uint32]("% Version 2\n\x0e\x08", 1, 1),
 		"not pixel events":  littleEndian[uint32]("% Version 2\n\x01\x24", 1, 1),
 		`DAT version "3"`:   littleEndian[uint32]("% Version 3\n\x00\x08", 1, 1),

@@ -24,10 +24,13 @@ func (e cutError) Error() string { return string(e) }
 
 // recording is what a format's header yields.
 type recording struct {
-	format   string
-	hints    sizeHints
-	decoder  decoder
-	warnings []string
+	format      string
+	compression string
+	offset      int64 // µs to add to each time
+	skipped     Skipped
+	hints       sizeHints
+	decoder     decoder
+	warnings    []string
 }
 
 func (r *recording) warnf(format string, args ...any) {
@@ -76,7 +79,7 @@ func newReader(in input, opts Options) (*Reader, error) {
 	if opts.Format, err = parseFormat(opts.Format); err != nil {
 		return nil, err
 	}
-	rec, err := openRecording(source{rest: in.Reader, live: in.live}, opts)
+	rec, err := openRecording(newSource(in), opts)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +105,12 @@ func (r *Reader) Size() (Size, error) {
 
 // Warnings returns what the user should be told of the part that has been read, such as that it
 // was cut short.
-func (r *Reader) Warnings() []string { return slices.Clone(r.rec.warnings) }
+func (r *Reader) Warnings() []string {
+	return slices.Concat(r.rec.warnings, r.rec.skipped.warnings())
+}
+
+// Skipped counts the records that have given no event so far.
+func (r *Reader) Skipped() Skipped { return r.rec.skipped }
 
 // Read puts the next events in dst, in file order, and returns their number. From a file it fills
 // dst. From a live stream it waits only while it has no event to give. It returns either
@@ -121,7 +129,7 @@ func (r *Reader) Read(dst []Event) (int, error) {
 	switch {
 	case n > 0 || len(dst) == 0:
 		return n, nil
-	case r.ended():
+	case isEnd(r.err):
 		return 0, io.EOF
 	}
 	return 0, r.in.blame(r.err)
@@ -133,6 +141,7 @@ func (r *Reader) fill() bool {
 		r.batch, r.err = r.rec.decoder.next(r.batch[:0])
 		r.unread = r.batch
 		for i, e := range r.batch {
+			r.batch[i].T += r.rec.offset
 			if !r.sensor.holds(e.X, e.Y) {
 				r.unread = r.batch[:i]
 				r.err = fmt.Errorf("event %d: %w", r.decoded+int64(i)+1, r.sensor.outside(e))
@@ -147,10 +156,10 @@ func (r *Reader) fill() bool {
 	return len(r.unread) > 0
 }
 
-// ended reports whether decoding stopped at the end or at a cut, rather than at a fault.
-func (r *Reader) ended() bool {
-	_, cut := errors.AsType[cutError](r.err)
-	return cut || r.err == io.EOF //nolint:errorlint // a library's wrapped EOF is a fault
+// isEnd reports whether decoding stopped at the end or at a cut, rather than at a fault.
+func isEnd(err error) bool {
+	_, cut := errors.AsType[cutError](err)
+	return cut || err == io.EOF //nolint:errorlint // a library's wrapped EOF is a fault
 }
 
 // Close closes the file that [Open] opened, if any. Read fails afterwards.

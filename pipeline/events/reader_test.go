@@ -104,18 +104,23 @@ func TestSummaryWarns(t *testing.T) {
 
 func TestOtherFilesAreNamed(t *testing.T) {
 	for data, want := range map[string]string{
-		"":                             "empty",
-		"#!AER-DAT1.0\r\n":             "AEDAT 1",
-		"#!AER-DAT3.1\r\n":             "AEDAT 3",
-		"\x89HDF\r\n\x1a\n":            "HDF5",
-		"#ROSBAG V2.0\n":               "ROS bag",
-		"\x89MCAP0\r\n":                "MCAP",
-		"\x1f\x8b\x08\x00":             "gzip",
-		"PK\x03\x04":                   "xlsx",
-		"\x93NUMPY\x01\x00":            "NumPy",
-		string(compress(3, []byte{1})): "jetlag report",
-		"\x00\x00\x00\x00\x01\x02":     "no known header",
-		"Dear diary\n":                 "no events",
+		"":                  "empty",
+		"#!AER-DAT1.0\r\n":  "AEDAT 1",
+		"#!AER-DAT3.1\r\n":  "AEDAT 3",
+		"\x89HDF\r\n\x1a\n": "HDF5",
+		"#ROSBAG V2.0\n":    "ROS bag",
+		"\x89MCAP0\r\n":     "MCAP",
+		"\x1f\x8b\x08\x00":  "gzip",
+		"PK\x03\x04":        "cut short or damaged",
+		"\x93NUMPY\x01\x00": "cut short",
+		string(compress(3, []byte("\x85\xa6jetlag\x01"))):                "jetlag report",
+		string(zipped(t, map[string][]byte{"a.xml": nil, "b.xml": nil})): "xlsx",
+		string(zipped(t, map[string][]byte{"events.txt": nil})):          "unzip -p FILE | jetlag events -",
+		string(gzipped([]byte("\x89HDF\r\n"))):                           "unpack it first",
+		string(gzipped(gzipped([]byte("1 2 3 1\n")))):                    "twice",
+		string(make([]byte, 257)) + "ustar  \x00":                        "tar archive",
+		"\x00\x00\x00\x00\x01\x02":                                       "no known header",
+		"Dear diary\n":                                                   "no events",
 	} {
 		wantError(t, []byte(data), Options{}, want)
 	}

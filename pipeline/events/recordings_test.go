@@ -28,6 +28,7 @@ func TestRealRecordingsMatchIndependentDecoders(t *testing.T) {
 			data, err := json.Marshal(summary)
 			check(t, err)
 			check(t, json.Unmarshal(data, &got))
+			delete(got, "skipped")
 			delete(want, "truth")
 			delete(want, "note")
 			if diff := cmp.Diff(want, got); diff != "" {

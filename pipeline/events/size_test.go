@@ -31,6 +31,7 @@ func TestSizeIsSettled(t *testing.T) {
 		{bigEndian(davisHeader, 0, 0), Size{}, "346x260", "camera model", false},
 		{csv("%geometry:1280,720\n"), Size{}, "1280x720", "file header", true},
 		{csv("\"%geometry:1280\",\"720\",,\n"), Size{}, "1280x720", "file header", true},
+		{[]byte("t,x@1280,y@720,on\r\n0,1,2,1\r\n"), Size{}, "1280x720", "file header", true},
 		{csv("# width=64 height=48\n"), Size{}, "64x48", "file header", true},
 		{csv("Width,64\nHeight,48\n"), Size{}, "64x48", "file header", true},
 		{csv("# pixel size 15x15\n"), Size{}, "128x128", "largest coordinates", false},

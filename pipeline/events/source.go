@@ -28,6 +28,21 @@ type source struct {
 	whole bool      // head is all of it
 	// live is set if bytes must not be waited for unless they are needed. Otherwise head is as long as it can be.
 	live bool
+
+	unpacked bool              // it comes out of compressed data
+	file     *io.SectionReader // nil unless it is a regular file as it is stored
+	again    reopener          // nil for a pipe
+}
+
+// A reopener gives the same bytes once more, from the first on.
+type reopener func() (io.Reader, error)
+
+func newSource(in input) source {
+	src := source{rest: in.Reader, live: in.live, file: in.content}
+	if in.content != nil {
+		src.again = func() (io.Reader, error) { return io.NewSectionReader(in.content, 0, in.content.Size()), nil }
+	}
+	return src
 }
 
 // readMore makes head longer, or sets whole.

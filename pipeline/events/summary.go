@@ -7,14 +7,17 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"strings"
 )
 
 // Summary says what a recording holds. Times are as in [Event].
 type Summary struct {
-	// Format is "evt2", "evt21", "evt3", "dat", "aedat2", "aedat4", "text" or "csv".
+	// Format is "evt2", "evt21", "evt3", "dat", "aedat2", "aedat4", "npy", "npz", "text" or "csv".
 	Format string `json:"format"`
-	Width  int    `json:"width"`
-	Height int    `json:"height"`
+	// Compression is "gzip", "zstd" or empty.
+	Compression string `json:"compression,omitempty"`
+	Width       int    `json:"width"`
+	Height      int    `json:"height"`
 	// GeometryInFile is set if the file states a size, even one that Options overrides.
 	GeometryInFile bool `json:"geometry_in_file"`
 
@@ -33,9 +36,10 @@ type Summary struct {
 	MaxX           int `json:"max_x"`
 	MaxY           int `json:"max_y"`
 	// BackwardSteps counts the events that are earlier than the one before.
-	BackwardSteps int64 `json:"backward_steps"`
+	BackwardSteps int64   `json:"backward_steps"`
+	Skipped       Skipped `json:"skipped,omitzero"`
 
-	// Bytes and SHA256 are of the whole file.
+	// Bytes and SHA256 are of the whole file, as it is stored.
 	Bytes  int64  `json:"bytes"`
 	SHA256 string `json:"sha256"`
 
@@ -75,10 +79,10 @@ func (d *digest) Write(data []byte) (int, error) {
 }
 
 // summarize looks as far ahead in a pipe as in a file, so that both give the same answer.
-func summarize(recording io.Reader, opts Options) (Summary, error) {
+func summarize(in input, opts Options) (Summary, error) {
 	seen := &digest{Hash: sha256.New()}
-	stream := io.TeeReader(recording, seen)
-	r, err := newReader(input{Reader: stream}, opts)
+	stream := io.TeeReader(in.Reader, seen)
+	r, err := newReader(input{Reader: stream, content: in.content}, opts)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -87,11 +91,14 @@ func summarize(recording io.Reader, opts Options) (Summary, error) {
 		t.add(r.unread)
 		r.unread = nil
 	}
-	if !r.ended() {
+	if !isEnd(r.err) {
 		return Summary{}, r.err
 	}
 	if cut, ok := errors.AsType[cutError](r.err); ok && t.Events == 0 {
 		return Summary{}, fmt.Errorf("%w: %w", errNoEvents, cut)
+	}
+	if skipped := r.rec.skipped.warnings(); t.Events == 0 && len(skipped) > 0 {
+		return Summary{}, fmt.Errorf("%w: %s", errNoEvents, strings.Join(skipped, "; "))
 	}
 	if t.Events == 0 {
 		return Summary{}, errNoEvents
@@ -107,6 +114,8 @@ func summarize(recording io.Reader, opts Options) (Summary, error) {
 	}
 	s := t.Summary
 	s.Format = r.rec.format
+	s.Compression = r.rec.compression
+	s.Skipped = r.rec.skipped
 	s.GeometryInFile = r.rec.hints.stated != ""
 	s.Width = size.Width
 	s.Height = size.Height

@@ -39,7 +39,11 @@ type columnNames struct {
 	all     []string
 	unit    timeUnit
 	hasUnit bool
+	sides   [roles]string // what follows the @ in Faery's names, such as x@1280
 }
+
+// size returns the size that the names state, as "WxH", or "".
+func (c columnNames) size() string { return joinSides(c.sides[roleX], c.sides[roleY]) }
 
 var (
 	timeName = regexp.MustCompile(`^(?:events?[ _.-]*)?(?:time[ _-]?stamps?|times?|stamps?|ts|t)` +
@@ -53,7 +57,7 @@ var (
 func parseColumnNames(names []string) columnNames {
 	c := columnNames{all: names}
 	for column, name := range names {
-		name = strings.TrimSpace(normalize(name))
+		name, side, _ := strings.Cut(strings.TrimSpace(normalize(name)), "@")
 		role, ok := roleOf(name)
 		if !ok {
 			continue
@@ -63,6 +67,7 @@ func parseColumnNames(names []string) columnNames {
 		}
 		c.order[role] = column
 		c.uses[role]++
+		c.sides[role] = side
 	}
 	return c
 }

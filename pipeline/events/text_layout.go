@@ -2,6 +2,7 @@ package events
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -23,6 +24,7 @@ type layout struct {
 	// unitInDoubt is set if the unit was guessed from so few times that more could change the guess.
 	unitInDoubt bool
 	grouping    groupingCheck
+	statedSize  string // as "WxH", or empty
 	firstLine   int64
 }
 
@@ -41,7 +43,7 @@ func openText(src source, opts Options) (*recording, error) {
 	case err != nil:
 		return nil, err
 	}
-	rec := &recording{format: "csv", hints: sizeHints{stated: start.statedSize()}}
+	rec := &recording{format: "csv"}
 	if start.separator == blanks || start.separator == '\t' {
 		rec.format = "text"
 	}
@@ -53,6 +55,7 @@ func openText(src source, opts Options) (*recording, error) {
 	case err != nil:
 		return nil, err
 	}
+	rec.hints.stated = layout.statedSize
 	sensor, err := rec.hints.sensor(opts.Size)
 	rec.decoder = &text{layout: layout, sensor: sensor, lines: newLineScanner(src.from(src.head))}
 	return rec, err
@@ -67,6 +70,7 @@ func (s textStart) layout(opts Options, warnf warnFunc) (layout, error) {
 	if !hasHeader {
 		head = header{}
 	}
+	l.statedSize = cmp.Or(head.columnNames.size(), s.statedSize())
 	l.firstLine = s.firstRowLine(head.line, l.width)
 
 	names, err := s.chooseColumns(opts.Columns, head, l.width, warnf)
@@ -79,7 +83,7 @@ func (s textStart) layout(opts Options, warnf warnFunc) (layout, error) {
 	}
 	l.width = max(l.width, len(names.all))
 
-	times := sampleTimes(s.rowsWith(l.order[roleT]), l.order[roleT])
+	times := sampleTimes(s.rowsWith(l.order[roleT]), l.order[roleT], "line")
 	l.grouping.hasDecimals = times.hasDecimals()
 	var stated bool
 	if l.unit, stated, err = s.chooseUnit(opts.TimeUnit, names, head); err != nil {
@@ -140,11 +144,8 @@ func (s textStart) chooseUnit(flag string, names columnNames, head header) (unit
 	column := names.order[roleT]
 	switch {
 	case flag != "":
-		unit, stated = parseUnit(flag)
-		if !stated {
-			err = fmt.Errorf("--time-unit %s is not one of s, ms, us and ns", quote(flag))
-		}
-		return unit, stated, err
+		unit, err = parseUnitFlag(flag)
+		return unit, true, err
 	case names.hasUnit:
 		return names.unit, true, nil
 	case head.columnNames.hasUnit && head.columnNames.order[roleT] == column:

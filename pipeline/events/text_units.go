@@ -39,6 +39,14 @@ func parseUnit(name string) (timeUnit, bool) {
 	return milliseconds, true
 }
 
+func parseUnitFlag(flag string) (timeUnit, error) {
+	unit, ok := parseUnit(flag)
+	if !ok {
+		return 0, fmt.Errorf("--time-unit %s is not one of s, ms, us and ns", quote(flag))
+	}
+	return unit, nil
+}
+
 // timeSample describes the times in a file's first rows. It counts a run of equal times once.
 type timeSample struct {
 	whole, fractional int
@@ -55,13 +63,14 @@ type sampleTime struct {
 	number
 	text []byte
 	line int64
+	noun string // what line counts: "line" or "row"
 }
 
 func (t sampleTime) String() string {
-	return fmt.Sprintf("line %d: the time %s", t.line, quote(t.text))
+	return fmt.Sprintf("%s %d: the time %s", t.noun, t.line, quote(t.text))
 }
 
-func sampleTimes(rows []sampleRow, column int) timeSample {
+func sampleTimes(rows []sampleRow, column int, noun string) timeSample {
 	var s timeSample
 	for _, row := range rows {
 		if column >= len(row.fields) || bytes.Equal(row.fields[column], s.last.text) {
@@ -71,7 +80,7 @@ func sampleTimes(rows []sampleRow, column int) timeSample {
 		if !ok {
 			continue
 		}
-		s.last = sampleTime{number: n, text: row.fields[column], line: row.line}
+		s.last = sampleTime{number: n, text: row.fields[column], line: row.line, noun: noun}
 		if s.first.line == 0 {
 			s.first = s.last
 		}
