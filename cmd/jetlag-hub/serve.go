@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"jetlag/internal/hub"
+	"jetlag/internal/hub/fleet"
 	"jetlag/internal/hub/service"
 	"jetlag/internal/link/natslink"
 )
@@ -57,9 +58,11 @@ Exit codes: 0 done, 2 error.`,
 	flags.Func("replicas", "keep each stream on `N` servers (at first 3 in a cluster)",
 		parseInto(&o.Retention.Replicas, hub.ParseReplicas))
 	flags.Func("keep-for", "discard batches older than `D` (at first 30d)",
-		parseInto(&o.Retention.KeepFor, hub.ParseKeepFor))
+		parseInto(&o.Retention.KeepFor, fleet.ParseAge))
 	flags.Func("keep-size", "discard the oldest batches beyond this `SIZE` (at first 10GB)",
 		parseInto(&o.Retention.KeepSize, hub.ParseKeepSize))
+	flags.Func("keep-history", "discard the oldest history beyond this `SIZE` (at first 200MB)",
+		parseInto(&o.Retention.KeepHistory, hub.ParseKeepSize))
 	return c
 }
 

@@ -45,6 +45,12 @@ func (h *Hub) askHealth(ctx context.Context) (now fleet.Health, ok bool) {
 		}
 		now.Pending += consumer.CachedInfo().NumPending + uint64(consumer.CachedInfo().NumAckPending)
 	}
+	batches, err := h.batchesState(ctx)
+	if err != nil {
+		return now, false
+	}
+	unread := batches.LastSeq - min(h.chronicle.place.Load(), batches.LastSeq)
+	now.Pending = max(now.Pending, min(unread, batches.Msgs))
 	aside, err := h.aside.state(ctx)
 	now.SetAside = aside.LastSeq
 	return now, err == nil

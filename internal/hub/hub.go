@@ -4,6 +4,7 @@ package hub
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"jetlag/internal/hub/fleet"
+	"jetlag/internal/hub/history"
 	"jetlag/internal/hub/ledger"
 	"jetlag/internal/sys/mono"
 )
@@ -42,6 +44,7 @@ type Hub struct {
 	followed            uint64  // the revision of boards up to which known has all
 	intake              *intake // nil with a cluster
 	committing          sync.Mutex
+	chronicle           *chronicle
 
 	mu    sync.RWMutex
 	known map[string]map[string]boardRecord // by name, and then by twin
@@ -60,6 +63,7 @@ func Open(ctx context.Context, conn *nats.Conn, options Options) (*Hub, error) {
 		return nil, err
 	}
 	h := &Hub{Options: options, js: js, known: map[string]map[string]boardRecord{}}
+	h.chronicle = &chronicle{lane: h.newLane(""), book: history.NewBook(time.Now(), h.twinOf)}
 	h.troubles.say = options.Say
 	deadline := time.Now().Add(30 * time.Second)
 	for {
@@ -79,7 +83,7 @@ func (h *Hub) tryOpen(ctx context.Context) error {
 	if err := h.setUp(brief); err != nil {
 		return err
 	}
-	err := h.load(ctx)
+	err := errors.Join(h.load(ctx), h.chronicle.load(ctx))
 	if err == nil && h.Own != nil {
 		h.intake, err = h.openIntake()
 	}
@@ -129,6 +133,7 @@ func (h *Hub) Run(ctx context.Context) {
 		lane := h.newLane(name)
 		all.Go(func() { h.repeat(ctx, "counting "+name, 0, lane.round) })
 	}
+	all.Go(func() { h.chronicle.run(ctx) })
 	h.repeat(ctx, "reading the boards", roundTime, h.follow)
 }
 
@@ -150,6 +155,15 @@ func (h *Hub) repeat(ctx context.Context, what string, pause time.Duration, step
 
 // Boards returns them as last stored.
 func (h *Hub) Boards() []fleet.Board {
+	boards := h.views()
+	now := time.Now()
+	for i := range boards {
+		boards[i].Recent = h.chronicle.book.Recent(boards[i].ID(), now)
+	}
+	return boards
+}
+
+func (h *Hub) views() []fleet.Board {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	boards := make([]fleet.Board, 0, len(h.known))

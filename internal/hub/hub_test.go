@@ -191,7 +191,7 @@ func TestRetentionIsReadWithItsUnitAndItsLimits(t *testing.T) {
 	for text, want := range map[string]time.Duration{
 		"30d": 720 * time.Hour, "1s": time.Second, "999ms": 0, "0d": 0, "1.5d": 0, "30": 0,
 	} {
-		if got, err := hub.ParseKeepFor(text); got != want || (err != nil) != (want == 0) {
+		if got, err := fleet.ParseAge(text); got != want || (err != nil) != (want == 0) {
 			t.Errorf("%s: %v, %v", text, got, err)
 		}
 	}

@@ -41,16 +41,8 @@ func (h *Hub) newLane(name string) *lane {
 }
 
 func (l *lane) round(ctx context.Context) error {
-	if l.messages == nil {
-		// The subscription outlasts a pull, since in a cluster messages can come after its end.
-		messages := make(chan *nats.Msg, 2*mostPulled)
-		if _, err := l.js.Conn().ChanSubscribe(l.inbox+"*", messages); err != nil {
-			return err
-		}
-		l.messages = messages
-	}
 	work := pulled{boards: map[string]*boardUpdate{}}
-	err := l.pull(ctx, func(m *nats.Msg, at time.Time) { l.read(&work, m, at) })
+	_, err := l.pull(ctx, func(m *nats.Msg, d delivery) { l.read(&work, m, d.storedAt) })
 	// The lanes take turns, or they would spoil each other's groups with writes to the same record.
 	l.committing.Lock()
 	defer l.committing.Unlock()
@@ -60,32 +52,41 @@ func (l *lane) round(ctx context.Context) error {
 	return errors.Join(err, l.commit(ctx, work))
 }
 
-func (l *lane) pull(ctx context.Context, visit func(*nats.Msg, time.Time)) error {
+// pull visits what one request brings, and reports whether the broker has said that it ended.
+func (l *lane) pull(ctx context.Context, visit func(*nats.Msg, delivery)) (answered bool, _ error) {
+	if l.messages == nil {
+		// The subscription outlasts a pull, since in a cluster messages can come after its end.
+		messages := make(chan *nats.Msg, 2*mostPulled)
+		if _, err := l.js.Conn().ChanSubscribe(l.inbox+"*", messages); err != nil {
+			return false, err
+		}
+		l.messages = messages
+	}
 	l.pulls++
 	reply := l.inbox + strconv.Itoa(l.pulls)
 	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, mostPulled, mostPulledBytes, roundTime)
 	subject := "$JS.API.CONSUMER.MSG.NEXT." + natslink.Stream + "." + l.name
 	if err := l.js.Conn().PublishRequest(subject, reply, request); err != nil {
-		return err
+		return false, err
 	}
 	silence := time.NewTimer(4 * roundTime)
 	for count := 0; count < mostPulled; {
 		select {
 		case m := <-l.messages:
-			if at, ok := storedAt(m.Reply); ok {
-				visit(m, at)
+			if d, ok := parseDelivery(m.Reply); ok {
+				visit(m, d)
 				count++
 				silence.Reset(4 * roundTime)
 			} else if m.Subject == reply {
-				return pullError(m.Header)
+				return true, pullError(m.Header)
 			}
 		case <-silence.C:
-			return nil // the request was lost, or its bytes were used up exactly
+			return false, nil // the request was lost, or its bytes were used up exactly
 		case <-ctx.Done():
-			return nil
+			return false, nil
 		}
 	}
-	return nil
+	return false, nil
 }
 
 // pullError returns nil for the statuses with which a pull ends in order: its time is up, or it is full.
@@ -103,17 +104,28 @@ func pullError(status nats.Header) error {
 	}
 }
 
-// storedAt reads the broker's time from the subject at which a delivery is acknowledged.
-func storedAt(ackSubject string) (time.Time, bool) {
-	const shortForm, timeInShort, timeInLong = 9, 7, 9 // the long one also has a domain and an account
-	tokens := strings.Split(ackSubject, ".")
-	if !strings.HasPrefix(ackSubject, "$JS.ACK.") || len(tokens) < shortForm {
-		return time.Time{}, false
+// A delivery is what the broker says of a message.
+type delivery struct {
+	consumer string
+	count    uint64 // of the consumer's deliveries, with this one
+	place    uint64 // in the stream
+	storedAt time.Time
+}
+
+// parseDelivery reads the subject at which a delivery is acknowledged.
+func parseDelivery(ackSubject string) (delivery, bool) {
+	const shortForm = 7 // the long one begins with a domain and an account
+	rest, isAck := strings.CutPrefix(ackSubject, "$JS.ACK.")
+	tokens := strings.Split(rest, ".")
+	if !isAck || len(tokens) < shortForm {
+		return delivery{}, false
 	}
-	at := timeInLong
-	if len(tokens) == shortForm {
-		at = timeInShort
+	if len(tokens) >= shortForm+2 {
+		tokens = tokens[2:]
 	}
-	nanoseconds, err := strconv.ParseInt(tokens[at], 10, 64)
-	return time.Unix(0, nanoseconds).UTC(), err == nil
+	place, placeErr := strconv.ParseUint(tokens[3], 10, 64)
+	count, countErr := strconv.ParseUint(tokens[4], 10, 64)
+	nanoseconds, timeErr := strconv.ParseInt(tokens[5], 10, 64)
+	d := delivery{consumer: tokens[1], count: count, place: place, storedAt: time.Unix(0, nanoseconds).UTC()}
+	return d, errors.Join(placeErr, countErr, timeErr) == nil
 }

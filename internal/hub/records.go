@@ -60,6 +60,18 @@ func (h *Hub) cachedTwins(name string) ledger.Twins {
 	return twins
 }
 
+// twinOf returns the twin to which the ledger gives such a run.
+func (h *Hub) twinOf(name string, run *ledger.About) string {
+	h.mu.RLock()
+	alone := len(h.known[name]) < 2
+	h.mu.RUnlock()
+	if alone {
+		return ""
+	}
+	first := h.cached(fleet.ID{Name: name})
+	return first.MakerOf(run, h.cachedTwins(name))
+}
+
 func (h *Hub) cache(board fleet.ID, record boardRecord) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -3,7 +3,6 @@ package hub
 import (
 	"errors"
 	"strconv"
-	"strings"
 	"time"
 
 	"jetlag/internal/sys/bytesize"
@@ -15,12 +14,15 @@ type Retention struct {
 	Replicas int
 	KeepFor  time.Duration
 	KeepSize int64
+	// KeepHistory is the size of the history, which is in each hub's memory too.
+	KeepHistory int64
 }
 
 // What new streams get, unless the [Retention] says otherwise.
 const (
-	DefaultKeepFor  = 30 * 24 * time.Hour
-	DefaultKeepSize = 10e9
+	DefaultKeepFor     = 30 * 24 * time.Hour
+	DefaultKeepSize    = 10e9
+	DefaultKeepHistory = 200e6
 )
 
 // ParseReplicas reads a number of replicas that JetStream allows.
@@ -30,20 +32,6 @@ func ParseReplicas(text string) (int, error) {
 		return 0, errors.New("give a number from 1 to 5")
 	}
 	return replicas, nil
-}
-
-// ParseKeepFor reads a duration. It takes days too, which Go's own syntax lacks.
-func ParseKeepFor(text string) (time.Duration, error) {
-	age, err := time.ParseDuration(text)
-	if days, found := strings.CutSuffix(text, "d"); found {
-		var n uint64
-		n, err = strconv.ParseUint(days, 10, 16)
-		age = time.Duration(n) * 24 * time.Hour
-	}
-	if err != nil || age < time.Second {
-		return 0, errors.New("give a time of at least 1s with its unit, such as 12h or 30d")
-	}
-	return age, nil
 }
 
 // ParseKeepSize reads a size with its unit.

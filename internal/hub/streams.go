@@ -27,9 +27,10 @@ const MaxMessage = 2 << 20
 
 // The hub's own streams.
 const (
-	boardsStream = "JETLAG_BOARDS"
-	runsStream   = "JETLAG_RUNS"
-	asideStream  = "JETLAG_ASIDE"
+	boardsStream  = "JETLAG_BOARDS"
+	runsStream    = "JETLAG_RUNS"
+	asideStream   = "JETLAG_ASIDE"
+	historyStream = "JETLAG_HISTORY"
 )
 
 // checkServer refuses a server that cannot give many messages for one direct get, which came with 2.11.
@@ -62,13 +63,16 @@ func (h *Hub) setUp(ctx context.Context) (err error) {
 	}
 	// A run's record must outlive its batches by far, since it is what makes them count once.
 	runsSize := max(h.batches.CachedInfo().Config.MaxBytes/10, 64<<20)
-	if h.boards, err = h.ensureTable(ctx, boardsStream, 0); err != nil {
+	if h.boards, err = h.ensureTable(ctx, boardsStream, 0, 0); err != nil {
 		return err
 	}
-	if h.runs, err = h.ensureTable(ctx, runsStream, runsSize); err != nil {
+	if h.runs, err = h.ensureTable(ctx, runsStream, 0, runsSize); err != nil {
 		return err
 	}
-	if h.aside, err = h.ensureTable(ctx, asideStream, 32<<20); err != nil {
+	if h.aside, err = h.ensureTable(ctx, asideStream, 0, 32<<20); err != nil {
+		return err
+	}
+	if h.chronicle.pages, err = h.ensureTable(ctx, historyStream, DefaultKeepHistory, h.KeepHistory); err != nil {
 		return err
 	}
 	for _, lane := range lanes {
@@ -111,11 +115,13 @@ func (h *Hub) route(c *jetstream.StreamConfig) {
 	}
 }
 
-func (h *Hub) ensureTable(ctx context.Context, name string, size int64) (table, error) {
+// ensureTable gives a new stream the first size, and any stream the second. Zero is none.
+func (h *Hub) ensureTable(ctx context.Context, name string, firstSize, size int64) (table, error) {
 	stream, err := h.ensure(ctx, jetstream.StreamConfig{
 		Name:              name,
 		Subjects:          []string{privateSubjects()},
 		MaxMsgsPerSubject: 1,
+		MaxBytes:          firstSize,
 		AllowDirect:       true,
 	}, 0, size)
 	if err != nil {

@@ -78,6 +78,15 @@ func (t table) put(ctx context.Context, key string, record any, revision uint64)
 	return revision, err
 }
 
+// overwrite writes whatever the key holds.
+func (t table) overwrite(ctx context.Context, key string, record any) error {
+	data, err := json.Marshal(envelope{Version, record})
+	if err == nil {
+		_, err = storeOne(ctx, t.js, &nats.Msg{Subject: t.prefix + key, Data: data})
+	}
+	return err
+}
+
 type visitFunc func(key string, revision uint64, data []byte) error
 
 // scan visits the records of some keys that were written after a revision, in that order. Any server

@@ -24,6 +24,7 @@ type Fleet interface {
 	// It returns [ErrUnknown] before any write.
 	WriteRun(ctx context.Context, name, run string, to io.Writer) error
 	Health(ctx context.Context) Health
+	History() History
 }
 
 // An ID picks one board. Twin is empty for the first that was heard under a name.
@@ -53,6 +54,8 @@ type Board struct {
 	Ended bool `json:"ended,omitempty"`
 	// Latest is the run with frames, chains or a doubt that was heard of last.
 	Latest *Run `json:"latest,omitempty"`
+	// Recent is absent while none of its frames is in the history.
+	Recent *Recent `json:"recent,omitempty"`
 }
 
 // ID returns what picks the board. It stays the same when the board gets a twin.
@@ -65,10 +68,12 @@ func (b *Board) ID() ID {
 
 // Run is how a run stood in its latest summary.
 type Run struct {
-	ID        string    `json:"id"`
-	Command   string    `json:"command,omitempty"`
-	Input     string    `json:"input,omitempty"` // the scene, the recording or the watched command
-	Profile   string    `json:"profile,omitempty"`
+	ID      string `json:"id"`
+	Command string `json:"command,omitempty"`
+	Input   string `json:"input,omitempty"` // the scene, the recording or the watched command
+	Profile string `json:"profile,omitempty"`
+	// Began is when it was first heard of, or for a run that came long afterwards, its start by the board's date.
+	Began     time.Time `json:"began"`
 	FirstSeen time.Time `json:"first_seen"`
 	LastSeen  time.Time `json:"last_seen"`
 	Ended     bool      `json:"ended"`

@@ -54,7 +54,7 @@ func TestTheWorstComesFirstAndTheUnknownLast(t *testing.T) {
 		}
 	}
 	var values []string
-	for _, g := range fleet.Groups(boards(), fleet.Property("model"), now) {
+	for _, g := range fleet.Groups(boards(), fleet.PropertyNamed("model"), now) {
 		values = append(values, g.Value)
 	}
 	if diff := cmp.Diff([]string{"Orin", "Nano", ""}, values); diff != "" {

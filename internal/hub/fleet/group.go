@@ -14,9 +14,11 @@ type Group struct {
 	Boards  int    `json:"boards"`
 	Silent  int    `json:"silent"`
 	Stopped int    `json:"stopped"`
-	InDoubt int    `json:"in_doubt"`        // boards whose latest run has a doubt
-	Twins   int    `json:"twins,omitempty"` // boards that share their name with another
-	// These cover the Judged boards: those whose latest run has a [Run.MissShare], or a chain that is judged.
+	InDoubt int    `json:"in_doubt"`         // boards with a [Board.Doubt]
+	Slower  int    `json:"slower,omitempty"` // boards on which something has become slower
+	Twins   int    `json:"twins,omitempty"`  // boards that share their name with another
+	// Judged counts the boards on which something has a budget, and Failing goes by their last minutes. The counts of
+	// frames are those of the latest runs that have a [Run.MissShare].
 	Judged        int      `json:"judged"`
 	Failing       int      `json:"missing"`                     // boards with a bad frame or message
 	FailingChains int      `json:"missing_in_chains,omitempty"` // boards with such a message
@@ -31,26 +33,12 @@ type Group struct {
 	MaxCelsius  *float64 `json:"max_celsius,omitempty"`
 }
 
-// Property returns what reads a board's model, jetpack, profile or label:NAME, or nil for any other.
-func Property(name string) func(*Board) string {
-	switch label, isLabel := strings.CutPrefix(name, "label:"); {
-	case isLabel:
-		return func(b *Board) string { return b.Labels[label] }
-	case name == "model":
-		return func(b *Board) string { return b.Model }
-	case name == "jetpack":
-		return func(b *Board) string { return b.JetPack }
-	case name == "profile":
-		return func(b *Board) string { return cmp.Or(b.Latest, &Run{}).Profile }
-	}
-	return nil
-}
-
 // Groups splits boards by a property, with the most failing chains first, and then the highest share of misses.
-func Groups(boards []*Board, property func(*Board) string, now time.Time) (groups []Group) {
+func Groups(boards []*Board, property Property, now time.Time) (groups []Group) {
 	members := map[string][]*Board{}
 	for _, b := range boards {
-		members[property(b)] = append(members[property(b)], b)
+		value := property(b.Setting())
+		members[value] = append(members[value], b)
 	}
 	for value := range members {
 		g := Total(members[value], now)
@@ -76,10 +64,13 @@ func Total(boards []*Board, now time.Time) Group {
 		if p99 := b.Latest.p99(); p99 != nil {
 			p99s = append(p99s, *p99)
 		}
+		if b.slowing() != nil {
+			g.Slower++
+		}
 		if b.Twin != "" {
 			g.Twins++
 		}
-		if b.Latest.inDoubt() {
+		if b.Doubt() != "" {
 			g.InDoubt++
 		}
 		if r := b.Latest; r.MissShare() != nil {
@@ -87,11 +78,11 @@ func Total(boards []*Board, now time.Time) Group {
 			g.Misses += r.Misses
 			g.Missing += r.Missing
 		}
-		if share := b.Latest.worstShare(); share != nil {
+		if share := b.worstShare(); share != nil {
 			g.Judged++
 			if *share > 0 {
 				g.Failing++
-				causes[b.Latest.Cause]++
+				causes[b.cause()]++
 			}
 		}
 		if share := b.Latest.chainShare(); share != nil && *share > 0 {

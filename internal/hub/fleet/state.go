@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -45,8 +44,6 @@ func missShare(frames, misses, missing int64) *float64 {
 	return new(float64(misses+missing) / float64(frames+missing))
 }
 
-func (r *Run) inDoubt() bool { return r != nil && r.Doubt != "" }
-
 // chainShare returns the worst share of any chain's messages that missed or never came. It is nil if none is judged.
 func (r *Run) chainShare() (worst *float64) {
 	for _, c := range cmp.Or(r, &Run{}).Chains {
@@ -59,15 +56,6 @@ func (r *Run) chainShare() (worst *float64) {
 
 // worstShare is that of its frames or of its worst chain, so that many frames cannot hide a chain's few messages.
 func (r *Run) worstShare() *float64 { return higher(r.MissShare(), r.chainShare()) }
-
-// badness is the worstShare, except that a run in doubt comes just above those in which nothing missed.
-func (r *Run) badness() *float64 {
-	share := r.worstShare()
-	if r.inDoubt() && (share == nil || *share == 0) {
-		return new(math.SmallestNonzeroFloat64)
-	}
-	return share
-}
 
 func (r *Run) p99() *float64 {
 	if r == nil {
@@ -107,8 +95,9 @@ func higher(a, b *float64) *float64 {
 var orders = map[string]func(a, b *Board) int{
 	"misses": func(a, b *Board) int {
 		return cmp.Or(
-			highFirst(a.Latest.badness(), b.Latest.badness()),
-			highFirst(a.Latest.budgetUsed(), b.Latest.budgetUsed()))
+			highFirst(a.badness(), b.badness()),
+			highFirst(a.slowing(), b.slowing()),
+			highFirst(a.budgetUsed(), b.budgetUsed()))
 	},
 	"p99":         func(a, b *Board) int { return highFirst(a.Latest.p99(), b.Latest.p99()) },
 	"temperature": func(a, b *Board) int { return highFirst(a.Celsius, b.Celsius) },
@@ -140,6 +129,9 @@ func (b *Board) Matches(words []string) bool {
 		for _, c := range r.Chains {
 			texts = append(texts, c.Name)
 		}
+	}
+	for _, s := range b.subjects() {
+		texts = append(texts, s.Name)
 	}
 	for name, value := range b.Labels {
 		texts = append(texts, name+"="+value)

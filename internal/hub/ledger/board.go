@@ -98,7 +98,7 @@ func (b *Board) promote(id *string, r Run) {
 	}
 }
 
-// isLater judges without the board's date, which may be wrong, and without trusting the order of arrival.
+// isLater does not trust the order of arrival. It trusts a board's date only for a run that is not seen to go on.
 func (b *Board) isLater(r, than Run) bool {
 	if r.sameBoot(than) {
 		lead := r.reachedUS() - than.reachedUS()
@@ -109,10 +109,16 @@ func (b *Board) isLater(r, than Run) bool {
 		}
 		return lead > 0
 	}
-	// Nothing orders two boots, but for one of them being seen to go on.
+	// Two boots are ordered by one of them being seen to go on, and else by their dates.
 	liveAt, _ := b.signsOfLife(r)
 	holderLiveAt, holderGoesOn := b.signsOfLife(than)
-	return liveAt.After(holderLiveAt) || r.About != nil && !holderGoesOn
+	if liveAt.After(holderLiveAt) {
+		return true
+	}
+	if !r.pastStart().IsZero() || !than.pastStart().IsZero() && holderLiveAt.IsZero() {
+		return r.About != nil && holderLiveAt.IsZero() && r.began().After(than.began())
+	}
+	return r.About != nil && !holderGoesOn
 }
 
 // signsOfLife says when the boot of a run was lately seen live, and whether it has a run that may be going on.

@@ -95,7 +95,7 @@ func TestABoardsTextIsKeptShortAndPrintable(t *testing.T) {
 		"a\x1b[2J\n":             `a\x1b[2J\n`,
 		strings.Repeat("時", 100): strings.Repeat("時", 66) + "...",
 	} {
-		if got := clip(text); got != want {
+		if got := Clip(text); got != want {
 			t.Errorf("%q became %q", text, got)
 		}
 	}
@@ -146,6 +146,43 @@ func TestABoardIsStoppedOnlyIfItsLastRunAndItsAgentEnded(t *testing.T) {
 		view := board.View(fleet.ID{}, false)
 		if got := view.State(now.Add(2 * time.Minute)); got != c.want {
 			t.Errorf("after %+v it is %s, want %s", c.runs, got, c.want)
+		}
+	}
+}
+
+func TestAnOldFileTakesItsPlaceInThePast(t *testing.T) {
+	now := time.Date(2026, 3, 20, 12, 0, 0, 0, time.UTC)
+	type run struct {
+		id, command string
+		age         time.Duration
+	}
+	const day = 24 * time.Hour
+	present := run{"present", "run", time.Second}
+	week, month, agent := run{"week", "run", 7 * day}, run{"month", "run", 30 * day}, run{"agent", "agent", 40 * day}
+	for _, sent := range [][]run{
+		{present, month, week, agent}, {month, agent, present, week}, {week, agent, month, present},
+	} {
+		var board Board
+		for i, r := range sent {
+			at := now.Add(time.Duration(i) * time.Second)
+			account, _ := Tell(&record.Batch{
+				Run: r.id, Kind: record.KindEnd, Standing: &record.Standing{Frames: 10},
+				Manifest: &record.Manifest{
+					Command: r.command, Host: record.Host{BootID: r.id}, Labels: map[string]string{"release": r.id},
+					Started: at.Add(-r.age).Format(time.RFC3339),
+				},
+			}, at)
+			board.Admit(Run{ID: r.id})
+			board.Add(account)
+		}
+		var order []string
+		for _, r := range board.List(nil) {
+			order = append(order, r.ID)
+		}
+		view := board.View(fleet.ID{}, false)
+		if view.Latest.ID != "present" || view.Labels["release"] != "present" ||
+			strings.Join(order, " ") != "present week month agent" {
+			t.Errorf("after %v, the runs are %v, and the board is %+v", sent, order, view)
 		}
 	}
 }

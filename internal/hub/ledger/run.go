@@ -56,6 +56,7 @@ type About struct {
 	Serial   string            `json:"serial,omitempty"`
 	Boot     string            `json:"boot,omitempty"`
 	OriginUS int64             `json:"origin_us"`
+	Started  time.Time         `json:"started,omitzero"` // by the board's date, if that was set
 	Model    string            `json:"model,omitempty"`
 	JetPack  string            `json:"jetpack,omitempty"`
 	Labels   map[string]string `json:"labels,omitempty"`
@@ -84,7 +85,7 @@ const mostCounted = 1 << 48
 func Tell(b *record.Batch, at time.Time) (Run, error) {
 	r := Run{ID: b.Run, FirstSeen: at, LastSeen: at, Ended: b.Kind == record.KindEnd}
 	if b.Manifest != nil {
-		r.About = aboutOf(b.Manifest)
+		r.About = AboutOf(b.Manifest)
 	}
 	if s := b.Standing; s != nil {
 		if err := checkCounts(s.Frames, s.Misses, s.Missing); err != nil {
@@ -97,21 +98,21 @@ func Tell(b *record.Batch, at time.Time) (Run, error) {
 			AtUS:     min(max(s.AtUS, 0), mostCounted),
 			Counts:   r.Counted,
 			P99US:    finite(s.P99US),
-			Series:   clip(s.Series),
-			BudgetUS: finiteOrZero(s.BudgetUS),
-			Cause:    clip(s.Cause),
+			Series:   Clip(s.Series),
+			BudgetUS: FiniteOrZero(s.BudgetUS),
+			Cause:    Clip(s.Cause),
 			Celsius:  finite(s.Celsius),
 		}
 		if s.Doubt != nil {
-			r.Standing.Doubt = clip(s.Doubt.Text)
+			r.Standing.Doubt = Clip(s.Doubt.Text)
 		}
 		for _, c := range s.Chains {
 			if err := checkCounts(c.Frames, c.Misses, c.Missing); err != nil {
 				return Run{}, err
 			}
-			c.Name = clip(c.Name)
-			c.Hop = clip(c.Hop)
-			c.BudgetUS = finiteOrZero(c.BudgetUS)
+			c.Name = Clip(c.Name)
+			c.Hop = Clip(c.Hop)
+			c.BudgetUS = FiniteOrZero(c.BudgetUS)
 			c.P99US = finite(c.P99US)
 			r.Standing.Chains = append(r.Standing.Chains, c)
 		}
@@ -127,30 +128,34 @@ func checkCounts(frames, misses, missing int64) error {
 	return nil
 }
 
-func aboutOf(m *record.Manifest) *About {
+// AboutOf returns what is kept of a manifest.
+func AboutOf(m *record.Manifest) *About {
 	about := &About{
-		Command:  clip(m.Command),
-		Input:    clip(m.Input.Name),
+		Command:  Clip(m.Command),
+		Input:    Clip(m.Input.Name),
 		Serial:   plainID(m.Host.Serial),
-		Boot:     clip(m.Host.BootID),
+		Boot:     Clip(m.Host.BootID),
 		OriginUS: m.OriginNS / 1000,
-		BudgetUS: finiteOrZero(m.BudgetUS),
+		BudgetUS: FiniteOrZero(m.BudgetUS),
 	}
+	var date record.Date
+	date.Learn(&record.Batch{Manifest: m})
+	about.Started = date.At(0).UTC()
 	if record.CheckLabels(m.Labels) == nil {
 		about.Labels = m.Labels
 	}
 	if m.Profile != nil {
-		about.Profile = clip(m.Profile.Name)
+		about.Profile = Clip(m.Profile.Name)
 	}
 	if m.Board != nil {
-		about.Model = clip(m.Board.Model)
-		about.JetPack = clip(m.Board.JetPack)
+		about.Model = Clip(m.Board.Model)
+		about.JetPack = Clip(m.Board.JetPack)
 	}
 	return about
 }
 
-// clip makes a board's text printable, and bounds what it adds to a record.
-func clip(text string) string {
+// Clip makes a board's text printable, and bounds what it adds to a record.
+func Clip(text string) string {
 	const longest = 200 // bytes
 	text = termtext.Line(text)
 	if len(text) <= longest {
@@ -167,7 +172,8 @@ func finite(x *float64) *float64 {
 	return x
 }
 
-func finiteOrZero(x float64) float64 { return *cmp.Or(finite(&x), new(0.0)) }
+// FiniteOrZero returns zero for a number that JSON cannot hold.
+func FiniteOrZero(x float64) float64 { return *cmp.Or(finite(&x), new(0.0)) }
 
 // Join returns what two accounts of a run say together. Neither their order nor a repetition changes that.
 func (r Run) Join(other Run) Run {
@@ -225,6 +231,18 @@ func keepsPace(before, after *Standing) bool {
 	made := time.Duration(after.AtUS-before.AtUS) * time.Microsecond
 	return made >= 500*time.Millisecond && (after.HeardAt.Sub(before.HeardAt)-made).Abs() < min(made/2, 5*time.Second)
 }
+
+// pastStart returns when a run began, if it came long after that and was never heard live. Otherwise it is zero.
+func (r Run) pastStart() time.Time {
+	const long = time.Minute
+	if r.About == nil || !r.LiveAt.IsZero() || r.FirstSeen.Sub(r.About.Started) < long {
+		return time.Time{}
+	}
+	return r.About.Started
+}
+
+// began is by the broker's clock, unless the run is from the past.
+func (r Run) began() time.Time { return cmp.Or(r.pastStart(), r.FirstSeen) }
 
 // boot is empty while it is unknown.
 func (r Run) boot() string {

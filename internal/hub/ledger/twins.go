@@ -82,6 +82,22 @@ func (b *Board) giveUp(run *Run, twin string) {
 	}
 }
 
+// MakerOf returns the twin that has been given such runs, or else an empty string.
+func (b *Board) MakerOf(about *About, twins Twins) string {
+	twin := cmp.Or(b.twinOf(Run{About: about}, twins), bootTwin(about.Boot))
+	if twins[twin] == nil {
+		return ""
+	}
+	return twin
+}
+
+// bootTwin names a twin that is known only by its boot.
+func bootTwin(boot string) string {
+	const shown = 8 // as by jetlag remote
+	boot = plainID(boot)
+	return boot[:min(len(boot), shown)]
+}
+
 // twinOf returns an empty string unless a run is known to be another board's.
 func (b *Board) twinOf(r Run, twins Twins) string {
 	if r.About == nil {
@@ -99,9 +115,7 @@ func (b *Board) twinOf(r Run, twins Twins) string {
 	// One board is never up in two boots at once. After a reboot, the old boot only has a backlog.
 	for _, other := range b.Runs {
 		if r.wasLiveBeside(other) && b.twinOfBoot(other, twins) == "" && b.comesAfter(r, other) {
-			const shown = 8 // as by jetlag remote
-			boot := plainID(r.boot())
-			return boot[:min(len(boot), shown)]
+			return bootTwin(r.boot())
 		}
 	}
 	return ""

@@ -28,7 +28,11 @@ func (b *Board) View(id fleet.ID, shared bool) fleet.Board {
 	latest := b.Find(b.Latest)
 	withFrames := b.Find(b.WithFrames)
 	agent := b.Find(b.Agent)
-	for _, r := range []*Run{withFrames, latest, agent} {
+	runs := []*Run{withFrames, latest, agent}
+	if agent != nil && latest != nil && !agent.sameBoot(*latest) && !agent.pastStart().IsZero() {
+		runs = []*Run{agent, withFrames, latest} // It came in an old file.
+	}
+	for _, r := range runs {
 		if r == nil || r.About == nil {
 			continue
 		}
@@ -68,6 +72,7 @@ func temperature(latest, agent *Run) *float64 {
 
 func (r Run) view() fleet.Run {
 	view := fleet.Run{ID: r.ID, FirstSeen: r.FirstSeen, LastSeen: r.LastSeen, Ended: r.Ended}
+	view.Began = r.began()
 	view.Uncounted = r.Standing == nil
 	if a := r.About; a != nil {
 		view.Command = a.Command
@@ -91,7 +96,7 @@ func (r Run) view() fleet.Run {
 }
 
 // List returns the board's runs with those that are stored apart, the one last begun first.
-// Boots are in the order in which they were first heard of, but for the latest.
+// Boots are in the order in which they began, but for the latest.
 func (b *Board) List(apart []Run) []fleet.Run {
 	runs := slices.DeleteFunc(slices.Clone(apart), func(r Run) bool {
 		return r.FirstSeen.IsZero() || b.Find(r.ID) != nil
@@ -100,8 +105,8 @@ func (b *Board) List(apart []Run) []fleet.Run {
 	bootOf := func(r Run) string { return cmp.Or(r.boot(), r.ID) }
 	heardOf := map[string]time.Time{}
 	for _, r := range runs {
-		if at, ok := heardOf[bootOf(r)]; !ok || r.FirstSeen.Before(at) {
-			heardOf[bootOf(r)] = r.FirstSeen
+		if at, ok := heardOf[bootOf(r)]; !ok || r.began().Before(at) {
+			heardOf[bootOf(r)] = r.began()
 		}
 	}
 	if latest := b.Find(b.Latest); latest != nil {

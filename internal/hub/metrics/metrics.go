@@ -139,7 +139,7 @@ func (s series) board(b *fleet.Board) (leftOut int) {
 	s.add(metricnames.Misses, counter, float64(b.Misses))
 	s.add(metricnames.Missing, counter, float64(b.Missing+b.Withdrawn))
 	s.add(withdrawn, counter, float64(b.Withdrawn))
-	profile := fleet.Property("profile")(b)
+	profile := b.Setting().Profile
 	s.add(metricnames.BoardInfo, gauge, 1, labelValue(b.Model), labelValue(b.JetPack), labelValue(profile))
 	if !b.LastContact.IsZero() {
 		s.add(metricnames.LastContact, gauge, float64(b.LastContact.UnixMilli())/1e3)

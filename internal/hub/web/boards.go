@@ -50,14 +50,14 @@ type listing struct {
 func (s *server) boards(w http.ResponseWriter, r *http.Request) error {
 	limit, err := strconv.ParseUint(queryOr(r, "limit", "1000000"), 10, 31)
 	state := fleet.State(r.FormValue("state"))
-	property := fleet.Property(r.FormValue("group"))
+	property := fleet.PropertyNamed(r.FormValue("group"))
 	switch {
 	case err != nil:
 		return badRequest("limit must be a number of boards, such as 100")
 	case !slices.Contains([]fleet.State{"", fleet.Live, fleet.Stopped, fleet.Silent}, state):
 		return badRequest("state must be live, stopped or silent")
 	case property == nil && (r.FormValue("group") != "" || r.Form.Has("value")):
-		return badRequest("group must be model, jetpack, profile or label:NAME")
+		return badRequest(badGroup)
 	}
 	l := listing{moment: s.moment(r), Boards: []shownBoard{}}
 	all := s.fleet.Boards()
@@ -82,7 +82,7 @@ func (s *server) boards(w http.ResponseWriter, r *http.Request) error {
 	}
 	if r.Form.Has("value") {
 		value := r.FormValue("value")
-		boards = slices.DeleteFunc(boards, func(b *fleet.Board) bool { return property(b) != value })
+		boards = slices.DeleteFunc(boards, func(b *fleet.Board) bool { return property(b.Setting()) != value })
 	}
 	if !fleet.Sort(boards, queryOr(r, "sort", "misses")) {
 		return badRequest("sort must be misses, p99, temperature, contact or name")

@@ -42,6 +42,9 @@ func Handler(f fleet.Fleet, firstSteps func() []Step) http.Handler {
 		"/api/boards/{board}/runs/{run}":        s.report("json"),
 		"/api/boards/{board}/runs/{run}/report": s.report("html"),
 		"/api/boards/{board}/runs/{run}/file":   s.download,
+		"/api/history":                          s.history,
+		"/api/history/change":                   s.change,
+		"/api/history/trend":                    s.trend,
 		"/api/compare":                          s.compare,
 		"/":                                     noSuchPage,
 	} {

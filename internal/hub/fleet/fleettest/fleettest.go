@@ -3,12 +3,16 @@ package fleettest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"slices"
 	"sync"
+	"time"
 
 	"jetlag/internal/hub/fleet"
+	"jetlag/internal/hub/history"
+	"jetlag/internal/hub/ledger"
 )
 
 // Fleet is a [fleet.Fleet] that tests fill. The zero value is empty and healthy.
@@ -21,6 +25,7 @@ type Fleet struct {
 	runs   map[string][]fleet.Run
 	files  map[[2]string][]byte
 	health *fleet.Health
+	book   *history.Book
 }
 
 // Put adds boards, or replaces those of the same ids.
@@ -52,11 +57,29 @@ func (f *Fleet) SetHealth(health fleet.Health) {
 	f.health = &health
 }
 
-// Boards returns what was put.
-func (f *Fleet) Boards() []fleet.Board {
+// Book returns the history, to which tests add batches. It knows no twins.
+func (f *Fleet) Book() *history.Book {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return slices.Clone(f.boards)
+	if f.book == nil {
+		f.book = history.NewBook(time.Time{}, func(string, *ledger.About) string { return "" })
+	}
+	return f.book
+}
+
+// History returns the [Fleet.Book].
+func (f *Fleet) History() fleet.History { return f.Book() }
+
+// Boards returns what was put. A board that was put with no last minutes gets those of its history.
+func (f *Fleet) Boards() []fleet.Board {
+	book := f.Book()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	boards := slices.Clone(f.boards)
+	for i, b := range boards {
+		boards[i].Recent = cmp.Or(b.Recent, book.Recent(b.ID(), time.Now()))
+	}
+	return boards
 }
 
 // Runs returns what was put.

@@ -49,7 +49,8 @@ func (e *event) isWaitFor(w *work) bool {
 	case e.Kind == calls.SyncDevice:
 		return sameContext(w.stream.context, e.Context)
 	}
-	return w.proofs[byCover] == e.proof || e.reached != nil && e.reached.stream == w.stream && e.reached.place >= w.place
+	isReached := e.reached != nil && e.reached.stream == w.stream && e.reached.place >= w.place
+	return isReached || w.proofs[byCover] == e.proof
 }
 
 // handsOver reports whether the call marks the end of some work, for another call to wait for.
