@@ -160,6 +160,25 @@ func (h *hub) awaitIdle() listing {
 	return h.await("all to be counted", func(l listing) bool { return l.Health.Connected && l.Health.Pending == 0 })
 }
 
+// awaitHistory waits until all of the hub's history has so many frames and misses.
+func (h *hub) awaitHistory(frames, misses int64) {
+	h.t.Helper()
+	var body []byte
+	defer func() {
+		if h.t.Failed() {
+			h.t.Logf("%.2000s", body)
+		}
+	}()
+	eventually(h.t, fmt.Sprintf("%d frames and %d misses in the history", frames, misses), func() bool {
+		var history struct {
+			Groups []struct{ Frames, Misses int64 }
+		}
+		_, body = h.get("/api/history")
+		return json.Unmarshal(body, &history) == nil && len(history.Groups) == 1 &&
+			history.Groups[0].Frames == frames && history.Groups[0].Misses == misses
+	})
+}
+
 // gives waits until a board's run can be downloaded, and equals a file.
 func (h *hub) gives(board listedBoard, run, file string) {
 	h.t.Helper()

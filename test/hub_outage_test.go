@@ -93,13 +93,23 @@ func TestAClusterLosesItsLeaderAHubAndAnAgentInMidRun(t *testing.T) {
 	boards[0].agent(config(0))
 	awaitMore()
 
+	var allFrames, allMisses int64
 	for i, o := range boards {
 		frames := o.finishLive(runs[i])
 		b := survivor.awaitBoard(fmt.Sprint("bot", i), func(b listedBoard) bool {
 			return b.Latest.Ended && b.Frames == frames
 		})
 		survivor.gives(b, b.Latest.ID, must(filepath.Rel(u.dir, o.path("r"))))
+		allFrames += frames
+		allMisses += b.Misses
 	}
+	survivor.awaitHistory(allFrames, allMisses)
+	for i, o := range boards {
+		o.start(fmt.Sprint("send r --board bot", i, " --to"), url(fmt.Sprint("bot", i))).exits(0)
+	}
+	revived := survivor.restart()
+	revived.awaitIdle()
+	revived.awaitHistory(allFrames, allMisses)
 }
 
 // A slowProxy is a slow network in front of a hub, which passes only so many bytes until it is opened.

@@ -32,6 +32,7 @@ func TestEachFrameCountsOnceThroughResendsAndRestarts(t *testing.T) {
 	if b.Frames != 21_200 || b.Misses != 4+live.Misses {
 		t.Errorf("%+v", b)
 	}
+	h.awaitHistory(21_200, 4+live.Misses)
 	var listed struct{ Runs []struct{ ID, Input string } }
 	if _, body := h.get("/api/boards/bot/runs"); json.Unmarshal(body, &listed) != nil || len(listed.Runs) != 2 {
 		t.Fatalf("%s", body)
@@ -90,6 +91,7 @@ func TestRetentionDropsBatchesAndKeepsTheCounts(t *testing.T) {
 	if h.awaitBoard("first", ended).Frames != 20_000 {
 		t.Error("a run whose batches were gone was counted again")
 	}
+	h.awaitHistory(second[0].Frames+second[1].Frames, second[0].Misses+second[1].Misses)
 }
 
 func TestAGatewayPassesOnWhatASerialLineBrings(t *testing.T) {
@@ -221,5 +223,6 @@ func TestTheGoldenHubDataOpensWhole(t *testing.T) {
 	h.password = "golden"
 	b := h.awaitBoard("robot.7", func(b listedBoard) bool { return b.Frames == 20_000 })
 	h.gives(b, b.Latest.ID, "r")
+	h.awaitHistory(20_000, 4)
 	h.hubCommand("members").start().exits(0, `"ana" operator`, `"robot.7" board`)
 }

@@ -43,6 +43,8 @@ func (h *Hub) batchesState(ctx context.Context) (jetstream.StreamState, error) {
 
 // run reads and stores until the context ends, and then stores once more.
 func (c *chronicle) run(ctx context.Context) {
+	defer c.close()
+	c.name = ""
 	c.repeat(ctx, "keeping history", 0, func(ctx context.Context) error {
 		err := c.read(ctx)
 		if now := time.Now(); now.After(c.nextSave) {

@@ -97,10 +97,10 @@ func (c *chronicle) save(ctx context.Context, now time.Time) error {
 	}
 	keys := c.book.Unsaved(now, tidy)
 	var written atomic.Int64
-	var writers errgroup.Group
+	writers, writing := errgroup.WithContext(ctx)
 	writers.SetLimit(mostWriters / 4) // Pages are larger than the other records.
 	for _, key := range keys {
-		writers.Go(func() error { return c.savePage(ctx, key, &written) })
+		writers.Go(func() error { return c.savePage(writing, key, &written) })
 	}
 	err := writers.Wait()
 	pause := time.Duration(float64(written.Load()) / bytesPerSecond * float64(time.Second))
@@ -114,6 +114,9 @@ func (c *chronicle) save(ctx context.Context, now time.Time) error {
 // savePage leaves a page that another hub has stored with more batches.
 func (c *chronicle) savePage(ctx context.Context, key history.Key, written *atomic.Int64) error {
 	const largest = MaxMessage - 4096
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
 	page, batches, revision, err := c.book.Encode(key)
 	if err != nil || len(page) > largest { // Only forged batches make such a page. It must not hold up the others.
 		c.book.Forget(key)

@@ -131,7 +131,10 @@ func (h *Hub) Run(ctx context.Context) {
 	}
 	for _, name := range lanes {
 		lane := h.newLane(name)
-		all.Go(func() { h.repeat(ctx, "counting "+name, 0, lane.round) })
+		all.Go(func() {
+			defer lane.close()
+			h.repeat(ctx, "counting "+name, 0, lane.round)
+		})
 	}
 	all.Go(func() { h.chronicle.run(ctx) })
 	h.repeat(ctx, "reading the boards", roundTime, h.follow)

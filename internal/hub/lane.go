@@ -32,6 +32,7 @@ type lane struct {
 	*Hub
 	name, inbox string
 	messages    chan *nats.Msg
+	listening   *nats.Subscription
 	pulls       int
 	unpacker    record.Unpacker
 }
@@ -53,14 +54,13 @@ func (l *lane) round(ctx context.Context) error {
 }
 
 // pull visits what one request brings, and reports whether the broker has said that it ended.
-func (l *lane) pull(ctx context.Context, visit func(*nats.Msg, delivery)) (answered bool, _ error) {
-	if l.messages == nil {
+func (l *lane) pull(ctx context.Context, visit func(*nats.Msg, delivery)) (answered bool, err error) {
+	if !l.listening.IsValid() {
 		// The subscription outlasts a pull, since in a cluster messages can come after its end.
-		messages := make(chan *nats.Msg, 2*mostPulled)
-		if _, err := l.js.Conn().ChanSubscribe(l.inbox+"*", messages); err != nil {
+		l.messages = make(chan *nats.Msg, 2*mostPulled)
+		if l.listening, err = l.js.Conn().ChanSubscribe(l.inbox+"*", l.messages); err != nil {
 			return false, err
 		}
-		l.messages = messages
 	}
 	l.pulls++
 	reply := l.inbox + strconv.Itoa(l.pulls)
@@ -87,6 +87,11 @@ func (l *lane) pull(ctx context.Context, visit func(*nats.Msg, delivery)) (answe
 		}
 	}
 	return false, nil
+}
+
+// close ends a pull that is still under way, whose messages would otherwise wait for ackWait.
+func (l *lane) close() {
+	_ = l.listening.Unsubscribe() // It fails only if there is nothing to end.
 }
 
 // pullError returns nil for the statuses with which a pull ends in order: its time is up, or it is full.

@@ -44,8 +44,8 @@ func main() {
 		"busy,sleep,memory,size,long,verify,timer,probes,telemetry,twins,programs,shapes,sync-cost,"+
 			"nvtx-chain,picked-up,findings,overhead",
 		"what to measure; memory, size and long need no GPU, "+
-			"nor do agent, always-on, cpu-frame, dormant, fleet, ros, ros-cost, ros-scale, saturation, since, start, "+
-			"watch-cpu and watch-serial")
+			"nor do agent, always-on, cpu-frame, dormant, fleet, history, ros, ros-cost, ros-scale, saturation, "+
+			"since, start, watch-cpu and watch-serial")
 	flag.Parse()
 	if err := b.run(strings.Split(*parts, ",")); err != nil {
 		log.Fatal(err)
@@ -86,6 +86,7 @@ func (b *bench) run(parts []string) (err error) {
 		"overhead":     b.overhead,
 		"agent":        b.agent,
 		"fleet":        b.fleet,
+		"history":      b.history,
 		"saturation":   b.saturation,
 		"start":        b.start,
 		"since":        b.since,
