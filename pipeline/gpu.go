@@ -79,8 +79,11 @@ func (g *gpu) open(s *Setup) (_ engine, err error) {
 
 func (g *gpu) allocateState(s *Setup) error {
 	const polarities, timeSize = 2, 8
+	// Each polarity has a border as wide as a fit's radius. The kernels read aligned pairs, so the stride is even.
+	stride := ceilDiv(s.Sensor.Width+2*radius, 2) * 2
+	rows := s.Sensor.Height + 2*radius
 	var surfaceErr, scratchErr error
-	g.surface, surfaceErr = g.context.Alloc(polarities * s.Sensor.Width * s.Sensor.Height * timeSize)
+	g.surface, surfaceErr = g.context.Alloc(polarities * rows * stride * timeSize)
 	g.scratch, scratchErr = g.context.Alloc(scratchSize)
 	if err := errors.Join(surfaceErr, scratchErr); err != nil {
 		return err
@@ -89,6 +92,7 @@ func (g *gpu) allocateState(s *Setup) error {
 	g.job = job{
 		width:       uint32(s.Sensor.Width),
 		height:      uint32(s.Sensor.Height),
+		stride:      uint32(stride),
 		tileShift:   uint32(tiles.shift),
 		tileColumns: uint32(tiles.columns),
 		tileCount:   uint32(tiles.count),

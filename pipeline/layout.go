@@ -13,7 +13,7 @@ const (
 	tilesPerSide      = 16
 	maxTiles          = tilesPerSide * tilesPerSide
 	maxResidentBlocks = 64
-	scratchSize       = 128 + maxTiles*128 + maxResidentBlocks*(128+40)
+	scratchSize       = 128 + maxTiles*128 + maxResidentBlocks*(128+32)
 
 	bellTimed  = 1 << 24
 	bellQuit   = 1 << 25
@@ -30,13 +30,13 @@ type header struct {
 type job struct {
 	_                                 structs.HostLayout
 	header                            header
-	width, height                     uint32
+	width, height, stride             uint32
 	tileShift, tileColumns, tileCount uint32
 	xBits, yBits                      uint32
 	withFlow, polled                  uint32
 	chunk, firstBlock, blocks         uint32
 	blocksPerBell, lease              uint32
-	launch, _                         uint32
+	launch                            uint32
 	storedHeader, events, kept        cudaops.Pointer
 	surface, scratch, result          cudaops.Pointer
 	bells, receipts                   cudaops.Pointer
@@ -63,10 +63,8 @@ type bell struct {
 }
 
 type receipt struct {
-	_            structs.HostLayout
-	message      quad
-	began, ended uint32
-	_            [2]uint32
+	_              structs.HostLayout
+	message, times quad
 }
 
 // resultSize is the size of a result that is cut after so many vectors.

@@ -1,19 +1,24 @@
 package pipeline
 
+import "golang.org/x/sys/cpu"
+
 // pack writes events in the narrow format, and reports whether they all fit it.
-// It may write up to three more, which are zero.
+// It may write up to seven more, which are zero. Without AVX2 it declines.
 func (f narrowFormat) pack(to []byte, events []Event) bool {
+	if !cpu.X86.HasAVX2 {
+		return false
+	}
 	const narrowSize = 4
 	stampShift := f.xBits + f.yBits
-	whole := len(events) &^ 3
+	whole := len(events) &^ 7
 	var seen uint64
 	if whole > 0 {
-		seen = packFours(&to[:whole*narrowSize][0], &events[0], whole/4, f.xBits, stampShift)
+		seen = packEights(&to[:whole*narrowSize][0], &events[0], whole/8, f.xBits, stampShift)
 	}
 	if whole < len(events) {
-		var rest [4]Event
+		var rest [8]Event
 		copy(rest[:], events[whole:])
-		seen |= packFours(&to[whole*narrowSize:][:len(rest)*narrowSize][0], &rest[0], 1, f.xBits, stampShift)
+		seen |= packEights(&to[whole*narrowSize:][:len(rest)*narrowSize][0], &rest[0], 1, f.xBits, stampShift)
 	}
 	x := uint16(seen)
 	y := uint16(seen >> 16)
@@ -21,7 +26,7 @@ func (f narrowFormat) pack(to []byte, events []Event) bool {
 	return x>>f.xBits == 0 && y>>f.yBits == 0 && stamp>>(32-stampShift) == 0
 }
 
-// packFours packs groups of four events, and returns the OR of all their bits.
+// packEights packs groups of eight events, and returns the OR of all their bits.
 //
 //go:noescape
-func packFours(to *byte, from *Event, groups int, yShift, stampShift uint32) uint64
+func packEights(to *byte, from *Event, groups int, yShift, stampShift uint32) uint64

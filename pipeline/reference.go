@@ -3,17 +3,9 @@ package pipeline
 import (
 	"errors"
 	"math/bits"
+	"slices"
 
 	"jetlag/pipeline/events"
-)
-
-// Parameters of the plane fit; internal/sys/kernels/cuda/frame.h has the same.
-const (
-	radius     = 2      // a fit looks at 5 by 5 pixels
-	windowUS   = 50_000 // and at those that fired within this time of the event
-	minPoints  = 8
-	slopeScale = 16   // slopes are in 1/16 µs per pixel
-	minSlope   = 1000 // 16 pixels a millisecond; a flatter plane is a flash, not motion
 )
 
 // surfaceTime moves the camera's clock far from zero, which in the surface means "never".
@@ -32,6 +24,15 @@ func newTiling(sensor events.Size) tiling {
 
 type tileSum struct{ vx, vy, fits int32 }
 
+// A fit is a plane that is yet to be solved.
+type fit struct {
+	moments
+	tile int
+}
+
+// batchSize is how many fits are gathered before any is solved, so that their reads of the surface overlap.
+const batchSize = 64
+
 // Reference computes frames on the CPU. It is the CPU back end, and the measure of the GPU's results.
 // The surface carries over from frame to frame, so it must see every frame of a run, in order.
 type Reference struct {
@@ -39,6 +40,8 @@ type Reference struct {
 	work    Work
 	tiling  tiling
 	surface []uint64 // the latest time, by polarity, row and column
+	leaders []Event  // the frame's events that were their pixel's latest when they were folded; no other needs a fit
+	fits    [batchSize]fit
 	frame   uint32
 	sums    [maxTiles]tileSum
 	list    [maxTiles]Vector
@@ -58,6 +61,7 @@ func NewReference(sensor events.Size, work Work) (*Reference, error) {
 		sensor:  sensor,
 		work:    config.Work,
 		tiling:  newTiling(sensor),
+		leaders: make([]Event, 0, MaxEvents),
 		surface: make([]uint64, 2*sensor.Width*sensor.Height),
 	}, nil
 }
@@ -74,7 +78,7 @@ func (r *Reference) Skip(in Input) { r.fold(in.capped()) }
 func (r *Reference) compute(in Input) (digest uint32, outside int, list []Vector) {
 	digest, outside = r.fold(in)
 	if r.work == Flow {
-		list = r.flow(in)
+		list = r.flow(in.Start)
 	}
 	return digest, outside, list
 }
@@ -84,49 +88,84 @@ func (r *Reference) reset() {
 	r.frame = 0
 }
 
-func (r *Reference) locate(e Event) (pixel int, inside bool) {
-	x := int(e.X)
-	y := int(e.Y)
-	polarity := int(e.stamp & 1)
-	pixel = (polarity*r.sensor.Height+y)*r.sensor.Width + x
-	inside = x < r.sensor.Width && y < r.sensor.Height
-	return pixel, inside
+func (r *Reference) pixel(e Event) int {
+	return (int(e.stamp&1)*r.sensor.Height+int(e.Y))*r.sensor.Width + int(e.X)
 }
 
 func (r *Reference) fold(in Input) (digest uint32, outside int) {
-	for _, e := range in.Events {
-		pixel, inside := r.locate(e)
-		if !inside {
+	origin := surfaceTime(in.Start)
+	r.leaders = r.leaders[:0]
+	for i, e := range in.Events {
+		if int(e.X) >= r.sensor.Width || int(e.Y) >= r.sensor.Height {
 			outside++
 			continue
 		}
-		time := surfaceTime(in.Start + e.Offset())
-		before := r.surface[pixel]
-		latest := max(time, before)
-		r.surface[pixel] = latest
+		pixel := r.pixel(e)
+		time := origin + uint64(e.Offset())
 		weight := mix(uint32(pixel))
-		digest += weight*uint32(latest-before) + mix(weight^uint32(time))
+		digest += mix(weight ^ uint32(time))
+		if before := r.surface[pixel]; time >= before {
+			r.surface[pixel] = time
+			digest += weight * uint32(time-before)
+			// With append, every event would save registers for a call that never comes.
+			r.leaders = r.leaders[:len(r.leaders)+1]
+			r.leaders[len(r.leaders)-1] = in.Events[i]
+		}
 	}
 	digest += mix(r.frame)
 	r.frame++
 	return digest, outside
 }
 
-func (r *Reference) flow(in Input) []Vector {
-	t := r.tiling
-	for _, e := range in.Events {
+// flow fits the frame that was just folded.
+func (r *Reference) flow(start int64) []Vector {
+	for batch := range slices.Chunk(r.leaders, batchSize) {
+		r.solve(r.gather(batch, start))
+	}
+	return r.listTiles()
+}
+
+// gather returns the fits that a batch of leaders needs.
+func (r *Reference) gather(batch []Event, start int64) []fit {
+	width := r.sensor.Width
+	height := r.sensor.Height
+	fits := r.fits[:0]
+	for _, e := range batch {
 		// Only a pixel's latest event is fitted: the others would see the same neighbours.
-		pixel, inside := r.locate(e)
-		if !inside || r.surface[pixel] != surfaceTime(in.Start+e.Offset()) {
+		pixel := r.pixel(e)
+		if r.surface[pixel] != surfaceTime(start+e.Offset()) {
 			continue
 		}
-		if vx, vy, ok := r.neighbours(pixel, int(e.X), int(e.Y)).velocity(); ok {
-			sum := &r.sums[int(e.Y)>>t.shift*t.columns+int(e.X)>>t.shift]
+		x := int(e.X)
+		y := int(e.Y)
+		fits = fits[:len(fits)+1]
+		f := &fits[len(fits)-1]
+		f.tile = y>>r.tiling.shift*r.tiling.columns + x>>r.tiling.shift
+		if radius <= x && x < width-radius && radius <= y && y < height-radius {
+			f.gather(r.surface[pixel-radius*width-radius:], width)
+		} else {
+			patch := r.borderPatch(pixel, x, y)
+			f.gather(patch[:], side)
+		}
+	}
+	return fits
+}
+
+// solve adds the flow of each fit to its tile.
+func (r *Reference) solve(fits []fit) {
+	for i := range fits {
+		if vx, vy, ok := fits[i].velocity(); ok {
+			sum := &r.sums[fits[i].tile]
 			sum.vx += vx
 			sum.vy += vy
 			sum.fits++
 		}
 	}
+}
+
+// listTiles lists the mean flow of every tile that has any, and clears the sums.
+func (r *Reference) listTiles() []Vector {
+	t := r.tiling
 	list := r.list[:0]
 	for i, sum := range r.sums[:t.count] {
 		if sum.fits > 0 {
@@ -143,64 +182,14 @@ func (r *Reference) flow(in Input) []Vector {
 	return list
 }
 
-// moments are the sums that a least-squares fit of dt = a·dx + b·dy + c needs.
-type moments struct{ n, x, y, t, xx, yy, xy, xt, yt, tt int64 }
-
-func (r *Reference) neighbours(pixel, x, y int) moments {
-	var m moments
-	time := r.surface[pixel]
-	width := r.sensor.Width
-	left := -min(x, radius)
-	right := min(width-1-x, radius)
+// borderPatch copies the patch of a pixel that lacks some neighbours. Those are taken never to have fired.
+func (r *Reference) borderPatch(pixel, x, y int) (patch [side * side]uint64) {
 	for dy := -min(y, radius); dy <= min(r.sensor.Height-1-y, radius); dy++ {
-		// Summing a row first keeps the inner loop in registers.
-		var n, sx, sxx, st, sxt int64
-		for i, other := range r.surface[pixel+dy*width+left : pixel+dy*width+right+1] {
-			dx := int64(left + i)
-			dt := int64(other - time)
-			if -windowUS <= dt && dt <= windowUS {
-				n++
-				sx += dx
-				sxx += dx * dx
-				st += dt
-				sxt += dx * dt
-				m.tt += dt * dt
-			}
+		for dx := -min(x, radius); dx <= min(r.sensor.Width-1-x, radius); dx++ {
+			patch[(dy+radius)*side+dx+radius] = r.surface[pixel+dy*r.sensor.Width+dx]
 		}
-		row := int64(dy)
-		m.n += n
-		m.x += sx
-		m.xx += sxx
-		m.t += st
-		m.xt += sxt
-		m.y += row * n
-		m.yy += row * row * n
-		m.xy += row * sx
-		m.yt += row * st
 	}
-	return m
-}
-
-// velocity solves the fit, and returns the flow (a, b)/(a²+b²) in pixels per second.
-func (m moments) velocity() (vx, vy int32, ok bool) {
-	xx := m.n*m.xx - m.x*m.x
-	yy := m.n*m.yy - m.y*m.y
-	xy := m.n*m.xy - m.x*m.y
-	xt := m.n*m.xt - m.x*m.t
-	yt := m.n*m.yt - m.y*m.t
-	tt := m.n*m.tt - m.t*m.t
-	determinant := xx*yy - xy*xy
-	if m.n < minPoints || determinant <= 0 {
-		return 0, 0, false
-	}
-	a := slopeScale * (xt*yy - yt*xy) / determinant
-	b := slopeScale * (yt*xx - xt*xy) / determinant
-	// A plane must explain three quarters of the variance. That rejects noise without a second fit.
-	slope2 := a*a + b*b
-	if slope2 < minSlope*minSlope || 4*(a*xt+b*yt) < 3*slopeScale*tt {
-		return 0, 0, false
-	}
-	return int32(slopeScale * 1e6 * a / slope2), int32(slopeScale * 1e6 * b / slope2), true
+	return patch
 }
 
 func mix(v uint32) uint32 {

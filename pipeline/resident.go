@@ -29,18 +29,18 @@ const (
 
 // mailbox is the mapped memory through which the host and the resident kernel talk.
 type mailbox struct {
-	bells    [maxResidentBlocks]bell    // Only the host writes these.
-	receipts [maxResidentBlocks]receipt // During a run, only the GPU writes these.
+	bells    [maxResidentBlocks]bell        // Only the host writes these.
+	receipts [maxResidentBlocks + 1]receipt // During a run, only the GPU writes these.
 }
 
 // residentEngine serves frames with a kernel that stays on the GPU. Each bell rings as soon as
 // its slice is staged, so the GPU works while the host still copies, and each block posts a
-// receipt of its own, so no block waits for another unless there is flow to fit.
+// receipt of its own, so no block waits for another unless there is flow to fit. The list has a receipt too.
 type residentEngine struct {
 	*gpu
 	kernel   *cudaops.Kernel
 	bells    []bell
-	receipts []receipt
+	receipts []receipt // one for each block, and with flow one more for the list
 	format   narrowFormat
 	running  bool
 	launched time.Duration
@@ -61,7 +61,7 @@ func newResidentEngine(g *gpu) (engine, error) {
 	e := &residentEngine{
 		gpu:      g,
 		bells:    mail.bells[:ceilDiv(blocks, blocksPerBell)],
-		receipts: mail.receipts[:blocks],
+		receipts: mail.receipts[:blocks+int(g.job.withFlow)],
 		format:   newNarrowFormat(g.job.width, g.job.height),
 	}
 	g.job.blocks = uint32(blocks)
@@ -78,38 +78,31 @@ func newResidentEngine(g *gpu) (engine, error) {
 func (e *residentEngine) process(in Input, f *Frame) error {
 	f.Host.Start = mono.Now()
 	e.setHeader(in, f.Stamped)
-	h := &e.job.header
 	e.stage(in.Events)
 	f.Host.Staged = mono.Now()
 	f.Host.Submitted = f.Host.Staged
 
-	var digest, outside, vectors uint32
-	for i := range e.receipts {
-		got, err := e.awaitReceipt(&e.receipts[i].message)
-		if err != nil {
-			return err
-		}
-		digest += got[0]
-		outside += got[1]
-		vectors += got[2]
+	if err := e.collect(f); err != nil {
+		return err
 	}
 	f.Host.Done = mono.Now()
 
-	f.Digest = digest + mix(h.frame)
-	f.Outside = int(outside)
-	f.Flow = e.takeList(vectors)
 	if f.Stamped {
-		span := e.timer.Duration(e.ticks())
+		ticks, err := e.awaitTicks()
+		if err != nil {
+			return err
+		}
+		span := e.timer.Duration(ticks)
 		f.Device = DeviceTimes{Span: span, Running: span, CopyIn: -1, Kernels: -1, CopyOut: -1}
 	}
-	h.frame++
+	e.job.header.frame++
 	return nil
 }
 
 // stage hands the events over, bell by bell.
 func (e *residentEngine) stage(events []Event) {
 	h := &e.job.header
-	perBell := chunkFor(len(events), len(e.receipts)) * blocksPerBell
+	perBell := chunkFor(len(events), int(e.job.blocks)) * blocksPerBell
 	narrow := true
 	for i := range e.bells {
 		from := min(i*perBell, len(events))
@@ -129,44 +122,82 @@ func (e *residentEngine) stage(events []Event) {
 	kernels.Fence()
 }
 
-func (e *residentEngine) awaitReceipt(receipt *quad) (got quad, err error) {
-	posted := func() bool {
-		for i := range got {
-			got[i] = kernels.Load(&receipt[i])
+// collect waits for the frame's result. The slices' receipts come in while the GPU still fits the flow.
+func (e *residentEngine) collect(f *Frame) error {
+	f.Digest = mix(e.job.header.frame)
+	for i := range e.job.blocks {
+		digest, outside, err := e.awaitSealed(&e.receipts[i].message)
+		if err != nil {
+			return err
 		}
-		return got[3] == got.seal(e.job.header.frame)
+		f.Digest += digest
+		f.Outside += int(outside)
 	}
-	for launches := 0; !e.poller.Until(e.launched+lease, posted); launches++ {
-		// The host was stalled past the lease, or the kernel has faulted. The bells keep ringing for a new launch.
-		if err := e.stream.Synchronize(); err != nil {
-			return got, err
-		}
-		if launches == maxRelaunches {
-			return got, errors.New("the resident kernel does not answer its doorbell: use submit stream or graph")
-		}
-		if err := e.launch(); err != nil {
-			return got, err
-		}
+	if e.job.withFlow == 0 {
+		return nil
 	}
-	return got, nil
+	digest, length, err := e.awaitSealed(&e.receipts[e.job.blocks].message)
+	if err != nil {
+		return err
+	}
+	// No fence keeps the receipt from overtaking the list, so the list is read until it has the receipt's digest.
+	return e.await(func() bool {
+		f.Flow = e.takeList(length)
+		return digestOf(f.Flow) == digest
+	})
 }
 
-// ticks returns the time from the first block's start to the last one's end.
-func (e *residentEngine) ticks() uint32 {
+// awaitTicks returns the time from the first block's start to the last one's end.
+func (e *residentEngine) awaitTicks() (uint32, error) {
+	var base uint32
 	var first, last int32
-	base := e.receipts[0].began
 	for i := range e.receipts {
-		first = min(first, int32(e.receipts[i].began-base))
-		last = max(last, int32(e.receipts[i].ended-base))
+		began, ended, err := e.awaitSealed(&e.receipts[i].times)
+		if err != nil {
+			return 0, err
+		}
+		if i == 0 {
+			base = began
+		}
+		first = min(first, int32(began-base))
+		last = max(last, int32(ended-base))
 	}
-	return uint32(last - first)
+	return uint32(last - first), nil
+}
+
+// awaitSealed returns the two words that the GPU posts in a quad for this frame.
+func (e *residentEngine) awaitSealed(posted *quad) (first, second uint32, err error) {
+	var got quad
+	err = e.await(func() bool {
+		for i := range got {
+			got[i] = kernels.Load(&posted[i])
+		}
+		return got[3] == got.seal(e.job.header.frame)
+	})
+	return got[0], got[1], err
+}
+
+func (e *residentEngine) await(arrived func() bool) error {
+	for launches := 0; !e.poller.Until(e.launched+lease, arrived); launches++ {
+		// The host was stalled past the lease, or the kernel has faulted. The bells keep ringing for a new launch.
+		if err := e.stream.Synchronize(); err != nil {
+			return err
+		}
+		if launches == maxRelaunches {
+			return errors.New("the resident kernel does not answer its doorbell: use submit stream or graph")
+		}
+		if err := e.launch(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (e *residentEngine) launch() error {
 	e.running = true
 	e.launched = mono.Now()
 	e.job.launch++
-	return e.stream.Launch(e.kernel, len(e.receipts), kernels.Threads)
+	return e.stream.Launch(e.kernel, int(e.job.blocks), kernels.Threads)
 }
 
 // maintain also renews the kernel's lease, while no frame waits for it.
@@ -201,8 +232,9 @@ func (e *residentEngine) ringAll(frame, flags uint32) {
 
 func (e *residentEngine) reset() error {
 	e.ringAll(^uint32(0), 0)
+	stale := e.bells[0].message // sealed for a frame before the first
 	for i := range e.receipts {
-		e.receipts[i].message = e.bells[0].message // sealed for a frame before the first
+		e.receipts[i] = receipt{message: stale, times: stale}
 	}
 	return e.gpu.reset()
 }

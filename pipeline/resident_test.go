@@ -72,6 +72,18 @@ func TestResidentKernelResumesAFrame(t *testing.T) {
 	checkAgainstCPU(t, resident(fakeDriver(t, "resident_room=1")), sceneFrames(3000, 1))
 }
 
+// The bus may deliver the list after the word that announces it.
+func TestWritesThatArriveOutOfOrder(t *testing.T) {
+	t.Parallel()
+	driver := fakeDriver(t, "reorder_stores=1")
+	for _, strategy := range []pipeline.Strategy{{Submit: pipeline.SubmitResident}, {Wait: pipeline.WaitFlag}} {
+		config := pipeline.Config{Sensor: qvga, Driver: driver, Strategy: strategy}
+		if checkAgainstCPU(t, config, sceneFrames(3000, 6)) == 0 {
+			t.Errorf("%v: no flow", strategy)
+		}
+	}
+}
+
 func TestWhatTheBoardCannotDoIsRefusedWithItsReason(t *testing.T) {
 	for setting, c := range map[string]struct {
 		strategy pipeline.Strategy

@@ -62,6 +62,38 @@ func awkward(sensor events.Size) (all inputs) {
 	return all
 }
 
+// planes has small noisy planes of any slope, with holes, in and across the sensor's borders.
+// Some of their events are repeated, and some are at the very ends of a fit's window or 2^32 µs apart.
+func planes(sensor events.Size, seed uint64, frames int) (all inputs) {
+	random := rand.New(rand.NewPCG(seed, 5))
+	around := func(size int64) int64 { return random.Int64N(2*size+1) - size }
+	var start int64
+	for range frames {
+		start += []int64{0, 1000, 50_000, 1 << 32}[random.IntN(4)]
+		in := pipeline.Input{Start: start}
+		for range 40 {
+			left := random.IntN(sensor.Width+6) - 6
+			top := random.IntN(sensor.Height+6) - 6
+			on := random.IntN(2) == 0
+			steepness := int64(60) << random.IntN(11)
+			a := around(steepness)
+			b := around(steepness)
+			noise := random.Int64N(steepness / 2)
+			if random.IntN(4) == 0 {
+				a, b, noise = 25_000, 25_000*around(1), 1
+			}
+			for range 20 + random.IntN(100) {
+				x := random.IntN(8)
+				y := random.IntN(8)
+				offset := a*int64(x) + b*int64(y) + around(noise)
+				in.Events = append(in.Events, pipeline.NewEvent(uint16(left+x), uint16(top+y), on, offset))
+			}
+		}
+		all = append(all, in)
+	}
+	return all
+}
+
 func byTile(a, b pipeline.Vector) int { return (int(a.Y)-int(b.Y))<<16 + int(a.X) - int(b.X) }
 
 // checkAgainstCPU returns how many vectors it compared.
@@ -114,6 +146,7 @@ func checkStrategies(t *testing.T, driver *cudaops.Driver) {
 				Strategy: pipeline.Strategy{Submit: submit},
 			}
 			checkAgainstCPU(t, config, awkward(sensor))
+			checkAgainstCPU(t, config, planes(sensor, 1, 20))
 		}
 	}
 }

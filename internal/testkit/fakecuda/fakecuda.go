@@ -9,6 +9,7 @@
 //	fail.copy_out=N from the Nth copy to the host on, a bit is flipped in silence
 //	hold_us         how long work that nobody waits for is held back; below 0, it runs within the call
 //	resident_room   how many blocks of the resident kernel run at once
+//	reorder_stores  if 1, what a kernel writes to the host between two fences lands in reverse
 //	graphs=0        the library lacks the calls for graphs
 //
 // and, to play another board: version, capability, multiprocessors, newest_ptx, can_map_host, watchdog,

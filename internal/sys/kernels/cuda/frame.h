@@ -1,17 +1,14 @@
-// The steps of a frame, which the launched kernels and the resident one share.
+// The first step of a frame, which the launched kernels and the resident one share. flow.h has the second.
 //
-// pipeline/reference.go is the same algorithm in Go. All arithmetic is in integers, and all sums
-// commute, so that the two agree to the bit.
-enum {
-  RADIUS = 2,
-  WINDOW_US = 50000,
-  MIN_POINTS = 8,
-  SLOPE_SCALE = 16,
-  MIN_SLOPE = 1000,
-};
+// pipeline/reference.go and fit.go are the same algorithm in Go. All results are integers, and
+// all sums commute, so that the two agree to the bit.
+
+// A fit looks this far from its event, and the surface's border is as wide.
+enum { RADIUS = 2 };
 
 typedef struct {
-  u32 x, y, pixel;
+  u32 x, y;
+  u32 pixel, cell;  // its place in the sensor, which the digest takes in, and in the surface
   u64 time;
 } Event;
 
@@ -34,6 +31,7 @@ DEVICE Event unpack(const Job* job, u64 origin, u64 bits) {
   e.x = bits & 0xffff;
   e.y = (bits >> 16) & 0xffff;
   e.pixel = ((stamp & 1) * job->height + e.y) * job->width + e.x;
+  e.cell = ((stamp & 1) * (job->height + 2 * RADIUS) + e.y + RADIUS) * job->stride + e.x + RADIUS;
   e.time = origin + (i64)(stamp >> 1);
   return e;
 }
@@ -82,7 +80,7 @@ DEVICE int is_last_block(const Job* job) {
   return last;
 }
 
-// Keeps the latest time of each pixel and polarity, and returns the slice's digest to thread 0.
+// Keeps the latest time of each pixel and polarity, and returns this thread's part of the slice's digest.
 //
 // The digest takes in how far each event raised its pixel. In whatever order the events land,
 // those gains add up to the pixel's whole rise, so the digest covers the surface too.
@@ -109,7 +107,7 @@ DEVICE u32 fold(const Job* job, Slice slice, volatile u32* outside) {
       u32 i = base + (k & ~1u) * THREADS + (k & 1);
       Event e = unpack(job, slice.origin, bits[k]);
       folded[k] = i < slice.end && is_inside(job, e);
-      if (folded[k]) before[k] = atomic_max(&job->surface[e.pixel], e.time);
+      if (folded[k]) before[k] = atomic_max(&job->surface[e.cell], e.time);
       if (i < slice.end && !folded[k]) atomic_add(outside, 1);
       if (i < slice.end && job->with_flow && job->kept != job->events) job->kept[i] = bits[k];
     }
@@ -121,68 +119,5 @@ DEVICE u32 fold(const Job* job, Slice slice, volatile u32* outside) {
       digest += folded[k] * (weight * gain + mix(weight ^ (u32)e.time));
     }
   }
-  return block_sum(digest);
-}
-
-// Fits dt = a dx + b dy + c to the event's recent neighbours, and adds the flow to its tile.
-DEVICE void fit(const Job* job, Event e) {
-  const u64* centre = &job->surface[e.pixel];
-  if (load_fresh(centre) != e.time) return;  // a later event of this pixel stands for it
-
-  i32 n = 0, sx = 0, sy = 0, sxx = 0, syy = 0, sxy = 0, st = 0, sxt = 0, syt = 0;
-  i64 stt = 0;
-  UNROLL
-  for (i32 i = 0; i < (2 * RADIUS + 1) * (2 * RADIUS + 1); i++) {
-    i32 dx = i % (2 * RADIUS + 1) - RADIUS, dy = i / (2 * RADIUS + 1) - RADIUS;
-    // No branches, so that all the loads are in flight at once.
-    i32 inside = (e.x + dx < job->width) & (e.y + dy < job->height);
-    u64 since = load_fresh(centre + inside * (dy * (i32)job->width + dx)) - e.time;
-    i32 use = inside & (since + WINDOW_US <= 2 * WINDOW_US);
-    i32 dt = use * (i32)since;
-    n += use;
-    sx += use * dx, sy += use * dy;
-    sxx += use * dx * dx, syy += use * dy * dy, sxy += use * dx * dy;
-    st += dt, sxt += dx * dt, syt += dy * dt;
-    stt += (i64)dt * dt;
-  }
-  if (n < MIN_POINTS) return;
-
-  i64 xx = n * sxx - sx * sx, yy = n * syy - sy * sy, xy = n * sxy - sx * sy;
-  i64 xt = n * sxt - sx * st, yt = n * syt - sy * st, tt = n * stt - (i64)st * st;
-  i64 determinant = xx * yy - xy * xy;
-  if (determinant <= 0) return;
-  i64 a = SLOPE_SCALE * (xt * yy - yt * xy) / determinant;
-  i64 b = SLOPE_SCALE * (yt * xx - xt * xy) / determinant;
-  i64 slope2 = a * a + b * b;
-  if (slope2 < MIN_SLOPE * MIN_SLOPE || 4 * (a * xt + b * yt) < 3 * SLOPE_SCALE * tt) return;
-
-  Tile* tile = &job->scratch->tiles[(e.y >> job->tile_shift) * job->tile_columns + (e.x >> job->tile_shift)];
-  atomic_add(&tile->vx, (u32)(SLOPE_SCALE * 1000000LL * a / slope2));
-  atomic_add(&tile->vy, (u32)(SLOPE_SCALE * 1000000LL * b / slope2));
-  atomic_add(&tile->fits, 1);
-}
-
-DEVICE void fit_slice(const Job* job, Slice slice) {
-  for (u32 i = slice.first + THREAD; i < slice.end; i += THREADS) {
-    Event e = unpack(job, slice.origin, load_fresh(job->kept + i));
-    if (is_inside(job, e)) fit(job, e);
-  }
-}
-
-// Lists the mean flow of every tile that has any, and returns their number. One block does this.
-DEVICE u32 list_tiles(const Job* job) {
-  SHARED u32 listed;
-  if (THREAD == 0) listed = 0;
-  sync_block();
-  for (u32 i = THREAD; i < job->tile_count; i += THREADS) {
-    Tile* tile = &job->scratch->tiles[i];
-    i32 vx = atomic_take(&tile->vx), vy = atomic_take(&tile->vy), fits = atomic_take(&tile->fits);
-    if (fits == 0) continue;
-    Vector v = {(u16)(i % job->tile_columns << job->tile_shift), (u16)(i / job->tile_columns << job->tile_shift),
-                vx / fits, vy / fits, (u32)fits};
-    job->result->list[atomic_add(&listed, 1)] = v;
-    if (job->polled) fence_system();
-  }
-  sync_block();
-  return listed;
+  return digest;
 }

@@ -21,6 +21,8 @@ typedef struct {
 
 #include "frame.h"
 
+#include "flow.h"
+
 #include "launched.h"
 #include "probes.h"
 #include "resident.h"

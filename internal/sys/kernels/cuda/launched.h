@@ -19,7 +19,7 @@ DEVICE void raise_flag(const Job* job, Header header) {
 
 KERNEL void surface(const Job job) {
   Header header = begin(&job, job.stored_header);
-  u32 digest = fold(&job, slice_of(header, job.first_block + BLOCK, job.chunk), &job.scratch->outside);
+  u32 digest = block_sum(fold(&job, slice_of(header, job.first_block + BLOCK, job.chunk), &job.scratch->outside));
   if (THREAD == 0) atomic_add(&job.scratch->digest, digest);
   if (!is_last_block(&job) || THREAD != 0) return;
 
@@ -33,10 +33,10 @@ KERNEL void surface(const Job job) {
 
 KERNEL void flow(const Job job) {
   Header header = begin(&job, &job.scratch->header);
-  fit_slice(&job, slice_of(header, BLOCK, job.chunk));
+  fit_share(&job, header);
   if (!is_last_block(&job)) return;
 
-  u32 vectors = list_tiles(&job);
+  u32 vectors = list_tiles(&job, job.polled).length;
   if (THREAD != 0) return;
   job.result->vectors = vectors;
   job.result->flow_ticks = ticks_since_begin(&job, header);

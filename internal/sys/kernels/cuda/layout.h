@@ -9,17 +9,11 @@ typedef struct {
   u32 narrow;  // whether a bell's events are staged in 32 bits each
 } Header;
 
-typedef struct __attribute__((aligned(16))) {
-  u16 x, y;
-  i32 vx, vy;
-  u32 fits;
-} Vector;
-
 typedef struct {
   u32 digest, outside, vectors, surface_ticks, flow_ticks;
   u32 done;  // the flag: the frame's number plus one, written last
   u32 unused[2];
-  Vector list[MAX_TILES];
+  Quad list[MAX_TILES];  // a tile's x and y in 16 bits each, its mean vx and vy, and its number of fits
 } Result;
 
 // A bell and a receipt are a Quad whose last word seals the other three and the frame's number.
@@ -32,19 +26,20 @@ typedef struct {
 enum { BELL_TIMED = 1 << 24, BELL_QUIT = 1 << 25, BELL_NARROW = 1 << 26 };
 
 typedef struct {
-  Quad message;  // the slice's digest, its events outside the sensor, and the length of the list
-  u32 began, ended, unused[2];
+  Quad message;  // of a slice, its digest and its events outside the sensor; of the list, its digest and length
+  Quad times;    // in a timed frame, when the work began and ended
 } Receipt;
 
+// Each word has a sum of velocities in its high half, and their number in its low half.
 typedef struct {
-  u32 vx, vy, fits;
-  u32 unused[29];  // atomics on one cache line take turns
+  u64 x, y;
+  u32 unused[28];  // atomics on one cache line take turns
 } Tile;
 
 // Where a resident block was when it left.
 typedef struct {
   Header header;
-  u32 folded, digest, outside, unused;
+  u32 folded, unused;
 } Progress;
 
 // The GPU's own state. Whoever publishes a sum leaves it zero for the next frame.
@@ -58,19 +53,20 @@ typedef struct {
 
 typedef struct {
   Header header;
-  u32 width, height, tile_shift, tile_columns, tile_count;
+  u32 width, height, stride;  // the stride is that of the surface's rows, and is even
+  u32 tile_shift, tile_columns, tile_count;
   u32 x_bits, y_bits;  // of a narrow event, whose stamp takes the rest
   u32 with_flow;
   u32 polled;                      // the host polls memory, and does not wait for the kernel's end
   u32 chunk, first_block, blocks;  // events per block; this launch's place among the frame's blocks
   u32 blocks_per_bell, lease;      // of the resident kernel; the lease is in timer ticks
-  u32 launch, unused;              // which of its launches this is
+  u32 launch;                      // which of its launches this is
   const Header* stored_header;     // replaces header in a graph, whose parameters are fixed
   const u64* events;
   u64* kept;  // the events in the GPU's memory, for the fit; fold fills it if it is not events
-  u64* surface;
+  u64* surface;  // for each polarity, the sensor within a border that stays zero
   Scratch* scratch;
   Result* result;
   const Bell* bells;
-  Receipt* receipts;
+  Receipt* receipts;  // one for each block, and then the list's
 } Job;

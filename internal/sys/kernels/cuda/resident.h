@@ -43,10 +43,9 @@ DEVICE int await_bell(const Job* job, u32 born, Header* header) {
 DEVICE int await_slices(const Job* job, u32 born, u32 frame) {
   SHARED int complete;
   if (THREAD == 0) {
-    const volatile u32* folded = &job->scratch->folded_slices;
+    const u32* folded = &job->scratch->folded_slices;
     int all;
-    while (!(all = *folded == (frame + 1) * job->blocks) && !has_expired(job, born)) relax();
-    fence_device();
+    while (!(all = load_signal(folded) == (frame + 1) * job->blocks) && !has_expired(job, born)) relax();
     complete = all;
   }
   sync_block();
@@ -61,42 +60,54 @@ DEVICE Slice resident_slice(const Job* job, Header header) {
   return slice;
 }
 
-DEVICE void post_receipt(const Job* job, const Progress* p, u32 vectors) {
-  Receipt* receipt = &job->receipts[BLOCK];
-  if (p->header.timed) {
-    receipt->ended = timer();
-    fence_system();
-  }
-  Quad q = {p->digest, p->outside, vectors, 0};
-  q.d = seal(p->header.frame, q);
-  store_quad(&receipt->message, q);
+DEVICE void post(Quad* to, u32 frame, u32 a, u32 b) {
+  Quad q = {a, b, 0, 0};
+  q.d = seal(frame, q);
+  store_quad(to, q);
 }
 
-KERNEL void resident(const Job job) {
+DEVICE void post_receipt(Receipt* receipt, Header header, u32 began, u32 digest, u32 count) {
+  post(&receipt->message, header.frame, digest, count);
+  if (header.timed) post(&receipt->times, header.frame, began, timer());
+}
+
+// Folds this block's slice, and tells the other blocks before it tells the host.
+DEVICE void serve_slice(const Job* job, Header header, volatile u32* outside) {
+  u32 began = header.timed ? timer() : 0;
+  u32 digest = fold(job, resident_slice(job, header), outside);
+  if (job->with_flow) {
+    fence_device();
+    sync_block();
+    if (THREAD == 0) atomic_add(&job->scratch->folded_slices, 1);
+  }
+  digest = block_sum(digest);
+  if (THREAD == 0) post_receipt(&job->receipts[BLOCK], header, began, digest, *outside);
+}
+
+// The list may reach the host after its receipt. The digest tells the host when all of it is there,
+// which is sooner than a fence would.
+DEVICE void serve_flow(const Job* job, Header header) {
+  u32 began = header.timed ? timer() : 0;
+  fit_share(job, header);
+  if (!is_last_block(job)) return;
+  List list = list_tiles(job, 0);
+  if (THREAD == 0) post_receipt(&job->receipts[job->blocks], header, began, list.digest, list.length);
+}
+
+KERNEL ONE_BLOCK_EACH void resident(const Job job) {
   SHARED u32 outside;
   u32 born = timer();
-  for (Progress p = job.scratch->progress[BLOCK];; p.folded = 0, p.header.frame++) {
-    if (THREAD == 0) outside = 0;
-    if (!p.folded && await_bell(&job, born, &p.header)) {
-      if (p.header.timed && THREAD == 0) job.receipts[BLOCK].began = timer();
-      p.digest = fold(&job, resident_slice(&job, p.header), &outside);
-      if (THREAD == 0) p.outside = outside;
+  Progress p = job.scratch->progress[BLOCK];
+  for (;; p.folded = 0, p.header.frame++) {
+    if (!p.folded) {
+      if (THREAD == 0) outside = 0;
+      if (!await_bell(&job, born, &p.header)) break;
+      serve_slice(&job, p.header, &outside);
       p.folded = 1;
-      if (job.with_flow) {
-        fence_device();
-        sync_block();
-        if (THREAD == 0) atomic_add(&job.scratch->folded_slices, 1);
-      }
     }
-    if (!p.folded || (job.with_flow && !await_slices(&job, born, p.header.frame))) {
-      if (THREAD == 0) job.scratch->progress[BLOCK] = p;
-      return;
-    }
-    u32 vectors = 0;
-    if (job.with_flow) {
-      fit_slice(&job, resident_slice(&job, p.header));
-      if (is_last_block(&job)) vectors = list_tiles(&job);
-    }
-    if (THREAD == 0) post_receipt(&job, &p, vectors);
+    if (!job.with_flow) continue;
+    if (!await_slices(&job, born, p.header.frame)) break;
+    serve_flow(&job, p.header);
   }
+  if (THREAD == 0) job.scratch->progress[BLOCK] = p;
 }

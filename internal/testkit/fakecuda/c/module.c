@@ -49,6 +49,7 @@ API cuModuleLoadDataEx(char** module, const char* ptx, unsigned count, const int
   timer_tick_ns = setting("timer_tick_ns", 1);
   clock_ghz = setting("clock_mhz", 1000) / 1000;
   timer_step = (u32)setting("timer_step", 32);
+  reorder_stores = (int)setting("reorder_stores", 0);
   *module = strcpy(create(MODULE, strlen(ptx) + 1), ptx);
   return OK;
 }
@@ -76,6 +77,7 @@ static void* run_block(void* argument) {
   block = b->index;
   blocks = b->op->size;
   ((const Function*)b->op->from)->run(b->op->data);
+  release_stores();
   return NULL;
 }
 
