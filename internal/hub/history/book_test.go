@@ -2,6 +2,7 @@ package history_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -361,5 +362,16 @@ func TestAStoredPageOfVersion2Opens(t *testing.T) {
 	if g.Value != "1.4" || !g.First.Equal(now) || !isNear(g.Watts, 9, 0) || p.Subject != detector || p.Frames != 300 ||
 		p.Misses != 30 || p.Missing != 3 || !isNear(p.P50US, 8000, 0.03) || p.Causes[0].Cause != "gpu-clock" {
 		t.Error(text(groups))
+	}
+}
+
+func TestOfVeryManyValuesTheLatestAreShown(t *testing.T) {
+	k := newBook(t)
+	for i := range 130 {
+		k.live("bot", service(fmt.Sprint(i), now.Add(time.Duration(i)*time.Minute), 1, ms))
+	}
+	groups, omitted := k.Groups(all, release)
+	if omitted != 30 || len(groups) != 100 || groups[0].Value != "30" || groups[0].Frames != 30 {
+		t.Errorf("%d groups from %s, and %d omitted", len(groups), text(groups[0]), omitted)
 	}
 }

@@ -99,9 +99,9 @@ func (k *Book) sides(
 	pairs = map[fleet.Subject][]pair{}
 	own := map[key]*[2]sum{}
 	valueOf := remembering(by)
-	k.walk(within, func(p *piece) {
+	k.walk(scope{Selection: within, noClimate: true}, func(p *piece) {
 		side := slices.Index(values[:], valueOf(p.setting))
-		if p.climate != nil || side < 0 || !whole[side].add(p) {
+		if side < 0 || !whole[side].add(p) {
 			return
 		}
 		sides := own[key{p.board, p.Subject}]

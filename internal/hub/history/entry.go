@@ -111,6 +111,7 @@ func (e *entry) addTally(t *tally) {
 }
 
 func (e *entry) addCell(c *Cell) {
+	e.run.subject(c.Subject)
 	e.run.Clock.Reached = max(e.run.Clock.Reached, c.To)
 	slot := slotOf(e.origin, c.From, e.now)
 	for i := range slices.Backward(e.page.Cells) {

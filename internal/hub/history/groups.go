@@ -17,54 +17,63 @@ type group struct {
 	began, last int64
 	boards      boardCount
 	climate     Climate
-	subjects    sums
+	hasCells    bool
+	subjects    sums // or nil, if it is not wanted
 }
 
 // Groups keeps those that were heard of last.
 func (k *Book) Groups(within fleet.Selection, by fleet.Property) (all []fleet.HistoryGroup, omitted int) {
-	groups := k.findGroups(within, by)
-	ordered := slices.SortedFunc(maps.Values(groups), func(x, y *group) int {
-		return cmp.Or(cmp.Compare(x.last, y.last), cmp.Compare(x.Value, y.Value))
-	})
-	omitted = max(len(ordered)-mostGroups, 0)
-	for _, g := range ordered[:omitted] {
-		delete(groups, g.Value)
-	}
-	ordered = ordered[omitted:]
-	valueOf := remembering(by)
-	k.walk(within, func(p *piece) {
-		if g := groups[valueOf(p.setting)]; g != nil {
-			g.add(p)
+	groups := k.sumGroups(within, by, func(_ string, earlier int) bool { return earlier < mostGroups })
+	if omitted = max(len(groups)-mostGroups, 0); omitted > 0 {
+		slices.SortFunc(groups, func(x, y *group) int {
+			return cmp.Or(cmp.Compare(y.last, x.last), cmp.Compare(y.Value, x.Value))
+		})
+		latest := map[string]bool{}
+		for _, g := range groups[:mostGroups] {
+			latest[g.Value] = true
 		}
-	}, nil)
-	slices.SortFunc(ordered, func(x, y *group) int {
+		groups = k.sumGroups(within, by, func(value string, _ int) bool { return latest[value] })
+	}
+	slices.SortFunc(groups, func(x, y *group) int {
 		return cmp.Or(cmp.Compare(x.began, y.began), cmp.Compare(x.Value, y.Value))
 	})
 	all = []fleet.HistoryGroup{}
-	for _, g := range ordered {
-		all = append(all, g.figures())
+	for _, g := range groups {
+		if g.subjects != nil {
+			all = append(all, g.figures())
+		}
 	}
 	return all, omitted
 }
 
-// findGroups returns them with nothing but their times. Sensors alone make no group of what has no value.
-func (k *Book) findGroups(within fleet.Selection, by fleet.Property) map[string]*group {
+// sumGroups returns every group with its times, and those that are wanted with their sums too.
+// Sensors alone make no group of what has no value.
+func (k *Book) sumGroups(
+	within fleet.Selection, by fleet.Property, wanted func(value string, earlier int) bool,
+) []*group {
 	groups := map[string]*group{}
 	valueOf := remembering(by)
-	k.walk(within, func(p *piece) {
+	k.walk(scope{Selection: within}, func(p *piece) {
 		value := valueOf(p.setting)
-		if p.climate != nil && value == "" {
-			return
-		}
 		g := groups[value]
 		if g == nil {
-			g = &group{HistoryGroup: fleet.HistoryGroup{Value: value}, began: p.began(), subjects: sums{}}
+			g = &group{HistoryGroup: fleet.HistoryGroup{Value: value}, began: p.began()}
+			if wanted(value, len(groups)) {
+				g.subjects = sums{}
+			}
 			groups[value] = g
 		}
 		g.began = min(g.began, p.began())
 		g.last = max(g.last, p.to)
+		g.hasCells = g.hasCells || p.climate == nil
+		if g.subjects != nil {
+			g.add(p)
+		}
 	}, nil)
-	return groups
+	if g := groups[""]; g != nil && !g.hasCells {
+		delete(groups, "")
+	}
+	return slices.Collect(maps.Values(groups))
 }
 
 // remembering spares a walk from looking a label up for each piece of a run.

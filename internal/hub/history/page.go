@@ -69,7 +69,7 @@ func addVotes(all []Votes, more []Votes) []Votes {
 		if i := slices.IndexFunc(all, func(own Votes) bool { return own.Cause == v.Cause }); i >= 0 {
 			all[i].Count += v.Count
 		} else if len(all) < mostCauses {
-			all = append(all, v)
+			all = append(all, Votes{shared(v.Cause), v.Count})
 		}
 	}
 	return all

@@ -43,10 +43,8 @@ func (b *board) recent(id fleet.ID, now time.Time) *fleet.Recent {
 	lately := sums{}
 	weeks := map[fleet.Subject][]sample{}
 	since := until.Add(-fleet.RecentSpan).Unix()
-	b.walk(fleet.Selection{Board: id, Since: until.Add(-usualSpan)}, func(p *piece) {
-		if p.climate != nil {
-			return
-		}
+	week := fleet.Selection{Board: id, Since: until.Add(-usualSpan)}
+	b.walk(scope{Selection: week, noClimate: true}, func(p *piece) {
 		isLate := p.to >= since && !reached[p.run].IsZero()
 		if isLate {
 			lately.add(p)

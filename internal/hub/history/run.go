@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"time"
+	"unique"
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/hub/fleet"
@@ -68,7 +69,7 @@ type Subject struct {
 	MissingAtEnd int64 `json:"missing_at_end,omitempty"`
 	Unserved     int64 `json:"unserved,omitempty"`
 
-	known *terms // or nil, until they are next asked for
+	known terms // They have no name until they are next asked for.
 }
 
 // terms are how a subject is named and judged.
@@ -85,6 +86,9 @@ const builtIn = "jetlag run"
 const mostCounted = 1 << 40
 
 func bounded(count int64) int64 { return min(max(count, 0), mostCounted) }
+
+// shared returns one copy of a text that many runs have. That saves memory, and makes equal texts quick to compare.
+func shared(text string) string { return unique.Make(text).Value() }
 
 func (r *run) subject(id int) *Subject {
 	if r.Subjects == nil {
@@ -164,7 +168,7 @@ func (r *run) join(other *Head) {
 	if r.Manifest == nil && other.Manifest != nil {
 		r.Manifest = other.Manifest
 		for _, s := range r.Subjects {
-			s.known = nil
+			s.known = terms{}
 		}
 	}
 	if other.Standing.Seq > r.Standing.Seq {
@@ -177,6 +181,7 @@ func (r *run) join(other *Head) {
 		withdrawnSeq := cmp.Or(min(own.WithdrawnSeq, theirs.WithdrawnSeq), own.WithdrawnSeq, theirs.WithdrawnSeq)
 		if theirs.Seq > own.Seq {
 			*own = *theirs
+			own.Name = shared(own.Name)
 		}
 		own.FramesSeq = framesSeq
 		own.WithdrawnSeq = withdrawnSeq
@@ -196,8 +201,8 @@ func (r *run) isApart() bool { return r.Manifest != nil && r.Manifest.Apart }
 // termsOf judges a subject as a report of the run would.
 func (r *run) termsOf(id int) *terms {
 	s := r.subject(id)
-	if s.known != nil {
-		return s.known
+	if s.known.Name != "" {
+		return &s.known
 	}
 	var m *record.Manifest
 	if r.Manifest != nil {
@@ -212,8 +217,8 @@ func (r *run) termsOf(id int) *terms {
 	if id != 0 {
 		named.Name = cmp.Or(s.Name, fmt.Sprint(named.Kind, " ", max(id, -id)))
 	}
-	s.known = &terms{named, judged.BudgetUS, judged.CountsMissing, judged.MayStop}
-	return s.known
+	s.known = terms{named, judged.BudgetUS, judged.CountsMissing, judged.MayStop}
+	return &s.known
 }
 
 // ending returns what has followed a subject's last frame. Once it goes on, its next frame has the missing periods.

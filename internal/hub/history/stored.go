@@ -2,6 +2,7 @@ package history
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -19,9 +20,16 @@ type Record struct {
 
 // Load takes a page from the store, unless the book's own has as many batches.
 func (k *Book) Load(key Key, stored *Record, revision uint64) {
+	// Decoding has left spare room, and the parts of each cell far apart.
+	stored.Cells = slices.Clone(stored.Cells)
+	stored.Climates = slices.Clone(stored.Climates)
 	for i := range stored.Cells {
 		c := &stored.Cells[i]
 		c.setLatency(unpack(c.Latency))
+		if c.Seldom != nil {
+			c.Seldom = new(*c.Seldom)
+			c.Causes = addVotes(nil, c.Causes)
+		}
 	}
 	k.change(key.Board, key.Run, func(_ *board, r *run) {
 		r.join(&stored.Head)

@@ -32,8 +32,8 @@ func (k *Book) Trend(within fleet.Selection, of fleet.Subject, now time.Time) fl
 	trend.Marks = gather(marks, step)
 
 	points := map[int64]*point{}
-	k.walk(within, func(p *piece) {
-		if !boards[p.board] || p.climate == nil && p.Subject != of {
+	k.walk(scope{Selection: within, only: of}, func(p *piece) {
+		if !boards[p.board] {
 			return
 		}
 		at := p.from - p.from%int64(trend.StepS)
@@ -70,8 +70,8 @@ func (k *Book) survey(
 ) (first int64, boards map[fleet.ID]bool, marks []fleet.Mark) {
 	boards = map[fleet.ID]bool{}
 	var stints []stint
-	k.walk(fleet.Selection{Board: within.Board}, func(p *piece) {
-		if p.climate != nil || p.Subject != of || p.isEmpty() {
+	k.walk(scope{Selection: fleet.Selection{Board: within.Board}, only: of, noClimate: true}, func(p *piece) {
+		if p.isEmpty() {
 			return
 		}
 		if last := len(stints) - 1; last >= 0 && stints[last].setting == p.setting {

@@ -35,8 +35,15 @@ func (p *piece) isEmpty() bool { return p.cell.frames+p.missing+p.unserved == 0 
 // definition is that of a watched program's frames, and 0 where that is not known or there is no program.
 func (r *run) definition() int { return cmp.Or(r.Manifest, &Manifest{}).Definition }
 
-// walk visits the pieces of a selection, board by board. After each board's it calls done, if that is not nil.
-func (k *Book) walk(within fleet.Selection, visit func(*piece), done func()) {
+// A scope is what a walk visits. It skips the rest early, since most of its time goes into fetching from memory.
+type scope struct {
+	fleet.Selection
+	only      fleet.Subject // or, with no name, all
+	noClimate bool
+}
+
+// walk visits the pieces of a scope, board by board. After each board's it calls done, if that is not nil.
+func (k *Book) walk(within scope, visit func(*piece), done func()) {
 	k.each(within.Board.Name, func(b *board) {
 		b.walk(within, visit)
 		if done != nil {
@@ -52,7 +59,7 @@ func (b *board) twinOf(r *run) string {
 	return b.book.twinOf(b.name, r.about())
 }
 
-func (b *board) walk(within fleet.Selection, visit func(*piece)) {
+func (b *board) walk(within scope, visit func(*piece)) {
 	began := b.boots()
 	agents := b.agents()
 	for _, r := range b.runs {
@@ -61,6 +68,7 @@ func (b *board) walk(within fleet.Selection, visit func(*piece)) {
 			continue
 		}
 		w := walker{run: r, board: id, origin: began.originOf(r), since: within.Since.Unix(), visit: visit}
+		w.within = &within
 		if w.origin.Unix()+int64(r.Clock.Reached) < w.since {
 			continue
 		}
@@ -92,6 +100,7 @@ type walker struct {
 	origin time.Time
 	since  int64
 	visit  func(*piece)
+	within *scope
 	agents []*run
 	// setting is the run's, over that of the agent.
 	setting *fleet.Setting
@@ -100,21 +109,31 @@ type walker struct {
 }
 
 func (w *walker) walk() {
+	// Looking each cell's subject up in the map would cost more than all the rest of its visit.
+	var subjects [record.MaxChains + 1 + record.MaxSeries]*Subject
+	for id, s := range w.run.Subjects {
+		named := w.run.termsOf(id).Subject
+		if !s.Part && (w.within.only.Name == "" || named == w.within.only) {
+			subjects[id+record.MaxChains] = s
+		}
+	}
 	for _, p := range w.run.pages {
 		for i := range p.Cells {
-			w.visitCell(&p.Cells[i], p.Seen.share(), 0)
+			if s := subjects[p.Cells[i].Subject+record.MaxChains]; s != nil {
+				w.visitCell(s, &p.Cells[i], p.Seen.share(), 0)
+			}
 		}
 		for i := range p.Climates {
-			if c := &p.Climates[i]; w.begin(c.Interval) {
+			if c := &p.Climates[i]; !w.within.noClimate && w.begin(c.Interval) {
 				w.piece.climate = c
 				w.visit(&w.piece)
 			}
 		}
 	}
 	end := w.run.Clock.Reached
-	for id := range w.run.Subjects {
-		if missing, unserved := w.run.ending(id); missing+unserved > 0 {
-			w.visitCell(&Cell{Subject: id, Interval: Interval{end, end}, Missing: missing}, 1, unserved)
+	for id, s := range w.run.Subjects {
+		if missing, unserved := w.run.ending(id); missing+unserved > 0 && subjects[id+record.MaxChains] != nil {
+			w.visitCell(s, &Cell{Subject: id, Interval: Interval{end, end}, Missing: missing}, 1, unserved)
 		}
 	}
 }
@@ -149,13 +168,12 @@ func (w *walker) agentDuring(i Interval) (agent *run) {
 	return agent
 }
 
-func (w *walker) visitCell(c *Cell, received float64, unserved int64) {
-	s := w.run.subject(c.Subject)
-	if s.Part || !w.begin(c.Interval) {
+func (w *walker) visitCell(s *Subject, c *Cell, received float64, unserved int64) {
+	if !w.begin(c.Interval) {
 		return
 	}
 	p := &w.piece
-	p.terms = w.run.termsOf(c.Subject)
+	p.terms = &s.known
 	p.cell = c
 	p.received = received
 	p.unserved = unserved

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -60,6 +61,8 @@ func DataDir(given string) (string, error) {
 
 // Run serves until the context ends.
 func Run(ctx context.Context, o Options) error {
+	// Most of the heap is history, which stays. By default the collector would let as much again pile up.
+	debug.SetGCPercent(25)
 	guard, err := access.NewGuard(o.Dir)
 	if err != nil {
 		return err
