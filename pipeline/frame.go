@@ -1,6 +1,10 @@
 package pipeline
 
-import "time"
+import (
+	"time"
+
+	"jetlag/pipeline/events"
+)
 
 // MaxEvents is the most events that one frame holds.
 const MaxEvents = 131072
@@ -58,10 +62,14 @@ type Vector struct {
 	Fits   uint32 // how many planes the mean is of
 }
 
+// TileSide returns the side of a sensor's tiles, in pixels.
+func TileSide(sensor events.Size) int { return 1 << newTiling(sensor).shift }
+
 // Frame is a finished frame. It is valid only during the call that receives it.
 type Frame struct {
 	Index  int64 // from 0; warm-up frames have a count of their own
 	Warmup bool
+	Start  int64 // as in its [Input]
 
 	Events  int // how many were processed
 	Excess  int // how many were left out, beyond MaxEvents

@@ -133,6 +133,7 @@ func (p *Pipeline) serve(ctx context.Context, source Source, sink func(*Frame) e
 		const fewestFrames = 10
 		period = min(period, max(s.Warmup/fewestFrames, time.Millisecond))
 	}
+	live, isLive := source.(LiveSource)
 	var due time.Duration
 	for index := int64(0); ; index++ {
 		in, err := source.Next()
@@ -142,8 +143,7 @@ func (p *Pipeline) serve(ctx context.Context, source Source, sink func(*Frame) e
 		if err != nil {
 			return err
 		}
-		in = in.capped()
-		*f = Frame{Index: index, Warmup: warmup, Events: len(in.Events), Excess: in.Excess}
+		*f = Frame{Index: index, Warmup: warmup}
 		f.Stamped = s.DeviceTime == StampAll || s.DeviceTime == StampSample && index%StampEvery == 0
 
 		due += period
@@ -154,6 +154,13 @@ func (p *Pipeline) serve(ctx context.Context, source Source, sink func(*Frame) e
 		if err := pacer.waitUntil(ctx, due, p.engine.maintain); err != nil {
 			return err
 		}
+		if isLive {
+			in = live.TopUp(in, due)
+		}
+		in = in.capped()
+		f.Start = in.Start
+		f.Events = len(in.Events)
+		f.Excess = in.Excess
 		if err := p.engine.process(in, f); err != nil {
 			return err
 		}

@@ -178,19 +178,26 @@ func (d *developer) setUpPage(script string) string {
 
 // readWithTheManualsPython gives a run file to one of the scripts in docs/run-file.md, and returns what that prints.
 func (u *user) readWithTheManualsPython(script int, file string) map[string][]string {
+	u.t.Helper()
+	testenv.Tool(u.t, "zstd")
+	python := u.saveTheManualsPython("run-file.md", script)
+	return table(&u.command("sh", "-c", `zstd -dc "$0" | "$1" read.py`, file, python).start().exits(0).stdout)
+}
+
+// saveTheManualsPython saves one of a page's scripts as read.py, and returns a Python that can run it.
+func (u *user) saveTheManualsPython(name string, script int) string {
 	t := u.t
 	t.Helper()
-	testenv.Tool(t, "zstd")
 	pythons := []string{"python3", "/usr/bin/python3"}
 	hasMsgpack := func(python string) bool { return exec.Command(python, "-c", "import msgpack").Run() == nil }
 	at := slices.IndexFunc(pythons, hasMsgpack)
 	if at < 0 {
 		testenv.Missing(t, "Python's msgpack is not installed")
 	}
-	page := string(must(os.ReadFile("../docs/run-file.md")))
+	page := string(must(os.ReadFile("../docs/" + name)))
 	text, _, _ := strings.Cut(strings.Split(page, "```python\n")[script], "```")
 	u.write("read.py", text)
-	return table(&u.command("sh", "-c", `zstd -dc "$0" | "$1" read.py`, file, pythons[at]).start().exits(0).stdout)
+	return pythons[at]
 }
 
 func TestTheManualsPythonReadsARunFile(t *testing.T) {

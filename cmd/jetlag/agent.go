@@ -14,6 +14,7 @@ import (
 	"jetlag/internal/onboard/agent"
 	"jetlag/internal/record"
 	"jetlag/internal/sys/termtext"
+	"jetlag/pipeline/events"
 	"jetlag/profiles"
 )
 
@@ -92,11 +93,15 @@ func checkRunFlags(args []string) error {
 	f := newRunFlags()
 	flags := pflag.NewFlagSet("run", pflag.ContinueOnError)
 	f.addPipelineFlags(flags)
+	f.addSourceFlag(flags)
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
 	if err := f.settle(flags); err != nil {
 		return err
+	}
+	if f.Events == events.Stdin {
+		return errors.New("events: the agent has no standard input, so give the path of a FIFO")
 	}
 	if f.Events != "" {
 		return nil // a recording may be on a disk that is mounted later

@@ -81,7 +81,7 @@ func settleProgram(flags *pflag.FlagSet, o session.Options, program *session.Pro
 
 // checkSession checks the recordingFlags.
 func checkSession(flags *pflag.FlagSet, o session.Options) error {
-	if firstGiven(flags, "out", "save", "json-out") == "" {
+	if firstGiven(flags, "out", "save", "json-out", "results") == "" {
 		warnOfIgnored(flags, o.Printer, "without --out", "force")
 	}
 	return o.Validate()

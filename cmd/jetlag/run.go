@@ -4,14 +4,18 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"jetlag/internal/measure/run/results"
 	"jetlag/internal/onboard/session"
 	"jetlag/internal/sys/files"
 	"jetlag/pipeline"
+	"jetlag/pipeline/events"
 )
 
 // runFlags is the command line of run, most of which a sweep shares.
@@ -38,9 +42,11 @@ func runCommand() *cobra.Command {
 		Long: `Run the event pipeline, say whether its budget held, and keep every sample in
 a run file. Each frame copies its events to the GPU, updates a time surface,
 fits optical flow, copies a short list back and synchronizes. Without --events,
-the input is a built-in scene of moving edges.`,
+the input is a built-in scene of moving edges. With --events - or a FIFO, it is
+a live camera, and a frame holds what arrived in its period.`,
 		Example: `  jetlag run
   jetlag run --events recording.raw --verify
+  camera | jetlag run --events - --results - | planner
   jetlag run --rate 10000 --for 1m --budget 500us --max-miss 0.1
   sudo jetlag run --pace hybrid --cpu 3 --priority 50
   sudo jetlag run --profile max`,
@@ -51,6 +57,9 @@ the input is a built-in scene of moving edges.`,
 			return nil
 		},
 		RunE: func(c *cobra.Command, _ []string) error {
+			if err := f.settleResults(c.Flags()); err != nil {
+				return err
+			}
 			if err := f.settle(c.Flags()); err != nil {
 				return err
 			}
@@ -61,6 +70,10 @@ the input is a built-in scene of moving edges.`,
 	f.addPipelineFlags(c.Flags())
 	durationFlag(c.Flags(), &f.Loop.Pipeline.Warmup, "warmup", 0, "run this long first, reported apart (default 200ms)")
 	c.Flags().BoolVar(&f.session.Live, "live", true, "on a terminal, show the run as it goes")
+	f.addSourceFlag(c.Flags())
+	c.Flags().StringVar(&f.Loop.Results.Path, "results", "", "write each frame's flow vectors to this `FILE`, or to -")
+	choiceFlag(c.Flags(), &f.Loop.Results.Format, "results-format",
+		"msgpack or csv (default: csv for a terminal or a *.csv)")
 	profileFlags(c.Flags(), &f.session.Clocks)
 	return c
 }
@@ -75,7 +88,7 @@ func (f *runFlags) addPipelineFlags(flags *pflag.FlagSet) {
 }
 
 func (f *runFlags) addInputFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&f.Events, "events", "", "play this event-camera `FILE`")
+	flags.StringVar(&f.Events, "events", "", "play this event-camera `FILE`; for run also a FIFO, or -")
 	eventFileFlags(flags, &f.Recording)
 	numberFlag(flags, "rate", 0, "exactly N events a frame from the scene, up to 131072",
 		func(n int64) { f.Scene.Rate = new(toInt(n)) })
@@ -83,6 +96,10 @@ func (f *runFlags) addInputFlags(flags *pflag.FlagSet) {
 		func(n int64) { f.Scene.Seed = uint64(n) })
 	intFlag(flags, &f.Scene.Burst, "burst", 1, "add bursts of five frames with N events each")
 	durationFlag(flags, &f.burstEvery, "burst-every", 1, "one burst in each such span (default 1s)")
+}
+
+func (f *runFlags) addSourceFlag(flags *pflag.FlagSet) {
+	choiceFlag(flags, &f.Source, "source", "a stream is live, recorded, or told by how it comes: auto (default)")
 }
 
 func (f *runFlags) addLoopFlags(flags *pflag.FlagSet) {
@@ -111,7 +128,7 @@ func (f *runFlags) addCheckFlags(flags *pflag.FlagSet) {
 // checkConflicts refuses flags that contradict each other, or would have no effect.
 func (f *runFlags) checkConflicts(flags *pflag.FlagSet) error {
 	sceneFlag := firstGiven(flags, "rate", "seed", "burst", "burst-every")
-	recordingFlag := firstGiven(flags, "format", "size", "columns", "time-unit")
+	recordingFlag := firstGiven(flags, "format", "size", "columns", "time-unit", "source")
 	workFlag := cmp.Or(sceneFlag, firstGiven(flags, "events", "verify"))
 	switch {
 	case flags.Changed("events") && f.Events == "":
@@ -126,8 +143,33 @@ func (f *runFlags) checkConflicts(flags *pflag.FlagSet) error {
 		return fmt.Errorf("--work empty takes no events and has no result: leave out --%s", workFlag)
 	case flags.Changed("burst-every") && f.Scene.Burst == 0:
 		return errors.New("--burst-every needs --burst")
-	case files.Same(f.Events, f.session.Out):
+	case files.Same(f.Events, f.session.Out) || f.Events == events.Stdin && isStdinFile(f.session.Out):
 		return errors.New("--out names the recording itself: give another file")
+	}
+	return nil
+}
+
+// settleResults is like settle, for where the results go.
+func (f *runFlags) settleResults(flags *pflag.FlagSet) error {
+	path := f.Loop.Results.Path
+	f.Loop.Results.Overwrite = f.session.Force
+	names := func(other string) bool {
+		isSame := other != "" && filepath.Clean(path) == filepath.Clean(other) || files.Same(path, other)
+		return isSame && path != os.DevNull && path != results.Stdout
+	}
+	switch work := f.Loop.Pipeline.Work; {
+	case flags.Changed("results") && path == "":
+		return errors.New("--results is empty: give it a file, or - for standard output")
+	case path == "" && flags.Changed("results-format"):
+		return errors.New("--results-format needs --results")
+	case path == "":
+		return nil
+	case work == pipeline.Surface || work == pipeline.Empty:
+		return fmt.Errorf("--work %s makes no flow vectors: leave out --results", work)
+	case names(f.Events) || f.Events == events.Stdin && isStdinFile(path):
+		return errors.New("--results names the input itself: give another file")
+	case names(f.session.Out):
+		return errors.New("--results names the run file: give it another")
 	}
 	return nil
 }
@@ -136,6 +178,12 @@ func (f *runFlags) checkConflicts(flags *pflag.FlagSet) error {
 func (f *runFlags) settle(flags *pflag.FlagSet) error {
 	if err := f.checkConflicts(flags); err != nil {
 		return err
+	}
+	if err := f.Source.Validate(); err != nil {
+		return err
+	}
+	if info, err := os.Stat(f.Events); err == nil && info.Mode().IsRegular() && f.Events != events.Stdin {
+		warnOfIgnored(flags, f.session.Printer, "on a file", "source")
 	}
 	if f.Loop.Pipeline.Backend == pipeline.CPU {
 		warnOfIgnored(flags, f.session.Printer, "on the cpu back end",
@@ -149,4 +197,10 @@ func (f *runFlags) settle(flags *pflag.FlagSet) error {
 	}
 	f.Scene.BurstEvery = toInt(int64(f.burstEvery / f.Loop.Window()))
 	return nil
+}
+
+// isStdinFile reports whether standard input is redirected from this file.
+func isStdinFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode()&os.ModeDevice == 0 && files.Same(path, "/dev/stdin")
 }

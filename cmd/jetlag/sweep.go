@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"jetlag/internal/onboard/session"
+	"jetlag/pipeline/events"
 )
 
 // builtinOnly lists the flags that mean nothing for a program.
@@ -77,6 +78,10 @@ its frames as jetlag watch does. It needs --budget, --period or --budgets.`,
 func (f *sweepFlags) sweepBuiltin(flags *pflag.FlagSet) error {
 	if name := firstGiven(flags, "budgets", "frame", "stop", "record-args"); name != "" {
 		return fmt.Errorf("--%s is for a program: give one after --", name)
+	}
+	if events.IsStream(f.Events) {
+		return errors.New("a sweep plays the same events in each round, and a pipe can be read only once: " +
+			"save them to a file first")
 	}
 	if err := f.settle(flags); err != nil {
 		return err

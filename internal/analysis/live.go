@@ -27,9 +27,7 @@ type arrivals struct {
 	silence        record.Silence
 	longestSilence time.Duration
 
-	// gaps are from one frame with fresh events to the next.
-	gaps      stats.Histogram
-	lastFresh time.Duration
+	lumps stats.Histogram // of the aged frames
 }
 
 func (a *arrivals) add(f *record.Frame) {
@@ -47,24 +45,18 @@ func (a *arrivals) add(f *record.Frame) {
 		return
 	}
 	a.oldest = max(a.oldest, f.InputAge)
-	if a.lastFresh > 0 {
-		a.gaps.Add(max(f.Due-a.lastFresh, 0))
-	}
-	a.lastFresh = f.Due
+	a.lumps.Add(max(f.InputLump, 0))
 }
 
-// lump returns the length of the source's lumps, or zero if it has none. Age alone may be a backlog, and gaps alone a
-// quiet scene, so it takes both.
-func (a *arrivals) lump(ages *stats.Histogram, period, unit time.Duration) time.Duration {
-	if a.gaps.Count() == 0 || period <= 0 {
+// lump returns the length of the source's lumps, or zero if it has none. One alone may be a stall.
+func (a *arrivals) lump(period, unit time.Duration) time.Duration {
+	if a.lumps.Count() < 2 {
 		return 0
 	}
-	age := ages.Percentile(stats.P50, unit)
-	gap := a.gaps.Percentile(stats.P50, unit)
-	if min(age, gap) < period*3/2 {
-		return 0
+	if length := a.lumps.Percentile(stats.P50, unit); record.IsLump(length, period) {
+		return length
 	}
-	return min(age, gap+period/2) // Gaps are in whole periods.
+	return 0
 }
 
 func (a *arrivals) doubts(period time.Duration) (doubts []record.Doubt) {
@@ -110,11 +102,10 @@ func (a *Analyzer) addLiveInput(s *Summary) {
 	if r == nil || r.arrivals.frames == 0 {
 		return
 	}
-	ages := &r.distribution.figures[record.InputAge]
 	s.Live = &LiveInput{
 		Frames:           r.arrivals.frames,
 		Late:             r.arrivals.late,
 		LongestSilenceUS: record.Microseconds(r.arrivals.longestSilence),
-		LumpUS:           record.Microseconds(r.arrivals.lump(ages, a.period(), a.unit)),
+		LumpUS:           record.Microseconds(r.arrivals.lump(a.period(), a.unit)),
 	}
 }

@@ -15,6 +15,7 @@ func liveRun(arrives func(index int64) (periods int64), change func(*record.Fram
 		f.Flags = record.Live
 		f.Events = 10 * periods
 		f.InputAge = time.Duration(periods) * time.Millisecond
+		f.InputLump = f.InputAge
 		if periods > 0 {
 			f.Flags |= record.Aged
 		}

@@ -18,8 +18,9 @@ type Frame struct {
 	Due        time.Duration // since the manifest's origin
 	Wake, Work time.Duration
 
-	// InputAge holds only in an aged frame. It is how old the oldest of its events was when that arrived.
-	InputAge time.Duration
+	// These hold only in an aged frame. InputAge is how old the oldest of its events was when that arrived.
+	// InputLump is the part of that in which the source had delivered nothing.
+	InputAge, InputLump time.Duration
 
 	Split         bool // whether Work is split into Stage, Submit and the wait
 	Stage, Submit time.Duration

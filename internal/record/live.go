@@ -13,6 +13,9 @@ const (
 // drivers gather events, and for which a busy host holds them up.
 func StallAge(period time.Duration) time.Duration { return period + 20*time.Millisecond }
 
+// IsLump reports whether a source that gathers events for so long gives one frame the work of several.
+func IsLump(length, period time.Duration) bool { return period > 0 && length >= period*3/2 }
+
 // A Silence follows how long the frames of a live source have had no events. The zero value is ready.
 type Silence struct {
 	heard, latest time.Duration // when the last frame with events was due, and the last of all

@@ -15,6 +15,7 @@ var Table = [...]Column{
 	span("submit", func(f *Frame) *time.Duration { return &f.Submit }).after("stage").inAll(isSplit),
 
 	span("input_age", func(f *Frame) *time.Duration { return &f.InputAge }).inSome(isLive),
+	span("input_lump", func(f *Frame) *time.Duration { return &f.InputLump }).inSome(isLive).shownIf(isAged),
 
 	span("cpu", func(f *Frame) *time.Duration { return &f.CPU }).inSome(inProbe),
 	count("clock_mhz", func(f *Frame) *int64 { return &f.ClockMHz }).inSome(inProbe).shownIf(hasClock),
@@ -39,6 +40,7 @@ var Table = [...]Column{
 func always(*Frame) bool       { return true }
 func isSplit(f *Frame) bool    { return f.Split }
 func isLive(f *Frame) bool     { return f.Has(Live) }
+func isAged(f *Frame) bool     { return f.Has(Aged) }
 func isPlain(f *Frame) bool    { return f.Kind() == PlainRun }
 func inProbe(f *Frame) bool    { return f.Kind() == ProbeRun }
 func isWatched(f *Frame) bool  { return f.Kind() == WatchRun }

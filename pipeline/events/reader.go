@@ -162,6 +162,12 @@ func isEnd(err error) bool {
 	return cut || err == io.EOF //nolint:errorlint // a library's wrapped EOF is a fault
 }
 
+// IsCut reports whether the recording has ended in the middle of a record.
+func (r *Reader) IsCut() bool {
+	_, cut := errors.AsType[cutError](r.err)
+	return cut
+}
+
 // Close closes the file that [Open] opened, if any. Read fails afterwards.
 func (r *Reader) Close() error {
 	r.unread = nil

@@ -105,12 +105,12 @@ func (c *clues) awaitedStream() bool {
 
 // cameInALump reports whether a live frame was slow with several periods' events, and would have held with one's.
 func (c *clues) cameInALump() bool {
-	if !c.Has(record.Aged) || c.normal.period <= 0 || c.awaitedStart() {
+	if !record.IsLump(c.InputLump, c.normal.period) || c.awaitedStart() {
 		return false
 	}
-	periods := float64(c.InputAge) / float64(c.normal.period)
+	periods := float64(c.InputLump) / float64(c.normal.period)
 	isLarge := 2*c.size >= 3*c.normal.size
 	large := &c.normal.large
 	asSlowAsItsLike := c.size > 2*large.size || c.own <= large.own*3/2 // It may have no like.
-	return periods >= 1.5 && isLarge && asSlowAsItsLike && float64(c.own)/periods <= float64(c.normal.limit)
+	return isLarge && asSlowAsItsLike && float64(c.own)/periods <= float64(c.normal.limit)
 }

@@ -6,18 +6,20 @@ import (
 	"io"
 	"time"
 
+	"jetlag/internal/measure/run/stream"
 	"jetlag/internal/record"
 	"jetlag/pipeline"
 	"jetlag/pipeline/events"
 )
 
-// Input is a source of events that can be played more than once, the same each time.
+// Input is a source of events. Unless it is a stream, it can be played more than once, the same each time.
 type Input struct {
 	description record.Input
 	notes       []string
 	frames      int64 // in one pass
 	cycle       int64 // the frames in which it shows all that it has
 	play        func(frames int64) (source, error)
+	stream      *stream.Stream // in place of play
 }
 
 // Cycle returns how many frames a run needs to meet the heaviest of them.
@@ -75,5 +77,21 @@ func RecordingInput(path string, options events.Options, window time.Duration) (
 		frames:      recording.Frames(window),
 		cycle:       recording.Frames(window),
 		play:        func(frames int64) (source, error) { return recording.Play(window, frames), nil },
+	}, nil
+}
+
+// StreamInput waits until a pipe has a writer and a header, and returns it as an input that lasts as long as it does.
+func StreamInput(path string, options events.Options, kind stream.Kind, window time.Duration) (Input, error) {
+	s, err := stream.Open(path, options, kind, window)
+	if err != nil {
+		return Input{}, err
+	}
+	return Input{
+		description: record.Input{
+			Format: s.Format, Name: s.Name, Width: s.Size.Width, Height: s.Size.Height, Stream: true,
+		},
+		notes:  s.Warnings,
+		frames: endless,
+		stream: s,
 	}, nil
 }

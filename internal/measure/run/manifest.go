@@ -15,6 +15,8 @@ import (
 const (
 	runBoundary = "from the frame being due, with its events decoded in host memory, " +
 		"to the host being able to read the result"
+	streamBoundary = "from the frame being due, with the events that have arrived decoded in host memory, " +
+		"to the host being able to read the result"
 	probeBoundary = "from the host starting on a sample to its being able to read the result"
 )
 
@@ -32,6 +34,9 @@ func newManifest(kind record.RunKind, o Options, plan worker.Plan) *record.Manif
 		return m
 	}
 	m.Boundary = runBoundary
+	if plan.Stream {
+		m.Boundary = streamBoundary
+	}
 	m.VerifyEvery = o.verifyEvery()
 	if plan.Frames != endless {
 		m.PlannedFrames = plan.Frames

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"jetlag/internal/measure/recorder"
+	"jetlag/internal/measure/run/results"
 	"jetlag/internal/measure/run/worker"
 	"jetlag/pipeline"
 	"jetlag/pipeline/events"
@@ -30,6 +31,7 @@ type Options struct {
 
 	Budget    time.Duration // zero is the period
 	VerifyAll bool
+	Results   results.Options
 	// HangTimeout is how long a frame may take before the GPU is given up.
 	HangTimeout time.Duration
 	// Origin is the zero of the run's times, on the monotonic clock. The default is its start.
@@ -45,6 +47,9 @@ func (o Options) Validate() error {
 		return errors.New("a run lasts at most ten years: give fewer frames or a shorter time")
 	}
 	if err := o.Options.Validate(o.budget()); err != nil {
+		return err
+	}
+	if err := o.Results.Validate(); err != nil {
 		return err
 	}
 	o.Pipeline.Sensor = events.Size{Width: 1, Height: 1}
@@ -74,13 +79,15 @@ func (o Options) Length() time.Duration {
 	return cmp.Or(o.For, time.Duration(cmp.Or(o.Frames, o.Input.frames))*o.Pipeline.Period)
 }
 
-// endless is the number of frames in a run that only time ends.
+// endless is the number of frames in a run that only time or its stream ends.
 const endless = math.MaxInt64
 
 func (o Options) plan() worker.Plan {
 	period := o.Pipeline.Period
 	plan := worker.Plan{Pipeline: o.Pipeline, Budget: o.budget(), Frames: cmp.Or(o.Frames, o.Input.frames)}
 	plan.Pipeline.Sensor = events.Size{Width: o.Input.description.Width, Height: o.Input.description.Height}
+	plan.Stream = o.Input.stream != nil
+	plan.Results = o.Results.Path != ""
 	switch {
 	case o.For > 0 && period == 0:
 		plan.Frames = endless

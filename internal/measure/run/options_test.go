@@ -39,7 +39,7 @@ func TestAPlanServesEveryFrameThatFallsDueInTheTime(t *testing.T) {
 func TestFramesThatAHangKeptFromRunningAreUnserved(t *testing.T) {
 	const ms = time.Millisecond
 	plan := worker.Plan{Pipeline: pipeline.Config{Period: ms}, Budget: ms, Frames: 1000}
-	w := &eventWorkload{plan: plan, verifier: newVerifier()}
+	w := &eventWorkload{supply: new(played), plan: plan, verifier: newVerifier()}
 	w.take(&worker.Sample{Frame: record.Frame{Index: 9, Due: time.Second + 9*ms}})
 	// At 50.5 ms the budgets of frames 0 to 49 have run out, and ten of those were served.
 	s := &supervisor{workload: w, stoppedAt: time.Second + 50*ms + ms/2, err: errHung}

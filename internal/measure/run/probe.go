@@ -33,6 +33,8 @@ type probeWorkload struct{ tally record.Tally }
 
 func (w *probeWorkload) hasInput() bool { return true }
 
+func (w *probeWorkload) notes() []string { return nil }
+
 func (w *probeWorkload) take(sample *worker.Sample) {
 	f := &sample.Frame
 	if !f.Warmup {

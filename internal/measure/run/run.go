@@ -7,19 +7,47 @@ import (
 	"time"
 
 	"jetlag/internal/measure/recorder"
+	"jetlag/internal/measure/run/results"
 	"jetlag/internal/measure/run/worker"
 	"jetlag/internal/record"
 	"jetlag/pipeline"
 )
 
-// eventWorkload is the event pipeline's input, and the checks of its results.
+// A supply gives the loop its events, and the verifier the same again. Only feed and verify have their own goroutines.
+type supply interface {
+	attach(*worker.Process)
+	// feed returns once the loop has all its input, or the context has ended.
+	feed(context.Context) error
+	// verify checks the verifier's claims, which come in order, until their channel is closed or the context ends.
+	verify(context.Context, *pipeline.Reference) error
+	// hasInput reports whether the loop has all that it needs for the frame after so many.
+	hasInput(served int64) bool
+	// take sees each measured frame, and makes its claim.
+	take(sample *worker.Sample, check bool)
+	notes() []string
+	conclude(worker.Ending) conclusion
+	close()
+}
+
+// A conclusion is what a supply has to say at the end of a run.
+type conclusion struct {
+	notes  []string
+	doubts []record.Doubt
+	fault  error
+}
+
+// eventWorkload is the event pipeline's input, and what becomes of its results.
 type eventWorkload struct {
 	plan        worker.Plan
 	verifyEvery int64
-	feeder      *feeder
+	supply      supply
 	verifier    *verifier
 	served      int64
 	firstDue    time.Duration
+
+	// These are known at the end.
+	doubts      []record.Doubt
+	resultsLost int64
 }
 
 // Run runs the pipeline, and records it. Cancelling the context ends the run early, but whole.
@@ -28,75 +56,90 @@ func Run(ctx context.Context, o Options, out recorder.Output) (err error) {
 	plan := o.plan()
 	w := &eventWorkload{plan: plan, verifyEvery: int64(o.verifyEvery()), verifier: newVerifier()}
 	var reference *pipeline.Reference
-	if plan.Pipeline.Work == pipeline.Empty {
-		w.verifier.position.Store(endless) // there is nothing to check, so the feeder need not wait
-	} else if reference, err = pipeline.NewReference(plan.Pipeline.Sensor, plan.Pipeline.Work); err != nil {
+	if plan.Pipeline.Work != pipeline.Empty {
+		if reference, err = pipeline.NewReference(plan.Pipeline.Sensor, plan.Pipeline.Work); err != nil {
+			return err
+		}
+	}
+	if plan.Stream {
+		w.supply = newStreamed(o, plan, w.verifier)
+	} else if w.supply, err = newPlayed(o.Input, plan, w.verifier); err != nil {
 		return err
 	}
-	toFeed, err := o.Input.play(plan.Frames)
-	if err != nil {
-		return err
-	}
-	defer toFeed.Close()
-	toVerify, err := o.Input.play(plan.Frames)
-	if err != nil {
-		return err
-	}
-	defer toVerify.Close()
+	defer w.supply.close()
 
 	s, err := supervise(o, plan, newManifest(record.PlainRun, o, plan), w, out)
 	if err != nil {
 		return err
 	}
 	defer s.worker.Close()
-	w.feeder = &feeder{worker: s.worker, verifier: w.verifier, period: plan.Pipeline.Period}
-	return w.conduct(ctx, s, toFeed, toVerify, reference)
+	w.supply.attach(s.worker)
+	return w.conduct(ctx, s, reference, o.Results)
 }
 
 func (w *eventWorkload) conduct(
-	ctx context.Context, s *supervisor, toFeed, toVerify pipeline.Source, reference *pipeline.Reference,
+	ctx context.Context, s *supervisor, reference *pipeline.Reference, destination results.Options,
 ) error {
 	feeding, stopFeeding := context.WithCancel(context.Background())
-	verifying, stopVerifying := context.WithCancel(context.Background())
-	defer stopVerifying()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, stopVerifying) })()
+	finishing, stopFinishing := context.WithCancel(context.Background())
+	defer stopFinishing()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, stopFinishing) })()
 
 	var helpers sync.WaitGroup
-	results := make(chan error, 2)
-	helpers.Go(func() { results <- w.feeder.run(feeding, toFeed, w.plan.Frames) })
-	helpers.Go(func() { results <- w.verifier.run(verifying, toVerify, reference) })
-	ending, cost := s.follow(ctx, results)
-	end := record.End{Unserved: w.unserved(s), Starved: ending.Starved, Cost: cost}
+	failures := make(chan error, 3)
+	helpers.Go(func() { failures <- w.supply.feed(feeding) })
+	helpers.Go(func() { failures <- w.supply.verify(finishing, reference) })
+	var writer *results.Writer
+	if w.plan.Results {
+		writer = results.Start(destination, w.plan.Pipeline.Sensor, s.worker.NextResult, failures)
+	}
+	ending, cost := s.follow(ctx, failures)
+	end := record.End{Starved: ending.Starved, Cost: cost}
+	if !ending.InputEnded {
+		end.Unserved = w.unserved(s)
+	}
 
 	stopFeeding()
 	close(w.verifier.claims)
-	go func() {
-		helpers.Wait()
-		close(results)
-	}()
-	awaitChecks(s, results)
-	if verifying.Err() != nil {
+	awaitChecks(s, &helpers, failures)
+	if finishing.Err() != nil {
 		s.interrupted = true // some checks were not made
 	}
+	if writer != nil {
+		written, err := writer.Finish(finishing.Done())
+		w.resultsLost = max(s.counts().Served-written, 0)
+		s.fail(err)
+	}
+	concluded := w.supply.conclude(ending)
+	w.doubts = concluded.doubts
+	s.note(concluded.notes)
+	s.fail(concluded.fault)
 	return s.finish(end)
 }
 
 // awaitChecks keeps the tally going while the verifier catches up, which may take long.
-func awaitChecks(s *supervisor, results <-chan error) {
+func awaitChecks(s *supervisor, helpers *sync.WaitGroup, failures <-chan error) {
+	done := make(chan struct{})
+	go func() {
+		helpers.Wait()
+		close(done)
+	}()
 	for {
 		select {
-		case err, open := <-results:
-			if !open {
-				return
+		case <-done:
+			for len(failures) > 0 {
+				s.fail(<-failures)
 			}
-			s.fail(err)
+			return
 		case <-time.After(recorder.FlushEvery):
 			s.flush()
 		}
 	}
 }
 
-func (w *eventWorkload) hasInput() bool { return w.feeder.fed.Load() > w.served }
+func (w *eventWorkload) hasInput() bool { return w.supply.hasInput(w.served) }
+
+func (w *eventWorkload) notes() []string { return w.supply.notes() }
 
 func (w *eventWorkload) take(sample *worker.Sample) {
 	f := &sample.Frame
@@ -105,14 +148,14 @@ func (w *eventWorkload) take(sample *worker.Sample) {
 	}
 	w.served = f.Index + 1
 	w.firstDue = f.Due - time.Duration(f.Index)*w.plan.Pipeline.Period
-	if w.verifyEvery > 0 && f.Index%w.verifyEvery == 0 {
-		w.verifier.claims <- claim{f.Index, sample.Digest} // never full: the feeder keeps within maxLag
-	}
+	w.supply.take(sample, w.verifyEvery > 0 && f.Index%w.verifyEvery == 0)
 }
 
 func (w *eventWorkload) counts() record.Tally {
 	tally := w.verifier.counts()
 	tally.Served = w.served
+	tally.Doubts = w.doubts
+	tally.ResultsLost = w.resultsLost
 	return tally
 }
 

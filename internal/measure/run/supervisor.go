@@ -29,6 +29,8 @@ type workload interface {
 	// take sees each sample, with its due time on the monotonic clock.
 	take(*worker.Sample)
 	counts() record.Tally
+	// notes returns what has happened since the last call that the user should know.
+	notes() []string
 }
 
 // A supervisor records a worker from its start to its end. It belongs to one goroutine.
@@ -200,7 +202,16 @@ func (s *supervisor) collect() {
 		}
 		more = len(samples) == len(s.samples)
 	}
+	if s.recorder.HasBegun() {
+		s.note(s.workload.notes())
+	}
 	s.fail(s.recorder.Err())
+}
+
+func (s *supervisor) note(texts []string) {
+	for _, text := range texts {
+		s.recorder.Note(text)
+	}
 }
 
 func (s *supervisor) flush() {

@@ -56,6 +56,11 @@ type pipelineSettings struct {
 // runFlags are passed on to jetlag run. Its flags that change clocks, or say where a run goes, are left out.
 type runFlags struct {
 	Events      value `toml:"events"`
+	Format      value `toml:"format"`
+	Size        value `toml:"size"`
+	Columns     value `toml:"columns"`
+	TimeUnit    value `toml:"time_unit"`
+	Source      value `toml:"source"`
 	Rate        value `toml:"rate"`
 	Period      value `toml:"period"`
 	Budget      value `toml:"budget"`

@@ -7,6 +7,7 @@ import (
 	"jetlag/internal/analysis"
 	"jetlag/internal/measure/recorder"
 	"jetlag/internal/measure/run"
+	"jetlag/internal/measure/run/stream"
 	"jetlag/internal/record"
 	"jetlag/internal/report"
 	"jetlag/internal/report/live"
@@ -20,16 +21,21 @@ import (
 // Builtin is jetlag's own event pipeline, and where its input comes from.
 type Builtin struct {
 	Loop      run.Options // without its input
-	Events    string      // the path of a recording; if empty, the scene is played
+	Events    string      // the path of a recording or a stream; if empty, the scene is played
 	Recording events.Options
+	Source    stream.Kind // of a stream
 	Scene     pipeline.SceneConfig
 }
 
 // ReadInput fills in the loop's input. For a recording, that takes a pass over the file.
+// For a stream, it waits for the header.
 func (b *Builtin) ReadInput() (err error) {
-	if b.Events == "" {
+	switch {
+	case b.Events == "":
 		b.Loop.Input, err = run.SceneInput(b.Scene)
-	} else {
+	case events.IsStream(b.Events):
+		b.Loop.Input, err = run.StreamInput(b.Events, b.Recording, b.Source, b.Loop.Window())
+	default:
 		b.Loop.Input, err = run.RecordingInput(b.Events, b.Recording, b.Loop.Window())
 	}
 	return err
@@ -37,7 +43,9 @@ func (b *Builtin) ReadInput() (err error) {
 
 // load is like ReadInput, and tells the user what there is to wait for.
 func (b *Builtin) load(status *live.Status) error {
-	if b.Events != "" {
+	if events.IsStream(b.Events) {
+		status.Show("waiting for the stream")
+	} else if b.Events != "" {
 		status.Show("reading the recording")
 	}
 	return b.ReadInput()
@@ -58,6 +66,10 @@ func Run(o Options, builtin Builtin) error {
 	}
 	if o.Clocks.DryRun {
 		return o.Clocks.ShowWrites(o.Printer, profile)
+	}
+	if destination := builtin.Loop.Results; destination.TakesStdout() {
+		o.Printer.Out = o.Printer.Err
+		o.Live = o.Live && !destination.TakesTerminal()
 	}
 	m := &plainRun{builtin: builtin, profile: profile}
 	if err := conduct(o, m); err != nil {

@@ -80,7 +80,11 @@ func open(plan Plan, rings rings) (task, Setup, error) {
 	if err != nil {
 		return nil, Setup{}, err
 	}
-	return l, Setup{Setup: l.Setup(), TID: unix.Gettid()}, nil
+	setup := Setup{Setup: l.Setup(), TID: unix.Gettid()}
+	if plan.Stream {
+		return newStreamLoop(l), setup, nil
+	}
+	return l, setup, nil
 }
 
 // measure runs a task, and counts what it costs.

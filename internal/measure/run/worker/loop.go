@@ -31,9 +31,13 @@ func newLoop(plan Plan, rings rings) *loop {
 
 func (l *loop) run(ctx context.Context, ending *Ending) error {
 	err := l.Run(ctx, l, l.publish)
+	l.describe(ending)
+	return err
+}
+
+func (l *loop) describe(ending *Ending) {
 	ending.Served = l.served
 	ending.Starved = l.starvedAtEnd
-	return err
 }
 
 // Next takes a frame out of shared memory. That happens before the frame is due, and leaves its
@@ -46,11 +50,15 @@ func (l *loop) Next() (pipeline.Input, error) {
 			h := next[0]
 			return pipeline.Input{Start: h.start, Events: l.events.Read(l.buffer[:h.count]), Excess: h.excess}, nil
 		}
-		mono.SleepUntil(mono.Now() + 50*time.Microsecond)
-		l.fedAt = mono.Now()
+		l.awaitInput()
 	}
 	l.starvedAtEnd = l.fedAt > 0
 	return pipeline.Input{}, io.EOF
+}
+
+func (l *loop) awaitInput() {
+	mono.SleepUntil(mono.Now() + 50*time.Microsecond)
+	l.fedAt = mono.Now()
 }
 
 func (l *loop) over() bool {
@@ -60,8 +68,14 @@ func (l *loop) over() bool {
 
 // publish judges a finished frame, and hands it to the parent.
 func (l *loop) publish(f *pipeline.Frame) error {
+	s := l.judge(f)
+	l.handOver(&s, f)
+	return nil
+}
+
+func (l *loop) judge(f *pipeline.Frame) Sample {
 	h := f.Host
-	s := Sample{Frame: convert.Frame(f), Digest: f.Digest}
+	s := Sample{Frame: convert.Frame(f), Digest: f.Digest, Start: f.Start}
 	if h.Done-h.Due > l.plan.Budget {
 		s.Frame.Flags |= record.Miss
 	}
@@ -70,12 +84,16 @@ func (l *loop) publish(f *pipeline.Frame) error {
 	if l.fedAt > h.Due || waitedBackToBack {
 		s.Frame.Flags |= record.Starved
 	}
+	return s
+}
+
+func (l *loop) handOver(s *Sample, f *pipeline.Frame) {
 	if !f.Warmup {
 		if l.served == 0 {
-			l.firstDue = h.Due
+			l.firstDue = f.Host.Due
 		}
 		l.served++
+		l.offerResult(f)
 	}
-	l.samples.Write(s) // a sample that does not fit leaves a gap in the indices, which counts it
-	return nil
+	l.samples.Write(*s) // a sample that does not fit leaves a gap in the indices, which counts it
 }

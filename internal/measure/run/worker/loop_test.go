@@ -10,7 +10,7 @@ import (
 )
 
 func TestOnlyAFrameThatWaitedPastItsDueTimeIsStarved(t *testing.T) {
-	rings, err := createRings()
+	rings, err := createRings(Plan{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -45,7 +45,7 @@ const idleSlack = uintptr(min(24*time.Hour, math.MaxInt))
 
 // Start starts a worker. It dies with this process, however that ends.
 func Start(plan Plan) (*Process, error) {
-	rings, err := createRings()
+	rings, err := createRings(plan)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func Start(plan Plan) (*Process, error) {
 }
 
 func (p *Process) spawn(plan Plan, output *firstBytes) (messages *os.File, err error) {
-	input, err := json.Marshal(job{Plan: plan, Headers: p.headers.ID(), Events: p.events.ID(), Samples: p.samples.ID()})
+	input, err := json.Marshal(p.job(plan))
 	if err != nil {
 		return nil, err
 	}
@@ -144,12 +144,15 @@ func (f *firstBytes) Write(data []byte) (int, error) {
 }
 
 // Feed queues a frame of at most [pipeline.MaxEvents] events, and reports whether there was room.
-func (p *Process) Feed(in pipeline.Input) bool {
+func (p *Process) Feed(in pipeline.Input) bool { return p.FeedPiece(Piece{Input: in}) }
+
+// FeedPiece is like [Process.Feed], for a stream.
+func (p *Process) FeedPiece(in Piece) bool {
 	// Events must not go in without their header, and the header must come after them.
 	if p.headers.Room() <= 0 || !p.events.Write(in.Events...) {
 		return false
 	}
-	return p.headers.Write(header{start: in.Start, count: len(in.Events), excess: in.Excess})
+	return p.headers.Write(header{start: in.Start, count: len(in.Events), excess: in.Excess, Timing: in.Timing})
 }
 
 // PID returns the worker's process id.

@@ -22,6 +22,8 @@ type Plan struct {
 	Frames   int64
 	// CutOff ends the run this long after its first frame was due, with frames unserved. Zero is never.
 	CutOff time.Duration
+	// Stream says that the input comes in pieces, and Results that each frame's list is wanted.
+	Stream, Results bool
 	// Probe, if set, is run in place of the event pipeline.
 	Probe *probe.Plan
 }
@@ -37,12 +39,16 @@ type Setup struct {
 type Sample struct {
 	Frame  record.Frame
 	Digest uint32
+	Start  int64 // as in its input
+	// Of a stream, it took the pieces from the first up to the end, counting those with events from 0.
+	FirstPiece, EndPiece int64
 }
 
 // Ending says how a worker's run ended.
 type Ending struct {
 	Served      int64 // frames finished, without warm-up
 	Starved     bool  // it was waiting for input
+	InputEnded  bool  // it reached the end of its stream
 	Failure     *Failure
 	CPU, Wall   time.Duration // of the whole process, while it ran frames
 	Allocations uint64
@@ -52,6 +58,7 @@ type Ending struct {
 type job struct {
 	Plan                     Plan
 	Headers, Events, Samples ring.ID
+	Results, Vectors         ring.ID
 }
 
 // message is the JSON that a worker writes to messageFD: its setup, then its ending.
@@ -63,10 +70,11 @@ type message struct {
 
 const messageFD = 3
 
-// header announces a frame, whose events are already in their ring.
+// header announces a frame or a piece, whose events are already in their ring.
 type header struct {
 	start         int64
 	count, excess int
+	Timing
 }
 
 // The input rings let decoding run 200 busy frames ahead. The samples' ring outlasts a disk
@@ -81,9 +89,10 @@ type rings struct {
 	headers *ring.Ring[header]
 	events  *ring.Ring[pipeline.Event]
 	samples *ring.Ring[Sample]
+	resultRings
 }
 
-func createRings() (r rings, err error) {
+func createRings(plan Plan) (r rings, err error) {
 	if r.headers, err = ring.Create[header](headerCapacity); err != nil {
 		return r, err
 	}
@@ -93,17 +102,36 @@ func createRings() (r rings, err error) {
 	if r.samples, err = ring.Create[Sample](sampleCapacity); err != nil {
 		return r, errors.Join(err, r.headers.Detach(), r.events.Detach())
 	}
+	if !plan.Results {
+		return r, nil
+	}
+	if r.resultRings, err = createResultRings(); err != nil {
+		return r, errors.Join(err, r.detach())
+	}
 	return r, nil
 }
 
 func attachRings(j job) (r rings, err error) {
-	var errs [3]error
+	var errs [5]error
 	r.headers, errs[0] = ring.Attach[header](j.Headers)
 	r.events, errs[1] = ring.Attach[pipeline.Event](j.Events)
 	r.samples, errs[2] = ring.Attach[Sample](j.Samples)
+	if j.Plan.Results {
+		r.results, errs[3] = ring.Attach[resultHeader](j.Results)
+		r.vectors, errs[4] = ring.Attach[pipeline.Vector](j.Vectors)
+	}
 	return r, errors.Join(errs[:]...)
 }
 
+func (r rings) job(plan Plan) job {
+	j := job{Plan: plan, Headers: r.headers.ID(), Events: r.events.ID(), Samples: r.samples.ID()}
+	if plan.Results {
+		j.Results = r.results.ID()
+		j.Vectors = r.vectors.ID()
+	}
+	return j
+}
+
 func (r rings) detach() error {
-	return errors.Join(r.headers.Detach(), r.events.Detach(), r.samples.Detach())
+	return errors.Join(r.headers.Detach(), r.events.Detach(), r.samples.Detach(), r.resultRings.detach())
 }

@@ -1,0 +1,81 @@
+package stream
+
+import "time"
+
+const (
+	// A stream has gained on the host's clock once its lead has grown by so much.
+	leastGain = 20 * time.Millisecond
+	// One that has stopped gaining for a time within these bounds is live.
+	shortestSettling = 250 * time.Millisecond
+	longestSettling  = 2 * time.Second
+	// longestListening is how long a stream must go on gaining, if that fills no queue, to be a recording.
+	longestListening = 3 * time.Second
+)
+
+// A listener tells a recording from a live source by its first deliveries. Both may begin ahead of the host's clock,
+// since a camera has events in its buffers. But a camera then keeps time, and a recording goes on gaining.
+type listener struct {
+	deliveries int
+	firstTime  int64 // of its events
+	// These are arrivals.
+	first, latest, gainedAt time.Duration
+
+	lead   time.Duration // as of gainedAt
+	waited time.Duration
+}
+
+func (l *listener) add(d *delivery) {
+	l.latest = d.arrival
+	if l.deliveries > 0 {
+		l.waited += d.waited
+	}
+	if len(d.events) == 0 {
+		return
+	}
+	if l.deliveries == 0 {
+		l.firstTime = d.events[0].T
+		l.first = d.arrival
+	}
+	lead := span(d.events[len(d.events)-1].T-l.firstTime) - (d.arrival - l.first)
+	if l.deliveries == 0 || lead >= l.lead+leastGain {
+		l.lead = lead
+		l.gainedAt = d.arrival
+	}
+	l.deliveries++
+}
+
+// kindAt returns the kind, if it is known once nothing more has arrived by now.
+func (l *listener) kindAt(now time.Duration) Kind {
+	// A converter that writes a recording in large parts may take long over each.
+	settling := min(max(l.lead/2, shortestSettling), longestSettling)
+	switch {
+	case l.deliveries == 0:
+		return Auto
+	case now-l.gainedAt >= settling && (!l.neverWaited() || now-l.latest >= settling/2):
+		return Live
+	case now-l.first >= longestListening:
+		return Recorded
+	}
+	return Auto
+}
+
+// kindWhenFull is for a stream that has filled the queue.
+func (l *listener) kindWhenFull() Kind {
+	stillGains := l.gainedAt-l.first > (l.latest-l.first)/2
+	if stillGains || l.neverWaited() {
+		return Recorded
+	}
+	return Live
+}
+
+// kindAtEnd is for a stream that has ended.
+func (l *listener) kindAtEnd() Kind {
+	if l.deliveries <= 1 || l.gainedAt > l.first || l.neverWaited() {
+		return Recorded
+	}
+	return Live
+}
+
+// neverWaited reports whether the stream came about as fast as it was read. A dense recording may do that, and yet not
+// gain. The time in reads is never zero, since they copy.
+func (l *listener) neverWaited() bool { return 5*l.waited <= l.latest-l.first }

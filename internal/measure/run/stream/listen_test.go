@@ -1,0 +1,42 @@
+package stream
+
+import (
+	"testing"
+	"time"
+)
+
+func TestARecordingIsToldFromACamera(t *testing.T) {
+	for name, c := range map[string]struct {
+		burst       time.Duration // of the camera's time, which comes first at 100 times its speed
+		lump, every time.Duration
+		busy        bool // whether reading takes all the time
+		want        Kind
+	}{
+		"a camera":                      {lump: ms, every: ms, want: Live},
+		"a camera with long lumps":      {lump: 5 * time.Second, every: 5 * time.Second, want: Live},
+		"a camera with a full buffer":   {burst: 2 * time.Second, lump: 4 * ms, every: 4 * ms, want: Live},
+		"a converter at 1.5 times":      {lump: 15 * ms, every: 10 * ms, want: Recorded},
+		"a converter with long pauses":  {lump: 2 * time.Second, every: 600 * ms, want: Recorded},
+		"a file that is slow to decode": {lump: 5 * ms, every: 10 * ms, busy: true, want: Recorded},
+	} {
+		var l listener
+		var eventTime, now time.Duration
+		kind := Auto
+		for ; kind == Auto; kind = l.kindAt(boot + now) {
+			lump, every := c.lump, c.every
+			if eventTime < c.burst {
+				lump, every = 100*ms, ms
+			}
+			d := lumpOf(eventTime, eventTime+lump, now)
+			if !c.busy {
+				d.waited = every
+			}
+			l.add(d)
+			eventTime += lump
+			now += every
+		}
+		if kind != c.want {
+			t.Errorf("%s is %s after %v", name, kind, now)
+		}
+	}
+}
