@@ -17,6 +17,9 @@ const burst = 2500
 // follow takes in calls until the program or the context ends, or until enough says so.
 func (w *Watcher) follow(ctx context.Context, enough func() bool) {
 	busy := true
+	var room headroom
+	defer room.release()
+	drainedAt := mono.Now()
 	for !enough() && ctx.Err() == nil {
 		pause := w.pause(busy)
 		mono.Sleep(ctx, mono.UntilBeat(pause))
@@ -24,6 +27,8 @@ func (w *Watcher) follow(ctx context.Context, enough func() bool) {
 			return
 		}
 		taken, horizon := w.drain()
+		room.adjust(taken > burst/2 && time.Duration(taken)*floodGap > horizon-drainedAt, horizon)
+		drainedAt = horizon
 		w.cutter.Advance(horizon)
 		w.follower.Advance(horizon)
 		now := mono.Now()
