@@ -31,7 +31,7 @@ func TestStampsAreNeverSaidToSaveTime(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	for stampedUS, want := range map[time.Duration]string{
-		107: "they add 7.0 us",
+		107: "the timing adds 7 us",
 		100: "too small to show",
 		97:  "too small to show",
 	} {

@@ -60,10 +60,10 @@ func TestTheLiveViewFollowsTheTerminalAndLeavesItClean(t *testing.T) {
 	t.Parallel()
 	s := newScreen(newUser(t))
 	s.keys("seq 101 130; $J "+endlessRun, "Enter")
-	s.await(`130\n+\d+ frames.*, \d+ missed the 1 us budget\nmicroseconds +p50 +p99 +max +missed\n` +
+	s.await(`130\n+\d+ frames.*, \d+ missed the 1 us budget\nend_to_end +p50 +p99 +max +missed\n` +
 		`last \d+( +[\d.]+){4}\nmax a second [▁-█]+ .*\nmissed +!`)
 	s.tmux("resize-window", "-x", "36", "-y", "8")
-	s.await(`130\n+\d+ frames.*\.\.\.\nmicroseconds +p50 +p99\nlast .*\nmax a second [▁-█]+\n$`)
+	s.await(`130\n+\d+ frames.*\.\.\.\nend_to_end +p50 +p99\nlast .*\nmax a second [▁-█]+\n$`)
 	s.tmux("resize-window", "-x", "100", "-y", "30")
 	s.await(`max +missed\n`)
 	s.keys("C-z")

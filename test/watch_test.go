@@ -91,7 +91,7 @@ func TestWatchCountsSlowLateAndMissingApart(t *testing.T) {
 	missing := tick + tick
 	script := good(12) + slow + good(3) + late + good(3) + missing + good(8)
 	d.watch("--frame nvtx:frame --period 300ms --budget 150ms", script).
-		exits(0, "missed in 2 of 28 frames", "2 of 30 periods had no frame", "1 frame slow and 1 late")
+		exits(0, "missed in 2 of 28 frames", "2 of 30 periods had no frame", "1 frame took too long, and 1 began late")
 }
 
 func TestWatchFollowsThreadsAndChildren(t *testing.T) {

@@ -56,7 +56,7 @@ func TestAStopIsChargedWithItsBacklog(t *testing.T) {
 		if d.Causes[0].Cause != "stopped" || d.Causes[0].Misses < 65 || d.Incidents[0].Misses != d.Causes[0].Misses {
 			t.Errorf("%+v", d)
 		}
-		u.start("why r").exits(0, "stopped: ", "remedy", "not seen", "1. Frame")
+		u.start("why r").exits(0, "stopped: ", "remedy", "unchecked", "1. Frame")
 	}
 }
 
@@ -233,7 +233,7 @@ func TestWhyExplainsARunWithOnlyMissingFrames(t *testing.T) {
 func TestWhySaysWhatItCannotKnow(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	u.start("why", golden()).exits(0, "not seen", "has no counters")
+	u.start("why", golden()).exits(0, "unchecked", "has no counters")
 	u.start("why", strings.Replace(golden(), "format1", "format1-sweep", 1)).exits(2, "jetlag run or jetlag watch")
 	u.start("run --backend cpu --rate 10 --frames 20 --budget 10s --out r").exits(0)
 	if d := u.why(); d.Causes == nil || len(d.Causes)+len(d.Incidents)+len(d.RuledOut) > 0 {

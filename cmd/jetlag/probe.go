@@ -51,7 +51,7 @@ the GPU meanwhile, and changes no clock unless it is given a profile.`,
 	intFlag(flags, &plan.Rate, "rate", 1, "events in your frame (default 10000)")
 	durationFlag(flags, &loop.Pipeline.Period, "period", 1, "time between your frames (default 1ms)")
 	choiceFlag(flags, &loop.Pipeline.Pace, "pace", "between samples: sleep (default) or busy")
-	flags.BoolVar(&plan.Resident, "resident", true, "also try a resident kernel, which holds the GPU in short spells")
+	flags.BoolVar(&plan.Resident, "resident", true, "also try a resident kernel, which holds the GPU for short periods")
 	profileFlags(flags, &o.Clocks)
 	workerFlags(flags, &loop)
 	recordingFlags(flags, &o, &loop.Options)

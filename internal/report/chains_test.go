@@ -154,9 +154,10 @@ func TestAChainIsComparedWithItsNamesakeBesideThePipelines(t *testing.T) {
 	}})
 	wantPhrases(t, text,
 		"SLOWER: new against old: in camera-to-command, the median rose.",
+		"end_to_end p50 +74.9% (too few frames for p99 and p99.9); misses from 0%",
 		"camera-to-command 32.0 56.0",
-		"/planner 6.00 30.0 +400% +400% +0.0% (slower)",
-		"/detector 18.0 18.0 +0.0% +0.0% +0.0% (inconclusive)",
+		"/planner 6.00 30.0 +400% - +0.0% (slower)",
+		"/detector 18.0 18.0 +0.0% - +0.0% (inconclusive)",
 	)
 	wantPhrases(t, page, "(slower)")
 }

@@ -107,7 +107,7 @@ func TestAFileKeepsItsKindWhenItsManifestsAreLost(t *testing.T) {
 			newFile(&record.Manifest{Watch: &record.Watch{}}, frames(record.Frame{Series: 1})),
 			"pipeline pipeline 1", "pipeline pipeline 1",
 		},
-		"probe": {probe(), "40.0 us with a spinning stream synchronize", "No frames were recorded."},
+		"probe": {probe(), "40 us with a spinning stream synchronize", "No frames were recorded."},
 		"sweep": {sweep(), "rounds 1 of 1", "The file is a sweep's, but its manifest is damaged"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -147,8 +147,8 @@ func TestTheCallersLimitOverridesTheRuns(t *testing.T) {
 
 func TestOnlyThePageHasSignsBeyondASCII(t *testing.T) {
 	f := probe()
-	expectAll(t, f.in(t, "html"), "40.0 µs with a spinning")
-	expectAll(t, f.in(t, "json"), "40.0 us with a spinning")
+	expectAll(t, f.in(t, "html"), "40 µs with a spinning")
+	expectAll(t, f.in(t, "json"), "40 us with a spinning")
 }
 
 func TestAPageLeavesAUsersOwnTextAlone(t *testing.T) {

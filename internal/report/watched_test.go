@@ -226,8 +226,8 @@ func TestEachPipelineShowsItsRhythmAndItsStartUp(t *testing.T) {
 	w.frames(2, 0, 3, func(f *record.Frame) { f.Due = time.Duration(f.Index*f.Index) * time.Second })
 	_, text := w.show(t, "text", "", nil)
 	mustHave(t, text,
-		"25 Hz, longest gap 40 ms, learnt period 40 ms",
-		"0.5 Hz, longest gap 3 s, keeps no rhythm",
+		"25 Hz, longest gap 40 ms, detected period 40 ms",
+		"0.5 Hz, longest gap 3 s, no steady rate",
 		"start-up 4 frames, not counted; the slowest took 2 s; --warmup 0 counts them",
 		"start-up 2 frames, not counted; the slowest took 900 ms")
 	_, summary := w.show(t, "json", "", nil)
@@ -241,7 +241,7 @@ func TestEachPipelineShowsItsRhythmAndItsStartUp(t *testing.T) {
 
 	w.watch = record.Watch{}
 	_, text = w.show(t, "text", "", nil)
-	if strings.Contains(text, "no rhythm") || strings.Contains(text, "start-up") {
+	if strings.Contains(text, "no steady rate") || strings.Contains(text, "start-up") {
 		t.Errorf("of the first definition: %s", text)
 	}
 }
@@ -260,11 +260,11 @@ func blockedAndTimed(f *record.Frame) {
 func TestBlockedAndSyncCostAreInEveryView(t *testing.T) {
 	w := newWatched().frames(1, 0, 150, blockedAndTimed)
 	_, text := w.show(t, "text", "", nil)
-	mustHave(t, text, "blocked 2000.0 2000.0 2000.0 2000.0 15", "sync_cost 105.0 105.0 105.0 105.0 15")
+	mustHave(t, text, "blocked 2.00 2.00 2.00 2.00 15", "sync_cost 0.105 0.105 0.105 0.105 15")
 	_, page := w.show(t, "html", "", nil)
 	mustHave(t, page, "sync_cost 105 µs · blocked on a lock")
 	mustHave(t, w.trace(t), `"blocked_us":2000`, `"sync_cost_us":105`, `"blocked_on":"a lock"`)
-	mustHave(t, w.liveView(), "sync_cost 105.0 us, blocked 2000.0 us in 15 of the frames")
+	mustHave(t, w.liveView(), "sync_cost 105 us, blocked 2 ms in 15 of the frames")
 }
 
 func TestPipelinesOfOneNameKeepTheirOwnFindingsAndFrames(t *testing.T) {
@@ -309,8 +309,16 @@ func TestComparingWatchedRuns(t *testing.T) {
 	}
 	plain := newWatched().frames(1, 0, 1000, nil)
 	blocking := newWatched().frames(1, 0, 1000, blockedAndTimed)
-	mustHave(t, compared(blocking, blocking), "INCONCLUSIVE", "blocked 2000.0 2000.0", "sync_cost 105.0 105.0")
+	mustHave(t, compared(blocking, blocking), "INCONCLUSIVE", "blocked 2.00 2.00", "sync_cost 0.105 0.105")
 	mustHave(t, compared(plain, blocking), "0% of the old frames blocked, and 10% of the new")
+	mustHave(t, compared(plain, plain), "misses from 0% to 0%", "before: 0 of 1,000 frames missed")
+	unjudged := newWatched().frames(1, 0, 50, nil)
+	unjudged.manifest.BudgetUS = 0
+	text := compared(unjudged, unjudged)
+	mustHave(t, text, "(too few frames for p99 and p99.9). ", "before: 50 frames with no budget")
+	if strings.Contains(text, "misse") {
+		t.Error(text)
+	}
 	first := newWatched().frames(1, 0, 1000, func(f *record.Frame) { f.Work /= 2 })
 	first.watch.Definition = 0
 	mustHave(t, compared(first, plain), "INCONCLUSIVE", "define a frame differently; record before again")

@@ -239,7 +239,7 @@ func TestAStallWithoutEvidenceTakesOnlyThatOfASimilarOne(t *testing.T) {
 		}
 	}
 	const own = "the GPU was also in use by other"
-	const indirect = " (going by the counters of a similar stall beside it)"
+	const indirect = " (going by the counters of a similar stall close in time)"
 	if !maps.Equal(got, map[int64]string{faulty: own, faulty - 100: own + indirect, faulty + 100: own + indirect}) {
 		t.Error(got)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"jetlag/internal/record"
+	"jetlag/internal/sys/termtext"
 )
 
 // The causes that only a chain has, and those of a frame that are told in another way for a chain.
@@ -167,7 +168,7 @@ func (h *hopSearch) chronic() culprit {
 		blame: blame{hop: longest, cause: OverBudget},
 		account: account{
 			evidence: fmt.Sprintf("a normal message already takes %s of the %s budget, and %s in its longest hop",
-				span(h.usual.latency), ms(h.chain.BudgetUS), span(usual.Length())),
+				span(h.usual.latency), termtext.ExactSpan(h.chain.BudgetUS), span(usual.Length())),
 			remedy: "Shorten that hop, or allow the chain more time. " +
 				"jetlag report shows where a normal message's time goes, and jetlag sweep what clocks can do.",
 		},

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"jetlag/internal/record"
+	"jetlag/internal/sys/termtext"
 )
 
 // A rule names one cause.
@@ -90,7 +91,7 @@ func (r *rule) account(c *clues) account {
 	case r == &gpuContention && c.rival() != nil:
 		a.rival = c.rival().id
 	case c.indirect && !slices.Contains([]*rule{&restarted, &ownSleep, &lateInput, &overBudget}, r):
-		a.evidence += " (going by the counters of a similar stall beside it)"
+		a.evidence += " (going by the counters of a similar stall close in time)"
 	}
 	return a
 }
@@ -118,15 +119,7 @@ func byCommand(run, watch string) func(*clues) string {
 
 const noEvidence = "the file has no counters for these frames; --telemetry 0 turns them off"
 
-// ms keeps three digits, or all that are before the point.
-func ms(us float64) string {
-	if us >= 100_000 {
-		return fmt.Sprintf("%.0f ms", us/1000)
-	}
-	return fmt.Sprintf("%.3g ms", us/1000)
-}
-
-func span(d time.Duration) string { return ms(record.Microseconds(d)) }
+func span(d time.Duration) string { return termtext.Span(record.Microseconds(d)) }
 
 var unexplained = rule{
 	cause:    Unexplained,

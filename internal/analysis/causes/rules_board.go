@@ -18,7 +18,7 @@ var underVoltage = rule{
 	},
 	fits: (*clues).byClocks,
 	describe: func(c *clues) string {
-		text := fmt.Sprintf("the input was at %.2f V in a reading beside it", c.board.volts)
+		text := fmt.Sprintf("the input was at %.2f V at about that time", c.board.volts)
 		if usual.HasSagged(c.board.volts, c.board.usualVolts) {
 			text += fmt.Sprintf(", against a normal %.2f", c.board.usualVolts)
 		}
@@ -42,7 +42,7 @@ var overCurrent = rule{
 		const when = " around it, or as its run of misses began"
 		b := c.board.overCurrent
 		if b.steady == 0 {
-			return "an over-current count that is normally still rose" + when
+			return "an over-current count rose that normally does not," + when
 		}
 		return fmt.Sprintf("an over-current count rose by %.0f a second%s, against a normal %.0f",
 			b.pace.PerSecond(), when, b.steady.PerSecond())
@@ -56,7 +56,7 @@ var thermal = rule{
 	scope:     anyFrame,
 	sign:      func(c *clues) (bool, bool) { return c.board.throttle > 0, c.board.throttle >= 0 },
 	fits:      (*clues).byClocks,
-	describe:  func(*clues) string { return "a cooling device was cutting the clocks in a reading beside it" },
+	describe:  func(*clues) string { return "a cooling device was cutting the clocks at about that time" },
 	remedy:    always("Check the fan and the airflow, or choose a lower power mode."),
 	whyUnseen: "no cooling device was read",
 }
@@ -88,13 +88,14 @@ var gpuClock = rule{
 	sign:  func(c *clues) (bool, bool) { return c.isLow(c.board.gpu, c.normal.board.gpuClock) },
 	fits:  func(c *clues) bool { return c.inDriver() && c.rival() == nil && !c.isBeyond(c.board.gpu) },
 	describe: func(c *clues) string {
-		return fmt.Sprintf("the GPU was at %.0f MHz in a reading beside it, and can do %.0f",
+		return fmt.Sprintf("the GPU was at %.0f MHz at about that time, and can do %.0f",
 			c.board.gpu.rate, max(c.board.gpu.limit, c.normal.board.gpuClock))
 	},
 	remedy: func(c *clues) string {
 		const remedy = "Raise the GPU's lowest clock: sudo jetlag sweep finds the cheapest that holds."
 		if n := c.normal; n.budget > 0 && n.budget < n.period/10*7 {
-			return remedy + " The governor will not: it aims for 70% load, and the budget is less of the period."
+			return remedy + " The governor will not: it aims for 70% load, " +
+				"and the budget is under 70% of the period."
 		}
 		return remedy
 	},
@@ -110,7 +111,7 @@ var memoryClock = rule{
 		return (c.inDriver() || c.byClocks() && !c.chronic) && c.rival() == nil && !c.isBeyond(c.board.memory)
 	},
 	describe: func(c *clues) string {
-		return fmt.Sprintf("the memory was at %.0f MHz in a reading beside it, and can do %.0f",
+		return fmt.Sprintf("the memory was at %.0f MHz at about that time, and can do %.0f",
 			c.board.memory.rate, max(c.board.memory.limit, c.normal.board.memoryClock))
 	},
 	remedy:    always("Hold the memory's clock higher: sudo jetlag sweep --emc all finds the cheapest that holds."),
@@ -136,14 +137,14 @@ var memoryBandwidth = rule{
 		return c.byClocks() && !tookTurns
 	},
 	describe: func(c *clues) string {
-		text := fmt.Sprintf("the memory's load was %.0f%% in a reading beside it", c.board.memoryLoad)
+		text := fmt.Sprintf("the memory's load was %.0f%% at about that time", c.board.memoryLoad)
 		if c.normal.board.hasGood {
 			text += fmt.Sprintf(", against a normal %.0f%%", c.normal.board.usualMemoryLoad())
 		}
 		return text
 	},
 	remedy: always("The CPU, the GPU, cameras and encoders share one memory. Find what copies much at those times, " +
-		"and move or thin it; or raise the memory's clock, as sudo jetlag clocks apply max does."),
+		"and move or reduce it; or raise the memory's clock, as sudo jetlag clocks apply max does."),
 	whyUnseen: "the memory's load was not read, which needs root; or no good frames show its normal",
 }
 

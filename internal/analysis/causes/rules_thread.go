@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"jetlag/internal/record"
+	"jetlag/internal/sys/termtext"
 )
 
 // These rules rest on the kernel's counters for the thread.
@@ -35,7 +36,7 @@ var cpuQuota = rule{
 	scope: anyFrame | idlePeriods,
 	sign:  func(c *clues) (bool, bool) { return c.accounts(record.CountThrottled) },
 	describe: func(c *clues) string {
-		return "its cgroup was throttled for " + ms(c.counted(record.CountThrottled))
+		return "its cgroup was throttled for " + termtext.Span(c.counted(record.CountThrottled))
 	},
 	remedy: always("Raise or remove the CPU quota (a container's CPU limit, systemd's CPUQuota), " +
 		"and limit cores with a cpuset instead."),
@@ -60,10 +61,10 @@ var cpuContention = rule{
 	describe: func(c *clues) string {
 		text := fmt.Sprintf("the thread was preempted %.0f times", c.counted(record.CountPreemptions))
 		if c.has(record.CountRunQueue) {
-			text = "the thread waited " + ms(c.counted(record.CountRunQueue)) + " for a CPU"
+			text = "the thread waited " + termtext.Span(c.counted(record.CountRunQueue)) + " for a CPU"
 		}
 		if len(c.evidence.Busiest) > 0 {
-			text += "; of the processes that outlasted that second, the busiest were " +
+			text += "; the busiest processes that still ran after that second were " +
 				strings.Join(c.evidence.Busiest, ", ")
 		}
 		return text

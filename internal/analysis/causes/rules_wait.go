@@ -93,7 +93,7 @@ var lateWake = rule{
 		return c.grew == record.Wake && slept && !c.chronic, c.has(record.CountRunQueue)
 	},
 	hinted:   func(c *clues) bool { return c.stands(record.Wake) },
-	describe: func(*clues) string { return "it began late, and not for want of a CPU" },
+	describe: func(*clues) string { return "it began late, though it did not wait for a CPU" },
 	remedy: always("Keep the core out of deep idle (sudo jetlag clocks apply no-idle), " +
 		"or spin for the last moment (--pace hybrid)."),
 	whyUnseen: noEvidence,

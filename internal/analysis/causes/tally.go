@@ -163,7 +163,7 @@ func (e *entry) whyUnseen(r *rule) string {
 	case e.suspected:
 		return ""
 	}
-	return fmt.Sprintf("no sign in %d of %d incidents, and the rest lack the evidence", e.seen, e.seen+blind)
+	return fmt.Sprintf("absent from %d of %d incidents, and the rest could not be checked", e.seen, e.seen+blind)
 }
 
 func (e *entry) cause(r *rule, nameOf func(id int) string) Cause {
@@ -176,7 +176,11 @@ func (e *entry) cause(r *rule, nameOf func(id int) string) Cause {
 	}
 	c.Evidence, c.Detail = e.account.tell(nameOf)
 	if e.knownInGood > 0 {
-		c.InGood = new(math.Round(1000*float64(e.inGood)/float64(e.knownInGood)) / 10)
+		perMille := math.Round(1000 * float64(e.inGood) / float64(e.knownInGood))
+		if e.inGood > 0 {
+			perMille = max(perMille, 1) // Zero means never.
+		}
+		c.InGood = new(perMille / 10)
 	}
 	return c
 }

@@ -193,7 +193,7 @@ func TestAGapAcrossARestartIsNoLateInput(t *testing.T) {
 	restart := atSlot50(func(f *record.Frame) { f.Flags |= record.Restarted })
 	silent := func(slot int) bool { return between(20, 49)(slot) || between(90, 94)(slot) }
 	s := loop{change: restart, absent: silent, counts: calm}.run()
-	if got := costs(s); got != "restarted 0+30, late-input 0+5" || !strings.Contains(s.Causes[0].Evidence, "1200 ms") {
+	if got := costs(s); got != "restarted 0+30, late-input 0+5" || !strings.Contains(s.Causes[0].Evidence, "1.2 s") {
 		t.Errorf("got %s: %s", got, s.Causes[0].Evidence)
 	}
 }

@@ -36,6 +36,9 @@ type Shift struct {
 	notWorse bool
 }
 
+// HasTooFewFrames reports whether a side is too short for the percentile to mean much.
+func (s Shift) HasTooFewFrames() bool { return s.tooFew }
+
 // fewestSamples puts ten samples beyond a percentile.
 func fewestSamples(perMille int64) int64 { return 10 * 1000 / (1000 - perMille) }
 

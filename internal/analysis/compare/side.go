@@ -45,6 +45,11 @@ func newSide(runs []*Run) Side {
 	return s
 }
 
+// HasBudget reports whether any of its frames could miss. A run that has lost its manifest shows that by its misses.
+func (s Side) HasBudget() bool {
+	return s.Misses > 0 || slices.ContainsFunc(s.runs, func(run *Run) bool { return run.BudgetUS > 0 })
+}
+
 // haveOneBudget takes a run that has lost its manifest to have the budget of the others.
 func haveOneBudget(before, after Side) bool {
 	budgets := map[float64]bool{}

@@ -23,19 +23,19 @@ func answerEmpty(summary *Summary, s *Section) {
 	if spin == nil {
 		return
 	}
-	s.say("%.1f {us} with a spinning stream synchronize: %.1f to launch and %.1f to wait.",
-		spin.P50(record.Work), spin.P50(record.Submit), spin.P50(record.Wait))
+	s.say("%s with a spinning stream synchronize: %s to launch and %s to wait.",
+		spin.p50Span(record.Work), spin.p50Span(record.Submit), spin.p50Span(record.Wait))
 	switch {
 	case block == nil:
 	case block.P50(record.Work) > margin*spin.P50(record.Work):
 		summary.advise("Call cudaSetDeviceFlags(cudaDeviceScheduleSpin) before any other CUDA call: "+
-			"an empty kernel takes %.0f {us} that way and %.0f {us} with a blocking wait, "+
-			"for %.0f and %.0f {us} of CPU.",
-			spin.P50(record.Work), block.P50(record.Work), spin.CPU, block.CPU)
+			"an empty kernel takes %s that way and %s with a blocking wait, "+
+			"for %s and %s of CPU.",
+			spin.p50Span(record.Work), block.p50Span(record.Work), span(spin.CPU), span(block.CPU))
 	case spin.CPU > margin*block.CPU:
 		summary.advise("Call cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync): "+
-			"an empty kernel takes %.0f {us} that way and %.0f {us} spinning, for %.0f and %.0f {us} of CPU.",
-			block.P50(record.Work), spin.P50(record.Work), block.CPU, spin.CPU)
+			"an empty kernel takes %s that way and %s spinning, for %s and %s of CPU.",
+			block.p50Span(record.Work), spin.p50Span(record.Work), span(block.CPU), span(spin.CPU))
 	}
 }
 
@@ -51,17 +51,18 @@ func answerIdle(summary *Summary, s *Section) {
 		}
 	}
 	if worst.P50(record.Work) <= margin*busy.P50(record.Work) {
-		s.say("Little: the work takes about %.0f {us} after any gap.", busy.P50(record.Work))
+		s.say("Little: the work takes about %s after any gap.", busy.p50Span(record.Work))
 		return
 	}
-	s.say("The same work takes %.0f {us} back to back, and %.0f {us} %s.",
-		busy.P50(record.Work), worst.P50(record.Work), worst.Name)
+	s.say("The same work takes %s back to back, and %s %s.",
+		busy.p50Span(record.Work), worst.p50Span(record.Work), worst.Name)
 	// The launch call is the host's; the wait holds the GPU's waking and its clock.
-	s.say("The launch call goes from %.0f to %.0f {us}, and the wait from %.0f to %.0f.",
-		busy.P50(record.Submit), worst.P50(record.Submit), busy.P50(record.Wait), worst.P50(record.Wait))
+	s.say("The launch call goes from %s to %s, and the wait from %s to %s.",
+		busy.p50Span(record.Submit), worst.p50Span(record.Submit), busy.p50Span(record.Wait),
+		worst.p50Span(record.Wait))
 	summary.advise("Time cudaLaunchKernel and cudaStreamSynchronize at your real frame rate: "+
-		"work that takes %.0f {us} back to back takes %.0f {us} %s of idling.",
-		busy.P50(record.Work), worst.P50(record.Work), worst.Name)
+		"work that takes %s back to back takes %s %s of idling.",
+		busy.p50Span(record.Work), worst.p50Span(record.Work), worst.Name)
 }
 
 func answerCopy(summary *Summary, s *Section) {
@@ -96,9 +97,9 @@ func answerCopy(summary *Summary, s *Section) {
 	pinning := s.find(func(c *Case) bool { return c.Role == record.RolePin && c.Bytes == example.Bytes })
 	if pinnedCopy != nil && pinning != nil {
 		summary.advise("Give cudaMemcpyAsync memory from cudaHostAlloc: "+
-			"for 1 MB, the call holds the host for %.0f {us} with ordinary memory and %.0f {us} with pinned. "+
-			"Allocate it once, since pinning 1 MB takes %.0f {us}.",
-			example.P50(record.Submit), pinnedCopy.P50(record.Submit), pinning.P50(record.Submit))
+			"for 1 MB, the call holds the host for %s with ordinary memory and %s with pinned. "+
+			"Allocate it once, since pinning 1 MB takes %s.",
+			example.p50Span(record.Submit), pinnedCopy.p50Span(record.Submit), pinning.p50Span(record.Submit))
 	}
 }
 
@@ -134,8 +135,8 @@ func answerOverlap(_ *Summary, s *Section) {
 		if one.P50(record.Work)-two.P50(record.Work) > shorter/2 {
 			verdict = "Yes"
 		}
-		s.say("%s for %s: %.0f {us} on two streams, against %.0f on one.",
-			verdict, two.Group, two.P50(record.Work), one.P50(record.Work))
+		s.say("%s for %s: %s on two streams, against %s on one.",
+			verdict, two.Group, two.p50Span(record.Work), one.p50Span(record.Work))
 	}
 }
 
@@ -156,16 +157,17 @@ func answerLaunch(summary *Summary, s *Section) {
 			seemsFaster = a
 			isFaster = b
 		}
-		s.say("To %s, %s is enqueued sooner than %s (%.0f against %.0f {us}), and done later (%.0f against %.0f).",
-			a.Group, a.Name, b.Name, a.P50(record.Submit), b.P50(record.Submit), a.P50(record.Work), b.P50(record.Work))
+		s.say("To %s, %s is enqueued sooner than %s (%s against %s), and done later (%s against %s).",
+			a.Group, a.Name, b.Name, a.p50Span(record.Submit), b.p50Span(record.Submit), a.p50Span(record.Work),
+			b.p50Span(record.Work))
 	}
 	if seemsFaster == nil {
 		s.say("No ranking reversed here, but the launch is only a part of each time.")
 		return
 	}
 	summary.advise("Stop your timers after cudaStreamSynchronize: "+
-		"the launch alone shows %.0f {us} for work that takes %.0f, and ranks it ahead of a way that takes %.0f.",
-		seemsFaster.P50(record.Submit), seemsFaster.P50(record.Work), isFaster.P50(record.Work))
+		"the launch alone shows %s for work that takes %s, and ranks it ahead of a way that takes %s.",
+		seemsFaster.p50Span(record.Submit), seemsFaster.p50Span(record.Work), isFaster.p50Span(record.Work))
 }
 
 func answerSteady(summary *Summary, s *Section) {
@@ -173,8 +175,8 @@ func answerSteady(summary *Summary, s *Section) {
 	if first == nil {
 		return
 	}
-	s.say("The kernel runs for %.1f {us} (p99 %.1f) %s.",
-		first.P50(record.Running), first.P99(record.Running), first.Name)
+	s.say("The kernel runs for %s (p99 %s) %s.",
+		first.p50Span(record.Running), first.p99Span(record.Running), first.Name)
 	clock := *first.ClockMHz
 	var throttled, samples int64
 	for _, c := range s.Cases {

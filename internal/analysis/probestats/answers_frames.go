@@ -32,7 +32,7 @@ func answerStrategy(summary *Summary, s *Section) {
 			summary.Best.TiedWith = append(summary.Best.TiedWith, c.Name)
 		}
 	}
-	s.say("%s: p50 %.1f {us}, p99 %.1f.", best.Name, best.P50(record.Work), best.P99(record.Work))
+	s.say("%s: p50 %s, p99 %s.", best.Name, best.p50Span(record.Work), best.p99Span(record.Work))
 	best.Best = true
 	if len(tied) > 1 && best.P99Interval == nil {
 		s.say("There are too few samples to rank by p99, so this is by p50: raise --rounds.")
@@ -43,10 +43,10 @@ func answerStrategy(summary *Summary, s *Section) {
 		return
 	}
 	summary.Best.Flags = best.Strategy.Flags()
-	summary.advise("For frames of %d events, %s: p50 %.0f {us} and p99 %.0f, for %.0f {us} of CPU, "+
-		"against %.0f and %.0f for %s. Try it with jetlag run %s.",
-		best.Events, calls(best.Strategy), best.P50(record.Work), best.P99(record.Work), best.CPU,
-		usual.P50(record.Work), usual.P99(record.Work), usual.Name, summary.Best.Flags)
+	summary.advise("For frames of %d events, %s: p50 %s and p99 %s, for %s of CPU, "+
+		"against %s and %s for %s. Try it with jetlag run %s.",
+		best.Events, calls(best.Strategy), best.p50Span(record.Work), best.p99Span(record.Work), span(best.CPU),
+		usual.p50Span(record.Work), usual.p99Span(record.Work), usual.Name, summary.Best.Flags)
 
 	others := slices.DeleteFunc(slices.Clone(s.Cases), func(c *Case) bool {
 		return c.Strategy == nil || c.Strategy.Submit == "resident"
@@ -54,8 +54,8 @@ func answerStrategy(summary *Summary, s *Section) {
 	if best.Strategy.Submit == "resident" && len(others) > 0 {
 		next, _ := pick(others)
 		summary.advise("A resident kernel takes time from all else on the GPU. "+
-			"If you share it, %s: p50 %.0f {us} and p99 %.0f.",
-			calls(next.Strategy), next.P50(record.Work), next.P99(record.Work))
+			"If you share it, %s: p50 %s and p99 %s.",
+			calls(next.Strategy), next.p50Span(record.Work), next.p99Span(record.Work))
 	}
 }
 
@@ -147,8 +147,8 @@ func answerBatch(_ *Summary, s *Section) {
 		s.say("Yes.")
 	}
 	s.say("Work takes %.1f%% of the time in frames of %s and %.1f%% in frames of %s, "+
-		"while the oldest event's age goes from %.2f to %.2f ms.",
-		load(short), short.Name, load(long), long.Name, *short.OldestEvent/1000, *long.OldestEvent/1000)
+		"while the oldest event's age goes from %s to %s.",
+		load(short), short.Name, load(long), long.Name, span(*short.OldestEvent), span(*long.OldestEvent))
 }
 
 // tenths rounds a value to one decimal.

@@ -99,18 +99,18 @@ func TestWaitingAdviceFollowsTheFigures(t *testing.T) {
 		return record.Case{Strategy: &record.Strategy{Wait: "stream", Sched: sched}}
 	}
 	says(t, summarize(record.SectionEmpty, 5, takes(way("spin"), 4, 10), takes(way("block"), 4, 90)),
-		"4.0 to launch and 6.0 to wait", "ScheduleSpin")
+		"4 us to launch and 6 us to wait", "ScheduleSpin")
 	thrifty := measured{way("block"), func(int) record.Frame { return record.Frame{Work: 310 * us, CPU: 40 * us} }}
-	says(t, summarize(record.SectionEmpty, 5, takes(way("spin"), 4, 300), thrifty), "300.0 us", "ScheduleBlockingSync")
+	says(t, summarize(record.SectionEmpty, 5, takes(way("spin"), 4, 300), thrifty), "300 us", "ScheduleBlockingSync")
 }
 
 func TestIdling(t *testing.T) {
 	long := record.Case{Name: "after 600 ms", GapUS: 6e5}
 	says(t, summarize(record.SectionIdle, 5, takes(record.Case{}, 5, 20), takes(long, 25, 900)),
-		"call goes from 5 to 25 us, and the wait from 15 to 875.", "900 us after 600 ms")
+		"call goes from 5 us to 25 us, and the wait from 15 us to 875 us.", "900 us after 600 ms")
 	// A slower launch call can leave less to wait for.
 	says(t, summarize(record.SectionIdle, 5, takes(record.Case{}, 5, 20), takes(long, 40, 52)),
-		"call goes from 5 to 40 us, and the wait from 15 to 12.", "52 us after 600 ms")
+		"call goes from 5 us to 40 us, and the wait from 15 us to 12 us.", "52 us after 600 ms")
 	says(t, summarize(record.SectionIdle, 5, takes(record.Case{}, 5, 20), takes(long, 5, 21)), "Little", "")
 }
 

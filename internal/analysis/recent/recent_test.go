@@ -146,7 +146,7 @@ func TestAPauseThatNoCountHasIsADoubt(t *testing.T) {
 	r.work(6, none)
 	r.gap = 0 // It catches up.
 	r.work(5, quick)
-	if row := r.row(); row.State != InDoubt || row.Doubt.Text != "detector stood still for 6.0 s, which no count has" {
+	if row := r.row(); row.State != InDoubt || row.Doubt.Text != "detector stalled for 6.0 s, which no count includes" {
 		t.Errorf("%+v with %+v", row, row.Doubt)
 	}
 	r.work(300, quick)

@@ -97,7 +97,7 @@ func (s *subject) doubt(now time.Duration) *record.Doubt {
 	case s.pause > 0 && now-s.pauseEnd <= Span:
 		return &record.Doubt{
 			ID:   "paused",
-			Text: fmt.Sprintf("%s stood still for %.1f s, which no count has", s.name, s.pause.Seconds()),
+			Text: fmt.Sprintf("%s stalled for %.1f s, which no count includes", s.name, s.pause.Seconds()),
 			Next: "Give it a period in the budgets file, so that its late frames miss.",
 		}
 	}

@@ -151,7 +151,7 @@ func (f *Filter) manifest(m record.Manifest) *record.Manifest {
 	if m.Budgets() != nil {
 		old = "a budgets file"
 	} else if m.BudgetUS > 0 {
-		old = "a budget of " + termtext.Span(m.BudgetUS)
+		old = "a budget of " + termtext.ExactSpan(m.BudgetUS)
 	}
 	m.Notes = slices.Concat(m.Notes, []string{"This run is judged again. It was recorded with " + old + "."})
 	m.BudgetUS = record.Microseconds(f.Budget)
@@ -220,10 +220,10 @@ func (f *Filter) describeSeries(d record.Series) *record.Series {
 	case math.Abs(heldTo-entry.PeriodUS) > toleratedDrift*entry.PeriodUS:
 		was := "no period"
 		if heldTo > 0 {
-			was = "a period of " + termtext.Span(heldTo)
+			was = "a period of " + termtext.ExactSpan(heldTo)
 		}
 		doubt("take the period out of its entry", "its frames were held to %s, and not to %s",
-			was, termtext.Span(entry.PeriodUS))
+			was, termtext.ExactSpan(entry.PeriodUS))
 	case given == 0 && d.SlowestLateUS > d.BudgetUS:
 		doubt("take the period out of its entry", "it was recorded without its period, and frames that began late "+
 			"would have taken up to %s", termtext.Span(d.SlowestLateUS))
@@ -253,7 +253,7 @@ func doubtsWithStoodStill(d *record.Series) []record.Doubt {
 	}
 	return append(doubts, record.Doubt{
 		ID: record.DoubtStoodStill,
-		Text: fmt.Sprintf("%s stood still and then caught up, so that frames began up to %s late",
+		Text: fmt.Sprintf("%s stalled and then caught up, so that frames began up to %s late",
 			d.Name, termtext.Span(d.SlowestLateUS)),
 		Next: "Record it again with its period, so that each frame counts from when it was due.",
 	})

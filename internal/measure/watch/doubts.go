@@ -47,15 +47,15 @@ func (w *Watcher) seriesDoubts(s *series) (doubts []record.Doubt) {
 	}
 	if p.Entry != nil && p.Entry.Frame != "" && p.Entry.Frame != p.Rule.String() {
 		add(record.DoubtUncut, fmt.Sprintf("was not cut by the frame at line %d of the budgets", p.Entry.Line),
-			"Name it "+p.Owner+" there, since a rule is chosen before namesakes can be told apart.")
+			"Name it "+p.Owner+" there, since a rule is chosen before pipelines of one name can be told apart.")
 	}
 	if p.OtherRate {
 		add(record.DoubtOtherRate, "runs "+rateOf(p)+", and --period is another pipeline's",
-			"Leave out --period, so that each pipeline is judged by its own rhythm, or watch each with its own.")
+			"Leave out --period, so that each pipeline is judged by its own rate, or watch each with its own.")
 	}
 	if w.mayTipTheVerdict(p.FarBehind, s.measured) {
 		add(record.DoubtStoodStill,
-			fmt.Sprintf("stood still and then caught up, so that frames began up to %v late, %s",
+			fmt.Sprintf("stalled and then caught up, so that frames began up to %v late, %s",
 				p.SlowestLate.Round(time.Millisecond), times(p.FarBehind)),
 			"Give it its period, so that each frame counts from when it was due.")
 	}

@@ -240,7 +240,7 @@ func (r *RunStatus) describe() string {
 		text += fmt.Sprintf(": %s frames, %s missed", termtext.Count(s.Frames), termtext.Count(s.Misses))
 		text += andMissing(s.Missing)
 		if s.P99US != nil {
-			text += fmt.Sprintf(", p99 %g us", *s.P99US)
+			text += ", p99 " + termtext.Span(*s.P99US)
 		}
 		if s.Series != "" {
 			text += " in " + s.Series

@@ -48,7 +48,7 @@ func (r *Run) row() []string {
 			if s.Missing > 0 {
 				misses += "+" + termtext.Count(s.Missing)
 			}
-			p99 = fmt.Sprintf("%.0f us", *s.P99US)
+			p99 = termtext.Span(*s.P99US)
 		}
 	}
 	ended := "no"

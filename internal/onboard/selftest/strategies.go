@@ -13,6 +13,7 @@ import (
 	"jetlag/internal/measure/run"
 	"jetlag/internal/measure/run/convert"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/termtext"
 	"jetlag/pipeline"
 )
 
@@ -41,7 +42,7 @@ func Strategies(ctx context.Context, frames int64, progress func(done, all int))
 				summary.Checked, frames, summary.Wrong))
 		default:
 			work := summary.Latency[record.Work.String()]
-			c = c.with(Passed, fmt.Sprintf("%d frames, work p50 %g us", frames, work.P50))
+			c = c.with(Passed, fmt.Sprintf("%d frames, work p50 %s", frames, termtext.Span(work.P50)))
 		}
 		checks = append(checks, c)
 	}

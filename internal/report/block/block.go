@@ -60,7 +60,7 @@ type Spread struct{ P50, P99 float64 }
 // Add appends a row that has nothing but cells.
 func (t *Table) Add(cells ...string) { t.Rows = append(t.Rows, Row{Cells: cells}) }
 
-// StageTable has a row for each stage of a frame: its name, p50, p99, p99.9, max and count.
+// StageTable has a row for each stage of a frame: its name, p50, p99, p99.9, max, count and meaning.
 type StageTable Table
 
 // WorstTable has a row for each slow frame: its number, due time, events, end_to_end, wake, work and flags.

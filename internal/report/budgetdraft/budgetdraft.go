@@ -84,7 +84,7 @@ func (e *entry) add(key, value, comment string) {
 // addBudget allows for a time that the frames will show only once they are held to a period.
 func (e *entry) addBudget(s *analysis.Summary, lateUS float64) {
 	seen := s.Latency[record.EndToEnd.String()]
-	span := func(us float64) string { return termtext.Span(threeDigits(us)) }
+	span := termtext.Span
 	figures := fmt.Sprintf("p50 %s, p99 %s, max %s", span(seen.P50), span(seen.P99), span(seen.Max))
 	if lateUS > seen.Max {
 		figures += ", or " + span(lateUS) + " with a late start"

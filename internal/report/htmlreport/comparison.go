@@ -13,8 +13,8 @@ import (
 
 var changeTones = map[compare.Change]tone{compare.Faster: good, compare.Slower: bad, compare.Inconclusive: unclear}
 
-const shiftsNote = "Times are in microseconds. " +
-	"A bar is the 95% interval, on a scale from a quarter of the old time to four times it. The band is the margin."
+const shiftsNote = "A bar is the 95% interval, on a scale from a quarter of the old time to four times it. " +
+	"The band is the margin."
 
 // Comparison writes the page of what [compare.Sides] made of some runs.
 func Comparison(w io.Writer, r *compare.Result) error {
@@ -85,8 +85,9 @@ func sharedBudget(sides [][]*compare.Run) float64 {
 }
 
 func shiftTable(c *compare.Comparison, p wording.ComparedPercentile) *table {
+	unit := wording.ShiftUnit(c, p)
 	t := &table{
-		Head:    []string{p.Name, "old", "new", "change", "95% interval", ""},
+		Head:    []string{p.Name + " in " + notation.Symbol(unit), "old", "new", "change", "95% interval", ""},
 		BarHead: "faster to the left, slower to the right",
 	}
 	for figure := range record.FigureCount {
@@ -99,7 +100,7 @@ func shiftTable(c *compare.Comparison, p wording.ComparedPercentile) *table {
 		if s.Low != nil && s.High != nil {
 			bars = append(bars, changeBar("interval "+string(changeTones[s.Change]), *s.Low, *s.High))
 		}
-		words := wording.ShiftRow(figure, s)
+		words := wording.ShiftRow(unit, figure, s)
 		t.Rows = append(t.Rows, row{Cells: words.Cells, Depth: words.Depth, Bars: bars})
 	}
 	return t

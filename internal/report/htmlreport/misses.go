@@ -15,12 +15,16 @@ func causesSection(s *analysis.Summary) section {
 	if len(s.Causes) == 0 {
 		return section{}
 	}
-	t := &table{Head: []string{"cause", "misses", "incidents", "evidence in good frames"}, BarHead: "share of misses"}
+	t := &table{Head: []string{"cause", "misses", "incidents", "seen in good frames"}, BarHead: "share of misses"}
 	misses, missing := wording.CostOfAll(s)
 	all := misses + missing
 	for _, c := range s.Causes {
 		inGood := "-"
-		if c.InGood != nil {
+		switch {
+		case c.InGood == nil:
+		case *c.InGood == 0:
+			inGood = "never"
+		default:
 			inGood = fmt.Sprintf("%.3g%%", *c.InGood)
 		}
 		t.Rows = append(t.Rows, row{
@@ -52,12 +56,12 @@ func incidentsSection(s *analysis.Summary) section {
 		for _, stage := range i.Stages {
 			if stage.Name == i.Grew && !i.Idle {
 				note = fmt.Sprintf("%s took %s, against %s in a normal frame · %s",
-					stage.Name, roughly(stage.US), roughly(stage.NormalUS), note)
+					stage.Name, notation.Span(stage.US), notation.Span(stage.NormalUS), note)
 			}
 		}
-		own := roughly(i.LatencyUS)
+		own := notation.Span(i.LatencyUS)
 		if i.PeakUS > i.LatencyUS {
-			note = "its backlog grew to " + roughly(i.PeakUS) + " · " + note
+			note = "its backlog grew to " + notation.Span(i.PeakUS) + " · " + note
 		}
 		if i.Idle {
 			own = "gap of " + own
@@ -87,7 +91,7 @@ func worstSection(s *analysis.Summary) section {
 	longest := s.Worst[0].Latency[whole]
 	for _, f := range s.Worst {
 		r := row{
-			Cells: []string{fmt.Sprint(f.Frame), fmt.Sprintf("%.3f", f.Due), roughly(f.Latency[whole])},
+			Cells: []string{fmt.Sprint(f.Frame), fmt.Sprintf("%.3f", f.Due), notation.Span(f.Latency[whole])},
 			Frame: placeOf(f.Series, f.Due),
 		}
 		var at float64
@@ -96,13 +100,13 @@ func worstSection(s *analysis.Summary) section {
 			us := f.Latency[stage]
 			r.Bars = append(r.Bars, newBar(stage, at, at+us, longest))
 			at += us
-			words = append(words, stage+" "+roughly(us))
+			words = append(words, stage+" "+notation.Span(us))
 			if !slices.Contains(t.Keys, stage) {
 				t.Keys = append(t.Keys, stage)
 			}
 		}
 		if us, timed := f.Latency[record.SyncCost.String()]; timed {
-			words = append(words, record.SyncCost.String()+" "+roughly(us))
+			words = append(words, record.SyncCost.String()+" "+notation.Span(us))
 		}
 		if f.BlockedOn != "" {
 			words = append(words, "blocked on "+f.BlockedOn)

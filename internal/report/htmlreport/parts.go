@@ -3,7 +3,6 @@ package htmlreport
 import (
 	"fmt"
 	"math"
-	"strconv"
 
 	"jetlag/internal/report/block"
 	"jetlag/internal/sys/termtext"
@@ -92,7 +91,6 @@ func partsOf(blocks []block.Block) []part {
 			parts = append(parts, part{Table: tableOf(b)})
 		case block.StageTable:
 			t := tableOf(block.Table(b))
-			t.Head = append([]string{"stage"}, b.Head[1:]...) // The section's note gives the unit.
 			t.BarHead = "p50 and p99"
 			parts = append(parts, part{Table: t})
 		default:
@@ -125,23 +123,4 @@ func tableOf(b block.Table) *table {
 		t.Rows = append(t.Rows, shown)
 	}
 	return t
-}
-
-// roughly gives microseconds with about four digits, in the unit that suits them.
-func roughly(us float64) string {
-	switch {
-	case us >= 1e9:
-		return fmt.Sprintf("%.0f s", us/1e6)
-	case us >= 1e6:
-		return fmt.Sprintf("%.4g s", us/1e6)
-	case us >= 1e3:
-		return fmt.Sprintf("%.4g ms", us/1e3)
-	}
-	return fmt.Sprintf("%.4g µs", us)
-}
-
-// briefly is like roughly, with one digit less.
-func briefly(us float64) string {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(us, 'g', 3, 64), 64) // It parses whatever was formatted.
-	return roughly(rounded)
 }

@@ -32,7 +32,7 @@ func Probe(w io.Writer, name string, s *probestats.Summary) error {
 func probeSection(question *probestats.Section) section {
 	s := section{Title: question.Question, Parts: partsOf(wording.ProbeSection(notation, question, true))}
 	if slices.ContainsFunc(s.Parts, func(p part) bool { return p.Table != nil }) {
-		s.Note = "Medians in microseconds, unless a column says otherwise."
+		s.Note = "Times are medians, unless a column says otherwise."
 	}
 	return s
 }

@@ -56,11 +56,11 @@ func overviewRow(subject analysis.Subject) row {
 	}
 	l, timed := subject.Latency[record.EndToEnd.String()]
 	if timed {
-		p50 = briefly(l.P50)
-		p99 = briefly(l.P99)
+		p50 = notation.Span(l.P50)
+		p99 = notation.Span(l.P99)
 	}
 	if subject.BudgetUS > 0 {
-		budget = roughly(subject.BudgetUS)
+		budget = notation.ExactSpan(subject.BudgetUS)
 		scale := 1.25 * subject.BudgetUS
 		r.Bars = []bar{
 			newBar("p99", 0, l.P99, scale),
@@ -117,11 +117,11 @@ func chainCausesSection(c *analysis.Chain) section {
 	for _, i := range c.Diagnosis.Incidents[:min(len(c.Diagnosis.Incidents), mostChainIncidents)] {
 		note := wording.HopCause(i.Cause, i.Detail)
 		if i.PeakUS > i.LatencyUS {
-			note += " · the slowest of them took " + roughly(i.PeakUS)
+			note += " · the slowest of them took " + notation.Span(i.PeakUS)
 		}
 		worst.Rows = append(worst.Rows, row{
 			Cells: []string{
-				fmt.Sprint(i.Frame), fmt.Sprintf("%.3f", i.Due), roughly(i.LatencyUS), termtext.Count(i.Misses),
+				fmt.Sprint(i.Frame), fmt.Sprintf("%.3f", i.Due), notation.Span(i.LatencyUS), termtext.Count(i.Misses),
 			},
 			Frame: placeOf(c.Name, i.Due),
 			Note:  wording.Dated(i.Time, note),
@@ -152,14 +152,15 @@ func (d *document) addSeries(s *analysis.Summary) {
 }
 
 func seriesSection(s *analysis.Summary, series *analysis.Series) section {
-	parts := partsOf(wording.SeriesFacts(notation, s.Manifest, series, true))
+	kernels := wording.KernelNamesOf(s, series)
+	parts := partsOf(wording.SeriesFacts(notation, kernels, s.Manifest, series, true))
 	parts = append(parts, partsOf(wording.Stages(series.Summary))...)
 	if s.HasSeveral() {
 		parts = append(parts, worstSection(series.Summary).Parts...)
 	}
 	for _, f := range s.FindingsOf(series) {
-		parts = append(parts, partsOf(wording.Finding(notation, f.Finding))...)
+		parts = append(parts, partsOf(wording.Finding(notation, kernels, f.Finding))...)
 	}
-	parts = append(parts, partsOf(wording.Examples(notation, series.Examples))...)
+	parts = append(parts, partsOf(wording.Examples(notation, kernels, series.Examples))...)
 	return section{Title: "Where the time went in " + series.Name, Note: stagesNote, Parts: parts}
 }

@@ -16,7 +16,7 @@ const (
 	notesNote    = "What jetlag noted, in seconds since the start. Dotted lines mark these times in the charts."
 	readingsNote = "Where readings are many, they are shown in groups, each from its least to its most."
 	tailNote     = "The share of frames whose end_to_end was at least so long. Both scales are logarithmic."
-	stagesNote   = "In microseconds. An indented stage is part of the one above it; percentiles do not add up."
+	stagesNote   = "An indented stage is part of the one above it; percentiles do not add up."
 )
 
 // mostLanes is how many series and chains the charts show unasked. It is also how many colours there are.
@@ -104,7 +104,7 @@ func runTiles(s *analysis.Summary) []tile {
 	for i, name := range []string{"p50", "p99", "p99.9", "max"} {
 		if us := times[i]; us != nil {
 			overBudget := budget > 0 && *us > budget && misses > 0
-			tiles = append(tiles, tile{Name: name, Value: roughly(*us), Tone: badIf(overBudget)})
+			tiles = append(tiles, tile{Name: name, Value: notation.Span(*us), Tone: badIf(overBudget)})
 		}
 	}
 	if s.AsRecorded != nil {

@@ -31,10 +31,10 @@ func Sweep(w io.Writer, name string, s *sweepstats.Summary) error {
 	d.addSweepChart(s)
 	d.add(section{
 		Title: "The profiles",
-		Note:  "Times are in microseconds; ± is a 95% interval from the spread of the rounds.",
+		Note:  "± is a 95% interval from the spread of the rounds.",
 		Parts: partsOf(wording.SweepProfiles(notation, s)),
 	})
-	d.add(section{Title: "Round by round", Parts: partsOf(wording.SweepRounds(s))})
+	d.add(section{Title: "Round by round", Parts: partsOf(wording.SweepRounds(notation, s))})
 	d.addSetup("What was measured", wording.SweepSetup(notation, s), s.Manifest)
 	return d.writeTo(w)
 }
@@ -48,10 +48,10 @@ func pickTiles(p *sweepstats.Profile, s *sweepstats.Summary) []tile {
 		tiles = append(tiles, tile{Name: "missing", Value: termtext.Count(p.Missing)})
 	}
 	if e, ok := p.Figures[sweepstats.P99]; ok {
-		tiles = append(tiles, tile{Name: "p99", Value: roughly(e.Value)})
+		tiles = append(tiles, tile{Name: "p99", Value: notation.Span(e.Value)})
 	}
 	if e, ok := p.Figures[sweepstats.SyncCost]; ok {
-		tiles = append(tiles, tile{Name: "sync_cost", Value: roughly(e.Value)})
+		tiles = append(tiles, tile{Name: "sync_cost", Value: notation.Span(e.Value)})
 	}
 	if e, ok := p.Figures[sweepstats.Power]; ok {
 		tiles = append(tiles, tile{Name: "power", Value: fmt.Sprintf("%.2f W", e.Value)})

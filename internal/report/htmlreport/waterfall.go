@@ -68,11 +68,11 @@ func waterfallsOf(c *analysis.Chain) *waterfalls {
 	typical := newWaterfall("A typical message", c, c.Typical, typicalScale)
 	slowest := newWaterfall("The slowest message", c, c.Slowest, scale)
 	if place, growth := grewMost(c.Slowest, c.Typical); growth > longest/20 {
-		slowest.Steps[place].Grew = "+" + briefly(growth)
+		slowest.Steps[place].Grew = "+" + notation.Span(growth)
 	}
 	all := &waterfalls{Each: []waterfall{typical, slowest}}
 	if c.BudgetUS > 0 {
-		all.Budget = "budget " + roughly(c.BudgetUS)
+		all.Budget = "budget " + notation.ExactSpan(c.BudgetUS)
 		if slowest.Budget == 0 {
 			all.Budget += ", far beyond the scale"
 		}
@@ -112,7 +112,7 @@ func grewMost(j, than *analysis.Journey) (place int, growth float64) {
 func newWaterfall(title string, c *analysis.Chain, j *analysis.Journey, scale float64) waterfall {
 	w := waterfall{
 		Title: title,
-		Total: roughly(j.EndToEndUS),
+		Total: notation.Span(j.EndToEndUS),
 		When:  fmt.Sprintf("message %d, at %s", j.Frame, wording.When(j.Time, j.Start)),
 		Tone:  badIf(c.BudgetUS > 0 && j.EndToEndUS > c.BudgetUS),
 		Frame: placeOf(c.Name, j.Start),
@@ -126,14 +126,14 @@ func newWaterfall(title string, c *analysis.Chain, j *analysis.Journey, scale fl
 		step := waterfallStep{
 			Name:    leg.Name,
 			Topics:  leg.Hop.Input + " → " + leg.Hop.Output,
-			Time:    briefly(lengthOf(leg)),
+			Time:    notation.Span(lengthOf(leg)),
 			Assumed: leg.Hop.Assumed,
 		}
 		var words []string
 		for i, us := range partsOfLeg(leg) {
 			if us > 0 {
 				step.Bars = append(step.Bars, newBar(legParts[i].class, at, at+us, scale))
-				words = append(words, legParts[i].short+" "+briefly(us))
+				words = append(words, legParts[i].short+" "+notation.Span(us))
 				at += us
 			}
 		}
@@ -153,7 +153,7 @@ func ticksTo(scale float64) (ticks []tick) {
 		}
 	}
 	for at := step; at < 0.96*scale; at += step {
-		ticks = append(ticks, tick{X: percentOf(at, scale), Label: briefly(at)})
+		ticks = append(ticks, tick{X: percentOf(at, scale), Label: notation.Span(at)})
 	}
 	return ticks
 }

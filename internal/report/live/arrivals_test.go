@@ -36,8 +36,8 @@ func TestArrivalsShowTheSendersFiguresAndNotThoseOfWhatCame(t *testing.T) {
 		}
 	}
 	want := []string{
-		"bot, 4 batches behind", "5,000 frames, 1 missed the 1 ms budget", "microseconds p50 p99 max missed",
-		"whole run 40.0 90.0 2000.0 1", "last 1 2000.0 2000.0 2000.0 1", "missed !", "top cause late-wake",
+		"bot, 4 batches behind", "5,000 frames, 1 missed the 1 ms budget", "end_to_end p50 p99 max missed",
+		"whole run 40 us 90 us 2000 us 1", "last 1 2 ms 2 ms 2 ms 1", "missed !", "top cause late-wake",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

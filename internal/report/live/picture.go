@@ -80,13 +80,13 @@ func counts(s *analysis.Summary) string {
 	switch m := s.Manifest; {
 	case m == nil:
 	case m.Budgets() != nil && len(s.AllSeries()) == 1 && s.AllSeries()[0].BudgetUS > 0:
-		parts = append(parts, missed+" the "+termtext.Span(s.AllSeries()[0].BudgetUS)+" budget")
+		parts = append(parts, missed+" the "+termtext.ExactSpan(s.AllSeries()[0].BudgetUS)+" budget")
 	case m.Budgets() != nil:
 		parts = append(parts, missed)
 	case m.BudgetUS == 0:
 		parts = append(parts, "no budget")
 	default:
-		parts = append(parts, missed+" the "+termtext.Span(m.BudgetUS)+" budget")
+		parts = append(parts, missed+" the "+termtext.ExactSpan(m.BudgetUS)+" budget")
 	}
 	counted := func(n int64, what string) {
 		if n > 0 {
@@ -99,11 +99,12 @@ func counts(s *analysis.Summary) string {
 	return strings.Join(parts, ", ")
 }
 
-var heading = row{rankRecent, plain, cells("microseconds", "p50", "p99", "max", "missed")}
+var heading = row{rankRecent, plain, cells("end_to_end", "p50", "p99", "max", "missed")}
 
 func figures(label string, l analysis.Percentiles, misses int64) func(int, bool) string {
-	tenths := func(us float64) string { return fmt.Sprintf("%.1f", us) }
-	return cells(label, tenths(l.P50), tenths(l.P99), tenths(l.Max), termtext.Count(misses))
+	unit := termtext.TableUnit(l.P50, l.Max)
+	span := func(us float64) string { return termtext.ASCIISigns.SpanIn(unit, us) }
+	return cells(label, span(l.P50), span(l.P99), span(l.Max), termtext.Count(misses))
 }
 
 func (v *View) addSeries(p Picture, s *analysis.Series) Picture {
@@ -131,10 +132,10 @@ func (v *View) addSeries(p Picture, s *analysis.Series) Picture {
 func waits(s *analysis.Summary) string {
 	var parts []string
 	if l, ok := s.Latency[record.SyncCost.String()]; ok {
-		parts = append(parts, fmt.Sprintf("sync_cost %.1f us", l.P50))
+		parts = append(parts, "sync_cost "+termtext.Span(l.P50))
 	}
 	if l, ok := s.Latency[record.Blocked.String()]; ok {
-		parts = append(parts, fmt.Sprintf("blocked %.1f us in %s of the frames", l.P50, termtext.Count(l.Count)))
+		parts = append(parts, fmt.Sprintf("blocked %s in %s of the frames", termtext.Span(l.P50), termtext.Count(l.Count)))
 	}
 	return strings.Join(parts, ", ")
 }

@@ -89,9 +89,9 @@ func expect(t *testing.T, got []string, want string) {
 func TestARun(t *testing.T) {
 	expect(t, stalledRun().Lines(79, 12, live.Style{Unicode: true}), `
 1,004 frames (50%), 4 missed the 1 ms budget
-microseconds         p50         p99         max      missed
-last 1,000         500.0       990.0      1000.0           0
-whole run          502.0       994.0    128000.0           4
+end_to_end           p50         p99         max      missed
+last 1,000        500 us      990 us     1000 us           0
+whole run       0.502 ms    0.994 ms      128 ms           4
 max a second █ ▁  1 ms to 128 ms
 missed       !
 causes       3 cpu-contention: waited 127 ms for a core
@@ -103,8 +103,8 @@ sensors      51.2 C (gpu), 4.50 W`)
 func TestASmallTerminalKeepsWhatMattersAndCutsNoNumber(t *testing.T) {
 	expect(t, stalledRun().Lines(43, 5, live.Style{}), `
 1,004 frames (50%), 4 missed the 1 ms bu...
-microseconds      p50      p99      max
-last 1,000      500.0    990.0   1000.0
+end_to_end        p50      p99      max
+last 1,000     500 us   990 us  1000 us
 max a second @ _  1 ms to 128 ms
 causes       3 cpu-contention: waited...`)
 }

@@ -71,11 +71,4 @@ func (s sparkline) marks(width int, _ bool) string {
 	return labelled("missed", marks.String())
 }
 
-// short gives a span to three digits.
-func short(d time.Duration) string {
-	unit := time.Duration(1)
-	for d/unit >= 1000 {
-		unit *= 10
-	}
-	return termtext.Span(record.Microseconds(d.Round(unit)))
-}
+func short(d time.Duration) string { return termtext.Span(record.Microseconds(d)) }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
@@ -41,12 +40,12 @@ func timeCell(pick func(analysis.Percentiles) float64) func(analysis.Subject) st
 	return func(s analysis.Subject) string { return Span(pick(s.Latency[record.EndToEnd.String()])) }
 }
 
-// Span gives microseconds to three digits. It is empty for zero.
+// Span is like [termtext.Span], but empty for zero.
 func Span(us float64) string {
 	if us == 0 {
 		return ""
 	}
-	return short(time.Duration(us * float64(time.Microsecond)))
+	return termtext.Span(us)
 }
 
 // countCell leaves the cell of what has no budget empty, unless there is something to count.

@@ -20,8 +20,8 @@ const (
 
 // These tables have columns of fixed widths, so that those of several series or runs line up.
 const (
-	stageRow = "%-14s %11s %11s %11s %11s %12s"
-	worstRow = "%11s %9s %7s %11s %10s %10s  %s"
+	stageRow = "%-15s %8s %8s %8s %8s %9s  %s"
+	worstRow = "%11s %9s %7s %16s %8s %8s  %s"
 	shiftRow = "%-13s %10s %10s %8s %20s  %s"
 )
 
@@ -128,7 +128,31 @@ func cellsOf(t block.Table) [][]string {
 		cells[0] = strings.Repeat("  ", r.Depth) + cells[0]
 		rows = append(rows, cells)
 	}
+	for column := 1; column < len(t.Head); column++ {
+		alignPoints(rows[1:], column)
+	}
 	return rows
+}
+
+// decimal matches a plain number, and its fraction with the point.
+var decimal = regexp.MustCompile(`^-?\d+(\.\d+)?$`)
+
+// alignPoints pads a column's numbers, so that digits of one weight stand above each other.
+func alignPoints(rows [][]string, column int) {
+	fractions := map[int]int{}
+	longest := 0
+	for i, row := range rows {
+		if column >= len(row) {
+			continue
+		}
+		if match := decimal.FindStringSubmatch(row[column]); match != nil {
+			fractions[i] = len(match[1])
+			longest = max(longest, fractions[i])
+		}
+	}
+	for i, fraction := range fractions {
+		rows[i][column] += strings.Repeat(" ", longest-fraction)
+	}
 }
 
 // table aligns the first column to the left, and the others to the right.

@@ -92,12 +92,24 @@ gpu            306MHz  THROTTLED
 cpu idle  6 on, 2 off`, table)
 }
 
+func TestAColumnsPointsLineUp(t *testing.T) {
+	table := block.Table{Head: []string{"ms", "took"}}
+	table.Add("wake", "122")
+	table.Add("work", "0.065")
+	table.Add("wait", "18.2")
+	expect(t, `
+ms       took
+wake  122
+work    0.065
+wait   18.2`, table)
+}
+
 func TestAStageIsIndentedUnderItsWhole(t *testing.T) {
 	expect(t, `
-microseconds           p50         p99       p99.9         max       frames
-    wait               1.0         2.0         3.0         4.0        5,000`, block.StageTable{
-		Head: []string{"microseconds", "p50", "p99", "p99.9", "max", "frames"},
-		Rows: []block.Row{{Cells: []string{"wait", "1.0", "2.0", "3.0", "4.0", "5,000"}, Depth: 2}},
+microseconds         p50      p99    p99.9      max    frames
+    wait             1.0      2.0      3.0      4.0     5,000  in sync`, block.StageTable{
+		Head: []string{"microseconds", "p50", "p99", "p99.9", "max", "frames", ""},
+		Rows: []block.Row{{Cells: []string{"wait", "1.0", "2.0", "3.0", "4.0", "5,000", "in sync"}, Depth: 2}},
 	})
 }
 

@@ -42,7 +42,7 @@ func RunAnswer(n termtext.Notation, s *analysis.Summary) []block.Block {
 		l.add(asRecordedDetails(n, s)...)
 	}
 	if s.Kind == record.WatchRun && s.Late > 0 {
-		l.paragraph("%s slow and %s late.", counted(s.Slow, "frame"), termtext.Count(s.Late))
+		l.paragraph("%s took too long, and %s began late.", counted(s.Slow, "frame"), termtext.Count(s.Late))
 	}
 	if !inDoubt {
 		l.add(verdict(s)...)

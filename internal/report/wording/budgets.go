@@ -42,7 +42,7 @@ func missedSentence(n termtext.Notation, b analysis.Subject) string {
 	if b.Chain != nil {
 		return ChainSentence(n, b.Chain)
 	}
-	budget := n.Span(b.BudgetUS) + " budget"
+	budget := n.ExactSpan(b.BudgetUS) + " budget"
 	frames := counted(b.Frames, "frame")
 	absent := periodsWithNoFrame(b.Missing(), b.Frames)
 	if b.Misses == 0 {
@@ -74,7 +74,7 @@ func noMissSentence(n termtext.Notation, s *analysis.Summary, all []analysis.Sub
 	}
 	budgets := fmt.Sprintf("%d budgets", len(all))
 	if len(all) == 1 {
-		budgets = n.Span(all[0].BudgetUS) + " budget of " + all[0].Name
+		budgets = n.ExactSpan(all[0].BudgetUS) + " budget of " + all[0].Name
 	}
 	if isTroubled(s) || !isWhole(s) {
 		return fmt.Sprintf("The %s on record met the %s.", seen, budgets)

@@ -16,7 +16,7 @@ import (
 func ChainSentence(n termtext.Notation, c *analysis.Chain) string {
 	var sentences []string
 	if c.Misses > 0 {
-		sentences = append(sentences, fmt.Sprintf("%s missed %s in %s of %s%s.", c.Name, n.Span(c.BudgetUS),
+		sentences = append(sentences, fmt.Sprintf("%s missed %s in %s of %s%s.", c.Name, n.ExactSpan(c.BudgetUS),
 			termtext.Count(c.Misses), termtext.Count(c.Frames),
 			shares(c, func(of causes.Cause) int64 { return of.Misses })))
 	}
@@ -127,7 +127,7 @@ func ChainFacts(n termtext.Notation, c *analysis.Chain) []block.Block {
 	count := termtext.Count
 	l.field("messages", "%s", joinKnown(
 		count(c.Frames)+" arrived",
-		markIf(c.BudgetUS > 0, count(c.Misses)+" of them after "+n.Span(c.BudgetUS)),
+		markIf(c.BudgetUS > 0, count(c.Misses)+" of them after "+n.ExactSpan(c.BudgetUS)),
 		count(c.Missing)+" missing",
 		markIf(c.Superseded > 0, count(c.Superseded)+" passed over by a timer for a later one"),
 		markIf(c.Unlinked > 0, count(c.Unlinked)+" not followed")))
@@ -136,7 +136,7 @@ func ChainFacts(n termtext.Notation, c *analysis.Chain) []block.Block {
 	}
 	if age, ok := c.Latency[analysis.ChainAge]; ok {
 		l.field("age", "by its header's stamp, a message was already %s old at the start (p99 %s); "+
-			"end_to_end leaves that out", n.Span(significant(age.P50)), n.Span(significant(age.P99)))
+			"end_to_end leaves that out", n.Span(age.P50), n.Span(age.P99))
 	}
 	var assumed []string
 	for _, hop := range c.Hops {
@@ -180,7 +180,7 @@ func Hops(c *analysis.Chain) []block.Block {
 
 func journey(n termtext.Notation, j *analysis.Journey) []block.Block {
 	var l list
-	l.line("the slowest message, number %d at %.3f s: %s", j.Frame, j.Start, n.Span(significant(j.EndToEndUS)))
+	l.line("the slowest message, number %d at %.3f s: %s", j.Frame, j.Start, n.Span(j.EndToEndUS))
 	if !j.Time.IsZero() {
 		l.add(block.Details{block.Line("sent at " + termtext.TimeOfDay(j.Time))})
 	}
@@ -229,12 +229,7 @@ func hopIncident(n termtext.Notation, number int, i causes.Incident) block.Numbe
 		body.paragraph("The slowest of them took %s.", n.Span(i.PeakUS))
 	}
 	body.paragraph("%s", sentence(i.Evidence))
-	t := block.Table{Head: []string{"milliseconds", "it took", "normal", ""}}
-	for _, stage := range i.Stages {
-		t.Add(stage.Hop+" "+stage.Name, milliseconds(stage.US, true), milliseconds(stage.NormalUS, true),
-			markIf(stage.Hop == i.Hop && stage.Name == i.Grew, "<--"))
-	}
-	body.add(t)
+	body.add(growthTable(i))
 	return block.Numbered{Number: number, Title: title, Body: body}
 }
 

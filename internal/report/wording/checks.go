@@ -106,18 +106,18 @@ func causeSentences(c causes.Cause) string {
 }
 
 func caseFigures(n termtext.Notation, budgetUS, p99US float64, frames, misses, missing int64) *CaseFigures {
-	span := func(us float64) string {
+	span := func(format func(float64) string, us float64) string {
 		if us <= 0 {
 			return notMeasured
 		}
-		return n.Span(significant(us))
+		return format(us)
 	}
 	return &CaseFigures{
-		Budget:  span(budgetUS),
+		Budget:  span(n.ExactSpan, budgetUS),
 		Frames:  termtext.Count(frames),
 		Misses:  termtext.Count(misses),
 		Missing: termtext.Count(missing),
-		P99:     span(p99US),
+		P99:     span(n.Span, p99US),
 	}
 }
 

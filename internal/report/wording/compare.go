@@ -49,9 +49,7 @@ func ComparisonAnswer(r *compare.Result) []block.Block {
 		}
 		var details list
 		whole := c.Stages[record.EndToEnd.String()]
-		details.paragraph("end_to_end p50 %s, p99 %s, p99.9 %s; misses from %.3g%% to %.3g%%.",
-			relative(whole.P50.Percent), relative(whole.P99.Percent), relative(whole.P999.Percent),
-			r.Old.MissPercent, c.New.MissPercent)
+		details.paragraph("%s%s.", percentileChanges(whole), missChange(r.Old, c.New))
 		details.add(measureChanges(c)...)
 		if r.Gate && c.Change == compare.Inconclusive {
 			details.add(notRuledOut(r, whole)...)
@@ -65,6 +63,30 @@ func ComparisonAnswer(r *compare.Result) []block.Block {
 		l.add(turnsTaken(r)...)
 	}
 	return l
+}
+
+// percentileChanges quotes only the percentiles for which there were enough frames.
+func percentileChanges(whole compare.Stage) string {
+	var known, unknown []string
+	for i, shift := range []compare.Shift{whole.P50, whole.P99, whole.P999} {
+		name := [...]string{"p50", "p99", "p99.9"}[i]
+		if shift.HasTooFewFrames() {
+			unknown = append(unknown, name)
+		} else {
+			known = append(known, name+" "+relative(shift.Percent))
+		}
+	}
+	if len(known) == 0 {
+		return "There are too few frames to compare end_to_end"
+	}
+	return "end_to_end " + strings.Join(known, ", ") +
+		markIf(len(unknown) > 0, " (too few frames for "+strings.Join(unknown, " and ")+")")
+}
+
+// missChange is empty unless both sides had a budget to miss.
+func missChange(before, after compare.Side) string {
+	return markIf(before.HasBudget() && after.HasBudget(),
+		fmt.Sprintf("; misses from %.3g%% to %.3g%%", before.MissPercent, after.MissPercent))
 }
 
 // ComparedParts has, for each new side, a row for each chain and pipeline. It is nothing if the runs have only one.
@@ -83,7 +105,7 @@ func ComparedParts(r *compare.Result) []block.Block {
 				verdict = "(" + verdict + ")"
 			}
 			t.Add(part.Name, milliseconds(whole.P50.Old, true), milliseconds(whole.P50.New, true),
-				relative(whole.P50.Percent), relative(whole.P99.Percent), rateChange(own), verdict)
+				knownChange(whole.P50), knownChange(whole.P99), rateChange(own), verdict)
 		}
 		if len(r.Comparisons) > 1 {
 			l.field("new", "%s", sideName(c.New))
@@ -126,7 +148,7 @@ func IntervalCoverage(r *compare.Result) string {
 	isOneOfMany := len(r.Each) > 1 || len(r.Comparisons) > 1
 	widened := markIf(isOneOfMany, " They are widened to hold for all the verdicts at once.")
 	if r.Resampled == compare.Pairs {
-		return "The intervals cover what varies from turn to turn, and allow for a look after each." + widened
+		return "The intervals cover what varies from turn to turn, and allow for stopping early." + widened
 	}
 	if r.Resampled == compare.Blocks {
 		return fmt.Sprintf("With one run a side, the intervals also allow for how identical runs differ: "+
@@ -152,8 +174,12 @@ func ComparisonSides(n termtext.Notation, old compare.Side, c *compare.Compariso
 }
 
 func describeSide(s compare.Side) string {
-	text := fmt.Sprintf("%s: %s of %s missed (%.3g%%)",
-		firstFew(s.Files), termtext.Count(s.Misses), counted(s.Frames, "frame"), s.MissPercent)
+	frames := counted(s.Frames, "frame")
+	text := fmt.Sprintf("%s: %s with no budget", firstFew(s.Files), frames)
+	if s.HasBudget() {
+		text = fmt.Sprintf("%s: %s of %s missed (%.3g%%)",
+			firstFew(s.Files), termtext.Count(s.Misses), frames, s.MissPercent)
+	}
 	return text + markIf(s.Missing > 0, ", and "+counted(s.Missing, "period")+" had no frame")
 }
 
@@ -185,30 +211,46 @@ func ComparedPercentiles(r *compare.Result) []ComparedPercentile {
 }
 
 func shiftTable(n termtext.Notation, c *compare.Comparison, p ComparedPercentile) block.ShiftTable {
+	unit := ShiftUnit(c, p)
 	t := block.ShiftTable{Head: []string{
-		n.Sprintf("%s in {us}", p.Name), "old", "new", "change", "95% interval", fmt.Sprintf("margin %.3g%%", p.Margin),
+		p.Name + " in " + n.Symbol(unit), "old", "new", "change", "95% interval", fmt.Sprintf("margin %.3g%%", p.Margin),
 	}}
 	for figure := range record.FigureCount {
 		stage, measured := c.Stages[figure.String()]
 		shift := p.Of(stage)
 		// A stage that takes no time on either side, as alloc mostly does, is not worth a row.
 		if measured && (figure == record.EndToEnd || shift.Old != 0 || shift.New != 0) {
-			t.Rows = append(t.Rows, ShiftRow(figure, shift))
+			t.Rows = append(t.Rows, ShiftRow(unit, figure, shift))
 		}
 	}
 	return t
 }
 
+// ShiftUnit is the unit of one percentile's table.
+func ShiftUnit(c *compare.Comparison, p ComparedPercentile) termtext.Unit {
+	whole := p.Of(c.Stages[record.EndToEnd.String()])
+	return termtext.TableUnit(min(whole.Old, whole.New), max(whole.Old, whole.New))
+}
+
 // ShiftRow gives a figure's old and new time, the change, its interval and its verdict.
-func ShiftRow(figure record.Figure, s compare.Shift) block.Row {
+func ShiftRow(unit termtext.Unit, figure record.Figure, s compare.Shift) block.Row {
 	interval := "too few frames"
 	if s.Low != nil {
 		interval = relative(s.Low) + " to " + relative(s.High)
 	}
 	return block.Row{
-		Cells: []string{figure.String(), tenths(s.Old), tenths(s.New), relative(s.Percent), interval, string(s.Change)},
+		Cells: []string{
+			figure.String(), unit.Number(s.Old), unit.Number(s.New), relative(s.Percent), interval, string(s.Change),
+		},
 		Depth: Depth(figure),
 	}
+}
+
+func knownChange(s compare.Shift) string {
+	if s.HasTooFewFrames() {
+		return notMeasured
+	}
+	return relative(s.Percent)
 }
 
 // relative gives a change in percent, or a large rise as a factor, which is shorter and easier to read.
@@ -220,6 +262,8 @@ func relative(percent *float64) string {
 		return fmt.Sprintf("x%.0f", 1+*percent/100)
 	case math.Abs(*percent) >= 100:
 		return fmt.Sprintf("%+.0f%%", *percent)
+	case math.Abs(*percent) < 0.05:
+		return "+0.0%"
 	}
 	return fmt.Sprintf("%+.1f%%", *percent)
 }

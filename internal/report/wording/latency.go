@@ -16,12 +16,40 @@ var depths = [record.FigureCount]int{
 	record.CopyIn: 1, record.Kernels: 1, record.Running: 2, record.CopyOut: 1,
 }
 
+// meanings are short enough to stand beside a row of figures.
+var meanings = [record.FigureCount]string{
+	record.EndToEnd: "due until done",
+	record.Wake:     "delay to start",
+	record.Work:     "start until done",
+	record.Stage:    "filling buffers",
+	record.Submit:   "enqueueing",
+	record.HostCode: "your own code",
+	record.Blocked:  "waits, not GPU",
+	record.Launch:   "launch calls",
+	record.Copy:     "copy calls",
+	record.Alloc:    "alloc and free",
+	record.Wait:     "waiting for GPU",
+	record.SyncCost: "after GPU's end",
+	record.Device:   "span on the GPU",
+	record.CopyIn:   "upload",
+	record.Kernels:  "with launch gaps",
+	record.Running:  "without gaps",
+	record.CopyOut:  "download",
+	record.Overhead: "launch and sync",
+	record.InputAge: "oldest event",
+}
+
 // Depth is how many figures this one is part of.
 func Depth(f record.Figure) int { return depths[f] }
 
 // Stages is a table of the figures that were measured, or nothing.
 func Stages(s *analysis.Summary) []block.Block {
-	t := block.StageTable{Head: []string{"microseconds", "p50", "p99", "p99.9", "max", "frames"}}
+	var longest float64
+	for _, l := range s.Latency {
+		longest = max(longest, l.Max)
+	}
+	unit := termtext.TableUnit(s.Latency[record.EndToEnd.String()].P50, longest)
+	t := block.StageTable{Head: []string{unit.String(), "p50", "p99", "p99.9", "max", "frames", ""}}
 	for figure := range record.FigureCount {
 		l, ok := s.Latency[figure.String()]
 		if !ok {
@@ -29,7 +57,8 @@ func Stages(s *analysis.Summary) []block.Block {
 		}
 		t.Rows = append(t.Rows, block.Row{
 			Cells: []string{
-				figure.String(), tenths(l.P50), tenths(l.P99), tenths(l.P999), tenths(l.Max), termtext.Count(l.Count),
+				figure.String(), unit.Number(l.P50), unit.Number(l.P99), unit.Number(l.P999), unit.Number(l.Max),
+				termtext.Count(l.Count), meanings[figure],
 			},
 			Depth:  Depth(figure),
 			Spread: &block.Spread{P50: l.P50, P99: l.P99},
@@ -49,10 +78,16 @@ func histogram(n termtext.Notation, bins []analysis.Bin) block.Histogram {
 	return h
 }
 
-func worstFrames(worst []analysis.WorstFrame) block.WorstTable {
-	t := block.Table{Head: []string{"worst frame", "due (s)", "events", "end_to_end", "wake", "work", ""}}
+func worstFrames(n termtext.Notation, worst []analysis.WorstFrame) block.WorstTable {
+	var longest float64
 	for _, f := range worst {
-		of := func(figure record.Figure) string { return tenths(f.Latency[figure.String()]) }
+		longest = max(longest, f.Latency[record.EndToEnd.String()])
+	}
+	unit := termtext.TableUnit(longest, longest)
+	whole := "end_to_end (" + n.Symbol(unit) + ")"
+	t := block.Table{Head: []string{"worst frame", "due (s)", "events", whole, "wake", "work", ""}}
+	for _, f := range worst {
+		of := func(figure record.Figure) string { return unit.Number(f.Latency[figure.String()]) }
 		t.Add(fmt.Sprint(f.Frame), fmt.Sprintf("%.3f", f.Due), fmt.Sprint(f.Events),
 			of(record.EndToEnd), of(record.Wake), of(record.Work), strings.Join(f.Labels, " "))
 	}

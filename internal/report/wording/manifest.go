@@ -67,7 +67,7 @@ func describeWork(m *record.Manifest) string {
 func describeLoop(n termtext.Notation, m *record.Manifest) string {
 	parts := []string{"back to back"}
 	if m.PeriodUS > 0 {
-		parts = []string{"every " + n.Span(m.PeriodUS), "pace " + m.Pace}
+		parts = []string{"every " + n.ExactSpan(m.PeriodUS), "pace " + m.Pace}
 	}
 	if m.MarginUS > 0 {
 		parts = append(parts, "margin "+n.Span(m.MarginUS))

@@ -166,7 +166,8 @@ func remedies(n termtext.Notation, s *analysis.Summary) []Step {
 	}
 	if s.Kind == record.WatchRun && len(s.Findings) > 0 {
 		f := s.Findings[0]
-		steps = append(steps, Step{Text: f.Change, Because: "In " + f.Series + ", " + describeFinding(n, f.Finding)})
+		found := describeFinding(n, ShortenKernels(kernelsNear(s.Findings)...), f.Finding)
+		steps = append(steps, Step{Text: f.Change, Because: "In " + f.Series + ", " + found})
 	}
 	return steps
 }

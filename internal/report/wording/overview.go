@@ -41,13 +41,8 @@ func spread(p analysis.Percentiles) []string {
 	return []string{milliseconds(p.P50, measured), milliseconds(p.P99, measured), milliseconds(p.Max, measured)}
 }
 
-// milliseconds keeps three digits of a time in µs, or all that are before the point.
 func milliseconds(us float64, measured bool) string {
-	decimals := 3
-	for limit := 1000.0; decimals > 0 && us >= limit; limit *= 10 {
-		decimals--
-	}
-	return cellOf(us/1000, measured, decimals)
+	return timeCell(termtext.Milliseconds, us, measured)
 }
 
 func countIf(known bool, count int64) string {

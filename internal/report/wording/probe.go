@@ -51,7 +51,7 @@ func ProbeSetup(n termtext.Notation, s *probestats.Summary) []block.Block {
 	l.field("samples", "%s, of %s planned; %s checked against the CPU, %s wrong",
 		termtext.Count(s.Samples), counted(int64(s.Manifest.Probe.Rounds), "round"),
 		counted(s.Checked, "frame"), termtext.Count(s.Wrong))
-	l.field("figures", "medians in microseconds, unless a column says otherwise")
+	l.field("figures", "times are medians, unless a column says otherwise")
 	return l
 }
 
@@ -66,21 +66,26 @@ func ProbeSection(n termtext.Notation, section *probestats.Section, detail bool)
 			l.paragraph("%s gave %s.", c.Name, counted(c.Wrong, "wrong result"))
 		}
 	}
-	l.add(caseTable(section, detail)...)
+	l.add(caseTable(n, section, detail)...)
 	l.add(skippedCases(section.Skipped)...)
 	return l
 }
 
-func caseTable(section *probestats.Section, detail bool) []block.Block {
+func caseTable(n termtext.Notation, section *probestats.Section, detail bool) []block.Block {
 	const leaders = 10
 	ranksStrategies := section.Name == record.SectionStrategy
 	spreadOf := record.Work
 	if section.Name == record.SectionSteady {
 		spreadOf = record.Running
 	}
-	columns := probeColumns[section.Name]
+	unit := sectionUnit(section)
+	columns := probeColumns(unit)[section.Name]
+	corner := unit.String()
+	if ranksStrategies {
+		corner = "memory, submit, wait, sched (" + n.Symbol(unit) + ")"
+	}
 	t := block.Table{
-		Head:     []string{markIf(ranksStrategies, "memory, submit, wait, sched")},
+		Head:     []string{corner},
 		SpreadOf: spreadOf.String(),
 	}
 	for _, column := range columns {

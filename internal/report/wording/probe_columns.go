@@ -11,66 +11,87 @@ import (
 
 type caseColumn = column[*probestats.Case]
 
-// probeColumns are the columns of each section's table.
-var probeColumns = map[string][]caseColumn{
-	record.SectionEmpty:   append(slices.Clone(hostColumns), p50Column("device", record.Device), cpuColumn),
-	record.SectionIdle:    append(slices.Clone(hostColumns), p50Column("running", record.Running), clockColumn),
-	record.SectionOverlap: hostColumns,
-	record.SectionLaunch:  hostColumns,
-	record.SectionCopy: {
-		p50Column("call", record.Submit),
-		p50Column("wait", record.Wait),
-		p50Column("device", record.Device),
-		optionalColumn("blocked", func(c *probestats.Case) *bool { return c.Blocked }, yesOrNo),
-	},
-	record.SectionSteady: {
-		p50Column("running", record.Running),
-		p99Column(record.Running),
-		figureColumn("span/launch", record.Device, spanPerLaunch),
-		clockColumn,
-		optionalColumn("throttled", func(c *probestats.Case) *int64 { return c.Throttled }, termtext.Count),
-	},
-	record.SectionStrategy: {
-		p50Column("p50", record.Work),
-		p99Column(record.Work),
-		optionalColumn("interval", func(c *probestats.Case) *probestats.Range { return c.P99Interval }, interval),
-		cpuColumn,
-		{"", rank},
-	},
-	record.SectionBatch: {
-		{"events", func(c *probestats.Case) string { return termtext.Count(int64(c.Events)) }},
-		p50Column("work", record.Work),
-		optionalColumn("work ns/event", func(c *probestats.Case) *float64 { return c.WorkPerEvent }, number),
-		optionalColumn("overhead ns/event", func(c *probestats.Case) *float64 { return c.OverheadPerEvent }, number),
-		optionalColumn("oldest event", func(c *probestats.Case) *float64 { return c.OldestEvent }, number),
-	},
+// sectionUnit is that of the times in a section's table.
+func sectionUnit(section *probestats.Section) termtext.Unit {
+	var quickest, longest float64
+	for i, c := range section.Cases {
+		if i == 0 || c.P50(record.Work) < quickest {
+			quickest = c.P50(record.Work)
+		}
+		longest = max(longest, c.P50(record.Work))
+	}
+	return termtext.TableUnit(quickest, longest)
 }
 
-var (
-	cpuColumn   = figureColumn("cpu", record.Work, func(c *probestats.Case) float64 { return c.CPU })
-	clockColumn = optionalColumn("MHz", func(c *probestats.Case) *probestats.Range { return c.ClockMHz }, interval)
-	hostColumns = []caseColumn{
-		p50Column("launch", record.Submit),
-		p50Column("wait", record.Wait),
-		p50Column("total", record.Work),
-		p99Column(record.Work),
+// probeColumns returns the columns of each section's table.
+func probeColumns(unit termtext.Unit) map[string][]caseColumn {
+	times := timeColumns{unit}
+	cpu := times.of("cpu", record.Work, func(c *probestats.Case) float64 { return c.CPU })
+	clock := optionalColumn("MHz", func(c *probestats.Case) *probestats.Range { return c.ClockMHz }, interval)
+	host := []caseColumn{
+		times.p50("launch", record.Submit),
+		times.p50("wait", record.Wait),
+		times.p50("total", record.Work),
+		times.p99(record.Work),
 	}
-)
+	return map[string][]caseColumn{
+		record.SectionEmpty:   append(slices.Clone(host), times.p50("device", record.Device), cpu),
+		record.SectionIdle:    append(slices.Clone(host), times.p50("running", record.Running), clock),
+		record.SectionOverlap: host,
+		record.SectionLaunch:  host,
+		record.SectionCopy: {
+			times.p50("call", record.Submit),
+			times.p50("wait", record.Wait),
+			times.p50("device", record.Device),
+			optionalColumn("blocked", func(c *probestats.Case) *bool { return c.Blocked }, yesOrNo),
+		},
+		record.SectionSteady: {
+			times.p50("running", record.Running),
+			times.p99(record.Running),
+			times.of("span/launch", record.Device, spanPerLaunch),
+			clock,
+			optionalColumn("throttled", func(c *probestats.Case) *int64 { return c.Throttled }, termtext.Count),
+		},
+		record.SectionStrategy: {
+			times.p50("p50", record.Work),
+			times.p99(record.Work),
+			optionalColumn("interval", func(c *probestats.Case) *probestats.Range { return c.P99Interval }, times.span),
+			cpu,
+			{"", rank},
+		},
+		record.SectionBatch: {
+			{"events", func(c *probestats.Case) string { return termtext.Count(int64(c.Events)) }},
+			times.p50("work", record.Work),
+			optionalColumn("work ns/event", func(c *probestats.Case) *float64 { return c.WorkPerEvent }, number),
+			optionalColumn("overhead ns/event", func(c *probestats.Case) *float64 { return c.OverheadPerEvent },
+				number),
+			optionalColumn("oldest (ms)", func(c *probestats.Case) *float64 { return c.OldestEvent },
+				termtext.Milliseconds.Number),
+		},
+	}
+}
 
-// figureColumn shows a value of the cases in which the figure was measured.
-func figureColumn(title string, f record.Figure, value func(*probestats.Case) float64) caseColumn {
+// timeColumns makes columns that share a unit.
+type timeColumns struct{ unit termtext.Unit }
+
+// of shows a time of the cases in which the figure was measured.
+func (t timeColumns) of(title string, f record.Figure, us func(*probestats.Case) float64) caseColumn {
 	return caseColumn{title, func(c *probestats.Case) string {
 		_, measured := c.Latency[f.String()]
-		return cellOf(value(c), measured, 1)
+		return timeCell(t.unit, us(c), measured)
 	}}
 }
 
-func p50Column(title string, f record.Figure) caseColumn {
-	return figureColumn(title, f, func(c *probestats.Case) float64 { return c.P50(f) })
+func (t timeColumns) p50(title string, f record.Figure) caseColumn {
+	return t.of(title, f, func(c *probestats.Case) float64 { return c.P50(f) })
 }
 
-func p99Column(f record.Figure) caseColumn {
-	return figureColumn("p99", f, func(c *probestats.Case) float64 { return c.P99(f) })
+func (t timeColumns) p99(f record.Figure) caseColumn {
+	return t.of("p99", f, func(c *probestats.Case) float64 { return c.P99(f) })
+}
+
+func (t timeColumns) span(r probestats.Range) string {
+	return t.unit.Number(r.From) + "-" + t.unit.Number(r.To)
 }
 
 func optionalColumn[T any](title string, value func(*probestats.Case) *T, format func(T) string) caseColumn {

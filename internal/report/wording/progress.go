@@ -21,15 +21,15 @@ func Progress(s *analysis.Summary) string {
 	latency := s.Latency[record.EndToEnd.String()]
 	trouble := markIf(s.MissingFrames() > 0, "  "+termtext.Count(s.MissingFrames())+" missing") +
 		markIf(len(s.Doubts) > 0, "  IN DOUBT")
-	return fmt.Sprintf("%s  %s missed%s  p50 %.0f  p99 %.0f  max %.0f us",
-		FramesSoFar(s), termtext.Count(s.Misses), trouble, latency.P50, latency.P99, latency.Max)
+	return fmt.Sprintf("%s  %s missed%s  p50 %s  p99 %s  max %s", FramesSoFar(s), termtext.Count(s.Misses), trouble,
+		termtext.Span(latency.P50), termtext.Span(latency.P99), termtext.Span(latency.Max))
 }
 
 func progressOfWorst(s analysis.Subject) string {
 	latency := s.Latency[record.EndToEnd.String()]
 	missing := markIf(s.Missing() > 0, "  "+termtext.Count(s.Missing())+" missing")
-	return fmt.Sprintf("%s  %s of %s missed%s  p50 %.0f  p99 %.0f us",
-		s.Name, termtext.Count(s.Misses), termtext.Count(s.Frames), missing, latency.P50, latency.P99)
+	return fmt.Sprintf("%s  %s of %s missed%s  p50 %s  p99 %s", s.Name, termtext.Count(s.Misses),
+		termtext.Count(s.Frames), missing, termtext.Span(latency.P50), termtext.Span(latency.P99))
 }
 
 // Rate gives a frequency to four digits.

@@ -27,7 +27,7 @@ func Run(n termtext.Notation, s *analysis.Summary, detail bool) []block.Block {
 		l.addApart(Stages(s)...)
 		if detail {
 			l.addApart(histogram(n, s.Histogram))
-			l.addApart(worstFrames(s.Worst))
+			l.addApart(worstFrames(n, s.Worst))
 		}
 	}
 	if detail {
@@ -40,7 +40,7 @@ func budgetName(n termtext.Notation, m *record.Manifest) string {
 	if m == nil || m.Budgets() != nil {
 		return "budget"
 	}
-	return n.Span(m.BudgetUS) + " budget"
+	return n.ExactSpan(m.BudgetUS) + " budget"
 }
 
 // RunSetup says what ran, on what and in which state.
@@ -67,7 +67,7 @@ func counts(n termtext.Notation, s *analysis.Summary) []block.Block {
 	}
 	l.add(streamCounts(n, s)...)
 	if s.Unserved > 0 {
-		l.field("unserved", "%s never ran; they are misses, and are not in the percentiles",
+		l.field("not run", "%s never ran; they are misses, and are not in the percentiles",
 			counted(s.Unserved, "frame"))
 	}
 	if s.Starved > 0 {
@@ -82,7 +82,7 @@ func counts(n termtext.Notation, s *analysis.Summary) []block.Block {
 			counted(w.Frames, "frame"), n.Span(whole.P50), n.Span(whole.Max))
 	}
 	if device, ok := s.Latency[record.Device.String()]; ok {
-		l.field("stamps", "on %s; %s", counted(device.Count, "frame"), stampCost(n, s.StampCost))
+		l.field("gpu times", "taken on %s; %s", counted(device.Count, "frame"), stampCost(n, s.StampCost))
 	}
 	if c := s.Cost; c != nil {
 		l.field("cpu use", "the loop %.0f%% of a core; input, checks and recording %.0f%%", c.LoopCPU, c.ObserverCPU)
@@ -93,9 +93,9 @@ func counts(n termtext.Notation, s *analysis.Summary) []block.Block {
 func stampCost(n termtext.Notation, us *float64) string {
 	switch {
 	case us == nil:
-		return "too few frames with and without them to tell their cost"
+		return "too few frames to tell what the timing costs"
 	case *us <= 0: // It is a median of differences, which jitter can turn negative.
-		return "their cost is too small to show in these frames"
+		return "the cost of the timing is too small to show in these frames"
 	}
-	return n.Sprintf("they add %.1f {us} to such a frame's work", *us)
+	return "the timing adds " + n.Span(*us) + " to such a frame's work"
 }

@@ -21,7 +21,7 @@ func Sweep(n termtext.Notation, s *sweepstats.Summary, detail bool) []block.Bloc
 	l.addApart(SweepSetup(n, s)...)
 	l.add(SweepProfiles(n, s)...)
 	if detail {
-		l.addApart(SweepRounds(s)...)
+		l.addApart(SweepRounds(n, s)...)
 	}
 	return l
 }
@@ -92,14 +92,14 @@ func SweepSetup(n termtext.Notation, s *sweepstats.Summary) []block.Block {
 	}
 	plan := s.Manifest.Sweep
 	l := list(manifest(n, s.Manifest))
-	settles := "each settles for " + n.Span(plan.SettleUS) + " first"
+	settles := "each settles for " + n.ExactSpan(plan.SettleUS) + " first"
 	if s.Search != nil {
 		l.field("rounds", "%d, of a search that tried %d of %s; %s",
 			s.Rounds, s.Search.Tried, counted(int64(s.Search.Settings), "setting"), settles)
 	} else {
 		l.field("rounds", "%d of %d, shuffled; %s", s.Rounds, max(len(plan.Order), s.Rounds), settles)
 	}
-	l.field("figures", "times are of end_to_end in microseconds, and sync is the median wait; %s",
+	l.field("figures", "percentiles are of end_to_end, and sync is the median wait for the GPU; %s",
 		n.Sprintf("{+-} is a 95%% interval from the spread of the rounds"))
 	return l
 }
@@ -115,21 +115,25 @@ type profileColumn = column[*sweepstats.Profile]
 func SweepProfiles(n termtext.Notation, s *sweepstats.Summary) []block.Block {
 	isLeftOut := func(p *sweepstats.Profile) bool { return len(p.Rounds) == 0 || wasOnlyScreened(p) }
 	measured := slices.DeleteFunc(slices.Clone(s.Profiles), isLeftOut)
+	unit := sweepUnit(s)
+	in := " " + n.Symbol(unit)
 	times := []profileColumn{
-		estimateColumn(n, "sync", sweepstats.Sync, 1),
-		estimateColumn(n, "p50", sweepstats.P50, 0),
-		estimateColumn(n, "p99", sweepstats.P99, 0),
-		estimateColumn(n, "p99.9", sweepstats.P999, 0),
+		estimateColumn(n, "sync"+in, sweepstats.Sync, unit.Number),
+		estimateColumn(n, "p50"+in, sweepstats.P50, unit.Number),
+		estimateColumn(n, "p99"+in, sweepstats.P99, unit.Number),
+		estimateColumn(n, "p99.9"+in, sweepstats.P999, unit.Number),
 	}
 	costs := []profileColumn{
 		achievedColumn("gpu"),
 		achievedColumn("emc"),
-		estimateColumn(n, "watts", sweepstats.Power, 2),
-		estimateColumn(n, "mJ/frame", sweepstats.Energy, 2),
-		estimateColumn(n, "C", sweepstats.Temperature, 0),
+		estimateColumn(n, "watts", sweepstats.Power, withDecimals(2)),
+		estimateColumn(n, "mJ/frame", sweepstats.Energy, withDecimals(2)),
+		estimateColumn(n, "C", sweepstats.Temperature, withDecimals(0)),
 	}
 	// Beside the other times, this would not fit a terminal.
-	syncCost := []profileColumn{estimateColumn(n, "sync_cost", sweepstats.SyncCost, 1)}
+	syncCost := []profileColumn{
+		estimateColumn(n, n.Sprintf("sync_cost {us}"), sweepstats.SyncCost, termtext.Microseconds.Number),
+	}
 	var l list
 	for _, columns := range [][]profileColumn{times, syncCost, costs, missColumns(s, measured)} {
 		l.addApart(profileTable(s, measured, columns)...)
@@ -146,15 +150,34 @@ func SweepProfiles(n termtext.Notation, s *sweepstats.Summary) []block.Block {
 		remarks.add(profileRemarks(s, p)...)
 	}
 	l.addApart(remarks...)
-	l.addApart(screenings(s)...)
+	l.addApart(screenings(n, s)...)
 	return l
 }
 
-func estimateColumn(n termtext.Notation, title string, figure sweepstats.Figure, decimals int) profileColumn {
+// sweepUnit is that of a frame's times in all of a sweep's tables.
+func sweepUnit(s *sweepstats.Summary) termtext.Unit {
+	var typical, longest float64
+	for _, p := range s.Profiles {
+		typical = max(typical, p.Figures[sweepstats.P50].Value)
+		longest = max(longest, p.Figures[sweepstats.P999].Value)
+	}
+	return termtext.TableUnit(typical, longest)
+}
+
+// A numberFormat writes a figure for a table.
+type numberFormat func(float64) string
+
+func withDecimals(decimals int) numberFormat {
+	return func(value float64) string { return cellOf(value, true, decimals) }
+}
+
+func estimateColumn(n termtext.Notation, title string, figure sweepstats.Figure, format numberFormat) profileColumn {
 	return profileColumn{title, func(p *sweepstats.Profile) string {
 		e, measured := p.Figures[figure]
-		value := cellOf(e.Value, measured, decimals)
+		value := format(e.Value)
 		switch {
+		case !measured:
+			return notMeasured
 		case e.Low == nil:
 			return value
 		case figure == sweepstats.Temperature:
@@ -295,17 +318,23 @@ func profileRemarks(s *sweepstats.Summary, p *sweepstats.Profile) []block.Block 
 }
 
 // SweepRounds is a table of the finished rounds, or nothing.
-func SweepRounds(s *sweepstats.Summary) []block.Block {
-	t := block.Table{Head: []string{headOfNames(s), "round", "misses", "p50", "p99", "watts", "C", ""}}
+func SweepRounds(n termtext.Notation, s *sweepstats.Summary) []block.Block {
+	unit := sweepUnit(s)
+	in := " " + n.Symbol(unit)
+	t := block.Table{Head: []string{headOfNames(s), "round", "misses", "p50" + in, "p99" + in, "watts", "C", ""}}
 	for _, p := range s.Profiles {
 		for _, r := range p.Rounds {
 			cell := func(figure sweepstats.Figure, decimals int) string {
 				value, measured := r.Figures[figure]
 				return cellOf(value, measured, decimals)
 			}
+			time := func(figure sweepstats.Figure) string {
+				us, measured := r.Figures[figure]
+				return timeCell(unit, us, measured)
+			}
 			missing := markIf(r.Missing > 0, " and "+termtext.Count(r.Missing)+" missing")
 			t.Add(ShortName(s, p), fmt.Sprint(r.Number), termtext.Count(r.Misses)+missing,
-				cell(sweepstats.P50, 1), cell(sweepstats.P99, 1),
+				time(sweepstats.P50), time(sweepstats.P99),
 				cell(sweepstats.Power, 2), cell(sweepstats.Temperature, 0),
 				strings.TrimSpace(r.Stage+markIf(len(r.Throttled) > 0, " throttled")))
 		}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"jetlag/internal/analysis"
@@ -35,17 +34,11 @@ func worthOfPick(n termtext.Notation, s *sweepstats.Summary) []block.Block {
 	}
 	if m := s.Pick.Margin; m != nil && m.Percent >= 0 {
 		l.add(block.Bullet(fmt.Sprintf("It leaves a margin of %s, or %.1f%%: %s.",
-			shortSpan(n, m.BudgetUS-m.LatencyUS), m.Percent, describeMargin(n, m))))
+			n.Span(m.BudgetUS-m.LatencyUS), m.Percent, describeMargin(n, m))))
 	} else if m != nil {
 		l.add(block.Bullet("It leaves no margin, since its slowest frames miss: " + describeMargin(n, m) + "."))
 	}
 	return l
-}
-
-// shortSpan keeps four digits, since a percentile is no more exact than that.
-func shortSpan(n termtext.Notation, us float64) string {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(us, 'g', 4, 64), 64) // what was just formatted parses
-	return n.Span(rounded)
 }
 
 func describeSaving(saving sweepstats.Saving) string {
@@ -62,7 +55,7 @@ func describeSaving(saving sweepstats.Saving) string {
 
 func describeMargin(n termtext.Notation, m *sweepstats.Margin) string {
 	return fmt.Sprintf("the %s%s is %s, and the budget %s",
-		m.Percentile, markIf(m.Of != "", " of "+m.Of), shortSpan(n, m.LatencyUS), n.Span(m.BudgetUS))
+		m.Percentile, markIf(m.Of != "", " of "+m.Of), n.Span(m.LatencyUS), n.ExactSpan(m.BudgetUS))
 }
 
 // shortfall says by how much the budget was missed, if all profiles failed.
@@ -74,7 +67,7 @@ func shortfall(n termtext.Notation, s *sweepstats.Summary) []block.Block {
 	p := s.Profiles[i]
 	if m := p.Margin; m.Percent < 0 {
 		return list{block.Bullet(fmt.Sprintf("The nearest, %s, is over by %s, or %.1f%%: %s.",
-			p.Name, shortSpan(n, m.LatencyUS-m.BudgetUS), -m.Percent, describeMargin(n, m)))}
+			p.Name, n.Span(m.LatencyUS-m.BudgetUS), -m.Percent, describeMargin(n, m)))}
 	}
 	return list{block.Bullet(fmt.Sprintf("The nearest is %s, where %s. But %s.",
 		p.Name, describeMargin(n, p.Margin), p.Gate.Reason))}
@@ -143,7 +136,7 @@ func wasOnlyScreened(p *sweepstats.Profile) bool {
 }
 
 // screenings has the settings of a search that came no further, and then those that it never tried.
-func screenings(s *sweepstats.Summary) []block.Block {
+func screenings(n termtext.Notation, s *sweepstats.Summary) []block.Block {
 	if s.Search == nil {
 		return nil
 	}
@@ -153,17 +146,20 @@ func screenings(s *sweepstats.Summary) []block.Block {
 		faster := func(clock string) int { return cmp.Compare(b.Pinned(clock), a.Pinned(clock)) }
 		return cmp.Or(faster("emc"), faster("gpu"), faster("cpu0"))
 	})
-	figure := func(title string, f sweepstats.Figure, decimals int) profileColumn {
+	figure := func(title string, f sweepstats.Figure, format numberFormat) profileColumn {
 		return profileColumn{title, func(p *sweepstats.Profile) string {
-			e, measured := p.Figures[f]
-			return cellOf(e.Value, measured, decimals)
+			if e, measured := p.Figures[f]; measured {
+				return format(e.Value)
+			}
+			return notMeasured
 		}}
 	}
+	unit := sweepUnit(s)
 	tables := profileTable(s, screened, []profileColumn{
 		{"frames", func(p *sweepstats.Profile) string { return termtext.Count(p.Frames) }},
 		{"bad", func(p *sweepstats.Profile) string { return termtext.Count(p.Proof.Bad) }},
-		figure("p99", sweepstats.P99, 0),
-		figure("watts", sweepstats.Power, 2),
+		figure("p99 "+n.Symbol(unit), sweepstats.P99, unit.Number),
+		figure("watts", sweepstats.Power, withDecimals(2)),
 		{"", func(p *sweepstats.Profile) string {
 			return screeningOutcome(p) + markIf(p.ThrottledRounds > 0, ", throttled") +
 				markIf(len(p.Unreached()) > 0, ", not as set")
@@ -171,7 +167,7 @@ func screenings(s *sweepstats.Summary) []block.Block {
 	})
 	var l list
 	if len(tables) > 0 {
-		l.paragraph("These were only screened, which can drop a setting but not pass it. " +
+		l.paragraph("These had only a short trial, which can drop a setting but not pass it. " +
 			"Bad frames missed, or never came.")
 		l.add(tables...)
 	}

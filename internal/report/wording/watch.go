@@ -85,9 +85,10 @@ func allSeriesReport(n termtext.Notation, s *analysis.Summary, detail bool) []bl
 	others := slices.DeleteFunc(slices.Clone(s.Findings), func(f analysis.Finding) bool {
 		return slices.ContainsFunc(missed, func(shown *analysis.Series) bool { return shown.ID == f.SeriesID })
 	})
+	kernels := ShortenKernels(kernelsNear(others)...)
 	for _, f := range others[:min(len(others), mostFindings)] {
 		l.addApart(block.Field{Label: "pipeline", Text: f.Series})
-		l.add(Finding(n, f.Finding)...)
+		l.add(Finding(n, kernels, f.Finding)...)
 	}
 	if more := len(others) - mostFindings; more > 0 {
 		l.paragraph("The JSON report lists %s.", counted(int64(more), "more finding"))
@@ -106,18 +107,19 @@ func mostMissed(all []*analysis.Series, most int) []*analysis.Series {
 
 // seriesReport is all that a run's report says of one of its series.
 func seriesReport(n termtext.Notation, s *analysis.Summary, series *analysis.Series, detail bool) []block.Block {
-	l := list(SeriesFacts(n, s.Manifest, series, len(s.Series) > 1))
+	kernels := KernelNamesOf(s, series)
+	l := list(SeriesFacts(n, kernels, s.Manifest, series, len(s.Series) > 1))
 	if device, ok := series.Latency[record.Device.String()]; ok {
-		l.field("stamps", "on %s, which they make slower; "+
-			"each call's span includes its launch, so device overstates tiny kernels", counted(device.Count, "frame"))
+		l.field("gpu times", "taken on %s, which the timing makes slower; "+
+			"each call's time includes its launch, so device overstates tiny kernels", counted(device.Count, "frame"))
 	}
 	l.addApart(Stages(series.Summary)...)
 	for _, f := range s.FindingsOf(series) {
-		l.addApart(Finding(n, f.Finding)...)
+		l.addApart(Finding(n, kernels, f.Finding)...)
 	}
 	if detail && len(series.Worst) > 0 {
 		l.addApart(histogram(n, series.Histogram))
-		l.add(Examples(n, series.Examples)...)
+		l.add(Examples(n, kernels, series.Examples)...)
 	}
 	return l
 }
@@ -128,16 +130,18 @@ func SeriesName(s *analysis.Series) string {
 }
 
 // SeriesFacts describes a series, without its times. The counts of a program's only series are in the answer already.
-func SeriesFacts(n termtext.Notation, m *record.Manifest, s *analysis.Series, withCounts bool) []block.Block {
+func SeriesFacts(
+	n termtext.Notation, kernels KernelNames, m *record.Manifest, s *analysis.Series, withCounts bool,
+) []block.Block {
 	var l list
 	l.field("pipeline", "%s", SeriesName(s))
-	l.field("cut", "%s", s.Cut)
+	l.field("framing", "%s", kernels.inCut(s.Cut))
 	if rhythm := describeRhythm(n, m, s.Rhythm); rhythm != "" {
 		l.field("rate", "%s", rhythm)
 	}
 	if withCounts {
 		count := termtext.Count
-		l.field("frames", "%s, of which %s missed; %s slow, %s late, %s missing",
+		l.field("frames", "%s, of which %s missed; %s took too long, %s began late, %s missing",
 			count(s.Frames), count(s.Misses), count(s.Slow), count(s.Late), count(s.Missing))
 		if s.Warmup != nil {
 			l.field(warmupName(m), "%s", describeWarmup(n, s.Warmup, "frame"))
@@ -158,68 +162,65 @@ func describeRhythm(n termtext.Notation, m *record.Manifest, r analysis.Rhythm) 
 		rate = Rate(r.RateHz)
 	}
 	if r.LongestGapUS > 0 {
-		gap = "longest gap " + n.Span(significant(r.LongestGapUS))
+		gap = "longest gap " + n.Span(r.LongestGapUS)
 	}
 	switch {
 	case r.OnDemand:
-		period = "keeps no rhythm"
+		period = "no steady rate"
 	case r.PeriodUS > 0 && m != nil && r.PeriodUS != m.PeriodUS:
-		period = "learnt period " + n.Span(significant(r.PeriodUS))
+		period = "detected period " + n.Span(r.PeriodUS)
 	case r.PeriodUS > 0:
-		period = "period " + n.Span(r.PeriodUS)
+		period = "period " + n.ExactSpan(r.PeriodUS)
 	}
 	return joinKnown(rate, gap, period)
 }
 
 // Finding gives a fault, its cost and the change to make.
-func Finding(n termtext.Notation, f record.Finding) []block.Block {
+func Finding(n termtext.Notation, kernels KernelNames, f record.Finding) []block.Block {
 	var l list
-	l.field("finding", "%s", describeFinding(n, f))
+	l.field("finding", "%s", describeFinding(n, kernels, f))
 	l.field("", "That is %s.", f.CostMeans)
-	l.field("change", "%s", f.Change)
+	l.field("remedy", "%s", f.Change)
 	return l
 }
 
-func describeFinding(n termtext.Notation, f record.Finding) string {
+func describeFinding(n termtext.Notation, kernels KernelNames, f record.Finding) string {
 	where := f.Call
 	if f.Kernel != "" {
-		where += ", near kernel " + f.Kernel
+		where += ", near kernel " + kernels.of(f.Kernel)
 	}
-	return n.Sprintf("%s (%s): %.1f {us} a frame, in %.0f%% of frames.", f.Title, where, f.CostUS, f.FramesPercent)
+	return fmt.Sprintf("%s (%s): %s a frame, in %.0f%% of frames.", f.Title, where, n.Span(f.CostUS), f.FramesPercent)
 }
 
 // Examples lists the calls of the slowest frame, and of a typical one. JSON has more of the slowest, with all calls.
-func Examples(n termtext.Notation, examples []record.Example) []block.Block {
+func Examples(n termtext.Notation, kernels KernelNames, examples []record.Example) []block.Block {
 	var l list
 	for i, e := range examples {
 		if i == 0 || e.Typical {
-			l.addApart(example(n, e)...)
+			l.addApart(example(n, kernels, e)...)
 		}
 	}
 	return l
 }
 
-func example(n termtext.Notation, e record.Example) []block.Block {
+func example(n termtext.Notation, kernels KernelNames, e record.Example) []block.Block {
 	const mostCalls = 16
 	which := "the slowest"
 	if e.Typical {
 		which = "a typical"
 	}
-	title := n.Sprintf("%s frame, number %d at %.3f s: %.1f {us}", which, e.Frame, e.StartUS/1e6, e.WorkUS)
+	title := fmt.Sprintf("%s frame, number %d at %.3f s: %s", which, e.Frame, e.StartUS/1e6, n.Span(e.WorkUS))
 	l := list{block.Line(title)}
 
-	t := block.Table{Head: []string{"call", "host before", "took", "device"}}
+	unit := termtext.TableUnit(e.WorkUS, e.WorkUS)
+	t := block.Table{Head: []string{"call (" + n.Symbol(unit) + ")", "host before", "took", "device"}}
 	for _, i := range longestCalls(e.Calls, mostCalls) {
 		c := e.Calls[i]
-		name := c.API + " " + c.Name
-		if c.Bytes > 0 {
-			name += termtext.Count(c.Bytes) + " B"
-		}
 		device := ""
 		if c.DeviceUS != nil {
-			device = tenths(*c.DeviceUS)
+			device = unit.Number(*c.DeviceUS)
 		}
-		t.Add(fmt.Sprintf("%.46s", name), tenths(gapBefore(e.Calls, i)), tenths(c.TookUS), device)
+		t.Add(callName(kernels, c), unit.Number(gapBefore(e.Calls, i)), unit.Number(c.TookUS), device)
 	}
 	if len(t.Rows) > 0 {
 		l.add(block.Details{t})
@@ -228,6 +229,13 @@ func example(n termtext.Notation, e record.Example) []block.Block {
 		l.line("  and %s", counted(more, "other call"))
 	}
 	return l
+}
+
+func callName(kernels KernelNames, c record.Call) string {
+	if isLaunch(c) {
+		return c.API + " " + kernels.of(c.Name)
+	}
+	return fmt.Sprintf("%.46s", c.API+" "+c.Name+markIf(c.Bytes > 0, termtext.Count(c.Bytes)+" B"))
 }
 
 func gapBefore(calls []record.Call, i int) float64 {

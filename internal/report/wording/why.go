@@ -63,7 +63,7 @@ func cause(c causes.Cause) []block.Block {
 	var details list
 	details.field("evidence", "%s", Evidence(c))
 	if c.InGood != nil {
-		details.field("", "That sign is in %g%% of the good frames that were sampled.", *c.InGood)
+		details.field("", "%s", inGoodFrames(*c.InGood))
 	}
 	details.field("remedy", "%s", c.Remedy)
 
@@ -71,6 +71,14 @@ func cause(c causes.Cause) []block.Block {
 	l.line("%s: %s in %s", c.Cause, Cost(c.Misses, c.Missing), counted(c.Incidents, "incident"))
 	l.add(block.Details(details))
 	return l
+}
+
+// inGoodFrames says how well the evidence tells misses from the good frames that were sampled.
+func inGoodFrames(percent float64) string {
+	if percent == 0 {
+		return "This was never seen in good frames."
+	}
+	return fmt.Sprintf("This was also seen in %g%% of good frames.", percent)
 }
 
 // Cost counts misses and missing frames, and leaves out the kind of which there are none.
@@ -85,7 +93,7 @@ func Cost(misses, missing int64) string {
 }
 
 // Evidence says what was seen in a cause's worst incident.
-func Evidence(c causes.Cause) string { return "In the worst, " + c.Evidence + "." }
+func Evidence(c causes.Cause) string { return "In the worst case, " + c.Evidence + "." }
 
 // sentence makes one of a clause that begins with jetlag's own words.
 func sentence(clause string) string { return strings.ToUpper(clause[:1]) + clause[1:] + "." }
@@ -102,7 +110,7 @@ func OtherCauses(d causes.Diagnosis) []block.Block {
 	}
 	for _, u := range d.Unseen {
 		if names := byReason[u.Reason]; names[0] == u.Cause {
-			l.field("not seen", "%s: %s", strings.Join(names, ", "), u.Reason)
+			l.field("unchecked", "%s: %s", strings.Join(names, ", "), u.Reason)
 		}
 	}
 	return l
@@ -131,10 +139,22 @@ func incident(n termtext.Notation, number int, i causes.Incident) block.Numbered
 		body.paragraph("Its backlog grew to %s.", n.Span(i.PeakUS))
 	}
 	body.paragraph("%s", evidence)
-	t := block.Table{Head: []string{"microseconds", "it took", "normal", ""}}
-	for _, stage := range i.Stages {
-		t.Add(stage.Name, tenths(stage.US), tenths(stage.NormalUS), markIf(stage.Name == i.Grew, "<--"))
-	}
-	body.add(t)
+	body.add(growthTable(i))
 	return block.Numbered{Number: number, Title: title, Body: body}
+}
+
+// growthTable has an incident's stages beside the normal ones.
+func growthTable(i causes.Incident) block.Table {
+	var longest float64
+	for _, stage := range i.Stages {
+		longest = max(longest, stage.US, stage.NormalUS)
+	}
+	unit := termtext.TableUnit(longest, longest)
+	t := block.Table{Head: []string{unit.String(), "it took", "normal", ""}}
+	for _, stage := range i.Stages {
+		grew := stage.Name == i.Grew && (stage.Hop == "" || stage.Hop == i.Hop)
+		t.Add(strings.TrimSpace(stage.Hop+" "+stage.Name), unit.Number(stage.US), unit.Number(stage.NormalUS),
+			markIf(grew, "<-- grew most"))
+	}
+	return t
 }

@@ -59,6 +59,14 @@ func cellOf(value float64, measured bool, decimals int) string {
 	return fmt.Sprintf("%.*f", decimals, value)
 }
 
+// timeCell is like [cellOf], for a time.
+func timeCell(unit termtext.Unit, us float64, measured bool) string {
+	if !measured {
+		return notMeasured
+	}
+	return unit.Number(us)
+}
+
 const notMeasured = "-"
 
 // counted gives a count with its noun, in the plural unless there is one.
@@ -72,8 +80,6 @@ func counted(n int64, noun string) string {
 	}
 	return termtext.Count(n) + " " + noun
 }
-
-func tenths(x float64) string { return fmt.Sprintf("%.1f", x) }
 
 // plain gives a number with no needless digit.
 func plain(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }

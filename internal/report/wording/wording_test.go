@@ -139,8 +139,8 @@ func TestUnseenCausesShareTheirReason(t *testing.T) {
 	}}
 	expect(t, wording.OtherCauses(d),
 		block.Field{Label: "ruled out", Text: "a, b"},
-		block.Field{Label: "not seen", Text: "c, e: no sensor"},
-		block.Field{Label: "not seen", Text: "d: no counter"},
+		block.Field{Label: "unchecked", Text: "c, e: no sensor"},
+		block.Field{Label: "unchecked", Text: "d: no counter"},
 	)
 }
 
@@ -155,7 +155,7 @@ func TestAnExampleKeepsItsLongestCallsInOrder(t *testing.T) {
 		e.Calls = append(e.Calls, record.Call{API: string(rune('a' + i)), AtUS: at, TookUS: took})
 		at += took
 	}
-	blocks := wording.Examples(ascii, []record.Example{e, {}})
+	blocks := wording.Examples(ascii, nil, []record.Example{e, {}})
 	var names string
 	for _, row := range blocks[2].(block.Details)[0].(block.Table).Rows {
 		names += row.Cells[0]
@@ -181,7 +181,7 @@ func TestASweepsTablesMarkThePickAndDropEmptyColumns(t *testing.T) {
 		{Name: "never ran"},
 	}}
 	expect(t, wording.SweepProfiles(termtext.UnicodeSigns, s)[:2], block.Gap{}, block.Table{
-		Head: []string{"profile", "p99"},
+		Head: []string{"profile", "p99 µs"},
 		Rows: []block.Row{{Cells: []string{"max", "100 (wide)"}}, {Cells: []string{"eco", "200 ±5%"}, Chosen: true}},
 	})
 }
@@ -200,7 +200,7 @@ func TestAProbesRowsCarryTheirOwnSpreads(t *testing.T) {
 	}
 	expect(t, wording.ProbeSection(ascii, section, true),
 		block.Gap{},
-		block.Table{Head: []string{"", "launch", "wait", "total", "p99"}, SpreadOf: "work", Rows: []block.Row{
+		block.Table{Head: []string{"microseconds", "launch", "wait", "total", "p99"}, SpreadOf: "work", Rows: []block.Row{
 			{Cells: []string{"graph", "-", "-", "3.0", "4.0"}, Spread: &block.Spread{P50: 3, P99: 4}},
 		}},
 		block.Paragraph("Skipped 2 cases: old."),
@@ -223,7 +223,7 @@ func TestAComparisonsWarningsAreWarnings(t *testing.T) {
 	expect(t, wording.ComparisonAnswer(r),
 		block.Headline("SLOWER: 2 runs against a: p50 rose."),
 		block.Details{
-			block.Paragraph("end_to_end p50 +12.3%, p99 x20, p99.9 ?; misses from 0% to 0%."),
+			block.Paragraph("end_to_end p50 +12.3%, p99 x20, p99.9 ?."),
 			block.Warning("WARNING: the boards differ."),
 		},
 	)
@@ -241,7 +241,7 @@ func TestProgress(t *testing.T) {
 	s.Latency = map[string]analysis.Percentiles{"end_to_end": {P50: 10, P99: 20, Max: 30}}
 	s.Manifest.PlannedFrames = 8000
 	s.Manifest.VerifyEvery = 2
-	expectLine("2,000 frames (25%)  0 missed  p50 10  p99 20  max 30 us")
+	expectLine("2,000 frames (25%)  0 missed  p50 10 us  p99 20 us  max 30 us")
 	s.Frames = 8000
 	s.Checked = 7
 	expectLine("checking results: 7 of 4,000")

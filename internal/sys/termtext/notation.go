@@ -27,17 +27,3 @@ func (n Notation) Sprintf(format string, args ...any) string {
 	}
 	return fmt.Sprintf(signs[n].Replace(format), args...)
 }
-
-// Span gives microseconds in the unit that suits them.
-func (n Notation) Span(us float64) string {
-	switch {
-	case us >= 1e6:
-		return n.Sprintf("%.6g s", us/1e6)
-	case us >= 1e3:
-		return n.Sprintf("%.6g ms", us/1e3)
-	}
-	return n.Sprintf("%.6g {us}", us)
-}
-
-// Span is [Notation.Span] for a terminal.
-func Span(us float64) string { return ASCIISigns.Span(us) }

@@ -120,8 +120,38 @@ func TestCount(t *testing.T) {
 	}
 }
 
+func TestATimeThatWasSetKeepsItsDigits(t *testing.T) {
+	for us, want := range map[float64]string{999.5: "999.5 us", 1000: "1 ms", 33_333: "33.333 ms", 2e6: "2 s"} {
+		if got := termtext.ExactSpan(us); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestATableHasOneUnit(t *testing.T) {
+	for want, times := range map[string][]float64{
+		"microseconds 116 2.0 0 1300":     {116, 2, 0, 1300},
+		"milliseconds 0.116 0.002 122":    {116, 2, 122_412.1},
+		"milliseconds 1.00 10.0 1.25":     {1000, 9999, 1250},
+		"milliseconds 18.2 0.500 1200000": {18_240, 500, 1.2e9},
+	} {
+		unit := termtext.TableUnit(times[0], times[len(times)-1])
+		got := unit.String()
+		for _, us := range times {
+			got += " " + unit.Number(us)
+		}
+		if got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestSpan(t *testing.T) {
-	spans := map[float64]string{0: "0 us", 999.5: "999.5 us", 1000: "1 ms", 33_300: "33.3 ms", 2e6: "2 s"}
+	spans := map[float64]string{
+		0: "0 us", 2.34: "2.3 us", 48: "48 us", 100: "100 us", 116.4: "116 us", 999.4: "999 us", 999.5: "1 ms",
+		1234: "1.23 ms", 9996: "10 ms", 33_333: "33.3 ms", 122_412.1: "122 ms", 999_600: "1 s", 1.2e6: "1.2 s",
+		7.2e9: "7200 s", -1500: "-1.5 ms",
+	}
 	for us, want := range spans {
 		if got := termtext.Span(us); got != want {
 			t.Errorf("got %s, want %s", got, want)

@@ -52,7 +52,7 @@ func Build(compiler, out string, extraFlags ...string) error {
 	// Under sudo, the usual place for the compiler's temporary files may be one in which the user can swap them.
 	command.Env = append(os.Environ(), "TMPDIR=.")
 	if output, err := command.CombinedOutput(); err != nil {
-		return fmt.Errorf("building the stand-in with %s: %w\n%s", compiler, err, output)
+		return fmt.Errorf("building the preload library with %s: %w\n%s", compiler, err, output)
 	}
 	built := filepath.Join(dir, PrebuiltName)
 	if err := os.Chmod(built, 0o755); err != nil {

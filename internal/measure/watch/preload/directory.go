@@ -24,7 +24,7 @@ func makeRunDirectory(places []string) (*runDirectory, error) {
 	for _, place := range places {
 		sweep(place)
 	}
-	problems := []error{errors.New("no place for the stand-in's files in /dev/shm, $XDG_RUNTIME_DIR or $TMPDIR")}
+	problems := []error{errors.New("no place for the preload's files in /dev/shm, $XDG_RUNTIME_DIR or $TMPDIR")}
 	for _, place := range places {
 		d, err := makeIn(place)
 		// Another jetlag's sweep may take a new directory before it is locked.

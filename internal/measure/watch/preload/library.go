@@ -84,7 +84,7 @@ func findLibrary(o Options) (string, error) {
 			problems = append(problems, err)
 		}
 	}
-	return "", fmt.Errorf("no stand-in library to preload: %w", errors.Join(problems...))
+	return "", fmt.Errorf("no library to preload: %w", errors.Join(problems...))
 }
 
 // cachedCopy returns a copy of the prebuilt library under this version's name. The program loads the library anew in

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-var errDamaged = errors.New("it is not what the stand-in writes")
+var errDamaged = errors.New("it is not what the preload library writes")
 
 // versionError is the layout version of a file that cannot be read.
 type versionError uint32
