@@ -18,12 +18,15 @@ import (
 
 // A watched is a made-up run of a watched program. Its frames come every 40 ms, and take 8 ms of a 25 ms budget.
 type watched struct {
-	watch   record.Watch
-	batches []record.Batch
-	end     record.End
+	watch    record.Watch
+	budgetUS float64
+	batches  []record.Batch
+	end      record.End
 }
 
-func newWatched() *watched { return &watched{watch: record.Watch{Definition: record.FrameDefinition}} }
+func newWatched() *watched {
+	return &watched{watch: record.Watch{Definition: record.FrameDefinition}, budgetUS: 25_000}
+}
 
 func (w *watched) describe(d record.Series) *watched {
 	w.batches = append(w.batches, record.Batch{Kind: record.KindSeries, Series: &d})
@@ -61,7 +64,8 @@ func (w *watched) play(add func(*record.Batch)) *analysis.Analyzer {
 		add(b)
 		return nil
 	})
-	out.Send(record.Batch{Kind: record.KindManifest, Manifest: &record.Manifest{BudgetUS: 25_000, Watch: &w.watch}})
+	manifest := record.Manifest{BudgetUS: w.budgetUS, Watch: &w.watch}
+	out.Send(record.Batch{Kind: record.KindManifest, Manifest: &manifest})
 	for _, b := range w.batches {
 		out.Send(b)
 	}
@@ -313,7 +317,7 @@ func TestComparingWatchedRuns(t *testing.T) {
 	mustHave(t, compared(plain, blocking), "0% of the old frames blocked, and 10% of the new")
 	mustHave(t, compared(plain, plain), "misses from 0% to 0%", "before: 0 of 1,000 frames missed")
 	unjudged := newWatched().frames(1, 0, 50, nil)
-	unjudged.manifest.BudgetUS = 0
+	unjudged.budgetUS = 0
 	text := compared(unjudged, unjudged)
 	mustHave(t, text, "(too few frames for p99 and p99.9). ", "before: 50 frames with no budget")
 	if strings.Contains(text, "misse") {
