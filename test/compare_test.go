@@ -79,7 +79,7 @@ func TestCompareJudges(t *testing.T) {
 		all[1].New.Files[0] != "late" || all[2].FramesNeeded != 1000 {
 		t.Errorf("got %+v", all)
 	}
-	u.start("compare a slow").exits(0, "SLOWER: slow against a: the median rose.", "end_to_end 100.0 150.0 +50.0%",
+	u.start("compare a slow").exits(0, "SLOWER: slow against a: the median rose.", "end_to_end 100 150 +50.0%",
 		"allow for how identical runs differ")
 }
 

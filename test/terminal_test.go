@@ -61,7 +61,7 @@ func TestTheLiveViewFollowsTheTerminalAndLeavesItClean(t *testing.T) {
 	s := newScreen(newUser(t))
 	s.keys("seq 101 130; $J "+endlessRun, "Enter")
 	s.await(`130\n+\d+ frames.*, \d+ missed the 1 us budget\nend_to_end +p50 +p99 +max +missed\n` +
-		`last \d+( +[\d.]+){4}\nmax a second [▁-█]+ .*\nmissed +!`)
+		`last \d+( +[\d.]+ [um]s){3} +\d+\nmax a second [▁-█]+ .*\nmissed +!`)
 	s.tmux("resize-window", "-x", "36", "-y", "8")
 	s.await(`130\n+\d+ frames.*\.\.\.\nend_to_end +p50 +p99\nlast .*\nmax a second [▁-█]+\n$`)
 	s.tmux("resize-window", "-x", "100", "-y", "30")
