@@ -2,7 +2,6 @@ package live
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -135,7 +134,7 @@ func waits(s *analysis.Summary) string {
 		parts = append(parts, "sync_cost "+termtext.Span(l.P50))
 	}
 	if l, ok := s.Latency[record.Blocked.String()]; ok {
-		parts = append(parts, fmt.Sprintf("blocked %s in %s of the frames", termtext.Span(l.P50), termtext.Count(l.Count)))
+		parts = append(parts, "blocked "+termtext.Span(l.P50)+" in "+termtext.Count(l.Count)+" of the frames")
 	}
 	return strings.Join(parts, ", ")
 }

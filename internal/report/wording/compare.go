@@ -213,7 +213,8 @@ func ComparedPercentiles(r *compare.Result) []ComparedPercentile {
 func shiftTable(n termtext.Notation, c *compare.Comparison, p ComparedPercentile) block.ShiftTable {
 	unit := ShiftUnit(c, p)
 	t := block.ShiftTable{Head: []string{
-		p.Name + " in " + n.Symbol(unit), "old", "new", "change", "95% interval", fmt.Sprintf("margin %.3g%%", p.Margin),
+		p.Name + " in " + n.Symbol(unit), "old", "new", "change", "95% interval",
+		fmt.Sprintf("margin %.3g%%", p.Margin),
 	}}
 	for figure := range record.FigureCount {
 		stage, measured := c.Stages[figure.String()]

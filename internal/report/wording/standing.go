@@ -17,7 +17,8 @@ func ChainStanding(n termtext.Notation, c record.ChainStanding) string {
 	if c.Frames == 0 {
 		text = c.Name + " had no message"
 	} else if c.Misses > 0 {
-		text = fmt.Sprintf("%s missed %s in %s of %s", c.Name, n.ExactSpan(c.BudgetUS), termtext.Count(c.Misses), messages)
+		text = fmt.Sprintf("%s missed %s in %s of %s",
+			c.Name, n.ExactSpan(c.BudgetUS), termtext.Count(c.Misses), messages)
 	}
 	text += markIf(c.Missing > 0, ", and "+termtext.Count(c.Missing)+" never arrived")
 	return text + markIf(c.Hop != "", ", most often because of "+c.Hop)

@@ -200,9 +200,11 @@ func TestAProbesRowsCarryTheirOwnSpreads(t *testing.T) {
 	}
 	expect(t, wording.ProbeSection(ascii, section, true),
 		block.Gap{},
-		block.Table{Head: []string{"microseconds", "launch", "wait", "total", "p99"}, SpreadOf: "work", Rows: []block.Row{
-			{Cells: []string{"graph", "-", "-", "3.0", "4.0"}, Spread: &block.Spread{P50: 3, P99: 4}},
-		}},
+		block.Table{Head: []string{"microseconds", "launch", "wait", "total", "p99"},
+			SpreadOf: "work",
+			Rows: []block.Row{
+				{Cells: []string{"graph", "-", "-", "3.0", "4.0"}, Spread: &block.Spread{P50: 3, P99: 4}},
+			}},
 		block.Paragraph("Skipped 2 cases: old."),
 		block.Paragraph("Skipped: busy."),
 	)
