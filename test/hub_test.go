@@ -199,7 +199,8 @@ func TestTheAlertsAndTheDashboardAskOnlyForWhatIsExported(t *testing.T) {
 
 	withBoard(h.user, "orin-nano-jp6").agent("board = 'bot'\ntextfile = 'm.prom'\nto = '" + h.url + "'")
 	h.start("send r --to agent").exits(0)
-	h.start("run" + lightLoad + "--frames 100 --budget 500us --to agent").exits(0) // An old run has no recent metrics.
+	// An old run has no recent metrics.
+	h.start("run" + lightLoad + "--frames 100 --budget 500us --label release=1 --to agent").exits(0)
 	h.forgeRobot()
 	h.start("send robot --board robot --to", h.url).exits(0)
 	alerts := string(must(os.ReadFile(monitoring + "/alerts.yml")))
@@ -207,7 +208,7 @@ func TestTheAlertsAndTheDashboardAskOnlyForWhatIsExported(t *testing.T) {
 		eventually(t, name, func() bool {
 			_, metrics := h.get("/metrics")
 			textfile, _ := os.ReadFile(h.path("m.prom"))
-			return bytes.Contains(append(metrics, textfile...), []byte("# TYPE "+name+" "))
+			return regexp.MustCompile(`(?m)^` + name + `[{ ]`).Match(append(metrics, textfile...))
 		})
 	}
 }

@@ -47,7 +47,11 @@ func TestAChainGoesOverASerialLineToAHubAndIsCountedOnceAndApart(t *testing.T) {
 	gateway.stop()
 	h.start("send robot --board bot --to", h.url).exits(0)
 	h.awaitIdle()
-	_, metrics := h.get("/metrics")
+	var metrics []byte
+	eventually(t, "the chain's counters", func() bool {
+		_, metrics = h.get("/metrics")
+		return bytes.Contains(metrics, []byte(`name="camera-to-command"} 498`))
+	})
 	h.promtoolAccepts(metrics)
 	hasRobotsMetrics(t, metrics)
 }
@@ -60,6 +64,9 @@ func hasRobotsMetrics(t *testing.T, metrics []byte) {
 		`jetlag_chain_messages_total{board="bot",chain="camera-to-command"} 498`,
 		`jetlag_chain_misses_total{board="bot",chain="camera-to-command"} 1`,
 		`jetlag_chain_missing_total{board="bot",chain="camera-to-command"} 2`,
+		`jetlag_end_to_end_seconds_count{board="bot",kind="chain",name="camera-to-command"} 498`,
+		`jetlag_end_to_end_misses_total{board="bot",kind="chain",name="camera-to-command"} 1`,
+		`jetlag_end_to_end_missing_total{board="bot",kind="chain",name="camera-to-command"} 2`,
 	} {
 		if !bytes.Contains(metrics, []byte(want+"\n")) {
 			t.Errorf("no %s in\n%s", want, metrics)

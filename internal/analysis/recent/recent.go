@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"jetlag/internal/analysis"
+	"jetlag/internal/analysis/counters"
 	"jetlag/internal/record"
 )
 
@@ -19,6 +20,9 @@ const staleAfter = 4 * time.Second
 // Run takes the batches of one run as a link brings them: in order only within their class, and perhaps twice.
 // The zero value is ready.
 type Run struct {
+	// Counters, unless it is nil, gets all that each pipeline and chain does. Runs may share one.
+	Counters *counters.Set
+
 	id       string
 	manifest *record.Manifest
 	nextSeq  [record.ClassCount]uint64
@@ -52,18 +56,24 @@ func (r *Run) Add(b *record.Batch, at time.Duration) {
 	r.ended = r.ended || b.End != nil
 	switch {
 	case b.Series != nil && b.Series.ID >= 1 && b.Series.ID <= record.MaxSeries:
-		r.describeSeries(b.Series)
+		r.describeSeries(b.Series, b.Seq)
 	case b.Chain != nil && b.Chain.ID >= 1 && b.Chain.ID <= record.MaxChains:
-		r.describeChain(b.Chain)
+		r.describeChain(b.Chain, b.Seq)
 	case b.Frames != nil && b.Frames.Kind() != record.ProbeRun:
 		s := r.seriesOf(b.Frames.Series)
 		for f := range b.Frames.All() {
-			s.add(f)
+			s.add(f, b.Seq)
 		}
+		r.count(s)
 	case b.Messages != nil:
-		r.addMessages(b.Messages)
+		r.addMessages(b.Messages, b.Seq)
 	case b.Standing != nil:
 		r.addStanding(b.Standing, b.Tally, at)
+	}
+	if b.End != nil && b.End.Unserved > 0 && r.manifest.Kind() == record.PlainRun {
+		s := r.seriesOf(0)
+		s.uncounted.unserved = b.End.Unserved
+		r.count(s)
 	}
 }
 
@@ -92,7 +102,7 @@ func (r *Run) chainOf(id int) *subject {
 	return r.chains[id]
 }
 
-func (r *Run) describeSeries(d *record.Series) {
+func (r *Run) describeSeries(d *record.Series, seq uint64) {
 	s := r.seriesOf(d.ID)
 	s.Terms = analysis.TermsOfSeries(r.manifest, d)
 	if r.manifest == nil && d.BudgetUS == 0 { // A budgets file may have left it free.
@@ -108,19 +118,30 @@ func (r *Run) describeSeries(d *record.Series) {
 	}
 	s.otherRate = d.OtherRate
 	s.missingAtEnd = d.MissingAtEnd
+	s.uncounted.seq = seq
+	s.uncounted.unserved = 0
+	if d.Hung {
+		s.uncounted.unserved = 1
+	}
+	r.count(s)
 }
 
-func (r *Run) describeChain(d *record.Chain) {
+func (r *Run) describeChain(d *record.Chain, seq uint64) {
 	s := r.chainOf(d.ID)
 	s.Terms = analysis.TermsOfChain(r.manifest, d)
+	if early := &s.uncounted; !s.isDescribed && s.BudgetUS > 0 { // Its messages so far had no budget to miss.
+		early.Misses = early.Latency.Count() - early.Latency.AtMost(fromUS(s.BudgetUS))
+	}
 	s.isDescribed = true
 	s.name = d.Name
 	s.chain = d
 	s.period = fromUS(d.PeriodUS)
 	s.missingAtEnd = d.MissingAtEnd
+	s.uncounted.seq = seq
+	r.count(s)
 }
 
-func (r *Run) addMessages(messages *record.Messages) {
+func (r *Run) addMessages(messages *record.Messages, seq uint64) {
 	s := r.chainOf(messages.Chain)
 	for m := range messages.All() {
 		f := record.Frame{Index: m.Index, Warmup: m.Warmup, Due: m.Start, Work: m.Latency(), Missing: m.Missing}
@@ -132,8 +153,9 @@ func (r *Run) addMessages(messages *record.Messages) {
 			s.cause = ""
 			s.hop = ""
 		}
-		s.add(&f)
+		s.add(&f, seq)
 	}
+	r.count(s)
 }
 
 func (r *Run) addStanding(standing *record.Standing, tally *record.Tally, at time.Duration) {

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"jetlag/internal/analysis/counters"
 	"jetlag/internal/record"
 	"jetlag/internal/record/recordtest"
 )
@@ -138,6 +139,32 @@ func TestASilenceShowsAtOnceAndIsCountedOnce(t *testing.T) {
 	if row := r.row(); row.Minute != (Counts{Frames: 1500, Missing: 1000 + 499}) {
 		t.Errorf("at the end: %+v", row)
 	}
+}
+
+func TestACounterRisesThroughASilenceAndOutlastsItsRun(t *testing.T) {
+	var set counters.Set
+	check := func(when string, frames, misses, missing int64) {
+		t.Helper()
+		all := set.All()
+		if c := all[0]; len(all) != 1 || c.Latency.Count() != frames || c.Misses != misses || c.Missing != missing {
+			t.Errorf("%s: %+v", when, all)
+		}
+	}
+	r := newRecorder(nil)
+	r.Counters = &set
+	r.work(2, halfSlow)
+	r.work(5, none)
+	r.describe(record.Series{PeriodUS: 20_000, Ceased: true, MissingAtEnd: 249})
+	check("while it is silent", 100, 50, 249)
+	r.work(1, none)
+	r.describe(record.Series{PeriodUS: 20_000})
+	r.work(1, quick)
+	check("once it is back", 150, 50, 300)
+
+	r = newRecorder(nil)
+	r.Counters = &set
+	r.work(1, quick)
+	check("in the next run", 200, 50, 300)
 }
 
 func TestAPauseThatNoCountHasIsADoubt(t *testing.T) {
@@ -317,7 +344,7 @@ func FuzzAnyTimes(f *testing.F) {
 	f.Fuzz(func(_ *testing.T, due, missing, atUS int64, periodUS float64) {
 		r := newRecorder(nil)
 		r.describe(record.Series{PeriodUS: periodUS, MissingAtEnd: missing})
-		r.series[1].add(&record.Frame{Due: time.Duration(due), Work: time.Duration(atUS), Missing: missing})
+		r.series[1].add(&record.Frame{Due: time.Duration(due), Work: time.Duration(atUS), Missing: missing}, 0)
 		r.send(record.Batch{Kind: record.KindTally, Standing: &record.Standing{AtUS: atUS}})
 		r.Rows(origin, true)
 	})

@@ -25,6 +25,7 @@ type subject struct {
 	missingAtEnd int64
 
 	window      window
+	uncounted   uncounted
 	hasMeasured bool
 	lastEnd     time.Duration // of any frame, also of the warm-up
 	knownFrom   time.Duration // of the first standing that had it
@@ -49,8 +50,8 @@ func rounded(value float64) float64 { return math.Round(value*100) / 100 }
 
 func seconds(d time.Duration) float64 { return max(d, 0).Round(100 * time.Millisecond).Seconds() }
 
-// add takes a frame, or a message as one.
-func (s *subject) add(f *record.Frame) {
+// add takes a frame, or a message as one, and the number of its batch.
+func (s *subject) add(f *record.Frame, seq uint64) {
 	end := f.End()
 	if end > s.lastEnd {
 		s.notePause(f)
@@ -65,6 +66,8 @@ func (s *subject) add(f *record.Frame) {
 		return
 	}
 	s.hasMeasured = true
+	s.uncounted.add(f)
+	s.uncounted.framesSeq = max(s.uncounted.framesSeq, seq)
 	s.window.add(end, f.Latency(), f.Has(record.Miss))
 	if f.Has(record.Miss) {
 		s.lastFault = max(s.lastFault, end)

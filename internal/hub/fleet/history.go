@@ -3,7 +3,7 @@ package fleet
 import (
 	"time"
 
-	"jetlag/internal/sys/stats"
+	"jetlag/internal/analysis/counters"
 )
 
 // History is what the boards' frames have been, for longer than those are kept. It answers from memory.
@@ -16,7 +16,7 @@ type History interface {
 	// Trend follows one pipeline or chain through time.
 	Trend(within Selection, of Subject, now time.Time) Trend
 	// Counters returns what each pipeline and chain of a board has done since this hub started, sorted by subject.
-	Counters(board ID) []Counter
+	Counters(board ID) []counters.Counter
 }
 
 // A Selection narrows history. The zero value is all of it.
@@ -165,14 +165,6 @@ type Mark struct {
 	Property string    `json:"property"` // as [PropertyNamed] takes it
 	Value    string    `json:"value"`
 	Boards   int       `json:"boards"`
-}
-
-// A Counter only rises. Its frames are those in Latency.
-type Counter struct {
-	Subject
-	Misses, Missing int64
-	Latency         stats.Coarse
-	Sum             time.Duration // of the latencies
 }
 
 // RecentSpan is how long a board's last minutes are.

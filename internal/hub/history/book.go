@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"jetlag/internal/analysis/counters"
 	"jetlag/internal/hub/fleet"
 	"jetlag/internal/hub/ledger"
 	"jetlag/internal/record"
@@ -37,7 +38,7 @@ type board struct {
 
 	mu       sync.Mutex
 	runs     map[string]*run
-	counters map[counterKey]*counter
+	counters map[string]*counters.Set // by twin
 }
 
 // NewBook returns an empty one. Its counters take only the batches that came after it was opened.
@@ -56,7 +57,7 @@ func (k *Book) find(name string) *board {
 func (k *Book) change(name, id string, edit func(*board, *run)) {
 	b := k.find(name)
 	if b == nil {
-		b = &board{book: k, name: name, runs: map[string]*run{}, counters: map[counterKey]*counter{}}
+		b = &board{book: k, name: name, runs: map[string]*run{}, counters: map[string]*counters.Set{}}
 		k.mu.Lock()
 		k.boards[name] = b
 		k.mu.Unlock()

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"jetlag/internal/analysis"
+	"jetlag/internal/analysis/counters"
 	"jetlag/internal/hub/fleet"
 	"jetlag/internal/hub/fleet/fleettest"
 	"jetlag/internal/hub/history"
@@ -299,11 +300,12 @@ func TestCountersRiseThroughASilenceAndCountItOnce(t *testing.T) {
 		{batches[2], 10, 0},
 		{silent(20), 10, 20},
 		{silent(40), 10, 40},
+		{silent(0), 10, 40}, // It is at work again, and its frame has yet to come.
 		{next(record.Batch{Frames: back}), 11, 45},
 		{silent(0), 11, 45},
 	} {
 		k.Add("bot", step.batch, now)
-		got := append(k.Counters(fleet.ID{Name: "bot"}), fleet.Counter{})[0]
+		got := append(k.Counters(fleet.ID{Name: "bot"}), counters.Counter{})[0]
 		if got.Latency.Count() != step.frames || got.Missing != step.missing || step.frames > 0 && got.Misses != 2 {
 			t.Fatalf("after batch %d: %+v", step.batch.Seq, got)
 		}

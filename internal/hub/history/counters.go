@@ -2,29 +2,19 @@ package history
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
+	"jetlag/internal/analysis/counters"
 	"jetlag/internal/hub/fleet"
 )
 
-type counterKey struct {
-	twin string
-	fleet.Subject
-}
-
-type counter struct {
-	fleet.Counter
-	judged bool
-	at     time.Time // of its latest batch
-}
-
 // uncounted is what one subject of a run has for its board's counter. That waits until the subject has a name.
 type uncounted struct {
-	fleet.Counter
+	counters.Counts
 	unjudged []byte
-	// ahead is what the counter has of the periods after the last frame. The next frame brings them again.
-	ahead, unservedAhead int64
+	silence  counters.Silence
+	// unservedAhead is what the counter has of the frames that have not ended.
+	unservedAhead int64
 }
 
 func (r *run) uncountedOf(id int) *uncounted {
@@ -63,67 +53,32 @@ func (b *board) count(r *run, ids []int, at time.Time, isNews bool) {
 		if !judged.countsMissing {
 			u.Missing = 0
 		}
-		newMissing := max(u.Missing+missing-u.ahead, 0)
-		newUnserved := max(unserved-u.unservedAhead, 0)
-		if c := b.counterOf(r, judged, at); c != nil && isNews {
-			c.Latency.Merge(&u.Latency)
-			c.Sum += u.Sum
-			c.Misses += u.Misses + over(u.unjudged, judged.budgetUS)
-			c.Missing += newMissing + newUnserved
+		u.Misses += over(u.unjudged, judged.budgetUS)
+		told := counters.Told{Brought: u.Missing, FramesSeq: s.FramesSeq, AtEnd: missing, Seq: s.Seq}
+		u.Missing = u.silence.News(told)
+		u.Missing += max(unserved-u.unservedAhead, 0)
+		if isNews {
+			key := counters.Key(judged.Subject)
+			b.countersOf(r).Add(&counters.Counter{Key: key, Counts: u.Counts, HasBudget: judged.budgetUS > 0, At: at})
 		}
-		*u = uncounted{ahead: missing, unservedAhead: unserved}
-		if missing+unserved == 0 {
+		*u = uncounted{silence: u.silence, unservedAhead: unserved}
+		if u.silence.IsOver() && unserved == 0 {
 			delete(r.uncounted, id)
 		}
 	}
 }
 
-// counterOf returns nil if the board has too many. One with a budget may take the place of one with none.
-func (b *board) counterOf(r *run, judged *terms, at time.Time) *counter {
-	key := counterKey{b.twinOf(r), judged.Subject}
-	if b.counters[key] == nil {
-		if !b.makeRoom(key.twin, judged.budgetUS > 0, at) {
-			return nil
-		}
-		b.counters[key] = &counter{Counter: fleet.Counter{Subject: judged.Subject}}
+func (b *board) countersOf(r *run) *counters.Set {
+	twin := b.twinOf(r)
+	if b.counters[twin] == nil {
+		b.counters[twin] = new(counters.Set)
 	}
-	c := b.counters[key]
-	c.judged = judged.budgetUS > 0
-	c.at = at
-	return c
-}
-
-func (b *board) makeRoom(twin string, judged bool, at time.Time) bool {
-	var others int
-	var spare *counterKey
-	for key, c := range b.counters {
-		if key.twin != twin {
-			continue
-		}
-		others++
-		if at.Sub(c.at) > time.Hour || judged && !c.judged {
-			spare = &key
-		}
-	}
-	if others >= fleet.MostRecent && spare != nil {
-		delete(b.counters, *spare)
-		others--
-	}
-	return others < fleet.MostRecent
+	return b.counters[twin]
 }
 
 // Counters returns copies. A frame that never ended has no latency, and so counts as missing.
-func (k *Book) Counters(id fleet.ID) (all []fleet.Counter) {
-	k.each(id.Name, func(b *board) {
-		for key, c := range b.counters {
-			if key.twin == id.Twin {
-				copied := fleet.Counter{Subject: c.Subject, Misses: c.Misses, Missing: c.Missing, Sum: c.Sum}
-				copied.Latency.Merge(&c.Latency)
-				all = append(all, copied)
-			}
-		}
-	})
-	slices.SortFunc(all, func(x, y fleet.Counter) int { return compareSubjects(x.Subject, y.Subject) })
+func (k *Book) Counters(id fleet.ID) (all []counters.Counter) {
+	k.each(id.Name, func(b *board) { all = b.counters[id.Twin].All() })
 	return all
 }
 

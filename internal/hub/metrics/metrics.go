@@ -32,16 +32,21 @@ func ofHub(name, help string) *prometheus.Desc {
 	return prometheus.NewDesc("jetlag_hub_"+name, help, nil, nil)
 }
 
-var withdrawn = metricnames.New("missing_withdrawn_total", "Periods in missing_total that were not missing after all.")
+// The families that only a hub has.
+var (
+	withdrawn  = metricnames.New("missing_withdrawn_total", "Periods in missing_total that were not missing after all.")
+	boardEnded = metricnames.New("board_ended", "1 if the board's last run and its agent ended in order, and 0 if not.")
+)
 
 var (
-	connected     = ofHub("broker_connected", "1 if the hub reaches its broker, and 0 if not.")
-	storing       = ofHub("storing", "1 if the hub takes batches, and 0 without its broker or with a full disk.")
-	pending       = ofHub("pending_batches", "Batches that the broker has, and no hub has counted yet.")
-	setAside      = ofHub("set_aside_batches_total", "Batches that were malformed or too large.")
-	boardCount    = ofHub("boards", "Boards that the hub knows.")
-	omittedBoards = ofHub("omitted_boards", "Boards that have no metrics, because of the limits.")
-	omittedLabels = ofHub("omitted_labels", "Boards' labels that have no metric, because of the limits.")
+	connected       = ofHub("broker_connected", "1 if the hub reaches its broker, and 0 if not.")
+	storing         = ofHub("storing", "1 if the hub takes batches, and 0 without its broker or with a full disk.")
+	pending         = ofHub("pending_batches", "Batches that the broker has, and no hub has counted yet.")
+	setAside        = ofHub("set_aside_batches_total", "Batches that were malformed or too large.")
+	boardCount      = ofHub("boards", "Boards that the hub knows.")
+	omittedBoards   = ofHub("omitted_boards", "Boards that have no metrics, because of the limits.")
+	omittedLabels   = ofHub("omitted_labels", "Boards' labels that have no metric, because of the limits.")
+	omittedSubjects = ofHub("omitted_pipelines", "Pipelines and chains that have no metrics, because of the limits.")
 )
 
 // Handler reads the fleet at each scrape.
@@ -91,14 +96,20 @@ func (s scrape) fleet(f fleet.Fleet) {
 	}
 	names := bounded(byName, maxBoards)
 	families := families{}
+	subjects := selection{now: time.Now()}
 	shown := 0
 	leftOut := 0
 	for _, name := range slices.Sorted(maps.Keys(names)) {
-		for twin, b := range bounded(names[name], maxBoards-shown) {
+		twins := bounded(names[name], maxBoards-shown)
+		for _, twin := range slices.Sorted(maps.Keys(twins)) {
 			shown++
-			leftOut += series{scrape: s, families: families, name: name, twin: twin}.board(b)
+			b := twins[twin]
+			own := series{scrape: s, families: families, name: name, twin: twin}
+			leftOut += own.board(b)
+			subjects.offer(own, b, f.History().Counters(b.ID()))
 		}
 	}
+	s.gauge(omittedSubjects, float64(subjects.write()))
 	s.gauge(boardCount, float64(len(all)))
 	s.gauge(omittedBoards, float64(len(all)-shown))
 	s.gauge(omittedLabels, float64(leftOut))
@@ -120,6 +131,12 @@ type series struct {
 }
 
 func (s series) add(f metricnames.Family, kind prometheus.ValueType, value float64, labels ...string) {
+	desc, labels := s.describe(f, labels...)
+	s.scrape <- prometheus.MustNewConstMetric(desc, kind, value, labels...)
+}
+
+// describe adds the board's own labels to the values of a family's others.
+func (s series) describe(f metricnames.Family, labels ...string) (*prometheus.Desc, []string) {
 	key := familyKey{name: f.Name, ofTwins: s.twin != ""}
 	labels = append([]string{s.name}, labels...)
 	if key.ofTwins {
@@ -129,7 +146,7 @@ func (s series) add(f metricnames.Family, kind prometheus.ValueType, value float
 	if s.families[key] == nil {
 		s.families[key] = prometheus.NewDesc(f.Name, f.Help, f.Labels, nil)
 	}
-	s.scrape <- prometheus.MustNewConstMetric(s.families[key], kind, value, labels...)
+	return s.families[key], labels
 }
 
 // board returns how many of the board's labels it has left out.
@@ -147,9 +164,12 @@ func (s series) board(b *fleet.Board) (leftOut int) {
 	if b.Celsius != nil {
 		s.add(metricnames.Temperature, gauge, *b.Celsius)
 	}
+	s.add(boardEnded, gauge, metricnames.Truth(b.Ended))
+	if b.Latest != nil || b.Recent != nil {
+		s.add(metricnames.InDoubt, gauge, metricnames.Truth(b.Doubt() != ""))
+	}
 	if r := b.Latest; r != nil {
 		s.add(metricnames.Ended, gauge, metricnames.Truth(r.Ended))
-		s.add(metricnames.InDoubt, gauge, metricnames.Truth(r.Doubt != ""))
 		if r.P99US != nil {
 			s.add(metricnames.P99, gauge, *r.P99US/1e6)
 		}

@@ -24,7 +24,7 @@ type chainTrack struct {
 	before     record.Chain
 	describeAt time.Duration
 	described  record.Chain
-	// These are of an unattended recording.
+	// These tell of its silences as they go on.
 	arrivedAt time.Duration
 	isSilent  bool
 }

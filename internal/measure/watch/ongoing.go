@@ -11,7 +11,8 @@ import (
 
 // An unattended recording is read while it goes on, and may end with a power cut. So it tells at once what another
 // tells at its end: that a series or a chain has hung or fallen silent, and the program's doubts. The latest word
-// counts, so one that is withdrawn does no harm.
+// counts, so one that is withdrawn does no harm. Any other recording tells at once only of what has had frames and
+// falls silent, so that a hub's counters rise meanwhile.
 
 const (
 	// settling is how long processes may take to come, and their first frames to be cut.
@@ -38,22 +39,34 @@ func (r *recording) noteGap(c *calls.Call) {
 // describeSilences writes the descriptions of what is silent now, or has been until now.
 func (r *recording) describeSilences(now time.Duration) {
 	w := r.watcher
-	w.cutter.FindStuck(now)
-	w.cutter.FindCrashes(now)
+	if w.Unattended {
+		w.cutter.FindStuck(now)
+		w.cutter.FindCrashes(now)
+	}
 	isDue := now >= r.silencesAt
 	if isDue {
 		r.silencesAt = now + silenceEvery
 	}
 	for _, source := range w.cutter.Pipelines() {
+		if known := r.series[source.ID]; !w.Unattended && (known == nil || known.measured == 0) {
+			continue
+		}
 		s := r.seriesOf(source)
 		ceased, _ := source.Silence(now)
-		state := silence{ceased: ceased, hung: s.hasHung(now), doubts: len(w.seriesDoubts(s))}
+		state := silence{ceased: ceased}
+		if w.Unattended {
+			state.hung = s.hasHung(now)
+			state.doubts = len(w.seriesDoubts(s))
+		}
 		if state != s.silence || ceased && isDue && !source.HasEnded() {
 			s.silence = state
 			r.describe(s, now)
 		}
 	}
 	for _, source := range w.follower.Chains() {
+		if known := r.chains[source.ID]; !w.Unattended && (known == nil || known.measured == 0) {
+			continue
+		}
 		t := r.trackOf(source)
 		isSilent := source.Ending(now, false).Missing > 0 && now-t.arrivedAt > silenceEvery
 		d := r.describeChain(t)

@@ -160,7 +160,7 @@ func (r *recording) tick(now time.Duration) {
 			r.flushMessages(t)
 		}
 	}
-	if w.Unattended {
+	if r.from == 0 { // A round is read only once it has ended.
 		r.describeSilences(now)
 	}
 	// Frames come late while their pattern is learnt.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"jetlag/internal/analysis"
+	"jetlag/internal/analysis/counters"
 	"jetlag/internal/analysis/recent"
 	"jetlag/internal/onboard/top"
 	"jetlag/internal/record"
@@ -103,17 +104,17 @@ type recentFamily struct {
 }
 
 func newRecentFamily(name, help string, value func(*recent.Row) *float64) recentFamily {
-	return recentFamily{metricnames.New("recent_"+name, help, "kind", "name"), value}
+	return recentFamily{metricnames.OfSubject("recent_"+name, help), value}
 }
 
 var recentFamilies = []recentFamily{
-	newRecentFamily("fault_ratio", "The share of the last 5 minutes' periods that had a miss, or no frame.",
+	{metricnames.RecentFaults,
 		func(r *recent.Row) *float64 {
 			if c := r.FiveMinutes; c.Faults() == 0 && (c.Frames == 0 || r.BudgetUS == 0) {
 				return nil
 			}
 			return new(r.FiveMinutes.BadShare())
-		}),
+		}},
 	newRecentFamily("p99_seconds", "The 99th percentile of end_to_end in the last minute.",
 		func(r *recent.Row) *float64 {
 			if r.P99US == nil {
@@ -121,13 +122,13 @@ var recentFamilies = []recentFamily{
 			}
 			return new(*r.P99US / 1e6)
 		}),
-	newRecentFamily("budget_seconds", "The budget of a pipeline or a chain.",
+	{metricnames.RecentBudget,
 		func(r *recent.Row) *float64 {
 			if r.BudgetUS == 0 {
 				return nil
 			}
 			return new(r.BudgetUS / 1e6)
-		}),
+		}},
 	newRecentFamily("rate_hertz", "Frames a second, in the last seconds.",
 		func(r *recent.Row) *float64 { return r.RateHz }),
 	newRecentFamily("silent", "1 if frames are owed and none is seen, and 0 if not.",
@@ -139,15 +140,12 @@ var recentFamilies = []recentFamily{
 // addRecent takes sorted rows. Of namesakes it keeps the first, which is the worst.
 func (e *exposition) addRecent(rows []recent.Row) {
 	for _, f := range recentFamilies {
-		seen := map[[2]string]bool{}
+		seen := map[counters.Key]bool{}
 		for i := range rows {
-			labels := [2]string{"pipeline", rows[i].Name}
-			if rows[i].IsChain {
-				labels[0] = "chain"
-			}
-			if value := f.value(&rows[i]); value != nil && !seen[labels] {
-				e.add(f.Family, *value, labels[:]...)
-				seen[labels] = true
+			key := rows[i].Key()
+			if value := f.value(&rows[i]); value != nil && !seen[key] {
+				e.add(f.Family, *value, key.Kind, key.Name)
+				seen[key] = true
 			}
 		}
 	}

@@ -35,7 +35,7 @@ func TestCleanServicesHideNoneThatMisses(t *testing.T) {
 		runs.addLive(time.Second, recordtest.Loop{Series: record.Series{Name: "clean"}, Frames: 100})
 	}
 	now := runs.now()
-	s := &Status{Board: "b", Now: onlyFaults(now), rows: now.Rows}
+	s := &Status{Board: "b", Now: onlyFaults(now), rows: now.Rows, counters: runs.counted()}
 	s.Runs, _ = runs.list()
 	var text strings.Builder
 	if err := s.Text(&text); err != nil {
@@ -47,6 +47,10 @@ func TestCleanServicesHideNoneThatMisses(t *testing.T) {
 		`jetlag_run_p99_seconds{board="b"} 0.008` + "\n",
 		`jetlag_run_budget_seconds{board="b"} 0.005` + "\n",
 		`jetlag_recent_fault_ratio{board="b",kind="pipeline",name="bad"} 0.5` + "\n",
+		`jetlag_end_to_end_misses_total{board="b",kind="pipeline",name="bad"} 50` + "\n",
+		`jetlag_end_to_end_seconds_bucket{board="b",kind="pipeline",name="bad",le="0.002"} 50` + "\n",
+		`jetlag_end_to_end_seconds_sum{board="b",kind="pipeline",name="bad"} 0.5` + "\n",
+		`jetlag_end_to_end_seconds_count{board="b",kind="pipeline",name="clean"} 1600` + "\n",
 	} {
 		if !strings.Contains(strings.ReplaceAll(got, "\n          ", " "), want) {
 			t.Errorf("no %q in\n%s", want, got)

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"jetlag/internal/analysis/counters"
 	"jetlag/internal/analysis/recent"
 	"jetlag/internal/record"
 	"jetlag/internal/sys/mono"
@@ -25,6 +26,7 @@ type recentRuns struct {
 	runs []RunStatus // the one that was heard of first comes first
 	// earlierMisses are those that the budgets found in runs which are no longer among them.
 	earlierMisses int64
+	counters      counters.Set // of all runs so far
 }
 
 func (r *recentRuns) add(b *record.Batch) {
@@ -37,7 +39,8 @@ func (r *recentRuns) add(b *record.Batch) {
 		}
 		r.makeRoom()
 		i = len(r.runs)
-		r.runs = append(r.runs, RunStatus{ID: b.Run, judge: r.budgets.judgeOf(b), recent: new(recent.Run)})
+		followed := &recent.Run{Counters: &r.counters}
+		r.runs = append(r.runs, RunStatus{ID: b.Run, judge: r.budgets.judgeOf(b), recent: followed})
 	}
 	run := &r.runs[i]
 	if run.judge != nil {
@@ -110,6 +113,13 @@ func (r *recentRuns) judged(run RunStatus) RunStatus {
 	run.Standing = run.judge.standing(*run.Standing)
 	run.BudgetUS = run.Standing.BudgetUS
 	return run
+}
+
+// counted returns what each pipeline and chain has done since the agent started.
+func (r *recentRuns) counted() []counters.Counter {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.counters.All()
 }
 
 // list puts the live runs last. It also counts the frames that the budgets have found to miss, in all runs so far.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"jetlag/internal/analysis/counters"
 	"jetlag/internal/analysis/recent"
 	"jetlag/internal/onboard/spool"
 	"jetlag/internal/onboard/top"
@@ -41,7 +42,8 @@ type Status struct {
 	// Now counts the pipelines and chains of all runs, and has the rows of the worst few that have a fault.
 	Now *top.Frames `json:"now,omitempty"`
 
-	rows []recent.Row // all of them
+	rows     []recent.Row // all of them
+	counters []counters.Counter
 }
 
 // LinkStatus is how the link stands.
@@ -119,6 +121,7 @@ func (a *agent) status() *Status {
 	}
 	now := a.runs.now()
 	s.rows = now.Rows
+	s.counters = a.runs.counted()
 	s.Now = onlyFaults(now)
 	a.own.addStatus(s)
 	return s

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"jetlag/internal/analysis/counters"
 	"jetlag/internal/record"
 	"jetlag/internal/report/metricnames"
 	"jetlag/internal/sys/files"
@@ -52,15 +53,53 @@ func (e *exposition) add(f metricnames.Family, value float64, labels ...string) 
 	if f.IsCounter() {
 		kind = "counter"
 	}
+	e.begin(f, kind)
+	e.sample(f.Name, e.pairs(f, labels...), value)
+}
+
+// begin describes a family, unless its samples have begun.
+func (e *exposition) begin(f metricnames.Family, kind string) {
 	if e.family != f.Name {
 		e.family = f.Name
 		fmt.Fprintf(e, "# HELP %s %s\n# TYPE %s %s\n", f.Name, f.Help, f.Name, kind)
 	}
+}
+
+func (e *exposition) pairs(f metricnames.Family, labels ...string) string {
 	var pairs []string
 	for i, text := range append([]string{e.board}, labels...) {
 		pairs = append(pairs, f.Labels[i]+`="`+escaper.Replace(termtext.Line(text))+`"`)
 	}
-	fmt.Fprintf(e, "%s{%s} %s\n", f.Name, strings.Join(pairs, ","), strconv.FormatFloat(value, 'f', -1, 64))
+	return strings.Join(pairs, ",")
+}
+
+func (e *exposition) sample(name, pairs string, value float64) {
+	fmt.Fprintf(e, "%s{%s} %s\n", name, pairs, strconv.FormatFloat(value, 'f', -1, 64))
+}
+
+func (e *exposition) addCounters(all []counters.Counter) {
+	for _, c := range all {
+		e.addHistogram(&c)
+	}
+	for _, c := range all {
+		e.add(metricnames.EndToEndMisses, float64(c.Misses), c.Kind, c.Name)
+	}
+	for _, c := range all {
+		e.add(metricnames.EndToEndMissing, float64(c.Missing), c.Kind, c.Name)
+	}
+}
+
+func (e *exposition) addHistogram(c *counters.Counter) {
+	f := metricnames.EndToEnd
+	e.begin(f, "histogram")
+	pairs := e.pairs(f, c.Kind, c.Name)
+	for _, bound := range metricnames.Bounds {
+		withBound := fmt.Sprintf(`%s,le="%g"`, pairs, metricnames.Seconds(bound))
+		e.sample(f.Name+"_bucket", withBound, float64(c.Latency.AtMost(bound)))
+	}
+	e.sample(f.Name+"_bucket", pairs+`,le="+Inf"`, float64(c.Latency.Count()))
+	e.sample(f.Name+"_sum", pairs, c.Sum.Seconds())
+	e.sample(f.Name+"_count", pairs, float64(c.Latency.Count()))
 }
 
 func (e *exposition) addChains(all []record.ChainStanding) {
@@ -151,6 +190,7 @@ func metrics(s *Status, now time.Time) string {
 	}
 	e.addRuns(s)
 	e.addRecent(s.rows)
+	e.addCounters(s.counters)
 	e.add(recordingMetric, metricnames.Truth(s.Trouble == ""))
 	e.add(failuresMetric, float64(s.Pipeline.Failures))
 	if s.Budgets != nil {

@@ -36,7 +36,7 @@ var (
 	P99       = New("run_p99_seconds", "The 99th percentile of end_to_end in the latest run's tightest pipeline.")
 	Budget    = New("run_budget_seconds", "The frame budget of that pipeline.")
 	Ended     = New("run_ended", "1 if the board's latest run has ended, and 0 if not.")
-	InDoubt   = New("run_in_doubt", "1 if the board's latest run has a doubt, such as a crashed node, and 0 if not.")
+	InDoubt   = New("run_in_doubt", "1 if any of the board's latest runs has a doubt, such as a crash, and 0 if not.")
 )
 
 // A ChainFamily has a sample for each chain with a budget in a board's latest run, unless its value is nil.
