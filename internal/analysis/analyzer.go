@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"jetlag/internal/analysis/causes"
@@ -58,33 +59,33 @@ func (a *Analyzer) Add(b *record.Batch) {
 	}
 }
 
+// figureColumns holds empty ones. They are too large for each of many analyzers to keep its own.
+var figureColumns = sync.Pool{New: func() any { return record.NewFigureColumns() }}
+
 func (a *Analyzer) addFrames(frames *record.Columns) {
 	a.unit = time.Duration(frames.UnitNS)
 	if frames.Kind() == record.WatchRun {
 		a.sawProgram = true
 	}
+	figures := figureColumns.Get().(*record.FigureColumns) //nolint:forcetypeassert // It holds nothing else.
 	if frames.Warmup {
-		for f := range frames.All() {
-			figures := f.Figures()
-			a.warmup.add(&figures)
-			if frames.Kind() == record.WatchRun {
-				a.seriesOf(frames.Series).warmup.add(f)
-			}
-		}
-		return
+		a.addWarmup(frames, figures)
+	} else {
+		w := a.walkerOf(frames.Series, figures)
+		frames.Walk(w)
+		w.series.distribution.flush(figures)
 	}
-	own := a.seriesOf(frames.Series)
-	diagnose := a.causes.Frames(frames.Series)
-	judged := a.isJudged(&own.described)
+	figureColumns.Put(figures)
+}
+
+func (a *Analyzer) addWarmup(frames *record.Columns, figures *record.FigureColumns) {
 	for f := range frames.All() {
-		if !judged {
-			own.unjudgedMissing += f.Missing
-			f.Missing = 0
+		a.warmup.add(f, figures)
+		if frames.Kind() == record.WatchRun {
+			a.seriesOf(frames.Series).warmup.add(f)
 		}
-		diagnose(f)
-		figures := f.Figures()
-		own.add(f, &figures)
 	}
+	a.warmup.flush(figures)
 }
 
 // seriesOf returns the series with this ID, which it begins if need be.

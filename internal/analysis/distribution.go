@@ -24,17 +24,47 @@ var binEdges = func() []time.Duration {
 	return edges
 }()
 
-func (d *distribution) add(figures *[record.FigureCount]time.Duration) {
-	for figure, value := range figures {
-		if value >= 0 {
-			d.figures[figure].Add(value)
-		}
+// add gathers a frame's figures in waiting. They count only once that has been flushed, which the caller must see to.
+func (d *distribution) add(f *record.Frame, waiting *record.FigureColumns) {
+	waiting.Add(f)
+	if waiting.Room() == 0 {
+		d.flush(waiting)
 	}
+}
+
+func (d *distribution) flush(waiting *record.FigureColumns) {
+	d.addEndToEnd(waiting.Take(record.EndToEnd)...)
+	for figure := range record.FigureCount {
+		d.figures[figure].AddAll(waiting.Take(figure))
+	}
+}
+
+func (d *distribution) addEndToEnd(values ...time.Duration) {
+	d.figures[record.EndToEnd].AddAll(values)
 	if d.counts == nil {
 		d.counts = make([]int64, len(binEdges)-1)
 	}
-	bin, _ := slices.BinarySearch(binEdges[1:len(binEdges)-1], figures[record.EndToEnd])
-	d.counts[bin]++
+	if len(values) == 0 {
+		return
+	}
+	// The values lie in few bins, and counting those beyond each edge in turn is faster than a search for each value.
+	bin, _ := slices.BinarySearch(binEdges[1:len(binEdges)-1], slices.Min(values))
+	left := len(values)
+	for ; left > 0 && bin < len(d.counts)-1; bin++ {
+		beyond := countAbove(values, binEdges[bin+1])
+		d.counts[bin] += int64(left - beyond)
+		left = beyond
+	}
+	d.counts[bin] += int64(left)
+}
+
+func countAbove(values []time.Duration, edge time.Duration) (count int) {
+	for _, value := range values {
+		if value > edge {
+			count++
+		}
+	}
+	return count
 }
 
 // percentiles returns those of each figure that was measured, by its name.

@@ -33,6 +33,11 @@ func (l *lastMinutes) add(f *record.Frame) {
 	}
 }
 
+// addCalm takes frames that ended in the same minute as the one before them.
+func (l *lastMinutes) addCalm(c *record.Calm) {
+	l[minuteOf(c.Last.End())%minutesKept].frames += c.Frames
+}
+
 func (l *lastMinutes) withdrawMissing() {
 	for i := range l {
 		l[i].missing = 0
@@ -58,7 +63,7 @@ func (a *Analyzer) worstSeries(b *record.Batch) (worst *record.SeriesStanding) {
 	all := a.sortedSeries()
 	var now time.Duration
 	for _, r := range all {
-		now = max(now, r.previous.End())
+		now = max(now, r.previous.end)
 	}
 	isLong := minuteOf(now) >= minutesKept
 	if len(all) < 2 && !isLong {

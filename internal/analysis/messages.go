@@ -72,15 +72,11 @@ func (c *chain) count(m *record.Message) {
 	if c.described.Misses(m) {
 		f.Flags = record.Miss
 	}
-	var figures [record.FigureCount]time.Duration
-	for i := range figures {
-		figures[i] = record.NotMeasured
-	}
-	figures[record.EndToEnd] = f.Work
 	if c.frames.frames == 0 {
 		c.firstIndex = m.Index
 	}
-	c.frames.add(&f, &figures)
+	c.frames.add(&f)
+	c.frames.distribution.addEndToEnd(f.Work)
 }
 
 func (c *chain) addTimes(m *record.Message) {

@@ -39,6 +39,12 @@ func (s *starts) add(f *record.Frame) {
 	s.latestIndex = f.Index
 }
 
+// addCalm takes frames of which none came after a longer gap than any so far.
+func (s *starts) addCalm(c *record.Calm) {
+	s.latest = max(s.latest, c.Last.Due+c.Last.Wake)
+	s.latestIndex = c.Last.Index
+}
+
 func (s *starts) rhythm() Rhythm {
 	r := Rhythm{LongestGapUS: record.Microseconds(s.longestGap)}
 	if span := s.latest - s.first; span > 0 && s.latestIndex > s.firstIndex {

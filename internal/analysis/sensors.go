@@ -80,21 +80,33 @@ func (s *sensors) add(b *record.Batch) {
 		return
 	}
 	for _, sensor := range b.Telemetry {
-		for at, value := range sensor.All() {
-			if at >= s.from.Microseconds() {
-				s.merge(sensor.Name, Readings{Unit: sensor.Unit, Count: 1, Min: value, Mean: value, Max: value})
-				s.untilUS = max(s.untilUS, at)
-				s.count(sensor.Name, at, value)
-			}
-		}
+		s.addReadings(sensor)
 	}
 }
 
-// count follows a sensor if it is an over-current counter, and is among those that are summed up.
-func (s *sensors) count(name string, atUS int64, value float64) {
-	if !strings.HasPrefix(name, sensorname.OverCurrentPrefix) || s.readings[name].Count == 0 {
-		return
+func (s *sensors) addReadings(sensor record.Readings) {
+	sum, known := s.readings[sensor.Name]
+	isSummed := known || len(s.readings) < mostSensors
+	isCounter := isSummed && strings.HasPrefix(sensor.Name, sensorname.OverCurrentPrefix)
+	for at, value := range sensor.All() {
+		if at < s.from.Microseconds() {
+			continue
+		}
+		sum = sum.with(Readings{Unit: sensor.Unit, Count: 1, Min: value, Mean: value, Max: value})
+		s.untilUS = max(s.untilUS, at)
+		if isCounter {
+			s.count(sensor.Name, at, value)
+		}
 	}
+	if known {
+		s.readings[sensor.Name] = sum
+	} else if sum.Count > 0 {
+		s.merge(sensor.Name, sum)
+	}
+}
+
+// count follows an over-current counter.
+func (s *sensors) count(name string, atUS int64, value float64) {
 	if s.counters == nil {
 		s.counters = map[string]*usual.Counter{}
 	}

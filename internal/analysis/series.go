@@ -29,7 +29,7 @@ type series struct {
 	slow, late, missing                     int64
 	missRun, longestMissRun                 int64
 	firstDue                                time.Duration
-	previous                                record.Frame
+	previous                                trace
 	// unjudgedMissing takes the place of missing while a budgets file gives it no budget. It is only shown.
 	unjudgedMissing int64
 
@@ -48,6 +48,17 @@ type series struct {
 	missingFrom    int64 // the first frame whose missing periods count
 	// behindInput says that the present backlog began with a starved frame, or has had one.
 	behindInput bool
+}
+
+// A trace is what the next frame needs to know of the one before.
+type trace struct {
+	index     int64
+	flags     record.Flags
+	work, end time.Duration
+}
+
+func traceOf(f *record.Frame) trace {
+	return trace{index: f.Index, flags: f.Flags, work: f.Work, end: f.End()}
 }
 
 // An ending is what followed the last recorded frame of a series.
@@ -75,8 +86,9 @@ func (r *series) describe(latest *record.Series) {
 	}
 }
 
-func (r *series) add(f *record.Frame, figures *[record.FigureCount]time.Duration) {
-	follows := r.frames > 0 && f.Index == r.previous.Index+1
+// add takes all of a frame but its figures, which the caller gives to the distribution.
+func (r *series) add(f *record.Frame) {
+	follows := r.frames > 0 && f.Index == r.previous.index+1
 	if r.frames == 0 {
 		r.firstDue = f.Due
 	}
@@ -86,7 +98,6 @@ func (r *series) add(f *record.Frame, figures *[record.FigureCount]time.Duration
 	r.frames++
 	r.events += f.Events
 	r.excess += f.Excess
-	r.distribution.add(figures)
 	r.worst.add(f, follows, &r.previous)
 	r.starts.add(f)
 	r.lately.add(f)
@@ -102,10 +113,20 @@ func (r *series) add(f *record.Frame, figures *[record.FigureCount]time.Duration
 	if f.Has(record.Starved) {
 		r.starved++
 	}
-	if follows && f.Has(record.Stamped) && !r.previous.Has(record.Stamped) && len(r.stampCosts) < mostStampPairs {
-		r.stampCosts = append(r.stampCosts, f.Work-r.previous.Work)
+	if follows && f.Has(record.Stamped) && r.previous.flags&record.Stamped == 0 && len(r.stampCosts) < mostStampPairs {
+		r.stampCosts = append(r.stampCosts, f.Work-r.previous.work)
 	}
-	r.previous = *f
+	r.previous = traceOf(f)
+}
+
+// addCalm takes frames that keep to the limits of a [walker].
+func (r *series) addCalm(c *record.Calm) {
+	r.frames += c.Frames
+	r.events += c.Events
+	r.excess += c.Excess
+	r.starts.addCalm(c)
+	r.lately.addCalm(c)
+	r.previous = traceOf(c.Last)
 }
 
 // addMisses counts the periods with no frame just before this one, and the frame itself if it missed.
@@ -137,7 +158,7 @@ func (r *series) nextIndex() int64 {
 	if r.frames == 0 {
 		return 0
 	}
-	return r.previous.Index + 1
+	return r.previous.index + 1
 }
 
 // summarize returns the series' figures, were it to end like this. It leaves the series able to go on.
@@ -155,7 +176,7 @@ func (r *series) summarize(e ending, unit time.Duration) *Series {
 		Histogram:      r.distribution.bins(),
 		Worst:          r.worst.list(d),
 		Warmup:         r.warmup.summarize(d, unit),
-		Span:           record.Microseconds(r.previous.End() - r.firstDue),
+		Span:           record.Microseconds(r.previous.end - r.firstDue),
 		missing:        r.missing + e.missing,
 	}
 	r.addUnserved(s, e)

@@ -3,6 +3,7 @@ package analysis
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"jetlag/internal/record"
 )
@@ -12,20 +13,33 @@ const worstCount = 5
 // worstFrames keeps the slowest frames, slowest first. A backlog gives only its slowest frame,
 // or else one stall would fill the list.
 type worstFrames struct {
-	kept    []record.Frame
-	current record.Frame // the slowest of the latest backlog
-	begun   bool         // whether there has been a frame
+	kept []record.Frame
+	// current is the slowest of the latest backlog. It is held only if it is slow enough to be kept.
+	current record.Frame
+	holds   bool
 }
 
-func (w *worstFrames) add(f *record.Frame, follows bool, previous *record.Frame) {
-	queued := follows && previous.Has(record.Miss) && previous.End() > f.Due+f.Wake/2
-	if w.begun && !queued {
+func (w *worstFrames) add(f *record.Frame, follows bool, previous *trace) {
+	queued := follows && previous.flags&record.Miss != 0 && previous.end > f.Due+f.Wake/2
+	if w.holds && !queued {
 		w.kept = withFrame(w.kept, &w.current)
+		w.holds = false
 	}
-	if !queued || f.Latency() > w.current.Latency() {
+	if latency, ok := w.threshold(); ok && f.Latency() <= latency {
+		return
+	}
+	if !w.holds || f.Latency() > w.current.Latency() {
 		w.current = *f
-		w.begun = true
+		w.holds = true
 	}
+}
+
+// threshold returns the latency up to which the next frame changes nothing, if there is one.
+func (w *worstFrames) threshold() (latency time.Duration, ok bool) {
+	if w.holds || len(w.kept) < worstCount {
+		return 0, false
+	}
+	return w.kept[worstCount-1].Latency(), true
 }
 
 // withFrame puts a frame in its place among the slowest, if it has one.
@@ -42,11 +56,12 @@ func withFrame(kept []record.Frame, f *record.Frame) []record.Frame {
 
 // list describes the frames, which are of this series.
 func (w *worstFrames) list(of *record.Series) []WorstFrame {
-	if !w.begun {
-		return nil
+	frames := w.kept
+	if w.holds {
+		frames = withFrame(slices.Clone(frames), &w.current)
 	}
 	var list []WorstFrame
-	for _, f := range withFrame(slices.Clone(w.kept), &w.current) {
+	for _, f := range frames {
 		list = append(list, describeFrame(&f, of))
 	}
 	return list

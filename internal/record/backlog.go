@@ -105,12 +105,19 @@ func (b *Backlog) Take(f *Frame) []Charge {
 		from = min(max(f.Due, free), start)
 		gap = max(f.Due-free, 0)
 	}
-	charges := b.chargeMissing(f, follows, free)
+	charges := b.charges[:0]
+	if f.Missing > 0 {
+		charges = b.chargeMissing(f, follows, free)
+	}
 	b.remember(f)
 
 	queued := from - f.Due
 	if f.End()-from >= queued {
-		b.culprit = Suspect{Frame: *f, From: from, Gap: gap, Overlaps: overlaps}
+		// Nearly every frame gets here, and a literal would copy it twice.
+		b.culprit.Frame = *f
+		b.culprit.From = from
+		b.culprit.Gap = gap
+		b.culprit.Overlaps = overlaps
 		b.charged = false
 	}
 	switch {
@@ -123,13 +130,21 @@ func (b *Backlog) Take(f *Frame) []Charge {
 	return charges
 }
 
+// NextSample returns from when on a good frame is next charged as a sample.
+func (b *Backlog) NextSample() time.Duration { return b.nextSample }
+
+// TakeCalm passes over frames that end before [Backlog.NextSample]. The culprit is right again after the next frame.
+func (b *Backlog) TakeCalm(c *Calm) { b.remember(c.Last) }
+
 func (b *Backlog) remember(f *Frame) {
 	b.nextIndex = f.Index + 1
 	b.due = f.Due
 	b.end = f.End()
 	b.recent[b.taken%mostUnderWay] = busySpan{end: b.end, hostEnd: b.end - f.Wait}
 	b.taken++
-	b.followUsual(f)
+	if f.Kind() == WatchRun {
+		b.followUsual(f)
+	}
 }
 
 // followUsual moves the usual length a step towards the frame's. The steps shrink as frames come.
@@ -138,7 +153,7 @@ func (b *Backlog) followUsual(f *Frame) {
 	if b.taken == 1 {
 		b.usual = f.Work
 	}
-	b.wasLong = f.Kind() == WatchRun && f.Work-b.usual > max(b.usual/4, leastLong)
+	b.wasLong = f.Work-b.usual > max(b.usual/4, leastLong)
 	step := b.usual/time.Duration(min(b.taken, finestStep)) + time.Microsecond
 	b.usual += min(max(f.Work-b.usual, -step), step)
 }
@@ -175,9 +190,6 @@ func (b *Backlog) freeSince(f *Frame) (free time.Duration, overlaps bool) {
 // swallowed by the culprit, and the rest are a suspect of their own.
 func (b *Backlog) chargeMissing(f *Frame, follows bool, free time.Duration) []Charge {
 	charges := b.charges[:0]
-	if f.Missing <= 0 {
-		return charges
-	}
 	var swallowed int64
 	idleFrom := f.Due
 	if follows && f.Due > b.due {

@@ -132,8 +132,13 @@ func placeOf(key string) int {
 
 // These columns mean something to a batch as a whole.
 var (
+	eventsPlace  = placeOf("events")
+	excessPlace  = placeOf("excess")
 	duePlace     = placeOf("due")
+	wakePlace    = placeOf("wake")
+	workPlace    = placeOf("work")
 	stagePlace   = placeOf("stage")
+	submitPlace  = placeOf("submit")
 	missingPlace = placeOf("missing")
 	kernelsPlace = placeOf("kernels")
 )

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-//msgp:ignore Columns cursor
+//msgp:ignore Columns cursor frameReader
 
 // maxBatchFrames keeps a batch far below the reader's limit.
 const maxBatchFrames = 4096
@@ -151,16 +151,10 @@ type cursor struct {
 	entries []uint64
 	field   *int64
 	scale   int64
-	sums    bool
+	carried int64 // all ones if each entry adds to the value before it, or else zero
 }
 
-func (c *cursor) read(i int) {
-	value := int64(c.entries[i]) * c.scale
-	if c.sums {
-		value += *c.field
-	}
-	*c.field = value
-}
+func (c *cursor) read(i int) { *c.field = int64(c.entries[i])*c.scale + *c.field&c.carried }
 
 // cursors returns one for each column that the batch has.
 func (c *Columns) cursors(f *Frame) (perFrame, perStamp []cursor) {
@@ -169,7 +163,10 @@ func (c *Columns) cursors(f *Frame) (perFrame, perStamp []cursor) {
 			continue
 		}
 		column := &Table[i]
-		next := cursor{entries: entries, field: column.field(f), scale: 1, sums: column.quantity == instants}
+		next := cursor{entries: entries, field: column.field(f), scale: 1}
+		if column.quantity == instants {
+			next.carried = -1
+		}
 		if column.IsTime() {
 			next.scale = c.UnitNS
 		}
@@ -182,28 +179,46 @@ func (c *Columns) cursors(f *Frame) (perFrame, perStamp []cursor) {
 	return perFrame, perStamp
 }
 
+// A frameReader puts the frames of a batch in one place, one after another.
+type frameReader struct {
+	columns            *Columns
+	frame              Frame
+	perFrame, perStamp []cursor
+	stamps             int
+}
+
+func (c *Columns) newFrameReader() *frameReader {
+	r := &frameReader{columns: c, frame: c.blank()}
+	r.perFrame, r.perStamp = c.cursors(&r.frame)
+	return r
+}
+
+func (r *frameReader) read(i int) {
+	f := &r.frame
+	f.Index = r.columns.First + int64(i)
+	f.Flags = r.columns.flagsAt(i)
+	for j := range r.perFrame {
+		r.perFrame[j].read(i)
+	}
+	if !f.Has(Stamped) {
+		return
+	}
+	for j := range r.perStamp {
+		r.perStamp[j].read(r.stamps)
+	}
+	r.stamps++
+	if !lacksKernels(f) {
+		f.Device = max(f.CopyIn, 0) + f.Kernels + max(f.CopyOut, 0)
+	}
+}
+
 // All yields the frames. Each is valid until the next.
 func (c *Columns) All() iter.Seq[*Frame] {
 	return func(yield func(*Frame) bool) {
-		f := c.blank()
-		perFrame, perStamp := c.cursors(&f)
-		stamps := 0
+		r := c.newFrameReader()
 		for i := range c.Len() {
-			f.Index = c.First + int64(i)
-			f.Flags = c.flagsAt(i)
-			for j := range perFrame {
-				perFrame[j].read(i)
-			}
-			if f.Has(Stamped) {
-				for j := range perStamp {
-					perStamp[j].read(stamps)
-				}
-				stamps++
-				if !lacksKernels(&f) {
-					f.Device = max(f.CopyIn, 0) + f.Kernels + max(f.CopyOut, 0)
-				}
-			}
-			if !yield(&f) {
+			r.read(i)
+			if !yield(&r.frame) {
 				return
 			}
 		}

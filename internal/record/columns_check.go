@@ -47,6 +47,14 @@ func (c *Columns) inRange(column *Column, entries []uint64) bool {
 	if column.IsTime() {
 		limit = uint64(math.MaxInt64 / 8 / c.UnitNS)
 	}
+	// No entry is larger than all of their bits together, which is quick to find and nearly always small enough.
+	var bits uint64
+	for _, entry := range entries {
+		bits |= entry
+	}
+	if bits <= limit/uint64(len(entries)+1) {
+		return true
+	}
 	for _, entry := range entries {
 		if entry > limit {
 			return false

@@ -1,6 +1,8 @@
 package record
 
 import (
+	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/tinylib/msgp/msgp"
@@ -83,7 +85,7 @@ func (c *Columns) readValue(key string, b []byte) (rest []byte, err error) {
 	default:
 		place := placeOf(key)
 		if place < 0 {
-			return msgp.Skip(b)
+			return skipCheaply(b)
 		}
 		c.values[place], rest, err = readEntries(b, c.values[place])
 	}
@@ -112,10 +114,30 @@ func readEntries(b []byte, old []uint64) (entries []uint64, rest []byte, err err
 		return nil, nil, msgp.ErrLimitExceeded
 	}
 	entries = slices.Grow(old[:0], int(length))[:length]
+	// Nearly all entries take one to three bytes, and the library is slow to read them.
+	const firstOfUint8, firstOfUint16 = 0xcc, 0xcd
+	at := 0
 	for i := range entries {
-		if entries[i], rest, err = msgp.ReadUint64Bytes(rest); err != nil {
+		if len(rest)-at >= 3 {
+			switch next := rest[at : at+3]; {
+			case next[0] <= math.MaxInt8:
+				entries[i] = uint64(next[0])
+				at++
+				continue
+			case next[0] == firstOfUint8:
+				entries[i] = uint64(next[1])
+				at += 2
+				continue
+			case next[0] == firstOfUint16:
+				entries[i] = uint64(binary.BigEndian.Uint16(next[1:]))
+				at += 3
+				continue
+			}
+		}
+		if entries[i], rest, err = msgp.ReadUint64Bytes(rest[at:]); err != nil {
 			return nil, nil, err
 		}
+		at = 0
 	}
-	return entries, rest, nil
+	return entries, rest[at:], nil
 }

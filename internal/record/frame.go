@@ -109,63 +109,66 @@ var figureNames = [FigureCount]string{
 // String returns the figure's name in JSON and CSV.
 func (f Figure) String() string { return figureNames[f] }
 
-var noFigures = func() (figures [FigureCount]time.Duration) {
-	for i := range figures {
-		figures[i] = NotMeasured
-	}
-	return figures
-}()
-
 // Figures returns all of a frame's figures. One that was not measured is negative.
 func (f *Frame) Figures() [FigureCount]time.Duration {
-	v := noFigures
-	v[EndToEnd] = f.Latency()
-	v[Wake] = f.Wake
-	v[Work] = f.Work
-	if f.Kind() == WatchRun {
-		f.addWatched(&v)
-		return v
+	var figures [FigureCount]time.Duration
+	var places [FigureCount]int
+	for i := range figures {
+		figures[i] = NotMeasured
+		places[i] = i
 	}
-	if f.Has(Aged) {
-		v[InputAge] = f.InputAge
-	}
-	if f.Split {
-		v[Stage] = f.Stage
-		v[Submit] = f.Submit
-		v[Wait] = f.Work - f.Stage - f.Submit
-	}
-	if f.Has(Stamped) {
-		v[Device] = f.Device
-		v[CopyIn] = f.CopyIn
-		v[Kernels] = f.Kernels
-		v[Running] = f.Running
-		v[CopyOut] = f.CopyOut
-		v[Overhead] = max(f.Work-f.Stage-f.Device, 0)
-	}
-	return v
+	f.putFigures(figureTable{cells: figures[:], next: &places})
+	return figures
 }
 
-func (f *Frame) addWatched(v *[FigureCount]time.Duration) {
-	if f.Wake == 0 {
-		v[Wake] = NotMeasured // only the program knows when an on-time frame was due
+// putFigures puts each figure that the frame may have, once.
+func (f *Frame) putFigures(v figureTable) {
+	v.put(EndToEnd, f.Latency())
+	v.put(Work, f.Work)
+	if f.Kind() == WatchRun {
+		f.putWatched(v)
+		return
+	}
+	v.put(Wake, f.Wake)
+	if f.Has(Aged) {
+		v.put(InputAge, f.InputAge)
+	}
+	if f.Split {
+		v.put(Stage, f.Stage)
+		v.put(Submit, f.Submit)
+		v.put(Wait, f.Work-f.Stage-f.Submit)
+	}
+	if f.Has(Stamped) {
+		v.put(Device, f.Device)
+		v.put(CopyIn, f.CopyIn)
+		v.put(Kernels, f.Kernels)
+		v.put(Running, f.Running)
+		v.put(CopyOut, f.CopyOut)
+		v.put(Overhead, max(f.Work-f.Stage-f.Device, 0))
+	}
+}
+
+func (f *Frame) putWatched(v figureTable) {
+	if f.Wake != 0 { // Only the program knows when an on-time frame was due.
+		v.put(Wake, f.Wake)
 	}
 	if f.Has(Timed) {
-		v[SyncCost] = f.SyncCost
+		v.put(SyncCost, f.SyncCost)
 	}
 	if f.Has(Unsplit) {
 		return
 	}
-	v[Launch] = f.Launch
-	v[Copy] = f.Copy
-	v[Alloc] = f.Alloc
-	v[Wait] = f.Wait
-	v[HostCode] = max(f.Work-f.Launch-f.Copy-f.Alloc-f.Wait-f.Blocked, 0)
+	v.put(Launch, f.Launch)
+	v.put(Copy, f.Copy)
+	v.put(Alloc, f.Alloc)
+	v.put(Wait, f.Wait)
+	v.put(HostCode, max(f.Work-f.Launch-f.Copy-f.Alloc-f.Wait-f.Blocked, 0))
 	if f.Blocked > 0 {
-		v[Blocked] = f.Blocked
+		v.put(Blocked, f.Blocked)
 	}
 	if f.Has(Stamped) {
-		v[Device] = f.Device
-		v[Overhead] = max(f.Launch+f.Copy+f.Wait-f.Device, 0)
+		v.put(Device, f.Device)
+		v.put(Overhead, max(f.Launch+f.Copy+f.Wait-f.Device, 0))
 	}
 }
 

@@ -239,6 +239,9 @@ func (f limitedField) checkEntries(v reflect.Value) error {
 		return &LimitError{field: f.name, unit: "entries", length: v.Len(), most: f.entries}
 	}
 	if v.Kind() == reflect.Slice {
+		if kind := v.Type().Elem().Kind(); kind == reflect.Int64 || kind == reflect.Float64 {
+			return nil // Numbers have no limits.
+		}
 		for i := range v.Len() {
 			if err := f.check(v.Index(i)); err != nil {
 				return err

@@ -123,6 +123,7 @@ func (e NewerFormatError) Error() string {
 type Unpacker struct {
 	decoder *zstd.Decoder
 	plain   []byte
+	others  []byte // plain without its frames
 	columns Columns
 }
 
@@ -161,13 +162,12 @@ func (u *Unpacker) decode() (*Batch, error) {
 	if version > Version {
 		return nil, NewerFormatError(version)
 	}
-	if !decodesCheaply(u.plain) {
+	others := u.takeFrames()
+	if !decodesCheaply(others) {
 		return nil, errShape
 	}
-	u.columns.Reset()
-	u.columns.UnitNS = 0
 	b := &Batch{Frames: &u.columns}
-	if rest, err := b.UnmarshalMsg(u.plain); err != nil || len(rest) > 0 || b.Version < 1 {
+	if rest, err := b.UnmarshalMsg(others); err != nil || len(rest) > 0 || b.Version < 1 {
 		return nil, ErrBadBatch
 	}
 	if b.Kind != KindFrames {
@@ -184,6 +184,34 @@ func (u *Unpacker) decode() (*Batch, error) {
 		return nil, err
 	}
 	return b, nil
+}
+
+// takeFrames decodes the frames of u.plain, and returns the batch with an empty map in their place. They are most
+// of a run, and their decoder is safe by itself, so this spares them the check of their shape. If it finds no sound
+// frames, it leaves all as it is.
+func (u *Unpacker) takeFrames() []byte {
+	u.columns.Reset()
+	u.columns.UnitNS = 0
+	keys, rest, err := msgp.ReadMapHeaderBytes(u.plain)
+	for ; keys > 0 && err == nil; keys-- {
+		var key []byte
+		if key, rest, err = msgp.ReadMapKeyZC(rest); err != nil {
+			break
+		}
+		if string(key) != "frames" {
+			if kind := msgp.NextType(rest); kind == msgp.ArrayType || kind == msgp.MapType {
+				break // jetlag writes only plain values before the frames, and any other would be passed over twice.
+			}
+			rest, err = msgp.Skip(rest)
+			continue
+		}
+		before := u.plain[:len(u.plain)-len(rest)]
+		if rest, err = u.columns.UnmarshalMsg(rest); err == nil {
+			u.others = append(msgp.AppendMapHeader(append(u.others[:0], before...), 0), rest...)
+			return u.others
+		}
+	}
+	return u.plain
 }
 
 // frameSize returns the packed size of the zstd frame whose first n bytes peek gives.

@@ -37,6 +37,14 @@ func (r *Reader) source() Source {
 	return r.Scanner
 }
 
+// lastSize returns the unpacked size of the batch that Next gave.
+func (r *Reader) lastSize() int {
+	if r.sorted != nil {
+		return len(r.sorted.unpacker.plain)
+	}
+	return len(r.unpacker.plain)
+}
+
 // Next returns the next whole batch, or io.EOF. Its frames are valid until the next call.
 func (r *Reader) Next() (*Batch, error) {
 	for {
@@ -84,13 +92,18 @@ func Each(source Source, visit func(b *Batch, data []byte) error) error {
 // Unless in is a stream, the batches may lie in any order.
 func Read(in io.Reader, add func(*Batch)) error {
 	reader := NewReader(in)
-	if file, isFile := in.(io.ReaderAt); isFile && canReadAt(file) {
-		reader.file = file
+	file, isFile := in.(io.ReaderAt)
+	if !isFile || !canReadAt(file) {
+		return Each(reader, func(b *Batch, _ []byte) error {
+			add(b)
+			return nil
+		})
 	}
-	return Each(reader, func(b *Batch, _ []byte) error {
-		add(b)
-		return nil
-	})
+	reader.file = file
+	if err := readAhead(reader, add); !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
 }
 
 // canReadAt tells a file from a pipe.

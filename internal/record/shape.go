@@ -20,6 +20,15 @@ func decodesCheaply(plain []byte) bool {
 	return ok
 }
 
+// skipCheaply passes over one value, unless its shape would make that costly.
+func skipCheaply(b []byte) ([]byte, error) {
+	rest, ok := new(shape).skip(b, 1, deepest)
+	if !ok {
+		return nil, errShape
+	}
+	return rest, nil
+}
+
 // skip passes over some values, which may nest to a depth.
 func (s *shape) skip(rest []byte, values uint64, depth int) (_ []byte, ok bool) {
 	for ; values > 0; values-- {

@@ -61,6 +61,8 @@ func TestASmallBatchCannotCostMuchMemory(t *testing.T) {
 		ok   bool
 	}{
 		"nesting in an unknown key": {more: nest(append(bytes.Repeat([]byte{0x91}, 99_000), 0), "later")},
+		"nesting among frames":      {more: nest(append(bytes.Repeat([]byte{0x91}, 99_000), 0), "frames", "later")},
+		"a column with nothing":     {more: nest(msgp.AppendArrayHeader(nil, 1<<32-1), "frames", "work")},
 		"a count with nothing":      {more: nest(msgp.AppendArrayHeader(nil, 1<<32-1), "evidence")},
 		"a length with nothing":     {more: nest(msgp.AppendBytesHeader(nil, 1<<32-1), "frames", "labels")},
 		"empty calls":               {more: examples(15, full)},
@@ -97,6 +99,8 @@ func TestNumbersAreSkippedAsTheLibraryDoes(t *testing.T) {
 func FuzzDecode(f *testing.F) {
 	evidence := []Evidence{{Counts: map[string]int64{CountCPU: 300}}}
 	seed, _ := (&Batch{Version: 1, Run: someRun, Kind: KindEvidence, Evidence: evidence}).MarshalMsg(nil)
+	f.Add(seed)
+	seed, _ = someBatches(1, 3)[0].MarshalMsg(nil)
 	f.Add(seed)
 	f.Fuzz(func(t *testing.T, plain []byte) {
 		if _, err := (&Unpacker{plain: plain}).decode(); err == nil {

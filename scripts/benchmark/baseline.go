@@ -9,6 +9,8 @@ import (
 	"text/tabwriter"
 )
 
+var errNoBaseline = errors.New("this part needs an earlier build of jetlag: give it with -baseline")
+
 // A frameCase is a way to run the pipeline, in this build and in the baseline.
 type frameCase struct {
 	flags string
@@ -34,7 +36,7 @@ func (b *bench) gpuFrame() error {
 
 func (b *bench) besideBaseline(cases []frameCase) error {
 	if b.baseline == "" {
-		return errors.New("this part needs an earlier build of jetlag: give it with -baseline")
+		return errNoBaseline
 	}
 	fmt.Printf("\np50 of work in us, beside %s: medians of %d rounds of %d frames\n", b.baseline, b.rounds, b.frames)
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)

@@ -10,7 +10,7 @@ import (
 
 // long reads the file of an 8-hour run at 1 kHz. It takes CPU time, which other work on the machine disturbs least.
 func (b *bench) long() error {
-	if err := writeLongRun(b.runFile()); err != nil {
+	if err := writeLongRun(b.runFile(), longFrames); err != nil {
 		return err
 	}
 	fmt.Printf("\nreading %d frames with telemetry and evidence, on one core\n", longFrames)

@@ -17,7 +17,7 @@ const (
 )
 
 // writeLongRun makes up the file of a run on an Orin, in the batches that jetlag run would write.
-func writeLongRun(path string) error {
+func writeLongRun(path string, frames int64) error {
 	file, err := record.NewFile(path, record.Overwrite)
 	if err != nil {
 		return err
@@ -40,7 +40,7 @@ func writeLongRun(path string) error {
 	var backlog record.Backlog
 	var evidence []record.Evidence
 	var free time.Duration // when the frame before ended
-	for index := range int64(longFrames) {
+	for index := range frames {
 		f := madeUpFrame(random, index, free)
 		free = f.End()
 		for _, charge := range backlog.Take(&f) {
@@ -62,7 +62,7 @@ func writeLongRun(path string) error {
 	out.Send(record.Batch{
 		Kind:     record.KindEnd,
 		End:      &record.End{},
-		Tally:    &record.Tally{Served: longFrames},
+		Tally:    &record.Tally{Served: frames},
 		Manifest: manifest,
 	})
 	return errors.Join(out.Err(), file.Close())

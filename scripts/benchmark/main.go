@@ -44,8 +44,8 @@ func main() {
 		"busy,sleep,memory,size,long,verify,timer,probes,telemetry,twins,programs,shapes,sync-cost,"+
 			"nvtx-chain,picked-up,findings,overhead",
 		"what to measure; memory, size and long need no GPU, "+
-			"nor do agent, always-on, cpu-frame, dormant, fleet, history, ros, ros-cost, ros-scale, saturation, "+
-			"since, start, watch-cpu and watch-serial")
+			"nor do agent, always-on, cpu-frame, dormant, fleet, history, reading, ros, ros-cost, ros-scale, "+
+			"saturation, since, start, watch-cpu and watch-serial")
 	flag.Parse()
 	if err := b.run(strings.Split(*parts, ",")); err != nil {
 		log.Fatal(err)
@@ -64,6 +64,7 @@ func (b *bench) run(parts []string) (err error) {
 		"gpu-frame":    b.gpuFrame,
 		"memory":       b.memory,
 		"size":         b.size,
+		"reading":      b.reading,
 		"long":         b.long,
 		"verify":       b.verify,
 		"timer":        b.timer,

@@ -116,9 +116,27 @@ func (a *Analyzer) prepareFor(frames *record.Columns) {
 	}
 }
 
-// Frames returns the function that takes a series' next measured frames.
+// Frames returns what takes a series' next measured frames.
 // It is apart from Add, so that a batch is unpacked only once.
-func (a *Analyzer) Frames(id int) func(*record.Frame) { return a.seriesOf(id).add }
+func (a *Analyzer) Frames(id int) Frames { return Frames{a.seriesOf(id)} }
+
+// Frames takes those of one series.
+type Frames struct{ series *series }
+
+// Add takes the next frame.
+func (f Frames) Add(frame *record.Frame) { f.series.add(frame) }
+
+// CalmLimits returns how many calm frames, and until when, would go into no sample.
+func (f Frames) CalmLimits() (frames int64, endBefore time.Duration) {
+	return min(f.series.all.unwanted(), f.series.good.unwanted()), f.series.backlog.NextSample()
+}
+
+// AddCalm takes frames within those limits.
+func (f Frames) AddCalm(c *record.Calm) {
+	f.series.backlog.TakeCalm(c)
+	f.series.all.seen += c.Frames
+	f.series.good.seen += c.Frames
+}
 
 func (a *Analyzer) seriesOf(id int) *series {
 	if a.series == nil {
@@ -192,7 +210,7 @@ func (a *Analyzer) judge(s *series, frames []pending, worst *worstIncidents) {
 func (a *Analyzer) sampleSurroundings(s *series, frames []pending) {
 	for i := range frames {
 		if !frames[i].any() && s.aroundGood.wants() {
-			s.aroundGood.keep(a.surroundingsOf(&frames[i]), s.sampleSize)
+			s.aroundGood.keep(a.surroundingsOf(&frames[i]).withCounts(), s.sampleSize)
 		}
 	}
 }

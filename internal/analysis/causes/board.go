@@ -1,8 +1,8 @@
 package causes
 
 import (
-	"cmp"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -123,7 +123,14 @@ func (s *sensors) count(name string, b *board, count float64) {
 }
 
 func (r readings) search(at time.Duration) (int, bool) {
-	return slices.BinarySearchFunc(r, at, func(b board, at time.Duration) int { return cmp.Compare(b.at, at) })
+	// Most are sought among the latest.
+	const latest = 8
+	first := max(len(r)-latest, 0)
+	if first > 0 && r[first].at >= at {
+		first = 0
+	}
+	i := first + sort.Search(len(r)-first, func(i int) bool { return r[first+i].at >= at })
+	return i, i < len(r) && r[i].at == at
 }
 
 // at returns the board at that moment, which it adds if need be.

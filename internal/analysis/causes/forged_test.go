@@ -86,7 +86,7 @@ func FuzzForgedBatches(f *testing.F) {
 				Blocked:   forge.span(),
 				BlockedOn: record.BlockKind(forge.number()),
 			}
-			a.Frames(frame.Series)(&frame)
+			a.Frames(frame.Series).Add(&frame)
 			if frame.Has(record.Miss) {
 				missed++
 			}
@@ -121,7 +121,7 @@ func TestBulkyForgeriesCostLittle(t *testing.T) {
 			frame.Work = 10 * ms
 			frame.Flags = record.Miss
 		}
-		a.Frames(0)(&frame)
+		a.Frames(0).Add(&frame)
 		a.Add(&record.Batch{Evidence: []record.Evidence{{Frame: i, GPUClients: names}}})
 	}
 	if d, _ := a.Diagnosis(nil); d.Causes[0].Cause != "gpu-contention" {

@@ -38,6 +38,26 @@ type surroundings struct {
 	evidence *record.Evidence
 	board    board
 	rivals   rivals
+	// counts has the evidence's count for each of ratedCounts, once the frame is in a sample. The normal is found again
+	// and again, and would spend most of its time in the evidence's map.
+	counts *[len(ratedCounts)]int64
+}
+
+// ratedCounts are all that [normal.rate] can be asked for.
+var ratedCounts = [...]string{
+	record.CountSpan, record.CountCPU, record.CountRunQueue, record.CountSleeps, record.CountPreemptions,
+	record.CountMinorFaults, record.CountMajorFaults, record.CountDiskBytes, record.CountThrottled,
+	record.CountCPUPressure, record.CountMemoryPressure, record.CountIOPressure, record.CountInterrupts,
+}
+
+func (s surroundings) withCounts() surroundings {
+	if s.evidence != nil {
+		s.counts = new([len(ratedCounts)]int64)
+		for i, key := range ratedCounts {
+			s.counts[i] = s.evidence.Counts[key]
+		}
+	}
+	return s
 }
 
 // normal is what a series' frames, and the machine around them, are usually like. A negative value is not known.
@@ -71,13 +91,10 @@ func normalOf(typical, all []shape, aroundGood []surroundings) *normal {
 		for i := range all {
 			lengths[i] = all[i].own
 		}
-		slices.Sort(lengths)
-		n.median = lengths[len(all)/2]
-		n.quartile = lengths[len(all)/4]
+		n.median = stats.Select(slices.Clone(lengths), len(all)/2)
+		n.quartile = stats.Select(lengths, len(all)/4)
 	}
-	n.interrupts = n.medianOfCounts(func(counts map[string]int64) float64 {
-		return float64(counts[record.CountInterrupts])
-	})
+	n.interrupts = n.medianOfCounts(record.CountInterrupts, func(count, _ int64) float64 { return float64(count) })
 	// Beside a busy neighbour a thread also waits for a CPU between frames. That must not excuse a stall,
 	// so no more waiting is normal than fits within the frames.
 	shareInFrames := float64(n.own) / float64(max(n.own+n.gap, 1))
@@ -103,20 +120,20 @@ func (n *normal) rate(counter string) float64 {
 	if rate, known := n.rates[counter]; known {
 		return rate
 	}
-	rate := n.medianOfCounts(func(counts map[string]int64) float64 {
-		return float64(counts[counter]) / float64(max(counts[record.CountSpan], 1))
-	})
+	rate := n.medianOfCounts(counter, func(count, span int64) float64 { return float64(count) / float64(max(span, 1)) })
 	n.rates[counter] = max(rate, 0)
 	return n.rates[counter]
 }
 
 // medianOfCounts is like medianOf, over the good frames that have evidence.
-func (n *normal) medianOfCounts(value func(counts map[string]int64) float64) float64 {
+func (n *normal) medianOfCounts(key string, value func(count, span int64) float64) float64 {
+	count := slices.Index(ratedCounts[:], key)
+	span := slices.Index(ratedCounts[:], record.CountSpan)
 	return medianOf(n.aroundGood, func(s *surroundings) float64 {
-		if s.evidence == nil {
+		if s.counts == nil {
 			return unknown
 		}
-		return value(s.evidence.Counts)
+		return value(s.counts[count], s.counts[span])
 	})
 }
 
@@ -160,6 +177,5 @@ func medianOf[T any, V ~int64 | ~float64](all []T, value func(*T) V) V {
 	if len(known) == 0 {
 		return unknown
 	}
-	slices.Sort(known)
-	return stats.Median(known)
+	return stats.Select(known, len(known)/2)
 }

@@ -118,8 +118,22 @@ func fromUS(us float64) time.Duration { return time.Duration(us * 1000) }
 func (s *series) add(f *record.Frame) {
 	s.paced = s.paced || f.Kind() == record.PlainRun || f.Wake > 0 || f.Missing > 0
 	charges := s.backlog.Take(f)
-	s.noteLateInput(f, charges)
 	s.followInput(f)
+	if own := s.backlog.Culprit(); len(charges) == 0 && own.Index == f.Index && !own.Overlaps {
+		s.queue = queue{} // As in nearly all frames, there is nothing to charge.
+	} else {
+		s.charge(f, charges)
+	}
+	if f.Kind() == record.WatchRun {
+		s.onGPU.add(f, timeOnGPU(f))
+		s.keepForChains(f)
+	}
+	s.sample(f)
+}
+
+// charge lays a frame's miss, and the periods before it, to their suspects.
+func (s *series) charge(f *record.Frame, charges []record.Charge) {
+	s.noteLateInput(f, charges)
 	for _, charge := range charges {
 		if charge.Missing > 0 {
 			s.pendingFor(charge.To).missing += charge.Missing
@@ -136,9 +150,6 @@ func (s *series) add(f *record.Frame) {
 			p.peak = max(p.peak, f.Latency())
 		}
 	}
-	s.onGPU.add(f, timeOnGPU(f))
-	s.keepForChains(f)
-	s.sample(f)
 }
 
 // leadIn takes a frame from before a span. Nothing is charged for it, but it may be the stall that later frames queue
@@ -296,7 +307,7 @@ func (s *series) attach(e record.Evidence) {
 
 // size returns about how many bytes it holds, were each frame to have the largest evidence so far.
 func (s *series) size() int {
-	const pendingSize, surroundingsSize, shapeSize = 1000, 400, 130
+	const pendingSize, surroundingsSize, shapeSize = 1000, 520, 130
 	withEvidence := len(s.pending) + len(s.long) + len(s.aroundGood.kept)
 	return (cap(s.pending)+cap(s.long))*pendingSize + len(s.aroundGood.kept)*surroundingsSize +
 		(len(s.good.kept)+len(s.all.kept))*shapeSize + withEvidence*s.largestEvidence

@@ -20,6 +20,9 @@ func (t *thinned[T]) wants() bool {
 	return t.seen&t.skip == 0
 }
 
+// unwanted returns how many values will be passed over before the next that is kept.
+func (t *thinned[T]) unwanted() int64 { return t.skip - t.seen&t.skip }
+
 func (t *thinned[T]) keep(value T, most int) {
 	t.kept = append(t.kept, value)
 	if len(t.kept) < most || len(t.kept)%2 == 1 {

@@ -42,9 +42,15 @@ type Histogram struct {
 // droppedBits returns how many low bits of a time do not count towards its bucket.
 func droppedBits(value time.Duration) int { return max(bits.Len64(uint64(value))-leadingBits, 0) }
 
-func bucketOf(value time.Duration) int {
-	dropped := droppedBits(value)
-	return dropped*bucketsPerOctave + int(value>>dropped)
+// bucketOf takes a time of at most [Longest], which a float64 holds exactly. The exponent and leading bits of that
+// number the buckets, and are quicker to get than a count of bits is on some processors.
+func bucketOf(value time.Duration) uint {
+	if value < bucketsPerOctave {
+		return uint(value)
+	}
+	const fractionBits, exponentOfOne = 52, 1023
+	leading := math.Float64bits(float64(value)) >> (fractionBits - (leadingBits - 1))
+	return uint(leading) - (exponentOfOne+leadingBits-2)*bucketsPerOctave
 }
 
 // bottomOf returns the least time in a bucket.
@@ -59,10 +65,10 @@ func BucketTop(value, unit time.Duration) time.Duration {
 	return (value | (1<<droppedBits(value) - 1)).Truncate(unit)
 }
 
-// addTo adds to a bucket's count.
-func (h *Histogram) addTo(bucket int, count int64) {
-	const pageSize, excessSize = 288, 8 * bucketsPerPage
-	i, j := bucket/bucketsPerPage, bucket%bucketsPerPage
+// pageOf returns the page of a bucket, which it adds if need be.
+func (h *Histogram) pageOf(bucket uint) *page {
+	const pageSize = 288
+	i := int(bucket / bucketsPerPage)
 	if i >= len(h.pages) {
 		h.pages = append(h.pages, make([]*page, i+1-len(h.pages))...)
 	}
@@ -70,24 +76,58 @@ func (h *Histogram) addTo(bucket int, count int64) {
 		h.pages[i] = new(page)
 		h.size += pageSize
 	}
-	p := h.pages[i]
+	return h.pages[i]
+}
+
+// addTo adds to a bucket's count.
+func (h *Histogram) addTo(bucket uint, count int64) {
+	const excessSize = 8 * bucketsPerPage
+	p := h.pageOf(bucket)
+	j := bucket % bucketsPerPage
 	h.count += count
 	p.total += count
-	if count+int64(p.small[j]) <= math.MaxUint8 {
-		p.small[j] += uint8(count)
+	sum := count + int64(p.small[j])
+	if sum <= math.MaxUint8 {
+		p.small[j] = uint8(sum)
 		return
 	}
 	if p.excess == nil {
 		p.excess = new([bucketsPerPage]int64)
 		h.size += excessSize
 	}
-	p.excess[j] += count
+	// The byte starts again, so that most times touch nothing else.
+	p.excess[j] += sum
+	p.small[j] = 0
 }
 
 // Add counts a time, which must not be negative.
 func (h *Histogram) Add(value time.Duration) {
 	h.addTo(bucketOf(min(value, Longest)), 1)
 	h.max = max(h.max, value)
+}
+
+// AddAll counts those of the times that are not negative. It is several times as fast as [Histogram.Add].
+func (h *Histogram) AddAll(values []time.Duration) {
+	var counted int64
+	longest := h.max
+	for _, value := range values {
+		if value < 0 {
+			continue
+		}
+		longest = max(longest, value)
+		bucket := bucketOf(min(value, Longest))
+		if i := bucket / bucketsPerPage; i < uint(len(h.pages)) {
+			if p := h.pages[i]; p != nil && p.small[bucket%bucketsPerPage] < math.MaxUint8 {
+				p.small[bucket%bucketsPerPage]++
+				p.total++
+				counted++
+				continue
+			}
+		}
+		h.addTo(bucket, 1)
+	}
+	h.count += counted
+	h.max = longest
 }
 
 // Merge counts the times of another histogram too.
@@ -97,7 +137,7 @@ func (h *Histogram) Merge(other *Histogram) {
 			continue
 		}
 		for j := range bucketsPerPage {
-			h.addTo(i*bucketsPerPage+j, from.at(j))
+			h.addTo(uint(i*bucketsPerPage+j), from.at(j))
 		}
 	}
 	h.max = max(h.max, other.max)

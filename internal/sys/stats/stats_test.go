@@ -94,3 +94,38 @@ func TestABucketsTopIsWhatAHistogramGives(t *testing.T) {
 		t.Errorf("the last top is %d", got)
 	}
 }
+
+func TestSelectAgreesWithSorting(t *testing.T) {
+	random := rand.New(rand.NewPCG(21, 2))
+	for range 500 {
+		values := make([]int, 1+random.IntN(100))
+		distinct := 1 + random.IntN(200)
+		for i := range values {
+			values[i] = random.IntN(distinct)
+		}
+		index := random.IntN(len(values))
+		if got, want := Select(slices.Clone(values), index), slices.Sorted(slices.Values(values))[index]; got != want {
+			t.Fatalf("at %d of %v: got %d, want %d", index, values, got, want)
+		}
+	}
+}
+
+func TestAddingAllAtOnceCountsEachMeasuredTime(t *testing.T) {
+	random := rand.New(rand.NewPCG(22, 2))
+	times := make([]time.Duration, 20_000) // So many overflow each bucket's byte several times.
+	for i := range times {
+		times[i] = time.Duration(random.IntN(11)-1) * 200 * time.Microsecond
+	}
+	var h Histogram
+	h.AddAll(times)
+	times = slices.DeleteFunc(times, func(value time.Duration) bool { return value < 0 })
+	slices.Sort(times)
+	if h.Count() != int64(len(times)) || h.Max() != 1800*time.Microsecond {
+		t.Errorf("%d times up to %v, of %d", h.Count(), h.Max(), len(times))
+	}
+	for perMille := int64(1); perMille <= 1000; perMille++ {
+		if got, want := h.Percentile(perMille, 200*time.Microsecond), Percentile(times, perMille); got != want {
+			t.Fatalf("per mille %d is %v, want %v", perMille, got, want)
+		}
+	}
+}
