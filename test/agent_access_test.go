@@ -43,7 +43,7 @@ func TestOnlyTheAgentsGroupReachesItWhateverTheUmask(t *testing.T) {
 		o.doAs(nil, "remote", "agent", "status").exits(2, "no permission")
 		o.doAs(nil, o.args("dump")...).exits(2, "use sudo")
 		screen := o.doAs(nil, o.args("doctor")...).
-			exits(0, "5.00 V", "NOTE 84 You may not read the agent's spool", "last boot unknown").stdout.String()
+			exits(0, "5.00 V", "NOTE 84 You may not read the agent's record", "last boot unknown").stdout.String()
 		if strings.Contains(screen, "No agent is recording") {
 			t.Error(screen)
 		}

@@ -94,7 +94,7 @@ func TestDoctorAcceptsAChosenProfileAndTellsOfAWithheldOne(t *testing.T) {
 
 	o.set("/proc/sys/kernel/random/boot_id", "after a power cut")
 	o.set("/sys/class/devfreq/17000000.gpu/max_freq", "1020000000")
-	o.doctor([]int{17, noAgent}, "gpu=306MHz is withheld")
+	o.doctor([]int{17, noAgent}, "gpu=306MHz is no longer applied")
 	o.do("clocks restore").exits(0)
 }
 

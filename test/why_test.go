@@ -186,8 +186,7 @@ func TestAdviceNamesOnlyFlagsOfTheCommandThatWasUsed(t *testing.T) {
 	flag := regexp.MustCompile(`--[a-z][a-z-]*`)
 	shown := map[string]bool{}
 	for _, kind := range []record.RunKind{record.PlainRun, record.WatchRun} {
-		help := u.start(kind.Command() + " --help").exits(0).stdout.String()
-		_, list, _ := strings.Cut(help, "\nFlags:")
+		_, list, _ := strings.Cut(u.help(kind.Command()), "\nCommon flags:")
 		offered := flag.FindAllString(list, -1)
 		for _, fault := range forgedFaults() {
 			u.forgeFault("r", kind, fault)

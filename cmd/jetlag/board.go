@@ -41,8 +41,8 @@ func bootFlag(flags *pflag.FlagSet, boot *int, usage string) {
 }
 
 // clockFlags name single clocks. Only a sweep takes lists of them.
-func clockFlags(flags *pflag.FlagSet, setting *clocks.Setting, kind, example string) {
-	listFlag(flags, &setting.Grid.GPU, "gpu", kind, "pin the GPU's clock: "+example)
+func clockFlags(flags *pflag.FlagSet, setting *clocks.Setting, kind string) {
+	listFlag(flags, &setting.Grid.GPU, "gpu", kind, "pin the GPU's clock: 852MHz, min, max, or 612MHz..max")
 	listFlag(flags, &setting.Grid.EMC, "emc", kind, "pin the memory's clock")
 	listFlag(flags, &setting.Grid.CPU, "cpu-clock", kind, "pin the CPU's clock")
 	dryRunFlag(flags, setting)
@@ -50,15 +50,15 @@ func clockFlags(flags *pflag.FlagSet, setting *clocks.Setting, kind, example str
 
 // frequencyFlags are the clockFlags of a command that takes one frequency for each clock.
 func frequencyFlags(flags *pflag.FlagSet, setting *clocks.Setting) {
-	clockFlags(flags, setting, "FREQ", "852MHz, min, max, or a range like 612MHz..max")
+	clockFlags(flags, setting, "FREQ")
 }
 
 // profileFlags are for the commands that measure under one profile.
 func profileFlags(flags *pflag.FlagSet, setting *clocks.Setting) {
-	listFlag(flags, &setting.Grid.Profiles, "profile", "NAME", "set these clocks meanwhile; see jetlag clocks list")
+	listFlag(flags, &setting.Grid.Profiles, "profile", "NAME", "run under this clock profile (see jetlag clocks list)")
 	frequencyFlags(flags, setting)
 }
 
 func dryRunFlag(flags *pflag.FlagSet, setting *clocks.Setting) {
-	flags.BoolVar(&setting.DryRun, "dry-run", false, "print the writes to the board, and do nothing")
+	flags.BoolVar(&setting.DryRun, "dry-run", false, "print the clock changes, and do nothing")
 }

@@ -33,8 +33,8 @@ func clocksCommand() *cobra.Command {
 		Use:   "apply [PROFILE]",
 		Short: "Set clocks until they are restored",
 		Long: `Set clocks until jetlag clocks restore, or a reboot. PROFILE is a name that
-jetlag clocks list shows, or a TOML file. What it does not name is left as it is.
-With --persist, each boot sets them again, unless one ended uncleanly soon after that.`,
+jetlag clocks list shows, or a TOML file. Clocks that it does not name stay.
+With --persist, each boot sets them again, unless a boot crashes soon after.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: f.apply,
 	}

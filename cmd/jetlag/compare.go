@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"jetlag/cmd/internal/cli"
 	"jetlag/internal/analysis/compare"
 	"jetlag/internal/report"
 )
@@ -32,14 +33,12 @@ func compareCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "compare [flags] {OLD NEW [MORE...] | -- COMMAND [--vs COMMAND]}",
 		Short: "Tell whether runs differ by more than chance",
-		Long: `Compare each later run with the first: faster, slower, same or inconclusive.
-The verdict rests on the p50 and p99 of end_to_end, the rate and the missing
-frames, of every pipeline and chain. Watts and energy a frame are shown too.
+		Long: `Say whether a new run is faster or slower than an old one, the same, or
+inconclusive. It goes by p50 and p99, the frame rate and the missing frames.
 
-Identical runs differ from one process to the next, so one run a side shows only
-a large change. For a small one, give two commands, or --profiles. They are run
-in shuffled turns until the answer is clear. A command is your own program,
-measured as by jetlag watch, or jetlag run with its flags.`,
+Two files can show only a large change, since even identical runs differ. For a
+small one, give two commands or --profiles: jetlag then runs both in turns until
+the answer is clear.`,
 		Example: `  jetlag compare before.jetlag after.jetlag
   jetlag compare --old a1,a2,a3 --new b1,b2,b3 --json
   jetlag compare --for 10s --fail-on slower -- old/robot --vs new/robot
@@ -74,6 +73,7 @@ measured as by jetlag watch, or jetlag run with its flags.`,
 	f.turns.add(flags)
 	flags.Bool("vs", false, "")
 	flags.Lookup("vs").Hidden = true // It is there only to be refused.
+	cli.MarkCommon(c, "fail-on", "old", "new", "for", "frame", "profiles", "format", "json")
 	return c
 }
 

@@ -48,8 +48,8 @@ func (f *turnsFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&f.plan.Folder, "out", "", "the `DIR` for the turns' runs (default compare-DATE-TIME)")
 
 	durationFlag(flags, new(time.Duration), "for", 1, "record each turn's runs this long, and then end the program")
-	durationFlag(flags, new(time.Duration), "warmup", 0, "set each run's first frames apart for this long")
-	durationFlag(flags, new(time.Duration), "period", 0, "time between frames; also count the missing")
+	durationFlag(flags, new(time.Duration), "warmup", 0, "leave out each run's frames for this long")
+	durationFlag(flags, new(time.Duration), "period", 0, "time between frames, to count missing ones")
 	frameFlag(flags, new(cut.Rule))
 	choiceFlag(flags, new(string), "device-time", "time the GPU, as for run and watch")
 	durationFlag(flags, new(time.Duration), "resolution", 1, "the unit of stored times (default 100ns)")

@@ -61,7 +61,7 @@ func intFlag(flags *pflag.FlagSet, value *int, name string, least int64, usage s
 func toInt(n int64) int { return int(min(n, math.MaxInt)) }
 
 func durationFlag(flags *pflag.FlagSet, value *time.Duration, name string, least time.Duration, usage string) {
-	flags.Var(parsed{"D", func(text string) (err error) {
+	flags.Var(parsed{"TIME", func(text string) (err error) {
 		if *value, err = time.ParseDuration(text); err != nil {
 			return errors.New("give a time with its unit, such as 500us, 33.3ms, 10s or 8h")
 		}
@@ -81,7 +81,7 @@ func maxMissFlag(flags *pflag.FlagSet, value **float64) {
 		}
 		*value = &percent
 		return nil
-	}}, "max-miss", "judge the miss rate: exit 0 pass, 1 fail, 3 inconclusive")
+	}}, "max-miss", "the share of frames that may miss; exit 0 pass, 1 fail, 3 inconclusive")
 }
 
 func eventFileFlags(flags *pflag.FlagSet, options *events.Options) {
@@ -120,7 +120,7 @@ func labelFlag(flags *pflag.FlagSet, labels *map[string]string) {
 		}
 		(*labels)[strings.TrimSpace(key)] = strings.TrimSpace(value)
 		return record.CheckLabels(*labels)
-	}}, "label", "a label of your own for the manifest, by which a hub groups")
+	}}, "label", "label the run; a hub can group by labels")
 	cli.MarkMap(flags, "label")
 }
 
@@ -137,7 +137,7 @@ func linkFlags(flags *pflag.FlagSet, to *link.Link, board *string, usage string)
 }
 
 func pipelineFlag(flags *pflag.FlagSet, name *string) {
-	flags.StringVar(name, "pipeline", "", "of a watched program, take only the pipeline or chain of this `NAME`")
+	flags.StringVar(name, "pipeline", "", "only the pipeline or chain of this `NAME`")
 }
 
 func budgetsFlag(flags *pflag.FlagSet, path *string) {
@@ -147,7 +147,7 @@ func budgetsFlag(flags *pflag.FlagSet, path *string) {
 			return errors.New("give the path of a budgets file")
 		}
 		return nil
-	}}, "budgets", "judge each pipeline and chain by this file (see jetlag budgets)")
+	}}, "budgets", "a budget for each pipeline and chain (see jetlag budgets)")
 }
 
 // termsFlags judge a recorded run again.

@@ -31,14 +31,14 @@ func main() {
 Exit codes: 0 done, 1 budget failed, 2 error, 3 inconclusive.
 Codes 1 and 3 occur only with --max-miss, a max_miss in a budgets file, or
 compare's --fail-on.`,
-		Example: `  jetlag doctor
+		Example: `  jetlag watch --budget 25ms --out robot.jetlag -- ./robot
+  jetlag why robot.jetlag
   jetlag run --budget 500us
-  jetlag watch --budget 25ms -- ./robot
-  jetlag why run.jetlag`,
+  jetlag doctor`,
 	}
-	cli.Prepare(root)
+	cli.Prepare(root, flagTopics...)
 	cobra.EnableCommandSorting = false
-	addGroup(root, "Measuring", runCommand(), watchCommand(), probeCommand(), sweepCommand())
+	addGroup(root, "Measuring", watchCommand(), runCommand(), probeCommand(), sweepCommand())
 	addGroup(root, "Reading", reportCommand(), whyCommand(), compareCommand(), budgetsCommand(), eventsCommand())
 	addGroup(root, "This board",
 		topCommand(), doctorCommand(), clocksCommand(), selftestCommand(), agentCommand(), preloadCommand())

@@ -55,6 +55,7 @@ the GPU meanwhile, and changes no clock unless it is given a profile.`,
 	profileFlags(flags, &o.Clocks)
 	workerFlags(flags, &loop)
 	recordingFlags(flags, &o, &loop.Options)
+	cli.MarkCommon(c, "sections", "rate", "period", "rounds", "out", "json")
 	return c
 }
 

@@ -28,7 +28,7 @@ Given saved terminal logs, or - for standard input, it makes run files of what
 jetlag dump printed there, and names any lines to print again.`,
 		Example: `  jetlag receive 'serial:/dev/ttyUSB0?baud=115200' --out runs
   jetlag receive serial:/dev/ttyUSB0 --to nats://hub:4222
-  jetlag receive 'nats://hub:4222/robot-7?creds=ana.creds' --out runs --catch-up
+  jetlag receive 'nats://hub:4222/robot-7?creds=ana.creds' --catch-up
   jetlag receive putty.log --out runs`,
 		RunE: func(c *cobra.Command, args []string) error {
 			if len(args) > 0 && dump.IsLog(args[0]) {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"jetlag/cmd/internal/cli"
 	"jetlag/internal/report"
 	"jetlag/internal/sys/termtext"
 )
@@ -24,7 +25,7 @@ func reportCommand() *cobra.Command {
 		Use:   "report [FILE | LOG]",
 		Short: "Show a run file, or what the agent has recorded",
 		Example: `  jetlag report run.jetlag
-  jetlag report --since 10m    # of the agent's spool
+  jetlag report --since 10m    # what the agent has recorded
   jetlag report run.jetlag --since 14:00 --until 14:05
   jetlag report run.jetlag --max-miss 0.1
   jetlag report run.jetlag --budgets robot.toml
@@ -62,14 +63,15 @@ func reportCommand() *cobra.Command {
 	}
 	flags := c.Flags()
 	format.add(flags, "text (default), json, html, junit, markdown, csv, mcap, perfetto or bench")
-	flags.BoolVar(&file.Sensors, "sensors", false, "in a CSV, the sensors' readings instead of the frames")
+	flags.BoolVar(&file.Sensors, "sensors", false, "for csv, the sensors' readings instead of the frames")
 	terms.add(flags)
 	subject.add(c)
 	maxMissFlag(flags, &file.MaxMiss)
 	pipelineFlag(flags, &file.Series)
-	numberFlag(flags, "miss", 1, "in a trace, only the frames around the Nth worst miss",
+	numberFlag(flags, "miss", 1, "for perfetto, only the frames around the Nth worst miss",
 		func(n int64) { around.Miss = &n })
-	numberFlag(flags, "frame", 0, "in a trace, only the frames around frame N", func(n int64) { around.Frame = &n })
+	numberFlag(flags, "frame", 0, "for perfetto, only the frames around frame N", func(n int64) { around.Frame = &n })
+	cli.MarkCommon(c, "format", "json", "since", "until", "pipeline")
 	return c
 }
 

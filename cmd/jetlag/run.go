@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"jetlag/cmd/internal/cli"
 	"jetlag/internal/measure/run/results"
 	"jetlag/internal/onboard/session"
 	"jetlag/internal/sys/files"
@@ -38,12 +39,13 @@ func runCommand() *cobra.Command {
 	f.Loop.Pipeline.Warmup = 200 * time.Millisecond
 	c := &cobra.Command{
 		Use:   "run",
-		Short: "Run the event pipeline, and say whether its budget held",
-		Long: `Run the event pipeline, say whether its budget held, and keep every sample in
-a run file. Each frame copies its events to the GPU, updates a time surface,
-fits optical flow, copies a short list back and synchronizes. Without --events,
-the input is a built-in scene of moving edges. With --events - or a FIFO, it is
-a live camera, and a frame holds what arrived in its period.`,
+		Short: "Measure the built-in event-camera pipeline",
+		Long: `Run jetlag's own event-camera pipeline, and say whether its budget held. To
+measure your own program, use jetlag watch.
+
+Each frame copies its events to the GPU, fits optical flow and copies the result
+back. The events come from a built-in scene, or with --events from a recording
+or a live camera.`,
 		Example: `  jetlag run
   jetlag run --events recording.raw --verify
   camera | jetlag run --events - --results - | planner
@@ -68,13 +70,14 @@ a live camera, and a frame holds what arrived in its period.`,
 	}
 	c.Flags().SortFlags = false
 	f.addPipelineFlags(c.Flags())
-	durationFlag(c.Flags(), &f.Loop.Pipeline.Warmup, "warmup", 0, "run this long first, reported apart (default 200ms)")
+	durationFlag(c.Flags(), &f.Loop.Pipeline.Warmup, "warmup", 0, "run this long before frames count (default 200ms)")
 	c.Flags().BoolVar(&f.session.Live, "live", true, "on a terminal, show the run as it goes")
 	f.addSourceFlag(c.Flags())
 	c.Flags().StringVar(&f.Loop.Results.Path, "results", "", "write each frame's flow vectors to this `FILE`, or to -")
 	choiceFlag(c.Flags(), &f.Loop.Results.Format, "results-format",
 		"msgpack or csv (default: csv for a terminal or a *.csv)")
 	profileFlags(c.Flags(), &f.session.Clocks)
+	cli.MarkCommon(c, "budget", "period", "for", "events", "max-miss", "out", "json")
 	return c
 }
 
@@ -88,30 +91,30 @@ func (f *runFlags) addPipelineFlags(flags *pflag.FlagSet) {
 }
 
 func (f *runFlags) addInputFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&f.Events, "events", "", "play this event-camera `FILE`; for run also a FIFO, or -")
+	flags.StringVar(&f.Events, "events", "", "take events from this `FILE`, a pipe, or - for stdin")
 	eventFileFlags(flags, &f.Recording)
 	numberFlag(flags, "rate", 0, "exactly N events a frame from the scene, up to 131072",
 		func(n int64) { f.Scene.Rate = new(toInt(n)) })
 	numberFlag(flags, "seed", 0, "the scene's direction and noise (default 1)",
 		func(n int64) { f.Scene.Seed = uint64(n) })
 	intFlag(flags, &f.Scene.Burst, "burst", 1, "add bursts of five frames with N events each")
-	durationFlag(flags, &f.burstEvery, "burst-every", 1, "one burst in each such span (default 1s)")
+	durationFlag(flags, &f.burstEvery, "burst-every", 1, "time between bursts (default 1s)")
 }
 
 func (f *runFlags) addSourceFlag(flags *pflag.FlagSet) {
-	choiceFlag(flags, &f.Source, "source", "a stream is live, recorded, or told by how it comes: auto (default)")
+	choiceFlag(flags, &f.Source, "source", "what a pipe carries: live, recorded or auto (default)")
 }
 
 func (f *runFlags) addLoopFlags(flags *pflag.FlagSet) {
 	p := &f.Loop.Pipeline
-	numberFlag(flags, "frames", 1, "serve N frames (default: the recording once, or 3000)",
+	numberFlag(flags, "frames", 1, "run N frames (default: the recording once, or 3000)",
 		func(n int64) { f.Loop.Frames = n })
-	durationFlag(flags, &f.Loop.For, "for", 1, "run this long; frames left unserved are misses")
+	durationFlag(flags, &f.Loop.For, "for", 1, "run this long")
 	durationFlag(flags, &p.Period, "period", 0, "time between frames; 0 is back to back (default 1ms)")
-	durationFlag(flags, &f.Loop.Budget, "budget", 1, "a frame that ends later than this misses (default: the period)")
+	durationFlag(flags, &f.Loop.Budget, "budget", 1, "the time that a frame may take (default: the period)")
 
-	choiceFlag(flags, &p.Strategy.Memory, "memory", "pinned (default), pageable or mapped")
-	choiceFlag(flags, &p.Strategy.Submit, "submit", "stream (default), graph, or a resident kernel")
+	choiceFlag(flags, &p.Strategy.Memory, "memory", "host memory: pinned (default), pageable or mapped")
+	choiceFlag(flags, &p.Strategy.Submit, "submit", "how to launch: stream (default), graph or resident")
 	choiceFlag(flags, &p.Strategy.Wait, "wait", "wait for the stream (default), device, event or flag")
 	intFlag(flags, &p.Strategy.Streams, "streams", 1, "cut each frame into N slices on their own streams")
 	choiceFlag(flags, &p.Strategy.Sched, "sched", "while waiting for the GPU: spin (default), yield or block")
@@ -121,7 +124,7 @@ func (f *runFlags) addLoopFlags(flags *pflag.FlagSet) {
 func (f *runFlags) addCheckFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.Loop.VerifyAll, "verify", false, "check every frame against the CPU, not one in 17")
 	choiceFlag(flags, &f.Loop.Pipeline.DeviceTime, "device-time",
-		"stamp frames on the GPU: sample (default), all or off")
+		"take GPU times of frames: sample (default), all or off")
 	maxMissFlag(flags, &f.Loop.MaxMiss)
 }
 

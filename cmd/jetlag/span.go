@@ -25,15 +25,15 @@ type subjectFlags struct {
 func (s *subjectFlags) add(c *cobra.Command) {
 	flags := c.Flags()
 	bound := func(to *span.Bound) parsed {
-		return parsed{"TIME", func(text string) (err error) {
+		return parsed{"WHEN", func(text string) (err error) {
 			*to, err = span.Parse(text, time.Local)
 			return err
 		}}
 	}
-	flags.Var(bound(&s.bounds.Since), "since", `only from then: 10m before the end, 14:02, or "2026-03-01 14:02"`)
-	flags.Var(bound(&s.bounds.Until), "until", "only up to then, given likewise")
+	flags.Var(bound(&s.bounds.Since), "since", `only from then: 10m (before the end), 14:02, or "2026-03-01 14:02"`)
+	flags.Var(bound(&s.bounds.Until), "until", "only up to then, given like --since")
 	bootFlag(flags, &s.boot, "with no file, only this boot: 0 this one, -1 the last, or its number")
-	flags.StringVar(&s.run, "run", "", "of the spool or a terminal's log, only the run whose `ID` begins so")
+	flags.StringVar(&s.run, "run", "", "with no file or with a log, only the run whose id starts with `ID`")
 	boardFlags(flags, &s.board, agentDir)
 	c.Args = func(c *cobra.Command, args []string) error {
 		if len(args) > 1 {

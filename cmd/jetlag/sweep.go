@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"jetlag/cmd/internal/cli"
 	"jetlag/internal/onboard/session"
 	"jetlag/pipeline/events"
 )
@@ -18,6 +19,18 @@ var builtinOnly = []string{
 	"events", "format", "size", "columns", "time-unit",
 	"rate", "seed", "burst", "burst-every", "frames", "memory", "submit",
 	"wait", "streams", "sched", "pace", "verify", "backend", "work", "cpu", "priority", "lock-memory", "hang-timeout",
+}
+
+// usageInASweep describes the flags that mean something else here than they do to run.
+var usageInASweep = map[string]string{
+	"period":    "time between frames (built-in pipeline: 1ms by default)",
+	"max-miss":  "the share of frames that may miss (default 0.1); if given, exit 0 pass, 1 fail, 3 inconclusive",
+	"for":       "the length of a round (default: from the frame rate and the limit)",
+	"frames":    "the length of a round, in frames",
+	"events":    "play this event-camera `FILE` in each round",
+	"gpu":       "the GPU's clocks to try: all, or a list like 612MHz,852MHz",
+	"emc":       "the memory's clocks to try: all, or a list",
+	"cpu-clock": "the CPU's clocks to try: all, or a list",
 }
 
 // sweepFlags is the command line of sweep. The flags that both workloads take are parsed into the built-in one.
@@ -35,19 +48,15 @@ func sweepCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "sweep [flags] [-- COMMAND [ARG...]]",
 		Short: "Find the cheapest clocks that hold the budget",
-		Long: `Find the clocks that hold the budget at the least power. Holding means at most
-0.1% of frames missed, or --max-miss. The clocks are restored at the end, also
-after Ctrl-C, a lost connection or kill -9.
+		Long: `Find the clocks that hold the budget at the least power, for your program or the
+built-in pipeline. Holding means that at most 0.1% of frames miss, unless you
+give --max-miss. The clocks are restored at the end, even after kill -9.
 
-With no list, it searches the GPU's and the CPU's clocks, and with --emc all the
-memory's too. It drops what fails in a short round, and confirms the cheapest
-that is left. Profiles and frequencies that you name are all measured. Rounds
-are sized from the frame rate and the limit, unless you give --for or --frames.
-
-With a command, it starts that once and changes the clocks beneath it, measuring
-its frames as jetlag watch does. It needs --budget, --period or --budgets.`,
-		Example: `  sudo jetlag sweep --budget 500us
-  sudo jetlag sweep --budget 20ms --emc all --save cheapest.toml -- ./infer
+It searches the GPU's and the CPU's clocks, and with --emc all the memory's too.
+If you name profiles or frequencies, it measures just those. A program needs
+--budget, --period or --budgets.`,
+		Example: `  sudo jetlag sweep --budget 20ms --emc all --save cheapest.toml -- ./infer
+  sudo jetlag sweep --budget 500us
   sudo jetlag sweep --profiles current,no-idle,max --work empty
   sudo jetlag sweep --gpu all --emc 2133,3199
   jetlag sweep --dry-run`,
@@ -61,17 +70,22 @@ its frames as jetlag watch does. It needs --budget, --period or --budgets.`,
 	flags := c.Flags()
 	flags.SortFlags = false
 	flags.SetInterspersed(false)
-	listFlag(flags, &f.session.Clocks.Grid.Profiles, "profiles", "LIST", "names from jetlag clocks list, or TOML files")
-	clockFlags(flags, &f.session.Clocks, "LIST", "all, or frequencies like 612MHz,852MHz")
+	listFlag(flags, &f.session.Clocks.Grid.Profiles, "profiles", "LIST",
+		"measure these: names from jetlag clocks list, or TOML files")
+	clockFlags(flags, &f.session.Clocks, "LIST")
 	intFlag(flags, &f.plan.Rounds, "rounds", 1, "rounds to judge a profile by, up to 100 (default 5)")
 	durationFlag(flags, &f.Loop.Pipeline.Warmup, "settle", 0,
 		"run this long before each round is measured (default 1s)")
-	flags.StringVar(&f.plan.Save, "save", "", "write the pick to this profile `FILE`")
+	flags.StringVar(&f.plan.Save, "save", "", "write the cheapest clocks to this profile `FILE`")
 	budgetsFlag(flags, &f.budgets)
 	frameFlag(flags, &f.program.Watch.Rule)
 	flags.BoolVar(&f.program.Stop, "stop", true, "end the program after the sweep")
 	recordArgsFlag(flags, &f.program)
 	f.addPipelineFlags(flags)
+	for name, usage := range usageInASweep {
+		flags.Lookup(name).Usage = usage
+	}
+	cli.MarkCommon(c, "budget", "period", "budgets", "max-miss", "frame", "profiles", "emc", "save", "dry-run")
 	return c
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"jetlag/cmd/internal/cli"
 	"jetlag/internal/measure/watch"
 	"jetlag/internal/measure/watch/cut"
 	"jetlag/internal/onboard/session"
@@ -20,13 +21,11 @@ func watchCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "watch [flags] -- COMMAND [ARG...]",
 		Short: "Measure the frames of your own program, unmodified",
-		Long: `Run a CUDA program with its threads and child processes, cut its driver calls
-into frames, and say whether their budget held and where their time went.
+		Long: `Run your CUDA program or ROS 2 robot, find its frames, and say whether their
+budget held and where their time went. The summary goes to standard error.
 
-The program keeps its streams, terminal and signals, and runs on if jetlag dies.
-If jetlag cannot record, the program runs unwatched, with a warning.
-The summary goes to standard error, or with --json to standard output. Without
---max-miss, or a max_miss in the budgets file, jetlag exits as the program did.`,
+The program runs on if jetlag dies or cannot record. jetlag exits as the program
+did, unless --max-miss or a budgets file sets a limit on misses.`,
 		Example: `  jetlag watch -- python3 infer.py
   jetlag watch --period 33.3ms --budget 25ms -- ./robot
   jetlag watch --budgets robot.toml -- ros2 launch bot all.py
@@ -65,17 +64,17 @@ The summary goes to standard error, or with --json to standard output. Without
 	flags := c.Flags()
 	flags.SortFlags = false
 	flags.SetInterspersed(false) // what follows the program's name is its own
-	durationFlag(flags, &program.Watch.Budget, "budget", 1, "a frame that takes longer misses (default: the period)")
-	durationFlag(flags, &program.Watch.Period, "period", 1, "time between frames; also count the late and the missing")
+	durationFlag(flags, &program.Watch.Budget, "budget", 1, "the time that a frame may take (default: the period)")
+	durationFlag(flags, &program.Watch.Period, "period", 1, "time between frames, to count late and missing ones")
 	budgetsFlag(flags, &budgetsFile)
-	intFlag(flags, &pid, "pid", 1, "record process N, which has jetlag's preload, and start nothing")
+	intFlag(flags, &pid, "pid", 1, "record the running process N (see jetlag preload)")
 	frameFlag(flags, &program.Watch.Rule)
 	durationFlag(flags, &program.Watch.For, "for", 1, "record this long, and then wait for the program")
 	flags.BoolVar(&program.Stop, "stop", false, "end the program when --for runs out")
 	durationFlag(flags, &program.Watch.Warmup, "warmup", 0,
-		"set each pipeline's first frames apart for this long (default: its start-up)")
+		"leave out each pipeline's frames for this long (default: until they are steady)")
 	choiceFlag(flags, &program.Watch.DeviceTime, "device-time",
-		"time the GPU: each frame's end (default), off, or each call too: sample or all")
+		"take GPU times: end (default) of each frame; sample or all, of each call too; or off")
 	maxMissFlag(flags, &program.Watch.MaxMiss)
 	pipelineFlag(flags, &series)
 	flags.BoolVar(&o.Live, "live", false, "show the run as it goes (default: if output goes to a file)")
@@ -83,7 +82,8 @@ The summary goes to standard error, or with --json to standard output. Without
 	recordArgsFlag(flags, &program)
 	profileFlags(flags, &o.Clocks)
 	recordingFlags(flags, &o, &program.Watch.Options)
-	flags.StringVar(&o.JSONOut, "json-out", "", "write the summary as JSON to this `FILE`, and not to stdout")
+	flags.StringVar(&o.JSONOut, "json-out", "", "write the summary as JSON to this `FILE`")
+	cli.MarkCommon(c, "budget", "period", "budgets", "max-miss", "for", "stop", "frame", "pid", "out")
 	return c
 }
 
@@ -105,7 +105,7 @@ func frameFlag(flags *pflag.FlagSet, rule *cut.Rule) {
 	flags.Var(parsed{"RULE", func(text string) (err error) {
 		*rule, err = cut.ParseRule(text)
 		return err
-	}}, "frame", "cut the program's frames: auto (default), nvtx:NAME, kernel:NAME or sync:N")
+	}}, "frame", "what marks a frame: auto (default), nvtx:NAME, kernel:NAME or sync:N")
 }
 
 func recordArgsFlag(flags *pflag.FlagSet, program *session.Program) {

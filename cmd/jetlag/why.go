@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"jetlag/cmd/internal/cli"
 	"jetlag/internal/report"
 	"jetlag/internal/sys/termtext"
 )
@@ -16,11 +17,11 @@ func whyCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "why [FILE | LOG]",
 		Short: "Give a cause for each missed frame",
-		Long: `Give the causes of a run's misses, with their evidence and a remedy, and then
-the worst incidents stage by stage. A backlog counts with the stall that began it.
+		Long: `Say why frames missed: each cause with its evidence and a remedy, and then the
+worst incidents stage by stage. An incident is one stall, with the frames that
+it made late.
 
-With no file it reads the agent's spool: the last hour, unless --since says
-otherwise.`,
+With no file it reads what the agent has recorded, by default in the last hour.`,
 		Example: `  jetlag why run.jetlag
   jetlag why --since 10m
   jetlag why --since 14:00 --until 14:05
@@ -42,5 +43,6 @@ otherwise.`,
 	subject.add(c)
 	pipelineFlag(c.Flags(), &file.Series)
 	c.Flags().BoolVar(&printer.JSON, "json", false, "print JSON")
+	cli.MarkCommon(c, "since", "until", "pipeline", "worst", "json")
 	return c
 }

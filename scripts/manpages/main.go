@@ -26,14 +26,15 @@ func main() {
 
 var (
 	heading = regexp.MustCompile(`^[A-Z]\w+( \w+)?:$`)
-	titles  = map[string]string{
-		"Usage:":        "SYNOPSIS",
-		"Flags:":        "OPTIONS",
-		"Global Flags:": "COMMON OPTIONS",
-		"Examples:":     "EXAMPLES",
-		"Aliases:":      "ALIASES",
+	// flagHeading is one of several over a command's flags.
+	flagHeading = regexp.MustCompile(`^[A-Z][\w' -]+ flags:$`)
+	titles      = map[string]string{
+		"Usage:":    "SYNOPSIS",
+		"Flags:":    "OPTIONS",
+		"Examples:": "EXAMPLES",
+		"Aliases:":  "ALIASES",
 	}
-	sectionOrder = []string{"SYNOPSIS", "DESCRIPTION", "ALIASES", "COMMANDS", "OPTIONS", "COMMON OPTIONS", "EXAMPLES"}
+	sectionOrder = []string{"SYNOPSIS", "DESCRIPTION", "ALIASES", "COMMANDS", "OPTIONS", "EXAMPLES"}
 	roff         = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "µ", `\[u00B5]`)
 )
 
@@ -53,6 +54,10 @@ func writePages(dir, program string, command []string, summary string) error {
 	for line := range strings.Lines(string(help)) {
 		words := strings.Fields(line)
 		switch {
+		case flagHeading.MatchString(strings.TrimSpace(line)):
+			title = "OPTIONS"
+			sections[title] += ".SS " + roff.Replace(strings.Trim(line, ":\n")) + "\n.nf\n"
+			continue
 		case heading.MatchString(strings.TrimSpace(line)):
 			// Any other heading is that of a group of commands.
 			title = cmp.Or(titles[strings.TrimSpace(line)], "COMMANDS")

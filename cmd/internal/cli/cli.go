@@ -17,13 +17,14 @@ import (
 	"jetlag/internal/sys/termtext"
 )
 
-// Prepare gives a root command its version and the warnings about flags, and leaves its errors to [Complain].
-func Prepare(root *cobra.Command) {
+// Prepare gives a root command its version, its help and the warnings about flags, and leaves its errors to [Complain].
+func Prepare(root *cobra.Command, topics ...Topic) {
 	selfexec.ClaimErrorPipe()
 	root.Version = Version()
 	root.SilenceErrors = true
 	root.SilenceUsage = true
 	root.PersistentPreRun = warnOfFlags
+	root.SetUsageFunc(func(c *cobra.Command) error { return usage(c, topics) })
 	root.AddCommand(versionCommand())
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 		// pflag would quote the value.
@@ -42,7 +43,7 @@ func warnOfFlags(c *cobra.Command, _ []string) {
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
-		Short: "Tell the build",
+		Short: "Print the version",
 		Args:  cobra.NoArgs,
 		Run: func(c *cobra.Command, _ []string) {
 			fmt.Printf("%s %s, built with %s for %s\n", c.Root().Name(), Version(), runtime.Version(), runtime.GOARCH)

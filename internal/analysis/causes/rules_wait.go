@@ -63,7 +63,7 @@ var lateInput = rule{
 	describe: func(c *clues) string {
 		switch {
 		case c.Has(record.Live):
-			return fmt.Sprintf("its %d events came in one lump of %s", c.Events, span(c.InputLump))
+			return fmt.Sprintf("its %d events came in one chunk of %s", c.Events, span(c.InputLump))
 		case c.Idle:
 			return "the pipeline was idle, and its next input came " + span(c.own) + " after one was due"
 		case c.awaitedStart():

@@ -28,7 +28,7 @@ var explanations = []Explanation{
 		fixClocks},
 	{11, "jetlag is changing the clocks now, or was killed while it did.",
 		"If no jetlag is running, run sudo jetlag clocks restore."},
-	{12, "Clock settings that jetlag applied are in force, unless their guard has released them for heat.",
+	{12, "Clock settings that jetlag applied are in force, unless it has ended them because of heat.",
 		"Unless that is meant, run sudo jetlag clocks restore."},
 	{13, "jetlag cannot read its journal, so it is not known whether it has changed the clocks.",
 		"Run sudo jetlag clocks show."},

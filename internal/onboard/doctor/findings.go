@@ -166,7 +166,7 @@ func ofPersisted(p *profiles.Persisted) []Finding {
 		return nil
 	}
 	if p.Withheld {
-		text := "The persisted profile " + p.Name() + " is withheld: " + p.NotApplied + "."
+		text := "The persisted profile " + p.Name() + " is no longer applied: " + p.NotApplied + "."
 		return []Finding{warning(17, text, fixWithheld)}
 	}
 	text := "The persisted profile " + p.Name() + " was not applied in this boot: " + p.NotApplied + "."
@@ -179,12 +179,12 @@ func ofChange(c *inventory.Changed, persisted *profiles.Persisted) Finding {
 	case c.Unknown:
 		return warning(13, "It is not known whether jetlag has changed the clocks.", "Run sudo jetlag clocks show.")
 	case c.Unguarded:
-		return failure(10, "A clock override ignores the thermal caps, and its guard has died.", fixClocks)
+		return failure(10, "A clock override ignores the thermal caps, and nothing watches the heat.", fixClocks)
 	case c.Unfinished:
 		return warning(11, "jetlag is changing the clocks now, or was killed while it did.",
 			"If none is running, run sudo jetlag clocks restore.")
 	case c.Released != "":
-		return warning(12, "The guard has released a clock override, because "+c.Released+".",
+		return warning(12, "jetlag has ended a clock override, because "+c.Released+".",
 			"Apply the profile again, or run sudo jetlag clocks restore.")
 	case len(c.Profiles) > 0:
 		text := "The clock profile " + strings.Join(c.Profiles, ", then ") + " is still applied."
@@ -232,7 +232,7 @@ func (r *Report) ofSetup() (found []Finding) {
 	switch c := r.Recorded; {
 	case c == nil: // ofSilentParts tells of it
 	case c.Denied:
-		found = append(found, note(84, "You may not read the agent's spool, so the last boot and run are unknown.",
+		found = append(found, note(84, "You may not read the agent's record, so the last boot and run are unknown.",
 			"Run sudo jetlag doctor."))
 	case c.Error != "":
 		found = append(found, warning(81, "The agent's record cannot be read:", c.Error+"."))

@@ -62,11 +62,11 @@ func changedByJetlag(c *inventory.Changed) []block.Block {
 		l.field("jetlag", "has settings left to restore; run sudo jetlag clocks restore")
 	}
 	if c.Unguarded {
-		l.field("UNGUARDED", "an override ignores the thermal caps, and its guard has died: "+
+		l.field("UNGUARDED", "an override ignores the thermal caps, and nothing watches the heat: "+
 			"restore the clocks, or apply them again")
 	}
 	if c.Released != "" {
-		l.field("RELEASED", "the guard let go of the override, because %s", c.Released)
+		l.field("RELEASED", "jetlag ended the override, because %s", c.Released)
 	}
 	return l
 }

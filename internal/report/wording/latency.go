@@ -36,7 +36,7 @@ var meanings = [record.FigureCount]string{
 	record.Running:  "without gaps",
 	record.CopyOut:  "download",
 	record.Overhead: "launch and sync",
-	record.InputAge: "oldest event",
+	record.InputAge: "event to arrival",
 }
 
 // Depth is how many figures this one is part of.

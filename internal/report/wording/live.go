@@ -17,8 +17,8 @@ func lumpFinding(n termtext.Notation, s *analysis.Summary) (finding Step, found 
 	if s.Live == nil || s.Live.LumpUS == 0 {
 		return Step{}, false
 	}
-	because := fmt.Sprintf("The source delivers its events in lumps of about %s. Some are that old before the loop "+
-		"has them, and one frame does the work of several.", n.Span(s.Live.LumpUS))
+	because := fmt.Sprintf("The source delivers its events in chunks of about %s. Some are that old before the "+
+		"loop has them, and one frame does the work of several.", n.Span(s.Live.LumpUS))
 	return Step{Text: lumpRemedy, Because: because}, true
 }
 
@@ -36,10 +36,11 @@ func streamCounts(n termtext.Notation, s *analysis.Summary) []block.Block {
 	var l list
 	switch {
 	case s.Live != nil:
-		l.field("source", "live; the longest time with no event was %s. input_age is not in end_to_end, and lacks "+
-			"any delay that all events share, which cannot be seen", n.Span(s.Live.LongestSilenceUS))
+		l.field("source", "live; the longest time with no event was %s. input_age comes on top of end_to_end, "+
+			"and so does any fixed delay in the sensor and its link, which jetlag cannot see",
+			n.Span(s.Live.LongestSilenceUS))
 	case s.Manifest != nil && s.Manifest.Input.Stream && s.Frames > 0:
-		l.field("source", "a recording, paced by its own times, so its events have no age")
+		l.field("source", "a recording, paced by its own times, so there is no input_age")
 	}
 	if s.ResultsLost > 0 {
 		l.field("not written", "the results of %s, since their reader was slow or gone",
