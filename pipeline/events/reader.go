@@ -140,8 +140,12 @@ func (r *Reader) fill() bool {
 	for len(r.unread) == 0 && r.err == nil {
 		r.batch, r.err = r.rec.decoder.next(r.batch[:0])
 		r.unread = r.batch
+		if offset := r.rec.offset; offset != 0 {
+			for i := range r.batch {
+				r.batch[i].T += offset
+			}
+		}
 		for i, e := range r.batch {
-			r.batch[i].T += r.rec.offset
 			if !r.sensor.holds(e.X, e.Y) {
 				r.unread = r.batch[:i]
 				r.err = fmt.Errorf("event %d: %w", r.decoded+int64(i)+1, r.sensor.outside(e))
