@@ -3,6 +3,7 @@ package test
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"net/http"
 	"path/filepath"
 	"strings"
@@ -51,13 +52,13 @@ func TestACrashWithNoFramesTakesThePlaceOfACleanRun(t *testing.T) {
 	d.start("send clean --board bot --to", h.url).exits(0)
 	browser := browsertest.New(t)
 	browser.Visit(h.page)
-	browser.Awaits("#verdict", "No miss in the latest run of 1 board.")
+	browser.Awaits("#verdict", "No miss in the last minutes of 1 board.")
 
 	crash := d.start("watch --out crash --budget 1ms --board bot --to", h.url, "--", "sh", "-c", "kill -KILL $$")
 	if crash.Wait() == nil {
 		t.Fatal("the program did not crash")
 	}
-	browser.Awaits("#verdict", "The latest run of 1 board is in doubt.")
+	browser.Awaits("#verdict", "1 board is in doubt.")
 	browser.Shows("#boards tbody", "IN DOUBT")
 	if row := browser.Text("#boards tbody"); strings.Contains(row, "0%") {
 		t.Errorf("the older run's share is shown: %s", row)
@@ -150,4 +151,30 @@ func TestARevokedPasswordIsNamedAsThat(t *testing.T) {
 			t.Errorf("%d %s, want 401 and %q", status, body, want)
 		}
 	}
+}
+
+func TestARefusedVisitorHasAWayBack(t *testing.T) {
+	t.Parallel()
+	h := newUser(t).newHub()
+	visit := func(host string, want int, parts ...string) {
+		t.Helper()
+		request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, h.page+"/api/boards/bot", nil))
+		request.Host = host
+		request.Header.Set("Accept", "text/html")
+		response := must(h.client.Do(request))
+		defer response.Body.Close()
+		page := string(must(io.ReadAll(response.Body)))
+		for _, part := range parts {
+			if response.StatusCode != want || !strings.Contains(page, part) {
+				t.Errorf("%s, want %d and %q: %s", response.Status, want, part, page[max(len(page)-800, 0):])
+			}
+		}
+	}
+	visit("hub.example", http.StatusForbidden, "answers only to localhost", `<a href="`+h.page+`/">`)
+	h.enrol("--operator", "ana")
+	eventually(t, "the password to be needed", func() bool {
+		status, _ := h.get("/api/health")
+		return status == http.StatusUnauthorized
+	})
+	visit("", http.StatusUnauthorized, "http_password", `<a href="./../../">← All boards`)
 }

@@ -166,6 +166,20 @@ func (h *Hub) Boards() []fleet.Board {
 	return boards
 }
 
+// Board returns one as last stored.
+func (h *Hub) Board(id fleet.ID) (fleet.Board, error) {
+	record := h.cached(id)
+	if record.revision == 0 {
+		return fleet.Board{}, fleet.ErrUnknown
+	}
+	h.mu.RLock()
+	shared := len(h.known[id.Name]) > 1
+	h.mu.RUnlock()
+	board := record.View(id, shared)
+	board.Recent = h.chronicle.book.Recent(id, time.Now())
+	return board, nil
+}
+
 func (h *Hub) views() []fleet.Board {
 	h.mu.RLock()
 	defer h.mu.RUnlock()

@@ -64,7 +64,8 @@ func status(g *access.Guard, host, authorization string) int {
 	request.Host = host
 	request.Header.Set("Authorization", authorization)
 	response := httptest.NewRecorder()
-	g.HTTP(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})).ServeHTTP(response, request)
+	deny := func(w http.ResponseWriter, _ *http.Request, status int, _ string) { w.WriteHeader(status) }
+	g.HTTP(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}), deny).ServeHTTP(response, request)
 	return response.Code
 }
 

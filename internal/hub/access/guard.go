@@ -76,16 +76,22 @@ func (g *Guard) reload(apply func(*Roster) error) error {
 	return nil
 }
 
+// howToEnrol does not name the data folder, since it is said to strangers.
+const howToEnrol = "jetlag-hub enrol --operator NAME, with the hub's own --data"
+
+// A Denial writes the answer to a request that is not let through.
+type Denial func(w http.ResponseWriter, request *http.Request, status int, why string)
+
 // HTTP lets only operators through. While there is none, the server must listen on loopback.
-func (g *Guard) HTTP(next http.Handler) http.Handler {
+func (g *Guard) HTTP(next http.Handler, deny Denial) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		switch r := g.Roster(); {
 		case r.GuardsHTTP() && !r.admits(request):
-			r.refuse(w, request)
+			r.refuse(w, request, deny)
 		case !r.GuardsHTTP() && !namesLoopback(request.Host):
 			// Any web page can have its own name resolve to loopback, and would then be allowed to read.
-			http.Error(w, "this hub has no password, so it answers only to localhost: "+
-				"for another name, run jetlag-hub enrol --operator NAME", http.StatusForbidden)
+			deny(w, request, http.StatusForbidden, "this hub has no password, so it answers only to localhost: "+
+				"for another name, run "+howToEnrol)
 		default:
 			next.ServeHTTP(w, request)
 		}
@@ -111,16 +117,16 @@ func (r *Roster) admits(request *http.Request) bool {
 }
 
 // refuse says why a request is not admitted.
-func (r *Roster) refuse(w http.ResponseWriter, request *http.Request) {
+func (r *Roster) refuse(w http.ResponseWriter, request *http.Request, deny Denial) {
 	// A browser would hold the open page's own request back behind a dialog, and the page could not say why.
 	if request.Header.Get("X-Requested-With") == "" {
 		w.Header().Set("WWW-Authenticate", `Basic realm="jetlag-hub", charset="UTF-8"`)
 	}
 	why := "give an operator's name, and the http_password from that operator's file"
 	if slices.Contains(r.RevokedPasswords, passwordHash(request)) {
-		why = "this password has been revoked: get a new one with jetlag-hub enrol --operator NAME"
+		why = "this password has been revoked: get a new one with " + howToEnrol
 	}
-	http.Error(w, why, http.StatusUnauthorized)
+	deny(w, request, http.StatusUnauthorized, why)
 }
 
 func namesLoopback(host string) bool {

@@ -18,6 +18,8 @@ var ErrUnknown = errors.New("the hub has no such board or run")
 type Fleet interface {
 	// Boards returns them all, in no order, from memory.
 	Boards() []Board
+	// Board returns one of them, or [ErrUnknown].
+	Board(id ID) (Board, error)
 	// Runs returns a board's runs, the one last begun first.
 	Runs(ctx context.Context, board ID) ([]Run, error)
 	// WriteRun writes the run file, with what has arrived and is still retained. A name and a run's id are enough.

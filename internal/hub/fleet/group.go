@@ -61,7 +61,7 @@ func Total(boards []*Board, now time.Time) Group {
 	for _, b := range boards {
 		states[b.State(now)]++
 		g.MaxCelsius = higher(g.MaxCelsius, b.Celsius)
-		if p99 := b.Latest.p99(); p99 != nil {
+		if p99 := b.p99(); p99 != nil {
 			p99s = append(p99s, *p99)
 		}
 		if b.slowing() != nil {

@@ -110,6 +110,10 @@ type SubjectChange struct {
 	Subject
 	Before *SubjectFigures `json:"before,omitempty"`
 	After  *SubjectFigures `json:"after,omitempty"`
+	// Both counts the boards that ran it under both values. Gone counts those that ran it before, and were heard under
+	// the later value without it.
+	Both int `json:"both"`
+	Gone int `json:"gone,omitempty"`
 	// These are absent where too few boards have enough frames.
 	P50 *Shift `json:"p50,omitempty"`
 	P99 *Shift `json:"p99,omitempty"`

@@ -99,7 +99,7 @@ var orders = map[string]func(a, b *Board) int{
 			highFirst(a.slowing(), b.slowing()),
 			highFirst(a.budgetUsed(), b.budgetUsed()))
 	},
-	"p99":         func(a, b *Board) int { return highFirst(a.Latest.p99(), b.Latest.p99()) },
+	"p99":         func(a, b *Board) int { return highFirst(a.p99(), b.p99()) },
 	"temperature": func(a, b *Board) int { return highFirst(a.Celsius, b.Celsius) },
 	"contact":     func(a, b *Board) int { return a.LastContact.Compare(b.LastContact) },
 	"name":        func(_, _ *Board) int { return 0 },

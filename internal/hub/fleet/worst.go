@@ -27,6 +27,21 @@ func (b *Board) isBehind() bool {
 	return b.Recent == nil || b.Latest != nil && b.Latest.Began.Sub(b.Recent.Until) > SilentAfter
 }
 
+// Worst returns the worst of all that has lately run on it, or nil while its latest run stands in.
+func (b *Board) Worst() *RecentSubject {
+	if b.isBehind() {
+		return nil
+	}
+	return &b.Recent.Subjects[0]
+}
+
+func (b *Board) p99() *float64 {
+	if worst := b.Worst(); worst != nil {
+		return worst.P99US
+	}
+	return b.Latest.p99()
+}
+
 func (b *Board) worstShare() *float64 {
 	if b.isBehind() {
 		return b.Latest.worstShare()

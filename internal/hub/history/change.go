@@ -29,6 +29,7 @@ type pair struct {
 	board       fleet.ID
 	sides       [2]*fleet.Figures
 	definitions [2]uint64
+	heardLater  bool // of the board, whatever it ran
 }
 
 // A measure is a percentile, with what counts as a change in it.
@@ -67,14 +68,18 @@ func (k *Book) Change(within fleet.Selection, by fleet.Property, from, to string
 		}
 		c.P50 = measures[0].shift(pairs[subject])
 		c.P99 = measures[1].shift(pairs[subject])
-		change.Subjects = append(change.Subjects, c)
 		change.Worse = append(change.Worse, worsenings(subject, pairs[subject])...)
 		for _, p := range pairs[subject] {
-			if p.sides[before] != nil && p.sides[later] != nil {
+			switch {
+			case p.sides[before] != nil && p.sides[later] != nil:
+				c.Both++
 				_, known := measures[0].logRatio(p)
 				compared[p.board] = compared[p.board] || known
+			case p.sides[later] == nil && p.heardLater:
+				c.Gone++
 			}
 		}
+		change.Subjects = append(change.Subjects, c)
 	}
 	for _, known := range compared {
 		if known {
@@ -98,10 +103,15 @@ func (k *Book) sides(
 	whole = [2]sums{{}, {}}
 	pairs = map[fleet.Subject][]pair{}
 	own := map[key]*[2]sum{}
+	heardLater := map[fleet.ID]bool{}
 	valueOf := remembering(by)
-	k.walk(scope{Selection: within, noClimate: true}, func(p *piece) {
+	k.walk(scope{Selection: within}, func(p *piece) {
 		side := slices.Index(values[:], valueOf(p.setting))
-		if side < 0 || !whole[side].add(p) {
+		// An agent has sensors and often no labels or profile, which says nothing of what ran beside it.
+		if side == later && (p.climate == nil || values[later] != "") {
+			heardLater[p.board] = true
+		}
+		if p.climate != nil || side < 0 || !whole[side].add(p) {
 			return
 		}
 		sides := own[key{p.board, p.Subject}]
@@ -112,7 +122,7 @@ func (k *Book) sides(
 		sides[side].add(p)
 	}, func() {
 		for key, sides := range own {
-			p := pair{board: key.board}
+			p := pair{board: key.board, heardLater: heardLater[key.board]}
 			for side := range sides {
 				if s := &sides[side]; !s.isEmpty() {
 					p.sides[side] = new(s.figures())

@@ -24,7 +24,7 @@ func (o *Options) endpoints(roster *access.Roster) (at endpoints, err error) {
 	}
 	if isExposed(at.http) && !roster.GuardsHTTP() {
 		return at, fmt.Errorf("--http %s is beyond loopback, and there are no credentials for the page: "+
-			"first run jetlag-hub enrol --operator NAME --data %s", o.HTTP, o.Dir)
+			"first run %s", o.HTTP, o.enrolCommand("--operator NAME"))
 	}
 	if o.Cluster == nil {
 		if at.nats, err = resolve("listen", o.Listen); err != nil {
@@ -33,7 +33,7 @@ func (o *Options) endpoints(roster *access.Roster) (at endpoints, err error) {
 	}
 	if isExposed(at.nats) && !roster.GuardsNATS() {
 		return at, fmt.Errorf("--listen %s is beyond loopback, and no board has credentials: "+
-			"first run jetlag-hub enrol NAME --data %s", o.Listen, o.Dir)
+			"first run %s", o.Listen, o.enrolCommand("NAME"))
 	}
 	if o.Certificate == "" && o.Key == "" {
 		if isExposed(at.http) || isExposed(at.nats) {
@@ -63,13 +63,16 @@ func resolve(flag, address string) (*net.TCPAddr, error) {
 }
 
 const (
-	howToEnrol = `To connect a board, run jetlag-hub enrol NAME here, and then there:
+	howToEnrol = `To connect a board, run this here:
+  %s
+and then there:
   jetlag agent --board NAME --to %s
 `
 	howToSendLocally = `To send from this machine:
   jetlag run --to %[1]s
   jetlag agent --to %[1]s
-For boards elsewhere, run jetlag-hub enrol NAME, and start with --listen :%d.
+For boards elsewhere, run this, and start with --listen :%d:
+  %s
 `
 )
 
@@ -80,9 +83,13 @@ func (o *Options) announce(at endpoints, roster *access.Roster) {
 		page = "https://" + reachable(at.http)
 	}
 	boards := o.boardsURL(at)
-	how := fmt.Sprintf(howToEnrol, boards)
+	enrol := o.enrolCommand("NAME")
+	if o.Cluster != nil {
+		enrol += " --cluster"
+	}
+	how := fmt.Sprintf(howToEnrol, enrol, boards)
 	if o.Cluster == nil && !roster.GuardsNATS() {
-		how = fmt.Sprintf(howToSendLocally, boards, at.nats.Port)
+		how = fmt.Sprintf(howToSendLocally, boards, at.nats.Port, enrol)
 	}
 	fmt.Fprintf(o.Out, "page     %s\nmetrics  %[1]s/metrics\nboards   %s\ndata     %s\n\n%s", page, boards, o.Dir, how)
 }

@@ -111,7 +111,7 @@ func Run(ctx context.Context, o Options) error {
 		parts.Go(func() error { return broker.server.Watch(ctx) })
 	}
 	page := web.Handler(h, func() []web.Step { return o.firstSteps(at, guard.Roster()) })
-	parts.Go(func() error { return serveHTTP(ctx, listener, at.tls, guard.HTTP(page)) })
+	parts.Go(func() error { return serveHTTP(ctx, listener, at.tls, guard.HTTP(page, web.Deny)) })
 	return parts.Wait()
 }
 

@@ -62,11 +62,14 @@ func TestTheHubSaysHowToReachIt(t *testing.T) {
 		fmt.Sprintf("jetlag agent --board NAME --to nats://%s:42\n", host): rosterOf(access.Board),
 	} {
 		var out strings.Builder
-		o := Options{Out: &out}
+		o := Options{Out: &out, Dir: "/my hub"}
 		o.announce(at, roster)
 		said := out.String()
 		if !strings.HasPrefix(said, "page     http://127.0.0.1:80\n") || !strings.Contains(said, want) {
 			t.Errorf("want %q in:\n%s", want, said)
+		}
+		if !strings.Contains(said, "\n  jetlag-hub enrol NAME --data '/my hub'\n") {
+			t.Errorf("enrol would not find this hub:\n%s", said)
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 // firstSteps returns commands that work in this order, in any folder of the hub's own machine.
 func (o *Options) firstSteps(at endpoints, roster *access.Roster) []web.Step {
 	const run = "jetlag run --for 10s "
-	enrol := "jetlag-hub enrol BOARD --data " + console.ShellWord(absolute(o.Dir))
+	enrol := o.enrolCommand("BOARD")
 	if o.Cluster == nil && !roster.GuardsNATS() {
 		return []web.Step{
 			{Text: "On the hub's own machine, this sends a first run:", Command: run + o.toFlag(at)},
@@ -34,6 +34,11 @@ func (o *Options) firstSteps(at endpoints, roster *access.Roster) []web.Step {
 		Text:    "In the same folder, this sends a first run with them:",
 		Command: run + "--board BOARD " + o.toFlag(at, "creds=BOARD.creds"),
 	}}
+}
+
+// enrolCommand works in any folder.
+func (o *Options) enrolCommand(member string) string {
+	return "jetlag-hub enrol " + member + " --data " + console.ShellWord(absolute(o.Dir))
 }
 
 // toFlag returns the flag that sends to this hub. It trusts the hub's own certificate, whoever has signed that.

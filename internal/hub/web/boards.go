@@ -17,11 +17,12 @@ const maxLabelNames = 100
 type shownBoard struct {
 	ID string `json:"id"`
 	*fleet.Board
-	State fleet.State `json:"state"`
+	State fleet.State          `json:"state"`
+	Worst *fleet.RecentSubject `json:"worst,omitempty"`
 }
 
 func show(b *fleet.Board, now time.Time) shownBoard {
-	return shownBoard{boardID(b.ID()), b, b.State(now)}
+	return shownBoard{boardID(b.ID()), b, b.State(now), b.Worst()}
 }
 
 // moment lets the page tell ages without the browser's clock, and a lost broker without a second request.
@@ -105,17 +106,15 @@ func labelNames(boards []*fleet.Board) []string {
 }
 
 func (s *server) board(w http.ResponseWriter, r *http.Request) error {
-	boards := s.fleet.Boards()
-	id := parseBoardID(r.PathValue("board"))
-	i := slices.IndexFunc(boards, func(b fleet.Board) bool { return b.ID() == id })
-	if i < 0 {
-		return fleet.ErrUnknown
+	board, err := s.fleet.Board(parseBoardID(r.PathValue("board")))
+	if err != nil {
+		return err
 	}
 	m := s.moment(r)
 	return writeJSON(w, http.StatusOK, struct {
 		moment
 		shownBoard
-	}{m, show(&boards[i], m.Now)})
+	}{m, show(&board, m.Now)})
 }
 
 func (s *server) runs(w http.ResponseWriter, r *http.Request) error {

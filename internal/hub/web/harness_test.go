@@ -68,7 +68,7 @@ func (h *hub) record(board string, r fleettest.Recipe) (string, []byte) {
 	id := batches[0].Run
 	file := fleettest.File(batches)
 	h.PutRun(board, fleet.Run{
-		ID: id, Command: "run", Input: "scene", FirstSeen: time.Now(), LastSeen: time.Now(), Ended: true,
+		ID: id, Command: "run", Input: "scene", Began: time.Now(), LastSeen: time.Now(), Ended: true,
 		BudgetUS: 1000, Frames: int64(r.Frames), Misses: int64(r.Misses), P99US: new(float64(r.WorkUS)),
 	}, file)
 	return id, file

@@ -3,7 +3,6 @@ package web
 import (
 	"cmp"
 	"net/http"
-	"slices"
 	"time"
 
 	"jetlag/internal/hub/fleet"
@@ -15,8 +14,8 @@ const badGroup = "group must be model, jetpack, profile or label:NAME"
 func (s *server) selection(r *http.Request) (within fleet.Selection, _ error) {
 	if id := r.FormValue("board"); id != "" {
 		within.Board = parseBoardID(id)
-		if !slices.ContainsFunc(s.fleet.Boards(), func(b fleet.Board) bool { return b.ID() == within.Board }) {
-			return within, fleet.ErrUnknown
+		if _, err := s.fleet.Board(within.Board); err != nil {
+			return within, err
 		}
 	}
 	if since := r.FormValue("since"); since != "" {
@@ -73,9 +72,21 @@ func (s *server) change(w http.ResponseWriter, r *http.Request) error {
 		worse = append(worse, shownWorsening{boardID(each.Board), each.Board.Name, each.Board.Twin, each})
 	}
 	return writeJSON(w, http.StatusOK, struct {
+		answer
 		fleet.Change
 		Worse []shownWorsening `json:"worse"`
-	}{change, worse})
+	}{answerTo(&change, s.boardsWith(within, by, change.After)), change, worse})
+}
+
+// boardsWith totals the selected boards that have a value now.
+func (s *server) boardsWith(within fleet.Selection, by fleet.Property, value string) fleet.Group {
+	var boards []*fleet.Board
+	for _, b := range s.fleet.Boards() {
+		if (within.Board.Name == "" || b.ID() == within.Board) && by(b.Setting()) == value {
+			boards = append(boards, &b)
+		}
+	}
+	return fleet.Total(boards, time.Now())
 }
 
 func (s *server) trend(w http.ResponseWriter, r *http.Request) error {

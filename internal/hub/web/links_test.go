@@ -30,7 +30,7 @@ func TestReportsAndErrorsLeadBackBehindAProxy(t *testing.T) {
 	f.Put(heard(name, 100, 0, 100))
 	put := func(id, command string, day int, file []byte) {
 		f.PutRun(name, fleet.Run{
-			ID: id, Command: command, FirstSeen: time.Date(2026, 3, day, 12, 30, 0, 5e8, time.Local),
+			ID: id, Command: command, Began: time.Date(2026, 3, day, 12, 30, 0, 5e8, time.Local),
 			Labels: map[string]string{"release": "1." + id[:1]},
 		}, file)
 	}
@@ -60,8 +60,8 @@ func TestReportsAndErrorsLeadBackBehindAProxy(t *testing.T) {
 	b.Click("nav a:last-child")
 	b.Awaits("#board h1", name)
 
-	b.Click(`[data-key^="4"] [data-side="old"]`)
-	b.Click(`[data-key^="5"] [data-side="new"]`)
+	pick(b, `[data-key^="4"] [data-side="old"]`)
+	pick(b, `[data-key^="5"] [data-side="new"]`)
 	b.Portray("hub-picks")
 	b.Click("#compare")
 	b.Awaits("header .name", "at 2026-03-02 12:30:00 ", "against "+name+" at 2026-03-01 12:30:00 ")

@@ -20,6 +20,14 @@ var (
 	wordsScript string
 	//go:embed assets/fleet.js
 	fleetScript string
+	//go:embed assets/change.js
+	changeScript string
+	//go:embed assets/chart.js
+	chartScript string
+	//go:embed assets/trend.js
+	trendScript string
+	//go:embed assets/past.js
+	pastScript string
 	//go:embed assets/board.js
 	boardScript string
 	//go:embed assets/main.js
@@ -30,7 +38,8 @@ var (
 // types forbid parsing that as markup.
 func pageHandler() http.HandlerFunc {
 	style := htmlreport.Style + ownStyle
-	script := domScript + wordsScript + fleetScript + boardScript + mainScript
+	script := domScript + wordsScript + fleetScript + changeScript + chartScript + trendScript + pastScript +
+		boardScript + mainScript
 	whole := strings.NewReplacer("{style}", style, "{script}", script).Replace(layout)
 	policy := strings.Join([]string{
 		"default-src 'none'",

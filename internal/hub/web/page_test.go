@@ -40,6 +40,13 @@ func warehouse(size int) (boards []fleet.Board) {
 
 const firstRow = "#boards tbody tr:first-child"
 
+// pick clicks a run's button from the end of the page, where the bar of earlier picks covers nothing.
+func pick(b *browsertest.Browser, button string) {
+	b.Awaits("#runs tbody", "report")
+	browsertest.Evaluate[bool](b, `scrollTo(0, document.body.scrollHeight), true`)
+	b.Click(button)
+}
+
 func TestTheFleetInABrowser(t *testing.T) {
 	t.Parallel()
 	h := newHub(t)
@@ -53,16 +60,14 @@ func TestTheFleetInABrowser(t *testing.T) {
 	h.Put(boards...)
 	b.Visit(h.URL + "/")
 	b.Awaits("#verdict", "50 of 498 boards missed the budget", "1 board fell silent", "leaves out 2 boards")
-	b.Shows(firstRow, "robot-0490 Jetson AGX Orin · JetPack 6.2 0 s ago 349 µs budget 1 ms 0.491% 491 of 100,000 "+
+	b.Shows(firstRow, "robot-0490 Jetson AGX Orin · JetPack 6.2 0 s ago – 349 µs budget 1 ms 0.491% 491 of 100,000 "+
 		"gpu-clock eco 59.0 °C")
 	b.Shows("#boards th a", "robot-0490 robot-0480 robot-0470", "robot-0010 robot-0000 robot-0499 robot-0498")
 	b.Shows("#boards", "3 h ago SILENT", "2 d ago STOPPED", "first 100 of 500 boards")
 	b.FitsAPhone("html, .scroll")
 
-	// The 50 boards of 6.2 have 1 + 11 + ... + 491 misses.
 	b.Choose("#group", "jetpack")
-	b.Awaits("#groups tbody", "6.2 50 1 silent 50 of 50 0.246% 12,300 of 5,000,000 325 µs 349 µs gpu-clock 69.0 °C "+
-		"5.1.3 449 0 of 448 0%", "not given 1 – – – – – –")
+	b.Awaits("#groups tbody", "6.2 50 1 silent 50 of 50 gpu-clock 69.0 °C 5.1.3 449 0 of 448", "not given 1 – – –")
 	b.Click("#groups tbody tr:first-child a")
 	b.Awaits("#boards h2", "50 boards with JetPack 6.2")
 	b.Choose("#filter", "robot-04")
@@ -102,7 +107,7 @@ func TestThePageCountsMissingFramesAndDoubts(t *testing.T) {
 	doubted.Latest.Doubt = "lidar crashed"
 	h.Put(heard("clean", 300, 0, 900), doubted)
 	b.Visit(h.URL + "/")
-	b.Awaits("#verdict", "The latest run of 1 board is in doubt.")
+	b.Awaits("#verdict", "1 board is in doubt.")
 	b.Shows(firstRow, "doubted", "IN DOUBT")
 	b.Click(firstRow + " a")
 	b.Awaits("#board", "Its latest run is in doubt: lidar crashed.")
@@ -202,9 +207,9 @@ func TestABoardsRunsInABrowser(t *testing.T) {
 	b.Back()
 
 	b.Awaits("#runs", "7 of 2,000")
-	b.Click(`#runs tr:last-child [data-side="old"]`)
+	pick(b, `#runs tr:last-child [data-side="old"]`)
 	b.Awaits("#picks", "Now pick a new run.")
-	b.Click(`#runs tr:first-child [data-side="new"]`)
+	pick(b, `#runs tr:first-child [data-side="new"]`)
 	b.FitsAPhone("html, .scroll")
 	b.Portray("hub-board")
 	b.Click("#compare")
@@ -215,13 +220,13 @@ func TestABoardsRunsInABrowser(t *testing.T) {
 	b.Awaits("#runs", "7 of 2,000")
 	b.Click(".crumb a")
 	b.Click(`[data-key="robot-0001"] a`)
-	b.Click(`#runs [data-side="new"]`)
+	pick(b, `#runs [data-side="new"]`)
 	b.Awaits("#picks", "Pick one run on each side, or several on each.")
 	b.Click(`[data-do="clear"]`)
-	b.Click(`#runs [data-side="new"]`)
+	pick(b, `#runs [data-side="new"]`)
 	b.Back()
 	b.Click(`[data-key="robot-0000"] a`)
-	b.Click(`#runs [data-side="old"]`)
+	pick(b, `#runs [data-side="old"]`)
 	b.Click("#compare")
 	b.Awaits("body", "FASTER", "robot-0001 at 20", "against robot-0000 at 20")
 }
@@ -338,7 +343,7 @@ func TestThePageShowsAChainThatMissesApartFromTheFrames(t *testing.T) {
 	h.Put(heard("clean", 300, 0, 900), robot)
 	b.Visit(h.URL + "/")
 	b.Awaits("#verdict", "1 of 2 boards missed the budget", "On 1 board, a chain missed")
-	b.Shows(firstRow, "robot", "500 µs /detector · budget 1 ms", "0% 0 of 30,000 2.5% chain camera-to-command")
+	b.Shows(firstRow, "robot", "/detector 500 µs budget 1 ms", "0% 0 of 30,000 2.5% chain camera-to-command")
 	b.Portray("hub-chain-fleet")
 	b.Click(firstRow + " a")
 	b.Awaits("#board", "the chain camera-to-command missed its budget")
@@ -383,8 +388,17 @@ func TestNothingIsCutOffOrOutOfReachOnAPhone(t *testing.T) {
 	check("phone-fleet")
 	b.Click(firstRow + " a")
 	b.Awaits("#runs tbody", "IN DOUBT lidar hung in its last frame") // A finger cannot hover.
-	b.Click(`#runs tr:last-child [data-side="old"]`)
-	b.Click(`#runs tr:first-child [data-side="new"]`)
+	pick(b, `#runs tr:last-child [data-side="old"]`)
+	pick(b, `#runs tr:first-child [data-side="new"]`)
 	b.Awaits("#picks", "Compare")
 	check("phone-board")
+
+	h.play("robot-0000", released("1.4", 2))
+	h.play("robot-0000", released("1.5", 1))
+	b.Visit(h.URL + "/#group=label:release")
+	b.Awaits("#shifts", "detector")
+	check("phone-change")
+	b.Click("#to-trends")
+	b.Awaits("#trend .marks", "release 1.5")
+	check("phone-trend")
 }

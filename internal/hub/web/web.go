@@ -53,13 +53,17 @@ func Handler(f fleet.Fleet, firstSteps func() []Step) http.Handler {
 	mux.Handle("GET /{$}", pageHandler())
 	mux.Handle("GET /metrics", metrics.Handler(f))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// A page brings the rest of its policy with it.
-		w.Header().Set("Content-Security-Policy", "frame-ancestors 'none'")
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Referrer-Policy", "no-referrer")
-		w.Header().Set("Cache-Control", "no-store")
+		protect(w)
 		mux.ServeHTTP(w, r)
 	})
+}
+
+func protect(w http.ResponseWriter) {
+	// A page brings the rest of its policy with it.
+	w.Header().Set("Content-Security-Policy", "frame-ancestors 'none'")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Referrer-Policy", "no-referrer")
+	w.Header().Set("Cache-Control", "no-store")
 }
 
 // An endpoint returns an error only if it has written nothing.
@@ -88,8 +92,8 @@ func (serve endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	} else if errors.Is(err, fleet.ErrUnknown) {
 		status = http.StatusNotFound
 	}
-	if strings.Contains(r.Header.Get("Accept"), "text/html") { // someone has followed a link
-		writeRefusal(w, r, status, err)
+	if followsLink(r) {
+		writeRefusal(w, status, err.Error(), waysBack(r))
 		return
 	}
 	_ = writeJSON(w, status, map[string]string{"error": err.Error()}) // a text can always be encoded

@@ -82,6 +82,16 @@ func (f *Fleet) Boards() []fleet.Board {
 	return boards
 }
 
+// Board returns one of the [Fleet.Boards].
+func (f *Fleet) Board(id fleet.ID) (fleet.Board, error) {
+	for _, b := range f.Boards() {
+		if b.ID() == id {
+			return b, nil
+		}
+	}
+	return fleet.Board{}, fleet.ErrUnknown
+}
+
 // Runs returns what was put.
 func (f *Fleet) Runs(_ context.Context, board fleet.ID) ([]fleet.Run, error) {
 	f.mu.Lock()

@@ -1,6 +1,9 @@
 // h makes an element. A text becomes a text node, and so is never markup. An attribute or a child that is absent or false is left out.
-function h(tag, attributes, ...children) {
-  const element = document.createElement(tag);
+const h = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
+const svg = (tag, attributes, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+function fill(element, attributes, children) {
   const given = value => value != null && value !== false;
   for (const [name, value] of Object.entries(attributes)) if (given(value)) element.setAttribute(name, value);
   element.append(...children.flat(Infinity).filter(given).map(child => child instanceof Node ? child : printable(String(child))));
@@ -56,6 +59,12 @@ const fields = pairs => h("dl", {class: "fields"}, pairs.map(([name, value]) => 
 const note = (...text) => h("p", {class: "note"}, text);
 const small = (...parts) => h("small", {}, parts.filter(Boolean).join(" · "));
 const toned = (tone, text) => h("span", {class: tone}, text);
+const warning = (...text) => h("p", {class: "warning"}, text);
+const badge = (tone, text) => h("span", {class: `badge ${tone ?? ""}`}, text);
+
+// menu sets the part of the place that has its name. It takes options of [value, text].
+const menu = (name, title, options, chosen = place.get(name)) => h("label", {}, title, h("select", {id: name},
+  options.map(([value, text]) => h("option", {value, "data-key": value, selected: value === chosen}, text))));
 
 const shortList = 100;
 const showMore = (shown, all, what) => shown < all && note(`These are the first ${count(shown)} of ${count(all)} ${what}. `, h("button", {"data-do": "more"}, "Show more"));

@@ -38,7 +38,8 @@ async function refresh() {
   const mine = asking = new AbortController(), before = shown?.board;
   const late = setTimeout(() => mine.abort(new Error(`nothing within ${patience / 1000} s`)), patience);
   try {
-    const data = await load(mine.signal);
+    const [data] = await Promise.all([load(mine.signal), awaitPast()]);
+    if (mine !== asking) return;
     [shown, lostHub, lastAnswer] = [{data, place: String(place), board: place.get("board")}, null, new Date()];
   } catch (error) {
     if (mine !== asking) return; // a later request has taken over
@@ -96,6 +97,7 @@ function keepPicks() {
 
 const actions = {
   more() { limit *= 4; refresh(); },
+  recall() { recall(true); },
   pick(run) { togglePick(run); keepPicks(); },
   clear() { picks = noPicks(); keepPicks(); },
 };
@@ -106,10 +108,14 @@ addEventListener("input", ({target: {id, value}}) => {
     picks.pipeline = value;
     return keepPicks();
   }
-  history.replaceState(null, "", link({[id]: value || null, ...id === "group" && {value: null}}));
+  const isSide = id === "before" || id === "after"; // An empty side is what had no value.
+  const outdated = id === "group" && {value: null, before: null, after: null};
+  history.replaceState(null, "", link({...isSide && shownSides(), [id]: isSide ? value : value || null, ...outdated}));
   limit = shortList;
   arrive();
 });
+for (const event of ["pointermove", "pointerdown"]) addEventListener(event, pointAt);
+addEventListener("resize", () => render());
 addEventListener("hashchange", arrive);
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 history.scrollRestoration = "manual"; // the browser would try before the rows have come

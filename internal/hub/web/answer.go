@@ -1,0 +1,129 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+
+	"jetlag/internal/analysis/compare"
+	"jetlag/internal/hub/fleet"
+)
+
+// The verdicts on a change. It is no worse only if all that ran before could be compared.
+const (
+	gotWorse   = "worse"
+	noWorse    = "no_worse"
+	cannotTell = "inconclusive"
+)
+
+// An answer says whether a change made things worse.
+type answer struct {
+	Verdict string `json:"verdict"`
+	// Findings are what got worse over all boards. Gaps are what could not be compared, or not be told from chance.
+	Findings []string `json:"findings"`
+	Gaps     []string `json:"gaps"`
+}
+
+// answerTo also takes the boards that have the later value now, since one that fails under it may send no frames.
+func answerTo(change *fleet.Change, updated fleet.Group) answer {
+	a := answer{Verdict: noWorse, Findings: []string{}, Gaps: []string{}}
+	if change.Uncompared > 0 {
+		a.gap("On %s, nothing could be compared: a side has too few frames, lacks batches, "+
+			"or was measured by a jetlag that defines a frame differently.", boardCount(change.Uncompared))
+	}
+	if updated.InDoubt > 0 {
+		a.gap("On %s with the later value, a run is in doubt.", boardCount(updated.InDoubt))
+	}
+	if updated.Silent > 0 {
+		a.gap("%s with the later value fell silent.", boardCount(updated.Silent))
+	}
+	for i := range change.Subjects {
+		a.judge(&change.Subjects[i])
+	}
+	if len(change.Subjects) == 0 {
+		a.gap("Nothing ran under either value.")
+	}
+	switch {
+	case len(change.Worse) > 0 || len(a.Findings) > 0:
+		a.Verdict = gotWorse
+	case len(a.Gaps) > 0:
+		a.Verdict = cannotTell
+	}
+	return a
+}
+
+func (a *answer) gap(format string, values ...any) {
+	a.Gaps = append(a.Gaps, fmt.Sprintf(format, values...))
+}
+
+func (a *answer) find(format string, values ...any) {
+	a.Findings = append(a.Findings, fmt.Sprintf(format, values...))
+}
+
+func (a *answer) judge(c *fleet.SubjectChange) {
+	name := c.Name
+	if c.Kind == fleet.Chain {
+		name = "chain " + name
+	}
+	switch {
+	case c.After == nil:
+		a.gap("%s ran only before: check that it still runs, and under that name.", name)
+		return
+	case c.Before == nil:
+		a.gap("%s ran only after, so there is nothing to hold it against.", name)
+		return
+	case c.Gone > 0:
+		a.gap("%s ran before and not after on %s: check that it still runs there.", name, boardCount(c.Gone))
+	}
+	if c.Before.Received != nil || c.After.Received != nil {
+		a.gap("Some batches of %s have not arrived, and those with misses come first: wait for the rest.", name)
+	}
+	a.judgeMisses(name, &c.Before.Figures, &c.After.Figures)
+	if c.P50 == nil {
+		a.gap("%s has no interval, which takes two boards with 20 frames on each side, measured alike.", name)
+		return
+	}
+	a.judgeShift("The median of "+name, c.P50, compare.DefaultMargins.Median, c.Both)
+	if c.P99 == nil {
+		a.gap("The p99 of %s has no interval, which takes two boards with 1,000 frames on each side.", name)
+		return
+	}
+	a.judgeShift("The p99 of "+name, c.P99, compare.DefaultMargins.Tail, c.Both)
+}
+
+// judgeShift takes its margin in percent. An interval that is open only towards faster leaves no gap.
+func (a *answer) judgeShift(what string, s *fleet.Shift, margin float64, both int) {
+	if s.Verdict == string(compare.Slower) {
+		a.find("%s is %.0f%% slower on the average board.", what, 100*(s.Ratio-1))
+	} else if s.High >= 1+margin/100 {
+		a.gap("%s may be up to %.0f%% slower: more boards would tell.", what, 100*(s.High-1))
+	}
+	if s.Paired && s.Boards < both {
+		a.gap("%s could be compared on only %d of %s.", what, s.Boards, boardCount(both))
+	}
+}
+
+// judgeMisses finds what no board is named for, as where the two sides have different boards. Misses come in bursts, so
+// it takes many to be sure.
+func (a *answer) judgeMisses(name string, before, after *fleet.Figures) {
+	const fewest, leastRise = 20, 0.001
+	none := new(0.0)
+	old := *cmp.Or(before.MissShare, none)
+	fresh := *cmp.Or(after.MissShare, none)
+	if fresh <= old+leastRise {
+		return
+	}
+	luck := 3 / float64(before.Frames+before.Missing)
+	isKnown := before.MissShare != nil && before.Received == nil && after.Received == nil
+	if isKnown && after.Misses+after.Missing >= fewest && fresh > 2*old+max(leastRise, luck) {
+		a.find("The misses of %s rose from %.3g%% to %.3g%%.", name, 100*old, 100*fresh)
+		return
+	}
+	a.gap("%s now misses %.3g%%, and there is too little to tell whether that is more.", name, 100*fresh)
+}
+
+func boardCount(n int) string {
+	if n == 1 {
+		return "1 board"
+	}
+	return fmt.Sprint(n, " boards")
+}
