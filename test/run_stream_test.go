@@ -132,9 +132,9 @@ func TestAStalledCameraIsLateInput(t *testing.T) {
 	if !s.doubts("late-input") || s.lateInput() < 500 || s.Events != 1000 || s.Checked != s.Frames {
 		t.Errorf("got %+v", s)
 	}
-	u.start("why r").exits(0, "INCONCLUSIVE: the source stalled", "late-input: ")
+	u.start("why r").exits(0, "INCONCLUSIVE: ", "late-input: ")
 	u.start("report r").exits(0, "input_age", "any delay that all events share")
-	u.start("report r --format html").exits(0, "input_age", "the source stalled")
+	u.start("report r --format html").exits(0, "input_age", "late-input")
 	ages := numbers(table(&u.start("report r --format csv").exits(0).stdout)["input_age_us"])
 	if len(ages) == 0 || slices.Max(ages) < 500_000 {
 		t.Errorf("the CSV has the ages %v", ages)

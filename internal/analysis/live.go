@@ -22,6 +22,7 @@ type LiveInput struct {
 // arrivals follows the frames of a live source.
 type arrivals struct {
 	frames, late, excess int64
+	heldUp               int64 // late frames whose events had waited within jetlag
 	oldest               time.Duration
 
 	silence        record.Silence
@@ -40,6 +41,9 @@ func (a *arrivals) add(f *record.Frame) {
 	a.longestSilence = max(a.longestSilence, a.silence.Length())
 	if f.Has(record.LateInput) {
 		a.late++
+	}
+	if f.Has(record.LateInput) && f.Has(record.Starved) {
+		a.heldUp++
 	}
 	if !f.Has(record.Aged) {
 		return
@@ -60,8 +64,23 @@ func (a *arrivals) lump(period, unit time.Duration) time.Duration {
 }
 
 func (a *arrivals) doubts(period time.Duration) (doubts []record.Doubt) {
-	span := func(d time.Duration) string { return termtext.Span(record.Microseconds(d)) }
-	if a.late > 0 {
+	span := func(d time.Duration) string {
+		return termtext.Span(record.Microseconds(d.Round(time.Millisecond)))
+	}
+	if a.excess > 0 {
+		doubts = append(doubts, record.Doubt{
+			ID:   record.DoubtLostEvents,
+			Text: fmt.Sprintf("the source was too fast, and %s of its events were left out", termtext.Count(a.excess)),
+			Next: "Turn on the camera's rate control, or use a shorter --period or a faster strategy.",
+		})
+	}
+	if a.late > 0 && 2*a.heldUp > a.late {
+		doubts = append(doubts, record.Doubt{
+			ID:   record.DoubtLateInput,
+			Text: "jetlag fell behind the source, and events reached the loop up to " + span(a.oldest) + " late",
+			Next: "Free a core for jetlag's decoding, or turn on the camera's rate control.",
+		})
+	} else if a.late > 0 {
 		doubts = append(doubts, record.Doubt{
 			ID:   record.DoubtLateInput,
 			Text: "the source stalled, and its events came up to " + span(a.oldest) + " late",
@@ -74,13 +93,6 @@ func (a *arrivals) doubts(period time.Duration) (doubts []record.Doubt) {
 			ID:   record.DoubtSilentInput,
 			Text: "no event came in the last " + span(a.silence.Length()) + ", so the source may have stopped",
 			Next: "See whether the camera and its driver still run. If the scene was still, record one that moves.",
-		})
-	}
-	if a.excess > 0 {
-		doubts = append(doubts, record.Doubt{
-			ID:   record.DoubtLostEvents,
-			Text: fmt.Sprintf("the source was too fast, and %s of its events were left out", termtext.Count(a.excess)),
-			Next: "Turn on the camera's rate control, or use a shorter --period or a faster strategy.",
 		})
 	}
 	return doubts

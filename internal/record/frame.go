@@ -19,7 +19,7 @@ type Frame struct {
 	Wake, Work time.Duration
 
 	// These hold only in an aged frame. InputAge is how old the oldest of its events was when that arrived.
-	// InputLump is the part of that in which the source had delivered nothing.
+	// InputLump is for how long the source had been gathering them.
 	InputAge, InputLump time.Duration
 
 	Split         bool // whether Work is split into Stage, Submit and the wait

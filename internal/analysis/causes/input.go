@@ -11,7 +11,7 @@ import (
 // count as missing instead.
 
 const sourceRemedy = "Look at what writes the stream: have it flush every period, " +
-	"and check the camera's link and that its driver gets a CPU."
+	"and check the camera's link and that its driver and jetlag get a CPU."
 
 // A stall is a time in which a live source held its events back.
 type stall struct {
@@ -20,6 +20,7 @@ type stall struct {
 	until   time.Duration // when the last frame that got any was due
 	oldest  time.Duration
 	periods int64
+	heldUp  bool // the events had arrived, and waited within jetlag
 }
 
 // window is how much of a stream a frame is meant to hold.
@@ -40,7 +41,7 @@ func (s *series) followInput(f *record.Frame) {
 	from := max(f.Due-f.InputAge, s.stall.until)
 	if s.stall.periods == 0 || f.Due-s.stall.until > record.StallAge(window) {
 		s.addStall(s.worst)
-		s.stall = stall{frame: f.Index, from: from}
+		s.stall = stall{frame: f.Index, from: from, heldUp: f.Has(record.Starved)}
 	}
 	s.stall.periods += max(int64((f.Due-from)/window), 1)
 	s.stall.oldest = max(s.stall.oldest, f.InputAge)
@@ -49,10 +50,14 @@ func (s *series) followInput(f *record.Frame) {
 
 // addStall counts the latest stall, if there has been one.
 func (s *series) addStall(worst *worstIncidents) {
-	if s.stall.periods > 0 {
-		evidence := "the source stalled, and its events came up to " + span(s.stall.oldest) + " late"
-		s.addTimeWithoutInput(s.stall, evidence, worst)
+	if s.stall.periods == 0 {
+		return
 	}
+	what := "the source stalled, and its events came"
+	if s.stall.heldUp {
+		what = "jetlag fell behind the source, and events reached the loop"
+	}
+	s.addTimeWithoutInput(s.stall, what+" up to "+span(s.stall.oldest)+" late", worst)
 }
 
 // addSilence counts the frames after the last event, if those are many.
@@ -105,7 +110,7 @@ func (c *clues) awaitedStream() bool {
 
 // cameInALump reports whether a live frame was slow with several periods' events, and would have held with one's.
 func (c *clues) cameInALump() bool {
-	if !record.IsLump(c.InputLump, c.normal.period) || c.awaitedStart() {
+	if !record.IsLump(c.InputLump, c.normal.period) || c.awaitedStart() || c.own <= c.normal.limit {
 		return false
 	}
 	periods := float64(c.InputLump) / float64(c.normal.period)

@@ -2,6 +2,7 @@ package wording
 
 import (
 	"fmt"
+	"math"
 
 	"jetlag/internal/analysis"
 	"jetlag/internal/record"
@@ -18,8 +19,13 @@ func lumpFinding(n termtext.Notation, s *analysis.Summary) (finding Step, found 
 		return Step{}, false
 	}
 	because := fmt.Sprintf("The source delivers its events in chunks of about %s. Some are that old before the "+
-		"loop has them, and one frame does the work of several.", n.Span(s.Live.LumpUS))
+		"loop has them, and one frame does the work of several.", n.Span(twoDigits(s.Live.LumpUS)))
 	return Step{Text: lumpRemedy, Because: because}, true
+}
+
+func twoDigits(value float64) float64 {
+	unit := math.Pow(10, math.Floor(math.Log10(value))-1)
+	return math.Round(value/unit) * unit
 }
 
 // lumps gives the finding in a report that has no [Step]s.

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"jetlag/internal/measure/run/worker"
@@ -38,6 +39,8 @@ type cutter struct {
 	start  int64 // of the period being read
 	filled int   // events in that period
 
+	scratch [largestPiece]pipeline.Event
+
 	tie           tie
 	newest        int64
 	gained        time.Duration
@@ -53,7 +56,6 @@ func (c *cutter) cut(d *delivery) (pieces []worker.Piece) {
 		c.begun = true
 		c.origin = d.events[0].T
 	}
-	room := make([]pipeline.Event, 0, len(d.events))
 	for rest := d.events; len(rest) > 0; {
 		part := rest
 		hasAge := false
@@ -63,8 +65,8 @@ func (c *cutter) cut(d *delivery) (pieces []worker.Piece) {
 		rest = rest[len(part):]
 		for len(part) > 0 {
 			piece := worker.Piece{Timing: c.timing(d, part[0].T, hasAge)}
-			piece.Input, part = c.nextPiece(part, room)
-			room = piece.Events[len(piece.Events):]
+			piece.Input, part = c.nextPiece(part)
+			piece.Events = slices.Clone(piece.Events) // One that is kept must not hold the memory of those dropped.
 			pieces = append(pieces, piece)
 		}
 	}
@@ -80,18 +82,23 @@ func (c *cutter) timing(d *delivery, eventTime int64, hasAge bool) worker.Timing
 	}
 	if happened := c.tie.hostTime(span(eventTime - c.origin)); hasAge && happened >= c.resumedAt {
 		t.Age = max(d.arrival-happened, 0)
-		t.Lump = min(t.Age, d.arrival-c.latestArrival)
+		gap := d.arrival - c.latestArrival
+		t.Lump = min(t.Age, gap)
+		// A lump's first event comes some time after its gathering began.
+		if t.Age > gap/2 && t.Age > span(c.window) {
+			t.Lump = gap
+		}
 	}
 	return t
 }
 
-// nextPiece takes the first piece off a list, and puts its events into room.
-func (c *cutter) nextPiece(list []events.Event, room []pipeline.Event) (in pipeline.Input, rest []events.Event) {
+// nextPiece takes the first piece off a list. Its events are valid until the next call.
+func (c *cutter) nextPiece(list []events.Event) (in pipeline.Input, rest []events.Event) {
 	if first := list[0].T - c.origin; first-c.start >= c.window {
 		c.start = first - first%c.window
 		c.filled = 0
 	}
-	in = pipeline.Input{Start: c.start, Events: room}
+	in = pipeline.Input{Start: c.start, Events: c.scratch[:0]}
 	from := c.origin + c.start
 	for i, e := range list {
 		switch {

@@ -186,3 +186,14 @@ func checkPieces(t *testing.T, list []events.Event, pieces []worker.Piece, keeps
 		t.Errorf("%d of %d events are in pieces", i, len(list))
 	}
 }
+
+func TestALumpIsAsLongAsTheSourceGathered(t *testing.T) {
+	// The events come each so often, and span so much.
+	for c, want := range map[[2]time.Duration]time.Duration{{4 * ms, 3 * ms}: 4 * ms, {50 * ms, 500 * us}: 500 * us} {
+		b := newBench()
+		b.cut(lumpOf(0, c[1], c[1]))
+		if got := b.cut(lumpOf(c[0], c[0]+c[1], c[0]+c[1]))[0].Lump; got != want {
+			t.Errorf("%v: a lump of %v, want %v", c, got, want)
+		}
+	}
+}

@@ -23,7 +23,7 @@ type Timing struct {
 	Kind    PieceKind
 	Arrival time.Duration // on the monotonic clock
 	Age     time.Duration // of its first event on arrival; negative if that is not known
-	Lump    time.Duration // the part of that age in which nothing had arrived
+	Lump    time.Duration // for how long the source had been gathering events
 	Waited  time.Duration // how long the stream's reader had been waiting for it
 }
 
@@ -159,10 +159,11 @@ func (l *streamLoop) noteAge(due time.Duration, catchingUp bool) {
 	age := l.head.Age
 	// Waiting for the next frame to be due is normal. Any longer wait is jetlag's doing.
 	if heldUp := due - l.head.Arrival - l.window; !catchingUp && heldUp > l.window {
-		if !l.wasFull {
+		isLong := heldUp > record.StallAge(l.window)
+		if isLong || !l.wasFull {
 			l.flags |= record.Starved
 		}
-		if heldUp > record.StallAge(l.window) {
+		if isLong {
 			age = max(age, 0) + heldUp
 		}
 	}

@@ -101,3 +101,16 @@ func TestARecordingsFramesGoByItsOwnTimes(t *testing.T) {
 		t.Errorf("got %v", events)
 	}
 }
+
+func TestEventsThatWaitLongWithinJetlagAreLateByItsDoing(t *testing.T) {
+	r := newRig(t)
+	r.feed(Live, 0, 1, 0, record.NotMeasured)
+	r.feed(Live, 1, 1, 51*ms, ms)
+	r.feed(Live, 2, 1, 10*ms, ms) // It has been behind that one since it arrived.
+	r.feed(End, 0, 0, 0, 0)
+	_, frames := r.serve()
+	last := frames[len(frames)-1]
+	if !last.Has(record.LateInput) || !last.Has(record.Starved) || last.InputAge != 41*ms {
+		t.Errorf("got %+v", last)
+	}
+}
