@@ -44,14 +44,14 @@ func (l *listener) add(d *delivery) {
 	l.deliveries++
 }
 
-// kindAt returns the kind, if it is known once nothing more has arrived by now.
-func (l *listener) kindAt(now time.Duration) Kind {
+// kindAt returns the kind, if it is known once nothing more has arrived by now, after waiting so long for it.
+func (l *listener) kindAt(now, waiting time.Duration) Kind {
 	// A converter that writes a recording in large parts may take long over each.
 	settling := min(max(l.lead/2, shortestSettling), longestSettling)
 	switch {
 	case l.deliveries == 0:
 		return Auto
-	case now-l.gainedAt >= settling && (!l.neverWaited() || now-l.latest >= settling/2):
+	case now-l.gainedAt >= settling && !isBusy(l.waited+waiting, now-l.first):
 		return Live
 	case now-l.first >= longestListening:
 		return Recorded
@@ -62,7 +62,7 @@ func (l *listener) kindAt(now time.Duration) Kind {
 // kindWhenFull is for a stream that has filled the queue.
 func (l *listener) kindWhenFull() Kind {
 	stillGains := l.gainedAt-l.first > (l.latest-l.first)/2
-	if stillGains || l.neverWaited() {
+	if stillGains || isBusy(l.waited, l.latest-l.first) {
 		return Recorded
 	}
 	return Live
@@ -70,12 +70,11 @@ func (l *listener) kindWhenFull() Kind {
 
 // kindAtEnd is for a stream that has ended.
 func (l *listener) kindAtEnd() Kind {
-	if l.deliveries <= 1 || l.gainedAt > l.first || l.neverWaited() {
+	if l.deliveries <= 1 || l.gainedAt > l.first || isBusy(l.waited, l.latest-l.first) {
 		return Recorded
 	}
 	return Live
 }
 
-// neverWaited reports whether the stream came about as fast as it was read. A dense recording may do that, and yet not
-// gain. The time in reads is never zero, since they copy.
-func (l *listener) neverWaited() bool { return 5*l.waited <= l.latest-l.first }
+// isBusy reports whether a stream came about as fast as it was read. A dense recording may do that, and yet not gain.
+func isBusy(waited, all time.Duration) bool { return 10*waited <= all }

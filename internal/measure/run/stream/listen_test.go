@@ -17,21 +17,23 @@ func TestARecordingIsToldFromACamera(t *testing.T) {
 		"a camera with a full buffer":   {burst: 2 * time.Second, lump: 4 * ms, every: 4 * ms, want: Live},
 		"a converter at 1.5 times":      {lump: 15 * ms, every: 10 * ms, want: Recorded},
 		"a converter with long pauses":  {lump: 2 * time.Second, every: 600 * ms, want: Recorded},
+		"a file on a busy host":         {lump: 200 * ms, every: 900 * ms, busy: true, want: Recorded},
 		"a file that is slow to decode": {lump: 5 * ms, every: 10 * ms, busy: true, want: Recorded},
 	} {
 		var l listener
-		var eventTime, now time.Duration
+		var eventTime, now, waited time.Duration
 		kind := Auto
-		for ; kind == Auto; kind = l.kindAt(boot + now) {
+		for ; kind == Auto; kind = l.kindAt(boot+now, waited) {
 			lump, every := c.lump, c.every
 			if eventTime < c.burst {
 				lump, every = 100*ms, ms
 			}
 			d := lumpOf(eventTime, eventTime+lump, now)
-			if !c.busy {
-				d.waited = every
-			}
+			d.waited = waited
 			l.add(d)
+			if !c.busy {
+				waited = every
+			}
 			eventTime += lump
 			now += every
 		}

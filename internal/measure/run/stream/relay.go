@@ -76,7 +76,7 @@ func (r *Relay) listen(ctx context.Context) (heard []*delivery) {
 		select {
 		case d := <-r.stream.queue:
 			heard = append(heard, d)
-			if c.kind = l.kindAt(d.arrival); c.kind != Auto {
+			if c.kind = l.kindAt(d.arrival, d.waited); c.kind != Auto {
 				break
 			}
 			l.add(d)
@@ -91,7 +91,8 @@ func (r *Relay) listen(ctx context.Context) (heard []*delivery) {
 			case r.stream.isFullerThan(1):
 				c.kind = l.kindWhenFull()
 			default:
-				c.kind = l.kindAt(mono.Now())
+				now := mono.Now()
+				c.kind = l.kindAt(now, r.stream.waitingAt(now))
 			}
 		}
 	}

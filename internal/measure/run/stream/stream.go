@@ -54,7 +54,7 @@ const (
 type delivery struct {
 	events  []events.Event
 	arrival time.Duration
-	waited  time.Duration // in reads, since the delivery before
+	waited  time.Duration // for an empty pipe, since the delivery before
 	// heldBack says that the reader stopped just before it, for lack of room. Its arrival then says nothing.
 	heldBack bool
 	end      *ending // only the last has one, and no events
@@ -74,12 +74,14 @@ type Stream struct {
 	Size     events.Size
 	Warnings []string // about its header
 
-	kind   Kind
-	window time.Duration
-	file   *os.File
-	queue  chan *delivery
-	queued atomic.Int64 // events
-	closed atomic.Bool
+	kind         Kind
+	window       time.Duration
+	file         *os.File
+	fd           int32
+	queue        chan *delivery
+	queued       atomic.Int64 // events
+	closed       atomic.Bool
+	waitingSince atomic.Int64 // zero unless a read waits
 
 	// These belong to the goroutine that reads.
 	buffer, unread []byte
@@ -135,6 +137,7 @@ func (s *Stream) prepareFile() error {
 	}
 	// Fd makes reads block in the kernel, which wakes them sooner than Go's poller does.
 	fd := s.file.Fd()
+	s.fd = int32(fd)
 	if term.IsTerminal(int(fd)) {
 		return errors.New("it is a terminal: pipe the events in, as in cat recording.raw | jetlag run --events -")
 	}
@@ -163,11 +166,7 @@ func (r stampedReader) Read(p []byte) (int, error) {
 		if r.closed.Load() {
 			return 0, os.ErrClosed
 		}
-		began := mono.Now()
-		mono.SleepUntil(r.next.arrival + r.window/mostReads)
-		n, err := r.file.Read(r.buffer)
-		r.next.arrival = mono.Now()
-		r.next.waited += r.next.arrival - began
+		n, err := r.read()
 		if n == 0 {
 			return 0, err
 		}
@@ -176,6 +175,28 @@ func (r stampedReader) Read(p []byte) (int, error) {
 	n := copy(p, r.unread)
 	r.unread = r.unread[n:]
 	return n, nil
+}
+
+// read fills the buffer. Only the time from finding the pipe empty counts as waiting, since a busy host may hold up
+// any read.
+func (s *Stream) read() (n int, err error) {
+	mono.SleepUntil(s.next.arrival + s.window/mostReads)
+	if ready, _ := unix.Poll([]unix.PollFd{{Fd: s.fd, Events: unix.POLLIN}}, 0); ready == 0 {
+		s.waitingSince.Store(int64(mono.Now()))
+	}
+	n, err = s.file.Read(s.buffer)
+	s.next.arrival = mono.Now()
+	s.next.waited += s.waitingAt(s.next.arrival)
+	s.waitingSince.Store(0)
+	return n, err
+}
+
+// waitingAt returns for how long the present read has been waiting, if there is one.
+func (s *Stream) waitingAt(now time.Duration) time.Duration {
+	if since := time.Duration(s.waitingSince.Load()); since > 0 {
+		return max(now-since, 0)
+	}
+	return 0
 }
 
 func (s *Stream) decode(reader *events.Reader, told []string) {
