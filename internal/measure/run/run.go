@@ -91,7 +91,7 @@ func (w *eventWorkload) conduct(
 	helpers.Go(func() { failures <- w.supply.verify(finishing, reference) })
 	var writer *results.Writer
 	if w.plan.Results {
-		writer = results.Start(destination, w.plan.Pipeline.Sensor, s.worker.NextResult, failures)
+		writer = results.Start(destination, w.plan.Pipeline, s.worker.NextResult, failures)
 	}
 	ending, cost := s.follow(ctx, failures)
 	end := record.End{Starved: ending.Starved, Cost: cost}

@@ -2,6 +2,7 @@
 package results
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,6 +19,7 @@ import (
 	"jetlag/internal/measure/run/worker"
 	"jetlag/internal/sys/files"
 	"jetlag/internal/sys/mono"
+	"jetlag/pipeline"
 	"jetlag/pipeline/events"
 )
 
@@ -25,8 +27,10 @@ import (
 const Stdout = "-"
 
 const (
-	// poll is how often the loop's ring is looked at. Waking the writer would cost the loop a system call.
-	poll = 200 * time.Microsecond
+	// poll is how often the loop's ring is looked at while a frame is due. Waking the writer would cost the loop a
+	// system call. The longer a frame is overdue, the less often it is looked for.
+	poll         = 100 * time.Microsecond
+	longestSleep = 20 * time.Millisecond
 	// patience is how long a run that has ended waits for a reader that takes nothing.
 	patience = time.Second
 	// largestWrite gathers short results when there is a backlog. A pipe takes so much whole, or not at all.
@@ -107,6 +111,7 @@ type sink interface {
 
 // A Writer takes results as they come, and writes them in a goroutine of its own.
 type Writer struct {
+	period   time.Duration
 	written  atomic.Int64 // frames
 	draining atomic.Bool
 	drained  chan struct{}
@@ -117,12 +122,12 @@ type Writer struct {
 }
 
 // Start writes the results that next gives. It sends at most one failure. A reader that has left is none.
-func Start(o Options, sensor events.Size, next func(*worker.Result) bool, failures chan<- error) *Writer {
-	w := &Writer{next: next, drained: make(chan struct{}), done: make(chan error, 1)}
+func Start(o Options, config pipeline.Config, next func(*worker.Result) bool, failures chan<- error) *Writer {
+	w := &Writer{period: config.Period, next: next, drained: make(chan struct{}), done: make(chan error, 1)}
 	go func() {
 		out, format, err := o.create()
 		if err == nil {
-			err = w.write(out, format, sensor)
+			err = w.write(out, format, config.Sensor)
 		} else {
 			close(w.drained)
 		}
@@ -173,12 +178,18 @@ func (w *Writer) copyTo(out sink, format Format, data []byte) error {
 		case wasLast:
 			return nil
 		default:
-			mono.SleepUntil(mono.Now() + poll)
+			w.awaitFrameAfter(cmp.Or(result.Due, mono.Now()))
 		}
 		if err != nil {
 			return err
 		}
 	}
+}
+
+func (w *Writer) awaitFrameAfter(due time.Duration) {
+	now := mono.Now()
+	untilDue := due + w.period - now
+	mono.SleepUntil(now + min(max(untilDue, -untilDue/8)+poll, longestSleep))
 }
 
 func (w *Writer) take(r *worker.Result) bool {

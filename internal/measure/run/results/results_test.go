@@ -31,7 +31,8 @@ func TestEachFormatIsAsItsGoldenFile(t *testing.T) {
 			return true
 		}
 		path := filepath.Join(t.TempDir(), name)
-		written, err := Start(Options{Path: path}, events.Size{Width: 640, Height: 480}, next, nil).Finish(nil)
+		config := pipeline.Config{Sensor: events.Size{Width: 640, Height: 480}}
+		written, err := Start(Options{Path: path}, config, next, nil).Finish(nil)
 		got, _ := os.ReadFile(path)
 		want, _ := os.ReadFile(filepath.Join("testdata", name))
 		if written != 2 || err != nil || len(want) == 0 || !bytes.Equal(got, want) {
