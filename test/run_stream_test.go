@@ -133,7 +133,7 @@ func TestAStalledCameraIsLateInput(t *testing.T) {
 		t.Errorf("got %+v", s)
 	}
 	u.start("why r").exits(0, "INCONCLUSIVE: ", "late-input: ")
-	u.start("report r").exits(0, "input_age", "any delay that all events share")
+	u.start("report r").exits(0, "input_age", "fixed delay")
 	u.start("report r --format html").exits(0, "input_age", "late-input")
 	ages := numbers(table(&u.start("report r --format csv").exits(0).stdout)["input_age_us"])
 	if len(ages) == 0 || slices.Max(ages) < 500_000 {

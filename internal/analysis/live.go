@@ -22,8 +22,8 @@ type LiveInput struct {
 // arrivals follows the frames of a live source.
 type arrivals struct {
 	frames, late, excess int64
-	heldUp               int64 // late frames whose events had waited within jetlag
 	oldest               time.Duration
+	heldUp               bool // the oldest events had waited within jetlag
 
 	silence        record.Silence
 	longestSilence time.Duration
@@ -42,13 +42,13 @@ func (a *arrivals) add(f *record.Frame) {
 	if f.Has(record.LateInput) {
 		a.late++
 	}
-	if f.Has(record.LateInput) && f.Has(record.Starved) {
-		a.heldUp++
-	}
 	if !f.Has(record.Aged) {
 		return
 	}
-	a.oldest = max(a.oldest, f.InputAge)
+	if f.InputAge > a.oldest {
+		a.oldest = f.InputAge
+		a.heldUp = f.Has(record.Starved)
+	}
 	a.lumps.Add(max(f.InputLump, 0))
 }
 
@@ -74,7 +74,7 @@ func (a *arrivals) doubts(period time.Duration) (doubts []record.Doubt) {
 			Next: "Turn on the camera's rate control, or use a shorter --period or a faster strategy.",
 		})
 	}
-	if a.late > 0 && 2*a.heldUp > a.late {
+	if a.late > 0 && a.heldUp {
 		doubts = append(doubts, record.Doubt{
 			ID:   record.DoubtLateInput,
 			Text: "jetlag fell behind the source, and events reached the loop up to " + span(a.oldest) + " late",

@@ -20,7 +20,7 @@ type stall struct {
 	until   time.Duration // when the last frame that got any was due
 	oldest  time.Duration
 	periods int64
-	heldUp  bool // the events had arrived, and waited within jetlag
+	heldUp  bool // the oldest events had arrived, and waited within jetlag
 }
 
 // window is how much of a stream a frame is meant to hold.
@@ -41,10 +41,13 @@ func (s *series) followInput(f *record.Frame) {
 	from := max(f.Due-f.InputAge, s.stall.until)
 	if s.stall.periods == 0 || f.Due-s.stall.until > record.StallAge(window) {
 		s.addStall(s.worst)
-		s.stall = stall{frame: f.Index, from: from, heldUp: f.Has(record.Starved)}
+		s.stall = stall{frame: f.Index, from: from}
 	}
 	s.stall.periods += max(int64((f.Due-from)/window), 1)
-	s.stall.oldest = max(s.stall.oldest, f.InputAge)
+	if f.InputAge > s.stall.oldest {
+		s.stall.oldest = f.InputAge
+		s.stall.heldUp = f.Has(record.Starved)
+	}
 	s.stall.until = f.Due
 }
 
