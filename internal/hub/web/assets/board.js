@@ -53,7 +53,7 @@ const recentList = ({recent}) => h("section", {id: "recent"}, h("h2", {}, "Its l
   note(`All that ran on it in the five minutes until ${date(recent.until)}, worst first.`),
   table([
     {title: "pipeline or chain", cell: s => h("a", {href: link({subject: subjectKey(s)})}, subjectName(s))},
-    {title: "p50", cell: s => [known(s.p50_us, roughTime), slowerMark(s)]},
+    {title: "p50", cell: s => [known(s.p50_us, roughTime), slowerMark(s, "in its present run")]},
     {title: "p99", cell: subjectP99},
     {title: "max", cell: s => known(s.max_us, time)},
     {title: "misses", cell: subjectMisses},
