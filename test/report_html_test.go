@@ -72,7 +72,7 @@ func TestEachKindOfPageInABrowser(t *testing.T) {
 			args:   []string{"report", testdata("format1-probe.jetlag")},
 			drawn:  []string{".bars .p50"},
 			answer: []string{"jetlag run --memory"},
-			rest:   []string{"What does idling cost?", "108.1"},
+			rest:   []string{"What does idling cost?", "after 33 ms 84.3 23.1 108 108"},
 		},
 		{
 			name:   "sweep",
@@ -204,8 +204,11 @@ func TestNamesStayTextInABrowser(t *testing.T) {
 			"header":    {markup, "Orin" + shown},
 			"#timeline": {"lidar" + shown, "temp.soc" + shown, "C" + shown},
 			"#tail":     {"camera" + shown},
-			".fields":   {"./robot" + shown, "a note" + shown, "night" + shown, "detect" + shown},
-			"table":     {"track</script>", "temp.soc" + shown},
+			".fields": {
+				"./robot" + shown, "a note" + shown, "night" + shown,
+				`detect</script></tit...1+1\x1b[2J\u009b\u202e`, // A kernel's long name loses its middle.
+			},
+			"table": {"track</script>", "temp.soc" + shown},
 		}},
 		{
 			[]string{"report", "sweep"},
