@@ -13,10 +13,15 @@ ARMV7_LOADER = -I /lib/ld-linux-armhf.so.3
 go_build = GOARCH=$(1:armv7=arm) GOARM=7 go build -trimpath -buildvcs=auto \
   -ldflags='-s -w$(if $(filter armv7,$1), $(ARMV7_LOADER))'
 
-.PHONY: build cross install install-hub dist test test-arm test-dist test-board race fuzz score score-watch serial-speed lint generate gpu-check clean FORCE
+.PHONY: build demo cross install install-hub dist test test-arm test-dist test-board race fuzz score score-watch serial-speed lint generate gpu-check clean FORCE
 
 build: build/jetlag build/jetlag-hub
 cross: build/jetlag-arm64 build/jetlag-armv7
+
+# It watches the tutorial's robot, which needs no GPU.
+demo: build/jetlag
+	@$(MAKE) --silent -C examples/robot
+	build/jetlag watch --frame nvtx:frame --period 50ms --budget 40ms --force --out demo.jetlag -- examples/robot/robot
 
 # Go knows what is up to date.
 build/jetlag build/jetlag-hub: FORCE

@@ -18,13 +18,17 @@ import (
 )
 
 func manualPages() []string {
-	return append(must(filepath.Glob(testenv.Root()+"/docs/*.md")), testenv.Root()+"/README.md")
+	return slices.Concat(
+		must(filepath.Glob(testenv.Root()+"/docs/*.md")),
+		must(filepath.Glob(testenv.Root()+"/docs/*/*.md")),
+		[]string{testenv.Root() + "/README.md"},
+	)
 }
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	t.Parallel()
 	links := regexp.MustCompile(`\]\(([^):#]*)#?([^):]*)\)`)
-	punctuation := regexp.MustCompile("[,'`:?]")
+	punctuation := regexp.MustCompile("[,.'`:?]")
 	for _, page := range manualPages() {
 		for _, link := range links.FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
 			path := page
@@ -51,13 +55,14 @@ jetlag() {
     sweep*) more=(--rounds 2 --settle 0 --frames 5 --budget 1s --max-miss 90) ;;
     probe*--sections*) ;;
     probe*) more=(--sections empty) ;;
+    compare*--fail-on*) more=(--turns 3) ;;
     selftest*) more=(--frames 1) ;;
     run*--for*|run*--frames*) ;;
     run*) more=(--frames 100) ;;
     'why --'*) more=(--state-dir state) ;;
   esac
   case $1 in run|watch|probe|sweep|clocks|doctor|selftest|agent|dump) more+=(--sysroot board --state-dir state) ;; esac
-  "$J" "$1" "${more[@]}" "${@:2}" || [[ $? != 2 && "$* ${more[*]}" == *--max-miss* ]]
+  "$J" "$1" "${more[@]}" "${@:2}" || [[ $? != 2 && "$* ${more[*]}" =~ --max-miss|--fail-on ]]
 }
 jetlag-hub() { [ $# = 0 ] || "$HUB" --data hub "$@"; }
 `
@@ -65,9 +70,8 @@ jetlag-hub() { [ $# = 0 ] || "$HUB" --data hub "$@"; }
 // shownCommands returns a page's own commands, and none that needs more than a test has: sudo, make, apt or docker.
 func shownCommands(page string) (script string) {
 	own := regexp.MustCompile(`^ *(?:sudo )?((?:jetlag|jetlag-hub|for|done)(?: .*)?)\n`)
-	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```")
-	for _, block := range blocks.FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
-		for line := range strings.Lines(block[1]) {
+	for _, block := range blocksOf(page, "sh") {
+		for line := range strings.Lines(block) {
 			if command := own.FindStringSubmatch(line); command != nil {
 				script += command[1] + "\n"
 			}
@@ -79,23 +83,27 @@ func shownCommands(page string) (script string) {
 func TestDistRunsTheCommandsOfTheManual(t *testing.T) {
 	packaged(t, "SHA256SUMS")
 	for _, page := range manualPages() {
-		script := shownCommands(page)
-		if script == "" {
+		// The tutorial has a test of its own, which needs no stand-ins for its programs.
+		if shownCommands(page) == "" || filepath.Base(page) == "tutorial.md" {
 			continue
 		}
-		t.Run(filepath.Base(page), func(t *testing.T) {
+		t.Run(must(filepath.Rel(testenv.Root(), page)), func(t *testing.T) {
 			t.Parallel()
 			d := newDeveloper(t)
-			script := d.setUpPage(script)
-			if elsewhere := regexp.MustCompile(`/dev/tty|://[^1]|:4222`).FindString(script); elsewhere != "" {
-				t.Fatalf("a command would reach beyond the test, with %s", elsewhere)
-			}
-			d.env = append(d.env, "J="+d.unpack("amd64")+"/jetlag", "HUB="+hubBinary(), fakecuda.New(t).Env())
-			d.env = append(d.env, "GITHUB_STEP_SUMMARY=summary.md")
-			d.write("page.sh", prelude+"set -v\n"+script)
-			d.runs("bash", "page.sh")
+			d.runPage(page, d.unpack("amd64")+"/jetlag")
 		})
 	}
+}
+
+func (d *developer) runPage(page, jetlag string) {
+	script := d.setUpPage(shownCommands(page))
+	if elsewhere := regexp.MustCompile(`/dev/tty|://[^1]|:4222`).FindString(script); elsewhere != "" {
+		d.t.Fatalf("a command would reach beyond the test, with %s", elsewhere)
+	}
+	d.env = append(d.env, "J="+jetlag, "HUB="+hubBinary(), fakecuda.New(d.t).Env())
+	d.env = append(d.env, "GITHUB_STEP_SUMMARY=summary.md")
+	d.write("page.sh", prelude+"set -v\n"+script)
+	d.runs("bash", "page.sh")
 }
 
 // setUpPage makes the files, ports and programs that a page's commands speak of. It returns the commands with the
@@ -138,16 +146,22 @@ func (d *developer) setUpPage(script string) string {
 		"./robot", program(3),
 		"ros2 launch bot all.py", program(3),
 		"python3 infer.py", program(3),
+		"deepstream-app -c app.txt", program(3),
+		"old/robot", program(10_000),
+		"new/robot", program(10_000),
 		"./infer", program(10_000),
 		"./replay.sh", program(10_000),
 		"--for 8h", "--for 1s",
 		"--for 1m", "--for 200ms",
 		"--for 30s", "--for 400ms",
+		"--for 10s", "--for 400ms",
 		"--warmup 10s", "--warmup 10ms",
 		"--frames 3000", "--frames 100",
 		"--rounds 20", "--rounds 2",
 		"/dev/ttyUSB0", line.B,
 		"/dev/ttyTHS1", line.A,
+		// On a board whose clocks change nothing, a sweep picks the board as it is, which cannot be persisted.
+		"cheapest.toml --persist", "max --persist",
 		"3f1b", "0f8a",
 		"--since 14:00 --until 14:05", "--boot -1",
 		"ubuntu?id=1420000000002", "bot-7",
