@@ -7,5 +7,5 @@
 //
 // [Session.Persist] has each boot apply a profile again, unless a boot ended uncleanly soon after that.
 //
-// None of this has run on a real Jetson; see docs/boards.md.
+// None of this has run on a real Jetson; see docs/reference/boards.md.
 package profiles

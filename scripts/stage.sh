@@ -64,12 +64,10 @@ if [ "$program" = jetlag ]; then
   unit=jetlag-agent.service
   install -Dm644 packaging/tmpfiles.conf "$stage/lib/tmpfiles.d/jetlag.conf"
   install -Dm644 packaging/agent.toml "$stage/share/jetlag/agent.toml"
-  cp -r README.md CHANGELOG.md docs "$doc"
 else
   install "build/$program-$arch" "$stage/bin/$program"
   unit=$program.service
   cp -r deploy "$stage/share/$program"
-  cp docs/{fleet,hub-page,monitoring}.md "$doc"
 fi
 mkdir -p "$stage/lib/systemd/system"
 sed 's|/usr/bin/jetlag|/usr/local/bin/jetlag|' "packaging/$unit" >"$stage/lib/systemd/system/$unit"
@@ -80,5 +78,6 @@ sed 's|/usr/bin/jetlag|/usr/local/bin/jetlag|' "packaging/$unit" >"$stage/lib/sy
 summary=$(sed -n 's/^Description: //p' "packaging/deb/$program/control")
 go run ./scripts/manpages "$stage/share/man/man1" "build/$program" "$summary"
 gzip -9n "$stage"/share/man/man1/*
+cp -r README.md CHANGELOG.md docs "$doc"
 cp LICENSE "$doc/copyright"
 third_party_licences >"$doc/third-party-licences"

@@ -190,7 +190,7 @@ func (d *developer) setUpPage(script string) string {
 	return strings.NewReplacer(names...).Replace(script)
 }
 
-// readWithTheManualsPython gives a run file to one of the scripts in docs/run-file.md, and returns what that prints.
+// readWithTheManualsPython gives a run file to one of the scripts in the reference, and returns what that prints.
 func (u *user) readWithTheManualsPython(script int, file string) map[string][]string {
 	u.t.Helper()
 	testenv.Tool(u.t, "zstd")
@@ -208,7 +208,7 @@ func (u *user) saveTheManualsPython(name string, script int) string {
 	if at < 0 {
 		testenv.Missing(t, "Python's msgpack is not installed")
 	}
-	page := string(must(os.ReadFile("../docs/" + name)))
+	page := string(must(os.ReadFile("../docs/reference/" + name)))
 	text, _, _ := strings.Cut(strings.Split(page, "```python\n")[script], "```")
 	u.write("read.py", text)
 	return pythons[at]

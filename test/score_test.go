@@ -18,7 +18,8 @@ import (
 	"jetlag/internal/analysis/causes"
 )
 
-// The tests named TestScore… inject faults, and hold jetlag why against what they did. docs/why.md has the method.
+// The tests named TestScore… inject faults, and hold jetlag why against what they did.
+// docs/reference/why.md has the method.
 
 var scoreSeed = flag.Uint64("score", 0, "score jetlag why on faults drawn from this seed")
 

@@ -199,7 +199,7 @@ func TestAdviceNamesOnlyFlagsOfTheCommandThatWasUsed(t *testing.T) {
 			}
 		}
 	}
-	_, table, _ := strings.Cut(string(must(os.ReadFile("../docs/why.md"))), "| cause | evidence |")
+	_, table, _ := strings.Cut(string(must(os.ReadFile("../docs/reference/why.md"))), "| cause | evidence |")
 	table, _, _ = strings.Cut(table, "\n\n")
 	documented := regexp.MustCompile("(?m)^\\| `([a-z-]+)`").FindAllStringSubmatch(table, -1)
 	for _, row := range documented {

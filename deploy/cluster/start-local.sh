@@ -5,7 +5,7 @@
 set -euo pipefail
 dir=$(realpath -m "${1:?usage: start-local.sh DIR [PORT]}") port=${2:-4222}
 for program in nats-server jetlag-hub; do
-  command -v $program >/dev/null || { echo "$program is not installed: see docs/fleet.md" >&2 && exit 2; }
+  command -v $program >/dev/null || { echo "$program is not installed: see docs/reference/fleet.md" >&2 && exit 2; }
 done
 [ -f "$dir/hub.creds" ] || jetlag-hub enrol --hub hub --data "$dir" --out "$dir/hub.creds" >/dev/null
 cp "$(dirname "$0")/nats.conf" "$dir"

@@ -6,7 +6,7 @@ import (
 	"gonum.org/v1/gonum/mathext"
 )
 
-// This file bounds a miss rate, by the method in docs/figures.md. A period with no frame counts as a miss.
+// This file bounds a miss rate, by the method in docs/reference/figures.md. A period with no frame counts as a miss.
 
 const (
 	// Each bound is meant to be wrong at most this often.

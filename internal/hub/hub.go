@@ -1,5 +1,6 @@
 // Package hub counts a fleet's batches, and gives its runs back. JetStream holds all its state,
-// so any number of hubs can work on one broker, and each can be killed at any time. docs/fleet.md describes it.
+// so any number of hubs can work on one broker, and each can be killed at any time.
+// docs/reference/fleet.md describes it.
 package hub
 
 import (

@@ -1,5 +1,5 @@
 // Package link says what every way of moving batches has in common. A board sends from an outbox, and
-// answers requests. A station receives into an inbox, or makes requests. docs/link.md describes it.
+// answers requests. A station receives into an inbox, or makes requests. docs/reference/link.md describes it.
 package link
 
 import (

@@ -1,5 +1,5 @@
 // Package record is the run file: its types, its writer and its reader.
-// docs/run-file.md is the format's definition.
+// docs/reference/run-file.md is the format's definition.
 package record
 
 //go:generate go tool msgp -file . -o msgp_gen.go -io=false -tests=false

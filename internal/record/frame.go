@@ -7,7 +7,7 @@ import "time"
 // NotMeasured stands for a span that nothing measured. Any negative span means the same.
 const NotMeasured time.Duration = -1
 
-// Frame is one sample. Its spans follow the table in docs/figures.md.
+// Frame is one sample. Its spans follow the table in docs/reference/figures.md.
 // A field is stored once it has an entry in [Table].
 type Frame struct {
 	Index          int64

@@ -5,7 +5,7 @@ import "time"
 // MaxSeries is the most series that a watched program's file holds.
 const MaxSeries = 256
 
-// FrameDefinition numbers what a watched program's frame is, as docs/watch.md says it. Figures of different
+// FrameDefinition numbers what a watched program's frame is, as docs/reference/watch.md says it. Figures of different
 // definitions cannot be compared.
 const FrameDefinition = 2
 

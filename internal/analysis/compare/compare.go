@@ -1,4 +1,4 @@
-// Package compare tells whether runs differ by more than chance. docs/compare.md gives the method.
+// Package compare tells whether runs differ by more than chance. docs/reference/compare.md gives the method.
 package compare
 
 import (

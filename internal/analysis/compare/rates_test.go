@@ -23,7 +23,7 @@ type trial struct {
 	promised     bool // whether the rates must hold, or are only logged
 }
 
-// TestRates logs the table in docs/compare.md.
+// TestRates logs the table in docs/reference/compare.md.
 func TestRates(t *testing.T) {
 	if testenv.Race {
 		t.Skip("too slow under the race detector, and nothing here is shared")

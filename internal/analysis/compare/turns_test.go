@@ -55,7 +55,7 @@ func takeTurns(t *testing.T, next pairing, random *rand.Rand, factor float64, mo
 	return r
 }
 
-// TestRatesInTurns logs the second table in docs/compare.md.
+// TestRatesInTurns logs the second table in docs/reference/compare.md.
 func TestRatesInTurns(t *testing.T) {
 	if testenv.Race {
 		t.Skip("too slow under the race detector, and nothing here is shared")

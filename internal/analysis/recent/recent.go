@@ -1,5 +1,5 @@
 // Package recent follows the last minutes of each pipeline and chain of a run that goes on. Its memory does not grow
-// with the run's length: it is about 12 kB for a pipeline at 30 Hz. docs/top.md says what the figures mean.
+// with the run's length: it is about 12 kB for a pipeline at 30 Hz. docs/reference/top.md says what the figures mean.
 package recent
 
 import (

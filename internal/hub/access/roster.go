@@ -32,7 +32,7 @@ const rosterVersion = 1
 // Role is what a member may do.
 type Role string
 
-// The roles. docs/fleet.md lists what each may do.
+// The roles. docs/reference/fleet.md lists what each may do.
 const (
 	Board    Role = "board"
 	Gateway  Role = "gateway"

@@ -1,4 +1,4 @@
-// Package metrics shows a fleet to Prometheus. The names are a contract, which docs/monitoring.md lists.
+// Package metrics shows a fleet to Prometheus. The names are a contract, which docs/reference/monitoring.md lists.
 package metrics
 
 import (

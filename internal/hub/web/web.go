@@ -1,5 +1,5 @@
 // Package web serves a fleet over HTTP: the page, the JSON API behind it, and the metrics.
-// docs/hub-page.md describes it. Who may ask is for its caller to check.
+// docs/reference/hub-page.md describes it. Who may ask is for its caller to check.
 package web
 
 import (

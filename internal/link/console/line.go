@@ -1,5 +1,5 @@
 // Package console carries bytes across a login console as printable lines, and finds them again in a
-// terminal's log. docs/console.md defines the lines.
+// terminal's log. docs/reference/console.md defines the lines.
 package console
 
 import (

@@ -1,4 +1,4 @@
-// Package natslink is the link through NATS JetStream. docs/fleet.md describes its subjects.
+// Package natslink is the link through NATS JetStream. docs/reference/fleet.md describes its subjects.
 //
 // It sends batches as plain publishes with replies, and no headers. The jetstream package would make
 // the binary larger, and a header would put the largest batch over a server's default max_payload.

@@ -1,5 +1,5 @@
 // Package agent records a board without end: its own telemetry, the programs that have the preload, and the runs that
-// come to its socket. All goes into the spool, and from there to a link. docs/agent.md describes it.
+// come to its socket. All goes into the spool, and from there to a link. docs/reference/agent.md describes it.
 package agent
 
 import (

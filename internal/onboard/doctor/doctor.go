@@ -1,5 +1,5 @@
 // Package doctor says how healthy a board is, within seconds, whatever on it hangs.
-// docs/doctor.md lists its findings, and describes the bundle that it saves for a bug report.
+// docs/reference/doctor.md lists its findings, and describes the bundle that it saves for a bug report.
 package doctor
 
 import (

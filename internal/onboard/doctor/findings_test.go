@@ -105,7 +105,7 @@ func diagnosed(plant fault) *Report {
 	return r
 }
 
-// The codes and their limits are those of docs/doctor.md.
+// The codes and their limits are those of docs/reference/doctor.md.
 func TestEachFaultHasItsCode(t *testing.T) {
 	for _, c := range []struct {
 		name  string

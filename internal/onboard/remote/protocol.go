@@ -1,5 +1,5 @@
 // Package remote lets a station ask things of a board's agent, over any link. A request names one of a few
-// commands and its options, never a program or a path. docs/remote.md describes it.
+// commands and its options, never a program or a path. docs/reference/remote.md describes it.
 package remote
 
 import (

@@ -2,7 +2,7 @@
 // as there is room.
 //
 // It is one append-only log, in segments. Its order rests on its own count, on boots and on the
-// monotonic clock, and never on the date. docs/agent.md describes the format.
+// monotonic clock, and never on the date. docs/reference/agent.md describes the format.
 package spool
 
 import (

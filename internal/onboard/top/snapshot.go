@@ -1,5 +1,5 @@
 // Package top shows a board now: its sensors, and the pipelines and chains that its agent records.
-// docs/top.md describes it.
+// docs/reference/top.md describes it.
 package top
 
 import (

@@ -1,4 +1,5 @@
-// Package budgetdraft writes a budgets file that a watched program's run would have held. docs/budgets.md describes it.
+// Package budgetdraft writes a budgets file that a watched program's run would have held.
+// docs/reference/budgets.md describes it.
 package budgetdraft
 
 import (

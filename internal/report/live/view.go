@@ -1,4 +1,4 @@
-// Package live shows a run that is still going, in the last rows of a terminal. docs/views.md describes it.
+// Package live shows a run that is still going, in the last rows of a terminal. docs/reference/views.md describes it.
 package live
 
 import (

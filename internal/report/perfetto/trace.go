@@ -1,4 +1,4 @@
-// Package perfetto writes a run for Perfetto, in the Trace Event Format. docs/views.md describes its tracks.
+// Package perfetto writes a run for Perfetto, in the Trace Event Format. docs/reference/views.md describes its tracks.
 package perfetto
 
 import (

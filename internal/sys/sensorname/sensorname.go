@@ -1,5 +1,5 @@
 // Package sensorname holds the names of sensors, for both the code that samples them and the code that reads samples.
-// Run files store them, so none may change. docs/clocks.md says what each means.
+// Run files store them, so none may change. docs/reference/clocks.md says what each means.
 package sensorname
 
 // These are whole names.

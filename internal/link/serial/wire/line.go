@@ -1,5 +1,5 @@
 // Package wire is the link over a byte stream that is slow, and loses, spoils and invents bytes.
-// docs/serial.md defines the protocol.
+// docs/reference/serial.md defines the protocol.
 package wire
 
 import (

@@ -1,4 +1,4 @@
-// Package budgetfile reads a budgets file. docs/budgets.md is the format's definition.
+// Package budgetfile reads a budgets file. docs/reference/budgets.md is the format's definition.
 package budgetfile
 
 import (
