@@ -158,6 +158,9 @@ func (c *cursor) read(i int) { *c.field = int64(c.entries[i])*c.scale + *c.field
 
 // cursors returns one for each column that the batch has.
 func (c *Columns) cursors(f *Frame) (perFrame, perStamp []cursor) {
+	const usual = 8
+	perFrame = make([]cursor, 0, usual)
+	perStamp = make([]cursor, 0, usual)
 	for i, entries := range c.values {
 		if len(entries) == 0 {
 			continue

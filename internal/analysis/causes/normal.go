@@ -1,7 +1,6 @@
 package causes
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -103,14 +102,26 @@ func normalOf(typical, all []shape, aroundGood []surroundings) *normal {
 }
 
 // largestTenth returns the frames that had the most input. Of equal ones, it takes the latest.
-func largestTenth(all []shape) (largest []shape) {
-	bySize := make([]*shape, len(all))
-	for i := range all {
-		bySize[i] = &all[i]
+func largestTenth(all []shape) []shape {
+	if len(all) == 0 {
+		return nil
 	}
-	slices.SortStableFunc(bySize, func(a, b *shape) int { return cmp.Compare(a.size, b.size) })
-	for _, h := range bySize[len(all)*9/10:] {
-		largest = append(largest, *h)
+	sizes := make([]int64, len(all))
+	for i := range all {
+		sizes[i] = all[i].size
+	}
+	first := len(all) * 9 / 10
+	least := stats.Select(sizes, first)
+	largest := make([]shape, 0, len(all)-first)
+	for i := range all {
+		if all[i].size > least {
+			largest = append(largest, all[i])
+		}
+	}
+	for i := len(all) - 1; len(largest) < len(all)-first; i-- {
+		if all[i].size == least {
+			largest = append(largest, all[i])
+		}
 	}
 	return largest
 }
