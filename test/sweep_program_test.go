@@ -1,6 +1,8 @@
 package test
 
 import (
+	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -89,4 +91,21 @@ func TestNoProfileHoldsOnceAPipelineHasHung(t *testing.T) {
 	sweep("--gpu 612,408 --rounds 1 --frame nvtx:frame --budget 1s --for 2s", script).
 		exits(3, "No profile was shown to hold", "program/lidar hung")
 	o.awaitRestored()
+}
+
+func TestAKilledSweepStopsItsProgramUnlessToldNotTo(t *testing.T) {
+	t.Parallel()
+	o, sweep := withProgram(t)
+	const endless = "--gpu 612,408 --budget 10s --for 300ms --rounds 100 "
+	loop := repeat(1_000_000, "tick 2000;"+frame)
+	for flags, left := range map[string]int{"": 0, "--stop=false": 2} {
+		_ = os.Remove(o.path("r"))
+		p := sweep(endless+flags, "fork { "+loop+"};"+loop)
+		t.Cleanup(p.kill)
+		o.awaitRounds(1)
+		_ = p.Process.Kill()
+		o.awaitRestored()
+		eventually(t, fmt.Sprint(left, " processes to be left"), func() bool { return len(p.group()) == left })
+		p.kill()
+	}
 }

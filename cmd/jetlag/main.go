@@ -11,6 +11,7 @@ import (
 	"jetlag/cmd/internal/cli"
 	"jetlag/internal/measure/run/worker"
 	"jetlag/internal/measure/watch/notify"
+	"jetlag/internal/measure/watch/program"
 	"jetlag/internal/onboard/doctor"
 	"jetlag/internal/sys/exitcode"
 	"jetlag/profiles"
@@ -22,6 +23,7 @@ func main() {
 	profiles.GuardMain()
 	doctor.DriverMain()
 	notify.ProxyMain()
+	program.GuardMain()
 
 	root := &cobra.Command{
 		Use:   "jetlag",

@@ -32,6 +32,15 @@ func shapeOf(s *record.Suspect) shape {
 	return h
 }
 
+// spentIn returns the time in the stage with this index, which is negative only if it is not known.
+// A frame whose work was split into stages, and that has none for blocking, was blocked for no time.
+func (h *shape) spentIn(stage int) time.Duration {
+	if record.Stages[stage] == record.Blocked && h.stages[slices.Index(record.Stages[:], record.HostCode)] >= 0 {
+		return max(h.stages[stage], 0)
+	}
+	return h.stages[stage]
+}
+
 // surroundings are the state of the thread and the machine around one frame.
 type surroundings struct {
 	evidence *record.Evidence
@@ -156,7 +165,7 @@ func medianShape(frames []shape) shape {
 		size: medianOf(frames, func(h *shape) int64 { return h.size }),
 	}
 	for i := range record.Stages {
-		median.stages[i] = medianOf(frames, func(h *shape) time.Duration { return h.stages[i] })
+		median.stages[i] = medianOf(frames, func(h *shape) time.Duration { return h.spentIn(i) })
 	}
 	median.implicitSync = mostly(frames, func(h *shape) bool { return h.implicitSync })
 	median.overlaps = mostly(frames, func(h *shape) bool { return h.overlaps })

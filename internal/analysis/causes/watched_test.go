@@ -515,3 +515,18 @@ func TestACauseIsNotRuledOutWhereAnIncidentLacksItsEvidence(t *testing.T) {
 		}
 	}
 }
+
+func TestGoodFramesThatDidNotBlockCountForTheNormal(t *testing.T) {
+	for oneIn, want := range map[int]string{1: "against a normal 390 us", 149: "against a normal 0 us"} {
+		s := loop{counts: calm, change: func(slot int, f *record.Frame) {
+			if slot == 100 {
+				block(f, record.BlockedLock, 30*ms)
+			} else if slot%oneIn == 0 {
+				block(f, record.BlockedLock, 390*us)
+			}
+		}}.run()
+		if got := s.Causes[0].Evidence; !strings.Contains(got, want) {
+			t.Errorf("with one good frame in %d blocked: %s", oneIn, got)
+		}
+	}
+}

@@ -74,6 +74,8 @@ type Comparison struct {
 	Differences []Difference     `json:"differences,omitempty"`
 	Warnings    []string         `json:"warnings,omitempty"`
 	Measures
+
+	misses missTrend
 }
 
 // Stage is how one figure moved.

@@ -14,7 +14,7 @@ func (c *Comparison) judge(before Side, m method) {
 	stage := c.Stages[record.EndToEnd.String()]
 	median := stage.P50.Change
 	tail := stage.P99.Change
-	missesRose := c.New.missLower > before.missUpper && haveOneBudget(before, c.New)
+	missesMore := c.New.missLower > before.missUpper && haveOneBudget(before, c.New)
 	c.Change = Inconclusive
 	all := slices.Concat(before.runs, c.New.runs)
 	outdated := outdatedRun(all)
@@ -26,11 +26,14 @@ func (c *Comparison) judge(before Side, m method) {
 	case outdated != nil:
 		c.Reason = "the runs were recorded by releases of jetlag that define a frame differently; " +
 			"record " + outdated.Path + " again with the newer one"
+		return
 	case partial >= 0:
 		c.Reason = all[partial].Path + " has only some of its run's frames, and those may be the worst; " +
 			"get the whole run"
+		return
 	case m.paired && len(before.runs) < FewestTurns:
 		c.Reason = fmt.Sprintf("it takes at least %d turns", FewestTurns)
+		return
 	case median == Slower:
 		c.Change = Slower
 		c.Reason = "the median rose"
@@ -47,7 +50,7 @@ func (c *Comparison) judge(before Side, m method) {
 		c.Reason = "no rise was shown, but " + shortfall
 	case median == Inconclusive:
 		c.Reason = "the median is unsettled; " + c.remedy(m, before, stage.P50)
-	case missesRose:
+	case missesMore:
 		c.Reason = "the median did not rise, but more frames missed or never came"
 	case stage.P999.Change == Slower:
 		c.Reason = "the median did not rise, but p99.9 did"
@@ -73,6 +76,14 @@ func (c *Comparison) judge(before Side, m method) {
 	default:
 		c.Change = Same
 		c.Reason = fmt.Sprintf("the median is within %g%%, and the tail within %g%%", m.Median, m.Tail)
+	}
+	// The misses may have moved beyond doubt while the times are still open, and they are what the user came for.
+	if c.misses = trendOfMisses(before, c.New); c.misses != missesUnsettled {
+		joint := "; "
+		if c.Change == Inconclusive && median == Inconclusive && shortfall == "" {
+			joint = ", but "
+		}
+		c.Reason = c.describeMisses(before) + joint + c.Reason
 	}
 }
 

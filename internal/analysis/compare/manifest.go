@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"jetlag/internal/record"
 )
 
 // incidental keys differ between runs of one setup, or repeat what "clocks" says.
@@ -17,9 +15,17 @@ var incidental = []string{
 	"profile.toml", "profile.requests", "profile.knobs",
 }
 
-// Settings returns a manifest's values by their dotted JSON keys, less the incidental ones.
+// Settings returns its manifest's values by their dotted JSON keys, less the incidental ones.
 // Each is a string, a bool or a json.Number.
-func Settings(m *record.Manifest) map[string]any {
+// The frame rule, the period and the budget are those that held for it, whether flags or a budgets file gave them.
+func (r *Run) Settings() map[string]any {
+	m := r.Summary.Manifest
+	if m.Budgets() != nil {
+		m = new(*m)
+		m.Watch = new(*m.Watch)
+		m.Watch.Frame, m.PeriodUS = r.Summary.Manifest.CutOf(r.cutAs.name, r.cutAs.owner)
+		m.BudgetUS = r.BudgetUS
+	}
 	text, _ := json.Marshal(m) // Only a forged NaN fails, and that leaves no settings.
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
@@ -65,7 +71,7 @@ func differences(before, after []*Run) (found []Difference) {
 		if run.Summary.Manifest == nil {
 			return nil
 		}
-		settings = append(settings, Settings(run.Summary.Manifest))
+		settings = append(settings, run.Settings())
 		maps.Copy(keys, settings[len(settings)-1])
 	}
 	old, later := settings[:len(before)], settings[len(before):]

@@ -63,7 +63,15 @@ func (m method) eachPart(sides [][]*Run) (*Result, error) {
 		}
 		return gravityOf(r.Change)
 	}
-	whole := *slices.MaxFunc(each, func(x, y *Result) int { return weight(x) - weight(y) })
+	trend := func(r *Result) (gravest missTrend) {
+		for _, c := range r.Comparisons {
+			gravest = max(gravest, c.misses)
+		}
+		return gravest
+	}
+	whole := *slices.MaxFunc(each, func(x, y *Result) int {
+		return cmp.Or(cmp.Compare(weight(x), weight(y)), cmp.Compare(trend(x), trend(y)))
+	})
 	whole.Each = each
 	whole.Unmatched = unmatched
 	whole.OnlyOld = onlyOld

@@ -28,6 +28,8 @@ type Run struct {
 	name        string // of its chain or series
 	renamedFrom string // See asOneProgram.
 	isChain     bool
+	// cutAs finds its entry in a budgets file.
+	cutAs seriesName
 
 	id           string
 	unit         time.Duration // to which times were rounded
@@ -210,6 +212,9 @@ func (r *reader) runOf(whole *analysis.Summary, subject analysis.Subject) *Run {
 			run.Summary = whole.OnlySeries(subject.Series)
 		}
 	}
+	if whole.Watched != nil {
+		run.cutAs = firstSeriesOf(whole, subject)
+	}
 	s := r.times[from]
 	if s == nil || s.frames() == 0 || run.Summary.Frames == 0 {
 		return nil
@@ -230,6 +235,22 @@ func (r *reader) runOf(whole *analysis.Summary, subject analysis.Subject) *Run {
 		}
 	}
 	return run
+}
+
+// A seriesName is what a budgets file knows a series by.
+type seriesName struct{ name, owner string }
+
+// firstSeriesOf names the subject's own series, or the one that its chain begins with.
+func firstSeriesOf(whole *analysis.Summary, subject analysis.Subject) seriesName {
+	if !subject.IsChain() {
+		return seriesName{subject.Series.Name, subject.Series.Owner}
+	}
+	for _, own := range whole.Series {
+		if hops := subject.Chain.Hops; len(hops) > 0 && hops[0].SeriesID == own.ID {
+			return seriesName{own.Name, own.Owner}
+		}
+	}
+	return seriesName{}
 }
 
 func missingPercent(subject analysis.Subject) *float64 {

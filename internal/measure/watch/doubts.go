@@ -3,6 +3,7 @@ package watch
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,7 +37,8 @@ func (w *Watcher) seriesDoubts(s *series) (doubts []record.Doubt) {
 			"Find out from its launcher's log why it was restarted, and watch again.")
 	}
 	if p.UnknownEnds > 0 {
-		next := "Have it wait for its GPU work, or mark each frame with an NVTX range and give --frame nvtx:NAME."
+		next := "Have it wait for its GPU work, or mark each frame with an NVTX range and give " +
+			w.settingOf("nvtx:NAME") + "."
 		if w.DeviceTime == "off" {
 			next = "Leave out --device-time off, so that jetlag can time work that nobody waits for."
 		}
@@ -148,6 +150,8 @@ func (w *Watcher) flagToTry() string {
 		return ""
 	case w.Unattended:
 		return fmt.Sprintf("Give it an entry with frame = %q in the budgets file, and reload the agent.", rule)
+	case w.Budgets != nil:
+		return fmt.Sprintf("Give it an entry with frame = %q in the budgets file, and watch again.", rule)
 	case w.Rule != cut.Rule{} && !strings.HasPrefix(rule, "nvtx:"), rule == w.Rule.String():
 		return "Leave out --frame, to cut frames by the program's calls."
 	case !plainWord.MatchString(rule):
@@ -169,13 +173,28 @@ func (w *Watcher) notes() []string {
 			notes = append(notes, fmt.Sprintf("%s launches of %s are in no frame", termtext.Count(u.Launches), u.Name))
 		}
 	}
-	byName := strings.HasPrefix(w.Rule.String(), "nvtx:")
+	byName := w.cutsByNVTX()
 	switch names := w.cutter.Names(); {
 	case len(names) > 0 && (!byName && len(w.follower.Chains()) == 0 || !w.hasFrames):
-		notes = append(notes, "To cut frames by NVTX, give --frame nvtx:NAME with one of: "+
+		notes = append(notes, "To cut frames by NVTX, give "+w.settingOf("nvtx:NAME")+" with one of: "+
 			strings.Join(names[:min(len(names), mostNames)], ", "))
 	case byName && !w.hasFrames:
 		notes = append(notes, "The program made no NVTX range or mark.")
 	}
 	return notes
+}
+
+// cutsByNVTX reports whether --frame, or any entry of the budgets file, names an NVTX range or mark.
+func (w *Watcher) cutsByNVTX() bool {
+	namesOne := func(entry record.SeriesBudget) bool { return strings.HasPrefix(entry.Frame, record.NVTXPrefix) }
+	return strings.HasPrefix(w.Rule.String(), record.NVTXPrefix) ||
+		w.Budgets != nil && slices.ContainsFunc(w.Budgets.Series, namesOne)
+}
+
+// settingOf says how to give a frame rule. The flag has no effect on a pipeline that a budgets file names.
+func (w *Watcher) settingOf(rule string) string {
+	if w.Budgets != nil {
+		return fmt.Sprintf("frame = %q in the budgets file", rule)
+	}
+	return "--frame " + rule
 }

@@ -38,6 +38,7 @@ func (w *programRounds) prepare(status *live.Status, o *sweep.Options) (err erro
 	if w.launched, err = w.program.prepare(); err != nil {
 		return err
 	}
+	w.launched.Guarded = w.program.Stop // A swept program never ends by itself.
 	watcher := watch.New(w.program.Watch, w.launched)
 	o.Workload = func(ctx context.Context, p *record.Profile, length time.Duration, out recorder.Output) error {
 		watcher.For = length

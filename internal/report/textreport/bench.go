@@ -19,7 +19,7 @@ var benchKeys = []string{"input.sha256", "period_us", "work"}
 // benchstat takes its lines as independent, which parts of one run are not.
 func Bench(w io.Writer, run *compare.Run) error {
 	var lines []block.Block
-	settings := compare.Settings(run.Summary.Manifest)
+	settings := run.Settings()
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		line := fmt.Sprintf("%s: %v", key, settings[key])
 		if !slices.Contains(benchKeys, key) {

@@ -121,7 +121,7 @@ func ChainFacts(n termtext.Notation, c *analysis.Chain) []block.Block {
 	} else {
 		l.field("chain", "%s, which jetlag found; it has no budget", c.Name)
 	}
-	if rhythm := describeRhythm(n, nil, c.Rhythm); rhythm != "" {
+	if rhythm := describeRhythm(n, c.Rhythm, false); rhythm != "" {
 		l.field("rate", "%s", rhythm)
 	}
 	count := termtext.Count

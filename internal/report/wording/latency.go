@@ -2,6 +2,7 @@ package wording
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"jetlag/internal/analysis"
@@ -42,6 +43,17 @@ var meanings = [record.FigureCount]string{
 // Depth is how many figures this one is part of.
 func Depth(f record.Figure) int { return depths[f] }
 
+// emptyCUDARows names the stages that a watched program spends in CUDA, if it spent no time in any of them.
+func emptyCUDARows(isZero func(stage string) bool) (stages []string) {
+	for _, figure := range []record.Figure{record.Launch, record.Copy, record.Alloc, record.Wait} {
+		if !isZero(figure.String()) {
+			return nil
+		}
+		stages = append(stages, figure.String())
+	}
+	return stages
+}
+
 // Stages is a table of the figures that were measured, or nothing.
 func Stages(s *analysis.Summary) []block.Block {
 	var longest float64
@@ -50,9 +62,13 @@ func Stages(s *analysis.Summary) []block.Block {
 	}
 	unit := termtext.TableUnit(s.Latency[record.EndToEnd.String()].P50, longest)
 	t := block.StageTable{Head: []string{unit.String(), "p50", "p99", "p99.9", "max", "frames", ""}}
+	empty := emptyCUDARows(func(stage string) bool {
+		l, ok := s.Latency[stage]
+		return ok && l.Max == 0
+	})
 	for figure := range record.FigureCount {
 		l, ok := s.Latency[figure.String()]
-		if !ok {
+		if !ok || slices.Contains(empty, figure.String()) {
 			continue
 		}
 		t.Rows = append(t.Rows, block.Row{

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -136,7 +137,7 @@ func SeriesFacts(
 	var l list
 	l.field("pipeline", "%s", SeriesName(s))
 	l.field("framing", "%s", kernels.inCut(s.Cut))
-	if rhythm := describeRhythm(n, m, s.Rhythm); rhythm != "" {
+	if rhythm := describeRhythm(n, s.Rhythm, hasDetectedPeriod(m, s)); rhythm != "" {
 		l.field("rate", "%s", rhythm)
 	}
 	if withCounts {
@@ -156,7 +157,14 @@ func SeriesFacts(
 	return l
 }
 
-func describeRhythm(n termtext.Notation, m *record.Manifest, r analysis.Rhythm) string {
+// hasDetectedPeriod reports whether a series' period is neither that of --period nor that of the budgets file.
+func hasDetectedPeriod(m *record.Manifest, s *analysis.Series) bool {
+	_, own := m.CutOf(s.Name, s.Owner)
+	differs := func(givenUS float64) bool { return math.Abs(s.PeriodUS-givenUS) >= 1 } // A series' is in whole µs.
+	return m != nil && differs(m.PeriodUS) && differs(own)
+}
+
+func describeRhythm(n termtext.Notation, r analysis.Rhythm, isDetected bool) string {
 	var rate, gap, period string
 	if r.RateHz > 0 {
 		rate = Rate(r.RateHz)
@@ -167,7 +175,7 @@ func describeRhythm(n termtext.Notation, m *record.Manifest, r analysis.Rhythm) 
 	switch {
 	case r.OnDemand:
 		period = "no steady rate"
-	case r.PeriodUS > 0 && m != nil && r.PeriodUS != m.PeriodUS:
+	case r.PeriodUS > 0 && isDetected:
 		period = "detected period " + n.Span(r.PeriodUS)
 	case r.PeriodUS > 0:
 		period = "period " + n.ExactSpan(r.PeriodUS)

@@ -151,7 +151,13 @@ func growthTable(i causes.Incident) block.Table {
 	}
 	unit := termtext.TableUnit(longest, longest)
 	t := block.Table{Head: []string{unit.String(), "it took", "normal", ""}}
+	empty := emptyCUDARows(func(stage string) bool {
+		return slices.Contains(i.Stages, causes.Stage{Name: stage})
+	})
 	for _, stage := range i.Stages {
+		if slices.Contains(empty, stage.Name) {
+			continue
+		}
 		grew := stage.Name == i.Grew && (stage.Hop == "" || stage.Hop == i.Hop)
 		t.Add(strings.TrimSpace(stage.Hop+" "+stage.Name), unit.Number(stage.US), unit.Number(stage.NormalUS),
 			markIf(grew, "<-- grew most"))

@@ -23,6 +23,8 @@ type Program struct {
 	*preload.Child
 	// RecordArgs puts the whole command line into the manifest.
 	RecordArgs bool
+	// Guarded has it stopped if jetlag is killed.
+	Guarded bool
 
 	args    []string
 	user    *program.User    // nil unless jetlag runs under sudo
@@ -79,6 +81,9 @@ func (p *Program) Start() (err error) {
 		return err
 	}
 	p.unseen = unseen.Start(p.PID(), p.ControlPath())
+	if p.Guarded {
+		return p.process.Guard()
+	}
 	return nil
 }
 

@@ -37,7 +37,7 @@ type Session struct {
 	collector *collector
 
 	stopped, closed, sampling bool
-	sawWork                   bool
+	sawWork, sawNVTX          bool
 }
 
 // The family may be nil.
@@ -83,7 +83,8 @@ func (s *Session) HasLostAProcess() bool { return s.collector.hasLeft }
 func (s *Session) Drain(deliver func(*calls.Call)) (horizon time.Duration) {
 	s.SampleDevice(s.sampling)
 	return s.collector.drain(s.stopped, func(c *calls.Call) {
-		s.sawWork = s.sawWork || c.IsDrivers() || c.IsROS() || c.Kind == calls.Mark
+		s.sawWork = s.sawWork || c.IsDrivers() || c.IsROS()
+		s.sawNVTX = s.sawNVTX || c.Kind == calls.RangeBegin || c.Kind == calls.Mark
 		deliver(c)
 	})
 }
@@ -111,7 +112,11 @@ func (s *Session) Stop() {
 // Notes returns what a user should know about the recording so far, as sentences.
 func (s *Session) Notes() []string {
 	var notes []string
-	if !s.sawWork && len(s.Doubts()) == 0 {
+	switch {
+	case s.sawWork || len(s.Doubts()) > 0:
+	case s.sawNVTX: // The program is within reach, then.
+		notes = append(notes, "No CUDA call was seen, so there are no times for the GPU.")
+	default:
 		notes = append(notes, "No CUDA call was seen. Either the program made none or found no driver, "+
 			"or it is out of reach: setuid, in another container, or started without LD_PRELOAD.")
 	}

@@ -4,6 +4,7 @@ package program
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -15,13 +16,14 @@ import (
 	"jetlag/internal/measure/watch/notify"
 )
 
-// Process is the running program. It runs on if jetlag ends first.
+// Process is the running program. It runs on if jetlag ends first, unless [Process.Guard] was called.
 type Process struct {
 	command     *exec.Cmd
 	startedAt   time.Time
 	done        chan struct{}
 	interrupted atomic.Bool
 	stopped     atomic.Bool
+	guardsInput io.Closer // It must stay open for as long as jetlag lives.
 }
 
 // Find returns an error if the program cannot be started.

@@ -1,6 +1,7 @@
 package program
 
 import (
+	"os"
 	"os/signal"
 	"slices"
 	"syscall"
@@ -20,14 +21,18 @@ func (p *Process) Stop() {
 		return
 	}
 	p.stopped.Store(true)
-	tree := proctree.Follow(p.PID(), "")
+	stopTree(p.command.Process)
+}
+
+func stopTree(program *os.Process) {
+	tree := proctree.Follow(program.Pid, "")
 	for _, s := range stopSignals {
 		if signal.Ignored(s) {
 			continue // the program ignores it too, as in a shell's background job
 		}
 		// A launcher may have started more since the last signal.
-		descendants := slices.DeleteFunc(tree.Scan(), func(d proctree.Process) bool { return d.PID == p.PID() })
-		if p.signalAndWait(descendants, s) {
+		descendants := slices.DeleteFunc(tree.Scan(), func(d proctree.Process) bool { return d.PID == program.Pid })
+		if signalAndWait(program, descendants, s) {
 			return
 		}
 	}
@@ -35,11 +40,11 @@ func (p *Process) Stop() {
 
 // signalAndWait sends a signal to the program and its descendants. It reports whether all that it reached have ended
 // within stopTimeout.
-func (p *Process) signalAndWait(descendants []proctree.Process, s syscall.Signal) bool {
+func signalAndWait(program *os.Process, descendants []proctree.Process, s syscall.Signal) bool {
 	deadline := time.Now().Add(stopTimeout)
 	for time.Now().Before(deadline) {
 		// The program is not signalled through the tree, since /proc may hide it.
-		programRuns := p.command.Process.Signal(s) == nil
+		programRuns := program.Signal(s) == nil
 		descendants = slices.DeleteFunc(descendants, func(d proctree.Process) bool { return d.Signal(s) != nil })
 		if !programRuns && len(descendants) == 0 {
 			return true
