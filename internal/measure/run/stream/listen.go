@@ -22,6 +22,9 @@ type listener struct {
 
 	lead   time.Duration // as of gainedAt
 	waited time.Duration
+	// sinceFirst is the camera's time from the end of the first delivery to that of the latest.
+	sinceFirst time.Duration
+	firstEnd   int64
 }
 
 func (l *listener) add(d *delivery) {
@@ -32,11 +35,14 @@ func (l *listener) add(d *delivery) {
 	if len(d.events) == 0 {
 		return
 	}
+	newest := d.events[len(d.events)-1].T
 	if l.deliveries == 0 {
 		l.firstTime = d.events[0].T
+		l.firstEnd = newest
 		l.first = d.arrival
 	}
-	lead := span(d.events[len(d.events)-1].T-l.firstTime) - (d.arrival - l.first)
+	l.sinceFirst = span(newest - l.firstEnd)
+	lead := span(newest-l.firstTime) - (d.arrival - l.first)
 	if l.deliveries == 0 || lead >= l.lead+leastGain {
 		l.lead = lead
 		l.gainedAt = d.arrival
@@ -70,7 +76,10 @@ func (l *listener) kindWhenFull() Kind {
 
 // kindAtEnd is for a stream that has ended.
 func (l *listener) kindAtEnd() Kind {
-	if l.deliveries <= 1 || l.gainedAt > l.first || isBusy(l.waited, l.latest-l.first) {
+	// A saturated camera keeps the decoder busy too, but its few deliveries take as long as their events did.
+	took := l.latest - l.first
+	keptTime := (l.sinceFirst - took).Abs() <= took/2
+	if l.deliveries <= 1 || l.gainedAt > l.first || isBusy(l.waited, took) && !keptTime {
 		return Recorded
 	}
 	return Live

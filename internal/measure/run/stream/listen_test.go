@@ -42,3 +42,15 @@ func TestARecordingIsToldFromACamera(t *testing.T) {
 		}
 	}
 }
+
+func TestAShortDenseStreamIsToldByWhenItsPartsCame(t *testing.T) {
+	for every, want := range map[time.Duration]Kind{4 * ms: Live, ms / 10: Recorded, 40 * ms: Recorded} {
+		var l listener
+		for i := range time.Duration(3) {
+			l.add(lumpOf(i*4*ms, (i+1)*4*ms, i*every))
+		}
+		if got := l.kindAtEnd(); got != want {
+			t.Errorf("parts of 4 ms that come %v apart are %s", every, got)
+		}
+	}
+}

@@ -92,7 +92,7 @@ func (r *Relay) listen(ctx context.Context) (heard []*delivery) {
 				c.kind = l.kindWhenFull()
 			default:
 				now := mono.Now()
-				c.kind = l.kindAt(now, r.stream.waitingAt(now))
+				c.kind = l.kindAt(now, r.stream.intake.waitingAt(now))
 			}
 		}
 	}

@@ -14,7 +14,6 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
-	"jetlag/internal/sys/mono"
 	"jetlag/pipeline/events"
 )
 
@@ -37,13 +36,8 @@ func (k Kind) Validate() error {
 }
 
 const (
-	// readSize lets a driver's whole lump arrive in one read. It is the largest pipe that any user may have.
-	readSize = 1 << 20
 	// largestDelivery bounds what one read may unpack to before it is passed on.
 	largestDelivery = 1 << 18
-
-	// mostReads in a period keep a writer of single events from filling the loop's ring with pieces.
-	mostReads = 1024
 
 	// The queue holds what comes while the loop starts.
 	queuedEvents     = 1 << 21
@@ -55,7 +49,7 @@ type delivery struct {
 	events  []events.Event
 	arrival time.Duration
 	waited  time.Duration // for an empty pipe, since the delivery before
-	// heldBack says that the reader stopped just before it, for lack of room. Its arrival then says nothing.
+	// heldBack says that the intake stopped just before it, for lack of room. Its arrival then says nothing.
 	heldBack bool
 	end      *ending // only the last has one, and no events
 }
@@ -67,25 +61,23 @@ type ending struct {
 	warnings []string
 }
 
-// Stream is an open pipe, which a goroutine of its own reads.
+// Stream is an open pipe, which one goroutine reads and another decodes.
 type Stream struct {
 	Name     string
 	Format   string
 	Size     events.Size
 	Warnings []string // about its header
 
-	kind         Kind
-	window       time.Duration
-	file         *os.File
-	fd           int32
-	queue        chan *delivery
-	queued       atomic.Int64 // events
-	closed       atomic.Bool
-	waitingSince atomic.Int64 // zero unless a read waits
+	kind   Kind
+	window time.Duration
+	file   *os.File
+	intake *intake
+	queue  chan *delivery
+	queued atomic.Int64 // events
 
-	// These belong to the goroutine that reads.
-	buffer, unread []byte
-	next           delivery
+	// These belong to the goroutine that decodes.
+	unread []byte
+	next   delivery
 }
 
 // Open waits for a writer and for the stream's header, and then reads on in the background.
@@ -113,7 +105,7 @@ func (s *Stream) start(options events.Options) error {
 		return err
 	}
 	s.queue = make(chan *delivery, queuedDeliveries)
-	s.buffer = make([]byte, readSize)
+	s.intake = startIntake(s.file, s.window)
 	reader, err := events.NewReader(stampedReader{s}, options)
 	if err != nil {
 		return err
@@ -135,9 +127,7 @@ func (s *Stream) prepareFile() error {
 	if info.Mode().IsRegular() && s.kind != Live {
 		s.kind = Recorded
 	}
-	// Fd makes reads block in the kernel, which wakes them sooner than Go's poller does.
 	fd := s.file.Fd()
-	s.fd = int32(fd)
 	if term.IsTerminal(int(fd)) {
 		return errors.New("it is a terminal: pipe the events in, as in cat recording.raw | jetlag run --events -")
 	}
@@ -147,11 +137,9 @@ func (s *Stream) prepareFile() error {
 
 // Close ends the reading. A read that is under way still waits for its bytes.
 func (s *Stream) Close() {
-	s.closed.Store(true)
-	s.closeFile()
-}
-
-func (s *Stream) closeFile() {
+	if s.intake != nil {
+		s.intake.closed.Store(true)
+	}
 	if s.file != os.Stdin {
 		_ = s.file.Close() // It was only read, and may be closed already.
 	}
@@ -163,40 +151,18 @@ type stampedReader struct{ *Stream }
 func (r stampedReader) Read(p []byte) (int, error) {
 	if len(r.unread) == 0 {
 		r.deliver()
-		if r.closed.Load() {
-			return 0, os.ErrClosed
+		read, waited := r.intake.next()
+		r.next.arrival = read.arrival
+		r.next.waited += waited
+		r.next.heldBack = r.next.heldBack || read.heldBack
+		if len(read.data) == 0 {
+			return 0, read.err
 		}
-		n, err := r.read()
-		if n == 0 {
-			return 0, err
-		}
-		r.unread = r.buffer[:n]
+		r.unread = read.data
 	}
 	n := copy(p, r.unread)
 	r.unread = r.unread[n:]
 	return n, nil
-}
-
-// read fills the buffer. Only the time from finding the pipe empty counts as waiting, since a busy host may hold up
-// any read.
-func (s *Stream) read() (n int, err error) {
-	mono.SleepUntil(s.next.arrival + s.window/mostReads)
-	if ready, _ := unix.Poll([]unix.PollFd{{Fd: s.fd, Events: unix.POLLIN}}, 0); ready == 0 {
-		s.waitingSince.Store(int64(mono.Now()))
-	}
-	n, err = s.file.Read(s.buffer)
-	s.next.arrival = mono.Now()
-	s.next.waited += s.waitingAt(s.next.arrival)
-	s.waitingSince.Store(0)
-	return n, err
-}
-
-// waitingAt returns for how long the present read has been waiting, if there is one.
-func (s *Stream) waitingAt(now time.Duration) time.Duration {
-	if since := time.Duration(s.waitingSince.Load()); since > 0 {
-		return max(now-since, 0)
-	}
-	return 0
 }
 
 func (s *Stream) decode(reader *events.Reader, told []string) {
@@ -211,7 +177,7 @@ func (s *Stream) decode(reader *events.Reader, told []string) {
 		}
 	}
 	s.deliver()
-	s.closeFile() // The next writer of a FIFO must wait for the next run.
+	s.Close() // The next writer of a FIFO must wait for the next run.
 	isTold := func(warning string) bool { return slices.Contains(told, warning) }
 	end := &ending{isCut: reader.IsCut(), warnings: slices.DeleteFunc(reader.Warnings(), isTold)}
 	if !errors.Is(err, io.EOF) {
@@ -220,7 +186,7 @@ func (s *Stream) decode(reader *events.Reader, told []string) {
 	s.queue <- &delivery{arrival: s.next.arrival, waited: s.next.waited, end: end}
 }
 
-// deliver queues the events that have been decoded, and waits while the queue is full. That holds the writer back.
+// deliver queues the events that have been decoded, and waits while the queue is full.
 func (s *Stream) deliver() {
 	if len(s.next.events) == 0 {
 		return
@@ -228,13 +194,12 @@ func (s *Stream) deliver() {
 	d := s.next
 	d.events = slices.Clone(d.events)
 	s.next = delivery{events: s.next.events[:0], arrival: d.arrival}
-	if s.closed.Load() {
+	if s.intake.closed.Load() {
 		return
 	}
 	s.queued.Add(int64(len(d.events)))
 	s.queue <- &d
-	for s.isFullerThan(1) && !s.closed.Load() {
-		s.next.heldBack = true
+	for s.isFullerThan(1) && !s.intake.closed.Load() {
 		time.Sleep(time.Millisecond)
 	}
 }
