@@ -95,11 +95,13 @@ lint:
 	GOARCH=arm go vet ./...
 	golangci-lint run
 
-# The PTX and the MessagePack code are committed, so that building needs only Go.
+# The PTX and the MessagePack code are committed, so that building needs only Go. So is the manual's page of flags.
 generate:
 	$(PTX) --cuda-gpu-arch=sm_53 $(KERNELS)/kernels.cu -o $(KERNELS)/kernels64.ptx
 	$(PTX) --cuda-gpu-arch=sm_32 -m32 $(KERNELS)/kernels.cu -o $(KERNELS)/kernels32.ptx
 	go generate ./...
+	$(MAKE) build
+	go run ./scripts/manpages -markdown docs/reference/flags.md build/jetlag build/jetlag-hub
 
 gpu-check: build/jetlag-$(ARCH)
 	scripts/bundle-gpu-check.sh build/gpu-check $<
