@@ -103,6 +103,8 @@ type Change struct {
 	// values, but with too few frames or batches, or with frames of different definitions.
 	Compared   int `json:"compared"`
 	Uncompared int `json:"uncompared"`
+	// Doubts has one for each board that had a run in doubt under the later value, whatever it has done since.
+	Doubts map[ID]string `json:"-"`
 }
 
 // A SubjectChange lacks a side on which the subject never ran.

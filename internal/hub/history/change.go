@@ -89,7 +89,22 @@ func (k *Book) Change(within fleet.Selection, by fleet.Property, from, to string
 		}
 	}
 	slices.SortFunc(change.Worse, compareWorsenings)
+	change.Doubts = k.doubts(within, by, to)
 	return change
+}
+
+// doubts goes by runs and not by pieces, since a program that crashes as it starts has no frames.
+func (k *Book) doubts(within fleet.Selection, by fleet.Property, value string) map[fleet.ID]string {
+	doubts := map[fleet.ID]string{}
+	k.each(within.Board.Name, func(b *board) {
+		b.eachWalker(scope{Selection: within}, func(w *walker) {
+			end := w.run.Clock.Reached
+			if doubt := w.run.Standing.Doubt; doubt != "" && w.begin(Interval{end, end}) && by(w.setting) == value {
+				doubts[w.board] = max(doubts[w.board], doubt)
+			}
+		})
+	})
+	return doubts
 }
 
 // sides sums each subject under two values, over all boards and on each.

@@ -60,6 +60,14 @@ func (b *board) twinOf(r *run) string {
 }
 
 func (b *board) walk(within scope, visit func(*piece)) {
+	b.eachWalker(within, func(w *walker) {
+		w.visit = visit
+		w.walk()
+	})
+}
+
+// eachWalker gives one for each of the board's runs that reach into a scope.
+func (b *board) eachWalker(within scope, use func(*walker)) {
 	began := b.boots()
 	agents := b.agents()
 	for _, r := range b.runs {
@@ -67,7 +75,7 @@ func (b *board) walk(within scope, visit func(*piece)) {
 		if r.isApart() || within.Board.Name != "" && id != within.Board {
 			continue
 		}
-		w := walker{run: r, board: id, origin: began.originOf(r), since: within.Since.Unix(), visit: visit}
+		w := walker{run: r, board: id, origin: began.originOf(r), since: within.Since.Unix()}
 		w.within = &within
 		if w.origin.Unix()+int64(r.Clock.Reached) < w.since {
 			continue
@@ -75,7 +83,7 @@ func (b *board) walk(within scope, visit func(*piece)) {
 		if about := r.about(); about != nil && about.Boot != "" {
 			w.agents = agents[about.Boot]
 		}
-		w.walk()
+		use(&w)
 	}
 }
 

@@ -3,6 +3,8 @@ package web
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 
 	"jetlag/internal/analysis/compare"
 	"jetlag/internal/hub/fleet"
@@ -30,7 +32,8 @@ func answerTo(change *fleet.Change, updated fleet.Group) answer {
 		a.gap("On %s, nothing could be compared: a side has too few frames, lacks batches, "+
 			"or was measured by a jetlag that defines a frame differently.", boardCount(change.Uncompared))
 	}
-	if updated.InDoubt > 0 {
+	a.judgeDoubts(change.Doubts)
+	if updated.InDoubt > len(change.Doubts) {
 		a.gap("On %s with the later value, a run is in doubt.", boardCount(updated.InDoubt))
 	}
 	if updated.Silent > 0 {
@@ -57,6 +60,18 @@ func (a *answer) gap(format string, values ...any) {
 
 func (a *answer) find(format string, values ...any) {
 	a.Findings = append(a.Findings, fmt.Sprintf(format, values...))
+}
+
+// judgeDoubts names a board, since the list marks none that has since run well or gone back to the earlier value.
+func (a *answer) judgeDoubts(doubts map[fleet.ID]string) {
+	if len(doubts) == 0 {
+		return
+	}
+	first := slices.MinFunc(slices.Collect(maps.Keys(doubts)), func(x, y fleet.ID) int {
+		return cmp.Or(cmp.Compare(x.Name, y.Name), cmp.Compare(x.Twin, y.Twin))
+	})
+	a.gap("On %s, a run with the later value was in doubt. On %s, %s.",
+		boardCount(len(doubts)), first.Name, doubts[first])
 }
 
 func (a *answer) judge(c *fleet.SubjectChange) {
@@ -92,9 +107,13 @@ func (a *answer) judge(c *fleet.SubjectChange) {
 
 // judgeShift takes its margin in percent. An interval that is open only towards faster leaves no gap.
 func (a *answer) judgeShift(what string, s *fleet.Shift, margin float64, both int) {
-	if s.Verdict == string(compare.Slower) {
+	const widestWorthGiving = 10
+	switch {
+	case s.Verdict == string(compare.Slower):
 		a.find("%s is %.0f%% slower on the average board.", what, 100*(s.Ratio-1))
-	} else if s.High >= 1+margin/100 {
+	case s.High > widestWorthGiving:
+		a.gap("%s varies too much between so few boards to bound its change: more boards would tell.", what)
+	case s.High >= 1+margin/100:
 		a.gap("%s may be up to %.0f%% slower: more boards would tell.", what, 100*(s.High-1))
 	}
 	if s.Paired && s.Boards < both {

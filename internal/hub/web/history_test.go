@@ -66,6 +66,9 @@ func TestAChangeIsNoWorseOnlyIfAllCouldBeCompared(t *testing.T) {
 		{"scattered", cannotTell, "detector may be up to", 3, func(i int, s *run) {
 			s.Loops[0].Median += time.Duration(i-1) * ms
 		}},
+		{"two far apart", cannotTell, "detector varies too much", 2, func(i int, s *run) {
+			s.Loops[0].Median /= time.Duration(1 + 3*i)
+		}},
 		{"gone", cannotTell, "planner ran only before", 6, func(_ int, s *run) {
 			s.Loops = s.Loops[:1]
 		}},
@@ -264,4 +267,35 @@ func TestThePageAsksForHistoryFarLessOftenThanForTheList(t *testing.T) {
 	h.play("bot", released("1.6", 0))
 	browsertest.Evaluate[bool](b, `performance.now = () => 1e9, true`)
 	b.Awaits("#values h3", "release 1.6")
+}
+
+func TestACrashUnderTheLaterValueCountsAfterTheBoardHasRecovered(t *testing.T) {
+	t.Parallel()
+	const says = "On 1 board, a run with the later value was in doubt. On b, detector crashed."
+	for _, c := range []struct {
+		release, verdict, says string
+		hasFrames              bool
+	}{
+		{"1.5", cannotTell, says, true},
+		{"1.5", cannotTell, says, false},
+		{"1.4", noWorse, `"gaps":[]`, true},
+	} {
+		h := newHub(t)
+		crashed := released(c.release, 2)
+		if !c.hasFrames {
+			crashed.Loops = nil
+		}
+		crashed.Play(func(b *record.Batch, at time.Duration) {
+			if b.Standing != nil {
+				b.Standing.Doubt = &record.Doubt{ID: "crashed", Text: "detector crashed"}
+			}
+			h.Book().Add("b", b, crashed.Began.Add(at))
+		})
+		for _, board := range []string{"a", "b", "c"} {
+			h.play(board, released("1.4", 3))
+			h.play(board, released("1.5", 1))
+		}
+		h.get("/api/history/change?group=label:release&before=1.4&after=1.5", http.StatusOK,
+			`{"verdict":"`+c.verdict+`"`, c.says)
+	}
 }
