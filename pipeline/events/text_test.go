@@ -191,9 +191,10 @@ func TestTextFaultsNameLineAndFix(t *testing.T) {
 
 func TestDoubtfulTextIsReadWithAWarning(t *testing.T) {
 	for text, want := range map[string]string{
-		"1 2 3 1\n2 3 4 0\n":              "--columns",
-		numberedRows(20, "%d.0,2,3,1\n"):  "read as microseconds",
-		numberedRows(20, "%d.25,2,3,1\n"): "read as seconds",
+		"1 2 3 1\n2 3 4 0\n":                 "--columns",
+		numberedRows(20, "%d.0,2,3,1\n"):     "read as microseconds",
+		numberedRows(20, "%d.25,2,3,1\n"):    "read as seconds",
+		numberedRows(20, "7%03d000,2,3,1\n"): "as nanoseconds would",
 	} {
 		_, summary, err := decodeBytes([]byte(text), Options{})
 		check(t, err)

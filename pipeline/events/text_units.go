@@ -50,6 +50,7 @@ func parseUnitFlag(flag string) (timeUnit, error) {
 // timeSample describes the times in a file's first rows. It counts a run of equal times once.
 type timeSample struct {
 	whole, fractional int
+	thousands         int // of the whole ones, those that end in 000
 	firstFraction     sampleTime
 	firstMarked       sampleTime
 	// grouped is set if every time with a mark could be a whole number with a thousands
@@ -94,6 +95,9 @@ func sampleTimes(rows []sampleRow, column int, noun string) timeSample {
 		s.grouped = s.grouped && (!n.marked || thousands.Match(s.last.text))
 		if n.isWhole() {
 			s.whole++
+			if value, ok := n.scaled(0); ok && value%1000 == 0 {
+				s.thousands++
+			}
 			continue
 		}
 		if s.fractional == 0 {
@@ -156,12 +160,17 @@ func (s timeSample) guessUnit(separator byte, warnf warnFunc) (timeUnit, error) 
 	}
 	last, ok := s.last.scaled(int(unit))
 	steps := int64(s.whole + s.fractional - 1)
-	if !ok || unit != seconds || steps < enoughTimes {
+	if !ok || steps < enoughTimes {
 		return unit, nil
 	}
-	if meanGap := (last - first) / steps; meanGap > longGap {
+	switch meanGap := (last - first) / steps; {
+	case unit == seconds && meanGap > longGap:
 		warnf("the times are read as seconds, which puts %d ms between events; if that is wrong, %s",
 			meanGap/1000, unitAdvice)
+	case unit == microseconds && s.thousands == s.whole:
+		// Cameras count microseconds, so this is how their times look in nanoseconds.
+		warnf("the times are read as microseconds, but all end in 000 as nanoseconds would; to settle it, %s",
+			unitAdvice)
 	}
 	return unit, nil
 }
