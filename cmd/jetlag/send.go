@@ -28,6 +28,7 @@ misses go first. After an interruption, the same command goes on from there.`,
 		},
 	}
 	linkFlags(c.Flags(), &o.To, &o.Board, "where to")
+	c.Flags().Lookup("board").Usage = "the board's name (default: the one that each file was recorded under)"
 	durationFlag(c.Flags(), &o.Timeout, "timeout", 0, "give up after this much silence; 0 is never (default 1m)")
 	return c
 }

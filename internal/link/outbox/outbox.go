@@ -23,6 +23,7 @@ type Outbox struct {
 	readers [record.ClassCount]*record.Reader // each passes over the other classes
 	ready   chan struct{}
 	ended   bool
+	board   string
 
 	mu        sync.Mutex
 	waiting   [record.ClassCount]int
@@ -62,6 +63,9 @@ func Open(path string) (*Outbox, error) {
 	named := true
 	err := record.ReadFile(path, func(b *record.Batch) {
 		o.ended = b.Kind == record.KindEnd
+		if b.Manifest != nil {
+			o.board = b.Manifest.Host.Name
+		}
 		named = named && record.IsRunID(b.Run)
 		o.Add(b.Packed(nil))
 	})
@@ -76,6 +80,9 @@ func Open(path string) (*Outbox, error) {
 
 // HasEnd reports whether the file had its end mark when [Open] read it.
 func (o *Outbox) HasEnd() bool { return o.ended }
+
+// Board returns the name under which the file that [Open] read was recorded, if it has one.
+func (o *Outbox) Board() string { return o.board }
 
 // HasFile reports whether every batch stays in a file, whatever becomes of the link.
 func (o *Outbox) HasFile() bool { return o.file != nil }

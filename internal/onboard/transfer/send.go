@@ -3,6 +3,7 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +20,7 @@ import (
 // SendOptions says where files go.
 type SendOptions struct {
 	To      link.Link
-	Board   string        // the name to send under; if empty, this machine's
+	Board   string        // the name to send under; if empty, that under which each file was recorded
 	Timeout time.Duration // of silence; zero is never
 }
 
@@ -35,7 +36,7 @@ func Send(ctx context.Context, printer termtext.Printer, paths []string, o SendO
 		if err != nil {
 			return err
 		}
-		sending := delivery.Start(o.To, o.Board, box, status.Mention)
+		sending := delivery.Start(o.To, cmp.Or(o.Board, box.Board()), box, status.Mention)
 		if err := sending.Finish(ctx, o.Timeout, status.Show); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}

@@ -12,6 +12,7 @@ import (
 
 	"jetlag/internal/link"
 	"jetlag/internal/link/natslink"
+	"jetlag/internal/record"
 	"jetlag/internal/record/recordtest"
 	"jetlag/internal/sys/termtext"
 )
@@ -67,6 +68,28 @@ func TestAFileThatIsSentIsReceivedWhole(t *testing.T) {
 	received := strings.TrimSpace(strings.TrimPrefix(out.String(), "received "))
 	if got, err := os.ReadFile(received); err != nil || !bytes.Equal(got, run) || !strings.Contains(received, "bot-7") {
 		t.Errorf("%s has %d of %d bytes: %v", received, len(got), len(run), err)
+	}
+}
+
+// A hub would otherwise take the files of several robots for one board's, and count twice those that it has already.
+func TestAFileIsSentUnderTheNameThatItWasRecordedUnder(t *testing.T) {
+	manifest := &record.Manifest{Command: record.PlainRun.Command(), Host: record.Host{Name: "cart-3"}}
+	var batches []record.Packed
+	record.NewStream(func(b *record.Batch) error {
+		batches = recordtest.Pack(t, b)
+		return nil
+	}).Send(record.Batch{Kind: record.KindManifest, Manifest: manifest})
+	path := filepath.Join(t.TempDir(), "r")
+	if err := os.WriteFile(path, recordtest.File(batches...), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	printer := termtext.Printer{Out: io.Discard, Err: io.Discard}
+	for flag, want := range map[string]string{"": "cart-3", "bot-7": "bot-7"} {
+		line := new(memoryLink)
+		err := Send(t.Context(), printer, []string{path}, SendOptions{To: line, Board: flag})
+		if err != nil || line.board != want {
+			t.Errorf("with --board %q, it was sent as %q: %v", flag, line.board, err)
+		}
 	}
 }
 
