@@ -166,6 +166,35 @@ func TestACameraThatIsTooFastHasItsExcessCounted(t *testing.T) {
 	}
 }
 
+// The pipe stays open, as a camera's does, so the run ends before the stream.
+func TestAnInputThatIsLargelyUndecodableNeverPasses(t *testing.T) {
+	t.Parallel()
+	const gate = onBareWords + "--source recorded --frames 100 --budget 1m --max-miss 5 --events "
+	const unknownWord = 5 << 28
+	for every, code := range map[int]int{1: 3, 100: 0} {
+		var data []byte
+		for ms := range 200 {
+			data = append(data, words(ms, ms+1, 10)...)
+			if ms%every == 0 {
+				data = encoding.LittleEndian.AppendUint32(data, unknownWord)
+			}
+		}
+		piped, pipe := newUser(t).startOnAPipe(gate + "-")
+		must(pipe.Write(data))
+		u := newUser(t)
+		if err := os.WriteFile(u.path("bare"), data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		fromFile := u.start(strings.Replace(gate, "--source recorded ", "", 1) + "bare")
+		for _, p := range []*process{piped, fromFile} {
+			s := decode[streamSummary](p.exits(code, fmt.Sprint("unknown type are skipped: ", 200/every)))
+			if s.doubts("misread-input") != (code != 0) {
+				t.Errorf("with an unknown word every %d ms, got %+v", every, s)
+			}
+		}
+	}
+}
+
 // The loop is stopped, so that nothing but dropping can keep the writer going.
 func TestALoopThatFallsBehindACameraHoldsNeitherItNorMemory(t *testing.T) {
 	t.Parallel()

@@ -9,6 +9,9 @@ const (
 	DoubtLostEvents  = "lost-events"  // it had more events than the loop could take
 )
 
+// DoubtMisreadInput is about a recording or a stream, much of which could not be decoded.
+const DoubtMisreadInput = "misread-input"
+
 // StallAge returns the age beyond which a live source has stalled. That is well above the few milliseconds for which
 // drivers gather events, and for which a busy host holds them up.
 func StallAge(period time.Duration) time.Duration { return period + 20*time.Millisecond }

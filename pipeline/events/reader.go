@@ -106,7 +106,7 @@ func (r *Reader) Size() (Size, error) {
 // Warnings returns what the user should be told of the part that has been read, such as that it
 // was cut short.
 func (r *Reader) Warnings() []string {
-	return slices.Concat(r.rec.warnings, r.rec.skipped.warnings())
+	return slices.Concat(r.rec.warnings, r.rec.skipped.Warnings())
 }
 
 // Skipped counts the records that have given no event so far.

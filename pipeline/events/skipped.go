@@ -14,8 +14,8 @@ type Skipped struct {
 	Unknown int64 `json:"unknown,omitempty"`
 }
 
-// warnings leaves out what a sound recording holds beside its events.
-func (s Skipped) warnings() []string {
+// Warnings leaves out what a sound recording holds beside its events.
+func (s Skipped) Warnings() []string {
 	var warnings []string
 	if s.Unplaced > 0 {
 		warnings = append(warnings, fmt.Sprintf(

@@ -97,7 +97,7 @@ func summarize(in input, opts Options) (Summary, error) {
 	if cut, ok := errors.AsType[cutError](r.err); ok && t.Events == 0 {
 		return Summary{}, fmt.Errorf("%w: %w", errNoEvents, cut)
 	}
-	if skipped := r.rec.skipped.warnings(); t.Events == 0 && len(skipped) > 0 {
+	if skipped := r.rec.skipped.Warnings(); t.Events == 0 && len(skipped) > 0 {
 		return Summary{}, fmt.Errorf("%w: %s", errNoEvents, strings.Join(skipped, "; "))
 	}
 	if t.Events == 0 {

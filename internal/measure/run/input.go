@@ -8,6 +8,7 @@ import (
 
 	"jetlag/internal/measure/run/stream"
 	"jetlag/internal/record"
+	"jetlag/internal/sys/termtext"
 	"jetlag/pipeline"
 	"jetlag/pipeline/events"
 )
@@ -16,6 +17,7 @@ import (
 type Input struct {
 	description record.Input
 	notes       []string
+	doubts      []record.Doubt
 	frames      int64 // in one pass
 	cycle       int64 // the frames in which it shows all that it has
 	play        func(frames int64) (source, error)
@@ -74,6 +76,7 @@ func RecordingInput(path string, options events.Options, window time.Duration) (
 	return Input{
 		description: record.Input{Format: s.Format, Name: path, SHA256: s.SHA256, Width: s.Width, Height: s.Height},
 		notes:       s.Warnings,
+		doubts:      misreading(s.Events, s.Skipped),
 		frames:      recording.Frames(window),
 		cycle:       recording.Frames(window),
 		play:        func(frames int64) (source, error) { return recording.Play(window, frames), nil },
@@ -94,4 +97,19 @@ func StreamInput(path string, options events.Options, kind stream.Kind, window t
 		frames: endless,
 		stream: s,
 	}, nil
+}
+
+// misreading doubts an input with more than a stray record of unknown type. Bytes in another encoding still give
+// some events, but so few that every frame is easy.
+func misreading(decoded int64, skipped events.Skipped) []record.Doubt {
+	const eventsPerStray = 100
+	if skipped.Unknown <= decoded/eventsPerStray {
+		return nil
+	}
+	return []record.Doubt{{
+		ID: record.DoubtMisreadInput,
+		Text: fmt.Sprintf("the input seems to be misread (records of unknown type: %s, events: %s)",
+			termtext.Count(skipped.Unknown), termtext.Count(decoded)),
+		Next: "Give the encoding that the camera writes with --format, or use an undamaged recording.",
+	}}
 }

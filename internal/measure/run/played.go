@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"jetlag/internal/measure/run/worker"
+	"jetlag/internal/record"
 	"jetlag/pipeline"
 )
 
@@ -16,13 +17,14 @@ type played struct {
 	verifier         *verifier
 	worker           *worker.Process
 	toFeed, toVerify source
+	doubts           []record.Doubt
 
 	fed      atomic.Int64
 	verified atomic.Int64 // frames that the reference has taken in
 }
 
 func newPlayed(input Input, plan worker.Plan, v *verifier) (p *played, err error) {
-	p = &played{plan: plan, verifier: v}
+	p = &played{plan: plan, verifier: v, doubts: input.doubts}
 	if plan.Pipeline.Work == pipeline.Empty {
 		p.verified.Store(endless) // there is nothing to check, so feeding need not wait
 	}
@@ -83,7 +85,7 @@ func (p *played) verify(ctx context.Context, reference *pipeline.Reference) erro
 
 func (p *played) notes() []string { return nil }
 
-func (p *played) conclude(worker.Ending) conclusion { return conclusion{} }
+func (p *played) conclude(worker.Ending) conclusion { return conclusion{doubts: p.doubts} }
 
 func (p *played) close() {
 	// They were only read.

@@ -169,6 +169,8 @@ func (s *streamed) conclude(ending worker.Ending) (c conclusion) {
 		c.notes = append(c.notes, fmt.Sprintf(
 			"the CPU could not keep up with the source, so the checks of %s frames were left out", termtext.Count(n)))
 	}
+	c.notes = append(c.notes, s.relay.UntoldWarnings()...)
+	c.doubts = misreading(s.stream.Progress())
 	if !ending.InputEnded {
 		return c
 	}
@@ -191,7 +193,7 @@ func (s *streamed) conclude(ending worker.Ending) (c conclusion) {
 	default:
 		return c
 	}
-	c.doubts = []record.Doubt{doubt}
+	c.doubts = append(c.doubts, doubt)
 	return c
 }
 

@@ -42,9 +42,12 @@ func streamCounts(n termtext.Notation, s *analysis.Summary) []block.Block {
 	var l list
 	switch {
 	case s.Live != nil:
-		l.field("source", "live; the longest time with no event was %s. input_age comes on top of end_to_end, "+
-			"and so does any fixed delay in the sensor and its link, which jetlag cannot see",
-			n.Span(s.Live.LongestSilenceUS))
+		silence := "every frame had events"
+		if s.Live.LongestSilenceUS > 0 {
+			silence = "frames went without events for up to " + n.Span(s.Live.LongestSilenceUS)
+		}
+		l.field("source", "live; %s. input_age comes on top of end_to_end, "+
+			"and so does any fixed delay in the sensor and its link, which jetlag cannot see", silence)
 	case s.Manifest != nil && s.Manifest.Input.Stream && s.Frames > 0:
 		l.field("source", "a recording, paced by its own times, so there is no input_age")
 	}

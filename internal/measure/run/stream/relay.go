@@ -171,6 +171,17 @@ func (r *Relay) TakeNotes() []string {
 	return notes
 }
 
+// UntoldWarnings is for a run that ends before its stream does, as a camera's runs do. Otherwise they are in the notes.
+func (r *Relay) UntoldWarnings() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ending != nil {
+		return nil
+	}
+	_, skipped := r.stream.Progress()
+	return skipped.Warnings()
+}
+
 // Ending says whether the stream has broken off within a record, or why it could not be read on.
 func (r *Relay) Ending() (isCut bool, fault error) {
 	r.mu.Lock()

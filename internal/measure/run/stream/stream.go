@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -74,6 +75,10 @@ type Stream struct {
 	intake *intake
 	queue  chan *delivery
 	queued atomic.Int64 // events
+
+	mu      sync.Mutex
+	decoded int64 // events
+	skipped events.Skipped
 
 	// These belong to the goroutine that decodes.
 	unread []byte
@@ -171,6 +176,7 @@ func (s *Stream) decode(reader *events.Reader, told []string) {
 	for err == nil {
 		var n int
 		n, err = reader.Read(batch)
+		s.count(n, reader.Skipped())
 		s.next.events = append(s.next.events, batch[:n]...)
 		if len(s.next.events) >= largestDelivery {
 			s.deliver()
@@ -184,6 +190,20 @@ func (s *Stream) decode(reader *events.Reader, told []string) {
 		end.fault = fmt.Errorf("%s: %w", s.Name, err)
 	}
 	s.queue <- &delivery{arrival: s.next.arrival, waited: s.next.waited, end: end}
+}
+
+func (s *Stream) count(decoded int, skipped events.Skipped) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.decoded += int64(decoded)
+	s.skipped = skipped
+}
+
+// Progress returns how many events the stream has had so far, and the records among them that gave none.
+func (s *Stream) Progress() (decoded int64, skipped events.Skipped) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.decoded, s.skipped
 }
 
 // deliver queues the events that have been decoded, and waits while the queue is full.
