@@ -153,8 +153,9 @@ func (a *array) chooseUnit(flag string, names columnNames) (err error) {
 
 func (a *array) guessUnit() error {
 	isFloat := a.columns[roleT].isFloat()
-	wanted := 1 // One whole number shows whether they are too large to be microseconds.
-	if isFloat {
+	// A live stream must not wait, and one whole number shows whether they are too large to be microseconds.
+	wanted := 1
+	if isFloat || !a.live {
 		wanted = maxSampleRows
 	}
 	rows, err := a.sample(wanted)

@@ -83,3 +83,15 @@ func TestSkippedRecordsAreCounted(t *testing.T) {
 		}
 	}
 }
+
+func TestAnArrayOfNanosecondsIsReadWithAWarning(t *testing.T) {
+	const header = "{'descr': '<i8', 'fortran_order': False, 'shape': (20, 4), }\n"
+	var values []uint64
+	for i := range uint64(20) {
+		values = append(values, 7_000_000+1000*i, 2, 3, 1)
+	}
+	data := littleEndian("\x93NUMPY\x01\x00"+string([]byte{byte(len(header)), 0})+header, values...)
+	_, summary, err := decodeBytes(data, Options{Columns: "t,x,y,p"})
+	check(t, err)
+	wantWarning(t, summary, "as nanoseconds would")
+}
