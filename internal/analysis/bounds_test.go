@@ -218,7 +218,7 @@ func orinLatencies(t *testing.T, name string) (latencies []float64) {
 
 // Each stretch of a real trace is judged as a run of its own, with a budget that a known share of the whole trace
 // misses. The rate drifts over minutes, so the bounds miss the whole trace's more often than in a simulation.
-// The ceilings are the shares that docs/reference/figures.md gives.
+// The ceilings are the shares that docs/performance.md gives.
 func TestVerdictsOnStretchesOfARealOrin(t *testing.T) {
 	const stretch = 3000
 	for _, name := range []string{"campaign_g2/partB/emc2133_adv2_mobilenet.csv.gz", "baseline.csv.gz"} {

@@ -107,6 +107,10 @@ func (c *Comparison) remedy(m method, before Side, s Shift) string {
 			c.FramesNeeded = max(c.FramesNeeded, before.runs[0].fewestFrames, c.New.runs[0].fewestFrames)
 		}
 		return fmt.Sprintf("there are too few frames, and it takes at least %d in each run", c.FramesNeeded)
+	case s.isPartial && s.narrowing < 1:
+		c.RunsNeeded = firstRuns
+		return fmt.Sprintf("it moved in only part of the run, as when the machine itself changes its pace, "+
+			"so run both in turns, or record %d of each for --old and --new", c.RunsNeeded)
 	case s.needsRuns:
 		c.RunsNeeded = firstRuns
 		return fmt.Sprintf("one run a side cannot tell a change of this size from how identical runs differ, "+
@@ -116,8 +120,12 @@ func (c *Comparison) remedy(m method, before Side, s Shift) string {
 	case s.narrowing > mostNarrowing:
 		return "it varies too much, or is too near the margin, for longer runs to settle it"
 	case runs == 1:
-		// This is twice the bare estimate, which would fall short half of the time.
-		c.FramesNeeded = roundUp(2 * float64(max(before.Frames, c.New.Frames)) * s.narrowing * s.narrowing)
+		// The bare estimate would fall short half of the time, and more often where the blocks must also come apart.
+		reserve := 2.0
+		if s.isPartial {
+			reserve = 4
+		}
+		c.FramesNeeded = roundUp(reserve * float64(max(before.Frames, c.New.Frames)) * s.narrowing * s.narrowing)
 		return fmt.Sprintf("about %d frames in each run may settle it", c.FramesNeeded)
 	}
 	width := func(runs int) float64 { return m.widening(runs) / math.Sqrt(float64(runs)) }

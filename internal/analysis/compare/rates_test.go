@@ -23,7 +23,7 @@ type trial struct {
 	promised     bool // whether the rates must hold, or are only logged
 }
 
-// TestRates logs the table in docs/reference/compare.md.
+// TestRates logs the table in docs/performance.md.
 func TestRates(t *testing.T) {
 	if testenv.Race {
 		t.Skip("too slow under the race detector, and nothing here is shared")
@@ -86,4 +86,30 @@ func mustCompare(t *testing.T, before, after []*Run) *Comparison {
 		t.Fatal(err)
 	}
 	return r.Comparisons[0]
+}
+
+// slowFrom is 70% slower from a frame on, as a host is whose neighbour has woken up.
+func slowFrom(frame int) source {
+	return func(random *rand.Rand) func() float64 {
+		next := steady(random)
+		count := 0
+		return func() float64 {
+			count++
+			if count > frame {
+				return 1.7 * next()
+			}
+			return next()
+		}
+	}
+}
+
+func TestARunThatHadTheOthersPaceForAWhileIsNotCalledDifferent(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	quick := side(steady, 3000, random, 1)
+	for from, want := range map[int][2]Change{0: {Slower, Faster}, 300: {Inconclusive, Inconclusive}} {
+		slow := side(slowFrom(from), 3000, random, 1)
+		if got := [2]Change{mustCompare(t, quick, slow).Change, mustCompare(t, slow, quick).Change}; got != want {
+			t.Errorf("slow from frame %d on: %v", from, got)
+		}
+	}
 }

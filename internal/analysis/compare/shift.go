@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"jetlag/internal/record"
+	"jetlag/internal/sys/stats"
 )
 
 // Change is a verdict on new against old.
@@ -32,6 +33,7 @@ type Shift struct {
 	narrowing float64
 	// needsRuns says that the allowance for how processes differ leaves no room for a verdict.
 	needsRuns bool
+	isPartial bool // it moved in only some blocks of one run a side
 	// notWorse says that the whole interval is short of a rise beyond the margin.
 	notWorse bool
 }
@@ -83,10 +85,32 @@ func (m method) shift(before, after *samples, perMille int64, margin float64, br
 	s.narrowing = max(overshoot(i.below, i.allowance, roomBelow), overshoot(i.above, i.allowance, roomAbove))
 	openByRounding := roomBelow <= 0 || roomAbove <= 0
 	s.needsRuns = !openByRounding && math.IsInf(s.narrowing, 1)
-	if s.narrowing < 1 {
+	isLoneMedian := before.lone && perMille == stats.P50
+	s.isPartial = isLoneMedian && reach != Same && !movesThroughout(before, after, reach, margin)
+	if s.narrowing < 1 && !s.isPartial {
 		s.Change = reach
 	}
 	return s
+}
+
+// movesThroughout reports whether every block of the slower run is slower than the other run, by the margin.
+// A host may change its pace by half for seconds at a time, and each run may then lie mostly in one state.
+// Where the slower run had the other's pace for a while, two runs cannot tell that from a change in the program.
+func movesThroughout(before, after *samples, to Change, margin float64) bool {
+	if to == Faster {
+		before, after = after, before
+	}
+	quick, slow := before.cuts[0], after.cuts[0]
+	blocks := max(quick.units(), slow.units())
+	for i := range blocks {
+		// The load may be light at this place in both runs. A block in which the quicker run was held up shows nothing.
+		from := min(quick.only(i*quick.units()/blocks).percentile(stats.P50), quick.percentile(stats.P50))
+		rise := after.log(slow.only(i*slow.units()/blocks).percentile(stats.P50)) - before.log(from)
+		if rise <= math.Log1p(margin/100) {
+			return false
+		}
+	}
+	return true
 }
 
 // overshoot returns how many times a width exceeds the room that an allowance leaves it.
