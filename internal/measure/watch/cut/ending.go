@@ -118,9 +118,12 @@ func (t *turn) addSyncCost(wait *proof) bool {
 	return !pending
 }
 
-// lose accounts for a turn that makes no frame.
-func (p *Pipeline) lose(t *turn, why ending, now time.Duration) {
-	inFlight := p.cutter.closing && t.thread.process.endsAt(now)-t.Start <= p.Budget+leeway
+// lose accounts for a turn that makes no frame, and that so many later ones follow.
+func (p *Pipeline) lose(t *turn, later int, why ending, now time.Duration) {
+	const deepestPipelining = 4
+	// The leeway is for shutting down. A loop that went on taking input was not doing that.
+	wentOn := later > deepestPipelining && p.Active-t.Start > p.Budget+stuckAfter
+	inFlight := p.cutter.closing && t.thread.process.endsAt(now)-t.Start <= p.Budget+leeway && !wentOn
 	switch {
 	case inFlight, t.StartUp && !p.steady:
 	case why == stuck && t.stuckSince > 0, p.StuckSince > 0 && p.cutter.closing:

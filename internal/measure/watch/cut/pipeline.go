@@ -93,7 +93,7 @@ func (p *Pipeline) release(now time.Duration, closing bool) {
 		if ending == ended {
 			p.open(t)
 		} else {
-			p.lose(t, ending, now)
+			p.lose(t, len(p.pending)-n-1, ending, now)
 		}
 	}
 	p.pending = slices.Delete(p.pending, 0, n)

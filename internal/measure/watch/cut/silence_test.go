@@ -129,3 +129,23 @@ func TestARangeThatStaysOpenIsStuckWhileTheRecordingGoesOn(t *testing.T) {
 		}
 	}
 }
+
+func TestWorkThatHangsShortlyBeforeTheExitIsNotTakenForWorkInFlight(t *testing.T) {
+	for unfinished, isLost := range map[int]bool{1: false, 3: false, 20: true} {
+		r := newRobot(1)
+		main, driver := r.thread(epoch), r.thread(epoch)
+		for i := range frames {
+			main.sleepUntil(slot(i))
+			main.model(1, work)
+			ticket := main.ticket()
+			main.call(calls.Call{Kind: calls.HostFunc, Stream: main.stream, Object: ticket}, us)
+			if i < frames-unfinished {
+				driver.now = main.ends[main.stream] + wakeUp
+				driver.call(calls.Call{Kind: calls.Callback, Object: ticket}, 0)
+			}
+		}
+		if got := watch(cut.Options{}, r).Pipelines()[0].UnknownEnds; (got > 0) != isLost {
+			t.Errorf("of %d frames that never ended, %d count", unfinished, got)
+		}
+	}
+}
