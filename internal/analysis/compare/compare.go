@@ -162,6 +162,7 @@ func (m method) comparison(before, after Side) *Comparison {
 			}
 		}
 	}
+	c.allowForTheHostsPace(before)
 	c.Measures = m.measures(before, after)
 	c.judge(before, m)
 	return c

@@ -107,6 +107,10 @@ func (c *Comparison) remedy(m method, before Side, s Shift) string {
 			c.FramesNeeded = max(c.FramesNeeded, before.runs[0].fewestFrames, c.New.runs[0].fewestFrames)
 		}
 		return fmt.Sprintf("there are too few frames, and it takes at least %d in each run", c.FramesNeeded)
+	case s.isHosts:
+		c.RunsNeeded = firstRuns
+		return fmt.Sprintf("the wake-up moved with it, so the machine itself has changed its pace; "+
+			"run both in turns, or record %d of each for --old and --new", c.RunsNeeded)
 	case s.isPartial && s.narrowing < 1:
 		c.RunsNeeded = firstRuns
 		return fmt.Sprintf("it moved in only part of the run, as when the machine itself changes its pace, "+

@@ -6,7 +6,9 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
+	"jetlag/internal/record"
 	"jetlag/internal/testkit/testenv"
 )
 
@@ -110,6 +112,38 @@ func TestARunThatHadTheOthersPaceForAWhileIsNotCalledDifferent(t *testing.T) {
 		slow := side(slowFrom(from), 3000, random, 1)
 		if got := [2]Change{mustCompare(t, quick, slow).Change, mustCompare(t, slow, quick).Change}; got != want {
 			t.Errorf("slow from frame %d on: %v", from, got)
+		}
+	}
+}
+
+// The times are like those of real runs on an H200, whose host changed its pace from one run to the next.
+func TestAChangeThatTheWakeUpSharesIsTheHosts(t *testing.T) {
+	plain := func(input string, wake, work time.Duration) []*Run {
+		r := newReader("")
+		batch := &record.Batch{Run: fmt.Sprint(input, wake, work), Frames: record.NewColumns(time.Microsecond)}
+		batch.Manifest = &record.Manifest{Input: record.Input{Name: input}}
+		batch.End = &record.End{}
+		for i := range 3000 {
+			due := time.Duration(i) * time.Millisecond
+			batch.Frames.Append(&record.Frame{Index: int64(i), Due: due, Wake: wake * 1000, Work: work * 1000})
+		}
+		r.add(batch)
+		run, _ := r.finish("run") // It has frames.
+		return []*Run{run}
+	}
+	quick := plain("scene", 13, 31)
+	for name, c := range map[string]struct {
+		other []*Run
+		want  Change
+	}{
+		"both moved":             {plain("scene", 28, 50), Inconclusive},
+		"only the work moved":    {plain("scene", 14, 64), Slower},
+		"the wake-up is a fault": {plain("scene", 200, 31), Slower},
+		"the setup differs":      {plain("other", 28, 50), Slower},
+	} {
+		back := mustCompare(t, c.other, quick).Change
+		if got := mustCompare(t, quick, c.other).Change; got != c.want || (back == Faster) != (got == Slower) {
+			t.Errorf("%s: %s, and back again %s", name, got, back)
 		}
 	}
 }

@@ -33,6 +33,7 @@ type Shift struct {
 	narrowing float64
 	// needsRuns says that the allowance for how processes differ leaves no room for a verdict.
 	needsRuns bool
+	isHosts   bool // the host's own pace moved as much
 	isPartial bool // it moved in only some blocks of one run a side
 	// notWorse says that the whole interval is short of a rise beyond the margin.
 	notWorse bool
@@ -91,6 +92,27 @@ func (m method) shift(before, after *samples, perMille int64, margin float64, br
 		s.Change = reach
 	}
 	return s
+}
+
+// allowForTheHostsPace takes a verdict back from one run a side of the built-in pipeline, where nothing was set up
+// differently and the loop's wake-up moved with the median. That ends before a frame's work begins, so it is a control.
+// A host changes its pace by about two at most: a greater change of the wake-up is a fault, such as a backlog.
+func (c *Comparison) allowForTheHostsPace(before Side) {
+	const mostPace = 2.5
+	whole, wake := c.Stages[record.EndToEnd.String()], c.Stages[record.Wake.String()].P50
+	isPlain := len(before.runs) == 1 && before.runs[0].Summary.Manifest.Kind() == record.PlainRun
+	if !isPlain || len(c.Differences) > 0 || whole.P50.Change != Slower && whole.P50.Change != Faster {
+		return
+	}
+	pace := wake.New / wake.Old
+	if whole.P50.Change == Faster {
+		pace = 1 / pace
+	}
+	if pace > MedianAllowance && pace < mostPace {
+		whole.P50.Change = Inconclusive
+		whole.P50.isHosts = true
+		c.Stages[record.EndToEnd.String()] = whole
+	}
 }
 
 // movesThroughout reports whether every block of the slower run is slower than the other run, by the margin.
