@@ -27,7 +27,7 @@ var outputSources = map[string]func(*testing.T) string{
 	),
 	"docs/guides/frame-budget.md": replay("budgets after.jetlag", "report after.jetlag --max-miss 0.1"),
 	"docs/guides/ros2.md":         replay("report ros.jetlag", "why ros.jetlag --worst 1"),
-	"docs/guides/inference.md":    replay("report ../format1-watch.jetlag"),
+	"docs/guides/inference.md":    replay("report pytorch.jetlag"),
 	"docs/guides/services.md":     topBesideTheExampleRobot,
 	"docs/guides/clocks.md":       replay("report ../format1-sweep.jetlag"),
 	"docs/guides/release-gate.md": replay(
