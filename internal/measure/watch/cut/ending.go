@@ -39,6 +39,9 @@ func (p *Pipeline) end(turns []*turn, now time.Duration, forced bool) ending {
 	if last.isWait && !t.addSyncCost(last) && !forced && now-last.end < time.Second {
 		return notYet
 	}
+	if p.arrears.isLasting(t, last) {
+		p.UnknownEnds++
+	}
 	p.Unawaited = byStampAlone && t.waits == 0
 	if last.end > t.End {
 		t.Wait += last.end - t.End

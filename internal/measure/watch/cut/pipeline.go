@@ -54,6 +54,7 @@ type Pipeline struct {
 	steady     bool      // its start-up is over
 	opening    []*turn   // its first frames, until it is clear which of them belong to the start-up
 	schedule   schedule
+	arrears    arrears
 }
 
 const (

@@ -73,3 +73,27 @@ func TestTheNextFramesWaitDoesNotEndTheWorkOfALaterStage(t *testing.T) {
 		}
 	}
 }
+
+// A wait for a stream also covers the later frames on it. A thread that is behind takes their results only later.
+func TestAWaiterThatStaysBehindLeavesTheEndsUnknown(t *testing.T) {
+	for behind, isUnknown := range map[int]bool{0: false, 3: true} {
+		r := newRobot(1)
+		main, output := r.thread(epoch), r.thread(epoch)
+		for i := range frames {
+			main.sleepUntil(slot(i))
+			main.model(1, work)
+			if i < behind {
+				continue
+			}
+			if behind == 0 {
+				output.take(main.id.TID, main.now)
+			}
+			output.now = max(output.now, main.now) // It was busy with an earlier result.
+			output.sync()
+			output.compute(ms)
+		}
+		if got := watch(cut.Options{}, r).Pipelines()[0].UnknownEnds; (got > 0) != isUnknown {
+			t.Errorf("%d frames behind, it leaves %d ends unknown", behind, got)
+		}
+	}
+}

@@ -22,6 +22,7 @@ type proof struct {
 	thread     *thread
 	cpu        time.Duration // within the wait, or negative
 	isWait     bool
+	stint      stint // of a wait's thread
 	// sweepsUp says that it covered many frames of one pipeline at once.
 	sweepsUp bool
 	// foreign says that it covered what another thread had queued, and works lists the last work of each stream.

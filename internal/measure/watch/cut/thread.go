@@ -27,6 +27,7 @@ type thread struct {
 
 	lastEnd     time.Duration // of its latest call
 	wokeAt      time.Duration // from its latest block
+	stint       stint
 	wokenBy     int
 	submittedAt time.Duration
 	aftermath   aftermath
@@ -114,6 +115,7 @@ func (t *thread) link() {
 	t.linked++
 	t.process.streams.add(t, e)
 	t.role.note(t, e)
+	t.stint.note(e)
 	switch {
 	case e.Submits():
 		t.openWork = e.work

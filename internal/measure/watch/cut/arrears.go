@@ -1,0 +1,41 @@
+package cut
+
+import "jetlag/internal/record"
+
+// A stint is how far a thread has got since it last ran out of things to do.
+type stint struct{ number, waits int }
+
+func (s *stint) note(e *event) {
+	switch {
+	case e.proof != nil:
+		s.waits++
+		e.proof.stint = *s
+	case e.blocked() && e.On != record.BlockedLock && e.On != record.BlockedDisk:
+		*s = stint{number: s.number + 1}
+	}
+}
+
+// Arrears follow a thread that waits for a pipeline's frames. A wait for a stream covers the later frames on it too.
+// If the thread never rests, and has covered more frames than it has waited for, it takes each result some waits later.
+type arrears struct {
+	waiter *thread
+	stint  int
+	frames int // that it has covered in that stint
+	streak int // of those, in a row, that were beyond its waits
+}
+
+// isLasting takes the wait that ended a turn's work, and reports whether its thread has been behind for long.
+func (a *arrears) isLasting(t *turn, wait *proof) bool {
+	if !wait.isWait || wait.thread == t.thread || wait.thread.role.launches {
+		return false
+	}
+	if a.waiter != wait.thread || a.stint != wait.stint.number {
+		*a = arrears{waiter: wait.thread, stint: wait.stint.number}
+	}
+	a.frames++
+	a.streak++
+	if a.frames <= wait.stint.waits {
+		a.streak = 0
+	}
+	return a.streak > manyTurns
+}
