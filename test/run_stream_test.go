@@ -281,3 +281,16 @@ func TestTheAgentGoesOnWhenItsFIFOsWriterComesBack(t *testing.T) {
 	}
 	agent.stop().leavesNoWorker()
 }
+
+func TestTimesThatMayBeNanosecondsDoNotPassUntilTheirUnitIsGiven(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	rows := "t,x,y,p\n"
+	for i := range 100 {
+		rows += fmt.Sprintf("%d,%d,5,1\n", 1000*i, i)
+	}
+	u.write("e.csv", rows)
+	const gate = "run --backend cpu --events e.csv --size 128x128 --budget 1m --max-miss 50 --force --out r "
+	u.start(gate).exits(3, "may be nanoseconds")
+	u.start(gate + "--time-unit us").exits(0)
+}

@@ -127,6 +127,10 @@ func (s timeSample) checkGrouping(unit timeUnit, warnf warnFunc) error {
 	return nil
 }
 
+// NanosecondsWarning is among a reader's warnings if its times may be a thousand times too far apart.
+const NanosecondsWarning = "the times are read as microseconds, but all end in 000 as nanoseconds would; " +
+	"to settle it, " + unitAdvice
+
 // enoughTimes is a number of times that do not all fall on whole seconds by chance.
 const enoughTimes = 10
 
@@ -169,8 +173,7 @@ func (s timeSample) guessUnit(separator byte, warnf warnFunc) (timeUnit, error) 
 			meanGap/1000, unitAdvice)
 	case unit == microseconds && s.thousands == s.whole:
 		// Cameras count microseconds, so this is how their times look in nanoseconds.
-		warnf("the times are read as microseconds, but all end in 000 as nanoseconds would; to settle it, %s",
-			unitAdvice)
+		warnf("%s", NanosecondsWarning)
 	}
 	return unit, nil
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"jetlag/internal/measure/run/stream"
@@ -76,7 +77,7 @@ func RecordingInput(path string, options events.Options, window time.Duration) (
 	return Input{
 		description: record.Input{Format: s.Format, Name: path, SHA256: s.SHA256, Width: s.Width, Height: s.Height},
 		notes:       s.Warnings,
-		doubts:      misreading(s.Events, s.Skipped),
+		doubts:      misreading(s.Events, s.Skipped, s.Warnings),
 		frames:      recording.Frames(window),
 		cycle:       recording.Frames(window),
 		play:        func(frames int64) (source, error) { return recording.Play(window, frames), nil },
@@ -100,9 +101,16 @@ func StreamInput(path string, options events.Options, kind stream.Kind, window t
 }
 
 // misreading doubts an input with more than a stray record of unknown type. Bytes in another encoding still give
-// some events, but so few that every frame is easy.
-func misreading(decoded int64, skipped events.Skipped) []record.Doubt {
+// some events, but so few that every frame is easy. So do nanoseconds that are read as microseconds.
+func misreading(decoded int64, skipped events.Skipped, warnings []string) []record.Doubt {
 	const eventsPerStray = 100
+	if slices.Contains(warnings, events.NanosecondsWarning) {
+		return []record.Doubt{{
+			ID:   record.DoubtMisreadInput,
+			Text: "the input's times all end in 000, so they may be nanoseconds, and its load 1,000 times too light",
+			Next: "Give --time-unit ns, or --time-unit us if they are microseconds.",
+		}}
+	}
 	if skipped.Unknown <= decoded/eventsPerStray {
 		return nil
 	}

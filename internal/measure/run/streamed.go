@@ -170,7 +170,8 @@ func (s *streamed) conclude(ending worker.Ending) (c conclusion) {
 			"the CPU could not keep up with the source, so the checks of %s frames were left out", termtext.Count(n)))
 	}
 	c.notes = append(c.notes, s.relay.UntoldWarnings()...)
-	c.doubts = misreading(s.stream.Progress())
+	decoded, skipped := s.stream.Progress()
+	c.doubts = misreading(decoded, skipped, s.stream.Warnings)
 	if !ending.InputEnded {
 		return c
 	}
