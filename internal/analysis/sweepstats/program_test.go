@@ -86,7 +86,8 @@ func TestAProfileHasItsSyncCost(t *testing.T) {
 	var text strings.Builder
 	_ = textreport.SweepText(&text, s, false)
 	said := strings.Join(strings.Fields(text.String()), " ")
-	if got := s.Profiles[0].Figures["sync_cost_us"].Value; got != 105 || !strings.Contains(said, "sync_cost us a 105 +-") {
+	got := s.Profiles[0].Figures["sync_cost_us"].Value
+	if got != 105 || !strings.Contains(said, "sync_cost us a 105 +-") {
 		t.Errorf("it is %v in\n%s", got, &text)
 	}
 }
