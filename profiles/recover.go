@@ -2,6 +2,7 @@ package profiles
 
 import (
 	"errors"
+	"os"
 	"time"
 
 	"jetlag/internal/sys/heat"
@@ -61,9 +62,15 @@ func (s store) replaceGuard() string {
 // runStandby recovers the board if the guard dies. A session that lives on replaces its own guard, but one that was
 // killed along with it may hold its locks a little longer.
 func runStandby(o orders, guard parentLink) error {
+	guardID := os.Getppid()
 	guard.sayReady()
 	if died := guard.awaitEnd(); !died {
 		return nil
+	}
+	// A dying guard may close its pipe before its lock, and would then still seem to be on duty. All its files are
+	// closed once this process has another parent.
+	for until := time.Now().Add(lockTimeout); os.Getppid() == guardID && time.Now().Before(until); {
+		time.Sleep(time.Millisecond)
 	}
 	deadline := time.Now().Add(lockTimeout)
 	for {
