@@ -105,7 +105,9 @@ func (k *Book) Add(name string, batch *record.Batch, at time.Time) {
 		r.learn(batch, at)
 		e := entry{run: r, page: p, seq: batch.Seq, origin: r.ownOrigin(), now: at, isNews: at.After(k.opened)}
 		e.add(batch)
-		b.count(r, e.touched(batch), at, e.isNews)
+		if id, found := subjectOf(batch); found {
+			b.count(r, id, at, e.isNews)
+		}
 	})
 }
 

@@ -23,6 +23,9 @@ type Clock struct {
 // seconds returns a time of a run, which a forged batch cannot put beyond 30 years.
 func seconds(at time.Duration) int32 { return int32(min(max(at/time.Second, 0), 1e9)) }
 
+// timeOf converts the microseconds of a batch, which a forged one cannot make overflow.
+func timeOf(us int64) time.Duration { return time.Duration(min(max(us, 0), 1e15)) * time.Microsecond }
+
 func after(origin time.Time, seconds int32) time.Time {
 	return origin.Add(time.Duration(seconds) * time.Second)
 }
@@ -40,7 +43,7 @@ func (c *Clock) learn(b *record.Batch, stored time.Time) {
 	var made time.Duration
 	switch {
 	case b.Standing != nil:
-		made = time.Duration(min(max(b.Standing.AtUS, 0), 1e15)) * time.Microsecond
+		made = timeOf(b.Standing.AtUS)
 	case b.Frames != nil && b.Frames.Len() > 0:
 		made = max(b.Frames.LastDue(), 0)
 	}

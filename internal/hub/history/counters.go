@@ -37,34 +37,32 @@ func (u *uncounted) add(t *tally) {
 	}
 }
 
-// count brings the counters of some of a run's subjects up to date. What is no news only moves their starting point.
-func (b *board) count(r *run, ids []int, at time.Time, isNews bool) {
-	for _, id := range ids {
-		s := r.Subjects[id]
-		if s == nil || id != 0 && s.Seq == 0 || s.Part || r.isApart() {
-			continue
-		}
-		judged := r.termsOf(id)
-		missing, unserved := r.ending(id)
-		if !isNews && missing+unserved == 0 {
-			continue
-		}
-		u := r.uncountedOf(id)
-		if !judged.countsMissing {
-			u.Missing = 0
-		}
-		u.Misses += over(u.unjudged, judged.budgetUS)
-		told := counters.Told{Brought: u.Missing, FramesSeq: s.FramesSeq, AtEnd: missing, Seq: s.Seq}
-		u.Missing = u.silence.News(told)
-		u.Missing += max(unserved-u.unservedAhead, 0)
-		if isNews {
-			key := counters.Key(judged.Subject)
-			b.countersOf(r).Add(&counters.Counter{Key: key, Counts: u.Counts, HasBudget: judged.budgetUS > 0, At: at})
-		}
-		*u = uncounted{silence: u.silence, unservedAhead: unserved}
-		if u.silence.IsOver() && unserved == 0 {
-			delete(r.uncounted, id)
-		}
+// count brings the counter of one of a run's subjects up to date. What is no news only moves its starting point.
+func (b *board) count(r *run, id int, at time.Time, isNews bool) {
+	s := r.Subjects[id]
+	if s == nil || id != 0 && s.Seq == 0 || s.Part || r.isApart() {
+		return
+	}
+	judged := r.termsOf(id)
+	missing, unserved := r.ending(id)
+	if !isNews && missing+unserved == 0 {
+		return
+	}
+	u := r.uncountedOf(id)
+	if !judged.countsMissing {
+		u.Missing = 0
+	}
+	u.Misses += over(u.unjudged, judged.budgetUS)
+	told := counters.Told{Brought: u.Missing, FramesSeq: s.FramesSeq, AtEnd: missing, Seq: s.Seq}
+	u.Missing = u.silence.News(told)
+	u.Missing += max(unserved-u.unservedAhead, 0)
+	if isNews {
+		key := counters.Key(judged.Subject)
+		b.countersOf(r).Add(&counters.Counter{Key: key, Counts: u.Counts, HasBudget: judged.budgetUS > 0, At: at})
+	}
+	*u = uncounted{silence: u.silence, unservedAhead: unserved}
+	if u.silence.IsOver() && unserved == 0 {
+		delete(r.uncounted, id)
 	}
 }
 

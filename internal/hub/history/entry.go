@@ -39,17 +39,17 @@ func (e *entry) add(b *record.Batch) {
 	}
 }
 
-// touched returns the subjects whose counters a batch may change.
-func (e *entry) touched(b *record.Batch) (ids []int) {
+// subjectOf returns the subject whose counter a batch may change, if there is one.
+func subjectOf(b *record.Batch) (id int, found bool) {
 	switch id, described := describedBy(b); {
 	case described != nil:
-		return []int{id}
+		return id, true
 	case b.Frames != nil:
-		return []int{b.Frames.Series}
+		return b.Frames.Series, true
 	case b.Messages != nil:
-		return []int{-b.Messages.Chain}
+		return -b.Messages.Chain, true
 	}
-	return nil
+	return 0, false
 }
 
 // A tally is one batch's frames or messages.
@@ -127,7 +127,7 @@ func (e *entry) addCell(c *Cell) {
 // which serves where the run has just one subject.
 func (e *entry) addCauses(s *record.Standing) {
 	vote := func(id int, cause string) {
-		at := seconds(time.Duration(min(s.AtUS, 1e15)) * time.Microsecond)
+		at := seconds(timeOf(s.AtUS))
 		votes := []Votes{{Cause: ledger.Clip(cause), Count: 1}}
 		e.addCell(&Cell{Subject: id, Interval: Interval{at, at}, Seldom: &Seldom{Causes: votes}})
 	}
@@ -176,7 +176,7 @@ func (e *entry) addClimate(all []record.Readings) {
 
 func meanOf(sensor record.Readings) (mean Mean, interval Interval) {
 	for atUS, value := range sensor.All() {
-		at := seconds(time.Duration(min(atUS, 1e15)) * time.Microsecond)
+		at := seconds(timeOf(atUS))
 		if mean.Seconds == 0 {
 			interval = Interval{at, at}
 		}
