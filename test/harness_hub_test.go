@@ -155,6 +155,7 @@ func (h *hub) awaitBoard(name string, holds func(listedBoard) bool) (found liste
 	return found
 }
 
+// awaitIdle needs every agent to have ended, since one that runs always has a batch under way.
 func (h *hub) awaitIdle() listing {
 	h.t.Helper()
 	return h.await("all to be counted", func(l listing) bool { return l.Health.Connected && l.Health.Pending == 0 })

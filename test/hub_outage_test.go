@@ -90,7 +90,7 @@ func TestAClusterLosesItsLeaderAHubAndAnAgentInMidRun(t *testing.T) {
 	}
 	doomed.process.kill()
 	agents[0].kill()
-	boards[0].agent(config(0))
+	agents[0] = boards[0].agent(config(0))
 	awaitMore()
 
 	var allFrames, allMisses int64
@@ -105,6 +105,7 @@ func TestAClusterLosesItsLeaderAHubAndAnAgentInMidRun(t *testing.T) {
 	}
 	survivor.awaitHistory(allFrames, allMisses)
 	for i, o := range boards {
+		agents[i].kill()
 		o.start(fmt.Sprint("send r --board bot", i, " --to"), url(fmt.Sprint("bot", i))).exits(0)
 	}
 	revived := survivor.restart()

@@ -22,7 +22,11 @@ func sliceCounts(p *process) map[string]int {
 		if e.Ph != "X" {
 			continue
 		}
-		counts[e.Name[strings.LastIndex(e.Name, " ")+1:]]++
+		name := e.Name
+		if strings.HasSuffix(name, " frame") {
+			name = "frame" // It may be queued, missed or part of the warm-up.
+		}
+		counts[name]++
 		from := math.Round(e.TS * 1000)
 		ends := open[e.TID]
 		for len(ends) > 0 && ends[len(ends)-1] <= from {
@@ -71,7 +75,7 @@ func TestTheTraceOfAWatchedProgram(t *testing.T) {
 	d.watch("--frame sync", repeat(100, frame)).exits(0)
 	got := sliceCounts(d.start("report r --format perfetto").exits(0))
 	if got["frame"] != int(d.recorded().Frames) || got["frame"] < 99 ||
-		got["cuStreamSynchronize"] == 0 || got["wait"] > 0 {
+		got["cuStreamSynchronize"] == 0 || got["submit"]+got["wait"] > 0 {
 		t.Errorf("got %v", got)
 	}
 }
