@@ -159,7 +159,7 @@ func (h *Hub) repeat(ctx context.Context, what string, pause time.Duration, step
 
 // Boards returns them as last stored.
 func (h *Hub) Boards() []fleet.Board {
-	boards := h.views()
+	boards := h.Heard()
 	now := time.Now()
 	for i := range boards {
 		boards[i].Recent = h.chronicle.book.Recent(boards[i].ID(), now)
@@ -181,7 +181,8 @@ func (h *Hub) Board(id fleet.ID) (fleet.Board, error) {
 	return board, nil
 }
 
-func (h *Hub) views() []fleet.Board {
+// Heard returns them all as last stored, without their last minutes.
+func (h *Hub) Heard() []fleet.Board {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	boards := make([]fleet.Board, 0, len(h.known))

@@ -18,6 +18,8 @@ var ErrUnknown = errors.New("the hub has no such board or run")
 type Fleet interface {
 	// Boards returns them all, in no order, from memory.
 	Boards() []Board
+	// Heard is like Boards, but leaves out each one's Recent, which takes nearly all of the time.
+	Heard() []Board
 	// Board returns one of them, or [ErrUnknown].
 	Board(id ID) (Board, error)
 	// Runs returns a board's runs, the one last begun first.

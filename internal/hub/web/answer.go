@@ -39,12 +39,7 @@ func answerTo(change *fleet.Change, updated fleet.Group) answer {
 	if updated.Silent > 0 {
 		a.gap("%s with the later value fell silent.", boardCount(updated.Silent))
 	}
-	for i := range change.Subjects {
-		a.judge(&change.Subjects[i])
-	}
-	if len(change.Subjects) == 0 {
-		a.gap("Nothing ran under either value.")
-	}
+	a.judgeSubjects(change)
 	switch {
 	case len(change.Worse) > 0 || len(a.Findings) > 0:
 		a.Verdict = gotWorse
@@ -72,6 +67,25 @@ func (a *answer) judgeDoubts(doubts map[fleet.ID]string) {
 	})
 	a.gap("On %s, a run with the later value was in doubt. On %s, %s.",
 		boardCount(len(doubts)), first.Name, doubts[first])
+}
+
+// judgeSubjects names a value that nothing has, since that is more likely mistyped than all pipelines are gone.
+func (a *answer) judgeSubjects(change *fleet.Change) {
+	ranBefore := slices.ContainsFunc(change.Subjects, func(c fleet.SubjectChange) bool { return c.Before != nil })
+	ranAfter := slices.ContainsFunc(change.Subjects, func(c fleet.SubjectChange) bool { return c.After != nil })
+	const absent = "No frames have come with the value %q: check its spelling, and that its programs run."
+	if !ranBefore {
+		a.gap(absent, change.Before)
+	}
+	if !ranAfter {
+		a.gap(absent, change.After)
+	}
+	if !ranBefore || !ranAfter {
+		return
+	}
+	for i := range change.Subjects {
+		a.judge(&change.Subjects[i])
+	}
 }
 
 func (a *answer) judge(c *fleet.SubjectChange) {

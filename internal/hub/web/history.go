@@ -78,10 +78,10 @@ func (s *server) change(w http.ResponseWriter, r *http.Request) error {
 	}{answerTo(&change, s.boardsWith(within, by, change.After)), change, worse})
 }
 
-// boardsWith totals the selected boards that have a value now.
+// boardsWith totals the selected boards that have a value now. The doubts of their earlier runs are in the change.
 func (s *server) boardsWith(within fleet.Selection, by fleet.Property, value string) fleet.Group {
 	var boards []*fleet.Board
-	for _, b := range s.fleet.Boards() {
+	for _, b := range s.fleet.Heard() {
 		if (within.Board.Name == "" || b.ID() == within.Board) && by(b.Setting()) == value {
 			boards = append(boards, &b)
 		}

@@ -141,7 +141,9 @@ func TestBadQuestionsToHistoryNameTheFix(t *testing.T) {
 	h.play("bot", released("1.4", 2))
 	h.get("/api/history?board=bot", http.StatusOK, `"frames":2400`)
 	h.get("/api/history?board=other", http.StatusNotFound, "no such board")
-	h.get("/api/history/change?group=model&before=a&after=b", http.StatusOK, cannotTell, "Nothing ran")
+	h.get("/api/history/change?group=model&before=a&after=b", http.StatusOK, cannotTell, `value \"a\"`, `value \"b\"`)
+	h.get("/api/history/change?group=label:release&before=1.4&after=l.5", http.StatusOK, cannotTell,
+		`"gaps":["No frames have come with the value \"l.5\": check its spelling`)
 	for path, says := range map[string]string{
 		"?since=5":                   "such as 90m",
 		"?group=colour":              "group must be",

@@ -72,14 +72,18 @@ func (f *Fleet) History() fleet.History { return f.Book() }
 
 // Boards returns what was put. A board that was put with no last minutes gets those of its history.
 func (f *Fleet) Boards() []fleet.Board {
-	book := f.Book()
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	boards := slices.Clone(f.boards)
+	boards := f.Heard()
 	for i, b := range boards {
-		boards[i].Recent = cmp.Or(b.Recent, book.Recent(b.ID(), time.Now()))
+		boards[i].Recent = cmp.Or(b.Recent, f.Book().Recent(b.ID(), time.Now()))
 	}
 	return boards
+}
+
+// Heard returns what was put.
+func (f *Fleet) Heard() []fleet.Board {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.Clone(f.boards)
 }
 
 // Board returns one of the [Fleet.Boards].
