@@ -37,7 +37,7 @@ var ownSleep = rule{
 		return "the loop waits for no input, and its own timed sleep ended " + span(late) + " after a frame was due"
 	},
 	remedy: always("Sleep until the next frame is due, and not for a fixed time after the work. " +
-		"If the loop is meant to be this slow, give its own period as --period."),
+		"If the loop is meant to be this slow, give its own period, as --period or in the budgets file."),
 }
 
 // awaitedStart reports whether the time went before a frame began.
