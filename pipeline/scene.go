@@ -146,7 +146,16 @@ func (s *Scene) count() int {
 	if s.config.Rate != nil {
 		return *s.config.Rate
 	}
-	swing := (1 - math.Cos(2*math.Pi*float64(s.index%2000)/2000)) / 2
+	return SwingingRate(s.index)
+}
+
+// HeaviestFrame is the first at which the [SwingingRate] is highest.
+const HeaviestFrame = 1000
+
+// SwingingRate returns the number of events in a frame of a scene that has no fixed rate.
+func SwingingRate(frame int64) int {
+	const period = 2 * HeaviestFrame
+	swing := (1 - math.Cos(2*math.Pi*float64(frame%period)/period)) / 2
 	return min(int(math.Round(200*math.Pow(50, swing))), 10_000)
 }
 

@@ -76,3 +76,19 @@ func TestACutRecordingPlaysWithAWarning(t *testing.T) {
 		t.Errorf("got %+v", s)
 	}
 }
+
+func TestARunThatReachesTheCutOfARecordingDoesNotPass(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	// Each has events in 100 milliseconds. The second lacks only gzip's closing checksum and length.
+	whole := words(0, 100, 10)
+	u.write("cut.raw", string(whole[:len(whole)-1]))
+	u.write("whole.raw", string(whole))
+	u.runs("sh", "-c", "gzip <whole.raw | head -c -8 >cut.gz")
+	const gate = "run --backend cpu --format evt2 --size 64x64 --budget 1m --max-miss 50 --out /dev/null --events "
+	u.start(gate + "whole.raw").exits(0)
+	for _, name := range []string{"cut.raw", "cut.gz"} {
+		u.start(gate+name).exits(3, "the recording is cut short", "--frames 99 ")
+		u.start(gate + name + " --frames 99").exits(0)
+	}
+}

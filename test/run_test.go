@@ -2,9 +2,11 @@ package test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -142,4 +144,12 @@ func TestBadCommandLinesNameTheFix(t *testing.T) {
 	if left := must(os.ReadDir(u.dir)); len(left) != 1 {
 		t.Errorf("left behind: %v", left)
 	}
+}
+
+func TestAShortRunOfTheSceneGivesTheLoadThatItHad(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.start("run --backend cpu --period 0 --frames 300 --warmup 0 --out r").exits(0)
+	events := numbers(table(&u.start("report r --format csv").exits(0).stdout)["events"])
+	u.start("report r").exits(0, fmt.Sprintf("%v to %v events a frame", slices.Min(events), slices.Max(events)))
 }

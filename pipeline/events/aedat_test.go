@@ -100,5 +100,8 @@ func TestRealAEDAT4CutNearItsIndex(t *testing.T) {
 		_, summary, err := decodeBytes(data[:length], Options{})
 		check(t, err)
 		wantWarning(t, summary, want)
+		if summary.Cut != (length < indexAt) {
+			t.Errorf("at %d of %d bytes, cut is %v", length, len(data), summary.Cut)
+		}
 	}
 }

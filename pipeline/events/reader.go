@@ -166,10 +166,10 @@ func isEnd(err error) bool {
 	return cut || err == io.EOF //nolint:errorlint // a library's wrapped EOF is a fault
 }
 
-// IsCut reports whether the recording has ended in the middle of a record.
+// IsCut reports whether the recording has ended at a cut, beyond which it may have had more events.
 func (r *Reader) IsCut() bool {
-	_, cut := errors.AsType[cutError](r.err)
-	return cut
+	cut, ok := errors.AsType[cutError](r.err)
+	return ok && cut != errCutIndex
 }
 
 // Close closes the file that [Open] opened, if any. Read fails afterwards.

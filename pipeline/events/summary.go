@@ -46,6 +46,8 @@ type Summary struct {
 	// SizeFrom says where Width and Height come from: "--size", "file header", "camera model" or
 	// "largest coordinates".
 	SizeFrom string `json:"-"`
+	// Cut is what [Reader.IsCut] reports at the end.
+	Cut bool `json:"-"`
 	// Warnings holds what the user should be told, such as that the file is cut short.
 	Warnings []string `json:"-"`
 }
@@ -122,6 +124,7 @@ func summarize(in input, opts Options) (Summary, error) {
 	s.SizeFrom = r.sensor.from
 	s.Bytes = seen.length
 	s.SHA256 = hex.EncodeToString(seen.Sum(nil))
+	s.Cut = r.IsCut()
 	s.Warnings = append(r.Warnings(), t.warnings()...)
 	return s, nil
 }

@@ -19,10 +19,12 @@ type Input struct {
 	description record.Input
 	notes       []string
 	doubts      []record.Doubt
+	isCut       bool  // Its last frame is not the last that was recorded.
 	frames      int64 // in one pass
 	cycle       int64 // the frames in which it shows all that it has
 	play        func(frames int64) (source, error)
-	stream      *stream.Stream // in place of play
+	stream      *stream.Stream        // in place of play
+	scene       *pipeline.SceneConfig // or nil
 }
 
 // Cycle returns how many frames a run needs to meet the heaviest of them.
@@ -39,14 +41,12 @@ func SceneInput(config pipeline.SceneConfig) (Input, error) {
 	if err != nil {
 		return Input{}, err
 	}
-	name := fmt.Sprintf("seed %d, 200 to 10000 events a frame", config.Seed)
-	cycle := int64(1000) // from the fewest events to the most
+	name := sceneName(config, sceneFrames)
+	cycle := int64(pipeline.HeaviestFrame)
 	if config.Rate != nil {
 		cycle = 1
-		name = fmt.Sprintf("seed %d, %d events a frame", config.Seed, *config.Rate)
 	}
 	if config.Burst > 0 {
-		name += fmt.Sprintf(", bursts of %d every %d frames", config.Burst, config.BurstEvery)
 		cycle = max(cycle, int64(config.BurstEvery))
 	}
 	return Input{
@@ -56,11 +56,25 @@ func SceneInput(config pipeline.SceneConfig) (Input, error) {
 		},
 		frames: sceneFrames,
 		cycle:  cycle,
+		scene:  &config,
 		play: func(int64) (source, error) {
 			scene, err := pipeline.NewScene(config)
 			return sceneSource{scene}, err
 		},
 	}, nil
+}
+
+// sceneName gives the load that so many frames of a scene have. A short run does not reach the heaviest.
+func sceneName(config pipeline.SceneConfig, frames int64) string {
+	most := pipeline.SwingingRate(min(frames-1, pipeline.HeaviestFrame))
+	name := fmt.Sprintf("seed %d, %d to %d events a frame", config.Seed, pipeline.SwingingRate(0), most)
+	if config.Rate != nil {
+		name = fmt.Sprintf("seed %d, %d events a frame", config.Seed, *config.Rate)
+	}
+	if config.Burst > 0 {
+		name += fmt.Sprintf(", bursts of %d every %d frames", config.Burst, config.BurstEvery)
+	}
+	return name
 }
 
 type sceneSource struct{ *pipeline.Scene }
@@ -78,6 +92,7 @@ func RecordingInput(path string, options events.Options, window time.Duration) (
 		description: record.Input{Format: s.Format, Name: path, SHA256: s.SHA256, Width: s.Width, Height: s.Height},
 		notes:       s.Warnings,
 		doubts:      misreading(s.Events, s.Skipped, s.Warnings),
+		isCut:       s.Cut,
 		frames:      recording.Frames(window),
 		cycle:       recording.Frames(window),
 		play:        func(frames int64) (source, error) { return recording.Play(window, frames), nil },
@@ -98,6 +113,22 @@ func StreamInput(path string, options events.Options, kind stream.Kind, window t
 		frames: endless,
 		stream: s,
 	}, nil
+}
+
+// doubtsAfter returns those of a run that has played so many frames of it.
+func (i Input) doubtsAfter(served int64) []record.Doubt {
+	if !i.isCut || served < i.frames {
+		return i.doubts
+	}
+	cut := record.Doubt{
+		ID:   record.DoubtCutShort,
+		Text: "the recording is cut short, so it may lack its heaviest part",
+		Next: "Copy the recording again.",
+	}
+	if i.frames > 1 {
+		cut.Next = fmt.Sprintf("Copy the recording again, or give --frames %d to stop before the cut.", i.frames-1)
+	}
+	return append(slices.Clone(i.doubts), cut)
 }
 
 // misreading doubts an input with more than a stray record of unknown type. Bytes in another encoding still give

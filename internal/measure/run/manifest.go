@@ -27,6 +27,9 @@ func newManifest(kind record.RunKind, o Options, plan worker.Plan) *record.Manif
 	m.BudgetUS = record.Microseconds(plan.Budget)
 	m.Requested = record.Thread(o.Pipeline.Thread)
 	m.Input = o.Input.description
+	if scene := o.Input.scene; scene != nil {
+		m.Input.Name = sceneName(*scene, plan.Frames)
+	}
 	m.Notes = slices.Clone(o.Input.notes)
 	if kind == record.ProbeRun {
 		m.Boundary = probeBoundary

@@ -6,25 +6,24 @@ import (
 	"time"
 
 	"jetlag/internal/measure/run/worker"
-	"jetlag/internal/record"
 	"jetlag/pipeline"
 )
 
 // played is the supply of an input that can be played twice: ahead of the loop to feed it, as far as the worker's
 // queue allows, and behind it to check its results.
 type played struct {
+	input            Input
 	plan             worker.Plan
 	verifier         *verifier
 	worker           *worker.Process
 	toFeed, toVerify source
-	doubts           []record.Doubt
 
 	fed      atomic.Int64
 	verified atomic.Int64 // frames that the reference has taken in
 }
 
 func newPlayed(input Input, plan worker.Plan, v *verifier) (p *played, err error) {
-	p = &played{plan: plan, verifier: v, doubts: input.doubts}
+	p = &played{input: input, plan: plan, verifier: v}
 	if plan.Pipeline.Work == pipeline.Empty {
 		p.verified.Store(endless) // there is nothing to check, so feeding need not wait
 	}
@@ -85,7 +84,9 @@ func (p *played) verify(ctx context.Context, reference *pipeline.Reference) erro
 
 func (p *played) notes() []string { return nil }
 
-func (p *played) conclude(worker.Ending) conclusion { return conclusion{doubts: p.doubts} }
+func (p *played) conclude(ending worker.Ending) conclusion {
+	return conclusion{doubts: p.input.doubtsAfter(ending.Served)}
+}
 
 func (p *played) close() {
 	// They were only read.
