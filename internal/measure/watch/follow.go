@@ -32,6 +32,7 @@ func (w *Watcher) follow(ctx context.Context, enough func() bool) {
 		w.cutter.Advance(horizon)
 		w.follower.Advance(horizon)
 		now := mono.Now()
+		w.followedAt = now
 		busy = taken > int(pause/(10*time.Microsecond))
 		if taken > burst {
 			w.changedAt = now

@@ -142,7 +142,7 @@ func (r *recording) inOrder() []*series {
 func (r *recording) tick(now time.Duration) {
 	w := r.watcher
 	if now < r.from {
-		r.droppedBefore = w.source.Dropped() // nobody was draining while the clocks changed
+		r.droppedBefore = w.source.Dropped() // A round answers only for what it measures.
 	}
 	if !r.out.FlushIsDue(now) {
 		return

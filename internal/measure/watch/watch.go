@@ -67,6 +67,8 @@ type Watcher struct {
 	deadline  time.Duration // of the one recording
 	current   *recording    // nil between rounds
 	hasFrames bool
+	// followedAt is when the cutter last had all calls.
+	followedAt time.Duration
 	// changedAt is the time of the first frame, or of the latest burst of calls, or start or end of a process.
 	// After any of these, the rate of calls may rise.
 	changedAt time.Duration
@@ -122,7 +124,9 @@ func (w *Watcher) Round(ctx context.Context, profile *record.Profile, out record
 	if err := w.source.Start(); err != nil {
 		return err
 	}
-	w.follow(ctx, func() bool { return w.hasFrames })
+	// Nobody took calls while the clocks changed. They show any backlog, and what was lost of them is no round's loss.
+	resumed := mono.Now()
+	w.follow(ctx, func() bool { return w.hasFrames && w.followedAt > resumed })
 	if !w.hasFrames && ctx.Err() == nil {
 		w.close(mono.Now())
 		return errors.New("the program ended before a round could begin; a sweep needs one that keeps running. " +

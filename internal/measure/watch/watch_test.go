@@ -80,3 +80,44 @@ func TestAnySourceOfCallsIsRecorded(t *testing.T) {
 		t.Errorf("got %v, %v", got, err)
 	}
 }
+
+// overflowing is a program that goes on, with a frame for each drain. The next drain finds what its ring has lost.
+type overflowing struct {
+	script
+	thread      *calls.Thread
+	lost, found int64
+}
+
+func (s *overflowing) Drain(deliver func(*calls.Call)) time.Duration {
+	s.found = s.lost
+	now := mono.Now()
+	deliver(&calls.Call{Thread: s.thread, Kind: calls.RangeBegin, Name: "frame", Start: now, End: now})
+	deliver(&calls.Call{Thread: s.thread, Kind: calls.RangeEnd, Start: now + 1, End: now + 1})
+	return mono.Now()
+}
+
+func (s *overflowing) Dropped() int64 { return s.found }
+func (*overflowing) Ended() bool      { return false }
+
+func TestCallsThatAreLostBetweenRoundsAreNoRoundsLoss(t *testing.T) {
+	source := &overflowing{thread: &calls.Thread{Process: &calls.Process{PID: 1, Name: "robot"}, TID: 1}}
+	rule, _ := cut.ParseRule("nvtx:frame")
+	w := New(Options{Options: recorder.Options{Resolution: time.Microsecond}, Rule: rule, For: time.Second}, source)
+	// The program loses 1,000 calls before each round, and seven within it.
+	for round := range 2 {
+		source.lost += 1000
+		var dropped int64
+		err := w.Round(t.Context(), nil, recorder.Output{Write: func(b *record.Batch) error {
+			if b.Kind == record.KindManifest {
+				source.lost += 7
+			}
+			if b.End != nil {
+				dropped = b.Tally.Dropped
+			}
+			return nil
+		}})
+		if err != nil || dropped != 7 {
+			t.Errorf("round %d lost %d calls: %v", round, dropped, err)
+		}
+	}
+}
