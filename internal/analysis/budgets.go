@@ -49,8 +49,8 @@ func excusedSeries(d record.Series, entry *record.SeriesBudget) *record.Series {
 	d.Ceased = false
 	d.MissingAtEnd = 0
 	if d.BudgetUS == 0 {
-		d.Doubts = WithoutDoubts(d.Doubts,
-			record.DoubtUnknownEnd, record.DoubtOtherRate, record.DoubtHandedOn, record.DoubtStoodStill)
+		d.Doubts = WithoutDoubts(d.Doubts, record.DoubtUnknownEnd, record.DoubtOtherRate,
+			record.DoubtHandedOn, record.DoubtAwaitsReply, record.DoubtStoodStill)
 	}
 	return &d
 }

@@ -195,6 +195,7 @@ func (f *Filter) describeSeries(d record.Series) *record.Series {
 	}
 	if d.BudgetUS != recordedBudget {
 		d.Doubts = doubtsWithStoodStill(&d)
+		d.Doubts = doubtsWithAwaitsReply(&d)
 	}
 	if entry == nil {
 		return &d
@@ -242,6 +243,20 @@ func doubtsWithHandedOn(d *record.Series, sharesBudget bool) []record.Doubt {
 		Text: fmt.Sprintf("%s gets its input from another pipeline, and together they took up to %s",
 			d.Name, termtext.Span(d.SlowestHandedOnUS)),
 		Next: "Give each of them a budget of its own, with --budgets.",
+	})
+}
+
+// doubtsWithAwaitsReply finds anew whether a series outlasts its budget, if its wait for a reply counts.
+func doubtsWithAwaitsReply(d *record.Series) []record.Doubt {
+	doubts := analysis.WithoutDoubts(d.Doubts, record.DoubtAwaitsReply)
+	if d.BudgetUS == 0 || d.SlowestWithReplyUS <= d.BudgetUS {
+		return doubts
+	}
+	return append(doubts, record.Doubt{
+		ID: record.DoubtAwaitsReply,
+		Text: fmt.Sprintf("%s waits for a reply before each frame, and with that wait it took up to %s",
+			d.Name, termtext.Span(d.SlowestWithReplyUS)),
+		Next: "Mark each frame with an NVTX range, and record it again with --frame nvtx:NAME.",
 	})
 }
 

@@ -165,6 +165,20 @@ func TestWhatTheFramesDoNotShowKeepsATighterBudgetFromPassing(t *testing.T) {
 	}
 }
 
+func TestALoopThatAwaitsRepliesPassesOnlyABudgetThatHasRoomForThem(t *testing.T) {
+	loop := recordtest.Loop{Frames: 400}
+	loop.Series = record.Series{Name: "a", SlowestWithReplyUS: 60_000}
+	for budget, want := range map[time.Duration]analysis.Verdict{
+		50 * time.Millisecond: analysis.Inconclusive,
+		70 * time.Millisecond: analysis.Pass,
+	} {
+		s, err := summarize(rejudge.Terms{Budget: budget}, recordtest.Program(0, nil, loop))
+		if err != nil || s.Verdict != want {
+			t.Errorf("%v: %s, %v; %v", budget, s.Verdict, s.Doubts, err)
+		}
+	}
+}
+
 func TestALoopThatStoodStillPassesOnlyABudgetThatAllowsIt(t *testing.T) {
 	loop := recordtest.Loop{Frames: 400}
 	loop.Series = record.Series{Name: "a", PeriodUS: 10_000, SlowestLateUS: 2e6}

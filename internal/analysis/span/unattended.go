@@ -33,7 +33,10 @@ func (c *cutter) withoutLaterDoubts(doubts, known []record.Doubt) []record.Doubt
 	if !c.isUnattended() || c.endsNear() && c.run.Length < c.window.Until+Lag {
 		return doubts
 	}
-	counted := []string{record.DoubtUnlinked, record.DoubtUnknownEnd, record.DoubtHandedOn, record.DoubtStoodStill}
+	counted := []string{
+		record.DoubtUnlinked, record.DoubtUnknownEnd, record.DoubtHandedOn, record.DoubtAwaitsReply,
+		record.DoubtStoodStill,
+	}
 	return slices.DeleteFunc(slices.Clone(doubts), func(d record.Doubt) bool {
 		wasKnown := slices.ContainsFunc(known, func(k record.Doubt) bool { return k.ID == d.ID })
 		return slices.Contains(counted, d.ID) && !wasKnown

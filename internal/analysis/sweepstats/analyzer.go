@@ -156,6 +156,10 @@ func (r *rounds) enter(trial *record.Trial) {
 	}
 }
 
+var doubtsOfSlowClocks = []string{
+	analysis.DoubtHung, record.DoubtHandedOn, record.DoubtAwaitsReply, record.DoubtStoodStill,
+}
+
 func (a *Analyzer) finish(profile int, round endedRound) {
 	if a.finished == nil {
 		a.finished = map[int]*rounds{}
@@ -189,7 +193,7 @@ func (a *Analyzer) finish(profile int, round endedRound) {
 	a.frames += s.Frames - s.Unserved
 	for _, d := range s.Doubts {
 		// A search tries clocks that are too low on purpose. If these are not due to that, max will have them too.
-		mayBeClocks := d.ID == analysis.DoubtHung || d.ID == record.DoubtHandedOn || d.ID == record.DoubtStoodStill
+		mayBeClocks := slices.Contains(doubtsOfSlowClocks, d.ID)
 		if !mayBeClocks || trial.Stage == "" || trial.Profile.Name == record.FastestProfile {
 			a.addDoubt(d)
 		} else if len(r.doubts) == 0 {

@@ -67,6 +67,12 @@ func (w *Watcher) seriesDoubts(s *series) (doubts []record.Doubt) {
 				p.Upstream.Pipeline.Name, times(p.Upstream.Overruns)),
 			"Give each a budget of its own with --budgets, or mark the whole with an NVTX range for --frame nvtx:NAME.")
 	}
+	if w.mayTipTheVerdict(p.Asking.Overruns, s.measured) {
+		add(record.DoubtAwaitsReply,
+			"waits for a reply before each frame, and with that wait it outlasted the budget "+times(p.Asking.Overruns),
+			"Mark each frame with an NVTX range, with the wait in it unless that is idle time, and give "+
+				w.settingOf("nvtx:NAME")+".")
+	}
 	return doubts
 }
 

@@ -108,6 +108,7 @@ func (s *series) describe() *record.Series {
 	d := new(s.described)
 	d.SlowestLateUS = record.Microseconds(source.SlowestLate)
 	d.SlowestHandedOnUS = record.Microseconds(source.Upstream.Slowest)
+	d.SlowestWithReplyUS = record.Microseconds(source.Asking.Slowest)
 	if source.Unawaited {
 		d.Notes = append(d.Notes, "nothing waits for its GPU work, so its frames end when the GPU does")
 	}

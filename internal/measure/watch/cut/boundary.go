@@ -17,6 +17,7 @@ type boundary struct {
 	startUp          bool
 	// due is when the timer fell due for which the thread came too late, or zero.
 	due        time.Duration
+	forReply   time.Duration
 	origin     int // of the input
 	passedOver int64
 	// misfit says that the thread rested where its pattern has no input.
@@ -142,6 +143,7 @@ func (t *thread) boundaryAtInput(from, input int) boundary {
 	b := boundary{endIndex: input, end: e.Start, startIndex: input + 1, start: wakeOf(e)}
 	b.hadInput = true
 	b.waited = !e.Has(calls.Immediate)
+	b.forReply = t.awaitedReply(from, input)
 	b.origin = originOf(t.events[input:t.linked])
 	if !b.waited && e.On == record.BlockedSleep {
 		b.due = e.At

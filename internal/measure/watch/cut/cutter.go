@@ -159,6 +159,7 @@ func (c *Cutter) CountLatenessFrom(at time.Duration) {
 	for _, p := range c.pipelines {
 		p.SlowestLate = 0
 		p.FarBehind = 0
+		p.Asking = Asking{}
 		p.Upstream = Upstream{Pipeline: p.Upstream.Pipeline}
 	}
 }

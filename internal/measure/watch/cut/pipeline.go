@@ -42,12 +42,14 @@ type Pipeline struct {
 	// Unawaited says that its latest frames were ended by the stand-in's stamps, since nothing waited for them.
 	Unawaited bool
 	Upstream  Upstream
+	Asking    Asking
 
 	cutter     *Cutter
 	process    *process
 	label      label
 	firstTID   int
 	hadStartUp bool
+	serves     bool // It has had a request that followed nothing of its own.
 	threads    []*thread
 	aftermath  aftermath // of the threads that have left
 	pending    []*turn   // by their starts
@@ -127,6 +129,7 @@ func (p *Pipeline) emit(t *turn) {
 		t.Late = 0
 	}
 	p.countOverrun(t)
+	p.countAsking(t)
 	p.cutter.emit(&t.Frame)
 	p.cutter.discard(t)
 }

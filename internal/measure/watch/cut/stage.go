@@ -144,6 +144,8 @@ func (c *Cutter) join(first, second *turn) *turn {
 	second.StartUp = first.StartUp || second.StartUp
 	second.Damaged = first.Damaged || second.Damaged
 	second.waited = first.waited
+	second.hadInput = first.hadInput
+	second.forReply = first.forReply
 	second.due = first.due
 	second.passedOver = first.passedOver
 	second.origin = first.origin

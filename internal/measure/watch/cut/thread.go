@@ -217,6 +217,7 @@ func (t *thread) openTurn(b boundary) {
 	t.open.waited = b.waited
 	t.open.hadInput = b.hadInput
 	t.open.due = b.due
+	t.open.forReply = b.forReply
 	t.open.origin = b.origin
 	t.open.passedOver = b.passedOver
 	t.noteArrival(arrival{b.start, b.origin})

@@ -18,6 +18,8 @@ type turn struct {
 	skipped                 bool // it is no frame
 
 	due time.Duration // of a timer for which it came too late, or zero
+	// forReply is how long it waited for its input, if it had asked for that.
+	forReply time.Duration
 	// origin is the thread from which its input came, until it is known how long that had been under way.
 	origin     int
 	underWay   time.Duration
