@@ -166,16 +166,6 @@ func (t *thread) boundaryAtInput(from, input int) boundary {
 	return b
 }
 
-// waitsForTurn reports whether the block at i is a pool's thread waiting for the right to wait for input.
-func (t *thread) waitsForTurn(i int) bool {
-	const soon = 500 * time.Microsecond
-	if !t.pattern.pooled || t.pipeline == nil || len(t.pipeline.threads) < 2 || t.events[i].On != record.BlockedLock {
-		return false
-	}
-	next := &t.events[i+1]
-	return t.pattern.input.matches(next) && next.Start-t.events[i].End < soon
-}
-
 // boundaryWithoutInput lets a turn begin where the one before had its result, but leaves out timed sleeps.
 func (t *thread) boundaryWithoutInput(from, work int) boundary {
 	first := &t.events[work]

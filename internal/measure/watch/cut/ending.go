@@ -126,10 +126,13 @@ func (p *Pipeline) lose(t *turn, later int, why ending, now time.Duration) {
 	const deepestPipelining = 4
 	// The leeway is for shutting down. A loop that went on taking input was not doing that.
 	wentOn := later > deepestPipelining && p.Active-t.Start > p.Budget+stuckAfter
-	inFlight := p.cutter.closing && t.thread.process.endsAt(now)-t.Start <= p.Budget+leeway && !wentOn
+	age := t.thread.process.endsAt(now) - t.Start
+	inFlight := p.cutter.closing && age <= p.Budget+leeway && !wentOn
+	// The driver calls back as soon as the work has ended, whatever the program is doing by then.
+	isOverdue := p.cutter.closing && t.callsBack && age > p.Budget+stuckAfter
 	switch {
-	case inFlight, t.StartUp && !p.steady:
-	case why == stuck && t.stuckSince > 0, p.StuckSince > 0 && p.cutter.closing:
+	case inFlight && !isOverdue, t.StartUp && !p.steady:
+	case isOverdue, why == stuck && t.stuckSince > 0, p.StuckSince > 0 && p.cutter.closing:
 		p.noteStuck(t.Start)
 	default:
 		p.UnknownEnds++

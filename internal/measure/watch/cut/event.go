@@ -17,6 +17,8 @@ type event struct {
 	reached *work
 	// helped says that a block was ended by a thread that does this one's copies, or waits for its work.
 	helped bool
+	// afterFellow says that a wait for a lock ended just after a thread that runs the same code had woken.
+	afterFellow bool
 }
 
 // key tells one sort of work from another. Sizes and streams are left out, since they may change from frame to frame.

@@ -75,6 +75,9 @@ type candidate struct {
 	followed int
 	// midFrame counts those in which the thread went on to wait for work that it had queued before.
 	midFrame int
+	// own counts those whose end the thread itself brought about, and forWaiter those that gave a thread which only
+	// waits for others' work its next piece.
+	own, forWaiter int
 }
 
 type wake struct {
@@ -132,6 +135,7 @@ func findCandidates(threads []*thread, p *pattern) (all []*candidate, steps int)
 				} else {
 					c.wakes = append(c.wakes, wake{thread: t, stepsBefore: steps})
 					c.extend(e)
+					c.noteOrigin(t, e, p)
 					inGap = append(inGap, c)
 				}
 			}
@@ -148,6 +152,15 @@ func (c *candidate) extend(e *event) {
 	last.asked += e.At - e.Start
 	last.deadline = e.At
 	last.site = e.Site
+}
+
+func (c *candidate) noteOrigin(t *thread, e *event, p *pattern) {
+	switch {
+	case e.Origin == t.id.TID || e.Has(calls.Reply):
+		c.own++
+	case p.consumes && t.waitsFor != nil && e.Origin == t.waitsFor.id.TID:
+		c.forWaiter++
+	}
 }
 
 // rating is how much a candidate looks like the wait for input.
@@ -204,8 +217,15 @@ func (c *candidate) rate(newest time.Duration, allSteps, pool int) rating {
 	if usualSteps >= 3 && (share < 0.5 || midFrame) && slack < 1.2 || median(lengths) < shortest {
 		return rating{}
 	}
-	// So is a short one that only passes its variation on, unless the program asked to sleep.
-	if c.on != record.BlockedSleep && share < 0.3 && (slack < 0.7 || c.reply && slack < 1.2) {
+	// It is one even if it fills the time, where the thread asked for it. Under a source with a clock of its own,
+	// the lengths would vary at least as much as the intervals.
+	if usualSteps >= 3 && 2*c.own > len(c.wakes) && slack < 0.8 {
+		return rating{}
+	}
+	// So is a short one that only passes its variation on, unless the program asked to sleep, or it brought a waiter
+	// its work.
+	isMeant := c.on == record.BlockedSleep || 2*c.forWaiter > len(c.wakes)
+	if !isMeant && share < 0.3 && (slack < 0.7 || c.reply && slack < 1.2) {
 		return rating{}
 	}
 	switch {

@@ -34,6 +34,7 @@ func learn(rule Rule, threads []*thread, newest time.Duration) (p *pattern, turn
 		turns = p.learnTurns(steps)
 		p.learnPool(threads, steps)
 		p.origin = usualOrigin(all)
+		p.circles = circles(threads, all)
 	} else {
 		turns = p.learnCycle(slices.Clone(all), newest)
 		if haveWaiter(threads) { // If that keeps up, the loop need not wait between two frames.
@@ -72,6 +73,21 @@ func wakesItself(threads []*thread, in *input) bool {
 	return in.on == record.BlockedSignal && slices.ContainsFunc(threads[0].process.threads, func(waker *thread) bool {
 		return uint64(waker.id.TID) == in.source && slices.Contains(threads, waker.waitsFor)
 	})
+}
+
+// circles reports whether most inputs began with a result of these threads, on them or on one that waits for them.
+func circles(threads []*thread, steps []step) bool {
+	var waits, own int
+	for _, s := range steps {
+		if s.input == nil || !s.input.blocked() {
+			continue
+		}
+		waits++
+		if slices.Contains(threads, threads[0].process.workerBehind(s.origin)) {
+			own++
+		}
+	}
+	return 2*own > waits
 }
 
 // haveWaiter reports whether a thread that launches nothing waits for the work of these.

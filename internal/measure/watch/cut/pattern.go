@@ -19,6 +19,8 @@ type pattern struct {
 	inputSite uint32
 	// origin is the thread from which most of its inputs come, or zero.
 	origin int
+	// circles says that most of its inputs follow from its own threads' results.
+	circles bool
 	// clocked says that the input keeps its own time, which a sleep of a fixed length does not.
 	clocked bool
 	period  time.Duration // of the input on one pipeline, or zero

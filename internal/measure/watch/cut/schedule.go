@@ -90,7 +90,6 @@ func (s *schedule) observe(t *turn) {
 	if !t.pattern.input.exists() && !t.waited && len(s.steps) > 0 {
 		s.backToBack = s.steps[len(s.steps)-1]
 	}
-	s.observeLoad(t)
 	s.observed++
 	if s.begun && s.observed%(laterIntervals/2) == 0 && len(s.steps) == laterIntervals {
 		s.review()
@@ -99,13 +98,14 @@ func (s *schedule) observe(t *turn) {
 
 // observeLoad allows for a closed loop, whose inputs come as its results do. A pipeline that is never idle may be one.
 // Its rhythm then slips by as much as a frame is slow, and while that is within the budget, nothing is missing.
+// Nor is anything missing beyond the budget, if its inputs are seen to follow from its results.
 func (s *schedule) observeLoad(t *turn) {
 	const recent = 4
 	mayBeBusy := len(s.lengths) > recent && s.own > 0 && slices.Max(s.lengths) > s.own*3/4
 	if mayBeBusy && s.given() == 0 && t.pattern.input.on != record.BlockedSleep {
 		usual := median(s.lengths)
 		slowest := max(slices.Max(s.lengths[len(s.lengths)-recent:]), t.Length())
-		if usual > s.own*3/4 && slowest <= max(s.pipeline.Budget, usual) {
+		if usual > s.own*3/4 && (slowest <= max(s.pipeline.Budget, usual) || t.pattern.circles) {
 			t.slipped = int64((slowest - usual + s.own*2/3) / s.own)
 		}
 	}
@@ -179,6 +179,7 @@ func (s *schedule) choosePeriod() {
 }
 
 func (s *schedule) judge(t *turn) {
+	s.observeLoad(t)
 	previous := s.previous
 	s.previous.start, s.previous.end = t.Start, t.End
 	// Of two timers on one thread, the second queues behind the first, though the thread as a whole keeps its slots.

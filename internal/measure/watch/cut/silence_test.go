@@ -144,8 +144,29 @@ func TestWorkThatHangsShortlyBeforeTheExitIsNotTakenForWorkInFlight(t *testing.T
 				driver.call(calls.Call{Kind: calls.Callback, Object: ticket}, 0)
 			}
 		}
-		if got := watch(cut.Options{}, r).Pipelines()[0].UnknownEnds; (got > 0) != isLost {
-			t.Errorf("of %d frames that never ended, %d count", unfinished, got)
+		if got := watch(cut.Options{}, r).Pipelines()[0]; (got.UnknownEnds > 0 || got.StuckSince > 0) != isLost {
+			t.Errorf("of %d frames that never ended, %d count", unfinished, got.UnknownEnds)
+		}
+	}
+}
+
+func TestACallbackThatNeverComesIsAHangThoughNothingFollowsIt(t *testing.T) {
+	for lasts, isStuck := range map[time.Duration]bool{100 * ms: false, time.Second: true} {
+		r := newRobot(1)
+		main, driver := r.thread(epoch), r.thread(epoch)
+		for i := range frames {
+			main.sleepUntil(slot(i))
+			main.model(1, work)
+			ticket := main.ticket()
+			main.call(calls.Call{Kind: calls.HostFunc, Stream: main.stream, Object: ticket}, us)
+			if i < frames-1 {
+				driver.now = main.ends[main.stream] + wakeUp
+				driver.call(calls.Call{Kind: calls.Callback, Object: ticket}, 0)
+			}
+		}
+		main.sleepUntil(main.now + lasts)
+		if since := watch(cut.Options{Budget: period}, r).Pipelines()[0].StuckSince; (since > 0) != isStuck {
+			t.Errorf("after %v with no callback, it is stuck since %v", lasts, since)
 		}
 	}
 }

@@ -27,6 +27,7 @@ type thread struct {
 
 	lastEnd     time.Duration // of its latest call
 	wokeAt      time.Duration // from its latest block
+	waking      waking
 	stint       stint
 	wokenBy     int
 	submittedAt time.Duration
@@ -127,6 +128,7 @@ func (t *thread) link() {
 	case e.Kind == calls.Block:
 		e.work = t.lastQueued
 		if e.blocked() {
+			t.noteWaking(e)
 			t.wokeAt = e.End
 			t.wokenBy = cmp.Or(e.Origin, e.Waker)
 		}

@@ -31,6 +31,8 @@ type turn struct {
 	hasResult bool
 	// expectsResult says that it has queued a download since its last wait, or ends with an event or a callback.
 	expectsResult, downloads bool
+	// callsBack says that it has queued a host function behind its latest work.
+	callsBack bool
 	// using lists the waits in it whose results its thread is still using.
 	using []*proof
 	// unended says that its NVTX range was never closed.
@@ -81,6 +83,7 @@ func (turn *turn) add(t *thread, i int) {
 		// An event that more work follows only orders streams.
 		turn.downloads = turn.downloads || e.Has(calls.ToHost)
 		turn.expectsResult = turn.downloads || e.handsOver()
+		turn.callsBack = e.Kind == calls.HostFunc || turn.callsBack && !e.Submits()
 	}
 	if e.Has(calls.NotReady) && t.pattern.consumes {
 		turn.stopUsing(e.Start, func(*proof) bool { return true })

@@ -1,0 +1,111 @@
+package cut_test
+
+import (
+	"testing"
+	"time"
+
+	"jetlag/internal/measure/watch/calls"
+	"jetlag/internal/measure/watch/cut"
+	"jetlag/internal/record"
+)
+
+// This file has loops that no clock paces, whose waits their own threads bring about.
+
+const helper = 8 // a thread with no GPU work
+
+// awaitHelper waits for a helper, which another thread has woken.
+func (t *simThread) awaitHelper(wokenBy *simThread, until time.Duration) time.Duration {
+	wait := calls.Call{On: record.BlockedSignal, API: "pthread_cond_wait", Site: 4, Waker: helper}
+	wait.Origin = wokenBy.id.TID
+	return t.block(wait, until)
+}
+
+func TestALongWaitForAHelperInSomeFramesIsNoInput(t *testing.T) {
+	r := newRobot(1)
+	main := r.thread(epoch)
+	for i := range 3 * frames {
+		start := main.now
+		if i%5 == 4 {
+			main.awaitHelper(main, main.now+50*ms)
+		}
+		main.infer(work)
+		main.finish(start)
+	}
+	if problem := watch(cut.Options{}, r).differs(r.frames); problem != "" {
+		t.Error(problem)
+	}
+}
+
+func TestACameraThatGetsItsBuffersBackIsStillTheInput(t *testing.T) {
+	r := newRobot(1)
+	main := r.thread(epoch)
+	for i := range frames {
+		start := main.awaitHelper(main, slot(i))
+		bodies["three like steps"](main, i)
+		main.finish(start)
+	}
+	if problem := watch(cut.Options{}, r).differs(r.frames); problem != "" {
+		t.Error(problem)
+	}
+}
+
+func TestAPoolThatIsFedAsItFinishesMissesNoInput(t *testing.T) {
+	r := newRobot(1)
+	pool := []*simThread{r.thread(epoch), r.thread(epoch), r.thread(epoch)}
+	last := pool[2]
+	for i := range 3 * frames {
+		worker := pool[i%3]
+		start := worker.awaitHelper(last, last.now+100*us)
+		worker.infer(work + stall(i, 40*ms))
+		worker.finish(start)
+		last = worker
+	}
+	got := watch(cut.Options{Budget: 20 * ms}, r)
+	if _, missing := got.lateAndMissing(); got.differs(r.frames) != "" || missing > 0 {
+		t.Errorf("%d are missing; %s", missing, got.differs(r.frames))
+	}
+}
+
+func TestAWaiterIsIdleWhileItsLoopIsStillLaunching(t *testing.T) {
+	r := newRobot(1)
+	main, output := r.thread(epoch), r.thread(epoch)
+	for i := range 3 * frames {
+		start := main.take(output.id.TID, output.now)
+		main.model(2, 2*ms)
+		main.sync()
+		main.model(1, 2*ms+stall(i, 100*ms))
+		event := main.record()
+		output.take(main.id.TID, main.now)
+		output.syncEvent(event)
+		output.compute(ms)
+		output.finish(start)
+	}
+	if problem := watch(cut.Options{}, r).differs(r.frames); problem != "" {
+		t.Error(problem)
+	}
+}
+
+func TestALockAfterAPoolsFrameIsIdleTimeOnlyIfAFellowHeldItToWaitForInput(t *testing.T) {
+	lock := calls.Call{On: record.BlockedLock, API: "pthread_mutex_lock"}
+	for _, takesTurns := range []bool{false, true} {
+		r := newRobot(1)
+		pool := []*simThread{r.thread(epoch), r.thread(epoch)}
+		bystander := r.thread(epoch)
+		for i := range frames {
+			bystander.sleepUntil(slot(i) + 15*ms)
+			worker, fellow := pool[i%2], pool[(i+1)%2]
+			start := worker.take(camera, slot(i))
+			if takesTurns {
+				fellow.block(lock, start+20*us)
+			}
+			worker.infer(work)
+			if !takesTurns && i%8 == 5 {
+				worker.block(lock, worker.now+20*ms)
+			}
+			worker.finish(start)
+		}
+		if problem := watch(cut.Options{}, r).differs(r.frames); problem != "" {
+			t.Errorf("taking turns is %v: %s", takesTurns, problem)
+		}
+	}
+}
