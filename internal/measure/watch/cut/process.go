@@ -141,7 +141,7 @@ func (p *process) tidy(t *thread, now time.Duration, closing bool) (gone bool) {
 		p.cutter.noteUncut(t, t.events[:n])
 		t.drop(n)
 	case t.pattern == nil && !t.hasWork():
-		t.drop(max(t.linked-64, 0)) // these may hold its first wait for input
+		t.keepFirstInput(now)
 	case t.isFull():
 		t.shed()
 	}
@@ -157,6 +157,17 @@ func (p *process) tidy(t *thread, now time.Duration, closing bool) (gone bool) {
 		}
 	}
 	return gone
+}
+
+// keepFirstInput forgets the events of a thread that has done no work yet, but for those that may be its first input:
+// its latest waits, and its birth if it may have been started for one frame.
+func (t *thread) keepFirstInput(now time.Duration) {
+	const latest = 64
+	n := max(t.linked-latest, 0)
+	if n > 0 && t.events[0].Kind == calls.Birth && now-t.events[0].At < learningTime {
+		t.events[0], t.events[n] = t.events[n], t.events[0]
+	}
+	t.drop(n)
 }
 
 // noteSubmission takes a thread's work, before the thread does.

@@ -207,6 +207,22 @@ var shapes = map[string]func(r *robot, wait pacing){
 			waiter.exit()
 		}
 	},
+	"a thread for each wait, which polls for long": func(r *robot, wait pacing) {
+		main := r.thread(epoch)
+		for i := range frames {
+			start := wait(main, i)
+			main.stream = 0x100 + uint64(i%16)
+			main.model(1, 20*ms)
+			waiter := r.thread(main.now)
+			waiter.stream = main.stream
+			for !waiter.query() {
+				waiter.sleepUntil(waiter.now + 100*us)
+			}
+			waiter.read(4, calls.Reply, waiter.now+2*ms+stall(i, 12*ms))
+			waiter.finish(start)
+			waiter.exit()
+		}
+	},
 	"a callback": func(r *robot, wait pacing) {
 		main, driver := r.thread(epoch), r.thread(epoch)
 		for i := range frames {
