@@ -217,11 +217,16 @@ func (s *schedule) gap(t *turn, previousStart, previousEnd time.Duration) int64 
 	if period <= 0 {
 		return 0
 	}
-	if delay <= max(period, s.pipeline.Budget) {
-		// It has not slipped if it woke as usual, and then did nothing.
-		return min(t.passedOver, max(int64((delay+period/4)/period), 0))
+	// It has not slipped if it woke as usual, and then did nothing. Such a turn lasts only as long as its rest.
+	var skipped int64
+	if t.passedOver > 0 {
+		rest := max(period-median(s.lengths), period/4)
+		skipped = min(t.passedOver, max(int64((delay+rest/4)/rest), 0))
 	}
-	return int64(delay / period)
+	if delay <= max(period, s.pipeline.Budget) {
+		return skipped
+	}
+	return max(skipped, int64(delay/period))
 }
 
 // fallBehind adds to the debt what so many frames took more than the given period, and returns the whole periods in

@@ -240,3 +240,26 @@ func TestALoopThatStandsStillAndCatchesUpIsFarBehind(t *testing.T) {
 		}
 	}
 }
+
+// A turn with no work is shorter than the others, by that work.
+func TestEachTurnThatALoopWithAFixedSleepSkipsIsMissing(t *testing.T) {
+	for name, skips := range map[string]func(i int) bool{
+		"now and then":  func(i int) bool { return i%7 == 6 },
+		"many in a row": func(i int) bool { return i >= 120 && i < 150 },
+	} {
+		r := newRobot(1)
+		main := r.thread(epoch)
+		var want int64
+		for i := range frames {
+			main.sleepUntil(main.now + 15*ms)
+			if skips(i) {
+				want++
+			} else {
+				main.infer(work)
+			}
+		}
+		if _, missing := watch(cut.Options{Budget: 20 * ms}, r).lateAndMissing(); missing != want {
+			t.Errorf("%s: %d are missing, want %d", name, missing, want)
+		}
+	}
+}
