@@ -103,7 +103,7 @@ func (t *thread) isLikelierInput(earlier, later *event) bool {
 	if (earlier.Site == p.inputSite) != (later.Site == p.inputSite) {
 		return earlier.Site == p.inputSite
 	}
-	if p.period == 0 || !p.clocked || t.lastWake == 0 {
+	if p.period == 0 || !p.clocked || p.circles || t.lastWake == 0 {
 		return false
 	}
 	// The input comes on the beat. A sleep that was over when it began was already behind that.

@@ -109,3 +109,22 @@ func TestALockAfterAPoolsFrameIsIdleTimeOnlyIfAFellowHeldItToWaitForInput(t *tes
 		}
 	}
 }
+
+func TestAWorkerThatWakesInVainIsStillIdle(t *testing.T) {
+	r := newRobot(1)
+	pool := []*simThread{r.thread(epoch), r.thread(epoch), r.thread(epoch)}
+	last := pool[2]
+	for i := range 3 * frames {
+		worker := pool[i%3]
+		start := worker.awaitHelper(last, last.now+100*us)
+		if i%10 == 4 {
+			pool[(i+1)%3].awaitHelper(last, start)
+		}
+		worker.infer(work + time.Duration(r.IntN(1500))*us)
+		worker.finish(start)
+		last = worker
+	}
+	if problem := watch(cut.Options{}, r).differs(r.frames); problem != "" {
+		t.Error(problem)
+	}
+}

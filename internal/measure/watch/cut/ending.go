@@ -132,6 +132,8 @@ func (p *Pipeline) lose(t *turn, later int, why ending, now time.Duration) {
 	isOverdue := p.cutter.closing && t.callsBack && age > p.Budget+stuckAfter
 	switch {
 	case inFlight && !isOverdue, t.StartUp && !p.steady:
+	case p.mayBeFirstUnstamped(t):
+		p.hadUnstamped = true
 	case isOverdue, why == stuck && t.stuckSince > 0, p.StuckSince > 0 && p.cutter.closing:
 		p.noteStuck(t.Start)
 	default:
@@ -139,6 +141,14 @@ func (p *Pipeline) lose(t *turn, later int, why ending, now time.Duration) {
 	}
 	p.schedule.interrupt()
 	p.cutter.discard(t)
+}
+
+// mayBeFirstUnstamped reports whether a turn is the one from which the stand-in learnt that nothing waits for the work.
+// A later stamp shows that it ended, but not when, so it belongs to the start-up.
+func (p *Pipeline) mayBeFirstUnstamped(t *turn) bool {
+	isFirst := !p.steady && len(p.opening) == 0 && !p.hadUnstamped
+	mayGoOn := func(w *work) bool { return w.proofs[byStamp] == nil || w.proofs[byStamp].end == 0 }
+	return isFirst && !p.cutter.options.CountStartUp && !t.unended && !slices.ContainsFunc(t.works, mayGoOn)
 }
 
 func (p *Pipeline) noteStuck(since time.Duration) {

@@ -170,3 +170,25 @@ func TestACallbackThatNeverComesIsAHangThoughNothingFollowsIt(t *testing.T) {
 		}
 	}
 }
+
+// The stand-in places no stamp until it has seen that nothing waits for a frame.
+func TestOnlyAFirstFrameWithNoStampOfItsOwnIsStartUp(t *testing.T) {
+	for _, c := range []struct {
+		unstamped    int
+		countStartUp bool
+		unknown      int64
+	}{{1, false, 0}, {1, true, 1}, {3, false, 2}} {
+		r := newRobot(1)
+		main := r.thread(epoch)
+		for i := range frames {
+			main.sleepUntil(slot(i))
+			main.model(1, work)
+			if i >= c.unstamped {
+				main.stamp()
+			}
+		}
+		if got := watch(cut.Options{CountStartUp: c.countStartUp}, r).Pipelines()[0].UnknownEnds; got != c.unknown {
+			t.Errorf("%+v: %d ends are unknown", c, got)
+		}
+	}
+}
