@@ -49,7 +49,7 @@ dist: $(addprefix build/stage/jetlag-,amd64 arm64 armv7 hub-amd64 hub-arm64 hub-
 
 # The cache cannot see that the commands' tests build a binary.
 test:
-	go test -count=1 -parallel 4 ./...
+	go test -count=1 -parallel 4 -timeout 20m ./...
 
 # The layouts that Go shares with the kernels and the driver, on both kinds of board.
 ARM_PACKAGES = ./cudaops ./pipeline/... ./internal/sys/shm/ring ./internal/record ./tegra

@@ -230,7 +230,7 @@ func TestUnderSudoTheProgramRunsAsItsUser(t *testing.T) {
 	d := newDeveloper(t)
 	d.env = append(d.env, "SUDO_UID=65534", "SUDO_GID=65534")
 	d.dir = preloadtest.PublicDir(t)
-	p := d.shell("", `id -u; id -G; "$@"`)
+	p := d.shell("--frame sync --warmup 0", `id -u; id -G; "$@"`)
 	p.Args = append(append(p.Args, "sh"), d.kit.Args(preloadtest.Dlsym, repeat(100, frame))...)
 	p.start().exits(0, "100 frames", "runs as nobody")
 	if p.stdout.String() != "65534\n65534\n" {
