@@ -94,7 +94,9 @@ func TestALockAfterAPoolsFrameIsIdleTimeOnlyIfAFellowHeldItToWaitForInput(t *tes
 		for i := range frames {
 			bystander.sleepUntil(slot(i) + 15*ms)
 			worker, fellow := pool[i%2], pool[(i+1)%2]
-			start := worker.take(camera, slot(i))
+			// A main thread that joins its pool waits at another depth of its stack.
+			input := calls.Call{On: record.BlockedRead, API: "poll", Object: 3, Site: uint32(1 + i%2)}
+			start := worker.block(input, slot(i))
 			if takesTurns {
 				fellow.block(lock, start+20*us)
 			}

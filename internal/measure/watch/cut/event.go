@@ -17,7 +17,7 @@ type event struct {
 	reached *work
 	// helped says that a block was ended by a thread that does this one's copies, or waits for its work.
 	helped bool
-	// afterFellow says that a wait for a lock ended just after a thread that runs the same code had woken.
+	// afterFellow says that a wait for a lock ended just after a thread that waits for the same things had woken.
 	afterFellow bool
 }
 

@@ -9,37 +9,37 @@ import (
 
 // This file tells the lock by which a pool's threads take turns from any other that they may wait for after a frame.
 
-// A waking is the end of a thread's latest wait that was not for a lock.
+// A waking is the end of a thread's latest wait for a signal or a read.
 type waking struct {
-	at   time.Duration
-	site uint32
-	// sites are the first few of all such waits.
-	sites []uint32
+	at     time.Duration
+	object uint64
+	// objects are the latest few on which it has so waited.
+	objects []uint64
 }
 
 // noteWaking takes the thread's next block. Those of other threads that ended before it have been taken.
 func (t *thread) noteWaking(e *event) {
-	const mostSites = 16
-	if e.On == record.BlockedLock {
+	const mostObjects = 16
+	switch w := &t.waking; e.On {
+	case record.BlockedLock:
 		e.afterFellow = t.hasFellowWokenIn(e)
-		return
-	}
-	w := &t.waking
-	w.at = e.End
-	w.site = e.Site
-	if len(w.sites) < mostSites && !slices.Contains(w.sites, e.Site) {
-		w.sites = append(w.sites, e.Site)
+	case record.BlockedSignal, record.BlockedRead:
+		w.at = e.End
+		w.object = e.Object
+		if !slices.Contains(w.objects, e.Object) {
+			w.objects = keepLatest(w.objects, e.Object, mostObjects)
+		}
 	}
 }
 
-// hasFellowWokenIn reports whether a thread that runs the same code woke during a wait, and had hardly begun to work
-// when that ended.
+// hasFellowWokenIn reports whether a thread that waits for the same things woke during a wait, and had hardly begun to
+// work when that ended.
 func (t *thread) hasFellowWokenIn(wait *event) bool {
 	const soon = 2 * time.Millisecond
 	return slices.ContainsFunc(t.process.threads, func(other *thread) bool {
 		w := &other.waking
 		isFresh := wait.End-w.at < soon || other.submittedAt < w.at
-		return w.at > wait.Start && isFresh && slices.Contains(t.waking.sites, w.site)
+		return w.at > wait.Start && isFresh && slices.Contains(t.waking.objects, w.object)
 	})
 }
 

@@ -70,7 +70,7 @@ func (s *schedule) add(t *turn) {
 }
 
 // keepLatest appends in place, and drops the oldest beyond so many.
-func keepLatest(list []time.Duration, latest time.Duration, most int) []time.Duration {
+func keepLatest[T any](list []T, latest T, most int) []T {
 	return append(slices.Delete(list, 0, max(len(list)+1-most, 0)), latest)
 }
 
