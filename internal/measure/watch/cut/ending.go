@@ -133,7 +133,7 @@ func (p *Pipeline) lose(t *turn, later int, why ending, now time.Duration) {
 	switch {
 	case inFlight && !isOverdue, t.StartUp && !p.steady:
 	case p.mayBeFirstUnstamped(t):
-		p.hadUnstamped = true
+		t.thread.hadUnstamped = true
 	case isOverdue, why == stuck && t.stuckSince > 0, p.StuckSince > 0 && p.cutter.closing:
 		p.noteStuck(t.Start)
 	default:
@@ -143,10 +143,10 @@ func (p *Pipeline) lose(t *turn, later int, why ending, now time.Duration) {
 	p.cutter.discard(t)
 }
 
-// mayBeFirstUnstamped reports whether a turn is the one from which the stand-in learnt that nothing waits for the work.
-// A later stamp shows that it ended, but not when, so it belongs to the start-up.
+// mayBeFirstUnstamped reports whether a turn is the one from which the stand-in learnt that nothing waits for its
+// thread's work. A later stamp shows that it ended, but not when, so it belongs to the start-up.
 func (p *Pipeline) mayBeFirstUnstamped(t *turn) bool {
-	isFirst := !p.steady && len(p.opening) == 0 && !p.hadUnstamped
+	isFirst := !p.steady && len(p.opening) == 0 && !t.thread.hadUnstamped && !t.pattern.input.birth
 	mayGoOn := func(w *work) bool { return w.proofs[byStamp] == nil || w.proofs[byStamp].end == 0 }
 	return isFirst && !p.cutter.options.CountStartUp && !t.unended && !slices.ContainsFunc(t.works, mayGoOn)
 }

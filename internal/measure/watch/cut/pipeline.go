@@ -44,20 +44,19 @@ type Pipeline struct {
 	Upstream  Upstream
 	Asking    Asking
 
-	cutter       *Cutter
-	process      *process
-	label        label
-	firstTID     int
-	hadStartUp   bool
-	hadUnstamped bool
-	serves       bool // It has had a request that followed nothing of its own.
-	threads      []*thread
-	aftermath    aftermath // of the threads that have left
-	pending      []*turn   // by their starts
-	steady       bool      // its start-up is over
-	opening      []*turn   // its first frames, until it is clear which of them belong to the start-up
-	schedule     schedule
-	arrears      arrears
+	cutter     *Cutter
+	process    *process
+	label      label
+	firstTID   int
+	hadStartUp bool
+	serves     bool // It has had a request that followed nothing of its own.
+	threads    []*thread
+	aftermath  aftermath // of the threads that have left
+	pending    []*turn   // by their starts
+	steady     bool      // its start-up is over
+	opening    []*turn   // its first frames, until it is clear which of them belong to the start-up
+	schedule   schedule
+	arrears    arrears
 }
 
 const (

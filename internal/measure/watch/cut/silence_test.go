@@ -171,20 +171,21 @@ func TestACallbackThatNeverComesIsAHangThoughNothingFollowsIt(t *testing.T) {
 	}
 }
 
-// The stand-in places no stamp until it has seen that nothing waits for a frame.
+// The stand-in places no stamp until it has seen that nothing waits for a thread's frame.
 func TestOnlyAFirstFrameWithNoStampOfItsOwnIsStartUp(t *testing.T) {
 	for _, c := range []struct {
-		unstamped    int
-		countStartUp bool
-		unknown      int64
-	}{{1, false, 0}, {1, true, 1}, {3, false, 2}} {
+		threads, unstamped int
+		countStartUp       bool
+		unknown            int64
+	}{{1, 1, false, 0}, {1, 1, true, 1}, {1, 3, false, 2}, {3, 3, false, 0}, {3, 4, false, 1}} {
 		r := newRobot(1)
-		main := r.thread(epoch)
+		pool := []*simThread{r.thread(epoch), r.thread(epoch), r.thread(epoch)}
 		for i := range frames {
-			main.sleepUntil(slot(i))
-			main.model(1, work)
+			worker := pool[i%c.threads]
+			worker.take(camera, slot(i))
+			worker.model(1, work)
 			if i >= c.unstamped {
-				main.stamp()
+				worker.stamp()
 			}
 		}
 		if got := watch(cut.Options{CountStartUp: c.countStartUp}, r).Pipelines()[0].UnknownEnds; got != c.unknown {

@@ -37,9 +37,10 @@ type thread struct {
 	unfinished  *event           // a wait that it is still in
 	polling     [2]time.Duration // the first and the last of its latest polls, if none has found the work done
 
-	pattern  *pattern
-	pipeline *Pipeline
-	enrolled bool
+	pattern      *pattern
+	pipeline     *Pipeline
+	enrolled     bool
+	hadUnstamped bool // a first turn that no stamp could time
 	// pool is the first of the threads that share its pipeline, and waitsFor the last whose work it has covered.
 	pool, waitsFor *thread
 	startUp        []*turn // its turns, until one shows that it has a loop
