@@ -64,7 +64,7 @@ func (t *thread) hasNextInput(opener *event) bool {
 		return true
 	case p.perTurn == 0 || t.open.openers < p.perTurn || p.input.birth:
 		return false
-	case !t.hasWaited:
+	case !t.hasWaited, t.hasQueuedInput(opener.Start):
 		return true
 	case p.period > 0 && p.clocked:
 		return opener.Start >= min(t.due[0], max(t.due[1], t.lastWake-8*p.period))-p.period/4

@@ -130,3 +130,25 @@ func TestAWorkerThatWakesInVainIsStillIdle(t *testing.T) {
 		t.Error(problem)
 	}
 }
+
+func TestThreadsThatAreStartedAsEachEndsMissNoInput(t *testing.T) {
+	for _, hasCamera := range []bool{false, true} {
+		r := newRobot(1)
+		const interval = work + ms
+		var dropped int64
+		born := epoch
+		for i := range 3 * frames {
+			worker := r.thread(born)
+			worker.infer(work + stall(i, 4*interval))
+			worker.exit()
+			born = worker.now + 50*us
+			if hasCamera {
+				born = epoch + (born-epoch).Truncate(interval) + interval
+				dropped += int64(stall(i, 4))
+			}
+		}
+		if _, missing := watch(cut.Options{Budget: 20 * ms}, r).lateAndMissing(); missing != dropped {
+			t.Errorf("with a camera is %v: %d are missing, want %d", hasCamera, missing, dropped)
+		}
+	}
+}

@@ -69,6 +69,8 @@ func (p *Pipeline) endOf(w *work, turns []*turn, now time.Duration, forced bool)
 			return nil, notYet
 		}
 		return stamp, ended
+	case isUnawaited && stamp == nil && p.mayBeFirstUnstamped(t):
+		return nil, unknown
 	case cover != nil && !p.isSweepingUp(cover, turns):
 		// Its thread may still be using the result. One that has no pattern by now will never show for how long.
 		known := cover.usedAt > 0 || t.pattern.rule.isMarked()

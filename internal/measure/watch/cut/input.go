@@ -189,13 +189,14 @@ func (c *candidate) rate(newest time.Duration, allSteps, pool int) rating {
 	}
 	// Turns that hold more than the usual work may be several frames, and would blur the picture.
 	usualSteps := median(steps)
-	var lengths, asked, intervals, deadlines []time.Duration
+	var lengths, asked, intervals, deadlines, sinceWakes []time.Duration
 	for i, w := range c.wakes[1:] {
 		if before := c.wakes[i]; before.thread == w.thread && w.stepsBefore-before.stepsBefore <= usualSteps {
 			lengths = append(lengths, w.took)
 			asked = append(asked, w.asked)
 			intervals = append(intervals, w.at-before.at)
 			deadlines = append(deadlines, w.deadline-before.deadline)
+			sinceWakes = append(sinceWakes, w.deadline-before.at)
 		}
 	}
 	// What stopped long ago belonged to the start-up.
@@ -209,7 +210,8 @@ func (c *candidate) rate(newest time.Duration, allSteps, pool int) rating {
 	share := float64(asleep) / float64(span)
 	slack := min(max(float64(spread(lengths))/float64(max(spread(intervals), 1)), 0.1), 3)
 	r := rating{score: share * slack * slack}
-	r.fixed = c.on == record.BlockedSleep && isFixed(asked, deadlines)
+	// A loop keeps time either by its deadlines, or by sleeping for what is left of the period since it woke.
+	r.fixed = c.on == record.BlockedSleep && isFixed(asked, deadlines) && isFixed(asked, sinceWakes)
 
 	// A wait that comes once in several steps, and neither fills the time nor keeps it, is a stall.
 	const shortest = 20 * time.Microsecond

@@ -18,6 +18,9 @@ func (t *thread) closeIdle(now time.Duration, closing bool) {
 	if !idle && waiting && !t.hasOwnWorkPending() {
 		index, end, idle = t.linked, t.unfinished.Start, true
 	}
+	if !idle && closing {
+		index, end, idle = t.findEndOfStream()
+	}
 	// After a loop's last frame, any other sleep may lie deep in the program's shutdown.
 	if idle && closing && index < t.linked && t.events[index].Site != t.pattern.inputSite {
 		idle = false
@@ -32,6 +35,17 @@ func (t *thread) closeIdle(now time.Duration, closing bool) {
 		index = t.coverAfter(t.lastWorkOfFrame()) + 1
 		t.closeTurn(index, t.endOfCalls(index), false)
 	}
+}
+
+// findEndOfStream returns where the thread waited for one more input, before it took the results still in flight.
+func (t *thread) findEndOfStream() (index int, at time.Duration, found bool) {
+	for i := max(t.lastWork+1, t.folded); i < t.linked; i++ {
+		e := &t.events[i]
+		if t.pattern.input.matches(e) && e.Site == t.pattern.inputSite && !surelyWaitsForGPU(t.linkedEvents(), i) {
+			return i, e.Start, true
+		}
+	}
+	return 0, 0, false
 }
 
 // hasOwnWorkPending reports whether the thread usually waits for its work before it waits for input, and has not yet.

@@ -34,7 +34,7 @@ func learn(rule Rule, threads []*thread, newest time.Duration) (p *pattern, turn
 		turns = p.learnTurns(steps)
 		p.learnPool(threads, steps)
 		p.origin = usualOrigin(all)
-		p.circles = circles(threads, all)
+		p.circles = circles(threads, all) || p.input.birth && startAsOthersEnd(threads, p.period)
 	} else {
 		turns = p.learnCycle(slices.Clone(all), newest)
 		if haveWaiter(threads) { // If that keeps up, the loop need not wait between two frames.
@@ -88,6 +88,25 @@ func circles(threads []*thread, steps []step) bool {
 		}
 	}
 	return 2*own > waits
+}
+
+// startAsOthersEnd reports whether most of the threads were started just as another of them ended.
+func startAsOthersEnd(threads []*thread, period time.Duration) bool {
+	soon := min(period/20, time.Millisecond/2)
+	var ends []time.Duration
+	for _, t := range threads {
+		ends = append(ends, t.exitedAt)
+	}
+	slices.Sort(ends)
+	prompt := 0
+	for _, t := range threads {
+		born := t.events[0].At
+		i, _ := slices.BinarySearch(ends, born-soon)
+		if t.events[0].Kind == calls.Birth && i < len(ends) && ends[i] < born+soon {
+			prompt++
+		}
+	}
+	return 2*prompt > len(threads)
 }
 
 // haveWaiter reports whether a thread that launches nothing waits for the work of these.

@@ -88,9 +88,15 @@ func (t *thread) mustLearn() bool {
 }
 
 func (p *process) cutAll(now time.Duration, closing bool) {
+	// A later stage is cut by what the one before it has taken.
 	for _, t := range p.threads {
-		if t.pattern != nil {
-			t.cut(now, closing)
+		if before := t.stage.before; before != nil && !before.gone {
+			continue
+		}
+		for each := t; each != nil && !each.gone; each = each.stage.next {
+			if each.pattern != nil {
+				each.cut(now, closing)
+			}
 		}
 	}
 	for _, t := range p.threads {

@@ -97,3 +97,38 @@ func TestAWaiterThatStaysBehindLeavesTheEndsUnknown(t *testing.T) {
 		}
 	}
 }
+
+func TestALaterStageHasEachFrameThoughItsInputsKeepComingLate(t *testing.T) {
+	r := newRobot(1)
+	first, second := r.thread(epoch), r.thread(epoch)
+	for i := range frames {
+		start := first.read(3, 0, slot(i))
+		first.compute(stall(i, period-4*ms) + stall(i+2, period-4*ms))
+		first.model(2, ms)
+		second.take(first.id.TID, first.now)
+		second.infer(work)
+		second.finish(start)
+	}
+	if problem := watch(cut.Options{}, r).differs(r.frames); problem != "" {
+		t.Error(problem)
+	}
+}
+
+func TestALaterFramesWaitDoesNotTimeAFirstFrameWithNoStamp(t *testing.T) {
+	r := newRobot(1)
+	main := r.thread(epoch)
+	for i := range frames {
+		main.sleepUntil(slot(i))
+		main.stream = uint64(0x100 + i%4)
+		main.infer(work)
+		main.model(2, ms)
+		if i > 0 {
+			main.stamp()
+		}
+	}
+	main.sleepUntil(slot(frames))
+	got := watch(cut.Options{}, r)
+	if len(got.startUp) > 0 || len(got.frames) != frames-1 || got.Pipelines()[0].UnknownEnds > 0 {
+		t.Errorf("%d frames, and %d of start-up", len(got.frames), len(got.startUp))
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"jetlag/internal/measure/watch/calls"
 	"jetlag/internal/record"
 )
 
@@ -18,12 +19,18 @@ type stage struct {
 	joined         bool          // a turn has been taken up
 }
 
-// originOf returns the origin of an input, whose wait is the first event. That of a poll shows in the next read.
+// originOf returns the origin of an input, whose wait is the first event. That of a poll shows in the next read,
+// unless that read waits for the answer to a request of the frame's own.
 func originOf(events []event) int {
-	if len(events) > 1 && events[0].Origin == 0 && events[1].On == record.BlockedRead {
-		return events[1].Origin
+	wait := &events[0]
+	if len(events) == 1 || wait.Origin != 0 || wait.On != record.BlockedRead {
+		return wait.Origin
 	}
-	return events[0].Origin
+	next := &events[1]
+	if next.On != record.BlockedRead || next.blocked() && next.Has(calls.Reply) && !wait.Has(calls.Reply) {
+		return 0
+	}
+	return next.Origin
 }
 
 // usualOrigin returns the thread that ended most of the waits for input, or zero.
@@ -86,6 +93,17 @@ func (t *thread) mayHandOver(to *thread) bool {
 	}
 	own, other := t.pattern.interval, to.pattern.interval
 	return own > 0 && (own-other).Abs() <= own/5
+}
+
+// hasQueuedInput reports whether the stage before had taken more inputs, by a time, than this one has begun since it
+// last woke.
+func (t *thread) hasQueuedInput(at time.Duration) bool {
+	before := t.stage.before
+	if before == nil {
+		return false
+	}
+	offered := before.arrivalsBefore(at) - before.arrivalsBefore(t.lastWake)
+	return offered > t.arrivalsBefore(at)-t.arrivalsBefore(t.lastWake+1)
 }
 
 // takeUp joins the turns of a later stage to those of the stage before, as far as those are known.

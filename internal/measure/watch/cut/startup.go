@@ -27,11 +27,7 @@ func (p *Pipeline) finishOpening() {
 	if len(p.opening) == 0 {
 		return
 	}
-	var lengths []time.Duration
-	for _, t := range p.opening {
-		lengths = append(lengths, t.Length())
-	}
-	slow := 2*median(lengths) + time.Millisecond
+	slow := slowLength(p.opening)
 	startUp := true
 	var slowUntil time.Duration
 	for i, t := range p.opening {
@@ -46,6 +42,21 @@ func (p *Pipeline) finishOpening() {
 	}
 	p.opening = nil
 	p.steady = true
+}
+
+// slowLength is twice the usual length of the turns, or one more interval between them where they overlap.
+func slowLength(turns []*turn) time.Duration {
+	var lengths, starts []time.Duration
+	for _, t := range turns {
+		lengths = append(lengths, t.Length())
+		starts = append(starts, t.Start)
+	}
+	usual := median(lengths)
+	margin := usual
+	if len(turns) > fewestTurns {
+		margin = min(usual, median(intervalsOf(starts)))
+	}
+	return usual + margin + time.Millisecond
 }
 
 // pass sends a frame of the opening on its way.
