@@ -166,7 +166,8 @@ func (t *thread) boundaryAtInput(from, input int) boundary {
 	return b
 }
 
-// boundaryWithoutInput lets a turn begin where the one before had its result, but leaves out timed sleeps.
+// boundaryWithoutInput lets a turn begin where the one before had its result, but leaves out timed sleeps,
+// and a wait for a later stage to finish an earlier frame.
 func (t *thread) boundaryWithoutInput(from, work int) boundary {
 	first := &t.events[work]
 	b := boundary{endIndex: work, startIndex: work, end: first.Start - first.Held, start: first.Start - first.Held}
@@ -184,14 +185,17 @@ func (t *thread) boundaryWithoutInput(from, work int) boundary {
 		return b
 	}
 	b.startIndex, b.start = b.endIndex, b.end
+	forBuffer := t.findWaitForBuffer(b.endIndex, work)
 	var rested time.Duration
 	for i := b.endIndex; i < work; i++ {
 		e := &t.events[i]
 		if !e.blocked() {
 			continue
 		}
-		rested += e.Took()
-		if e.On == record.BlockedSleep {
+		if i != forBuffer {
+			rested += e.Took()
+		}
+		if e.On == record.BlockedSleep || i == forBuffer {
 			if b.startIndex == b.endIndex {
 				b.endIndex, b.end = i, e.Start
 			}

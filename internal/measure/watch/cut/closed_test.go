@@ -1,6 +1,7 @@
 package cut_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -149,6 +150,38 @@ func TestThreadsThatAreStartedAsEachEndsMissNoInput(t *testing.T) {
 		}
 		if _, missing := watch(cut.Options{Budget: 20 * ms}, r).lateAndMissing(); missing != dropped {
 			t.Errorf("with a camera is %v: %d are missing, want %d", hasCamera, missing, dropped)
+		}
+	}
+}
+
+func TestStagesThatPassOneBufferRoundCountEachStepOnceAndMissNoInput(t *testing.T) {
+	for _, firstStep := range []time.Duration{ms, work, 8 * work} {
+		r := newRobot(1)
+		first, second := r.thread(epoch), r.thread(epoch)
+		for i := range 3 * frames {
+			start := first.take(second.id.TID, second.now)
+			first.model(2, firstStep)
+			first.sync()
+			second.take(first.id.TID, first.now)
+			second.infer(work)
+			second.compute(stall(i, 40*ms))
+			second.finish(start)
+		}
+		budget := firstStep + 2*work
+		got := watch(cut.Options{Budget: budget}, r)
+		var misses int
+		var lengths []time.Duration
+		for _, f := range got.frames {
+			lengths = append(lengths, f.Length())
+			if f.Length() > budget {
+				misses++
+			}
+		}
+		slices.Sort(lengths)
+		p50 := lengths[len(lengths)/2]
+		_, missing := got.lateAndMissing()
+		if want := firstStep + work; (p50-want).Abs() > want/20 || misses != 3*frames/8 || missing > 0 {
+			t.Errorf("a first step of %v: p50 is %v, with %d misses and %d missing", firstStep, p50, misses, missing)
 		}
 	}
 }

@@ -78,6 +78,10 @@ type candidate struct {
 	// own counts those whose end the thread itself brought about, and forWaiter those that gave a thread which only
 	// waits for others' work its next piece.
 	own, forWaiter int
+	// Of such a waiter's, behind counts those that began when its next piece had been queued, and handed the others,
+	// if the thread that queued it ended them.
+	behind, handed int
+	latest         *event
 }
 
 type wake struct {
@@ -101,6 +105,11 @@ func findCandidates(threads []*thread, p *pattern) (all []*candidate, steps int)
 		stepOpen := false
 		for i := range events {
 			e := &events[i]
+			if p.consumes && e.isRealWait() && len(e.proof.works) > 0 {
+				for _, earlier := range inGap {
+					earlier.noteNextWork(e.proof.works[0])
+				}
+			}
 			if p.isWork(e) {
 				if !stepOpen {
 					steps++
@@ -152,6 +161,17 @@ func (c *candidate) extend(e *event) {
 	last.asked += e.At - e.Start
 	last.deadline = e.At
 	last.site = e.Site
+	c.latest = e
+}
+
+// noteNextWork takes the work that a waiter went on to after the candidate's latest wait.
+func (c *candidate) noteNextWork(w *work) {
+	switch {
+	case w.queuedAt < c.latest.Start:
+		c.behind++
+	case c.latest.Waker == w.thread.id.TID:
+		c.handed++
+	}
 }
 
 func (c *candidate) noteOrigin(t *thread, e *event, p *pattern) {
@@ -213,10 +233,15 @@ func (c *candidate) rate(newest time.Duration, allSteps, pool int) rating {
 	// A loop keeps time either by its deadlines, or by sleeping for what is left of the period since it woke.
 	r.fixed = c.on == record.BlockedSleep && isFixed(asked, deadlines) && isFixed(asked, sinceWakes)
 
-	// A wait that comes once in several steps, and neither fills the time nor keeps it, is a stall.
+	// A waiter that has more work before it is not asking for any.
 	const shortest = 20 * time.Microsecond
+	if median(lengths) < shortest || c.reply && 4*c.behind > len(c.wakes) {
+		return rating{}
+	}
+	// A wait that comes once in several steps, and neither fills the time nor keeps it, is a stall. A waiter that has
+	// run out of work is idle, however seldom that happens.
 	midFrame := 2*c.midFrame > len(c.wakes)
-	if usualSteps >= 3 && (share < 0.5 || midFrame) && slack < 1.2 || median(lengths) < shortest {
+	if usualSteps >= 3 && (share < 0.5 || midFrame) && slack < 1.2 && 2*c.handed <= len(c.wakes) {
 		return rating{}
 	}
 	// It is one even if it fills the time, where the thread asked for it. Under a source with a clock of its own,

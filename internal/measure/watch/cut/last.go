@@ -18,12 +18,12 @@ func (t *thread) closeIdle(now time.Duration, closing bool) {
 	if !idle && waiting && !t.hasOwnWorkPending() {
 		index, end, idle = t.linked, t.unfinished.Start, true
 	}
-	if !idle && closing {
-		index, end, idle = t.findEndOfStream()
-	}
 	// After a loop's last frame, any other sleep may lie deep in the program's shutdown.
 	if idle && closing && index < t.linked && t.events[index].Site != t.pattern.inputSite {
 		idle = false
+	}
+	if !idle && closing {
+		index, end, idle = t.findEndOfStream()
 	}
 	switch {
 	case idle && (closing || now-end > max(idleTime, 2*t.pattern.period) && t.pattern.input.exists()):

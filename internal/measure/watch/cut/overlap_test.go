@@ -47,6 +47,7 @@ func TestTheWaitThatEndsAStreamIsNoPartOfAFrameThatHasHadItsResult(t *testing.T)
 		}
 		return start, i < frames
 	})
+	main.block(calls.Call{On: record.BlockedSleep, API: "nanosleep"}, main.now+period)
 	got := watch(cut.Options{}, r)
 	if len(got.frames) != frames {
 		t.Fatalf("%d frames", len(got.frames))
