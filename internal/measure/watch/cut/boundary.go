@@ -171,12 +171,17 @@ func (t *thread) boundaryAtInput(from, input int) boundary {
 func (t *thread) boundaryWithoutInput(from, work int) boundary {
 	first := &t.events[work]
 	b := boundary{endIndex: work, startIndex: work, end: first.Start - first.Held, start: first.Start - first.Held}
+	if t.resumeAt > 0 {
+		b.startIndex, b.start = from, t.resumeAt
+	}
 	if t.open == nil || t.pattern.consumes {
 		return b
 	}
 	b.endIndex = from
+	forBuffer := t.findWaitForBuffer(from, work)
 	for i := from; i < work; i++ {
-		if e := &t.events[i]; e.isRealWait() || e.handsOver() || e.blocked() && waitsForGPU(t.linkedEvents(), i) {
+		e := &t.events[i]
+		if e.isRealWait() || e.handsOver() || e.blocked() && i != forBuffer && waitsForGPU(t.linkedEvents(), i) {
 			b.endIndex = i + 1
 		}
 	}
@@ -185,7 +190,6 @@ func (t *thread) boundaryWithoutInput(from, work int) boundary {
 		return b
 	}
 	b.startIndex, b.start = b.endIndex, b.end
-	forBuffer := t.findWaitForBuffer(b.endIndex, work)
 	var rested time.Duration
 	for i := b.endIndex; i < work; i++ {
 		e := &t.events[i]

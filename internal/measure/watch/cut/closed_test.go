@@ -144,7 +144,7 @@ func TestThreadsThatAreStartedAsEachEndsMissNoInput(t *testing.T) {
 			worker.exit()
 			born = worker.now + 50*us
 			if hasCamera {
-				born = epoch + (born-epoch).Truncate(interval) + interval
+				born = epoch + (born - epoch).Truncate(interval) + interval
 				dropped += int64(stall(i, 4))
 			}
 		}
@@ -182,6 +182,28 @@ func TestStagesThatPassOneBufferRoundCountEachStepOnceAndMissNoInput(t *testing.
 		_, missing := got.lateAndMissing()
 		if want := firstStep + work; (p50-want).Abs() > want/20 || misses != 3*frames/8 || missing > 0 {
 			t.Errorf("a first step of %v: p50 is %v, with %d misses and %d missing", firstStep, p50, misses, missing)
+		}
+	}
+}
+
+func TestAFirstStageThatOftenStallsIsInEachFrameUntilTheEnd(t *testing.T) {
+	for count := 150; count < 400; count += 50 {
+		r := newRobot(1)
+		first, second := r.thread(epoch), r.thread(epoch)
+		for i := range count {
+			start := first.take(second.id.TID, second.now)
+			if i%3 == 2 {
+				first.block(calls.Call{On: record.BlockedLock, API: "pthread_mutex_lock"}, first.now+40*ms)
+			}
+			first.compute(200 * us)
+			first.model(2, ms)
+			second.take(first.id.TID, first.now)
+			second.infer(work)
+			second.finish(start)
+		}
+		got := watch(cut.Options{}, r)
+		if problem := got.differs(r.frames); problem != "" || len(got.Pipelines()) != 1 {
+			t.Errorf("of %d: %d pipelines; %s", count, len(got.Pipelines()), problem)
 		}
 	}
 }

@@ -57,11 +57,7 @@ func (p *process) advance(horizon time.Duration, closing bool) {
 	p.cutAll(horizon, closing)
 	for _, t := range p.threads {
 		if t.pattern != nil && t.hasChanged(horizon, closing) {
-			t.previous, t.pattern = t.pattern, nil
-			t.established = t.fitting >= establishedTurns
-			p.cutter.discard(t.doubtful...)
-			p.cutter.discard(t.open)
-			t.cutting = cutting{}
+			t.unlearn()
 			p.learnedAt = 0
 		}
 	}
@@ -69,6 +65,13 @@ func (p *process) advance(horizon time.Duration, closing bool) {
 		p.learnedAt = horizon
 		p.learnAll(horizon, closing)
 		p.cutAll(horizon, closing)
+	}
+	// Only now has a first stage handed on all that it ever will.
+	if closing {
+		for _, t := range p.threads {
+			t.releaseDoubtful()
+		}
+		p.joinStages(horizon, true)
 	}
 	p.traceInputs()
 	p.threads = slices.DeleteFunc(p.threads, func(t *thread) bool { return p.tidy(t, horizon, closing) })
@@ -99,6 +102,10 @@ func (p *process) cutAll(now time.Duration, closing bool) {
 			}
 		}
 	}
+	p.joinStages(now, false)
+}
+
+func (p *process) joinStages(now time.Duration, closing bool) {
 	for _, t := range p.threads {
 		if t.stage.before == nil {
 			for next := t.stage.next; next != nil; next = next.stage.next {

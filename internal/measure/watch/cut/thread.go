@@ -47,7 +47,8 @@ type thread struct {
 	depth          int     // of its open NVTX ranges
 	// previous is the pattern that the thread was cut by until it stopped fitting.
 	previous    *pattern
-	established bool // that pattern had fitted for long
+	established bool          // that pattern had fitted for long
+	resumeAt    time.Duration // the start of the first turn that did not fit it, until that is cut anew
 	cutting
 	arrivals []arrival // of its latest turns
 	stage    stage
@@ -157,6 +158,9 @@ func (t *thread) drop(n int) {
 			p.usedAt = p.end
 		}
 	}
+	if n > 0 {
+		t.resumeAt = 0
+	}
 	// While its pattern was learnt, it took far more room than it needs now.
 	const spareRoom = 256
 	if needed := len(t.events) + spareRoom; cap(t.events) > 4*needed {
@@ -177,6 +181,18 @@ func (t *thread) adopt(p *pattern) {
 	t.scanned = 0
 	t.folded = 0
 	t.lastWork = -1
+}
+
+// unlearn gives up the thread's pattern, and the turns that did not fit it.
+func (t *thread) unlearn() {
+	t.previous, t.pattern = t.pattern, nil
+	t.established = t.fitting >= establishedTurns
+	if len(t.doubtful) > 0 {
+		t.resumeAt = t.doubtful[0].Start
+	}
+	t.process.cutter.discard(t.doubtful...)
+	t.process.cutter.discard(t.open)
+	t.cutting = cutting{}
 }
 
 // cut divides as many events into turns as can be.
@@ -215,6 +231,7 @@ func (t *thread) cut(now time.Duration, closing bool) {
 
 func (t *thread) openTurn(b boundary) {
 	t.folded = b.startIndex
+	t.resumeAt = 0
 	t.open = t.process.cutter.newTurn(t, b.start)
 	t.open.firstEvent = b.startIndex
 	t.open.waited = b.waited
