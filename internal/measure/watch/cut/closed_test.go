@@ -190,6 +190,11 @@ func TestAFirstStageThatOftenStallsIsInEachFrameUntilTheEnd(t *testing.T) {
 	for count := 150; count < 400; count += 50 {
 		r := newRobot(1)
 		first, second := r.thread(epoch), r.thread(epoch)
+		// No later stage takes these up.
+		for range 2 {
+			first.model(2, ms)
+			first.sync()
+		}
 		for i := range count {
 			start := first.take(second.id.TID, second.now)
 			if i%3 == 2 {
