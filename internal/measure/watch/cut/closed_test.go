@@ -67,6 +67,25 @@ func TestAPoolThatIsFedAsItFinishesMissesNoInput(t *testing.T) {
 	}
 }
 
+func TestAPoolMayBeFedAsItFinishesByTheThreadThatLoadedItsNetwork(t *testing.T) {
+	r := newRobot(1)
+	main := r.thread(epoch)
+	main.loadWeights()
+	pool := []*simThread{r.thread(main.now), r.thread(main.now), r.thread(main.now)}
+	last := pool[2]
+	for i := range 3 * frames {
+		worker := pool[i%3]
+		start := worker.take(main.id.TID, main.take(last.id.TID, last.now)+50*us)
+		worker.infer(work + stall(i, 40*ms))
+		worker.finish(start)
+		last = worker
+	}
+	got := watch(cut.Options{Budget: 20 * ms}, r)
+	if _, missing := got.lateAndMissing(); got.differs(r.frames) != "" || missing > 0 {
+		t.Errorf("%d are missing; %s", missing, got.differs(r.frames))
+	}
+}
+
 func TestAWaiterIsIdleWhileItsLoopIsStillLaunching(t *testing.T) {
 	r := newRobot(1)
 	main, output := r.thread(epoch), r.thread(epoch)

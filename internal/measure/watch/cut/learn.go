@@ -68,47 +68,6 @@ func (p *pattern) learnNames(steps []step) {
 	}
 }
 
-// wakesItself reports whether the input comes from a thread that waits for the loop's own work, as a free buffer does.
-func wakesItself(threads []*thread, in *input) bool {
-	return in.on == record.BlockedSignal && slices.ContainsFunc(threads[0].process.threads, func(waker *thread) bool {
-		return uint64(waker.id.TID) == in.source && slices.Contains(threads, waker.waitsFor)
-	})
-}
-
-// circles reports whether most inputs began with a result of these threads, on them or on one that waits for them.
-func circles(threads []*thread, steps []step) bool {
-	var waits, own int
-	for _, s := range steps {
-		if s.input == nil || !s.input.blocked() {
-			continue
-		}
-		waits++
-		if slices.Contains(threads, threads[0].process.workerBehind(s.origin)) {
-			own++
-		}
-	}
-	return 2*own > waits
-}
-
-// startAsOthersEnd reports whether most of the threads were started just as another of them ended.
-func startAsOthersEnd(threads []*thread, period time.Duration) bool {
-	soon := min(period/20, time.Millisecond/2)
-	var ends []time.Duration
-	for _, t := range threads {
-		ends = append(ends, t.exitedAt)
-	}
-	slices.Sort(ends)
-	prompt := 0
-	for _, t := range threads {
-		born := t.events[0].At
-		i, _ := slices.BinarySearch(ends, born-soon)
-		if t.events[0].Kind == calls.Birth && i < len(ends) && ends[i] < born+soon {
-			prompt++
-		}
-	}
-	return 2*prompt > len(threads)
-}
-
 // haveWaiter reports whether a thread that launches nothing waits for the work of these.
 func haveWaiter(threads []*thread) bool {
 	return slices.ContainsFunc(threads[0].process.threads, func(other *thread) bool {

@@ -77,34 +77,6 @@ func (p *process) findStages(threads []*thread) {
 	}
 }
 
-// noteCircle looks for a later stage from which the first one gets its inputs, as it does a buffer that is free again.
-func (t *thread) noteCircle() {
-	for t.stage.before != nil {
-		t = t.stage.before
-	}
-	if t.pattern != nil && t.isFollowedBy(t.process.workerBehind(t.pattern.origin)) {
-		t.pattern.circles = true
-	}
-}
-
-// findWaitForBuffer returns the place of the longest wait among some events that a later stage ended, or -1.
-func (t *thread) findWaitForBuffer(from, to int) int {
-	found := -1
-	for i := from; i < to && t.stage.next != nil; i++ {
-		e := &t.events[i]
-		isLonger := found < 0 || e.Took() > t.events[found].Took()
-		if e.blocked() && isLonger && t.isFollowedBy(t.process.workerBehind(e.Origin)) {
-			found = i
-		}
-	}
-	return found
-}
-
-func (t *thread) isFollowedBy(other *thread) bool {
-	next := t.stage.next
-	return next != nil && (next == other || next.isFollowedBy(other))
-}
-
 func (t *thread) mayHandOver(to *thread) bool {
 	if t.pattern == nil || t.pattern.waitsOnly || t.stage.next != nil || t.pattern == to.pattern || to.pipeline != nil {
 		return false
