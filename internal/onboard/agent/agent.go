@@ -110,7 +110,13 @@ func (a *agent) serve(ctx context.Context, listener net.Listener) {
 	stopSocket := start(func(ctx context.Context) { local.Serve(ctx, listener) })
 	stopRecording := start(a.record)
 	stopPipeline := start(a.pipeline.run)
-	programs := &programRecorder{Options: &a.Options, spool: a.spool, note: a.own.note, budgets: a.runs.currentBudgets}
+	programs := &programRecorder{
+		Options: &a.Options,
+		spool:   a.spool,
+		packer:  a.own.packer,
+		note:    a.own.note,
+		budgets: a.runs.currentBudgets,
+	}
 	stopPrograms := start(programs.run)
 
 	for ctx.Err() == nil {

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"slices"
@@ -31,13 +30,13 @@ const (
 type ownRunWriter struct {
 	*Options
 	spool     *spool.Spool
+	packer    *sharedPacker
 	earlySync earlySync
 	// shortestRun is how long the run must last before a change of profile ends it.
 	shortestRun time.Duration
 
 	mu      sync.Mutex
 	run     *ownRun
-	packer  record.Packer
 	waiting [][]byte // manifests, notes and ends that the spool could not take yet
 	failure error    // the latest since the last commit
 	lost    int      // batches, since the trouble began
@@ -56,7 +55,7 @@ type ownRun struct {
 func (r *ownRun) age() time.Duration { return mono.Now() - time.Duration(r.manifest.OriginNS) }
 
 func newOwnRunWriter(o *Options, s *spool.Spool) *ownRunWriter {
-	w := &ownRunWriter{Options: o, spool: s}
+	w := &ownRunWriter{Options: o, spool: s, packer: new(sharedPacker)}
 	w.begin()
 	return w
 }
@@ -91,17 +90,17 @@ func (w *ownRunWriter) begin() {
 
 // store is called with the mutex held.
 func (w *ownRunWriter) store(b *record.Batch) {
-	p, err := w.packer.Pack(b)
+	data, err := w.packer.pack(b)
 	if err == nil {
-		err = w.spool.Store(spool.Agent, p.Data)
+		err = w.spool.Store(spool.Agent, data)
 	}
 	if err == nil {
 		return
 	}
 	w.failure = err
 	// Readings and tallies are not kept, since more of them will come.
-	if b.Kind != record.KindTelemetry && b.Kind != record.KindTally && p.Data != nil && len(w.waiting) < mostWaiting {
-		w.waiting = append(w.waiting, bytes.Clone(p.Data))
+	if b.Kind != record.KindTelemetry && b.Kind != record.KindTally && data != nil && len(w.waiting) < mostWaiting {
+		w.waiting = append(w.waiting, data)
 	} else {
 		w.lost++
 	}

@@ -31,10 +31,10 @@ const lookEvery = 250 * time.Millisecond
 type programRecorder struct {
 	*Options
 	spool   *spool.Spool
+	packer  *sharedPacker
 	note    func(string)
 	budgets func() Budgets
 
-	packer  record.Packer
 	trouble string // the last that was noted
 }
 
@@ -147,9 +147,9 @@ func (p *programRecorder) watchOptions(budgets Budgets) watch.Options {
 // store leaves the sync to the agent's own run. A batch that is lost shows as a gap, but without its manifest a run is
 // of no use, and so begins again.
 func (p *programRecorder) store(b *record.Batch) error {
-	packed, err := p.packer.Pack(b)
+	data, err := p.packer.pack(b)
 	if err == nil {
-		err = p.spool.Store(spool.Agent, packed.Data)
+		err = p.spool.Store(spool.Agent, data)
 	}
 	if err != nil && b.Seq == 0 {
 		return fmt.Errorf("storing its manifest: %w", err)
