@@ -38,13 +38,14 @@ func circles(threads []*thread, steps []step) bool {
 }
 
 // startAsOthersEnd reports whether most of the threads were started just as another of them ended.
-func startAsOthersEnd(threads []*thread, period time.Duration) bool {
-	soon := min(period/20, time.Millisecond/2)
-	var ends []time.Duration
+func startAsOthersEnd(threads []*thread) bool {
+	var ends, lives []time.Duration
 	for _, t := range threads {
 		ends = append(ends, t.exitedAt)
+		lives = append(lives, t.exitedAt-t.events[0].At)
 	}
 	slices.Sort(ends)
+	soon := min(median(lives)/20, time.Millisecond/2)
 	prompt := 0
 	for _, t := range threads {
 		born := t.events[0].At

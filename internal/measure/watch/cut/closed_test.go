@@ -231,3 +231,43 @@ func TestAFirstStageThatOftenStallsIsInEachFrameUntilTheEnd(t *testing.T) {
 		}
 	}
 }
+
+func TestAPoolThatWaitsForInputSideBySideHasNoLockToTakeTurnsBy(t *testing.T) {
+	r := newRobot(1)
+	pool := []*simThread{r.thread(epoch), r.thread(epoch), r.thread(epoch)}
+	for i := range frames {
+		worker := pool[i%3]
+		start := worker.take(camera, slot(i))
+		worker.infer(work)
+		if i%8 == 5 {
+			// It gets the lock just after a fellow has woken.
+			worker.block(calls.Call{On: record.BlockedLock, API: "pthread_mutex_lock"}, slot(i+1)+ms)
+		}
+		worker.finish(start)
+	}
+	if problem := watch(cut.Options{}, r).differs(r.frames); problem != "" {
+		t.Error(problem)
+	}
+}
+
+func TestAClosedLoopWithTwoFramesInFlightMissesInputsOnlyWhileItIsIdle(t *testing.T) {
+	for _, pause := range []time.Duration{0, 100 * ms} {
+		r := newRobot(1)
+		free := [2]time.Duration{epoch, epoch + 2*ms}
+		for i := range 6 * frames {
+			if i == 5*frames {
+				free = [2]time.Duration{free[0] + pause, free[1] + pause}
+			}
+			worker := r.thread(free[i%2])
+			worker.stream = uint64(0x100 + i%2)
+			worker.submit(calls.Call{Kind: calls.Launch, Object: 1}, 0)
+			worker.sync()
+			worker.now = free[i%2] + work - 200*us
+			worker.exit()
+			free[i%2] += work
+		}
+		if _, missing := watch(cut.Options{Budget: 20 * ms}, r).lateAndMissing(); missing > 0 != (pause > 0) {
+			t.Errorf("with a pause of %v, %d are missing", pause, missing)
+		}
+	}
+}

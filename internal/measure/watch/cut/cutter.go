@@ -83,6 +83,7 @@ func (c *Cutter) processOf(id *calls.Process) *process {
 	}
 	p := &process{id: id, cutter: c, streams: newStreams(), ranges: map[uint64]*work{}, kernels: map[uint64]bool{}}
 	p.callbacks = map[calls.Endpoint]*thread{}
+	p.waitUses = map[uint64]waitUse{}
 	c.processes = append(c.processes, p)
 	return p
 }

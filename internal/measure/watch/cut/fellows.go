@@ -17,15 +17,24 @@ type waking struct {
 	objects []uint64
 }
 
+// A waitUse says when a wait for an object last ended, and whether two threads have ever waited for it at once.
+// Those that take turns by a lock never do.
+type waitUse struct {
+	endedAt    time.Duration
+	sideBySide bool
+}
+
 // noteWaking takes the thread's next block. Those of other threads that ended before it have been taken.
 func (t *thread) noteWaking(e *event) {
-	const mostObjects = 16
+	const mostObjects, mostUses = 16, 1024
 	switch w := &t.waking; e.On {
 	case record.BlockedLock:
 		e.afterFellow = t.hasFellowWokenIn(e)
 	case record.BlockedSignal, record.BlockedRead:
 		w.at = e.End
 		w.object = e.Object
+		use := t.process.waitUses[e.Object]
+		put(t.process.waitUses, e.Object, waitUse{e.End, use.sideBySide || use.endedAt > e.Start}, mostUses)
 		if !slices.Contains(w.objects, e.Object) {
 			w.objects = keepLatest(w.objects, e.Object, mostObjects)
 		}
@@ -39,7 +48,8 @@ func (t *thread) hasFellowWokenIn(wait *event) bool {
 	return slices.ContainsFunc(t.process.threads, func(other *thread) bool {
 		w := &other.waking
 		isFresh := wait.End-w.at < soon || other.submittedAt < w.at
-		return w.at > wait.Start && isFresh && slices.Contains(t.waking.objects, w.object)
+		takesTurns := slices.Contains(t.waking.objects, w.object) && !t.process.waitUses[w.object].sideBySide
+		return w.at > wait.Start && isFresh && takesTurns
 	})
 }
 

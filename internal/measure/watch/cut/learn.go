@@ -34,7 +34,7 @@ func learn(rule Rule, threads []*thread, newest time.Duration) (p *pattern, turn
 		turns = p.learnTurns(steps)
 		p.learnPool(threads, steps)
 		p.origin = usualOrigin(all)
-		p.circles = circles(threads, all) || p.input.birth && startAsOthersEnd(threads, p.period)
+		p.circles = circles(threads, all) || p.input.birth && startAsOthersEnd(threads)
 	} else {
 		turns = p.learnCycle(slices.Clone(all), newest)
 		if haveWaiter(threads) { // If that keeps up, the loop need not wait between two frames.

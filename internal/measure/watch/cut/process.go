@@ -20,11 +20,12 @@ const (
 
 // A process is the threads that share streams and events.
 type process struct {
-	id      *calls.Process
-	cutter  *Cutter
-	threads []*thread
-	streams streams
-	ranges  map[uint64]*work
+	id       *calls.Process
+	cutter   *Cutter
+	threads  []*thread
+	streams  streams
+	ranges   map[uint64]*work
+	waitUses map[uint64]waitUse
 	// patterns are those that a new thread may take over.
 	patterns  []learnt
 	callbacks map[calls.Endpoint]*thread // the first that stood for each

@@ -1,6 +1,7 @@
 package cut
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -30,6 +31,7 @@ type schedule struct {
 	// two.
 	intervals, steps  []time.Duration
 	lengths           []time.Duration // of the latest frames
+	busyUntil         time.Duration   // the latest end of those
 	lastWake          time.Duration
 	observed          int
 	previous          struct{ start, end time.Duration }
@@ -98,18 +100,25 @@ func (s *schedule) observe(t *turn) {
 
 // observeLoad allows for a closed loop, whose inputs come as its results do. A pipeline that is never idle may be one.
 // Its rhythm then slips by as much as a frame is slow, and while that is within the budget, nothing is missing.
-// Nor is anything missing beyond the budget, if its inputs are seen to follow from its results.
+// If its inputs are seen to follow from its results, none is missing unless it has been idle.
 func (s *schedule) observeLoad(t *turn) {
 	const recent = 4
-	mayBeBusy := len(s.lengths) > recent && s.own > 0 && slices.Max(s.lengths) > s.own*3/4
-	if mayBeBusy && s.given() == 0 && t.pattern.input.on != record.BlockedSleep {
-		usual := median(s.lengths)
-		slowest := max(slices.Max(s.lengths[len(s.lengths)-recent:]), t.Length())
-		if usual > s.own*3/4 && (slowest <= max(s.pipeline.Budget, usual) || t.pattern.circles) {
-			t.slipped = int64((slowest - usual + s.own*2/3) / s.own)
-		}
-	}
+	idle := t.Start - s.busyUntil
+	s.busyUntil = max(s.busyUntil, t.End)
 	s.lengths = keepLatest(s.lengths, t.Length(), 4*recent)
+	busy := s.own * 3 / 4
+	if s.own == 0 || s.given() > 0 || t.pattern.input.on == record.BlockedSleep || slices.Max(s.lengths) <= busy {
+		return
+	}
+	usual := median(s.lengths)
+	slowest := slices.Max(s.lengths[max(len(s.lengths)-recent-1, 0):])
+	switch {
+	case usual <= busy:
+	case t.pattern.circles && idle < s.own:
+		t.slipped = math.MaxInt64
+	case len(s.lengths) > recent+1 && slowest <= max(s.pipeline.Budget, usual):
+		t.slipped = int64((slowest - usual + s.own*2/3) / s.own)
+	}
 }
 
 // begin judges the first frames, once they have shown their rhythm.
