@@ -94,7 +94,7 @@ func (p *process) learnCluster(threads []*thread, now time.Duration, closing, ea
 		switch {
 		case t.previous != nil && t.established && t.previous.outweighs(found):
 			t.adopt(t.previous)
-		case len(threads) > 1 && found.input.exists() && hasOwnLoop(t, found):
+		case len(threads) > 1 && hasOwnLoop(t, found):
 			others = append(others, t)
 			continue
 		default:
@@ -167,14 +167,23 @@ func mostWorkCameAfter(threads []*thread, at time.Duration) bool {
 	return lead > 0
 }
 
-// hasOwnLoop reports whether a thread keeps working with no sign of the pattern's input.
+// hasOwnLoop reports whether a thread keeps working with no sign of the pattern's input, or of its opener if it has
+// no input.
 func hasOwnLoop(t *thread, p *pattern) bool {
 	steps := p.steps(t)
 	if p.input.birth {
 		return shortLived([]*thread{t}) == 0 && len(steps) > 0 && t.lastEnd-steps[0].Start > learningTime/2
 	}
-	return !slices.ContainsFunc(steps, func(s step) bool { return s.input != nil }) &&
-		len(steps) > 0 && steps[len(steps)-1].Start-steps[0].Start > learningTime/4
+	if len(steps) == 0 || steps[len(steps)-1].Start-steps[0].Start <= learningTime/4 {
+		return false
+	}
+	if p.input.exists() {
+		return !slices.ContainsFunc(steps, func(s step) bool { return s.input != nil })
+	}
+	// It may have begun as the pattern does while it warmed up.
+	later := steps[len(steps)/2:]
+	isOpener := func(s step) bool { return slices.Contains(p.openers, s.signature) }
+	return p.rule == Rule{} && !slices.ContainsFunc(later, isOpener)
 }
 
 // activity returns what counts as a thread's work before it has a pattern.
