@@ -38,7 +38,8 @@ func (r *role) note(t *thread, e *event) {
 	}
 	wakerRunsForIt := func(job errand) bool { return job.from == t.id.TID && waker.role.runs(job) }
 	// Its waiter will cover the latest work too, but the thread may be cut before that is known.
-	isAheadOfWaker := waker.waitsFor == t && t.lastQueued != nil && t.lastQueued.proofs[byCover] == nil
+	isItsWaiter := waker.waitsFor == t && !waker.waitsInPassing
+	isAheadOfWaker := isItsWaiter && t.lastQueued != nil && t.lastQueued.proofs[byCover] == nil
 	e.helped = isAheadOfWaker || slices.ContainsFunc(p.errands, wakerRunsForIt)
 	job := errand{e.Waker, e.Site}
 	if waker.role.launches && r.runs(job) && len(p.errands) < mostErrands && !slices.Contains(p.errands, job) {

@@ -132,3 +132,23 @@ func TestALaterFramesWaitDoesNotTimeAFirstFrameWithNoStamp(t *testing.T) {
 		t.Errorf("%d frames, and %d of start-up", len(got.frames), len(got.startUp))
 	}
 }
+
+func TestAStageThatReusesAStreamIsNoWaiterForTheNextStage(t *testing.T) {
+	r := newRobot(1)
+	first, second := r.thread(epoch), r.thread(epoch)
+	for i := range frames {
+		start := first.sleepUntil(slot(i))
+		first.stream = uint64(0x100 + i%4)
+		second.stream = first.stream
+		first.model(2, 2*ms)
+		first.sync()
+		second.take(first.id.TID, first.now)
+		second.model(1, 2*ms)
+		second.stamp()
+		r.frames = append(r.frames, span{start, r.gpuFree})
+	}
+	got := watch(cut.Options{}, r)
+	if problem := got.differs(r.frames); problem != "" || len(got.Pipelines()) != 1 {
+		t.Errorf("%d pipelines; %s", len(got.Pipelines()), problem)
+	}
+}

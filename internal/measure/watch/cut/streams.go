@@ -331,6 +331,7 @@ func (s *streams) prove(last *work, way int, p *proof) {
 				p.foreign = true
 				p.thread.waitsFor = w.thread
 				w.inPassing = p.thread.hasOtherInputSince(w)
+				p.thread.waitsInPassing = w.inPassing
 			}
 		}
 		if lastReal != nil {

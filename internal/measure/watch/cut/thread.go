@@ -43,6 +43,7 @@ type thread struct {
 	hadUnstamped bool // a first turn that no stamp could time
 	// pool is the first of the threads that share its pipeline, and waitsFor the last whose work it has covered.
 	pool, waitsFor *thread
+	waitsInPassing bool    // it did so only as it waited for work of its own
 	startUp        []*turn // its turns, until one shows that it has a loop
 	depth          int     // of its open NVTX ranges
 	// previous is the pattern that the thread was cut by until it stopped fitting.
