@@ -279,6 +279,17 @@ var shapes = map[string]func(r *robot, wait pacing){
 			r.frames = append(r.frames, span{start, r.gpuFree})
 		}
 	},
+	"drawing that only another stream waits for": func(r *robot, wait pacing) {
+		main := r.thread(epoch)
+		for i := range frames {
+			start := wait(main, i)
+			main.infer(work)
+			main.model(2, ms)
+			main.stamp()
+			main.call(calls.Call{Kind: calls.WaitEvent, Stream: main.stream + 1, Object: main.record()}, us)
+			r.frames = append(r.frames, span{start, r.gpuFree})
+		}
+	},
 	"a download that the next frame waits for": func(r *robot, wait pacing) {
 		main := r.thread(epoch)
 		var began time.Duration

@@ -79,8 +79,11 @@ func (turn *turn) add(t *thread, i int) {
 		// A thread that goes on to the work of another frame has finished with the results of its own earlier ones.
 		turn.stopUsing(e.Start, func(p *proof) bool { return !p.foreign })
 	}
+	// An event that a stream waits for, or that more work follows, only orders streams.
+	if e.Kind == calls.WaitEvent {
+		turn.expectsResult = turn.downloads || turn.callsBack
+	}
 	if e.Submits() || e.handsOver() {
-		// An event that more work follows only orders streams.
 		turn.downloads = turn.downloads || e.Has(calls.ToHost)
 		turn.expectsResult = turn.downloads || e.handsOver()
 		turn.callsBack = e.Kind == calls.HostFunc || turn.callsBack && !e.Submits()
