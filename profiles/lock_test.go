@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"syscall"
 	"testing"
 
@@ -99,6 +100,7 @@ func TestRecoverUndoesOnlyASessionThatHasDied(t *testing.T) {
 	if notes := must(elsewhere.Recover()); len(notes) > 0 || b.GPUClock() != 612e6 {
 		t.Errorf("beneath a session: %q, and the GPU is at %d", notes, b.GPUClock())
 	}
+	runtime.KeepAlive(session) // Otherwise the collector may close its files, which ends its lock too soon.
 
 	b.abandon()
 	wantText(t, must(elsewhere.Recover()), "an earlier jetlag died")
