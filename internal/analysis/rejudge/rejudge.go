@@ -240,7 +240,7 @@ func doubtsWithHandedOn(d *record.Series, sharesBudget bool) []record.Doubt {
 	}
 	return append(doubts, record.Doubt{
 		ID: record.DoubtHandedOn,
-		Text: fmt.Sprintf("%s gets its input from another pipeline, and together they took up to %s",
+		Text: fmt.Sprintf("%s may get its input from another pipeline, and together they may have taken up to %s",
 			d.Name, termtext.Span(d.SlowestHandedOnUS)),
 		Next: "Give each of them a budget of its own, with --budgets.",
 	})

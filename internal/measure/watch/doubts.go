@@ -61,10 +61,8 @@ func (w *Watcher) seriesDoubts(s *series) (doubts []record.Doubt) {
 				p.SlowestLate.Round(time.Millisecond), times(p.FarBehind)),
 			"Give it its period, so that each frame counts from when it was due.")
 	}
-	if w.mayTipTheVerdict(p.Upstream.Overruns, s.measured) {
-		add(record.DoubtHandedOn,
-			fmt.Sprintf("gets its input from %s, and together they outlasted the budget %s",
-				p.Upstream.Pipeline.Name, times(p.Upstream.Overruns)),
+	if w.mayTipTheVerdict(p.Upstream.Overruns+p.Upstream.Queued, s.measured) {
+		add(record.DoubtHandedOn, describeUpstream(p.Upstream),
 			"Give each a budget of its own with --budgets, or mark the whole with an NVTX range for --frame nvtx:NAME.")
 	}
 	if w.mayTipTheVerdict(p.Asking.Overruns, s.measured) {
@@ -74,6 +72,15 @@ func (w *Watcher) seriesDoubts(s *series) (doubts []record.Doubt) {
 				w.settingOf("nvtx:NAME")+".")
 	}
 	return doubts
+}
+
+func describeUpstream(u cut.Upstream) string {
+	if u.Queued > u.Overruns {
+		return fmt.Sprintf("did not have to wait for its input %s, so frames from %s may have queued for longer than the budget",
+			times(u.Queued), u.Pipeline.Name)
+	}
+	return fmt.Sprintf("gets its input from %s, and together they outlasted the budget %s",
+		u.Pipeline.Name, times(u.Overruns))
 }
 
 // mayTipTheVerdict reports whether so many frames would take a good part of the misses that are allowed.

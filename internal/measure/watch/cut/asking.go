@@ -6,8 +6,9 @@ import (
 	"jetlag/internal/measure/watch/calls"
 )
 
-// Asking tells of a pipeline whose input is the reply to its own request, and comes with no rhythm. It may be fetching
-// work, and idle until there is some. Or it may be held up by a service that each frame needs. Its calls look the same.
+// Asking tells of a pipeline whose input is the reply to its own request, and follows no clock that can be seen. It may
+// be fetching work, and idle until there is some. Or it may be held up by a service that each frame needs. Its calls look
+// the same.
 type Asking struct {
 	// Overruns counts the frames that held the budget, but not from when they began to wait for the reply.
 	Overruns int64
@@ -25,13 +26,17 @@ func (t *thread) awaitedReply(from, input int) time.Duration {
 	return 0
 }
 
-// countAsking leaves out a server. Its requests also follow what it wrote, but the first one came unasked.
+// noteServing looks for a server. Its requests also follow what it wrote, but the first one came unasked.
+func (p *Pipeline) noteServing(t *turn) {
+	p.serves = p.serves || t.pattern.input.reply && t.hadInput && t.forReply == 0
+}
+
 func (p *Pipeline) countAsking(t *turn) {
 	if !t.pattern.input.reply || !t.hadInput || t.pattern.rule != (Rule{}) {
 		return
 	}
-	p.serves = p.serves || t.forReply == 0
-	if p.serves || p.Period > 0 || t.StartUp || t.Start < p.cutter.latenessFrom {
+	hasClock := p.schedule.given() > 0 || p.Period > 0 && !t.pattern.mayAwaitService
+	if p.serves || hasClock || t.StartUp || t.Start < p.cutter.latenessFrom {
 		return
 	}
 	p.Asking.Slowest = max(p.Asking.Slowest, t.forReply+t.Length())

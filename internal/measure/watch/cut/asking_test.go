@@ -16,10 +16,11 @@ func TestAWaitForAReplyIsInDoubtUnlessItsLoopServesOrKeepsTime(t *testing.T) {
 		comes   func(t *simThread, i int) time.Duration
 		inDoubt bool
 	}{
-		"a client of a service":  {calls.Reply, anyTime, true},
-		"a server":               {0, anyTime, false},
-		"a client of a camera":   {calls.Reply, func(_ *simThread, i int) time.Duration { return slot(i) }, false},
-		"a client of a fast one": {calls.Reply, func(t *simThread, _ int) time.Duration { return t.now + 9*ms }, false},
+		"a client of a service":    {calls.Reply, anyTime, true},
+		"a server":                 {0, anyTime, false},
+		"a client of a camera":     {calls.Reply, func(_ *simThread, i int) time.Duration { return slot(i) }, false},
+		"a client of a fast one":   {calls.Reply, func(t *simThread, _ int) time.Duration { return t.now + 9*ms }, false},
+		"a client of a steady one": {calls.Reply, func(t *simThread, _ int) time.Duration { return t.now + 25*ms }, true},
 	} {
 		r := newRobot(1)
 		loop := r.thread(epoch)

@@ -177,6 +177,7 @@ func TestStagesThatPassOneBufferRoundCountEachStepOnceAndMissNoInput(t *testing.
 	for _, firstStep := range []time.Duration{ms, work, 8 * work} {
 		r := newRobot(1)
 		first, second := r.thread(epoch), r.thread(epoch)
+		second.queue++
 		for i := range 3 * frames {
 			start := first.take(second.id.TID, second.now)
 			first.model(2, firstStep)

@@ -19,7 +19,7 @@ func (p *process) takeOver(t *thread) {
 			continue
 		}
 		steps := known.steps(t)
-		i := slices.IndexFunc(steps, func(s step) bool { return slices.Contains(known.openers, s.signature) })
+		i := slices.IndexFunc(steps, known.isOpener)
 		if i < 0 {
 			continue
 		}
@@ -182,8 +182,7 @@ func hasOwnLoop(t *thread, p *pattern) bool {
 	}
 	// It may have begun as the pattern does while it warmed up.
 	later := steps[len(steps)/2:]
-	isOpener := func(s step) bool { return slices.Contains(p.openers, s.signature) }
-	return p.rule == Rule{} && !slices.ContainsFunc(later, isOpener)
+	return p.rule == Rule{} && !slices.ContainsFunc(later, p.isOpener)
 }
 
 // activity returns what counts as a thread's work before it has a pattern.

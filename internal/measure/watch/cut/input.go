@@ -186,9 +186,14 @@ func (c *candidate) noteOrigin(t *thread, e *event, p *pattern) {
 // rating is how much a candidate looks like the wait for input.
 type rating struct {
 	score float64
+	// slack is how much the lengths of its waits vary, over how much the intervals between their ends do.
+	slack float64
 	// fixed says that it is a sleep of the same length each time, which sets no clock.
 	fixed bool
 }
+
+// A wait with slack above keepsTime surely ends by a clock, and one with slack below keepsNoTime surely does not.
+const keepsNoTime, keepsTime = 0.8, 1.2
 
 // rate goes by two facts. A loop spends its spare time waiting for input. And that wait takes up the slack: its length
 // varies as the frames do while its ends keep time, where any other wait passes its own variation on.
@@ -229,7 +234,7 @@ func (c *candidate) rate(newest time.Duration, allSteps, pool int) rating {
 	}
 	share := float64(asleep) / float64(span)
 	slack := min(max(float64(spread(lengths))/float64(max(spread(intervals), 1)), 0.1), 3)
-	r := rating{score: share * slack * slack}
+	r := rating{score: share * slack * slack, slack: slack}
 	// A loop keeps time either by its deadlines, or by sleeping for what is left of the period since it woke.
 	r.fixed = c.on == record.BlockedSleep && isFixed(asked, deadlines) && isFixed(asked, sinceWakes)
 
@@ -241,18 +246,18 @@ func (c *candidate) rate(newest time.Duration, allSteps, pool int) rating {
 	// A wait that comes once in several steps, and neither fills the time nor keeps it, is a stall. A waiter that has
 	// run out of work is idle, however seldom that happens.
 	midFrame := 2*c.midFrame > len(c.wakes)
-	if usualSteps >= 3 && (share < 0.5 || midFrame) && slack < 1.2 && 2*c.handed <= len(c.wakes) {
+	if usualSteps >= 3 && (share < 0.5 || midFrame) && slack < keepsTime && 2*c.handed <= len(c.wakes) {
 		return rating{}
 	}
 	// It is one even if it fills the time, where the thread asked for it. Under a source with a clock of its own,
 	// the lengths would vary at least as much as the intervals.
-	if usualSteps >= 3 && 2*c.own > len(c.wakes) && slack < 0.8 {
+	if usualSteps >= 3 && 2*c.own > len(c.wakes) && slack < keepsNoTime {
 		return rating{}
 	}
 	// So is a short one that only passes its variation on, unless the program asked to sleep, or it brought a waiter
 	// its work.
 	isMeant := c.on == record.BlockedSleep || 2*c.forWaiter > len(c.wakes)
-	if !isMeant && share < 0.3 && (slack < 0.7 || c.reply && slack < 1.2) {
+	if !isMeant && share < 0.3 && (slack < 0.7 || c.reply && slack < keepsTime) {
 		return rating{}
 	}
 	switch {
@@ -287,8 +292,7 @@ func followsFixedSleep(steps []step, signature uint64) bool {
 }
 
 // chooseInput returns the best candidate, or nil.
-func chooseInput(all []*candidate, newest time.Duration, steps, pool int) (best *candidate, fixed bool) {
-	var top rating
+func chooseInput(all []*candidate, newest time.Duration, steps, pool int) (best *candidate, top rating) {
 	for _, c := range all {
 		// If a wait has several sources, as a queue with two producers has, none of them describes it.
 		if c.source != 0 && hasOtherSources(c, all) {
@@ -298,7 +302,7 @@ func chooseInput(all []*candidate, newest time.Duration, steps, pool int) (best 
 			best, top = c, r
 		}
 	}
-	return best, top.fixed
+	return best, top
 }
 
 // hasOtherSources reports whether the same wait ends in many gaps in which this source has no part.

@@ -15,10 +15,12 @@ func learn(rule Rule, threads []*thread, newest time.Duration) (p *pattern, turn
 	p.waitsOnly = !rule.isMarked() && !slices.ContainsFunc(threads, (*thread).submits)
 	p.consumes = p.waitsOnly && consumes(threads)
 	candidates, stepCount := findCandidates(threads, p)
-	if best, fixed := chooseInput(candidates, newest, stepCount, len(threads)); best != nil {
+	if best, rated := chooseInput(candidates, newest, stepCount, len(threads)); best != nil {
 		p.input = best.input
 		p.inputSite = best.usualSite()
-		p.clocked = !fixed && !wakesItself(threads, &p.input)
+		isService := p.input.reply && rated.slack < keepsNoTime
+		p.clocked = !rated.fixed && !isService && !wakesItself(threads, &p.input)
+		p.mayAwaitService = p.input.reply && rated.slack < keepsTime
 		turns = len(best.wakes)
 	}
 	if born := shortLived(threads); born >= fewestTurns && 2*born > turns {
@@ -36,10 +38,12 @@ func learn(rule Rule, threads []*thread, newest time.Duration) (p *pattern, turn
 		p.origin = usualOrigin(all)
 		p.circles = circles(threads, all) || p.input.birth && startAsOthersEnd(threads)
 	} else {
-		turns = p.learnCycle(slices.Clone(all), newest)
-		if haveWaiter(threads) { // If that keeps up, the loop need not wait between two frames.
-			p.after = min(p.after, handOver)
+		// A loop that leaves its results to be awaited elsewhere or later need not wait between two frames.
+		strongest := gpuWait
+		if haveWaiter(threads) || uploadsBehindDownloads(all) {
+			strongest = handOver
 		}
+		turns = p.learnCycle(slices.Clone(all), newest, strongest)
 	}
 	p.learnNames(all)
 	p.shared = p.pooled && len(threads) > 1
@@ -73,6 +77,20 @@ func haveWaiter(threads []*thread) bool {
 	return slices.ContainsFunc(threads[0].process.threads, func(other *thread) bool {
 		return !other.role.launches && slices.Contains(threads, other.waitsFor) && !slices.Contains(threads, other)
 	})
+}
+
+// uploadsBehindDownloads reports whether a loop keeps queueing its next input without having waited for its result.
+func uploadsBehindDownloads(steps []step) bool {
+	var downloads, followed int
+	for i := 1; i < len(steps); i++ {
+		if steps[i-1].Has(calls.ToHost) {
+			downloads++
+			if steps[i].Has(calls.ToDevice) && steps[i].after < gpuWait {
+				followed++
+			}
+		}
+	}
+	return followed >= fewestTurns && 4*followed >= downloads
 }
 
 // consumes reports whether the threads wait mostly for what others have queued, or for nothing at all.
@@ -280,15 +298,15 @@ func wakeOf(e *event) time.Duration {
 
 // learnCycle finds the step with which a loop begins that never waits for input: an upload if it has one, and otherwise
 // the first of the steps that it keeps repeating.
-func (p *pattern) learnCycle(steps []step, newest time.Duration) (turns int) {
+func (p *pattern) learnCycle(steps []step, newest time.Duration, strongest stepEnd) (turns int) {
 	if len(steps) == 0 {
 		return 0
 	}
 	var ends [gpuWait + 1]int
 	for _, s := range steps {
-		ends[s.after]++
+		ends[min(s.after, strongest)]++
 	}
-	for p.after = gpuWait; p.after > anyCall && ends[p.after] < fewestTurns; {
+	for p.after = strongest; p.after > anyCall && ends[p.after] < fewestTurns; {
 		p.after--
 	}
 	steps = slices.DeleteFunc(steps, func(s step) bool { return s.after < p.after })

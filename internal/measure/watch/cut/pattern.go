@@ -1,6 +1,7 @@
 package cut
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -23,8 +24,10 @@ type pattern struct {
 	circles bool
 	// clocked says that the input keeps its own time, which a sleep of a fixed length does not.
 	clocked bool
-	period  time.Duration // of the input on one pipeline, or zero
-	lead    time.Duration // from the input to the first work, as a rule
+	// mayAwaitService says that the input is a reply, whose rhythm may only be that of a service which always takes as long.
+	mayAwaitService bool
+	period          time.Duration // of the input on one pipeline, or zero
+	lead            time.Duration // from the input to the first work, as a rule
 	// once says that a gap in the work usually holds one wait for input, and waitsFirst that the last wait for the GPU
 	// usually comes before it.
 	once, waitsFirst bool
@@ -74,7 +77,7 @@ func endOfStep(events []event, from, to int) (end stepEnd) {
 		if e.isRealWait() || e.blocked() && waitsForGPU(events, i) {
 			return gpuWait
 		}
-		if e.handsOver() {
+		if e.handsOver() || e.Submits() && e.Has(calls.ToHost) {
 			end = handOver
 		}
 	}
@@ -112,6 +115,8 @@ type step struct {
 	waitFirst bool
 	gap       time.Duration // since the thread's previous call to the driver
 }
+
+func (p *pattern) isOpener(s step) bool { return slices.Contains(p.openers, s.signature) }
 
 // steps lists a thread's pieces of work.
 func (p *pattern) steps(t *thread) (all []step) {

@@ -49,7 +49,8 @@ type Pipeline struct {
 	label      label
 	firstTID   int
 	hadStartUp bool
-	serves     bool // It has had a request that followed nothing of its own.
+	serves     bool          // It has had a request that followed nothing of its own.
+	emptyAt    time.Duration // when the latest input for which it had to wait got under way
 	threads    []*thread
 	aftermath  aftermath // of the threads that have left
 	pending    []*turn   // by their starts
@@ -78,6 +79,7 @@ func (p *Pipeline) add(t *turn) {
 	}
 	p.pending = slices.Insert(p.pending, i, t)
 	p.Active = max(p.Active, t.Start)
+	p.noteServing(t)
 }
 
 // release makes frames of the turns whose ends are known, in the order in which they began.

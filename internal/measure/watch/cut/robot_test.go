@@ -49,6 +49,7 @@ type simThread struct {
 	id     *calls.Thread
 	now    time.Duration
 	stream uint64
+	queue  uint64 // the address on which it waits for input
 }
 
 func (r *robot) thread(born time.Duration) *simThread {
@@ -184,7 +185,8 @@ func (t *simThread) take(waker int, at time.Duration) time.Duration {
 	if at <= t.now {
 		return t.now
 	}
-	return t.block(calls.Call{On: record.BlockedSignal, API: "sem_wait", Site: 2, Waker: waker, Origin: waker}, at)
+	wait := calls.Call{On: record.BlockedSignal, API: "sem_wait", Site: 2, Object: t.queue, Waker: waker, Origin: waker}
+	return t.block(wait, at)
 }
 
 func (t *simThread) read(descriptor uint64, flags calls.Flags, at time.Duration) time.Duration {

@@ -68,6 +68,10 @@ func (p *process) findStages(threads []*thread) {
 		if before == nil || t.pattern.waitsOnly || t.pattern.rule != (Rule{}) || !before.mayHandOver(t) {
 			continue
 		}
+		if before.mayGiveBuffersBack(t) {
+			t.pattern.clocked = false // Whichever comes first, neither keeps a time of its own.
+			continue
+		}
 		t.stage.before = before
 		before.stage.next = t
 		before.noteCircle()

@@ -20,11 +20,13 @@ type turn struct {
 	due time.Duration // of a timer for which it came too late, or zero
 	// forReply is how long it waited for its input, if it had asked for that.
 	forReply time.Duration
-	// origin is the thread from which its input came, until it is known how long that had been under way.
-	origin     int
-	underWay   time.Duration
-	passedOver int64 // inputs just before its own that led to no work
-	slipped    int64 // periods before it that slow frames excuse
+	// origin is the thread from which its input came. Once it is traced, underWay is how long that input is known to
+	// have been in other pipelines, and queued how long it may have been.
+	origin           int
+	traced           bool
+	underWay, queued time.Duration
+	passedOver       int64 // inputs just before its own that led to no work
+	slipped          int64 // periods before it that slow frames excuse
 
 	// works holds its last work on each stream, of what has a result. A turn with no such work has its others.
 	works     []*work

@@ -7,12 +7,15 @@ import (
 )
 
 // Upstream tells of a pipeline that gets its input from another of its process, in a way that does not make the two
-// one: through a pool, or not frame for frame. Its user may mean the budget for both together.
+// one: through a pool, not frame for frame, or from a queue that is never empty. Its user may mean the budget for both
+// together.
 type Upstream struct {
 	Pipeline *Pipeline // or nil
 	// Overruns counts the frames that held the budget, but not from when the first of these pipelines took the input.
 	Overruns int64
-	// Slowest is the longest that a frame took from then.
+	// Queued counts those that may not have, since their input was there at once, and its age is unknown.
+	Queued int64
+	// Slowest is the longest that a frame may have taken from then.
 	Slowest time.Duration
 }
 
@@ -43,9 +46,10 @@ func (p *process) traceInputs() {
 			continue
 		}
 		for _, turn := range pipeline.pending {
-			if turn.origin != 0 {
+			if !turn.traced {
+				turn.traced = true
 				turn.underWay = pipeline.trace(arrival{turn.Start, turn.origin})
-				turn.origin = 0
+				pipeline.noteQueue(turn)
 			}
 		}
 	}
@@ -57,12 +61,9 @@ func (p *Pipeline) trace(input arrival) (underWay time.Duration) {
 	var nearest *Pipeline
 	for range mostStages {
 		source := p.process.workerBehind(first.origin)
-		if source == nil {
-			break
-		}
 		// What comes round from the pipeline itself is a free buffer, and no input.
-		if source.worksFor() == p {
-			return 0
+		if source == nil || source.worksFor() == p {
+			break
 		}
 		// A stage that took longer than the budget has missed it on its own account.
 		n := source.arrivalsBefore(first.at)
@@ -81,12 +82,17 @@ func (p *Pipeline) trace(input arrival) (underWay time.Duration) {
 
 // countOverrun leaves out a pipeline whose user has said what its frames are, or has given it a budget of its own.
 func (p *Pipeline) countOverrun(t *turn) {
-	if t.StartUp || t.underWay == 0 || t.pattern.rule != (Rule{}) || t.Start < p.cutter.latenessFrom {
+	if t.StartUp || t.underWay+t.queued == 0 || t.pattern.rule != (Rule{}) || t.Start < p.cutter.latenessFrom {
 		return
 	}
 	latency := t.Late + t.Length()
-	p.Upstream.Slowest = max(p.Upstream.Slowest, latency+t.underWay)
-	if p.Entry == nil && latency <= p.Budget && latency+t.underWay > p.Budget {
+	whole := max(latency+t.underWay, t.queued+t.Length())
+	p.Upstream.Slowest = max(p.Upstream.Slowest, whole)
+	switch {
+	case p.Entry != nil || latency > p.Budget || whole <= p.Budget:
+	case latency+t.underWay > p.Budget:
 		p.Upstream.Overruns++
+	default:
+		p.Upstream.Queued++
 	}
 }

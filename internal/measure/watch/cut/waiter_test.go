@@ -51,3 +51,20 @@ func TestABusyWaiterIsIdleWhileItsLoopIsHeldUp(t *testing.T) {
 		t.Error(problem)
 	}
 }
+
+func TestALoopThatWaitsOnlyWithinItsFramesStillBeginsThemAtTheUpload(t *testing.T) {
+	r := newRobot(1)
+	loop, waiter := r.thread(epoch), r.thread(epoch)
+	for range 3 * frames {
+		start := loop.now
+		loop.infer(work)
+		loop.model(2, work)
+		event := loop.record()
+		waiter.take(loop.id.TID, loop.now)
+		waiter.syncEvent(event)
+		waiter.finish(start)
+	}
+	if problem := watch(cut.Options{}, r).differs(r.frames); problem != "" {
+		t.Error(problem)
+	}
+}

@@ -1,0 +1,121 @@
+package cut_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"jetlag/internal/measure/watch/cut"
+)
+
+// A line is a program of two stages, with a queue between them.
+type line struct {
+	period        time.Duration // of the first stage, which otherwise runs flat out
+	first, second time.Duration
+	buffers       int // or zero for no limit
+	workers       int
+	bothUpload    bool
+	// lateStart is how long the second stage takes to load.
+	lateStart time.Duration
+}
+
+// busy keeps a stage at work for a time, in which it does not hold up the other.
+func (t *simThread) busy(model uint64, uploads bool, length time.Duration) {
+	t.gpuFree = 0
+	if uploads {
+		t.upload()
+	}
+	t.model(model, length)
+	t.sync()
+}
+
+func (l line) run() *robot {
+	r := newRobot(1)
+	first := r.thread(epoch)
+	var workers []*simThread
+	for i := range l.workers {
+		worker := r.thread(epoch + l.lateStart)
+		worker.stream += uint64(i + 1)
+		worker.queue++
+		workers = append(workers, worker)
+	}
+	for i := range 400 {
+		if freed := i - l.buffers; l.buffers > 0 && freed >= 0 {
+			first.take(workers[freed%l.workers].id.TID, r.frames[freed].end)
+		}
+		start := first.pace(epoch + time.Duration(i)*l.period)
+		first.busy(1, true, l.first)
+		worker := workers[i%l.workers]
+		worker.take(first.id.TID, first.now)
+		worker.busy(2, l.bothUpload, l.second)
+		worker.finish(start)
+	}
+	return r
+}
+
+// doubted counts the frames that are over the budget, or may be.
+func (r *result) doubted(budget time.Duration) (n int64) {
+	for _, f := range r.frames {
+		if f.Length() > budget {
+			n++
+		}
+	}
+	for _, p := range r.Pipelines() {
+		n += p.Upstream.Overruns + p.Upstream.Queued
+	}
+	return n
+}
+
+func TestTimeInTheQueueBetweenTwoStagesIsCountedOrDoubted(t *testing.T) {
+	for _, l := range []line{
+		{first: 10 * ms, second: 10 * ms, buffers: 3, workers: 1},
+		{first: 4 * ms, second: 10 * ms, buffers: 4, workers: 1},
+		{first: 10 * ms, second: 4 * ms, buffers: 4, workers: 1},
+		{first: 4 * ms, second: 10 * ms, buffers: 1, workers: 1},
+		{first: 4 * ms, second: 20 * ms, buffers: 2, workers: 2},
+		{first: 4 * ms, second: 20 * ms, buffers: 6, workers: 2},
+		{first: 8 * ms, second: 12 * ms, workers: 1},
+		{period: 10 * ms, first: 2 * ms, second: 11 * ms, workers: 1},
+		{period: 10 * ms, first: 2 * ms, second: 20 * ms, workers: 1},
+		{period: 10 * ms, first: 2 * ms, second: 25 * ms, workers: 2},
+	} {
+		for _, l.bothUpload = range []bool{false, true} {
+			for _, l.lateStart = range []time.Duration{0, 100 * ms} {
+				t.Run(fmt.Sprintf("%+v", l), func(t *testing.T) {
+					r := l.run()
+					// Most frames take longer than this, and neither stage does.
+					usual := r.frames[len(r.frames)/4]
+					budget := usual.end - usual.start - ms
+					if got := watch(cut.Options{Budget: budget}, r).doubted(budget); got < int64(len(r.frames)/2) {
+						t.Errorf("%d of %d frames may be over %v", got, len(r.frames), budget)
+					}
+				})
+			}
+		}
+	}
+}
+
+func TestALoopThatRunsFlatOutIsNotDoubtedForOneThatCannotBeFeedingIt(t *testing.T) {
+	for name, other := range map[string]struct {
+		model  uint64
+		period time.Duration
+	}{
+		"a slower one":           {2, 40 * ms},
+		"one with the same work": {1, 0},
+	} {
+		r := newRobot(1)
+		busy, second := r.thread(epoch), r.thread(epoch)
+		second.stream++
+		for range 400 {
+			busy.busy(1, true, 10*ms)
+		}
+		for i := 0; second.now < busy.now; i++ {
+			second.pace(epoch + time.Duration(i)*other.period)
+			second.busy(other.model, true, 10*ms)
+		}
+		got := watch(cut.Options{Budget: 15 * ms}, r)
+		if n := got.doubted(15 * ms); n > 0 || len(got.Pipelines()) != 2 {
+			t.Errorf("%s: %d frames of %d pipelines are doubted", name, n, len(got.Pipelines()))
+		}
+	}
+}
