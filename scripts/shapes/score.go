@@ -31,6 +31,8 @@ type result struct {
 	found     []robot.Account
 	exitCode  int
 	complaint string // what jetlag wrote, if it ended with an error
+	// passesTooTight says that the run also passed a budget which most of its frames missed.
+	passesTooTight bool
 }
 
 // healthy goes by the run and not by the shape, since a busy machine can make any program miss.
@@ -56,6 +58,7 @@ const (
 	wrongFigures        = "wrong figures"
 	wrongMissing        = "wrong count of missing frames"
 	wrongPass           = "WRONG PASS"
+	tightPass           = "PASSED A BUDGET UNDER ITS P50"
 	healthyFailed       = "HEALTHY FAILED"
 	healthyInconclusive = "healthy left inconclusive"
 	endedInError        = "ERROR"
@@ -72,6 +75,9 @@ func (r result) flaws() []string {
 		flaws = append(flaws, healthyFailed)
 	case r.exitCode == exitInconclusive && r.healthy():
 		flaws = append(flaws, healthyInconclusive)
+	}
+	if r.passesTooTight {
+		flaws = append(flaws, tightPass)
 	}
 	if !r.right() {
 		flaws = append(flaws, wrongFigures)
@@ -120,7 +126,7 @@ func total(results []result) totals {
 
 func (t totals) goodEnough() bool {
 	return 10*t.flaws[wrongFigures] <= t.programs && 50*t.flaws[healthyFailed] <= t.healthy &&
-		t.flaws[wrongPass] == 0 && t.flaws[endedInError] == 0
+		t.flaws[wrongPass] == 0 && t.flaws[tightPass] == 0 && t.flaws[endedInError] == 0
 }
 
 func (t totals) String() string {
@@ -132,6 +138,7 @@ func (t totals) String() string {
 			t.programs-t.healthy, t.flaws[wrongPass], t.failingInconclusive) +
 		fmt.Sprintf("  of %d healthy ones, %d failed and %d were left inconclusive\n",
 			t.healthy, t.flaws[healthyFailed], t.flaws[healthyInconclusive]) +
+		fmt.Sprintf("  %d passed a budget 15%% under their own p50\n", t.flaws[tightPass]) +
 		fmt.Sprintf("  %d ended in an error\n", t.flaws[endedInError])
 }
 

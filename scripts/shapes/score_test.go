@@ -60,6 +60,7 @@ func TestTheScoreHasItsLimits(t *testing.T) {
 		"wrong figures":  {resultOf("finished", good, 0), 10},
 		"healthy failed": {resultOf("finished", good, 1, good), 2},
 		"wrong passes":   {resultOf("hung", good, 0, good), 0},
+		"tight passes":   {result{ending: "finished", own: good, found: []robot.Account{good}, passesTooTight: true}, 0},
 		"errors":         {resultOf("finished", good, 2, good), 0},
 	} {
 		for _, count := range []int{c.allowed, c.allowed + 1} {

@@ -74,7 +74,14 @@ func (t trial) run() (result, error) {
 		r.exitCode = exitError
 		r.complaint = stderr.String()
 	}
+	r.passesTooTight = t.passes(r.own.P50 * 85 / 100)
 	return r, nil
+}
+
+// passes judges the recorded run again, by another budget.
+func (t trial) passes(budget time.Duration) bool {
+	flags := []string{"report", t.runFile, "--max-miss", fmt.Sprint(maxMiss), "--budget", budget.String()}
+	return exec.Command(t.jetlag, flags...).Run() == nil
 }
 
 func (t trial) removeFiles() error {
