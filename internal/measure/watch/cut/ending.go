@@ -94,6 +94,10 @@ func (p *Pipeline) endOf(w *work, turns []*turn, now time.Duration, forced bool)
 // isLeftToTheGPU reports whether a turn had its result from a wait of its own, and queued more that the host has no use
 // for, such as drawing on the image. A later frame's wait for its own work then covers that only in passing.
 func (t *turn) isLeftToTheGPU(cover *proof) bool {
+	// A thread that launches nothing has no frames of its own, and has come to fetch this one's result.
+	if !cover.thread.role.launches && cover.thread != t.thread {
+		return false
+	}
 	isLater := func(w *work) bool { return w.queuedAt > t.End }
 	return t.waits > 0 && !t.expectsResult && slices.ContainsFunc(cover.works, isLater)
 }

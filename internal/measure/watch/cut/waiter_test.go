@@ -1,6 +1,7 @@
 package cut_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -65,6 +66,28 @@ func TestALoopThatWaitsOnlyWithinItsFramesStillBeginsThemAtTheUpload(t *testing.
 		waiter.finish(start)
 	}
 	if problem := watch(cut.Options{}, r).differs(r.frames); problem != "" {
+		t.Error(problem)
+	}
+}
+
+func TestAThreadThatOnlyFetchesTheResultEndsAFrameThatHasWaitedBefore(t *testing.T) {
+	r := newRobot(1)
+	loop := r.thread(epoch)
+	for i := range frames {
+		start := loop.sleepUntil(slot(i))
+		loop.infer(work)
+		loop.model(2, work)
+		loop.stamp()
+		fetcher := r.thread(loop.now + 100*us)
+		fetch := calls.Call{Kind: calls.Copy, Flags: calls.ToHost, Stream: loop.stream}
+		fetcher.awaitGPU(fetch, r.ends[loop.stream])
+		fetcher.compute(3 * ms)
+		fetcher.exit()
+		fetcher.finish(start)
+	}
+	got := watch(cut.Options{}, r)
+	got.frames = slices.DeleteFunc(got.frames, func(f cut.Frame) bool { return f.TID != loop.id.TID })
+	if problem := got.differs(r.frames); problem != "" {
 		t.Error(problem)
 	}
 }
