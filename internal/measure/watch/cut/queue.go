@@ -1,6 +1,7 @@
 package cut
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -14,19 +15,20 @@ func (p *Pipeline) noteQueue(t *turn) {
 		return
 	}
 	isFed := t.pattern.origin != 0 && p.Upstream.Pipeline != nil
-	flatOut := t.pattern.runsFlatOut() && !p.serves
-	if p.emptyAt == 0 || t.waited && (isFed || !flatOut) {
-		p.emptyAt = t.Start - t.underWay
-		return
+	mayHaveQueued := isFed && !t.waited
+	if !isFed && t.pattern.runsFlatOut() && !p.serves {
+		feeder := p.findFeeder(t)
+		p.Upstream.Pipeline = cmp.Or(feeder, p.Upstream.Pipeline)
+		// What a feeder has queued outlasts it.
+		mayHaveQueued = feeder != nil || p.Upstream.Pipeline != nil && t.awaited == nil
 	}
-	if !isFed && !flatOut {
-		return
-	}
-	if p.Upstream.Pipeline == nil {
-		p.Upstream.Pipeline = p.findFeeder(t)
-	}
-	if p.Upstream.Pipeline != nil {
+	switch {
+	case mayHaveQueued && p.emptyAt > 0:
 		t.queued = t.Start - p.emptyAt
+	case t.waited:
+		p.emptyAt = t.Start - t.underWay
+	default:
+		p.emptyAt = max(t.Start, t.awaitedAt) - t.underWay
 	}
 }
 
@@ -35,14 +37,14 @@ func (p *pattern) runsFlatOut() bool {
 	return !p.input.exists() && !p.spins || p.circles && p.period == 0 || p.mayAwaitService
 }
 
-// findFeeder returns a pipeline that could be keeping this one from ever waiting, or nil. That has other work, and is
-// about as fast or faster.
+// findFeeder returns a pipeline that could be keeping this one from ever waiting, or nil. That has other work, is
+// about as fast or faster, and was not awaited in the turn.
 func (p *Pipeline) findFeeder(t *turn) *Pipeline {
 	own := t.pattern
 	isOwnOpener := func(signature uint64) bool { return slices.Contains(own.openers, signature) }
 	for _, other := range p.process.threads {
 		theirs := other.pattern
-		if theirs == nil || theirs.waitsOnly || slices.ContainsFunc(theirs.openers, isOwnOpener) {
+		if theirs == nil || theirs.waitsOnly || other == t.awaited || slices.ContainsFunc(theirs.openers, isOwnOpener) {
 			continue
 		}
 		keepsUp := theirs.interval > 0 && theirs.interval <= own.interval*3/2
@@ -69,8 +71,20 @@ func (t *thread) beganAfter(other *thread) bool {
 	return sawItBegin && t.process.workerBehind(steps[first].origin) == other
 }
 
-// waitsEachTurnFor reports whether nothing from another thread ever queues for this one. What both wait on is a lock, such
-// as Python's, and no queue.
+// awaitedIn returns the other thread with GPU work that ended a wait of this one, or nil. What both of them wait on is a
+// lock, such as Python's, and no queue.
+func (t *thread) awaitedIn(e *event) *thread {
+	if !e.blocked() || e.Origin == 0 {
+		return nil
+	}
+	other := t.process.workerBehind(e.Origin)
+	if other == nil || other == t || slices.Contains(other.waking.objects, e.Object) {
+		return nil
+	}
+	return other
+}
+
+// waitsEachTurnFor reports whether nothing from another thread ever queues for this one.
 func (t *thread) waitsEachTurnFor(other *thread) bool {
 	var turns, waits int
 	for _, s := range t.pattern.steps(t) {
@@ -79,8 +93,7 @@ func (t *thread) waitsEachTurnFor(other *thread) bool {
 		}
 	}
 	for i := range t.linkedEvents() {
-		e := &t.events[i]
-		if e.blocked() && t.process.workerBehind(e.Origin) == other && !slices.Contains(other.waking.objects, e.Object) {
+		if t.awaitedIn(&t.events[i]) == other {
 			waits++
 		}
 	}

@@ -14,6 +14,7 @@ type line struct {
 	first, second time.Duration
 	buffers       int // or zero for no limit
 	workers       int
+	skips         int // frames between those that are handed on
 	bothUpload    bool
 	// lateStart is how long the second stage takes to load.
 	lateStart time.Duration
@@ -45,6 +46,9 @@ func (l line) run() *robot {
 		}
 		start := first.pace(epoch + time.Duration(i)*l.period)
 		first.busy(1, true, l.first)
+		if i%(l.skips+1) != 0 {
+			continue
+		}
 		worker := workers[i%l.workers]
 		worker.take(first.id.TID, first.now)
 		worker.busy(2, l.bothUpload, l.second)
@@ -75,6 +79,10 @@ func TestTimeInTheQueueBetweenTwoStagesIsCountedOrDoubted(t *testing.T) {
 		{first: 4 * ms, second: 20 * ms, buffers: 2, workers: 2},
 		{first: 4 * ms, second: 20 * ms, buffers: 6, workers: 2},
 		{first: 8 * ms, second: 12 * ms, workers: 1},
+		{first: 10 * ms, second: 9500 * us, buffers: 4, workers: 1},
+		{first: 10 * ms, second: 12 * ms, workers: 2},
+		{first: 10 * ms, second: 8 * ms, workers: 1, skips: 2},
+		{period: 10 * ms, first: 4 * ms, second: 9600 * us, workers: 1},
 		{period: 10 * ms, first: 2 * ms, second: 11 * ms, workers: 1},
 		{period: 10 * ms, first: 2 * ms, second: 20 * ms, workers: 1},
 		{period: 10 * ms, first: 2 * ms, second: 25 * ms, workers: 2},
@@ -117,5 +125,23 @@ func TestALoopThatRunsFlatOutIsNotDoubtedForOneThatCannotBeFeedingIt(t *testing.
 		if n := got.doubted(15 * ms); n > 0 || len(got.Pipelines()) != 2 {
 			t.Errorf("%s: %d frames of %d pipelines are doubted", name, n, len(got.Pipelines()))
 		}
+	}
+}
+
+func TestStagesThatWaitForEachOtherInEveryFrameHaveNoQueue(t *testing.T) {
+	r := newRobot(1)
+	first, second := r.thread(epoch), r.thread(epoch)
+	second.queue++
+	for range 3 * frames {
+		first.take(second.id.TID, second.now)
+		first.upload()
+		first.model(1, work)
+		first.compute(100 * us)
+		second.take(first.id.TID, first.now)
+		second.model(2, work)
+		second.sync()
+	}
+	if n := watch(cut.Options{Budget: 3 * work}, r).doubted(3 * work); n > 0 {
+		t.Errorf("%d frames are doubted", n)
 	}
 }

@@ -172,6 +172,8 @@ func (c *Cutter) join(first, second *turn) *turn {
 	second.due = first.due
 	second.passedOver = first.passedOver
 	second.origin = first.origin
+	second.awaited = first.awaited
+	second.awaitedAt = first.awaitedAt
 	second.pattern = first.pattern
 	second.works = append(second.works, first.works...)
 	if first.Omitted > 0 {

@@ -241,7 +241,9 @@ func (t *thread) openTurn(b boundary) {
 	t.open.forReply = b.forReply
 	t.open.origin = b.origin
 	t.open.passedOver = b.passedOver
-	t.noteArrival(arrival{b.start, b.origin})
+	isForStage := func(e event) bool { return t.awaitedIn(&e) != nil }
+	atOnce := !b.waited && !slices.ContainsFunc(t.events[t.lastWork+1:t.scanned], isForStage)
+	t.noteArrival(arrival{b.start, b.origin, atOnce})
 	t.hasWaited = t.hasWaited || b.hadInput
 	t.open.StartUp = b.startUp || t.pattern.input.exists() && !t.hasWaited
 	for i := range t.due {

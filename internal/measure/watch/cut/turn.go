@@ -25,6 +25,8 @@ type turn struct {
 	origin           int
 	traced           bool
 	underWay, queued time.Duration
+	awaited          *thread // the last other one with GPU work for which it had to wait
+	awaitedAt        time.Duration
 	passedOver       int64 // inputs just before its own that led to no work
 	slipped          int64 // periods before it that slow frames excuse
 
@@ -59,6 +61,10 @@ func (turn *turn) add(t *thread, i int) {
 	const shortestShown = 100 * time.Microsecond
 	e := &t.events[i]
 	turn.Damaged = turn.Damaged || e.Dropped > 0
+	if other := t.awaitedIn(e); other != nil {
+		turn.awaited = other
+		turn.awaitedAt = e.End
+	}
 	switch {
 	case e.blocked() && waitsForGPU(t.linkedEvents(), i):
 		turn.Wait += e.Took()

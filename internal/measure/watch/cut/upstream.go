@@ -23,6 +23,7 @@ type Upstream struct {
 type arrival struct {
 	at     time.Duration
 	origin int
+	atOnce bool // it did not wait for its input, nor for another stage
 }
 
 func (t *thread) noteArrival(a arrival) {
@@ -39,6 +40,20 @@ func (t *thread) arrivalsBefore(at time.Duration) int {
 	return n
 }
 
+// arrivalBehind returns the start of the turn whose result woke another thread at a time. If the thread did not have to
+// wait, it had begun the next by then.
+func (t *thread) arrivalBehind(wake time.Duration) (a arrival, found bool) {
+	n := t.arrivalsBefore(wake)
+	if n == 0 {
+		return a, false
+	}
+	a = t.arrivals[n-1]
+	if n > 1 && a.atOnce && wake-a.at < (a.at-t.arrivals[n-2].at)/2 {
+		a = t.arrivals[n-2]
+	}
+	return a, true
+}
+
 // traceInputs finds how long the inputs of the latest turns had been under way in other pipelines.
 func (p *process) traceInputs() {
 	for _, pipeline := range p.cutter.pipelines {
@@ -48,16 +63,20 @@ func (p *process) traceInputs() {
 		for _, turn := range pipeline.pending {
 			if !turn.traced {
 				turn.traced = true
-				turn.underWay = pipeline.trace(arrival{turn.Start, turn.origin})
+				turn.underWay = pipeline.trace(turn)
 				pipeline.noteQueue(turn)
 			}
 		}
 	}
 }
 
-func (p *Pipeline) trace(input arrival) (underWay time.Duration) {
+func (p *Pipeline) trace(t *turn) (underWay time.Duration) {
 	const mostStages = 8
-	first := input
+	first := arrival{at: t.Start, origin: t.origin}
+	// A loop that is nearly always busy has its short wait for input within the turn.
+	if t.origin == 0 && t.awaited != nil && t.pattern.runsFlatOut() {
+		first = arrival{at: t.awaitedAt, origin: t.awaited.id.TID}
+	}
 	var nearest *Pipeline
 	for range mostStages {
 		source := p.process.workerBehind(first.origin)
@@ -66,18 +85,18 @@ func (p *Pipeline) trace(input arrival) (underWay time.Duration) {
 			break
 		}
 		// A stage that took longer than the budget has missed it on its own account.
-		n := source.arrivalsBefore(first.at)
-		if n == 0 || first.at-source.arrivals[n-1].at > cmp.Or(p.Budget, time.Second) {
+		before, found := source.arrivalBehind(first.at)
+		if !found || first.at-before.at > cmp.Or(p.Budget, time.Second) {
 			break
 		}
-		first = source.arrivals[n-1]
+		first = before
 		nearest = cmp.Or(nearest, source.worksFor())
 	}
 	if nearest == nil {
 		return 0
 	}
 	p.Upstream.Pipeline = nearest
-	return input.at - first.at
+	return max(t.Start-first.at, 0)
 }
 
 // countOverrun leaves out a pipeline whose user has said what its frames are, or has given it a budget of its own.
