@@ -53,6 +53,8 @@ func TestEachFlawIsFound(t *testing.T) {
 }
 
 func TestTheScoreHasItsLimits(t *testing.T) {
+	tooTight := resultOf("finished", good, 0, good)
+	tooTight.passesTooTight = true
 	for name, c := range map[string]struct {
 		flawed  result
 		allowed int
@@ -60,7 +62,7 @@ func TestTheScoreHasItsLimits(t *testing.T) {
 		"wrong figures":  {resultOf("finished", good, 0), 10},
 		"healthy failed": {resultOf("finished", good, 1, good), 2},
 		"wrong passes":   {resultOf("hung", good, 0, good), 0},
-		"tight passes":   {result{ending: "finished", own: good, found: []robot.Account{good}, passesTooTight: true}, 0},
+		"tight passes":   {tooTight, 0},
 		"errors":         {resultOf("finished", good, 2, good), 0},
 	} {
 		for _, count := range []int{c.allowed, c.allowed + 1} {

@@ -76,7 +76,7 @@ func (w *Watcher) seriesDoubts(s *series) (doubts []record.Doubt) {
 
 func describeUpstream(u cut.Upstream) string {
 	if u.Queued > u.Overruns {
-		return fmt.Sprintf("did not have to wait for its input %s, so frames from %s may have queued for longer than the budget",
+		return fmt.Sprintf("did not have to wait for its input %s, so frames from %s may have queued past the budget",
 			times(u.Queued), u.Pipeline.Name)
 	}
 	return fmt.Sprintf("gets its input from %s, and together they outlasted the budget %s",

@@ -7,8 +7,8 @@ import (
 )
 
 // Asking tells of a pipeline whose input is the reply to its own request, and follows no clock that can be seen. It may
-// be fetching work, and idle until there is some. Or it may be held up by a service that each frame needs. Its calls look
-// the same.
+// be fetching work, and idle until there is some. Or it may be held up by a service that each frame needs. Its calls
+// look the same.
 type Asking struct {
 	// Overruns counts the frames that held the budget, but not from when they began to wait for the reply.
 	Overruns int64

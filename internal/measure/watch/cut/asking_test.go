@@ -11,6 +11,9 @@ import (
 func TestAWaitForAReplyIsInDoubtUnlessItsLoopServesOrKeepsTime(t *testing.T) {
 	const budget = 30 * ms
 	anyTime := func(t *simThread, _ int) time.Duration { return t.now + time.Duration(t.ExpFloat64()*float64(period)) }
+	after := func(d time.Duration) func(*simThread, int) time.Duration {
+		return func(t *simThread, _ int) time.Duration { return t.now + d }
+	}
 	for name, c := range map[string]struct {
 		first   calls.Flags
 		comes   func(t *simThread, i int) time.Duration
@@ -19,8 +22,8 @@ func TestAWaitForAReplyIsInDoubtUnlessItsLoopServesOrKeepsTime(t *testing.T) {
 		"a client of a service":    {calls.Reply, anyTime, true},
 		"a server":                 {0, anyTime, false},
 		"a client of a camera":     {calls.Reply, func(_ *simThread, i int) time.Duration { return slot(i) }, false},
-		"a client of a fast one":   {calls.Reply, func(t *simThread, _ int) time.Duration { return t.now + 9*ms }, false},
-		"a client of a steady one": {calls.Reply, func(t *simThread, _ int) time.Duration { return t.now + 25*ms }, true},
+		"a client of a fast one":   {calls.Reply, after(9 * ms), false},
+		"a client of a steady one": {calls.Reply, after(25 * ms), true},
 	} {
 		r := newRobot(1)
 		loop := r.thread(epoch)

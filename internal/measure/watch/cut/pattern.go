@@ -24,7 +24,7 @@ type pattern struct {
 	circles bool
 	// clocked says that the input keeps its own time, which a sleep of a fixed length does not.
 	clocked bool
-	// mayAwaitService says that the input is a reply, whose rhythm may only be that of a service which always takes as long.
+	// mayAwaitService says that the input is a reply, whose rhythm may only be that of a steady service.
 	mayAwaitService bool
 	period          time.Duration // of the input on one pipeline, or zero
 	lead            time.Duration // from the input to the first work, as a rule

@@ -152,3 +152,22 @@ func TestAStageThatReusesAStreamIsNoWaiterForTheNextStage(t *testing.T) {
 		t.Errorf("%d pipelines; %s", len(got.Pipelines()), problem)
 	}
 }
+
+func TestALoopIsNotHiddenByAnotherWhoseThreadWarmedUpItsNetwork(t *testing.T) {
+	r := newRobot(1)
+	main := r.thread(epoch)
+	main.infer(work)
+	worker := r.thread(main.now)
+	worker.stream++
+	for range 3 * frames {
+		main.upload()
+		main.model(2, work/2)
+		main.sync()
+		worker.model(1, work/2)
+		worker.sync()
+	}
+	got := watch(cut.Options{}, r)
+	if len(got.Pipelines()) != 2 || len(got.frames) < 6*frames-4 {
+		t.Errorf("%d frames in %d pipelines", len(got.frames), len(got.Pipelines()))
+	}
+}

@@ -73,10 +73,6 @@ func (p *process) traceInputs() {
 func (p *Pipeline) trace(t *turn) (underWay time.Duration) {
 	const mostStages = 8
 	first := arrival{at: t.Start, origin: t.origin}
-	// A loop that is nearly always busy has its short wait for input within the turn.
-	if t.origin == 0 && t.awaited != nil && t.pattern.runsFlatOut() {
-		first = arrival{at: t.awaitedAt, origin: t.awaited.id.TID}
-	}
 	var nearest *Pipeline
 	for range mostStages {
 		source := p.process.workerBehind(first.origin)
@@ -96,7 +92,7 @@ func (p *Pipeline) trace(t *turn) (underWay time.Duration) {
 		return 0
 	}
 	p.Upstream.Pipeline = nearest
-	return max(t.Start-first.at, 0)
+	return t.Start - first.at
 }
 
 // countOverrun leaves out a pipeline whose user has said what its frames are, or has given it a budget of its own.
