@@ -36,7 +36,7 @@ func (t *thread) awaitedIn(e *event) *thread {
 func (t *thread) waitsEachTurnFor(other *thread) bool {
 	var turns, waits int
 	for _, s := range t.pattern.steps(t) {
-		if t.pattern.isOpener(s) {
+		if t.pattern.begins(s) {
 			turns++
 		}
 	}

@@ -55,7 +55,7 @@ func learn(rule Rule, threads []*thread, newest time.Duration) (p *pattern, turn
 func (p *pattern) learnNames(steps []step) {
 	var starts []time.Duration
 	for i, s := range steps {
-		if !slices.Contains(p.openers, s.signature) || s.after < p.after && s.input == nil {
+		if !p.begins(s) {
 			continue
 		}
 		starts = append(starts, s.Start)
@@ -247,7 +247,7 @@ func (p *pattern) learnPool(threads []*thread, steps [][]step) {
 		var wakes, intervals []time.Duration
 		openers := 0
 		for _, s := range each {
-			if !slices.Contains(p.openers, s.signature) || s.input == nil && s.after < p.after {
+			if !p.begins(s) {
 				continue
 			}
 			if s.input != nil && !s.input.Has(calls.Immediate) {

@@ -24,6 +24,8 @@ type pattern struct {
 	circles bool
 	// clocked says that the input keeps its own time, which a sleep of a fixed length does not.
 	clocked bool
+	// borrowsRhythm says that its inputs come from a loop that runs flat out. A gap in them counts for that loop.
+	borrowsRhythm bool
 	// mayAwaitService says that the input is a reply, whose rhythm may only be that of a steady service.
 	mayAwaitService bool
 	period          time.Duration // of the input on one pipeline, or zero
@@ -115,6 +117,9 @@ type step struct {
 	waitFirst bool
 	gap       time.Duration // since the thread's previous call to the driver
 }
+
+// begins reports whether a step is an opener in the place of one, and not the same work within a turn.
+func (p *pattern) begins(s step) bool { return p.isOpener(s) && (s.after >= p.after || s.input != nil) }
 
 func (p *pattern) isOpener(s step) bool { return slices.Contains(p.openers, s.signature) }
 

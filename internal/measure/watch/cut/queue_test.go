@@ -145,3 +145,29 @@ func TestStagesThatWaitForEachOtherInEveryFrameHaveNoQueue(t *testing.T) {
 		t.Errorf("%d frames are doubted", n)
 	}
 }
+
+func TestAStageThatWaitsForFreeBuffersMissesNoInputWhileTheNextOneStalls(t *testing.T) {
+	for buffers, pipelines := range map[int]int{1: 1, 4: 2} {
+		r := newRobot(1)
+		first, second := r.thread(epoch), r.thread(epoch)
+		second.stream++
+		second.queue++
+		for i := range 3 * frames {
+			if i >= buffers {
+				first.take(second.id.TID, r.frames[i-buffers].end)
+			}
+			start := first.now
+			first.busy(1, true, ms)
+			second.take(first.id.TID, first.now)
+			second.model(2, work/2)
+			second.model(2, work/2)
+			second.sync()
+			second.compute(stall(i, 40*ms))
+			second.finish(start)
+		}
+		got := watch(cut.Options{Budget: 2 * work}, r)
+		if _, missing := got.lateAndMissing(); missing > 0 || len(got.Pipelines()) != pipelines {
+			t.Errorf("%d buffers: %d pipelines, with %d missing", buffers, len(got.Pipelines()), missing)
+		}
+	}
+}

@@ -81,7 +81,7 @@ func (s *schedule) observe(t *turn) {
 		s.steps = keepLatest(s.steps, t.Start-s.lastStart, laterIntervals)
 	}
 	s.lastStart = t.Start
-	if t.waited && s.lastWake > 0 {
+	if t.waited && s.lastWake > 0 && !t.pattern.borrowsRhythm {
 		s.intervals = keepLatest(s.intervals, t.Start-s.lastWake, laterIntervals)
 	}
 	if t.waited {

@@ -69,7 +69,8 @@ func (p *process) findStages(threads []*thread) {
 			continue
 		}
 		if before.mayGiveBuffersBack(t) {
-			t.pattern.clocked = false // Whichever comes first, neither keeps a time of its own.
+			t.pattern.clocked = false
+			t.pattern.borrowsRhythm = true
 			continue
 		}
 		t.stage.before = before
