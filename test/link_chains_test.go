@@ -50,10 +50,17 @@ func TestAChainGoesOverASerialLineToAHubAndIsCountedOnceAndApart(t *testing.T) {
 	var metrics []byte
 	eventually(t, "the chain's counters", func() bool {
 		_, metrics = h.get("/metrics")
-		return bytes.Contains(metrics, []byte(`name="camera-to-command"} 498`))
+		return hasWholeRobot(metrics)
 	})
 	h.promtoolAccepts(metrics)
 	hasRobotsMetrics(t, metrics)
+}
+
+// hasWholeRobot looks for the run's end and for its last message, since either may arrive first.
+func hasWholeRobot(metrics []byte) bool {
+	const lastMessage = `jetlag_end_to_end_seconds_count{board="bot",kind="chain",name="camera-to-command"} 498`
+	return bytes.Contains(metrics, []byte(`jetlag_run_ended{board="bot"} 1`)) &&
+		bytes.Contains(metrics, []byte(lastMessage))
 }
 
 func hasRobotsMetrics(t *testing.T, metrics []byte) {
@@ -85,7 +92,7 @@ func TestTheAgentTheDoctorAndAnExcerptShowAChainThatMisses(t *testing.T) {
 	var metrics []byte
 	eventually(t, "the run in the text file", func() bool {
 		metrics, _ = os.ReadFile(o.path("m.prom"))
-		return bytes.Contains(metrics, []byte(`jetlag_run_ended{board="bot"} 1`))
+		return hasWholeRobot(metrics)
 	})
 	o.promtoolAccepts(metrics)
 	hasRobotsMetrics(t, metrics)
