@@ -274,10 +274,11 @@ func TestTheAgentGoesOnWhenItsFIFOsWriterComesBack(t *testing.T) {
 		})
 	}
 	for _, run := range o.awaitStatus("its runs", func(agentStatus) bool { return true }).Runs {
-		if s := decode[streamSummary](o.start("report --json", o.fetch("agent", run.ID)).exits(0)); s.Events != 300 ||
-			!s.doubts("cut-short") {
-			t.Errorf("got %+v", s)
-		}
+		// A run's end may overtake its last frames.
+		eventually(t, "all events of a run that was cut short", func() bool {
+			s := decode[streamSummary](o.start("report --json", o.fetch("agent", run.ID)).exits(0))
+			return s.Events == 300 && s.doubts("cut-short")
+		})
 	}
 	agent.stop().leavesNoWorker()
 }
