@@ -121,9 +121,15 @@ const lightLoad = " --backend cpu --rate 10 --warmup 0 "
 
 const endlessSweep = "sweep --backend cpu --rate 10 --frames 300 --settle 0 --rounds 100 --gpu all --json --out r"
 
+// awaitRounds gives each round a wait of its own, since a busy machine is slow to switch a fake board's clocks.
 func (o *owner) awaitRounds(n int) {
-	eventually(o.t, "finished rounds", func() bool {
-		p := o.start("report --json r")
-		return p.Wait() == nil && decode[sweepSummary](p).Rounds >= n
-	})
+	for finished := 0; finished < n; {
+		before := finished
+		eventually(o.t, "round "+strconv.Itoa(before+1), func() bool {
+			if p := o.start("report --json r"); p.Wait() == nil {
+				finished = decode[sweepSummary](p).Rounds
+			}
+			return finished > before
+		})
+	}
 }
