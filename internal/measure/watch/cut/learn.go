@@ -204,7 +204,7 @@ func (p *pattern) learnInner(steps [][]step) {
 	for _, own := range steps {
 		begun := false
 		for _, s := range own {
-			opens := slices.Contains(p.openers, s.signature)
+			opens := p.isOpener(s)
 			switch {
 			case opens && s.input != nil:
 				perTurn = append(perTurn, 1)
