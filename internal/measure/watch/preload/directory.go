@@ -73,10 +73,20 @@ func lockDirectory(path string) (*runDirectory, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+	d := &runDirectory{path: path, dir: dir}
+	if err := d.lock(); err != nil {
 		return nil, errors.Join(fmt.Errorf("locking %s: %w", path, err), dir.Close())
 	}
-	return &runDirectory{path: path, dir: dir}, nil
+	return d, nil
+}
+
+func (d *runDirectory) lock() error {
+	if err := unix.Flock(int(d.dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		return err
+	}
+	// A sweep may have locked it, removed it and let it go since it was opened.
+	_, err := os.Lstat(d.path)
+	return err
 }
 
 // addFamily makes the file that the processes of one program share.

@@ -68,6 +68,17 @@ func TestOnlyAbandonedDirectoriesAreSweptUp(t *testing.T) {
 	must(t, live.remove())
 }
 
+func TestANewDirectoryThatIsSweptUpBeforeItsLockIsNotUsed(t *testing.T) {
+	place := t.TempDir()
+	path, err := os.MkdirTemp(place, directoryPrefix)
+	must(t, err)
+	dir, err := os.Open(path)
+	must(t, err)
+	defer dir.Close()
+	sweep(place)
+	equal(t, os.IsNotExist((&runDirectory{path: path, dir: dir}).lock()), true)
+}
+
 func TestProgramInOtherNamespaces(t *testing.T) {
 	w := plainWatch(t)
 	flags := []string{"--user", "--map-root-user", "--ipc", "--pid", "--fork"}
