@@ -150,6 +150,7 @@ func (t *track) chartOf(subject analysis.Subject) trackChart {
 	c.Budget = subject.BudgetUS
 	c.IsChain = subject.IsChain()
 	if !c.IsChain {
+		c.Parts = slices.DeleteFunc(c.Parts, func(part string) bool { return slices.Max(c.Frames[part]) == 0 })
 		return c
 	}
 	stages := c.Parts

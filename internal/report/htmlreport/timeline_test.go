@@ -197,3 +197,13 @@ func TestTheTopCausesRemedyComesFirst(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLegendNamesOnlyPartsThatTookTime(t *testing.T) {
+	columns := record.NewColumns(time.Microsecond)
+	columns.Append(&record.Frame{Series: 1, Work: 5 * time.Millisecond, Blocked: time.Millisecond})
+	var timeline Timeline
+	timeline.Add(&record.Batch{Frames: columns})
+	if got := timeline.tracks[1].chartOf(analysis.Subject{}).Parts; !slices.Equal(got, []string{"host", "blocked"}) {
+		t.Errorf("the parts are %v", got)
+	}
+}
