@@ -96,6 +96,9 @@ func TestWatchDoesNotPassWhatItCannotVouchFor(t *testing.T) {
 			"--for 3s --stop", "fork { name det;" + launch + "cuStreamSynchronize sleep=60000000 };" + loop(6000),
 			"hung",
 		},
+		"a head start": {
+			"", "tick 10000;" + launch + repeat(300, "tick 10000;"+launch+wait), "went on from its first frame",
+		},
 		"an early end": {"--for 1m", loop(200), "before --for 1m0s"},
 		"another rate": {
 			"--period 50ms",

@@ -38,7 +38,7 @@ func (w *Watcher) seriesDoubts(s *series) (doubts []record.Doubt) {
 	}
 	if p.UnknownEnds > 0 {
 		next := "Have it wait for its GPU work, or mark each frame with an NVTX range and give " +
-			w.settingOf("nvtx:NAME") + "."
+			w.nvtxSetting() + "."
 		if w.DeviceTime == "off" {
 			next = "Leave out --device-time off, so that jetlag can time work that nobody waits for."
 		}
@@ -46,6 +46,13 @@ func (w *Watcher) seriesDoubts(s *series) (doubts []record.Doubt) {
 			next = `Set device_time = "end" in the agent's configuration, to time work that nobody waits for.`
 		}
 		add(record.DoubtUnknownEnd, "began a frame whose end was not seen, "+times(p.UnknownEnds), next)
+	}
+	if p.MayBeUsedLate > 0 {
+		add(record.DoubtUnknownEnd,
+			"went on from its first frame without waiting for it, so it may have used a result only in a later frame, "+
+				times(p.MayBeUsedLate),
+			"Have it wait for each frame by itself, also as it warms up, or mark each with an NVTX range and give "+
+				w.nvtxSetting()+".")
 	}
 	if p.Entry != nil && p.Entry.Frame != "" && p.Entry.Frame != p.Rule.String() {
 		add(record.DoubtUncut, fmt.Sprintf("was not cut by the frame at line %d of the budgets", p.Entry.Line),
@@ -69,7 +76,7 @@ func (w *Watcher) seriesDoubts(s *series) (doubts []record.Doubt) {
 		add(record.DoubtAwaitsReply,
 			"waits for a reply before each frame, and with that wait it outlasted the budget "+times(p.Asking.Overruns),
 			"Mark each frame with an NVTX range, with the wait in it unless that is idle time, and give "+
-				w.settingOf("nvtx:NAME")+".")
+				w.nvtxSetting()+".")
 	}
 	return doubts
 }
@@ -189,7 +196,7 @@ func (w *Watcher) notes() []string {
 	byName := w.cutsByNVTX()
 	switch names := w.cutter.Names(); {
 	case len(names) > 0 && (!byName && len(w.follower.Chains()) == 0 || !w.hasFrames):
-		notes = append(notes, "To cut frames by NVTX, give "+w.settingOf("nvtx:NAME")+" with one of: "+
+		notes = append(notes, "To cut frames by NVTX, give "+w.nvtxSetting()+" with one of: "+
 			strings.Join(names[:min(len(names), mostNames)], ", "))
 	case byName && !w.hasFrames:
 		notes = append(notes, "The program made no NVTX range or mark.")
@@ -204,10 +211,10 @@ func (w *Watcher) cutsByNVTX() bool {
 		w.Budgets != nil && slices.ContainsFunc(w.Budgets.Series, namesOne)
 }
 
-// settingOf says how to give a frame rule. The flag has no effect on a pipeline that a budgets file names.
-func (w *Watcher) settingOf(rule string) string {
+// nvtxSetting says how to cut frames by NVTX. The flag has no effect on a pipeline that a budgets file names.
+func (w *Watcher) nvtxSetting() string {
 	if w.Budgets != nil {
-		return fmt.Sprintf("frame = %q in the budgets file", rule)
+		return `frame = "nvtx:NAME" in the budgets file`
 	}
-	return "--frame " + rule
+	return "--frame nvtx:NAME"
 }

@@ -36,13 +36,20 @@ func (p *Pipeline) end(turns []*turn, now time.Duration, forced bool) ending {
 	if last == nil {
 		return ended
 	}
+	last, known := t.takingOf(last, len(turns)-1, now)
+	if !known && !forced {
+		return notYet
+	}
 	if last.isWait && !t.addSyncCost(last) && !forced && now-last.end < time.Second {
 		return notYet
 	}
 	if p.arrears.isLasting(t, last) {
 		p.UnknownEnds++
 	}
-	p.Unawaited = byStampAlone && t.waits == 0
+	if p.headStart.isKept(t, last) {
+		p.MayBeUsedLate++
+	}
+	p.Unawaited = byStampAlone && !last.isWait && t.waits == 0
 	if last.end > t.End {
 		t.Wait += last.end - t.End
 		t.addBlocks(&last.use)
@@ -98,8 +105,7 @@ func (t *turn) isLeftToTheGPU(cover *proof) bool {
 	if !cover.thread.role.launches && cover.thread != t.thread {
 		return false
 	}
-	isLater := func(w *work) bool { return w.queuedAt > t.End }
-	return t.waits > 0 && !t.expectsResult && slices.ContainsFunc(cover.works, isLater)
+	return t.waits > 0 && !t.expectsResult && t.isOvertakenBy(cover)
 }
 
 // isSweepingUp reports whether a wait covers so many frames at once that it was not for the first of them, as when a
@@ -129,7 +135,6 @@ func (t *turn) addSyncCost(wait *proof) bool {
 
 // lose accounts for a turn that makes no frame, and that so many later ones follow.
 func (p *Pipeline) lose(t *turn, later int, why ending, now time.Duration) {
-	const deepestPipelining = 4
 	// The leeway is for shutting down. A loop that went on taking input was not doing that.
 	wentOn := later > deepestPipelining && p.Active-t.Start > p.Budget+stuckAfter
 	age := t.thread.process.endsAt(now) - t.Start

@@ -15,6 +15,8 @@ type event struct {
 	proof *proof // of a wait
 	// reached is the last work that a wait for a stream or an event was for, whoever covered it first.
 	reached *work
+	// claims says that this wait is the claim of some work.
+	claims bool
 	// helped says that a block was ended by a thread that does this one's copies, or waits for its work.
 	helped bool
 	// afterFellow says that a wait for a lock ended just after a thread that waits for the same things had woken.

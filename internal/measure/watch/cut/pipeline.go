@@ -37,6 +37,8 @@ type Pipeline struct {
 	CrashedAt time.Duration
 	// UnknownEnds counts the frames of which nothing showed when their GPU work ended.
 	UnknownEnds int64
+	// MayBeUsedLate counts the frames whose results may have waited for later frames. See [headStart].
+	MayBeUsedLate int64
 	// StuckSince is when a frame began that its thread never finished, or zero.
 	StuckSince time.Duration
 	// Unawaited says that its latest frames were ended by the stand-in's stamps, since nothing waited for them.
@@ -58,6 +60,7 @@ type Pipeline struct {
 	opening    []*turn   // its first frames, until it is clear which of them belong to the start-up
 	schedule   schedule
 	arrears    arrears
+	headStart  headStart
 }
 
 const (
@@ -66,6 +69,8 @@ const (
 	stuckAfter = 250 * time.Millisecond
 	// manyTurns is more than any program keeps in flight on purpose.
 	manyTurns = 16
+	// deepestPipelining is the most that programs usually do.
+	deepestPipelining = 4
 )
 
 func (p *Pipeline) hasLiveThread() bool {

@@ -49,6 +49,10 @@ type work struct {
 	real     bool  // it holds submissions
 	after    *work // on another stream, which this one waits for
 	proofs   [2]*proof
+	// lastReal is the last work with submissions on its stream, up to this one.
+	lastReal *work
+	// claim is the first wait after its cover that was for this work and no later.
+	claim *proof
 	// inPassing says that its cover was the wait of another loop, or of a later frame, for work of its own.
 	inPassing bool
 }
@@ -58,6 +62,7 @@ type stream struct {
 	nonBlocking bool
 	places      uint64
 	last        *work
+	lastReal    *work
 	pending     [2][]*work // not yet proved in each way
 	// sawLegacy is the legacy stream's last work when this one last followed it, and legacySaw is the converse.
 	sawLegacy, legacySaw *work
@@ -141,6 +146,7 @@ func (s *streams) add(t *thread, e *event) {
 	}
 	if e.Waits() {
 		s.addWait(t, e)
+		e.claim()
 	}
 }
 
@@ -196,7 +202,7 @@ func (s *streams) queue(t *thread, e *event, on *stream) *work {
 
 func (on *stream) append(t *thread, at time.Duration) *work {
 	on.places++
-	on.last = &work{stream: on, thread: t, place: on.places, queuedAt: at}
+	on.last = &work{stream: on, thread: t, place: on.places, queuedAt: at, lastReal: on.lastReal}
 	on.forgetUnstamped(at - time.Second)
 	for way, pending := range on.pending {
 		if len(pending) == maxPendingWork {
@@ -222,7 +228,9 @@ func (s *streams) addSubmission(t *thread, e *event) {
 	on := s.streamOf(t, e)
 	s.followLegacy(t, e, on)
 	if last := on.last; last == nil || last != t.openWork || last.proofs != [2]*proof{} {
-		on.append(t, e.End).real = true
+		on.lastReal = on.append(t, e.End)
+		on.last.real = true
+		on.last.lastReal = on.last
 	}
 	on.last.queuedAt = e.End
 	e.work = on.last

@@ -35,6 +35,9 @@ type turn struct {
 	hasResult bool
 	// expectsResult says that it has queued a download since its last wait, or ends with an event or a callback.
 	expectsResult, downloads bool
+	// uploadsAhead counts the times that it went on to an upload without having waited for a download.
+	uploadsAhead   int
+	justDownloaded bool
 	// callsBack says that it has queued a host function behind its latest work.
 	callsBack bool
 	// using lists the waits in it whose results its thread is still using.
@@ -81,6 +84,10 @@ func (turn *turn) add(t *thread, i int) {
 	}
 	if e.Submits() {
 		turn.submits++
+		if turn.justDownloaded && turn.downloads && e.Has(calls.ToDevice) {
+			turn.uploadsAhead++
+		}
+		turn.justDownloaded = e.Has(calls.ToHost)
 	}
 	if e.Submits() || t.pattern.waitsOnly && e.handsOver() {
 		turn.addWork(e)
@@ -102,9 +109,14 @@ func (turn *turn) add(t *thread, i int) {
 	if e.isRealWait() {
 		turn.waits++
 		turn.claimWork(e)
-		turn.downloads = false
-		turn.expectsResult = false
+		// A wait for an earlier frame fetches nothing of this one.
+		if slices.ContainsFunc(turn.works, e.isWaitFor) {
+			turn.downloads = false
+			turn.expectsResult = false
+		}
 		turn.stopUsing(e.Start, func(*proof) bool { return t.pattern.consumes || len(e.proof.works) > 0 })
+	}
+	if e.isRealWait() || e.claims {
 		e.proof.usedAt = 0
 		e.proof.use = Parts{}
 		turn.using = append(turn.using, e.proof)
