@@ -70,8 +70,8 @@ func TestOnlyAbandonedDirectoriesAreSweptUp(t *testing.T) {
 
 func TestANewDirectoryThatIsSweptUpBeforeItsLockIsNotUsed(t *testing.T) {
 	place := t.TempDir()
-	path, err := os.MkdirTemp(place, directoryPrefix)
-	must(t, err)
+	path := filepath.Join(place, directoryPrefix+"1")
+	must(t, os.Mkdir(path, 0o700))
 	dir, err := os.Open(path)
 	must(t, err)
 	defer dir.Close()
