@@ -18,6 +18,7 @@ const us, ms = time.Microsecond, time.Millisecond
 // A scenario is 1 kHz frames of 100 µs on a calm board, with one thing wrong at frame 1,500.
 type scenario struct {
 	watched    bool
+	backend    string // if not cuda
 	change     func(*record.Frame)
 	counts     map[string]int64
 	clients    []string
@@ -45,7 +46,7 @@ func (s scenario) run() *analysis.Summary {
 		return nil
 	})
 	out.Send(record.Batch{Manifest: &record.Manifest{
-		PeriodUS: 1000, BudgetUS: budget, Pace: "sleep", Backend: "cuda", Host: record.Host{Cores: 4},
+		PeriodUS: 1000, BudgetUS: budget, Pace: "sleep", Backend: cmp.Or(s.backend, "cuda"), Host: record.Host{Cores: 4},
 	}})
 	var end time.Duration
 	for first := int64(0); first < max(s.frames, 3000); first += 1000 {
@@ -217,6 +218,15 @@ func TestEachCauseNeedsItsEvidence(t *testing.T) {
 		if len(s.Causes) != 1 || s.Causes[0].Cause != c.want || s.Causes[0].Misses != s.Misses || s.Misses < 11 ||
 			s.Diagnosis.Incidents[0].Frame != faulty {
 			t.Errorf("case %d: want %s, got %+v in %d misses", i, c.want, s.Causes, s.Misses)
+		}
+	}
+}
+
+func TestARunOnTheCPUIsNotAdvisedToTryTheCPU(t *testing.T) {
+	for backend, advised := range map[string]bool{"cuda": true, "cpu": false} {
+		remedy := scenario{backend: backend, change: lateStart, noEvidence: true}.run().Causes[0].Remedy
+		if strings.Contains(remedy, "--backend cpu") != advised {
+			t.Errorf("on %s, the remedy is %q", backend, remedy)
 		}
 	}
 }

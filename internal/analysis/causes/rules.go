@@ -124,10 +124,18 @@ func span(d time.Duration) string { return termtext.Span(record.Microseconds(d))
 var unexplained = rule{
 	cause:    Unexplained,
 	describe: describeUnexplained,
-	remedy: byCommand(
-		"Change one thing and compare. jetlag run --backend cpu tells a stalling machine from a stalling GPU.",
-		"Change one thing and compare. jetlag report lists the slowest frame's calls, "+
-			"and jetlag watch --device-time all adds the GPU's time for each."),
+	remedy:   func(c *clues) string { return "Change one thing and compare. " + nextTrial(c) },
+}
+
+func nextTrial(c *clues) string {
+	switch {
+	case c.watched():
+		return "jetlag report lists the slowest frame's calls, " +
+			"and jetlag watch --device-time all adds the GPU's time for each."
+	case c.manifest.Backend == "cpu":
+		return "This run used no GPU, so begin with what else the machine was running."
+	}
+	return "jetlag run --backend cpu tells a stalling machine from a stalling GPU."
 }
 
 // describeUnexplained lists the hints that no rule could use.

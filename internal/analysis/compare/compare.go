@@ -138,7 +138,8 @@ func check(sides [][]*Run) error {
 
 func (m method) comparison(before, after Side) *Comparison {
 	c := &Comparison{New: after, Stages: map[string]Stage{}, Differences: differences(before.runs, after.runs)}
-	c.Warnings = slices.Concat(jobWarnings(c.Differences), before.flaws(), after.flaws())
+	ofJob := jobWarnings(c.Differences, before.runs[0].Summary.Manifest)
+	c.Warnings = slices.Concat(ofJob, before.flaws(), after.flaws())
 	if !haveOneBudget(before, after) {
 		c.Warnings = slices.Insert(c.Warnings, 0, "the runs differ in budget, so their miss rates do not compare")
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"jetlag/internal/record"
 )
 
 // incidental keys differ between runs of one setup, or repeat what "clocks" says.
@@ -97,10 +99,15 @@ func differ(found []Difference, key string) bool {
 }
 
 // jobWarnings warns of the differences that change the job itself, rather than how it is done.
-func jobWarnings(found []Difference) (warnings []string) {
+func jobWarnings(found []Difference, old *record.Manifest) (warnings []string) {
+	ofInput := "the runs differ in input, so they did not do the same job"
+	// A watched run's input is its command, which differs also between two builds of one program.
+	if old != nil && old.Watch != nil {
+		ofInput = "the runs differ in their commands, so check that they did the same job"
+	}
 	for _, job := range []struct{ key, warning string }{
 		{"boundary", "the runs do not measure from and to the same points"},
-		{"input.sha256", "the runs differ in input, so they did not do the same job"},
+		{"input.sha256", ofInput},
 		{"watch.frame", "the runs were cut into frames by different rules"},
 		{"period_us", "the runs differ in period, so they did not do the same job"},
 		{"work", "the runs differ in work, so they did not do the same job"},

@@ -190,8 +190,7 @@ func (r *reader) finish(path string) (*Run, error) {
 		}
 	}
 	if len(parts) == 0 {
-		return nil, fmt.Errorf("%s has no frames beyond warm-up: "+
-			"jetlag report says how it ended; record it again", path)
+		return nil, fmt.Errorf("%s has no frames beyond warm-up: jetlag report on it says why, and what to do", path)
 	}
 	if len(summary.Subjects()) == 1 {
 		return parts[0], nil

@@ -169,6 +169,12 @@ func (s *streamed) conclude(ending worker.Ending) (c conclusion) {
 		c.notes = append(c.notes, fmt.Sprintf(
 			"the CPU could not keep up with the source, so the checks of %s frames were left out", termtext.Count(n)))
 	}
+	if first := ending.CatchUp; first.Wait > record.StallAge(s.window) {
+		c.notes = append(c.notes, fmt.Sprintf(
+			"the first %s frames caught up with events that came while jetlag started; "+
+				"those had waited for up to %s, on top of input_age",
+			termtext.Count(first.Frames), termtext.Span(record.Microseconds(first.Wait))))
+	}
 	c.notes = append(c.notes, s.relay.UntoldWarnings()...)
 	decoded, skipped := s.stream.Progress()
 	c.doubts = misreading(decoded, skipped, s.stream.Warnings)
@@ -179,7 +185,7 @@ func (s *streamed) conclude(ending worker.Ending) (c conclusion) {
 	c.fault = fault
 	doubt := record.Doubt{
 		ID:   record.DoubtCutShort,
-		Next: "See in the output of what wrote the stream why it ended.",
+		Next: "Find out from the writer's own log why the stream ended.",
 	}
 	switch {
 	case fault != nil:

@@ -52,7 +52,7 @@ func streamCounts(n termtext.Notation, s *analysis.Summary) []block.Block {
 		l.field("source", "a recording, paced by its own times, so there is no input_age")
 	}
 	if s.ResultsLost > 0 {
-		l.field("not written", "the results of %s, since their reader was slow or gone",
+		l.field("results", "those of %s were lost, since their reader was slow or gone",
 			counted(s.ResultsLost, "frame"))
 	}
 	return l

@@ -49,6 +49,7 @@ type Ending struct {
 	Served      int64 // frames finished, without warm-up
 	Starved     bool  // it was waiting for input
 	InputEnded  bool  // it reached the end of its stream
+	CatchUp     CatchUp
 	Failure     *Failure
 	CPU, Wall   time.Duration // of the whole process, while it ran frames
 	Allocations uint64

@@ -46,6 +46,12 @@ const (
 	leastCatchUp     = 10 * time.Second
 )
 
+// CatchUp tells of the first frames of a live stream, whose events came while the loop started.
+type CatchUp struct {
+	Frames int64
+	Wait   time.Duration // the longest from an arrival until its frame was due
+}
+
 // streamLoop is a loop whose input is pieces.
 type streamLoop struct {
 	*loop
@@ -58,6 +64,7 @@ type streamLoop struct {
 	ended    bool
 	recorded bool // once a stream is, it stays so
 
+	catchUp      CatchUp
 	catchUpUntil time.Duration // zero once the loop has caught up
 	wasFull      bool          // whether the latest frame left pieces for lack of room
 
@@ -75,6 +82,7 @@ func (l *streamLoop) run(ctx context.Context, ending *Ending) error {
 	err := l.Run(ctx, l, l.publish)
 	l.describe(ending)
 	ending.InputEnded = l.ended
+	ending.CatchUp = l.catchUp
 	return err
 }
 
@@ -158,7 +166,11 @@ func (l *streamLoop) TopUp(in pipeline.Input, due time.Duration) pipeline.Input 
 func (l *streamLoop) noteAge(due time.Duration, catchingUp bool) {
 	age := l.head.Age
 	// Waiting for the next frame to be due is normal. Any longer wait is jetlag's doing.
-	if heldUp := due - l.head.Arrival - l.window; !catchingUp && heldUp > l.window {
+	switch heldUp := due - l.head.Arrival - l.window; {
+	case heldUp <= l.window:
+	case catchingUp:
+		l.catchUp = CatchUp{Frames: l.served + 1, Wait: max(l.catchUp.Wait, due-l.head.Arrival)}
+	default:
 		isLong := heldUp > record.StallAge(l.window)
 		if isLong || !l.wasFull {
 			l.flags |= record.Starved

@@ -88,6 +88,9 @@ func TestWhatCameBeforeTheFirstFrameIsServedAtTwiceItsSpeed(t *testing.T) {
 	if !slices.Equal(events, []int{20, 20, 20}) || last.Flags != record.Live|record.Aged || last.InputAge != ms {
 		t.Errorf("got %v, and %+v", events, frames)
 	}
+	if got, want := r.loop.catchUp, (CatchUp{Frames: 3, Wait: time.Second + ms}); got != want {
+		t.Errorf("it tells of %+v, want %+v", got, want)
+	}
 }
 
 func TestARecordingsFramesGoByItsOwnTimes(t *testing.T) {
