@@ -110,11 +110,18 @@ var overBudget = rule{
 		}
 		return text
 	},
-	remedy: byCommand(
-		"Do less in a frame, or allow it more time. "+
-			"jetlag probe names a faster strategy, and jetlag sweep shows what clocks can do.",
-		"Do less in a frame, or allow it more time. "+
-			"jetlag report shows where a normal frame's time goes, and jetlag sweep what clocks can do."),
+	remedy: func(c *clues) string {
+		const less = "Do less in a frame, or allow it more time. "
+		const where = "jetlag report shows where a normal frame's time goes, and jetlag sweep what clocks can do."
+		switch {
+		case !c.watched():
+			return less + "jetlag probe names a faster strategy, and jetlag sweep shows what clocks can do."
+		case c.normal.overlaps:
+			return "Each frame is still under way when the next begins. If the program waits for a frame's last " +
+				"GPU work only after a later input, have it wait at once. Otherwise, " + where
+		}
+		return less + where
+	},
 }
 
 func (n *normal) isNearLimit(took time.Duration) bool { return took >= n.limit/4*3 }

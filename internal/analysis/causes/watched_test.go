@@ -189,6 +189,13 @@ func TestMissingAndLateFramesHaveCauses(t *testing.T) {
 	}
 }
 
+func TestALoopThatTakesEachResultAFrameLateIsToldSo(t *testing.T) {
+	first := loop{double: true}.run().Causes[0]
+	if first.Cause != "over-budget" || !strings.Contains(first.Remedy, "only after a later input") {
+		t.Errorf("got %+v", first)
+	}
+}
+
 func TestAGapAcrossARestartIsNoLateInput(t *testing.T) {
 	restart := atSlot50(func(f *record.Frame) { f.Flags |= record.Restarted })
 	silent := func(slot int) bool { return between(20, 49)(slot) || between(90, 94)(slot) }

@@ -105,7 +105,7 @@ func (t *turn) isLeftToTheGPU(cover *proof) bool {
 	if !cover.thread.role.launches && cover.thread != t.thread {
 		return false
 	}
-	return t.waits > 0 && !t.expectsResult && t.isOvertakenBy(cover)
+	return t.hadResult() && !t.expectsResult && t.isOvertakenBy(cover)
 }
 
 // isSweepingUp reports whether a wait covers so many frames at once that it was not for the first of them, as when a

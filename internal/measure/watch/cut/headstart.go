@@ -24,9 +24,9 @@ func (h *headStart) isKept(t *turn, last *proof) bool {
 		h.mayLoad = !t.hadInput && !t.downloads
 		wentOn = t.isOvertaken() && (!h.mayLoad || t.openers > 0)
 	case t.uploadsAhead > 0 && !t.pattern.input.exists():
-		// With neither an input nor a wait between them, its first frames make one turn. More of them are a warm-up.
+		// With neither an input nor a wait between them, its first frames make one turn.
 		h.mayLoad = false
-		wentOn = t.uploadsAhead < deepestPipelining
+		wentOn = true
 	default:
 		h.streak++
 		// A first input that had less work, as in optical flow, had no result to wait for.
@@ -35,7 +35,8 @@ func (h *headStart) isKept(t *turn, last *proof) bool {
 	}
 	h.streak = 0
 	h.submits = 0
-	if wentOn && h.inputs <= deepestPipelining {
+	// More frames than a loop keeps in flight are a warm-up.
+	if wentOn && h.inputs <= deepestPipelining && t.uploadsAhead < deepestPipelining {
 		h.submits = t.submits
 	}
 	return false

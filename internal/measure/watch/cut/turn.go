@@ -40,8 +40,14 @@ type turn struct {
 	justDownloaded bool
 	// callsBack says that it has queued a host function behind its latest work.
 	callsBack bool
+	// onInput is the work with its first kernel after its first upload, or else with its first kernel.
+	onInput                    *work
+	uploaded, launchedOnUpload bool
 	// using lists the waits in it whose results its thread is still using.
 	using []*proof
+	// setAside lists those from which it went on to queue more work, until queuedAt, with no wait since.
+	setAside []*proof
+	queuedAt time.Duration
 	// unended says that its NVTX range was never closed.
 	unended bool
 	// stuckSince is when its thread began a wait within it that never returned, or zero.
@@ -56,8 +62,6 @@ func (turn *turn) opens(t *thread, i int, signature uint64) bool {
 	}
 	return turn.openers == 0 && t.lastWork < turn.firstEvent || endOfStep(t.linkedEvents(), t.lastWork, i) >= p.after
 }
-
-func (turn *turn) uses(p *proof) bool { return turn != nil && slices.Contains(turn.using, p) }
 
 // add takes the thread's event at i.
 func (turn *turn) add(t *thread, i int) {
@@ -88,17 +92,18 @@ func (turn *turn) add(t *thread, i int) {
 			turn.uploadsAhead++
 		}
 		turn.justDownloaded = e.Has(calls.ToHost)
+		turn.followInput(e)
 	}
 	if e.Submits() || t.pattern.waitsOnly && e.handsOver() {
 		turn.addWork(e)
-		// A thread that goes on to the work of another frame has finished with the results of its own earlier ones.
-		turn.stopUsing(e.Start, func(p *proof) bool { return !p.foreign })
+		turn.setAsideAt(e.Start)
 	}
 	// An event that a stream waits for, or that more work follows, only orders streams.
 	if e.Kind == calls.WaitEvent {
 		turn.expectsResult = turn.downloads || turn.callsBack
 	}
 	if e.Submits() || e.handsOver() {
+		turn.queuedAt = e.End
 		turn.downloads = turn.downloads || e.Has(calls.ToHost)
 		turn.expectsResult = turn.downloads || e.handsOver()
 		turn.callsBack = e.Kind == calls.HostFunc || turn.callsBack && !e.Submits()
@@ -108,6 +113,7 @@ func (turn *turn) add(t *thread, i int) {
 	}
 	if e.isRealWait() {
 		turn.waits++
+		turn.setAside = turn.setAside[:0]
 		turn.claimWork(e)
 		// A wait for an earlier frame fetches nothing of this one.
 		if slices.ContainsFunc(turn.works, e.isWaitFor) {
@@ -156,18 +162,9 @@ func (turn *turn) claimWork(wait *event) {
 	}
 }
 
-func (turn *turn) stopUsing(at time.Duration, which func(*proof) bool) {
-	turn.using = slices.DeleteFunc(turn.using, func(p *proof) bool {
-		if which(p) {
-			p.usedAt = max(at, p.end)
-		}
-		return p.usedAt > 0
-	})
-}
-
 func (turn *turn) finish(end time.Duration) {
 	turn.End = max(end, turn.Start)
-	turn.stopUsing(turn.End, func(*proof) bool { return true })
+	turn.finishUsing()
 }
 
 // misfits reports whether the turn came without the pattern's input, and spent most of its time in another wait.

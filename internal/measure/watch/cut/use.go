@@ -1,0 +1,60 @@
+package cut
+
+import (
+	"slices"
+	"time"
+
+	"jetlag/internal/measure/watch/calls"
+)
+
+// This file tells whose result a turn has waited for, and until when its thread used that.
+
+func (turn *turn) followInput(e *event) {
+	turn.uploaded = turn.uploaded || e.Has(calls.ToDevice)
+	if e.isLaunch() && !turn.launchedOnUpload && (turn.onInput == nil || turn.uploaded) {
+		turn.onInput = e.work
+		turn.launchedOnUpload = turn.uploaded
+	}
+}
+
+// hadResult reports whether the turn itself waited for the work on its input, and not only for an earlier frame's.
+func (turn *turn) hadResult() bool {
+	if turn.waits == 0 || turn.onInput == nil {
+		return turn.waits > 0
+	}
+	cover := turn.onInput.proofs[byCover]
+	return cover != nil && cover.end <= turn.End
+}
+
+func (turn *turn) uses(p *proof) bool { return turn != nil && slices.Contains(turn.using, p) }
+
+func (turn *turn) stopUsing(at time.Duration, which func(*proof) bool) {
+	turn.using = slices.DeleteFunc(turn.using, func(p *proof) bool {
+		if which(p) {
+			p.usedAt = max(at, p.end)
+		}
+		return p.usedAt > 0
+	})
+}
+
+// setAsideAt ends the use of the thread's own earlier results, since it has gone on to the work of another frame.
+func (turn *turn) setAsideAt(at time.Duration) {
+	turn.stopUsing(at, func(p *proof) bool {
+		if !p.foreign {
+			turn.setAside = append(turn.setAside, p)
+		}
+		return !p.foreign
+	})
+}
+
+// finishUsing ends every use with the turn. A thread that worked on once it had queued this frame had no result to work
+// on but those that it had set aside.
+func (turn *turn) finishUsing() {
+	const shortestUse = 250 * time.Microsecond
+	turn.stopUsing(turn.End, func(*proof) bool { return true })
+	if turn.End-turn.queuedAt > shortestUse {
+		for _, p := range turn.setAside {
+			p.usedAt = turn.End
+		}
+	}
+}
