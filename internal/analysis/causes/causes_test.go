@@ -46,7 +46,8 @@ func (s scenario) run() *analysis.Summary {
 		return nil
 	})
 	out.Send(record.Batch{Manifest: &record.Manifest{
-		PeriodUS: 1000, BudgetUS: budget, Pace: "sleep", Backend: cmp.Or(s.backend, "cuda"), Host: record.Host{Cores: 4},
+		PeriodUS: 1000, BudgetUS: budget, Pace: "sleep", Backend: cmp.Or(s.backend, "cuda"),
+		Host: record.Host{Cores: 4},
 	}})
 	var end time.Duration
 	for first := int64(0); first < max(s.frames, 3000); first += 1000 {
