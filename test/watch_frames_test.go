@@ -84,6 +84,17 @@ func TestWatchSetsTheStartUpApart(t *testing.T) {
 	d.watch("--budget 400ms", script).exits(0, "missed in 1 of")
 }
 
+func TestWatchHoldsAThreadThatTakesTheResultToTheBudget(t *testing.T) {
+	t.Parallel()
+	d := newDeveloper(t)
+	good := repeat(20, cameraTick+frame+"thread { spin 5000 };")
+	script := repeat(2, good+cameraTick+frame+"thread { spin 900000 };") + good
+	const gate = "--budget 600ms --max-miss 10 "
+	d.watch(gate, script).exits(3, "INCONCLUSIVE", "hands its results to a thread", "--frame kernel:NAME")
+	d.start("report --budget 1m --max-miss 10 r").exits(0, "PASS", "a thread with no GPU work goes on")
+	d.watch(gate+"--frame kernel:blur", script).exits(0, "PASS")
+}
+
 func TestWatchDoesNotPassWhatItCannotVouchFor(t *testing.T) {
 	t.Parallel()
 	loop := func(n int) string { return repeat(n, "tick 10000;"+frame) }

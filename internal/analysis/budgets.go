@@ -50,7 +50,7 @@ func excusedSeries(d record.Series, entry *record.SeriesBudget) *record.Series {
 	d.MissingAtEnd = 0
 	if d.BudgetUS == 0 {
 		d.Doubts = WithoutDoubts(d.Doubts, record.DoubtUnknownEnd, record.DoubtOtherRate,
-			record.DoubtHandedOn, record.DoubtAwaitsReply, record.DoubtStoodStill)
+			record.DoubtHandedOn, record.DoubtUsedElsewhere, record.DoubtAwaitsReply, record.DoubtStoodStill)
 	}
 	return &d
 }

@@ -6043,8 +6043,8 @@ func (z *Search) Msgsize() (s int) {
 func (z *Series) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(21)
-	var zb0001Mask uint32 /* 21 bits */
+	zb0001Len := uint32(22)
+	var zb0001Mask uint32 /* 22 bits */
 	_ = zb0001Mask
 	if z.Owner == "" {
 		zb0001Len--
@@ -6086,29 +6086,33 @@ func (z *Series) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x4000
 	}
-	if z.Hung == false {
+	if z.SlowestUsedElsewhereUS == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x8000
 	}
-	if z.Ceased == false {
+	if z.Hung == false {
 		zb0001Len--
 		zb0001Mask |= 0x10000
 	}
-	if z.MissingAtEnd == 0 {
+	if z.Ceased == false {
 		zb0001Len--
 		zb0001Mask |= 0x20000
 	}
-	if z.Notes == nil {
+	if z.MissingAtEnd == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x40000
 	}
-	if z.Findings == nil {
+	if z.Notes == nil {
 		zb0001Len--
 		zb0001Mask |= 0x80000
 	}
-	if z.Examples == nil {
+	if z.Findings == nil {
 		zb0001Len--
 		zb0001Mask |= 0x100000
+	}
+	if z.Examples == nil {
+		zb0001Len--
+		zb0001Mask |= 0x200000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -6193,21 +6197,26 @@ func (z *Series) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendFloat64(o, z.SlowestWithReplyUS)
 		}
 		if (zb0001Mask & 0x8000) == 0 { // if not omitted
+			// string "slowest_used_elsewhere_us"
+			o = append(o, 0xb9, 0x73, 0x6c, 0x6f, 0x77, 0x65, 0x73, 0x74, 0x5f, 0x75, 0x73, 0x65, 0x64, 0x5f, 0x65, 0x6c, 0x73, 0x65, 0x77, 0x68, 0x65, 0x72, 0x65, 0x5f, 0x75, 0x73)
+			o = msgp.AppendFloat64(o, z.SlowestUsedElsewhereUS)
+		}
+		if (zb0001Mask & 0x10000) == 0 { // if not omitted
 			// string "hung"
 			o = append(o, 0xa4, 0x68, 0x75, 0x6e, 0x67)
 			o = msgp.AppendBool(o, z.Hung)
 		}
-		if (zb0001Mask & 0x10000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000) == 0 { // if not omitted
 			// string "ceased"
 			o = append(o, 0xa6, 0x63, 0x65, 0x61, 0x73, 0x65, 0x64)
 			o = msgp.AppendBool(o, z.Ceased)
 		}
-		if (zb0001Mask & 0x20000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000) == 0 { // if not omitted
 			// string "missing_at_end"
 			o = append(o, 0xae, 0x6d, 0x69, 0x73, 0x73, 0x69, 0x6e, 0x67, 0x5f, 0x61, 0x74, 0x5f, 0x65, 0x6e, 0x64)
 			o = msgp.AppendInt64(o, z.MissingAtEnd)
 		}
-		if (zb0001Mask & 0x40000) == 0 { // if not omitted
+		if (zb0001Mask & 0x80000) == 0 { // if not omitted
 			// string "notes"
 			o = append(o, 0xa5, 0x6e, 0x6f, 0x74, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Notes)))
@@ -6215,7 +6224,7 @@ func (z *Series) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendString(o, z.Notes[za0002])
 			}
 		}
-		if (zb0001Mask & 0x80000) == 0 { // if not omitted
+		if (zb0001Mask & 0x100000) == 0 { // if not omitted
 			// string "findings"
 			o = append(o, 0xa8, 0x66, 0x69, 0x6e, 0x64, 0x69, 0x6e, 0x67, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Findings)))
@@ -6227,7 +6236,7 @@ func (z *Series) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x100000) == 0 { // if not omitted
+		if (zb0001Mask & 0x200000) == 0 { // if not omitted
 			// string "examples"
 			o = append(o, 0xa8, 0x65, 0x78, 0x61, 0x6d, 0x70, 0x6c, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Examples)))
@@ -6411,6 +6420,12 @@ func (z *Series) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "SlowestWithReplyUS")
 				return
 			}
+		case "slowest_used_elsewhere_us":
+			z.SlowestUsedElsewhereUS, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "SlowestUsedElsewhereUS")
+				return
+			}
 		case "hung":
 			z.Hung, bts, err = msgp.ReadBoolBytes(bts)
 			if err != nil {
@@ -6516,7 +6531,7 @@ func (z *Series) Msgsize() (s int) {
 	for za0001 := range z.Doubts {
 		s += 1 + 3 + msgp.StringPrefixSize + len(z.Doubts[za0001].ID) + 5 + msgp.StringPrefixSize + len(z.Doubts[za0001].Text) + 5 + msgp.StringPrefixSize + len(z.Doubts[za0001].Next)
 	}
-	s += 16 + msgp.Float64Size + 21 + msgp.Float64Size + 22 + msgp.Float64Size + 5 + msgp.BoolSize + 7 + msgp.BoolSize + 15 + msgp.Int64Size + 6 + msgp.ArrayHeaderSize
+	s += 16 + msgp.Float64Size + 21 + msgp.Float64Size + 22 + msgp.Float64Size + 26 + msgp.Float64Size + 5 + msgp.BoolSize + 7 + msgp.BoolSize + 15 + msgp.Int64Size + 6 + msgp.ArrayHeaderSize
 	for za0002 := range z.Notes {
 		s += msgp.StringPrefixSize + len(z.Notes[za0002])
 	}

@@ -50,18 +50,19 @@ type Doubt struct {
 
 // The ids of doubts.
 const (
-	DoubtCrashed     = "crashed"       // a series' process ended by a signal, or with an error
-	DoubtRestarted   = "restarted"     // a series went on in another process
-	DoubtUnknownEnd  = "unknown-end"   // nothing showed when some GPU work ended
-	DoubtOtherRate   = "other-rate"    // a series has another rate than the period, which another series keeps
-	DoubtHandedOn    = "handed-on"     // a series goes on with another's frames, and together they outlast the budget
-	DoubtAwaitsReply = "awaits-reply"  // a series outlasts the budget if its wait for a reply is part of each frame
-	DoubtCutShort    = "cut-short"     // the program or the stream ended before the planned end
-	DoubtTooMany     = "too-many"      // there were more than MaxSeries
-	DoubtUnseen      = "unseen"        // a process used the GPU, and its calls were not seen
-	DoubtStoodStill  = "stood-still"   // frames came far behind a rhythm that was learnt, and none is missing
-	DoubtUnfollowed  = "cannot-follow" // some ROS 2 callbacks or messages could not be followed
-	DoubtUncut       = "cannot-cut"    // GPU work went on that could not be cut into frames
+	DoubtCrashed       = "crashed"        // a series' process ended by a signal, or with an error
+	DoubtRestarted     = "restarted"      // a series went on in another process
+	DoubtUnknownEnd    = "unknown-end"    // nothing showed when some GPU work ended
+	DoubtOtherRate     = "other-rate"     // a series has another rate than the period, which another series keeps
+	DoubtHandedOn      = "handed-on"      // a series goes on with another's frames, and together they outlast the budget
+	DoubtUsedElsewhere = "used-elsewhere" // a thread with no GPU work goes on with a series' results, past the budget
+	DoubtAwaitsReply   = "awaits-reply"   // a series outlasts the budget if its wait for a reply is part of each frame
+	DoubtCutShort      = "cut-short"      // the program or the stream ended before the planned end
+	DoubtTooMany       = "too-many"       // there were more than MaxSeries
+	DoubtUnseen        = "unseen"         // a process used the GPU, and its calls were not seen
+	DoubtStoodStill    = "stood-still"    // frames came far behind a rhythm that was learnt, and none is missing
+	DoubtUnfollowed    = "cannot-follow"  // some ROS 2 callbacks or messages could not be followed
+	DoubtUncut         = "cannot-cut"     // GPU work went on that could not be cut into frames
 )
 
 // IsFarBehind reports whether a frame that began so late in a learnt rhythm shows that its series stood still.
@@ -97,10 +98,12 @@ type Series struct {
 
 	// These let a reader tell whether other budgets would have found misses that its frames do not show. They are the
 	// longest that a frame took from its slot in a rhythm that was learnt, if it began late, from when another
-	// series took the input that it went on with, and from when it began to wait for a reply that may be its input.
-	SlowestLateUS      float64 `json:"slowest_late_us,omitempty"`
-	SlowestHandedOnUS  float64 `json:"slowest_handed_on_us,omitempty"`
-	SlowestWithReplyUS float64 `json:"slowest_with_reply_us,omitempty"`
+	// series took the input that it went on with, from when it began to wait for a reply that may be its input, and
+	// until a thread with no GPU work had done with its result.
+	SlowestLateUS          float64 `json:"slowest_late_us,omitempty"`
+	SlowestHandedOnUS      float64 `json:"slowest_handed_on_us,omitempty"`
+	SlowestWithReplyUS     float64 `json:"slowest_with_reply_us,omitempty"`
+	SlowestUsedElsewhereUS float64 `json:"slowest_used_elsewhere_us,omitempty"`
 
 	// Hung says that its last frame was long past the budget, and had not ended.
 	Hung bool `json:"hung,omitempty"`

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"jetlag/internal/record"
 	"jetlag/scripts/shapes/robot"
 )
 
@@ -25,9 +27,9 @@ const (
 // shapePrograms lists the slowest to start first.
 func shapePrograms() []string {
 	shapes := []string{"healthy", "limiter", "on-demand", "lock", "publish", "catch-up", "double-buffer",
-		"two-threads", "handle-check", "pool", "two-models"}
+		"two-threads", "handle-check", "pool", "two-models", "decoder"}
 	programs := []string{"python3 watch-check/jax_loop.py"}
-	for _, shape := range shapes {
+	for _, shape := range append(shapes, "quick-decoder") {
 		programs = append(programs, "python3 watch-check/torch_shapes.py "+shape)
 	}
 	for _, shape := range append(shapes, "callback", "unawaited") {
@@ -41,7 +43,9 @@ type shapeRun struct {
 	own      robot.Account
 	found    []robot.Account
 	exitCode int
-	err      error
+	// usedElsewhere says that watch doubts the run for the sake of a thread with no GPU work.
+	usedElsewhere bool
+	err           error
 }
 
 // shapes holds watch against the accounts of loops that have no marks. Programs that share the GPU slow each other
@@ -88,6 +92,7 @@ func (b *bench) watchShape(run *shapeRun, program, file string) error {
 	if err != nil {
 		return err
 	}
+	run.usedElsewhere = bytes.Contains(summary, []byte(record.DoubtUsedElsewhere))
 	run.found, err = robot.ParseSummary(summary)
 	return err
 }
@@ -104,8 +109,16 @@ func (b *bench) printShape(program string, run shapeRun) {
 	if run.own.BadPercent() > shapeMaxMiss || strings.HasSuffix(program, " two-models") {
 		want = fail
 	}
-	verdict := b.check(run.exitCode == want || run.exitCode == inconclusive, "exit code %d", run.exitCode)
-	figures := b.check(slices.ContainsFunc(run.found, run.own.Matches), "%v", run.found)
+	// All of a decoder's misses are on a thread that the frames do not include.
+	counted := run.own
+	isDecoder := strings.HasSuffix(program, " decoder")
+	if isDecoder {
+		want = inconclusive
+		counted.Misses = 0
+	}
+	isRight := (run.exitCode == want || run.exitCode == inconclusive) && run.usedElsewhere == isDecoder
+	verdict := b.check(isRight, "exit code %d", run.exitCode)
+	figures := b.check(slices.ContainsFunc(run.found, counted.Matches), "%v", run.found)
 	fmt.Printf("  own    %v; exit code %d is due\n  watch  %s; %s\n", run.own, want, figures, verdict)
 }
 

@@ -219,6 +219,25 @@ static void two_threads() {
   output.join();
 }
 
+// A thread that never calls CUDA takes each result from a host function, and is slow over every fifth.
+static void decoder() {
+  static Queue<Image> results;
+  std::thread decoding([] {
+    for (int i = 0; i < SLOTS; i++) {
+      Image image = results.pop();
+      for (Time until = Clock::now() + image.stall; Clock::now() < until;) continue;
+      account(image.taken);
+    }
+  });
+  std::deque<Image> images;
+  camera([&](Image image) {
+    images.push_back(image);
+    enqueue(WORK);
+    CHECK(cudaLaunchHostFunc(stream, [](void* done) { results.push(*static_cast<Image*>(done)); }, &images.back()));
+  });
+  decoding.join();
+}
+
 static void CUDART_CB on_result(void* taken) { account(*static_cast<Time*>(taken)); }
 
 // Only preprocessing is waited for.
@@ -311,7 +330,7 @@ int main(int argc, char** argv) {
       {"lock", held_lock},          {"publish", publish},   {"catch-up", catch_up},
       {"two-threads", two_threads}, {"callback", callback}, {"double-buffer", double_buffer},
       {"two-models", two_models},   {"pool", pool},         {"handle-check", handle_check},
-      {"unawaited", unawaited},
+      {"unawaited", unawaited},     {"decoder", decoder},
   };
   if (argc != 2 || !shapes.count(argv[1])) {
     fprintf(stderr, "usage: shapes SHAPE; shapes.cu lists them\n");

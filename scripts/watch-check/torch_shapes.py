@@ -160,6 +160,28 @@ def two_threads() -> None:
             output.submit(collect, stream.record_event(), image.taken)
 
 
+def hand_over(slow: bool) -> None:
+    def decode(taken: float, stalls: bool) -> None:
+        until = time.monotonic() + STALL * stalls
+        result.topk(5)
+        while time.monotonic() < until:
+            pass
+        account.end_frame(taken)
+
+    with ThreadPoolExecutor(1) as decoding:
+        for image in camera():
+            infer()
+            decoding.submit(decode, image.taken, slow and image.stalls)
+
+
+def decoder() -> None:
+    hand_over(slow=True)
+
+
+def quick_decoder() -> None:
+    hand_over(slow=False)
+
+
 def handle_check() -> None:
     slow_layer = make_slow_layer()
     waiters = []
@@ -215,7 +237,8 @@ def two_models() -> None:
 SHAPES = {
     shape.__name__.replace("_", "-"): shape
     for shape in (
-        healthy, limiter, on_demand, lock, publish, catch_up, double_buffer, two_threads, handle_check, pool, two_models
+        healthy, limiter, on_demand, lock, publish, catch_up, double_buffer, two_threads, handle_check, pool,
+        two_models, decoder, quick_decoder,
     )
 }
 

@@ -107,16 +107,6 @@ func (a account) tell(nameOf func(id int) string) (evidence string, detail Detai
 // always makes a remedy that suits any incident.
 func always(remedy string) func(*clues) string { return func(*clues) string { return remedy } }
 
-// byCommand makes a remedy that has one wording for jetlag run, and another for jetlag watch.
-func byCommand(run, watch string) func(*clues) string {
-	return func(c *clues) string {
-		if c.watched() {
-			return watch
-		}
-		return run
-	}
-}
-
 const noEvidence = "the file has no counters for these frames; --telemetry 0 turns them off"
 
 func span(d time.Duration) string { return termtext.Span(record.Microseconds(d)) }

@@ -69,9 +69,14 @@ var cpuContention = rule{
 		}
 		return text
 	},
-	remedy: byCommand(
-		"Give the loop a core of its own (--cpu, isolcpus) or real-time priority (--priority), or move the other work.",
-		"Give the thread a core of its own (taskset, isolcpus) or real-time priority (chrt), or move the other work."),
+	remedy: func(c *clues) string {
+		if c.watched() {
+			return "Give the thread a core of its own (taskset, isolcpus) or real-time priority (chrt), " +
+				"or move the other work."
+		}
+		return "Give the loop a core of its own (--cpu, isolcpus) or real-time priority (--priority), " +
+			"or move the other work."
+	},
 	whyUnseen: "the kernel does not time the run queue (CONFIG_SCHED_INFO), and pressure is not timed " +
 		"or always high; or " + noEvidence,
 }

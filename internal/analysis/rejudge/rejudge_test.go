@@ -165,16 +165,21 @@ func TestWhatTheFramesDoNotShowKeepsATighterBudgetFromPassing(t *testing.T) {
 	}
 }
 
-func TestALoopThatAwaitsRepliesPassesOnlyABudgetThatHasRoomForThem(t *testing.T) {
-	loop := recordtest.Loop{Frames: 400}
-	loop.Series = record.Series{Name: "a", SlowestWithReplyUS: 60_000}
-	for budget, want := range map[time.Duration]analysis.Verdict{
-		50 * time.Millisecond: analysis.Inconclusive,
-		70 * time.Millisecond: analysis.Pass,
+func TestALoopPassesOnlyABudgetThatHasRoomForWhatMayBelongToItsFrames(t *testing.T) {
+	for _, series := range []record.Series{
+		{Name: "asks", SlowestWithReplyUS: 60_000},
+		{Name: "gives", SlowestUsedElsewhereUS: 60_000},
 	} {
-		s, err := summarize(rejudge.Terms{Budget: budget}, recordtest.Program(0, nil, loop))
-		if err != nil || s.Verdict != want {
-			t.Errorf("%v: %s, %v; %v", budget, s.Verdict, s.Doubts, err)
+		loop := recordtest.Loop{Frames: 400}
+		loop.Series = series
+		for budget, want := range map[time.Duration]analysis.Verdict{
+			50 * time.Millisecond: analysis.Inconclusive,
+			70 * time.Millisecond: analysis.Pass,
+		} {
+			s, err := summarize(rejudge.Terms{Budget: budget}, recordtest.Program(0, nil, loop))
+			if err != nil || s.Verdict != want {
+				t.Errorf("%s, %v: %s, %v; %v", series.Name, budget, s.Verdict, s.Doubts, err)
+			}
 		}
 	}
 }

@@ -200,7 +200,8 @@ func (s *series) doubtsOfSpan(d *record.Series) []record.Doubt {
 		case record.DoubtCrashed:
 			wentOn := s.passed && d.MissingAtEnd == 0 || slices.Contains(old, doubt) && s.kept > 0
 			return wentOn && !s.restarted
-		case record.DoubtUnknownEnd, record.DoubtHandedOn, record.DoubtAwaitsReply, record.DoubtStoodStill:
+		case record.DoubtUnknownEnd, record.DoubtHandedOn, record.DoubtAwaitsReply, record.DoubtStoodStill,
+			record.DoubtUsedElsewhere:
 			return slices.Contains(old, doubt) // Its text has the count, which has not risen.
 		}
 		return false

@@ -35,7 +35,7 @@ func (c *cutter) withoutLaterDoubts(doubts, known []record.Doubt) []record.Doubt
 	}
 	counted := []string{
 		record.DoubtUnlinked, record.DoubtUnknownEnd, record.DoubtHandedOn, record.DoubtAwaitsReply,
-		record.DoubtStoodStill,
+		record.DoubtUsedElsewhere, record.DoubtStoodStill,
 	}
 	return slices.DeleteFunc(slices.Clone(doubts), func(d record.Doubt) bool {
 		wasKnown := slices.ContainsFunc(known, func(k record.Doubt) bool { return k.ID == d.ID })

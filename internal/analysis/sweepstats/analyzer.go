@@ -157,7 +157,8 @@ func (r *rounds) enter(trial *record.Trial) {
 }
 
 var doubtsOfSlowClocks = []string{
-	analysis.DoubtHung, record.DoubtHandedOn, record.DoubtAwaitsReply, record.DoubtStoodStill,
+	analysis.DoubtHung, record.DoubtHandedOn, record.DoubtUsedElsewhere, record.DoubtAwaitsReply,
+	record.DoubtStoodStill,
 }
 
 func (a *Analyzer) finish(profile int, round endedRound) {

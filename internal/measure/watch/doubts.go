@@ -38,7 +38,7 @@ func (w *Watcher) seriesDoubts(s *series) (doubts []record.Doubt) {
 	}
 	if p.UnknownEnds > 0 {
 		next := "Have it wait for its GPU work, or mark each frame with an NVTX range and give " +
-			w.nvtxSetting() + "."
+			w.frameSetting("nvtx:NAME") + "."
 		if w.DeviceTime == "off" {
 			next = "Leave out --device-time off, so that jetlag can time work that nobody waits for."
 		}
@@ -52,7 +52,7 @@ func (w *Watcher) seriesDoubts(s *series) (doubts []record.Doubt) {
 			"went on from its first frame without waiting for it, so it may have used a result only in a later frame, "+
 				times(p.MayBeUsedLate),
 			"Have it wait for each frame by itself, also as it warms up, or mark each with an NVTX range and give "+
-				w.nvtxSetting()+".")
+				w.frameSetting("nvtx:NAME")+".")
 	}
 	if p.Entry != nil && p.Entry.Frame != "" && p.Entry.Frame != p.Rule.String() {
 		add(record.DoubtUncut, fmt.Sprintf("was not cut by the frame at line %d of the budgets", p.Entry.Line),
@@ -72,11 +72,19 @@ func (w *Watcher) seriesDoubts(s *series) (doubts []record.Doubt) {
 		add(record.DoubtHandedOn, describeUpstream(p.Upstream),
 			"Give each a budget of its own with --budgets, or mark the whole with an NVTX range for --frame nvtx:NAME.")
 	}
+	if w.mayTipTheVerdict(p.Downstream.Overruns, s.measured) {
+		add(record.DoubtUsedElsewhere,
+			fmt.Sprintf("hands its results to a thread with no GPU work, and with that thread it may have outlasted "+
+				"the budget %s, taking up to %s",
+				times(p.Downstream.Overruns), termtext.Span(record.Microseconds(p.Downstream.Slowest))),
+			"To count that thread, mark the whole with an NVTX range and give "+w.frameSetting("nvtx:NAME")+
+				". To leave it out, give "+w.frameSetting("kernel:NAME")+", with a kernel that each frame runs once.")
+	}
 	if w.mayTipTheVerdict(p.Asking.Overruns, s.measured) {
 		add(record.DoubtAwaitsReply,
 			"waits for a reply before each frame, and with that wait it outlasted the budget "+times(p.Asking.Overruns),
 			"Mark each frame with an NVTX range, with the wait in it unless that is idle time, and give "+
-				w.nvtxSetting()+".")
+				w.frameSetting("nvtx:NAME")+".")
 	}
 	return doubts
 }
@@ -196,7 +204,7 @@ func (w *Watcher) notes() []string {
 	byName := w.cutsByNVTX()
 	switch names := w.cutter.Names(); {
 	case len(names) > 0 && (!byName && len(w.follower.Chains()) == 0 || !w.hasFrames):
-		notes = append(notes, "To cut frames by NVTX, give "+w.nvtxSetting()+" with one of: "+
+		notes = append(notes, "To cut frames by NVTX, give "+w.frameSetting("nvtx:NAME")+" with one of: "+
 			strings.Join(names[:min(len(names), mostNames)], ", "))
 	case byName && !w.hasFrames:
 		notes = append(notes, "The program made no NVTX range or mark.")
@@ -211,10 +219,10 @@ func (w *Watcher) cutsByNVTX() bool {
 		w.Budgets != nil && slices.ContainsFunc(w.Budgets.Series, namesOne)
 }
 
-// nvtxSetting says how to cut frames by NVTX. The flag has no effect on a pipeline that a budgets file names.
-func (w *Watcher) nvtxSetting() string {
+// frameSetting says how to cut frames by a rule. The flag has no effect on a pipeline that a budgets file names.
+func (w *Watcher) frameSetting(rule string) string {
 	if w.Budgets != nil {
-		return `frame = "nvtx:NAME" in the budgets file`
+		return fmt.Sprintf("frame = %q in the budgets file", rule)
 	}
-	return "--frame nvtx:NAME"
+	return "--frame " + rule
 }

@@ -144,6 +144,7 @@ func (w *Watcher) Round(ctx context.Context, profile *record.Profile, out record
 		w.close(mono.Now())
 	} else {
 		w.cutter.FindStuck(mono.Now())
+		w.cutter.FinishRound()
 	}
 	if err := r.finish(); err != nil || !w.source.Ended() || w.source.Interrupted() {
 		return err

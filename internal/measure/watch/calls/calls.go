@@ -108,6 +108,13 @@ const (
 	Birth       // the first call of each thread: it began to run at about the time At
 	Exit        // the thread has ended, and no call of it follows
 	ProcessExit // follows the Exit of all of a process's threads; its Thread has only the Process
+
+	// A Spell is the time from when a thread was woken or started by one that may have had a result, until it next
+	// waits for what may be an input. The Waker did so At a time. Site is where it had waited, or zero if it is new.
+	// Object is the site of the wait that ended it, if that may be for the same input, as for a Reply. Another spell
+	// then follows, even with no Waker. A spell is Unfinished until it has an end, and is told whenever it changes.
+	// It is in no order with other calls, and its Thread is a value of its own.
+	Spell
 )
 
 // Flags say more about a call.
@@ -131,6 +138,8 @@ const (
 	// Unfinished is a block, or a wait for the GPU, that is still going on at End. It is told once it has lasted for
 	// 20 ms, at most once, and again without this flag if it ever returns.
 	Unfinished
+	Framed // a spell whose thread went on to work on the GPU, to wait for that, or to run a ROS 2 callback
+	Asleep // an unfinished spell whose thread sleeps in a way that no wrapper sees
 )
 
 // The default streams, as the driver numbers them. Stream 0 is always told as one of these.

@@ -54,7 +54,7 @@ type thread struct {
 
 // Add takes the next call of its thread. It keeps no reference to the call.
 func (f *Follower) Add(c *calls.Call) {
-	if c.Kind < calls.Copy || c.Has(calls.Unfinished) {
+	if c.Kind < calls.Copy || c.Kind == calls.Spell || c.Has(calls.Unfinished) {
 		return
 	}
 	t := f.threadOf(c.Thread)

@@ -69,6 +69,11 @@ func (c *Cutter) Add(call *calls.Call) {
 		c.processOf(call.Thread.Process).exitedAt = max(call.End, 1)
 		return
 	}
+	if call.Kind == calls.Spell {
+		q := &c.processOf(call.Thread.Process).sequels
+		q.spells = append(q.spells, *call)
+		return
+	}
 	if c.latest == nil || c.latest.id != call.Thread {
 		c.latest = c.threadOf(call.Thread)
 	}
@@ -84,6 +89,7 @@ func (c *Cutter) processOf(id *calls.Process) *process {
 	p := &process{id: id, cutter: c, streams: newStreams(), ranges: map[uint64]*work{}, kernels: map[uint64]bool{}}
 	p.callbacks = map[calls.Endpoint]*thread{}
 	p.waitUses = map[uint64]waitUse{}
+	p.sequels.takers = map[int]*taker{}
 	c.processes = append(c.processes, p)
 	return p
 }
@@ -127,6 +133,7 @@ func (c *Cutter) advance(now time.Duration, closing bool) {
 			p.link(never)
 		}
 		p.advance(now, closing || p.exitedAt > 0)
+		p.sequels.advance(p.endsAt(now), closing || p.exitedAt > 0)
 	}
 	// A pipeline's last frames may decide whether it keeps the period, which matters to those before it.
 	for range 2 {
@@ -161,6 +168,7 @@ func (c *Cutter) CountLatenessFrom(at time.Duration) {
 		p.SlowestLate = 0
 		p.FarBehind = 0
 		p.Asking = Asking{}
+		p.Downstream = Downstream{}
 		p.Upstream = Upstream{Pipeline: p.Upstream.Pipeline}
 	}
 }

@@ -54,6 +54,7 @@ func (p *Pipeline) end(turns []*turn, now time.Duration, forced bool) ending {
 		t.Wait += last.end - t.End
 		t.addBlocks(&last.use)
 	}
+	t.holds[1] = last.hold
 	t.End = max(t.End, last.finishedAt())
 	t.fit(t.Length())
 	return ended

@@ -42,9 +42,10 @@ type Pipeline struct {
 	// StuckSince is when a frame began that its thread never finished, or zero.
 	StuckSince time.Duration
 	// Unawaited says that its latest frames were ended by the stand-in's stamps, since nothing waited for them.
-	Unawaited bool
-	Upstream  Upstream
-	Asking    Asking
+	Unawaited  bool
+	Upstream   Upstream
+	Asking     Asking
+	Downstream Downstream
 
 	cutter     *Cutter
 	process    *process
@@ -61,6 +62,7 @@ type Pipeline struct {
 	schedule   schedule
 	arrears    arrears
 	headStart  headStart
+	results    results
 }
 
 const (
@@ -111,6 +113,11 @@ func (p *Pipeline) release(now time.Duration, closing bool) {
 		p.finishOpening()
 	}
 	p.schedule.tick(now, closing)
+	if closing {
+		p.judgeResults(never)
+	} else {
+		p.judgeResults(now - p.Budget - overdue*3/2)
+	}
 }
 
 // mayPrecede reports whether another thread of a pool may yet bring a turn that began earlier.
@@ -137,6 +144,7 @@ func (p *Pipeline) emit(t *turn) {
 	}
 	p.countOverrun(t)
 	p.countAsking(t)
+	p.keepResult(t)
 	p.cutter.emit(&t.Frame)
 	p.cutter.discard(t)
 }

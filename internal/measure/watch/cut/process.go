@@ -24,6 +24,7 @@ type process struct {
 	cutter   *Cutter
 	threads  []*thread
 	streams  streams
+	sequels  sequels
 	ranges   map[uint64]*work
 	waitUses map[uint64]waitUse
 	// patterns are those that a new thread may take over.

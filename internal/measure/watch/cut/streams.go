@@ -32,6 +32,8 @@ type proof struct {
 	// usedAt is when its thread had finished with the result, or zero until that is known. use is the time since end.
 	usedAt time.Duration
 	use    Parts
+	// hold is when its thread could hand the result over.
+	hold hold
 }
 
 // The two ways in which work is shown to have ended.
@@ -46,7 +48,6 @@ type work struct {
 	thread   *thread
 	place    uint64
 	queuedAt time.Duration
-	real     bool  // it holds submissions
 	after    *work // on another stream, which this one waits for
 	proofs   [2]*proof
 	// lastReal is the last work with submissions on its stream, up to this one.
@@ -57,12 +58,14 @@ type work struct {
 	inPassing bool
 }
 
+// isReal reports whether it holds submissions.
+func (w *work) isReal() bool { return w.lastReal == w }
+
 type stream struct {
 	context     uint64
 	nonBlocking bool
 	places      uint64
 	last        *work
-	lastReal    *work
 	pending     [2][]*work // not yet proved in each way
 	// sawLegacy is the legacy stream's last work when this one last followed it, and legacySaw is the converse.
 	sawLegacy, legacySaw *work
@@ -202,7 +205,11 @@ func (s *streams) queue(t *thread, e *event, on *stream) *work {
 
 func (on *stream) append(t *thread, at time.Duration) *work {
 	on.places++
-	on.last = &work{stream: on, thread: t, place: on.places, queuedAt: at, lastReal: on.lastReal}
+	added := &work{stream: on, thread: t, place: on.places, queuedAt: at}
+	if on.last != nil {
+		added.lastReal = on.last.lastReal
+	}
+	on.last = added
 	on.forgetUnstamped(at - time.Second)
 	for way, pending := range on.pending {
 		if len(pending) == maxPendingWork {
@@ -228,8 +235,7 @@ func (s *streams) addSubmission(t *thread, e *event) {
 	on := s.streamOf(t, e)
 	s.followLegacy(t, e, on)
 	if last := on.last; last == nil || last != t.openWork || last.proofs != [2]*proof{} {
-		on.lastReal = on.append(t, e.End)
-		on.last.real = true
+		on.append(t, e.End)
 		on.last.lastReal = on.last
 	}
 	on.last.queuedAt = e.End
@@ -248,6 +254,8 @@ func (s *streams) addHostFunc(t *thread, e *event) {
 
 func (s *streams) addCallback(t *thread, e *event) {
 	callback := &proof{start: e.End, end: e.End, usedAt: e.End, thread: t}
+	callback.hold = hold{t, t.calledBackAt, e.End}
+	t.calledBackAt = e.End
 	if queued := s.hostFuncs[e.Object]; queued != nil {
 		delete(s.hostFuncs, e.Object)
 		s.prove(queued, byCover, callback)
@@ -326,7 +334,7 @@ func (s *streams) prove(last *work, way int, p *proof) {
 			(*pending)[0] = nil
 			*pending = (*pending)[1:]
 			w.proofs[way] = p
-			if w.real {
+			if w.isReal() {
 				lastReal = w
 			}
 			if w.after != nil {
@@ -335,7 +343,7 @@ func (s *streams) prove(last *work, way int, p *proof) {
 			if w.proofs[byCover] != nil {
 				w.after = nil
 			}
-			if w.thread != p.thread && way == byCover && (w.real || w.after == nil) {
+			if w.thread != p.thread && way == byCover && (w.isReal() || w.after == nil) {
 				p.foreign = true
 				p.thread.waitsFor = w.thread
 				w.inPassing = p.thread.hasOtherInputSince(w)

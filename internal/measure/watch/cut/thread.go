@@ -25,17 +25,18 @@ type thread struct {
 	// lastPlaced is the latest of anything that it has put on a stream.
 	lastQueued, openWork, lastPlaced *work
 
-	lastEnd     time.Duration // of its latest call
-	wokeAt      time.Duration // from its latest block
-	waking      waking
-	stint       stint
-	wokenBy     int
-	submittedAt time.Duration
-	aftermath   aftermath
-	exitedAt    time.Duration
-	gone        bool             // it has been cut to its end
-	unfinished  *event           // a wait that it is still in
-	polling     [2]time.Duration // the first and the last of its latest polls, if none has found the work done
+	lastEnd      time.Duration // of its latest call
+	wokeAt       time.Duration // from its latest block
+	waking       waking
+	stint        stint
+	wokenBy      int
+	submittedAt  time.Duration
+	calledBackAt time.Duration
+	aftermath    aftermath
+	exitedAt     time.Duration
+	gone         bool             // it has been cut to its end
+	unfinished   *event           // a wait that it is still in
+	polling      [2]time.Duration // the first and the last of its latest polls, if none has found the work done
 
 	pattern      *pattern
 	pipeline     *Pipeline

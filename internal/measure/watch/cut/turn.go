@@ -33,18 +33,10 @@ type turn struct {
 	// works holds its last work on each stream, of what has a result. A turn with no such work has its others.
 	works     []*work
 	hasResult bool
-	// expectsResult says that it has queued a download since its last wait, or ends with an event or a callback.
-	expectsResult, downloads bool
-	// uploadsAhead counts the times that it went on to an upload without having waited for a download.
-	uploadsAhead   int
-	justDownloaded bool
-	// callsBack says that it has queued a host function behind its latest work.
-	callsBack bool
-	// onInput is the work with its first kernel after its first upload, or else with its first kernel.
-	onInput                    *work
-	uploaded, launchedOnUpload bool
-	// using lists the waits in it whose results its thread is still using.
-	using []*proof
+	traffic
+	// using lists the waits in it whose results its thread is still using, and taken all that it has used.
+	using, taken []*proof
+	holds        [2]hold // see [result]
 	// setAside lists those from which it went on to queue more work, until queuedAt, with no wait since.
 	setAside []*proof
 	queuedAt time.Duration
@@ -88,25 +80,14 @@ func (turn *turn) add(t *thread, i int) {
 	}
 	if e.Submits() {
 		turn.submits++
-		if turn.justDownloaded && turn.downloads && e.Has(calls.ToDevice) {
-			turn.uploadsAhead++
-		}
-		turn.justDownloaded = e.Has(calls.ToHost)
-		turn.followInput(e)
 	}
+	turn.traffic.add(e)
 	if e.Submits() || t.pattern.waitsOnly && e.handsOver() {
 		turn.addWork(e)
 		turn.setAsideAt(e.Start)
 	}
-	// An event that a stream waits for, or that more work follows, only orders streams.
-	if e.Kind == calls.WaitEvent {
-		turn.expectsResult = turn.downloads || turn.callsBack
-	}
 	if e.Submits() || e.handsOver() {
 		turn.queuedAt = e.End
-		turn.downloads = turn.downloads || e.Has(calls.ToHost)
-		turn.expectsResult = turn.downloads || e.handsOver()
-		turn.callsBack = e.Kind == calls.HostFunc || turn.callsBack && !e.Submits()
 	}
 	if e.Has(calls.NotReady) && t.pattern.consumes {
 		turn.stopUsing(e.Start, func(*proof) bool { return true })
@@ -126,6 +107,7 @@ func (turn *turn) add(t *thread, i int) {
 		e.proof.usedAt = 0
 		e.proof.use = Parts{}
 		turn.using = append(turn.using, e.proof)
+		turn.taken = append(turn.taken, e.proof)
 	}
 }
 
@@ -165,6 +147,7 @@ func (turn *turn) claimWork(wait *event) {
 func (turn *turn) finish(end time.Duration) {
 	turn.End = max(end, turn.Start)
 	turn.finishUsing()
+	turn.noteHolds()
 }
 
 // misfits reports whether the turn came without the pattern's input, and spent most of its time in another wait.

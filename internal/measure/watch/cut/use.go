@@ -3,19 +3,9 @@ package cut
 import (
 	"slices"
 	"time"
-
-	"jetlag/internal/measure/watch/calls"
 )
 
 // This file tells whose result a turn has waited for, and until when its thread used that.
-
-func (turn *turn) followInput(e *event) {
-	turn.uploaded = turn.uploaded || e.Has(calls.ToDevice)
-	if e.isLaunch() && !turn.launchedOnUpload && (turn.onInput == nil || turn.uploaded) {
-		turn.onInput = e.work
-		turn.launchedOnUpload = turn.uploaded
-	}
-}
 
 // hadResult reports whether the turn itself waited for the work on its input, and not only for an earlier frame's.
 func (turn *turn) hadResult() bool {
@@ -39,12 +29,13 @@ func (turn *turn) stopUsing(at time.Duration, which func(*proof) bool) {
 
 // setAsideAt ends the use of the thread's own earlier results, since it has gone on to the work of another frame.
 func (turn *turn) setAsideAt(at time.Duration) {
-	turn.stopUsing(at, func(p *proof) bool {
-		if !p.foreign {
+	isOwn := func(p *proof) bool { return !p.foreign }
+	for _, p := range turn.using {
+		if isOwn(p) {
 			turn.setAside = append(turn.setAside, p)
 		}
-		return !p.foreign
-	})
+	}
+	turn.stopUsing(at, isOwn)
 }
 
 // finishUsing ends every use with the turn. A thread that worked on once it had queued this frame had no result to work
@@ -57,4 +48,15 @@ func (turn *turn) finishUsing() {
 			p.usedAt = turn.End
 		}
 	}
+}
+
+// noteHolds takes the thread to hand over whatever it has waited for by the end of the turn, or else to keep it.
+func (turn *turn) noteHolds() {
+	for _, p := range slices.Backward(turn.taken) {
+		p.hold = hold{turn.thread, p.end, turn.End}
+		if len(p.works) > 0 {
+			turn.holds[0] = p.hold
+		}
+	}
+	turn.taken = nil
 }

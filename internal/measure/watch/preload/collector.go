@@ -95,6 +95,7 @@ func (c *collector) drainProcess(p *process, began time.Duration, all bool, deli
 		c.rings--
 		return true
 	})
+	c.withShared(func() { p.drainSpells(deliver) })
 	if p.gone {
 		c.endProcess(p, deliver)
 	}

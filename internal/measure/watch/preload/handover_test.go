@@ -119,7 +119,6 @@ func TestTruncatedFiles(t *testing.T) {
 		}
 		w.drain()
 		equal(t, len(w.ofKind(calls.ProcessExit)), 0)
-		// A process's file holds no calls.
-		equal(t, w.Dropped() > 0, name != "process")
+		equal(t, w.Dropped() > 0, true)
 	}
 }

@@ -9,7 +9,7 @@ import (
 // These mirror c/shared.h, which explains them.
 const (
 	magic         = 0x0a2167616c74656a
-	layoutVersion = 5
+	layoutVersion = 6
 
 	mostProcesses = 512
 	mostRings     = 256
@@ -18,6 +18,7 @@ const (
 	textPart      = 52
 	mostFunctions = 384
 	mostEntities  = 4096
+	mostSpells    = 4096
 
 	kindEndpoint = 252
 	kindLoss     = 253
@@ -29,6 +30,14 @@ const (
 	fateEnded    = 1 << 16
 	fateReplaced = 1 << 17
 	fateLeft     = 1 << 18
+
+	spellUnused = 0
+	spellBusy   = 1
+	spellHeld   = 2
+	spellPaused = 3
+	spellEnded  = 4
+	spellFramed = 5
+	spellPhases = 8
 
 	noFile          = 0
 	kindProcessFile = 1
@@ -81,6 +90,13 @@ type troubles struct {
 	rosDistribution  [28]byte
 }
 
+type spell struct {
+	state               atomic.Uint32
+	thread, giver       int32
+	site, aside, flags  uint32
+	givenAt, start, end int64
+}
+
 type processFile struct {
 	header               header
 	pid                  int32
@@ -90,7 +106,9 @@ type processFile struct {
 	lostCalls            atomic.Uint32
 	troubles             troubles
 	identity
-	functions [mostFunctions][48]byte
+	functions   [mostFunctions][48]byte
+	spellsTaken [mostSpells / 32]atomic.Uint32
+	spells      [mostSpells]spell
 }
 
 type identity struct {

@@ -38,6 +38,15 @@ func TestLayoutAgreesWithC(t *testing.T) {
 		"FATE_REPLACED":      fateReplaced,
 		"SAMPLE_UNTIL_SHIFT": sampleUntilShift,
 
+		"MOST_SPELLS":  mostSpells,
+		"SPELL_UNUSED": spellUnused,
+		"SPELL_BUSY":   spellBusy,
+		"SPELL_HELD":   spellHeld,
+		"SPELL_PAUSED": spellPaused,
+		"SPELL_ENDED":  spellEnded,
+		"SPELL_FRAMED": spellFramed,
+		"SPELL_PHASES": spellPhases,
+
 		"ROS_UNKNOWN":   rosUnknown,
 		"ROS_UNTRACED":  rosUntraced,
 		"ROS_TOO_MANY":  rosTooMany,
@@ -99,7 +108,9 @@ func TestLayoutAgreesWithC(t *testing.T) {
 		"start end amount object stream cpu cpu_before device_ms kind on flags held api name")
 	addLayout[ring](want, "ring", "written ready dropped writing read wait_number wait_context wait records")
 	addLayout[processFile](want, "process",
-		"header pid life cuda fate joined_at unrecorded lost_calls troubles command folder program functions")
+		"header pid life cuda fate joined_at unrecorded lost_calls troubles command folder program functions "+
+			"spells_taken spells")
+	addLayout[spell](want, "spell", "state thread giver site aside flags given_at start end")
 	addLayout[life](want, "life", "pid pid_namespace fate")
 	addLayout[troubles](want, "troubles", "nvtx_yielded ros unwatched ros_distribution")
 	addLayout[family](want, "family", "header lost_calls lives")

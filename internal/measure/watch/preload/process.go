@@ -6,6 +6,7 @@ import (
 	"os"
 	"syscall"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -26,6 +27,7 @@ type process struct {
 	functions []string
 	endpoints endpoints
 	readers   []*reader
+	spells    map[int]toldSpell // by their places, until they end
 
 	gone     bool
 	goneAt   time.Duration
@@ -40,7 +42,7 @@ func openProcess(a *arrival, family *family) (*process, error) {
 		return nil, err
 	}
 	copied := new(processFile)
-	whole := survive(func() { copy(bytesOf(copied), bytesOf(shared)) })
+	whole := survive(func() { copy(bytesOf(copied)[:unsafe.Offsetof(copied.spellsTaken)], bytesOf(shared)) })
 	if !whole || copied.life >= mostProcesses {
 		unmap(shared)
 		return nil, errDamaged
@@ -50,6 +52,7 @@ func openProcess(a *arrival, family *family) (*process, error) {
 		p.life = &family.lives[copied.life]
 	}
 	p.endpoints = endpoints{}
+	p.spells = map[int]toldSpell{}
 	p.PID = int(a.peer.Pid)
 	p.threadIDs = newThreadIDs(p.PID, int(copied.pid))
 	p.JoinedAt = min(max(time.Duration(copied.joinedAt), 0), mono.Now())

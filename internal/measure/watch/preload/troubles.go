@@ -75,7 +75,8 @@ func (c *collector) notes() (notes []string) {
 	if c.ringlessCalls > 0 {
 		notes = append(notes, fmt.Sprintf("%d calls were lost because their thread found no ring: more than %d "+
 			"threads used CUDA or ROS 2 at once, or the program could not make a file of 1 MB in memory, "+
-			"or hand it over.", c.ringlessCalls, mostRings))
+			"or hand it over. Or its threads woke each other %d times before jetlag could look.",
+			c.ringlessCalls, mostRings, mostSpells))
 	}
 	if c.damage != nil {
 		notes = append(notes, fmt.Sprintf("Calls were lost because a process's file could not be read: %v.", c.damage))

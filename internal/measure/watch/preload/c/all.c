@@ -23,6 +23,7 @@
 #include "ros_distribution.c"
 #include "ros_entities.c"
 #include "ros_messages.c"
+#include "spell.c"
 #include "stamp.c"
 #include "streams.c"
 #include "thread.c"

@@ -81,7 +81,7 @@ static void describe_poll(struct record* r, const struct waiter* w, const word* 
 
 static void describe_wait(struct record* r, const struct waiter* w, const word* a) {
   r->on = w->on;
-  if (w->shape == ADDRESS || w->shape == FUTEX) r->object = a[1];
+  if (w->shape == ADDRESS || w->shape == CONDITION || w->shape == FUTEX) r->object = a[1];
   else if (!w->status) r->object = (unsigned)a[1];
   if (w->on == ON_SLEEP) describe_sleep(r, w, a);
   if (w->shape == POLL) describe_poll(r, w, a);
@@ -104,12 +104,13 @@ static int has_come(const struct record* r, const struct waiter* w, int result, 
 }
 
 // A poll tells only that there is input. Where that came from shows in the read which follows at once.
-static void find_origin(struct record* r, const struct waiter* w, int came) {
+static void find_origin(struct record* r, const struct waiter* w, int came, struct gift* gift) {
   int waited = r->end - r->start >= SHORTEST_WAIT;
   if (r->on == ON_SIGNAL && came) {
     r->amount = origin_of_signal(r->object);
+    *gift = gift_at(r->object, r->end);
   } else if (r->on == ON_READ && !is_poll(w) && came && (waited || self.polled)) {
-    r->amount = origin_of_input(r->object);
+    r->amount = origin_of_input(r->object, r->end, gift);
   } else {
     if (r->on == ON_READ && came) self.polled = is_poll(w);
     // A thread that sleeps after it has passed something on keeps its own time.
@@ -123,11 +124,11 @@ static void find_origin(struct record* r, const struct waiter* w, int came) {
 }
 
 // Returns whether the wait is worth telling.
-static int describe_outcome(struct record* r, const struct waiter* w, int came) {
+static int describe_outcome(struct record* r, const struct waiter* w, int came, struct gift* gift) {
   if (w->on == ON_WRITE && came) self.asked = r->object + 1;
   if (r->flags & REPLY && came && !is_poll(w)) self.asked = 0;
   if (r->on == ON_SIGNAL && came) r->stream |= (uint64_t)waker_of(r->object) << 32;
-  find_origin(r, w, came);
+  find_origin(r, w, came, gift);
   if (!came && (r->on == ON_SIGNAL || r->on == ON_READ)) r->flags |= TIMED_OUT;
   if (r->end - r->start < SHORTEST_WAIT) {
     r->flags |= IMMEDIATE;
@@ -182,23 +183,32 @@ static void announce_write(const struct waiter* w, const word* a) {
   else note_write(a[1], NULL, 0);
 }
 
+// Python waits on a condition for its global lock, and for nothing else.
+static int is_pythons_lock(const struct waiter* w, const void* caller) {
+  return w->shape == CONDITION && is_in_python(caller);
+}
+
 static void begin_wait(struct record* r, int id, const word* a, const void* caller) {
   if (waiters[id].on == ON_WRITE) announce_write(&waiters[id], a);
   start_record(r, now(), BLOCK, 0);
   r->api = entry_count + id;
   r->stream = site_of(caller, a);
   describe_wait(r, &waiters[id], a);
+  spell_before_wait(r, is_pythons_lock(&waiters[id], caller));
   struct thread* t = own_thread();
   if (!t) return;
   cpu_before_block(t, r);
   show_wait(t, r);
 }
 
-static void end_wait(struct record* r, const struct waiter* w, int result, int error) {
+static void end_wait(struct record* r, const struct waiter* w, int result, int error, const void* caller) {
   struct thread* t = own_thread();
   if (t) begin_writing(t);
   r->end = now();
-  int worth_telling = describe_outcome(r, w, has_come(r, w, result, error));
+  struct gift gift = {0};
+  int came = has_come(r, w, result, error);
+  int worth_telling = describe_outcome(r, w, came, &gift);
+  spell_after_wait(r, is_pythons_lock(w, caller), came && is_poll(w), gift);
   if (!t) {
     keep_early_wait(r);
     return;
@@ -224,7 +234,7 @@ RARE word follow_wait(int id, libc_function f, const word* a, const void* caller
 
   error = errno;
   set_inside(1);
-  end_wait(&r, &waiters[id], result, error);
+  end_wait(&r, &waiters[id], result, error, caller);
   leave();
   errno = error;
   return result;

@@ -12,6 +12,17 @@ uint32_t new_ticket(void) {
   return ticket ? ticket : ADD(last, 1);
 }
 
+// Whatever the function wakes may get a result from it.
+static void begin_callback(void) {
+  int saved_errno = errno;
+  struct thread* t = enter();
+  if (t) {
+    t->has_work = 1;
+    leave();
+  }
+  errno = saved_errno;
+}
+
 static void end_callback(struct callback* c) {
   int saved_errno = errno;
   // A driver might run the function within one of its calls, where nothing can be recorded.
@@ -21,7 +32,6 @@ static void end_callback(struct callback* c) {
     struct record r;
     begin_instant(t, &r, CALLBACK);
     r.object = c->ticket;
-    t->has_work = 1;
     if (room_or_drop(t)) append(t, &r);
     publish(t);
     leave();
@@ -31,11 +41,13 @@ static void end_callback(struct callback* c) {
 }
 
 static void run_host_function(struct callback* c) {
+  begin_callback();
   ((void (*)(word))c->function)(c->data);
   end_callback(c);
 }
 
 static void run_stream_callback(word stream, int status, struct callback* c) {
+  begin_callback();
   ((void (*)(word, int, word))c->function)(stream, status, c->data);
   end_callback(c);
 }

@@ -130,6 +130,7 @@ static void set_up(void) {
   snprintf(watchers_directory, LONGEST_PATH, "%s", watcher ? watcher : "");
   find_agents_directory();
   STORE(next_look, coarse_now() - (LOOK_INTERVAL >> 20));
+  set_up_spells();
   STORE(switched_on, 1);
   // Having control mapped shows from outside that a process is watched.
   look_around(0);

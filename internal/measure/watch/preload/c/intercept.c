@@ -85,6 +85,12 @@ static int waits_for_gpu(const struct record* r) {
   return (r->kind >= SYNC_DEVICE && r->kind <= QUERY) || r->kind == HOST_FUNC;
 }
 
+// A wait for work that has long been done shows nothing of a frame.
+static int has_part_in_frame(const struct record* r) {
+  enum { SHORTEST_GPU_WAIT = 50 * MICROSECOND };
+  return r->kind <= EXTERNAL || r->flags & NOT_READY || (waits_for_gpu(r) && r->end - r->start >= SHORTEST_GPU_WAIT);
+}
+
 static void stamp_if_last(struct thread* t, const struct record* r) {
   if (r->flags & (FAILED | CAPTURED) || !LOAD(control->stamps)) return;
   if (waits_for_gpu(r)) {
@@ -129,6 +135,7 @@ static int record_call(struct thread* t, int64_t arrival, const struct entry* e,
   if (SELDOM(bracket != NO_BRACKET)) bracket = close_bracket(bracket, stream, !result);
   if (SELDOM(result)) r.flags |= e->kind == QUERY && result == ERROR_NOT_READY ? NOT_READY : FAILED;
   if (e->kind == NEW_STREAM && !result) r.flags |= keep_stream(a);
+  if (SELDOM(self.spell) && has_part_in_frame(&r)) leave_spell_to_frames();
   int kept = 1;
   if (same_wait) {
     extend_poll(t, &r);

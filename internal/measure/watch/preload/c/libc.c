@@ -1,5 +1,5 @@
-// Wraps the functions of the C library that wait, that wake, and that end the process. They may be called
-// before any constructor, from within malloc and from signal handlers, so they allocate and lock nothing.
+// Wraps the functions of the C library that wait, that wake or start a thread, and that end the process. Most may be
+// called before any constructor, from within malloc and from signal handlers, so they allocate and lock nothing.
 #include "standin.h"
 
 #include <gnu/libc-version.h>
@@ -122,17 +122,27 @@ static inline __attribute__((always_inline)) word wrap_waiter(int id, const void
 #define VERSIONED(id, name, version, ...) AS_VERSION(id, name, version, word versioned_##id(SIX_WORDS)) WAITER_BODY(id)
 #include "waiters.h"
 
-#define WAKER_BODY(name)                        \
-  {                                             \
-    static libc_function known;                 \
-    if (LOAD(follows_waits)) note_wake(object); \
-    return next(&known, #name)(object);         \
+#define WAKER_BODY(name, may_give)                          \
+  {                                                         \
+    static libc_function known;                             \
+    if (LOAD(follows_waits)) note_wake(object, (may_give)); \
+    return next(&known, #name)(object);                     \
   }
-#define CONDITION_WAKER(name) \
-  AS_VERSION(name, name, CONDITION_VERSION, word versioned_##name(word object)) WAKER_BODY(name)
-AS(sem_post, word wrapped_sem_post(word object)) WAKER_BODY(sem_post)
+// Python signals a condition only to let go of its global lock, which it does around each call into a framework.
+#define CONDITION_WAKER(name)                                                   \
+  AS_VERSION(name, name, CONDITION_VERSION, word versioned_##name(word object)) \
+  WAKER_BODY(name, !is_in_python(__builtin_return_address(0)))
+AS(sem_post, word wrapped_sem_post(word object)) WAKER_BODY(sem_post, 1)
 CONDITION_WAKER(pthread_cond_signal)
 CONDITION_WAKER(pthread_cond_broadcast)
+
+AS(pthread_create, word wrapped_pthread_create(word thread, word attributes, word function, word argument)) {
+  static libc_function known;
+  libc_function create = next(&known, "pthread_create");
+  if (!LOAD(follows_waits) || self.inside || is_in_driver(__builtin_return_address(0)))
+    return create(thread, attributes, function, argument);
+  return start_thread(create, thread, attributes, function, argument);
+}
 
 AS(socketpair, word wrapped_socketpair(word domain, word type, word protocol, word ends)) {
   static libc_function known;
@@ -158,7 +168,7 @@ static word call_futex(SIX_WORDS) { return libc_syscall()(SYS_futex, a1, a2, a3,
 AS(syscall, word wrapped_syscall(word number, SIX_WORDS)) {
   if (number == SYS_futex && LOAD(follows_waits)) {
     int command = a2 & FUTEX_CMD_MASK;
-    if (command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET) note_wake(a1);
+    if (command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET) note_wake(a1, 1);
     if (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) {
       const word a[] = {0, a1, a2, a3, a4, a5, a6};
       return follow_wait(WAITER_syscall, (libc_function)(void*)call_futex, a, __builtin_return_address(0));

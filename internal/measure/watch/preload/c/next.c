@@ -65,6 +65,13 @@ static const ElfW(Sym)* symbol_in(const struct link_map* object, const char* nam
   return NULL;
 }
 
+int has_symbol(const struct dl_phdr_info* loaded, const char* name) {
+  struct link_map object = {.l_addr = loaded->dlpi_addr};
+  for (const ElfW(Phdr)* p = loaded->dlpi_phdr; p < loaded->dlpi_phdr + loaded->dlpi_phnum; p++)
+    if (p->p_type == PT_DYNAMIC) object.l_ld = (ElfW(Dyn)*)(loaded->dlpi_addr + p->p_vaddr);
+  return symbol_in(&object, name) != NULL;
+}
+
 const struct link_map* own_object(void) {
   const struct link_map* object = _r_debug.r_map;
   while (object && object->l_ld != _DYNAMIC) object = object->l_next;

@@ -89,6 +89,8 @@ static int make_process_file(int life) {
   return 1;
 }
 
+struct process* process_file(void) { return LOAD(lock_page) && owns_its_rings() ? LOAD(process) : NULL; }
+
 void give_up_process_file(void) {
   if (!lock_page || !owns_its_rings()) return;
   STORE(process->fate, FATE_LEFT);
@@ -108,7 +110,7 @@ static int mark_unforked(void) {
   return 1;
 }
 
-// Only a thread with a ring may ask.
+// The process must have had a file.
 int owns_its_rings(void) { return *unforked; }
 
 static int have_process_file(void) {

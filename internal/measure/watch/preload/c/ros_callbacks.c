@@ -26,6 +26,7 @@ static void tell_invoke(const struct entity* e, int style, const struct ros_call
   self.ros.input.entity = 0;
   struct thread* t = enter();
   if (!t) return;
+  leave_spell_to_frames();
   struct record r;
   begin_ros_record(t, &r, INVOKE, e);
   r.object = input.key;

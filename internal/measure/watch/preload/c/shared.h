@@ -4,9 +4,9 @@
 #include <stdint.h>
 
 #define MAGIC 0x0a2167616c74656aull  // "jetlag!\n"
-enum { LAYOUT_VERSION = 5 };
+enum { LAYOUT_VERSION = 6 };
 enum { MOST_PROCESSES = 512, MOST_RINGS = 256, CAPACITY = 1 << 14, NAME_SLOTS = 2048, TEXT_PART = 52 };
-enum { MOST_FUNCTIONS = 384, FUNCTION_NAME = 48, MOST_ENTITIES = 4096 };
+enum { MOST_FUNCTIONS = 384, FUNCTION_NAME = 48, MOST_ENTITIES = 4096, MOST_SPELLS = 4096 };
 
 // The values of calls.Kind, and the kinds that only the ring knows.
 enum {
@@ -93,6 +93,17 @@ struct troubles {
   char ros_distribution[28];  // one that was refused
 };
 
+// A thread that is held waits for something that cannot be its input. A spell that is framed had work for the GPU.
+enum { SPELL_UNUSED, SPELL_BUSY, SPELL_HELD, SPELL_PAUSED, SPELL_ENDED, SPELL_FRAMED, SPELL_PHASES = 8 };
+
+// calls.Spell explains this. Its thread changes it until it has ended, and jetlag then frees its place.
+struct spell {
+  uint32_t state;  // a phase, plus SPELL_PHASES for each change
+  int32_t thread, giver;
+  uint32_t site, aside, flags;
+  int64_t given_at, start, end;
+};
+
 // A process's file is locked for as long as it runs the same program, and stays with the same recorder.
 struct process {
   struct header header;
@@ -102,10 +113,12 @@ struct process {
   uint32_t fate;  // as far as the process knows it itself
   // If it made calls before it came to this recorder, these are when it came, and for how long it had had none.
   int64_t joined_at, unrecorded;
-  uint32_t lost_calls;  // of threads that have no ring, unless it has a family
+  uint32_t lost_calls;  // of threads that have no ring, and spells that found no place, unless it has a family
   struct troubles troubles;
   char command[4064], folder[1024], program[1024];
   char functions[MOST_FUNCTIONS][FUNCTION_NAME];
+  uint32_t spells_taken[MOST_SPELLS / 32];  // a bit for each
+  struct spell spells[MOST_SPELLS];
 };
 
 // This is where a process's parent, or the program that replaces it, says what became of it.

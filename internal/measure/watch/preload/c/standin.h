@@ -118,6 +118,7 @@ dlsym_function libc_dlsym(void);
 void notice_driver(void);
 int has_driver(void);
 int is_in_driver(const void* address);
+int is_in_python(const void* address);
 word current_context(void);
 void* drivers_export(int entry);
 function target_of(int wrapper);
@@ -144,8 +145,10 @@ int forward_host_function(const struct entry* e, function f, const word* a, stru
 
 // next.c
 struct link_map;
+struct dl_phdr_info;
 word value_of(const struct link_map* object, int tag);
 const void* table_of(const struct link_map* object, int tag);
+int has_symbol(const struct dl_phdr_info* loaded, const char* name);
 const struct link_map* own_object(void);
 void* find_next(const char* name);
 void* find_own(const char* name);
@@ -159,7 +162,7 @@ typedef word (*libc_function)(word, ...);
 static inline word call_libc(libc_function f, const word* a) { return f(a[1], a[2], a[3], a[4], a[5], a[6]); }
 // What a function waits on.
 enum {
-  ADDRESS, DESCRIPTOR, ANY_FILE, SEND_TO, SEND_MESSAGE, IOCTL, POLL, SELECT, EPOLL, CLOCK_SLEEP, FUTEX,
+  ADDRESS, CONDITION, DESCRIPTOR, ANY_FILE, SEND_TO, SEND_MESSAGE, IOCTL, POLL, SELECT, EPOLL, CLOCK_SLEEP, FUTEX,
   CHILD, CHILD_INFO
 };
 // How it takes its timeout.
@@ -179,12 +182,22 @@ extern int follows_waits;  // the process has loaded the driver, or has a ring
 word follow_wait(int id, libc_function f, const word* a, const void* caller);
 
 // wake.c. The results are ids of threads, or zero.
-void note_wake(word object);
+struct gift { int giver; int64_t at; };  // a signal, a write or a birth, which may have come with a result
+int may_hold_result(void);
+void note_wake(word object, int may_give);
+struct gift gift_at(word key, int64_t woke);
 void note_write(int descriptor, const void* destination, size_t size);
 void note_socket_pair(const int* ends);
 int waker_of(word object);
 int origin_of_signal(word object);
-int origin_of_input(int descriptor);
+int origin_of_input(int descriptor, int64_t woke, struct gift* gift);
+
+// spell.c
+void set_up_spells(void);
+void spell_before_wait(const struct record* wait, int is_lock);
+void spell_after_wait(const struct record* wait, int is_lock, int polled, struct gift gift);
+void leave_spell_to_frames(void);
+int start_thread(libc_function create, word thread, word attributes, word function, word argument);
 
 // control.c
 enum { LONGEST_PATH = 512, PAGE = 4096 };
@@ -234,6 +247,7 @@ void tell_troubles(void);
 void note_unwatched(const char* name);
 uint32_t pid_namespace(void);
 int make_ring(struct thread* t);
+struct process* process_file(void);  // or NULL
 void give_up_process_file(void);
 void count_lost_call(void);
 int owns_its_rings(void);
@@ -300,6 +314,7 @@ struct thread {
 };
 extern __thread struct self {
   struct thread* thread;  // NULL while it has no ring
+  struct spell* spell;    // or NULL
   int inside;             // the stand-in or the driver is running, so calls are not the program's
   int calls_to_clock;     // see control.c
   uint32_t clock_read;
@@ -308,6 +323,7 @@ extern __thread struct self {
   int origin;      // of its latest input
   uint8_t passed_on, polled;  // it has signalled or written since then; its last poll found input
   int64_t next_claim;
+  uint32_t spell_generation, poll_site, waits_aside;  // see spell.c
   // These are of the time before it had a ring.
   int64_t blocked;
   uint32_t early_count;

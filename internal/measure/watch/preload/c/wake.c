@@ -1,5 +1,6 @@
 // Tells who ended a thread's wait. The waker is the thread that signalled. The origin is the thread with GPU work whose
 // signal or write led to it, directly or through threads that have none, and so shows how frames are handed on.
+// The giver is the thread that signalled or wrote, if it may have had a result to hand over.
 #include "standin.h"
 
 #include <netinet/in.h>
@@ -9,8 +10,9 @@
 
 // Each slot holds the id of a thread, below some bits of the hash of an object or a channel.
 enum { WAKE_SLOTS = 4096, TID_MASK = (1 << 22) - 1 };
-static uint32_t wakers[WAKE_SLOTS], origins[WAKE_SLOTS];
-static int any_write_had_origin;  // until then, no channel is worth its system calls
+static uint32_t wakers[WAKE_SLOTS], origins[WAKE_SLOTS], givers[WAKE_SLOTS];
+static uint32_t given_at[WAKE_SLOTS];  // the lower half of the time
+static int any_write_mattered;         // until then, no channel is worth its system calls
 
 static uint32_t tag_of(word key) { return scatter(key) / WAKE_SLOTS << 22; }
 
@@ -30,9 +32,24 @@ static int origin_to_pass_on(void) {
   return self.thread && self.thread->has_work ? thread_id() : self.origin;
 }
 
-void note_wake(word object) {
+int may_hold_result(void) { return self.spell || (self.thread && self.thread->has_work); }
+
+static RARE void note_gift(word key) {
+  if (may_hold_result()) STORE(given_at[scatter(key) % WAKE_SLOTS], (uint32_t)now());
+  put_thread(givers, key, may_hold_result() ? thread_id() : 0);
+}
+
+void note_wake(word object, int may_give) {
   put_thread(wakers, object, thread_id());
   put_thread(origins, object, origin_to_pass_on());
+  if (may_give) note_gift(object);
+}
+
+// A gift stays, since all who wake from one broadcast have it. Another may have come since the thread woke.
+struct gift gift_at(word key, int64_t woke) {
+  int giver = thread_at(givers, key);
+  int32_t age = (uint32_t)woke - LOAD(given_at[scatter(key) % WAKE_SLOTS]);
+  return (struct gift){giver, age > 0 ? woke - age : woke};
 }
 
 // A channel is a number on which both ends of a pipe, an eventfd, a message queue or a socket agree.
@@ -97,22 +114,26 @@ static word channel_of(int descriptor, int writes) {
 // This comes before the write, since the reader may wake before that returns.
 void note_write(int descriptor, const void* destination, size_t size) {
   int origin = origin_to_pass_on();
-  if (!origin) return;
-  if (!LOAD(any_write_had_origin)) STORE(any_write_had_origin, 1);
+  if (!origin && !may_hold_result()) return;
+  if (!LOAD(any_write_mattered)) STORE(any_write_mattered, 1);
   union address a = {{0}};
   if (destination) memcpy(&a, destination, size < sizeof a ? size : sizeof a);
   word key = destination ? channel_at(&a, size, 1) : channel_of(descriptor, 1);
-  if (key) put_thread(origins, key, origin);
+  if (key && origin) put_thread(origins, key, origin);
+  if (key) note_gift(key);
 }
 
 int waker_of(word object) { return thread_at(wakers, object); }
 
 int origin_of_signal(word object) { return thread_at(origins, object); }
 
-// A write is told only once, since those of a thread with no origin leave no trace.
-int origin_of_input(int descriptor) {
-  word key = LOAD(any_write_had_origin) ? channel_of(descriptor, 0) : 0;
-  int origin = key ? thread_at(origins, key) : 0;
+// A write is told only once, since those of other threads leave no trace.
+int origin_of_input(int descriptor, int64_t woke, struct gift* gift) {
+  word key = LOAD(any_write_mattered) ? channel_of(descriptor, 0) : 0;
+  if (!key) return 0;
+  int origin = thread_at(origins, key);
+  *gift = gift_at(key, woke);
   if (origin) put_thread(origins, key, 0);
+  if (gift->giver) put_thread(givers, key, 0);
   return origin;
 }

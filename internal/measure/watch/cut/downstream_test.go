@@ -1,0 +1,237 @@
+package cut_test
+
+import (
+	"testing"
+	"time"
+
+	"jetlag/internal/measure/watch/calls"
+	"jetlag/internal/measure/watch/cut"
+)
+
+// A simTaker is a thread that never calls the driver.
+type simTaker struct {
+	*robot
+	tid  int
+	now  time.Duration
+	open calls.Call
+}
+
+// The places at which a taker waits.
+const (
+	atBirth = iota
+	atQueue
+	atLock
+	atCamera
+)
+
+func (r *robot) taker() *simTaker {
+	r.threads++
+	return &simTaker{robot: r, tid: r.process.PID + r.threads - 1}
+}
+
+// wake begins a spell, unless the thread was still busy and so did not have to wait.
+func (t *simTaker) wake(site uint32, giver int, at time.Duration) {
+	if at < t.now {
+		for i := range t.calls {
+			if c := &t.calls[i]; c.Thread == t.open.Thread && !c.Has(calls.Unfinished) {
+				*c = t.open
+			}
+		}
+		return
+	}
+	t.now = at + wakeUp
+	t.open = calls.Call{
+		Thread: &calls.Thread{Process: t.process, TID: t.tid}, Kind: calls.Spell, Flags: calls.Unfinished,
+		Start: t.now, End: t.now, Site: site, Waker: giver, At: at,
+	}
+	t.calls = append(t.calls, t.open)
+}
+
+// workThen ends the spell with a wait at a site.
+func (t *simTaker) workThen(length time.Duration, site uint32) {
+	t.now += t.about(length)
+	t.end(0, site)
+}
+
+func (t *simTaker) end(flags calls.Flags, site uint32) {
+	ended := t.open
+	ended.Flags = flags
+	ended.End = t.now
+	ended.Object = uint64(site)
+	t.calls = append(t.calls, ended)
+}
+
+func downstream(o cut.Options, r *robot) cut.Downstream { return watch(o, r).Pipelines()[0].Downstream }
+
+// Each of these uses a result, and returns when that was over.
+func usesOfResults(r *robot) map[string]func(i, giver int, at time.Duration) time.Duration {
+	first, second := r.taker(), r.taker()
+	return map[string]func(int, int, time.Duration) time.Duration{
+		"one thread": func(i, giver int, at time.Duration) time.Duration {
+			first.wake(atQueue, giver, at)
+			first.workThen(ms+stall(i, 20*ms), atQueue)
+			return first.now
+		},
+		"two in a row": func(i, giver int, at time.Duration) time.Duration {
+			first.wake(atQueue, giver, at)
+			first.workThen(ms+stall(i, 7*ms), atQueue)
+			second.wake(atQueue, first.tid, first.now-us)
+			second.workThen(ms+stall(i, 7*ms), atQueue)
+			return second.now
+		},
+		"a thread for each": func(i, giver int, at time.Duration) time.Duration {
+			born := r.taker()
+			born.wake(atBirth, giver, at)
+			born.workThen(ms+stall(i, 20*ms), 0)
+			return born.now
+		},
+		"one that waits elsewhere": func(i, giver int, at time.Duration) time.Duration {
+			first.wake(atQueue, giver, at)
+			first.workThen(ms, atLock)
+			first.wake(atLock, 0, first.now+stall(i, 20*ms))
+			first.workThen(ms, atQueue)
+			return first.now
+		},
+		"one that waits for a pool": func(i, giver int, at time.Duration) time.Duration {
+			first.wake(atQueue, giver, at)
+			for range 20 {
+				first.workThen(20*us, atLock)
+				second.wake(atQueue, first.tid, first.now-us)
+				second.workThen(20*us+stall(i, ms), atQueue)
+				first.wake(atLock, second.tid, second.now-us)
+			}
+			first.workThen(ms, atQueue)
+			return first.now
+		},
+		"one that falls behind for good": func(_, giver int, at time.Duration) time.Duration {
+			first.wake(atQueue, giver, at)
+			first.workThen(period*5/4, atQueue)
+			return first.now
+		},
+	}
+}
+
+func TestAResultIsHeldToTheBudgetUntilOtherThreadsHaveUsedIt(t *testing.T) {
+	const budget = 20 * ms
+	for name := range usesOfResults(newRobot(1)) {
+		for _, calledBack := range []bool{false, true} {
+			r := newRobot(1)
+			loop, drivers := r.thread(epoch), r.thread(epoch)
+			use := usesOfResults(r)[name]
+			var want int64
+			var slowest time.Duration
+			for i := range frames {
+				start := loop.sleepUntil(slot(i))
+				loop.upload()
+				loop.model(1, work)
+				var end time.Duration
+				if calledBack {
+					ticket := loop.ticket()
+					loop.call(calls.Call{Kind: calls.HostFunc, Stream: loop.stream, Object: ticket}, us)
+					drivers.now = r.ends[loop.stream]
+					end = use(i, drivers.id.TID, drivers.now)
+					drivers.call(calls.Call{Kind: calls.Callback, Object: ticket}, 0)
+				} else {
+					loop.sync()
+					end = use(i, loop.id.TID, loop.now)
+				}
+				if end-start > budget {
+					want++
+				}
+				slowest = max(slowest, end-start)
+			}
+			got := downstream(cut.Options{Budget: budget}, r)
+			if want == 0 || got.Overruns > want || got.Overruns < want-2 || got.Slowest < slowest*95/100 {
+				t.Errorf("%s, called back %v: %+v, want %d and %v", name, calledBack, got, want, slowest)
+			}
+			if got := downstream(cut.Options{Budget: budget, Rule: rule("sync")}, r); got != (cut.Downstream{}) {
+				t.Errorf("%s, with a rule: %+v", name, got)
+			}
+		}
+	}
+}
+
+func TestThreadsThatAreNotGivenTheResultAddNothing(t *testing.T) {
+	for name, frame := range map[string]func(i int, loop *simThread, other *simTaker){
+		"a reader that is woken as the input is taken": func(i int, loop *simThread, other *simTaker) {
+			other.wake(atQueue, loop.id.TID, loop.sleepUntil(slot(i)))
+			other.workThen(30*ms, atQueue)
+			loop.infer(work)
+		},
+		"a thread that is woken by another": func(i int, loop *simThread, other *simTaker) {
+			loop.sleepUntil(slot(i))
+			loop.infer(work)
+			other.wake(atQueue, camera, loop.now)
+			other.workThen(30*ms, atQueue)
+		},
+		"a thread that prepares work for the GPU": func(i int, loop *simThread, other *simTaker) {
+			loop.sleepUntil(slot(i))
+			loop.infer(work)
+			other.wake(atQueue, loop.id.TID, loop.now)
+			other.now += 30 * ms
+			other.end(calls.Framed, 0)
+		},
+		"a client that waits for its camera next": func(i int, loop *simThread, other *simTaker) {
+			other.wake(atCamera, 0, slot(i))
+			other.workThen(ms, atQueue)
+			own := simTaker{robot: loop.robot, tid: loop.id.TID}
+			own.wake(atQueue, other.tid, loop.take(other.tid, other.now-us)-wakeUp)
+			own.end(calls.Framed, 0)
+			loop.infer(work)
+			other.wake(atQueue, loop.id.TID, loop.now)
+			other.workThen(ms, atCamera)
+		},
+		"a pool that is started, and waits unseen": func(i int, loop *simThread, other *simTaker) {
+			loop.sleepUntil(slot(i))
+			loop.infer(work)
+			if i == 20 {
+				other.wake(atBirth, loop.id.TID, loop.now)
+			}
+		},
+		"a thread that is told of the start, and sleeps unseen": func(i int, loop *simThread, other *simTaker) {
+			loop.sleepUntil(slot(i))
+			loop.infer(work)
+			if i == 20 {
+				other.wake(atQueue, loop.id.TID, loop.now)
+				other.now += 300 * ms
+				other.end(calls.Unfinished|calls.Asleep, 0)
+			}
+		},
+		"a thread that cleans up": func(i int, loop *simThread, other *simTaker) {
+			loop.sleepUntil(slot(i))
+			loop.infer(work)
+			if i == frames-1 {
+				other.wake(atQueue, loop.id.TID, loop.now)
+				other.workThen(30*ms, 0)
+			}
+		},
+	} {
+		r := newRobot(1)
+		loop, other := r.thread(epoch), r.taker()
+		for i := range frames {
+			frame(i, loop, other)
+		}
+		if got := downstream(cut.Options{Budget: 20 * ms}, r); got.Overruns > 0 || got.Own < (frames-5)*work {
+			t.Errorf("%s: %+v", name, got)
+		}
+	}
+}
+
+func TestThousandsOfShortSequelsDoNotCrowdOutALongOne(t *testing.T) {
+	r := newRobot(1)
+	loop, pool, decoder := r.thread(epoch), r.taker(), r.taker()
+	for i := range frames {
+		loop.sleepUntil(slot(i))
+		loop.infer(work)
+		decoder.wake(atQueue, loop.id.TID, loop.now)
+		decoder.workThen(25*ms, atQueue)
+		for range 300 {
+			loop.compute(50 * us)
+			pool.wake(atQueue, loop.id.TID, loop.now)
+			pool.workThen(5*us, atQueue)
+		}
+	}
+	if got := downstream(cut.Options{Budget: 28 * ms}, r); got.Overruns < frames-2 {
+		t.Errorf("%+v", got)
+	}
+}

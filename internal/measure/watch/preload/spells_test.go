@@ -1,0 +1,185 @@
+package preload
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"jetlag/internal/measure/watch/calls"
+	"jetlag/internal/sys/mono"
+	"jetlag/internal/testkit/testenv"
+)
+
+// takeResults has the main thread hand five results to one that uses each as the macros say, and then print its own
+// id. A result is given only once the last has been used.
+const takeResults = `#include <poll.h>
+	#include <time.h>
+	static int ends[2];
+	static sem_t given;
+	static volatile int used;
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static void compute(void) {
+		struct timespec from, t;
+		clock_gettime(CLOCK_MONOTONIC, &from);
+		do clock_gettime(CLOCK_MONOTONIC, &t);
+		while ((t.tv_sec - from.tv_sec) * 1000000000LL + t.tv_nsec - from.tv_nsec < 5000000);
+	}
+	#define READ read(ends[0], &(char){0}, 1)
+	#define WRITE write(ends[1], "", 1)
+	static void* use(void* unused) { USE; used++; return NULL; }
+	static void* work(void* unused) { for (int i = 0; i < 5; i++) { TAKE; use(NULL); } return NULL; }
+	int main(void) {
+		pthread_t worker, other;
+		pipe(ends);
+		START;
+		for (int i = 0; i < 5; i++) {
+			WORK;
+			usleep(20000);
+			GIVE;
+			while (used <= i) usleep(1000);
+		}
+		usleep(20000);
+		printf("%d", getpid());
+	}`
+
+// spells returns the last that was told of each, in order.
+func (w *watch) spells() []calls.Call {
+	all := w.ofKind(calls.Spell)
+	slices.Reverse(all)
+	slices.SortStableFunc(all, func(a, b calls.Call) int { return cmp.Compare(a.Start, b.Start) })
+	return slices.CompactFunc(all, func(a, b calls.Call) bool { return a.Start == b.Start })
+}
+
+func TestAThreadWithNoRingTellsHowLongItHadAResult(t *testing.T) {
+	const defaults = "START=pthread_create(&worker,0,work,0) WORK=enter() GIVE=sem_post(&given) TAKE=sem_wait(&given) " +
+		"USE=compute() "
+	for name, c := range map[string]struct {
+		flags string
+		given bool
+	}{
+		"a semaphore":       {"", true},
+		"a pipe":            {"GIVE=WRITE TAKE=READ", true},
+		"a poll and a read": {"GIVE=WRITE TAKE=poll(&(struct\tpollfd){ends[0],POLLIN},1,-1),READ", true},
+		"a new thread":      {"START= GIVE=pthread_create(&other,0,use,0)", true},
+		"a lock within": {
+			"GIVE=pthread_mutex_lock(&lock),sem_post(&given),compute(),pthread_mutex_unlock(&lock) " +
+				"USE=pthread_mutex_lock(&lock),pthread_mutex_unlock(&lock),compute()", true,
+		},
+		"a camera": {"WORK=", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			args := []string{"-w"}
+			for definition := range strings.SplitSeq(strings.TrimSpace(defaults+c.flags), " ") {
+				args = append(args, "-D"+definition)
+			}
+			w := plainWatch(t)
+			giver, _ := strconv.Atoi(w.runC(takeResults, args...))
+			var busy time.Duration
+			for _, s := range w.spells() {
+				if s.Waker == giver && s.Thread.TID != giver && s.Flags == 0 {
+					busy = max(busy, s.Took())
+				}
+			}
+			equal(t, busy >= 5*time.Millisecond, c.given)
+			equal(t, len(w.ofKind(calls.Spell)) > 0, c.given)
+			equal(t, len(w.ofKind(calls.Birth)) > 1, false)
+		})
+	}
+}
+
+func TestASpellTellsWhatItsThreadIsDoingNow(t *testing.T) {
+	for name, c := range map[string]struct {
+		use  string
+		want calls.Flags
+	}{
+		"computing":       {"for(;;)", calls.Unfinished},
+		"sleeping unseen": {"pause()", calls.Unfinished | calls.Asleep},
+		"waiting":         {"sem_wait(&given)", 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := plainWatch(t)
+			command := w.commandC(takeResults, "-w", "-DSTART=", "-DWORK=enter()", "-DTAKE=", "-DUSE="+c.use,
+				"-DGIVE=pthread_create(&other,0,use,0)")
+			must(t, command.Start())
+			defer (&paused{t: t, command: command}).kill()
+			w.drainUntil(func() bool {
+				all := w.spells()
+				return len(all) == 1 && all[0].Flags == c.want && mono.Now()-all[0].Start > 2*longSpell
+			})
+		})
+	}
+}
+
+// A thread that lets go of Python's global lock hands nothing to the one that takes it.
+func TestPythonsGlobalLockIsNoGift(t *testing.T) {
+	const script = `
+import ctypes, os, queue, threading, time
+driver = ctypes.CDLL("libcuda.so.1", use_errno=True)
+def enter():
+    step = (ctypes.c_char_p * 32)(b"cuCtxSynchronize")
+    driver.fake_announce(step)
+    ctypes.set_errno(1234)
+    driver.cuCtxSynchronize()
+results = queue.SimpleQueue()
+def tick():
+    while True: time.sleep(0.0002)
+def take():
+    while results.get(): pass
+threads = [threading.Thread(target=f) for f in (tick, take)]
+for t in threads: t.start()
+print(*(t.native_id for t in threads), flush=True)
+for i in range(50):
+    sum(range(100000))
+    enter()
+    results.put(1)
+    time.sleep(0.001)
+os._exit(0)
+`
+	w := plainWatch(t)
+	ids := strings.Fields(w.runC(`int main(void) { execl(PYTHON, PYTHON, "-c", `+strconv.Quote(script)+`, NULL); }`,
+		"-w", "-DPYTHON="+strconv.Quote(testenv.Tool(t, "/usr/bin/python3"))))
+	counts := map[string]int{}
+	for _, s := range w.spells() {
+		counts[strconv.Itoa(s.Thread.TID)]++
+	}
+	if counts[ids[0]] > 0 || counts[ids[1]] == 0 {
+		t.Errorf("%v, of the threads %v", counts, ids)
+	}
+}
+
+func checkSpells(t *testing.T, memory []byte) {
+	p := &process{Process: new(calls.Process), shared: new(processFile), spells: map[int]toldSpell{}}
+	copy(bytesOf(&p.shared.spells), memory)
+	p.shared.spellsTaken[0].Store(1<<32 - 1)
+	for range 2 {
+		p.drainSpells(func(c *calls.Call) {
+			if c.At < 0 || c.Start < c.At || c.End < c.Start || c.End > mono.Now() || c.Waker < 0 || c.Thread.TID < 0 {
+				t.Fatalf("%+v", c)
+			}
+		})
+	}
+}
+
+func TestScribbledSpells(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 200 {
+		memory := make([]byte, 32*len(bytesOf(new(spell))))
+		for range 400 {
+			memory[random.IntN(len(memory))] = byte(random.Uint32())
+		}
+		checkSpells(t, memory)
+	}
+}
+
+func FuzzSpells(f *testing.F) {
+	s := spell{thread: 2, giver: 1, givenAt: 1, start: 2, end: 3}
+	s.state.Store(spellPaused)
+	f.Add(bytesOf(&s))
+	f.Fuzz(checkSpells)
+}
