@@ -105,7 +105,7 @@ func frameFlag(flags *pflag.FlagSet, rule *cut.Rule) {
 	flags.Var(parsed{"RULE", func(text string) (err error) {
 		*rule, err = cut.ParseRule(text)
 		return err
-	}}, "frame", "what marks a frame: auto (default), nvtx:NAME, kernel:NAME or sync:N")
+	}}, "frame", "what marks a frame: auto (default), auto:gpu, nvtx:NAME, kernel:NAME or sync:N")
 }
 
 func recordArgsFlag(flags *pflag.FlagSet, program *session.Program) {

@@ -184,19 +184,20 @@ func (r *series) summarize(e ending, unit time.Duration) *Series {
 	rhythm := r.starts.rhythm()
 	rhythm.PeriodUS = d.PeriodUS
 	return &Series{
-		ID:            d.ID,
-		Name:          d.Name,
-		PID:           d.PID,
-		TID:           d.TID,
-		Cut:           d.Cut,
-		Summary:       s,
-		Deadlines:     Deadlines{Slow: r.slow, Late: r.late, Missing: s.missing + r.unjudgedMissing},
-		Rhythm:        rhythm,
-		SlowestLateUS: d.SlowestLateUS,
-		MissingFrom:   r.missingFrom,
-		Ceased:        d.Ceased,
-		Notes:         d.Notes,
-		Examples:      r.examples,
+		ID:                     d.ID,
+		Name:                   d.Name,
+		PID:                    d.PID,
+		TID:                    d.TID,
+		Cut:                    d.Cut,
+		Summary:                s,
+		Deadlines:              Deadlines{Slow: r.slow, Late: r.late, Missing: s.missing + r.unjudgedMissing},
+		Rhythm:                 rhythm,
+		SlowestLateUS:          d.SlowestLateUS,
+		SlowestUsedElsewhereUS: d.SlowestUsedElsewhereUS,
+		MissingFrom:            r.missingFrom,
+		Ceased:                 d.Ceased,
+		Notes:                  d.Notes,
+		Examples:               r.examples,
 	}
 }
 

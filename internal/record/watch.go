@@ -54,8 +54,8 @@ const (
 	DoubtRestarted     = "restarted"      // a series went on in another process
 	DoubtUnknownEnd    = "unknown-end"    // nothing showed when some GPU work ended
 	DoubtOtherRate     = "other-rate"     // a series has another rate than the period, which another series keeps
-	DoubtHandedOn      = "handed-on"      // a series goes on with another's frames, and together they outlast the budget
-	DoubtUsedElsewhere = "used-elsewhere" // a thread with no GPU work goes on with a series' results, past the budget
+	DoubtHandedOn      = "handed-on"      // a series and the one whose frames it goes on with outlast the budget
+	DoubtUsedElsewhere = "used-elsewhere" // a thread with no GPU work uses a series' results past the budget
 	DoubtAwaitsReply   = "awaits-reply"   // a series outlasts the budget if its wait for a reply is part of each frame
 	DoubtCutShort      = "cut-short"      // the program or the stream ended before the planned end
 	DoubtTooMany       = "too-many"       // there were more than MaxSeries

@@ -72,13 +72,10 @@ func (w *Watcher) seriesDoubts(s *series) (doubts []record.Doubt) {
 		add(record.DoubtHandedOn, describeUpstream(p.Upstream),
 			"Give each a budget of its own with --budgets, or mark the whole with an NVTX range for --frame nvtx:NAME.")
 	}
-	if w.mayTipTheVerdict(p.Downstream.Overruns, s.measured) {
-		add(record.DoubtUsedElsewhere,
-			fmt.Sprintf("hands its results to a thread with no GPU work, and with that thread it may have outlasted "+
-				"the budget %s, taking up to %s",
-				times(p.Downstream.Overruns), termtext.Span(record.Microseconds(p.Downstream.Slowest))),
-			"To count that thread, mark the whole with an NVTX range and give "+w.frameSetting("nvtx:NAME")+
-				". To leave it out, give "+w.frameSetting("kernel:NAME")+", with a kernel that each frame runs once.")
+	if w.mayTipTheVerdict(p.Downstream.Overruns+p.Downstream.Deserted, s.measured) {
+		add(record.DoubtUsedElsewhere, describeDownstream(p.Downstream),
+			"If that thread is no part of the frame, give "+w.frameSetting("auto:gpu")+
+				". If it is, mark the whole with an NVTX range and give "+w.frameSetting("nvtx:NAME")+".")
 	}
 	if w.mayTipTheVerdict(p.Asking.Overruns, s.measured) {
 		add(record.DoubtAwaitsReply,
@@ -96,6 +93,19 @@ func describeUpstream(u cut.Upstream) string {
 	}
 	return fmt.Sprintf("gets its input from %s, and together they outlasted the budget %s",
 		u.Pipeline.Name, times(u.Overruns))
+}
+
+func describeDownstream(d cut.Downstream) string {
+	thread := fmt.Sprint("thread ", d.Thread.TID)
+	if d.Thread.Name != "" {
+		thread += " (" + d.Thread.Name + ")"
+	}
+	if d.Deserted > 0 {
+		return fmt.Sprintf("handed its results to %s, which has ended, and went on at least %s without it",
+			thread, times(d.Deserted))
+	}
+	return fmt.Sprintf("hands its results to %s, which has no GPU work, and the two may have outlasted the budget %s",
+		thread, times(d.Overruns))
 }
 
 // mayTipTheVerdict reports whether so many frames would take a good part of the misses that are allowed.
@@ -180,7 +190,7 @@ func (w *Watcher) flagToTry() string {
 		return fmt.Sprintf("Give it an entry with frame = %q in the budgets file, and reload the agent.", rule)
 	case w.Budgets != nil:
 		return fmt.Sprintf("Give it an entry with frame = %q in the budgets file, and watch again.", rule)
-	case w.Rule != cut.Rule{} && !strings.HasPrefix(rule, "nvtx:"), rule == w.Rule.String():
+	case !w.Rule.IsAuto() && !strings.HasPrefix(rule, "nvtx:"), rule == w.Rule.String():
 		return "Leave out --frame, to cut frames by the program's calls."
 	case !plainWord.MatchString(rule):
 		rule = termtext.SingleQuoted(rule)

@@ -82,15 +82,19 @@ func (e *entry) add(key, value, comment string) {
 	e.lines = append(e.lines, line)
 }
 
-// addBudget allows for a time that the frames will show only once they are held to a period.
-func (e *entry) addBudget(s *analysis.Summary, lateUS float64) {
+// addBudget allows for a time that the frames will show only once they are held to a period, and for one that they
+// leave out.
+func (e *entry) addBudget(s *analysis.Summary, lateUS, elsewhereUS float64) {
 	seen := s.Latency[record.EndToEnd.String()]
 	span := termtext.Span
 	figures := fmt.Sprintf("p50 %s, p99 %s, max %s", span(seen.P50), span(seen.P99), span(seen.Max))
 	if lateUS > seen.Max {
 		figures += ", or " + span(lateUS) + " with a late start"
 	}
-	e.add("budget", timeOf(roundStepAbove(max(seen.Max, lateUS))), figures)
+	if elsewhereUS > seen.Max {
+		figures += ", or " + span(elsewhereUS) + " with the thread that takes its results"
+	}
+	e.add("budget", timeOf(roundStepAbove(max(seen.Max, lateUS, elsewhereUS))), figures)
 }
 
 func (e *entry) text(tooFew bool) string {
@@ -111,7 +115,7 @@ func chainEntry(c *analysis.Chain) entry {
 	e.add("name", name, "")
 	e.add("from", quote(c.From), "")
 	e.add("to", quote(c.To), "")
-	e.addBudget(c.Summary, 0)
+	e.addBudget(c.Summary, 0, 0)
 	return e
 }
 
@@ -127,7 +131,7 @@ func seriesEntry(own *analysis.Series, m *record.Manifest) entry {
 	if own.PeriodUS >= 1 {
 		e.add("period", timeOf(threeDigits(own.PeriodUS)), "")
 	}
-	e.addBudget(own.Summary, own.SlowestLateUS)
+	e.addBudget(own.Summary, own.SlowestLateUS, own.SlowestUsedElsewhereUS)
 	if rule, _ := m.CutOf(own.Name, own.Owner); rule != record.AutoRule {
 		e.add("frame", quote(rule), "")
 	}

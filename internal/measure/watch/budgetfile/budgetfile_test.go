@@ -92,7 +92,7 @@ func TestAMistakeIsNamedWithItsLineAndItsFix(t *testing.T) {
 		{series + "budget = '33,3ms'", `line 3: budget "33,3ms" is no time`},
 		{series + "budget = '1 5ms'", `line 3: budget "1 5ms" is no time`},
 		{series + "period = '0s'", `line 3: period "0s" is no time above zero`},
-		{series + "frame = 'nvtx'", `line 3: frame "nvtx" is none of auto, nvtx:NAME`},
+		{series + "frame = 'nvtx'", `line 3: frame "nvtx" is none of auto, auto:gpu, nvtx:NAME`},
 		{series + "optional = 'yes'", "line 3: write optional = true or optional = false"},
 		{series + "max_miss = nan", `line 3: max_miss "NaN" is no percentage`},
 		{series + "max_miss = 101\nbudget = 1", `line 3: max_miss "101" is no percentage from 0 to 100`},

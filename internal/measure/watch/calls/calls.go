@@ -111,9 +111,9 @@ const (
 
 	// A Spell is the time from when a thread was woken or started by one that may have had a result, until it next
 	// waits for what may be an input. The Waker did so At a time. Site is where it had waited, or zero if it is new.
-	// Object is the site of the wait that ended it, if that may be for the same input, as for a Reply. Another spell
+	// Object is the site of the wait that ended it, unless that is surely for no more of the same input. Another spell
 	// then follows, even with no Waker. A spell is Unfinished until it has an end, and is told whenever it changes.
-	// It is in no order with other calls, and its Thread is a value of its own.
+	// It is in no order with other calls, and its Thread is not the value that they have.
 	Spell
 )
 
@@ -138,8 +138,15 @@ const (
 	// Unfinished is a block, or a wait for the GPU, that is still going on at End. It is told once it has lasted for
 	// 20 ms, at most once, and again without this flag if it ever returns.
 	Unfinished
-	Framed // a spell whose thread went on to work on the GPU, to wait for that, or to run a ROS 2 callback
-	Asleep // an unfinished spell whose thread sleeps in a way that no wrapper sees
+)
+
+// The flags of a spell, beside Reply and Unfinished.
+const (
+	AfterSleep Flags = 1 << iota // it began with the end of a sleep, and lasts through others as long as work follows
+	Sleeping                     // the wait that ended it is a sleep
+	Last                         // its thread has ended
+	Framed                       // its thread went on to work on the GPU, to wait for that, or to run a ROS 2 callback
+	Unseen                       // it is unfinished, and its thread sleeps in a way that no wrapper sees
 )
 
 // The default streams, as the driver numbers them. Stream 0 is always told as one of these.

@@ -32,7 +32,7 @@ func (p *Pipeline) noteServing(t *turn) {
 }
 
 func (p *Pipeline) countAsking(t *turn) {
-	if !t.pattern.input.reply || !t.hadInput || t.pattern.rule != (Rule{}) {
+	if !t.pattern.input.reply || !t.hadInput || !t.pattern.rule.IsAuto() {
 		return
 	}
 	hasClock := p.schedule.given() > 0 || p.Period > 0 && !t.pattern.mayAwaitService

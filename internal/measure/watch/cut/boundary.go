@@ -50,7 +50,7 @@ func (t *thread) findBoundary(i int, signature uint64) (b boundary, found bool) 
 	} else {
 		b = t.boundaryWithoutInput(from, i)
 	}
-	b.startUp = !t.hasOpened && p.rule == Rule{} && !slices.Contains(p.openers, signature)
+	b.startUp = !t.hasOpened && p.rule.IsAuto() && !slices.Contains(p.openers, signature)
 	return b, true
 }
 

@@ -74,7 +74,7 @@ func (t *thread) callbackOf(e *calls.Endpoint) *thread {
 	if own := t.executor.callbacks[*e]; own != nil {
 		return own
 	}
-	if c.options.Rule != (Rule{}) && c.options.Budgets.For(e.Node, e.Node) == nil {
+	if !c.options.Rule.IsAuto() && c.options.Budgets.For(e.Node, e.Node) == nil {
 		return nil
 	}
 	if len(t.executor.callbacks) > record.MaxSeries {
@@ -88,7 +88,7 @@ func (t *thread) callbackOf(e *calls.Endpoint) *thread {
 		t.executor.callbacks = map[calls.Endpoint]*thread{}
 	}
 	t.executor.callbacks[*e] = own
-	if own.rule == (Rule{}) {
+	if own.rule.IsAuto() {
 		t.process.adoptCallback(own)
 	}
 	return own
@@ -97,7 +97,7 @@ func (t *thread) callbackOf(e *calls.Endpoint) *thread {
 // adoptCallback needs to learn nothing. All the threads of an executor share a callback's pipeline.
 func (p *process) adoptCallback(t *thread) {
 	e := t.callback.Endpoint
-	t.rule = Rule{callbacks: true}
+	t.rule.callbacks = true
 	if first := p.callbacks[e]; first != nil {
 		first.pattern.pooled = true
 		t.adopt(first.pattern)

@@ -1,8 +1,11 @@
 package cut
 
 import (
+	"cmp"
 	"slices"
 	"time"
+
+	"jetlag/internal/measure/watch/calls"
 )
 
 // Downstream tells of a pipeline that hands its results to threads with no GPU work. One that decodes them belongs to
@@ -10,8 +13,11 @@ import (
 type Downstream struct {
 	// Overruns counts the frames that held the budget, but not until those threads had done.
 	Overruns int64
-	// Slowest is the longest that a frame took until then.
+	// Slowest is the longest that a frame may have taken until then, and Thread the one that was last in it.
 	Slowest time.Duration
+	Thread  *calls.Thread
+	// Deserted counts the frames that came long after this thread had ended.
+	Deserted int64
 	// Added sums what those threads add to the frames, and Own the frames' own latencies.
 	Added, Own time.Duration
 }
@@ -33,14 +39,17 @@ type result struct {
 // results are those of one pipeline.
 type results struct {
 	waiting []result
-	longest *sequel // the one that has lasted the latest
-	births  int     // frames for which a thread was started
+	// longest is the sequel that has lasted the latest, and longestFrom when the first frame since was due.
+	longest     *sequel
+	longestFrom time.Duration
+	deserter    *sequel
+	births      int // frames for which a thread was started
 }
 
 // keepResult leaves out a pipeline whose user has said what its frames are.
 func (p *Pipeline) keepResult(t *turn) {
 	isLoading := t.StartUp && t.pattern.input.exists() && !t.hadInput && !t.downloads
-	if isLoading || t.Damaged || t.pattern.rule != (Rule{}) && !t.pattern.rule.callbacks {
+	if rule := t.pattern.rule; isLoading || t.Damaged || rule != (Rule{callbacks: rule.callbacks}) {
 		return
 	}
 	p.results.waiting = append(p.results.waiting,
@@ -65,53 +74,77 @@ func (p *Pipeline) judgeResults(before time.Duration) {
 }
 
 func (p *Pipeline) judgeResult(r *result) {
-	end := p.results.endOf(r)
+	all := &p.results
+	last := all.lastSequelOf(r)
 	if !r.counts || r.due < p.cutter.latenessFrom {
+		all.longestFrom = 0
 		return
 	}
+	all.longestFrom = cmp.Or(all.longestFrom, r.due)
 	d := &p.Downstream
 	own := r.end - r.due
 	d.Own += own
-	// So little is within what the frames themselves are known to.
-	if end-r.end < own/50 {
+	// A program that shuts down ends its threads one after another.
+	if gone := all.deserter; gone != nil && r.end-gone.end > overdue {
+		d.Deserted++
+		d.Slowest = max(d.Slowest, r.end-gone.end)
+		d.Thread = gone.thread
 		return
 	}
-	d.Added += end - r.end
-	d.Slowest = max(d.Slowest, end-r.due)
-	if own <= p.Budget && end-r.due > p.Budget {
+	// So little is within what the frames themselves are known to.
+	if last == nil || last.reach-r.end < own/50 {
+		return
+	}
+	d.Added += last.reach - r.end
+	if own <= p.Budget && last.reach-r.due > p.Budget {
 		d.Overruns++
+	}
+	since := r.due
+	if last == all.longest {
+		since = all.longestFrom
+	}
+	if last.reach-since > d.Slowest {
+		d.Slowest = last.reach - since
+		d.Thread = last.reachedBy
 	}
 }
 
-// endOf returns until when a result may have been in use. Taking from a queue makes no call unless that is empty, so a
-// thread that was still busy with an earlier result may have had this one until it next waited.
-func (all *results) endOf(r *result) time.Duration {
+// lastSequelOf returns the one in which a result may have been in use the latest, or nil. Taking from a queue makes no
+// call unless that is empty, so a thread that was still busy with an earlier result may have had this one too.
+func (all *results) lastSequelOf(r *result) *sequel {
 	// A library starts its pool of threads in the first frames that need one.
 	const birthsOfPools = 3
-	end := r.end
-	if all.longest != nil {
-		end = max(end, all.longest.reach)
-	}
-	hadBirth := false
+	var newborn *sequel
 	for _, h := range r.holds {
+		if h.thread == nil {
+			continue
+		}
 		for _, s := range r.process.sequels.givenDuring(h.from, h.to) {
 			switch {
-			case h.thread == nil || s.giver != h.thread.id.TID:
+			case s.giver != h.thread.id.TID:
 			case s.site == 0:
-				hadBirth = true
-				if all.births >= birthsOfPools {
-					end = max(end, s.reach)
-				}
+				newborn = longer(newborn, s)
 			default:
-				end = max(end, s.reach)
-				if all.longest == nil || s.reach > all.longest.reach {
+				all.deserter = cmp.Or(all.deserter, s.deserter)
+				if longer(all.longest, s) != all.longest {
 					all.longest = s
+					all.longestFrom = 0
 				}
 			}
 		}
 	}
-	if hadBirth {
+	if newborn != nil {
 		all.births++
 	}
-	return end
+	if newborn == nil || all.births <= birthsOfPools {
+		return all.longest
+	}
+	return longer(all.longest, newborn)
+}
+
+func longer(first, second *sequel) *sequel {
+	if first == nil || second.reach > first.reach {
+		return second
+	}
+	return first
 }

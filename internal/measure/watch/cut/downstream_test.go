@@ -82,7 +82,8 @@ func usesOfResults(r *robot) map[string]func(i, giver int, at time.Duration) tim
 		"a thread for each": func(i, giver int, at time.Duration) time.Duration {
 			born := r.taker()
 			born.wake(atBirth, giver, at)
-			born.workThen(ms+stall(i, 20*ms), 0)
+			born.now += ms + stall(i, 20*ms)
+			born.end(calls.Last, 0)
 			return born.now
 		},
 		"one that waits elsewhere": func(i, giver int, at time.Duration) time.Duration {
@@ -102,6 +103,26 @@ func usesOfResults(r *robot) map[string]func(i, giver int, at time.Duration) tim
 			}
 			first.workThen(ms, atQueue)
 			return first.now
+		},
+		"one that sleeps first": func(i, giver int, at time.Duration) time.Duration {
+			first.wake(atQueue, giver, at)
+			first.end(calls.Sleeping, atLock)
+			first.wake(atLock, 0, first.now+ms+stall(i, 20*ms))
+			first.now += ms
+			first.end(calls.AfterSleep, atQueue)
+			return first.now
+		},
+		"one that hangs in another wait": func(i, giver int, at time.Duration) time.Duration {
+			if i < frames/2 {
+				first.wake(atQueue, giver, at)
+				first.workThen(ms, atQueue)
+				return first.now
+			}
+			if i == frames/2 {
+				first.wake(atQueue, giver, at)
+				first.workThen(ms, atLock)
+			}
+			return slot(frames - 1)
 		},
 		"one that falls behind for good": func(_, giver int, at time.Duration) time.Duration {
 			first.wake(atQueue, giver, at)
@@ -141,10 +162,11 @@ func TestAResultIsHeldToTheBudgetUntilOtherThreadsHaveUsedIt(t *testing.T) {
 				slowest = max(slowest, end-start)
 			}
 			got := downstream(cut.Options{Budget: budget}, r)
-			if want == 0 || got.Overruns > want || got.Overruns < want-2 || got.Slowest < slowest*95/100 {
+			if want == 0 || got.Overruns > want || got.Overruns < want-2 || got.Slowest < slowest*95/100 ||
+				got.Deserted > 0 {
 				t.Errorf("%s, called back %v: %+v, want %d and %v", name, calledBack, got, want, slowest)
 			}
-			if got := downstream(cut.Options{Budget: budget, Rule: rule("sync")}, r); got != (cut.Downstream{}) {
+			if got := downstream(cut.Options{Budget: budget, Rule: rule("auto:gpu")}, r); got != (cut.Downstream{}) {
 				t.Errorf("%s, with a rule: %+v", name, got)
 			}
 		}
@@ -194,8 +216,24 @@ func TestThreadsThatAreNotGivenTheResultAddNothing(t *testing.T) {
 			if i == 20 {
 				other.wake(atQueue, loop.id.TID, loop.now)
 				other.now += 300 * ms
-				other.end(calls.Unfinished|calls.Asleep, 0)
+				other.end(calls.Unfinished|calls.Unseen, 0)
 			}
+		},
+		"a camera that was once held up, and paces itself": func(i int, loop *simThread, other *simTaker) {
+			if i == 1 {
+				other.wake(atLock, loop.id.TID, loop.now)
+				other.end(calls.Sleeping, atCamera)
+				other.wake(atCamera, 0, slot(i)-ms)
+			}
+			other.now = slot(i)
+			own := simTaker{robot: loop.robot, tid: loop.id.TID}
+			own.wake(atQueue, other.tid, loop.take(other.tid, other.now)-wakeUp)
+			own.end(calls.Framed, 0)
+			if i > 0 {
+				other.now += ms
+				other.end(calls.AfterSleep|calls.Sleeping, atCamera)
+			}
+			loop.infer(work)
 		},
 		"a thread that cleans up": func(i int, loop *simThread, other *simTaker) {
 			loop.sleepUntil(slot(i))
@@ -211,8 +249,31 @@ func TestThreadsThatAreNotGivenTheResultAddNothing(t *testing.T) {
 		for i := range frames {
 			frame(i, loop, other)
 		}
-		if got := downstream(cut.Options{Budget: 20 * ms}, r); got.Overruns > 0 || got.Own < (frames-5)*work {
+		got := downstream(cut.Options{Budget: 20 * ms}, r)
+		if got.Overruns+got.Deserted > 0 || got.Own < (frames-5)*work {
 			t.Errorf("%s: %+v", name, got)
+		}
+	}
+}
+
+func TestFramesThatOutliveTheThreadThatTookTheirResultsAreNotUsed(t *testing.T) {
+	for left, want := range map[int]bool{frames / 2: true, 3: false} {
+		r := newRobot(1)
+		loop, decoder := r.thread(epoch), r.taker()
+		for i := range frames {
+			loop.sleepUntil(slot(i))
+			loop.infer(work)
+			if i < frames-left {
+				decoder.wake(atQueue, loop.id.TID, loop.now)
+				decoder.workThen(ms, atQueue)
+			}
+			if i == frames-left {
+				decoder.wake(atQueue, loop.id.TID, loop.now)
+				decoder.end(calls.Last, 0)
+			}
+		}
+		if got := downstream(cut.Options{Budget: 20 * ms}, r); (got.Deserted > 0) != want || got.Overruns > 0 {
+			t.Errorf("%d frames left: %+v", left, got)
 		}
 	}
 }

@@ -78,7 +78,7 @@ func (p *process) learnCluster(threads []*thread, now time.Duration, closing, ea
 	case eager:
 		source := p.workerBehind(found.origin)
 		sure = turns >= fewestTurns && source != nil && source.pattern != nil
-	case rule != Rule{}:
+	case !rule.IsAuto():
 		sure = !patient || turns >= enoughTurns || rule.isMarked()
 	case turns < fewestTurns || patient && turns < enoughTurns:
 	case turns < enoughTurns && found.period == 0 && !urgent && now-oldest < 3*slowLearning:
@@ -182,7 +182,7 @@ func hasOwnLoop(t *thread, p *pattern) bool {
 	}
 	// It may have begun as the pattern does while it warmed up.
 	later := steps[len(steps)/2:]
-	return p.rule == Rule{} && !slices.ContainsFunc(later, p.isOpener)
+	return p.rule.IsAuto() && !slices.ContainsFunc(later, p.isOpener)
 }
 
 // activity returns what counts as a thread's work before it has a pattern.

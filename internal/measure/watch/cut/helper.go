@@ -53,7 +53,7 @@ func (r *role) runs(job errand) bool {
 
 // isHelper reports whether the thread does the copies of another, and is no stage of its own.
 func (t *thread) isHelper() bool {
-	if t.stage.before != nil || t.stage.next != nil || t.pattern.rule != (Rule{}) {
+	if t.stage.before != nil || t.stage.next != nil || !t.pattern.rule.IsAuto() {
 		return false
 	}
 	return t.runsErrands()

@@ -202,7 +202,7 @@ func (p *process) noteSubmission(t *thread, e *event) {
 func (p *process) takeTurn(turn *turn) {
 	t := turn.thread
 	// What a thread only copied while the program was still coming up with new kernels is loading, as of weights.
-	onlyCopies := !t.role.launches && !t.pattern.waitsOnly && t.pattern.rule == Rule{}
+	onlyCopies := !t.role.launches && !t.pattern.waitsOnly && t.pattern.rule.IsAuto()
 	turn.StartUp = turn.StartUp || onlyCopies && t.stage.next == nil && turn.Start < p.newKernelAt
 	switch {
 	case turn.skipped, t.pattern.consumes, t.isHelper(), t.pattern.rule.kernel != "" && !turn.hadInput:

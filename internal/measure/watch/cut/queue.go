@@ -11,7 +11,7 @@ import (
 
 // noteQueue takes the pipeline's next turn, once its input has been traced.
 func (p *Pipeline) noteQueue(t *turn) {
-	if t.StartUp || t.pattern.rule != (Rule{}) {
+	if t.StartUp || !t.pattern.rule.IsAuto() {
 		return
 	}
 	isFed := t.pattern.origin != 0 && p.Upstream.Pipeline != nil

@@ -13,15 +13,19 @@ type Rule struct {
 	nvtx, kernel string
 	waits        int
 	callbacks    bool
+	// gpuOnly says that no thread without GPU work belongs to a frame.
+	gpuOnly bool
 }
 
-// ParseRule reads "auto", "nvtx:NAME", "kernel:NAME", "sync" or "sync:N".
+// ParseRule reads "auto", "auto:gpu", "nvtx:NAME", "kernel:NAME", "sync" or "sync:N".
 // A NAME that ends in * stands for all that begin so.
 func ParseRule(text string) (Rule, error) {
 	kind, name, _ := strings.Cut(text, ":")
 	switch {
 	case text == "auto":
 		return Rule{}, nil
+	case text == "auto:gpu":
+		return Rule{gpuOnly: true}, nil
 	case text == "sync":
 		return Rule{waits: 1}, nil
 	case kind == "sync":
@@ -39,7 +43,7 @@ func ParseRule(text string) (Rule, error) {
 	case kind == "kernel" && name != "":
 		return Rule{kernel: name}, nil
 	}
-	return Rule{}, fmt.Errorf("%q is none of auto, nvtx:NAME, kernel:NAME, sync and sync:N", text)
+	return Rule{}, fmt.Errorf("%q is none of auto, auto:gpu, nvtx:NAME, kernel:NAME, sync and sync:N", text)
 }
 
 // String gives the rule as ParseRule reads it.
@@ -51,9 +55,14 @@ func (r Rule) String() string {
 		return "kernel:" + r.kernel
 	case r.waits > 0:
 		return "sync:" + strconv.Itoa(r.waits)
+	case r.gpuOnly:
+		return "auto:gpu"
 	}
 	return "auto"
 }
+
+// IsAuto reports whether the frames are found out from the thread's calls.
+func (r Rule) IsAuto() bool { return r == Rule{gpuOnly: r.gpuOnly} }
 
 // isMarked reports whether the program itself tells where its frames begin and end.
 func (r Rule) isMarked() bool { return r.nvtx != "" || r.callbacks }

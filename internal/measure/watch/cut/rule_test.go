@@ -21,7 +21,7 @@ func TestParseRule(t *testing.T) {
 }
 
 func FuzzParseRule(f *testing.F) {
-	for _, text := range []string{"auto", "sync", "sync:3", "nvtx:a:b*", "kernel:a::b"} {
+	for _, text := range []string{"auto", "auto:gpu", "sync", "sync:3", "nvtx:a:b*", "kernel:a::b"} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -32,7 +32,9 @@ func FuzzParseRule(f *testing.F) {
 }
 
 func TestRulesCutWhereTheySay(t *testing.T) {
-	counts := map[string]int{"auto": 100, "kernel:k2_0": 100, "kernel:net::k1_*": 400, "sync": 200, "sync:2": 100}
+	counts := map[string]int{
+		"auto": 100, "auto:gpu": 100, "kernel:k2_0": 100, "kernel:net::k1_*": 400, "sync": 200, "sync:2": 100,
+	}
 	for text, want := range counts {
 		r := newRobot(1)
 		r.thread(epoch).loop(100, func(t *simThread, _ int) {

@@ -20,6 +20,7 @@ const (
 
 // A sequel is what one thread did after another had woken or started it, until it went back to waiting for input.
 type sequel struct {
+	thread  *calls.Thread
 	giver   int // or zero
 	givenAt time.Duration
 	cause   *sequel // the one in which the giver was, or nil
@@ -31,9 +32,12 @@ type sequel struct {
 	start, spellStart, end time.Duration
 	busy                   bool
 	aside                  bool // it is in a wait elsewhere, and may go on
-	awaitsReply            bool
-	// reach is until when it, or any sequel that it caused, is known to have lasted.
-	reach time.Duration
+	awaitsReply, sleeps    bool
+	// reach is until when it, or any sequel that it caused, is known to have lasted, and reachedBy on which thread.
+	reach     time.Duration
+	reachedBy *calls.Thread
+	// deserter is one of those sequels, if its thread had taken one input after another and ended with it.
+	deserter *sequel
 }
 
 // A taker is a thread that has been handed something.
@@ -82,14 +86,20 @@ func (q *sequels) take(spell *calls.Call) {
 	s.busy = spell.Has(calls.Unfinished)
 	s.aside = spell.Object != 0 && spell.Object != uint64(s.site)
 	s.awaitsReply = spell.Has(calls.Reply)
+	s.sleeps = spell.Has(calls.Sleeping)
 	switch {
 	case spell.Has(calls.Framed):
 		q.noteFeeding(t, spell.Start)
-	case spell.Has(calls.Asleep) && !s.usual:
-		// It was woken once, as when it is told to start, and has gone to sleep at some unknown time.
-		t.latest = &sequel{spellStart: spell.Start, end: spell.End}
-	case !s.busy:
+	case spell.Has(calls.Unseen) && !s.usual, spell.Has(calls.AfterSleep) && t.feedsAt(spell.End):
+		// It was woken once, as when it is told to start, or it paces the inputs.
+		t.latest = &sequel{thread: spell.Thread, spellStart: spell.Start, end: spell.End}
+	case spell.Has(calls.AfterSleep) && !s.usual && s.site != 0 && spell.Took() < overdue:
+		// It may yet turn out to pace the inputs.
+	case !s.busy && spell.Took() > 0:
 		s.extend(s.end)
+	}
+	for each := s; each != nil && s.usual && spell.Has(calls.Last); each = each.cause {
+		each.deserter = s
 	}
 }
 
@@ -97,10 +107,10 @@ func (q *sequels) take(spell *calls.Call) {
 func (q *sequels) begin(t *taker, spell *calls.Call) {
 	cause := q.takers[spell.Waker].sequelAt(spell.At)
 	cameBack := cause.followsFrom(spell.Thread.TID)
-	if t.latest.isOpen() && (spell.Waker == 0 || cameBack) {
+	if (t.latest.isOpen() || t.latest.aside && t.latest.sleeps) && (spell.Waker == 0 || cameBack) {
 		return
 	}
-	s := &sequel{giver: spell.Waker, givenAt: spell.At, site: spell.Site, start: spell.Start}
+	s := &sequel{thread: spell.Thread, giver: spell.Waker, givenAt: spell.At, site: spell.Site, start: spell.Start}
 	t.before, t.latest = t.latest, s
 	if s.giver == 0 {
 		return
@@ -111,11 +121,13 @@ func (q *sequels) begin(t *taker, spell *calls.Call) {
 	}
 	if !cameBack {
 		// A thread that also brings the inputs waits for them elsewhere.
-		s.usual = s.site == t.site && s.start-t.fedAt > overdue
+		s.usual = s.site != 0 && s.site == t.site && !t.feedsAt(s.start)
 		t.site = s.site
 	}
 	q.keep(s)
 }
+
+func (t *taker) feedsAt(at time.Duration) bool { return at-t.fedAt < overdue }
 
 // sequelAt returns nil if the thread was in none at that time.
 func (t *taker) sequelAt(at time.Duration) *sequel {
@@ -136,11 +148,12 @@ func (s *sequel) followsFrom(tid int) bool {
 	return s != nil && (s.giver == tid || s.cause.followsFrom(tid))
 }
 
-func (s *sequel) isOpen() bool { return s.busy || s.aside && (s.usual || s.awaitsReply) }
+func (s *sequel) isOpen() bool { return s.busy || s.aside && !s.sleeps && (s.usual || s.awaitsReply) }
 
 func (s *sequel) extend(until time.Duration) {
-	for ; s != nil; s = s.cause {
-		s.reach = max(s.reach, until)
+	for each := s; each != nil && each.reach < until; each = each.cause {
+		each.reach = until
+		each.reachedBy = s.thread
 	}
 }
 

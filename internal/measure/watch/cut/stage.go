@@ -65,7 +65,7 @@ func (p *process) workerBehind(origin int) *thread {
 func (p *process) findStages(threads []*thread) {
 	for _, t := range threads {
 		before := p.workerBehind(t.pattern.origin)
-		if before == nil || t.pattern.waitsOnly || t.pattern.rule != (Rule{}) || !before.mayHandOver(t) {
+		if before == nil || t.pattern.waitsOnly || !t.pattern.rule.IsAuto() || !before.mayHandOver(t) {
 			continue
 		}
 		if before.mayGiveBuffersBack(t) {

@@ -324,7 +324,7 @@ func (t *thread) hasChanged(now time.Duration, closing bool) bool {
 	if len(t.doubtful) >= fewestMisfits {
 		return closing || now-t.doubtful[0].Start > learningTime || len(t.events) > maxThreadEvents
 	}
-	if t.open == nil || t.pattern.rule != (Rule{}) {
+	if t.open == nil || !t.pattern.rule.IsAuto() {
 		return false
 	}
 	if !closing && now-t.open.Start < learningTime && len(t.events) <= maxThreadEvents {

@@ -34,7 +34,7 @@ type turn struct {
 	works     []*work
 	hasResult bool
 	traffic
-	// using lists the waits in it whose results its thread is still using, and taken all that it has used.
+	// using lists the waits in it whose results its thread is still using, and taken the latest that it has used.
 	using, taken []*proof
 	holds        [2]hold // see [result]
 	// setAside lists those from which it went on to queue more work, until queuedAt, with no wait since.
@@ -107,7 +107,7 @@ func (turn *turn) add(t *thread, i int) {
 		e.proof.usedAt = 0
 		e.proof.use = Parts{}
 		turn.using = append(turn.using, e.proof)
-		turn.taken = append(turn.taken, e.proof)
+		turn.take(e.proof)
 	}
 }
 
@@ -152,5 +152,5 @@ func (turn *turn) finish(end time.Duration) {
 
 // misfits reports whether the turn came without the pattern's input, and spent most of its time in another wait.
 func (turn *turn) misfits(p *pattern) bool {
-	return p.rule == Rule{} && p.input.exists() && !turn.hadInput && !turn.StartUp && 2*turn.Blocked > turn.Length()
+	return p.rule.IsAuto() && p.input.exists() && !turn.hadInput && !turn.StartUp && 2*turn.Blocked > turn.Length()
 }

@@ -70,7 +70,7 @@ func (c *Cutter) noteUncut(t *thread, events []event) {
 		}
 		u.latest = max(u.latest, began)
 		// With a rule, the user has said what a frame is.
-		if t.rule != (Rule{}) {
+		if !t.rule.IsAuto() {
 			continue
 		}
 		if budget > 0 && end-began > budget {

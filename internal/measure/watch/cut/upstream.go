@@ -97,7 +97,7 @@ func (p *Pipeline) trace(t *turn) (underWay time.Duration) {
 
 // countOverrun leaves out a pipeline whose user has said what its frames are, or has given it a budget of its own.
 func (p *Pipeline) countOverrun(t *turn) {
-	if t.StartUp || t.underWay+t.queued == 0 || t.pattern.rule != (Rule{}) || t.Start < p.cutter.latenessFrom {
+	if t.StartUp || t.underWay+t.queued == 0 || !t.pattern.rule.IsAuto() || t.Start < p.cutter.latenessFrom {
 		return
 	}
 	latency := t.Late + t.Length()

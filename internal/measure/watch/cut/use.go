@@ -50,13 +50,22 @@ func (turn *turn) finishUsing() {
 	}
 }
 
+func (turn *turn) take(p *proof) {
+	const kept = 64
+	if len(turn.taken) == kept {
+		turn.taken = slices.Delete(turn.taken, 0, kept/2)
+	}
+	turn.taken = append(turn.taken, p)
+	if turn.holds[0].thread == nil && len(p.works) > 0 {
+		turn.holds[0] = hold{thread: turn.thread, from: p.end}
+	}
+}
+
 // noteHolds takes the thread to hand over whatever it has waited for by the end of the turn, or else to keep it.
 func (turn *turn) noteHolds() {
-	for _, p := range slices.Backward(turn.taken) {
+	for _, p := range turn.taken {
 		p.hold = hold{turn.thread, p.end, turn.End}
-		if len(p.works) > 0 {
-			turn.holds[0] = p.hold
-		}
 	}
+	turn.holds[0].to = turn.End
 	turn.taken = nil
 }

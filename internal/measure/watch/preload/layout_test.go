@@ -38,6 +38,9 @@ func TestLayoutAgreesWithC(t *testing.T) {
 		"FATE_REPLACED":      fateReplaced,
 		"SAMPLE_UNTIL_SHIFT": sampleUntilShift,
 
+		"AFTER_SLEEP":  uint64(calls.AfterSleep),
+		"SLEEPING":     uint64(calls.Sleeping),
+		"LAST":         uint64(calls.Last),
 		"MOST_SPELLS":  mostSpells,
 		"SPELL_UNUSED": spellUnused,
 		"SPELL_BUSY":   spellBusy,

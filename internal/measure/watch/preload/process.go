@@ -27,6 +27,7 @@ type process struct {
 	functions []string
 	endpoints endpoints
 	readers   []*reader
+	takers    map[int]*calls.Thread
 	spells    map[int]toldSpell // by their places, until they end
 
 	gone     bool
@@ -52,6 +53,7 @@ func openProcess(a *arrival, family *family) (*process, error) {
 		p.life = &family.lives[copied.life]
 	}
 	p.endpoints = endpoints{}
+	p.takers = map[int]*calls.Thread{}
 	p.spells = map[int]toldSpell{}
 	p.PID = int(a.peer.Pid)
 	p.threadIDs = newThreadIDs(p.PID, int(copied.pid))
@@ -113,6 +115,7 @@ func (p *process) close() {
 	p.readers = nil
 	p.functions = nil
 	p.endpoints = nil
+	p.takers = nil
 	unmap(p.shared)
 	_ = p.file.Close() // it was not written to
 }

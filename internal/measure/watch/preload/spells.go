@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// A thread that has seemed busy for longSpell is looked up in /proc, and is asleep if so many looks in a row say so.
+	// A thread that has seemed busy for so long is looked up in /proc. So many looks in a row show that it is asleep.
 	longSpell   = 200 * time.Millisecond
 	asleepLooks = 4
 )
@@ -51,12 +51,12 @@ func (p *process) takeSpell(place int, deliver func(*calls.Call)) (ended bool) {
 		told = toldSpell{state: state}
 	} else if told.asleep < asleepLooks && call.Took() > longSpell {
 		told.asleep++
-		if !sleeps(call.Thread) {
+		if state := statOf(call.Thread).State; state != 'S' && state != 0 {
 			told.asleep = 0
 		}
 	}
 	if told.asleep == asleepLooks {
-		call.Flags |= calls.Asleep
+		call.Flags |= calls.Unseen
 	}
 	if plausible && told != p.spells[place] {
 		deliver(&call)
@@ -67,28 +67,41 @@ func (p *process) takeSpell(place int, deliver func(*calls.Call)) (ended bool) {
 
 // decodeSpell may read some fields of a later state. The spell is then told again.
 func (p *process) decodeSpell(s *spell, phase uint32) (call calls.Call, plausible bool) {
-	thread := &calls.Thread{Process: p.Process, TID: p.threadIDs.here(int(s.thread & mostTID))}
-	call = instant(thread, calls.Spell, time.Duration(s.start))
+	call = instant(p.taker(p.threadIDs.here(int(s.thread&mostTID))), calls.Spell, time.Duration(s.start))
 	call.Waker = p.threadIDs.here(int(s.giver & mostTID))
 	call.At = time.Duration(s.givenAt)
 	call.Site = s.site
 	now := mono.Now()
 	switch phase {
 	case spellBusy, spellHeld:
-		call.Flags = calls.Unfinished
+		call.Flags = calls.Flags(s.flags)&calls.AfterSleep | calls.Unfinished
 		call.End = now
 	case spellFramed:
 		call.Flags = calls.Framed
 	default:
-		call.Flags = calls.Flags(s.flags) & calls.Reply
+		call.Flags = calls.Flags(s.flags) & (calls.Reply | calls.AfterSleep | calls.Sleeping | calls.Last)
 		call.Object = uint64(s.aside)
 		call.End = time.Duration(s.end)
 	}
 	return call, call.At >= 0 && call.At <= call.Start && call.Start <= call.End && call.End <= now
 }
 
-func sleeps(t *calls.Thread) bool {
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/stat", t.Process.PID, t.TID)) // it may have ended
-	state := procstat.Parse(stat).State
-	return state == 'S' || state == 0
+// taker reads the name of each thread once.
+func (p *process) taker(tid int) *calls.Thread {
+	const most = 1024
+	if len(p.takers) == most {
+		clear(p.takers)
+	}
+	if p.takers[tid] == nil {
+		t := &calls.Thread{Process: p.Process, TID: tid}
+		t.Name = printable(statOf(t).Name)
+		p.takers[tid] = t
+	}
+	return p.takers[tid]
+}
+
+// statOf is empty for a thread that has ended.
+func statOf(t *calls.Thread) procstat.Stat {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/stat", t.Process.PID, t.TID))
+	return procstat.Parse(text)
 }

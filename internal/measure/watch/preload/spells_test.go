@@ -55,8 +55,8 @@ func (w *watch) spells() []calls.Call {
 }
 
 func TestAThreadWithNoRingTellsHowLongItHadAResult(t *testing.T) {
-	const defaults = "START=pthread_create(&worker,0,work,0) WORK=enter() GIVE=sem_post(&given) TAKE=sem_wait(&given) " +
-		"USE=compute() "
+	const defaults = "START=pthread_create(&worker,0,work,0) WORK=enter() GIVE=sem_post(&given) " +
+		"TAKE=sem_wait(&given) USE=compute() "
 	for name, c := range map[string]struct {
 		flags string
 		given bool
@@ -69,7 +69,8 @@ func TestAThreadWithNoRingTellsHowLongItHadAResult(t *testing.T) {
 			"GIVE=pthread_mutex_lock(&lock),sem_post(&given),compute(),pthread_mutex_unlock(&lock) " +
 				"USE=pthread_mutex_lock(&lock),pthread_mutex_unlock(&lock),compute()", true,
 		},
-		"a camera": {"WORK=", false},
+		"work after a sleep": {"USE=usleep(1000),compute()", true},
+		"a camera":           {"WORK=", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -81,7 +82,7 @@ func TestAThreadWithNoRingTellsHowLongItHadAResult(t *testing.T) {
 			giver, _ := strconv.Atoi(w.runC(takeResults, args...))
 			var busy time.Duration
 			for _, s := range w.spells() {
-				if s.Waker == giver && s.Thread.TID != giver && s.Flags == 0 {
+				if s.Thread.TID != giver && (s.Waker == giver || s.Has(calls.AfterSleep)) {
 					busy = max(busy, s.Took())
 				}
 			}
@@ -92,13 +93,38 @@ func TestAThreadWithNoRingTellsHowLongItHadAResult(t *testing.T) {
 	}
 }
 
+func TestSleepsCountOnlyWhileTheQueueIsBeingFilled(t *testing.T) {
+	const program = `static sem_t given;
+		static volatile int started, rounds;
+		static void* work(void* unused) {
+			started = 1;
+			sem_wait(&given);
+			for (;; rounds++) usleep(20000);
+		}
+		int main(void) {
+			pthread_t worker;
+			pthread_create(&worker, NULL, work, NULL);
+			enter();
+			while (!started) usleep(1000);
+			usleep(200000);
+			sem_post(&given);
+			while (rounds < 20) { usleep(1000); MORE; }
+		}`
+	for more, isQueue := range map[string]bool{"": false, "sem_post(&given)": true} {
+		w := plainWatch(t)
+		w.runC(program, "-DMORE="+more)
+		isLong := func(s calls.Call) bool { return s.Has(calls.AfterSleep) && s.Took() > 300*time.Millisecond }
+		equal(t, slices.ContainsFunc(w.spells(), isLong), isQueue)
+	}
+}
+
 func TestASpellTellsWhatItsThreadIsDoingNow(t *testing.T) {
 	for name, c := range map[string]struct {
 		use  string
 		want calls.Flags
 	}{
 		"computing":       {"for(;;)", calls.Unfinished},
-		"sleeping unseen": {"pause()", calls.Unfinished | calls.Asleep},
+		"sleeping unseen": {"pause()", calls.Unfinished | calls.Unseen},
 		"waiting":         {"sem_wait(&given)", 0},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -116,8 +142,8 @@ func TestASpellTellsWhatItsThreadIsDoingNow(t *testing.T) {
 	}
 }
 
-// A thread that lets go of Python's global lock hands nothing to the one that takes it.
-func TestPythonsGlobalLockIsNoGift(t *testing.T) {
+// A thread that lets go of a lock, such as the global one, hands nothing to the one that takes it.
+func TestPythonsLocksAreNoGifts(t *testing.T) {
 	const script = `
 import ctypes, os, queue, threading, time
 driver = ctypes.CDLL("libcuda.so.1", use_errno=True)
@@ -127,8 +153,11 @@ def enter():
     ctypes.set_errno(1234)
     driver.cuCtxSynchronize()
 results = queue.SimpleQueue()
+lock = threading.Lock()
 def tick():
-    while True: time.sleep(0.0002)
+    while True:
+        with lock: pass
+        time.sleep(0.0002)
 def take():
     while results.get(): pass
 threads = [threading.Thread(target=f) for f in (tick, take)]
@@ -136,7 +165,7 @@ for t in threads: t.start()
 print(*(t.native_id for t in threads), flush=True)
 for i in range(50):
     sum(range(100000))
-    enter()
+    with lock: enter()
     results.put(1)
     time.sleep(0.001)
 os._exit(0)
@@ -155,6 +184,7 @@ os._exit(0)
 
 func checkSpells(t *testing.T, memory []byte) {
 	p := &process{Process: new(calls.Process), shared: new(processFile), spells: map[int]toldSpell{}}
+	p.takers = map[int]*calls.Thread{}
 	copy(bytesOf(&p.shared.spells), memory)
 	p.shared.spellsTaken[0].Store(1<<32 - 1)
 	for range 2 {

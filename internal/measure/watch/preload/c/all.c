@@ -18,6 +18,7 @@
 #include "predict.c"
 #include "proc_address.c"
 #include "process.c"
+#include "python.c"
 #include "rebind.c"
 #include "ros_callbacks.c"
 #include "ros_distribution.c"

@@ -183,18 +183,13 @@ static void announce_write(const struct waiter* w, const word* a) {
   else note_write(a[1], NULL, 0);
 }
 
-// Python waits on a condition for its global lock, and for nothing else.
-static int is_pythons_lock(const struct waiter* w, const void* caller) {
-  return w->shape == CONDITION && is_in_python(caller);
-}
-
 static void begin_wait(struct record* r, int id, const word* a, const void* caller) {
   if (waiters[id].on == ON_WRITE) announce_write(&waiters[id], a);
   start_record(r, now(), BLOCK, 0);
   r->api = entry_count + id;
   r->stream = site_of(caller, a);
   describe_wait(r, &waiters[id], a);
-  spell_before_wait(r, is_pythons_lock(&waiters[id], caller));
+  spell_before_wait(r, python_wait(&waiters[id], r->object, caller));
   struct thread* t = own_thread();
   if (!t) return;
   cpu_before_block(t, r);
@@ -208,7 +203,7 @@ static void end_wait(struct record* r, const struct waiter* w, int result, int e
   struct gift gift = {0};
   int came = has_come(r, w, result, error);
   int worth_telling = describe_outcome(r, w, came, &gift);
-  spell_after_wait(r, is_pythons_lock(w, caller), came && is_poll(w), gift);
+  spell_after_wait(r, python_wait(w, r->object, caller), came && is_poll(w), gift);
   if (!t) {
     keep_early_wait(r);
     return;

@@ -14,11 +14,9 @@ dlsym_function libc_dlsym(void) {
   return found;
 }
 
-static NEAR struct code { word start, size; } driver_code, python_code;
+static struct code driver_code;
 
-static int holds(const struct code* c, const void* address) { return (word)address - LOAD(c->start) < LOAD(c->size); }
-
-static void note_code(struct code* c, const struct dl_phdr_info* object) {
+void note_code(struct code* c, const struct dl_phdr_info* object) {
   for (const ElfW(Phdr)* p = object->dlpi_phdr; p < object->dlpi_phdr + object->dlpi_phnum; p++) {
     if (p->p_type != PT_LOAD || !(p->p_flags & PF_X)) continue;
     STORE(c->start, object->dlpi_addr + p->p_vaddr);
@@ -33,24 +31,15 @@ static int note_if_driver(struct dl_phdr_info* object, size_t size, void* unused
   return 1;
 }
 
-// The interpreter is the program itself, or a library of it.
-static int note_if_python(struct dl_phdr_info* object, size_t size, void* unused) {
-  if (!has_symbol(object, "PyEval_SaveThread")) return 0;
-  note_code(&python_code, object);
-  return 1;
-}
-
 // A thread's waits matter from the time that the driver is loaded, which may be long before its first recorded call.
 void notice_driver(void) {
-  if (!has_driver() && dl_iterate_phdr(note_if_driver, NULL)) dl_iterate_phdr(note_if_python, NULL);
+  if (!has_driver() && dl_iterate_phdr(note_if_driver, NULL)) notice_python();
   if (has_driver() && is_recording()) STORE(follows_waits, 1);
 }
 
 int has_driver(void) { return LOAD(driver_code.size) != 0; }
 
 int is_in_driver(const void* address) { return holds(&driver_code, address); }
-
-int is_in_python(const void* address) { return holds(&python_code, address); }
 
 word current_context(void) {
   word context = 0;

@@ -122,19 +122,29 @@ static inline __attribute__((always_inline)) word wrap_waiter(int id, const void
 #define VERSIONED(id, name, version, ...) AS_VERSION(id, name, version, word versioned_##id(SIX_WORDS)) WAITER_BODY(id)
 #include "waiters.h"
 
-#define WAKER_BODY(name, may_give)                          \
-  {                                                         \
-    static libc_function known;                             \
-    if (LOAD(follows_waits)) note_wake(object, (may_give)); \
-    return next(&known, #name)(object);                     \
-  }
 // Python signals a condition only to let go of its global lock, which it does around each call into a framework.
-#define CONDITION_WAKER(name)                                                   \
-  AS_VERSION(name, name, CONDITION_VERSION, word versioned_##name(word object)) \
-  WAKER_BODY(name, !is_in_python(__builtin_return_address(0)))
-AS(sem_post, word wrapped_sem_post(word object)) WAKER_BODY(sem_post, 1)
+#define CONDITION_WAKER(name)                                                               \
+  AS_VERSION(name, name, CONDITION_VERSION, word versioned_##name(word object)) {           \
+    static libc_function known;                                                             \
+    if (LOAD(follows_waits)) note_wake(object, !is_in_python(__builtin_return_address(0))); \
+    return next(&known, #name)(object);                                                     \
+  }
 CONDITION_WAKER(pthread_cond_signal)
 CONDITION_WAKER(pthread_cond_broadcast)
+
+AS(sem_post, word wrapped_sem_post(word semaphore)) {
+  static libc_function known;
+  note_release(semaphore);
+  if (LOAD(follows_waits)) note_wake(semaphore, 1);
+  return next(&known, "sem_post")(semaphore);
+}
+
+AS(sem_trywait, word wrapped_sem_trywait(word semaphore)) {
+  static libc_function known;
+  word result = next(&known, "sem_trywait")(semaphore);
+  note_attempt(semaphore, result);
+  return result;
+}
 
 AS(pthread_create, word wrapped_pthread_create(word thread, word attributes, word function, word argument)) {
   static libc_function known;

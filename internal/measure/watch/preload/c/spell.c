@@ -4,6 +4,8 @@
 
 // So many waits in a row that bring nothing from a giver may still be for the same input.
 enum { MOST_WAITS_ASIDE = 8 };
+// Python also joins a thread by waiting for a lock.
+enum { LONGEST_LOCK = 100 * MILLISECOND, SHORTEST_WORK = 250 * MICROSECOND };
 
 static pthread_key_t spell_key;
 static int has_spell_key;
@@ -23,11 +25,31 @@ static void end_spell(int phase) {
   self.spell = NULL;
 }
 
+// A sleep that no work follows only sets the thread's pace. It returns whether there was work.
+static int note_end(struct spell* s, int64_t at) {
+  int has_worked = !(s->flags & AFTER_SLEEP) || at - self.worked_from >= SHORTEST_WORK;
+  if (has_worked) s->end = at;
+  return has_worked;
+}
+
+// However little a thread does between its sleeps, that is work if it comes back to a queue that is being filled.
+void note_taking(word object) {
+  int giver = gift_at(object, 0).giver;
+  if (giver && giver != thread_id()) self.worked_from = 0;
+}
+
+static void note_waking(const struct spell* s, int64_t at) {
+  self.worked_from = at;
+  if (self.queue && gift_at(self.queue, at).at > s->start) note_taking(self.queue);
+}
+
 static void end_spell_with_thread(void* unused) {
   struct spell* s = own_spell();
   if (!s) return;
-  if (phase_of(s) != SPELL_PAUSED) s->end = now();
+  // One that is cancelled ends in its wait.
+  if (phase_of(s) != SPELL_PAUSED) note_end(s, now());
   s->aside = 0;
+  s->flags |= LAST;
   end_spell(SPELL_ENDED);
 }
 
@@ -46,11 +68,12 @@ static struct spell* claim_spell(struct process* p) {
   return NULL;
 }
 
-static void begin_spell(int64_t start, uint32_t site, struct gift gift) {
+static void begin_spell(int64_t start, uint32_t site, struct gift gift, int flags) {
   struct process* p = process_file();
   struct spell* s = p && has_spell_key ? claim_spell(p) : NULL;
   if (!s) return;
-  *s = (struct spell){.thread = thread_id(), .giver = gift.giver, .site = site, .given_at = gift.at, .start = start};
+  *s = (struct spell){.thread = thread_id(), .giver = gift.giver, .given_at = gift.at, .site = site, .flags = flags};
+  s->start = s->end = start;
   set_phase(s, SPELL_BUSY);
   self.spell = s;
   self.spell_generation = LOAD(generation);
@@ -58,41 +81,53 @@ static void begin_spell(int64_t start, uint32_t site, struct gift gift) {
   pthread_setspecific(spell_key, s);
 }
 
-static int may_be_for_input(const struct record* wait, int is_lock) {
-  return !is_lock && (wait->on == ON_SIGNAL || wait->on == ON_SLEEP || wait->on == ON_READ || wait->on == ON_JOIN);
+static int may_be_for_input(const struct record* wait, enum python_wait python) {
+  if (wait->on == ON_SIGNAL) return python != GLOBAL_LOCK;
+  return wait->on == ON_SLEEP || wait->on == ON_READ || wait->on == ON_JOIN;
 }
 
-void spell_before_wait(const struct record* wait, int is_lock) {
+void spell_before_wait(const struct record* wait, enum python_wait python) {
   struct spell* s = own_spell();
   if (!s) return;
-  if (!may_be_for_input(wait, is_lock)) {
+  if (!may_be_for_input(wait, python)) {
     if (phase_of(s) == SPELL_BUSY) set_phase(s, SPELL_HELD);
     return;
   }
-  int may_be_aside = wait->on == ON_SIGNAL || wait->on == ON_JOIN || wait->flags & REPLY;
-  s->end = wait->start;
-  s->aside = may_be_aside && self.waits_aside < MOST_WAITS_ASIDE ? wait->stream : 0;
-  s->flags = wait->flags & REPLY;
+  int has_worked = note_end(s, wait->start);
+  int may_go_on = self.waits_aside < MOST_WAITS_ASIDE && (has_worked || wait->on != ON_SLEEP);
+  // Python's locks and queues are waited for at one site.
+  s->aside = may_go_on ? (uint32_t)wait->stream ^ (python == LOCK ? 2 : 0) : 0;
+  s->flags = (s->flags & AFTER_SLEEP) | (wait->flags & REPLY) | (wait->on == ON_SLEEP ? SLEEPING : 0);
   set_phase(s, SPELL_PAUSED);
 }
 
 // After a poll, it is the read that finds the giver. The spell is then of the poll's site, where the next will end.
-void spell_after_wait(const struct record* wait, int is_lock, int polled, struct gift gift) {
+void spell_after_wait(const struct record* wait, enum python_wait python, int polled, struct gift gift) {
   struct spell* s = own_spell();
-  if (!may_be_for_input(wait, is_lock)) {
-    if (s && (phase_of(s) == SPELL_HELD || wait->on == ON_DISK)) set_phase(s, SPELL_BUSY);
+  if (!may_be_for_input(wait, python)) {
+    if (!s) return;
+    if (python == GLOBAL_LOCK) self.worked_from += wait->end - wait->start;
+    if (phase_of(s) == SPELL_HELD || wait->on == ON_DISK) set_phase(s, SPELL_BUSY);
     return;
   }
   uint32_t site = wait->on == ON_READ && !polled && self.poll_site ? self.poll_site : wait->stream;
   self.poll_site = polled ? site : 0;
-  if (s && wait->flags & IMMEDIATE && (s->giver || !gift.giver)) {
+  // A semaphore that was free may have been so for long, as one that counts buffers is.
+  if (python == LOCK || (wait->flags & IMMEDIATE && wait->on != ON_READ)) gift.giver = 0;
+  int was_brief = wait->flags & IMMEDIATE || (python == LOCK && wait->end - wait->start < LONGEST_LOCK);
+  int slept = wait->on == ON_SLEEP && !was_brief;
+  if (gift.giver) self.queue = wait->on == ON_SIGNAL ? wait->object : 0;
+  if (s && slept) note_waking(s, wait->end);
+  int is_same_input = s && was_brief && (s->giver || !gift.giver);
+  int slept_again = s && slept && s->flags & AFTER_SLEEP && s->aside;
+  if (is_same_input || slept_again) {
     set_phase(s, SPELL_BUSY);
     return;
   }
   if (s && wait->flags & TIMED_OUT) s->aside = 0;
   int may_go_on = s && s->aside;
   if (s) end_spell(SPELL_ENDED);
-  if (gift.giver || may_go_on) begin_spell(wait->end, site, gift);
+  if (gift.giver || may_go_on) begin_spell(wait->end, site, gift, slept ? AFTER_SLEEP : 0);
 }
 
 // What a thread does in a ROS 2 callback, or around work on the GPU, is in frames already.
@@ -109,7 +144,7 @@ struct newborn {
 static RARE void* greet(struct newborn* n) {
   void* argument = n->argument;
   set_inside(1);
-  begin_spell(now(), 0, n->gift);
+  begin_spell(now(), 0, n->gift, 0);
   leave();
   free(n);
   return argument;

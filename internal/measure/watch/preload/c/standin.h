@@ -115,10 +115,15 @@ extern struct driver {
 } driver;
 typedef void* (*dlsym_function)(void*, const char*);
 dlsym_function libc_dlsym(void);
+struct code { word start, size; };
+struct dl_phdr_info;
+static inline int holds(const struct code* c, const void* address) {
+  return (word)address - LOAD(c->start) < LOAD(c->size);
+}
+void note_code(struct code* c, const struct dl_phdr_info* object);
 void notice_driver(void);
 int has_driver(void);
 int is_in_driver(const void* address);
-int is_in_python(const void* address);
 word current_context(void);
 void* drivers_export(int entry);
 function target_of(int wrapper);
@@ -145,7 +150,6 @@ int forward_host_function(const struct entry* e, function f, const word* a, stru
 
 // next.c
 struct link_map;
-struct dl_phdr_info;
 word value_of(const struct link_map* object, int tag);
 const void* table_of(const struct link_map* object, int tag);
 int has_symbol(const struct dl_phdr_info* loaded, const char* name);
@@ -192,10 +196,19 @@ int waker_of(word object);
 int origin_of_signal(word object);
 int origin_of_input(int descriptor, int64_t woke, struct gift* gift);
 
+// python.c
+enum python_wait { NOT_A_LOCK, LOCK, GLOBAL_LOCK };
+void notice_python(void);
+int is_in_python(const void* address);
+void note_attempt(word semaphore, int result);
+void note_release(word semaphore);
+enum python_wait python_wait(const struct waiter* w, word object, const void* caller);
+
 // spell.c
 void set_up_spells(void);
-void spell_before_wait(const struct record* wait, int is_lock);
-void spell_after_wait(const struct record* wait, int is_lock, int polled, struct gift gift);
+void spell_before_wait(const struct record* wait, enum python_wait python);
+void spell_after_wait(const struct record* wait, enum python_wait python, int polled, struct gift gift);
+void note_taking(word object);
 void leave_spell_to_frames(void);
 int start_thread(libc_function create, word thread, word attributes, word function, word argument);
 
@@ -323,7 +336,10 @@ extern __thread struct self {
   int origin;      // of its latest input
   uint8_t passed_on, polled;  // it has signalled or written since then; its last poll found input
   int64_t next_claim;
-  uint32_t spell_generation, poll_site, waits_aside;  // see spell.c
+  // These are for spell.c and python.c.
+  uint32_t spell_generation, poll_site, waits_aside;
+  int64_t worked_from;
+  word queue, taken, refused;
   // These are of the time before it had a ring.
   int64_t blocked;
   uint32_t early_count;
