@@ -43,6 +43,7 @@ type results struct {
 	longest     *sequel
 	longestFrom time.Duration
 	deserter    *sequel
+	lastDue     time.Duration
 	births      int // frames for which a thread was started
 }
 
@@ -114,22 +115,23 @@ func (p *Pipeline) judgeResult(r *result) {
 func (all *results) lastSequelOf(r *result) *sequel {
 	// A library starts its pool of threads in the first frames that need one.
 	const birthsOfPools = 3
+	interval := min(r.due-all.lastDue, overdue)
+	all.lastDue = r.due
+	q := &r.process.sequels
 	var newborn *sequel
 	for _, h := range r.holds {
 		if h.thread == nil {
 			continue
 		}
-		for _, s := range r.process.sequels.givenDuring(h.from, h.to) {
+		all.note(q.foundAt(h.from, interval))
+		all.note(q.foundAt(h.to, interval))
+		for _, s := range q.givenDuring(h.from, h.to) {
 			switch {
 			case s.giver != h.thread.id.TID:
 			case s.site == 0:
 				newborn = longer(newborn, s)
 			default:
-				all.deserter = cmp.Or(all.deserter, s.deserter)
-				if longer(all.longest, s) != all.longest {
-					all.longest = s
-					all.longestFrom = 0
-				}
+				all.note(s)
 			}
 		}
 	}
@@ -140,6 +142,18 @@ func (all *results) lastSequelOf(r *result) *sequel {
 		return all.longest
 	}
 	return longer(all.longest, newborn)
+}
+
+// note takes a sequel of the latest result, or nil.
+func (all *results) note(s *sequel) {
+	if s == nil {
+		return
+	}
+	all.deserter = cmp.Or(all.deserter, s.deserter)
+	if longer(all.longest, s) != all.longest {
+		all.longest = s
+		all.longestFrom = 0
+	}
 }
 
 func longer(first, second *sequel) *sequel {

@@ -61,6 +61,16 @@ func (t *simTaker) end(flags calls.Flags, site uint32) {
 	t.calls = append(t.calls, ended)
 }
 
+// poll has the thread look every millisecond, until it finds what was left for it at a time.
+func (t *simTaker) poll(at, work time.Duration) {
+	found := at + time.Duration(t.IntN(1000))*us
+	t.calls = append(t.calls, calls.Call{
+		Thread: &calls.Thread{Process: t.process, TID: t.tid}, Kind: calls.Spell, Flags: calls.Polling | calls.Sleeping,
+		Start: found, End: found + work, Site: atQueue, Object: atQueue, Waker: t.tid, At: found - ms,
+	})
+	t.now = found + work
+}
+
 func downstream(o cut.Options, r *robot) cut.Downstream { return watch(o, r).Pipelines()[0].Downstream }
 
 // Each of these uses a result, and returns when that was over.
@@ -102,6 +112,10 @@ func usesOfResults(r *robot) map[string]func(i, giver int, at time.Duration) tim
 				first.wake(atLock, second.tid, second.now-us)
 			}
 			first.workThen(ms, atQueue)
+			return first.now
+		},
+		"one that polls": func(i, _ int, at time.Duration) time.Duration {
+			first.poll(at, ms+stall(i, 20*ms))
 			return first.now
 		},
 		"one that sleeps first": func(i, giver int, at time.Duration) time.Duration {
@@ -234,6 +248,11 @@ func TestThreadsThatAreNotGivenTheResultAddNothing(t *testing.T) {
 				other.end(calls.AfterSleep|calls.Sleeping, atCamera)
 			}
 			loop.infer(work)
+		},
+		"a thread that polls for something else": func(i int, loop *simThread, other *simTaker) {
+			loop.sleepUntil(slot(i))
+			loop.infer(work)
+			other.poll(slot(i)+time.Duration(other.IntN(20_000))*us, 18*ms)
 		},
 		"a thread that cleans up": func(i int, loop *simThread, other *simTaker) {
 			loop.sleepUntil(slot(i))

@@ -26,6 +26,8 @@ type sequel struct {
 	cause   *sequel // the one in which the giver was, or nil
 	relays  int     // how many causes there are
 	site    uint32  // where it had been waiting, or zero if it was started
+	poller  *poller // if its thread found its input by itself, in the sleep from givenAt to start
+	finding int     // counts the inputs that the poller has found, with this one
 	// usual says that its thread got its last input at the same site. Waits elsewhere are then no waits for input.
 	usual bool
 
@@ -43,6 +45,7 @@ type sequel struct {
 // A taker is a thread that has been handed something.
 type taker struct {
 	latest, before *sequel
+	poller         poller
 	site           uint32        // of its latest input
 	fedAt          time.Duration // when it last led to work for the GPU
 }
@@ -87,6 +90,10 @@ func (q *sequels) take(spell *calls.Call) {
 	s.aside = spell.Object != 0 && spell.Object != uint64(s.site)
 	s.awaitsReply = spell.Has(calls.Reply)
 	s.sleeps = spell.Has(calls.Sleeping)
+	// It may sleep after each input that it finds. One that goes on to sleep elsewhere was only waiting to start.
+	if s.poller != nil && s.sleeps {
+		s.aside = spell.Object == uint64(s.site)
+	}
 	switch {
 	case spell.Has(calls.Framed):
 		q.noteFeeding(t, spell.Start)
@@ -105,9 +112,14 @@ func (q *sequels) take(spell *calls.Call) {
 
 // begin gives a thread a new sequel, unless the spell goes on with its latest.
 func (q *sequels) begin(t *taker, spell *calls.Call) {
+	if spell.Has(calls.Polling) {
+		q.beginPolling(t, spell)
+		return
+	}
 	cause := q.takers[spell.Waker].sequelAt(spell.At)
 	cameBack := cause.followsFrom(spell.Thread.TID)
-	if (t.latest.isOpen() || t.latest.aside && t.latest.sleeps) && (spell.Waker == 0 || cameBack) {
+	isNewInput := spell.Waker != 0 && !cameBack && (cause == nil || cause.poller == nil)
+	if !isNewInput && (t.latest.isOpen() || t.latest.aside && t.latest.sleeps) {
 		return
 	}
 	s := &sequel{thread: spell.Thread, giver: spell.Waker, givenAt: spell.At, site: spell.Site, start: spell.Start}
@@ -152,6 +164,10 @@ func (s *sequel) isOpen() bool { return s.busy || s.aside && !s.sleeps && (s.usu
 
 func (s *sequel) extend(until time.Duration) {
 	for each := s; each != nil && each.reach < until; each = each.cause {
+		if each.poller != nil && each.reach == 0 {
+			each.poller.findings++
+			each.finding = each.poller.findings
+		}
 		each.reach = until
 		each.reachedBy = s.thread
 	}

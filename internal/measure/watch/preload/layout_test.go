@@ -40,6 +40,7 @@ func TestLayoutAgreesWithC(t *testing.T) {
 
 		"AFTER_SLEEP":  uint64(calls.AfterSleep),
 		"SLEEPING":     uint64(calls.Sleeping),
+		"POLLING":      uint64(calls.Polling),
 		"LAST":         uint64(calls.Last),
 		"MOST_SPELLS":  mostSpells,
 		"SPELL_UNUSED": spellUnused,

@@ -74,12 +74,12 @@ func (p *process) decodeSpell(s *spell, phase uint32) (call calls.Call, plausibl
 	now := mono.Now()
 	switch phase {
 	case spellBusy, spellHeld:
-		call.Flags = calls.Flags(s.flags)&calls.AfterSleep | calls.Unfinished
+		call.Flags = calls.Flags(s.flags)&(calls.AfterSleep|calls.Polling) | calls.Unfinished
 		call.End = now
 	case spellFramed:
 		call.Flags = calls.Framed
 	default:
-		call.Flags = calls.Flags(s.flags) & (calls.Reply | calls.AfterSleep | calls.Sleeping | calls.Last)
+		call.Flags = calls.Flags(s.flags) & (calls.Reply | calls.AfterSleep | calls.Sleeping | calls.Last | calls.Polling)
 		call.Object = uint64(s.aside)
 		call.End = time.Duration(s.end)
 	}

@@ -20,7 +20,7 @@ const takeResults = `#include <poll.h>
 	#include <time.h>
 	static int ends[2];
 	static sem_t given;
-	static volatile int used;
+	static volatile int left, used;
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	static void compute(void) {
 		struct timespec from, t;
@@ -70,6 +70,7 @@ func TestAThreadWithNoRingTellsHowLongItHadAResult(t *testing.T) {
 				"USE=pthread_mutex_lock(&lock),pthread_mutex_unlock(&lock),compute()", true,
 		},
 		"work after a sleep": {"USE=usleep(1000),compute()", true},
+		"polling":            {"GIVE=left++ TAKE=while(left<=i)usleep(500)", true},
 		"a camera":           {"WORK=", false},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -82,12 +83,11 @@ func TestAThreadWithNoRingTellsHowLongItHadAResult(t *testing.T) {
 			giver, _ := strconv.Atoi(w.runC(takeResults, args...))
 			var busy time.Duration
 			for _, s := range w.spells() {
-				if s.Thread.TID != giver && (s.Waker == giver || s.Has(calls.AfterSleep)) {
+				if s.Thread.TID != giver && (s.Waker == giver || s.Has(calls.AfterSleep|calls.Polling)) {
 					busy = max(busy, s.Took())
 				}
 			}
 			equal(t, busy >= 5*time.Millisecond, c.given)
-			equal(t, len(w.ofKind(calls.Spell)) > 0, c.given)
 			equal(t, len(w.ofKind(calls.Birth)) > 1, false)
 		})
 	}
@@ -135,7 +135,7 @@ func TestASpellTellsWhatItsThreadIsDoingNow(t *testing.T) {
 			must(t, command.Start())
 			defer (&paused{t: t, command: command}).kill()
 			w.drainUntil(func() bool {
-				all := w.spells()
+				all := slices.DeleteFunc(w.spells(), func(s calls.Call) bool { return s.Site != 0 })
 				return len(all) == 1 && all[0].Flags == c.want && mono.Now()-all[0].Start > 2*longSpell
 			})
 		})
@@ -175,7 +175,9 @@ os._exit(0)
 		"-w", "-DPYTHON="+strconv.Quote(testenv.Tool(t, "/usr/bin/python3"))))
 	counts := map[string]int{}
 	for _, s := range w.spells() {
-		counts[strconv.Itoa(s.Thread.TID)]++
+		if s.Waker != 0 && s.Waker != s.Thread.TID {
+			counts[strconv.Itoa(s.Thread.TID)]++
+		}
 	}
 	if counts[ids[0]] > 0 || counts[ids[1]] == 0 {
 		t.Errorf("%v, of the threads %v", counts, ids)

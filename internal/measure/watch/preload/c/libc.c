@@ -123,19 +123,20 @@ static inline __attribute__((always_inline)) word wrap_waiter(int id, const void
 #include "waiters.h"
 
 // Python signals a condition only to let go of its global lock, which it does around each call into a framework.
-#define CONDITION_WAKER(name)                                                               \
-  AS_VERSION(name, name, CONDITION_VERSION, word versioned_##name(word object)) {           \
-    static libc_function known;                                                             \
-    if (LOAD(follows_waits)) note_wake(object, !is_in_python(__builtin_return_address(0))); \
-    return next(&known, #name)(object);                                                     \
+#define CONDITION_WAKER(name)                                                           \
+  AS_VERSION(name, name, CONDITION_VERSION, word versioned_##name(word object)) {       \
+    static libc_function known;                                                         \
+    if (LOAD(follows_waits))                                                            \
+      note_wake(object, is_in_python(__builtin_return_address(0)) ? YIELDING : GIVING); \
+    return next(&known, #name)(object);                                                 \
   }
 CONDITION_WAKER(pthread_cond_signal)
 CONDITION_WAKER(pthread_cond_broadcast)
 
 AS(sem_post, word wrapped_sem_post(word semaphore)) {
   static libc_function known;
-  note_release(semaphore);
-  if (LOAD(follows_waits)) note_wake(semaphore, 1);
+  int was_lock = note_release(semaphore);
+  if (LOAD(follows_waits)) note_wake(semaphore, was_lock ? UNLOCKING : GIVING);
   return next(&known, "sem_post")(semaphore);
 }
 
@@ -178,7 +179,7 @@ static word call_futex(SIX_WORDS) { return libc_syscall()(SYS_futex, a1, a2, a3,
 AS(syscall, word wrapped_syscall(word number, SIX_WORDS)) {
   if (number == SYS_futex && LOAD(follows_waits)) {
     int command = a2 & FUTEX_CMD_MASK;
-    if (command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET) note_wake(a1, 1);
+    if (command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET) note_wake(a1, GIVING);
     if (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) {
       const word a[] = {0, a1, a2, a3, a4, a5, a6};
       return follow_wait(WAITER_syscall, (libc_function)(void*)call_futex, a, __builtin_return_address(0));

@@ -24,8 +24,11 @@ void note_attempt(word semaphore, int result) {
   self.refused = result ? semaphore : 0;
 }
 
-void note_release(word semaphore) {
-  if (self.taken == semaphore) self.taken = 0;
+// It returns whether the thread lets go of a lock that it has just taken.
+int note_release(word semaphore) {
+  if (self.taken != semaphore) return 0;
+  self.taken = 0;
+  return 1;
 }
 
 // Only the global lock has a condition. To await a signal, a thread takes a semaphore, and then asks for it again.

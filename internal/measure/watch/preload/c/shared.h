@@ -96,7 +96,7 @@ struct troubles {
 // A thread that is held waits for something that cannot be its input. A spell that is framed had work for the GPU.
 enum { SPELL_UNUSED, SPELL_BUSY, SPELL_HELD, SPELL_PAUSED, SPELL_ENDED, SPELL_FRAMED, SPELL_PHASES = 8 };
 // The values of calls.Flags that only a spell has.
-enum { AFTER_SLEEP = 1, SLEEPING = 2, LAST = 4 };
+enum { AFTER_SLEEP = 1, SLEEPING = 2, LAST = 4, POLLING = 8 };
 
 // calls.Spell explains this. Its thread changes it until it has ended, and jetlag then frees its place.
 struct spell {

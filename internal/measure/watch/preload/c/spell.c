@@ -5,7 +5,8 @@
 // So many waits in a row that bring nothing from a giver may still be for the same input.
 enum { MOST_WAITS_ASIDE = 8 };
 // Python also joins a thread by waiting for a lock.
-enum { LONGEST_LOCK = 100 * MILLISECOND, SHORTEST_WORK = 250 * MICROSECOND };
+enum { LONGEST_LOCK = 100 * MILLISECOND };
+enum { SHORTEST_WORK = 250 * MICROSECOND, LONGEST_POLL = 50 * MILLISECOND };
 
 static pthread_key_t spell_key;
 static int has_spell_key;
@@ -25,9 +26,11 @@ static void end_spell(int phase) {
   self.spell = NULL;
 }
 
+static int is_idle_since_sleep(int64_t at) { return self.worked_from && at - self.worked_from < SHORTEST_WORK; }
+
 // A sleep that no work follows only sets the thread's pace. It returns whether there was work.
 static int note_end(struct spell* s, int64_t at) {
-  int has_worked = !(s->flags & AFTER_SLEEP) || at - self.worked_from >= SHORTEST_WORK;
+  int has_worked = !(s->flags & (AFTER_SLEEP | POLLING)) || !is_idle_since_sleep(at);
   if (has_worked) s->end = at;
   return has_worked;
 }
@@ -35,12 +38,15 @@ static int note_end(struct spell* s, int64_t at) {
 // However little a thread does between its sleeps, that is work if it comes back to a queue that is being filled.
 void note_taking(word object) {
   int giver = gift_at(object, 0).giver;
-  if (giver && giver != thread_id()) self.worked_from = 0;
+  if (self.spell && !(self.spell->flags & POLLING) && giver && giver != thread_id()) self.worked_from = 0;
 }
+
+// So is whatever ends in a signal or a write.
+void note_giving(void) { self.worked_from = 0; }
 
 static void note_waking(const struct spell* s, int64_t at) {
   self.worked_from = at;
-  if (self.queue && gift_at(self.queue, at).at > s->start) note_taking(self.queue);
+  if (s && self.queue && gift_at(self.queue, at).at > s->start) note_taking(self.queue);
 }
 
 static void end_spell_with_thread(void* unused) {
@@ -81,12 +87,25 @@ static void begin_spell(int64_t start, uint32_t site, struct gift gift, int flag
   pthread_setspecific(spell_key, s);
 }
 
+// A thread that polls has one spell for all the times that it finds nothing.
+static void poll_again(struct spell* s, const struct record* sleep) {
+  if (s && s->flags & POLLING) {
+    s->given_at = sleep->start;
+    s->start = s->end = sleep->end;
+    set_phase(s, SPELL_BUSY);
+    return;
+  }
+  if (s) end_spell(SPELL_ENDED);
+  begin_spell(sleep->end, sleep->stream, (struct gift){thread_id(), sleep->start}, POLLING);
+}
+
 static int may_be_for_input(const struct record* wait, enum python_wait python) {
   if (wait->on == ON_SIGNAL) return python != GLOBAL_LOCK;
   return wait->on == ON_SLEEP || wait->on == ON_READ || wait->on == ON_JOIN;
 }
 
 void spell_before_wait(const struct record* wait, enum python_wait python) {
+  if (wait->on == ON_SLEEP) self.found_nothing = is_idle_since_sleep(wait->start);
   struct spell* s = own_spell();
   if (!s) return;
   if (!may_be_for_input(wait, python)) {
@@ -97,7 +116,7 @@ void spell_before_wait(const struct record* wait, enum python_wait python) {
   int may_go_on = self.waits_aside < MOST_WAITS_ASIDE && (has_worked || wait->on != ON_SLEEP);
   // Python's locks and queues are waited for at one site.
   s->aside = may_go_on ? (uint32_t)wait->stream ^ (python == LOCK ? 2 : 0) : 0;
-  s->flags = (s->flags & AFTER_SLEEP) | (wait->flags & REPLY) | (wait->on == ON_SLEEP ? SLEEPING : 0);
+  s->flags = (s->flags & (AFTER_SLEEP | POLLING)) | (wait->flags & REPLY) | (wait->on == ON_SLEEP ? SLEEPING : 0);
   set_phase(s, SPELL_PAUSED);
 }
 
@@ -105,9 +124,8 @@ void spell_before_wait(const struct record* wait, enum python_wait python) {
 void spell_after_wait(const struct record* wait, enum python_wait python, int polled, struct gift gift) {
   struct spell* s = own_spell();
   if (!may_be_for_input(wait, python)) {
-    if (!s) return;
-    if (python == GLOBAL_LOCK) self.worked_from += wait->end - wait->start;
-    if (phase_of(s) == SPELL_HELD || wait->on == ON_DISK) set_phase(s, SPELL_BUSY);
+    if (python == GLOBAL_LOCK && self.worked_from) self.worked_from += wait->end - wait->start;
+    if (s && (phase_of(s) == SPELL_HELD || wait->on == ON_DISK)) set_phase(s, SPELL_BUSY);
     return;
   }
   uint32_t site = wait->on == ON_READ && !polled && self.poll_site ? self.poll_site : wait->stream;
@@ -117,7 +135,11 @@ void spell_after_wait(const struct record* wait, enum python_wait python, int po
   int was_brief = wait->flags & IMMEDIATE || (python == LOCK && wait->end - wait->start < LONGEST_LOCK);
   int slept = wait->on == ON_SLEEP && !was_brief;
   if (gift.giver) self.queue = wait->on == ON_SIGNAL ? wait->object : 0;
-  if (s && slept) note_waking(s, wait->end);
+  if (slept) note_waking(s, wait->end);
+  if (slept && self.found_nothing && wait->end - wait->start < LONGEST_POLL) {
+    poll_again(s, wait);
+    return;
+  }
   int is_same_input = s && was_brief && (s->giver || !gift.giver);
   int slept_again = s && slept && s->flags & AFTER_SLEEP && s->aside;
   if (is_same_input || slept_again) {

@@ -188,7 +188,8 @@ word follow_wait(int id, libc_function f, const word* a, const void* caller);
 // wake.c. The results are ids of threads, or zero.
 struct gift { int giver; int64_t at; };  // a signal, a write or a birth, which may have come with a result
 int may_hold_result(void);
-void note_wake(word object, int may_give);
+enum waking { YIELDING, UNLOCKING, GIVING };
+void note_wake(word object, enum waking how);
 struct gift gift_at(word key, int64_t woke);
 void note_write(int descriptor, const void* destination, size_t size);
 void note_socket_pair(const int* ends);
@@ -201,7 +202,7 @@ enum python_wait { NOT_A_LOCK, LOCK, GLOBAL_LOCK };
 void notice_python(void);
 int is_in_python(const void* address);
 void note_attempt(word semaphore, int result);
-void note_release(word semaphore);
+int note_release(word semaphore);
 enum python_wait python_wait(const struct waiter* w, word object, const void* caller);
 
 // spell.c
@@ -209,6 +210,7 @@ void set_up_spells(void);
 void spell_before_wait(const struct record* wait, enum python_wait python);
 void spell_after_wait(const struct record* wait, enum python_wait python, int polled, struct gift gift);
 void note_taking(word object);
+void note_giving(void);
 void leave_spell_to_frames(void);
 int start_thread(libc_function create, word thread, word attributes, word function, word argument);
 
@@ -328,6 +330,7 @@ struct thread {
 extern __thread struct self {
   struct thread* thread;  // NULL while it has no ring
   struct spell* spell;    // or NULL
+  int64_t worked_from;    // the end of its last sleep, or zero once it is known to have worked
   int inside;             // the stand-in or the driver is running, so calls are not the program's
   int calls_to_clock;     // see control.c
   uint32_t clock_read;
@@ -337,8 +340,7 @@ extern __thread struct self {
   uint8_t passed_on, polled;  // it has signalled or written since then; its last poll found input
   int64_t next_claim;
   // These are for spell.c and python.c.
-  uint32_t spell_generation, poll_site, waits_aside;
-  int64_t worked_from;
+  uint32_t spell_generation, poll_site, waits_aside, found_nothing;
   word queue, taken, refused;
   // These are of the time before it had a ring.
   int64_t blocked;

@@ -39,10 +39,11 @@ static RARE void note_gift(word key) {
   put_thread(givers, key, may_hold_result() ? thread_id() : 0);
 }
 
-void note_wake(word object, int may_give) {
+void note_wake(word object, enum waking how) {
   put_thread(wakers, object, thread_id());
   put_thread(origins, object, origin_to_pass_on());
-  if (may_give) note_gift(object);
+  if (how != YIELDING) note_gift(object);
+  if (how == GIVING) note_giving();
 }
 
 // A gift stays, since all who wake from one broadcast have it. Another may have come since the thread woke.
@@ -114,6 +115,7 @@ static word channel_of(int descriptor, int writes) {
 // This comes before the write, since the reader may wake before that returns.
 void note_write(int descriptor, const void* destination, size_t size) {
   int origin = origin_to_pass_on();
+  note_giving();
   if (!origin && !may_hold_result()) return;
   if (!LOAD(any_write_mattered)) STORE(any_write_mattered, 1);
   union address a = {{0}};
