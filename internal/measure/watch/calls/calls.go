@@ -145,7 +145,7 @@ const (
 	AfterSleep Flags = 1 << iota // it began with the end of a sleep, and lasts through others as long as work follows
 	Sleeping                     // the wait that ended it is a sleep
 	Last                         // its thread has ended
-	Polling                      // its thread found nothing before its last sleep, which began At a time; it is its own Waker
+	Polling                      // its thread, which is its own Waker, had nothing to do At a time, and slept
 	Framed                       // its thread went on to work on the GPU, to wait for that, or to run a ROS 2 callback
 	Unseen                       // it is unfinished, and its thread sleeps in a way that no wrapper sees
 )

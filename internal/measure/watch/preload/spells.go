@@ -72,14 +72,15 @@ func (p *process) decodeSpell(s *spell, phase uint32) (call calls.Call, plausibl
 	call.At = time.Duration(s.givenAt)
 	call.Site = s.site
 	now := mono.Now()
+	const ofStart = calls.AfterSleep | calls.Polling
 	switch phase {
 	case spellBusy, spellHeld:
-		call.Flags = calls.Flags(s.flags)&(calls.AfterSleep|calls.Polling) | calls.Unfinished
+		call.Flags = calls.Flags(s.flags)&ofStart | calls.Unfinished
 		call.End = now
 	case spellFramed:
 		call.Flags = calls.Framed
 	default:
-		call.Flags = calls.Flags(s.flags) & (calls.Reply | calls.AfterSleep | calls.Sleeping | calls.Last | calls.Polling)
+		call.Flags = calls.Flags(s.flags) & (ofStart | calls.Reply | calls.Sleeping | calls.Last)
 		call.Object = uint64(s.aside)
 		call.End = time.Duration(s.end)
 	}
