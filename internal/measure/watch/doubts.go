@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"jetlag/internal/measure/watch/calls"
 	"jetlag/internal/measure/watch/cut"
 	"jetlag/internal/record"
 	"jetlag/internal/sys/mono"
@@ -72,10 +73,18 @@ func (w *Watcher) seriesDoubts(s *series) (doubts []record.Doubt) {
 		add(record.DoubtHandedOn, describeUpstream(p.Upstream),
 			"Give each a budget of its own with --budgets, or mark the whole with an NVTX range for --frame nvtx:NAME.")
 	}
-	if w.mayTipTheVerdict(p.Downstream.Overruns+p.Downstream.Deserted, s.measured) {
-		add(record.DoubtUsedElsewhere, describeDownstream(p.Downstream),
-			"If that thread is no part of the frame, give "+w.frameSetting("auto:gpu")+
-				". If it is, mark the whole with an NVTX range and give "+w.frameSetting("nvtx:NAME")+".")
+	if d := p.Downstream; w.mayTipTheVerdict(d.Overruns, s.measured) {
+		add(record.DoubtUsedElsewhere,
+			fmt.Sprintf("hands its results to %s, which has no GPU work, and the two may have outlasted the budget %s",
+				describeThread(d.Thread), times(d.Overruns)),
+			"If that thread is no part of the frame, record again with "+w.frameSetting("auto:gpu")+
+				". If it is, mark the whole with an NVTX range and use "+w.frameSetting("nvtx:NAME")+".")
+	}
+	if d := p.Downstream; w.mayTipTheVerdict(d.Deserted, s.measured) {
+		add(record.DoubtUnknownEnd,
+			fmt.Sprintf("handed its results to %s, which has ended, and went on at least %s without it",
+				describeThread(d.Deserter), times(d.Deserted)),
+			"Find out why that thread ended. If it may, record again with "+w.frameSetting("auto:gpu")+".")
 	}
 	if w.mayTipTheVerdict(p.Asking.Overruns, s.measured) {
 		add(record.DoubtAwaitsReply,
@@ -95,17 +104,11 @@ func describeUpstream(u cut.Upstream) string {
 		u.Pipeline.Name, times(u.Overruns))
 }
 
-func describeDownstream(d cut.Downstream) string {
-	thread := fmt.Sprint("thread ", d.Thread.TID)
-	if d.Thread.Name != "" {
-		thread += " (" + d.Thread.Name + ")"
+func describeThread(t *calls.Thread) string {
+	if t.Name == "" {
+		return fmt.Sprint("thread ", t.TID)
 	}
-	if d.Deserted > 0 {
-		return fmt.Sprintf("handed its results to %s, which has ended, and went on at least %s without it",
-			thread, times(d.Deserted))
-	}
-	return fmt.Sprintf("hands its results to %s, which has no GPU work, and the two may have outlasted the budget %s",
-		thread, times(d.Overruns))
+	return fmt.Sprintf("thread %d (%s)", t.TID, t.Name)
 }
 
 // mayTipTheVerdict reports whether so many frames would take a good part of the misses that are allowed.

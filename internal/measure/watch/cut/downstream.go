@@ -16,8 +16,9 @@ type Downstream struct {
 	// Slowest is the longest that a frame may have taken until then, and Thread the one that was last in it.
 	Slowest time.Duration
 	Thread  *calls.Thread
-	// Deserted counts the frames that came long after this thread had ended.
+	// Deserted counts the frames that came long after the Deserter, which had taken their like, had ended.
 	Deserted int64
+	Deserter *calls.Thread
 	// Added sums what those threads add to the frames, and Own the frames' own latencies.
 	Added, Own time.Duration
 }
@@ -88,8 +89,7 @@ func (p *Pipeline) judgeResult(r *result) {
 	// A program that shuts down ends its threads one after another.
 	if gone := all.deserter; gone != nil && r.end-gone.end > overdue {
 		d.Deserted++
-		d.Slowest = max(d.Slowest, r.end-gone.end)
-		d.Thread = gone.thread
+		d.Deserter = gone.thread
 		return
 	}
 	// So little is within what the frames themselves are known to.

@@ -176,7 +176,7 @@ func TestAResultIsHeldToTheBudgetUntilOtherThreadsHaveUsedIt(t *testing.T) {
 				slowest = max(slowest, end-start)
 			}
 			got := downstream(cut.Options{Budget: budget}, r)
-			if want == 0 || got.Overruns > want || got.Overruns < want-2 || got.Slowest < slowest*95/100 ||
+			if want == 0 || got.Overruns > want || got.Overruns < want-3 || got.Slowest < slowest*95/100 ||
 				got.Deserted > 0 {
 				t.Errorf("%s, called back %v: %+v, want %d and %v", name, calledBack, got, want, slowest)
 			}
@@ -272,6 +272,21 @@ func TestThreadsThatAreNotGivenTheResultAddNothing(t *testing.T) {
 		if got.Overruns+got.Deserted > 0 || got.Own < (frames-5)*work {
 			t.Errorf("%s: %+v", name, got)
 		}
+	}
+}
+
+func TestALoopThatNeverWaitsHandsItsResultOverInItsNextTurn(t *testing.T) {
+	r := newRobot(1)
+	loop, decoder := r.thread(epoch), r.taker()
+	for range 1000 {
+		loop.infer(work)
+		loop.compute(20 * us)
+		decoder.wake(atQueue, loop.id.TID, loop.now)
+		decoder.workThen(work/2, atQueue)
+		loop.compute(ms)
+	}
+	if got := downstream(cut.Options{Budget: work * 5 / 4}, r); got.Overruns < 990 {
+		t.Errorf("%+v", got)
 	}
 }
 

@@ -30,8 +30,9 @@ func (q *sequels) beginPolling(t *taker, spell *calls.Call) {
 // nil. Results come an interval apart, and a sleep of about that length would hold one by chance.
 func (q *sequels) foundAt(at, interval time.Duration) (longest *sequel) {
 	const near = 500 * time.Microsecond
-	for _, s := range q.givenDuring(at-interval/3, at+near) {
-		if s.finding == 0 || s.start < at-near || s.start-s.givenAt > interval/3 {
+	longestSleep := interval * 3 / 5
+	for _, s := range q.givenDuring(at-longestSleep, at+near) {
+		if s.finding == 0 || s.start < at-near || s.start-s.givenAt > longestSleep {
 			continue
 		}
 		// One that has fallen behind finds nothing anew.
@@ -44,10 +45,10 @@ func (q *sequels) foundAt(at, interval time.Duration) (longest *sequel) {
 
 // follows takes a finding that came just after a result, and reports whether that is the thread's habit.
 func (p *poller) follows(finding int) bool {
-	const enough = 6
+	const enough = 12
 	if finding > p.followed {
 		others := finding - p.followed - 1
-		p.score = min(max(p.score-2*others, 0)+1, 3*enough)
+		p.score = min(max(p.score-2*others, 0)+1, 2*enough)
 		p.followed = finding
 	}
 	return p.score >= enough

@@ -45,6 +45,7 @@ type sequel struct {
 // A taker is a thread that has been handed something.
 type taker struct {
 	latest, before *sequel
+	ended          bool
 	poller         poller
 	site           uint32        // of its latest input
 	fedAt          time.Duration // when it last led to work for the GPU
@@ -70,7 +71,7 @@ func (q *sequels) advance(horizon time.Duration, closing bool) {
 		if s.isOpen() && (closing || horizon-s.start > overdue) {
 			s.extend(horizon)
 		}
-		return !s.isOpen() && horizon-s.end > slowLearning
+		return !s.isOpen() && horizon-s.end > slowLearning || t.ended && horizon-s.end > overdue/2
 	})
 }
 
@@ -83,6 +84,7 @@ func (q *sequels) take(spell *calls.Call) {
 	if spell.Start != t.latest.spellStart {
 		q.begin(t, spell)
 	}
+	t.ended = spell.Has(calls.Last)
 	s := t.latest
 	s.spellStart = spell.Start
 	s.end = spell.End
@@ -105,7 +107,7 @@ func (q *sequels) take(spell *calls.Call) {
 	case !s.busy && spell.Took() > 0:
 		s.extend(s.end)
 	}
-	for each := s; each != nil && s.usual && spell.Has(calls.Last); each = each.cause {
+	for each := s; each != nil && s.usual && t.ended; each = each.cause {
 		each.deserter = s
 	}
 }
@@ -118,7 +120,8 @@ func (q *sequels) begin(t *taker, spell *calls.Call) {
 	}
 	cause := q.takers[spell.Waker].sequelAt(spell.At)
 	cameBack := cause.followsFrom(spell.Thread.TID)
-	isNewInput := spell.Waker != 0 && !cameBack && (cause == nil || cause.poller == nil)
+	// Another thread that is in a sequel may only have let go of a lock.
+	isNewInput := spell.Waker != 0 && !cameBack && (cause == nil || spell.Waker == t.latest.giver)
 	if !isNewInput && (t.latest.isOpen() || t.latest.aside && t.latest.sleeps) {
 		return
 	}

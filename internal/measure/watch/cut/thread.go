@@ -266,7 +266,7 @@ func (t *thread) closeTurn(index int, end time.Duration, misfit bool) {
 	t.open = nil
 	t.submitsBefore = turn.submits
 	t.mostWaits = max(t.mostWaits, turn.waits)
-	turn.finish(end)
+	turn.finish(end, t.goesOnAt(index, end))
 	t.streak++
 	if (misfit || turn.misfits(t.pattern)) && end > t.trustUntil {
 		t.streak = 0

@@ -144,10 +144,10 @@ func (turn *turn) claimWork(wait *event) {
 	}
 }
 
-func (turn *turn) finish(end time.Duration) {
+func (turn *turn) finish(end, heldUntil time.Duration) {
 	turn.End = max(end, turn.Start)
 	turn.finishUsing()
-	turn.noteHolds()
+	turn.noteHolds(max(heldUntil, turn.End))
 }
 
 // misfits reports whether the turn came without the pattern's input, and spent most of its time in another wait.

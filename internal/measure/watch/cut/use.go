@@ -61,11 +61,22 @@ func (turn *turn) take(p *proof) {
 	}
 }
 
-// noteHolds takes the thread to hand over whatever it has waited for by the end of the turn, or else to keep it.
-func (turn *turn) noteHolds() {
+// noteHolds takes the thread to hand over whatever it has waited for by a time, or else to keep it.
+func (turn *turn) noteHolds(until time.Duration) {
 	for _, p := range turn.taken {
-		p.hold = hold{turn.thread, p.end, turn.End}
+		p.hold = hold{turn.thread, p.end, until}
 	}
-	turn.holds[0].to = turn.End
+	turn.holds[0].to = until
 	turn.taken = nil
+}
+
+// goesOnAt returns when the thread next rested or queued work, from the event at index on. A loop that never waits
+// begins its next turn as soon as it has a result, and so hands that over within the next.
+func (t *thread) goesOnAt(index int, end time.Duration) time.Duration {
+	for i := index; i < t.linked && !t.pattern.rule.isMarked(); i++ {
+		if e := &t.events[i]; e.Submits() || e.isRealWait() || t.pattern.isIdle(e) {
+			return e.Start
+		}
+	}
+	return end
 }

@@ -258,3 +258,22 @@ func TestAWaitForAPageIsKnownToBeForTheDisk(t *testing.T) {
 	syncs := w.ofKind(calls.SyncDevice)
 	equal(t, []bool{syncs[1].Faulted, syncs[2].Faulted}, []bool{true, false})
 }
+
+func TestAWriteInASignalHandlerLeavesTheInterruptedWaitWhole(t *testing.T) {
+	w := plainWatch(t)
+	w.runC(`#include <sys/time.h>
+		static int ends[2], signals;
+		static char much[60000];
+		static void on_alarm(int unused) { if (++signals == 5) write(ends[1], much, sizeof much); }
+		int main(void) {
+			pipe(ends);
+			enter();
+			signal(SIGALRM, on_alarm);
+			setitimer(ITIMER_REAL, &(struct itimerval){{0, 50000}, {0, 50000}}, NULL);
+			read(ends[0], much, 1);
+		}`, "-w")
+	reads := w.blocks(runfile.BlockedRead)
+	if last := reads[len(reads)-1]; last.Took() < 50*time.Millisecond {
+		t.Errorf("%+v", reads)
+	}
+}

@@ -20,6 +20,7 @@ const takeResults = `#include <poll.h>
 	#include <time.h>
 	static int ends[2];
 	static sem_t given;
+	static pthread_barrier_t both;
 	static volatile int left, used;
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	static void compute(void) {
@@ -35,6 +36,8 @@ const takeResults = `#include <poll.h>
 	int main(void) {
 		pthread_t worker, other;
 		pipe(ends);
+		FILE* out = fdopen(ends[1], "w");
+		pthread_barrier_init(&both, NULL, 2);
 		START;
 		for (int i = 0; i < 5; i++) {
 			WORK;
@@ -71,6 +74,8 @@ func TestAThreadWithNoRingTellsHowLongItHadAResult(t *testing.T) {
 		},
 		"work after a sleep": {"USE=usleep(1000),compute()", true},
 		"polling":            {"GIVE=left++ TAKE=while(left<=i)usleep(500)", true},
+		"a barrier":          {"GIVE=pthread_barrier_wait(&both) TAKE=pthread_barrier_wait(&both)", true},
+		"a flush":            {"GIVE=fputc(0,out),fflush(out) TAKE=READ", true},
 		"a camera":           {"WORK=", false},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -159,7 +164,12 @@ def tick():
         with lock: pass
         time.sleep(0.0002)
 def take():
-    while results.get(): pass
+    while True:
+        # A pool's worker does this since Python 3.12.
+        try: results.get_nowait()
+        except queue.Empty:
+            with threading.Lock(): pass
+            results.get()
 threads = [threading.Thread(target=f) for f in (tick, take)]
 for t in threads: t.start()
 print(*(t.native_id for t in threads), flush=True)
@@ -179,7 +189,7 @@ os._exit(0)
 			counts[strconv.Itoa(s.Thread.TID)]++
 		}
 	}
-	if counts[ids[0]] > 0 || counts[ids[1]] == 0 {
+	if counts[ids[0]] > 0 || counts[ids[1]] < 2 {
 		t.Errorf("%v, of the threads %v", counts, ids)
 	}
 }

@@ -81,7 +81,7 @@ static void describe_poll(struct record* r, const struct waiter* w, const word* 
 
 static void describe_wait(struct record* r, const struct waiter* w, const word* a) {
   r->on = w->on;
-  if (w->shape == ADDRESS || w->shape == CONDITION || w->shape == FUTEX) r->object = a[1];
+  if (w->shape <= FUTEX) r->object = a[1];
   else if (!w->status) r->object = (unsigned)a[1];
   if (w->on == ON_SLEEP) describe_sleep(r, w, a);
   if (w->shape == POLL) describe_poll(r, w, a);
@@ -98,7 +98,7 @@ static int is_on_disk(int descriptor) {
 
 // Tells whether what the thread waited for has come. A futex refuses to wait if that has happened already.
 static int has_come(const struct record* r, const struct waiter* w, int result, int error) {
-  if (r->on == ON_SLEEP) return 1;
+  if (r->on == ON_SLEEP || w->shape == BARRIER) return 1;
   if (r->on == ON_SIGNAL) return !result || (w->shape == FUTEX && error == EAGAIN);
   return is_poll(w) ? result > 0 : result >= 0;
 }
@@ -109,6 +109,7 @@ static void find_origin(struct record* r, const struct waiter* w, int came, stru
   if (r->on == ON_SIGNAL && came) {
     r->amount = origin_of_signal(r->object);
     *gift = gift_at(r->object, r->end);
+    if (gift->giver == thread_id()) gift->giver = 0;
   } else if (r->on == ON_READ && !is_poll(w) && came && (waited || self.polled)) {
     r->amount = origin_of_input(r->object, r->end, gift);
   } else {
@@ -185,6 +186,8 @@ static void announce_write(const struct waiter* w, const word* a) {
 
 static void begin_wait(struct record* r, int id, const word* a, const void* caller) {
   if (waiters[id].on == ON_WRITE) announce_write(&waiters[id], a);
+  else self.in_wait = 1;
+  if (waiters[id].shape == BARRIER) note_wake(a[1], GIVING);  // the last to come wakes the others
   start_record(r, now(), BLOCK, 0);
   r->api = entry_count + id;
   r->stream = site_of(caller, a);
@@ -198,6 +201,7 @@ static void begin_wait(struct record* r, int id, const word* a, const void* call
 
 static void end_wait(struct record* r, const struct waiter* w, int result, int error, const void* caller) {
   struct thread* t = own_thread();
+  self.in_wait = 0;
   if (t) begin_writing(t);
   r->end = now();
   struct gift gift = {0};
@@ -218,6 +222,8 @@ static int is_bystander(void) { return !self.thread && LOAD(ros_dialect) && !has
 
 RARE word follow_wait(int id, libc_function f, const word* a, const void* caller) {
   if (self.inside || is_bystander() || is_in_driver(caller) || !is_recording()) return call_libc(f, a);
+  // A signal handler often writes to a pipe. The wait that it has interrupted would seem to begin only afterwards.
+  if (self.in_wait && waiters[id].on == ON_WRITE) return call_libc(f, a);
   struct record r;
   int error = errno;
   set_inside(1);

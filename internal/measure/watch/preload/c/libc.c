@@ -4,6 +4,7 @@
 
 #include <gnu/libc-version.h>
 #include <linux/futex.h>
+#include <stdio.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -143,8 +144,19 @@ AS(sem_post, word wrapped_sem_post(word semaphore)) {
 AS(sem_trywait, word wrapped_sem_trywait(word semaphore)) {
   static libc_function known;
   word result = next(&known, "sem_trywait")(semaphore);
-  note_attempt(semaphore, result);
+  if (is_in_python(__builtin_return_address(0))) note_attempt(semaphore, result);
   return result;
+}
+
+// The C library's own write goes past its wrapper.
+AS(fflush, word wrapped_fflush(FILE* stream)) {
+  static libc_function known;
+  if (LOAD(follows_waits) && stream && !self.inside && is_recording()) {
+    int saved_errno = errno;
+    note_write(fileno_unlocked(stream), NULL, 0);
+    errno = saved_errno;
+  }
+  return next(&known, "fflush")((word)stream);
 }
 
 AS(pthread_create, word wrapped_pthread_create(word thread, word attributes, word function, word argument)) {

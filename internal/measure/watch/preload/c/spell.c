@@ -4,8 +4,9 @@
 
 // So many waits in a row that bring nothing from a giver may still be for the same input.
 enum { MOST_WAITS_ASIDE = 8 };
-// Python also joins a thread by waiting for a lock.
-enum { LONGEST_LOCK = 100 * MILLISECOND };
+// Python waits for its locks and its queues at one site, so locks get an even one, which no real site is.
+// It also joins a thread by waiting for a lock.
+enum { SITE_OF_LOCKS = 2, LONGEST_LOCK = 100 * MILLISECOND };
 enum { SHORTEST_WORK = 250 * MICROSECOND, LONGEST_POLL = 50 * MILLISECOND };
 
 static pthread_key_t spell_key;
@@ -114,8 +115,8 @@ void spell_before_wait(const struct record* wait, enum python_wait python) {
   }
   int has_worked = note_end(s, wait->start);
   int may_go_on = self.waits_aside < MOST_WAITS_ASIDE && (has_worked || wait->on != ON_SLEEP);
-  // Python's locks and queues are waited for at one site.
-  s->aside = may_go_on ? (uint32_t)wait->stream ^ (python == LOCK ? 2 : 0) : 0;
+  uint32_t site = python == LOCK ? SITE_OF_LOCKS : wait->stream;
+  s->aside = may_go_on ? site : 0;
   s->flags = (s->flags & (AFTER_SLEEP | POLLING)) | (wait->flags & REPLY) | (wait->on == ON_SLEEP ? SLEEPING : 0);
   set_phase(s, SPELL_PAUSED);
 }
@@ -146,6 +147,7 @@ void spell_after_wait(const struct record* wait, enum python_wait python, int po
     set_phase(s, SPELL_BUSY);
     return;
   }
+  if (s && s->aside && python == MAYBE_A_LOCK && gift.giver != s->giver) s->aside = SITE_OF_LOCKS;
   if (s && wait->flags & TIMED_OUT) s->aside = 0;
   int may_go_on = s && s->aside;
   if (s) end_spell(SPELL_ENDED);

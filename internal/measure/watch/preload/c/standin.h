@@ -166,8 +166,8 @@ typedef word (*libc_function)(word, ...);
 static inline word call_libc(libc_function f, const word* a) { return f(a[1], a[2], a[3], a[4], a[5], a[6]); }
 // What a function waits on.
 enum {
-  ADDRESS, CONDITION, DESCRIPTOR, ANY_FILE, SEND_TO, SEND_MESSAGE, IOCTL, POLL, SELECT, EPOLL, CLOCK_SLEEP, FUTEX,
-  CHILD, CHILD_INFO
+  ADDRESS, CONDITION, BARRIER, FUTEX,  // these are at an address
+  DESCRIPTOR, ANY_FILE, SEND_TO, SEND_MESSAGE, IOCTL, POLL, SELECT, EPOLL, CLOCK_SLEEP, CHILD, CHILD_INFO
 };
 // How it takes its timeout.
 enum { TIMESPEC, TIMEVAL, SECONDS, MILLISECONDS, MICROSECONDS };
@@ -198,7 +198,7 @@ int origin_of_signal(word object);
 int origin_of_input(int descriptor, int64_t woke, struct gift* gift);
 
 // python.c
-enum python_wait { NOT_A_LOCK, LOCK, GLOBAL_LOCK };
+enum python_wait { NOT_A_LOCK, MAYBE_A_LOCK, LOCK, GLOBAL_LOCK };
 void notice_python(void);
 int is_in_python(const void* address);
 void note_attempt(word semaphore, int result);
@@ -288,6 +288,7 @@ struct ros_thread {
 
 // thread.c
 enum { BRACKETS = 1024, DOMAINS = 16, KNOWN_POINTERS = 64, TRACKS = 8, RUN_SITES = 8, EARLY_WAITS = 4 };
+enum { HELD_SEMAPHORES = 8 };
 // The fields that a launch touches lie together, around `ring`.
 struct thread {
   // These begin anew with each thread.
@@ -337,11 +338,12 @@ extern __thread struct self {
   int tid, forking;
   uint64_t asked;  // one more than the descriptor to which it wrote last, until it reads from there
   int origin;      // of its latest input
+  uint8_t in_wait;            // see block.c
   uint8_t passed_on, polled;  // it has signalled or written since then; its last poll found input
   int64_t next_claim;
   // These are for spell.c and python.c.
   uint32_t spell_generation, poll_site, waits_aside, found_nothing;
-  word queue, taken, refused;
+  word queue, refused, held[HELD_SEMAPHORES];
   // These are of the time before it had a ring.
   int64_t blocked;
   uint32_t early_count;
