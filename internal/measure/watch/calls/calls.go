@@ -146,7 +146,7 @@ const (
 	Sleeping                     // the wait that ended it is a sleep
 	Last                         // its thread has ended
 	Polling                      // its thread, which is its own Waker, had nothing to do At a time, and slept
-	Framed                       // its thread went on to work on the GPU, to wait for that, or to run a ROS 2 callback
+	Framed                       // its thread went on to work on the GPU, to wait for that, or to run a callback
 	Unseen                       // it is unfinished, and its thread sleeps in a way that no wrapper sees
 )
 

@@ -115,49 +115,54 @@ func (p *Pipeline) judgeResult(r *result) {
 func (all *results) lastSequelOf(r *result) *sequel {
 	// A library starts its pool of threads in the first frames that need one.
 	const birthsOfPools = 3
+	taken, newborn := all.sequelsOf(r)
+	// A thread that has warmed the GPU up may go on to hand out the inputs, long after later frames have ended.
+	var earlier *sequel
+	if all.longest != nil && all.longest.givenAt <= r.end {
+		earlier = all.longest
+	}
+	last := longer(earlier, taken)
+	if last != earlier {
+		all.longest = last
+		all.longestFrom = 0
+	}
+	if newborn != nil {
+		all.births++
+	}
+	if all.births <= birthsOfPools {
+		return last
+	}
+	return longer(last, newborn)
+}
+
+// sequelsOf returns the longest that a result had on a thread which was waiting, and on one that was started for it.
+func (all *results) sequelsOf(r *result) (taken, newborn *sequel) {
 	interval := min(r.due-all.lastDue, overdue)
 	all.lastDue = r.due
 	q := &r.process.sequels
-	var newborn *sequel
 	for _, h := range r.holds {
 		if h.thread == nil {
 			continue
 		}
-		all.note(q.foundAt(h.from, interval))
-		all.note(q.foundAt(h.to, interval))
+		taken = longer(taken, q.foundAt(h.from, interval))
+		taken = longer(taken, q.foundAt(h.to, interval))
 		for _, s := range q.givenDuring(h.from, h.to) {
 			switch {
 			case s.giver != h.thread.id.TID:
 			case s.site == 0:
 				newborn = longer(newborn, s)
 			default:
-				all.note(s)
+				taken = longer(taken, s)
+				all.deserter = cmp.Or(all.deserter, s.deserter)
 			}
 		}
 	}
-	if newborn != nil {
-		all.births++
-	}
-	if newborn == nil || all.births <= birthsOfPools {
-		return all.longest
-	}
-	return longer(all.longest, newborn)
+	return taken, newborn
 }
 
-// note takes a sequel of the latest result, or nil.
-func (all *results) note(s *sequel) {
-	if s == nil {
-		return
-	}
-	all.deserter = cmp.Or(all.deserter, s.deserter)
-	if longer(all.longest, s) != all.longest {
-		all.longest = s
-		all.longestFrom = 0
-	}
-}
-
+// longer allows for nil.
 func longer(first, second *sequel) *sequel {
-	if first == nil || second.reach > first.reach {
+	if first == nil || second != nil && second.reach > first.reach {
 		return second
 	}
 	return first

@@ -290,6 +290,26 @@ func TestALoopThatNeverWaitsHandsItsResultOverInItsNextTurn(t *testing.T) {
 	}
 }
 
+func TestAThreadThatHasWarmedUpMayHandOutTheInputs(t *testing.T) {
+	r := newRobot(1)
+	first, other := r.thread(epoch), r.taker()
+	first.infer(10 * work)
+	workers := []*simThread{r.thread(epoch), r.thread(epoch)}
+	for i := range frames {
+		first.read(5, 0, slot(i))
+		workers[i%2].take(first.id.TID, first.now)
+		workers[i%2].infer(work)
+		other.wake(atQueue, first.id.TID, first.now)
+		other.workThen(ms, atQueue)
+	}
+	first.sleepUntil(slot(frames))
+	for _, p := range watch(cut.Options{Budget: 20 * ms}, r).Pipelines() {
+		if got := p.Downstream; got.Overruns > 0 || got.Added > 0 {
+			t.Errorf("%+v", got)
+		}
+	}
+}
+
 func TestFramesThatOutliveTheThreadThatTookTheirResultsAreNotUsed(t *testing.T) {
 	for left, want := range map[int]bool{frames / 2: true, 3: false} {
 		r := newRobot(1)

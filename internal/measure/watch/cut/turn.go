@@ -147,7 +147,8 @@ func (turn *turn) claimWork(wait *event) {
 func (turn *turn) finish(end, heldUntil time.Duration) {
 	turn.End = max(end, turn.Start)
 	turn.finishUsing()
-	turn.noteHolds(max(heldUntil, turn.End))
+	// The time before the next frame's work is part of that frame, and so is shorter than a frame.
+	turn.noteHolds(min(max(heldUntil, turn.End), turn.End+turn.Length()))
 }
 
 // misfits reports whether the turn came without the pattern's input, and spent most of its time in another wait.

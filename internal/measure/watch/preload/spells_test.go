@@ -98,6 +98,36 @@ func TestAThreadWithNoRingTellsHowLongItHadAResult(t *testing.T) {
 	}
 }
 
+// The driver's own thread waits where no wrapper sees it.
+func TestASpellEndsWithTheHostFunctionInWhichItBegan(t *testing.T) {
+	w := plainWatch(t)
+	w.runC(`static sem_t asked, answered;
+		int cuLaunchHostFunc(long, void*, long);
+		static void ask(void* unused) { sem_post(&asked); sem_wait(&answered); }
+		static void* answer(void* unused) {
+			sem_wait(&asked);
+			enter();
+			usleep(200000);
+			sem_post(&answered);
+			return NULL;
+		}
+		int main(void) {
+			pthread_t other;
+			pthread_create(&other, NULL, answer, NULL);
+			fake_announce((const char* [32]){"cuLaunchHostFunc", 0, (void*)ask});
+			errno = 1234;
+			cuLaunchHostFunc(0, ask, 0);
+			pthread_join(other, NULL);
+			usleep(200000);
+		}`, "-w")
+	drivers := w.ofKind(calls.Callback)[0].Thread.TID
+	for _, s := range w.spells() {
+		if s.Thread.TID == drivers && !s.Has(calls.Framed) {
+			t.Errorf("%+v", s)
+		}
+	}
+}
+
 func TestSleepsCountOnlyWhileTheQueueIsBeingFilled(t *testing.T) {
 	const program = `static sem_t given;
 		static volatile int started, rounds;

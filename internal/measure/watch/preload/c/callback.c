@@ -29,6 +29,7 @@ static void end_callback(struct callback* c) {
   if (self.inside) count_lost_call();
   struct thread* t = enter();
   if (t) {
+    leave_spell_to_frames();
     struct record r;
     begin_instant(t, &r, CALLBACK);
     r.object = c->ticket;

@@ -154,7 +154,7 @@ void spell_after_wait(const struct record* wait, enum python_wait python, int po
   if (gift.giver || may_go_on) begin_spell(wait->end, site, gift, slept ? AFTER_SLEEP : 0);
 }
 
-// What a thread does in a ROS 2 callback, or around work on the GPU, is in frames already.
+// What a thread does in a callback of ROS 2 or the driver, or around work on the GPU, is in frames already.
 RARE void leave_spell_to_frames(void) {
   if (own_spell()) end_spell(SPELL_FRAMED);
 }
