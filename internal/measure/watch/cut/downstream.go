@@ -102,7 +102,7 @@ func (p *Pipeline) judgeResult(r *result) {
 	}
 	since := r.due
 	if last == all.longest {
-		since = all.longestFrom
+		since = min(since, all.longestFrom)
 	}
 	if last.reach-since > d.Slowest {
 		d.Slowest = last.reach - since

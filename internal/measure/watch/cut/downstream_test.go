@@ -126,6 +126,17 @@ func usesOfResults(r *robot) map[string]func(i, giver int, at time.Duration) tim
 			first.end(calls.AfterSleep, atQueue)
 			return first.now
 		},
+		"one that sleeps over its first": func(i, giver int, at time.Duration) time.Duration {
+			first.wake(atQueue, giver, at)
+			if i == 0 {
+				first.end(calls.Sleeping, atLock)
+				first.wake(atLock, 0, first.now+10*period)
+				first.open.Flags |= calls.AfterSleep
+			}
+			first.now += ms
+			first.end(first.open.Flags&calls.AfterSleep, atQueue)
+			return first.now
+		},
 		"one that hangs in another wait": func(i, giver int, at time.Duration) time.Duration {
 			if i < frames/2 {
 				first.wake(atQueue, giver, at)
@@ -287,6 +298,24 @@ func TestALoopThatNeverWaitsHandsItsResultOverInItsNextTurn(t *testing.T) {
 	}
 	if got := downstream(cut.Options{Budget: work * 5 / 4}, r); got.Overruns < 990 {
 		t.Errorf("%+v", got)
+	}
+}
+
+func TestAROSCallbackMayHandItsResultOver(t *testing.T) {
+	r := newRobot(1)
+	executor, decoder := r.thread(epoch), r.taker()
+	for i := range frames {
+		executor.callback(detector, slot(i), func() {
+			executor.infer(work)
+			decoder.wake(atQueue, executor.id.TID, executor.now)
+		})
+		decoder.workThen(ms+stall(i, 20*ms), atQueue)
+	}
+	for text, want := range map[string]int64{"auto": frames / 8, "auto:gpu": 0} {
+		p := watch(cut.Options{Budget: 20 * ms, Rule: rule(text)}, r).Pipelines()[0]
+		if p.Name != detector.Node || p.Downstream.Overruns != want || p.Rule.String() != text {
+			t.Errorf("%s: %s by %v, with %+v", text, p.Name, p.Rule, p.Downstream)
+		}
 	}
 }
 

@@ -102,7 +102,7 @@ func (q *sequels) take(spell *calls.Call) {
 	case spell.Has(calls.Unseen) && !s.usual, spell.Has(calls.AfterSleep) && t.feedsAt(spell.End):
 		// It was woken once, as when it is told to start, or it paces the inputs.
 		t.latest = &sequel{thread: spell.Thread, spellStart: spell.Start, end: spell.End}
-	case spell.Has(calls.AfterSleep) && !s.usual && s.site != 0 && spell.Took() < overdue:
+	case spell.Has(calls.AfterSleep) && s.aside && !s.usual && s.site != 0 && spell.Took() < overdue:
 		// It may yet turn out to pace the inputs.
 	case !s.busy && spell.Took() > 0:
 		s.extend(s.end)

@@ -17,6 +17,7 @@ import (
 // takeResults has the main thread hand five results to one that uses each as the macros say, and then print its own
 // id. A result is given only once the last has been used.
 const takeResults = `#include <poll.h>
+	#include <sys/timerfd.h>
 	#include <time.h>
 	static int ends[2];
 	static sem_t given;
@@ -95,6 +96,29 @@ func TestAThreadWithNoRingTellsHowLongItHadAResult(t *testing.T) {
 			equal(t, busy >= 5*time.Millisecond, c.given)
 			equal(t, len(w.ofKind(calls.Birth)) > 1, false)
 		})
+	}
+}
+
+// ZeroMQ waits so. If a spell were of the second poll's site, the first would seem to be a wait within the frame.
+func TestASpellEndsWhereItsThreadHadWaited(t *testing.T) {
+	w := plainWatch(t)
+	w.runC(takeResults, "-w", "-DSTART=pthread_create(&worker,0,work,0)", "-DWORK=enter()", "-DGIVE=WRITE",
+		"-DUSE=compute()", "-DPOLL(T)=poll(&(struct pollfd){ends[0],POLLIN},1,T)", "-DTAKE=POLL(-1),POLL(0),READ")
+	isUsual := func(s calls.Call) bool { return s.Took() >= 5*time.Millisecond && s.Object == uint64(s.Site) }
+	if !slices.ContainsFunc(w.spells(), isUsual) {
+		t.Errorf("%+v", w.spells())
+	}
+}
+
+func TestAReplyIsPartOfTheSpellHoweverLittleFollowsIt(t *testing.T) {
+	w := plainWatch(t)
+	w.runC(takeResults, "-w", "-DSTART=pthread_create(&worker,0,work,0)", "-DWORK=enter()", "-DGIVE=sem_post(&given)",
+		"-DTAKE=sem_wait(&given)", "-DUSE=int timer=timerfd_create(CLOCK_MONOTONIC,0);"+
+			"timerfd_settime(timer,0,&(struct itimerspec){{0},{0,5000000}},0);read(timer,&(long long){0},8)")
+	isEmpty := func(s calls.Call) bool { return s.Waker == 0 && s.Took() == 0 && !s.Has(calls.AfterSleep) }
+	isAfterReply := func(s calls.Call) bool { return s.Waker == 0 && s.Took() > 0 }
+	if all := w.spells(); slices.ContainsFunc(all, isEmpty) || !slices.ContainsFunc(all, isAfterReply) {
+		t.Errorf("%+v", all)
 	}
 }
 

@@ -121,7 +121,14 @@ void spell_before_wait(const struct record* wait, enum python_wait python) {
   set_phase(s, SPELL_PAUSED);
 }
 
-// After a poll, it is the read that finds the giver. The spell is then of the poll's site, where the next will end.
+// After a poll, it is a read that finds the giver. The spell is then of the site where the thread really waited.
+static uint32_t site_of_input(const struct record* wait, int polled) {
+  int follows_poll = wait->on == ON_READ && self.poll_site && (wait->flags & IMMEDIATE || !polled);
+  uint32_t site = follows_poll ? self.poll_site : wait->stream;
+  if (!(wait->flags & IMMEDIATE)) self.poll_site = polled ? site : 0;
+  return site;
+}
+
 void spell_after_wait(const struct record* wait, enum python_wait python, int polled, struct gift gift) {
   struct spell* s = own_spell();
   if (!may_be_for_input(wait, python)) {
@@ -129,8 +136,7 @@ void spell_after_wait(const struct record* wait, enum python_wait python, int po
     if (s && (phase_of(s) == SPELL_HELD || wait->on == ON_DISK)) set_phase(s, SPELL_BUSY);
     return;
   }
-  uint32_t site = wait->on == ON_READ && !polled && self.poll_site ? self.poll_site : wait->stream;
-  self.poll_site = polled ? site : 0;
+  uint32_t site = site_of_input(wait, polled);
   // A semaphore that was free may have been so for long, as one that counts buffers is.
   if (python == LOCK || (wait->flags & IMMEDIATE && wait->on != ON_READ)) gift.giver = 0;
   int was_brief = wait->flags & IMMEDIATE || (python == LOCK && wait->end - wait->start < LONGEST_LOCK);
@@ -141,7 +147,10 @@ void spell_after_wait(const struct record* wait, enum python_wait python, int po
     poll_again(s, wait);
     return;
   }
-  int is_same_input = s && was_brief && (s->giver || !gift.giver);
+  // A poll that turns out to have brought a new input was no wait for more of the last.
+  int was_only_poll = s && was_brief && gift.giver && !s->giver && wait->start - s->start < SHORTEST_WORK;
+  if (was_only_poll) s->end = s->start;
+  int is_same_input = s && was_brief && !was_only_poll;
   int slept_again = s && slept && s->flags & AFTER_SLEEP && s->aside;
   if (is_same_input || slept_again) {
     set_phase(s, SPELL_BUSY);
