@@ -1,18 +1,37 @@
 package cut
 
-import "jetlag/internal/record"
+import (
+	"jetlag/internal/measure/watch/calls"
+	"jetlag/internal/record"
+)
 
 // A stint is how far a thread has got since it last ran out of things to do.
-type stint struct{ number, waits int }
+type stint struct {
+	number, waits int
+	polls         bool // its latest poll found the work not done
+}
 
 func (s *stint) note(e *event) {
 	switch {
 	case e.proof != nil:
 		s.waits++
+		s.polls = false
 		e.proof.stint = *s
-	case e.blocked() && e.On != record.BlockedLock && e.On != record.BlockedDisk:
+	case e.Has(calls.NotReady):
+		s.polls = true
+	case s.polls && e.On == record.BlockedSleep:
+	case e.blocked() && !e.isWithinUse():
 		*s = stint{number: s.number + 1}
 	}
+}
+
+// isWithinUse reports whether a block cannot be a wait for the next frame, which would come from another thread with
+// GPU work.
+func (e *event) isWithinUse() bool {
+	if e.On == record.BlockedSignal {
+		return e.Waker != 0 && (e.Origin == 0 || e.Origin == e.Thread.TID)
+	}
+	return e.On == record.BlockedLock || e.On == record.BlockedDisk || e.On == record.BlockedWrite || e.Has(calls.Reply)
 }
 
 // Arrears follow a thread that waits for a pipeline's frames. A wait for a stream covers the later frames on it too.

@@ -3,7 +3,9 @@ package cut_test
 import (
 	"testing"
 
+	"jetlag/internal/measure/watch/calls"
 	"jetlag/internal/measure/watch/cut"
+	"jetlag/internal/record"
 )
 
 // only leaves the frames that began on a thread.
@@ -76,24 +78,43 @@ func TestTheNextFramesWaitDoesNotEndTheWorkOfALaterStage(t *testing.T) {
 
 // A wait for a stream also covers the later frames on it. A thread that is behind takes their results only later.
 func TestAWaiterThatStaysBehindLeavesTheEndsUnknown(t *testing.T) {
-	for behind, isUnknown := range map[int]bool{0: false, 3: true} {
-		r := newRobot(1)
-		main, output := r.thread(epoch), r.thread(epoch)
-		for i := range frames {
-			main.sleepUntil(slot(i))
-			main.model(1, work)
-			if i < behind {
-				continue
+	for name, use := range map[string]func(t *simThread){
+		"computing": func(t *simThread) {
+			t.sync()
+			t.compute(ms)
+		},
+		"asking a server": func(t *simThread) {
+			t.sync()
+			t.read(4, calls.Reply, t.now+ms)
+		},
+		"waiting for a transform": func(t *simThread) {
+			t.sync()
+			t.block(calls.Call{On: record.BlockedSignal, API: "sem_wait", Site: 9, Waker: camera}, t.now+ms)
+		},
+		"polling": func(t *simThread) {
+			for !t.query() {
+				t.sleepUntil(t.now + ms)
 			}
-			if behind == 0 {
-				output.take(main.id.TID, main.now)
+		},
+	} {
+		for behind, isUnknown := range map[int]bool{0: false, 3: true} {
+			r := newRobot(1)
+			main, output := r.thread(epoch), r.thread(epoch)
+			for i := range frames {
+				main.sleepUntil(slot(i))
+				main.model(1, work)
+				if i < behind {
+					continue
+				}
+				if behind == 0 {
+					output.take(main.id.TID, main.now)
+				}
+				output.now = max(output.now, main.now) // It was busy with an earlier result.
+				use(output)
 			}
-			output.now = max(output.now, main.now) // It was busy with an earlier result.
-			output.sync()
-			output.compute(ms)
-		}
-		if got := watch(cut.Options{}, r).Pipelines()[0].UnknownEnds; (got > 0) != isUnknown {
-			t.Errorf("%d frames behind, it leaves %d ends unknown", behind, got)
+			if got := watch(cut.Options{}, r).Pipelines()[0].UnknownEnds; (got > 0) != isUnknown {
+				t.Errorf("%s %d frames behind, it leaves %d ends unknown", name, behind, got)
+			}
 		}
 	}
 }
