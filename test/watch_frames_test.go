@@ -96,6 +96,15 @@ func TestWatchHoldsAThreadThatTakesTheResultToTheBudget(t *testing.T) {
 	d.watch(gate+"--frame auto:gpu", script).exits(0, "PASS")
 }
 
+func TestWatchDoesNotPassBesideAThreadThatSpins(t *testing.T) {
+	t.Parallel()
+	d := newDeveloper(t)
+	script := "thread { spin 3000000 };" + repeat(60, cameraTick+frame)
+	const gate = "--budget 1m --max-miss 10 "
+	d.watch(gate, script).exits(3, "INCONCLUSIVE", "spins or waits unseen", "auto:gpu")
+	d.watch(gate+"--frame auto:gpu", script).exits(0, "PASS")
+}
+
 func TestWatchDoesNotPassWhatItCannotVouchFor(t *testing.T) {
 	t.Parallel()
 	loop := func(n int) string { return repeat(n, "tick 10000;"+frame) }

@@ -73,18 +73,24 @@ func (w *Watcher) seriesDoubts(s *series) (doubts []record.Doubt) {
 		add(record.DoubtHandedOn, describeUpstream(p.Upstream),
 			"Give each a budget of its own with --budgets, or mark the whole with an NVTX range for --frame nvtx:NAME.")
 	}
+	sayWhatItIs := "If that thread is no part of the frame, record again with " + w.frameSetting("auto:gpu") +
+		". If it is, mark the whole with an NVTX range and use " + w.frameSetting("nvtx:NAME") + "."
 	if d := p.Downstream; w.mayTipTheVerdict(d.Overruns, s.measured) {
 		add(record.DoubtUsedElsewhere,
 			fmt.Sprintf("hands its results to %s, which has no GPU work, and the two may have outlasted the budget %s",
 				describeThread(d.Thread), times(d.Overruns)),
-			"If that thread is no part of the frame, record again with "+w.frameSetting("auto:gpu")+
-				". If it is, mark the whole with an NVTX range and use "+w.frameSetting("nvtx:NAME")+".")
+			sayWhatItIs)
 	}
 	if d := p.Downstream; w.mayTipTheVerdict(d.Deserted, s.measured) {
 		add(record.DoubtUnknownEnd,
 			fmt.Sprintf("handed its results to %s, which has ended, and went on at least %s without it",
 				describeThread(d.Deserter), times(d.Deserted)),
 			"Find out why that thread ended. If it may, record again with "+w.frameSetting("auto:gpu")+".")
+	}
+	if t := p.Downstream.Untimed; t != nil {
+		add(record.DoubtUnknownEnd,
+			fmt.Sprintf("runs beside %s, which spins or waits unseen, and may be using its results", describeThread(t)),
+			sayWhatItIs)
 	}
 	if w.mayTipTheVerdict(p.Asking.Overruns, s.measured) {
 		add(record.DoubtAwaitsReply,

@@ -140,14 +140,18 @@ const (
 	Unfinished
 )
 
+// Anonymous is a block that has read from a pipe or a signalfd, where no wrapper saw a result being written.
+const Anonymous = NonBlocking
+
 // The flags of a spell, beside Reply and Unfinished.
 const (
 	AfterSleep Flags = 1 << iota // it began with the end of a sleep, and lasts through others as long as work follows
 	Sleeping                     // the wait that ended it is a sleep
 	Last                         // its thread has ended
-	Polling                      // its thread, which is its own Waker, had nothing to do At a time, and slept
+	Polling                      // its thread, which is its own Waker, had nothing to do At a time, and looked again
 	Framed                       // its thread went on to work on the GPU, to wait for that, or to run a callback
 	Unseen                       // it is unfinished, and its thread sleeps in a way that no wrapper sees
+	Restless                     // it has no Waker, and is a time in which its thread was busy and hardly seen to wait
 )
 
 // The default streams, as the driver numbers them. Stream 0 is always told as one of these.

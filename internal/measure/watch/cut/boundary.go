@@ -19,6 +19,7 @@ type boundary struct {
 	due        time.Duration
 	forReply   time.Duration
 	origin     int // of the input
+	search     search
 	passedOver int64
 	// misfit says that the thread rested where its pattern has no input.
 	misfit bool
@@ -145,6 +146,9 @@ func (t *thread) boundaryAtInput(from, input int) boundary {
 	b.waited = !e.Has(calls.Immediate)
 	b.forReply = t.awaitedReply(from, input)
 	b.origin = originOf(t.events[input:t.linked])
+	if b.origin == 0 {
+		b.search = t.searchIn(e)
+	}
 	if !b.waited && e.On == record.BlockedSleep {
 		b.due = e.At
 	}

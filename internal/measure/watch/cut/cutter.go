@@ -70,8 +70,7 @@ func (c *Cutter) Add(call *calls.Call) {
 		return
 	}
 	if call.Kind == calls.Spell {
-		q := &c.processOf(call.Thread.Process).sequels
-		q.spells = append(q.spells, *call)
+		c.processOf(call.Thread.Process).sequels.add(call)
 		return
 	}
 	if c.latest == nil || c.latest.id != call.Thread {
@@ -90,6 +89,7 @@ func (c *Cutter) processOf(id *calls.Process) *process {
 	p.callbacks = map[calls.Endpoint]*thread{}
 	p.waitUses = map[uint64]waitUse{}
 	p.sequels.takers = map[int]*taker{}
+	p.sequels.restless = map[int]*restless{}
 	c.processes = append(c.processes, p)
 	return p
 }

@@ -19,6 +19,8 @@ type Downstream struct {
 	// Deserted counts the frames that came long after the Deserter, which had taken their like, had ended.
 	Deserted int64
 	Deserter *calls.Thread
+	// Untimed is a thread that may take the results, and is busy with no sign of what for. It is nil if there is none.
+	Untimed *calls.Thread
 	// Added sums what those threads add to the frames, and Own the frames' own latencies.
 	Added, Own time.Duration
 }
@@ -46,6 +48,10 @@ type results struct {
 	deserter    *sequel
 	lastDue     time.Duration
 	births      int // frames for which a thread was started
+	// Of the frames that were judged, besideRestless counts those in which a thread was restless, by its id.
+	judged         int64
+	besideRestless map[int]int64
+	mostRestless   *calls.Thread
 }
 
 // keepResult leaves out a pipeline whose user has said what its frames are.
@@ -83,6 +89,7 @@ func (p *Pipeline) judgeResult(r *result) {
 		return
 	}
 	all.longestFrom = cmp.Or(all.longestFrom, r.due)
+	p.countRestless(r)
 	d := &p.Downstream
 	own := r.end - r.due
 	d.Own += own
@@ -144,8 +151,7 @@ func (all *results) sequelsOf(r *result) (taken, newborn *sequel) {
 		if h.thread == nil {
 			continue
 		}
-		taken = longer(taken, q.foundAt(h.from, interval))
-		taken = longer(taken, q.foundAt(h.to, interval))
+		taken = longer(taken, q.foundIn(h, interval, (*sequel).followsResult))
 		for _, s := range q.givenDuring(h.from, h.to) {
 			switch {
 			case s.giver != h.thread.id.TID:

@@ -47,22 +47,23 @@ type Pipeline struct {
 	Asking     Asking
 	Downstream Downstream
 
-	cutter     *Cutter
-	process    *process
-	label      label
-	firstTID   int
-	hadStartUp bool
-	serves     bool          // It has had a request that followed nothing of its own.
-	emptyAt    time.Duration // when the latest input for which it had to wait got under way
-	threads    []*thread
-	aftermath  aftermath // of the threads that have left
-	pending    []*turn   // by their starts
-	steady     bool      // its start-up is over
-	opening    []*turn   // its first frames, until it is clear which of them belong to the start-up
-	schedule   schedule
-	arrears    arrears
-	headStart  headStart
-	results    results
+	cutter       *Cutter
+	process      *process
+	label        label
+	firstTID     int
+	hadStartUp   bool
+	serves       bool          // It has had a request that followed nothing of its own.
+	pollsAnother bool          // It finds its inputs just after the results of another.
+	emptyAt      time.Duration // when the latest input for which it had to wait got under way
+	threads      []*thread
+	aftermath    aftermath // of the threads that have left
+	pending      []*turn   // by their starts
+	steady       bool      // its start-up is over
+	opening      []*turn   // its first frames, until it is clear which of them belong to the start-up
+	schedule     schedule
+	arrears      arrears
+	headStart    headStart
+	results      results
 }
 
 const (

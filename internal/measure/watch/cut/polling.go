@@ -1,6 +1,7 @@
 package cut
 
 import (
+	"slices"
 	"time"
 
 	"jetlag/internal/measure/watch/calls"
@@ -26,30 +27,50 @@ func (q *sequels) beginPolling(t *taker, spell *calls.Call) {
 	}
 }
 
-// foundAt returns the longest sequel of the threads that may have found a result which was left for them at a time, or
-// nil. Results come an interval apart, and a sleep of about that length would hold one by chance.
-func (q *sequels) foundAt(at, interval time.Duration) (longest *sequel) {
-	const near = 500 * time.Microsecond
-	longestSleep := interval * 3 / 5
-	for _, s := range q.givenDuring(at-longestSleep, at+near) {
-		if s.finding == 0 || s.start < at-near || s.start-s.givenAt > longestSleep {
-			continue
+// justThen is as closely as the times of two threads are held against each other.
+const justThen = 500 * time.Microsecond
+
+// Results come an interval apart, and a sleep of about that length would hold one by chance.
+func longestPoll(interval time.Duration) time.Duration { return interval * 3 / 5 }
+
+// foundIn returns the longest sequel of the threads that may have found a result which was left for them during a hold,
+// or that one of them left for the next when it had done. It is nil if there is none.
+func (q *sequels) foundIn(h hold, interval time.Duration, isTaker func(*sequel) bool) (last *sequel) {
+	from, to := h.from, h.to
+	var relays []*poller
+	for range mostRelays {
+		longest := last
+		for _, s := range q.givenDuring(from-longestPoll(interval), to+justThen) {
+			isInTime := s.start >= from-justThen && s.start-s.givenAt <= longestPoll(interval)
+			if s.finding > 0 && isInTime && !slices.Contains(relays, s.poller) && isTaker(s) {
+				longest = longer(longest, s)
+			}
 		}
-		// One that has fallen behind finds nothing anew.
-		if s.poller.follows(s.finding) || s.reach-s.start > overdue {
-			longest = longer(longest, s)
+		if longest == last {
+			break
 		}
+		last = longest
+		relays = append(relays, last.poller)
+		from, to = last.reach, last.reach
 	}
-	return longest
+	return last
 }
 
-// follows takes a finding that came just after a result, and reports whether that is the thread's habit.
-func (p *poller) follows(finding int) bool {
-	const enough = 12
+// followsResult takes a finding that came just after a result, and reports whether that is its thread's habit. One that
+// has fallen behind finds nothing anew.
+func (s *sequel) followsResult() bool {
+	s.poller.noteFollowing(s.finding)
+	return s.poller.isFollower() || s.reach-s.start > overdue
+}
+
+const enoughFollowings = 12
+
+func (p *poller) noteFollowing(finding int) {
 	if finding > p.followed {
 		others := finding - p.followed - 1
-		p.score = min(max(p.score-2*others, 0)+1, 2*enough)
+		p.score = min(max(p.score-2*others, 0)+1, 2*enoughFollowings)
 		p.followed = finding
 	}
-	return p.score >= enough
 }
+
+func (p *poller) isFollower() bool { return p.score >= enoughFollowings }

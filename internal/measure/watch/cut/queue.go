@@ -14,7 +14,7 @@ func (p *Pipeline) noteQueue(t *turn) {
 	if t.StartUp || !t.pattern.rule.IsAuto() {
 		return
 	}
-	isFed := t.pattern.origin != 0 && p.Upstream.Pipeline != nil
+	isFed := (t.pattern.origin != 0 || p.pollsAnother) && p.Upstream.Pipeline != nil
 	mayHaveQueued := isFed && !t.waited
 	if !isFed && t.pattern.runsFlatOut() && !p.serves {
 		feeder := p.findFeeder(t)

@@ -53,9 +53,18 @@ type taker struct {
 
 // sequels holds those of one process.
 type sequels struct {
-	spells []calls.Call // not yet taken
-	takers map[int]*taker
-	given  []*sequel // by givenAt
+	spells   []calls.Call // not yet taken
+	takers   map[int]*taker
+	given    []*sequel // by givenAt
+	restless map[int]*restless
+}
+
+func (q *sequels) add(spell *calls.Call) {
+	if spell.Has(calls.Restless) {
+		q.noteRestless(spell)
+		return
+	}
+	q.spells = append(q.spells, *spell)
 }
 
 // advance takes the spells that began before the horizon.
@@ -180,6 +189,7 @@ func (s *sequel) extend(until time.Duration) {
 func (q *sequels) noteFeeding(t *taker, at time.Duration) {
 	for range mostRelays {
 		t.fedAt = at
+		q.excuse(t.latest.giver, at)
 		if t = q.takers[t.latest.giver]; t == nil {
 			return
 		}

@@ -173,6 +173,7 @@ func (c *Cutter) join(first, second *turn) *turn {
 	second.due = first.due
 	second.passedOver = first.passedOver
 	second.origin = first.origin
+	second.search = first.search
 	second.awaited = first.awaited
 	second.awaitedAt = first.awaitedAt
 	second.pattern = first.pattern

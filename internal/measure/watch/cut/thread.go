@@ -53,6 +53,7 @@ type thread struct {
 	resumeAt    time.Duration // the start of the first turn that did not fit it, until that is cut anew
 	cutting
 	arrivals []arrival // of its latest turns
+	poller   poller
 	stage    stage
 	role     role
 }
@@ -121,6 +122,9 @@ func (t *thread) link() {
 	t.process.streams.add(t, e)
 	t.role.note(t, e)
 	t.stint.note(e)
+	if e.Submits() || e.Waits() || e.Kind == calls.Invoke {
+		t.process.sequels.excuse(t.id.TID, e.End)
+	}
 	switch {
 	case e.Submits():
 		t.openWork = e.work
@@ -241,10 +245,11 @@ func (t *thread) openTurn(b boundary) {
 	t.open.due = b.due
 	t.open.forReply = b.forReply
 	t.open.origin = b.origin
+	t.open.search = b.search
 	t.open.passedOver = b.passedOver
 	isForStage := func(e event) bool { return t.awaitedIn(&e) != nil }
 	atOnce := !b.waited && !slices.ContainsFunc(t.events[t.lastWork+1:t.scanned], isForStage)
-	t.noteArrival(arrival{b.start, b.origin, atOnce})
+	t.noteArrival(arrival{at: b.start, origin: b.origin, search: b.search, atOnce: atOnce})
 	t.hasWaited = t.hasWaited || b.hadInput
 	t.open.StartUp = b.startUp || t.pattern.input.exists() && !t.hasWaited
 	for i := range t.due {
@@ -267,6 +272,7 @@ func (t *thread) closeTurn(index int, end time.Duration, misfit bool) {
 	t.submitsBefore = turn.submits
 	t.mostWaits = max(t.mostWaits, turn.waits)
 	turn.finish(end, t.goesOnAt(index, end))
+	t.noteHold(turn)
 	t.streak++
 	if (misfit || turn.misfits(t.pattern)) && end > t.trustUntil {
 		t.streak = 0

@@ -23,6 +23,7 @@ type turn struct {
 	// origin is the thread from which its input came. Once it is traced, underWay is how long that input is known to
 	// have been in other pipelines, and queued how long it may have been.
 	origin           int
+	search           search
 	traced           bool
 	underWay, queued time.Duration
 	awaited          *thread // the last other one with GPU work for which it had to wait

@@ -7,8 +7,8 @@ import (
 )
 
 // Upstream tells of a pipeline that gets its input from another of its process, in a way that does not make the two
-// one: through a pool, not frame for frame, or from a queue that is never empty. Its user may mean the budget for both
-// together.
+// one: through a pool, not frame for frame, or from a queue that it polls or that is never empty. Its user may mean the
+// budget for both together.
 type Upstream struct {
 	Pipeline *Pipeline // or nil
 	// Overruns counts the frames that held the budget, but not from when the first of these pipelines took the input.
@@ -23,7 +23,9 @@ type Upstream struct {
 type arrival struct {
 	at     time.Duration
 	origin int
-	atOnce bool // it did not wait for its input, nor for another stage
+	search search // if it has no origin
+	atOnce bool   // it did not wait for its input, nor for another stage
+	hold   hold   // once the turn has ended
 }
 
 func (t *thread) noteArrival(a arrival) {
@@ -32,6 +34,18 @@ func (t *thread) noteArrival(a arrival) {
 		t.arrivals = slices.Delete(t.arrivals, 0, kept)
 	}
 	t.arrivals = append(t.arrivals[:t.arrivalsBefore(a.at)], a)
+}
+
+// noteHold takes the thread's latest turn. One that has waited for no result may hand on the work that it has queued.
+func (t *thread) noteHold(ended *turn) {
+	if len(t.arrivals) == 0 {
+		return
+	}
+	h := ended.holds[0]
+	if h.thread == nil {
+		h = hold{t, max(ended.queuedAt, ended.Start), ended.End}
+	}
+	t.arrivals[len(t.arrivals)-1].hold = h
 }
 
 func (t *thread) arrivalsBefore(at time.Duration) int {
@@ -63,6 +77,7 @@ func (p *process) traceInputs() {
 		for _, turn := range pipeline.pending {
 			if !turn.traced {
 				turn.traced = true
+				pipeline.noteSearch(turn.search)
 				turn.underWay = pipeline.trace(turn)
 				pipeline.noteQueue(turn)
 			}
@@ -72,17 +87,18 @@ func (p *process) traceInputs() {
 
 func (p *Pipeline) trace(t *turn) (underWay time.Duration) {
 	const mostStages = 8
-	first := arrival{at: t.Start, origin: t.origin}
+	first := arrival{at: t.Start, origin: t.origin, search: t.search}
 	var nearest *Pipeline
 	for range mostStages {
-		source := p.process.workerBehind(first.origin)
+		given := p.withOrigin(first)
+		source := p.process.workerBehind(given.origin)
 		// What comes round from the pipeline itself is a free buffer, and no input.
 		if source == nil || source.worksFor() == p {
 			break
 		}
 		// A stage that took longer than the budget has missed it on its own account.
-		before, found := source.arrivalBehind(first.at)
-		if !found || first.at-before.at > cmp.Or(p.Budget, time.Second) {
+		before, found := source.arrivalBehind(given.at)
+		if !found || given.at-before.at > cmp.Or(p.Budget, time.Second) {
 			break
 		}
 		first = before

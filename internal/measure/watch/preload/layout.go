@@ -9,7 +9,7 @@ import (
 // These mirror c/shared.h, which explains them.
 const (
 	magic         = 0x0a2167616c74656a
-	layoutVersion = 6
+	layoutVersion = 7
 
 	mostProcesses = 512
 	mostRings     = 256

@@ -41,6 +41,8 @@ func TestLayoutAgreesWithC(t *testing.T) {
 		"AFTER_SLEEP":  uint64(calls.AfterSleep),
 		"SLEEPING":     uint64(calls.Sleeping),
 		"POLLING":      uint64(calls.Polling),
+		"RESTLESS":     uint64(calls.Restless),
+		"ANONYMOUS":    uint64(calls.Anonymous),
 		"LAST":         uint64(calls.Last),
 		"MOST_SPELLS":  mostSpells,
 		"SPELL_UNUSED": spellUnused,

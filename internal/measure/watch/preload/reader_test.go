@@ -18,6 +18,9 @@ import (
 func sane(t *testing.T) func(*calls.Call) {
 	ends := map[*calls.Thread]time.Duration{}
 	return func(c *calls.Call) {
+		if c.Kind == calls.Spell {
+			return // it comes from no ring
+		}
 		if c.Thread == nil || c.Kind > calls.ProcessExit ||
 			c.Start < ends[c.Thread] || c.End < c.Start || c.End > mono.Now() ||
 			c.Bytes < 0 || c.Dropped < 0 || c.CPU > c.End-c.Start || c.Device > time.Hour ||

@@ -80,7 +80,7 @@ func (p *process) decodeSpell(s *spell, phase uint32) (call calls.Call, plausibl
 	case spellFramed:
 		call.Flags = calls.Framed
 	default:
-		call.Flags = calls.Flags(s.flags) & (ofStart | calls.Reply | calls.Sleeping | calls.Last)
+		call.Flags = calls.Flags(s.flags) & (ofStart | calls.Reply | calls.Sleeping | calls.Last | calls.Restless)
 		call.Object = uint64(s.aside)
 		call.End = time.Duration(s.end)
 	}

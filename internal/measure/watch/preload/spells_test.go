@@ -75,6 +75,9 @@ func TestAThreadWithNoRingTellsHowLongItHadAResult(t *testing.T) {
 		},
 		"work after a sleep": {"USE=usleep(1000),compute()", true},
 		"polling":            {"GIVE=left++ TAKE=while(left<=i)usleep(500)", true},
+		"polling in no time": {"GIVE=left++ TAKE=while(left<=i)usleep(1)", true},
+		"short timeouts":     {"GIVE=left++ TAKE=while(left<=i)poll(&(struct\tpollfd){ends[0],POLLIN},1,1)", true},
+		"an unseen writer":   {"GIVE=dprintf(ends[1],\"1\") TAKE=READ", true},
 		"a barrier":          {"GIVE=pthread_barrier_wait(&both) TAKE=pthread_barrier_wait(&both)", true},
 		"a flush":            {"GIVE=fputc(0,out),fflush(out) TAKE=READ", true},
 		"a camera":           {"WORK=", false},
@@ -194,7 +197,8 @@ func TestASpellTellsWhatItsThreadIsDoingNow(t *testing.T) {
 			must(t, command.Start())
 			defer (&paused{t: t, command: command}).kill()
 			w.drainUntil(func() bool {
-				all := slices.DeleteFunc(w.spells(), func(s calls.Call) bool { return s.Site != 0 })
+				isOther := func(s calls.Call) bool { return s.Site != 0 || s.Has(calls.Restless) }
+				all := slices.DeleteFunc(w.spells(), isOther)
 				return len(all) == 1 && all[0].Flags == c.want && mono.Now()-all[0].Start > 2*longSpell
 			})
 		})

@@ -20,6 +20,7 @@
 #include "process.c"
 #include "python.c"
 #include "rebind.c"
+#include "restless.c"
 #include "ros_callbacks.c"
 #include "ros_distribution.c"
 #include "ros_entities.c"

@@ -91,9 +91,28 @@ static void describe_wait(struct record* r, const struct waiter* w, const word* 
 
 static int is_poll(const struct waiter* w) { return w->shape == POLL || w->shape == SELECT || w->shape == EPOLL; }
 
-static int is_on_disk(int descriptor) {
+// The C library's own writes to a pipe go past the wrappers, and so do the signals that a signalfd tells of. That has no
+// type, like a timerfd or an eventfd, but they give only a counter.
+static void describe_file(struct record* r, int result, const struct gift* gift) {
   struct stat64 status;
-  return !fstat64(descriptor, &status) && (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode));
+  if (fstat64(r->object, &status)) return;
+  if (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode)) {
+    r->on = ON_DISK;
+    r->flags &= ~REPLY;
+  }
+  int may_hide_writer = S_ISFIFO(status.st_mode) || (!(status.st_mode & S_IFMT) && result > (int)sizeof(uint64_t));
+  if (r->on == ON_READ && result > 0 && may_hide_writer && !r->amount && !gift->giver) r->flags |= ANONYMOUS;
+}
+
+// A loop that is behind asks for no sleep once in a frame. One that keeps asking is polling, and the slack of the
+// kernel's timers makes each a real sleep.
+static void describe_due_sleep(struct record* r) {
+  enum { MOST_IN_A_ROW = 3 };
+  int made_call = self.thread && self.thread->last_end > self.due_sleep_end;
+  if (made_call || r->start - self.due_sleep_end > SHORTEST_IDLING) self.due_sleeps = 0;
+  self.due_sleep_end = r->end;
+  if (self.due_sleeps < MOST_IN_A_ROW) self.due_sleeps++;
+  else r->flags &= ~IMMEDIATE;
 }
 
 // Tells whether what the thread waited for has come. A futex refuses to wait if that has happened already.
@@ -125,7 +144,8 @@ static void find_origin(struct record* r, const struct waiter* w, int came, stru
 }
 
 // Returns whether the wait is worth telling.
-static int describe_outcome(struct record* r, const struct waiter* w, int came, struct gift* gift) {
+static int describe_outcome(struct record* r, const struct waiter* w, int result, int came, struct gift* gift) {
+  if (r->on == ON_SLEEP && r->flags & IMMEDIATE) describe_due_sleep(r);
   if (w->on == ON_WRITE && came) self.asked = r->object + 1;
   if (r->flags & REPLY && came && !is_poll(w)) self.asked = 0;
   if (r->on == ON_SIGNAL && came) r->stream |= (uint64_t)waker_of(r->object) << 32;
@@ -135,10 +155,7 @@ static int describe_outcome(struct record* r, const struct waiter* w, int came, 
     r->flags |= IMMEDIATE;
     return came && (r->on == ON_SLEEP || r->on == ON_READ || r->on == ON_SIGNAL);
   }
-  if (w->shape == ANY_FILE && is_on_disk(r->object)) {
-    r->on = ON_DISK;
-    r->flags &= ~REPLY;
-  }
+  if (w->shape == ANY_FILE) describe_file(r, result, gift);
   return 1;
 }
 
@@ -192,7 +209,9 @@ static void begin_wait(struct record* r, int id, const word* a, const void* call
   r->api = entry_count + id;
   r->stream = site_of(caller, a);
   describe_wait(r, &waiters[id], a);
-  spell_before_wait(r, python_wait(&waiters[id], r->object, caller));
+  enum python_wait python = python_wait(&waiters[id], r->object, caller);
+  begin_rest(r, python);
+  spell_before_wait(r, python);
   struct thread* t = own_thread();
   if (!t) return;
   cpu_before_block(t, r);
@@ -206,8 +225,10 @@ static void end_wait(struct record* r, const struct waiter* w, int result, int e
   r->end = now();
   struct gift gift = {0};
   int came = has_come(r, w, result, error);
-  int worth_telling = describe_outcome(r, w, came, &gift);
-  spell_after_wait(r, python_wait(w, r->object, caller), came && is_poll(w), gift);
+  int worth_telling = describe_outcome(r, w, result, came, &gift);
+  enum python_wait python = python_wait(w, r->object, caller);
+  end_rest(r, python);
+  spell_after_wait(r, python, came && is_poll(w), gift);
   if (!t) {
     keep_early_wait(r);
     return;

@@ -131,6 +131,7 @@ static void set_up(void) {
   find_agents_directory();
   STORE(next_look, coarse_now() - (LOOK_INTERVAL >> 20));
   set_up_spells();
+  start_members();
   STORE(switched_on, 1);
   // Having control mapped shows from outside that a process is watched.
   look_around(0);

@@ -18,6 +18,7 @@ static RARE int stayed_awake(struct thread* t) {
 
 // Returns the CPU time within a span that has just ended, or -1 if short waits leave it in doubt.
 static RARE int64_t cpu_within(struct thread* t, int64_t from, int64_t to) {
+  call_roll(to);
   int64_t cpu = read_clock(CLOCK_THREAD_CPUTIME_ID);
   int64_t span = to - from;
   int64_t used = cpu - t->anchor_cpu - (from - t->anchor);

@@ -162,10 +162,21 @@ AS(fflush, word wrapped_fflush(FILE* stream)) {
 AS(pthread_create, word wrapped_pthread_create(word thread, word attributes, word function, word argument)) {
   static libc_function known;
   libc_function create = next(&known, "pthread_create");
-  if (!LOAD(follows_waits) || self.inside || is_in_driver(__builtin_return_address(0)))
-    return create(thread, attributes, function, argument);
+  if (self.inside || is_in_driver(__builtin_return_address(0))) return create(thread, attributes, function, argument);
   return start_thread(create, thread, attributes, function, argument);
 }
+
+static word create_c11_thread(word thread, word attributes, word function, word argument) {
+  static libc_function known;
+  return next(&known, "thrd_create")(thread, function, argument);
+}
+
+#define C11_STARTER(id, version)                                                                         \
+  AS_VERSION(id, thrd_create, version, word versioned_##id(word thread, word function, word argument)) { \
+    return start_thread((libc_function)(void*)create_c11_thread, thread, 0, function, argument);         \
+  }
+C11_STARTER(thrd_create, "GLIBC_2.28")
+C11_STARTER(thrd_create_moved, "GLIBC_2.34")
 
 AS(socketpair, word wrapped_socketpair(word domain, word type, word protocol, word ends)) {
   static libc_function known;

@@ -201,6 +201,7 @@ static void start_child(void) {
   lock_page = NULL;
   meeting.unrecorded_since = 0;
   forget_parents_threads();
+  start_members();
   forget_parents_brackets();
   forget_parents_stamps();
   after_fork();

@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 #define MAGIC 0x0a2167616c74656aull  // "jetlag!\n"
-enum { LAYOUT_VERSION = 6 };
+enum { LAYOUT_VERSION = 7 };
 enum { MOST_PROCESSES = 512, MOST_RINGS = 256, CAPACITY = 1 << 14, NAME_SLOTS = 2048, TEXT_PART = 52 };
 enum { MOST_FUNCTIONS = 384, FUNCTION_NAME = 48, MOST_ENTITIES = 4096, MOST_SPELLS = 4096 };
 
@@ -25,7 +25,7 @@ enum {
 // The values of calls.Flags, and those for calls.Call.Faulted and Preempted.
 enum {
   ASYNC = 1, TO_DEVICE = 2, TO_HOST = 4, PAGEABLE = 8, PINNED = 16, CAPTURED = 32, NOT_READY = 64, FAILED = 128,
-  OF_EVENT = 256, NON_BLOCKING = 512, IMMEDIATE = 1024, REPLY = 2048, TIMED_OUT = 4096,
+  OF_EVENT = 256, NON_BLOCKING = 512, IMMEDIATE = 1024, REPLY = 2048, TIMED_OUT = 4096, ANONYMOUS = NON_BLOCKING,
   FAULTED = 1 << 14, PREEMPTED = 1 << 15
 };
 
@@ -96,7 +96,7 @@ struct troubles {
 // A thread that is held waits for something that cannot be its input. A spell that is framed had work for the GPU.
 enum { SPELL_UNUSED, SPELL_BUSY, SPELL_HELD, SPELL_PAUSED, SPELL_ENDED, SPELL_FRAMED, SPELL_PHASES = 8 };
 // The values of calls.Flags that only a spell has.
-enum { AFTER_SLEEP = 1, SLEEPING = 2, LAST = 4, POLLING = 8 };
+enum { AFTER_SLEEP = 1, SLEEPING = 2, LAST = 4, POLLING = 8, RESTLESS = 64 };
 
 // calls.Spell explains this. Its thread changes it until it has ended, and jetlag then frees its place.
 struct spell {

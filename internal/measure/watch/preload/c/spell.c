@@ -100,13 +100,13 @@ static void poll_again(struct spell* s, const struct record* sleep) {
   begin_spell(sleep->end, sleep->stream, (struct gift){thread_id(), sleep->start}, POLLING);
 }
 
-static int may_be_for_input(const struct record* wait, enum python_wait python) {
+int may_be_for_input(const struct record* wait, enum python_wait python) {
   if (wait->on == ON_SIGNAL) return python != GLOBAL_LOCK;
   return wait->on == ON_SLEEP || wait->on == ON_READ || wait->on == ON_JOIN;
 }
 
 void spell_before_wait(const struct record* wait, enum python_wait python) {
-  if (wait->on == ON_SLEEP) self.found_nothing = is_idle_since_sleep(wait->start);
+  self.found_nothing = is_idle_since_sleep(wait->start);
   struct spell* s = own_spell();
   if (!s) return;
   if (!may_be_for_input(wait, python)) {
@@ -142,8 +142,9 @@ void spell_after_wait(const struct record* wait, enum python_wait python, int po
   int was_brief = wait->flags & IMMEDIATE || (python == LOCK && wait->end - wait->start < LONGEST_LOCK);
   int slept = wait->on == ON_SLEEP && !was_brief;
   if (gift.giver) self.queue = wait->on == ON_SIGNAL ? wait->object : 0;
-  if (slept) note_waking(s, wait->end);
-  if (slept && self.found_nothing && wait->end - wait->start < LONGEST_POLL) {
+  int gave_up = wait->flags & TIMED_OUT && !was_brief;
+  if (slept || gave_up) note_waking(s, wait->end);
+  if ((slept || gave_up) && self.found_nothing && wait->end - wait->start < LONGEST_POLL) {
     poll_again(s, wait);
     return;
   }
@@ -161,6 +162,7 @@ void spell_after_wait(const struct record* wait, enum python_wait python, int po
   int may_go_on = s && s->aside;
   if (s) end_spell(SPELL_ENDED);
   if (gift.giver || may_go_on) begin_spell(wait->end, site, gift, slept ? AFTER_SLEEP : 0);
+  else if (wait->flags & ANONYMOUS) begin_spell(wait->end, site, (struct gift){thread_id(), wait->end}, POLLING);
 }
 
 // What a thread does in a callback of ROS 2 or the driver, or around work on the GPU, is in frames already.
@@ -168,35 +170,12 @@ RARE void leave_spell_to_frames(void) {
   if (own_spell()) end_spell(SPELL_FRAMED);
 }
 
-struct newborn {
-  void* (*function)(void*);
-  void* argument;
-  struct gift gift;
-};
+void begin_life(struct gift gift) { begin_spell(now(), 0, gift, 0); }
 
-static RARE void* greet(struct newborn* n) {
-  void* argument = n->argument;
-  set_inside(1);
-  begin_spell(now(), 0, n->gift, 0);
-  leave();
-  free(n);
-  return argument;
-}
-
-// This ends in a jump, so that the thread's stack is as deep as it would have been, and its waits have the same sites.
-static void* run_newborn(void* newborn) {
-  void* (*function)(void*) = ((struct newborn*)newborn)->function;
-  return function(greet(newborn));
-}
-
-// A thread may be started for one result.
-RARE int start_thread(libc_function create, word thread, word attributes, word function, word argument) {
-  int saved_errno = errno;
-  struct newborn* n = may_hold_result() && is_recording() ? malloc(sizeof *n) : NULL;
-  errno = saved_errno;
-  if (!n) return create(thread, attributes, function, argument);
-  *n = (struct newborn){(void* (*)(void*))function, (void*)argument, {thread_id(), now()}};
-  int error = create(thread, attributes, run_newborn, n);
-  if (error) free(n);
-  return error;
+void tell_restless(int thread, int64_t from, int64_t to) {
+  struct process* p = process_file();
+  struct spell* s = p ? claim_spell(p) : NULL;
+  if (!s) return;
+  *s = (struct spell){.thread = thread, .flags = RESTLESS, .given_at = from, .start = from, .end = to};
+  set_phase(s, SPELL_ENDED);
 }

@@ -207,11 +207,21 @@ enum python_wait python_wait(const struct waiter* w, word object, const void* ca
 
 // spell.c
 void set_up_spells(void);
+int may_be_for_input(const struct record* wait, enum python_wait python);
 void spell_before_wait(const struct record* wait, enum python_wait python);
 void spell_after_wait(const struct record* wait, enum python_wait python, int polled, struct gift gift);
 void note_taking(word object);
 void note_giving(void);
 void leave_spell_to_frames(void);
+void begin_life(struct gift gift);
+void tell_restless(int thread, int64_t from, int64_t to);
+
+// restless.c
+void start_members(void);
+void begin_rest(const struct record* wait, enum python_wait python);
+void end_rest(const struct record* wait, enum python_wait python);
+int is_restless(void);
+void call_roll(int64_t at);
 int start_thread(libc_function create, word thread, word attributes, word function, word argument);
 
 // control.c
@@ -341,6 +351,9 @@ extern __thread struct self {
   uint8_t in_wait;            // see block.c
   uint8_t passed_on, polled;  // it has signalled or written since then; its last poll found input
   int64_t next_claim;
+  struct member* member;  // or NULL
+  int64_t due_sleep_end;  // this and the next are for block.c
+  uint32_t due_sleeps;
   // These are for spell.c and python.c.
   uint32_t spell_generation, poll_site, waits_aside, found_nothing;
   word queue, refused, held[HELD_SEMAPHORES];

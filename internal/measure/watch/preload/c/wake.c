@@ -32,7 +32,7 @@ static int origin_to_pass_on(void) {
   return self.thread && self.thread->has_work ? thread_id() : self.origin;
 }
 
-int may_hold_result(void) { return self.spell || (self.thread && self.thread->has_work); }
+int may_hold_result(void) { return self.spell || (self.thread && self.thread->has_work) || is_restless(); }
 
 static RARE void note_gift(word key) {
   if (may_hold_result()) STORE(given_at[scatter(key) % WAKE_SLOTS], (uint32_t)now());
