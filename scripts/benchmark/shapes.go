@@ -45,6 +45,7 @@ type shapeRun struct {
 	exitCode int
 	// usedElsewhere says that watch doubts the run for the sake of a thread with no GPU work.
 	usedElsewhere bool
+	headline      string
 	err           error
 }
 
@@ -93,6 +94,8 @@ func (b *bench) watchShape(run *shapeRun, program, file string) error {
 		return err
 	}
 	run.usedElsewhere = bytes.Contains(summary, []byte(record.DoubtUsedElsewhere))
+	report, _ := output(b.command(fmt.Sprintf("report --max-miss %d", shapeMaxMiss), file)) // it exits with the verdict
+	run.headline, _, _ = strings.Cut(string(report), "\n\n")
 	run.found, err = robot.ParseSummary(summary)
 	return err
 }
@@ -120,6 +123,9 @@ func (b *bench) printShape(program string, run shapeRun) {
 	verdict := b.check(isRight, "exit code %d", run.exitCode)
 	figures := b.check(slices.ContainsFunc(run.found, counted.Matches), "%v", run.found)
 	fmt.Printf("  own    %v; exit code %d is due\n  watch  %s; %s\n", run.own, want, figures, verdict)
+	if run.exitCode != want {
+		fmt.Println(run.headline)
+	}
 }
 
 // syncCost holds watch's figure against that of a program which sees its kernel's end in mapped memory.
