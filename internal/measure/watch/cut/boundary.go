@@ -146,9 +146,7 @@ func (t *thread) boundaryAtInput(from, input int) boundary {
 	b.waited = !e.Has(calls.Immediate)
 	b.forReply = t.awaitedReply(from, input)
 	b.origin = originOf(t.events[input:t.linked])
-	if b.origin == 0 {
-		b.search = t.searchIn(e)
-	}
+	b.search = t.searchIn(e)
 	if !b.waited && e.On == record.BlockedSleep {
 		b.due = e.At
 	}

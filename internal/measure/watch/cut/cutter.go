@@ -132,8 +132,8 @@ func (c *Cutter) advance(now time.Duration, closing bool) {
 		if closing || p.exitedAt > 0 {
 			p.link(never)
 		}
-		p.advance(now, closing || p.exitedAt > 0)
 		p.sequels.advance(p.endsAt(now), closing || p.exitedAt > 0)
+		p.advance(now, closing || p.exitedAt > 0)
 	}
 	// A pipeline's last frames may decide whether it keeps the period, which matters to those before it.
 	for range 2 {

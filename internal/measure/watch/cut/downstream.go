@@ -49,9 +49,10 @@ type results struct {
 	lastDue     time.Duration
 	births      int // frames for which a thread was started
 	// Of the frames that were judged, besideRestless counts those in which a thread was restless, by its id.
-	judged         int64
-	besideRestless map[int]int64
-	mostRestless   *calls.Thread
+	judged          int64
+	besideRestless  map[int]int64
+	mostRestless    *calls.Thread
+	fedByRestlessAt time.Duration // when such a thread last brought its input
 }
 
 // keepResult leaves out a pipeline whose user has said what its frames are.
@@ -60,8 +61,12 @@ func (p *Pipeline) keepResult(t *turn) {
 	if rule := t.pattern.rule; isLoading || t.Damaged || rule != (Rule{callbacks: rule.callbacks}) {
 		return
 	}
+	due := t.Start - t.Late
+	if p.Entry == nil {
+		due -= t.underWay
+	}
 	p.results.waiting = append(p.results.waiting,
-		result{process: t.thread.process, due: t.Start - t.Late, end: t.End, holds: t.holds, counts: !t.StartUp})
+		result{process: t.thread.process, due: due, end: t.End, holds: t.holds, counts: !t.StartUp})
 }
 
 // FinishRound takes what is known by now of the latest frames' sequels, in a recording that goes on.
@@ -151,19 +156,30 @@ func (all *results) sequelsOf(r *result) (taken, newborn *sequel) {
 		if h.thread == nil {
 			continue
 		}
-		taken = longer(taken, q.foundIn(h, interval, (*sequel).followsResult))
+		woken, started := q.givenIn(h)
+		taken = longer(taken, q.foundAfter(h, woken, interval, (*sequel).followsResult))
+		newborn = longer(newborn, started)
 		for _, s := range q.givenDuring(h.from, h.to) {
-			switch {
-			case s.giver != h.thread.id.TID:
-			case s.site == 0:
-				newborn = longer(newborn, s)
-			default:
-				taken = longer(taken, s)
+			if s.giver == h.thread.id.TID && s.site != 0 {
 				all.deserter = cmp.Or(all.deserter, s.deserter)
 			}
 		}
 	}
 	return taken, newborn
+}
+
+// givenIn returns the longest sequels of the threads that were woken in a hold, and of those that were started.
+func (q *sequels) givenIn(h hold) (woken, started *sequel) {
+	for _, s := range q.givenDuring(h.from, h.to) {
+		switch {
+		case s.giver != h.thread.id.TID:
+		case s.site == 0:
+			started = longer(started, s)
+		default:
+			woken = longer(woken, s)
+		}
+	}
+	return woken, started
 }
 
 // longer allows for nil.

@@ -15,7 +15,8 @@ import (
 type restless struct {
 	thread    *calls.Thread
 	stretches []stretch
-	excusedAt time.Duration
+	// calledAt is when it last had a part in a frame, and fedAt when it last led to work for the GPU.
+	calledAt, fedAt time.Duration
 }
 
 type stretch struct{ from, to time.Duration }
@@ -40,16 +41,19 @@ func (q *sequels) noteRestless(spell *calls.Call) {
 	r.stretches = append(r.stretches, stretch{spell.Start, spell.End})
 }
 
-// excuse marks a thread that has work for the GPU, waits for that, or brings the inputs.
-func (q *sequels) excuse(tid int, at time.Duration) {
+// noteCall takes a thread's work for the GPU, its wait for that, or its callback.
+func (q *sequels) noteCall(tid int, at time.Duration) {
 	if r := q.restless[tid]; r != nil {
-		r.excusedAt = max(r.excusedAt, at)
+		r.calledAt = at
 	}
 }
 
-func (r *restless) mayTakeResultAt(at time.Duration) bool {
+// mayTake leaves out a thread that brings the inputs. If it brings another pipeline's, it may make them of the results
+// of this one, unless that is fed likewise.
+func (r *restless) mayTake(all *results, at time.Duration) bool {
 	holds := func(s stretch) bool { return s.from <= at && at <= s.to }
-	return at-r.excusedAt > overdue && slices.ContainsFunc(r.stretches, holds)
+	bringsInputs := at-min(r.fedAt, all.fedByRestlessAt) < overdue
+	return at-r.calledAt > overdue && !bringsInputs && slices.ContainsFunc(r.stretches, holds)
 }
 
 // countRestless takes a frame's result. A thread that only computes for long at a time is seen to wait in between, so
@@ -59,7 +63,7 @@ func (p *Pipeline) countRestless(r *result) {
 	all := &p.results
 	all.judged++
 	for tid, each := range r.process.sequels.restless {
-		if !each.mayTakeResultAt(r.end) {
+		if !each.mayTake(all, r.end) {
 			continue
 		}
 		if all.besideRestless == nil {

@@ -44,6 +44,13 @@ func TestAThreadThatIsNeverSeenToWaitMayBeUsingTheResults(t *testing.T) {
 			loop.tellRestless(loop.id.TID, i)
 			paced(i, loop)
 		}, false},
+		"it brings another pipeline's inputs": {func(i int, loop, other *simThread) {
+			loop.tellRestless(other.id.TID, i)
+			paced(i, loop)
+			fed := simTaker{robot: loop.robot, tid: other.id.TID + 1}
+			fed.wake(atQueue, other.id.TID, loop.now+work)
+			fed.end(calls.Framed, 0)
+		}, true},
 		"it brings the inputs": {func(i int, loop, other *simThread) {
 			loop.tellRestless(other.id.TID, i)
 			own := simTaker{robot: loop.robot, tid: loop.id.TID}

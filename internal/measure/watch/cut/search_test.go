@@ -1,6 +1,7 @@
 package cut_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -71,49 +72,88 @@ func TestAStageThatNobodyIsSeenToWakeIsKnownByItsTiming(t *testing.T) {
 	}
 }
 
-func TestAFrameIsFollowedThroughSeveralThreadsThatPoll(t *testing.T) {
-	for _, middleHasGPUWork := range []bool{true, false} {
-		r := newRobot(1)
-		first, last, relay := r.thread(epoch), r.thread(epoch), r.taker()
-		middle := r.thread(epoch)
-		for i := range frames {
-			first.sleepUntil(slot(i))
-			first.infer(work)
-			if middleHasGPUWork {
-				middle.pollUntil(shortSleep, first.now)
-				middle.model(3, work)
-				middle.sync()
+// A link of a chain takes a result that a thread left at a time. It returns its own thread, and when it had done.
+type link func(giver int, at time.Duration) (int, time.Duration)
+
+// newLink has work on the GPU for a model, unless that is zero.
+func (r *robot) newLink(polls bool, model uint64) link {
+	if model == 0 {
+		t := r.taker()
+		return func(giver int, at time.Duration) (int, time.Duration) {
+			if polls {
+				t.poll(at, work)
 			} else {
-				relay.poll(first.now, work)
+				t.wake(atQueue, giver, at)
+				t.workThen(work, atQueue)
 			}
-			last.pollUntil(shortSleep, max(middle.now, relay.now))
-			last.model(2, work)
-			last.sync()
+			return t.tid, t.now - us
 		}
-		if got := overruns(work*11/4, r); got < frames-20 {
-			t.Errorf("%d overruns, where the middle has GPU work: %v", got, middleHasGPUWork)
+	}
+	t := r.thread(epoch)
+	return func(giver int, at time.Duration) (int, time.Duration) {
+		if polls {
+			t.pollUntil(shortSleep, at)
+		} else {
+			own := simTaker{robot: r, tid: t.id.TID}
+			own.wake(atQueue, giver, at)
+			own.end(calls.Framed, 0)
+			t.take(giver, at)
+		}
+		t.model(model, work)
+		t.sync()
+		return t.id.TID, t.now
+	}
+}
+
+func TestAFrameIsFollowedThroughEveryMixOfPollingAndWaking(t *testing.T) {
+	for _, polls := range [][2]bool{{true, true}, {true, false}, {false, true}} {
+		for _, models := range [][2]uint64{{0, 0}, {0, 3}, {2, 0}, {2, 3}} {
+			r := newRobot(1)
+			first := r.thread(epoch)
+			second, third := r.newLink(polls[0], models[0]), r.newLink(polls[1], models[1])
+			for i := range frames {
+				first.sleepUntil(slot(i))
+				first.infer(work)
+				third(second(first.id.TID, first.now))
+			}
+			for budget, isOver := range map[time.Duration]bool{work * 11 / 4: true, work * 15 / 4: false} {
+				var got int64
+				for _, p := range watch(cut.Options{Budget: budget}, r).Pipelines() {
+					got += p.Upstream.Overruns + p.Downstream.Overruns
+				}
+				if isOver && got < frames-30 || !isOver && got > 0 {
+					t.Errorf("polls %v, models %v: %d overruns of %v", polls, models, got, budget)
+				}
+			}
 		}
 	}
 }
 
-func TestAThreadThatPollsMayFindTheResultAtAnyTimeOfItsHold(t *testing.T) {
-	for name, use := range map[string]func(loop *simThread, first, second *simTaker){
-		"in the middle": func(loop *simThread, first, _ *simTaker) {
+func TestAThreadThatPollsMayFindTheResult(t *testing.T) {
+	for name, use := range map[string]func(loop *simThread, poller *simTaker){
+		"in the middle": func(loop *simThread, poller *simTaker) {
 			loop.compute(3 * ms)
-			first.poll(loop.now, 2*work)
+			poller.poll(loop.now, 2*work)
 			loop.compute(3 * ms)
 		},
-		"from another that polls": func(loop *simThread, first, second *simTaker) {
-			first.poll(loop.now, work)
-			second.poll(first.now, work)
+		"and begin with a lock": func(loop *simThread, poller *simTaker) {
+			poller.poll(loop.now, 2*work)
+			paused := loop.calls[len(loop.calls)-1]
+			paused.End = paused.Start
+			loop.calls = slices.Insert(loop.calls, len(loop.calls)-1, paused)
+		},
+		"among short work for others": func(loop *simThread, poller *simTaker) {
+			poller.poll(loop.now-3*ms, 300*us)
+			poller.poll(loop.now, 2*work)
+			poller.poll(poller.now+3*ms, 300*us)
 		},
 	} {
 		r := newRobot(1)
-		loop, first, second := r.thread(epoch), r.taker(), r.taker()
+		loop, poller := r.thread(epoch), r.taker()
 		for i := range frames {
 			loop.sleepUntil(slot(i))
 			loop.infer(work)
-			use(loop, first, second)
+			use(loop, poller)
 		}
 		if got := downstream(cut.Options{Budget: work * 11 / 4}, r); got.Overruns < frames-30 {
 			t.Errorf("%s: %+v", name, got)

@@ -26,8 +26,7 @@ type sequel struct {
 	cause   *sequel // the one in which the giver was, or nil
 	relays  int     // how many causes there are
 	site    uint32  // where it had been waiting, or zero if it was started
-	poller  *poller // if its thread found its input by itself, in the sleep from givenAt to start
-	finding int     // counts the inputs that the poller has found, with this one
+	finding         // if its thread found its input by itself, in the sleep from givenAt to start
 	// usual says that its thread got its last input at the same site. Waits elsewhere are then no waits for input.
 	usual bool
 
@@ -93,6 +92,9 @@ func (q *sequels) take(spell *calls.Call) {
 	if spell.Start != t.latest.spellStart {
 		q.begin(t, spell)
 	}
+	if spell.Has(calls.Polling) {
+		q.noteWork(t, spell)
+	}
 	t.ended = spell.Has(calls.Last)
 	s := t.latest
 	s.spellStart = spell.Start
@@ -124,7 +126,7 @@ func (q *sequels) take(spell *calls.Call) {
 // begin gives a thread a new sequel, unless the spell goes on with its latest.
 func (q *sequels) begin(t *taker, spell *calls.Call) {
 	if spell.Has(calls.Polling) {
-		q.beginPolling(t, spell)
+		t.beginPolling(spell)
 		return
 	}
 	cause := q.takers[spell.Waker].sequelAt(spell.At)
@@ -177,8 +179,7 @@ func (s *sequel) isOpen() bool { return s.busy || s.aside && !s.sleeps && (s.usu
 func (s *sequel) extend(until time.Duration) {
 	for each := s; each != nil && each.reach < until; each = each.cause {
 		if each.poller != nil && each.reach == 0 {
-			each.poller.findings++
-			each.finding = each.poller.findings
+			each.count(until - each.start)
 		}
 		each.reach = until
 		each.reachedBy = s.thread
@@ -189,7 +190,9 @@ func (s *sequel) extend(until time.Duration) {
 func (q *sequels) noteFeeding(t *taker, at time.Duration) {
 	for range mostRelays {
 		t.fedAt = at
-		q.excuse(t.latest.giver, at)
+		if r := q.restless[t.latest.giver]; r != nil {
+			r.fedAt = at
+		}
 		if t = q.takers[t.latest.giver]; t == nil {
 			return
 		}

@@ -53,7 +53,7 @@ type thread struct {
 	resumeAt    time.Duration // the start of the first turn that did not fit it, until that is cut anew
 	cutting
 	arrivals []arrival // of its latest turns
-	poller   poller
+	habit    habit
 	stage    stage
 	role     role
 }
@@ -123,7 +123,7 @@ func (t *thread) link() {
 	t.role.note(t, e)
 	t.stint.note(e)
 	if e.Submits() || e.Waits() || e.Kind == calls.Invoke {
-		t.process.sequels.excuse(t.id.TID, e.End)
+		t.process.sequels.noteCall(t.id.TID, e.End)
 	}
 	switch {
 	case e.Submits():

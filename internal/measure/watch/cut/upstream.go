@@ -23,9 +23,9 @@ type Upstream struct {
 type arrival struct {
 	at     time.Duration
 	origin int
-	search search // if it has no origin
-	atOnce bool   // it did not wait for its input, nor for another stage
-	hold   hold   // once the turn has ended
+	search search
+	atOnce bool // it did not wait for its input, nor for another stage
+	hold   hold // once the turn has ended
 }
 
 func (t *thread) noteArrival(a arrival) {
@@ -70,16 +70,25 @@ func (t *thread) arrivalBehind(wake time.Duration) (a arrival, found bool) {
 
 // traceInputs finds how long the inputs of the latest turns had been under way in other pipelines.
 func (p *process) traceInputs() {
+	// A later stage may be traced first, and needs the habits of those before it.
+	for pipeline, turn := range p.untraced {
+		pipeline.noteSearch(turn.search)
+	}
+	for pipeline, turn := range p.untraced {
+		turn.traced = true
+		turn.underWay = pipeline.trace(turn)
+		pipeline.noteQueue(turn)
+	}
+}
+
+func (p *process) untraced(yield func(*Pipeline, *turn) bool) {
 	for _, pipeline := range p.cutter.pipelines {
 		if pipeline.process != p {
 			continue
 		}
 		for _, turn := range pipeline.pending {
-			if !turn.traced {
-				turn.traced = true
-				pipeline.noteSearch(turn.search)
-				turn.underWay = pipeline.trace(turn)
-				pipeline.noteQueue(turn)
+			if !turn.traced && !yield(pipeline, turn) {
+				return
 			}
 		}
 	}

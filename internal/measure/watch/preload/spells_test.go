@@ -102,6 +102,24 @@ func TestAThreadWithNoRingTellsHowLongItHadAResult(t *testing.T) {
 	}
 }
 
+func TestAThreadWithChoresBetweenItsSleepsStillPolls(t *testing.T) {
+	w := plainWatch(t)
+	w.runC(`#include <time.h>
+		static void* work(void* unused) {
+			for (int i = 0; i < 300; i++) {
+				for (clock_t until = clock() + 400; clock() < until;) continue;
+				usleep(1000);
+			}
+		}
+		int main(void) {
+			pthread_t worker;
+			enter();
+			pthread_create(&worker, NULL, work, NULL);
+			pthread_join(worker, NULL);
+		}`, "-w")
+	equal(t, slices.ContainsFunc(w.spells(), func(s calls.Call) bool { return s.Has(calls.Polling) }), true)
+}
+
 // ZeroMQ waits so. If a spell were of the second poll's site, the first would seem to be a wait within the frame.
 func TestASpellEndsWhereItsThreadHadWaited(t *testing.T) {
 	w := plainWatch(t)

@@ -142,7 +142,10 @@ static RARE void* greet(struct member* m) {
   join_members(m);
   if (m->gift.giver) begin_life(m->gift);
   leave();
-  return m->argument;
+  // A checker of leaks would take this for a reference.
+  void* argument = m->argument;
+  m->argument = NULL;
+  return argument;
 }
 
 // This ends in a jump, so that the thread's stack is as deep as it would have been, and its waits have the same sites.

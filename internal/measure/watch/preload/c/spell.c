@@ -8,6 +8,7 @@ enum { MOST_WAITS_ASIDE = 8 };
 // It also joins a thread by waiting for a lock.
 enum { SITE_OF_LOCKS = 2, LONGEST_LOCK = 100 * MILLISECOND };
 enum { SHORTEST_WORK = 250 * MICROSECOND, LONGEST_POLL = 50 * MILLISECOND };
+enum { CHORES_STEP = 10 * MICROSECOND, LONGEST_CHORES = 2 * MILLISECOND };
 
 static pthread_key_t spell_key;
 static int has_spell_key;
@@ -27,7 +28,17 @@ static void end_spell(int phase) {
   self.spell = NULL;
 }
 
-static int is_idle_since_sleep(int64_t at) { return self.worked_from && at - self.worked_from < SHORTEST_WORK; }
+static int is_idle_since_sleep(int64_t at) {
+  return self.worked_from && at - self.worked_from < SHORTEST_WORK + 2 * self.chores;
+}
+
+// A thread may have chores between any two sleeps, which are no sign that it has found something. They are taken to be
+// about the least that it has done of late.
+static void learn_chores(int64_t at) {
+  int64_t most = self.chores + self.chores / 8 + CHORES_STEP;
+  if (most > LONGEST_CHORES) most = LONGEST_CHORES;
+  if (self.worked_from) self.chores = at - self.worked_from < most ? at - self.worked_from : most;
+}
 
 // A sleep that no work follows only sets the thread's pace. It returns whether there was work.
 static int note_end(struct spell* s, int64_t at) {
@@ -143,8 +154,13 @@ void spell_after_wait(const struct record* wait, enum python_wait python, int po
   int slept = wait->on == ON_SLEEP && !was_brief;
   if (gift.giver) self.queue = wait->on == ON_SIGNAL ? wait->object : 0;
   int gave_up = wait->flags & TIMED_OUT && !was_brief;
-  if (slept || gave_up) note_waking(s, wait->end);
-  if ((slept || gave_up) && self.found_nothing && wait->end - wait->start < LONGEST_POLL) {
+  if (gift.giver) self.chores = 0;
+  int has_paused = slept || gave_up;
+  if (has_paused) {
+    learn_chores(wait->start);
+    note_waking(s, wait->end);
+  }
+  if (has_paused && self.found_nothing && wait->end - wait->start < LONGEST_POLL) {
     poll_again(s, wait);
     return;
   }

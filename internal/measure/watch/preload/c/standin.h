@@ -356,6 +356,7 @@ extern __thread struct self {
   uint32_t due_sleeps;
   // These are for spell.c and python.c.
   uint32_t spell_generation, poll_site, waits_aside, found_nothing;
+  int64_t chores;
   word queue, refused, held[HELD_SEMAPHORES];
   // These are of the time before it had a ring.
   int64_t blocked;
