@@ -48,6 +48,27 @@ func SteadyPeriod(intervals []time.Duration) time.Duration {
 	return total / periods
 }
 
+// keepsInStep reports whether frames come once in each period, however unevenly. Where many are late, their intervals
+// show no period. Frames on demand may have the same mean, but wander ever further from any schedule.
+func keepsInStep(intervals []time.Duration, period time.Duration) bool {
+	const fewest = 12
+	if len(intervals) < fewest {
+		return false
+	}
+	var total time.Duration
+	for _, interval := range intervals {
+		total += interval
+	}
+	mean := total / time.Duration(len(intervals))
+	var offset, earliest, latest time.Duration
+	for _, interval := range intervals {
+		offset += interval - mean
+		earliest = min(earliest, offset)
+		latest = max(latest, offset)
+	}
+	return (mean-period).Abs() <= period/20 && latest-earliest <= period*5/4
+}
+
 func intervalsOf(times []time.Duration) (intervals []time.Duration) {
 	for i := 1; i < len(times); i++ {
 		intervals = append(intervals, times[i]-times[i-1])

@@ -148,7 +148,7 @@ func (s *schedule) review() {
 		if rate == 0 {
 			rate = SteadyPeriod(s.steps)
 		}
-		s.keeps = (rate - wanted).Abs() <= wanted/20
+		s.keeps = (rate-wanted).Abs() <= wanted/20 || keepsInStep(s.steps, wanted)
 		s.keptBefore = s.keptBefore || s.keeps
 		p.cutter.periodIsKept = p.cutter.periodIsKept || s.keeps && p.Entry == nil
 		s.yield()

@@ -1,6 +1,7 @@
 package cut_test
 
 import (
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -50,6 +51,43 @@ func TestLateAndMissing(t *testing.T) {
 			// A rhythm that was learnt shows the same gaps, and nothing is late by it.
 			if late, missing := watch(cut.Options{}, r).lateAndMissing(); late > 0 || missing != c.missing {
 				t.Errorf("%s, seed %d, with no period: %d late, %d missing", name, seed, late, missing)
+			}
+		}
+	}
+}
+
+func TestInputsAreLateHoweverManyOfThemAre(t *testing.T) {
+	const count = 600
+	random := rand.New(rand.NewPCG(1, 2))
+	for name, isLate := range map[string]func(i int) bool{
+		"every second":   func(i int) bool { return i%2 == 1 },
+		"every third":    func(i int) bool { return i%3 == 0 },
+		"every sixth":    func(i int) bool { return i%6 == 5 },
+		"three in ten":   func(i int) bool { return i%10 >= 7 },
+		"a random third": func(int) bool { return random.IntN(3) == 0 },
+	} {
+		for _, delay := range []time.Duration{12 * ms, 16 * ms, 21 * ms} {
+			for _, dropEvery := range []int{count, 100} {
+				delays := map[int]time.Duration{}
+				var want int64
+				for i := 1; i < count; i++ {
+					if i%dropEvery == 0 {
+						delays[i] = -1
+					} else if isLate(i) {
+						delays[i] = delay
+						want++
+					}
+				}
+				var late int64
+				for _, f := range watch(cut.Options{Period: typed}, filmed(1, count, delays)).frames {
+					if f.Late > delay-4*ms {
+						late++
+					}
+				}
+				// Around a dropped input, a late one may be taken for the next, and those after it for late ones.
+				if late < want*4/5 || late > want && dropEvery == count {
+					t.Errorf("%s by %v, dropping one in %d: %d late, want %d", name, delay, dropEvery, late, want)
+				}
 			}
 		}
 	}
