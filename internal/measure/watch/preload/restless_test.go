@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"jetlag/internal/measure/watch/calls"
+	"jetlag/internal/measure/watch/preload/preloadtest"
 	runfile "jetlag/internal/record"
 )
 
@@ -93,4 +94,12 @@ func TestSleepsOfNoLengthAreRealOnceTheyComeInARow(t *testing.T) {
 		isReal := func(c calls.Call) bool { return !c.Has(calls.Immediate) }
 		equal(t, slices.ContainsFunc(w.blocks(runfile.BlockedSleep), isReal), arePolls)
 	}
+}
+
+// The waits of a ROS 2 node's middleware are not followed there, so its threads would all seem restless.
+func TestNoThreadIsRestlessInAProcessWithoutCUDA(t *testing.T) {
+	w := plainWatch(t)
+	w.run(preloadtest.Dlsym, "thread { spin 500000 }; repeat 50 { nvtxMarkA 'm; sleep 10000 }")
+	equal(t, len(w.ofKind(calls.Mark)), 50)
+	equal(t, slices.ContainsFunc(w.spells(), func(s calls.Call) bool { return s.Has(calls.Restless) }), false)
 }

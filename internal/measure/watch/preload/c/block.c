@@ -91,8 +91,8 @@ static void describe_wait(struct record* r, const struct waiter* w, const word* 
 
 static int is_poll(const struct waiter* w) { return w->shape == POLL || w->shape == SELECT || w->shape == EPOLL; }
 
-// The C library's own writes to a pipe go past the wrappers, and so do the signals that a signalfd tells of. That has no
-// type, like a timerfd or an eventfd, but they give only a counter.
+// The C library's own writes to a pipe go past the wrappers, and so do the signals that a signalfd tells of. That has
+// no type, like a timerfd or an eventfd, but they give only a counter.
 static void describe_file(struct record* r, int result, const struct gift* gift) {
   struct stat64 status;
   if (fstat64(r->object, &status)) return;

@@ -1,5 +1,5 @@
-// Keeps a list of the program's threads, to find those that are busy, and are hardly ever seen to wait for input. Such a
-// thread spins, or waits where no wrapper sees it. It may make no call at all, so threads with GPU work look at it.
+// Keeps a list of the program's threads, to find those that are busy, and are hardly ever seen to wait for input. Such
+// a thread spins, or waits where no wrapper sees it. It may make no call at all, so threads with GPU work look at it.
 #include "standin.h"
 
 #include <link.h>
@@ -16,7 +16,7 @@ static struct member {
   void* (*function)(void*);  // or NULL for the first thread
   void* argument;
   struct gift gift;
-  // Its thread writes these, in ticks. The lowest bit of `rest` says that it waits now, and the time must then be added.
+  // Its thread writes these, in ticks. The lowest bit of `rest` says that it waits now, so the time must be added.
   uint32_t rested, rest;
   // These belong to the roll call. It has not been seen to rest since `awake_from`, unless that is zero.
   uint8_t author, is_restless;
@@ -100,8 +100,9 @@ static RARE void call_roll_now(int64_t at) {
   STORE(roll_is_being_called, 0);
 }
 
+// Without the driver there are no results of the GPU, and the waits of a ROS 2 node's middleware are not followed.
 void call_roll(int64_t at) {
-  if (SELDOM(at >= next_roll_call)) call_roll_now(at);
+  if (SELDOM(at >= next_roll_call) && has_driver()) call_roll_now(at);
 }
 
 // It takes the first free place, so that few pages are ever touched.
