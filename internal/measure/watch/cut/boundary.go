@@ -58,6 +58,7 @@ func (t *thread) findBoundary(i int, signature uint64) (b boundary, found bool) 
 // hasNextInput reports whether an opener with no wait for input before it begins a frame, as when a loop catches up.
 func (t *thread) hasNextInput(opener *event) bool {
 	p := t.pattern
+	period := t.inputPeriod()
 	switch {
 	case !p.input.exists():
 		return t.open.openers >= p.perTurn || t.open.StartUp
@@ -67,11 +68,21 @@ func (t *thread) hasNextInput(opener *event) bool {
 		return false
 	case !t.hasWaited, t.hasQueuedInput(opener.Start):
 		return true
-	case p.period > 0 && p.clocked:
-		return opener.Start >= min(t.due[0], max(t.due[1], t.lastWake-8*p.period))-p.period/4
+	case period > 0 && p.clocked:
+		return opener.Start >= min(t.due[0], max(t.due[1], t.lastWake-8*period))-period/4
 	}
 	// A queue hands out what it holds without a wait. A read or a sleep would have been seen.
 	return p.input.on == record.BlockedSignal
+}
+
+// inputPeriod is zero if it is unknown. A loop that polls takes its backlog with no call, so where its inputs show no
+// period, only the given one tells those frames from work that is done twice.
+func (t *thread) inputPeriod() time.Duration {
+	p := t.pattern
+	if p.period == 0 && p.input.on == record.BlockedSleep && !p.once && t.pipeline != nil {
+		return t.pipeline.schedule.given()
+	}
+	return p.period
 }
 
 // findInput returns the place of the wait that brought the input, among the events between two pieces of work, or -1.

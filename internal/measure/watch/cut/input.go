@@ -89,6 +89,7 @@ type wake struct {
 	at, took time.Duration
 	// asked and deadline are those of a timed sleep.
 	asked, deadline time.Duration
+	waits           int // that make it up
 	stepsBefore     int // on its thread
 	site            uint32
 }
@@ -157,6 +158,7 @@ func findCandidates(threads []*thread, p *pattern) (all []*candidate, steps int)
 func (c *candidate) extend(e *event) {
 	last := &c.wakes[len(c.wakes)-1]
 	last.at = e.End
+	last.waits++
 	last.took += e.Took()
 	last.asked += e.At - e.Start
 	last.deadline = e.At
@@ -236,7 +238,7 @@ func (c *candidate) rate(newest time.Duration, allSteps, pool int) rating {
 	slack := min(max(float64(spread(lengths))/float64(max(spread(intervals), 1)), 0.1), 3)
 	r := rating{score: share * slack * slack, slack: slack}
 	// A loop keeps time either by its deadlines, or by sleeping for what is left of the period since it woke.
-	r.fixed = c.on == record.BlockedSleep && isFixed(asked, deadlines) && isFixed(asked, sinceWakes)
+	r.fixed = c.on == record.BlockedSleep && isFixed(asked, deadlines) && isFixed(asked, sinceWakes) && !c.polls()
 
 	// A waiter that has more work before it is not asking for any.
 	const shortest = 20 * time.Microsecond
@@ -271,6 +273,19 @@ func (c *candidate) rate(newest time.Duration, allSteps, pool int) rating {
 		r.score *= 1.5
 	}
 	return r
+}
+
+// polls reports whether the thread waits again and again until something comes. One long sleep that is taken in pieces
+// has the same number of them each time.
+func (c *candidate) polls() bool {
+	const fewestWaits = 3
+	var counts []int
+	for _, w := range c.wakes[1:] {
+		counts = append(counts, w.waits)
+	}
+	usual := median(counts)
+	others := slices.DeleteFunc(counts, func(n int) bool { return n == usual })
+	return usual >= fewestWaits && 10*len(others) > len(c.wakes)
 }
 
 // isFixed reports whether sleeps keep their length better than the intervals between their deadlines do.

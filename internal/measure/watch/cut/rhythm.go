@@ -51,15 +51,7 @@ func SteadyPeriod(intervals []time.Duration) time.Duration {
 // keepsInStep reports whether frames come once in each period, however unevenly. Where many are late, their intervals
 // show no period. Frames on demand may have the same mean, but wander ever further from any schedule.
 func keepsInStep(intervals []time.Duration, period time.Duration) bool {
-	const fewest = 12
-	if len(intervals) < fewest {
-		return false
-	}
-	var total time.Duration
-	for _, interval := range intervals {
-		total += interval
-	}
-	mean := total / time.Duration(len(intervals))
+	mean := meanInterval(intervals)
 	var offset, earliest, latest time.Duration
 	for _, interval := range intervals {
 		offset += interval - mean
@@ -67,6 +59,19 @@ func keepsInStep(intervals []time.Duration, period time.Duration) bool {
 		latest = max(latest, offset)
 	}
 	return (mean-period).Abs() <= period/20 && latest-earliest <= period*5/4
+}
+
+// meanInterval is zero if there are too few intervals to tell.
+func meanInterval(intervals []time.Duration) time.Duration {
+	const fewest = 12
+	if len(intervals) < fewest {
+		return 0
+	}
+	var total time.Duration
+	for _, interval := range intervals {
+		total += interval
+	}
+	return total / time.Duration(len(intervals))
 }
 
 func intervalsOf(times []time.Duration) (intervals []time.Duration) {

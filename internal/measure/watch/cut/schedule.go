@@ -40,6 +40,7 @@ type schedule struct {
 	clocked           bool
 	backToBack        time.Duration // the usual interval of a loop that has no input
 	keeps, keptBefore bool          // the given period
+	keptOnAverage     bool          // likewise, with no rhythm to show it
 
 	period  float64       // as measured; zero while no slots are kept
 	due     time.Duration // the slot of the first held frame or of the next, or zero if frames may have been lost
@@ -150,6 +151,10 @@ func (s *schedule) review() {
 		}
 		s.keeps = (rate-wanted).Abs() <= wanted/20 || keepsInStep(s.steps, wanted)
 		s.keptBefore = s.keptBefore || s.keeps
+		// Inputs that are often over a period late show no rhythm, or only that of their bursts.
+		if rhythm == 0 || rhythm > wanted*3/2 {
+			s.keptOnAverage = s.keptOnAverage || (meanInterval(s.steps)-wanted).Abs() <= wanted/5
+		}
 		p.cutter.periodIsKept = p.cutter.periodIsKept || s.keeps && p.Entry == nil
 		s.yield()
 	}
@@ -176,7 +181,9 @@ func (s *schedule) choosePeriod() {
 		p.Period = s.own
 	case s.keptBefore && s.own > 0 && (s.own-p.Period).Abs() <= p.Period/20:
 		slots = s.own
-	case s.keptBefore || 4*len(s.intervals) < len(s.steps): // one that cannot keep up falls ever further behind
+	case s.keptBefore, s.keptOnAverage:
+		slots = p.Period
+	case 4*len(s.intervals) < len(s.steps): // one that cannot keep up falls ever further behind
 		slots = p.Period
 	}
 	if (time.Duration(s.period)-slots).Abs() > slots/10 || slots == 0 {
@@ -263,6 +270,10 @@ func (s *schedule) fillSlot(t *turn, interval time.Duration) {
 		s.settled++
 		if !t.waited || interval < period*3/4 {
 			s.settled = 0
+		}
+		// A frame that comes after a longer interval than the one before may only be late. The next will show that.
+		if n := len(s.held); s.settled > settleFrames && interval > s.held[n-1].Start-s.held[n-2].Start+period/4 {
+			s.settled--
 		}
 		s.held = append(s.held, t)
 		if s.settled > settleFrames || len(s.held) == maxHeldFrames || t.Start-s.held[0].Start > learningTime {

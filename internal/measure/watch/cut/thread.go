@@ -252,11 +252,12 @@ func (t *thread) openTurn(b boundary) {
 	t.noteArrival(arrival{at: b.start, origin: b.origin, search: b.search, atOnce: atOnce})
 	t.hasWaited = t.hasWaited || b.hadInput
 	t.open.StartUp = b.startUp || t.pattern.input.exists() && !t.hasWaited
+	period := t.inputPeriod()
 	for i := range t.due {
-		t.due[i] += t.pattern.period
+		t.due[i] += period
 	}
 	if b.waited {
-		t.due = [2]time.Duration{b.start + t.pattern.period, t.due[0]}
+		t.due = [2]time.Duration{b.start + period, t.due[0]}
 		t.lastWake = b.start
 	}
 }
