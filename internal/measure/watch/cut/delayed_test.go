@@ -9,20 +9,12 @@ import (
 	"jetlag/internal/measure/watch/cut"
 )
 
-// poll looks into a queue between short sleeps. Like a wait on that queue, it makes no call if something is in it.
-func (t *simThread) poll(at time.Duration) time.Duration {
-	for t.now < at {
-		t.sleepUntil(t.now + ms)
-	}
-	return t.now
-}
-
 func TestInputsThatAreOftenOverAPeriodLateAreNotMissing(t *testing.T) {
 	const count, budget = 400, 25 * ms
 	for name, wait := range map[string]func(*simThread, time.Duration) time.Duration{
 		"a queue":  func(t *simThread, at time.Duration) time.Duration { return t.take(camera, at) },
 		"a socket": func(t *simThread, at time.Duration) time.Duration { return t.read(3, 0, at) },
-		"polling":  (*simThread).poll,
+		"polling":  func(t *simThread, at time.Duration) time.Duration { return t.pollUntil(shortSleep, ms, at) },
 	} {
 		for _, c := range []struct {
 			every int
@@ -89,7 +81,7 @@ func TestAPollingLoopThatRetriesHasOneFrameForEachInput(t *testing.T) {
 		r := newRobot(1)
 		main := r.thread(epoch)
 		for i := range frames {
-			start := main.poll(slot(i))
+			start := main.pollUntil(shortSleep, ms, slot(i))
 			main.infer(work)
 			if i%8 == 5 {
 				main.infer(work)
@@ -108,10 +100,7 @@ func TestAPollingLoopThatCatchesUpHasOneFrameForEachInput(t *testing.T) {
 			r := newRobot(1)
 			main := r.thread(epoch)
 			for i := range frames {
-				for main.now < slot(i) {
-					main.sleepUntil(main.now + nap)
-				}
-				start := main.now
+				start := main.pollUntil(shortSleep, nap, slot(i))
 				if i%every == every-1 {
 					main.infer(work + 90*ms)
 				} else {

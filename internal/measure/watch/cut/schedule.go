@@ -181,9 +181,8 @@ func (s *schedule) choosePeriod() {
 		p.Period = s.own
 	case s.keptBefore && s.own > 0 && (s.own-p.Period).Abs() <= p.Period/20:
 		slots = s.own
-	case s.keptBefore, s.keptOnAverage:
-		slots = p.Period
-	case 4*len(s.intervals) < len(s.steps): // one that cannot keep up falls ever further behind
+	case s.keptBefore, s.keptOnAverage,
+		4*len(s.intervals) < len(s.steps): // one that cannot keep up falls ever further behind
 		slots = p.Period
 	}
 	if (time.Duration(s.period)-slots).Abs() > slots/10 || slots == 0 {

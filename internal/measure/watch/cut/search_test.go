@@ -11,13 +11,14 @@ import (
 )
 
 // pollUntil has the thread look every millisecond.
-func (t *simThread) pollUntil(wait calls.Call, at time.Duration) {
+func (t *simThread) pollUntil(wait calls.Call, nap, at time.Duration) time.Duration {
 	for t.now < at {
 		if wait.On == record.BlockedSleep {
-			wait.At = t.now + ms
+			wait.At = t.now + nap
 		}
-		t.block(wait, t.now+ms)
+		t.block(wait, t.now+nap)
 	}
+	return t.now
 }
 
 var shortSleep = calls.Call{On: record.BlockedSleep, API: "usleep", Site: 5}
@@ -35,8 +36,8 @@ func TestAStageThatNobodyIsSeenToWakeIsKnownByItsTiming(t *testing.T) {
 		take    func(stage *simThread, at time.Duration)
 		follows bool
 	}{
-		"short sleeps":     {func(s *simThread, at time.Duration) { s.pollUntil(shortSleep, at) }, true},
-		"short timeouts":   {func(s *simThread, at time.Duration) { s.pollUntil(timeout, at) }, true},
+		"short sleeps":     {func(s *simThread, at time.Duration) { s.pollUntil(shortSleep, ms, at) }, true},
+		"short timeouts":   {func(s *simThread, at time.Duration) { s.pollUntil(timeout, ms, at) }, true},
 		"an unseen writer": {func(s *simThread, at time.Duration) { s.read(4, calls.Anonymous, at) }, true},
 		"an unseen wait": {func(s *simThread, at time.Duration) {
 			s.now = at
@@ -46,10 +47,11 @@ func TestAStageThatNobodyIsSeenToWakeIsKnownByItsTiming(t *testing.T) {
 		"a clock of its own":  {func(s *simThread, at time.Duration) { s.sleepUntil(at) }, false},
 		"a socket of its own": {func(s *simThread, at time.Duration) { s.read(4, 0, at) }, false},
 		"polling for later input": {
-			func(s *simThread, at time.Duration) { s.pollUntil(shortSleep, at+4*ms) }, false,
+			func(s *simThread, at time.Duration) { s.pollUntil(shortSleep, ms, at+4*ms) }, false,
 		},
 		"polling for input at any time": {
-			func(s *simThread, at time.Duration) { s.pollUntil(shortSleep, at+time.Duration(s.IntN(8000))*us) }, false,
+			func(s *simThread, at time.Duration) { s.pollUntil(shortSleep, ms, at+time.Duration(s.IntN(8000))*us) },
+			false,
 		},
 	} {
 		r := newRobot(1)
@@ -92,7 +94,7 @@ func (r *robot) newLink(polls bool, model uint64) link {
 	t := r.thread(epoch)
 	return func(giver int, at time.Duration) (int, time.Duration) {
 		if polls {
-			t.pollUntil(shortSleep, at)
+			t.pollUntil(shortSleep, ms, at)
 		} else {
 			own := simTaker{robot: r, tid: t.id.TID}
 			own.wake(atQueue, giver, at)
