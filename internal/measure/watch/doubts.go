@@ -77,7 +77,7 @@ func (w *Watcher) seriesDoubts(s *series) (doubts []record.Doubt) {
 		". If it is, mark the whole with an NVTX range and use " + w.frameSetting("nvtx:NAME") + "."
 	if d := p.Downstream; w.mayTipTheVerdict(d.Overruns, s.measured) {
 		add(record.DoubtUsedElsewhere,
-			fmt.Sprintf("hands its results to %s, which has no GPU work, and the two may have outlasted the budget %s",
+			fmt.Sprintf("may hand its results to %s, which has no GPU work, and the two outlasted the budget %s",
 				describeThread(d.Thread), times(d.Overruns)),
 			sayWhatItIs)
 	}

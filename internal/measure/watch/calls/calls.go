@@ -113,6 +113,7 @@ const (
 	// waits for what may be an input. The Waker did so At a time. Site is where it had waited, or zero if it is new.
 	// Object is the site of the wait that ended it, unless that is surely for no more of the same input. Another spell
 	// then follows, even with no Waker. A spell is Unfinished until it has an end, and is told whenever it changes.
+	// The CPUBefore of one that is Polling is how long its thread works between any two sleeps.
 	// It is in no order with other calls, and its Thread is not the value that they have.
 	Spell
 )
@@ -152,6 +153,7 @@ const (
 	Framed                       // its thread went on to work on the GPU, to wait for that, or to run a callback
 	Unseen                       // it is unfinished, and its thread sleeps in a way that no wrapper sees
 	Restless                     // it has no Waker, and is a time in which its thread was busy and hardly seen to wait
+	Vigil                        // it has no Waker, and is a time for which its thread stayed awake after a signal or a write
 )
 
 // The default streams, as the driver numbers them. Stream 0 is always told as one of these.

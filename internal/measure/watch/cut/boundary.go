@@ -20,6 +20,7 @@ type boundary struct {
 	forReply   time.Duration
 	origin     int // of the input
 	search     search
+	feeding    feeding
 	passedOver int64
 	// misfit says that the thread rested where its pattern has no input.
 	misfit bool
@@ -158,6 +159,7 @@ func (t *thread) boundaryAtInput(from, input int) boundary {
 	b.forReply = t.awaitedReply(from, input)
 	b.origin = originOf(t.events[input:t.linked])
 	b.search = t.searchIn(e)
+	b.feeding = feedingIn(e)
 	if !b.waited && e.On == record.BlockedSleep {
 		b.due = e.At
 	}

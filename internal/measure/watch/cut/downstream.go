@@ -37,6 +37,7 @@ type result struct {
 	due, end time.Duration
 	holds    [2]hold // by the thread that queued its work, and by the one that learnt of its end
 	counts   bool
+	feeding  feeding
 }
 
 // results are those of one pipeline.
@@ -65,8 +66,9 @@ func (p *Pipeline) keepResult(t *turn) {
 	if p.Entry == nil {
 		due -= t.underWay
 	}
-	p.results.waiting = append(p.results.waiting,
-		result{process: t.thread.process, due: due, end: t.End, holds: t.holds, counts: !t.StartUp})
+	p.results.waiting = append(p.results.waiting, result{
+		process: t.thread.process, due: due, end: t.End, holds: t.holds, counts: !t.StartUp, feeding: t.feeding,
+	})
 }
 
 // FinishRound takes what is known by now of the latest frames' sequels, in a recording that goes on.
@@ -80,15 +82,15 @@ func (c *Cutter) FinishRound() {
 func (p *Pipeline) judgeResults(before time.Duration) {
 	waiting := p.results.waiting
 	for len(waiting) > 1 && waiting[0].end < before {
-		p.judgeResult(&waiting[0])
+		p.judgeResult(&waiting[0], &waiting[1])
 		waiting = waiting[1:]
 	}
 	p.results.waiting = slices.Delete(p.results.waiting, 0, len(p.results.waiting)-len(waiting))
 }
 
-func (p *Pipeline) judgeResult(r *result) {
+func (p *Pipeline) judgeResult(r, next *result) {
 	all := &p.results
-	last := all.lastSequelOf(r)
+	last := longer(all.lastSequelOf(r), r.process.sequels.vigils.over(r, next))
 	if !r.counts || r.due < p.cutter.latenessFrom {
 		all.longestFrom = 0
 		return

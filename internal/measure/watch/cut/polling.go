@@ -42,10 +42,11 @@ type poller struct {
 
 // A finding is work that a poller found. Its numbers are zero until it is known to have had some, or long work.
 type finding struct {
-	poller      *poller // nil if its thread did not poll
-	number      int
-	longNumber  int
-	feedsTheGPU bool
+	poller     *poller // nil if its thread did not poll
+	number     int
+	longNumber int
+	// chores is how long its thread works in any case, and so how long before or after its sleep it may have looked.
+	chores time.Duration
 }
 
 func (f *finding) count(length time.Duration) {
@@ -65,7 +66,7 @@ func (t *taker) beginPolling(spell *calls.Call) {
 // noteWork takes a poller's spell, which may at first have been told with no work, as when that began with a lock.
 func (q *sequels) noteWork(t *taker, spell *calls.Call) {
 	if s := t.latest; s.poller == nil && (spell.Took() > 0 || spell.Has(calls.Unfinished)) {
-		s.finding = finding{poller: &t.poller, feedsTheGPU: t.feedsAt(s.start)}
+		s.finding = finding{poller: &t.poller, chores: spell.CPUBefore}
 		q.keep(s)
 	}
 }
@@ -80,8 +81,14 @@ func longestPoll(interval time.Duration) time.Duration { return interval * 3 / 5
 // may have come through another poller, which took too little time over it to be seen.
 func (s *sequel) mayHaveFound(from, to, interval time.Duration) bool {
 	sleep := s.start - s.givenAt
-	isInTime := s.start >= from-justThen && s.givenAt <= to+justThen+min(sleep, longestRelay)
-	return s.number > 0 && isInTime && sleep <= longestPoll(interval)
+	if s.number == 0 || s.givenAt-s.chores > to+justThen+min(sleep, longestRelay) {
+		return false
+	}
+	// It may have found that first, and then slept over it for long.
+	if sleep+s.chores > longestPoll(interval) {
+		return s.givenAt >= from-justThen && s.givenAt <= to+justThen+longestRelay
+	}
+	return s.start+s.chores >= from-justThen
 }
 
 const longestRelay = 2 * time.Millisecond
@@ -98,7 +105,7 @@ func (q *sequels) foundAfter(h hold, last *sequel, interval time.Duration, isTak
 		}
 		longest := last
 		var takers []*poller
-		for _, s := range q.givenDuring(h.from-longestPoll(interval), to+justThen+longestRelay) {
+		for _, s := range q.givenDuring(h.from-longestPoll(interval), to+justThen+longestRelay+longestPoll(interval)) {
 			if s.mayHaveFound(h.from, to, interval) && !slices.Contains(relays, s.poller) && isTaker(s) {
 				longest = longer(longest, s)
 				takers = append(takers, s.poller)
@@ -114,11 +121,8 @@ func (q *sequels) foundAfter(h hold, last *sequel, interval time.Duration, isTak
 }
 
 // followsResult takes a finding that came just after a result, and reports whether that is its thread's habit. One that
-// has fallen behind finds nothing anew. What brings the inputs is in step with the results too.
+// has fallen behind finds nothing anew.
 func (s *sequel) followsResult() bool {
-	if s.feedsTheGPU {
-		return false
-	}
 	p := s.poller
 	p.all.noteFollowing(s.number)
 	p.long.noteFollowing(s.longNumber)

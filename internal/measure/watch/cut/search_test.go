@@ -144,6 +144,18 @@ func TestAThreadThatPollsMayFindTheResult(t *testing.T) {
 			paused.End = paused.Start
 			loop.calls = slices.Insert(loop.calls, len(loop.calls)-1, paused)
 		},
+		"after chores that began before it": func(loop *simThread, poller *simTaker) {
+			poller.poll(loop.now-4*ms, 5*ms+2*work)
+			loop.calls[len(loop.calls)-1].CPUBefore = 5 * ms
+		},
+		"only after chores and a sleep": func(loop *simThread, poller *simTaker) {
+			poller.poll(loop.now+5*ms, 2*work)
+			loop.calls[len(loop.calls)-1].CPUBefore = 5 * ms
+		},
+		"and sleep over it for long": func(loop *simThread, poller *simTaker) {
+			poller.poll(loop.now+period*2/3, ms)
+			loop.calls[len(loop.calls)-1].At = loop.now + 700*us
+		},
 		"among short work for others": func(loop *simThread, poller *simTaker) {
 			poller.poll(loop.now-3*ms, 300*us)
 			poller.poll(loop.now, 2*work)
@@ -160,5 +172,20 @@ func TestAThreadThatPollsMayFindTheResult(t *testing.T) {
 		if got := downstream(cut.Options{Budget: work * 11 / 4}, r); got.Overruns < frames-30 {
 			t.Errorf("%s: %+v", name, got)
 		}
+	}
+}
+
+func TestAThreadThatGivesTheInputMayPollForTheResult(t *testing.T) {
+	r := newRobot(1)
+	loop, client := r.thread(epoch), r.taker()
+	own := simTaker{robot: r, tid: loop.id.TID}
+	for i := range frames {
+		own.wake(atQueue, client.tid, loop.take(client.tid, slot(i))-wakeUp)
+		own.end(calls.Framed, 0)
+		loop.infer(work)
+		client.poll(loop.now, 2*work)
+	}
+	if got := downstream(cut.Options{Budget: work * 11 / 4}, r); got.Overruns < frames-30 {
+		t.Errorf("%+v", got)
 	}
 }

@@ -56,14 +56,18 @@ type sequels struct {
 	takers   map[int]*taker
 	given    []*sequel // by givenAt
 	restless map[int]*restless
+	vigils   vigils
 }
 
 func (q *sequels) add(spell *calls.Call) {
-	if spell.Has(calls.Restless) {
+	switch {
+	case spell.Has(calls.Restless):
 		q.noteRestless(spell)
-		return
+	case spell.Has(calls.Vigil):
+		q.vigils.add(spell)
+	default:
+		q.spells = append(q.spells, *spell)
 	}
-	q.spells = append(q.spells, *spell)
 }
 
 // advance takes the spells that began before the horizon.

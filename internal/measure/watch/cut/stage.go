@@ -174,6 +174,7 @@ func (c *Cutter) join(first, second *turn) *turn {
 	second.passedOver = first.passedOver
 	second.origin = first.origin
 	second.search = first.search
+	second.feeding = first.feeding
 	second.awaited = first.awaited
 	second.awaitedAt = first.awaitedAt
 	second.pattern = first.pattern

@@ -246,6 +246,7 @@ func (t *thread) openTurn(b boundary) {
 	t.open.forReply = b.forReply
 	t.open.origin = b.origin
 	t.open.search = b.search
+	t.open.feeding = b.feeding
 	t.open.passedOver = b.passedOver
 	isForStage := func(e event) bool { return t.awaitedIn(&e) != nil }
 	atOnce := !b.waited && !slices.ContainsFunc(t.events[t.lastWork+1:t.scanned], isForStage)

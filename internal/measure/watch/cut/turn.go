@@ -24,6 +24,7 @@ type turn struct {
 	// have been in other pipelines, and queued how long it may have been.
 	origin           int
 	search           search
+	feeding          feeding
 	traced           bool
 	underWay, queued time.Duration
 	awaited          *thread // the last other one with GPU work for which it had to wait

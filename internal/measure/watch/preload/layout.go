@@ -9,7 +9,7 @@ import (
 // These mirror c/shared.h, which explains them.
 const (
 	magic         = 0x0a2167616c74656a
-	layoutVersion = 7
+	layoutVersion = 8
 
 	mostProcesses = 512
 	mostRings     = 256
@@ -91,10 +91,10 @@ type troubles struct {
 }
 
 type spell struct {
-	state               atomic.Uint32
-	thread, giver       int32
-	site, aside, flags  uint32
-	givenAt, start, end int64
+	state                       atomic.Uint32
+	thread, giver               int32
+	site, aside, flags          uint32
+	givenAt, start, end, chores int64
 }
 
 type processFile struct {

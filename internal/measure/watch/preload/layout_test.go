@@ -41,6 +41,7 @@ func TestLayoutAgreesWithC(t *testing.T) {
 		"AFTER_SLEEP":  uint64(calls.AfterSleep),
 		"SLEEPING":     uint64(calls.Sleeping),
 		"POLLING":      uint64(calls.Polling),
+		"VIGIL":        uint64(calls.Vigil),
 		"RESTLESS":     uint64(calls.Restless),
 		"ANONYMOUS":    uint64(calls.Anonymous),
 		"LAST":         uint64(calls.Last),
@@ -116,7 +117,7 @@ func TestLayoutAgreesWithC(t *testing.T) {
 	addLayout[processFile](want, "process",
 		"header pid life cuda fate joined_at unrecorded lost_calls troubles command folder program functions "+
 			"spells_taken spells")
-	addLayout[spell](want, "spell", "state thread giver site aside flags given_at start end")
+	addLayout[spell](want, "spell", "state thread giver site aside flags given_at start end chores")
 	addLayout[life](want, "life", "pid pid_namespace fate")
 	addLayout[troubles](want, "troubles", "nvtx_yielded ros unwatched ros_distribution")
 	addLayout[family](want, "family", "header lost_calls lives")

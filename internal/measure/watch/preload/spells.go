@@ -71,6 +71,7 @@ func (p *process) decodeSpell(s *spell, phase uint32) (call calls.Call, plausibl
 	call.Waker = p.threadIDs.here(int(s.giver & mostTID))
 	call.At = time.Duration(s.givenAt)
 	call.Site = s.site
+	call.CPUBefore = time.Duration(uint32(s.chores))
 	now := mono.Now()
 	const ofStart = calls.AfterSleep | calls.Polling
 	switch phase {
@@ -80,7 +81,8 @@ func (p *process) decodeSpell(s *spell, phase uint32) (call calls.Call, plausibl
 	case spellFramed:
 		call.Flags = calls.Framed
 	default:
-		call.Flags = calls.Flags(s.flags) & (ofStart | calls.Reply | calls.Sleeping | calls.Last | calls.Restless)
+		const ofEnd = calls.Reply | calls.Sleeping | calls.Last
+		call.Flags = calls.Flags(s.flags) & (ofStart | ofEnd | calls.Restless | calls.Vigil)
 		call.Object = uint64(s.aside)
 		call.End = time.Duration(s.end)
 	}

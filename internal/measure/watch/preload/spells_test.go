@@ -102,22 +102,58 @@ func TestAThreadWithNoRingTellsHowLongItHadAResult(t *testing.T) {
 	}
 }
 
+// ticks has a thread work and sleep by turns, as the macros say.
+const ticks = `#include <time.h>
+	static sem_t published;
+	static void compute(int us) { for (clock_t until = clock() + us; clock() < until;) continue; }
+	static void* work(void* unused) {
+		for (int i = 0; i < 150; i++) { WORK; usleep(NAP); }
+	}
+	int main(void) {
+		pthread_t worker;
+		enter();
+		pthread_create(&worker, NULL, work, NULL);
+		pthread_join(worker, NULL);
+	}`
+
 func TestAThreadWithChoresBetweenItsSleepsStillPolls(t *testing.T) {
-	w := plainWatch(t)
-	w.runC(`#include <time.h>
-		static void* work(void* unused) {
-			for (int i = 0; i < 300; i++) {
-				for (clock_t until = clock() + 400; clock() < until;) continue;
-				usleep(1000);
+	for work, least := range map[string]time.Duration{
+		"compute(400)":                       200 * time.Microsecond,
+		"compute(5000)":                      3 * time.Millisecond,
+		"compute(400); sem_post(&published)": 200 * time.Microsecond,
+	} {
+		w := plainWatch(t)
+		w.runC(ticks, "-w", "-DNAP=1000", "-DWORK="+work)
+		knowsChores := func(s calls.Call) bool { return s.Has(calls.Polling) && s.CPUBefore > least }
+		if !slices.ContainsFunc(w.spells(), knowsChores) {
+			t.Errorf("%s: %+v", work, w.spells())
+		}
+	}
+}
+
+func TestAPollerThatFallsBehindNeverSeemsIdle(t *testing.T) {
+	for _, work := range []string{"compute(12000)", "sem_post(&published)"} {
+		w := plainWatch(t)
+		w.runC(ticks, "-w", "-DNAP=1000", "-DWORK=if (i >= 40) "+work)
+		var last calls.Call
+		for _, s := range w.spells() {
+			if s.Has(calls.Last) {
+				last = s
 			}
 		}
-		int main(void) {
-			pthread_t worker;
-			enter();
-			pthread_create(&worker, NULL, work, NULL);
-			pthread_join(worker, NULL);
-		}`, "-w")
-	equal(t, slices.ContainsFunc(w.spells(), func(s calls.Call) bool { return s.Has(calls.Polling) }), true)
+		if !last.Has(calls.AfterSleep) || last.Has(calls.Polling) {
+			t.Errorf("%s: %+v", work, last)
+		}
+	}
+}
+
+func TestAPollerMaySleepForLongOverWhatItFinds(t *testing.T) {
+	w := plainWatch(t)
+	w.runC(ticks, "-w", "-DNAP=i%50==40 ? 100000 : 1000", "-DWORK=if (i%50 == 41) compute(5000)")
+	isAfterLongSleep := func(s calls.Call) bool {
+		return s.Has(calls.Polling) && s.Start-s.At >= 100*time.Millisecond && s.Took() >= 4*time.Millisecond
+	}
+	equal(t, slices.ContainsFunc(w.spells(), isAfterLongSleep), true)
 }
 
 // ZeroMQ waits so. If a spell were of the second poll's site, the first would seem to be a wait within the frame.

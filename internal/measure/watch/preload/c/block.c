@@ -211,6 +211,7 @@ static void begin_wait(struct record* r, int id, const word* a, const void* call
   describe_wait(r, &waiters[id], a);
   enum python_wait python = python_wait(&waiters[id], r->object, caller);
   begin_rest(r, python);
+  vigil_before_wait(r, python);
   spell_before_wait(r, python);
   struct thread* t = own_thread();
   if (!t) return;
@@ -228,6 +229,7 @@ static void end_wait(struct record* r, const struct waiter* w, int result, int e
   int worth_telling = describe_outcome(r, w, result, came, &gift);
   enum python_wait python = python_wait(w, r->object, caller);
   end_rest(r, python);
+  vigil_after_wait(r, python);
   spell_after_wait(r, python, came && is_poll(w), gift);
   if (!t) {
     keep_early_wait(r);

@@ -135,8 +135,8 @@ static int record_call(struct thread* t, int64_t arrival, const struct entry* e,
   if (SELDOM(bracket != NO_BRACKET)) bracket = close_bracket(bracket, stream, !result);
   if (SELDOM(result)) r.flags |= e->kind == QUERY && result == ERROR_NOT_READY ? NOT_READY : FAILED;
   if (e->kind == NEW_STREAM && !result) r.flags |= keep_stream(a);
-  self.worked_from = 0;
-  if (SELDOM(self.spell) && has_part_in_frame(&r)) leave_spell_to_frames();
+  self.chores.woke = 0;
+  if (SELDOM(self.spell || self.vigil.from) && has_part_in_frame(&r)) leave_spell_to_frames();
   int kept = 1;
   if (same_wait) {
     extend_poll(t, &r);

@@ -31,7 +31,7 @@ static pthread_key_t member_key;
 // A tick is about half a microsecond. They are even, and wrap after half an hour.
 static uint32_t ticks(int64_t time) { return time >> 10 << 1; }
 
-static int is_rest(const struct record* wait, enum python_wait python) {
+int is_rest(const struct record* wait, enum python_wait python) {
   return may_be_for_input(wait, python) && !(wait->flags & IMMEDIATE);
 }
 
@@ -64,9 +64,12 @@ static int find_author(struct dl_phdr_info* object, size_t size, void* function)
 
 // The pools of libraries such as OpenMP and OpenBLAS spin too, but do their work within the call that needs it.
 static int is_programs_own(struct member* m) {
-  if (!m->author) m->author = m->function ? dl_iterate_phdr(find_author, m->function) : PROGRAM;
+  if (!m->author) STORE(m->author, m->function ? dl_iterate_phdr(find_author, m->function) : PROGRAM);
   return m->author == PROGRAM;
 }
+
+// It is not known to be until a roll call has found it.
+int is_programs_thread(void) { return self.member && LOAD(self.member->author) == PROGRAM; }
 
 static int has_been_restless(struct member* m, int64_t at) {
   uint32_t rest = LOAD(m->rest);
@@ -74,7 +77,7 @@ static int has_been_restless(struct member* m, int64_t at) {
   int32_t rested = rest - m->rest_before;
   m->rest_before = rest;
   int has_rested = m->called_at && rested > (int64_t)ticks(at - m->called_at) / WAITS_ONE_IN;
-  if (has_rested || !is_programs_own(m)) {
+  if (!is_programs_own(m) || has_rested) {
     m->awake_from = 0;
     return 0;
   }
@@ -93,7 +96,7 @@ static RARE void call_roll_now(int64_t at) {
   for (struct member* m = members; m < members + LOAD(member_count); m++) {
     if (LOAD(m->state) != ALIVE) continue;
     STORE(m->is_restless, has_been_restless(m, at));
-    if (m->is_restless) tell_restless(m->tid, m->called_at, at);
+    if (m->is_restless) tell_stretch(m->tid, RESTLESS, m->called_at, at);
     m->called_at = at;
   }
   errno = saved_errno;

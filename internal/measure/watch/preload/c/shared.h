@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 #define MAGIC 0x0a2167616c74656aull  // "jetlag!\n"
-enum { LAYOUT_VERSION = 7 };
+enum { LAYOUT_VERSION = 8 };
 enum { MOST_PROCESSES = 512, MOST_RINGS = 256, CAPACITY = 1 << 14, NAME_SLOTS = 2048, TEXT_PART = 52 };
 enum { MOST_FUNCTIONS = 384, FUNCTION_NAME = 48, MOST_ENTITIES = 4096, MOST_SPELLS = 4096 };
 
@@ -96,14 +96,14 @@ struct troubles {
 // A thread that is held waits for something that cannot be its input. A spell that is framed had work for the GPU.
 enum { SPELL_UNUSED, SPELL_BUSY, SPELL_HELD, SPELL_PAUSED, SPELL_ENDED, SPELL_FRAMED, SPELL_PHASES = 8 };
 // The values of calls.Flags that only a spell has.
-enum { AFTER_SLEEP = 1, SLEEPING = 2, LAST = 4, POLLING = 8, RESTLESS = 64 };
+enum { AFTER_SLEEP = 1, SLEEPING = 2, LAST = 4, POLLING = 8, RESTLESS = 64, VIGIL = 128 };
 
 // calls.Spell explains this. Its thread changes it until it has ended, and jetlag then frees its place.
 struct spell {
   uint32_t state;  // a phase, plus SPELL_PHASES for each change
   int32_t thread, giver;
   uint32_t site, aside, flags;
-  int64_t given_at, start, end;
+  int64_t given_at, start, end, chores;
 };
 
 // A process's file is locked for as long as it runs the same program, and stays with the same recorder.

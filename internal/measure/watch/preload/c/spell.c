@@ -7,8 +7,7 @@ enum { MOST_WAITS_ASIDE = 8 };
 // Python waits for its locks and its queues at one site, so locks get an even one, which no real site is.
 // It also joins a thread by waiting for a lock.
 enum { SITE_OF_LOCKS = 2, LONGEST_LOCK = 100 * MILLISECOND };
-enum { SHORTEST_WORK = 250 * MICROSECOND, LONGEST_POLL = 50 * MILLISECOND };
-enum { CHORES_STEP = 10 * MICROSECOND, LONGEST_CHORES = 2 * MILLISECOND };
+enum { LONGEST_POLL = 50 * MILLISECOND };
 
 static pthread_key_t spell_key;
 static int has_spell_key;
@@ -28,18 +27,6 @@ static void end_spell(int phase) {
   self.spell = NULL;
 }
 
-static int is_idle_since_sleep(int64_t at) {
-  return self.worked_from && at - self.worked_from < SHORTEST_WORK + 2 * self.chores;
-}
-
-// A thread may have chores between any two sleeps, which are no sign that it has found something. They are taken to be
-// about the least that it has done of late.
-static void learn_chores(int64_t at) {
-  int64_t most = self.chores + self.chores / 8 + CHORES_STEP;
-  if (most > LONGEST_CHORES) most = LONGEST_CHORES;
-  if (self.worked_from) self.chores = at - self.worked_from < most ? at - self.worked_from : most;
-}
-
 // A sleep that no work follows only sets the thread's pace. It returns whether there was work.
 static int note_end(struct spell* s, int64_t at) {
   int has_worked = !(s->flags & (AFTER_SLEEP | POLLING)) || !is_idle_since_sleep(at);
@@ -50,15 +37,12 @@ static int note_end(struct spell* s, int64_t at) {
 // However little a thread does between its sleeps, that is work if it comes back to a queue that is being filled.
 void note_taking(word object) {
   int giver = gift_at(object, 0).giver;
-  if (self.spell && !(self.spell->flags & POLLING) && giver && giver != thread_id()) self.worked_from = 0;
+  if (self.spell && !(self.spell->flags & POLLING) && giver && giver != thread_id()) self.chores.woke = 0;
 }
 
-// So is whatever ends in a signal or a write.
-void note_giving(void) { self.worked_from = 0; }
-
-static void note_waking(const struct spell* s, int64_t at) {
-  self.worked_from = at;
-  if (s && self.queue && gift_at(self.queue, at).at > s->start) note_taking(self.queue);
+static void note_waking(const struct spell* s, const struct record* sleep) {
+  learn_chores(sleep);
+  if (s && self.queue && gift_at(self.queue, sleep->end).at > s->start) note_taking(self.queue);
 }
 
 static void end_spell_with_thread(void* unused) {
@@ -92,6 +76,7 @@ static void begin_spell(int64_t start, uint32_t site, struct gift gift, int flag
   if (!s) return;
   *s = (struct spell){.thread = thread_id(), .giver = gift.giver, .given_at = gift.at, .site = site, .flags = flags};
   s->start = s->end = start;
+  s->chores = self.chores.length;
   set_phase(s, SPELL_BUSY);
   self.spell = s;
   self.spell_generation = LOAD(generation);
@@ -104,6 +89,7 @@ static void poll_again(struct spell* s, const struct record* sleep) {
   if (s && s->flags & POLLING) {
     s->given_at = sleep->start;
     s->start = s->end = sleep->end;
+    s->chores = self.chores.length;
     set_phase(s, SPELL_BUSY);
     return;
   }
@@ -143,7 +129,7 @@ static uint32_t site_of_input(const struct record* wait, int polled) {
 void spell_after_wait(const struct record* wait, enum python_wait python, int polled, struct gift gift) {
   struct spell* s = own_spell();
   if (!may_be_for_input(wait, python)) {
-    if (python == GLOBAL_LOCK && self.worked_from) self.worked_from += wait->end - wait->start;
+    if (python == GLOBAL_LOCK && self.chores.woke) self.chores.woke += wait->end - wait->start;
     if (s && (phase_of(s) == SPELL_HELD || wait->on == ON_DISK)) set_phase(s, SPELL_BUSY);
     return;
   }
@@ -154,13 +140,12 @@ void spell_after_wait(const struct record* wait, enum python_wait python, int po
   int slept = wait->on == ON_SLEEP && !was_brief;
   if (gift.giver) self.queue = wait->on == ON_SIGNAL ? wait->object : 0;
   int gave_up = wait->flags & TIMED_OUT && !was_brief;
-  if (gift.giver) self.chores = 0;
+  if (gift.giver) self.chores.length = self.chores.givings = 0;
   int has_paused = slept || gave_up;
-  if (has_paused) {
-    learn_chores(wait->start);
-    note_waking(s, wait->end);
-  }
-  if (has_paused && self.found_nothing && wait->end - wait->start < LONGEST_POLL) {
+  if (has_paused) note_waking(s, wait);
+  // A poller may sleep for long over what it has found, as when it waits for a device.
+  int is_poll = wait->end - wait->start < LONGEST_POLL || (s && s->flags & POLLING);
+  if (has_paused && self.found_nothing && is_poll) {
     poll_again(s, wait);
     return;
   }
@@ -183,15 +168,16 @@ void spell_after_wait(const struct record* wait, enum python_wait python, int po
 
 // What a thread does in a callback of ROS 2 or the driver, or around work on the GPU, is in frames already.
 RARE void leave_spell_to_frames(void) {
+  self.vigil.from = 0;
   if (own_spell()) end_spell(SPELL_FRAMED);
 }
 
 void begin_life(struct gift gift) { begin_spell(now(), 0, gift, 0); }
 
-void tell_restless(int thread, int64_t from, int64_t to) {
+void tell_stretch(int thread, int kind, int64_t from, int64_t to) {
   struct process* p = process_file();
   struct spell* s = p ? claim_spell(p) : NULL;
   if (!s) return;
-  *s = (struct spell){.thread = thread, .flags = RESTLESS, .given_at = from, .start = from, .end = to};
+  *s = (struct spell){.thread = thread, .flags = kind, .given_at = from, .start = from, .end = to};
   set_phase(s, SPELL_ENDED);
 }

@@ -211,13 +211,34 @@ int may_be_for_input(const struct record* wait, enum python_wait python);
 void spell_before_wait(const struct record* wait, enum python_wait python);
 void spell_after_wait(const struct record* wait, enum python_wait python, int polled, struct gift gift);
 void note_taking(word object);
-void note_giving(void);
 void leave_spell_to_frames(void);
 void begin_life(struct gift gift);
-void tell_restless(int thread, int64_t from, int64_t to);
+void tell_stretch(int thread, int kind, int64_t from, int64_t to);
+
+// chores.c
+enum { SHORTEST_WORK = 250 * MICROSECOND };
+struct chores {
+  int64_t woke;          // from its last sleep, or zero once it is known to have worked
+  int32_t length, most;  // the most is zero until it has been seen idle
+  uint32_t gave, givings;
+};
+void note_giving(void);
+int is_idle_since_sleep(int64_t at);
+void learn_chores(const struct record* sleep);
+
+// vigil.c
+struct vigil {
+  int64_t from;       // or zero if it keeps none
+  int64_t held, cpu;  // the time in waits that are seen, and the CPU time when the last was told
+};
+void begin_vigil(void);
+void vigil_before_wait(const struct record* wait, enum python_wait python);
+void vigil_after_wait(const struct record* wait, enum python_wait python);
 
 // restless.c
 void start_members(void);
+int is_programs_thread(void);
+int is_rest(const struct record* wait, enum python_wait python);
 void begin_rest(const struct record* wait, enum python_wait python);
 void end_rest(const struct record* wait, enum python_wait python);
 int is_restless(void);
@@ -341,10 +362,11 @@ struct thread {
 extern __thread struct self {
   struct thread* thread;  // NULL while it has no ring
   struct spell* spell;    // or NULL
-  int64_t worked_from;    // the end of its last sleep, or zero once it is known to have worked
   int inside;             // the stand-in or the driver is running, so calls are not the program's
   int calls_to_clock;     // see control.c
   uint32_t clock_read;
+  struct chores chores;
+  struct vigil vigil;
   int tid, forking;
   uint64_t asked;  // one more than the descriptor to which it wrote last, until it reads from there
   int origin;      // of its latest input
@@ -356,7 +378,6 @@ extern __thread struct self {
   uint32_t due_sleeps;
   // These are for spell.c and python.c.
   uint32_t spell_generation, poll_site, waits_aside, found_nothing;
-  int64_t chores;
   word queue, refused, held[HELD_SEMAPHORES];
   // These are of the time before it had a ring.
   int64_t blocked;

@@ -43,7 +43,9 @@ void note_wake(word object, enum waking how) {
   put_thread(wakers, object, thread_id());
   put_thread(origins, object, origin_to_pass_on());
   if (how != YIELDING) note_gift(object);
-  if (how == GIVING) note_giving();
+  if (how != GIVING) return;
+  note_giving();
+  if (!self.inside) begin_vigil();
 }
 
 // A gift stays, since all who wake from one broadcast have it. Another may have come since the thread woke.
@@ -116,6 +118,7 @@ static word channel_of(int descriptor, int writes) {
 void note_write(int descriptor, const void* destination, size_t size) {
   int origin = origin_to_pass_on();
   note_giving();
+  begin_vigil();
   if (!origin && !may_hold_result()) return;
   if (!LOAD(any_write_mattered)) STORE(any_write_mattered, 1);
   union address a = {{0}};
