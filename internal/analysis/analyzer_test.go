@@ -73,3 +73,26 @@ func TestAWatchedProgramAlwaysHasItsOwnPart(t *testing.T) {
 		}
 	}
 }
+
+func TestJitterThatDidNoHarmMakesNoFrameLate(t *testing.T) {
+	for name, c := range map[string]struct {
+		second record.Frame
+		late   int64
+	}{
+		"jitter":                 {record.Frame{Due: 1000 * us, Wake: 200 * us}, 0},
+		"jitter in a slow frame": {record.Frame{Due: 1000 * us, Wake: 200 * us, Flags: record.Miss | record.Slow}, 0},
+		"jitter that missed":     {record.Frame{Due: 1000 * us, Wake: 200 * us, Flags: record.Miss}, 1},
+		"a long delay":           {record.Frame{Due: 1000 * us, Wake: 300 * us}, 1},
+		"a queue":                {record.Frame{Due: 800 * us, Wake: 100 * us}, 1},
+	} {
+		columns := record.NewColumns(us)
+		columns.Append(&record.Frame{Series: 1, Work: 900 * us})
+		c.second.Series = 1
+		c.second.Index = 1
+		columns.Append(&c.second)
+		s := summarize([]*record.Batch{twoSeries()[0], {Series: &record.Series{ID: 1, PeriodUS: 1000}}, {Frames: columns}})
+		if s.Late != c.late {
+			t.Errorf("%s: %d late", name, s.Late)
+		}
+	}
+}

@@ -107,7 +107,7 @@ func (r *series) add(f *record.Frame) {
 	if f.Has(record.Slow) {
 		r.slow++
 	}
-	if f.Kind() == record.WatchRun && f.Wake > 0 {
+	if f.Kind() == record.WatchRun && r.isLate(f) {
 		r.late++
 	}
 	if f.Has(record.Starved) {
@@ -117,6 +117,13 @@ func (r *series) add(f *record.Frame) {
 		r.stampCosts = append(r.stampCosts, f.Work-r.previous.work)
 	}
 	r.previous = traceOf(f)
+}
+
+// isLate leaves out the jitter of a source, where that has done no harm.
+func (r *series) isLate(f *record.Frame) bool {
+	isFar := 4*record.Microseconds(f.Wake) > r.described.PeriodUS
+	missedForIt := f.Has(record.Miss) && !f.Has(record.Slow)
+	return f.Wake > 0 && (isFar || f.Due < r.previous.end || missedForIt)
 }
 
 // addCalm takes frames that keep to the limits of a [walker].

@@ -25,7 +25,7 @@ type Watched struct {
 // Deadlines tells the ways of missing apart. A frame may be both slow and late.
 type Deadlines struct {
 	Slow    int64 `json:"slow"`    // its own work outlasted the budget
-	Late    int64 `json:"late"`    // it began well after its period did
+	Late    int64 `json:"late"`    // it queued, began well after its period did, or missed for its delay
 	Missing int64 `json:"missing"` // periods with no frame
 }
 

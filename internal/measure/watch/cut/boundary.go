@@ -17,6 +17,7 @@ type boundary struct {
 	startUp          bool
 	// due is when the timer fell due for which the thread came too late, or zero.
 	due        time.Duration
+	overslept  time.Duration
 	forReply   time.Duration
 	origin     int // of the input
 	search     search
@@ -162,6 +163,9 @@ func (t *thread) boundaryAtInput(from, input int) boundary {
 	b.feeding = feedingIn(e)
 	if !b.waited && e.On == record.BlockedSleep {
 		b.due = e.At
+	}
+	if b.waited && e.On == record.BlockedSleep && e.At > 0 && t.pattern.once {
+		b.overslept = e.End - e.At
 	}
 	// Of like waits in a row, the earlier are idle time too, unless they are stalls of the frame before.
 	for i := from; i < input; i++ {

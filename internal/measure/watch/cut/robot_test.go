@@ -281,10 +281,11 @@ func (r *result) differs(own []span) string {
 	return ""
 }
 
+// lateAndMissing takes no frame for late that lies within the jitter of a camera.
 func (r *result) lateAndMissing() (late, missing int64) {
 	for _, f := range r.frames {
 		missing += f.Missing
-		if f.Late > 0 {
+		if f.Late > 2200*us {
 			late++
 		}
 	}

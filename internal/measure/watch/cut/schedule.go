@@ -46,6 +46,7 @@ type schedule struct {
 	due     time.Duration // the slot of the first held frame or of the next, or zero if frames may have been lost
 	debt    time.Duration // by which the slots have fallen behind the given period
 	settled int
+	jitter  jitter
 }
 
 func (s *schedule) given() time.Duration {
@@ -191,6 +192,9 @@ func (s *schedule) choosePeriod() {
 		}
 		s.period = float64(slots)
 	}
+	if slots > 0 {
+		s.jitter.measure(s.steps, slots)
+	}
 }
 
 func (s *schedule) judge(t *turn) {
@@ -201,6 +205,7 @@ func (s *schedule) judge(t *turn) {
 	if period := s.pipeline.Period; period > 0 && previous.start > 0 && t.due >= previous.start-period/4 {
 		t.Late = max(t.Start-t.due, 0)
 	}
+	s.countOversleeping(t)
 	switch {
 	case t.Damaged:
 		s.interrupt()
@@ -295,7 +300,7 @@ func (s *schedule) fillSlot(t *turn, interval time.Duration) {
 	if !t.waited {
 		t.Late = max(delay, t.Late)
 	}
-	s.pipeline.emit(t)
+	s.fill(t, 0)
 }
 
 // resolve lets the held frames out. If they have caught up, next is the delay of the frame after them.
@@ -328,9 +333,10 @@ func (s *schedule) resolve(caughtUp bool, next time.Duration) {
 		}
 	}
 	s.due += s.slots(int64(len(s.held)) + missing)
+	var behind int64
 	if settled { // the source has shifted, or the program has set itself a new schedule
 		s.due += rest
-		s.held[last].Missing += s.fallBehind(rest, 0)
+		behind = s.fallBehind(rest, 0)
 		for _, t := range s.held[max(last-settleFrames+1, 1):] {
 			if (t.Late - rest).Abs() <= period/4 {
 				t.Late = 0
@@ -338,9 +344,13 @@ func (s *schedule) resolve(caughtUp bool, next time.Duration) {
 		}
 	}
 	s.settled = 0
-	for _, t := range s.held {
+	for i, t := range s.held {
+		empty := t.Missing
+		if i == last {
+			t.Missing += behind
+		}
 		t.Missing = max(t.Missing-t.slipped, 0)
-		s.pipeline.emit(t)
+		s.fill(t, empty)
 	}
 	s.held = slices.Delete(s.held, 0, len(s.held))
 }
@@ -348,15 +358,15 @@ func (s *schedule) resolve(caughtUp bool, next time.Duration) {
 // tick lets out frames for which no more are coming.
 func (s *schedule) tick(now time.Duration, closing bool) {
 	s.yield()
-	if len(s.held) == 0 {
-		return
+	if !s.begun && len(s.held) > 0 {
+		age := now - s.held[0].Start
+		if closing || age > slowLearning || len(s.held) > enoughTurns && age > 2*learningTime {
+			s.begin()
+		}
 	}
-	age := now - s.held[0].Start
-	if !s.begun && (closing || age > slowLearning || len(s.held) > enoughTurns && age > 2*learningTime) {
-		s.begin()
-	}
-	if s.begun && len(s.held) > 0 && (closing || now-s.pipeline.Active > 2*learningTime+2*s.pipeline.Period) {
+	if s.begun && (closing || now-s.pipeline.Active > 2*learningTime+2*s.pipeline.Period) {
 		s.resolve(false, 0)
+		s.letOut(true)
 	}
 }
 
@@ -365,6 +375,8 @@ func (s *schedule) interrupt() {
 	if s.begun {
 		s.resolve(false, 0)
 	}
+	s.letOut(true)
+	s.jitter.earlier = nil
 	s.due = 0
 	s.previous.start = 0
 }

@@ -171,6 +171,7 @@ func (c *Cutter) join(first, second *turn) *turn {
 	second.hadInput = first.hadInput
 	second.forReply = first.forReply
 	second.due = first.due
+	second.overslept = first.overslept
 	second.passedOver = first.passedOver
 	second.origin = first.origin
 	second.search = first.search

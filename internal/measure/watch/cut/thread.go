@@ -243,6 +243,7 @@ func (t *thread) openTurn(b boundary) {
 	t.open.waited = b.waited
 	t.open.hadInput = b.hadInput
 	t.open.due = b.due
+	t.open.overslept = b.overslept
 	t.open.forReply = b.forReply
 	t.open.origin = b.origin
 	t.open.search = b.search

@@ -17,7 +17,8 @@ type turn struct {
 	openers, submits, waits int
 	skipped                 bool // it is no frame
 
-	due time.Duration // of a timer for which it came too late, or zero
+	due       time.Duration // of a timer for which it came too late, or zero
+	overslept time.Duration // past the time of one for which it waited
 	// forReply is how long it waited for its input, if it had asked for that.
 	forReply time.Duration
 	// origin is the thread from which its input came. Once it is traced, underWay is how long that input is known to
