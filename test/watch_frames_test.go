@@ -91,8 +91,8 @@ func TestWatchHoldsAThreadThatTakesTheResultToTheBudget(t *testing.T) {
 	script := repeat(2, good+cameraTick+frame+"thread { spin 900000 };") + good
 	const gate = "--budget 600ms --max-miss 10 "
 	d.watch(gate, script).exits(3, "INCONCLUSIVE", "may hand its results to thread", "auto:gpu")
-	d.start("report --budget 1m --max-miss 10 r").exits(0, "PASS", "a thread with no GPU work may go on")
-	d.start("budgets r").exits(0, "with the thread that takes its results")
+	d.start("report --budget 1m --max-miss 10 r").exits(0, "PASS", "work may go on with its results")
+	d.start("budgets r").exits(0, "with the later use of its results")
 	d.watch(gate+"--frame auto:gpu", script).exits(0, "PASS")
 }
 

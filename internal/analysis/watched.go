@@ -46,7 +46,7 @@ type Series struct {
 	Rhythm
 	// SlowestLateUS is what its slowest late frame would have taken, had its rhythm been given as its period.
 	SlowestLateUS float64 `json:"-"`
-	// SlowestUsedElsewhereUS is the longest that a frame may have taken until a thread with no GPU work had done.
+	// SlowestUsedElsewhereUS is the longest that a frame may have taken with the later use of its result.
 	SlowestUsedElsewhereUS float64 `json:"-"`
 	// MissingFrom is the first frame whose missing periods count. Those of earlier frames were withdrawn.
 	MissingFrom int64            `json:"-"`

@@ -60,7 +60,7 @@ func doubtsWithUsedElsewhere(d *record.Series) []record.Doubt {
 	}
 	return append(doubts, record.Doubt{
 		ID: record.DoubtUsedElsewhere,
-		Text: fmt.Sprintf("%s may hand its results to a thread with no GPU work, and the two took up to %s",
+		Text: fmt.Sprintf("%s may go on with its results on another thread or after a sleep, and so take up to %s",
 			d.Name, termtext.Span(d.SlowestUsedElsewhereUS)),
 		Next: "Record it again with this budget, which shows how often that was.",
 	})

@@ -73,13 +73,10 @@ func (w *Watcher) seriesDoubts(s *series) (doubts []record.Doubt) {
 		add(record.DoubtHandedOn, describeUpstream(p.Upstream),
 			"Give each a budget of its own with --budgets, or mark the whole with an NVTX range for --frame nvtx:NAME.")
 	}
-	sayWhatItIs := "If that thread is no part of the frame, record again with " + w.frameSetting("auto:gpu") +
+	sayWhatItIs := "If that work is no part of the frame, record again with " + w.frameSetting("auto:gpu") +
 		". If it is, mark the whole with an NVTX range and use " + w.frameSetting("nvtx:NAME") + "."
 	if d := p.Downstream; w.mayTipTheVerdict(d.Overruns, s.measured) {
-		add(record.DoubtUsedElsewhere,
-			fmt.Sprintf("may hand its results to %s, which has no GPU work, and the two outlasted the budget %s",
-				describeThread(d.Thread), times(d.Overruns)),
-			sayWhatItIs)
+		add(record.DoubtUsedElsewhere, describeDownstream(d), sayWhatItIs)
 	}
 	if d := p.Downstream; w.mayTipTheVerdict(d.Deserted, s.measured) {
 		add(record.DoubtUnknownEnd,
@@ -108,6 +105,14 @@ func describeUpstream(u cut.Upstream) string {
 	}
 	return fmt.Sprintf("gets its input from %s, and together they outlasted the budget %s",
 		u.Pipeline.Name, times(u.Overruns))
+}
+
+func describeDownstream(d cut.Downstream) string {
+	if d.Thread == nil {
+		return "works on after a sleep, and with that it outlasted the budget " + times(d.Overruns)
+	}
+	return fmt.Sprintf("may hand its results to %s, which has no GPU work, and the two outlasted the budget %s",
+		describeThread(d.Thread), times(d.Overruns))
 }
 
 func describeThread(t *calls.Thread) string {

@@ -92,7 +92,7 @@ func (e *entry) addBudget(s *analysis.Summary, lateUS, elsewhereUS float64) {
 		figures += ", or " + span(lateUS) + " with a late start"
 	}
 	if elsewhereUS > seen.Max {
-		figures += ", or " + span(elsewhereUS) + " with the thread that takes its results"
+		figures += ", or " + span(elsewhereUS) + " with the later use of its results"
 	}
 	e.add("budget", timeOf(roundStepAbove(max(seen.Max, lateUS, elsewhereUS))), figures)
 }

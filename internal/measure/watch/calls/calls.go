@@ -196,6 +196,8 @@ type Call struct {
 	// Site tells the places in the program apart: a hash of the caller's address and of how deep its stack is.
 	// It is the same on all threads that run the same code.
 	Site uint32
+	// Queue is the same for all waits for a signal on one condition or semaphore. It is zero where that is not known.
+	Queue uint32
 	// Waker is the thread that last signalled the Object of a block of the kind [record.BlockedSignal], or zero.
 	Waker int
 	// Origin is the thread with GPU work whose signal or write ended the block, directly or through threads

@@ -22,6 +22,7 @@ type boundary struct {
 	origin     int // of the input
 	search     search
 	feeding    feeding
+	encore     encore // of the turn before
 	passedOver int64
 	// misfit says that the thread rested where its pattern has no input.
 	misfit bool
@@ -99,8 +100,8 @@ func (t *thread) findInput(from, to int) int {
 		switch {
 		case e.isRealWait() && p.waitsFirst && !p.input.birth:
 			best = -1
-		case !p.input.matches(e) || surelyWaitsForGPU(t.linkedEvents(), i):
-		case best < 0 || !t.isLikelierInput(&t.events[best], e):
+		case !p.input.matches(e) && !p.sharesQueue(e) || surelyWaitsForGPU(t.linkedEvents(), i):
+		case best < 0 || p.sharesQueue(e) || p.sharesQueue(&t.events[best]) || !t.isLikelierInput(&t.events[best], e):
 			best = i
 		}
 	}
@@ -135,7 +136,7 @@ func (p *pattern) isIdle(e *event) bool {
 	}
 	gaveUp := e.Has(calls.TimedOut) && p.input.isSameCall(e) && e.Site == p.inputSite
 	isInput := p.input.matches(e) && (!e.Has(calls.Unfinished) || p.input.source == 0 || e.Site == p.inputSite)
-	return e.On == record.BlockedSleep || gaveUp || isInput
+	return e.On == record.BlockedSleep || gaveUp || isInput || p.sharesQueue(e)
 }
 
 // findIdle returns where the thread stops working on a frame, among the events that follow its last work.
@@ -182,6 +183,7 @@ func (t *thread) boundaryAtInput(from, input int) boundary {
 			b.waited = b.waited || earlier.blocked() && t.pattern.input.matches(earlier)
 		}
 	}
+	b.encore = t.findEncore(b.endIndex, input)
 	return b
 }
 
@@ -225,6 +227,7 @@ func (t *thread) boundaryWithoutInput(from, work int) boundary {
 			b.startIndex, b.start = i+1, e.End
 		}
 	}
+	b.encore = t.findEncoreBeforeWork(&b, work)
 	b.misfit = 4*rested > first.Start-t.open.Start
 	if b.startIndex == b.endIndex && t.wasHeldUpAfter(b.end) {
 		t.cutBeforeLead(&b, work)

@@ -14,6 +14,7 @@ type Downstream struct {
 	// Overruns counts the frames that held the budget, but not until those threads had done.
 	Overruns int64
 	// Slowest is the longest that a frame may have taken until then, and Thread the one that was last in it.
+	// That is nil if it was the frame's own, after a sleep.
 	Slowest time.Duration
 	Thread  *calls.Thread
 	// Deserted counts the frames that came long after the Deserter, which had taken their like, had ended.
@@ -38,6 +39,7 @@ type result struct {
 	holds    [2]hold // by the thread that queued its work, and by the one that learnt of its end
 	counts   bool
 	feeding  feeding
+	encore   encore
 }
 
 // results are those of one pipeline.
@@ -48,6 +50,7 @@ type results struct {
 	longestFrom time.Duration
 	deserter    *sequel
 	lastDue     time.Duration
+	encores     encores
 	births      int // frames for which a thread was started
 	// Of the frames that were judged, besideRestless counts those in which a thread was restless, by its id.
 	judged          int64
@@ -67,7 +70,8 @@ func (p *Pipeline) keepResult(t *turn) {
 		due -= t.underWay
 	}
 	p.results.waiting = append(p.results.waiting, result{
-		process: t.thread.process, due: due, end: t.End, holds: t.holds, counts: !t.StartUp, feeding: t.feeding,
+		process: t.thread.process, due: due, end: t.End, holds: t.holds, counts: !t.StartUp,
+		feeding: t.feeding, encore: t.encore,
 	})
 }
 
@@ -91,6 +95,7 @@ func (p *Pipeline) judgeResults(before time.Duration) {
 func (p *Pipeline) judgeResult(r, next *result) {
 	all := &p.results
 	last := longer(all.lastSequelOf(r), r.process.sequels.vigils.over(r, next))
+	last = longer(last, all.encores.take(r.encore))
 	if !r.counts || r.due < p.cutter.latenessFrom {
 		all.longestFrom = 0
 		return

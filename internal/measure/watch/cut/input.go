@@ -91,7 +91,7 @@ type wake struct {
 	asked, deadline time.Duration
 	waits           int // that make it up
 	stepsBefore     int // on its thread
-	site            uint32
+	site, queue     uint32
 }
 
 // fewestTurns is the least that a pattern can be learnt from.
@@ -163,6 +163,7 @@ func (c *candidate) extend(e *event) {
 	last.asked += e.At - e.Start
 	last.deadline = e.At
 	last.site = e.Site
+	last.queue = e.Queue
 	c.latest = e
 }
 
@@ -334,4 +335,18 @@ func (c *candidate) usualSite() uint32 {
 		sites = append(sites, w.site)
 	}
 	return median(sites)
+}
+
+// usualQueue is zero unless most of the later waits were on one.
+func (c *candidate) usualQueue() uint32 {
+	var queues []uint32
+	for _, w := range c.wakes[len(c.wakes)/2:] {
+		queues = append(queues, w.queue)
+	}
+	usual := median(queues)
+	all := len(queues)
+	if others := slices.DeleteFunc(queues, func(queue uint32) bool { return queue == usual }); 2*len(others) >= all {
+		return 0
+	}
+	return usual
 }

@@ -18,6 +18,7 @@ func learn(rule Rule, threads []*thread, newest time.Duration) (p *pattern, turn
 	if best, rated := chooseInput(candidates, newest, stepCount, len(threads)); best != nil {
 		p.input = best.input
 		p.inputSite = best.usualSite()
+		p.queue = best.usualQueue()
 		isService := p.input.reply && rated.slack < keepsNoTime
 		p.clocked = !rated.fixed && !isService && !wakesItself(threads, &p.input)
 		p.mayAwaitService = p.input.reply && rated.slack < keepsTime

@@ -18,6 +18,7 @@ type pattern struct {
 
 	input     input
 	inputSite uint32
+	queue     uint32 // from which the input comes, or zero
 	// origin is the thread from which most of its inputs come, or zero.
 	origin int
 	// circles says that most of its inputs follow from its own threads' results.
@@ -49,6 +50,11 @@ type pattern struct {
 	shared   bool // by several threads
 	// opener is the first work of a turn in words, kernel the name of its first kernel, and how all of this in words.
 	opener, kernel, how string
+}
+
+// sharesQueue reports whether a thread waited as it does for its input, and got something from another source.
+func (p *pattern) sharesQueue(e *event) bool {
+	return p.queue != 0 && e.Queue == p.queue && e.Site == p.inputSite && e.blocked() && !p.input.matches(e)
 }
 
 // stepEnd is what a thread does between two steps of its work.

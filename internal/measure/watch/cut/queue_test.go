@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"jetlag/internal/measure/watch/calls"
 	"jetlag/internal/measure/watch/cut"
 )
 
@@ -168,6 +169,38 @@ func TestAStageThatWaitsForFreeBuffersMissesNoInputWhileTheNextOneStalls(t *test
 		got := watch(cut.Options{Budget: 2 * work}, r)
 		if _, missing := got.lateAndMissing(); missing > 0 || len(got.Pipelines()) != pipelines {
 			t.Errorf("%d buffers: %d pipelines, with %d missing", buffers, len(got.Pipelines()), missing)
+		}
+	}
+}
+
+func TestOtherMessagesInTheQueueAreNoPartOfAFrame(t *testing.T) {
+	const odometry = camera + 1
+	for _, interval := range []time.Duration{time.Second / 30, 10100 * us, 170 * ms} {
+		r := newRobot(1)
+		loop := r.thread(epoch)
+		next := slot(0) + 15*ms
+		for i := range frames {
+			for ; next < slot(i); next += interval {
+				loop.take(odometry, next)
+				loop.compute(300 * us)
+			}
+			start := loop.take(camera, slot(i))
+			loop.infer(work)
+			loop.finish(start)
+		}
+		for i := range r.calls {
+			if r.calls[i].Kind == calls.Block {
+				r.calls[i].Queue = 7
+			}
+		}
+		got := watch(cut.Options{}, r)
+		for _, f := range got.frames {
+			if f.Length() > work*3/2 {
+				t.Fatalf("every %v: a frame of %v", interval, f.Length())
+			}
+		}
+		if _, missing := got.lateAndMissing(); len(got.frames) < frames-2 || missing > 0 {
+			t.Errorf("every %v: %d frames, and %d missing", interval, len(got.frames), missing)
 		}
 	}
 }

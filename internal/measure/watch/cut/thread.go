@@ -219,6 +219,9 @@ func (t *thread) cut(now time.Duration, closing bool) {
 			break
 		}
 		if b, found := t.findBoundary(i, signature); found {
+			if t.open != nil {
+				t.open.encore = b.encore
+			}
 			t.closeTurn(b.endIndex, b.end, b.misfit)
 			t.openTurn(b)
 		}

@@ -39,6 +39,7 @@ type turn struct {
 	traffic
 	// using lists the waits in it whose results its thread is still using, and taken the latest that it has used.
 	using, taken []*proof
+	encore       encore
 	holds        [2]hold // see [result]
 	// setAside lists those from which it went on to queue more work, until queuedAt, with no wait since.
 	setAside []*proof

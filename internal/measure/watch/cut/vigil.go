@@ -15,11 +15,11 @@ import (
 // A feeding is when a thread was given an input. Its time is zero if no other thread can have done that.
 type feeding struct {
 	at time.Duration
-	by int // or zero if the input was read, so that only the time can tell
+	by int // or zero if it read the input or was started for it, so that only the time can tell
 }
 
 func feedingIn(wait *event) feeding {
-	if wait.Waker == 0 && wait.On != record.BlockedRead {
+	if wait.Waker == 0 && wait.On != record.BlockedRead && wait.Kind != calls.Birth {
 		return feeding{}
 	}
 	return feeding{wait.End, wait.Waker}

@@ -123,6 +123,7 @@ func (d *decoder) decode(c *record, context uint64) *calls.Call {
 			call.At = time.Duration(max(c.amount, 0))
 		} else {
 			call.Origin = d.threadIDs.here(int(c.amount & mostTID))
+			call.Queue = uint32(c.amount >> 32)
 		}
 	case (call.Kind == calls.RangeBegin || call.Kind == calls.Mark) && c.on != 0:
 		call.Key = int64(c.stream)

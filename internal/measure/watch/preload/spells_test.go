@@ -259,9 +259,7 @@ func TestASpellTellsWhatItsThreadIsDoingNow(t *testing.T) {
 	}
 }
 
-// A thread that lets go of a lock, such as the global one, hands nothing to the one that takes it.
-func TestPythonsLocksAreNoGifts(t *testing.T) {
-	const script = `
+const pythonsDriver = `
 import ctypes, os, queue, threading, time
 driver = ctypes.CDLL("libcuda.so.1", use_errno=True)
 def enter():
@@ -269,6 +267,16 @@ def enter():
     driver.fake_announce(step)
     ctypes.set_errno(1234)
     driver.cuCtxSynchronize()
+`
+
+func (w *watch) runPython(script string) string {
+	return w.runC(`int main(void) { execl(PYTHON, PYTHON, "-c", `+strconv.Quote(script)+`, NULL); }`,
+		"-w", "-DPYTHON="+strconv.Quote(testenv.Tool(w.t, "/usr/bin/python3")))
+}
+
+// A thread that lets go of a lock, such as the global one, hands nothing to the one that takes it.
+func TestPythonsLocksAreNoGifts(t *testing.T) {
+	const script = pythonsDriver + `
 results = queue.SimpleQueue()
 lock = threading.Lock()
 def tick():
@@ -293,8 +301,7 @@ for i in range(50):
 os._exit(0)
 `
 	w := plainWatch(t)
-	ids := strings.Fields(w.runC(`int main(void) { execl(PYTHON, PYTHON, "-c", `+strconv.Quote(script)+`, NULL); }`,
-		"-w", "-DPYTHON="+strconv.Quote(testenv.Tool(t, "/usr/bin/python3"))))
+	ids := strings.Fields(w.runPython(script))
 	counts := map[string]int{}
 	for _, s := range w.spells() {
 		if s.Waker != 0 && s.Waker != s.Thread.TID {
@@ -336,4 +343,71 @@ func FuzzSpells(f *testing.F) {
 	s.state.Store(spellPaused)
 	f.Add(bytesOf(&s))
 	f.Fuzz(checkSpells)
+}
+
+func TestAThreadThatEndsLeavesItsResultToTheOneThatJoinsIt(t *testing.T) {
+	const inC = `static void* infer(void* unused) { enter(); usleep(50000); return NULL; }
+		int main(void) {
+			pthread_t worker;
+			for (int i = 0; i < 3; i++) {
+				pthread_create(&worker, NULL, infer, NULL);
+				usleep(MEANWHILE);
+				pthread_join(worker, NULL);
+			}
+			printf("%d", getpid());
+		}`
+	const script = pythonsDriver + `
+def infer():
+    enter()
+    time.sleep(0.05)
+for i in range(5):
+    worker = threading.Thread(target=infer)
+    worker.start()
+    worker.join()
+print(os.getpid())
+`
+	for name, run := range map[string]func(w *watch) string{
+		"waiting for it": func(w *watch) string { return w.runC(inC, "-DMEANWHILE=0") },
+		"after its end":  func(w *watch) string { return w.runC(inC, "-DMEANWHILE=100000") },
+		"in Python":      func(w *watch) string { return w.runPython(script) },
+	} {
+		w := plainWatch(t)
+		joiner, _ := strconv.Atoi(strings.TrimSpace(run(w)))
+		isGiven := func(s calls.Call) bool { return s.Thread.TID == joiner && s.Waker != 0 && s.Waker != joiner }
+		if !slices.ContainsFunc(w.spells(), isGiven) {
+			t.Errorf("%s: %+v", name, w.spells())
+		}
+	}
+}
+
+func TestPythonsWaitsAreToldApartByTheirQueues(t *testing.T) {
+	w := plainWatch(t)
+	w.runPython(pythonsDriver + `
+first, second = queue.Queue(), queue.Queue()
+kept = []
+enter()
+for q in (first, second, first, second):
+    threading.Timer(0.3, q.put, [1]).start()
+    kept += [threading.Lock() for _ in range(10)]
+    q.get()
+`)
+	var queues []uint32
+	for _, c := range w.ofKind(calls.Block) {
+		if c.Queue != 0 && !c.Has(calls.Unfinished) && c.Took() > 200*time.Millisecond {
+			queues = append(queues, c.Queue)
+		}
+	}
+	// A machine that stands still may hide a wait, or lengthen another.
+	if len(queues) < 2 || len(queues) == 4 && (queues[0] == queues[1] || !slices.Equal(queues[:2], queues[2:])) {
+		t.Errorf("%v", queues)
+	}
+}
+
+func TestAThreadThatSignalsAfterMostOfItsSleepsKeepsItsOwnTime(t *testing.T) {
+	w := plainWatch(t)
+	w.runC(ticks, "-w", "-DNAP=1000", "-DWORK=if (i < 32 ? i % 4 : 1) sem_post(&published)")
+	isLong := func(s calls.Call) bool {
+		return s.Has(calls.AfterSleep) && s.Has(calls.Last) && s.Took() > 110*time.Millisecond
+	}
+	equal(t, slices.ContainsFunc(w.spells(), isLong), false)
 }

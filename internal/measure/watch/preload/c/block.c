@@ -132,6 +132,7 @@ static void find_origin(struct record* r, const struct waiter* w, int came, stru
   } else if (r->on == ON_READ && !is_poll(w) && came && (waited || self.polled)) {
     r->amount = origin_of_input(r->object, r->end, gift);
   } else {
+    if (r->on == ON_JOIN && r->object) *gift = gift_at(r->object, r->end);
     if (r->on == ON_READ && came) self.polled = is_poll(w);
     // A thread that sleeps after it has passed something on keeps its own time.
     if (r->on == ON_SLEEP && self.passed_on) self.origin = 0;
@@ -228,6 +229,8 @@ static void end_wait(struct record* r, const struct waiter* w, int result, int e
   int came = has_come(r, w, result, error);
   int worth_telling = describe_outcome(r, w, result, came, &gift);
   enum python_wait python = python_wait(w, r->object, caller);
+  word queue = r->on == ON_SIGNAL ? queue_of(r->object, python) : 0;
+  if (queue) r->amount |= (uint64_t)scatter(queue) << 32;
   end_rest(r, python);
   vigil_after_wait(r, python);
   spell_after_wait(r, python, came && is_poll(w), gift);

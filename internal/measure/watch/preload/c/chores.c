@@ -3,14 +3,23 @@
 #include "standin.h"
 
 enum { CHORES_STEP = 10 * MICROSECOND, MOST_SPREAD = 2 * MILLISECOND, LONGEST_CHORES = 20 * MILLISECOND };
-// A thread that has signalled or written after each of its first sleeps, for so long, publishes by its own clock.
-enum { GIVINGS_OF_PUBLISHER = 16 };
+// A thread that has signalled or written after most of its first sleeps publishes by its own clock. Python's queues
+// signal only if their taker is waiting.
+enum { FIRST_SLEEPS = 32 };
 
 void note_giving(void) { self.chores.gave = 1; }
 
+// A thread that is woken for its work has no chores, and no clock of its own.
+void forget_chores(void) {
+  self.chores.length = self.chores.givings = 0;
+  self.chores.sleeps = FIRST_SLEEPS;
+}
+
+int is_publisher(void) { return 2 * self.chores.givings > FIRST_SLEEPS; }
+
 int is_idle_since_sleep(int64_t at) {
   const struct chores* c = &self.chores;
-  if (!c->woke || (c->gave && c->givings < GIVINGS_OF_PUBLISHER)) return 0;
+  if (!c->woke || (c->gave && !is_publisher())) return 0;
   return at - c->woke < SHORTEST_WORK + c->length + (c->length < MOST_SPREAD ? c->length : MOST_SPREAD);
 }
 
@@ -21,11 +30,14 @@ void learn_chores(const struct record* sleep) {
   if (c->woke) {
     int64_t worked = sleep->start - c->woke;
     if (!c->most && is_idle_since_sleep(sleep->start)) c->most = worked + MOST_SPREAD;
-    if (!c->most && c->gave) c->givings++;
     c->length += c->length / 8 + CHORES_STEP;
     if (c->length > worked) c->length = worked;
     int64_t most = c->most ? c->most : LONGEST_CHORES;
     if (c->length > most) c->length = most;
+  }
+  if (c->sleeps < FIRST_SLEEPS) {
+    c->sleeps++;
+    c->givings += c->gave;
   }
   c->woke = sleep->end;
   c->gave = 0;

@@ -168,7 +168,9 @@ RARE int start_thread(libc_function create, word thread, word attributes, word f
   m->argument = (void*)argument;
   // A thread may be started for one result.
   if (may_hold_result() && is_recording()) m->gift = (struct gift){thread_id(), now()};
+  begin_vigil();
   int error = create(thread, attributes, run_member, m);
   if (error) STORE(m->state, VACANT);
+  else self.latest_child = *(word*)thread;
   return error;
 }

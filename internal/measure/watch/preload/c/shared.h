@@ -41,7 +41,7 @@ struct header {
 // A record is a call, or a part of a text. A text fills the slot `name`, to which later calls in
 // the ring refer; its parts are numbered in `flags`. Slot 0 stays empty.
 // A call of ROS 2 has its endpoint's place in `on`, its key in `object`, when it was sent in `stream`, and in `api`
-// whether its message came from within the process.
+// whether its message came from within the process. A wait for a signal has its queue in the upper half of `amount`.
 struct record {
   union {
     struct __attribute__((packed, aligned(4))) {

@@ -5,7 +5,6 @@
 // So many waits in a row that bring nothing from a giver may still be for the same input.
 enum { MOST_WAITS_ASIDE = 8 };
 // Python waits for its locks and its queues at one site, so locks get an even one, which no real site is.
-// It also joins a thread by waiting for a lock.
 enum { SITE_OF_LOCKS = 2, LONGEST_LOCK = 100 * MILLISECOND };
 enum { LONGEST_POLL = 50 * MILLISECOND };
 
@@ -35,9 +34,11 @@ static int note_end(struct spell* s, int64_t at) {
 }
 
 // However little a thread does between its sleeps, that is work if it comes back to a queue that is being filled.
+// A publisher comes there to fill it too.
 void note_taking(word object) {
+  if (!self.spell || self.spell->flags & POLLING || is_publisher()) return;
   int giver = gift_at(object, 0).giver;
-  if (self.spell && !(self.spell->flags & POLLING) && giver && giver != thread_id()) self.chores.woke = 0;
+  if (giver && giver != thread_id()) self.chores.woke = 0;
 }
 
 static void note_waking(const struct spell* s, const struct record* sleep) {
@@ -48,6 +49,7 @@ static void note_waking(const struct spell* s, const struct record* sleep) {
 static void end_spell_with_thread(void* unused) {
   struct spell* s = own_spell();
   if (!s) return;
+  note_leaving();
   // One that is cancelled ends in its wait.
   if (phase_of(s) != SPELL_PAUSED) note_end(s, now());
   s->aside = 0;
@@ -134,13 +136,15 @@ void spell_after_wait(const struct record* wait, enum python_wait python, int po
     return;
   }
   uint32_t site = site_of_input(wait, polled);
-  // A semaphore that was free may have been so for long, as one that counts buffers is.
-  if (python == LOCK || (wait->flags & IMMEDIATE && wait->on != ON_READ)) gift.giver = 0;
+  // A semaphore that was free may have been so for long, as one that counts buffers is. A thread that had ended may
+  // only be cleared away, unless it is the latest.
+  int is_fresh = wait->on == ON_READ || (wait->on == ON_JOIN && wait->object == self.latest_child);
+  if (python == LOCK || (wait->flags & IMMEDIATE && !is_fresh)) gift.giver = 0;
   int was_brief = wait->flags & IMMEDIATE || (python == LOCK && wait->end - wait->start < LONGEST_LOCK);
   int slept = wait->on == ON_SLEEP && !was_brief;
   if (gift.giver) self.queue = wait->on == ON_SIGNAL ? wait->object : 0;
   int gave_up = wait->flags & TIMED_OUT && !was_brief;
-  if (gift.giver) self.chores.length = self.chores.givings = 0;
+  if (gift.giver) forget_chores();
   int has_paused = slept || gave_up;
   if (has_paused) note_waking(s, wait);
   // A poller may sleep for long over what it has found, as when it waits for a device.

@@ -190,6 +190,7 @@ struct gift { int giver; int64_t at; };  // a signal, a write or a birth, which 
 int may_hold_result(void);
 enum waking { YIELDING, UNLOCKING, GIVING };
 void note_wake(word object, enum waking how);
+void note_leaving(void);
 struct gift gift_at(word key, int64_t woke);
 void note_write(int descriptor, const void* destination, size_t size);
 void note_socket_pair(const int* ends);
@@ -203,6 +204,7 @@ void notice_python(void);
 int is_in_python(const void* address);
 void note_attempt(word semaphore, int result);
 int note_release(word semaphore);
+word queue_of(word object, enum python_wait python);
 enum python_wait python_wait(const struct waiter* w, word object, const void* caller);
 
 // spell.c
@@ -220,9 +222,11 @@ enum { SHORTEST_WORK = 250 * MICROSECOND };
 struct chores {
   int64_t woke;          // from its last sleep, or zero once it is known to have worked
   int32_t length, most;  // the most is zero until it has been seen idle
-  uint32_t gave, givings;
+  uint8_t gave, givings, sleeps;
 };
 void note_giving(void);
+void forget_chores(void);
+int is_publisher(void);
 int is_idle_since_sleep(int64_t at);
 void learn_chores(const struct record* sleep);
 
@@ -378,7 +382,8 @@ extern __thread struct self {
   uint32_t due_sleeps;
   // These are for spell.c and python.c.
   uint32_t spell_generation, poll_site, waits_aside, found_nothing;
-  word queue, refused, held[HELD_SEMAPHORES];
+  word queue, refused, held[HELD_SEMAPHORES], latest_held, life_lock, guard, guarded;
+  word latest_child;  // the thread that it started last
   // These are of the time before it had a ring.
   int64_t blocked;
   uint32_t early_count;

@@ -26,6 +26,7 @@ static void end_thread(void* thread) {
   // The destructors of other keys may still call the driver, so wait one round.
   if (!t->exit_rounds++ && !pthread_setspecific(exit_key, t)) return;
   set_inside(1);
+  note_leaving();
   self.thread = NULL;
   abandon_brackets(t);
   learn_from_idling(t);

@@ -35,6 +35,9 @@ void vigil_before_wait(const struct record* wait, enum python_wait python) {
 }
 
 void vigil_after_wait(const struct record* wait, enum python_wait python) {
-  if (is_rest(wait, python) && python != LOCK) self.vigil.from = 0;
-  else self.vigil.held += wait->end - wait->start;
+  // Python waits for a moment until a thread that it starts has begun.
+  int64_t span = wait->end - wait->start;
+  int was_brief = python == LOCK || (wait->on == ON_SIGNAL && !(wait->flags & TIMED_OUT) && span < SHORTEST_VIGIL);
+  if (is_rest(wait, python) && !was_brief) self.vigil.from = 0;
+  else self.vigil.held += span;
 }

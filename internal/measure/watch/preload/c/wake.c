@@ -48,6 +48,11 @@ void note_wake(word object, enum waking how) {
   if (!self.inside) begin_vigil();
 }
 
+// A thread that ends leaves what it has to the one that joins it.
+void note_leaving(void) {
+  if (may_hold_result()) note_gift((word)pthread_self());
+}
+
 // A gift stays, since all who wake from one broadcast have it. Another may have come since the thread woke.
 struct gift gift_at(word key, int64_t woke) {
   int giver = thread_at(givers, key);
