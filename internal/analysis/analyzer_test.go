@@ -90,7 +90,8 @@ func TestJitterThatDidNoHarmMakesNoFrameLate(t *testing.T) {
 		c.second.Series = 1
 		c.second.Index = 1
 		columns.Append(&c.second)
-		s := summarize([]*record.Batch{twoSeries()[0], {Series: &record.Series{ID: 1, PeriodUS: 1000}}, {Frames: columns}})
+		described := &record.Series{ID: 1, PeriodUS: 1000}
+		s := summarize([]*record.Batch{twoSeries()[0], {Series: described}, {Frames: columns}})
 		if s.Late != c.late {
 			t.Errorf("%s: %d late", name, s.Late)
 		}

@@ -128,24 +128,34 @@ func (b *bench) printShape(program string, run shapeRun) {
 	}
 }
 
-// syncCost holds watch's figure against that of a program which sees its kernel's end in mapped memory.
+// syncCost holds watch's figure against that of a program which sees its kernel's end in mapped memory. While it is
+// watched, the program's measure also includes what the stand-in does after the wait.
 func (b *bench) syncCost() error {
-	const toleranceUS = 10
+	const rounds, toleranceUS = 5, 10
 	fmt.Println("\np50 of sync_cost, beside the program's own measure in the same run, and in a run alone")
 	for _, mode := range []string{"spinning", "blocking"} {
 		program := "watch-check/sync-cost " + mode
-		alone, err := summaryOf[ownAccount](bare(program))
-		if err != nil {
-			return err
+		var found, watched, unwatched []float64
+		for range rounds {
+			alone, err := summaryOf[ownAccount](bare(program))
+			if err != nil {
+				return err
+			}
+			own, s, err := b.watch("", program)
+			if err != nil {
+				return err
+			}
+			if s.Latency["sync_cost"].Count == 0 {
+				return fmt.Errorf("%s has no sync_cost", program)
+			}
+			found = append(found, s.Latency["sync_cost"].P50)
+			watched = append(watched, own.SyncCost)
+			unwatched = append(unwatched, alone.SyncCost)
 		}
-		own, s, err := b.watch("", program)
-		if err != nil {
-			return err
-		}
-		cost := s.Latency["sync_cost"]
-		agrees := cost.Count > 0 && math.Abs(cost.P50-own.SyncCost) <= toleranceUS
-		fmt.Printf("%-9s %s, own %.1f us, alone %.1f us\n", mode,
-			b.check(agrees, "%.1f us in %d of %d frames", cost.P50, cost.Count, s.Frames), own.SyncCost, alone.SyncCost)
+		agrees := math.Abs(median(found)-median(watched)) <= toleranceUS
+		fmt.Printf("%-9s %s, own %.1f us, alone %.1f us\n", mode, b.check(agrees, "%.1f us", median(found)),
+			median(watched), median(unwatched))
+		fmt.Printf("  each round: %.1f, own %.1f, alone %.1f\n", found, watched, unwatched)
 	}
 	return nil
 }

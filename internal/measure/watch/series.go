@@ -111,7 +111,7 @@ func (s *series) describe() *record.Series {
 	d.SlowestWithReplyUS = record.Microseconds(source.Asking.Slowest)
 	d.SlowestUsedElsewhereUS = record.Microseconds(source.Downstream.Slowest)
 	if source.Downstream.Added > source.Downstream.Own/10 {
-		d.Notes = append(d.Notes, "work may go on with its results after its frames, on another thread or after a sleep")
+		d.Notes = append(d.Notes, "work may go on with its results, on another thread or after a sleep")
 	}
 	if source.Unawaited {
 		d.Notes = append(d.Notes, "nothing waits for its GPU work, so its frames end when the GPU does")

@@ -153,7 +153,7 @@ const (
 	Framed                       // its thread went on to work on the GPU, to wait for that, or to run a callback
 	Unseen                       // it is unfinished, and its thread sleeps in a way that no wrapper sees
 	Restless                     // it has no Waker, and is a time in which its thread was busy and hardly seen to wait
-	Vigil                        // it has no Waker, and is a time for which its thread stayed awake after a signal or a write
+	Vigil                        // it has no Waker, and its thread stayed awake for so long after a signal or a write
 )
 
 // The default streams, as the driver numbers them. Stream 0 is always told as one of these.
