@@ -105,10 +105,16 @@ func (b *Browser) Do(steps ...chromedp.Action[chromedp.Void]) {
 	b.check(chromedp.Do(b.ctx, steps...))
 }
 
-// Click clicks the first match.
+// Click clicks the first match. A page that loads or draws itself again may drop that node before it has been clicked.
 func (b *Browser) Click(selector string) {
 	b.t.Helper()
-	b.Do(chromedp.Click(chromedp.CSS(selector)))
+	for {
+		err := chromedp.Do(b.ctx, chromedp.Click(chromedp.CSS(selector)))
+		if err == nil || !strings.Contains(err.Error(), "node with given id") {
+			b.check(err)
+			return
+		}
+	}
 }
 
 // Open shows a page that a command printed. Any request by that page fails the test.

@@ -6,7 +6,7 @@
 
 static NEAR struct code python_code;
 
-enum { LEFT_LOCKS = 16 };
+enum { LEFT_LOCKS = 16, NEXT_LOCK = 1 };
 static word left_locks[LEFT_LOCKS];  // those of threads that have ended, until their memory is used again
 
 static word* left_lock_for(word semaphore) { return &left_locks[scatter(semaphore) % LEFT_LOCKS]; }
@@ -22,6 +22,12 @@ void notice_python(void) { dl_iterate_phdr(note_if_python, NULL); }
 
 int is_in_python(const void* address) { return holds(&python_code, address); }
 
+// A thread holds the first lock that it takes for as long as it lives, and is joined by waiting for that.
+// The first is not seen unless Python had been noticed by the thread's birth.
+void expect_life_lock(void) {
+  if (LOAD(python_code.size)) self.life_lock = NEXT_LOCK;
+}
+
 // It returns HELD_SEMAPHORES if the thread does not hold it.
 static int place_of(word semaphore) {
   int place = 0;
@@ -34,7 +40,7 @@ void note_attempt(word semaphore, int result) {
   self.refused = result ? semaphore : 0;
   if (result) return;
   if (SELDOM(LOAD(*left_lock_for(semaphore)) == semaphore)) STORE(*left_lock_for(semaphore), 0);
-  if (!self.latest_held) self.life_lock = semaphore;
+  if (self.life_lock == NEXT_LOCK) self.life_lock = semaphore;
   self.latest_held = semaphore;
   self.guarded = 0;
   if (self.spell) note_taking(semaphore);
@@ -44,7 +50,6 @@ void note_attempt(word semaphore, int result) {
   self.held[0] = semaphore;
 }
 
-// A thread holds the first lock that it takes for as long as it lives, and is joined by waiting for that.
 static int is_leaving(word semaphore) {
   if (semaphore != self.life_lock) return 0;
   self.life_lock = 0;

@@ -144,6 +144,7 @@ void start_members(void) {
 static RARE void* greet(struct member* m) {
   set_inside(1);
   join_members(m);
+  expect_life_lock();
   if (m->gift.giver) begin_life(m->gift);
   leave();
   // A checker of leaks would take this for a reference.

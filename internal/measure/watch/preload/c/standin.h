@@ -202,6 +202,7 @@ int origin_of_input(int descriptor, int64_t woke, struct gift* gift);
 enum python_wait { NOT_A_LOCK, MAYBE_A_LOCK, LOCK, GLOBAL_LOCK };
 void notice_python(void);
 int is_in_python(const void* address);
+void expect_life_lock(void);
 void note_attempt(word semaphore, int result);
 int note_release(word semaphore);
 word queue_of(word object, enum python_wait python);
