@@ -57,6 +57,10 @@ func newClues(s *record.Suspect, n *normal, m *record.Manifest, around surroundi
 	limit := n.limit
 	c.excess = max(max(c.own, limit)-min(n.own, limit), time.Microsecond)
 	c.chronic = c.own <= n.own*5/4 || n.own > limit && c.own <= n.own*3/2
+	// A watched frame that missed only for its late start is unlike the others, however little room they leave.
+	if wake := c.took(record.Wake); c.Kind() == record.WatchRun && n.own <= limit && c.own-wake <= limit {
+		c.chronic = c.chronic && wake-c.usual(record.Wake) < n.own/10
+	}
 	most := time.Duration(-1 << 62)
 	for i, took := range c.stages {
 		growth := took - max(n.stages[i], 0)

@@ -167,6 +167,9 @@ func TestMissingAndLateFramesHaveCauses(t *testing.T) {
 		{"half the rate", "late-input 0+74", loop{absent: func(slot int) bool { return slot%2 == 1 }}},
 		{"none at first", "late-input 0+5", loop{absent: between(0, 4), counts: calm}},
 		{"a late input", "late-input 1+0", loop{change: late}},
+		{"a late input, with little room", "late-input 1+0", loop{
+			budget: 9 * ms, change: atSlot50(func(f *record.Frame) { f.Wake = 1500 * us }),
+		}},
 		{"a stall that drops inputs", "blocked 1+3", loop{change: lock, depth: -1}},
 		{"a stall that queues them", "blocked 4+0", loop{change: lock}},
 		{"a stall, then silence", "late-input 0+7, blocked 1+3", loop{change: lock, absent: between(51, 60)}},

@@ -101,7 +101,7 @@ func (t *thread) findInput(from, to int) int {
 		case e.isRealWait() && p.waitsFirst && !p.input.birth:
 			best = -1
 		case !p.input.matches(e) && !p.sharesQueue(e) || surelyWaitsForGPU(t.linkedEvents(), i):
-		case best < 0 || p.sharesQueue(e) || p.sharesQueue(&t.events[best]) || !t.isLikelierInput(&t.events[best], e):
+		case best < 0 || !t.isLikelierInput(&t.events[best], e):
 			best = i
 		}
 	}
@@ -112,7 +112,10 @@ func (t *thread) findInput(from, to int) int {
 // frame.
 func (t *thread) isLikelierInput(earlier, later *event) bool {
 	p := t.pattern
-	if !p.once {
+	if p.isBesideQueue(later, earlier) {
+		return true
+	}
+	if !p.once || p.isBesideQueue(earlier, later) || p.sharesQueue(earlier) || p.sharesQueue(later) {
 		return false
 	}
 	if (earlier.Site == p.inputSite) != (later.Site == p.inputSite) {
@@ -178,6 +181,7 @@ func (t *thread) boundaryAtInput(from, input int) boundary {
 		case earlier.isRealWait():
 			b.endIndex, b.end = input, e.Start
 		case b.endIndex < input || earlier.Kind != calls.Block || surelyWaitsForGPU(t.linkedEvents(), i):
+		case earlier.Queue != 0 && !earlier.Has(calls.TimedOut) && t.pattern.isBesideQueue(earlier, e):
 		case t.pattern.isIdle(earlier) || t.waitsForTurn(i):
 			b.endIndex, b.end = i, earlier.Start
 			b.waited = b.waited || earlier.blocked() && t.pattern.input.matches(earlier)

@@ -91,7 +91,10 @@ type wake struct {
 	asked, deadline time.Duration
 	waits           int // that make it up
 	stepsBefore     int // on its thread
-	site, queue     uint32
+	site            uint32
+	// queue is that of the longest wait.
+	queue   uint32
+	longest time.Duration
 }
 
 // fewestTurns is the least that a pattern can be learnt from.
@@ -163,7 +166,10 @@ func (c *candidate) extend(e *event) {
 	last.asked += e.At - e.Start
 	last.deadline = e.At
 	last.site = e.Site
-	last.queue = e.Queue
+	if e.Took() > last.longest {
+		last.longest = e.Took()
+		last.queue = e.Queue
+	}
 	c.latest = e
 }
 

@@ -3,6 +3,8 @@ package cut
 import (
 	"slices"
 	"time"
+
+	"jetlag/internal/sys/stats"
 )
 
 // This file finds delays that are too short to move a frame out of its slot. A source that drifts, or that shifts for
@@ -10,8 +12,8 @@ import (
 
 const (
 	// So many frames are looked at on each side, and later ones for no longer than jitterTime.
-	jitterFrames = 16
-	jitterTime   = time.Second
+	jitterFrames = 32
+	jitterTime   = 2 * time.Second
 )
 
 // shortestDelay is about as closely as the slots are known.
@@ -41,23 +43,35 @@ func (j *jitter) behind(m, other mark) time.Duration {
 	return m.start - other.start - time.Duration(m.slot-other.slot)*j.period
 }
 
-// measure takes the latest intervals of frames whose slots are about a period apart. A mean would follow each shift.
+// measure takes the latest intervals of frames whose slots are about a period apart. The line through the earliest of
+// them is blind to delays, even those that grow and snap back. Shifts tilt it, but leave most intervals as they were.
 func (j *jitter) measure(steps []time.Duration, period time.Duration) {
-	const farthest = 4
-	var each []time.Duration
-	for i := range steps {
-		var span time.Duration
-		for _, step := range steps[i:min(i+farthest, len(steps))] {
-			span += step
-			if slots := (span + period/2) / period; slots > 0 {
-				each = append(each, span/slots)
-			}
-		}
-	}
+	singles := slices.DeleteFunc(slices.Clone(steps), func(step time.Duration) bool {
+		return (step - period).Abs() >= period/2
+	})
 	j.period = period
-	if len(each) > 0 {
-		j.period = median(each)
+	// Intervals that are left out may be mostly long ones, or mostly short.
+	if 10*len(singles) > 9*len(steps) {
+		j.period = min(lowerSlope(singles), stats.Percentile(slices.Sorted(slices.Values(singles)), 600))
 	}
+}
+
+// lowerSlope returns that of the line which touches the starts from below, once in each half of them.
+func lowerSlope(steps []time.Duration) time.Duration {
+	starts := make([]time.Duration, len(steps)+1)
+	for i, step := range steps {
+		starts[i+1] = starts[i] + step
+	}
+	middle := len(starts) / 2
+	least := never
+	for later := middle; later < len(starts); later++ {
+		var most time.Duration
+		for earlier := range middle {
+			most = max(most, (starts[later]-starts[earlier])/time.Duration(later-earlier))
+		}
+		least = min(least, most)
+	}
+	return least
 }
 
 // fill takes a frame that follows so many empty slots, and lets out those whose delay is known by now.
@@ -68,7 +82,9 @@ func (s *schedule) fill(t *turn, empty int64) {
 		latest.slot = j.earlier[n-1].slot + empty + 1
 	}
 	for _, other := range j.earlier {
-		latest.behind = max(latest.behind, j.behind(latest.mark, other))
+		if t.overslept == 0 {
+			latest.behind = max(latest.behind, j.behind(latest.mark, other))
+		}
 	}
 	j.earlier = keepLatest(j.earlier, latest.mark, jitterFrames)
 	j.held = append(j.held, latest)

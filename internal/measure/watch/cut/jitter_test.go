@@ -41,9 +41,10 @@ func countWrongDelays(t *testing.T, due, delay func(i int) time.Duration, byTime
 func TestADelayOfUnderAQuarterOfThePeriodCounts(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for name, delay := range map[string]func(i int) time.Duration{
-		"now and then": func(i int) time.Duration { return stall(i, period/5) },
-		"in bursts":    func(i int) time.Duration { return time.Duration(i/10%2) * period / 6 },
-		"mostly":       func(int) time.Duration { return time.Duration(random.IntN(3)) * period / 10 },
+		"now and then":         func(i int) time.Duration { return stall(i, period/5) },
+		"in bursts":            func(i int) time.Duration { return time.Duration(i/10%2) * period / 6 },
+		"in every other frame": func(i int) time.Duration { return time.Duration(i%2) * period / 6 },
+		"mostly":               func(int) time.Duration { return time.Duration(random.IntN(3)) * period / 10 },
 	} {
 		for _, drift := range []time.Duration{0, period / 100, -period / 100} {
 			due := func(i int) time.Duration { return slot(i) + time.Duration(i)*drift }
@@ -56,9 +57,21 @@ func TestADelayOfUnderAQuarterOfThePeriodCounts(t *testing.T) {
 }
 
 func TestASourceThatShiftsForGoodDelaysNothing(t *testing.T) {
-	due := func(i int) time.Duration { return slot(i) + time.Duration(i/40)*period/5 }
-	if wrong := countWrongDelays(t, due, func(int) time.Duration { return 0 }, false); wrong > 0 {
-		t.Errorf("%d are wrong", wrong)
+	for every, shift := range map[int]time.Duration{40: period / 5, 4: period / 20} {
+		due := func(i int) time.Duration { return slot(i) + time.Duration(i/every)*shift }
+		if wrong := countWrongDelays(t, due, func(int) time.Duration { return 0 }, false); wrong > 0 {
+			t.Errorf("at one frame in %d: %d are wrong", every, wrong)
+		}
+	}
+}
+
+func TestDelaysThatGrowAndSnapBackAreNoDrift(t *testing.T) {
+	for _, length := range []int{8, 16, 25} {
+		delay := func(i int) time.Duration { return time.Duration(i%length) * period / time.Duration(5*length) }
+		// The last ramp never snaps back, and the first frames show the period only roughly.
+		if wrong := countWrongDelays(t, slot, delay, false); wrong > 2*length {
+			t.Errorf("over %d frames: %d are wrong", length, wrong)
+		}
 	}
 }
 

@@ -57,6 +57,11 @@ func (p *pattern) sharesQueue(e *event) bool {
 	return p.queue != 0 && e.Queue == p.queue && e.Site == p.inputSite && e.blocked() && !p.input.matches(e)
 }
 
+// isBesideQueue reports whether a wait is for something else than another, which is on the input's queue.
+func (p *pattern) isBesideQueue(e, onQueue *event) bool {
+	return p.queue != 0 && onQueue.Queue == p.queue && e.On == record.BlockedSignal && e.Queue != p.queue
+}
+
 // stepEnd is what a thread does between two steps of its work.
 type stepEnd int
 

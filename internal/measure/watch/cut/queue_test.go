@@ -204,3 +204,29 @@ func TestOtherMessagesInTheQueueAreNoPartOfAFrame(t *testing.T) {
 		}
 	}
 }
+
+func TestAWaitForSomethingElseFromTheInputsSourceIsPartOfTheFrame(t *testing.T) {
+	for _, isAfterWork := range []bool{false, true} {
+		r := newRobot(1)
+		loop := r.thread(epoch)
+		await := func(queue uint32, at time.Duration) time.Duration {
+			woke := loop.take(camera, at)
+			r.calls[len(r.calls)-1].Queue = queue
+			return woke
+		}
+		for i := range frames {
+			start := await(7, slot(i))
+			if isAfterWork {
+				loop.infer(work)
+			}
+			await(8, loop.now+2*ms+stall(i, 15*ms))
+			if !isAfterWork {
+				loop.infer(work)
+			}
+			loop.finish(start)
+		}
+		if problem := watch(cut.Options{}, r).differs(r.frames); problem != "" {
+			t.Errorf("after the work %v: %s", isAfterWork, problem)
+		}
+	}
+}

@@ -411,3 +411,11 @@ func TestAThreadThatSignalsAfterMostOfItsSleepsKeepsItsOwnTime(t *testing.T) {
 	}
 	equal(t, slices.ContainsFunc(w.spells(), isLong), false)
 }
+
+func TestAThreadThatIsStartedAsATimerKeepsItsSpell(t *testing.T) {
+	w := plainWatch(t)
+	w.runC(takeResults, "-w", "-DSTART=", "-DWORK=enter()", "-DTAKE=", "-DGIVE=pthread_create(&other,0,use,0)",
+		"-DUSE=poll(&(struct pollfd){ends[0],POLLIN},1,10),compute()")
+	goesOn := func(s calls.Call) bool { return s.Has(calls.AfterSleep) && s.Took() >= 5*time.Millisecond }
+	equal(t, slices.ContainsFunc(w.spells(), goesOn), true)
+}

@@ -144,6 +144,10 @@ void spell_after_wait(const struct record* wait, enum python_wait python, int po
   int slept = wait->on == ON_SLEEP && !was_brief;
   if (gift.giver) self.queue = wait->on == ON_SIGNAL ? wait->object : 0;
   int gave_up = wait->flags & TIMED_OUT && !was_brief;
+  // A thread that is started as a timer sleeps in this way.
+  int is_timer = gave_up && s && !s->site;
+  if (is_timer) s->flags |= SLEEPING;
+  slept |= is_timer;
   if (gift.giver) forget_chores();
   int has_paused = slept || gave_up;
   if (has_paused) note_waking(s, wait);
@@ -163,7 +167,7 @@ void spell_after_wait(const struct record* wait, enum python_wait python, int po
     return;
   }
   if (s && s->aside && python == MAYBE_A_LOCK && gift.giver != s->giver) s->aside = SITE_OF_LOCKS;
-  if (s && wait->flags & TIMED_OUT) s->aside = 0;
+  if (s && wait->flags & TIMED_OUT && !is_timer) s->aside = 0;
   int may_go_on = s && s->aside;
   if (s) end_spell(SPELL_ENDED);
   if (gift.giver || may_go_on) begin_spell(wait->end, site, gift, slept ? AFTER_SLEEP : 0);
