@@ -118,6 +118,21 @@ func TestFramesThatNobodyWaitsForAreAllStamped(t *testing.T) {
 	}
 }
 
+func TestAFrameThatRepeatsItsLastCallsIsStampedAtItsEnd(t *testing.T) {
+	w := stampingWatch(t)
+	w.run(preloadtest.Dlsym, "repeat 10 { repeat 20 { "+layers+lastOne+"}; sleep 300 }")
+	var launches, atEnds int
+	for _, c := range w.all {
+		if c.Kind == calls.Launch {
+			launches++
+		}
+		if c.Kind == calls.Stamp && launches%80 == 0 {
+			atEnds++
+		}
+	}
+	equal(t, atEnds, 9)
+}
+
 func TestAWrongPredictionFades(t *testing.T) {
 	w := stampingWatch(t)
 	w.run(preloadtest.Dlsym, layers+"sleep 300; repeat 20 { "+layers+lastOne+"sleep 300 }")

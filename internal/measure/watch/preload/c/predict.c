@@ -52,15 +52,31 @@ static RARE struct track* switch_track(struct thread* t, word stream) {
   return &t->tracks[t->track];
 }
 
+// A network may repeat its last calls so often that their count runs out within each frame. So the places after which
+// the thread idled last are known by their number too.
+static uint32_t end_of(const struct track* k) { return k->key + k->place; }
+
+static void remember_end(struct track* k) {
+  if (k->ends[0] == end_of(k)) return;
+  k->ends[1] = k->ends[0];
+  k->ends[0] = end_of(k);
+}
+
+static void forget_end(struct track* k) {
+  for (int i = 0; i < 2; i++)
+    if (k->ends[i] == end_of(k)) k->ends[i] = 0;
+}
+
 // The key is made of the function and its kernel, the different ones before, and how often these have come in a row.
 enum prediction predict(struct thread* t, const struct record* r) {
   struct track* k = &t->tracks[t->track];
   if (SELDOM(k->stream != r->stream)) k = switch_track(t, r->stream);
   if (SELDOM(k->state != OPEN)) {
-    k->call = 0;
+    k->call = k->place = 0;
   } else if (SELDOM(k->predicted)) {
     lower_count(k->key, WAIT_SHIFT);
     lower_count(k->key, IDLE_SHIFT);
+    forget_end(k);
   }
   uint32_t call = mix((r->kind <= GRAPH_LAUNCH ? r->object : 0) ^ (uint64_t)(r->api + 1) << 48);
   k->repeats = call == k->call ? k->repeats + 1 : 0;
@@ -70,8 +86,10 @@ enum prediction predict(struct thread* t, const struct record* r) {
   k->event = r->kind == RECORD_EVENT ? r->object : 0;
   k->follower = 0;
   k->state = OPEN;
+  k->place++;
   const uint32_t* score = score_of(k->key);
   uint32_t counts = score ? LOAD(*score) & COUNTS : 0;
+  if (SELDOM(k->ends[0] == end_of(k) || k->ends[1] == end_of(k))) counts = COUNTS;
   k->predicted = counts != 0;
   if (!counts) return NOT_LAST;
   return counts >> IDLE_SHIFT ? LAST_BEFORE_IDLING : LAST_BEFORE_WAIT;
@@ -95,13 +113,16 @@ RARE void learn_from_wait(struct thread* t, const struct record* wait) {
     int covered = covers(wait, k);
     if (k->state == OPEN || covered) fill_count(k->key, WAIT_SHIFT);
     if (covered) lower_count(k->key, IDLE_SHIFT);
+    if (covered) forget_end(k);
     k->state = covered ? SETTLED : UNCOVERED;
   }
 }
 
 void learn_from_idling(struct thread* t) {
   for (struct track* k = t->tracks; k < t->tracks + TRACKS; k++) {
-    if (k->state != SETTLED) fill_count(k->key, IDLE_SHIFT);
+    if (k->state == SETTLED) continue;
+    fill_count(k->key, IDLE_SHIFT);
+    remember_end(k);
     k->state = SETTLED;
   }
 }

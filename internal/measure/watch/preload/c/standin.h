@@ -336,7 +336,7 @@ struct thread {
   long sleeps, faults;
   struct track {  // see predict.c
     word stream, event, follower;
-    uint32_t call, before, key;
+    uint32_t call, before, key, place, ends[2];
     uint16_t repeats;
     uint8_t state, predicted;
   } tracks[TRACKS];
