@@ -281,11 +281,12 @@ func (r *result) differs(own []span) string {
 	return ""
 }
 
-// lateAndMissing takes no frame for late that lies within the jitter of a camera.
-func (r *result) lateAndMissing() (late, missing int64) {
+func (r *result) lateAndMissing() (late, missing int64) { return r.laterThan(0) }
+
+func (r *result) laterThan(jitter time.Duration) (late, missing int64) {
 	for _, f := range r.frames {
 		missing += f.Missing
-		if f.Late > 2200*us {
+		if f.Late > jitter {
 			late++
 		}
 	}

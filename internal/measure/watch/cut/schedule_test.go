@@ -44,7 +44,8 @@ func TestLateAndMissing(t *testing.T) {
 		for seed := range uint64(3) {
 			r := filmed(seed, 2000, c.delays)
 			got := watch(cut.Options{Period: typed}, r)
-			late, missing := got.lateAndMissing()
+			// The camera's own jitter of 2 ms counts as a delay too.
+			late, missing := got.laterThan(2200 * us)
 			if max(late-c.late, c.late-late) > c.late/50 || missing != c.missing || len(got.frames) != len(r.frames) {
 				t.Errorf("%s, seed %d: %d frames, %d late, %d missing", name, seed, len(got.frames), late, missing)
 			}
